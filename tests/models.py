@@ -1,0 +1,50 @@
+"""Where the real test models are. A test that needs one which is absent skips."""
+
+import csv
+from pathlib import Path
+
+import onnx
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+_LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
+
+LOCAL = {
+    "resnet50": _LIGHT / "light_resnet50.onnx",
+    "densenet": _LIGHT / "light_densenet121.onnx",
+    "silero_vad": SHARED / "corpus/snakers4+silero-vad/silero_vad.onnx",
+    "llama32_dynamo": SHARED / "models/llama32_dynamo.onnx",
+    "llama32_script": SHARED / "models/llama32_script.onnx",
+    "llama80_script": SHARED / "models/llama80_script.onnx",
+}
+ON_HUB = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm_q8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
+    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+}
+REAL_MODELS = [*LOCAL, *ON_HUB]
+
+
+def real_model(name):
+    if name in LOCAL:
+        if not LOCAL[name].exists():
+            pytest.skip(f"{name} needs {LOCAL[name]}, which is absent")
+        return LOCAL[name]
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        return Path(try_to_load_from_cache(*ON_HUB[name]) or hf_hub_download(*ON_HUB[name]))
+    except OSError as error:
+        pytest.skip(f"{name} could not be downloaded from Hugging Face: {error}")
+
+
+def corpus(*formats):
+    """Parameters for the corpus files of these formats, or of all."""
+    index = SHARED / "corpus/index.tsv"
+    if not index.exists():
+        return [pytest.param(None, marks=pytest.mark.skip(reason="../shared/corpus is absent"))]
+    with index.open(encoding="utf-8", newline="") as lines:
+        rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    chosen = [row["file"] for row in rows if not formats or row["format"] in formats]
+    return [pytest.param(index.parent / file, id=file) for file in chosen]

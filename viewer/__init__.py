@@ -1,0 +1,1 @@
+"""Look inside an ONNX model."""

@@ -1,0 +1,47 @@
+"""A stored tensor: its description, without its payload."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+Element = bool | int | float | complex | str
+
+FEW_ELEMENTS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    """Where a tensor's bytes lie."""
+
+    kind: Literal["inside", "external", "empty"] = "inside"
+    location: str = ""
+    """An external file's name, as the model gives it."""
+    offset: int | None = None
+    length: int | None = None
+    problem: str = ""
+    """Why the bytes cannot be read; empty when they can."""
+
+
+@dataclass(eq=False, slots=True)
+class Tensor:
+    name: str
+    dtype: str | None
+    shape: tuple[int, ...]
+    nbytes: int | None
+    storage: Storage
+    elements: Callable[[], list[Element] | None]
+    """The flat elements when there are at most FEW_ELEMENTS and they can be read.
+
+    Floats are the shortest decimal that gives the stored number back: 1e-05, not 9.999999747e-06.
+    """
+    stored_count: int | None = None
+    """For a sparse tensor, how many elements are stored; None for a dense one."""
+    doc: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
