@@ -1,0 +1,70 @@
+"""Runs the real `viewer` command for a test."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+ROOT = Path(__file__).resolve().parents[1]
+VIEWER = [sys.executable, "-m", "viewer"]
+
+
+@dataclass
+class Server:
+    url: str
+    """Ends with a slash."""
+    process: subprocess.Popen
+    _stderr: IO[bytes]
+
+    @property
+    def port(self):
+        return int(self.url.rstrip("/").rpartition(":")[2])
+
+    def stderr(self):
+        self._stderr.seek(0)
+        return self._stderr.read().decode(errors="replace")
+
+
+@contextmanager
+def running_server(
+    *paths, data_dir=None, port=0, options=("--no-browser",), env=None, command=VIEWER, cwd=ROOT
+):
+    """`viewer serve PATHS` until the block ends. With `port=None` the command picks its default."""
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "stderr").open("a+b") as stderr:
+        words = ["serve", *paths, "--data-dir", data_dir or Path(scratch, "data"), *options]
+        words += [] if port is None else ["--port", port]
+        with subprocess.Popen(
+            [*command, *map(str, words)],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+        ) as process:
+            try:
+                address = re.search(rb"http://\S+/", process.stdout.readline())
+                server = Server(address[0].decode() if address else "", process, stderr)
+                assert address, f"The server did not start: {server.stderr()}"
+                yield server
+            finally:
+                process.terminate()
+                try:
+                    process.wait(10)
+                finally:
+                    process.kill()
+
+
+def run_viewer(*words, env=None):
+    """Runs a command to its end."""
+    return subprocess.run(
+        [*VIEWER, *map(str, words)],
+        cwd=ROOT,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+    )

@@ -1,0 +1,40 @@
+"""The `viewer` command. Each subcommand is a module with `run(arguments, settings, pool)`."""
+
+import os
+import sys
+from importlib import import_module
+
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.pool import Pool
+
+_FAILED = 2
+_INTERRUPTED = 130
+
+
+def main(words: list[str] | None = None) -> int:
+    try:
+        return _run(sys.argv[1:] if words is None else words)
+    except ViewerError as error:
+        print(f"viewer: {error.message}", file=sys.stderr)
+        return _FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # As in `viewer info m.onnx | head`. Python must not flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _run(words: list[str]) -> int:
+    settings = Settings.from_environment()
+    pool = Pool(settings)
+    try:
+        # Before even the arguments are read: the worker's imports are the longest part of most commands.
+        pool.warm()
+        from viewer.cli.arguments import parse
+
+        arguments = parse(words)
+        status: int = import_module(f"viewer.cli.{arguments.command}").run(arguments, settings, pool)
+        return status
+    finally:
+        pool.close_all()

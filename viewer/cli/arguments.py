@@ -1,0 +1,88 @@
+"""The command line's grammar."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from viewer.errors import ViewerError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ViewerError("usage", f"{message}. See `{self.prog} --help`.")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print("viewer", version("viewer"))
+        except PackageNotFoundError:
+            print("viewer, run from its source folder")
+        parser.exit()
+
+
+def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The parser, and that of each command."""
+    parser = _Parser(
+        prog="viewer",
+        description="Look inside an ONNX model.",
+        epilog="`viewer MODEL` is short for `viewer serve MODEL`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+
+    serve = command("serve", "open models in the browser")
+    serve.add_argument("paths", nargs="*", type=_path, metavar="PATH", help="a model, or a folder of models")
+    serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1, this computer only)")
+    serve.add_argument("--port", type=_port, help="default: 8080 or the next free one; 0: any free one")
+    serve.add_argument("--no-browser", action="store_true", help="only print the address")
+    serve.add_argument("--data-dir", metavar="DIR", help="where uploads and the ids of links are kept")
+
+    info = command("info", "print a model's summary")
+    info.add_argument("model", type=_path, metavar="MODEL")
+    info.add_argument("--json", action="store_true", help="as JSON")
+
+    export = command("export", "write a model in another format")
+    export.add_argument("model", type=_path, metavar="MODEL")
+    export.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="its extension sets the format; -: JSON to stdout",
+    )
+    return parser, dict(commands.choices)
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser, commands = build_parser()
+    first = words[0] if words else ""
+    if first in ("-h", "--help", "--version"):
+        return parser.parse_args(words)
+    if first in commands:
+        name, rest = first, words[1:]
+    elif first.isalpha() and not Path(first).exists():
+        parser.error(f"{first!r} is neither a file nor a command ({', '.join(commands)})")
+    else:
+        name, rest = "serve", words
+    return commands[name].parse_intermixed_args(rest, argparse.Namespace(command=name))
+
+
+def _path(text: str) -> Path:
+    """One spelling for each place. The last part may be a link: data files lie beside the link."""
+    try:
+        path = Path(text).expanduser()
+        return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    except (OSError, RuntimeError) as error:
+        raise argparse.ArgumentTypeError(f"{text} cannot be opened: {error}") from None
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)

@@ -1,0 +1,30 @@
+"""`viewer export`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from viewer.cli.models import one_model
+from viewer.cli.output import print_json, write_file
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.pool import Pool
+
+EXPORTERS = {
+    ".json": "model_json",
+}
+"""The job that makes each kind of file."""
+
+
+def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    model = one_model(arguments.model)
+    if arguments.output == "-":
+        print_json(pool.run(model, EXPORTERS[".json"]))
+        return 0
+    output = Path(arguments.output)
+    job = EXPORTERS.get(output.suffix.lower())
+    if job is None:
+        raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
+    if output.exists() and output.samefile(model.path):
+        raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
+    write_file(output, pool.run(model, job))
+    return 0

@@ -1,0 +1,26 @@
+"""From the paths on a command line to model files."""
+
+from pathlib import Path
+
+from viewer.errors import ViewerError
+from viewer.workers.pool import Target
+
+
+def models_in(path: Path) -> list[Path]:
+    """The file itself, or the models of a folder."""
+    if path.is_dir():
+        from viewer.reader.choose import model_files
+
+        if found := model_files(path):
+            return found
+        raise ViewerError("unreadable", f"The folder {path} holds no ONNX model. Name a model file.")
+    if not path.exists():
+        raise ViewerError("unreadable", f"{path} does not exist. Check the path.")
+    return [path]
+
+
+def one_model(path: Path) -> Target:
+    first, *others = models_in(path)
+    if others:
+        raise ViewerError("usage", f"{path} holds {len(others) + 1} models. Name one, such as {first}.")
+    return Target(str(first))

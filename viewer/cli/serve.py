@@ -1,0 +1,94 @@
+"""`viewer serve`. The order is for speed: the worker reads and lays out while Flask is imported."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from argparse import Namespace
+from pathlib import Path
+
+from viewer.cli.models import models_in
+from viewer.cli.output import print_text
+from viewer.settings import Settings
+from viewer.web.address import DEFAULT_HOST, is_loopback, listen, url_of
+from viewer.workers.pool import Pool, Target
+from viewer.workers.worker import Reply
+
+_BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter writes first.
+
+
+def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    files = list(dict.fromkeys(file for path in arguments.paths for file in models_in(path)))
+    reading = _start_reading(files[0], pool) if len(files) == 1 else None
+    host = (arguments.host or DEFAULT_HOST).strip("[]")
+    listener = listen(host, arguments.port)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+    gc.disable()
+    from viewer.store import Store
+
+    store = Store(arguments.data_dir or settings.data_dir)
+    if reading and not _looks_readable(files[0]):
+        reading.result()  # No browser is opened for a file that will be refused.
+    _announce(url_of(listener), files, host, open_browser=not arguments.no_browser)
+
+    try:
+        from viewer.web.app import create_app
+        from viewer.web.server import serve_in_background
+
+        server = serve_in_background(create_app(settings, store, pool, files, host), listener)
+        gc.freeze()
+        gc.enable()
+        store.sweep()
+        if reading:
+            reading.result()
+        while server.is_alive():
+            server.join(0.5)
+    except KeyboardInterrupt:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        pool.close_all()
+        store.sweep(own=True)
+        return 0
+    return 2
+
+
+def _start_reading(file: Path, pool: Pool) -> Reply:
+    target = Target(str(file))
+    reading = pool.submit(target, "read")
+    pool.submit(target, "scene")
+    return reading
+
+
+def _looks_readable(file: Path) -> bool:
+    try:
+        if not file.is_file():
+            return False
+        with file.open("rb") as content:
+            return content.read(1) == _BINARY_MODEL_START
+    except OSError:
+        return False
+
+
+def _announce(url: str, files: list[Path], host: str, *, open_browser: bool) -> None:
+    what = files[0].name if len(files) == 1 else f"{len(files)} models" if files else "the start page"
+    print_text(f"Serving {what} at {url} (Ctrl+C to stop)")
+    if not is_loopback(host):
+        print(f"Anyone who can reach {host} can read, add and remove this viewer's models.", file=sys.stderr)
+    if open_browser and _has_screen():
+        threading.Thread(target=_open_browser, args=(url,), daemon=True).start()
+
+
+def _has_screen() -> bool:
+    """Without one, Python would start a text browser in this terminal."""
+    return sys.platform in ("win32", "darwin") or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    )
+
+
+def _open_browser(url: str) -> None:
+    import webbrowser
+
+    webbrowser.open(url)

@@ -1,0 +1,39 @@
+"""Limits and places. Each can be set by the variable `VIEWER_` plus its name in capitals."""
+
+import os
+from typing import NamedTuple
+
+from viewer.errors import ViewerError
+
+MEGABYTE = 1 << 20
+
+
+class Settings(NamedTuple):
+    data_dir: str = ""
+    """The store's folder. Empty: the user's data folder."""
+    worker_seconds: float = 300
+    """How long one job may run."""
+    worker_memory_mb: int = 16_384
+    open_models: int = 6
+    """How many models stay loaded. The one unused for longest makes room."""
+    upload_mb: int = 65_536
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        return cls._make(_read(name, kind) for name, kind in cls.__annotations__.items())
+
+
+def _read(name: str, kind: type) -> object:
+    variable = "VIEWER_" + name.upper()
+    text = os.environ.get(variable)
+    if not text:
+        return Settings._field_defaults[name]
+    if kind is str:
+        return text
+    try:
+        if 0 < (number := kind(text)) < 1e9:
+            return number
+    except ValueError:
+        pass
+    wanted = "a whole number" if kind is int else "a number"
+    raise ViewerError("bad_setting", f"{variable} is {text!r}. Set it to {wanted} above zero, or unset it.")

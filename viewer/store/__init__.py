@@ -1,0 +1,7 @@
+"""All that outlives a server: SQLite plus files, in a folder that several processes can share."""
+
+from viewer.store.entry import Entry
+from viewer.store.store import Store
+from viewer.store.upload import Upload
+
+__all__ = ["Entry", "Store", "Upload"]

@@ -1,0 +1,22 @@
+"""A model that the store knows."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Kind = Literal["file", "upload", "sample"]
+
+
+class Entry(NamedTuple):
+    id: str
+    kind: Kind
+    name: str
+    path: Path
+    opened_at: float | None
+
+    def size_and_revision(self) -> tuple[int, str] | None:
+        """The revision changes when the file does. None: the file is gone."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_size, f"{status.st_size:x}-{status.st_mtime_ns:x}"

@@ -1,0 +1,137 @@
+"""The models that links can name: files served in place, uploads and samples."""
+
+import os
+import secrets
+import shutil
+import socket
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from viewer.errors import ViewerError
+from viewer.store.blobs import Blobs
+from viewer.store.database import Database, unusable
+from viewer.store.entry import Entry
+from viewer.store.names import printable
+from viewer.store.upload import Upload
+
+_REOPENED_AFTER_SECONDS = 60
+
+
+class Store:
+    def __init__(self, folder: str | Path = "") -> None:
+        self.folder = Path(folder or _user_data_folder()).expanduser().absolute()
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise unusable(self.folder, error) from error
+        self._database = Database(self.folder)
+        self._blobs = Blobs(self.folder / "blobs")
+        self._uploads = self.folder / "uploads"
+
+    def register(self, paths: Iterable[Path]) -> list[Entry]:
+        """Gives files their ids, the same each time. Their content is not read."""
+        rows = [(_new_id(), printable(path.name), os.fsencode(path)) for path in paths]
+        with self._database.writing() as connection:
+            connection.executemany("INSERT OR IGNORE INTO models VALUES (?, 'file', ?, ?, NULL, NULL)", rows)
+        return [entry for *_, path in rows for entry in self._select("kind = 'file' AND path = ?", path)]
+
+    def get(self, model_id: str) -> Entry:
+        for entry in self._select("id = ?", model_id):
+            return entry
+        raise ViewerError(
+            "no_such_model",
+            "This link names a model that is not here: it was removed, or belongs to another viewer. "
+            "Open the file again.",
+        )
+
+    def recent(self) -> list[Entry]:
+        return self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
+
+    def sample(self, file_name: str, sha256: str) -> Entry | None:
+        same_content = "id IN (SELECT model FROM files WHERE sha256 = ?)"
+        return next(
+            iter(self._select(f"kind = 'sample' AND name = ? AND {same_content}", file_name, sha256)), None
+        )
+
+    def mark_opened(self, entry: Entry) -> None:
+        now = time.time()
+        if entry.opened_at is None or now - entry.opened_at > _REOPENED_AFTER_SECONDS:
+            with self._database.writing() as connection:
+                connection.execute("UPDATE models SET opened_at = ? WHERE id = ?", (now, entry.id))
+
+    def remove(self, entry: Entry) -> None:
+        """Deletes an upload. A file only leaves the recent models: it and its links stay."""
+        if entry.kind == "file":
+            with self._database.writing() as connection:
+                connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
+        else:
+            self._delete(entry.id)
+
+    @contextmanager
+    def upload(self) -> Iterator[Upload]:
+        """Unless the upload is published within the block, nothing of it is kept."""
+        upload_id = _new_id()
+        with self._database.writing() as connection:
+            connection.execute(
+                "INSERT INTO models VALUES (?, 'upload', '', x'', NULL, ?)", (upload_id, _writer())
+            )
+        upload = Upload(upload_id, self._uploads / upload_id, self._database, self._blobs)
+        try:
+            yield upload
+        finally:
+            if not upload.published:
+                self._delete(upload_id)
+
+    def sweep(self, *, own: bool = False) -> None:
+        """Deletes the unfinished uploads of processes that have died, and with `own` of this one."""
+        with self._database.reading() as connection:
+            unfinished = connection.execute("SELECT id, writer FROM models WHERE writer NOT NULL").fetchall()
+        for upload_id, writer in unfinished:
+            if (own and writer == _writer()) or _has_died(writer):
+                self._delete(upload_id)
+
+    def _delete(self, upload_id: str) -> None:
+        # Hidden first and forgotten last: whatever a crash leaves, the sweep finds.
+        with self._database.writing() as connection:
+            connection.execute("UPDATE models SET writer = ? WHERE id = ?", (_writer(), upload_id))
+        shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
+        with self._database.writing() as connection:
+            hashes = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,)).fetchall()
+            connection.execute("DELETE FROM files WHERE model = ?", (upload_id,))
+            connection.execute("DELETE FROM models WHERE id = ?", (upload_id,))
+            self._blobs.release(connection, (sha256 for (sha256,) in hashes))
+
+    def _select(self, condition: str, *values: str | bytes) -> list[Entry]:
+        query = f"SELECT id, kind, name, path, opened_at FROM models WHERE writer IS NULL AND {condition}"
+        with self._database.reading() as connection:
+            rows = connection.execute(query, values).fetchall()
+        entries = []
+        for model_id, kind, name, stored_path, opened_at in rows:
+            path = Path(os.fsdecode(stored_path))
+            if kind != "file":
+                path = self._uploads / model_id / path
+            entries.append(Entry(model_id, kind, name, path, opened_at))
+        return entries
+
+
+def _user_data_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("viewer", appauthor=False)
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def _writer() -> str:
+    return f"{os.getpid()} {socket.gethostname()}"
+
+
+def _has_died(writer: str) -> bool:
+    import psutil
+
+    process_id, _, host = writer.partition(" ")
+    return host == socket.gethostname() and not psutil.pid_exists(int(process_id))

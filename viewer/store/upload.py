@@ -1,0 +1,128 @@
+"""Files on their way into the store. Nobody sees them until `publish`."""
+
+import errno
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from viewer.errors import ViewerError
+from viewer.store.blobs import Blobs
+from viewer.store.database import Database, unusable
+from viewer.store.entry import Entry, Kind
+from viewer.store.names import relative_path
+
+
+class Upload:
+    def __init__(self, upload_id: str, folder: Path, database: Database, blobs: Blobs) -> None:
+        self.id = upload_id
+        self.folder = folder
+        self.published = False
+        self._database = database
+        self._blobs = blobs
+        self._hashes: dict[Path, str] = {}
+
+    @property
+    def files(self) -> list[Path]:
+        return list(self._hashes)
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> Path:
+        """Writes a file straight to its final place, hashing it on the way."""
+        file = self.folder / relative_path(name)
+        digest = hashlib.sha256()
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with file.open("xb") as output:
+                for chunk in chunks:
+                    digest.update(chunk)
+                    output.write(chunk)
+                output.flush()
+                os.fsync(output.fileno())
+        except (FileExistsError, NotADirectoryError):
+            message = f"Two of the files are both named {name!r}. Upload their folder instead, or only one."
+            raise ViewerError("bad_name", message) from None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                raise ViewerError("bad_name", f"The path {name[:80]!r}… is too long. Shorten it.") from None
+            raise unusable(self.folder.parents[1], error) from error
+        self._hashes[file] = digest.hexdigest()
+        return file
+
+    def seal(self) -> None:
+        """Records the files and shares their bytes with equal ones. Call it after the last `write`."""
+        with self._database.writing() as connection:
+            rows = [(self.id, self._within(file), sha256) for file, sha256 in self._hashes.items()]
+            connection.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
+        # Recorded first: a crash in between leaves no blob that the sweep cannot find.
+        with self._database.writing():
+            for file, sha256 in self._hashes.items():
+                self._blobs.adopt(file, sha256)
+
+    def supply(self, owner: str, model: Path, locations: Iterable[str]) -> int:
+        """Moves files to where a model looks for its missing data, and returns how many.
+
+        A file picker gives bare names, so `a.bin` can stand for the location `weights/a.bin`.
+        `owner` is the id of the model's upload, which may be this one.
+        """
+        owner_folder = self.folder.with_name(owner)
+        moved = 0
+        with self._database.writing() as connection:
+            for location in locations:
+                wanted = _plain_location(location)
+                file = wanted and self._only_match(wanted, model)
+                if not wanted or not file or (place := model.parent / wanted) in (file, model):
+                    continue
+                try:
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                except (FileExistsError, NotADirectoryError):
+                    continue
+                if place.is_dir():
+                    continue
+                new = owner, place.relative_to(owner_folder).as_posix()
+                replaced = connection.execute("SELECT sha256 FROM files WHERE model = ? AND path = ?", new)
+                replaced_hashes = [sha256 for (sha256,) in replaced]
+                connection.execute(
+                    "UPDATE OR REPLACE files SET model = ?, path = ? WHERE model = ? AND path = ?",
+                    (*new, self.id, self._within(file)),
+                )
+                file.replace(place)
+                del self._hashes[file]
+                self._blobs.release(connection, replaced_hashes)
+                moved += 1
+        return moved
+
+    def publish(self, model: Path, kind: Kind = "upload") -> Entry:
+        entry = Entry(self.id, kind, model.name, model, time.time())
+        with self._database.writing() as connection:
+            connection.execute(
+                "UPDATE models SET kind = ?, name = ?, path = ?, opened_at = ?, writer = NULL WHERE id = ?",
+                (kind, entry.name, os.fsencode(self._within(model)), entry.opened_at, self.id),
+            )
+        self.published = True
+        return entry
+
+    def _only_match(self, wanted: PurePosixPath, model: Path) -> Path | None:
+        """The one file whose path ends like the location, or is the end of it."""
+        matches = []
+        for file in self._hashes:
+            if file.name == wanted.name and file != model:
+                parts = file.relative_to(self.folder).parts
+                # Beside a model in a folder, a file of that name further away is another model's data.
+                if wanted.parts[-len(parts) :] == parts or (
+                    not model.is_relative_to(self.folder) and parts[-len(wanted.parts) :] == wanted.parts
+                ):
+                    matches.append(file)
+        return matches[0] if len(matches) == 1 else None
+
+    def _within(self, file: Path) -> str:
+        return file.relative_to(self.folder).as_posix()
+
+
+def _plain_location(location: str) -> PurePosixPath | None:
+    """None for a location that leaves the model's folder or cannot be stored under its own name."""
+    try:
+        path = relative_path(location)
+    except ViewerError:
+        return None
+    return path if path == PurePosixPath(location.replace("\\", "/")) else None

@@ -1,0 +1,50 @@
+"""Host names, and the listening socket. Light enough to use before Flask is imported."""
+
+import errno
+import ipaddress
+import socket
+
+from viewer.errors import ViewerError
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8080
+_PORTS_TRIED = 20
+
+
+def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def is_loopback(host: str) -> bool:
+    address = as_address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Listens on that port, or with None on the first free one from the default."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    *preferred, last = [*range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED), 0] if port is None else [port]
+    for candidate in preferred:
+        try:
+            return socket.create_server((host, candidate), family=family)
+        except OSError:
+            continue
+    try:
+        return socket.create_server((host, last), family=family)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            message = f"Port {last} is in use. Choose another, or leave --port out to get a free one."
+        else:
+            cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+            message = f"Cannot listen on {host}, port {last}: {cause}. Check --host and --port."
+        raise ViewerError("cannot_listen", message) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -1,0 +1,126 @@
+"""Routes that list, add and remove models."""
+
+import hashlib
+import json
+
+from flask import Blueprint, Response, jsonify
+
+from viewer.errors import ViewerError
+from viewer.store import Entry
+from viewer.store.names import printable
+from viewer.web.access import Rule, allow
+from viewer.web.multipart import receive_files
+from viewer.web.site import link_to, site, target_of
+from viewer.workers.pool import Target
+
+routes = Blueprint("library", __name__, url_prefix="/api")
+
+_RECENT_FILES = 30
+
+
+@routes.get("/models")
+@allow(Rule.MANAGE)
+def list_models() -> Response:
+    from viewer.samples import SAMPLES
+
+    store, served = site().store, site().served
+    recent = [entry for entry in store.recent() if entry.id not in served]
+    # Every upload is listed, or it could not be removed.
+    old_files = set([entry for entry in recent if entry.kind == "file"][_RECENT_FILES:])
+    entries = [*map(store.get, served), *(entry for entry in recent if entry not in old_files)]
+    return jsonify(
+        models=list(filter(None, map(_listed, entries))),
+        samples=[
+            {"name": name, "title": sample.title, "description": sample.description}
+            for name, sample in SAMPLES.items()
+        ],
+    )
+
+
+@routes.post("/models")
+@allow(Rule.MANAGE)
+def upload_model() -> tuple[Response, int]:
+    from viewer.reader.choose import choose_model
+
+    pool = site().pool
+    pool.warm()
+    with site().store.upload() as upload:
+        receive_files(upload)
+        model = choose_model(upload.files)
+        target = Target(str(model), confine=True)
+        try:
+            upload.supply(upload.id, model, _missing_files(target))
+            entry = upload.publish(model)
+        except BaseException:
+            pool.close(target)
+            raise
+    pool.submit(target, "scene")
+    return jsonify(link_to(entry)), 201
+
+
+@routes.post("/models/<model_id>/files")
+@allow(Rule.MANAGE)
+def add_data_files(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    if entry.kind != "upload":
+        raise ViewerError(
+            "not_an_upload",
+            f"{entry.name} is read where it lies. Put its data files in its folder, then reload.",
+        )
+    target = target_of(entry)
+    with site().store.upload() as upload:
+        receive_files(upload)
+        missing = _missing_files(target)
+        if not upload.supply(entry.id, entry.path, missing):
+            needed = f"It needs {', '.join(missing[:5])}." if missing else "It has all its data."
+            raise ViewerError("not_needed", f"{entry.name} lacks none of these files. {needed}")
+    return jsonify(link_to(entry) | {"missing_files": _missing_files(target)})
+
+
+@routes.delete("/models/<model_id>")
+@allow(Rule.MANAGE)
+def remove_model(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    site().pool.close(target_of(entry))
+    site().store.remove(entry)
+    return jsonify(id=entry.id)
+
+
+@routes.post("/samples/<name>")
+@allow(Rule.MANAGE)
+def open_sample(name: str) -> tuple[Response, int]:
+    from viewer.samples import SAMPLES
+
+    if name not in SAMPLES:
+        raise ViewerError("no_such_sample", f"There is no such sample. Choose from {', '.join(SAMPLES)}.")
+    store, pool = site().store, site().pool
+    file_name = name + ".onnx"
+    content = pool.run_on_spare("sample", name)
+    entry = store.sample(file_name, hashlib.sha256(content).hexdigest())
+    if entry is None:
+        with store.upload() as upload:
+            model = upload.write(file_name, [content])
+            upload.seal()
+            entry = upload.publish(model, "sample")
+    pool.submit(target_of(entry), "scene")
+    return jsonify(link_to(entry)), 201
+
+
+def _missing_files(target: Target) -> list[str]:
+    missing: list[str] = json.loads(site().pool.run(target, "read"))
+    return missing
+
+
+def _listed(entry: Entry) -> dict[str, object] | None:
+    if (found := entry.size_and_revision()) is None:
+        return None
+    size, revision = found
+    return {
+        **link_to(entry),
+        "folder": printable(str(entry.path.parent)) if entry.kind == "file" else "",
+        "size": size,
+        "revision": revision,
+        "kind": entry.kind,
+        "served": entry.id in site().served,
+        "opened_at": entry.opened_at,
+    }

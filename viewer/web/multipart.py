@@ -1,0 +1,56 @@
+"""Streams a multipart request's files into an upload, with no copy in memory or in a temporary file."""
+
+from collections.abc import Iterator
+
+from flask import request
+from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
+from werkzeug.sansio.multipart import Data, Epilogue, Event, File, MultipartDecoder, NeedData
+
+from viewer.errors import ViewerError
+from viewer.settings import MEGABYTE
+from viewer.store import Upload
+from viewer.web.site import site
+
+_MOST_FILES = 20_000
+
+
+def receive_files(upload: Upload) -> None:
+    boundary = request.mimetype_params.get("boundary")
+    if request.mimetype == "multipart/form-data" and boundary:
+        events = _events(boundary)
+        for event in events:
+            if isinstance(event, File) and event.name == "file" and event.filename:
+                upload.write(event.filename, _content(events))
+    if not upload.files:
+        raise ViewerError(
+            "bad_request", "No file came. Send a multipart form with a `file` field: curl -F file=@model.onnx"
+        )
+    upload.seal()
+
+
+def _events(boundary: str) -> Iterator[Event]:
+    limit = site().settings.upload_mb
+    request.max_content_length = limit * MEGABYTE
+    decoder = MultipartDecoder(boundary.encode(), max_form_memory_size=4 * MEGABYTE, max_parts=_MOST_FILES)
+    try:
+        while not isinstance(event := decoder.next_event(), Epilogue):
+            if isinstance(event, NeedData):
+                decoder.receive_data(request.stream.read(MEGABYTE) or None)
+            else:
+                yield event
+    except RequestEntityTooLarge:
+        raise ViewerError(
+            "too_large",
+            f"An upload may hold {limit:,} MB (VIEWER_UPLOAD_MB) in {_MOST_FILES:,} files. "
+            "Open the model in place instead: viewer serve PATH",
+        ) from None
+    except (ValueError, OSError, ClientDisconnected):
+        raise ViewerError("bad_request", "The upload was cut short or malformed. Send it again.") from None
+
+
+def _content(events: Iterator[Event]) -> Iterator[bytes]:
+    for event in events:
+        assert isinstance(event, Data)
+        yield event.data
+        if not event.more_data:
+            return

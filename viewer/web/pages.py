@@ -1,0 +1,61 @@
+"""The page and its files."""
+
+import secrets
+
+from flask import Blueprint, Response, abort, redirect, render_template, request
+from werkzeug.wrappers import Response as AnyResponse
+
+from viewer.errors import ViewerError
+from viewer.store import Entry
+from viewer.web.access import Rule, allow
+from viewer.web.responses import page_policy, status_of
+from viewer.web.site import site, target_of
+
+routes = Blueprint("pages", __name__)
+
+
+@routes.get("/")
+@allow(Rule.MANAGE)
+def start() -> AnyResponse:
+    served = site().served
+    if len(served) == 1 and "start" not in request.args:
+        return redirect(f"{request.script_root}/m/{served[0]}")
+    site().pool.warm()
+    return _page()
+
+
+@routes.get("/m/<model_id>")
+@allow(Rule.READ)
+def model(model_id: str) -> Response:
+    try:
+        entry = site().store.get(model_id)
+    except ViewerError as error:
+        return _page(error=error)
+    if not site().pool.is_open(target := target_of(entry)):
+        site().pool.submit(target, "scene")  # Laid out while the browser loads the page.
+    return _page(entry)
+
+
+@routes.get("/static/<version>/<path:asset>")
+@allow(Rule.PUBLIC)
+def static_asset(version: str, asset: str) -> Response:
+    content, content_type = site().assets.read(asset) or abort(404)
+    response = Response(content, content_type=content_type)
+    if version == site().assets.listing.version:
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+    return response
+
+
+def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Response:
+    listing = site().assets.rescan()
+    base = request.script_root + "/"
+    assets = f"{base}static/{listing.version}/"
+    nonce = secrets.token_urlsafe(16)
+    boot = {
+        "model": entry and {"id": entry.id, "name": entry.name},
+        "error": error and {"code": error.code, "message": error.message},
+    }
+    html = render_template(
+        "page.html", base=base, assets=assets, nonce=nonce, modules=listing.modules(assets), boot=boot
+    )
+    return Response(html, status_of(error) if error else 200, {"Content-Security-Policy": page_policy(nonce)})

@@ -1,0 +1,33 @@
+"""Routes that ask a model's worker something."""
+
+from flask import Blueprint, Response, request
+
+from viewer.web.access import Rule, allow
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+
+routes = Blueprint("questions", __name__, url_prefix="/api/models/<model_id>")
+
+
+@routes.get("")
+@allow(Rule.READ)
+def model_json(model_id: str) -> Response:
+    return encoded_json(site().pool.run(target_of(site().store.get(model_id)), "model_json"))
+
+
+@routes.post("/scene")
+@allow(Rule.READ)
+def scene(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    reply = site().pool.submit(target_of(entry), "scene", request.get_data() or b"{}")
+    response = encoded_json(reply.result())
+    store = site().store
+    response.call_on_close(lambda: store.mark_opened(entry))
+    return response
+
+
+@routes.get("/details")
+@allow(Rule.READ)
+def details(model_id: str) -> Response:
+    target = target_of(site().store.get(model_id))
+    return encoded_json(site().pool.run(target, "details", request.args.get("key", "")))

@@ -1,0 +1,99 @@
+"""What all answers have in common: errors, protective headers and compression."""
+
+import contextlib
+import zlib
+
+from flask import Response, current_app, jsonify, request
+from werkzeug.exceptions import HTTPException
+
+from viewer.errors import ViewerError
+from viewer.web.address import is_loopback
+
+_STATUS = {
+    "bad_request": 400,
+    "bad_name": 400,
+    "forbidden": 403,
+    "foreign_host": 403,
+    "foreign_origin": 403,
+    "no_such_model": 404,
+    "no_such_part": 404,
+    "no_such_sample": 404,
+    "not_an_upload": 409,
+    "closed": 409,
+    "too_large": 413,
+    "internal": 500,
+    "worker_died": 500,
+    "out_of_memory": 503,
+    "timed_out": 504,
+    "store": 507,
+}
+_UNPROCESSABLE = 422
+_SMALLEST_COMPRESSED = 1024
+_GZIP_FRAMING = 31
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def page_policy(nonce: str) -> str:
+    return (
+        f"default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'nonce-{nonce}'; "
+        "img-src 'self' data: blob:; font-src 'self'; connect-src 'self'; base-uri 'self'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    )
+
+
+def encoded_json(body: bytes) -> Response:
+    return Response(body, content_type="application/json")
+
+
+def status_of(error: ViewerError) -> int:
+    return _STATUS.get(error.code, _UNPROCESSABLE)
+
+
+def failure(error: Exception) -> Response:
+    if isinstance(error, ViewerError):
+        status, code, message = status_of(error), error.code, error.message
+    elif isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or error.name
+        code = "too_large" if status == 413 else error.name.lower().replace(" ", "_")
+    else:
+        current_app.logger.error("A bug in viewer stopped a request", exc_info=error)
+        status, code, message = (
+            500,
+            "internal",
+            "A bug in viewer stopped this. The server's output says where.",
+        )
+    response = jsonify(error={"code": code, "message": message})
+    response.status_code = status
+    return response
+
+
+def finish(response: Response) -> Response:
+    """Runs after every request."""
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    if request.method not in ("GET", "HEAD") and response.status_code != 413:
+        _discard_unread_body()
+    # On loopback, compressing takes longer than sending.
+    if not is_loopback(request.remote_addr or "") and request.accept_encodings["gzip"]:
+        _compress(response)
+    return response
+
+
+def _discard_unread_body() -> None:
+    """A browser shows no answer until its upload has ended, and the server would read the rest at once."""
+    with contextlib.suppress(HTTPException, OSError, ValueError):
+        while request.stream.read(1 << 20):
+            pass
+
+
+def _compress(response: Response) -> None:
+    if not response.is_streamed and (response.content_length or 0) >= _SMALLEST_COMPRESSED:
+        response.set_data(zlib.compress(response.get_data(), 3, _GZIP_FRAMING))
+        response.headers["Content-Encoding"] = "gzip"
+        response.vary.add("Accept-Encoding")

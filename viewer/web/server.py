@@ -1,0 +1,44 @@
+"""Runs the app under Cheroot, which hands over a request's body as it arrives."""
+
+import logging
+import socket
+import threading
+
+from cheroot import wsgi
+from flask import Flask
+
+_THREADS = 24
+_IDLE_SECONDS = 120
+
+
+class _Server(wsgi.Server):
+    """Takes over a socket that already listens, so that no early visitor is turned away."""
+
+    keep_alive_conn_limit = 200
+    max_request_header_size = 1 << 20
+
+    def __init__(self, app: Flask, listener: socket.socket) -> None:
+        super().__init__(
+            listener.getsockname()[:2],
+            app,
+            numthreads=_THREADS,
+            server_name="viewer",
+            request_queue_size=128,
+            timeout=_IDLE_SECONDS,
+        )
+        self._listener = listener
+
+    def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = self._listener
+        return self._listener
+
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        if level >= logging.ERROR:  # Below that are visitors who hung up.
+            super().error_log(msg, level, traceback)
+
+
+def serve_in_background(app: Flask, listener: socket.socket) -> threading.Thread:
+    thread = threading.Thread(target=_Server(app, listener).start, daemon=True)
+    thread.start()
+    return thread

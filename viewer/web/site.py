@@ -1,0 +1,36 @@
+"""What the routes work with."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from flask import current_app, request
+
+from viewer.settings import Settings
+from viewer.store import Entry, Store
+from viewer.web.assets import Assets
+from viewer.workers.pool import Pool, Target
+
+
+class Site(NamedTuple):
+    settings: Settings
+    store: Store
+    pool: Pool
+    assets: Assets
+    served: tuple[str, ...]
+    """The ids of the models named on the command line."""
+    host: str
+    """The name or address that the server listens on."""
+
+
+def site() -> Site:
+    found: Site = current_app.extensions["viewer"]
+    return found
+
+
+def target_of(entry: Entry) -> Target:
+    return Target(str(entry.path), confine=entry.kind != "file")
+
+
+def link_to(entry: Entry) -> dict[str, str]:
+    return {"id": entry.id, "url": f"{request.root_url}m/{entry.id}", "name": entry.name}

@@ -1,0 +1,103 @@
+"""A worker process's life: take over the pipes, accept the limits, answer jobs until the parent goes."""
+
+import contextlib
+import gc
+import marshal
+import os
+import sys
+import threading
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO
+
+from viewer.errors import ViewerError
+from viewer.workers import pipe
+from viewer.workers.jobs import JOBS
+from viewer.workers.session import Session
+
+
+def main(memory_limit: int, lifeline: int) -> None:
+    requests, replies = _take_pipes()
+    waiting: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    _limit_memory(memory_limit)
+    _die_with_parent(lifeline)
+    with contextlib.suppress(Exception):  # The first job meets the same failure, and reports it.
+        import onnx  # noqa: F401
+
+    session: Session | None = None
+    while True:
+        path, confine, job, arguments = marshal.loads(waiting.get())
+        if session is not None and not session.is_current(Path(path), confine):
+            session = None
+            gc.unfreeze()
+            gc.collect()
+        session = session or Session(Path(path), confine)
+        pipe.send(replies, *_run(session, job, arguments))
+
+
+def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int, bytes]:
+    # Building a model makes many objects and little garbage: the collector would only slow it down.
+    parts_before = session.parts_built
+    gc.disable()
+    try:
+        return pipe.RESULT, JOBS[job](session, *arguments)
+    except ViewerError as error:
+        failure = error.code, error.message
+    except MemoryError:
+        failure = "out_of_memory", ""
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        failure = (
+            "internal",
+            f"A bug in viewer stopped the work on {session.path.name} ({type(error).__name__}: {error}). "
+            "Run with VIEWER_DEBUG=1 to see where.",
+        )
+    finally:
+        if session.parts_built > parts_before:
+            gc.freeze()
+        gc.enable()
+    return pipe.FAILURE, marshal.dumps(failure)
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Moves the pipes to private descriptors, out of reach of whatever native code prints."""
+    sys.stdout.flush()
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    replies.write(pipe.GREETING)
+    replies.flush()
+    return requests, replies
+
+
+def _listen(requests: IO[bytes], waiting: SimpleQueue[bytes]) -> None:
+    try:
+        while request := pipe.receive(requests):
+            waiting.put(request[1])
+    finally:
+        os._exit(0)
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """Has Linux end this process when the parent's end of a pipe that carries nothing closes.
+
+    `_listen` does the same everywhere, but cannot run while native code holds the GIL.
+    """
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _limit_memory(limit: int) -> None:
+    if sys.platform == "linux" and limit:
+        import resource
+
+        # Unlike the address space, this leaves out mapped files, which can be as large as a model.
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        if ceiling == resource.RLIM_INFINITY or limit < ceiling:
+            resource.setrlimit(resource.RLIMIT_DATA, (limit, ceiling))

@@ -1,0 +1,87 @@
+"""A queue of jobs in front of one process, which is replaced when it dies."""
+
+import threading
+from queue import SimpleQueue
+
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.process import Process
+
+
+class Reply:
+    """A job's answer, once it has one."""
+
+    def __init__(self) -> None:
+        self._done = threading.Event()
+        self._outcome: bytes | ViewerError = b""
+
+    def settle(self, outcome: bytes | ViewerError) -> None:
+        self._outcome = outcome
+        self._done.set()
+
+    def wait(self, seconds: float) -> bool:
+        return self._done.wait(seconds)
+
+    def result(self) -> bytes:
+        while not self.wait(0.2):  # On Windows, Ctrl+C does not interrupt an endless wait.
+            pass
+        if isinstance(self._outcome, ViewerError):
+            raise self._outcome
+        return self._outcome
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._process = Process(settings)
+        self._replacing = threading.Lock()
+        self._stopped = False
+        self._queue: SimpleQueue[tuple[bytes, Reply] | None] = SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped
+
+    def submit(self, request: bytes) -> Reply:
+        reply = Reply()
+        self._queue.put((request, reply))
+        return reply
+
+    def retire(self) -> None:
+        """Ends the process once the jobs already submitted are done."""
+        self._queue.put(None)
+
+    def stop(self) -> None:
+        """Ends the process now. Jobs that wait fail."""
+        with self._replacing:
+            self._stopped = True
+            self._process.kill()
+        self.retire()
+
+    def _work(self) -> None:
+        while waiting := self._queue.get():
+            self._answer(*waiting)
+            del waiting  # An idle worker must not hold on to a large answer.
+        self.stop()
+
+    def _answer(self, request: bytes, reply: Reply) -> None:
+        try:
+            reply.settle(self._living_process().ask(request))
+        except ViewerError as error:
+            reply.settle(self._closed() if self._stopped else error)
+        except OSError as error:
+            reply.settle(ViewerError("worker_died", f"No worker process could be started: {error}."))
+
+    def _living_process(self) -> Process:
+        with self._replacing:
+            if self._stopped:
+                raise self._closed()
+            if not self._process.alive:
+                self._process.kill()
+                self._process = Process(self._settings)
+            return self._process
+
+    @staticmethod
+    def _closed() -> ViewerError:
+        return ViewerError("closed", "The model was closed while this was being worked out. Open it again.")
