@@ -125,6 +125,13 @@ class Graph:
             graph = graph.parent.graph
         return graph
 
+    def with_nested(self) -> list[Graph]:
+        """It and every graph inside it, each after its parent. Calls are not followed."""
+        graphs = [self]
+        for graph in graphs:
+            graphs += [body for node in graph.nodes if node.subgraphs for body in node.subgraphs]
+        return graphs
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class Model:

@@ -1,0 +1,67 @@
+"""What a call gives to a function's body."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from onnx import AttributeProto
+
+from viewer.model import Graph, Node, Tensor, Value
+from viewer.reader import Source
+
+_MOST_EXPANDED_NODES = 2_000_000
+_DEEPEST_CALL = 64
+
+
+@dataclass(slots=True)
+class Arguments:
+    attributes: dict[str, AttributeProto] = field(default_factory=dict)
+    constants: dict[Value, Tensor] = field(default_factory=dict)
+    """The body's inputs that are stored tensors at this call."""
+    omitted: set[Value] = field(default_factory=set)
+
+
+def constant_tensor(value: Value) -> Tensor | None:
+    """The tensor that a value always is. An input's default does not count: it can be replaced."""
+    node = value.producer
+    if node is None:
+        return None if value.is_input else value.initializer
+    if node.op_type == "Constant" and not node.domain and node.attributes:
+        held = node.attributes[0].value
+        return held if isinstance(held, Tensor) else None
+    return None
+
+
+def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments) -> Arguments:
+    """`outer` are the arguments of the function in which the call stands."""
+    defaults = getattr(source.graph_proto(function), "attribute_proto", ())
+    arguments = Arguments({default.name: default for default in defaults})
+    for proto in source.node_proto(call).attribute:
+        given = outer.attributes.get(proto.ref_attr_name) if proto.ref_attr_name else proto
+        if given is not None:
+            arguments.attributes[proto.name] = given
+    for slot, formal in enumerate(function.inputs):
+        actual = call.inputs[slot] if slot < len(call.inputs) else None
+        if actual is None or actual in outer.omitted:
+            arguments.omitted.add(formal)
+        elif (tensor := outer.constants.get(actual) or constant_tensor(actual)) is not None:
+            arguments.constants[formal] = tensor
+    return arguments
+
+
+def expandable_functions(top: Graph) -> list[Graph]:
+    """The functions that `top` reaches, less those that recurse or expand without bound."""
+    sizes: dict[Graph, int] = {}
+
+    def expanded_size(graph: Graph, depth: int) -> int:
+        if graph not in sizes:
+            sizes[graph] = _MOST_EXPANDED_NODES  # what a call back into it finds
+            if depth <= _DEEPEST_CALL:
+                bodies = graph.with_nested()
+                called = [node.function for body in bodies for node in body.nodes if node.function]
+                own = sum(len(body.nodes) for body in bodies)
+                sizes[graph] = own + sum(expanded_size(callee, depth + 1) for callee in called)
+        return sizes[graph]
+
+    expanded_size(top, 0)
+    return [g for g, size in sizes.items() if g is not top and size < _MOST_EXPANDED_NODES]

@@ -1,0 +1,82 @@
+"""Look up a value's type. Those inside a function are worked out for each call, when asked for."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from viewer.analysis.shapes.calls import Arguments, call_arguments
+from viewer.analysis.shapes.contents import Contents
+from viewer.analysis.shapes.scope import ScopeTypes
+from viewer.model import Calls, Dim, Graph, Value, ValueType
+from viewer.model.collector import collector_paused
+from viewer.reader import Source
+
+Origin = Literal["declared", "inferred"]
+
+
+class Shapes:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._tops = {graph: graph.top for graph in source.model.graphs}
+        self._main_graph = source.model.main
+        self._main = ScopeTypes(source, self._main_graph, {})
+        self._scopes: dict[tuple[Graph, Calls], ScopeTypes] = {}
+        self._contents: dict[ScopeTypes, Contents] = {}
+
+    @property
+    def problem(self) -> str:
+        """Why only declared types are known in the main graph; empty when inference ran."""
+        return self._main.problem
+
+    @property
+    def conflicts(self) -> list[Value]:
+        """The values, outside functions, whose declared type does not fit the inputs."""
+        return self._main.conflicts
+
+    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+        return self._scope(value.graph, calls).of(value)
+
+    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+        """ "declared" when the file itself says all that is known."""
+        known = self.of(value, calls)
+        if known is None:
+            return None
+        return "declared" if value.initializer or known == value.declared else "inferred"
+
+    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+        """The elements of a small integer scalar or vector, such as a computed shape."""
+        scope = self._scope(value.graph, calls)
+        if scope not in self._contents:
+            self._contents[scope] = Contents(scope)
+        return self._contents[scope].of(value)
+
+    def _scope(self, graph: Graph, calls: Calls) -> ScopeTypes:
+        top = self._tops[graph]
+        if top is self._main_graph:
+            return self._main
+        while calls and calls[-1].function is not top:
+            calls = calls[:-1]
+        if (top, calls) not in self._scopes:
+            with collector_paused():
+                self._scopes[top, calls] = self._infer(top, calls)
+        return self._scopes[top, calls]
+
+    def _infer(self, top: Graph, calls: Calls) -> ScopeTypes:
+        arguments: Arguments | None = None
+        bound: list[tuple[Value, Value | None]] = [(value, value) for value in top.captures]
+        if calls:
+            call = calls[-1]
+            outer = self._scope(call.graph, calls[:-1]).arguments
+            arguments = call_arguments(self._source, call, top, outer)
+            bound = list(zip(top.inputs, call.inputs, strict=False))
+        given = {
+            formal: known
+            for formal, actual in bound
+            if actual is not None and (known := self.of(actual, calls[:-1])) is not None
+        }
+        return ScopeTypes(self._source, top, given, arguments)
+
+
+def infer_shapes(source: Source) -> Shapes:
+    with collector_paused():
+        return Shapes(source)

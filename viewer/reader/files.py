@@ -1,0 +1,71 @@
+"""The files that hold tensor bytes: the model's own, and its external data."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import stat
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from viewer.errors import ViewerError
+
+
+class DataFile(NamedTuple):
+    """A file as it was when the model was read. It is opened anew for each read."""
+
+    path: Path
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: Path, status: os.stat_result) -> DataFile:
+        return cls(path, status.st_size, status.st_mtime_ns)
+
+    def read(self, offset: int, length: int) -> bytes:
+        """Raises ViewerError("changed") rather than give bytes of another revision."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(offset)
+                data = file.read(length)
+                if DataFile.of(self.path, os.fstat(file.fileno())) == self:
+                    return data
+        except OSError:
+            pass
+        raise ViewerError(
+            "changed", f"{self.path.name} has changed or gone since it was opened. Reload the model."
+        )
+
+
+class ExternalFiles:
+    def __init__(self, folder: Path, *, confine: bool) -> None:
+        self._folder = folder
+        self._confine = confine
+        self._found: dict[str, DataFile | str] = {}
+        self.missing: dict[str, None] = {}
+        """The locations that are absent or too short, in order of first use."""
+
+    def find(self, location: str) -> DataFile | str:
+        """The file, or why it cannot be read."""
+        if location not in self._found:
+            self._found[location] = self._look_for(location)
+        return self._found[location]
+
+    def _look_for(self, location: str) -> DataFile | str:
+        if not location or "\0" in location:
+            return "The model does not give a usable name for the file that holds this tensor."
+        outside = f"{location} is outside the model's folder, so it is never read."
+        relative = posixpath.normpath(location.replace("\\", "/"))
+        if PureWindowsPath(relative).anchor or relative.split("/")[0] == "..":
+            return outside
+        path = self._folder / relative
+        try:
+            if self._confine and not path.resolve().is_relative_to(self._folder.resolve()):
+                return outside
+            status = path.stat()
+            if stat.S_ISREG(status.st_mode):
+                return DataFile.of(path, status)
+        except (OSError, RuntimeError, ValueError):
+            pass
+        self.missing[location] = None
+        return f"{location} is missing. Put it beside the model."

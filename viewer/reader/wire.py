@@ -1,0 +1,190 @@
+"""Walk a model's protobuf encoding, copying everything but the large tensor payloads.
+
+A tensor that loses its payload is marked external, at the location MARK plus the payload's number.
+"""
+
+from __future__ import annotations
+
+import mmap
+import re
+from typing import NamedTuple
+
+LARGE = 12 * 1024
+"""Bytes. Above 1,024 ten-byte varints, so that every tensor which can decide a shape is kept."""
+MARK = "#left-out/"
+DEEPEST_GRAPH = 100
+
+_VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
+_DATA_FIELDS = frozenset({4, 5, 6, 7, 9, 10, 11})
+_DATA_LOCATION = 14
+# For each message, the fields that lead to tensors.
+_WAYS = {
+    "model": {7: "graph", 20: "training", 25: "function"},
+    "training": {1: "graph", 2: "graph"},
+    "function": {7: "node", 11: "attribute"},
+    "graph": {1: "node", 5: "tensor", 15: "sparse"},
+    "node": {5: "attribute"},
+    "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse", 23: "sparse"},
+    "sparse": {1: "tensor", 2: "tensor"},
+}
+_ELEMENTS = {_VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", _FIXED64: b".{8}", _FIXED32: b".{4}"}
+# An unpacked list has a record for each element: step over thousands at a time.
+_RUNS = {
+    tag: re.compile(b"(?:\\x%02x%s){1,4096}" % (tag, _ELEMENTS[tag & 7]), re.DOTALL)
+    for tag in (4 << 3 | 5, 5 << 3, 7 << 3, 7 << 3 | 5, 8 << 3, 10 << 3 | 1, 11 << 3)
+}
+
+
+class MalformedError(Exception):
+    """The bytes are not protobuf."""
+
+
+class CutShortError(MalformedError):
+    """A record goes on past the end of the file."""
+
+    def __init__(self, needed: int) -> None:
+        super().__init__(needed)
+        self.needed = needed
+
+
+class TooDeepError(Exception):
+    """Graphs are nested more than DEEPEST_GRAPH deep."""
+
+
+class Span(NamedTuple):
+    """A stretch of the model's file that holds a tensor's data."""
+
+    field: int
+    """The TensorProto field: 9 is raw_data."""
+    offset: int
+    length: int
+    packed: bool
+    """True: the contents of one record. False: a run of whole records, one for each element."""
+    content: int
+    """For packed data and strings, the length less tags and sizes."""
+
+
+Payload = tuple[Span, ...]
+
+
+class Scan(NamedTuple):
+    stripped: bytes
+    payloads: list[Payload]
+
+
+def scan(data: bytes | mmap.mmap) -> Scan:
+    scanner = _Scanner(data)
+    try:
+        return Scan(scanner.message("model", 0, len(data), 0), scanner.payloads)
+    except IndexError:
+        raise CutShortError(len(data) + 1) from None
+
+
+def varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def sized_record(field: int, contents: bytes) -> bytes:
+    return varint(field << 3 | _SIZED) + varint(len(contents)) + contents
+
+
+class _Scanner:
+    def __init__(self, data: bytes | mmap.mmap) -> None:
+        self._data = data
+        self.payloads: list[Payload] = []
+
+    def message(self, kind: str, start: int, end: int, depth: int) -> bytes:
+        if kind == "tensor":
+            return self._tensor(start, end)
+        if depth > 3 * DEEPEST_GRAPH + 6:
+            raise TooDeepError
+        data, ways = self._data, _WAYS[kind]
+        pieces: list[bytes] = []
+        copied = at = start
+        while at < end:
+            record = at
+            tag, contents, at = self._record(at, end)
+            if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in ways:
+                inner = self.message(ways[tag >> 3], contents, at, depth + 1)
+                pieces += (data[copied:record], varint(tag), varint(len(inner)), inner)
+                copied = at
+        pieces.append(data[copied:end])
+        return b"".join(pieces)
+
+    def _tensor(self, start: int, end: int) -> bytes:
+        data = self._data
+        kept: list[bytes] = []
+        spans: list[Span] = []
+        at = start
+        while at < end:
+            record = at
+            tag, contents, at = self._record(at, end)
+            field = tag >> 3
+            if field == _DATA_LOCATION and data[contents] == 1:
+                return data[start:end]
+            if field not in _DATA_FIELDS:
+                kept.append(data[record:at])
+            elif tag & 7 == _SIZED and field != 6:
+                spans.append(Span(field, contents, at - contents, True, at - contents))
+            elif spans and spans[-1].field == field and _runs_up_to(last := spans[-1], record):
+                content = last.content + at - contents
+                spans[-1] = Span(field, last.offset, at - last.offset, False, content)
+            else:
+                spans.append(Span(field, record, at - record, False, at - contents))
+        if sum(span.length for span in spans) <= LARGE:
+            return data[start:end]
+        location = f"{MARK}{len(self.payloads)}".encode()
+        self.payloads.append(tuple(spans))
+        kept.append(sized_record(13, sized_record(1, b"location") + sized_record(2, location)))
+        kept.append(bytes([_DATA_LOCATION << 3, 1]))
+        return b"".join(kept)
+
+    def _record(self, start: int, end: int) -> tuple[int, int, int]:
+        """The tag, and where the contents start and end, of a record or an unpacked run."""
+        data = self._data
+        tag = data[start]
+        at = start + 1
+        if tag > 0x7F:
+            tag, at = self._varint(start)
+        wire_type = tag & 7
+        if tag < 8:
+            raise MalformedError
+        if wire_type == _SIZED:
+            length = data[at]
+            if length <= 0x7F:
+                at += 1
+            elif data[at + 1] <= 0x7F:
+                length = length & 0x7F | data[at + 1] << 7
+                at += 2
+            else:
+                length, at = self._varint(at)
+            stop = at + length
+        elif tag in _RUNS and (run := _RUNS[tag].match(data, start, end)):
+            stop = run.end()
+        elif wire_type == _VARINT:
+            stop = self._varint(at)[1]
+        elif wire_type in (_FIXED32, _FIXED64):
+            stop = at + (4 if wire_type == _FIXED32 else 8)
+        else:
+            raise MalformedError
+        if stop > end:
+            raise CutShortError(stop) if stop > len(data) else MalformedError
+        return tag, at, stop
+
+    def _varint(self, start: int) -> tuple[int, int]:
+        number = 0
+        for place in range(10):
+            byte = self._data[start + place]
+            number |= (byte & 0x7F) << 7 * place
+            if byte <= 0x7F:
+                return number, start + place + 1
+        raise MalformedError
+
+
+def _runs_up_to(span: Span, offset: int) -> bool:
+    return not span.packed and span.offset + span.length == offset
