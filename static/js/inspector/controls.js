@@ -1,0 +1,125 @@
+/** The small pieces that rows are made of: names, links, tags and buttons. */
+
+import { h, icon, iconButton } from "viewer/shell/dom";
+
+/** @import { Host, Link } from "viewer/inspector/types" */
+
+const LONGEST_NAME = 400;
+const KEPT_TAIL = 16;
+
+/**
+ * Control characters, which a browser would drop or obey, as escapes.
+ * @param {string} text
+ * @param {boolean} [keepsLines]
+ */
+export function visible(text, keepsLines = false) {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    if (keepsLines && "\n\r\t".includes(character)) return character;
+    return character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** @param {string} name */
+export function shortened(name) {
+  if (name.length <= LONGEST_NAME) return visible(name);
+  const characters = [...name];
+  return visible(`${characters.slice(0, 120).join("")}…${characters.slice(-40).join("")}`);
+}
+
+/**
+ * Text that wraps at the separators of a path or a dotted name, rather than inside a word.
+ * @param {string} text
+ */
+export function breakable(text) {
+  return text.split(/(?<=[/._])(?=[^/._])/).flatMap((part) => [part, h("wbr")]);
+}
+
+/**
+ * A name on one line. It loses its middle when there is no room, since names differ at their ends.
+ * @param {Link} link
+ * @param {Host} host
+ */
+export function nameLink(link, host) {
+  const name = shortened(link.name);
+  const characters = [...name];
+  const cut = characters.length > KEPT_TAIL + 4 ? -KEPT_TAIL : characters.length;
+  const button = h(
+    "button",
+    { class: "ins-link", type: "button", title: name, onclick: () => host.goTo(link.key) },
+    link.operator && h("span", { class: "ins-operator" }, shortened(link.operator)),
+    h("span", { class: "ins-head" }, name || link.operator ? characters.slice(0, cut).join("") : "(unnamed)"),
+    h("span", { class: "ins-tail" }, characters.slice(cut).join("")),
+  );
+  return h("span", { class: "ins-name" }, button, link.name && copyButton("Copy name", () => link.name));
+}
+
+/** @param {string | undefined} text */
+export function tag(text) {
+  return text ? h("span", { class: "ins-tag", "data-tag": text }, text) : null;
+}
+
+/**
+ * @param {string} root
+ * @param {Host} host
+ */
+export function aloneButton(root, host) {
+  const props = { class: "ins-button", type: "button", onclick: () => host.enter(root) };
+  return h("button", props, icon("enter"), "Show alone");
+}
+
+/**
+ * A button that fetches something. It shows that it is waiting, and offers another try if that fails.
+ * @param {string} label
+ * @param {(button: HTMLButtonElement) => Promise<void>} load
+ */
+export function loadButton(label, load) {
+  const button = h("button", { class: "ins-more", type: "button" }, label);
+  button.addEventListener("click", async () => {
+    if (button.ariaBusy === "true") return;
+    button.ariaBusy = "true";
+    try {
+      await load(button);
+    } catch (error) {
+      button.textContent = "Could not load. Try again";
+      button.title = messageOf(error);
+    }
+    button.ariaBusy = "false";
+  });
+  return button;
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * @param {string} label
+ * @param {() => string | Promise<string>} text
+ */
+export function copyButton(label, text) {
+  const button = iconButton("copy", label, async () => {
+    const isCopied = await Promise.resolve(text())
+      .then(copy)
+      .catch(() => false);
+    button.replaceChildren(icon(isCopied ? "check" : "warning"));
+    button.title = isCopied ? "Copied" : "Could not copy. Select the text instead.";
+    setTimeout(() => {
+      button.replaceChildren(icon("copy"));
+      button.title = label;
+    }, 1200);
+  });
+  button.classList.add("ins-copy");
+  return button;
+}
+
+/** @param {string} text */
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true);
+  // A page served over plain HTTP from another machine has no Clipboard API.
+  const field = document.body.appendChild(h("textarea", { style: "position: fixed; opacity: 0" }, text));
+  field.select();
+  const isCopied = document.execCommand("copy");
+  field.remove();
+  return isCopied;
+}

@@ -1,0 +1,114 @@
+/** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
+
+import { aloneButton, breakable, copyButton, messageOf, shortened } from "viewer/inspector/controls";
+import { rows } from "viewer/inspector/items";
+import { h, icon } from "viewer/shell/dom";
+
+/** @import { Details, Host, Section } from "viewer/inspector/types" */
+
+/**
+ * @param {HTMLElement} element
+ * @param {Host} host
+ */
+export function mountInspector(element, host) {
+  const panel = element.appendChild(h("div", { class: "ins" }));
+  /** Sections that the user opened or closed stay so from one selection to the next. */
+  const chosen = /** @type {Map<string, boolean>} */ (new Map());
+  let wanted = "";
+  let latest = 0;
+
+  /** @param {string} key */
+  async function show(key) {
+    wanted = key;
+    const request = ++latest;
+    panel.ariaBusy = "true";
+    const content = await host
+      .details(key)
+      .then((details) => contentOf(details, chosen, host))
+      .catch((error) => failure(error, () => show(key), host));
+    if (request !== latest) return;
+    const scroll = panel.dataset.key === key ? panel.scrollTop : 0;
+    const hadFocus = panel.contains(document.activeElement);
+    panel.replaceChildren(...content);
+    panel.scrollTop = scroll;
+    panel.dataset.key = key;
+    panel.ariaBusy = "false";
+    // Following a link removes it, which would send the keyboard back to the top of the page.
+    if (hadFocus) panel.querySelector("header")?.focus({ preventScroll: true });
+  }
+
+  return { show, refresh: () => show(wanted) };
+}
+
+/**
+ * @param {Details} details
+ * @param {Map<string, boolean>} chosen
+ * @param {Host} host
+ */
+function contentOf(details, chosen, host) {
+  return [
+    heading(details, host),
+    ...rows(details.notices, host),
+    ...details.sections.map((section) => sectionOf(section, `${details.kind} ${section.id}`, chosen, host)),
+  ];
+}
+
+/**
+ * @param {Details} details
+ * @param {Host} host
+ */
+function heading(details, host) {
+  const goTo = { class: "ins-own-name", type: "button", title: "Show in the graph" };
+  const words = breakable(shortened(details.name));
+  const name = h(
+    details.title ? "div" : "h2",
+    { class: "ins-name" },
+    details.key
+      ? h("button", { ...goTo, onclick: () => host.goTo(details.key) }, words)
+      : h("span", null, words),
+    copyButton("Copy name", () => details.name),
+  );
+  return h(
+    "header",
+    { class: "ins-header", tabindex: -1 },
+    h("div", { class: "ins-kind" }, details.kind, details.root && aloneButton(details.root, host)),
+    details.title && h("h2", { class: "ins-title" }, shortened(details.title)),
+    details.name && name,
+    details.summary && h("p", { class: "ins-summary" }, details.summary),
+  );
+}
+
+/**
+ * @param {Section} section
+ * @param {string} memoryKey
+ * @param {Map<string, boolean>} chosen
+ * @param {Host} host
+ */
+function sectionOf(section, memoryKey, chosen, host) {
+  const body = h("div", { class: "ins-rows" }, rows(section.items, host));
+  const props = { class: "ins-section", "data-section": section.id };
+  if (!section.title) return h("div", props, body);
+  const details = h("details", { ...props, open: chosen.get(memoryKey) ?? section.open });
+  const summary = h(
+    "summary",
+    { onclick: () => chosen.set(memoryKey, !details.open) },
+    icon("chevron-right"),
+    h("h3", null, shortened(section.title)),
+    section.count !== null && h("span", { class: "ins-count" }, section.count.toLocaleString("en")),
+  );
+  details.append(summary, body);
+  return details;
+}
+
+/**
+ * @param {unknown} error
+ * @param {() => unknown} retry
+ * @param {Host} host
+ */
+function failure(error, retry, host) {
+  return [
+    h("header", { class: "ins-header", tabindex: -1 }, h("h2", { class: "ins-title" }, "No details")),
+    ...rows([{ type: "notice", tone: "danger", text: messageOf(error) }], host),
+    h("button", { class: "ins-button ins-retry", type: "button", onclick: retry }, "Try again"),
+  ];
+}

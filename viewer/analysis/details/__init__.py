@@ -1,0 +1,45 @@
+"""What the inspector shows for a key, as plain data. Each kind of part has a file here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from viewer.analysis.details.context import Context
+from viewer.analysis.details.graph import graph_panel
+from viewer.analysis.details.model import model_panel
+from viewer.analysis.details.node import node_panel
+from viewer.analysis.details.panel import CONTINUED, Panel
+from viewer.analysis.details.value import value_panel
+from viewer.errors import ViewerError
+
+if TYPE_CHECKING:
+    from viewer.analysis.shapes import Shapes
+    from viewer.model import Keys
+    from viewer.reader.source import Source
+
+# The first of these to recognise a key answers for it.
+_KINDS: tuple[Callable[[Context, str], Panel | None], ...] = (
+    model_panel,
+    node_panel,
+    value_panel,
+    graph_panel,
+)
+
+
+def details(source: Source, shapes: Shapes, keys: Keys, key: str) -> dict[str, Any]:
+    """The panel of a part, or of the model for the empty key.
+
+    What is too long for a panel is left out, and in its place stands a key that gives more of it.
+    """
+    subject, is_continued, address = key.partition(CONTINUED)
+    context = Context(source, shapes, keys)
+    panel = next(filter(None, (kind(context, subject) for kind in _KINDS)), None)
+    found = panel and (panel.continuation(subject, address) if is_continued else panel.first_page(subject))
+    if not found:
+        raise ViewerError(
+            "no_such_part",
+            f"This model has no part called {subject[:200]!r}. It may have been renamed or removed: "
+            "select something in the graph.",
+        )
+    return found

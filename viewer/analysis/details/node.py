@@ -1,0 +1,102 @@
+"""The panel of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from viewer.analysis.details.annotations import annotation_sections
+from viewer.analysis.details.attributes import attributes_section
+from viewer.analysis.details.context import Context, graph_name
+from viewer.analysis.details.documentation import (
+    documentation_section,
+    operator_fact,
+    operator_notices,
+    operator_summary,
+)
+from viewer.analysis.details.entries import held_tensor, inner_ties, reader_ties, source_ties, value_entry
+from viewer.analysis.details.items import Entry, Fact
+from viewer.analysis.details.literals import tensor_rows
+from viewer.analysis.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
+from viewer.analysis.details.panel import Panel, Section, fixed, listing
+from viewer.analysis.details.place import place_fact
+from viewer.analysis.operators import input_names, output_names
+from viewer.analysis.operators.docs import OperatorDoc, operator_doc, parameters_by_slot
+from viewer.model import Node
+
+
+def node_panel(context: Context, key: str) -> Panel | None:
+    place = context.keys.find(key)
+    if place is None or not isinstance(node := place.part, Node):
+        return None
+    context, doc = context.through(place.calls), operator_doc(node)
+    return Panel(
+        kind="Node" if node.function is None else "Function call",
+        title=node.op_type,
+        name=node.name,
+        summary=operator_summary(doc),
+        notices=operator_notices(node, doc),
+        sections=[
+            _overview(context, node, doc),
+            _function(context, node),
+            listing("subgraphs", "Subgraphs", node.subgraphs, lambda graph: graph_entry(context, graph)),
+            attributes_section(context, node, doc),
+            _tensor(node),
+            _inputs(context, node, doc),
+            _outputs(context, node, doc),
+            *_body_wiring(context, node),
+            captures_section(context, node.captures),
+            *annotation_sections(node.doc, node.metadata),
+            documentation_section(doc),
+        ],
+    )
+
+
+def _overview(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
+    overload = Fact("overload", node.overload) if node.overload else None
+    return fixed("overview", "", [operator_fact(node, doc), overload, place_fact(context, node.graph)])
+
+
+def _function(context: Context, node: Node) -> Section:
+    if node.function is None:
+        return fixed("function", "Function", [])
+    entry = graph_entry(context, node.function)
+    entry.root = context.link(node).key  # With this call's shapes and attributes.
+    return fixed("function", "Function", [entry])
+
+
+def _tensor(node: Node) -> Section:
+    output = node.outputs[0] if node.outputs else None
+    tensor = held_tensor(output) if output is not None else None
+    return fixed("tensor", "Tensor", tensor_rows(tensor) if tensor else [])
+
+
+def _inputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
+    slots = parameters_by_slot(doc.inputs, len(node.inputs)) if doc else [(n, "") for n in input_names(node)]
+
+    def row(slot: int) -> Entry:
+        value, (name, hint) = node.inputs[slot], slots[slot]
+        return value_entry(
+            context, value, name or str(slot), source_ties(context, value) if value else (), hint
+        )
+
+    return Section("inputs", "Inputs", len(node.inputs), row)
+
+
+def _outputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
+    slots = (
+        parameters_by_slot(doc.outputs, len(node.outputs)) if doc else [(n, "") for n in output_names(node)]
+    )
+
+    def row(slot: int) -> Entry:
+        value, (name, hint) = node.outputs[slot], slots[slot]
+        ties = [*inner_ties(context, node, slot), *reader_ties(context, value)] if value else []
+        return value_entry(context, value, name or str(slot), ties, hint)
+
+    return Section("outputs", "Outputs", len(node.outputs), row)
+
+
+def _body_wiring(context: Context, node: Node) -> Iterator[Section]:
+    """A branch takes no inputs, and the node's outputs already name its results."""
+    if len(node.subgraphs) == 1 and (body := node.subgraphs[0]).inputs:
+        yield inputs_section(context, body, "body-inputs", f"Into {graph_name(body)}")
+        yield outputs_section(context, body, "body-outputs", f"Out of {graph_name(body)}")

@@ -1,0 +1,61 @@
+"""Markdown as a tree of plain data, from which a page builds elements without parsing any HTML."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+Tree = list[str | dict[str, Any]]
+"""Text, and elements with `tag`, `children` and perhaps `href` or `start`."""
+
+_SAFE_LINKS = ("https://", "http://", "mailto:")
+
+
+def markdown_tree(text: str, *, has_formulas: bool = False) -> Tree:
+    """Raw HTML stays text, an image becomes its description, and only web and mail links are kept.
+
+    In text that has formulas, single asterisks are kept: `N*C*H` is a product, not emphasis.
+    """
+    from markdown_it.tree import SyntaxTreeNode
+
+    return _children(SyntaxTreeNode(_parser().parse(text)), has_formulas)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def _children(node: SyntaxTreeNode, has_formulas: bool) -> Tree:
+    return [piece for child in node.children for piece in _convert(child, has_formulas) if piece]
+
+
+def _convert(node: SyntaxTreeNode, has_formulas: bool) -> Tree:
+    if node.type in ("text", "text_special"):
+        return [node.content]
+    if node.type == "softbreak":
+        return ["\n"]
+    if node.type == "code_inline":
+        return [{"tag": "code", "children": [node.content]}]
+    if node.type in ("fence", "code_block"):
+        return [{"tag": "pre", "children": [node.content.rstrip("\n")]}]
+    # Emphasis nests without bound, and all that matters so deep is the text.
+    if node.level > 16:
+        return ["".join(token.content for token in node.to_tokens())]
+    children = _children(node, has_formulas)
+    if node.type == "em" and has_formulas:
+        return [node.markup, *children, node.markup]
+    if node.type == "link":
+        href = str(node.attrs["href"])
+        is_safe = href.lower().startswith(_SAFE_LINKS)
+        return [{"tag": "a", "href": href, "children": children}] if is_safe else children
+    if node.type in ("inline", "image") or node.hidden:
+        return children
+    start = {"start": str(node.attrs["start"])} if "start" in node.attrs else {}
+    return [{"tag": node.tag, "children": children, **start}]

@@ -1,0 +1,45 @@
+"""Reads the stack traces that exporters leave on nodes."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from typing import NamedTuple
+
+_PYTHON = re.compile(r'\s*File "(?P<file>.+)", line (?P<line>\d{1,9})(?:, in (?P<function>.+))?')
+_TORCHSCRIPT = re.compile(r"(?P<file>.+(?:\.py|>))\((?P<line>\d{1,9})\): (?P<function>\S+)")
+_UNDERLINE = re.compile(r"\s*[~^]+\s*")
+_PLUMBING = re.compile(r"(^|/)torch/(nn/modules/module\.py|jit/|onnx/|_dynamo/|_?export/|fx/)")
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+    code: str
+
+    @property
+    def is_plumbing(self) -> bool:
+        """Whether it is PyTorch's own dispatch or export code, which says nothing about the model."""
+        return _PLUMBING.search(self.file.replace("\\", "/")) is not None
+
+
+def parse_trace(text: str) -> list[Frame]:
+    """The frames, outermost first; none when the text is not a stack trace."""
+    lines = [line for line in text.splitlines() if line.strip() and not _UNDERLINE.fullmatch(line)]
+    if not lines:
+        return []
+    pattern = _PYTHON if _PYTHON.fullmatch(lines[0]) else _TORCHSCRIPT
+    found: list[tuple[re.Match[str], list[str]]] = []
+    for line in lines:
+        if match := pattern.fullmatch(line):
+            found.append((match, []))
+        elif found:
+            found[-1][1].append(line)
+        else:
+            return []
+    frames = [
+        Frame(match["file"], int(match["line"]), match["function"] or "", textwrap.dedent("\n".join(code)))
+        for match, code in found
+    ]
+    return frames if pattern is _PYTHON else frames[::-1]
