@@ -1,0 +1,38 @@
+"""Layered layout of one piece: sized items and links in, positions and routes out.
+
+It knows nothing of models. `plan` needs only the wiring, so a piece learns which of its links
+are drawn before the pieces inside it are sized; `place` then needs the sizes. Both remember their
+answers, so identical pieces share one layout.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from viewer.diagram.layout.bands import position_cells
+from viewer.diagram.layout.detach import keep_links
+from viewer.diagram.layout.grid import build_grid
+from viewer.diagram.layout.problem import Item, Layout, Link, Plan, Spacing, Wiring
+from viewer.diagram.layout.rank import rank_items
+from viewer.diagram.layout.route import route
+
+__all__ = ["Item", "Layout", "Link", "Plan", "Spacing", "Wiring", "place", "plan"]
+
+
+@lru_cache(maxsize=1024)
+def plan(wiring: Wiring) -> Plan:
+    ranks = rank_items(wiring)
+    return Plan(wiring, ranks, keep_links(wiring.links, ranks))
+
+
+@lru_cache(maxsize=1024)
+def place(planned: Plan, items: tuple[Item, ...], inlets: tuple[int, ...], spacing: Spacing) -> Layout:
+    """`inlets` has one for each link."""
+    if any(inlets):
+        links = tuple(
+            Link(*link[:3], inlet) for link, inlet in zip(planned.wiring.links, inlets, strict=True)
+        )
+        planned = Plan(planned.wiring._replace(links=links), planned.ranks, planned.kept)
+    grid = build_grid(planned, items)
+    position_cells(grid)
+    return route(planned, items, grid, spacing)

@@ -1,0 +1,40 @@
+"""Chooses the links that are drawn. Masks and shared values would otherwise cross every rank."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from viewer.diagram.layout.problem import Link
+
+_MOST_PASSING, _LONGEST_SPAN = 10, 40
+_FEW_PASSING, _LONGEST_LONE_SPAN = 4, 120
+_HUB_READERS, _LONGEST_HUB_SPAN = 8, 6
+_MOST_ARRIVING = 48
+
+
+def keep_links(links: Sequence[Link], ranks: list[int]) -> list[bool]:
+    """Shortest first, while there is room. Links from one outlet share a trunk, which counts once."""
+    spans = [ranks[link.target] - ranks[link.source] for link in links]
+    readers = Counter(link[:2] for link in links)
+    arriving = [0] * len(ranks)
+    passing = [0] * (max(ranks, default=0) + 1)
+    trunk_ends: dict[tuple[int, int], int] = {}
+    kept = [False] * len(links)
+    for index in sorted(range(len(links)), key=spans.__getitem__):
+        source, outlet, target, _ = links[index]
+        span = spans[index]
+        if not 0 < span <= _LONGEST_LONE_SPAN or arriving[target] >= _MOST_ARRIVING:
+            continue
+        if span > 1:
+            if span > _LONGEST_HUB_SPAN and readers[source, outlet] > _HUB_READERS:
+                continue
+            start, end = trunk_ends.get((source, outlet), ranks[source] + 1), ranks[target]
+            limit = _MOST_PASSING if span <= _LONGEST_SPAN else _FEW_PASSING
+            if max(passing[start:end], default=0) >= limit:
+                continue
+            passing[start:end] = [count + 1 for count in passing[start:end]]
+            trunk_ends[source, outlet] = end
+        kept[index] = True
+        arriving[target] += 1
+    return kept

@@ -1,0 +1,82 @@
+"""The ranks as rows of cells, with a waypoint wherever a link passes a rank.
+
+Every step then joins neighbouring rows, and no link can run through an item.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from viewer.diagram.layout.problem import Item, Plan
+
+CELL_GAP = 18
+
+# How much each kind of step wants to be vertical.
+_PLAIN_WEIGHT, _TRUNK_END_WEIGHT, _SPINE_WEIGHT, _TRUNK_WEIGHT = 2, 1, 12, 16
+
+
+class Step(NamedTuple):
+    source: Cell
+    source_offset: int
+    target_offset: int
+    weight: int
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    width: int
+    item: int = -1
+    """-1 for a waypoint."""
+    steps: list[Step] = field(default_factory=list)
+    """From the row above."""
+    x: int = 0
+
+
+@dataclass(slots=True)
+class Grid:
+    rows: list[list[Cell]]
+    cells: list[Cell]
+    """By item."""
+    trunks: dict[tuple[int, int], list[Cell]]
+    """For an item's outlet, its waypoints from the next rank on."""
+
+
+def build_grid(plan: Plan, items: Sequence[Item]) -> Grid:
+    ranks = plan.ranks
+    cells = [Cell(item.reserve, index) for index, item in enumerate(items)]
+    grid = Grid([[] for _ in range(max(ranks, default=-1) + 1)], cells, {})
+    for cell, rank in zip(cells, ranks, strict=True):
+        grid.rows[rank].append(cell)
+    links = [link for link, kept in zip(plan.wiring.links, plan.kept, strict=True) if kept]
+    spine = _longest_path(ranks, [(link.source, link.target) for link in links])
+    for source, outlet, target, inlet in links:
+        above, offset = cells[source], items[source].outlets[outlet]
+        weight = _SPINE_WEIGHT if spine.get(target) == source else _PLAIN_WEIGHT
+        passed = ranks[target] - ranks[source] - 1
+        if passed:
+            trunk = grid.trunks.setdefault((source, outlet), [])
+            while len(trunk) < passed:
+                step = Step(trunk[-1], 0, 0, _TRUNK_WEIGHT) if trunk else Step(above, offset, 0, 1)
+                trunk.append(Cell(2, steps=[step]))
+                grid.rows[ranks[source] + len(trunk)].append(trunk[-1])
+            above, offset, weight = trunk[passed - 1], 0, _TRUNK_END_WEIGHT
+        inlets = items[target].inlets
+        cells[target].steps.append(Step(above, offset, inlets[inlet] if inlets else 0, weight))
+    return grid
+
+
+def _longest_path(ranks: list[int], pairs: list[tuple[int, int]]) -> dict[int, int]:
+    """For each item on it, the item before."""
+    lengths = [0] * len(ranks)
+    previous: dict[int, int] = {}
+    for source, target in sorted(pairs, key=lambda pair: ranks[pair[1]]):
+        if lengths[source] + 1 > lengths[target]:
+            lengths[target], previous[target] = lengths[source] + 1, source
+    path = {}
+    item = max(range(len(ranks)), key=lengths.__getitem__, default=0)
+    while item in previous:
+        path[item] = previous[item]
+        item = previous[item]
+    return path

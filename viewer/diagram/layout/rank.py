@@ -1,0 +1,132 @@
+"""Gives each item its row."""
+
+from __future__ import annotations
+
+from viewer.diagram.layout.problem import Wiring
+
+WIDEST_RANK = 32
+_LONGEST_RISE = 14
+"""An item with more slack than this belongs with its reader, as a mask's slice does in each layer."""
+
+
+def rank_items(wiring: Wiring) -> list[int]:
+    """Links point to a higher rank, except those that close a cycle."""
+    first, end = wiring.entries, wiring.count - wiring.exits
+    before: list[list[int]] = [[] for _ in range(wiring.count)]
+    fed_by_entry, feeds_exit = set(), set()
+    for source, target in dict.fromkeys((link.source, link.target) for link in wiring.links):
+        if source < first:
+            fed_by_entry.add(target)
+        elif target >= end:
+            feeds_exit.add(source)
+        else:
+            before[target].append(source)
+    order = _depth_first_order(range(first, end), before)
+    after: list[list[int]] = [[] for _ in range(wiring.count)]
+    for item in order:
+        for source in before[item]:
+            after[source].append(item)
+
+    ranks = [0] * wiring.count
+    _as_late_as_possible(order, before, after, ranks)
+    _raise_short_branches(order, before, after, fed_by_entry, ranks)
+    _wrap_wide_ranks(order, before, after, fed_by_entry, ranks)
+
+    used = sorted({ranks[item] for item in order})
+    packed = {rank: index + (first > 0) for index, rank in enumerate(used)}
+    last = len(used) + (first > 0)
+    return [0] * first + [packed[ranks[item]] for item in range(first, end)] + [last] * wiring.exits
+
+
+def _depth_first_order(items: range, before: list[list[int]]) -> list[int]:
+    """Producers first, one branch at a time. Removes from `before` the links that close a cycle."""
+    read = {source for item in items for source in before[item]}
+    unseen, active, done = 0, 1, 2
+    states = [unseen] * len(before)
+    order = []
+    # What is left after the sinks lies on a cycle, which is best entered at its last item.
+    for root in [item for item in items if item not in read] + list(reversed(items)):
+        if states[root] != unseen:
+            continue
+        states[root] = active
+        stack = [(root, iter(tuple(before[root])))]
+        while stack:
+            item, sources = stack[-1]
+            for source in sources:
+                if states[source] == active:
+                    before[item].remove(source)
+                elif states[source] == unseen:
+                    states[source] = active
+                    stack.append((source, iter(tuple(before[source]))))
+                    break
+            else:
+                states[item] = done
+                order.append(item)
+                stack.pop()
+    return order
+
+
+def _as_late_as_possible(
+    order: list[int], before: list[list[int]], after: list[list[int]], ranks: list[int]
+) -> None:
+    for item in order:
+        if before[item]:
+            ranks[item] = max([ranks[source] for source in before[item]]) + 1
+    for item in reversed(order):
+        if after[item]:
+            ranks[item] = min([ranks[target] for target in after[item]]) - 1
+
+
+def _raise_short_branches(
+    order: list[int],
+    before: list[list[int]],
+    after: list[list[int]],
+    fed_by_entry: set[int],
+    ranks: list[int],
+) -> None:
+    """Starts parallel branches level with each other. Sources do not count: they follow their readers."""
+    for item in order:
+        anchors = [ranks[source] for source in before[item] if before[source] or source in fed_by_entry]
+        if anchors:
+            highest = max(anchors) + 1
+        elif item in fed_by_entry:
+            highest = 1 if before[item] else 0
+        else:
+            continue
+        if not after[item] or ranks[item] - highest <= _LONGEST_RISE:
+            ranks[item] = highest
+    for item in order:
+        if after[item] and not before[item] and item not in fed_by_entry:
+            ranks[item] = min([ranks[target] for target in after[item]]) - 1
+
+
+def _wrap_wide_ranks(
+    order: list[int],
+    before: list[list[int]],
+    after: list[list[int]],
+    fed_by_entry: set[int],
+    ranks: list[int],
+) -> None:
+    """Moves what does not fit down to the next rank with room, and all that reads it along with it."""
+    filled: dict[int, int] = {}
+    next_free: dict[int, int] = {}
+    for item in order:
+        rank = max([ranks[item], *[ranks[source] + 1 for source in before[item]]])
+        full = []
+        while rank in next_free:
+            full.append(rank)
+            rank = next_free[rank]
+        next_free.update(dict.fromkeys(full, rank))
+        ranks[item] = rank
+        filled[rank] = filled.get(rank, 0) + 1
+        if filled[rank] == WIDEST_RANK:
+            next_free[rank] = rank + 1
+    if not next_free:
+        return
+    for item in order:
+        if after[item] and not before[item] and item not in fed_by_entry:
+            rank = min(ranks[target] for target in after[item]) - 1
+            if filled.get(rank, 0) < 2 * WIDEST_RANK:
+                filled[ranks[item]] -= 1
+                filled[rank] = filled.get(rank, 0) + 1
+                ranks[item] = rank

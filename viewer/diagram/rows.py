@@ -1,0 +1,158 @@
+"""The rows of a box: its folded inputs and the attributes worth a glance.
+
+A row's room comes from structure and stored weights alone, so better shapes never move a box.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.wiring import attribute_seen_from
+from viewer.diagram.dims import fit_dims, fit_list
+from viewer.diagram.fit import columns, fit, short_name
+from viewer.diagram.fold import Folding
+from viewer.diagram.scene import Row
+from viewer.model import Attribute, Calls, Node, Tensor, Value
+from viewer.model.dtypes import 
+from viewer.model.text import element_text, shape_text
+
+_LONGEST_NAME, _LONGEST_TEXT = 20, 30
+_MOST_SHOWN_ELEMENTS = 8
+_MOST_ATTRIBUTES = 4
+_NEUTRAL: dict[str, object] = {
+    **dict.fromkeys(("dilations", "strides", "group"), 1),
+    **dict.fromkeys(("pads", "output_padding", "allowzero", "ceil_mode", "transA", "transB"), 0),
+    "auto_pad": "NOTSET",
+}
+_MINOR = frozenset(
+    """epsilon momentum stash_type spatial is_test consumed_inputs storage_order noop_with_empty_axes saturate
+    training_mode cubic_coeff_a select_last_index""".split()  # noqa: SIM905
+)
+
+
+class RowPlan(NamedTuple):
+    name: str
+    text: str
+    key: str = ""
+    room: int = 0
+    """For a computed value, the columns kept for what the shapes will tell; `text` is the fallback."""
+    value: Value | None = None
+    suffix: str = ""
+
+    @property
+    def columns(self) -> int:
+        return columns(self.name) + 1 + (self.room or columns(self.text))
+
+
+def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
+    name = fit(name, _LONGEST_NAME)
+    stored = _stored_text(value)
+    if stored is not None:
+        return RowPlan(name, stored, key)
+    producer = value.producer
+    assert producer is not None
+    origins = folding.origins(value)
+    if origins:
+        room = min(8 + 8 * len(producer.inputs), 38) if producer.op_type == "Concat" else 24
+        return RowPlan(name, fit("from shape of " + short_name(origins[0].name), room), key, room, value)
+    maker = fit(producer.op_type.removesuffix("Linear"), 14)
+    suffix = "" if producer.op_type == "ConstantOfShape" else " " + maker
+    return RowPlan(name, fit("from " + maker, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix)
+
+
+def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
+    value = row.value
+    if value is None:
+        return Row(row.name, row.text, row.key)
+    contents, value_type = shapes.contents(value, calls), shapes.of(value, calls)
+    shape = value_type.shape if value_type else None
+    if contents is not None and any(dim is not None for dim in contents) and shape is not None and len(shape) < 2:
+        text = fit_dims(contents, row.room - 2 * bool(shape))
+        return Row(row.name, "= " + (text if shape else text[1:-1]), row.key)
+    if shape is None or folding.origins(value):
+        return Row(row.name, row.text, row.key)
+    text = fit_dims(shape, row.room - len(row.suffix)) if shape else "scalar"
+    return Row(row.name, text + row.suffix, row.key)
+
+
+def attribute_rows(node: Node, calls: Calls) -> list[RowPlan]:
+    rows = []
+    for written in node.attributes:
+        if written.name in _MINOR and not node.domain:
+            continue
+        attribute = attribute_seen_from(written, node, calls) if written.reference else written
+        text = None if attribute is None or _is_neutral(attribute, node) else _attribute_text(attribute, node)
+        if text is not None:
+            rows.append(RowPlan(fit(written.name, _LONGEST_NAME), text))
+            if len(rows) == _MOST_ATTRIBUTES:
+                break
+    return rows
+
+
+def tensor_text(tensor: Tensor) -> str:
+    """The elements after `=` when they are few, else the shape."""
+    if len(tensor.shape) < 2 and tensor.count <= _MOST_SHOWN_ELEMENTS:
+        elements = tensor.elements()
+        if elements is not None:
+            texts = [element_text(element) for element in elements]
+            text = f"= [{', '.join(texts)}]" if tensor.shape else f"= {''.join(texts)}"
+            if columns(text) <= _LONGEST_TEXT or tensor.dtype == "string":
+                return fit(text, _LONGEST_TEXT)
+    return fit_dims(tensor.shape, _LONGEST_TEXT) if tensor.shape else "scalar"
+
+
+def _stored_text(value: Value) -> str | None:
+    producer = value.producer
+    if producer is None:
+        return tensor_text(value.initializer) if value.initializer else ""
+    if producer.op_type != "Constant" or producer.domain:
+        return None
+    return next(filter(None, (_attribute_text(a, producer) for a in producer.attributes)), "constant")
+
+
+def _guess_room(producer: Node) -> int:
+    """Enough for the shape of the weight at the start of a short chain, with a few more dims of 1."""
+    node: Node | None = producer
+    for _ in range(4):
+        first = node.inputs[0] if node and node.inputs else None
+        if node is None or first is None:
+            break
+        if first.initializer is not None:
+            is_shape = node.op_type == "ConstantOfShape"
+            dims = first.initializer.elements() if is_shape else first.initializer.shape
+            extra = 0 if is_shape and node is producer else 6
+            return min(len(shape_text([int(dim) for dim in dims or () if isinstance(dim, int)])) + extra, 30)
+        node = first.producer
+    return 16
+
+
+def _is_neutral(attribute: Attribute, node: Node) -> bool:
+    if node.domain or attribute.reference:
+        return False
+    if node.op_type == "Gemm" and attribute.name in ("alpha", "beta"):
+        return bool(attribute.value == 1)
+    if attribute.name not in _NEUTRAL:
+        return False
+    values = attribute.value if attribute.type == "ints" else [attribute.value]
+    return all(value == _NEUTRAL[attribute.name] for value in values)
+
+
+def _attribute_text(attribute: Attribute, node: Node) -> str | None:
+    value = attribute.value
+    if attribute.reference:
+        return fit("= @" + attribute.reference, _LONGEST_TEXT)
+    if isinstance(value, Tensor):
+        return tensor_text(value)
+    if attribute.type == "int" and attribute.name in ("to", "dtype", "output_dtype") and not node.domain:
+        return f"= {.get(value, value)}"
+    if isinstance(value, str):
+        return fit("= " + (value or '""'), _LONGEST_TEXT)
+    if isinstance(value, int | float):
+        return "= " + element_text(value)
+    if attribute.type in ("ints", "floats", "strings") and isinstance(value, Sequence):
+        if len(value) > 2 * _MOST_SHOWN_ELEMENTS:
+            return f"{len(value):,} values"
+        return "= " + fit_list([fit(element_text(item), 20) for item in value], _LONGEST_TEXT - 2)
+    return None

@@ -1,0 +1,43 @@
+"""A box before it has a place: what it says, what it reads and makes, and what is inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from viewer.diagram.rows import RowPlan
+from viewer.diagram.scene import BoxKind
+from viewer.model import Calls, Value
+
+
+@dataclass(eq=False, slots=True)
+class Wire:
+    """A value, as seen from some calls. There is one object for each key."""
+
+    key: str
+    value: Value
+    calls: Calls
+
+
+class Intake(NamedTuple):
+    wire: Wire
+    operand: str = ""
+    """The parameter's name, where the order of the operands matters."""
+    slot: int = 0
+    dashed: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Unit:
+    kind: BoxKind
+    key: str
+    title: str
+    family: str = ""
+    note: str = ""
+    rows: Sequence[RowPlan] = ()
+    calls: Calls = ()
+    reads: Sequence[Intake] = ()
+    makes: Sequence[Wire] = ()
+    inside: Callable[[], list[Unit]] | None = None
+    enter: str = ""
