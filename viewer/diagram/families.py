@@ -24,9 +24,9 @@ _MEMBERS = {
     "shape": """Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Shape Size DepthToSpace SpaceToDepth
         Identity Cast CastLike Col2Im""",
     "data": """Concat Split Slice Pad Gather GatherElements GatherND Scatter ScatterElements ScatterND Compress
-        NonZero Unique OneHot Trilu ReverseSequence CenterCropPad TensorScatter SequenceAt SequenceConstruct
-        SequenceEmpty SequenceErase SequenceInsert SequenceLength SplitToSequence ConcatFromSequence Optional
-        OptionalGetElement OptionalHasElement""",
+        NonZero Unique OneHot Trilu ReverseSequence CenterCropPad TensorScatter SequenceAt
+        SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SplitToSequence
+        ConcatFromSequence Optional OptionalGetElement OptionalHasElement""",
     "quantize": "QuantizeLinear DequantizeLinear DynamicQuantizeLinear",
     "attention": """Attention MultiHeadAttention GroupQueryAttention PagedAttention LinearAttention QAttention
         RotaryEmbedding""",

@@ -124,6 +124,7 @@ class Folding:
         """A value that is read only for its shape would look dead, so it leads to where that shape goes."""
         hidden = self.hidden
         for value in model.values:
-            if value.uses and value not in self._results and not self.is_row(value):
-                if all(use.node in hidden for use in value.uses):
-                    self._measured.setdefault(self.host(value.uses[0].node), []).append(value)
+            if not value.uses or value in self._results or self.is_row(value):
+                continue
+            if all(use.node in hidden for use in value.uses):
+                self._measured.setdefault(self.host(value.uses[0].node), []).append(value)

@@ -15,7 +15,7 @@ from viewer.diagram.fit import columns, fit, short_name
 from viewer.diagram.fold import Folding
 from viewer.diagram.scene import Row
 from viewer.model import Attribute, Calls, Node, Tensor, Value
-from viewer.model.dtypes import 
+from viewer.model.dtypes import DTYPES
 from viewer.model.text import element_text, shape_text
 
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
@@ -59,7 +59,9 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
         return RowPlan(name, fit("from shape of " + short_name(origins[0].name), room), key, room, value)
     maker = fit(producer.op_type.removesuffix("Linear"), 14)
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + maker
-    return RowPlan(name, fit("from " + maker, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix)
+    return RowPlan(
+        name, fit("from " + maker, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix
+    )
 
 
 def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
@@ -68,7 +70,12 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> 
         return Row(row.name, row.text, row.key)
     contents, value_type = shapes.contents(value, calls), shapes.of(value, calls)
     shape = value_type.shape if value_type else None
-    if contents is not None and any(dim is not None for dim in contents) and shape is not None and len(shape) < 2:
+    if (
+        contents is not None
+        and any(dim is not None for dim in contents)
+        and shape is not None
+        and len(shape) < 2
+    ):
         text = fit_dims(contents, row.room - 2 * bool(shape))
         return Row(row.name, "= " + (text if shape else text[1:-1]), row.key)
     if shape is None or folding.origins(value):
@@ -146,7 +153,7 @@ def _attribute_text(attribute: Attribute, node: Node) -> str | None:
     if isinstance(value, Tensor):
         return tensor_text(value)
     if attribute.type == "int" and attribute.name in ("to", "dtype", "output_dtype") and not node.domain:
-        return f"= {.get(value, value)}"
+        return f"= {DTYPES.get(value, value)}"
     if isinstance(value, str):
         return fit("= " + (value or '""'), _LONGEST_TEXT)
     if isinstance(value, int | float):
