@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Tree = list[str | dict[str, Any]]
 """Text, and elements with `tag`, `children` and perhaps `href` or `start`."""
 
+_DEEPEST = 20
 _SAFE_LINKS = ("https://", "http://", "mailto:")
 
 
@@ -22,7 +23,11 @@ def markdown_tree(text: str, *, has_formulas: bool = False) -> Tree:
     """
     from markdown_it.tree import SyntaxTreeNode
 
-    return _children(SyntaxTreeNode(_parser().parse(text)), has_formulas)
+    tokens = _parser().parse(text)
+    # The parser bounds the nesting of blocks, but not that of emphasis.
+    if any(child.level > _DEEPEST for token in tokens for child in token.children or ()):
+        return [{"tag": "pre", "children": [text]}]
+    return _children(SyntaxTreeNode(tokens), has_formulas)
 
 
 @cache
@@ -45,9 +50,6 @@ def _convert(node: SyntaxTreeNode, has_formulas: bool) -> Tree:
         return [{"tag": "code", "children": [node.content]}]
     if node.type in ("fence", "code_block"):
         return [{"tag": "pre", "children": [node.content.rstrip("\n")]}]
-    # Emphasis nests without bound, and all that matters so deep is the text.
-    if node.level > 16:
-        return ["".join(token.content for token in node.to_tokens())]
     children = _children(node, has_formulas)
     if node.type == "em" and has_formulas:
         return [node.markup, *children, node.markup]
