@@ -23,8 +23,8 @@ _MEMBERS = {
         BitwiseAnd BitwiseOr BitwiseXor BitwiseNot""",
     "shape": """Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Shape Size DepthToSpace SpaceToDepth
         Identity Cast CastLike Col2Im""",
-    "data": """Concat Split Slice Pad Gather GatherElements GatherND Scatter ScatterElements ScatterND Compress
-        NonZero Unique OneHot Trilu ReverseSequence CenterCropPad TensorScatter SequenceAt
+    "data": """Concat Split Slice Pad Gather GatherElements GatherND Scatter ScatterElements ScatterND
+        Compress NonZero Unique OneHot Trilu ReverseSequence CenterCropPad TensorScatter SequenceAt
         SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SplitToSequence
         ConcatFromSequence Optional OptionalGetElement OptionalHasElement""",
     "quantize": "QuantizeLinear DequantizeLinear DynamicQuantizeLinear",

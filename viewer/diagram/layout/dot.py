@@ -36,7 +36,8 @@ def position_with_dot(above: list[Cell], band: list[list[Cell]]) -> bool:
     if _ABOVE in centres:
         shift = origin + centre_above - centres[_ABOVE]
     else:
-        shift = (origin + above[-1].x) // 2 - centres["0"] if above else 0
+        first_row = [centres[str(index)] for index in range(len(band[0]))]
+        shift = (origin + above[-1].x - min(first_row) - max(first_row)) // 2 if above else 0
     for index, cell in enumerate(cells):
         cell.x = centres[str(index)] + shift
     return True
