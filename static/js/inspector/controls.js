@@ -5,7 +5,6 @@ import { h, icon, iconButton } from "viewer/shell/dom";
 /** @import { Host, Link } from "viewer/inspector/types" */
 
 const LONGEST_NAME = 400;
-const KEPT_TAIL = 16;
 
 /**
  * Control characters, which a browser would drop or obey, as escapes.
@@ -35,20 +34,18 @@ export function breakable(text) {
 }
 
 /**
- * A name on one line. It loses its middle when there is no room, since names differ at their ends.
+ * A name on one line. It loses its start when there is no room, since paths differ at their ends.
  * @param {Link} link
  * @param {Host} host
  */
 export function nameLink(link, host) {
   const name = shortened(link.name);
-  const characters = [...name];
-  const cut = characters.length > KEPT_TAIL + 4 ? -KEPT_TAIL : characters.length;
   const button = h(
     "button",
     { class: "ins-link", type: "button", title: name, onclick: () => host.goTo(link.key) },
     link.operator && h("span", { class: "ins-operator" }, shortened(link.operator)),
-    h("span", { class: "ins-head" }, name || link.operator ? characters.slice(0, cut).join("") : "(unnamed)"),
-    h("span", { class: "ins-tail" }, characters.slice(cut).join("")),
+    (name || !link.operator) &&
+      h("span", { class: "ins-path" }, h("bdi", { dir: "ltr" }, name || "(unnamed)")),
   );
   return h("span", { class: "ins-name" }, button, link.name && copyButton("Copy name", () => link.name));
 }

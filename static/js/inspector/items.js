@@ -7,6 +7,8 @@ import { h, icon } from "viewer/shell/dom";
 
 /** @import { Entry, Fold, Frame, Host, Item, More, Notice, Prose, Tie } from "viewer/inspector/types" */
 
+const LONGEST_SIDE_LABEL = 14;
+
 /** @type {Record<Item["type"], (item: any, host: Host) => HTMLElement>} */
 const ROWS = {
   fact: factRow,
@@ -31,6 +33,7 @@ export function rows(items, host) {
  * @param {Host} host
  */
 function entryRow(entry, host) {
+  const layout = !entry.label ? " ins-block" : entry.label.length > LONGEST_SIDE_LABEL ? " ins-stacked" : "";
   const about = [
     entry.detail && h("span", { class: "ins-detail" }, visible(entry.detail)),
     entry.contents && h("span", { class: "ins-contents" }, `= ${visible(entry.contents)}`),
@@ -38,7 +41,7 @@ function entryRow(entry, host) {
   ].filter(Boolean);
   return h(
     "div",
-    { class: `ins-row ins-entry${entry.label ? "" : " ins-block"}`, "data-label": entry.label },
+    { class: `ins-row ins-entry${layout}`, "data-label": entry.label },
     entry.label && h("div", { class: "ins-label", title: entry.hint }, shortened(entry.label)),
     h(
       "div",

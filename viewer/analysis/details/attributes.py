@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from onnx import TensorProto, helper
@@ -24,7 +24,7 @@ _ELEMENT_TYPE_ATTRIBUTES = frozenset(
 def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
     """Graphs are left to their own section."""
     given = {attribute.name for attribute in node.attributes}
-    rows = [
+    rows: list[Callable[[], Row]] = [
         partial(_given_row, context, node, found, doc) for found in node.attributes if not _is_graph(found)
     ]
     for name, default in _defaults(node, doc).items():

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from viewer.analysis.details.items import Link
+from viewer.analysis.weights import weights
 from viewer.model import Calls, Graph, Keys, Model, Node, Value
+from viewer.model.collector import collector_paused
 
 if TYPE_CHECKING:
     from viewer.analysis.shapes import Shapes
@@ -31,12 +34,21 @@ class Index:
             self.input_slots.update((value, slot) for slot, value in enumerate(graph.inputs))
             for slot, value in enumerate(graph.outputs):
                 self.output_slots.setdefault(value, []).append((graph, slot))
-        counted = (graph for graph in model.graphs if graph.top.kind != "function")
-        self.operators = Counter(
-            (n.domain, n.op_type) for graph in counted for n in graph.nodes
-        ).most_common()
-        self.summary: dict[str, Any] | None = None
-        """Filled in by the model's panel, which alone needs it."""
+        self.nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
+        """Those of the main graph and the graphs nested in it."""
+        self.operators = Counter((node.domain, node.op_type) for node in self.nodes).most_common()
+        self._model = model
+
+    @cached_property
+    def weight_totals(self) -> tuple[int, int]:
+        """The elements and the bytes of all weights."""
+        with collector_paused():
+            stored = list(weights(self._model))
+        return sum(weight.elements for weight in stored), sum(weight.nbytes or 0 for weight in stored)
+
+    @cached_property
+    def generators(self) -> list[Node]:
+        return [node for node in self.nodes if node.op_type == "ConstantOfShape"]
 
 
 # A model's Keys live exactly as long as it does.

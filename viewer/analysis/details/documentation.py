@@ -16,7 +16,7 @@ from viewer.analysis.operators.docs import AttributeDoc, OperatorDoc, ParameterD
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.model import Node
 
-_FIRST_SENTENCE = re.compile(r".{12,200}?(?<!e\.g)(?<!i\.e)\.(?= |$)")
+_FIRST_SENTENCE = re.compile(r".{12,150}?(?<!e\.g)(?<!i\.e)\.(?= |$)")
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from viewer.analysis.details.context import Context, graph_name
 from viewer.analysis.details.items import Entry, Link, Tie
-from viewer.analysis.details.literals import elements_text
+from viewer.analysis.details.literals import elements_text, literal_text
 from viewer.analysis.wiring import body_inputs, body_outputs
 from viewer.model import Graph, Node, Tensor, Value
 from viewer.model.text import element_text, shape_text, type_text
@@ -31,7 +31,7 @@ def value_entry(
         label,
         context.link(value),
         detail=type_text(context.shapes.of(value, context.calls)),
-        contents=_contents(context, value),
+        contents=short_contents(context, value),
         note=denotations(value),
         tag=_tag(value),
         hint=hint,
@@ -57,6 +57,8 @@ def denotations(value: Value) -> str:
 def source_ties(context: Context, value: Value) -> list[Tie]:
     if value.producer is not None:
         return [Tie("in", link=context.link(value.producer))]
+    if value.is_input and value.graph.kind == "main":
+        return [Tie("in", "model input")]
     slot = context.index.input_slots.get(value)
     return [] if slot is None else input_ties(context, value.graph, slot)
 
@@ -68,9 +70,11 @@ def reader_ties(context: Context, value: Value) -> list[Tie]:
     ties = [Tie("out", link=context.link(node)) for node in dict.fromkeys(use.node for use in shown)]
     if len(shown) < len(uses):
         ties.append(Tie("out", link=Link("", context.link(value).key, f"{len(uses) - len(shown):,} more")))
-    for graph, _ in context.index.output_slots.get(value, ())[:_FEW_TIES]:
-        is_main = graph.kind == "main"
-        ties.append(Tie("out", "model output") if is_main else Tie("out", "output of", context.link(graph)))
+    for graph, slot in context.index.output_slots.get(value, ())[:_FEW_TIES]:
+        if graph.kind == "main":
+            ties.append(Tie("out", "model output"))
+        else:
+            ties += output_ties(context, graph, slot) or [Tie("out", "output of", context.link(graph))]
     return ties or [Tie("out", "never read")]
 
 
@@ -114,10 +118,15 @@ def inner_ties(context: Context, node: Node, slot: int) -> list[Tie]:
         return [Tie("in", "inside", context.through((*context.calls, node)).link(inner))] if inner else []
     return [
         Tie("in", graph_name(graph).removesuffix("_branch"), context.link(value))
-        for graph in node.subgraphs
+        for graph in ordered_subgraphs(node)
         for value, binding in zip(graph.outputs, body_outputs(graph), strict=True)
         if binding.slot == slot
     ]
+
+
+def ordered_subgraphs(node: Node) -> list[Graph]:
+    """Files mostly store the else branch first, in the order of the alphabet."""
+    return sorted(node.subgraphs, key=lambda graph: graph.parent_attribute == "else_branch")
 
 
 def _uncarried_inputs(node: Node) -> int:
@@ -135,12 +144,15 @@ def _constant_of(value: Value) -> object:
     return node.attributes[0].value if node is not None and is_constant and node.attributes else None
 
 
-def _contents(context: Context, value: Value) -> str:
+def short_contents(context: Context, value: Value) -> str:
+    """Its elements, when they are known and fit on a line or two."""
     tensor, constant = held_tensor(value), _constant_of(value)
     if tensor is not None:
         text = elements_text(tensor, one_line=True) if tensor.count <= 16 else ""
     elif isinstance(constant, int | float | str):
         text = element_text(constant)
+    elif isinstance(constant, Sequence) and len(constant) <= 16:
+        text = f"[{', '.join(map(literal_text, constant))}]"
     else:
         text = computed_text(context, value)
     return text if len(text) <= _SHORT_CONTENTS else ""

@@ -13,7 +13,7 @@ from viewer.analysis.details.items import Entry, Fact, Notice
 from viewer.analysis.details.literals import size_fact, text_row
 from viewer.analysis.details.nesting import graph_entry
 from viewer.analysis.details.panel import Panel, Row, Section, fixed, listing
-from viewer.analysis.summary import summarize
+from viewer.analysis.weights import generated_parameters
 from viewer.model import Model, Value
 from viewer.model.text import count_text
 
@@ -82,13 +82,13 @@ def _semantic_version(number: int) -> str:
 
 def _totals(context: Context) -> Iterator[Fact]:
     index = context.index
-    summary = index.summary = index.summary or summarize(context.source, context.shapes)
-    nested = summary["nodes"] - len(context.source.model.main.nodes)
-    yield Fact("nodes", f"{summary['nodes']:,}", note=f"{nested:,} in nested graphs" if nested > 0 else "")
-    yield _count("parameters", int(summary["parameters"]))
-    if generated := int(summary["generated_parameters"] or 0):
+    parameters, weight_bytes = index.weight_totals
+    nested = len(index.nodes) - len(context.source.model.main.nodes)
+    yield Fact("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
+    yield _count("parameters", parameters)
+    if generated := generated_parameters(index.generators, context.shapes):
         yield _count("generated", generated, "Parameters that ConstantOfShape makes when the model runs.")
-    yield size_fact("weights", int(summary["weight_bytes"]))
+    yield size_fact("weights", weight_bytes)
     yield size_fact("file", context.source.file_size)
 
 

@@ -13,7 +13,14 @@ from viewer.analysis.details.documentation import (
     operator_notices,
     operator_summary,
 )
-from viewer.analysis.details.entries import held_tensor, inner_ties, reader_ties, source_ties, value_entry
+from viewer.analysis.details.entries import (
+    held_tensor,
+    inner_ties,
+    ordered_subgraphs,
+    reader_ties,
+    source_ties,
+    value_entry,
+)
 from viewer.analysis.details.items import Entry, Fact
 from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
@@ -38,7 +45,9 @@ def node_panel(context: Context, key: str) -> Panel | None:
         sections=[
             _overview(context, node, doc),
             _function(context, node),
-            listing("subgraphs", "Subgraphs", node.subgraphs, lambda graph: graph_entry(context, graph)),
+            listing(
+                "subgraphs", "Subgraphs", ordered_subgraphs(node), lambda graph: graph_entry(context, graph)
+            ),
             attributes_section(context, node, doc),
             _tensor(node),
             _inputs(context, node, doc),

@@ -10,6 +10,7 @@ from viewer.analysis.details.entries import (
     held_tensor,
     inner_ties,
     output_ties,
+    short_contents,
     source_ties,
 )
 from viewer.analysis.details.items import Entry, Fact, Notice
@@ -27,7 +28,7 @@ def value_panel(context: Context, key: str) -> Panel | None:
     if place is None or not isinstance(value := place.part, Value):
         return None
     context, tensor = context.through(place.calls), held_tensor(value)
-    doc = "\n\n".join(dict.fromkeys(filter(None, (value.doc, tensor and tensor.doc))))
+    doc = "\n\n".join(dict.fromkeys(filter(None, (value.doc, tensor.doc if tensor else ""))))
     metadata = {**(tensor.metadata if tensor else {}), **(value.metadata or {})}
     return Panel(
         kind=_kind(context, value),
@@ -77,7 +78,9 @@ def _overview(context: Context, value: Value) -> Section:
     rows: list[Fact | None] = [Fact("type", type_text(found), tag=origin or "")]
     if value.declared is not None and type_text(value.declared) != type_text(found):
         rows.append(Fact("in the file", type_text(value.declared)))
-    if held_tensor(value) is None and (computed := computed_text(context, value)):
+    if held_tensor(value) is None and (
+        computed := short_contents(context, value) or computed_text(context, value)
+    ):
         rows.append(Fact("value", computed))
     if denoted := denotations(value):
         rows.append(Fact("denotes", denoted))
@@ -88,7 +91,7 @@ def _maker(context: Context, value: Value) -> Section:
     node = value.producer
     if node is None:
         ties = source_ties(context, value)
-        return fixed("maker", "Comes from", [Entry(tie.word, tie.link) for tie in ties])
+        return fixed("maker", "Comes from", [Entry(tie.word, tie.link) for tie in ties if tie.link])
     slot = node.outputs.index(value)
     entry = Entry(
         _parameter(node, slot, is_input=False), context.link(node), ties=inner_ties(context, node, slot)
