@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs
+from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind
 from viewer.store.names import relative_path
@@ -59,19 +60,19 @@ class Upload:
             for file, sha256 in self._hashes.items():
                 self._blobs.adopt(file, sha256)
 
-    def supply(self, owner: str, model: Path, locations: Iterable[str]) -> int:
+    def supply(self, owner: str, model: Path, data: DataFiles) -> int:
         """Moves files to where a model looks for its missing data, and returns how many.
 
-        A file picker gives bare names, so `a.bin` can stand for the location `weights/a.bin`.
         `owner` is the id of the model's upload, which may be this one.
         """
         owner_folder = self.folder.with_name(owner)
+        names = [PurePosixPath(self._within(file)) for file in self._hashes if file != model]
         moved = 0
         with self._database.writing() as connection:
-            for location in locations:
-                wanted = _plain_location(location)
-                file = wanted and self._only_match(wanted, model)
-                if not wanted or not file or (place := model.parent / wanted) in (file, model):
+            # In the model's own upload, a file in a folder is where its sender put it.
+            for location, name in data.match(names, longer_names=owner != self.id).items():
+                file, place = self.folder / name, model.parent / location
+                if place in (file, model):
                     continue
                 try:
                     place.parent.mkdir(parents=True, exist_ok=True)
@@ -102,27 +103,5 @@ class Upload:
         self.published = True
         return entry
 
-    def _only_match(self, wanted: PurePosixPath, model: Path) -> Path | None:
-        """The one file whose path ends like the location, or is the end of it."""
-        matches = []
-        for file in self._hashes:
-            if file.name == wanted.name and file != model:
-                parts = file.relative_to(self.folder).parts
-                # Beside a model in a folder, a file of that name further away is another model's data.
-                if wanted.parts[-len(parts) :] == parts or (
-                    not model.is_relative_to(self.folder) and parts[-len(wanted.parts) :] == wanted.parts
-                ):
-                    matches.append(file)
-        return matches[0] if len(matches) == 1 else None
-
     def _within(self, file: Path) -> str:
         return file.relative_to(self.folder).as_posix()
-
-
-def _plain_location(location: str) -> PurePosixPath | None:
-    """None for a location that leaves the model's folder or cannot be stored under its own name."""
-    try:
-        path = relative_path(location)
-    except ViewerError:
-        return None
-    return path if path == PurePosixPath(location.replace("\\", "/")) else None

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, jsonify
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
+from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
 from viewer.web.access import Rule, allow
 from viewer.web.multipart import receive_files
@@ -49,7 +50,7 @@ def upload_model() -> tuple[Response, int]:
         model = choose_model(upload.files)
         target = Target(str(model), confine=True)
         try:
-            upload.supply(upload.id, model, _missing_files(target))
+            upload.supply(upload.id, model, _data_files(target))
             entry = upload.publish(model)
         except BaseException:
             pool.close(target)
@@ -70,11 +71,11 @@ def add_data_files(model_id: str) -> Response:
     target = target_of(entry)
     with site().store.upload() as upload:
         receive_files(upload)
-        missing = _missing_files(target)
-        if not upload.supply(entry.id, entry.path, missing):
-            needed = f"It needs {', '.join(missing[:5])}." if missing else "It has all its data."
+        data = _data_files(target)
+        if not upload.supply(entry.id, entry.path, data):
+            needed = f"It needs {', '.join(data.missing[:5])}." if data.missing else "It has all its data."
             raise ViewerError("not_needed", f"{entry.name} lacks none of these files. {needed}")
-    return jsonify(link_to(entry) | {"missing_files": _missing_files(target)})
+    return jsonify(link_to(entry) | {"missing_files": _data_files(target).missing})
 
 
 @routes.delete("/models/<model_id>")
@@ -106,9 +107,8 @@ def open_sample(name: str) -> tuple[Response, int]:
     return jsonify(link_to(entry)), 201
 
 
-def _missing_files(target: Target) -> list[str]:
-    missing: list[str] = json.loads(site().pool.run(target, "read"))
-    return missing
+def _data_files(target: Target) -> DataFiles:
+    return DataFiles(**json.loads(site().pool.run(target, "read")))
 
 
 def _listed(entry: Entry) -> dict[str, object] | None:

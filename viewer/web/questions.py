@@ -1,7 +1,12 @@
 """Routes that ask a model's worker something."""
 
+from contextlib import suppress
+from functools import partial
+
 from flask import Blueprint, Response, request
 
+from viewer.errors import ViewerError
+from viewer.store import Entry, Store
 from viewer.web.access import Rule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
@@ -21,8 +26,7 @@ def scene(model_id: str) -> Response:
     entry = site().store.get(model_id)
     reply = site().pool.submit(target_of(entry), "scene", request.get_data() or b"{}")
     response = encoded_json(reply.result())
-    store = site().store
-    response.call_on_close(lambda: store.mark_opened(entry))
+    response.call_on_close(partial(_remember, site().store, entry))
     return response
 
 
@@ -31,3 +35,9 @@ def scene(model_id: str) -> Response:
 def details(model_id: str) -> Response:
     target = target_of(site().store.get(model_id))
     return encoded_json(site().pool.run(target, "details", request.args.get("key", "")))
+
+
+def _remember(store: Store, entry: Entry) -> None:
+    """After the answer, so that the picture neither waits for the disk nor needs room on it."""
+    with suppress(ViewerError):
+        store.mark_opened(entry)

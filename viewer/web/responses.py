@@ -20,6 +20,7 @@ _STATUS = {
     "no_such_sample": 404,
     "not_an_upload": 409,
     "closed": 409,
+    "changed": 409,
     "too_large": 413,
     "internal": 500,
     "worker_died": 500,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from viewer.errors import ViewerError
-from viewer.workers.session import Session
+from viewer.workers.session import Session, data_locations
 
 _SCENES_KEPT = 4
 
@@ -15,8 +15,8 @@ def _json(value: object) -> bytes:
 
 
 def _read(session: Session) -> bytes:
-    """Fails if the model is unreadable. Answers with the locations of the data files it lacks."""
-    return _json(session.source.missing_files)
+    """Fails if the model is unreadable. Answers with the locations of its data files."""
+    return _json({"all": data_locations(session.source), "missing": session.source.missing_files})
 
 
 def _scene(session: Session, request: bytes = b"{}") -> bytes:

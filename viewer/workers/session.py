@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,8 +40,9 @@ class Session:
         # Stamped first, so that a change during the read is noticed afterwards.
         self._stamps = {self.path: _stamp(self.path)}
         source = read(self.path, confine=self.confine)
-        for location in _data_locations(source):
-            self._stamps.setdefault(file := self.path.parent / location, _stamp(file))
+        for location in data_locations(source):
+            file = self.path.parent / posixpath.normpath(location.replace("\\", "/"))
+            self._stamps.setdefault(file, _stamp(file))
         return source
 
     @cached_property
@@ -62,8 +64,11 @@ class Session:
         return Diagram(self.source.model, self.keys)
 
 
-def _data_locations(source: Source) -> set[str]:
-    return set(source.missing_files)
+def data_locations(source: Source) -> list[str]:
+    """The data files that the model reads or lacks. Those it may not read are left out."""
+    storages = (tensor.storage for tensor in source.tensors.protos)
+    found = {storage.location for storage in storages if storage.kind == "external" and not storage.problem}
+    return sorted(found.union(source.missing_files))
 
 
 def _stamp(file: Path) -> Stamp:
