@@ -47,6 +47,13 @@ def test_a_busy_default_port_moves_on_and_a_chosen_one_is_an_error(tmp_path, mon
     assert f"Port {busy} is in use" in result.stderr
 
 
+def test_even_the_earliest_connection_sends_without_delay():
+    with address.listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
 def test_ipv6_loopback():
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()

@@ -26,15 +26,14 @@ def is_loopback(host: str) -> bool:
 
 def listen(host: str, port: int | None) -> socket.socket:
     """Listens on that port, or with None on the first free one from the default."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     *preferred, last = [*range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED), 0] if port is None else [port]
     for candidate in preferred:
         try:
-            return socket.create_server((host, candidate), family=family)
+            return _listener(host, candidate)
         except OSError:
             continue
     try:
-        return socket.create_server((host, last), family=family)
+        return _listener(host, last)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             message = f"Port {last} is in use. Choose another, or leave --port out to get a free one."
@@ -42,6 +41,13 @@ def listen(host: str, port: int | None) -> socket.socket:
             cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
             message = f"Cannot listen on {host}, port {last}: {cause}. Check --host and --port."
         raise ViewerError("cannot_listen", message) from None
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # Connections inherit this when they arrive, even before the app runs. Without it answers take 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:

@@ -29,7 +29,6 @@ class _Server(wsgi.Server):
         self._listener = listener
 
     def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = self._listener
         return self._listener
 
