@@ -138,7 +138,7 @@ def test_5000_side_by_side_wrap(tmp_path):
     nodes.append(helper.make_node("Concat", [f"t{i}" for i in range(5000)], ["y"], axis=0))
     scene = Drawing(model_of(nodes, "y"), tmp_path).scene()
     assert sum(node.kind == "node" for node in scene.boxes) == 5001
-    assert scene.width < 15_000
+    assert scene.width < 20_000  # One row of them would be over 400,000 wide.
     assert list(faults(scene))[:5] == []
 
 

@@ -29,8 +29,9 @@ def position_cells(grid: Grid) -> None:
         above = rows[start - 1] if start else []
         band = rows[start : _look_ahead_end(rows, end)]
         steps = sum(len(cell.steps) for row in band for cell in row)
-        if steps > _MOST_STEPS or time.process_time() > deadline or not position_with_dot(above, band):
-            position_by_sweep(rows[start:end])
+        is_for_dot = 0 < steps <= _MOST_STEPS and time.process_time() < deadline
+        if not (is_for_dot and position_with_dot(above, band)):
+            position_by_sweep(above, rows[start:end])
         for row in rows[start:end]:
             row.sort(key=lambda cell: cell.x)
         start = end
@@ -40,6 +41,8 @@ def _band_end(rows: list[list[Cell]], start: int) -> int:
     """After the narrowest row in the later half of what fits."""
     cells, best, fewest = 0, start + 1, _BAND_CELLS * 100
     for index in range(start, len(rows)):
+        if index > start and _is_loose(rows[index]):
+            return index
         cells += len(rows[index])
         if cells > _BAND_CELLS:
             return best if fewest < _BAND_CELLS else max(index, start + 1)
@@ -52,7 +55,11 @@ def _look_ahead_end(rows: list[list[Cell]], end: int) -> int:
     cells = 0
     for row in rows[end : end + _LOOK_AHEAD_ROWS]:
         cells += len(row)
-        if cells > _LOOK_AHEAD_CELLS:
+        if cells > _LOOK_AHEAD_CELLS or _is_loose(row):
             break
         end += 1
     return end
+
+
+def _is_loose(row: list[Cell]) -> bool:
+    return not any(cell.steps for cell in row)

@@ -20,7 +20,10 @@ _ABOVE = "a"
 
 
 def position_with_dot(above: list[Cell], band: list[list[Cell]]) -> bool:
-    """Sets x in the band, below a row that is already in place. False when Graphviz cannot."""
+    """Sets x in the band, below a row that is already in place. False when Graphviz cannot.
+
+    Some step must join each of the band's rows to the one before, or Graphviz would merge them.
+    """
     cells = [cell for row in band for cell in row]
     if len(cells) == len(band) and not any(
         step.source_offset or step.target_offset for c in cells for step in c.steps
@@ -54,8 +57,6 @@ def _describe(above: list[Cell], band: list[list[Cell]], origin: int) -> tuple[s
 
     edges = []
     for index, row in enumerate(band):
-        if index and not any(cell.steps for cell in row):
-            edges.append(f"{names[band[index - 1][0]]}->{names[row[0]]};")
         for cell in row:
             for source, source_offset, target_offset, weight in cell.steps:
                 if index == 0:

@@ -7,15 +7,16 @@ import itertools
 from viewer.diagram.layout.grid import CELL_GAP, Cell
 
 
-def position_by_sweep(rows: list[list[Cell]]) -> None:
+def position_by_sweep(above: list[Cell], rows: list[list[Cell]]) -> None:
     for row in rows:
         fed = {cell: _wish(cell) for cell in row if cell.steps}
-        beside = max(fed.values(), default=0.0)
+        beside = max(fed.values(), default=(above[0].x + above[-1].x) / 2 if above else 0.0)
         wishes = {cell: fed.get(cell, beside) for cell in row}
         ordered = sorted(row, key=wishes.__getitem__)
         gaps = [(a.width + b.width) // 2 + CELL_GAP for a, b in itertools.pairwise(ordered)]
         for cell, x in zip(ordered, spread([wishes[cell] for cell in ordered], gaps), strict=True):
             cell.x = x
+        above = ordered
 
 
 def _wish(cell: Cell) -> float:
