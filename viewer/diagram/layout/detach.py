@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from viewer.diagram.layout.problem import Link
+from viewer.diagram.layout.rank import WIDEST_RANK
 
 _MOST_PASSING, _LONGEST_SPAN = 10, 40
 _FEW_PASSING, _LONGEST_LONE_SPAN = 4, 120
@@ -27,7 +28,7 @@ def keep_links(links: Sequence[Link], ranks: list[int]) -> list[bool]:
         if not 0 < span <= _LONGEST_LONE_SPAN or arriving[target] >= _MOST_ARRIVING:
             continue
         if span > 1:
-            if span > _LONGEST_HUB_SPAN and readers[source, outlet] > _HUB_READERS:
+            if readers[source, outlet] > (_HUB_READERS if span > _LONGEST_HUB_SPAN else WIDEST_RANK):
                 continue
             start, end = trunk_ends.get((source, outlet), ranks[source] + 1), ranks[target]
             limit = _MOST_PASSING if span <= _LONGEST_SPAN else _FEW_PASSING
