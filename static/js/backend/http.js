@@ -1,0 +1,69 @@
+/** The backend that asks a server. URLs are relative to the page's base. */
+
+/** @import { Scene, View } from "viewer/canvas/scene" */
+
+/**
+ * All that the page reads about the open model comes through this.
+ * @typedef {object} Backend
+ * @property {(view: View, reveal?: string) => Promise<Scene>} scene
+ * @property {(key: string) => Promise<any>} details
+ */
+
+export const UNREACHABLE = "The server does not answer. Start viewer again, then retry.";
+
+/** A failure whose message is written for the user. */
+export class BackendError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * The JSON of an answer; throws the error that it reports.
+ * @param {number} status
+ * @param {string} text
+ */
+export function readAnswer(status, text) {
+  let body = null;
+  try {
+    body = JSON.parse(text);
+  } catch {
+    // An empty answer, or a proxy's own error page.
+  }
+  if (status < 400) return body;
+  const fallback = `The server answered with status ${status}. Its terminal may say why.`;
+  throw new BackendError(body?.error?.code ?? "http", body?.error?.message ?? fallback);
+}
+
+/** @param {string} url @param {RequestInit} [options] */
+export async function request(url, options) {
+  const response = await fetch(url, options).catch(() => null);
+  if (!response) throw new BackendError("unreachable", UNREACHABLE);
+  return readAnswer(response.status, await response.text());
+}
+
+/**
+ * @param {string} modelId
+ * @param {Promise<Response | null>} [firstScene] A request for the default view that is under way.
+ * @returns {Backend}
+ */
+export function httpBackend(modelId, firstScene) {
+  const model = `api/models/${modelId}`;
+  return {
+    async scene(view, reveal) {
+      const early = firstScene;
+      firstScene = undefined;
+      const isDefault = !reveal && Object.keys(view).length === 0;
+      const response = isDefault && (await early);
+      if (response) return readAnswer(response.status, await response.text());
+      return request(`${model}/scene`, {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ view, reveal }),
+      });
+    },
+    details: (key) => request(`${model}/details?${new URLSearchParams({ key })}`),
+  };
+}

@@ -1,0 +1,133 @@
+/** Which part of the Scene the window shows. Every function returns a new camera. */
+
+import { isConnector } from "viewer/canvas/scene";
+
+/** @import { Picture } from "viewer/canvas/picture" */
+/** @import { Rect, Scene } from "viewer/canvas/scene" */
+/** @import { Anchor } from "viewer/state/view_state" */
+
+/**
+ * (x, y) is the point of the Scene in the middle of the window.
+ * @typedef {{x: number, y: number, zoom: number}} Camera
+ * @typedef {{width: number, height: number}} Size The window, in CSS pixels.
+ * @typedef {{x: number, y: number}} Point
+ */
+
+const MARGIN = 28;
+const MAX_ZOOM = 4;
+const READABLE_ZOOM = 0.75;
+/** How much of the Scene, in pixels of the window, cannot be pushed out of it. */
+const KEPT_IN_SIGHT = 80;
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** @param {Camera} camera @param {Size} size @param {Point} onScreen @returns {Point} */
+export function toScene({ x, y, zoom }, size, onScreen) {
+  return { x: x + (onScreen.x - size.width / 2) / zoom, y: y + (onScreen.y - size.height / 2) / zoom };
+}
+
+/** @param {Camera} camera @param {Size} size @param {Point} inScene @returns {Point} */
+export function toScreen({ x, y, zoom }, size, inScene) {
+  return { x: (inScene.x - x) * zoom + size.width / 2, y: (inScene.y - y) * zoom + size.height / 2 };
+}
+
+/** @param {Camera} camera @param {Size} size @returns {Rect} */
+export function visibleArea(camera, size) {
+  return {
+    ...toScene(camera, size, { x: 0, y: 0 }),
+    w: size.width / camera.zoom,
+    h: size.height / camera.zoom,
+  };
+}
+
+/** @param {Scene} scene @param {Size} size @returns {Camera} */
+export function fitted(scene, size) {
+  const across = Math.max(size.width - 2 * MARGIN, 1) / Math.max(scene.width, 1);
+  const down = Math.max(size.height - 2 * MARGIN, 1) / Math.max(scene.height, 1);
+  return { x: scene.width / 2, y: scene.height / 2, zoom: Math.min(across, down, 1) };
+}
+
+/** The whole graph if it can be read so, else its start near the top. @param {Scene} scene @param {Size} size */
+export function opening(scene, size) {
+  const whole = fitted(scene, size);
+  if (whole.zoom >= READABLE_ZOOM) return whole;
+  const start = scene.boxes[scene.start] ?? { x: scene.width / 2, y: 0, w: 0 };
+  const across = (size.width - MARGIN) / scene.width;
+  const zoom = across >= READABLE_ZOOM ? Math.min(across, 1) : 1;
+  const reach = Math.min(size.width / 2 / zoom, scene.width / 2);
+  const top = start.y < size.height / 3 ? 0 : start.y - MARGIN;
+  return {
+    x: clamp(start.x + start.w / 2, reach, scene.width - reach),
+    y: top + (size.height / 2 - MARGIN / 2) / zoom,
+    zoom,
+  };
+}
+
+/** @param {number} zoom @param {Scene} scene @param {Size} size */
+export function allowedZoom(zoom, scene, size) {
+  return clamp(zoom, Math.min(fitted(scene, size).zoom, 0.25), MAX_ZOOM);
+}
+
+/** Keeps the graph from being lost outside the window. @param {Camera} camera @param {Scene} scene @param {Size} size */
+export function confined(camera, scene, size) {
+  const zoom = allowedZoom(camera.zoom, scene, size);
+  const slackX = Math.max(size.width / 2 - KEPT_IN_SIGHT, 0) / zoom;
+  const slackY = Math.max(size.height / 2 - KEPT_IN_SIGHT, 0) / zoom;
+  return {
+    x: clamp(camera.x, -slackX, scene.width + slackX),
+    y: clamp(camera.y, -slackY, scene.height + slackY),
+    zoom,
+  };
+}
+
+/** @param {Camera} camera @param {Size} size @param {number} zoom @param {Point} fixed A point of the window. */
+export function zoomedAround(camera, size, zoom, fixed) {
+  const { x, y } = toScene(camera, size, fixed);
+  return { x: x - (fixed.x - size.width / 2) / zoom, y: y - (fixed.y - size.height / 2) / zoom, zoom };
+}
+
+/**
+ * Centres a rectangle at a readable zoom. One that is too large shows its top left corner, with its title.
+ * @param {Camera} camera @param {Size} size @param {Rect} rect
+ */
+export function centredOn(camera, size, rect) {
+  const zoom = camera.zoom < READABLE_ZOOM ? 1 : camera.zoom;
+  return {
+    x: rect.x + Math.min(rect.w, (size.width - 2 * MARGIN) / zoom) / 2,
+    y: rect.y + Math.min(rect.h, (size.height - 2 * MARGIN) / zoom) / 2,
+    zoom,
+  };
+}
+
+/**
+ * The camera as a link holds it: from a named box, the nearest unless one is given.
+ * @param {Camera} camera @param {Picture} picture @param {string} [key]
+ * @returns {Anchor}
+ */
+export function toAnchor(camera, picture, key = nearestKey(camera, picture)) {
+  const box = picture.boxOf(key) ?? { x: 0, y: 0 };
+  return { key, dx: camera.x - box.x, dy: camera.y - box.y, zoom: camera.zoom };
+}
+
+/** Undefined when the anchor's box is gone. @param {Anchor} anchor @param {Picture} picture */
+export function fromAnchor({ key, dx, dy, zoom }, picture) {
+  const box = key ? picture.boxOf(key) : { x: 0, y: 0 };
+  return box && { x: box.x + dx, y: box.y + dy, zoom };
+}
+
+/** @param {Point} point @param {Picture} picture */
+function nearestKey({ x, y }, picture) {
+  const { boxes, width, height } = picture.scene;
+  for (let reach = 256; reach < 8 * (width + height + Math.abs(x) + Math.abs(y)); reach *= 4) {
+    let nearest = "";
+    let least = Infinity;
+    for (const index of picture.boxIndex.within({ x: x - reach, y: y - reach, w: 2 * reach, h: 2 * reach })) {
+      const box = boxes[index];
+      const distance = Math.hypot(box.x + box.w / 2 - x, box.y - y);
+      if (distance < least && box.key && !isConnector(box)) [nearest, least] = [box.key, distance];
+    }
+    if (nearest) return nearest;
+  }
+  return "";
+}

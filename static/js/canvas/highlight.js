@@ -1,0 +1,77 @@
+/** What lights up when a part is hovered or selected. */
+
+import { isConnector, isContainer } from "viewer/canvas/scene";
+
+/** @import { Picture } from "viewer/canvas/picture" */
+/** @import { Box } from "viewer/canvas/scene" */
+
+/**
+ * @typedef {"selected" | "incoming" | "outgoing"} Tone
+ *
+ * @typedef {object} Highlight
+ * @property {string} key Boxes and rows with this key are marked.
+ * @property {Map<number, Tone>} edges
+ * @property {Map<number, Tone>} connectors The stubs and ports on those edges' way.
+ */
+
+/** @param {Picture} picture @param {string} key @returns {Highlight} */
+export function highlightOf(picture, key) {
+  /** @type {Highlight} */
+  const lit = { key, edges: new Map(), connectors: new Map() };
+  if (!key) return lit;
+  const { boxes, edges } = picture.scene;
+  const { edgesInto, edgesFrom, edgesOfValue, connectorsOfValue } = picture.links;
+  const index = picture.indexOf(key);
+
+  // A value is lit wherever it goes. That of an input's box is its way out, and an output's its way in.
+  const valueTone = index < 0 ? "selected" : boxes[index].kind === "output" ? "incoming" : "outgoing";
+  for (const edge of edgesOfValue.get(key) ?? []) lit.edges.set(edge, valueTone);
+  for (const connector of connectorsOfValue.get(key) ?? []) lit.connectors.set(connector, valueTone);
+  if (index < 0) return lit;
+
+  const incoming = [...(edgesInto.get(index) ?? [])];
+  const outgoing = [...(edgesFrom.get(index) ?? [])];
+  if (isContainer(boxes[index])) {
+    const inside = membersOf(boxes, index);
+    for (const [edge, { source, target }] of edges.entries()) {
+      if (inside[source] !== inside[target]) (inside[target] ? incoming : outgoing).push(edge);
+    }
+  }
+  follow(picture, incoming, "incoming", lit);
+  follow(picture, outgoing, "outgoing", lit);
+  return lit;
+}
+
+/** Marks a container and all that lies in it, at any depth. @param {Box[]} boxes @param {number} container */
+function membersOf(boxes, container) {
+  const inside = new Uint8Array(boxes.length);
+  inside[container] = 1;
+  for (let index = container + 1; index < boxes.length; index++)
+    inside[index] = inside[boxes[index].parent ?? -1] ?? 0;
+  return inside;
+}
+
+/**
+ * Lights edges, and their way on through ports and from stub to stub: upstream if incoming, else downstream.
+ * @param {Picture} picture @param {number[]} first @param {"incoming" | "outgoing"} tone @param {Highlight} lit
+ */
+function follow({ scene, links }, first, tone, lit) {
+  const upstream = tone === "incoming";
+  const onward = upstream ? links.edgesInto : links.edgesFrom;
+  const pending = new Set(first);
+  const passed = new Set();
+  for (const edge of pending) {
+    lit.edges.set(edge, tone);
+    const end = upstream ? scene.edges[edge].source : scene.edges[edge].target;
+    const box = scene.boxes[end];
+    if (!isConnector(box) || passed.has(end)) continue;
+    // A value has one maker but may have many far readers.
+    const twins = upstream ? [box.jump ?? end] : (links.connectorsOfValue.get(box.key ?? "") ?? []);
+    for (const connector of box.kind === "stub" ? [end, ...twins] : [end]) {
+      if (!isConnector(scene.boxes[connector])) continue;
+      passed.add(connector);
+      lit.connectors.set(connector, tone);
+      for (const next of onward.get(connector) ?? []) pending.add(next);
+    }
+  }
+}

@@ -1,0 +1,89 @@
+/** What lies under the pointer. */
+
+import {
+  curvePoint,
+  HEADER_HEIGHT,
+  headHeight,
+  isContainer,
+  ROW_HEIGHT,
+  rowTop,
+  TOGGLE_WIDTH,
+} from "viewer/canvas/scene";
+
+/** @import { Point } from "viewer/canvas/camera" */
+/** @import { Picture } from "viewer/canvas/picture" */
+/** @import { Box } from "viewer/canvas/scene" */
+
+/**
+ * @typedef {object} Hit
+ * @property {"box" | "toggle" | "row" | "edge"} part
+ * @property {string} key What a click selects.
+ * @property {Box} [box]
+ */
+
+const EDGE_REACH_PX = 5;
+const CURVE_STEPS = 12;
+/** Below this zoom, buttons, rows and labels are too small to aim at. */
+const DETAIL_ZOOM = 0.45;
+
+/**
+ * @param {Picture} picture @param {Point} point In the Scene. @param {number} zoom
+ * @returns {Hit | undefined}
+ */
+export function hitTest(picture, point, zoom) {
+  const { boxes, edges, labels } = picture.scene;
+  const spot = { ...point, w: 0, h: 0 };
+  const under = picture.boxIndex.within(spot).map((index) => boxes[index]);
+  const box = under.findLast(
+    (candidate) =>
+      candidate.kind !== "port" &&
+      (!isContainer(candidate) || point.y <= candidate.y + headHeight(candidate)),
+  );
+  if (box) return zoom < DETAIL_ZOOM ? { part: "box", key: box.key ?? "", box } : partOfBox(box, point);
+
+  const label = zoom < DETAIL_ZOOM ? undefined : picture.labelIndex.within(spot)[0];
+  if (label !== undefined) return { part: "edge", key: edges[labels[label][3]].key };
+
+  let reach = Math.min(EDGE_REACH_PX / zoom, 40);
+  const around = { x: point.x - reach, y: point.y - reach, w: 2 * reach, h: 2 * reach };
+  /** @type {Hit | undefined} */
+  let nearest;
+  for (const index of picture.edgeIndex.within(around)) {
+    const distance = distanceToCurve(edges[index].points, point, reach);
+    if (distance < reach) [nearest, reach] = [{ part: "edge", key: edges[index].key }, distance];
+  }
+  return nearest;
+}
+
+/** @param {Box} box @param {Point} point @returns {Hit} */
+function partOfBox(box, { x, y }) {
+  const key = box.key ?? "";
+  if (box.toggle && x <= box.x + TOGGLE_WIDTH + 2 && y <= box.y + HEADER_HEIGHT)
+    return { part: "toggle", key, box };
+  const rowKey = box.rows?.[Math.floor((y - rowTop(box, 0)) / ROW_HEIGHT)]?.[2];
+  return rowKey ? { part: "row", key: rowKey, box } : { part: "box", key, box };
+}
+
+/** @param {number[]} points @param {Point} point @param {number} reach Stretches farther off are skipped. */
+function distanceToCurve(points, point, reach) {
+  let least = Infinity;
+  for (let at = 0; at + 3 < points.length; at += 2) {
+    const [top, bottom] = [points[at + 1], points[at + 3]];
+    if (point.y < Math.min(top, bottom) - reach || point.y > Math.max(top, bottom) + reach) continue;
+    let from = curvePoint(points, at, 0);
+    for (let step = 1; step <= CURVE_STEPS; step++) {
+      const to = curvePoint(points, at, step / CURVE_STEPS);
+      least = Math.min(least, distanceToLine(from, to, point));
+      from = to;
+    }
+  }
+  return least;
+}
+
+/** @param {Point} from @param {Point} to @param {Point} point */
+function distanceToLine(from, to, { x, y }) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const along = ((x - from.x) * dx + (y - from.y) * dy) / (dx * dx + dy * dy || 1);
+  const t = Math.min(Math.max(along, 0), 1);
+  return Math.hypot(from.x + t * dx - x, from.y + t * dy - y);
+}

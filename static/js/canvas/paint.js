@@ -1,0 +1,71 @@
+/** Paints one frame, layer by layer. It decides nothing but how much detail the zoom can show. */
+
+import { visibleArea } from "viewer/canvas/camera";
+import { paintBoxes, paintContainers, paintMarks } from "viewer/canvas/paint_boxes";
+import { paintCrowd } from "viewer/canvas/paint_crowd";
+import { paintEdges, paintLitEdges } from "viewer/canvas/paint_edges";
+import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
+
+/**
+ * What every layer is given. The context is set to the Scene's coordinates.
+ * @typedef {object} Frame
+ * @property {CanvasRenderingContext2D} context
+ * @property {import("viewer/canvas/scene").Scene} scene
+ * @property {import("viewer/canvas/picture").Picture} picture
+ * @property {import("viewer/canvas/palette").Palette} palette
+ * @property {import("viewer/canvas/scene").Rect} area The part of the Scene in sight.
+ * @property {number[]} boxes The indexes of those in sight.
+ * @property {number[]} edges
+ * @property {number} zoom
+ * @property {number} pixel The size of one device pixel.
+ * @property {string} font
+ * @property {import("viewer/canvas/highlight").Highlight[]} highlights The later paints over the earlier.
+ */
+
+/** With more boxes and edges than this in sight, a canvas call for each would miss the frame. */
+const CROWD = 2500;
+const CROWD_ZOOM = 0.3;
+/** Arrowheads and rings reach a little beyond what they belong to. */
+const OVERHANG = 8;
+
+/** @type {((frame: Frame) => void)[]} */
+const LAYERS = [
+  paintContainers,
+  paintEdges,
+  paintLitEdges,
+  paintBoxes,
+  paintMarks,
+  paintBoxText,
+  paintLabels,
+];
+const CROWD_LAYERS = [paintCrowd, paintLitEdges, paintMarks];
+
+/**
+ * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights">} parts
+ * @param {import("viewer/canvas/camera").Camera} camera
+ * @param {import("viewer/canvas/camera").Size} size
+ */
+export function paint(parts, camera, size) {
+  const { context, picture, palette } = parts;
+  const { zoom } = camera;
+  const scale = zoom * devicePixelRatio;
+  const seen = visibleArea(camera, size);
+  const area = {
+    x: seen.x - OVERHANG,
+    y: seen.y - OVERHANG,
+    w: seen.w + 2 * OVERHANG,
+    h: seen.h + 2 * OVERHANG,
+  };
+
+  context.resetTransform();
+  context.fillStyle = palette.background;
+  context.fillRect(0, 0, context.canvas.width, context.canvas.height);
+  // Whole device pixels keep borders and text sharp.
+  context.setTransform(scale, 0, 0, scale, Math.round(-seen.x * scale), Math.round(-seen.y * scale));
+
+  const boxes = picture.boxIndex.within(area);
+  const edges = picture.edgeIndex.within(area);
+  const frame = { ...parts, scene: picture.scene, area, boxes, edges, zoom, pixel: 1 / scale };
+  const crowded = zoom < CROWD_ZOOM && boxes.length + edges.length > CROWD;
+  for (const layer of crowded ? CROWD_LAYERS : LAYERS) layer(frame);
+}

@@ -1,0 +1,173 @@
+/** The layers that paint boxes' shapes. */
+
+import { coloursOf } from "viewer/canvas/palette";
+import {
+  HEADER_HEIGHT,
+  headHeight,
+  isContainer,
+  ROW_HEIGHT,
+  rowTop,
+  TOGGLE_WIDTH,
+} from "viewer/canvas/scene";
+
+/** @import { Frame } from "viewer/canvas/paint" */
+/** @import { Box, Rect } from "viewer/canvas/scene" */
+
+/** Below this zoom a box is a plain block of its colour. */
+export const SHAPE_ZOOM = 0.35;
+
+const RADIUS = { node: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
+
+/** The insides of opened frames and graphs, under everything else. @param {Frame} frame */
+export function paintContainers(frame) {
+  const { context, scene, palette, pixel } = frame;
+  context.lineWidth = Math.max(1, pixel);
+  for (const index of frame.boxes) {
+    const box = scene.boxes[index];
+    if (!isContainer(box)) continue;
+    const colours = coloursOf(palette, box);
+    context.fillStyle = box.kind === "frame" ? colours.wash : palette.background;
+    context.strokeStyle = box.kind === "frame" ? colours.line : palette.outline;
+    const { x, y, w, h } = cropped(box, frame.area);
+    context.fillRect(x + 2, y + 2, w - 4, h - 4);
+    trace(context, { x, y, w, h }, RADIUS[box.kind], 0.5);
+    context.stroke();
+  }
+}
+
+/** @param {Frame} frame */
+export function paintBoxes(frame) {
+  if (frame.zoom < SHAPE_ZOOM) return paintBlocks(frame);
+  const { context, scene, palette } = frame;
+  context.lineWidth = Math.max(1, frame.pixel);
+  for (const index of frame.boxes) {
+    const box = scene.boxes[index];
+    if (box.kind === "port") continue;
+    if (box.kind === "stub") {
+      trace(context, box, RADIUS.stub, 0.5);
+      fillAndStroke(context, palette.stub, palette.outline);
+    } else if (box.kind === "graph") {
+      paintGraphHeader(frame, box);
+    } else {
+      paintCard(frame, box);
+    }
+    if (box.toggle) paintToggle(frame, box);
+  }
+}
+
+/** Rings around what is hovered and selected, and the stubs that are lit. @param {Frame} frame */
+export function paintMarks(frame) {
+  const { context, scene, palette, zoom } = frame;
+  for (const [order, { key, connectors }] of frame.highlights.entries()) {
+    if (!key) continue;
+    const strength = order === frame.highlights.length - 1 ? 1 : 0.55;
+    for (const index of frame.boxes) {
+      const box = scene.boxes[index];
+      const tone = connectors.get(index);
+      if (box.kind === "stub" && tone) {
+        context.lineWidth = Math.max(1.5, frame.pixel);
+        context.strokeStyle = palette[tone];
+        trace(context, box, RADIUS.stub, 0.5);
+        context.stroke();
+      } else if (box.key === key && !tone) {
+        context.globalAlpha = strength;
+        context.lineWidth = Math.max(2, 1.5 / zoom);
+        context.strokeStyle = palette.selected;
+        trace(context, cropped(box, frame.area), RADIUS[box.kind] + 2, -context.lineWidth);
+        context.stroke();
+      } else if (box.rows && zoom >= SHAPE_ZOOM) {
+        context.globalAlpha = 0.2 * strength;
+        context.fillStyle = palette.selected;
+        for (const [row, [, , rowKey]] of box.rows.entries()) {
+          if (rowKey === key) context.fillRect(box.x + 1, rowTop(box, row), box.w - 2, ROW_HEIGHT);
+        }
+      }
+      context.globalAlpha = 1;
+    }
+  }
+}
+
+/** @param {Frame} frame */
+function paintBlocks({ context, scene, palette, boxes, pixel }) {
+  /** @type {Map<string, Box[]>} */
+  const byColour = new Map();
+  for (const index of boxes) {
+    const box = scene.boxes[index];
+    if (box.kind === "port" || box.kind === "graph") continue;
+    const colour = box.kind === "stub" ? palette.outline : coloursOf(palette, box).line;
+    if (!byColour.get(colour)?.push(box)) byColour.set(colour, [box]);
+  }
+  for (const [colour, batch] of byColour) {
+    context.fillStyle = colour;
+    for (const box of batch) {
+      const height = box.kind === "frame" ? HEADER_HEIGHT : box.h;
+      context.fillRect(box.x, box.y, Math.max(box.w, pixel), Math.max(height, pixel));
+    }
+  }
+}
+
+/** A header in the family's colour above a card of rows. @param {Frame} frame @param {Box} box */
+function paintCard({ context, palette }, box) {
+  const { fill, line } = coloursOf(palette, box);
+  const radius = RADIUS[box.kind];
+  const opened = box.kind === "frame";
+  const card = { x: box.x, y: box.y, w: box.w, h: opened ? headHeight(box) : box.h };
+  const corners = opened ? [radius, radius, 0, 0] : radius;
+  if (box.rows) {
+    context.fillStyle = palette.card;
+    trace(context, card, corners, 0.5);
+    context.fill();
+    context.fillStyle = fill;
+    trace(context, { ...card, h: HEADER_HEIGHT }, [radius, radius, 0, 0], 0);
+    context.fill();
+  }
+  trace(context, card, corners, 0.5);
+  fillAndStroke(context, box.rows ? "" : fill, line);
+}
+
+/** @param {Frame} frame @param {Box} box */
+function paintGraphHeader({ context, palette }, box) {
+  trace(context, { ...box, h: headHeight(box) }, [RADIUS.graph, RADIUS.graph, 0, 0], 1);
+  context.fillStyle = palette.stub;
+  context.fill();
+}
+
+/** A plus or a minus in a small square. @param {Frame} frame @param {Box} box */
+function paintToggle({ context, palette }, box) {
+  const x = box.x + TOGGLE_WIDTH / 2 + 2.5;
+  const y = box.y + HEADER_HEIGHT / 2 + 0.5;
+  trace(context, { x: x - 6, y: y - 6, w: 12, h: 12 }, 3, 0);
+  fillAndStroke(context, palette.card, box.kind === "graph" ? palette.edge : coloursOf(palette, box).line);
+  context.fillStyle = palette.text;
+  context.fillRect(x - 3.5, y - 0.5, 7, 1);
+  if (box.toggle === "open") context.fillRect(x - 0.5, y - 3.5, 1, 7);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Rect} rect
+ * @param {number | number[]} radius @param {number} inset
+ */
+function trace(context, { x, y, w, h }, radius, inset) {
+  context.beginPath();
+  context.roundRect(x + inset, y + inset, w - 2 * inset, h - 2 * inset, radius);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {string} fill @param {string} stroke */
+function fillAndStroke(context, fill, stroke) {
+  if (fill) {
+    context.fillStyle = fill;
+    context.fill();
+  }
+  context.strokeStyle = stroke;
+  context.stroke();
+}
+
+/** A frame can be far larger than the window, and rasterisers are slow on that. @param {Rect} rect @param {Rect} area */
+function cropped(rect, area) {
+  const spare = area.h / 4;
+  const x = Math.max(rect.x, area.x - spare);
+  const y = Math.max(rect.y, area.y - spare);
+  const right = Math.min(rect.x + rect.w, area.x + area.w + spare);
+  const bottom = Math.min(rect.y + rect.h, area.y + area.h + spare);
+  return { x, y, w: right - x, h: bottom - y };
+}

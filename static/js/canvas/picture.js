@@ -1,0 +1,92 @@
+/** A Scene with the indexes that painting and input need. */
+
+import { curvePoint, edgeRect, isConnector, labelRect, ROW_HEIGHT, rowTop } from "viewer/canvas/scene";
+import { SpatialIndex } from "viewer/canvas/spatial_index";
+
+/** @import { Rect, Scene } from "viewer/canvas/scene" */
+
+/**
+ * Indexes of edges and boxes.
+ * @typedef {object} Links
+ * @property {Map<number, number[]>} edgesInto
+ * @property {Map<number, number[]>} edgesFrom
+ * @property {Map<string, number[]>} edgesOfValue
+ * @property {Map<string, number[]>} connectorsOfValue
+ */
+
+export class Picture {
+  /** @type {Links | undefined} */
+  #links;
+  /** @type {Map<string, number> | undefined} */
+  #boxOfKey;
+
+  /** @param {Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    this.boxIndex = SpatialIndex.of(scene.boxes, (box) => box);
+    this.edgeIndex = SpatialIndex.of(scene.edges, edgeRect);
+    this.labelIndex = SpatialIndex.of(scene.labels, labelRect);
+  }
+
+  /** Built on first use: the first picture does without. */
+  get links() {
+    const { boxes, edges } = this.scene;
+    this.#links ??= {
+      edgesInto: indexesBy(edges, (edge) => edge.target),
+      edgesFrom: indexesBy(edges, (edge) => edge.source),
+      edgesOfValue: indexesBy(edges, (edge) => edge.key),
+      connectorsOfValue: indexesBy(boxes, (box) => (isConnector(box) ? box.key : undefined)),
+    };
+    return this.#links;
+  }
+
+  /** The index of the first box that is this part, or -1. Stubs and ports only mention one. @param {string} key */
+  indexOf(key) {
+    if (!this.#boxOfKey) {
+      this.#boxOfKey = new Map();
+      for (const [index, box] of this.scene.boxes.entries()) {
+        if (box.key && !isConnector(box) && !this.#boxOfKey.has(box.key)) this.#boxOfKey.set(box.key, index);
+      }
+    }
+    return this.#boxOfKey.get(key) ?? -1;
+  }
+
+  /** @param {string} key */
+  boxOf(key) {
+    const index = this.indexOf(key);
+    return index < 0 ? undefined : this.scene.boxes[index];
+  }
+
+  /**
+   * Where a key is shown: as a box, else on an edge, else as a row or a stub.
+   * @param {string} key
+   * @returns {Rect | undefined}
+   */
+  locate(key) {
+    if (!key) return undefined;
+    const { boxes, edges } = this.scene;
+    const own = this.boxOf(key);
+    if (own) return own;
+    const edge = this.links.edgesOfValue.get(key)?.[0];
+    if (edge !== undefined) return { ...curvePoint(edges[edge].points, 0, 0.5), w: 0, h: 0 };
+    for (const box of boxes) {
+      const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;
+      if (row >= 0) return { x: box.x, y: rowTop(box, row), w: box.w, h: ROW_HEIGHT };
+    }
+    return boxes.find((box) => box.key === key);
+  }
+}
+
+/** @template T, K @param {readonly T[]} items @param {(item: T) => K | undefined} keyOf */
+function indexesBy(items, keyOf) {
+  /** @type {Map<K, number[]>} */
+  const groups = new Map();
+  for (let index = 0; index < items.length; index++) {
+    const key = keyOf(items[index]);
+    if (key === undefined) continue;
+    const group = groups.get(key);
+    if (group) group.push(index);
+    else groups.set(key, [index]);
+  }
+  return groups;
+}

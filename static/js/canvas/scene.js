@@ -1,0 +1,102 @@
+/** The Scene as it arrives: the twin of viewer/diagram/scene.py. */
+
+/**
+ * @typedef {{root?: string, open?: readonly string[], closed?: readonly string[]}} View
+ * @typedef {[name: string, text: string, key?: string]} Row
+ * @typedef {{x: number, y: number, w: number, h: number}} Rect
+ *
+ * @typedef {object} Box
+ * @property {"node" | "input" | "output" | "frame" | "graph" | "stub" | "port"} kind
+ * @property {number} x
+ * @property {number} y
+ * @property {number} w
+ * @property {number} h
+ * @property {string} [key]
+ * @property {string} [title]
+ * @property {string} [note]
+ * @property {string} [family]
+ * @property {Row[]} [rows]
+ * @property {number} [parent]
+ * @property {"open" | "close"} [toggle]
+ * @property {string} [enter]
+ * @property {number} [jump]
+ *
+ * @typedef {{key: string, source: number, target: number, points: number[], dashed?: boolean}} Edge
+ * @typedef {[x: number, y: number, lines: string[], edge: number, kind: "type" | "operand"]} Label
+ *
+ * @typedef {object} Scene
+ * @property {View} view
+ * @property {number} width
+ * @property {number} height
+ * @property {number} start
+ * @property {{root: string, title: string}[]} crumbs
+ * @property {Box[]} boxes
+ * @property {Edge[]} edges
+ * @property {Label[]} labels
+ * @property {number} [revealed]
+ */
+
+export const CHAR_WIDTH = 0.61;
+export const TITLE_SIZE = 12;
+export const ROW_SIZE = 11;
+export const LABEL_SIZE = 10;
+export const HEADER_HEIGHT = 24;
+export const ROW_HEIGHT = 16;
+export const ROWS_PADDING = 3;
+export const LABEL_LINE_HEIGHT = 11;
+export const TEXT_INSET = 8;
+export const TOGGLE_WIDTH = 20;
+
+const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
+
+/** @param {string} text @param {number} size */
+export function textWidth(text, size) {
+  return text.replace(WIDE, "  ").length * CHAR_WIDTH * size;
+}
+
+/** Other boxes lie inside it. @param {Box} box */
+export const isContainer = (box) => box.kind === "frame" || box.kind === "graph";
+
+/** Part of an edge's way rather than a thing in the model. @param {Box} box */
+export const isConnector = (box) => box.kind === "stub" || box.kind === "port";
+
+/** @param {Box} box @param {number} row */
+export const rowTop = (box, row) => box.y + HEADER_HEIGHT + ROWS_PADDING + row * ROW_HEIGHT;
+
+/** The height of the header with its rows. @param {Box} box */
+export const headHeight = (box) =>
+  HEADER_HEIGHT + (box.rows ? box.rows.length * ROW_HEIGHT + 2 * ROWS_PADDING : 0);
+
+/** @param {Label} label @returns {Rect} */
+export function labelRect([x, y, lines]) {
+  const w = Math.max(0, ...lines.map((line) => textWidth(line, LABEL_SIZE)));
+  return { x: x - w / 2, y, w, h: lines.length * LABEL_LINE_HEIGHT };
+}
+
+/** @param {Edge} edge @returns {Rect} */
+export function edgeRect({ points }) {
+  let left = Infinity;
+  let top = Infinity;
+  let right = -Infinity;
+  let bottom = -Infinity;
+  for (let at = 0; at < points.length; at += 2) {
+    left = Math.min(left, points[at]);
+    right = Math.max(right, points[at]);
+    top = Math.min(top, points[at + 1]);
+    bottom = Math.max(bottom, points[at + 1]);
+  }
+  return { x: left, y: top, w: right - left, h: bottom - top };
+}
+
+/**
+ * The point a share `t` along the cubic that starts at points[at].
+ * @param {number[]} points @param {number} at @param {number} t
+ */
+export function curvePoint(points, at, t) {
+  const across = t * t * (3 - 2 * t);
+  const down = 1.5 * t * (1 - t) + t * t * t;
+  return {
+    x: points[at] + (points[at + 2] - points[at]) * across,
+    y: points[at + 1] + (points[at + 3] - points[at + 1]) * down,
+  };
+}

@@ -1,0 +1,53 @@
+/** @import { Rect } from "viewer/canvas/scene" */
+
+const RUN = 32;
+
+/**
+ * Finds the rectangles in an area. Neighbours in a Scene's lists are mostly neighbours in the picture, so
+ * each run of them shares one outer bound. That needs no sorting, and answers come in painting order.
+ */
+export class SpatialIndex {
+  /** @template T @param {readonly T[]} items @param {(item: T) => Rect} rectOf */
+  static of(items, rectOf) {
+    const bounds = new Float32Array(items.length * 4);
+    for (let index = 0; index < items.length; index++) {
+      const { x, y, w, h } = rectOf(items[index]);
+      // A port may lean to the left.
+      bounds[index * 4] = Math.min(x, x + w);
+      bounds[index * 4 + 1] = Math.min(y, y + h);
+      bounds[index * 4 + 2] = Math.max(x, x + w);
+      bounds[index * 4 + 3] = Math.max(y, y + h);
+    }
+    return new SpatialIndex(bounds);
+  }
+
+  /** @param {Float32Array} bounds Left, top, right and bottom of each item. */
+  constructor(bounds) {
+    this.bounds = bounds;
+    this.runs = new Float32Array(Math.ceil(bounds.length / 4 / RUN) * 4);
+    for (let at = 0; at < bounds.length; at++) {
+      const side = at % 4;
+      const slot = Math.floor(at / 4 / RUN) * 4 + side;
+      const isFirst = at % (4 * RUN) < 4;
+      if (isFirst || (side < 2 ? bounds[at] < this.runs[slot] : bounds[at] > this.runs[slot])) {
+        this.runs[slot] = bounds[at];
+      }
+    }
+  }
+
+  /** The indexes, ascending, of the items that touch this area. @param {Rect} area */
+  within({ x, y, w, h }) {
+    /** @param {Float32Array} list @param {number} at */
+    const touches = (list, at) =>
+      list[at + 1] <= y + h && list[at + 3] >= y && list[at] <= x + w && list[at + 2] >= x;
+    const found = [];
+    for (let run = 0; run < this.runs.length / 4; run++) {
+      if (!touches(this.runs, run * 4)) continue;
+      const end = Math.min((run + 1) * RUN, this.bounds.length / 4);
+      for (let index = run * RUN; index < end; index++) {
+        if (touches(this.bounds, index * 4)) found.push(index);
+      }
+    }
+    return found;
+  }
+}

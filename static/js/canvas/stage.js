@@ -1,0 +1,170 @@
+/** The canvas: a picture, a camera and what is lit. Changes only mark it dirty; it paints once a frame. */
+
+import * as cameras from "viewer/canvas/camera";
+import { highlightOf } from "viewer/canvas/highlight";
+import { hitTest } from "viewer/canvas/hit";
+import { paint } from "viewer/canvas/paint";
+import { currentPalette } from "viewer/canvas/palette";
+
+/** @import { Camera, Point, Size } from "viewer/canvas/camera" */
+/** @import { Highlight } from "viewer/canvas/highlight" */
+/** @import { Picture } from "viewer/canvas/picture" */
+
+const GLIDE_MS = 220;
+/** @type {Highlight} */
+const NOTHING = { key: "", edges: new Map(), connectors: new Map() };
+
+export class Stage {
+  /** @type {Picture | undefined} */
+  picture;
+  /** @type {Camera} Where the camera is, or is gliding to. */
+  camera = { x: 0, y: 0, zoom: 1 };
+  /** @type {Size} */
+  size = { width: 1, height: 1 };
+  hovered = NOTHING;
+  selected = NOTHING;
+  /** @type {{from: Camera, since: number} | undefined} */
+  #glide;
+  #frameRequest = 0;
+  #context;
+  #font;
+  #events;
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {{moved: () => void, resized: () => void}} events `moved` is for moves that the user makes.
+   */
+  constructor(canvas, events) {
+    this.canvas = canvas;
+    this.#events = events;
+    this.#context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.#font = getComputedStyle(canvas).getPropertyValue("--mono");
+    this.#measure();
+    const holder = /** @type {HTMLElement} */ (canvas.parentElement);
+    new ResizeObserver(() => this.#resize()).observe(holder);
+    this.#watchDensity();
+    new MutationObserver(() => this.#invalidate()).observe(document.documentElement, {
+      attributeFilter: ["data-theme"],
+    });
+  }
+
+  /** @param {Picture} picture */
+  show(picture) {
+    this.picture = picture;
+    this.#glide = undefined;
+    this.hovered = NOTHING;
+    this.selected = highlightOf(picture, this.selected.key);
+    this.#invalidate();
+  }
+
+  /** @param {"hovered" | "selected"} reason @param {string} key */
+  light(reason, key) {
+    if (this[reason].key === key) return;
+    this[reason] = this.picture ? highlightOf(this.picture, key) : { ...NOTHING, key };
+    this.#invalidate();
+  }
+
+  /** @param {Camera} camera @param {{glide?: boolean}} [how] */
+  place(camera, { glide = false } = {}) {
+    if (!this.picture) return;
+    const smooth = glide && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    this.#glide = smooth ? { from: this.#shownCamera(), since: performance.now() } : undefined;
+    this.camera = cameras.confined(camera, this.picture.scene, this.size);
+    this.#invalidate();
+  }
+
+  /** @param {number} dx @param {number} dy In pixels of the window. @param {{glide?: boolean}} [how] */
+  scrollBy(dx, dy, how) {
+    const { x, y, zoom } = this.camera;
+    this.move({ x: x + dx / zoom, y: y + dy / zoom, zoom }, how);
+  }
+
+  /** @param {number} factor @param {Point} [around] A point of the window; without one it glides, about the middle. */
+  zoomBy(factor, around) {
+    if (!this.picture) return;
+    const zoom = cameras.allowedZoom(this.camera.zoom * factor, this.picture.scene, this.size);
+    if (around) this.move(cameras.zoomedAround(this.camera, this.size, zoom, around));
+    else this.move({ ...this.camera, zoom }, { glide: true });
+  }
+
+  fit() {
+    if (this.picture) this.move(cameras.fitted(this.picture.scene, this.size), { glide: true });
+  }
+
+  /** A move that the user asked for. @param {Camera} camera @param {{glide?: boolean}} [how] */
+  move(camera, how) {
+    if (!this.picture) return;
+    this.place(camera, how);
+    this.#events.moved();
+  }
+
+  /** @param {Point} point In the window. */
+  hitAt(point) {
+    const camera = this.#shownCamera();
+    return this.picture && hitTest(this.picture, cameras.toScene(camera, this.size, point), camera.zoom);
+  }
+
+  paintNow() {
+    cancelAnimationFrame(this.#frameRequest);
+    this.#frameRequest = 0;
+    if (!this.picture) return;
+    const parts = {
+      context: this.#context,
+      picture: this.picture,
+      palette: currentPalette(),
+      font: this.#font,
+      highlights: [this.hovered, this.selected],
+    };
+    paint(parts, this.#shownCamera(), this.size);
+    if (this.#glide) this.#invalidate();
+  }
+
+  #invalidate() {
+    this.#frameRequest ||= requestAnimationFrame(() => this.paintNow());
+  }
+
+  #shownCamera() {
+    const time = this.#glide ? (performance.now() - this.#glide.since) / GLIDE_MS : 1;
+    if (time >= 1) this.#glide = undefined;
+    if (!this.#glide) return this.camera;
+    const [from, to] = [this.#glide.from, this.camera];
+    const eased = 1 - (1 - time) ** 3;
+    /** @param {number} start @param {number} end */
+    const between = (start, end) => start + (end - start) * eased;
+    return {
+      x: between(from.x, to.x),
+      y: between(from.y, to.y),
+      zoom: 1 / between(1 / from.zoom, 1 / to.zoom),
+    };
+  }
+
+  /** Gives the canvas one pixel for each of the screen's. Returns whether anything changed. */
+  #measure() {
+    const { canvas } = this;
+    const room = /** @type {HTMLElement} */ (canvas.parentElement).getBoundingClientRect();
+    const width = Math.max(Math.ceil(room.width * devicePixelRatio), 1);
+    const height = Math.max(Math.ceil(room.height * devicePixelRatio), 1);
+    const size = { width: width / devicePixelRatio, height: height / devicePixelRatio };
+    if (width === canvas.width && height === canvas.height && size.width === this.size.width) return false;
+    this.size = size;
+    Object.assign(canvas, { width, height });
+    Object.assign(canvas.style, { width: `${size.width}px`, height: `${size.height}px` });
+    return true;
+  }
+
+  #resize() {
+    if (!this.#measure()) return;
+    this.#events.resized();
+    // Resizing cleared the canvas, and waiting for the next frame would flicker.
+    this.paintNow();
+  }
+
+  /** The window may move to a screen of another density without changing its size. */
+  #watchDensity() {
+    const changed = () => {
+      this.#resize();
+      this.#watchDensity();
+    };
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", changed, { once: true });
+  }
+}

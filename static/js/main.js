@@ -1,0 +1,29 @@
+/** Starts the page: the open model if there is one, else the start page. */
+
+import { httpBackend } from "viewer/backend/http";
+import { byId } from "viewer/shell/dom";
+import { ModelPage } from "viewer/shell/model_page";
+import { themeButton } from "viewer/shell/theme";
+
+/**
+ * What the template hands over.
+ * @typedef {object} Boot
+ * @property {{id: string, name: string} | null} model
+ * @property {{code: string, message: string} | null} error
+ * @property {string} assets The URL of static/.
+ * @property {Promise<Response | null>} [firstScene] The default view's Scene, already asked for.
+ */
+
+const boot = /** @type {Boot} */ (Reflect.get(window, "boot"));
+
+if (boot.model) {
+  const page = new ModelPage(httpBackend(boot.model.id, boot.firstScene), boot.model, boot.assets);
+  // For the browser's console, tests and benchmarks.
+  Object.assign(window, { viewer: page });
+  if (boot.error) page.fail(boot.error.message);
+  else page.open();
+} else {
+  import("viewer/start/start_page").then(({ showStartPage }) => showStartPage(byId("start"), boot.error));
+}
+byId("actions").append(themeButton());
+import("viewer/upload/drop").then(({ acceptDrops }) => acceptDrops(boot.model?.id));

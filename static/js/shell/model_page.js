@@ -1,0 +1,211 @@
+/** The page of one model. What the user does changes the view state, and everything shown follows that. */
+
+import { centredOn, fromAnchor, opening, toAnchor } from "viewer/canvas/camera";
+import { Picture } from "viewer/canvas/picture";
+import { listenToPointer } from "viewer/canvas/pointer";
+import { Stage } from "viewer/canvas/stage";
+import { mountControls } from "viewer/shell/controls";
+import { byId } from "viewer/shell/dom";
+import { listenToKeys } from "viewer/shell/keys";
+import { messageOf, setPageState, showError, showPlaceholder } from "viewer/shell/notices";
+import { SidePanel } from "viewer/shell/side_panel";
+import { Store } from "viewer/state/store";
+import { sameView, showing, viewOf } from "viewer/state/view_state";
+
+/** @import { Backend } from "viewer/backend/http" */
+/** @import { Hit } from "viewer/canvas/hit" */
+/** @import { Rect, Scene } from "viewer/canvas/scene" */
+/** @import { Anchor, ViewState } from "viewer/state/view_state" */
+
+export class ModelPage {
+  store = new Store();
+  /** Counts requests for a Scene, so that only the last one is shown. */
+  #requests = 0;
+  /** @type {Partial<ViewState> | undefined} The view that is on its way. */
+  #awaited;
+  /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
+  #placed;
+  #updateControls;
+
+  /** @param {Backend} backend @param {{id: string, name: string}} model @param {string} assets */
+  constructor(backend, model, assets) {
+    this.backend = backend;
+    this.model = model;
+    this.side = new SidePanel(assets, {
+      details: (key) => backend.details(key),
+      goTo: (key) => void this.goTo(key),
+      enter: (root) => this.enter(root),
+      addFiles: () =>
+        void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id)),
+    });
+    this.stage = new Stage(/** @type {HTMLCanvasElement} */ (byId("canvas")), {
+      moved: () => this.store.replace({ camera: this.#anchor() }),
+      resized: () => this.store.state.camera || this.#placeCamera(),
+    });
+    this.#updateControls = mountControls(this);
+    listenToKeys(this);
+    listenToPointer(this.stage, {
+      click: (hit) => this.#click(hit),
+      doubleClick: ({ box }, event) => {
+        if (box?.enter && (event.shiftKey || !box.toggle)) this.enter(box.enter);
+        else if (box?.key && box.toggle) this.toggle(box.key);
+      },
+    });
+    this.store.subscribe(() => this.#follow());
+  }
+
+  /** Shows what the address asks for. */
+  async open() {
+    const { selection, camera } = this.store.state;
+    await this.#load(this.store.state);
+    if (selection && !camera && this.stage.picture) await this.goTo(selection, "replace");
+  }
+
+  /** Says why there is no picture. @param {string} message */
+  fail(message) {
+    showPlaceholder(`${this.model.name} could not be opened`, message);
+    setPageState("error");
+  }
+
+  /** @param {string} key */
+  select(key) {
+    if (key !== this.store.state.selection) this.store.push({ selection: key, camera: this.#anchor() });
+  }
+
+  /** Opens or closes a box, which stays where it is in the window. @param {string} key */
+  toggle(key) {
+    const action = this.stage.picture?.boxOf(key)?.toggle;
+    if (!action) return;
+    const { open, closed } = this.store.state;
+    /** @param {readonly string[]} keys @param {boolean} member */
+    const listed = (keys, member) => [...keys.filter((other) => other !== key), ...(member ? [key] : [])];
+    this.store.push({
+      open: listed(open, action === "open"),
+      closed: listed(closed, action === "close"),
+      camera: this.#anchor(key),
+    });
+  }
+
+  /** Shows a graph or a call alone. @param {string} root */
+  enter(root) {
+    if (root !== this.store.state.root) this.store.push({ root, selection: root, camera: null });
+  }
+
+  /**
+   * Selects a part and brings it into the window, opening whatever hides it.
+   * @param {string} key @param {"push" | "replace"} [step]
+   */
+  async goTo(key, step = "push") {
+    const { state } = this.store;
+    if (!key || key === state.root) return this.select(key);
+    const shown = this.#awaited ? undefined : this.stage.picture?.locate(key);
+    if (shown) return this.store[step]({ selection: key, camera: this.#lookAt(shown, true) });
+
+    const scene = await this.#fetch(state, key);
+    if (!scene) return;
+    const picture = new Picture(scene);
+    this.stage.show(picture);
+    const revealed = picture.locate(key) ?? scene.boxes[scene.revealed ?? -1];
+    const unmoved = sameView(scene.view, state) ? state.camera : null;
+    const camera = revealed ? this.#lookAt(revealed, false) : unmoved;
+    this.store[step]({ ...showing(scene.view), selection: key, camera });
+    this.#ready();
+  }
+
+  /** @param {Hit | undefined} hit */
+  #click(hit) {
+    const otherEnd = this.stage.picture?.scene.boxes[hit?.box?.jump ?? -1];
+    if (hit?.part === "toggle") this.toggle(hit.key);
+    else if (hit && otherEnd) this.store.push({ selection: hit.key, camera: this.#lookAt(otherEnd, true) });
+    else this.select(hit?.key ?? "");
+  }
+
+  /** Brings the stage and the panels in line with the state. */
+  #follow() {
+    const { state } = this.store;
+    const drawn = this.stage.picture?.scene.view;
+    if (drawn && sameView(state, drawn)) {
+      if (this.#awaited && !sameView(state, this.#awaited)) this.#abandonRequest();
+      if (state.camera !== this.#placed) this.#placeCamera();
+    } else if (!this.#awaited || !sameView(state, this.#awaited)) {
+      this.#load(state);
+    }
+    this.stage.light("selected", state.selection);
+    if (drawn) this.side.show(state.selection);
+    this.#updateControls();
+  }
+
+  /** @param {ViewState} state */
+  async #load(state) {
+    const scene = await this.#fetch(state);
+    if (!scene) return;
+    this.stage.show(new Picture(scene));
+    this.#placed = undefined;
+    // The server may have drawn another view, as when the root is gone.
+    this.store.replace(showing(scene.view));
+    this.#ready();
+  }
+
+  /**
+   * Undefined when it failed, which is then reported, or when another request has taken its place.
+   * @param {ViewState} state @param {string} [reveal]
+   * @returns {Promise<Scene | undefined>}
+   */
+  async #fetch(state, reveal) {
+    const request = ++this.#requests;
+    this.#awaited = state;
+    setPageState("loading");
+    try {
+      const scene = await this.backend.scene(viewOf(state), reveal);
+      if (request !== this.#requests) return undefined;
+      this.#awaited = undefined;
+      return scene;
+    } catch (error) {
+      if (request === this.#requests) this.#recover(error);
+      return undefined;
+    }
+  }
+
+  /** The picture that is there stays, and the state goes back to it. @param {unknown} error */
+  #recover(error) {
+    this.#awaited = undefined;
+    if (!this.stage.picture) return this.fail(messageOf(error));
+    showError("That view could not be drawn", error);
+    this.store.replace({ ...showing(this.stage.picture.scene.view), camera: this.#anchor() });
+    setPageState("ready");
+  }
+
+  #abandonRequest() {
+    this.#requests++;
+    this.#awaited = undefined;
+    setPageState("ready");
+  }
+
+  #ready() {
+    this.stage.paintNow();
+    if (this.stage.picture?.scene.boxes.length) byId("placeholder").hidden = true;
+    else showPlaceholder("This graph is empty", "It has no nodes, inputs or outputs.");
+    setPageState("ready");
+  }
+
+  #placeCamera() {
+    const { picture, size } = this.stage;
+    if (!picture) return;
+    const { camera } = this.store.state;
+    this.#placed = camera;
+    this.stage.place((camera && fromAnchor(camera, picture)) ?? opening(picture.scene, size));
+  }
+
+  /** The stage's camera, for the state. @param {string} [key] The box to anchor it to. */
+  #anchor(key) {
+    const { camera, picture } = this.stage;
+    this.#placed = picture ? toAnchor(camera, picture, key) : null;
+    return this.#placed;
+  }
+
+  /** @param {Rect} rect @param {boolean} glide */
+  #lookAt(rect, glide) {
+    this.stage.place(centredOn(this.stage.camera, this.stage.size, rect), { glide });
+    return this.#anchor();
+  }
+}

@@ -1,0 +1,48 @@
+/** What the page says about itself: its state, errors, hints and progress. */
+
+import { byId, h, icon, iconButton } from "viewer/shell/dom";
+
+const HINT_MS = 2500;
+
+/** @param {"empty" | "loading" | "ready" | "error"} state */
+export function setPageState(state) {
+  document.body.dataset.state = state;
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** Shows a notice in place of the last. @param {HTMLElement} notice */
+export function showNotice(notice) {
+  byId("notices").replaceChildren(notice);
+}
+
+/** Stays until it is dismissed. @param {string} title @param {unknown} error */
+export function showError(title, error) {
+  const notice = h(
+    "div",
+    { class: "notice notice-error", role: "alert" },
+    icon("warning"),
+    h("div", { class: "notice-body" }, h("strong", null, title), h("p", null, messageOf(error))),
+    iconButton("close", "Dismiss", () => notice.remove()),
+  );
+  showNotice(notice);
+}
+
+/** Goes by itself. @param {string} text */
+export function showHint(text) {
+  const notice = h("div", { class: "notice notice-hint" }, text);
+  showNotice(notice);
+  setTimeout(() => notice.remove(), HINT_MS);
+}
+
+/** Stands where the picture would be. @param {string} title @param {string} message */
+export function showPlaceholder(title, message) {
+  const placeholder = byId("placeholder");
+  placeholder.hidden = false;
+  placeholder.replaceChildren(
+    h("h1", null, title),
+    h("p", null, message),
+    h("a", { class: "button", href: "./" }, "Open another model"),
+  );
+}

@@ -1,0 +1,82 @@
+/** The start page's lists of served and recent models. */
+
+import { h, icon, iconButton } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
+import { removeModel } from "viewer/upload/library";
+import { sizeText } from "viewer/upload/sizes";
+
+/** @import { Listed } from "viewer/upload/library" */
+
+const SHOWN_AT_FIRST = 8;
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const SECONDS_IN = [
+  ["year", 31_536_000],
+  ["month", 2_592_000],
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+];
+
+/** @param {Listed[]} models @param {() => unknown} changed */
+export function modelLists(models, changed) {
+  const served = models.filter((model) => model.served);
+  const recent = models
+    .filter((model) => !model.served)
+    .sort((a, b) => (b.opened_at ?? 0) - (a.opened_at ?? 0));
+  return Object.entries({ Served: served, Recent: recent })
+    .filter(([, members]) => members.length)
+    .map(([title, members]) => list(title, members, changed));
+}
+
+/** @param {string} title @param {Listed[]} models @param {() => unknown} changed */
+function list(title, models, changed) {
+  const rows = h("ul", { class: "models" });
+  /** @param {Listed[]} shown */
+  const show = (shown) => rows.replaceChildren(...shown.map((model) => row(model, changed)));
+  show(models.slice(0, SHOWN_AT_FIRST));
+  if (models.length > SHOWN_AT_FIRST) {
+    const more = h(
+      "button",
+      { class: "models-more", onclick: () => show(models) },
+      `Show all ${models.length}`,
+    );
+    rows.append(h("li", null, more));
+  }
+  return h("section", null, h("h2", null, title), rows);
+}
+
+/** @param {Listed} model @param {() => unknown} changed */
+function row(model, changed) {
+  const place = { file: model.folder, upload: "Uploaded", sample: "Sample" }[model.kind];
+  const removal =
+    model.kind === "upload"
+      ? `Delete the uploaded copy of ${model.name}`
+      : `Remove ${model.name} from this list`;
+  async function remove() {
+    // Links to an upload die with it.
+    if (model.kind === "upload" && !confirm(`${removal}? Links to it will stop working.`)) return;
+    await removeModel(model.id).catch((error) => showError(`${model.name} could not be removed`, error));
+    changed();
+  }
+  return h(
+    "li",
+    null,
+    h(
+      "a",
+      { href: model.url },
+      icon("file"),
+      h("span", { class: "model-name", title: model.name }, model.name),
+      h("span", { class: "model-place", title: place }, place),
+      h("span", { class: "model-fact" }, model.opened_at ? timeAgo(model.opened_at) : ""),
+      h("span", { class: "model-fact model-size" }, model.size === null ? "" : sizeText(model.size)),
+    ),
+    !model.served && iconButton("close", removal, remove),
+  );
+}
+
+/** @param {number} unixSeconds */
+function timeAgo(unixSeconds) {
+  const age = Date.now() / 1000 - unixSeconds;
+  const step = SECONDS_IN.find(([, seconds]) => age >= seconds);
+  return step ? new Intl.RelativeTimeFormat("en").format(-Math.floor(age / step[1]), step[0]) : "just now";
+}

@@ -1,0 +1,85 @@
+/** The page without a model: a place to drop one, the models at hand, and samples. */
+
+import { h, icon } from "viewer/shell/dom";
+import { setPageState, showError } from "viewer/shell/notices";
+import { modelLists } from "viewer/start/model_lists";
+import { sketch } from "viewer/start/sketch";
+import { addSample, listModels } from "viewer/upload/library";
+import { leaveFor, pickModel, settle } from "viewer/upload/upload";
+
+/** @import { Sample } from "viewer/upload/library" */
+
+/** @param {HTMLElement} element @param {{message: string} | null} error Why the address's model is not shown. */
+export async function showStartPage(element, error) {
+  const lists = h("div", { class: "start-lists" });
+  element.append(h("div", { class: "start-column" }, dropZone(), lists));
+
+  async function refresh() {
+    try {
+      const { models, samples } = await listModels();
+      lists.replaceChildren(...modelLists(models, refresh), sampleCards(samples));
+      return true;
+    } catch (failure) {
+      showError("The list of models could not be loaded", failure);
+      return false;
+    }
+  }
+  addEventListener("pageshow", (event) => event.persisted && refresh());
+  if (error) showError("That model could not be opened", error.message);
+  settle(!(await refresh()) || error !== null);
+}
+
+function dropZone() {
+  return h(
+    "section",
+    { class: "drop-zone" },
+    h(
+      "div",
+      null,
+      h("h1", null, "Look inside an ONNX model"),
+      h("p", null, "Drop a model anywhere on this page, with its data files or as a folder."),
+      h(
+        "div",
+        { class: "drop-buttons" },
+        h("button", { class: "button primary", onclick: () => pickModel() }, icon("file"), "Choose files"),
+        h(
+          "button",
+          { class: "button", onclick: () => pickModel({ folder: true }) },
+          icon("folder"),
+          "Choose a folder",
+        ),
+      ),
+      h(
+        "p",
+        { class: "drop-tip" },
+        "A large model opens fastest in place: ",
+        h("code", null, "viewer model.onnx"),
+      ),
+    ),
+    sketch(),
+  );
+}
+
+/** @param {Sample[]} samples */
+function sampleCards(samples) {
+  const cards = samples.map((sample) =>
+    h(
+      "button",
+      { class: "sample", "data-sample": sample.name, onclick: () => openSample(sample) },
+      h("strong", null, sample.title, icon("arrow-right")),
+      h("span", null, sample.description),
+    ),
+  );
+  return h("section", null, h("h2", null, "Samples"), h("div", { class: "samples" }, cards));
+}
+
+/** @param {Sample} sample */
+async function openSample({ name, title }) {
+  setPageState("loading");
+  try {
+    leaveFor((await addSample(name)).url);
+  } catch (error) {
+    settle(true);
+    showError(`${title} could not be opened`, error);
+  }
+}

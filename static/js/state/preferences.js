@@ -1,0 +1,27 @@
+/** Choices that belong to the person and not to a link. They last for the page where storage is denied. */
+
+/** The template reads the theme too, before the first paint. */
+const DEFAULTS = { theme: "", wheelZooms: false, inspectorWidth: 380, inspectorHidden: innerWidth < 700 };
+
+/** @type {Readonly<typeof DEFAULTS>} */
+export const preferences = { ...DEFAULTS };
+
+for (const [name, fallback] of Object.entries(DEFAULTS)) {
+  try {
+    const stored = JSON.parse(localStorage.getItem(`viewer.${name}`) ?? "null");
+    if (typeof stored === typeof fallback) Reflect.set(preferences, name, stored);
+  } catch {
+    // The default stands.
+  }
+}
+
+/** @param {Partial<typeof DEFAULTS>} change */
+export function remember(change) {
+  Object.assign(preferences, change);
+  try {
+    for (const [name, value] of Object.entries(change))
+      localStorage.setItem(`viewer.${name}`, JSON.stringify(value));
+  } catch {
+    // Storage is denied or full.
+  }
+}

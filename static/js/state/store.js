@@ -1,0 +1,71 @@
+/** Holds the view state, and keeps it and the address the same. */
+
+import { fromFragment, toFragment } from "viewer/state/view_state";
+
+/** @import { ViewState } from "viewer/state/view_state" */
+
+// Browsers limit how often the address may change.
+const ADDRESS_DELAY_MS = 150;
+
+export class Store {
+  /** @type {ViewState} */
+  state = fromFragment(location.hash);
+  /** @type {((state: ViewState, before: ViewState) => void)[]} */
+  #listeners = [];
+  #pendingWrite = 0;
+
+  constructor() {
+    addEventListener("popstate", () => {
+      clearTimeout(this.#pendingWrite);
+      this.#set(fromFragment(location.hash));
+    });
+  }
+
+  /** @param {(state: ViewState, before: ViewState) => void} listener */
+  subscribe(listener) {
+    this.#listeners.push(listener);
+  }
+
+  /**
+   * A step that Back undoes.
+   * @param {Partial<ViewState>} change
+   */
+  push(change) {
+    const next = { ...this.state, ...change };
+    if (toFragment(next) === toFragment(this.state)) return;
+    this.flush();
+    history.pushState(null, "", addressOf(next));
+    this.#set(next);
+  }
+
+  /**
+   * A change within the current step, such as a pan.
+   * @param {Partial<ViewState>} change
+   */
+  replace(change) {
+    clearTimeout(this.#pendingWrite);
+    this.#pendingWrite = setTimeout(() => this.flush(), ADDRESS_DELAY_MS);
+    this.#set({ ...this.state, ...change });
+  }
+
+  /** Brings the address up to date now. */
+  flush() {
+    clearTimeout(this.#pendingWrite);
+    if (location.hash !== toFragment(this.state)) history.replaceState(null, "", addressOf(this.state));
+  }
+
+  /** @param {ViewState} state */
+  #set(state) {
+    const before = this.state;
+    this.state = state;
+    for (const listener of this.#listeners) listener(state, before);
+  }
+}
+
+/**
+ * With its path, because a bare fragment would be resolved against the page's base.
+ * @param {ViewState} state
+ */
+function addressOf(state) {
+  return location.pathname + location.search + toFragment(state);
+}

@@ -1,0 +1,122 @@
+/** The view state, and how it is written in a link's fragment. A new field is one row in FIELDS. */
+
+/** @import { View } from "viewer/canvas/scene" */
+
+/**
+ * The middle of the window lies (dx, dy) from the top left corner of the box with this key.
+ * @typedef {{key: string, dx: number, dy: number, zoom: number}} Anchor
+ *
+ * @typedef {object} ViewState
+ * @property {string} root
+ * @property {readonly string[]} open
+ * @property {readonly string[]} closed
+ * @property {string} selection
+ * @property {Anchor | null} camera Null for the opening position.
+ */
+
+/**
+ * @template T
+ * @typedef {{empty: T, write: (value: T) => string, read: (text: string) => T}} Codec
+ */
+
+/** @param {string} key */
+const writeKey = (key) => encodeURIComponent(key).replace(/%(3A|2F|40)/g, decodeURIComponent);
+
+/** @type {Codec<string>} */
+const KEY = { empty: "", write: writeKey, read: decodeURIComponent };
+
+/** @type {Codec<readonly string[]>} */
+const KEYS = {
+  empty: [],
+  write: (keys) => keys.map(writeKey).sort().join(","),
+  read: (text) => [...new Set(text.split(",").filter(Boolean).map(decodeURIComponent))],
+};
+
+/** @type {Codec<Anchor | null>} */
+const ANCHOR = {
+  empty: null,
+  write: (at) =>
+    at
+      ? [writeKey(at.key), Math.round(at.dx), Math.round(at.dy), Number(at.zoom.toPrecision(4))].join(",")
+      : "",
+  read(text) {
+    const [key, ...numbers] = text.split(",");
+    const [dx, dy, zoom] = numbers.map(Number);
+    return [dx, dy, zoom].every(Number.isFinite) && zoom > 0
+      ? { key: decodeURIComponent(key), dx, dy, zoom }
+      : null;
+  },
+};
+
+/**
+ * `drawn` marks the fields that make up the server's View.
+ * @type {{name: keyof ViewState, param: string, codec: Codec<any>, drawn?: boolean}[]}
+ */
+const FIELDS = [
+  { name: "root", param: "root", codec: KEY, drawn: true },
+  { name: "open", param: "open", codec: KEYS, drawn: true },
+  { name: "closed", param: "closed", codec: KEYS, drawn: true },
+  { name: "selection", param: "sel", codec: KEY },
+  { name: "camera", param: "at", codec: ANCHOR },
+];
+const DRAWN = FIELDS.filter((field) => field.drawn);
+
+/**
+ * UPGRADES[0] rewrites the parameters of a version 1 link as those of version 2, and so on.
+ * @type {((params: Map<string, string>) => void)[]}
+ */
+const UPGRADES = [];
+const VERSION = UPGRADES.length + 1;
+
+/** @param {ViewState} state */
+export function toFragment(state) {
+  const written = FIELDS.map(({ name, param, codec }) => [param, codec.write(state[name])]);
+  const parts = written.filter(([, text]) => text).map((part) => part.join("="));
+  return parts.length ? `#v=${VERSION}&${parts.join("&")}` : "";
+}
+
+/**
+ * Whatever cannot be read is left at its default.
+ * @param {string} fragment
+ * @returns {ViewState}
+ */
+export function fromFragment(fragment) {
+  const params = new Map([...fragment.matchAll(/[#&](\w+)=([^&]*)/g)].map(([, name, text]) => [name, text]));
+  const version = Math.max(1, Number(params.get("v")) || VERSION);
+  for (const upgrade of UPGRADES.slice(version - 1)) upgrade(params);
+  const entries = FIELDS.map(({ name, param, codec }) => {
+    const text = params.get(param);
+    try {
+      return [name, text ? codec.read(text) : codec.empty];
+    } catch {
+      return [name, codec.empty];
+    }
+  });
+  return Object.fromEntries(entries);
+}
+
+/**
+ * The part of the state that the server draws, without its defaults.
+ * @param {ViewState} state
+ * @returns {View}
+ */
+export function viewOf(state) {
+  const given = DRAWN.filter(({ name, codec }) => codec.write(state[name]));
+  return Object.fromEntries(given.map(({ name }) => [name, state[name]]));
+}
+
+/**
+ * The change of state that makes it show this view.
+ * @param {View} view
+ * @returns {Partial<ViewState>}
+ */
+export function showing(view) {
+  return Object.fromEntries(DRAWN.map(({ name, codec }) => [name, Reflect.get(view, name) ?? codec.empty]));
+}
+
+/** @param {Partial<ViewState>} one @param {Partial<ViewState>} other */
+export function sameView(one, other) {
+  return DRAWN.every(
+    ({ name, codec }) => codec.write(one[name] ?? codec.empty) === codec.write(other[name] ?? codec.empty),
+  );
+}

@@ -1,0 +1,67 @@
+/** Files and folders dropped anywhere on the page. */
+
+import { h, icon } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
+import { chosenFrom, upload } from "viewer/upload/upload";
+
+/** @import { Chosen } from "viewer/upload/library" */
+
+/** How exporters name external data: model.onnx.data, model.onnx_data, model.onnx_data_1. */
+const DATA_FILE = /[._]data(_\d+)?$/i;
+
+/** @param {string} [openModelId] Data files dropped without a model are added to this one. */
+export function acceptDrops(openModelId) {
+  const veil = h("div", { class: "drop-veil", hidden: true }, h("div", null, icon("upload"), "Drop to open"));
+  document.body.append(veil);
+  /** @param {DragEvent} event */
+  const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+
+  for (const type of /** @type {const} */ (["dragenter", "dragover"])) {
+    addEventListener(type, (event) => {
+      if (!hasFiles(event)) return;
+      event.preventDefault();
+      veil.hidden = false;
+    });
+  }
+  // The veil covers the window, so to leave it is to leave the page.
+  veil.addEventListener("dragleave", () => {
+    veil.hidden = true;
+  });
+  addEventListener("drop", async (event) => {
+    veil.hidden = true;
+    if (!event.dataTransfer || !hasFiles(event)) return;
+    event.preventDefault();
+    try {
+      const files = await droppedFiles(event.dataTransfer);
+      await upload(files, files.every(({ path }) => DATA_FILE.test(path)) ? openModelId : undefined);
+    } catch (error) {
+      showError("The browser could not read what was dropped", error);
+    }
+  });
+}
+
+/** @param {DataTransfer} transfer @returns {Promise<Chosen[]>} */
+async function droppedFiles(transfer) {
+  // The browser empties the transfer at the first await.
+  const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
+  if (!entries.some((entry) => entry.isDirectory)) return chosenFrom(transfer.files);
+  return (await Promise.all(entries.map(filesUnder))).flat();
+}
+
+/** @param {FileSystemEntry} entry @returns {Promise<Chosen[]>} */
+async function filesUnder(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) =>
+      /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject),
+    );
+    return [{ file, path: entry.fullPath.slice(1) }];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const found = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} A folder is listed in batches, until an empty one. */
+    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (!batch.length) return found.flat();
+    found.push(...(await Promise.all(batch.filter(({ name }) => !name.startsWith(".")).map(filesUnder))));
+  }
+}

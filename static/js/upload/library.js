@@ -1,0 +1,48 @@
+/** The server's list of models, and the ways to add to it. */
+
+import { BackendError, readAnswer, request, UNREACHABLE } from "viewer/backend/http";
+
+/**
+ * @typedef {object} Listed
+ * @property {string} id
+ * @property {string} url
+ * @property {string} name
+ * @property {string} folder
+ * @property {number | null} size
+ * @property {"file" | "upload" | "sample"} kind
+ * @property {boolean} served Named on the server's command line.
+ * @property {number | null} opened_at
+ *
+ * @typedef {{name: string, title: string, description: string}} Sample
+ * @typedef {{file: File, path: string}} Chosen A file with its path inside what was dropped or picked.
+ */
+
+/** @returns {Promise<{models: Listed[], samples: Sample[]}>} */
+export const listModels = () => request("api/models");
+
+/** @param {string} id */
+export const removeModel = (id) => request(`api/models/${id}`, { method: "DELETE" });
+
+/** @param {string} name @returns {Promise<{url: string}>} */
+export const addSample = (name) => request(`api/samples/${encodeURIComponent(name)}`, { method: "POST" });
+
+/**
+ * Sends a new model, or data files for the one with this id. Unlike fetch, XMLHttpRequest reports progress.
+ * @param {Chosen[]} files
+ * @param {{modelId?: string, signal: AbortSignal, progress: (sent: number, total: number) => void}} options
+ * @returns {Promise<{url: string}>}
+ */
+export async function sendFiles(files, { modelId, signal, progress }) {
+  const form = new FormData();
+  for (const { file, path } of files) form.append("file", file, path);
+  const sending = new XMLHttpRequest();
+  sending.open("POST", modelId ? `api/models/${modelId}/files` : "api/models");
+  sending.upload.onprogress = (event) => progress(event.loaded, event.total);
+  signal.addEventListener("abort", () => sending.abort());
+  await new Promise((resolve) => {
+    sending.onloadend = resolve;
+    sending.send(form);
+  });
+  if (!sending.status) throw new BackendError("unreachable", UNREACHABLE);
+  return readAnswer(sending.status, sending.responseText);
+}
