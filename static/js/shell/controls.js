@@ -56,7 +56,7 @@ export function mountControls(page) {
 /** @param {ModelPage} page */
 function showCrumbs(page) {
   const crumbs = page.stage.picture?.scene.crumbs ?? [];
-  const items = crumbs.flatMap(({ root, title }, depth) => {
+  const items = crumbs.map(({ root, title }, depth) => {
     const text = depth ? title : page.model.name;
     return depth === crumbs.length - 1
       ? [h("span", { class: "crumb", title: text, "aria-current": "page" }, text)]
@@ -65,7 +65,7 @@ function showCrumbs(page) {
           icon("chevron-right"),
         ];
   });
-  byId("breadcrumb").replaceChildren(...items);
+  byId("breadcrumb").replaceChildren(...items.flat());
 }
 
 function wheelSwitch() {

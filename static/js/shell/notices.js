@@ -19,6 +19,7 @@ export function showNotice(notice) {
 
 /** Stays until it is dismissed. @param {string} title @param {unknown} error */
 export function showError(title, error) {
+  /** @type {HTMLElement} */
   const notice = h(
     "div",
     { class: "notice notice-error", role: "alert" },

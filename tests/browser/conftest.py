@@ -1,0 +1,53 @@
+"""A real Chromium. Any error in a page's console fails the test."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.browser.driver import Driver
+from tests.serving import running_server
+
+
+@pytest.fixture(scope="package")
+def browser():
+    # Without one on the PATH, Playwright uses the Chromium that it installed.
+    executable = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        )
+
+
+@pytest.fixture(scope="package")
+def server():
+    with running_server() as running:
+        yield running
+
+
+@pytest.fixture
+def new_driver(browser):
+    """Opens a browser that shares nothing with the others. Takes Playwright's context options."""
+    drivers = []
+
+    def opened(**options):
+        defaults = {"viewport": {"width": 1400, "height": 900}, "reduced_motion": "reduce"}
+        drivers.append(Driver(browser.new_context(**defaults | options).new_page()))
+        return drivers[-1]
+
+    yield opened
+    errors = [error for driver in drivers for error in driver.errors]
+    for driver in drivers:
+        driver.page.context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def driver(new_driver):
+    return new_driver()
+
+
+@pytest.fixture
+def page(driver):
+    return driver.page
