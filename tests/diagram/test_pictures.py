@@ -67,6 +67,7 @@ def test_a_closed_node_shows_the_outer_values_it_reads(draw):
         "v:x",
         "v:outer",
     }
+    assert rows(node) == ["then: sr == 16000 · 1 node", "else: sr != 16000 · 1 node"]
     assert box(scene, "n:late").y < node.y
 
 
@@ -90,7 +91,9 @@ def test_revealing_leaves_a_root_that_does_not_hold_the_part(draw):
 def test_a_loop_shows_how_carried_values_map(draw):
     scene = draw("""g (int64 n, float[2] x) => (float[2] y, float[?, 2] all) {
         [loop] y, all = Loop(n, , x) <body = b (int64 i, bool go, float[2] s) =>
-            (bool on, float[2] t, float[2] u) { on = Identity(go)  t = Neg(s)  u = Abs(s) }> }""").scene(open=("n:loop",))
+            (bool on, float[2] t, float[2] u) { on = Identity(go)  t = Neg(s)  u = Abs(s) }> }""").scene(
+        open=("n:loop",)
+    )
     assert rows(box(scene, "v:s")) == ["first x"]
     assert rows(box(scene, "v:t", "output")) == ["next s", "last to y"]
     assert rows(box(scene, "v:u", "output")) == ["to all"]
@@ -149,3 +152,13 @@ def test_without_graphviz_the_simple_placement_is_tidy(tmp_path, monkeypatch):
     scene = Drawing(model_of(nodes, "y"), tmp_path).scene()
     assert asked
     assert list(faults(scene))[:5] == []
+
+
+def test_shape_arithmetic_folds_but_a_table_cut_to_a_shape_does_not(draw):
+    table = ", ".join(["0"] * 100)
+    scene = draw(f"""g (float[7] x) => (float[7] y) <float[100] table = {{{table}}}, int64[1] zero = {{0}}> {{
+        [measure] n = Shape(x)
+        [cut] part = Slice(table, zero, n)
+        [add] y = Add(x, part) }}""").scene()
+    assert rows(box(scene, "n:cut")) == ["data [100]", "starts = [0]", "ends = [7]"]
+    assert "n:measure" not in {drawn.key for drawn in scene.boxes}

@@ -76,7 +76,8 @@ class Assembly:
     ) -> tuple[int, Sequence[int], Sequence[int]]:
         """Returns its box, and those of its entries and exits."""
         unit = member.unit
-        rows = tuple([finish_row(row, self._shapes, unit.calls, self._folding) for row in unit.rows])
+        plans = unit.shown_rows(member.inner is not None)
+        rows = tuple([finish_row(row, self._shapes, unit.calls, self._folding) for row in plans])
         box = Box(unit.kind, centre - item.width // 2, top, item.width, item.height, unit.key, unit.title)
         box.note, box.family, box.rows, box.parent, box.enter = (
             unit.note,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.diagram.unit import Unit
 
-_MOST_BOXES = 160
+_MOST_BOXES = 48
 _BARE_GRAPH = 3
 
 

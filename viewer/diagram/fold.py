@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from viewer.model import Graph, Model, Node, Value
+from viewer.model import Graph, Model, Node, Tensor, Value
+from viewer.model.tensor import FEW_ELEMENTS
 
 _RANDOM = frozenset(
     {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
@@ -111,6 +112,8 @@ class Folding:
             return () if is_fed or (node.op_type == "Constant" and not node.domain) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
+        if any(_is_table(value) for value in node.inputs if value):
+            return None
         return tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
     def _is_as_long_as_a_shape(self, node: Node) -> bool:
@@ -128,3 +131,11 @@ class Folding:
                 continue
             if all(use.node in hidden for use in value.uses):
                 self._measured.setdefault(self.host(value.uses[0].node), []).append(value)
+
+
+def _is_table(value: Value) -> bool:
+    """A weight too large to be part of a shape, such as position embeddings cut to a measured length."""
+    tensor = value.initializer
+    if value.producer is not None and value.producer.op_type == "Constant":
+        tensor = next((a.value for a in value.producer.attributes if isinstance(a.value, Tensor)), None)
+    return tensor is not None and tensor.count > FEW_ELEMENTS

@@ -24,7 +24,7 @@ LABEL_ROOM = pixels(22, LABEL_SIZE)
 _NARROWEST = 64
 
 
-def header_size(unit: Unit) -> tuple[int, int]:
+def header_size(unit: Unit, *, is_open: bool) -> tuple[int, int]:
     """The width and height of a unit's title and rows. Widths are multiples of 4, so centres are whole."""
     width = pixels(columns(unit.title), TITLE_SIZE)
     if unit.note:
@@ -32,9 +32,10 @@ def header_size(unit: Unit) -> tuple[int, int]:
     if unit.inside is not None:
         width += TOGGLE_WIDTH
     height = HEADER_HEIGHT
-    if unit.rows:
-        width = max(width, pixels(max([row.columns for row in unit.rows]), ROW_SIZE))
-        height += len(unit.rows) * ROW_HEIGHT + 2 * ROWS_PADDING
+    rows = unit.shown_rows(is_open)
+    if rows:
+        width = max(width, pixels(max([row.columns for row in rows]), ROW_SIZE))
+        height += len(rows) * ROW_HEIGHT + 2 * ROWS_PADDING
     return round_up(max(width + 2 * TEXT_INSET, _NARROWEST)), height
 
 

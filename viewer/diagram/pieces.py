@@ -14,7 +14,7 @@ FRAME_PADDING = 14
 _SPACING = Spacing(label_zone=25, curve_zone=18)
 _PORT = Item(2, 0, 8, (0,), (0,))
 _OUTLET_PITCH, _MOST_SPACED_OUTLETS = 96, 6
-_INLET_PITCH, _OPERAND_PITCH, _MOST_SPACED_INLETS = 16, 44, 12
+_INLET_PITCH, _LETTER_PITCH, _WORD_PITCH, _MOST_SPACED_INLETS = 16, 26, 44, 12
 
 
 @dataclass(eq=False, slots=True)
@@ -109,12 +109,14 @@ def _connect(
 
 
 def _box(member: Member) -> Item:
-    width, height = header_size(member.unit)
+    width, height = header_size(member.unit, is_open=False)
     arriving, leaving = member.arriving, member.leaving
     pitch = _INLET_PITCH
     if len(arriving) > 1:
-        pitch = _OPERAND_PITCH if any(len(intake.operand) > 2 for intake in arriving) else 26
-        width = max(width, round_up(min(len(arriving) - 1, _MOST_SPACED_INLETS) * pitch + 32))
+        longest = max([len(intake.operand) for intake in arriving])
+        pitch = _WORD_PITCH if longest > 2 else _LETTER_PITCH if longest else _INLET_PITCH
+        # With two, there is room for either to come straight down the middle.
+        width = max(width, round_up(min(max(len(arriving) - 1, 2), _MOST_SPACED_INLETS) * pitch + 24))
     outlets = [0] * len(member.unit.makes)
     if len(leaving) > 1:
         width = max(width, min(len(leaving), _MOST_SPACED_OUTLETS) * _OUTLET_PITCH)
@@ -140,7 +142,7 @@ def _frame(member: Member, is_open: Callable[[Unit], bool]) -> Item:
     member.stubs_in = [intake for intake in member.stubs_in if intake.wire not in read]
     member.stubs_out = [wire for wire in member.stubs_out if wire not in made]
 
-    width, header_height = header_size(unit)
+    width, header_height = header_size(unit, is_open=True)
     width = round_up(max(width, inner.layout.width + 2 * FRAME_PADDING))
     member.inner_left = (width - inner.layout.width) // 2
     member.header_height = header_height + (0 if entries else FRAME_PADDING)

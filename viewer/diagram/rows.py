@@ -138,6 +138,8 @@ def _guess_room(producer: Node) -> int:
 def _is_neutral(attribute: Attribute, node: Node) -> bool:
     if node.domain or attribute.reference:
         return False
+    if attribute.name == "kernel_shape":
+        return "Conv" in node.op_type  # The weight's shape says the same.
     if node.op_type == "Gemm" and attribute.name in ("alpha", "beta"):
         return bool(attribute.value == 1)
     if attribute.name not in _NEUTRAL:

@@ -41,3 +41,8 @@ class Unit:
     makes: Sequence[Wire] = ()
     inside: Callable[[], list[Unit]] | None = None
     enter: str = ""
+    closed_rows: Sequence[RowPlan] = ()
+    """What stands for the inside while it is closed."""
+
+    def shown_rows(self, is_open: bool) -> Sequence[RowPlan]:
+        return self.rows if is_open or not self.closed_rows else (*self.rows, *self.closed_rows)

@@ -68,16 +68,21 @@ class Units:
             else Intake(self._wire(value, calls), (names[slot] or str(slot)) if is_ordered else "", slot)
             for value, slot in reads
         ]
+        branches = sorted(node.subgraphs, key=lambda graph: graph.parent_attribute != "then_branch")
+        unit.closed_rows = [self._graph_row(graph, calls) for graph in branches[:_MOST_VALUE_ROWS]]
         if len(node.subgraphs) == 1:
             unit.inside = partial(self.body, node.subgraphs[0], calls, alone=False)
             unit.enter = self._keys.of(node.subgraphs[0], calls)
         elif node.subgraphs:
-            branches = sorted(node.subgraphs, key=lambda graph: graph.parent_attribute != "then_branch")
             unit.inside = [self._branch(graph, calls) for graph in branches].copy
         elif node.function is not None and not _is_recursive(node, calls):
             unit.inside = partial(self.body, node.function, (*calls, node), alone=False)
             unit.enter = key
         return unit
+
+    def _graph_row(self, graph: Graph, calls: Calls) -> RowPlan:
+        size = f"{len(graph.nodes):,} node" + "s" * (len(graph.nodes) != 1)
+        return RowPlan(fit(graph_title(graph), 32) + " ·", size, self._keys.of(graph, calls))
 
     def _branch(self, graph: Graph, calls: Calls) -> Unit:
         key = self._keys.of(graph, calls)
