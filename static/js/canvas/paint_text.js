@@ -4,6 +4,7 @@ import { SHAPE_ZOOM } from "viewer/canvas/paint_boxes";
 import { coloursOf } from "viewer/canvas/palette";
 import {
   HEADER_HEIGHT,
+  isContainer,
   LABEL_LINE_HEIGHT,
   LABEL_SIZE,
   ROW_HEIGHT,
@@ -75,17 +76,22 @@ function paintSmallText({ context, palette, font }, boxes) {
 }
 
 /** @param {Frame} frame */
-export function paintLabels({ context, scene, picture, palette, font, area, zoom, highlights }) {
+export function paintLabels({ context, scene, picture, palette, font, area, boxes, zoom, highlights }) {
   if (zoom < SMALL_TEXT_ZOOM) return;
+  const containers = boxes.map((index) => scene.boxes[index]).filter(isContainer);
   context.font = `${LABEL_SIZE}px ${font}`;
   context.textAlign = "center";
   for (const index of picture.labelIndex.within(area)) {
     const [x, y, lines, edge, kind] = scene.labels[index];
     const tone = highlights.findLast((lit) => lit.edges.has(edge))?.edges.get(edge);
+    const around = containers.findLast(
+      (box) => box.x < x && x < box.x + box.w && box.y < y && y < box.y + box.h,
+    );
+    const ground = around?.kind === "frame" ? coloursOf(palette, around).wash : palette.background;
     for (const [number, line] of lines.entries()) {
       const top = y + number * LABEL_LINE_HEIGHT;
       const width = textWidth(line, LABEL_SIZE);
-      context.fillStyle = palette.background;
+      context.fillStyle = ground;
       context.fillRect(x - width / 2 - 1, top, width + 2, LABEL_LINE_HEIGHT);
       context.fillStyle = palette[tone ?? (kind === "operand" ? "text" : "muted")];
       context.fillText(line, x, baseline(top, LABEL_LINE_HEIGHT, LABEL_SIZE) - 0.5);

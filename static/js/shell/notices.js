@@ -44,6 +44,6 @@ export function showPlaceholder(title, message) {
   placeholder.replaceChildren(
     h("h1", null, title),
     h("p", null, message),
-    h("a", { class: "button", href: "./" }, "Open another model"),
+    h("a", { class: "button", href: "./?start" }, "Open another model"),
   );
 }

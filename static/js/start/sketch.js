@@ -16,7 +16,16 @@ const SCENE = {
   labels: [],
   boxes: [
     { kind: "input", x: 116, y: 4, w: 68, h: 24, title: "image" },
-    { kind: "node", x: 20, y: 58, w: 124, h: 46, title: "Conv", family: "layer", rows: [["W", "64×64×3×3"]] },
+    {
+      kind: "node",
+      x: 20,
+      y: 58,
+      w: 124,
+      h: 46,
+      title: "Conv",
+      family: "layer",
+      rows: [["W", "[3, 3, 5, 5]"]],
+    },
     { kind: "node", x: 50, y: 128, w: 64, h: 24, title: "Relu", family: "activation" },
     { kind: "node", x: 120, y: 182, w: 60, h: 24, title: "Add", family: "math" },
     { kind: "output", x: 106, y: 230, w: 88, h: 24, title: "features" },
