@@ -16,6 +16,9 @@ import {
 /** Below this zoom a box is a plain block of its colour. */
 export const SHAPE_ZOOM = 0.35;
 
+/** Below this zoom a node's round corners hardly show, and they cost more than all the rest of it. */
+const CORNER_ZOOM = 0.6;
+
 const RADIUS = { node: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
 
 /** The insides of opened frames and graphs, under everything else. @param {Frame} frame */
@@ -48,6 +51,8 @@ export function paintBoxes(frame) {
       fillAndStroke(context, palette.stub, palette.outline);
     } else if (box.kind === "graph") {
       paintGraphHeader(frame, box);
+    } else if (box.kind === "node" && frame.zoom < CORNER_ZOOM) {
+      paintSquareCard(frame, box);
     } else {
       paintCard(frame, box);
     }
@@ -123,6 +128,17 @@ function paintCard({ context, palette }, box) {
   }
   trace(context, card, corners, 0.5);
   fillAndStroke(context, box.rows ? "" : fill, line);
+}
+
+/** @param {Frame} frame @param {Box} box */
+function paintSquareCard({ context, palette }, box) {
+  const { fill, line } = coloursOf(palette, box);
+  context.fillStyle = palette.card;
+  context.fillRect(box.x, box.y, box.w, box.h);
+  context.fillStyle = fill;
+  context.fillRect(box.x, box.y, box.w, box.rows ? HEADER_HEIGHT : box.h);
+  context.strokeStyle = line;
+  context.strokeRect(box.x, box.y, box.w, box.h);
 }
 
 /** @param {Frame} frame @param {Box} box */
