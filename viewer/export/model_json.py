@@ -30,7 +30,7 @@ def model_json(source: Source, shapes: Shapes) -> bytes:
 
 def _graph(graph: Graph, shapes: Shapes) -> Json:
     parent = graph.parent
-    described = {
+    described: Json = {
         "id": graph.id,
         "name": graph.name,
         "kind": graph.kind,

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from viewer.reader.source import Source
-
-if TYPE_CHECKING:
-    from os import PathLike
 
 __all__ = ["Source", "read"]
 

@@ -107,9 +107,7 @@ class _Builder:
             graph.sorted_nodes = sort_nodes(graph) if graph in self._unsorted else graph.nodes[:]
         return model
 
-    def _open(
-        self, proto: Any, kind: Any, opsets: Mapping[str, int], outer: _Scope | None = None
-    ) -> _Scope:
+    def _open(self, proto: Any, kind: Any, opsets: Mapping[str, int], outer: _Scope | None = None) -> _Scope:
         graph = Graph(len(self._model.graphs), text(proto.name), kind, opsets)
         graph.doc, graph.metadata = text(proto.doc_string), pairs(proto.metadata_props)
         self._model.graphs.append(graph)
@@ -155,9 +153,7 @@ class _Builder:
                 **{default.name: default for default in defaults},
             }
 
-    def _fill_body(
-        self, scope: _Scope, proto: GraphProto | FunctionProto, outputs: Iterable[str]
-    ) -> None:
+    def _fill_body(self, scope: _Scope, proto: GraphProto | FunctionProto, outputs: Iterable[str]) -> None:
         self._add_nodes(scope, proto.node[:])
         for slot, name in enumerate(outputs):
             self._resolve(scope, _Reference(name, scope.graph, None, slot))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import mmap
 import os
 import stat
@@ -98,19 +99,21 @@ def _scan(file: BinaryIO) -> wire.Scan:
 
 
 def _parse(data: bytes) -> ModelProto:
+    proto = ModelProto()
     try:
-        return ModelProto.FromString(data)
+        proto.ParseFromString(data)
     except DecodeError:
         # The parser stops at 31 nested graphs unless this private switch is on.
         try:
-            from google._upb._message import SetAllowOversizeProtos  # type: ignore[import-untyped,import-not-found,unused-ignore]  # fmt: skip # noqa: I001
-        except ImportError:
+            allow_deep = importlib.import_module("google._upb._message").SetAllowOversizeProtos
+        except (ImportError, AttributeError):
             raise DecodeError from None
-        SetAllowOversizeProtos(True)
+        allow_deep(True)
         try:
-            return ModelProto.FromString(data)
+            proto.ParseFromString(data)
         finally:
-            SetAllowOversizeProtos(False)
+            allow_deep(False)
+    return proto
 
 
 def _unreadable(message: str) -> ViewerError:

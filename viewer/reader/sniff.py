@@ -36,8 +36,7 @@ _EXPLANATIONS = {
     "tar": f"is a tar archive. {_UNPACK}",
     "json": f"is JSON, not binary ONNX. If it holds an ONNX model: {_SAVE_BINARY}",
     "text": f"is text, not binary ONNX. If it holds an ONNX model: {_SAVE_BINARY}",
-    "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that "
-    "goes with it.",
+    "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that goes with it.",
 }
 _MAGIC = (
     (0, b"GGUF", "gguf"),
@@ -61,8 +60,10 @@ def sniff(head: bytes) -> str:
     """The kind of file. "onnx" means only that it starts as a binary model may."""
     if not head:
         return "empty"
+    # In ONNX, the producer's name is where other formats have their mark.
+    has_producer = head[0] == 0x08 and head[2:3] == b"\x12"
     for offset, magic, kind in _MAGIC:
-        if head.startswith(magic, offset):
+        if head.startswith(magic, offset) and not has_producer:
             return kind
     if head.startswith(b"PK\x03\x04"):
         if b"data.pkl" in head or b"/.data/" in head or b"/archive_format" in head:

@@ -81,9 +81,7 @@ class Tensors:
             if payload := self.payload(proto):
                 for span in payload:
                     data = self.own.read(span.offset, span.length)
-                    whole.MergeFromString(
-                        wire.sized_record(span.field, data) if span.packed else data
-                    )
+                    whole.MergeFromString(wire.sized_record(span.field, data) if span.packed else data)
             elif isinstance(file := self.files.find(storage.location), DataFile):
                 needed = byte_size(DTYPES.get(proto.data_type), math.prod(proto.dims))
                 whole.raw_data = file.read(storage.offset or 0, max(needed or 0, 0))

@@ -22,10 +22,14 @@ class Arguments:
 
 
 def constant_tensor(value: Value) -> Tensor | None:
-    """The tensor that a value always is. An input's default does not count: it can be replaced."""
+    """The stored tensor that a value is. A model's input is taken to keep its default."""
     node = value.producer
     if node is None:
-        return None if value.is_input else value.initializer
+        default = value.initializer
+        if default is not None and value.is_input:
+            may_vary = value.declared is not None and value.declared.shape not in (None, default.shape)
+            return None if may_vary or value.graph.parent else default
+        return default
     if node.op_type == "Constant" and not node.domain and node.attributes:
         held = node.attributes[0].value
         return held if isinstance(held, Tensor) else None

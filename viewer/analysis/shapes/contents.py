@@ -108,13 +108,14 @@ def _apply(node: Node, operands: list[Vector | None]) -> Sequence[Dim] | None:
 
 
 def _slice(node: Node, vectors: list[Vector]) -> Vector | None:
+    steps: Vector
     if len(vectors) == 1:
         starts, ends, steps = _setting(node, "starts", ()), _setting(node, "ends", ()), ()
     else:
         starts, ends, _, steps = [*vectors[1:], (), (), ()][:4]
     if not isinstance(starts, Sequence) or not isinstance(ends, Sequence):
         return None
-    bounds = [*starts, *ends, *(steps or (1,))]
+    bounds: list[Any] = [*starts, *ends, *(steps or (1,))]
     if len(bounds) != 3 or not _are_numbers(bounds) or bounds[2] == 0:
         return None
     start, end, step = bounds

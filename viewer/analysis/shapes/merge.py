@@ -40,5 +40,16 @@ def refine(base: ValueType | None, more: ValueType | None) -> ValueType | None:
     return replace(base, dtype=dtype, shape=shape, element=element)
 
 
+def loosen(first: ValueType, later: ValueType) -> ValueType:
+    """`first`, less the sizes that are other numbers in `later`."""
+    if first.shape is None or later.shape is None:
+        return first
+    if len(first.shape) != len(later.shape):
+        return replace(first, shape=None, dim_denotations=())
+    dims = zip(first.shape, later.shape, strict=True)
+    shape = tuple(None if isinstance(a, int) and isinstance(b, int) and a != b else a for a, b in dims)
+    return replace(first, shape=shape)
+
+
 def _refine_dim(base: Dim, more: Dim) -> Dim:
     return more if base is None or isinstance(more, int) else base

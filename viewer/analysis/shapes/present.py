@@ -12,8 +12,8 @@ from typing import Any
 import onnx
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
 
-from viewer.analysis.shapes.calls import Arguments, expandable_functions
-from viewer.analysis.shapes.merge import tensor_type
+from viewer.analysis.shapes.calls import Arguments, constant_tensor, expandable_functions
+from viewer.analysis.shapes.merge import contradicts, tensor_type
 from viewer.model import Graph, Node, Tensor, Value, ValueType
 from viewer.model.dtypes import DTYPE_NUMBERS
 from viewer.reader import Source
@@ -63,9 +63,7 @@ class Presentation:
             imports.add(domain=domain, version=min(version, 2**31 - 1))
 
     def _write_function(self, function: Graph) -> None:
-        out = self.model.functions.add(
-            name=function.name, domain=function.domain, overload=function.overload
-        )
+        out = self.model.functions.add(name=function.name, domain=function.domain, overload=function.overload)
         renamed = _unique_names(function)
         self.renamed.update(renamed)
         out.input.extend(map(self.name, function.inputs))
@@ -82,6 +80,7 @@ class Presentation:
                 self._add_weight(out, self.name(value), given[value])
             elif not self._is_omitted(value):
                 self._add_info(out.input, value)
+                self._add_default(out, value)
         outputs = set(graph.outputs)
         for value in graph.values:
             if value.is_input:
@@ -163,6 +162,14 @@ class Presentation:
             write_type(out.value_info.add(name=name).type, _as_dense(tensor))
         else:
             write_type(self.model.graph.input.add(name=name).type, _as_dense(tensor))
+
+    def _add_default(self, out: GraphProto, value: Value) -> None:
+        """Some exporters list every weight as an input too, a Reshape's shape among them."""
+        default = constant_tensor(value)
+        if default is None or contradicts(self._stated.get(value), tensor_type(default)):
+            return
+        if self._whole(default) is not None:
+            self._add_weight(out, self.name(value), default)
 
     def _whole(self, tensor: Tensor) -> TensorProto | None:
         proto = self._source.tensor_proto(tensor)

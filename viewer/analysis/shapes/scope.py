@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from viewer.analysis.shapes.calls import Arguments
+from viewer.analysis.shapes.calls import Arguments, constant_tensor
 from viewer.analysis.shapes.engine import Inferred
-from viewer.analysis.shapes.merge import contradicts, refine, tensor_type
+from viewer.analysis.shapes.merge import contradicts, loosen, refine, tensor_type
 from viewer.model import Graph, Value, ValueType
 from viewer.reader import Source
 
@@ -29,18 +29,26 @@ class ScopeTypes:
         """`given` has the types of a function's inputs at a call, or of a graph's captures."""
         self.arguments = arguments or Arguments()
         self._types: dict[Value, ValueType | None] = {}
+        graphs = top.with_nested()
         self._declared = {
             value: value.declared
-            for graph in top.with_nested()
+            for graph in graphs
             for value in graph.values
             if value.declared is not None and (value.is_input or value.initializer is None)
         }
-        stated = {value: known for value, known in self._declared.items() if value.is_input}
         for value in top.inputs:
-            if value.initializer is not None and value.declared is None:
-                stated[value] = tensor_type(value.initializer)
-        stated.update(given)
-        self._inferred = Inferred(source, top, stated, arguments)
+            if (default := constant_tensor(value)) is not None:
+                stored = tensor_type(default)
+                if not contradicts(value.declared, stored):
+                    self._declared[value] = refine(value.declared, stored) or stored
+
+        def first_run() -> Inferred:
+            inputs = {value: known for value, known in self._declared.items() if value.is_input}
+            return Inferred(source, top, {**inputs, **given}, arguments)
+
+        self._inferred = first_run()
+        while self._loosen_carried(graphs):
+            self._inferred = first_run()
         self.conflicts = [
             value
             for value, declared in self._declared.items()
@@ -49,10 +57,8 @@ class ScopeTypes:
         """The values whose declared type does not fit the inputs."""
         self._distrust(self.conflicts)
         if any(map(self._adds_knowledge, self._declared)):
-            stated = {**{value: self._merged(value) for value in self._declared}, **given} | {
-                value: known for value, known in stated.items() if value not in self._declared
-            }
-            second = Inferred(source, top, stated, arguments)
+            stated = {value: self._merged(value) for value in self._declared}
+            second = Inferred(source, top, {**stated, **given}, arguments)
             self._inferred = self._inferred if second.problem else second
 
     @property
@@ -84,6 +90,20 @@ class ScopeTypes:
             return False
         inferred = self._inferred.of(value)
         return refine(inferred, self._declared[value]) != inferred
+
+    def _loosen_carried(self, graphs: Iterable[Graph]) -> bool:
+        """A Loop's carried value that changes size has no one size, whatever its body declares."""
+        loosened = {}
+        for body in graphs:
+            if body.parent is None or body.parent.op_type != "Loop" or body.parent.domain:
+                continue
+            for before, after in zip(body.inputs[2:], body.outputs[1:], strict=False):
+                first, later = self._declared.get(before), self._inferred.of(after)
+                if first is not None and later is not None and (loose := loosen(first, later)) != first:
+                    loosened[before] = loose
+        self._distrust(loosened)
+        self._declared.update(loosened)
+        return bool(loosened)
 
     def _distrust(self, conflicts: Iterable[Value]) -> None:
         stale = list(conflicts)
