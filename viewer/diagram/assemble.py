@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from viewer.analysis.folding import Folding
 from viewer.analysis.shapes import Shapes
-from viewer.diagram.fold import Folding
 from viewer.diagram.labels import operand_labels, type_labels
 from viewer.diagram.layout import Item
 from viewer.diagram.pieces import Member, Piece

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from viewer.analysis.folding import Folding
 from viewer.analysis.shapes import Shapes
 from viewer.diagram.assemble import Assembly
 from viewer.diagram.defaults import open_by_default
-from viewer.diagram.fold import Folding
 from viewer.diagram.navigate import crumbs, find_root, outward, stand_in
 from viewer.diagram.pieces import build_piece
 from viewer.diagram.scene import Box, Scene
@@ -46,7 +46,7 @@ class Diagram:
             drawn.boxes,
             drawn.edges,
             drawn.labels,
-            -1 if place is None else _box_of(self._keys.of(*place), drawn.boxes),
+            revealed=-1 if place is None else _box_of(self._keys.of(*place), drawn.boxes),
         )
 
     def _showing(self, place: Place, view: View) -> View:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from viewer.analysis.folding import Folding
 from viewer.diagram.fit import fit, short_name
-from viewer.diagram.fold import Folding
 from viewer.diagram.scene import Crumb
 from viewer.diagram.units import graph_title
 from viewer.model import Calls, Graph, Keys, Model, Node, Place, Value

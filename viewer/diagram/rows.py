@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from viewer.analysis.folding import Folding
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.wiring import attribute_seen_from
 from viewer.diagram.dims import fit_dims, fit_list
 from viewer.diagram.fit import columns, fit, short_name
-from viewer.diagram.fold import Folding
 from viewer.diagram.scene import Row
 from viewer.model import Attribute, Calls, Node, Tensor, Value
 from viewer.model.dtypes import DTYPES

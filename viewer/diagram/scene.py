@@ -24,12 +24,15 @@ LABEL_LINE_HEIGHT = 11
 TEXT_INSET = 8
 TOGGLE_WIDTH = 20
 """The open/close button, at the left of the header; the title follows it."""
+PICKER_WIDTH = 184
+"""At the right of an open run's header, for choosing the instance and unrolling."""
 
-BoxKind = Literal["node", "input", "output", "frame", "graph", "stub", "port"]
+BoxKind = Literal["node", "group", "input", "output", "frame", "graph", "stub", "port"]
 """
 node: a header in its family's colour, then rows.
 input, output: the same parts, rounder and in a colour of their own.
-frame: an opened node. The header and rows stay at its top; other boxes lie inside.
+group: a closed group, with a node's parts. Its family is "group", or a well-known chain's.
+frame: an opened node or group. The header and rows stay at its top; other boxes lie inside.
 graph: a branch or body inside a frame: a quiet outline with a header.
 stub: a small pill with ROW_SIZE text; one end of an edge that is too long to draw.
 port: where an edge crosses a frame's border or header: a line from (x, y) to (x + w, y + h).
@@ -43,6 +46,13 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     text: str
     key: str = ""
     """What a click selects; empty for the box itself."""
+
+
+class Picker(msgspec.Struct, gc=False):
+    keys: list[str]
+    titles: list[str]
+    current: int
+    """-1 while the run is unrolled."""
 
 
 class Box(msgspec.Struct, omit_defaults=True, gc=False):
@@ -66,6 +76,12 @@ class Box(msgspec.Struct, omit_defaults=True, gc=False):
     """The root that shows its inside alone."""
     jump: int = -1
     """For a stub, the index of the box at the other end."""
+    stacked: bool = False
+    """It stands for several alike, and is painted as a pile of cards within its bounds."""
+    picker: Picker | None = None
+    """On an open run. Inside lie the picked instance and, with the run's key, piles for the others."""
+    members: tuple[str, ...] = ()
+    """The keys of what a pile stands for: instances of a run, or inputs or outputs that differ by number."""
 
 
 class Edge(msgspec.Struct, omit_defaults=True, gc=False):
@@ -77,9 +93,10 @@ class Edge(msgspec.Struct, omit_defaults=True, gc=False):
     target: int
     points: list[int]
     """x0, y0, x1, y1... Neighbours are joined by a cubic whose control points lie straight
-    below the first and above the second, at half the height. Only the end at a port has no arrowhead."""
+    below the first and above the second, at half the height (in a horizontal scene, beside them
+    at half the width). Only the end at a port has no arrowhead."""
     dashed: bool = False
-    """An outer value that a subgraph reads."""
+    """An indirect read: by a subgraph, or for the shape alone."""
 
 
 class Label(msgspec.Struct, array_like=True, gc=False):
@@ -109,5 +126,9 @@ class Scene(msgspec.Struct):
     boxes: list[Box]
     edges: list[Edge]
     labels: list[Label]
+    flat: bool = True
+    """Whether the root is drawn without its modules."""
+    horizontal: bool = False
+    """The flow runs left to right. Headers stay on top; ports lie on the sides, stubs above and below."""
     revealed: int = -1
     """The index of the box that shows the key which was to be revealed."""

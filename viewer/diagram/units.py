@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from viewer.analysis.folding import Folding
 from viewer.analysis.operators import input_names
 from viewer.analysis.wiring import Binding, body_inputs, body_outputs, branch_condition
 from viewer.diagram.families import family_of
 from viewer.diagram.fit import fit, short_name
-from viewer.diagram.fold import Folding
 from viewer.diagram.rows import RowPlan, attribute_rows, tensor_text, value_row
 from viewer.diagram.unit import Intake, Unit, Wire
 from viewer.model import Calls, Graph, Keys, Node, Value

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import msgspec
 
 
@@ -11,3 +13,26 @@ class View(msgspec.Struct, frozen=True, omit_defaults=True):
     open: tuple[str, ...] = ()
     """Keys of boxes that were opened, and below of those closed. The rest are as they start."""
     closed: tuple[str, ...] = ()
+    all: Literal["", "open", "closed"] = ""
+    """How the boxes in neither list stand; empty for as they start."""
+    grouping: Literal["", "flat", "grouped"] = ""
+    """Empty leaves it to each graph's size."""
+    picks: tuple[str, ...] = ()
+    """The instances that their runs show. Other runs show their first."""
+    unrolled: tuple[str, ...] = ()
+    """The runs that show every instance."""
+    options: tuple[str, ...] = ()
+    """What differs from the default: see OPTIONS. Others are ignored."""
+    only: tuple[str, ...] = ()
+    """A trace outside which nothing is drawn: ("up", key), ("down", key) or ("between", key, key)."""
+
+
+OPTIONS = {
+    "weights": "Draw chains computed from weights alone as nodes",
+    "arithmetic": "Draw shape arithmetic as nodes",
+    "chains": "Draw well-known chains node by node",
+    "names": "Show node names",
+    "no-shapes": "Hide types and shapes",
+    "no-attributes": "Hide attributes",
+    "horizontal": "Lay out left to right",
+}
