@@ -19,7 +19,7 @@ export const SHAPE_ZOOM = 0.35;
 /** Below this zoom a node's round corners hardly show, and they cost more than all the rest of it. */
 const CORNER_ZOOM = 0.6;
 
-const RADIUS = { node: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
+const RADIUS = { node: 5, group: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
 
 /** The insides of opened frames and graphs, under everything else. @param {Frame} frame */
 export function paintContainers(frame) {

@@ -20,5 +20,7 @@ export function currentPalette() {
 
 /** @param {Palette} palette @param {Box} box */
 export function coloursOf({ families }, box) {
-  return families[box.kind] ?? families[box.family ?? ""] ?? families.custom;
+  return (
+    families[box.kind === "input" || box.kind === "output" ? box.kind : (box.family ?? "")] ?? families.custom
+  );
 }

@@ -1,12 +1,23 @@
 /** The Scene as it arrives: the twin of viewer/diagram/scene.py. */
 
 /**
- * @typedef {{root?: string, open?: readonly string[], closed?: readonly string[]}} View
+ * @typedef {object} View
+ * @property {string} [root]
+ * @property {readonly string[]} [open]
+ * @property {readonly string[]} [closed]
+ * @property {"" | "open" | "closed"} [all]
+ * @property {"" | "flat" | "grouped"} [grouping]
+ * @property {readonly string[]} [picks]
+ * @property {readonly string[]} [unrolled]
+ * @property {readonly string[]} [options]
+ * @property {readonly string[]} [only]
+ *
+ * @typedef {{keys: string[], titles: string[], current: number}} Picker
  * @typedef {[name: string, text: string, key?: string]} Row
  * @typedef {{x: number, y: number, w: number, h: number}} Rect
  *
  * @typedef {object} Box
- * @property {"node" | "input" | "output" | "frame" | "graph" | "stub" | "port"} kind
+ * @property {"node" | "group" | "input" | "output" | "frame" | "graph" | "stub" | "port"} kind
  * @property {number} x
  * @property {number} y
  * @property {number} w
@@ -20,6 +31,9 @@
  * @property {"open" | "close"} [toggle]
  * @property {string} [enter]
  * @property {number} [jump]
+ * @property {boolean} [stacked]
+ * @property {Picker} [picker]
+ * @property {string[]} [members]
  *
  * @typedef {{key: string, source: number, target: number, points: number[], dashed?: boolean}} Edge
  * @typedef {[x: number, y: number, lines: string[], edge: number, kind: "type" | "operand"]} Label
@@ -33,6 +47,8 @@
  * @property {Box[]} boxes
  * @property {Edge[]} edges
  * @property {Label[]} labels
+ * @property {boolean} [flat]
+ * @property {boolean} [horizontal]
  * @property {number} [revealed]
  */
 
@@ -46,6 +62,7 @@ export const ROWS_PADDING = 3;
 export const LABEL_LINE_HEIGHT = 11;
 export const TEXT_INSET = 8;
 export const TOGGLE_WIDTH = 20;
+export const PICKER_WIDTH = 184;
 
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
 

@@ -3,11 +3,13 @@
 import * as cameras from "viewer/canvas/camera";
 import { highlightOf } from "viewer/canvas/highlight";
 import { hitTest } from "viewer/canvas/hit";
+import { markedIn } from "viewer/canvas/marks";
 import { paint } from "viewer/canvas/paint";
 import { currentPalette } from "viewer/canvas/palette";
 
 /** @import { Camera, Point, Size } from "viewer/canvas/camera" */
 /** @import { Highlight } from "viewer/canvas/highlight" */
+/** @import { Marked, Marks } from "viewer/canvas/marks" */
 /** @import { Picture } from "viewer/canvas/picture" */
 
 const GLIDE_MS = 220;
@@ -23,6 +25,10 @@ export class Stage {
   size = { width: 1, height: 1 };
   hovered = NOTHING;
   selected = NOTHING;
+  /** @type {Marks | null} */
+  #marks = null;
+  /** @type {Marked | undefined} */
+  #marked;
   /** @type {{from: Camera, since: number} | undefined} */
   #glide;
   #frameRequest = 0;
@@ -51,7 +57,7 @@ export class Stage {
   /** @param {Picture} picture */
   show(picture) {
     this.picture = picture;
-    this.#glide = undefined;
+    this.#glide = this.#marked = undefined;
     this.hovered = NOTHING;
     this.selected = highlightOf(picture, this.selected.key);
     this.#invalidate();
@@ -62,6 +68,18 @@ export class Stage {
     if (this[reason].key === key) return;
     this[reason] = this.picture ? highlightOf(this.picture, key) : { ...NOTHING, key };
     this.#invalidate();
+  }
+
+  /** Marks hits and dims what lies outside a trace, in this picture and later ones. @param {Marks | null} marks */
+  mark(marks) {
+    this.#marks = marks;
+    this.#marked = undefined;
+    this.#invalidate();
+  }
+
+  get marked() {
+    if (this.#marks && this.picture) this.#marked ??= markedIn(this.#marks, this.picture.scene);
+    return this.#marked;
   }
 
   /** @param {Camera} camera @param {{glide?: boolean}} [how] */

@@ -5,49 +5,82 @@ import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
+/**
+ * @typedef {object} KeyRow
+ * @property {string[]} keys As `event.key` in lower case if a letter, after any of "Ctrl+" (or ⌘) and "Shift+".
+ * @property {string} section The heading under which the help lists it.
+ * @property {string} does
+ * @property {(page: ModelPage, event: KeyboardEvent) => unknown} run False leaves the key to earlier rows.
+ */
+
 const STEP_PX = 80;
 const GLIDE = { glide: true };
+const ARROWS = ["ArrowLeft", "ArrowUp", "ArrowDown", "ArrowRight"];
 
-/** @type {Record<string, (page: ModelPage, event: KeyboardEvent) => void>} */
-const KEYS = {
-  ArrowLeft: ({ stage }) => stage.scrollBy(-STEP_PX, 0, GLIDE),
-  ArrowRight: ({ stage }) => stage.scrollBy(STEP_PX, 0, GLIDE),
-  ArrowUp: ({ stage }) => stage.scrollBy(0, -STEP_PX, GLIDE),
-  ArrowDown: ({ stage }) => stage.scrollBy(0, STEP_PX, GLIDE),
-  PageUp: ({ stage }) => stage.scrollBy(0, STEP_PX - stage.size.height, GLIDE),
-  PageDown: ({ stage }) => stage.scrollBy(0, stage.size.height - STEP_PX, GLIDE),
-  Home: ({ stage }) => stage.picture && stage.move(opening(stage.picture.scene, stage.size), GLIDE),
-  End: goToEnd,
-  "+": ({ stage }) => stage.zoomBy(ZOOM_STEP),
-  "=": ({ stage }) => stage.zoomBy(ZOOM_STEP),
-  "-": ({ stage }) => stage.zoomBy(1 / ZOOM_STEP),
-  0: ({ stage }) => stage.zoomBy(1 / stage.camera.zoom),
-  f: ({ stage }) => stage.fit(),
-  i: ({ side }) => side.toggle(),
-  o: pickModel,
-  Escape: (page) => page.select(""),
-  Enter: openSelection,
-  Backspace: goUp,
-};
+/** Later rows are tried first. Code that loads later may push its own. @type {KeyRow[]} */
+export const KEYS = [
+  { section: "Move", keys: ARROWS, does: "Pan", run: pan },
+  { section: "Move", keys: ["PageUp", "PageDown"], does: "Back or on by one window", run: turnPage },
+  {
+    section: "Move",
+    keys: ["Home"],
+    does: "Go to the start",
+    run: ({ stage }) => stage.picture && stage.move(opening(stage.picture.scene, stage.size), GLIDE),
+  },
+  { section: "Move", keys: ["End"], does: "Go to the end", run: goToEnd },
+  { section: "Move", keys: ["+", "="], does: "Zoom in", run: ({ stage }) => stage.zoomBy(ZOOM_STEP) },
+  { section: "Move", keys: ["-"], does: "Zoom out", run: ({ stage }) => stage.zoomBy(1 / ZOOM_STEP) },
+  {
+    section: "Move",
+    keys: ["0"],
+    does: "Actual size",
+    run: ({ stage }) => stage.zoomBy(1 / stage.camera.zoom),
+  },
+  { section: "Move", keys: ["f"], does: "Fit the whole graph", run: ({ stage }) => stage.fit() },
+  { section: "Open and close", keys: ["Enter"], does: "Open or close the selection", run: openSelection },
+  { section: "Open and close", keys: ["Shift+Enter"], does: "Show it alone", run: openSelection },
+  { section: "Open and close", keys: ["Backspace"], does: "Go back out", run: goUp },
+  { section: "Page", keys: ["Escape"], does: "Clear the selection", run: (page) => page.select("") },
+  { section: "Page", keys: ["i"], does: "Show or hide the inspector", run: ({ side }) => side.toggle() },
+  { section: "Page", keys: ["o"], does: "Open another model", run: pickModel },
+];
 
 /** @param {ModelPage} page */
 export function listenToKeys(page) {
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || isForTarget(event))
-      return;
-    const action = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action) return;
-    event.preventDefault();
-    action(page, event);
+    const control = event.ctrlKey || event.metaKey;
+    // Some keyboards type brackets with AltGr or Option.
+    const typed = event.altKey && /^[[\]]$/.test(event.key);
+    if ((event.altKey && !typed) || event.defaultPrevented || (!control && isForTarget(event))) return;
+    const prefix = control && !typed ? "Ctrl+" : "";
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    // Shift is not part of a key's name where it only serves to type it, as for "?".
+    for (const name of event.shiftKey ? [`${prefix}Shift+${key}`, prefix + key] : [prefix + key]) {
+      const taken = KEYS.findLast((row) => row.keys.includes(name) && row.run(page, event) !== false);
+      if (taken) return event.preventDefault();
+    }
   });
 }
 
 /** Whether the focused element has its own use for the key. @param {KeyboardEvent} event */
 function isForTarget({ target, key }) {
   if (!(target instanceof Element)) return false;
-  if (target.closest("input, textarea, select")) return true;
+  if (target.closest("input, textarea, select, dialog")) return true;
   if (key === "Enter") return target.closest("button, a, summary") !== null;
-  return /^(Arrow|Page|Home|End)/.test(key) && target.closest("#side") !== null;
+  return /^(Arrow|Page|Home|End)/.test(key) && target.closest("#side, #left") !== null;
+}
+
+/** @param {ModelPage} page @param {KeyboardEvent} event */
+function pan({ stage }, { key }) {
+  const [left, up, down, right] = ARROWS.map((arrow) => (arrow === key ? STEP_PX : 0));
+  stage.scrollBy(right - left, down - up, GLIDE);
+}
+
+/** @param {ModelPage} page @param {KeyboardEvent} event */
+function turnPage({ stage }, { key }) {
+  const sign = key === "PageDown" ? 1 : -1;
+  if (stage.picture?.scene.horizontal) stage.scrollBy(sign * (stage.size.width - STEP_PX), 0, GLIDE);
+  else stage.scrollBy(0, sign * (stage.size.height - STEP_PX), GLIDE);
 }
 
 /** @param {ModelPage} page @param {KeyboardEvent} event */

@@ -5,7 +5,7 @@ import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
 import { Stage } from "viewer/canvas/stage";
 import { mountControls } from "viewer/shell/controls";
-import { byId } from "viewer/shell/dom";
+import { byId, h } from "viewer/shell/dom";
 import { listenToKeys } from "viewer/shell/keys";
 import { messageOf, setPageState, showError, showPlaceholder } from "viewer/shell/notices";
 import { SidePanel } from "viewer/shell/side_panel";
@@ -26,11 +26,16 @@ export class ModelPage {
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
   #placed;
   #updateControls;
+  /** @type {((picture: Picture) => void)[]} */
+  #sceneListeners = [];
+  /** @type {Promise<unknown> | undefined} Settles once the parts that load after the first picture are there. */
+  extras;
 
   /** @param {Backend} backend @param {{id: string, name: string}} model @param {string} assets */
   constructor(backend, model, assets) {
     this.backend = backend;
     this.model = model;
+    this.assets = assets;
     this.side = new SidePanel(assets, {
       details: (key) => backend.details(key),
       goTo: (key) => void this.goTo(key),
@@ -59,6 +64,21 @@ export class ModelPage {
     const { selection, camera } = this.store.state;
     await this.#load(this.store.state);
     if (selection && !camera && this.stage.picture) await this.goTo(selection, "replace");
+  }
+
+  /** Calls back with the picture that is shown, and with each later one before it is painted. @param {(picture: Picture) => void} listener */
+  onScene(listener) {
+    this.#sceneListeners.push(listener);
+    if (this.stage.picture) listener(this.stage.picture);
+  }
+
+  /** Resolves once a style sheet in static/css applies. @param {string} name */
+  addStyle(name) {
+    const sheet = h("link", { rel: "stylesheet", href: `${this.assets}/css/${name}.css` });
+    document.head.append(sheet);
+    return new Promise((resolve) => {
+      sheet.onload = sheet.onerror = resolve;
+    });
   }
 
   /** Says why there is no picture. @param {string} message */
@@ -182,10 +202,20 @@ export class ModelPage {
   }
 
   #ready() {
+    const { picture } = this.stage;
+    if (picture) for (const listener of this.#sceneListeners) listener(picture);
     this.stage.paintNow();
+    this.extras ??= this.#mountExtras();
     if (this.stage.picture?.scene.boxes.length) byId("placeholder").hidden = true;
     else showPlaceholder("This graph is empty", "It has no nodes, inputs or outputs.");
     setPageState("ready");
+  }
+
+  async #mountExtras() {
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    await Promise.all([import("viewer/find/mount").then(({ mountFind }) => mountFind(this))]).catch((error) =>
+      showError("Part of the page could not be loaded", error),
+    );
   }
 
   #placeCamera() {

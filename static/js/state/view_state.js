@@ -10,6 +10,11 @@
  * @property {string} root
  * @property {readonly string[]} open
  * @property {readonly string[]} closed
+ * @property {"" | "open" | "closed"} all
+ * @property {"" | "flat" | "grouped"} grouping
+ * @property {readonly string[]} picks
+ * @property {readonly string[]} unrolled
+ * @property {readonly string[]} options
  * @property {string} selection
  * @property {Anchor | null} camera Null for the opening position.
  */
@@ -31,6 +36,13 @@ const KEYS = {
   write: (keys) => keys.map(writeKey).sort().join(","),
   read: (text) => [...new Set(text.split(",").filter(Boolean).map(decodeURIComponent))],
 };
+
+/** @param {string[]} words @returns {Codec<string>} */
+const oneOf = (...words) => ({
+  empty: "",
+  write: String,
+  read: (text) => (words.includes(text) ? text : ""),
+});
 
 /** @type {Codec<Anchor | null>} */
 const ANCHOR = {
@@ -56,6 +68,11 @@ const FIELDS = [
   { name: "root", param: "root", codec: KEY, drawn: true },
   { name: "open", param: "open", codec: KEYS, drawn: true },
   { name: "closed", param: "closed", codec: KEYS, drawn: true },
+  { name: "all", param: "all", codec: oneOf("open", "closed"), drawn: true },
+  { name: "grouping", param: "grouping", codec: oneOf("flat", "grouped"), drawn: true },
+  { name: "picks", param: "picks", codec: KEYS, drawn: true },
+  { name: "unrolled", param: "unrolled", codec: KEYS, drawn: true },
+  { name: "options", param: "options", codec: KEYS, drawn: true },
   { name: "selection", param: "sel", codec: KEY },
   { name: "camera", param: "at", codec: ANCHOR },
 ];
