@@ -1,0 +1,134 @@
+"""The results as Markdown tables, each ratio beside its target."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from bench.measure import ZOOMS
+from bench.models import LARGE, SMALL
+from bench.results import Figure, Results
+from bench.tools import EXPLORER, FLAT, NETRON, OURS
+
+START, END = "<!-- figures -->", "<!-- end of figures -->"
+
+_TOOLS = {OURS: "viewer", FLAT: "viewer, flat", NETRON: "Netron", EXPLORER: "Model Explorer"}
+_FLAT_TARGETS = ("kokoro", "piper", "llama32_dynamo", "llama32_script")
+_GROWTH = [
+    ("inside_2GB", "inside_tiny", OURS, 1.2),
+    ("external_20GB", "external_tiny", OURS, 1.2),
+    ("nodes_180k", "nodes_18k", OURS, 12),
+    ("nodes_180k", "nodes_18k", FLAT, 12),
+]
+_FRAME_JITTER = 1.05  # Two pages that both keep the display's rate differ by this much.
+
+
+def markdown(results: Results) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in results.versions.items() if name != FLAT)
+    tables = [*_race(results), *_responses(results), *_growth(results), *_shapes(results)]
+    notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
+    return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
+
+
+def write_into(page: Path, tables: str) -> None:
+    before, _, rest = page.read_text(encoding="utf-8").partition(START)
+    page.write_text(f"{before}{START}\n{tables}\n{END}{rest.partition(END)[2]}", encoding="utf-8")
+
+
+def cell(figure: Figure) -> str:
+    if figure.value is None:
+        return {"drawn": "–", "capped": "no picture"}.get(figure.outcome, figure.outcome)
+    number = f"{figure.value:,.{0 if figure.value >= 100 else 1 if figure.value >= 10 else 2}f}"
+    return f"> {number}" if figure.outcome == "capped" else number
+
+
+def lead(ours: Figure, peers: Iterable[Figure], target: float | None) -> list[str]:
+    """Two cells: how many times ours goes into the best peer's figure, and whether that is enough."""
+    best = min((peer for peer in peers if peer.value), key=lambda peer: peer.value or 0, default=None)
+    if not best or not best.value or not ours.value or ours.outcome != "drawn":
+        return ["–", "" if not target else "**missed**" if ours.outcome != "drawn" else "not measured"]
+    ratio, bounded = best.value / ours.value, best.outcome == "capped"
+    verdict = "met" if ratio >= (target or 0) else "not shown" if bounded else "**missed**"
+    return [f"{'> ' * bounded}{ratio:.2f}x", f"{target:.2g}x: {verdict}" if target else ""]
+
+
+def growth(large: Figure, small: Figure, limit: float) -> str:
+    both = f"{cell(large)} / {cell(small)}"
+    if not large.value or not small.value or {large.outcome, small.outcome} != {"drawn"}:
+        return both
+    ratio = large.value / small.value
+    return f"{both} = {ratio:.2f}x, {'met' if ratio <= limit else '**missed**'}"
+
+
+def _table(title: str, head: list[str], rows: list[list[str]]) -> Iterator[str]:
+    if rows:
+        lines = [head, ["---"] * len(head), *rows]
+        yield f"### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _race(results: Results) -> Iterator[str]:
+    times, sent, memory, frames = [], [], [], []
+    for model in results.models("race"):
+        of = partial(results.figure, "race", model)
+        seconds, held = ([of(tool, name) for tool in _TOOLS] for name in ("seconds", "memory"))
+        first = lead(seconds[0], seconds[2:], 1.5 if model in SMALL else 3)
+        flat = lead(seconds[1], seconds[2:3], 4 if model in _FLAT_TARGETS else None)
+        times.append([model, *map(cell, seconds), *first, *flat])
+        sent.append([model, *(cell(of(tool, "sent")) for tool in _TOOLS)])
+        memory.append([model, *map(cell, held), *lead(held[0], held[2:], 1 if model in LARGE else None)])
+        drawn = [of(FLAT, f"frame {zoom}") for zoom in ZOOMS] + [of(tool, "frame") for tool in _TOOLS]
+        target = 1 / _FRAME_JITTER if model == "llama80_script" else None
+        frames.append([model, *map(cell, drawn), *lead(of(FLAT, "frame"), [of(EXPLORER, "frame")], target)])
+    head = ["Model", *_TOOLS.values()]
+    ratios = ["Lead on the faster peer", "Target", "Flat: lead on Netron", "Target"]
+    yield from _table("Seconds to the first picture", head + ratios, times)
+    yield from _table("Kilobytes sent before it", head, sent)
+    yield from _table("Megabytes of memory", [*head, "Lead on the smaller peer", "Target"], memory)
+    head = ["Model", *(f"Flat at {zoom}" for zoom in ZOOMS), *(f"Worst: {name}" for name in _TOOLS.values())]
+    yield from _table(
+        "Milliseconds a frame, zooming", [*head, "Flat: lead on Model Explorer", "Target"], frames
+    )
+
+
+def _responses(results: Results) -> Iterator[str]:
+    models = results.models("response")
+    large, small = "llama80_script", [model for model in models if model in SMALL]
+
+    def of(model: str, action: str) -> Figure:
+        return results.figure("response", model, OURS, action)
+
+    rows = [
+        [action, *(growth(of(large, action), of(model, action), 2) for model in small)]
+        for action in ("select", "open", "start search", "search")
+        if small
+    ]
+    head = ["Action", *(f"{large} / {model}" for model in small)]
+    yield from _table("Milliseconds from input to painted result (at most 2x)", head, rows)
+
+
+def _growth(results: Results) -> Iterator[str]:
+    of = partial(results.figure, "scale")
+    rows = []
+    for large, small, tool, limit in _GROWTH:
+        if results.of("scale", large, tool):
+            cells = [
+                growth(of(large, tool, name), of(small, tool, name), limit)
+                for name in ("seconds", "memory", "server peak")
+            ]
+            frame = cell(of(large, tool, "frame"))
+            rows.append([f"{large} / {small}", _TOOLS[tool], f"{limit}x", *cells, frame])
+    head = ["Models", "View", "At most", "Seconds", "Memory, MB", "Server's peak, MB", "Worst frame, ms"]
+    yield from _table("Growth with weights and nodes", head, rows)
+
+
+def _shapes(results: Results) -> Iterator[str]:
+    rows = [
+        [model]
+        + [
+            cell(results.figure("shapes", model, tool, name))
+            for name in ("seconds", "frame")
+            for tool in (OURS, FLAT)
+        ]
+        for model in results.models("shapes")
+    ]
+    head = ["Graph", "Seconds", "Seconds, flat", "Worst frame, ms", "Worst frame, flat"]
+    yield from _table("Hard shapes", head, rows)

@@ -1,0 +1,100 @@
+"""The tools that race: how each is installed, started and known to have drawn."""
+
+import compileall
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import quote
+
+ROOT = Path(__file__).resolve().parents[1]
+HOST = "127.0.0.1"
+OURS, FLAT, NETRON, EXPLORER = "viewer", "viewer-flat", "netron", "model-explorer"
+
+_SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    program: str
+    arguments: Callable[[Path], list[str]]
+    """For a model. All the tools take --host and --port."""
+    drawn: str
+    """JavaScript that is true once the graph is in the page."""
+    surface: str
+    """Selects the element that takes the wheel."""
+    address: Callable[[Path], str] = lambda _: ""
+    failed: str = "false"
+    packages: tuple[str, ...] = ()
+    """What a peer's environment holds."""
+
+
+def _ours(name: str, fragment: str) -> Tool:
+    return Tool(
+        name,
+        "viewer",
+        lambda model: ["serve", str(model), "--no-browser"],
+        drawn="document.body?.dataset.state === 'ready'",
+        failed="document.body?.dataset.state === 'error'",
+        surface="#canvas",
+        address=lambda _: fragment,
+    )
+
+
+def _explorer_address(model: Path) -> str:
+    return "?data=" + quote(json.dumps({"models": [{"url": str(model), "adapterId": "onnx_adapter"}]}))
+
+
+_EXPLORER_OPTIONS = ["--no_open_in_browser", "--skip_health_check", "--extensions", "model_explorer_onnx"]
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        _ours(OURS, ""),
+        _ours(FLAT, "#v=1&grouping=flat"),
+        Tool(
+            NETRON,
+            "netron",
+            lambda model: [str(model)],
+            drawn="document.body?.classList.contains('default') && document.querySelector('.node')",
+            surface="#canvas",
+            packages=("netron",),
+        ),
+        Tool(
+            EXPLORER,
+            "model-explorer",
+            lambda _: _EXPLORER_OPTIONS,
+            drawn="document.querySelector('webgl-renderer canvas')",
+            surface="webgl-renderer canvas",
+            address=_explorer_address,
+            packages=("ai-edge-model-explorer", "model-explorer-onnx"),
+        ),
+    )
+}
+
+
+def program_of(tool: Tool, cache: Path) -> Path:
+    return (cache / tool.name / _SCRIPTS.name if tool.packages else _SCRIPTS) / tool.program
+
+
+def prepare(tool: Tool, cache: Path) -> str:
+    """Installs a peer that is missing and compiles the tool's bytecode. Returns its version."""
+    if not tool.packages:
+        compileall.compile_dir(ROOT / "viewer", quiet=1)
+        return version("viewer")
+    program = program_of(tool, cache)
+    python = program.with_name("python")
+    if not any(program.parent.glob(f"{program.name}*")):
+        print(f"Installing {tool.name} into {cache / tool.name}", file=sys.stderr)
+        venv.create(cache / tool.name, with_pip=True)
+        # Later releases of ml_dtypes add up to a second to `import onnx`, so all get the same one.
+        wanted = [*tool.packages, f"ml_dtypes=={version('ml_dtypes')}"]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--compile", *wanted], check=True)
+    question = f"from importlib.metadata import version; print(version({tool.packages[0]!r}))"
+    return subprocess.check_output([python, "-c", question], text=True).strip()
