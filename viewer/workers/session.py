@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from viewer.analysis.shapes import Shapes
+    from viewer.analysis.structure import Structure
     from viewer.diagram import Diagram
     from viewer.model import Keys
     from viewer.reader import Source
@@ -56,6 +57,12 @@ class Session:
         from viewer.analysis.shapes import infer_shapes
 
         return infer_shapes(self.source)
+
+    @cached_property
+    def structure(self) -> Structure:
+        from viewer.analysis.structure import Structure
+
+        return Structure(self.source.model, self.keys)
 
     @cached_property
     def diagram(self) -> Diagram:

@@ -39,4 +39,10 @@ class Group:
 
     def nodes(self) -> list[Node]:
         """All that are inside it, at any depth."""
-        return [n for child in self.children for n in (child.nodes() if isinstance(child, Group) else [child])]
+        found: list[Node] = []
+        for child in self.children:
+            if isinstance(child, Group):
+                found += child.nodes()  # Trees are shallow: scopes are cut at a fixed depth.
+            else:
+                found.append(child)
+        return found

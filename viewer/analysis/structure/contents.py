@@ -1,0 +1,103 @@
+"""Completes a tree: adds the folded nodes, and counts each group's nodes and parameters."""
+
+from __future__ import annotations
+
+import math
+
+from viewer.analysis.structure.constants import stored_elements, stored_tensor
+from viewer.analysis.structure.draft import Draft, Item, common_group
+from viewer.analysis.structure.group import Group
+from viewer.analysis.weights import graph_weights, node_weights
+from viewer.model import Graph, Node, Value
+
+Sizes = dict[Value | Node | Graph, int]
+"""The elements of weights, by what holds them, so that each counts once."""
+
+
+def add_folded_nodes(draft: Draft) -> None:
+    """Each joins the innermost group that holds all its readers."""
+    home, graph = draft.home, draft.graph
+    added: dict[Group, list[Node]] = {}
+    for node in reversed(graph.sorted_nodes):
+        if node in home:
+            continue
+        value = node.outputs[0]
+        group = home.get(value.uses[0].node) if value and len(value.uses) == len(node.outputs) == 1 else None
+        if group is None:
+            users = [user for value in node.outputs if value for user in draft.users(value)]
+            group = common_group([home.get(user, draft.root) for user in users] or [draft.root])
+            if group.kind == "run" and group.parent is not None:
+                group = group.parent
+        home[node] = group
+        added.setdefault(group, []).append(node)
+    ends: dict[Item, int] = {**draft.position}  # type: ignore[dict-item]
+    for group in reversed(draft.groups()):
+        ends[group] = max(map(ends.__getitem__, group.children), default=0)
+        if folded := added.get(group):
+            merged: list[Item] = []
+            for child in group.children:
+                while folded and ends[folded[-1]] < ends[child]:
+                    merged.append(folded.pop())
+                merged.append(child)
+            group.children = merged + folded[::-1]
+
+
+def count_contents(draft: Draft) -> None:
+    held: dict[Group, Sizes] = {}
+    for group in reversed(draft.groups()[1:]):
+        sizes: Sizes = {}
+        nodes = []
+        for child in group.children:
+            if isinstance(child, Group):
+                group.node_count += child.node_count
+                sizes.update(held.pop(child))
+            else:
+                nodes.append(child)
+        group.node_count += len(nodes)
+        _add_weights(draft, nodes, sizes)
+        group.parameters = sum(sizes.values())
+        held[group] = sizes
+
+
+def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
+    """Those that the nodes hold or read, directly or through a folded chain that others share."""
+    folding = draft.folding
+    for node in nodes:
+        if node.op_type == "Constant" or node.domain or node.op_type == "ConstantOfShape":
+            sizes[node] = _own_size(node)
+        if node.subgraphs or node.function:
+            _add_bodies(node, sizes)
+        for value in (*node.inputs, *node.captures) if node.captures else node.inputs:
+            if value is None:
+                continue
+            source = value.producer
+            if source is None:
+                if (tensor := value.initializer) is not None:
+                    sizes[value] = tensor.count if min(tensor.shape, default=0) >= 0 else 0
+            elif (
+                draft.home.get(source) is not draft.home.get(node)
+                or node in sizes
+            ) and source in folding.hidden and source not in sizes and not folding.origins(value):
+                sizes[source] = 0
+                nodes.append(source)
+
+
+def _own_size(node: Node) -> int:
+    if node.op_type == "ConstantOfShape" and not node.domain:
+        dims = stored_elements(node.inputs[0]) if node.inputs else None
+        sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
+        return math.prod(sizes) if dims is not None and len(sizes) == len(dims) else 0
+    tensor = stored_tensor(node.outputs[0]) if node.outputs and node.outputs[0] else None
+    if tensor is not None and not tensor.shape:
+        return 1
+    return sum(weight.elements for weight in node_weights(node))
+
+
+def _add_bodies(node: Node, sizes: Sizes) -> None:
+    holders = [node]
+    for holder in holders:
+        for body in (*holder.subgraphs, holder.function):
+            if body is not None and body not in sizes:
+                made = sum(_own_size(inner) for inner in body.nodes if inner.op_type == "ConstantOfShape")
+                sizes[body] = made + sum(weight.elements for weight in graph_weights(body))
+                holders += [inner for inner in body.nodes if inner.subgraphs or inner.function]
