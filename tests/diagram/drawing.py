@@ -3,6 +3,7 @@
 import onnx
 
 from viewer.analysis.shapes import infer_shapes
+from viewer.analysis.structure import Structure
 from viewer.diagram import Diagram, View
 from viewer.model import Keys
 from viewer.reader import read
@@ -16,26 +17,16 @@ class Drawing:
         source = read(model)
         self.model = source.model
         self.keys = Keys(source.model)
+        self.structure = Structure(source.model, self.keys)
         self.shapes = infer_shapes(source)
-        self.diagram = Diagram(source.model, self.keys)
+        self.diagram = Diagram(source.model, self.keys, self.structure)
 
     def scene(self, reveal="", **view):
         return self.diagram.scene(View(**view), self.shapes, reveal)
 
-    def opened(self, levels=6, **view):
-        """The scene with every box open, to some depth."""
-        keys = ()
-        for _ in range(levels):
-            scene = self.scene(open=keys, **view)
-            closed = tuple(box.key for box in scene.boxes if box.toggle == "open")
-            if not closed:
-                break
-            keys += closed
-        return scene
-
 
 def box(scene, key, *kinds):
-    kinds = kinds or ("node", "frame", "input", "graph")
+    kinds = kinds or ("node", "frame", "group", "input", "graph")
     (found,) = [box for box in scene.boxes if box.key == key and box.kind in kinds]
     return found
 

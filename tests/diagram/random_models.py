@@ -32,6 +32,7 @@ def random_model(seed):
     weights = [helper.make_tensor(f"w{i}", TensorProto.FLOAT, [2], [1, 2]) for i in range(3)]
     size = maker.random.choice([0, 5, 30, 120, 300])
     graph = maker.graph("main", [weight.name for weight in weights], inputs=3, size=size, depth=2)
+    maker.add_layers(graph, maker.random.choice([0, 2, 5]))
     graph.initializer.extend(weights)
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]
     return helper.make_model(graph, opset_imports=opsets, functions=[function])
@@ -63,6 +64,27 @@ class Maker:
             names = names + list(nodes[-1].output)
         results = [names[-1], self.pick(names)]
         return helper.make_graph(nodes, name, self.typed(own), self.typed(results))
+
+    def add_layers(self, graph, count):
+        """Identical blocks in a row. Each reads a shared value and a cache, and hands on a cache."""
+        stream, shared = graph.output[0].name, graph.input[0].name
+        for layer in range(count):
+            past, present, gated, result = f"past.{layer}", f"present.{layer}", self.name(), self.name()
+            sigmoid, silu = self.name(), self.name()
+            steps = [
+                ("attend/Concat", [past, stream], present),
+                ("attend/Sub", [present, shared], gated),
+                ("mlp/Sigmoid", [gated], sigmoid),
+                ("mlp/Mul", [gated, sigmoid], silu),
+                ("Add", [silu, stream], result),
+            ]
+            for path, inputs, output in steps:
+                name = f"/stack/blocks.{layer}/{path}"
+                graph.node.append(helper.make_node(path.rpartition("/")[2], inputs, [output], name))
+            graph.input.extend(self.typed([past]))
+            graph.output.extend(self.typed([present]))
+            stream = result
+        graph.output.extend(self.typed([stream]))
 
     def node(self, names, depth, calls):
         kind = self.random.random()

@@ -7,8 +7,14 @@ from tests.models import REAL_MODELS, corpus, real_model
 
 
 def assert_tidy(drawing):
-    assert list(faults(drawing.scene()))[:5] == []
-    assert list(faults(drawing.opened()))[:5] == []
+    views = [
+        {},
+        {"grouping": "flat", "all": "open"},
+        {"grouping": "grouped", "all": "open"},
+        {"grouping": "grouped", "all": "open", "options": ("horizontal", "names")},
+    ]
+    for view in views:
+        assert list(faults(drawing.scene(**view)))[:5] == [], view
 
 
 @pytest.mark.parametrize("path", corpus("binary"))

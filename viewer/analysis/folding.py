@@ -28,7 +28,9 @@ class Read(NamedTuple):
 
 
 class Folding:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, weights: bool = True, arithmetic: bool = True) -> None:
+        """The flags choose which chains fold. Initializers and Constants always do."""
+        self._folds_weights, self._folds_arithmetic = weights, arithmetic
         self.hidden: set[Node] = set()
         self._origins: dict[Value, tuple[Value, ...]] = {}
         """For each computed value that is folded, the drawn values whose shape it comes from."""
@@ -105,11 +107,12 @@ class Folding:
             if value in self._origins:
                 origins += self._origins[value]
             elif value.initializer is None or value.producer is not None:
-                is_measure = node.op_type in _MEASURES and not node.domain
+                is_measure = self._folds_arithmetic and node.op_type in _MEASURES and not node.domain
                 # In a cycle, a folded node could end up as its own host.
                 return (value,) if is_measure and value.producer is not node else None
         if not origins:
-            return () if is_fed or (node.op_type == "Constant" and not node.domain) else None
+            is_constant = node.op_type == "Constant" and not node.domain
+            return () if is_constant or (is_fed and self._folds_weights) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
         if any(_is_table(value) for value in node.inputs if value):

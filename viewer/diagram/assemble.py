@@ -6,29 +6,38 @@ from collections.abc import Sequence
 
 from viewer.analysis.folding import Folding
 from viewer.analysis.shapes import Shapes
-from viewer.diagram.labels import operand_labels, type_labels
+from viewer.diagram.flow import Flow
+from viewer.diagram.labels import DrawnPiece, operand_labels, type_labels
 from viewer.diagram.layout import Item
 from viewer.diagram.pieces import Member, Piece
 from viewer.diagram.rows import finish_row
 from viewer.diagram.scene import Box, Edge, Label
 from viewer.diagram.stubs import Stubs
 
-MARGIN = 120
-"""Around the whole picture, so that labels at its sides are inside it."""
-_TOP_MARGIN = 24
+_SIDE_MARGIN = 100
+"""So that labels at the sides are inside the picture."""
+_END_MARGIN = 24
 
 
 class Assembly:
-    def __init__(self, piece: Piece, shapes: Shapes, folding: Folding) -> None:
+    def __init__(self, piece: Piece, flow: Flow, shapes: Shapes, folding: Folding) -> None:
         self.boxes: list[Box] = []
         self.edges: list[Edge] = []
         self.labels: list[Label] = []
-        self.width = piece.layout.width + 2 * MARGIN
-        self.height = piece.layout.height + 2 * _TOP_MARGIN
-        self._shapes, self._folding = shapes, folding
-        self._stubs = Stubs(self.boxes, self.edges)
-        self._add_piece(piece, MARGIN, _TOP_MARGIN, -1)
+        self._across = piece.layout.width + 2 * _SIDE_MARGIN
+        self.width, self.height = flow.turn(self._across, piece.layout.height + 2 * _END_MARGIN)
+        self._flow, self._shapes, self._folding = flow, shapes, folding
+        self._stubs = Stubs(self.boxes, self.edges, flow)
+        self._add_piece(piece, _SIDE_MARGIN, _END_MARGIN, -1)
         self._stubs.join()
+        if flow.horizontal:
+            self._turn()
+
+    def _turn(self) -> None:
+        for box in self.boxes:
+            box.x, box.y, box.w, box.h = box.y, box.x, box.h, box.w
+        for edge in self.edges:
+            edge.points[0::2], edge.points[1::2] = edge.points[1::2], edge.points[0::2]
 
     def _add_piece(self, piece: Piece, left: int, top: int, parent: int) -> tuple[list[int], list[int]]:
         """Returns the boxes of its entries and exits."""
@@ -66,9 +75,11 @@ class Assembly:
             edge_of[index] = len(self.edges)
             target = entries[link.inlet] if entries else target
             self.edges.append(Edge(intake.wire.key, source, target, points, intake.dashed))
-        bounds = (frame.x + 4, frame.x + frame.w - 4) if frame else (4, self.width - 4)
-        self.labels += type_labels(piece, edge_of, self.edges, left, bounds, self._shapes)
-        self.labels += operand_labels(piece, edge_of, self.edges, left)
+        bounds = (frame.x + 4, frame.x + frame.w - 4) if frame else (4, self._across - 4)
+        drawn = DrawnPiece(piece, edge_of, self.edges, left, bounds, self._flow)
+        if self._flow.shows_types:
+            self.labels += type_labels(drawn, self._shapes)
+        self.labels += operand_labels(drawn)
         return ports[:first], ports[first:]
 
     def _add_member(
@@ -76,25 +87,19 @@ class Assembly:
     ) -> tuple[int, Sequence[int], Sequence[int]]:
         """Returns its box, and those of its entries and exits."""
         unit = member.unit
-        plans = unit.shown_rows(member.inner is not None)
-        rows = tuple([finish_row(row, self._shapes, unit.calls, self._folding) for row in plans])
         box = Box(unit.kind, centre - item.width // 2, top, item.width, item.height, unit.key, unit.title)
-        box.note, box.family, box.rows, box.parent, box.enter = (
-            unit.note,
-            unit.family,
-            rows,
-            parent,
-            unit.enter,
-        )
+        box.note, box.family, box.parent, box.enter = unit.note, unit.family, parent, unit.enter
+        box.stacked, box.picker, box.members = unit.stacked, unit.picker, unit.members
+        if plans := unit.shown_rows(member.inner is not None):
+            box.rows = tuple([finish_row(row, self._shapes, unit.calls, self._folding) for row in plans])
         if unit.inside is not None and unit.kind != "graph":
             box.kind, box.toggle = ("frame", "close") if member.inner else (unit.kind, "open")
         index = self._add(box)
         self._stubs.add(member, index)
         if member.inner is None:
             return index, (), ()
-        return index, *self._add_piece(
-            member.inner, box.x + member.inner_left, top + member.header_height, index
-        )
+        across, along = member.inner_corner
+        return index, *self._add_piece(member.inner, box.x + across, top + along, index)
 
     def _add(self, box: Box) -> int:
         self.boxes.append(box)

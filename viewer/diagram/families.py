@@ -46,3 +46,9 @@ def family_of(node: Node) -> str:
     if node.domain == "ai.onnx.ml":
         return "ml"
     return _FAMILIES.get(node.op_type, "custom") if node.domain == "com.microsoft" else "custom"
+
+
+def pattern_family(pattern: str) -> str:
+    """For a well-known chain."""
+    words = {"Norm": "normalization", "LU": "activation", "otary": "attention", "MatMul": "layer"}
+    return next((family for word, family in words.items() if word in pattern), "group")

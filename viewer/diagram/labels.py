@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from viewer.analysis.shapes import Shapes
 from viewer.diagram.dims import label_lines
 from viewer.diagram.fit import columns, pixels
+from viewer.diagram.flow import LABEL_COLUMNS, Flow
 from viewer.diagram.pieces import Piece
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
 
@@ -15,15 +17,21 @@ _MOST_COLUMNS = 52
 _BESIDE_ARROW = 6
 
 
-def type_labels(
-    piece: Piece,
-    edge_of: dict[int, int],
-    edges: list[Edge],
-    left: int,
-    bounds: tuple[int, int],
-    shapes: Shapes,
-) -> Iterator[Label]:
+class DrawnPiece(NamedTuple):
+    """A piece whose edges are in the scene, which is not yet turned."""
+
+    piece: Piece
+    edge_of: dict[int, int]
+    """By link."""
+    edges: list[Edge]
+    left: int
+    bounds: tuple[int, int]
+    flow: Flow
+
+
+def type_labels(drawn: DrawnPiece, shapes: Shapes) -> Iterator[Label]:
     """One for each outlet, centred on its edge, as wide as its neighbours allow."""
+    piece, edge_of, edges, left, bounds, flow = drawn
     outlets: dict[int, dict[int, int]] = {}
     for index, edge in edge_of.items():
         source = piece.links[index].source
@@ -32,22 +40,28 @@ def type_labels(
     for source, by_x in outlets.items():
         low, high = piece.layout.rooms[source]
         xs = sorted(by_x)
-        between = [(a + b) // 2 for a, b in itertools.pairwise(xs)]
+        between = [(a + b) // 2 for a, b in pairwise(xs)]
         borders = [max(left + low, bounds[0]), *between, min(left + high, bounds[1])]
         for place, x in enumerate(xs):
-            wire = piece.intakes[by_x[x]].wire
+            wire, edge = piece.intakes[by_x[x]].wire, edge_of[by_x[x]]
             value_type = shapes.of(wire.value, wire.calls)
             if value_type is None:
                 continue
-            room = 2 * min(x - borders[place], borders[place + 1] - x) - 4
-            lines = label_lines(value_type, min(int(room / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS))
-            if lines:
-                edge = edge_of[by_x[x]]
-                yield Label(x, edges[edge].points[1] + (8 if len(lines) == 1 else 3), lines, edge, "type")
+            room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
+            if flow.horizontal:
+                lines = label_lines(value_type, LABEL_COLUMNS)
+                height = len(lines) * LABEL_LINE_HEIGHT
+                if 0 < height < room:
+                    yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
+            elif lines := label_lines(
+                value_type, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)
+            ):
+                yield Label(x, start + (8 if len(lines) == 1 else 3), lines, edge, "type")
 
 
-def operand_labels(piece: Piece, edge_of: dict[int, int], edges: list[Edge], left: int) -> Iterator[Label]:
+def operand_labels(drawn: DrawnPiece) -> Iterator[Label]:
     """Edges land in whatever order avoids crossings, so these tell which operand is which."""
+    piece, edge_of, edges, left, _, flow = drawn
     arrivals: dict[int, list[int]] = {}
     for index in edge_of:
         target = piece.links[index].target
@@ -57,7 +71,11 @@ def operand_labels(piece: Piece, edge_of: dict[int, int], edges: list[Edge], lef
         indexes.sort(key=lambda index: edges[edge_of[index]].points[-2])
         xs = [edges[edge_of[index]].points[-2] for index in indexes]
         end = left + piece.layout.centres[target] + piece.items[target].width // 2 + 14
-        rooms = [next_x - x - _BESIDE_ARROW - 4 for x, next_x in zip(xs, [*xs[1:], end], strict=True)]
+        gaps = [after - x for x, after in pairwise([*xs, end])]
+        if flow.horizontal:
+            rooms = [flow.spacing.curve_zone - 10 if gap > LABEL_LINE_HEIGHT else 0 for gap in gaps]
+        else:
+            rooms = [gap - _BESIDE_ARROW - 4 for gap in gaps]
         names = [piece.intakes[index].operand for index in indexes]
         if any(
             "[" in n or pixels(columns(n), LABEL_SIZE) > room for n, room in zip(names, rooms, strict=True)
@@ -65,6 +83,12 @@ def operand_labels(piece: Piece, edge_of: dict[int, int], edges: list[Edge], lef
             names = [str(piece.intakes[index].slot) for index in indexes]
         for index, x, name, room in zip(indexes, xs, names, rooms, strict=True):
             width, edge = pixels(columns(name), LABEL_SIZE), edge_of[index]
-            if width <= room and name.isprintable():
-                y = edges[edge].points[-1] - LABEL_LINE_HEIGHT - 2
-                yield Label(x + _BESIDE_ARROW + width // 2, y, (name,), edge, "operand")
+            tip = edges[edge].points[-1]
+            if width > room or not name.isprintable():
+                continue
+            if flow.horizontal:
+                yield Label(tip - 9 - width // 2, x + 1, (name,), edge, "operand")
+            else:
+                yield Label(
+                    x + _BESIDE_ARROW + width // 2, tip - LABEL_LINE_HEIGHT - 2, (name,), edge, "operand"
+                )

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from viewer.diagram import layout
-from viewer.diagram.layout import Item, Layout, Link, Spacing, Wiring
-from viewer.diagram.measure import LABEL_ROOM, STUB_ROOM, header_size, round_up, stubs_height
-from viewer.diagram.unit import Intake, Unit, Wire
+from viewer.diagram.bundles import Branch
+from viewer.diagram.flow import Flow
+from viewer.diagram.layout import Item, Layout, Link, Wiring
+from viewer.diagram.measure import MOST_STUBS, header_size, round_up
+from viewer.diagram.unit import Intake, Unit
+from viewer.diagram.wires import Wire
 
 FRAME_PADDING = 14
-_SPACING = Spacing(label_zone=25, curve_zone=18)
 _PORT = Item(2, 0, 8, (0,), (0,))
-_OUTLET_PITCH, _MOST_SPACED_OUTLETS = 96, 6
-_INLET_PITCH, _LETTER_PITCH, _WORD_PITCH, _MOST_SPACED_INLETS = 16, 26, 44, 12
+_MOST_SPACED_OUTLETS, _MOST_SPACED_INLETS = 6, 12
 
 
 @dataclass(eq=False, slots=True)
@@ -28,8 +29,8 @@ class Member:
     leaving: dict[Wire, int] = field(default_factory=dict)
     """The wires on which drawn links leave, with their outlets."""
     inner: Piece | None = None
-    header_height: int = 0
-    inner_left: int = 0
+    inner_corner: tuple[int, int] = (0, 0)
+    """From its own corner, across and along the flow."""
 
 
 @dataclass(eq=False, slots=True)
@@ -47,14 +48,14 @@ class Piece:
 
 
 def build_piece(
-    units: Sequence[Unit],
-    is_open: Callable[[Unit], bool],
+    tree: Sequence[Branch],
+    flow: Flow,
     entries: Sequence[Wire] = (),
     exits: Sequence[Wire] = (),
     far_readers: Collection[Wire] = (),
 ) -> Piece:
     """What no entry or member makes arrives by a stub, and the wires in far_readers leave by one."""
-    members = [Member(unit) for unit in units]
+    members = [Member(branch.unit) for branch in tree]
     first = len(entries)
     links, intakes = _connect(members, entries, exits)
     plan = layout.plan(Wiring(first + len(members) + len(exits), tuple(links), first, len(exits)))
@@ -69,11 +70,15 @@ def build_piece(
             members[link.source - first].leaving[intake.wire] = link.outlet
 
     items = []
-    for member in members:
-        unit = member.unit
+    for member, branch in zip(members, tree, strict=True):
         if stubbed:
-            member.stubs_out = [wire for wire in unit.makes if wire in stubbed]
-        items.append(_frame(member, is_open) if unit.inside and is_open(unit) else _box(member))
+            member.stubs_out = [wire for wire in member.unit.makes if wire in stubbed]
+        item = _box(member, flow) if branch.inside is None else _frame(member, branch.inside, flow)
+        stubs = min(max(len(member.stubs_in), len(member.stubs_out)), MOST_STUBS)
+        if stubs:
+            length = max(item.height, stubs * flow.stub_pitch + 4)
+            item = item._replace(height=length, reserve=round_up(item.width + 2 * flow.stub_room))
+        items.append(item)
     for index, (link, intake) in enumerate(zip(links, intakes, strict=True)):
         inner = members[link.target - first].inner if link.target - first < len(members) else None
         if inner is not None and plan.kept[index]:
@@ -81,7 +86,13 @@ def build_piece(
     all_items = (*[_PORT] * first, *items, *[_PORT] * len(exits))
     inlets = tuple(link.inlet for link in links)
     return Piece(
-        entries, members, exits, links, intakes, all_items, layout.place(plan, all_items, inlets, _SPACING)
+        entries,
+        members,
+        exits,
+        links,
+        intakes,
+        all_items,
+        layout.place(plan, all_items, inlets, flow.spacing),
     )
 
 
@@ -108,54 +119,48 @@ def _connect(
     return links, intakes
 
 
-def _box(member: Member) -> Item:
-    width, height = header_size(member.unit, is_open=False)
+def _box(member: Member, flow: Flow) -> Item:
+    across, along = flow.turn(*header_size(member.unit, is_open=False))
     arriving, leaving = member.arriving, member.leaving
-    pitch = _INLET_PITCH
+    pitch = flow.inlet_pitches[0]
     if len(arriving) > 1:
         longest = max([len(intake.operand) for intake in arriving])
-        pitch = _WORD_PITCH if longest > 2 else _LETTER_PITCH if longest else _INLET_PITCH
+        pitch = flow.inlet_pitches[(longest > 0) + (longest > 2)]
         # With two, there is room for either to come straight down the middle.
-        width = max(width, round_up(min(max(len(arriving) - 1, 2), _MOST_SPACED_INLETS) * pitch + 24))
+        gaps = max(len(arriving) - 1, 1 if flow.horizontal else 2)
+        across = max(across, round_up(min(gaps, _MOST_SPACED_INLETS) * pitch + 24))
     outlets = [0] * len(member.unit.makes)
     if len(leaving) > 1:
-        width = max(width, min(len(leaving), _MOST_SPACED_OUTLETS) * _OUTLET_PITCH)
+        across = max(across, min(len(leaving), _MOST_SPACED_OUTLETS) * flow.outlet_pitch)
         for place, outlet in enumerate(sorted(leaving.values())):
-            outlets[outlet] = width * (2 * place + 1) // (2 * len(leaving)) - width // 2
-    reserve = max(width, round_up(LABEL_ROOM)) if leaving else width
-    if member.stubs_in or member.stubs_out:
-        reserve = round_up(width + 2 * STUB_ROOM)
-        height = max(height, stubs_height(max(len(member.stubs_in), len(member.stubs_out))))
-    return Item(width, height, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
+            outlets[outlet] = across * (2 * place + 1) // (2 * len(leaving)) - across // 2
+    reserve = max(across, flow.label_room) if leaving else across
+    return Item(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
 
 
-def _frame(member: Member, is_open: Callable[[Unit], bool]) -> Item:
+def _frame(member: Member, inside: list[Branch], flow: Flow) -> Item:
     unit = member.unit
-    assert unit.inside is not None
     entries = list(dict.fromkeys(intake.wire for intake in member.arriving))
-    inner = member.inner = build_piece(
-        unit.inside(), is_open, entries, list(member.leaving), member.stubs_out
-    )
+    inner = member.inner = build_piece(inside, flow, entries, list(member.leaving), member.stubs_out)
     # The real readers and makers inside carry the stubs. What nothing inside reads stays on the frame.
     read = {intake.wire for other in inner.members for intake in other.unit.reads}
     made = {wire for other in inner.members for wire in other.unit.makes}
     member.stubs_in = [intake for intake in member.stubs_in if intake.wire not in read]
     member.stubs_out = [wire for wire in member.stubs_out if wire not in made]
 
-    width, header_height = header_size(unit, is_open=True)
-    width = round_up(max(width, inner.layout.width + 2 * FRAME_PADDING))
-    member.inner_left = (width - inner.layout.width) // 2
-    member.header_height = header_height + (0 if entries else FRAME_PADDING)
-    height = member.header_height + inner.layout.height + (0 if inner.exits else FRAME_PADDING)
-    offsets = [member.inner_left + x - width // 2 for x in inner.layout.centres]
+    header_width, header_height = header_size(unit, is_open=True)
+    least_across, least_along = flow.turn(header_width, 0)
+    header_across, header_along = flow.turn(0, header_height)
+    across = round_up(max(least_across, header_across + inner.layout.width + 2 * FRAME_PADDING))
+    left, top = (
+        (across + header_across - inner.layout.width) // 2,
+        header_along + FRAME_PADDING * (not entries),
+    )
+    along = max(least_along, top + inner.layout.height + FRAME_PADDING * (not inner.exits))
+    member.inner_corner = left, top
+    offsets = [left + x - across // 2 for x in inner.layout.centres]
     outlets = [0] * len(unit.makes)
-    for outlet, offset in zip(
-        member.leaving.values(), offsets[len(entries) + len(inner.members) :], strict=True
-    ):
+    for outlet, offset in zip(member.leaving.values(), offsets[len(entries) + len(inside) :], strict=True):
         outlets[outlet] = offset
-    reserve = width
-    if member.stubs_in or member.stubs_out:
-        reserve = round_up(width + 2 * STUB_ROOM)
-        height = max(height, stubs_height(max(len(member.stubs_in), len(member.stubs_out))))
     labelled = bool(member.leaving) and unit.kind == "node"
-    return Item(width, height, reserve, tuple(outlets), tuple(offsets[: len(entries)]), labelled=labelled)
+    return Item(across, along, across, tuple(outlets), tuple(offsets[: len(entries)]), labelled=labelled)

@@ -21,6 +21,7 @@ from viewer.model.text import element_text, shape_text
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
 _MOST_SHOWN_ELEMENTS = 8
 _MOST_ATTRIBUTES = 4
+_FLOW_SHAPE_ROOM = 22
 _NEUTRAL: dict[str, object] = {
     **dict.fromkeys(("dilations", "strides", "group"), 1),
     **dict.fromkeys(("pads", "output_padding", "allowzero", "ceil_mode", "transA", "transB"), 0),
@@ -40,6 +41,8 @@ class RowPlan(NamedTuple):
     """For a computed value, the columns kept for what the shapes will tell; `text` is the fallback."""
     value: Value | None = None
     suffix: str = ""
+    flow: tuple[Value | None, Value] | None = None
+    """What goes into a closed group and what comes out."""
 
     @property
     def columns(self) -> int:
@@ -64,7 +67,15 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
     )
 
 
+def flow_row(taken: Value | None, given: Value) -> RowPlan:
+    return RowPlan("", "", room=2 * _FLOW_SHAPE_ROOM + 3, flow=(taken, given))
+
+
 def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
+    if row.flow is not None:
+        types = [shapes.of(end, calls) for end in row.flow if end is not None]
+        ends = [fit_dims(t.shape, _FLOW_SHAPE_ROOM) if t and t.shape is not None else "[…]" for t in types]
+        return Row("", ("→ " if len(ends) == 1 else "") + " → ".join(ends))
     value = row.value
     if value is None:
         return Row(row.name, row.text, row.key)

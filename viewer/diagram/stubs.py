@@ -1,17 +1,18 @@
-"""The named ends of edges that are too long to draw: arriving on a box's left, leaving on its right."""
+"""The named ends of edges that are too long to draw: arriving on one side, leaving on the other."""
 
 from __future__ import annotations
 
 from viewer.diagram.fit import columns, fit, pixels, short_name
-from viewer.diagram.measure import MOST_STUBS, STUB_COLUMNS, STUB_HEIGHT, STUB_PITCH, STUB_RUN
+from viewer.diagram.flow import Flow
+from viewer.diagram.measure import MOST_STUBS, STUB_COLUMNS, STUB_HEIGHT, STUB_RUN
 from viewer.diagram.pieces import Member
-from viewer.diagram.scene import HEADER_HEIGHT, ROW_SIZE, TEXT_INSET, Box, Edge
-from viewer.diagram.unit import Wire
+from viewer.diagram.scene import ROW_SIZE, TEXT_INSET, Box, Edge
+from viewer.diagram.wires import Wire
 
 
 class Stubs:
-    def __init__(self, boxes: list[Box], edges: list[Edge]) -> None:
-        self._boxes, self._edges = boxes, edges
+    def __init__(self, boxes: list[Box], edges: list[Edge], flow: Flow) -> None:
+        self._boxes, self._edges, self._flow = boxes, edges, flow
         self._makers: dict[Wire, int] = {}
         self._first_readers: dict[Wire, int] = {}
         self._arriving: list[tuple[Box, Wire]] = []
@@ -45,11 +46,11 @@ class Stubs:
             is_rest = place == MOST_STUBS - 1 and len(wires) > MOST_STUBS
             title = prefix + fit(short_name(wire.value.name), STUB_COLUMNS - len(prefix))
             title = f"{len(wires) - place:,} more" if is_rest else title
-            width = pixels(columns(title), ROW_SIZE) + 2 * TEXT_INSET
+            width, height = self._flow.turn(pixels(columns(title), ROW_SIZE) + 2 * TEXT_INSET, STUB_HEIGHT)
             x = box.x - STUB_RUN - width if arriving else box.x + box.w + STUB_RUN
-            y = box.y + HEADER_HEIGHT // 2 + place * STUB_PITCH
+            y = box.y + 2 + (2 * place + 1) * self._flow.stub_pitch // 2
             key = box.key if is_rest else wire.key
-            stub = Box("stub", x, y - STUB_HEIGHT // 2, width, STUB_HEIGHT, key, title, parent=box.parent)
+            stub = Box("stub", x, y - height // 2, width, height, key, title, parent=box.parent)
             index = len(self._boxes)
             self._boxes.append(stub)
             if arriving:

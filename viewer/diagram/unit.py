@@ -7,17 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from viewer.diagram.rows import RowPlan
-from viewer.diagram.scene import BoxKind
-from viewer.model import Calls, Value
+from viewer.diagram.scene import BoxKind, Picker
+from viewer.diagram.wires import Wire
+from viewer.model import Calls
 
-
-@dataclass(eq=False, slots=True)
-class Wire:
-    """A value, as seen from some calls. There is one object for each key."""
-
-    key: str
-    value: Value
-    calls: Calls
+LONGEST_TITLE = 40
 
 
 class Intake(NamedTuple):
@@ -43,6 +37,11 @@ class Unit:
     enter: str = ""
     closed_rows: Sequence[RowPlan] = ()
     """What stands for the inside while it is closed."""
+    is_open: bool | None = None
+    """None for a node, until the whole picture's size is known."""
+    stacked: bool = False
+    picker: Picker | None = None
+    members: tuple[str, ...] = ()
 
     def shown_rows(self, is_open: bool) -> Sequence[RowPlan]:
         return self.rows if is_open or not self.closed_rows else (*self.rows, *self.closed_rows)

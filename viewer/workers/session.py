@@ -68,7 +68,7 @@ class Session:
     def diagram(self) -> Diagram:
         from viewer.diagram import Diagram
 
-        return Diagram(self.source.model, self.keys)
+        return Diagram(self.source.model, self.keys, self.structure)
 
 
 def data_locations(source: Source) -> list[str]:
