@@ -125,13 +125,13 @@ def chain(length, op_type, *others):
 
 def test_a_constant_with_500_readers_draws_no_edge(tmp_path):
     nodes = [helper.make_node("Constant", [], ["k"], value_float=2.0), *chain(500, "Mul", "k")]
-    scene = Drawing(model_of(nodes, "t499"), tmp_path).scene()
+    scene = Drawing(model_of(nodes, "t499"), tmp_path).scene(grouping="flat")
     assert sum(rows(node) == ["B = 2.0"] for node in scene.boxes) == 500
     assert len(scene.edges) == 501
 
 
 def test_a_chain_of_10000_is_one_straight_line(tmp_path):
-    scene = Drawing(model_of(chain(10_000, "Relu"), "t9999"), tmp_path).scene()
+    scene = Drawing(model_of(chain(10_000, "Relu"), "t9999"), tmp_path).scene(grouping="flat")
     assert len(scene.boxes) == 10_002
     assert len({x for edge in scene.edges for x in edge.points[::2]}) == 1
 
@@ -139,7 +139,7 @@ def test_a_chain_of_10000_is_one_straight_line(tmp_path):
 def test_5000_side_by_side_wrap(tmp_path):
     nodes = [helper.make_node("Relu", ["x"], [f"t{i}"]) for i in range(5000)]
     nodes.append(helper.make_node("Concat", [f"t{i}" for i in range(5000)], ["y"], axis=0))
-    scene = Drawing(model_of(nodes, "y"), tmp_path).scene()
+    scene = Drawing(model_of(nodes, "y"), tmp_path).scene(grouping="flat")
     assert sum(node.kind == "node" for node in scene.boxes) == 5001
     assert scene.width < 20_000  # One row of them would be over 400,000 wide.
     assert list(faults(scene))[:5] == []
@@ -149,7 +149,7 @@ def test_without_graphviz_the_simple_placement_is_tidy(tmp_path, monkeypatch):
     asked = []
     monkeypatch.setattr(dot, "_centres", asked.append)
     nodes = [*chain(37, "Add", "x"), helper.make_node("Sub", ["t3", "t36"], ["y"])]
-    scene = Drawing(model_of(nodes, "y"), tmp_path).scene()
+    scene = Drawing(model_of(nodes, "y"), tmp_path).scene(grouping="flat")
     assert asked
     assert list(faults(scene))[:5] == []
 

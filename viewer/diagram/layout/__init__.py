@@ -22,7 +22,7 @@ __all__ = ["Item", "Layout", "Link", "Plan", "Spacing", "Wiring", "place", "plan
 @lru_cache(maxsize=1024)
 def plan(wiring: Wiring) -> Plan:
     ranks = rank_items(wiring)
-    return Plan(wiring, ranks, keep_links(wiring.links, ranks))
+    return Plan(wiring, ranks, keep_links(wiring, ranks))
 
 
 @lru_cache(maxsize=1024)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 
-from viewer.diagram.layout.problem import Link
+from viewer.diagram.layout.problem import Wiring
 from viewer.diagram.layout.rank import WIDEST_RANK
 
 _MOST_PASSING, _LONGEST_SPAN = 10, 40
@@ -14,8 +13,9 @@ _HUB_READERS, _LONGEST_HUB_SPAN = 8, 6
 _MOST_ARRIVING = 48
 
 
-def keep_links(links: Sequence[Link], ranks: list[int]) -> list[bool]:
+def keep_links(wiring: Wiring, ranks: list[int]) -> list[bool]:
     """Shortest first, while there is room. Links from one outlet share a trunk, which counts once."""
+    links = wiring.links
     spans = [ranks[link.target] - ranks[link.source] for link in links]
     readers = Counter(link[:2] for link in links)
     arriving = [0] * len(ranks)
@@ -25,6 +25,9 @@ def keep_links(links: Sequence[Link], ranks: list[int]) -> list[bool]:
     for index in sorted(range(len(links)), key=spans.__getitem__):
         source, outlet, target, _ = links[index]
         span = spans[index]
+        if target >= wiring.count - wiring.exits:
+            kept[index] = True  # The edge goes on outside, and would seem to come from nowhere.
+            continue
         if not 0 < span <= _LONGEST_LONE_SPAN or arriving[target] >= _MOST_ARRIVING:
             continue
         if span > 1:
