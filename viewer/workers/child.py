@@ -12,6 +12,7 @@ from typing import IO
 
 from viewer.errors import ViewerError
 from viewer.workers import pipe
+from viewer.workers.deferred import import_onnx
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 
@@ -23,7 +24,7 @@ def main(memory_limit: int, lifeline: int) -> None:
     _limit_memory(memory_limit)
     _die_with_parent(lifeline)
     with contextlib.suppress(Exception):  # The first job meets the same failure, and reports it.
-        import onnx  # noqa: F401
+        import_onnx()
 
     session: Session | None = None
     while True:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import inspect
 import os
 import re
+from collections.abc import MutableSequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-from onnx import AttributeProto, helper
+from onnx import AttributeProto
 
 from viewer.analysis.operators.names import slot_names
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.model import Attribute, Node
+from viewer.reader.elements import shortest_float32
 
 
 @dataclass(frozen=True)
@@ -124,17 +125,17 @@ def _attribute(attribute: Any) -> AttributeDoc:
     else:
         stored = AttributeProto.FromString(attribute._default_value)
     kind = attribute.type.name.lower()
-    default = (
-        Attribute(attribute.name, kind, _plain(helper.get_attribute_value(stored))) if stored.type else None
-    )
+    # Not onnx's helper, which imports NumPy and so would delay the first click.
+    held = [value for field, value in stored.ListFields() if field.name not in ("name", "type")]
+    default = Attribute(attribute.name, kind, _plain(held[0] if held else [])) if stored.type else None
     return AttributeDoc(attribute.name, kind, attribute.required, default, _tidy(attribute.description))
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, MutableSequence):
         return [_plain(element) for element in value]
     if isinstance(value, float):
-        return float(str(np.float32(value)))
+        return shortest_float32(value)
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 

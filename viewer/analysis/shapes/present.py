@@ -148,7 +148,8 @@ class Presentation:
             return False
         name = self.name(value[0])
         if (whole := self._whole(tensor)) is not None:
-            out.node.append(onnx.helper.make_node("Constant", [], [name], value=whole))
+            constant = out.node.add(op_type="Constant", output=[name])
+            constant.attribute.add(name="value", type=AttributeProto.TENSOR).t.CopyFrom(whole)
         else:
             self._add_weight(out, f"constant\0{node.index}", tensor)
             out.node.add(op_type="Identity", input=[f"constant\0{node.index}"], output=[name])

@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+from tests.models import real_model
+from tests.serving import ROOT
+
+
+def after_deferred_import(code, *arguments):
+    start = "import sys; from viewer.workers.deferred import import_onnx; import_onnx()\n"
+    command = [sys.executable, "-c", start + code, *map(str, arguments)]
+    return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+
+
+def test_the_first_picture_needs_no_numpy():
+    code = """
+from pathlib import Path
+from viewer.workers.jobs import JOBS, Session
+print(b"Conv" in JOBS["scene"](Session(Path(sys.argv[1]), False)), "numpy" in sys.modules)
+"""
+    assert after_deferred_import(code, real_model("resnet50")) == "True False"
+
+
+def test_what_was_put_off_works_however_it_is_reached():
+    code = """
+import onnx
+from onnx.numpy_helper import to_array
+tensor = onnx.helper.make_tensor("t", onnx.TensorProto.BFLOAT16, [2], [1.5, -2])
+text = onnx.serialization.registry.get("json").serialize_proto(tensor)
+print(to_array(tensor).astype(float).tolist(), b'"name": "t"' in text, hasattr(onnx.compose, "absent"))
+"""
+    assert after_deferred_import(code) == "[1.5, -2.0] True False"
