@@ -2,6 +2,8 @@
 
 import os
 import zlib
+from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,8 @@ _TYPES = {
     ".woff2": "font/woff2",
 }
 
+_FIRST_PICTURE = ("viewer/main", "viewer/backend/", "viewer/canvas/", "viewer/shell/", "viewer/state/")
+
 
 class Listing(NamedTuple):
     version: str
@@ -35,6 +39,19 @@ class Listing(NamedTuple):
             if name.startswith("js/") and name.endswith(".js")
         }
 
+    def first_modules(self) -> list[str]:
+        """The names of the modules that the first picture needs."""
+        return [name for name in self.modules("") if name.startswith(_FIRST_PICTURE)]
+
+    def embedded(self, prefix: str) -> dict[str, str]:
+        """Entries for the import map that hold those modules' text, each under its URL for debuggers."""
+        paths = self.modules("")
+        entries = {}
+        for name in self.first_modules():
+            source = self.files[paths[name]].read_bytes() + f"\n//# sourceURL={prefix}{paths[name]}".encode()
+            entries[name] = "data:text/javascript;base64," + b64encode(source).decode()
+        return entries
+
 
 class Assets:
     def __init__(self, folder: Path = STATIC) -> None:
@@ -42,9 +59,7 @@ class Assets:
         self.listing = self.rescan()
 
     def rescan(self) -> Listing:
-        found = (Path(folder, name) for folder, _, names in os.walk(self._folder) for name in names)
-        files = {file.relative_to(self._folder).as_posix(): file for file in found if file.suffix in _TYPES}
-        files = dict(sorted(files.items()))
+        files = dict(sorted(_files_in(self._folder, "")))
         stamps = [(name, (status := file.stat()).st_size, status.st_mtime_ns) for name, file in files.items()]
         self.listing = Listing(f"{zlib.crc32(repr(stamps).encode()):08x}", files)
         return self.listing
@@ -53,3 +68,13 @@ class Assets:
         """Content and type. The name is only a key of the listing, never a path."""
         file = self.listing.files.get(name)
         return (file.read_bytes(), _TYPES[file.suffix]) if file and file.is_file() else None
+
+
+def _files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            path = folder / entry.name
+            if entry.is_dir():
+                yield from _files_in(path, f"{prefix}{entry.name}/")
+            elif path.suffix in _TYPES:
+                yield prefix + entry.name, path

@@ -1,6 +1,7 @@
 """The page and its files."""
 
 import secrets
+from urllib.parse import quote
 
 from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
@@ -55,7 +56,16 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
         "model": entry and {"id": entry.id, "name": entry.name},
         "error": error and {"code": error.code, "message": error.message},
     }
+    # One answer in place of thirty brings the first picture forward. The page's policy lets such modules
+    # in only by the nonce that they inherit, which is tested in Chromium, the sender of this header.
+    embedded = listing.embedded(quote(assets)) if entry and "Sec-CH-UA" in request.headers else {}
     html = render_template(
-        "page.html", base=base, assets=assets, nonce=nonce, modules=listing.modules(assets), boot=boot
+        "page.html",
+        base=base,
+        assets=assets,
+        nonce=nonce,
+        modules=listing.modules(assets) | embedded,
+        preloaded=listing.first_modules() if entry and not embedded else (),
+        boot=boot,
     )
     return Response(html, status_of(error) if error else 200, {"Content-Security-Policy": page_policy(nonce)})
