@@ -1,0 +1,36 @@
+from bench import report
+from bench.results import Results, Run
+
+
+def race(model, **seconds):
+    """A number is a run's time; a pair is an outcome and the cap."""
+    runs = []
+    for tool, times in seconds.items():
+        for time in times:
+            outcome, value = time if isinstance(time, tuple) else ("drawn", time)
+            runs.append(
+                Run("race", model, tool.replace("_", "-"), outcome, {"seconds": value} if value else {})
+            )
+    return next(line for line in report.markdown(Results("", runs=runs)).splitlines() if model in line)
+
+
+def test_medians_are_held_against_the_faster_peer():
+    row = race("piper", viewer=[1, 9, 2], viewer_flat=[4], netron=[20], model_explorer=[5])
+    assert row == "| piper | 2.00 | 4.00 | 20.0 | 5.00 | 2.50x | 3x: **missed** | 5.00x | 4x: met |"
+
+
+def test_a_cap_gives_a_bound_and_a_crash_gives_no_ratio():
+    row = race("piper", viewer=[1], viewer_flat=[5], netron=[("capped", 10)], model_explorer=[("crashed", 0)])
+    assert row == "| piper | 1.00 | 5.00 | > 10.0 | crashed | > 10.00x | 3x: met | > 2.00x | 4x: not shown |"
+
+
+def test_our_own_failure_is_a_miss_even_after_a_good_run():
+    assert "| failed | – | 9.00 | – | – | **missed** |" in race(
+        "piper", viewer=[1, ("failed", 0)], netron=[9]
+    )
+
+
+def test_only_the_figures_of_the_page_are_replaced(tmp_path):
+    (page := tmp_path / "page.md").write_text(f"above {report.START} old {report.END} below")
+    report.write_into(page, "new")
+    assert page.read_text() == f"above {report.START}\nnew\n{report.END} below"
