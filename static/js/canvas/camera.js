@@ -1,9 +1,7 @@
 /** Which part of the Scene the window shows. Every function returns a new camera. */
 
-import { isConnector } from "viewer/canvas/scene";
-
 /** @import { Picture } from "viewer/canvas/picture" */
-/** @import { Rect, Scene } from "viewer/canvas/scene" */
+/** @import { Rect } from "viewer/canvas/scene" */
 /** @import { Anchor } from "viewer/state/view_state" */
 
 /**
@@ -13,9 +11,11 @@ import { isConnector } from "viewer/canvas/scene";
  * @typedef {{x: number, y: number}} Point
  */
 
-const MARGIN = 28;
+const MARGIN = 20;
 const MAX_ZOOM = 4;
 const READABLE_ZOOM = 0.75;
+/** Seeing a whole architecture is worth smaller text. */
+const OVERVIEW_ZOOM = 0.58;
 /** How much of the Scene, in pixels of the window, cannot be pushed out of it. */
 const KEPT_IN_SIGHT = 80;
 
@@ -41,44 +41,61 @@ export function visibleArea(camera, size) {
   };
 }
 
-/** @param {Scene} scene @param {Size} size @returns {Camera} */
-export function fitted(scene, size) {
-  const across = Math.max(size.width - 2 * MARGIN, 1) / Math.max(scene.width, 1);
-  const down = Math.max(size.height - 2 * MARGIN, 1) / Math.max(scene.height, 1);
-  return { x: scene.width / 2, y: scene.height / 2, zoom: Math.min(across, down, 1) };
+/** @param {Picture} picture @param {Size} size @returns {Camera} */
+export function fitted({ extent }, size) {
+  const across = Math.max(size.width - 2 * MARGIN, 1) / extent.w;
+  const down = Math.max(size.height - 2 * MARGIN, 1) / Math.max(extent.h, 1);
+  return { x: extent.x + extent.w / 2, y: extent.y + extent.h / 2, zoom: Math.min(across, down, 1) };
 }
 
-/** The whole graph if it can be read so, else its start near the top. @param {Scene} scene @param {Size} size */
-export function opening(scene, size) {
-  const whole = fitted(scene, size);
-  if (whole.zoom >= READABLE_ZOOM) return whole;
-  const start = scene.boxes[scene.start] ?? { x: scene.width / 2, y: 0, w: 0 };
-  const across = (size.width - MARGIN) / scene.width;
-  const zoom = across >= READABLE_ZOOM ? Math.min(across, 1) : 1;
-  const reach = Math.min(size.width / 2 / zoom, scene.width / 2);
-  const top = start.y < size.height / 3 ? 0 : start.y - MARGIN;
-  return {
-    x: clamp(start.x + start.w / 2, reach, scene.width - reach),
-    y: top + (size.height / 2 - MARGIN / 2) / zoom,
-    zoom,
-  };
+/** Whether the first screen shows all of it. @param {Picture} picture @param {Size} size */
+export function opensWhole(picture, size) {
+  return fitted(picture, size).zoom >= (picture.scene.flat === false ? OVERVIEW_ZOOM : READABLE_ZOOM);
 }
 
-/** @param {number} zoom @param {Scene} scene @param {Size} size */
-export function allowedZoom(zoom, scene, size) {
-  return clamp(zoom, Math.min(fitted(scene, size).zoom, 0.25), MAX_ZOOM);
+/** The whole graph if it can be read so, else its start. @param {Picture} picture @param {Size} size @returns {Camera} */
+export function opening(picture, size) {
+  if (opensWhole(picture, size)) return fitted(picture, size);
+  const { scene, extent } = picture;
+  const start = scene.boxes[scene.start] ?? extent;
+  const across = scene.horizontal
+    ? (size.height - 2 * MARGIN) / extent.h
+    : (size.width - 2 * MARGIN) / extent.w;
+  const zoom = across >= (scene.flat === false ? OVERVIEW_ZOOM : READABLE_ZOOM) ? Math.min(across, 1) : 1;
+  /** Along the flow. @param {number} first @param {number} edge @param {number} room */
+  const from = (first, edge, room) =>
+    (first - edge < room / 3 ? edge : first - MARGIN) + (room / 2 - MARGIN) / zoom;
+  const middle = scene.horizontal
+    ? { x: from(start.x, extent.x, size.width), y: start.y + start.h / 2 }
+    : { x: start.x + start.w / 2, y: from(start.y, extent.y, size.height) };
+  return filled({ ...middle, zoom }, picture, size);
 }
 
-/** Keeps the graph from being lost outside the window. @param {Camera} camera @param {Scene} scene @param {Size} size */
-export function confined(camera, scene, size) {
-  const zoom = allowedZoom(camera.zoom, scene, size);
+/**
+ * Moves as little as it takes to leave no side of the window empty while the graph goes on beyond the other.
+ * @param {Camera} camera @param {Picture} picture @param {Size} size @returns {Camera}
+ */
+export function filled({ x, y, zoom }, { extent }, size) {
+  /** @param {number} middle @param {number} from @param {number} length @param {number} room */
+  function along(middle, from, length, room) {
+    const reach = Math.min((room / 2 - MARGIN) / zoom, length / 2);
+    return clamp(middle, from + reach, from + length - reach);
+  }
+  return { x: along(x, extent.x, extent.w, size.width), y: along(y, extent.y, extent.h, size.height), zoom };
+}
+
+/** @param {number} zoom @param {Picture} picture @param {Size} size */
+export function allowedZoom(zoom, picture, size) {
+  return clamp(zoom, Math.min(fitted(picture, size).zoom, 0.25), MAX_ZOOM);
+}
+
+/** Keeps the graph from being lost outside the window. @param {Camera} camera @param {Picture} picture @param {Size} size */
+export function confined(camera, picture, size) {
+  const { width, height } = picture.scene;
+  const zoom = allowedZoom(camera.zoom, picture, size);
   const slackX = Math.max(size.width / 2 - KEPT_IN_SIGHT, 0) / zoom;
   const slackY = Math.max(size.height / 2 - KEPT_IN_SIGHT, 0) / zoom;
-  return {
-    x: clamp(camera.x, -slackX, scene.width + slackX),
-    y: clamp(camera.y, -slackY, scene.height + slackY),
-    zoom,
-  };
+  return { x: clamp(camera.x, -slackX, width + slackX), y: clamp(camera.y, -slackY, height + slackY), zoom };
 }
 
 /** @param {Camera} camera @param {Size} size @param {number} zoom @param {Point} fixed A point of the window. */
@@ -117,7 +134,7 @@ export function fromAnchor({ key, dx, dy, zoom }, picture) {
 }
 
 /** @param {Point} point @param {Picture} picture */
-function nearestKey({ x, y }, picture) {
+export function nearestKey({ x, y }, picture) {
   const { boxes, width, height } = picture.scene;
   for (let reach = 256; reach < 8 * (width + height + Math.abs(x) + Math.abs(y)); reach *= 4) {
     let nearest = "";
@@ -125,7 +142,8 @@ function nearestKey({ x, y }, picture) {
     for (const index of picture.boxIndex.within({ x: x - reach, y: y - reach, w: 2 * reach, h: 2 * reach })) {
       const box = boxes[index];
       const distance = Math.hypot(box.x + box.w / 2 - x, box.y - y);
-      if (distance < least && box.key && !isConnector(box)) [nearest, least] = [box.key, distance];
+      if (distance < least && box.key && picture.indexOf(box.key) === index)
+        [nearest, least] = [box.key, distance];
     }
     if (nearest) return nearest;
   }

@@ -1,5 +1,6 @@
 /** What lies under the pointer. */
 
+import { captionLeft } from "viewer/canvas/frames";
 import {
   curvePoint,
   HEADER_HEIGHT,
@@ -12,7 +13,7 @@ import {
 
 /** @import { Point } from "viewer/canvas/camera" */
 /** @import { Picture } from "viewer/canvas/picture" */
-/** @import { Box } from "viewer/canvas/scene" */
+/** @import { Box, Rect } from "viewer/canvas/scene" */
 
 /**
  * @typedef {object} Hit
@@ -27,11 +28,11 @@ const CURVE_STEPS = 12;
 const DETAIL_ZOOM = 0.45;
 
 /**
- * @param {Picture} picture @param {Point} point In the Scene. @param {number} zoom
+ * @param {Picture} picture @param {Point} point In the Scene. @param {number} zoom @param {Rect} seen
  * @returns {Hit | undefined}
  */
-export function hitTest(picture, point, zoom) {
-  const { boxes, edges, labels } = picture.scene;
+export function hitTest(picture, point, zoom, seen) {
+  const { boxes, edges, labels, horizontal } = picture.scene;
   const spot = { ...point, w: 0, h: 0 };
   const under = picture.boxIndex.within(spot).map((index) => boxes[index]);
   const box = under.findLast(
@@ -39,7 +40,7 @@ export function hitTest(picture, point, zoom) {
       candidate.kind !== "port" &&
       (!isContainer(candidate) || point.y <= candidate.y + headHeight(candidate)),
   );
-  if (box) return zoom < DETAIL_ZOOM ? { part: "box", key: box.key ?? "", box } : partOfBox(box, point);
+  if (box) return zoom < DETAIL_ZOOM ? { part: "box", key: box.key ?? "", box } : partOfBox(box, point, seen);
 
   const label = zoom < DETAIL_ZOOM ? undefined : picture.labelIndex.within(spot)[0];
   if (label !== undefined) return { part: "edge", key: edges[labels[label][3]].key };
@@ -49,30 +50,33 @@ export function hitTest(picture, point, zoom) {
   /** @type {Hit | undefined} */
   let nearest;
   for (const index of picture.edgeIndex.within(around)) {
-    const distance = distanceToCurve(edges[index].points, point, reach);
+    const distance = distanceToCurve(edges[index].points, point, reach, horizontal);
     if (distance < reach) [nearest, reach] = [{ part: "edge", key: edges[index].key }, distance];
   }
   return nearest;
 }
 
-/** @param {Box} box @param {Point} point @returns {Hit} */
-function partOfBox(box, { x, y }) {
+/** @param {Box} box @param {Point} point @param {Rect} seen @returns {Hit} */
+function partOfBox(box, { x, y }, seen) {
   const key = box.key ?? "";
-  if (box.toggle && x <= box.x + TOGGLE_WIDTH + 2 && y <= box.y + HEADER_HEIGHT)
+  if (box.toggle && x <= captionLeft(box, seen) + TOGGLE_WIDTH + 2 && y <= box.y + HEADER_HEIGHT)
     return { part: "toggle", key, box };
   const rowKey = box.rows?.[Math.floor((y - rowTop(box, 0)) / ROW_HEIGHT)]?.[2];
   return rowKey ? { part: "row", key: rowKey, box } : { part: "box", key, box };
 }
 
-/** @param {number[]} points @param {Point} point @param {number} reach Stretches farther off are skipped. */
-function distanceToCurve(points, point, reach) {
+/**
+ * @param {number[]} points @param {Point} point
+ * @param {number} reach Stretches farther off are skipped. @param {boolean} [horizontal]
+ */
+function distanceToCurve(points, point, reach, horizontal) {
   let least = Infinity;
   for (let at = 0; at + 3 < points.length; at += 2) {
     const [top, bottom] = [points[at + 1], points[at + 3]];
     if (point.y < Math.min(top, bottom) - reach || point.y > Math.max(top, bottom) + reach) continue;
     let from = curvePoint(points, at, 0);
     for (let step = 1; step <= CURVE_STEPS; step++) {
-      const to = curvePoint(points, at, step / CURVE_STEPS);
+      const to = curvePoint(points, at, step / CURVE_STEPS, horizontal);
       least = Math.min(least, distanceToLine(from, to, point));
       from = to;
     }

@@ -4,6 +4,8 @@ import { visibleArea } from "viewer/canvas/camera";
 import { paintBoxes, paintContainers, paintMarks } from "viewer/canvas/paint_boxes";
 import { paintCrowd } from "viewer/canvas/paint_crowd";
 import { paintEdges, paintLitEdges } from "viewer/canvas/paint_edges";
+import { paintFarTitles } from "viewer/canvas/paint_far_titles";
+import { paintHits } from "viewer/canvas/paint_hits";
 import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
 
 /**
@@ -14,8 +16,11 @@ import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
  * @property {import("viewer/canvas/picture").Picture} picture
  * @property {import("viewer/canvas/palette").Palette} palette
  * @property {import("viewer/canvas/scene").Rect} area The part of the Scene in sight.
+ * @property {import("viewer/canvas/scene").Rect} seen The same, without the overhang.
  * @property {number[]} boxes The indexes of those in sight.
  * @property {number[]} edges
+ * @property {boolean} faint Whether this pass paints what lies outside a trace.
+ * @property {import("viewer/canvas/marks").Marked} [marked]
  * @property {number} zoom
  * @property {number} pixel The size of one device pixel.
  * @property {string} font
@@ -28,20 +33,15 @@ const CROWD_ZOOM = 0.3;
 /** Arrowheads and rings reach a little beyond what they belong to. */
 const OVERHANG = 8;
 
-/** @type {((frame: Frame) => void)[]} */
-const LAYERS = [
-  paintContainers,
-  paintEdges,
-  paintLitEdges,
-  paintBoxes,
-  paintMarks,
-  paintBoxText,
-  paintLabels,
-];
-const CROWD_LAYERS = [paintCrowd, paintLitEdges, paintMarks];
+const FAINT_ALPHA = 0.22;
+
+/** These are painted once for what lies outside a trace, and once for the rest. @type {((frame: Frame) => void)[]} */
+const LAYERS = [paintEdges, paintLitEdges, paintBoxes, paintBoxText, paintLabels];
+const TOP_LAYERS = [paintFarTitles, paintHits, paintMarks];
+const CROWD_LAYERS = [paintCrowd, paintLitEdges];
 
 /**
- * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights">} parts
+ * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights" | "marked">} parts
  * @param {import("viewer/canvas/camera").Camera} camera
  * @param {import("viewer/canvas/camera").Size} size
  */
@@ -65,7 +65,37 @@ export function paint(parts, camera, size) {
 
   const boxes = picture.boxIndex.within(area);
   const edges = picture.edgeIndex.within(area);
-  const frame = { ...parts, scene: picture.scene, area, boxes, edges, zoom, pixel: 1 / scale };
-  const crowded = zoom < CROWD_ZOOM && boxes.length + edges.length > CROWD;
-  for (const layer of crowded ? CROWD_LAYERS : LAYERS) layer(frame);
+  const frame = {
+    ...parts,
+    scene: picture.scene,
+    area,
+    seen,
+    boxes,
+    edges,
+    zoom,
+    pixel: 1 / scale,
+    faint: false,
+  };
+  if (zoom < CROWD_ZOOM && boxes.length + edges.length > CROWD) {
+    for (const layer of CROWD_LAYERS) layer(frame);
+  } else {
+    paintContainers(frame);
+    for (const pass of passesOf(frame)) {
+      context.globalAlpha = pass.faint ? FAINT_ALPHA : 1;
+      for (const layer of LAYERS) layer(pass);
+    }
+  }
+  for (const layer of TOP_LAYERS) layer(frame);
+}
+
+/** @param {Frame} frame @returns {Frame[]} */
+function passesOf(frame) {
+  const dim = frame.marked?.dim;
+  if (!dim) return [frame];
+  return [true, false].map((faint) => ({
+    ...frame,
+    faint,
+    boxes: frame.boxes.filter((index) => Boolean(dim.boxes[index]) === faint),
+    edges: frame.edges.filter((index) => Boolean(dim.edges[index]) === faint),
+  }));
 }

@@ -1,13 +1,17 @@
 /** The layers that paint boxes' shapes. */
 
-import { coloursOf } from "viewer/canvas/palette";
+import { captionLeft, captionWidth, isGroupFrame } from "viewer/canvas/frames";
+import { FAR_ZOOM, hasFarTitle } from "viewer/canvas/paint_far_titles";
+import { coloursOf, levelOf } from "viewer/canvas/palette";
 import {
   HEADER_HEIGHT,
   headHeight,
   isContainer,
   ROW_HEIGHT,
+  ROW_SIZE,
   rowTop,
   TOGGLE_WIDTH,
+  textWidth,
 } from "viewer/canvas/scene";
 
 /** @import { Frame } from "viewer/canvas/paint" */
@@ -21,20 +25,37 @@ const CORNER_ZOOM = 0.6;
 
 const RADIUS = { node: 5, group: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
 
+/** How far each card of a pile shows beyond the one before it. */
+const PILE_STEP = 3;
+
+/** The top card of a pile, or the box itself. @param {Box} box @returns {Box} */
+export const faceOf = (box) =>
+  box.stacked && !isContainer(box) ? { ...box, w: box.w - 2 * PILE_STEP, h: box.h - 2 * PILE_STEP } : box;
+
 /** The insides of opened frames and graphs, under everything else. @param {Frame} frame */
 export function paintContainers(frame) {
-  const { context, scene, palette, pixel } = frame;
-  context.lineWidth = Math.max(1, pixel);
+  const { context, scene, palette, pixel, zoom } = frame;
+  context.lineWidth = Math.max(1, 0.999 * pixel);
   for (const index of frame.boxes) {
     const box = scene.boxes[index];
     if (!isContainer(box)) continue;
-    const colours = coloursOf(palette, box);
-    context.fillStyle = box.kind === "frame" ? colours.wash : palette.background;
-    context.strokeStyle = box.kind === "frame" ? colours.line : palette.outline;
-    const { x, y, w, h } = cropped(box, frame.area);
-    context.fillRect(x + 2, y + 2, w - 4, h - 4);
-    trace(context, { x, y, w, h }, RADIUS[box.kind], 0.5);
-    context.stroke();
+    const { wash, band, line } = levelOf(palette, scene, box);
+    const rect = cropped(box, frame.area);
+    const radius = RADIUS[box.kind];
+    context.fillStyle = wash;
+    context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, rect.h - 2);
+    // A group's header lies under the edges, so that they cross it unbroken.
+    if (isGroupFrame(box) && rect.y === box.y) {
+      context.fillStyle = band;
+      context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, headHeight(box) - 1);
+    }
+    context.strokeStyle = line;
+    if (zoom < CORNER_ZOOM) {
+      context.strokeRect(rect.x, rect.y, rect.w, rect.h);
+    } else {
+      trace(context, rect, radius, 0.5);
+      context.stroke();
+    }
   }
 }
 
@@ -42,21 +63,26 @@ export function paintContainers(frame) {
 export function paintBoxes(frame) {
   if (frame.zoom < SHAPE_ZOOM) return paintBlocks(frame);
   const { context, scene, palette } = frame;
-  context.lineWidth = Math.max(1, frame.pixel);
+  context.lineWidth = Math.max(1, 0.999 * frame.pixel);
   for (const index of frame.boxes) {
     const box = scene.boxes[index];
     if (box.kind === "port") continue;
+    const far = frame.zoom < FAR_ZOOM && hasFarTitle(box);
     if (box.kind === "stub") {
       trace(context, box, RADIUS.stub, 0.5);
       fillAndStroke(context, palette.stub, palette.outline);
     } else if (box.kind === "graph") {
       paintGraphHeader(frame, box);
+    } else if (isGroupFrame(box)) {
+      if (!far) paintCaptionGround(frame, box);
     } else if (box.kind === "node" && frame.zoom < CORNER_ZOOM) {
       paintSquareCard(frame, box);
     } else {
-      paintCard(frame, box);
+      const face = faceOf(box);
+      if (face !== box) paintPile(frame, face);
+      paintCard(frame, far && box.kind === "group" ? { ...face, rows: undefined } : face);
     }
-    if (box.toggle) paintToggle(frame, box);
+    if (box.toggle && !far) paintToggle(frame, box);
   }
 }
 
@@ -74,7 +100,7 @@ export function paintMarks(frame) {
         context.strokeStyle = palette[tone];
         trace(context, box, RADIUS.stub, 0.5);
         context.stroke();
-      } else if (box.key === key && !tone) {
+      } else if (box.key === key && !tone && scene.boxes[box.parent ?? -1]?.key !== key) {
         context.globalAlpha = strength;
         context.lineWidth = Math.max(2, 1.5 / zoom);
         context.strokeStyle = palette.selected;
@@ -96,10 +122,18 @@ export function paintMarks(frame) {
 function paintBlocks({ context, scene, palette, boxes, pixel }) {
   /** @type {Map<string, Box[]>} */
   const byColour = new Map();
+  context.lineWidth = 0.999 * pixel;
   for (const index of boxes) {
     const box = scene.boxes[index];
-    if (box.kind === "port" || box.kind === "graph") continue;
-    const colour = box.kind === "stub" ? palette.outline : coloursOf(palette, box).line;
+    if (box.kind === "port" || box.kind === "graph" || isGroupFrame(box)) continue;
+    const { fill, line } = coloursOf(palette, box);
+    // A group that is large enough to carry its title needs the paler ground.
+    const colour =
+      box.kind === "stub" ? palette.outline : box.kind === "group" && box.h > 8 * pixel ? fill : line;
+    if (box.kind === "group" && colour === fill) {
+      context.strokeStyle = line;
+      context.strokeRect(box.x - pixel / 2, box.y - pixel / 2, box.w + pixel, box.h + pixel);
+    }
     if (!byColour.get(colour)?.push(box)) byColour.set(colour, [box]);
   }
   for (const [colour, batch] of byColour) {
@@ -109,6 +143,28 @@ function paintBlocks({ context, scene, palette, boxes, pixel }) {
       context.fillRect(box.x, box.y, Math.max(box.w, pixel), Math.max(height, pixel));
     }
   }
+}
+
+/** The cards under the top one. @param {Frame} frame @param {Box} face */
+function paintPile({ context, palette }, face) {
+  const { fill, line } = coloursOf(palette, face);
+  for (const shift of [2 * PILE_STEP, PILE_STEP]) {
+    trace(context, { ...face, x: face.x + shift, y: face.y + shift }, RADIUS[face.kind], 0.5);
+    fillAndStroke(context, fill === line ? palette.card : fill, line);
+  }
+}
+
+/** Keeps the edges that cross a group's header out of its text. @param {Frame} frame @param {Box} box */
+function paintCaptionGround({ context, scene, palette, seen }, box) {
+  context.fillStyle = levelOf(palette, scene, box).band;
+  context.fillRect(
+    captionLeft(box, seen) + 4,
+    box.y + 5,
+    Math.min(captionWidth(box), box.w - 8),
+    HEADER_HEIGHT - 9,
+  );
+  for (const [row, [name, text]] of box.rows?.entries() ?? [])
+    context.fillRect(box.x + 4, rowTop(box, row), textWidth(`${name} ${text} `, ROW_SIZE), ROW_HEIGHT);
 }
 
 /** A header in the family's colour above a card of rows. @param {Frame} frame @param {Box} box */
@@ -149,8 +205,8 @@ function paintGraphHeader({ context, palette }, box) {
 }
 
 /** A plus or a minus in a small square. @param {Frame} frame @param {Box} box */
-function paintToggle({ context, palette }, box) {
-  const x = box.x + TOGGLE_WIDTH / 2 + 2.5;
+function paintToggle({ context, palette, seen }, box) {
+  const x = captionLeft(box, seen) + TOGGLE_WIDTH / 2 + 2.5;
   const y = box.y + HEADER_HEIGHT / 2 + 0.5;
   trace(context, { x: x - 6, y: y - 6, w: 12, h: 12 }, 3, 0);
   fillAndStroke(context, palette.card, box.kind === "graph" ? palette.edge : coloursOf(palette, box).line);

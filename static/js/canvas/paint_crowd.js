@@ -1,17 +1,27 @@
 /** The far view of thousands of boxes. It sets pixels itself, at a small part of the cost of canvas calls. */
 
 import { coloursOf } from "viewer/canvas/palette";
-import { HEADER_HEIGHT } from "viewer/canvas/scene";
+import { isContainer } from "viewer/canvas/scene";
 
+/** @import { Marked } from "viewer/canvas/marks" */
 /** @import { Frame } from "viewer/canvas/paint" */
+/** @import { Palette } from "viewer/canvas/palette" */
+/** @import { Picture } from "viewer/canvas/picture" */
 
+/**
+ * Pixels to paint on. The point (x, y) of the Scene falls on (x * scaleX + shiftX, y * scaleY + shiftY).
+ * @typedef {{pixels: Int32Array, width: number, height: number, scaleX: number, scaleY: number, shiftX: number, shiftY: number}} Raster
+ */
+
+/** @type {WeakMap<Picture, {palette: Palette, marked?: Marked, colours: Int32Array, hollow: Uint8Array}>} */
+const inks = new WeakMap();
 /** @type {ArrayBuffer} Kept from frame to frame. */
 let memory = new ArrayBuffer(0);
 /** @type {Map<string, number>} */
 const packedColours = new Map();
 
 /** "#rrggbb" as one pixel of an ImageData. @param {string} colour */
-function packed(colour) {
+export function packed(colour) {
   let pixel = packedColours.get(colour);
   if (pixel === undefined) {
     const channels = [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
@@ -22,7 +32,8 @@ function packed(colour) {
 }
 
 /** @param {Frame} frame */
-export function paintCrowd({ context, scene, palette, boxes, edges }) {
+export function paintCrowd(frame) {
+  const { context, scene, palette } = frame;
   // Only the part of the canvas that the Scene covers is touched.
   const { a: scale, e: originX, f: originY } = context.getTransform();
   const left = Math.max(originX, 0);
@@ -33,48 +44,98 @@ export function paintCrowd({ context, scene, palette, boxes, edges }) {
   if (memory.byteLength < width * height * 4)
     memory = new ArrayBuffer(context.canvas.width * context.canvas.height * 4);
   const pixels = new Int32Array(memory, 0, width * height).fill(packed(palette.background));
-  const shiftX = originX - left;
-  const shiftY = originY - top;
+  const raster = {
+    pixels,
+    width,
+    height,
+    scaleX: scale,
+    scaleY: scale,
+    shiftX: originX - left,
+    shiftY: originY - top,
+  };
+  plotEdges(raster, frame);
+  plotBoxes(raster, frame);
+  context.putImageData(new ImageData(new Uint8ClampedArray(memory, 0, width * height * 4), width), left, top);
+}
 
-  /** @param {number} x @param {number} y @param {number} w @param {number} h @param {number} colour */
-  function block(x, y, w, h, colour) {
-    const column = Math.floor(x * scale + shiftX);
-    const row = Math.floor(y * scale + shiftY);
-    const right = Math.min(column + Math.max(Math.round(w * scale), 1), width);
-    const bottom = Math.min(row + Math.max(Math.round(h * scale), 1), height);
-    for (let line = Math.max(row, 0); line < bottom; line++) {
-      for (let at = Math.max(column, 0); at < right; at++) pixels[line * width + at] = colour;
-    }
-  }
-
-  const faint = packed(palette.outline);
+/** As straight lines. @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "edges">} parts */
+export function plotEdges(
+  { pixels, width, height, scaleX, scaleY, shiftX, shiftY },
+  { picture, palette, marked, edges },
+) {
+  const { bounds } = picture.edgeIndex;
+  const plain = packed(palette[marked?.lit ?? "outline"]);
+  const faint = packed(palette.stub);
   for (const index of edges) {
-    const { points } = scene.edges[index];
+    const across = (bounds[index * 4 + 2] - bounds[index * 4]) * scaleX;
+    if (across < 1 && (bounds[index * 4 + 3] - bounds[index * 4 + 1]) * scaleY < 1) continue;
+    const { points } = picture.scene.edges[index];
+    const colour = marked?.dim?.edges[index] ? faint : plain;
     for (let at = 0; at + 3 < points.length; at += 2) {
-      const x = points[at] * scale + shiftX;
-      const y = points[at + 1] * scale + shiftY;
-      const dx = (points[at + 2] - points[at]) * scale;
-      const dy = (points[at + 3] - points[at + 1]) * scale;
+      const x = points[at] * scaleX + shiftX;
+      const y = points[at + 1] * scaleY + shiftY;
+      const dx = (points[at + 2] - points[at]) * scaleX;
+      const dy = (points[at + 3] - points[at + 1]) * scaleY;
       const steps = Math.ceil(Math.max(Math.abs(dx), Math.abs(dy)));
       for (let step = 0; step < steps; step++) {
         const column = Math.floor(x + (dx * step) / steps);
         const row = Math.floor(y + (dy * step) / steps);
-        if (column >= 0 && column < width && row >= 0 && row < height) pixels[row * width + column] = faint;
+        if (column >= 0 && column < width && row >= 0 && row < height) pixels[row * width + column] = colour;
       }
     }
   }
+}
 
-  for (const index of boxes) {
-    const box = scene.boxes[index];
-    const { kind, x, y, w, h } = box;
-    if (kind === "port" || kind === "graph") continue;
-    const colour = kind === "stub" ? faint : packed(coloursOf(palette, box).line);
-    block(x, y, w, kind === "frame" ? HEADER_HEIGHT : h, colour);
-    if (kind === "frame") {
-      block(x, y, 0, h, colour);
-      block(x + w, y, 0, h, colour);
-      block(x, y + h, w, 0, colour);
+/** As blocks, and containers as outlines. @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "boxes">} parts */
+export function plotBoxes(
+  { pixels, width, height, scaleX, scaleY, shiftX, shiftY },
+  { picture, palette, marked, boxes },
+) {
+  /** @param {number} column @param {number} row @param {number} w @param {number} h @param {number} colour */
+  function block(column, row, w, h, colour) {
+    const right = Math.min(column + w, width);
+    const bottom = Math.min(row + h, height);
+    for (let line = Math.max(row, 0); line < bottom; line++) {
+      for (let at = Math.max(column, 0); at < right; at++) pixels[line * width + at] = colour;
     }
   }
-  context.putImageData(new ImageData(new Uint8ClampedArray(memory, 0, width * height * 4), width), left, top);
+  const { bounds } = picture.boxIndex;
+  const { colours, hollow } = inksOf(picture, palette, marked);
+  for (const index of boxes) {
+    const colour = colours[index];
+    if (!colour) continue;
+    const column = Math.floor(bounds[index * 4] * scaleX + shiftX);
+    const row = Math.floor(bounds[index * 4 + 1] * scaleY + shiftY);
+    const w = Math.max(Math.round((bounds[index * 4 + 2] - bounds[index * 4]) * scaleX), 1);
+    const h = Math.max(Math.round((bounds[index * 4 + 3] - bounds[index * 4 + 1]) * scaleY), 1);
+    if (hollow[index]) {
+      block(column, row, w, 1, colour);
+      block(column, row + h - 1, w, 1, colour);
+      block(column, row, 1, h, colour);
+      block(column + w - 1, row, 1, h, colour);
+    } else {
+      block(column, row, w, h, colour);
+    }
+  }
+}
+
+/** Each box's colour, or 0 for none, so that a frame need not look at the boxes. @param {Picture} picture @param {Palette} palette @param {Marked} [marked] */
+function inksOf(picture, palette, marked) {
+  const kept = inks.get(picture);
+  if (kept?.palette === palette && kept.marked === marked) return kept;
+  const { boxes } = picture.scene;
+  const made = {
+    palette,
+    marked,
+    colours: new Int32Array(boxes.length),
+    hollow: new Uint8Array(boxes.length),
+  };
+  for (const [index, box] of boxes.entries()) {
+    if (box.kind === "port") continue;
+    const colour = box.kind === "stub" || isContainer(box) ? palette.outline : coloursOf(palette, box).line;
+    made.colours[index] = packed(marked?.dim?.boxes[index] ? palette.stub : colour);
+    made.hollow[index] = Number(isContainer(box));
+  }
+  inks.set(picture, made);
+  return made;
 }

@@ -12,7 +12,8 @@ const DASHES = [4, 3];
 /** @param {Frame} frame */
 export function paintEdges(frame) {
   const { context, scene, palette, zoom } = frame;
-  context.strokeStyle = context.fillStyle = palette.edge;
+  const tone = frame.faint ? undefined : frame.marked?.lit;
+  context.strokeStyle = context.fillStyle = palette[tone ?? "edge"];
   // A line of one device pixel or less takes the rasteriser's fast way.
   context.lineWidth = zoom < SHAPE_ZOOM ? 0.8 * frame.pixel : Math.max(1, 0.999 * frame.pixel);
   for (const index of frame.edges) paintEdge(frame, scene.edges[index], 1);
@@ -42,46 +43,64 @@ export function paintLitEdges(frame) {
 }
 
 /** @param {Frame} frame @param {Edge} edge @param {number} arrowScale */
-function paintEdge({ context, scene, area, zoom }, { points, dashed, target }, arrowScale) {
+function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, target }, arrowScale) {
+  const { horizontal } = scene;
   const detailed = zoom >= SHAPE_ZOOM;
   const last = points.length - 2;
-  const direction = Math.sign(points[last + 1] - points[last - 1]) || 1;
-  const arrow = detailed && scene.boxes[target].kind !== "port" ? ARROW_LENGTH * arrowScale * direction : 0;
+  // Half a pixel puts a line along the flow on one line of pixels.
+  const [right, down] = horizontal ? [0, 0.5] : [0.5, 0];
+  const goesOn = scene.boxes[target].kind === "port" && picture.isSource[target];
+  const arrow = detailed && !goesOn ? ARROW_LENGTH * arrowScale : 0;
+  const [headX, headY] = heading(points, horizontal);
   if (dashed && detailed) context.setLineDash(DASHES);
   context.beginPath();
   let joined = false;
   for (let at = 0; at < last; at += 2) {
-    // Half a pixel puts an upright line on one column of pixels.
-    const x0 = points[at] + 0.5;
-    const x1 = points[at + 2] + 0.5;
-    const y0 = points[at + 1];
-    // The line stops at the arrowhead's base, so that it enters it upright.
-    const y1 = points[at + 3] - (at + 2 === last ? arrow * 0.9 : 0);
-    if (Math.max(y0, y1) < area.y || Math.min(y0, y1) > area.y + area.h) {
+    // The line stops at the arrowhead's base, so that it enters it straight.
+    const short = at + 2 === last ? arrow * 0.9 : 0;
+    const x0 = points[at] + right;
+    const y0 = points[at + 1] + down;
+    const x1 = points[at + 2] + right - short * headX;
+    const y1 = points[at + 3] + down - short * headY;
+    const aboveOrBelow = Math.max(y0, y1) < area.y || Math.min(y0, y1) > area.y + area.h;
+    if (aboveOrBelow || Math.max(x0, x1) < area.x || Math.min(x0, x1) > area.x + area.w) {
       joined = false;
       continue;
     }
     if (!joined) context.moveTo(x0, y0);
     joined = true;
-    if (Math.abs(x1 - x0) * zoom < 0.9) context.lineTo(x1, y1);
+    if (Math.min(Math.abs(x1 - x0), Math.abs(y1 - y0)) * zoom < 0.9) context.lineTo(x1, y1);
+    else if (horizontal) context.bezierCurveTo((x0 + x1) / 2, y0, (x0 + x1) / 2, y1, x1, y1);
     else context.bezierCurveTo(x0, (y0 + y1) / 2, x1, (y0 + y1) / 2, x1, y1);
   }
   context.stroke();
   if (dashed && detailed) context.setLineDash([]);
   if (!arrow) return;
-  const [x, y] = [points[last] + 0.5, points[last + 1]];
+  const [x, y] = [points[last] + right, points[last + 1] + down];
+  const half = ARROW_HALF_WIDTH * arrowScale;
   context.beginPath();
   context.moveTo(x, y);
-  context.lineTo(x - ARROW_HALF_WIDTH * arrowScale, y - arrow);
-  context.lineTo(x + ARROW_HALF_WIDTH * arrowScale, y - arrow);
+  context.lineTo(x - arrow * headX - half * headY, y - arrow * headY - half * headX);
+  context.lineTo(x - arrow * headX + half * headY, y - arrow * headY + half * headX);
   context.fill();
 }
 
+/** Which way an edge points at its end: with the flow, unless it runs straight across it. @param {number[]} points @param {boolean} [horizontal] */
+function heading(points, horizontal) {
+  const last = points.length - 2;
+  const x = Math.sign(points[last] - points[last - 2]);
+  const y = Math.sign(points[last + 1] - points[last - 1]);
+  if (horizontal) return x || !y ? [x || 1, 0] : [0, y];
+  return y || !x ? [0, y || 1] : [x, 0];
+}
+
 /** @param {Frame} frame @param {number} index */
-function paintPort({ context, scene }, index) {
+function paintPort({ context, scene, picture }, index) {
   const { x, y, w, h } = scene.boxes[index];
+  if (!picture.isSource[index] || !(w || h)) return;
+  const [right, down] = scene.horizontal ? [0, 0.5] : [0.5, 0];
   context.beginPath();
-  context.moveTo(x + 0.5, y);
-  context.lineTo(x + w + 0.5, y + h);
+  context.moveTo(x + right, y + down);
+  context.lineTo(x + w + right, y + h + down);
   context.stroke();
 }

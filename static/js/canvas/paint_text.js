@@ -1,7 +1,9 @@
 /** The layers that paint text. Each size is one pass, because changing the font is slow. */
 
-import { SHAPE_ZOOM } from "viewer/canvas/paint_boxes";
-import { coloursOf } from "viewer/canvas/palette";
+import { captionLeft, isGroupFrame, titleIndent } from "viewer/canvas/frames";
+import { faceOf, SHAPE_ZOOM } from "viewer/canvas/paint_boxes";
+import { FAR_ZOOM, hasFarTitle } from "viewer/canvas/paint_far_titles";
+import { coloursOf, levelOf } from "viewer/canvas/palette";
 import {
   HEADER_HEIGHT,
   isContainer,
@@ -12,15 +14,11 @@ import {
   rowTop,
   TEXT_INSET,
   TITLE_SIZE,
-  TOGGLE_WIDTH,
   textWidth,
 } from "viewer/canvas/scene";
 
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Box } from "viewer/canvas/scene" */
-
-/** Below this zoom only titles are painted. */
-const SMALL_TEXT_ZOOM = 0.5;
 
 /** The baseline that centres a line of text in a band. @param {number} top @param {number} height @param {number} size */
 const baseline = (top, height, size) => Math.round(top + height / 2 + size * 0.34);
@@ -28,27 +26,33 @@ const baseline = (top, height, size) => Math.round(top + height / 2 + size * 0.3
 /** @param {Frame} frame */
 export function paintBoxText(frame) {
   if (frame.zoom < SHAPE_ZOOM) return;
-  const boxes = frame.boxes.map((index) => frame.scene.boxes[index]).filter((box) => box.kind !== "port");
+  const boxes = frame.boxes
+    .map((index) => faceOf(frame.scene.boxes[index]))
+    .filter((box) => box.kind !== "port");
+  if (frame.zoom < FAR_ZOOM)
+    return paintTitles(
+      frame,
+      boxes.filter((box) => !hasFarTitle(box)),
+    );
   paintTitles(frame, boxes);
-  if (frame.zoom >= SMALL_TEXT_ZOOM) paintSmallText(frame, boxes);
+  paintSmallText(frame, boxes);
 }
 
 /** @param {Frame} frame @param {Box[]} boxes */
-function paintTitles({ context, palette, font }, boxes) {
+function paintTitles({ context, palette, font, seen }, boxes) {
   context.font = `600 ${TITLE_SIZE}px ${font}`;
   for (const box of boxes) {
     if (!box.title || box.kind === "stub") continue;
     const y = baseline(box.y, HEADER_HEIGHT, TITLE_SIZE);
-    const alone = !box.rows && !box.note && !box.toggle && box.kind !== "graph";
+    const alone = !box.rows && !box.note && !box.toggle && !isContainer(box);
     context.fillStyle = box.kind === "graph" ? palette.text : coloursOf(palette, box).ink;
     context.textAlign = alone ? "center" : "left";
-    const indent = box.toggle ? TOGGLE_WIDTH + TEXT_INSET / 2 : TEXT_INSET;
-    context.fillText(box.title, box.x + (alone ? box.w / 2 : indent), y);
+    context.fillText(box.title, alone ? box.x + box.w / 2 : captionLeft(box, seen) + titleIndent(box), y);
   }
 }
 
 /** Notes, rows and the names on stubs. @param {Frame} frame @param {Box[]} boxes */
-function paintSmallText({ context, palette, font }, boxes) {
+function paintSmallText({ context, palette, font, seen }, boxes) {
   context.font = `${ROW_SIZE}px ${font}`;
   for (const box of boxes) {
     if (box.kind === "stub") {
@@ -57,12 +61,19 @@ function paintSmallText({ context, palette, font }, boxes) {
       context.fillText(box.title ?? "", box.x + box.w / 2, baseline(box.y, box.h, ROW_SIZE));
       continue;
     }
-    if (box.note) {
+    if (box.note && isGroupFrame(box)) {
+      const x =
+        captionLeft(box, seen) + titleIndent(box) + textWidth(box.title ?? "", TITLE_SIZE) + TEXT_INSET;
+      context.textAlign = "left";
+      context.fillStyle = palette.muted;
+      context.fillText(box.note, x, baseline(box.y, HEADER_HEIGHT, TITLE_SIZE));
+    } else if (box.note) {
+      const alpha = context.globalAlpha;
       context.textAlign = "right";
       context.fillStyle = box.kind === "graph" ? palette.text : coloursOf(palette, box).ink;
-      context.globalAlpha = 0.7;
+      context.globalAlpha = 0.7 * alpha;
       context.fillText(box.note, box.x + box.w - TEXT_INSET, baseline(box.y, HEADER_HEIGHT, TITLE_SIZE));
-      context.globalAlpha = 1;
+      context.globalAlpha = alpha;
     }
     context.textAlign = "left";
     for (const [row, [name, text]] of box.rows?.entries() ?? []) {
@@ -76,18 +87,33 @@ function paintSmallText({ context, palette, font }, boxes) {
 }
 
 /** @param {Frame} frame */
-export function paintLabels({ context, scene, picture, palette, font, area, boxes, zoom, highlights }) {
-  if (zoom < SMALL_TEXT_ZOOM) return;
-  const containers = boxes.map((index) => scene.boxes[index]).filter(isContainer);
+export function paintLabels({
+  context,
+  scene,
+  picture,
+  palette,
+  font,
+  area,
+  zoom,
+  highlights,
+  marked,
+  faint,
+}) {
+  if (zoom < FAR_ZOOM) return;
+  const containers = picture.boxIndex
+    .within(area)
+    .map((index) => scene.boxes[index])
+    .filter(isContainer);
   context.font = `${LABEL_SIZE}px ${font}`;
   context.textAlign = "center";
   for (const index of picture.labelIndex.within(area)) {
     const [x, y, lines, edge, kind] = scene.labels[index];
+    if (Boolean(marked?.dim?.edges[edge]) !== faint) continue;
     const tone = highlights.findLast((lit) => lit.edges.has(edge))?.edges.get(edge);
     const around = containers.findLast(
       (box) => box.x < x && x < box.x + box.w && box.y < y && y < box.y + box.h,
     );
-    const ground = around?.kind === "frame" ? coloursOf(palette, around).wash : palette.background;
+    const ground = around ? levelOf(palette, scene, around).wash : palette.background;
     for (const [number, line] of lines.entries()) {
       const top = y + number * LABEL_LINE_HEIGHT;
       const width = textWidth(line, LABEL_SIZE);

@@ -26,6 +26,11 @@ export class Picture {
     this.boxIndex = SpatialIndex.of(scene.boxes, (box) => box);
     this.edgeIndex = SpatialIndex.of(scene.edges, edgeRect);
     this.labelIndex = SpatialIndex.of(scene.labels, labelRect);
+    /** What is drawn, without the Scene's margins. */
+    this.extent = extentOf([this.boxIndex, this.edgeIndex, this.labelIndex]);
+    /** 1 for each box that an edge leaves. */
+    this.isSource = new Uint8Array(scene.boxes.length);
+    for (const edge of scene.edges) this.isSource[edge.source] = 1;
   }
 
   /** Built on first use: the first picture does without. */
@@ -40,7 +45,11 @@ export class Picture {
     return this.#links;
   }
 
-  /** The index of the first box that is this part, or -1. Stubs and ports only mention one. @param {string} key */
+  /**
+   * The index of the first box that is this part, or -1: a run's frame comes before the piles that share its key.
+   * Stubs and ports only mention a part.
+   * @param {string} key
+   */
   indexOf(key) {
     if (!this.#boxOfKey) {
       this.#boxOfKey = new Map();
@@ -64,17 +73,34 @@ export class Picture {
    */
   locate(key) {
     if (!key) return undefined;
-    const { boxes, edges } = this.scene;
-    const own = this.boxOf(key);
+    const { boxes } = this.scene;
+    const own = this.boxOf(key) ?? this.edgePlace(key);
     if (own) return own;
-    const edge = this.links.edgesOfValue.get(key)?.[0];
-    if (edge !== undefined) return { ...curvePoint(edges[edge].points, 0, 0.5), w: 0, h: 0 };
     for (const box of boxes) {
       const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;
       if (row >= 0) return { x: box.x, y: rowTop(box, row), w: box.w, h: ROW_HEIGHT };
     }
     return boxes.find((box) => box.key === key);
   }
+
+  /** A point on the first edge that carries a value. @param {string} key @returns {Rect | undefined} */
+  edgePlace(key) {
+    const edge = this.scene.edges[this.links.edgesOfValue.get(key)?.[0] ?? -1];
+    return edge && { ...curvePoint(edge.points, 0, 0.5), w: 0, h: 0 };
+  }
+
+  /** The pile that stands for a part which has no box of its own. @param {string} key */
+  pileOf(key) {
+    return this.scene.boxes.find((box) => box.members?.includes(key));
+  }
+}
+
+/** @param {SpatialIndex[]} indexes @returns {Rect} */
+function extentOf(indexes) {
+  const outlines = indexes.map((index) => index.outline());
+  const [x, y] = [0, 1].map((side) => Math.min(...outlines.map((outline) => outline[side])));
+  const [right, bottom] = [2, 3].map((side) => Math.max(...outlines.map((outline) => outline[side])));
+  return x < right ? { x, y, w: right - x, h: bottom - y } : { x: 0, y: 0, w: 1, h: 1 };
 }
 
 /** @template T, K @param {readonly T[]} items @param {(item: T) => K | undefined} keyOf */

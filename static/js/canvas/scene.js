@@ -64,11 +64,12 @@ export const TEXT_INSET = 8;
 export const TOGGLE_WIDTH = 20;
 export const PICKER_WIDTH = 184;
 
+const BEYOND_LATIN = /[\u1100-\uffff]/;
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
 
 /** @param {string} text @param {number} size */
 export function textWidth(text, size) {
-  return text.replace(WIDE, "  ").length * CHAR_WIDTH * size;
+  return (BEYOND_LATIN.test(text) ? text.replace(WIDE, "  ") : text).length * CHAR_WIDTH * size;
 }
 
 /** Other boxes lie inside it. @param {Box} box */
@@ -86,7 +87,8 @@ export const headHeight = (box) =>
 
 /** @param {Label} label @returns {Rect} */
 export function labelRect([x, y, lines]) {
-  const w = Math.max(0, ...lines.map((line) => textWidth(line, LABEL_SIZE)));
+  let w = 0;
+  for (const line of lines) w = Math.max(w, textWidth(line, LABEL_SIZE));
   return { x: x - w / 2, y, w, h: lines.length * LABEL_LINE_HEIGHT };
 }
 
@@ -107,13 +109,13 @@ export function edgeRect({ points }) {
 
 /**
  * The point a share `t` along the cubic that starts at points[at].
- * @param {number[]} points @param {number} at @param {number} t
+ * @param {number[]} points @param {number} at @param {number} t @param {boolean} [horizontal]
  */
-export function curvePoint(points, at, t) {
+export function curvePoint(points, at, t, horizontal) {
   const across = t * t * (3 - 2 * t);
-  const down = 1.5 * t * (1 - t) + t * t * t;
+  const along = 1.5 * t * (1 - t) + t * t * t;
   return {
-    x: points[at] + (points[at + 2] - points[at]) * across,
-    y: points[at + 1] + (points[at + 3] - points[at + 1]) * down,
+    x: points[at] + (points[at + 2] - points[at]) * (horizontal ? along : across),
+    y: points[at + 1] + (points[at + 3] - points[at + 1]) * (horizontal ? across : along),
   };
 }

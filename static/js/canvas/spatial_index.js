@@ -35,6 +35,14 @@ export class SpatialIndex {
     }
   }
 
+  /** Left, top, right and bottom of all items together; infinite without any. */
+  outline() {
+    const outer = [Infinity, Infinity, -Infinity, -Infinity];
+    for (const [at, value] of this.runs.entries())
+      outer[at % 4] = (at % 4 < 2 ? Math.min : Math.max)(outer[at % 4], value);
+    return outer;
+  }
+
   /** The indexes, ascending, of the items that touch this area. @param {Rect} area */
   within({ x, y, w, h }) {
     /** @param {Float32Array} list @param {number} at */

@@ -31,6 +31,8 @@ export class Stage {
   #marked;
   /** @type {{from: Camera, since: number} | undefined} */
   #glide;
+  /** @type {((picture: Picture, camera: Camera) => void)[]} */
+  #paintListeners = [];
   #frameRequest = 0;
   #context;
   #font;
@@ -87,7 +89,7 @@ export class Stage {
     if (!this.picture) return;
     const smooth = glide && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.#glide = smooth ? { from: this.#shownCamera(), since: performance.now() } : undefined;
-    this.camera = cameras.confined(camera, this.picture.scene, this.size);
+    this.camera = cameras.confined(camera, this.picture, this.size);
     this.#invalidate();
   }
 
@@ -100,13 +102,13 @@ export class Stage {
   /** @param {number} factor @param {Point} [around] A point of the window; without one it glides, about the middle. */
   zoomBy(factor, around) {
     if (!this.picture) return;
-    const zoom = cameras.allowedZoom(this.camera.zoom * factor, this.picture.scene, this.size);
+    const zoom = cameras.allowedZoom(this.camera.zoom * factor, this.picture, this.size);
     if (around) this.move(cameras.zoomedAround(this.camera, this.size, zoom, around));
     else this.move({ ...this.camera, zoom }, { glide: true });
   }
 
   fit() {
-    if (this.picture) this.move(cameras.fitted(this.picture.scene, this.size), { glide: true });
+    if (this.picture) this.move(cameras.fitted(this.picture, this.size), { glide: true });
   }
 
   /** A move that the user asked for. @param {Camera} camera @param {{glide?: boolean}} [how] */
@@ -119,7 +121,16 @@ export class Stage {
   /** @param {Point} point In the window. */
   hitAt(point) {
     const camera = this.#shownCamera();
-    return this.picture && hitTest(this.picture, cameras.toScene(camera, this.size, point), camera.zoom);
+    const seen = cameras.visibleArea(camera, this.size);
+    return (
+      this.picture && hitTest(this.picture, cameras.toScene(camera, this.size, point), camera.zoom, seen)
+    );
+  }
+
+  /** For what floats over the canvas and must move with it. @param {(picture: Picture, camera: Camera) => void} listener */
+  onPaint(listener) {
+    this.#paintListeners.push(listener);
+    if (this.picture) listener(this.picture, this.#shownCamera());
   }
 
   paintNow() {
@@ -132,8 +143,11 @@ export class Stage {
       palette: currentPalette(),
       font: this.#font,
       highlights: [this.hovered, this.selected],
+      marked: this.marked,
     };
-    paint(parts, this.#shownCamera(), this.size);
+    const camera = this.#shownCamera();
+    paint(parts, camera, this.size);
+    for (const listener of this.#paintListeners) listener(this.picture, camera);
     if (this.#glide) this.#invalidate();
   }
 

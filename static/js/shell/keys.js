@@ -1,6 +1,6 @@
 /** The keyboard on a model's page. A new key is one row in KEYS, and one in docs/page.md. */
 
-import { opening } from "viewer/canvas/camera";
+import { filled, opening } from "viewer/canvas/camera";
 import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -25,7 +25,7 @@ export const KEYS = [
     section: "Move",
     keys: ["Home"],
     does: "Go to the start",
-    run: ({ stage }) => stage.picture && stage.move(opening(stage.picture.scene, stage.size), GLIDE),
+    run: ({ stage }) => stage.picture && stage.move(opening(stage.picture, stage.size), GLIDE),
   },
   { section: "Move", keys: ["End"], does: "Go to the end", run: goToEnd },
   { section: "Move", keys: ["+", "="], does: "Zoom in", run: ({ stage }) => stage.zoomBy(ZOOM_STEP) },
@@ -98,12 +98,14 @@ function goUp(page) {
 
 /** @param {ModelPage} page */
 function goToEnd({ stage }) {
-  const boxes = stage.picture?.scene.boxes;
-  if (!boxes?.length) return;
-  const last = boxes.reduce((lowest, box) => (box.y + box.h > lowest.y + lowest.h ? box : lowest));
-  const { zoom } = stage.camera;
-  stage.move(
-    { x: last.x + last.w / 2, y: last.y + last.h - (stage.size.height / 2 - STEP_PX) / zoom, zoom },
-    GLIDE,
-  );
+  const { picture, camera, size } = stage;
+  if (!picture?.scene.boxes.length) return;
+  const { boxes, horizontal } = picture.scene;
+  /** @param {import("viewer/canvas/scene").Box} box */
+  const endOf = (box) => (horizontal ? box.x + box.w : box.y + box.h);
+  const last = boxes.reduce((farthest, box) => (endOf(box) > endOf(farthest) ? box : farthest));
+  const end = horizontal
+    ? { x: endOf(last), y: last.y + last.h / 2 }
+    : { x: last.x + last.w / 2, y: endOf(last) };
+  stage.move(filled({ ...end, zoom: camera.zoom }, picture, size), GLIDE);
 }

@@ -1,6 +1,6 @@
 /** The page of one model. What the user does changes the view state, and everything shown follows that. */
 
-import { centredOn, fromAnchor, opening, toAnchor } from "viewer/canvas/camera";
+import { centredOn, filled, fromAnchor, opening, toAnchor, visibleArea } from "viewer/canvas/camera";
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
 import { Stage } from "viewer/canvas/stage";
@@ -14,8 +14,19 @@ import { sameView, showing, viewOf } from "viewer/state/view_state";
 
 /** @import { Backend } from "viewer/backend/http" */
 /** @import { Hit } from "viewer/canvas/hit" */
-/** @import { Rect, Scene } from "viewer/canvas/scene" */
+/** @import { Box, Rect, Scene } from "viewer/canvas/scene" */
 /** @import { Anchor, ViewState } from "viewer/state/view_state" */
+
+/**
+ * A change of view that decides where to look once the new picture is there.
+ * @typedef {object} Passage
+ * @property {(before: Picture, after: Picture) => {camera?: import("viewer/canvas/camera").Camera, selection?: string}} arrive
+ *   Without a camera, the picture is shown as it opens.
+ * @property {string} [reveal]
+ */
+
+/** How far from the window's edge a box lands that was closed while its corner was out of sight. */
+const LANDING_PX = 64;
 
 export class ModelPage {
   store = new Store();
@@ -25,6 +36,8 @@ export class ModelPage {
   #awaited;
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
   #placed;
+  /** @type {Passage | undefined} */
+  #passage;
   #updateControls;
   /** @type {((picture: Picture) => void)[]} */
   #sceneListeners = [];
@@ -53,7 +66,7 @@ export class ModelPage {
       click: (hit) => this.#click(hit),
       doubleClick: ({ box }, event) => {
         if (box?.enter && (event.shiftKey || !box.toggle)) this.enter(box.enter);
-        else if (box?.key && box.toggle) this.toggle(box.key);
+        else if (box) this.#press(box);
       },
     });
     this.store.subscribe(() => this.#follow());
@@ -96,14 +109,27 @@ export class ModelPage {
   toggle(key) {
     const action = this.stage.picture?.boxOf(key)?.toggle;
     if (!action) return;
+    const camera = this.#anchor(key);
+    if (camera) {
+      const { w, h } = visibleArea(this.stage.camera, this.stage.size);
+      camera.dx = Math.abs(camera.dx) > w / 2 ? w / 2 : camera.dx;
+      camera.dy = Math.abs(camera.dy) > h / 2 ? h / 2 - LANDING_PX / camera.zoom : camera.dy;
+    }
     const { open, closed } = this.store.state;
     /** @param {readonly string[]} keys @param {boolean} member */
     const listed = (keys, member) => [...keys.filter((other) => other !== key), ...(member ? [key] : [])];
     this.store.push({
       open: listed(open, action === "open"),
       closed: listed(closed, action === "close"),
-      camera: this.#anchor(key),
+      camera,
     });
+  }
+
+  /** @param {Partial<ViewState>} change @param {Passage} passage */
+  redraw(change, passage) {
+    this.#passage = passage;
+    this.store.push(change);
+    this.#passage = undefined;
   }
 
   /** Shows a graph or a call alone. @param {string} root */
@@ -125,17 +151,26 @@ export class ModelPage {
     if (!scene) return;
     const picture = new Picture(scene);
     this.stage.show(picture);
-    const revealed = picture.locate(key) ?? scene.boxes[scene.revealed ?? -1];
+    const revealed = picture.locate(key) ?? scene.boxes[scene.revealed ?? -1] ?? picture.pileOf(key);
     const unmoved = sameView(scene.view, state) ? state.camera : null;
     const camera = revealed ? this.#lookAt(revealed, false) : unmoved;
     this.store[step]({ ...showing(scene.view), selection: key, camera });
     this.#ready();
   }
 
+  /** Does what a box's button does. A pile in an open run unrolls the run. @param {Box} box */
+  #press(box) {
+    const { key = "", parent = -1 } = box;
+    const around = this.stage.picture?.scene.boxes[parent];
+    if (around?.picker && around.key === key)
+      import("viewer/view/runs").then((runs) => runs.toggleUnrolled(this, around));
+    else this.toggle(key);
+  }
+
   /** @param {Hit | undefined} hit */
   #click(hit) {
     const otherEnd = this.stage.picture?.scene.boxes[hit?.box?.jump ?? -1];
-    if (hit?.part === "toggle") this.toggle(hit.key);
+    if (hit?.box && hit.part === "toggle") this.#press(hit.box);
     else if (hit && otherEnd) this.store.push({ selection: hit.key, camera: this.#lookAt(otherEnd, true) });
     else this.select(hit?.key ?? "");
   }
@@ -157,12 +192,19 @@ export class ModelPage {
 
   /** @param {ViewState} state */
   async #load(state) {
-    const scene = await this.#fetch(state);
+    const passage = this.#passage;
+    const scene = await this.#fetch(state, passage?.reveal);
     if (!scene) return;
-    this.stage.show(new Picture(scene));
+    const [before, after] = [this.stage.picture, new Picture(scene)];
+    const arrival = before && passage?.arrive(before, after);
+    const place = arrival && {
+      camera: arrival.camera ? toAnchor(arrival.camera, after) : null,
+      selection: arrival.selection ?? this.store.state.selection,
+    };
+    this.stage.show(after);
     this.#placed = undefined;
     // The server may have drawn another view, as when the root is gone.
-    this.store.replace(showing(scene.view));
+    this.store.replace({ ...showing(scene.view), ...place });
     this.#ready();
   }
 
@@ -213,9 +255,10 @@ export class ModelPage {
 
   async #mountExtras() {
     await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-    await Promise.all([import("viewer/find/mount").then(({ mountFind }) => mountFind(this))]).catch((error) =>
-      showError("Part of the page could not be loaded", error),
-    );
+    await Promise.all([
+      import("viewer/view/mount").then(({ mountView }) => mountView(this)),
+      import("viewer/find/mount").then(({ mountFind }) => mountFind(this)),
+    ]).catch((error) => showError("Part of the page could not be loaded", error));
   }
 
   #placeCamera() {
@@ -223,7 +266,7 @@ export class ModelPage {
     if (!picture) return;
     const { camera } = this.store.state;
     this.#placed = camera;
-    this.stage.place((camera && fromAnchor(camera, picture)) ?? opening(picture.scene, size));
+    this.stage.place((camera && fromAnchor(camera, picture)) ?? opening(picture, size));
   }
 
   /** The stage's camera, for the state. @param {string} [key] The box to anchor it to. */
@@ -235,7 +278,8 @@ export class ModelPage {
 
   /** @param {Rect} rect @param {boolean} glide */
   #lookAt(rect, glide) {
-    this.stage.place(centredOn(this.stage.camera, this.stage.size, rect), { glide });
+    const { camera, picture, size } = this.stage;
+    if (picture) this.stage.place(filled(centredOn(camera, size, rect), picture, size), { glide });
     return this.#anchor();
   }
 }

@@ -15,6 +15,7 @@
  * @property {readonly string[]} picks
  * @property {readonly string[]} unrolled
  * @property {readonly string[]} options
+ * @property {"" | "off"} minimap
  * @property {string} selection
  * @property {Anchor | null} camera Null for the opening position.
  */
@@ -73,6 +74,7 @@ const FIELDS = [
   { name: "picks", param: "picks", codec: KEYS, drawn: true },
   { name: "unrolled", param: "unrolled", codec: KEYS, drawn: true },
   { name: "options", param: "options", codec: KEYS, drawn: true },
+  { name: "minimap", param: "minimap", codec: oneOf("off") },
   { name: "selection", param: "sel", codec: KEY },
   { name: "camera", param: "at", codec: ANCHOR },
 ];

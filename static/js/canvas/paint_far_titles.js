@@ -1,0 +1,83 @@
+/** Names for groups and frames when their own text is too small to read. They keep their size on the screen. */
+
+import { coloursOf, levelOf } from "viewer/canvas/palette";
+import { isContainer, textWidth } from "viewer/canvas/scene";
+
+/** @import { Frame } from "viewer/canvas/paint" */
+/** @import { Box, Rect } from "viewer/canvas/scene" */
+
+/** Below this zoom, these take the place of the titles in headers. */
+export const FAR_ZOOM = 0.5;
+export const TAG_SIZE = 11;
+const TAG_HEIGHT = 15;
+const SMALLEST_SIZE = 7;
+const PADDING = 4;
+
+/** @param {Box} box */
+export const hasFarTitle = (box) => box.kind === "group" || isContainer(box);
+
+/** @param {Frame} frame */
+export function paintFarTitles(frame) {
+  const { context, scene, seen, zoom } = frame;
+  if (zoom >= FAR_ZOOM) return;
+  context.save();
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.textBaseline = "middle";
+  context.textAlign = "center";
+  /** @type {Rect[]} */
+  const tags = [];
+  const { bounds } = frame.picture.boxIndex;
+  for (const index of frame.boxes) {
+    if ((bounds[index * 4 + 3] - bounds[index * 4 + 1]) * zoom < SMALLEST_SIZE) continue;
+    const box = scene.boxes[index];
+    if (!box.title || !hasFarTitle(box)) continue;
+    const place = {
+      x: (box.x - seen.x) * zoom,
+      y: (box.y - seen.y) * zoom,
+      w: box.w * zoom,
+      h: box.h * zoom,
+    };
+    if (isContainer(box)) paintTag(frame, box, place, tags);
+    else paintAcross(frame, box, place);
+  }
+  context.restore();
+}
+
+/** As large as fits in a closed box. @param {Frame} frame @param {Box} box @param {Rect} place */
+function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
+  /** @param {string} text */
+  const sizeFor = (text) => Math.floor(Math.min(TAG_SIZE, h - 1, (w - 3) / textWidth(text, 1)));
+  const whole = box.title ?? "";
+  const title = sizeFor(whole) >= TAG_SIZE - 2 ? whole : whole.split(" · ")[0];
+  if (sizeFor(title) < SMALLEST_SIZE) return;
+  context.font = `600 ${sizeFor(title)}px ${font}`;
+  context.fillStyle = coloursOf(palette, box).ink;
+  context.fillText(title, x + w / 2, y + h / 2);
+}
+
+/**
+ * At a frame's top left corner, under the tags of the frames around it.
+ * @param {Frame} frame @param {Box} box @param {Rect} place @param {Rect[]} tags Those painted so far.
+ */
+function paintTag({ context, scene, palette, font }, box, place, tags) {
+  const x = Math.max(place.x, 0);
+  /** @param {string} text */
+  const widthOf = (text) => textWidth(text, TAG_SIZE) + 2 * PADDING;
+  const whole = box.title ?? "";
+  const title = [whole, whole.split(" · ")[0]].find(
+    (text) => x + widthOf(text) <= place.x + place.w + PADDING,
+  );
+  if (!title) return;
+  const tag = { x: Math.round(x), y: Math.round(place.y), w: widthOf(title), h: TAG_HEIGHT };
+  for (const other of tags) {
+    const beside = other.x >= tag.x + tag.w || tag.x >= other.x + other.w;
+    if (!beside && Math.abs(other.y - tag.y) < TAG_HEIGHT) tag.y = other.y + TAG_HEIGHT;
+  }
+  if (tag.y + 2 * TAG_HEIGHT > place.y + place.h) return;
+  tags.push(tag);
+  context.fillStyle = levelOf(palette, scene, box).band;
+  context.fillRect(tag.x + 1, tag.y + 1, tag.w - 1, tag.h - 1);
+  context.font = `600 ${TAG_SIZE}px ${font}`;
+  context.fillStyle = palette.text;
+  context.fillText(title, tag.x + tag.w / 2, tag.y + tag.h / 2 + 1);
+}

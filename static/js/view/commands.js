@@ -1,0 +1,110 @@
+/** What the View menu and its keys do. */
+
+import { opensWhole } from "viewer/canvas/camera";
+import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+/** @import { ViewState } from "viewer/state/view_state" */
+
+/**
+ * @typedef {object} Command
+ * @property {string} label
+ * @property {string} [key]
+ * @property {string} [hint]
+ * @property {(page: ModelPage) => void} run
+ * @property {(page: ModelPage) => boolean} [isOn] For a switch.
+ */
+
+/** In the menu's groups. The options are OPTIONS of viewer/diagram/view.py. @type {Command[][]} */
+export const COMMANDS = [
+  [
+    {
+      label: "Group into modules",
+      key: "g",
+      hint: "Off, the graph is flat",
+      run: toggleGrouping,
+      isOn: isGrouped,
+    },
+    { label: "Open all", key: "e", run: (page) => changeView(page, { all: "open", open: [], closed: [] }) },
+    {
+      label: "Close all",
+      key: "c",
+      run: (page) => changeView(page, { all: "closed", open: [], closed: [] }),
+    },
+    {
+      label: "Back to the first screen",
+      key: "a",
+      run: ({ store }) =>
+        store.push({ all: "", grouping: "", open: [], closed: [], picks: [], unrolled: [], camera: null }),
+    },
+  ],
+  [
+    { label: "Fold weight chains", hint: "Nodes that compute from weights alone", ...unless("weights") },
+    { label: "Fold shape arithmetic", hint: "Nodes that only work out a shape", ...unless("arithmetic") },
+    {
+      label: "Fold well-known chains",
+      hint: "LayerNorm, GELU, rotary embedding and others",
+      ...unless("chains"),
+    },
+  ],
+  [
+    { label: "Names", ...when("names") },
+    { label: "Shapes", ...unless("no-shapes") },
+    { label: "Attributes", ...unless("no-attributes") },
+    { label: "Left to right", key: "h", ...when("horizontal") },
+  ],
+  [
+    {
+      label: "Minimap",
+      key: "m",
+      hint: "Shown while part of the graph is out of sight",
+      run: ({ store }) => store.replace({ minimap: store.state.minimap ? "" : "off" }),
+      isOn: ({ store }) => !store.state.minimap,
+    },
+  ],
+];
+
+/** A switch that is on while the View has this option. @param {string} option */
+function when(option) {
+  /** @param {ModelPage} page */
+  const isOn = (page) => page.store.state.options.includes(option);
+  /** @param {ModelPage} page */
+  function run(page) {
+    const others = page.store.state.options.filter((other) => other !== option);
+    changeView(page, { options: isOn(page) ? others : [...others, option] });
+  }
+  return { isOn, run };
+}
+
+/** @param {string} option */
+function unless(option) {
+  const { isOn, run } = when(option);
+  return { run, isOn: (/** @type {ModelPage} */ page) => !isOn(page) };
+}
+
+/** @param {ModelPage} page */
+function isGrouped({ store, stage }) {
+  return store.state.grouping ? store.state.grouping === "grouped" : stage.picture?.scene.flat === false;
+}
+
+/** @param {ModelPage} page */
+function toggleGrouping(page) {
+  if (isGrouped(page)) changeView(page, { grouping: "flat" });
+  else changeView(page, { grouping: "grouped" }, isUntouched(page) ? undefined : keyAtHand(page.stage));
+}
+
+/** @param {ModelPage} page */
+const isUntouched = ({ store }) => !store.state.camera && !store.state.selection;
+
+/**
+ * Keeps the selection, or what is nearest the middle, in sight.
+ * @param {ModelPage} page @param {Partial<ViewState>} change @param {string} [reveal]
+ */
+function changeView(page, change, reveal) {
+  const { stage } = page;
+  page.redraw(change, {
+    reveal,
+    arrive: (before, after) =>
+      isUntouched(page) || opensWhole(after, stage.size) ? {} : { camera: cameraAfter(stage, before, after) },
+  });
+}

@@ -1,0 +1,48 @@
+/** What changes and surveys the view, loaded after the first picture: menu, pickers, path, minimap and help. */
+
+import { byId } from "viewer/shell/dom";
+import { KEYS } from "viewer/shell/keys";
+import { COMMANDS } from "viewer/view/commands";
+import { showHelp } from "viewer/view/help";
+import { mountMenu } from "viewer/view/menu";
+import { mountMinimap } from "viewer/view/minimap";
+import { mountPath } from "viewer/view/path";
+import { mountPickers } from "viewer/view/picker";
+import { runAtHand, stepInstance, toggleUnrolled } from "viewer/view/runs";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+/** @import { Box } from "viewer/canvas/scene" */
+
+/** @param {(page: ModelPage, run: Box) => void} action */
+const onRun = (action) => (/** @type {ModelPage} */ page) => {
+  const run = runAtHand(page);
+  return run ? action(page, run) : false;
+};
+
+/** @param {ModelPage} page */
+export async function mountView(page) {
+  const section = "Repeated blocks";
+  KEYS.push(
+    ...COMMANDS.flat().flatMap(({ key, label, run }) =>
+      key ? { section: "View", keys: [key], does: label, run } : [],
+    ),
+    { section, keys: ["["], does: "Previous instance", run: onRun((_, run) => stepInstance(page, run, -1)) },
+    { section, keys: ["]"], does: "Next instance", run: onRun((_, run) => stepInstance(page, run, 1)) },
+    { section, keys: ["r"], does: "Unroll or roll up", run: onRun(toggleUnrolled) },
+    { section: "Page", keys: ["v"], does: "Open the View menu", run: () => byId("view-button").click() },
+    { section: "Page", keys: ["?"], does: "List the keys", run: showHelp },
+  );
+  await page.addStyle("view");
+  mountMenu(page);
+  for (const overlay of [mountPickers(page), mountPath(page), mountMinimap(page)]) {
+    byId("canvas").after(overlay);
+    overlay.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        page.stage.canvas.dispatchEvent(new WheelEvent("wheel", event));
+      },
+      { passive: false },
+    );
+  }
+}
