@@ -38,6 +38,7 @@ class Folding:
         self._hosts: dict[Node, Node] = {}
         self._measured: dict[Node, list[Value]] = {}
         self._reads: dict[Node, list[Read]] = {}
+        self._undefined: dict[Graph, list[Value]] = {}
         for graph in model.graphs:
             self._fold(graph)
         self._attach_measured_values(model)
@@ -71,9 +72,14 @@ class Folding:
         if indirect:
             direct = {read.value for read in reads}
             reads += [Read(value, None) for value in dict.fromkeys(indirect) if value not in direct]
-        if node.subgraphs:
-            self._reads[node] = reads
+        self._reads[node] = reads
         return reads
+
+    def undefined(self, graph: Graph) -> list[Value]:
+        """The values that are read although nothing makes them."""
+        if graph not in self._undefined:
+            self._undefined[graph] = [v for v in graph.values if v.producer is None and v.is_undefined]
+        return self._undefined[graph]
 
     def outer_reads(self, graph: Graph) -> list[Value]:
         """The drawn values that reach a subgraph from outside."""

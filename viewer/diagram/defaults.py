@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 from viewer.analysis.structure import Group
 from viewer.diagram.borders import Borders
@@ -17,7 +18,7 @@ _BARE_GRAPH = 3
 
 
 def starts_flat(graph: Graph, borders: Borders) -> bool:
-    return len(graph.nodes) <= _LARGEST_FLAT or sum(map(borders.is_drawn, graph.nodes)) <= _LARGEST_FLAT
+    return next(islice(filter(borders.is_drawn, graph.nodes), _LARGEST_FLAT, None), None) is None
 
 
 def architecture(parts: Sequence[Group | Node], borders: Borders) -> set[Group]:

@@ -45,11 +45,9 @@ class Groups:
 
     def has_box(self, group: Group) -> bool:
         """False where its children stand in its place."""
-        if self._borders.of(group).drawn < 2:
-            return False
-        if group.pattern and self._folds_chains:
-            return True
-        return group.kind != "pattern" and not self.is_flat(group.graph)
+        is_chain = bool(group.pattern) and self._folds_chains
+        is_wanted = is_chain or (group.kind != "pattern" and not self.is_flat(group.graph))
+        return is_wanted and self._borders.of(group).drawn > 1
 
     def of_graph(self, graph: Graph, calls: Calls) -> list[Unit]:
         if self.is_flat(graph) and not self._folds_chains:

@@ -44,7 +44,7 @@ def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Fold
             unit.reads = [] if alone else [Intake(outer)]
             unit.rows = [_link(name, outer)] if alone or binding.role else []
     loose = folding.outer_reads(graph) if alone and graph.kind != "main" else []
-    loose += [value for value in graph.values if value.is_undefined]
+    loose += folding.undefined(graph)
     units += [source(wires.of(value, calls), "outer value") for value in loose]
     for value in dict.fromkeys(graph.outputs):
         if value.initializer is not None and folding.is_row(value):
