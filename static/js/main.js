@@ -11,7 +11,7 @@ import { themeButton } from "viewer/shell/theme";
  * @property {{id: string, name: string} | null} model
  * @property {{code: string, message: string} | null} error
  * @property {string} assets The URL of static/.
- * @property {Promise<Response | null>} [firstScene] The default view's Scene, already asked for.
+ * @property {import("viewer/backend/http").EarlyRequest} [firstScene]
  */
 
 const boot = /** @type {Boot} */ (Reflect.get(window, "boot"));

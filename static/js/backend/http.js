@@ -7,6 +7,13 @@
  * @typedef {object} Backend
  * @property {(view: View, reveal?: string) => Promise<Scene>} scene
  * @property {(key: string) => Promise<any>} details
+ * @property {() => Promise<import("viewer/find/model_index").Columns>} index
+ */
+
+/**
+ * The request for a Scene that the page makes before its modules have loaded.
+ * @typedef {{body: string, response: Promise<Response | null>}} Sent
+ * @typedef {Sent | Promise<Sent | undefined>} EarlyRequest
  */
 
 export const UNREACHABLE = "The server does not answer. Start viewer again, then retry.";
@@ -46,7 +53,7 @@ export async function request(url, options) {
 
 /**
  * @param {string} modelId
- * @param {Promise<Response | null>} [firstScene] A request for the default view that is under way.
+ * @param {EarlyRequest} [firstScene]
  * @returns {Backend}
  */
 export function httpBackend(modelId, firstScene) {
@@ -55,15 +62,17 @@ export function httpBackend(modelId, firstScene) {
     async scene(view, reveal) {
       const early = firstScene;
       firstScene = undefined;
-      const isDefault = !reveal && Object.keys(view).length === 0;
-      const response = isDefault && (await early);
+      const body = JSON.stringify({ view, reveal });
+      const sent = await early;
+      const response = sent?.body === body && (await sent.response);
       if (response) return readAnswer(response.status, await response.text());
       return request(`${model}/scene`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ view, reveal }),
+        body,
       });
     },
+    index: () => request(`${model}/index`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}`),
   };
 }

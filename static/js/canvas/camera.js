@@ -61,7 +61,8 @@ export function opening(picture, size) {
   const across = scene.horizontal
     ? (size.height - 2 * MARGIN) / extent.h
     : (size.width - 2 * MARGIN) / extent.w;
-  const zoom = across >= (scene.flat === false ? OVERVIEW_ZOOM : READABLE_ZOOM) ? Math.min(across, 1) : 1;
+  const [least, most] = scene.flat === false ? [OVERVIEW_ZOOM, READABLE_ZOOM] : [READABLE_ZOOM, 1];
+  const zoom = across >= least ? Math.min(across, most) : most;
   /** Along the flow. @param {number} first @param {number} edge @param {number} room */
   const from = (first, edge, room) =>
     (first - edge < room / 3 ? edge : first - MARGIN) + (room / 2 - MARGIN) / zoom;

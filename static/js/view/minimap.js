@@ -13,7 +13,7 @@ import { h } from "viewer/shell/dom";
 
 /** A long graph is stretched across to the narrowest, or it would be a hair. */
 const NARROWEST = 56;
-const BROADEST = 130;
+const BROADEST = 110;
 const LONGEST_SHARE = 0.45;
 const SMALLEST_WINDOW_PX = 6;
 const MARK_PX = 3;
