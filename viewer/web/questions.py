@@ -37,6 +37,15 @@ def details(model_id: str) -> Response:
     return encoded_json(site().pool.run(target, "details", request.args.get("key", "")))
 
 
+@routes.get("/index")
+@allow(Rule.READ)
+def index(model_id: str) -> Response:
+    target = target_of(site().store.get(model_id))
+    while not (whole := site().pool.run(target, "index")):
+        pass
+    return encoded_json(whole)
+
+
 def _remember(store: Store, entry: Entry) -> None:
     """After the answer, so that the picture neither waits for the disk nor needs room on it."""
     with suppress(ViewerError):

@@ -6,6 +6,7 @@ from viewer.errors import ViewerError
 from viewer.workers.session import Session, data_locations
 
 _SCENES_KEPT = 4
+_INDEX_SLICE_SECONDS = 0.01
 
 
 def _json(value: object) -> bytes:
@@ -42,6 +43,15 @@ def _details(session: Session, key: str) -> bytes:
     return _json(details(session.source, session.shapes, session.keys, key))
 
 
+def _index(session: Session) -> bytes:
+    """Empty until it is whole: it is asked for again and again, and other jobs pass in between."""
+    index = session.index_builder.advance(_INDEX_SLICE_SECONDS)
+    if index is None:
+        return b""
+    del session.index_builder
+    return _json(index)
+
+
 def _model_json(session: Session) -> bytes:
     from viewer.export.model_json import model_json
 
@@ -67,6 +77,7 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "read": _read,
     "scene": _scene,
     "details": _details,
+    "index": _index,
     "model_json": _model_json,
     "summary": _summary,
     "sample": _sample,

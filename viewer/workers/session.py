@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from viewer.analysis.index import IndexBuilder
     from viewer.analysis.shapes import Shapes
     from viewer.analysis.structure import Structure
     from viewer.diagram import Diagram
@@ -63,6 +64,12 @@ class Session:
         from viewer.analysis.structure import Structure
 
         return Structure(self.source.model, self.keys)
+
+    @cached_property
+    def index_builder(self) -> IndexBuilder:
+        from viewer.analysis.index import IndexBuilder
+
+        return IndexBuilder(self.source.model, self.keys, self.structure, self.shapes)
 
     @cached_property
     def diagram(self) -> Diagram:

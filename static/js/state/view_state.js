@@ -16,6 +16,11 @@
  * @property {readonly string[]} unrolled
  * @property {readonly string[]} options
  * @property {"" | "off"} minimap
+ * @property {readonly string[]} only A trace outside which nothing is drawn.
+ * @property {readonly string[]} trace "up" or "down" and a key, or "between" and two.
+ * @property {string} query
+ * @property {string} hit The key of the query's current hit.
+ * @property {"" | "open"} outline
  * @property {string} selection
  * @property {Anchor | null} camera Null for the opening position.
  */
@@ -36,6 +41,14 @@ const KEYS = {
   empty: [],
   write: (keys) => keys.map(writeKey).sort().join(","),
   read: (text) => [...new Set(text.split(",").filter(Boolean).map(decodeURIComponent))],
+};
+
+/** @type {Codec<readonly string[]>} */
+const TRACE = {
+  empty: [],
+  write: (trace) => trace.map(writeKey).join(","),
+  read: (text) =>
+    /^(up|down|between,[^,]+),[^,]+$/.test(text) ? text.split(",").map(decodeURIComponent) : [],
 };
 
 /** @param {string[]} words @returns {Codec<string>} */
@@ -75,6 +88,11 @@ const FIELDS = [
   { name: "unrolled", param: "unrolled", codec: KEYS, drawn: true },
   { name: "options", param: "options", codec: KEYS, drawn: true },
   { name: "minimap", param: "minimap", codec: oneOf("off") },
+  { name: "only", param: "only", codec: TRACE, drawn: true },
+  { name: "trace", param: "trace", codec: TRACE },
+  { name: "query", param: "q", codec: KEY },
+  { name: "hit", param: "hit", codec: KEY },
+  { name: "outline", param: "outline", codec: oneOf("open") },
   { name: "selection", param: "sel", codec: KEY },
   { name: "camera", param: "at", codec: ANCHOR },
 ];

@@ -1,0 +1,162 @@
+/** The whole model as a tree of numbered entries: the twin of viewer/analysis/index/columns.py. */
+
+/**
+ * @typedef {object} Facts
+ * @property {string} [note]
+ * @property {string} [label]
+ * @property {string} [dtype]
+ * @property {string[]} [dims]
+ * @property {string[]} [elements]
+ * @property {[name: string, elements: string[]][]} [attributes]
+ *
+ * @typedef {object} Columns
+ * @property {string} kinds
+ * @property {number[]} depths
+ * @property {number[]} heads
+ * @property {number[]} tails
+ * @property {number[]} about
+ * @property {string[]} texts
+ * @property {Facts[]} facts
+ * @property {Record<number, string>} steps
+ * @property {number[]} reads
+ * @property {number[]} hosts
+ * @property {number[]} links
+ */
+
+export const KIND = {
+  graph: "g",
+  function: "f",
+  definition: "d",
+  body: "b",
+  group: "m",
+  run: "r",
+  node: "n",
+  folded: "h",
+  entered: "e",
+  result: "o",
+  input: "i",
+  weight: "w",
+  undefined: "u",
+};
+
+const SLICE_MS = 6;
+
+/** @param {string} kind */
+export const isNode = (kind) => kind === KIND.node || kind === KIND.folded || kind === KIND.entered;
+/** @param {string} kind */
+export const isValue = (kind) =>
+  kind === KIND.result || kind === KIND.weight || kind === KIND.input || kind === KIND.undefined;
+/** @param {string} kind */
+export const isGroup = (kind) => kind === KIND.group || kind === KIND.run;
+/** @param {string} kind */
+export const isGraph = (kind) => !isNode(kind) && !isValue(kind) && !isGroup(kind);
+
+/** Text as words are compared: exporters write one path with slashes or with dots. @param {string} text */
+export const plain = (text) => text.toLowerCase().replaceAll("/", ".");
+
+export class ModelIndex {
+  /** @type {string[]} */
+  names = [];
+  /** @type {string[]} */
+  keys = [];
+  /** @type {string[]} What words are looked for in: the name, and the operator or class. */
+  words = [];
+  /** @type {Map<string, number>} */
+  #entryOfKey = new Map();
+
+  /** Reads the columns in slices, between which the page stays alive. @param {Columns} columns */
+  static async from(columns) {
+    const index = new ModelIndex(columns);
+    let since = performance.now();
+    for (const _ of index.#read()) {
+      if (performance.now() - since < SLICE_MS) continue;
+      await new Promise((resume) => setTimeout(resume));
+      since = performance.now();
+    }
+    return index;
+  }
+
+  /** @param {Columns} columns */
+  constructor(columns) {
+    this.columns = columns;
+    this.kinds = columns.kinds;
+    this.size = columns.kinds.length;
+    this.parents = new Int32Array(this.size);
+    /** The first entry that is not inside each. */
+    this.ends = new Int32Array(this.size).fill(this.size);
+    /** What stands for an entry that is not drawn: a folded node's host, else its parent. */
+    this.standIns = new Int32Array(this.size);
+    this.readsAt = new Int32Array(this.size);
+  }
+
+  *#read() {
+    const { kinds, depths, heads, tails, texts, steps, reads, hosts } = this.columns;
+    /** @type {number[]} */
+    const path = [];
+    const prefixes = [""];
+    let [read, host] = [0, 0];
+    for (let entry = 0; entry < this.size; entry++) {
+      const [kind, depth] = [kinds[entry], depths[entry]];
+      while (path.length > depth) this.ends[path.pop() ?? 0] = entry;
+      const parent = path.at(-1) ?? -1;
+      path.push(entry);
+      this.parents[entry] = parent;
+      this.standIns[entry] = (kind === KIND.folded && hosts[host++] + entry) || parent;
+      if (this.standIns[entry] === entry) this.standIns[entry] = parent;
+      if (isNode(kind)) {
+        this.readsAt[entry] = read;
+        read += reads[read] + 1;
+      }
+      const name = (heads[entry] < 0 ? this.names[parent] : texts[heads[entry]]) + texts[tails[entry]];
+      const key = prefixes[depth] + (steps[entry] ?? (isNode(kind) ? "n:" : "v:") + name);
+      const isFunction = kind === KIND.body || kind === KIND.function || kind === KIND.definition;
+      prefixes[depth + 1] = isFunction ? `${key}>` : prefixes[depth];
+      this.names.push(name);
+      this.keys.push(key);
+      if (!this.#entryOfKey.has(key)) this.#entryOfKey.set(key, entry);
+      const { note = "", label = "" } = this.factsOf(entry);
+      this.words.push(plain(isValue(kind) ? name : `${name}\n${note}\n${label}`));
+      if (entry % 256 === 0) yield;
+    }
+  }
+
+  /** -1 when there is none. @param {string | undefined} key */
+  find(key) {
+    return key === undefined ? -1 : (this.#entryOfKey.get(key) ?? -1);
+  }
+
+  /** @param {number} entry */
+  factsOf(entry) {
+    return this.columns.facts[this.columns.about[entry]];
+  }
+
+  /** Short, for use under its module. @param {number} entry */
+  labelOf(entry) {
+    const { label, note = "" } = this.factsOf(entry);
+    const name = this.names[entry];
+    if (isNode(this.kinds[entry])) return name.slice(name.lastIndexOf("/") + 1) || note;
+    return label || name || note;
+  }
+
+  /** @param {number} entry -1 for the top of the tree. */
+  childrenOf(entry) {
+    const children = [];
+    const end = entry < 0 ? this.size : this.ends[entry];
+    for (let child = entry + 1; child < end; child = this.ends[child]) children.push(child);
+    return children;
+  }
+
+  /** @param {number} node */
+  inputsOf(node) {
+    const { reads } = this.columns;
+    const at = this.readsAt[node];
+    return reads.slice(at + 1, at + 1 + reads[at]).map((back) => node - back);
+  }
+
+  /** A node's outputs are the entries after it, up to this one. @param {number} node */
+  outputsEnd(node) {
+    let end = node + 1;
+    while (this.kinds[end] === KIND.result && this.parents[end] === node) end++;
+    return end;
+  }
+}

@@ -1,0 +1,15 @@
+/** The other thread of patterns.js: it is given the texts once, then one pattern at a time. */
+
+/** @type {{names: string[], notes: string[]}} */
+let texts = { names: [], notes: [] };
+
+addEventListener("message", ({ data }) => {
+  texts = data.texts ?? texts;
+  if (!data.pattern) return;
+  postMessage(null);
+  /** @param {string[]} list */
+  const verdicts = (list) => Uint8Array.from(list, (text) => Number(text !== "" && data.pattern.test(text)));
+  postMessage({ names: verdicts(texts.names), notes: verdicts(texts.notes) });
+});
+
+export {};

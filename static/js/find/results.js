@@ -1,0 +1,140 @@
+/** The list of hits, under their modules. */
+
+import { LongList } from "viewer/find/long_list";
+import { isGroup, isNode, isValue, KIND, plain } from "viewer/find/model_index";
+import { listText } from "viewer/find/query";
+import { homeOf, pathOf } from "viewer/find/search";
+import { h } from "viewer/shell/dom";
+
+/** @import { ModelIndex } from "viewer/find/model_index" */
+/** @import { Search } from "viewer/find/search" */
+
+const [HEADING_PX, HIT_PX] = [26, 38];
+/** @type {Record<string, string>} */
+const NOUNS = {
+  [KIND.graph]: "graph",
+  [KIND.function]: "function",
+  [KIND.run]: "repeated",
+  [KIND.input]: "input",
+  [KIND.weight]: "weight",
+  [KIND.undefined]: "undefined",
+};
+const EXAMPLES = [
+  ["layers.17 softmax", "names and modules"],
+  ["op:Conv", "an operator"],
+  ["dtype:int64", "a type"],
+  ["shape:768", "a dimension"],
+  ["attr:axis=1", "an attribute"],
+  ["value:1e-5", "a constant"],
+  ["/_(q|k)$/", "a regular expression"],
+];
+
+/** How to search. */
+export const syntax = () =>
+  h(
+    "dl",
+    { class: "find-syntax" },
+    EXAMPLES.map(([example, meaning]) => [h("dt", null, example), h("dd", null, meaning)]),
+  );
+
+export class Results {
+  #list = new LongList({ id: "hits", role: "listbox", "aria-label": "Search results", tabindex: -1 });
+  #message = h("div", { class: "find-message" });
+  element = h("section", { class: "find-pane", hidden: true }, this.#message, this.#list.element);
+  /** @type {Search | undefined} */
+  #search;
+  /** Where each hit begins, with its heading if it has one; then where the last ends. */
+  #tops = [0];
+  #choose;
+
+  /** @param {(position: number) => void} choose */
+  constructor(choose) {
+    this.#choose = choose;
+    // The search field keeps the keyboard, so that Enter and the arrows go on stepping.
+    this.#list.element.addEventListener("mousedown", (event) => event.preventDefault());
+  }
+
+  /** @param {string} text @param {boolean} [withSyntax] */
+  say(text, withSyntax = false) {
+    this.#message.replaceChildren(h("p", null, text), withSyntax ? syntax() : "");
+    this.#message.hidden = false;
+    this.#list.element.hidden = true;
+  }
+
+  /** @param {ModelIndex} index @param {Search} search @param {number} current A position in the hits, or -1. */
+  show(index, search, current) {
+    const { hits } = search;
+    const isNew = search !== this.#search;
+    if (isNew) this.#tops = [0];
+    this.#search = search;
+    const tops = this.#tops;
+    const isHeaded = (/** @type {number} */ at) =>
+      !at || homeOf(index, hits[at]) !== homeOf(index, hits[at - 1]);
+    for (let at = tops.length - 1; at < hits.length; at++) {
+      tops.push(tops[at] + HIT_PX + (isHeaded(at) ? HEADING_PX : 0));
+    }
+    this.#message.hidden = true;
+    this.#list.element.hidden = false;
+    const render = (/** @type {number} */ at) => {
+      const path = pathOf(index, homeOf(index, hits[at]));
+      return h(
+        "div",
+        {
+          id: `hit-${at}`,
+          role: "option",
+          "aria-selected": String(at === current),
+          "aria-posinset": at + 1,
+          "aria-setsize": search.isDone ? hits.length : -1,
+        },
+        isHeaded(at) && h("div", { class: "hit-module", title: path }, h("bdi", null, path)),
+        this.#hit(index, search, at),
+      );
+    };
+    this.#list.show({ count: hits.length, top: (at) => tops[at], render }, current);
+    if (isNew || current >= 0) this.#list.reveal(Math.max(current, 0));
+  }
+
+  /** @param {ModelIndex} index @param {Search} search @param {number} at */
+  #hit(index, search, at) {
+    const entry = search.hits[at];
+    const [kind, name, label] = [index.kinds[entry], index.names[entry], index.labelOf(entry)];
+    const { note = "" } = index.factsOf(entry);
+    const tag = NOUNS[kind] ?? (note || "module");
+    const reasons = search.explain(entry).reasons.filter((reason) => reason !== tag);
+    const isShown = (/** @type {string} */ word) => plain(`${label}\n${tag}`).includes(word);
+    const isNamed = search.words.some((word) => !isShown(word) && plain(name).includes(word));
+    const why = reasons.join(" · ") || (isNamed || isGroup(kind) ? name : described(index, entry));
+    return h(
+      "div",
+      { class: "hit", title: name, onclick: () => this.#choose(at) },
+      h("span", { class: "hit-name" }, h("bdi", null, emphasised(label, search.words))),
+      h("span", { class: "hit-tag" }, tag !== label && emphasised(tag, search.words)),
+      h(
+        "span",
+        { class: why === name ? "hit-why hit-path" : "hit-why" },
+        h("bdi", null, emphasised(why, search.words)),
+      ),
+    );
+  }
+}
+
+/** The type of a value or of a node's first output. @param {ModelIndex} index @param {number} entry */
+function described(index, entry) {
+  const value = isNode(index.kinds[entry]) && index.outputsEnd(entry) > entry + 1 ? entry + 1 : entry;
+  const { note = "", elements } = isValue(index.kinds[value]) ? index.factsOf(value) : {};
+  return elements ? `${note} = ${listText(elements)}` : note;
+}
+
+/** @param {string} text @param {string[]} words */
+function emphasised(text, words) {
+  const lower = plain(text);
+  const spans = words.map((word) => [lower.indexOf(word), word.length]).filter(([start]) => start >= 0);
+  const parts = [];
+  let done = 0;
+  for (const [start, length] of spans.sort(([one], [other]) => one - other)) {
+    if (start < done) continue;
+    parts.push(text.slice(done, start), h("mark", null, text.slice(start, start + length)));
+    done = start + length;
+  }
+  return [...parts, text.slice(done)];
+}

@@ -1,0 +1,166 @@
+/** The bar that starts a trace from the selection, and says what is traced. */
+
+import { isNode } from "viewer/find/model_index";
+import { traced } from "viewer/find/trace";
+import { h, icon, iconButton } from "viewer/shell/dom";
+
+/** @import { ModelIndex } from "viewer/find/model_index" */
+/** @import { Trace } from "viewer/find/trace" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+export class TraceBar {
+  /** @type {Trace | null} */
+  trace = null;
+  /** @type {ModelIndex | undefined} */
+  #index;
+  #nodeCount = 0;
+  /** The first end of the paths, while the other is being chosen. */
+  #from = "";
+  #up = this.#button("arrow-up", "Upstream", "All that the selection depends on (U)", () => this.start("up"));
+  #down = this.#button("arrow-down", "Downstream", "All that depends on the selection (D)", () =>
+    this.start("down"),
+  );
+  #between = this.#button("route", "Paths to…", "The paths to what you select next (B)", () => this.choose());
+  #only = this.#button("fit", "Only this", "Draw nothing but the trace (X)", () => this.isolate());
+  #status = h("span", { role: "status" });
+  #summary = h(
+    "div",
+    { class: "trace-summary" },
+    this.#status,
+    this.#only,
+    iconButton("close", "End the trace (Esc)", () => this.end()),
+  );
+  #starters = h("div", null, this.#up, this.#down, this.#between);
+  element = h(
+    "div",
+    { id: "trace-bar", role: "group", "aria-label": "Trace" },
+    this.#summary,
+    this.#starters,
+  );
+  #page;
+  #changed;
+
+  /** @param {ModelPage} page @param {() => void} changed */
+  constructor(page, changed) {
+    this.#page = page;
+    this.#changed = changed;
+    page.store.subscribe((state, before) => {
+      if (String([state.trace, state.only]) !== String([before.trace, before.only])) this.#retrace();
+      else if (state.selection === before.selection) return;
+      // Later, since whoever selected may have more of the state to set.
+      if (this.#from) queueMicrotask(() => this.#finishChoosing());
+      this.#show();
+    });
+    this.#show();
+  }
+
+  /** What the state asks for. A link may give only the trace that is drawn. */
+  get asked() {
+    const { trace, only } = this.#page.store.state;
+    return trace.length ? trace : only;
+  }
+
+  /** @param {ModelIndex} index */
+  use(index) {
+    this.#index = index;
+    this.#retrace();
+    this.#show();
+  }
+
+  /** The same again ends it. @param {"up" | "down"} way */
+  start(way) {
+    const { selection } = this.#page.store.state;
+    if (!selection) return false;
+    this.#from = "";
+    return this.#set(String(this.asked) === String([way, selection]) ? [] : [way, selection]);
+  }
+
+  choose() {
+    this.#from = this.#from ? "" : this.#page.store.state.selection;
+    this.#show();
+  }
+
+  isolate() {
+    if (!this.asked.length) return false;
+    return this.#set(this.asked, !this.#page.store.state.only.length);
+  }
+
+  /** False when there is nothing to end. */
+  end() {
+    if (this.#from) return this.choose();
+    return this.asked.length > 0 && this.#set([]);
+  }
+
+  #finishChoosing() {
+    const [from, { selection }] = [this.#from, this.#page.store.state];
+    if (!from || !selection || selection === from) return;
+    this.#from = "";
+    this.#set(["between", from, selection]);
+    this.#show();
+  }
+
+  /** @param {readonly string[]} trace @param {boolean} [alone] */
+  #set(trace, alone = this.#page.store.state.only.length > 0) {
+    const { store } = this.#page;
+    const only = alone ? trace : [];
+    if (String(only) === String(store.state.only)) return store.push({ trace });
+    store.push({ trace, only, camera: null });
+    if (store.state.selection) this.#page.goTo(store.state.selection, "replace");
+  }
+
+  #retrace() {
+    const index = this.#index;
+    this.trace = index && this.asked.length ? traced(index, this.asked) : null;
+    const passed = this.trace?.passed ?? new Uint8Array();
+    this.#nodeCount = passed.reduce(
+      (sum, on, entry) => sum + Number(on && index && isNode(index.kinds[entry])),
+      0,
+    );
+    this.#changed();
+  }
+
+  #show() {
+    const { selection, only, root } = this.#page.store.state;
+    const [way, key] = this.asked;
+    this.#starters.hidden = !selection || selection === root;
+    this.#summary.hidden = !way && !this.#from;
+    this.element.hidden = this.#starters.hidden && this.#summary.hidden;
+    this.#up.ariaPressed = String(way === "up" && key === selection);
+    this.#down.ariaPressed = String(way === "down" && key === selection);
+    this.#between.ariaPressed = String(this.#from !== "");
+    this.#only.ariaPressed = String(only.length > 0);
+    this.#only.hidden = !way || this.#from !== "";
+    this.#status.replaceChildren(...this.#words());
+  }
+
+  #words() {
+    const index = this.#index;
+    /** @param {string} key */
+    const link = (key) => {
+      const entry = index?.find(key) ?? -1;
+      const label = index && entry >= 0 ? index.labelOf(entry) : key.slice(2);
+      const title = index?.names[entry];
+      return h(
+        "button",
+        { class: "trace-end", type: "button", title, onclick: () => this.#page.goTo(key) },
+        label,
+      );
+    };
+    const [way, key, other] = this.asked;
+    if (this.#from) return ["Select the other end of the paths from ", link(this.#from)];
+    if (!way) return [];
+    if (!index) return ["Reading the model…"];
+    if (!this.trace) return ["There is nothing to trace from ", link(key)];
+    const count = this.#nodeCount;
+    const nodes = this.trace.connected
+      ? `${count.toLocaleString("en")} ${count === 1 ? "node" : "nodes"}`
+      : "No path";
+    if (way === "between") return [`${nodes} between `, link(key), " and ", link(other)];
+    return [way === "up" ? "Upstream of " : "Downstream of ", link(key), ` · ${nodes}`];
+  }
+
+  /** @param {Parameters<typeof icon>[0]} name @param {string} text @param {string} title @param {() => unknown} onclick */
+  #button(name, text, title, onclick) {
+    return h("button", { class: "trace-button", type: "button", title, onclick }, icon(name), text);
+  }
+}
