@@ -138,6 +138,9 @@ class _Scanner:
                 spans.append(Span(field, record, at - record, False, at - contents))
         if sum(span.length for span in spans) <= LARGE:
             return data[start:end]
+        if not self.payloads and isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_RANDOM"):
+            # From here on the scan mostly leaps, and the system's read-ahead would fetch the weights.
+            data.madvise(mmap.MADV_RANDOM)
         location = f"{MARK}{len(self.payloads)}".encode()
         self.payloads.append(tuple(spans))
         kept.append(sized_record(13, sized_record(1, b"location") + sized_record(2, location)))

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from onnx import TensorProto, helper
-
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.items import Fact
 from viewer.analysis.details.literals import list_row, literal_text, text_row
@@ -14,6 +12,7 @@ from viewer.analysis.details.panel import Row, Section
 from viewer.analysis.operators.docs import OperatorDoc
 from viewer.analysis.wiring import trace_reference
 from viewer.model import Attribute, Graph, Node, Tensor
+from viewer.model.dtypes import DTYPES
 from viewer.model.text import bytes_text, element_text
 
 _ELEMENT_TYPE_ATTRIBUTES = frozenset(
@@ -110,12 +109,7 @@ def _hint(attribute: Attribute, doc: OperatorDoc | None) -> str:
 def _element_type_name(number: object) -> str:
     if not isinstance(number, int) or not number:
         return ""
-    if number == TensorProto.STRING:
-        return "string"
-    try:
-        return helper.tensor_dtype_to_np_dtype(number).name
-    except KeyError:
-        return "unknown type"
+    return DTYPES.get(number, "unknown type")
 
 
 def _joined(*notes: str) -> str:
