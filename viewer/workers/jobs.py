@@ -40,7 +40,7 @@ def _scene(session: Session, request: bytes = b"{}") -> bytes:
 def _details(session: Session, key: str) -> bytes:
     from viewer.analysis.details import details
 
-    return _json(details(session.source, session.shapes, session.keys, key))
+    return _json(details(session.source, session.shapes, session.keys, session.structure, key))
 
 
 def _index(session: Session) -> bytes:

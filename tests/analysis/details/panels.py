@@ -7,6 +7,7 @@ from onnx import helper, parser
 
 from viewer.analysis.details import details
 from viewer.analysis.shapes import infer_shapes
+from viewer.analysis.structure import Structure
 from viewer.model import Keys
 from viewer.reader import read
 
@@ -63,6 +64,7 @@ class Panels:
         self.source = read(path)
         self.shapes = infer_shapes(self.source)
         self.keys = Keys(self.source.model)
+        self.structure = Structure(self.source.model, self.keys)
 
     @classmethod
     def of(cls, model, folder):
@@ -70,7 +72,7 @@ class Panels:
         return cls(folder / "m.onnx")
 
     def __call__(self, key):
-        found = details(self.source, self.shapes, self.keys, key)
+        found = details(self.source, self.shapes, self.keys, self.structure, key)
         return json.loads(json.dumps(found, allow_nan=False))
 
     def items(self, key, section):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.graph import graph_panel
+from viewer.analysis.details.group import group_panel
 from viewer.analysis.details.model import model_panel
 from viewer.analysis.details.node import node_panel
 from viewer.analysis.details.panel import CONTINUED, Panel
@@ -15,6 +16,7 @@ from viewer.errors import ViewerError
 
 if TYPE_CHECKING:
     from viewer.analysis.shapes import Shapes
+    from viewer.analysis.structure import Structure
     from viewer.model import Keys
     from viewer.reader.source import Source
 
@@ -24,16 +26,17 @@ _KINDS: tuple[Callable[[Context, str], Panel | None], ...] = (
     node_panel,
     value_panel,
     graph_panel,
+    group_panel,
 )
 
 
-def details(source: Source, shapes: Shapes, keys: Keys, key: str) -> dict[str, Any]:
+def details(source: Source, shapes: Shapes, keys: Keys, structure: Structure, key: str) -> dict[str, Any]:
     """The panel of a part, or of the model for the empty key.
 
     What is too long for a panel is left out, and in its place stands a key that gives more of it.
     """
     subject, is_continued, address = key.partition(CONTINUED)
-    context = Context(source, shapes, keys)
+    context = Context(source, shapes, keys, structure)
     panel = next(filter(None, (kind(context, subject) for kind in _KINDS)), None)
     found = panel and (panel.continuation(subject, address) if is_continued else panel.first_page(subject))
     if not found:

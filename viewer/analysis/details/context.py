@@ -15,6 +15,7 @@ from viewer.model.collector import collector_paused
 
 if TYPE_CHECKING:
     from viewer.analysis.shapes import Shapes
+    from viewer.analysis.structure import Structure
     from viewer.reader.source import Source
 
 
@@ -60,6 +61,7 @@ class Context:
     source: Source
     shapes: Shapes
     keys: Keys
+    structure: Structure
     calls: Calls = ()
 
     @property

@@ -21,6 +21,7 @@ from viewer.analysis.details.entries import (
     source_ties,
     value_entry,
 )
+from viewer.analysis.details.group import module_fact
 from viewer.analysis.details.items import Entry, Fact
 from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
@@ -62,7 +63,8 @@ def node_panel(context: Context, key: str) -> Panel | None:
 
 def _overview(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
     overload = Fact("overload", node.overload) if node.overload else None
-    return fixed("overview", "", [operator_fact(node, doc), overload, place_fact(context, node.graph)])
+    places = [place_fact(context, node.graph), module_fact(context, node)]
+    return fixed("overview", "", [operator_fact(node, doc), overload, *places])
 
 
 def _function(context: Context, node: Node) -> Section:

@@ -9,11 +9,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from viewer.analysis.folding import Folding
+from viewer.analysis.structure.border import Border, border_of
 from viewer.analysis.structure.contents import add_folded_nodes, count_contents
 from viewer.analysis.structure.draft import Draft
 from viewer.analysis.structure.group import Group
+from viewer.analysis.structure.labels import complete_labels
 from viewer.analysis.structure.likeness import Likeness, find_twins
-from viewer.analysis.structure.modules import build_modules
+from viewer.analysis.structure.loose import gather_loose_nodes
+from viewer.analysis.structure.modules import build_modules, skip_wrappers
+from viewer.analysis.structure.patterns import find_patterns
+from viewer.analysis.structure.repeats import find_blocks
 from viewer.analysis.structure.runs import find_runs
 from viewer.model import Calls, Graph, Keys, Model, Node
 from viewer.model.collector import collector_paused
@@ -37,6 +42,7 @@ class Structure:
         self._keys = keys
         self._trees: dict[Graph, _Tree] = {}
         self._steps: dict[Group, str] = {}
+        self._borders: dict[Group, Border] = {}
 
     @cached_property
     def folding(self) -> Folding:
@@ -51,6 +57,12 @@ class Structure:
         tree = self._tree(node.graph)
         group = tree.home[node]
         return None if group is tree.root else group
+
+    def border(self, group: Group) -> Border:
+        if group not in self._borders:
+            with collector_paused():
+                self._borders[group] = border_of(group, self.folding)
+        return self._borders[group]
 
     def key(self, group: Group, calls: Calls = ()) -> str:
         return self._keys.prefix(group.graph, calls) + self._steps[group]
@@ -78,7 +90,13 @@ class Structure:
     def _build(self, graph: Graph) -> _Tree:
         draft = Draft(graph, self.folding)
         build_modules(draft)
-        find_twins(draft, Likeness(self.folding))
+        find_patterns(draft)
+        skip_wrappers(draft)
+        likeness = Likeness(self.folding)
+        find_blocks(draft, likeness)
+        gather_loose_nodes(draft)
+        complete_labels(draft)
+        find_twins(draft, likeness)
         find_runs(draft)
         add_folded_nodes(draft)
         count_contents(draft)

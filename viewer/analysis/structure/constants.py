@@ -14,7 +14,11 @@ def stored_tensor(value: Value) -> Tensor | None:
     node = value.producer
     if node is None:
         return value.initializer
-    if node.op_type == "Constant" and node.attributes and isinstance(held := node.attributes[0].value, Tensor):
+    if (
+        node.op_type == "Constant"
+        and node.attributes
+        and isinstance(held := node.attributes[0].value, Tensor)
+    ):
         return held
     return None
 

@@ -61,9 +61,9 @@ def count_contents(draft: Draft) -> None:
 
 def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
     """Those that the nodes hold or read, directly or through a folded chain that others share."""
-    folding = draft.folding
+    folding, seen = draft.folding, set(nodes)
     for node in nodes:
-        if node.op_type == "Constant" or node.domain or node.op_type == "ConstantOfShape":
+        if node.op_type in ("Constant", "ConstantOfShape") or node.domain:
             sizes[node] = _own_size(node)
         if node.subgraphs or node.function:
             _add_bodies(node, sizes)
@@ -74,11 +74,8 @@ def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
             if source is None:
                 if (tensor := value.initializer) is not None:
                     sizes[value] = tensor.count if min(tensor.shape, default=0) >= 0 else 0
-            elif (
-                draft.home.get(source) is not draft.home.get(node)
-                or node in sizes
-            ) and source in folding.hidden and source not in sizes and not folding.origins(value):
-                sizes[source] = 0
+            elif source not in seen and source in folding.hidden and not folding.origins(value):
+                seen.add(source)
                 nodes.append(source)
 
 

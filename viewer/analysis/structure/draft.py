@@ -45,7 +45,7 @@ class Draft:
         found = []
         for node, _ in value.uses:
             while node.graph is not self.graph and node.graph.parent is not None:
-                node = node.graph.parent  # noqa: PLW2901
+                node = node.graph.parent
             if node.graph is self.graph:
                 found.append(node)
         return found
@@ -115,7 +115,9 @@ class Draft:
         return Level(list(sources) if tangled else ordered, sources, readers, tangled)
 
 
-def _sorted(sources: dict[Item, list[Item]], readers: dict[Item, list[Item]]) -> tuple[list[Item], list[Item]]:
+def _sorted(
+    sources: dict[Item, list[Item]], readers: dict[Item, list[Item]]
+) -> tuple[list[Item], list[Item]]:
     """Keeps the given order, but holds each item back until its sources are out."""
     waiting = {item: len(others) for item, others in sources.items()}
     held: dict[Item, None] = {}

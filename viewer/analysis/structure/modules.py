@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.analysis.structure.draft import Draft, Item, Level, common_group, components, lineage
+from viewer.analysis.structure.draft import Draft, Item, common_group, components, lineage
 from viewer.analysis.structure.group import Group
 from viewer.analysis.structure.names import numbered
 from viewer.analysis.structure.scopes import Scope, read_scopes
@@ -19,7 +19,6 @@ def build_modules(draft: Draft) -> None:
         draft.fill()
     if _split_calls(draft):
         draft.fill()
-    _skip_wrappers(draft)
 
 
 def _place_scoped(draft: Draft) -> None:
@@ -130,7 +129,7 @@ def _may_be_tangled(draft: Draft, group: Group) -> bool:
 
 def _split(draft: Draft, module: Group) -> bool:
     nodes: list[Item] = [*sorted(module.nodes(), key=draft.position.__getitem__)]
-    wiring = Level(nodes, draft.sources, draft.readers, [])  # type: ignore[arg-type]
+    wiring = draft.level(Group("block", draft.graph, "", children=nodes))
     calls = [[node for node in part if isinstance(node, Node)] for part in components(nodes, wiring)]
     if len(calls) < 2 or len({tuple(sorted(node.op_type for node in call)) for call in calls}) > 1:
         return False
@@ -142,21 +141,25 @@ def _split(draft: Draft, module: Group) -> bool:
                 if group.parent in copies and group not in copies:
                     outer = copies[group.parent]
                     inner = _path(outer, group.name)
-                    copies[group] = Group("module", draft.graph, group.name, inner, group.class_name, parent=outer)
+                    copies[group] = Group(
+                        "module", draft.graph, group.name, inner, group.class_name, parent=outer
+                    )
             draft.home[node] = copies.get(draft.home[node], copies[module])
     return True
 
 
-def _skip_wrappers(draft: Draft) -> None:
+def skip_wrappers(draft: Draft) -> None:
+    """Merges each module that holds only another with that one."""
     for group in reversed(draft.groups()):
         if len(group.children) != 1 or not isinstance(inner := group.children[0], Group):
+            continue
+        if group is draft.root and (inner.pattern or len(inner.children) == 1):
             continue
         if group is not draft.root:
             is_repeated = inner.name.startswith(group.name + ".")
             group.name = inner.name if is_repeated else f"{group.name}.{inner.name}"
             group.path, group.class_name = inner.path, inner.class_name or group.class_name
-        elif len(inner.children) == 1:
-            continue
+            group.pattern = inner.pattern
         else:
             group.path = inner.path
         draft.adopt(group, inner.children)

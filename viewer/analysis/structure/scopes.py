@@ -72,7 +72,8 @@ def _call_path(first: str, call: str, counts: Counter[str]) -> list[str]:
     """TorchScript numbers only the last step of a later call: `layer/fc_2` lies in `layer_2`."""
     parts = first.split("/")
     outermost = next(
-        (at for at in range(len(parts))[: DEEPEST + 1] if counts["/".join(parts[: at + 1])] == counts[first]), -1
+        (at for at in range(len(parts))[: DEEPEST + 1] if counts["/".join(parts[: at + 1])] == counts[first]),
+        -1,
     )
     parts[outermost] += "_" + call
     return parts

@@ -1,0 +1,51 @@
+import pytest
+
+from tests.analysis.structure.trees import groups, names, structure_of
+from tests.models import corpus, real_model
+from viewer.analysis.structure import Group
+from viewer.errors import ViewerError
+
+
+def runs(model, structure):
+    return [len(group.children) for group in groups(structure, model.main) if group.kind == "run"]
+
+
+@pytest.mark.parametrize("without_names", [False, True])
+@pytest.mark.parametrize(
+    ("name", "layers"), [("llama32_dynamo", 32), ("llama32_script", 32), ("minilm", 6), ("minilm_q8", 6)]
+)
+def test_all_layers_are_one_run(name, layers, without_names):
+    assert runs(*structure_of(real_model(name), without_names=without_names)) == [layers]
+
+
+def test_a_llama_reads_as_its_architecture():
+    _, structure = structure_of(real_model("llama80_script"))
+    top = [c.name for c in structure.find("m:llm.model")[0].children if c not in structure.folding.hidden]
+    assert top == ["embed_tokens", "mask", "rotary_emb", "layers.0-79", "norm"]
+
+
+def test_resnet50_has_stages_of_3_4_6_and_3_bottlenecks():
+    assert runs(*structure_of(real_model("resnet50"))) == [2, 3, 5, 2]  # The first of each projects.
+
+
+def test_densenet121_has_dense_blocks_of_6_12_24_and_16_layers():
+    _, structure = structure_of(real_model("densenet"))
+    assert [len(names(structure.find(f"m:stage.{i}")[0].children)) for i in range(4)] == [6, 12, 24, 16]
+
+
+@pytest.mark.parametrize("path", corpus())
+def test_every_node_is_in_the_tree_once(path):
+    try:
+        model, structure = structure_of(path)
+    except ViewerError:
+        pytest.skip("not a model that can be read")
+    for graph in model.graphs:
+        placed = [(item, None) for item in structure.children(graph) if not isinstance(item, Group)]
+        for group in groups(structure, graph):
+            placed += [(child, group) for child in group.children if not isinstance(child, Group)]
+            assert structure.find(structure.key(group)) == (group, ())
+            assert group.node_count == len(group.nodes()) > 0
+            assert all(child.parent is group for child in group.children if isinstance(child, Group))
+            assert len(names(group.children)) == len(names(group.twins[0].children))
+        assert sorted(node.index for node, _ in placed) == sorted(node.index for node in graph.nodes)
+        assert all(structure.parent(node) is group for node, group in placed)
