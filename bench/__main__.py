@@ -58,10 +58,12 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             run.figures = {"seconds": cap} if run.outcome == "capped" else {}
             return
         try:
+            if not tool.packages:
+                run.figures["search ready"] = measure.await_search(visit)
             visit.page.wait_for_timeout(_SETTLING_MS)
             run.figures |= visit.memory() | {"sent": visit.kilobytes_sent()}
             if run.part == "response":
-                run.figures |= measure.response_times(visit)
+                run.figures.update(measure.response_times(visit))
             elif run.model not in _WEIGHTS:
                 run.figures |= measure.frame_times(visit)
         except (Stopped, BrowserError) as stop:

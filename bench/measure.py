@@ -1,6 +1,7 @@
 """What is measured on a page that has drawn its graph. Times are in milliseconds."""
 
 import json
+from collections.abc import Iterator
 from statistics import median
 
 from bench.visit import Visit
@@ -19,6 +20,12 @@ _AIM = """(() => {
 })()"""
 
 
+def await_search(visit: Visit) -> float:
+    """Our page fetches its search index after the first picture. How much later it has that."""
+    visit.evaluate("bench.until(() => viewer.finder?.index)")
+    return (visit.report() - visit.drawn_at) * 1000
+
+
 def frame_times(visit: Visit) -> dict[str, float]:
     surface = json.dumps(visit.tool.surface)
     times = {}
@@ -30,22 +37,20 @@ def frame_times(visit: Visit) -> dict[str, float]:
     return times | {"frame": max(times.values())}
 
 
-def response_times(visit: Visit) -> dict[str, float]:
+def response_times(visit: Visit) -> Iterator[tuple[str, float]]:
     """Of our own page. A model with nothing closed has no time for opening."""
-    times = {"select": median(_clicks(visit, "box.kind === 'node' || box.kind === 'group'", "box.w / 2"))}
+    yield "select", median(_clicks(visit, "box.kind === 'node' || box.kind === 'group'", "box.w / 2"))
     if opening := _clicks(visit, "box.toggle === 'open'", "10"):
-        times["open"] = median(opening)
+        yield "open", median(opening)
     keyboard = visit.page.keyboard
-    visit.evaluate("void bench.response()")
     keyboard.press("/")
-    times["start search"] = visit.report()
     searches = []
     for query in _QUERIES:
         keyboard.press("ControlOrMeta+a")
         visit.evaluate("void bench.response()")
         keyboard.insert_text(query)
         searches.append(visit.report())
-    return times | {"search": median(searches)}
+    yield "search", median(searches)
 
 
 def _look_at_middle(visit: Visit, zoom: float) -> None:

@@ -29,6 +29,12 @@
       report(failed() ? null : Date.now() / 1000);
     },
 
+    /** Reports the time of day at which something has become true. */
+    async until(condition) {
+      while (!condition()) await pause(10);
+      report(Date.now() / 1000);
+    },
+
     /** Turns the wheel out by `notches`, then in and out once a frame. Reports the mean frame time. */
     async zoom(surface, notches) {
       for (let notch = 0; notch < notches; notch++) wheel(surface, 20);

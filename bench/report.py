@@ -98,10 +98,13 @@ def _responses(results: Results) -> Iterator[str]:
 
     rows = [
         [action, *(growth(of(large, action), of(model, action), 2) for model in small)]
-        for action in ("select", "open", "start search", "search")
+        for action in ("select", "open", "search")
         if small
     ]
     head = ["Action", *(f"{large} / {model}" for model in small)]
+    if rows:
+        waits = [f"{cell(of(large, 'search ready'))} / {cell(of(model, 'search ready'))}" for model in small]
+        rows.append(["from the first picture until search is ready (no target)", *waits])
     yield from _table("Milliseconds from input to painted result (at most 2x)", head, rows)
 
 

@@ -34,7 +34,7 @@ class Visit:
         self._requests: list[Request] = []
         self._crashed = False
         self._server: psutil.Popen | None = None
-        self._drawn_at = 0.0
+        self.drawn_at = 0.0
         processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
         self._browser = psutil.Process(next(each["id"] for each in processes if each["type"] == "browser"))
         self.page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -61,9 +61,13 @@ class Visit:
         while not _listens(port):
             self._check(start)
             time.sleep(0.003)
-        self.page.goto(url + self.tool.address(model), wait_until="commit", timeout=self._cap * 1000)
-        self._drawn_at = self.report(start)
-        return self._drawn_at - start
+        try:
+            self.page.goto(url + self.tool.address(model), wait_until="commit", timeout=self._cap * 1000)
+        except BrowserError:
+            self._check(start)
+            raise Stopped("failed") from None
+        self.drawn_at = self.report(start)
+        return self.drawn_at - start
 
     def evaluate(self, script: str) -> Any:
         """Not Playwright's own, which needs the `eval` that Netron replaces."""
@@ -89,7 +93,7 @@ class Visit:
             request.sizes()
             for request in self._requests
             if request.url.startswith("http")
-            and request.timing["startTime"] + request.timing["responseEnd"] <= self._drawn_at * 1000
+            and request.timing["startTime"] + request.timing["responseEnd"] <= self.drawn_at * 1000
         ]
         return sum(size["responseBodySize"] + size["responseHeadersSize"] for size in sizes) / 1000
 
@@ -122,7 +126,7 @@ class Visit:
             self._reports.append(message.text.removeprefix("bench:"))
 
     def _check(self, since: float) -> None:
-        if self._crashed or (self._server and self._server.poll() is not None):
+        if self._crashed or self.page.is_closed() or (self._server and self._server.poll() is not None):
             raise Stopped("crashed")
         if time.time() - since > self._cap:
             raise Stopped("capped")
