@@ -11,7 +11,8 @@ CHAINS = {
         n = Div (d, s)  m = Mul (n, w)  y = Add (m, b)""",
     "rms": f"{MEAN_SQUARE.replace('(d,', '(x,')}  r = Reciprocal (s)  m = Mul (x, r)  y = Mul (w, m)",
     "erf": f"d = Div (x, root)  c = Erf (d)  {GATE}",
-    "tanh": f"p = Pow (x, three)  q = Mul (p, cubic)  a = Add (x, q)  s = Mul (slope, a)  c = Tanh (s)  {GATE}",
+    "tanh": f"""p = Pow (x, three)  q = Mul (p, cubic)  a = Add (x, q)
+        s = Mul (slope, a)  c = Tanh (s)  {GATE}""",
     "silu": "m = Sigmoid (x)  y = Mul (m, x)",
     "rotary": """lo, hi = Split <axis = -1> (x)  n = Neg (hi)  c = Concat <axis = -1> (n, lo)
         m = Mul (c, sin)  k = Mul (x, cos)  y = Add (k, m)""",
@@ -26,7 +27,7 @@ def patterns(folder, text, outputs="y"):
     return [(g.pattern, g.node_count == len(model.nodes)) for g in groups(structure, model.main) if g.pattern]
 
 
-@pytest.mark.parametrize(("chain", "name"), zip(CHAINS, NAMES, strict=True))
+@pytest.mark.parametrize(("chain", "name"), list(zip(CHAINS, NAMES, strict=True)))
 def test_a_whole_chain_is_named(tmp_path, chain, name):
     assert patterns(tmp_path, CHAINS[chain]) == [(name, True)]
 

@@ -3,7 +3,6 @@ import pytest
 from tests.analysis.structure.trees import groups, names, structure_of
 from tests.models import corpus, real_model
 from viewer.analysis.structure import Group
-from viewer.errors import ViewerError
 
 
 def runs(model, structure):
@@ -24,6 +23,13 @@ def test_a_llama_reads_as_its_architecture():
     assert top == ["embed_tokens", "mask", "rotary_emb", "layers.0-79", "norm"]
 
 
+def test_a_layer_without_names_still_shows_its_attention():
+    _, structure = structure_of(real_model("llama32_dynamo"), without_names=True)
+    attention, feed_forward = structure.find("m:block.17")[0].children
+    products = [sum(n.op_type == "MatMul" for n in part.nodes()) for part in (attention, feed_forward)]
+    assert (attention.name, products) == ("attention", [6, 3])
+
+
 def test_resnet50_has_stages_of_3_4_6_and_3_bottlenecks():
     assert runs(*structure_of(real_model("resnet50"))) == [2, 3, 5, 2]  # The first of each projects.
 
@@ -33,12 +39,9 @@ def test_densenet121_has_dense_blocks_of_6_12_24_and_16_layers():
     assert [len(names(structure.find(f"m:stage.{i}")[0].children)) for i in range(4)] == [6, 12, 24, 16]
 
 
-@pytest.mark.parametrize("path", corpus())
+@pytest.mark.parametrize("path", corpus("binary"))
 def test_every_node_is_in_the_tree_once(path):
-    try:
-        model, structure = structure_of(path)
-    except ViewerError:
-        pytest.skip("not a model that can be read")
+    model, structure = structure_of(path)
     for graph in model.graphs:
         placed = [(item, None) for item in structure.children(graph) if not isinstance(item, Group)]
         for group in groups(structure, graph):

@@ -77,7 +77,8 @@ class Structure:
             return None
         graph, calls = place
         if isinstance(graph, Node) and graph.function is not None and not inner:
-            graph, calls = graph.function, (*calls, graph)
+            calls = (*calls, graph)
+            graph = graph.function
         group = self._tree(graph).by_step.get(step) if isinstance(graph, Graph) else None
         return None if group is None else (group, calls)
 

@@ -147,7 +147,9 @@ def common_group(groups: Sequence[Group]) -> Group:
     """The innermost that holds all of these."""
     if len(groups) == 1 or len(distinct := set(groups)) == 1:
         return groups[0]
-    shared = [step[0] for step in zip(*map(lineage, distinct), strict=False) if len(set(step)) == 1]
+    shared: list[Group] = [
+        step[0] for step in zip(*map(lineage, distinct), strict=False) if len(set(step)) == 1
+    ]
     return shared[-1]
 
 

@@ -48,7 +48,7 @@ def _is_unused(draft: Draft, item: Item) -> bool:
 
 def _block(draft: Draft, part: list[Item]) -> Group:
     nodes = [node for node in part if isinstance(node, Node)]
-    name = _name(draft, nodes)
+    name = descriptive_name(draft, nodes)
     if name.startswith("mask"):
         # A mask takes its size from the embedding, which is no part of it.
         nodes = [node for node in nodes if draft.sources[node] or not is_embedding(node)]
@@ -86,17 +86,25 @@ def _comes_back(part: list[Item], level: Level, passed: dict[Item, int]) -> bool
     return False
 
 
-def _name(draft: Draft, nodes: list[Node]) -> str:
+def descriptive_name(draft: Draft, nodes: list[Node]) -> str:
     operators = Counter(node.op_type for node in nodes)
     if _is_mask(draft, nodes) and not operators.keys() & {"Conv", "Einsum", "Gemm"}:
         if "Sin" in operators:
             return "mask and positions"
         if "MatMul" not in operators:
             return "mask"
+    if _is_attention(draft, nodes):
+        return "attention"
     telling = sorted(
         operators, key=lambda operator: (not operator.endswith(_WEIGHTY), operator in _COMMONPLACE)
     )
     return ", ".join(telling[:2]) + (", …" if len(telling) > 2 else "")
+
+
+def _is_attention(draft: Draft, nodes: list[Node]) -> bool:
+    """One Softmax, and two products in which neither side is a weight."""
+    products = sum(node.op_type == "MatMul" and len(draft.sources[node]) == 2 for node in nodes)
+    return products == 2 and sum(node.op_type == "Softmax" for node in nodes) == 1
 
 
 def _is_mask(draft: Draft, nodes: list[Node]) -> bool:

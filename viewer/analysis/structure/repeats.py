@@ -11,6 +11,7 @@ from operator import eq
 from viewer.analysis.structure.draft import Draft, Item, Level, components
 from viewer.analysis.structure.group import Group
 from viewer.analysis.structure.likeness import Likeness
+from viewer.analysis.structure.loose import descriptive_name
 from viewer.analysis.structure.trunk import segments
 from viewer.model import Node
 
@@ -18,6 +19,7 @@ _FEWEST_ITEMS = 8
 _CROWDED = 32
 """A named module with fewer children than this is left as its author made it."""
 _LONGEST_PERIOD = 24
+_DIVISIBLE = 20
 _ROUNDS = 4
 _SMALLEST_LONE_BLOCK = 4
 _FEWEST_BRANCHES = 4
@@ -37,8 +39,13 @@ def find_blocks(draft: Draft, likeness: Likeness) -> None:
         if not level.tangled:
             group.children = level.items
             kinds = {item: likeness.number(_kind(item)) for item in level.items}
-            found = [s for s in _all_series(level, kinds) if not has_modules or _is_convincing(s, level)]
+            cuts: list[list[Item]] = []
+            found = [
+                s for s in _all_series(level, kinds, cuts) if not has_modules or _is_convincing(s, level)
+            ]
             _wrap(draft, group, found, likeness)
+            if not has_modules:
+                _divide(draft, group, cuts)
 
 
 def _is_convincing(series: Series, level: Level) -> bool:
@@ -52,13 +59,15 @@ def _kind(item: Item) -> Hashable:
     return item.pattern or tuple(sorted(node.op_type for node in item.nodes()))
 
 
-def _all_series(level: Level, kinds: dict[Item, int]) -> Iterator[Series]:
+def _all_series(level: Level, kinds: dict[Item, int], cuts: list[list[Item]]) -> Iterator[Series]:
+    """Adds to `cuts` the pieces that the series are made of."""
     rest = level.items
     # An encoder that every decoder layer reads lies beside the trunk, and has a trunk of its own.
     for _ in range(_ROUNDS):
         if len(rest) < _FEWEST_ITEMS:
             return
         pieces, rest = segments(rest, level)
+        cuts += pieces
         marks = _marks(pieces, kinds)
         is_free = [True] * len(pieces)
         for start, period, count in _tandems(marks, is_free):
@@ -144,6 +153,21 @@ def _wrap(draft: Draft, parent: Group, found: list[Series], likeness: Likeness) 
                 _number(stage)
         rows, word = [row for row in stages if len(row) > _MOST_IN_STAGE], "part"
     _number(parent)
+
+
+def _divide(draft: Draft, parent: Group, cuts: list[list[Item]]) -> None:
+    """Gives a large block its parts, such as a transformer layer's attention and feed-forward."""
+    parts: dict[Group, list[list[Item]]] = {}
+    for piece in cuts:
+        homes = {draft.home[item] if isinstance(item, Node) else item.parent for item in piece}
+        if len(piece) >= _SMALLEST_LONE_BLOCK and len(homes) == 1 and (block := homes.pop()):
+            parts.setdefault(block, []).append(piece)
+    for block, pieces in parts.items():
+        if block is not parent and len(pieces) > 1 and len(block.children) >= _DIVISIBLE:
+            made = [Group("block", draft.graph, "", children=piece) for piece in pieces]
+            for part in made:
+                part.name = descriptive_name(draft, part.nodes())
+            draft.wrap(block, made)
 
 
 def _parted(row: list[Group]) -> list[list[Item]]:

@@ -1,4 +1,4 @@
-"""Names well-known chains of nodes. A matcher checks wiring and constants: a wrong name is worse than none."""
+"""Names well-known chains. Wiring and constants are checked, since a wrong name is worse than none."""
 
 from __future__ import annotations
 
