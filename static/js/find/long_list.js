@@ -35,6 +35,7 @@ export class LongList {
       this.#height = contentRect.height;
       // Hiding an element forgets how far it was scrolled.
       this.element.scrollTop = this.#scrolled;
+      if (this.#kept >= 0) this.reveal(this.#kept);
       this.#paint();
     }).observe(this.element);
   }
@@ -51,13 +52,13 @@ export class LongList {
     this.#paint();
   }
 
-  /** Scrolls as little as brings a row into sight, with some of its neighbours. @param {number} row */
+  /** A row that is near comes just into sight, with some neighbours; a far one to the middle. @param {number} row */
   reveal(row) {
-    const { top } = this.#rows;
-    const to = Math.max(
-      0,
-      Math.min(Math.max(this.#scrolled, top(row + 1) + SPARE_PX - this.#height), top(row) - SPARE_PX),
-    );
+    const { top, count } = this.#rows;
+    const [latest, earliest] = [top(row) - SPARE_PX, top(row + 1) + SPARE_PX - this.#height];
+    const near = Math.min(Math.max(this.#scrolled, earliest), latest);
+    const wanted = Math.abs(near - this.#scrolled) > 2 * SPARE_PX ? (earliest + latest) / 2 : near;
+    const to = Math.max(0, Math.min(wanted, top(count) - this.#height));
     if (to === this.#scrolled) return;
     this.element.scrollTop = to;
     this.#scrolled = to;

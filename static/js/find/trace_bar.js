@@ -105,7 +105,11 @@ export class TraceBar {
     const only = alone ? trace : [];
     if (String(only) === String(store.state.only)) return store.push({ trace });
     store.push({ trace, only, camera: null });
-    if (store.state.selection) this.#page.goTo(store.state.selection, "replace");
+    // Going to something outside the trace would bring the rest back.
+    const { selection } = store.state;
+    const isDrawn =
+      !only.length || (only.includes(selection) && (only[0] === "up" || !/(^|>)v:/.test(selection)));
+    if (selection && isDrawn) this.#page.goTo(selection, "replace");
   }
 
   #retrace() {
