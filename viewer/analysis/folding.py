@@ -16,6 +16,8 @@ _SHAPE_ARITHMETIC = frozenset(
     LessOrEqual Max Min Mod Mul Neg Not Or Pow Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Reshape
     Slice Split Sqrt Squeeze Sub Transpose Unsqueeze Where""".split()  # noqa: SIM905
 )
+_REARRANGING = frozenset({"Concat", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"})
+"""Their other operands are like the first, or are indexes, and decoding those is slow."""
 _MOST_ORIGINS = 2
 
 
@@ -121,7 +123,8 @@ class Folding:
             return () if is_constant or (is_fed and self._folds_weights) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
-        if any(_is_table(value) for value in node.inputs if value):
+        operands = node.inputs[:1] if node.op_type in _REARRANGING else node.inputs
+        if any(_is_table(value) for value in operands if value):
             return None
         return tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
