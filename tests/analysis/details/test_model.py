@@ -65,6 +65,6 @@ def test_every_link_leads_to_a_panel_and_links_reach_every_node(tmp_path, text):
         new = set(linked_keys(panels(waiting.pop()))) - seen
         seen |= new
         waiting += new
-    reached = {panels.keys.find(key).part for key in seen if ">>" not in key}
+    reached = {place.part for key in seen if (place := panels.keys.find(key))}
     used = [node for node in panels.source.model.nodes if any(out and out.uses for out in node.outputs)]
     assert set(used) <= reached

@@ -27,7 +27,7 @@ def test_a_layer_without_names_still_shows_its_attention():
     _, structure = structure_of(real_model("llama32_dynamo"), without_names=True)
     attention, feed_forward = structure.find("m:block.17")[0].children
     products = [sum(n.op_type == "MatMul" for n in part.nodes()) for part in (attention, feed_forward)]
-    assert (attention.name, products) == ("attention", [6, 3])
+    assert (attention.name, feed_forward.name, products) == ("attention", "feed-forward", [6, 3])
 
 
 def test_resnet50_has_stages_of_3_4_6_and_3_bottlenecks():

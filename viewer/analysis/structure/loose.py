@@ -16,6 +16,7 @@ _COMMONPLACE = frozenset(
     Transpose Unsqueeze""".split()  # noqa: SIM905
 )
 _WEIGHTY = ("Conv", "Gemm", "MatMul", "LSTM", "GRU", "Pool", "FT", "Softmax")
+_ACTIVATIONS = frozenset({"Erf", "Gelu", "Relu", "Sigmoid", "Tanh"})
 _MASKING = frozenset({"And", "Equal", "Greater", "Less", "LessOrEqual", "Not", "Sub", "Trilu", "Where"})
 
 
@@ -95,6 +96,8 @@ def descriptive_name(draft: Draft, nodes: list[Node]) -> str:
             return "mask"
     if _is_attention(draft, nodes):
         return "attention"
+    if _is_feed_forward(draft, nodes):
+        return "feed-forward"
     telling = sorted(
         operators, key=lambda operator: (not operator.endswith(_WEIGHTY), operator in _COMMONPLACE)
     )
@@ -105,6 +108,13 @@ def _is_attention(draft: Draft, nodes: list[Node]) -> bool:
     """One Softmax, and two products in which neither side is a weight."""
     products = sum(node.op_type == "MatMul" and len(draft.sources[node]) == 2 for node in nodes)
     return products == 2 and sum(node.op_type == "Softmax" for node in nodes) == 1
+
+
+def _is_feed_forward(draft: Draft, nodes: list[Node]) -> bool:
+    """Two or three products with weights, an activation, and no other heavy work."""
+    heavy = [node for node in nodes if node.op_type.endswith(_WEIGHTY)]
+    is_dense = all(node.op_type in ("Gemm", "MatMul") and len(draft.sources[node]) == 1 for node in heavy)
+    return is_dense and len(heavy) in (2, 3) and any(node.op_type in _ACTIVATIONS for node in nodes)
 
 
 def _is_mask(draft: Draft, nodes: list[Node]) -> bool:
