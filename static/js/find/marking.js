@@ -1,7 +1,7 @@
 /** Which boxes and edges of a picture show the hits and the trace. */
 
 import { isConnector, isContainer } from "viewer/canvas/scene";
-import { isGraph, isNode, isValue } from "viewer/find/model_index";
+import { isGraph, isGroup, isNode, isValue } from "viewer/find/model_index";
 
 /** @import { Picture } from "viewer/canvas/picture" */
 /** @import { Box } from "viewer/canvas/scene" */
@@ -40,11 +40,14 @@ export function boxShowing(index, picture, entry) {
   const boxes = boxesOf(index, picture);
   let shown = entry;
   while (shown >= 0 && boxes[shown] < 0) shown = index.standIns[shown];
-  if (shown < 0) return -1;
   // What is inside an open box and yet has none of its own is not drawn.
   const isLeftOut =
-    shown !== entry && isContainer(picture.scene.boxes[boxes[shown]]) && !isNode(index.kinds[shown]);
-  return isLeftOut ? -1 : boxes[shown];
+    shown < 0 ||
+    (shown !== entry && isContainer(picture.scene.boxes[boxes[shown]]) && !isNode(index.kinds[shown]));
+  if (!isLeftOut) return boxes[shown];
+  // A module of one node is drawn as that node, and in a flat picture its first stands for it.
+  const inner = isGroup(index.kinds[entry]) ? boxes.subarray(entry, index.ends[entry]) : [];
+  return inner.find((box) => box >= 0) ?? -1;
 }
 
 /** How many hits each box shows or hides. @param {ModelIndex} index @param {Picture} picture @param {number[]} hits */

@@ -103,7 +103,7 @@ export class Results {
     const reasons = search.explain(entry).reasons.filter((reason) => reason !== tag);
     const isShown = (/** @type {string} */ word) => plain(`${label}\n${tag}`).includes(word);
     const isNamed = search.words.some((word) => !isShown(word) && plain(name).includes(word));
-    const why = reasons.join(" · ") || (isNamed || isGroup(kind) ? name : described(index, entry));
+    const why = reasons.join(" · ") || (isNamed && !isGroup(kind) ? name : described(index, entry));
     return h(
       "div",
       { class: "hit", title: name, onclick: () => this.#choose(at) },
@@ -118,8 +118,13 @@ export class Results {
   }
 }
 
-/** The type of a value or of a node's first output. @param {ModelIndex} index @param {number} entry */
+/** The size of a group, or the type of a value or of a node's first output. @param {ModelIndex} index @param {number} entry */
 function described(index, entry) {
+  if (isGroup(index.kinds[entry])) {
+    let count = 0;
+    for (let inner = entry; inner < index.ends[entry]; inner++) count += Number(isNode(index.kinds[inner]));
+    return `${count.toLocaleString("en")} ${count === 1 ? "node" : "nodes"}`;
+  }
   const value = isNode(index.kinds[entry]) && index.outputsEnd(entry) > entry + 1 ? entry + 1 : entry;
   const { note = "", elements } = isValue(index.kinds[value]) ? index.factsOf(value) : {};
   return elements ? `${note} = ${listText(elements)}` : note;

@@ -119,9 +119,9 @@ export class Search {
   }
 }
 
-/** The module, graph or call under which an entry is listed. @param {ModelIndex} index @param {number} entry */
+/** The module, graph or call under which an entry is listed; a module is its own. @param {ModelIndex} index @param {number} entry */
 export function homeOf({ kinds, parents }, entry) {
-  let home = parents[entry];
+  let home = kinds[entry] === KIND.group ? entry : parents[entry];
   while (home > 0 && (isNode(kinds[home]) || kinds[home] === KIND.run)) home = parents[home];
   return home;
 }
