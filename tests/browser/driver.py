@@ -42,6 +42,16 @@ class Driver:
         answer = self.page.request.post(f"{server.url}api/models", multipart={"file": upload})
         self.open(urljoin(server.url, answer.json()["url"]))
 
+    def follow(self, fields):
+        """Goes to a link to the open model."""
+        self.open(f"{self.page.url.partition('#')[0]}#v=1&{fields}")
+
+    def press(self, *keys):
+        self.page.evaluate("() => viewer.extras")
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.wait()
+
     def wait(self, state="ready"):
         """Until the page has nothing more to load or paint."""
         self.page.wait_for_selector("body:not([data-state=loading])", state="attached", timeout=90_000)

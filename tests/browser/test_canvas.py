@@ -27,6 +27,7 @@ def chain(driver, server, tmp_path):
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [2]) for name in ("v0", "y"))
     onnx.save(helper.make_model(helper.make_graph(nodes, "chain", [x], [y])), tmp_path / "chain.onnx")
     driver.open_file(server, tmp_path / "chain.onnx")
+    driver.follow("grouping=flat")
 
 
 def test_clicks_select_a_node_a_row_an_edge_and_nothing(driver, page, server):
@@ -117,11 +118,13 @@ def test_a_pinch_zooms_and_a_dense_screen_gets_all_its_pixels(new_driver, server
 def test_the_theme_follows_the_system_until_it_is_chosen(new_driver, server):
     driver = new_driver(color_scheme="dark")
     driver.open_sample(server, "conv")
-    assert driver.colour_at(1, 1) == PALETTE["dark"]["background"]
+    box = driver.box("v:image")
+    beside = box["x"] - 10, box["y"]
+    assert driver.colour_at(*beside) == PALETTE["dark"]["background"]
     driver.page.get_by_label("Switch between light and dark").click()
     driver.page.reload()
     driver.wait()
-    assert driver.colour_at(1, 1) == PALETTE["light"]["background"]
+    assert driver.colour_at(*beside) == PALETTE["light"]["background"]
 
 
 def test_the_inspector_can_be_resized_and_hidden(driver, page, server):

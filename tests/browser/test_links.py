@@ -11,7 +11,7 @@ def explore(driver):
     driver.click_toggle("n:over_time")
     driver.click("n:repeat")
     driver.page.keyboard.press("+")
-    driver.page.keyboard.press("ArrowDown")
+    driver.page.keyboard.press("PageDown")
     zoom = f",{driver.camera['zoom']:.4g}"
     eventually(lambda: driver.page.evaluate("() => location.hash").endswith(zoom))
     return driver.page.evaluate("() => location.href")

@@ -12,10 +12,12 @@
  */
 
 const MARGIN = 20;
+/** Clear of the path and the buttons that float at the top and the bottom. */
+const CLEARANCE = 56;
 const MAX_ZOOM = 4;
 const READABLE_ZOOM = 0.75;
 /** Seeing a whole architecture is worth smaller text. */
-const OVERVIEW_ZOOM = 0.58;
+const OVERVIEW_ZOOM = 0.54;
 /** How much of the Scene, in pixels of the window, cannot be pushed out of it. */
 const KEPT_IN_SIGHT = 80;
 
@@ -79,10 +81,14 @@ export function opening(picture, size) {
 export function filled({ x, y, zoom }, { extent }, size) {
   /** @param {number} middle @param {number} from @param {number} length @param {number} room */
   function along(middle, from, length, room) {
-    const reach = Math.min((room / 2 - MARGIN) / zoom, length / 2);
+    const reach = Math.min(Math.max(room, 0) / 2 / zoom, length / 2);
     return clamp(middle, from + reach, from + length - reach);
   }
-  return { x: along(x, extent.x, extent.w, size.width), y: along(y, extent.y, extent.h, size.height), zoom };
+  return {
+    x: along(x, extent.x, extent.w, size.width - 2 * MARGIN),
+    y: along(y, extent.y, extent.h, size.height - 2 * CLEARANCE),
+    zoom,
+  };
 }
 
 /** @param {number} zoom @param {Picture} picture @param {Size} size */
@@ -110,10 +116,10 @@ export function zoomedAround(camera, size, zoom, fixed) {
  * @param {Camera} camera @param {Size} size @param {Rect} rect
  */
 export function centredOn(camera, size, rect) {
-  const zoom = camera.zoom < READABLE_ZOOM ? 1 : camera.zoom;
+  const zoom = camera.zoom <= READABLE_ZOOM ? 1 : camera.zoom;
   return {
     x: rect.x + Math.min(rect.w, (size.width - 2 * MARGIN) / zoom) / 2,
-    y: rect.y + Math.min(rect.h, (size.height - 2 * MARGIN) / zoom) / 2,
+    y: rect.y + Math.min(rect.h, (size.height - 2 * CLEARANCE) / zoom) / 2,
     zoom,
   };
 }

@@ -30,6 +30,9 @@ export function containersAt(picture, { x, y }) {
   return under.map((index) => picture.scene.boxes[index]).filter(isContainer);
 }
 
+/** A group's title without its class. @param {string} title */
+export const nameIn = (title) => title.split(" · ")[0];
+
 /** How far a title starts from the left of its header. @param {Box} box */
 export const titleIndent = (box) => (box.toggle ? TOGGLE_WIDTH + TEXT_INSET / 2 : TEXT_INSET);
 

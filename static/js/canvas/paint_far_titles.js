@@ -1,5 +1,6 @@
 /** Names for groups and frames when their own text is too small to read. They keep their size on the screen. */
 
+import { nameIn } from "viewer/canvas/frames";
 import { coloursOf, levelOf } from "viewer/canvas/palette";
 import { isContainer, textWidth } from "viewer/canvas/scene";
 
@@ -12,6 +13,7 @@ export const TAG_SIZE = 11;
 const TAG_HEIGHT = 15;
 const SMALLEST_SIZE = 7;
 const PADDING = 4;
+const FEWEST_LETTERS = 6;
 
 /** @param {Box} box */
 export const hasFarTitle = (box) => box.kind === "group" || isContainer(box);
@@ -45,12 +47,12 @@ export function paintFarTitles(frame) {
 
 /** As large as fits in a closed box. @param {Frame} frame @param {Box} box @param {Rect} place */
 function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
-  /** @param {string} text */
-  const sizeFor = (text) => Math.floor(Math.min(TAG_SIZE, h - 1, (w - 3) / textWidth(text, 1)));
-  const whole = box.title ?? "";
-  const title = sizeFor(whole) >= TAG_SIZE - 2 ? whole : whole.split(" · ")[0];
-  if (sizeFor(title) < SMALLEST_SIZE) return;
-  context.font = `600 ${sizeFor(title)}px ${font}`;
+  const name = nameIn(box.title ?? "");
+  const fitting = Math.max((w - PADDING) / textWidth(name, 1), TAG_SIZE - 2);
+  const size = Math.floor(Math.min(TAG_SIZE, h - 1, fitting));
+  const title = shortened(box.title ?? "", w - PADDING, size);
+  if (size < SMALLEST_SIZE || !title) return;
+  context.font = `600 ${size}px ${font}`;
   context.fillStyle = coloursOf(palette, box).ink;
   context.fillText(title, x + w / 2, y + h / 2);
 }
@@ -61,14 +63,10 @@ function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
  */
 function paintTag({ context, scene, palette, font }, box, place, tags) {
   const x = Math.max(place.x, 0);
-  /** @param {string} text */
-  const widthOf = (text) => textWidth(text, TAG_SIZE) + 2 * PADDING;
-  const whole = box.title ?? "";
-  const title = [whole, whole.split(" · ")[0]].find(
-    (text) => x + widthOf(text) <= place.x + place.w + PADDING,
-  );
+  const title = shortened(box.title ?? "", place.x + place.w - x - PADDING, TAG_SIZE);
   if (!title) return;
-  const tag = { x: Math.round(x), y: Math.round(place.y), w: widthOf(title), h: TAG_HEIGHT };
+  const w = textWidth(title, TAG_SIZE) + 2 * PADDING;
+  const tag = { x: Math.round(x), y: Math.round(place.y), w, h: TAG_HEIGHT };
   for (const other of tags) {
     const beside = other.x >= tag.x + tag.w || tag.x >= other.x + other.w;
     if (!beside && Math.abs(other.y - tag.y) < TAG_HEIGHT) tag.y = other.y + TAG_HEIGHT;
@@ -80,4 +78,13 @@ function paintTag({ context, scene, palette, font }, box, place, tags) {
   context.font = `600 ${TAG_SIZE}px ${font}`;
   context.fillStyle = palette.text;
   context.fillText(title, tag.x + tag.w / 2, tag.y + tag.h / 2 + 1);
+}
+
+/** The title, else its name, else the start of that; empty if too little fits. @param {string} title @param {number} room @param {number} size */
+function shortened(title, room, size) {
+  const whole = [title, nameIn(title)].find((text) => textWidth(text, size) <= room);
+  if (whole) return whole;
+  const letters = [...nameIn(title)];
+  const kept = Math.floor((letters.length * room) / textWidth(nameIn(title), size)) - 1;
+  return kept < FEWEST_LETTERS ? "" : `${letters.slice(0, kept).join("")}…`;
 }

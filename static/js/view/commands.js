@@ -35,7 +35,17 @@ export const COMMANDS = [
       label: "Back to the first screen",
       key: "a",
       run: ({ store }) =>
-        store.push({ all: "", grouping: "", open: [], closed: [], picks: [], unrolled: [], camera: null }),
+        store.push({
+          root: "",
+          only: [],
+          all: "",
+          grouping: "",
+          open: [],
+          closed: [],
+          picks: [],
+          unrolled: [],
+          camera: null,
+        }),
     },
   ],
   [

@@ -1,7 +1,7 @@
 /** The frames around the middle of the window, kept in sight once a header of theirs has left it. */
 
 import { visibleArea } from "viewer/canvas/camera";
-import { containersAt } from "viewer/canvas/frames";
+import { containersAt, nameIn } from "viewer/canvas/frames";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { createPicker } from "viewer/view/picker";
 
@@ -41,7 +41,7 @@ export function mountPath(page) {
 function crumbsOf(page, frames) {
   const crumbs = frames.flatMap(({ key = "", title = "" }, depth) => [
     ...(depth ? [icon("chevron-right")] : []),
-    h("button", { class: "crumb", title, onclick: () => page.goTo(key) }, title.split(" · ")[0]),
+    h("button", { class: "crumb", title, onclick: () => page.goTo(key) }, nameIn(title)),
   ]);
   const { key = "", title, toggle } = frames.at(-1) ?? {};
   return toggle ? [...crumbs, iconButton("minus", `Close ${title}`, () => page.toggle(key))] : crumbs;

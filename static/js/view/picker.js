@@ -1,7 +1,7 @@
 /** The controls on an open run's header. They are elements, so that keyboards and screen readers reach them. */
 
 import { clamp, toScreen, visibleArea } from "viewer/canvas/camera";
-import { captionLeft, captionWidth } from "viewer/canvas/frames";
+import { captionLeft, captionWidth, nameIn } from "viewer/canvas/frames";
 import { FAR_ZOOM, TAG_SIZE } from "viewer/canvas/paint_far_titles";
 import { HEADER_HEIGHT, PICKER_WIDTH, textWidth } from "viewer/canvas/scene";
 import { h, iconButton } from "viewer/shell/dom";
@@ -50,7 +50,7 @@ export function createPicker(page, run, how) {
     const { titles = [], current = -1 } = run.picker ?? {};
     list.replaceChildren(
       ...(current < 0 ? [h("option", { value: -1, hidden: true }, "Go to…")] : []),
-      ...titles.map((title, index) => h("option", { value: index }, title.split(" · ")[0])),
+      ...titles.map((title, index) => h("option", { value: index }, nameIn(title))),
     );
     list.value = String(current);
     previous.hidden = next.hidden = current < 0;

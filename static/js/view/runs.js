@@ -1,7 +1,8 @@
 /** Choosing which instance an open run shows, and unrolling it. */
 
 import { filled, visibleArea } from "viewer/canvas/camera";
-import { ancestorsOf, containersAt } from "viewer/canvas/frames";
+import { ancestorsOf, containersAt, isGroupFrame } from "viewer/canvas/frames";
+import { isConnector } from "viewer/canvas/scene";
 import { cameraAfter } from "viewer/view/landmarks";
 
 /** @import { Picture } from "viewer/canvas/picture" */
@@ -57,12 +58,12 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
   if (!key) return;
   if (current < 0) return void page.goTo(key);
   page.redraw(
-    { picks: picksWith(page, keys, key) },
+    { picks: picksWith(page, keys, key), open: openWithin(page, keys[current]) },
     {
       arrive(before, after) {
         const { camera, selected } = page.stage;
         const shown = keys.find((instance) => before.boxOf(instance)) ?? "";
-        const selection = counterpart(selected.key, before, before.indexOf(shown), after, after.indexOf(key));
+        const selection = counterpart(selected.key, before, shown, after, key);
         const [from, to] = holdPicker || !shown ? [run.key ?? "", run.key ?? ""] : [shown, key];
         const [was, now] = [before.boxOf(from), after.boxOf(to)];
         if (!was || !now) return { selection, camera };
@@ -71,6 +72,15 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
       },
     },
   );
+}
+
+/** Adds the groups that an instance has open from the start, so that its twin has them open too. @param {ModelPage} page @param {string} instance */
+function openWithin({ stage: { picture }, store: { state } }, instance) {
+  if (!picture || state.all) return state.open;
+  const inner = partsOf(picture, instance)
+    .slice(1)
+    .map((index) => picture.scene.boxes[index]);
+  return [...new Set([...state.open, ...inner.filter(isGroupFrame).map((box) => box.key ?? "")])];
 }
 
 /** Rolling up shows the instance at hand. @param {ModelPage} page @param {Box} run */
@@ -95,32 +105,38 @@ export function toggleUnrolled(page, run) {
   });
 }
 
+/** The indexes of an instance's box and of the boxes in it. Stubs and ports depend on its neighbours, and are left out. @param {Picture} picture @param {string} key */
+function partsOf(picture, key) {
+  const { boxes } = picture.scene;
+  const first = picture.indexOf(key);
+  if (first < 0) return [];
+  const inside = new Set([first]);
+  for (let index = first; index < boxes.length; index++) {
+    if (inside.has(boxes[index].parent ?? -1) && !isConnector(boxes[index])) inside.add(index);
+  }
+  return [...inside];
+}
+
 /**
  * What a box, row or value of one instance is in another. Twins have the same boxes in the same order.
  * @param {string} key
- * @param {Picture} before @param {number} from The index of the instance's box.
- * @param {Picture} after @param {number} to
+ * @param {Picture} before @param {string} from The instance's key.
+ * @param {Picture} after @param {string} to
  */
-export function counterpart(key, before, from, after, to) {
-  if (!key || from < 0 || to < 0) return key;
-  const { boxes, edges } = before.scene;
-  const inside = new Set([from]);
-  for (let index = from; index < boxes.length; index++) {
-    if (inside.has(boxes[index].parent ?? -1)) inside.add(index);
-  }
-  for (const index of inside) {
-    const [box, twin] = [boxes[index], after.scene.boxes[index - from + to]];
-    if (twin?.kind !== box.kind) continue;
+function counterpart(key, before, from, after, to) {
+  const [parts, twins] = [partsOf(before, from), partsOf(after, to)];
+  if (!key || parts.length !== twins.length) return key;
+  /** @param {Picture} picture @param {number} box */
+  const valuesOf = ({ scene, links }, box) => [
+    ...new Set(links.edgesFrom.get(box)?.map((edge) => scene.edges[edge].key)),
+  ];
+  for (const [at, index] of parts.entries()) {
+    const [box, twin] = [before.scene.boxes[index], after.scene.boxes[twins[at]]];
     if (box.key === key) return twin.key ?? key;
     const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;
     if (row >= 0) return twin.rows?.[row]?.[2] || key;
+    const output = valuesOf(before, index).indexOf(key);
+    if (output >= 0) return valuesOf(after, twins[at])[output] ?? key;
   }
-  /** @param {Picture} picture @param {number} box */
-  const leaving = (picture, box) => picture.links.edgesFrom.get(box) ?? [];
-  const edge = before.links.edgesOfValue.get(key)?.find((index) => inside.has(edges[index].source));
-  if (edge === undefined) return key;
-  const { source } = edges[edge];
-  return (
-    after.scene.edges[leaving(after, source - from + to)[leaving(before, source).indexOf(edge)]]?.key ?? key
-  );
+  return key;
 }
