@@ -38,7 +38,7 @@ export class SearchBox {
     "aria-expanded": "false",
     autocomplete: "off",
     spellcheck: "false",
-    oninput: () => this.#page.store.replace({ query: this.#input.value.toWellFormed(), hit: "" }),
+    oninput: () => this.#page.store.replace({ query: this.#typed(), hit: "" }),
     onkeydown: (event) => this.#press(event),
   });
   element = h(
@@ -124,6 +124,11 @@ export class SearchBox {
     this.#page.goTo(index.keys[search.explain(hit).target], "replace");
   }
 
+  /** Half a surrogate pair cannot be written in a link. */
+  #typed() {
+    return this.#input.value.replace(/\p{Surrogate}/gu, "");
+  }
+
   #current() {
     const { hit } = this.#page.store.state;
     const hits = this.search?.hits ?? [];
@@ -136,7 +141,7 @@ export class SearchBox {
     const run = ++this.#runs;
     const { query } = this.#page.store.state;
     const [index, tokens] = [this.#index, tokensOf(query)];
-    if (this.#input.value.toWellFormed() !== query) this.#input.value = query;
+    if (this.#typed() !== query) this.#input.value = query;
     this.#input.setAttribute("aria-expanded", String(query !== ""));
     this.element.classList.toggle("has-query", query !== "");
     this.element.ariaBusy = "true";
@@ -199,7 +204,7 @@ export class SearchBox {
         : `${(current + 1).toLocaleString("en")} of ${total}`;
     this.#count.textContent = length || search.isDone ? counted : "";
     if (length) this.results.show(index, search, current);
-    else if (search.isDone) this.results.say("Nothing matches. Every word must, so try fewer.", true);
+    else if (search.isDone) this.results.say("Nothing matches. Try fewer or shorter words.", true);
     if (current < 0) this.#input.removeAttribute("aria-activedescendant");
     else this.#input.setAttribute("aria-activedescendant", `hit-${current}`);
     if (this.#awaitedStep) this.step(this.#awaitedStep);
