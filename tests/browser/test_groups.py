@@ -216,6 +216,29 @@ def test_marks_ring_hits_and_dim_the_rest(driver, page):
     assert driver.colour_at(*header) != PALETTE["families"]["group"]["fill"]
 
 
+@pytest.mark.usefixtures("layers")
+def test_a_link_pasted_into_the_open_page_leads_to_its_selection(driver):
+    key = node(9, "mlp", "Exp")
+    driver.follow(f"sel={key}")
+    assert driver.in_sight(*driver.title_of(key))
+
+
+def test_an_open_ifs_condition_ends_in_an_arrowhead(driver, server, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        main (bool c, float[2] x) => (float[2] y) {
+            y = If(c) <then_branch = a () => (float[2] p) { p = Relu(x) },
+                       else_branch = b () => (float[2] q) { q = Neg(x) }>
+        }""")
+    onnx.save(model, tmp_path / "if.onnx")
+    driver.open_file(server, tmp_path / "if.onnx")
+    driver.press("+", "+")
+    (edge,) = (edge for edge in driver.scene["edges"] if edge["key"] == "v:c")
+    assert driver.scene["boxes"][edge["target"]]["kind"] == "port"
+    x, y = edge["points"][-2:]
+    driver.point_at(x + 40, y - 20)
+    assert driver.colour_at(x - 1, y - 5) == driver.colour_at(x + 2, y - 5) == PALETTE["edge"]
+
+
 def test_the_question_mark_lists_the_keys(driver, page, server):
     driver.open_sample(server, "conv")
     driver.press("?")

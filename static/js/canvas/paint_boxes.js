@@ -1,7 +1,7 @@
 /** The layers that paint boxes' shapes. */
 
 import { captionLeft, captionWidth, isGroupFrame } from "viewer/canvas/frames";
-import { FAR_ZOOM, hasFarTitle } from "viewer/canvas/paint_far_titles";
+import { hasFarTitle, SHAPE_ZOOM } from "viewer/canvas/paint_far_titles";
 import { coloursOf, levelOf } from "viewer/canvas/palette";
 import {
   HEADER_HEIGHT,
@@ -16,9 +16,6 @@ import {
 
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Box, Rect } from "viewer/canvas/scene" */
-
-/** Below this zoom a box is a plain block of its colour. */
-export const SHAPE_ZOOM = 0.35;
 
 /** Below this zoom a node's round corners hardly show, and they cost more than all the rest of it. */
 const CORNER_ZOOM = 0.6;
@@ -67,7 +64,7 @@ export function paintBoxes(frame) {
   for (const index of frame.boxes) {
     const box = scene.boxes[index];
     if (box.kind === "port") continue;
-    const far = frame.zoom < FAR_ZOOM && hasFarTitle(box);
+    const far = hasFarTitle(box, frame.zoom);
     if (box.kind === "stub") {
       trace(context, box, RADIUS.stub, 0.5);
       fillAndStroke(context, palette.stub, palette.outline);
@@ -76,7 +73,7 @@ export function paintBoxes(frame) {
     } else if (isGroupFrame(box)) {
       if (!far) paintCaptionGround(frame, box);
     } else if (box.kind === "node" && frame.zoom < CORNER_ZOOM) {
-      paintSquareCard(frame, box);
+      paintSquareCard(frame, far ? { ...box, rows: undefined } : box);
     } else {
       const face = faceOf(box);
       if (face !== box) paintPile(frame, face);

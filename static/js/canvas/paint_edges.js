@@ -1,6 +1,6 @@
 /** The layers that paint edges, and the ports that they pass through. */
 
-import { SHAPE_ZOOM } from "viewer/canvas/paint_boxes";
+import { SHAPE_ZOOM } from "viewer/canvas/paint_far_titles";
 
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Edge } from "viewer/canvas/scene" */

@@ -12,11 +12,17 @@ export const FAR_ZOOM = 0.5;
 export const TAG_SIZE = 11;
 const TAG_HEIGHT = 15;
 const SMALLEST_SIZE = 7;
+const FAINT_TITLE_ALPHA = 0.3;
 const PADDING = 4;
 const FEWEST_LETTERS = 6;
 
-/** @param {Box} box */
-export const hasFarTitle = (box) => box.kind === "group" || isContainer(box);
+/** Below this zoom a box is a plain block of its colour. */
+export const SHAPE_ZOOM = 0.35;
+
+/** @param {Box} box @param {number} zoom */
+export const hasFarTitle = (box, zoom) =>
+  zoom < FAR_ZOOM &&
+  (box.kind === "group" || isContainer(box) || (box.kind === "node" && zoom >= SHAPE_ZOOM));
 
 /** @param {Frame} frame */
 export function paintFarTitles(frame) {
@@ -32,13 +38,14 @@ export function paintFarTitles(frame) {
   for (const index of frame.boxes) {
     if ((bounds[index * 4 + 3] - bounds[index * 4 + 1]) * zoom < SMALLEST_SIZE) continue;
     const box = scene.boxes[index];
-    if (!box.title || !hasFarTitle(box)) continue;
+    if (!box.title || !hasFarTitle(box, zoom)) continue;
     const place = {
       x: (box.x - seen.x) * zoom,
       y: (box.y - seen.y) * zoom,
       w: box.w * zoom,
       h: box.h * zoom,
     };
+    context.globalAlpha = frame.marked?.dim?.boxes[index] ? FAINT_TITLE_ALPHA : 1;
     if (isContainer(box)) paintTag(frame, box, place, tags);
     else paintAcross(frame, box, place);
   }
@@ -48,7 +55,7 @@ export function paintFarTitles(frame) {
 /** As large as fits in a closed box. @param {Frame} frame @param {Box} box @param {Rect} place */
 function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
   const name = nameIn(box.title ?? "");
-  const fitting = Math.max((w - PADDING) / textWidth(name, 1), TAG_SIZE - 2);
+  const fitting = Math.max((w - PADDING) / textWidth(name, 1), SMALLEST_SIZE);
   const size = Math.floor(Math.min(TAG_SIZE, h - 1, fitting));
   const title = shortened(box.title ?? "", w - PADDING, size);
   if (size < SMALLEST_SIZE || !title) return;

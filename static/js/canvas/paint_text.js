@@ -1,8 +1,8 @@
 /** The layers that paint text. Each size is one pass, because changing the font is slow. */
 
 import { captionLeft, isGroupFrame, titleIndent } from "viewer/canvas/frames";
-import { faceOf, SHAPE_ZOOM } from "viewer/canvas/paint_boxes";
-import { FAR_ZOOM, hasFarTitle } from "viewer/canvas/paint_far_titles";
+import { faceOf } from "viewer/canvas/paint_boxes";
+import { FAR_ZOOM, hasFarTitle, SHAPE_ZOOM } from "viewer/canvas/paint_far_titles";
 import { coloursOf, levelOf } from "viewer/canvas/palette";
 import {
   HEADER_HEIGHT,
@@ -32,7 +32,7 @@ export function paintBoxText(frame) {
   if (frame.zoom < FAR_ZOOM)
     return paintTitles(
       frame,
-      boxes.filter((box) => !hasFarTitle(box)),
+      boxes.filter((box) => !hasFarTitle(box, frame.zoom)),
     );
   paintTitles(frame, boxes);
   paintSmallText(frame, boxes);

@@ -70,12 +70,18 @@ export class ModelPage {
       },
     });
     this.store.subscribe(() => this.#follow());
+    addEventListener("popstate", () => this.#seekSelection());
   }
 
   /** Shows what the address asks for. */
   async open() {
-    const { selection, camera } = this.store.state;
     await this.#load(this.store.state);
+    await this.#seekSelection();
+  }
+
+  /** An address with a selection and no camera asks to be taken there. */
+  async #seekSelection() {
+    const { selection, camera } = this.store.state;
     if (selection && !camera && this.stage.picture) await this.goTo(selection, "replace");
   }
 

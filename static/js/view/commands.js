@@ -1,6 +1,6 @@
 /** What the View menu and its keys do. */
 
-import { opensWhole } from "viewer/canvas/camera";
+import { opening, opensWhole } from "viewer/canvas/camera";
 import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -114,7 +114,10 @@ function changeView(page, change, reveal) {
   const { stage } = page;
   page.redraw(change, {
     reveal,
-    arrive: (before, after) =>
-      isUntouched(page) || opensWhole(after, stage.size) ? {} : { camera: cameraAfter(stage, before, after) },
+    arrive(before, after) {
+      if (isUntouched(page)) return {};
+      const kept = opensWhole(after, stage.size) ? undefined : cameraAfter(stage, before, after);
+      return { camera: kept ?? opening(after, stage.size) };
+    },
   });
 }
