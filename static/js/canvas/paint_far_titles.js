@@ -14,7 +14,7 @@ const TAG_HEIGHT = 15;
 const SMALLEST_SIZE = 7;
 const FAINT_TITLE_ALPHA = 0.3;
 const PADDING = 4;
-const FEWEST_LETTERS = 6;
+const FEWEST_LETTERS = 3;
 
 /** Below this zoom a box is a plain block of its colour. */
 export const SHAPE_ZOOM = 0.35;
