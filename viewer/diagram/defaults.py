@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from viewer.analysis.structure import Group
@@ -21,7 +21,9 @@ def starts_flat(graph: Graph, borders: Borders) -> bool:
     return next(islice(filter(borders.is_drawn, graph.nodes), _LARGEST_FLAT, None), None) is None
 
 
-def architecture(parts: Sequence[Group | Node], borders: Borders) -> set[Group]:
+def architecture(
+    parts: Sequence[Group | Node], borders: Borders, picked: Callable[[Group], Group | None]
+) -> set[Group]:
     """Opens the largest groups until no box holds most of the model and there is something to see."""
     shown = borders.drawn(parts)
     total = sum(borders.of(part).drawn if isinstance(part, Group) else 1 for part in shown)
@@ -35,7 +37,7 @@ def architecture(parts: Sequence[Group | Node], borders: Borders) -> set[Group]:
         if count >= _FEWEST_PARTS and size < total / 2:
             break
         is_run = group.kind == "run"
-        inside = borders.drawn((subgroups(group)[0] if is_run else group).children)
+        inside = borders.drawn((picked(group) or subgroups(group)[0] if is_run else group).children)
         added = len(inside) - (not is_run)
         is_nearly_all = size > 0.9 * total
         if not group.pattern and count + added <= (_LARGEST_FLAT if is_nearly_all else _MOST_PARTS):

@@ -20,7 +20,7 @@ from viewer.diagram.scene import Box, Scene
 from viewer.diagram.unit import Unit
 from viewer.diagram.units import Units
 from viewer.diagram.view import View
-from viewer.model import Graph, Keys, Model, Node
+from viewer.model import Graph, Keys, Model, Node, Value
 
 _MOST_CALLED_BOXES = 20_000
 """Open all stops opening calls here, since functions can multiply without bound."""
@@ -80,6 +80,10 @@ class Diagram:
     def _showing(self, spot: Spot, view: View) -> tuple[View, Spot]:
         """The view in which a part is in sight, and what stands for it there."""
         borders = self._borders(view)
+        if view.only and isinstance(spot.part, Value):
+            readers = [use.node for use in spot.part.uses if borders.is_drawn(use.node)]
+            if readers and spot.part.producer is not None and not borders.is_drawn(spot.part.producer):
+                spot = Spot(readers[0], spot.calls)
         spot = stand_in(spot, borders.folding)
         if view.only and isinstance(spot.part, Node | Group) and not borders.is_drawn(spot.part):
             view = replace(view, only=())

@@ -19,6 +19,8 @@ from viewer.model import Calls, Graph, Node
 from viewer.model.text import count_text
 
 Parts = Sequence[Group | Node]
+_FEWEST_PARAMETERS = 32
+"""Fewer are only axes and epsilons."""
 
 
 class Groups:
@@ -62,7 +64,9 @@ class Groups:
 
     def _top_level(self, parts: Parts, graph: Graph, calls: Calls) -> list[Unit]:
         if not self.is_flat(graph):
-            self._starting_open |= architecture(parts, self._borders)
+            self._starting_open |= architecture(
+                parts, self._borders, partial(self._choices.picked, calls=calls)
+            )
         return self._units(parts, calls)
 
     def _units(self, parts: Parts, calls: Calls) -> list[Unit]:
@@ -124,7 +128,7 @@ class Groups:
 
     def _box(self, key: str, title: str, groups: Sequence[Group], border: Border, calls: Calls) -> Unit:
         note = f"{sum(group.node_count for group in groups):,} nodes"
-        if parameters := sum(group.parameters for group in groups):
+        if (parameters := sum(group.parameters for group in groups)) >= _FEWEST_PARAMETERS:
             note += f" · {count_text(parameters)} params"
         unit = Unit("group", key, title, "group", note, calls=calls)
         unit.reads = [Intake(self._wires.of(v, calls), dashed=v not in border.direct) for v in border.reads]
