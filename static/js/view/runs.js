@@ -1,7 +1,7 @@
 /** Choosing which instance an open run shows, and unrolling it. */
 
 import { filled, visibleArea } from "viewer/canvas/camera";
-import { ancestorsOf, containersAt, isGroupFrame } from "viewer/canvas/frames";
+import { ancestorsOf, containersAt } from "viewer/canvas/frames";
 import { isConnector } from "viewer/canvas/scene";
 import { cameraAfter } from "viewer/view/landmarks";
 
@@ -58,7 +58,7 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
   if (!key) return;
   if (current < 0) return void page.goTo(key);
   page.redraw(
-    { picks: picksWith(page, keys, key), open: openWithin(page, keys[current]) },
+    { picks: picksWith(page, keys, key) },
     {
       arrive(before, after) {
         const { camera, selected } = page.stage;
@@ -72,15 +72,6 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
       },
     },
   );
-}
-
-/** Adds the groups that an instance has open from the start, so that its twin has them open too. @param {ModelPage} page @param {string} instance */
-function openWithin({ stage: { picture }, store: { state } }, instance) {
-  if (!picture || state.all) return state.open;
-  const inner = partsOf(picture, instance)
-    .slice(1)
-    .map((index) => picture.scene.boxes[index]);
-  return [...new Set([...state.open, ...inner.filter(isGroupFrame).map((box) => box.key ?? "")])];
 }
 
 /** Rolling up shows the instance at hand. @param {ModelPage} page @param {Box} run */
