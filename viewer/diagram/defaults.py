@@ -34,7 +34,7 @@ def architecture(
         group = max(closed, key=lambda group: borders.of(group).drawn)
         closed.remove(group)
         size = borders.of(group).drawn
-        if count >= _FEWEST_PARTS and size < total / 2:
+        if count >= _FEWEST_PARTS and size < total * 2 / 3:
             break
         is_run = group.kind == "run"
         inside = borders.drawn((picked(group) or subgroups(group)[0] if is_run else group).children)
