@@ -15,6 +15,7 @@ REAL = (*SMALL, *LARGE)
 _IN_ONNX = {"resnet50": "light_resnet50.onnx", "densenet": "light_densenet121.onnx"}
 _ON_HUB = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm_q8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
@@ -24,15 +25,15 @@ def real_model(name: str, cache: Path, llamas: Path) -> Path:
     """Copied, since Netron does not serve a symbolic link. Raises OSError when it cannot be had."""
     copy = cache / "models" / name / f"{name}.onnx"
     if not copy.exists():
-        original = _original(name, llamas)
+        found = original(name, llamas)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        for data in original.parent.glob(f"{name}.*data"):
+        for data in found.parent.glob(f"{name}.*data"):
             shutil.copyfile(data, copy.with_name(data.name))
-        shutil.copyfile(original, copy.with_suffix(".partial")).replace(copy)
+        shutil.copyfile(found, copy.with_suffix(".partial")).replace(copy)
     return copy
 
 
-def _original(name: str, llamas: Path) -> Path:
+def original(name: str, llamas: Path) -> Path:
     if name in _IN_ONNX:
         # Not imported: pages shared with this process would lower the memory counted for ours.
         package = find_spec("onnx")

@@ -1,0 +1,65 @@
+"""Compare claims with a run."""
+
+from dataclasses import dataclass, field
+
+from bench.shapes.formulas import evaluate
+from bench.shapes.records import Claim, Claims, Run, Seen
+
+
+@dataclass
+class Score:
+    """A value is complete when its dtype and all its dims are stated, and right in every run."""
+
+    values: set[str] = field(default_factory=set)
+    incomplete: dict[str, str] = field(default_factory=dict)
+    wrong: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def complete(self) -> int:
+        return len(self.values - self.incomplete.keys() - self.wrong.keys())
+
+    def add(self, claims: Claims, run: Run, values: dict[str, Seen]) -> None:
+        sizes = _input_sizes(claims, run)
+        # A name that no input has says nothing of the size, but does say it is the same everywhere.
+        other_names: dict[str, int] = {}
+        for key, seen in values.items():
+            self.values.add(key)
+            claim = claims.get(key)
+            agrees = claim and _agrees(claim, seen, sizes, other_names)
+            if agrees is not True:
+                said = f"{claim.kind} {claim.dtype} {claim.shape}" if claim else "nothing"
+                true = f"{seen.kind} {seen.dtype} {' '.join(map(str, seen.shapes[:3]))}"
+                note = f"said {said}, is {true}" + (f" at {sizes}" if sizes else "")
+                (self.wrong if agrees is False else self.incomplete).setdefault(key, note)
+
+
+def _input_sizes(claims: Claims, run: Run) -> dict[str, int]:
+    return {
+        dim: size
+        for name, shape in run.inputs.items()
+        if name in claims
+        for dim, size in zip(claims[name].shape or (), shape, strict=False)
+        if isinstance(dim, str)
+    }
+
+
+def _agrees(claim: Claim, seen: Seen, sizes: dict[str, int], other_names: dict[str, int]) -> bool | None:
+    """None when nothing is wrong but something is missing."""
+    if claim.kind != seen.kind or (claim.dtype and seen.dtype and claim.dtype != seen.dtype):
+        return False
+    if not seen.shapes:
+        return True
+    if claim.shape is None:
+        return None
+    is_complete = claim.dtype is not None
+    for shape in seen.shapes:
+        if len(shape) != len(claim.shape):
+            return False
+        for dim, size in zip(claim.shape, shape, strict=True):
+            stated = evaluate(dim, sizes) if isinstance(dim, str) else dim
+            is_complete &= stated is not None
+            if stated is None and isinstance(dim, str):
+                stated = other_names.setdefault(dim, size)
+            if stated not in (None, size):
+                return False
+    return is_complete or None

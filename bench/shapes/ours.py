@@ -1,0 +1,108 @@
+"""What viewer says of a model, scored against its runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.shapes.judge import Score
+from bench.shapes.records import Claim, Claims, Run, nested_key
+from viewer.analysis.shapes import Shapes, refine_shapes
+from viewer.model import Graph, Value, ValueType
+from viewer.model.sizes import Sizes
+from viewer.reader import Source, read
+
+
+@dataclass
+class Scores:
+    given: Score = field(default_factory=Score)
+    formulas: Score = field(default_factory=Score)
+    nested_given: Score = field(default_factory=Score)
+    nested_formulas: Score = field(default_factory=Score)
+    nodes: dict[str, str] = field(default_factory=dict)
+    """The node behind each value, in running order."""
+
+    def parts(self) -> dict[str, Score]:
+        return {
+            "dims given": self.given,
+            "no dims": self.formulas,
+            "dims given, nested": self.nested_given,
+            "no dims, nested": self.nested_formulas,
+        }
+
+
+def score(path: Path, runs: list[Run]) -> Scores:
+    source = read(path)
+    values = dict(_keyed(source.model.main, ""))
+    scores = Scores(nodes=_nodes(values))
+    without_dims = _claims(refine_shapes(source), values)
+    for run in runs:
+        main = {key: seen for key, seen in run.values.items() if key in scores.nodes}
+        sizes = _sizes(source, run)
+        with_dims = _claims(refine_shapes(source, sizes), values) if sizes else without_dims
+        scores.given.add(with_dims, run, main)
+        scores.formulas.add(without_dims, run, main)
+        scores.nested_given.add(with_dims, run, run.nested)
+        scores.nested_formulas.add(without_dims, run, run.nested)
+    return scores
+
+
+def score_formulas(path: Path, run: Run) -> Scores:
+    source = read(path)
+    values = dict(_keyed(source.model.main, ""))
+    scores = Scores(nodes=_nodes(values))
+    scores.formulas.add(_claims(refine_shapes(source), values), run, run.values)
+    return scores
+
+
+def _nodes(values: dict[str, Value]) -> dict[str, str]:
+    """Constants are left out: they would flatter every engine."""
+    return {
+        key: f"{node.op_type} {node.name!r} ({node.id}) -> {value.name!r}"
+        for key, value in values.items()
+        if (node := value.producer) and node.op_type != "Constant"
+    }
+
+
+def _keyed(graph: Graph, key: str) -> Iterator[tuple[str, Value]]:
+    if not key:
+        yield from ((value.name, value) for value in graph.inputs)
+    positions = {node: position for position, node in enumerate(graph.nodes)}
+    for node in graph.sorted_nodes:
+        for body in node.subgraphs:
+            yield from _keyed(body, nested_key(key, positions[node], body.parent_attribute))
+        for slot, value in enumerate(node.outputs):
+            if value:
+                yield nested_key(key, positions[node], slot) if key else value.name, value
+
+
+def _sizes(source: Source, run: Run) -> Sizes:
+    """As a user gives them: by name where the dims have plain names, else the whole shape."""
+    dims: dict[str, int] = {}
+    shapes = []
+    for value in source.model.main.inputs:
+        if value.name not in run.inputs or not value.declared or value.declared.kind != "tensor":
+            continue
+        declared, true = value.declared.shape, run.inputs[value.name]
+        free = [(dim, size) for dim, size in zip(declared or (), true, strict=False) if dim != size]
+        if declared is not None and all(str(dim).isidentifier() and dim for dim, _ in free):
+            dims.update((str(dim), size) for dim, size in free)
+        else:
+            shapes.append((value.name, tuple(true)))
+    return Sizes(tuple(dims.items()), tuple(shapes))
+
+
+def _claims(shapes: Shapes, values: dict[str, Value]) -> Claims:
+    return {key: claim for key, value in values.items() if (claim := _claim(shapes.of(value)))}
+
+
+def _claim(known: ValueType | None) -> Claim | None:
+    if known is None:
+        return None
+    if known.kind == "optional":
+        return _claim(known.element)
+    if known.kind == "sequence":
+        element = _claim(known.element) or Claim("tensor")
+        return Claim("sequence", element.dtype, element.shape)
+    if known.kind != "tensor":
+        return Claim(known.kind)
+    return Claim("tensor", known.dtype, None if known.shape is None else list(known.shape))
