@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Literal
 
 from viewer.analysis.shapes.calls import Arguments, call_arguments
 from viewer.analysis.shapes.contents import Contents
+from viewer.analysis.shapes.frame import Failure, Since
 from viewer.analysis.shapes.scope import ScopeTypes
 from viewer.model import Calls, Dim, Graph, Value, ValueType
 from viewer.model.collector import collector_paused
@@ -15,13 +17,23 @@ Origin = Literal["declared", "inferred"]
 
 
 class Shapes:
+    is_refined = False
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._tops = {graph: graph.top for graph in source.model.graphs}
         self._main_graph = source.model.main
-        self._main = ScopeTypes(source, self._main_graph, {})
         self._scopes: dict[tuple[Graph, Calls], ScopeTypes] = {}
         self._contents: dict[ScopeTypes, Contents] = {}
+
+    @cached_property
+    def _main(self) -> ScopeTypes:
+        return ScopeTypes(self._source, self._main_graph, {})
+
+    def prepared(self) -> Shapes:
+        """Work the main graph out now, rather than at the first question."""
+        self._scope(self._main_graph, ())
+        return self
 
     @property
     def problem(self) -> str:
@@ -32,6 +44,19 @@ class Shapes:
     def conflicts(self) -> list[Value]:
         """The values, outside functions, whose declared type does not fit the inputs."""
         return self._main.conflicts
+
+    @property
+    def failures(self) -> list[Failure]:
+        """The nodes whose operands do not fit. Only refined shapes tell."""
+        return []
+
+    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+        """Where a size that this value lacks stopped being known. Only refined shapes tell."""
+        return None
+
+    def snapshot(self) -> bytes:
+        """What `restore_shapes` needs to give the same answers in another process."""
+        return b""
 
     def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
         return self._scope(value.graph, calls).of(value)
@@ -50,12 +75,16 @@ class Shapes:
             self._contents[scope] = Contents(scope)
         return self._contents[scope].of(value)
 
+    def _calls_into(self, graph: Graph, calls: Calls) -> Calls:
+        while calls and calls[-1].function is not self._tops[graph]:
+            calls = calls[:-1]
+        return calls
+
     def _scope(self, graph: Graph, calls: Calls) -> ScopeTypes:
         top = self._tops[graph]
         if top is self._main_graph:
             return self._main
-        while calls and calls[-1].function is not top:
-            calls = calls[:-1]
+        calls = self._calls_into(graph, calls)
         if (top, calls) not in self._scopes:
             with collector_paused():
                 self._scopes[top, calls] = self._infer(top, calls)
@@ -66,7 +95,7 @@ class Shapes:
         bound: list[tuple[Value, Value | None]] = [(value, value) for value in top.captures]
         if calls:
             call = calls[-1]
-            outer = self._scope(call.graph, calls[:-1]).arguments
+            outer = self._scope(call.graph, calls[:-1]).arguments if calls[:-1] else Arguments()
             arguments = call_arguments(self._source, call, top, outer)
             bound = list(zip(top.inputs, call.inputs, strict=False))
         given = {
@@ -75,8 +104,3 @@ class Shapes:
             if actual is not None and (known := self.of(actual, calls[:-1])) is not None
         }
         return ScopeTypes(self._source, top, given, arguments)
-
-
-def infer_shapes(source: Source) -> Shapes:
-    with collector_paused():
-        return Shapes(source)

@@ -1,0 +1,276 @@
+"""Integer arithmetic on sizes that are not numbers yet.
+
+A formula is a polynomial over atoms: symbols, unknowns, and floor divisions, minima and maxima that
+do not simplify. Equal polynomials compare equal. Nothing is assumed of a symbol but that it is not
+negative.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import TypeAlias
+
+_LONGEST = 240
+"""A formula longer than this helps nobody, and could grow without bound: it becomes an unknown."""
+_PROOF_DEPTH = 3
+_serials = itertools.count(1)
+
+
+class Atom:
+    __slots__ = ("high", "key", "kind", "low", "name", "newest", "operands")
+
+    def __init__(
+        self, kind: str, name: str = "", operands: tuple[Size, ...] = (), low: float = 0, high: float = math.inf
+    ) -> None:
+        self.kind, self.name, self.operands, self.low, self.high = kind, name, operands, low, high
+        self.newest: int = next(_serials) if kind == "unknown" else max(map(newest, operands), default=0)
+        inner = ",".join(each.key if isinstance(each, Formula) else str(each) for each in operands)
+        self.key: str = (
+            f"?{self.newest}" if kind == "unknown" else repr(name) if kind == "symbol" else f"{kind}({inner})"
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Atom) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __lt__(self, other: Atom) -> bool:
+        return self.key < other.key
+
+
+Product: TypeAlias = tuple[Atom, ...]
+Terms: TypeAlias = dict[Product, int]
+
+
+class Formula:
+    """Supports + - * // % with numbers and formulas. A result that is constant is an int."""
+
+    __slots__ = ("high", "key", "low", "newest", "terms")
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms = dict(sorted(terms.items()))
+        self.key = "+".join(f"{n}{''.join(a.key for a in atoms)}" for atoms, n in self.terms.items())
+        self.newest = max(atom.newest for atoms in terms for atom in atoms)
+        ranges = [_term_range(atoms, n) for atoms, n in terms.items()]
+        self.low, self.high = sum(low for low, _ in ranges), sum(high for _, high in ranges)
+
+    @property
+    def atom(self) -> Atom | None:
+        """The one atom that it consists of."""
+        (atoms, factor), *others = self.terms.items()
+        return atoms[0] if not others and factor == 1 and len(atoms) == 1 else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"Formula({self.key})"
+
+    def __add__(self, other: Size) -> Size:
+        if other == 0:
+            return self
+        terms = dict(self.terms)
+        for atoms, factor in _terms(other).items():
+            terms[atoms] = terms.get(atoms, 0) + factor
+        return _sum(terms, self.low + lowest(other))
+
+    def __mul__(self, other: Size) -> Size:
+        if other == 1:
+            return self
+        terms: Terms = {}
+        for (left, m), (right, n) in itertools.product(self.terms.items(), _terms(other).items()):
+            atoms = tuple(sorted(left + right))
+            terms[atoms] = terms.get(atoms, 0) + m * n
+        return _sum(terms, 0 if self.low >= 0 and lowest(other) >= 0 else -math.inf)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Size:
+        return self * -1
+
+    def __sub__(self, other: Size) -> Size:
+        return self + -other
+
+    def __rsub__(self, other: Size) -> Size:
+        return -self + other
+
+    def __floordiv__(self, other: Size) -> Size:
+        return _divide(self, other)
+
+    def __rfloordiv__(self, other: Size) -> Size:
+        return _divide(other, self)
+
+    def __mod__(self, other: Size) -> Size:
+        rest = self - self // other * other
+        return as_size(rest) if lowest(other) >= 0 else rest
+
+    def __rmod__(self, other: Size) -> Size:
+        return other - other // self * self
+
+
+Size: TypeAlias = int | Formula
+
+
+def symbol(name: str) -> Formula:
+    return Formula({(Atom("symbol", name),): 1})
+
+
+def unknown(label: str = "", low: float = 0) -> Formula:
+    """A size that equals itself and nothing else."""
+    return Formula({(Atom("unknown", label, low=low),): 1})
+
+
+def moment() -> int:
+    """Unknowns made from now on are newer than this."""
+    return next(_serials)
+
+
+def newest(size: object) -> int:
+    """When the latest unknown in it was made; 0 if it has none."""
+    return size.newest if isinstance(size, Formula) else 0
+
+
+def lowest(size: Size) -> float:
+    return size.low if isinstance(size, Formula) else size
+
+
+def highest(size: Size) -> float:
+    return size.high if isinstance(size, Formula) else size
+
+
+def as_size(size: Size) -> Size:
+    """The same, known not to be negative because a tensor has it as a dim."""
+    return size if isinstance(size, int) or size.low >= 0 else _sum(size.terms, 0)
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    result: Size = 1
+    for size in sizes:
+        result = result * size
+    return result
+
+
+def ceil_divide(a: Size, b: Size) -> Size:
+    """For a positive `b`."""
+    return (a + b - 1) // b
+
+
+def at_least(a: Size, b: Size) -> bool:
+    """Whether a >= b at all sizes. False also when that cannot be shown."""
+    return lowest(a) >= highest(b) or _is_natural(a - b, _PROOF_DEPTH)
+
+
+def minimum(a: Size, b: Size) -> Size:
+    return b if at_least(a, b) else a if at_least(b, a) else _extreme("min", a, b)
+
+
+def maximum(a: Size, b: Size) -> Size:
+    return a if at_least(a, b) else b if at_least(b, a) else _extreme("max", a, b)
+
+
+def _extreme(kind: str, a: Size, b: Size) -> Size:
+    pick = min if kind == "min" else max
+    operands = tuple(sorted((a, b), key=lambda size: size.key if isinstance(size, Formula) else "~"))
+    return _sum({(Atom(kind, "", operands, pick(lowest(a), lowest(b)), pick(highest(a), highest(b))),): 1})
+
+
+def _is_natural(size: Size, depth: int) -> bool:
+    if lowest(size) >= 0:
+        return True
+    if isinstance(size, int) or not depth:
+        return False
+    for atoms, factor in size.terms.items():
+        if len(atoms) != 1 or not (atom := atoms[0]).operands:
+            continue
+        rest = _sum({others: n for others, n in size.terms.items() if others != atoms})
+        if atom.kind != "floor":
+            enough = any if (atom.kind == "max") == (factor > 0) else all
+            if enough(_is_natural(rest + factor * each, depth - 1) for each in atom.operands):
+                return True
+        elif isinstance(by := atom.operands[1], int):
+            # by * (x // by) lies between x - by + 1 and x, and the whole is an integer.
+            bound = atom.operands[0] - (by - 1 if factor > 0 else 0)
+            if _is_natural(rest * by + factor * bound + by - 1, depth - 1):
+                return True
+    return False
+
+
+def _divide(a: Size, b: Size) -> Size:
+    if isinstance(b, int):
+        return a // b if isinstance(a, int) else _divide_by_number(a, b) if b > 0 else _negated(a, b)
+    if a == 0:
+        return 0
+    above, below = _terms(a), b.terms
+    for atom in next(iter(below)):
+        if all(atom in atoms for atoms in (*above, *below)):
+            return _divide(_without(above, atom), _without(below, atom))
+    lead, scale = max(below.items(), key=lambda term: len(term[0]))
+    for atoms, factor in above.items():
+        rest = list(atoms)
+        for atom in lead:
+            if atom in rest:
+                rest.remove(atom)
+        if len(rest) == len(atoms) - len(lead) and factor % scale == 0:
+            quotient = _sum({tuple(rest): factor // scale})
+            if quotient * b == a:
+                return quotient
+    low = 0 if lowest(a) >= 0 and b.low >= 0 else -math.inf
+    return _sum({(Atom("floor", "", (a, b), low),): 1})
+
+
+def _negated(a: Size, b: int) -> Size:
+    if b == 0:
+        raise ZeroDivisionError
+    return _divide(-a, -b)
+
+
+def _divide_by_number(a: Formula, by: int) -> Size:
+    whole = {atoms: n // by for atoms, n in a.terms.items() if n % by == 0 or not atoms}
+    left = {atoms: n for atoms, n in a.terms.items() if n % by and atoms}
+    low = 0 if a.low >= 0 else -math.inf
+    if not left:
+        return _sum(whole, low)
+    common = math.gcd(by, *left.values())
+    rest = _sum({**{atoms: n // common for atoms, n in left.items()}, (): a.terms.get((), 0) % by // common})
+    by //= common
+    for atoms, factor in _terms(rest).items():
+        if factor == 1 and len(atoms) == 1 and atoms[0].kind == "floor":
+            inner, inner_by = atoms[0].operands
+            if isinstance(inner_by, int):
+                return _sum(whole) + (inner + (rest - _sum({atoms: 1})) * inner_by) // (inner_by * by)
+    bounds = (end if math.isinf(end) else end // by for end in (lowest(rest), highest(rest)))
+    floor = (Atom("floor", "", (rest, by), *bounds),)
+    return _sum({**whole, floor: whole.get(floor, 0) + 1}, low)
+
+
+def _without(terms: Terms, atom: Atom) -> Size:
+    return _sum({(a[: a.index(atom)] + a[a.index(atom) + 1 :]): n for a, n in terms.items()})
+
+
+def _terms(size: Size) -> Terms:
+    return size.terms if isinstance(size, Formula) else {(): size}
+
+
+def _sum(terms: Terms, low: float = -math.inf) -> Size:
+    terms = {atoms: factor for atoms, factor in terms.items() if factor}
+    if not any(terms):
+        return terms.get((), 0)
+    made = Formula(terms)
+    made.low = max(made.low, low)
+    return made if len(made.key) <= _LONGEST else unknown(low=made.low)
+
+
+def _term_range(atoms: Product, factor: int) -> tuple[float, float]:
+    low: float = factor
+    high: float = factor
+    for atom in atoms:
+        corners = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
+        low, high = min(corners), max(corners)
+    return low, high

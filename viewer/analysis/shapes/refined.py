@@ -1,0 +1,76 @@
+"""The shapes that the walk found, behind the same face as the first pass."""
+
+from __future__ import annotations
+
+import pickle
+
+from viewer.analysis.shapes.frame import Failure, Frame, Since
+from viewer.analysis.shapes.table import Shapes
+from viewer.model import Calls, Dim, Graph, Value, ValueType
+from viewer.reader import Source
+
+
+class RefinedShapes(Shapes):
+    """What the walk did not reach, such as a function seen from no call, is left to the first pass."""
+
+    is_refined = True
+
+    def __init__(self, source: Source, main: Frame) -> None:
+        super().__init__(source)
+        self._frame = main
+
+    @property
+    def problem(self) -> str:
+        return ""
+
+    @property
+    def conflicts(self) -> list[Value]:
+        return [self._source.model.values[index] for index in self._frame.conflicts]
+
+    @property
+    def failures(self) -> list[Failure]:
+        paths = [(self._nodes(path), message) for path, message in self._frame.failures]
+        return [Failure(nodes[-1], nodes[:-1], message) for nodes, message in paths]
+
+    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+        frame = self._frame_of(value.graph, calls)
+        return super().of(value, calls) if frame is None else frame.types.get(value.index)
+
+    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+        frame = self._frame_of(value.graph, calls)
+        return super().contents(value, calls) if frame is None else frame.contents.get(value.index)
+
+    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+        known = self.of(value, calls)
+        if known is not None and known.shape is not None and None not in known.shape:
+            return None
+        return self._since(value, calls)
+
+    def snapshot(self) -> bytes:
+        return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
+
+    def _since(self, value: Value, calls: Calls) -> Since | None:
+        calls = self._calls_into(value.graph, calls)
+        frame = self._frame_of(value.graph, calls)
+        cause = None if frame is None else frame.causes.get(value.index)
+        if cause is None:
+            return None
+        if cause.path:
+            nodes = self._nodes(cause.path)
+            return Since(nodes[-1], calls + nodes[:-1], cause.reason)
+        if not calls:
+            return Since(None, (), "input")
+        given = calls[-1].inputs[cause.slot : cause.slot + 1]
+        return self._since(given[0], calls[:-1]) if given and given[0] else None
+
+    def _nodes(self, path: tuple[int, ...]) -> Calls:
+        return tuple(self._source.model.nodes[index] for index in path)
+
+    def _frame_of(self, graph: Graph, calls: Calls) -> Frame | None:
+        if self._tops[graph] is self._main_graph:
+            return self._frame
+        calls = self._calls_into(graph, calls)
+        frame = self._frame if calls else None
+        for call in calls:
+            frame = frame and frame.callees.get(call.index)
+        return frame

@@ -1,0 +1,138 @@
+"""What an operator's rule sees, and how it is registered.
+
+    @rule("com.microsoft", "FusedThing", "OtherThing")
+    def _thing(step: Step) -> Outputs:
+        batch, length, width = step.shape(0)
+        return Fact(step.dtype(0), (batch, length + 1, width // step.attribute("heads", 1)))
+
+Sizes are ints or formulas, and take + - * // % alike. A rule gives one Fact, or a list in the order of
+the outputs (too long or too short does no harm). It must depend on nothing but its step: results are
+reused. If it gives None, or asks for something that is not known, onnx's own inference is tried.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from viewer.analysis.shapes.facts import NOTHING, Fact
+from viewer.analysis.shapes.formula import Size, maximum, newest
+from viewer.analysis.shapes.notation import written
+from viewer.model import Attribute
+
+Shape = tuple[Size, ...]
+
+
+class NotKnownError(Exception):
+    """The rule needs something that is not known."""
+
+
+class MisfitError(Exception):
+    """The operands cannot fit, whatever the sizes. The message is for the user."""
+
+
+@dataclass(slots=True)
+class Step:
+    op_type: str
+    opset: int
+    """The version of the node's domain."""
+    inputs: Sequence[Fact | None]
+    """None for an input that is left out."""
+    attributes: Mapping[str, Attribute]
+    output_count: int
+    needs_data: bool = False
+    """Whether an unknown size in the result depends on data. Set when `elements` lacks some."""
+
+    def has(self, slot: int) -> bool:
+        return slot < len(self.inputs) and self.inputs[slot] is not None
+
+    def input(self, slot: int) -> Fact:
+        """Never raises: its `dtype` and `shape` are None when they are not known."""
+        return (self.inputs[slot] if slot < len(self.inputs) else None) or NOTHING
+
+    def dtype(self, slot: int) -> str | None:
+        return self.input(slot).dtype
+
+    def shape(self, slot: int) -> Shape:
+        if (shape := self.input(slot).shape) is None:
+            raise NotKnownError
+        return cast(Shape, shape)
+
+    def like(self, slot: int, dtype: str | None = None) -> Fact:
+        """A tensor of that input's shape, and of its element type unless one is given."""
+        return Fact(dtype or self.dtype(slot), self.input(slot).shape)
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        found = self.attributes.get(name)
+        return default if found is None or found.value is None else found.value
+
+    def elements(self, slot: int) -> tuple[Any, ...]:
+        """A small input's flat contents, with None for each that is not known."""
+        fact = self.input(slot)
+        found = fact.elements
+        if found is None or None in found:
+            self.needs_data = True
+        if found is not None:
+            return found
+        match fact.shape:
+            case ():
+                return (None,)
+            case (int(length),) if length <= 64:
+                return (None,) * length
+        raise NotKnownError
+
+    def numbers(self, slot: int, attribute: str = "") -> tuple[int, ...] | None:
+        """Integers given as an input or, in older opsets, as an attribute. None if neither is there."""
+        found = self.elements(slot) if self.has(slot) else self.attribute(attribute)
+        if found is not None and not all(isinstance(each, int) for each in found):
+            raise NotKnownError
+        return None if found is None else tuple(found)
+
+
+Outputs = Fact | Sequence[Fact | None] | None
+Rule = Callable[[Step], Outputs]
+
+RULES: dict[tuple[str, str], Rule] = {}
+
+
+def rule(domain: str, *op_types: str) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update({(domain, op_type): function for op_type in op_types})
+        return function
+
+    return register
+
+
+def axis_in(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise MisfitError(f"Axis {axis} does not exist in a tensor of rank {rank}.")
+    return axis % rank
+
+
+def shape_text(shape: Sequence[Size | None]) -> str:
+    return f"[{', '.join('?' if (dim := written(size)) is None else str(dim) for size in shape)}]"
+
+
+def same(a: Size, b: Size, what: str = "Two sizes") -> Size:
+    """The plainer of two sizes that the operator needs to be equal."""
+    if isinstance(a, int) and isinstance(b, int) and a != b:
+        raise MisfitError(f"{what} must be equal, but are {a} and {b}.")
+    return b if isinstance(b, int) or (newest(a) and not newest(b)) else a
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    result: list[Size] = [1] * rank
+    for shape in shapes:
+        for axis, size in enumerate(shape, rank - len(shape)):
+            held = result[axis]
+            if size in (1, held):
+                continue
+            if held != 1 and isinstance(held, int):
+                if isinstance(size, int):
+                    raise MisfitError(f"{' and '.join(map(shape_text, shapes))} do not broadcast.")
+            else:
+                # Of two formulas either may be 1, so neither can stand for both.
+                result[axis] = size if held == 1 or isinstance(size, int) else maximum(held, size)
+    return tuple(result)
