@@ -59,7 +59,10 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             return
         try:
             if not tool.packages:
+                visit.watch_peaks = True
                 run.figures["search ready"] = measure.await_search(visit)
+                run.figures["shapes ready"] = measure.await_shapes(visit)
+                visit.watch_peaks = False
             visit.page.wait_for_timeout(_SETTLING_MS)
             run.figures |= visit.memory() | {"sent": visit.kilobytes_sent()}
             if run.part == "response":

@@ -26,6 +26,12 @@ def await_search(visit: Visit) -> float:
     return (visit.report() - visit.drawn_at) * 1000
 
 
+def await_shapes(visit: Visit) -> float:
+    """The same for its refined shapes, whose worker counts towards the peak though it then exits."""
+    visit.evaluate("bench.until(() => document.body.dataset.shapes !== 'quick')")
+    return (visit.report() - visit.drawn_at) * 1000
+
+
 def frame_times(visit: Visit) -> dict[str, float]:
     surface = json.dumps(visit.tool.surface)
     times = {}

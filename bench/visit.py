@@ -35,6 +35,9 @@ class Visit:
         self._crashed = False
         self._server: psutil.Popen | None = None
         self.drawn_at = 0.0
+        self.watch_peaks = False
+        """Whether waiting also notes the peaks of processes that may end before memory is measured."""
+        self._peaks: dict[int, int] = {}
         processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
         self._browser = psutil.Process(next(each["id"] for each in processes if each["type"] == "browser"))
         self.page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -83,6 +86,8 @@ class Visit:
             self._check(since)
             with suppress(BrowserError):  # A crash, which the next check reports.
                 self.page.wait_for_timeout(50)
+            if self.watch_peaks:
+                self._note_peaks()
         if (value := self._reports.pop(0)) == "null":
             raise Stopped("failed")
         return float(value)
@@ -102,7 +107,8 @@ class Visit:
         server, browser = _family(self._server), _family(self._browser)
         found = {"memory": sum(map(_share_of_memory, server + browser)) / _MEGABYTE}
         if psutil.LINUX:
-            found["server peak"] = sum(map(_peak_memory, server)) / _MEGABYTE
+            self._note_peaks()
+            found["server peak"] = sum(self._peaks.values()) / _MEGABYTE
         return found
 
     def await_idle_browser(self) -> None:
@@ -120,6 +126,11 @@ class Visit:
                 with suppress(psutil.Error):
                     process.kill()
             self._server.wait()
+
+    def _note_peaks(self) -> None:
+        assert self._server
+        for process in _family(self._server):
+            self._peaks[process.pid] = max(self._peaks.get(process.pid, 0), _peak_memory(process))
 
     def _hear(self, message: ConsoleMessage) -> None:
         if message.text.startswith("bench:"):

@@ -1,5 +1,6 @@
 """Uses the page as a person does. It reads the Scene only to know where to point the mouse."""
 
+import re
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -22,8 +23,18 @@ class Driver:
     def __init__(self, page):
         self.page = page
         self.errors = []
-        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        page.on("console", self._hear)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
+
+    def _hear(self, message):
+        # The page asks these by itself, so a test may stop its server in the middle of one.
+        is_unasked = re.search(r"/(revision|shapes)(\?|$)", message.location["url"])
+        if message.type == "error" and not (is_unasked and re.search("net::ERR_| 40[49] ", message.text)):
+            self.errors.append(message.text)
+
+    def wait_for_shapes(self, shapes="refined"):
+        self.page.wait_for_selector(f"body[data-shapes={shapes}]", state="attached", timeout=90_000)
+        self.wait()
 
     def open(self, url, state="ready"):
         self.page.goto(url)

@@ -1,3 +1,4 @@
+from tests import build
 from tests.small_models import chain
 
 
@@ -20,3 +21,14 @@ def test_scenes_details_and_their_errors(new_client, tmp_path):
     assert "Sigmoid" in client.post(f"{api}/scene", json={"view": {}}).text
     path.unlink()
     assert "m.onnx" in client.post(f"{api}/scene", json={"view": {}}).json["error"]["message"]
+
+
+def test_the_model_json_takes_sizes(new_client, tmp_path):
+    model = build.model([build.node("Concat", "x x", "y", axis=1)], [build.port("x", ("batch", "n"))])
+    client = new_client(build.save(model, tmp_path))
+    api = f"/api/models/{client.get('/api/models').json['models'][0]['id']}"
+    assert "[3,8]" in client.get(f"{api}?dim=batch=3&dim=n=4").text
+    assert "[5,12]" in client.get(f"{api}?shape=x=5,6").text
+    for query in ("dim=n=many", "dim=other=1"):
+        refused = client.get(f"{api}?{query}")
+        assert (refused.status_code, refused.json["error"]["code"]) == (400, "bad_sizes")

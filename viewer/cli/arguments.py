@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
+from viewer.cli.models import HubAddress
+from viewer.cli.sizes import add_size_flags
 from viewer.errors import ViewerError
 
 
@@ -37,7 +39,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         return commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
 
     serve = command("serve", "open models in the browser")
-    serve.add_argument("paths", nargs="*", type=_path, metavar="PATH", help="a model, or a folder of models")
+    serve.add_argument(
+        "paths", nargs="*", type=_path, metavar="PATH", help="a model, a folder, or hf://ORG/REPO/FILE"
+    )
     serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1, this computer only)")
     serve.add_argument("--port", type=_port, help="default: 8080 or the next free one; 0: any free one")
     serve.add_argument("--no-browser", action="store_true", help="only print the address")
@@ -46,6 +50,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     info = command("info", "print a model's summary")
     info.add_argument("model", type=_path, metavar="MODEL")
     info.add_argument("--json", action="store_true", help="as JSON")
+    add_size_flags(info)
 
     export = command("export", "write a model in another format")
     export.add_argument("model", type=_path, metavar="MODEL")
@@ -56,6 +61,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         metavar="OUT",
         help="its extension sets the format; -: JSON to stdout",
     )
+    add_size_flags(export)
     return parser, dict(commands.choices)
 
 
@@ -73,8 +79,10 @@ def parse(words: list[str]) -> argparse.Namespace:
     return commands[name].parse_intermixed_args(rest, argparse.Namespace(command=name))
 
 
-def _path(text: str) -> Path:
+def _path(text: str) -> Path | HubAddress:
     """One spelling for each place. The last part may be a link: data files lie beside the link."""
+    if text.lower().startswith("hf://"):
+        return HubAddress(text)
     try:
         path = Path(text).expanduser()
         return path.resolve() if path.is_dir() else path.parent.resolve() / path.name

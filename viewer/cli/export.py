@@ -5,6 +5,7 @@ from pathlib import Path
 
 from viewer.cli.models import one_model
 from viewer.cli.output import print_json, write_file
+from viewer.cli.sizes import sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
@@ -18,7 +19,7 @@ EXPORTERS = {
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     model = one_model(arguments.model)
     if arguments.output == "-":
-        print_json(pool.run(model, EXPORTERS[".json"]))
+        print_json(pool.run(model, EXPORTERS[".json"], sizes_of(arguments)))
         return 0
     output = Path(arguments.output)
     job = EXPORTERS.get(output.suffix.lower())
@@ -26,5 +27,5 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
     if output.exists() and output.samefile(model.path):
         raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
-    write_file(output, pool.run(model, job))
+    write_file(output, pool.run(model, job, sizes_of(arguments)))
     return 0

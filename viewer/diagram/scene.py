@@ -132,3 +132,5 @@ class Scene(msgspec.Struct):
     """The flow runs left to right. Headers stay on top; ports lie on the sides, stubs above and below."""
     revealed: int = -1
     """The index of the box that shows the key which was to be revealed."""
+    revision: str = ""
+    """Of the files that were drawn, so that the page can tell when they change."""

@@ -10,6 +10,9 @@ from viewer.store import Entry, Store
 from viewer.web.access import Rule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
+from viewer.workers.pool import Argument
+from viewer.workers.refining import run_refined
+from viewer.workers.sizes import NO_SIZES, PlainSizes, read_sizes
 
 routes = Blueprint("questions", __name__, url_prefix="/api/models/<model_id>")
 
@@ -17,15 +20,15 @@ routes = Blueprint("questions", __name__, url_prefix="/api/models/<model_id>")
 @routes.get("")
 @allow(Rule.READ)
 def model_json(model_id: str) -> Response:
-    return encoded_json(site().pool.run(target_of(site().store.get(model_id)), "model_json"))
+    target = target_of(site().store.get(model_id))
+    return encoded_json(site().pool.run(target, "model_json", _sizes(), lane="slow"))
 
 
 @routes.post("/scene")
 @allow(Rule.READ)
 def scene(model_id: str) -> Response:
     entry = site().store.get(model_id)
-    reply = site().pool.submit(target_of(entry), "scene", request.get_data() or b"{}")
-    response = encoded_json(reply.result())
+    response = encoded_json(_with_shapes(entry, "scene", request.get_data() or b"{}"))
     response.call_on_close(partial(_remember, site().store, entry))
     return response
 
@@ -33,17 +36,48 @@ def scene(model_id: str) -> Response:
 @routes.get("/details")
 @allow(Rule.READ)
 def details(model_id: str) -> Response:
-    target = target_of(site().store.get(model_id))
-    return encoded_json(site().pool.run(target, "details", request.args.get("key", "")))
+    return encoded_json(_with_shapes(site().store.get(model_id), "details", request.args.get("key", "")))
 
 
 @routes.get("/index")
 @allow(Rule.READ)
 def index(model_id: str) -> Response:
-    target = target_of(site().store.get(model_id))
-    while not (whole := site().pool.run(target, "index")):
+    entry = site().store.get(model_id)
+    while not (whole := _with_shapes(entry, "index")):
         pass
     return encoded_json(whole)
+
+
+@routes.get("/shapes")
+@allow(Rule.READ)
+def shapes(model_id: str) -> Response:
+    target = target_of(site().store.get(model_id))
+    return encoded_json(run_refined(site().pool, target, _sizes(), "refined"))
+
+
+@routes.get("/sizable")
+@allow(Rule.READ)
+def sizable(model_id: str) -> Response:
+    return encoded_json(site().pool.run(target_of(site().store.get(model_id)), "sizable"))
+
+
+@routes.get("/revision")
+@allow(Rule.READ)
+def revision(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    return encoded_json(site().pool.run(target_of(entry), "revision") if entry.kind == "file" else b"null")
+
+
+def _sizes() -> PlainSizes:
+    return read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
+
+
+def _with_shapes(entry: Entry, job: str, *arguments: Argument) -> bytes:
+    """A request that names no sizes, and does not insist, takes the shapes that are at hand."""
+    sizes = _sizes()
+    if sizes == NO_SIZES and "refined" not in request.args:
+        return site().pool.run(target_of(entry), job, *arguments)
+    return run_refined(site().pool, target_of(entry), sizes, job, *arguments)
 
 
 def _remember(store: Store, entry: Entry) -> None:

@@ -12,6 +12,7 @@ from viewer.web.address import is_loopback
 _STATUS = {
     "bad_request": 400,
     "bad_name": 400,
+    "bad_sizes": 400,
     "forbidden": 403,
     "foreign_host": 403,
     "foreign_origin": 403,

@@ -1,5 +1,5 @@
 """Processes with limits, where all that reads a model runs.
 
-`pool`, `worker` and `process` are the parent's side and import nothing heavy.
-`child`, `jobs` and `session` run in the worker. `pipe` is what both speak.
+`pool`, `worker`, `process` and `refining` are the parent's side and import nothing heavy.
+`child`, `jobs` and `session` run in the worker. `pipe` and `sizes` are what both speak.
 """

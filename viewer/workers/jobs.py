@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from viewer.errors import ViewerError
 from viewer.workers.session import Session, data_locations
+from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 _SCENES_KEPT = 4
 _INDEX_SLICE_SECONDS = 0.01
@@ -20,7 +21,7 @@ def _read(session: Session) -> bytes:
     return _json({"all": data_locations(session.source), "missing": session.source.missing_files})
 
 
-def _scene(session: Session, request: bytes = b"{}") -> bytes:
+def _scene(session: Session, request: bytes = b"{}", sizes: PlainSizes | None = None) -> bytes:
     import msgspec
 
     from viewer.workers.scene_request import SceneRequest
@@ -29,41 +30,87 @@ def _scene(session: Session, request: bytes = b"{}") -> bytes:
         asked = msgspec.json.decode(request, type=SceneRequest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise ViewerError("bad_request", f"That is not a view: {error}.") from None
-    scenes = session.scenes
-    scene = scenes.pop(asked, None) or _json(session.diagram.scene(asked.view, session.shapes, asked.reveal))
-    scenes[asked] = scene
+    scenes, shapes = session.scenes, session.shapes_at_hand(sizes)
+    key = asked, sizes or NO_SIZES, shapes.is_refined
+    if not (scene := scenes.pop(key, None)):
+        drawn = session.diagram.scene(asked.view, shapes, asked.reveal)
+        drawn.revision = session.revision
+        scene = _json(drawn)
+    scenes[key] = scene
     if len(scenes) > _SCENES_KEPT:
         del scenes[next(iter(scenes))]
     return scene
 
 
-def _details(session: Session, key: str) -> bytes:
+def _details(session: Session, key: str, sizes: PlainSizes | None = None) -> bytes:
     from viewer.analysis.details import details
 
-    return _json(details(session.source, session.shapes, session.keys, session.structure, key))
+    return _json(details(session.source, session.shapes_at_hand(sizes), session.keys, session.structure, key))
 
 
-def _index(session: Session) -> bytes:
+def _index(session: Session, sizes: PlainSizes | None = None) -> bytes:
     """Empty until it is whole: it is asked for again and again, and other jobs pass in between."""
-    index = session.index_builder.advance(_INDEX_SLICE_SECONDS)
+    from viewer.analysis.index import IndexBuilder
+
+    shapes, builders, key = session.shapes_at_hand(sizes), session.index_builders, sizes or NO_SIZES
+    if key not in builders:
+        builders[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
+    index = builders[key].advance(_INDEX_SLICE_SECONDS)
     if index is None:
         return b""
-    del session.index_builder
+    del builders[key]
     return _json(index)
 
 
-def _model_json(session: Session) -> bytes:
+def _refine(session: Session, sizes: PlainSizes) -> bytes:
+    """The parcel that `adopt` takes in another process."""
+    snapshot = session.shapes_for(sizes).snapshot()
+    return session.revision.encode() + b" " + snapshot
+
+
+def _adopt(session: Session, sizes: PlainSizes, parcel: bytes) -> bytes:
+    """Shapes of another revision of the file are dropped."""
+    from viewer.analysis.shapes import restore_shapes
+
+    source, (revision, _, snapshot) = session.source, parcel.partition(b" ")
+    if revision.decode() == session.revision:
+        session.keep(sizes, restore_shapes(source, snapshot))
+    return b""
+
+
+def _refined(session: Session, sizes: PlainSizes) -> bytes:
+    """Fails unless the shapes for these sizes are at hand."""
+    return _json({"failures": len(session.shapes_at_hand(sizes).failures)})
+
+
+def _sizable(session: Session) -> bytes:
+    from viewer.analysis.sizable import sizable
+
+    return _json(sizable(session.source.model))
+
+
+def _revision(session: Session) -> bytes:
+    """A file that cannot be read is an answer here, since it may be half written."""
+    problem = ""
+    try:
+        _ = session.source
+    except ViewerError as error:
+        problem = error.message
+    return _json({"revision": session.revision, "problem": problem})
+
+
+def _model_json(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
     from viewer.export.model_json import model_json
 
-    return model_json(session.source, session.shapes)
+    return model_json(session.source, session.shapes_for(sizes))
 
 
-def _summary(session: Session, as_json: bool) -> bytes:
+def _summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> bytes:
     import msgspec
 
     from viewer.analysis.summary import summarize, summary_text
 
-    summary = summarize(session.source, session.shapes)
+    summary = summarize(session.source, session.shapes_for(sizes))
     return msgspec.json.format(_json(summary)) if as_json else summary_text(summary).encode(errors="replace")
 
 
@@ -78,6 +125,11 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "scene": _scene,
     "details": _details,
     "index": _index,
+    "refine": _refine,
+    "adopt": _adopt,
+    "refined": _refined,
+    "sizable": _sizable,
+    "revision": _revision,
     "model_json": _model_json,
     "summary": _summary,
     "sample": _sample,

@@ -10,6 +10,9 @@ from viewer.workers.worker import Reply, Worker
 Lane = Literal["quick", "slow"]
 """A model has a process for each lane in use, so that a long job never delays a click."""
 
+_LINGER_SECONDS: dict[Lane, float] = {"quick": float("inf"), "slow": 30}
+"""How long an idle process keeps its memory."""
+
 Argument = str | bytes | int | float | None | tuple["Argument", ...]
 
 
@@ -37,7 +40,9 @@ class Pool:
     def is_open(self, target: Target) -> bool:
         return target in self._open
 
-    def submit(self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick") -> Reply:
+    def submit(
+        self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick", linger: float = 0
+    ) -> Reply:
         """Queues a job of `viewer.workers.jobs.JOBS`."""
         request = marshal.dumps((*target, job, arguments))
         with self._lock:
@@ -45,7 +50,7 @@ class Pool:
             if lane not in lanes:
                 lanes[lane], self._spare = self._spare or Worker(self._settings), None
                 self._make_room()
-            return lanes[lane].submit(request)
+            return lanes[lane].submit(request, linger or _LINGER_SECONDS[lane])
 
     def run(self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick") -> bytes:
         return self.submit(target, job, *arguments, lane=lane).result()

@@ -7,6 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viewer.errors import ViewerError
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
 if TYPE_CHECKING:
     from viewer.analysis.index import IndexBuilder
     from viewer.analysis.shapes import Shapes
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 Stamp = tuple[int, ...] | None
 
+_SIZES_KEPT = 4
+
 
 class Session:
     def __init__(self, path: Path, confine: bool) -> None:
@@ -24,6 +29,9 @@ class Session:
         self.confine = confine
         self.scenes: dict[object, bytes] = {}
         """The latest scenes, encoded, by what was asked for."""
+        self.index_builders: dict[PlainSizes, IndexBuilder] = {}
+        """The indexes that are half built."""
+        self._refined: dict[PlainSizes, Shapes] = {}  # The most recently used comes last.
         self._stamps: dict[Path, Stamp] = {}
 
     def is_current(self, path: Path, confine: bool) -> bool:
@@ -34,6 +42,37 @@ class Session:
     @property
     def parts_built(self) -> int:
         return len(vars(self))
+
+    @property
+    def revision(self) -> str:
+        """Of the files as they were read. The same in every process, since only numbers are hashed."""
+        return f"{hash(tuple(stamp or () for stamp in self._stamps.values())) % 2**64:x}"
+
+    def shapes_for(self, sizes: PlainSizes = NO_SIZES) -> Shapes:
+        """Refined shapes, worked out now if need be: for commands, exports and the slow lane."""
+        if sizes not in self._refined:
+            from viewer.analysis.shapes import refine_shapes
+            from viewer.model.sizes import Sizes
+
+            self.keep(sizes, refine_shapes(self.source, Sizes(*sizes)))
+        return self.shapes_at_hand(sizes)
+
+    def shapes_at_hand(self, sizes: PlainSizes | None = None) -> Shapes:
+        """Never refines. For None, the best there is at the model's own sizes."""
+        if sizes is None:
+            return self._refined[NO_SIZES] if NO_SIZES in self._refined else self.shapes
+        if sizes not in self._refined:
+            raise ViewerError("not_refined", "The shapes for these sizes are not worked out yet.")
+        self._refined[sizes] = self._refined.pop(sizes)
+        return self._refined[sizes]
+
+    def keep(self, sizes: PlainSizes, shapes: Shapes) -> None:
+        """Those for the model's own sizes stay; of the others, the latest few."""
+        self._refined[sizes] = shapes
+        self.index_builders.pop(sizes, None)
+        for old in [each for each in self._refined if each != NO_SIZES][:-_SIZES_KEPT]:
+            del self._refined[old]
+            self.index_builders.pop(old, None)
 
     @cached_property
     def source(self) -> Source:
@@ -64,12 +103,6 @@ class Session:
         from viewer.analysis.structure import Structure
 
         return Structure(self.source.model, self.keys)
-
-    @cached_property
-    def index_builder(self) -> IndexBuilder:
-        from viewer.analysis.index import IndexBuilder
-
-        return IndexBuilder(self.source.model, self.keys, self.structure, self.shapes)
 
     @cached_property
     def diagram(self) -> Diagram:

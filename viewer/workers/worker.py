@@ -1,7 +1,9 @@
 """A queue of jobs in front of one process, which is replaced when it dies."""
 
+import math
 import threading
-from queue import SimpleQueue
+import time
+from queue import Empty, SimpleQueue
 
 from viewer.errors import ViewerError
 from viewer.settings import Settings
@@ -30,22 +32,26 @@ class Reply:
         return self._outcome
 
 
+_Waiting = tuple[bytes, Reply, float]
+
+
 class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._process = Process(settings)
         self._replacing = threading.Lock()
         self._stopped = False
-        self._queue: SimpleQueue[tuple[bytes, Reply] | None] = SimpleQueue()
+        self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
 
     @property
     def stopped(self) -> bool:
         return self._stopped
 
-    def submit(self, request: bytes) -> Reply:
+    def submit(self, request: bytes, linger: float = math.inf) -> Reply:
+        """An idle process stays for `linger` seconds after this job. A later job starts another."""
         reply = Reply()
-        self._queue.put((request, reply))
+        self._queue.put((request, reply, linger))
         return reply
 
     def retire(self) -> None:
@@ -60,10 +66,21 @@ class Worker:
         self.retire()
 
     def _work(self) -> None:
-        while waiting := self._queue.get():
-            self._answer(*waiting)
+        needed_until = 0.0
+        while waiting := self._next(needed_until):
+            self._answer(*waiting[:2])
+            needed_until = max(needed_until, time.monotonic() + waiting[2])
             del waiting  # An idle worker must not hold on to a large answer.
         self.stop()
+
+    def _next(self, needed_until: float) -> _Waiting | None:
+        if 0 < needed_until < math.inf:
+            try:
+                return self._queue.get(timeout=max(needed_until - time.monotonic(), 0))
+            except Empty:
+                with self._replacing:
+                    self._process.kill()
+        return self._queue.get()
 
     def _answer(self, request: bytes, reply: Reply) -> None:
         try:

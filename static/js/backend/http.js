@@ -8,6 +8,18 @@
  * @property {(view: View, reveal?: string) => Promise<Scene>} scene
  * @property {(key: string) => Promise<any>} details
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
+ * @property {Refiner} [refiner]
+ * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
+ */
+
+/**
+ * @typedef {{dims: readonly string[], shapes: readonly string[]}} Sizes As "batch=1" and "image=1x3x224x224".
+ * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[]}} Sizable
+ *
+ * @typedef {object} Refiner
+ * @property {() => Promise<Sizable>} sizable
+ * @property {(sizes: Sizes) => Promise<{failures: number}>} refine Resolves once the shapes for these are at hand.
+ * @property {(sizes: Sizes | null) => void} use Sets the shapes of later answers. Null: whichever need no wait.
  */
 
 /**
@@ -51,6 +63,12 @@ export async function request(url, options) {
   return readAnswer(response.status, await response.text());
 }
 
+/** @param {Sizes} sizes */
+function queryOf({ dims, shapes }) {
+  const settings = [...dims.map((dim) => ["dim", dim]), ...shapes.map((shape) => ["shape", shape])];
+  return String(new URLSearchParams([["refined", "1"], ...settings]));
+}
+
 /**
  * @param {string} modelId
  * @param {EarlyRequest} [firstScene]
@@ -58,6 +76,7 @@ export async function request(url, options) {
  */
 export function httpBackend(modelId, firstScene) {
   const model = `api/models/${modelId}`;
+  let sized = "";
   return {
     async scene(view, reveal) {
       const early = firstScene;
@@ -66,13 +85,21 @@ export function httpBackend(modelId, firstScene) {
       const sent = await early;
       const response = sent?.body === body && (await sent.response);
       if (response) return readAnswer(response.status, await response.text());
-      return request(`${model}/scene`, {
+      return request(`${model}/scene${sized && `?${sized}`}`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
         body,
       });
     },
-    index: () => request(`${model}/index`),
-    details: (key) => request(`${model}/details?${new URLSearchParams({ key })}`),
+    index: () => request(`${model}/index${sized && `?${sized}`}`),
+    details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
+    refiner: {
+      sizable: () => request(`${model}/sizable`),
+      refine: (sizes) => request(`${model}/shapes?${queryOf(sizes)}`),
+      use(sizes) {
+        sized = sizes ? queryOf(sizes) : "";
+      },
+    },
+    revision: () => request(`${model}/revision`),
   };
 }

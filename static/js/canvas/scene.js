@@ -50,6 +50,7 @@
  * @property {boolean} [flat]
  * @property {boolean} [horizontal]
  * @property {number} [revealed]
+ * @property {string} [revision] Of the files that were drawn.
  */
 
 export const CHAR_WIDTH = 0.61;

@@ -17,27 +17,36 @@ export function mountInspector(element, host) {
   let wanted = "";
   let latest = 0;
 
-  /** @param {string} key */
-  async function show(key) {
+  /** The details on show, as JSON. */
+  let shown = "";
+
+  /** @param {string} key @param {boolean} [ifChanged] Leaves the panel, and what is unfolded in it, if it would be the same. */
+  async function show(key, ifChanged = false) {
+    let fetched = "";
     wanted = key;
     const request = ++latest;
     panel.ariaBusy = "true";
     const content = await host
       .details(key)
-      .then((details) => contentOf(details, chosen, host))
+      .then((details) => {
+        fetched = JSON.stringify(details);
+        return ifChanged && fetched === shown ? null : contentOf(details, chosen, host);
+      })
       .catch((error) => failure(error, () => show(key), host));
     if (request !== latest) return;
+    panel.ariaBusy = "false";
+    if (!content) return;
+    shown = fetched;
     const scroll = panel.dataset.key === key ? panel.scrollTop : 0;
     const hadFocus = panel.contains(document.activeElement);
     panel.replaceChildren(...content);
     panel.scrollTop = scroll;
     panel.dataset.key = key;
-    panel.ariaBusy = "false";
     // Following a link removes it, which would send the keyboard back to the top of the page.
     if (hadFocus) panel.querySelector("header")?.focus({ preventScroll: true });
   }
 
-  return { show, refresh: () => show(wanted) };
+  return { show, refresh: (isNewFile = true) => show(wanted, !isNewFile) };
 }
 
 /**

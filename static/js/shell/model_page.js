@@ -38,6 +38,10 @@ export class ModelPage {
   #placed;
   /** @type {Passage | undefined} */
   #passage;
+  /** @type {Promise<Scene> | undefined} */
+  #asked;
+  /** That of the files in the first picture. */
+  firstRevision = "";
   #updateControls;
   /** @type {((picture: Picture) => void)[]} */
   #sceneListeners = [];
@@ -89,6 +93,34 @@ export class ModelPage {
   onScene(listener) {
     this.#sceneListeners.push(listener);
     if (this.stage.picture) listener(this.stage.picture);
+  }
+
+  /**
+   * Fetches the picture and the inspector again and swaps them in, keeping the view.
+   * @param {boolean} isNewFile Otherwise only text can differ.
+   */
+  async refresh(isNewFile) {
+    let scene;
+    let request;
+    do {
+      while (this.#awaited) await this.#asked?.catch(() => {});
+      request = this.#requests;
+      scene = await this.backend.scene(viewOf(this.store.state));
+    } while (request !== this.#requests);
+    const { stage, store } = this;
+    if (JSON.stringify(scene) !== JSON.stringify(stage.picture?.scene)) {
+      const picture = new Picture(scene);
+      const anchor = store.state.camera && stage.picture && toAnchor(stage.camera, stage.picture);
+      const hasMoved = scene.revision !== stage.picture?.scene.revision;
+      stage.show(picture);
+      if (hasMoved) {
+        stage.place(anchor ? (fromAnchor(anchor, picture) ?? stage.camera) : opening(picture, stage.size));
+        store.replace({ ...showing(scene.view), camera: anchor ? this.#anchor() : null });
+      }
+      this.#ready();
+      this.#updateControls();
+    }
+    await this.side.refresh(isNewFile);
   }
 
   /** Resolves once a style sheet in static/css applies. @param {string} name */
@@ -224,7 +256,8 @@ export class ModelPage {
     this.#awaited = state;
     setPageState("loading");
     try {
-      const scene = await this.backend.scene(viewOf(state), reveal);
+      this.#asked = this.backend.scene(viewOf(state), reveal);
+      const scene = await this.#asked;
       if (request !== this.#requests) return undefined;
       this.#awaited = undefined;
       return scene;
@@ -260,10 +293,12 @@ export class ModelPage {
   }
 
   async #mountExtras() {
+    this.firstRevision = this.stage.picture?.scene.revision ?? "";
     await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
     await Promise.all([
       import("viewer/view/mount").then(({ mountView }) => mountView(this)),
       import("viewer/find/mount").then(({ mountFind }) => mountFind(this)),
+      import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }
 

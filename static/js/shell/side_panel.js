@@ -56,6 +56,11 @@ export class SidePanel {
     }
   }
 
+  /** @param {boolean} isNewFile */
+  async refresh(isNewFile) {
+    await (await this.#inspector)?.refresh(isNewFile);
+  }
+
   async #mount() {
     const sheet = h("link", { rel: "stylesheet", href: `${this.#assets}/css/inspector.css` });
     const styled = new Promise((resolve) => {

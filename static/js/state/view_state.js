@@ -18,6 +18,8 @@
  * @property {"" | "off"} minimap
  * @property {readonly string[]} only A trace outside which nothing is drawn.
  * @property {readonly string[]} trace "up" or "down" and a key, or "between" and two.
+ * @property {readonly string[]} dims Sizes of symbols, as "batch=1".
+ * @property {readonly string[]} shapes Those of inputs, as "image=1x3x224x224".
  * @property {string} query
  * @property {string} hit The key of the query's current hit.
  * @property {"" | "open"} outline
@@ -42,6 +44,9 @@ const KEYS = {
   write: (keys) => keys.map(writeKey).sort().join(","),
   read: (text) => [...new Set(text.split(",").filter(Boolean).map(decodeURIComponent))],
 };
+
+/** @type {Codec<readonly string[]>} */
+const SETTINGS = { ...KEYS, write: (settings) => KEYS.write(settings).replaceAll("%3D", "=") };
 
 /** @type {Codec<readonly string[]>} */
 const TRACE = {
@@ -90,6 +95,8 @@ const FIELDS = [
   { name: "minimap", param: "minimap", codec: oneOf("off") },
   { name: "only", param: "only", codec: TRACE, drawn: true },
   { name: "trace", param: "trace", codec: TRACE },
+  { name: "dims", param: "dim", codec: SETTINGS },
+  { name: "shapes", param: "shape", codec: SETTINGS },
   { name: "query", param: "q", codec: KEY },
   { name: "hit", param: "hit", codec: KEY },
   { name: "outline", param: "outline", codec: oneOf("open") },

@@ -39,6 +39,7 @@ def model_panel(context: Context, key: str) -> Panel | None:
         notices=_missing_files(context.source.missing_files),
         sections=[
             fixed("overview", "", [*_origin(model), *_totals(context)]),
+            failures_section(context),
             listing("inputs", "Inputs", model.main.inputs, partial(_port, context)),
             listing("outputs", "Outputs", model.main.outputs, partial(_port, context)),
             fixed("description", "Description", map(doc_row, docs)),

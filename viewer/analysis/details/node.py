@@ -27,6 +27,7 @@ from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
 from viewer.analysis.details.panel import Panel, Section, fixed, listing
 from viewer.analysis.details.place import place_fact
+from viewer.analysis.details.types import failure_notices, type_ties
 from viewer.analysis.operators import input_names, output_names
 from viewer.analysis.operators.docs import OperatorDoc, operator_doc, parameters_by_slot
 from viewer.model import Node
@@ -42,7 +43,7 @@ def node_panel(context: Context, key: str) -> Panel | None:
         title=node.op_type,
         name=node.name,
         summary=operator_summary(doc),
-        notices=operator_notices(node, doc),
+        notices=[*failure_notices(context, node), *operator_notices(node, doc)],
         sections=[
             _overview(context, node, doc),
             _function(context, node),
@@ -101,6 +102,7 @@ def _outputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
     def row(slot: int) -> Entry:
         value, (name, hint) = node.outputs[slot], slots[slot]
         ties = [*inner_ties(context, node, slot), *reader_ties(context, value)] if value else []
+        ties += type_ties(context, value) if value else []
         return value_entry(context, value, name or str(slot), ties, hint)
 
     return Section("outputs", "Outputs", len(node.outputs), row)

@@ -17,10 +17,10 @@ from viewer.analysis.details.items import Entry, Fact, Notice
 from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.panel import Panel, Section, fixed, listing
 from viewer.analysis.details.place import place_fact
+from viewer.analysis.details.types import type_facts
 from viewer.analysis.operators import input_names, output_names
 from viewer.analysis.operators.docs import operator_doc, parameters_by_slot
 from viewer.model import Graph, Node, Use, Value
-from viewer.model.text import type_text
 
 
 def value_panel(context: Context, key: str) -> Panel | None:
@@ -73,11 +73,7 @@ def _notices(context: Context, value: Value) -> list[Notice]:
 
 
 def _overview(context: Context, value: Value) -> Section:
-    found = context.shapes.of(value, context.calls)
-    origin = context.shapes.origin(value, context.calls)
-    rows: list[Fact | None] = [Fact("type", type_text(found), tag=origin or "")]
-    if value.declared is not None and type_text(value.declared) != type_text(found):
-        rows.append(Fact("in the file", type_text(value.declared)))
+    rows = type_facts(context, value)
     if held_tensor(value) is None and (
         computed := short_contents(context, value) or computed_text(context, value)
     ):

@@ -1,0 +1,130 @@
+/** Decides which shapes the page shows: first the quick ones, then refined ones for the sizes in the view state. */
+
+import { messageOf } from "viewer/shell/notices";
+import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
+
+/** @import { Refiner, Sizes } from "viewer/backend/http" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+export class ShapeFlow {
+  /** @type {Sizes | null} The sizes of the refined shapes on show. Null for the quick ones. */
+  shown = null;
+  /** @type {Sizes | null} The sizes being worked out. */
+  awaited = null;
+  /** @type {{title: string, message: string} | null} What went wrong last. */
+  trouble = null;
+  /** How many nodes have operands that do not fit, at the sizes on show. */
+  failures = 0;
+  /** Counts attempts, so that only the last one is shown. */
+  #attempts = 0;
+  /** Whether the picture is of a file that has since changed. */
+  #isOutdated = false;
+  /** @type {Promise<unknown>} Swaps take turns. */
+  #swapping = Promise.resolve();
+  #page;
+  #refiner;
+  #changed;
+
+  /** @param {ModelPage} page @param {Refiner} refiner @param {() => void} changed */
+  constructor(page, refiner, changed) {
+    this.#page = page;
+    this.#refiner = refiner;
+    this.#changed = changed;
+  }
+
+  start() {
+    this.#page.store.subscribe((state, before) => {
+      const moved = state.dims !== before.dims || state.shapes !== before.shapes;
+      if (moved && !sameSizes(state, this.awaited ?? this.shown ?? NO_SIZES)) this.follow();
+    });
+    this.follow();
+  }
+
+  /** Shows the shapes for the state's sizes, or else says why not and goes back to the model's own. */
+  async follow() {
+    const { dims, shapes } = this.#page.store.state;
+    const sizes = { dims, shapes };
+    try {
+      await this.#show(sizes);
+    } catch (error) {
+      const message = messageOf(error);
+      if (isSet(sizes)) {
+        this.awaited = NO_SIZES;
+        this.#page.store.replace(NO_SIZES);
+        await this.follow();
+        this.trouble = { title: `Could not apply ${sizesText(sizes)}`, message };
+      } else {
+        if (this.shown) await this.#swap(null).catch(() => {});
+        this.trouble = { title: "Only the quick shapes are shown", message };
+      }
+      this.#report();
+    }
+  }
+
+  /** Sizes enter the link only once they have worked. Throws why they do not. @param {Sizes} sizes */
+  async apply(sizes) {
+    try {
+      if (await this.#show(sizes)) this.#page.store.push(sizes);
+    } catch (error) {
+      // This attempt may have taken the place of one that the state still waits for.
+      const isBehind = !this.shown || !sameSizes(this.shown, this.#page.store.state) || this.#isOutdated;
+      if (isBehind) this.follow();
+      throw error;
+    }
+  }
+
+  /** After the file has changed. With sizes set, the old picture stays until theirs is ready. */
+  async reload() {
+    this.#attempts++;
+    this.#isOutdated = true;
+    if (isSet(this.#page.store.state)) return this.follow();
+    await this.#swap(null);
+    this.follow();
+  }
+
+  /** False when a later attempt has taken its place. @param {Sizes} sizes */
+  async #show(sizes) {
+    const attempt = ++this.#attempts;
+    const isLatest = () => attempt === this.#attempts;
+    this.awaited = sizes;
+    this.trouble = null;
+    this.#report();
+    try {
+      const { failures } = await this.#refiner.refine(sizes);
+      if (isLatest()) await this.#swap(sizes);
+      if (isLatest()) this.failures = failures;
+    } catch (error) {
+      if (isLatest()) throw error;
+    } finally {
+      if (isLatest()) this.awaited = null;
+      this.#report();
+    }
+    return isLatest();
+  }
+
+  /** @param {Sizes | null} sizes */
+  #swap(sizes) {
+    const swap = async () => {
+      this.#refiner.use(sizes);
+      try {
+        await this.#page.refresh(this.#isOutdated);
+      } catch (error) {
+        this.#refiner.use(this.shown);
+        throw error;
+      }
+      this.shown = sizes;
+      this.failures = 0;
+      this.#isOutdated = false;
+      Reflect.get(this.#page, "finder")?.refresh();
+    };
+    this.#swapping = this.#swapping.then(swap, swap);
+    return this.#swapping;
+  }
+
+  #report() {
+    const { dataset } = document.body;
+    if (this.awaited) dataset.shapes = this.shown ? "resizing" : "quick";
+    else dataset.shapes = this.shown ? "refined" : this.trouble ? "failed" : "quick";
+    this.#changed();
+  }
+}

@@ -1,0 +1,106 @@
+/** The "Try a size" form: a line to type in, and below it a field for each symbol and input. Each follows the other. */
+
+import { h } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
+import { partsOf, readSizes, sizesText } from "viewer/sizes/settings";
+
+/** @import { Sizable, Sizes } from "viewer/backend/http" */
+
+const MOST_ROWS = 200;
+
+/**
+ * @param {Sizable} sizable
+ * @param {Sizes} current
+ * @param {(sizes: Sizes) => Promise<void>} apply
+ */
+export function sizesForm(sizable, current, apply) {
+  const typing = { type: "text", spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
+  const line = h("input", {
+    ...typing,
+    class: "sizes-line",
+    "aria-label": "Sizes",
+    placeholder: example(sizable),
+    oninput: fillFields,
+  });
+  const error = h("p", { class: "sizes-error", role: "alert", hidden: true });
+  const submit = h("button", { class: "button primary", type: "submit" }, "Apply");
+
+  /** @param {string} name @param {string} placeholder @param {keyof Sizes} kind */
+  function row(name, placeholder, kind) {
+    const field = h("input", { ...typing, placeholder, title: placeholder, oninput: fillLine });
+    const element = h("label", { class: `sizes-row sizes-${kind}` }, h("span", { title: name }, name), field);
+    return { name, kind, field, element };
+  }
+  const symbols = sizable.symbols.slice(0, MOST_ROWS).map(({ name }) => row(name, "any", "dims"));
+  const inputs = sizable.inputs
+    .filter((input) => !input.default)
+    .slice(0, MOST_ROWS)
+    .map(({ name, shape }) => row(name, shape.slice(1, -1) || "scalar", "shapes"));
+  const rows = [...symbols, ...inputs];
+
+  function fillLine() {
+    error.hidden = true;
+    const filled = rows.filter(({ field }) => field.value.trim());
+    line.value = filled.map(({ name, field }) => `${name} = ${field.value.trim()}`).join(", ");
+  }
+
+  function fillFields() {
+    error.hidden = true;
+    try {
+      const sizes = readSizes(line.value, sizable);
+      for (const { name, kind, field } of rows)
+        field.value = sizes[kind].map(partsOf).find((parts) => parts[0] === name)?.[1] ?? "";
+    } catch {
+      // Half typed. Applying it says what is wrong.
+    }
+  }
+
+  /** @param {Event} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    submit.textContent = "Working…";
+    try {
+      await apply(readSizes(line.value, sizable));
+    } catch (failure) {
+      error.textContent = messageOf(failure);
+      error.hidden = false;
+    }
+    submit.textContent = "Apply";
+  }
+
+  /** @param {Event} event */
+  function reset(event) {
+    line.value = "";
+    fillFields();
+    onsubmit(event);
+  }
+
+  line.value = sizesText(current);
+  fillFields();
+  const element = h(
+    "form",
+    { onsubmit },
+    h("header", null, line, error),
+    h("div", { class: "sizes-lists" }, list("Symbols", symbols), list("Or an input’s whole shape", inputs)),
+    h(
+      "footer",
+      null,
+      h("span", null, "The file is not changed."),
+      h("button", { class: "button", type: "button", onclick: reset }, "Reset"),
+      submit,
+    ),
+  );
+  return { element, line };
+}
+
+/** @param {string} title @param {{element: HTMLElement}[]} rows */
+const list = (title, rows) =>
+  rows.length > 0 && h("section", null, h("h3", null, title), ...rows.map(({ element }) => element));
+
+/** In the model's own names. @param {Sizable} sizable */
+function example({ symbols, inputs: [input] }) {
+  const settings = symbols.slice(0, 2).map(({ name }, at) => `${name} = ${at ? 128 : 1}`);
+  if (settings.length) return settings.join(", ");
+  if (!input) return "This model has no tensor inputs";
+  return `${input.name} = ${input.shape.slice(1, -1).replace(/[?…]/g, "1").replaceAll(" ", "")}`;
+}

@@ -1,0 +1,91 @@
+/** Adds refined shapes, "Try a size" and reloading to a model's page. Loaded after the first picture. */
+
+import { watchFile } from "viewer/reload/watch";
+import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { KEYS } from "viewer/shell/keys";
+import { messageOf } from "viewer/shell/notices";
+import { ShapeFlow } from "viewer/sizes/flow";
+import { sizesForm } from "viewer/sizes/form";
+import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
+
+/** @import { Refiner } from "viewer/backend/http" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** @param {ModelPage} page */
+export async function mountSizes(page) {
+  const { refiner } = page.backend;
+  if (!refiner) return;
+  const label = h("span");
+  const button = h("button", { id: "sizes-button", class: "button", popovertarget: "sizes" }, label);
+  const status = h("div", { id: "shapes-status", role: "status" });
+  const notes = h("div", { id: "stage-notes" }, status);
+  const flow = new ShapeFlow(page, refiner, () => {
+    const text = sizesText(flow.shown ?? NO_SIZES);
+    label.textContent = text || "Try a size";
+    button.title = text ? `Shapes are for ${text} (S)` : "Give symbols or inputs a size (S)";
+    button.classList.toggle("sizes-set", text !== "");
+    status.replaceChildren(statusOf(flow, page));
+  });
+  flow.start();
+  await page.addStyle("sizes");
+  button.append(icon("chevron-down"));
+  byId("sizes-slot").append(button, popover(button, flow, refiner, page));
+  byId("stage").append(notes);
+  KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
+  watchFile(page, notes, () => flow.reload());
+}
+
+/** @param {HTMLElement} button @param {ShapeFlow} flow @param {Refiner} refiner @param {ModelPage} page */
+function popover(button, flow, refiner, page) {
+  const element = h("div", { id: "sizes", popover: true, role: "dialog", "aria-label": "Try a size" });
+  element.addEventListener("beforetoggle", async (event) => {
+    if (/** @type {ToggleEvent} */ (event).newState !== "open") return;
+    // What is typed before the model's names arrive must not act as keys of the page.
+    const early = h("input", { class: "sizes-line", "aria-label": "Sizes", autofocus: true });
+    element.replaceChildren(h("header", null, early));
+    element.style.right = `${Math.max(Math.min(innerWidth - button.getBoundingClientRect().right, innerWidth - 488), 8)}px`;
+    try {
+      const form = sizesForm(await refiner.sizable(), flow.shown ?? NO_SIZES, async (sizes) => {
+        await flow.apply(sizes);
+        if (!element.contains(form.element)) return;
+        element.hidePopover();
+        page.stage.canvas.focus();
+      });
+      element.replaceChildren(form.element);
+      form.line.focus();
+      if (early.value) form.line.value = early.value;
+      else form.line.select();
+    } catch (error) {
+      early.after(h("p", { class: "sizes-error", role: "alert" }, messageOf(error)));
+    }
+  });
+  return element;
+}
+
+/** @param {ShapeFlow} flow @param {ModelPage} page */
+function statusOf(flow, page) {
+  const { awaited, trouble, failures } = flow;
+  const shown = flow.shown ?? NO_SIZES;
+  if (awaited) {
+    const named = (/** @type {typeof shown} */ sizes) => sizesText(sizes) || "the model’s own sizes";
+    const isQuiet = sameSizes(awaited, shown);
+    const text = isQuiet
+      ? "Refining shapes"
+      : `Working out ${named(awaited)}. Still showing ${named(shown)}.`;
+    return h("div", { class: `stage-note${isQuiet ? " quiet" : ""}` }, h("i", { class: "spinner" }), text);
+  }
+  const misfits = `At these sizes the operands of ${failures === 1 ? "1 node" : `${failures} nodes`} do not fit`;
+  if (!trouble && !(failures && isSet(shown))) return "";
+  const which = h("button", { class: "button", onclick: () => page.select("") }, "Show which");
+  /** @type {HTMLElement} */
+  const note = h(
+    "div",
+    { class: "stage-note warning" },
+    icon("warning"),
+    h("div", null, h("strong", null, trouble?.title ?? misfits), trouble && h("p", null, trouble.message)),
+    !trouble && which,
+    !flow.shown && h("button", { class: "button", onclick: () => flow.follow() }, "Try again"),
+    iconButton("close", "Dismiss", () => note.remove()),
+  );
+  return note;
+}

@@ -1,0 +1,73 @@
+/** Sizes as people type them: `batch = 1, sequence = 128` or `image = 1,3,224,224`. */
+
+/** @import { Sizable, Sizes } from "viewer/backend/http" */
+
+/** @type {Sizes} */
+export const NO_SIZES = { dims: [], shapes: [] };
+
+const NAMES_LISTED = 8;
+
+/** @param {Sizes} sizes */
+export const isSet = ({ dims, shapes }) => dims.length + shapes.length > 0;
+
+/** @param {Sizes} one @param {Sizes} other */
+export function sameSizes(one, other) {
+  /** @param {Sizes} sizes */
+  const text = ({ dims, shapes }) => JSON.stringify([dims.toSorted(), shapes.toSorted()]);
+  return text(one) === text(other);
+}
+
+/** The name and the numbers of a setting. A name may hold "=". @param {string} setting */
+export function partsOf(setting) {
+  const at = setting.lastIndexOf("=");
+  return at < 0 ? [setting, ""] : [setting.slice(0, at), setting.slice(at + 1).replaceAll("x", ",")];
+}
+
+/** @param {Sizes} sizes */
+export const sizesText = ({ dims, shapes }) =>
+  [...dims, ...shapes].map((setting) => partsOf(setting).join(" = ")).join(", ");
+
+/**
+ * Throws an error written for the user. The model's names decide where one setting ends, since they may hold anything.
+ * @param {string} text @param {Sizable} sizable
+ * @returns {Sizes}
+ */
+export function readSizes(text, sizable) {
+  const [symbols, inputs] = [sizable.symbols, sizable.inputs].map((all) => all.map(({ name }) => name));
+  const names = [...symbols, ...inputs].sort((one, other) => other.length - one.length);
+  let rest = text.trim();
+  const nextName = () => names.find((name) => rest.startsWith(name) && /^\s*=/.test(rest.slice(name.length)));
+  const [dims, shapes] = [new Map(), new Map()];
+  while (rest) {
+    const name = nextName();
+    if (name === undefined) throw new Error(whyUnread(rest, symbols, inputs));
+    rest = rest.slice(name.length).replace(/^\s*=\s*/, "");
+    const isList = rest.startsWith("[");
+    const numbers = [];
+    do {
+      const number = /^[[x×]?\s*(\d+)(?=$|[\s,;\]]|[x×]\s*\d)[\s,;\]]*/.exec(rest);
+      if (!number) break;
+      numbers.push(number[1]);
+      rest = rest.slice(number[0].length);
+    } while (nextName() === undefined);
+    const isShape = inputs.includes(name) && (isList || numbers.length > 1 || !symbols.includes(name));
+    if (isShape ? !numbers.length || /^[^=]+$/.test(rest) : numbers.length !== 1)
+      throw new Error(
+        `${name} takes ${isShape ? "a whole number for each axis" : "one whole number"}, from 0.`,
+      );
+    (isShape ? shapes : dims).set(name, `${name}=${numbers.join("x")}`);
+  }
+  return { dims: [...dims.values()], shapes: [...shapes.values()] };
+}
+
+/** @param {string} rest @param {string[]} symbols @param {string[]} inputs */
+function whyUnread(rest, symbols, inputs) {
+  const name = /^([^=]+?)\s*=/.exec(rest)?.[1];
+  if (!name) return `“${rest}” is not a size. Write a name, then =, then its number or numbers.`;
+  const known = symbols.length ? `Its symbols are ${listed(symbols)}` : `Its inputs are ${listed(inputs)}`;
+  return `This model has no symbol or input called “${name}”. ${inputs.length ? `${known}.` : ""}`;
+}
+
+/** @param {string[]} names */
+const listed = (names) =>
+  names.slice(0, NAMES_LISTED).join(", ") + (names.length > NAMES_LISTED ? ", …" : "");

@@ -1,0 +1,24 @@
+"""Gets refined shapes to a model's quick worker. The slow one works them out, so that no click waits."""
+
+from viewer.errors import ViewerError
+from viewer.workers.pool import Argument, Pool, Target
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
+_ATTEMPTS = 3
+# Whoever tries one size will try another, while a model's own shapes are needed once.
+_LINGER_SECONDS = 0.25
+_LINGER_WITH_SIZES_SECONDS = 20
+
+
+def run_refined(pool: Pool, target: Target, sizes: PlainSizes, job: str, *arguments: Argument) -> bytes:
+    """Runs a quick job whose last argument is the sizes, first supplying their shapes if it lacks them."""
+    linger = _LINGER_SECONDS if sizes == NO_SIZES else _LINGER_WITH_SIZES_SECONDS
+    for _ in range(_ATTEMPTS):
+        try:
+            return pool.run(target, job, *arguments, sizes)
+        except ViewerError as error:
+            if error.code != "not_refined":
+                raise
+        parcel = pool.submit(target, "refine", sizes, lane="slow", linger=linger).result()
+        pool.submit(target, "adopt", sizes, parcel).result()
+    raise ViewerError("changed", "The model kept changing while its shapes were worked out. Try again.")
