@@ -35,7 +35,7 @@ def evaluate(formula: str, sizes: Mapping[str, int]) -> int | Fraction | None:
     if sizes:
         names = "|".join(map(re.escape, sorted(sizes, key=len, reverse=True)))
         formula = re.sub(rf"(?<![\w.])(?:{names})(?![\w.])", lambda name: f"({sizes[name[0]]})", formula)
-    formula = formula.translate({ord("×"): "*", ord("·"): "*", ord("−"): "-", ord("^"): "**"})  # noqa: RUF001
+    formula = formula.translate({ord("×"): "*", ord("·"): "*", ord("−"): "-", ord("^"): "**"})
     try:
         return _value(ast.parse(formula.strip(), mode="eval").body)
     except (SyntaxError, LookupError, ZeroDivisionError):

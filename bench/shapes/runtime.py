@@ -34,11 +34,11 @@ def observe(path: Path, name: str) -> Truth:
     model = load(path)
     with tempfile.TemporaryDirectory() as scratch:
         slots = _expose(model.graph)
-        session = _session(model, path.parent, Path(scratch) if slots else None)
+        session = start(model, path.parent, Path(scratch) if slots else None)
         truth = Truth()
         for feed in feeds(model.graph, NEEDS.get(Path(name).stem, Needs())):
             try:
-                values = _run(session, feed)
+                values = run(session, feed)
             except Exception as error:
                 truth.problem = truth.problem or str(error)
             else:
@@ -49,7 +49,7 @@ def observe(path: Path, name: str) -> Truth:
                 break
             if slots:
                 session.end_profiling()
-                session = _session(model, path.parent, Path(scratch))
+                session = start(model, path.parent, Path(scratch))
         return truth
 
 
@@ -92,7 +92,7 @@ def _nested_nodes(graph: onnx.GraphProto, key: str) -> Iterator[tuple[str, int, 
                 yield from _nested_nodes(attribute.g, nested_key(key, position, attribute.name))
 
 
-def _session(model: onnx.ModelProto, data_folder: Path, profile_folder: Path | None) -> Any:
+def start(model: onnx.ModelProto, data_folder: Path, profile_folder: Path | None = None) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -109,7 +109,7 @@ def _session(model: onnx.ModelProto, data_folder: Path, profile_folder: Path | N
     )
 
 
-def _run(session: Any, feed: Feed) -> dict[str, Seen]:
+def run(session: Any, feed: Feed) -> dict[str, Seen]:
     names = [output.name for output in session.get_outputs()]
     results = zip(names, session.run(names, feed), strict=True)
     found = {name: value for name, result in results if (value := seen(result))}
