@@ -17,6 +17,10 @@ class Settings(NamedTuple):
     open_models: int = 6
     """How many models stay loaded. The one unused for longest makes room."""
     upload_mb: int = 65_536
+    unpacked_mb: int = 8192
+    """What one archive may unpack to."""
+    text_mb: int = 128
+    """The size of a model in a text form."""
 
     @classmethod
     def from_environment(cls) -> "Settings":

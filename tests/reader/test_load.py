@@ -18,7 +18,7 @@ UNREADABLE = {
     "cut short": WHOLE[:40],
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
     "HTML page": b"\n<!DOCTYPE html><html></html>",
-    "PyTorch file": b"PK\x03\x04" + bytes(26) + b"archive/data.pkl",
+    "PyTorch file": b"PK\x03\x04" + bytes(22) + b"\x10\0\0\0archive/data.pkl",
     "pickle": pickle.dumps({}),
     "safetensors": (2).to_bytes(8, "little") + b"{}",
     "GGUF": b"GGUF\x03\0\0\0",

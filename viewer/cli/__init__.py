@@ -32,8 +32,10 @@ def _run(words: list[str]) -> int:
         # Before even the arguments are read: the worker's imports are the longest part of most commands.
         pool.warm()
         from viewer.cli.arguments import parse
+        from viewer.cli.models import download_models
 
         arguments = parse(words)
+        download_models(arguments, pool)
         status: int = import_module(f"viewer.cli.{arguments.command}").run(arguments, settings, pool)
         return status
     finally:

@@ -1,9 +1,29 @@
 """From the paths on a command line to model files."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Target
+from viewer.workers.pool import Pool, Target
+
+
+class HubAddress(str):
+    """`hf://ORG/REPO/FILE`, until it is downloaded."""
+
+
+def download_models(arguments: Namespace, pool: Pool) -> None:
+    """Replaces each hub address among the arguments with the path of its download."""
+
+    def local(argument: object) -> object:
+        if isinstance(argument, list):
+            return [local(each) for each in argument]
+        if isinstance(argument, HubAddress):
+            from viewer.cli.hub import download
+
+            return download(argument, pool)
+        return argument
+
+    vars(arguments).update({name: local(argument) for name, argument in vars(arguments).items()})
 
 
 def models_in(path: Path) -> list[Path]:

@@ -5,10 +5,18 @@ from __future__ import annotations
 import os
 import posixpath
 import stat
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from viewer.errors import ViewerError
+
+
+class Unpacked(Protocol):
+    """The file that holds all of an archive's members."""
+
+    def read(self, offset: int, length: int) -> bytes: ...
+    def fileno(self) -> int: ...
 
 
 class DataFile(NamedTuple):
@@ -17,6 +25,9 @@ class DataFile(NamedTuple):
     path: Path
     size: int
     modified: int
+    unpacked: Unpacked | None = None
+    """For an archive's member, where it lies, from `start` on. Its path is then not one on disk."""
+    start: int = 0
 
     @classmethod
     def of(cls, path: Path, status: os.stat_result) -> DataFile:
@@ -24,6 +35,8 @@ class DataFile(NamedTuple):
 
     def read(self, offset: int, length: int) -> bytes:
         """Raises ViewerError("changed") rather than give bytes of another revision."""
+        if self.unpacked:
+            return self.unpacked.read(self.start + offset, max(0, min(length, self.size - offset)))
         try:
             with self.path.open("rb") as file:
                 file.seek(offset)
@@ -37,8 +50,16 @@ class DataFile(NamedTuple):
         )
 
 
+def relative_location(location: str) -> str | None:
+    """Its one spelling, or None if it is absolute or climbs out of its folder."""
+    relative = posixpath.normpath(location.replace("\\", "/"))
+    return None if PureWindowsPath(relative).anchor or relative.split("/")[0] == ".." else relative
+
+
 class ExternalFiles:
-    def __init__(self, folder: Path, *, confine: bool) -> None:
+    def __init__(self, folder: Path, *, confine: bool, packed: Mapping[str, DataFile] | None = None) -> None:
+        """`packed` holds the files that share an archive with the model. They come before the folder's."""
+        self._packed = packed or {}
         self._folder = folder
         self._confine = confine
         self._found: dict[str, DataFile | str] = {}
@@ -55,9 +76,10 @@ class ExternalFiles:
         if not location or "\0" in location:
             return "The model does not give a usable name for the file that holds this tensor."
         outside = f"{location} is outside the model's folder, so it is never read."
-        relative = posixpath.normpath(location.replace("\\", "/"))
-        if PureWindowsPath(relative).anchor or relative.split("/")[0] == "..":
+        if (relative := relative_location(location)) is None:
             return outside
+        if relative in self._packed:
+            return self._packed[relative]
         path = self._folder / relative
         try:
             if self._confine and not path.resolve().is_relative_to(self._folder.resolve()):

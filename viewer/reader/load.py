@@ -5,7 +5,10 @@ from __future__ import annotations
 import importlib
 import mmap
 import os
+import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,32 +21,36 @@ from viewer.model.text import bytes_text
 from viewer.reader import wire
 from viewer.reader.files import DataFile, ExternalFiles
 from viewer.reader.graphs import build_model
-from viewer.reader.sniff import HEAD, explain, sniff
+from viewer.reader.sniff import ARCHIVES, HEAD, TEXT_FORMS, explain, sniff
 from viewer.reader.source import Source
 from viewer.reader.tensors import Tensors
+
+Decoded = tuple[ModelProto, list[wire.Payload]]
 
 
 def load(path: Path, *, confine: bool) -> Source:
     try:
         _require_file(path)
         with path.open("rb") as file, collector_paused():
-            own = DataFile.of(path, os.fstat(file.fileno()))
+            whole = DataFile.of(path, os.fstat(file.fileno()))
+            kind = sniff(file.read(HEAD))
+            own, packed = _unpack(path, kind) if kind in ARCHIVES else (whole, {})
             proto, payloads = _decode(file, own)
-            tensors = Tensors(own, payloads, ExternalFiles(path.parent, confine=confine))
+            tensors = Tensors(own, payloads, ExternalFiles(path.parent, confine=confine, packed=packed))
             model, protos = build_model(proto, tensors)
     except FileNotFoundError:
         raise _unreadable(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise _unreadable(
             f"{path.name} cannot be read: {error.strerror or error}. "
-            "Check the path and the file's permissions."
+            "Check the path, the file's permissions and the free disk space."
         ) from None
     except wire.TooDeepError:
         raise _unreadable(
             f"{path.name} nests graphs more than {wire.DEEPEST_GRAPH} deep, which is the limit. "
             "Export it with less nested control flow."
         ) from None
-    return Source(path, own.size, proto, model, tensors, protos)
+    return Source(path, whole.size, proto, model, tensors, protos, own.path.as_posix() if packed else "")
 
 
 def _require_file(path: Path) -> None:
@@ -54,48 +61,85 @@ def _require_file(path: Path) -> None:
         raise _unreadable(f"{path} is not a regular file. Save the model to a file and open that.")
 
 
-def _decode(file: BinaryIO, own: DataFile) -> tuple[ModelProto, list[wire.Payload]]:
+def _unpack(path: Path, kind: str) -> tuple[DataFile, dict[str, DataFile]]:
+    """The model in an archive, and the members by their path from its folder."""
+    from viewer.reader.archives import Archive
+    from viewer.reader.choose import choose_member
+
+    members = {file.path: file for file in Archive(path, kind).members.values()}
+    chosen = choose_member(members, lambda member: members[member].read(0, HEAD), path.name)
+    beside = (member for member in members if member.is_relative_to(chosen.parent))
+    return members[chosen], {each.relative_to(chosen.parent).as_posix(): members[each] for each in beside}
+
+
+def _decode(file: BinaryIO, own: DataFile) -> Decoded:
     """Each form of file that can be read has its branch here."""
-    kind = sniff(file.read(HEAD))
-    if kind == "onnx":
-        return _decode_binary(file, own)
-    raise _unreadable(explain(own.path.name, kind))
+    name, kind = own.path.name, sniff(head := own.read(0, HEAD))
+    # Plain text may yet be a model after a long comment.
+    if kind in TEXT_FORMS or (kind == "text" and head.replace(b"\0", b"").count(b"#") > 3):
+        from viewer.reader.text_forms import decode_text
 
-
-def _decode_binary(file: BinaryIO, own: DataFile) -> tuple[ModelProto, list[wire.Payload]]:
-    name = own.path.name
-    try:
-        stripped, payloads = _scan(file)
-        proto = _parse(stripped)
-    except (wire.MalformedError, DecodeError) as error:
-        file.seek(0)
-        if file.read(1) != b"\x08":
-            raise _unreadable(explain(name, "unknown")) from None
-        if isinstance(error, wire.CutShortError):
-            raise _unreadable(
-                f"{name} is cut short: it ends after {bytes_text(own.size)}, in the middle of the "
-                "model. Wait for the download or export to finish, or do it again."
-            ) from None
-        raise _unreadable(
-            f"{name} is damaged, or is not an ONNX model. Download or export it again."
-        ) from None
+        proto, payloads = decode_text(own), list[wire.Payload]()
+    # A lone graph can start as a TensorFlow graph does.
+    elif kind in ("onnx", "protobuf", "tensorflow"):
+        with _contents(file, own) as data:
+            proto, payloads = _decode_binary(data, name, kind)
+    else:
+        raise _unreadable(explain(name, kind))
     if not proto.HasField("graph"):
         raise _unreadable(
-            f"{name} holds no graph: it is cut short, or is something else, such as a lone tensor. "
-            "Open the model's .onnx file, or export it again."
+            f"{name} holds no graph: it is cut short, or is not an ONNX model. Download or export it again."
         )
     return proto, payloads
 
 
-def _scan(file: BinaryIO) -> wire.Scan:
+def _decode_binary(data: bytes | mmap.mmap, name: str, kind: str) -> Decoded:
+    failure: Exception | None = None
+    proto, payloads = ModelProto(), list[wire.Payload]()
+    if kind == "onnx" and not _starts_as_tensor(data):
+        try:
+            stripped, payloads = wire.scan(data)
+            if (proto := _parse(stripped)).HasField("graph"):
+                return proto, payloads
+        except (wire.MalformedError, DecodeError) as error:
+            failure = error
+    from viewer.reader.lone import decode_lone
+
+    if lone := decode_lone(data, name):
+        return lone
+    if kind == "tensorflow":
+        raise _unreadable(explain(name, kind))
+    if data[:1] != b"\x08":
+        raise _unreadable(explain(name, "unknown"))
+    if isinstance(failure, wire.CutShortError):
+        raise _unreadable(
+            f"{name} is cut short: it ends after {bytes_text(len(data))}, in the middle of the "
+            "model. Wait for the download or export to finish, or do it again."
+        )
+    if failure:
+        raise _unreadable(f"{name} is damaged, or is not an ONNX model. Download or export it again.")
+    return proto, payloads
+
+
+def _starts_as_tensor(data: bytes | mmap.mmap) -> bool:
+    """Dims, then an element type. Its int64 data could otherwise pass for a model's graph."""
+    return bool(re.match(rb"(\x08[\x80-\xff]*[\x00-\x7f])+\x10", data[:HEAD]))
+
+
+@contextmanager
+def _contents(file: BinaryIO, own: DataFile) -> Iterator[bytes | mmap.mmap]:
     try:
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(
+            (own.unpacked or file).fileno(), own.size, access=mmap.ACCESS_READ, offset=own.start
+        )
     except (OSError, ValueError):
-        # Some file systems cannot map files.
-        file.seek(0)
-        return wire.scan(file.read())
-    with mapped:
-        return wire.scan(mapped)
+        # Some file systems cannot map files, and a small member may start in the middle of a page.
+        mapped = None
+    if mapped is None:
+        yield own.read(0, own.size)
+    else:
+        with mapped:
+            yield mapped
 
 
 def _parse(data: bytes) -> ModelProto:

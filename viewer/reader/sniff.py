@@ -1,15 +1,19 @@
-"""Tell what a file is from its first bytes, and what to do when it is not binary ONNX."""
+"""Tell what a file is from its first bytes, and what to do when it is not ONNX."""
 
 from __future__ import annotations
 
-import codecs
 import re
+
+from viewer.reader.text_kinds import head_text, text_kind
 
 HEAD = 4096
 """How many bytes `sniff` wants."""
 
-_SAVE_BINARY = "Save it as binary with onnx.save(onnx.load(PATH), 'model.onnx') and open that."
-_UNPACK = "Unpack it and open the .onnx file inside."
+TEXT_FORMS = frozenset({"json", "prototext", "syntax"})
+ARCHIVES = frozenset({"zip", "gzip", "tar"})
+READABLE = TEXT_FORMS | {"onnx", "protobuf"}
+
+_UNPACK = "Unpack it and open the model inside."
 _FROM_TORCH = "Load the model in PyTorch and export it with torch.onnx.export."
 _EXPLANATIONS = {
     "empty": "is empty. The download or export may have failed: fetch or export it again.",
@@ -31,11 +35,11 @@ _EXPLANATIONS = {
     "using --saved-model or --graphdef.",
     "ort": "is in ONNX Runtime's .ort format, not ONNX. Open the .onnx file it was converted from.",
     "numpy": "is a NumPy array, not a model. Open the .onnx file instead.",
-    "zip": f"is a zip archive. {_UNPACK}",
-    "gzip": f"is a gzip archive. {_UNPACK}",
-    "tar": f"is a tar archive. {_UNPACK}",
-    "json": f"is JSON, not binary ONNX. If it holds an ONNX model: {_SAVE_BINARY}",
-    "text": f"is text, not binary ONNX. If it holds an ONNX model: {_SAVE_BINARY}",
+    **dict.fromkeys(ARCHIVES, f"is an archive within an archive. {_UNPACK}"),
+    "packed": f"is an archive of a kind that is not read. {_UNPACK}",
+    "json": "is JSON, but not an ONNX model. Open the .onnx file instead.",
+    "text": "is text, but not an ONNX model in protobuf text, JSON or ONNX's syntax. "
+    "Open the .onnx file instead.",
     "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that goes with it.",
 }
 _MAGIC = (
@@ -45,6 +49,11 @@ _MAGIC = (
     (0, b"\x89HDF\r\n", "keras"),
     (0, b"\x93NUMPY", "numpy"),
     (0, b"\x1f\x8b", "gzip"),
+    (0, b"7z\xbc\xaf", "packed"),
+    (0, b"Rar!\x1a", "packed"),
+    (0, b"\xfd7zXZ", "packed"),
+    (4, b"1AY&SY", "packed"),
+    (0, b"\x28\xb5\x2f\xfd", "packed"),
     (0, b"\x80\x02\x8a\x0a\x6c\xfc\x9c", "pytorch"),
 )
 _SIZE = rb"[\x80-\xff]{0,5}[\x00-\x7f]"
@@ -52,12 +61,11 @@ _SIZE = rb"[\x80-\xff]{0,5}[\x00-\x7f]"
 _SAVED_MODEL = re.compile(rb"\x08\x01\x12" + _SIZE + rb"(\x0a" + _SIZE + rb"[\x0a\x12\x22]|\x12)")
 # A GraphDef starts with a node: a name, then an operator.
 _GRAPH_DEF = re.compile(rb"\x0a" + _SIZE + rb"\x0a.[\w./-]+\x12.[A-Z]\w+[\x1a\x22\x2a]", re.DOTALL)
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\ufffd]")
 _MODEL_TAGS = b"\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca\xd2"
 
 
 def sniff(head: bytes) -> str:
-    """The kind of file. "onnx" means only that it starts as a binary model may."""
+    """The kind of file. "onnx" means only that it starts as a binary model may, "protobuf" as a part may."""
     if not head:
         return "empty"
     # In ONNX, the producer's name is where other formats have their mark.
@@ -65,11 +73,11 @@ def sniff(head: bytes) -> str:
     for offset, magic, kind in _MAGIC:
         if head.startswith(magic, offset) and not has_producer:
             return kind
-    if head.startswith(b"PK\x03\x04"):
-        if b"data.pkl" in head or b"/.data/" in head or b"/archive_format" in head:
-            return "pytorch"
-        return "keras" if b"keras_version" in head or b"model.weights.h5" in head else "zip"
-    if head.startswith(b"ustar", 257) and head[99] == 0:
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        # The first member's name tells a PyTorch file, even one that is cut short.
+        first = head[30 : 30 + int.from_bytes(head[26:28], "little")]
+        return "pytorch" if first.endswith(b"/data.pkl") and b".onnx" not in head else "zip"
+    if head.startswith(b"ustar", 257) and re.match(rb"[0-7 ]{6}", head[148:154]):
         return "tar"
     if head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         return "pickle"
@@ -77,23 +85,11 @@ def sniff(head: bytes) -> str:
         return "safetensors"
     if _SAVED_MODEL.match(head) or _GRAPH_DEF.match(head):
         return "tensorflow"
-    return _text_kind(head) or ("onnx" if head[0] in _MODEL_TAGS else "unknown")
+    if (text := head_text(head)) is not None:
+        return text_kind(text)
+    return "onnx" if head[0] in _MODEL_TAGS else "protobuf" if head[0] in b"\x0a\x10\x2a" else "unknown"
 
 
 def explain(name: str, kind: str) -> str:
     """Why a file of this kind does not open, and the next step."""
     return f"{name} {_EXPLANATIONS[kind]}"
-
-
-def _text_kind(head: bytes) -> str | None:
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16" if is_wide else "utf-8-sig")("replace")
-    text = decoder.decode(head)
-    if _CONTROL.search(text):
-        return None
-    text = text.lstrip().lower()
-    if text.startswith("version https://git-lfs"):
-        return "lfs"
-    if re.match(r"<(!doctype html|html|head|body|!--|\?xml)", text):
-        return "html"
-    return "json" if text.startswith("{") else "text"

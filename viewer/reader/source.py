@@ -30,6 +30,8 @@ class Source:
     model: Model
     tensors: Tensors
     protos: Protos
+    member: str = ""
+    """For an archive, the path in it of the file that was read."""
 
     @property
     def missing_files(self) -> list[str]:

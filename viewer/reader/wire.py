@@ -25,6 +25,7 @@ _WAYS = {
     "graph": {1: "node", 5: "tensor", 15: "sparse"},
     "node": {5: "attribute"},
     "attribute": {5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse", 23: "sparse"},
+    "sequence": {3: "tensor", 4: "sparse", 5: "sequence"},
     "sparse": {1: "tensor", 2: "tensor"},
 }
 _ELEMENTS = {_VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", _FIXED64: b".{8}", _FIXED32: b".{4}"}
@@ -72,10 +73,10 @@ class Scan(NamedTuple):
     payloads: list[Payload]
 
 
-def scan(data: bytes | mmap.mmap) -> Scan:
+def scan(data: bytes | mmap.mmap, kind: str = "model") -> Scan:
     scanner = _Scanner(data)
     try:
-        return Scan(scanner.message("model", 0, len(data), 0), scanner.payloads)
+        return Scan(scanner.message(kind, 0, len(data), 0), scanner.payloads)
     except IndexError:
         raise CutShortError(len(data) + 1) from None
 

@@ -91,6 +91,8 @@ def _totals(context: Context) -> Iterator[Fact]:
         yield _count("generated", generated, "Parameters that ConstantOfShape makes when the model runs.")
     yield size_fact("weights", weight_bytes)
     yield size_fact("file", context.source.file_size)
+    if member := context.source.member:
+        yield Fact("in the archive", member)
 
 
 def _count(label: str, count: int, hint: str = "") -> Fact:

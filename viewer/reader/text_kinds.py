@@ -1,0 +1,80 @@
+"""Tell text from binary, its encoding, and which of ONNX's text forms it is. Needs no onnx."""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
+_PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//)[^\r\n]*+)*+")
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_FIELD = re.compile(rf'"(\w+)"\s*:|{_STRING}|(?:#|//)[^\r\n]*|\b(\w++)\s*[:{{<]')
+# A header, a graph's name and inputs, or a tensor's type and values.
+_SYNTAX = re.compile(
+    rf'<\s*(?:>|\w+\s*:)|(?:[\w.]+|{_STRING})\s*\([^()]*(?:\)\s*(?:=>|<)|$)|(?P<tensor>\w+\s*\[[\d\s,]*\][\s\w"=]*\{{)'
+)
+_TENSORFLOW = re.compile(r'node\s*\{\s*name:\s*"[^"]*"\s*op:|saved_model_schema_version')
+# The fields that only one of the messages has at its top, as JSON spells them but in small letters.
+_OWN_FIELDS = {
+    "model": "irversion opsetimport producername producerversion modelversion graph functions",
+    "graph": "node initializer sparseinitializer input output valueinfo",
+    "tensor": "dims datatype rawdata floatdata int32data int64data doubledata uint64data stringdata",
+    "sequence": "elemtype tensorvalues sparsetensorvalues sequencevalues",
+}
+_MESSAGE_OF = {field: message for message, fields in _OWN_FIELDS.items() for field in fields.split()}
+_SHARED_FIELDS = frozenset({"name", "docstring", "domain", "metadataprops", "key", "value"})
+
+
+def encoding_of(head: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Every form starts with ASCII, of which UTF-16 makes every other byte zero.
+    if head[1:4:2] == b"\0\0":
+        return "utf-16-le"
+    return "utf-16-be" if head[0:3:2] == b"\0\0" else "utf-8-sig"
+
+
+def head_text(head: bytes) -> str | None:
+    """A file's start as text, or None if it is binary."""
+    text = codecs.getincrementaldecoder(encoding_of(head))("replace").decode(head)
+    text = text.rstrip("\x1a")
+    return None if _CONTROL.search(text) or text.count("\ufffd") * 8 > len(text) else text
+
+
+def text_kind(text: str) -> str:
+    """lfs, html, tensorflow, json, syntax (ONNX's own), prototext, or else text."""
+    start = _start(text)
+    if start.startswith("version https://git-lfs"):
+        return "lfs"
+    if re.match(r"<(!doctype html|html|head|body|!--|\?xml)", start, re.IGNORECASE):
+        return "html"
+    if start.startswith("{"):
+        return "json"
+    if _TENSORFLOW.match(start):
+        return "tensorflow"
+    if _SYNTAX.match(start):
+        return "syntax"
+    return "prototext" if _FIELD.match(start) and message_kind(start) else "text"
+
+
+def message_kind(text: str) -> str | None:
+    """What a text form holds, by its first telling field: model, graph, tensor or sequence."""
+    if syntax := _SYNTAX.match(_start(text)):
+        return "tensor" if syntax["tensor"] else "model" if syntax[0][0] == "<" else "graph"
+    for found in _FIELD.finditer(text):
+        field = (found[1] or found[2] or "").replace("_", "").lower()
+        if field and field not in _SHARED_FIELDS:
+            return _MESSAGE_OF.get(field)
+    return None
+
+
+def _start(text: str) -> str:
+    preamble = _PREAMBLE.match(text)
+    return text[preamble.end() if preamble else 0 :][:65536]
