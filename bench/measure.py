@@ -28,7 +28,7 @@ def await_search(visit: Visit) -> float:
 
 def await_shapes(visit: Visit) -> float:
     """The same for its refined shapes, whose worker counts towards the peak though it then exits."""
-    visit.evaluate("bench.until(() => document.body.dataset.shapes !== 'quick')")
+    visit.evaluate("bench.until(() => document.body.dataset.shapes === 'refined')")
     return (visit.report() - visit.drawn_at) * 1000
 
 

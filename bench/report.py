@@ -103,8 +103,9 @@ def _responses(results: Results) -> Iterator[str]:
     ]
     head = ["Action", *(f"{large} / {model}" for model in small)]
     if rows:
-        waits = [f"{cell(of(large, 'search ready'))} / {cell(of(model, 'search ready'))}" for model in small]
-        rows.append(["from the first picture until search is ready (no target)", *waits])
+        for figure, event in (("search ready", "search is ready"), ("shapes ready", "shapes are refined")):
+            waits = [f"{cell(of(large, figure))} / {cell(of(model, figure))}" for model in small]
+            rows.append([f"from the first picture until {event} (no target)", *waits])
     yield from _table("Milliseconds from input to painted result (at most 2x)", head, rows)
 
 

@@ -60,7 +60,7 @@ class Session:
     def shapes_at_hand(self, sizes: PlainSizes | None = None) -> Shapes:
         """Never refines. For None, the best there is at the model's own sizes."""
         if sizes is None:
-            return self._refined[NO_SIZES] if NO_SIZES in self._refined else self.shapes
+            return self._refined.get(NO_SIZES) or self.shapes
         if sizes not in self._refined:
             raise ViewerError("not_refined", "The shapes for these sizes are not worked out yet.")
         self._refined[sizes] = self._refined.pop(sizes)

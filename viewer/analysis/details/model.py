@@ -13,6 +13,7 @@ from viewer.analysis.details.items import Entry, Fact, Notice
 from viewer.analysis.details.literals import size_fact, text_row
 from viewer.analysis.details.nesting import graph_entry
 from viewer.analysis.details.panel import Panel, Row, Section, fixed, listing
+from viewer.analysis.details.types import failures_section
 from viewer.analysis.weights import generated_parameters
 from viewer.model import Model, Value
 from viewer.model.text import count_text

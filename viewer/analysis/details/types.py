@@ -1,4 +1,4 @@
-"""What is known of a value's type, and why not more: conflicts, unknown sizes and operands that do not fit."""
+"""What is known of a value's type, and why not more: conflicts, unknown sizes and failures."""
 
 from __future__ import annotations
 
