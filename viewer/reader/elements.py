@@ -54,6 +54,10 @@ class Floats(Sequence[float]):
     def __init__(self, stored: Sequence[float]) -> None:
         self._stored = stored
 
+    @property
+    def stored(self) -> Sequence[float]:
+        return self._stored
+
     def __len__(self) -> int:
         return len(self._stored)
 

@@ -7,7 +7,7 @@ from flask import Flask
 
 from viewer.settings import MEGABYTE, Settings
 from viewer.store import Store
-from viewer.web import access, library, pages, questions, responses
+from viewer.web import access, library, pages, questions, responses, tensors
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import TEMPLATES, Assets
 from viewer.web.site import Site
@@ -27,6 +27,6 @@ def create_app(
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, library, questions):
+    for module in (pages, library, questions, tensors):
         app.register_blueprint(module.routes)
     return app

@@ -99,6 +99,14 @@ def _revision(session: Session) -> bytes:
     return _json({"revision": session.revision, "problem": problem})
 
 
+def _tensor(session: Session, asked: tuple[tuple[str, str], ...]) -> bytes:
+    return _json(session.tensor_desk.answer(dict(asked)))
+
+
+def _tensor_piece(session: Session, asked: tuple[tuple[str, str], ...], number: int) -> bytes:
+    return session.tensor_desk.piece(dict(asked), number)
+
+
 def _model_json(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
     from viewer.export.model_json import model_json
 
@@ -130,6 +138,8 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "refined": _refined,
     "sizable": _sizable,
     "revision": _revision,
+    "tensor": _tensor,
+    "tensor_piece": _tensor_piece,
     "model_json": _model_json,
     "summary": _summary,
     "sample": _sample,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from viewer.analysis.index import IndexBuilder
     from viewer.analysis.shapes import Shapes
     from viewer.analysis.structure import Structure
+    from viewer.analysis.tensors.desk import Desk
     from viewer.diagram import Diagram
     from viewer.model import Keys
     from viewer.reader import Source
@@ -103,6 +104,17 @@ class Session:
         from viewer.analysis.structure import Structure
 
         return Structure(self.source.model, self.keys)
+
+    @cached_property
+    def tensor_desk(self) -> Desk:
+        from functools import partial
+        from hashlib import sha256
+
+        from viewer.analysis.tensors.desk import Desk
+        from viewer.analysis.tensors.subject import stored_subject
+
+        find = partial(stored_subject, self.source, self.keys)
+        return Desk(find, sha256(repr(list(self._stamps.values())).encode()).hexdigest()[:16])
 
     @cached_property
     def diagram(self) -> Diagram:

@@ -5,6 +5,8 @@
 /**
  * All that the page reads about the open model comes through this.
  * @typedef {object} Backend
+ * @property {(question: import("viewer/tensor/types").Question) => Promise<any>} [tensor]
+ * @property {(question: import("viewer/tensor/types").Question) => string} [tensorFile] The URL of its .npy.
  * @property {(view: View, reveal?: string) => Promise<Scene>} scene
  * @property {(key: string) => Promise<any>} details
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
@@ -69,6 +71,10 @@ function queryOf({ dims, shapes }) {
   return String(new URLSearchParams([["refined", "1"], ...settings]));
 }
 
+/** @param {Record<string, unknown>} fields */
+const queryOf = (fields) =>
+  new URLSearchParams(Object.entries(fields).map(([name, value]) => [name, `${value}`]));
+
 /**
  * @param {string} modelId
  * @param {EarlyRequest} [firstScene]
@@ -91,6 +97,8 @@ export function httpBackend(modelId, firstScene) {
         body,
       });
     },
+    tensor: (question) => request(`${model}/tensor?${queryOf(question)}`),
+    tensorFile: (question) => `${model}/tensor.npy?${queryOf(question)}`,
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     refiner: {

@@ -65,6 +65,17 @@ export function aloneButton(root, host) {
 }
 
 /**
+ * Its words come from the style sheet, so that they are not copied with the value beside it.
+ * @param {string | undefined} key
+ * @param {Host} host
+ */
+export function tensorButton(key, { openTensor }) {
+  if (!key || !openTensor) return null;
+  const onclick = () => openTensor(key);
+  return h("button", { class: "ins-tensor", type: "button", "aria-label": "View values", onclick });
+}
+
+/**
  * A button that fetches something. It shows that it is waiting, and offers another try if that fails.
  * @param {string} label
  * @param {(button: HTMLButtonElement) => Promise<void>} load

@@ -7,6 +7,7 @@ import {
   nameLink,
   shortened,
   tag,
+  tensorButton,
   visible,
 } from "viewer/inspector/controls";
 import { h } from "viewer/shell/dom";
@@ -35,6 +36,7 @@ export function factRow(fact, host) {
       fact.link ? nameLink(fact.link, host) : shown,
       tag(fact.tag),
       fact.note && h("span", { class: "ins-note" }, visible(fact.note)),
+      tensorButton(fact.tensor, host),
       fact.rest && restButton(fact, shown, host),
     ),
     text && copyButton("Copy value", () => wholeText(fact, host)),

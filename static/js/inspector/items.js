@@ -1,6 +1,14 @@
 /** Draws each type of row. A new type is one function here and one class in details/items.py. */
 
-import { aloneButton, loadButton, nameLink, shortened, tag, visible } from "viewer/inspector/controls";
+import {
+  aloneButton,
+  loadButton,
+  nameLink,
+  shortened,
+  tag,
+  tensorButton,
+  visible,
+} from "viewer/inspector/controls";
 import { factRow } from "viewer/inspector/fact";
 import { fromMarkup } from "viewer/inspector/markdown";
 import { h, icon } from "viewer/shell/dom";
@@ -38,6 +46,7 @@ function entryRow(entry, host) {
     entry.detail && h("span", { class: "ins-detail" }, visible(entry.detail)),
     entry.contents && h("span", { class: "ins-contents" }, `= ${visible(entry.contents)}`),
     tag(entry.tag),
+    tensorButton(entry.tensor, host),
   ].filter(Boolean);
   return h(
     "div",

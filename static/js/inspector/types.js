@@ -4,9 +4,9 @@
  * @typedef {{ name: string, key: string, operator?: string }} Link
  * @typedef {{ direction: "in" | "out", word?: string, link?: Link }} Tie
  * @typedef {{ type: "fact", label: string, text?: string, link?: Link, note?: string, tag?: string,
- *   hint?: string, style?: string, rest?: string, size?: string }} Fact
+ *   hint?: string, style?: string, rest?: string, size?: string, tensor?: string }} Fact
  * @typedef {{ type: "entry", label?: string, link?: Link, detail?: string, contents?: string, note?: string,
- *   tag?: string, hint?: string, ties?: Tie[], root?: string }} Entry
+ *   tag?: string, hint?: string, ties?: Tie[], root?: string, tensor?: string }} Entry
  * @typedef {string | { tag: string, children: Markup[], href?: string, start?: string }} Markup
  * @typedef {{ type: "prose", tree: Markup[], term?: string, note?: string }} Prose
  * @typedef {{ type: "frame", file: string, line: number, function: string, code: string }} Frame
@@ -24,6 +24,7 @@
  * @property {(key: string) => Promise<any>} details
  * @property {(key: string) => void} goTo Selects a part and brings it on screen.
  * @property {(root: string) => void} enter Shows a graph or a call alone.
+ * @property {(key: string) => void} [openTensor] Absent when elements cannot be read.
  * @property {() => void} addFiles Asks for the missing data files.
  */
 

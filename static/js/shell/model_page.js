@@ -57,6 +57,7 @@ export class ModelPage {
       details: (key) => backend.details(key),
       goTo: (key) => void this.goTo(key),
       enter: (root) => this.enter(root),
+      openTensor: backend.tensor && ((tensor) => this.store.push({ tensor })),
       addFiles: () =>
         void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id)),
     });
@@ -297,6 +298,7 @@ export class ModelPage {
     await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
     await Promise.all([
       import("viewer/view/mount").then(({ mountView }) => mountView(this)),
+      import("viewer/tensor/mount").then(({ mountTensor }) => mountTensor(this)),
       import("viewer/find/mount").then(({ mountFind }) => mountFind(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));

@@ -23,6 +23,10 @@
  * @property {string} query
  * @property {string} hit The key of the query's current hit.
  * @property {"" | "open"} outline
+ * @property {string} tensor The key of the tensor whose view is open.
+ * @property {string} slice
+ * @property {string} cell The row and column at the corner of its grid.
+ * @property {"" | "stored"} values
  * @property {string} selection
  * @property {Anchor | null} camera Null for the opening position.
  */
@@ -100,6 +104,10 @@ const FIELDS = [
   { name: "query", param: "q", codec: KEY },
   { name: "hit", param: "hit", codec: KEY },
   { name: "outline", param: "outline", codec: oneOf("open") },
+  { name: "tensor", param: "tensor", codec: KEY },
+  { name: "slice", param: "slice", codec: KEY },
+  { name: "cell", param: "cell", codec: KEY },
+  { name: "values", param: "values", codec: oneOf("stored") },
   { name: "selection", param: "sel", codec: KEY },
   { name: "camera", param: "at", codec: ANCHOR },
 ];

@@ -10,6 +10,7 @@ from viewer.analysis.details.items import Fact
 from viewer.analysis.details.literals import list_row, literal_text, text_row
 from viewer.analysis.details.panel import Row, Section
 from viewer.analysis.operators.docs import OperatorDoc
+from viewer.analysis.tensors.keys import attribute_key
 from viewer.analysis.wiring import trace_reference
 from viewer.model import Attribute, Graph, Node, Tensor
 from viewer.model.dtypes import DTYPES
@@ -61,6 +62,7 @@ def attribute_row(context: Context, fact: Fact, attribute: Attribute, doc: Opera
 
 def _given_row(context: Context, node: Node, attribute: Attribute, doc: OperatorDoc | None) -> Row:
     fact = Fact(attribute.name, hint=_hint(attribute, doc), note=attribute.doc[:400])
+    fact.tensor = attribute_key(context.keys, node, attribute, context.calls)
     default = _defaults(node, doc).get(attribute.name)
     if not attribute.reference:
         if default is not None and _is_same(default.value, attribute.value):

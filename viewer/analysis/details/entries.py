@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from viewer.analysis.details.context import Context, graph_name
 from viewer.analysis.details.items import Entry, Link, Tie
 from viewer.analysis.details.literals import elements_text, literal_text
+from viewer.analysis.tensors.keys import value_key
 from viewer.analysis.wiring import body_inputs, body_outputs
 from viewer.model import Graph, Node, Tensor, Value
 from viewer.model.text import element_text, shape_text, type_text
@@ -36,6 +37,7 @@ def value_entry(
         tag=_tag(value),
         hint=hint,
         ties=ties,
+        tensor=value_key(context.keys, value, context.calls),
     )
 
 

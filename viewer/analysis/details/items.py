@@ -42,6 +42,8 @@ class Fact(Item):
     """When the text is cut, the key that gives what follows."""
     size: str = ""
     """When the text is cut, how long the whole is."""
+    tensor: str = ""
+    """The key under which the tensor view opens it."""
 
 
 class Entry(Item):
@@ -57,6 +59,7 @@ class Entry(Item):
     ties: Sequence[Tie] = ()
     root: str = ""
     """The key under which it can be shown alone."""
+    tensor: str = ""
 
 
 class Prose(Item):

@@ -20,6 +20,7 @@ from viewer.analysis.details.place import place_fact
 from viewer.analysis.details.types import type_facts
 from viewer.analysis.operators import input_names, output_names
 from viewer.analysis.operators.docs import operator_doc, parameters_by_slot
+from viewer.analysis.tensors.keys import value_key
 from viewer.model import Graph, Node, Use, Value
 
 

@@ -1,0 +1,243 @@
+/** The tensor view: a wide sheet with the grid, and beside it statistics, histogram and heat map. */
+
+import { messageOf, shortened } from "viewer/inspector/controls";
+import { h, icon, iconButton } from "viewer/shell/dom";
+import { Grid } from "viewer/tensor/grid";
+import { HeatMap } from "viewer/tensor/heat_map";
+import { statisticsOf } from "viewer/tensor/statistics";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+/** @import { GridPage, Overview, Question } from "viewer/tensor/types" */
+
+const CLOSED = /** @type {const} */ ({ tensor: "", slice: "", cell: "", values: "" });
+
+export class Sheet {
+  #dialog = h("dialog", { class: "tensor", "aria-label": "Tensor", tabindex: -1 });
+  #key = "";
+  /** Counts what was asked, so that work on an earlier tensor, slice or page stops. */
+  #turns = { overview: 0, figures: 0, grid: 0 };
+  /** @type {(() => void) | undefined} Brings the open tensor's parts up to the view state. */
+  #update;
+
+  /** @param {ModelPage} page */
+  constructor(page) {
+    this.page = page;
+    const dialog = document.body.appendChild(this.#dialog);
+    dialog.addEventListener("close", () => dialog.open || page.store.push(CLOSED));
+    // Only the backdrop is the dialog itself: its parts fill it.
+    dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
+    dialog.addEventListener("keydown", (event) => event.stopPropagation());
+    page.onScene(() => this.#reopenIfChanged());
+  }
+
+  follow() {
+    const { tensor } = this.page.store.state;
+    if (tensor === this.#key) return this.#update?.();
+    this.#key = tensor;
+    void this.#open();
+  }
+
+  /** The model may have been reloaded, or have gained its data file. */
+  async #reopenIfChanged() {
+    const key = this.#key;
+    const found = key && (await this.page.backend.tensor?.({ key }).catch(() => null));
+    if (found && key === this.#key && found.revision !== this.#dialog.dataset.revision) await this.#open();
+  }
+
+  async #open() {
+    this.#update = undefined;
+    this.#turns.figures++;
+    this.#turns.grid++;
+    const isCurrent = this.#turn("overview");
+    const dialog = this.#dialog;
+    if (!this.#key) return dialog.close();
+    const waiting = h("div", { class: "tensor-message" });
+    dialog.dataset.revision = "";
+    dialog.replaceChildren(this.#heading(), waiting);
+    if (!dialog.open) dialog.showModal();
+    dialog.focus();
+    try {
+      const overview = await this.#ask({ key: this.#key }, isCurrent, waiting);
+      if (overview) this.#show(overview);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    this.#update = undefined;
+    this.#turns.figures++;
+    const retry = h("button", { class: "button", type: "button", onclick: () => this.#open() }, "Try again");
+    const text = h("p", { role: "alert" }, messageOf(error));
+    this.#dialog.replaceChildren(
+      this.#heading(),
+      h("div", { class: "tensor-message" }, icon("warning"), text, retry),
+    );
+  }
+
+  /** @param {"overview" | "figures" | "grid"} kind */
+  #turn(kind) {
+    const turn = ++this.#turns[kind];
+    return () => turn === this.#turns[kind];
+  }
+
+  /**
+   * Asks until the answer is whole. Gives nothing once it is no longer wanted.
+   * @param {Question} question
+   * @param {() => boolean} isCurrent
+   * @param {HTMLElement} [place] Where progress is shown.
+   */
+  async #ask(question, isCurrent, place) {
+    const bar = h("progress", { "aria-label": "Reading the tensor" });
+    while (isCurrent()) {
+      const answer = await this.page.backend.tensor?.(question).catch((error) => {
+        if (isCurrent()) throw error;
+      });
+      if (!isCurrent()) break;
+      if (answer.progress === undefined) return answer;
+      bar.value = answer.progress;
+      if (!bar.isConnected) place?.replaceChildren(bar);
+    }
+  }
+
+  /** @param {Overview} [overview] */
+  #heading(overview) {
+    const name = shortened(overview?.name ?? this.#key.replace(/^.:/, ""));
+    const about =
+      overview &&
+      h(
+        "p",
+        null,
+        h("code", null, `${overview.dtype}[${overview.shape.join(", ")}]`),
+        overview.notes.map((note) => h("span", null, shortened(note))),
+      );
+    return h(
+      "header",
+      null,
+      h("div", null, h("h2", { title: name }, name), about),
+      overview && overview.siblings > 1 && this.#siblings(overview.siblings),
+      iconButton("close", "Close", () => this.#dialog.close()),
+    );
+  }
+
+  /** @param {number} count */
+  #siblings(count) {
+    const [, list, position] = /^(.*>>)(\d+)$/.exec(this.#key) ?? [];
+    /** @param {number} by */
+    const step = (by) => () =>
+      this.page.store.replace({ ...CLOSED, tensor: list + ((Number(position) + by + count) % count) });
+    return [
+      iconButton("chevron-left", "Previous tensor", step(-1)),
+      iconButton("chevron-right", "Next tensor", step(1)),
+    ];
+  }
+
+  /** @param {Overview} overview */
+  #show(overview) {
+    const { store, backend } = this.page;
+    const { real, revision } = overview;
+    const isReal = () => Boolean(real) && store.state.values !== "stored";
+    const question = () => ({ key: this.#key, revision, slice: store.state.slice, real: isReal() });
+    /** @param {number} row @param {number} column */
+    const moveTo = (row, column) => store.replace({ cell: row || column ? `${row},${column}` : "" });
+    const grid = new Grid(overview, moveTo, () => this.#update?.());
+    const heat = new HeatMap((row, column) => grid.centreOn(row, column));
+    const figures = h("div", { class: "tensor-figures" });
+    const status = h("span", { class: "tensor-status", role: "status" });
+    const input = h("input", {
+      "aria-label": "Slice",
+      placeholder: overview.shape.map(() => ":").join(", "),
+      title: "As in NumPy: 0, 2:10, ::2, -1, ...",
+      spellcheck: "false",
+      onchange: () => store.replace({ slice: input.value.trim(), cell: "" }),
+    });
+    const choices = /** @type {const} */ (["", "stored"]).map((values) =>
+      h("button", { type: "button", onclick: () => store.replace({ values }) }, values ? "Stored" : "Real"),
+    );
+
+    /** @param {unknown} error */
+    const refuse = (error) => {
+      const code = error instanceof Error && Reflect.get(error, "code");
+      if (code !== "bad_slice" && code !== "too_large") return this.#fail(error);
+      status.textContent = messageOf(error);
+      status.classList.add("tensor-refused");
+      if (code === "bad_slice") input.ariaInvalid = body.ariaDisabled = "true";
+    };
+    const download = async () => {
+      const asked = question();
+      const plan = await this.#ask({ ...asked, part: "download" }, () => input.isConnected, status);
+      if (!plan) return;
+      h("a", { href: backend.tensorFile?.(asked), download: true }).click();
+      const dtype = real && asked.real ? real.dtype : overview.dtype;
+      if (dtype !== plan.dtype && dtype !== "string")
+        status.textContent = `NumPy has no ${dtype}, so the file holds the same values as ${plan.dtype}.`;
+    };
+
+    const saving = { class: "button", type: "button", onclick: () => download().catch(refuse) };
+    const tools = h(
+      "div",
+      { class: "tensor-tools" },
+      overview.shape.length > 0 && h("label", null, "Slice", input),
+      status,
+      real && h("div", { class: "tensor-choice", role: "group", "aria-label": "Values" }, choices),
+      backend.tensorFile && h("button", saving, icon("arrow-down"), "Download .npy"),
+    );
+    const formula =
+      real &&
+      h(
+        "section",
+        { class: "tensor-formula" },
+        h("h3", null, "Quantisation"),
+        h("code", null, real.formula.replace(" - ", " − ").replace("*", "×")),
+        h("p", null, `With ${real.scope}: ${shortened(real.source)}.`),
+      );
+    const side = h("aside", null, figures, heat.element, formula);
+    const body = h("div", { class: "tensor-body" }, grid.element, side);
+    this.#dialog.dataset.revision = revision;
+    this.#dialog.replaceChildren(this.#heading(overview), tools, body);
+
+    const showFigures = async () => {
+      const [asked, isCurrent] = [question(), this.#turn("figures")];
+      input.value = asked.slice;
+      for (const [at, choice] of choices.entries()) choice.ariaPressed = String(asked.real === (at === 0));
+      figures.replaceChildren();
+      heat.clear();
+      grid.tint(undefined, asked.real);
+      const found = await this.#ask({ ...asked, part: "statistics" }, isCurrent, figures);
+      if (!found) return;
+      const subject = [real && (asked.real ? "real values" : "stored values"), asked.slice && "the slice"];
+      figures.replaceChildren(...statisticsOf(found, subject));
+      if (!found.of) grid.tint([Number(found.min), Number(found.max)], asked.real);
+      if (Number(found.count) < 2) return;
+      const map = await this.#ask({ ...asked, part: "heat" }, isCurrent, heat.element);
+      if (map) heat.show(map, found);
+    };
+    const showGrid = async () => {
+      const [row = 0, column = 0] = store.state.cell.split(",").map((text) => Math.trunc(Number(text)) || 0);
+      const asked = { ...question(), part: "grid", row, column, ...grid.room() };
+      /** @type {GridPage | undefined} */
+      const found = await this.#ask(asked, this.#turn("grid"));
+      if (!found) return;
+      status.className = "tensor-status";
+      status.textContent = asked.slice && `gives [${found.shape.join(", ")}]`;
+      input.ariaInvalid = body.ariaDisabled = "false";
+      grid.show(found);
+      heat.frame(found);
+    };
+
+    const shown = { figures: "", grid: "" };
+    this.#update = () => {
+      const { slice, cell } = store.state;
+      const wanted = {
+        figures: JSON.stringify(question()),
+        grid: JSON.stringify([slice, cell, grid.room()]),
+      };
+      if (wanted.grid !== shown.grid) showGrid().catch(refuse);
+      if (wanted.figures !== shown.figures) showFigures().catch(refuse);
+      Object.assign(shown, wanted);
+    };
+    this.#update();
+    grid.focus();
+  }
+}

@@ -1,0 +1,1 @@
+"""The elements of tensors, read in slices. Importing this package alone does not import NumPy."""

@@ -1,0 +1,62 @@
+"""A slice as a NumPy file, a piece at a time."""
+
+from __future__ import annotations
+
+import io
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.analysis.tensors.elements import Elements, Work, numpy_type
+from viewer.analysis.tensors.plane import Plane
+from viewer.analysis.tensors.sparse import SparseElements
+from viewer.analysis.tensors.statistics import survey
+from viewer.errors import ViewerError
+from viewer.model.text import bytes_text
+
+_PIECE_BYTES = 1 << 21
+_LARGEST_FILLED = 4 * 10**9
+
+
+class Npy(NamedTuple):
+    elements: Elements
+    plane: Plane
+    dtype: np.dtype[Any]
+    header: bytes
+    step: int
+
+    @property
+    def size(self) -> int:
+        return len(self.header) + self.plane.count * self.dtype.itemsize
+
+    @property
+    def pieces(self) -> int:
+        return max(1, -(-self.plane.count // self.step))
+
+    def piece(self, number: int) -> bytes:
+        start, stop = number * self.step, min((number + 1) * self.step, self.plane.count)
+        data = (
+            self.plane.read(self.elements, start, stop).astype(self.dtype).tobytes() if start < stop else b""
+        )
+        return data if number else self.header + data
+
+
+def plan_npy(elements: Elements, plane: Plane) -> Work[Npy]:
+    dtype, step = numpy_type(elements.dtype).newbyteorder("<"), plane.step(elements)
+    if elements.dtype == "string":
+        lengths = yield from survey(elements, plane)
+        dtype = np.dtype(f"<U{lengths.greatest or 1}")
+    elif plane.is_whole:
+        step *= 4
+    size = plane.count * dtype.itemsize
+    if size > _LARGEST_FILLED and (elements.dtype == "string" or isinstance(elements, SparseElements)):
+        raise ViewerError(
+            "too_large",
+            f"Filled out with zeros, this would take {bytes_text(size)}; the limit is "
+            f"{bytes_text(_LARGEST_FILLED)}. Download a slice of it.",
+        )
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": dtype.str, "fortran_order": False, "shape": plane.shape}
+    )
+    return Npy(elements, plane, dtype, header.getvalue(), max(1, min(step, _PIECE_BYTES // dtype.itemsize)))

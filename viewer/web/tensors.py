@@ -1,0 +1,57 @@
+"""The routes that yield a tensor's elements, or figures worked out from them."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from flask import Blueprint, Response, request
+
+from viewer.web.access import Rule, allow
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+
+routes = Blueprint("tensors", __name__, url_prefix="/api/models/<model_id>")
+
+_PROGRESS = b'{"progress":'
+_PROGRESS_SECONDS = 0.2
+_LONGEST_FILE_NAME = 120
+
+
+@routes.get("/tensor")
+@allow(Rule.READ)
+def tensor(model_id: str) -> Response:
+    target, asked = target_of(site().store.get(model_id)), tuple(request.args.items())
+    deadline = time.monotonic() + _PROGRESS_SECONDS
+    while True:
+        answer = site().pool.run(target, "tensor", asked)
+        if not answer.startswith(_PROGRESS) or time.monotonic() > deadline:
+            return encoded_json(answer)
+
+
+@routes.get("/tensor.npy")
+@allow(Rule.READ)
+def npy(model_id: str) -> Response:
+    pool, target = site().pool, target_of(site().store.get(model_id))
+    asked = (*request.args.items(), ("part", "download"))
+    while (answer := pool.run(target, "tensor", asked)).startswith(_PROGRESS):
+        pass
+    plan = json.loads(answer)
+    asked += (("revision", plan["revision"]),)
+
+    def pieces() -> Iterator[bytes]:
+        # A failure ends the answer short of its stated length, so the client discards it.
+        for number in range(plan["pieces"]):
+            while not (piece := pool.run(target, "tensor_piece", asked, number)):
+                pass
+            yield piece
+
+    headers = {"Content-Length": str(plan["size"]), "Content-Disposition": _attachment(plan["name"])}
+    return Response(pieces(), content_type="application/octet-stream", headers=headers)
+
+
+def _attachment(tensor_name: str) -> str:
+    name = (re.sub(r"[^\w.-]+", "_", tensor_name[-_LONGEST_FILE_NAME:]).strip("._-") or "tensor") + ".npy"
+    plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
