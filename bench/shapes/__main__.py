@@ -31,7 +31,7 @@ COLUMNS = ("values", "dims given", "no dims", *LIBRARIES, "nested", "wrong")
 @click.option("--fresh", is_flag=True, help="Run ONNX Runtime and the libraries again.")
 @click.option("--seconds", default=120, help="The time limit for each step.")
 @click.option("--shared", type=Path, default=SHARED, help="The folder that holds corpus/ and models/.")
-@click.option("--cache", type=Path, default=user_cache_path("viewer-bench") / "shapes")
+@click.option("--cache", type=Path, default=user_cache_path("viewer-bench"), envvar="VIEWER_BENCH_CACHE")
 def main(
     words: tuple[str, ...],
     parts: tuple[str, ...],
@@ -44,7 +44,7 @@ def main(
 ) -> None:
     """Check the models and cases whose names hold one of WORDS, or all. Exits 1 if a shape is wrong."""
     child = Child(seconds)
-    check = Check(References(cache, child, fresh=fresh), child, words, show, gaps)
+    check = Check(References(cache / "shapes", child, fresh=fresh), child, words, show, gaps)
     try:
         if "real" in (parts or PARTS):
             check.models("real models", _real(check, shared))
@@ -103,21 +103,24 @@ class Check:
     def operator_cases(self) -> None:
         cases = self._references.operator_cases()
         print()
-        for form in FORMS:
+        for form in (*FORMS, "resized"):
             total: Counter[str] = Counter()
-            for path, run in cases.items():
+            for path, expected in cases.items():
                 name = f"{form}/{path.stem}"
-                if path.parent.name != form or not self.wants(name):
+                if path.parent.name != form.replace("resized", "named") or not self.wants(name):
+                    continue
+                runs = self._references.truth(path, name).runs if form == "resized" else [expected]
+                if form == "resized" and all(run.inputs.items() <= expected.inputs.items() for run in runs):
                     continue
                 try:
-                    scores = self._child.call(ours.score_formulas, path, run)
+                    scores = self._child.call(ours.score_formulas, path, runs)
                 except ChildError as error:
                     self._failed(name, error)
                     continue
                 self._list(scores, name)
                 total.update(_counts(scores), cases=1)
             print(
-                f"operator cases, {form}: {total['cases']} open, {total['values']} outputs, "
+                f"operator cases, {form}: {total['cases']} open, {total['values']} values, "
                 f"{total['no dims']} complete, {total['wrong']} wrong"
             )
 

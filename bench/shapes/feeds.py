@@ -97,6 +97,8 @@ def _size(dim: int | str, sizes: dict[str, int]) -> int:
 
 def _filled(held: onnx.TypeProto, shape: list[int], contents: Any) -> Any:
     kind = held.WhichOneof("value")
+    if kind in (None, "sparse_tensor_type"):
+        raise ValueError("an input is sparse or has no type, and this check cannot feed it")
     if kind == "optional_type":
         return _filled(held.optional_type.elem_type, shape, contents)
     if kind == "sequence_type":

@@ -2,7 +2,8 @@
 
 Each comes in three forms, since most give an operand such as a Reshape's shape as an input, where
 no engine can read it: as it is; `stored`, with the inputs after the first as initializers; and
-`named`, which also has a name in place of each of the first input's sizes over 1.
+`named`, which also has a name in place of each of the first input's sizes over 1. The check also
+runs the last form in ONNX Runtime at other sizes, as `resized`.
 """
 
 import warnings

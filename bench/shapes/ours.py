@@ -46,11 +46,13 @@ def score(path: Path, runs: list[Run]) -> Scores:
     return scores
 
 
-def score_formulas(path: Path, run: Run) -> Scores:
+def score_formulas(path: Path, runs: list[Run]) -> Scores:
     source = read(path)
     values = dict(_keyed(source.model.main, ""))
     scores = Scores(nodes=_nodes(values))
-    scores.formulas.add(_claims(refine_shapes(source), values), run, run.values)
+    claims = _claims(refine_shapes(source), values)
+    for run in runs:
+        scores.formulas.add(claims, run, run.values)
     return scores
 
 

@@ -1,8 +1,11 @@
 """The true shape of every value, from runs in ONNX Runtime with its optimisations off."""
 
 import json
+import math
 import os
+import re
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,14 +13,16 @@ from typing import Any
 import numpy as np
 import onnx
 
-from bench.shapes.feeds import NEEDS, Feed, Needs, feeds
+from bench.shapes.feeds import MOST_ELEMENTS, NEEDS, Feed, Needs, feeds
 from bench.shapes.records import Run, Seen, Truth, nested_key
 
 _SPELLINGS = {"float": "float32", "double": "float64", "object": "string", "MLFloat16": "float16"}
+_BEYOND_NUMPY = re.compile(r"bfloat16|float[468]e|int[24]\)")
 
 
 def load(path: Path) -> onnx.ModelProto:
     """With onnx's own parsers, so that our reader plays no part."""
+    warnings.filterwarnings("ignore", "The onnxtxt format is experimental")
     problem: Exception | None = None
     for form in ("protobuf", "json", "textproto", "onnxtxt"):
         try:
@@ -32,6 +37,7 @@ def load(path: Path) -> onnx.ModelProto:
 
 def observe(path: Path, name: str) -> Truth:
     model = load(path)
+    _supply_absent_weights(model.graph, path.parent)
     with tempfile.TemporaryDirectory() as scratch:
         slots = _expose(model.graph)
         session = start(model, path.parent, Path(scratch) if slots else None)
@@ -62,6 +68,23 @@ def seen(result: Any) -> Seen | None:
         dtype_held = elements[0].dtype if elements else None
         return Seen("sequence", dtype_held, [element.shapes[0] for element in elements])
     return Seen("map") if isinstance(result, dict) else None
+
+
+def _supply_absent_weights(graph: onnx.GraphProto, folder: Path) -> None:
+    """Some files are published without their weights. Zeros give the same shapes."""
+
+    def is_absent(tensor: onnx.TensorProto) -> bool:
+        if tensor.data_location == tensor.EXTERNAL:
+            return not (folder / onnx.external_data_helper.ExternalDataInfo(tensor).location).exists()
+        return not any(field.name.endswith("_data") and held for field, held in tensor.ListFields())
+
+    absent = [tensor for tensor in graph.initializer if is_absent(tensor)]
+    if sum(math.prod(tensor.dims) for tensor in absent) > MOST_ELEMENTS:
+        raise ValueError(f"its weights are absent, and hold over {MOST_ELEMENTS:,} elements")
+    for tensor in absent:
+        zeros = np.zeros(tensor.dims, onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type))
+        if zeros.dtype.kind == "f":
+            tensor.CopyFrom(onnx.numpy_helper.from_array(zeros, tensor.name))
 
 
 def _expose(graph: onnx.GraphProto) -> dict[str, list[str]]:
@@ -111,14 +134,24 @@ def start(model: onnx.ModelProto, data_folder: Path, profile_folder: Path | None
 
 def run(session: Any, feed: Feed) -> dict[str, Seen]:
     names = [output.name for output in session.get_outputs()]
-    results = zip(names, session.run(names, feed), strict=True)
-    found = {name: value for name, result in results if (value := seen(result))}
-    for output in session.get_outputs():
-        # NumPy lacks some types, which come back as their bytes.
-        if output.name in found and output.type.startswith("tensor("):
-            number = onnx.TensorProto.DataType.Value(output.type[7:-1].upper())
-            found[output.name].dtype = dtype_name(number)
-    return found
+    if any(_BEYOND_NUMPY.search(value.type) for value in (*session.get_inputs(), *session.get_outputs())):
+        results = session.run_with_ort_values(names, {name: _held(array) for name, array in feed.items()})
+        return {
+            name: Seen("tensor", dtype_name(result.element_type()), [result.shape()])
+            for name, result in zip(names, results, strict=True)
+        }
+    arrays = zip(names, session.run(names, feed), strict=True)
+    return {name: value for name, array in arrays if (value := seen(array))}
+
+
+def _held(array: Any) -> Any:
+    """As the runtime's own value, which can have any element type. Packed types are left unset."""
+    from onnxruntime import OrtValue
+
+    number = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+    if re.search(r"(int|float)[24]", array.dtype.name):
+        return OrtValue.ortvalue_from_shape_and_type(array.shape, number)
+    return OrtValue.ortvalue_from_numpy_with_onnx_type(array, number)
 
 
 def dtype_name(number: int) -> str | None:
