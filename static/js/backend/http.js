@@ -66,13 +66,13 @@ export async function request(url, options) {
 }
 
 /** @param {Sizes} sizes */
-function queryOf({ dims, shapes }) {
+function sizesQuery({ dims, shapes }) {
   const settings = [...dims.map((dim) => ["dim", dim]), ...shapes.map((shape) => ["shape", shape])];
   return String(new URLSearchParams([["refined", "1"], ...settings]));
 }
 
 /** @param {Record<string, unknown>} fields */
-const queryOf = (fields) =>
+const paramsOf = (fields) =>
   new URLSearchParams(Object.entries(fields).map(([name, value]) => [name, `${value}`]));
 
 /**
@@ -97,15 +97,15 @@ export function httpBackend(modelId, firstScene) {
         body,
       });
     },
-    tensor: (question) => request(`${model}/tensor?${queryOf(question)}`),
-    tensorFile: (question) => `${model}/tensor.npy?${queryOf(question)}`,
+    tensor: (question) => request(`${model}/tensor?${paramsOf(question)}`),
+    tensorFile: (question) => `${model}/tensor.npy?${paramsOf(question)}`,
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     refiner: {
       sizable: () => request(`${model}/sizable`),
-      refine: (sizes) => request(`${model}/shapes?${queryOf(sizes)}`),
+      refine: (sizes) => request(`${model}/shapes?${sizesQuery(sizes)}`),
       use(sizes) {
-        sized = sizes ? queryOf(sizes) : "";
+        sized = sizes ? sizesQuery(sizes) : "";
       },
     },
     revision: () => request(`${model}/revision`),
