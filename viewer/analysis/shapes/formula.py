@@ -22,7 +22,12 @@ class Atom:
     __slots__ = ("high", "key", "kind", "low", "name", "newest", "operands")
 
     def __init__(
-        self, kind: str, name: str = "", operands: tuple[Size, ...] = (), low: float = 0, high: float = math.inf
+        self,
+        kind: str,
+        name: str = "",
+        operands: tuple[Size, ...] = (),
+        low: float = 0,
+        high: float = math.inf,
     ) -> None:
         self.kind, self.name, self.operands, self.low, self.high = kind, name, operands, low, high
         self.newest: int = next(_serials) if kind == "unknown" else max(map(newest, operands), default=0)

@@ -18,7 +18,11 @@ def infer_shapes(source: Source) -> Shapes:
 
 def refine_shapes(source: Source, sizes: Sizes = _NO_SIZES) -> Shapes:
     """All that can be known, at these sizes."""
-    return infer_shapes(source)
+    from viewer.analysis.shapes.refined import RefinedShapes
+    from viewer.analysis.shapes.walk import Walk
+
+    with collector_paused():
+        return RefinedShapes(source, Walk(source, sizes).main_frame())
 
 
 def restore_shapes(source: Source, snapshot: bytes) -> Shapes:

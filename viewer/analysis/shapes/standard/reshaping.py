@@ -1,0 +1,156 @@
+"""Operators that keep the elements and arrange them anew."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from viewer.analysis.shapes.facts import Fact
+from viewer.analysis.shapes.formula import Size, as_size, ceil_divide, highest, lowest, product
+from viewer.analysis.shapes.standard.elements import array, flat, known_array, small
+from viewer.analysis.shapes.step import MisfitError, Outputs, Step, axis_in, broadcast, rule, same, shape_text
+
+
+@rule("", "Reshape")
+def _reshape(step: Step) -> Outputs:
+    data = step.input(0)
+    target = step.elements(1) if step.has(1) else tuple(step.attribute("shape"))
+    dims: list[Size | None] = []
+    for axis, size in enumerate(target):
+        if size == 0 and not step.attribute("allowzero"):
+            size = None if data.shape is None else data.shape[axis_in(axis, len(data.shape))]
+        elif size is not None and lowest(size) < 0 <= highest(size):
+            size = None  # it may turn out to be -1
+        dims.append(size)
+    open_axes = [axis for axis, size in enumerate(dims) if size is None or size == -1]
+    if dims.count(-1) > 1:
+        raise MisfitError(f"The target shape {shape_text(target)} has more than one -1.")
+    closed = [size for size in dims if size is not None and size != -1]
+    for axis in open_axes:
+        dims[axis] = None
+    if data.shape is not None and len(open_axes) <= 1:
+        before, after = Counter(step.shape(0)), Counter(closed)
+        total, taken = product((before - after).elements()), product((after - before).elements())
+        if isinstance(total, int) and isinstance(taken, int) and 0 not in closed:
+            fits = total % taken == 0 if open_axes else total == taken
+            # Formulas that cancel could still be 0, or make up the missing factor.
+            if not fits and (not open_axes or all(isinstance(size, int) for size in closed)):
+                raise MisfitError(f"{shape_text(data.shape)} cannot be reshaped to {shape_text(target)}.")
+        if open_axes and 0 not in closed:
+            dims[open_axes[0]] = as_size(total // taken)
+    return Fact(data.dtype, tuple(dims), data.elements)
+
+
+@rule("", "Flatten")
+def _flatten(step: Step) -> Outputs:
+    if step.input(0).shape is None:
+        return Fact(step.dtype(0), (None, None))
+    shape, axis = step.shape(0), step.attribute("axis", 1)
+    return step.input(0)._replace(shape=(product(shape[:axis]), product(shape[axis:])))
+
+
+@rule("", "Squeeze")
+def _squeeze(step: Step) -> Outputs:
+    shape, axes = step.shape(0), step.numbers(1, "axes")
+    if not axes:
+        # Runtimes differ on an empty list of axes, and a formula may or may not be 1.
+        if any(lowest(dim) <= 1 and (not isinstance(dim, int) or axes is not None) for dim in shape):
+            step.needs_data = True
+            return Fact(step.dtype(0))
+        axes = tuple(axis for axis, dim in enumerate(shape) if dim == 1)
+    dropped = {axis_in(axis, len(shape)) for axis in axes}
+    for axis in dropped:
+        same(shape[axis], 1, "A squeezed size and 1")
+    return step.input(0)._replace(shape=tuple(dim for axis, dim in enumerate(shape) if axis not in dropped))
+
+
+@rule("", "Unsqueeze")
+def _unsqueeze(step: Step) -> Outputs:
+    dims, axes = list(step.shape(0)), step.numbers(1, "axes") or ()
+    for axis in sorted(axis_in(axis, len(dims) + len(axes)) for axis in axes):
+        dims.insert(axis, 1)
+    return step.input(0)._replace(shape=tuple(dims))
+
+
+@rule("", "Transpose")
+def _transpose(step: Step) -> Outputs:
+    shape = step.shape(0)
+    order = step.attribute("perm") or list(reversed(range(len(shape))))
+    if sorted(order) != list(range(len(shape))):
+        raise MisfitError(f"perm {order} does not fit {shape_text(shape)}.")
+    held = known_array(step.input(0))
+    elements = None if held is None else flat(held.transpose(order))
+    return Fact(step.dtype(0), tuple(shape[axis] for axis in order), elements)
+
+
+@rule("", "Concat")
+def _concat(step: Step) -> Outputs:
+    parts = [fact for fact in step.inputs if fact is not None]
+    dtype = next(filter(None, (part.dtype for part in parts)), None)
+    shapes = [step.shape(slot) for slot, fact in enumerate(step.inputs) if fact and fact.shape is not None]
+    if not shapes:
+        return Fact(dtype)
+    if len(set(map(len, shapes))) > 1:
+        raise MisfitError(f"{' and '.join(map(shape_text, shapes[:8]))} differ in rank.")
+    axis = axis_in(step.attribute("axis", 1), len(shapes[0]))
+    # ONNX Runtime lets an empty part's other sizes differ.
+    first, *others = [shape for shape in shapes if 0 not in shape] or shapes
+    dims: list[Size | None] = []
+    for position, dim in enumerate(first):
+        for shape in others if position != axis else ():
+            dim = same(dim, shape[position], f"The sizes on axis {position}")
+        dims.append(dim)
+    dims[axis] = sum(shape[axis] for shape in shapes) if len(shapes) == len(parts) else None
+    elements = None
+    if small(dims) and any(part.elements for part in parts) and len(others) + 1 == len(parts):
+        elements = flat(np.concatenate([np.asarray(array(part), object) for part in parts], axis))
+    elif small(dims) and len(dims) == 1:
+        elements = tuple(each for part in parts for each in flat(array(part)))
+    return Fact(dtype, tuple(dims), elements)
+
+
+@rule("", "Split")
+def _split(step: Step) -> Outputs:
+    shape, count = step.shape(0), step.output_count
+    axis = axis_in(step.attribute("axis", 0), len(shape))
+    sizes = step.elements(1) if step.has(1) else step.attribute("split")
+    if not sizes:
+        each = ceil_divide(shape[axis], count) if step.opset >= 18 else shape[axis] // count
+        sizes = [each] * (count - 1) + [shape[axis] - each * (count - 1) if step.opset >= 18 else each]
+    if None not in sizes:
+        same(sum(sizes), shape[axis], "The sum of the parts and the size that is split")
+    facts = [Fact(step.dtype(0), (*shape[:axis], size, *shape[axis + 1 :])) for size in sizes]
+    held = known_array(step.input(0))
+    if held is None or not all(isinstance(size, int) for size in sizes):
+        return facts
+    parts = np.split(held, np.cumsum(sizes)[:-1], axis)
+    return [fact._replace(elements=flat(part)) for fact, part in zip(facts, parts, strict=True)]
+
+
+@rule("", "Expand")
+def _expand(step: Step) -> Outputs:
+    shape, target = step.shape(0), step.elements(1)
+    dims: list[Size | None] = list(broadcast(shape, tuple(1 if size is None else size for size in target)))
+    for axis in range(-len(target), 0):
+        if target[axis] is None and (dims[axis] == 1 or not isinstance(dims[axis], int)):
+            dims[axis] = None
+    held, size = known_array(step.input(0)), small(dims)
+    elements = None if held is None or size is None else flat(np.broadcast_to(held, size))
+    return Fact(step.dtype(0), tuple(dims), elements)
+
+
+@rule("", "Tile")
+def _tile(step: Step) -> Outputs:
+    repeats = step.elements(1)
+    dims = tuple(None if n is None else dim * n for dim, n in zip(step.shape(0), repeats, strict=True))
+    held = known_array(step.input(0)) if small(dims) else None
+    return Fact(step.dtype(0), dims, None if held is None else flat(np.tile(held, repeats)))
+
+
+@rule("", "DepthToSpace", "SpaceToDepth")
+def _move_blocks(step: Step) -> Outputs:
+    (batch, depth, height, width), block = step.shape(0), step.attribute("blocksize")
+    if step.op_type == "DepthToSpace":
+        return Fact(step.dtype(0), (batch, depth // block**2, height * block, width * block))
+    return Fact(step.dtype(0), (batch, depth * block**2, height // block, width // block))
