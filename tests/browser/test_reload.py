@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from playwright.sync_api import expect
 
 from tests import build
@@ -40,8 +41,9 @@ def test_the_view_and_sizes_outlast_a_rewrite_and_a_half_written_file(driver, tm
         await_title(driver, "Tanh")
         expect(driver.page.locator(".ins-title")).to_have_text("Tanh")
         expect(driver.page.locator("#file-note")).to_be_hidden()
-        assert (driver.camera, driver.state["selection"]) == (camera, "n:last")
-        assert {"".join(each["lines"]) for each in driver.scene["labels"]} == {"f32[7, 3]"}
+        assert driver.camera == pytest.approx(camera, abs=4)  # It holds on to a box, whose width changed.
+        assert (driver.camera["zoom"], driver.state["selection"]) == (camera["zoom"], "n:last")
+        assert {"".join(lines) for _, _, lines, _, _ in driver.scene["labels"]} == {"f32[7, 3]"}
 
         driver.page.evaluate(_HIDE, True)
         driver.page.wait_for_timeout(200)

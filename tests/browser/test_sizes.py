@@ -15,7 +15,7 @@ def doubling(tmp_path):
 
 def label(driver, key):
     scene = driver.scene
-    [lines] = [each["lines"] for each in scene["labels"] if scene["edges"][each["edge"]]["key"] == key]
+    [lines] = [lines for _, _, lines, edge, _ in scene["labels"] if scene["edges"][edge]["key"] == key]
     return "".join(lines).replace(" ", "")
 
 
@@ -33,12 +33,12 @@ def test_refined_shapes_come_behind_the_picture_and_move_nothing(driver, server,
     driver.press("+")
     driver.click_edge("v:twice")
     expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[batch, ?]")
-    before = driver.camera, driver.scene["boxes"], driver.page.url
+    before = driver.camera, driver.scene["boxes"]
     held[0].continue_()
     driver.wait_for_shapes()
     assert label(driver, "v:twice") == "f32[batch,2*n]"
-    expect(driver.page.locator("[data-label=type]")).to_contain_text("2")
-    assert (driver.camera, driver.scene["boxes"]) == before[:2]
+    expect(driver.page.locator("[data-label=type]")).not_to_contain_text("?")
+    assert (driver.camera, driver.scene["boxes"]) == before
 
 
 def test_a_failure_leaves_the_quick_shapes_and_says_so(driver, server, doubling):
@@ -83,7 +83,7 @@ def test_wrong_sizes_are_explained_and_never_shown_as_applied(driver, server, do
     try_size(driver, "bach = 1")
     error = driver.page.locator(".sizes-error")
     expect(error).to_contain_text("no symbol or input called “bach”. Its symbols are batch, n.")
-    for text, message in (("n = -1", "one whole number"), ("n = 1,2", "one whole"), ("x = 1,2,3", "x")):
+    for text, message in (("n = -1", "one whole number"), ("n = 1,2", "one whole"), ("x = 1,2,3", "not 3")):
         driver.page.fill(".sizes-line", text)
         driver.page.keyboard.press("Enter")
         expect(error).to_be_visible(timeout=60_000)

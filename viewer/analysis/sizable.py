@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections.abc import Container
 
 from viewer.model import Model
 from viewer.model.text import shape_text
 
-_ARITHMETIC = re.compile(r"[+*/(]| - ")
-_WORD = re.compile(r"[^\W\d]\w*(?![\w(])")
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 def sizable(model: Model) -> dict[str, object]:
     """Inputs that have a default are weights to most exporters, so they come last."""
     inputs = sorted(model.main.inputs, key=lambda value: value.initializer is not None)
-    symbols: Counter[str] = Counter()
+    names: dict[str, None] = {}
     listed = []
     for value in inputs:
         declared = value.declared
         if declared is not None and declared.kind != "tensor":
             continue
         shape = declared.shape if declared else None
-        names = (name for dim in shape or () if isinstance(dim, str) for name in _symbols_in(dim))
-        symbols.update(list(dict.fromkeys(names)))
+        names.update((dim, None) for dim in shape or () if isinstance(dim, str) and _WORD.search(dim))
         listed.append({"name": value.name, "shape": shape_text(shape), "default": bool(value.initializer)})
-    return {"symbols": [{"name": name, "inputs": count} for name, count in symbols.items()], "inputs": listed}
+    symbols = [{"name": name} for name in names if not _follows_from_others(name, names)]
+    return {"symbols": symbols, "inputs": listed}
 
 
-def _symbols_in(dim: str) -> list[str]:
-    return _WORD.findall(dim) if _ARITHMETIC.search(dim) else [dim]
+def _follows_from_others(name: str, names: Container[str]) -> bool:
+    """As `past + sequence` does. Exporters write `past + 1` for a size that is free."""
+    words = _WORD.findall(name)
+    return len(words) > 1 and all(word in names for word in words)
