@@ -58,7 +58,10 @@ def _as_text(data: bytes) -> str:
     except UnicodeError:
         # What is not UTF-8 was most likely saved by Windows as "ANSI".
         text = data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
-    return re.sub(r"\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a\0")
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a\0")
+    # Copied from a Markdown page. The fence's line stays, so that errors name the right one.
+    fenced = re.fullmatch(r"(\s*)```[^\n]*(.*)```\s*", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def _json(text: str, kind: str) -> Any:
@@ -95,8 +98,11 @@ def _syntax(text: str, kind: str) -> Any:
     from onnx import parser
 
     try:
+        if kind == "tensor":
+            # The parser reads a tensor only as a part of something.
+            return parser.parse_node(f"y = Constant <value = {text}\n> ()").attribute[0].t
         # A model is a graph with an optional header before it and functions after it.
-        return parser.parse_tensor(text) if kind == "tensor" else parser.parse_model(text)
+        return parser.parse_model(text)
     except (parser.ParseError, ValueError, IndexError, RuntimeError) as error:
         said = error.args[0] if error.args else ""
         said = said.decode(errors="replace") if isinstance(said, bytes) else str(said)

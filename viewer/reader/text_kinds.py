@@ -12,7 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
-_PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//)[^\r\n]*+)*+")
+_PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//|```)[^\r\n]*+)*+")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _FIELD = re.compile(rf'"(\w+)"\s*:|{_STRING}|(?:#|//)[^\r\n]*|\b(\w++)\s*[:{{<]')
 # A header, a graph's name and inputs, or a tensor's type and values.
