@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from viewer.analysis.shapes.facts import Fact
 from viewer.analysis.shapes.formula import Formula, newest
+from viewer.model import Graph, Value
 
 
 def clashes(found: Fact, declared: Fact) -> bool:
@@ -26,6 +27,16 @@ def is_frozen(found: Fact, declared: Fact) -> bool:
     """Whether a number is declared for a size that varies: the mark of a model made dynamic later."""
     pairs = zip(found.shape or (), declared.shape or (), strict=False)
     return any(isinstance(a, Formula) and not a.newest and isinstance(b, int) for a, b in pairs)
+
+
+def made_dynamic(main: Graph) -> list[Value]:
+    """The inputs that vary, if no shape stored for a node's output does: those were stored at one size."""
+    varying = [value for value in main.values if _varies(value)]
+    return [] if any(value.producer for value in varying) else varying
+
+
+def _varies(value: Value) -> bool:
+    return value.declared is not None and not all(isinstance(dim, int) for dim in value.declared.shape or ())
 
 
 def filled(found: Fact, declared: Fact, *, with_sizes: bool) -> Fact:

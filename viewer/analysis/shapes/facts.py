@@ -33,8 +33,9 @@ NOTHING = Fact(kind="")
 def from_type(known: ValueType | None, size_named: Callable[[str], Size | None]) -> Fact:
     if known is None:
         return NOTHING
-    shape = known.shape and tuple(size_named(dim) if isinstance(dim, str) else dim for dim in known.shape)
-    return Fact(known.dtype, shape, None, known.kind, known.element and from_type(known.element, size_named))
+    dims = tuple(size_named(dim) if isinstance(dim, str) else dim for dim in known.shape or ())
+    element = from_type(known.element, size_named) if known.element else None
+    return Fact(known.dtype, None if known.shape is None else dims, None, known.kind, element)
 
 
 def to_type(fact: Fact) -> ValueType | None:

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 _LONGEST = 240
 """A formula longer than this helps nobody, and could grow without bound: it becomes an unknown."""
+_LARGEST_FACTOR, _HIGHEST_DEGREE = 2**64, 8
 _PROOF_DEPTH = 3
 _serials = itertools.count(1)
 
@@ -267,9 +268,11 @@ def _sum(terms: Terms, low: float = -math.inf) -> Size:
     terms = {atoms: factor for atoms, factor in terms.items() if factor}
     if not any(terms):
         return terms.get((), 0)
+    if any(abs(factor) > _LARGEST_FACTOR or len(atoms) > _HIGHEST_DEGREE for atoms, factor in terms.items()):
+        return unknown(low=0 if low >= 0 else -math.inf)
     made = Formula(terms)
-    made.low = max(made.low, low)
-    return made if len(made.key) <= _LONGEST else unknown(low=made.low)
+    made.low = max(made.low, min(low, _LARGEST_FACTOR))
+    return made if len(made.key) <= _LONGEST else unknown(low=0 if made.low >= 0 else -math.inf)
 
 
 def _term_range(atoms: Product, factor: int) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from viewer.analysis.shapes.control import CONTROL_FLOW
-from viewer.analysis.shapes.declared import clashes, filled, is_frozen
+from viewer.analysis.shapes.declared import clashes, filled, is_frozen, made_dynamic
 from viewer.analysis.shapes.facts import NOTHING, Fact, forget_since, from_type, is_vague, to_type
 from viewer.analysis.shapes.formula import moment, newest, unknown
 from viewer.analysis.shapes.frame import Cause, Frame
@@ -44,6 +44,7 @@ class Walk:
     def main_frame(self) -> Frame:
         main = self.source.model.main
         scope = Scope(self, {})
+        scope.stale.update(made_dynamic(main))
         scope.run(main, [self.inputs.fact(value) for value in main.inputs])
         return scope.frame()
 
@@ -127,7 +128,7 @@ class Scope:
 
     def _visit(self, node: Node) -> None:
         facts = self.facts
-        inputs = tuple([value and facts.get(value, NOTHING) for value in node.inputs])
+        inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
         inner: Sequence[Cause | None] = ()
         if node.function is not None:
             outcome, inner = self._call(node, node.function, inputs)

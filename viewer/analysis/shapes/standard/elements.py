@@ -15,7 +15,7 @@ from viewer.analysis.shapes.formula import Formula, Size, lowest
 
 Array = NDArray[np.object_]
 
-FLOATS = {"float32": np.float32, "float64": np.float64, "float16": np.float16}
+FLOATS: dict[str, Any] = {"float32": np.float32, "float64": np.float64, "float16": np.float16}
 _INTEGERS = {
     name: np.iinfo(name)
     for name in ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")

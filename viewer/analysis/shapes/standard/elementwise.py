@@ -94,7 +94,9 @@ def _element(step: Step, *operands: Any) -> Any:
         return a if condition or a == b else None if condition is None else b
     if None in operands:
         return (
-            False if op_type == "And" and False in operands else op_type == "Or" and True in operands or None
+            False
+            if op_type == "And" and False in operands
+            else (op_type == "Or" and True in operands) or None
         )
     if op_type == "Mod" and step.attribute("fmod") and min(map(lowest, operands)) < 0:
         return None

@@ -124,7 +124,7 @@ def _split(step: Step) -> Outputs:
     held = known_array(step.input(0))
     if held is None or not all(isinstance(size, int) for size in sizes):
         return facts
-    parts = np.split(held, np.cumsum(sizes)[:-1], axis)
+    parts = np.split(held, np.asarray(sizes).cumsum()[:-1], axis)
     return [fact._replace(elements=flat(part)) for fact, part in zip(facts, parts, strict=True)]
 
 
