@@ -109,6 +109,15 @@ def test_input_names_may_hold_anything(driver, server, tmp_path):
     assert label(driver, "v:both") == "f32[5,9]"
 
 
+def test_sizes_that_do_not_fit_lead_to_the_node(driver, server, tmp_path):
+    model = build.model([node("Add", "x z", "y", "sum")], "x z")
+    driver.open_file(server, build.save(model, tmp_path))
+    try_size(driver, "x = 2,4")
+    driver.page.get_by_role("button", name="Show which").click()
+    driver.page.locator("[data-section=failures]").get_by_text("sum").click()
+    assert driver.state["selection"] == "n:sum"
+
+
 def test_the_inspector_shows_conflicts_and_where_a_size_became_unknown(driver, server, tmp_path):
     nodes = [node("Relu", "x", "stale"), node("NonZero", "stale", "found", "find"), node("Neg", "found", "y")]
     driver.open_file(server, build.save(build.model(nodes, value_info=[port("stale", (9, 9))]), tmp_path))

@@ -74,9 +74,13 @@ function statusOf(flow, page) {
       : `Working out ${named(awaited)}. Still showing ${named(shown)}.`;
     return h("div", { class: `stage-note${isQuiet ? " quiet" : ""}` }, h("i", { class: "spinner" }), text);
   }
-  const misfits = `At these sizes the operands of ${failures === 1 ? "1 node" : `${failures} nodes`} do not fit`;
+  const misfits = `These sizes do not fit ${failures === 1 ? "1 node" : `${failures} nodes`}`;
   if (!trouble && !(failures && isSet(shown))) return "";
-  const which = h("button", { class: "button", onclick: () => page.select("") }, "Show which");
+  function listMisfits() {
+    page.select("");
+    if (byId("side").hidden) page.side.toggle();
+  }
+  const which = h("button", { class: "button", onclick: listMisfits }, "Show which");
   /** @type {HTMLElement} */
   const note = h(
     "div",
