@@ -89,7 +89,7 @@ export class Sheet {
    * @param {HTMLElement} [place] Where progress is shown.
    */
   async #ask(question, isCurrent, place) {
-    const bar = h("progress", { "aria-label": "Reading the tensor" });
+    const bar = h("progress");
     while (isCurrent()) {
       const answer = await this.page.backend.tensor?.(question).catch((error) => {
         if (isCurrent()) throw error;
@@ -97,7 +97,7 @@ export class Sheet {
       if (!isCurrent()) break;
       if (answer.progress === undefined) return answer;
       bar.value = answer.progress;
-      if (!bar.isConnected) place?.replaceChildren(bar);
+      if (!bar.isConnected) place?.replaceChildren(h("label", { class: "tensor-reading" }, "Reading", bar));
     }
   }
 
@@ -145,6 +145,7 @@ export class Sheet {
     const heat = new HeatMap((row, column) => grid.centreOn(row, column));
     const figures = h("div", { class: "tensor-figures" });
     const status = h("span", { class: "tensor-status", role: "status" });
+    /** @type {HTMLInputElement} */
     const input = h("input", {
       "aria-label": "Slice",
       placeholder: overview.shape.map(() => ":").join(", "),
@@ -168,6 +169,7 @@ export class Sheet {
       const asked = question();
       const plan = await this.#ask({ ...asked, part: "download" }, () => input.isConnected, status);
       if (!plan) return;
+      status.replaceChildren();
       h("a", { href: backend.tensorFile?.(asked), download: true }).click();
       const dtype = real && asked.real ? real.dtype : overview.dtype;
       if (dtype !== plan.dtype && dtype !== "string")

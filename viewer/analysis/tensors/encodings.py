@@ -82,7 +82,8 @@ class TypedElements(Elements):
         if self._per_entry > 1:
             whole = _unpacked(whole.astype(np.uint8), BITS[self.dtype])[skipped : skipped + stop - start]
         if _is_coded(self.dtype):
-            return _meanings(self.dtype)[whole.astype(np.int32) & (1 << BITS[self.dtype]) - 1]
+            values: Array = _meanings(self.dtype)[whole.astype(np.int32) & (1 << BITS[self.dtype]) - 1]
+            return values
         return whole.astype(np.uint16).view(wanted) if self.dtype == "float16" else whole.astype(wanted)
 
 
