@@ -218,3 +218,27 @@ def test_a_small_external_tensor_is_an_operand(tmp_path):
     proto = model([node("Reshape", "x to", "y")], "x", "y", [ints("to", [3, -1])])
     onnx.save(proto, tmp_path / "m.onnx", save_as_external_data=True, location="m.data", size_threshold=0)
     assert Refined(read(tmp_path / "m.onnx"))["y"] == (3, 2)
+
+
+def test_a_name_in_a_sequence_may_differ_between_items(refined):
+    items = onnx.helper.make_tensor_sequence_value_info("s", onnx.TensorProto.FLOAT, ["n", 3])
+    found = refined(model([node("SequenceAt", "s at", "y")], [items], [port("y", ["n", 3])], [ints("at", 0)]))
+    assert found["y"] == (None, 3)
+    assert found.shapes.of(named(found.source, "s")).element.shape == ("n", 3)
+
+
+@pytest.mark.parametrize("equation", ["bij,bjk->bik", "...ij, ...jk", "bij,bjk", "...j,...jk->k..."])
+def test_einsum_agrees_with_numpy(refined, equation):
+    a, b = (1, 5, 3), (5, 3, 4)
+    proto = model([node("Einsum", "a b", "y", equation=equation)], [port("a", a), port("b", b)])
+    assert refined(proto)["y"] == np.einsum(equation, np.ones(a), np.ones(b)).shape
+
+
+def test_calls_that_never_repeat_stop_at_the_budget(refined):
+    functions = [function("F0", [node("Pad", "a b", "c"), node("Identity", "b", "d")], "a b", "c d")]
+    for depth in range(1, 40):
+        twice = [node(f"F{depth - 1}", *ends, domain="local") for ends in (("a b", "s t"), ("s t", "c d"))]
+        functions.append(function(f"F{depth}", twice, "a b", "c d"))
+    nodes = [node("F39", "x pads", "y same", domain="local"), node("Relu", "x", "z")]
+    found = refined(model(nodes, "x", "y", [ints("pads", [0, 0, 0, 1])], functions=functions))
+    assert (found["y"], found["z"]) == (None, (2, 3))

@@ -44,6 +44,9 @@ class Inputs:
             return Fact(typed.dtype if typed else None, self._shapes[value.name])
         if default is not None and not contradicts(value.declared, tensor_type(default)):
             return stored_fact(self._source, default)
+        if value.declared is not None and value.declared.element is not None:
+            # In a sequence, a name may stand for another size in each item.
+            return from_type(value.declared, lambda _: None)
         return from_type(value.declared, lambda name: self.symbols.get(name, unknown(name)))
 
     def size_named(self, name: str) -> Size | None:

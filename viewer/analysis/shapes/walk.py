@@ -164,7 +164,7 @@ class Scope:
             elif is_frozen(fact, declared):
                 self.stale.add(value)
             elif cause is not None:
-                is_hidden = cause.reason == "operator" or (cause.reason == "input" and fact.shape is None)
+                is_hidden = cause.reason == "operator" or (cause.reason == "input" and _lacks_rank(fact))
                 fact = filled(fact, declared, with_sizes=is_hidden and value not in self.stale)
         if fact.shape is not None and None in fact.shape:
             fact = fact._replace(shape=tuple(unknown() if dim is None else dim for dim in fact.shape))
@@ -233,6 +233,10 @@ class Scope:
         return Outcome(outputs), lifted
 
 
+def _lacks_rank(fact: Fact) -> bool:
+    return fact.shape is None and fact.element is None
+
+
 def _unknowns(fact: Fact) -> set[int]:
     return set(map(newest, (*(fact.shape or ()), *(fact.elements or ())))) - {0}
 
@@ -240,6 +244,8 @@ def _unknowns(fact: Fact) -> set[int]:
 def _same_but_for_notes(found: ValueType | None, value: Value) -> bool:
     """A declared type also carries denotations, which the walk does not."""
     declared = value.declared
-    if found is None or declared is None or declared.element is not None:
+    if found is None or declared is None:
         return False
+    if declared.element is not None:
+        return value.graph.kind == "main"
     return (found.kind, found.dtype, found.shape) == (declared.kind, declared.dtype, declared.shape)

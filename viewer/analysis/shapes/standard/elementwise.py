@@ -172,3 +172,11 @@ def _clip(step: Step) -> Outputs:
 @rule("", "Identity")
 def _identity(step: Step) -> Outputs:
     return step.input(0)
+
+
+@rule("", "PRelu")
+def _prelu(step: Step) -> Outputs:
+    """ONNX Runtime also broadcasts the input to the slope."""
+    if step.opset < 7 or step.input(1).shape is None:
+        return step.like(0)
+    return Fact(step.dtype(0), broadcast(step.shape(0), step.shape(1)))

@@ -58,3 +58,27 @@ def _gemm(step: Step) -> Outputs:
     other, columns = reversed(b) if step.attribute("transB") else b
     same(inner, other, f"The inner sizes of {shape_text(a)} and {shape_text(b)}")
     return Fact(step.dtype(0), (rows, columns))
+
+
+@rule("", "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+def _loss(step: Step) -> Outputs:
+    is_each = step.attribute("reduction") == "none"
+    return [Fact(step.dtype(0), step.input(1).shape if is_each else ()), step.like(0)]
+
+
+@rule("", "Einsum")
+def _einsum(step: Step) -> Outputs:
+    """As in NumPy, a size of 1 broadcasts against the others of its letter."""
+    left, arrow, result = step.attribute("equation").replace(" ", "").replace("...", ".").partition("->")
+    sizes: dict[str, tuple[Size, ...]] = {".": ()}
+    for slot, term in enumerate(left.split(",")):
+        rest = step.shape(slot)
+        spread = len(rest) - len(term.replace(".", ""))
+        if spread < 0 or (spread and "." not in term):
+            raise MisfitError(f"{shape_text(rest)} does not fit its part of the equation.")
+        for letter in term:
+            width = spread if letter == "." else 1
+            sizes[letter], rest = broadcast(sizes.get(letter, ()), rest[:width]), rest[width:]
+    if not arrow:
+        result = "." + "".join(sorted(each for each in left if each.isalpha() and left.count(each) == 1))
+    return Fact(step.dtype(0), tuple(size for letter in result for size in sizes[letter]))

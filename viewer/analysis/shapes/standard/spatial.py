@@ -32,7 +32,8 @@ def windows(step: Step, sizes: Shape, kernel: Sequence[Size]) -> list[Size | Non
     ):
         room = size + before + after - (width - 1) * dilation - 1
         if step.attribute("auto_pad", "").startswith("SAME"):
-            counts.append(ceil_divide(size, stride))
+            # ONNX Runtime pads a pooling window as if it were not dilated; the specification does not.
+            counts.append(None if dilation > 1 and "Pool" in step.op_type else ceil_divide(size, stride))
         elif step.attribute("ceil_mode"):
             # A last window that would start in the padding is left out.
             counts.append(minimum(ceil_divide(room, stride), (size + before - 1) // stride) + 1)
