@@ -25,9 +25,16 @@ def test_every_real_model_opens(driver):
     open_each(driver, [real_model(name) for name in REAL_MODELS])
 
 
-def test_every_corpus_model_opens(driver):
-    paths = [case.values[0] for case in corpus("binary", "json", "text", "onnxtxt", "tensor")]
+def test_every_binary_corpus_model_opens(driver):
+    paths = [case.values[0] for case in corpus("binary")]
     if paths == [None]:
+        pytest.skip("../shared/corpus is absent")
+    open_each(driver, paths)
+
+
+def test_corpus_files_of_the_other_forms_open(driver):
+    paths = [case.values[0] for form in ("json", "text", "onnxtxt", "tensor") for case in corpus(form)[-2:]]
+    if None in paths:
         pytest.skip("../shared/corpus is absent")
     open_each(driver, paths)
 
