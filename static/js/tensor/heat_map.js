@@ -1,7 +1,7 @@
 /** The whole slice in colour, with a frame where the grid's page lies. A click moves the page. */
 
 import { h } from "viewer/shell/dom";
-import { shade, strength } from "viewer/tensor/colours";
+import { colourRange, shade, strength } from "viewer/tensor/colours";
 
 /** @import { GridPage, Heat, Statistics } from "viewer/tensor/types" */
 
@@ -25,10 +25,12 @@ export class HeatMap {
   }
 
   /** @param {Heat} heat @param {Statistics} found */
-  show(heat, { min, max }) {
+  show(heat, found) {
     this.#heat = heat;
     const { width, height, block } = heat;
-    const range = [Number(min), Number(max)];
+    const range = colourRange(found);
+    const min = range[0] > Number(found.min) ? `≤ ${range[0]}` : found.min;
+    const max = range[1] < Number(found.max) ? `≥ ${range[1]}` : found.max;
     const canvas = h("canvas", { width, height, role: "img", "aria-label": "Heat map" });
     canvas.addEventListener("click", ({ offsetX, offsetY }) =>
       this.#goTo(

@@ -2,6 +2,7 @@
 
 import { messageOf, shortened } from "viewer/inspector/controls";
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { colourRange } from "viewer/tensor/colours";
 import { Grid } from "viewer/tensor/grid";
 import { HeatMap } from "viewer/tensor/heat_map";
 import { statisticsOf } from "viewer/tensor/statistics";
@@ -210,7 +211,7 @@ export class Sheet {
       if (!found) return;
       const subject = [real && (asked.real ? "real values" : "stored values"), asked.slice && "the slice"];
       figures.replaceChildren(...statisticsOf(found, subject));
-      if (!found.of) grid.tint([Number(found.min), Number(found.max)], asked.real);
+      if (!found.of) grid.tint(colourRange(found), asked.real);
       if (Number(found.count) < 2) return;
       const map = await this.#ask({ ...asked, part: "heat" }, isCurrent, heat.element);
       if (map) heat.show(map, found);

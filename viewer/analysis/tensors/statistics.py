@@ -129,7 +129,7 @@ class _Spread:
             self._sum += float(finite.sum(dtype=np.float64)) * times
         else:
             numbers = np.ldexp(finite.astype(np.float64), -self._power)
-            counts = np.histogram(numbers, self._cuts)[0]
+            counts = self._binned(numbers)
             self._sum += float(numbers.sum()) * times
         self.bins += counts * times
         centre, total = float(numbers.mean()), self._count + count
@@ -137,6 +137,16 @@ class _Spread:
         self._squares += float(numbers.var()) * count + gap * gap * self._count * count / total
         self._centre += gap * count / total
         self._count = total
+
+    def _binned(self, numbers: Array) -> Array:
+        """Quicker than np.histogram, and it takes a range too narrow for distinct edges."""
+        cuts, count = self._cuts, len(self.bins)
+        guess = (numbers - cuts[0]) * (count / ((cuts[-1] - cuts[0]) or 1))
+        bins = np.minimum(guess.astype(np.intp), count - 1)
+        # Rounding can put a number on the wrong side of an edge.
+        bins -= numbers < cuts.take(bins)
+        bins += numbers >= np.append(cuts[1:-1], np.inf).take(bins)
+        return np.bincount(bins, minlength=count)
 
     @property
     def mean(self) -> float:
