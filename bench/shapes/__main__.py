@@ -14,7 +14,8 @@ from bench.shapes import ours
 from bench.shapes.child import Child, ChildError
 from bench.shapes.judge import Score
 from bench.shapes.libraries import LIBRARIES
-from bench.shapes.operator_cases import FORMS
+from bench.shapes.operator_cases import FORMS, NOT_RESIZED
+from bench.shapes.records import Run
 from bench.shapes.references import References
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -91,7 +92,9 @@ class Check:
                 for run in truth.runs:
                     score.add(claims, run, {k: v for k, v in run.values.items() if k in scores.nodes})
                 row[library] = score.complete
-            row["behind"] = any(row[library] > row["no dims"] for library in LIBRARIES)
+                row["behind"] |= (
+                    score.complete > row["no dims"] or score.true_dims > scores.formulas.true_dims
+                )
             _print_row(name, row, "  behind a library" if row["behind"] else "")
             self._list(scores, "")
             total.update(row, models=1, twice=len(truth.runs) - 1)
@@ -109,8 +112,10 @@ class Check:
                 name = f"{form}/{path.stem}"
                 if path.parent.name != form.replace("resized", "named") or not self.wants(name):
                     continue
+                if form == "resized" and any(words in name for words in NOT_RESIZED):
+                    continue
                 runs = self._references.truth(path, name).runs if form == "resized" else [expected]
-                if form == "resized" and all(run.inputs.items() <= expected.inputs.items() for run in runs):
+                if form == "resized" and not (runs := [run for run in runs if _is_resized(run, expected)]):
                     continue
                 try:
                     scores = self._child.call(ours.score_formulas, path, runs)
@@ -123,6 +128,8 @@ class Check:
                 f"operator cases, {form}: {total['cases']} open, {total['values']} values, "
                 f"{total['no dims']} complete, {total['wrong']} wrong"
             )
+        for words, reason in NOT_RESIZED.items():
+            print(f"  not resized: {words}*: {reason}")
 
     def _failed(self, name: str, error: ChildError) -> None:
         self.faults += 1
@@ -137,6 +144,13 @@ class Check:
             for label, notes in ("WRONG", score.wrong), ("gap", score.incomplete if self._gaps else {}):
                 for key in [key for key in scores.nodes if key in notes][: self._show]:
                     print(f"  {label} ({name or part}) {scores.nodes[key]}: {notes[key]}")
+
+
+def _is_resized(run: Run, original: Run) -> bool:
+    """Not down to 1, which the runtime broadcasts even where the specification does not."""
+    pairs = (zip(shape, original.inputs[name], strict=False) for name, shape in run.inputs.items())
+    changed = {size for pair in pairs for size, before in pair if size != before}
+    return bool(changed) and 1 not in changed
 
 
 def _counts(scores: ours.Scores) -> Counter[str]:

@@ -1,9 +1,10 @@
 """Compare claims with a run."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from bench.shapes.formulas import evaluate
-from bench.shapes.records import Claim, Claims, Run, Seen
+from bench.shapes.records import Claim, Claims, Dim, Run, Seen
 
 
 @dataclass
@@ -13,18 +14,27 @@ class Score:
     values: set[str] = field(default_factory=set)
     incomplete: dict[str, str] = field(default_factory=dict)
     wrong: dict[str, str] = field(default_factory=dict)
+    stated: dict[str, int] = field(default_factory=dict)
+    """How many of each value's dims are stated. This tells engines apart where none is complete."""
+
+    @property
+    def true_dims(self) -> int:
+        return sum(count for key, count in self.stated.items() if key not in self.wrong)
 
     @property
     def complete(self) -> int:
         return len(self.values - self.incomplete.keys() - self.wrong.keys())
 
     def add(self, claims: Claims, run: Run, values: dict[str, Seen]) -> None:
+        """Formulas may use the names that `claims` gives the inputs' dims."""
         sizes = _input_sizes(claims, run)
         # A name that no input has says nothing of the size, but does say it is the same everywhere.
         other_names: dict[str, int] = {}
         for key, seen in values.items():
             self.values.add(key)
             claim = claims.get(key)
+            if claim and claim.shape and seen.shapes:
+                self.stated[key] = sum(_stated(dim, sizes) is not None for dim in claim.shape)
             agrees = claim and _agrees(claim, seen, sizes, other_names)
             if agrees is not True:
                 said = f"{claim.kind} {claim.dtype} {claim.shape}" if claim else "nothing"
@@ -43,6 +53,10 @@ def _input_sizes(claims: Claims, run: Run) -> dict[str, int]:
     }
 
 
+def _stated(dim: Dim, sizes: dict[str, int]) -> int | Fraction | None:
+    return evaluate(dim, sizes) if isinstance(dim, str) else dim
+
+
 def _agrees(claim: Claim, seen: Seen, sizes: dict[str, int], other_names: dict[str, int]) -> bool | None:
     """None when nothing is wrong but something is missing."""
     if claim.kind != seen.kind or (claim.dtype and seen.dtype and claim.dtype != seen.dtype):
@@ -56,7 +70,7 @@ def _agrees(claim: Claim, seen: Seen, sizes: dict[str, int], other_names: dict[s
         if len(shape) != len(claim.shape):
             return False
         for dim, size in zip(claim.shape, shape, strict=True):
-            stated = evaluate(dim, sizes) if isinstance(dim, str) else dim
+            stated = _stated(dim, sizes)
             is_complete &= stated is not None
             if stated is None and isinstance(dim, str):
                 stated = other_names.setdefault(dim, size)

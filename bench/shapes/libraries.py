@@ -25,6 +25,11 @@ def by_onnx_shape_inference(path: Path) -> Claims:
     return _claims(onnx_ir.to_proto(model).graph)
 
 
+def as_declared(path: Path) -> Claims:
+    """The inputs. A name that a library makes up for an unnamed dim tells a reader nothing."""
+    return {value.name: claim for value in load(path).graph.input if (claim := _claim(value.type))}
+
+
 LIBRARIES = {"onnx": by_onnx, "onnx-shape-inference": by_onnx_shape_inference}
 
 

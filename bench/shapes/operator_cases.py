@@ -18,6 +18,10 @@ from bench.shapes.records import Run
 from bench.shapes.runtime import seen
 
 FORMS = ("plain", "stored", "named")
+NOT_RESIZED = {
+    "averagepool_1d_dilations_same": "the runtime pads without the dilation, against the specification",
+    "averagepool_3d_dilations_large": "the window is larger than the resized input",
+}
 
 
 def write_cases(folder: Path) -> dict[str, Run]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from bench.shapes.child import Child, ChildError
-from bench.shapes.libraries import LIBRARIES
+from bench.shapes.libraries import LIBRARIES, as_declared
 from bench.shapes.operator_cases import write_cases
 from bench.shapes.records import Claims, Run, Truth
 from bench.shapes.runtime import observe
@@ -37,7 +37,7 @@ class References:
 
         def work() -> Claims:
             try:
-                return self._child.call(LIBRARIES[library], path)
+                return self._child.call(LIBRARIES[library], path) | self._child.call(as_declared, path)
             except ChildError:
                 return {}
 

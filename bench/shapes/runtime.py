@@ -162,14 +162,17 @@ def dtype_name(number: int) -> str | None:
 def _profiled(profile: Path, slots: dict[str, list[str]]) -> dict[str, Seen]:
     """A value inside a subgraph cannot be made an output, but the profile records its shape."""
     found: dict[str, Seen] = {}
-    for event in json.loads(profile.read_text(encoding="utf-8")):
+    text = profile.read_text(encoding="utf-8")
+    # With no float16 kernel the runtime casts around a node, and the profile shows its float32.
+    spellings = {**_SPELLINGS, "float": None} if "InsertedPrecisionFreeCast" in text else _SPELLINGS
+    for event in json.loads(text):
         keys = slots.get(event["name"].removesuffix("_kernel_time"), [])
         outputs = event.get("args", {}).get("output_type_shape", [])
         if len(keys) != len(outputs):
             continue
         for key, output in zip(keys, outputs, strict=True):
             ((dtype, shape),) = output.items()
-            value = found.setdefault(key, Seen("tensor", _SPELLINGS.get(dtype, dtype)))
+            value = found.setdefault(key, Seen("tensor", spellings.get(dtype, dtype)))
             if shape not in value.shapes:
                 value.shapes.append(shape)
     return found

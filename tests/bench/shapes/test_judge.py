@@ -11,7 +11,11 @@ def verdict(*claims):
     score = Score()
     for batch, length in (2, 2), (3, 7):
         run = Run({"x": [batch, length]}, {"y": Seen("tensor", "float32", [[batch, length + 1]])})
-        score.add({"x": Claim("tensor", "int64", ["b", "n"]), **{"y": c for c in claims}}, run, run.values)
+        score.add(
+            {"x": Claim("tensor", "int64", ["b", "n"]), **dict(zip("y", claims, strict=False))},
+            run,
+            run.values,
+        )
     return "wrong" if score.wrong else "complete" if score.complete else "incomplete"
 
 

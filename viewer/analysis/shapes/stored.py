@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from onnx import TensorProto, numpy_helper
 
+from viewer.analysis.shapes.calls import constant_tensor
 from viewer.analysis.shapes.facts import MOST_ELEMENTS, Fact
-from viewer.model import Tensor
+from viewer.model import Tensor, Value
 from viewer.reader import Source
 
 _MOST_FLOATS = 32
@@ -26,3 +27,15 @@ def stored_fact(source: Source, tensor: Tensor) -> Fact:
     except (ValueError, TypeError):
         elements = None
     return Fact(tensor.dtype, shape, None if elements is None else tuple(elements))
+
+
+def overwritten_constants(source: Source) -> dict[Value, Fact]:
+    """Where a graph stores a name twice, ONNX Runtime gives every reader the last tensor."""
+    found = {}
+    for graph in source.model.graphs:
+        last = {value.name: value for value in graph.values}
+        for value in graph.values if len(last) < len(graph.values) else ():
+            later = last[value.name]
+            if later is not value and constant_tensor(value) and (tensor := constant_tensor(later)):
+                found[value] = stored_fact(source, tensor)
+    return found

@@ -13,7 +13,7 @@ from viewer.analysis.shapes.frame import Cause, Frame
 from viewer.analysis.shapes.inputs import Inputs
 from viewer.analysis.shapes.notation import written
 from viewer.analysis.shapes.operators import Bound, Operators, Outcome, signature
-from viewer.analysis.shapes.stored import stored_fact
+from viewer.analysis.shapes.stored import overwritten_constants, stored_fact
 from viewer.model import Dim, Graph, Node, Value, ValueType
 from viewer.model.sizes import Sizes
 from viewer.model.tensor import FEW_ELEMENTS
@@ -35,6 +35,7 @@ class Walk:
         self.source = source
         self.inputs = Inputs(source, sizes)
         self.operators = Operators(source)
+        self.overwritten = overwritten_constants(source)
         self.steps_left = _SPARE_STEPS + _STEPS_PER_NODE * len(source.model.nodes)
         self.open_graphs: list[Graph] = []
         self.calls: dict[tuple[Any, ...], Called] = {}
@@ -129,6 +130,8 @@ class Scope:
     def _visit(self, node: Node) -> None:
         facts = self.facts
         inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
+        if later := self.walk.overwritten:
+            inputs = tuple(v and later.get(v, fact) for v, fact in zip(node.inputs, inputs, strict=True))
         inner: Sequence[Cause | None] = ()
         if node.function is not None:
             outcome, inner = self._call(node, node.function, inputs)
@@ -200,7 +203,10 @@ class Scope:
         for body in node.subgraphs:
             self.forget(body)
             if self.walk.can_enter(body):
-                self.run(body, (), Cause((node.index,), "operator"))
+                # An unknown operator feeds its body what it likes: BeamSearch's `batch` counts beams too.
+                given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
+                self.stale.update(() if handler else body.inputs)
+                self.run(body, given, Cause((node.index,), "operator"))
         return (Outcome([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)), []
 
     def _call(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from viewer.analysis.shapes.facts import Fact
+from viewer.analysis.shapes.fallback import infer_with_onnx
 from viewer.analysis.shapes.formula import Size
 from viewer.analysis.shapes.step import RULES, MisfitError, NotKnownError, Shape, Step, shape_text
 
@@ -16,8 +17,9 @@ _STANDARD_OPSET = 22
 def as_standard(step: Step, op_type: str, *inputs: Fact | None) -> tuple[Size | None, ...] | None:
     """The shape that a standard operator gives for these inputs and this step's attributes."""
     standard = replace(step, op_type=op_type, opset=_STANDARD_OPSET, inputs=inputs, output_count=1)
+    own = RULES.get(("", op_type))
     try:
-        outputs = RULES["", op_type](standard)
+        outputs = own(standard) if own else infer_with_onnx(standard, "", {}) or None
     except NotKnownError:
         outputs = None
     step.needs_data |= standard.needs_data

@@ -37,10 +37,16 @@ def _concat(step: Step) -> Outputs:
     return Fact(step.dtype(1), as_standard(step, "Concat", *step.inputs[2::3]))
 
 
-@rule(MICROSOFT, "QLinearAveragePool", "QLinearGlobalAveragePool")
+@rule(MICROSOFT, "QLinearAveragePool")
 def _pool(step: Step) -> Outputs:
-    op_type = step.op_type.removeprefix("QLinear")
-    return Fact(step.dtype(0), windowed(step, op_type, channels_last=step.attribute("channels_last")))
+    return Fact(step.dtype(0), windowed(step, "AveragePool", channels_last=step.attribute("channels_last")))
+
+
+@rule(MICROSOFT, "QLinearGlobalAveragePool")
+def _global_pool(step: Step) -> Outputs:
+    shape = step.shape(0)
+    kept = (0, len(shape) - 1 if step.attribute("channels_last") else 1)
+    return Fact(step.dtype(0), tuple(dim if axis in kept else 1 for axis, dim in enumerate(shape)))
 
 
 @rule(MICROSOFT, "QLinearConv")
