@@ -242,3 +242,11 @@ def test_calls_that_never_repeat_stop_at_the_budget(refined):
     nodes = [node("F39", "x pads", "y same", domain="local"), node("Relu", "x", "z")]
     found = refined(model(nodes, "x", "y", [ints("pads", [0, 0, 0, 1])], functions=functions))
     assert (found["y"], found["z"]) == (None, (2, 3))
+
+
+def test_an_input_keeps_the_name_that_its_converter_made_up(refined):
+    proto = model([node("Concat", "x x", "y", axis=0)], [port("x", ["unk__6", None])])
+    found = refined(proto)
+    assert found["y"] == ("2 * unk__6", None)
+    assert found.shapes.origin(named(found.source, "x")) == "declared"
+    assert refined(proto, dims={"unk__6": 4})["y"] == (8, None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from viewer.analysis.shapes.calls import constant_tensor
 from viewer.analysis.shapes.facts import Fact, from_type
@@ -23,7 +24,8 @@ class Inputs:
     def __init__(self, source: Source, sizes: Sizes) -> None:
         self._source = source
         values = source.model.main.inputs
-        names = list(dict.fromkeys(name for value in values for name in _dim_names(value.declared)))
+        self._types = _types_with_all_names(source)
+        names = list(dict.fromkeys(name for known in self._types.values() for name in _dim_names(known)))
         self._shapes = dict(sizes.shapes)
         _check(sizes, names, values)
         self._given: dict[str, int] = {**self._implied(values), **dict(sizes.dims)}
@@ -47,7 +49,7 @@ class Inputs:
         if value.declared is not None and value.declared.element is not None:
             # In a sequence, a name may stand for another size in each item.
             return from_type(value.declared, lambda _: None)
-        return from_type(value.declared, lambda name: self.symbols.get(name, unknown(name)))
+        return from_type(self._types[value], lambda name: self.symbols.get(name, unknown(name)))
 
     def size_named(self, name: str) -> Size | None:
         """None for a name that the inputs do not define, such as one that an exporter made up."""
@@ -57,11 +59,24 @@ class Inputs:
         """An input's whole shape gives its symbols to the other inputs, where all agree."""
         seen: dict[str, set[int]] = {}
         for value in values:
-            declared = value.declared.shape if value.declared else None
+            declared = known.shape if (known := self._types[value]) else None
             for dim, size in zip(declared or (), self._shapes.get(value.name, ()), strict=False):
                 if isinstance(dim, str) and _is_symbol(dim):
                     seen.setdefault(dim, set()).add(size)
         return {name: min(found) for name, found in seen.items() if len(found) == 1}
+
+
+def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
+    """The reader drops a name such as `unk__6`. On an input it is the only name that the size has."""
+    protos = {info.name: info.type.tensor_type.shape.dim for info in source.proto.graph.input}
+    types = {}
+    for value in source.model.main.inputs:
+        known, dims = value.declared, protos.get(value.name, ())
+        if known is not None and known.shape and None in known.shape and len(dims) == len(known.shape):
+            pairs = zip(known.shape, dims, strict=True)
+            known = replace(known, shape=tuple(d.dim_param or None if s is None else s for s, d in pairs))
+        types[value] = known
+    return types
 
 
 def _is_symbol(name: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 
 from viewer.analysis.shapes.frame import Failure, Frame, Since
-from viewer.analysis.shapes.table import Shapes
+from viewer.analysis.shapes.table import Origin, Shapes
 from viewer.model import Calls, Dim, Graph, Value, ValueType
 from viewer.reader import Source
 
@@ -35,6 +35,16 @@ class RefinedShapes(Shapes):
     def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
         frame = self._frame_of(value.graph, calls)
         return super().of(value, calls) if frame is None else frame.types.get(value.index)
+
+    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+        """An input's `unk__6` is the file's own word, though `value.declared` leaves it out."""
+        is_own = value.is_input and value.graph is self._main_graph
+        known = self.of(value, calls)
+        if is_own and known and value.declared and known.shape and value.declared.shape:
+            pairs = zip(known.shape, value.declared.shape, strict=False)
+            if all(a == b or (b is None and isinstance(a, str)) for a, b in pairs):
+                return "declared"
+        return super().origin(value, calls)
 
     def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
         frame = self._frame_of(value.graph, calls)
