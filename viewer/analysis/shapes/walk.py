@@ -131,7 +131,7 @@ class Scope:
         facts = self.facts
         inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
         if later := self.walk.overwritten:
-            inputs = tuple(v and later.get(v, fact) for v, fact in zip(node.inputs, inputs, strict=True))
+            inputs = tuple(later.get(v, f) if v else None for v, f in zip(node.inputs, inputs, strict=True))
         inner: Sequence[Cause | None] = ()
         if node.function is not None:
             outcome, inner = self._call(node, node.function, inputs)
