@@ -19,7 +19,6 @@ from bench.shapes.runtime import seen
 
 FORMS = ("plain", "stored", "named")
 NOT_RESIZED = {
-    "averagepool_1d_dilations_same": "the runtime pads without the dilation, against the specification",
     "averagepool_3d_dilations_large": "the window is larger than the resized input",
 }
 
@@ -30,7 +29,7 @@ def write_cases(folder: Path) -> dict[str, Run]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        cases = collect_testcases(None)  # type: ignore[arg-type]
+        cases = collect_testcases(None)
     runs = {}
     for case in cases:
         assert case.model and case.data_sets

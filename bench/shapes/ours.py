@@ -34,11 +34,11 @@ def score(path: Path, runs: list[Run]) -> Scores:
     source = read(path)
     values = dict(_keyed(source.model.main, ""))
     scores = Scores(nodes=_nodes(values))
-    without_dims = _claims(refine_shapes(source), values)
+    without_dims = _claims(_refined(source, Sizes(), scores.formulas), values)
     for run in runs:
         main = {key: seen for key, seen in run.values.items() if key in scores.nodes}
         sizes = _sizes(source, run)
-        with_dims = _claims(refine_shapes(source, sizes), values) if sizes else without_dims
+        with_dims = _claims(_refined(source, sizes, scores.given), values) if sizes else without_dims
         scores.given.add(with_dims, run, main)
         scores.formulas.add(without_dims, run, main)
         scores.nested_given.add(with_dims, run, run.nested)
@@ -50,10 +50,19 @@ def score_formulas(path: Path, runs: list[Run]) -> Scores:
     source = read(path)
     values = dict(_keyed(source.model.main, ""))
     scores = Scores(nodes=_nodes(values))
-    claims = _claims(refine_shapes(source), values)
+    claims = _claims(_refined(source, Sizes(), scores.formulas), values)
     for run in runs:
         scores.formulas.add(claims, run, run.values)
     return scores
+
+
+def _refined(source: Source, sizes: Sizes, score: Score) -> Shapes:
+    """To say that a node's operands do not fit is wrong too, when it ran."""
+    shapes = refine_shapes(source, sizes)
+    for node, _, message in shapes.failures:
+        for value in filter(None, node.outputs if node.graph is source.model.main else ()):
+            score.wrong[value.name] = f"it runs, but we said: {message}"
+    return shapes
 
 
 def _nodes(values: dict[str, Value]) -> dict[str, str]:

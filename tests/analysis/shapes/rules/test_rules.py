@@ -335,3 +335,26 @@ def test_operands_that_the_runtime_refuses_are_a_failure(tmp_path, op_type, inpu
         run(model, inputs, SIZES[0], tmp_path)
     onnx.save(model, tmp_path / "m.onnx")
     assert len(refine_shapes(read(tmp_path / "m.onnx")).failures) == 1
+
+
+def test_a_cache_grows_to_the_length_of_the_mask(tmp_path):
+    """As the exporters of language models write it, with a cache that grows and one that is a buffer."""
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18, "com.microsoft": 1]>
+    g (float[1, new, 64] qkv, float[1, 2, past, 8] cache, int32[1, total] mask) => (float[] y) {
+        length = Shape<start = 1>(mask)
+        whole = Cast<to = 6>(length)
+        one = Constant<value = int32 {1}>()
+        last = Sub(whole, one)
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(
+            qkv, , , cache, cache, last, whole)
+    }""")
+    onnx.save(model, tmp_path / "m.onnx")
+    model.graph.output.add(name="keys")
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    runs = []
+    for new, past, total in (3, 2, 5), (1, 9, 4):
+        feed = {"qkv": ones(1, new, 64), "cache": ones(1, 2, past, 8), "mask": ones(1, total, dtype="int32")}
+        shapes = {name: list(array.shape) for name, array in feed.items()}
+        runs.append(Run(shapes, runtime.run(runtime.start(model, tmp_path), feed)))
+    score = ours.score(tmp_path / "m.onnx", runs).formulas
+    assert (score.complete, score.wrong) == (2, {})
