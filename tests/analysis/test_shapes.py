@@ -3,7 +3,7 @@ import pytest
 
 from tests.awkward import WIRING
 from tests.build import BOOL, INT64, function, graph, model, named, node, opened, port, tensor
-from viewer.analysis.shapes import infer_shapes
+from viewer.analysis.shapes import infer_shapes, refine_shapes
 
 
 def shape(source, name="y"):
@@ -29,10 +29,12 @@ def test_dims_are_told_apart(tmp_path):
     assert shape(opened(proto, tmp_path)) == (None, 0, None, "1", "?", None)
 
 
-def test_declared_types_are_used_but_checked(tmp_path):
+def test_a_declared_shape_waits_for_the_walk_that_can_check_it(tmp_path):
     relu = node("Relu", "t", "y")
     custom = model([node("Conv", "x", "t", domain="my"), relu], value_info=[port("t", [7])])
-    assert shape(opened(custom, tmp_path)) == (7,)
+    source = opened(custom, tmp_path)
+    assert shape(source, "t") is None
+    assert refine_shapes(source).of(named(source, "y")).shape == (7,)
     stale = model([node("Relu", "x", "t"), relu], value_info=[port("t", [9, 3])])
     assert shape(opened(stale, tmp_path)) == (2, 3)
 

@@ -13,10 +13,10 @@ from viewer.reader import Source
 
 
 class ScopeTypes:
-    """Declared types are checked before they are used.
+    """Inference sees only the inputs' types.
 
-    The first run sees only the inputs' types. A declared type that it contradicts is dropped, with
-    the declared shapes that follow from it. If the others add anything, a second run builds on them.
+    Of the other declared types only the element type is used, where inference has none: it cannot
+    tell a true shape from one stored at a single size. The refining walk can.
     """
 
     def __init__(
@@ -42,24 +42,22 @@ class ScopeTypes:
                 if not contradicts(value.declared, stored):
                     self._declared[value] = refine(value.declared, stored) or stored
 
-        def first_run() -> Inferred:
+        def run() -> Inferred:
             inputs = {value: known for value, known in self._declared.items() if value.is_input}
             return Inferred(source, top, {**inputs, **given}, arguments)
 
-        self._inferred = first_run()
+        self._inferred = run()
         while self._loosen_carried(graphs):
-            self._inferred = first_run()
+            self._inferred = run()
         self.conflicts = [
             value
             for value, declared in self._declared.items()
             if contradicts(declared, self._inferred.of(value))
         ]
         """The values whose declared type does not fit the inputs."""
-        self._distrust(self.conflicts)
-        if any(map(self._adds_knowledge, self._declared)):
-            stated = {value: self._merged(value) for value in self._declared}
-            second = Inferred(source, top, {**stated, **given}, arguments)
-            self._inferred = self._inferred if second.problem else second
+        for value, declared in self._declared.items():
+            if not value.is_input:
+                self._declared[value] = replace(declared, shape=None, dim_denotations=())
 
     @property
     def problem(self) -> str:
@@ -85,12 +83,6 @@ class ScopeTypes:
         declared, inferred = self._declared[value], self._inferred.of(value)
         return (inferred if contradicts(declared, inferred) else refine(declared, inferred)) or declared
 
-    def _adds_knowledge(self, value: Value) -> bool:
-        if value.is_input or not (value.uses or value.graph.parent):
-            return False
-        inferred = self._inferred.of(value)
-        return refine(inferred, self._declared[value]) != inferred
-
     def _loosen_carried(self, graphs: Iterable[Graph]) -> bool:
         """A Loop's carried value that changes size has no one size, whatever its body declares."""
         loosened = {}
@@ -101,22 +93,5 @@ class ScopeTypes:
                 first, later = self._declared.get(before), self._inferred.of(after)
                 if first is not None and later is not None and (loose := loosen(first, later)) != first:
                     loosened[before] = loose
-        self._distrust(loosened)
         self._declared.update(loosened)
         return bool(loosened)
-
-    def _distrust(self, conflicts: Iterable[Value]) -> None:
-        stale = list(conflicts)
-        seen = set(stale)
-        for value in stale:
-            self._declared.pop(value, None)
-        for value in stale:
-            if (declared := self._declared.get(value)) is not None:
-                self._declared[value] = replace(declared, shape=None, dim_denotations=())
-            following = [output for use in value.uses for output in use.node.outputs]
-            if value.graph.parent is not None and value in value.graph.outputs:
-                following += value.graph.parent.outputs
-            for output in following:
-                if output is not None and output not in seen:
-                    seen.add(output)
-                    stale.append(output)
