@@ -10,6 +10,7 @@
  * @property {(view: View, reveal?: string) => Promise<Scene>} scene
  * @property {(key: string) => Promise<any>} details
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
+ * @property {(view: View, format: string, options: Record<string, unknown>) => Promise<Blob>} [image]
  * @property {Refiner} [refiner]
  * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
  */
@@ -96,6 +97,15 @@ export function httpBackend(modelId, firstScene) {
         headers: { "Content-Type": "application/json" },
         body,
       });
+    },
+    async image(view, format, options) {
+      const response = await fetch(`${model}/image.${format}?${paramsOf(options)}${sized && `&${sized}`}`, {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ view }),
+      }).catch(() => null);
+      if (!response) throw new BackendError("unreachable", UNREACHABLE);
+      return response.ok ? response.blob() : readAnswer(response.status, await response.text());
     },
     tensor: (question) => request(`${model}/tensor?${paramsOf(question)}`),
     tensorFile: (question) => `${model}/tensor.npy?${paramsOf(question)}`,

@@ -1,0 +1,90 @@
+/** Saves and copies the picture. The server draws it, so that it is the same as from `viewer export`. */
+
+import { BackendError } from "viewer/backend/http";
+import { visibleArea } from "viewer/canvas/camera";
+import { h, icon, iconButton } from "viewer/shell/dom";
+import { messageOf, showError, showHint, showNotice } from "viewer/shell/notices";
+
+/** @import { Choices } from "viewer/export/items" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+/** @typedef {"png" | "svg" | "dot"} Format */
+
+const DOWNLOAD_MS = 60_000;
+
+/** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
+export async function saveImage(page, format, choices, scale) {
+  await working(page, choices, `Drawing the ${format.toUpperCase()}…`, saveAt, async () => {
+    const href = URL.createObjectURL(await draw(page, format, choices, scale));
+    const crumbs = page.stage.picture?.scene.crumbs ?? [];
+    const parts = [page.model.name.replace(/\.onnx$/i, ""), ...crumbs.slice(1).slice(-1).map(({ title }) => title)];
+    const name = parts.join("-").replace(/[^\p{L}\p{N}_.-]+/gu, "_").slice(0, 120);
+    h("a", { href, download: `${name}.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+  });
+}
+
+/** @param {ModelPage} page @param {Choices} choices @param {number} scale */
+const saveAt = (page, choices, scale) => saveImage(page, "png", choices, scale);
+
+/** @param {ModelPage} page @param {Choices} choices @param {number} [scale] */
+export async function copyImage(page, choices, scale) {
+  await working(page, choices, "Drawing the PNG…", copyImage, async () => {
+    // Safari allows the write only during the click, so it is given the promise.
+    const drawn = draw(page, "png", choices, scale);
+    const written = navigator.clipboard.write([new ClipboardItem({ "image/png": drawn })]);
+    const isCopied = written.then(() => true, () => false);
+    await drawn;
+    if (!(await isCopied)) throw new Error("The browser refused the clipboard. Save the PNG instead.");
+    showHint("Copied the picture");
+  });
+}
+
+/** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
+function draw({ backend, stage }, format, { onScreen, transparent }, scale) {
+  if (!backend.image || !stage.picture) throw new Error("There is no picture yet.");
+  /** @type {Record<string, string | number>} */
+  const options = { theme: document.documentElement.dataset.theme ?? "light", transparent: Number(transparent) };
+  if (onScreen) {
+    const { x, y, w, h } = visibleArea(stage.camera, stage.size);
+    options.area = [x, y, w, h].map((side) => side.toFixed(2)).join(",");
+    options.scale = stage.camera.zoom * (format === "png" ? 2 : 1);
+  }
+  return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options);
+}
+
+/**
+ * Says what goes on meanwhile, and what to do about a PNG that is too large.
+ * @param {ModelPage} page @param {Choices} choices @param {string} text
+ * @param {(page: ModelPage, choices: Choices, scale: number) => Promise<void>} retry
+ * @param {() => Promise<void>} work
+ */
+async function working(page, choices, text, retry, work) {
+  const progress = h("div", { class: "notice notice-hint" }, text);
+  showNotice(progress);
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof BackendError && error.code === "image_too_large"))
+      return showError("That could not be exported", error);
+    const scale = Number(/scale to ([\d.]*\d)/.exec(error.message)?.[1]);
+    /** @param {string} label @param {() => unknown} onclick */
+    const offer = (label, onclick) => h("button", { class: "button", onclick }, label);
+    const offers = h(
+      "div",
+      { class: "export-offers" },
+      offer("Save as SVG", () => saveImage(page, "svg", choices)),
+      scale > 0 && offer(`PNG at scale ${scale}`, () => retry(page, choices, scale)),
+    );
+    /** @type {HTMLElement} */
+    const notice = h(
+      "div",
+      { class: "notice notice-error", role: "alert" },
+      icon("warning"),
+      h("div", { class: "notice-body" }, h("strong", null, "Too large for a PNG"), h("p", null, messageOf(error)), offers),
+      iconButton("close", "Dismiss", () => notice.remove()),
+    );
+    showNotice(notice);
+  } finally {
+    progress.remove();
+  }
+}

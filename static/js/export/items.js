@@ -1,0 +1,35 @@
+/** What the Export menu offers. A new kind of file is one row in SECTIONS. */
+
+import { copyImage, saveImage } from "viewer/export/images";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * The menu's switches, which last as long as the page.
+ * @typedef {{onScreen: boolean, transparent: boolean}} Choices
+ *
+ * An action, which may throw or reject with a message for the user, or else a switch.
+ * @typedef {object} Item
+ * @property {string} label
+ * @property {string} [hint] Muted, at the right.
+ * @property {(page: ModelPage) => unknown} offered Whether the backend and the browser can do it.
+ * @property {(page: ModelPage, choices: Choices) => unknown} [run]
+ * @property {keyof Choices} [switches]
+ */
+
+/** @param {ModelPage} page */
+const draws = (page) => page.backend.image;
+
+/** @type {Item[][]} */
+export const SECTIONS = [
+  [
+    { label: "PNG", hint: "image", offered: draws, run: (page, how) => saveImage(page, "png", how) },
+    { label: "SVG", hint: "sharp at any size", offered: draws, run: (page, how) => saveImage(page, "svg", how) },
+    { label: "Copy as PNG", offered: (page) => draws(page) && navigator.clipboard?.write, run: copyImage },
+    { label: "Only what is on screen", offered: draws, switches: "onScreen" },
+    { label: "Transparent background", offered: draws, switches: "transparent" },
+  ],
+  [
+    { label: "DOT", hint: "for Graphviz", offered: draws, run: (page, how) => saveImage(page, "dot", how) },
+  ],
+];
