@@ -21,6 +21,13 @@ class Settings(NamedTuple):
     """What one archive may unpack to."""
     text_mb: int = 128
     """The size of a model in a text form."""
+    quota_mb: int = 0
+    """What uploads and shared models may take up together. Unset: no limit."""
+    host: str = ""
+    public_url: str = ""
+    """Where browsers reach the server, when that is through a proxy."""
+    token: str = ""
+    """The access token. Empty: a team server makes one."""
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -46,6 +46,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     serve.add_argument("--port", type=_port, help="default: 8080 or the next free one; 0: any free one")
     serve.add_argument("--no-browser", action="store_true", help="only print the address")
     serve.add_argument("--data-dir", metavar="DIR", help="where uploads and the ids of links are kept")
+    serve.add_argument("--public-url", metavar="URL", help="where others reach this server, through a proxy")
+    serve.add_argument("--token", help="the access token; VIEWER_TOKEN keeps it out of the process list")
+    serve.add_argument("--quota-mb", type=_megabytes, metavar="N", help="refuse uploads beyond this total")
 
     info = command("info", "print a model's summary")
     info.add_argument("model", type=_path, metavar="MODEL")
@@ -88,6 +91,12 @@ def _path(text: str) -> Path | HubAddress:
         return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     except (OSError, RuntimeError) as error:
         raise argparse.ArgumentTypeError(f"{text} cannot be opened: {error}") from None
+
+
+def _megabytes(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
 
 
 def _port(text: str) -> int:

@@ -11,28 +11,33 @@ from pathlib import Path
 from viewer.cli.models import models_in
 from viewer.cli.output import print_text
 from viewer.settings import Settings
-from viewer.web.address import DEFAULT_HOST, is_loopback, listen, url_of
+from viewer.web.address import DEFAULT_HOST, listen, url_of
 from viewer.workers.pool import Pool, Target
 from viewer.workers.worker import Reply
 
+_FLAGS = ("data_dir", "host", "public_url", "quota_mb", "token")
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter writes first.
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     files = list(dict.fromkeys(file for path in arguments.paths for file in models_in(path)))
     reading = _start_reading(files[0], pool) if len(files) == 1 else None
-    host = (arguments.host or DEFAULT_HOST).strip("[]")
+    settings = settings._replace(**{name: value for name in _FLAGS if (value := getattr(arguments, name))})
+    host = (settings.host or DEFAULT_HOST).strip("[]")
     listener = listen(host, arguments.port)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
 
     gc.disable()
     from viewer.store import Store
+    from viewer.web.admission import announce_token, public_url
 
-    store = Store(arguments.data_dir or settings.data_dir)
+    store = Store(settings.data_dir, settings.quota_mb)
     if reading and not _looks_readable(files[0]):
         reading.result()  # No browser is opened for a file that will be refused.
-    _announce(url_of(listener), files, host, open_browser=not arguments.no_browser)
+    public = public_url(settings)
+    announce_token(settings, store, host)
+    _announce(url_of(listener), public, files, open_browser=not arguments.no_browser)
 
     try:
         from viewer.web.app import create_app
@@ -72,13 +77,13 @@ def _looks_readable(file: Path) -> bool:
         return False
 
 
-def _announce(url: str, files: list[Path], host: str, *, open_browser: bool) -> None:
+def _announce(url: str, public: str, files: list[Path], *, open_browser: bool) -> None:
     what = files[0].name if len(files) == 1 else f"{len(files)} models" if files else "the start page"
     print_text(f"Serving {what} at {url} (Ctrl+C to stop)")
-    if not is_loopback(host):
-        print(f"Anyone who can reach {host} can read, add and remove this viewer's models.", file=sys.stderr)
+    if public:
+        print_text(f"Links lead to {public}")
     if open_browser and _has_screen():
-        threading.Thread(target=_open_browser, args=(url,), daemon=True).start()
+        threading.Thread(target=_open_browser, args=(public or url,), daemon=True).start()
 
 
 def _has_screen() -> bool:

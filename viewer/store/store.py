@@ -14,13 +14,15 @@ from viewer.store.blobs import Blobs
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry
 from viewer.store.names import printable
+from viewer.store.quota import Quota
+from viewer.store.token import kept_token
 from viewer.store.upload import Upload
 
 _REOPENED_AFTER_SECONDS = 60
 
 
 class Store:
-    def __init__(self, folder: str | Path = "") -> None:
+    def __init__(self, folder: str | Path = "", quota_mb: int = 0) -> None:
         self.folder = Path(folder or _user_data_folder()).expanduser().absolute()
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,6 +31,15 @@ class Store:
         self._database = Database(self.folder)
         self._blobs = Blobs(self.folder / "blobs")
         self._uploads = self.folder / "uploads"
+        self._quota = Quota(self._uploads, quota_mb)
+
+    def token(self) -> str:
+        with self._database.writing():
+            return kept_token(self.folder)
+
+    def check(self) -> None:
+        """Fails if the database cannot be read."""
+        self._select("id = ''")
 
     def register(self, paths: Iterable[Path]) -> list[Entry]:
         """Gives files their ids, the same each time. Their content is not read."""
@@ -77,7 +88,7 @@ class Store:
             connection.execute(
                 "INSERT INTO models VALUES (?, 'upload', '', x'', NULL, ?)", (upload_id, _writer())
             )
-        upload = Upload(upload_id, self._uploads / upload_id, self._database, self._blobs)
+        upload = Upload(upload_id, self._uploads / upload_id, self._database, self._blobs, self._quota)
         try:
             yield upload
         finally:

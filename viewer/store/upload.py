@@ -13,15 +13,18 @@ from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind
 from viewer.store.names import relative_path
+from viewer.store.quota import Quota
 
 
 class Upload:
-    def __init__(self, upload_id: str, folder: Path, database: Database, blobs: Blobs) -> None:
+    def __init__(self, upload_id: str, folder: Path, database: Database, blobs: Blobs, quota: Quota) -> None:
         self.id = upload_id
         self.folder = folder
         self.published = False
         self._database = database
         self._blobs = blobs
+        self._quota = quota
+        self._largest_file: float | None = None
         self._hashes: dict[Path, str] = {}
 
     @property
@@ -32,10 +35,15 @@ class Upload:
         """Writes a file straight to its final place, hashing it on the way."""
         file = self.folder / relative_path(name)
         digest = hashlib.sha256()
+        if self._largest_file is None:
+            with self._database.reading() as connection:
+                self._largest_file = self._quota.largest_file(connection)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("xb") as output:
                 for chunk in chunks:
+                    if output.tell() + len(chunk) > self._largest_file:
+                        raise self._quota.refusal()
                     digest.update(chunk)
                     output.write(chunk)
                 output.flush()
@@ -53,6 +61,7 @@ class Upload:
     def seal(self) -> None:
         """Records the files and shares their bytes with equal ones. Call it after the last `write`."""
         with self._database.writing() as connection:
+            self._quota.admit(connection, self._hashes)
             rows = [(self.id, self._within(file), sha256) for file, sha256 in self._hashes.items()]
             connection.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
         # Recorded first: a crash in between leaves no blob that the sweep cannot find.

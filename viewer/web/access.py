@@ -1,16 +1,22 @@
 """Who may call what. Each route declares a rule with `allow`; one that does not is refused."""
 
+import re
 import socket
 from collections.abc import Callable
 from enum import Enum
-from typing import TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from flask import current_app, request
+from flask import current_app, g, request
 
 from viewer.errors import ViewerError
 from viewer.web.address import as_address, is_loopback
 from viewer.web.site import site
+
+if TYPE_CHECKING:
+    from viewer.store import Share
+
+MODEL_ID = re.compile(r"[0-9a-f]{16}")
 
 Route = TypeVar("Route", bound=Callable[..., object])
 
@@ -18,6 +24,7 @@ Route = TypeVar("Route", bound=Callable[..., object])
 class Rule(Enum):
     PUBLIC = "tells nothing of any model"
     READ = "reads the model that the route names"
+    WEIGHTS = "reads the tensor data of the model that the route names"
     MANAGE = "lists, adds or removes models"
 
 
@@ -38,21 +45,68 @@ def guard() -> None:
     host = request.headers.get("Host", "")
     if not _is_our_name(host):
         raise ViewerError(
-            "foreign_host", "This server does not answer to that name. Use the address that it printed."
+            "foreign_host",
+            "This server does not answer to that name. Use the address that it printed, "
+            "or start it with --public-url.",
         )
     origin = request.headers.get("Origin")
-    if origin is not None and origin.lower() != f"{request.scheme}://{host}".lower():
-        raise ViewerError("foreign_origin", "Pages of other sites may not call this server.")
-    if (
-        request.endpoint is not None
-        and rule_of(current_app.view_functions[request.endpoint]) not in _granted()
-    ):
-        raise ViewerError("forbidden", "You have no access to this.")
+    if origin is not None and origin.lower() != _our_origin(origin.lower(), host.lower()):
+        raise ViewerError(
+            "foreign_origin",
+            "Pages of other sites may not call this server. Behind a proxy, start it with --public-url.",
+        )
+    if request.endpoint is None or may(rule_of(current_app.view_functions[request.endpoint])):
+        return
+    if sender() == "stranger":
+        # The same whether or not the model exists.
+        raise ViewerError(
+            "unauthorized",
+            "This needs the server's access token, or a link that is still shared. Reload the page to sign in; "
+            "in a script, send the header `Authorization: Bearer TOKEN`.",
+        )
+    raise ViewerError(
+        "forbidden", "This link was shared without weights." if _share() else "You have no access to this."
+    )
 
 
-def _granted() -> set[Rule]:
-    """The rules that this request's sender satisfies. Whoever reaches the server is its user."""
-    return set(Rule)
+def may(rule: Rule | None) -> bool:
+    """Whether this request satisfies the rule."""
+    if rule is Rule.PUBLIC:
+        return True
+    if rule is Rule.MANAGE:
+        return sender() == "member"
+    if rule is Rule.WEIGHTS and (share := _share()):
+        return share.weights
+    return rule in (Rule.READ, Rule.WEIGHTS) and sender() != "stranger"
+
+
+def sender() -> Literal["member", "link", "stranger"]:
+    """On a server without a token, whoever reaches it is a member."""
+    if not site().token:
+        return "member"
+    from viewer.web.credentials import has_token
+
+    return "member" if has_token() else "link" if _share() else "stranger"
+
+
+def _share() -> "Share | None":
+    """The live share whose secret stands in the route. A secret opens no route that does not name it."""
+    if "share" not in g:
+        g.share = None  # Stays, should the store fail.
+        named = request.view_args or {}
+        secret = named.get("model_id") or named.get("secret")
+        g.share = site().store.share(secret) if secret and not MODEL_ID.fullmatch(secret) else None
+    found: Share | None = g.share
+    return found
+
+
+def _our_origin(claimed: str, host: str) -> str:
+    """Behind a proxy, neither the request's scheme nor its Host need be what the browser used."""
+    public = urlsplit(site().public_url)
+    public_origin = f"{public.scheme}://{public.netloc}"
+    if public.netloc and (claimed == public_origin or host == public.netloc):
+        return public_origin
+    return f"{request.scheme}://{host}"
 
 
 def _is_our_name(host: str) -> bool:
@@ -64,7 +118,7 @@ def _is_our_name(host: str) -> bool:
     if "@" in host or "/" in host:
         return False
     listening_on = site().host
-    if is_loopback(name) or name == listening_on.lower():
+    if is_loopback(name) or name in (listening_on.lower(), urlsplit(site().public_url).hostname):
         return True
     if is_loopback(listening_on):
         return False

@@ -7,7 +7,7 @@ from flask import Flask
 
 from viewer.settings import MEGABYTE, Settings
 from viewer.store import Store
-from viewer.web import access, library, pages, questions, responses, tensors
+from viewer.web import access, admission, library, pages, questions, responses, team, tensors
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import TEMPLATES, Assets
 from viewer.web.site import Site
@@ -23,10 +23,20 @@ def create_app(
     app = Flask("viewer", static_folder=None, template_folder=TEMPLATES)
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_REQUEST, TEMPLATES_AUTO_RELOAD=True)
     served = tuple(entry.id for entry in store.register(files))
-    app.extensions["viewer"] = Site(settings, store, pool, Assets(), served, host)
+    is_team, public_url = admission.is_team(settings, host), admission.public_url(settings)
+    token = admission.token_for(settings, store, host)
+    app.extensions["viewer"] = Site(settings, store, pool, Assets(), served, host, is_team, public_url, token)
+    if is_team:
+        from viewer.web.request_log import log_requests
+
+        log_requests(app)
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, library, questions, tensors):
+    for module in (pages, team, library, questions, tensors):
         app.register_blueprint(module.routes)
+    if public_url:
+        from viewer.web.prefix import UnderPrefix
+
+        app.wsgi_app = UnderPrefix(app, public_url)  # type: ignore[method-assign]
     return app

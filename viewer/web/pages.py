@@ -8,8 +8,8 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
-from viewer.web.access import Rule, allow
-from viewer.web.responses import page_policy, status_of
+from viewer.web.access import Rule, allow, may
+from viewer.web.responses import page_policy, status_of, told
 from viewer.web.site import site, target_of
 
 routes = Blueprint("pages", __name__)
@@ -54,7 +54,8 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     nonce = secrets.token_urlsafe(16)
     boot = {
         "model": entry and {"id": entry.id, "name": entry.name},
-        "error": error and {"code": error.code, "message": error.message},
+        "error": error and {"code": error.code, "message": told(error)},
+        "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},
     }
     # One answer in place of thirty brings the first picture forward. The page's policy lets such modules
     # in only by the nonce that they inherit, which is tested in Chromium, the sender of this header.

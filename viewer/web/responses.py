@@ -1,18 +1,23 @@
 """What all answers have in common: errors, protective headers and compression."""
 
 import contextlib
+import secrets
+import sys
 import zlib
 
 from flask import Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from viewer.errors import ViewerError
+from viewer.web.access import sender
 from viewer.web.address import is_loopback
+from viewer.web.site import site
 
 _STATUS = {
     "bad_request": 400,
     "bad_name": 400,
     "bad_sizes": 400,
+    "unauthorized": 401,
     "forbidden": 403,
     "foreign_host": 403,
     "foreign_origin": 403,
@@ -28,6 +33,7 @@ _STATUS = {
     "out_of_memory": 503,
     "timed_out": 504,
     "store": 507,
+    "quota": 507,
 }
 _UNPROCESSABLE = 422
 _SMALLEST_COMPRESSED = 1024
@@ -57,9 +63,17 @@ def status_of(error: ViewerError) -> int:
     return _STATUS.get(error.code, _UNPROCESSABLE)
 
 
+def told(error: ViewerError) -> str:
+    """The message, which names no place on the server unless the sender has the token."""
+    if (error.code == "store" or str(site().store.folder) in error.message) and sender() != "member":
+        current_app.logger.error("%s", error.message)
+        return "The server cannot read its own files. Tell whoever runs it."
+    return error.message
+
+
 def failure(error: Exception) -> Response:
     if isinstance(error, ViewerError):
-        status, code, message = status_of(error), error.code, error.message
+        status, code, message = status_of(error), error.code, told(error)
     elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or error.name
         code = "too_large" if status == 413 else error.name.lower().replace(" ", "_")
@@ -70,8 +84,17 @@ def failure(error: Exception) -> Response:
             "internal",
             "A bug in viewer stopped this. The server's output says where.",
         )
-    response = jsonify(error={"code": code, "message": message})
-    response.status_code = status
+    if request.method == "GET" and "text/html" in request.accept_mimetypes.values():
+        from viewer.web.gate import gate_page
+
+        nonce = secrets.token_urlsafe(16)
+        response = gate_page(status, message, nonce)
+        response.headers["Content-Security-Policy"] = page_policy(nonce)
+    else:
+        response = jsonify(error={"code": code, "message": message})
+        response.status_code = status
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
@@ -79,16 +102,18 @@ def finish(response: Response) -> Response:
     """Runs after every request."""
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
-    if request.method not in ("GET", "HEAD") and response.status_code != 413:
+    if response.status_code != 413:
         _discard_unread_body()
     # On loopback, compressing takes longer than sending.
-    if not is_loopback(request.remote_addr or "") and request.accept_encodings["gzip"]:
+    is_far = site().public_url or not is_loopback(request.remote_addr or "")
+    if is_far and request.accept_encodings["gzip"]:
         _compress(response)
     return response
 
 
 def _discard_unread_body() -> None:
     """A browser shows no answer until its upload has ended, and the server would read the rest at once."""
+    request.max_content_length = sys.maxsize
     with contextlib.suppress(HTTPException, OSError, ValueError):
         while request.stream.read(1 << 20):
             pass

@@ -21,6 +21,12 @@ class Site(NamedTuple):
     """The ids of the models named on the command line."""
     host: str
     """The name or address that the server listens on."""
+    is_team: bool
+    """Whether other computers can reach it."""
+    public_url: str
+    """With a closing slash. Empty if none is set."""
+    token: str
+    """Empty if it needs none."""
 
 
 def site() -> Site:
@@ -32,5 +38,10 @@ def target_of(entry: Entry) -> Target:
     return Target(str(entry.path), confine=entry.kind != "file")
 
 
+def absolute_url(path: str) -> str:
+    """The URL to give to others for a path such as `s/SECRET`."""
+    return (site().public_url or request.root_url) + path.lstrip("/")
+
+
 def link_to(entry: Entry) -> dict[str, str]:
-    return {"id": entry.id, "url": f"{request.root_url}m/{entry.id}", "name": entry.name}
+    return {"id": entry.id, "url": absolute_url(f"m/{entry.id}"), "name": entry.name}

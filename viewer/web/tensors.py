@@ -20,7 +20,7 @@ _LONGEST_FILE_NAME = 120
 
 
 @routes.get("/tensor")
-@allow(Rule.READ)
+@allow(Rule.WEIGHTS)
 def tensor(model_id: str) -> Response:
     target, asked = target_of(site().store.get(model_id)), tuple(request.args.items())
     deadline = time.monotonic() + _PROGRESS_SECONDS
@@ -31,7 +31,7 @@ def tensor(model_id: str) -> Response:
 
 
 @routes.get("/tensor.npy")
-@allow(Rule.READ)
+@allow(Rule.WEIGHTS)
 def npy(model_id: str) -> Response:
     pool, target = site().pool, target_of(site().store.get(model_id))
     asked = (*request.args.items(), ("part", "download"))

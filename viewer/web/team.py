@@ -1,0 +1,26 @@
+"""The routes that running a server for others needs."""
+
+from flask import Blueprint, Response, jsonify
+
+from viewer.web.access import Rule, allow
+from viewer.web.site import site
+
+routes = Blueprint("team", __name__)
+
+
+@routes.get("/health")
+@allow(Rule.PUBLIC)
+def health() -> Response:
+    site().store.check()
+    return jsonify(status="ok")
+
+
+@routes.post("/api/session")
+@allow(Rule.MANAGE)
+def sign_in() -> Response:
+    response = jsonify(signed_in=True)
+    if site().token:
+        from viewer.web.credentials import set_cookie
+
+        set_cookie(response)
+    return response
