@@ -2,6 +2,7 @@
 
 import { httpBackend } from "viewer/backend/http";
 import { byId } from "viewer/shell/dom";
+import { may } from "viewer/shell/may";
 import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
 
@@ -26,4 +27,4 @@ if (boot.model) {
   import("viewer/start/start_page").then(({ showStartPage }) => showStartPage(byId("start"), boot.error));
 }
 byId("actions").append(themeButton());
-import("viewer/upload/drop").then(({ acceptDrops }) => acceptDrops(boot.model?.id));
+if (may.manage) import("viewer/upload/drop").then(({ acceptDrops }) => acceptDrops(boot.model?.id));

@@ -44,7 +44,8 @@ def test_no_route_takes_a_file_path(new_client, tmp_path):
     ],
 )
 def test_host_header(new_client, listening_on, host, status):
-    client = new_client(host=listening_on)
+    client = new_client(host=listening_on, token="sesame")
+    client.environ_base["HTTP_AUTHORIZATION"] = "Bearer sesame"
     client._cookies = None  # The client itself would trip over a malformed host.
     assert client.get("/api/models", environ_overrides={"HTTP_HOST": host}).status_code == status
 

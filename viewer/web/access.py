@@ -61,8 +61,8 @@ def guard() -> None:
         # The same whether or not the model exists.
         raise ViewerError(
             "unauthorized",
-            "This needs the server's access token, or a link that is still shared. Reload the page to sign in; "
-            "in a script, send the header `Authorization: Bearer TOKEN`.",
+            "This needs the server's access token, or a link that is still shared. Reload the page "
+            "to sign in; in a script, send the header `Authorization: Bearer TOKEN`.",
         )
     raise ViewerError(
         "forbidden", "This link was shared without weights." if _share() else "You have no access to this."

@@ -1,5 +1,7 @@
 /** The backend that asks a server. URLs are relative to the page's base. */
 
+import { may } from "viewer/shell/may";
+
 /** @import { Scene, View } from "viewer/canvas/scene" */
 
 /**
@@ -107,8 +109,8 @@ export function httpBackend(modelId, firstScene) {
       if (!response) throw new BackendError("unreachable", UNREACHABLE);
       return response.ok ? response.blob() : readAnswer(response.status, await response.text());
     },
-    tensor: (question) => request(`${model}/tensor?${paramsOf(question)}`),
-    tensorFile: (question) => `${model}/tensor.npy?${paramsOf(question)}`,
+    tensor: may.weights ? (question) => request(`${model}/tensor?${paramsOf(question)}`) : undefined,
+    tensorFile: may.weights ? (question) => `${model}/tensor.npy?${paramsOf(question)}` : undefined,
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     refiner: {

@@ -12,6 +12,7 @@ import {
 import { factRow } from "viewer/inspector/fact";
 import { fromMarkup } from "viewer/inspector/markdown";
 import { h, icon } from "viewer/shell/dom";
+import { may } from "viewer/shell/may";
 
 /** @import { Entry, Fold, Frame, Host, Item, More, Notice, Prose, Tie } from "viewer/inspector/types" */
 
@@ -118,7 +119,7 @@ function noticeRow(notice, host) {
       "div",
       null,
       h("div", null, visible(notice.text)),
-      notice.action === "add_files" && h("button", addFiles, icon("upload"), "Add data files"),
+      notice.action === "add_files" && may.manage && h("button", addFiles, icon("upload"), "Add data files"),
     ),
   );
 }

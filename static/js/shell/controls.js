@@ -1,6 +1,7 @@
 /** The breadcrumb and the buttons around the picture. */
 
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { may } from "viewer/shell/may";
 import { showError, showHint } from "viewer/shell/notices";
 import { preferences, remember } from "viewer/state/preferences";
 
@@ -9,7 +10,7 @@ import { preferences, remember } from "viewer/state/preferences";
 export const ZOOM_STEP = 1.4;
 
 export function pickModel() {
-  import("viewer/upload/upload").then((upload) => upload.pickModel());
+  if (may.manage) import("viewer/upload/upload").then((upload) => upload.pickModel());
 }
 
 /** Returns the function that brings the controls up to date. @param {ModelPage} page */
@@ -24,7 +25,7 @@ export function mountControls(page) {
   );
   byId("actions").append(
     showAlone,
-    iconButton("folder", "Open another model (O)", pickModel),
+    ...(may.manage ? [iconButton("folder", "Open another model (O)", pickModel)] : []),
     iconButton("link", "Copy a link to this view", () => copyLink(page)),
     iconButton("panel", "Show or hide the inspector (I)", () => page.side.toggle()),
   );

@@ -1,6 +1,7 @@
 /** What the page says about itself: its state, errors, hints and progress. */
 
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { may } from "viewer/shell/may";
 
 const HINT_MS = 2500;
 
@@ -44,6 +45,6 @@ export function showPlaceholder(title, message) {
   placeholder.replaceChildren(
     h("h1", null, title),
     h("p", null, message),
-    h("a", { class: "button", href: "./?start" }, "Open another model"),
+    may.manage ? h("a", { class: "button", href: "./?start" }, "Open another model") : "",
   );
 }
