@@ -14,6 +14,7 @@ def test_the_wheel_serves_a_model_away_from_the_checkout(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
+    assert all((site / "viewer" / name).exists() for name in ("py.typed", "model.schema.json"))
     # Marked, to tell the packed files from the checkout's.
     with (site / "viewer/static/js/main.js").open("a") as script:
         script.write("// packed")

@@ -1,0 +1,105 @@
+"""A model in the browser, from one server for the whole process."""
+
+from __future__ import annotations
+
+import atexit
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from urllib.parse import quote
+
+from viewer.api.given import Given, as_file
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.store import Store
+from viewer.web.address import DEFAULT_HOST, listen, url_of
+from viewer.web.app import create_app
+from viewer.web.launch import open_browser
+from viewer.web.server import serve_in_background
+from viewer.workers.pool import Pool
+from viewer.workers.refining import run_refined
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
+_starting = threading.Lock()
+
+
+class _Server:
+    def __init__(self) -> None:
+        # Never a team server, whatever the environment says: its address is this computer's alone.
+        settings = Settings.from_environment()
+        self._store = Store(settings.data_dir)
+        self._pool = Pool(settings)
+        self._until_exit = ExitStack()
+        listener = listen(DEFAULT_HOST, None)
+        self._url = url_of(listener)
+        serve_in_background(create_app(settings, self._store, self._pool), listener)
+        atexit.register(self._close)
+
+    def add(self, model: Given, sizes: PlainSizes) -> str:
+        """The address of its page. What cannot be shown raises here, not in the browser."""
+        with ExitStack() as held:
+            target = held.enter_context(as_file(model))
+            try:
+                self._pool.run(target, "read")
+                if sizes != NO_SIZES:
+                    run_refined(self._pool, target, sizes, "refined")
+            except BaseException:
+                self._pool.close(target)
+                raise
+            self._pool.submit(target, "scene")
+            [entry] = self._store.register([Path(target.path)])
+            if not isinstance(model, str | PathLike):
+                held.callback(self._store.remove, entry)  # Its file will be gone, so it is not a recent one.
+            self._until_exit.push(held.pop_all())
+        return f"{self._url}m/{entry.id}{_fragment(sizes)}"
+
+    def _close(self) -> None:
+        self._pool.close_all()
+        with suppress(ViewerError):
+            self._until_exit.close()
+
+
+_server = cache(_Server)
+
+
+def show_in_browser(model: Given, sizes: PlainSizes, *, block: bool) -> str:
+    with _starting:
+        server = _server()
+    url = server.add(model, sizes)
+    open_browser(url)
+    if block:
+        _wait(f"Showing the model at {url} (Ctrl+C to go on)")
+    else:
+        print(f"Showing the model at {url}", flush=True)
+    return url
+
+
+def _fragment(sizes: PlainSizes) -> str:
+    dims, shapes = sizes
+    fields = {
+        "dim": [f"{name}={size}" for name, size in dims],
+        "shape": [f"{name}={'x'.join(map(str, shape)) or '[]'}" for name, shape in shapes],
+    }
+    given = [
+        f"{field}={','.join(quote(setting, safe='=') for setting in settings)}"
+        for field, settings in fields.items()
+        if settings
+    ]
+    return "#v=1&" + "&".join(given) if given else ""
+
+
+def _wait(announcement: str) -> None:
+    """Until Ctrl+C. A plain SIGTERM becomes an orderly exit meanwhile, so that temporary files go."""
+    with ExitStack() as restore, suppress(KeyboardInterrupt):
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            restore.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        print(announcement, flush=True)
+        while threading.main_thread().is_alive():
+            time.sleep(0.5)

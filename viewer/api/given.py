@@ -1,0 +1,72 @@
+"""From a caller's arguments to what a worker takes: a file, and plain sizes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
+
+from viewer.errors import ViewerError
+from viewer.workers.pool import Target
+from viewer.workers.sizes import PlainSizes, read_sizes
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Given: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto"
+Dims: TypeAlias = Mapping[str, SupportsIndex]
+Shapes: TypeAlias = Mapping[str, Iterable[SupportsIndex]]
+
+
+def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> PlainSizes:
+    return read_sizes(
+        (f"{name}={size}" for name, size in (dims or {}).items()),
+        (f"{name}=[{','.join(map(str, shape))}]" for name, shape in (shapes or {}).items()),
+    )
+
+
+@contextmanager
+def as_file(model: Given) -> Iterator[Target]:
+    """A model in memory is written to a private folder, which goes with the block."""
+    if isinstance(model, str | os.PathLike):
+        path = Path(model).expanduser()
+        # The last part may be a link: data files lie beside the link.
+        yield Target(str(path.parent.resolve() / path.name))
+        return
+    content = _content(model)
+    with TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "model.onnx")
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            message = (
+                f"The model cannot be written to {path.parent.parent}: {error.strerror}. "
+                "Free some space there, or pass the model's path."
+            )
+            raise ViewerError("cannot_write", message) from None
+        del content
+        yield Target(str(path))
+
+
+def _content(model: object) -> bytes | bytearray | memoryview:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return model
+    onnx = sys.modules.get("onnx")  # Whoever holds a ModelProto has imported it.
+    if onnx is None or not isinstance(model, onnx.ModelProto):
+        kind = f"{type(model).__module__}.{type(model).__qualname__}".removeprefix("builtins.")
+        raise TypeError(f"Expected a path, bytes or an onnx.ModelProto, not {kind}.")
+    from google.protobuf.message import EncodeError
+
+    try:
+        content: bytes = model.SerializeToString()
+    except (ValueError, EncodeError):
+        message = (
+            "protobuf cannot serialise this ModelProto; its limit is 2 GB. "
+            "Save it with onnx.save(model, path, save_as_external_data=True) and pass the path."
+        )
+        raise ViewerError("too_large", message) from None
+    return content
