@@ -44,14 +44,14 @@ def test_every_form_gives_the_same_model_and_leaves_nothing(tmp_path, scratch):
     assert set(psutil.Process().children()) <= set(children)
 
     graph = forms[0].graph
-    assert graph.value("y").shape == ("2*batch", 5)
+    assert graph.value("y").shape == ("2 * batch", 5)
     assert graph.value("h").producer is graph.node("fc")
     assert graph.value("h").consumers == (graph.node("twice"),)
     assert graph.node("fc").inputs[1].initializer == viewer.Tensor("float32", (300, 5), 6000, None)
     assert json.loads(forms[0].to_json())["format"] == 1
     assert repr(forms[0]).splitlines()[1:] == [
         "  input  'x': float32[batch, 300]",
-        "  output 'y': float32[2*batch, 5]>",
+        "  output 'y': float32[2 * batch, 5]>",
     ]
     with pytest.raises(KeyError, match="no node named 'h'"):
         graph.node("h")

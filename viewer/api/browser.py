@@ -31,8 +31,8 @@ _starting = threading.Lock()
 class _Server:
     def __init__(self) -> None:
         # Never a team server, whatever the environment says: its address is this computer's alone.
-        settings = Settings.from_environment()
-        self._store = Store(settings.data_dir)
+        settings = Settings.from_environment()._replace(host="", public_url="", token="")
+        self._store = Store(settings.data_dir, settings.quota_mb)
         self._pool = Pool(settings)
         self._until_exit = ExitStack()
         listener = listen(DEFAULT_HOST, None)

@@ -1,16 +1,14 @@
 """`viewer serve`. The order is for speed: the worker reads and lays out while Flask is imported."""
 
 import gc
-import os
 import signal
-import sys
-import threading
 from argparse import Namespace
 from pathlib import Path
 
 from viewer.cli.models import models_in
 from viewer.cli.output import print_text
 from viewer.settings import Settings
+from viewer.web import launch
 from viewer.web.address import DEFAULT_HOST, listen, url_of
 from viewer.workers.pool import Pool, Target
 from viewer.workers.worker import Reply
@@ -82,18 +80,5 @@ def _announce(url: str, public: str, files: list[Path], *, open_browser: bool) -
     print_text(f"Serving {what} at {url} (Ctrl+C to stop)")
     if public:
         print_text(f"Links lead to {public}")
-    if open_browser and _has_screen():
-        threading.Thread(target=_open_browser, args=(public or url,), daemon=True).start()
-
-
-def _has_screen() -> bool:
-    """Without one, Python would start a text browser in this terminal."""
-    return sys.platform in ("win32", "darwin") or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    )
-
-
-def _open_browser(url: str) -> None:
-    import webbrowser
-
-    webbrowser.open(url)
+    if open_browser:
+        launch.open_browser(public or url)
