@@ -11,6 +11,10 @@ Element = bool | int | float | complex | str
 
 FEW_ELEMENTS = 64
 
+LEFT_OUT = "Left out of this link."
+"""In a stripped copy, a tensor's problem, and the doc string of an attribute that was blanked."""
+LEFT_OUT_LOCATION = "#not-shared"
+
 
 @dataclass(frozen=True, slots=True)
 class Storage:

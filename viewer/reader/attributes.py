@@ -8,6 +8,7 @@ from typing import Any, overload
 from onnx import AttributeProto, NodeProto
 
 from viewer.model import Attribute, Graph
+from viewer.model.tensor import LEFT_OUT
 from viewer.reader.elements import Floats, shortest_float32
 from viewer.reader.fields import text
 from viewer.reader.tensors import Tensors
@@ -50,6 +51,8 @@ def graph_protos(proto: AttributeProto) -> Sequence[Any]:
 def read_attribute(proto: AttributeProto, tensors: Tensors, graphs: Iterator[Graph]) -> Attribute:
     """`graphs` gives the node's subgraphs, already built, in the order of its attributes."""
     kind, reference = attribute_type(proto), text(proto.ref_attr_name)
+    if proto.doc_string == LEFT_OUT and kind in ("string", "floats", "ints", "strings"):
+        return Attribute(text(proto.name), "string", "(left out of this link)", reference, "")
     value = None if reference else _value(proto, kind, tensors, graphs)
     return Attribute(text(proto.name), kind, value, reference, text(proto.doc_string))
 

@@ -11,7 +11,7 @@ from onnx import SparseTensorProto, TensorProto
 from viewer.errors import ViewerError
 from viewer.model import Element, Storage, Tensor
 from viewer.model.dtypes import DTYPES, byte_size
-from viewer.model.tensor import FEW_ELEMENTS
+from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT, LEFT_OUT_LOCATION
 from viewer.reader import wire
 from viewer.reader.elements import decode
 from viewer.reader.fields import pairs, text
@@ -89,6 +89,12 @@ class Tensors:
             return None
         return whole
 
+    def whole(self, proto: TensorProto) -> TensorProto | None:
+        """As `filled`, for a tensor that need not be part of the Model."""
+        count = math.prod(proto.dims)
+        storage = self._storage(proto, count, byte_size(DTYPES.get(proto.data_type), count))
+        return proto if storage is _EMPTY else self.filled(proto, storage)
+
     def _elements(self, proto: TensorProto, count: int, storage: Storage) -> list[Element] | None:
         whole = self.filled(proto, storage) if 0 <= count <= FEW_ELEMENTS else None
         return None if whole is None else decode(whole, count)
@@ -103,6 +109,8 @@ class Tensors:
 
     def _external(self, entries: dict[str, str], nbytes: int | None) -> Storage:
         location = entries.get("location", "")
+        if location == LEFT_OUT_LOCATION:
+            return Storage("empty", problem=LEFT_OUT)
         try:
             offset = int(entries.get("offset") or 0)
             length = int(entries["length"]) if entries.get("length") else nbytes

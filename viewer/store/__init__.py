@@ -1,7 +1,8 @@
 """All that outlives a server: SQLite plus files, in a folder that several processes can share."""
 
 from viewer.store.entry import Entry
+from viewer.store.share import Share
 from viewer.store.store import Store
 from viewer.store.upload import Upload
 
-__all__ = ["Entry", "Store", "Upload"]
+__all__ = ["Entry", "Share", "Store", "Upload"]

@@ -26,6 +26,17 @@ _SCHEMA = (
         PRIMARY KEY (model, path)
     )""",
     "CREATE INDEX files_by_content ON files (sha256)",
+    """CREATE TABLE shares (
+        model TEXT NOT NULL UNIQUE,  -- The snapshot.
+        secret TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        note TEXT NOT NULL,
+        view TEXT NOT NULL,
+        weights INTEGER NOT NULL,
+        traces INTEGER NOT NULL,
+        created REAL NOT NULL,
+        expires REAL
+    )""",
 )
 
 

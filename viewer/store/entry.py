@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Kind = Literal["file", "upload", "sample"]
+Kind = Literal["file", "upload", "sample", "share"]
 
 
 class Entry(NamedTuple):

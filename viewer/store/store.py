@@ -16,6 +16,7 @@ from viewer.store.entry import Entry
 from viewer.store.names import printable
 from viewer.store.quota import Quota
 from viewer.store.token import kept_token
+from viewer.store.share import SECRET_LENGTH, Share
 from viewer.store.upload import Upload
 
 _REOPENED_AFTER_SECONDS = 60
@@ -49,13 +50,38 @@ class Store:
         return [entry for *_, path in rows for entry in self._select("kind = 'file' AND path = ?", path)]
 
     def get(self, model_id: str) -> Entry:
-        for entry in self._select("id = ?", model_id):
+        """A live link's secret stands for its snapshot, which has no other id outside the store."""
+        if len(model_id) == SECRET_LENGTH:
+            if self.share(model_id) and (snapshot := self.snapshot(model_id)):
+                return snapshot
+            raise not_shared()
+        for entry in self._select("id = ? AND kind != 'share'", model_id):
             return entry
         raise ViewerError(
             "no_such_model",
             "This link names a model that is not here: it was removed, or belongs to another viewer. "
             "Open the file again.",
         )
+
+    def share(self, secret: str) -> Share | None:
+        """None unless the link is live."""
+        if len(secret) != SECRET_LENGTH:
+            return None
+        return next(iter(self._live_shares("AND secret = ?", printable(secret))), None)
+
+    def shares(self) -> list[Share]:
+        return self._live_shares("ORDER BY created DESC")
+
+    def expired(self) -> list[str]:
+        """The secrets of the links that have ended, but whose snapshots are still here."""
+        with self._database.reading() as connection:
+            rows = connection.execute("SELECT secret FROM shares WHERE expires <= ?", (time.time(),))
+            return [secret for (secret,) in rows]
+
+    def snapshot(self, secret: str) -> Entry | None:
+        """Also that of an expired link."""
+        found = self._select("id = (SELECT model FROM shares WHERE secret = ?)", secret)
+        return found[0]._replace(id=secret) if found else None
 
     def recent(self) -> list[Entry]:
         return self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
@@ -67,6 +93,8 @@ class Store:
         )
 
     def mark_opened(self, entry: Entry) -> None:
+        if entry.kind == "share":
+            return
         now = time.time()
         if entry.opened_at is None or now - entry.opened_at > _REOPENED_AFTER_SECONDS:
             with self._database.writing() as connection:
@@ -77,6 +105,9 @@ class Store:
         if entry.kind == "file":
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
+        elif entry.kind == "share":
+            for snapshot in self._select("id = (SELECT model FROM shares WHERE secret = ?)", entry.id):
+                self._delete(snapshot.id)
         else:
             self._delete(entry.id)
 
@@ -96,17 +127,26 @@ class Store:
                 self._delete(upload_id)
 
     def sweep(self, *, own: bool = False) -> None:
-        """Deletes the unfinished uploads of processes that have died, and with `own` of this one."""
+        """Deletes expired links, and unfinished uploads of dead processes (with `own`, of this one too)."""
         with self._database.reading() as connection:
             unfinished = connection.execute("SELECT id, writer FROM models WHERE writer NOT NULL").fetchall()
         for upload_id, writer in unfinished:
             if (own and writer == _writer()) or _has_died(writer):
                 self._delete(upload_id)
+        for snapshot in filter(None, map(self.snapshot, self.expired())):
+            self.remove(snapshot)
+
+    def _live_shares(self, clause: str, *values: str) -> list[Share]:
+        query = f"SELECT {', '.join(Share._fields)} FROM shares WHERE (expires IS NULL OR expires > ?) "
+        with self._database.reading() as connection:
+            shares = map(Share._make, connection.execute(query + clause, (time.time(), *values)).fetchall())
+        return [share._replace(weights=bool(share.weights), traces=bool(share.traces)) for share in shares]
 
     def _delete(self, upload_id: str) -> None:
         # Hidden first and forgotten last: whatever a crash leaves, the sweep finds.
         with self._database.writing() as connection:
             connection.execute("UPDATE models SET writer = ? WHERE id = ?", (_writer(), upload_id))
+            connection.execute("DELETE FROM shares WHERE model = ?", (upload_id,))
         shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
         with self._database.writing() as connection:
             hashes = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,)).fetchall()
@@ -125,6 +165,14 @@ class Store:
                 path = self._uploads / model_id / path
             entries.append(Entry(model_id, kind, name, path, opened_at))
         return entries
+
+
+def not_shared() -> ViewerError:
+    """The same for a link that never was, so that the answer tells nothing."""
+    return ViewerError(
+        "not_shared",
+        "This view is no longer shared. Its link was revoked or has expired. Ask the sender for a new one.",
+    )
 
 
 def _user_data_folder() -> str:

@@ -13,6 +13,7 @@ from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind
 from viewer.store.names import relative_path
+from viewer.store.share import Share
 from viewer.store.quota import Quota
 
 
@@ -57,6 +58,19 @@ class Upload:
             raise unusable(self.folder.parents[1], error) from error
         self._hashes[file] = digest.hexdigest()
         return file
+
+    def collect(self) -> None:
+        """Takes in the files that a worker wrote to the folder."""
+        try:
+            for file in filter(Path.is_file, self.folder.rglob("*")):
+                digest = hashlib.sha256()
+                with file.open("r+b") as content:
+                    while chunk := content.read(1 << 20):
+                        digest.update(chunk)
+                    os.fsync(content.fileno())
+                self._hashes[file] = digest.hexdigest()
+        except OSError as error:
+            raise unusable(self.folder.parents[1], error) from error
 
     def seal(self) -> None:
         """Records the files and shares their bytes with equal ones. Call it after the last `write`."""
@@ -111,6 +125,16 @@ class Upload:
             )
         self.published = True
         return entry
+
+    def publish_shared(self, model: Path, share: Share) -> None:
+        """The snapshot and its link come to be together."""
+        with self._database.writing() as connection:
+            connection.execute(
+                "UPDATE models SET kind = 'share', name = ?, path = ?, writer = NULL WHERE id = ?",
+                (share.name, os.fsencode(self._within(model)), self.id),
+            )
+            connection.execute("INSERT INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (self.id, *share))
+        self.published = True
 
     def _within(self, file: Path) -> str:
         return file.relative_to(self.folder).as_posix()

@@ -113,6 +113,48 @@ def _model_json(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
     return model_json(session.source, session.shapes_for(sizes))
 
 
+def _one_file(
+    session: Session,
+    sizes: PlainSizes = NO_SIZES,
+    weights: bool = False,
+    traces: bool = False,
+    name: str = "",
+    view: str = "{}",
+    fragment: str = "",
+) -> bytes:
+    import msgspec
+
+    from viewer.diagram.view import View
+    from viewer.export.one_file import one_file_page
+    from viewer.model.sizes import Sizes
+
+    try:
+        first = msgspec.json.decode(view, type=View)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise ViewerError("bad_request", f"That is not a view: {error}.") from None
+    return one_file_page(
+        session.source,
+        name=name,
+        sizes=Sizes(*sizes),
+        view=first,
+        fragment=fragment,
+        weights=weights,
+        traces=traces,
+    )
+
+
+def _image_of_scene(_: Session, scene: bytes, request: bytes) -> bytes:
+    from viewer.workers.images import image_of_scene
+
+    return image_of_scene(scene, request)
+
+
+def _image_of_view(session: Session, view: bytes, request: bytes, sizes: PlainSizes) -> bytes:
+    from viewer.workers.images import image_of_view
+
+    return image_of_view(session, view, request, sizes)
+
+
 def _summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> bytes:
     import msgspec
 
@@ -120,6 +162,15 @@ def _summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> b
 
     summary = summarize(session.source, session.shapes_for(sizes))
     return msgspec.json.format(_json(summary)) if as_json else summary_text(summary).encode(errors="replace")
+
+
+def _stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
+    from pathlib import Path
+
+    from viewer.edit import write_stripped
+
+    write_stripped(session.source, Path(path), weights=weights, traces=traces)
+    return b""
 
 
 def _sample(_: Session, name: str) -> bytes:
@@ -141,6 +192,10 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "tensor": _tensor,
     "tensor_piece": _tensor_piece,
     "model_json": _model_json,
+    "one_file": _one_file,
+    "image_of_scene": _image_of_scene,
+    "image_of_view": _image_of_view,
     "summary": _summary,
+    "stripped": _stripped,
     "sample": _sample,
 }

@@ -1,0 +1,16 @@
+"""Every message in a protobuf, so that no place where a tensor or a text can lie is forgotten."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from google.protobuf.message import Message
+
+
+def messages(root: Message) -> Iterator[Any]:
+    """A message may be changed before the next is asked for. Types hold no data and are passed over."""
+    pending = [root]
+    while pending:
+        yield (message := pending.pop())
+        for field, value in message.ListFields():
+            if field.message_type and field.message_type.name != "TypeProto":
+                pending.extend([value] if isinstance(value, Message) else reversed(value))
