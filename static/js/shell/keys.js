@@ -2,6 +2,7 @@
 
 import { filled, opening } from "viewer/canvas/camera";
 import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
+import { may } from "viewer/shell/may";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -42,7 +43,7 @@ export const KEYS = [
   { section: "Open and close", keys: ["Backspace"], does: "Go back out", run: goUp },
   { section: "Page", keys: ["Escape"], does: "Clear the selection", run: (page) => page.select("") },
   { section: "Page", keys: ["i"], does: "Show or hide the inspector", run: ({ side }) => side.toggle() },
-  { section: "Page", keys: ["o"], does: "Open another model", run: pickModel },
+  ...(may.manage ? [{ section: "Page", keys: ["o"], does: "Open another model", run: pickModel }] : []),
 ];
 
 /** @param {ModelPage} page */
