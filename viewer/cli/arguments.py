@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NoReturn
 
+from viewer.cli.images import add_image_flags
 from viewer.cli.models import HubAddress
 from viewer.cli.sizes import add_size_flags
 from viewer.errors import ViewerError
@@ -65,6 +66,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
         help="its extension sets the format; -: JSON to stdout",
     )
     add_size_flags(export)
+    add_image_flags(export)
     return parser, dict(commands.choices)
 
 

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from viewer.cli.images import image_arguments
 from viewer.cli.models import one_model
 from viewer.cli.output import print_json, write_file
 from viewer.cli.sizes import sizes_of
@@ -12,6 +13,9 @@ from viewer.workers.pool import Pool
 
 EXPORTERS = {
     ".json": "model_json",
+    ".svg": "image_of_view",
+    ".png": "image_of_view",
+    ".dot": "image_of_view",
 }
 """The job that makes each kind of file."""
 
@@ -27,5 +31,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
     if output.exists() and output.samefile(model.path):
         raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
-    write_file(output, pool.run(model, job, sizes_of(arguments)))
+    is_image = job == "image_of_view"
+    given = image_arguments(arguments, output.suffix.lower()) if is_image else (sizes_of(arguments),)
+    write_file(output, pool.run(model, job, *given))
     return 0

@@ -7,7 +7,18 @@ from flask import Flask
 
 from viewer.settings import MEGABYTE, Settings
 from viewer.store import Store
-from viewer.web import access, admission, library, pages, questions, responses, team, tensors
+from viewer.web import (
+    access,
+    admission,
+    images,
+    library,
+    one_file,
+    pages,
+    questions,
+    responses,
+    team,
+    tensors,
+)
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import TEMPLATES, Assets
 from viewer.web.site import Site
@@ -33,7 +44,7 @@ def create_app(
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, team, library, questions, tensors):
+    for module in (pages, team, images, library, one_file, questions, tensors):
         app.register_blueprint(module.routes)
     if public_url:
         from viewer.web.prefix import UnderPrefix

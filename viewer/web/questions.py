@@ -28,7 +28,7 @@ def model_json(model_id: str) -> Response:
 @allow(Rule.READ)
 def scene(model_id: str) -> Response:
     entry = site().store.get(model_id)
-    response = encoded_json(_with_shapes(entry, "scene", request.get_data() or b"{}"))
+    response = encoded_json(with_shapes(entry, "scene", request.get_data() or b"{}"))
     response.call_on_close(partial(_remember, site().store, entry))
     return response
 
@@ -36,14 +36,14 @@ def scene(model_id: str) -> Response:
 @routes.get("/details")
 @allow(Rule.READ)
 def details(model_id: str) -> Response:
-    return encoded_json(_with_shapes(site().store.get(model_id), "details", request.args.get("key", "")))
+    return encoded_json(with_shapes(site().store.get(model_id), "details", request.args.get("key", "")))
 
 
 @routes.get("/index")
 @allow(Rule.READ)
 def index(model_id: str) -> Response:
     entry = site().store.get(model_id)
-    while not (whole := _with_shapes(entry, "index")):
+    while not (whole := with_shapes(entry, "index")):
         pass
     return encoded_json(whole)
 
@@ -72,7 +72,7 @@ def _sizes() -> PlainSizes:
     return read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
 
 
-def _with_shapes(entry: Entry, job: str, *arguments: Argument) -> bytes:
+def with_shapes(entry: Entry, job: str, *arguments: Argument) -> bytes:
     """A request that names no sizes, and does not insist, takes the shapes that are at hand."""
     sizes = _sizes()
     if sizes == NO_SIZES and "refined" not in request.args:

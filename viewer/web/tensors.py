@@ -1,14 +1,13 @@
 """The routes that yield a tensor's elements, or figures worked out from them."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
-from urllib.parse import quote
 
 from flask import Blueprint, Response, request
 
 from viewer.web.access import Rule, allow
+from viewer.web.downloads import attachment
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
 
@@ -16,7 +15,6 @@ routes = Blueprint("tensors", __name__, url_prefix="/api/models/<model_id>")
 
 _PROGRESS = b'{"progress":'
 _PROGRESS_SECONDS = 0.2
-_LONGEST_FILE_NAME = 120
 
 
 @routes.get("/tensor")
@@ -47,11 +45,8 @@ def npy(model_id: str) -> Response:
                 pass
             yield piece
 
-    headers = {"Content-Length": str(plan["size"]), "Content-Disposition": _attachment(plan["name"])}
+    headers = {
+        "Content-Length": str(plan["size"]),
+        "Content-Disposition": attachment(plan["name"], ".npy", "tensor"),
+    }
     return Response(pieces(), content_type="application/octet-stream", headers=headers)
-
-
-def _attachment(tensor_name: str) -> str:
-    name = (re.sub(r"[^\w.-]+", "_", tensor_name[-_LONGEST_FILE_NAME:]).strip("._-") or "tensor") + ".npy"
-    plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
-    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"

@@ -16,8 +16,17 @@ export async function saveImage(page, format, choices, scale) {
   await working(page, choices, `Drawing the ${format.toUpperCase()}…`, saveAt, async () => {
     const href = URL.createObjectURL(await draw(page, format, choices, scale));
     const crumbs = page.stage.picture?.scene.crumbs ?? [];
-    const parts = [page.model.name.replace(/\.onnx$/i, ""), ...crumbs.slice(1).slice(-1).map(({ title }) => title)];
-    const name = parts.join("-").replace(/[^\p{L}\p{N}_.-]+/gu, "_").slice(0, 120);
+    const parts = [
+      page.model.name.replace(/\.onnx$/i, ""),
+      ...crumbs
+        .slice(1)
+        .slice(-1)
+        .map(({ title }) => title),
+    ];
+    const name = parts
+      .join("-")
+      .replace(/[^\p{L}\p{N}_.-]+/gu, "_")
+      .slice(0, 120);
     h("a", { href, download: `${name}.${format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
   });
@@ -32,7 +41,10 @@ export async function copyImage(page, choices, scale) {
     // Safari allows the write only during the click, so it is given the promise.
     const drawn = draw(page, "png", choices, scale);
     const written = navigator.clipboard.write([new ClipboardItem({ "image/png": drawn })]);
-    const isCopied = written.then(() => true, () => false);
+    const isCopied = written.then(
+      () => true,
+      () => false,
+    );
     await drawn;
     if (!(await isCopied)) throw new Error("The browser refused the clipboard. Save the PNG instead.");
     showHint("Copied the picture");
@@ -43,7 +55,10 @@ export async function copyImage(page, choices, scale) {
 function draw({ backend, stage }, format, { onScreen, transparent }, scale) {
   if (!backend.image || !stage.picture) throw new Error("There is no picture yet.");
   /** @type {Record<string, string | number>} */
-  const options = { theme: document.documentElement.dataset.theme ?? "light", transparent: Number(transparent) };
+  const options = {
+    theme: document.documentElement.dataset.theme ?? "light",
+    transparent: Number(transparent),
+  };
   if (onScreen) {
     const { x, y, w, h } = visibleArea(stage.camera, stage.size);
     options.area = [x, y, w, h].map((side) => side.toFixed(2)).join(",");
@@ -80,7 +95,13 @@ async function working(page, choices, text, retry, work) {
       "div",
       { class: "notice notice-error", role: "alert" },
       icon("warning"),
-      h("div", { class: "notice-body" }, h("strong", null, "Too large for a PNG"), h("p", null, messageOf(error)), offers),
+      h(
+        "div",
+        { class: "notice-body" },
+        h("strong", null, "Too large for a PNG"),
+        h("p", null, messageOf(error)),
+        offers,
+      ),
       iconButton("close", "Dismiss", () => notice.remove()),
     );
     showNotice(notice);

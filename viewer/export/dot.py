@@ -1,0 +1,119 @@
+"""A Scene as DOT, for Graphviz to lay out anew: open boxes are clusters, and edges run from end to end."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import graphviz
+
+from viewer.diagram.scene import Box, Edge, Scene
+from viewer.export.look import Look, ancestors, is_container, palette_of
+from viewer.export.text import writable
+
+_FONT = "Courier"
+
+
+def dot(scene: Scene, look: Look) -> str:
+    palette, boxes = palette_of(look), scene.boxes
+    top = graphviz.Digraph(
+        "model",
+        graph_attr={
+            "rankdir": "LR" if scene.horizontal else "TB",
+            "bgcolor": "transparent" if look.transparent else palette.background,
+            "fontname": _FONT,
+            "fontsize": "12",
+            "fontcolor": palette.text,
+            "labeljust": "l",
+        },
+        node_attr={"shape": "box", "style": "rounded,filled", "fontname": _FONT, "fontsize": "11"},
+        edge_attr={"color": palette.edge, "fontcolor": palette.muted, "fontname": _FONT, "fontsize": "10"},
+    )
+    links = list(_links(scene))
+    ends = {end for source, target, _ in links for end in (source, target)}
+    graphs = defaultdict(graphviz.Digraph, {-1: top})
+    for index, box in enumerate(boxes):
+        if box.kind == "port" or (box.kind == "stub" and index not in ends):
+            continue
+        if is_container(box) and index not in ends:
+            continue
+        # An edge cannot end at a cluster, so an open box that has one keeps a node inside itself.
+        colours = palette.colours(box)
+        graphs[index if is_container(box) else box.parent].node(
+            f"n{index}",
+            _caption(box),
+            fillcolor=colours.fill,
+            color=colours.line,
+            fontcolor=colours.ink,
+            peripheries="2" if box.stacked else None,
+        )
+    for index, box in reversed(list(enumerate(boxes))):
+        if is_container(box):
+            level, cluster = palette.level(scene, box), graphs[index]
+            cluster.name = f"cluster_{index}"
+            cluster.attr(label=_caption(box), style="rounded,filled", fillcolor=level.wash, color=level.line)
+            graphs[box.parent].subgraph(cluster)
+
+    types = {scene.edges[label.edge].key: label.lines for label in scene.labels if label.kind == "type"}
+    operands = {label.edge: label.lines for label in scene.labels if label.kind == "operand"}
+    for source, target, last in links:
+        edge, start = scene.edges[last], boxes[scene.edges[last].source]
+        operand = operands.get(last, ())
+        if start.kind == "stub" and source != edge.source and ": " in start.title:
+            operand = (start.title.partition(": ")[0],)
+        top.edge(
+            f"n{source}",
+            f"n{target}",
+            _label(types[edge.key]) if edge.key in types else None,
+            headlabel=_label(operand) if operand else None,
+            style="dashed" if edge.dashed else None,
+        )
+    return str(top.source)
+
+
+def _links(scene: Scene) -> Iterator[tuple[int, int, int]]:
+    """The boxes at both ends of each edge, with its last stretch."""
+    boxes = scene.boxes
+    leaving: defaultdict[int, list[int]] = defaultdict(list)
+    for index, edge in enumerate(scene.edges):
+        leaving[edge.source].append(index)
+    reached = {edge.target for edge in scene.edges}
+    for index, edge in enumerate(scene.edges):
+        is_joined_by_its_readers = boxes[edge.target].kind == "stub" and boxes[edge.target].jump >= 0
+        if is_joined_by_its_readers or (boxes[edge.source].kind == "port" and edge.source in reached):
+            continue
+        source, ahead = _maker(scene, edge), [index]
+        while ahead:
+            last = ahead.pop()
+            target = scene.edges[last].target
+            if boxes[target].kind != "port":
+                yield source, target, last
+            elif leaving[target]:
+                ahead += leaving[target]
+            else:
+                yield source, boxes[target].parent, last
+
+
+def _maker(scene: Scene, edge: Edge) -> int:
+    start = scene.boxes[edge.source]
+    if start.kind == "port":
+        return start.parent
+    if start.kind != "stub" or start.jump < 0:
+        return edge.source
+    # A stub leads to one branch, but outside an If its output is that of either.
+    maker, around_reader = start.jump, ancestors(scene, start)
+    for outer in ancestors(scene, scene.boxes[maker]):
+        if scene.boxes[outer].kind == "graph" and outer not in around_reader:
+            maker = scene.boxes[outer].parent
+    return maker
+
+
+def _caption(box: Box) -> str:
+    rows = [f"{row.name} {row.text}".strip() for row in box.rows]
+    return _label([f"{box.title}  {box.note}".rstrip(), *rows], r"\l" if rows else r"\n")
+
+
+def _label(lines: Iterable[str], ending: str = r"\n") -> str:
+    """Graphviz expands backslashes and entities in a label, and takes one in angle brackets for HTML."""
+    plain = (writable(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
+    return "".join(line + ending for line in plain)

@@ -1,0 +1,37 @@
+"""A Scene as a file in one of the picture formats."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+import msgspec
+
+from viewer.diagram.scene import Scene
+from viewer.errors import ViewerError
+from viewer.export.look import Look
+
+
+class ImageRequest(Look, frozen=True, kw_only=True):
+    format: Literal["svg", "png", "dot"]
+
+
+def image(scene: Scene, request: bytes) -> bytes:
+    """The request is an ImageRequest's JSON, in which numbers and switches may be strings."""
+    try:
+        asked = msgspec.json.decode(request, type=ImageRequest, strict=False)
+    except msgspec.DecodeError as error:
+        raise ViewerError("bad_request", f"That is not a way to draw an image: {error}.") from None
+    if asked.area and not (all(map(math.isfinite, asked.area)) and min(asked.area[2:]) >= 1):
+        raise ViewerError("bad_request", "The area is x,y,width,height, with sides of at least 1.")
+    if asked.format == "dot":
+        from viewer.export.dot import dot
+
+        return dot(scene, asked).encode()
+    if asked.format == "png":
+        from viewer.export.png import png
+
+        return png(scene, asked)
+    from viewer.export.svg import svg
+
+    return svg(scene, asked).encode()

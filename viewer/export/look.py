@@ -1,0 +1,83 @@
+"""How an image is to look, and the colours that it shares with the canvas."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from viewer.diagram.scene import Box, Scene
+
+_PACKAGE = Path(__file__).parents[1]
+TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+
+Area = tuple[float, float, float, float]
+"""x, y, width and height, in the Scene's units."""
+
+
+class Look(msgspec.Struct, frozen=True, kw_only=True):
+    theme: Literal["light", "dark"] = "light"
+    scale: Annotated[float, msgspec.Meta(gt=0, le=100)] | None = None
+    transparent: bool = False
+    area: Area | None = None
+
+
+class Colours(msgspec.Struct):
+    fill: str
+    line: str
+    ink: str
+    wash: str
+
+
+class Level(msgspec.Struct):
+    """A container's inside, header and border."""
+
+    wash: str
+    band: str
+    line: str
+
+
+class Palette(msgspec.Struct):
+    background: str
+    card: str
+    text: str
+    muted: str
+    edge: str
+    outline: str
+    stub: str
+    nesting: list[Level]
+    families: dict[str, Colours]
+
+    def colours(self, box: Box) -> Colours:
+        family = box.kind if box.kind in ("input", "output") else box.family
+        return self.families.get(family) or self.families["custom"]
+
+    def level(self, scene: Scene, box: Box) -> Level:
+        if is_group_frame(box):
+            return self.nesting[len(ancestors(scene, box)) % len(self.nesting)]
+        if box.kind == "graph":
+            return Level(self.background, self.stub, self.outline)
+        colours = self.colours(box)
+        return Level(colours.wash, colours.fill, colours.line)
+
+
+def palette_of(look: Look) -> Palette:
+    return msgspec.json.decode((TEMPLATES / "palette.json").read_bytes(), type=dict[str, Palette])[look.theme]
+
+
+def is_container(box: Box) -> bool:
+    return box.kind in ("frame", "graph")
+
+
+def is_group_frame(box: Box) -> bool:
+    return box.kind == "frame" and box.family == "group"
+
+
+def ancestors(scene: Scene, box: Box) -> list[int]:
+    """The containers around a box, innermost first."""
+    around = []
+    while box.parent >= 0:
+        around.append(box.parent)
+        box = scene.boxes[box.parent]
+    return around

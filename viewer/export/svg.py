@@ -1,0 +1,84 @@
+"""A Scene as SVG, in the canvas's layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from jinja2 import Environment, FileSystemLoader
+
+from viewer.diagram.fit import columns, pixels
+from viewer.diagram.scene import LABEL_LINE_HEIGHT, LABEL_SIZE, Box, Edge, Label, Scene
+from viewer.export.look import TEMPLATES, Area, Look, is_container, palette_of
+from viewer.export.svg_boxes import box_marks, container_marks
+from viewer.export.svg_edges import edge_marks, label_marks, port_mark
+from viewer.export.svg_marks import Mark, Rect, Text
+from viewer.export.text import writable
+
+_FONTS = "Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
+_MARGIN = 24
+_OVERHANG = 8
+"""Arrowheads reach a little beyond their edges."""
+
+_templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True)
+
+
+def svg(scene: Scene, look: Look, font: str = _FONTS) -> str:
+    area = area_of(scene, look)
+    width, height = size_of(area, look.scale or 1)
+    return _templates.get_template("diagram.svg").render(
+        width=width,
+        height=height,
+        area=area,
+        font=font,
+        title=writable(" / ".join(crumb.title for crumb in scene.crumbs)),
+        marks=(mark for mark in _marks(scene, look, area) if not isinstance(mark, Text) or mark.text),
+    )
+
+
+def area_of(scene: Scene, look: Look) -> Area:
+    """The part that was asked for, or else all that is drawn, with a margin."""
+    if look.area:
+        return look.area
+    parts: list[Box | Edge | Label] = [*scene.boxes, *scene.edges, *scene.labels]
+    lefts, tops, rights, bottoms = zip(*map(_bounds, parts) if parts else [(0, 0, 0, 0)], strict=True)
+    x, y = min(lefts) - _MARGIN, min(tops) - _MARGIN
+    return x, y, max(rights) + _MARGIN - x, max(bottoms) + _MARGIN - y
+
+
+def size_of(area: Area, scale: float) -> tuple[int, int]:
+    return max(round(area[2] * scale), 1), max(round(area[3] * scale), 1)
+
+
+def _bounds(part: Box | Edge | Label) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom."""
+    if isinstance(part, Box):
+        return part.x, part.y, part.x + part.w, part.y + part.h
+    if isinstance(part, Edge):
+        xs, ys = part.points[::2], part.points[1::2]
+        return min(xs), min(ys), max(xs), max(ys)
+    half = pixels(max(map(columns, part.lines), default=0), LABEL_SIZE) // 2 + 1
+    return part.x - half, part.y, part.x + half, part.y + len(part.lines) * LABEL_LINE_HEIGHT
+
+
+def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
+    palette, (x, y, w, h) = palette_of(look), area
+
+    def in_sight(part: Box | Edge | Label) -> bool:
+        left, top, right, bottom = _bounds(part)
+        return max(left - x - w, x - right, top - y - h, y - bottom) < _OVERHANG
+
+    if not look.transparent:
+        yield Rect(x - _MARGIN, y - _MARGIN, w + 2 * _MARGIN, h + 2 * _MARGIN, palette.background)
+    boxes = {index: box for index, box in enumerate(scene.boxes) if in_sight(box)}
+    for box in filter(is_container, boxes.values()):
+        yield from container_marks(scene, box, palette)
+    through = {edge.source for edge in scene.edges if scene.boxes[edge.source].kind == "port"}
+    for edge in filter(in_sight, scene.edges):
+        yield from edge_marks(edge, scene.horizontal, palette.edge, has_arrow=edge.target not in through)
+    for index in sorted(through & boxes.keys()):
+        yield port_mark(boxes[index], scene.horizontal, palette.edge)
+    for box in boxes.values():
+        if box.kind != "port":
+            yield from box_marks(scene, box, palette)
+    for label in filter(in_sight, scene.labels):
+        yield from label_marks(scene, label, palette)

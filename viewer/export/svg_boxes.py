@@ -1,0 +1,123 @@
+"""Boxes and their text, as static/js/canvas/paint_boxes.js and paint_text.js paint them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from viewer.diagram.fit import columns, pixels
+from viewer.diagram.scene import (
+    CHAR_WIDTH,
+    HEADER_HEIGHT,
+    ROW_HEIGHT,
+    ROW_SIZE,
+    ROWS_PADDING,
+    TEXT_INSET,
+    TITLE_SIZE,
+    TOGGLE_WIDTH,
+    Box,
+    Scene,
+)
+from viewer.export.look import Palette, is_container, is_group_frame
+from viewer.export.svg_marks import Mark, Path, Rect, Text, baseline
+
+_RADIUS = {"node": 5, "group": 5, "frame": 6, "graph": 5, "input": 12, "output": 12, "stub": 8}
+_PILE_STEP = 3
+
+
+def container_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
+    """What lies under the edges."""
+    level = palette.level(scene, box)
+    yield _outline(box, level.wash, level.line)
+    if is_group_frame(box):
+        yield _cap(box, _head_height(box), level.band, inset=1)
+
+
+def box_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
+    if box.kind == "stub":
+        yield _outline(box, palette.stub, palette.outline)
+        y = baseline(box.y, box.h, ROW_SIZE)
+        yield Text(box.title, box.x + box.w / 2, y, ROW_SIZE, palette.muted, anchor=0.5)
+        return
+    colours = palette.colours(box)
+    if box.stacked and not is_container(box):
+        box = replace(box, w=box.w - 2 * _PILE_STEP, h=box.h - 2 * _PILE_STEP)
+        fill = palette.card if colours.fill == colours.line else colours.fill
+        for shift in (2 * _PILE_STEP, _PILE_STEP):
+            yield _outline(replace(box, x=box.x + shift, y=box.y + shift), fill, colours.line)
+    if box.kind == "graph":
+        yield _cap(box, _head_height(box), palette.stub, inset=1)
+    elif is_group_frame(box):
+        yield from _caption_ground(box, palette.level(scene, box).band)
+    elif box.kind == "frame":
+        yield _cap(box, _head_height(box), palette.card)
+        yield _cap(box, HEADER_HEIGHT, colours.fill)
+        yield _cap(box, _head_height(box), "", colours.line)
+    elif box.rows:
+        yield _outline(box, palette.card, "")
+        yield _cap(box, HEADER_HEIGHT + 0.5, colours.fill)
+        yield _outline(box, "", colours.line)
+    else:
+        yield _outline(box, colours.fill, colours.line)
+    if box.toggle:
+        x, y = box.x + TOGGLE_WIDTH / 2 + 2.5, box.y + HEADER_HEIGHT / 2 + 0.5
+        yield Rect(x - 6, y - 6, 12, 12, palette.card, colours.line, 3)
+        yield Path(f"M{x - 3.5} {y}h7" + f"M{x} {y - 3.5}v7" * (box.toggle == "open"), stroke=palette.text)
+    yield from _texts(box, palette)
+
+
+def _texts(box: Box, palette: Palette) -> Iterator[Text]:
+    ink = palette.text if box.kind == "graph" else palette.colours(box).ink
+    y = baseline(box.y, HEADER_HEIGHT, TITLE_SIZE)
+    if box.rows or box.note or box.toggle or is_container(box):
+        yield Text(box.title, box.x + _indent(box), y, TITLE_SIZE, ink, bold=True)
+    else:
+        yield Text(box.title, box.x + box.w / 2, y, TITLE_SIZE, ink, bold=True, anchor=0.5)
+    if is_group_frame(box):
+        yield Text(box.note, box.x + _title_end(box) + TEXT_INSET, y, ROW_SIZE, palette.muted)
+    else:
+        yield Text(box.note, box.x + box.w - TEXT_INSET, y, ROW_SIZE, ink, faint=True, anchor=1)
+    for place, row in enumerate(box.rows):
+        y = baseline(_row_top(box, place), ROW_HEIGHT, ROW_SIZE)
+        indent = (columns(row.name) + 1) * ROW_SIZE * CHAR_WIDTH if row.name else 0
+        yield Text(row.name, box.x + TEXT_INSET, y, ROW_SIZE, palette.muted)
+        yield Text(row.text, box.x + TEXT_INSET + indent, y, ROW_SIZE, palette.text)
+
+
+def _caption_ground(box: Box, band: str) -> Iterator[Rect]:
+    """Keeps the edges that cross a group's header out of its text."""
+    width = _title_end(box) + (TEXT_INSET + pixels(columns(box.note), ROW_SIZE) if box.note else 0)
+    yield Rect(box.x + 4, box.y + 5, min(width, box.w - 8), HEADER_HEIGHT - 9, band)
+    for place, row in enumerate(box.rows):
+        width = pixels(columns(f"{row.name} {row.text} "), ROW_SIZE)
+        yield Rect(box.x + 4, _row_top(box, place), width, ROW_HEIGHT, band)
+
+
+def _outline(box: Box, fill: str, stroke: str) -> Rect:
+    radius = min(_RADIUS[box.kind], (box.h - 1) / 2)
+    return Rect(box.x + 0.5, box.y + 0.5, box.w - 1, box.h - 1, fill, stroke, radius)
+
+
+def _cap(box: Box, height: float, fill: str, stroke: str = "", inset: float = 0.5) -> Path:
+    """The top of a box: round above, square below."""
+    r = _RADIUS[box.kind]
+    left, right, top, bottom = box.x + inset, box.x + box.w - inset, box.y + inset, box.y + height - 0.5
+    corner = f"a{r} {r} 0 0 1 {r}"
+    return Path(f"M{left} {bottom}V{top + r}{corner} {-r}H{right - r}{corner} {r}V{bottom}z", fill, stroke)
+
+
+def _indent(box: Box) -> int:
+    return TOGGLE_WIDTH + TEXT_INSET // 2 if box.toggle else TEXT_INSET
+
+
+def _title_end(box: Box) -> int:
+    return _indent(box) + pixels(columns(box.title), TITLE_SIZE)
+
+
+def _row_top(box: Box, place: int) -> int:
+    return box.y + HEADER_HEIGHT + ROWS_PADDING + place * ROW_HEIGHT
+
+
+def _head_height(box: Box) -> int:
+    return HEADER_HEIGHT + (len(box.rows) * ROW_HEIGHT + 2 * ROWS_PADDING if box.rows else 0)
