@@ -67,6 +67,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     )
     add_size_flags(export)
     add_image_flags(export)
+    export.add_argument("--weights", action="store_true", help="HTML: include the weights, up to 100 MB")
+    export.add_argument("--traces", action="store_true", help="HTML: include stack traces and local paths")
     return parser, dict(commands.choices)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from viewer.cli.images import image_arguments
 from viewer.cli.models import one_model
+from viewer.cli.one_file import write_page
 from viewer.cli.output import print_json, write_file
 from viewer.cli.sizes import sizes_of
 from viewer.errors import ViewerError
@@ -13,6 +14,7 @@ from viewer.workers.pool import Pool
 
 EXPORTERS = {
     ".json": "model_json",
+    ".html": "one_file",
     ".svg": "image_of_view",
     ".png": "image_of_view",
     ".dot": "image_of_view",
@@ -31,6 +33,11 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
     if output.exists() and output.samefile(model.path):
         raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
+    if job == "one_file":
+        write_page(arguments, pool, model, output)
+        return 0
+    if arguments.weights or arguments.traces:
+        raise ViewerError("usage", "--weights and --traces are for a one-file page. End the name with .html.")
     is_image = job == "image_of_view"
     given = image_arguments(arguments, output.suffix.lower()) if is_image else (sizes_of(arguments),)
     write_file(output, pool.run(model, job, *given))

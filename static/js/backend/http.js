@@ -13,6 +13,9 @@ import { may } from "viewer/shell/may";
  * @property {(key: string) => Promise<any>} details
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
  * @property {(view: View, format: string, options: Record<string, unknown>) => Promise<Blob>} [image]
+ * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
+ * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
+ * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
  * @property {Refiner} [refiner]
  * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
  */
@@ -111,6 +114,12 @@ export function httpBackend(modelId, firstScene) {
     },
     tensor: may.weights ? (question) => request(`${model}/tensor?${paramsOf(question)}`) : undefined,
     tensorFile: may.weights ? (question) => `${model}/tensor.npy?${paramsOf(question)}` : undefined,
+    async oneFile(view, fragment, weights) {
+      const asked = paramsOf({ view: JSON.stringify(view), fragment, weights });
+      const response = await fetch(`${model}/page.html?${asked}${sized && `&${sized}`}`).catch(() => null);
+      if (!response) throw new BackendError("unreachable", UNREACHABLE);
+      return response.ok ? response.blob() : readAnswer(response.status, await response.text());
+    },
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     refiner: {

@@ -1,6 +1,7 @@
 /** What the Export menu offers. A new kind of file is one row in SECTIONS. */
 
 import { copyImage, saveImage } from "viewer/export/images";
+import { saveOneFile } from "viewer/export/one_file";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -24,12 +25,28 @@ const draws = (page) => page.backend.image;
 export const SECTIONS = [
   [
     { label: "PNG", hint: "image", offered: draws, run: (page, how) => saveImage(page, "png", how) },
-    { label: "SVG", hint: "sharp at any size", offered: draws, run: (page, how) => saveImage(page, "svg", how) },
+    {
+      label: "SVG",
+      hint: "sharp at any size",
+      offered: draws,
+      run: (page, how) => saveImage(page, "svg", how),
+    },
     { label: "Copy as PNG", offered: (page) => draws(page) && navigator.clipboard?.write, run: copyImage },
     { label: "Only what is on screen", offered: draws, switches: "onScreen" },
     { label: "Transparent background", offered: draws, switches: "transparent" },
   ],
+  [{ label: "DOT", hint: "for Graphviz", offered: draws, run: (page, how) => saveImage(page, "dot", how) }],
   [
-    { label: "DOT", hint: "for Graphviz", offered: draws, run: (page, how) => saveImage(page, "dot", how) },
+    {
+      label: "One-file page",
+      hint: "HTML, no weights",
+      offered: (page) => page.backend.oneFile,
+      run: (page) => saveOneFile(page, false),
+    },
+    {
+      label: "One-file page with weights",
+      offered: (page) => page.backend.oneFile && Reflect.get(window, "boot").may?.weights !== false,
+      run: (page) => saveOneFile(page, true),
+    },
   ],
 ];

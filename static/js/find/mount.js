@@ -118,6 +118,7 @@ export class Finder {
       { keys: ["x"], does: "Show only the trace", run: () => traceBar.isolate() },
       { keys: ["Escape"], does: "End the trace", run: () => traceBar.end() },
     ];
-    KEYS.push(...rows.map((row) => ({ section: "Find", ...row })));
+    const offered = rows.filter(({ keys }) => keys[0] !== "x" || !this.#page.backend.isEmbedded);
+    KEYS.push(...offered.map((row) => ({ section: "Find", ...row })));
   }
 }

@@ -81,7 +81,7 @@ export class TraceBar {
   }
 
   isolate() {
-    if (!this.asked.length) return false;
+    if (!this.asked.length || this.#page.backend.isEmbedded) return false;
     return this.#set(this.asked, !this.#page.store.state.only.length);
   }
 
@@ -100,7 +100,7 @@ export class TraceBar {
   }
 
   /** @param {readonly string[]} trace @param {boolean} [alone] */
-  #set(trace, alone = this.#page.store.state.only.length > 0) {
+  #set(trace, alone = this.#page.store.state.only.length > 0 && !this.#page.backend.isEmbedded) {
     const { store } = this.#page;
     const only = alone ? trace : [];
     if (String(only) === String(store.state.only)) return store.push({ trace });
@@ -133,7 +133,7 @@ export class TraceBar {
     this.#down.ariaPressed = String(way === "down" && key === selection);
     this.#between.ariaPressed = String(this.#from !== "");
     this.#only.ariaPressed = String(only.length > 0);
-    this.#only.hidden = !way || this.#from !== "";
+    this.#only.hidden = !way || this.#from !== "" || Boolean(this.#page.backend.isEmbedded);
     this.#status.replaceChildren(...this.#words());
   }
 

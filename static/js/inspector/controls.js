@@ -69,7 +69,16 @@ export function aloneButton(root, host) {
  * @param {string | undefined} key
  * @param {Host} host
  */
-export function tensorButton(key, { openTensor }) {
+export function tensorButton(key, { openTensor, saveTensor }) {
+  if (key && saveTensor) {
+    const save = () => saveTensor(key);
+    return h("button", {
+      class: "ins-tensor save",
+      type: "button",
+      "aria-label": "Save .npy",
+      onclick: save,
+    });
+  }
   if (!key || !openTensor) return null;
   const onclick = () => openTensor(key);
   return h("button", { class: "ins-tensor", type: "button", "aria-label": "View values", onclick });

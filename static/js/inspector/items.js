@@ -119,7 +119,10 @@ function noticeRow(notice, host) {
       "div",
       null,
       h("div", null, visible(notice.text)),
-      notice.action === "add_files" && may.manage && h("button", addFiles, icon("upload"), "Add data files"),
+      notice.action === "add_files" &&
+        !host.isEmbedded &&
+        may.manage &&
+        h("button", addFiles, icon("upload"), "Add data files"),
     ),
   );
 }

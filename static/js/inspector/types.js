@@ -25,6 +25,8 @@
  * @property {(key: string) => void} goTo Selects a part and brings it on screen.
  * @property {(root: string) => void} enter Shows a graph or a call alone.
  * @property {(key: string) => void} [openTensor] Absent when elements cannot be read.
+ * @property {(key: string) => void} [saveTensor] Present when they can only be downloaded.
+ * @property {boolean} [isEmbedded] In a one-file page, which has its styles and takes no files.
  * @property {() => void} addFiles Asks for the missing data files.
  */
 

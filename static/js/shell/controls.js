@@ -26,7 +26,9 @@ export function mountControls(page) {
   byId("actions").append(
     showAlone,
     ...(may.manage ? [iconButton("folder", "Open another model (O)", pickModel)] : []),
-    iconButton("link", "Copy a link to this view", () => copyLink(page)),
+    ...(location.protocol === "about:"
+      ? []
+      : [iconButton("link", "Copy a link to this view", () => copyLink(page))]),
     iconButton("panel", "Show or hide the inspector (I)", () => page.side.toggle()),
   );
 

@@ -58,6 +58,10 @@ export class ModelPage {
       goTo: (key) => void this.goTo(key),
       enter: (root) => this.enter(root),
       openTensor: backend.tensor && ((tensor) => this.store.push({ tensor })),
+      saveTensor:
+        backend.saveTensor &&
+        ((key) => backend.saveTensor?.(key).catch((error) => showError("That could not be saved", error))),
+      isEmbedded: backend.isEmbedded,
       addFiles: () =>
         void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id)),
     });
@@ -126,6 +130,7 @@ export class ModelPage {
 
   /** Resolves once a style sheet in static/css applies. @param {string} name */
   addStyle(name) {
+    if (this.backend.isEmbedded) return Promise.resolve();
     const sheet = h("link", { rel: "stylesheet", href: `${this.assets}/css/${name}.css` });
     document.head.append(sheet);
     return new Promise((resolve) => {
@@ -146,8 +151,9 @@ export class ModelPage {
 
   /** Opens or closes a box, which stays where it is in the window. @param {string} key */
   toggle(key) {
-    const action = this.stage.picture?.boxOf(key)?.toggle;
+    const { toggle: action, enter } = this.stage.picture?.boxOf(key) ?? {};
     if (!action) return;
+    if (this.backend.isEmbedded) return this.enter(enter ?? key);
     const camera = this.#anchor(key);
     if (camera) {
       const { w, h } = visibleArea(this.stage.camera, this.stage.size);
@@ -235,7 +241,9 @@ export class ModelPage {
     const scene = await this.#fetch(state, passage?.reveal);
     if (!scene) return;
     const [before, after] = [this.stage.picture, new Picture(scene)];
-    const arrival = before && passage?.arrive(before, after);
+    const isElsewhere = this.backend.isEmbedded && (scene.view.root ?? "") !== state.root;
+    /** @type {ReturnType<Passage["arrive"]> | null | undefined} */
+    const arrival = before && (isElsewhere ? {} : passage?.arrive(before, after));
     const place = arrival && {
       camera: arrival.camera ? toAnchor(arrival.camera, after) : null,
       selection: arrival.selection ?? this.store.state.selection,
@@ -244,7 +252,11 @@ export class ModelPage {
     this.#placed = undefined;
     // The server may have drawn another view, as when the root is gone.
     this.store.replace({ ...showing(scene.view), ...place });
+    const { selection, root } = this.store.state;
+    // A link's camera is of a picture that an embedded backend may lack, but its selection can be found.
+    const isLost = this.backend.isEmbedded && !passage && !sameView(state, scene.view);
     this.#ready();
+    if (isLost && selection && selection !== root) await this.goTo(selection, "replace");
   }
 
   /**

@@ -62,11 +62,12 @@ export class SidePanel {
   }
 
   async #mount() {
-    const sheet = h("link", { rel: "stylesheet", href: `${this.#assets}/css/inspector.css` });
     const styled = new Promise((resolve) => {
+      if (this.#host.isEmbedded) return resolve(null);
+      const sheet = h("link", { rel: "stylesheet", href: `${this.#assets}/css/inspector.css` });
       sheet.onload = sheet.onerror = resolve;
+      document.head.append(sheet);
     });
-    document.head.append(sheet);
     const [{ mountInspector }] = await Promise.all([import("viewer/inspector/panel"), styled]);
     return mountInspector(byId("inspector"), this.#host);
   }

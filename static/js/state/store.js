@@ -34,7 +34,7 @@ export class Store {
     const next = { ...this.state, ...change };
     if (toFragment(next) === toFragment(this.state)) return;
     this.flush();
-    history.pushState(null, "", addressOf(next));
+    write("pushState", next);
     this.#set(next);
   }
 
@@ -51,7 +51,7 @@ export class Store {
   /** Brings the address up to date now. */
   flush() {
     clearTimeout(this.#pendingWrite);
-    if (location.hash !== toFragment(this.state)) history.replaceState(null, "", addressOf(this.state));
+    if (location.hash !== toFragment(this.state)) write("replaceState", this.state);
   }
 
   /** @param {ViewState} state */
@@ -59,6 +59,15 @@ export class Store {
     const before = this.state;
     this.state = state;
     for (const listener of this.#listeners) listener(state, before);
+  }
+}
+
+/** @param {"pushState" | "replaceState"} step @param {ViewState} state */
+function write(step, state) {
+  try {
+    history[step](null, "", addressOf(state));
+  } catch {
+    // A frame that was given its page as text has no address to keep.
   }
 }
 

@@ -11,16 +11,18 @@ import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
  * @property {string} label
  * @property {string} [key]
  * @property {string} [hint]
+ * @property {boolean} [isAnywhere] It needs no new layout, so a one-file page has it too.
  * @property {(page: ModelPage) => void} run
  * @property {(page: ModelPage) => boolean} [isOn] For a switch.
  */
 
 /** In the menu's groups. The options are OPTIONS of viewer/diagram/view.py. @type {Command[][]} */
-export const COMMANDS = [
+const COMMANDS = [
   [
     {
       label: "Group into modules",
       key: "g",
+      isAnywhere: true,
       hint: "Off, the graph is flat",
       run: toggleGrouping,
       isOn: isGrouped,
@@ -34,6 +36,7 @@ export const COMMANDS = [
     {
       label: "Back to the first screen",
       key: "a",
+      isAnywhere: true,
       run: ({ store }) =>
         store.push({
           root: "",
@@ -67,12 +70,19 @@ export const COMMANDS = [
     {
       label: "Minimap",
       key: "m",
+      isAnywhere: true,
       hint: "Shown while part of the graph is out of sight",
       run: ({ store }) => store.replace({ minimap: store.state.minimap ? "" : "off" }),
       isOn: ({ store }) => !store.state.minimap,
     },
   ],
 ];
+
+/** Those that the page's backend can carry out. @param {ModelPage} page */
+export function commandsOf({ backend }) {
+  const groups = COMMANDS.map((group) => group.filter(({ isAnywhere }) => isAnywhere || !backend.isEmbedded));
+  return groups.filter((group) => group.length);
+}
 
 /** A switch that is on while the View has this option. @param {string} option */
 function when(option) {

@@ -1,14 +1,14 @@
 /** The View menu. It stays open while switches are tried. */
 
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
-import { COMMANDS } from "viewer/view/commands";
+import { commandsOf } from "viewer/view/commands";
 import { keyCaps, showHelp } from "viewer/view/help";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page */
 export function mountMenu(page) {
-  const commands = COMMANDS.flat();
+  const commands = commandsOf(page).flat();
   const items = commands.map(({ label, key, hint, run, isOn }) =>
     h(
       "button",
@@ -26,7 +26,7 @@ export function mountMenu(page) {
       key && keyCaps(key),
     ),
   );
-  const groups = COMMANDS.map((group) =>
+  const groups = commandsOf(page).map((group) =>
     h(
       "div",
       { role: "group" },

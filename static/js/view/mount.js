@@ -2,7 +2,7 @@
 
 import { byId } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
-import { COMMANDS } from "viewer/view/commands";
+import { commandsOf } from "viewer/view/commands";
 import { showHelp } from "viewer/view/help";
 import { mountMenu } from "viewer/view/menu";
 import { mountMinimap } from "viewer/view/minimap";
@@ -23,9 +23,9 @@ const onRun = (action) => (/** @type {ModelPage} */ page) => {
 export async function mountView(page) {
   const section = "Repeated blocks";
   KEYS.push(
-    ...COMMANDS.flat().flatMap(({ key, label, run }) =>
-      key ? { section: "View", keys: [key], does: label, run } : [],
-    ),
+    ...commandsOf(page)
+      .flat()
+      .flatMap(({ key, label, run }) => (key ? { section: "View", keys: [key], does: label, run } : [])),
     { section, keys: ["["], does: "Previous instance", run: onRun((_, run) => stepInstance(page, run, -1)) },
     { section, keys: ["]"], does: "Next instance", run: onRun((_, run) => stepInstance(page, run, 1)) },
     { section, keys: ["r"], does: "Unroll or roll up", run: onRun(toggleUnrolled) },

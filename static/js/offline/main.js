@@ -1,0 +1,28 @@
+/** Starts a one-file page. */
+
+import { embeddedBackend } from "viewer/offline/backend";
+import { byId, h } from "viewer/shell/dom";
+import { ModelPage } from "viewer/shell/model_page";
+import { themeButton } from "viewer/shell/theme";
+import { fromFragment } from "viewer/state/view_state";
+
+/**
+ * @typedef {object} Boot
+ * @property {{id: string, name: string}} model
+ * @property {string} fragment Where the page opens when its address does not say.
+ * @property {boolean} weights
+ * @property {string[]} sizes Those that the shapes are for, as "batch=1".
+ * @property {import("viewer/offline/shelf").Unpack} unpack
+ */
+
+const boot = /** @type {Boot} */ (Reflect.get(window, "boot"));
+const page = new ModelPage(embeddedBackend(boot.unpack, boot.weights), boot.model, "");
+Object.assign(window, { viewer: page });
+if (!location.hash) page.store.state = fromFragment(boot.fragment);
+document.body.dataset.shapes = "refined";
+if (boot.sizes.length) {
+  const text = boot.sizes.join(", ");
+  byId("sizes-slot").append(h("span", { class: "crumb", title: `Shapes are for ${text}` }, text));
+}
+byId("actions").append(themeButton());
+page.open();

@@ -1,0 +1,61 @@
+"""The page and all that it will ask about a model, in one HTML file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from viewer.analysis.shapes import refine_shapes
+from viewer.analysis.structure import Structure
+from viewer.diagram.view import View
+from viewer.edit.stripped import write_stripped
+from viewer.export.one_file.document import document
+from viewer.export.one_file.panels import Panels
+from viewer.export.one_file.scenes import Scenes
+from viewer.export.one_file.shelf import Shelf
+from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
+from viewer.model import Keys
+from viewer.model.sizes import Sizes
+from viewer.reader import Source, read
+
+__all__ = ["one_file_page"]
+
+
+def one_file_page(
+    source: Source,
+    *,
+    name: str = "",
+    sizes: Sizes | None = None,
+    view: View | None = None,
+    fragment: str = "",
+    weights: bool = False,
+    traces: bool = False,
+) -> bytes:
+    """The page opens at `fragment`, a link's part from `#` on. `view` is what that link draws."""
+    if weights:
+        refuse_if_heavy(source.model)
+    name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), Shelf()
+    with TemporaryDirectory(prefix="viewer-") as folder:
+        # Everything is worked out from the copy, so that what it lacks cannot reach the page.
+        path = Path(folder, "model.onnx")
+        write_stripped(source, path, weights=weights, traces=traces)
+        copy = replace(read(path), file_size=source.file_size)
+        keys = Keys(copy.model)
+        structure, shapes = Structure(copy.model, keys), refine_shapes(copy, sizes)
+        scenes = Scenes(copy.model, keys, structure, shapes, shelf)
+        scenes.lay_out(view)
+        panels = Panels(copy, keys, structure, shapes, shelf)
+        panels.write(scenes)
+        if weights:
+            shelve_tensors(copy, keys, sorted(panels.tensors), shelf)
+    given = [f"{symbol}={size}" for symbol, size in sizes.dims]
+    given += [f"{input_name}={'x'.join(map(str, shape))}" for input_name, shape in sizes.shapes]
+    boot: dict[str, object] = {
+        "model": {"id": "", "name": name},
+        "fragment": fragment,
+        "weights": weights,
+        "sizes": given,
+    }
+    boot["may"] = {"manage": False, "weights": False}
+    return document(boot, shelf)

@@ -1,0 +1,75 @@
+"""The inspector's panel for every part, each with the place where the part is drawn."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+
+import msgspec
+
+from viewer.analysis.details import details
+from viewer.analysis.index import IndexBuilder
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.structure import Group, Structure
+from viewer.diagram.navigate import Navigator, Spot
+from viewer.export.one_file.scenes import Scenes, without_numbers
+from viewer.export.one_file.shelf import Shelf
+from viewer.model import Graph, Keys, Node
+from viewer.reader import Source
+
+_MOST_CONTINUED_BYTES = 16 << 20
+"""Of long lists and texts beyond their first page, before compression. All get a second before any a third."""
+
+# A quote within a JSON string is escaped, so a model's text cannot pass for one of these fields.
+_TEXT = rb'("(?:[^"\\]|\\.)+")'
+_CONTINUATION = re.compile(rb'(?:"rest":|"type":"more","key":)' + _TEXT)
+_TENSOR = re.compile(rb'"tensor":' + _TEXT)
+
+
+class Panels:
+    def __init__(
+        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, shelf: Shelf
+    ) -> None:
+        self._source, self._keys, self._structure, self._shapes = source, keys, structure, shapes
+        self._shelf = shelf
+        self._continuations: deque[str] = deque()
+        self.tensors: set[str] = set()
+        """The keys of the tensors that the panels offer to open."""
+
+    def write(self, scenes: Scenes) -> None:
+        model = self._source.model
+        index = IndexBuilder(model, self._keys, self._structure, self._shapes).advance(float("inf"))
+        self._shelf.put("index", msgspec.json.encode(index))
+        navigator = Navigator(model, self._keys, self._structure)
+        spots: dict[str, Spot] = {}
+        for root in scenes.roots:
+            inside = (*root.part.nodes, *root.part.values) if isinstance(root.part, Graph) else ()
+            for spot in (root, *(Spot(part, root.calls) for part in inside)):
+                spots.setdefault(navigator.key(spot), spot)
+        for key in sorted(spots, key=lambda key: (bool(key), _sort(spots[key]), without_numbers(key))):
+            view, box = scenes.home(spots[key])
+            self._shelf.add(
+                "parts", key, {"details": msgspec.Raw(self._answer(key)), "view": view, "box": box}
+            )
+        room = _MOST_CONTINUED_BYTES
+        while self._continuations and room > 0:
+            key = self._continuations.popleft()
+            answer = self._answer(key)
+            self._shelf.add("parts", key, {"details": msgspec.Raw(answer)})
+            room -= len(answer)
+
+    def _answer(self, key: str) -> bytes:
+        answer = msgspec.json.encode(details(self._source, self._shapes, self._keys, self._structure, key))
+        self._continuations.extend(map(msgspec.json.decode, _CONTINUATION.findall(answer)))
+        self.tensors.update(map(msgspec.json.decode, _TENSOR.findall(answer)))
+        return answer
+
+
+def _sort(spot: Spot) -> tuple[str, str]:
+    """Parts of one sort have panels that are much the same."""
+    part = spot.part
+    if isinstance(part, Node):
+        return "node", part.op_type
+    if isinstance(part, Graph | Group):
+        return "holder", ""
+    return "value", part.producer.op_type if part.producer else ""

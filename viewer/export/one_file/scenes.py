@@ -1,0 +1,107 @@
+"""The Scenes that a page with no server can show: each graph and group alone, and their near variants."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from viewer.analysis.borders import Borders
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.structure import Group, Structure
+from viewer.diagram import Diagram
+from viewer.diagram.choices import subgroups
+from viewer.diagram.navigate import Navigator, Spot, stand_in
+from viewer.diagram.scene import Scene
+from viewer.diagram.view import View
+from viewer.export.one_file.shelf import Shelf
+from viewer.model import Calls, Graph, Keys, Model, Node
+
+_LARGEST_FLAT_GROUP = 400
+_MOST_PICKED_BOXES = 30_000
+"""For the instances of one run. Past it, picking an instance enters it."""
+
+
+def without_numbers(key: str) -> str:
+    """Sorting by this brings twins together, where they compress to almost nothing."""
+    return re.sub(r"\d+", "", key)
+
+
+class Scenes:
+    def __init__(self, model: Model, keys: Keys, structure: Structure, shapes: Shapes, shelf: Shelf) -> None:
+        self._structure, self._shapes, self._shelf = structure, shapes, shelf
+        self._diagram, self._navigator = Diagram(model, keys, structure), Navigator(model, keys, structure)
+        self._drawn: dict[View, bytes] = {}
+        self._homes: dict[str, View] = {}
+        """For each box, the outermost view that shows it."""
+        self.roots = list(_roots(model, structure))
+
+    def lay_out(self, first: View | None) -> None:
+        for root in self.roots:
+            scene = self._draw(View(root=self._navigator.key(root)), is_home=True)
+            for view in _run_variants(scene):
+                self._draw(view, is_home=not view.unrolled)
+            part = root.part
+            if not isinstance(part, Group) or (subgroups(part) and part.node_count <= _LARGEST_FLAT_GROUP):
+                self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
+        if first is not None:
+            self._draw(first)
+        for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
+            self._shelf.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
+
+    def home(self, spot: Spot) -> tuple[View, str]:
+        """The view that shows a part, and the key of the box that stands for it there."""
+        folding = self._structure.folding
+        spot = stand_in(spot, folding)
+        candidates = [spot]
+        if isinstance(spot.part, Group):
+            candidates += [Spot(folding.host(node), spot.calls) for node in spot.part.nodes()]
+        for key in map(self._navigator.key, candidates):
+            if key in self._homes:
+                return self._homes[key], key
+        around = (spot, *self._navigator.around(spot))
+        graph = next(outer for outer in around if isinstance(outer.part, Graph))
+        return View(root=self._navigator.key(graph)), ""
+
+    def _draw(self, view: View, *, is_home: bool = False) -> Scene:
+        scene = self._diagram.scene(view, self._shapes)
+        for box in scene.boxes:
+            if box.toggle == "close":
+                box.toggle = ""
+            elif box.toggle and not box.enter:
+                branches = (row.key for row in box.rows if row.key.rpartition(">")[2].startswith("g:"))
+                box.enter = next(branches, "")
+            if is_home and box.kind not in ("port", "stub", "output"):
+                for key in (box.key, box.enter, *(box.members if box.kind == "input" else ())):
+                    self._homes.setdefault(key, scene.view)
+        self._homes.pop("", None)
+        self._drawn[scene.view] = msgspec.json.encode(scene)
+        return scene
+
+
+def _run_variants(scene: Scene) -> Iterator[View]:
+    for box in scene.boxes:
+        if box.picker:
+            yield replace(scene.view, unrolled=(box.key,))
+            if len(box.picker.keys) * len(scene.boxes) <= _MOST_PICKED_BOXES:
+                yield from (replace(scene.view, picks=(key,)) for key in box.picker.keys[1:])
+
+
+def _roots(model: Model, structure: Structure) -> Iterator[Spot]:
+    """All that can be shown alone, outermost first. Calls are followed as far as the search index does."""
+    entered = Borders(model).entered
+    for top in model.graphs:
+        waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
+        while waiting:
+            part, calls = waiting.popleft()
+            yield Spot(part, calls)
+            for child in part.children if isinstance(part, Group) else structure.children(part):
+                if not isinstance(child, Node):
+                    waiting.append((child, calls))
+                elif child.subgraphs:
+                    waiting.extend((graph, calls) for graph in child.subgraphs)
+                elif child.function is not None and (child, calls) in entered:
+                    waiting.append((child.function, (*calls, child)))

@@ -1,0 +1,43 @@
+"""Tables of answers, cut into compressed chunks so that the page unpacks only what it is asked for.
+
+`static/js/offline/shelf.js` reads them. Base64 cannot end a script element, whatever it holds.
+"""
+
+from __future__ import annotations
+
+import zlib
+from base64 import b64encode
+from collections import defaultdict
+
+import msgspec
+
+_CHUNK_BYTES = 1 << 20
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._chunks: dict[str, str] = {}
+        self._keys: dict[str, list[list[object]]] = defaultdict(lambda: [[]])
+        self._waiting: dict[str, bytearray] = defaultdict(bytearray)
+
+    def put(self, name: str, content: bytes) -> None:
+        self._chunks[name] = b64encode(zlib.compress(content)).decode()
+
+    def add(self, table: str, key: object, answer: object) -> None:
+        """Answers that are alike take little room when they are added one after the other."""
+        self._keys[table][-1].append(key)
+        self._waiting[table] += msgspec.json.encode(answer) + b"\n"
+        if len(self._waiting[table]) >= _CHUNK_BYTES:
+            self._close_chunk(table)
+
+    def finish(self) -> dict[str, str]:
+        """`TABLE` lists the keys of each chunk, and `TABLE-N` has a line of JSON for each of its keys."""
+        for table in list(self._waiting):
+            self._close_chunk(table)
+        for table, keys in self._keys.items():
+            self.put(table, msgspec.json.encode(keys))
+        return self._chunks
+
+    def _close_chunk(self, table: str) -> None:
+        self.put(f"{table}-{len(self._keys[table]) - 1}", bytes(self._waiting.pop(table)))
+        self._keys[table].append([])
