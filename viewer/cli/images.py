@@ -13,7 +13,7 @@ _LISTS = ("open", "closed", "picks", "unrolled", "options", "only")
 
 
 def add_image_flags(command: ArgumentParser) -> None:
-    flags = command.add_argument_group("images (.svg, .png, .dot)")
+    flags = command.add_argument_group("images (.svg, .png, .dot) and the first picture of a page (.html)")
     flags.add_argument("--flat", action="store_true", help="draw nodes without their groups")
     flags.add_argument("--expand", action="store_true", help="open every group, subgraph and call")
     flags.add_argument("--root", "--group", metavar="NAME", help="draw one graph or group, by name or key")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Literal
 
 import msgspec
@@ -10,6 +9,8 @@ import msgspec
 from viewer.diagram.scene import Scene
 from viewer.errors import ViewerError
 from viewer.export.look import Look
+
+_FARTHEST = 1e9
 
 
 class ImageRequest(Look, frozen=True, kw_only=True):
@@ -22,7 +23,7 @@ def image(scene: Scene, request: bytes) -> bytes:
         asked = msgspec.json.decode(request, type=ImageRequest, strict=False)
     except msgspec.DecodeError as error:
         raise ViewerError("bad_request", f"That is not a way to draw an image: {error}.") from None
-    if asked.area and not (all(map(math.isfinite, asked.area)) and min(asked.area[2:]) >= 1):
+    if asked.area and not (all(abs(side) < _FARTHEST for side in asked.area) and min(asked.area[2:]) >= 1):
         raise ViewerError("bad_request", "The area is x,y,width,height, with sides of at least 1.")
     if asked.format == "dot":
         from viewer.export.dot import dot

@@ -79,6 +79,6 @@ def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
         yield port_mark(boxes[index], scene.horizontal, palette.edge)
     for box in boxes.values():
         if box.kind != "port":
-            yield from box_marks(scene, box, palette)
+            yield from box_marks(scene, box, palette, x)
     for label in filter(in_sight, scene.labels):
         yield from label_marks(scene, label, palette)

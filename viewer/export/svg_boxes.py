@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -34,7 +35,8 @@ def container_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
         yield _cap(box, _head_height(box), level.band, inset=1)
 
 
-def box_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
+def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator[Mark]:
+    """`left` is the image's left edge."""
     if box.kind == "stub":
         yield _outline(box, palette.stub, palette.outline)
         y = baseline(box.y, box.h, ROW_SIZE)
@@ -49,7 +51,7 @@ def box_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
     if box.kind == "graph":
         yield _cap(box, _head_height(box), palette.stub, inset=1)
     elif is_group_frame(box):
-        yield from _caption_ground(box, palette.level(scene, box).band)
+        yield from _caption_ground(_from_edge(box, left), palette.level(scene, box).band)
     elif box.kind == "frame":
         yield _cap(box, _head_height(box), palette.card)
         yield _cap(box, HEADER_HEIGHT, colours.fill)
@@ -60,6 +62,7 @@ def box_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
         yield _outline(box, "", colours.line)
     else:
         yield _outline(box, colours.fill, colours.line)
+    box = _from_edge(box, left)
     if box.toggle:
         x, y = box.x + TOGGLE_WIDTH / 2 + 2.5, box.y + HEADER_HEIGHT / 2 + 0.5
         yield Rect(x - 6, y - 6, 12, 12, palette.card, colours.line, 3)
@@ -83,6 +86,16 @@ def _texts(box: Box, palette: Palette) -> Iterator[Text]:
         indent = (columns(row.name) + 1) * ROW_SIZE * CHAR_WIDTH if row.name else 0
         yield Text(row.name, box.x + TEXT_INSET, y, ROW_SIZE, palette.muted)
         yield Text(row.text, box.x + TEXT_INSET + indent, y, ROW_SIZE, palette.text)
+
+
+def _from_edge(box: Box, left: float) -> Box:
+    """A container's text follows the image's left edge as far as it has room."""
+    if box.x >= left or not is_container(box):
+        return box
+    lines = [f"{box.title}  {box.note}", *(f"{row.name} {row.text}" for row in box.rows)]
+    room = pixels(max(map(columns, lines)), TITLE_SIZE) + _indent(box) + TEXT_INSET
+    shift = max(min(math.ceil(left) - box.x, box.w - room), 0)
+    return replace(box, x=box.x + shift, w=box.w - shift)
 
 
 def _caption_ground(box: Box, band: str) -> Iterator[Rect]:

@@ -1,0 +1,48 @@
+import struct
+from itertools import pairwise
+
+from tests.build import model, node, save
+
+FIRST_PIXEL = """async () => {
+  const [item] = await navigator.clipboard.read();
+  const context = new OffscreenCanvas(1, 1).getContext("2d");
+  context.drawImage(await createImageBitmap(await item.getType("image/png")), 0, 0);
+  return [...context.getImageData(0, 0, 1, 1).data];
+}"""
+
+
+def choose(page, *labels):
+    page.click("#export-button")
+    for label in labels:
+        page.locator("#export-menu").get_by_label(label, exact=True).click()
+
+
+def test_saving_and_copying(new_driver, server, tmp_path):
+    driver = new_driver(permissions=["clipboard-read", "clipboard-write"])
+    page = driver.page
+    names = ["x", *(f"v{at}" for at in range(700)), "y"]
+    driver.open_file(server, save(model([node("Relu", a, b) for a, b in pairwise(names)]), tmp_path))
+    driver.follow("grouping=flat")
+    driver.wait()
+
+    choose(page, "PNG")
+    assert page.get_by_role("button", name="PNG at scale 0.").inner_text()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save as SVG").click()
+    assert saved.value.suggested_filename == "model.svg"
+    assert saved.value.path().read_text(encoding="utf-8").count(">Relu<") == 701
+    driver.forgive_refusals()
+
+    with page.expect_download() as saved:
+        choose(page, "Only what is on screen", "PNG")
+    size = page.evaluate("viewer.stage.size")
+    assert struct.unpack(">II", saved.value.path().read_bytes()[16:24]) == (
+        2 * size["width"],
+        2 * size["height"],
+    )
+
+    for labels, pixel in (((), [0xF6, 0xF7, 0xF9, 255]), (("Transparent background",), [0, 0, 0, 0])):
+        page.evaluate("document.getElementById('notices').replaceChildren()")
+        choose(page, *labels, "Copy as PNG")
+        page.get_by_text("Copied the picture").wait_for()
+        assert page.evaluate(FIRST_PIXEL) == pixel
