@@ -52,6 +52,7 @@ def offline(new_driver):
 def weighted(tmp_path):
     proto = model([node("MatMul", ["x", "w"], "y", "product")])
     proto.graph.initializer.append(numpy_helper.from_array(WEIGHT, "w"))
+    proto.graph.initializer.append(numpy_helper.from_array(np.float32([1234.5, 2, 3]), "bias"))
     trace = 'File "/home/someone/net.py", line 3, in forward\n    return x @ w'
     proto.graph.node[0].metadata_props.add(key="pkg.torch.onnx.stack_trace", value=trace)
     return save(proto, tmp_path)
@@ -119,7 +120,7 @@ def test_markup_stays_text(offline, tmp_path):
     offline.open(output.as_uri())
     assert offline.page.title().startswith(MARKUP)
     offline.click(offline.boxes(kind="node")[0]["key"])
-    expect(offline.page.locator(".ins-name")).to_contain_text(MARKUP)
+    expect(offline.page.locator(".ins-header .ins-name")).to_contain_text(MARKUP)
     expect(offline.page.locator(".ins img, .ins script, img[src=x]")).to_have_count(0)
 
 
@@ -132,11 +133,11 @@ def test_long_lists_continue(offline, tmp_path):
 
 
 def test_weights_and_traces_leave_only_when_asked(offline, weighted, tmp_path):
-    secrets = b"1000.5", WEIGHT.tobytes(), b"/home/someone"
+    secrets = b"1234.5", WEIGHT.tobytes(), b"/home/someone"
     plain = unpacked(page_of(weighted))
     assert not [secret for secret in (*secrets, str(tmp_path).encode()) if secret in plain]
     output = export(weighted, tmp_path, "--weights", "--traces")
-    assert all(secret in unpacked(output) for secret in secrets)
+    assert not [secret for secret in secrets if secret not in unpacked(output)]
     offline.open(output.as_uri() + "#v=1&sel=v:w")
     with offline.page.expect_download() as download:
         offline.page.get_by_role("button", name="Save .npy").first.click()

@@ -4,14 +4,15 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from viewer.cli.images import image_arguments
 from viewer.cli.output import write_file
-from viewer.cli.sizes import sizes_of
 from viewer.workers.pool import Pool, Target
 
 
 def write_page(arguments: Namespace, pool: Pool, model: Target, output: Path) -> None:
-    opening = ('{"grouping":"flat"}', "#v=1&grouping=flat") if arguments.flat else ()
-    choices = sizes_of(arguments), arguments.weights, arguments.traces
-    write_file(output, pool.run(model, "one_file", *choices, "", *opening))
+    view, _, sizes = image_arguments(arguments, ".html")
+    fragment = "#" + (arguments.view or "").strip().partition("#")[2]
+    page = pool.run(model, "one_file", sizes, arguments.weights, arguments.traces, "", view, fragment)
+    write_file(output, page)
     if arguments.weights:
         print(f"{output} holds the model's weights. Whoever has the page can save them.", file=sys.stderr)

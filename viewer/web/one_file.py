@@ -4,6 +4,7 @@ from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
 from viewer.web.access import Rule, allow, may
+from viewer.web.downloads import attachment
 from viewer.web.site import site, target_of
 from viewer.workers.sizes import read_sizes
 
@@ -22,5 +23,5 @@ def page(model_id: str) -> Response:
     html = site().pool.run(
         target_of(entry), "one_file", sizes, weights, traces, entry.name, *opening, lane="slow"
     )
-    headers = {"Content-Disposition": 'attachment; filename="view.html"'}
+    headers = {"Content-Disposition": attachment(entry.name.removesuffix(".onnx"), ".html", "view")}
     return Response(html, headers=headers, content_type="text/html; charset=utf-8")

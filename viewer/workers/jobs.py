@@ -119,7 +119,7 @@ def _one_file(
     weights: bool = False,
     traces: bool = False,
     name: str = "",
-    view: str = "{}",
+    view: str | bytes = "{}",
     fragment: str = "",
 ) -> bytes:
     import msgspec

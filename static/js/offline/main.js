@@ -4,12 +4,13 @@ import { embeddedBackend } from "viewer/offline/backend";
 import { byId, h } from "viewer/shell/dom";
 import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
-import { fromFragment } from "viewer/state/view_state";
+import { fromFragment, showing } from "viewer/state/view_state";
 
 /**
  * @typedef {object} Boot
  * @property {{id: string, name: string}} model
- * @property {string} fragment Where the page opens when its address does not say.
+ * @property {import("viewer/canvas/scene").View} view Where the page opens when its address does not say.
+ * @property {string} fragment The rest of that state.
  * @property {boolean} weights
  * @property {string[]} sizes Those that the shapes are for, as "batch=1".
  * @property {import("viewer/offline/shelf").Unpack} unpack
@@ -18,7 +19,7 @@ import { fromFragment } from "viewer/state/view_state";
 const boot = /** @type {Boot} */ (Reflect.get(window, "boot"));
 const page = new ModelPage(embeddedBackend(boot.unpack, boot.weights), boot.model, "");
 Object.assign(window, { viewer: page });
-if (!location.hash) page.store.state = fromFragment(boot.fragment);
+if (!location.hash) page.store.state = { ...fromFragment(boot.fragment), ...showing(boot.view) };
 document.body.dataset.shapes = "refined";
 if (boot.sizes.length) {
   const text = boot.sizes.join(", ");

@@ -66,8 +66,9 @@ export function mountMenu(page) {
     event.preventDefault();
   }
 
-  items[0].autofocus = true;
   menu.addEventListener("beforetoggle", () => {
+    // Not sooner: a sandboxed frame reports each element that is added with it.
+    items[0].autofocus = true;
     showSwitches();
     menu.style.right = `${Math.max(innerWidth - button.getBoundingClientRect().right, 0)}px`;
   });

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import structs, to_builtins
+
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.structure import Structure
 from viewer.diagram.view import View
@@ -15,6 +17,7 @@ from viewer.export.one_file.panels import Panels
 from viewer.export.one_file.scenes import Scenes
 from viewer.export.one_file.shelf import Shelf
 from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
+from viewer.export.roots import root_key
 from viewer.model import Keys
 from viewer.model.sizes import Sizes
 from viewer.reader import Source, read
@@ -32,7 +35,7 @@ def one_file_page(
     weights: bool = False,
     traces: bool = False,
 ) -> bytes:
-    """The page opens at `fragment`, a link's part from `#` on. `view` is what that link draws."""
+    """The page opens at `view`, with the selection and the rest from `fragment`: a link from `#` on."""
     if weights:
         refuse_if_heavy(source.model)
     name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), Shelf()
@@ -44,7 +47,9 @@ def one_file_page(
         keys = Keys(copy.model)
         structure, shapes = Structure(copy.model, keys), refine_shapes(copy, sizes)
         scenes = Scenes(copy.model, keys, structure, shapes, shelf)
-        scenes.lay_out(view)
+        if view is not None and view.root:
+            view = structs.replace(view, root=root_key(copy.model, keys, structure, view.root))
+        first = scenes.lay_out(view or View())
         panels = Panels(copy, keys, structure, shapes, shelf)
         panels.write(scenes)
         if weights:
@@ -57,5 +62,6 @@ def one_file_page(
         "weights": weights,
         "sizes": given,
     }
+    boot["view"] = to_builtins(first)
     boot["may"] = {"manage": False, "weights": False}
     return document(boot, shelf)

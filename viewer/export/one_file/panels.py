@@ -18,7 +18,7 @@ from viewer.model import Graph, Keys, Node
 from viewer.reader import Source
 
 _MOST_CONTINUED_BYTES = 16 << 20
-"""Of long lists and texts beyond their first page, before compression. All get a second before any a third."""
+"""Of long lists and texts beyond their first page, before compression."""
 
 # A quote within a JSON string is escaped, so a model's text cannot pass for one of these fields.
 _TEXT = rb'("(?:[^"\\]|\\.)+")'

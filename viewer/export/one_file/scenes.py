@@ -39,7 +39,8 @@ class Scenes:
         """For each box, the outermost view that shows it."""
         self.roots = list(_roots(model, structure))
 
-    def lay_out(self, first: View | None) -> None:
+    def lay_out(self, first: View) -> View:
+        """Answers with `first` as it was drawn."""
         for root in self.roots:
             scene = self._draw(View(root=self._navigator.key(root)), is_home=True)
             for view in _run_variants(scene):
@@ -47,10 +48,10 @@ class Scenes:
             part = root.part
             if not isinstance(part, Group) or (subgroups(part) and part.node_count <= _LARGEST_FLAT_GROUP):
                 self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
-        if first is not None:
-            self._draw(first)
+        first = self._draw(first).view
         for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
             self._shelf.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
+        return first
 
     def home(self, spot: Spot) -> tuple[View, str]:
         """The view that shows a part, and the key of the box that stands for it there."""
