@@ -69,6 +69,15 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     add_image_flags(export)
     export.add_argument("--weights", action="store_true", help="HTML: include the weights, up to 100 MB")
     export.add_argument("--traces", action="store_true", help="HTML: include stack traces and local paths")
+
+    share = command("share", "put a copy of a model on a server and print its link")
+    share.add_argument("model", type=_path, metavar="MODEL")
+    share.add_argument("--server", required=True, metavar="URL", help="the address of a running viewer")
+    share.add_argument("--token", help="its access token (default: VIEWER_TOKEN)")
+    share.add_argument("--weights", action="store_true", help="include the weights")
+    share.add_argument("--traces", action="store_true", help="include stack traces and local paths")
+    share.add_argument("--note", default="", metavar="TEXT", help="shown to the reader")
+    share.add_argument("--expires", metavar="AFTER", help="such as 30m, 12h, 7d or 4w (default: never)")
     return parser, dict(commands.choices)
 
 

@@ -16,6 +16,7 @@ from viewer.web import (
     pages,
     questions,
     responses,
+    shares,
     team,
     tensors,
 )
@@ -44,7 +45,7 @@ def create_app(
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, team, images, library, one_file, questions, tensors):
+    for module in (pages, shares, team, images, library, one_file, questions, tensors):
         app.register_blueprint(module.routes)
     if public_url:
         from viewer.web.prefix import UnderPrefix

@@ -37,6 +37,18 @@ def model(model_id: str) -> Response:
     return _page(entry)
 
 
+@routes.get("/s/<secret>")
+@allow(Rule.PUBLIC)
+def shared(secret: str) -> Response:
+    """Public, so that a link that has ended can say so."""
+    if site().store.share(secret):
+        return model(secret)
+    assets = f"{request.script_root}/static/{site().assets.rescan().version}/"
+    nonce = secrets.token_urlsafe(16)
+    html = render_template("not_shared.html", assets=assets, nonce=nonce)
+    return Response(html, 404, {"Content-Security-Policy": page_policy(nonce)})
+
+
 @routes.get("/static/<version>/<path:asset>")
 @allow(Rule.PUBLIC)
 def static_asset(version: str, asset: str) -> Response:
@@ -52,7 +64,9 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     base = request.script_root + "/"
     assets = f"{base}static/{listing.version}/"
     nonce = secrets.token_urlsafe(16)
+    share = site().store.share(entry.id) if entry else None
     boot = {
+        "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
         "model": entry and {"id": entry.id, "name": entry.name},
         "error": error and {"code": error.code, "message": told(error)},
         "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},

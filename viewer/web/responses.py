@@ -24,6 +24,7 @@ _STATUS = {
     "no_such_model": 404,
     "no_such_part": 404,
     "no_such_sample": 404,
+    "not_shared": 404,
     "not_an_upload": 409,
     "closed": 409,
     "changed": 409,

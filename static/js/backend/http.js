@@ -16,6 +16,7 @@ import { may } from "viewer/shell/may";
  * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
  * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
+ * @property {import("viewer/share/types").Sharing} [sharing]
  * @property {Refiner} [refiner]
  * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
  */
@@ -122,6 +123,15 @@ export function httpBackend(modelId, firstScene) {
     },
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
+    sharing: {
+      create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
+      async page({ view, weights, traces }) {
+        const query = paramsOf({ fragment: view, weights: Number(weights), traces: Number(traces) });
+        const response = await fetch(`${model}/page.html?${query}${sized && `&${sized}`}`).catch(() => null);
+        if (!response) throw new BackendError("unreachable", UNREACHABLE);
+        return response.ok ? response.blob() : readAnswer(response.status, await response.text());
+      },
+    },
     refiner: {
       sizable: () => request(`${model}/sizable`),
       refine: (sizes) => request(`${model}/shapes?${sizesQuery(sizes)}`),

@@ -313,6 +313,7 @@ export class ModelPage {
       import("viewer/tensor/mount").then(({ mountTensor }) => mountTensor(this)),
       import("viewer/find/mount").then(({ mountFind }) => mountFind(this)),
       import("viewer/export/mount").then(({ mountExport }) => mountExport(this)),
+      this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }

@@ -1,5 +1,6 @@
 /** The page without a model: a place to drop one, the models at hand, and samples. */
 
+import { linkList, listLinks } from "viewer/share/links";
 import { h, icon } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
 import { modelLists } from "viewer/start/model_lists";
@@ -16,8 +17,8 @@ export async function showStartPage(element, error) {
 
   async function refresh() {
     try {
-      const { models, samples } = await listModels();
-      lists.replaceChildren(...modelLists(models, refresh), sampleCards(samples));
+      const [{ models, samples }, { shares }] = await Promise.all([listModels(), listLinks()]);
+      lists.replaceChildren(...modelLists(models, refresh), linkList(shares, refresh), sampleCards(samples));
       return true;
     } catch (failure) {
       showError("The list of models could not be loaded", failure);

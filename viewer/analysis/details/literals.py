@@ -9,6 +9,7 @@ from msgspec import structs
 from viewer.analysis.details.items import Fact
 from viewer.analysis.details.panel import LongFact, Row
 from viewer.model import Element, Tensor, ValueType
+from viewer.model.tensor import LEFT_OUT
 from viewer.model.text import bytes_text, element_text, type_text
 
 _SHORT_TEXT = 240
@@ -77,6 +78,8 @@ def tensor_rows(tensor: Tensor) -> list[Row]:
     if tensor.nbytes is not None:
         rows.append(size_fact("size", tensor.nbytes))
     storage = tensor.storage
+    if storage.problem == LEFT_OUT:
+        return [*rows, Fact("values", "left out of this link", style="plain")]
     if storage.kind == "external":
         rows.append(text_row(Fact("stored in", tag="external"), storage.location))
         spans = (("offset", storage.offset), ("length", storage.length))

@@ -1,0 +1,68 @@
+/** The list of live links, in the dialog and on the start page. */
+
+import { request } from "viewer/backend/http";
+import { h, icon } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
+
+/** @import { Link, Listing } from "viewer/share/types" */
+
+/** @returns {Promise<Listing>} */
+export const listLinks = () => request("api/shares");
+
+/** @param {{weights: boolean, expires: number | null}} link */
+export function terms({ weights, expires }) {
+  const until = new Date((expires ?? 0) * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return `${weights ? "With" : "Without"} weights · ${expires ? `until ${until}` : "no expiry"}`;
+}
+
+/** Whether it worked. A server on plain HTTP has no clipboard API. @param {string} text @param {Element} near */
+export async function copy(text, near) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const field = h("input", { value: text });
+    near.after(field);
+    field.select();
+    const copied = document.execCommand("copy");
+    field.remove();
+    return copied;
+  }
+}
+
+/** @param {string} url */
+export function copyButton(url) {
+  const label = h("span", null, "Copy");
+  const button = h("button", { class: "button", type: "button" }, icon("copy"), label);
+  button.onclick = async () => {
+    label.textContent = (await copy(url, button)) ? "Copied" : "Not copied";
+    setTimeout(() => label.replaceChildren("Copy"), 2000);
+  };
+  return button;
+}
+
+/** @param {Link[]} links @param {(revoked: Link) => unknown} changed */
+export function linkList(links, changed) {
+  if (!links.length) return "";
+  const rows = links.map((link) => row(link, changed));
+  return h("section", { class: "share-links" }, h("h2", null, "Shared links"), h("ul", null, rows));
+}
+
+/** @param {Link} link @param {(revoked: Link) => unknown} changed */
+function row(link, changed) {
+  const about = h("small", null, terms(link), link.traces && " · with traces");
+  const revoke = h("button", { class: "button share-revoke", type: "button" }, "Revoke");
+  revoke.onblur = () => revoke.replaceChildren("Revoke");
+  revoke.onclick = async () => {
+    // There is no way back, so it takes two clicks.
+    if (revoke.textContent === "Revoke") return revoke.replaceChildren("Revoke for good");
+    try {
+      await request(`api/shares/${link.secret}`, { method: "DELETE" });
+      changed(link);
+    } catch (error) {
+      about.replaceChildren(h("span", { class: "share-error", role: "alert" }, messageOf(error)));
+    }
+  };
+  const title = h("a", { href: link.url, title: link.note }, link.name, link.note && h("span", null, link.note));
+  return h("li", null, h("div", null, title, about), copyButton(link.url), revoke);
+}

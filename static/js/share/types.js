@@ -1,0 +1,20 @@
+/**
+ * @typedef {object} Link
+ * @property {string} secret
+ * @property {string} url
+ * @property {string} name The model's.
+ * @property {string} note
+ * @property {boolean} weights
+ * @property {boolean} traces
+ * @property {number} created In seconds, as is `expires`.
+ * @property {number | null} expires
+ *
+ * @typedef {{view: string, note: string, weights: boolean, traces: boolean, expires_in: number | null}} Asked
+ * @typedef {{shares: Link[], is_team: boolean, address: string}} Listing
+ *
+ * @typedef {object} Sharing
+ * @property {(asked: Asked) => Promise<Link>} create
+ * @property {(asked: Asked) => Promise<Blob>} page The one-file page.
+ */
+
+export {};

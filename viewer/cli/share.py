@@ -1,0 +1,50 @@
+"""`viewer share`: puts a copy of a model on a server and prints its link."""
+
+import contextlib
+import os
+import re
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from viewer.cli.models import one_model
+from viewer.cli.output import print_text
+from viewer.cli.remote import Remote
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.pool import Pool
+
+_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+_OTHER_FORMS = re.compile(
+    r"(\.(onnx|zip|tar|gz|tgz|bz2|xz|json|txtpb|textproto|prototxt|pbtxt|onnxtxt|pb))+$"
+)
+
+
+def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    remote = Remote(arguments.server, arguments.token or os.environ.get("VIEWER_TOKEN", ""))
+    target = one_model(arguments.model)
+    asked = {
+        "note": arguments.note,
+        "weights": arguments.weights,
+        "traces": arguments.traces,
+        "expires_in": _seconds(arguments.expires) if arguments.expires else None,
+    }
+    remote.ask("GET", "api/shares")  # A wrong address or token is told before the long part.
+    with tempfile.TemporaryDirectory(prefix="viewer-share-") as folder:
+        # Stripped here, so that what is left out never leaves this computer.
+        model = Path(folder, _OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")
+        pool.run(target, "stripped", str(model), arguments.weights, arguments.traces)
+        uploaded = remote.upload("api/models", Path(folder))
+    address = f"api/models/{uploaded['id']}"
+    try:
+        print_text(remote.ask("POST", address + "/shares", asked)["url"])
+    finally:
+        with contextlib.suppress(ViewerError):
+            remote.ask("DELETE", address)
+    return 0
+
+
+def _seconds(text: str) -> int:
+    if not (match := re.fullmatch(r"([1-9]\d{0,5})([mhdw])", text)):
+        raise ViewerError("usage", f"--expires {text!r} is not a duration. Give one such as 30m, 12h or 7d.")
+    return int(match[1]) * _SECONDS[match[2]]

@@ -1,0 +1,104 @@
+"""Routes that make, list and revoke share links."""
+
+import time
+from urllib.parse import quote
+
+from flask import Blueprint, Response, jsonify, request
+
+from viewer.errors import ViewerError
+from viewer.store import Share
+from viewer.store.names import printable, relative_path
+from viewer.store.share import new_secret
+from viewer.web.access import Rule, allow
+from viewer.web.site import absolute_url, site, target_of
+
+routes = Blueprint("shares", __name__, url_prefix="/api")
+
+_LONGEST_NOTE = 2000
+_LONGEST_VIEW = 1_000_000
+_LONGEST_SECONDS = 100 * 365 * 86_400
+_FIELDS: dict[str, tuple[type, ...]] = {
+    "note": (str,),
+    "view": (str,),
+    "weights": (bool,),
+    "traces": (bool,),
+    "expires_in": (int, float, type(None)),
+}
+
+
+@routes.post("/models/<model_id>/shares")
+@allow(Rule.MANAGE)
+def create_share(model_id: str) -> tuple[Response, int]:
+    store = site().store
+    entry = store.get(model_id)
+    if entry.kind == "share":
+        raise ViewerError("bad_request", "This is a shared copy. Pass its link on, or share the original.")
+    share = _asked_share(entry.name)
+    _drop_expired()
+    with store.upload() as upload:
+        model = upload.folder / relative_path(entry.name).name
+        site().pool.run(target_of(entry), "stripped", str(model), share.weights, share.traces, lane="slow")
+        upload.collect()
+        upload.seal()
+        upload.publish_shared(model, share)
+    return jsonify(_listed(share)), 201
+
+
+@routes.get("/shares")
+@allow(Rule.MANAGE)
+def list_shares() -> Response:
+    _drop_expired()
+    shares = [_listed(share) for share in site().store.shares()]
+    return jsonify(shares=shares, is_team=site().is_team, address=absolute_url(""))
+
+
+@routes.delete("/shares/<secret>")
+@allow(Rule.MANAGE)
+def revoke_share(secret: str) -> Response:
+    if not _revoke(secret):
+        raise ViewerError("not_shared", "There is no such link. It may be revoked already.")
+    return jsonify(secret=secret)
+
+
+def _revoke(secret: str) -> bool:
+    if entry := site().store.snapshot(secret):
+        site().pool.close(target_of(entry))
+        site().store.remove(entry)
+    return entry is not None
+
+
+def _drop_expired() -> None:
+    for secret in site().store.expired():
+        _revoke(secret)
+
+
+def _asked_share(name: str) -> Share:
+    asked = request.get_json(force=True, silent=True) if request.get_data() else {}
+    if not isinstance(asked, dict) or any(type(v) not in _FIELDS.get(k, ()) for k, v in asked.items()):
+        raise ViewerError(
+            "bad_request",
+            "Send a JSON object with any of: note and view (text), weights and traces (true or false), "
+            "expires_in (seconds).",
+        )
+    note, view, seconds = asked.get("note", "").strip(), asked.get("view", ""), asked.get("expires_in")
+    if len(note) > _LONGEST_NOTE:
+        raise ViewerError("bad_request", f"A note may have {_LONGEST_NOTE:,} characters. Shorten it.")
+    if len(view) > _LONGEST_VIEW:
+        raise ViewerError("bad_request", "This view is too long for a link. Close some groups.")
+    if seconds is not None and not 0 < seconds <= _LONGEST_SECONDS:
+        raise ViewerError("bad_request", "An expiry must lie within the next 100 years. Or leave it out.")
+    now = time.time()
+    return Share(
+        new_secret(),
+        name,
+        printable(note),
+        quote(printable(view).removeprefix("#"), safe="%/:=&?~+!$,;'@()*[]|"),
+        asked.get("weights", False),
+        asked.get("traces", False),
+        now,
+        seconds and now + seconds,
+    )
+
+
+def _listed(share: Share) -> dict[str, object]:
+    return share._asdict() | {"url": absolute_url(f"s/{share.secret}") + (share.view and "#" + share.view)}
