@@ -97,14 +97,17 @@ def test_control_characters_are_spelled_out(export):
 
 def test_dot_has_clusters_and_whole_edges(export):
     dot = export(branching(), ".dot", "--expand")
-    (choice,) = pygraphviz.AGraph(string=dot.decode()).subgraphs()
+    whole = pygraphviz.AGraph(string=dot.decode())  # Its subgraphs die with it.
+    (choice,) = whole.subgraphs()
     assert [branch.name.startswith("cluster") for branch in choice.subgraphs()] == [True, True]
     assert links(dot) == [
-        ("Cos", "y"),
+        ("Cos", "t"),
         ("Relu", "Cos"),
         ("Relu", "Sin"),
-        ("Sin", "y"),
+        ("Sin", "s"),
         ("c", "If"),
+        ("s", "y"),
+        ("t", "y"),
         ("x", "Relu"),
     ]
     assert "Sin" in texts(laid_out(dot))

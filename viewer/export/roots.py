@@ -13,13 +13,16 @@ _MOST_LISTED = 6
 
 
 def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
-    """From a key, a module's path, or the name of a graph, a function, a group or a node that holds one."""
+    """From a key, a module's path or its end, or the name of a graph, a function, a group or a node that holds one."""
     found = keys.find(name) or structure.find(name)
     if found and (isinstance(found[0], Graph | Group) or (isinstance(found[0], Node) and found[0].function)):
         return name
     named = list(_named(model, keys, structure))
-    for rank in (0, 1):
-        matches = list(dict.fromkeys(key for key, *names in named if names[rank] == name))
+    for matches in (
+        [key for key, full, _ in named if full == name],
+        [key for key, _, lesser in named if lesser == name],
+        [key for key, full, _ in named if full.endswith(f".{name}")],
+    ):
         if len(matches) == 1:
             return matches[0]
         if matches:

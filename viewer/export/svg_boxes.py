@@ -39,8 +39,8 @@ def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator
     """`left` is the image's left edge."""
     if box.kind == "stub":
         yield _outline(box, palette.stub, palette.outline)
-        y = baseline(box.y, box.h, ROW_SIZE)
-        yield Text(box.title, box.x + box.w / 2, y, ROW_SIZE, palette.muted, anchor=0.5)
+        line = baseline(box.y, box.h, ROW_SIZE)
+        yield Text(box.title, box.x + box.w / 2, line, ROW_SIZE, palette.muted, anchor=0.5)
         return
     colours = palette.colours(box)
     if box.stacked and not is_container(box):
