@@ -101,6 +101,19 @@ def test_every_subgraph_can_be_entered(offline, tmp_path):
     assert offline.page.evaluate(roots, keys) == keys
 
 
+def test_a_function_is_entered_through_its_call(offline, tmp_path):
+    opsets = [helper.make_opsetid("", 18)]
+    body = [node("Neg", "a", "b", "inner"), node("Abs", "b", "c", "last")]
+    proto = model([node("Relu", "x", "r"), node("Relu", "r", "s"), node("Relu", "s", "t")], "x", "y")
+    proto.graph.node.append(helper.make_node("Block", ["t"], ["y"], "call", domain="local"))
+    proto.functions.append(helper.make_function("local", "Block", ["a"], ["c"], body, opsets))
+    offline.open(page_of(save(proto, tmp_path)).as_uri())
+    offline.click_toggle("n:call")
+    offline.click("n:call>n:inner")
+    assert offline.state["root"] == "n:call"
+    expect(offline.page.locator(".ins-title")).to_have_text("Neg")
+
+
 @pytest.mark.parametrize("sandbox", ["", 'sandbox="allow-scripts"'])
 def test_it_works_in_a_frame_that_has_no_address(offline, weighted, sandbox):
     text = html.escape(page_of(weighted, fragment="#v=1&sel=n:product").read_text("utf-8"))

@@ -14,7 +14,7 @@ from viewer.analysis.structure import Group, Structure
 from viewer.diagram.navigate import Navigator, Spot
 from viewer.export.one_file.scenes import Scenes, without_numbers
 from viewer.export.one_file.shelf import Shelf
-from viewer.model import Graph, Keys, Node
+from viewer.model import Graph, Keys, Node, Value
 from viewer.reader import Source
 
 _MOST_CONTINUED_BYTES = 16 << 20
@@ -43,7 +43,9 @@ class Panels:
         navigator = Navigator(model, self._keys, self._structure)
         spots: dict[str, Spot] = {}
         for root in scenes.roots:
-            inside = (*root.part.nodes, *root.part.values) if isinstance(root.part, Graph) else ()
+            inside: list[Node | Value] = []
+            if isinstance(root.part, Graph):
+                inside = [*root.part.nodes, *root.part.values]
             for spot in (root, *(Spot(part, root.calls) for part in inside)):
                 spots.setdefault(navigator.key(spot), spot)
         for key in sorted(spots, key=lambda key: (bool(key), _sort(spots[key]), without_numbers(key))):
