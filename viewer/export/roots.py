@@ -13,7 +13,7 @@ _MOST_LISTED = 6
 
 
 def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
-    """From a key, a module's path or its end, or the name of a graph, a function, a group or a node that holds one."""
+    """From a key, the end of a module path, or the name of a group, graph, function or node with a graph."""
     found = keys.find(name) or structure.find(name)
     if found and (isinstance(found[0], Graph | Group) or (isinstance(found[0], Node) and found[0].function)):
         return name
