@@ -15,8 +15,8 @@ from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry
 from viewer.store.names import printable
 from viewer.store.quota import Quota
-from viewer.store.token import kept_token
 from viewer.store.share import SECRET_LENGTH, Share
+from viewer.store.token import kept_token
 from viewer.store.upload import Upload
 
 _REOPENED_AFTER_SECONDS = 60

@@ -9,7 +9,13 @@ import { toFragment } from "viewer/state/view_state";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const DAY = 86_400;
-const EXPIRIES = { Never: "", "In 1 hour": 3600, "In 1 day": DAY, "In 7 days": 7 * DAY, "In 30 days": 30 * DAY };
+const EXPIRIES = {
+  Never: "",
+  "In 1 hour": 3600,
+  "In 1 day": DAY,
+  "In 7 days": 7 * DAY,
+  "In 30 days": 30 * DAY,
+};
 const WITHOUT_WEIGHTS = "A stripped copy is shared: it keeps only scalars and small shape operands.";
 const WITH_WEIGHTS = "Readers can see and download every tensor.";
 

@@ -11,7 +11,10 @@ export const listLinks = () => request("api/shares");
 
 /** @param {{weights: boolean, expires: number | null}} link */
 export function terms({ weights, expires }) {
-  const until = new Date((expires ?? 0) * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const until = new Date((expires ?? 0) * 1000).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   return `${weights ? "With" : "Without"} weights · ${expires ? `until ${until}` : "no expiry"}`;
 }
 
@@ -63,6 +66,11 @@ function row(link, changed) {
       about.replaceChildren(h("span", { class: "share-error", role: "alert" }, messageOf(error)));
     }
   };
-  const title = h("a", { href: link.url, title: link.note }, link.name, link.note && h("span", null, link.note));
+  const title = h(
+    "a",
+    { href: link.url, title: link.note },
+    link.name,
+    link.note && h("span", null, link.note),
+  );
   return h("li", null, h("div", null, title, about), copyButton(link.url), revoke);
 }

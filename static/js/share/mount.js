@@ -39,5 +39,7 @@ async function showShared(page, shared) {
   );
   byId("stage").append(card);
   const onclick = () => card.toggleAttribute("hidden");
-  byId("actions").before(h("button", { class: "button", title: terms(shared), onclick }, icon("link"), "Shared"));
+  byId("actions").before(
+    h("button", { class: "button", title: terms(shared), onclick }, icon("link"), "Shared"),
+  );
 }
