@@ -71,7 +71,7 @@ def test_sizes_reach_edges_inspector_search_and_link_of_one_person_only(new_driv
     linked.open(other.page.url)
     linked.wait_for_shapes()
     assert label(linked, "v:twice") == "f32[5,14]"
-    expect(linked.page.locator("#sizes-button")).to_have_text("x = 5,7")
+    expect(linked.page.locator("#sizes-button")).to_have_text("x = [5, 7]")
     other.page.go_back()
     expect(other.page.locator("#sizes-button")).to_have_text("Try a size", timeout=60_000)
     assert "batch" in label(other, "v:twice")

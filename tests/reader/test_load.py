@@ -100,3 +100,10 @@ def test_a_sparse_initializer(tmp_path):
     sparse = helper.make_sparse_tensor(tensor("w", [5]), tensor("", [[1, 0]], np.int64), [2, 2])
     stored = named(opened(model([], "", "w", sparse_initializer=[sparse]), tmp_path), "w").initializer
     assert (stored.elements(), stored.stored_count, stored.nbytes) == ([0, 0, 5, 0], 1, 20)
+
+
+@pytest.mark.parametrize("content", ["Entry not found", '{"error": "Entry not found"}'])
+def test_a_saved_error_message_advises_a_new_download(tmp_path, content):
+    (path := tmp_path / "model.onnx").write_text(content)
+    with pytest.raises(ViewerError, match="download or export it again"):
+        read(path)

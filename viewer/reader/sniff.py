@@ -13,6 +13,7 @@ TEXT_FORMS = frozenset({"json", "prototext", "syntax"})
 ARCHIVES = frozenset({"zip", "gzip", "tar"})
 READABLE = TEXT_FORMS | {"onnx", "protobuf"}
 
+_WRONG_FILE = "Open the model's own file; if this should be it, download or export it again."
 _UNPACK = "Unpack it and open the model inside."
 _FROM_TORCH = "Load the model in PyTorch and export it with torch.onnx.export."
 _EXPLANATIONS = {
@@ -37,9 +38,8 @@ _EXPLANATIONS = {
     "numpy": "is a NumPy array, not a model. Open the .onnx file instead.",
     **dict.fromkeys(ARCHIVES, f"is an archive within an archive. {_UNPACK}"),
     "packed": f"is an archive of a kind that is not read. {_UNPACK}",
-    "json": "is JSON, but not an ONNX model. Open the .onnx file instead.",
-    "text": "is text, but not an ONNX model in protobuf text, JSON or ONNX's syntax. "
-    "Open the .onnx file instead.",
+    "json": f"is JSON, but not an ONNX model. {_WRONG_FILE}",
+    "text": f"is text, but not an ONNX model in protobuf text, JSON or ONNX's syntax. {_WRONG_FILE}",
     "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that goes with it.",
 }
 _MAGIC = (

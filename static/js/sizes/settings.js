@@ -23,9 +23,12 @@ export function partsOf(setting) {
   return at < 0 ? [setting, ""] : [setting.slice(0, at), setting.slice(at + 1).replaceAll("x", ",")];
 }
 
-/** @param {Sizes} sizes */
+/** A shape is in brackets, or `1,512` would pass for one number. @param {Sizes} sizes */
 export const sizesText = ({ dims, shapes }) =>
-  [...dims, ...shapes].map((setting) => partsOf(setting).join(" = ")).join(", ");
+  [
+    ...dims.map((setting) => partsOf(setting).join(" = ")),
+    ...shapes.map(partsOf).map(([name, sizes]) => `${name} = [${(sizes.match(/\d+/g) ?? []).join(", ")}]`),
+  ].join(", ");
 
 /**
  * Throws an error written for the user. The model's names decide where one setting ends, since they may hold anything.
