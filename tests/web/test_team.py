@@ -164,3 +164,13 @@ def test_wsgi_processes_agree_on_a_token_and_start_nothing_before_a_fork(tmp_pat
     for out, err in [process.communicate() for process in processes]:
         assert out == "401 1 []\n"
         assert f"Access token: {(tmp_path / 'token').read_text().strip()} " in err
+
+
+def test_any_process_continues_a_tensor_even_after_an_equal_upload(new_client):
+    one, other = new_client(), new_client()
+    tensor = f"/api/models/{upload(one, model_of(0.1, 3)).json['id']}/tensor"
+    revision = one.get(tensor + "?key=v:w").json["revision"]
+    upload(other, model_of(0.1, 3))
+    download = other.get(f"{tensor}.npy?key=v:w&revision={revision}")
+    assert download.status_code == 200
+    assert set(np.load(io.BytesIO(download.data))) == {3}

@@ -38,7 +38,7 @@ class Session:
     def is_current(self, path: Path, confine: bool) -> bool:
         """Whether this is that model, and neither it nor a data file has changed, come or gone."""
         same_model = (path, confine) == (self.path, self.confine)
-        return same_model and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+        return same_model and all(_stamp(file, confine) == stamp for file, stamp in self._stamps.items())
 
     @property
     def parts_built(self) -> int:
@@ -80,11 +80,11 @@ class Session:
         from viewer.reader import read
 
         # Stamped first, so that a change during the read is noticed afterwards.
-        self._stamps = {self.path: _stamp(self.path)}
+        self._stamps = {self.path: _stamp(self.path, self.confine)}
         source = read(self.path, confine=self.confine)
         for location in data_locations(source):
             file = self.path.parent / posixpath.normpath(location.replace("\\", "/"))
-            self._stamps.setdefault(file, _stamp(file))
+            self._stamps.setdefault(file, _stamp(file, self.confine))
         return source
 
     @cached_property
@@ -130,9 +130,10 @@ def data_locations(source: Source) -> list[str]:
     return sorted(found.union(source.missing_files))
 
 
-def _stamp(file: Path) -> Stamp:
+def _stamp(file: Path, is_stored: bool) -> Stamp:
     try:
         status = file.stat()
     except (OSError, ValueError):
         return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    # A stored file's ctime moves whenever an equal upload is linked to it.
+    return status.st_size, status.st_mtime_ns, 0 if is_stored else status.st_ctime_ns, status.st_ino
