@@ -125,8 +125,16 @@ def test_a_copy_with_weights_has_the_same_values(tmp_path, form, traces):
 
 def test_silero_vad_keeps_its_shapes_and_none_of_its_constants(tmp_path):
     def types(source):
-        described = json.loads(model_json(source, refine_shapes(source, Sizes())))
-        return [(value["name"], value.get("type"), value.get("shape")) for value in described["values"]]
+        found = []
+
+        def note(part):
+            if "shape" in part:
+                found.append((part.get("name"), part.get("dtype"), part["shape"]))
+            return part
+
+        json.loads(model_json(source, refine_shapes(source, Sizes())), object_hook=note)
+        assert len(found) >= len(source.model.nodes)
+        return found
 
     original = read(real_model("silero_vad"))
     copy = read(stripped(original, tmp_path))

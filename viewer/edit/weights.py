@@ -76,7 +76,7 @@ def _holds_more(tensor: TensorProto, count: int) -> bool:
 
 def _leave_out(tensor: TensorProto) -> None:
     for field in (*_TYPED, "raw_data", "external_data"):
-        tensor.ClearField(field)  # type: ignore[arg-type]
+        tensor.ClearField(field)
     tensor.data_location = TensorProto.EXTERNAL
     tensor.external_data.add(key="location", value=LEFT_OUT_LOCATION)
 

@@ -16,7 +16,7 @@ const EXPIRIES = {
   "In 7 days": 7 * DAY,
   "In 30 days": 30 * DAY,
 };
-const WITHOUT_WEIGHTS = "A stripped copy is shared: it keeps only scalars and small shape operands.";
+const WITHOUT_WEIGHTS = "Without them, the copy keeps only scalars and small shape operands.";
 const WITH_WEIGHTS = "Readers can see and download every tensor.";
 
 /** @param {ModelPage} page @param {Sharing} sharing */
