@@ -123,6 +123,16 @@ def test_a_copy_with_weights_has_the_same_values(tmp_path, form, traces):
     assert bool(copy.graph.node[0].doc_string) == traces
 
 
+def test_a_classifier_keeps_its_number_of_classes(tmp_path):
+    lists = {"coefficients": [SECRET] * 12, "intercepts": [SECRET] * 4, "classlabels_ints": [5, 6, 7, 8]}
+    classifier = node("LinearClassifier", "x", "label y", domain="ai.onnx.ml", **lists)
+    copy = read(stripped(opened(model([classifier], opsets={"": 18, "ai.onnx.ml": 1}), tmp_path), tmp_path))
+    described = []
+    json.loads(model_json(copy, refine_shapes(copy, Sizes())), object_hook=described.append)
+    assert [2, 4] in [part.get("shape") for part in described]
+    assert [5, 6, 7, 8] not in [each.value for each in copy.model.nodes[0].attributes]
+
+
 def test_silero_vad_keeps_its_shapes_and_none_of_its_constants(tmp_path):
     def types(source):
         found = []

@@ -16,6 +16,7 @@ from viewer.diagram.fit import columns, fit, short_name
 from viewer.diagram.scene import Row
 from viewer.model import Attribute, Calls, Node, Tensor, Value
 from viewer.model.dtypes import DTYPES
+from viewer.model.tensor import LEFT_OUT
 from viewer.model.text import element_text, shape_text
 
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
@@ -163,6 +164,8 @@ def _attribute_text(attribute: Attribute, node: Node) -> str | None:
     value = attribute.value
     if attribute.reference:
         return fit("= @" + attribute.reference, _LONGEST_TEXT)
+    if attribute.doc == LEFT_OUT:
+        return "left out"
     if isinstance(value, Tensor):
         return tensor_text(value)
     if attribute.type == "int" and attribute.name in ("to", "dtype", "output_dtype") and not node.domain:

@@ -51,8 +51,10 @@ def graph_protos(proto: AttributeProto) -> Sequence[Any]:
 def read_attribute(proto: AttributeProto, tensors: Tensors, graphs: Iterator[Graph]) -> Attribute:
     """`graphs` gives the node's subgraphs, already built, in the order of its attributes."""
     kind, reference = attribute_type(proto), text(proto.ref_attr_name)
-    if proto.doc_string == LEFT_OUT and kind in ("string", "floats", "ints", "strings"):
-        return Attribute(text(proto.name), "string", "(left out of this link)", reference, "")
+    if proto.doc_string == LEFT_OUT and kind in ("ints", "strings"):
+        # A list's length can decide a shape. Blanked floats are NaN, but zeros would pass for data.
+        blanks = ["(left out)"] * (len(proto.ints) + len(proto.strings))
+        return Attribute(text(proto.name), "strings", blanks, reference, LEFT_OUT)
     value = None if reference else _value(proto, kind, tensors, graphs)
     return Attribute(text(proto.name), kind, value, reference, text(proto.doc_string))
 

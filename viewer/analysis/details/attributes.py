@@ -14,6 +14,7 @@ from viewer.analysis.tensors.keys import attribute_key
 from viewer.analysis.wiring import trace_reference
 from viewer.model import Attribute, Graph, Node, Tensor
 from viewer.model.dtypes import DTYPES
+from viewer.model.tensor import LEFT_OUT
 from viewer.model.text import bytes_text, element_text
 
 _ELEMENT_TYPE_ATTRIBUTES = frozenset(
@@ -42,6 +43,8 @@ def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) ->
 def attribute_row(context: Context, fact: Fact, attribute: Attribute, doc: OperatorDoc | None = None) -> Row:
     """Completes the fact with the attribute's value."""
     value = attribute.value
+    if attribute.doc == LEFT_OUT:
+        return Fact(attribute.name, "left out of this link", style="plain", hint=fact.hint)
     if isinstance(value, Graph):
         fact.link = context.link(value)
         return fact
