@@ -14,7 +14,11 @@ def new_client(tmp_path):
     def make(*files, host="127.0.0.1", **settings):
         pools.append(Pool(Settings(**settings)))
         return create_app(
-            Settings(**settings), Store(tmp_path / "data", settings.get("quota_mb", 0)), pools[-1], files, host
+            Settings(**settings),
+            Store(tmp_path / "data", settings.get("quota_mb", 0)),
+            pools[-1],
+            files,
+            host,
         ).test_client()
 
     yield make

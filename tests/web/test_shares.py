@@ -31,7 +31,7 @@ def test_only_a_link_with_weights_yields_them(new_client, weighted, tmp_path):
         address = "/api/models/" + share(client, weights=weights).json["secret"]
         details = client.get(address + "/details?key=v:w").text
         assert (str(WEIGHT) in details) == weights
-        assert ("left out of this link" in details) != weights
+        assert ("left out of this copy" in details) != weights
         assert (client.get(address + "/tensor.npy?key=v:w").status_code == 403) != weights
         assert (struct.pack("<f", WEIGHT) in stored_bytes(tmp_path / "data")) == weights
 

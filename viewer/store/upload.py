@@ -13,8 +13,8 @@ from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind
 from viewer.store.names import relative_path
-from viewer.store.share import Share
 from viewer.store.quota import Quota
+from viewer.store.share import Share
 
 
 class Upload:

@@ -44,7 +44,7 @@ def attribute_row(context: Context, fact: Fact, attribute: Attribute, doc: Opera
     """Completes the fact with the attribute's value."""
     value = attribute.value
     if attribute.doc == LEFT_OUT:
-        return Fact(attribute.name, "left out of this link", style="plain", hint=fact.hint)
+        return Fact(attribute.name, "left out of this copy", style="plain", hint=fact.hint)
     if isinstance(value, Graph):
         fact.link = context.link(value)
         return fact

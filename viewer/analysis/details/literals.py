@@ -79,7 +79,7 @@ def tensor_rows(tensor: Tensor) -> list[Row]:
         rows.append(size_fact("size", tensor.nbytes))
     storage = tensor.storage
     if storage.problem == LEFT_OUT:
-        return [*rows, Fact("values", "left out of this link", style="plain")]
+        return [*rows, Fact("values", "left out of this copy", style="plain")]
     if storage.kind == "external":
         rows.append(text_row(Fact("stored in", tag="external"), storage.location))
         spans = (("offset", storage.offset), ("length", storage.length))
