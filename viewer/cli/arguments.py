@@ -56,6 +56,15 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     info.add_argument("--json", action="store_true", help="as JSON")
     add_size_flags(info)
 
+    check = command("check", "list a model's problems and waste")
+    check.add_argument("model", type=_path, metavar="MODEL")
+    check.add_argument("--json", action="store_true", help="as JSON")
+    check.add_argument("--all", action="store_true", help="list every finding and node, not the first few")
+    check.add_argument(
+        "--weights", action="store_true", help="also look for NaN, infinity and float16 overflow"
+    )
+    add_size_flags(check)
+
     export = command("export", "write a model in another format")
     export.add_argument("model", type=_path, metavar="MODEL")
     export.add_argument(

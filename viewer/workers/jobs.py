@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from viewer.errors import ViewerError
+from viewer.workers.findings import findings
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
@@ -196,6 +197,7 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "image_of_scene": _image_of_scene,
     "image_of_view": _image_of_view,
     "summary": _summary,
+    "findings": findings,
     "stripped": _stripped,
     "sample": _sample,
 }

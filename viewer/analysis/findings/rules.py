@@ -1,0 +1,109 @@
+"""Every kind of finding. docs/findings.md lists the same."""
+
+from typing import Literal, NamedTuple
+
+
+class Rule(NamedTuple):
+    title: str
+    fix: str
+    """The usual fix."""
+    severity: Literal["error", "warning", "note"] = "error"
+    """The usual severity."""
+
+
+_EXPORT_AGAIN = "Export the model again, or repair the script that edited it."
+_SIMPLIFY = "A simplifier such as onnxslim or onnxscript.optimizer"
+
+RULES: dict[str, Rule] = {
+    "undefined-input": Rule(
+        "An input that nothing makes", "Correct the name, or add the node, weight or input that is missing."
+    ),
+    "undefined-output": Rule(
+        "An output that nothing makes", "Correct the output's name, or remove it from the graph's outputs."
+    ),
+    "duplicate-value": Rule("Two values with one name", "Rename one of them, and its readers with it."),
+    "cycle": Rule("A cycle", "Rewire one of these nodes. To repeat a step, use Loop or Scan."),
+    "unsorted-nodes": Rule(
+        "Nodes out of order", "Sort the nodes so that each comes after those it reads.", "warning"
+    ),
+    "duplicate-node-name": Rule("Two nodes with one name", "Give each node its own name, or none."),
+    "recursive-function": Rule("A function that calls itself", "Write the repetition as a Loop."),
+    "invalid-node": Rule(
+        "A node that breaks its operator's rules",
+        "Compare it with the operator's documentation in the inspector. Often the opset number was "
+        "changed without converting the nodes: use onnx.version_converter.",
+    ),
+    "invalid-tensor": Rule("A damaged tensor", _EXPORT_AGAIN),
+    "invalid-model": Rule("Refused by onnx.checker", _EXPORT_AGAIN),
+    "shape-conflict": Rule(
+        "Shapes that do not fit",
+        "Follow the operands back to where a size first goes wrong. A size fixed at export, "
+        "such as a Reshape's constant, is the usual cause.",
+    ),
+    "type-conflict": Rule("Types that do not fit", "Insert a Cast, or convert the weight to the right type."),
+    "stale-shape": Rule(
+        "A declared shape that no longer fits",
+        "Clear value_info, correct the outputs' shapes and run shape inference again.",
+        "warning",
+    ),
+    "stale-type": Rule(
+        "A declared type that no longer fits", "Correct the declared type, or Cast the value to it."
+    ),
+    "unknown-operator": Rule(
+        "An unknown operator", "Check its spelling and domain. If it is new, upgrade the onnx package."
+    ),
+    "custom-operator": Rule(
+        "An operator outside the standard",
+        "Register its library with your runtime, or export with standard operators only.",
+        "warning",
+    ),
+    "deprecated-operator": Rule(
+        "A deprecated operator", "Export the model again, or convert it with onnx.version_converter."
+    ),
+    "missing-opset": Rule("A domain with no opset", "Add the domain and its version to opset_import."),
+    "opset-too-old": Rule(
+        "An operator newer than its opset", "Export at the newer opset, or use onnx.version_converter."
+    ),
+    "opset-too-new": Rule(
+        "An opset newer than the installed onnx",
+        "Upgrade the onnx package, or export at a lower opset.",
+        "warning",
+    ),
+    "ir-version": Rule("An IR version that does not fit", "Set ir_version to match the opset.", "warning"),
+    "missing-data": Rule(
+        "External data that cannot be read",
+        "Keep the data file beside the model, under the name it asks for.",
+    ),
+    "unsafe-location": Rule(
+        "External data outside the model's folder",
+        "Move the data into the model's folder and save the model with a relative location.",
+    ),
+    "unused-initializer": Rule("Unused initializers", f"{_SIMPLIFY} removes them.", "note"),
+    "unused-input": Rule("Unused inputs", "Remove them, or check that the export traced their use.", "note"),
+    "duplicate-initializer": Rule(
+        "Duplicate initializers", "Keep one of each and point the other readers to it.", "note"
+    ),
+    "dead-node": Rule("Dead nodes", f"{_SIMPLIFY} removes them.", "note"),
+    "foldable-constant": Rule("Foldable constants", f"{_SIMPLIFY} folds them.", "note"),
+    "no-op": Rule("Nodes that change nothing", f"{_SIMPLIFY} removes them.", "note"),
+    "transpose-pair": Rule(
+        "Transposes that cancel out",
+        "Remove both. With tf2onnx, --inputs-as-nchw avoids those at the inputs.",
+        "note",
+    ),
+    "nan-weight": Rule(
+        "NaN in a weight",
+        "Check the checkpoint: training diverged, or a conversion divided by zero.",
+        "warning",
+    ),
+    "infinite-weight": Rule(
+        "Infinity in a weight",
+        "Unless it is a mask or a bound, look for a conversion to a narrower type that overflowed.",
+        "warning",
+    ),
+    "float16-overflow": Rule(
+        "Values too large for float16",
+        "When converting to float16, keep the nodes that read them in float32, or clamp the values.",
+        "warning",
+    ),
+}
