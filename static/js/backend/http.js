@@ -11,6 +11,7 @@ import { may } from "viewer/shell/may";
  * @property {(question: import("viewer/tensor/types").Question) => string} [tensorFile] The URL of its .npy.
  * @property {(view: View, reveal?: string) => Promise<Scene>} scene
  * @property {(key: string) => Promise<any>} details
+ * @property {(topic: string, params?: Record<string, unknown>) => Promise<any>} answer For the tried sizes.
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
  * @property {(view: View, format: string, options: Record<string, unknown>) => Promise<Blob>} [image]
  * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
@@ -121,6 +122,8 @@ export function httpBackend(modelId, firstScene) {
       if (!response) throw new BackendError("unreachable", UNREACHABLE);
       return response.ok ? response.blob() : readAnswer(response.status, await response.text());
     },
+    answer: (topic, params = {}) =>
+      request(`${model}/answers/${topic}?${[String(paramsOf(params)), sized].filter(Boolean).join("&")}`),
     index: () => request(`${model}/index${sized && `?${sized}`}`),
     details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     sharing: {

@@ -19,6 +19,7 @@ import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
  * @property {import("viewer/canvas/scene").Rect} seen The same, without the overhang.
  * @property {number[]} boxes The indexes of those in sight.
  * @property {number[]} edges
+ * @property {((frame: Frame) => void)[]} [adornments] Layers of figures and badges.
  * @property {boolean} faint Whether this pass paints what lies outside a trace.
  * @property {import("viewer/canvas/marks").Marked} [marked]
  * @property {number} zoom
@@ -37,11 +38,10 @@ const FAINT_ALPHA = 0.22;
 
 /** These are painted once for what lies outside a trace, and once for the rest. @type {((frame: Frame) => void)[]} */
 const LAYERS = [paintEdges, paintLitEdges, paintBoxes, paintBoxText, paintLabels];
-const TOP_LAYERS = [paintFarTitles, paintHits, paintMarks];
 const CROWD_LAYERS = [paintCrowd, paintLitEdges];
 
 /**
- * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights" | "marked">} parts
+ * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights" | "marked" | "adornments">} parts
  * @param {import("viewer/canvas/camera").Camera} camera
  * @param {import("viewer/canvas/camera").Size} size
  */
@@ -85,7 +85,7 @@ export function paint(parts, camera, size) {
       for (const layer of LAYERS) layer(pass);
     }
   }
-  for (const layer of TOP_LAYERS) layer(frame);
+  for (const layer of [paintFarTitles, ...(parts.adornments ?? []), paintHits, paintMarks]) layer(frame);
 }
 
 /** @param {Frame} frame @returns {Frame[]} */

@@ -10,7 +10,7 @@ import { byId } from "viewer/shell/dom";
  * @typedef {{fill: string, line: string, ink: string, wash: string}} Colours
  * @typedef {"background" | "card" | "text" | "muted" | "edge" | "outline" | "stub" | "hit" | "onHit"} Surface
  * @typedef {{wash: string, band: string, line: string}} Level A group frame's inside, header and border.
- * @typedef {Record<Surface | import("viewer/canvas/highlight").Tone, string> & {families: Record<string, Colours>, nesting: Level[]}} Palette
+ * @typedef {Record<Surface | import("viewer/canvas/highlight").Tone, string> & {families: Record<string, Colours>, nesting: Level[], tint?: (box: Box) => Colours | undefined}} Palette
  */
 
 /** @type {Record<string, Palette>} */
@@ -21,7 +21,9 @@ export function currentPalette() {
 }
 
 /** @param {Palette} palette @param {Box} box */
-export function coloursOf({ families }, box) {
+export function coloursOf({ families, tint }, box) {
+  const tinted = tint?.(box);
+  if (tinted) return tinted;
   return (
     families[box.kind === "input" || box.kind === "output" ? box.kind : (box.family ?? "")] ?? families.custom
   );

@@ -11,6 +11,15 @@ import { currentPalette } from "viewer/canvas/palette";
 /** @import { Highlight } from "viewer/canvas/highlight" */
 /** @import { Marked, Marks } from "viewer/canvas/marks" */
 /** @import { Picture } from "viewer/canvas/picture" */
+/** @import { Palette } from "viewer/canvas/palette" */
+
+/**
+ * What is laid over one picture in one theme.
+ * @typedef {object} Dress
+ * @property {Palette["tint"]} [tint] Colours in place of the families'.
+ * @property {(frame: import("viewer/canvas/paint").Frame) => void} [layer]
+ * @typedef {(picture: Picture, palette: Palette) => Dress} Dresser
+ */
 
 const GLIDE_MS = 220;
 /** @type {Highlight} */
@@ -29,6 +38,10 @@ export class Stage {
   #marks = null;
   /** @type {Marked | undefined} */
   #marked;
+  /** @type {Map<string, Dresser>} */
+  #dressers = new Map();
+  /** @type {{picture: Picture, plain: Palette, palette: Palette, dresses: Dress[]} | undefined} */
+  #dressed;
   /** @type {{from: Camera, since: number} | undefined} */
   #glide;
   /** @type {((picture: Picture, camera: Camera) => void)[]} */
@@ -77,6 +90,28 @@ export class Stage {
     this.#marks = marks;
     this.#marked = undefined;
     this.#invalidate();
+  }
+
+  /** Lays something over this picture and later ones. The last name in the alphabet wins. @param {string} name @param {Dresser | null} dresser */
+  dress(name, dresser) {
+    if (dresser) this.#dressers.set(name, dresser);
+    else this.#dressers.delete(name);
+    this.#dressed = undefined;
+    this.#invalidate();
+  }
+
+  /** The theme's, with any tints. It is the same object for as long as the colours are. */
+  get palette() {
+    const { picture } = this;
+    const plain = currentPalette();
+    if (!picture || !this.#dressers.size) return plain;
+    if (this.#dressed?.picture !== picture || this.#dressed.plain !== plain) {
+      const names = [...this.#dressers.keys()].sort();
+      const dresses = names.map((name) => this.#dressers.get(name)?.(picture, plain) ?? {});
+      const tint = dresses.findLast((dress) => dress.tint)?.tint;
+      this.#dressed = { picture, plain, dresses, palette: { ...plain, tint } };
+    }
+    return this.#dressed.palette;
   }
 
   get marked() {
@@ -140,7 +175,8 @@ export class Stage {
     const parts = {
       context: this.#context,
       picture: this.picture,
-      palette: currentPalette(),
+      palette: this.palette,
+      adornments: this.#dressed?.dresses.flatMap(({ layer }) => layer ?? []),
       font: this.#font,
       highlights: [this.hovered, this.selected],
       marked: this.marked,

@@ -61,6 +61,7 @@ export class Finder {
       this.index = index;
       this.searchBox.search = undefined;
       for (const part of [this.traceBar, this.searchBox, this.outline]) part.use(index);
+      this.#page.events.dispatchEvent(new Event("index"));
     } catch (error) {
       if (request !== this.#requests) return;
       for (const part of [this.searchBox, this.outline])

@@ -47,6 +47,7 @@ export function embeddedBackend(unpack, hasWeights) {
   return {
     isEmbedded: true,
     saveTensor: hasWeights ? saveTensor : undefined,
+    answer: (topic) => unpack(`answer-${topic}`).json(),
     index: () => unpack("index").json(),
     async scene(view, reveal) {
       const scene = await nearest(view);

@@ -68,7 +68,7 @@ function isForTarget({ target, key }) {
   if (!(target instanceof Element)) return false;
   if (target.closest("input, textarea, select, dialog")) return true;
   if (key === "Enter") return target.closest("button, a, summary") !== null;
-  return /^(Arrow|Page|Home|End)/.test(key) && target.closest("#side, #left") !== null;
+  return /^(Arrow|Page|Home|End)/.test(key) && target.closest("#side, #left, #answers") !== null;
 }
 
 /** @param {ModelPage} page @param {KeyboardEvent} event */

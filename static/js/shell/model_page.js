@@ -30,6 +30,8 @@ const LANDING_PX = 64;
 
 export class ModelPage {
   store = new Store();
+  /** "shapes": other sizes or another file are on show. "index": the search index has arrived, or is new. */
+  events = new EventTarget();
   /** Counts requests for a Scene, so that only the last one is shown. */
   #requests = 0;
   /** @type {Partial<ViewState> | undefined} The view that is on its way. */
@@ -315,6 +317,7 @@ export class ModelPage {
       import("viewer/export/mount").then(({ mountExport }) => mountExport(this)),
       this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
+      import("viewer/answers/mount").then(({ mountAnswers }) => mountAnswers(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }
 

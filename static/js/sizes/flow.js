@@ -116,6 +116,7 @@ export class ShapeFlow {
       this.failures = 0;
       this.#isOutdated = false;
       Reflect.get(this.#page, "finder")?.refresh();
+      this.#page.events.dispatchEvent(new Event("shapes"));
     };
     this.#swapping = this.#swapping.then(swap, swap);
     return this.#swapping;

@@ -1,7 +1,13 @@
 /** Choices that belong to the person and not to a link. They last for the page where storage is denied. */
 
 /** The template reads the theme too, before the first paint. */
-const DEFAULTS = { theme: "", wheelZooms: false, inspectorWidth: 380, inspectorHidden: innerWidth < 700 };
+const DEFAULTS = {
+  theme: "",
+  wheelZooms: false,
+  inspectorWidth: 380,
+  inspectorHidden: innerWidth < 700,
+  answersHeight: Math.round(innerHeight * 0.44),
+};
 
 /** @type {Readonly<typeof DEFAULTS>} */
 export const preferences = { ...DEFAULTS };

@@ -23,6 +23,8 @@
  * @property {string} query
  * @property {string} hit The key of the query's current hit.
  * @property {"" | "open"} outline
+ * @property {string} panel The open tab of the Answers panel.
+ * @property {string} colour What the graph is coloured by, if not by operator family.
  * @property {string} tensor The key of the tensor whose view is open.
  * @property {string} slice
  * @property {string} cell The row and column at the corner of its grid.
@@ -104,6 +106,8 @@ const FIELDS = [
   { name: "query", param: "q", codec: KEY },
   { name: "hit", param: "hit", codec: KEY },
   { name: "outline", param: "outline", codec: oneOf("open") },
+  { name: "panel", param: "panel", codec: KEY },
+  { name: "colour", param: "colour", codec: KEY },
   { name: "tensor", param: "tensor", codec: KEY },
   { name: "slice", param: "slice", codec: KEY },
   { name: "cell", param: "cell", codec: KEY },

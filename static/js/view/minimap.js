@@ -2,7 +2,6 @@
 
 import { clamp, filled, visibleArea } from "viewer/canvas/camera";
 import { plotBoxes, plotEdges } from "viewer/canvas/paint_crowd";
-import { currentPalette } from "viewer/canvas/palette";
 import { h } from "viewer/shell/dom";
 
 /** @import { Size } from "viewer/canvas/camera" */
@@ -40,7 +39,7 @@ export function mountMinimap({ stage, store }) {
     map.hidden = fits || store.state.minimap === "off";
     if (map.hidden) return;
     const size = sizeFor(extent, stage.size);
-    const sources = [picture, stage.marked, currentPalette(), stage.size];
+    const sources = [picture, stage.marked, stage.palette, stage.size];
     if (sources.some((source, at) => source !== painted[at])) {
       paintMap(canvas, size, picture, stage);
       [painted, spotted] = [sources, undefined];
@@ -100,7 +99,7 @@ function place(element, rect, extent, size) {
 }
 
 /** @param {HTMLCanvasElement} canvas @param {Size} size @param {Picture} picture @param {Stage} stage */
-function paintMap(canvas, size, picture, { marked }) {
+function paintMap(canvas, size, picture, { marked, palette }) {
   const { extent, scene } = picture;
   const [width, height] = [size.width, size.height].map((length) => Math.round(length * devicePixelRatio));
   Object.assign(canvas, { width, height });
@@ -109,7 +108,7 @@ function paintMap(canvas, size, picture, { marked }) {
   const [scaleX, scaleY] = [(width - 1) / extent.w, (height - 1) / extent.h];
   const [shiftX, shiftY] = [-extent.x * scaleX, -extent.y * scaleY];
   const raster = { pixels: new Int32Array(image.data.buffer), width, height, scaleX, scaleY, shiftX, shiftY };
-  const parts = { picture, marked, palette: currentPalette() };
+  const parts = { picture, marked, palette };
   plotEdges(raster, { ...parts, edges: [...scene.edges.keys()] });
   plotBoxes(raster, { ...parts, boxes: [...scene.boxes.keys()] });
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));

@@ -1,0 +1,43 @@
+/** Says what the graph's colours mean. */
+
+import { byId, h, iconButton } from "viewer/shell/dom";
+
+/** @param {import("viewer/answers/overlay").Overlay | null} overlay @param {import("viewer/answers/scale").Scale} [scale] */
+export function showLegend(overlay, scale) {
+  document.getElementById("legend")?.remove();
+  if (!overlay || !scale) return;
+  const { ramp, swatches } = scale;
+  const legend = h(
+    "section",
+    { id: "legend", "aria-label": "Legend" },
+    h(
+      "header",
+      null,
+      h("strong", null, overlay.title),
+      iconButton("close", "Stop colouring", () => overlay.close?.()),
+    ),
+    ramp && [
+      h(
+        "div",
+        { class: "legend-ramp" },
+        ramp.colours.map((colour) => h("i", { style: `background: ${colour}` })),
+      ),
+      h(
+        "div",
+        { class: "legend-ticks" },
+        ramp.ticks.map((tick) => h("span", null, tick)),
+      ),
+    ],
+    swatches.length > 0 &&
+      h(
+        "ul",
+        null,
+        swatches.map(([label, { fill, line }]) =>
+          h("li", null, h("i", { style: `background: ${fill}; border-color: ${line}` }), label),
+        ),
+      ),
+    !ramp && !swatches.length && h("p", null, "Nothing in this picture has any."),
+    overlay.note && h("p", null, overlay.note),
+  );
+  byId("stage").append(legend);
+}

@@ -1,0 +1,86 @@
+/** Colours the graph by a value for each node, with the figure on each box and a legend. */
+
+import { indexOf } from "viewer/answers/fresh";
+import { showLegend } from "viewer/answers/legend";
+import { scaleOf } from "viewer/answers/scale";
+import { identityOf, paintTag, TAG_SIZE } from "viewer/answers/tags";
+import { totalsOn } from "viewer/answers/totals";
+
+/** @import { Frame } from "viewer/canvas/paint" */
+/** @import { Colours } from "viewer/canvas/palette" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {object} Overlay
+ * @property {string} title
+ * @property {Map<string, number | string | null>} values By key. Null is unknown; a key that is absent has none.
+ * @property {"number" | "label"} kind
+ * @property {(amount: number) => string} [format]
+ * @property {"sum" | "max"} [combine] For a box that hides several. A sum, if left out.
+ * @property {Record<string, string>} [colours] For each label, a colour of tokens.css or an operator family.
+ * @property {string} [note]
+ * @property {() => void} [close] What the legend's button does, if more than taking the overlay away.
+ *
+ * @typedef {{text: string, colours: Colours}} Figure
+ */
+
+const FIGURE_ZOOM = 0.3;
+/** The room that a count of search hits takes at a box's corner. */
+const HITS_WIDTH = 26;
+
+/** @type {WeakMap<ModelPage, {overlays: Map<string, Overlay>, figures: Map<number, Figure>}>} */
+const states = new WeakMap();
+
+/** The overlay that was set last is shown. @param {ModelPage} page @param {string} owner @param {Overlay | null} overlay */
+export function setOverlay(page, owner, overlay) {
+  const state = states.get(page) ?? { overlays: new Map(), figures: new Map() };
+  if (!states.has(page)) page.events.addEventListener("index", () => apply(page));
+  states.set(page, state);
+  state.overlays.delete(owner);
+  if (overlay) state.overlays.set(owner, { close: () => setOverlay(page, owner, null), ...overlay });
+  apply(page);
+}
+
+/** The figure on each box of the picture on show, by the box's index. @param {ModelPage} page */
+export const figuresShown = (page) => states.get(page)?.figures ?? new Map();
+
+/** @param {ModelPage} page */
+function apply(page) {
+  const state = states.get(page);
+  const overlay = [...(state?.overlays.values() ?? [])].at(-1);
+  const index = indexOf(page);
+  if (!state || !overlay || !index) {
+    state?.figures.clear();
+    showLegend(null);
+    return page.stage.dress("overlay", null);
+  }
+  page.stage.dress("overlay", (picture, palette) => {
+    const { boxes } = picture.scene;
+    const totals = totalsOn(overlay, index, picture);
+    const scale = scaleOf(overlay, totals, boxes, palette);
+    const figures = new Map([...totals].map(([at, total]) => [at, scale.figureOf(total)]));
+    const tints = new Map([...figures].map(([at, { colours }]) => [identityOf(boxes[at]), colours]));
+    state.figures = figures;
+    showLegend(overlay, scale);
+    return {
+      tint: (box) => tints.get(identityOf(box)) ?? scale.none,
+      layer: (frame) => paintFigures(frame, figures),
+    };
+  });
+}
+
+/** @param {Frame} frame @param {Map<number, Figure>} figures */
+function paintFigures(frame, figures) {
+  const { context, scene, palette, marked, zoom, font } = frame;
+  if (zoom < FIGURE_ZOOM) return;
+  const scale = Math.max(1, 0.75 / zoom);
+  context.font = `600 ${TAG_SIZE}px ${font}`;
+  for (const at of frame.boxes) {
+    const figure = figures.get(at);
+    if (!figure?.text || marked?.dim?.boxes[at]) continue;
+    const box = scene.boxes[at];
+    const x = box.x + box.w + 4 - (marked?.hits.has(at) ? HITS_WIDTH * scale : 0);
+    const colours = { fill: palette.card, line: figure.colours.line, ink: palette.text };
+    paintTag(frame, { x, y: box.y + 4, end: "right", scale }, figure.text, colours);
+  }
+}

@@ -1,0 +1,18 @@
+/** The tabs of the Answers panel. A new one is a module that exports `mountTab`, and one line in TABS. */
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * The panel calls `refresh` when the tab is first shown, and again after the sizes or the file have changed. It
+ * shows the wait and any error. Calls never overlap.
+ * @typedef {{refresh: () => unknown}} Mounted
+ *
+ * @typedef {object} Tab
+ * @property {string} name As in links.
+ * @property {string} title
+ * @property {(page: ModelPage) => boolean} [available] Always, if left out.
+ * @property {() => Promise<{mountTab: (element: HTMLElement, page: ModelPage) => Mounted | Promise<Mounted>}>} load
+ */
+
+/** @type {Tab[]} */
+export const TABS = [{ name: "overview", title: "Overview", load: () => import("viewer/overview/tab") }];

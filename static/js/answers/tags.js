@@ -1,0 +1,55 @@
+/** Small labels on the edges of boxes, and the colours that they and tints are mixed from. */
+
+import { textWidth } from "viewer/canvas/scene";
+
+/** @import { Frame } from "viewer/canvas/paint" */
+/** @import { Box } from "viewer/canvas/scene" */
+
+export const TAG_SIZE = 10;
+export const TAG_HEIGHT = 14;
+
+/** A colour of tokens.css, such as "danger". @param {string} name */
+export const token = (name) =>
+  getComputedStyle(document.documentElement)
+    .getPropertyValue(`--${name.replace(/^--/, "")}`)
+    .trim();
+
+/** @param {string} from @param {string} to Both as "#rrggbb". @param {number} share Of `to`. */
+export function mixed(from, to, share) {
+  const channels = [1, 3, 5].map((at) => {
+    const [start, end] = [from, to].map((colour) => Number.parseInt(colour.slice(at, at + 2), 16));
+    return Math.round(start + (end - start) * share);
+  });
+  return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
+}
+
+/** The same for a box and for the copies that painting makes of it. Piles in a run share a key. @param {Box} box */
+export const identityOf = (box) => box.members ?? `${box.kind} ${box.key}`;
+
+/** @param {string} text */
+export const tagWidth = (text) => Math.max(textWidth(text, TAG_SIZE) + 8, TAG_HEIGHT);
+
+/**
+ * A tag whose lower edge has the point (x, y) at its left or right end.
+ * @param {Frame} frame
+ * @param {{x: number, y: number, end: "left" | "right", scale: number}} place
+ * @param {string} text
+ * @param {{fill: string, line: string, ink: string}} colours
+ */
+export function paintTag({ context }, { x, y, end, scale }, text, { fill, line, ink }) {
+  const width = tagWidth(text);
+  const left = end === "left" ? 0 : -width;
+  context.save();
+  context.transform(scale, 0, 0, scale, x, y);
+  context.beginPath();
+  context.roundRect(left + 0.5, 0.5 - TAG_HEIGHT, width, TAG_HEIGHT, 4);
+  context.fillStyle = fill;
+  context.fill();
+  context.lineWidth = 1;
+  context.strokeStyle = line;
+  context.stroke();
+  context.fillStyle = ink;
+  context.textAlign = "center";
+  context.fillText(text, left + 0.5 + width / 2, -3);
+  context.restore();
+}
