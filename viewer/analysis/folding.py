@@ -71,6 +71,7 @@ class Folding:
         if not reads and not indirect:
             # Otherwise a Range over a measured length would hang in the air.
             indirect = [origin for v in node.inputs if v for origin in self.origins(v)][:_MOST_ORIGINS]
+        indirect += node.former_reads
         if indirect:
             direct = {read.value for read in reads}
             reads += [Read(value, None) for value in dict.fromkeys(indirect) if value not in direct]

@@ -12,6 +12,7 @@ from viewer.diagram.fit import columns, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, Flow
 from viewer.diagram.pieces import Piece
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
+from viewer.model import ValueType
 
 _MOST_COLUMNS = 52
 _BESIDE_ARROW = 6
@@ -44,19 +45,26 @@ def type_labels(drawn: DrawnPiece, shapes: Shapes) -> Iterator[Label]:
         borders = [max(left + low, bounds[0]), *between, min(left + high, bounds[1])]
         for place, x in enumerate(xs):
             wire, edge = piece.intakes[by_x[x]].wire, edge_of[by_x[x]]
-            value_type = shapes.of(wire.value, wire.calls)
-            if value_type is None:
-                continue
+            types = shapes.versions(wire.value, wire.calls)
             room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
             if flow.horizontal:
-                lines = label_lines(value_type, LABEL_COLUMNS)
+                lines = _lines(types, LABEL_COLUMNS)
                 height = len(lines) * LABEL_LINE_HEIGHT
                 if 0 < height < room:
                     yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
-            elif lines := label_lines(
-                value_type, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)
-            ):
+            elif lines := _lines(types, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)):
                 yield Label(x, start + (8 if len(lines) == 1 else 3), lines, edge, "type")
+
+
+def _lines(types: dict[str, ValueType | None], room: int) -> tuple[str, ...]:
+    """Several types get a line each, or none at all."""
+    if "" in types:
+        return label_lines(known, room) if (known := types[""]) else ()
+    texts = {
+        name: label_lines(each, room - len(name) - 1) if each else ("?",) for name, each in types.items()
+    }
+    fits = all(len(lines) == 1 for lines in texts.values())
+    return tuple(f"{name} {lines[0]}" for name, lines in texts.items()) if fits else ()
 
 
 def operand_labels(drawn: DrawnPiece) -> Iterator[Label]:

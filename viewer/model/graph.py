@@ -73,6 +73,8 @@ class Node:
     """Values defined outside its subgraphs that they read, at any depth."""
     function: Graph | None = None
     """The body of the model's function that it calls."""
+    former_reads: Sequence[Value] = ()
+    """In a drawing of two models, the results of removed nodes that it used to read."""
 
     @property
     def id(self) -> str:

@@ -9,6 +9,7 @@ itself when it is seen from no call (`f:my.Block>n:add`). The main graph's key i
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from viewer.model.graph import Calls, Graph, Model, Node, Value
@@ -30,6 +31,10 @@ def escape(name: str) -> str:
     return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", name) if _RESERVED.search(name) else name
 
 
+def _node_step(node: Node) -> str:
+    return "n:" + (escape(node.name) or "@" + escape(node.op_type))
+
+
 class Keys:
     def __init__(self, model: Model) -> None:
         self._main = model.main
@@ -37,24 +42,40 @@ class Keys:
         # Each function has names of its own; all else shares the main graph's.
         self._parts: dict[Graph, dict[str, Part]] = {}
         self._repeats: dict[tuple[Graph, str], int] = {}
-        self._homes = {
-            graph: graph.top if graph.top.kind == "function" else model.main for graph in model.graphs
-        }
+        self._homes = {graph: self._home_of(graph) for graph in model.graphs}
         for graph in model.graphs:
             home = self._homes[graph]
             for node in graph.nodes:
-                self._add(home, node, "n:" + (escape(node.name) or "@" + escape(node.op_type)))
+                self._add(home, node, _node_step(node))
             for value in graph.values:
                 self._add(home, value, "v:" + escape(value.name))
         for graph in model.graphs[1:]:
-            if graph.parent is not None:
-                step = f"g:{self._steps[graph.parent][2:]}@{escape(graph.parent_attribute)}"
-                self._add(self._homes[graph], graph, step)
-            elif graph.kind == "function":
-                name = ".".join(filter(None, (graph.domain, graph.name, graph.overload)))
-                self._add(model.main, graph, "f:" + escape(name))
-            else:
-                self._add(model.main, graph, "t:" + escape(graph.name))
+            self._add_graph(graph)
+
+    def extend(self, parts: Collection[Part]) -> None:
+        """Names parts that were added to the model. No key changes."""
+        graphs = [part for part in parts if isinstance(part, Graph)]
+        self._homes.update((graph, self._home_of(graph)) for graph in graphs)
+        for part in parts:
+            if isinstance(part, Node):
+                self._add(self._homes[part.graph], part, _node_step(part))
+            elif isinstance(part, Value):
+                self._add(self._homes[part.graph], part, "v:" + escape(part.name))
+        for graph in graphs:
+            self._add_graph(graph)
+
+    def _home_of(self, graph: Graph) -> Graph:
+        return graph.top if graph.top.kind == "function" else self._main
+
+    def _add_graph(self, graph: Graph) -> None:
+        if graph.parent is not None:
+            step = f"g:{self._steps[graph.parent][2:]}@{escape(graph.parent_attribute)}"
+            self._add(self._homes[graph], graph, step)
+        elif graph.kind == "function":
+            name = ".".join(filter(None, (graph.domain, graph.name, graph.overload)))
+            self._add(self._main, graph, "f:" + escape(name))
+        else:
+            self._add(self._main, graph, "t:" + escape(graph.name))
 
     def _add(self, home: Graph, part: Part, step: str) -> None:
         parts = self._parts.setdefault(home, {})

@@ -29,6 +29,6 @@ def sort_nodes(graph: Graph) -> list[Node]:
 
 
 def _producers(node: Node) -> Iterator[Node]:
-    for value in (*node.inputs, *node.captures):
+    for value in (*node.inputs, *node.captures, *node.former_reads):
         if value is not None and value.producer is not None and value.graph is node.graph:
             yield value.producer

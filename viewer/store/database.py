@@ -26,6 +26,11 @@ _SCHEMA = (
         PRIMARY KEY (model, path)
     )""",
     "CREATE INDEX files_by_content ON files (sha256)",
+    """CREATE TABLE comparisons (
+        model TEXT PRIMARY KEY,
+        old TEXT NOT NULL,  -- The id of a model, or for a snapshot a path within its folder.
+        new TEXT NOT NULL
+    )""",
     """CREATE TABLE shares (
         model TEXT NOT NULL UNIQUE,  -- The snapshot.
         secret TEXT PRIMARY KEY,

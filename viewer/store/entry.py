@@ -1,9 +1,11 @@
 """A model that the store knows."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Kind = Literal["file", "upload", "sample", "share"]
+Kind = Literal["file", "upload", "sample", "share", "comparison"]
 
 
 class Entry(NamedTuple):
@@ -12,6 +14,8 @@ class Entry(NamedTuple):
     name: str
     path: Path
     opened_at: float | None
+    sides: tuple[Entry, Entry] | None = None
+    """The old and the new model, for a comparison or a snapshot of one. `path` is then the new one's."""
 
     def size_and_revision(self) -> tuple[int, str] | None:
         """The revision changes when the file does. None: the file is gone."""

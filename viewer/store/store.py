@@ -56,12 +56,34 @@ class Store:
                 return snapshot
             raise not_shared()
         for entry in self._select("id = ? AND kind != 'share'", model_id):
+            if entry.kind == "comparison" and entry.sides is None:
+                raise ViewerError(
+                    "no_such_model",
+                    f"One of the two models in {entry.name} was deleted, so they cannot be compared "
+                    "any more. Open it again, then choose Compare.",
+                )
             return entry
         raise ViewerError(
             "no_such_model",
             "This link names a model that is not here: it was removed, or belongs to another viewer. "
             "Open the file again.",
         )
+
+    def comparison(self, old: Entry, new: Entry) -> Entry:
+        """Two models have the same comparison each time. It copies neither."""
+        query = "SELECT model FROM comparisons WHERE old = ? AND new = ?"
+        with self._database.writing() as connection:
+            (found,) = connection.execute(query, (old.id, new.id)).fetchone() or (None,)
+            if found is None:
+                found, name = _new_id(), f"{old.name} → {new.name}"
+                connection.execute(
+                    "INSERT INTO models VALUES (?, 'comparison', ?, x'', NULL, NULL)", (found, name)
+                )
+                connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (found, old.id, new.id))
+        return self.get(found)
+
+    def comparisons_of(self, entry: Entry) -> list[Entry]:
+        return self._select("id IN (SELECT model FROM comparisons WHERE ? IN (old, new))", entry.id)
 
     def share(self, secret: str) -> Share | None:
         """None unless the link is live."""
@@ -84,7 +106,8 @@ class Store:
         return found[0]._replace(id=secret) if found else None
 
     def recent(self) -> list[Entry]:
-        return self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
+        opened = self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
+        return [entry for entry in opened if entry.kind != "comparison" or entry.sides]
 
     def sample(self, file_name: str, sha256: str) -> Entry | None:
         same_content = "id IN (SELECT model FROM files WHERE sha256 = ?)"
@@ -101,8 +124,8 @@ class Store:
                 connection.execute("UPDATE models SET opened_at = ? WHERE id = ?", (now, entry.id))
 
     def remove(self, entry: Entry) -> None:
-        """Deletes an upload. A file only leaves the recent models: it and its links stay."""
-        if entry.kind == "file":
+        """Deletes an upload. A file or a comparison only leaves the recent models: its links stay."""
+        if entry.kind in ("file", "comparison"):
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
         elif entry.kind == "share":
@@ -151,20 +174,34 @@ class Store:
         with self._database.writing() as connection:
             hashes = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,)).fetchall()
             connection.execute("DELETE FROM files WHERE model = ?", (upload_id,))
+            connection.execute("DELETE FROM comparisons WHERE model = ?", (upload_id,))
             connection.execute("DELETE FROM models WHERE id = ?", (upload_id,))
             self._blobs.release(connection, (sha256 for (sha256,) in hashes))
 
     def _select(self, condition: str, *values: str | bytes) -> list[Entry]:
-        query = f"SELECT id, kind, name, path, opened_at FROM models WHERE writer IS NULL AND {condition}"
+        query = (
+            "SELECT id, kind, name, path, opened_at, old, new FROM models "
+            f"LEFT JOIN comparisons ON model = id WHERE writer IS NULL AND {condition}"
+        )
         with self._database.reading() as connection:
             rows = connection.execute(query, values).fetchall()
         entries = []
-        for model_id, kind, name, stored_path, opened_at in rows:
+        for model_id, kind, name, stored_path, opened_at, old, new in rows:
             path = Path(os.fsdecode(stored_path))
             if kind != "file":
                 path = self._uploads / model_id / path
-            entries.append(Entry(model_id, kind, name, path, opened_at))
+            entry = Entry(model_id, kind, name, path, opened_at)
+            entries.append(entry if old is None else self._with_sides(entry, old, new))
         return entries
+
+    def _with_sides(self, entry: Entry, *named: str) -> Entry:
+        """Unchanged if one of them was deleted."""
+        if entry.kind == "share":
+            paths = [self._uploads / entry.id / path for path in named]
+            sides = [Entry("", "share", path.name, path, None) for path in paths]
+        else:
+            sides = [side for model_id in named for side in self._select("id = ?", model_id)]
+        return entry._replace(path=sides[1].path, sides=(sides[0], sides[1])) if len(sides) == 2 else entry
 
 
 def not_shared() -> ViewerError:

@@ -126,9 +126,12 @@ class Upload:
         self.published = True
         return entry
 
-    def publish_shared(self, model: Path, share: Share) -> None:
-        """The snapshot and its link come to be together."""
+    def publish_shared(self, model: Path, share: Share, old: Path | None = None) -> None:
+        """The snapshot and its link come to be together. With `old`, it is of a comparison."""
         with self._database.writing() as connection:
+            if old is not None:
+                sides = self._within(old), self._within(model)
+                connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (self.id, *sides))
             connection.execute(
                 "UPDATE models SET kind = 'share', name = ?, path = ?, writer = NULL WHERE id = ?",
                 (share.name, os.fsencode(self._within(model)), self.id),

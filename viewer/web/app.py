@@ -10,6 +10,7 @@ from viewer.store import Store
 from viewer.web import (
     access,
     admission,
+    comparisons,
     images,
     library,
     one_file,
@@ -45,7 +46,7 @@ def create_app(
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, shares, team, images, library, one_file, questions, tensors):
+    for module in (pages, comparisons, shares, team, images, library, one_file, questions, tensors):
         app.register_blueprint(module.routes)
     if public_url:
         from viewer.web.prefix import UnderPrefix

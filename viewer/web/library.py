@@ -27,7 +27,7 @@ def list_models() -> Response:
     store, served = site().store, site().served
     recent = [entry for entry in store.recent() if entry.id not in served]
     # Every upload is listed, or it could not be removed.
-    old_files = set([entry for entry in recent if entry.kind == "file"][_RECENT_FILES:])
+    old_files = set([entry for entry in recent if entry.kind in ("file", "comparison")][_RECENT_FILES:])
     entries = [*map(store.get, served), *(entry for entry in recent if entry not in old_files)]
     return jsonify(
         models=list(filter(None, map(_listed, entries))),
@@ -82,7 +82,8 @@ def add_data_files(model_id: str) -> Response:
 @allow(Rule.MANAGE)
 def remove_model(model_id: str) -> Response:
     entry = site().store.get(model_id)
-    site().pool.close(target_of(entry))
+    for each in (entry, *site().store.comparisons_of(entry)):
+        site().pool.close(target_of(each))
     site().store.remove(entry)
     return jsonify(id=entry.id)
 
@@ -118,7 +119,7 @@ def _listed(entry: Entry) -> dict[str, object] | None:
     return {
         **link_to(entry),
         "folder": printable(str(entry.path.parent)) if entry.kind == "file" else "",
-        "size": size,
+        "size": None if entry.sides else size,
         "revision": revision,
         "kind": entry.kind,
         "served": entry.id in site().served,

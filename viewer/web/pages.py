@@ -59,6 +59,12 @@ def static_asset(version: str, asset: str) -> Response:
     return response
 
 
+def _described(entry: Entry) -> dict[str, object]:
+    """The two models of a shared comparison have no ids."""
+    sides = entry.sides and [{"id": side.id, "name": side.name} for side in entry.sides]
+    return {"id": entry.id, "name": entry.name} | ({"sides": sides} if sides else {})
+
+
 def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Response:
     listing = site().assets.rescan()
     base = request.script_root + "/"
@@ -67,7 +73,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     share = site().store.share(entry.id) if entry else None
     boot = {
         "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
-        "model": entry and {"id": entry.id, "name": entry.name},
+        "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": told(error)},
         "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},
     }

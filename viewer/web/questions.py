@@ -65,7 +65,8 @@ def sizable(model_id: str) -> Response:
 @allow(Rule.READ)
 def revision(model_id: str) -> Response:
     entry = site().store.get(model_id)
-    return encoded_json(site().pool.run(target_of(entry), "revision") if entry.kind == "file" else b"null")
+    can_change = any(side.kind == "file" for side in entry.sides or (entry,))
+    return encoded_json(site().pool.run(target_of(entry), "revision") if can_change else b"null")
 
 
 def _sizes() -> PlainSizes:

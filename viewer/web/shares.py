@@ -1,12 +1,13 @@
 """Routes that make, list and revoke share links."""
 
 import time
+from pathlib import Path
 from urllib.parse import quote
 
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
-from viewer.store import Share
+from viewer.store import Entry, Share
 from viewer.store.names import printable, relative_path
 from viewer.store.share import new_secret
 from viewer.web.access import Rule, allow
@@ -36,11 +37,14 @@ def create_share(model_id: str) -> tuple[Response, int]:
     share = _asked_share(entry.name)
     _drop_expired()
     with store.upload() as upload:
-        model = upload.folder / relative_path(entry.name).name
-        site().pool.run(target_of(entry), "stripped", str(model), share.weights, share.traces, lane="slow")
+        if entry.sides:
+            old = _copy(entry.sides[0], upload.folder / "old", share)
+            model = _copy(entry.sides[1], upload.folder / "new", share)
+        else:
+            old, model = None, _copy(entry, upload.folder, share)
         upload.collect()
         upload.seal()
-        upload.publish_shared(model, share)
+        upload.publish_shared(model, share, old)
     return jsonify(_listed(share)), 201
 
 
@@ -58,6 +62,12 @@ def revoke_share(secret: str) -> Response:
     if not _revoke(secret):
         raise ViewerError("not_shared", "There is no such link. It may be revoked already.")
     return jsonify(secret=secret)
+
+
+def _copy(entry: Entry, folder: Path, share: Share) -> Path:
+    model = folder / relative_path(entry.name).name
+    site().pool.run(target_of(entry), "stripped", str(model), share.weights, share.traces, lane="slow")
+    return model
 
 
 def _revoke(secret: str) -> bool:

@@ -35,6 +35,9 @@ def site() -> Site:
 
 
 def target_of(entry: Entry) -> Target:
+    if entry.sides:
+        old, new = map(target_of, entry.sides)
+        return new._replace(old=(old.path, old.confine))
     return Target(str(entry.path), confine=entry.kind != "file")
 
 

@@ -12,6 +12,7 @@ from typing import IO
 
 from viewer.errors import ViewerError
 from viewer.workers import pipe
+from viewer.workers.comparing import Comparing
 from viewer.workers.deferred import import_onnx
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
@@ -28,13 +29,21 @@ def main(memory_limit: int, lifeline: int) -> None:
 
     session: Session | None = None
     while True:
-        path, confine, job, arguments = marshal.loads(waiting.get())
-        if session is not None and not session.is_current(Path(path), confine):
+        path, confine, old, job, arguments = marshal.loads(waiting.get())
+        if session is not None and not _is_current(session, path, confine, old):
             session = None
             gc.unfreeze()
             gc.collect()
-        session = session or Session(Path(path), confine)
+        if session is None:
+            session = Session(Path(path), confine)
+            session = Comparing(Session(Path(old[0]), old[1]), session) if old else session
         pipe.send(replies, *_run(session, job, arguments))
+
+
+def _is_current(session: Session, path: str, confine: bool, old: tuple[str, bool] | None) -> bool:
+    if isinstance(session, Comparing) and old:
+        return session.old.is_current(Path(old[0]), old[1]) and session.new.is_current(Path(path), confine)
+    return not isinstance(session, Comparing) and not old and session.is_current(Path(path), confine)
 
 
 def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int, bytes]:
@@ -42,6 +51,8 @@ def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int
     parts_before = session.parts_built
     gc.disable()
     try:
+        if isinstance(session, Comparing):
+            return pipe.RESULT, session.run(job, *arguments)
         return pipe.RESULT, JOBS[job](session, *arguments)
     except ViewerError as error:
         failure = error.code, error.message

@@ -65,17 +65,15 @@ def _index(session: Session, sizes: PlainSizes | None = None) -> bytes:
 
 def _refine(session: Session, sizes: PlainSizes) -> bytes:
     """The parcel that `adopt` takes in another process."""
-    snapshot = session.shapes_for(sizes).snapshot()
+    snapshot = session.snapshot(sizes)
     return session.revision.encode() + b" " + snapshot
 
 
 def _adopt(session: Session, sizes: PlainSizes, parcel: bytes) -> bytes:
     """Shapes of another revision of the file are dropped."""
-    from viewer.analysis.shapes import restore_shapes
-
-    source, (revision, _, snapshot) = session.source, parcel.partition(b" ")
+    _, (revision, _, snapshot) = session.source, parcel.partition(b" ")
     if revision.decode() == session.revision:
-        session.keep(sizes, restore_shapes(source, snapshot))
+        session.restore(sizes, snapshot)
     return b""
 
 

@@ -22,6 +22,8 @@ class Target(NamedTuple):
     path: str
     confine: bool = False
     """Whether external data must lie within the model's folder."""
+    old: tuple[str, bool] | None = None
+    """The same two for the model that it is compared with."""
 
 
 class Pool:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from viewer.analysis.shapes import Shapes
     from viewer.analysis.structure import Structure
     from viewer.analysis.tensors.desk import Desk
+    from viewer.analysis.tensors.subject import Subject
     from viewer.diagram import Diagram
     from viewer.model import Keys
     from viewer.reader import Source
@@ -67,6 +68,20 @@ class Session:
         self._refined[sizes] = self._refined.pop(sizes)
         return self._refined[sizes]
 
+    def snapshot(self, sizes: PlainSizes) -> bytes:
+        """The refined shapes, as `restore` takes them in another process."""
+        return self.shapes_for(sizes).snapshot()
+
+    def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
+        from viewer.analysis.shapes import restore_shapes
+
+        self.keep(sizes, restore_shapes(self.source, snapshot))
+
+    def subject(self, key: str) -> Subject:
+        from viewer.analysis.tensors.subject import stored_subject
+
+        return stored_subject(self.source, self.keys, key)
+
     def keep(self, sizes: PlainSizes, shapes: Shapes) -> None:
         """Those for the model's own sizes stay; of the others, the latest few."""
         self._refined[sizes] = shapes
@@ -107,14 +122,10 @@ class Session:
 
     @cached_property
     def tensor_desk(self) -> Desk:
-        from functools import partial
-        from hashlib import sha256
-
         from viewer.analysis.tensors.desk import Desk
-        from viewer.analysis.tensors.subject import stored_subject
 
-        find = partial(stored_subject, self.source, self.keys)
-        return Desk(find, sha256(repr(list(self._stamps.values())).encode()).hexdigest()[:16])
+        _ = self.source  # The revision is that of the files as they were read.
+        return Desk(self.subject, self.revision)
 
     @cached_property
     def diagram(self) -> Diagram:

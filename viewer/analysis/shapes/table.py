@@ -61,6 +61,10 @@ class Shapes:
     def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
         return self._scope(value.graph, calls).of(value)
 
+    def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
+        """The types on a value's edges, by what to call them. Only a drawing of two models has several."""
+        return {"": self.of(value, calls)}
+
     def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
         """ "declared" when the file itself says all that is known."""
         known = self.of(value, calls)

@@ -93,19 +93,25 @@ class Structure:
         build_modules(draft)
         find_patterns(draft)
         skip_wrappers(draft)
-        likeness = Likeness(self.folding)
+        likeness = self._likeness()
         find_blocks(draft, likeness)
         gather_loose_nodes(draft)
         complete_labels(draft)
         find_twins(draft, likeness)
         find_runs(draft)
         add_folded_nodes(draft)
-        count_contents(draft)
+        self._count(draft)
         by_step = self._give_keys(graph, draft.groups()[1:])
         for child in draft.root.children:
             if isinstance(child, Group):
                 child.parent = None
         return _Tree(draft.root, draft.home, by_step)
+
+    def _likeness(self) -> Likeness:
+        return Likeness(self.folding)
+
+    def _count(self, draft: Draft) -> None:
+        count_contents(draft)
 
     def _give_keys(self, graph: Graph, groups: list[Group]) -> dict[str, Group]:
         is_nested = graph.kind in ("subgraph", "training")

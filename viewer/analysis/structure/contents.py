@@ -59,6 +59,12 @@ def count_contents(draft: Draft) -> None:
         held[group] = sizes
 
 
+def parameters_of(draft: Draft, nodes: list[Node]) -> int:
+    sizes: Sizes = {}
+    _add_weights(draft, [*nodes], sizes)
+    return sum(sizes.values())
+
+
 def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
     """Those that the nodes hold or read, directly or through a folded chain that others share."""
     folding, seen = draft.folding, set(nodes)

@@ -1,0 +1,44 @@
+"""Routes that make a comparison and tell what changed."""
+
+from flask import Blueprint, Response, jsonify, request
+
+from viewer.errors import ViewerError
+from viewer.store import Entry
+from viewer.web.access import Rule, allow
+from viewer.web.questions import with_shapes
+from viewer.web.responses import encoded_json
+from viewer.web.site import link_to, site, target_of
+
+routes = Blueprint("comparisons", __name__, url_prefix="/api")
+
+
+@routes.post("/comparisons")
+@allow(Rule.MANAGE)
+def create_comparison() -> tuple[Response, int]:
+    asked = request.get_json(force=True, silent=True)
+    if not isinstance(asked, dict) or not all(isinstance(asked.get(side), str) for side in ("old", "new")):
+        raise ViewerError("bad_request", "Send a JSON object with the ids of two models as old and new.")
+    entry = site().store.comparison(_model(asked["old"]), _model(asked["new"]))
+    site().pool.submit(target_of(entry), "scene")
+    return jsonify(link_to(entry)), 201
+
+
+@routes.get("/models/<model_id>/answers/changes")
+@allow(Rule.READ)
+def changes(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    if entry.sides is None:
+        raise ViewerError("not_a_comparison", f"{entry.name} is one model. Compare it with another first.")
+    if "change" not in request.args:
+        return encoded_json(site().pool.run(target_of(entry), "changes"))
+    if (number := request.args.get("change", type=int)) is None:
+        raise ViewerError("bad_request", "Give change as a position in the list of changes, from 0.")
+    return encoded_json(with_shapes(entry, "change", number))
+
+
+def _model(model_id: str) -> Entry:
+    entry = site().store.get(model_id.encode(errors="replace").decode())
+    if entry.kind in ("share", "comparison"):
+        what = "a shared copy" if entry.kind == "share" else "a comparison"
+        raise ViewerError("bad_request", f"{entry.name} is {what}. Choose a model instead.")
+    return entry

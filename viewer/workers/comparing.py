@@ -1,0 +1,187 @@
+"""A worker's session for a comparison: both models, and the merged one that is drawn."""
+
+from __future__ import annotations
+
+import marshal
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+from viewer.errors import ViewerError
+from viewer.workers.jobs import JOBS
+from viewer.workers.session import Session
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
+if TYPE_CHECKING:
+    from viewer.analysis.diff import Comparison
+    from viewer.analysis.merged import Merged, MergedShapes
+    from viewer.analysis.merged.changes import Change
+    from viewer.analysis.shapes import Shapes
+    from viewer.analysis.structure import Structure
+    from viewer.analysis.tensors.subject import Subject
+    from viewer.model import Keys
+    from viewer.reader import Source
+
+_ON_THE_DRAWING = {
+    "read",
+    "scene",
+    "index",
+    "refine",
+    "adopt",
+    "refined",
+    "revision",
+    "tensor",
+    "tensor_piece",
+}
+
+
+class Comparing(Session):
+    """`source` is only fit for drawing. Whatever reads or runs a model takes `old` or `new`."""
+
+    def __init__(self, old: Session, new: Session) -> None:
+        super().__init__(new.path, new.confine)
+        self.old, self.new = old, new
+
+    def run(self, job: str, *arguments: object) -> bytes:
+        """A job that knows nothing of comparisons answers for the new model."""
+        if job in _OWN_JOBS:
+            return _OWN_JOBS[job](self, *arguments)
+        return JOBS[job](self if job in _ON_THE_DRAWING else self.new, *arguments)
+
+    @property
+    def revision(self) -> str:
+        return f"{self.old.revision}-{self.new.revision}"
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        from viewer.analysis.diff import compare
+
+        return compare(self.old.source, self.new.source, weights=True)
+
+    @cached_property
+    def merged(self) -> Merged:
+        from viewer.analysis.merged import Merged
+
+        return Merged(self.old.source, self.new.source, self.comparison)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        from viewer.analysis.merged.changes import list_changes
+
+        return list_changes(self.merged)
+
+    @cached_property
+    def source(self) -> Source:
+        return self.merged.source
+
+    @cached_property
+    def keys(self) -> Keys:
+        return self.merged.keys
+
+    @cached_property
+    def structure(self) -> Structure:
+        from viewer.analysis.merged.structure import MergedStructure
+
+        return MergedStructure(self.merged, self.changes)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return self._merge(self.old.shapes, self.new.shapes)
+
+    def both_shapes(self, sizes: PlainSizes | None) -> MergedShapes:
+        from viewer.analysis.merged import MergedShapes
+
+        shapes = self.shapes_at_hand(sizes)
+        assert isinstance(shapes, MergedShapes)
+        return shapes
+
+    def snapshot(self, sizes: PlainSizes) -> bytes:
+        """Needs no matching, so the slow lane never compares."""
+        new = self.new.snapshot(sizes)
+        return marshal.dumps((self.old.snapshot(_accepted(self.old.source, sizes)), new))
+
+    def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
+        old, new = marshal.loads(snapshot)
+        self.old.restore(sizes, old)
+        self.new.restore(sizes, new)
+        self.keep(sizes, self._merge(self.old.shapes_at_hand(sizes), self.new.shapes_at_hand(sizes)))
+
+    def subject(self, key: str) -> Subject:
+        """A tensor is read from the model that holds it."""
+        from viewer.analysis.tensors.keys import WITHIN
+
+        owner, joint, within = key.partition(WITHIN)
+        place = self.keys.find(owner)
+        if place and self.merged.is_old(*place) and (before := self.merged.in_old(*place)):
+            return self.old.subject(self.old.keys.of(*before) + joint + within)
+        return self.new.subject(key)
+
+    def _merge(self, old: Shapes, new: Shapes) -> MergedShapes:
+        from viewer.analysis.merged import MergedShapes
+
+        return MergedShapes(self.merged, old, new)
+
+
+def _accepted(source: Source, sizes: PlainSizes) -> PlainSizes:
+    """Sizes are tried on the new model. The old one takes those that it has a use for."""
+    from viewer.analysis.shapes.inputs import Inputs
+    from viewer.model.sizes import Sizes
+
+    def fits(one: Sizes) -> bool:
+        try:
+            Inputs(source, one)
+        except ViewerError:
+            return False
+        return True
+
+    if sizes == NO_SIZES:
+        return sizes
+    dims = tuple(dim for dim in sizes[0] if fits(Sizes((dim,), ())))
+    return dims, tuple(shape for shape in sizes[1] if fits(Sizes((), (shape,))))
+
+
+def _details(session: Comparing, key: str, sizes: PlainSizes | None = None) -> bytes:
+    import msgspec
+
+    from viewer.analysis.merged.inspector import merged_details
+
+    shapes, new = session.both_shapes(sizes), session.new
+    return msgspec.json.encode(merged_details(session.merged, shapes, session.structure, new.keys, key))
+
+
+def _changes(session: Comparing) -> bytes:
+    import msgspec
+
+    from viewer.analysis.merged.report import changes_report
+
+    return msgspec.json.encode(changes_report(session.merged, session.changes))
+
+
+def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) -> bytes:
+    import msgspec
+
+    from viewer.analysis.merged.sides import side_by_side
+
+    if not 0 <= number < len(session.changes):
+        raise ViewerError(
+            "no_such_part", f"There is no change {number}. Reload the page for the current list."
+        )
+    return msgspec.json.encode(side_by_side(session.changes[number], session.both_shapes(sizes)))
+
+
+def _refuse(*_: object) -> NoReturn:
+    """Without its marks, the merged drawing would pass for a model that does not exist."""
+    raise ViewerError(
+        "is_comparison",
+        "A comparison has no image and no one-file page. Share its link, or export one of its two models.",
+    )
+
+
+_OWN_JOBS: dict[str, Callable[..., bytes]] = {
+    "details": _details,
+    "changes": _changes,
+    "change": _change,
+    "one_file": _refuse,
+    "image_of_scene": _refuse,
+    "image_of_view": _refuse,
+}
