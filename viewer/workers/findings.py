@@ -12,7 +12,7 @@ def findings(session: Session, form: str, weights: bool, sizes: PlainSizes) -> b
     from viewer.analysis.findings.report import report
     from viewer.analysis.findings.text import report_text
 
-    found = examine(session.source, session.shapes_for(sizes), weights=weights)
+    found = examine(session.source, session.shapes_for(), tried=session.shapes_for(sizes), weights=weights)
     answer = report(found, session.keys) | {"weights_read": weights}
     status = b"1" if answer["counts"]["error"] else b"0"
     if form == "json":

@@ -2,12 +2,50 @@
 
 from __future__ import annotations
 
+from viewer.analysis.findings.checker import checker_findings, last_resort
+from viewer.analysis.findings.conflicts import conflict_findings, stale_findings
 from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.numbers import number_findings
+from viewer.analysis.findings.operators import operator_findings
+from viewer.analysis.findings.stored import stored_findings
+from viewer.analysis.findings.waste.describe import waste_findings
 from viewer.analysis.findings.wiring import wiring_findings
 from viewer.analysis.shapes import Shapes
+from viewer.model.collector import collector_paused
 from viewer.reader import Source
 
+_CHECKER_MINDS = frozenset(
+    {"duplicate-value", "invalid-model", "opset-mismatch", "opset-too-old", "unsorted-nodes"}
+)
+"""The warnings that explain a refusal by onnx.checker."""
 
-def examine(source: Source, shapes: Shapes, *, weights: bool = False) -> list[Finding]:
-    """`shapes` must be refined. `weights` adds the rules that read every weight."""
-    return list(wiring_findings(source.model))
+
+def examine(
+    source: Source, shapes: Shapes, *, tried: Shapes | None = None, weights: bool = False
+) -> list[Finding]:
+    """`shapes` are refined, at the model's own sizes; conflicts are looked for in `tried`, if given.
+
+    `weights` adds the rules that read every weight.
+    """
+    model = source.model
+    with collector_paused():
+        findings = [
+            *wiring_findings(model),
+            *operator_findings(model),
+            *checker_findings(source),
+            *stored_findings(source),
+            *conflict_findings(model, tried or shapes),
+            *stale_findings(model, shapes),
+        ]
+        if not any(map(_explains_refusal, findings)):
+            is_stale = any(each.rule == "stale-shape" for each in findings)
+            findings += last_resort(source, with_shapes=not is_stale)
+        findings += waste_findings(source, shapes)
+    if weights:
+        findings += number_findings(source)
+    return findings
+
+
+def _explains_refusal(finding: Finding) -> bool:
+    is_squatter = finding.rule == "custom-operator" and not finding.nodes[0].domain
+    return finding.severity == "error" or finding.rule in _CHECKER_MINDS or is_squatter

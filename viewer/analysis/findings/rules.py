@@ -35,6 +35,11 @@ RULES: dict[str, Rule] = {
     ),
     "invalid-tensor": Rule("A damaged tensor", _EXPORT_AGAIN),
     "invalid-model": Rule("Refused by onnx.checker", _EXPORT_AGAIN),
+    "strict-inference": Rule(
+        "Refused by onnx's strict shape inference",
+        "The model may run all the same. Tools that use the full check will refuse it until this is mended.",
+        "warning",
+    ),
     "shape-conflict": Rule(
         "Shapes that do not fit",
         "Follow the operands back to where a size first goes wrong. A size fixed at export, "
@@ -69,6 +74,11 @@ RULES: dict[str, Rule] = {
         "Upgrade the onnx package, or export at a lower opset.",
         "warning",
     ),
+    "opset-mismatch": Rule(
+        "A function at another opset",
+        "Convert the function, or the model, so that both have one opset.",
+        "warning",
+    ),
     "ir-version": Rule("An IR version that does not fit", "Set ir_version to match the opset.", "warning"),
     "missing-data": Rule(
         "External data that cannot be read",
@@ -100,6 +110,9 @@ RULES: dict[str, Rule] = {
         "Infinity in a weight",
         "Unless it is a mask or a bound, look for a conversion to a narrower type that overflowed.",
         "warning",
+    ),
+    "weights-unread": Rule(
+        "Weights that were not searched", "Supply the missing data, or check the original model.", "note"
     ),
     "float16-overflow": Rule(
         "Values too large for float16",

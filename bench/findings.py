@@ -1,0 +1,86 @@
+"""Holds the findings to onnx.checker and ONNX Runtime, over the corpus: python -m bench.findings"""
+
+import csv
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import onnx
+
+from viewer.analysis.findings.examine import examine
+from viewer.analysis.shapes import refine_shapes
+from viewer.reader import read
+
+CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
+
+
+class Outcome(NamedTuple):
+    checker: str
+    """passes, refuses, or refuses in full (with strict shape inference)."""
+    errors: list[str]
+    warnings: list[str]
+    fault: str
+    """Empty when the findings agree with the references."""
+
+
+def judge(path: Path) -> Outcome:
+    source = read(path)
+    findings = examine(source, refine_shapes(source), weights=True)
+    errors, warnings = (
+        sorted({each.rule for each in findings if each.severity == severity})
+        for severity in ("error", "warning")
+    )
+    checker = "refuses" if _refuses(path, False) else "refuses in full" if _refuses(path, True) else "passes"
+    fault = ""
+    if checker != "passes" and not (errors or warnings):
+        fault = "refused, with neither error nor warning"
+    elif checker == "passes" and errors and _loads(path):
+        fault = "an error, though it passes and loads"
+    return Outcome(checker, errors, warnings, fault)
+
+
+def _refuses(path: Path, in_full: bool) -> bool:
+    try:
+        is_text = path.suffix.lstrip(".") in ("onnxtxt", "onnxtext", "json", "textproto", "prototxt", "pbtxt")
+        onnx.checker.check_model(onnx.load(path) if is_text else path, full_check=in_full)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError, RuntimeError):
+        return True
+    return False
+
+
+def _loads(path: Path) -> bool:
+    """Stricter on us than a run, since a model that loads may still fail on its inputs."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    try:
+        onnxruntime.InferenceSession(path, options)
+    except Exception:
+        return False
+    return True
+
+
+def main() -> int:
+    with (CORPUS / "index.tsv").open(encoding="utf-8", newline="") as lines:
+        rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    counts: Counter[str] = Counter()
+    for row in rows:
+        if row["checker"] == "n/a":
+            continue
+        outcome = judge(CORPUS / row["file"])
+        worst = "an error" if outcome.errors else "a warning" if outcome.warnings else "neither"
+        counts[f"onnx.checker {outcome.checker}, we give {worst}"] += 1
+        if outcome.fault:
+            counts["faults"] += 1
+            print(f"{row['file']}: {outcome.fault} {outcome.errors}")
+    for label, count in sorted(counts.items()):
+        print(f"{count:4} {label}")
+    return 1 if counts["faults"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,183 @@
+"""What onnx.checker refuses. It stops at the first fault, so each part is put to it on its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import onnx
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, checker, shape_inference
+
+from viewer.analysis.findings.finding import Finding, found, quoted
+from viewer.analysis.findings.operators import schema_in_force
+from viewer.analysis.findings.wording import plain_words
+from viewer.analysis.operators.schemas import NEWEST
+from viewer.model import Graph
+from viewer.model.tensor import LEFT_OUT
+from viewer.reader import Source
+from viewer.reader.attributes import graph_protos
+
+_REFUSALS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
+_NO_SCHEMA = "viewer.unchecked"
+_NODE_NAMED = re.compile(r"\(op_type:(\w+), node name: (.*?)\): ")
+_BLANK_TENSOR = TensorProto(data_type=TensorProto.FLOAT, dims=[0])
+
+
+def refusal(check: Callable[[], object]) -> str:
+    """Empty if the check passes."""
+    try:
+        check()
+    except UnicodeError:
+        return "It is refused, with a message that quotes text which is not UTF-8."
+    except _REFUSALS as error:
+        return str(error) or type(error).__name__
+    return ""
+
+
+def context(ir_version: int) -> checker.C.CheckerContext:
+    made = checker.C.CheckerContext()
+    made.ir_version = ir_version if 0 < ir_version <= onnx.IR_VERSION else onnx.IR_VERSION
+    return made
+
+
+def checker_findings(source: Source) -> Iterator[Finding]:
+    yield from _header(source)
+    for graph in source.model.graphs:
+        yield from _graph(source, graph)
+        yield from _nodes(source, graph)
+
+
+def _header(source: Source) -> Iterator[Finding]:
+    proto = source.proto
+    if len({entry.key for entry in proto.metadata_props}) < len(proto.metadata_props):
+        message = "The model's metadata has one key twice."
+        yield found("invalid-model", message, severity="warning", fix="Keep one entry of each key.")
+    if 0 < proto.ir_version < 3 and proto.opset_import:
+        message = f"The model imports opsets, which IR version {proto.ir_version} does not have."
+        yield found("ir-version", message)
+
+
+def _graph(source: Source, graph: Graph) -> Iterator[Finding]:
+    proto = source.graph_proto(graph)
+    if not isinstance(proto, GraphProto):
+        return
+    holder = [graph.parent] if graph.parent else []
+    if not proto.name:
+        message = f"{'A nested' if holder else 'The'} graph has no name."
+        yield found("invalid-model", message, *holder, severity="warning", fix="Give it any name.")
+    if source.model.ir_version in (1, 2, 3):
+        listed = {info.name for info in proto.input}
+        if unlisted := [v for v in graph.values if v.initializer is not None and v.name not in listed]:
+            message = "Before IR version 4, every initializer must also be an input, and these are not."
+            yield found("ir-version", message, *unlisted, fix="Set ir_version to 4 or more.")
+    if graph.kind != "main":
+        return
+    by_name = {value.name: value for value in graph.values}
+    checked = context(source.model.ir_version)
+    for role, infos in (("input", proto.input), ("output", proto.output)):
+        for info in infos:
+            if problem := refusal(partial(checker.check_value_info, info, checked)):
+                value = by_name.get(info.name)
+                lacks = re.match(r"Field '(shape|type)' of", problem)
+                message = (
+                    f"An {role} declares no {lacks[1]}." if lacks else f"An {role}: {plain_words(problem)}"
+                )
+                is_mild = lacks and (role == "output" or lacks[1] == "shape")
+                fix = "Declare its element type and rank. A size that varies can be a name."
+                parts = [value] if value else []
+                yield found(
+                    "invalid-model", message, *parts, severity="warning" if is_mild else None, fix=fix
+                )
+
+
+def _nodes(source: Source, graph: Graph) -> Iterator[Finding]:
+    checked, scope = context(source.model.ir_version), checker.C.LexicalScopeContext()
+    opsets = {name: max(0, min(version, NEWEST)) for name, version in graph.opsets.items() if name.isascii()}
+    checked.opset_imports = {"": 1, _NO_SCHEMA: 1, **opsets}
+    for node in graph.nodes:
+        proto = source.node_proto(node)
+        if proto.domain == "ai.onnx":
+            message = 'A node spells the standard domain "ai.onnx". ONNX Runtime accepts that.'
+            yield found("invalid-model", message, node, severity="warning", fix="Leave its domain empty.")
+        schema = schema_in_force(node, source.model)
+        has_rules = schema is not None and not schema.deprecated
+        if not has_rules or node in source.protos.irregular:
+            proto = _alone(proto, node.domain if has_rules else _NO_SCHEMA)
+        if problem := refusal(partial(checker.C.check_node, proto.SerializeToString(), checked, scope)):
+            label = f"{node.op_type}-{schema.since_version}" if schema else quoted(node.op_type)
+            yield found("invalid-node", f"{label}: {plain_words(problem)}", node)
+
+
+def _alone(proto: NodeProto, domain: str) -> NodeProto:
+    """The node without its nested graphs and stored data, which are checked elsewhere."""
+    alone = NodeProto()
+    alone.CopyFrom(proto)
+    alone.domain = domain
+    if domain == _NO_SCHEMA and proto.op_type:
+        alone.op_type = "Unchecked"
+    for attribute in alone.attribute:
+        for body in graph_protos(attribute):
+            body.CopyFrom(GraphProto(name="body"))
+        for tensor in (attribute.t, *attribute.tensors):
+            if tensor.data_location == TensorProto.EXTERNAL:
+                tensor.CopyFrom(_BLANK_TENSOR)
+        if attribute.HasField("sparse_tensor"):
+            _blank_if_elsewhere(attribute.sparse_tensor)
+    return alone
+
+
+def _blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
+    if sparse.values.data_location or sparse.indices.data_location:
+        name, data_type = sparse.values.name, sparse.values.data_type
+        sparse.ClearField("indices")
+        sparse.values.CopyFrom(TensorProto(name=name, data_type=data_type, dims=[0]))
+
+
+def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
+    """The whole model's check, for a refusal that no other rule has explained."""
+    data = _without_files(source.proto).SerializeToString()
+    if problem := refusal(partial(checker.check_model, data)):
+        yield found("invalid-model", plain_words(problem))
+    elif with_shapes and not _has_blanks(source):
+        strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
+        problem = refusal(strict).partition("\n")[0]
+        if problem and "external" not in problem.lower():
+            named = _NODE_NAMED.findall(problem)[-1:]
+            nodes = [node for node in source.model.nodes if (node.op_type, node.name) in named]
+            yield found("strict-inference", plain_words(problem), *nodes)
+
+
+def _has_blanks(source: Source) -> bool:
+    """A copy without weights keeps only the length of a learned list."""
+    protos = source.protos.nodes
+    return any(attribute.doc_string == LEFT_OUT for proto in protos for attribute in proto.attribute)
+
+
+def _without_files(original: ModelProto) -> ModelProto:
+    """The checker looks for no file when a location starts with #."""
+    model = ModelProto()
+    model.CopyFrom(original)
+    graphs = [
+        model.graph,
+        *(g for each in model.training_info for g in (each.initialization, each.algorithm)),
+    ]
+    attributes: list[AttributeProto] = []
+    for function in model.functions:
+        attributes += [*function.attribute_proto, *(a for node in function.node for a in node.attribute)]
+    while graphs or attributes:
+        if graphs:
+            graph = graphs.pop()
+            attributes += [attribute for node in graph.node for attribute in node.attribute]
+            dense, sparse = list(graph.initializer), list(graph.sparse_initializer)
+        else:
+            attribute = attributes.pop()
+            graphs += graph_protos(attribute)
+            dense, sparse = [attribute.t, *attribute.tensors], [attribute.sparse_tensor]
+        for each in sparse:
+            _blank_if_elsewhere(each)
+        for tensor in dense:
+            if tensor.data_location == TensorProto.EXTERNAL:
+                tensor.ClearField("external_data")
+                tensor.external_data.add(key="location", value="#elsewhere")
+    return model

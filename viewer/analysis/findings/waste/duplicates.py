@@ -1,0 +1,62 @@
+"""Initializers with equal contents. One is read whole only if its ends match another's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from hashlib import sha256
+
+from viewer.analysis.findings.waste.unused import graph_outputs
+from viewer.analysis.tensors.elements import finish
+from viewer.analysis.tensors.stored import stored_elements
+from viewer.errors import ViewerError
+from viewer.model import Value
+from viewer.reader import Source
+
+_GLANCE = 256
+
+
+def duplicate_initializers(source: Source) -> list[list[Value]]:
+    """Sets of equal ones in one graph, in file order: all but the first of each can go."""
+    if source.proto.training_info:  # Equal now, they may be trained apart.
+        return []
+    outputs = graph_outputs(source.model)
+    in_use = [v for v in source.model.values if v.uses and not v.is_input and v not in outputs]
+    groups = _split([in_use], _kind)
+    groups = _split(groups, partial(_digest, source, is_whole=False))
+    return _split(groups, partial(_digest, source, is_whole=True))
+
+
+def _split(groups: Iterable[list[Value]], mark: Callable[[Value], Hashable]) -> list[list[Value]]:
+    alike: dict[Hashable, list[Value]] = {}
+    for number, group in enumerate(groups):
+        for value in group:
+            if (found := mark(value)) is not None:
+                alike.setdefault((number, found), []).append(value)
+    return [group for group in alike.values() if len(group) > 1]
+
+
+def _kind(value: Value) -> Hashable:
+    tensor = value.initializer
+    if tensor is None or tensor.storage.problem or tensor.stored_count is not None or not tensor.count:
+        return None
+    return value.graph, tensor.dtype, tensor.shape
+
+
+def _digest(source: Source, value: Value, *, is_whole: bool) -> bytes | None:
+    if value.initializer is None:
+        return None
+    digest = sha256()
+    try:
+        elements = stored_elements(source, value.initializer)
+        finish(elements.prepare())
+        count = elements.count
+        ends = ((0, min(count, _GLANCE)), (max(0, count - _GLANCE), count))
+        parts = (
+            (chunk for _, chunk in elements.chunks()) if is_whole else (elements.read(*end) for end in ends)
+        )
+        for part in parts:
+            digest.update(ascii(part.tolist()).encode() if part.dtype == object else part.tobytes())
+    except ViewerError:
+        return None
+    return digest.digest()

@@ -1,0 +1,51 @@
+"""Nodes, weights and inputs on which no output depends."""
+
+from __future__ import annotations
+
+from viewer.model import Model, Node, Value
+from viewer.reader import Source
+
+
+def graph_outputs(model: Model) -> set[Value]:
+    return {value for graph in model.graphs for value in graph.outputs}
+
+
+def dead_nodes(model: Model) -> list[Node]:
+    """Those nested in a dead node are left out. A node with no outputs is there for its side effect."""
+    tops = [graph for graph in model.graphs if graph.parent is None]
+    waiting = [value.producer for graph in tops for value in graph.outputs]
+    waiting += [node for node in model.nodes if node.domain and not any(node.outputs)]
+    live: set[Node] = set()
+    while waiting:
+        node = waiting.pop()
+        if node is not None and node not in live:
+            live.add(node)
+            waiting.append(node.graph.parent)
+            waiting += [value.producer for value in node.inputs if value]
+            waiting += [value.producer for body in node.subgraphs for value in body.outputs]
+    return [n for n in model.nodes if n not in live and (n.graph.parent is None or n.graph.parent in live)]
+
+
+def unused_initializers(source: Source) -> list[Value]:
+    """An input's default is not one, nor a tensor that an annotation or a training step names."""
+    kept = graph_outputs(source.model)
+    named = {
+        entry.value
+        for proto in source.protos.graphs
+        for annotation in getattr(proto, "quantization_annotation", ())
+        for entry in annotation.quant_parameter_tensor_names
+    }
+    for training in source.proto.training_info:
+        named.update(entry.key for entry in (*training.initialization_binding, *training.update_binding))
+    return [
+        value
+        for value in source.model.values
+        if value.initializer is not None
+        and not (value.uses or value.is_input or value in kept or value.name in named)
+    ]
+
+
+def unused_inputs(model: Model) -> list[Value]:
+    """Of the main graph only: a body takes what its node gives it."""
+    kept = graph_outputs(model)
+    return [value for value in model.main.inputs if not value.uses and value not in kept]

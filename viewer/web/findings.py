@@ -1,0 +1,34 @@
+"""The routes that list a model's findings."""
+
+from flask import Blueprint, Response, request
+
+from viewer.web.access import Rule, allow
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+from viewer.workers.sizes import read_sizes
+
+routes = Blueprint("findings", __name__, url_prefix="/api/models/<model_id>/answers")
+
+_LINGER_SECONDS = 2
+"""Every page asks once, so the slow worker's memory is soon given back."""
+
+
+@routes.get("/findings")
+@allow(Rule.READ)
+def findings(model_id: str) -> Response:
+    return _answer(model_id, weights=False)
+
+
+@routes.get("/findings-in-weights")
+@allow(Rule.WEIGHTS)
+def findings_in_weights(model_id: str) -> Response:
+    return _answer(model_id, weights=True)
+
+
+def _answer(model_id: str, *, weights: bool) -> Response:
+    target = target_of(site().store.get(model_id))
+    sizes = read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
+    reply = site().pool.submit(
+        target, "findings", "json", weights, sizes, lane="slow", linger=_LINGER_SECONDS
+    )
+    return encoded_json(reply.result()[1:])
