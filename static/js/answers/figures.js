@@ -2,6 +2,19 @@
 
 const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
 
+const UNITS = ["B", "kB", "MB", "GB", "TB"];
+
+/** @param {number} bytes */
+export function bytesText(bytes) {
+  let [amount, unit] = [bytes, 0];
+  while (amount >= 999.5 && unit < UNITS.length - 1) [amount, unit] = [amount / 1000, unit + 1];
+  return `${amount.toFixed(unit && amount < 99.95 ? 1 : 0)} ${UNITS[unit]}`;
+}
+
+/** @param {string[]} names @param {number} most */
+export const listText = (names, most) =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+
 /** Three digits and a prefix: "4.09 G". @param {number} count */
 export function countText(count) {
   let [amount, step] = [count, 0];

@@ -2,6 +2,28 @@
 
 import { byId, h, iconButton } from "viewer/shell/dom";
 
+/** @param {string} title @param {(() => void) | undefined} close */
+const header = (title, close) =>
+  h(
+    "header",
+    null,
+    h("strong", null, title),
+    iconButton("close", "Stop colouring", () => close?.()),
+  );
+
+/** Stands in for a legend while its values are on their way. @param {string} title @param {() => void} close */
+export function showWait(title, close) {
+  showLegend(null);
+  byId("stage").append(
+    h(
+      "section",
+      { id: "legend", "aria-busy": "true" },
+      header(title, close),
+      h("p", null, "Working it out…"),
+    ),
+  );
+}
+
 /** @param {import("viewer/answers/overlay").Overlay | null} overlay @param {import("viewer/answers/scale").Scale} [scale] */
 export function showLegend(overlay, scale) {
   document.getElementById("legend")?.remove();
@@ -10,12 +32,7 @@ export function showLegend(overlay, scale) {
   const legend = h(
     "section",
     { id: "legend", "aria-label": "Legend" },
-    h(
-      "header",
-      null,
-      h("strong", null, overlay.title),
-      iconButton("close", "Stop colouring", () => overlay.close?.()),
-    ),
+    header(overlay.title, overlay.close),
     ramp && [
       h(
         "div",

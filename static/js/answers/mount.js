@@ -32,5 +32,18 @@ export async function mountAnswers(page) {
   byId("answers-slot").append(button);
   KEYS.push({ section: "Page", keys: ["w"], does: "Show or hide the answers", run: toggle });
   store.subscribe((state, before) => state.panel !== before.panel && follow());
-  await follow();
+  await Promise.all([follow(), colourOnDemand(page)]);
+}
+
+/** @param {ModelPage} page */
+function colourOnDemand(page) {
+  /** @type {Promise<void> | undefined} */
+  let started;
+  function start() {
+    if (!page.store.state.colour) return;
+    started ??= import("viewer/overview/colourings").then(({ followColour }) => void followColour(page));
+  }
+  page.store.subscribe(start);
+  start();
+  return started;
 }

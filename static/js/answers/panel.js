@@ -3,6 +3,7 @@
 import { shapesSettled } from "viewer/answers/fresh";
 import { TABS } from "viewer/answers/tabs";
 import { clamp } from "viewer/canvas/camera";
+import { colourChooser } from "viewer/overview/colourings";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { preferences, remember } from "viewer/state/preferences";
@@ -27,7 +28,6 @@ export class Panel {
     this.#sheets = TABS.filter((tab) => tab.available?.(page) ?? true).map((tab) => new Sheet(tab, page));
     const onkeydown = (/** @type {KeyboardEvent} */ event) => this.#stepTab(event);
     const buttons = this.#sheets.map(({ button }) => button);
-    this.tools = h("div", { class: "answers-tools" });
     this.#element = h(
       "section",
       { id: "answers", "aria-label": "Answers", hidden: true },
@@ -36,7 +36,7 @@ export class Panel {
         "header",
         null,
         h("div", { role: "tablist", "aria-label": "Answers", onkeydown }, buttons),
-        this.tools,
+        h("div", { class: "answers-tools" }, colourChooser(page)),
         iconButton("close", "Close the answers (W)", () => page.store.push({ panel: "" })),
       ),
       this.#sheets.map(({ element }) => element),

@@ -16,6 +16,7 @@ import { h, icon } from "viewer/shell/dom";
  * @property {(value: any, row: Row) => string} [format] What is shown of a known value.
  * @property {boolean} [numeric] It is aligned right, and sorted largest first.
  * @property {boolean} [path] When cut short, it keeps its end.
+ * @property {boolean} [csvOnly]
  * @property {string} [width] A CSS grid track.
  */
 
@@ -48,8 +49,10 @@ export class Table {
   #active = -1;
   #id = `table-${++tables}`;
   #count = h("span", { class: "table-count", role: "status" });
+  #note = h("span", { class: "table-note" });
   #empty = h("p", { class: "table-empty" });
   #filter;
+  #columns;
   #heads;
   #list;
   #grid;
@@ -60,7 +63,8 @@ export class Table {
   constructor(page, options) {
     this.#page = page;
     this.#options = options;
-    const { noun, columns, sortBy } = options;
+    this.#columns = options.columns.filter(({ csvOnly }) => !csvOnly);
+    const [columns, { noun, sortBy }] = [this.#columns, options];
     const first = columns.find(({ title }) => title === sortBy);
     this.#order = first && { column: first, sign: first.numeric ? -1 : 1 };
     const label = `Filter the ${noun}s`;
@@ -85,13 +89,14 @@ export class Table {
     this.#grid.style.setProperty("--tracks", tracks.join(" "));
     const save = h("button", { class: "button", onclick: () => this.#save() }, "Save CSV");
     /** More controls may be added to it. */
-    this.bar = h("div", { class: "table-bar" }, this.#filter, this.#count, save);
+    this.bar = h("div", { class: "table-bar" }, this.#filter, this.#count, this.#note, save);
     const scroller = h("div", { class: "table-scroller" }, this.#grid, this.#empty);
     this.element = h("div", { class: "table" }, this.bar, scroller);
   }
 
-  /** @param {Row[]} rows */
-  show(rows) {
+  /** @param {Row[]} rows @param {string} [note] */
+  show(rows, note = "") {
+    this.#note.textContent = this.#note.title = note;
     this.#rows = rows;
     this.#words.clear();
     this.#resort();
@@ -108,7 +113,7 @@ export class Table {
   #resort() {
     const order = this.#order;
     for (const [at, head] of this.#heads.entries()) {
-      const isSorted = order?.column === this.#options.columns[at];
+      const isSorted = order?.column === this.#columns[at];
       head.ariaSort = isSorted ? (order.sign > 0 ? "ascending" : "descending") : null;
     }
     this.#sorted = order ? sorted(this.#rows, order.column, order.sign) : this.#rows;
@@ -134,7 +139,7 @@ export class Table {
   #wordsOf(row) {
     let words = this.#words.get(row);
     if (words === undefined) {
-      const texts = this.#options.columns.map(({ numeric, value }) => (numeric ? "" : value(row)));
+      const texts = this.#columns.map(({ numeric, value }) => (numeric ? "" : value(row)));
       words = texts.join("\n").toLowerCase();
       this.#words.set(row, words);
     }
@@ -162,7 +167,7 @@ export class Table {
     return h(
       "div",
       { ...place, class: "table-row", role: "row", "aria-selected": String(at === this.#active), onclick },
-      this.#options.columns.map((column) => cellOf(column, row)),
+      this.#columns.map((column) => cellOf(column, row)),
     );
   }
 

@@ -15,4 +15,9 @@
  */
 
 /** @type {Tab[]} */
-export const TABS = [{ name: "overview", title: "Overview", load: () => import("viewer/overview/tab") }];
+export const TABS = [
+  { name: "overview", title: "Overview", load: () => import("viewer/overview/tab") },
+  { name: "size", title: "Size", load: () => import("viewer/overview/size_tab") },
+  { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },
+  { name: "weights", title: "Weights", load: () => import("viewer/overview/weights_tab") },
+];

@@ -1,0 +1,97 @@
+/** What the graph can be coloured by. A new way is one row in COLOURINGS. */
+
+import { bytesText } from "viewer/answers/figures";
+import { sharedAnswer } from "viewer/answers/fresh";
+import { h } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
+
+/** @import { Overlay } from "viewer/answers/overlay" */
+/** @import { NodeRow } from "viewer/overview/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** The commonest types keep their colours from model to model. */
+const DTYPE_FAMILIES = {
+  float32: "layer",
+  float16: "normalization",
+  bfloat16: "reduce",
+  int64: "shape",
+  int32: "data",
+  int8: "attention",
+  uint8: "quantize",
+  bool: "pooling",
+};
+
+/** By the name in links. @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>} */
+const COLOURINGS = new Map([
+  ["parameters", { title: "Parameters", kind: "number", of: (row) => row.parameters }],
+  ["compute", { title: "Multiply-accumulates", kind: "number", of: (row) => row.macs }],
+  [
+    "activations",
+    { title: "Activation size", kind: "number", of: (row) => row.activation_bytes, format: bytesText },
+  ],
+  ["dtype", { title: "Output type", kind: "label", of: (row) => row.dtype, colours: DTYPE_FAMILIES }],
+]);
+
+/** @param {ModelPage} page */
+export function colourChooser({ store }) {
+  const options = [...COLOURINGS].map(([value, { title }]) => h("option", { value }, title));
+  const onchange = () => store.push({ colour: select.value });
+  /** @type {HTMLSelectElement} */
+  const select = h(
+    "select",
+    { id: "colour-by", onchange },
+    h("option", { value: "" }, "Operator family"),
+    options,
+  );
+  const follow = () => {
+    select.value = COLOURINGS.has(store.state.colour) ? store.state.colour : "";
+  };
+  follow();
+  store.subscribe((state, before) => state.colour !== before.colour && follow());
+  return [h("label", { for: "colour-by" }, "Colour by"), select];
+}
+
+/** Keeps the graph's colours as the view state says. The body's `data-colour` names those on show. @param {ModelPage} page */
+export function followColour(page) {
+  const { store } = page;
+  const close = () => store.push({ colour: "" });
+  let requests = 0;
+
+  async function follow() {
+    const request = ++requests;
+    const name = store.state.colour;
+    const colouring = COLOURINGS.get(name);
+    const [{ setOverlay }, { showWait }] = await Promise.all([
+      import("viewer/answers/overlay"),
+      import("viewer/answers/legend"),
+    ]);
+    if (request !== requests) return;
+    // Figures for other sizes must not stay while the new ones are worked out.
+    setOverlay(page, "cost", null);
+    document.body.dataset.colour = "";
+    if (!colouring) return;
+    showWait(colouring.title, close);
+    try {
+      /** @type {NodeRow[]} */
+      const nodes = (await sharedAnswer(page, "tables")).nodes;
+      if (request !== requests) return;
+      const values = new Map(nodes.map((row) => [row.key, colouring.of(row)]));
+      setOverlay(page, "cost", { ...colouring, values, close, note: noteOn(colouring, values, page) });
+      document.body.dataset.colour = name;
+    } catch (error) {
+      if (request !== requests) return;
+      showError("The graph could not be coloured", error);
+      store.replace({ colour: "" });
+    }
+  }
+  store.subscribe((state, before) => state.colour !== before.colour && follow());
+  page.events.addEventListener("shapes", () => store.state.colour && follow());
+  return follow();
+}
+
+/** @param {Pick<Overlay, "kind">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
+function noteOn({ kind }, values, page) {
+  if (kind === "label") return "A closed box shows its commonest type.";
+  const advice = page.backend.refiner ? " Try a size to count more." : "";
+  return `Summed on closed boxes.${[...values.values()].includes(null) ? ` ≥ leaves out unknowns.${advice}` : ""}`;
+}

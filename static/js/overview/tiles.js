@@ -1,0 +1,91 @@
+/** The tiles of the treemap: which parts get one, and how deep it goes in the room there is. */
+
+import { bytesText, counted } from "viewer/answers/figures";
+import { squarify } from "viewer/overview/squarify";
+import { h } from "viewer/shell/dom";
+
+/** @import { Rect } from "viewer/canvas/scene" */
+/** @import { Part } from "viewer/overview/types" */
+
+/**
+ * @typedef {object} Tile
+ * @property {Part[]} path From the part on show, which it leaves out, down to its own.
+ * @property {Rect} rect
+ * @property {HTMLElement} element
+ */
+
+const HEADER_PX = 18;
+const PADDING_PX = 2;
+const DEEPEST = 5;
+/** Parts with less room than this, in square pixels, share a tile. */
+const SMALLEST_AREA = 160;
+const FEWEST_OWN_TILES = 1;
+
+/** Outer tiles come before those inside them. @param {Part} part @param {Rect} room */
+export function tilesOf(part, room) {
+  /** @type {Tile[]} */
+  const tiles = [];
+  /** @type {[Part, Part[], Rect][]} */
+  const waiting = [[part, [], room]];
+  for (const [holder, above, inside] of waiting) {
+    const parts = fitting(holder, inside);
+    const rects = squarify(
+      parts.map(({ bytes }) => bytes),
+      inside,
+    );
+    for (const [at, child] of parts.entries()) {
+      const [path, rect] = [[...above, child], rects[at]];
+      const isOpen = Boolean(
+        child.children?.length &&
+          child.kind !== "rest" &&
+          path.length < DEEPEST &&
+          rect.w > 72 &&
+          rect.h > 52,
+      );
+      tiles.push({ path, rect, element: elementOf(child, rect, isOpen) });
+      if (!isOpen) continue;
+      const [w, h] = [rect.w - 2 * PADDING_PX, rect.h - HEADER_PX - PADDING_PX];
+      waiting.push([child, path, { x: rect.x + PADDING_PX, y: rect.y + HEADER_PX, w, h }]);
+    }
+  }
+  return tiles;
+}
+
+/** A part's children, with the smallest gathered in one that can be opened like any other. @param {Part} part @param {Rect} room @returns {Part[]} */
+function fitting(part, room) {
+  const children = (part.children?.length ? part.children : [part]).filter(({ bytes }) => bytes > 0);
+  const least = (part.bytes * SMALLEST_AREA) / (room.w * room.h);
+  const small = children.findIndex(({ bytes }) => bytes < least);
+  // Of many parts alike, some must be drawn, or opening the rest would show the same again.
+  const own = Math.max(small, FEWEST_OWN_TILES, small === 0 ? Math.floor(part.bytes / least / 4) : 0);
+  if (small < 0 || children.length - own < 2) return children;
+  const rest = children.slice(own);
+  const bytes = rest.reduce((sum, child) => sum + child.bytes, 0);
+  const name = `${counted(rest.length, "more part")}`;
+  return [...children.slice(0, own), { name, kind: "rest", bytes, children: rest }];
+}
+
+/** A closed part has the colour of the largest thing in it. @param {Part} part */
+function leafKind(part) {
+  let leaf = part;
+  while (leaf.children?.length) leaf = leaf.children[0];
+  return leaf.kind;
+}
+
+/** @param {Part} part @param {Rect} rect @param {boolean} isOpen */
+function elementOf(part, rect, isOpen) {
+  const [left, top] = [Math.round(rect.x), Math.round(rect.y)];
+  const [width, height] = [Math.round(rect.x + rect.w) - left, Math.round(rect.y + rect.h) - top];
+  const hasName = width > 34 && height >= HEADER_PX;
+  const hasSize = isOpen ? width > 130 : width > 54 && height >= 2 * HEADER_PX - 2;
+  return h(
+    "div",
+    {
+      class: isOpen ? "tile open" : "tile",
+      "data-kind": !isOpen && leafKind(part),
+      style: `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`,
+    },
+    hasName && h("span", null, part.name),
+    hasSize && h("small", null, bytesText(part.bytes)),
+  );
+}

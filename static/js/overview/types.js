@@ -1,0 +1,65 @@
+/** The answers "overview", "bytes" and "tables": the twins of viewer/analysis/cost/answers.py. Null is unknown. */
+
+/**
+ * @typedef {{reason: string, count: number, operators: string[], keys: string[]}} Gap
+ * @typedef {{value: number | null, at_least: number, gaps: Gap[], set_dims: string[], set_shapes: string[], notes: string[]}} Total
+ * @typedef {{name: string, key: string, axis: number | null, is_input: boolean}} AxisUse
+ * @typedef {{name: string, size: number | null, uses: AxisUse[]}} DynamicAxis
+ * @typedef {{dtype: string, tensors: number, parameters: number, bytes: number}} Precision
+ *
+ * @typedef {object} OperatorRow
+ * @property {string} op_type
+ * @property {string} domain
+ * @property {number | null} opset
+ * @property {number | null} version
+ * @property {boolean} is_function
+ * @property {number} count
+ * @property {number} in_functions
+ * @property {number | null} macs
+ *
+ * @typedef {object} Overview
+ * @property {number} file_bytes
+ * @property {number} total_bytes
+ * @property {number} nodes
+ * @property {number} parameters
+ * @property {number} generated_parameters
+ * @property {number} weight_bytes
+ * @property {Precision[]} precisions
+ * @property {OperatorRow[]} operators
+ * @property {DynamicAxis[]} dynamic_axes
+ * @property {Total} macs
+ * @property {Total} peak_activation_bytes
+ * @property {string | null} peak_key
+ *
+ * @typedef {{name: string, kind: string, bytes: number, key?: string, detail?: string, children?: Part[]}} Part
+ * @typedef {{root: Part, by_kind: Record<string, number>, files: Part[], notes: string[]}} Bytes
+ *
+ * @typedef {object} NodeRow
+ * @property {string} key
+ * @property {string} name
+ * @property {string} op_type
+ * @property {string} domain
+ * @property {string} module
+ * @property {string | null} inside
+ * @property {string | null} dtype
+ * @property {string} shape
+ * @property {number} parameters
+ * @property {number} weight_bytes
+ * @property {number | null} macs
+ * @property {number | null} activation_bytes
+ *
+ * @typedef {object} WeightRow
+ * @property {string} key
+ * @property {string} name
+ * @property {string} label
+ * @property {string} kind
+ * @property {string | null} dtype
+ * @property {string} shape
+ * @property {number} parameters
+ * @property {number | null} bytes
+ * @property {number} readers
+ *
+ * @typedef {{nodes: NodeRow[], weights: WeightRow[], notes: string[]}} Tables
+ */
+
+export {};
