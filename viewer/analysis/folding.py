@@ -7,7 +7,7 @@ from typing import NamedTuple
 from viewer.model import Graph, Model, Node, Tensor, Value
 from viewer.model.tensor import FEW_ELEMENTS
 
-_RANDOM = frozenset(
+RANDOM = frozenset(
     {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
 )
 _MEASURES = frozenset({"Shape", "Size"})
@@ -105,7 +105,7 @@ class Folding:
 
     def _folded_origins(self, node: Node) -> tuple[Value, ...] | None:
         """None when the node must be drawn."""
-        if node.subgraphs or node.function is not None or node.op_type in _RANDOM:
+        if node.subgraphs or node.function is not None or node.op_type in RANDOM:
             return None
         origins: tuple[Value, ...] = ()
         is_fed = False

@@ -23,11 +23,11 @@ def sizable(model: Model) -> dict[str, object]:
         shape = declared.shape if declared else None
         names.update((dim, None) for dim in shape or () if isinstance(dim, str) and _WORD.search(dim))
         listed.append({"name": value.name, "shape": shape_text(shape), "default": bool(value.initializer)})
-    symbols = [{"name": name} for name in names if not _follows_from_others(name, names)]
+    symbols = [{"name": name} for name in names if not follows_from_others(name, names)]
     return {"symbols": symbols, "inputs": listed}
 
 
-def _follows_from_others(name: str, names: Container[str]) -> bool:
+def follows_from_others(name: str, names: Container[str]) -> bool:
     """As `past + sequence` does. Exporters write `past + 1` for a size that is free."""
     words = _WORD.findall(name)
     return len(words) > 1 and all(word in names for word in words)

@@ -40,6 +40,14 @@ class Weight(NamedTuple):
     elements: int
     """For a sparse tensor, those of the dense tensor it stands for."""
     nbytes: int | None
+    shape: tuple[int, ...]
+
+    @property
+    def value(self) -> Value | None:
+        """What nodes read it as. None for a list of coefficients."""
+        if isinstance(self.owner, Value):
+            return self.owner
+        return None if self.owner.domain else next(filter(None, self.owner.outputs), None)
 
 
 def weights(model: Model) -> Iterator[Weight]:
@@ -92,7 +100,7 @@ def _is_stored(value: Value) -> bool:
 
 def _tensor_weight(owner: Value | Node, name: str, tensor: Tensor) -> Weight:
     count = tensor.count if min(tensor.shape, default=0) >= 0 else 0
-    return Weight(owner, name, tensor.dtype, count, tensor.nbytes)
+    return Weight(owner, name, tensor.dtype, count, tensor.nbytes, tensor.shape)
 
 
 def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[Weight]:
@@ -104,4 +112,4 @@ def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[
         nbytes = byte_size(dtype, len(items))
         if nbytes is None:
             nbytes = sum(len(item.encode()) for item in items)
-        yield Weight(node, name, dtype, len(items), nbytes)
+        yield Weight(node, name, dtype, len(items), nbytes, (len(items),) if items is held else ())

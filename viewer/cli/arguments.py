@@ -53,7 +53,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
 
     info = command("info", "print a model's summary")
     info.add_argument("model", type=_path, metavar="MODEL")
-    info.add_argument("--json", action="store_true", help="as JSON")
+    form = info.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="as JSON")
+    form.add_argument("--csv", choices=("nodes", "weights"), help="print that table as CSV instead")
     add_size_flags(info)
 
     check = command("check", "list a model's problems and waste")

@@ -10,9 +10,11 @@ from viewer.workers.pool import Pool
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    summary = pool.run(one_model(arguments.model), "summary", arguments.json, sizes_of(arguments))
-    if arguments.json:
-        print_json(summary)
+    target, sizes = one_model(arguments.model), sizes_of(arguments)
+    if arguments.csv:
+        print_json(pool.run(target, "table_csv", arguments.csv, sizes).rstrip(b"\n"))
+    elif arguments.json:
+        print_json(pool.run(target, "summary", True, sizes))
     else:
-        print_text(summary.decode())
+        print_text(pool.run(target, "summary", False, sizes).decode())
     return 0

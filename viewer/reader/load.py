@@ -25,7 +25,8 @@ from viewer.reader.sniff import ARCHIVES, HEAD, TEXT_FORMS, explain, sniff
 from viewer.reader.source import Source
 from viewer.reader.tensors import Tensors
 
-Decoded = tuple[ModelProto, list[wire.Payload]]
+Decoded = tuple[ModelProto, list[wire.Payload], str]
+"""The last is `Source.encoding`."""
 
 
 def load(path: Path, *, confine: bool) -> Source:
@@ -35,7 +36,7 @@ def load(path: Path, *, confine: bool) -> Source:
             whole = DataFile.of(path, os.fstat(file.fileno()))
             kind = sniff(file.read(HEAD))
             own, packed = _unpack(path, kind) if kind in ARCHIVES else (whole, {})
-            proto, payloads = _decode(file, own)
+            proto, payloads, encoding = _decode(file, own)
             tensors = Tensors(own, payloads, ExternalFiles(path.parent, confine=confine, packed=packed))
             model, protos = build_model(proto, tensors)
     except FileNotFoundError:
@@ -50,7 +51,17 @@ def load(path: Path, *, confine: bool) -> Source:
             f"{path.name} nests graphs more than {wire.DEEPEST_GRAPH} deep, which is the limit. "
             "Export it with less nested control flow."
         ) from None
-    return Source(path, whole.size, proto, model, tensors, protos, own.path.as_posix() if packed else "")
+    member = own.path.as_posix() if packed else ""
+    return Source(path, whole.size, proto, model, tensors, protos, member, encoding)
+
+
+@contextmanager
+def own_bytes(source: Source) -> Iterator[bytes | mmap.mmap]:
+    """The model's file, or its member of an archive, if that is still as it was read."""
+    own = source.tensors.own
+    own.read(0, 0)
+    with source.path.open("rb") as file, _contents(file, own) as data:
+        yield data
 
 
 def _require_file(path: Path) -> None:
@@ -79,18 +90,18 @@ def _decode(file: BinaryIO, own: DataFile) -> Decoded:
     if kind in TEXT_FORMS or (kind == "text" and head.replace(b"\0", b"").count(b"#") > 3):
         from viewer.reader.text_forms import decode_text
 
-        proto, payloads = decode_text(own), list[wire.Payload]()
+        proto, payloads, encoding = decode_text(own), list[wire.Payload](), "text"
     # A lone graph can start as a TensorFlow graph does.
     elif kind in ("onnx", "protobuf", "tensorflow"):
         with _contents(file, own) as data:
-            proto, payloads = _decode_binary(data, name, kind)
+            proto, payloads, encoding = _decode_binary(data, name, kind)
     else:
         raise _unreadable(explain(name, kind))
     if not proto.HasField("graph"):
         raise _unreadable(
             f"{name} holds no graph: it is cut short, or is not an ONNX model. Download or export it again."
         )
-    return proto, payloads
+    return proto, payloads, encoding
 
 
 def _decode_binary(data: bytes | mmap.mmap, name: str, kind: str) -> Decoded:
@@ -100,7 +111,7 @@ def _decode_binary(data: bytes | mmap.mmap, name: str, kind: str) -> Decoded:
         try:
             stripped, payloads = wire.scan(data)
             if (proto := _parse(stripped)).HasField("graph"):
-                return proto, payloads
+                return proto, payloads, "model"
         except (wire.MalformedError, DecodeError) as error:
             failure = error
     from viewer.reader.lone import decode_lone
@@ -118,7 +129,7 @@ def _decode_binary(data: bytes | mmap.mmap, name: str, kind: str) -> Decoded:
         )
     if failure:
         raise _unreadable(f"{name} is damaged, or is not an ONNX model. Download or export it again.")
-    return proto, payloads
+    return proto, payloads, "model"
 
 
 def _starts_as_tensor(data: bytes | mmap.mmap) -> bool:

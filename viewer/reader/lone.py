@@ -26,7 +26,7 @@ _HELD = ("", "tensor_values", "sparse_tensor_values", "sequence_values", "map_va
 _DATA = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data", "string_data")
 
 
-def decode_lone(data: bytes | mmap.mmap, name: str) -> tuple[ModelProto, list[wire.Payload]] | None:
+def decode_lone(data: bytes | mmap.mmap, name: str) -> tuple[ModelProto, list[wire.Payload], str] | None:
     """Binary protobuf does not name its message, so each is tried and must make sense."""
     for kind, is_sound in (("sequence", _is_sequence), ("tensor", _is_tensor), ("graph", _is_graph)):
         try:
@@ -35,7 +35,7 @@ def decode_lone(data: bytes | mmap.mmap, name: str) -> tuple[ModelProto, list[wi
         except (wire.MalformedError, DecodeError):
             continue
         if not len(UnknownFieldSet(message)) and is_sound(message):
-            return as_model(message, name), payloads
+            return as_model(message, name), payloads, kind
     return None
 
 

@@ -32,6 +32,8 @@ class Source:
     protos: Protos
     member: str = ""
     """For an archive, the path in it of the file that was read."""
+    encoding: str = "text"
+    """The binary message that the file holds (model, graph, tensor or sequence), or else "text"."""
 
     @property
     def missing_files(self) -> list[str]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import mmap
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 LARGE = 12 * 1024
@@ -81,6 +82,15 @@ def scan(data: bytes | mmap.mmap, kind: str = "model") -> Scan:
         raise CutShortError(len(data) + 1) from None
 
 
+def records(data: bytes | mmap.mmap, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+    """For each record: its field (0 unless it is sized), its start, its contents' start and its end."""
+    record = _Scanner(data).record
+    while start < end:
+        tag, contents, stop = record(start, end)
+        yield tag >> 3 if tag & 7 == _SIZED else 0, start, contents, stop
+        start = stop
+
+
 def varint(number: int) -> bytes:
     encoded = bytearray()
     while number > 0x7F:
@@ -109,7 +119,7 @@ class _Scanner:
         copied = at = start
         while at < end:
             record = at
-            tag, contents, at = self._record(at, end)
+            tag, contents, at = self.record(at, end)
             if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in ways:
                 inner = self.message(ways[tag >> 3], contents, at, depth + 1)
                 pieces += (data[copied:record], varint(tag), varint(len(inner)), inner)
@@ -124,7 +134,7 @@ class _Scanner:
         at = start
         while at < end:
             record = at
-            tag, contents, at = self._record(at, end)
+            tag, contents, at = self.record(at, end)
             field = tag >> 3
             if field == _DATA_LOCATION and data[contents] == 1:
                 return data[start:end]
@@ -148,7 +158,7 @@ class _Scanner:
         kept.append(bytes([_DATA_LOCATION << 3, 1]))
         return b"".join(kept)
 
-    def _record(self, start: int, end: int) -> tuple[int, int, int]:
+    def record(self, start: int, end: int) -> tuple[int, int, int]:
         """The tag, and where the contents start and end, of a record or an unpacked run."""
         data = self._data
         tag = data[start]

@@ -11,6 +11,7 @@ from viewer.web import (
     access,
     admission,
     comparisons,
+    cost,
     findings,
     images,
     library,
@@ -47,7 +48,19 @@ def create_app(
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.register_error_handler(Exception, responses.failure)
-    for module in (pages, comparisons, shares, team, findings, images, library, one_file, questions, tensors):
+    for module in (
+        pages,
+        cost,
+        comparisons,
+        shares,
+        team,
+        findings,
+        images,
+        library,
+        one_file,
+        questions,
+        tensors,
+    ):
         app.register_blueprint(module.routes)
     if public_url:
         from viewer.web.prefix import UnderPrefix

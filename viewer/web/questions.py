@@ -21,7 +21,7 @@ routes = Blueprint("questions", __name__, url_prefix="/api/models/<model_id>")
 @allow(Rule.READ)
 def model_json(model_id: str) -> Response:
     target = target_of(site().store.get(model_id))
-    return encoded_json(site().pool.run(target, "model_json", _sizes(), lane="slow"))
+    return encoded_json(site().pool.run(target, "model_json", tried_sizes(), lane="slow"))
 
 
 @routes.post("/scene")
@@ -52,7 +52,7 @@ def index(model_id: str) -> Response:
 @allow(Rule.READ)
 def shapes(model_id: str) -> Response:
     target = target_of(site().store.get(model_id))
-    return encoded_json(run_refined(site().pool, target, _sizes(), "refined"))
+    return encoded_json(run_refined(site().pool, target, tried_sizes(), "refined"))
 
 
 @routes.get("/sizable")
@@ -69,13 +69,13 @@ def revision(model_id: str) -> Response:
     return encoded_json(site().pool.run(target_of(entry), "revision") if can_change else b"null")
 
 
-def _sizes() -> PlainSizes:
+def tried_sizes() -> PlainSizes:
     return read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
 
 
 def with_shapes(entry: Entry, job: str, *arguments: Argument) -> bytes:
     """A request that names no sizes, and does not insist, takes the shapes that are at hand."""
-    sizes = _sizes()
+    sizes = tried_sizes()
     if sizes == NO_SIZES and "refined" not in request.args:
         return site().pool.run(target_of(entry), job, *arguments)
     return run_refined(site().pool, target_of(entry), sizes, job, *arguments)

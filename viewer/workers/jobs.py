@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from viewer.errors import ViewerError
+from viewer.workers import cost
 from viewer.workers.findings import findings
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
@@ -154,15 +155,6 @@ def _image_of_view(session: Session, view: bytes, request: bytes, sizes: PlainSi
     return image_of_view(session, view, request, sizes)
 
 
-def _summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> bytes:
-    import msgspec
-
-    from viewer.analysis.summary import summarize, summary_text
-
-    summary = summarize(session.source, session.shapes_for(sizes))
-    return msgspec.json.format(_json(summary)) if as_json else summary_text(summary).encode(errors="replace")
-
-
 def _stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
     from pathlib import Path
 
@@ -194,7 +186,11 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "one_file": _one_file,
     "image_of_scene": _image_of_scene,
     "image_of_view": _image_of_view,
-    "summary": _summary,
+    "summary": cost.summary,
+    "overview": cost.overview,
+    "bytes": cost.byte_tree,
+    "tables": cost.tables,
+    "table_csv": cost.table_csv,
     "findings": findings,
     "stripped": _stripped,
     "sample": _sample,

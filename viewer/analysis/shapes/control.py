@@ -30,6 +30,7 @@ def _if(scope: Scope, node: Node, inputs: Operands) -> Results:
     for side, branch in enumerate(branches):
         failures, conflicts = len(scope.failures), len(scope.conflicts)
         results.append(scope.run(branch, ()))
+        scope.runs[branch] = None if taken is None else int(side == taken)
         if side != taken:
             # The condition may be there to keep these very sizes out of this branch.
             del scope.failures[failures:]
@@ -67,6 +68,7 @@ def _loop(scope: Scope, node: Node, inputs: Operands) -> Results:
     last = outputs[1 : len(carried)] if runs else carried[1:]
     if isinstance(trips, int) and trips >= _NO_LIMIT:
         trips = None
+    scope.runs[body] = trips
     stacked = [_stacked(fact, 0, trips) for fact in outputs[len(carried) :]]
     return [forget_since(fact, start) for fact in (*last, *stacked)], _causes(scope, body)[1:]
 
@@ -94,6 +96,9 @@ def _scan(scope: Scope, node: Node, inputs: Operands) -> Results:
         return None
     carried, outputs = found
     length = next((size for _, size in slices if size is not None), None)
+    scope.runs[body] = (
+        length if not is_batched else None if length is None or batch is None else length * batch
+    )
     pairs = zip(outputs[states:], axes[1] + [0] * len(outputs), strict=False)
     results = [*carried, *(_stacked(fact, axis, length) for fact, axis in pairs)]
     if is_batched:
@@ -109,6 +114,7 @@ def _sequence_map(scope: Scope, node: Node, inputs: Operands) -> Results:
     each = [fact.element or NOTHING if fact.kind == "sequence" else fact for fact in given]
     outputs = [forget_since(fact, start) for fact in scope.run(body, each, _cause_inside(scope, node))]
     items = given[0].items
+    scope.runs[body] = None if items is None else len(items)
     return [
         Fact(kind="sequence", element=fact, items=None if items is None else (fact,) * len(items))
         for fact in outputs

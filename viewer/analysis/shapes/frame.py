@@ -45,3 +45,5 @@ class Frame:
     conflicts: list[int] = field(default_factory=list)
     failures: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
     callees: dict[int, Frame] = field(default_factory=dict)
+    runs: dict[int, Dim] = field(default_factory=dict)
+    """For each nested graph, how often it runs when its node does."""

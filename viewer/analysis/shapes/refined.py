@@ -56,6 +56,15 @@ class RefinedShapes(Shapes):
             return None
         return self._since(value, calls)
 
+    def runs(self, body: Graph, calls: Calls = ()) -> Dim:
+        frame = self._frame_of(body, calls)
+        return None if frame is None else frame.runs.get(body.index)
+
+    def call_identity(self, calls: Calls) -> int | None:
+        function = calls[-1].function
+        frame = self._frame_of(function, calls) if function else None
+        return None if frame is None else id(frame)
+
     def snapshot(self) -> bytes:
         return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
 

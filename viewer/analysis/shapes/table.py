@@ -54,6 +54,14 @@ class Shapes:
         """Where a size that this value lacks stopped being known. Only refined shapes tell."""
         return None
 
+    def runs(self, body: Graph, calls: Calls = ()) -> Dim:
+        """How often a nested graph runs when its node does. Only refined shapes tell."""
+        return None
+
+    def call_identity(self, calls: Calls) -> int | None:
+        """The same for calls whose bodies have the same shapes. None for one that was not followed."""
+        return None
+
     def snapshot(self) -> bytes:
         """What `restore_shapes` needs to give the same answers in another process."""
         return b""

@@ -8,7 +8,7 @@ from typing import Any
 from viewer.analysis.shapes.control import CONTROL_FLOW
 from viewer.analysis.shapes.declared import clashes, filled, is_frozen, made_dynamic
 from viewer.analysis.shapes.facts import NOTHING, Fact, forget_since, from_type, is_vague, to_type
-from viewer.analysis.shapes.formula import moment, newest, unknown
+from viewer.analysis.shapes.formula import Size, moment, newest, unknown
 from viewer.analysis.shapes.frame import Cause, Frame
 from viewer.analysis.shapes.inputs import Inputs
 from viewer.analysis.shapes.notation import written
@@ -80,6 +80,7 @@ class Scope:
         self.conflicts: list[Value] = []
         self.stale: set[Value] = set()
         """The values at or behind a declaration that proved wrong. Their own are not built on."""
+        self.runs: dict[Graph, Size | None] = {}
         self._arguments = arguments
         self._callees: dict[int, Frame] = {}
 
@@ -106,6 +107,7 @@ class Scope:
         """Drop what an earlier run of a nested graph found."""
         for nested in graph.with_nested():
             self.walk.steps_left -= 1
+            self.runs.pop(nested, None)
             for value in nested.values:
                 self.facts.pop(value, None)
             for node in nested.nodes:
@@ -124,6 +126,7 @@ class Scope:
             if value.is_input and value.declared and _same_but_for_notes(frame.types[value.index], value):
                 frame.types[value.index] = value.declared
         frame.causes = {value.index: cause for value, cause in self.causes.items()}
+        frame.runs = {body.index: written(count) for body, count in self.runs.items()}
         frame.conflicts = [value.index for value in self.conflicts]
         return frame
 

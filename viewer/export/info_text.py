@@ -1,0 +1,196 @@
+"""A model's summary as tables for a terminal."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from viewer.analysis.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
+from viewer.model.text import bytes_text, count_text
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LONGEST_TEXT = 100
+_WIDEST_COLUMN = 64
+_MOST_MODULES = 16
+_MOST_SIBLINGS = 6
+_MOST_LISTED = 4
+_KINDS = {
+    "weight": "Initializers",
+    "constant": "Constant nodes",
+    "attribute": "Attributes",
+    "structure": "Graph structure",
+    "metadata": "Metadata and doc strings",
+    "other": "Other",
+}
+
+Row = Sequence[str]
+
+
+def info_text(summary: dict[str, Any]) -> str:
+    found: Overview = summary["overview"]
+    size = bytes_text(found.file_bytes)
+    if found.total_bytes > found.file_bytes:
+        size += f", {bytes_text(found.total_bytes)} with external data"
+    precisions = [
+        (p.dtype, f"{p.tensors:,}", f"{p.parameters:,}", bytes_text(p.bytes)) for p in found.precisions
+    ]
+    sections = [
+        _section(f"{summary['file']} ({size})", _header(summary)),
+        _section("Size", _size(summary)),
+        _cost(found),
+        _section("Inputs", [(port["name"], port["type"]) for port in summary["inputs"]]),
+        _section("Outputs", [(port["name"], port["type"]) for port in summary["outputs"]]),
+        _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
+        _table(
+            ("Operators", "Count", "Version", "MACs"), [_operator(row) for row in found.operators], "<><>"
+        ),
+        _table(("Precision", "Tensors", "Parameters", "Bytes"), precisions, "<>>>"),
+        *_bytes(summary["bytes"]),
+        _table(
+            ("Largest weights", "Bytes", "Type", "Stored as"), _weights(summary["largest_weights"]), "<><<"
+        ),
+        _section("Metadata", list(summary["metadata"].items())),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _header(summary: dict[str, Any]) -> list[Row]:
+    opsets = (f"{domain or 'ai.onnx'} {version}" for domain, version in summary["opsets"].items())
+    rows = [
+        ("Graph", summary["name"]),
+        ("Producer", summary["producer"]),
+        ("IR version", str(summary["ir_version"])),
+        ("Opsets", ", ".join(opsets) or "none"),
+        ("Domain", summary["domain"]),
+        ("Version", str(summary["version"] or "")),
+        ("Description", summary["doc"]),
+        ("Missing data", ", ".join(summary["missing_files"])),
+    ]
+    return [row for row in rows if row[1]]
+
+
+def _size(summary: dict[str, Any]) -> list[Row]:
+    found: Overview = summary["overview"]
+    counted = ("nodes", "edges", "initializers", "subgraphs", "functions")
+    rows: list[Row] = [
+        (key.capitalize(), f"{summary[key]:,}") for key in counted if summary[key] or key == "nodes"
+    ]
+    rows.append(("Parameters", _figure(found.parameters)))
+    if found.generated_parameters:
+        rows.append(("Generated", f"{_figure(found.generated_parameters)} by ConstantOfShape"))
+    return [*rows, ("Weights", bytes_text(found.weight_bytes))]
+
+
+def _cost(found: Overview) -> str:
+    macs, peak = found.macs, found.peak_activation_bytes
+    rows = [
+        *_total("MACs", macs, _figure(macs.at_least), "node"),
+        *_total("Peak activations", peak, bytes_text(peak.at_least), "value"),
+    ]
+    flags = [f"--dim {shlex.quote(name + '=N')}" for name in sorted({*macs.set_dims, *peak.set_dims})]
+    flags += [
+        f"--shape {shlex.quote(name + '=N,...')}" for name in sorted({*macs.set_shapes, *peak.set_shapes})
+    ]
+    advice = [f"Set the sizes with {' '.join(flags)}"] if flags else []
+    return _with_notes(_section("Cost of one run", rows), [*sorted({*macs.notes, *peak.notes}), *advice])
+
+
+def _total(title: str, total: Total, figure: str, unit: str) -> list[Row]:
+    if total.value is None:
+        figure = f"unknown, at least {figure}" if total.at_least else "unknown"
+    rows: list[Row] = [(title, figure)]
+    for gap in total.gaps:
+        operators = f" ({_listed(gap.operators)})" if gap.operators and unit == "node" else ""
+        rows.append(("", f"not counted: {gap.count:,} {unit}{'s' * (gap.count > 1)} {gap.reason}{operators}"))
+    return rows
+
+
+def _axis(axis: DynamicAxis) -> Row:
+    name = (axis.name or "(no name)") + ("" if axis.size is None else f" = {axis.size}")
+    return name, _listed([f"{use.name}[{'…' if use.axis is None else use.axis}]" for use in axis.uses])
+
+
+def _operator(row: OperatorRow) -> Row:
+    version = "function" if row.is_function else "?" if row.version is None else str(row.version)
+    count = f"{row.count:,}" + (f" + {row.in_functions:,} in functions" if row.in_functions else "")
+    macs = "unknown" if row.macs is None else count_text(row.macs) if row.macs else ""
+    return ".".join(filter(None, (row.domain, row.op_type))), count, version, macs
+
+
+def _bytes(found: Bytes) -> list[str]:
+    def row(name: str, size: int) -> Row:
+        return name, bytes_text(size), f"{size / found.root.bytes:.1%}"
+
+    kinds = [row(_KINDS[kind], size) for kind, size in found.by_kind.items()]
+    modules = [row("  " * depth + part.name, part.bytes) for part, depth in _largest_modules(found.root)]
+    return [
+        _with_notes(_table(("Where the bytes are", "Bytes", "Share"), kinds, "<>>"), found.notes),
+        _table(("Largest modules", "Bytes", "Share"), modules, "<>>"),
+    ]
+
+
+def _largest_modules(root: Part) -> list[tuple[Part, int]]:
+    """In the order of the tree, with their depth. A parent is never smaller, so it is always shown."""
+    found, stack = [], [(root, -1)]
+    while stack:
+        found.append(stack.pop())
+        part, depth = found[-1]
+        modules = [child for child in part.children if child.kind == "module"]
+        if len(modules) > _MOST_SIBLINGS:
+            # Of a stack of like layers, the first says it all.
+            is_stack = modules[-1].bytes > 0.9 * modules[0].bytes
+            modules = modules[: 1 if is_stack else _MOST_SIBLINGS]
+        stack += [(child, depth + 1) for child in reversed(modules)]
+    chosen = sorted(range(1, len(found)), key=lambda place: -found[place][0].bytes)[:_MOST_MODULES]
+    return [found[place] for place in sorted(chosen) if 100 * found[place][0].bytes >= root.bytes]
+
+
+def _weights(rows: list[WeightRow]) -> list[Row]:
+    return [
+        (w.label, "?" if w.bytes is None else bytes_text(w.bytes), f"{w.dtype}{w.shape}", w.name)
+        for w in rows
+    ]
+
+
+def _figure(count: int) -> str:
+    return f"{count:,} ({count_text(count)})" if count >= 10_000 else f"{count:,}"
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _with_notes(section: str, notes: list[str]) -> str:
+    return "\n".join([section, *(f"  {_escaped(note)}" for note in notes)])
+
+
+def _section(title: str, rows: Sequence[Row]) -> str:
+    return "\n".join([_one_line(title), *_aligned([("  " + a, b) for a, b in rows], "<<")]) if rows else ""
+
+
+def _table(titles: Row, rows: Sequence[Row], sides: str) -> str:
+    """`sides` has a `<` or `>` for each column."""
+    return "\n".join(_aligned([titles, *(("  " + row[0], *row[1:]) for row in rows)], sides)) if rows else ""
+
+
+def _aligned(rows: Sequence[Row], sides: str) -> list[str]:
+    cells = [[_one_line(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def _one_line(text: str) -> str:
+    return _escaped(text[:_LONGEST_TEXT]) + "..." * (len(text) > _LONGEST_TEXT)
+
+
+def _escaped(text: str) -> str:
+    """A model's text must not steer the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)

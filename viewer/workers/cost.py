@@ -1,0 +1,47 @@
+"""The jobs behind the overview, the tree of bytes, the tables and `viewer info`. All are for the slow lane."""
+
+from viewer.workers.session import Session
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
+
+def overview(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
+    from msgspec.json import encode
+
+    from viewer.analysis.cost.overview import overview
+
+    return encode(overview(session.source, session.shapes_for(sizes), session.keys))
+
+
+def byte_tree(session: Session) -> bytes:
+    from msgspec.json import encode
+
+    from viewer.analysis.cost.byte_tree import byte_tree
+
+    return encode(byte_tree(session.source, session.keys, session.structure))
+
+
+def tables(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
+    from msgspec.json import encode
+
+    from viewer.analysis.cost.tables import tables
+
+    return encode(tables(session.source, session.shapes_for(sizes), session.keys, session.structure))
+
+
+def table_csv(session: Session, table: str, sizes: PlainSizes = NO_SIZES) -> bytes:
+    from viewer.analysis.cost.answers import NodeRow, WeightRow
+    from viewer.analysis.cost.tables import tables
+    from viewer.export.csv_table import csv_table
+
+    found = tables(session.source, session.shapes_for(sizes), session.keys, session.structure)
+    return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
+
+
+def summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> bytes:
+    from msgspec import json
+
+    from viewer.analysis.cost.summary import summarize
+    from viewer.export.info_text import info_text
+
+    found = summarize(session.source, session.shapes_for(sizes), session.keys, session.structure)
+    return json.format(json.encode(found)) if as_json else info_text(found).encode(errors="replace")
