@@ -81,6 +81,13 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     export.add_argument("--weights", action="store_true", help="HTML: include the weights, up to 100 MB")
     export.add_argument("--traces", action="store_true", help="HTML: include stack traces and local paths")
 
+    diff = command("diff", "print what changed between two models")
+    diff.add_argument("old", type=_path, metavar="OLD")
+    diff.add_argument("new", type=_path, metavar="NEW")
+    diff.add_argument("--json", action="store_true", help="as JSON")
+    diff.add_argument("--all", action="store_true", help="list every change, not the first few of each kind")
+    diff.add_argument("--no-weights", action="store_true", help="do not read the large tensors")
+
     share = command("share", "put a copy of a model on a server and print its link")
     share.add_argument("model", type=_path, metavar="MODEL")
     share.add_argument("--server", required=True, metavar="URL", help="the address of a running viewer")

@@ -1,25 +1,90 @@
-"""What changed between two models."""
+"""What changed between two models. See docs/compare.md for the rules."""
 
+from __future__ import annotations
+
+from viewer.analysis.details.literals import counted
+from viewer.analysis.diff.changes import Changes
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
+from viewer.analysis.diff.interface import compare_ports, header_differences, pair_ports
+from viewer.analysis.diff.matching import Matcher
+from viewer.analysis.diff.network import Network, Numbers, Vertex
+from viewer.analysis.diff.signatures import add_signatures
+from viewer.analysis.diff.themes import themes
+from viewer.analysis.diff.wiring import Wiring
+from viewer.model import Graph, Node
+from viewer.model.collector import collector_paused
 from viewer.reader import Source
 
 __all__ = ["ChangedNode", "Comparison", "Difference", "Theme", "WeightChange", "compare"]
 
 
 def compare(old: Source, new: Source, *, weights: bool = True) -> Comparison:
-    """Matches nodes by their keys."""
-    from viewer.model import Keys
+    """Without `weights`, tensors of more than a few elements are not read, and count as unknown.
 
-    found, old_keys, new_keys = Comparison(), Keys(old.model), Keys(new.model)
-    nodes = {new_keys.of(node): node for node in new.model.nodes}
-    values = {new_keys.of(value): value for value in new.model.values}
-    found.nodes = {n: nodes[key] for n in old.model.nodes if (key := old_keys.of(n)) in nodes}
-    found.values = {v: values[key] for v in old.model.values if (key := old_keys.of(v)) in values}
-    found.graphs = {a.graph: b.graph for a, b in found.nodes.items()} | {old.model.main: new.model.main}
-    matched = set(found.nodes.values())
-    found.removed = [node for node in old.model.nodes if node not in found.nodes]
-    found.added = [node for node in new.model.nodes if node not in matched]
-    for a, b in found.nodes.items():
-        if a.op_type != b.op_type:
-            found.changed.append(ChangedNode(a, b, [Difference("operator", "operator", a.op_type, b.op_type)]))
-    return found
+    A Constant whose partner is an initializer is in none of `nodes`, `added` and `removed`: only
+    its value is paired.
+    """
+    with collector_paused():
+        before, after, trusts_names = _matched(old, new, weights)
+        wiring = Wiring(before, after, trusts_names)
+        found = Comparison(values=wiring.values)
+        old_main, new_main = old.model.main, new.model.main
+        inputs = _places(_inputs(before, old_main), _inputs(after, new_main))
+        compare_ports(found, "input", old_main.inputs, new_main.inputs, inputs)
+        outputs = _places(before.outputs, after.outputs)
+        compare_ports(found, "output", old_main.outputs, new_main.outputs, outputs)
+        Changes(found, before, after, wiring).record(old.model, new.model)
+        found.differences += header_differences(old.model, new.model)
+        found.notes += _notes(found, before)
+        found.themes = themes(found)
+        return found
+
+
+def _matched(old: Source, new: Source, weights: bool) -> tuple[Network, Network, bool]:
+    old_main, new_main = old.model.main, new.model.main
+    inputs = pair_ports(old_main.inputs, new_main.inputs)
+    outputs = pair_ports(old_main.outputs, new_main.outputs)
+    old_ports: dict[object, int] = {place: place for place in outputs}
+    new_ports: dict[object, int] = {now: place for place, now in outputs.items()}
+    for place, now in inputs.items():
+        old_ports[old_main.inputs[place]] = new_ports[new_main.inputs[now]] = place
+    numbers = Numbers()
+    before, after = Network(old, numbers, old_ports, weights), Network(new, numbers, new_ports, weights)
+    add_signatures(before.vertices)
+    add_signatures(after.vertices)
+    matcher = Matcher(before.vertices, after.vertices)
+    matcher.pair(before.root, after.root)
+    matcher.pair(before.of[old_main], after.of[new_main])
+    old_inputs, new_inputs = _inputs(before, old_main), _inputs(after, new_main)
+    for place, now in inputs.items():
+        matcher.pair(old_inputs[place], new_inputs[now])
+    for place, now in outputs.items():
+        matcher.pair(before.outputs[place], after.outputs[now])
+    matcher.run()
+    return before, after, matcher.trusts_names
+
+
+def _inputs(network: Network, main: Graph) -> list[Vertex]:
+    return [network.makers[value][0] for value in main.inputs]
+
+
+def _places(old: list[Vertex], new: list[Vertex]) -> dict[int, int]:
+    places = {vertex: place for place, vertex in enumerate(new)}
+    return {place: places[vertex.partner] for place, vertex in enumerate(old) if vertex.partner in places}
+
+
+def _notes(found: Comparison, old: Network) -> list[str]:
+    renamed = {
+        "node": sum(before.name != after.name for before, after in found.nodes.items()),
+        "value": sum(before.name != after.name for before, after in found.values.items()),
+        "function": sum(a.name != b.name for a, b in found.graphs.items() if a.kind == "function"),
+    }
+    notes = []
+    if counts := [counted(count, noun) for noun, count in renamed.items() if count]:
+        notes.append(f"Renamed: {', '.join(counts)}.")
+    weights = [
+        (vertex.part, vertex.partner.part) for vertex in old.vertices if vertex.partner and vertex.content
+    ]
+    if moved := sum(isinstance(before, Node) != isinstance(after, Node) for before, after in weights):
+        notes.append(f"{counted(moved, 'weight')} moved between Constant nodes and initializers.")
+    return notes

@@ -1,0 +1,156 @@
+"""A node's attributes by what they mean: one that spells out its default is as good as absent."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from onnx import helper
+
+from viewer.analysis.details.literals import literal_text
+from viewer.analysis.diff.comparison import Difference
+from viewer.analysis.diff.contents import Content, has_content, read_content
+from viewer.analysis.operators.schemas import NEWEST, find_schema
+from viewer.analysis.weights import node_weights
+from viewer.model import Attribute, Graph, Node, Tensor
+from viewer.model.dtypes import DTYPES
+from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.reader import Source
+from viewer.reader.elements import Floats, shortest_float32
+
+_FILLS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
+"""Defaults that the spec gives in words, since their length depends on the rank."""
+_ELEMENT_TYPES = frozenset(("to", "dtype", "output_dtype"))
+_SHOWN_ITEMS = 12
+_SHOWN_CHARACTERS = 200
+
+
+class Setting(NamedTuple):
+    attribute: Attribute
+    meaning: Hashable
+    is_default: bool = False
+
+
+class Settings(NamedTuple):
+    given: Mapping[str, Setting]
+    defaults: Mapping[str, Setting]
+    weights: Mapping[str, Content]
+    """The attributes that are compared as weights."""
+
+    @property
+    def meaning(self) -> Hashable:
+        return frozenset((name, each.meaning) for name, each in self.given.items() if not each.is_default)
+
+
+NO_SETTINGS = Settings({}, {}, {})
+
+
+def node_settings(source: Source, node: Node, read_large: bool) -> Settings:
+    if node.function is not None:
+        defaults = function_settings(source, node.function, read_large).given
+    else:
+        defaults = _defaults(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
+    coefficients = {weight.name for weight in node_weights(node)} if node.domain else ()
+    given, weights = {}, {}
+    for attribute in node.attributes:
+        name, value = attribute.name, attribute.value
+        is_bulk = isinstance(value, Tensor) and (value.count > FEW_ELEMENTS or bool(value.storage.problem))
+        if has_content(attribute) and (is_bulk or name in coefficients or attribute.doc == LEFT_OUT):
+            weights[name] = read_content(source, attribute, read_large)
+            continue
+        meaning = _meaning(source, attribute, read_large)
+        is_default = name in defaults and defaults[name].meaning == meaning
+        if name in _FILLS and not node.domain and attribute.type == "ints" and value is not None:
+            is_default = node.op_type != "Pad" and set(value) <= {_FILLS[name]}
+        given[name] = Setting(attribute, meaning, is_default)
+    return Settings(given, defaults, weights)
+
+
+def function_settings(source: Source, function: Graph, read_large: bool) -> Settings:
+    defaults = filter(None, function.parameters.values())
+    return Settings(
+        {each.name: Setting(each, _meaning(source, each, read_large)) for each in defaults}, {}, {}
+    )
+
+
+def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
+    """Each side goes by the defaults of its own opset."""
+    names = {**old.given, **new.given, **old.defaults, **old.weights, **new.weights}
+    for name in names:
+        if name in old.weights and name in new.weights:
+            continue
+        before, after = (side.given.get(name) or side.defaults.get(name) for side in (old, new))
+        if name not in old.weights and name not in new.weights:
+            if before and after and before.meaning == after.meaning:
+                continue
+            is_unset = [each is None or each.is_default for each in (before, after)]
+            if all(is_unset) and (not (before and after) or name in _FILLS):
+                continue
+        shows_data = any(_is_data(each.attribute) for each in (before, after) if each)
+        yield Difference("attribute", name, _text(old, name), _text(new, name), shows_data=shows_data)
+
+
+def _meaning(source: Source, attribute: Attribute, read_large: bool) -> Hashable:
+    value = attribute.value
+    if attribute.reference:
+        return "@", attribute.reference
+    if attribute.type in ("graph", "graphs"):
+        return attribute.type, len(value) if attribute.type == "graphs" else 1
+    if isinstance(value, Tensor):
+        return read_content(source, value, read_large).identity
+    if attribute.type in ("tensors", "sparse_tensors"):
+        return tuple(read_content(source, each, read_large).identity for each in value)
+    return attribute.type, repr(list(value.stored) if isinstance(value, Floats) else value)
+
+
+@lru_cache(maxsize=4096)
+def _defaults(domain: str, op_type: str, opset: int) -> dict[str, Setting]:
+    schema, defaults = find_schema(domain, op_type, opset), {}
+    for name, described in schema.attributes.items() if schema else ():
+        if described.default_value.type:
+            kind, value = described.type.name.lower(), helper.get_attribute_value(described.default_value)
+            value = [_decoded(each) for each in value] if isinstance(value, list) else _decoded(value)
+            defaults[name] = Setting(Attribute(name, kind, value), (kind, repr(value)), True)
+    return defaults
+
+
+def _decoded(item: object) -> object:
+    if isinstance(item, float):
+        return shortest_float32(item)
+    return item.decode() if isinstance(item, bytes) else item
+
+
+def _is_data(attribute: Attribute) -> bool:
+    value = attribute.value
+    is_long = isinstance(value, Sequence) and len(value) > FEW_ELEMENTS
+    return is_long or "tensor" in attribute.type or attribute.type in ("floats", "strings")
+
+
+def _text(settings: Settings, name: str) -> str | None:
+    if name in settings.weights:
+        return settings.weights[name].type_text
+    if name in settings.given:
+        return _attribute_text(settings.given[name].attribute)
+    default = settings.defaults.get(name)
+    return f"{_attribute_text(default.attribute)} (default)" if default else None
+
+
+def _attribute_text(attribute: Attribute) -> str:
+    value = attribute.value
+    if attribute.reference:
+        return "@" + attribute.reference
+    if attribute.type in ("graph", "graphs"):
+        return "a graph" if attribute.type == "graph" else f"{len(value)} graphs"
+    if attribute.type == "int" and attribute.name in _ELEMENT_TYPES and value in DTYPES:
+        return f"{value} ({DTYPES[value]})"
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        more = f", … {len(value):,} in all" if len(value) > _SHOWN_ITEMS else ""
+        return f"[{shortened(', '.join(map(literal_text, value[:_SHOWN_ITEMS])))}{more}]"
+    return shortened(literal_text(value))
+
+
+def shortened(text: str) -> str:
+    return (
+        text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}… ({len(text):,} characters)"
+    )

@@ -1,0 +1,179 @@
+"""What stored tensors hold, whichever way they are stored, read a slice at a time."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.analysis.details.literals import elements_text
+from viewer.analysis.diff.comparison import WeightChange
+from viewer.analysis.tensors.elements import Array, Elements, finish
+from viewer.analysis.tensors.sparse import SparseElements
+from viewer.analysis.tensors.stored import stored_elements
+from viewer.errors import ViewerError
+from viewer.model import Attribute, Node, Tensor, Value, ValueType
+from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.model.text import element_text, type_text
+from viewer.reader import Source
+
+NOT_READ = "The weights were not read."
+PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
+
+_SHOWN_ELEMENTS = 8
+_MOST_SPELLED_OUT = 1 << 26
+"""A sparse tensor's dims can be far larger than its file. Above this, only what it stores is read."""
+
+
+class Content(NamedTuple):
+    source: Source
+    held: Tensor | Attribute
+    dtype: str | None
+    shape: tuple[int, ...]
+    digest: str | None
+    """Equal for equal elements. None when they are unknown."""
+    problem: str = ""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.dtype, self.shape, self.digest
+
+    @property
+    def is_large(self) -> bool:
+        return math.prod(self.shape) > FEW_ELEMENTS
+
+    @property
+    def type_text(self) -> str:
+        return type_text(ValueType("tensor", self.dtype, self.shape))
+
+    @property
+    def text(self) -> str:
+        """The elements, when they are few."""
+        if self.digest is None or math.prod(self.shape) > _SHOWN_ELEMENTS:
+            return ""
+        if isinstance(self.held, Tensor):
+            return elements_text(self.held, one_line=True)
+        value = self.held.value
+        return f"[{', '.join(map(element_text, value))}]" if self.shape else element_text(value)
+
+
+def has_content(attribute: Attribute) -> bool:
+    is_plain = attribute.type.removesuffix("s") in PLAIN_DTYPES and attribute.value is not None
+    return is_plain or isinstance(attribute.value, Tensor)
+
+
+def read_content(source: Source, held: Tensor | Attribute, read_large: bool) -> Content:
+    if isinstance(held, Attribute) and isinstance(held.value, Tensor):
+        held = held.value
+    if isinstance(held, Tensor):
+        content = Content(source, held, held.dtype, held.shape, None)
+        few = held.elements()
+    else:
+        shape = (len(held.value),) if held.type.endswith("s") else ()
+        content = Content(source, held, PLAIN_DTYPES[held.type.removesuffix("s")], shape, None)
+        if held.doc == LEFT_OUT:
+            return content._replace(problem=LEFT_OUT)
+        few = None if content.is_large else list(held.value) if shape else [held.value]
+    if few is not None:
+        return content._replace(digest=repr(few))
+    if content.is_large and not read_large:
+        return content._replace(problem=NOT_READ)
+    try:
+        return content._replace(digest=_digest(_elements(content)))
+    except ViewerError as error:
+        return content._replace(problem=error.message)
+
+
+def weight_change(
+    old_owner: Value | Node, new_owner: Value | Node, attribute: str, old: Content, new: Content
+) -> WeightChange | None:
+    """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
+    if old.identity == new.identity and old.digest is not None:
+        return None
+    problem, differing, count, largest, mean = "", None, None, None, None
+    if old.shape == new.shape and _family(old.dtype) == _family(new.dtype):
+        problem = old.problem or new.problem
+        if not problem:
+            count = math.prod(old.shape)
+            differing, largest, mean = _measure(_elements(old), _elements(new))
+        if old.dtype != new.dtype:
+            problem = ""
+        elif differing == 0:
+            return None
+    types, figures = (old.type_text, new.type_text), (differing, count, largest, mean)
+    return WeightChange(old_owner, new_owner, attribute, *types, *figures, old.text, new.text, problem)
+
+
+def _family(dtype: str | None) -> str:
+    """Across families a difference means nothing: quantised integers are on another scale."""
+    return next((word for word in ("float", "int", "complex") if word in (dtype or "")), dtype or "")
+
+
+def _elements(content: Content) -> Elements:
+    elements = stored_elements(content.source, content.held)
+    finish(elements.prepare())
+    return elements
+
+
+def _slices(*tensors: Elements) -> Iterator[list[Array]]:
+    """The same stretch of each, for all places where any can be other than zero."""
+    first = tensors[0]
+    sparse = [each for each in tensors if isinstance(each, SparseElements)]
+    if len(sparse) < len(tensors) or first.count <= _MOST_SPELLED_OUT:
+        for start, chunk in first.chunks():
+            yield [chunk, *(each.read(start, start + len(chunk)) for each in tensors[1:])]
+    elif len(places := _stored_places(sparse)):
+        yield [each.take(places) for each in tensors]
+
+
+def _stored_places(tensors: list[SparseElements]) -> Array:
+    found = [places for each in tensors for places, _ in each.stored()]
+    return np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
+
+
+def _digest(elements: Elements) -> str:
+    digest = hashlib.sha256()
+    if isinstance(elements, SparseElements) and elements.count > _MOST_SPELLED_OUT:
+        digest.update(_stored_places([elements]).tobytes())
+    for (chunk,) in _slices(elements):
+        digest.update(repr(_texts(chunk).tolist()).encode() if chunk.dtype == object else chunk.tobytes())
+    return digest.hexdigest()
+
+
+def _texts(chunk: Array) -> Array:
+    """An attribute's strings are text already, and a tensor's may be bytes."""
+    return np.array(
+        [each.encode(errors="replace") if isinstance(each, str) else each for each in chunk], object
+    )
+
+
+def _measure(old: Elements, new: Elements) -> tuple[int, float | None, float | None]:
+    """How many elements differ, and the largest and the mean difference. NaN equals NaN."""
+    differing, largest, total = 0, 0.0, 0.0
+    with np.errstate(all="ignore"):
+        for before, after in _slices(old, new):
+            if before.dtype == object:
+                differing += int((_texts(before) != _texts(after)).sum())
+                continue
+            differs = (before != after) & ~(np.isnan(before) & np.isnan(after))
+            if differs.any():
+                gaps = _gaps(before[differs], after[differs])
+                differing += len(gaps)
+                largest, total = max(largest, float(gaps.max())), total + float(gaps.sum())
+    if old.dtype == "string" or not math.isfinite(total):
+        return differing, None, None
+    return differing, largest, total / max(old.count, 1)
+
+
+def _gaps(before: Array, after: Array) -> Array:
+    if before.dtype.kind in "iu" and np.result_type(before, after).kind in "iu":
+        # Exact beyond 2^53, where floats would round the difference away.
+        high, low = np.maximum(before, after), np.minimum(before, after)
+        gaps: Array = high.astype(np.uint64) - low.astype(np.uint64)
+    else:
+        wide = np.complex128 if before.dtype.kind == "c" else np.float64
+        gaps = np.abs(before.astype(wide) - after.astype(wide))
+    return gaps.astype(np.float64)

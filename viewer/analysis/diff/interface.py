@@ -1,0 +1,101 @@
+"""What a model shows to its callers: inputs, outputs, opsets and metadata."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+from viewer.analysis.diff.attributes import shortened
+from viewer.analysis.diff.comparison import Comparison, Difference, Kind
+from viewer.model import Model, Value, ValueType
+from viewer.model.text import type_text
+
+_RENAMES_SHOWN = 3
+
+
+def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
+    """By name, as callers address them; the rest by position, if their types agree."""
+    places: dict[str, list[int]] = {}
+    for place, value in reversed(list(enumerate(new))):
+        places.setdefault(value.name, []).append(place)
+    pairs = {place: places[value.name].pop() for place, value in enumerate(old) if places.get(value.name)}
+    old_rest = [place for place in range(len(old)) if place not in pairs]
+    new_rest = sorted(place for left in places.values() for place in left)
+    if [_unnamed(old[place].declared) for place in old_rest] == [_unnamed(new[p].declared) for p in new_rest]:
+        pairs.update(zip(old_rest, new_rest, strict=True))
+    return pairs
+
+
+def compare_ports(
+    found: Comparison,
+    kind: Literal["input", "output"],
+    old: list[Value],
+    new: list[Value],
+    pairs: dict[int, int],
+) -> None:
+    renames = []
+    for place, before in enumerate(old):
+        if place not in pairs:
+            found.differences.append(Difference(kind, before.name, _port_text(before), None, before))
+            continue
+        after = new[pairs[place]]
+        if before.name != after.name:
+            renames.append(f"{before.name} → {after.name}")
+        for old_text, new_text in (_port_text(before), _port_text(after)), (before.doc, after.doc):
+            if old_text != new_text:
+                texts = shortened(old_text) or None, shortened(new_text) or None
+                found.differences.append(Difference(kind, after.name, *texts, before, after))
+    taken = set(pairs.values())
+    for place, after in enumerate(new):
+        if place not in taken:
+            found.differences.append(Difference(kind, after.name, None, _port_text(after), None, after))
+    if renames:
+        more = f", and {len(renames) - _RENAMES_SHOWN:,} more" if len(renames) > _RENAMES_SHOWN else ""
+        found.notes.append(f"Renamed {kind}s: {', '.join(renames[:_RENAMES_SHOWN])}{more}.")
+    order = [pairs[place] for place in sorted(pairs)]
+    if order != sorted(order):
+        found.notes.append(f"The {kind}s are in another order.")
+
+
+def header_differences(old: Model, new: Model) -> Iterator[Difference]:
+    yield from table_differences("opset", opset_table(old.opsets), opset_table(new.opsets))
+    yield from table_differences("metadata", _header(old), _header(new))
+    yield from table_differences("metadata", old.metadata, new.metadata)
+    yield from table_differences("metadata", old.main.metadata, new.main.metadata, "graph: ")
+
+
+def opset_table(opsets: Mapping[str, int]) -> dict[str, str]:
+    return {domain or "ai.onnx": str(version) for domain, version in opsets.items()}
+
+
+def table_differences(
+    kind: Kind, old: Mapping[str, str], new: Mapping[str, str], prefix: str = ""
+) -> Iterator[Difference]:
+    for name in {**old, **new}:
+        before, after = old.get(name), new.get(name)
+        if before != after:
+            yield Difference(kind, prefix + name, before and shortened(before), after and shortened(after))
+
+
+def _header(model: Model) -> dict[str, str]:
+    fields = {
+        "IR version": str(model.ir_version),
+        "producer": f"{model.producer_name} {model.producer_version}".strip(),
+        "domain": model.domain,
+        "model version": str(model.version or ""),
+        "description": model.doc,
+        "graph description": model.main.doc,
+    }
+    return {name: text for name, text in fields.items() if text}
+
+
+def _port_text(value: Value) -> str:
+    has_default = value.is_input and value.initializer is not None
+    return type_text(value.declared) + (", with a default" if has_default else "")
+
+
+def _unnamed(declared: ValueType | None) -> ValueType | None:
+    if declared is None or declared.shape is None:
+        return declared
+    return replace(declared, shape=tuple(dim if isinstance(dim, int) else None for dim in declared.shape))
