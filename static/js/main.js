@@ -27,4 +27,5 @@ if (boot.model) {
   import("viewer/start/start_page").then(({ showStartPage }) => showStartPage(byId("start"), boot.error));
 }
 byId("actions").append(themeButton());
-if (may.manage) import("viewer/upload/drop").then(({ acceptDrops }) => acceptDrops(boot.model?.id));
+if (may.manage)
+  import("viewer/upload/drop").then(({ acceptDrops }) => acceptDrops(Reflect.get(window, "viewer")));

@@ -43,6 +43,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     serve.add_argument(
         "paths", nargs="*", type=_path, metavar="PATH", help="a model, a folder, or hf://ORG/REPO/FILE"
     )
+    serve.add_argument("--compare", action="store_true", help="open two models, old then new, in one drawing")
     serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1, this computer only)")
     serve.add_argument("--port", type=_port, help="default: 8080 or the next free one; 0: any free one")
     serve.add_argument("--no-browser", action="store_true", help="only print the address")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from viewer.cli.models import models_in
 from viewer.cli.output import print_text
+from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.web import launch
 from viewer.web.address import DEFAULT_HOST, listen, url_of
@@ -19,7 +20,8 @@ _BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter wri
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     files = list(dict.fromkeys(file for path in arguments.paths for file in models_in(path)))
-    reading = _start_reading(files[0], pool) if len(files) == 1 else None
+    reading = _start_reading(files[0], pool) if len(files) == 1 and not arguments.compare else None
+    compared = _start_comparing(arguments.paths, pool) if arguments.compare else None
     settings = settings._replace(**{name: value for name in _FLAGS if (value := getattr(arguments, name))})
     host = (settings.host or DEFAULT_HOST).strip("[]")
     listener = listen(host, arguments.port)
@@ -35,7 +37,12 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         reading.result()  # No browser is opened for a file that will be refused.
     public = public_url(settings)
     announce_token(settings, store, host)
-    _announce(url_of(listener), public, files, open_browser=not arguments.no_browser)
+    what = files[0].name if len(files) == 1 else f"{len(files)} models" if files else "the start page"
+    page = ""
+    if compared:
+        comparison = store.comparison(*store.register(compared))
+        what, page = comparison.name, f"m/{comparison.id}"
+    _announce(url_of(listener), public, what, page, open_browser=not arguments.no_browser)
 
     try:
         from viewer.web.app import create_app
@@ -65,6 +72,16 @@ def _start_reading(file: Path, pool: Pool) -> Reply:
     return reading
 
 
+def _start_comparing(paths: list[Path], pool: Pool) -> list[Path]:
+    """Fails unless they are two readable models."""
+    if len(paths) != 2 or any(path.is_dir() for path in paths):
+        raise ViewerError("usage", "--compare takes two model files: the old one, then the new one.")
+    target = Target(str(paths[1]), old=(str(paths[0]), False))
+    pool.run(target, "read")
+    pool.submit(target, "scene")
+    return paths
+
+
 def _looks_readable(file: Path) -> bool:
     try:
         if not file.is_file():
@@ -75,10 +92,9 @@ def _looks_readable(file: Path) -> bool:
         return False
 
 
-def _announce(url: str, public: str, files: list[Path], *, open_browser: bool) -> None:
-    what = files[0].name if len(files) == 1 else f"{len(files)} models" if files else "the start page"
-    print_text(f"Serving {what} at {url} (Ctrl+C to stop)")
+def _announce(url: str, public: str, what: str, page: str, *, open_browser: bool) -> None:
+    print_text(f"Serving {what} at {url}{page} (Ctrl+C to stop)")
     if public:
         print_text(f"Links lead to {public}")
     if open_browser:
-        launch.open_browser(public or url)
+        launch.open_browser((public or url) + page)

@@ -63,6 +63,10 @@ def upload_model() -> tuple[Response, int]:
 @allow(Rule.MANAGE)
 def add_data_files(model_id: str) -> Response:
     entry = site().store.get(model_id)
+    if entry.sides:
+        raise ViewerError(
+            "not_an_upload", "This is a comparison. Open the model alone, and add its files there."
+        )
     if entry.kind != "upload":
         raise ViewerError(
             "not_an_upload",

@@ -10,7 +10,7 @@ import { showError } from "viewer/shell/notices";
 /** @param {ModelPage} page */
 export async function mountAnswers(page) {
   const { store } = page;
-  let last = TABS[0].name;
+  let last = TABS.find((tab) => tab.available?.(page) ?? true)?.name ?? "";
   /** @type {Promise<import("viewer/answers/panel").Panel> | undefined} */
   let panel;
   const toggle = () => store.push({ panel: store.state.panel ? "" : last });

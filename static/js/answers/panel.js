@@ -27,7 +27,9 @@ export class Panel {
     this.#page = page;
     this.#sheets = TABS.filter((tab) => tab.available?.(page) ?? true).map((tab) => new Sheet(tab, page));
     const onkeydown = (/** @type {KeyboardEvent} */ event) => this.#stepTab(event);
+    /** @type {HTMLElement[]} */
     const buttons = this.#sheets.map(({ button }) => button);
+    if (page.model.sides) buttons.splice(1, 0, h("span", { class: "answers-of-new" }, "Of the new model:"));
     this.#element = h(
       "section",
       { id: "answers", "aria-label": "Answers", hidden: true },

@@ -16,6 +16,12 @@
 
 /** @type {Tab[]} */
 export const TABS = [
+  {
+    name: "changes",
+    title: "Changes",
+    available: (page) => Boolean(page.model.sides),
+    load: () => import("viewer/compare/tab"),
+  },
   { name: "overview", title: "Overview", load: () => import("viewer/overview/tab") },
   { name: "size", title: "Size", load: () => import("viewer/overview/size_tab") },
   { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },

@@ -19,7 +19,10 @@ import { saveOneFile } from "viewer/export/one_file";
  */
 
 /** @param {ModelPage} page */
-const draws = (page) => page.backend.image;
+const draws = (page) => page.backend.image && !page.model.sides;
+
+/** @param {ModelPage} page */
+const packs = (page) => page.backend.oneFile && !page.model.sides;
 
 /** @type {Item[][]} */
 export const SECTIONS = [
@@ -40,12 +43,12 @@ export const SECTIONS = [
     {
       label: "One-file page",
       hint: "HTML, no weights",
-      offered: (page) => page.backend.oneFile,
+      offered: packs,
       run: (page) => saveOneFile(page, false),
     },
     {
       label: "One-file page with weights",
-      offered: (page) => page.backend.oneFile && Reflect.get(window, "boot").may?.weights !== false,
+      offered: (page) => packs(page) && Reflect.get(window, "boot").may?.weights !== false,
       run: (page) => saveOneFile(page, true),
     },
   ],

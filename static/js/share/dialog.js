@@ -32,6 +32,7 @@ export async function openShareDialog(page, sharing) {
   const expiry = h("select", { "aria-label": "Expires" }, options);
   const result = h("div", { class: "share-result", role: "status" });
   const links = h("div");
+  const isComparison = Boolean(page.model.sides);
   let made = "";
 
   /** @returns {Asked} */
@@ -87,8 +88,8 @@ export async function openShareDialog(page, sharing) {
 
   /** @type {HTMLButtonElement[]} */
   const actions = [
-    action("Save one-file page", !listing.is_team, savePage),
-    action("Create link", listing.is_team, create),
+    ...(isComparison ? [] : [action("Save one-file page", !listing.is_team, savePage)]),
+    action("Create link", listing.is_team || isComparison, create),
   ];
   /** @type {HTMLDialogElement} */
   const dialog = h(
@@ -100,7 +101,7 @@ export async function openShareDialog(page, sharing) {
       h("h1", null, "Share this view"),
       iconButton("close", "Close", () => dialog.close()),
     ),
-    h("p", { class: "share-reach" }, icon("info"), reach(listing)),
+    h("p", { class: "share-reach" }, icon("info"), reach(listing, isComparison)),
     h("label", { class: "share-field" }, "Note with the link (optional)", note),
     h("label", { class: "share-choice" }, weights, "Include weights", weightsHint),
     h("label", { class: "share-choice" }, traces, "Include stack traces and local paths", tracesHint),
@@ -115,16 +116,15 @@ export async function openShareDialog(page, sharing) {
   note.focus();
 }
 
-/** @param {Listing} listing */
-function reach({ is_team, address }) {
+/** @param {Listing} listing @param {boolean} isComparison */
+function reach({ is_team, address }, isComparison) {
+  const seen = isComparison ? "both models as they are" : "this model as it is";
+  const instead = isComparison ? "make it on a team server" : "save the one-file page and send that";
   const [who, more] = is_team
     ? [
         `Anyone who has the link and can reach ${new URL(address).host}`,
-        " can open it, with no sign-in. They see this model as it is now, and nothing else on the server.",
+        ` can open it, with no sign-in. They see ${seen} now, and nothing else on the server.`,
       ]
-    : [
-        "A link opens only on this computer,",
-        " while viewer runs. To show someone else, save the one-file page and send that.",
-      ];
+    : ["A link opens only on this computer,", ` while viewer runs. To show someone else, ${instead}.`];
   return h("span", null, h("strong", null, who), more);
 }

@@ -48,6 +48,7 @@ const ICONS = {
   "chevron-left": "m10 4-4 4 4 4",
   "chevron-right": "m6 4 4 4-4 4",
   close: "m4 4 8 8M12 4l-8 8",
+  compare: "M2.5 5h11M10.5 2l3 3-3 3M13.5 11h-11M5.5 8l-3 3 3 3",
   copy: "M6 6h7.5v7.5H6zM3.5 10h-1V2.5H10v1",
   enter: "M9.5 2.5h4v4M13.5 2.5 8 8M6.5 3.5h-4v10h10v-4",
   file: "M3.5 1.5h6l3 3v10h-9zM9 1.5V5h3.5",

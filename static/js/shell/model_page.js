@@ -17,6 +17,8 @@ import { sameView, showing, viewOf } from "viewer/state/view_state";
 /** @import { Box, Rect, Scene } from "viewer/canvas/scene" */
 /** @import { Anchor, ViewState } from "viewer/state/view_state" */
 
+/** @typedef {{id: string, name: string}} Named A comparison also has `sides`: its old and its new model. */
+
 /**
  * A change of view that decides where to look once the new picture is there.
  * @typedef {object} Passage
@@ -50,7 +52,7 @@ export class ModelPage {
   /** @type {Promise<unknown> | undefined} Settles once the parts that load after the first picture are there. */
   extras;
 
-  /** @param {Backend} backend @param {{id: string, name: string}} model @param {string} assets */
+  /** @param {Backend} backend @param {Named & {sides?: Named[]}} model @param {string} assets */
   constructor(backend, model, assets) {
     this.backend = backend;
     this.model = model;
@@ -317,6 +319,7 @@ export class ModelPage {
       import("viewer/export/mount").then(({ mountExport }) => mountExport(this)),
       this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
+      import("viewer/compare/mount").then(({ mountCompare }) => mountCompare(this)),
       import("viewer/answers/mount").then(({ mountAnswers }) => mountAnswers(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }

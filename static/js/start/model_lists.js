@@ -47,7 +47,9 @@ function list(title, models, changed) {
 
 /** @param {Listed} model @param {() => unknown} changed */
 function row(model, changed) {
-  const place = { file: model.folder, upload: "Uploaded", sample: "Sample" }[model.kind];
+  const place = { file: model.folder, upload: "Uploaded", sample: "Sample", comparison: "Comparison" }[
+    model.kind
+  ];
   const removal =
     model.kind === "upload"
       ? `Delete the uploaded copy of ${model.name}`

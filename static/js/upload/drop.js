@@ -4,14 +4,17 @@ import { h, icon } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { chosenFrom, upload } from "viewer/upload/upload";
 
+/** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { Chosen } from "viewer/upload/library" */
 
 /** How exporters name external data: model.onnx.data, model.onnx_data, model.onnx_data_1. */
 const DATA_FILE = /[._]data(_\d+)?$/i;
 
-/** @param {string} [openModelId] Data files dropped without a model are added to this one. */
-export function acceptDrops(openModelId) {
-  const veil = h("div", { class: "drop-veil", hidden: true }, h("div", null, icon("upload"), "Drop to open"));
+/** @param {ModelPage} [page] Data files dropped without a model are added to its model. */
+export function acceptDrops(page) {
+  const isComparable = page && !page.model.sides && !Reflect.get(window, "boot").share;
+  const invitation = isComparable ? "Drop to open or compare" : "Drop to open";
+  const veil = h("div", { class: "drop-veil", hidden: true }, h("div", null, icon("upload"), invitation));
   document.body.append(veil);
   /** @param {DragEvent} event */
   const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
@@ -33,7 +36,12 @@ export function acceptDrops(openModelId) {
     event.preventDefault();
     try {
       const files = await droppedFiles(event.dataTransfer);
-      await upload(files, files.every(({ path }) => DATA_FILE.test(path)) ? openModelId : undefined);
+      if (page && files.every(({ path }) => DATA_FILE.test(path))) await upload(files, page.model.id);
+      else if (!isComparable || !page.stage.picture) await upload(files);
+      else {
+        const { offerToCompare } = await import("viewer/compare/choose");
+        await upload(files, undefined, (added) => offerToCompare(page, added));
+      }
     } catch (error) {
       showError("The browser could not read what was dropped", error);
     }

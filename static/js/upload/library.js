@@ -9,10 +9,11 @@ import { BackendError, readAnswer, request, UNREACHABLE } from "viewer/backend/h
  * @property {string} name
  * @property {string} folder
  * @property {number | null} size
- * @property {"file" | "upload" | "sample"} kind
+ * @property {"file" | "upload" | "sample" | "comparison"} kind
  * @property {boolean} served Named on the server's command line.
  * @property {number | null} opened_at
  *
+ * @typedef {{id: string, url: string, name: string}} Added
  * @typedef {{name: string, title: string, description: string}} Sample
  * @typedef {{file: File, path: string}} Chosen A file with its path inside what was dropped or picked.
  */
@@ -30,7 +31,7 @@ export const addSample = (name) => request(`api/samples/${encodeURIComponent(nam
  * Sends a new model, or data files for the one with this id. Unlike fetch, XMLHttpRequest reports progress.
  * @param {Chosen[]} files
  * @param {{modelId?: string, signal: AbortSignal, progress: (sent: number, total: number) => void}} options
- * @returns {Promise<{url: string}>}
+ * @returns {Promise<Added>}
  */
 export async function sendFiles(files, { modelId, signal, progress }) {
   const form = new FormData();

@@ -5,7 +5,7 @@ import { setPageState, showError, showNotice } from "viewer/shell/notices";
 import { sendFiles } from "viewer/upload/library";
 import { sizeText } from "viewer/upload/sizes";
 
-/** @import { Chosen } from "viewer/upload/library" */
+/** @import { Added, Chosen } from "viewer/upload/library" */
 
 /** @type {AbortController | undefined} */
 let current;
@@ -13,6 +13,11 @@ let current;
 /** @param {{folder?: boolean}} [options] */
 export function pickModel({ folder = false } = {}) {
   pick(folder, (files) => upload(files));
+}
+
+/** Uploads a model without leaving the page. @param {(added: Added) => unknown} then */
+export function pickAnother(then) {
+  pick(false, (files) => upload(files, undefined, then));
 }
 
 /** @param {string} modelId */
@@ -43,8 +48,9 @@ export function chosenFrom(files) {
 /**
  * Opens these files as a new model, or adds them to the one with this id.
  * @param {Chosen[]} files @param {string} [modelId]
+ * @param {(added: Added) => unknown} [then] What to do with a new model, instead of opening it.
  */
-export async function upload(files, modelId) {
+export async function upload(files, modelId, then) {
   if (!files.length)
     return showError("There is nothing to open", "That folder has no files. Choose an ONNX model.");
   current?.abort();
@@ -72,7 +78,12 @@ export async function upload(files, modelId) {
   try {
     const answer = await sendFiles(files, { modelId, signal: control.signal, progress });
     if (modelId) location.reload();
-    else leaveFor(answer.url, notice);
+    else if (!then) leaveFor(answer.url, notice);
+    else {
+      notice.remove();
+      settle(false);
+      await then(answer);
+    }
   } catch (error) {
     notice.remove();
     if (current !== control) return;

@@ -1,0 +1,121 @@
+/** The changes of a comparison: their marks on the graph, which are listed, and which is the current one. */
+
+import { setBadges } from "viewer/answers/badges";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {"added" | "removed" | "changed"} Tone
+ * @typedef {{tone: Tone, title: string, name: string, summary: string, keys: string[]}} Change
+ * @typedef {{text: string, changes: number[]}} Theme
+ *
+ * @typedef {object} Report
+ * @property {Change[]} changes
+ * @property {Theme[]} themes
+ * @property {string[]} notes
+ * @property {number} weights_unknown How many weights lack their data.
+ * @property {string} weights_problem
+ */
+
+/** @type {WeakMap<ModelPage, Changes>} */
+const all = new WeakMap();
+
+/** @param {ModelPage} page */
+export function changesOf(page) {
+  const changes = all.get(page) ?? new Changes(page);
+  all.set(page, changes);
+  return changes;
+}
+
+/** Fires "list" when `listed` changes, and "current" when `current` does. */
+export class Changes extends EventTarget {
+  /** @type {Report} */
+  report = { changes: [], themes: [], notes: [], weights_unknown: 0, weights_problem: "" };
+  /** @type {number[]} Positions in the report. */
+  listed = [];
+  /** @type {Theme | Tone | undefined} */
+  filter;
+  /** A position in the report, or -1. */
+  current = -1;
+  /** @type {Map<string, number>} */
+  #byKey = new Map();
+  /** @type {{revision: string | undefined, done: Promise<void>} | undefined} */
+  #loading;
+  #page;
+
+  /** @param {ModelPage} page */
+  constructor(page) {
+    super();
+    this.#page = page;
+    page.store.subscribe((state, before) => state.selection !== before.selection && this.#followSelection());
+  }
+
+  /** Asks once for each revision of the files. */
+  load() {
+    const revision = this.#page.stage.picture?.scene.revision;
+    if (!this.#loading || this.#loading.revision !== revision) {
+      const done = this.#page.backend.answer("changes").then((report) => this.#take(report));
+      done.catch(() => {
+        this.#loading = undefined;
+      });
+      this.#loading = { revision, done };
+    }
+    return this.#loading.done;
+  }
+
+  /** @param {Theme | Tone | undefined} filter */
+  list(filter) {
+    this.filter = filter;
+    const { changes } = this.report;
+    this.listed =
+      typeof filter === "object"
+        ? filter.changes
+        : [...changes.keys()].filter((at) => !filter || changes[at].tone === filter);
+    this.dispatchEvent(new Event("list"));
+  }
+
+  /** To the next or previous listed change, round the ends. @param {number} by */
+  step(by) {
+    const { listed, current } = this;
+    const near = by > 0 ? listed.find((at) => at > current) : listed.findLast((at) => at < current);
+    const to = near ?? listed.at(by > 0 ? 0 : -1);
+    if (to !== undefined) this.goTo(to);
+  }
+
+  /** @param {number} at */
+  goTo(at) {
+    this.#setCurrent(at);
+    const [key] = this.report.changes[at].keys;
+    if (key) this.#page.goTo(key);
+  }
+
+  /** @param {Report} report */
+  #take(report) {
+    this.report = report;
+    this.#byKey.clear();
+    const badges = new Map();
+    for (const [at, { tone, title, name, summary, keys }] of report.changes.entries()) {
+      const text = `${[title, name].join(" ").trim()}: ${summary || tone}`;
+      for (const key of keys.filter((key) => !badges.has(key))) {
+        badges.set(key, { tone, text });
+        this.#byKey.set(key, at);
+      }
+    }
+    setBadges(this.#page, "changes", badges);
+    this.current = -1;
+    this.list(undefined);
+    this.#followSelection();
+  }
+
+  #followSelection() {
+    const { selection } = this.#page.store.state;
+    if (!this.report.changes[this.current]?.keys.includes(selection))
+      this.#setCurrent(this.#byKey.get(selection) ?? -1);
+  }
+
+  /** @param {number} at */
+  #setCurrent(at) {
+    this.current = at;
+    this.dispatchEvent(new Event("current"));
+  }
+}

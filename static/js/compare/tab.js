@@ -1,0 +1,118 @@
+/** The Changes tab: a summary, the list to step through, and the current change side by side. */
+
+import { TONES } from "viewer/answers/badges";
+import { exactText } from "viewer/answers/figures";
+import { changesOf } from "viewer/compare/changes";
+import { sideBySide } from "viewer/compare/sides";
+import { modelsLine, summary } from "viewer/compare/summary";
+import { LongList } from "viewer/find/long_list";
+import { h, iconButton } from "viewer/shell/dom";
+
+/** @import { Changes, Tone } from "viewer/compare/changes" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+const ROW_PX = 24;
+
+/** @param {HTMLElement} element @param {ModelPage} page */
+export async function mountTab(element, page) {
+  await page.addStyle("compare");
+  const changes = changesOf(page);
+  const sides = sideBySide(page, changes);
+  const tones = h("div", { class: "changes-tones", role: "group", "aria-label": "List only" });
+  const position = h("span", { class: "changes-position", role: "status" });
+  const themes = h("div", { class: "changes-summary" });
+  const list = new LongList({ role: "listbox", tabindex: 0, "aria-label": "Changes", onkeydown });
+  const stepper = h(
+    "div",
+    { class: "changes-stepper" },
+    iconButton("arrow-up", "Previous change (P)", () => changes.step(-1)),
+    iconButton("arrow-down", "Next change (N)", () => changes.step(1)),
+    position,
+  );
+  const root = h(
+    "div",
+    { class: "changes" },
+    h("div", { class: "changes-bar" }, stepper, tones, modelsLine(page)),
+    h("div", { class: "changes-columns" }, themes, list.element, sides.element),
+  );
+  element.append(root);
+
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    changes.step(by);
+  }
+
+  function showCurrent() {
+    const { listed, current } = changes;
+    const row = listed.indexOf(current);
+    const render = (/** @type {number} */ at) => changeRow(changes, listed[at]);
+    list.show({ count: listed.length, top: (at) => at * ROW_PX, render }, row);
+    if (row < 0) list.element.removeAttribute("aria-activedescendant");
+    else list.element.setAttribute("aria-activedescendant", `change-${current}`);
+    list.reveal(Math.max(row, 0));
+    position.textContent = `${row < 0 ? "–" : exactText(row + 1)} of ${exactText(listed.length)}`;
+  }
+
+  function showList() {
+    const focused = root.contains(document.activeElement) ? document.activeElement?.id : "";
+    root.classList.toggle("is-empty", !changes.report.changes.length);
+    tones.replaceChildren(...toneButtons(changes));
+    themes.replaceChildren(...summary(changes));
+    if (focused) document.getElementById(focused)?.focus();
+    showCurrent();
+  }
+
+  changes.addEventListener("list", showList);
+  changes.addEventListener("current", () => {
+    showCurrent();
+    sides.show();
+  });
+  return {
+    async refresh() {
+      await changes.load();
+      showList();
+      await sides.show();
+    },
+  };
+}
+
+/** @param {Changes} changes */
+function toneButtons(changes) {
+  return /** @type {Tone[]} */ (["added", "removed", "changed"]).map((tone) => {
+    const count = changes.report.changes.filter((change) => change.tone === tone).length;
+    const isOn = changes.filter === tone;
+    const onclick = () => changes.list(isOn ? undefined : tone);
+    return h(
+      "button",
+      { id: `changes-${tone}`, "aria-pressed": String(isOn), disabled: !count, onclick },
+      mark(tone),
+      `${exactText(count)} ${tone}`,
+    );
+  });
+}
+
+/** @param {Changes} changes @param {number} at */
+function changeRow(changes, at) {
+  const { tone, title, name, summary } = changes.report.changes[at];
+  return h(
+    "div",
+    {
+      id: `change-${at}`,
+      class: "change-row",
+      role: "option",
+      title: [`${title} ${name}`, summary || tone].join("\n"),
+      "aria-selected": String(at === changes.current),
+      onclick: () => changes.goTo(at),
+    },
+    mark(tone),
+    h("span", { class: "change-title" }, title),
+    h("span", { class: "change-name" }, h("bdi", null, name)),
+    summary && h("span", { class: "change-summary" }, summary),
+  );
+}
+
+/** @param {Tone} tone */
+const mark = (tone) => h("b", { class: `change-mark ${tone}`, "aria-hidden": "true" }, TONES[tone].glyph);
