@@ -61,6 +61,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
 
     check = command("check", "list a model's problems and waste")
     check.add_argument("model", type=_path, metavar="MODEL")
+    check.add_argument(
+        "--target", metavar="T", help="will it run on onnxruntime, onnxruntime==1.16, openvino or FILE.toml"
+    )
     check.add_argument("--json", action="store_true", help="as JSON")
     check.add_argument("--all", action="store_true", help="list every finding and node, not the first few")
     check.add_argument(

@@ -20,6 +20,7 @@ from viewer.web import (
     questions,
     responses,
     shares,
+    targets,
     team,
     tensors,
 )
@@ -55,6 +56,7 @@ def create_app(
         shares,
         team,
         findings,
+        targets,
         images,
         library,
         one_file,

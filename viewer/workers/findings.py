@@ -2,9 +2,12 @@
 
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
+from viewer.workers.targets import PlainTarget, judged
 
 
-def findings(session: Session, form: str, weights: bool, sizes: PlainSizes) -> bytes:
+def findings(
+    session: Session, form: str, weights: bool, sizes: PlainSizes, target: PlainTarget | None = None
+) -> bytes:
     """`form` is "json", "text" or "all" (text, uncut). The first byte is the exit status, as a digit."""
     import msgspec
 
@@ -13,8 +16,14 @@ def findings(session: Session, form: str, weights: bool, sizes: PlainSizes) -> b
     from viewer.analysis.findings.text import report_text
 
     found = examine(session.source, session.shapes_for(), tried=session.shapes_for(sizes), weights=weights)
-    answer = report(found, session.keys) | {"weights_read": weights}
+    found, verdict = judged(session, target, found) if target else (found, {})
+    answer = verdict | report(found, session.keys) | {"weights_read": weights}
     status = b"1" if answer["counts"]["error"] else b"0"
     if form == "json":
         return status + msgspec.json.encode(answer)
-    return status + report_text(answer, everything=form == "all").encode(errors="replace")
+    text = report_text(answer, everything=form == "all")
+    if target:
+        from viewer.analysis.targets.verdict import verdict_text
+
+        text += "\n\n" + verdict_text(answer["target"], answer["lowest_opset"], everything=form == "all")
+    return status + text.encode(errors="replace")

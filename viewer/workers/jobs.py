@@ -8,6 +8,7 @@ from viewer.workers.diff import diff
 from viewer.workers.findings import findings
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
+from viewer.workers.targets import target
 
 _SCENES_KEPT = 4
 _INDEX_SLICE_SECONDS = 0.01
@@ -193,6 +194,7 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "tables": cost.tables,
     "table_csv": cost.table_csv,
     "findings": findings,
+    "target": target,
     "stripped": _stripped,
     "sample": _sample,
     "diff": diff,

@@ -15,6 +15,21 @@ _EXPORT_AGAIN = "Export the model again, or repair the script that edited it."
 _SIMPLIFY = "A simplifier such as onnxslim or onnxscript.optimizer"
 
 RULES: dict[str, Rule] = {
+    "target-crash": Rule(
+        "A crash of the target", "Correct the other findings first, or try another release of the runtime."
+    ),
+    "target-ir": Rule("An IR version beyond the target", "Lower ir_version, or use a newer release."),
+    "target-opset": Rule("An opset outside the target's range", "Export at an opset that the target reads."),
+    "target-operator": Rule(
+        "An operator that the target lacks",
+        "Write it with operators that the target has, or register a library that supplies it.",
+    ),
+    "target-version": Rule(
+        "An operator version that the target lacks",
+        "Export at an opset whose version of it the target has, or write it with other operators.",
+    ),
+    "target-type": Rule("A type that the target lacks", "Cast to a type that it has, and back afterwards."),
+    "target-refusal": Rule("Refused by the target", "Correct what it names, or export the model again."),
     "undefined-input": Rule(
         "An input that nothing makes", "Correct the name, or add the node, weight or input that is missing."
     ),

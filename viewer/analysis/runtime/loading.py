@@ -1,0 +1,109 @@
+"""The process in which a runtime loads models: a path comes in on a line, and a line of JSON goes out."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+from viewer.analysis.runtime.libraries import import_runtime
+from viewer.errors import ViewerError
+
+Answer = dict[str, Any]
+
+_FATAL_ONLY = 4
+_UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFrameworkNode")
+
+
+def main(name: str, seconds: int) -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Native code prints.
+    if sys.platform != "win32":
+        signal.alarm(seconds)  # Ends it even if its parent is gone and native code holds the GIL.
+    paths: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(paths,), daemon=True).start()
+
+    def reply(answer: Answer) -> None:
+        print("\n" + json.dumps(answer), file=replies, flush=True)
+
+    try:
+        library = import_runtime(name)
+    except ViewerError as error:
+        reply({"problem": error.message})
+        return
+    is_ort = name == "onnxruntime"
+    reply({"version": library.__version__.partition("-")[0], "kernels": _kernels(library) if is_ort else []})
+    while True:
+        reply((_load_in_onnxruntime if is_ort else _load_in_openvino)(library, paths.get()))
+
+
+def _listen(paths: SimpleQueue[str]) -> None:
+    try:
+        for line in sys.stdin:
+            paths.put(json.loads(line))
+    finally:
+        os._exit(0)
+
+
+def _kernels(library: Any) -> list[Any]:
+    """They only put a refusal into words, so a release without this private function does no harm."""
+    listed = getattr(library.capi._pybind_state, "get_all_opkernel_def", list)()
+    return [
+        (each.domain, each.op_name, *each.version_range, each.type_constraints)
+        for each in listed
+        if each.provider == "CPUExecutionProvider"
+    ]
+
+
+def _load_in_onnxruntime(library: Any, path: str) -> Answer:
+    library.set_default_logger_severity(_FATAL_ONLY)
+    options = library.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    try:
+        library.InferenceSession(path, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+    except Exception as error:
+        return {"refusal": _words(error)}
+    return {}
+
+
+def _load_in_openvino(library: Any, path: str) -> Answer:
+    frontend = library.frontend.FrontEndManager().load_by_framework("onnx")
+    try:
+        converted = frontend.convert(frontend.load(path))
+    except Exception as error:
+        return {"refusal": _words(error), "unconverted": _unconverted(frontend, path)}
+    try:
+        library.Core().compile_model(converted, "CPU")
+    except Exception as error:
+        return {"refusal": _words(error)}
+    return {}
+
+
+def _unconverted(frontend: Any, path: str) -> list[str]:
+    """The outputs of the nodes that OpenVINO could not turn into operations of its own."""
+    names: list[str] = []
+    try:
+        pending = [frontend.convert_partially(frontend.load(path))]
+        while pending:
+            for operation in pending.pop().get_ordered_ops():
+                kind = operation.get_type_name()
+                if kind in _UNCONVERTED:
+                    names += [name for output in operation.outputs() for name in output.get_names()]
+                elif kind == "If":
+                    pending += [operation.get_then_body(), operation.get_else_body()]
+                elif kind in ("Loop", "TensorIterator"):
+                    pending.append(operation.get_function())
+    except Exception:
+        pass  # The refusal's text still names the operators.
+    return names
+
+
+def _words(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):  # The message quoted a name that is not UTF-8.
+        return error.object.decode(errors="replace")
+    return str(error) or type(error).__name__

@@ -1,0 +1,109 @@
+"""Chooses how a target can be judged, and reaches the verdict."""
+
+from __future__ import annotations
+
+from importlib import metadata
+
+from viewer.analysis.findings.examine import examine
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.runtime.libraries import is_installed
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.targets.limits import above_ceilings, foreign_to_onnxruntime, outside_description
+from viewer.analysis.targets.lowest import Lowest, lowest_opset
+from viewer.analysis.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, ceilings_of
+from viewer.analysis.targets.sites import Site, sites_of
+from viewer.analysis.targets.target import Target
+from viewer.analysis.targets.trial import Trial, try_loading
+from viewer.analysis.targets.verdict import Verdict
+from viewer.model import Model
+from viewer.reader import Source
+from viewer.settings import Settings
+
+_SHARE_OF_TIME = 0.6
+"""Of a job's time limit. The rest is for the work before the loads, and for answering."""
+
+_ORT_PACKAGES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino")
+_MISSING_DATA = frozenset({"missing-data", "unsafe-location"})
+_STOP_ANY_TARGET = _MISSING_DATA | {
+    "undefined-input",
+    "undefined-output",
+    "duplicate-value",
+    "cycle",
+    "recursive-function",
+    "invalid-tensor",
+    "shape-conflict",
+    "type-conflict",
+    "opset-too-old",
+}
+
+
+def judge(source: Source, shapes: Shapes, target: Target, general: list[Finding] | None = None) -> Verdict:
+    """`shapes` must be refined. `general` is what `examine` found, if that is at hand."""
+    model, sites = source.model, sites_of(source, shapes)
+    lowest = lowest_opset(sites, model.opsets.get(""))
+    is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
+    if is_real:
+        seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
+        trial = try_loading(source, sites, lowest, target.runtime, seconds)
+    elif target.runtime:
+        trial = _by_release(model, sites, lowest, target)
+    else:
+        trial = _by_description(model, sites, lowest, target)
+    title, verdict, summary, findings = trial
+    if is_real and verdict == "yes":
+        return Verdict(title, verdict, summary, findings, lowest)
+
+    fatal = _STOP_ANY_TARGET | ({"duplicate-node-name"} if target.runtime == "onnxruntime" else set())
+    if is_real and not findings:
+        fatal = _MISSING_DATA
+    general = examine(source, shapes) if general is None else general
+    faults = [each for each in general if each.severity == "error" and each.rule in fatal]
+    if faults and verdict != "no":
+        verdict, summary = "no", "The model has faults that stop any runtime."
+    # Our own words for a node's fault are clearer than a runtime's.
+    explained = {(node, each.calls) for each in faults for node in each.nodes}
+    findings = [
+        each
+        for each in findings
+        if each.rule != "target-refusal" or not each.nodes or (each.nodes[0], each.calls) not in explained
+    ]
+    return Verdict(title, verdict, summary, findings + faults, lowest)
+
+
+def _is_installed_release(release: str) -> bool:
+    if not is_installed("onnxruntime"):
+        return False
+    versions = (each.version for each in metadata.distributions() if each.name in _ORT_PACKAGES)
+    return any(f"{version}.".startswith(f"{release}.") for version in versions)
+
+
+def _by_release(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> Trial:
+    title, ceilings = target.title, ceilings_of(target.release)
+    advice = "Install it and use the target onnxruntime for a real load."
+    if ceilings is None:
+        first, *_, last = RELEASES
+        return Trial(title, "unknown", f"The ceilings are known for {first} to {last} only. {advice}", [])
+    findings = [
+        *above_ceilings(model, lowest, title, ceilings, name_releases=True),
+        *foreign_to_onnxruntime(sites, title),
+    ]
+    limits = f"opset {ceilings.opset}, ai.onnx.ml {ceilings.ml_opset} and IR {ceilings.ir}"
+    if findings:
+        return Trial(title, "no", f"This release reads up to {limits}.", findings)
+    if model.opsets.get("", LOWEST_PROMISED_OPSET) < LOWEST_PROMISED_OPSET:
+        summary = f"ONNX Runtime promises nothing below opset {LOWEST_PROMISED_OPSET}. {advice}"
+    else:
+        summary = (
+            f"The model is within this release's ceilings: {limits}. "
+            f"Whether the release has a kernel for each node is not known. {advice}"
+        )
+    return Trial(title, "unknown", summary, [])
+
+
+def _by_description(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> Trial:
+    if findings := list(outside_description(model, sites, lowest, target)):
+        return Trial(target.title, "no", "The model is outside what the target file allows.", findings)
+    if target.operators is None:
+        return Trial(target.title, "unknown", "The versions fit, but the target file lists no operators.", [])
+    summary = "The model fits the target file. Types and attributes were not checked against the target."
+    return Trial(target.title, "yes", summary, [])

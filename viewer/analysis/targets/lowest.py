@@ -1,0 +1,189 @@
+"""The lowest opset in which each node, and so the model, could be written. In doubt, the higher."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from onnx import AttributeProto, defs
+
+from viewer.analysis.operators.schemas import find_schema
+from viewer.analysis.targets.meanings import RENAMED_INPUTS, REVIEWED_UP_TO, changed_meaning, is_rewritten
+from viewer.analysis.targets.sites import Site
+from viewer.analysis.targets.spelling import schema_spelling
+from viewer.model import Value
+from viewer.model.text import type_text
+
+FLOOR = 7
+"""Below it broadcasting works differently, and today's runtimes promise nothing."""
+
+_Option = defs.OpSchema.FormalParameterOption
+
+
+class Need(NamedTuple):
+    site: Site
+    opset: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lowest:
+    declared: int | None
+    opset: int | None
+    """None when it cannot be told."""
+    needs: list[Need]
+    """Of the nodes that need more than FLOOR."""
+    unknown: list[Site]
+    """The standard domain's nodes that the installed onnx has no definition for."""
+
+
+def lowest_opset(sites: list[Site], declared: int | None) -> Lowest:
+    needs, unknown, opsets = [], [], []
+    for site in sites:
+        if site.node.domain or site.node.function:
+            continue
+        opset = site.opset or 0
+        schema = find_schema("", site.node.op_type, opset) if opset <= defs.onnx_opset_version() else None
+        if schema is None:
+            unknown.append(site)
+            continue
+        opsets.append(min(opset, FLOOR))
+        if need := _need(site, schema):
+            needs.append(need)
+    lowest = max([*opsets, *(need.opset for need in needs)], default=min(declared or FLOOR, FLOOR))
+    return Lowest(declared, None if unknown or declared is None else lowest, needs, unknown)
+
+
+def _need(site: Site, own: defs.OpSchema) -> Need | None:
+    schema = own
+    while schema.since_version > FLOOR:
+        older = find_schema("", own.name, schema.since_version - 1)
+        if older is None:
+            return Need(site, schema.since_version, "the operator is new there")
+        reason = (
+            _withdrawn(schema, older)
+            or _signature(site, own, older)
+            or _attributes(site, own, older)
+            or changed_meaning(site, schema.since_version)
+            or _unreviewed(schema, older)
+        )
+        if reason:
+            return Need(site, schema.since_version, reason)
+        schema = older
+    return None
+
+
+def _withdrawn(schema: defs.OpSchema, older: defs.OpSchema) -> str:
+    return "its earlier version was withdrawn" if older.deprecated and not schema.deprecated else ""
+
+
+def _unreviewed(schema: defs.OpSchema, older: defs.OpSchema) -> str:
+    if schema.since_version > REVIEWED_UP_TO and schema.doc.split() != older.doc.split():
+        return "its definition changed there"
+    return ""
+
+
+class _Parameter(NamedTuple):
+    name: str
+    variable: str
+    """The type variable, which parameters share when their types must be equal."""
+    types: frozenset[str]
+    is_required: bool
+    is_variadic: bool
+
+
+@lru_cache(maxsize=2048)
+def _parameters(op_type: str, version: int) -> tuple[list[_Parameter], list[_Parameter]]:
+    schema = find_schema("", op_type, version)
+    assert schema
+
+    def plain(each: defs.OpSchema.FormalParameter) -> _Parameter:
+        is_variadic = each.option == _Option.Variadic
+        return _Parameter(
+            each.name,
+            each.type_str if each.is_homogeneous else "",
+            frozenset(each.types),
+            each.option == _Option.Single or (is_variadic and each.min_arity > 0),
+            is_variadic,
+        )
+
+    return [plain(each) for each in schema.inputs], [plain(each) for each in schema.outputs]
+
+
+def _at(parameters: list[_Parameter], slot: int) -> _Parameter | None:
+    if slot < len(parameters):
+        return parameters[slot]
+    return parameters[-1] if parameters and parameters[-1].is_variadic else None
+
+
+def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+    """Whether the older version has a place for each input and output, of that type."""
+    bound: dict[str, str | None] = {}
+    sides: tuple[list[Value | None], ...] = (site.inputs, site.node.outputs)
+    now, then = _parameters(own.name, own.since_version), _parameters(own.name, older.since_version)
+    for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
+        for slot, old in enumerate(old_parameters):
+            if old.is_required and (slot >= len(values) or values[slot] is None):
+                return f"it leaves out the {side} {old.name}"
+        for slot, value in enumerate(values):
+            if value is None:
+                continue
+            if (parameter := _at(parameters, slot)) is None:
+                return f"it has more {side}s than are defined"
+            if (place := _at(old_parameters, slot)) is None:
+                if reason := _without_place(site, side, parameter.name, value, older):
+                    return reason
+                continue
+            spelling = schema_spelling(site.type_of(value))
+            if spelling is None and not parameter.types <= place.types:
+                return f"the type of its {side} {parameter.name} is not known"
+            if spelling is not None and spelling not in place.types and not is_rewritten(site, spelling):
+                return f"its {side} {parameter.name} is {_bare_type(site, value)}"
+            if place.variable and bound.setdefault(place.variable, spelling) != spelling and spelling:
+                return f"its {side} {parameter.name} has a type of its own"
+    return ""
+
+
+def _without_place(site: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
+    """A constant can go back to being the attribute that it once was."""
+    if side == "input":
+        elements = site.elements(value)
+        if RENAMED_INPUTS.get((older.name, name), name) in older.attributes:
+            return "" if elements is not None else f"its input {name} is not a constant"
+        if (older.name, name) == ("Slice", "steps") and elements is not None and set(elements) == {1}:
+            return ""
+    return f"it uses the {side} {name}"
+
+
+def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+    if own.name == "Constant":  # Each of its attributes can be written as a tensor.
+        return ""
+    defined, old_defined = own.attributes, older.attributes
+    for name, given in site.attributes().items():
+        if name not in old_defined:
+            if not (name in defined and _same_value(given, defined[name].default_value)):
+                if not is_rewritten(site, name):
+                    return f"it sets {name}"
+        elif given.type == AttributeProto.STRING and name in defined:
+            word = given.s.decode(errors="replace")
+            is_new = _mentions(own, name, word) and not _mentions(older, name, word)
+            if is_new and not is_rewritten(site, name):
+                return f"its {name} is {word}"
+    return ""
+
+
+def _same_value(given: AttributeProto, default: AttributeProto) -> bool:
+    fields = ("type", "i", "f", "s", "ints", "floats", "strings")
+    return bool(default.type) and all(getattr(given, each) == getattr(default, each) for each in fields)
+
+
+def _mentions(schema: defs.OpSchema, attribute: str, word: str) -> bool:
+    """Schemas list an attribute's allowed words only in prose."""
+    prose = schema.attributes[attribute].description
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", prose))
+
+
+def _bare_type(site: Site, value: Value) -> str:
+    return re.sub(r"\[.*\]", "", type_text(site.type_of(value)))

@@ -1,0 +1,19 @@
+"""The route that judges a model against a target."""
+
+from flask import Blueprint, Response, request
+
+from viewer.web.access import Rule, allow
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+
+routes = Blueprint("targets", __name__, url_prefix="/api/models/<model_id>/answers")
+
+
+@routes.get("/target")
+@allow(Rule.READ)
+def target(model_id: str) -> Response:
+    """A target file comes as text. Nothing here is ever taken for a path."""
+    name, toml = request.args.get("target", ""), request.args.get("toml")
+    asked = (name, toml) if name or toml is not None else None
+    model = target_of(site().store.get(model_id))
+    return encoded_json(site().pool.run(model, "target", asked, lane="slow"))

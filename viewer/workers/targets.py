@@ -1,0 +1,54 @@
+"""The job behind the Target tab, and the part of `viewer check` that `--target` adds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from viewer.workers.session import Session
+
+if TYPE_CHECKING:
+    from viewer.analysis.findings.finding import Finding
+
+PlainTarget = tuple[str, str | None]
+"""A target's name and None, or a TOML file's name and its text."""
+
+
+def target(session: Session, asked: PlainTarget | None) -> bytes:
+    """With no target, only the lowest opset and what there is to choose from."""
+    import msgspec
+
+    from viewer.analysis.findings.report import report
+    from viewer.analysis.runtime.libraries import TITLES, is_installed
+    from viewer.analysis.targets.lowest import lowest_opset
+    from viewer.analysis.targets.releases import RELEASES
+    from viewer.analysis.targets.sites import sites_of
+    from viewer.analysis.targets.verdict import lowest_report
+
+    findings: list[Finding] = []
+    if asked:
+        findings, answer = judged(session, asked)
+    else:
+        source = session.source
+        lowest = lowest_opset(sites_of(source, session.shapes_for()), source.model.opsets.get(""))
+        answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
+    runtimes = [{"name": name, "title": TITLES[name], "installed": is_installed(name)} for name in TITLES]
+    choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}
+    return msgspec.json.encode(answer | report(findings, session.keys) | choices)
+
+
+def judged(
+    session: Session, asked: PlainTarget, general: list[Finding] | None = None
+) -> tuple[list[Finding], dict[str, Any]]:
+    """The target's findings, with any `general` ones, and the fields that a report gains."""
+    from viewer.analysis.targets import judge, target_from_toml, target_named
+    from viewer.analysis.targets.verdict import lowest_report
+
+    name, toml = asked
+    chosen = target_named(name) if toml is None else target_from_toml(toml, name)
+    # Not the tried sizes: a runtime loads the model as it is.
+    verdict = judge(session.source, session.shapes_for(), chosen, general)
+    described = {"title": verdict.title, "verdict": verdict.verdict, "summary": verdict.summary}
+    return verdict.with_others(general or []), {
+        "target": described | {"toml": None if toml is None else chosen.as_toml()},
+        "lowest_opset": lowest_report(verdict.lowest, session.keys),
+    }
