@@ -8,6 +8,7 @@ import msgspec
 
 from viewer.diagram.scene import Scene
 from viewer.errors import ViewerError
+from viewer.export.colouring import tinted
 from viewer.export.look import Look
 
 _FARTHEST = 1e9
@@ -25,6 +26,8 @@ def image(scene: Scene, request: bytes) -> bytes:
         raise ViewerError("bad_request", f"That is not a way to draw an image: {error}.") from None
     if asked.area and not (all(abs(side) < _FARTHEST for side in asked.area) and min(asked.area[2:]) >= 1):
         raise ViewerError("bad_request", "The area is x,y,width,height, with sides of at least 1.")
+    if asked.colouring:
+        scene = tinted(scene, asked.colouring)
     if asked.format == "dot":
         from viewer.export.dot import dot
 

@@ -16,18 +16,37 @@ Area = tuple[float, float, float, float]
 """x, y, width and height, in the Scene's units."""
 
 
+Colour = Annotated[str, msgspec.Meta(pattern="^#[0-9a-fA-F]{6}$")]
+
+
+class Colours(msgspec.Struct):
+    fill: Colour
+    line: Colour
+    ink: Colour
+    wash: Colour
+
+
+class Colouring(msgspec.Struct):
+    """An overlay, as the page has worked it out for this Scene."""
+
+    title: str
+    tints: Annotated[list[Colours], msgspec.Meta(min_length=1)]
+    """The first is for boxes without a value."""
+    boxes: list[tuple[int, str]]
+    """Each box's tint and figure."""
+    ramp: list[Colour] = []
+    ticks: list[str] = []
+    """Under the ramp's start, middle and end."""
+    swatches: list[tuple[str, Colours]] = []
+    note: str = ""
+
+
 class Look(msgspec.Struct, frozen=True, kw_only=True):
     theme: Literal["light", "dark"] = "light"
     scale: Annotated[float, msgspec.Meta(gt=0, le=100)] | None = None
     transparent: bool = False
     area: Area | None = None
-
-
-class Colours(msgspec.Struct):
-    fill: str
-    line: str
-    ink: str
-    wash: str
+    colouring: Colouring | None = None
 
 
 class Level(msgspec.Struct):
@@ -63,7 +82,17 @@ class Palette(msgspec.Struct):
 
 
 def palette_of(look: Look) -> Palette:
-    return msgspec.json.decode((TEMPLATES / "palette.json").read_bytes(), type=dict[str, Palette])[look.theme]
+    palettes = msgspec.json.decode((TEMPLATES / "palette.json").read_bytes(), type=dict[str, Palette])
+    palette = palettes[look.theme]
+    if look.colouring:
+        tints = look.colouring.tints
+        palette.families = dict.fromkeys(palette.families, tints[0])
+        palette.families |= {tint_family(index): tint for index, tint in enumerate(tints)}
+    return palette
+
+
+def tint_family(index: int) -> str:
+    return f"tint {index}"
 
 
 def is_container(box: Box) -> bool:

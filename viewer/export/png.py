@@ -19,7 +19,7 @@ _LONGEST_SIDE = 32_767
 _MOST_PIXELS = 80_000_000
 
 _FONT_FILES = [str(font.ROOT / "files" / f"IBMPlexMono-{weight}.ttf") for weight in ("Regular", "SemiBold")]
-_BEYOND_THE_FONT = re.compile("[^\x00-\u017f…→]")
+_BEYOND_THE_FONT = re.compile("[^\x00-\u017f…→≥]")
 
 
 def png(scene: Scene, look: Look) -> bytes:

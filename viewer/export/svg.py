@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from viewer.diagram.fit import columns, pixels
 from viewer.diagram.scene import LABEL_LINE_HEIGHT, LABEL_SIZE, Box, Edge, Label, Scene
+from viewer.export.colouring import LEGEND_WIDTH, figure_marks, legend_height, legend_marks
 from viewer.export.look import TEMPLATES, Area, Look, is_container, palette_of
 from viewer.export.svg_boxes import box_marks, container_marks
 from viewer.export.svg_edges import edge_marks, label_marks, port_mark
@@ -42,7 +43,10 @@ def area_of(scene: Scene, look: Look) -> Area:
     parts: list[Box | Edge | Label] = [*scene.boxes, *scene.edges, *scene.labels]
     lefts, tops, rights, bottoms = zip(*map(_bounds, parts) if parts else [(0, 0, 0, 0)], strict=True)
     x, y = min(lefts) - _MARGIN, min(tops) - _MARGIN
-    return x, y, max(rights) + _MARGIN - x, max(bottoms) + _MARGIN - y
+    width = max(rights) + _MARGIN - x
+    if look.colouring:
+        y, width = y - legend_height(look.colouring) - _MARGIN // 2, max(width, LEGEND_WIDTH + _MARGIN)
+    return x, y, width, max(bottoms) + _MARGIN - y
 
 
 def size_of(area: Area, scale: float) -> tuple[int, int]:
@@ -82,3 +86,7 @@ def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
             yield from box_marks(scene, box, palette, x)
     for label in filter(in_sight, scene.labels):
         yield from label_marks(scene, label, palette)
+    if look.colouring:
+        for index in boxes:
+            yield from figure_marks(scene, index, look.colouring, palette)
+        yield from legend_marks(look.colouring, palette, area)

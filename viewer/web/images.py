@@ -28,6 +28,9 @@ def image(model_id: str, kind: str) -> Response:
     if "area" in request.args:
         asked["area"] = request.args["area"].split(",")
     scene = with_shapes(entry, "scene", request.get_data() or b"{}")
+    body = request.get_json(force=True, silent=True)
+    if isinstance(body, dict) and body.get("colouring"):
+        asked["colouring"] = body["colouring"]
     look = json.dumps(asked | {"format": kind}).encode()
     drawn = site().pool.run(target_of(entry), "image_of_scene", scene, look, lane="slow")
     disposition = attachment(entry.name.removesuffix(".onnx"), f".{kind}", "model")

@@ -11,7 +11,7 @@ const header = (title, close) =>
     iconButton("close", "Stop colouring", () => close?.()),
   );
 
-/** Stands in for a legend while its values are on their way. @param {string} title @param {() => void} close */
+/** Stands in for a legend while its values are on their way. @param {string} title @param {(() => void) | undefined} close */
 export function showWait(title, close) {
   showLegend(null);
   byId("stage").append(

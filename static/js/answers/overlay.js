@@ -1,8 +1,9 @@
 /** Colours the graph by a value for each node, with the figure on each box and a legend. */
 
 import { indexOf } from "viewer/answers/fresh";
-import { showLegend } from "viewer/answers/legend";
+import { showLegend, showWait } from "viewer/answers/legend";
 import { scaleOf } from "viewer/answers/scale";
+import { shown } from "viewer/answers/shown";
 import { identityOf, paintTag, TAG_SIZE } from "viewer/answers/tags";
 import { totalsOn } from "viewer/answers/totals";
 
@@ -28,30 +29,27 @@ const FIGURE_ZOOM = 0.3;
 /** The room that a count of search hits takes at a box's corner. */
 const HITS_WIDTH = 26;
 
-/** @type {WeakMap<ModelPage, {overlays: Map<string, Overlay>, figures: Map<number, Figure>}>} */
-const states = new WeakMap();
+/** @type {WeakMap<ModelPage, Map<string, Overlay>>} */
+const owners = new WeakMap();
 
 /** The overlay that was set last is shown. @param {ModelPage} page @param {string} owner @param {Overlay | null} overlay */
 export function setOverlay(page, owner, overlay) {
-  const state = states.get(page) ?? { overlays: new Map(), figures: new Map() };
-  if (!states.has(page)) page.events.addEventListener("index", () => apply(page));
-  states.set(page, state);
-  state.overlays.delete(owner);
-  if (overlay) state.overlays.set(owner, { close: () => setOverlay(page, owner, null), ...overlay });
+  const overlays = owners.get(page) ?? new Map();
+  if (!owners.has(page)) page.events.addEventListener("index", () => overlays.size && apply(page));
+  owners.set(page, overlays);
+  overlays.delete(owner);
+  if (overlay) overlays.set(owner, { close: () => setOverlay(page, owner, null), ...overlay });
   apply(page);
 }
 
-/** The figure on each box of the picture on show, by the box's index. @param {ModelPage} page */
-export const figuresShown = (page) => states.get(page)?.figures ?? new Map();
-
 /** @param {ModelPage} page */
 function apply(page) {
-  const state = states.get(page);
-  const overlay = [...(state?.overlays.values() ?? [])].at(-1);
+  const overlay = [...(owners.get(page)?.values() ?? [])].at(-1);
   const index = indexOf(page);
-  if (!state || !overlay || !index) {
-    state?.figures.clear();
-    showLegend(null);
+  if (!overlay || !index) {
+    shown.delete(page);
+    if (overlay) showWait(overlay.title, overlay.close);
+    else showLegend(null);
     return page.stage.dress("overlay", null);
   }
   page.stage.dress("overlay", (picture, palette) => {
@@ -60,7 +58,7 @@ function apply(page) {
     const scale = scaleOf(overlay, totals, boxes, palette);
     const figures = new Map([...totals].map(([at, total]) => [at, scale.figureOf(total)]));
     const tints = new Map([...figures].map(([at, { colours }]) => [identityOf(boxes[at]), colours]));
-    state.figures = figures;
+    shown.set(page, { overlay, scale, figures });
     showLegend(overlay, scale);
     return {
       tint: (box) => tints.get(identityOf(box)) ?? scale.none,

@@ -13,7 +13,7 @@ import { may } from "viewer/shell/may";
  * @property {(key: string) => Promise<any>} details
  * @property {(topic: string, params?: Record<string, unknown>) => Promise<any>} answer For the tried sizes.
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
- * @property {(view: View, format: string, options: Record<string, unknown>) => Promise<Blob>} [image]
+ * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
  * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
  * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
@@ -105,11 +105,11 @@ export function httpBackend(modelId, firstScene) {
         body,
       });
     },
-    async image(view, format, options) {
+    async image(view, format, options, colouring) {
       const response = await fetch(`${model}/image.${format}?${paramsOf(options)}${sized && `&${sized}`}`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ view }),
+        body: JSON.stringify({ view, colouring }),
       }).catch(() => null);
       if (!response) throw new BackendError("unreachable", UNREACHABLE);
       return response.ok ? response.blob() : readAnswer(response.status, await response.text());

@@ -1,5 +1,6 @@
 /** Saves and copies the picture. The server draws it, so that it is the same as from `viewer export`. */
 
+import { colouringShown } from "viewer/answers/shown";
 import { BackendError } from "viewer/backend/http";
 import { visibleArea } from "viewer/canvas/camera";
 import { h, icon, iconButton } from "viewer/shell/dom";
@@ -52,7 +53,8 @@ export async function copyImage(page, choices, scale) {
 }
 
 /** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
-function draw({ backend, stage }, format, { onScreen, transparent }, scale) {
+function draw(page, format, { onScreen, transparent }, scale) {
+  const { backend, stage } = page;
   if (!backend.image || !stage.picture) throw new Error("There is no picture yet.");
   /** @type {Record<string, string | number>} */
   const options = {
@@ -64,7 +66,9 @@ function draw({ backend, stage }, format, { onScreen, transparent }, scale) {
     options.area = [x, y, w, h].map((side) => side.toFixed(2)).join(",");
     options.scale = stage.camera.zoom * (format === "png" ? 2 : 1);
   }
-  return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options);
+  // DOT has no place for the figures and the legend, without which the colours would mislead.
+  const colouring = format === "dot" ? undefined : colouringShown(page);
+  return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options, colouring);
 }
 
 /**

@@ -44,7 +44,7 @@ export function headline(overview, page) {
     gapsBox(overview, page),
     notes.length > 0 && h("p", { class: "overview-notes" }, notes.join(" ")),
   ];
-  return [totals, ...remarks.filter((remark) => remark !== false)];
+  return [totals, ...remarks.filter((remark) => remark instanceof Node)];
 }
 
 /** @param {string} name @param {string} text @param {string} exact @param {Child} more */

@@ -1,9 +1,9 @@
 /** The start page's lists of served and recent models. */
 
+import { bytesText } from "viewer/answers/figures";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { removeModel } from "viewer/upload/library";
-import { sizeText } from "viewer/upload/sizes";
 
 /** @import { Listed } from "viewer/upload/library" */
 
@@ -70,7 +70,7 @@ function row(model, changed) {
       h("span", { class: "model-name", title: model.name }, model.name),
       h("span", { class: "model-place", title: place }, place),
       h("span", { class: "model-fact" }, model.opened_at ? timeAgo(model.opened_at) : ""),
-      h("span", { class: "model-fact model-size" }, model.size === null ? "" : sizeText(model.size)),
+      h("span", { class: "model-fact model-size" }, model.size === null ? "" : bytesText(model.size)),
     ),
     !model.served && iconButton("close", removal, remove),
   );

@@ -1,9 +1,9 @@
 /** Picking files and sending them, with progress. The page is left only once the server has the model. */
 
+import { bytesText } from "viewer/answers/figures";
 import { h, iconButton } from "viewer/shell/dom";
 import { setPageState, showError, showNotice } from "viewer/shell/notices";
 import { sendFiles } from "viewer/upload/library";
-import { sizeText } from "viewer/upload/sizes";
 
 /** @import { Added, Chosen } from "viewer/upload/library" */
 
@@ -68,7 +68,7 @@ export async function upload(files, modelId, then) {
   );
   /** @param {number} sent @param {number} total */
   function progress(sent, total) {
-    amount.textContent = `${sizeText(sent)} of ${sizeText(total)}`;
+    amount.textContent = `${bytesText(sent)} of ${bytesText(total)}`;
     if (sent < total) return bar.setAttribute("value", String(sent / total));
     title.textContent = `Reading ${name}`;
     bar.removeAttribute("value");
