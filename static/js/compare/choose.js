@@ -4,7 +4,7 @@ import { request } from "viewer/backend/http";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
 import { listModels } from "viewer/upload/library";
-import { sizeText } from "viewer/upload/sizes";
+import { bytesText } from "viewer/answers/figures";
 import { leaveFor, pickAnother, settle } from "viewer/upload/upload";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -36,7 +36,7 @@ export async function chooseOther(page) {
       icon("file"),
       h("span", { title: model.name }, model.name),
       h("small", { class: "compare-place", title: model.folder }, model.folder),
-      h("small", null, model.size === null ? "" : sizeText(model.size)),
+      h("small", null, model.size === null ? "" : bytesText(model.size)),
     );
   await ask(
     page,
