@@ -14,6 +14,8 @@ from viewer.analysis.shapes import refine_shapes
 from viewer.reader import read
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
+FORMATS = {"binary": "protobuf", "text": "textproto", "json": "json", "onnxtxt": "onnxtxt"}
+"""onnx's name for each of the index's formats that holds a model."""
 
 
 class Outcome(NamedTuple):
@@ -25,26 +27,28 @@ class Outcome(NamedTuple):
     """Empty when the findings agree with the references."""
 
 
-def judge(path: Path) -> Outcome:
+def judge(path: Path, form: str = "binary") -> Outcome:
     source = read(path)
     findings = examine(source, refine_shapes(source), weights=True)
     errors, warnings = (
         sorted({each.rule for each in findings if each.severity == severity})
         for severity in ("error", "warning")
     )
-    checker = "refuses" if _refuses(path, False) else "refuses in full" if _refuses(path, True) else "passes"
+    checker = "passes"
+    if _refuses(path, form, in_full=True):
+        checker = "refuses" if _refuses(path, form, in_full=False) else "refuses in full"
     fault = ""
     if checker != "passes" and not (errors or warnings):
         fault = "refused, with neither error nor warning"
-    elif checker == "passes" and errors and _loads(path):
+    elif checker == "passes" and errors and (form != "binary" or _loads(path)):
         fault = "an error, though it passes and loads"
     return Outcome(checker, errors, warnings, fault)
 
 
-def _refuses(path: Path, in_full: bool) -> bool:
+def _refuses(path: Path, form: str, in_full: bool) -> bool:
+    model = path if form == "binary" else onnx.load(path, FORMATS[form], load_external_data=False)
     try:
-        is_text = path.suffix.lstrip(".") in ("onnxtxt", "onnxtext", "json", "textproto", "prototxt", "pbtxt")
-        onnx.checker.check_model(onnx.load(path) if is_text else path, full_check=in_full)
+        onnx.checker.check_model(model, full_check=in_full)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError, RuntimeError):
         return True
     return False
@@ -69,9 +73,9 @@ def main() -> int:
         rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
     counts: Counter[str] = Counter()
     for row in rows:
-        if row["checker"] == "n/a":
+        if row["format"] not in FORMATS:
             continue
-        outcome = judge(CORPUS / row["file"])
+        outcome = judge(CORPUS / row["file"], row["format"])
         worst = "an error" if outcome.errors else "a warning" if outcome.warnings else "neither"
         counts[f"onnx.checker {outcome.checker}, we give {worst}"] += 1
         if outcome.fault:

@@ -21,6 +21,7 @@ MESSAGES: dict[str, Any] = {
     "sequence": SequenceProto,
     "graph": GraphProto,
 }
+MADE_UP = "The model around it is made only to show it."
 _SEQUENCE_OPSET = 21
 _HELD = ("", "tensor_values", "sparse_tensor_values", "sequence_values", "map_values", "optional_values")
 _DATA = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data", "string_data")
@@ -62,7 +63,7 @@ def as_model(message: Any, file_name: str) -> ModelProto:
         return message
     model = ModelProto(ir_version=IR_VERSION)
     kind = next(kind for kind, message_type in MESSAGES.items() if isinstance(message, message_type))
-    model.doc_string = f"This file holds a lone {kind}. The model around it is made only to show it."
+    model.doc_string = f"This file holds a lone {kind}. {MADE_UP}"
     if kind == "graph":
         model.graph.CopyFrom(message)
         return model

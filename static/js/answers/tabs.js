@@ -26,4 +26,5 @@ export const TABS = [
   { name: "size", title: "Size", load: () => import("viewer/overview/size_tab") },
   { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },
   { name: "weights", title: "Weights", load: () => import("viewer/overview/weights_tab") },
+  { name: "findings", title: "Findings", load: () => import("viewer/findings/tab") },
 ];

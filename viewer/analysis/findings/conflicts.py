@@ -119,7 +119,7 @@ def stale_findings(model: Model, shapes: Shapes) -> Iterator[Finding]:
 
 
 def _is_stale(value: Value, shapes: Shapes) -> bool:
-    """What the walk does not count as a conflict: a weight's declaration, and a number for a size that varies."""
+    """What the walk lets pass: a weight's declaration, and a number for a size that varies."""
     if value.initializer is not None:
         return contradicts(tensor_type(value.initializer), value.declared)
     actual = shapes.of(value) if value.producer else None

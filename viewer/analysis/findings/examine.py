@@ -13,7 +13,10 @@ from viewer.analysis.findings.wiring import wiring_findings
 from viewer.analysis.shapes import Shapes
 from viewer.model.collector import collector_paused
 from viewer.reader import Source
+from viewer.reader.lone import MADE_UP
 
+_OF_A_WHOLE_MODEL = ("invalid-model", "missing-opset")
+"""A file with a lone tensor or graph is not to blame for these."""
 _CHECKER_MINDS = frozenset(
     {"duplicate-value", "invalid-model", "opset-mismatch", "opset-too-old", "unsorted-nodes"}
 )
@@ -37,7 +40,9 @@ def examine(
             *conflict_findings(model, tried or shapes),
             *stale_findings(model, shapes),
         ]
-        if not any(map(_explains_refusal, findings)):
+        if model.doc.endswith(MADE_UP):
+            findings = [each for each in findings if each.rule not in _OF_A_WHOLE_MODEL]
+        elif not any(map(_explains_refusal, findings)):
             is_stale = any(each.rule == "stale-shape" for each in findings)
             findings += last_resort(source, with_shapes=not is_stale)
         findings += waste_findings(source, shapes)

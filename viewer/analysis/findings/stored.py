@@ -66,5 +66,6 @@ def _damage(source: Source, tensor: Tensor) -> str:
             return problem and plain_words(problem)
         stored_elements(source, tensor)
     except ViewerError as error:
-        return error.message.removesuffix(" Export the model again.")
+        problem = error.message.removesuffix(" Export the model again.")
+        return problem.removeprefix("This tensor cannot be read: ")
     return ""

@@ -25,6 +25,10 @@ _REWRITES = (
     (r"Unrecognized attribute: (.*) for operator .*", r'It has no attribute "\1" at this opset.'),
     (r"Required attribute '(.*)' is missing.*", r'It needs the attribute "\1".'),
     (
+        r"Mismatched attribute type in '.* : (.*)'\. .* actual: 'UNDEFINED'.*",
+        r'The attribute "\1" does not say what type it is.',
+    ),
+    (
         r"Mismatched attribute type in '.* : (.*)'\. Expected: '(\w+)', actual: '(\w+)'.*",
         r'The attribute "\1" must be \2, not \3.',
     ),

@@ -29,13 +29,14 @@ def no_op_nodes(model: Model, shapes: Shapes) -> list[NoOp]:
     for node in model.nodes:
         if node.domain or node.function or not (node.inputs and node.inputs[0] and node.outputs):
             continue
-        if outputs.isdisjoint(node.outputs) and not any(value.uses for value in node.outputs[1:] if value):
-            if found := _by_form(node, node.inputs[0]) or _by_types(node, node.inputs[0], shapes):
-                idle.append(found)
+        if not outputs.isdisjoint(node.outputs) or any(value.uses for value in node.outputs[1:] if value):
+            continue
+        if found := _by_form(node, node.inputs[0]) or _by_types(node, node.inputs[0], shapes):
+            idle.append(found)
     return idle
 
 
-def setting(node: Node, name: str, default: Any = None) -> Any:
+def _setting(node: Node, name: str, default: Any = None) -> Any:
     """None when it comes from a function's caller."""
     attribute = node.attribute(name)
     return default if attribute is None else attribute.value
@@ -54,10 +55,10 @@ def _by_form(node: Node, first: Value) -> NoOp | None:
         reason = "has a single input"
     elif kind == "Dropout" and node.graph.top.kind != "training":
         mode = node.inputs[2] if node.inputs[2:] else None
-        is_test = node.graph.opsets.get("", 7) >= 7 or setting(node, "is_test")
+        is_test = node.graph.opsets.get("", 7) >= 7 or _setting(node, "is_test")
         reason = "does nothing at inference" if is_test and (not mode or _numbers(mode) == [False]) else ""
     elif kind == "Transpose":
-        order = setting(node, "perm")
+        order = _setting(node, "perm")
         is_kept = (attribute := node.attribute("perm")) and attribute.type == "ints" and order
         reason = "keeps the axes in order" if is_kept and list(order) == list(range(len(order))) else ""
     elif kind == "Pad":

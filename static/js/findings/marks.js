@@ -1,0 +1,15 @@
+/** How a severity looks outside the canvas. */
+
+import { TONES } from "viewer/answers/badges";
+import { counted } from "viewer/answers/figures";
+import { h } from "viewer/shell/dom";
+
+/** @import { Severity } from "viewer/findings/source" */
+
+/** The badge that the graph shows. @param {Severity} severity @param {number} [count] */
+export function mark(severity, count) {
+  const label = count === undefined ? severity : counted(count, severity);
+  const text = TONES[severity].glyph + (count === undefined ? "" : ` ${count}`);
+  const props = { class: "finding-mark", "data-severity": severity, role: "img", "aria-label": label };
+  return h("span", { ...props, title: label }, text);
+}

@@ -1,0 +1,97 @@
+/** What shows of the findings unasked: badges, a count on the Answers button, and the selection's own. */
+
+import { setBadges } from "viewer/answers/badges";
+import { indexOf } from "viewer/answers/fresh";
+import { boxShowing } from "viewer/find/marking";
+import { mark } from "viewer/findings/marks";
+import { findingsOf } from "viewer/findings/source";
+import { byId, h } from "viewer/shell/dom";
+
+/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Finding } from "viewer/findings/source" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+const MOST_SHOWN = 3;
+
+/** @param {ModelPage} page */
+export async function mountFindings(page) {
+  const source = findingsOf(page);
+  const count = h("span", { id: "findings-count" });
+  const strip = h("section", { id: "findings-here", "aria-label": "Findings here", hidden: true });
+  const all = () => source.report?.findings ?? [];
+  let shown = "";
+
+  function showSelected() {
+    const here = all().filter(selectedBy(page));
+    const content = JSON.stringify([here.length, here.slice(0, MOST_SHOWN).map(({ message }) => message)]);
+    if (content === shown) return;
+    shown = content;
+    strip.hidden = !here.length;
+    const onclick = () => page.store.push({ panel: "findings" });
+    const rest = here.length - MOST_SHOWN;
+    strip.replaceChildren(...here.slice(0, MOST_SHOWN).map(notice));
+    if (rest > 0) strip.append(h("button", { class: "finding-more", onclick }, `${rest} more in Findings`));
+  }
+
+  function show() {
+    const { error = 0, warning = 0 } = source.report?.counts ?? {};
+    count.replaceChildren(
+      ...(error ? [mark("error", error)] : []),
+      ...(warning ? [mark("warning", warning)] : []),
+    );
+    setBadges(page, "findings", badgesOf(all()));
+    showSelected();
+    document.body.dataset.findings = source.report ? "ready" : "loading";
+  }
+
+  // Nobody asked, so a failure waits for the tab, which shows it and offers to try again.
+  const load = () => source.load().catch(() => {});
+  await page.addStyle("findings");
+  byId("answers-button").append(count);
+  byId("side").prepend(strip);
+  source.addEventListener("change", show);
+  page.store.subscribe((state, before) => state.selection !== before.selection && showSelected());
+  page.events.addEventListener("index", showSelected);
+  page.events.addEventListener("shapes", load);
+  page.onScene(showSelected);
+  show();
+  load();
+}
+
+/** Errors come first in a report, so a box shows its worst. @param {Finding[]} findings */
+function badgesOf(findings) {
+  /** @type {Map<string, Badge>} */
+  const badges = new Map();
+  for (const { severity, message, keys } of findings) {
+    for (const key of severity === "note" ? [] : keys) {
+      if (!badges.has(key)) badges.set(key, { tone: severity, text: message });
+    }
+  }
+  return badges;
+}
+
+/** The selection's own findings, and those whose badge is on its box. @param {ModelPage} page */
+function selectedBy(page) {
+  const { selection } = page.store.state;
+  const { picture } = page.stage;
+  const index = indexOf(page);
+  const box = picture?.indexOf(selection) ?? -1;
+  const isOnBox = (/** @type {string} */ key) =>
+    index && picture && box >= 0 && boxShowing(index, picture, index.find(key)) === box;
+  return (/** @type {Finding} */ { severity, keys, values }) =>
+    selection
+      ? keys.includes(selection) ||
+        values.some(({ key }) => key === selection) ||
+        (severity !== "note" && keys.some(isOnBox))
+      : !keys.length && severity !== "note";
+}
+
+/** @param {Finding} finding */
+function notice({ severity, title, message, fix }) {
+  return h(
+    "div",
+    { class: "finding-notice", "data-severity": severity },
+    mark(severity),
+    h("div", null, h("h3", null, title), h("p", null, message), h("p", { class: "finding-fix" }, fix)),
+  );
+}

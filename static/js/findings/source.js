@@ -1,0 +1,70 @@
+/** The open model's findings, asked for once for the badges, the inspector and the tab. */
+
+import { sharedAnswer } from "viewer/answers/fresh";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {"error" | "warning" | "note"} Severity
+ * @typedef {{name: string, key: string, op_type?: string}} Part
+ *
+ * @typedef {object} Finding
+ * @property {string} rule
+ * @property {string} title
+ * @property {Severity} severity
+ * @property {string} message
+ * @property {string} fix
+ * @property {Part[]} nodes
+ * @property {Part[]} values
+ * @property {string[]} keys Where its badges go.
+ * @property {number | null} bytes
+ *
+ * @typedef {{counts: Record<Severity, number>, findings: Finding[], weights_read: boolean}} Report
+ */
+
+/** @type {WeakMap<ModelPage, FindingsSource>} */
+const sources = new WeakMap();
+
+/** @param {ModelPage} page */
+export function findingsOf(page) {
+  const source = sources.get(page) ?? new FindingsSource(page);
+  sources.set(page, source);
+  return source;
+}
+
+/** Sends "change" when `report` does. */
+class FindingsSource extends EventTarget {
+  /** @type {Report | undefined} Undefined until that for the file and sizes on show is there. */
+  report;
+  #readsWeights = false;
+  /** Counts changes of the file or the sizes, so that a late answer is dropped. */
+  #age = 0;
+  #page;
+
+  /** @param {ModelPage} page */
+  constructor(page) {
+    super();
+    this.#page = page;
+    page.events.addEventListener("shapes", () => {
+      this.#age++;
+      this.#set(undefined);
+    });
+  }
+
+  /** @param {boolean} [readsWeights] Once that has worked, later loads read them too. @returns {Promise<Report>} */
+  async load(readsWeights = this.#readsWeights) {
+    const age = this.#age;
+    const report = await sharedAnswer(this.#page, readsWeights ? "findings-in-weights" : "findings");
+    this.#readsWeights ||= readsWeights;
+    if (age !== this.#age || readsWeights !== this.#readsWeights) return this.load();
+    this.#set(report);
+    return report;
+  }
+
+  /** @param {Report | undefined} report */
+  #set(report) {
+    if (report === this.report) return;
+    this.report = report;
+    this.dispatchEvent(new Event("change"));
+  }
+}
