@@ -27,4 +27,10 @@ export const TABS = [
   { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },
   { name: "weights", title: "Weights", load: () => import("viewer/overview/weights_tab") },
   { name: "findings", title: "Findings", load: () => import("viewer/findings/tab") },
+  {
+    name: "target",
+    title: "Target",
+    available: (page) => !page.backend.isEmbedded && !page.model.sides,
+    load: () => import("viewer/target/tab"),
+  },
 ];

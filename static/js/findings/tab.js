@@ -62,7 +62,7 @@ export function mountTab(element, page) {
 }
 
 /** @param {Finding[]} findings Of one rule and severity. @param {boolean} open @param {ModelPage} page */
-function ruleOf(findings, open, page) {
+export function ruleOf(findings, open, page) {
   const [{ severity, title, rule }] = findings;
   const bytes = findings.reduce((sum, each) => sum + (each.bytes ?? 0), 0);
   const places = new Set(findings.flatMap(({ keys }) => keys)).size;
@@ -93,7 +93,7 @@ function ruleOf(findings, open, page) {
 }
 
 /** @param {Part} part @param {ModelPage} page */
-function linkTo({ name, key, op_type }, page) {
+export function linkTo({ name, key, op_type }, page) {
   const props = { class: "finding-place", title: name || key, onclick: () => page.goTo(key) };
   const label = name || (op_type ? "" : "unnamed");
   return h(
@@ -108,7 +108,7 @@ function linkTo({ name, key, op_type }, page) {
  * The first few, and a button for more.
  * @template T @param {T[]} items @param {string} kind @param {(item: T) => HTMLElement} render
  */
-function someOf(items, kind, render) {
+export function someOf(items, kind, render) {
   const more = h("button", { class: "finding-more", onclick: () => extend(MORE_AT_ONCE) });
   const list = h("div", { class: kind }, more);
   let shown = 0;

@@ -25,6 +25,8 @@
  * @property {"" | "open"} outline
  * @property {string} panel The open tab of the Answers panel.
  * @property {string} colour What the graph is coloured by, if not by operator family.
+ * @property {string} target The runtime that the Target tab judges by, as `--target` names it.
+ * @property {string} toml Or the text of a target file.
  * @property {string} tensor The key of the tensor whose view is open.
  * @property {string} slice
  * @property {string} cell The row and column at the corner of its grid.
@@ -108,6 +110,8 @@ const FIELDS = [
   { name: "outline", param: "outline", codec: oneOf("open") },
   { name: "panel", param: "panel", codec: KEY },
   { name: "colour", param: "colour", codec: KEY },
+  { name: "target", param: "target", codec: KEY },
+  { name: "toml", param: "toml", codec: KEY },
   { name: "tensor", param: "tensor", codec: KEY },
   { name: "slice", param: "slice", codec: KEY },
   { name: "cell", param: "cell", codec: KEY },

@@ -36,7 +36,10 @@ export function acceptDrops(page) {
     event.preventDefault();
     try {
       const files = await droppedFiles(event.dataTransfer);
-      if (page && files.every(({ path }) => DATA_FILE.test(path))) await upload(files, page.model.id);
+      if (page && !page.model.sides && files.length === 1 && /\.toml$/i.test(files[0].path)) {
+        const { takeTargetFile } = await import("viewer/target/file");
+        await takeTargetFile(page, files[0].file);
+      } else if (page && files.every(({ path }) => DATA_FILE.test(path))) await upload(files, page.model.id);
       else if (!isComparable || !page.stage.picture) await upload(files);
       else {
         const { offerToCompare } = await import("viewer/compare/choose");

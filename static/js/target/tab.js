@@ -1,0 +1,109 @@
+/** The Target tab: will it run there, which nodes are to blame, and the lowest opset. */
+
+import { setBadges } from "viewer/answers/badges";
+import { linkTo, ruleOf, someOf } from "viewer/findings/tab";
+import { h, icon } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
+import { targetChooser } from "viewer/target/chooser";
+
+/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Finding, Part } from "viewer/findings/source" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {{title: string, verdict: "yes" | "no" | "unknown", summary: string}} Verdict
+ * @typedef {{op_type: string, opset: number, reason: string, nodes: Part[]}} Holder
+ * @typedef {{summary: string, operators: Holder[]}} Lowest
+ */
+
+const WORDS = { yes: "Yes", no: "No", unknown: "Unknown" };
+const INVITATION =
+  "Choose a target. An installed runtime loads the model for real, a release is judged by its opset and " +
+  "IR ceilings, and a TOML file can describe any other.";
+
+/** @param {HTMLElement} element @param {ModelPage} page */
+export async function mountTab(element, page) {
+  await Promise.all([page.addStyle("findings"), page.addStyle("target")]);
+  const verdict = h("section", { class: "target-verdict", "aria-label": "Verdict", "aria-live": "polite" });
+  const lowest = h("section", { class: "target-lowest", "aria-label": "Lowest opset" });
+  /** @type {HTMLElement | undefined} */
+  let chooser;
+  /** Counts the questions, so that a late answer is dropped. */
+  let asked = 0;
+
+  /** @param {string} state @param {import("viewer/shell/dom").Child[]} content */
+  function say(state, ...content) {
+    verdict.dataset.verdict = state;
+    verdict.replaceChildren(h("div", { class: "target-headline" }, ...content));
+  }
+
+  async function judge() {
+    const { target, toml } = page.store.state;
+    const turn = ++asked;
+    setBadges(page, "target", null);
+    if (!target && !toml) return say("none", h("p", null, INVITATION));
+    say("loading", h("div", { class: "spinner" }), h("p", null, "Trying the model on this target"));
+    try {
+      const answer = await page.backend.answer("target", toml ? { toml } : { target });
+      if (turn === asked) show(answer.target, answer.findings);
+    } catch (error) {
+      const retry = h("button", { class: "button", onclick: judge }, "Try again");
+      if (turn === asked) say("error", icon("warning"), h("p", null, messageOf(error)), retry);
+    }
+  }
+
+  /** @param {Verdict} target @param {Finding[]} findings */
+  function show(target, findings) {
+    const word = h("strong", { class: "target-word" }, WORDS[target.verdict]);
+    say(target.verdict, word, h("div", null, h("h3", null, target.title), h("p", null, target.summary)));
+    const rules = Map.groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`);
+    verdict.append(...[...rules.values()].map((group) => ruleOf(group, true, page)));
+    setBadges(page, "target", badgesOf(findings));
+  }
+
+  page.store.subscribe(
+    (state, before) => (state.target !== before.target || state.toml !== before.toml) && judge(),
+  );
+  return {
+    async refresh() {
+      const answer = await page.backend.answer("target");
+      lowest.replaceChildren(...lowestOf(answer.lowest_opset, page));
+      if (!chooser) {
+        chooser = targetChooser(page, answer);
+        element.append(h("div", { class: "target" }, h("div", null, chooser, verdict), lowest));
+      }
+      judge();
+    },
+  };
+}
+
+/** The model's general faults have their badges already. @param {Finding[]} findings */
+function badgesOf(findings) {
+  /** @type {Map<string, Badge>} */
+  const badges = new Map();
+  for (const { rule, severity, message, keys } of findings) {
+    for (const key of rule.startsWith("target-") ? keys : []) {
+      if (!badges.has(key)) badges.set(key, { tone: severity, text: message });
+    }
+  }
+  return badges;
+}
+
+/** @param {Lowest} lowest @param {ModelPage} page */
+function lowestOf({ summary, operators }, page) {
+  const rowOf = (/** @type {Holder} */ { op_type, opset, reason, nodes }) =>
+    h(
+      "details",
+      { class: "target-holder" },
+      h(
+        "summary",
+        null,
+        icon("chevron-right"),
+        h("code", null, `${op_type} ${opset}`),
+        h("span", null, reason),
+        h("small", null, `×${nodes.length.toLocaleString("en")}`),
+      ),
+      someOf(nodes, "finding-places", (part) => linkTo(part, page)),
+    );
+  return [h("h3", null, "Lowest opset"), h("p", null, summary), ...operators.map(rowOf)];
+}
