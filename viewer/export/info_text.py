@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LONGEST_TEXT = 100
 _WIDEST_COLUMN = 64
 _MOST_MODULES = 16
-_MOST_SIBLINGS = 6
+_FEWEST_ALIKE = 5
 _MOST_LISTED = 4
 _KINDS = {
     "weight": "Initializers",
@@ -124,27 +124,26 @@ def _bytes(found: Bytes) -> list[str]:
         return name, bytes_text(size), f"{size / found.root.bytes:.1%}"
 
     kinds = [row(_KINDS[kind], size) for kind, size in found.by_kind.items()]
-    modules = [row("  " * depth + part.name, part.bytes) for part, depth in _largest_modules(found.root)]
+    modules = [row(*module) for module in _largest_modules(found.root)]
     return [
         _with_notes(_table(("Where the bytes are", "Bytes", "Share"), kinds, "<>>"), found.notes),
         _table(("Largest modules", "Bytes", "Share"), modules, "<>>"),
     ]
 
 
-def _largest_modules(root: Part) -> list[tuple[Part, int]]:
-    """In the order of the tree, with their depth. A parent is never smaller, so it is always shown."""
-    found, stack = [], [(root, -1)]
+def _largest_modules(root: Part) -> list[tuple[str, int]]:
+    """Indented, in the order of the tree. A parent is never smaller, so it is always shown."""
+    found, stack = [], [(root, -1, "")]
     while stack:
-        found.append(stack.pop())
-        part, depth = found[-1]
+        part, depth, remark = stack.pop()
+        found.append(("  " * depth + part.name + remark, part.bytes))
         modules = [child for child in part.children if child.kind == "module"]
-        if len(modules) > _MOST_SIBLINGS:
-            # Of a stack of like layers, the first says it all.
-            is_stack = modules[-1].bytes > 0.9 * modules[0].bytes
-            modules = modules[: 1 if is_stack else _MOST_SIBLINGS]
-        stack += [(child, depth + 1) for child in reversed(modules)]
-    chosen = sorted(range(1, len(found)), key=lambda place: -found[place][0].bytes)[:_MOST_MODULES]
-    return [found[place] for place in sorted(chosen) if 100 * found[place][0].bytes >= root.bytes]
+        if len(modules) >= _FEWEST_ALIKE and modules[-1].bytes > 0.95 * modules[0].bytes:
+            stack.append((modules[0], depth + 1, f" (1 of {len(modules)} about this size)"))
+        else:
+            stack += [(child, depth + 1, "") for child in reversed(modules)]
+    chosen = sorted(range(1, len(found)), key=lambda place: -found[place][1])[:_MOST_MODULES]
+    return [found[place] for place in sorted(chosen) if 100 * found[place][1] >= root.bytes]
 
 
 def _weights(rows: list[WeightRow]) -> list[Row]:

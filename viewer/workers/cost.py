@@ -1,4 +1,4 @@
-"""The jobs behind the overview, the tree of bytes, the tables and `viewer info`. All are for the slow lane."""
+"""The jobs behind the overview, the tree of bytes, the tables and `viewer info`."""
 
 from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES, PlainSizes

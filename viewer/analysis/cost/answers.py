@@ -82,7 +82,7 @@ class Overview(Struct):
     file_bytes: int
     """The model's own file."""
     total_bytes: int
-    """With its external data: the root of the `bytes` answer."""
+    """With the external data files that are there."""
     nodes: int
     parameters: int
     generated_parameters: int
