@@ -1,6 +1,6 @@
 /** Numbers as people read them. */
 
-const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
+const PREFIXES = ["", "K", "M", "G", "T", "P", "E"];
 
 const UNITS = ["B", "kB", "MB", "GB", "TB"];
 

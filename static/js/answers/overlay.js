@@ -4,7 +4,7 @@ import { indexOf } from "viewer/answers/fresh";
 import { showLegend, showWait } from "viewer/answers/legend";
 import { scaleOf } from "viewer/answers/scale";
 import { shown } from "viewer/answers/shown";
-import { identityOf, paintTag, TAG_SIZE } from "viewer/answers/tags";
+import { identityOf, paintTag, TAG_SIZE, tagWidth } from "viewer/answers/tags";
 import { totalsOn } from "viewer/answers/totals";
 
 /** @import { Frame } from "viewer/canvas/paint" */
@@ -19,13 +19,16 @@ import { totalsOn } from "viewer/answers/totals";
  * @property {(amount: number) => string} [format]
  * @property {"sum" | "max"} [combine] For a box that hides several. A sum, if left out.
  * @property {Record<string, string>} [colours] For each label, a colour of tokens.css or an operator family.
+ * @property {string[]} [minor] Labels that colour a box only when it has no other.
  * @property {string} [note]
  * @property {() => void} [close] What the legend's button does, if more than taking the overlay away.
  *
  * @typedef {{text: string, colours: Colours}} Figure
  */
 
-const FIGURE_ZOOM = 0.3;
+/** Below this zoom only the larger boxes have room for a figure. */
+const FIGURE_ZOOM = 0.4;
+const LEAST_BOX_PX = 14;
 /** The room that a count of search hits takes at a box's corner. */
 const HITS_WIDTH = 26;
 
@@ -70,13 +73,14 @@ function apply(page) {
 /** @param {Frame} frame @param {Map<number, Figure>} figures */
 function paintFigures(frame, figures) {
   const { context, scene, palette, marked, zoom, font } = frame;
-  if (zoom < FIGURE_ZOOM) return;
-  const scale = Math.max(1, 0.75 / zoom);
+  const scale = Math.max(1, 0.85 / zoom);
   context.font = `600 ${TAG_SIZE}px ${font}`;
   for (const at of frame.boxes) {
     const figure = figures.get(at);
     if (!figure?.text || marked?.dim?.boxes[at]) continue;
     const box = scene.boxes[at];
+    if (zoom < FIGURE_ZOOM && (box.h * zoom < LEAST_BOX_PX || box.w < tagWidth(figure.text) * scale))
+      continue;
     const x = box.x + box.w + 4 - (marked?.hits.has(at) ? HITS_WIDTH * scale : 0);
     const colours = { fill: palette.card, line: figure.colours.line, ink: palette.text };
     paintTag(frame, { x, y: box.y + 4, end: "right", scale }, figure.text, colours);

@@ -71,7 +71,7 @@ function numberScale({ format = countText }, totals, boxes, palette, none) {
 }
 
 /** A box of several labels has the colour of the commonest. @param {Overlay} overlay @param {Map<number, Total>} totals @param {Palette} palette @returns {Omit<Scale, "none">} */
-function labelScale({ values, colours: given = {} }, totals, palette) {
+function labelScale({ values, colours: given = {}, minor = [] }, totals, palette) {
   const all = [...new Set(values.values())].filter((label) => typeof label === "string").sort();
   const spare = LABEL_FAMILIES.filter((family) => !all.some((label) => given[label] === family));
   let taken = 0;
@@ -87,8 +87,10 @@ function labelScale({ values, colours: given = {} }, totals, palette) {
   return {
     swatches: [...colours].filter(([label]) => inPicture.has(label)),
     figureOf({ labels, unknown }) {
-      const [[label], ...others] = [...labels].sort((one, other) => other[1] - one[1]);
-      const text = `${label}${others.length ? ` +${others.length}` : ""}${unknown ? " +?" : ""}`;
+      const rank = (/** @type {string} */ label) => (minor.includes(label) ? 0 : (labels.get(label) ?? 0));
+      const [label, ...others] = [...labels.keys()].sort((one, other) => rank(other) - rank(one));
+      const rest = others.length > 1 ? [`+${others.length}`] : others;
+      const text = [label, ...rest, ...(unknown ? ["?"] : [])].join(", ");
       return { text, colours: colours.get(label) ?? palette.families.math };
     },
   };

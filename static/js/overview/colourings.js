@@ -21,6 +21,9 @@ const DTYPE_FAMILIES = {
   bool: "pooling",
 };
 
+/** Most nodes of an exported module work out shapes and masks, and its data is what matters. */
+const BOOKKEEPING = ["int64", "bool"];
+
 /** By the name in links. @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>} */
 const COLOURINGS = new Map([
   ["parameters", { title: "Parameters", kind: "number", of: (row) => row.parameters }],
@@ -29,7 +32,16 @@ const COLOURINGS = new Map([
     "activations",
     { title: "Activation size", kind: "number", of: (row) => row.activation_bytes, format: bytesText },
   ],
-  ["dtype", { title: "Output type", kind: "label", of: (row) => row.dtype, colours: DTYPE_FAMILIES }],
+  [
+    "dtype",
+    {
+      title: "Output type",
+      kind: "label",
+      of: (row) => row.dtype,
+      colours: DTYPE_FAMILIES,
+      minor: BOOKKEEPING,
+    },
+  ],
 ]);
 
 /** @param {ModelPage} page */
@@ -91,7 +103,7 @@ export function followColour(page) {
 
 /** @param {Pick<Overlay, "kind">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
 function noteOn({ kind }, values, page) {
-  if (kind === "label") return "A closed box shows its commonest type.";
+  if (kind === "label") return "A closed box has the colour of its commonest type, int64 and bool aside.";
   const advice = page.backend.refiner ? " Try a size to count more." : "";
-  return `Summed on closed boxes.${[...values.values()].includes(null) ? ` ≥ leaves out unknowns.${advice}` : ""}`;
+  return `Summed on closed boxes.${[...values.values()].includes(null) ? ` A figure with ≥ leaves out unknowns.${advice}` : ""}`;
 }

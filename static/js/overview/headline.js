@@ -59,9 +59,11 @@ function figure(name, text, exact, more) {
 }
 
 /** @param {string} name @param {Total} total @param {(amount: number) => string} format @param {Child} more */
-function totalFigure(name, { value, at_least }, format, more) {
+function totalFigure(name, { value, at_least, set_dims, set_shapes }, format, more) {
   if (value !== null) return figure(name, format(value), exactText(value), more);
-  if (!at_least) return figure(name, "Unknown", "", more);
+  // Without sizes, what can be counted is a sliver of the whole.
+  if (!at_least || set_dims.length || set_shapes.length)
+    return figure(name, "Unknown", "", at_least > 0 && `At least ${format(at_least)}`);
   return figure(name, `≥ ${format(at_least)}`, `At least ${exactText(at_least)}`, more);
 }
 

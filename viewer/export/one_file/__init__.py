@@ -12,6 +12,7 @@ from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.structure import Structure
 from viewer.diagram.view import View
 from viewer.edit.stripped import write_stripped
+from viewer.export.one_file.answers import original_sizes, shelve_answers
 from viewer.export.one_file.document import document
 from viewer.export.one_file.panels import Panels
 from viewer.export.one_file.scenes import Scenes
@@ -52,6 +53,10 @@ def one_file_page(
         first = scenes.lay_out(view or View())
         panels = Panels(copy, keys, structure, shapes, shelf)
         panels.write(scenes)
+        own = refine_shapes(copy, Sizes((), ())) if sizes.dims or sizes.shapes else shapes
+        shelve_answers(
+            copy, original_sizes(source, name), keys, structure, own=own, tried=shapes, shelf=shelf
+        )
         if weights:
             shelve_tensors(copy, keys, sorted(panels.tensors), shelf)
     given = [f"{symbol}={size}" for symbol, size in sizes.dims]

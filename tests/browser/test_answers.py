@@ -1,0 +1,236 @@
+"""The Answers panel and the graph's colouring, on a model whose figures are worked out by hand."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.build import model, node, port, save, tensor
+from viewer.export.one_file import one_file_page
+from viewer.model.sizes import Sizes
+from viewer.reader import read
+
+FORMULA = '=HYPERLINK("x"),<img src=x onerror=alert(1)>'
+LAYERS = 4
+_FIGURES = """async () => {
+    const { colouringShown } = await import("viewer/answers/shown");
+    const { boxes } = colouringShown(viewer);
+    return viewer.stage.picture.scene.boxes.map((box, at) => [box.title, boxes[at][1]]);
+}"""
+
+
+def network():
+    """x[batch, 20] through a stem of 20 x 50, four layers of 50 x 50, and a head of 50 x 10."""
+    nodes, weights, last = [], [], "x"
+    sides = {"stem": (20, 50), **{f"layers.{n}": (50, 50) for n in range(LAYERS)}, "head": (50, 10)}
+    for number, (module, shape) in enumerate(sides.items()):
+        weights.append(tensor(f"onnx::MatMul_{number}", np.full(shape, number + 0.5)))
+        nodes.append(node("MatMul", [last, weights[-1].name], f"{module}.a", f"/{module}/MatMul"))
+        nodes.append(node("Relu", f"{module}.a", f"{module}.b", f"/{module}/Relu"))
+        nodes.append(node("Neg", f"{module}.b", last := f"{module}.c", f"/{module}/Neg"))
+    nodes.append(node("Cast", last, "y", FORMULA, to=10))
+    return model(nodes, [port("x", ("batch", 20))], [port("y", ("batch", 10), 10)], weights)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return save(network(), tmp_path)
+
+
+@pytest.fixture
+def show(driver, server, path):
+    driver.open_file(server, path)
+
+    def follow(fields):
+        driver.follow(fields)
+        driver.wait_for_shapes()
+        return sheet(driver.page) if "panel=" in fields else None
+
+    return follow
+
+
+def sheet(page):
+    shown = page.locator("#answers > [role=tabpanel]:not([hidden])")
+    expect(shown).to_have_attribute("data-state", "ready", timeout=60_000)
+    return shown
+
+
+def total(page, name):
+    return page.locator(".overview-totals > div", has_text=name).locator(".overview-figure")
+
+
+def coloured(page, name):
+    page.wait_for_selector(f"body[data-colour={name}] #legend:not([aria-busy])", timeout=60_000)
+    return {title.split()[0]: text for title, text in page.evaluate(_FIGURES) if title and text}
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+def test_the_overview_asks_for_sizes_and_then_counts(driver, page, show):
+    show("")
+    assert not page.evaluate("() => performance.getEntries().some(({name}) => name.includes('/overview'))")
+    driver.press("w")
+    overview = sheet(page)
+    assert driver.state["panel"] == "overview"
+    expect(total(page, "Parameters")).to_have_attribute("title", "11,500")
+    expect(total(page, "Multiply-accumulates")).to_have_text("Unknown")
+    expect(overview.locator(".overview-gaps")).to_contain_text("need a size for batch")
+    expect(overview.get_by_role("row", name="Relu").get_by_role("cell").nth(1)).to_have_text("14")
+
+    overview.get_by_role("button", name="Set sizes").first.click()
+    page.keyboard.type("batch=2")
+    page.keyboard.press("Enter")
+    expect(total(page, "Multiply-accumulates")).to_have_attribute("title", "23,000", timeout=60_000)
+    expect(overview.locator(".overview-gaps")).to_have_count(0)
+
+    overview.get_by_role("button", name="Relu").click()
+    assert driver.state["query"] == "op:Relu"
+    driver.press("w")
+    expect(page.locator("#answers")).to_be_hidden()
+
+
+def test_a_failed_answer_says_why_and_can_be_tried_again(driver, page, show):
+    refusal = {"error": {"code": "busy", "message": "The worker ran out of memory."}}
+    page.route("**/answers/overview*", lambda route: route.fulfill(status=422, json=refusal), times=1)
+    show("")
+    driver.press("w")
+    expect(page.locator("#answers-overview")).to_contain_text("The worker ran out of memory.")
+    page.get_by_role("button", name="Try again").click()
+    expect(sheet(page)).to_contain_text("Operators")
+    driver.forgive_refusals()
+
+
+def test_the_treemap_is_in_proportion_and_leads_into_the_graph(driver, page, show, path):
+    treemap = show("panel=size")
+    whole = treemap.get_by_role("listbox").bounding_box()
+    stem = treemap.get_by_role("option", name="stem").bounding_box()
+    share = stem["width"] * stem["height"] / whole["width"] / whole["height"]
+    assert share == pytest.approx(20 * 50 * 4 / path.stat().st_size, rel=0.08)
+
+    treemap.get_by_role("listbox").focus()
+    driver.press("Home", "ArrowRight", "Enter")
+    expect(treemap.locator(".crumb[aria-current]")).to_have_text("stem")
+    expect(treemap.locator(".treemap-caption")).to_contain_text("onnx::MatMul_0")
+    driver.press("Enter")
+    page.wait_for_function("() => viewer.store.state.selection === 'v:onnx::MatMul_0'")
+    driver.press("Backspace")
+    expect(treemap.get_by_role("option", selected=True)).to_have_accessible_name(re.compile("^stem"))
+
+
+def test_every_part_of_a_crowded_module_can_be_reached(page, show):
+    show("")
+    counts = page.evaluate("""async () => {
+        const { tilesOf } = await import("viewer/overview/tiles");
+        const children = Array.from({length: 9000}, (_, at) => ({name: `${at}`, kind: "weight", bytes: 8}));
+        const counts = [];
+        for (let part = {bytes: 72000, children}; part && counts.length < 50; ) {
+            const parts = tilesOf(part, {x: 0, y: 0, w: 1000, h: 300}).map(({path}) => path[0]);
+            part = parts.find(({kind}) => kind === "rest");
+            counts.push(parts.length - Boolean(part));
+        }
+        return counts;
+    }""")
+    assert sum(counts) == 9000
+    assert max(counts) < 2000
+
+
+def test_tables_sort_filter_save_and_lead_into_the_graph(driver, page, show):
+    nodes = show("panel=nodes")
+    first = nodes.locator(".long-list [role=row]").first
+    nodes.get_by_role("button", name="Parameters").click()
+    expect(first).to_contain_text("/layers.0/MatMul")
+    rows = list(csv.DictReader(io.StringIO(saved(page, nodes.get_by_role("button", name="Save CSV")))))
+    assert [row["Parameters"] for row in rows[:7]] == ["2500"] * 4 + ["1000", "500", "0"]
+    assert (rows[0]["MACs"], rows[-1]["Node"]) == ("", "'" + FORMULA)
+
+    nodes.get_by_role("searchbox").fill("head relu")
+    expect(nodes.locator(".table-count")).to_have_text("1 of 19 nodes")
+    nodes.get_by_role("grid").focus()
+    driver.press("ArrowDown", "Enter")
+    page.wait_for_function("() => viewer.store.state.selection === 'n:/head/Relu'")
+
+    page.get_by_role("tab", name="Nodes").press("ArrowRight")
+    last = sheet(page).locator(".long-list [role=row]").last
+    expect(last).to_contain_text(re.compile("head.*onnx::MatMul_5.*2.0 kB"))
+
+
+def test_a_long_table_holds_only_the_rows_in_sight(driver, page, show):
+    def lengthen(route):
+        answer = route.fetch().json()
+        rows = [answer["nodes"][0] | {"name": f"node {n}", "parameters": n} for n in range(18_000)]
+        route.fulfill(json=answer | {"nodes": rows})
+
+    page.route("**/answers/tables*", lengthen)
+    nodes = show("panel=nodes")
+    nodes.get_by_role("button", name="Parameters").click()
+    rows = nodes.locator(".long-list [role=row]")
+    expect(rows.first).to_contain_text("node 17999")
+    nodes.get_by_role("grid").press("End")
+    expect(rows.last).to_be_in_viewport()
+    expect(rows.last).to_contain_text("node 0")
+    assert rows.count() < 40
+
+
+def test_colours_are_summed_on_closed_boxes_and_follow_the_sizes(driver, page, show):
+    show("grouping=grouped&all=closed&colour=compute")
+    assert set(coloured(page, "compute").values()) == {"?"}
+    show("grouping=grouped&all=closed&colour=compute&dim=batch=2")
+    expect(page.locator("#legend")).to_contain_text("20 K")
+    assert coloured(page, "compute") == {"stem": "2 K", "layers.0-3": "20 K", "head": "1 K"}
+
+    (pile,) = driver.boxes(stacked=True)
+    corner = pile["x"] + pile["w"] - 12, pile["y"] + 21
+    hottest = page.evaluate("() => getComputedStyle(document.body).getPropertyValue('--heat-high')")
+    assert driver.colour_at(*corner) == hottest
+    page.evaluate("() => viewer.stage.move({...viewer.stage.camera, zoom: 0.3})")
+    driver.wait()
+    assert driver.colour_at(pile["x"] + 5, pile["y"] + pile["h"] - 8) == hottest
+
+    page.get_by_role("button", name="Export").click()
+    image = saved(page, page.get_by_role("menuitem", name=re.compile("SVG")))
+    assert all(text in image for text in (hottest, ">20 K<", ">Multiply-accumulates<"))
+
+    page.get_by_role("button", name="Stop colouring").click()
+    expect(page.locator("#legend")).to_have_count(0)
+    assert driver.state["colour"] == ""
+
+
+def test_a_sum_with_an_unknown_is_a_lower_bound_and_badges_are_counted(driver, page, show):
+    show("grouping=grouped&all=closed")
+    badged = page.evaluate("""async () => {
+        const [{ setOverlay }, { setBadges, badgesShown }] =
+            await Promise.all([import("viewer/answers/overlay"), import("viewer/answers/badges")]);
+        while (!viewer.finder?.index) await new Promise(resume => setTimeout(resume, 20));
+        const values = new Map([["n:/stem/Relu", 3], ["n:/stem/Neg", null], ["n:/head/Neg", 0]]);
+        setOverlay(viewer, "test", { title: "Time", kind: "number", values });
+        const keys = ["n:/layers.1/Neg", "n:/layers.3/Relu"];
+        setBadges(viewer, "test", new Map(keys.map(key => [key, { tone: "error", text: "wrong" }])));
+        viewer.stage.paintNow();
+        return [...badgesShown(viewer)].map(([at, all]) =>
+            [viewer.stage.picture.scene.boxes[at].stacked, all.filter(one => one.text === "wrong").length]);
+    }""")
+    assert [each for each in badged if each[1]] == [[True, 2]]
+    assert [text for _, text in page.evaluate(_FIGURES) if text] == ["≥ 3"]
+
+
+def test_a_one_file_page_has_the_answers_of_the_original(new_driver, path):
+    output = path.with_suffix(".html")
+    output.write_bytes(one_file_page(read(path), sizes=Sizes((("batch", 2),), ())))
+    driver = new_driver(offline=True)
+    page = driver.page
+    driver.open(f"{output.as_uri()}#v=1&panel=overview&colour=dtype")
+    expect(sheet(page).get_by_role("button", name="Set sizes")).to_have_count(0)
+    expect(total(page, "Multiply-accumulates")).to_have_attribute("title", "23,000")
+    assert set(coloured(page, "dtype").values()) == {"float32", "float16"}
+    sizes = page.evaluate("() => viewer.backend.answer('bytes')")
+    assert sizes["root"]["bytes"] == path.stat().st_size
+    for tab, text in {"Size": "stem", "Weights": "onnx::MatMul_0"}.items():
+        page.get_by_role("tab", name=tab).click()
+        expect(sheet(page)).to_contain_text(text)

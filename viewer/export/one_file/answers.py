@@ -1,0 +1,47 @@
+"""What the Answers panel asks, worked out in advance."""
+
+from __future__ import annotations
+
+from msgspec.json import encode
+
+from viewer.analysis.cost.answers import Bytes
+from viewer.analysis.cost.byte_tree import byte_tree
+from viewer.analysis.cost.overview import overview
+from viewer.analysis.cost.tables import tables
+from viewer.analysis.findings.examine import examine
+from viewer.analysis.findings.report import report
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.structure import Structure
+from viewer.export.one_file.shelf import Shelf
+from viewer.model import Keys
+from viewer.reader import Source
+
+
+def shelve_answers(
+    copy: Source, sizes: Bytes, keys: Keys, structure: Structure, *, own: Shapes, tried: Shapes, shelf: Shelf
+) -> None:
+    """`own` are the shapes at the model's own sizes, and `tried` those that the page shows."""
+    totals = overview(copy, tried, keys)
+    totals.total_bytes = sizes.root.bytes
+    answers = {
+        "overview": totals,
+        "bytes": sizes,
+        "tables": tables(copy, tried, keys, structure),
+        "findings": report(examine(copy, own, tried=tried), keys) | {"weights_read": False},
+    }
+    for topic, answer in answers.items():
+        shelf.put(f"answer-{topic}", encode(answer))
+
+
+def original_sizes(source: Source, name: str) -> Bytes:
+    """Where the bytes are is the one thing that the copy cannot tell. The answer has only names and counts."""
+    keys = Keys(source.model)
+    sizes = byte_tree(source, keys, Structure(source.model, keys))
+    sizes.root.name = sizes.files[0].name = name
+    # A graph's name may be a local path, and those of training graphs would show.
+    for branch in sizes.root.children:
+        if branch.key and branch.key.startswith("t:"):
+            for part in branch.children:
+                part.key = None if part.key == branch.key else part.key
+            branch.name, branch.key = "training", None
+    return sizes
