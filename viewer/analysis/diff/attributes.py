@@ -11,19 +11,19 @@ from onnx import helper
 from viewer.analysis.details.literals import literal_text
 from viewer.analysis.diff.comparison import Difference
 from viewer.analysis.diff.contents import Content, has_content, read_content
+from viewer.analysis.diff.excerpts import first_difference, list_excerpt, text_excerpt
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.analysis.weights import node_weights
 from viewer.model import Attribute, Graph, Node, Tensor
 from viewer.model.dtypes import DTYPES
 from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.reader import Source
+from viewer.reader.attributes import attribute_type
 from viewer.reader.elements import Floats, shortest_float32
 
 _FILLS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
 """Defaults that the spec gives in words, since their length depends on the rank."""
 _ELEMENT_TYPES = frozenset(("to", "dtype", "output_dtype"))
-_SHOWN_ITEMS = 12
-_SHOWN_CHARACTERS = 200
 
 
 class Setting(NamedTuple):
@@ -88,7 +88,9 @@ def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
             if all(is_unset) and (not (before and after) or name in _FILLS):
                 continue
         shows_data = any(_is_data(each.attribute) for each in (before, after) if each)
-        yield Difference("attribute", name, _text(old, name), _text(new, name), shows_data=shows_data)
+        start = first_difference(before.attribute.value, after.attribute.value) if before and after else 0
+        texts = _text(old, name, start), _text(new, name, start)
+        yield Difference("attribute", name, *texts, shows_data=shows_data)
 
 
 def _meaning(source: Source, attribute: Attribute, read_large: bool) -> Hashable:
@@ -109,7 +111,10 @@ def _defaults(domain: str, op_type: str, opset: int) -> dict[str, Setting]:
     schema, defaults = find_schema(domain, op_type, opset), {}
     for name, described in schema.attributes.items() if schema else ():
         if described.default_value.type:
-            kind, value = described.type.name.lower(), helper.get_attribute_value(described.default_value)
+            kind, value = (
+                attribute_type(described.default_value),
+                helper.get_attribute_value(described.default_value),
+            )
             value = [_decoded(each) for each in value] if isinstance(value, list) else _decoded(value)
             defaults[name] = Setting(Attribute(name, kind, value), (kind, repr(value)), True)
     return defaults
@@ -127,16 +132,16 @@ def _is_data(attribute: Attribute) -> bool:
     return is_long or "tensor" in attribute.type or attribute.type in ("floats", "strings")
 
 
-def _text(settings: Settings, name: str) -> str | None:
+def _text(settings: Settings, name: str, start: int) -> str | None:
     if name in settings.weights:
         return settings.weights[name].type_text
     if name in settings.given:
-        return _attribute_text(settings.given[name].attribute)
+        return _attribute_text(settings.given[name].attribute, start)
     default = settings.defaults.get(name)
-    return f"{_attribute_text(default.attribute)} (default)" if default else None
+    return f"{_attribute_text(default.attribute, start)} (default)" if default else None
 
 
-def _attribute_text(attribute: Attribute) -> str:
+def _attribute_text(attribute: Attribute, start: int) -> str:
     value = attribute.value
     if attribute.reference:
         return "@" + attribute.reference
@@ -144,13 +149,6 @@ def _attribute_text(attribute: Attribute) -> str:
         return "a graph" if attribute.type == "graph" else f"{len(value)} graphs"
     if attribute.type == "int" and attribute.name in _ELEMENT_TYPES and value in DTYPES:
         return f"{value} ({DTYPES[value]})"
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        more = f", … {len(value):,} in all" if len(value) > _SHOWN_ITEMS else ""
-        return f"[{shortened(', '.join(map(literal_text, value[:_SHOWN_ITEMS])))}{more}]"
-    return shortened(literal_text(value))
-
-
-def shortened(text: str) -> str:
-    return (
-        text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}… ({len(text):,} characters)"
-    )
+    if isinstance(value, str):
+        return literal_text(text_excerpt(value, start))
+    return list_excerpt(value, start) if isinstance(value, Sequence) else text_excerpt(literal_text(value))

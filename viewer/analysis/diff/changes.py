@@ -11,7 +11,7 @@ from viewer.analysis.diff.comparison import ChangedNode, Comparison, Difference
 from viewer.analysis.diff.contents import Content, weight_change
 from viewer.analysis.diff.interface import opset_table, table_differences
 from viewer.analysis.diff.network import Network, Vertex, function_name
-from viewer.analysis.diff.wiring import Wiring
+from viewer.analysis.diff.wiring import Wiring, rewired
 from viewer.analysis.operators import input_names
 from viewer.model import Graph, Model, Node, Value, ValueType
 from viewer.model.text import type_text
@@ -95,9 +95,7 @@ class Changes:
         for slot, (made, now) in enumerate(zip_longest(old.outputs, new.outputs)):
             if made is None or now is None:
                 if made is not now:
-                    yield Difference(
-                        "wiring", f"output {slot}", made and made.name, now and now.name, made, now
-                    )
+                    yield rewired("wiring", f"output {slot}", made, now)
             elif made not in self._results or now not in self._results:
                 yield from self._type_differences(f"output {slot}", made, now)
         for body in old.subgraphs:
@@ -108,10 +106,10 @@ class Changes:
     def _body_differences(self, name: str, old: Graph, new: Graph) -> Iterator[Difference]:
         for slot, (before, after) in enumerate(zip_longest(old.inputs, new.inputs)):
             label = f"{name} input {slot}"
-            if before and after and self._wiring.values.get(before) is after:
+            if before and after and self._wiring.values.get(before) == after:
                 yield from self._type_differences(label, before, after)
             else:
-                yield Difference("wiring", label, before and before.name, after and after.name, before, after)
+                yield rewired("wiring", label, before, after)
         labels = [f"{name} output {slot}" for slot in range(max(len(old.outputs), len(new.outputs)))]
         yield from self._wiring.differences("wiring", labels, old.outputs, new.outputs)
 

@@ -103,8 +103,10 @@ def weight_change(
             problem = ""
         elif differing == 0:
             return None
-    types, figures = (old.type_text, new.type_text), (differing, count, largest, mean)
-    return WeightChange(old_owner, new_owner, attribute, *types, *figures, old.text, new.text, problem)
+    types = old.type_text, new.type_text
+    return WeightChange(
+        old_owner, new_owner, attribute, *types, differing, count, largest, mean, old.text, new.text, problem
+    )
 
 
 def _family(dtype: str | None) -> str:

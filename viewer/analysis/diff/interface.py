@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Literal
 
-from viewer.analysis.diff.attributes import shortened
 from viewer.analysis.diff.comparison import Comparison, Difference, Kind
+from viewer.analysis.diff.excerpts import text_excerpts
 from viewer.model import Model, Value, ValueType
 from viewer.model.text import type_text
 
@@ -44,7 +44,7 @@ def compare_ports(
             renames.append(f"{before.name} → {after.name}")
         for old_text, new_text in (_port_text(before), _port_text(after)), (before.doc, after.doc):
             if old_text != new_text:
-                texts = shortened(old_text) or None, shortened(new_text) or None
+                texts = text_excerpts(old_text or None, new_text or None)
                 found.differences.append(Difference(kind, after.name, *texts, before, after))
     taken = set(pairs.values())
     for place, after in enumerate(new):
@@ -75,7 +75,7 @@ def table_differences(
     for name in {**old, **new}:
         before, after = old.get(name), new.get(name)
         if before != after:
-            yield Difference(kind, prefix + name, before and shortened(before), after and shortened(after))
+            yield Difference(kind, prefix + name, *text_excerpts(before, after))
 
 
 def _header(model: Model) -> dict[str, str]:

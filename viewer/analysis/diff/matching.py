@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from viewer.analysis.diff.network import Edge, Vertex
-from viewer.analysis.diff.signatures import READERS, SOURCES, Edges
+from viewer.analysis.diff.signatures import READERS, SOURCES, Edges, is_telling
 
 Pair = tuple[Vertex, Vertex]
 Key = Callable[[Vertex], Hashable]
@@ -68,7 +68,7 @@ _LADDER = (
     Test(lambda v: v.colour, "slots", "any"),
     Test(lambda v: v.colour, "members", "any"),
     Test(lambda v: (v.above, v.below), "slots", "any"),
-    Test(_computing(lambda v: v.form), "neighbours", "beyond"),
+    Test(lambda v: v.label if v.content else v.form, "neighbours", "beyond"),
     Test(lambda v: (v.kind, v.name) if v.name else None, "members", "named"),
     Test(lambda v: (v.above, v.near), "slots", "any"),
     Test(lambda v: v.above, "slots", "any"),
@@ -79,6 +79,8 @@ _LADDER = (
     Test(lambda v: v.kind, "slots", "any"),
     Test(_computing(lambda v: v.kind), "neighbours"),
     Test(_computing(lambda v: v.above), "members", "any"),
+    Test(lambda v: (v.label, v.name) if v.content else None, "members"),
+    Test(lambda v: v.label if is_telling(v) else None, "members", "any"),
 )
 
 
@@ -171,7 +173,7 @@ class Matcher:
             self._pair_unique(test, old, group.new)
 
     def _choose(self, step: int) -> None:
-        """One choice at a time, and the newest group first: what follows from it must come before the next."""
+        """One choice at a time, newest group first: all that follows from it comes before the next."""
         group = self._waiting[step][-1]
         group.choices = group.choices or _choices(_LADDER[step], group)
         if chosen := next(group.choices, None):

@@ -115,7 +115,8 @@ class Network:
                 self.makers[value] = vertex, slot
 
     def _leaf(self, value: Value, home: Vertex) -> Vertex:
-        content = value.initializer and read_content(self._source, value.initializer, self._read_large)
+        tensor = value.initializer
+        content = read_content(self._source, tensor, self._read_large) if tensor else None
         if content and not value.is_input:
             return self._weight(value, value.name, home, content)
         kind = "input" if value.is_input else "undefined"

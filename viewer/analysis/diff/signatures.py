@@ -19,15 +19,17 @@ def add_signatures(vertices: list[Vertex]) -> None:
     """Sets, for each vertex:
 
     - `own`: its label, with the large weights that it reads;
-    - `near`: its form, with the kinds of its neighbours;
+    - `near`: its form, with the kinds of its neighbours and the types of its weights;
     - `above`: all that it is computed from;
-    - `below`: all that is computed from it, and `outline`: the same without the weights;
+    - `below`: all that is computed from it, and `outline`: the same without the weights' numbers;
     - `colour`: all that it is connected to, in any direction.
     """
     for vertex in vertices:
         large = [edge[1].label for edge in vertex.sources if is_telling(edge[1])]
         vertex.own = hash((vertex.label, *sorted(large))) if large else vertex.label
-        sources = sorted([(tag, other.kind) for tag, other in vertex.sources])
+        sources = sorted(
+            [(tag, other.form if other.content else other.kind) for tag, other in vertex.sources]
+        )
         readers = sorted([(tag, other.kind) for tag, other in vertex.readers])
         vertex.near = hash((vertex.form, *sources, 0, *readers))
     first, rest = _peel(vertices, SOURCES, READERS)
@@ -41,7 +43,7 @@ def add_signatures(vertices: list[Vertex]) -> None:
 
     above = down({vertex: vertex.label for vertex in vertices})
     below = up({vertex: vertex.own for vertex in vertices})
-    outline = up({vertex: vertex.form for vertex in vertices})
+    outline = up({vertex: _with_weight_types(vertex) for vertex in vertices})
     colour = up(above)
     for _ in range(_ROUNDS):
         colour = up(down(colour))
@@ -53,6 +55,10 @@ def add_signatures(vertices: list[Vertex]) -> None:
 def is_telling(vertex: Vertex) -> bool:
     """Whether it is a weight whose numbers are unlikely to turn up elsewhere by chance."""
     return vertex.content is not None and vertex.content.digest is not None and vertex.content.is_large
+
+
+def _with_weight_types(vertex: Vertex) -> int:
+    return hash((vertex.form, *[other.form for _, other in vertex.sources if other.content]))
 
 
 def _peel(vertices: list[Vertex], before: Edges, after: Edges) -> tuple[list[Vertex], list[Vertex]]:

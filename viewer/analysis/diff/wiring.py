@@ -35,10 +35,7 @@ class Wiring:
     def differences(self, kind: Kind, names: Sequence[str], old: Slots, new: Slots) -> Iterator[Difference]:
         for name, (before, after) in zip(names, zip_longest(old, new), strict=False):
             if not self.agree(before, after):
-                texts = [value and value.name for value in (before, after)]
-                if before and after and before.name == after.name:
-                    texts = [f"{value.name} ({self._made_by(value)})" for value in (before, after)]
-                yield Difference(kind, name, texts[0], texts[1], before, after)
+                yield rewired(kind, name, before, after)
 
     def agree(self, old: Value | None, new: Value | None) -> bool:
         """Reading past a removed node, or through an added one, is no change of the reader's."""
@@ -93,11 +90,19 @@ class Wiring:
             self._origins[value] = found
         return self._origins[value]
 
-    def _made_by(self, value: Value) -> str:
-        node = value.producer
-        if node is not None:
-            return f"from {node.op_type} {node.name}".strip()
-        return "an input" if value.is_input else "a weight" if value.initializer else "undefined"
+
+def rewired(kind: Kind, name: str, old: Value | None, new: Value | None) -> Difference:
+    if old and new and old.name == new.name:
+        return Difference(
+            kind, name, f"{old.name} ({_origin(old)})", f"{new.name} ({_origin(new)})", old, new
+        )
+    return Difference(kind, name, old.name if old else None, new.name if new else None, old, new)
+
+
+def _origin(value: Value) -> str:
+    if node := value.producer:
+        return f"from {node.op_type} {node.name}".strip()
+    return "an input" if value.is_input else "a weight" if value.initializer else "undefined"
 
 
 def _dequantised(value: Value) -> Value | None:
