@@ -70,7 +70,7 @@ export async function mountTab(element, page) {
       lowest.replaceChildren(...lowestOf(answer.lowest_opset, page));
       if (!chooser) {
         chooser = targetChooser(page, answer);
-        element.append(h("div", { class: "target" }, h("div", null, chooser, verdict), lowest));
+        element.append(h("div", { class: "target" }, chooser, verdict, lowest));
       }
       judge();
     },

@@ -79,7 +79,7 @@ def write_model(source: Source, proto: ModelProto, path: Path) -> None:
         raise ViewerError(
             "cannot_write",
             f"The runtime needs a temporary copy of {source.path.name}, which cannot be written "
-            f"({getattr(error, 'strerror', None) or error}). Free some space, or set TMPDIR to a larger disk.",
+            f"({getattr(error, 'strerror', None) or error}). Free some space, or set TMPDIR.",
         ) from None
 
 

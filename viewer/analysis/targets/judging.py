@@ -57,15 +57,24 @@ def judge(source: Source, shapes: Shapes, target: Target, general: list[Finding]
     if is_real and not findings:
         fatal = _MISSING_DATA
     general = examine(source, shapes) if general is None else general
-    faults = [each for each in general if each.severity == "error" and each.rule in fatal]
+    refused = {node for each in findings if each.rule == "target-refusal" for node in each.nodes}
+    faults = [
+        each
+        for each in general
+        if each.severity == "error"
+        and (each.rule in fatal or (each.rule == "invalid-node" and refused.intersection(each.nodes)))
+    ]
     if faults and verdict != "no":
         verdict, summary = "no", "The model has faults that stop any runtime."
     # Our own words for a node's fault are clearer than a runtime's.
-    explained = {(node, each.calls) for each in faults for node in each.nodes}
+    explained = {
+        (node, each.calls) for each in faults if each.rule not in _MISSING_DATA for node in each.nodes
+    }
     findings = [
         each
         for each in findings
-        if each.rule != "target-refusal" or not each.nodes or (each.nodes[0], each.calls) not in explained
+        if each.rule not in ("target-refusal", "target-type")
+        or explained.isdisjoint((node, each.calls) for node in each.nodes)
     ]
     return Verdict(title, verdict, summary, findings + faults, lowest)
 

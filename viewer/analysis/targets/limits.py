@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from viewer.analysis.findings.finding import Finding, found, quoted
@@ -12,7 +13,10 @@ from viewer.analysis.targets.target import Target
 from viewer.model import Model
 
 ML = "ai.onnx.ml"
-_RUNTIME_DOMAINS = ("ai.onnx.", "com.microsoft", "com.ms.", "org.pytorch.aten")
+_RUNTIME_DOMAINS = re.compile(
+    r"ai\.onnx\.(ml|training|preview.*)|com\.microsoft(?!\.extensions).*|com\.ms\..*|org\.pytorch\.aten"
+)
+"""Those in which some build of ONNX Runtime has operators without a library of the user's."""
 
 
 def blame(rule: str, message: str, site: Site, fix: str = "") -> Finding:
@@ -40,7 +44,7 @@ def above_ceilings(
             fix=f"Export it at {ML} opset {ceilings.ml_opset}.{newer('ml_opset', ml_opset)}",
         )
     if (opset := model.opsets.get("", 0)) > ceilings.opset:
-        needs = [need for need in lowest.needs if need.opset > ceilings.opset]
+        needs = [need for need in lowest.needs if need.opset > ceilings.opset and need.is_certain]
         replace = "Replace the nodes that need more, then export" if needs else "Export"
         yield found(
             "target-opset",
@@ -55,7 +59,7 @@ def above_ceilings(
 def foreign_to_onnxruntime(sites: list[Site], title: str) -> Iterator[Finding]:
     for site in sites:
         domain = site.node.domain
-        if domain and not site.node.function and not domain.startswith(_RUNTIME_DOMAINS):
+        if domain and not site.node.function and not _RUNTIME_DOMAINS.fullmatch(domain):
             yield blame("target-operator", f"{title} has no operator {quoted(site.operator)}.", site)
 
 

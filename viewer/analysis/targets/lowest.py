@@ -27,6 +27,11 @@ class Need(NamedTuple):
     opset: int
     reason: str
 
+    @property
+    def is_certain(self) -> bool:
+        """Otherwise the node is held up only because a lower opset could not be shown to do."""
+        return not re.search(r"\b(may|known|unknown|definition)\b", self.reason)
+
 
 @dataclass(frozen=True)
 class Lowest:
@@ -123,6 +128,7 @@ def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
     bound: dict[str, str | None] = {}
     sides: tuple[list[Value | None], ...] = (site.inputs, site.node.outputs)
     now, then = _parameters(own.name, own.since_version), _parameters(own.name, older.since_version)
+    known = _known_variables(site, sides, now)
     for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
         for slot, old in enumerate(old_parameters):
             if old.is_required and (slot >= len(values) or values[slot] is None):
@@ -136,14 +142,27 @@ def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
                 if reason := _without_place(site, side, parameter.name, value, older):
                     return reason
                 continue
-            spelling = schema_spelling(site.type_of(value))
+            spelling = schema_spelling(site.type_of(value)) or known.get(parameter.variable)
             if spelling is None and not parameter.types <= place.types:
-                return f"the type of its {side} {parameter.name} is not known"
+                return "its types are not all known"
             if spelling is not None and spelling not in place.types and not is_rewritten(site, spelling):
                 return f"its {side} {parameter.name} is {_bare_type(site, value)}"
             if place.variable and bound.setdefault(place.variable, spelling) != spelling and spelling:
                 return f"its {side} {parameter.name} has a type of its own"
     return ""
+
+
+def _known_variables(
+    site: Site, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
+) -> dict[str, str]:
+    """One operand's type tells that of the others which must equal it."""
+    return {
+        parameter.variable: spelling
+        for values, parameters in zip(sides, signature, strict=True)
+        for slot, value in enumerate(values)
+        if (parameter := _at(parameters, slot)) and parameter.variable
+        if (spelling := schema_spelling(site.type_of(value)))
+    }
 
 
 def _without_place(site: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
@@ -163,9 +182,9 @@ def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
     defined, old_defined = own.attributes, older.attributes
     for name, given in site.attributes().items():
         if name not in old_defined:
-            if not (name in defined and _same_value(given, defined[name].default_value)):
-                if not is_rewritten(site, name):
-                    return f"it sets {name}"
+            is_default = name in defined and _same_value(given, defined[name].default_value)
+            if not is_default and not is_rewritten(site, name):
+                return f"it sets {name}"
         elif given.type == AttributeProto.STRING and name in defined:
             word = given.s.decode(errors="replace")
             is_new = _mentions(own, name, word) and not _mentions(older, name, word)

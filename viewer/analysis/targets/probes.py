@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto, TensorProto, TypeProto
 
+from viewer.analysis.operators import schema_of
 from viewer.analysis.runtime.handover import write_model
 from viewer.analysis.runtime.loader import Load, Loader
 from viewer.analysis.targets.releases import Ceilings
@@ -47,20 +48,23 @@ class Prober:
                     return own if version == _HIGHEST_TRIED else version
             return own
 
-        opsets = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
-        return Ceilings(*opsets, highest(model.ir_version, None))  # type: ignore[call-arg]
+        opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
+        return Ceilings(opset, ml_opset, highest(model.ir_version, None))
 
     def failures(self, sites: list[Site], ceilings: Ceilings) -> Iterator[Failed]:
-        """Of the nodes that hold no graph, call no function, and are within the ceilings."""
+        """A node whose version is beyond the ceilings cannot be tried."""
+        highest = {"": ceilings.opset, "ai.onnx.ml": ceilings.ml_opset}
         for site in sites:
-            node = site.node
-            if node.function or node.subgraphs or site.operator == "Constant":
+            node, opset = site.node, site.opset or 1
+            if node.function or site.operator == "Constant" or _is_optimised_away(site):
                 continue
-            if (site.opset or 0) > {"": ceilings.opset, "ai.onnx.ml": ceilings.ml_opset}.get(
-                node.domain, 2**63
-            ):
+            if site.opset is None and not node.domain:
                 continue
-            proto, is_faithful = _alone(site, max(ceilings.ir, _LOWEST_IR))
+            if opset > highest.get(node.domain, opset):
+                schema, opset = schema_of(node), highest[node.domain]
+                if schema is None or schema.since_version > opset:
+                    continue
+            proto, is_faithful = _alone(site, max(ceilings.ir, _LOWEST_IR), opset)
             load = self._load(proto)
             if load.result == "timed_out":
                 self.ran_out_of_time = True
@@ -88,6 +92,12 @@ class Prober:
         return self._loads[digest]
 
 
+def _is_optimised_away(site: Site) -> bool:
+    """It then needs no kernel, though it would on its own."""
+    graph_outputs = site.node.graph.outputs
+    return site.operator == "Identity" and not any(value in graph_outputs for value in site.node.outputs)
+
+
 def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
     proto = ModelProto(ir_version=ir_version)
     proto.graph.name = "probe"
@@ -96,13 +106,15 @@ def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
     return proto
 
 
-def _alone(site: Site, ir_version: int) -> tuple[ModelProto, bool]:
+def _alone(site: Site, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
     """A model of this one node, under names that are the same for every node."""
     node = site.node
-    proto = _empty_model(ir_version, {"": 13, node.domain: site.opset or 1})
+    proto = _empty_model(ir_version, {"": 13, node.domain: opset})
     probe = proto.graph.node.add(op_type=node.op_type, domain=node.domain)
-    is_faithful = site.opset is not None
+    is_faithful = site.opset is not None and not node.subgraphs
     for name, attribute in site.attributes().items():
+        if attribute.HasField("g") or attribute.graphs:  # Their nodes are tried on their own.
+            continue
         is_faithful &= attribute.doc_string != LEFT_OUT
         probe.attribute.append(attribute)
         if attribute.name != name:
@@ -116,7 +128,7 @@ def _alone(site: Site, ir_version: int) -> tuple[ModelProto, bool]:
         if value:
             output = proto.graph.output.add(name=f"output{slot}")
             known = type_proto(site.type_of(value))
-            # For operators that ONNX Runtime does not infer. A declared type may be stale, and then it says so.
+            # For the operators whose outputs ONNX Runtime does not infer.
             if known is not None and known.HasField("tensor_type"):
                 output.type.tensor_type.elem_type = known.tensor_type.elem_type
     return proto, is_faithful

@@ -20,12 +20,13 @@ _NOISE = re.compile(
     r"|\S+\.(?:cc|h):\d+ (?:[^()]{0,200}?\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])?|\w+)"
     r"|(?:Check '.*' failed at|Exception from) \S+:\d+:"
     r"|FrontEnd API failed with \w+:"
-    r"|This is an invalid model\."
+    r"|This is an invalid model\.|Exception during initialization:|::<lambda\(\)>"
 )
 _NO_OPERATOR = re.compile(r"is not a registered function/op|No Op registered for")
 _NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
 _NODE_NAMES = re.compile(
-    r"[Nn]ode ?[(:]\s?([^()\n]+?)[),]|node name:? \(?([^()\n]+)\)|(?:[Nn]ode|name|Name):? ['\"]([^'\"\n]+)['\"]"
+    r"[Nn]ode ?[(:]\s?([^()\n]+?)[),]|node name:? \(?([^()\n]+)\)"
+    r"|(?:[Nn]ode|name|Name):? ['\"]([^'\"\n]+)['\"]"
     r"|Name: ?(\S+)|<Node\([^)]*\): ([^>\n]+)>|'(?:opset\d+|extension)::\w+ (\S+)"
 )
 _OPENVINO_LACKS = re.compile(r"No conversion rule found for operations: (.*)")
@@ -49,8 +50,6 @@ def in_its_own_words(load: Load, title: str, sites: list[Site]) -> list[Finding]
 def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
     site, load, is_faithful = failed
     if _NO_OPERATOR.search(load.message):
-        if site.opset is None:
-            return None
         is_later = not site.node.domain and any(k.op_type == site.node.op_type for k in kernels)
         where = f" at opset {site.opset}" if is_later else ""
         rule = "target-version" if is_later else "target-operator"
@@ -62,6 +61,7 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
     if _NO_KERNEL.search(load.message):
         return _without_kernel(site, title, kernels)
     reason = re.sub(r"Node ?\(\) (Op \(\w+\) )?|, in node \(\)| in node \(\)", "", plain(load.message))
+    reason = re.sub(r"^In Node, .*? , Error ", "", reason)
     reason = re.sub(r"(in|out)put(\d+)\b", r"\1put \2", reason)
     rule = "target-type" if "Type Error" in reason else "target-refusal"
     return blame(rule, f"{title} refuses this {site.operator}: {reason}", site)
@@ -87,7 +87,7 @@ def _without_kernel(site: Site, title: str, kernels: list[Kernel]) -> Finding:
         taken = {
             our_spelling(each) for kernel in fitting for types in kernel.types.values() for each in types
         }
-        message += f" It has {', '.join(sorted(taken))}."
+        message += f" It has {', '.join(sorted(each for each in taken if '(' not in each) or taken)}."
     return blame("target-type", message, site)
 
 

@@ -1,0 +1,25 @@
+"""The Target tab."""
+
+from playwright.sync_api import expect
+
+from tests.build import model, node, save
+
+
+def test_a_release_a_dropped_file_and_their_link(driver, server, tmp_path):
+    nodes = [node("Relu", "x", "t", "relu"), node("Mish", "t", "y", "mish")]
+    driver.open_file(server, save(model(nodes, ir_version=8), tmp_path))
+    driver.follow("panel=target")
+    page, verdict = driver.page, driver.page.get_by_label("Verdict")
+    expect(page.get_by_label("Lowest opset")).to_contain_text("Mish 18")
+    page.get_by_label("A release of ONNX Runtime").select_option("onnxruntime==1.13")
+    expect(verdict).to_contain_text("Mish needs opset 18")
+    verdict.locator(".finding-place").click()
+    page.wait_for_url("**sel=n:mish**")
+
+    (file := tmp_path / "npu.toml").write_text('operators = ["Mish"]  # private\n')
+    driver.drop(file)
+    expect(verdict).to_contain_text('npu does not list "Relu"')
+    page.wait_for_url("**toml=**")
+    assert "private" not in page.url
+    page.reload()
+    expect(verdict).to_contain_text('npu does not list "Relu"')

@@ -1,0 +1,27 @@
+import json
+
+from tests.build import model, node, port, save
+from tests.serving import run_viewer
+
+
+def test_only_what_stops_the_target_is_an_error(tmp_path):
+    # ONNX Runtime refuses two nodes of one name. Another target need not.
+    nodes = [node("Relu", "x", "t", "same"), node("Abs", "t", "y", "same")]
+    path, target = save(model(nodes, outputs=[port("y")]), tmp_path), tmp_path / "npu.toml"
+    target.write_text('opset = [7, 18]\r\noperators = ["Relu", "Abs"]', encoding="utf-16")
+    fits = run_viewer("check", path, "--target", target, "--json")
+    answer = json.loads(fits.stdout)
+    assert (fits.returncode, answer["target"]["verdict"], answer["lowest_opset"]["opset"]) == (0, "yes", 7)
+    assert [(each["rule"], each["severity"]) for each in answer["findings"]] == [
+        ("duplicate-node-name", "warning")
+    ]
+    refused = run_viewer("check", path, "--target", "onnxruntime")
+    assert (refused.returncode, "? No." in refused.stdout) == (1, True)
+    assert "error: Two nodes with one name" in refused.stdout
+
+
+def test_what_is_no_target(tmp_path):
+    path = save(model([node("Relu", "x", "y")]), tmp_path)
+    for target, cause in (("tensorrt", "is not a target"), (tmp_path / "absent.toml", "cannot be read")):
+        result = run_viewer("check", path, "--target", target)
+        assert (result.returncode, cause in result.stderr) == (2, True)

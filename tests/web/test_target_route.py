@@ -1,0 +1,18 @@
+from tests.build import model, node, save, tensor
+
+
+def test_a_link_without_weights_and_a_target_that_looks_like_a_path(new_client, tmp_path):
+    client = new_client(
+        save(model([node("Add", "x w", "y")], initializers=[tensor("w", [1, 2, 3])]), tmp_path)
+    )
+    own = client.get("/api/models").json["models"][0]["id"]
+    link = client.post(f"/api/models/{own}/shares", json={}).json["secret"]
+
+    def ask(model_id, **query):
+        return client.get(f"/api/models/{model_id}/answers/target", query_string=query)
+
+    assert ask(own, target="onnxruntime").json["target"]["verdict"] == "yes"
+    assert ask(link, target="onnxruntime").json["target"]["verdict"] == "unknown"
+    (tmp_path / "npu.toml").write_text("max_opset = 9")
+    assert ask(own, target=str(tmp_path / "npu.toml")).status_code == 400
+    assert ask(own, toml="max_opset = 9").json["target"]["verdict"] == "no"
