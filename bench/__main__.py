@@ -11,19 +11,20 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import measure, models, report
+from bench import answers, measure, models, report
 from bench.results import Results, Run, load
-from bench.tools import FLAT, OURS, ROOT, TOOLS, prepare
+from bench.tools import FLAT, OURS, PANEL, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
 
 _WEIGHTS = ("inside_tiny", "inside_2GB", "external_tiny", "external_20GB")
 _SHAPES = ("wide", "hub", "tangle", "training", "experts", "inputs")
 PARTS = {
-    "race": [(model, tool) for model in models.REAL for tool in TOOLS],
+    "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool != PANEL],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
     "scale": [(model, OURS) for model in _WEIGHTS]
     + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
     "shapes": [(model, tool) for model in _SHAPES for tool in (OURS, FLAT)],
+    "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
 }
 _SETTLING_MS = 400
 
@@ -58,6 +59,14 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             run.figures = {"seconds": cap} if run.outcome == "capped" else {}
             return
         try:
+            if run.part == "answers":
+                if run.tool == PANEL:
+                    run.figures["answer ready"] = measure.await_answer(visit)
+                else:
+                    visit.stop_server()
+                    visit.page.close()
+                    run.figures.update(answers.answer_times(model, Path(scratch), cap))
+                return
             if not tool.packages:
                 visit.watch_peaks = True
                 run.figures["search ready"] = measure.await_search(visit)

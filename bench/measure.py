@@ -32,6 +32,12 @@ def await_shapes(visit: Visit) -> float:
     return (visit.report() - visit.drawn_at) * 1000
 
 
+def await_answer(visit: Visit) -> float:
+    """The same for the answer that its link names."""
+    visit.evaluate("bench.until(() => document.querySelector('[role=tabpanel][data-state=ready]'))")
+    return (visit.report() - visit.drawn_at) * 1000
+
+
 def frame_times(visit: Visit) -> dict[str, float]:
     surface = json.dumps(visit.tool.surface)
     times = {}

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from bench import answers
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
 from bench.results import Figure, Results
-from bench.tools import EXPLORER, FLAT, NETRON, OURS
+from bench.tools import EXPLORER, FLAT, NETRON, OURS, PANEL
 
 START, END = "<!-- figures -->", "<!-- end of figures -->"
 
@@ -19,12 +20,15 @@ _GROWTH = [
     ("nodes_180k", "nodes_18k", OURS, 12),
     ("nodes_180k", "nodes_18k", FLAT, 12),
 ]
+_GROWTH_SLACK, _PANEL_SLACK = 1.2, 1.1
 _FRAME_JITTER = 1.05  # Two pages that both keep the display's rate differ by this much.
 
 
 def markdown(results: Results) -> str:
-    versions = ", ".join(f"{name} {version}" for name, version in results.versions.items() if name != FLAT)
-    tables = [*_race(results), *_responses(results), *_growth(results), *_shapes(results)]
+    versions = ", ".join(
+        f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
+    )
+    tables = [*_race(results), *_responses(results), *_growth(results), *_shapes(results), *_answers(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
 
@@ -122,6 +126,29 @@ def _growth(results: Results) -> Iterator[str]:
             rows.append([f"{large} / {small}", _TOOLS[tool], f"{limit}x", *cells, frame])
     head = ["Models", "View", "At most", "Seconds", "Memory, MB", "Server's peak, MB", "Worst frame, ms"]
     yield from _table("Growth with weights and nodes", head, rows)
+
+
+def _answers(results: Results) -> Iterator[str]:
+    of = partial(results.figure, "answers")
+    small, large = answers.MODELS
+    few, many = (of(model, OURS, "nodes").value for model in answers.MODELS)
+    if few and many:
+        limit = _GROWTH_SLACK * many / few
+        rows = [
+            [name, growth(of(large, OURS, name), of(small, OURS, name), limit)] for name in answers.ANSWERS
+        ]
+        title = f"Seconds to each answer ({many / few:.2f}x the nodes, at most {limit:.2f}x the time)"
+        yield from _table(title, ["Answer", f"{large} / {small}"], rows)
+    rows = [
+        [
+            model,
+            growth(of(model, PANEL, "seconds"), of(model, OURS, "seconds"), _PANEL_SLACK),
+            cell(of(model, PANEL, "answer ready")),
+        ]
+        for model in results.models("answers")
+    ]
+    head = ["Model", "Seconds, with the panel / without", "Then until the overview, ms"]
+    yield from _table(f"The first picture with an answer in the link (at most {_PANEL_SLACK}x)", head, rows)
 
 
 def _shapes(results: Results) -> Iterator[str]:

@@ -15,6 +15,7 @@ from urllib.parse import quote
 ROOT = Path(__file__).resolve().parents[1]
 HOST = "127.0.0.1"
 OURS, FLAT, NETRON, EXPLORER = "viewer", "viewer-flat", "netron", "model-explorer"
+PANEL = "viewer-panel"
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
 
@@ -58,6 +59,7 @@ TOOLS = {
     for tool in (
         _ours(OURS, ""),
         _ours(FLAT, "#v=1&grouping=flat"),
+        _ours(PANEL, "#v=1&panel=overview"),
         Tool(
             NETRON,
             "netron",
