@@ -106,6 +106,7 @@ def test_one_operator(op_type, operands, attributes, expected, tmp_path):
         ("acme.Fused", "f2x3", unknown.NO_RULE),
         ("ms.MoE", "f2x3", unknown.NO_RULE),
         ("Det", "f3x3", unknown.NO_RULE),
+        ("Scan", "f3x3", unknown.NO_RULE),
         ("MatMul", "f2x3 f4x5", unknown.AFTER_FAILURE),
         ("Einsum", "f2x3 f3x5", unknown.MALFORMED),
         ("LSTM", "f5x2x3", unknown.MALFORMED),

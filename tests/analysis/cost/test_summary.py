@@ -2,9 +2,12 @@ import csv
 import io
 
 import numpy as np
+import pytest
 
 from tests.analysis.cost.costing import answers
+from tests.awkward import LARGE, WIRING
 from tests.build import model, node, port, tensor
+from tests.hostile import named_badly
 from viewer.analysis.cost.answers import NodeRow
 from viewer.export.csv_table import csv_table
 from viewer.export.info_text import info_text
@@ -65,3 +68,12 @@ def test_text_cannot_steer_the_terminal_or_a_spreadsheet(tmp_path):
     assert "\x1b" not in text
     [row] = csv.DictReader(io.StringIO(csv_table(NodeRow, found.tables().nodes).decode()))
     assert (row["name"], row["macs"], row["activation_bytes"]) == ("'=1+1,\\x1b", "0", "")
+
+
+@pytest.mark.parametrize("make", [named_badly, *(make for name, make in WIRING.items() if name not in LARGE)])
+def test_awkward_models_have_every_answer(make, tmp_path):
+    found = answers(make(), tmp_path)
+    summary = found.summary()
+    assert "Where the bytes are" in info_text(summary)
+    assert summary["bytes"].root.bytes == summary["file_bytes"]
+    assert len(found.tables().nodes) == summary["nodes"]

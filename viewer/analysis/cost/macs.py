@@ -43,8 +43,11 @@ _TABLE: list[tuple[str, str, Rule]] = [
 ]
 RULES = {(domain, name): rule for domain, names, rule in _TABLE for name in names.split()}
 
-_MULTIPLIES = re.compile("Attention|Conv|Gemm|MatMul|SVM|^(AffineGrid|DFT|Det|STFT)$")
-"""Operators that onnx defines, now or later, which must not pass for free when they have no rule."""
+_MULTIPLIES = re.compile(
+    "Attention|Conv|Gemm|MatMul|SVM|^(AffineGrid|DFT|Det|STFT|If|Loop|Scan|SequenceMap)$"
+)
+"""Operators that onnx defines, now or later, which must not pass for free when they have no rule.
+Control flow comes here when its body is an argument of the function around it."""
 
 _FREE = {
     "": """Affine Crop DynamicSlice ImageScaler MemcpyFromHost MemcpyToHost ParametricSoftplus Scale
