@@ -23,6 +23,8 @@ class Server:
     """Ends with a slash."""
     process: subprocess.Popen
     _stderr: IO[bytes]
+    address: str = ""
+    """As it was printed, with any path."""
 
     @property
     def port(self):
@@ -49,8 +51,10 @@ def running_server(
             stderr=stderr,
         ) as process:
             try:
-                address = re.search(rb"http://\S+/", process.stdout.readline())
-                server = Server(address[0].decode() if address else "", process, stderr)
+                address = re.search(
+                    r"(http://[^/\s]+/)\S*", process.stdout.readline().decode(errors="replace")
+                )
+                server = Server(address[1] if address else "", process, stderr, address[0] if address else "")
                 assert address, f"The server did not start: {server.stderr()}"
                 yield server
             finally:

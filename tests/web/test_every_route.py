@@ -1,5 +1,6 @@
 """Walks the app's URL map as a stranger and as a link's holder, so that a new route is covered unasked."""
 
+import io
 import itertools
 import re
 
@@ -112,6 +113,29 @@ def test_a_links_holder_reads_what_was_shared_and_nothing_else(team, weights, ca
     log = capsys.readouterr().err
     assert " link GET " in log
     assert secret not in log
+
+
+@pytest.mark.parametrize("weights", [False, True])
+def test_a_shared_comparison_yields_weights_only_if_it_has_them(team, weights):
+    old = save_model(team.folder / "old.onnx")
+    model = onnx.load(old)
+    model.graph.node.insert(0, helper.make_node("Constant", [], ["gone"], value_floats=[float(WEIGHT)] * 100))
+    model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.zeros((16, 16), np.float32), "w"))
+    upload = {"file": (io.BytesIO(model.SerializeToString()), "old.onnx")}
+    sides = {
+        "old": team.client.post("/api/models", data=upload, headers=BEARER).json["id"],
+        "new": team.ids[0],
+    }
+    comparison = team.client.post("/api/comparisons", json=sides, headers=BEARER).json["id"]
+    shares = f"/api/models/{comparison}/shares"
+    secret = team.client.post(shares, json={"weights": weights}, headers=BEARER).json["secret"]
+    yielding = set()
+    for _, route, response in team.walk(secret, ("", "change=0", "change=1", "key=v:gone&part=grid")):
+        assert response.status_code < 500, route
+        assert not found_in(response, [comparison.encode(), *team.private_words(but=secret)]), route
+        if found_in(response, SPELLINGS):
+            yielding.add(route)
+    assert yielding >= {MODEL + "/answers/changes", *WITH_WEIGHTS} if weights else not yielding
 
 
 def test_a_secret_is_no_token(team):

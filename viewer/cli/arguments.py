@@ -88,6 +88,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     diff = command("diff", "print what changed between two models")
     diff.add_argument("old", type=_path, metavar="OLD")
     diff.add_argument("new", type=_path, metavar="NEW")
+    diff.add_argument("--open", action="store_true", help="show both in one drawing, in the browser")
     diff.add_argument("--json", action="store_true", help="as JSON")
     diff.add_argument("--all", action="store_true", help="list every change, not the first few of each kind")
     diff.add_argument("--no-weights", action="store_true", help="do not read the large tensors")

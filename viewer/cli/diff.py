@@ -10,6 +10,11 @@ from viewer.workers.pool import Pool
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     old, new = one_model(arguments.old), one_model(arguments.new)
+    if arguments.open:
+        from viewer.cli import serve
+        from viewer.cli.arguments import parse
+
+        return serve.run(parse(["serve", "--compare", old.path, new.path]), settings, pool)
     reply = pool.run(new, "diff", old.path, arguments.json, arguments.all, not arguments.no_weights)
     status, _, report = reply.partition(b" ")
     if arguments.json:

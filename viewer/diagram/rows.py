@@ -74,7 +74,7 @@ def flow_row(taken: Value | None, given: Value) -> RowPlan:
 
 def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
     if row.flow is not None:
-        types = [shapes.of(end, calls) for end in row.flow if end is not None]
+        types = shapes.of_flow([end for end in row.flow if end is not None], calls)
         ends = [fit_dims(t.shape, _FLOW_SHAPE_ROOM) if t and t.shape is not None else "[…]" for t in types]
         return Row("", ("→ " if len(ends) == 1 else "") + " → ".join(ends))
     value = row.value

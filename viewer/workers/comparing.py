@@ -169,11 +169,21 @@ def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) ->
     return msgspec.json.encode(side_by_side(session.changes[number], session.both_shapes(sizes)))
 
 
-def _refuse(*_: object) -> NoReturn:
+def _image(session: Comparing, scene: bytes, request: bytes) -> bytes:
     """Without its marks, the merged drawing would pass for a model that does not exist."""
+    import json
+
+    look = json.loads(request)
+    if not look.get("colouring") or look["format"] == "dot":
+        raise ViewerError(
+            "is_comparison", "Save a comparison's image, as PNG or SVG, from its page's Export menu."
+        )
+    return JOBS["image_of_scene"](session, scene, request)
+
+
+def _one_file(*_: object) -> NoReturn:
     raise ViewerError(
-        "is_comparison",
-        "A comparison has no image and no one-file page. Share its link, or export one of its two models.",
+        "is_comparison", "A comparison has no one-file page. Share its link, or export one of its two models."
     )
 
 
@@ -181,7 +191,6 @@ _OWN_JOBS: dict[str, Callable[..., bytes]] = {
     "details": _details,
     "changes": _changes,
     "change": _change,
-    "one_file": _refuse,
-    "image_of_scene": _refuse,
-    "image_of_view": _refuse,
+    "one_file": _one_file,
+    "image_of_scene": _image,
 }

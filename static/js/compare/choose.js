@@ -1,10 +1,10 @@
 /** The ways into a comparison: choosing the other model, and the question that follows a drop. */
 
+import { bytesText } from "viewer/answers/figures";
 import { request } from "viewer/backend/http";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
 import { listModels } from "viewer/upload/library";
-import { bytesText } from "viewer/answers/figures";
 import { leaveFor, pickAnother, settle } from "viewer/upload/upload";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */

@@ -53,7 +53,7 @@ export async function copyImage(page, choices, scale) {
 }
 
 /** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
-function draw(page, format, { onScreen, transparent }, scale) {
+async function draw(page, format, { onScreen, transparent }, scale) {
   const { backend, stage } = page;
   if (!backend.image || !stage.picture) throw new Error("There is no picture yet.");
   /** @type {Record<string, string | number>} */
@@ -67,7 +67,7 @@ function draw(page, format, { onScreen, transparent }, scale) {
     options.scale = stage.camera.zoom * (format === "png" ? 2 : 1);
   }
   // DOT has no place for the figures and the legend, without which the colours would mislead.
-  const colouring = format === "dot" ? undefined : colouringShown(page);
+  const colouring = format === "dot" ? undefined : await colouringOf(page);
   return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options, colouring);
 }
 
@@ -112,4 +112,10 @@ async function working(page, choices, text, retry, work) {
   } finally {
     progress.remove();
   }
+}
+
+/** A comparison is never drawn without its marks. @param {ModelPage} page */
+async function colouringOf(page) {
+  if (!page.model.sides) return colouringShown(page);
+  return (await import("viewer/compare/colouring")).changesColouring(page);
 }

@@ -19,7 +19,7 @@ import { saveOneFile } from "viewer/export/one_file";
  */
 
 /** @param {ModelPage} page */
-const draws = (page) => page.backend.image && !page.model.sides;
+const draws = (page) => page.backend.image;
 
 /** @param {ModelPage} page */
 const packs = (page) => page.backend.oneFile && !page.model.sides;
@@ -38,7 +38,14 @@ export const SECTIONS = [
     { label: "Only what is on screen", offered: draws, switches: "onScreen" },
     { label: "Transparent background", offered: draws, switches: "transparent" },
   ],
-  [{ label: "DOT", hint: "for Graphviz", offered: draws, run: (page, how) => saveImage(page, "dot", how) }],
+  [
+    {
+      label: "DOT",
+      hint: "for Graphviz",
+      offered: (page) => draws(page) && !page.model.sides,
+      run: (page, how) => saveImage(page, "dot", how),
+    },
+  ],
   [
     {
       label: "One-file page",

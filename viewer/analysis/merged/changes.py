@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from viewer.analysis.diff import Difference, WeightChange
+from viewer.analysis.diff.network import function_name
 from viewer.analysis.merged.model import Merged
-from viewer.model import Graph, Node, Value
+from viewer.model import Node, Value
 from viewer.model.keys import Part
 
 Tone = Literal["added", "removed", "changed"]
@@ -60,8 +61,8 @@ def _of_model(merged: Merged, found: Difference) -> Change:
     before, after = found.old_value, found.new_value
     part: Part | None = merged.of_new(after) if after else before and _grafted(merged, before)
     if found.kind == "function":
-        graphs = (graph for graph in merged.model.graphs if graph.kind == "function")
-        part = next((graph for graph in graphs if found.name in _names(graph)), None)
+        functions = (graph for graph in merged.model.graphs if graph.kind == "function")
+        part = next((f for f in functions if f"{found.name} ".startswith(f"{function_name(f)} ")), part)
     return Change(tone, found.kind, found.name, part, summary=_summary(found), differences=(found,))
 
 
@@ -86,20 +87,21 @@ def _of_weights(merged: Merged) -> Iterator[Change]:
         name = ".".join(filter(None, (weight.new.name, weight.attribute)))
         part = merged.of_new(weight.new)
         yield Change("changed", "weight", name, part, summary=_weight_summary(weight), weight=weight)
-    for value in found.weights_removed:
+    lone = {*found.removed, *found.added}
+
+    def stands_alone(value: Value) -> bool:
+        """One that came or went with the nodes that read it is part of their change."""
+        return not value.uses or any(use.node not in lone for use in value.uses)
+
+    for value in filter(stands_alone, found.weights_removed):
         yield Change("removed", "weight", value.name, _grafted(merged, value), old=value)
-    for value in found.weights_added:
+    for value in filter(stands_alone, found.weights_added):
         yield Change("added", "weight", value.name, merged.of_new(value), new=value)
 
 
 def _grafted(merged: Merged, part: Node | Value) -> Part | None:
     here = merged.of_old(part)
     return here if here in merged.grafted else None
-
-
-def _names(function: Graph) -> set[str]:
-    whole = (function.domain, function.name, function.overload)
-    return {function.name, *(joint.join(filter(None, whole)) for joint in (".", ":", "::"))}
 
 
 def _summary(found: Difference) -> str:

@@ -85,17 +85,19 @@ class Merged:
         old, taken = self.old.model, dict.fromkeys(self.comparison.removed)
         for graph in old.graphs:  # Each comes after its parent.
             owner = graph.parent
-            if graph not in self._from_old and (
-                owner is None or (owner in taken and self.of_old(owner.graph))
-            ):
+            # A removed node takes its bodies along, even those that also live on under another node.
+            if (owner in taken and self.of_old(owner.graph)) if owner else graph not in self._from_old:
                 self._take(graph, self.model.graphs)
                 taken.update(dict.fromkeys(graph.nodes))
         pending = list(taken)
         for node in pending:
             for value in node.inputs:
-                if value and value.producer and value.producer not in taken and folding.is_row(value):
-                    taken[value.producer] = None
-                    pending.append(value.producer)
+                if value is None or (maker := value.producer) is None or maker in taken:
+                    continue
+                # A Constant that became an initializer is neither kept nor removed.
+                if folding.is_row(value) or maker not in self.comparison.nodes:
+                    taken[maker] = None
+                    pending.append(maker)
         nodes = [node for node in old.nodes if node in taken and self.of_old(node.graph)]
         for node in nodes:
             here = self._take(node, self.model.nodes)

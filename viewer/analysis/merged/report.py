@@ -50,6 +50,8 @@ def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[Calls]]) ->
     """A part of a function has a key for each call, and last the one in the function itself."""
     if part is None:
         return []
+    if isinstance(part, Graph) and part.parent is None:
+        return [merged.keys.of(part)]
     top = (part.graph if isinstance(part, Node | Value) else part).top
     return [merged.keys.of(part, path) for path in (*calls.get(top, ()), ())]
 

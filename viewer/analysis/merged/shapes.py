@@ -50,6 +50,12 @@ class MergedShapes(Shapes):
         path = self._here(found[0], (*since.calls, since.node))
         return Since(path[-1], path[:-1], since.reason) if path else None
 
+    def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
+        is_old = self._merged.is_old
+        if is_old(ends[-1], calls):
+            return [self.as_old().of(end, calls) for end in ends]
+        return [None if is_old(end) else self.of(end, calls) for end in ends]
+
     def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
         merged, known = self._merged, self.of(value, calls)
         if merged.is_old(value, calls) or not any(use.node in merged.grafted for use in value.uses):

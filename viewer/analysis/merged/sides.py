@@ -49,9 +49,9 @@ def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
     for name in {**old, **new}:
         before, after = _cut(old.get(name)), _cut(new.get(name))
         if name not in told:
-            rows.append(
-                Row(name, before, after, change.tone == "changed" and name != "name" and before != after)
-            )
+            # Whether an attribute differs is for the matching to say: it knows the defaults.
+            is_type = change.tone == "changed" and name.startswith(("in ", "out "))
+            rows.append(Row(name, before, after, is_type and before != after))
     return Sides(rows, [])
 
 

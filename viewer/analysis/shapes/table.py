@@ -69,6 +69,10 @@ class Shapes:
     def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
         return self._scope(value.graph, calls).of(value)
 
+    def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
+        """The types of what a group takes and, last, gives. They are always of one model."""
+        return [self.of(end, calls) for end in ends]
+
     def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
         """The types on a value's edges, by what to call them. Only a drawing of two models has several."""
         return {"": self.of(value, calls)}

@@ -1,0 +1,106 @@
+"""Two models in one drawing: the ways there, the marks, and the Changes tab."""
+
+from playwright.sync_api import expect
+
+from tests.compared import layers_pair, small_pair
+from tests.serving import run_viewer, running_server
+
+_MARKS = """async () => {
+    const { badgesShown } = await import("viewer/answers/badges");
+    viewer.stage.paintNow();
+    const { boxes } = viewer.stage.picture.scene;
+    return Object.fromEntries([...badgesShown(viewer)].map(([at, all]) => [boxes[at].key, all[0].tone]));
+}"""
+
+
+def arrive(driver, name):
+    expect(driver.page.locator("#breadcrumb")).to_have_text(name, timeout=60_000)
+    driver.page.wait_for_selector("#answers-changes[data-state=ready]", timeout=60_000)
+    driver.page.wait_for_function("() => viewer.finder?.index")
+    driver.wait()
+
+
+def test_drop_compare_step_swap_and_share(driver, new_driver, server, tmp_path):
+    old, new = small_pair(tmp_path)
+    page = driver.page
+    driver.open_file(server, old)
+    driver.drop(new)
+    page.get_by_role("button", name="Compare with this one").click()
+    arrive(driver, "a.onnx → b.onnx")
+    assert page.evaluate(_MARKS) == {
+        "v:x": "changed",
+        "n:leak": "changed",
+        "n:cut": "removed",
+        "n:project": "changed",
+        "n:scale": "added",
+    }
+
+    sides = page.get_by_role("region", name="Old and new")
+    driver.press("n", "n")
+    assert driver.state["selection"] == "n:leak"
+    expect(sides.locator("tr.differs").first.locator("th, td")).to_have_text(["alpha", "0.25", "0.5"])
+    driver.press("p", "p")
+    expect(page.locator(".changes-position")).to_have_text("5 of 5")
+    driver.click("n:cut")
+    expect(sides).to_contain_text("float32[n, 4]")
+    expect(page.locator("#inspector")).to_contain_text("As it was in the old model.")
+    page.get_by_role("button", name="3 changed").click()
+    expect(page.locator(".change-row")).to_have_count(3)
+    page.locator(".change-row", has_text="weight").click()
+    expect(sides).to_contain_text("1 of 200")
+
+    page.click("#export-button")
+    expect(page.get_by_role("menuitem", name="One-file page")).to_have_count(0)
+    with page.expect_download() as download:
+        page.get_by_role("menuitem", name="SVG").click()
+    assert ">−1<" in download.value.path().read_text("utf-8")
+
+    page.get_by_role("button", name="Swap old and new").click()
+    arrive(driver, "b.onnx → a.onnx")
+    assert page.evaluate(_MARKS)["n:cut"] == "added"
+
+    page.click("#share-button")
+    page.get_by_role("button", name="Create link").click()
+    reader = new_driver()
+    reader.open(page.get_by_role("textbox", name="Link", exact=True).input_value())
+    arrive(reader, "b.onnx → a.onnx")
+    expect(reader.page.locator(".changes-caveat")).to_contain_text("differences in weights are left out")
+    expect(reader.page.locator(".change-row")).to_have_count(4)
+    expect(reader.page.get_by_role("button", name="Swap old and new")).to_have_count(0)
+
+
+def test_a_second_model_can_be_opened_instead_then_compared_by_the_button(driver, server, tmp_path):
+    old, new = layers_pair(tmp_path)
+    page = driver.page
+    driver.open_file(server, new)
+    driver.drop(old)
+    page.get_by_role("button", name="Open", exact=True).click()
+    expect(page.locator("#breadcrumb")).to_have_text("old.onnx")
+    driver.wait()
+    driver.press("c")
+    page.locator("#compare-dialog").get_by_role("button", name="new.onnx").first.click()
+    arrive(driver, "old.onnx → new.onnx")
+    driver.follow("all=closed")
+    assert page.evaluate(_MARKS) == {"m:layers.37": "changed"}
+
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#breadcrumb")).to_have_text("old.onnx")
+    page.click("#compare-button")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Choose a file").click()
+    chooser.value.set_files(old)
+    arrive(driver, "old.onnx → old.onnx")
+    expect(page.locator(".changes-summary h2")).to_have_text("No difference")
+
+
+def test_the_command_serves_a_comparison(driver, tmp_path):
+    old, new = small_pair(tmp_path)
+    with running_server(old, new, "--compare") as served:
+        driver.open(served.address)
+        arrive(driver, "a.onnx → b.onnx")
+        driver.page.close()
+    assert "two model files" in run_viewer("serve", old, "--compare").stderr
+    new.write_text("not a model")
+    refused = run_viewer("diff", old, new, "--open", env={"VIEWER_DATA_DIR": str(tmp_path / "data")})
+    assert (refused.returncode, "b.onnx" in refused.stderr) == (2, True)

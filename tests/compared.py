@@ -1,0 +1,49 @@
+"""Pairs of models whose differences are known."""
+
+import numpy as np
+
+from tests import build
+from tests.build import node, port, tensor
+
+
+def small_pair(folder):
+    """`cut` is removed, `scale` is added, `leak` gets another alpha, one element of `w` grows by 0.5,
+    and the input, on which all shapes hang, goes from 4 columns to 2."""
+    weight = np.arange(200, dtype=np.float32).reshape(2, 100)
+    other = weight.copy()
+    other[1, 7] += 0.5
+    old = [
+        node("LeakyRelu", "x", "a", "leak", alpha=0.25),
+        node("Slice", "a from to axis", "b", "cut"),
+        node("MatMul", "b w", "y", "project"),
+    ]
+    new = [
+        node("LeakyRelu", "x", "a", "leak", alpha=0.5),
+        node("MatMul", "a w", "c", "project"),
+        node("Sigmoid", "c", "y", "scale"),
+    ]
+    bounds = [tensor(name, [n], np.int64) for name, n in (("from", 0), ("to", 2), ("axis", 1))]
+    return (
+        build.save(
+            build.model(old, [port("x", ("n", 4))], "y", [tensor("w", weight), *bounds]), folder, "a.onnx"
+        ),
+        build.save(build.model(new, [port("x", ("n", 2))], "y", [tensor("w", other)]), folder, "b.onnx"),
+    )
+
+
+def layers_pair(folder, count=80, changed=37):
+    """Identical layers, of which one has another weight in the new model."""
+    paths = []
+    for name in ("old.onnx", "new.onnx"):
+        nodes, weights, last = [], [], "x"
+        for n in range(count):
+            at, result = f"/layers.{n}/", "y" if n == count - 1 else f"h{n}"
+            weights.append(tensor(f"w{n}", np.full((3, 3), n + 0.5 * (name == "new.onnx" and n == changed))))
+            nodes += [
+                node("MatMul", [last, f"w{n}"], f"m{n}", at + "MatMul"),
+                node("Relu", f"m{n}", f"r{n}", at + "Relu"),
+                node("Add", [f"r{n}", last], result, at + "Add"),
+            ]
+            last = result
+        paths.append(build.save(build.model(nodes, "x", "y", weights), folder, name))
+    return paths
