@@ -2,6 +2,7 @@
 
 from flask import Blueprint, Response, request
 
+from viewer.errors import ViewerError
 from viewer.web.access import Rule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
@@ -26,7 +27,10 @@ def findings_in_weights(model_id: str) -> Response:
 
 
 def _answer(model_id: str, *, weights: bool) -> Response:
-    target = target_of(site().store.get(model_id))
+    entry = site().store.get(model_id)
+    if entry.sides:
+        raise ViewerError("bad_request", "A comparison has no findings. Ask for those of one of its models.")
+    target = target_of(entry)
     sizes = read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
     reply = site().pool.submit(
         target, "findings", "json", weights, sizes, lane="slow", linger=_LINGER_SECONDS

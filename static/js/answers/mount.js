@@ -30,7 +30,7 @@ export async function mountAnswers(page) {
 
   await page.addStyle("answers");
   byId("answers-slot").append(button);
-  import("viewer/findings/mount").then(({ mountFindings }) => mountFindings(page));
+  if (!page.model.sides) import("viewer/findings/mount").then(({ mountFindings }) => mountFindings(page));
   KEYS.push({ section: "Page", keys: ["w"], does: "Show or hide the answers", run: toggle });
   store.subscribe((state, before) => state.panel !== before.panel && follow());
   await Promise.all([follow(), colourOnDemand(page)]);

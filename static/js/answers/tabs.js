@@ -26,7 +26,12 @@ export const TABS = [
   { name: "size", title: "Size", load: () => import("viewer/overview/size_tab") },
   { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },
   { name: "weights", title: "Weights", load: () => import("viewer/overview/weights_tab") },
-  { name: "findings", title: "Findings", load: () => import("viewer/findings/tab") },
+  {
+    name: "findings",
+    title: "Findings",
+    available: (page) => !page.model.sides,
+    load: () => import("viewer/findings/tab"),
+  },
   {
     name: "target",
     title: "Target",

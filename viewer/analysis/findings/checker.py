@@ -7,20 +7,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import onnx
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, checker, shape_inference
+from onnx import GraphProto, NodeProto, TensorProto, checker, shape_inference
 
 from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.analysis.findings.operators import schema_in_force
 from viewer.analysis.findings.wording import plain_words
 from viewer.analysis.operators.schemas import NEWEST
 from viewer.model import Graph
-from viewer.model.tensor import LEFT_OUT
 from viewer.reader import Source
 from viewer.reader.attributes import graph_protos
 
 _REFUSALS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
 _NO_SCHEMA = "viewer.unchecked"
-_NODE_NAMED = re.compile(r"\(op_type:(\w+), node name: (.*?)\): ")
 _BLANK_TENSOR = TensorProto(data_type=TensorProto.FLOAT, dims=[0])
 
 
@@ -55,7 +53,7 @@ def _header(source: Source) -> Iterator[Finding]:
         yield found("invalid-model", message, severity="warning", fix="Keep one entry of each key.")
     if 0 < proto.ir_version < 3 and proto.opset_import:
         message = f"The model imports opsets, which IR version {proto.ir_version} does not have."
-        yield found("ir-version", message)
+        yield found("ir-version", message, severity="warning")
 
 
 def _graph(source: Source, graph: Graph) -> Iterator[Finding]:
@@ -70,7 +68,9 @@ def _graph(source: Source, graph: Graph) -> Iterator[Finding]:
         listed = {info.name for info in proto.input}
         if unlisted := [v for v in graph.values if v.initializer is not None and v.name not in listed]:
             message = "Before IR version 4, every initializer must also be an input, and these are not."
-            yield found("ir-version", message, *unlisted, fix="Set ir_version to 4 or more.")
+            yield found(
+                "ir-version", message, *unlisted, severity="warning", fix="Set ir_version to 4 or more."
+            )
     if graph.kind != "main":
         return
     by_name = {value.name: value for value in graph.values}
@@ -123,61 +123,12 @@ def _alone(proto: NodeProto, domain: str) -> NodeProto:
             if tensor.data_location == TensorProto.EXTERNAL:
                 tensor.CopyFrom(_BLANK_TENSOR)
         if attribute.HasField("sparse_tensor"):
-            _blank_if_elsewhere(attribute.sparse_tensor)
+            blank_if_elsewhere(attribute.sparse_tensor)
     return alone
 
 
-def _blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
+def blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
     if sparse.values.data_location or sparse.indices.data_location:
         name, data_type = sparse.values.name, sparse.values.data_type
         sparse.ClearField("indices")
         sparse.values.CopyFrom(TensorProto(name=name, data_type=data_type, dims=[0]))
-
-
-def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
-    """The whole model's check, for a refusal that no other rule has explained."""
-    data = _without_files(source.proto).SerializeToString()
-    if problem := refusal(partial(checker.check_model, data)):
-        yield found("invalid-model", plain_words(problem))
-    elif with_shapes and not _has_blanks(source):
-        strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
-        problem = refusal(strict).partition("\n")[0]
-        if problem and "external" not in problem.lower():
-            named = _NODE_NAMED.findall(problem)[-1:]
-            nodes = [node for node in source.model.nodes if (node.op_type, node.name) in named]
-            yield found("strict-inference", plain_words(problem), *nodes)
-
-
-def _has_blanks(source: Source) -> bool:
-    """A copy without weights keeps only the length of a learned list."""
-    protos = source.protos.nodes
-    return any(attribute.doc_string == LEFT_OUT for proto in protos for attribute in proto.attribute)
-
-
-def _without_files(original: ModelProto) -> ModelProto:
-    """The checker looks for no file when a location starts with #."""
-    model = ModelProto()
-    model.CopyFrom(original)
-    graphs = [
-        model.graph,
-        *(g for each in model.training_info for g in (each.initialization, each.algorithm)),
-    ]
-    attributes: list[AttributeProto] = []
-    for function in model.functions:
-        attributes += [*function.attribute_proto, *(a for node in function.node for a in node.attribute)]
-    while graphs or attributes:
-        if graphs:
-            graph = graphs.pop()
-            attributes += [attribute for node in graph.node for attribute in node.attribute]
-            dense, sparse = list(graph.initializer), list(graph.sparse_initializer)
-        else:
-            attribute = attributes.pop()
-            graphs += graph_protos(attribute)
-            dense, sparse = [attribute.t, *attribute.tensors], [attribute.sparse_tensor]
-        for each in sparse:
-            _blank_if_elsewhere(each)
-        for tensor in dense:
-            if tensor.data_location == TensorProto.EXTERNAL:
-                tensor.ClearField("external_data")
-                tensor.external_data.add(key="location", value="#elsewhere")
-    return model

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from viewer.analysis.findings.checker import checker_findings, last_resort
+from viewer.analysis.findings.checker import checker_findings
 from viewer.analysis.findings.conflicts import conflict_findings, stale_findings
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.numbers import number_findings
 from viewer.analysis.findings.operators import operator_findings
 from viewer.analysis.findings.stored import stored_findings
 from viewer.analysis.findings.waste.describe import waste_findings
+from viewer.analysis.findings.whole import last_resort
 from viewer.analysis.findings.wiring import wiring_findings
 from viewer.analysis.shapes import Shapes
 from viewer.model.collector import collector_paused
@@ -18,7 +19,7 @@ from viewer.reader.lone import MADE_UP
 _OF_A_WHOLE_MODEL = ("invalid-model", "missing-opset")
 """A file with a lone tensor or graph is not to blame for these."""
 _CHECKER_MINDS = frozenset(
-    {"duplicate-value", "invalid-model", "opset-mismatch", "opset-too-old", "unsorted-nodes"}
+    {"duplicate-value", "invalid-model", "ir-version", "opset-mismatch", "opset-too-old", "unsorted-nodes"}
 )
 """The warnings that explain a refusal by onnx.checker."""
 
@@ -53,4 +54,5 @@ def examine(
 
 def _explains_refusal(finding: Finding) -> bool:
     is_squatter = finding.rule == "custom-operator" and not finding.nodes[0].domain
-    return finding.severity == "error" or finding.rule in _CHECKER_MINDS or is_squatter
+    is_minded = finding.severity == "warning" and (finding.rule in _CHECKER_MINDS or is_squatter)
+    return finding.severity == "error" or is_minded

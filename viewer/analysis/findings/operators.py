@@ -80,7 +80,7 @@ def _newest_opsets() -> dict[str, int]:
 def _versions(model: Model) -> Iterator[Finding]:
     ir = model.ir_version
     if ir <= 0:
-        yield found("ir-version", "The model has no IR version.", severity="error")
+        yield found("ir-version", "The model has no IR version.")
     elif ir > onnx.IR_VERSION:
         message = (
             f"IR version {ir} is newer than onnx {onnx.__version__}, which knows up to {onnx.IR_VERSION}."

@@ -94,7 +94,7 @@ RULES: dict[str, Rule] = {
         "Convert the function, or the model, so that both have one opset.",
         "warning",
     ),
-    "ir-version": Rule("An IR version that does not fit", "Set ir_version to match the opset.", "warning"),
+    "ir-version": Rule("An IR version that does not fit", "Set ir_version to match the opset."),
     "missing-data": Rule(
         "External data that cannot be read",
         "Keep the data file beside the model, under the name it asks for.",

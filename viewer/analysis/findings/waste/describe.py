@@ -53,6 +53,8 @@ def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
 
 def _census(nodes: list[Node]) -> str:
     counts = Counter(node.op_type[:40] for node in nodes)
+    if len(counts) == 1:
+        return counted(len(nodes), f"{next(iter(counts))} node")
     kinds = ", ".join(f"{count:,} {op_type}" for op_type, count in counts.most_common(_FEW))
     return f"{counted(len(nodes), 'node')} ({kinds}{', …' if len(counts) > _FEW else ''})"
 
