@@ -35,7 +35,7 @@ def figure_marks(scene: Scene, index: int, colouring: Colouring, palette: Palett
     box, (_, text) = scene.boxes[index], colouring.boxes[index]
     if text:
         width = pixels(columns(text), LABEL_SIZE) + 8
-        left, top = box.x + box.w + 4 - width, box.y + 4 - _TAG_HEIGHT
+        left, top = box.x + max(box.w + 4 - width, box.w // 2 + 6), box.y + 4 - _TAG_HEIGHT
         yield Rect(left + 0.5, top + 0.5, width, _TAG_HEIGHT, palette.card, palette.colours(box).line, 4)
         yield Text(text, left + width / 2, top + 11, LABEL_SIZE, palette.text, bold=True, anchor=0.5)
 

@@ -81,7 +81,9 @@ function paintFigures(frame, figures) {
     const box = scene.boxes[at];
     if (zoom < FIGURE_ZOOM && (box.h * zoom < LEAST_BOX_PX || box.w < tagWidth(figure.text) * scale))
       continue;
-    const x = box.x + box.w + 4 - (marked?.hits.has(at) ? HITS_WIDTH * scale : 0);
+    const corner = box.x + box.w + 4 - (marked?.hits.has(at) ? HITS_WIDTH * scale : 0);
+    // It keeps clear of an arrowhead in the middle.
+    const x = Math.max(corner, box.x + box.w / 2 + 6 + tagWidth(figure.text) * scale);
     const colours = { fill: palette.card, line: figure.colours.line, ink: palette.text };
     paintTag(frame, { x, y: box.y + 4, end: "right", scale }, figure.text, colours);
   }

@@ -1,7 +1,7 @@
 /** From an overlay's totals to colours and text. */
 
 import { countText } from "viewer/answers/figures";
-import { mixed, token } from "viewer/answers/tags";
+import { contrast, mixed, token } from "viewer/answers/tags";
 import { isContainer } from "viewer/canvas/scene";
 
 /** @import { Figure, Overlay } from "viewer/answers/overlay" */
@@ -37,9 +37,13 @@ export function scaleOf(overlay, totals, boxes, palette) {
     overlay.kind === "label"
       ? labelScale(overlay, totals, palette)
       : numberScale(overlay, totals, boxes, palette, none);
-  const isUnknown = (/** @type {Total} */ total) => total.unknown > 0 && !total.amount && !total.labels.size;
-  if ([...totals.values()].some(isUnknown)) scale.swatches.push(["? unknown", unknown.colours]);
-  return { ...scale, none, figureOf: (total) => (isUnknown(total) ? unknown : scale.figureOf(total)) };
+  const isUnknown = (/** @type {Total} */ total) => total.unknown > 0 && !total.labels.size;
+  // A lower bound may be a sliver of the truth, so it has no place on the scale.
+  const boundOf = (/** @type {Total} */ { amount }) =>
+    amount ? { ...unknown, text: `≥ ${(overlay.format ?? countText)(amount)}` } : unknown;
+  if ([...totals.values()].some(isUnknown))
+    scale.swatches.push(["unknown, in whole or part", unknown.colours]);
+  return { ...scale, none, figureOf: (total) => (isUnknown(total) ? boundOf(total) : scale.figureOf(total)) };
 }
 
 /**
@@ -49,12 +53,13 @@ export function scaleOf(overlay, totals, boxes, palette) {
  */
 function numberScale({ format = countText }, totals, boxes, palette, none) {
   let most = 0;
-  for (const [at, { amount }] of totals) if (!isContainer(boxes[at])) most = Math.max(most, amount ?? 0);
+  for (const [at, { amount, unknown }] of totals)
+    if (!unknown && !isContainer(boxes[at])) most = Math.max(most, amount ?? 0);
   const [low, middle, high] = ["heat-low", "heat-middle", "heat-high"].map(token);
   const steps = Array.from({ length: STEPS }, (_, step) => {
     const share = (2 * step) / (STEPS - 1);
     const fill = share < 1 ? mixed(low, middle, share) : mixed(middle, high, share - 1);
-    const ink = step < STEPS - 2 ? palette.text : palette.card;
+    const ink = contrast(fill, palette.text) > contrast(fill, palette.card) ? palette.text : palette.card;
     return { fill, line: mixed(fill, palette.text, 0.22), ink, wash: palette.background };
   });
   return {
@@ -62,10 +67,10 @@ function numberScale({ format = countText }, totals, boxes, palette, none) {
     ramp: most
       ? { colours: steps.map(({ fill }) => fill), ticks: [0, most / 4, most].map(format) }
       : undefined,
-    figureOf({ amount, unknown }) {
+    figureOf({ amount }) {
       if (!amount) return { text: "", colours: none };
       const step = Math.min(Math.floor(Math.sqrt(Math.max(amount, 0) / (most || 1)) * STEPS), STEPS - 1);
-      return { text: `${unknown ? "≥ " : ""}${format(amount)}`, colours: steps[step] };
+      return { text: format(amount), colours: steps[step] };
     },
   };
 }
@@ -89,7 +94,7 @@ function labelScale({ values, colours: given = {}, minor = [] }, totals, palette
     figureOf({ labels, unknown }) {
       const rank = (/** @type {string} */ label) => (minor.includes(label) ? 0 : (labels.get(label) ?? 0));
       const [label, ...others] = [...labels.keys()].sort((one, other) => rank(other) - rank(one));
-      const rest = others.length > 1 ? [`+${others.length}`] : others;
+      const rest = others.length > 1 ? [`${others.length} more`] : others;
       const text = [label, ...rest, ...(unknown ? ["?"] : [])].join(", ");
       return { text, colours: colours.get(label) ?? palette.families.math };
     },

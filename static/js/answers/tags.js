@@ -14,13 +14,23 @@ export const token = (name) =>
     .getPropertyValue(`--${name.replace(/^--/, "")}`)
     .trim();
 
-/** @param {string} from @param {string} to Both as "#rrggbb". @param {number} share Of `to`. */
+/** @param {string} colour As "#rrggbb". */
+const channelsOf = (colour) => [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+
+/** @param {string} from @param {string} to @param {number} share Of `to`. */
 export function mixed(from, to, share) {
-  const channels = [1, 3, 5].map((at) => {
-    const [start, end] = [from, to].map((colour) => Number.parseInt(colour.slice(at, at + 2), 16));
-    return Math.round(start + (end - start) * share);
-  });
+  const ends = channelsOf(to);
+  const channels = channelsOf(from).map((start, at) => Math.round(start + (ends[at] - start) * share));
   return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
+}
+
+/** Near enough to WCAG's ratio to choose an ink by. @param {string} one @param {string} other */
+export function contrast(one, other) {
+  const lights = [one, other].map((colour) => {
+    const [red, green, blue] = channelsOf(colour).map((channel) => (channel / 255) ** 2.2);
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  });
+  return Math.max(...lights) / Math.min(...lights);
 }
 
 /** The same for a box and for the copies that painting makes of it. Piles in a run share a key. @param {Box} box */

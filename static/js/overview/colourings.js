@@ -4,6 +4,7 @@ import { bytesText } from "viewer/answers/figures";
 import { sharedAnswer } from "viewer/answers/fresh";
 import { h } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
+import { isSet } from "viewer/sizes/settings";
 
 /** @import { Overlay } from "viewer/answers/overlay" */
 /** @import { NodeRow } from "viewer/overview/types" */
@@ -26,7 +27,15 @@ const BOOKKEEPING = ["int64", "bool"];
 
 /** By the name in links. @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>} */
 const COLOURINGS = new Map([
-  ["parameters", { title: "Parameters", kind: "number", of: (row) => row.parameters }],
+  [
+    "parameters",
+    {
+      title: "Parameters",
+      kind: "number",
+      of: (row) => row.parameters,
+      note: "A shared weight counts at its first reader.",
+    },
+  ],
   ["compute", { title: "Multiply-accumulates", kind: "number", of: (row) => row.macs }],
   [
     "activations",
@@ -101,9 +110,11 @@ export function followColour(page) {
   return follow();
 }
 
-/** @param {Pick<Overlay, "kind">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
-function noteOn({ kind }, values, page) {
+/** @param {Pick<Overlay, "kind" | "note">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
+function noteOn({ kind, note }, values, page) {
   if (kind === "label") return "A closed box has the colour of its commonest type, int64 and bool aside.";
-  const advice = page.backend.refiner ? " Try a size to count more." : "";
-  return `Summed on closed boxes.${[...values.values()].includes(null) ? ` A figure with ≥ leaves out unknowns.${advice}` : ""}`;
+  const needsSizes = page.backend.refiner && !isSet(page.store.state) && [...values.values()].includes(null);
+  return ["Summed on closed boxes.", note, needsSizes && "Try a size to count more."]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -24,7 +24,7 @@ export function headline(overview, page) {
     figure("Nodes", exactText(nodes), "", toTab(counted(operators.length, "operator"), "nodes")),
     figure("Parameters", countText(parameters), exactText(parameters), [
       toTab(`${bytesText(overview.weight_bytes)} of weights`, "weights"),
-      generated > 0 && ` · ${countText(generated)} generated`,
+      generated > 0 && h("div", null, `${countText(generated)} more are generated`),
     ]),
     totalFigure(
       "Multiply-accumulates",

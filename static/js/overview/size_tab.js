@@ -2,7 +2,7 @@
 
 import { bytesText, counted, shareText } from "viewer/answers/figures";
 import { sharedAnswer } from "viewer/answers/fresh";
-import { tilesOf } from "viewer/overview/tiles";
+import { branches, tilesOf } from "viewer/overview/tiles";
 import { h, icon } from "viewer/shell/dom";
 
 /** @import { Tile } from "viewer/overview/tiles" */
@@ -161,7 +161,7 @@ class Treemap {
   #choose(tile, toGraph) {
     const part = tile?.path.at(-1);
     if (!tile || !part) return;
-    if (part.children?.length && !toGraph) return this.#zoom([...this.#path, ...tile.path]);
+    if (branches(part) && !toGraph) return this.#zoom([...this.#path, ...tile.path]);
     this.#activate(tile);
     const key = [...this.#path, ...tile.path].findLast((outer) => outer.key)?.key;
     if (key) this.#page.goTo(key);

@@ -36,13 +36,9 @@ export function tilesOf(part, room) {
     for (const [at, child] of parts.entries()) {
       const [path, rect] = [[...above, child], rects[at]];
       const isOpen = Boolean(
-        child.children?.length &&
-          child.kind !== "rest" &&
-          path.length < DEEPEST &&
-          rect.w > 72 &&
-          rect.h > 52,
+        branches(child) && child.kind !== "rest" && path.length < DEEPEST && rect.w > 72 && rect.h > 52,
       );
-      tiles.push({ path, rect, element: elementOf(child, rect, isOpen) });
+      tiles.push({ path, rect, element: elementOf(child, nameIn(holder, child), rect, isOpen) });
       if (!isOpen) continue;
       const [w, h] = [rect.w - 2 * PADDING_PX, rect.h - HEADER_PX - PADDING_PX];
       waiting.push([child, path, { x: rect.x + PADDING_PX, y: rect.y + HEADER_PX, w, h }]);
@@ -65,6 +61,19 @@ function fitting(part, room) {
   return [...children.slice(0, own), { name, kind: "rest", bytes, children: rest }];
 }
 
+/** Whether zooming in would show more than one thing. @param {Part} part */
+export function branches(part) {
+  let inner = part;
+  while (inner.children?.length === 1) inner = inner.children[0];
+  return Boolean(inner.children?.length);
+}
+
+/** A tensor's label without the module, which the tile around it names. @param {Part} holder @param {Part} part */
+function nameIn(holder, { name }) {
+  const at = name.indexOf(`${holder.name}: `);
+  return at === 0 || name[at - 1] === "." ? name.slice(at + holder.name.length + 2) : name;
+}
+
 /** A closed part has the colour of the largest thing in it. @param {Part} part */
 function leafKind(part) {
   let leaf = part;
@@ -72,8 +81,8 @@ function leafKind(part) {
   return leaf.kind;
 }
 
-/** @param {Part} part @param {Rect} rect @param {boolean} isOpen */
-function elementOf(part, rect, isOpen) {
+/** @param {Part} part @param {string} name @param {Rect} rect @param {boolean} isOpen */
+function elementOf(part, name, rect, isOpen) {
   const [left, top] = [Math.round(rect.x), Math.round(rect.y)];
   const [width, height] = [Math.round(rect.x + rect.w) - left, Math.round(rect.y + rect.h) - top];
   const hasName = width > 34 && height >= HEADER_PX;
@@ -85,7 +94,7 @@ function elementOf(part, rect, isOpen) {
       "data-kind": !isOpen && leafKind(part),
       style: `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`,
     },
-    hasName && h("span", null, part.name),
+    hasName && h("span", null, name),
     hasSize && h("small", null, bytesText(part.bytes)),
   );
 }

@@ -34,7 +34,7 @@ def shelve_answers(
 
 
 def original_sizes(source: Source, name: str) -> Bytes:
-    """Where the bytes are is the one thing that the copy cannot tell. The answer has only names and counts."""
+    """Where the bytes are is the one thing that the copy cannot tell. It holds only names and counts."""
     keys = Keys(source.model)
     sizes = byte_tree(source, keys, Structure(source.model, keys))
     sizes.root.name = sizes.files[0].name = name
