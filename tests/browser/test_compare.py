@@ -77,7 +77,7 @@ def test_a_second_model_can_be_opened_instead_then_compared_by_the_button(driver
     page.get_by_role("button", name="Open", exact=True).click()
     expect(page.locator("#breadcrumb")).to_have_text("old.onnx")
     driver.wait()
-    driver.press("c")
+    driver.press("Shift+O")
     page.locator("#compare-dialog").get_by_role("button", name="new.onnx").first.click()
     arrive(driver, "old.onnx → new.onnx")
     driver.follow("all=closed")

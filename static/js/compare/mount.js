@@ -15,10 +15,10 @@ export async function mountCompare(page) {
     import("viewer/compare/choose")
       .then(({ chooseOther }) => chooseOther(page))
       .catch((error) => showError("The models could not be listed", error));
-  const button = iconButton("compare", "Compare with another model (C)", choose);
+  const button = iconButton("compare", "Compare with another model (Shift+O)", choose);
   button.id = "compare-button";
   byId("actions").prepend(button);
-  KEYS.push({ section: "Page", keys: ["c"], does: "Compare with another model", run: choose });
+  KEYS.push({ section: "Page", keys: ["Shift+o"], does: "Compare with another model", run: choose });
 }
 
 /** @param {ModelPage} page */
