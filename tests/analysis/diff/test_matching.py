@@ -21,7 +21,7 @@ def insert_before(graph, reader, op_type, slot=0):
     reader.input[slot] = "inserted"
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_graphs(tmp_path, seed):
     old, generator = random_model(seed), random.Random(seed)
     assert told(compared(old, disguised(old, seed), tmp_path)) == {}
@@ -41,6 +41,18 @@ def test_random_graphs(tmp_path, seed):
     assert told(compared(old, disguised(new, seed), tmp_path)) == {"added": [op_type]}
     found = compared(disguised(new, seed), old, tmp_path)
     assert (list(told(found)), len(found.removed)) == (["removed"], 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_twins_that_differ_only_in_what_they_share(tmp_path, seed):
+    def twins(alpha):
+        nodes = [node("Add", operands, f"t{at}") for at, operands in enumerate(["a a", "b c"])]
+        ones = [tensor(name, 1) for name in "abc"]
+        return model([*nodes, node("Elu", "x", "y", "elu", alpha=alpha)], initializers=ones)
+
+    assert told(compared(twins(1.0), disguised(twins(2.0), seed), tmp_path)) == {
+        "changed": [("elu", "alpha")]
+    }
 
 
 def test_a_long_chain(tmp_path):

@@ -45,6 +45,12 @@ def _is_path(vertex: Vertex) -> bool:
     return vertex.content is None and "/" in vertex.name
 
 
+def _operands(vertex: Vertex) -> Hashable:
+    """Tells apart twins that compute the same from different copies of a value."""
+    sources = (source for _, source in vertex.sources[:_WIDEST_LOOK])
+    return tuple(frozenset((each, each.partner)) if each.partner else len(each.readers) for each in sources)
+
+
 _LADDER = (
     Test(lambda v: v.colour, "members"),
     Test(lambda v: v.colour, "slots"),
@@ -67,8 +73,9 @@ _LADDER = (
     Test(_computing(lambda v: v.form), "neighbours"),
     Test(lambda v: v.colour, "slots", "any"),
     Test(lambda v: v.colour, "members", "any"),
+    Test(lambda v: (v.above, v.below, _operands(v)), "slots", "any"),
     Test(lambda v: (v.above, v.below), "slots", "any"),
-    Test(lambda v: v.label if v.content else v.form, "neighbours", "beyond"),
+    Test(_computing(lambda v: v.form), "neighbours", "beyond"),
     Test(lambda v: (v.kind, v.name) if v.name else None, "members", "named"),
     Test(lambda v: (v.above, v.near), "slots", "any"),
     Test(lambda v: v.above, "slots", "any"),
@@ -79,6 +86,7 @@ _LADDER = (
     Test(lambda v: v.kind, "slots", "any"),
     Test(_computing(lambda v: v.kind), "neighbours"),
     Test(_computing(lambda v: v.above), "members", "any"),
+    Test(lambda v: v.label if v.content else None, "neighbours", "beyond"),
     Test(lambda v: (v.label, v.name) if v.content else None, "members"),
     Test(lambda v: v.label if is_telling(v) else None, "members", "any"),
 )
