@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.build import model, node, port, save, tensor
+from tests.build import function, model, node, port, save, tensor
 from viewer.export.one_file import one_file_page
 from viewer.model.sizes import Sizes
 from viewer.reader import read
@@ -158,7 +158,7 @@ def test_tables_sort_filter_save_and_lead_into_the_graph(driver, page, show):
 
     page.get_by_role("tab", name="Nodes").press("ArrowRight")
     last = sheet(page).locator(".long-list [role=row]").last
-    expect(last).to_contain_text(re.compile("head.*onnx::MatMul_5.*2.0 kB"))
+    expect(last).to_contain_text(re.compile("head.*onnx::MatMul_5.*2.00 kB"))
 
 
 def test_a_long_table_holds_only_the_rows_in_sight(driver, page, show):
@@ -182,8 +182,8 @@ def test_colours_are_summed_on_closed_boxes_and_follow_the_sizes(driver, page, s
     show("grouping=grouped&all=closed&colour=compute")
     assert set(coloured(page, "compute").values()) == {"?"}
     show("grouping=grouped&all=closed&colour=compute&dim=batch=2")
-    expect(page.locator("#legend")).to_contain_text("20 K")
-    assert coloured(page, "compute") == {"stem": "2 K", "layers.0-3": "20 K", "head": "1 K"}
+    expect(page.locator("#legend")).to_contain_text("20.0 K")
+    assert coloured(page, "compute") == {"stem": "2.00 K", "layers.0-3": "20.0 K", "head": "1.00 K"}
 
     (pile,) = driver.boxes(stacked=True)
     corner = pile["x"] + pile["w"] - 12, pile["y"] + 21
@@ -195,7 +195,7 @@ def test_colours_are_summed_on_closed_boxes_and_follow_the_sizes(driver, page, s
 
     page.get_by_role("button", name="Export").click()
     image = saved(page, page.get_by_role("menuitem", name=re.compile("SVG")))
-    assert all(text in image for text in (hottest, ">20 K<", ">Multiply-accumulates<"))
+    assert all(text in image for text in (hottest, ">20.0 K<", ">Multiply-accumulates<"))
 
     page.get_by_role("button", name="Stop colouring").click()
     expect(page.locator("#legend")).to_have_count(0)
@@ -218,6 +218,18 @@ def test_a_sum_with_an_unknown_is_a_lower_bound_and_badges_are_counted(driver, p
     }""")
     assert [each for each in badged if each[1]] == [[True, 2]]
     assert [text for _, text in page.evaluate(_FIGURES) if text] == ["≥ 3"]
+
+
+def test_a_call_is_counted_once_whether_closed_or_open(driver, page, server, tmp_path):
+    block = function("Block", [node("MatMul", "a w", "t", "product"), node("Relu", "t", "b")], "a w")
+    call = node("Block", "x w", "y", "call", domain="local")
+    weights = [tensor("w", np.ones((3, 5)))]
+    proto = model([call], initializers=weights, functions=[block], opsets={"": 18, "local": 1})
+    driver.open_file(server, save(proto, tmp_path))
+    driver.follow("all=closed&colour=compute")
+    assert coloured(page, "compute") == {"Block": "30"}
+    driver.click_toggle("n:call")
+    assert coloured(page, "compute") == {"Block": "30", "MatMul": "30"}
 
 
 def test_a_one_file_page_has_the_answers_of_the_original(new_driver, path):

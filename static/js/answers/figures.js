@@ -1,26 +1,21 @@
 /** Numbers as people read them. */
 
-const PREFIXES = ["", "K", "M", "G", "T", "P", "E"];
+/** Three digits and a unit, as in viewer/model/text.py. @param {number} count @param {string[]} units */
+function scaled(count, units) {
+  let [amount, step] = [count, 0];
+  while (Math.abs(amount) >= 999.5 && step < units.length - 1) [amount, step] = [amount / 1000, step + 1];
+  return `${step ? amount.toPrecision(3) : Number(amount.toPrecision(3))} ${units[step]}`.trim();
+}
 
-const UNITS = ["B", "kB", "MB", "GB", "TB"];
+/** @param {number} count */
+export const countText = (count) => scaled(count, ["", "K", "M", "G", "T", "P", "E"]);
 
 /** @param {number} bytes */
-export function bytesText(bytes) {
-  let [amount, unit] = [bytes, 0];
-  while (amount >= 999.5 && unit < UNITS.length - 1) [amount, unit] = [amount / 1000, unit + 1];
-  return `${amount.toFixed(unit && amount < 99.95 ? 1 : 0)} ${UNITS[unit]}`;
-}
+export const bytesText = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB", "TB", "PB"]);
 
 /** @param {string[]} names @param {number} most */
 export const listText = (names, most) =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
-
-/** Three digits and a prefix: "4.09 G". @param {number} count */
-export function countText(count) {
-  let [amount, step] = [count, 0];
-  while (Math.abs(amount) >= 999.5 && step < PREFIXES.length - 1) [amount, step] = [amount / 1000, step + 1];
-  return `${Number(amount.toPrecision(3))} ${PREFIXES[step]}`.trim();
-}
 
 /** @param {number} count */
 export const exactText = (count) => count.toLocaleString("en-US");

@@ -2,7 +2,7 @@
 
 import { bytesText, counted, shareText } from "viewer/answers/figures";
 import { sharedAnswer } from "viewer/answers/fresh";
-import { branches, tilesOf } from "viewer/overview/tiles";
+import { branches, fillOf, tilesOf } from "viewer/overview/tiles";
 import { h, icon } from "viewer/shell/dom";
 
 /** @import { Tile } from "viewer/overview/tiles" */
@@ -78,7 +78,7 @@ class Treemap {
           h(
             "li",
             null,
-            h("i", { "data-kind": kind }),
+            h("i", { style: `background: ${fillOf(kind)}` }),
             KINDS[kind] ?? "Other",
             h("small", null, bytesText(bytes)),
           ),

@@ -74,27 +74,42 @@ function nameIn(holder, { name }) {
   return at === 0 || name[at - 1] === "." ? name.slice(at + holder.name.length + 2) : name;
 }
 
-/** A closed part has the colour of the largest thing in it. @param {Part} part */
-function leafKind(part) {
-  let leaf = part;
-  while (leaf.children?.length) leaf = leaf.children[0];
-  return leaf.kind;
+/** The background of a closed part: a band for each kind of bytes in it, as high as its share. @param {Part} part */
+function bandsOf(part) {
+  /** @type {Map<string, number>} */
+  const byKind = new Map();
+  const parts = [part];
+  for (const { kind, bytes, children } of parts) {
+    if (children?.length) for (const child of children) parts.push(child);
+    else byKind.set(kind, (byKind.get(kind) ?? 0) + bytes);
+  }
+  let reached = 0;
+  const bands = [...byKind]
+    .sort((one, other) => other[1] - one[1])
+    .map(([kind, bytes]) => {
+      reached += bytes;
+      return `${fillOf(kind)} 0 ${((100 * reached) / part.bytes).toFixed(1)}%`;
+    });
+  return `linear-gradient(${bands.join(", ")})`;
 }
+
+/** @param {string} kind */
+export const fillOf = (kind) => `color-mix(in srgb, var(--tone-${kind}, var(--muted)) 34%, var(--panel))`;
 
 /** @param {Part} part @param {string} name @param {Rect} rect @param {boolean} isOpen */
 function elementOf(part, name, rect, isOpen) {
   const [left, top] = [Math.round(rect.x), Math.round(rect.y)];
   const [width, height] = [Math.round(rect.x + rect.w) - left, Math.round(rect.y + rect.h) - top];
+  const ground = isOpen ? "" : `background: ${bandsOf(part)}`;
   const hasName = width > 34 && height >= HEADER_PX;
   const hasSize = isOpen ? width > 130 : width > 54 && height >= 2 * HEADER_PX - 2;
   return h(
     "div",
     {
       class: isOpen ? "tile open" : "tile",
-      "data-kind": !isOpen && leafKind(part),
-      style: `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`,
+      style: `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px; ${ground}`,
     },
-    hasName && h("span", null, name),
+    hasName && h("span", { class: /\d$/.test(name) && "numbered" }, h("bdi", null, name)),
     hasSize && h("small", null, bytesText(part.bytes)),
   );
 }
