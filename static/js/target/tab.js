@@ -56,8 +56,15 @@ export async function mountTab(element, page) {
   function show(target, findings) {
     const word = h("strong", { class: "target-word" }, WORDS[target.verdict]);
     say(target.verdict, word, h("div", null, h("h3", null, target.title), h("p", null, target.summary)));
-    const rules = Map.groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`);
-    verdict.append(...[...rules.values()].map((group) => ruleOf(group, true, page)));
+    for (const name of new Set(findings.map(({ rule }) => rule))) {
+      verdict.append(
+        ruleOf(
+          findings.filter(({ rule }) => rule === name),
+          true,
+          page,
+        ),
+      );
+    }
     setBadges(page, "target", badgesOf(findings));
   }
 

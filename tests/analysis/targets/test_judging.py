@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto
@@ -51,7 +52,7 @@ def with_many_faults():
         [*inputs, port("flag", (), BOOL)],
         "b c d e f g h",
         opsets={"": 18, "my": 1, "local": 1},
-        functions=[function("F", [node("Softplus", "a", "b", "softplus")])],
+        functions=[function("F", [node("Tan", "a", "b", "tan")])],
     )
 
 
@@ -62,7 +63,7 @@ def test_every_node_to_blame_is_found_and_no_other(tmp_path):
         ("target-operator", "custom"),
         ("target-operator", "nested"),
         ("target-type", "erf"),
-        ("target-type", "softplus"),
+        ("target-type", "tan"),
     }
     assert [call.name for each in verdict.findings for call in each.calls] == ["call"]
     assert any("Erf (version 13) with float64" in each.message for each in verdict.findings)
@@ -112,7 +113,7 @@ def test_broken_wiring_stops_a_target_that_is_not_loaded(tmp_path):
 def test_a_target_file(tmp_path):
     source = opened(with_many_faults(), tmp_path)
     listed = 'operators = ["my.Own", "Relu", "ai.onnx.Erf", "Mish", "If"'
-    assert blamed(judged(source, listed + "]")) == {("target-operator", "softplus")}
+    assert blamed(judged(source, listed + "]")) == {("target-operator", "tan")}
     assert judged(source, listed + ', "local.F"]').verdict == "yes"
     assert judged(source, "opset = [7, 18]").verdict == "unknown"
     assert blamed(judged(source, "max_opset = 17")) == {("target-version", "mish")}
@@ -151,6 +152,15 @@ def test_a_copy_without_weights(op_type, expected, tmp_path):
     source = opened(model(nodes, initializers=[tensor("w", np.ones((3, 4096)))]), tmp_path)
     write_stripped(source, tmp_path / "copy.onnx", weights=False, traces=False)
     assert judged(read(tmp_path / "copy.onnx"), "onnxruntime").verdict == expected
+
+
+@pytest.mark.parametrize(("reads", "expected"), [("x w", "no"), ("x x", "yes")])
+def test_missing_data_stops_it_only_if_a_node_reads_it(reads, expected, tmp_path):
+    made, path = model([node("Add", reads, "y")], initializers=[tensor("w", [1, 2, 3])]), tmp_path / "m.onnx"
+    onnx.save(made, path, save_as_external_data=True, location="data", size_threshold=0)
+    (tmp_path / "data").unlink()
+    verdict = judged(read(path), "onnxruntime")
+    assert (verdict.verdict, bool(verdict.findings)) == (expected, expected == "no")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses signals")

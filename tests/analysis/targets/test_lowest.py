@@ -44,6 +44,7 @@ def case(expected, op_type, reads, inputs=("x",), stored=(), outputs="y", **attr
         case(18, "ReduceMean", "x a", ["x", FREE_AXES]),
         case(7, "Reshape", "x a", ["x", FREE_AXES], allowzero=0),
         case(14, "Reshape", "x a", ["x", FREE_AXES], allowzero=1),
+        case(7, "Reshape", "x a", stored=[tensor("a", [6], np.int64)], allowzero=1),
         case(7, "Softmax", "x", axis=1),
         case(13, "Softmax", "x", [IMAGE], axis=1),
         case(7, "Pow", "x x"),

@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 from onnx import ModelProto, TensorProto
 
 from viewer.errors import ViewerError
+from viewer.model import Tensor
 from viewer.model.dtypes import DTYPES, byte_size
 from viewer.model.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 from viewer.reader import Source
@@ -42,10 +43,20 @@ def lacks_weights(source: Source) -> bool:
     )
 
 
-def unreadable_data(source: Source) -> list[str]:
-    """Why external data cannot be read, each cause once."""
-    storages = (tensor.storage for tensor in source.tensors.protos)
-    return list(dict.fromkeys(each.problem for each in storages if each.kind == "external" and each.problem))
+def lacks_data(source: Source) -> bool:
+    """Whether external data that the model needs cannot be read. Runtimes drop unused initializers."""
+    unreadable = _unreadable(source)
+    for graph in source.model.graphs if unreadable else ():
+        outputs = {value for inner in graph.with_nested() for value in inner.outputs}
+        unused = (value for value in graph.values if not (value.uses or value.is_input or value in outputs))
+        unreadable.difference_update(value.initializer for value in unused)
+    return bool(unreadable)
+
+
+def _unreadable(source: Source) -> set[Tensor]:
+    return {
+        each for each in source.tensors.protos if each.storage.kind == "external" and each.storage.problem
+    }
 
 
 @contextmanager
@@ -53,7 +64,7 @@ def model_file(source: Source, proto: ModelProto | None = None) -> Iterator[Path
     """The model's own file where a runtime can read that, else a temporary copy.
 
     `proto` is a changed copy of `source.proto` to write in its place, and is used up. Zeros stand in
-    for data that is absent, so ask `lacks_weights` and `unreadable_data` before trusting a result.
+    for data that is absent, so ask `lacks_weights` and `lacks_data` before trusting a result.
     """
     if proto is None:
         if _is_plain(source):
@@ -96,7 +107,7 @@ def _is_plain(source: Source) -> bool:
         file = "" if location == LEFT_OUT_LOCATION else source.tensors.files.find(location)
         if not isinstance(file, DataFile) or file.path.resolve() != folder / location:
             return False
-    return not unreadable_data(source)
+    return not _unreadable(source)
 
 
 def _tensors(root: Message) -> Iterator[TensorProto]:

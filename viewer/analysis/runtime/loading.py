@@ -51,7 +51,7 @@ def _listen(paths: SimpleQueue[str]) -> None:
 
 def _kernels(library: Any) -> list[Any]:
     """They only put a refusal into words, so a release without this private function does no harm."""
-    listed = getattr(library.capi._pybind_state, "get_all_opkernel_def", list)()
+    listed: list[Any] = getattr(library.capi._pybind_state, "get_all_opkernel_def", list)()
     return [
         (each.domain, each.op_name, *each.version_range, each.type_constraints)
         for each in listed

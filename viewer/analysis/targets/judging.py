@@ -6,6 +6,7 @@ from importlib import metadata
 
 from viewer.analysis.findings.examine import examine
 from viewer.analysis.findings.finding import Finding
+from viewer.analysis.runtime.handover import lacks_data
 from viewer.analysis.runtime.libraries import is_installed
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.targets.limits import above_ceilings, foreign_to_onnxruntime, outside_description
@@ -56,6 +57,8 @@ def judge(source: Source, shapes: Shapes, target: Target, general: list[Finding]
     fatal = _STOP_ANY_TARGET | ({"duplicate-node-name"} if target.runtime == "onnxruntime" else set())
     if is_real and not findings:
         fatal = _MISSING_DATA
+    if not lacks_data(source):
+        fatal -= _MISSING_DATA
     general = examine(source, shapes) if general is None else general
     refused = {node for each in findings if each.rule == "target-refusal" for node in each.nodes}
     faults = [

@@ -85,7 +85,7 @@ def _withdrawn(schema: defs.OpSchema, older: defs.OpSchema) -> str:
 
 
 def _unreviewed(schema: defs.OpSchema, older: defs.OpSchema) -> str:
-    if schema.since_version > REVIEWED_UP_TO and schema.doc.split() != older.doc.split():
+    if schema.since_version > REVIEWED_UP_TO and str(schema.doc).split() != str(older.doc).split():
         return "its definition changed there"
     return ""
 

@@ -28,6 +28,8 @@ def is_rewritten(site: Site, what: str) -> bool:
         return True
     if (op_type, what) == ("RoiAlign", "coordinate_transformation_mode"):  # Judged by its value, below.
         return True
+    if (op_type, what) == ("Reshape", "allowzero"):
+        return 0 not in (site.elements(site.input(1)) or [0])
     if (op_type, what) == ("Split", "num_outputs"):
         return _splits_evenly(site)
     return op_type in _QUANTISERS and what == "axis" and _has_one_scale(site)

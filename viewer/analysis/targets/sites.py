@@ -57,7 +57,7 @@ class Site:
 
     def dtype(self, slot: int) -> str | None:
         known = self.type_of(self.input(slot))
-        return known and known.dtype
+        return known.dtype if known else None
 
     def rank(self, slot: int) -> int | None:
         known = self.type_of(self.input(slot))

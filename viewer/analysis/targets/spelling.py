@@ -8,7 +8,7 @@ from viewer.model import ValueType
 from viewer.model.dtypes import DTYPE_NUMBERS
 
 _ELEMENTS = {
-    dtype: TensorProto.DataType.Name(number).lower()  # type: ignore[arg-type]
+    dtype: TensorProto.DataType.Name(number).lower()
     for dtype, number in DTYPE_NUMBERS.items()
     if number in TensorProto.DataType.values()
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from viewer.analysis.findings.finding import Finding, found
-from viewer.analysis.runtime.handover import is_text, lacks_weights, model_file, unreadable_data
+from viewer.analysis.runtime.handover import is_text, lacks_data, lacks_weights, model_file
 from viewer.analysis.runtime.libraries import TITLES
 from viewer.analysis.runtime.loader import Load, Loader
 from viewer.analysis.targets.limits import above_ceilings
@@ -69,7 +69,7 @@ def blame_in_onnxruntime(
 
 
 def _loaded(source: Source, title: str) -> Trial:
-    if unreadable_data(source):
+    if lacks_data(source):
         summary = "Its external data cannot be read. With zeros in its place, the model loads."
         return Trial(title, "no", summary, [])
     if lacks_weights(source):

@@ -68,7 +68,7 @@ def _lowest_summary(lowest: Lowest, unknown: list[str]) -> str:
         names = ", ".join(unknown[:_FEW]) + (" and others" if len(unknown) > _FEW else "")
         return f"{start}. Its lowest is unknown: the installed onnx does not define {names} there."
     if lowest.opset >= lowest.declared:
-        return f"{start}." if lowest.declared <= FLOOR else f"{start}, which its nodes need."
+        return f"{start}." if lowest.declared <= FLOOR else f"{start}, and these hold it there:"
     return f"{start}, and could be written in opset {lowest.opset}."
 
 
