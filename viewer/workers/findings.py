@@ -12,12 +12,12 @@ def findings(
     import msgspec
 
     from viewer.analysis.findings.examine import examine
-    from viewer.analysis.findings.report import report
+    from viewer.analysis.findings.report import Report, report
     from viewer.analysis.findings.text import report_text
 
     found = examine(session.source, session.shapes_for(), tried=session.shapes_for(sizes), weights=weights)
     found, verdict = judged(session, target, found) if target else (found, {})
-    answer = verdict | report(found, session.keys) | {"weights_read": weights}
+    answer: Report = verdict | report(found, session.keys) | {"weights_read": weights}
     status = b"1" if answer["counts"]["error"] else b"0"
     if form == "json":
         return status + msgspec.json.encode(answer)

@@ -289,3 +289,9 @@ def test_a_lone_tensor_is_not_blamed_for_the_model_around_it(tmp_path):
 )
 def test_the_corpus_agrees_with_the_checker_and_the_runtime(form, path):
     assert judge(path, form).fault == ""
+
+
+def test_a_shape_given_as_floats_is_a_type_conflict(tmp_path):
+    nodes = [node("Reshape", "x s", "p", "a"), node("Sqrt", "p", "y")]
+    findings = findings_of(model(nodes, "x", [port("y", (6,))], [tensor("s", [3, 2])]), tmp_path)
+    assert "shape cannot be float32" in one(findings, "type-conflict")["message"]

@@ -128,6 +128,8 @@ def _checked(fact: Fact) -> Fact:
     """Hold every rule to the same limits."""
     if fact.shape is None or len(fact.shape) > _MOST_DIMS:
         return fact._replace(shape=None, elements=None)
+    if any(isinstance(dim, float) for dim in fact.shape):  # Sizes were given in a tensor of the wrong type.
+        return fact._replace(shape=(None,) * len(fact.shape), elements=None)
     if any(dim is not None and highest(dim) < 0 for dim in fact.shape):
         raise MisfitError(f"The result would have a negative size: {shape_text(fact.shape)}.")
     shape = tuple(None if dim is None or lowest(dim) >= 2**63 else dim for dim in fact.shape)
