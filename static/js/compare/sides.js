@@ -48,9 +48,13 @@ function table({ tone }, { rows, figures }) {
         "tr",
         { class: row.differs && "differs" },
         label(row.name),
-        columns.map((side) => h("td", { class: side }, row[side] ?? h("i", null, "none"))),
+        columns.map((side) => h("td", { class: side }, cellText(row[side]))),
       ),
     ),
     figures.map(([name, text]) => h("tr", null, label(name), h("td", { colspan: columns.length }, text))),
   );
 }
+
+/** A type may wrap before its dims, rather than within one. @param {string | null} text */
+const cellText = (text) =>
+  text === null ? h("i", null, "none") : text.split(/(?=\[)/).flatMap((piece) => [h("wbr"), piece]);

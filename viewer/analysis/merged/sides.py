@@ -48,7 +48,8 @@ def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
     old, new = dict(_facts(change.old, shapes.old)), dict(_facts(change.new, shapes.new))
     for name in {**old, **new}:
         before, after = _cut(old.get(name)), _cut(new.get(name))
-        if name not in told:
+        is_in_heading = name in ("operator", "name") and {before, after} <= {None, change.title, change.name}
+        if name not in told and not is_in_heading:
             # Whether an attribute differs is for the matching to say: it knows the defaults.
             is_type = change.tone == "changed" and name.startswith(("in ", "out "))
             rows.append(Row(name, before, after, is_type and before != after))
