@@ -66,7 +66,7 @@ def _need(site: Site, own: defs.OpSchema) -> Need | None:
     while schema.since_version > FLOOR:
         older = find_schema("", own.name, schema.since_version - 1)
         if older is None:
-            return Need(site, schema.since_version, "the operator is new there")
+            return Need(site, schema.since_version, "it is new there")
         reason = (
             _withdrawn(schema, older)
             or _signature(site, own, older)

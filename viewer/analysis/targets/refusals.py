@@ -50,7 +50,7 @@ def in_its_own_words(load: Load, title: str, sites: list[Site]) -> list[Finding]
 def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
     site, load, is_faithful = failed
     if _NO_OPERATOR.search(load.message):
-        is_later = not site.node.domain and any(k.op_type == site.node.op_type for k in kernels)
+        is_later = not site.node.domain and any((k.domain, k.op_type) == ("", site.operator) for k in kernels)
         where = f" at opset {site.opset}" if is_later else ""
         rule = "target-version" if is_later else "target-operator"
         return blame(rule, f"{title} has no operator {quoted(site.operator)}{where}.", site)
