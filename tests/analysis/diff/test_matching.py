@@ -118,7 +118,7 @@ def test_minilm_reads_as_quantised(tmp_path):
     assert all(hidden.values[v].producer.op_type == plain.values[v].producer.op_type for v in results)
 
 
-@pytest.mark.parametrize("path", corpus("onnx")[::6])
+@pytest.mark.parametrize("path", corpus("binary")[::8])
 def test_corpus_models_in_disguise(path, tmp_path):
     """`python -m bench.diff` checks them all."""
     proto = onnx.load(path, load_external_data=False)
