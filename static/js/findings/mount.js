@@ -39,8 +39,7 @@ export async function mountFindings(page) {
       ...(error ? [mark("error", error)] : []),
       ...(warning ? [mark("warning", warning)] : []),
     );
-    // On a comparison they would be mistaken for changes.
-    if (!page.model.sides) setBadges(page, "findings", badgesOf(all()));
+    setBadges(page, "findings", badgesOf(all()));
     showSelected();
     document.body.dataset.findings = source.report ? "ready" : "loading";
   }
