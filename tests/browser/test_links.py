@@ -21,10 +21,12 @@ def test_a_link_restores_the_view_in_another_browser_after_a_restart(new_driver,
     first, second = new_driver(), new_driver(viewport={"width": 1000, "height": 600})
     with running_server(data_dir=tmp_path) as server:
         first.open_sample(server, "nested")
+        first.wait_for_shapes()
         link = explore(first)
         expect(first.page.locator("#inspector")).to_contain_text("repeat")
     with running_server(data_dir=tmp_path, port=server.port):
         second.open(link)
+        second.wait_for_shapes()
         expect(second.page.locator("#inspector")).to_contain_text("repeat")
     assert second.scene == first.scene
     assert second.box("n:over_time")["toggle"] == "open"
