@@ -3,8 +3,10 @@
 # Every command and worker imports this file first, so it imports nothing until asked, not even typing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from viewer.api import edits
     from viewer.api.loading import json_schema, load
     from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
+    from viewer.api.saving import Saved, save
     from viewer.api.showing import show
     from viewer.errors import ViewerError
 else:
@@ -14,6 +16,8 @@ else:
             raise AttributeError(f"module 'viewer' has no attribute {name!r}")
         from importlib import import_module
 
+        if name == "edits":
+            return import_module("viewer.api.edits")
         return getattr(import_module(_HOMES.get(name, "viewer.api.objects")), name)
 
     def __dir__():
@@ -25,17 +29,22 @@ __all__ = [
     "Graph",
     "Model",
     "Node",
+    "Saved",
     "Tensor",
     "Type",
     "Value",
     "ViewerError",
+    "edits",
     "json_schema",
     "load",
+    "save",
     "show",
 ]
 _HOMES = {
+    "Saved": "viewer.api.saving",
     "ViewerError": "viewer.errors",
     "json_schema": "viewer.api.loading",
     "load": "viewer.api.loading",
+    "save": "viewer.api.saving",
     "show": "viewer.api.showing",
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from viewer.errors import ViewerError
 from viewer.workers import cost
 from viewer.workers.diff import diff
+from viewer.workers.editing import edit
 from viewer.workers.findings import findings
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
@@ -198,4 +199,5 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "stripped": _stripped,
     "sample": _sample,
     "diff": diff,
+    "edit": edit,
 }

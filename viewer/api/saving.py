@@ -1,0 +1,41 @@
+"""`viewer.save`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from viewer.api.edits import Edit
+from viewer.api.given import Given
+from viewer.api.loading import opened
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    done: Sequence[str]
+    """What was done, in plain sentences."""
+    warnings: Sequence[str]
+    files: Sequence[Path]
+    """The model, and its data file if it has one."""
+
+
+def save(model: Given, output: str | os.PathLike[str], *edits: Edit) -> Saved:
+    """Write a copy of a model, with the edits from `viewer.edits` applied in order.
+
+    `model` is as for `load`, and is left as it is. Raises ViewerError, having written nothing, if an
+    edit cannot be made.
+    """
+    described = json.dumps(edits, default=_plain)
+    with opened(model) as (pool, target):
+        report = json.loads(pool.run(target, "edit", described, str(Path(output).expanduser().absolute())))
+    return Saved(tuple(report["done"]), tuple(report["warnings"]), tuple(map(Path, report["files"])))
+
+
+def _plain(value: object) -> object:
+    """NumPy's numbers and arrays."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"An edit cannot hold a {type(value).__name__}.")

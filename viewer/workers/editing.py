@@ -1,0 +1,19 @@
+"""The job behind `viewer edit`, `viewer.save` and the page's edits."""
+
+from pathlib import Path
+
+from viewer.workers.session import Session
+
+
+def edit(session: Session, described: str | bytes, output: str) -> bytes:
+    """`described` is a JSON list of edits. Answers with `{done, warnings, files}`."""
+    import msgspec
+
+    from viewer.edit.changes import apply_edits, read_edits
+    from viewer.edit.changes.change import Report
+    from viewer.edit.save import save
+
+    edits, report = read_edits(described), Report()
+    draft = apply_edits(session.source, edits, report)
+    report.files = [str(file) for file in save(draft, Path(output))]
+    return msgspec.json.encode(report)
