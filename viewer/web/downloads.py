@@ -1,9 +1,14 @@
-"""The name under which an answer is saved."""
+"""Answers that are saved: their names, and files sent piece by piece."""
 
+import io
 import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 _LONGEST_FILE_NAME = 120
+_PIECE = 1 << 20
 
 
 def attachment(stem: str, suffix: str, fallback: str) -> str:
@@ -11,3 +16,39 @@ def attachment(stem: str, suffix: str, fallback: str) -> str:
     name = (re.sub(r"[^\w.-]+", "_", stem[-_LONGEST_FILE_NAME:]).strip("._-") or fallback) + suffix
     plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
+
+
+def pieces(file: Path) -> Iterator[bytes]:
+    with file.open("rb") as content:
+        while piece := content.read(_PIECE):
+            yield piece
+
+
+def zipped(files: list[Path], folder: Path) -> Iterator[bytes]:
+    """Not compressed: weights hardly shrink."""
+    import zipfile
+
+    outlet = _Outlet()
+    with zipfile.ZipFile(outlet, "w") as archive:
+        for file in files:
+            described = zipfile.ZipInfo.from_file(file, file.relative_to(folder), strict_timestamps=False)
+            with archive.open(described, "w") as member:
+                for piece in pieces(file):
+                    member.write(piece)
+                    yield outlet.drain()
+    yield outlet.drain()
+
+
+class _Outlet(io.RawIOBase):
+    """It cannot seek, so that a zip is written front to back."""
+
+    def __init__(self) -> None:
+        self._written: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._written.append(bytes(data))
+        return len(data)
+
+    def drain(self) -> bytes:
+        written, self._written = self._written, []
+        return b"".join(written)

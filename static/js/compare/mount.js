@@ -24,6 +24,8 @@ export async function mountCompare(page) {
 /** @param {ModelPage} page */
 async function mountComparison(page) {
   if (!location.hash) page.store.replace({ panel: "changes" });
+  if (may.manage && page.model.sides?.[1].id && new URLSearchParams(location.search).has("edited"))
+    await (await import("viewer/edit/result")).mountResult(page);
   const [{ changesOf }] = await Promise.all([import("viewer/compare/changes"), page.addStyle("compare")]);
   const changes = changesOf(page);
   /** @param {number} by */

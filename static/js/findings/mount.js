@@ -2,6 +2,7 @@
 
 import { setBadges } from "viewer/answers/badges";
 import { indexOf } from "viewer/answers/fresh";
+import { offerFix } from "viewer/edit/fixes";
 import { boxShowing } from "viewer/find/marking";
 import { mark } from "viewer/findings/marks";
 import { findingsOf } from "viewer/findings/source";
@@ -29,7 +30,7 @@ export async function mountFindings(page) {
     strip.hidden = !here.length;
     const onclick = () => page.store.push({ panel: "findings" });
     const rest = here.length - MOST_SHOWN;
-    strip.replaceChildren(...here.slice(0, MOST_SHOWN).map(notice));
+    strip.replaceChildren(...here.slice(0, MOST_SHOWN).map((finding) => notice(finding, page)));
     if (rest > 0) strip.append(h("button", { class: "finding-more", onclick }, `${rest} more in Findings`));
   }
 
@@ -86,12 +87,19 @@ function selectedBy(page) {
       : !keys.length && severity !== "note";
 }
 
-/** @param {Finding} finding */
-function notice({ severity, title, message, fix }) {
+/** @param {Finding} finding @param {ModelPage} page */
+function notice({ rule, severity, title, message, fix }, page) {
   return h(
     "div",
     { class: "finding-notice", "data-severity": severity },
     mark(severity),
-    h("div", null, h("h3", null, title), h("p", null, message), h("p", { class: "finding-fix" }, fix)),
+    h(
+      "div",
+      null,
+      h("h3", null, title),
+      h("p", null, message),
+      h("p", { class: "finding-fix" }, fix),
+      offerFix(page, rule),
+    ),
   );
 }

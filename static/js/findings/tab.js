@@ -1,6 +1,7 @@
 /** The Findings tab: every finding under its rule, with links into the graph. */
 
 import { bytesText, counted } from "viewer/answers/figures";
+import { offerFix, offerToRemoveWaste } from "viewer/edit/fixes";
 import { mark } from "viewer/findings/marks";
 import { findingsOf } from "viewer/findings/source";
 import { h, icon } from "viewer/shell/dom";
@@ -49,7 +50,13 @@ export function mountTab(element, page) {
       if (!rules.get(name)?.push(each)) rules.set(name, [each]);
     }
     element.replaceChildren(
-      h("div", { class: "findings-bar" }, h("strong", { role: "status" }, totals.join(", ")), weights),
+      h(
+        "div",
+        { class: "findings-bar" },
+        h("strong", { role: "status" }, totals.join(", ")),
+        offerToRemoveWaste(page, findings),
+        weights,
+      ),
       ...[...rules.values()].map((group) => ruleOf(group, !hasWorse || group[0].severity !== "note", page)),
     );
     if (findings.length) return;
@@ -86,6 +93,7 @@ export function ruleOf(findings, open, page) {
       h("h3", null, title),
       h("span", { class: "finding-fix" }, figures.filter(Boolean).join(", ")),
       h("code", null, rule),
+      offerFix(page, rule),
     ),
     someOf(findings, "findings-list", itemOf),
     fixes.map((fix) => h("p", { class: "finding-fix" }, `Fix: ${fix}`)),

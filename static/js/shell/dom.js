@@ -50,6 +50,7 @@ const ICONS = {
   close: "m4 4 8 8M12 4l-8 8",
   compare: "M2.5 5h11M10.5 2l3 3-3 3M13.5 11h-11M5.5 8l-3 3 3 3",
   copy: "M6 6h7.5v7.5H6zM3.5 10h-1V2.5H10v1",
+  download: "M8 2.5v8M4.5 7 8 10.5 11.5 7M2.5 10.5v3h11v-3",
   enter: "M9.5 2.5h4v4M13.5 2.5 8 8M6.5 3.5h-4v10h10v-4",
   file: "M3.5 1.5h6l3 3v10h-9zM9 1.5V5h3.5",
   fit: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",

@@ -1,0 +1,27 @@
+/** The findings that an edit puts right. */
+
+import { offerEdit } from "viewer/edit/offer";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** @type {Record<string, string>} Each button's label, by the rule that `remove_waste` takes. */
+const WASTE = {
+  "unused-initializer": "Remove unused initializers",
+  "duplicate-initializer": "Merge duplicates",
+  "dead-node": "Remove dead nodes",
+  "foldable-constant": "Fold constants",
+  "no-op": "Remove idle nodes",
+  "transpose-pair": "Remove the Transposes",
+};
+
+/** @param {ModelPage} page @param {string} rule */
+export function offerFix(page, rule) {
+  if (rule === "stale-shape") return offerEdit(page, "Store the inferred shapes", [{ edit: "store_shapes" }]);
+  return rule in WASTE && offerEdit(page, WASTE[rule], [{ edit: "remove_waste", rules: [rule] }]);
+}
+
+/** Only where it does more than one finding's button. @param {ModelPage} page @param {{rule: string}[]} findings */
+export function offerToRemoveWaste(page, findings) {
+  const kinds = new Set(findings.map(({ rule }) => rule).filter((rule) => rule in WASTE));
+  return kinds.size > 1 && offerEdit(page, "Remove all waste", [{ edit: "remove_waste" }]);
+}

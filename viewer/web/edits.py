@@ -1,0 +1,79 @@
+"""Routes that store an edited copy of a model, and hand a stored model out."""
+
+import json
+import re
+from pathlib import Path
+
+from flask import Blueprint, Response, jsonify, request
+
+from viewer.errors import ViewerError
+from viewer.store import Entry
+from viewer.store.names import relative_path
+from viewer.web.access import Rule, allow
+from viewer.web.downloads import attachment, pieces, zipped
+from viewer.web.site import link_to, site, target_of
+
+routes = Blueprint("edits", __name__, url_prefix="/api/models/<model_id>")
+
+_LONGEST_STEM = 50
+"""In characters, of up to four bytes each. The data file's name must fit too."""
+
+
+@routes.post("/edits")
+@allow(Rule.MANAGE)
+def edit(model_id: str) -> tuple[Response, int]:
+    store, pool = site().store, site().pool
+    original = store.get(model_id)
+    if original.kind in ("share", "comparison"):
+        what = "a shared copy" if original.kind == "share" else "a comparison"
+        raise ViewerError("bad_request", f"{original.name} is {what}. Open the model itself to edit it.")
+    asked = request.get_json(force=True, silent=True)
+    if not isinstance(asked, dict) or not isinstance(asked.get("edits"), list) or not asked["edits"]:
+        raise ViewerError("bad_request", "Send a JSON object with a list of one or more edits as edits.")
+    with store.upload() as upload:
+        model = upload.folder / relative_path(_edited_name(original.name))
+        upload.folder.mkdir(parents=True, exist_ok=True)
+        edits = json.dumps(asked["edits"]).encode()
+        answer = json.loads(pool.run(target_of(original), "edit", edits, str(model), lane="slow"))
+        upload.collect()
+        upload.seal()
+        edited = upload.publish(model)
+    comparison = store.comparison(original, edited)
+    pool.submit(target_of(comparison), "scene")
+    return jsonify(link_to(comparison) | {"model": link_to(edited), "done": answer["done"]}), 201
+
+
+@routes.get("/download")
+@allow(Rule.WEIGHTS)
+def download(model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    entry = entry.sides[1] if entry.sides else entry
+    if entry.kind == "file":
+        raise ViewerError("not_an_upload", f"{entry.name} is read where it lies. Copy it from there.")
+    model, data = entry.path, _data_files(entry)
+    if data:
+        headers = {"Content-Disposition": attachment(model.stem, ".zip", "model")}
+        return Response(zipped([model, *data], model.parent), content_type="application/zip", headers=headers)
+    suffix = model.suffix if re.fullmatch(r"\.\w+", model.suffix) else ""
+    headers = {
+        "Content-Disposition": attachment(model.name.removesuffix(suffix), suffix, "model"),
+        "Content-Length": str(model.stat().st_size),
+    }
+    return Response(pieces(model), content_type="application/octet-stream", headers=headers)
+
+
+def _edited_name(name: str) -> str:
+    """model.edited.onnx, then model.edited2.onnx."""
+    stem = Path(name).stem
+    if earlier := re.fullmatch(r"(.*)\.edited(\d{0,6})", stem):
+        return f"{earlier[1][:_LONGEST_STEM]}.edited{int(earlier[2] or 1) + 1}.onnx"
+    return f"{stem[:_LONGEST_STEM]}.edited.onnx"
+
+
+def _data_files(entry: Entry) -> list[Path]:
+    """Those that lie beside it. An archive holds its own."""
+    locations = json.loads(site().pool.run(target_of(entry), "read"))["all"]
+    folder = entry.path.parent.resolve()
+    files = {(folder / location.replace("\\", "/")).resolve() for location in locations}
+    inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder) and file.is_file())
+    return sorted({entry.path.parent / file for file in inside} - {entry.path})
