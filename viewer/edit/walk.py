@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.message import Message
+from onnx import TensorProto
 
 
 def messages(root: Message) -> Iterator[Any]:
@@ -14,3 +15,7 @@ def messages(root: Message) -> Iterator[Any]:
         for field, value in message.ListFields():
             if field.message_type and field.message_type.name != "TypeProto":
                 pending.extend([value] if isinstance(value, Message) else reversed(value))
+
+
+def tensors_in(root: Message) -> Iterator[TensorProto]:
+    return (each for each in messages(root) if isinstance(each, TensorProto))

@@ -31,6 +31,10 @@ class Tensors:
         self.protos: dict[Tensor, TensorProto | SparseTensorProto] = {}
         self._payloads = {f"{wire.MARK}{number}": spans for number, spans in enumerate(payloads)}
 
+    def for_copy(self) -> Tensors:
+        """For a copy of the model, whose data lies in the same files."""
+        return Tensors(self.own, list(self._payloads.values()), self.files)
+
     def dense(self, proto: TensorProto) -> Tensor:
         shape = tuple(proto.dims[:])
         count = math.prod(shape)
@@ -91,9 +95,12 @@ class Tensors:
 
     def whole(self, proto: TensorProto) -> TensorProto | None:
         """As `filled`, for a tensor that need not be part of the Model."""
-        count = math.prod(proto.dims)
-        storage = self._storage(proto, count, byte_size(DTYPES.get(proto.data_type), count))
+        storage = self.storage(proto)
         return proto if storage is _EMPTY else self.filled(proto, storage)
+
+    def storage(self, proto: TensorProto) -> Storage:
+        count = math.prod(proto.dims)
+        return self._storage(proto, count, byte_size(DTYPES.get(proto.data_type), count))
 
     def _elements(self, proto: TensorProto, count: int, storage: Storage) -> list[Element] | None:
         whole = self.filled(proto, storage) if 0 <= count <= FEW_ELEMENTS else None

@@ -8,7 +8,10 @@ from __future__ import annotations
 import mmap
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from onnx import TensorProto
 
 LARGE = 12 * 1024
 """Bytes. Above 1,024 ten-byte varints, so that every tensor which can decide a shape is kept."""
@@ -18,6 +21,7 @@ DEEPEST_GRAPH = 100
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 _DATA_FIELDS = frozenset({4, 5, 6, 7, 9, 10, 11})
 _DATA_LOCATION = 14
+_SAID_DEFAULT = "#said-default"
 # For each message, the fields that lead to tensors.
 _WAYS = {
     "model": {7: "graph", 20: "training", 25: "function"},
@@ -100,8 +104,23 @@ def varint(number: int) -> bytes:
     return bytes(encoded)
 
 
+def record_head(field: int, length: int) -> bytes:
+    return varint(field << 3 | _SIZED) + varint(length)
+
+
 def sized_record(field: int, contents: bytes) -> bytes:
-    return varint(field << 3 | _SIZED) + varint(len(contents)) + contents
+    return record_head(field, len(contents)) + contents
+
+
+def unmark(tensor: TensorProto) -> None:
+    """Leaves a tensor that lost its payload as the file has it, less that payload."""
+    entries = tensor.external_data
+    entries.pop()
+    if entries and entries[-1].key == _SAID_DEFAULT:
+        entries.pop()
+        tensor.data_location = tensor.DEFAULT
+    else:
+        tensor.ClearField("data_location")
 
 
 class _Scanner:
@@ -154,6 +173,9 @@ class _Scanner:
             data.madvise(mmap.MADV_RANDOM)
         location = f"{MARK}{len(self.payloads)}".encode()
         self.payloads.append(tuple(spans))
+        if bytes([_DATA_LOCATION << 3, 0]) in kept:
+            # The mark overwrites this field, and a saved copy must have it again.
+            kept.append(sized_record(13, sized_record(1, _SAID_DEFAULT.encode())))
         kept.append(sized_record(13, sized_record(1, b"location") + sized_record(2, location)))
         kept.append(bytes([_DATA_LOCATION << 3, 1]))
         return b"".join(kept)

@@ -1,0 +1,72 @@
+"""Puts files that belong together in place: all of them, or none."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from viewer.edit.pieces import Piece, write
+
+
+def write_together(files: Mapping[Path, list[Piece]]) -> None:
+    """The first file refers to the others, so it is never in place beside others that are not its own."""
+    with ExitStack() as stack:
+        names = {path: _spare_name(path) for path in files}
+        for name in names.values():
+            stack.callback(name.unlink, missing_ok=True)
+        opened = {path: stack.enter_context(_open(names[path])) for path in files}
+        for path, output in opened.items():
+            write(files[path], output)
+            output.flush()
+            os.fsync(output.fileno())
+        for path, output in opened.items():
+            if not names[path].exists():
+                _give_name(output, names[path])
+            output.close()
+            with suppress(OSError):
+                shutil.copymode(path, names[path])
+        _swap(names)
+
+
+def _spare_name(path: Path) -> Path:
+    return path.with_name(f".viewer-{secrets.token_hex(8)}.tmp")
+
+
+def _open(name: Path) -> BinaryIO:
+    """Nameless where the system can, so that even a killed process leaves nothing."""
+    try:
+        return open(os.open(name.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    except (AttributeError, OSError):
+        return name.open("xb")
+
+
+def _give_name(nameless: BinaryIO, name: Path) -> None:
+    number = nameless.fileno()
+    try:
+        # Python follows the link only when it is given a descriptor; with an absolute path any will do.
+        os.link(f"/proc/self/fd/{number}", name, src_dir_fd=number)
+    except OSError:
+        nameless.seek(0)
+        with name.open("xb") as output:
+            shutil.copyfileobj(nameless, output)
+
+
+def _swap(names: Mapping[Path, Path]) -> None:
+    old = {path: _spare_name(path) for path in names if len(names) > 1 and os.path.lexists(path)}
+    moves = [*old.items(), *((name, path) for path, name in reversed(list(names.items())))]
+    done: list[tuple[Path, Path]] = []
+    try:
+        for origin, place in moves:
+            origin.replace(place)
+            done.append((origin, place))
+    except BaseException:
+        for origin, place in reversed(done):
+            place.replace(origin)
+        raise
+    for name in old.values():
+        name.unlink()

@@ -1,0 +1,87 @@
+"""A model's encoding as a list of pieces, so that weights go from file to file without being held."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable
+from typing import BinaryIO, NamedTuple
+
+from onnx import ModelProto, TensorProto
+
+from viewer.reader import wire
+from viewer.reader.files import DataFile
+
+RAW_DATA = 9
+_CHUNK = 4 << 20
+
+
+class Stretch(NamedTuple):
+    file: DataFile
+    offset: int
+    length: int
+
+
+Piece = bytes | Stretch
+
+
+def size(pieces: Iterable[Piece]) -> int:
+    return sum(piece.length if isinstance(piece, Stretch) else len(piece) for piece in pieces)
+
+
+def write(pieces: Iterable[Piece], output: BinaryIO) -> None:
+    for piece in pieces:
+        if isinstance(piece, Stretch):
+            for done in range(0, piece.length, _CHUNK):
+                output.write(piece.file.read(piece.offset + done, min(_CHUNK, piece.length - done)))
+        else:
+            output.write(piece)
+
+
+def record(field: int, contents: list[Piece]) -> list[Piece]:
+    return [wire.record_head(field, size(contents)), *contents]
+
+
+def payload_records(file: DataFile, payload: wire.Payload) -> list[Piece]:
+    """A tensor's data, encoded as it was in the model's file."""
+    pieces: list[Piece] = []
+    for span in payload:
+        stretch = Stretch(file, span.offset, span.length)
+        pieces += record(span.field, [stretch]) if span.packed else [stretch]
+    return pieces
+
+
+class Encoder:
+    """Serialises a model with a ticket in place of each large tensor, then swaps the tickets back."""
+
+    def __init__(self) -> None:
+        self._mark = secrets.token_bytes(16)  # No model can hold it by chance or by design.
+        self._tensors: dict[bytes, list[Piece]] = {}
+
+    def fill(self, tensor: TensorProto, field: int, records: list[Piece]) -> None:
+        """Has `records` written as this tensor's data. The message is of no other use afterwards."""
+        rest = tensor.SerializeToString()
+        # Fields in the order of their numbers, so that an unchanged model is the same byte for byte.
+        at = next(
+            (start for each, start, _, _ in wire.records(rest, 0, len(rest)) if each > field), len(rest)
+        )
+        tensor.Clear()
+        tensor.raw_data = self._mark + str(len(self._tensors)).encode()
+        self._tensors[tensor.SerializeToString()] = [rest[:at], *records, rest[at:]]
+
+    def pieces(self, model: ModelProto) -> list[Piece]:
+        data = model.SerializeToString()
+        return self._message(data, 0, len(data))
+
+    def _message(self, data: bytes, start: int, end: int) -> list[Piece]:
+        # The reader refuses graphs nested deeply enough to trouble this recursion.
+        if end - start < 64 and data[start:end] in self._tensors:
+            return self._tensors[data[start:end]]
+        pieces: list[Piece] = []
+        copied, ticket = start, data.find(self._mark, start, end)
+        for field, head, contents, stop in wire.records(data, start, end):
+            if ticket < 0:
+                break
+            if ticket < stop:
+                pieces += [data[copied:head], *record(field, self._message(data, contents, stop))]
+                copied, ticket = stop, data.find(self._mark, stop, end)
+        return [*pieces, data[copied:end]]

@@ -1,0 +1,189 @@
+"""Writes a draft to a new file, with its weights."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from onnx import ModelProto, TensorProto
+
+from viewer.edit.atomic import write_together
+from viewer.edit.draft import Draft
+from viewer.edit.pieces import RAW_DATA, Encoder, Piece, Stretch, payload_records, record, size
+from viewer.edit.walk import tensors_in
+from viewer.errors import ViewerError
+from viewer.model.text import bytes_text
+from viewer.reader import Source, wire
+from viewer.reader.fields import pairs
+from viewer.reader.files import DataFile, relative_location
+from viewer.reader.tensors import Tensors
+
+LARGEST_FILE = 2**31 - 1
+"""Bytes. Protobuf parses no more."""
+
+_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
+_PAGE = 4096
+_ALIGNMENT = 64
+_OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
+_TEXT_SUFFIXES = (
+    ".json",
+    ".onnxjson",
+    ".textproto",
+    ".txtpb",
+    ".prototxt",
+    ".pbtxt",
+    ".onnxtxt",
+    ".onnxtext",
+)
+
+
+def save(draft: Draft, path: str | os.PathLike[str], *, external: bool | None = None) -> list[Path]:
+    """Returns the model's file, then its data file if it has one.
+
+    By default each tensor stays inside or outside, as it was. With `external` true all large ones go
+    outside, and with false all come inside. Whatever is asked, a model over 2 GB gets a data file.
+    A tensor whose data cannot be read keeps its reference: see `unread_data`.
+    """
+    path = Path(path).absolute()
+    try:
+        check_output(draft.original, path)
+        data_path = _data_path(draft.original, path)
+        model, data = _encode(draft, data_path.name, external)
+        if size(model) > LARGEST_FILE and not external:
+            model, data = _encode(draft, data_path.name, True)
+        if size(model) > LARGEST_FILE:
+            raise _cannot_write(
+                path,
+                f"it has {bytes_text(size(model))} that cannot go in a data file, and the format's limit "
+                "is 2 GB. Export the model with its tensors as raw data",
+            )
+        files = {path: model, data_path: data} if data else {path: model}
+        write_together(files)
+    except OSError as error:
+        raise _cannot_write(path, f"{error.strerror or error}. Check the folder and the free space") from None
+    return list(files)
+
+
+def unread_data(draft: Draft) -> list[str]:
+    """A sentence for each reason why some weights cannot be saved with the draft."""
+    tensors = draft.source.tensors
+    outside = (each for each in tensors_in(draft.proto) if each.data_location == TensorProto.EXTERNAL)
+    problems = {pairs(each.external_data).get("location"): tensors.storage(each).problem for each in outside}
+    return [f"Some weights are not in the new model. {each}" for each in problems.values() if each]
+
+
+def check_output(original: Source, path: Path) -> None:
+    """Fails unless a model may be saved there. Call it before long work."""
+    if _is_part_of(original)(path):
+        message = (
+            f"{path.name} is the original model or its data, which is never changed. Choose another name."
+        )
+        raise ViewerError("cannot_write", message)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise _cannot_write(path, "it is a folder or a device. Name a file, such as out.onnx")
+    if not os.path.isdir(path.parent):
+        raise _cannot_write(path, f"there is no folder {path.parent}. Create it first")
+    if path.suffix.lower() in _TEXT_SUFFIXES:
+        raise _cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
+
+
+def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> bool:
+    """Has the data that the reader left out of this tensor written as it was. False if none was."""
+    if payload := tensors.payload(tensor):
+        wire.unmark(tensor)
+        encoder.fill(tensor, payload[0].field, payload_records(tensors.own, payload))
+    return bool(payload)
+
+
+def _is_part_of(original: Source) -> Callable[[Path], bool]:
+    """A data file counts even when it is missing, since the original would read what is put there."""
+    named = (relative_location(each.storage.location) for each in original.tensors.protos)
+    files = [
+        original.path,
+        *(original.path.parent / each for each in set(named) if each and "\0" not in each),
+    ]
+    places = {os.path.realpath(file) for file in files}
+    present = [file for file in files if os.path.exists(file)]
+    return lambda path: (
+        os.path.realpath(path) in places or (os.path.exists(path) and any(map(path.samefile, present)))
+    )
+
+
+def _data_path(original: Source, model: Path) -> Path:
+    is_taken = _is_part_of(original)
+    unread = {
+        relative_location(each.storage.location) for each in original.tensors.protos if each.storage.problem
+    }
+    # Readers take a backslash for a folder's end, and onnx refuses two dots in a row.
+    stem = model.name.encode(errors="replace").decode().replace("\\", "_").replace("..", "_").rstrip(".")
+    place, number = model.with_name(f"{stem}.data"), 1
+    while is_taken(place) or place.name in unread or place.is_dir():
+        number += 1
+        place = model.with_name(f"{stem}.{number}.data")
+    return place
+
+
+def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[Piece], list[Piece]]:
+    proto = ModelProto()
+    proto.CopyFrom(draft.proto)
+    tensors, encoder, data = draft.source.tensors, Encoder(), _DataFile(data_name)
+    for tensor in list(tensors_in(proto)):
+        if payload := tensors.payload(tensor):
+            first = payload[0]
+            if external and len(payload) == 1 and first.packed and first.field in _PLAIN_BYTES:
+                wire.unmark(tensor)
+                data.add(tensor, Stretch(tensors.own, first.offset, first.length))
+            else:
+                restore_payload(encoder, tensors, tensor)
+        elif tensor.data_location == TensorProto.EXTERNAL:
+            if (stretch := _outside(tensors, tensor)) is None:
+                continue
+            if external is False or not stretch.length:
+                tensor.ClearField("external_data")
+                tensor.ClearField("data_location")
+                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [stretch]))
+            else:
+                data.add(tensor, stretch)
+        elif len(raw := tensor.raw_data) > wire.LARGE:
+            tensor.ClearField("raw_data")
+            if external:
+                data.add(tensor, raw)
+            else:
+                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [raw]))
+    return encoder.pieces(proto), data.pieces
+
+
+def _outside(tensors: Tensors, tensor: TensorProto) -> Stretch | None:
+    storage = tensors.storage(tensor)
+    if storage.problem or not isinstance(file := tensors.files.find(storage.location), DataFile):
+        return None
+    offset = storage.offset or 0
+    return Stretch(file, offset, file.size - offset if storage.length is None else storage.length)
+
+
+class _DataFile:
+    def __init__(self, name: str) -> None:
+        self.pieces: list[Piece] = []
+        self._name = name
+        self._end = 0
+        self._offsets: dict[Piece, int] = {}  # Tensors that shared their bytes still do.
+
+    def add(self, tensor: TensorProto, piece: Piece) -> None:
+        length = size([piece])
+        if piece not in self._offsets:
+            # Runtimes map large tensors into memory, which goes by pages.
+            padding = -self._end % (_PAGE if length > 16 * _PAGE else _ALIGNMENT)
+            self.pieces += [bytes(padding), piece]
+            self._offsets[piece] = self._end + padding
+            self._end += padding + length
+        others = [each for each in tensor.external_data if each.key not in _OF_THE_OLD_FILE]
+        tensor.ClearField("external_data")
+        for key, value in (("location", self._name), ("offset", self._offsets[piece]), ("length", length)):
+            tensor.external_data.add(key=key, value=str(value))
+        tensor.external_data.extend(others)
+        tensor.data_location = TensorProto.EXTERNAL
+
+
+def _cannot_write(path: Path, reason: str) -> ViewerError:
+    return ViewerError("cannot_write", f"{path.name} cannot be written: {reason}.")
