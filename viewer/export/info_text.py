@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from viewer.analysis.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
-from viewer.model.text import bytes_text, count_text
+from viewer.model.text import bytes_text, count_text, terminal_text
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LONGEST_TEXT = 100
 _WIDEST_COLUMN = 64
 _MOST_MODULES = 16
@@ -99,7 +97,9 @@ def _cost(found: Overview) -> str:
 
 def _total(title: str, total: Total, figure: str, unit: str) -> list[Row]:
     if total.value is None:
-        figure = f"unknown, at least {figure}" if total.at_least else "unknown"
+        # Without sizes, what can be counted is a sliver of the whole.
+        is_telling = total.at_least and not (total.set_dims or total.set_shapes)
+        figure = f"at least {figure}" if is_telling else "unknown"
     rows: list[Row] = [(title, figure)]
     for gap in total.gaps:
         operators = f" ({_listed(gap.operators)})" if gap.operators and unit == "node" else ""
@@ -163,7 +163,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _with_notes(section: str, notes: list[str]) -> str:
-    return "\n".join([section, *(f"  {_escaped(note)}" for note in notes)])
+    return "\n".join([section, *(f"  {terminal_text(note)}" for note in notes)])
 
 
 def _section(title: str, rows: Sequence[Row]) -> str:
@@ -187,9 +187,4 @@ def _aligned(rows: Sequence[Row], sides: str) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    return _escaped(text[:_LONGEST_TEXT]) + "..." * (len(text) > _LONGEST_TEXT)
-
-
-def _escaped(text: str) -> str:
-    """A model's text must not steer the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    return terminal_text(text[:_LONGEST_TEXT]) + "..." * (len(text) > _LONGEST_TEXT)

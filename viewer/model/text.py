@@ -55,6 +55,11 @@ def element_text(element: Element) -> str:
     return repr(element)
 
 
+def terminal_text(text: str) -> str:
+    """What does not print is spelled out, so that a model's text cannot steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def count_text(count: int) -> str:
     """For example `950`, `23.5 K` or `1.20 G`."""
     return _scaled(count, ("", " K", " M", " G", " T", " P"))

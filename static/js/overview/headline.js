@@ -62,8 +62,7 @@ function figure(name, text, exact, more) {
 function totalFigure(name, { value, at_least, set_dims, set_shapes }, format, more) {
   if (value !== null) return figure(name, format(value), exactText(value), more);
   // Without sizes, what can be counted is a sliver of the whole.
-  if (!at_least || set_dims.length || set_shapes.length)
-    return figure(name, "Unknown", "", at_least > 0 && `At least ${format(at_least)}`);
+  if (!at_least || set_dims.length || set_shapes.length) return figure(name, "Unknown", "", false);
   return figure(name, `≥ ${format(at_least)}`, `At least ${exactText(at_least)}`, more);
 }
 

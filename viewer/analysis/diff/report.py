@@ -8,6 +8,7 @@ from typing import Any
 from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.comparison import Comparison, Difference, Theme, WeightChange
 from viewer.model import Keys, Node, Value
+from viewer.model.text import terminal_text
 
 _EXAMPLES = 3
 _ROWS = 12
@@ -65,7 +66,7 @@ def comparison_text(found: Comparison, everything: bool = False) -> str:
     ]
     if text.is_cut:
         blocks.append(["--all lists every change."])
-    return "\n\n".join("\n".join(map(_harmless, block)) for block in blocks if block)
+    return "\n\n".join("\n".join(map(terminal_text, block)) for block in blocks if block)
 
 
 class _Text:
@@ -155,8 +156,3 @@ def _weight_line(change: WeightChange) -> str:
         if change.differing and change.max_difference is not None:
             facts.append(f"by at most {change.max_difference:.3g}, mean {change.mean_difference:.3g}")
     return f"~ {' '.join(filter(None, (change.new.name, change.attribute)))}: {', '.join(facts)}"
-
-
-def _harmless(line: str) -> str:
-    """A name must not be able to steer the terminal."""
-    return line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

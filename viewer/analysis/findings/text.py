@@ -8,7 +8,7 @@ from typing import Any
 
 from viewer.analysis.findings.finding import counted
 from viewer.analysis.findings.report import Report
-from viewer.model.text import bytes_text
+from viewer.model.text import bytes_text, terminal_text
 
 _WIDTH = 100
 _FEW = 4
@@ -52,20 +52,15 @@ def _places(entry: dict[str, Any]) -> list[str]:
 
 
 def _short(name: str) -> str:
-    return _printable(name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :])
+    return terminal_text(name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :])
 
 
 def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(
-        _printable(text),
+        terminal_text(text),
         _WIDTH,
         initial_indent="  ",
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _printable(text: str) -> str:
-    """A model's text must not drive the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

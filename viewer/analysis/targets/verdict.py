@@ -10,6 +10,7 @@ from viewer.analysis.findings.finding import Finding, counted
 from viewer.analysis.targets.lowest import FLOOR, Lowest
 from viewer.analysis.targets.sites import Site
 from viewer.model import Keys
+from viewer.model.text import terminal_text
 
 Answer = Literal["yes", "no", "unknown"]
 
@@ -81,6 +82,4 @@ def verdict_text(target: dict[str, Any], lowest: dict[str, Any], *, everything: 
         lines.append(f"  {each['op_type']} {each['opset']}: {each['reason']} ({nodes})")
     if left := len(lowest["operators"]) - len(shown):
         lines.append(f"  And {left} more, at opset {lowest['operators'][len(shown)]['opset']} or below.")
-    return "\n".join(
-        textwrap.fill(ascii(line)[1:-1] if not line.isprintable() else line, _WIDTH) for line in lines
-    )
+    return "\n".join(textwrap.fill(terminal_text(line), _WIDTH) for line in lines)
