@@ -38,7 +38,7 @@ class Weight(NamedTuple):
     name: str
     dtype: str | None
     elements: int
-    """For a sparse tensor, those of the dense tensor it stands for."""
+    """For a sparse or packed tensor, those of the plain tensor it stands for."""
     nbytes: int | None
     shape: tuple[int, ...]
 
@@ -93,14 +93,33 @@ def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
     return total
 
 
+def parameter_count(tensor: Tensor, value: Value | None) -> int:
+    """The numbers that a tensor stands for. Only its reader knows that bytes hold several each."""
+    count = tensor.count if min(tensor.shape, default=0) >= 0 else 0
+    for node, slot in value.uses if value and tensor.dtype == "uint8" else ():
+        if node.domain != "com.microsoft":
+            continue
+        if node.op_type in ("MatMulNBits", "MatMulBnb4") and slot == 1:
+            # Not the bytes over the bits, since the last block of each row is padded.
+            return _positive(node, "K") * _positive(node, "N") or count
+        if node.op_type == "GatherBlockQuantized" and slot == 0:
+            return count * 8 // (_positive(node, "bits") or 4)
+    return count
+
+
+def _positive(node: Node, name: str) -> int:
+    found = node.attribute(name)
+    return max(found.value, 0) if found and isinstance(found.value, int) else 0
+
+
 def _is_stored(value: Value) -> bool:
     node = value.producer
     return constant_tensor(value) is not None or (node is not None and node.op_type == "Constant")
 
 
 def _tensor_weight(owner: Value | Node, name: str, tensor: Tensor) -> Weight:
-    count = tensor.count if min(tensor.shape, default=0) >= 0 else 0
-    return Weight(owner, name, tensor.dtype, count, tensor.nbytes, tensor.shape)
+    value = owner if isinstance(owner, Value) else next(filter(None, owner.outputs), None)
+    return Weight(owner, name, tensor.dtype, parameter_count(tensor, value), tensor.nbytes, tensor.shape)
 
 
 def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[Weight]:

@@ -77,3 +77,12 @@ def test_awkward_models_have_every_answer(make, tmp_path):
     assert "Where the bytes are" in info_text(summary)
     assert summary["bytes"].root.bytes == summary["file_bytes"]
     assert len(found.tables().nodes) == summary["nodes"]
+
+
+def test_packed_weights_count_as_what_they_unpack_to(tmp_path):
+    """K = 40 takes two blocks of 32, of which the second is mostly padding."""
+    nodes = [node("MatMulNBits", "x b s", "y", domain="com.microsoft", K=40, N=8, bits=4, block_size=32)]
+    stored = [tensor("b", np.zeros((8, 2, 16)), np.uint8), tensor("s", np.ones(16))]
+    made = model(nodes, [port("x", [1, 40])], "y", stored, opsets={"": 18, "com.microsoft": 1})
+    found = answers(made, tmp_path).overview()
+    assert (found.parameters, found.weight_bytes) == (40 * 8 + 16, 256 + 64)

@@ -7,7 +7,7 @@ import math
 from viewer.analysis.structure.constants import stored_elements, stored_tensor
 from viewer.analysis.structure.draft import Draft, Item, common_group
 from viewer.analysis.structure.group import Group
-from viewer.analysis.weights import graph_weights, node_weights
+from viewer.analysis.weights import graph_weights, node_weights, parameter_count
 from viewer.model import Graph, Node, Value
 
 Sizes = dict[Value | Node | Graph, int]
@@ -79,7 +79,7 @@ def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
             source = value.producer
             if source is None:
                 if (tensor := value.initializer) is not None:
-                    sizes[value] = tensor.count if min(tensor.shape, default=0) >= 0 else 0
+                    sizes[value] = parameter_count(tensor, value)
             elif source not in seen and source in folding.hidden and not folding.origins(value):
                 seen.add(source)
                 nodes.append(source)
