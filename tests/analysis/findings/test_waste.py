@@ -126,3 +126,13 @@ def test_transposes_that_cancel_across_elementwise_nodes(tmp_path):
 )
 def test_transposes_that_are_needed(made, tmp_path):
     assert waste.transpose_pairs(opened(made, tmp_path).model) == []
+
+
+def test_large_constants_that_repeat_are_found(tmp_path):
+    table = np.arange(1000)
+    held = {"first": table, "second": table, "other": table + 1, "as_w": table + 2, "s": [1], "t": [1]}
+    nodes = [node("Constant", [], name, name, value=tensor("", each)) for name, each in held.items()]
+    made = model([*nodes, node("Sum", ["x", "w", *held], "y")], "x", "y", [tensor("w", table + 2)])
+    found = one(findings_of(made, tmp_path), "duplicate-constant")
+    assert {each["name"] for each in found["nodes"]} == {"second", "as_w"}
+    assert found["bytes"] == nodes[1].ByteSize() + nodes[3].ByteSize()

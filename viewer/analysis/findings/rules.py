@@ -108,6 +108,9 @@ RULES: dict[str, Rule] = {
     "duplicate-initializer": Rule(
         "Duplicate initializers", "Keep one of each and point the other readers to it.", "note"
     ),
+    "duplicate-constant": Rule(
+        "Duplicate Constants", "Keep one of each and point the other readers to it.", "note"
+    ),
     "dead-node": Rule("Dead nodes", f"{_SIMPLIFY} removes them.", "note"),
     "foldable-constant": Rule("Foldable constants", f"{_SIMPLIFY} folds them.", "note"),
     "no-op": Rule("Nodes that change nothing", f"{_SIMPLIFY} removes them.", "note"),

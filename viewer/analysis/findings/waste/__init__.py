@@ -1,6 +1,6 @@
 """What a model could do without. Each detector names exactly the parts that can go."""
 
-from viewer.analysis.findings.waste.duplicates import duplicate_initializers
+from viewer.analysis.findings.waste.duplicates import duplicate_constants, duplicate_initializers
 from viewer.analysis.findings.waste.foldable import foldable_nodes
 from viewer.analysis.findings.waste.no_ops import NoOp, no_op_nodes
 from viewer.analysis.findings.waste.transposes import TransposePair, transpose_pairs
@@ -10,6 +10,7 @@ __all__ = [
     "NoOp",
     "TransposePair",
     "dead_nodes",
+    "duplicate_constants",
     "duplicate_initializers",
     "foldable_nodes",
     "no_op_nodes",

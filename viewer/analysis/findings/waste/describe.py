@@ -32,6 +32,10 @@ def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
         message = f"No output depends on {_census(dead)}."
         yield found("dead-node", message, *dead, cost=_node_bytes(source, dead) + _only_read_by(source, dead))
     told = set(dead)
+    copies = (value.producer for group in waste.duplicate_constants(source) for value in group[1:])
+    if repeated := [node for node in copies if node and node not in told]:
+        message = f"The contents of {counted(len(repeated), 'Constant node')} are stored already."
+        yield found("duplicate-constant", message, *repeated, cost=_node_bytes(source, repeated))
     idle: dict[tuple[str, str], list[Node]] = {}
     for node, _, reason in waste.no_op_nodes(model, shapes):
         if node not in told:
