@@ -3,13 +3,12 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 import onnx
 from onnx import ModelProto, helper
 
+from bench.disguise import disguised
 from viewer.analysis.diff import Comparison, compare
 from viewer.errors import ViewerError
 from viewer.reader import read
@@ -17,8 +16,6 @@ from viewer.reader import read
 _SHARED = Path(__file__).resolve().parents[2] / "shared"
 _WORST_GROWTH = 2.0
 """The time a node takes in the larger model, over that in the smaller."""
-
-_disguised: Callable[[ModelProto], ModelProto] = import_module("tests.analysis.diff.copies").disguised
 
 
 def _timed(old: ModelProto, new: ModelProto, folder: Path) -> tuple[Comparison, float]:
@@ -40,7 +37,7 @@ def _generated(count: int, in_a_row: bool) -> ModelProto:
 
 
 def _edited(proto: ModelProto) -> ModelProto:
-    new = _disguised(proto)
+    new = disguised(proto)
     chosen = next(node for node in new.graph.node if node.input)
     chosen.attribute.append(helper.make_attribute("extra", 1))
     return new
@@ -73,7 +70,7 @@ def _corpus_equals_itself(folder: Path) -> bool:
         if not compare(source, read(path)).is_empty:
             wrong.append(f"{path.name} differs from itself")
         proto = onnx.load(path, load_external_data=False) if _is_binary(path) else source.proto
-        if not _timed(proto, _disguised(proto), folder)[0].is_empty:
+        if not _timed(proto, disguised(proto), folder)[0].is_empty:
             wrong.append(f"{path.name} differs from its disguised copy")
     print(f"{compared} corpus files, {len(wrong)} wrong", *wrong, sep="\n")
     return not wrong

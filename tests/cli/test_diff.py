@@ -1,6 +1,6 @@
 import json
 
-from tests.analysis.diff.copies import disguised
+from bench.disguise import disguised
 from tests.build import model, node, save, tensor
 from tests.serving import run_viewer
 

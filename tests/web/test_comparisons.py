@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.build import model, node, save, tensor
 from tests.compared import layers_pair, small_pair
 
 
@@ -141,3 +142,26 @@ def test_what_cannot_be_compared_is_refused(new_client, tmp_path):
     assert client.get(f"/api/models/{one}/answers/changes").json["error"]["code"] == "not_a_comparison"
     assert client.get(model + "/answers/changes?change=5").status_code == 404
     assert client.get(model + "/answers/changes?change=x").status_code == 400
+
+
+def test_a_comparison_shared_without_weights_quotes_none(new_client, tmp_path):
+    def holding(number, name):
+        nodes = [
+            node("Add", "x w", "a", "add"),
+            node("Scaler", "a", "b", "scale", domain="ai.onnx.ml", scale=[number] * 3),
+            node("Own", "b", "y", "own", domain="own", gains=[number] * 3, held=[tensor("", [number] * 3)]),
+        ]
+        made = model(nodes, "x", "y", [tensor("w", [number] * 3)], opsets={"": 18, "ai.onnx.ml": 3, "own": 1})
+        return save(made, tmp_path, name)
+
+    def all_said(address):
+        routes = [f"/answers/changes?change={at}" for at in range(len(listed(client, address)))]
+        routes += ["/answers/changes", "/details?key=n:own", "/details?key=n:scale", "/details?key=v:w"]
+        return "".join(client.get(address + route).text for route in routes)
+
+    client = new_client(holding(1234.5, "a.onnx"), holding(6789.5, "b.onnx"))
+    own = compare(client)
+    shared = "/api/models/" + client.post(own + "/shares").json["secret"]
+    for number in ("1234.5", "6789.5", "5555"):
+        assert number in all_said(own)
+        assert number not in all_said(shared)

@@ -33,6 +33,7 @@ class Borders:
         while waiting:
             graph, calls = waiting.popleft()
             for node in self._body(graph)[0]:
+                self.links += [((value, calls), (node, calls)) for value in node.former_reads]
                 if node.subgraphs:
                     self.entered.add((node, calls))
                     self.links += [((a, calls), (b, calls)) for a, b in _subgraph_links(node)]
@@ -42,10 +43,11 @@ class Borders:
                     waiting.append((node.function, (*calls, node)))
 
     def _body(self, top: Graph) -> tuple[list[Node], int]:
-        """The nodes that have an inside, and how many nodes there are in all."""
+        """The nodes that have an inside or a former read, and how many nodes there are in all."""
         if top not in self._bodies:
             nodes = [node for graph in top.with_nested() for node in graph.nodes]
-            self._bodies[top] = [n for n in nodes if n.subgraphs or n.function is not None], len(nodes)
+            linked = [n for n in nodes if n.subgraphs or n.function is not None or n.former_reads]
+            self._bodies[top] = linked, len(nodes)
         return self._bodies[top]
 
     def _admit(self, function: Graph, top: Graph, calls: Calls) -> bool:

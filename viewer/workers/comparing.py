@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from viewer.model import Keys
     from viewer.reader import Source
 
+_MOST_BYTES_READ = 2 * 10**9
+"""Of both models' weights. The first picture waits for them."""
 _ON_THE_DRAWING = {
     "read",
     "scene",
@@ -55,8 +57,11 @@ class Comparing(Session):
     @cached_property
     def comparison(self) -> Comparison:
         from viewer.analysis.diff import compare
+        from viewer.analysis.weights import weights
 
-        return compare(self.old.source, self.new.source, weights=True)
+        old, new = self.old.source, self.new.source
+        stored = sum(weight.nbytes or 0 for side in (old, new) for weight in weights(side.model))
+        return compare(old, new, reading="all" if stored <= _MOST_BYTES_READ else "samples")
 
     @cached_property
     def merged(self) -> Merged:

@@ -15,7 +15,7 @@ def diff(session: Session, old_path: str, as_json: bool, everything: bool, weigh
     from viewer.reader import read
 
     old = read(Path(old_path), confine=session.confine)
-    found = compare(old, session.source, weights=weights)
+    found = compare(old, session.source, reading="all" if weights else "none")
     if as_json:
         report = msgspec.json.format(
             msgspec.json.encode(comparison_json(found, Keys(old.model), session.keys))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from tests.analysis.diff.copies import compared, disguised, told
+from bench.disguise import disguised
+from tests.analysis.diff.copies import compared, told
 from tests.build import BOOL, function, graph, model, node, port, tensor
 from viewer.analysis.diff.report import comparison_text
 
@@ -262,7 +263,7 @@ def test_missing_or_unread_data_is_unknown(diff):
     for found in (
         diff(ones, weighted(absent)),
         diff(weighted(absent), weighted(absent)),
-        diff(ones, zeros, weights=False),
+        diff(ones, zeros, reading="none"),
     ):
         assert (told(found), len(found.weights_unknown)) == ({}, 1)
         assert "1 weight could not be compared" in comparison_text(found)
@@ -286,3 +287,24 @@ def test_names_cannot_steer_the_terminal(diff):
     text = comparison_text(diff(chain("Relu"), chain("Relu", "\x1b[2J\n")))
     assert "\x1b" not in text
     assert r"\x1b[2J\n" in text
+
+
+def test_a_list_of_tensors_with_missing_data_is_not_called_equal(diff):
+    absent = TensorProto(data_type=TensorProto.FLOAT, dims=[100], data_location=TensorProto.EXTERNAL)
+    absent.external_data.add(key="location", value="absent.bin")
+    old, new = (single("Own", held=[absent, tensor("", [last])]) for last in (1, 2))
+    found = diff(old, new)
+    assert [each.attribute for each in found.weights_unknown] == ["held[0]"]
+    assert [(each.attribute, each.max_difference) for each in found.weights_changed] == [("held[1]", 1)]
+
+
+def test_samples_prove_a_change_but_never_sameness(diff):
+    ones = np.ones(100_000)
+    one_off = ones.copy()
+    one_off[1000] = 2
+    old, shifted, nudged = (weighted(tensor("w", each)) for each in (ones, ones + 1, one_off))
+    found = diff(old, shifted, reading="samples")
+    assert [(each.differing, each.max_difference) for each in found.weights_changed] == [(None, None)]
+    found = diff(old, nudged, reading="samples")
+    assert (len(found.weights_changed), len(found.weights_unknown)) == (0, 1)
+    assert diff(old, nudged).weights_changed[0].differing == 1

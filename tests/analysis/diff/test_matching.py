@@ -7,7 +7,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.analysis.diff.copies import compared, disguised, graphs_of, told
+from bench.disguise import disguised, graphs_of
+from tests.analysis.diff.copies import compared, told
 from tests.build import model, node, save, tensor
 from tests.diagram.random_models import random_model
 from tests.models import corpus, real_model

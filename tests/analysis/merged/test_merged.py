@@ -4,6 +4,7 @@ import pytest
 
 from tests import build
 from tests.build import BOOL, function, graph, node, port
+from tests.compared import small_pair
 from tests.diagram.random_models import random_model
 from viewer.analysis.diff import compare
 from viewer.analysis.index import IndexBuilder
@@ -14,6 +15,8 @@ from viewer.analysis.merged.report import changes_report
 from viewer.analysis.merged.sides import side_by_side
 from viewer.analysis.merged.structure import MergedStructure
 from viewer.analysis.shapes import infer_shapes
+from viewer.analysis.structure import Structure
+from viewer.analysis.trace import traced
 from viewer.diagram import Diagram
 from viewer.diagram.view import View
 from viewer.model import Keys
@@ -104,3 +107,11 @@ def test_a_change_in_a_function_is_marked_in_every_call(tmp_path):
 def test_random_models(seed, tmp_path):
     old, new = (random_model(n) for n in (seed, seed + 100))
     assert check(*pair(tmp_path, old, new))
+
+
+def test_a_trace_passes_through_a_removed_node(tmp_path):
+    old, new = map(read, small_pair(tmp_path))
+    merged = Merged(old, new, compare(old, new))
+    structure = Structure(merged.model, merged.keys)
+    for trace, reached in ((("down", "n:cut"), "scale"), (("up", "n:project"), "cut")):
+        assert reached in {each.name for each in traced(merged.model, merged.keys, structure, trace)}

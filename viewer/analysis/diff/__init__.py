@@ -5,6 +5,7 @@ from __future__ import annotations
 from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.changes import Changes
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
+from viewer.analysis.diff.contents import Reading
 from viewer.analysis.diff.interface import compare_ports, header_differences, pair_ports
 from viewer.analysis.diff.matching import Matcher
 from viewer.analysis.diff.network import Network, Numbers, Vertex
@@ -18,14 +19,14 @@ from viewer.reader import Source
 __all__ = ["ChangedNode", "Comparison", "Difference", "Theme", "WeightChange", "compare"]
 
 
-def compare(old: Source, new: Source, *, weights: bool = True) -> Comparison:
-    """Without `weights`, tensors of more than a few elements are not read, and count as unknown.
+def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison:
+    """A tensor that is not read whole counts as unknown, unless its samples differ.
 
     A Constant whose partner is an initializer is in none of `nodes`, `added` and `removed`: only
     its value is paired.
     """
     with collector_paused():
-        before, after, trusts_names = _matched(old, new, weights)
+        before, after, trusts_names = _matched(old, new, reading)
         wiring = Wiring(before, after, trusts_names)
         found = Comparison(values=wiring.values)
         old_main, new_main = old.model.main, new.model.main
@@ -40,7 +41,7 @@ def compare(old: Source, new: Source, *, weights: bool = True) -> Comparison:
         return found
 
 
-def _matched(old: Source, new: Source, weights: bool) -> tuple[Network, Network, bool]:
+def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Network, bool]:
     old_main, new_main = old.model.main, new.model.main
     inputs = pair_ports(old_main.inputs, new_main.inputs)
     outputs = pair_ports(old_main.outputs, new_main.outputs)
@@ -49,7 +50,7 @@ def _matched(old: Source, new: Source, weights: bool) -> tuple[Network, Network,
     for place, now in inputs.items():
         old_ports[old_main.inputs[place]] = new_ports[new_main.inputs[now]] = place
     numbers = Numbers()
-    before, after = Network(old, numbers, old_ports, weights), Network(new, numbers, new_ports, weights)
+    before, after = Network(old, numbers, old_ports, reading), Network(new, numbers, new_ports, reading)
     add_signatures(before.vertices)
     add_signatures(after.vertices)
     matcher = Matcher(before.vertices, after.vertices)

@@ -10,7 +10,7 @@ from onnx import helper
 
 from viewer.analysis.details.literals import literal_text
 from viewer.analysis.diff.comparison import Difference
-from viewer.analysis.diff.contents import Content, has_content, read_content
+from viewer.analysis.diff.contents import Content, Reading, has_content, read_content
 from viewer.analysis.diff.excerpts import first_difference, list_excerpt, text_excerpt
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.analysis.weights import node_weights
@@ -23,6 +23,7 @@ from viewer.reader.elements import Floats, shortest_float32
 
 _FILLS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
 """Defaults that the spec gives in words, since their length depends on the rank."""
+_TENSOR_LISTS = ("tensors", "sparse_tensors")
 _ELEMENT_TYPES = frozenset(("to", "dtype", "output_dtype"))
 
 
@@ -46,9 +47,9 @@ class Settings(NamedTuple):
 NO_SETTINGS = Settings({}, {}, {})
 
 
-def node_settings(source: Source, node: Node, read_large: bool) -> Settings:
+def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
     if node.function is not None:
-        defaults = function_settings(source, node.function, read_large).given
+        defaults = function_settings(source, node.function, reading).given
     else:
         defaults = _defaults(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
     coefficients = {weight.name for weight in node_weights(node)} if node.domain else ()
@@ -57,9 +58,13 @@ def node_settings(source: Source, node: Node, read_large: bool) -> Settings:
         name, value = attribute.name, attribute.value
         is_bulk = isinstance(value, Tensor) and (value.count > FEW_ELEMENTS or bool(value.storage.problem))
         if has_content(attribute) and (is_bulk or name in coefficients or attribute.doc == LEFT_OUT):
-            weights[name] = read_content(source, attribute, read_large)
+            weights[name] = read_content(source, attribute, reading)
             continue
-        meaning = _meaning(source, attribute, read_large)
+        if attribute.type in _TENSOR_LISTS and value is not None:
+            weights |= {f"{name}[{at}]": read_content(source, each, reading) for at, each in enumerate(value)}
+            given[name] = Setting(attribute, (attribute.type, len(value)))
+            continue
+        meaning = _meaning(source, attribute, reading)
         is_default = name in defaults and defaults[name].meaning == meaning
         if name in _FILLS and not node.domain and attribute.type == "ints" and value is not None:
             is_default = node.op_type != "Pad" and set(value) <= {_FILLS[name]}
@@ -67,11 +72,9 @@ def node_settings(source: Source, node: Node, read_large: bool) -> Settings:
     return Settings(given, defaults, weights)
 
 
-def function_settings(source: Source, function: Graph, read_large: bool) -> Settings:
+def function_settings(source: Source, function: Graph, reading: Reading) -> Settings:
     defaults = filter(None, function.parameters.values())
-    return Settings(
-        {each.name: Setting(each, _meaning(source, each, read_large)) for each in defaults}, {}, {}
-    )
+    return Settings({each.name: Setting(each, _meaning(source, each, reading)) for each in defaults}, {}, {})
 
 
 def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
@@ -87,22 +90,21 @@ def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
             is_unset = [each is None or each.is_default for each in (before, after)]
             if all(is_unset) and (not (before and after) or name in _FILLS):
                 continue
-        shows_data = any(_is_data(each.attribute) for each in (before, after) if each)
         start = first_difference(before.attribute.value, after.attribute.value) if before and after else 0
         texts = _text(old, name, start), _text(new, name, start)
-        yield Difference("attribute", name, *texts, shows_data=shows_data)
+        yield Difference("attribute", name, *texts)
 
 
-def _meaning(source: Source, attribute: Attribute, read_large: bool) -> Hashable:
+def _meaning(source: Source, attribute: Attribute, reading: Reading) -> Hashable:
     value = attribute.value
     if attribute.reference:
         return "@", attribute.reference
     if attribute.type in ("graph", "graphs"):
         return attribute.type, len(value) if attribute.type == "graphs" else 1
     if isinstance(value, Tensor):
-        return read_content(source, value, read_large).identity
-    if attribute.type in ("tensors", "sparse_tensors"):
-        return tuple(read_content(source, each, read_large).identity for each in value)
+        return read_content(source, value, reading).identity
+    if attribute.type in _TENSOR_LISTS:
+        return tuple(read_content(source, each, reading).identity for each in value)
     return attribute.type, repr(list(value.stored) if isinstance(value, Floats) else value)
 
 
@@ -124,12 +126,6 @@ def _decoded(item: object) -> object:
     if isinstance(item, float):
         return shortest_float32(item)
     return item.decode() if isinstance(item, bytes) else item
-
-
-def _is_data(attribute: Attribute) -> bool:
-    value = attribute.value
-    is_long = isinstance(value, Sequence) and len(value) > FEW_ELEMENTS
-    return is_long or "tensor" in attribute.type or attribute.type in ("floats", "strings")
 
 
 def _text(settings: Settings, name: str, start: int) -> str | None:

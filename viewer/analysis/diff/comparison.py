@@ -23,8 +23,6 @@ class Difference:
     old_value: Value | None = None
     new_value: Value | None = None
     """The values that the row is about, if any."""
-    shows_data: bool = False
-    """Whether the texts quote stored numbers that a copy without weights may have to leave out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from viewer.analysis.details.literals import elements_text
 from viewer.analysis.diff.comparison import WeightChange
-from viewer.analysis.tensors.elements import Array, Elements, finish
+from viewer.analysis.tensors.elements import Array, Elements, HeldElements, finish
 from viewer.analysis.tensors.sparse import SparseElements
 from viewer.analysis.tensors.stored import stored_elements
 from viewer.errors import ViewerError
@@ -20,10 +20,16 @@ from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.model.text import element_text, type_text
 from viewer.reader import Source
 
+Reading = Literal["all", "samples", "none"]
+"""How much of a large tensor is read."""
+
 NOT_READ = "The weights were not read."
+SAMPLED = "These models are large, so only samples were compared, and those agree. viewer diff reads all."
 PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 _SHOWN_ELEMENTS = 8
+_SAMPLED_ABOVE = 1 << 16
+_SAMPLES, _SAMPLE_LENGTH = 16, 256
 _MOST_SPELLED_OUT = 1 << 26
 """A sparse tensor's dims can be far larger than its file. Above this, only what it stores is read."""
 
@@ -36,6 +42,8 @@ class Content(NamedTuple):
     digest: str | None
     """Equal for equal elements. None when they are unknown."""
     problem: str = ""
+    is_sampled: bool = False
+    """Whether the digest covers only some stretches, so that equal ones prove nothing."""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -65,7 +73,7 @@ def has_content(attribute: Attribute) -> bool:
     return is_plain or isinstance(attribute.value, Tensor)
 
 
-def read_content(source: Source, held: Tensor | Attribute, read_large: bool) -> Content:
+def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> Content:
     if isinstance(held, Attribute) and isinstance(held.value, Tensor):
         held = held.value
     if isinstance(held, Tensor):
@@ -79,8 +87,9 @@ def read_content(source: Source, held: Tensor | Attribute, read_large: bool) -> 
         few = None if content.is_large else list(held.value) if shape else [held.value]
     if few is not None:
         return content._replace(digest=repr(few))
-    if content.is_large and not read_large:
+    if content.is_large and reading == "none":
         return content._replace(problem=NOT_READ)
+    content = content._replace(is_sampled=reading == "samples" and math.prod(content.shape) > _SAMPLED_ABOVE)
     try:
         return content._replace(digest=_digest(_elements(content)))
     except ViewerError as error:
@@ -91,7 +100,7 @@ def weight_change(
     old_owner: Value | Node, new_owner: Value | Node, attribute: str, old: Content, new: Content
 ) -> WeightChange | None:
     """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
-    if old.identity == new.identity and old.digest is not None:
+    if old.identity == new.identity and old.digest is not None and not old.is_sampled:
         return None
     problem, differing, count, largest, mean = "", None, None, None, None
     if old.shape == new.shape and _family(old.dtype) == _family(new.dtype):
@@ -99,6 +108,9 @@ def weight_change(
         if not problem:
             count = math.prod(old.shape)
             differing, largest, mean = _measure(_elements(old), _elements(new))
+            if old.is_sampled:  # Samples can show that tensors differ, but not by how much.
+                problem = "" if differing else SAMPLED
+                differing, count, largest, mean = None, None, None, None
         if old.dtype != new.dtype:
             problem = ""
         elif differing == 0:
@@ -117,7 +129,11 @@ def _family(dtype: str | None) -> str:
 def _elements(content: Content) -> Elements:
     elements = stored_elements(content.source, content.held)
     finish(elements.prepare())
-    return elements
+    if not content.is_sampled:
+        return elements
+    starts = ((elements.count - _SAMPLE_LENGTH) * at // (_SAMPLES - 1) for at in range(_SAMPLES))
+    sample = np.concatenate([elements.read(start, start + _SAMPLE_LENGTH) for start in starts])
+    return HeldElements(elements.dtype, sample.shape, sample)
 
 
 def _slices(*tensors: Elements) -> Iterator[list[Array]]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from viewer.analysis.diff.attributes import NO_SETTINGS, Settings, function_settings, node_settings
-from viewer.analysis.diff.contents import Content, has_content, read_content
+from viewer.analysis.diff.contents import Content, Reading, has_content, read_content
 from viewer.model import Graph, Node, Value
 from viewer.reader import Source
 
@@ -57,10 +57,10 @@ class Vertex:
 
 class Network:
     def __init__(
-        self, source: Source, numbers: Numbers, ports: Mapping[object, int], read_large: bool
+        self, source: Source, numbers: Numbers, ports: Mapping[object, int], reading: Reading
     ) -> None:
         """`ports` numbers the model's paired inputs (by value) and outputs (by position)."""
-        self._source, self._numbers, self._ports, self._read_large = source, numbers, ports, read_large
+        self._source, self._numbers, self._ports, self._reading = source, numbers, ports, reading
         self.vertices: list[Vertex] = []
         self.root = self._add(None, "", None, "model")
         self.of: dict[Node | Graph, Vertex] = {}
@@ -100,7 +100,7 @@ class Network:
         name = function_name(graph) if graph.kind == "function" else graph.name
         home = self.of[graph] = self._add(graph, name, outer, ("graph", graph.kind, graph.parent_attribute))
         if graph.kind == "function":
-            home.settings = function_settings(self._source, graph, self._read_large)
+            home.settings = function_settings(self._source, graph, self._reading)
         for value in graph.values:
             if value.producer is None:
                 self._give(self._leaf(value, home), [value])
@@ -116,7 +116,7 @@ class Network:
 
     def _leaf(self, value: Value, home: Vertex) -> Vertex:
         tensor = value.initializer
-        content = read_content(self._source, tensor, self._read_large) if tensor else None
+        content = read_content(self._source, tensor, self._reading) if tensor else None
         if content and not value.is_input:
             return self._weight(value, value.name, home, content)
         kind = "input" if value.is_input else "undefined"
@@ -131,9 +131,9 @@ class Network:
 
     def _node(self, node: Node, home: Vertex) -> Vertex:
         if _is_constant(node):
-            content = read_content(self._source, node.attributes[0], self._read_large)
+            content = read_content(self._source, node.attributes[0], self._reading)
             return self._weight(node, node.name, home, content)
-        settings = node_settings(self._source, node, self._read_large)
+        settings = node_settings(self._source, node, self._reading)
         kind = "call" if node.function else ("node", node.domain, node.op_type, node.overload)
         data = frozenset((name, content.identity) for name, content in settings.weights.items())
         vertex = self._add(node, node.name, home, kind, settings.meaning, data)

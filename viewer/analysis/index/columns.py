@@ -63,4 +63,4 @@ class Index(msgspec.Struct):
     hosts: list[int] = []
     """For each folded node in turn, how many entries on the node is that stands for it."""
     links: list[int] = []
-    """Pairs of entries, source first, by which data crosses the borders of entered nodes."""
+    """Pairs of entries, source first, by which data crosses entered nodes' borders or left removed ones."""

@@ -63,6 +63,8 @@ def _figures(weight: WeightChange) -> Iterator[tuple[str, str]]:
         yield "largest difference", f"{weight.max_difference:.6g}"
     if weight.mean_difference is not None:
         yield "mean difference", f"{weight.mean_difference:.6g}"
+    if weight.differing is None and not weight.problem and weight.old_type == weight.new_type:
+        yield "elements that differ", "some, going by samples. viewer diff counts them."
     if weight.problem:
         yield "not compared", weight.problem
 
