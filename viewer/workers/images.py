@@ -2,11 +2,11 @@
 
 import msgspec
 
+from viewer.analysis.roots import root_key
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
 from viewer.errors import ViewerError
 from viewer.export.image import image
-from viewer.export.roots import root_key
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 

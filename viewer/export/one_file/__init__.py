@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 from msgspec import structs, to_builtins
 
+from viewer.analysis.cost.answers import Bytes
+from viewer.analysis.roots import root_key
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.structure import Structure
 from viewer.diagram.view import View
@@ -18,7 +20,6 @@ from viewer.export.one_file.panels import Panels
 from viewer.export.one_file.scenes import Scenes
 from viewer.export.one_file.shelf import Shelf
 from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
-from viewer.export.roots import root_key
 from viewer.model import Keys
 from viewer.model.sizes import Sizes
 from viewer.reader import Source, read
@@ -35,8 +36,12 @@ def one_file_page(
     fragment: str = "",
     weights: bool = False,
     traces: bool = False,
+    original: Bytes | None = None,
 ) -> bytes:
-    """The page opens at `view`, with the selection and the rest from `fragment`: a link from `#` on."""
+    """The page opens at `view`, with the selection and the rest from `fragment`: a link from `#` on.
+
+    `original` says where the bytes were, when `source` is itself a copy.
+    """
     if weights:
         refuse_if_heavy(source.model)
     name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), Shelf()
@@ -55,7 +60,13 @@ def one_file_page(
         panels.write(scenes)
         own = refine_shapes(copy, Sizes((), ())) if sizes.dims or sizes.shapes else shapes
         shelve_answers(
-            copy, original_sizes(source, name), keys, structure, own=own, tried=shapes, shelf=shelf
+            copy,
+            original or original_sizes(source, name),
+            keys,
+            structure,
+            own=own,
+            tried=shapes,
+            shelf=shelf,
         )
         if weights:
             shelve_tensors(copy, keys, sorted(panels.tensors), shelf)
