@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from viewer.api import edits
+    from viewer.api.cutting import extract
     from viewer.api.loading import json_schema, load
     from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
     from viewer.api.saving import Saved, save
@@ -35,6 +36,7 @@ __all__ = [
     "Value",
     "ViewerError",
     "edits",
+    "extract",
     "json_schema",
     "load",
     "save",
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Saved": "viewer.api.saving",
     "ViewerError": "viewer.errors",
+    "extract": "viewer.api.cutting",
     "json_schema": "viewer.api.loading",
     "load": "viewer.api.loading",
     "save": "viewer.api.saving",

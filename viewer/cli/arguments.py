@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from viewer.cli.edit import add_edit_flags
+from viewer.cli.extract import add_extract_flags
 from viewer.cli.images import add_image_flags
 from viewer.cli.models import HubAddress
 from viewer.cli.sizes import add_size_flags
@@ -93,6 +94,10 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     diff.add_argument("--json", action="store_true", help="as JSON")
     diff.add_argument("--all", action="store_true", help="list every change, not the first few of each kind")
     diff.add_argument("--no-weights", action="store_true", help="do not read the large tensors")
+
+    extract = command("extract", "write a part of a model as a model of its own")
+    extract.add_argument("model", type=_path, metavar="MODEL")
+    add_extract_flags(extract)
 
     edit = command("edit", "write a changed copy of a model")
     edit.add_argument("model", type=_path, metavar="MODEL")

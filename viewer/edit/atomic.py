@@ -40,7 +40,7 @@ def _spare_name(path: Path) -> Path:
 def _open(name: Path) -> BinaryIO:
     """Nameless where the system can, so that even a killed process leaves nothing."""
     try:
-        return open(os.open(name.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+        return os.fdopen(os.open(name.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
     except (AttributeError, OSError):
         return name.open("xb")
 

@@ -34,6 +34,8 @@ class Draft:
             proto = ModelProto()
             proto.CopyFrom(source.proto)
         self.proto = proto
+        self.as_one_file = False
+        """Whether to save it with all its weights inside, if they fit."""
         self.refresh()
 
     def refresh(self) -> Source:

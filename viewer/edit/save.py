@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,16 +27,7 @@ _PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as ra
 _PAGE = 4096
 _ALIGNMENT = 64
 _OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
-_TEXT_SUFFIXES = (
-    ".json",
-    ".onnxjson",
-    ".textproto",
-    ".txtpb",
-    ".prototxt",
-    ".pbtxt",
-    ".onnxtxt",
-    ".onnxtext",
-)
+_TEXT_SUFFIX = re.compile(r"\.((onnx)?json|textproto|txtpb|prototxt|pbtxt|onnxte?xt)", re.IGNORECASE)
 
 
 def save(draft: Draft, path: str | os.PathLike[str], *, external: bool | None = None) -> list[Path]:
@@ -46,6 +38,8 @@ def save(draft: Draft, path: str | os.PathLike[str], *, external: bool | None = 
     A tensor whose data cannot be read keeps its reference: see `unread_data`.
     """
     path = Path(path).absolute()
+    if external is None and draft.as_one_file:
+        external = False
     try:
         check_output(draft.original, path)
         data_path = _data_path(draft.original, path)
@@ -80,11 +74,11 @@ def check_output(original: Source, path: Path) -> None:
             f"{path.name} is the original model or its data, which is never changed. Choose another name."
         )
         raise ViewerError("cannot_write", message)
-    if os.path.exists(path) and not os.path.isfile(path):
+    if path.exists() and not path.is_file():
         raise _cannot_write(path, "it is a folder or a device. Name a file, such as out.onnx")
-    if not os.path.isdir(path.parent):
+    if not path.parent.is_dir():
         raise _cannot_write(path, f"there is no folder {path.parent}. Create it first")
-    if path.suffix.lower() in _TEXT_SUFFIXES:
+    if _TEXT_SUFFIX.fullmatch(path.suffix):
         raise _cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
 
 
@@ -104,9 +98,9 @@ def _is_part_of(original: Source) -> Callable[[Path], bool]:
         *(original.path.parent / each for each in set(named) if each and "\0" not in each),
     ]
     places = {os.path.realpath(file) for file in files}
-    present = [file for file in files if os.path.exists(file)]
+    present = [file for file in files if os.path.exists(file)]  # noqa: PTH110  (no error on a long name)
     return lambda path: (
-        os.path.realpath(path) in places or (os.path.exists(path) and any(map(path.samefile, present)))
+        os.path.realpath(path) in places or (path.exists() and any(map(path.samefile, present)))
     )
 
 

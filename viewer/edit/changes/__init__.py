@@ -5,12 +5,14 @@ from __future__ import annotations
 import msgspec
 
 from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.metadata import SetMetadata
 from viewer.edit.draft import Draft
 from viewer.reader import Source
 
 EDITS: tuple[type[Change], ...] = (
     SetMetadata,
+    Extract,
 )  # fmt: skip
 
 

@@ -1,0 +1,66 @@
+"""Cuts a part out of a model, as a model of its own."""
+
+from __future__ import annotations
+
+from viewer.analysis.findings.finding import counted
+from viewer.edit.changes.change import Change, Report
+from viewer.edit.draft import Draft
+from viewer.model import Value
+from viewer.model.sizes import Sizes
+
+_MOST_LISTED = 8
+
+
+class Extract(Change, tag="extract"):
+    """Parts go by name or by key."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    trace: tuple[str, ...] = ()
+    """As in the page's address: ("up", key), ("down", key) or ("between", key, key)."""
+    dims: dict[str, int] = {}  # noqa: RUF012  (msgspec copies it)
+    shapes: dict[str, tuple[int, ...]] = {}  # noqa: RUF012
+    """For the model's inputs, or for the cut's inputs and outputs."""
+    types: dict[str, str] = {}  # noqa: RUF012
+    """Element types for the cut's inputs and outputs."""
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        from viewer.analysis.findings.whole import last_resort
+        from viewer.edit.extract.assemble import assemble
+        from viewer.edit.extract.ports import Ports
+        from viewer.edit.extract.region import region_of
+        from viewer.edit.extract.selection import Selector
+        from viewer.edit.extract.tidy import tidy
+
+        model = draft.source.model
+        selection = Selector(model).select(self.inputs, self.outputs, self.nodes, self.groups, self.trace)
+        region = region_of(selection)
+        own = {value.name for value in model.main.inputs}
+        sizes = Sizes(tuple(self.dims.items()), tuple(each for each in self.shapes.items() if each[0] in own))
+        stated = {name: shape for name, shape in self.shapes.items() if name not in own}
+        ports = Ports(draft.source, draft.shapes(sizes), region, stated, self.types)
+        assemble(draft, region, ports)
+        tidy(draft)
+        gaps = ports.complete(draft)
+        draft.as_one_file = True
+
+        cut = draft.source.model.main
+        report.done.append(
+            f"Cut out {counted(len(cut.nodes), 'node')}, "
+            f"from {_listed(cut.inputs) or 'no input'} to {_listed(cut.outputs)}."
+        )
+        if selection.inputs and (more := [each for each in region.inputs if each not in selection.inputs]):
+            report.done.append(f"It also needs {_listed(more)}, which it takes as input.")
+        if idle := [each for each in cut.inputs if not each.uses and each not in cut.outputs]:
+            report.warnings.append(f"Nothing in the cut reads {_listed(idle)}.")
+        report.warnings += gaps or [
+            f"The cut holds a fault of the original, for which onnx's checker refuses it. {finding.message}"
+            for finding in last_resort(draft.source, with_shapes=False)
+        ]
+
+
+def _listed(values: list[Value]) -> str:
+    more = len(values) - _MOST_LISTED
+    return ", ".join(each.name for each in values[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

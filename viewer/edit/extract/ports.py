@@ -1,0 +1,116 @@
+"""The types of a cut's inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from onnx import ValueInfoProto
+
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.shapes.present import write_type
+from viewer.edit.changes.change import refusal
+from viewer.edit.draft import Draft
+from viewer.edit.extract.region import Region
+from viewer.model import Graph, Value, ValueType
+from viewer.model.dtypes import DTYPE_NUMBERS
+from viewer.reader import Source
+from viewer.reader.fields import text
+
+_LARGEST = 2**63 - 1
+
+
+class Ports:
+    def __init__(
+        self,
+        source: Source,
+        shapes: Shapes,
+        region: Region,
+        stated_shapes: Mapping[str, tuple[int, ...]],
+        stated_types: Mapping[str, str],
+    ) -> None:
+        self._source, self._shapes, self._calls = source, shapes, region.calls
+        self._stated_shapes, self._stated_types = stated_shapes, stated_types
+        self._declarations: dict[Graph, dict[str, ValueInfoProto]] = {}
+        _check(region, stated_shapes, stated_types)
+        # A shape stated for an input overrules what followed from the old one.
+        self.is_reshaped = any(value.name in stated_shapes for value in region.inputs)
+        self._inputs = set(region.inputs)
+        for value in region.inputs:
+            if not _has_element_type(self._type(value)):
+                raise refusal(
+                    f"The cut needs {value.name} as an input, and its type is not known. Start the cut "
+                    f"elsewhere, or give the type: `viewer extract ... --type {value.name}=float32`."
+                )
+
+    def describe(self, value: Value, name: str) -> ValueInfoProto:
+        """What the file says of a value, with the type as we know it."""
+        info, known = ValueInfoProto(), self._type(value)
+        if declared := self.declaration(value):
+            info.CopyFrom(declared)
+        info.name = name
+        if known != value.declared or not info.HasField("type"):
+            info.ClearField("type")
+            if known:
+                write_type(info.type, known)
+        return info
+
+    def declaration(self, value: Value) -> ValueInfoProto | None:
+        if value.graph not in self._declarations:
+            proto = self._source.graph_proto(value.graph)
+            infos = (*proto.value_info, *proto.output, *proto.input)
+            named = {text(each.name): each for each in infos if isinstance(each, ValueInfoProto)}
+            self._declarations[value.graph] = named
+        return self._declarations[value.graph].get(value.name)
+
+    def complete(self, draft: Draft) -> list[str]:
+        """Infers, on the finished cut, the outputs that were not known. Returns a warning for each gap left."""
+        cut, warnings = draft.source.model.main, []
+        inferred = None if all(_is_whole(value.declared) for value in cut.outputs) else draft.shapes()
+        for value, info in zip(cut.outputs, draft.proto.graph.output, strict=True):
+            if inferred and not _is_whole(value.declared) and (known := inferred.of(value)):
+                write_type(info.type, known)
+        cut = draft.refresh().model.main
+        for value in dict.fromkeys((*cut.inputs, *cut.outputs)):
+            if not _is_whole(value.declared):
+                is_typed = _has_element_type(value.declared)
+                lacks, flags = ("rank", "--shape") if is_typed else ("type", "--type and --shape")
+                warnings.append(
+                    f"The {lacks} of {value.name} is not known. ONNX Runtime does without, but onnx's "
+                    f"checker wants it: give it to `viewer extract` with {flags}."
+                )
+        return warnings
+
+    def _type(self, value: Value) -> ValueType | None:
+        known = self._shapes.of(value, self._calls)
+        if known and self.is_reshaped and value not in self._inputs:
+            known = replace(known, shape=None)
+        if value.name in self._stated_types:
+            known = replace(known or ValueType("tensor"), dtype=self._stated_types[value.name])
+        if value.name in self._stated_shapes:
+            known = replace(known or ValueType("tensor"), shape=self._stated_shapes[value.name])
+        return known
+
+
+def _has_element_type(known: ValueType | None) -> bool:
+    while known and known.element:
+        known = known.element
+    return known is not None and (known.dtype is not None or known.kind == "opaque")
+
+
+def _is_whole(known: ValueType | None) -> bool:
+    lacks_rank = known is not None and known.kind.endswith("tensor") and known.shape is None
+    return _has_element_type(known) and not lacks_rank
+
+
+def _check(region: Region, shapes: Mapping[str, tuple[int, ...]], types: Mapping[str, str]) -> None:
+    names = [value.name for value in (*region.inputs, *region.outputs)]
+    for name in (*shapes, *types):
+        if name not in names:
+            raise refusal(f"{name} is not an input or output of the cut. Those are {', '.join(names[:12])}.")
+    for name, shape in shapes.items():
+        if not all(0 <= size <= _LARGEST for size in shape):
+            raise refusal(f"A size for {name} must be a whole number from 0 that fits int64.")
+    for dtype in types.values():
+        if dtype not in DTYPE_NUMBERS:
+            raise refusal(f"{dtype!r} is not an element type. Choose from {', '.join(DTYPE_NUMBERS)}.")

@@ -1,0 +1,140 @@
+"""From the names that a person gives, or the page's keys, to parts of one graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple, TypeVar
+
+from viewer.analysis.roots import root_key
+from viewer.analysis.structure import Structure
+from viewer.analysis.trace import traced_spots
+from viewer.edit.changes.change import refusal
+from viewer.model import Calls, Graph, Keys, Model, Node, Value
+
+Part = TypeVar("Part", Node, Value)
+_Spot = tuple[Node, Calls]
+_MOST_LISTED = 6
+
+
+class Selection(NamedTuple):
+    graph: Graph
+    calls: Calls
+    nodes: set[Node]
+    """Empty for all that lies between the inputs and the outputs."""
+    inputs: list[Value]
+    outputs: list[Value]
+    folded: set[Node]
+    """Those that make weights and shapes. They come along wherever they are needed."""
+    is_path: bool
+    """Only its ends are outputs, and not all that is read elsewhere."""
+
+
+class Selector:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._keys = Keys(model)
+        self._structure = Structure(model, self._keys)
+
+    def select(
+        self,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        nodes: Sequence[str],
+        groups: Sequence[str],
+        trace: tuple[str, ...],
+    ) -> Selection:
+        starts = [self._find(name, self._model.values, Value) for name in inputs]
+        ends = [self._find(name, self._model.values, Value) for name in outputs]
+        spots = [self._find(name, self._model.nodes, Node) for name in nodes]
+        for name in groups:
+            spots += self._drawn(self._group(name))
+        if trace:
+            spots += self._drawn(self._trace(trace))
+        if spots:
+            graph, calls, chosen = _in_one_graph(spots)
+        elif ends or starts:
+            value, calls = max(ends or starts, key=lambda each: len(_way(each[0].graph, each[1])))
+            graph, chosen = value.graph, set()
+        else:
+            raise refusal("Say what to cut: the values at which it starts or ends, its nodes, or a group.")
+        if trace[:1] == ("up",) and not ends and (end := self._keys.find(trace[1])):
+            ends = [(end.part, calls)] if isinstance(end.part, Value) and end.part.graph is graph else []
+        visible = {graph, *(node.graph for node, _ in _way(graph, ()))}
+        for value, _ in (*starts, *ends):
+            if value.graph not in visible:
+                raise refusal(
+                    f"{value.name} is in another graph than the rest of the cut. "
+                    "Name values of one graph, or the outputs of the node that holds the inner one."
+                )
+        first, last = (list(dict.fromkeys(value for value, _ in each)) for each in (starts, ends))
+        return Selection(graph, calls, chosen, first, last, self._structure.folding.hidden, bool(trace))
+
+    def _find(self, name: str, parts: list[Part], kind: type[Part]) -> tuple[Part, Calls]:
+        """A name in the main graph comes first, then a key, then a name anywhere."""
+        named = [part for part in parts if part.name == name and name]
+        in_main = [part for part in named if part.graph.kind == "main"]
+        if not in_main and (place := self._keys.find(name)) and isinstance(place.part, kind):
+            return place.part, place.calls
+        noun, matches = kind.__name__.lower(), in_main or named
+        if len(matches) == 1:
+            return matches[0], self._only_calls(matches[0].graph)
+        if matches:
+            listed = ", ".join(repr(self._keys.of(part)) for part in matches[:_MOST_LISTED])
+            raise refusal(f"{name!r} names {len(matches)} {noun}s. Give a key instead, such as {listed}.")
+        makers = [node for node in self._model.nodes if node.name == name and kind is Value]
+        close = [value.name for node in makers[:1] for value in node.outputs if value]
+        close = close or get_close_matches(name, {part.name for part in parts})
+        advice = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Search for it in the page."
+        raise refusal(f"The model has no {noun} {name!r}. {advice}")
+
+    def _only_calls(self, graph: Graph) -> Calls:
+        """A function that is called once has that call's types and weights, without its being named."""
+        calls: Calls = ()
+        while graph.top.kind == "function":
+            callers = [node for node in self._model.nodes if node.function is graph.top]
+            if len(callers) != 1 or callers[0] in calls:
+                return ()
+            calls, graph = (callers[0], *calls), callers[0].graph
+        return calls
+
+    def _group(self, name: str) -> list[_Spot]:
+        key = root_key(self._model, self._keys, self._structure, name)
+        if found := self._structure.find(key):
+            nodes, calls = found[0].nodes(), found[1]
+        else:
+            part, calls = self._keys.find(key) or (None, ())
+            nodes = part.nodes if isinstance(part, Graph) else [part] if isinstance(part, Node) else []
+        if not nodes:
+            raise refusal(f"{name!r} holds no nodes, so there is nothing to cut.")
+        calls = calls or self._only_calls(nodes[0].graph)
+        return [(node, calls) for node in nodes]
+
+    def _trace(self, trace: tuple[str, ...]) -> list[_Spot]:
+        spots = traced_spots(self._model, self._keys, self._structure, trace) or ()
+        if nodes := [(part, calls) for part, calls in spots if isinstance(part, Node)]:
+            return nodes
+        raise refusal("The trace holds no nodes, so there is nothing to cut. Trace from another part.")
+
+    def _drawn(self, spots: list[_Spot]) -> list[_Spot]:
+        """A shape that a group works out for others is no result of it."""
+        return [spot for spot in spots if spot[0] not in self._structure.folding.hidden] or spots
+
+
+def _way(graph: Graph, calls: Calls) -> list[_Spot]:
+    """The nodes that hold or call a graph, outermost first."""
+    way: list[_Spot] = []
+    while graph.parent or calls:
+        holder, calls = (graph.parent, calls) if graph.parent else (calls[-1], calls[:-1])
+        way.append((holder, calls))
+        graph = holder.graph
+    return way[::-1]
+
+
+def _in_one_graph(spots: list[_Spot]) -> tuple[Graph, Calls, set[Node]]:
+    """The innermost graph that holds them all. A node further in brings the whole of what holds it."""
+    ways = [[*_way(node.graph, calls), (node, calls)] for node, calls in spots]
+    for level in reversed(list(zip(*ways, strict=False))):
+        if len(places := {(node.graph, calls) for node, calls in level}) == 1:
+            return *places.pop(), {node for node, _ in level}
+    raise refusal("These nodes are in graphs that nothing joins. Cut from one of them at a time.")
