@@ -39,6 +39,10 @@ def add_edit_flags(command: ArgumentParser) -> None:
         )
 
     flag("--set-metadata", "KEY=VALUE", _set_metadata, "set an entry of the model's metadata")
+    flag("--remove-waste", "", _remove_waste, "remove all the waste that `viewer check` finds")
+    flag("--remove-only", "RULE", _remove_waste, "remove the waste of one rule, such as dead-node")
+    flag("--simplify", "", lambda: {"edit": "simplify"}, "simplify with onnxslim")
+    flag("--opset", "N", _convert_opset, "convert to this opset of the standard domain")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
@@ -55,3 +59,13 @@ def _set_metadata(text: str) -> Edit:
     if not is_split:
         raise ViewerError("usage", f"Write KEY=VALUE, not {text!r}.")
     return {"edit": "set_metadata", "key": key, "value": value}
+
+
+def _remove_waste(*rules: str) -> Edit:
+    return {"edit": "remove_waste", "rules": rules}
+
+
+def _convert_opset(text: str) -> Edit:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise ViewerError("usage", f"--opset takes a whole number, such as 17, not {text!r}.")
+    return {"edit": "convert_opset", "opset": int(text)}

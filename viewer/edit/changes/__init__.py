@@ -7,11 +7,17 @@ import msgspec
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.metadata import SetMetadata
+from viewer.edit.changes.opset import ConvertOpset
+from viewer.edit.changes.simplify import Simplify
+from viewer.edit.changes.waste import RemoveWaste
 from viewer.edit.draft import Draft
 from viewer.reader import Source
 
 EDITS: tuple[type[Change], ...] = (
     SetMetadata,
+    RemoveWaste,
+    Simplify,
+    ConvertOpset,
     Extract,
 )  # fmt: skip
 

@@ -26,9 +26,8 @@ def dead_nodes(model: Model) -> list[Node]:
     return [n for n in model.nodes if n not in live and (n.graph.parent is None or n.graph.parent in live)]
 
 
-def unused_initializers(source: Source) -> list[Value]:
-    """An input's default is not one, nor a tensor that an annotation or a training step names."""
-    kept = graph_outputs(source.model)
+def spoken_for(source: Source) -> set[str]:
+    """The tensors that an annotation or a training step names."""
     named = {
         entry.value
         for proto in source.protos.graphs
@@ -37,6 +36,12 @@ def unused_initializers(source: Source) -> list[Value]:
     }
     for training in source.proto.training_info:
         named.update(entry.key for entry in (*training.initialization_binding, *training.update_binding))
+    return named
+
+
+def unused_initializers(source: Source) -> list[Value]:
+    """An input's default is not one, nor a tensor that is spoken for."""
+    kept, named = graph_outputs(source.model), spoken_for(source)
     return [
         value
         for value in source.model.values

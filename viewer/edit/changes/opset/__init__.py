@@ -1,0 +1,129 @@
+"""Moves a model to another opset of the standard domain.
+
+onnx's converter is given one node at a time. So a failure names its node, functions are converted too,
+no weight is read, and nothing that the converter does not know of is lost.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
+
+from viewer.analysis.findings.finding import counted
+from viewer.analysis.shapes.calls import Arguments
+from viewer.analysis.targets.sites import Site, sites_of
+from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.opset.nodes import Converter, failure
+from viewer.edit.changes.pruning import Pruning
+from viewer.edit.draft import Draft
+from viewer.edit.walk import messages
+from viewer.model import Node
+
+_FIRST_WITH_PLAIN_WEIGHTS = 4
+
+
+class ConvertOpset(Change, tag="convert_opset"):
+    opset: int
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        model, newest = draft.source.model, defs.onnx_opset_version()
+        if not 1 <= self.opset <= newest:
+            raise refusal(f"The installed onnx has opsets 1 to {newest}, so none of {self.opset}.")
+        if (before := model.opsets.get("")) is None:
+            raise refusal("The model names no standard opset, so there is nothing to convert.")
+        if before > newest:
+            raise refusal(f"The model's opset is {before}, and onnx knows up to {newest}. Upgrade onnx.")
+        converter = Converter(draft, self.opset)
+        rewritten = _rewritten(draft, converter)
+        _replace(draft, rewritten)
+        for owner in (draft.proto, *draft.proto.functions):
+            for entry in owner.opset_import:
+                if entry.domain in ("", "ai.onnx"):
+                    entry.version = self.opset
+        done = f"Converted from opset {before} to {self.opset}, rewriting {counted(len(rewritten), 'node')}."
+        report.done.append(done)
+        if (
+            before != self.opset
+            and (version := _ir_version(draft.proto, self.opset, before)) != model.ir_version
+        ):
+            _set_ir_version(draft.proto, version)
+            report.done.append(f"Set the IR version from {model.ir_version} to {version}, to go with it.")
+        report.warnings += converter.doubts
+
+
+def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]]:
+    """A function's node must come out the same for each of its calls."""
+    sites: dict[Node, list[Site]] = defaultdict(list)
+    for site in sites_of(draft.source, draft.shapes()):
+        sites[site.node].append(site)
+    rewritten = {}
+    for node in draft.source.model.nodes:
+        if node.domain or node.function:
+            continue
+        first, *others = sites[node] or [Site(node, (), Arguments(), draft.source, draft.shapes())]
+        nodes = converter.convert(first)
+        if any(converter.convert(other) != nodes for other in others):
+            raise failure(first, converter.opset, "it would differ between the calls of its function")
+        if nodes is not None:
+            rewritten[node] = nodes
+    return rewritten
+
+
+def _replace(draft: Draft, rewritten: dict[Node, list[NodeProto]]) -> None:
+    """Constants that became attributes go, unless something else reads them."""
+    pruning = Pruning(draft)
+    for node, nodes in rewritten.items():
+        known = {value.name: value for value in (*node.inputs, *node.outputs) if value}
+        names: dict[str, str] = {"": ""} | {name: name for name in known}
+        for each in nodes:
+            for listed in (each.input, each.output):
+                for name in listed:
+                    if name not in names:
+                        names[name] = pruning.fresh_name(name.lstrip("\0"))
+                listed[:] = [names[name] for name in listed]
+        read = {name for each in nodes for name in each.input}
+        for slot, value in enumerate(node.inputs):
+            if value and value.name not in read:
+                pruning.rewire(node, slot, None)
+        pruning.replace(node, nodes)
+    pruning.finish()
+
+
+def _ir_version(model: ModelProto, opset: int, before: int) -> int:
+    """Going down, the lowest that will do, since an older runtime refuses a newer one."""
+    needed = helper.find_min_ir_version_for([helper.make_opsetid("", opset)], ignore_unknown=True)
+    if opset > before:
+        return max(model.ir_version, needed)
+    others = [each for each in model.opset_import if each.domain not in ("", "ai.onnx")]
+    floors = [needed, _FIRST_WITH_PLAIN_WEIGHTS, helper.find_min_ir_version_for(others, ignore_unknown=True)]
+    for part in messages(model):
+        floors += [since for field, since in _FIELDS_SINCE.items() if getattr(part, field, None)]
+        types = [part.data_type] if isinstance(part, TensorProto) else []
+        if hasattr(part, "type") and hasattr(part.type, "tensor_type"):
+            types.append(part.type.tensor_type.elem_type)
+        if any(each > TensorProto.BFLOAT16 for each in types):
+            return model.ir_version
+    return min(model.ir_version, max(floors))
+
+
+_FIELDS_SINCE = {
+    "quantization_annotation": 5,
+    "sparse_initializer": 6,
+    "training_info": 7,
+    "functions": 8,
+    "attribute_proto": 9,
+    "overload": 10,
+    "configuration": 11,
+}
+
+
+def _set_ir_version(model: ModelProto, version: int) -> None:
+    if model.ir_version < _FIRST_WITH_PLAIN_WEIGHTS <= version:
+        # Left among the inputs, weights would become defaults, which a runtime does not optimise.
+        graph: GraphProto = model.graph
+        weights = {each.name for each in graph.initializer}
+        for position in reversed(range(len(graph.input))):
+            if graph.input[position].name in weights:
+                del graph.input[position]
+    model.ir_version = version

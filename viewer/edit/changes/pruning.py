@@ -1,0 +1,160 @@
+"""Takes parts out of a draft, and with them whatever only they read."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from onnx import GraphProto, NodeProto
+
+from viewer.analysis.findings.waste.unused import graph_outputs, spoken_for
+from viewer.edit.draft import Draft
+from viewer.model import Graph, Node, Value
+from viewer.reader.fields import text
+
+
+class Pruning:
+    """The draft's Model stays usable until `finish`, since nothing is deleted before."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        model = draft.source.model
+        self.outputs = graph_outputs(model)
+        self._spoken_for = spoken_for(draft.source)
+        self._reads = Counter({value: len(value.uses) for value in model.values})
+        self._reads.update(value for graph in model.graphs for value in graph.outputs)
+        self._inputs: dict[Node, list[Value | None]] = {}
+        self._stand_ins: dict[Value, Value] = {}
+        self._nodes: set[Node] = set()
+        self._initializers: set[Value] = set()
+        self._untyped: set[Value] = set()
+        self._replacements: dict[Node, list[NodeProto]] = {}
+        self._loosened: list[Value] = []
+        self._names: dict[Graph, set[str]] = {}
+        self._taken = {value.name for value in model.values}
+
+    def fresh_name(self, stem: str) -> str:
+        name, number = stem, 1
+        while name in self._taken:
+            name = f"{stem}_{(number := number + 1)}"
+        self._taken.add(name)
+        return name
+
+    def inputs(self, node: Node) -> list[Value | None]:
+        """What it reads by now."""
+        return self._inputs.setdefault(node, list(node.inputs))
+
+    def rewire(self, node: Node, slot: int, value: Value | None) -> None:
+        """Only keeps count. None is for a value that the Model does not know."""
+        inputs = self.inputs(node)
+        self._release([inputs[slot]])
+        inputs[slot] = value
+        if value:
+            self._reads[value] += 1
+
+    def redirect(self, old: Value, new: Value) -> bool:
+        """Makes the readers of one read the other. False if a subgraph has its own value of that name."""
+        new = self.standing_for(new)
+        readers = [use for use in old.uses if use.node not in self._nodes]
+        if any(self._is_hidden(new, use.node.graph) for use in readers):
+            return False
+        for node, slot in readers:
+            if self.inputs(node)[slot] is old:
+                self.rewire(node, slot, new)
+                self._draft.node_proto(node).input[slot] = new.name
+        self._stand_ins[old] = new
+        return True
+
+    def standing_for(self, value: Value) -> Value:
+        while value in self._stand_ins:
+            value = self._stand_ins[value]
+        return value
+
+    def is_read(self, value: Value) -> bool:
+        return self._reads[value] > 0 or value.name in self._spoken_for
+
+    def replace(self, node: Node, nodes: list[NodeProto]) -> None:
+        """They make its results, and read no other value of the Model than it does."""
+        self._replacements[node] = nodes
+
+    def hand_over(self, node: Node) -> None:
+        """The node goes, but not what it reads: the producer of its one input makes its result."""
+        self._inputs[node] = []
+        self.remove(node)
+
+    def forget_type(self, value: Value) -> None:
+        self._untyped.add(value)
+
+    def remove_initializer(self, value: Value) -> None:
+        self._initializers.add(value)
+
+    def remove(self, node: Node) -> None:
+        if node in self._nodes:
+            return
+        bodies = [graph for body in node.subgraphs for graph in body.with_nested()]
+        for each in {node, *(inner for graph in bodies for inner in graph.nodes)} - self._nodes:
+            self._nodes.add(each)
+            self._release(self.inputs(each))
+        self._release(value for graph in bodies for value in graph.outputs)
+
+    def finish(self, *, still_made: Iterable[Value] = ()) -> None:
+        """`still_made` are results of removed nodes that something else makes now. Refresh the draft next."""
+        self._remove_unread()
+        nodes: dict[Graph, set[Node]] = defaultdict(set)
+        names: dict[Graph, set[str]] = defaultdict(set)
+        for node in (*self._nodes, *self._replacements):
+            nodes[node.graph].add(node)
+        results = {value for node in self._nodes for value in node.outputs if value}
+        for value in results.difference(still_made) | self._initializers:
+            names[value.graph].add(value.name)
+        for value in self._untyped:
+            _delete(self._draft.graph_proto(value.graph).value_info, "name", {value.name})
+        for graph in {*nodes, *names}:
+            self._cut(graph, nodes[graph], names[graph])
+
+    def _release(self, values: Iterable[Value | None]) -> None:
+        for value in filter(None, values):
+            self._reads[value] -= 1
+            self._loosened.append(value)
+
+    def _remove_unread(self) -> None:
+        while self._loosened:
+            value = self._loosened.pop()
+            if self.is_read(value) or value.is_input:
+                continue
+            if value.initializer:
+                self.remove_initializer(value)
+            elif value.producer and not any(map(self.is_read, filter(None, value.producer.outputs))):
+                self.remove(value.producer)
+
+    def _cut(self, graph: Graph, nodes: set[Node], names: set[str]) -> None:
+        proto = self._draft.graph_proto(graph)
+        for position in reversed(range(len(graph.nodes))):
+            if (node := graph.nodes[position]) in nodes:
+                del proto.node[position]
+                for new in reversed([] if node in self._nodes else self._replacements[node]):
+                    proto.node.insert(position, new)
+        _delete(proto.value_info, "name", names)
+        if isinstance(proto, GraphProto):
+            _delete(proto.initializer, "name", names)
+            _delete(proto.input, "name", names)  # IR 3 lists its weights there.
+            _delete(proto.quantization_annotation, "tensor_name", names)
+            for position in reversed(range(len(proto.sparse_initializer))):
+                if text(proto.sparse_initializer[position].values.name) in names:
+                    del proto.sparse_initializer[position]
+
+    def _is_hidden(self, value: Value, graph: Graph) -> bool:
+        while graph is not value.graph and graph.parent:
+            if graph not in self._names:
+                self._names[graph] = {each.name for each in graph.values}
+            if value.name in self._names[graph]:
+                return True
+            graph = graph.parent.graph
+        return False
+
+
+def _delete(entries: Any, field: str, names: set[str]) -> None:
+    for position in reversed(range(len(entries) if names else 0)):
+        if text(getattr(entries[position], field)) in names:
+            del entries[position]

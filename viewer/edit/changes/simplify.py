@@ -1,0 +1,99 @@
+"""Simplification by onnxslim, which is an extra."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from importlib.util import find_spec
+from typing import Any
+
+from onnx import GraphProto, ModelProto, TensorProto
+
+from viewer.analysis.findings.finding import counted
+from viewer.analysis.runtime.libraries import import_runtime, is_installed
+from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.draft import Draft
+from viewer.edit.walk import messages
+from viewer.errors import ViewerError
+
+_LARGEST_FOLDED = 1 << 20
+"""In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
+
+
+class Simplify(Change, tag="simplify"):
+    def apply(self, draft: Draft, report: Report) -> None:
+        slim = _onnxslim()
+        model = draft.source.model
+        if draft.proto.training_info or any(
+            getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
+        ):
+            raise refusal("onnxslim loses sparse initializers and training graphs. Remove the waste instead.")
+        before, inputs = len(model.nodes), [value.name for value in model.main.inputs]
+        whole = _with_weights(draft)
+        _hide_defaults(whole.graph, {value.name for value in model.main.inputs if value.initializer})
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                simple = slim(whole, size_threshold=_LARGEST_FOLDED)
+        except MemoryError:
+            raise
+        except Exception as error:  # It has no class of its own.
+            reason = " ".join(str(error).split())[:300] or type(error).__name__
+            raise refusal(
+                f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
+            ) from None
+        _adopt(draft.proto, simple, inputs)
+        after = len(draft.refresh().model.nodes)
+        report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
+
+
+def _onnxslim() -> Any:
+    if find_spec("onnxslim") is None:
+        raise ViewerError("missing_extra", "Simplifying needs onnxslim. Install it: pip install onnxslim")
+    if is_installed("onnxruntime"):
+        import_runtime("onnxruntime")  # onnxslim would import it with its telemetry on.
+    from onnxslim import slim
+
+    return slim
+
+
+def _with_weights(draft: Draft) -> ModelProto:
+    whole = ModelProto()
+    whole.CopyFrom(draft.proto)
+    for tensor in messages(whole):
+        if isinstance(tensor, TensorProto) and tensor.data_location == TensorProto.EXTERNAL:
+            data = draft.whole(tensor)
+            for field in ("external_data", "data_location", "dims"):
+                tensor.ClearField(field)  # type: ignore[arg-type]
+            tensor.MergeFrom(data)
+    return whole
+
+
+def _hide_defaults(graph: GraphProto, names: set[str]) -> None:
+    """onnxslim would take an input's default for a constant."""
+    for position in reversed(range(len(graph.initializer))):
+        if graph.initializer[position].name in names:
+            del graph.initializer[position]
+
+
+def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str]) -> None:
+    """Takes the new nodes and tensors. The interface, the metadata and unknown fields stay the model's."""
+    graph = model.graph
+    nodes = {tuple(node.output): node for node in graph.node}
+    for node in simple.graph.node:
+        if (old := nodes.get(tuple(node.output))) and old.op_type == node.op_type:
+            if old.doc_string:
+                node.doc_string = old.doc_string
+            if not node.metadata_props:
+                node.metadata_props.extend(old.metadata_props)
+    simple.graph.initializer.extend(each for each in graph.initializer if each.name in inputs)
+    for position in reversed(range(len(graph.input))):
+        if graph.input[position].name not in inputs:
+            del graph.input[position]
+    for field in ("node", "initializer", "value_info"):
+        graph.ClearField(field)  # type: ignore[arg-type]
+        for each in getattr(simple.graph, field):
+            getattr(graph, field).add().CopyFrom(each)
+    if model.ir_version < 4:  # There, every weight would have to be an input.
+        model.ir_version = 4
+    domains = {each.domain or "ai.onnx" for each in model.opset_import}
+    model.opset_import.extend(e for e in simple.opset_import if (e.domain or "ai.onnx") not in domains)
