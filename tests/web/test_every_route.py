@@ -24,7 +24,8 @@ QUERIES = ("", "key=v:w&part=grid", "key=v:c&part=grid", "key=n:constant", "weig
 FOR_ANYONE = {"/health", "/static/<version>/<path:asset>", "/s/<secret>"}
 MODEL = "/api/models/<model_id>"
 FOR_MEMBERS = {("DELETE", MODEL), ("POST", MODEL + "/files"), ("POST", MODEL + "/shares")}
-WITH_WEIGHTS = {MODEL + "/tensor", MODEL + "/tensor.npy"}
+FOR_MEMBERS |= {("POST", MODEL + "/edits")}
+WITH_WEIGHTS = {MODEL + "/download", MODEL + "/script", MODEL + "/tensor", MODEL + "/tensor.npy"}
 
 
 class Team:

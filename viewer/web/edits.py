@@ -40,7 +40,8 @@ def edit(model_id: str) -> tuple[Response, int]:
         edited = upload.publish(model)
     comparison = store.comparison(original, edited)
     pool.submit(target_of(comparison), "scene")
-    return jsonify(link_to(comparison) | {"model": link_to(edited), "done": answer["done"]}), 201
+    told = {"model": link_to(edited), "done": answer["done"], "warnings": answer["warnings"]}
+    return jsonify(link_to(comparison) | told), 201
 
 
 @routes.get("/download")

@@ -47,7 +47,13 @@ def judged(
     chosen = target_named(name) if toml is None else target_from_toml(toml, name)
     # Not the tried sizes: a runtime loads the model as it is.
     verdict = judge(session.source, session.shapes_for(), chosen, general)
-    described = {"title": verdict.title, "verdict": verdict.verdict, "summary": verdict.summary}
+    described: dict[str, Any] = {
+        "title": verdict.title,
+        "verdict": verdict.verdict,
+        "summary": verdict.summary,
+    }
+    if opsets := [each.convert_to for each in verdict.findings if each.convert_to]:
+        described["convert_to"] = opsets[0]
     return verdict.with_others(general or []), {
         "target": described | {"toml": None if toml is None else chosen.as_toml()},
         "lowest_opset": lowest_report(verdict.lowest, session.keys),

@@ -47,9 +47,12 @@ export async function applyEdits(page, edits) {
   showNotice(notice);
   try {
     const body = JSON.stringify({ edits: typeof edits === "function" ? edits() : edits });
-    const { id, url, done } = await request(`api/models/${page.model.id}/edits`, { method: "POST", body });
+    const { id, url, done, warnings } = await request(`api/models/${page.model.id}/edits`, {
+      method: "POST",
+      body,
+    });
     try {
-      sessionStorage.setItem(doneKey(id), JSON.stringify(done));
+      sessionStorage.setItem(doneKey(id), JSON.stringify({ done, warnings }));
     } catch {
       // Storage is off. The comparison says what changed all the same.
     }

@@ -9,14 +9,21 @@ import { byId, h, icon, iconButton } from "viewer/shell/dom";
 export async function mountResult(page) {
   const [, edited] = page.model.sides ?? [];
   await page.addStyle("edit");
-  const done = doneTo(page.model.id);
+  const { done, warnings } = doneTo(page.model.id);
   const href = `api/models/${edited.id}/download`;
   /** @type {HTMLElement} */
   const bar = h(
     "section",
     { id: "edit-result", "aria-label": "The edited copy" },
     icon("check"),
-    h("p", null, done.join(" "), " ", h("span", null, "The original is unchanged.")),
+    h(
+      "p",
+      null,
+      done.join(" "),
+      " ",
+      h("span", null, "The original is unchanged."),
+      warnings.map((warning) => h("em", null, warning)),
+    ),
     h("a", { class: "button", href: `m/${edited.id}`, title: `Open ${edited.name} alone` }, "Open the copy"),
     h(
       "a",
@@ -29,11 +36,11 @@ export async function mountResult(page) {
   byId("middle").prepend(bar);
 }
 
-/** @param {string} comparisonId @returns {string[]} */
+/** @param {string} comparisonId @returns {{done: string[], warnings: string[]}} */
 function doneTo(comparisonId) {
   try {
     return JSON.parse(sessionStorage.getItem(doneKey(comparisonId)) ?? "");
   } catch {
-    return ["The new model is an edited copy."];
+    return { done: ["The new model is an edited copy."], warnings: [] };
   }
 }

@@ -12,8 +12,9 @@ const MOST_ROWS = 200;
  * @param {Sizable} sizable
  * @param {Sizes} current
  * @param {(sizes: Sizes) => Promise<void>} apply
+ * @param {(typed: () => Sizes) => HTMLElement | false} offer The button that stores them in a copy.
  */
-export function sizesForm(sizable, current, apply) {
+export function sizesForm(sizable, current, apply, offer) {
   const typing = { type: "text", spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
   const line = h("input", {
     ...typing,
@@ -86,6 +87,7 @@ export function sizesForm(sizable, current, apply) {
       "footer",
       null,
       h("span", null, "The file is not changed."),
+      offer(() => readSizes(line.value, sizable)),
       h("button", { class: "button", type: "button", onclick: reset }, "Reset"),
       submit,
     ),

@@ -1,5 +1,6 @@
 /** Adds refined shapes, "Try a size" and reloading to a model's page. Loaded after the first picture. */
 
+import { offerDims } from "viewer/edit/dims";
 import { watchFile } from "viewer/reload/watch";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
@@ -45,12 +46,14 @@ function popover(button, flow, refiner, page) {
     element.replaceChildren(h("header", null, early));
     element.style.right = `${Math.max(Math.min(innerWidth - button.getBoundingClientRect().right, innerWidth - 488), 8)}px`;
     try {
-      const form = sizesForm(await refiner.sizable(), flow.shown ?? NO_SIZES, async (sizes) => {
+      const apply = async (/** @type {import("viewer/backend/http").Sizes} */ sizes) => {
         await flow.apply(sizes);
         if (!element.contains(form.element)) return;
         element.hidePopover();
         page.stage.canvas.focus();
-      });
+      };
+      const sizable = await refiner.sizable();
+      const form = sizesForm(sizable, flow.shown ?? NO_SIZES, apply, (typed) => offerDims(page, typed));
       element.replaceChildren(form.element);
       form.line.focus();
       if (early.value) form.line.value = early.value;

@@ -1,6 +1,7 @@
 /** The Target tab: will it run there, which nodes are to blame, and the lowest opset. */
 
 import { setBadges } from "viewer/answers/badges";
+import { offerEdit } from "viewer/edit/offer";
 import { linkTo, ruleOf, someOf } from "viewer/findings/tab";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
@@ -11,7 +12,7 @@ import { targetChooser } from "viewer/target/chooser";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
- * @typedef {{title: string, verdict: "yes" | "no" | "unknown", summary: string}} Verdict
+ * @typedef {{title: string, verdict: "yes" | "no" | "unknown", summary: string, convert_to?: number}} Verdict
  * @typedef {{op_type: string, opset: number, reason: string, nodes: Part[]}} Holder
  * @typedef {{summary: string, operators: Holder[]}} Lowest
  */
@@ -55,7 +56,16 @@ export async function mountTab(element, page) {
   /** @param {Verdict} target @param {Finding[]} findings */
   function show(target, findings) {
     const word = h("strong", { class: "target-word" }, WORDS[target.verdict]);
-    say(target.verdict, word, h("div", null, h("h3", null, target.title), h("p", null, target.summary)));
+    const opset = target.convert_to;
+    const offer = opset
+      ? offerEdit(page, `Convert to opset ${opset}`, [{ edit: "convert_opset", opset }])
+      : null;
+    say(
+      target.verdict,
+      word,
+      h("div", null, h("h3", null, target.title), h("p", null, target.summary)),
+      offer,
+    );
     for (const name of new Set(findings.map(({ rule }) => rule))) {
       verdict.append(
         ruleOf(

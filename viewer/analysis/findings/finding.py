@@ -32,6 +32,8 @@ class Finding:
     values: tuple[Value, ...] = ()
     calls: Calls = ()
     """The calls through which `nodes` and `values` are seen."""
+    convert_to: int | None = None
+    """The opset that would put it right."""
 
 
 def found(

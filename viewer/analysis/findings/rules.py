@@ -12,7 +12,7 @@ class Rule(NamedTuple):
 
 
 _EXPORT_AGAIN = "Export the model again, or repair the script that edited it."
-_SIMPLIFY = "A simplifier such as onnxslim or onnxscript.optimizer"
+_REMOVE = "viewer edit --remove-waste"
 
 RULES: dict[str, Rule] = {
     "target-crash": Rule(
@@ -46,7 +46,7 @@ RULES: dict[str, Rule] = {
     "invalid-node": Rule(
         "A node that breaks its operator's rules",
         "Compare it with the operator's documentation in the inspector. Often the opset number was "
-        "changed without converting the nodes: use onnx.version_converter.",
+        "changed without converting the nodes: put it back, then use viewer edit --opset.",
     ),
     "invalid-tensor": Rule("A damaged tensor", _EXPORT_AGAIN),
     "invalid-model": Rule("Refused by onnx.checker", _EXPORT_AGAIN),
@@ -63,7 +63,7 @@ RULES: dict[str, Rule] = {
     "type-conflict": Rule("Types that do not fit", "Insert a Cast, or convert the weight to the right type."),
     "stale-shape": Rule(
         "A declared shape that no longer fits",
-        "Clear value_info, correct the outputs' shapes and run shape inference again.",
+        "viewer edit --store-shapes replaces it with the inferred one.",
         "warning",
     ),
     "stale-type": Rule(
@@ -78,12 +78,10 @@ RULES: dict[str, Rule] = {
         "warning",
     ),
     "deprecated-operator": Rule(
-        "A deprecated operator", "Export the model again, or convert it with onnx.version_converter."
+        "A deprecated operator", "Export the model again, or convert it with viewer edit --opset."
     ),
     "missing-opset": Rule("A domain with no opset", "Add the domain and its version to opset_import."),
-    "opset-too-old": Rule(
-        "An operator newer than its opset", "Export at the newer opset, or use onnx.version_converter."
-    ),
+    "opset-too-old": Rule("An operator newer than its opset", "Export the model again at the newer opset."),
     "opset-too-new": Rule(
         "An opset newer than the installed onnx",
         "Upgrade the onnx package, or export at a lower opset.",
@@ -91,7 +89,7 @@ RULES: dict[str, Rule] = {
     ),
     "opset-mismatch": Rule(
         "A function at another opset",
-        "Convert the function, or the model, so that both have one opset.",
+        "viewer edit --opset brings both to one opset.",
         "warning",
     ),
     "ir-version": Rule("An IR version that does not fit", "Set ir_version to match the opset."),
@@ -103,20 +101,18 @@ RULES: dict[str, Rule] = {
         "External data outside the model's folder",
         "Move the data into the model's folder and save the model with a relative location.",
     ),
-    "unused-initializer": Rule("Unused initializers", f"{_SIMPLIFY} removes them.", "note"),
+    "unused-initializer": Rule("Unused initializers", f"{_REMOVE} removes them.", "note"),
     "unused-input": Rule("Unused inputs", "Remove them, or check that the export traced their use.", "note"),
-    "duplicate-initializer": Rule(
-        "Duplicate initializers", "Keep one of each and point the other readers to it.", "note"
-    ),
+    "duplicate-initializer": Rule("Duplicate initializers", f"{_REMOVE} keeps one of each.", "note"),
     "duplicate-constant": Rule(
         "Duplicate Constants", "Keep one of each and point the other readers to it.", "note"
     ),
-    "dead-node": Rule("Dead nodes", f"{_SIMPLIFY} removes them.", "note"),
-    "foldable-constant": Rule("Foldable constants", f"{_SIMPLIFY} folds them.", "note"),
-    "no-op": Rule("Nodes that change nothing", f"{_SIMPLIFY} removes them.", "note"),
+    "dead-node": Rule("Dead nodes", f"{_REMOVE} removes them.", "note"),
+    "foldable-constant": Rule("Foldable constants", f"{_REMOVE} folds them.", "note"),
+    "no-op": Rule("Nodes that change nothing", f"{_REMOVE} removes them.", "note"),
     "transpose-pair": Rule(
         "Transposes that cancel out",
-        "Remove both. With tf2onnx, --inputs-as-nchw avoids those at the inputs.",
+        f"{_REMOVE} removes both. With tf2onnx, --inputs-as-nchw avoids those at the inputs.",
         "note",
     ),
     "nan-weight": Rule(

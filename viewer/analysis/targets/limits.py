@@ -45,12 +45,14 @@ def above_ceilings(
         )
     if (opset := model.opsets.get("", 0)) > ceilings.opset:
         needs = [need for need in lowest.needs if need.opset > ceilings.opset and need.is_certain]
-        replace = "Replace the nodes that need more, then export" if needs else "Export"
-        yield found(
+        start = "Replace the nodes that need more, then export" if needs else "Export"
+        yield Finding(
             "target-opset",
+            "error",
             f"The model's opset is {opset}, and {title} reads up to {ceilings.opset}.",
-            fix=f"{replace} it at opset {ceilings.opset}, or convert it with onnx.version_converter."
+            f"{start} it at opset {ceilings.opset}, or convert it with viewer edit --opset {ceilings.opset}."
             + newer("opset", opset),
+            convert_to=None if needs else ceilings.opset,
         )
         for site, needed, reason in needs:
             yield blame("target-version", f"{site.operator} needs opset {needed}: {reason}.", site)
@@ -70,10 +72,12 @@ def outside_description(model: Model, sites: list[Site], lowest: Lowest, target:
     )
     yield from above_ceilings(model, lowest, target.title, ceilings, name_releases=False)
     if opset is not None and target.min_opset and opset < target.min_opset:
-        yield found(
+        yield Finding(
             "target-opset",
+            "error",
             f"The model's opset is {opset}, and {target.title} reads {target.min_opset} and above.",
-            fix=f"Export it at opset {target.min_opset}, or convert it with onnx.version_converter.",
+            f"Export it at opset {target.min_opset}, or convert it with viewer edit --opset {target.min_opset}.",
+            convert_to=target.min_opset,
         )
     if (listed := target.operators) is None:
         return
