@@ -10,6 +10,7 @@ from onnx import ModelProto, TensorProto
 
 from viewer.reader import wire
 from viewer.reader.files import DataFile
+from viewer.reader.tensors import Tensors
 
 RAW_DATA = 9
 _CHUNK = 4 << 20
@@ -39,15 +40,6 @@ def write(pieces: Iterable[Piece], output: BinaryIO) -> None:
 
 def record(field: int, contents: list[Piece]) -> list[Piece]:
     return [wire.record_head(field, size(contents)), *contents]
-
-
-def payload_records(file: DataFile, payload: wire.Payload) -> list[Piece]:
-    """A tensor's data, encoded as it was in the model's file."""
-    pieces: list[Piece] = []
-    for span in payload:
-        stretch = Stretch(file, span.offset, span.length)
-        pieces += record(span.field, [stretch]) if span.packed else [stretch]
-    return pieces
 
 
 class Encoder:
@@ -85,3 +77,14 @@ class Encoder:
                 pieces += [data[copied:head], *record(field, self._message(data, contents, stop))]
                 copied, ticket = stop, data.find(self._mark, stop, end)
         return [*pieces, data[copied:end]]
+
+
+def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> None:
+    """Has the data that the reader left out of this tensor, if any, written as it was."""
+    if payload := tensors.payload(tensor):
+        records: list[Piece] = []
+        for span in payload:
+            stretch = Stretch(tensors.own, span.offset, span.length)
+            records += record(span.field, [stretch]) if span.packed else [stretch]
+        wire.unmark(tensor)
+        encoder.fill(tensor, payload[0].field, records)

@@ -11,7 +11,7 @@ from onnx import ModelProto, TensorProto
 
 from viewer.edit.atomic import write_together
 from viewer.edit.draft import Draft
-from viewer.edit.pieces import RAW_DATA, Encoder, Piece, Stretch, payload_records, record, size
+from viewer.edit.pieces import RAW_DATA, Encoder, Piece, Stretch, record, restore_payload, size
 from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
 from viewer.model.text import bytes_text
@@ -80,14 +80,6 @@ def check_output(original: Source, path: Path) -> None:
         raise _cannot_write(path, f"there is no folder {path.parent}. Create it first")
     if _TEXT_SUFFIX.fullmatch(path.suffix):
         raise _cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
-
-
-def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> bool:
-    """Has the data that the reader left out of this tensor written as it was. False if none was."""
-    if payload := tensors.payload(tensor):
-        wire.unmark(tensor)
-        encoder.fill(tensor, payload[0].field, payload_records(tensors.own, payload))
-    return bool(payload)
 
 
 def _is_part_of(original: Source) -> Callable[[Path], bool]:

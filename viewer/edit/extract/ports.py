@@ -11,6 +11,7 @@ from viewer.analysis.shapes import Shapes
 from viewer.analysis.shapes.present import write_type
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
+from viewer.edit.extract.operand_types import demanded_dtype
 from viewer.edit.extract.region import Region
 from viewer.model import Graph, Value, ValueType
 from viewer.model.dtypes import DTYPE_NUMBERS
@@ -38,9 +39,11 @@ class Ports:
         self._inputs = set(region.inputs)
         for value in region.inputs:
             if not _has_element_type(self._type(value)):
+                is_uncalled = region.graph.top.kind == "function" and not region.calls
+                advice = "Select it inside one call of its function" if is_uncalled else "Start elsewhere"
                 raise refusal(
-                    f"The cut needs {value.name} as an input, and its type is not known. Start the cut "
-                    f"elsewhere, or give the type: `viewer extract ... --type {value.name}=float32`."
+                    f"The cut needs {value.name} as an input, and its type is not known. {advice}, "
+                    f"or give the type to `viewer extract`, as in --type {value.name}=float32."
                 )
 
     def describe(self, value: Value, name: str) -> ValueInfoProto:
@@ -64,7 +67,7 @@ class Ports:
         return self._declarations[value.graph].get(value.name)
 
     def complete(self, draft: Draft) -> list[str]:
-        """Infers, on the finished cut, the outputs that were not known. Returns a warning for each gap left."""
+        """Infers, on the finished cut, the outputs that were not known. Returns a warning for each gap."""
         cut, warnings = draft.source.model.main, []
         inferred = None if all(_is_whole(value.declared) for value in cut.outputs) else draft.shapes()
         for value, info in zip(cut.outputs, draft.proto.graph.output, strict=True):
@@ -83,6 +86,8 @@ class Ports:
 
     def _type(self, value: Value) -> ValueType | None:
         known = self._shapes.of(value, self._calls)
+        if not _has_element_type(known) and (dtype := demanded_dtype(value, self._shapes, self._calls)):
+            known = replace(known or ValueType("tensor"), dtype=dtype)
         if known and self.is_reshaped and value not in self._inputs:
             known = replace(known, shape=None)
         if value.name in self._stated_types:
