@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import pytest
 
 from tests.build import model, node, port, save, tensor
 from tests.serving import run_viewer
@@ -29,3 +30,16 @@ def test_the_same_tables_as_csv(tmp_path):
 
     assert [(row["name"], row["macs"]) for row in rows("nodes")] == [("product", "30")]
     assert [(row["label"], row["bytes"]) for row in rows("weights")] == [("product: MatMul B", "60")]
+
+
+@pytest.mark.parametrize("weights", [False, True])
+def test_a_link_tells_the_size_of_the_original(new_client, tmp_path, weights):
+    traced = node("MatMul", "x w", "y", "product")
+    traced.metadata_props.add(key="pkg.torch.onnx.stack_trace", value="File /home/a/net.py, line 1\n" * 99)
+    path = save(model([traced], [port("x", [1, 300])], "y", [tensor("w", np.ones((300, 50)))]), tmp_path)
+    client = new_client(path)
+    own = f"/api/models/{client.get('/api/models').json['models'][0]['id']}"
+    shared = "/api/models/" + client.post(f"{own}/shares", json={"weights": weights}).json["secret"]
+    totals = client.get(f"{shared}/answers/overview").json
+    assert totals["file_bytes"] == totals["total_bytes"] == path.stat().st_size
+    assert client.get(f"{shared}/answers/bytes").json == client.get(f"{own}/answers/bytes").json

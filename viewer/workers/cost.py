@@ -9,7 +9,10 @@ def overview(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
 
     from viewer.analysis.cost.overview import overview
 
-    return encode(overview(session.source, session.shapes_for(sizes), session.keys))
+    found = overview(session.source, session.shapes_for(sizes), session.keys)
+    if original := session.original:
+        found.total_bytes = sum(file.bytes for file in original.files)
+    return encode(found)
 
 
 def byte_tree(session: Session) -> bytes:
@@ -17,7 +20,7 @@ def byte_tree(session: Session) -> bytes:
 
     from viewer.analysis.cost.byte_tree import byte_tree
 
-    return encode(byte_tree(session.source, session.keys, session.structure))
+    return encode(session.original or byte_tree(session.source, session.keys, session.structure))
 
 
 def tables(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:

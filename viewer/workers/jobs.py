@@ -7,6 +7,7 @@ from viewer.workers import cost
 from viewer.workers.diff import diff
 from viewer.workers.editing import edit
 from viewer.workers.findings import findings
+from viewer.workers.script import script
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 from viewer.workers.targets import target
@@ -141,6 +142,7 @@ def _one_file(
         sizes=Sizes(*sizes),
         view=first,
         fragment=fragment,
+        original=session.original,
         weights=weights,
         traces=traces,
     )
@@ -162,8 +164,12 @@ def _stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes
     from pathlib import Path
 
     from viewer.edit import write_stripped
+    from viewer.export.one_file.answers import original_sizes
+    from viewer.workers.original import write_original
 
-    write_stripped(session.source, Path(path), weights=weights, traces=traces)
+    copy = Path(path)
+    write_stripped(session.source, copy, weights=weights, traces=traces)
+    write_original(copy, session.original or original_sizes(session.source, copy.name))
     return b""
 
 
@@ -187,6 +193,7 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "tensor_piece": _tensor_piece,
     "model_json": _model_json,
     "one_file": _one_file,
+    "script": script,
     "image_of_scene": _image_of_scene,
     "image_of_view": _image_of_view,
     "summary": cost.summary,

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.errors import ViewerError
+from viewer.workers.original import original_file_size, original_tree
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 if TYPE_CHECKING:
+    from viewer.analysis.cost.answers import Bytes
     from viewer.analysis.index import IndexBuilder
     from viewer.analysis.shapes import Shapes
     from viewer.analysis.structure import Structure
@@ -92,15 +94,24 @@ class Session:
 
     @cached_property
     def source(self) -> Source:
+        from dataclasses import replace
+
         from viewer.reader import read
 
         # Stamped first, so that a change during the read is noticed afterwards.
         self._stamps = {self.path: _stamp(self.path, self.confine)}
         source = read(self.path, confine=self.confine)
+        if self.confine and (size := original_file_size(self.path)) is not None:
+            source = replace(source, file_size=size)
         for location in data_locations(source):
             file = self.path.parent / posixpath.normpath(location.replace("\\", "/"))
             self._stamps.setdefault(file, _stamp(file, self.confine))
         return source
+
+    @property
+    def original(self) -> Bytes | None:
+        """For a shared copy, where the bytes were in the model that it was made from."""
+        return original_tree(self.path) if self.confine else None
 
     @cached_property
     def keys(self) -> Keys:

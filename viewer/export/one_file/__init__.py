@@ -59,15 +59,8 @@ def one_file_page(
         panels = Panels(copy, keys, structure, shapes, shelf)
         panels.write(scenes)
         own = refine_shapes(copy, Sizes((), ())) if sizes.dims or sizes.shapes else shapes
-        shelve_answers(
-            copy,
-            original or original_sizes(source, name),
-            keys,
-            structure,
-            own=own,
-            tried=shapes,
-            shelf=shelf,
-        )
+        original = original or original_sizes(source, name)
+        shelve_answers(copy, original, keys, structure, own=own, tried=shapes, shelf=shelf)
         if weights:
             shelve_tensors(copy, keys, sorted(panels.tensors), shelf)
     given = [f"{symbol}={size}" for symbol, size in sizes.dims]

@@ -22,7 +22,7 @@ def shelve_answers(
 ) -> None:
     """`own` are the shapes at the model's own sizes, and `tried` those that the page shows."""
     totals = overview(copy, tried, keys)
-    totals.total_bytes = sizes.root.bytes
+    totals.total_bytes = sum(file.bytes for file in sizes.files)
     answers = {
         "overview": totals,
         "bytes": sizes,
