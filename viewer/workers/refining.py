@@ -5,8 +5,9 @@ from viewer.workers.pool import Argument, Pool, Target
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 _ATTEMPTS = 3
-# Whoever tries one size will try another, while a model's own shapes are needed once.
-_LINGER_SECONDS = 0.25
+# The page asks for the findings once it has drawn the model's own shapes, and they need the same.
+# Whoever tries one size will try another.
+_LINGER_SECONDS = 3
 _LINGER_WITH_SIZES_SECONDS = 20
 
 

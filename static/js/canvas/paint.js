@@ -85,7 +85,7 @@ export function paint(parts, camera, size) {
       for (const layer of LAYERS) layer(pass);
     }
   }
-  for (const layer of [paintFarTitles, ...(parts.adornments ?? []), paintHits, paintMarks]) layer(frame);
+  for (const layer of [paintFarTitles, paintHits, paintMarks, ...(parts.adornments ?? [])]) layer(frame);
 }
 
 /** @param {Frame} frame @returns {Frame[]} */

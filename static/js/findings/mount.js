@@ -91,7 +91,7 @@ function selectedBy(page) {
 function notice({ rule, severity, title, message, fix }, page) {
   return h(
     "div",
-    { class: "finding-notice", "data-severity": severity },
+    { class: "finding-notice", "data-severity": severity, "data-rule": rule },
     mark(severity),
     h(
       "div",

@@ -113,7 +113,11 @@ function noticeRow(notice, host) {
   const addFiles = { class: "ins-button", type: "button", onclick: () => host.addFiles() };
   return h(
     "div",
-    { class: "ins-wide ins-notice", "data-tone": notice.tone ?? "quiet" },
+    {
+      class: "ins-wide ins-notice",
+      "data-tone": notice.tone ?? "quiet",
+      "data-conflict": notice.is_conflict,
+    },
     icon(notice.tone ? "warning" : "info"),
     h(
       "div",

@@ -10,7 +10,7 @@
  * @typedef {string | { tag: string, children: Markup[], href?: string, start?: string }} Markup
  * @typedef {{ type: "prose", tree: Markup[], term?: string, note?: string }} Prose
  * @typedef {{ type: "frame", file: string, line: number, function: string, code: string }} Frame
- * @typedef {{ type: "notice", text: string, tone?: string, action?: string }} Notice
+ * @typedef {{ type: "notice", text: string, tone?: string, action?: string, is_conflict?: boolean }} Notice
  * @typedef {{ type: "fold", title: string, items: Item[] }} Fold
  * @typedef {{ type: "more", key: string, count: number }} More
  * @typedef {Fact | Entry | Prose | Frame | Notice | Fold | More} Item
@@ -27,6 +27,7 @@
  * @property {(key: string) => void} [openTensor] Absent when elements cannot be read.
  * @property {(key: string) => void} [saveTensor] Present when they can only be downloaded.
  * @property {boolean} [isEmbedded] In a one-file page, which has its styles and takes no files.
+ * @property {import("viewer/shell/model_page").ModelPage} [page] For the buttons that make a copy of it.
  * @property {() => void} addFiles Asks for the missing data files.
  */
 

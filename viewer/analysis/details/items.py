@@ -79,6 +79,8 @@ class Notice(Item):
     text: str
     tone: Literal["quiet", "warning", "danger"] = "quiet"
     action: Literal["", "add_files"] = ""
+    is_conflict: bool = False
+    """The page hides it once the findings say the same, at greater length."""
 
 
 class Fold(Item):

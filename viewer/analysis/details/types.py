@@ -49,7 +49,7 @@ def type_ties(context: Context, value: Value) -> list[Tie]:
 def failure_notices(context: Context, node: Node) -> list[Notice]:
     failures = context.shapes.failures
     here = (failure for failure in failures if failure.node is node and failure.calls == context.calls)
-    return [Notice(failure.message, "danger") for failure in here]
+    return [Notice(failure.message, "danger", is_conflict=True) for failure in here]
 
 
 def failures_section(context: Context) -> Section:
