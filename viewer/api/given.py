@@ -29,6 +29,13 @@ def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> PlainSizes:
     )
 
 
+def as_plain(value: object) -> object:
+    """NumPy's numbers and arrays, for JSON."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"An edit cannot hold a {type(value).__name__}.")
+
+
 @contextmanager
 def as_file(model: Given) -> Iterator[Target]:
     """A model in memory is written to a private folder, which goes with the block."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from viewer.api.edits import Edit
-from viewer.api.given import Given
+from viewer.api.given import Given, as_plain
 from viewer.api.loading import opened
 
 
@@ -28,14 +28,7 @@ def save(model: Given, output: str | os.PathLike[str], *edits: Edit) -> Saved:
     `model` is as for `load`, and is left as it is. Raises ViewerError, having written nothing, if an
     edit cannot be made.
     """
-    described = json.dumps(edits, default=_plain)
+    described = json.dumps(edits, default=as_plain)
     with opened(model) as (pool, target):
         report = json.loads(pool.run(target, "edit", described, str(Path(output).expanduser().absolute())))
     return Saved(tuple(report["done"]), tuple(report["warnings"]), tuple(map(Path, report["files"])))
-
-
-def _plain(value: object) -> object:
-    """NumPy's numbers and arrays."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"An edit cannot hold a {type(value).__name__}.")

@@ -9,21 +9,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from viewer.cli import edit_words as read
+from viewer.cli.edit_words import Edit
 from viewer.cli.models import one_model
 from viewer.cli.output import print_text
-from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
-
-Edit = dict[str, Any]
 
 
 class _Collect(Action):
     """Keeps the edits of all flags in one list, in the order given."""
 
     def __call__(self, _: ArgumentParser, arguments: Namespace, words: Any, *__: object) -> None:
-        given = [] if words is None else [words] if isinstance(words, str) else words
-        arguments.edits = [*arguments.edits, self.const(*given)]
+        arguments.edits = read.joined(arguments.edits, self.const(*words))
 
 
 def add_edit_flags(command: ArgumentParser) -> None:
@@ -38,34 +36,33 @@ def add_edit_flags(command: ArgumentParser) -> None:
             name, action=_Collect, nargs=len(names), metavar=names or None, const=describe, help=purpose
         )
 
-    flag("--set-metadata", "KEY=VALUE", _set_metadata, "set an entry of the model's metadata")
-    flag("--remove-waste", "", _remove_waste, "remove all the waste that `viewer check` finds")
-    flag("--remove-only", "RULE", _remove_waste, "remove the waste of one rule, such as dead-node")
+    flag("--rename", "OLD=NEW", read.rename, "rename a node, value, input, output or symbol")
+    flag("--set-attribute", "NODE NAME=VALUE", read.set_attribute, "change or add one, as in pads=1,1,1,1")
+    flag("--delete-attribute", "NODE NAME", read.delete_attribute, "delete one, so that its default holds")
+    flag("--dim", "NAME=N", read.dim, "fix a symbol's size, as in batch=1")
+    flag("--shape", "INPUT=DIMS", read.shape, "set an input's dims, as in image=batch,3,224,224")
+    flag("--dynamic", "AXIS=NAME", read.dynamic, "name an axis of every input; of one: INPUT:AXIS=NAME")
+    flag("--add-output", "VALUE", read.add_output, "make a value an output")
+    flag("--remove-output", "VALUE", read.remove_output, "take a value off the outputs")
+    flag("--remove-node", "NODE", read.remove_node, "remove a node; its readers read its input")
+    flag("--bypass", "NODE INPUT", read.remove_node, "the same, saying which input")
+    flag("--set-metadata", "KEY=VALUE", read.set_metadata, "set an entry of the model's metadata")
+    flag("--delete-metadata", "KEY", read.delete_metadata, "delete one")
+    flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")
+    flag("--store-shapes", "", lambda: {"edit": "store_shapes"}, "write the inferred shapes into the file")
+    flag("--remove-waste", "", read.remove_waste, "remove all the waste that `viewer check` finds")
+    flag("--remove-only", "RULE", read.remove_waste, "remove the waste of one rule, such as dead-node")
     flag("--simplify", "", lambda: {"edit": "simplify"}, "simplify with onnxslim")
-    flag("--opset", "N", _convert_opset, "convert to this opset of the standard domain")
+    flag("--opset", "N", read.convert_opset, "convert to this opset of the standard domain")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    from viewer.model.text import terminal_text
+
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
     report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output)))
-    print_text("\n".join([*report["done"], *(f"Wrote {file}" for file in report["files"])]))
+    lines = [*report["done"], *(f"Wrote {file}" for file in report["files"])]
+    print_text("\n".join(map(terminal_text, lines)))
     for warning in report["warnings"]:
-        print(f"viewer: warning: {warning}", file=sys.stderr)
+        print(f"viewer: warning: {terminal_text(warning)}", file=sys.stderr)
     return 0
-
-
-def _set_metadata(text: str) -> Edit:
-    key, is_split, value = text.partition("=")
-    if not is_split:
-        raise ViewerError("usage", f"Write KEY=VALUE, not {text!r}.")
-    return {"edit": "set_metadata", "key": key, "value": value}
-
-
-def _remove_waste(*rules: str) -> Edit:
-    return {"edit": "remove_waste", "rules": rules}
-
-
-def _convert_opset(text: str) -> Edit:
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise ViewerError("usage", f"--opset takes a whole number, such as 17, not {text!r}.")
-    return {"edit": "convert_opset", "opset": int(text)}

@@ -11,9 +11,11 @@ def edit(session: Session, described: str | bytes, output: str) -> bytes:
 
     from viewer.edit.changes import apply_edits, read_edits
     from viewer.edit.changes.change import Report
-    from viewer.edit.save import save
+    from viewer.edit.save import check_output, save, unread_data
 
     edits, report = read_edits(described), Report()
+    check_output(session.source, Path(output))
     draft = apply_edits(session.source, edits, report)
+    report.warnings += unread_data(draft)
     report.files = [str(file) for file in save(draft, Path(output))]
     return msgspec.json.encode(report)

@@ -29,7 +29,7 @@ class Inputs:
         self._shapes = dict(sizes.shapes)
         _check(sizes, names, values)
         self._given: dict[str, int] = {**self._implied(values), **dict(sizes.dims)}
-        self.symbols: dict[str, Size] = {name: symbol(name) for name in names if _is_symbol(name)}
+        self.symbols: dict[str, Size] = {name: symbol(name) for name in names if is_symbol(name)}
         self.symbols.update(self._given)
         plain = {name: size for name, size in self.symbols.items() if name.isidentifier()}
         for name in self.symbols.keys() - plain.keys() - self._given.keys():
@@ -61,7 +61,7 @@ class Inputs:
         for value in values:
             declared = known.shape if (known := self._types[value]) else None
             for dim, size in zip(declared or (), self._shapes.get(value.name, ()), strict=False):
-                if isinstance(dim, str) and _is_symbol(dim):
+                if isinstance(dim, str) and is_symbol(dim):
                     seen.setdefault(dim, set()).add(size)
         return {name: min(found) for name, found in seen.items() if len(found) == 1}
 
@@ -79,7 +79,7 @@ def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
     return types
 
 
-def _is_symbol(name: str) -> bool:
+def is_symbol(name: str) -> bool:
     """Two dims called `?` or `None` are not said to be equal."""
     return any(map(str.isalpha, name)) and name.lower() not in ("none", "unk", "unknown", "dynamic")
 

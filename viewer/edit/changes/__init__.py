@@ -2,32 +2,51 @@
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
+from types import GenericAlias
+
 import msgspec
 
+from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
-from viewer.edit.changes.metadata import SetMetadata
+from viewer.edit.changes.metadata import DeleteMetadata, SetField, SetMetadata
 from viewer.edit.changes.opset import ConvertOpset
+from viewer.edit.changes.outputs import AddOutput, RemoveOutput
+from viewer.edit.changes.remove_node import RemoveNode
+from viewer.edit.changes.rename import Rename
+from viewer.edit.changes.shapes import StoreShapes
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.waste import RemoveWaste
 from viewer.edit.draft import Draft
 from viewer.reader import Source
 
 EDITS: tuple[type[Change], ...] = (
+    Rename,
+    SetAttribute,
+    DeleteAttribute,
+    SetDims,
+    AddOutput,
+    RemoveOutput,
+    RemoveNode,
     SetMetadata,
+    DeleteMetadata,
+    SetField,
+    StoreShapes,
     RemoveWaste,
     Simplify,
     ConvertOpset,
     Extract,
-)  # fmt: skip
+)
 
 
 def read_edits(described: str | bytes) -> list[Change]:
     """From a JSON list of descriptions."""
-    from typing import Union
-
+    table = GenericAlias(list, reduce(operator.or_, EDITS))
     try:
-        edits: list[Change] = msgspec.json.decode(described, type=list[Union[EDITS]])  # type: ignore[valid-type]  # noqa: UP007
+        edits: list[Change] = msgspec.json.decode(described, type=table)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise refusal(f"That is not a list of edits: {error}.") from None
     return edits

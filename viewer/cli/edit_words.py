@@ -1,0 +1,121 @@
+"""From the words after an edit's flag to its description."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from viewer.errors import ViewerError
+from viewer.workers.sizes import read_sizes
+
+Edit = dict[str, Any]
+
+_TYPED = re.compile(r"(.+):((?:int|float|string)s?|tensor)", re.DOTALL)
+_AXIS = re.compile(r"(?:(.+):)?(-?[0-9]{1,9})=(.+)", re.DOTALL)
+
+
+def rename(text: str) -> Edit:
+    old, _, new = text.rpartition("=")  # The model's name may hold "=".
+    if not old:
+        raise _refusal("OLD=NEW", text)
+    return {"edit": "rename", "old": old, "new": new}
+
+
+def set_attribute(node: str, text: str) -> Edit:
+    name, value = _pair(text, "NAME=VALUE after the node")
+    name, kind = typed.groups() if (typed := _TYPED.fullmatch(name)) else (name, None)
+    return {"edit": "set_attribute", "node": node, "name": name, "value": value, "type": kind}
+
+
+def delete_attribute(node: str, name: str) -> Edit:
+    return {"edit": "delete_attribute", "node": node, "name": name}
+
+
+def dim(text: str) -> Edit:
+    return {"edit": "set_dims", "dims": dict(read_sizes([text], [])[0])}
+
+
+def shape(text: str) -> Edit:
+    """As for other commands, but a dim may also be a name, or ? for unknown."""
+    with suppress(ViewerError):
+        return {"edit": "set_dims", "shapes": dict(read_sizes([], [text])[1])}
+    name, _, value = text.rpartition("=")
+    words = [word.strip() for word in value.strip().removeprefix("[").removesuffix("]").split(",")]
+    if not name.strip() or not all(map(_is_dim, words)):
+        raise _refusal("INPUT=DIMS, such as image=batch,3,224,224", text)
+    dims = [None if word in ("?", "-1") else int(word) if word.isdecimal() else word for word in words]
+    return {"edit": "set_dims", "shapes": {name.strip(): dims}}
+
+
+def _is_dim(word: str) -> bool:
+    """`1x3xH` and `2.5` are slips, not names."""
+    return bool(re.fullmatch(r"\?|-1|[0-9]{1,18}|[^\W\d].*|[0-9]+ *[*+] *\w.*", word))
+
+
+def dynamic(text: str) -> Edit:
+    if not (found := _AXIS.fullmatch(text)) or found[3].isdecimal():
+        raise _refusal("AXIS=NAME or INPUT:AXIS=NAME, such as 0=batch", text)
+    return {"edit": "set_dims", "dynamic": [{"input": found[1], "axis": int(found[2]), "name": found[3]}]}
+
+
+def joined(edits: list[Edit], edit: Edit) -> list[Edit]:
+    """Dims given one after another are set at once: half-way, the inputs may not fit each other."""
+    last = edits[-1] if edits else {}
+    if not edit["edit"] == last.get("edit") == "set_dims" or _depends(edit, last):
+        return [*edits, edit]
+    fields = {field: last.get(field, {}) | edit.get(field, {}) for field in ("dims", "shapes")}
+    return [*edits[:-1], last | fields | {"dynamic": last.get("dynamic", []) + edit.get("dynamic", [])}]
+
+
+def _depends(edit: Edit, last: Edit) -> bool:
+    """Whether joining them would change their order. One edit sets dims, then shapes, then axes."""
+    made = {size for dims in last.get("shapes", {}).values() for size in dims}
+    return "dynamic" not in edit and bool(last.get("dynamic") or made & edit.get("dims", {}).keys())
+
+
+def add_output(value: str) -> Edit:
+    return {"edit": "add_output", "value": value}
+
+
+def remove_output(value: str) -> Edit:
+    return {"edit": "remove_output", "value": value}
+
+
+def remove_node(node: str, source: str | None = None) -> Edit:
+    return {"edit": "remove_node", "node": node, "input": source}
+
+
+def set_metadata(text: str) -> Edit:
+    key, value = _pair(text, "KEY=VALUE")
+    return {"edit": "set_metadata", "key": key, "value": value}
+
+
+def delete_metadata(key: str) -> Edit:
+    return {"edit": "delete_metadata", "key": key}
+
+
+def set_field(text: str) -> Edit:
+    field, value = _pair(text, "FIELD=VALUE")
+    return {"edit": "set_field", "field": field, "value": value}
+
+
+def remove_waste(*rules: str) -> Edit:
+    return {"edit": "remove_waste", "rules": rules}
+
+
+def convert_opset(text: str) -> Edit:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise ViewerError("usage", f"--opset takes a whole number, such as 17, not {text!r}.")
+    return {"edit": "convert_opset", "opset": int(text)}
+
+
+def _pair(text: str, form: str) -> tuple[str, str]:
+    name, is_split, value = text.partition("=")
+    if not is_split or not name:
+        raise _refusal(form, text)
+    return name, value
+
+
+def _refusal(form: str, text: str) -> ViewerError:
+    return ViewerError("usage", f"Write {form}, not {text[:200]!r}.")

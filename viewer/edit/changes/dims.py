@@ -1,0 +1,137 @@
+"""Fix the dims of a model's inputs, or make them dynamic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Annotated
+
+import msgspec
+
+from viewer.analysis.shapes.inputs import Inputs, is_symbol
+from viewer.analysis.shapes.merge import contradicts, tensor_type
+from viewer.analysis.shapes.notation import written
+from viewer.edit.changes import naming
+from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
+from viewer.edit.changes.reshapes import warn_of_fixed_reshapes
+from viewer.edit.changes.stored_types import put_type, stored_types
+from viewer.edit.draft import Draft
+from viewer.model import Dim, Value, ValueType
+from viewer.model.sizes import Sizes
+from viewer.model.text import shape_text, type_text
+
+Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Name = Annotated[str, msgspec.Meta(min_length=1)]
+Shape = tuple[Dim, ...]
+
+_MOST_TOLD = 8
+
+
+class Axis(msgspec.Struct, forbid_unknown_fields=True):
+    axis: int
+    name: Name
+    input: str | None = None
+    """None stands for every input that has the axis."""
+
+
+class SetDims(Change, tag="set_dims"):
+    """With numbers alone, this stores what trying those sizes shows."""
+
+    dims: dict[str, Size] = {}  # noqa: RUF012
+    shapes: dict[str, list[Size | Name | None]] = {}  # noqa: RUF012
+    dynamic: list[Axis] = []  # noqa: RUF012
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        before = Before(draft)
+        old = [value.declared for value in draft.source.model.main.inputs]
+        wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}
+        if sizes := _implied(wanted) | self.dims:
+            sharpen(draft, before, _sizer(draft, sizes))
+        shapes = {value.index: shape for value, shape in wanted.items()}
+        for each in self.dynamic:
+            _make_dynamic(draft, each, shapes)
+        if changed := _put_shapes(draft, shapes):
+            restate(draft, changed, before)
+        inputs = draft.source.model.main.inputs
+        told = [v for v, was in zip(inputs, old, strict=True) if v.declared != was]
+        for value in told:
+            if value.initializer and contradicts(value.declared, tensor_type(value.initializer)):
+                default = shape_text(value.initializer.shape)
+                raise refusal(f"{value.name} has a stored default of shape {default}. Give dims that fit it.")
+        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in told], _MOST_TOLD)
+        lead = "The input is" if len(told) == 1 else "The inputs are"
+        report.done.append(f"{lead} now {types}." if told else "The inputs have those dims already.")
+        warn_of_fixed_reshapes(draft, before, report)
+        tell_effects(draft, before, report)
+
+
+def _input(draft: Draft, name: str) -> Value:
+    inputs = draft.source.model.main.inputs
+    for value in inputs:
+        if value.name == name:
+            if value.declared is None or not value.declared.kind.endswith("tensor"):
+                raise refusal(f"{name} is {type_text(value.declared)}, not a tensor. Set its dims by name.")
+            return value
+    raise naming.unknown("The model has no input named", name, (value.name for value in inputs))
+
+
+def _shape_of(value: Value) -> Shape | None:
+    return value.declared.shape if value.declared else None
+
+
+def _checked(value: Value, shape: Shape) -> Shape:
+    if (old := _shape_of(value)) is not None and len(old) != len(shape):
+        raise refusal(f"{value.name} is {shape_text(old)}: give {len(old)} dims, not {len(shape)}.")
+    return shape
+
+
+def _implied(wanted: dict[Value, Shape]) -> dict[str, int]:
+    """A number given for a symbol holds wherever the symbol stands, unless it is also given otherwise."""
+    seen: dict[str, set[Dim]] = {}
+    for value, shape in wanted.items():
+        for old, new in zip(_shape_of(value) or (), shape, strict=False):
+            if isinstance(old, str) and is_symbol(old):
+                seen.setdefault(old, set()).add(new)
+    agreed = {name: found.pop() for name, found in seen.items() if len(found) == 1}
+    return {name: size for name, size in agreed.items() if isinstance(size, int)}
+
+
+def _sizer(draft: Draft, sizes: dict[str, int]) -> Callable[[str], Dim]:
+    """What a stored name, perhaps a formula, comes to."""
+    plain, sized = Inputs(draft.source, Sizes()), Inputs(draft.source, Sizes(tuple(sizes.items())))
+
+    @cache
+    def size_of(name: str) -> Dim:
+        old, new = written(plain.size_named(name)), written(sized.size_named(name))
+        return name if new == old or new is None or (isinstance(new, int) and new < 0) else new
+
+    return size_of
+
+
+def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[int, Shape]) -> None:
+    inputs = [value for value in draft.source.model.main.inputs if value.initializer is None]
+    fitting = 0
+    for value in inputs if asked.input is None else [_input(draft, asked.input)]:
+        shape = list(shapes.get(value.index, _shape_of(value)) or ())
+        if -len(shape) <= asked.axis < len(shape):
+            shape[asked.axis] = asked.name
+            shapes[value.index] = tuple(shape)
+            fitting += 1
+    if not fitting:
+        types = [f"{v.name} {type_text(v.declared)}" for v in inputs if asked.input in (None, v.name)]
+        raise refusal(
+            f"There is no axis {asked.axis} in {naming.listed(types) or 'the inputs'}. Axes count from 0."
+        )
+
+
+def _put_shapes(draft: Draft, shapes: dict[int, Shape]) -> list[Value]:
+    """Returns the inputs that change."""
+    infos, values = stored_types(draft), draft.source.model.values
+    changed = [values[index] for index, shape in shapes.items() if _shape_of(values[index]) != shape]
+    for value in changed:
+        for info in infos[value]:
+            put_type(info.type, replace(value.declared or ValueType("tensor"), shape=shapes[value.index]))
+    values = draft.refresh().model.values
+    return [values[value.index] for value in changed]

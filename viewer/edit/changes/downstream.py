@@ -1,0 +1,171 @@
+"""After an edit that changes types: bring the stored ones behind it up to date, and tell what broke."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from onnx import TypeProto
+
+from viewer.analysis.shapes.merge import refine
+from viewer.edit.changes import naming
+from viewer.edit.changes.change import Report
+from viewer.edit.changes.stored_types import (
+    innermost,
+    is_storable,
+    put_dim,
+    put_type,
+    stored_types,
+    tensor_part,
+)
+from viewer.edit.changes.symbols import symbols_in
+from viewer.edit.draft import Draft
+from viewer.model import Dim, Graph, Model, Node, Value, ValueType
+from viewer.model.text import type_text
+from viewer.reader.types import value_type
+
+_MOST_TOLD = 3
+
+
+class Before:
+    """What was known before the edit. By index, which holds while no node comes or goes."""
+
+    def __init__(self, draft: Draft) -> None:
+        shapes, model = draft.shapes(), draft.source.model
+        values = [value for value in model.values if value.graph.top is model.main]
+        self.types = {value.index: shapes.of(value) for value in values}
+        self.contents = {value.index: shapes.contents(value) for value in values}
+        self.failing = {naming.node_text(each.node) for each in shapes.failures}
+        self.outputs = {value.name: value.declared for value in model.main.outputs}
+        self.symbols = _input_symbols(model)
+
+    def changed(self, draft: Draft) -> list[Value]:
+        """The values whose types are no longer what they were."""
+        shapes, values = draft.shapes(), draft.source.model.values
+        return [values[index] for index, known in self.types.items() if shapes.of(values[index]) != known]
+
+
+def restate(draft: Draft, changed: Iterable[Value], before: Before) -> None:
+    """Works out anew each stored type at or behind these values. What cannot be is left unknown.
+
+    The stored sizes go first, or inference would take their word behind an operator it does not know.
+    """
+    stale, infos = _behind(draft.source.model, changed), stored_types(draft)
+    varying = before.symbols | _input_symbols(draft.source.model)
+    held = []
+    for value in infos.keys() & stale:
+        if value.initializer is not None or (value.is_input and value.graph.kind == "main"):
+            continue
+        for info in infos[value]:
+            was = TypeProto()
+            was.CopyFrom(info.type)
+            held.append((value.index, info, was))
+            if (tensor := tensor_part(info.type)) is not None:
+                tensor.ClearField("shape")
+    model = draft.refresh().model
+    shapes, outputs = draft.shapes(), set(model.main.outputs)
+    for index, info, was in held:
+        value, old = model.values[index], value_type(was)
+        if old is None:
+            continue
+        new = shapes.of(value) if value.graph.top is model.main else None
+        new = new if new and is_storable(new) else _shapeless(old)
+        if value.is_input and value.graph.parent and innermost(old).shape is None:
+            new = _shapeless(new)
+        info.type.CopyFrom(was)
+        put_type(info.type, _merged(old, new, before.types.get(index), varying, is_output=value in outputs))
+    draft.refresh()
+
+
+def _merged(
+    old: ValueType, new: ValueType, earlier: ValueType | None, varying: set[str], *, is_output: bool
+) -> ValueType:
+    """`new`, in the file's own words where those still hold. `earlier` is what inference used to say."""
+    if old.element is not None or new.element is not None:
+        return _shapeless(new) if innermost(old).shape is None else new
+    if old.shape is None:
+        return _shapeless(new)
+    # The checker demands a shape of an output, so it keeps its rank.
+    shape = (None,) * len(old.shape) if new.shape is None and is_output else new.shape
+    if shape is None or len(shape) != len(old.shape):
+        return new
+    past = earlier.shape if earlier and earlier.shape and len(earlier.shape) == len(shape) else None
+
+    def pick(axis: int, stored: Dim, found: Dim) -> Dim:
+        if found is None:
+            is_label = is_output and isinstance(stored, str) and varying.isdisjoint(symbols_in(stored))
+            return stored if is_label else None
+        return stored if past and past[axis] == found and not isinstance(stored, int) else found
+
+    return replace(new, shape=tuple(map(pick, range(len(shape)), old.shape, shape)))
+
+
+def sharpen(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None:
+    """For when symbols have only become numbers: all that is stored still holds, and can say more."""
+    for infos in stored_types(draft).values():
+        for info in infos:
+            for dim in getattr(getattr(tensor_part(info.type), "shape", None), "dim", ()):
+                if isinstance(name := dim.dim_param, str) and name and (size := size_of(name)) != name:
+                    put_dim(dim, size)
+    draft.refresh()
+    shapes = draft.shapes()
+    for value, infos in stored_types(draft).items():
+        if value.index not in before.types or (new := shapes.of(value)) == before.types[value.index]:
+            continue
+        for info in infos:
+            old = value_type(info.type)
+            if old and new and old.shape and new.shape and len(old.shape) == len(new.shape):
+                put_type(info.type, refine(old, new) or old)
+    draft.refresh()
+
+
+def tell_effects(draft: Draft, before: Before, report: Report) -> None:
+    outputs = [v for v in draft.source.model.main.outputs if before.outputs.get(v.name) != v.declared]
+    if outputs:
+        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in outputs], _MOST_TOLD)
+        report.done.append(f"The {'output is' if len(outputs) == 1 else 'outputs are'} now {types}.")
+    failures = {naming.node_text(each.node): each for each in draft.shapes().failures}
+    new = [(node, each) for node, each in failures.items() if node not in before.failing]
+    for node, failure in new[:_MOST_TOLD]:
+        place = naming.where(failure.node.graph)
+        report.warnings.append(f"The operands of {node}{place} no longer fit. {failure.message}")
+    if len(new) > _MOST_TOLD:
+        report.warnings.append(f"{len(new):,} nodes fail in all. `viewer check` lists them.")
+
+
+def _input_symbols(model: Model) -> set[str]:
+    shapes = (innermost(value.declared).shape for value in model.main.inputs if value.declared)
+    return {
+        each for shape in shapes for dim in shape or () if isinstance(dim, str) for each in symbols_in(dim)
+    }
+
+
+def _shapeless(known: ValueType) -> ValueType:
+    return replace(known, shape=None, element=known.element and _shapeless(known.element))
+
+
+def _behind(model: Model, changed: Iterable[Value]) -> set[Value]:
+    """Those values, and all that depend on them, through nested graphs and calls."""
+    ending: dict[Value, list[Graph]] = {}
+    callers: dict[Graph, list[Node]] = {}
+    for graph in model.graphs:
+        for value in graph.outputs:
+            ending.setdefault(value, []).append(graph)
+    for node in model.nodes:
+        if node.function is not None:
+            callers.setdefault(node.function, []).append(node)
+    # A change that enters a function through one call does not leave it through the others.
+    pending = [(value, True) for value in changed]
+    seen = set(pending)
+    while pending:
+        value, may_return = pending.pop()
+        nodes = [use.node for use in value.uses]
+        entered = [each for node in nodes if node.function for each in node.function.inputs]
+        for graph in ending.get(value, ()):
+            nodes += [graph.parent] if graph.parent else callers.get(graph, []) if may_return else []
+        reached = [each for node in nodes for each in node.outputs if each]
+        reached += [each for node in nodes for body in node.subgraphs for each in body.inputs]
+        steps = {*((each, may_return) for each in reached), *((each, False) for each in entered)} - seen
+        seen |= steps
+        pending += steps
+    return {value for value, _ in seen}

@@ -1,0 +1,103 @@
+"""From a name that a person gives to the one part of the model that it means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import TypeVar
+
+from viewer.edit.changes.change import refusal
+from viewer.errors import ViewerError
+from viewer.model import Graph, Keys, Model, Node, Value
+
+Named = TypeVar("Named", Node, Value)
+
+_MOST_LISTED = 12
+_MOST_ALIKE = 5
+
+
+def find_value(model: Model, name: str) -> Value:
+    return _only(model, name, "value", values_named(model, name), (each.name for each in model.values))
+
+
+def find_node(model: Model, name: str) -> Node:
+    """Many nodes have no name, so that of a result will do."""
+    found = nodes_named(model, name) or [v.producer for v in values_named(model, name) if v.producer]
+    return _only(model, name, "node", found, (each.name for each in model.nodes))
+
+
+def values_named(model: Model, name: str) -> list[Value]:
+    return _named(model, model.values, name, "v:")
+
+
+def nodes_named(model: Model, name: str) -> list[Node]:
+    return _named(model, model.nodes, name, "n:")
+
+
+def _named(model: Model, parts: Sequence[Named], name: str, prefix: str) -> list[Named]:
+    """By name, the main graph's first; else by key."""
+    if name and (found := [each for each in parts if each.name == name]):
+        return [each for each in found if each.graph is model.main] or found
+    place = Keys(model).find(name) if ":" in name else None
+    if place is not None:
+        return [each for each in parts if each is place.part]
+    return [each for each in parts if prefix + each.name == name]
+
+
+def _only(model: Model, name: str, kind: str, found: list[Named], names: Iterable[str]) -> Named:
+    if not found:
+        raise unknown(f"The model has no {kind} named", name, names)
+    if len(found) > 1:
+        raise ambiguous(name, candidates(model, found))
+    return found[0]
+
+
+def candidates(model: Model, parts: Sequence[Node | Value]) -> list[str]:
+    keys = Keys(model)
+    return [f"{keys.of(part)} ({_kind(part)}{where(part.graph)})" for part in parts]
+
+
+def _kind(part: Node | Value) -> str:
+    return f"{part.op_type} node" if isinstance(part, Node) else role(part)
+
+
+def ambiguous(name: str, choices: list[str]) -> ViewerError:
+    return refusal(f'"{name}" names {len(choices)} things. Write one of these: {listed(choices)}.')
+
+
+def unknown(lead: str, name: str, names: Iterable[str]) -> ViewerError:
+    known = list(dict.fromkeys(filter(None, names)))
+    if len(known) <= _MOST_LISTED:
+        hint = f"The choices are {listed(known)}." if known else "It has none with a name."
+    elif alike := _alike(name, known):
+        hint = f"The nearest are {listed(alike)}."
+    else:
+        hint = f"The choices are {listed(known)}."
+    return refusal(f'{lead} "{name}". {hint}')
+
+
+def _alike(name: str, known: list[str]) -> list[str]:
+    holding = sorted((each for each in known if name.lower() in each.lower()), key=len)
+    return holding[:_MOST_ALIKE] or get_close_matches(name[:200], known, _MOST_ALIKE)
+
+
+def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def role(value: Value) -> str:
+    if value.is_input:
+        return "input"
+    return "output" if value in value.graph.outputs else "weight" if value.initializer else "value"
+
+
+def node_text(node: Node) -> str:
+    made = next((value.name for value in node.outputs if value), "nothing")
+    return f"the {node.op_type} node " + (node.name or f"that makes {made}")
+
+
+def where(graph: Graph) -> str:
+    """To follow a part's name. Empty for the main graph."""
+    if graph.parent is not None:
+        return f" in {graph.parent_attribute} of {node_text(graph.parent)}"
+    return {"main": "", "function": f" in the function {graph.name}"}.get(graph.kind, " in a training graph")

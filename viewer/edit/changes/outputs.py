@@ -1,0 +1,73 @@
+"""Add a value to the model's outputs, or take one away."""
+
+from __future__ import annotations
+
+from viewer.edit.changes import naming
+from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.scopes import check_writable, is_bound_in_training, remove_where
+from viewer.edit.changes.shapes import best_type
+from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
+from viewer.edit.draft import Draft
+from viewer.model import Model, Value
+from viewer.model.text import type_text
+from viewer.reader.fields import text
+from viewer.reader.types import value_type
+
+
+class AddOutput(Change, tag="add_output"):
+    value: str
+    """A value, or a node for all of its results."""
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        model = draft.source.model
+        for value in _values(model, self.value):
+            if value.graph is not model.main:
+                raise refusal(
+                    f"{value.name} exists only{naming.where(value.graph)}. "
+                    "An output must be a value of the main graph."
+                )
+            if value in model.main.outputs:
+                report.done.append(f"{value.name} is an output already.")
+            else:
+                _add(draft, value, report)
+
+
+class RemoveOutput(Change, tag="remove_output"):
+    value: str
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        outputs = draft.source.model.main.outputs
+        found = [value for value in outputs if value.name == self.value]
+        if not found:
+            raise naming.unknown("The model has no output named", self.value, (each.name for each in outputs))
+        if len(found) == len(outputs):
+            raise refusal(f"{self.value} is the model's last output. Add another one first.")
+        if found[0].producer and is_bound_in_training(draft, found[0]):
+            raise refusal(f"The model's training step updates a weight from {self.value}, so it must stay.")
+        remove_where(draft.proto.graph.output, lambda info: text(info.name) == self.value)
+        report.done.append(f"Removed the output {self.value}. The nodes that make it stay.")
+
+
+def _values(model: Model, name: str) -> list[Value]:
+    if naming.nodes_named(model, name) and not naming.values_named(model, name):
+        return [value for value in naming.find_node(model, name).outputs if value]
+    return [naming.find_value(model, name)]
+
+
+def _add(draft: Draft, value: Value, report: Report) -> None:
+    if value.is_undefined:
+        raise refusal(f"Nothing makes {value.name}, so it cannot be an output. `viewer check` tells more.")
+    check_writable(draft, value)
+    known, stored = draft.shapes().of(value), stored_types(draft).get(value)
+    info = draft.proto.graph.output.add(name=value.name)
+    if stored:
+        info.CopyFrom(stored[0])
+    if known is not None and is_storable(known):
+        put_type(info.type, best_type(value_type(info.type), known))
+    known = value_type(info.type)
+    report.done.append(f"Added the output {value.name} {type_text(known)}.")
+    if known is None or (known.kind == "tensor" and known.shape is None):
+        report.warnings.append(
+            f"The {'rank' if known else 'type'} of {value.name} is not known. "
+            "ONNX Runtime does not mind, but onnx's checker does."
+        )

@@ -1,0 +1,124 @@
+"""Every place that names a value, and which names are free for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from onnx import FunctionProto, SparseTensorProto
+
+from viewer.edit.changes.change import refusal
+from viewer.edit.draft import Draft
+from viewer.model import Graph, Model, Value
+from viewer.reader.fields import text
+
+
+def inside(model: Model, graph: Graph) -> list[Graph]:
+    """The graphs that may read this one's values, itself first. Training continues the main graph."""
+    training = [each for each in model.graphs if each.top.kind == "training"] if graph is model.main else []
+    return graph.with_nested() + training
+
+
+def around(model: Model, graph: Graph) -> Iterator[Graph]:
+    """The graphs whose values this one may read, itself first."""
+    yield graph
+    while graph.parent is not None:
+        yield (graph := graph.parent.graph)
+    if graph.kind == "training":
+        yield model.main
+
+
+def rivals(model: Model, graph: Graph, name: str) -> list[Value]:
+    """The values that forbid this name in this graph. A sibling branch's do not."""
+    graphs = dict.fromkeys((*around(model, graph), *inside(model, graph)))
+    return [value for each in graphs for value in each.values if value.name == name]
+
+
+def meaning(model: Model, graph: Graph, name: str) -> Value | None:
+    """What the name means in the graph's annotations: its last definition in the nearest graph."""
+    found = (value for each in around(model, graph) for value in reversed(each.values) if value.name == name)
+    return next(found, None)
+
+
+def remove_where(messages: Any, is_unwanted: Callable[[Any], bool]) -> None:
+    for position in reversed([at for at, message in enumerate(messages) if is_unwanted(message)]):
+        del messages[position]
+
+
+def forget_name(draft: Draft, graph: Graph, name: str, owner: Value | None) -> None:
+    """Drops the stored types and annotations under a name, where it means `owner`."""
+    model = draft.source.model
+    for each in inside(model, graph):
+        if meaning(model, each, name) is owner:
+            proto = draft.graph_proto(each)
+            remove_where(proto.value_info, lambda info: text(info.name) == name)
+            if not isinstance(proto, FunctionProto):
+                remove_where(proto.quantization_annotation, lambda note: text(note.tensor_name) == name)
+
+
+def check_writable(draft: Draft, value: Value) -> None:
+    """Protobuf reads a name that is not UTF-8, but will not write one in a new place."""
+    if any(isinstance(_get(*place), bytes) for place in _places(draft, value)):
+        raise refusal(f"The name {value.name} is not valid UTF-8. Rename it first.")
+
+
+def rename_value(draft: Draft, value: Value, name: str) -> None:
+    """The caller has seen that the name is free."""
+    for holder, field in list(_places(draft, value)):
+        if isinstance(field, int):
+            holder[field] = name
+        else:
+            setattr(holder, field, name)
+
+
+def is_bound_in_training(draft: Draft, value: Value) -> bool:
+    return any(_bindings(draft, value))
+
+
+Place = tuple[Any, str | int]
+"""A message and a field's name, or a list and a position."""
+
+
+def _get(holder: Any, field: str | int) -> Any:
+    return holder[field] if isinstance(field, int) else getattr(holder, field)
+
+
+def _places(draft: Draft, value: Value) -> Iterator[Place]:
+    model, home = draft.source.model, draft.graph_proto(value.graph)
+    by_name: list[Place] = list(_bindings(draft, value))
+    nodes = [use.node for use in value.uses]
+    yield from ((draft.node_proto(node).input, slot) for node, slot in value.uses)
+    if value.producer is not None:
+        nodes.append(value.producer)
+        yield draft.node_proto(value.producer).output, value.producer.outputs.index(value)
+    elif isinstance(home, FunctionProto):
+        by_name += [(home.input, slot) for slot in range(len(home.input))]
+    else:
+        by_name += [(info, "name") for info in home.input]
+    if (stored := draft.initializer_proto(value)) is not None:
+        yield stored.values if isinstance(stored, SparseTensorProto) else stored, "name"
+    for node in nodes:
+        configurations = getattr(draft.node_proto(node), "device_configurations", ())
+        by_name += [(spec, "tensor_name") for each in configurations for spec in each.sharding_spec]
+    for graph in inside(model, value.graph):
+        proto = draft.graph_proto(graph)
+        for slot in (slot for slot, output in enumerate(graph.outputs) if output is value):
+            yield (proto.output, slot) if isinstance(proto, FunctionProto) else (proto.output[slot], "name")
+        if meaning(model, graph, value.name) is value:
+            by_name += [(info, "name") for info in proto.value_info]
+            for note in getattr(proto, "quantization_annotation", ()):
+                by_name += [(note, "tensor_name"), *((e, "value") for e in note.quant_parameter_tensor_names)]
+    yield from (place for place in by_name if text(_get(*place)) == value.name)
+
+
+def _bindings(draft: Draft, value: Value) -> Iterator[Place]:
+    """A binding's key is a weight of the algorithm or the main graph, and its value is an output."""
+    model = draft.source.model
+    graphs = (graph for graph in model.graphs if graph.kind == "training")
+    for training in draft.proto.training_info:
+        start = next(graphs) if training.HasField("initialization") else None
+        step = next(graphs) if training.HasField("algorithm") else model.main
+        for entries, maker in ((training.initialization_binding, start), (training.update_binding, step)):
+            for field, graph in (("key", step), ("value", maker)):
+                if graph is not None and meaning(model, graph, value.name) is value:
+                    yield from ((e, field) for e in entries if text(getattr(e, field)) == value.name)

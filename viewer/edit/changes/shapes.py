@@ -1,0 +1,51 @@
+"""Store the inferred types in the file, for tools that cannot work them out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from viewer.analysis.shapes.merge import contradicts, refine
+from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.stored_types import innermost, is_storable, put_type, stored_types
+from viewer.edit.draft import Draft
+from viewer.model import ValueType
+from viewer.reader.types import value_type
+
+
+class StoreShapes(Change, tag="store_shapes"):
+    """A function's body is left alone: its shapes differ from call to call."""
+
+    def apply(self, draft: Draft, report: Report) -> None:
+        model, shapes, stored = draft.source.model, draft.shapes(), stored_types(draft)
+        values = [value for value in model.values if value.producer and value.graph.top is model.main]
+        added = corrected = partial = 0
+        for value in values:
+            known = shapes.of(value)
+            shape = innermost(known).shape if known else None
+            partial += shape is None or None in shape
+            if known is None or not is_storable(known) or not value.producer:
+                continue
+            name = draft.node_proto(value.producer).output[value.producer.outputs.index(value)]
+            if not isinstance(name, str):
+                continue
+            infos = stored.get(value) or [draft.graph_proto(value.graph).value_info.add(name=name)]
+            were = [value_type(info.type) for info in infos]
+            for info, old in zip(infos, were, strict=True):
+                put_type(info.type, best_type(old, known))
+            if were != [value_type(info.type) for info in infos]:
+                added, corrected = added + (not any(were)), corrected + any(were)
+        report.done.append(
+            f"Stored shapes: {added:,} added and {corrected:,} updated, of {len(values):,} values."
+            + (f" {partial:,} are not known in full." if partial else "")
+        )
+
+
+def best_type(stored: ValueType | None, inferred: ValueType) -> ValueType:
+    """The file's names for dims stay. Its numbers do not, where the size varies."""
+    if stored is None or contradicts(stored, inferred):
+        return inferred
+    if stored.shape and inferred.shape:
+        pairs = zip(stored.shape, inferred.shape, strict=True)
+        shape = tuple(new if isinstance(old, int) and new is not None else old for old, new in pairs)
+        stored = replace(stored, shape=shape)
+    return refine(stored, inferred) or inferred

@@ -1,0 +1,112 @@
+"""The types that a file stores for its values: finding them, and changing no more than differs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from onnx import FunctionProto, TypeProto, ValueInfoProto
+
+from viewer.analysis.shapes.present import write_type
+from viewer.edit.changes.scopes import around
+from viewer.edit.draft import Draft
+from viewer.model import Dim, Value, ValueType
+from viewer.model.dtypes import DTYPE_NUMBERS
+from viewer.reader.fields import text
+from viewer.reader.types import value_type
+
+
+def stored_types(draft: Draft) -> dict[Value, list[ValueInfoProto]]:
+    """The inputs, outputs and value_info entries that describe each value, in whatever graph."""
+    model, found = draft.source.model, dict[Value, list[ValueInfoProto]]()
+    names = {graph: {value.name: value for value in graph.values} for graph in model.graphs}
+    for graph in model.graphs:
+        proto, scopes = draft.graph_proto(graph), [names[each] for each in around(model, graph)]
+        pairs: list[tuple[Value | None, ValueInfoProto]] = []
+        if not isinstance(proto, FunctionProto):
+            inputs = {value.name: value for value in graph.inputs}
+            pairs += [(inputs.get(text(info.name)), info) for info in proto.input]
+            pairs += zip(graph.outputs, proto.output, strict=True)
+        for info in proto.value_info:
+            name = text(info.name)
+            pairs.append((next((scope[name] for scope in scopes if name in scope), None), info))
+        for value, info in pairs:
+            if value is not None:
+                found.setdefault(value, []).append(info)
+    return found
+
+
+def named_dims(draft: Draft) -> Iterator[Any]:
+    for proto in draft.source.protos.graphs:
+        ports = () if isinstance(proto, FunctionProto) else (*proto.input, *proto.output)
+        for info in (*ports, *proto.value_info):
+            if (tensor := tensor_part(info.type)) is not None:
+                yield from (dim for dim in tensor.shape.dim if dim.dim_param)
+
+
+def tensor_part(proto: TypeProto) -> Any:
+    """The message with the dims, inside any sequences, maps and optionals. None if there is none."""
+    while field := proto.WhichOneof("value"):
+        inner = getattr(proto, field)
+        if field.endswith("tensor_type"):
+            return inner
+        if field == "opaque_type":
+            break
+        proto = inner.value_type if field == "map_type" else inner.elem_type
+    return None
+
+
+def innermost(known: ValueType) -> ValueType:
+    while known.element is not None:
+        known = known.element
+    return known
+
+
+def is_storable(known: ValueType | None) -> bool:
+    """A tensor type without an element type is invalid."""
+    return known is not None and innermost(known).kind.endswith("tensor") and bool(innermost(known).dtype)
+
+
+def put_dim(proto: Any, dim: Dim) -> None:
+    if isinstance(dim, int):
+        proto.dim_value = dim
+    elif dim is not None:
+        proto.dim_param = dim
+    elif field := proto.WhichOneof("value"):
+        proto.ClearField(field)
+
+
+def put_type(proto: TypeProto, known: ValueType) -> None:
+    """Denotations, unknown fields and the file's own spelling of an unknown dim stay."""
+    stored = value_type(proto)
+    if stored is None or _kinds(stored) != _kinds(known):
+        if field := proto.WhichOneof("value"):
+            proto.ClearField(field)
+        write_type(proto, known)
+        return
+    tensor, old, new = tensor_part(proto), innermost(stored), innermost(known)
+    if tensor is None:
+        return
+    if new.dtype and new.dtype != old.dtype:
+        tensor.elem_type = DTYPE_NUMBERS[new.dtype]
+    if new.shape is None:
+        tensor.ClearField("shape")
+        return
+    had = old.shape
+    if had is None or len(had) != len(new.shape):
+        del tensor.shape.dim[:]
+        tensor.shape.SetInParent()
+        had = (None,) * len(new.shape)
+        for _ in had:
+            tensor.shape.dim.add()
+    for dim, before, after in zip(tensor.shape.dim, had, new.shape, strict=True):
+        if before != after:
+            put_dim(dim, after)
+
+
+def _kinds(known: ValueType | None) -> list[str]:
+    kinds = []
+    while known is not None:
+        kinds.append(known.kind)
+        known = known.element
+    return kinds
