@@ -7,6 +7,7 @@ from viewer.cli.images import image_arguments
 from viewer.cli.models import one_model
 from viewer.cli.one_file import write_page
 from viewer.cli.output import print_json, write_file
+from viewer.cli.script import write_script
 from viewer.cli.sizes import sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
@@ -15,6 +16,7 @@ from viewer.workers.pool import Pool
 EXPORTERS = {
     ".json": "model_json",
     ".html": "one_file",
+    ".py": "script",
     ".svg": "image_of_view",
     ".png": "image_of_view",
     ".dot": "image_of_view",
@@ -38,6 +40,13 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         return 0
     if arguments.weights or arguments.traces:
         raise ViewerError("usage", "--weights and --traces are for a one-file page. End the name with .html.")
+    if job == "script":
+        if arguments.dim or arguments.shape:
+            raise ViewerError(
+                "usage", "A script rebuilds the model as it is. Set its sizes with `viewer edit`."
+            )
+        write_script(pool, model, output)
+        return 0
     is_image = job == "image_of_view"
     given = image_arguments(arguments, output.suffix.lower()) if is_image else (sizes_of(arguments),)
     write_file(output, pool.run(model, job, *given))

@@ -20,8 +20,10 @@ from viewer.web import (
     pages,
     questions,
     responses,
+    script,
     shares,
     targets,
+    tasks,
     team,
     tensors,
 )
@@ -59,10 +61,12 @@ def create_app(
         team,
         findings,
         targets,
+        tasks,
         images,
         library,
         one_file,
         questions,
+        script,
         tensors,
     ):
         app.register_blueprint(module.routes)

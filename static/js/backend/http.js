@@ -15,6 +15,7 @@ import { may } from "viewer/shell/may";
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
  * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
  * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
+ * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Python, or a zip of it and the weights.
  * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
  * @property {import("viewer/share/types").Sharing} [sharing]
@@ -73,6 +74,14 @@ export async function request(url, options) {
   return readAnswer(response.status, await response.text());
 }
 
+/** @param {string} url */
+async function fetchScript(url) {
+  const response = await fetch(url).catch(() => null);
+  if (!response) throw new BackendError("unreachable", UNREACHABLE);
+  if (!response.ok) return readAnswer(response.status, await response.text());
+  return { file: await response.blob(), lacksData: response.headers.has("Viewer-Missing-Data") };
+}
+
 /** @param {Sizes} sizes */
 function sizesQuery({ dims, shapes }) {
   const settings = [...dims.map((dim) => ["dim", dim]), ...shapes.map((shape) => ["shape", shape])];
@@ -122,6 +131,7 @@ export function httpBackend(modelId, firstScene) {
       if (!response) throw new BackendError("unreachable", UNREACHABLE);
       return response.ok ? response.blob() : readAnswer(response.status, await response.text());
     },
+    script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
     answer: (topic, params = {}) =>
       request(`${model}/answers/${topic}?${[String(paramsOf(params)), sized].filter(Boolean).join("&")}`),
     index: () => request(`${model}/index${sized && `?${sized}`}`),

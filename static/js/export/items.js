@@ -2,6 +2,7 @@
 
 import { copyImage, saveImage } from "viewer/export/images";
 import { saveOneFile } from "viewer/export/one_file";
+import { saveScript } from "viewer/export/script";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -44,6 +45,12 @@ export const SECTIONS = [
       hint: "for Graphviz",
       offered: (page) => draws(page) && !page.model.sides,
       run: (page, how) => saveImage(page, "dot", how),
+    },
+    {
+      label: "Python script",
+      hint: "rebuilds the model",
+      offered: (page) => page.backend.script && !page.model.sides,
+      run: saveScript,
     },
   ],
   [

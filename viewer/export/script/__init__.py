@@ -1,0 +1,98 @@
+"""A Python script that rebuilds a model, with its large weights in a file beside it."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
+from onnx import ModelProto
+
+from viewer.edit.atomic import write_together
+from viewer.edit.pieces import Piece
+from viewer.edit.save import LARGEST_FILE, check_output
+from viewer.errors import ViewerError
+from viewer.export.script.code import literal
+from viewer.export.script.document import About, document
+from viewer.export.script.functions import functions
+from viewer.export.script.speller import ModelSpeller
+from viewer.model.collector import collector_paused
+from viewer.reader import Source
+from viewer.reader.files import relative_location
+
+_MOST_WARNINGS = 5
+
+
+class Written(NamedTuple):
+    files: list[Path]
+    """The script, then its weights file if it has one."""
+    warnings: list[str]
+
+
+def write_script(source: Source, path: Path, model_name: str = "") -> Written:
+    _check_script(source, path)
+    speller = ModelSpeller(source.tensors, all_outside=source.tensors.own.size > LARGEST_FILE)
+    with collector_paused():
+        written = functions(speller, source.proto)
+    unread, weights = speller.tensor_calls.unread, speller.weights
+    weights_path = _weights_path(source, path, {relative_location(location) for location in unread})
+    about = About(
+        model_name or source.path.name,
+        path.name,
+        weights_path.name,
+        weights.seal() if weights.pieces else b"",
+        speller.tensor_calls.has_external,
+        _is_deep(source.proto),
+        _warnings(list(unread.values())),
+    )
+    files: dict[Path, list[Piece]] = {path: [document(about, written).encode()]}
+    if weights.pieces:
+        files[weights_path] = weights.pieces
+    try:
+        write_together(files)
+    except OSError as error:
+        message = f"{path.name} cannot be written: {error.strerror}. Check the folder and the free space."
+        raise ViewerError("cannot_write", message) from None
+    return Written(list(files), about.warnings)
+
+
+def _check_script(source: Source, path: Path) -> None:
+    if path.is_dir():
+        raise ViewerError("cannot_write", f"{path} is a folder. Name a file, such as build.py.")
+    check_output(source, path)
+    is_standard = path.stem in sys.stdlib_module_names and path.stem in sys.modules
+    if is_standard or path.stem in ("onnx", "numpy", "google", "ml_dtypes", "typing_extensions"):
+        message = f"Python would import {path.name} in place of the real {path.stem}. Name it build.py."
+        raise ViewerError("usage", message)
+
+
+def _weights_path(source: Source, script: Path, unread: set[str | None]) -> Path:
+    """Never a name that the model uses for its own data."""
+    for number in range(1, 100):
+        place = script.with_suffix(".weights" if number == 1 else f".{number}.weights")
+        try:
+            check_output(source, place)
+        except ViewerError:
+            continue
+        if place.name not in unread:
+            return place
+    raise ViewerError("cannot_write", f"There is no free name for the weights of {script.name}. Rename it.")
+
+
+def _is_deep(proto: ModelProto) -> bool:
+    try:
+        ModelProto.FromString(proto.SerializeToString())
+    except DecodeError:
+        return True
+    return False
+
+
+def _warnings(problems: list[str]) -> list[str]:
+    if not problems:
+        return []
+    # A location is text from the model, and these go to a terminal.
+    said = [each if each.isprintable() else literal(each) for each in dict.fromkeys(problems)]
+    if len(said) > _MOST_WARNINGS:
+        said[_MOST_WARNINGS:] = [f"{len(said) - _MOST_WARNINGS:,} more files cannot be read."]
+    return ["Some weights could not be read. The built model refers to them as the original does.", *said]

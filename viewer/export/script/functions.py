@@ -1,0 +1,111 @@
+"""The script's own functions: one for the model, and one for each graph and function in it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onnx import FunctionProto, GraphProto, ModelProto
+
+from viewer.export.script.calls import Call, optional
+from viewer.export.script.code import Code, Group, call, lines, listed, prefixed
+from viewer.export.script.speller import ModelSpeller
+
+_ABOUT_MODEL = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
+_WHEN_EMPTY = ('""', "TensorProto.DEFAULT")
+_FEWEST_FOR_A_LOOP = 3
+
+
+def functions(speller: ModelSpeller, model: ModelProto) -> list[str]:
+    written = [_model(speller, model)]
+    while speller.pending:
+        name, graph = speller.pending.popleft()
+        body = _Body(speller, graph, name)
+        written.append(_graph(body, graph) if isinstance(graph, GraphProto) else _function(body, graph))
+    if speller.metadata:
+        notes = (prefixed(f"{number}: ", each) for number, each in enumerate(speller.metadata, 1))
+        written.append("\n".join(lines(Group("METADATA = {", notes, "}"), "")))
+    return written
+
+
+class _Body:
+    def __init__(self, speller: ModelSpeller, message: Any, name: str) -> None:
+        self.speller, self._message = speller, message
+        self._lines = [f"def {name}() -> onnx.{message.DESCRIPTOR.name}:"]
+        self.sets: list[str] = []
+
+    def argument(self, field: str, fallback: str = '""') -> Code:
+        """For a parameter that the helper cannot do without."""
+        code = self.speller.value(self._message, field)
+        if code is not None or fallback == '""':
+            self.sets.append(field)
+        return fallback if code is None else code
+
+    def variable(self, field: str, name: str) -> str:
+        """Assigns the field's list to a variable. An empty field that all of them have is set in a loop."""
+        self.sets.append(field)
+        calls = [self.speller.call_for(each) for each in getattr(self._message, field)]
+        if not calls:
+            return "[]"
+        common = {
+            key: code
+            for key, code in calls[0].amendments.items()
+            if code in _WHEN_EMPTY
+            and len(calls) >= _FEWEST_FOR_A_LOOP
+            and all(each.amendments.get(key) == code for each in calls)
+        }
+        for each in calls:
+            each.amendments = {key: code for key, code in each.amendments.items() if key not in common}
+        self._lines += lines(prefixed(f"{name} = ", listed(each.whole() for each in calls)), spread=True)
+        if common:
+            self._lines.append(f"    for each in {name}:")
+            self._lines += (f"        each.{key} = {code}" for key, code in common.items())
+        return name
+
+    def variables(self, **names: str) -> dict[str, Code]:
+        """As keywords, for the fields that have items."""
+        return {
+            field: self.variable(field, name)
+            for field, name in names.items()
+            if getattr(self._message, field)
+        }
+
+    def optional(self, *fields: str, empty: bool = False) -> dict[str, Code]:
+        keywords = optional(self.speller, self._message, fields, empty=empty)
+        self.sets += keywords
+        return keywords
+
+    def returning(self, code: Code) -> str:
+        made = self.speller.complete(self._message, Call(code, self.sets))
+        return "\n".join([*self._lines, *lines(prefixed("return ", made.whole()))])
+
+
+def _model(speller: ModelSpeller, model: ModelProto) -> str:
+    body = _Body(speller, model, "build_model")
+    graph = speller.later(model.graph, "main_graph")
+    keywords = {"opset_imports": body.argument("opset_import", "[]")}
+    keywords |= body.optional(*_ABOUT_MODEL, empty=True) | body.optional("functions")
+    body.sets += ["graph", "ir_version"]
+    return body.returning(call("helper.make_model", graph, **keywords))
+
+
+def _graph(body: _Body, graph: GraphProto) -> str:
+    inputs, outputs = body.variable("input", "inputs"), body.variable("output", "outputs")
+    nodes = body.variable("node", "nodes")
+    keywords = body.variables(
+        initializer="initializers", sparse_initializer="sparse", value_info="value_info"
+    )
+    keywords |= body.optional("doc_string")
+    return body.returning(
+        call("helper.make_graph", nodes, body.argument("name"), inputs, outputs, **keywords)
+    )
+
+
+def _function(body: _Body, function: FunctionProto) -> str:
+    arguments = [body.argument("domain"), body.argument("name")]
+    arguments += [body.argument("input", "[]"), body.argument("output", "[]")]
+    arguments += [body.variable("node", "nodes"), body.argument("opset_import", "[]")]
+    renamed = {"attribute": "attributes", "attribute_proto": "attribute_protos"}
+    keywords = {renamed[name]: code for name, code in body.optional(*renamed).items()}
+    keywords |= body.optional("doc_string") | body.optional("overload", empty=True)
+    keywords |= body.variables(value_info="value_info")
+    return body.returning(call("helper.make_function", *arguments, **keywords))

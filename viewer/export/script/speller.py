@@ -1,0 +1,135 @@
+"""Any message as an expression: a helper call, and after it whatever that call gets wrong."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
+from onnx import FunctionProto, GraphProto, StringStringEntryProto, TensorProto, TypeProto
+
+from viewer.export.script import nodes, values
+from viewer.export.script.calls import Call, Speller, is_text
+from viewer.export.script.code import Code, Group, call, flat, listed, literal, literals, prefixed
+from viewer.export.script.fields import class_name, encoded, only, plain_value
+from viewer.export.script.tensors import TensorCalls
+from viewer.export.script.weights import Weights
+from viewer.reader.fields import text
+from viewer.reader.tensors import Tensors
+
+_DEEPEST_TYPE = 8  # Python refuses deeply nested brackets.
+_LONGEST_NAME = 48
+_LONGEST_METADATA = 200
+
+
+def _opset(_: Speller, opset: Any) -> Call | None:
+    if not is_text(opset.domain):
+        return None
+    return Call(call("helper.make_opsetid", literal(opset.domain), str(opset.version)), ["domain", "version"])
+
+
+def _sparse(speller: Speller, sparse: Any) -> Call | None:
+    if not sparse.HasField("values") or not sparse.HasField("indices"):
+        return None
+    parts = speller.message(sparse.values), speller.message(sparse.indices), literals(sparse.dims)
+    return Call(call("helper.make_sparse_tensor", *parts), ["values", "indices", "dims"])
+
+
+_HELPERS: dict[str, Callable[[Speller, Any], Call | None]] = {
+    "NodeProto": nodes.node,
+    "AttributeProto": nodes.attribute,
+    "ValueInfoProto": values.value_info,
+    "TypeProto": values.type_proto,
+    "OperatorSetIdProto": _opset,
+    "SparseTensorProto": _sparse,
+}
+
+
+class ModelSpeller:
+    def __init__(self, tensors: Tensors, *, all_outside: bool) -> None:
+        self.weights = Weights()
+        self.tensor_calls = TensorCalls(self, tensors, all_outside=all_outside)
+        self.pending: deque[tuple[str, GraphProto | FunctionProto]] = deque()
+        """Each graph is a function of the script, so nothing nests. These are called but not yet written."""
+        self.metadata: list[Code] = []
+        """Exporters' long notes, which would bury the nodes. They are numbered from 1."""
+        self._names: Counter[str] = Counter()
+        self._open_types = 0
+
+    def message(self, message: Any) -> Code:
+        if isinstance(message, GraphProto | FunctionProto):
+            return self.later(message)
+        if not isinstance(message, TypeProto):
+            return self.call_for(message).whole()
+        if self._open_types == _DEEPEST_TYPE:
+            return call("onnx.TypeProto.FromString", encoded(message.SerializeToString(), self.weights))
+        self._open_types += 1
+        code = self.call_for(message).whole()
+        self._open_types -= 1
+        return code
+
+    def later(self, graph: GraphProto | FunctionProto, name: str = "") -> Code:
+        if not name:
+            words = re.findall("[a-z0-9]+", text(graph.name).lower())
+            kind = "graph" if isinstance(graph, GraphProto) else "function"
+            name = "_".join([kind, *words])[:_LONGEST_NAME].rstrip("_")
+            self._names[name] += 1
+            # Two underscores, which no other name has.
+            name += f"__{self._names[name]}" if self._names[name] > 1 else ""
+        self.pending.append((name, graph))
+        return f"{name}()"
+
+    def call_for(self, message: Any) -> Call:
+        if isinstance(message, TensorProto):
+            message, made = self.tensor_calls(message)
+        else:
+            make = _HELPERS.get(message.DESCRIPTOR.name)
+            made = make(self, message) if make else None
+        if made:
+            return self.complete(message, made)
+        made = self.complete(message, Call("", ()))
+        return Call(call(class_name(message.DESCRIPTOR), **made.amendments), (), encoded=made.encoded)
+
+    def complete(self, message: Any, made: Call) -> Call:
+        """Adds what it takes to turn the call's result into the message."""
+        present, unspelt = set(), []
+        for field, value in message.ListFields():
+            present.add(name := field.name)
+            # No helper takes text that is not UTF-8: it was given an empty one.
+            is_mangled = field.type == field.TYPE_STRING and isinstance(value, bytes)
+            if name in made.leaves or (name in made.sets and not is_mangled):
+                continue
+            pairs = made.code and _as_dict(value)
+            if pairs and name == "metadata_props" and len(flat(pairs)) > _LONGEST_METADATA:
+                self.metadata.append(pairs)
+                pairs = f"METADATA[{len(self.metadata)}]"
+            if (code := pairs or self.value(message, name)) is None:
+                unspelt.append(name)
+            else:
+                made.amendments[name] = code
+        for name in made.sets:
+            if name not in present and isinstance(getattr(message, name), str | int):
+                made.amendments[name] = "None"
+        if data := only(message, unspelt, unknown=True):
+            made.encoded.append(encoded(data, self.weights))
+        return made
+
+    def value(self, message: Any, name: str, *, as_text: bool = False) -> Code | None:
+        if not message.DESCRIPTOR.fields_by_name[name].message_type:
+            return plain_value(message, name, self.weights, as_text=as_text)
+        value = getattr(message, name)
+        return self.message(value) if isinstance(value, Message) else listed(map(self.message, value))
+
+
+def _as_dict(value: Any) -> Code | None:
+    if not isinstance(value, Sequence) or not value or not isinstance(value[0], StringStringEntryProto):
+        return None
+    for entry in value:
+        if len(entry.ListFields()) != 2 or UnknownFieldSet(entry) or not is_text(entry.key, entry.value):
+            return None
+    if len({entry.key for entry in value}) < len(value):
+        return None
+    return Group("{", (prefixed(f"{literal(each.key)}: ", literal(each.value)) for each in value), "}")

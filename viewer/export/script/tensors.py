@@ -1,0 +1,153 @@
+"""Small tensors are written out. Large ones go to the weights file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+
+from viewer.edit.pieces import RAW_DATA, Piece, Stretch, record
+from viewer.export.script import numbers
+from viewer.export.script.calls import Call, Speller, data_type, is_text
+from viewer.export.script.code import Code, call, filled, literal, literals
+from viewer.export.script.fields import only
+from viewer.model.dtypes import DTYPES, byte_size
+from viewer.reader import wire
+from viewer.reader.files import DataFile
+from viewer.reader.tensors import Tensors
+
+MOST_WRITTEN_OUT = 32
+"""Elements."""
+
+_HEAD = ("name", "data_type", "dims")
+_PLACE = ("external_data", "data_location")
+_TYPED = ("float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
+_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
+_IN_NUMPY = {
+    TensorProto.BOOL: "?",
+    TensorProto.FLOAT16: "<f2",
+    TensorProto.FLOAT: "<f4",
+    TensorProto.DOUBLE: "<f8",
+    **{getattr(TensorProto, f"INT{8 * size}"): f"<i{size}" for size in (1, 2, 4, 8)},
+    **{getattr(TensorProto, f"UINT{8 * size}"): f"<u{size}" for size in (1, 2, 4, 8)},
+}
+_MOST_AXES = 32  # In NumPy 1.
+
+
+class TensorCalls:
+    def __init__(self, speller: Speller, tensors: Tensors, *, all_outside: bool) -> None:
+        """With `all_outside`, every large tensor becomes external."""
+        self._speller, self._tensors, self._all_outside = speller, tensors, all_outside
+        self.has_external = False
+        self.unread: dict[str, str] = {}
+        """For each location with data that cannot be read, why not."""
+
+    def __call__(self, tensor: TensorProto) -> tuple[TensorProto, Call | None]:
+        """Also gives the tensor as its file has it, without the reader's mark."""
+        if payload := self._tensors.payload(tensor):
+            marked, tensor = tensor, TensorProto()
+            tensor.CopyFrom(marked)
+            wire.unmark(tensor)
+            return tensor, self._left_out(tensor, payload)
+        if tensor.data_location == TensorProto.EXTERNAL:
+            return tensor, self._external(tensor)
+        return tensor, self._inside(tensor)
+
+    def _left_out(self, tensor: TensorProto, payload: wire.Payload) -> Call:
+        first, own = payload[0], self._tensors.own
+        if len(payload) == 1 and first.packed:
+            stretch = Stretch(own, first.offset, first.length)
+            if self._all_outside and first.field in _PLAIN_BYTES:
+                return self._stored("external_weight", tensor, [stretch], *_PLACE)
+            if first.field == RAW_DATA:
+                return self._stored("weight", tensor, [stretch])
+        pieces: list[Piece] = []
+        for span in payload:
+            stretch = Stretch(own, span.offset, span.length)
+            pieces += record(span.field, [stretch]) if span.packed else [stretch]
+        return self._stored("typed_weight", tensor, pieces)
+
+    def _external(self, tensor: TensorProto) -> Call:
+        storage = self._tensors.storage(tensor)
+        if storage.problem or not isinstance(file := self._tensors.files.find(storage.location), DataFile):
+            self.unread.setdefault(storage.location, storage.problem)
+            head = {name: self._speller.value(tensor, name) for name in _HEAD}
+            given = {name: code for name, code in head.items() if code is not None}
+            return Call(call("TensorProto", **given), given)
+        offset = storage.offset or 0
+        length = file.size - offset if storage.length is None else storage.length
+        return self._stored("external_weight", tensor, [Stretch(file, offset, length)], *_PLACE)
+
+    def _inside(self, tensor: TensorProto) -> Call | None:
+        typed = [name for name in _TYPED if getattr(tensor, name)]
+        count = math.prod(tensor.dims)
+        if min(tensor.dims, default=0) < 0 or len(typed) + tensor.HasField("raw_data") > 1:
+            return None
+        if tensor.HasField("raw_data"):
+            if count > MOST_WRITTEN_OUT:
+                return self._stored("weight", tensor, [tensor.raw_data], "raw_data")
+            return _small_raw(tensor, count)
+        if count <= MOST_WRITTEN_OUT:
+            return self._small_typed(tensor)
+        if typed:
+            return self._stored("typed_weight", tensor, [only(tensor, typed)], *typed)
+        return None
+
+    def _stored(self, function: str, tensor: TensorProto, pieces: list[Piece], *leaves: str) -> Call:
+        self.has_external |= function == "external_weight"
+        return _with_head(function, tensor, leaves, **self._speller.weights.add(*pieces))
+
+    def _small_typed(self, tensor: TensorProto) -> Call | None:
+        if tensor.data_type != TensorProto.STRING and tensor.data_type not in _IN_NUMPY:
+            return None
+        name = helper.tensor_dtype_to_field(tensor.data_type)
+        stored = getattr(tensor, name)
+        if len(stored) != math.prod(tensor.dims):
+            return None
+        if tensor.data_type == TensorProto.STRING:
+            # Older releases of onnx lose a string's last NULs, and fail on no strings.
+            is_safe = stored and not any(each.endswith(b"\0") for each in stored)
+            strings = self._speller.value(tensor, name, as_text=True) if is_safe else None
+            return None if strings is None else _with_head("helper.make_tensor", tensor, [name], strings)
+        values = _typed_values(tensor.data_type, stored[:])
+        # Reading a field can change a NaN's bits, so the result is compared with the original.
+        made = helper.make_tensor("", tensor.data_type, tensor.dims, values.tolist())
+        if not numbers.can_spell(values) or only(made, [name]) != only(tensor, [name]):
+            return None
+        return _with_head("helper.make_tensor", tensor, [name], filled(numbers.spell(values)))
+
+
+def _typed_values(element_type: int, stored: list[Any]) -> NDArray[Any]:
+    if element_type == TensorProto.FLOAT16:
+        return np.array(stored, np.int64).astype(np.uint16).view(np.float16)
+    wide = np.uint64 if element_type in (TensorProto.UINT32, TensorProto.UINT64) else None
+    return np.array(stored, wide).astype(_IN_NUMPY[element_type])
+
+
+def _small_raw(tensor: TensorProto, count: int) -> Call | None:
+    raw, dtype = tensor.raw_data, _IN_NUMPY.get(tensor.data_type)
+    if len(raw) != byte_size(DTYPES.get(tensor.data_type), count) or not dtype:
+        return None
+    if len(tensor.dims) > _MOST_AXES or math.prod(filter(None, tensor.dims)) >= 2**31:
+        return None
+    values = np.frombuffer(raw, dtype).reshape(tensor.dims[:])
+    if not numbers.can_spell(values) or (dtype == "?" and max(raw, default=0) > 1):
+        return None
+    if tensor.name and is_text(tensor.name):
+        code = call("numpy_helper.from_array", numbers.array(values), literal(tensor.name))
+        return Call(code, (*_HEAD, "raw_data"))
+    return Call(call("numpy_helper.from_array", numbers.array(values)), ("data_type", "dims", "raw_data"))
+
+
+def _with_head(
+    function: str, tensor: TensorProto, leaves: Collection[str], *rest: Code, **keywords: Code
+) -> Call:
+    name = tensor.name if is_text(tensor.name) else ""
+    code = call(
+        function, literal(name), data_type(tensor.data_type), literals(tensor.dims), *rest, **keywords
+    )
+    return Call(code, _HEAD, leaves)

@@ -1,0 +1,46 @@
+"""The file beside a script. It is planned here and written later, so no weight is held in memory."""
+
+from __future__ import annotations
+
+import zlib
+from typing import BinaryIO, cast
+
+from viewer.edit.pieces import Piece, size, write
+from viewer.export.script.code import Code, call
+
+_ALIGNMENT = 64
+
+
+class Weights:
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self._end = 0
+        self._offsets: dict[tuple[Piece, ...], int] = {}
+
+    def add(self, *pieces: Piece) -> dict[str, Code]:
+        """The arguments with which a script finds these bytes. Tied weights are stored once."""
+        length = size(pieces)
+        if pieces not in self._offsets:
+            padding = -self._end % _ALIGNMENT
+            self.pieces += [bytes(padding), *pieces]
+            self._offsets[pieces] = self._end + padding
+            self._end += padding + length
+        return {"offset": str(self._offsets[pieces]), "length": str(length)}
+
+    def reading(self, *pieces: Piece) -> Code:
+        return call("read_weights", **self.add(*pieces))
+
+    def seal(self) -> bytes:
+        """Ends the file with a stamp, by which a script tells its own weights from another export's."""
+        checksum = _Checksum()
+        write(self.pieces, cast(BinaryIO, checksum))
+        stamp = f"{self._end}:{checksum.value:08x}".encode()
+        self.pieces.append(stamp)
+        return stamp
+
+
+class _Checksum:
+    value = 0
+
+    def write(self, data: bytes) -> None:
+        self.value = zlib.crc32(data, self.value)
