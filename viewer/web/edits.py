@@ -30,18 +30,20 @@ def edit(model_id: str) -> tuple[Response, int]:
     asked = request.get_json(force=True, silent=True)
     if not isinstance(asked, dict) or not isinstance(asked.get("edits"), list) or not asked["edits"]:
         raise ViewerError("bad_request", "Send a JSON object with a list of one or more edits as edits.")
+    is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
     with store.upload() as upload:
-        model = upload.folder / relative_path(_edited_name(original.name))
+        model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         upload.folder.mkdir(parents=True, exist_ok=True)
         edits = json.dumps(asked["edits"]).encode()
         answer = json.loads(pool.run(target_of(original), "edit", edits, str(model), lane="slow"))
         upload.collect()
         upload.seal()
         edited = upload.publish(model)
-    comparison = store.comparison(original, edited)
-    pool.submit(target_of(comparison), "scene")
+    # Beside its original, a cut would be lost among all that it leaves out.
+    shown = edited if is_cut else store.comparison(original, edited)
+    pool.submit(target_of(shown), "scene")
     told = {"model": link_to(edited), "done": answer["done"], "warnings": answer["warnings"]}
-    return jsonify(link_to(comparison) | told), 201
+    return jsonify(link_to(shown) | told), 201
 
 
 @routes.get("/download")
@@ -63,12 +65,12 @@ def download(model_id: str) -> Response:
     return Response(pieces(model), content_type="application/octet-stream", headers=headers)
 
 
-def _edited_name(name: str) -> str:
+def _copy_name(name: str, word: str) -> str:
     """model.edited.onnx, then model.edited2.onnx."""
     stem = Path(name).stem
-    if earlier := re.fullmatch(r"(.*)\.edited(\d{0,6})", stem):
-        return f"{earlier[1][:_LONGEST_STEM]}.edited{int(earlier[2] or 1) + 1}.onnx"
-    return f"{stem[:_LONGEST_STEM]}.edited.onnx"
+    if earlier := re.fullmatch(rf"(.*)\.{word}(\d{{0,6}})", stem):
+        return f"{earlier[1][:_LONGEST_STEM]}.{word}{int(earlier[2] or 1) + 1}.onnx"
+    return f"{stem[:_LONGEST_STEM]}.{word}.onnx"
 
 
 def _data_files(entry: Entry) -> list[Path]:

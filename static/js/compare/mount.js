@@ -9,6 +9,10 @@ import { showError } from "viewer/shell/notices";
 
 /** @param {ModelPage} page */
 export async function mountCompare(page) {
+  if (page.model.sides && !location.hash) page.store.replace({ panel: "changes" });
+  const isStored = may.manage && !page.backend.isEmbedded && (page.model.sides?.[1] ?? page.model).id;
+  if (isStored && new URLSearchParams(location.search).has("edited"))
+    await (await import("viewer/edit/result")).mountResult(page);
   if (page.model.sides) return mountComparison(page);
   if (!may.manage || page.backend.isEmbedded || Reflect.get(window, "boot").share) return;
   const choose = () =>
@@ -23,9 +27,6 @@ export async function mountCompare(page) {
 
 /** @param {ModelPage} page */
 async function mountComparison(page) {
-  if (!location.hash) page.store.replace({ panel: "changes" });
-  if (may.manage && page.model.sides?.[1].id && new URLSearchParams(location.search).has("edited"))
-    await (await import("viewer/edit/result")).mountResult(page);
   const [{ changesOf }] = await Promise.all([import("viewer/compare/changes"), page.addStyle("compare")]);
   const changes = changesOf(page);
   /** @param {number} by */

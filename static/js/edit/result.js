@@ -1,4 +1,4 @@
-/** On the comparison that an edit leads to: what was done, and the Download. */
+/** On the comparison or the cut that an edit leads to: what was done, and the Download. */
 
 import { doneKey } from "viewer/edit/offer";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
@@ -7,7 +7,7 @@ import { byId, h, icon, iconButton } from "viewer/shell/dom";
 
 /** @param {ModelPage} page */
 export async function mountResult(page) {
-  const [, edited] = page.model.sides ?? [];
+  const edited = page.model.sides?.[1] ?? page.model;
   await page.addStyle("edit");
   const { done, warnings } = doneTo(page.model.id);
   const href = `api/models/${edited.id}/download`;
@@ -24,7 +24,12 @@ export async function mountResult(page) {
       h("span", null, "The original is unchanged."),
       warnings.map((warning) => h("em", null, warning)),
     ),
-    h("a", { class: "button", href: `m/${edited.id}`, title: `Open ${edited.name} alone` }, "Open the copy"),
+    page.model.sides &&
+      h(
+        "a",
+        { class: "button", href: `m/${edited.id}`, title: `Open ${edited.name} alone` },
+        "Open the copy",
+      ),
     h(
       "a",
       { class: "button primary", href, download: true, title: edited.name },
@@ -41,6 +46,6 @@ function doneTo(comparisonId) {
   try {
     return JSON.parse(sessionStorage.getItem(doneKey(comparisonId)) ?? "");
   } catch {
-    return { done: ["The new model is an edited copy."], warnings: [] };
+    return { done: ["This is an edited copy."], warnings: [] };
   }
 }

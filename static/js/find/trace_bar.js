@@ -1,5 +1,6 @@
 /** The bar that starts a trace from the selection, and says what is traced. */
 
+import { cutTraceButton } from "viewer/edit/cut";
 import { isNode } from "viewer/find/model_index";
 import { traced } from "viewer/find/trace";
 import { h, icon, iconButton } from "viewer/shell/dom";
@@ -37,6 +38,7 @@ export class TraceBar {
     this.#summary,
     this.#starters,
   );
+  #cut;
   #page;
   #changed;
 
@@ -44,6 +46,8 @@ export class TraceBar {
   constructor(page, changed) {
     this.#page = page;
     this.#changed = changed;
+    this.#cut = cutTraceButton(page, () => this.asked);
+    if (this.#cut) this.#only.after(this.#cut);
     page.store.subscribe((state, before) => {
       if (String([state.trace, state.only]) !== String([before.trace, before.only])) this.#retrace();
       else if (state.selection === before.selection) return;
@@ -134,6 +138,7 @@ export class TraceBar {
     this.#between.ariaPressed = String(this.#from !== "");
     this.#only.ariaPressed = String(only.length > 0);
     this.#only.hidden = !way || this.#from !== "" || Boolean(this.#page.backend.isEmbedded);
+    if (this.#cut) this.#cut.hidden = this.#only.hidden || !this.#nodeCount || !this.trace?.connected;
     this.#status.replaceChildren(...this.#words());
   }
 

@@ -1,5 +1,6 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
+import { cutSelectionButton } from "viewer/edit/cut";
 import { aloneButton, breakable, copyButton, messageOf, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";
 import { h, icon } from "viewer/shell/dom";
@@ -80,7 +81,13 @@ function heading(details, host) {
   return h(
     "header",
     { class: "ins-header", tabindex: -1 },
-    h("div", { class: "ins-kind" }, details.kind, details.root && aloneButton(details.root, host)),
+    h(
+      "div",
+      { class: "ins-kind" },
+      h("span", null, details.kind),
+      details.root && aloneButton(details.root, host),
+      host.page && cutSelectionButton(host.page, details.key),
+    ),
     details.title && h("h2", { class: "ins-title" }, shortened(details.title)),
     details.name && name,
     details.summary && h("p", { class: "ins-summary" }, details.summary),

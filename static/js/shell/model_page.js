@@ -66,6 +66,7 @@ export class ModelPage {
         backend.saveTensor &&
         ((key) => backend.saveTensor?.(key).catch((error) => showError("That could not be saved", error))),
       isEmbedded: backend.isEmbedded,
+      page: this,
       addFiles: () =>
         void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id)),
     });

@@ -1,0 +1,32 @@
+/** The buttons that make a model of the selection or the trace. */
+
+import { applyEdits, mayEdit } from "viewer/edit/offer";
+import { h, icon } from "viewer/shell/dom";
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** @type {Record<string, string>} The field of `extract` that takes each kind of key. */
+const FIELDS = { n: "nodes", m: "groups", g: "groups", f: "groups" };
+
+/** For a node, group, subgraph or function. @param {ModelPage} page @param {string} key */
+export function cutSelectionButton(page, key) {
+  const field = FIELDS[key.split(">").at(-1)?.[0] ?? ""];
+  return (
+    Boolean(field) && cutButton(page, "ins-button", "Make a model of this alone", () => ({ [field]: [key] }))
+  );
+}
+
+/** @param {ModelPage} page @param {() => readonly string[]} trace */
+export function cutTraceButton(page, trace) {
+  return cutButton(page, "trace-button", "Make a model of the trace alone", () => ({ trace: trace() }));
+}
+
+/**
+ * False, which `h` leaves out, where the model cannot be edited.
+ * @param {ModelPage} page @param {string} look @param {string} purpose @param {() => object} part
+ */
+function cutButton(page, look, purpose, part) {
+  const onclick = () => applyEdits(page, [{ edit: "extract", ...part() }]);
+  const props = { class: look, type: "button", title: `${purpose}, with its weights`, onclick };
+  return mayEdit(page) && h("button", props, icon("cut"), "Cut out");
+}
