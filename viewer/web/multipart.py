@@ -15,17 +15,24 @@ _MOST_FILES = 20_000
 
 
 def receive_files(upload: Upload) -> None:
-    boundary = request.mimetype_params.get("boundary")
-    if request.mimetype == "multipart/form-data" and boundary:
-        events = _events(boundary)
-        for event in events:
-            if isinstance(event, File) and event.name == "file" and event.filename:
-                upload.write(event.filename, _content(events))
+    for field, name, content in form_files():
+        if field == "file":
+            upload.write(name, content)
     if not upload.files:
         raise ViewerError(
             "bad_request", "No file came. Send a multipart form with a `file` field: curl -F file=@model.onnx"
         )
     upload.seal()
+
+
+def form_files() -> Iterator[tuple[str, str, Iterator[bytes]]]:
+    """Each file's field, name and content. The content can be read until the next file is asked for."""
+    boundary = request.mimetype_params.get("boundary")
+    if request.mimetype == "multipart/form-data" and boundary:
+        events = _events(boundary)
+        for event in events:
+            if isinstance(event, File) and event.filename:
+                yield event.name, event.filename, _content(events)
 
 
 def _events(boundary: str) -> Iterator[Event]:

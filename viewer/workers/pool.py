@@ -2,15 +2,16 @@
 
 import marshal
 import threading
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from viewer.settings import Settings
 from viewer.workers.worker import Reply, Worker
 
-Lane = Literal["quick", "slow"]
+Lane = Literal["quick", "slow", "values"]
 """A model has a process for each lane in use, so that a long job never delays a click."""
 
-_LINGER_SECONDS: dict[Lane, float] = {"quick": float("inf"), "slow": 30}
+_LINGER_SECONDS: dict[Lane, float] = {"quick": float("inf"), "slow": 30, "values": 60}
 """How long an idle process keeps its memory."""
 
 Argument = str | bytes | int | float | None | tuple["Argument", ...]
@@ -56,6 +57,19 @@ class Pool:
 
     def run(self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick") -> bytes:
         return self.submit(target, job, *arguments, lane=lane).result()
+
+    def run_alone(self, target: Target, job: str, *arguments: Argument, watch: Callable[[], None]) -> bytes:
+        """Runs a job in a process of its own, which ends with it or as soon as `watch` raises."""
+        with self._lock:
+            worker, self._spare = self._spare or Worker(self._settings), None
+            self._retiring = [*(each for each in self._retiring if not each.stopped), worker]
+        try:
+            reply = worker.submit(marshal.dumps((*target, job, arguments)))
+            while not reply.wait(0.1):
+                watch()
+            return reply.result()
+        finally:
+            worker.stop()
 
     def run_on_spare(self, job: str, *arguments: Argument) -> bytes:
         """Runs a job that is about no model."""

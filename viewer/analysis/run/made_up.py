@@ -1,0 +1,98 @@
+"""Contents for an input that nobody gave, such that real models accept them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from viewer.analysis.run.arrays import numpy_dtype
+from viewer.analysis.run.input_sizes import STATE, Shape, innermost
+from viewer.analysis.tensors.elements import Array
+from viewer.analysis.tensors.keys import held_by
+from viewer.errors import ViewerError
+from viewer.model import Tensor, Value, ValueType
+from viewer.model.text import type_text
+
+_KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
+_SAMPLE_RATE = 16_000
+_FEW = 4
+
+
+def made_up(value: Value, shapes: dict[Value, Shape], random: np.random.Generator) -> tuple[Any, str]:
+    """The input, and a few words on what it holds."""
+    inner = innermost(value.declared)
+    if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
+        raise ViewerError(
+            "bad_input",
+            f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. Give it in a file.",
+        )
+    contents, words = _contents(value, inner.dtype, shapes, random)
+    array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")
+    return _wrapped(value.declared, array), words
+
+
+def _wrapped(declared: ValueType, array: Array) -> Any:
+    if declared.element is None:
+        return array
+    if declared.kind == "map":
+        return {"a" if declared.dtype == "string" else 1: array.item(0)}
+    inner = _wrapped(declared.element, array)
+    return [inner, inner] if declared.kind == "sequence" else inner
+
+
+def _contents(
+    value: Value, dtype: str, shapes: dict[Value, Shape], random: np.random.Generator
+) -> tuple[Any, str]:
+    name, shape = value.name.lower(), shapes[value]
+    if dtype == "string":
+        return "some words", "the text “some words”"
+    if re.fullmatch(r"sr|.*sampl\w*_rate", name):
+        return _SAMPLE_RATE, str(_SAMPLE_RATE)
+    if "mask" in name:
+        return 1, "ones"
+    if re.search("position|pos_ids", name) and "int" in dtype and shape:
+        past = _past(shapes, shape[-1])
+        return np.arange(past, past + shape[-1]), f"positions from {past}"
+    if STATE.search(name) or re.search("token_type|segment", name):
+        return 0, "zeros"
+    if dtype == "bool":
+        return True, "true"
+    if "int" not in dtype:
+        if re.search("speed|scale|temperature|penalty", name) and np.prod(shape) <= _FEW:
+            return 1, "ones"
+        return random.random(shape, np.float32), "random, from 0 to 1"
+    if rows := _table_rows(value):
+        rows = min(rows, 256) if dtype == "uint8" else min(rows, 128) if dtype == "int8" else rows
+        return random.integers(0, rows, shape), f"random ids below {rows:,}"
+    if re.search(r"len(gth)?s?$", name) and len(shape) <= 1 and not name.startswith("min"):
+        length = next((other[1] for other in shapes.values() if len(other) > 1), 1)
+        length += _FEW if name.startswith("max") else 0
+        return length, str(length)
+    if dtype in ("uint8", "int8"):
+        limits = np.iinfo(dtype)
+        return random.integers(
+            limits.min, limits.max + 1, shape
+        ), f"random, from {limits.min} to {limits.max}"
+    return 1, "ones"
+
+
+def _past(shapes: dict[Value, Shape], length: int) -> int:
+    """A mask covers the past and the present."""
+    masks = (shape[-1] for value, shape in shapes.items() if shape and value.name == "attention_mask")
+    return max(next(masks, length) - length, 0)
+
+
+def _table_rows(value: Value) -> int:
+    """The length of the shortest stored table that it indexes. 0 if there is none."""
+    found, pending = [], [value]
+    for each in pending:
+        for node, slot in each.uses:
+            if node.op_type in _KEEPS_ELEMENTS and slot == 0:
+                pending += [output for output in node.outputs if output and output not in pending]
+            elif node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
+                table, axis = held_by(node.inputs[0]), node.attribute("axis")
+                if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
+                    found.append(table.shape[0])
+    return min(found, default=0)

@@ -1,0 +1,108 @@
+"""Tasks in the store, so that any server on it can follow or cancel one that another started."""
+
+import contextlib
+import secrets
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from flask import Blueprint, Response, jsonify, request
+
+from viewer.errors import ViewerError
+from viewer.settings import MEGABYTE
+from viewer.store.database import unusable
+from viewer.store.names import printable
+from viewer.web.access import MODEL_ID, Rule, allow
+from viewer.web.multipart import form_files
+from viewer.web.questions import tried_sizes
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+from viewer.workers.pool import Argument
+from viewer.workers.tasks import Task
+
+routes = Blueprint("tasks", __name__, url_prefix="/api/models/<model_id>/tasks")
+
+_KEPT = 32
+_KEPT_SECONDS = 24 * 3600
+_ALIVE_SECONDS = 60
+_NO_ROOM = "With those of recent runs, these inputs exceed the server's quota. Raise VIEWER_QUOTA_MB."
+
+
+@routes.get("/<task_id>")
+@allow(Rule.MANAGE)
+def state(model_id: str, task_id: str) -> Response:
+    return encoded_json(task_of(model_id, task_id).state())
+
+
+@routes.delete("/<task_id>")
+@allow(Rule.MANAGE)
+def cancel(model_id: str, task_id: str) -> Response:
+    task_of(model_id, task_id).cancel()
+    return Response(status=204)
+
+
+def start_with_inputs(model_id: str, job: str, *arguments: Argument) -> Response:
+    """Starts `job(session, folder, sizes, seed, files, *arguments)`, and answers 202 with the task's id.
+
+    The query has `dim`, `shape` and `seed`. A form's field is `file`, or `input:NAME` for a certain input.
+    """
+    entry, sizes, seed = site().store.get(model_id), tried_sizes(), request.args.get("seed") or "0"
+    if not (seed.isascii() and seed.isdecimal() and len(seed) < 19):
+        raise ViewerError("bad_request", f"{seed[:40]!r} is not a seed. Give a whole number from 0.")
+    task_id = secrets.token_hex(8)
+    folder = _home() / f"{entry.id}-{task_id}"
+    try:
+        _sweep()
+        folder.mkdir(parents=True)
+        files = _receive(folder)
+    except (OSError, ViewerError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise (unusable(site().store.folder, error) if isinstance(error, OSError) else error) from None
+    Task(folder).start(site().pool, target_of(entry), job, sizes, int(seed), files, *arguments)
+    response = jsonify(id=task_id)
+    response.status_code = 202
+    return response
+
+
+def task_of(model_id: str, task_id: str) -> Task:
+    folder = _home() / f"{site().store.get(model_id).id}-{task_id}"
+    if not MODEL_ID.fullmatch(task_id) or not folder.is_dir():
+        raise ViewerError("no_such_part", "That run is no longer kept. Run the model again.")
+    return Task(folder)
+
+
+def _home() -> Path:
+    return site().store.folder / "tasks"
+
+
+def _receive(folder: Path) -> tuple[tuple[str, str, str], ...]:
+    files: list[tuple[str, str, str]] = []
+    quota = site().settings.quota_mb * MEGABYTE
+    room = quota - sum(_sizes_of_inputs()) if quota else float("inf")
+    for field, name, content in form_files():
+        path = folder / f"input-{len(files)}"
+        with path.open("wb") as file:
+            for piece in content:
+                if (room := room - len(piece)) < 0:
+                    raise ViewerError("quota", _NO_ROOM)
+                file.write(piece)
+        files.append((str(path), printable(name), unquote(field[6:]) if field.startswith("input:") else ""))
+    return tuple(files)
+
+
+def _sizes_of_inputs() -> Iterator[int]:
+    for file in _home().glob("*/input-*"):
+        with contextlib.suppress(FileNotFoundError):
+            yield file.stat().st_size
+
+
+def _sweep() -> None:
+    ages = []
+    for folder in _home().glob("*"):
+        with contextlib.suppress(FileNotFoundError):  # Another server sweeps too.
+            ages.append((time.time() - folder.stat().st_mtime, folder))
+    for rank, (age, folder) in enumerate(sorted(ages)):
+        if age > (_KEPT_SECONDS if rank < _KEPT else _ALIVE_SECONDS):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,103 @@
+"""Long jobs that report progress and can be cancelled.
+
+A task is a folder, so any process that can see it can follow the task or cancel it. Its job takes the
+folder's path as its first argument, and calls `Progress(folder)` as it goes.
+"""
+
+import contextlib
+import json
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from viewer.errors import ViewerError
+
+if TYPE_CHECKING:
+    from viewer.workers.pool import Argument, Pool, Target
+
+_REPORT_SECONDS = 0.1
+_ABANDONED_SECONDS = 30
+_AT_ONCE = threading.Semaphore(2)
+
+
+class Progress:
+    """The job's side."""
+
+    def __init__(self, folder: str) -> None:
+        self._file = Path(folder) / "progress"
+        self._due = 0.0
+
+    def __call__(self, share: float, doing: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _REPORT_SECONDS
+            with contextlib.suppress(OSError):
+                _write(self._file, json.dumps({"progress": share, "doing": doing}).encode())
+
+
+class Task:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def run(
+        self, pool: "Pool", target: "Target", job: str, *arguments: "Argument", watch: Callable[[], None]
+    ) -> bytes:
+        """In a process of its own. `watch` is called several times a second, and may raise to end it."""
+        return pool.run_alone(target, job, str(self.folder), *arguments, watch=watch)
+
+    def start(self, pool: "Pool", target: "Target", job: str, *arguments: "Argument") -> None:
+        """Runs it in the background. The job's answer must be JSON."""
+        threading.Thread(target=self._see_through, args=(pool, target, job, *arguments), daemon=True).start()
+
+    def cancel(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            (self.folder / "cancel").touch()
+
+    def progress(self) -> dict[str, Any]:
+        try:
+            found: dict[str, Any] = json.loads((self.folder / "progress").read_bytes())
+        except (OSError, ValueError):
+            return {"progress": 0, "doing": "Starting"}
+        return found
+
+    def state(self) -> bytes:
+        """JSON: `{state: running, progress, doing}`, `{state: done, result}` or `{state: stopped, error}`."""
+        with contextlib.suppress(FileNotFoundError):
+            return (self.folder / "outcome").read_bytes()
+        if time.time() - self.folder.stat().st_mtime > _ABANDONED_SECONDS:
+            return _stopped(ViewerError("closed", "The server stopped while this ran. Start it again."))
+        return json.dumps({"state": "running", **self.progress()}).encode()
+
+    def _see_through(self, pool: "Pool", target: "Target", job: str, *arguments: "Argument") -> None:
+        try:
+            while not _AT_ONCE.acquire(timeout=_REPORT_SECONDS):
+                Progress(str(self.folder))(0, "Waiting for other runs to end")
+                self._keep_alive()
+            try:
+                result = self.run(pool, target, job, *arguments, watch=self._keep_alive)
+            finally:
+                _AT_ONCE.release()
+            outcome = b'{"state":"done","result":' + result + b"}"
+        except ViewerError as error:
+            outcome = _stopped(error)
+        except OSError as error:
+            outcome = _stopped(ViewerError("store", f"This could not go on: {error.strerror}. Try again."))
+        with contextlib.suppress(OSError):  # It then counts as abandoned.
+            _write(self.folder / "outcome", outcome)
+
+    def _keep_alive(self) -> None:
+        if (self.folder / "cancel").exists():
+            raise ViewerError("cancelled", "It was cancelled.")
+        os.utime(self.folder)
+
+
+def _stopped(error: ViewerError) -> bytes:
+    return json.dumps({"state": "stopped", "error": {"code": error.code, "message": error.message}}).encode()
+
+
+def _write(file: Path, content: bytes) -> None:
+    partial = file.with_suffix(".partial")
+    partial.write_bytes(content)
+    partial.replace(file)
