@@ -8,6 +8,8 @@ from viewer.cli.edit import add_edit_flags
 from viewer.cli.extract import add_extract_flags
 from viewer.cli.images import add_image_flags
 from viewer.cli.models import HubAddress
+from viewer.cli.profile import add_profile_flags
+from viewer.cli.run import add_run_flags
 from viewer.cli.sizes import add_size_flags
 from viewer.errors import ViewerError
 
@@ -95,6 +97,10 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     diff.add_argument("--all", action="store_true", help="list every change, not the first few of each kind")
     diff.add_argument("--no-weights", action="store_true", help="do not read the large tensors")
 
+    profile = command("profile", "list a model's slowest nodes, modules and operators")
+    profile.add_argument("model", type=_path, metavar="MODEL")
+    add_profile_flags(profile)
+
     extract = command("extract", "write a part of a model as a model of its own")
     extract.add_argument("model", type=_path, metavar="MODEL")
     add_extract_flags(extract)
@@ -102,6 +108,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     edit = command("edit", "write a changed copy of a model")
     edit.add_argument("model", type=_path, metavar="MODEL")
     add_edit_flags(edit)
+
+    add_run_flags(command("run", "run a model, and find where it fails or makes a NaN"), _path)
 
     share = command("share", "put a copy of a model on a server and print its link")
     share.add_argument("model", type=_path, metavar="MODEL")

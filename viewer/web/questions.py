@@ -75,6 +75,10 @@ def tried_sizes() -> PlainSizes:
 
 def with_shapes(entry: Entry, job: str, *arguments: Argument) -> bytes:
     """A request that names no sizes, and does not insist, takes the shapes that are at hand."""
+    if run_id := request.args.get("run"):
+        from viewer.web.runs import with_run_shapes
+
+        return with_run_shapes(entry, run_id, job, *arguments)
     sizes = tried_sizes()
     if sizes == NO_SIZES and "refined" not in request.args:
         return site().pool.run(target_of(entry), job, *arguments)

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from flask import Blueprint, Response, request
 
@@ -13,6 +14,9 @@ from viewer.web.site import site, target_of
 
 routes = Blueprint("tensors", __name__, url_prefix="/api/models/<model_id>")
 
+Ask = Callable[..., bytes]
+"""Runs the job `tensor` or `tensor_piece` where the tensor is."""
+
 _PROGRESS = b'{"progress":'
 _PROGRESS_SECONDS = 0.2
 
@@ -20,20 +24,27 @@ _PROGRESS_SECONDS = 0.2
 @routes.get("/tensor")
 @allow(Rule.WEIGHTS)
 def tensor(model_id: str) -> Response:
-    target, asked = target_of(site().store.get(model_id)), tuple(request.args.items())
-    deadline = time.monotonic() + _PROGRESS_SECONDS
-    while True:
-        answer = site().pool.run(target, "tensor", asked)
-        if not answer.startswith(_PROGRESS) or time.monotonic() > deadline:
-            return encoded_json(answer)
+    return tensor_response(partial(site().pool.run, target_of(site().store.get(model_id))))
 
 
 @routes.get("/tensor.npy")
 @allow(Rule.WEIGHTS)
 def npy(model_id: str) -> Response:
-    pool, target = site().pool, target_of(site().store.get(model_id))
+    return npy_response(partial(site().pool.run, target_of(site().store.get(model_id))))
+
+
+def tensor_response(ask: Ask) -> Response:
+    asked = tuple(request.args.items())
+    deadline = time.monotonic() + _PROGRESS_SECONDS
+    while True:
+        answer = ask("tensor", asked)
+        if not answer.startswith(_PROGRESS) or time.monotonic() > deadline:
+            return encoded_json(answer)
+
+
+def npy_response(ask: Ask) -> Response:
     asked = (*request.args.items(), ("part", "download"))
-    while (answer := pool.run(target, "tensor", asked)).startswith(_PROGRESS):
+    while (answer := ask("tensor", asked)).startswith(_PROGRESS):
         pass
     plan = json.loads(answer)
     asked += (("revision", plan["revision"]),)
@@ -41,7 +52,7 @@ def npy(model_id: str) -> Response:
     def pieces() -> Iterator[bytes]:
         # A failure ends the answer short of its stated length, so the client discards it.
         for number in range(plan["pieces"]):
-            while not (piece := pool.run(target, "tensor_piece", asked, number)):
+            while not (piece := ask("tensor_piece", asked, number)):
                 pass
             yield piece
 

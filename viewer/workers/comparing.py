@@ -34,6 +34,12 @@ _ON_THE_DRAWING = {
     "revision",
     "tensor",
     "tensor_piece",
+    "run",
+    "run_command",
+    "run_parcel",
+    "adopt_run",
+    "run_tensor",
+    "run_tensor_piece",
 }
 
 
@@ -91,7 +97,7 @@ class Comparing(Session):
 
     @cached_property
     def shapes(self) -> Shapes:
-        return self._merge(self.old.shapes, self.new.shapes)
+        return self.merge(self.old.shapes, self.new.shapes)
 
     def both_shapes(self, sizes: PlainSizes | None) -> MergedShapes:
         from viewer.analysis.merged import MergedShapes
@@ -103,13 +109,13 @@ class Comparing(Session):
     def snapshot(self, sizes: PlainSizes) -> bytes:
         """Needs no matching, so the slow lane never compares."""
         new = self.new.snapshot(sizes)
-        return marshal.dumps((self.old.snapshot(_accepted(self.old.source, sizes)), new))
+        return marshal.dumps((self.old.snapshot(accepted_sizes(self.old.source, sizes)), new))
 
     def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
         old, new = marshal.loads(snapshot)
         self.old.restore(sizes, old)
         self.new.restore(sizes, new)
-        self.keep(sizes, self._merge(self.old.shapes_at_hand(sizes), self.new.shapes_at_hand(sizes)))
+        self.keep(sizes, self.merge(self.old.shapes_at_hand(sizes), self.new.shapes_at_hand(sizes)))
 
     def subject(self, key: str) -> Subject:
         """A tensor is read from the model that holds it."""
@@ -121,13 +127,13 @@ class Comparing(Session):
             return self.old.subject(self.old.keys.of(*before) + joint + within)
         return self.new.subject(key)
 
-    def _merge(self, old: Shapes, new: Shapes) -> MergedShapes:
+    def merge(self, old: Shapes, new: Shapes) -> MergedShapes:
         from viewer.analysis.merged import MergedShapes
 
         return MergedShapes(self.merged, old, new)
 
 
-def _accepted(source: Source, sizes: PlainSizes) -> PlainSizes:
+def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
     """Sizes are tried on the new model. The old one takes those that it has a use for."""
     from viewer.analysis.shapes.inputs import Inputs
     from viewer.model.sizes import Sizes

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from viewer.errors import ViewerError
-from viewer.workers import cost
+from viewer.workers import cost, run_values, running
 from viewer.workers.diff import diff
 from viewer.workers.editing import edit
 from viewer.workers.findings import findings
+from viewer.workers.profiling import profile_file, profile_here
 from viewer.workers.script import script
 from viewer.workers.session import Session, data_locations
 from viewer.workers.sizes import NO_SIZES, PlainSizes
@@ -203,8 +204,16 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "table_csv": cost.table_csv,
     "findings": findings,
     "target": target,
+    "profile_here": profile_here,
+    "profile_file": profile_file,
     "stripped": _stripped,
     "sample": _sample,
     "diff": diff,
+    "run": running.run,
+    "run_command": running.run_command,
+    "run_parcel": run_values.run_parcel,
+    "adopt_run": run_values.adopt_run,
+    "run_tensor": run_values.run_tensor,
+    "run_tensor_piece": run_values.run_tensor_piece,
     "edit": edit,
 }

@@ -37,7 +37,8 @@ def value_entry(
         tag=_tag(value),
         hint=hint,
         ties=ties,
-        tensor=value_key(context.keys, value, context.calls),
+        tensor=context.shapes.tensor_key(value, context.calls)
+        or value_key(context.keys, value, context.calls),
     )
 
 

@@ -76,7 +76,9 @@ def _notices(context: Context, value: Value) -> list[Notice]:
 def _overview(context: Context, value: Value) -> Section:
     rows = type_facts(context, value)
     if isinstance(rows[0], Fact):
-        rows[0].tensor = value_key(context.keys, value, context.calls)
+        rows[0].tensor = context.shapes.tensor_key(value, context.calls) or value_key(
+            context.keys, value, context.calls
+        )
     if held_tensor(value) is None and (
         computed := short_contents(context, value) or computed_text(context, value)
     ):

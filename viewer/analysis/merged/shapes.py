@@ -38,6 +38,10 @@ class MergedShapes(Shapes):
         found = self._side(value, calls)
         return found and found[0].origin(*found[1:])
 
+    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+        found = self._side(value, calls)
+        return found[0].tensor_key(*found[1:]) if found else ""
+
     def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
         found = self._side(value, calls)
         return found and found[0].contents(*found[1:])

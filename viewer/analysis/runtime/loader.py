@@ -25,7 +25,7 @@ _BOOT = (
 _PACKAGE_HOME = str(Path(__file__).parents[3])
 _GRACE_SECONDS = 5
 _KILLED = -9  # What the system does to a process when memory runs out.
-_NO_MEMORY = re.compile(r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate memory|^MemoryError")
+NO_MEMORY = re.compile(r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate memory|^MemoryError")
 
 Result = Literal["loaded", "refused", "crashed", "timed_out", "out_of_memory"]
 
@@ -75,7 +75,7 @@ class Loader:
             return answer
         if "refusal" not in answer:
             return Load("loaded")
-        if _NO_MEMORY.search(answer["refusal"]):
+        if NO_MEMORY.search(answer["refusal"]):
             return Load("out_of_memory")
         message = answer["refusal"].replace(f"Load model from {path} failed:", "")
         for folder in (path.parent, path.parent.resolve()):

@@ -13,7 +13,7 @@ from viewer.model import Calls, Dim, Graph, Value, ValueType
 from viewer.model.collector import collector_paused
 from viewer.reader import Source
 
-Origin = Literal["declared", "inferred"]
+Origin = Literal["declared", "inferred", "from the run"]
 
 
 class Shapes:
@@ -61,6 +61,10 @@ class Shapes:
     def call_identity(self, calls: Calls) -> int | None:
         """The same for calls whose bodies have the same shapes. None for one that was not followed."""
         return None
+
+    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+        """What opens a computed value in the tensor view. Only the shapes of a run tell."""
+        return ""
 
     def snapshot(self) -> bytes:
         """What `restore_shapes` needs to give the same answers in another process."""

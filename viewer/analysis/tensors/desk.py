@@ -55,9 +55,9 @@ class _Task:
 
 
 class Desk:
-    def __init__(self, find: Callable[[str], Subject], revision: str) -> None:
+    def __init__(self, find: Callable[[str], Subject], revision: str, kept: int = _SUBJECTS_KEPT) -> None:
         """`find` gives the subject for a key. `revision` differs whenever the elements might."""
-        self._find = lru_cache(_SUBJECTS_KEPT)(find)
+        self._find = lru_cache(kept)(find)
         self._revision = revision
         self._tasks: dict[Question, _Task] = {}
 

@@ -1,0 +1,140 @@
+"""Watches one model run: keeps each value's figures, and notes where things go wrong."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from viewer.analysis.run.arrays import stored_array, widened
+from viewer.analysis.run.feeds import Feeds
+from viewer.analysis.run.infinities import infinity_cause
+from viewer.analysis.run.measure import measure, number_text, place_of, range_text
+from viewer.analysis.run.pieces import reads
+from viewer.analysis.run.records import Event, Fed, Operand, Run, Seen
+from viewer.analysis.run.stepper import RunFailure, Stepper
+from viewer.analysis.tensors.keys import held_by
+from viewer.errors import ViewerError
+from viewer.model import Keys, Node, Tensor, Value
+from viewer.reader import Source
+
+_FEW = 8
+
+
+class Observer:
+    def __init__(self, source: Source, keys: Keys, feeds: Feeds, seed: int) -> None:
+        self.source, self.keys, self._feeds, self._seed = source, keys, feeds, seed
+        self.stepper = Stepper(source, feeds, seed)
+        self._seen: dict[Value, Seen] = {}
+        self._stored: dict[Value, Seen] = {}
+        self._failure: Event | None = None
+        self._nan: Event | None = None
+        self._infinity: Event | None = None
+        self._masks: list[Event] = []
+
+    def values(self) -> Iterator[tuple[Value, Any]]:
+        """Runs the model as it is read. A failure ends it early, and is in the report."""
+        try:
+            for value, result in self.stepper.values():
+                self._seen[value] = seen = measure(self.keys, value, result, self.stepper.types[value])
+                if seen.nans and not self._nan:
+                    self._nan = self._first_nan(value, seen)
+                if seen.infinities and not self._infinity:
+                    self._note_infinity(value, seen)
+                yield value, result
+        except RunFailure as failure:
+            self._failure = self._event(failure.node, None, failure.message)
+            return
+        for value in dict.fromkeys(self.source.model.main.outputs):
+            if value not in self._seen and (array := stored_array(self.source, value)) is not None:
+                self._seen[value] = measure(self.keys, value, array)
+                yield value, array
+
+    def report(self) -> Run:
+        main, seen, origins = self.source.model.main, self._seen, self._feeds.origins
+        return Run(
+            model=self.source.path.name,
+            runtime=f"ONNX Runtime {self.stepper.version}",
+            seed=self._seed,
+            chosen_dims=self._feeds.chosen,
+            inputs=[Fed(v.name, seen[v].type, origins[v.name]) for v in main.inputs if v.name in origins],
+            outputs=[seen[value] for value in main.outputs if value in seen],
+            nodes=len(self.stepper.nodes),
+            nodes_run=self.stepper.done,
+            failure=self._failure,
+            first_nan=self._nan,
+            first_infinity=self._infinity,
+            masks=self._masks,
+            values=list(seen.values()),
+        )
+
+    def _first_nan(self, value: Value, seen: Seen) -> Event:
+        node, count = value.producer, _share(seen.nans, seen, "NaN")
+        if node is None:
+            return self._event(None, value, f"{count} in the input as it was given.")
+        operands = self._operands(node)
+        if carrier := next((each for each in operands if each.nans), None):
+            return self._event(node, value, f"{count}, from the stored {carrier.name}.")
+        if any(each.infinities for each in operands):
+            return self._event(node, value, f"{count}, from inputs that hold an infinity.")
+        inside = ", somewhere inside it" if node.subgraphs or node.function else ""
+        return self._event(node, value, f"{count}, from finite inputs{inside}.")
+
+    def _note_infinity(self, value: Value, seen: Seen) -> None:
+        node, is_negative = value.producer, seen.infinities == seen.negative_infinities
+        count = _share(seen.infinities, seen, "-inf" if is_negative else "infinite")
+        if node is None:
+            event = self._event(None, value, f"{count} in the input as it was given.")
+            is_deliberate = is_negative and "mask" in value.name.lower()
+        else:
+            computed = [self._seen[each] for each in reads(node) if each in self._seen]
+            stored = [
+                found for each in reads(node) if each not in self._seen and (found := self._figures(each))
+            ]
+            if not (cause := infinity_cause(node, seen, computed, stored)):
+                return
+            event, is_deliberate = self._event(node, value, f"{count}, {cause.words}."), cause.is_deliberate
+        if is_deliberate:
+            self._masks.append(event)
+        else:
+            self._infinity = event
+
+    def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
+        inputs = list(map(self._operand, reads(node))) if node else []
+        return Event(
+            node and place_of(self.keys, node), value and place_of(self.keys, value), message, inputs
+        )
+
+    def _operand(self, value: Value) -> Operand:
+        if (seen := self._figures(value)) is None:
+            return Operand(self.keys.of(value), value.name, "unknown", "")
+        holds, held = range_text(seen), self.stepper.live.get(value)
+        if seen.kind == "tensor" and seen.dtype != "string" and seen.shape and math.prod(seen.shape) <= _FEW:
+            array = stored_array(self.source, value) if held is None else held
+            if isinstance(array, np.ndarray):
+                holds = "[" + ", ".join(map(number_text, widened(array).ravel().tolist())) + "]"
+        return Operand(seen.key, seen.name, seen.type, holds)
+
+    def _operands(self, node: Node) -> list[Seen]:
+        return list(filter(None, map(self._figures, reads(node))))
+
+    def _figures(self, value: Value) -> Seen | None:
+        """A weight is read only when a node that reads it is in question."""
+        if value not in self._seen and value not in self._stored:
+            try:
+                array = stored_array(self.source, value)
+            except ViewerError:  # The runtime's refusal says what is wrong with it.
+                return None
+            if array is None:
+                return None
+            self._stored[value] = seen = measure(self.keys, value, array)
+            if isinstance(held := held_by(value), Tensor):  # It was read in a wider type.
+                seen.type = seen.type.replace(seen.dtype or "", held.dtype or "", 1)
+        return self._seen.get(value) or self._stored[value]
+
+
+def _share(count: int, seen: Seen, what: str) -> str:
+    whole = f" of {math.prod(seen.shape):,}" if seen.kind == "tensor" and seen.shape is not None else ""
+    return f"{count:,}{whole} element{'' if whole == ' of 1' else 's'} {'is' if count == 1 else 'are'} {what}"

@@ -1,0 +1,84 @@
+"""`viewer run`."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from viewer.cli.models import one_model
+from viewer.cli.output import print_json, print_text
+from viewer.cli.tasks import add_input_flags, run_with_inputs
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.pool import Pool
+
+_FAILED = b"2"
+
+
+def add_run_flags(command: ArgumentParser, model_path: Callable[[str], object]) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
+    add_input_flags(command)
+    command.add_argument(
+        "--against", type=model_path, metavar="OLD", help="also run this model, and compare matched values"
+    )
+    command.add_argument(
+        "--tolerance",
+        type=_tolerance,
+        metavar="E",
+        help="the relative error that still counts as equal (1e-4)",
+    )
+    command.add_argument("-o", "--output", metavar="OUT.npz", help="save the outputs")
+    command.add_argument("--value", action="append", metavar="NAME", help="with -o, save this too; repeats")
+    command.add_argument("--json", action="store_true", help="as JSON, with every value")
+    command.add_argument("--all", action="store_true", help="list every value")
+
+
+def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    target = one_model(arguments.model)
+    if arguments.against:
+        target = target._replace(old=(one_model(arguments.against).path, False))
+    output = _output(arguments)
+    partial = output and output.with_name(f".viewer-{os.getpid()}.partial")
+    form = "json" if arguments.json else "all" if arguments.all else "text"
+    saving = str(partial or ""), tuple(arguments.value or ())
+    try:
+        answer = run_with_inputs(pool, target, "run_command", arguments, form, arguments.tolerance, *saving)
+        # After a failure, only values asked for by name are worth an earlier file's place.
+        if output and partial and (answer[:1] != _FAILED or arguments.value):
+            partial.replace(output)
+    except OSError as error:
+        raise ViewerError("cannot_write", f"{error.filename} cannot be written: {error.strerror}.") from None
+    finally:
+        if partial:
+            partial.unlink(missing_ok=True)
+    if arguments.json:
+        print_json(answer[1:])
+    else:
+        print_text(answer[1:].decode())
+    return min(int(answer[:1]), 1)
+
+
+def _output(arguments: Namespace) -> Path | None:
+    if not arguments.output:
+        if arguments.value:
+            raise ViewerError("usage", "--value names what to save. Add -o OUT.npz.")
+        return None
+    path = Path(arguments.output).expanduser().resolve()
+    if path.suffix.lower() != ".npz" or not path.parent.is_dir() or path.is_dir():
+        raise ViewerError(
+            "usage", f"{arguments.output} will not do: name an .npz file in a folder that exists."
+        )
+    if any(path == Path(file).resolve() for file, *_ in arguments.input or ()):
+        raise ViewerError(
+            "usage", f"{arguments.output} holds this run's inputs. Choose another name with -o."
+        )
+    return path
+
+
+def _tolerance(text: str) -> float:
+    try:
+        if 0 <= (number := float(text)) < float("inf"):
+            return number
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a number from 0, such as 1e-3")

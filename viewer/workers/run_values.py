@@ -1,0 +1,125 @@
+"""The jobs that look at a finished run: its shapes for the drawing, and its values, worked out again."""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from viewer.errors import ViewerError
+from viewer.workers.running import Asked, feeds_for, sides
+from viewer.workers.session import Session
+from viewer.workers.sizes import PlainSizes
+
+if TYPE_CHECKING:
+    from viewer.analysis.run.records import Run
+    from viewer.analysis.tensors.desk import Desk
+    from viewer.analysis.tensors.subject import Subject
+    from viewer.workers.comparing import Comparing
+
+_SIDES = ("old", "new")
+
+
+def run_parcel(session: Session, folder: str) -> bytes:
+    """What `adopt_run` takes in another process: for each side, the shapes inferred at the run's sizes."""
+    import marshal
+
+    from viewer.analysis.shapes import refine_shapes
+
+    pairs = zip(sides(session), feeds_for(session, _asked(session, folder)), strict=True)
+    return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
+
+
+def adopt_run(session: Session, folder: str, run_id: str, sizes: PlainSizes, parcel: bytes) -> bytes:
+    """Keeps the run's shapes as those for `sizes`."""
+    import marshal
+
+    from viewer.analysis.run.shapes import RunShapes
+    from viewer.analysis.shapes import restore_shapes
+
+    _asked(session, folder)
+    runs = zip(sides(session), _runs(folder).items(), marshal.loads(parcel), strict=True)
+    shapes = [
+        RunShapes(run, side.keys, restore_shapes(side.source, snapshot), f"r:{run_id}:{name}:")
+        for side, (name, run), snapshot in runs
+    ]
+    session.keep(sizes, cast("Comparing", session).merge(*shapes) if shapes[1:] else shapes[0])
+    return b""
+
+
+def run_tensor(session: Session, folder: str, asked: tuple[tuple[str, str], ...]) -> bytes:
+    from msgspec.json import encode
+
+    return encode(_desk(session, folder).answer(dict(asked)))
+
+
+def run_tensor_piece(session: Session, folder: str, asked: tuple[tuple[str, str], ...], number: int) -> bytes:
+    return _desk(session, folder).piece(dict(asked), number)
+
+
+@lru_cache(1)
+def _desk(session: Session, folder: str) -> Desk:
+    from viewer.analysis.tensors.desk import Desk
+
+    return Desk(partial(_subject, session, folder, _asked(session, folder)), session.revision, kept=2)
+
+
+def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
+    """`key` is `r:RUN:SIDE:VALUE`."""
+    from viewer.analysis.run.arrays import dtype_of, stored_array, widened
+    from viewer.analysis.run.measure import measure
+    from viewer.analysis.run.stepper import RunFailure, Stepper
+    from viewer.analysis.tensors.elements import HeldElements
+    from viewer.analysis.tensors.subject import Subject
+    from viewer.model import Value
+
+    name, _, value_key = key.split(":", 2)[-1].partition(":")
+    runs, position = _runs(folder), -1 if name == "new" else 0
+    side = sides(session)[position]
+    seen = next((each for each in runs[name].values if each.key == value_key), None) if name in runs else None
+    value, _ = side.keys.find(value_key) or (None, ())
+    if not seen or seen.kind != "tensor" or not isinstance(value, Value):
+        raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
+    steps = Stepper(side.source, feeds_for(session, asked)[position], asked[1], value).values()
+    try:
+        array = next((result for each, result in steps if each is value), None)
+    except RunFailure as failure:
+        raise ViewerError(
+            "run_failed", f"{value.name} could not be worked out again: {failure.message}"
+        ) from None
+    array = stored_array(side.source, value) if array is None else array
+    assert array is not None
+    notes = ["from the run" + (f" of the {name} model" if len(runs) > 1 else "")]
+    if measure(side.keys, value, array).checksum != seen.checksum:
+        notes = ["from a second run, which gave other numbers than the first"]
+    flat = array.reshape(-1)
+    elements = HeldElements(dtype_of(array), array.shape, widened(flat))
+    return Subject(value.name, elements, notes=tuple(notes))
+
+
+def _asked(session: Session, folder: str) -> Asked:
+    from msgspec.json import decode
+
+    _ = [side.source for side in sides(session)]  # The revision is that of the files as they were read.
+    revision, asked = decode(_read(folder, "asked"), type=tuple[str, Asked])
+    if revision != session.revision:
+        raise ViewerError("changed", "The model has changed since this run. Run it again.")
+    return asked
+
+
+def _runs(folder: str) -> dict[str, Run]:
+    from msgspec.json import decode
+
+    from viewer.analysis.run.records import Report
+
+    report = decode(_read(folder, "report"), type=Report)
+    return {name: run for name, run in zip(_SIDES, (report.old, report), strict=True) if run}
+
+
+def _read(folder: str, name: str) -> bytes:
+    try:
+        return Path(folder, name).read_bytes()
+    except OSError:
+        raise ViewerError(
+            "no_such_part", "That run has not ended, or is no longer kept. Run it again."
+        ) from None
