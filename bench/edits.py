@@ -74,7 +74,8 @@ def outcome(path: Path, before: list[Any], asked: str, copy: Path) -> tuple[str,
         after = outputs_of(copy)
     except Exception as error:
         return "DOES NOT RUN", str(error)
-    if not are_same(before, after, 0 if name == "remove_waste" else 1e-3):
+    # A runtime multiplies by a stored weight in another order than by a computed one.
+    if not are_same(before, after, 1e-5 if name == "remove_waste" else 1e-3):
         return "DIFFERS", " ".join(report.done)
     if name == "remove_waste" and (left := waste_in(copy)):
         return "WASTE LEFT", f"{left} {report.warnings}"

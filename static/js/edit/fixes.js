@@ -7,7 +7,8 @@ import { offerEdit } from "viewer/edit/offer";
 /** @type {Record<string, string>} Each button's label, by the rule that `remove_waste` takes. */
 const WASTE = {
   "unused-initializer": "Remove unused initializers",
-  "duplicate-initializer": "Merge duplicates",
+  "duplicate-initializer": "Merge duplicate initializers",
+  "duplicate-constant": "Merge duplicate Constants",
   "dead-node": "Remove dead nodes",
   "foldable-constant": "Fold constants",
   "no-op": "Remove idle nodes",

@@ -104,9 +104,7 @@ RULES: dict[str, Rule] = {
     "unused-initializer": Rule("Unused initializers", f"{_REMOVE} removes them.", "note"),
     "unused-input": Rule("Unused inputs", "Remove them, or check that the export traced their use.", "note"),
     "duplicate-initializer": Rule("Duplicate initializers", f"{_REMOVE} keeps one of each.", "note"),
-    "duplicate-constant": Rule(
-        "Duplicate Constants", "Keep one of each and point the other readers to it.", "note"
-    ),
+    "duplicate-constant": Rule("Duplicate Constants", f"{_REMOVE} keeps one of each.", "note"),
     "dead-node": Rule("Dead nodes", f"{_REMOVE} removes them.", "note"),
     "foldable-constant": Rule("Foldable constants", f"{_REMOVE} folds them.", "note"),
     "no-op": Rule("Nodes that change nothing", f"{_REMOVE} removes them.", "note"),

@@ -76,7 +76,7 @@ def outside_description(model: Model, sites: list[Site], lowest: Lowest, target:
             "target-opset",
             "error",
             f"The model's opset is {opset}, and {target.title} reads {target.min_opset} and above.",
-            f"Export it at opset {target.min_opset}, or convert it with viewer edit --opset {target.min_opset}.",
+            f"Export it at opset {target.min_opset}, or use viewer edit --opset {target.min_opset}.",
             convert_to=target.min_opset,
         )
     if (listed := target.operators) is None:

@@ -8,10 +8,23 @@ from typing import Any
 
 from onnx import GraphProto, NodeProto
 
+from viewer.analysis.findings.finding import quoted
 from viewer.analysis.findings.waste.unused import graph_outputs, spoken_for
+from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
 from viewer.model import Graph, Node, Value
 from viewer.reader.fields import text
+
+
+def require_plain_wiring(draft: Draft) -> None:
+    """ONNX Runtime reads the last of two values with one name, and the Model the first."""
+    for graph in draft.source.model.graphs:
+        for name, count in Counter(value.name for value in graph.values).items():
+            if name and count > 1:
+                raise refusal(
+                    f"{count} values are called {quoted(name)}, so it is unclear which one is read. "
+                    "Put that right first: `viewer check` lists them."
+                )
 
 
 class Pruning:

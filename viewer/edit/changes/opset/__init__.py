@@ -15,7 +15,7 @@ from viewer.analysis.shapes.calls import Arguments
 from viewer.analysis.targets.sites import Site, sites_of
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.opset.nodes import Converter, failure
-from viewer.edit.changes.pruning import Pruning
+from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.model import Node
@@ -34,6 +34,7 @@ class ConvertOpset(Change, tag="convert_opset"):
             raise refusal("The model names no standard opset, so there is nothing to convert.")
         if before > newest:
             raise refusal(f"The model's opset is {before}, and onnx knows up to {newest}. Upgrade onnx.")
+        require_plain_wiring(draft)
         converter = Converter(draft, self.opset)
         rewritten = _rewritten(draft, converter)
         _replace(draft, rewritten)

@@ -24,7 +24,7 @@ from viewer.analysis.targets.meanings import changed_meaning
 from viewer.analysis.targets.sites import Site
 from viewer.edit.changes.change import refusal
 from viewer.edit.changes.constants import held_by, stored_proto
-from viewer.edit.changes.opset.corrections import correct
+from viewer.edit.changes.opset.corrections import correct_rounding, relabelled
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
 from viewer.model import Value
@@ -139,8 +139,12 @@ class Converter:
         except MemoryError:
             raise
         except Exception as error:  # The native code raises several unrelated classes.
-            raise failure(site, self.opset, _reason(error)) from None
-        correct(site, model, self.opset)
+            plain = relabelled(site, alone, self.opset)
+            if plain is None or _complaint(plain):
+                raise failure(site, self.opset, self._why(site, error)) from None
+            model = plain
+        if doubt := correct_rounding(site, model):
+            self.doubts[doubt] = None
         if (complaint := _complaint(model)) and not _complaint(alone):
             raise failure(site, self.opset, f"the converter's result is not valid ({complaint})")
         given = {each.name for each in alone.graph.initializer}
@@ -150,6 +154,16 @@ class Converter:
             *model.graph.node,
         ]
         return None if len(nodes) == 1 and _gist(nodes[0]) == _gist(alone.graph.node[0]) else nodes
+
+    def _why(self, site: Site, error: Exception) -> str:
+        for need in lowest_opset([site], site.opset).needs:
+            if need.opset > self.opset and need.is_certain:
+                return f"it needs opset {need.opset}, since {need.reason}"
+        return re.sub(
+            r"No Adapter .*?\$?(\d+) for .*",
+            r"onnx's converter has no step from its version \1",
+            _reason(error),
+        )
 
     def _in_place(self, site: Site, nodes: list[NodeProto], names: dict[str, str]) -> list[NodeProto]:
         original = self._draft.node_proto(site.node)

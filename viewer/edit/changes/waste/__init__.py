@@ -8,11 +8,11 @@ from collections.abc import Callable
 from viewer.analysis.findings import waste
 from viewer.analysis.findings.finding import counted
 from viewer.edit.changes.change import Change, Report, refusal
-from viewer.edit.changes.pruning import Pruning
+from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.changes.waste.folding import fold
 from viewer.edit.changes.waste.transposes import cancel
 from viewer.edit.draft import Draft
-from viewer.model import Node
+from viewer.model import Node, Value
 
 Trouble = dict[str, None]
 """Why parts were left, each reason once."""
@@ -28,6 +28,7 @@ class RemoveWaste(Change, tag="remove_waste"):
                 f"{unknown[0]!r} is no waste that can be removed. Choose from {', '.join(_REMOVERS)}."
             )
         rules = [rule for rule in _REMOVERS if rule in self.rules or not self.rules]
+        require_plain_wiring(draft)
         counts: Counter[str] = Counter()
         trouble: Trouble = {}
         # One removal can lay more waste bare, so they take turns until all have found nothing.
@@ -64,8 +65,16 @@ def _unused(draft: Draft, _: Trouble) -> int:
     return len(values)
 
 
-def _duplicates(draft: Draft, trouble: Trouble) -> int:
-    groups, pruning = waste.duplicate_initializers(draft.source), Pruning(draft)
+def _duplicate_initializers(draft: Draft, trouble: Trouble) -> int:
+    return _merge(draft, waste.duplicate_initializers(draft.source), trouble)
+
+
+def _duplicate_constants(draft: Draft, trouble: Trouble) -> int:
+    return _merge(draft, waste.duplicate_constants(draft.source), trouble)
+
+
+def _merge(draft: Draft, groups: list[list[Value]], trouble: Trouble) -> int:
+    pruning = Pruning(draft)
     merged = [pruning.redirect(value, kept) for kept, *others in groups for value in others]
     pruning.finish()
     return _count(merged, trouble)
@@ -122,5 +131,6 @@ _REMOVERS: dict[str, tuple[Callable[[Draft, Trouble], int], str, str]] = {
     "no-op": (_no_ops, "Removed", "idle node"),
     "foldable-constant": (_foldable, "Folded", "constant node"),
     "transpose-pair": (_transposes, "Removed", "Transpose pair"),
-    "duplicate-initializer": (_duplicates, "Merged", "duplicate initializer"),
+    "duplicate-initializer": (_duplicate_initializers, "Merged", "duplicate initializer"),
+    "duplicate-constant": (_duplicate_constants, "Merged", "duplicate Constant"),
 }

@@ -1,0 +1,66 @@
+"""simplify."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.build import model, node, port, save, tensor
+from viewer.edit.changes import simplify
+from viewer.errors import ViewerError
+
+
+def convolution():
+    random = np.random.default_rng(0)
+    weights = [tensor(name, random.uniform(1, 2, 64)) for name in "sbmv"]
+    weights += [tensor("w", random.normal(size=(64, 64, 3, 3))), tensor("gain", [2])]
+    nodes = [
+        node("Conv", "x w", "c"),
+        node("BatchNormalization", "c s b m v", "n"),
+        node("Mul", "n gain", "y", "scale", doc_string="a note"),
+    ]
+    inputs = [port("x", ("batch", 64, 3, 3)), port("gain", (1,))]
+    made = model(nodes, inputs, [port("y", ("batch", 64, 1, 1))], weights)
+    made.metadata_props.add(key="licence", value="MIT")
+    made.doc_string, made.model_version = "about", 3
+    return made
+
+
+def test_it_fuses_and_keeps_the_interface_and_the_notes(fix):
+    made, old = fix(convolution(), "simplify"), convolution()
+    assert [(each.op_type, each.doc_string) for each in made.graph.node] == [("Conv", ""), ("Mul", "a note")]
+    assert "gain" in {each.name for each in made.graph.initializer}
+    for each in (made, old):
+        del each.graph.node[:], each.graph.initializer[:], each.graph.value_info[:]
+    assert made == old
+
+
+def test_a_missing_extra_says_how_to_install_it(fix, monkeypatch):
+    monkeypatch.setattr(simplify, "find_spec", lambda _: None)
+    with pytest.raises(ViewerError, match="pip install onnxslim"):
+        fix(convolution(), "simplify")
+
+
+WATCHED = """
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+heard = []
+def hear(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        heard.append(event)
+        raise OSError(event)
+    if event == "import" and arguments[0].startswith("onnxruntime."):
+        heard.append("telemetry " + os.environ["ORT_DISABLE_TELEMETRY"])
+sys.addaudithook(hear)
+from pathlib import Path
+from viewer.edit.changes import Report, apply_edits, read_edits
+from viewer.reader import read
+apply_edits(read(Path(sys.argv[1])), read_edits('[{"edit": "simplify"}]'), Report())
+print(set(heard))
+"""
+
+
+def test_it_opens_no_connection_and_telemetry_is_off_first(tmp_path):
+    said = subprocess.check_output([sys.executable, "-c", WATCHED, save(convolution(), tmp_path)], text=True)
+    assert said == "{'telemetry 1'}\n"
