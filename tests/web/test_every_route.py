@@ -25,6 +25,7 @@ FOR_ANYONE = {"/health", "/static/<version>/<path:asset>", "/s/<secret>"}
 MODEL = "/api/models/<model_id>"
 FOR_MEMBERS = {("DELETE", MODEL), ("POST", MODEL + "/files"), ("POST", MODEL + "/shares")}
 FOR_MEMBERS |= {("POST", MODEL + "/edits")}
+FOR_MEMBERS |= {("POST", MODEL + "/profiles"), ("POST", MODEL + "/node-data")}
 WITH_WEIGHTS = {MODEL + "/download", MODEL + "/script", MODEL + "/tensor", MODEL + "/tensor.npy"}
 
 

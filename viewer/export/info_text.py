@@ -41,12 +41,12 @@ def info_text(summary: dict[str, Any]) -> str:
         _section("Inputs", [(port["name"], port["type"]) for port in summary["inputs"]]),
         _section("Outputs", [(port["name"], port["type"]) for port in summary["outputs"]]),
         _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
-        _table(
+        table_text(
             ("Operators", "Count", "Version", "MACs"), [_operator(row) for row in found.operators], "<><>"
         ),
-        _table(("Precision", "Tensors", "Parameters", "Bytes"), precisions, "<>>>"),
+        table_text(("Precision", "Tensors", "Parameters", "Bytes"), precisions, "<>>>"),
         *_bytes(summary["bytes"]),
-        _table(
+        table_text(
             ("Largest weights", "Bytes", "Type", "Stored as"), _weights(summary["largest_weights"]), "<><<"
         ),
         _section("Metadata", list(summary["metadata"].items())),
@@ -126,8 +126,8 @@ def _bytes(found: Bytes) -> list[str]:
     kinds = [row(_KINDS[kind], size) for kind, size in found.by_kind.items()]
     modules = [row(*module) for module in _largest_modules(found.root)]
     return [
-        _with_notes(_table(("Where the bytes are", "Bytes", "Share"), kinds, "<>>"), found.notes),
-        _table(("Largest modules", "Bytes", "Share"), modules, "<>>"),
+        _with_notes(table_text(("Where the bytes are", "Bytes", "Share"), kinds, "<>>"), found.notes),
+        table_text(("Largest modules", "Bytes", "Share"), modules, "<>>"),
     ]
 
 
@@ -170,7 +170,7 @@ def _section(title: str, rows: Sequence[Row]) -> str:
     return "\n".join([_one_line(title), *_aligned([("  " + a, b) for a, b in rows], "<<")]) if rows else ""
 
 
-def _table(titles: Row, rows: Sequence[Row], sides: str) -> str:
+def table_text(titles: Row, rows: Sequence[Row], sides: str) -> str:
     """`sides` has a `<` or `>` for each column."""
     return "\n".join(_aligned([titles, *(("  " + row[0], *row[1:]) for row in rows)], sides)) if rows else ""
 

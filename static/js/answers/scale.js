@@ -54,7 +54,7 @@ export function scaleOf(overlay, totals, boxes, palette) {
 function numberScale({ format = countText }, totals, boxes, palette, none) {
   let most = 0;
   for (const [at, { amount, unknown }] of totals)
-    if (!unknown && !isContainer(boxes[at])) most = Math.max(most, amount ?? 0);
+    if (!unknown && !isContainer(boxes[at])) most = Math.max(most, Math.abs(amount ?? 0));
   const [low, middle, high] = ["heat-low", "heat-middle", "heat-high"].map(token);
   const steps = Array.from({ length: STEPS }, (_, step) => {
     const share = (2 * step) / (STEPS - 1);
@@ -69,7 +69,7 @@ function numberScale({ format = countText }, totals, boxes, palette, none) {
       : undefined,
     figureOf({ amount }) {
       if (!amount) return { text: "", colours: none };
-      const step = Math.min(Math.floor(Math.sqrt(Math.max(amount, 0) / (most || 1)) * STEPS), STEPS - 1);
+      const step = Math.min(Math.floor(Math.sqrt(Math.abs(amount) / (most || 1)) * STEPS), STEPS - 1);
       return { text: format(amount), colours: steps[step] };
     },
   };

@@ -17,6 +17,7 @@ import { h, icon } from "viewer/shell/dom";
  * @property {boolean} [numeric] It is aligned right, and sorted largest first.
  * @property {boolean} [path] When cut short, it keeps its end.
  * @property {boolean} [csvOnly]
+ * @property {string} [unit] Follows the title in the CSV file.
  * @property {string} [width] A CSS grid track.
  */
 
@@ -25,7 +26,7 @@ import { h, icon } from "viewer/shell/dom";
  * @typedef {object} Options
  * @property {string} noun What a row is: "node".
  * @property {Column<Row>[]} columns
- * @property {(row: Row) => string} keyOf Where a row leads.
+ * @property {(row: Row) => string | null} keyOf Where a row leads, if anywhere.
  * @property {string} [sortBy] The title of a column. Otherwise rows stay in their order.
  */
 
@@ -161,7 +162,7 @@ export class Table {
     const onclick = () => {
       this.#grid.focus();
       this.#activate(at);
-      this.#page.goTo(this.#options.keyOf(row));
+      this.#follow(row);
     };
     const place = { id: `${this.#id}-${at}`, "aria-rowindex": at + 2 };
     return h(
@@ -181,14 +182,20 @@ export class Table {
     event.preventDefault();
     this.#activate(clamp(at + step, 0, last));
     this.#list.reveal(this.#active);
-    if (!step) this.#page.goTo(this.#options.keyOf(this.#shown[this.#active]));
+    if (!step) this.#follow(this.#shown[this.#active]);
+  }
+
+  /** @param {Row} row */
+  #follow(row) {
+    const key = this.#options.keyOf(row);
+    if (key !== null) this.#page.goTo(key);
   }
 
   #save() {
     const { columns, noun } = this.#options;
     const lines = this.#shown.map((row) => columns.map(({ value }) => value(row)));
     const name = `${this.#page.model.name.replace(/\.\w+$/, "")}-${noun}s.csv`;
-    saveCsv(name, [columns.map(({ title }) => title), ...lines]);
+    saveCsv(name, [columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title)), ...lines]);
   }
 }
 

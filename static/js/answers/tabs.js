@@ -1,5 +1,7 @@
 /** The tabs of the Answers panel. A new one is a module that exports `mountTab`, and one line in TABS. */
 
+import { may } from "viewer/shell/may";
+
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
@@ -37,5 +39,11 @@ export const TABS = [
     title: "Target",
     available: (page) => !page.backend.isEmbedded && !page.model.sides,
     load: () => import("viewer/target/tab"),
+  },
+  {
+    name: "profile",
+    title: "Profile",
+    available: (page) => may.manage && !page.backend.isEmbedded && !page.model.sides,
+    load: () => import("viewer/profile/tab"),
   },
 ];

@@ -48,6 +48,7 @@ export async function watchFile(page, notes, reload) {
     try {
       await reload();
       drawn = seen;
+      page.events.dispatchEvent(new Event("reloaded"));
       showHint(`${model.name} changed on disk and was reloaded`);
     } catch (error) {
       explain(messageOf(error));

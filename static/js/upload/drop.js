@@ -36,6 +36,10 @@ export function acceptDrops(page) {
     event.preventDefault();
     try {
       const files = await droppedFiles(event.dataTransfer);
+      if (isComparable && files.length === 1) {
+        const { takeNodeData } = await import("viewer/profile/dropped");
+        if (await takeNodeData(page, files[0].file)) return;
+      }
       if (page && !page.model.sides && files.length === 1 && /\.toml$/i.test(files[0].path)) {
         const { takeTargetFile } = await import("viewer/target/file");
         await takeTargetFile(page, files[0].file);

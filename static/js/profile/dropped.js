@@ -1,0 +1,27 @@
+/** Tells a dropped profile or table from a model, which may be JSON too. */
+
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+const HEAD_BYTES = 1 << 16;
+/** The fields of a model, a graph, a tensor or a sequence, holding what they hold there. */
+const ONNX_FIELD =
+  /"(ir_?version|opset_?import|producer_?name|data_?type|elem_?type)"\s*:|"graph"\s*:\s*\{|"(node|initializer|dims)"\s*:\s*\[\s*(\{|"?\d)/i;
+
+/** Whether the file was taken. @param {ModelPage} page @param {File} file */
+export async function takeNodeData(page, file) {
+  if (!(await isNodeData(file))) return false;
+  const { deskOf } = await import("viewer/profile/desk");
+  page.store.push({ panel: "profile" });
+  deskOf(page).read({ file });
+  return true;
+}
+
+/** @param {File} file */
+async function isNodeData(file) {
+  // Without its zeros, UTF-16 reads well enough for this.
+  const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\ufffd]/g, "").trimStart();
+  if (/\.(csv|tsv|xlsx?|ods)$/i.test(file.name) || head.startsWith("[")) return true;
+  if (head.startsWith("{")) return !ONNX_FIELD.test(head);
+  // A spreadsheet's "Unicode text" has a tab between the cells of a row.
+  return /\.txt$/i.test(file.name) && /\S\t+\S/.test(head) && !/\{\s*$/m.test(head);
+}

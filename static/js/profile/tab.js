@@ -1,0 +1,219 @@
+/** The Profile tab: where the time goes, or what a file says of each node. */
+
+import { setOverlay } from "viewer/answers/overlay";
+import { deskOf, sizesOf } from "viewer/profile/desk";
+import { timesDisplay } from "viewer/profile/times";
+import { valuesDisplay } from "viewer/profile/values";
+import { h, icon, iconButton } from "viewer/shell/dom";
+
+/** @import { Overlay } from "viewer/answers/overlay" */
+/** @import { Desk, Held } from "viewer/profile/desk" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {object} Display
+ * @property {string} figure
+ * @property {string} summary Follows the figure.
+ * @property {{title: string, table: {element: HTMLElement, bar: HTMLElement}}[]} lists
+ * @property {Overlay} overlay
+ */
+
+const INVITATION = [
+  "Profile here runs the model in ONNX Runtime on the server's CPU, at the sizes being tried.",
+  "Or drop in a profile that ONNX Runtime wrote elsewhere. A CSV or JSON file with a number or a label for " +
+    "each node name colours the graph in the same way.",
+];
+
+/** @param {HTMLElement} element @param {ModelPage} page */
+export async function mountTab(element, page) {
+  await page.addStyle("profile");
+  const tab = new ProfileTab(page, deskOf(page));
+  element.append(tab.element);
+  return { refresh: () => tab.follow() };
+}
+
+/** @param {string} label @param {() => unknown} onclick */
+const button = (label, onclick) => h("button", { class: "button", onclick }, label);
+
+/** A button that opens the browser's file dialog. @param {string} label @param {Record<string, string | boolean>} kind @param {(files: File[]) => void} picked */
+function picker(label, kind, picked) {
+  const input = h("input", { type: "file", hidden: true, ...kind });
+  input.onchange = () => {
+    picked([...(input.files ?? [])]);
+    input.value = "";
+  };
+  return [button(label, () => input.click()), input];
+}
+
+/** @param {string} label @param {string[][]} options Each a value and its text. @param {string} chosen @param {(value: string) => void} choose */
+function chooser(label, options, chosen, choose) {
+  const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const select = h("select", { "aria-label": label, onchange: (event) => choose(event.target.value) }, items);
+  return h("label", null, label, select);
+}
+
+/** Its element's `data-profile` is "none", "working", "profile" or "values". */
+class ProfileTab {
+  #status = h("div", { class: "profile-status", role: "status" });
+  #choices = h("div", { class: "profile-choices" });
+  #summary = h("div", { class: "profile-summary" });
+  #notes = h("p", { class: "profile-notes" });
+  #list = h("div", { class: "profile-list" });
+  #bar = h("progress", { "aria-label": "Progress" });
+  #doing = h("span");
+  /** @type {HTMLInputElement} */
+  #colour = h("input", { type: "checkbox", onchange: () => this.#paint(this.#colour.checked) });
+  /** @type {File[]} */
+  #inputs = [];
+  /** @type {"sum" | "max"} */
+  #combine = "sum";
+  /** @type {Overlay | undefined} */
+  #overlay;
+  /** @type {Held | undefined | null} Null until the first is drawn. */
+  #held = null;
+  /** @type {unknown} */
+  #told;
+  #start;
+  #page;
+  #desk;
+
+  /** @param {ModelPage} page @param {Desk} desk */
+  constructor(page, desk) {
+    this.#page = page;
+    this.#desk = desk;
+    const optimise = h("input", { type: "checkbox", checked: true });
+    const fusing = "Fuses nodes, as in production. Without it, every node has a time of its own.";
+    this.#start = button("Profile here", () => desk.work || desk.profileHere(optimise.checked, this.#inputs));
+    const [inputs, inputField] = picker("Inputs…", { multiple: true, accept: ".npy,.npz,.pb" }, (files) => {
+      this.#inputs = files;
+      inputs.textContent = files.length ? `Inputs (${files.length})` : "Inputs…";
+    });
+    inputs.title = "Files in .npy, .npz or tensor .pb form. Other inputs are made up.";
+    const controls = h(
+      "div",
+      { class: "profile-controls" },
+      this.#start,
+      h("label", { title: fusing }, optimise, "Optimise"),
+      inputs,
+      inputField,
+      picker("Open a profile or CSV…", {}, ([file]) => file && desk.read({ file })),
+      this.#choices,
+    );
+    this.element = h("div", { class: "profile" }, controls, this.#status, this.#summary, this.#list);
+    desk.addEventListener("change", () => this.follow());
+    // Another colouring takes the graph over.
+    page.store.subscribe(
+      (state, before) => state.colour && state.colour !== before.colour && this.#paint(false),
+    );
+    page.events.addEventListener("reloaded", () => desk.clear());
+  }
+
+  follow() {
+    const { held, work } = this.#desk;
+    this.#tell();
+    if (held !== this.#held) this.#show(held);
+    const isStale = held?.sizes !== undefined && held.sizes !== sizesOf(this.#page);
+    const notes = [
+      ...(isStale ? ["The sizes have changed since: profile again."] : []),
+      ...(held?.answer.notes ?? []),
+    ];
+    this.#notes.textContent = this.#notes.title = notes.join(" ");
+    this.#start.ariaDisabled = String(Boolean(work));
+    this.element.dataset.profile = work ? "working" : (held?.answer.kind ?? "none");
+  }
+
+  /** The line for progress or for a problem. */
+  #tell() {
+    const desk = this.#desk;
+    const { work, problem } = desk;
+    this.#doing.textContent = work?.doing ?? "";
+    if (work?.share) this.#bar.value = work.share;
+    else this.#bar.removeAttribute("value");
+    this.#status.hidden = !work && !problem;
+    if (this.#told === (work ?? problem)) return;
+    this.#told = work ?? problem;
+    const reading = problem?.undecided;
+    const marks = (reading ? ["point", "comma"] : []).map((decimal) =>
+      button(`Decimal ${decimal}`, () => reading && desk.read({ ...reading, decimal })),
+    );
+    const progress = [this.#bar, this.#doing, button("Cancel", () => desk.cancel())];
+    this.#status.replaceChildren(
+      ...(work ? progress : [icon("warning"), h("p", null, problem?.message), ...marks]),
+    );
+  }
+
+  /** @param {Held | undefined} held */
+  #show(held) {
+    this.#held = held;
+    this.#summary.hidden = !held;
+    if (!held) {
+      this.#overlay = undefined;
+      this.#choices.replaceChildren();
+      const paragraphs = INVITATION.map((text) => h("p", null, text));
+      this.#list.replaceChildren(h("div", { class: "profile-invitation" }, paragraphs));
+      return this.#paint(false);
+    }
+    const { answer, origin } = held;
+    const page = this.#page;
+    const { figure, summary, lists, overlay } =
+      answer.kind === "profile" ? timesDisplay(page, answer) : valuesDisplay(page, answer, this.#combine);
+    const focused = this.#choices.querySelector("select:focus")?.ariaLabel;
+    this.#choices.replaceChildren(
+      h("span", { class: "profile-origin", title: origin }, origin),
+      ...this.#choosers(held),
+      h("label", null, this.#colour, "Colour the graph"),
+      iconButton("close", "Put this away", () => this.#desk.clear()),
+    );
+    for (const select of this.#choices.querySelectorAll("select"))
+      if (select.ariaLabel === focused) select.focus();
+    this.#summary.replaceChildren(h("p", null, h("strong", null, figure), " ", summary), this.#notes);
+    this.#offer(lists);
+    this.#overlay = overlay;
+    this.#paint(true);
+  }
+
+  /** @param {Held} held */
+  #choosers(held) {
+    const { answer, reading } = held;
+    if (answer.kind !== "values" || !reading) return [];
+    const columns = answer.columns.map((title) => [title, title]);
+    const ways = Object.entries({ sum: "Sum", max: "Largest" });
+    const combine = (/** @type {string} */ way) => {
+      this.#combine = way === "max" ? "max" : "sum";
+      this.#show(held);
+    };
+    return [
+      columns.length > 1
+        ? chooser("Column", columns, answer.column, (column) => this.#desk.read({ ...reading, column }))
+        : "",
+      answer.type === "number" ? chooser("Groups", ways, this.#combine, combine) : "",
+    ];
+  }
+
+  /** One table at a time, with the switch between them in its bar. @param {Display["lists"]} lists */
+  #offer(lists) {
+    /** @param {number} chosen */
+    const choose = (chosen) => {
+      const { element, bar } = lists[chosen].table;
+      for (const [at, each] of buttons.entries()) each.ariaPressed = String(at === chosen);
+      bar.prepend(group);
+      this.#list.replaceChildren(element);
+    };
+    const buttons = lists.map(({ title }, at) =>
+      button(title, () => {
+        choose(at);
+        buttons[at].focus();
+      }),
+    );
+    const group = h("div", { class: "profile-switch", role: "group", "aria-label": "List" }, buttons);
+    choose(0);
+  }
+
+  /** @param {boolean} isOn */
+  #paint(isOn) {
+    this.#colour.checked = isOn;
+    if (isOn && this.#page.store.state.colour) this.#page.store.replace({ colour: "" });
+    const close = () => this.#paint(false);
+    setOverlay(this.#page, "profile", isOn && this.#overlay ? { ...this.#overlay, close } : null);
+  }
+}

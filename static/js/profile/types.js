@@ -1,0 +1,33 @@
+/**
+ * As in viewer/analysis/profile/report.py and values.py.
+ * @typedef {{key: string, name: string, op_type: string, module: string, ran_as: string[], executions: number, own_us: number, total_us: number}} NodeTime
+ * @typedef {{key: string, name: string, kind: string, total_us: number}} ModuleTime
+ * @typedef {{key: string | null, name: string, op_type: string, executions: number, own_us: number}} KernelTime
+ * @typedef {{key: string, name: string, op_type: string, value: number | string | null}} NodeValue
+ *
+ * @typedef {object} Profile
+ * @property {"profile"} kind
+ * @property {number} runs
+ * @property {number} warm_up
+ * @property {number} total_us
+ * @property {number | null} run_us
+ * @property {number} unmatched_us
+ * @property {NodeTime[]} nodes
+ * @property {ModuleTime[]} modules
+ * @property {KernelTime[]} operators
+ * @property {KernelTime[]} unmatched
+ * @property {string[]} notes
+ *
+ * @typedef {object} Values
+ * @property {"values"} kind
+ * @property {string[]} columns
+ * @property {string} column
+ * @property {"number" | "label"} type
+ * @property {string} unit
+ * @property {NodeValue[]} nodes
+ * @property {string[]} unmatched
+ * @property {string[]} ambiguous
+ * @property {string[]} notes
+ */
+
+export {};

@@ -1,0 +1,140 @@
+"""An ONNX Runtime profile as a tree of kernels, each with its time over the counted runs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import msgspec
+
+from viewer.errors import ViewerError
+
+_SUFFIX = "_kernel_time"
+_HOLDERS = frozenset({"If", "Loop", "Scan"})
+
+
+class _Arguments(msgspec.Struct, frozen=True):
+    op_name: str = ""
+    provider: str = ""
+    node_index: str | int = ""
+
+
+class _Event(msgspec.Struct, gc=False):
+    cat: str = ""
+    name: str = ""
+    ts: float = 0
+    dur: float = 0
+    pid: str | int = 0
+    tid: str | int = 0
+    args: _Arguments | None = None
+
+
+class _Trace(msgspec.Struct, rename="camel"):
+    trace_events: list[_Event]
+
+
+@dataclass(eq=False, slots=True)
+class Kernel:
+    """All executions of one node of the runtime's graph."""
+
+    name: str
+    op_type: str
+    index: int | None
+    """The runtime's number for the node, within its graph."""
+    provider: str = ""
+    microseconds: float = 0
+    executions: int = 0
+    inner: dict[tuple[str, str, str], Kernel] = field(default_factory=dict)
+    """Those that ran in its subgraphs. Its time includes theirs."""
+
+    @property
+    def own_microseconds(self) -> float:
+        return max(self.microseconds - sum(each.microseconds for each in self.inner.values()), 0)
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.name == f"{self.op_type}_{self.index}"
+
+
+@dataclass(slots=True)
+class Timings:
+    kernels: list[Kernel]
+    """Those of the main graph."""
+    runs: int
+    warm_up: int
+    run_microseconds: float | None
+    """The mean of a whole run, with the time between kernels."""
+
+    def every_kernel(self) -> list[Kernel]:
+        found = list(self.kernels)
+        for kernel in found:
+            found += kernel.inner.values()
+        return found
+
+
+def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[str] = ()) -> Timings:
+    """`holders` are the model's operators with subgraphs. By default, one run of several is warm-up."""
+    events = _decode(text, name)
+    runs = sorted((each for each in events if each.name == "model_run"), key=lambda each: each.ts)
+    if warm_up is None:
+        warm_up = int(len(runs) > 1)
+    if warm_up >= max(len(runs), 1):
+        raise ViewerError(
+            "bad_request", f"That warm-up leaves no run of {name} to count. Choose a shorter one."
+        )
+    kernels = [each for each in events if each.cat == "Node" and each.name.endswith(_SUFFIX)]
+    counted = runs[warm_up:]
+    if counted:
+        # What lies after the last run is the start of one that the profiler cut short.
+        start, end = counted[0].ts, max(run.ts + run.dur for run in counted)
+        early = {(run.pid, run.tid): run.ts + run.dur for run in runs[:warm_up]}
+        kernels = [e for e in kernels if max(start, early.get((e.pid, e.tid), start)) <= e.ts <= end]
+    if not kernels:
+        raise ViewerError(
+            "unreadable",
+            f"{name} has no times of nodes. It must be an ONNX Runtime profile, "
+            "written by end_profiling() after at least one run.",
+        )
+    whole = fmean(run.dur for run in counted) if counted else None
+    return Timings(_nest(kernels, _HOLDERS.union(holders)), len(counted) or 1, warm_up, whole)
+
+
+def _decode(text: str, name: str) -> list[_Event]:
+    try:
+        found: list[_Event] | _Trace = msgspec.json.decode(text, type=list[_Event] | _Trace)
+    except msgspec.ValidationError as error:
+        raise ViewerError("unreadable", f"{name} is not an ONNX Runtime profile: {error}.") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ViewerError(
+            "unreadable", f"{name} is not whole ({error}). Call end_profiling() before you copy the file."
+        ) from None
+    return found.trace_events if isinstance(found, _Trace) else found
+
+
+def _nest(events: list[_Event], holders: Collection[str]) -> list[Kernel]:
+    """Only its place in time tells that an event ran inside an If or a Loop."""
+    top: dict[tuple[str, str, str], Kernel] = {}
+    threads: dict[object, list[tuple[float, int, Kernel]]] = {}
+    for position, event in sorted(enumerate(events), key=lambda pair: (pair[1].ts, -pair[1].dur)):
+        around = threads.setdefault((event.pid, event.tid), [])
+        # Times are whole microseconds. At a tie, the holder is the one that was written later.
+        while around and (event.ts, position) > around[-1][:2]:
+            around.pop()
+        siblings = around[-1][2].inner if around else top
+        about = event.args or _Arguments()
+        identity = name, op_type, index = (
+            event.name.removesuffix(_SUFFIX),
+            about.op_name,
+            str(about.node_index),
+        )
+        if identity not in siblings:
+            siblings[identity] = Kernel(
+                name, op_type, int(index) if index.isdecimal() else None, about.provider
+            )
+        kernel = siblings[identity]
+        kernel.microseconds += event.dur
+        kernel.executions += 1
+        if op_type in holders:
+            around.append((event.ts + event.dur, position, kernel))
+    return list(top.values())

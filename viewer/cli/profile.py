@@ -1,0 +1,75 @@
+"""`viewer profile`."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from viewer.cli.models import one_model
+from viewer.cli.output import print_json, print_text
+from viewer.cli.tasks import add_input_flags, run_with_inputs
+from viewer.errors import ViewerError
+from viewer.settings import Settings
+from viewer.workers.pool import Pool
+
+_TOP = 10
+_MARKS = {"point": ".", "comma": ",", None: ""}
+_FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape")
+_FOR_FILES = ("column", "decimal")
+
+
+def add_profile_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="an ONNX Runtime profile, or a CSV or JSON file of values by node name (default: profile here)",
+    )
+    command.add_argument("--json", action="store_true", help="as JSON")
+    command.add_argument("--all", action="store_true", help="list every row, not the first ten")
+    command.add_argument("--runs", type=_count, metavar="N", help="default: 10, or fewer after 20 seconds")
+    command.add_argument("--warm-up", type=_count, metavar="N", help="first runs to leave out (default: 1)")
+    command.add_argument("--no-optimize", action="store_true", help="run every node as it is in the file")
+    command.add_argument("--threads", type=_count, metavar="N", help="default: as ONNX Runtime chooses")
+    add_input_flags(command)
+    command.add_argument(
+        "--column", metavar="TITLE", help="values: the column (default: the first of numbers)"
+    )
+    command.add_argument("--decimal", choices=("point", "comma"), help="values: the file's decimal mark")
+
+
+def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    model, warm_up = one_model(arguments.model), arguments.warm_up
+    top = 0 if arguments.json else sys.maxsize if arguments.all else _TOP
+    idle, needed = (_FOR_RUNNING, "without") if arguments.file else (_FOR_FILES, "with")
+    if flag := next((each for each in idle if getattr(arguments, each)), None):
+        raise ViewerError("usage", f"--{flag.replace('_', '-')} applies only {needed} a FILE. Leave it out.")
+    if arguments.file:
+        path = Path(arguments.file)
+        choices = (warm_up, arguments.column or "", _MARKS[arguments.decimal])
+        try:
+            answer = pool.run(model, "profile_file", _read(path), path.name, *choices, top)
+        except ViewerError as error:
+            if error.code == "ambiguous_number":
+                error.message += " Add --decimal point or --decimal comma."
+            raise
+    else:
+        how = (1 if warm_up is None else warm_up, not arguments.no_optimize, arguments.threads or 0)
+        answer = run_with_inputs(pool, model, "profile_here", arguments, arguments.runs or 0, *how, top)
+    if arguments.json:
+        print_json(answer)
+    else:
+        print_text(answer.decode())
+    return 0
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ViewerError("unreadable", f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 5):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 to 9999")
+    return int(text)

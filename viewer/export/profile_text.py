@@ -1,0 +1,73 @@
+"""What `viewer profile` prints."""
+
+from __future__ import annotations
+
+from viewer.analysis.profile.report import KernelTime, NodeTime, Profile
+from viewer.analysis.profile.values import Values
+from viewer.export.info_text import table_text
+from viewer.model.text import terminal_text
+
+
+def time_text(microseconds: float) -> str:
+    for unit, size in (("us", 1), ("ms", 1e3)):
+        if microseconds < 999.5 * size:
+            return f"{microseconds / size:.3g} {unit}"
+    return f"{microseconds / 1e6:,.2f} s"
+
+
+def profile_text(profile: Profile, top: int) -> str:
+    def figures(time: float) -> tuple[str, str]:
+        return time_text(time), f"{time / (profile.total_us or 1):.1%}"
+
+    def node_row(node: NodeTime) -> tuple[str, ...]:
+        operator = node.op_type + (f" (as {', '.join(node.ran_as)})" if node.ran_as else "")
+        return *figures(node.own_us), f"{node.executions:g}", operator, _place(node.key, node.name)
+
+    def kernel_row(kernel: KernelTime) -> tuple[str, ...]:
+        return *figures(kernel.own_us), f"{kernel.executions:g}", kernel.name
+
+    left_out = f", after {profile.warm_up} to warm up" if profile.warm_up else ""
+    runs = "One run" if profile.runs == 1 else f"The mean of {profile.runs} runs"
+    whole = f", of {time_text(profile.run_us)} for the whole run" if profile.run_us is not None else ""
+    lines = [
+        f"{time_text(profile.total_us)} in kernels{whole}. {runs}{left_out}.",
+        "{1} ({0}) matches no node.".format(*figures(profile.unmatched_us)),
+        *profile.notes,
+    ]
+    modules = [(*figures(each.total_us), each.name) for each in profile.modules]
+    tables = (
+        (("Calls", "Operator", "Slowest nodes"), [node_row(node) for node in profile.nodes if node.own_us]),
+        (("Slowest modules, with all inside them",), modules),
+        (("Calls", "Slowest operators"), [kernel_row(each) for each in profile.operators]),
+        (("Calls", "Kernels that match no node"), [kernel_row(each) for each in profile.unmatched]),
+    )
+    parts = ["\n".join(map(terminal_text, lines))]
+    for titles, rows in tables:
+        sides = ">>" + "".join(">" if title == "Calls" else "<" for title in titles)
+        more = f"\n  and {len(rows) - top:,} more" if len(rows) > top else ""
+        parts.append(table_text(("Time", "Share", *titles), rows[:top], sides) + more)
+    return "\n\n".join(filter(None, parts))
+
+
+def values_text(values: Values, top: int) -> str:
+    def shown(value: float | str | None) -> str:
+        return "?" if value is None else value if isinstance(value, str) else f"{value:.12g} {values.unit}"
+
+    nodes = values.nodes
+    if values.type == "number":
+        nodes = sorted(nodes, key=lambda node: -abs(node.value) if isinstance(node.value, float) else 1)
+    rows = [(shown(node.value).strip(), node.op_type, _place(node.key, node.name)) for node in nodes]
+    lines = [f"Nodes with a {values.type} in {values.column}: {len(nodes):,}.", *values.notes]
+    if others := [title for title in values.columns if title != values.column]:
+        lines.append(f"Other columns, for --column: {', '.join(others)}.")
+    for title, names in (("match no node", values.unmatched), ("several nodes have", values.ambiguous)):
+        if names:
+            lines.append(f"Names that {title} ({len(names):,}): {', '.join(names[:top])}")
+    table = table_text(("Value", "Operator", "Node"), rows[:top], "><<" if values.type == "number" else "<<<")
+    more = f"\n  and {len(rows) - top:,} more" if len(rows) > top else ""
+    return "\n".join(map(terminal_text, lines)) + "\n\n" + table + more
+
+
+def _place(key: str, name: str) -> str:
+    """A name alone does not tell calls, or nodes that share it, apart."""
+    return name if name and ">" not in key and "~" not in key else key

@@ -1,0 +1,39 @@
+"""Routes that profile a model, or lay a file's times or values on its nodes."""
+
+from flask import Blueprint, Response, request
+
+from viewer.errors import ViewerError
+from viewer.settings import MEGABYTE
+from viewer.store.names import printable
+from viewer.web.access import Rule, allow
+from viewer.web.responses import encoded_json
+from viewer.web.site import site, target_of
+from viewer.web.tasks import start_with_inputs
+
+routes = Blueprint("profiles", __name__, url_prefix="/api/models/<model_id>")
+
+_LARGEST_FILE_MB = 512
+_MARKS = {"point": ".", "comma": ",", "": ""}
+
+
+@routes.post("/profiles")
+@allow(Rule.MANAGE)
+def profile_here(model_id: str) -> Response:
+    return start_with_inputs(model_id, "profile_here", 0, 1, request.args.get("optimize") != "0", 0)
+
+
+@routes.post("/node-data")
+@allow(Rule.MANAGE)
+def profile_file(model_id: str) -> Response:
+    """The body is the file. Nothing of it is kept."""
+    model = target_of(site().store.get(model_id))
+    name, decimal = printable(request.args.get("name") or "The file"), request.args.get("decimal", "")
+    if decimal not in _MARKS:
+        raise ViewerError("bad_request", "Set decimal to point or comma, or leave it out.")
+    if (request.content_length or 0) > _LARGEST_FILE_MB * MEGABYTE:
+        raise ViewerError("too_large", f"{name} is over {_LARGEST_FILE_MB} MB. Profile fewer runs.")
+    request.max_content_length = _LARGEST_FILE_MB * MEGABYTE
+    choices = (None, request.args.get("column", ""), _MARKS[decimal])
+    return encoded_json(
+        site().pool.run(model, "profile_file", request.get_data(), name, *choices, lane="slow")
+    )

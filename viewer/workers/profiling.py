@@ -1,0 +1,97 @@
+"""The jobs behind the Profile tab and `viewer profile`. `top` is how many rows to print; 0 gives JSON."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from viewer.workers.session import Session
+from viewer.workers.sizes import PlainSizes
+
+if TYPE_CHECKING:
+    from viewer.analysis.profile.matching import Hints
+    from viewer.analysis.profile.report import Profile
+    from viewer.analysis.profile.values import Values
+
+
+def profile_here(
+    session: Session,
+    folder: str,
+    sizes: PlainSizes,
+    seed: int,
+    files: tuple[tuple[str, str, str], ...],
+    runs: int,
+    warm_up: int,
+    optimise: bool,
+    threads: int,
+    top: int = 0,
+) -> bytes:
+    """A task, in a process of its own."""
+    import tempfile
+
+    from viewer.analysis.profile.measure import measure
+    from viewer.analysis.run.feeds import make_feeds
+    from viewer.analysis.run.input_files import InputFile
+    from viewer.analysis.runtime.handover import lacks_data, lacks_weights
+    from viewer.analysis.runtime.libraries import require
+    from viewer.model.sizes import Sizes
+    from viewer.workers.tasks import Progress
+
+    require("onnxruntime")
+    source = session.source
+    feeds = make_feeds(source, Sizes(*sizes), seed, [InputFile(*each) for each in files])
+    # A cancelled process cleans nothing up, so all its files go where the task's are.
+    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
+        tempfile.tempdir = scratch
+        text, hints = measure(
+            source,
+            feeds.values,
+            Path(scratch),
+            Progress(folder),
+            runs=runs,
+            warm_up=warm_up,
+            optimise=optimise,
+            threads=threads,
+        )
+    found = _profile(session, text, "The profile", warm_up, hints)
+    if lacks_weights(source) or lacks_data(source):
+        found.notes.insert(0, "Zeros stand in for the weights that are absent.")
+    if chosen := ", ".join(f"{name}={size}" for name, size in feeds.chosen.items()):
+        found.notes.insert(0, f"Sizes that were not set: {chosen}.")
+    return _answer(found, top)
+
+
+def profile_file(
+    session: Session, content: bytes, name: str, warm_up: int | None, column: str, decimal: str, top: int = 0
+) -> bytes:
+    """A profile, or values by node name: its content tells which."""
+    from viewer.analysis.profile.sheets import decoded, is_profile
+    from viewer.analysis.profile.values import read_values
+
+    text = decoded(content, name)
+    if is_profile(text):
+        return _answer(_profile(session, text, name, warm_up), top)
+    return _answer(read_values(session.source.model, session.keys, text, name, column, decimal), top)
+
+
+def _profile(
+    session: Session, text: str, name: str, warm_up: int | None, hints: Hints | None = None
+) -> Profile:
+    from viewer.analysis.profile.events import read_timings
+    from viewer.analysis.profile.report import report
+
+    model = session.source.model
+    timings = read_timings(text, name, warm_up, {node.op_type for node in model.nodes if node.subgraphs})
+    return report(model, session.keys, session.structure, timings, hints)
+
+
+def _answer(found: Profile | Values, top: int) -> bytes:
+    from msgspec.json import encode
+
+    from viewer.analysis.profile.report import Profile
+    from viewer.export.profile_text import profile_text, values_text
+
+    if not top:
+        return encode(found)
+    text = profile_text(found, top) if isinstance(found, Profile) else values_text(found, top)
+    return text.encode(errors="replace")
