@@ -24,7 +24,7 @@ _FORMS = {
     "tensor": "numbers of its element type, such as [[1,2],[3,4]]",
 }
 _SINGLE_FIELDS = {"int": "i", "float": "f", "string": "s"}
-_VALUE_FIELDS = ("ref_attr_name", "f", "i", "s", "t", "floats", "ints", "strings", "tensors", "sparse_tensor", "tp")  # fmt: skip
+_KEPT_FIELDS = ("name", "doc_string")
 _LONGEST_SHOWN = 80
 
 
@@ -45,8 +45,9 @@ def put_value(proto: AttributeProto, kind: str | None, given: Any, title: str) -
             getattr(made, kind).extend([_item(kind.removesuffix("s"), each) for each in value])
     except (ValueError, TypeError, OverflowError, KeyError):
         raise refusal(f"The attribute {title} takes {_FORMS[kind]}, not {_shown(value)}.") from None
-    for field in _VALUE_FIELDS:
-        proto.ClearField(field)
+    for field, _ in proto.ListFields():
+        if field.name not in _KEPT_FIELDS:
+            proto.ClearField(field.name)
     if proto.doc_string == LEFT_OUT:
         proto.ClearField("doc_string")
     proto.MergeFrom(made)

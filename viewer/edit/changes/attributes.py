@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from onnx import AttributeProto
+
 from viewer.analysis.operators.schemas import schema_of
 from viewer.edit.changes import naming
 from viewer.edit.changes.attribute_values import put_value
@@ -41,7 +43,7 @@ class SetAttribute(Change, tag="set_attribute"):
     def _kind(self, node: Node, title: str) -> str | None:
         schema, present = schema_of(node), node.attribute(self.name)
         if schema is not None and self.name in schema.attributes:
-            kind = schema.attributes[self.name].type.name.lower()
+            kind = AttributeProto.AttributeType.Name(schema.attributes[self.name].type.value).lower()
             if self.type not in (None, kind):
                 raise refusal(f"The attribute {title} must be {kind}, not {self.type}.")
             return kind

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from viewer.errors import ViewerError
+from viewer.model.text import terminal_text
 
 if TYPE_CHECKING:
     from viewer.edit.draft import Draft
@@ -28,4 +29,4 @@ class Change(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):
 
 
 def refusal(message: str) -> ViewerError:
-    return ViewerError("bad_edit", message)
+    return ViewerError("bad_edit", terminal_text(message))

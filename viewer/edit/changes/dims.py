@@ -44,7 +44,7 @@ class SetDims(Change, tag="set_dims"):
     dynamic: list[Axis] = []  # noqa: RUF012
 
     def apply(self, draft: Draft, report: Report) -> None:
-        before = Before(draft)
+        before, decided = Before(draft), _decided_ifs(draft)
         old = [value.declared for value in draft.source.model.main.inputs]
         wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}
         if sizes := _implied(wanted) | self.dims:
@@ -65,6 +65,19 @@ class SetDims(Change, tag="set_dims"):
         report.done.append(f"{lead} now {types}." if told else "The inputs have those dims already.")
         warn_of_fixed_reshapes(draft, before, report)
         tell_effects(draft, before, report)
+        if newly := sorted(_decided_ifs(draft) - decided):
+            first = naming.node_text(draft.source.model.nodes[newly[0]])
+            report.warnings.append(
+                f"These dims settle the branch of {first}{f' and {len(newly) - 1} more' if newly[1:] else ''}. "
+                "A runtime checks even the branches that it will not take, and may refuse the model for one. "
+                "Try the result with `viewer check --target onnxruntime`."
+            )
+
+
+def _decided_ifs(draft: Draft) -> set[int]:
+    shapes, nodes = draft.shapes(), draft.source.model.nodes
+    branching = (node for node in nodes if node.op_type == "If")
+    return {node.index for node in branching if any(shapes.runs(body) == 0 for body in node.subgraphs)}
 
 
 def _input(draft: Draft, name: str) -> Value:

@@ -13,6 +13,9 @@ from viewer.edit.draft import Draft
 from viewer.model import Model, Node, Value
 from viewer.model.text import type_text
 
+_FIRST_FULL_IDENTITY = 16
+"""From this opset on, Identity takes sequences and optionals."""
+
 
 class RemoveNode(Change, tag="remove_node"):
     node: str
@@ -109,7 +112,7 @@ def _may_take_name(model: Model, given: Value, result: Value) -> bool:
 def _make_identity(draft: Draft, node: Node, given: Value, result: Value) -> None:
     if node.op_type == "Identity" and not node.domain:
         raise refusal(
-            f"{given.name} and {result.name} must both keep their names, so the Identity between them must stay."
+            f"{given.name} and {result.name} must both keep their names, so their Identity must stay."
         )
     _forget_results(draft, node, result)
     proto = draft.node_proto(node)
@@ -122,10 +125,6 @@ def _make_identity(draft: Draft, node: Node, given: Value, result: Value) -> Non
     imports = top.opset_import if isinstance(top, FunctionProto) else draft.proto.opset_import
     if imports and not any(each.domain in ("", "ai.onnx") for each in imports):
         imports.add(domain="", version=node.graph.opsets.get("", _FIRST_FULL_IDENTITY))
-
-
-_FIRST_FULL_IDENTITY = 16
-"""From this opset on, Identity takes sequences and optionals."""
 
 
 def _delete(draft: Draft, node: Node, keep: Value | None = None) -> None:

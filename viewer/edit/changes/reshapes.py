@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from viewer.analysis.shapes import Shapes
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Report
 from viewer.edit.changes.downstream import Before
 from viewer.edit.draft import Draft
-from viewer.model import Dim
+from viewer.model import Dim, Node
 from viewer.model.text import shape_text
 
 Shape = tuple[Dim, ...]
@@ -15,26 +16,30 @@ Shape = tuple[Dim, ...]
 def warn_of_fixed_reshapes(draft: Draft, before: Before, report: Report) -> None:
     shapes, found = draft.shapes(), []
     for node in draft.source.model.nodes:
-        if node.op_type != "Reshape" or node.domain or not node.inputs or (data := node.inputs[0]) is None:
+        data = node.inputs[0] if node.op_type == "Reshape" and not node.domain and node.inputs else None
+        if data is None or data.index not in before.types:
             continue
-        old, new = before.types.get(data.index), shapes.of(data) if data.index in before.types else None
-        if (attribute := node.attribute("shape")) is not None:
-            target = tuple(attribute.value) if attribute.type == "ints" and attribute.value else None
-        else:
-            given = node.inputs[1] if len(node.inputs) > 1 else None
-            target = given and before.contents.get(given.index)
-            target = target if given and target and shapes.contents(given) == target else None
+        old, new, target = before.types[data.index], shapes.of(data), _fixed_target(node, before, shapes)
         if target and old and old.shape and new and new.shape and _defeats(target, old.shape, new.shape):
             found.append((node, target, new.shape))
     if found:
         node, target, shape = found[0]
-        more = len(found) - 1
         report.warnings.append(
-            f"The target {shape_text(target)} of {naming.node_text(node)}{naming.where(node.graph)} is hard-coded "
-            f"and does not follow its input, now {shape_text(shape)}. At other sizes than before, the model will "
-            "fail there or mix up axes. Export it again with those dims."
-            + (f" The same goes for {more:,} more." if more else "")
+            f"The hard-coded target {shape_text(target)} of {naming.node_text(node)}"
+            f"{naming.where(node.graph)} does not follow its input, now {shape_text(shape)}. "
+            + (f"Nor do {len(found) - 1:,} more. " if len(found) > 1 else "")
+            + "At other sizes than before, the model will fail or mix up axes. "
+            "Export it again with the dims that you need."
         )
+
+
+def _fixed_target(node: Node, before: Before, shapes: Shapes) -> Shape | None:
+    if (attribute := node.attribute("shape")) is not None:  # Until opset 5.
+        return tuple(attribute.value or ()) if attribute.type == "ints" else None
+    if len(node.inputs) < 2 or (given := node.inputs[1]) is None:
+        return None
+    target = shapes.contents(given)
+    return target if target == before.contents.get(given.index) else None
 
 
 def _defeats(target: Shape, old: Shape, new: Shape) -> bool:
