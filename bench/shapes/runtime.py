@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -15,9 +14,9 @@ import onnx
 
 from bench.shapes.feeds import MOST_ELEMENTS, NEEDS, Feed, Needs, feeds
 from bench.shapes.records import Run, Seen, Truth, nested_key
+from viewer.analysis.run.exchange import BEYOND_NUMPY, runtime_value
 
 _SPELLINGS = {"float": "float32", "double": "float64", "object": "string", "MLFloat16": "float16"}
-_BEYOND_NUMPY = re.compile(r"bfloat16|float[468]e|int[24]\)")
 
 
 def load(path: Path) -> onnx.ModelProto:
@@ -134,24 +133,16 @@ def start(model: onnx.ModelProto, data_folder: Path, profile_folder: Path | None
 
 def run(session: Any, feed: Feed) -> dict[str, Seen]:
     names = [output.name for output in session.get_outputs()]
-    if any(_BEYOND_NUMPY.search(value.type) for value in (*session.get_inputs(), *session.get_outputs())):
-        results = session.run_with_ort_values(names, {name: _held(array) for name, array in feed.items()})
+    if any(BEYOND_NUMPY.search(value.type) for value in (*session.get_inputs(), *session.get_outputs())):
+        results = session.run_with_ort_values(
+            names, {name: runtime_value(array) for name, array in feed.items()}
+        )
         return {
             name: Seen("tensor", dtype_name(result.element_type()), [result.shape()])
             for name, result in zip(names, results, strict=True)
         }
     arrays = zip(names, session.run(names, feed), strict=True)
     return {name: value for name, array in arrays if (value := seen(array))}
-
-
-def _held(array: Any) -> Any:
-    """As the runtime's own value, which can have any element type. Packed types are left unset."""
-    from onnxruntime import OrtValue
-
-    number = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
-    if re.search(r"(int|float)[24]", array.dtype.name):
-        return OrtValue.ortvalue_from_shape_and_type(array.shape, number)
-    return OrtValue.ortvalue_from_numpy_with_onnx_type(array, number)
 
 
 def dtype_name(number: int) -> str | None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from viewer.analysis.run.feeds import Feeds
-    from viewer.analysis.run.records import Report
+    from viewer.analysis.run.records import Report, Run
     from viewer.model import Value
     from viewer.workers.comparing import Comparing
 
@@ -26,13 +26,25 @@ def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: Plai
     """The report, which stays in the folder with all that is needed to work a value out again."""
     from msgspec.json import encode
 
-    report = encode(_observe(session, folder, (sizes, seed, files), None, lambda *_: None))
+    found = _observe(session, folder, (sizes, seed, files), None, lambda *_: None)
+    if found.old:
+        _key_for_drawing(found.old, cast("Comparing", session))
+    report = encode(found)
     try:
         Path(folder, "report").write_bytes(report)
         Path(folder, "asked").write_bytes(encode((session.revision, (sizes, seed, files))))
     except OSError as error:
         raise ViewerError("store", f"The run cannot be kept: {error.strerror}. Free some space.") from None
     return report
+
+
+def _key_for_drawing(old: Run, session: Comparing) -> None:
+    """The old model's nodes have other keys in the drawing of both. One that is not drawn gets none."""
+    for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks)):
+        for place in filter(None, (event.node, event.value, event.inner)):
+            found = session.old.keys.find(place.key)
+            drawn = session.merged.of_old(found.part) if found else None
+            place.key = session.keys.of(drawn) if drawn else ""
 
 
 def run_command(
@@ -141,5 +153,7 @@ def _observe(
         if step:
             keep(*step)
     return Report(
-        **asdict(new.report()), old=olds[0].report() if olds else None, comparison=both and both.report()
+        **asdict(new.report()),
+        old=olds[0].report() if olds else None,
+        comparison=both.report() if both else None,
     )

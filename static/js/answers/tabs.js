@@ -41,6 +41,12 @@ export const TABS = [
     load: () => import("viewer/target/tab"),
   },
   {
+    name: "run",
+    title: "Run",
+    available: (page) => may.manage && !page.backend.isEmbedded,
+    load: () => import("viewer/run/tab"),
+  },
+  {
     name: "profile",
     title: "Profile",
     available: (page) => may.manage && !page.backend.isEmbedded && !page.model.sides,

@@ -20,6 +20,7 @@ import { may } from "viewer/shell/may";
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
  * @property {import("viewer/share/types").Sharing} [sharing]
  * @property {Refiner} [refiner]
+ * @property {(id: string) => void} [useRun] Later pictures have this run's shapes, until the sizes change. Empty: none.
  * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
  */
 
@@ -100,6 +101,8 @@ const paramsOf = (fields) =>
 export function httpBackend(modelId, firstScene) {
   const model = `api/models/${modelId}`;
   let sized = "";
+  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {{key: string}} question */
+  const holder = ({ key }) => (/^r:\w+:/.test(key) ? `${model}/runs/${key.split(":")[1]}` : model);
   return {
     async scene(view, reveal) {
       const early = firstScene;
@@ -123,8 +126,12 @@ export function httpBackend(modelId, firstScene) {
       if (!response) throw new BackendError("unreachable", UNREACHABLE);
       return response.ok ? response.blob() : readAnswer(response.status, await response.text());
     },
-    tensor: may.weights ? (question) => request(`${model}/tensor?${paramsOf(question)}`) : undefined,
-    tensorFile: may.weights ? (question) => `${model}/tensor.npy?${paramsOf(question)}` : undefined,
+    tensor: may.weights
+      ? (question) => request(`${holder(question)}/tensor?${paramsOf(question)}`)
+      : undefined,
+    tensorFile: may.weights
+      ? (question) => `${holder(question)}/tensor.npy?${paramsOf(question)}`
+      : undefined,
     async oneFile(view, fragment, weights) {
       const asked = paramsOf({ view: JSON.stringify(view), fragment, weights });
       const response = await fetch(`${model}/page.html?${asked}${sized && `&${sized}`}`).catch(() => null);
@@ -151,6 +158,12 @@ export function httpBackend(modelId, firstScene) {
       use(sizes) {
         sized = sizes ? sizesQuery(sizes) : "";
       },
+    },
+    useRun(id) {
+      const query = new URLSearchParams(sized);
+      query.delete("run");
+      if (id) query.set("run", id);
+      sized = String(query);
     },
     revision: () => request(`${model}/revision`),
   };

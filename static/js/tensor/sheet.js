@@ -104,7 +104,7 @@ export class Sheet {
 
   /** @param {Overview} [overview] */
   #heading(overview) {
-    const name = shortened(overview?.name ?? this.#key.replace(/^.:/, ""));
+    const name = shortened(overview?.name ?? this.#key.replace(/^(r:\w+:\w+:)?.:/, ""));
     const about =
       overview &&
       h(

@@ -36,6 +36,11 @@ export function acceptDrops(page) {
     event.preventDefault();
     try {
       const files = await droppedFiles(event.dataTransfer);
+      if (page?.stage.picture) {
+        const { takeInputFiles } = await import("viewer/run/inputs");
+        const dropped = files.map(({ file }) => file);
+        if (takeInputFiles(page, dropped)) return;
+      }
       if (isComparable && files.length === 1) {
         const { takeNodeData } = await import("viewer/profile/dropped");
         if (await takeNodeData(page, files[0].file)) return;

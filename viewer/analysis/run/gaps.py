@@ -12,7 +12,6 @@ import numpy as np
 from viewer.analysis.run.arrays import dtype_of, widened
 from viewer.analysis.run.measure import chunks, place_of
 from viewer.analysis.run.observer import Observer
-from viewer.analysis.run.pieces import reads
 from viewer.analysis.run.records import Gap, Gaps
 from viewer.analysis.tensors.elements import Array
 from viewer.model import Value
@@ -36,14 +35,11 @@ class Lockstep:
         self._waiting: dict[Value, Any] = {}
         self._waiting_bytes = 0
         self._gaps: list[Gap] = []
-        self._errors: dict[Value, float] = {}
 
     def values(self) -> Iterator[tuple[Value, Any] | None]:
         """The new model's values, with None for each step of the old one."""
         outputs = set(self._new.source.model.main.outputs)
         for value, result in self._new.values():
-            upstream = reads(value.producer) if value.producer else ()
-            self._errors[value] = max((self._errors.get(each, 0) for each in upstream), default=0)
             if before := self._partners.get(value):
                 while before not in self._waiting and self._step_old():
                     yield None
@@ -55,12 +51,8 @@ class Lockstep:
             yield None
 
     def report(self) -> Gaps:
-        apart = [gap for gap in self._gaps if gap.verdict == "apart"]
-        measured = [gap for gap in apart if (gap.relative_error or 0) > gap.inherited_error]
-        steepest = max(
-            measured, key=lambda gap: (gap.relative_error or 0) - gap.inherited_error, default=None
-        )
-        return Gaps(self._tolerance, apart[0] if apart else None, steepest, self._gaps)
+        first = next((gap for gap in self._gaps if gap.verdict == "apart"), None)
+        return Gaps(self._tolerance, first, self._gaps)
 
     def _step_old(self) -> bool:
         if (step := next(self._old_values, None)) is None:
@@ -82,12 +74,9 @@ class Lockstep:
         elif isinstance(former, np.ndarray):
             self._waiting_bytes -= former.nbytes
         keys = self._new.keys
-        node = value.producer and place_of(keys, value.producer)
+        node = place_of(keys, value.producer) if value.producer else None
         gap = Gap(keys.of(value), value.name, node, self._old.keys.of(before), before.name, is_output)
-        gap.inherited_error = self._errors[value]
         judge(gap, former, result, self._tolerance)
-        if gap.relative_error is not None:
-            self._errors[value] = gap.relative_error
         self._gaps.append(gap)
 
 

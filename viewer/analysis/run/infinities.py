@@ -48,7 +48,7 @@ def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Se
 def _holds_infinity(node: Node) -> bool:
     for attribute in node.attributes:
         held = attribute.value
-        numbers = held.elements or () if isinstance(held, Tensor) else [held]
+        numbers = held.elements() or () if isinstance(held, Tensor) else [held]
         if any(isinstance(number, float) and math.isinf(number) for number in numbers):
             return True
     return False

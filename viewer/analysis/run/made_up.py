@@ -26,7 +26,8 @@ def made_up(value: Value, shapes: dict[Value, Shape], random: np.random.Generato
     if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
         raise ViewerError(
             "bad_input",
-            f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. Give it in a file.",
+            f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
+            "Give it in a file.",
         )
     contents, words = _contents(value, inner.dtype, shapes, random)
     array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")

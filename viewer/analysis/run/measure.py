@@ -17,6 +17,7 @@ from viewer.model import Keys, Node, Value, ValueType
 from viewer.model.dtypes import DTYPES
 from viewer.model.text import type_text
 
+_KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
 _EXACT_IN_JSON = 2**53
 
 
@@ -32,7 +33,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
         seen = Seen(keys.of(value), value.name, node, "tensor", dtype, list(result.shape), text)
         _add_figures(seen, [result])
         return seen
-    kind = {list: "sequence", dict: "map"}.get(type(result), "optional" if result is None else "other")
+    kind = _KINDS.get(type(result), "other")
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
     held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
     text = (

@@ -13,7 +13,7 @@ from viewer.analysis.run.feeds import Feeds
 from viewer.analysis.run.infinities import infinity_cause
 from viewer.analysis.run.measure import measure, number_text, place_of, range_text
 from viewer.analysis.run.pieces import reads
-from viewer.analysis.run.records import Event, Fed, Operand, Run, Seen
+from viewer.analysis.run.records import Event, Fed, Operand, Place, Run, Seen
 from viewer.analysis.run.stepper import RunFailure, Stepper
 from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
@@ -46,6 +46,7 @@ class Observer:
                 yield value, result
         except RunFailure as failure:
             self._failure = self._event(failure.node, None, failure.message)
+            self._failure.inner = self._place(failure.inner)
             return
         for value in dict.fromkeys(self.source.model.main.outputs):
             if value not in self._seen and (array := stored_array(self.source, value)) is not None:
@@ -103,9 +104,10 @@ class Observer:
 
     def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
         inputs = list(map(self._operand, reads(node))) if node else []
-        return Event(
-            node and place_of(self.keys, node), value and place_of(self.keys, value), message, inputs
-        )
+        return Event(self._place(node), self._place(value), message, inputs)
+
+    def _place(self, part: Node | Value | None) -> Place | None:
+        return place_of(self.keys, part) if part else None
 
     def _operand(self, value: Value) -> Operand:
         if (seen := self._figures(value)) is None:

@@ -41,7 +41,7 @@ class Pieces:
         return piece
 
     def of(self, nodes: Sequence[Node], known: Mapping[Value, TypeProto]) -> ModelProto:
-        """Its inputs are those of the `known` values that it reads. None has a shape, which could be stale."""
+        """Its inputs are the `known` values that it reads. None has a shape, which could be stale."""
         piece, made = self.empty(), set(results(nodes))
         graph = piece.graph
         for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):

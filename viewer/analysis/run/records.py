@@ -49,7 +49,9 @@ class Event(Struct):
     node: Place | None
     value: Place | None
     message: str
-    inputs: list[Operand] = []
+    inputs: list[Operand]
+    inner: Place | None = None
+    """The node in its subgraphs that the runtime blames."""
 
 
 class Fed(Struct):
@@ -91,14 +93,11 @@ class Gap(Struct):
     relative_error: float | None = None
     """The norm of the difference over the norm of the old value."""
     cosine: float | None = None
-    inherited_error: float = 0
-    """The largest relative error among the nearest compared values that it is made from."""
 
 
 class Gaps(Struct):
     tolerance: float
     first_apart: Gap | None
-    largest_rise: Gap | None
     values: list[Gap]
 
 

@@ -31,17 +31,19 @@ _STRETCH_BYTES = 32 << 20
 _STRETCH_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
 _FATAL_ONLY = 4
+_BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
     r"|Non-zero status code returned while running .*? Status Message: "
-    r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ (?:(?:[\w:<>,&* ]*?\([^\n]*?\)(?: const)?(?: \[with [^\]]*\])?|\w+) )?"
+    r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ "
+    r"(?:(?:[\w:<>,&* ]*?\([^\n]*?\)(?: const)?(?: \[with [^\]]*\])?|\w+) )?"
 )
 
 
 class RunFailure(Exception):
-    def __init__(self, node: Node | None, message: str) -> None:
+    def __init__(self, node: Node | None, message: str, inner: Node | None = None) -> None:
         """With no node, the runtime refuses the model as a whole."""
-        self.node, self.message = node, message
+        self.node, self.message, self.inner = node, message, inner
 
 
 class Stepper:
@@ -142,7 +144,7 @@ class Stepper:
             self._session(_passing_through(self._pieces.empty()))
         except Exception as refusal:
             return RunFailure(None, _plain(refusal))
-        return RunFailure(node, _plain(error))
+        return RunFailure(node, _plain(error), _blamed_inside(node, str(error)))
 
     def _type_of_input(self, value: Value) -> TypeProto:
         declared, fed = without_shape(self._pieces.declared.get(value.name)), self.live[value]
@@ -173,7 +175,15 @@ def _passing_through(piece: ModelProto) -> bytes:
     port = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(np.dtype(np.float32)), None)
     piece.graph.input.append(port)
     piece.graph.output.append(port)
-    return piece.SerializeToString()
+    return bytes(piece.SerializeToString())
+
+
+def _blamed_inside(node: Node, message: str) -> Node | None:
+    """The runtime names each node on the way in, the innermost last."""
+    innermost = _BLAMED.findall(message)[-1:]
+    inside = (each for body in node.subgraphs for graph in body.with_nested() for each in graph.nodes)
+    found = [each for each in inside if (each.op_type, each.name) in innermost]
+    return found[0] if len(found) == 1 else None
 
 
 def _plain(error: Exception) -> str:

@@ -50,6 +50,8 @@ def _event(title: str, event: Event) -> Iterator[str]:
     place = event.node or event.value
     yield from ("", f"{title}: {_named(place) if place else 'the runtime refuses the model'}")
     yield f"  {event.message}"
+    if event.inner:
+        yield f"  Inside it, at {_named(event.inner)}"
     yield from _table([("in", each.name, each.type, each.holds) for each in event.inputs], False)
 
 
@@ -57,16 +59,10 @@ def _gaps(gaps: Gaps, everything: bool) -> Iterator[str]:
     compared = [gap for gap in gaps.values if gap.verdict != "not_comparable"]
     apart = sum(gap.verdict == "apart" for gap in compared)
     yield ""
-    yield f"{apart:,} of {len(compared):,} compared values differ by a relative error over {gaps.tolerance:g}."
-    for title, gap in {
-        "They first part at": gaps.first_apart,
-        "The error rises most at": gaps.largest_rise,
-    }.items():
-        if gap:
-            change = (
-                gap.note or f"relative error {gap.inherited_error:.3g} before, {gap.relative_error:.3g} after"
-            )
-            yield from (f"{title} {_named(gap.node) if gap.node else gap.name}", f"  {gap.name}: {change}")
+    yield f"{apart:,} of {len(compared):,} compared values are apart (tolerance {gaps.tolerance:g})."
+    if gap := gaps.first_apart:
+        yield f"They first part at {_named(gap.node) if gap.node else gap.name}"
+        yield f"  {gap.name}: {gap.note or 'relative error ' + number_text(gap.relative_error)}"
     if listed := [gap for gap in gaps.values if everything or gap.is_output]:
         head = ("Value" if everything else "Output", "Relative error", "Max error", "Cosine", "")
         yield from ("", *_table([head, *map(_gap_row, listed)], everything))

@@ -1,0 +1,73 @@
+/** A run on the drawing: its shapes on the edges, badges where it went wrong, and the errors as colours. */
+
+import { setBadges } from "viewer/answers/badges";
+import { setOverlay } from "viewer/answers/overlay";
+import { errorText } from "viewer/run/numbers";
+import { troublesOf } from "viewer/run/summary";
+import { byId, h, iconButton } from "viewer/shell/dom";
+
+/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Gaps, Report } from "viewer/run/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** @param {ModelPage} page @param {string} id @param {Report} report @param {() => void} close */
+export async function markRun(page, id, report, close) {
+  await showShapes(page, id);
+  const isWhole = !report.failure && !report.old?.failure;
+  const text = isWhole ? "Shapes are from the run" : "Shapes are from the run, as far as it got";
+  const note = h(
+    "div",
+    { id: "run-note", class: "stage-note" },
+    text,
+    iconButton("close", "Put the run away", close),
+  );
+  byId("stage-notes").append(note);
+  setBadges(page, "run", badgesOf(report));
+  if (report.comparison) showErrors(page, report.comparison);
+}
+
+/** @param {ModelPage} page */
+export function unmarkRun(page) {
+  document.getElementById("run-note")?.remove();
+  setBadges(page, "run", null);
+  setOverlay(page, "run", null);
+}
+
+/** @param {ModelPage} page @param {string} id Empty for the inferred shapes. */
+export async function showShapes(page, id) {
+  page.backend.useRun?.(id);
+  await page.refresh(false);
+  Reflect.get(page, "finder")?.refresh();
+}
+
+/** @param {ModelPage} page @param {Gaps} gaps */
+export function showErrors(page, gaps) {
+  /** @type {Map<string, number>} */
+  const values = new Map();
+  for (const { node, relative_error: error } of gaps.values) {
+    if (node && error !== null) values.set(node.key, Math.max(error, values.get(node.key) ?? 0));
+  }
+  const note = "A closed box shows the largest inside it.";
+  setOverlay(page, "run", {
+    title: "Relative error",
+    kind: "number",
+    values,
+    format: errorText,
+    combine: "max",
+    note,
+  });
+}
+
+/** @param {Report} report */
+function badgesOf(report) {
+  /** @type {Map<string, Badge>} */
+  const badges = new Map();
+  const first = report.comparison?.first_apart;
+  if (first)
+    badges.set(first.node?.key ?? first.key, { tone: "warning", text: "The two models first part here." });
+  for (const { tone, title, event } of troublesOf(report).reverse()) {
+    const key = (event.node ?? event.value)?.key;
+    if (key) badges.set(key, { tone, text: `${title}: ${event.message}` });
+  }
+  return badges;
+}

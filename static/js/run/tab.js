@@ -1,0 +1,156 @@
+/** The Run tab: choose the inputs, run the model, and see what each value turned out to be. */
+
+import { exactText } from "viewer/answers/figures";
+import { BackendError } from "viewer/backend/http";
+import { runTask } from "viewer/backend/tasks";
+import { inputControls, inputsOf } from "viewer/run/inputs";
+import { markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
+import { summaryOf, troublesOf } from "viewer/run/summary";
+import { valuesTable } from "viewer/run/values";
+import { h, icon } from "viewer/shell/dom";
+import { messageOf, showError } from "viewer/shell/notices";
+
+/** @import { Report } from "viewer/run/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+const ONE =
+  "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
+const TWO =
+  "Run both models on the same inputs to see the error of each matched value, and where they first part.";
+const INPUTS =
+  "Drop .npy, .npz or tensor .pb files for its inputs. The rest are made up, at the sizes being tried.";
+
+/** @param {HTMLElement} element @param {ModelPage} page */
+export async function mountTab(element, page) {
+  await Promise.all([page.addStyle("findings"), page.addStyle("run")]);
+  const tab = new RunTab(page);
+  element.append(tab.element);
+  return tab;
+}
+
+/** Its element's `data-run` is "none", "running", "done" or "error". */
+class RunTab {
+  /** @type {AbortController | undefined} */
+  #running;
+  /** @type {string[]} */
+  #inputNames = [];
+  #hasRun = false;
+  #button = h("button", { class: "button primary" });
+  #status = h("span", { class: "run-status", role: "status" });
+  #notice = h("div", { class: "run-notice" });
+  #summary = h("section", { class: "run-summary", "aria-label": "What the run found" });
+  #controls;
+  #table;
+  #page;
+
+  /** @param {ModelPage} page */
+  constructor(page) {
+    this.#page = page;
+    this.#controls = inputControls(page, () => this.#inputNames);
+    this.#table = valuesTable(page);
+    const onsubmit = (/** @type {Event} */ event) => {
+      event.preventDefault();
+      if (this.#running) this.#running.abort();
+      else this.#run();
+    };
+    const bar = h(
+      "form",
+      { class: "run-bar", onsubmit },
+      this.#button,
+      this.#controls.elements,
+      this.#status,
+    );
+    this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
+    this.#invite();
+    // The drawing has left the run's shapes by then.
+    page.events.addEventListener("shapes", () => {
+      if (!this.#hasRun && !this.#running) return;
+      this.#running?.abort();
+      this.#running = undefined;
+      this.#hasRun = false;
+      unmarkRun(page);
+      this.#invite("The sizes or the file have changed. Run it again.");
+    });
+  }
+
+  async refresh() {
+    this.#inputNames = (await this.#page.backend.refiner?.sizable())?.inputs.map(({ name }) => name) ?? [];
+    this.#controls.show();
+  }
+
+  async #run() {
+    const page = this.#page;
+    const running = new AbortController();
+    this.#running = running;
+    const bar = h("progress", { "aria-label": "Progress of the run" });
+    const doing = h("p", null, "Starting");
+    this.#say("running", bar, doing);
+    /** @param {number} share @param {string} text */
+    function onProgress(share, text) {
+      if (share) bar.value = share;
+      doing.textContent = text;
+    }
+    try {
+      await this.#putAway();
+      const { id, result } = await runTask(page, "runs", inputsOf(page), onProgress, running.signal);
+      if (this.#running !== running) return;
+      onProgress(1, "Drawing its shapes");
+      this.#hasRun = true;
+      await markRun(page, id, result, () => this.#close());
+      if (this.#running === running) this.#show(id, result);
+      else unmarkRun(page);
+    } catch (error) {
+      if (this.#running !== running) return;
+      await this.#putAway().catch(() => {});
+      if (error instanceof BackendError && error.code === "cancelled") this.#invite("The run was cancelled.");
+      else this.#say("error", icon("warning"), h("p", { role: "alert" }, messageOf(error)));
+    } finally {
+      if (this.#running === running) this.#running = undefined;
+    }
+  }
+
+  /** @param {string} id @param {Report} report */
+  #show(id, report) {
+    const page = this.#page;
+    const gaps = report.comparison;
+    this.#say("done");
+    this.#status.append(
+      `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
+    );
+    if (gaps) {
+      const onclick = () => showErrors(page, gaps);
+      this.#status.append(h("button", { class: "button", type: "button", onclick }, "Colour by error"));
+    }
+    this.#summary.replaceChildren(...summaryOf(report, page));
+    this.#table.show(id, report);
+    const worst = troublesOf(report).find(({ tone }) => tone !== "note")?.event;
+    const key = (worst?.node ?? worst?.value ?? gaps?.first_apart?.node)?.key;
+    if (key) page.goTo(key);
+  }
+
+  #close() {
+    this.#invite();
+    this.#putAway().catch((error) => showError("The inferred shapes could not be shown", error));
+  }
+
+  async #putAway() {
+    if (!this.#hasRun) return;
+    await showShapes(this.#page, "");
+    this.#hasRun = false;
+    unmarkRun(this.#page);
+  }
+
+  /** @param {string} [lead] */
+  #invite(lead = this.#page.model.sides ? TWO : ONE) {
+    this.#say("none", h("p", null, lead), h("p", { class: "run-hint" }, INPUTS));
+  }
+
+  /** @param {"none" | "running" | "done" | "error"} state @param {Node[]} notice */
+  #say(state, ...notice) {
+    this.element.dataset.run = state;
+    this.#button.textContent = state === "running" ? "Cancel" : this.#page.model.sides ? "Run both" : "Run";
+    this.#button.classList.toggle("primary", state !== "running");
+    this.#status.replaceChildren();
+    this.#notice.replaceChildren(...notice);
+  }
+}

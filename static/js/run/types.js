@@ -1,0 +1,50 @@
+/**
+ * A run's report. viewer/analysis/run/records.py is the other side.
+ *
+ * @typedef {{key: string, name: string, op_type: string}} Place
+ * @typedef {{key: string, name: string, type: string, holds: string}} Operand
+ * @typedef {{node: Place | null, value: Place | null, message: string, inputs: Operand[], inner: Place | null}} Event
+ *
+ * @typedef {object} Seen
+ * @property {string} key
+ * @property {string} name
+ * @property {Place | null} node
+ * @property {string} kind
+ * @property {string} type
+ * @property {number | string | null} min
+ * @property {number | string | null} max
+ * @property {number | null} mean
+ * @property {number} nans
+ * @property {number} infinities
+ *
+ * @typedef {object} Gap
+ * @property {string} key
+ * @property {string} name
+ * @property {Place | null} node
+ * @property {string} old_key
+ * @property {string} old_name
+ * @property {boolean} is_output
+ * @property {"close" | "apart" | "not_comparable"} verdict
+ * @property {string} note
+ * @property {number | null} max_error
+ * @property {number | null} relative_error
+ * @property {number | null} cosine
+ *
+ * @typedef {object} Run
+ * @property {string} runtime
+ * @property {Record<string, number>} chosen_dims
+ * @property {{name: string, type: string, origin: string}[]} inputs
+ * @property {Seen[]} outputs
+ * @property {number} nodes
+ * @property {number} nodes_run
+ * @property {Event | null} failure
+ * @property {Event | null} first_nan
+ * @property {Event | null} first_infinity
+ * @property {Event[]} masks
+ * @property {Seen[]} values
+ *
+ * @typedef {{tolerance: number, first_apart: Gap | null, values: Gap[]}} Gaps
+ * @typedef {Run & {old: Run | null, comparison: Gaps | null}} Report
+ */
+
+export {};

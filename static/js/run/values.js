@@ -1,0 +1,94 @@
+/** The table of a run's values, or of the errors between two models, with the way to the tensor view. */
+
+import { Table } from "viewer/answers/table";
+import { errorText, numberText } from "viewer/run/numbers";
+import { h } from "viewer/shell/dom";
+
+/** @import { Column } from "viewer/answers/table" */
+/** @import { Gap, Report, Seen } from "viewer/run/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** @typedef {Seen & Partial<Gap>} Row */
+
+/** @param {string} title @param {Column<Row>["value"]} value @param {Column<Row>["format"]} format @returns {Column<Row>} */
+const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "80px" });
+/** @param {number | string} number */
+const plain = (number) => numberText(number);
+/** @param {number} count */
+const unlessZero = (count) => (count ? count.toLocaleString("en-US") : "");
+
+/** @type {Column<Row>[]} */
+const NAMES = [
+  { title: "Value", value: (row) => row.name, path: true, width: "minmax(130px, 3fr)" },
+  { title: "Operator", value: (row) => row.node?.op_type ?? "input", width: "minmax(70px, 1fr)" },
+  { title: "Type", value: (row) => row.type, width: "minmax(130px, 2fr)" },
+];
+/** @type {Column<Row>[]} */
+const FIGURES = [
+  figure("Min", (row) => row.min, plain),
+  figure("Max", (row) => row.max, plain),
+  { ...figure("Mean", (row) => row.mean, plain), csvOnly: true },
+  { ...figure("NaN", (row) => row.nans, unlessZero), width: "56px" },
+  { ...figure("Inf", (row) => row.infinities, unlessZero), width: "56px" },
+];
+/** @type {Column<Row>[]} */
+const ERRORS = [
+  figure("Rel. error", (row) => row.relative_error ?? null, errorText),
+  figure("Max error", (row) => row.max_error ?? null, errorText),
+  figure(
+    "Cosine",
+    (row) => row.cosine ?? null,
+    (cosine) => cosine.toFixed(5),
+  ),
+  { title: "Note", value: (row) => row.note ?? "", width: "minmax(50px, 1fr)" },
+  { title: "Old value", value: (row) => row.old_name ?? "", csvOnly: true },
+];
+
+/** @param {ModelPage} page */
+export function valuesTable(page) {
+  const isPair = Boolean(page.model.sides);
+  const columns = [...NAMES, ...(isPair ? ERRORS : FIGURES)];
+  const table = new Table(page, { noun: "value", columns, keyOf: (row) => row.key });
+  /** @type {Map<string, Row>} By its own key, and by its node's. */
+  let rows = new Map();
+  let run = "";
+  const selected = () => rows.get(page.store.state.selection);
+
+  /** @param {string} label @param {"old" | "new"} side */
+  function opener(label, side) {
+    function onclick() {
+      const row = selected();
+      if (row) page.store.push({ tensor: `r:${run}:${side}:${side === "old" ? row.old_key : row.key}` });
+    }
+    return h(
+      "button",
+      { class: "button", title: "Open the selected value in the tensor view", onclick },
+      label,
+    );
+  }
+
+  const openers = isPair
+    ? [opener("View old", "old"), opener("View new", "new")]
+    : [opener("View values", "new")];
+  table.bar.lastElementChild?.before(...openers);
+  function follow() {
+    for (const button of openers) button.disabled = selected()?.kind !== "tensor";
+  }
+  page.store.subscribe(follow);
+
+  return {
+    element: table.element,
+    /** @param {string} id @param {Report} report */
+    show(id, { values, comparison }) {
+      const seen = new Map(values.map((each) => [each.key, each]));
+      /** @type {Row[]} */
+      const all = comparison?.values.map((gap) => Object.assign({}, seen.get(gap.key), gap)) ?? values;
+      run = id;
+      rows = new Map(
+        all.toReversed().flatMap((row) => [row.key, row.node?.key ?? row.key].map((key) => [key, row])),
+      );
+      table.show(all);
+      follow();
+    },
+  };
+}
