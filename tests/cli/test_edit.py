@@ -29,8 +29,9 @@ def test_with_no_flag_the_copy_is_equal(path):
 def test_flags_and_functions_apply_in_order_and_agree(path):
     out, original, edits = path.with_name("out.onnx"), path.read_bytes(), viewer.edits
     flags = (
-        "--rename act=first --set-attribute first alpha=2.0 --remove-node b --rename x=image --dynamic image:0=n "
-        "--add-output a --store-shapes --set-metadata url=a?b=c --delete-metadata old --set-field model_version=3"
+        "--rename act=first --set-attribute first alpha=2.0 --remove-node b --rename x=image "
+        "--dynamic image:0=n --add-output a --store-shapes --set-metadata url=a?b=c "
+        "--delete-metadata old --set-field model_version=3"
     )
     ran = run_viewer("edit", *flags.split(), path, "-o", out)
     saved = viewer.save(

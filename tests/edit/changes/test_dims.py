@@ -112,3 +112,11 @@ def test_stored_shapes_are_added_and_corrected(tmp_path):
     onnx.checker.check_model(result.proto, full_check=True)
     assert_array_equal(run(result.proto, x=X)["y"], -abs(X.T))
     assert edited(tmp_path, result.proto, store_shapes()).proto == result.proto
+
+
+@pytest.mark.parametrize("edit", [set_dims({"n": 2}), make_dynamic(0, "m")])
+def test_a_custom_operators_body_keeps_its_contract(tmp_path, edit):
+    body = graph([node("Mine", "a", "b", domain="my")], [port("a", ("n", 3))], [port("b", ("n", 7))])
+    search = node("Search", "x", "y", domain="my", decoder=body)
+    made = model([search], [port("x", ("n", 3))], opsets={"": 18, "my": 1})
+    assert edited(tmp_path, made, edit).proto.graph.node[0] == search

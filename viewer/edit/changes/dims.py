@@ -67,8 +67,9 @@ class SetDims(Change, tag="set_dims"):
         tell_effects(draft, before, report)
         if newly := sorted(_decided_ifs(draft) - decided):
             first = naming.node_text(draft.source.model.nodes[newly[0]])
+            more = f" and {len(newly) - 1:,} more" if len(newly) > 1 else ""
             report.warnings.append(
-                f"These dims settle the branch of {first}{f' and {len(newly) - 1} more' if newly[1:] else ''}. "
+                f"These dims settle the branch of {first}{more}. "
                 "A runtime checks even the branches that it will not take, and may refuse the model for one. "
                 "Try the result with `viewer check --target onnxruntime`."
             )

@@ -102,8 +102,8 @@ def _merged(
 
 def sharpen(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None:
     """For when symbols have only become numbers: all that is stored still holds, and can say more."""
-    for infos in stored_types(draft).values():
-        for info in infos:
+    for value, infos in stored_types(draft).items():
+        for info in infos if _shares_symbols(value.graph) else ():
             for dim in getattr(getattr(tensor_part(info.type), "shape", None), "dim", ()):
                 if isinstance(name := dim.dim_param, str) and name and (size := size_of(name)) != name:
                     put_dim(dim, size)
@@ -131,6 +131,13 @@ def tell_effects(draft: Draft, before: Before, report: Report) -> None:
         report.warnings.append(f"The operands of {node}{place} no longer fit. {failure.message}")
     if len(new) > _MOST_TOLD:
         report.warnings.append(f"{len(new):,} nodes fail in all. `viewer check` lists them.")
+
+
+def _shares_symbols(graph: Graph) -> bool:
+    """A custom operator's body declares a contract of its own: BeamSearch's `batch` counts beams too."""
+    while graph.parent is not None and not graph.parent.domain:
+        graph = graph.parent.graph
+    return graph.parent is None
 
 
 def _input_symbols(model: Model) -> set[str]:
@@ -164,7 +171,9 @@ def _behind(model: Model, changed: Iterable[Value]) -> set[Value]:
         for graph in ending.get(value, ()):
             nodes += [graph.parent] if graph.parent else callers.get(graph, []) if may_return else []
         reached = [each for node in nodes for each in node.outputs if each]
-        reached += [each for node in nodes for body in node.subgraphs for each in body.inputs]
+        reached += [
+            each for node in nodes for body in node.subgraphs if _shares_symbols(body) for each in body.inputs
+        ]
         steps = {*((each, may_return) for each in reached), *((each, False) for each in entered)} - seen
         seen |= steps
         pending += steps
