@@ -26,6 +26,8 @@ MODEL = "/api/models/<model_id>"
 FOR_MEMBERS = {("DELETE", MODEL), ("POST", MODEL + "/files"), ("POST", MODEL + "/shares")}
 FOR_MEMBERS |= {("POST", MODEL + "/edits")}
 FOR_MEMBERS |= {("POST", MODEL + "/profiles"), ("POST", MODEL + "/node-data")}
+FOR_MEMBERS |= {("POST", MODEL + "/runs"), *((way, MODEL + "/tasks/<task_id>") for way in ("GET", "DELETE"))}
+FOR_MEMBERS |= {("GET", MODEL + "/runs/<run_id>/" + end) for end in ("tensor", "tensor.npy")}
 WITH_WEIGHTS = {MODEL + "/download", MODEL + "/script", MODEL + "/tensor", MODEL + "/tensor.npy"}
 
 

@@ -101,8 +101,8 @@ const paramsOf = (fields) =>
 export function httpBackend(modelId, firstScene) {
   const model = `api/models/${modelId}`;
   let sized = "";
-  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {{key: string}} question */
-  const holder = ({ key }) => (/^r:\w+:/.test(key) ? `${model}/runs/${key.split(":")[1]}` : model);
+  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {Record<string, unknown>} question */
+  const holder = ({ key }) => model + (/^r:\w+:/.test(`${key}`) ? `/runs/${`${key}`.split(":")[1]}` : "");
   return {
     async scene(view, reveal) {
       const early = firstScene;
