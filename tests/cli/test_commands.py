@@ -38,6 +38,7 @@ def test_export_to_a_file_and_to_stdout(tmp_path):
         ("export {}/m.onnx -o {}/m.xyz", ".json"),
         ("export {}/m.onnx -o {}/absent/m.json", "cannot be written"),
         ("export {}/kept.json -o {}/kept.json", "the model itself"),
+        ("export {}/m.onnx -o {}/build.py --dim n=1", "viewer edit"),
         ("export {}/empty.onnx -o {}/kept.json", "empty"),
         ("serve --port 70000", "65535"),
         ("{}/empty.onnx --port 0 --no-browser --data-dir {}/data", "empty"),

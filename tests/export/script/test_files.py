@@ -121,11 +121,12 @@ def test_the_command_and_the_script_from_another_folder(is_external, tmp_path):
 
 def test_the_models_own_files_are_never_written(tmp_path):
     path = save_external(weighted(), tmp_path, "build.weights")
+    expected = onnx.load(path)
     (tmp_path / "link.py").hardlink_to(tmp_path / "build.weights")
     before = contents(tmp_path)
     with pytest.raises(ViewerError, match="original model or its data"):
         write_script(read(path), tmp_path / "link.py")
-    assert onnx.load(rebuilt_file(path, tmp_path)) == onnx.load(path)
+    assert onnx.load(rebuilt_file(path, tmp_path)) == expected
     assert before.items() < contents(tmp_path).items()
     assert (tmp_path / "build.2.weights").exists()
 

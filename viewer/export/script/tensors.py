@@ -20,7 +20,7 @@ from viewer.reader import wire
 from viewer.reader.files import DataFile
 from viewer.reader.tensors import Tensors
 
-MOST_WRITTEN_OUT = 32
+MOST_WRITTEN_OUT = 16
 """Elements."""
 
 _HEAD = ("name", "data_type", "dims")
