@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import sys
 import tempfile
 from collections import Counter
@@ -26,6 +27,8 @@ from viewer.model.sizes import Sizes
 from viewer.reader import read
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
+_MOST_INPUT_ELEMENTS = 5_000_000
+"""Some models take their weights as inputs, by the gigabyte."""
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "str"}
 
 
@@ -36,6 +39,9 @@ def outputs_of(path: Path) -> list[Any]:
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session, random, feeds = runtime.InferenceSession(path, options), np.random.default_rng(0), {}
+    shapes = ([dim for dim in port.shape if isinstance(dim, int)] for port in session.get_inputs())
+    if sum(map(math.prod, shapes)) > _MOST_INPUT_ELEMENTS:
+        raise MemoryError("Its inputs are too large.")
     for port in session.get_inputs():
         name = port.type.removeprefix("tensor(").removesuffix(")")
         shape = [dim if isinstance(dim, int) else 1 for dim in port.shape]

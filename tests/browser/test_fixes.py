@@ -45,6 +45,10 @@ def test_from_a_finding_to_a_file(driver, server, path):
     driver.wait()
     driver.follow("panel=findings")
     expect(driver.page.locator(".findings-none")).to_be_visible()
+    driver.page.get_by_role("button", name="Export").click()
+    with driver.page.expect_download() as started:
+        driver.page.get_by_text("The model’s file").click()
+    assert onnx.load(started.value.path(), format="protobuf").graph.value_info == [port("r", ("n", 3))]
 
 
 def test_tried_sizes_and_a_targets_opset(driver, server, path):

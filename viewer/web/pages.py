@@ -73,6 +73,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     share = site().store.share(entry.id) if entry else None
     boot = {
         "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
+        "is_upload": entry is not None and (entry.sides or (entry,))[-1].kind == "upload",
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": told(error)},
         "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},

@@ -3,6 +3,7 @@
 import { copyImage, saveImage } from "viewer/export/images";
 import { saveOneFile } from "viewer/export/one_file";
 import { saveScript } from "viewer/export/script";
+import { h } from "viewer/shell/dom";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -64,6 +65,14 @@ export const SECTIONS = [
       label: "One-file page with weights",
       offered: (page) => packs(page) && Reflect.get(window, "boot").may?.weights !== false,
       run: (page) => saveOneFile(page, true),
+    },
+  ],
+  [
+    {
+      label: "The model’s file",
+      hint: "as stored here",
+      offered: (page) => !page.backend.isEmbedded && Reflect.get(window, "boot").is_upload,
+      run: (page) => h("a", { href: `api/models/${page.model.id}/download`, download: true }).click(),
     },
   ],
 ];

@@ -36,6 +36,15 @@ def test_it_fuses_and_keeps_the_interface_and_the_notes(fix):
     assert made == old
 
 
+def test_a_large_models_weights_stay_in_their_file(fix, monkeypatch):
+    monkeypatch.setattr(simplify, "_MOST_LOADED", 100_000)
+    monkeypatch.setattr(simplify, "_LARGEST_FOLDED", 10_000)
+    made = fix(convolution(), "simplify")
+    assert made.graph.input == convolution().graph.input
+    assert convolution().graph.initializer[4] in made.graph.initializer
+    assert fix.report.warnings
+
+
 def test_a_missing_extra_says_how_to_install_it(fix, monkeypatch):
     monkeypatch.setattr(simplify, "find_spec", lambda _: None)
     with pytest.raises(ViewerError, match="pip install onnxslim"):

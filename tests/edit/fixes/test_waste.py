@@ -118,6 +118,7 @@ def test_refusals(fix):
 
 
 def test_a_real_model(fix):
-    assert waste_in(path := real_model("minilm_q8"))
+    path = real_model("minilm_q8")
+    assert waste_in(path)
     fix(path, "remove_waste")
     assert waste_in(fix.path) == set()

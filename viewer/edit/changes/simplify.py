@@ -7,7 +7,7 @@ import io
 from importlib.util import find_spec
 from typing import Any
 
-from onnx import GraphProto, ModelProto, TensorProto
+from onnx import GraphProto, ModelProto, TensorProto, helper
 
 from viewer.analysis.findings.finding import counted
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
@@ -18,6 +18,8 @@ from viewer.errors import ViewerError
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
+_MOST_LOADED = 1 << 30
+"""onnxslim makes several copies of what it is given, and cannot pass on 2 GB."""
 
 
 class Simplify(Change, tag="simplify"):
@@ -29,8 +31,15 @@ class Simplify(Change, tag="simplify"):
         ):
             raise refusal("onnxslim loses sparse initializers and training graphs. Remove the waste instead.")
         before, inputs = len(model.nodes), [value.name for value in model.main.inputs]
-        whole = _with_weights(draft)
-        _hide_defaults(whole.graph, {value.name for value in model.main.inputs if value.initializer})
+        # onnxslim would take an input's default for a constant.
+        hidden = {value.name for value in model.main.inputs if value.initializer}
+        weights = {v.name: v.initializer.nbytes or 0 for v in model.main.values if v.initializer}
+        if sum(weights.values()) > _MOST_LOADED:
+            hidden.update(name for name, size in weights.items() if size > _LARGEST_FOLDED)
+            report.warnings.append(
+                "In a model this large, nothing is folded or fused into weights over 1 MB."
+            )
+        whole = _with_weights(draft, hidden)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 simple = slim(whole, size_threshold=_LARGEST_FOLDED)
@@ -41,7 +50,7 @@ class Simplify(Change, tag="simplify"):
             raise refusal(
                 f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
             ) from None
-        _adopt(draft.proto, simple, inputs)
+        _adopt(draft.proto, simple, inputs, hidden)
         after = len(draft.refresh().model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
 
@@ -56,9 +65,10 @@ def _onnxslim() -> Any:
     return slim
 
 
-def _with_weights(draft: Draft) -> ModelProto:
+def _with_weights(draft: Draft, hidden: set[str]) -> ModelProto:
     whole = ModelProto()
     whole.CopyFrom(draft.proto)
+    _as_inputs(whole.graph, hidden)
     for tensor in messages(whole):
         if isinstance(tensor, TensorProto) and tensor.data_location == TensorProto.EXTERNAL:
             data = draft.whole(tensor)
@@ -68,14 +78,16 @@ def _with_weights(draft: Draft) -> ModelProto:
     return whole
 
 
-def _hide_defaults(graph: GraphProto, names: set[str]) -> None:
-    """onnxslim would take an input's default for a constant."""
+def _as_inputs(graph: GraphProto, names: set[str]) -> None:
+    inputs = {each.name for each in graph.input}
     for position in reversed(range(len(graph.initializer))):
-        if graph.initializer[position].name in names:
+        if (tensor := graph.initializer[position]).name in names:
+            if tensor.name not in inputs:
+                graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             del graph.initializer[position]
 
 
-def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str]) -> None:
+def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str], hidden: set[str]) -> None:
     """Takes the new nodes and tensors. The interface, the metadata and unknown fields stay the model's."""
     graph = model.graph
     nodes = {tuple(node.output): node for node in graph.node}
@@ -85,7 +97,7 @@ def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str]) -> None:
                 node.doc_string = old.doc_string
             if not node.metadata_props:
                 node.metadata_props.extend(old.metadata_props)
-    simple.graph.initializer.extend(each for each in graph.initializer if each.name in inputs)
+    simple.graph.initializer.extend(each for each in graph.initializer if each.name in hidden)
     for position in reversed(range(len(graph.input))):
         if graph.input[position].name not in inputs:
             del graph.input[position]
