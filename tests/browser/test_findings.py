@@ -52,4 +52,5 @@ def test_the_tab_leads_to_nodes_searches_weights_and_follows_sizes(driver, serve
     page.fill("#sizes form .sizes-line", "n=4")
     page.keyboard.press("Enter")
     expect(page.locator("[data-rule=shape-conflict]")).to_contain_text("A is float32[4], B is float32[3]")
+    expect(page.locator("#side").get_by_text("do not broadcast").filter(visible=True)).to_have_count(1)
     expect(page.locator(".findings-bar")).to_contain_text("2 errors, 1 warning")

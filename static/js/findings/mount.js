@@ -91,7 +91,7 @@ function selectedBy(page) {
 function notice({ rule, severity, title, message, fix }, page) {
   return h(
     "div",
-    { class: "finding-notice", "data-severity": severity, "data-rule": rule },
+    { class: "finding-notice", "data-severity": severity, "data-conflict": rule.endsWith("-conflict") },
     mark(severity),
     h(
       "div",

@@ -12,6 +12,7 @@ from tests.build import BOOL, INT64, function, graph, model, node, opened, port,
 from tests.models import corpus
 from viewer.edit import write_stripped
 from viewer.reader import read
+from viewer.reader.wire import sized_record
 
 Y = [port("y")]
 
@@ -295,3 +296,21 @@ def test_a_shape_given_as_floats_is_a_type_conflict(tmp_path):
     nodes = [node("Reshape", "x s", "p", "a"), node("Sqrt", "p", "y")]
     findings = findings_of(model(nodes, "x", [port("y", (6,))], [tensor("s", [3, 2])]), tmp_path)
     assert "shape cannot be float32" in one(findings, "type-conflict")["message"]
+
+
+@pytest.mark.parametrize(
+    ("data_type", "field", "data"),
+    [
+        (TensorProto.FLOAT, 4, bytes(1_200_001)),
+        (TensorProto.FLOAT, 4, bytes(1_199_996)),
+        (TensorProto.INT64, 7, b"\x81\x01" * 300_000 + b"\x80"),
+        (TensorProto.INT64, 7, b"\x81\x01" * 299_999 + b"\x80" * 12 + b"\x01"),
+    ],
+    ids=["a byte too many", "an entry too few", "an unfinished integer", "an overlong integer"],
+)
+def test_damage_in_a_large_typed_tensor(data_type, field, data, tmp_path):
+    held = TensorProto(name="w", data_type=data_type, dims=[300_000]).SerializeToString()
+    more = sized_record(7, sized_record(5, held + sized_record(field, data)))
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model([node("Identity", "w", "y")], [], "y").SerializeToString() + more)
+    assert ("error", "invalid-tensor") in problems(findings_in(read(path)))

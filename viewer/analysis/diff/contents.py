@@ -24,7 +24,7 @@ Reading = Literal["all", "samples", "none"]
 """How much of a large tensor is read."""
 
 NOT_READ = "The weights were not read."
-SAMPLED = "These models are large, so only samples were compared, and those agree. viewer diff reads all."
+SAMPLED = "At this size only samples are read, and those agree. Run viewer diff to read every element."
 PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 _SHOWN_ELEMENTS = 8

@@ -10,6 +10,7 @@ from onnx import AttributeProto, SparseTensorProto, checker
 from viewer.analysis.findings.checker import context, refusal
 from viewer.analysis.findings.finding import Finding, Severity, counted, found, quoted
 from viewer.analysis.findings.wording import plain_words
+from viewer.analysis.tensors.elements import finish
 from viewer.analysis.tensors.stored import stored_elements
 from viewer.errors import ViewerError
 from viewer.model import Node, Tensor, Value
@@ -64,8 +65,10 @@ def _damage(source: Source, tensor: Tensor) -> str:
                 return ""
             problem = refusal(partial(checker.check_sparse_tensor, proto, context(source.model.ir_version)))
             return problem and plain_words(problem)
-        stored_elements(source, tensor)
+        finish(stored_elements(source, tensor).prepare())
     except ViewerError as error:
+        if error.code == "changed":
+            raise
         problem = error.message.removesuffix(" Export the model again.")
         return problem.removeprefix("This tensor cannot be read: ")
     return ""

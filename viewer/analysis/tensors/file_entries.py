@@ -16,6 +16,7 @@ from viewer.reader.files import DataFile
 
 _BLOCK_BYTES = 1 << 16
 _FIXED_BYTES = {"float_data": 4, "double_data": 8}
+_LONGEST_VARINT = 10
 _MALFORMED = "its stored entries are malformed"
 
 
@@ -64,6 +65,8 @@ class FileEntries:
         if self._field == "string_data":
             return _whole_strings(data)
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) < 0x80)
+        if np.diff(ends, prepend=-1).max(initial=0) > _LONGEST_VARINT:
+            raise damaged(_MALFORMED)
         # Unpacked, every other varint is a tag.
         ends = ends if span.packed else ends[1::2]
         return int(ends[-1]) + 1 if len(ends) else 0, len(ends)
