@@ -47,6 +47,7 @@ CONVERTIBLE = {
     "softmax far down": (alone("Softmax", 13), 9),
     "hardmax down": (alone("Hardmax", 13), 12),
     "shape down": (alone("Shape", 21, start=0), 13),
+    "grid sample down": (alone("GridSample", 20, np.float32([[[[0.1, 0.3]]]]), mode="cubic"), 17),
     "nearest upsample": (alone("Upsample", 9, SCALES), 13),
     "linear upsample": (alone("Upsample", 7, mode="linear", scales=SCALES.tolist()), 13),
     "linear resize": (alone("Resize", 10, SCALES, mode="linear"), 11),

@@ -42,7 +42,8 @@ class Simplify(Change, tag="simplify"):
         whole = _with_weights(draft, hidden)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                simple = slim(whole, size_threshold=_LARGEST_FOLDED)
+                is_old = model.opsets.get("", 0) < 7  # Its inference gives nothing back for these.
+                simple = slim(whole, size_threshold=_LARGEST_FOLDED, no_shape_infer=is_old)
         except MemoryError:
             raise
         except Exception as error:  # It has no class of its own.

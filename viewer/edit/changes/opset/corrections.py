@@ -36,6 +36,8 @@ def relabelled(site: Site, alone: ModelProto, opset: int) -> ModelProto | None:
         if not is_implied or (name in given and name in older.attributes):
             node.attribute.append(attribute)
             node.attribute[-1].name = name
+            if (op_type, name) == ("GridSample", "mode") and opset < 20 and value in (b"linear", b"cubic"):
+                node.attribute[-1].s = b"bi" + value
     return model
 
 
