@@ -74,7 +74,7 @@ def _with_weights(draft: Draft, hidden: set[str]) -> ModelProto:
         if isinstance(tensor, TensorProto) and tensor.data_location == TensorProto.EXTERNAL:
             data = draft.whole(tensor)
             for field in ("external_data", "data_location", "dims"):
-                tensor.ClearField(field)  # type: ignore[arg-type]
+                tensor.ClearField(field)
             tensor.MergeFrom(data)
     return whole
 
@@ -103,7 +103,7 @@ def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str], hidden: set
         if graph.input[position].name not in inputs:
             del graph.input[position]
     for field in ("node", "initializer", "value_info"):
-        graph.ClearField(field)  # type: ignore[arg-type]
+        graph.ClearField(field)
         for each in getattr(simple.graph, field):
             getattr(graph, field).add().CopyFrom(each)
     if model.ir_version < 4:  # There, every weight would have to be an input.
