@@ -222,3 +222,13 @@ def test_a_failure_at_any_move_leaves_the_output_as_it_was(over_an_earlier_copy,
     with pytest.raises(ViewerError, match="No space left"):
         save(draft, out)
     assert contents(out.parent) == before
+
+
+def test_weights_in_graphs_nested_deeper_than_protobuf_parses(tmp_path):
+    proto = model([])
+    body = proto.graph
+    for _ in range(90):
+        body = body.node.add(op_type="If").attribute.add(name="then_branch", type=onnx.AttributeProto.GRAPH).g
+    body.initializer.add().CopyFrom(tensor("w", LARGE))
+    (out,) = save(Draft(build.opened(proto, tmp_path)), tmp_path / "out.onnx")
+    assert out.read_bytes() == proto.SerializeToString()

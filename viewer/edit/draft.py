@@ -86,7 +86,7 @@ class Draft:
 
         proto = tensor
         if isinstance(tensor, Tensor):
-            proto = self.source.tensors.protos.get(tensor) or self.original.tensor_proto(tensor)  # type: ignore[assignment]
+            proto = self.source.tensors.protos.get(tensor) or self.original.tensor_proto(tensor)
         try:
             if isinstance(proto, TensorProto):
                 return numpy_helper.to_array(self.whole(proto))
