@@ -30,7 +30,7 @@ def scratch(tmp_path, monkeypatch):
 def test_importing_imports_nothing_else():
     code = "import sys; before = set(sys.modules); import viewer; print(*set(sys.modules) - before)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).split() == [b"viewer"]
-    assert all(getattr(viewer, name).__name__ == name for name in viewer.__all__)
+    assert all(getattr(viewer, name).__name__.rpartition(".")[2] == name for name in viewer.__all__)
     assert not hasattr(viewer, "nothing")
 
 

@@ -111,3 +111,12 @@ def test_a_node_that_no_longer_fits_is_named(tmp_path):
     made = model([node("Transpose", "x", "a", perm=[0, 1]), node("Add", "a x", "y", "sum")])
     (warning,) = edited(tmp_path, made, set_attribute("a", "perm", [1, 0])).warnings
     assert "the Add node sum" in warning
+
+
+def test_no_stale_element_type_stays_in_a_function(tmp_path):
+    body = function("F", [node("Cast", "a", "m", to=1), node("Neg", "m", "b")], value_info=[port("m")])
+    call = node("F", "x", "y", domain="local")
+    made = model([call], outputs=[port("y")], opsets={"": 18, "local": 1}, functions=[body])
+    result = edited(tmp_path, made, set_attribute("m", "to", "int32")).proto
+    assert not result.functions[0].value_info
+    assert run(result, x=X)["y"].dtype == np.int32

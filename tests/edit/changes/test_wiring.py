@@ -99,3 +99,12 @@ def test_refusals(tmp_path, edit, words):
     choice = branching([node("Where", "mask a k", "t", "twin")], [node("Neg", "a", "t", "twin")])
     nodes = [node("Dropout", "x", "a mask", "drop"), node("Constant", "", "k", value_float=1.0), choice]
     assert words in refusal(tmp_path, model(nodes, ["x", CONDITION]), edit)
+
+
+def test_other_readers_of_the_input_keep_their_stored_shapes(tmp_path):
+    nodes = [node("Transpose", "x", "a"), node("Neg", "a", "y"), node("Mine", "x", "other", domain="my")]
+    made = model(nodes, outputs=[port("y", (3, 2)), port("other", (7,))], opsets={"": 18, "my": 1})
+    assert list(edited(tmp_path, made, remove_node("a")).proto.graph.output) == [
+        port("y"),
+        port("other", (7,)),
+    ]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from onnx import AttributeProto
-
 from viewer.analysis.operators.schemas import schema_of
 from viewer.edit.changes import naming
 from viewer.edit.changes.attribute_values import put_value
@@ -43,7 +41,7 @@ class SetAttribute(Change, tag="set_attribute"):
     def _kind(self, node: Node, title: str) -> str | None:
         schema, present = schema_of(node), node.attribute(self.name)
         if schema is not None and self.name in schema.attributes:
-            kind = AttributeProto.AttributeType.Name(schema.attributes[self.name].type.value).lower()
+            kind = str(schema.attributes[self.name].type).rpartition(".")[2].lower()
             if self.type not in (None, kind):
                 raise refusal(f"The attribute {title} must be {kind}, not {self.type}.")
             return kind
@@ -85,9 +83,9 @@ def _follow(draft: Draft, node: Node, before: Before, report: Report) -> None:
     """An attribute may decide shapes and element types, here or further on."""
     model = draft.refresh().model
     changed = before.changed(draft)
-    results = [value for value in model.nodes[node.index].outputs if value]
-    if node.graph.top.kind == "function" and changed:
-        changed += results
+    top = node.graph.top
+    if top.kind == "function" and any(each.declared for graph in top.with_nested() for each in graph.values):
+        changed += filter(None, model.nodes[node.index].outputs)
     if changed:
         restate(draft, changed, before)
     tell_effects(draft, before, report)

@@ -53,7 +53,7 @@ class SetDims(Change, tag="set_dims"):
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
         if changed := _put_shapes(draft, shapes):
-            restate(draft, changed, before)
+            restate(draft, changed, before, only_sizes=True)
         inputs = draft.source.model.main.inputs
         told = [v for v, was in zip(inputs, old, strict=True) if v.declared != was]
         for value in told:

@@ -10,6 +10,7 @@ from onnx import TypeProto
 from viewer.analysis.shapes.merge import refine
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Report
+from viewer.edit.changes.scopes import remove_where
 from viewer.edit.changes.stored_types import (
     innermost,
     is_storable,
@@ -45,7 +46,7 @@ class Before:
         return [values[index] for index, known in self.types.items() if shapes.of(values[index]) != known]
 
 
-def restate(draft: Draft, changed: Iterable[Value], before: Before) -> None:
+def restate(draft: Draft, changed: Iterable[Value], before: Before, *, only_sizes: bool = False) -> None:
     """Works out anew each stored type at or behind these values. What cannot be is left unknown.
 
     The stored sizes go first, or inference would take their word behind an operator it does not know.
@@ -57,11 +58,16 @@ def restate(draft: Draft, changed: Iterable[Value], before: Before) -> None:
         if value.initializer is not None or (value.is_input and value.graph.kind == "main"):
             continue
         for info in infos[value]:
+            if value.graph.top.kind == "function" and not only_sizes:
+                info.ClearField("type")  # Even its element type depends on the call.
+                continue
             was = TypeProto()
             was.CopyFrom(info.type)
             held.append((value.index, info, was))
             if (tensor := tensor_part(info.type)) is not None:
                 tensor.ClearField("shape")
+    for function in {value.graph for value in stale if value.graph.top.kind == "function"}:
+        remove_where(draft.graph_proto(function).value_info, lambda info: not info.HasField("type"))
     model = draft.refresh().model
     shapes, outputs = draft.shapes(), set(model.main.outputs)
     for index, info, was in held:

@@ -36,18 +36,16 @@ class RemoveNode(Change, tag="remove_node"):
                 f"Only a node's first result can be bridged, and {title} also makes "
                 f"{naming.listed(others)}. Remove what reads that first."
             )
-        result, before = used[0], Before(draft)
+        result, before, was_identity = used[0], Before(draft), node.op_type == "Identity"
         given = _choose(draft, node, result, self.input, title)
         old, new = draft.shapes().of(result), draft.shapes().of(given)
-        conflicts = len(draft.shapes().conflicts)
-        kept, how = _bridge(draft, node, given, result)
+        node = _pass_through(draft, node, given, before)
+        how = _bridge(draft, node)
+        if how is None and was_identity:
+            raise refusal(f"The input and result of {title} must both keep their names, so it must stay.")
+        how = how or f"An Identity of {given.name} stands in, since both names must stay."
         report.done.append(f"Removed {title}. {how}")
-        model = draft.refresh().model
-        before.types.clear()  # Indexes have moved.
-        is_same = old is not None and old == new and len(draft.shapes().conflicts) <= conflicts
-        if not is_same or before.contents.get(result.index) != before.contents.get(given.index):
-            start = meaning(model, model.graphs[node.graph.index], kept)
-            restate(draft, filter(None, [start]), before)
+        draft.refresh()
         if old and new and old != new:
             report.warnings.append(f"What read {type_text(old)} from {title} now gets {type_text(new)}.")
         tell_effects(draft, before, report)
@@ -84,36 +82,14 @@ def _choose(draft: Draft, node: Node, result: Value, name: str | None, title: st
     return min(inputs, key=unfitness)
 
 
-def _bridge(draft: Draft, node: Node, given: Value, result: Value) -> tuple[str, str]:
-    """Returns the name that the readers now read, and a sentence."""
-    model = draft.source.model
+def _pass_through(draft: Draft, node: Node, given: Value, before: Before) -> Node:
+    """Turns the node into an Identity, whose result marks off the stored types that may now be stale."""
+    result, shapes = node.outputs[0], draft.shapes()
+    assert result is not None
     check_writable(draft, given)
     check_writable(draft, result)
-    if not _is_output(model, result):
-        if all(meaning(model, use.node.graph, given.name) is given for use in result.uses):
-            for reader, slot in result.uses:
-                draft.node_proto(reader).input[slot] = given.name
-            _delete(draft, node)
-            return given.name, f"What read {result.name} now reads {given.name}."
-    elif _may_take_name(model, given, result):
-        forget_name(draft, given.graph, given.name, given)
-        rename_value(draft, given, result.name)
-        _delete(draft, node, keep=result)
-        return result.name, f"{given.name} takes the name of the output {result.name}."
-    _make_identity(draft, node, given, result)
-    return result.name, f"An Identity of {given.name} stands in, since both names must stay."
-
-
-def _may_take_name(model: Model, given: Value, result: Value) -> bool:
-    is_inner = given.producer is not None and given.graph is result.graph and not _is_output(model, given)
-    return is_inner and rivals(model, given.graph, result.name) == [result]
-
-
-def _make_identity(draft: Draft, node: Node, given: Value, result: Value) -> None:
-    if node.op_type == "Identity" and not node.domain:
-        raise refusal(
-            f"{given.name} and {result.name} must both keep their names, so their Identity must stay."
-        )
+    old, conflicts = (shapes.of(result), shapes.contents(result)), len(shapes.conflicts)
+    is_same = old[0] is not None and old == (shapes.of(given), shapes.contents(given))
     _forget_results(draft, node, result)
     proto = draft.node_proto(node)
     for field in ("input", "output", "attribute", "domain", "overload"):
@@ -121,10 +97,38 @@ def _make_identity(draft: Draft, node: Node, given: Value, result: Value) -> Non
     proto.op_type = "Identity"
     proto.input.append(given.name)
     proto.output.append(result.name)
-    top = draft.graph_proto(node.graph.top)
+    if len(draft.source.model.values) != len(draft.refresh().model.values):
+        before.types.clear()  # Indexes have moved.
+    if not is_same or len(draft.shapes().conflicts) > conflicts:
+        restate(draft, filter(None, draft.source.model.nodes[node.index].outputs), before)
+    return draft.source.model.nodes[node.index]
+
+
+def _bridge(draft: Draft, identity: Node) -> str | None:
+    """Removes it and says how. None if it must stay."""
+    model, (given,), (result,) = draft.source.model, identity.inputs, identity.outputs
+    assert given is not None and result is not None
+    if not _is_output(model, result):
+        if all(meaning(model, use.node.graph, given.name) is given for use in result.uses):
+            for reader, slot in result.uses:
+                draft.node_proto(reader).input[slot] = given.name
+            _delete(draft, identity)
+            return f"What read {result.name} now reads {given.name}."
+    elif _may_take_name(model, given, result):
+        forget_name(draft, given.graph, given.name, given)
+        rename_value(draft, given, result.name)
+        _delete(draft, identity, keep=result)
+        return f"{given.name} is now called {result.name}, so that the output keeps its name."
+    top = draft.graph_proto(identity.graph.top)
     imports = top.opset_import if isinstance(top, FunctionProto) else draft.proto.opset_import
     if imports and not any(each.domain in ("", "ai.onnx") for each in imports):
-        imports.add(domain="", version=node.graph.opsets.get("", _FIRST_FULL_IDENTITY))
+        imports.add(domain="", version=identity.graph.opsets.get("", _FIRST_FULL_IDENTITY))
+    return None
+
+
+def _may_take_name(model: Model, given: Value, result: Value) -> bool:
+    is_inner = given.producer is not None and given.graph is result.graph and not _is_output(model, given)
+    return is_inner and rivals(model, given.graph, result.name) == [result]
 
 
 def _delete(draft: Draft, node: Node, keep: Value | None = None) -> None:
