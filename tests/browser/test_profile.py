@@ -37,7 +37,9 @@ def test_profiling_here_then_a_dropped_profile(driver, server, tmp_path):
     expect(tab).to_contain_text("mean of 2 runs")
     tab.get_by_role("button", name="Operators").click()
     expect(tab).to_contain_text("3 operators")
-    page.get_by_label("Stop colouring").click()
+    expect(page.locator("#colour-by option:checked")).to_have_text("Time per run")
+    page.get_by_label("Colour by").select_option("Operator family")
+    expect(page.get_by_label("Legend")).to_be_hidden()
     expect(tab.get_by_label("Colour the graph")).not_to_be_checked()
 
 

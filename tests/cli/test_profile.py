@@ -43,10 +43,19 @@ def test_minilms_fused_kernels_stay_in_their_layers():
 def test_a_given_profile_as_a_table(tmp_path):
     path = save(model([node("Relu", "x", "y", "red\x1b[31m")], [parsed("").graph.input[0]]), tmp_path)
     file = runtime_profile(path, tmp_path, [SQUARE] * 3)
-    file.write_text(file.read_text().replace("\x1b", "\\u001b"))
     printed = run_viewer("profile", path, file).stdout
     assert "The mean of 2 runs, after 1 to warm up" in printed
     assert "red\\x1b[31m" in printed
+
+
+@needs_runtime
+def test_a_failed_run_names_its_node(tmp_path):
+    done = run_viewer(
+        "profile", save(parsed("s = Constant<value_ints = [7, 1]>() [fold] y = Reshape(x, s)"), tmp_path)
+    )
+    assert done.returncode == 2
+    assert "cannot run the model: at fold," in done.stderr
+    assert "onnxruntime_src" not in done.stderr
 
 
 def test_values_and_the_flag_that_settles_them(tmp_path):

@@ -48,6 +48,7 @@ export function setOverlay(page, owner, overlay) {
 /** @param {ModelPage} page */
 function apply(page) {
   const overlay = [...(owners.get(page)?.values() ?? [])].at(-1);
+  page.events.dispatchEvent(new CustomEvent("overlay", { detail: overlay }));
   const index = indexOf(page);
   if (!overlay || !index) {
     shown.delete(page);

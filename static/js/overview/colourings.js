@@ -54,19 +54,33 @@ const COLOURINGS = new Map([
 ]);
 
 /** @param {ModelPage} page */
-export function colourChooser({ store }) {
+export function colourChooser({ store, events }) {
   const options = [...COLOURINGS].map(([value, { title }]) => h("option", { value }, title));
-  const onchange = () => store.push({ colour: select.value });
+  /** A colouring that a tab has set, such as a profile's. @type {Overlay | null} */
+  let other = null;
+  const otherOption = h("option", { value: "other", hidden: true });
+  const onchange = () => {
+    const colour = select.value;
+    other?.close?.();
+    store.push({ colour });
+  };
   /** @type {HTMLSelectElement} */
   const select = h(
     "select",
     { id: "colour-by", onchange },
     h("option", { value: "" }, "Operator family"),
     options,
+    otherOption,
   );
   const follow = () => {
-    select.value = COLOURINGS.has(store.state.colour) ? store.state.colour : "";
+    select.value = other ? "other" : COLOURINGS.has(store.state.colour) ? store.state.colour : "";
   };
+  events.addEventListener("overlay", (event) => {
+    const overlay = /** @type {CustomEvent} */ (event).detail;
+    other = overlay && !("of" in overlay) ? overlay : null;
+    otherOption.textContent = other?.title ?? "";
+    follow();
+  });
   follow();
   store.subscribe((state, before) => state.colour !== before.colour && follow());
   return [h("label", { for: "colour-by" }, "Colour by"), select];

@@ -17,6 +17,7 @@ const COLUMNS = [
   { title: "Weight bytes", value: (row) => row.weight_bytes, csvOnly: true },
   { title: "MACs", value: (row) => row.macs, numeric: true, format: countText, width: "72px" },
   { title: "Activations", value: (row) => row.activation_bytes, numeric: true, format: bytesText },
+  { title: "Key", value: (row) => row.key, csvOnly: true },
 ];
 
 /** @param {HTMLElement} element @param {import("viewer/shell/model_page").ModelPage} page */

@@ -128,6 +128,14 @@ def test_each_fused_convolution_of_resnet_goes_to_its_conv(tmp_path):
     assert {each["op_type"] for each in profile["unmatched"]} <= {"ReorderInput", "ReorderOutput"}
 
 
+def test_the_body_of_an_unknown_loop_is_not_taken_for_the_main_graph(tmp_path):
+    _, file = profiled(
+        parsed(LOOP.replace("d = Identity(c)  u = Relu(v)", "u = Relu(v) d = Identity(c)")), tmp_path
+    )
+    profile = answer(save(parsed("y = Relu(x)"), tmp_path), file.read_bytes())
+    assert [(node["key"], node["executions"]) for node in profile["nodes"]] == [("n:@Relu", 1)]
+
+
 def test_another_models_profile_is_said_to_be_so(tmp_path):
     _, file = profiled(parsed(LOOP), tmp_path)
     profile = answer(save(parsed("y = Tanh(x)"), tmp_path), file.read_bytes())

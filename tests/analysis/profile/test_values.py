@@ -32,6 +32,8 @@ def read(path, text, **choices):
         "Node\tTime\ra\t1\u202f234,5\ré b\t2,5E-01\r=c,d\t\u22123\r".encode("utf-16"),
         "a\t1'234.5\né b\t0.25\n=c,d\t3-\n".encode("utf-16-be"),
         ',name,op,share\n0,a,Relu,1234.5%\n1,é b,Neg,0.25 %\n2,"=c,d",Abs,-3%\n',
+        '```csv\nname,ms\na,\uff11234.5\ne\u0301 b,.25\n"=c,d",-3\n```\n',
+        '// times\n{"a": 1234.5, "é b": 0.25, "=c,d": -3}',
         "time|node\n1.2345 s|a\n0.25 ms|é b\n-3ms|=c,d\n",
         '{"a": 1234.5, "é b": "0.25", "=c,d": -3}',
         '[{"op": "Relu", "node": "a", "t": 1234.5}, {"node": "é b", "t": 0.25}, {"node": "=c,d", "t": -3}]',

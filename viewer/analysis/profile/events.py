@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from statistics import fmean
 
 import msgspec
 
@@ -63,8 +62,8 @@ class Timings:
     """Those of the main graph."""
     runs: int
     warm_up: int
-    run_microseconds: float | None
-    """The mean of a whole run, with the time between kernels."""
+    run_microseconds: list[float]
+    """Of each counted run, with the time between kernels."""
 
     def every_kernel(self) -> list[Kernel]:
         found = list(self.kernels)
@@ -96,7 +95,7 @@ def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[
             f"{name} has no times of nodes. It must be an ONNX Runtime profile, "
             "written by end_profiling() after at least one run.",
         )
-    whole = fmean(run.dur for run in counted) if counted else None
+    whole = [run.dur for run in counted]
     return Timings(_nest(kernels, _HOLDERS.union(holders)), len(counted) or 1, warm_up, whole)
 
 

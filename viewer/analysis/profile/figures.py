@@ -15,6 +15,8 @@ _FIGURE = re.compile(
     re.ASCII,
 )
 _GAPS = re.compile(r"|[-\u2013\u2014?]+|n/?a|nan|null|none|[-+]?inf(inity)?|#[\w/]+[!?]?", re.IGNORECASE)
+_PLAIN = {0x2212: ord("-")} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+"""The minus sign and the full-width forms, in ASCII."""
 _SECONDS = {"ns": 1e-9, "\u00b5s": 1e-6, "ms": 1e-3, "s": 1.0}
 _BYTES = {"B": 1.0, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 _COUNTS = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
@@ -47,7 +49,7 @@ def is_gap(cell: str | float) -> bool:
 def figure_of(cell: str | float) -> Figure | None:
     if not isinstance(cell, str):
         return Figure(dict.fromkeys(_GRAMMARS, cell)) if math.isfinite(cell) else None
-    found = _FIGURE.fullmatch(re.sub(r"\s", " ", cell.replace("\u2212", "-").removeprefix("'")))
+    found = _FIGURE.fullmatch(re.sub(r"\s", " ", cell.translate(_PLAIN).removeprefix("'")))
     if not found:
         return None
     sign = "-" if found["open"] or "-" in (found["sign"], found["late_sign"], found["end_sign"]) else ""

@@ -41,9 +41,15 @@ def match(model: Model, kernels: list[Kernel], hints: Hints) -> dict[Kernel, Sit
         for kernel in siblings:
             if kernel.inner:
                 site = matched.get(kernel)
-                inside = (site.node.subgraphs, site.calls) if site else (graphs, calls)
+                inside = (site.node.subgraphs, site.calls) if site else (_bodies(graphs, kernel), calls)
                 pending.append((*inside, list(kernel.inner.values())))
     return matched
+
+
+def _bodies(graphs: Sequence[Graph], holder: Kernel) -> list[Graph]:
+    """Those that may have run inside a kernel whose own node is not known."""
+    nested = dict.fromkeys(inner for graph in graphs for inner in graph.with_nested()[1:])
+    return [graph for graph in nested if graph.parent and graph.parent.op_type == holder.op_type]
 
 
 class _Scope:
@@ -54,7 +60,7 @@ class _Scope:
         self._named: dict[str, list[Site]] = defaultdict(list)
         self._makers: dict[str, list[Site]] = defaultdict(list)
         # Deeper nodes too, since the runtime lifts out a branch that is always taken.
-        for site in sites_in(graphs, calls):
+        for site in dict.fromkeys(sites_in(graphs, calls)):
             self._named[self._name(site.node)].append(site)
             for value in filter(None, site.node.outputs):
                 self._makers[value.name].append(site)

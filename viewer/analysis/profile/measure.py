@@ -12,6 +12,7 @@ from typing import Any
 from onnx import ModelProto
 
 from viewer.analysis.profile.matching import Hints
+from viewer.analysis.run.stepper import BLAMED, NOISE
 from viewer.analysis.runtime.handover import model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.errors import ViewerError
@@ -74,14 +75,10 @@ def measure(
 
 
 def _new_names(model: Model) -> dict[Node, str]:
-    """A profile tells nodes apart by name. It also holds names unescaped, so some would break its JSON."""
+    """A profile tells nodes apart by name alone."""
     counts = Counter(node.name for node in model.nodes)
-    return {
-        node: f"viewer-{node.index}-node"
-        for node in model.nodes
-        if counts[node.name] > 1
-        or not (node.name and node.name.isprintable() and set(node.name).isdisjoint('"\\\ufffd'))
-    }
+    alike = (node for node in model.nodes if not node.name or counts[node.name] > 1)
+    return {node: f"viewer-{node.index}-node" for node in alike}
 
 
 def _renamed(source: Source, hints: Hints) -> ModelProto:
@@ -119,8 +116,9 @@ def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: 
 
 
 def _failure(step: str, error: Exception, hints: Hints, advice: str) -> ViewerError:
-    reason = " ".join(str(error).split())
-    reason = reason.partition(" failed:")[2] or reason.rpartition(" : ")[2]  # Without the temporary path.
+    reason = " ".join(NOISE.sub("", str(error)).split())
+    if blamed := BLAMED.search(str(error)):
+        reason = f"at {blamed[2]}, {reason}"
     for node, name in hints.names.items():
         reason = reason.replace(name, node.name or f"unnamed {node.op_type}")
     reason = reason[:_LONGEST_REASON].strip(" .")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from statistics import fmean
 
 from msgspec import Struct
 
@@ -107,7 +108,7 @@ def report(
         runs=runs,
         warm_up=timings.warm_up,
         total_us=sum(own.values()),
-        run_us=timings.run_microseconds,
+        run_us=fmean(timings.run_microseconds) if timings.run_microseconds else None,
         unmatched_us=sum(each.own_us for each in unmatched),
         providers=sorted({kernel.provider for kernel in kernels} - {""}),
         nodes=sorted(nodes, key=lambda each: -each.own_us),
@@ -116,7 +117,7 @@ def report(
         unmatched=sorted(unmatched, key=lambda each: -each.own_us),
         notes=[],
     )
-    found.notes = _notes(found, is_made_here=hints is not None)
+    found.notes = _notes(found, timings.run_microseconds, is_made_here=hints is not None)
     return found
 
 
@@ -142,7 +143,7 @@ def _modules(totals: dict[Site, float], structure: Structure) -> list[ModuleTime
     return sorted(rows, key=lambda each: -each.total_us)
 
 
-def _notes(profile: Profile, *, is_made_here: bool) -> list[str]:
+def _notes(profile: Profile, runs: list[float], *, is_made_here: bool) -> list[str]:
     notes = []
     if profile.unmatched_us > profile.total_us / 2 and not is_made_here:
         notes.append(
@@ -151,6 +152,10 @@ def _notes(profile: Profile, *, is_made_here: bool) -> list[str]:
         )
     if set(profile.providers) - {"CPUExecutionProvider"}:
         notes.append("On a GPU, a node's time may be only that of starting its kernel.")
+    if runs and max(runs) > 2 * min(runs) > 0:
+        notes.append(
+            f"The times are unsteady: one run took {max(runs) / min(runs):.1f} times as long as another."
+        )
     if not profile.warm_up:
         notes.append("The first run is counted, and it is usually the slowest.")
     if any(node.executions and node.total_us > node.own_us for node in profile.nodes):

@@ -18,6 +18,8 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TRACE = re.compile(r'"ph"\s*:\s*"[A-Z]"|"traceEvents"\s*:')
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
 _MODEL = re.compile(r'"(ir_?version|opset_?import)"\s*:', re.IGNORECASE)
+_FENCE = re.compile(r"\A\s*```\w*|\n```\s*\Z")
+_COMMENTS = re.compile(r"(?:\s*+(?://|#).*+)++")
 _PRINTED = re.compile(r"\S")
 _HEAD = 1 << 16
 
@@ -51,7 +53,9 @@ def decoded(content: bytes, name: str) -> str:
         raise ViewerError("unreadable", f"{name} is not text. Give a profile, or a CSV or JSON file.")
     if not (text := text.lstrip("\ufeff").rstrip("\0\x1a")).strip():
         raise ViewerError("unreadable", f"{name} is empty. Give a profile, or a CSV or JSON file.")
-    return text
+    text = _FENCE.sub("", text)
+    comments = _COMMENTS.match(text)
+    return text[comments.end() :] if comments and _JSON.match(text, comments.end()) else text
 
 
 def is_profile(text: str) -> bool:

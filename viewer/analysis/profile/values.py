@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from typing import Literal
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -46,13 +47,13 @@ class _Names:
         self._tables: list[dict[str, list[Site]]] = [defaultdict(list) for _ in range(3)]
         named, keyed, making = self._tables
         for site in sites_in([model.main]):
-            named[site.node.name.strip()].append(site)
-            keyed[keys.of(*site)].append(site)
+            named[normalize("NFC", site.node.name.strip())].append(site)
+            keyed[normalize("NFC", keys.of(*site))].append(site)
             for value in filter(None, site.node.outputs):
-                making[value.name].append(site)
+                making[normalize("NFC", value.name)].append(site)
 
     def find(self, cell: Cell) -> list[Site]:
-        text = _text(cell)
+        text = normalize("NFC", _text(cell))
         # An apostrophe keeps a spreadsheet from running a name as a formula.
         spellings = filter(None, (text, text.removeprefix("'"), text.removesuffix("_kernel_time")))
         return next((table[each] for each in spellings for table in self._tables if each in table), [])
@@ -68,6 +69,8 @@ def read_values(
     names = _Names(model, keys)
     sheet, name_column = _best_reading(list(sheets_of(text, name)), names, name)
     titles, rows = _split(sheet, name_column, names, name)
+    nameless = sum(row.at(name_column) == "" for row in rows)
+    rows = [row for row in rows if row.at(name_column) != ""]
     offered = {
         title: at
         for at, title in enumerate(titles)
@@ -100,9 +103,9 @@ def read_values(
     if repeated := [site.node.name or keys.of(*site) for site, several in given.items() if len(several) > 1]:
         done = "added up" if found.type == "number" else "joined"
         found.notes.append(f"Rows for the same node are {done}, as for {repeated[0]}.")
-    if nameless := found.unmatched.count(""):
+    if nameless:
         found.notes.append(f"Rows without a name are left out: {nameless}.")
-    found.unmatched = list(dict.fromkeys(filter(None, found.unmatched)))
+    found.unmatched = list(dict.fromkeys(found.unmatched))
     found.ambiguous = list(dict.fromkeys(found.ambiguous))
     return found
 
@@ -162,7 +165,7 @@ def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[li
 
 def _header(rows: list[Row], first: int, name_column: int) -> Row | None:
     """Above the first row that names a node lie titles, a header, and names that match none."""
-    above = [row for row in rows[:first] if _filled(row) > 1 or (_filled(row) and not row.at(name_column))]
+    above = [row for row in rows[:first] if _filled(row) > 1 or not row.at(name_column)]
     for row in reversed(above):
         if row.at(name_column) and _NAME_TITLE.fullmatch(_text(row.at(name_column))):
             return row

@@ -31,8 +31,8 @@ _STRETCH_BYTES = 32 << 20
 _STRETCH_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
 _FATAL_ONLY = 4
-_BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
-_NOISE = re.compile(
+BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
+NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
     r"|Non-zero status code returned while running .*? Status Message: "
     r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ "
@@ -180,7 +180,7 @@ def _passing_through(piece: ModelProto) -> bytes:
 
 def _blamed_inside(node: Node, message: str) -> Node | None:
     """The runtime names each node on the way in, the innermost last."""
-    innermost = _BLAMED.findall(message)[-1:]
+    innermost = BLAMED.findall(message)[-1:]
     inside = (each for body in node.subgraphs for graph in body.with_nested() for each in graph.nodes)
     found = [each for each in inside if (each.op_type, each.name) in innermost]
     return found[0] if len(found) == 1 else None
@@ -188,4 +188,4 @@ def _blamed_inside(node: Node, message: str) -> Node | None:
 
 def _plain(error: Exception) -> str:
     """The runtime's words, without the paths and signatures of its source code."""
-    return " ".join(_NOISE.sub("", str(error)).split())[:2000] or type(error).__name__
+    return " ".join(NOISE.sub("", str(error)).split())[:2000] or type(error).__name__
