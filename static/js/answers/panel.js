@@ -29,7 +29,9 @@ export class Panel {
     const onkeydown = (/** @type {KeyboardEvent} */ event) => this.#stepTab(event);
     /** @type {HTMLElement[]} */
     const buttons = this.#sheets.map(({ button }) => button);
-    if (page.model.sides) buttons.splice(1, 0, h("span", { class: "answers-of-new" }, "Of the new model:"));
+    const firstOfOne = this.#sheets.findIndex(({ tab }) => tab.name === "overview");
+    if (page.model.sides)
+      buttons.splice(firstOfOne, 0, h("span", { class: "answers-of-new" }, "Of the new model:"));
     this.#element = h(
       "section",
       { id: "answers", "aria-label": "Answers", hidden: true },

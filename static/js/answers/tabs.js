@@ -16,6 +16,10 @@ import { may } from "viewer/shell/may";
  * @property {() => Promise<{mountTab: (element: HTMLElement, page: ModelPage) => Mounted | Promise<Mounted>}>} load
  */
 
+/** In a comparison it is about both models, so it stands beside Changes. */
+const RUN = { name: "run", title: "Run", load: () => import("viewer/run/tab") };
+const canRun = (/** @type {ModelPage} */ page) => may.manage && !page.backend.isEmbedded;
+
 /** @type {Tab[]} */
 export const TABS = [
   {
@@ -24,6 +28,7 @@ export const TABS = [
     available: (page) => Boolean(page.model.sides),
     load: () => import("viewer/compare/tab"),
   },
+  { ...RUN, available: (page) => canRun(page) && Boolean(page.model.sides) },
   { name: "overview", title: "Overview", load: () => import("viewer/overview/tab") },
   { name: "size", title: "Size", load: () => import("viewer/overview/size_tab") },
   { name: "nodes", title: "Nodes", load: () => import("viewer/overview/nodes_tab") },
@@ -40,12 +45,7 @@ export const TABS = [
     available: (page) => !page.backend.isEmbedded && !page.model.sides,
     load: () => import("viewer/target/tab"),
   },
-  {
-    name: "run",
-    title: "Run",
-    available: (page) => may.manage && !page.backend.isEmbedded,
-    load: () => import("viewer/run/tab"),
-  },
+  { ...RUN, available: (page) => canRun(page) && !page.model.sides },
   {
     name: "profile",
     title: "Profile",

@@ -21,7 +21,7 @@ export async function markRun(page, id, report, close) {
     text,
     iconButton("close", "Put the run away", close),
   );
-  byId("stage-notes").append(note);
+  byId("stage").append(note);
   setBadges(page, "run", badgesOf(report));
   if (report.comparison) showErrors(page, report.comparison);
 }

@@ -11,7 +11,7 @@ import { h } from "viewer/shell/dom";
 /** @typedef {Seen & Partial<Gap>} Row */
 
 /** @param {string} title @param {Column<Row>["value"]} value @param {Column<Row>["format"]} format @returns {Column<Row>} */
-const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "80px" });
+const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "72px" });
 /** @param {number | string} number */
 const plain = (number) => numberText(number);
 /** @param {number} count */
@@ -20,19 +20,22 @@ const unlessZero = (count) => (count ? count.toLocaleString("en-US") : "");
 /** @type {Column<Row>[]} */
 const NAMES = [
   { title: "Value", value: (row) => row.name, path: true, width: "minmax(130px, 3fr)" },
-  { title: "Operator", value: (row) => row.node?.op_type ?? "input", width: "minmax(70px, 1fr)" },
-  { title: "Type", value: (row) => row.type, width: "minmax(130px, 2fr)" },
+  { title: "Operator", value: (row) => row.node?.op_type ?? "input", csvOnly: true },
 ];
+/** @type {Column<Row>} */
+const TYPE = { title: "Type", value: (row) => row.type, width: "minmax(184px, 2fr)" };
 /** @type {Column<Row>[]} */
 const FIGURES = [
+  TYPE,
   figure("Min", (row) => row.min, plain),
   figure("Max", (row) => row.max, plain),
   { ...figure("Mean", (row) => row.mean, plain), csvOnly: true },
-  { ...figure("NaN", (row) => row.nans, unlessZero), width: "56px" },
-  { ...figure("Inf", (row) => row.infinities, unlessZero), width: "56px" },
+  { ...figure("NaN", (row) => row.nans, unlessZero), width: "48px" },
+  { ...figure("Inf", (row) => row.infinities, unlessZero), width: "48px" },
 ];
 /** @type {Column<Row>[]} */
 const ERRORS = [
+  { ...TYPE, csvOnly: true },
   figure("Rel. error", (row) => row.relative_error ?? null, errorText),
   figure("Max error", (row) => row.max_error ?? null, errorText),
   figure(

@@ -94,7 +94,7 @@ def judge(gap: Gap, old: Any, new: Any, tolerance: float) -> None:
     else:
         _measure(gap, old, new)
         is_exact = _family(new) == "whole"
-        if gap.note or (gap.max_error if is_exact else (gap.relative_error or 0) > tolerance):
+        if gap.note or (gap.max_error if is_exact else not (gap.relative_error or 0) <= tolerance):
             gap.verdict = "apart"
 
 

@@ -19,6 +19,7 @@ _SIGNAL = 512
 _SECOND_OF_SOUND = 16_000
 _PAST = re.compile(r"past|cache", re.IGNORECASE)
 _TOTAL = re.compile(r"total|past.*\+", re.IGNORECASE)
+_ONE_STEP = re.compile(r"past\w*\s*\+\s*1")
 STATE = re.compile(r"past|cache|(?<!hidden_)state|^(h|c|hn|cn|h0|c0)$", re.IGNORECASE)
 """The name of an input that carries what earlier steps left."""
 
@@ -30,6 +31,9 @@ def input_shapes(source: Source, sizes: Sizes) -> tuple[dict[Value, Shape], dict
         value for value in source.model.main.inputs if value.name not in forced and not value.initializer
     ]
     known = {name: size for name, size in symbols.items() if isinstance(size, int)}
+    # Exporters write `past + 1` for a mask that covers the past and all that is new.
+    given = dict(sizes.dims)
+    known = {name: size for name, size in known.items() if name in given or not _ONE_STEP.fullmatch(name)}
     chosen: dict[str, int] = {}
     totals = []
     for value in needed:
