@@ -25,17 +25,17 @@ def test_a_dropped_input_its_first_nan_real_shapes_and_values(driver, server, tm
     expect(found).to_contain_text("74 of 74 elements are NaN", timeout=SLOW)
     page.wait_for_url("**sel=n:planted**")
     expect(page.locator("#run-note")).to_have_text("Shapes are from the run")
-    assert "[37, 2]" in str(driver.scene["edges"])
+    assert "[37, 2]" in str(driver.scene["labels"])
 
-    page.get_by_role("row", name="t Neg").click()
+    page.get_by_role("row", name="t float32").click()
     expect(page.locator("#side")).to_contain_text("from the run")
-    page.get_by_role("button", name="View values").click()
+    page.locator("#side").get_by_label("View values").click()
     expect(page.locator("dialog[open]")).to_contain_text("-1.25", timeout=SLOW)
     page.keyboard.press("Escape")
 
     page.get_by_role("button", name="Put the run away").click()
     expect(page.locator("#run-note")).to_have_count(0)
-    assert "[rows, 2]" in str(driver.scene["edges"])
+    assert "[rows, 2]" in str(driver.scene["labels"])
 
 
 def test_a_failure_selects_its_node_and_other_sizes_end_the_run(driver, server, tmp_path):

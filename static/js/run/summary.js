@@ -41,6 +41,7 @@ export function summaryOf(report, page) {
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...(report.comparison ? [gapsItem(report.comparison, page)] : []),
     ...(isFine ? [item("fine", [`No NaN and no ${troubles.length ? "other " : ""}infinity`])] : []),
+    ...(report.outputs.length && !report.comparison ? [outputsItem(report)] : []),
     item(
       "note",
       ["Inputs"],
@@ -48,6 +49,17 @@ export function summaryOf(report, page) {
       chosen.length > 0 && h("p", null, `Sizes chosen: ${chosen.join(", ")}. “Try a size” sets others.`),
     ),
   ];
+}
+
+/** @param {Run} run */
+function outputsItem({ outputs }) {
+  const rangeOf = (/** @type {Run["outputs"][0]} */ { min, max }) =>
+    min === null || max === null ? "" : [...new Set([min, max])].map((end) => numberText(end)).join(" to ");
+  return item(
+    "note",
+    ["Outputs"],
+    someOf(outputs, "run-facts", (each) => fact(each.name, each.type, rangeOf(each))),
+  );
 }
 
 /** @param {Trouble} trouble @param {ModelPage} page */

@@ -11,7 +11,7 @@ import { h } from "viewer/shell/dom";
 /** @typedef {Seen & Partial<Gap>} Row */
 
 /** @param {string} title @param {Column<Row>["value"]} value @param {Column<Row>["format"]} format @returns {Column<Row>} */
-const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "72px" });
+const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "88px" });
 /** @param {number | string} number */
 const plain = (number) => numberText(number);
 /** @param {number} count */

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 from bench.running import differing_outputs
 from tests.build import function, graph, model, node, opened, port, tensor
@@ -122,6 +122,16 @@ def test_every_kind_of_value_passes_between_stretches(tmp_path, monkeypatch):
     assert report.failure is None
     np.testing.assert_array_equal(results["half"], X.astype(ml_dtypes.bfloat16), strict=True)
     assert (results["y"].tolist(), results["one"].tolist()) == ([[8, 10, 12]], 1)
+
+
+def test_optional_and_sequence_inputs_are_made_up(tmp_path):
+    floats = helper.make_tensor_type_proto(TensorProto.FLOAT, ["n"])
+    inputs = [
+        helper.make_value_info("maybe", helper.make_optional_type_proto(floats)),
+        helper.make_value_info("list", helper.make_sequence_type_proto(floats)),
+    ]
+    nodes = [node("OptionalGetElement", "maybe", "a"), node("SequenceInsert", "list a", "y")]
+    assert ran(model(nodes, inputs), tmp_path)[0].outputs[0].type == "sequence of 3: float32[16]"
 
 
 def test_values_are_let_go(tmp_path):

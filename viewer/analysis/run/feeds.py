@@ -33,12 +33,8 @@ class Feeds:
     """A file's name, or how the input was made up."""
     chosen: dict[str, int] = field(default_factory=dict)
     """The sizes that nobody gave, by symbol, or by `input[axis]` for a dim with no name."""
-
-    @property
-    def sizes(self) -> Sizes:
-        """For `refine_shapes`."""
-        arrays = ((name, fed) for name, fed in self.values.items() if isinstance(fed, np.ndarray))
-        return Sizes(shapes=tuple(sorted((name, fed.shape) for name, fed in arrays)))
+    sizes: Sizes = _NO_SIZES
+    """The shapes of the tensors among them, for `refine_shapes`."""
 
 
 def make_feeds(
@@ -52,8 +48,7 @@ def complete(source: Source, given: dict[Value, tuple[Array, str]], sizes: Sizes
     """`given` has arrays, each with its origin."""
     forced = dict(sizes.shapes)
     fitted = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
-    tensors = [value for value in fitted if not value.declared or value.declared.kind == "tensor"]
-    forced.update((value.name, fitted[value][0].shape) for value in tensors)
+    forced.update((value.name, array.shape) for value, (array, _) in fitted.items() if _is_tensor(value))
     shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())))
     feeds = Feeds(chosen=chosen)
     for value in source.model.main.inputs:
@@ -67,7 +62,13 @@ def complete(source: Source, given: dict[Value, tuple[Array, str]], sizes: Sizes
             # By name, so that giving one input in a file leaves the others as they were.
             random = np.random.default_rng([seed, zlib.crc32(value.name.encode(errors="replace"))])
             feeds.values[value.name], feeds.origins[value.name] = made_up(value, shapes, random)
+    fed = (value for value in shapes if value.name in feeds.values and _is_tensor(value))
+    feeds.sizes = Sizes(shapes=tuple(sorted((value.name, shapes[value]) for value in fed)))
     return feeds
+
+
+def _is_tensor(value: Value) -> bool:
+    return not value.declared or value.declared.kind == "tensor"
 
 
 def _fitted(value: Value, array: Array, origin: str, is_resized: bool) -> tuple[Array, str]:
@@ -79,7 +80,7 @@ def _fitted(value: Value, array: Array, origin: str, is_resized: bool) -> tuple[
     found = f"{dtype_of(array)}{list(array.shape)}"
     misfit = f"{origin} holds {found}, but the input {value.name} is {type_text(declared)}."
     if declared.kind != "tensor":
-        raise ViewerError("bad_input", f"{misfit} Leave it out to have it made up.")
+        raise ViewerError("bad_input", f"{misfit} Only a dense tensor can come from a file.")
     if declared.shape is not None:
         if array.size == 1 and declared.shape in ((), (1,)):
             array = array.reshape((1,) * len(declared.shape))

@@ -27,7 +27,7 @@ def made_up(value: Value, shapes: dict[Value, Shape], random: np.random.Generato
         raise ViewerError(
             "bad_input",
             f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
-            "Give it in a file.",
+            "Give it in a file if it is a dense tensor; sparse ones cannot be fed.",
         )
     contents, words = _contents(value, inner.dtype, shapes, random)
     array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")

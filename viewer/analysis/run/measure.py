@@ -46,7 +46,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
     seen = Seen(keys.of(value), value.name, node, kind, held, None, text)
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
-        seen.type += " × " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
+        seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
     _add_figures(seen, arrays)
     return seen
 
