@@ -14,7 +14,7 @@ class Settings(NamedTuple):
     worker_seconds: float = 300
     """How long one job may run."""
     worker_memory_mb: int = 16_384
-    open_models: int = 6
+    open_models: int = 16
     """How many models stay loaded. The one unused for longest makes room."""
     upload_mb: int = 65_536
     unpacked_mb: int = 8192

@@ -8,27 +8,12 @@ import pytest
 
 from tests.serving import ROOT, eventually, has_ended
 from tests.small_models import chain, operators_in, with_external_weight
+from tests.workers.conftest import TROUBLED_BOOT
 from viewer.errors import ViewerError
-from viewer.settings import Settings
 from viewer.workers import process
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import Target
 
 A, B = Target("a"), Target("b")
-TROUBLED_BOOT = process._BOOT.replace("from viewer", "import tests.workers.troubles; from viewer")
-
-
-@pytest.fixture
-def new_pool(monkeypatch):
-    monkeypatch.setattr(process, "_BOOT", TROUBLED_BOOT)
-    pools = []
-
-    def make(**settings):
-        pools.append(Pool(Settings(**settings)))
-        return pools[-1]
-
-    yield make
-    for pool in pools:
-        pool.close_all()
 
 
 def failure_of(reply):

@@ -1,11 +1,14 @@
 """Jobs that misbehave. Workers of the tests run this before their usual start."""
 
 import ctypes
+import itertools
 import os
 import time
 from pathlib import Path
 
 from viewer.workers.jobs import JOBS
+
+_COUNTER = itertools.count(1)
 
 print("noise before the worker takes over its pipes", end="", flush=True)
 
@@ -36,6 +39,8 @@ def hoard(_, megabytes):
 
 JOBS.update(
     pid=lambda _: str(os.getpid()).encode(),
+    niceness=lambda _: str(os.getpriority(os.PRIO_PROCESS, 0)).encode(),
+    count=lambda *_: str(next(_COUNTER)).encode(),
     crash=lambda _: os._exit(1),
     bug=lambda _: 1 / 0,
     noisy=noisy,

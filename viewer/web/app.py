@@ -32,6 +32,7 @@ from viewer.web import (
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import TEMPLATES, Assets
 from viewer.web.site import Site
+from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Pool
 
 _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
@@ -46,7 +47,9 @@ def create_app(
     served = tuple(entry.id for entry in store.register(files))
     is_team, public_url = admission.is_team(settings, host), admission.public_url(settings)
     token = admission.token_for(settings, store, host)
-    app.extensions["viewer"] = Site(settings, store, pool, Assets(), served, host, is_team, public_url, token)
+    app.extensions["viewer"] = Site(
+        settings, store, pool, Assets(), served, host, is_team, public_url, token, KeptAnswers(pool)
+    )
     if is_team:
         from viewer.web.request_log import log_requests
 

@@ -31,4 +31,4 @@ def tables(model_id: str) -> Response:
 
 def _answer(model_id: str, job: str, *arguments: Argument) -> Response:
     target = target_of(site().store.get(model_id))
-    return encoded_json(site().pool.run(target, job, *arguments, lane="slow"))
+    return encoded_json(site().answers.run(target, job, *arguments))

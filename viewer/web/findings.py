@@ -32,7 +32,5 @@ def _answer(model_id: str, *, weights: bool) -> Response:
         raise ViewerError("bad_request", "A comparison has no findings. Ask for those of one of its models.")
     target = target_of(entry)
     sizes = read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
-    reply = site().pool.submit(
-        target, "findings", "json", weights, sizes, lane="slow", linger=_LINGER_SECONDS
-    )
-    return encoded_json(reply.result()[1:])
+    answer = site().answers.run(target, "findings", "json", weights, sizes, linger=_LINGER_SECONDS)
+    return encoded_json(answer[1:])

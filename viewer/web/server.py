@@ -5,9 +5,12 @@ import socket
 import threading
 
 from cheroot import wsgi
+from cheroot.server import HTTPConnection
 from flask import Flask
 
 _THREADS = 24
+_MOST_THREADS = 200
+"""A request that waits for a long job holds a thread. More are started, so that a click still finds one."""
 _IDLE_SECONDS = 120
 
 
@@ -22,6 +25,7 @@ class _Server(wsgi.Server):
             listener.getsockname()[:2],
             app,
             numthreads=_THREADS,
+            max=_MOST_THREADS,
             server_name="viewer",
             request_queue_size=128,
             timeout=_IDLE_SECONDS,
@@ -31,6 +35,11 @@ class _Server(wsgi.Server):
     def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:
         self.socket = self._listener
         return self._listener
+
+    def process_conn(self, conn: HTTPConnection) -> None:
+        if self.requests.idle <= self.requests.qsize + 1:
+            self.requests.grow(1)
+        super().process_conn(conn)
 
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         if level >= logging.ERROR:  # Below that are visitors who hung up.

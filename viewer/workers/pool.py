@@ -52,6 +52,8 @@ class Pool:
             lanes = self._open[target] = self._open.pop(target, {})
             if lane not in lanes:
                 lanes[lane], self._spare = self._spare or Worker(self._settings), None
+                if lane != "quick":
+                    lanes[lane].give_way()
                 self._make_room()
             return lanes[lane].submit(request, linger or _LINGER_SECONDS[lane])
 
@@ -64,6 +66,7 @@ class Pool:
             worker, self._spare = self._spare or Worker(self._settings), None
             self._retiring = [*(each for each in self._retiring if not each.stopped), worker]
         try:
+            worker.give_way()
             reply = worker.submit(marshal.dumps((*target, job, arguments)))
             while not reply.wait(0.1):
                 watch()

@@ -17,6 +17,7 @@ KERNEL_LIMITS_MEMORY = sys.platform == "linux"
 """Elsewhere the parent measures a busy worker."""
 
 _WATCH_SECONDS = 0.25
+_NICER_BY = 10
 # Not pathlib: importing it would delay the worker's start.
 _PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))  # noqa: PTH120
 _BOOT = (
@@ -47,7 +48,8 @@ class Process:
                 stderr=None if os.environ.get("VIEWER_DEBUG") else subprocess.DEVNULL,
                 env=os.environ | _ENVIRONMENT,
                 pass_fds=[lifeline] if sys.platform == "linux" else [],
-                start_new_session=True,
+                # Out of Ctrl+C's reach. Not a session: Linux weighs niceness only within one.
+                process_group=0,
             )
         finally:
             os.close(lifeline)
@@ -57,6 +59,13 @@ class Process:
     @property
     def alive(self) -> bool:
         return self._child.poll() is None
+
+    def give_way(self) -> None:
+        """Lowers its priority for good, so that clicks come first when the cores are all busy."""
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICER_BY
+                os.setpriority(os.PRIO_PROCESS, self._child.pid, niceness)
 
     def ask(self, request: bytes) -> bytes:
         """Runs one job. After a failure that is not the job's own answer, the process is gone."""

@@ -41,6 +41,7 @@ class Worker:
         self._process = Process(settings)
         self._replacing = threading.Lock()
         self._stopped = False
+        self._gives_way = False
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -53,6 +54,13 @@ class Worker:
         reply = Reply()
         self._queue.put((request, reply, linger))
         return reply
+
+    def give_way(self) -> None:
+        """Lowers the priority of this process and of those that replace it."""
+        with self._replacing:
+            self._gives_way = True
+            if self._process.alive:
+                self._process.give_way()
 
     def retire(self) -> None:
         """Ends the process once the jobs already submitted are done."""
@@ -97,6 +105,8 @@ class Worker:
             if not self._process.alive:
                 self._process.kill()
                 self._process = Process(self._settings)
+                if self._gives_way:
+                    self._process.give_way()
             return self._process
 
     @staticmethod
