@@ -12,15 +12,30 @@ class Settings(NamedTuple):
     data_dir: str = ""
     """The store's folder. Empty: the user's data folder."""
     worker_seconds: float = 300
-    """How long one job may run."""
+    """How long one job may go without headway."""
     worker_memory_mb: int = 16_384
     open_models: int = 16
     """How many models stay loaded. The one unused for longest makes room."""
-    upload_mb: int = 65_536
+    upload_mb: int = 262_144
+    files: int = 20_000
+    """In one upload or archive."""
+    nodes: int = 1_000_000
+    """In a file, and in a model whose functions a runtime must expand."""
+    nesting: int = 100
+    """Of graphs in graphs."""
     unpacked_mb: int = 8192
     """What one archive may unpack to."""
     text_mb: int = 128
     """The size of a model in a text form."""
+    search_seconds: float = 2
+    """For one regular expression in the page."""
+    profile_mb: int = 512
+    """A profile, or values by node name, sent to the server."""
+    page_weights_mb: int = 100
+    """The weights in a one-file page."""
+    filled_mb: int = 1024
+    """A download of a sparse or string tensor, which is filled out with zeros."""
+    png_megapixels: int = 80
     quota_mb: int = 0
     """What uploads and shared models may take up together. Unset: no limit."""
     host: str = ""
@@ -33,9 +48,21 @@ class Settings(NamedTuple):
     def from_environment(cls) -> "Settings":
         return cls._make(_read(name, kind) for name, kind in cls.__annotations__.items())
 
+    def limits_as_environment(self) -> dict[str, str]:
+        """Those that are not at their defaults, for a worker to read."""
+        return {
+            variable_of(name): str(value)
+            for name, value in self._asdict().items()
+            if not isinstance(value, str) and value != self._field_defaults[name]
+        }
+
+
+def variable_of(name: str) -> str:
+    return "VIEWER_" + name.upper()
+
 
 def _read(name: str, kind: type) -> object:
-    variable = "VIEWER_" + name.upper()
+    variable = variable_of(name)
     text = os.environ.get(variable)
     if not text:
         return Settings._field_defaults[name]

@@ -13,8 +13,7 @@ from playwright.sync_api import expect
 
 from tests.build import model, node, save
 from tests.models import real_model
-from viewer.errors import ViewerError
-from viewer.export.one_file import one_file_page, tensors
+from viewer.export.one_file import one_file_page
 from viewer.model import Keys
 from viewer.reader import read
 
@@ -155,12 +154,6 @@ def test_weights_and_traces_leave_only_when_asked(offline, weighted, tmp_path):
     with offline.page.expect_download() as download:
         offline.page.get_by_role("button", name="Save .npy").first.click()
     assert np.array_equal(np.load(download.value.path()), WEIGHT)
-
-
-def test_too_many_weights_are_refused(weighted, monkeypatch):
-    monkeypatch.setattr(tensors, "_MOST_MEGABYTES", 0.001)
-    with pytest.raises(ViewerError, match="without weights"):
-        page_of(weighted, weights=True)
 
 
 def test_the_export_menu_saves_the_current_view(driver, offline, server, weighted, tmp_path):

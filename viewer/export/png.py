@@ -13,10 +13,10 @@ from viewer.diagram.scene import Scene
 from viewer.errors import ViewerError
 from viewer.export.look import Area, Look
 from viewer.export.svg import area_of, size_of, svg
+from viewer.settings import Settings
 
 _LONGEST_SIDE = 32_767
 """Many programs open nothing longer."""
-_MOST_PIXELS = 80_000_000
 
 _FONT_FILES = [str(font.ROOT / "files" / f"IBMPlexMono-{weight}.ttf") for weight in ("Regular", "SemiBold")]
 _BEYOND_THE_FONT = re.compile("[^\x00-\u017f…→≥]")
@@ -30,7 +30,8 @@ def png(scene: Scene, look: Look) -> bytes:
         raise ViewerError(
             "image_too_large",
             f"This PNG would be {width:,} × {height:,} pixels, and the limit is {_LONGEST_SIDE:,} a side and "
-            f"{_MOST_PIXELS // 10**6} million in all. Set the scale to {_largest_scale(area):g}, "
+            f"{_most_pixels() // 10**6} million in all (VIEWER_PNG_MEGAPIXELS). "
+            f"Set the scale to {_largest_scale(area):g}, "
             "or export SVG, which has no limit.",
         )
     drawing = svg(scene, replace(look, scale=scale, area=area), f"'{font.FAMILY}'")
@@ -39,14 +40,18 @@ def png(scene: Scene, look: Look) -> bytes:
     return resvg_py.svg_to_bytes(drawing, font_files=_FONT_FILES, skip_system_fonts=is_covered)
 
 
+def _most_pixels() -> int:
+    return Settings.from_environment().png_megapixels * 10**6
+
+
 def _fits(area: Area, scale: float) -> bool:
     width, height = size_of(area, scale)
-    return max(width, height) <= _LONGEST_SIDE and width * height <= _MOST_PIXELS
+    return max(width, height) <= _LONGEST_SIDE and width * height <= _most_pixels()
 
 
 def _largest_scale(area: Area) -> float:
     """To two digits, with room for the sides' rounding."""
     width, height = area[2:]
-    most = 0.999 * min(_LONGEST_SIDE / max(width, height), math.sqrt(_MOST_PIXELS / width / height))
+    most = 0.999 * min(_LONGEST_SIDE / max(width, height), math.sqrt(_most_pixels() / width / height))
     step = 10.0 ** (math.floor(math.log10(most)) - 1)
     return most // step * step

@@ -21,11 +21,11 @@ from pathlib import Path
 from typing import IO
 
 from viewer.errors import ViewerError
+from viewer.headway import made_headway
 from viewer.reader.files import DataFile, relative_location
 from viewer.reader.sniff import HEAD, READABLE, explain, sniff
 from viewer.settings import MEGABYTE, Settings
 
-MOST_MEMBERS = 20_000
 _PEEK = 4 * MEGABYTE
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 _UTF8_NAME = 0x800
@@ -36,7 +36,7 @@ class Archive:
         self.members: dict[str, DataFile] = {}
         """The regular files, by their path inside. Links, and paths that lead out, are left out."""
         self._path = path
-        self._limit = Settings.from_environment().unpacked_mb * MEGABYTE
+        self._limits = Settings.from_environment()
         self._unpacked = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         close = weakref.finalize(self, self._file.close)
@@ -110,19 +110,20 @@ class Archive:
             size += len(chunk)
             self._allow(self._unpacked + size)
             self._file.write(chunk)
+            made_headway()
         self._unpacked += size
         self.members[inside] = DataFile(Path(inside), size, 0, self, start)
 
     def _allow(self, size: int, count: int = 0) -> None:
-        if size > self._limit:
+        if size > self._limits.unpacked_mb * MEGABYTE:
             raise self._refusal(
-                f"unpacks to more than {self._limit // MEGABYTE:,} MB, which is the limit. "
+                f"unpacks to more than {self._limits.unpacked_mb:,} MB, which is the limit. "
                 "Unpack it and open the model inside, or raise VIEWER_UNPACKED_MB."
             )
-        if count > MOST_MEMBERS:
+        if count > self._limits.files:
             raise self._refusal(
-                f"holds more than {MOST_MEMBERS:,} files, which is the limit. "
-                "Unpack it and open the model inside."
+                f"holds more than {self._limits.files:,} files, which is the limit. "
+                "Unpack it and open the model inside, or raise VIEWER_FILES."
             )
 
     def _refusal(self, predicate: str) -> ViewerError:

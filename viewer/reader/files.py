@@ -10,6 +10,10 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Protocol
 
 from viewer.errors import ViewerError
+from viewer.headway import made_headway
+
+_WEIGHTS_READ = 1 << 14
+"""Bytes. Shorter reads may be those of inference going round in circles."""
 
 
 class Unpacked(Protocol):
@@ -35,6 +39,8 @@ class DataFile(NamedTuple):
 
     def read(self, offset: int, length: int) -> bytes:
         """Raises ViewerError("changed") rather than give bytes of another revision."""
+        if length > _WEIGHTS_READ:
+            made_headway()
         if self.unpacked:
             return self.unpacked.read(self.start + offset, max(0, min(length, self.size - offset)))
         try:

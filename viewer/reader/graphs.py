@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
 
+from viewer.errors import ViewerError
 from viewer.model import Graph, Model, Node, Use, Value
 from viewer.reader.attributes import LazyAttributes, graph_protos, read_attribute
 from viewer.reader.fields import Metadata, domain_name, opset_versions, pairs, text
 from viewer.reader.order import sort_nodes
 from viewer.reader.tensors import Tensors
 from viewer.reader.types import TypeReader
-from viewer.reader.wire import DEEPEST_GRAPH, TooDeepError
+from viewer.reader.wire import TooDeepError
+from viewer.settings import Settings
 
 _NO_METADATA: Mapping[str, str] = MappingProxyType({})
 _TENSOR = AttributeProto.TENSOR
@@ -70,6 +72,8 @@ class _Builder:
     def __init__(self, proto: ModelProto, tensors: Tensors) -> None:
         self._proto = proto
         self._tensors = tensors
+        self._limits = Settings.from_environment()
+        self._node_count = 0
         self._types = TypeReader()
         self._scopes: list[_Scope] = []
         self._captures: dict[Graph, dict[Value, None]] = {}
@@ -91,6 +95,7 @@ class _Builder:
 
     def build(self) -> Model:
         model = self._model
+        self._count_nodes(sum(len(each.node) for each in (self._proto.graph, *self._proto.functions)))
         main = self._open(self._proto.graph, "main", model.opsets)
         self._fill_graph(main, self._proto.graph)
         self._add_functions()
@@ -107,14 +112,26 @@ class _Builder:
             graph.sorted_nodes = sort_nodes(graph) if graph in self._unsorted else graph.nodes[:]
         return model
 
+    def _count_nodes(self, more: int) -> None:
+        """Before they are built. A nested graph's are counted when it is reached: looking ahead is slow."""
+        self._node_count += more
+        if self._node_count > self._limits.nodes:
+            raise ViewerError(
+                "unreadable",
+                f"{self._tensors.own.path.name} has more than {self._limits.nodes:,} nodes, which is the "
+                "limit. Raise VIEWER_NODES to open it.",
+            )
+
     def _open(self, proto: Any, kind: Any, opsets: Mapping[str, int], outer: _Scope | None = None) -> _Scope:
         graph = Graph(len(self._model.graphs), text(proto.name), kind, opsets)
         graph.doc, graph.metadata = text(proto.doc_string), pairs(proto.metadata_props)
         self._model.graphs.append(graph)
         self.protos.graphs.append(proto)
         scope = _Scope(graph, outer, outer.depth + 1 if outer else 0)
-        if scope.depth > DEEPEST_GRAPH:
+        if scope.depth > self._limits.nesting:
             raise TooDeepError
+        if kind not in ("main", "function"):
+            self._count_nodes(len(proto.node))
         self._scopes.append(scope)
         return scope
 

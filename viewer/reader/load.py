@@ -7,6 +7,7 @@ import mmap
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,12 +25,17 @@ from viewer.reader.graphs import build_model
 from viewer.reader.sniff import ARCHIVES, HEAD, TEXT_FORMS, explain, sniff
 from viewer.reader.source import Source
 from viewer.reader.tensors import Tensors
+from viewer.settings import Settings
+
+_FRAMES_PER_LEVEL = 10
 
 Decoded = tuple[ModelProto, list[wire.Payload], str]
 """The last is `Source.encoding`."""
 
 
 def load(path: Path, *, confine: bool) -> Source:
+    nesting = Settings.from_environment().nesting
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * nesting))
     try:
         _require_file(path)
         with path.open("rb") as file, collector_paused():
@@ -48,8 +54,8 @@ def load(path: Path, *, confine: bool) -> Source:
         ) from None
     except wire.TooDeepError:
         raise _unreadable(
-            f"{path.name} nests graphs more than {wire.DEEPEST_GRAPH} deep, which is the limit. "
-            "Export it with less nested control flow."
+            f"{path.name} nests graphs more than {nesting} deep, which is the limit. "
+            "Export it with less nested control flow, or raise VIEWER_NESTING."
         ) from None
     member = own.path.as_posix() if packed else ""
     return Source(path, whole.size, proto, model, tensors, protos, member, encoding)

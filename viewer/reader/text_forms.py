@@ -70,7 +70,7 @@ def _json(text: str, kind: str) -> Any:
     try:
         # No string spans lines, so a line that starts as a comment is one.
         fields = json.loads(re.sub(r"(?m)^[ \t]*(//|#).*", "", text), parse_constant=str)
-        deepest = 3 * wire.DEEPEST_GRAPH + 20
+        deepest = wire.deepest_message() + 14
         return json_format.ParseDict(fields, MESSAGES[kind](), max_recursion_depth=deepest)
     except json.JSONDecodeError as error:
         raise _BadTextError(error.lineno, error.msg.removesuffix(" at")) from None

@@ -10,13 +10,14 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from viewer.settings import Settings
+
 if TYPE_CHECKING:
     from onnx import TensorProto
 
 LARGE = 12 * 1024
 """Bytes. Above 1,024 ten-byte varints, so that every tensor which can decide a shape is kept."""
 MARK = "#left-out/"
-DEEPEST_GRAPH = 100
 
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 _DATA_FIELDS = frozenset({4, 5, 6, 7, 9, 10, 11})
@@ -54,7 +55,7 @@ class CutShortError(MalformedError):
 
 
 class TooDeepError(Exception):
-    """Graphs are nested more than DEEPEST_GRAPH deep."""
+    """Graphs are nested deeper than the setting allows."""
 
 
 class Span(NamedTuple):
@@ -78,8 +79,13 @@ class Scan(NamedTuple):
     payloads: list[Payload]
 
 
+def deepest_message() -> int:
+    """A nested graph lies in an attribute, in a node."""
+    return 3 * Settings.from_environment().nesting + 6
+
+
 def scan(data: bytes | mmap.mmap, kind: str = "model") -> Scan:
-    scanner = _Scanner(data)
+    scanner = _Scanner(data, deepest_message())
     try:
         return Scan(scanner.message(kind, 0, len(data), 0), scanner.payloads)
     except IndexError:
@@ -124,14 +130,15 @@ def unmark(tensor: TensorProto) -> None:
 
 
 class _Scanner:
-    def __init__(self, data: bytes | mmap.mmap) -> None:
+    def __init__(self, data: bytes | mmap.mmap, deepest: int = 0) -> None:
         self._data = data
+        self._deepest = deepest
         self.payloads: list[Payload] = []
 
     def message(self, kind: str, start: int, end: int, depth: int) -> bytes:
         if kind == "tensor":
             return self._tensor(start, end)
-        if depth > 3 * DEEPEST_GRAPH + 6:
+        if depth > self._deepest:
             raise TooDeepError
         data, ways = self._data, _WAYS[kind]
         pieces: list[bytes] = []

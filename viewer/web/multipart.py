@@ -11,8 +11,6 @@ from viewer.settings import MEGABYTE
 from viewer.store import Upload
 from viewer.web.site import site
 
-_MOST_FILES = 20_000
-
 
 def receive_files(upload: Upload) -> None:
     for field, name, content in form_files():
@@ -36,9 +34,9 @@ def form_files() -> Iterator[tuple[str, str, Iterator[bytes]]]:
 
 
 def _events(boundary: str) -> Iterator[Event]:
-    limit = site().settings.upload_mb
+    limit, most_files = site().settings.upload_mb, site().settings.files
     request.max_content_length = limit * MEGABYTE
-    decoder = MultipartDecoder(boundary.encode(), max_form_memory_size=4 * MEGABYTE, max_parts=_MOST_FILES)
+    decoder = MultipartDecoder(boundary.encode(), max_form_memory_size=4 * MEGABYTE, max_parts=most_files)
     try:
         while not isinstance(event := decoder.next_event(), Epilogue):
             if isinstance(event, NeedData):
@@ -48,8 +46,8 @@ def _events(boundary: str) -> Iterator[Event]:
     except RequestEntityTooLarge:
         raise ViewerError(
             "too_large",
-            f"An upload may hold {limit:,} MB (VIEWER_UPLOAD_MB) in {_MOST_FILES:,} files. "
-            "Open the model in place instead: viewer serve PATH",
+            f"An upload may hold {limit:,} MB (VIEWER_UPLOAD_MB) in {most_files:,} files (VIEWER_FILES). "
+            "Raise the setting, or open the model in place: viewer serve PATH",
         ) from None
     except (ValueError, OSError, ClientDisconnected):
         raise ViewerError("bad_request", "The upload was cut short or malformed. Send it again.") from None

@@ -76,6 +76,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
         "is_upload": entry is not None and (entry.sides or (entry,))[-1].kind == "upload",
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": told(error)},
+        "search_seconds": site().settings.search_seconds,
         "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},
     }
     # One answer in place of thirty brings the first picture forward. The page's policy lets such modules

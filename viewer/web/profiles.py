@@ -12,7 +12,6 @@ from viewer.web.tasks import start_with_inputs
 
 routes = Blueprint("profiles", __name__, url_prefix="/api/models/<model_id>")
 
-_LARGEST_FILE_MB = 512
 _MARKS = {"point": ".", "comma": ",", "": ""}
 
 
@@ -30,9 +29,14 @@ def profile_file(model_id: str) -> Response:
     name, decimal = printable(request.args.get("name") or "The file"), request.args.get("decimal", "")
     if decimal not in _MARKS:
         raise ViewerError("bad_request", "Set decimal to point or comma, or leave it out.")
-    if (request.content_length or 0) > _LARGEST_FILE_MB * MEGABYTE:
-        raise ViewerError("too_large", f"{name} is over {_LARGEST_FILE_MB} MB. Profile fewer runs.")
-    request.max_content_length = _LARGEST_FILE_MB * MEGABYTE
+    limit = site().settings.profile_mb
+    if (request.content_length or 0) > limit * MEGABYTE:
+        raise ViewerError(
+            "too_large",
+            f"{name} is over {limit:,} MB, which is the limit. "
+            "Profile fewer runs, or raise VIEWER_PROFILE_MB.",
+        )
+    request.max_content_length = limit * MEGABYTE
     choices = (None, request.args.get("column", ""), _MARKS[decimal])
     return encoded_json(
         site().pool.run(model, "profile_file", request.get_data(), name, *choices, lane="slow")

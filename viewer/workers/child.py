@@ -6,16 +6,20 @@ import marshal
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO
 
+from viewer import headway
 from viewer.errors import ViewerError
 from viewer.workers import pipe
 from viewer.workers.comparing import Comparing
 from viewer.workers.deferred import import_onnx
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
+
+_HEADWAY_SECONDS = 0.05
 
 
 def main(memory_limit: int, lifeline: int) -> None:
@@ -24,6 +28,7 @@ def main(memory_limit: int, lifeline: int) -> None:
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     _limit_memory(memory_limit)
     _die_with_parent(lifeline)
+    _report_headway(replies)
     with contextlib.suppress(Exception):  # The first job meets the same failure, and reports it.
         import_onnx()
 
@@ -83,6 +88,19 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     replies.write(pipe.GREETING)
     replies.flush()
     return requests, replies
+
+
+def _report_headway(replies: IO[bytes]) -> None:
+    due, own_thread = 0.0, threading.get_ident()
+
+    def report() -> None:
+        nonlocal due
+        # Another thread could write into the middle of an answer.
+        if time.monotonic() >= due and threading.get_ident() == own_thread:
+            due = time.monotonic() + _HEADWAY_SECONDS
+            pipe.send(replies, pipe.HEADWAY, b"")
+
+    headway.listeners.append(report)
 
 
 def _listen(requests: IO[bytes], waiting: SimpleQueue[bytes]) -> None:

@@ -46,7 +46,7 @@ class Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if os.environ.get("VIEWER_DEBUG") else subprocess.DEVNULL,
-                env=os.environ | _ENVIRONMENT,
+                env=os.environ | _ENVIRONMENT | settings.limits_as_environment(),
                 pass_fds=[lifeline] if sys.platform == "linux" else [],
                 # Out of Ctrl+C's reach. Not a session: Linux weighs niceness only within one.
                 process_group=0,
@@ -119,10 +119,12 @@ class Process:
                     "The process working on this model crashed or was killed, perhaps for lack of memory. "
                     "Try again; if it repeats, run with VIEWER_DEBUG=1 to see its output.",
                 )
-            return reply
+            if reply[0] != pipe.HEADWAY:
+                return reply
+            deadline = time.monotonic() + seconds
         raise ViewerError(
             "timed_out",
-            f"Work on this model took more than {seconds:g} s and was stopped. "
+            f"Work on this model took more than {seconds:g} s without headway and was stopped. "
             "Set VIEWER_WORKER_SECONDS higher to allow more time.",
         )
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError
+from viewer.headway import made_headway
 
 if TYPE_CHECKING:
     from viewer.workers.pool import Argument, Pool, Target
@@ -31,6 +32,7 @@ class Progress:
         self._due = 0.0
 
     def __call__(self, share: float, doing: str) -> None:
+        made_headway()
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + _REPORT_SECONDS
             with contextlib.suppress(OSError):

@@ -3,7 +3,11 @@
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Matched } from "viewer/find/query" */
 
-const PATIENCE_MS = 2000;
+/** @type {number} */
+const SECONDS = Reflect.get(window, "boot").search_seconds;
+const TOO_SLOW =
+  `That regular expression takes too long: the limit is ${SECONDS} s (VIEWER_SEARCH_SECONDS). ` +
+  "Try a simpler one.";
 
 export class Patterns {
   /** @type {Worker | undefined} */
@@ -49,7 +53,7 @@ export class Patterns {
         this.#worker = this.#abandon = undefined;
         reject(reason);
       };
-      const tooSlow = () => abandon(new Error("That regular expression takes too long. Try a simpler one."));
+      const tooSlow = () => abandon(new Error(TOO_SLOW));
       this.#abandon = abandon;
       worker.onerror = () => abandon(new Error("Regular expressions could not be run. Reload the page."));
       // The first message says that it has begun, so a slow start is not held against the pattern.
@@ -58,7 +62,7 @@ export class Patterns {
         if (data) {
           this.#abandon = undefined;
           resolve(data);
-        } else timer = setTimeout(tooSlow, PATIENCE_MS);
+        } else timer = setTimeout(tooSlow, 1000 * SECONDS);
       };
     });
   }

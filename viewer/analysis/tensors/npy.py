@@ -13,9 +13,9 @@ from viewer.analysis.tensors.sparse import SparseElements
 from viewer.analysis.tensors.statistics import survey
 from viewer.errors import ViewerError
 from viewer.model.text import bytes_text
+from viewer.settings import MEGABYTE, Settings
 
 _PIECE_BYTES = 1 << 21
-_LARGEST_FILLED = 4 * 10**9
 
 
 class Npy(NamedTuple):
@@ -49,11 +49,12 @@ def plan_npy(elements: Elements, plane: Plane) -> Work[Npy]:
     elif plane.is_whole:
         step *= 4
     size = plane.count * dtype.itemsize
-    if size > _LARGEST_FILLED and (elements.dtype == "string" or isinstance(elements, SparseElements)):
+    limit = Settings.from_environment().filled_mb
+    if size > limit * MEGABYTE and (elements.dtype == "string" or isinstance(elements, SparseElements)):
         raise ViewerError(
             "too_large",
             f"Filled out with zeros, this would take {bytes_text(size)}; the limit is "
-            f"{bytes_text(_LARGEST_FILLED)}. Download a slice of it.",
+            f"{limit:,} MB. Download a slice of it, or raise VIEWER_FILLED_MB.",
         )
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(

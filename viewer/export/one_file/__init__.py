@@ -23,6 +23,7 @@ from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
 from viewer.model import Keys
 from viewer.model.sizes import Sizes
 from viewer.reader import Source, read
+from viewer.settings import Settings
 
 __all__ = ["one_file_page"]
 
@@ -70,6 +71,7 @@ def one_file_page(
         "fragment": fragment,
         "weights": weights,
         "sizes": given,
+        "search_seconds": Settings.from_environment().search_seconds,
     }
     boot["view"] = to_builtins(first)
     boot["may"] = {"manage": False, "weights": False}

@@ -8,18 +8,21 @@ from viewer.analysis.weights import weights
 from viewer.errors import ViewerError
 from viewer.export.one_file.shelf import Shelf
 from viewer.model import Keys, Model
+from viewer.model.text import bytes_text
 from viewer.reader import Source
+from viewer.settings import MEGABYTE, Settings
 
-_MOST_MEGABYTES = 100
+_HEADER = 128
+_NO_ROOM = "This tensor is too large for a one-file page. Export again with VIEWER_PAGE_WEIGHTS_MB raised."
 
 
 def refuse_if_heavy(model: Model) -> None:
-    megabytes = sum(weight.nbytes or 0 for weight in weights(model)) / 1e6
-    if megabytes > _MOST_MEGABYTES:
+    size = sum(weight.nbytes or 0 for weight in weights(model))
+    if size > (limit := Settings.from_environment().page_weights_mb) * MEGABYTE:
         raise ViewerError(
             "too_large",
-            f"A one-file page holds at most {_MOST_MEGABYTES} MB of weights, and this model has "
-            f"{megabytes:,.0f} MB. Export it without weights, or share a link.",
+            f"A one-file page holds at most {limit:,} MB of weights, and this model has "
+            f"{bytes_text(size)}. Export it without weights, share a link, or raise VIEWER_PAGE_WEIGHTS_MB.",
         )
 
 
@@ -28,11 +31,16 @@ def shelve_tensors(source: Source, keys: Keys, wanted: list[str], shelf: Shelf) 
     from viewer.analysis.tensors.subject import stored_subject
 
     desk = Desk(partial(stored_subject, source, keys), "")
+    # What is stored was weighed before. A sparse tensor is only as large as its download once filled out.
+    room = Settings.from_environment().page_weights_mb * MEGABYTE
     for number, key in enumerate(wanted):
         asked = {"key": key, "part": "download"}
         try:
             while "progress" in (plan := desk.answer(asked)):
                 pass
+            if plan["size"] > room + _HEADER:
+                raise ViewerError("too_large", _NO_ROOM)
+            room -= plan["size"] - _HEADER
             shelf.put(f"npy-{number}", b"".join(desk.piece(asked, at) for at in range(plan["pieces"])))
             shelf.add("tensors", key, {"name": plan["name"], "chunk": f"npy-{number}"})
         except ViewerError as error:
