@@ -16,6 +16,8 @@ from viewer.web.address import listen
 from viewer.web.server import _Server
 from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Target
+from viewer.workers.refining import run_refined
+from viewer.workers.sizes import NO_SIZES
 
 A = Target("a")
 
@@ -66,3 +68,11 @@ def test_requests_that_wait_leave_a_thread_for_the_next():
             go.set()
         assert set(slow) == {b"True"}
     server.stop()
+
+
+def test_more_models_than_stay_open_all_get_their_shapes(new_pool, tmp_path):
+    pool = new_pool(open_models=1)
+    targets = [Target(str(chain(tmp_path / f"{name}.onnx", name))) for name in ("Relu", "Tanh", "Abs")]
+    with ThreadPoolExecutor(3) as readers:
+        answers = readers.map(lambda target: run_refined(pool, target, NO_SIZES, "refined"), targets)
+        assert [json.loads(answer) for answer in answers] == [{"failures": 0}] * 3

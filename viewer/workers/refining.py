@@ -14,12 +14,16 @@ _LINGER_WITH_SIZES_SECONDS = 20
 def run_refined(pool: Pool, target: Target, sizes: PlainSizes, job: str, *arguments: Argument) -> bytes:
     """Runs a quick job whose last argument is the sizes, first supplying their shapes if it lacks them."""
     linger = _LINGER_SECONDS if sizes == NO_SIZES else _LINGER_WITH_SIZES_SECONDS
+    adopting = None
     for _ in range(_ATTEMPTS):
         try:
             return pool.run(target, job, *arguments, sizes)
         except ViewerError as error:
             if error.code != "not_refined":
                 raise
+        if adopting:
+            adopting.result()
         parcel = pool.submit(target, "refine", sizes, lane="slow", linger=linger).result()
-        pool.submit(target, "adopt", sizes, parcel).result()
+        # Not waited for: by then the model may have made room for another, and lost the shapes again.
+        adopting = pool.submit(target, "adopt", sizes, parcel)
     raise ViewerError("changed", "The model kept changing while its shapes were worked out. Try again.")
