@@ -25,6 +25,7 @@ from viewer.analysis.targets.trial import blame_in_onnxruntime
 from viewer.errors import ViewerError
 from viewer.model.sizes import Sizes
 from viewer.reader import read
+from viewer.scratch import scratch_folder
 
 _PLAIN_LOAD = (
     "import sys, onnxruntime as o; o.InferenceSession(sys.argv[1], providers=['CPUExecutionProvider'])"
@@ -56,8 +57,8 @@ def assess(path: Path) -> Outcome:
     if loads(path):
         if verdict.verdict != "yes" or errors:
             return Outcome("loads, but we say otherwise", True, said)
-        with closing(Loader("onnxruntime", _SECONDS)) as loader:
-            sites, prober = sites_of(source, shapes), Prober(source, loader)
+        with closing(Loader("onnxruntime", _SECONDS)) as loader, scratch_folder() as scratch:
+            sites, prober = sites_of(source, shapes), Prober(source, loader, scratch)
             blamed = blame_in_onnxruntime(source, sites, verdict.lowest, verdict.title, loader, prober)
         if blamed:
             return Outcome("loads, but a node alone does not", True, blamed[0].message)

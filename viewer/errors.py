@@ -1,5 +1,7 @@
 """Failures that the user can act on. Anything else that is raised is a bug."""
 
+import errno
+
 
 class ViewerError(Exception):
     """A failure with a plain message that names the cause and the next step."""
@@ -11,3 +13,16 @@ class ViewerError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Also for a user's quota on it, and for a limit on the size of files."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
+
+
+def no_room(disk: str = "The disk") -> ViewerError:
+    return ViewerError(
+        "disk_full", f"{disk} is full, so this was not saved. Free some space, then try again."
+    )

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from viewer.errors import ViewerError
+from viewer.scratch import scratch_folder
 from viewer.workers.pool import Target
 from viewer.workers.sizes import PlainSizes, read_sizes
 
@@ -45,8 +45,8 @@ def as_file(model: Given) -> Iterator[Target]:
         yield Target(str(path.parent.resolve() / path.name))
         return
     content = _content(model)
-    with TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "model.onnx")
+    with scratch_folder() as folder:
+        path = folder / "model.onnx"
         try:
             path.write_bytes(content)
         except OSError as error:

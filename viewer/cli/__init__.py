@@ -4,9 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from viewer.errors import ViewerError
-from viewer.settings import Settings
-from viewer.workers.pool import Pool
+from viewer.errors import ViewerError, is_disk_full, no_room
 
 _FAILED = 2
 _INTERRUPTED = 130
@@ -20,12 +18,27 @@ def main(words: list[str] | None = None) -> int:
         return _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # As in `viewer info m.onnx | head`. Python must not flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As in `viewer info m.onnx | head`.
+        _drop_output()
         return 0
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        _drop_output()
+        print(f"viewer: {no_room().message}", file=sys.stderr)
+        return _FAILED
+
+
+def _drop_output() -> None:
+    """Or Python would fail to flush it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(words: list[str]) -> int:
+    # Imported here, where an early Ctrl+C is caught.
+    from viewer.settings import Settings
+    from viewer.workers.pool import Pool
+
     settings = Settings.from_environment()
     pool = Pool(settings)
     try:

@@ -1,6 +1,5 @@
 """Writing a command's result."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -21,14 +20,13 @@ def print_text(text: str) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     """The file is complete or as it was."""
+    from viewer.scratch import partial_file
+
     try:
         destination = path.resolve()
-        partial = destination.with_name(f".viewer-{os.getpid()}.partial")
-        try:
+        with partial_file(destination) as partial:
             partial.write_bytes(content)
             partial.replace(destination)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
         message = f"{path} cannot be written: {error.strerror}. Choose another place with -o."
         raise ViewerError("cannot_write", message) from None

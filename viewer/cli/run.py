@@ -1,8 +1,8 @@
 """`viewer run`."""
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from viewer.cli.models import one_model
@@ -34,23 +34,22 @@ def add_run_flags(command: ArgumentParser, model_path: Callable[[str], object]) 
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    from viewer.scratch import partial_file
+
     target = one_model(arguments.model)
     if arguments.against:
         target = target._replace(old=(one_model(arguments.against).path, False))
     output = _output(arguments)
-    partial = output and output.with_name(f".viewer-{os.getpid()}.partial")
     form = "json" if arguments.json else "all" if arguments.all else "text"
-    saving = str(partial or ""), tuple(arguments.value or ())
     try:
-        answer = run_with_inputs(pool, target, "run_command", arguments, form, arguments.tolerance, *saving)
-        # After a failure, only values asked for by name are worth an earlier file's place.
-        if output and partial and (answer[:1] != _FAILED or arguments.value):
-            partial.replace(output)
+        with partial_file(output) if output else nullcontext() as partial:
+            asked = form, arguments.tolerance, str(partial or ""), tuple(arguments.value or ())
+            answer = run_with_inputs(pool, target, "run_command", arguments, *asked)
+            # After a failure, only values asked for by name are worth an earlier file's place.
+            if output and partial and (answer[:1] != _FAILED or arguments.value):
+                partial.replace(output)
     except OSError as error:
         raise ViewerError("cannot_write", f"{error.filename} cannot be written: {error.strerror}.") from None
-    finally:
-        if partial:
-            partial.unlink(missing_ok=True)
     if arguments.json:
         print_json(answer[1:])
     else:

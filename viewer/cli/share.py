@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from viewer.cli.models import one_model
 from viewer.cli.output import print_text
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
+from viewer.scratch import scratch_folder
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -30,11 +30,11 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         "expires_in": _seconds(arguments.expires) if arguments.expires else None,
     }
     remote.ask("GET", "api/shares")  # A wrong address or token is told before the long part.
-    with tempfile.TemporaryDirectory(prefix="viewer-share-") as folder:
+    with scratch_folder() as folder:
         # Stripped here, so that what is left out never leaves this computer.
-        model = Path(folder, _OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")
+        model = folder / (_OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")
         pool.run(target, "stripped", str(model), arguments.weights, arguments.traces)
-        uploaded = remote.upload("api/models", Path(folder))
+        uploaded = remote.upload("api/models", folder)
     address = f"api/models/{uploaded['id']}"
     try:
         print_text(remote.ask("POST", address + "/shares", asked)["url"])

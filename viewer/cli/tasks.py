@@ -23,16 +23,15 @@ def add_input_flags(command: ArgumentParser) -> None:
 
 def run_with_inputs(pool: Pool, target: Target, job: str, flags: Namespace, *arguments: Argument) -> bytes:
     """Runs `job(session, folder, sizes, seed, files, *arguments)`. Ctrl+C cancels it."""
-    from tempfile import TemporaryDirectory
-
+    from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Task
 
     def show(line: str) -> None:
         if sys.stderr.isatty():
             print(f"\r{line[:70]:70}\r", end="", file=sys.stderr, flush=True)
 
-    with TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True) as folder:
-        task, inputs = Task(Path(folder)), (sizes_of(flags), flags.seed, tuple(flags.input or ()))
+    with scratch_folder() as folder:
+        task, inputs = Task(folder), (sizes_of(flags), flags.seed, tuple(flags.input or ()))
         try:
             return task.run(
                 pool,

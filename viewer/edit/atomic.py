@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from viewer.edit.pieces import Piece, write
+from viewer.scratch import removed_if_killed
 
 
 def write_together(files: Mapping[Path, list[Piece]]) -> None:
@@ -19,7 +20,7 @@ def write_together(files: Mapping[Path, list[Piece]]) -> None:
         names = {path: _spare_name(path) for path in files}
         for name in names.values():
             stack.callback(name.unlink, missing_ok=True)
-        opened = {path: stack.enter_context(_open(names[path])) for path in files}
+        opened = {path: stack.enter_context(_open(names[path], stack)) for path in files}
         for path, output in opened.items():
             write(files[path], output)
             output.flush()
@@ -37,11 +38,12 @@ def _spare_name(path: Path) -> Path:
     return path.with_name(f".viewer-{secrets.token_hex(8)}.tmp")
 
 
-def _open(name: Path) -> BinaryIO:
+def _open(name: Path, stack: ExitStack) -> BinaryIO:
     """Nameless where the system can, so that even a killed process leaves nothing."""
     try:
         return os.fdopen(os.open(name.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
     except (AttributeError, OSError):
+        stack.enter_context(removed_if_killed(name))
         return name.open("xb")
 
 

@@ -27,8 +27,9 @@ class Blobs:
             else:
                 os.link(file, blob)
 
-    def release(self, connection: sqlite3.Connection, hashes: Iterable[str]) -> None:
-        """Deletes those of the blobs that no file refers to."""
+    def release(self, connection: sqlite3.Connection, hashes: Iterable[str], leaving: str = "") -> None:
+        """Deletes those of the blobs that no file refers to, but for the files of the upload `leaving`."""
+        query = "SELECT 1 FROM files WHERE sha256 = ? AND model != ?"
         for sha256 in hashes:
-            if not connection.execute("SELECT 1 FROM files WHERE sha256 = ?", (sha256,)).fetchone():
+            if not connection.execute(query, (sha256, leaving)).fetchone():
                 (self._folder / sha256).unlink(missing_ok=True)

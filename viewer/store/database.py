@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, is_disk_full, no_room
 
 FORMAT = 1
 
@@ -85,6 +85,8 @@ class Database:
 
 
 def unusable(folder: Path, error: Exception) -> ViewerError:
+    if is_disk_full(error):
+        return no_room(f"The disk of the store in {folder}")
     cause = getattr(error, "strerror", None) or error
     return ViewerError(
         "store",

@@ -4,9 +4,10 @@ import os
 import secrets
 import shutil
 import socket
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from viewer.errors import ViewerError
@@ -20,6 +21,8 @@ from viewer.store.token import kept_token
 from viewer.store.upload import Upload
 
 _REOPENED_AFTER_SECONDS = 60
+_THIS_RUN = secrets.token_hex(4)
+"""Tells this process from an earlier one with its id, as after a container's restart."""
 
 
 class Store:
@@ -32,6 +35,8 @@ class Store:
         self._database = Database(self.folder)
         self._blobs = Blobs(self.folder / "blobs")
         self._uploads = self.folder / "uploads"
+        self.tasks = self.folder / "tasks"
+        """Holds a folder named `MODEL-ID` for each run or profile."""
         self._quota = Quota(self._uploads, quota_mb)
 
     def token(self) -> str:
@@ -125,6 +130,9 @@ class Store:
 
     def remove(self, entry: Entry) -> None:
         """Deletes an upload. A file or a comparison only leaves the recent models: its links stay."""
+        for each in (entry, *self.comparisons_of(entry)):
+            for task in self.tasks.glob(f"{each.id}-*"):
+                shutil.rmtree(task, ignore_errors=True)
         if entry.kind in ("file", "comparison"):
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
@@ -147,7 +155,8 @@ class Store:
             yield upload
         finally:
             if not upload.published:
-                self._delete(upload_id)
+                with suppress(ViewerError):  # It stays hidden, and a later sweep finds it.
+                    self._delete(upload_id)
 
     def sweep(self, *, own: bool = False) -> None:
         """Deletes expired links, and unfinished uploads of dead processes (with `own`, of this one too)."""
@@ -155,9 +164,11 @@ class Store:
             unfinished = connection.execute("SELECT id, writer FROM models WHERE writer NOT NULL").fetchall()
         for upload_id, writer in unfinished:
             if (own and writer == _writer()) or _has_died(writer):
-                self._delete(upload_id)
+                with suppress(ViewerError):  # A server can start without this.
+                    self._delete(upload_id)
         for snapshot in filter(None, map(self.snapshot, self.expired())):
-            self.remove(snapshot)
+            with suppress(ViewerError):
+                self.remove(snapshot)
 
     def _live_shares(self, clause: str, *values: str) -> list[Share]:
         query = f"SELECT {', '.join(Share._fields)} FROM shares WHERE (expires IS NULL OR expires > ?) "
@@ -167,16 +178,30 @@ class Store:
 
     def _delete(self, upload_id: str) -> None:
         # Hidden first and forgotten last: whatever a crash leaves, the sweep finds.
+        try:
+            self._hide(upload_id)
+        except ViewerError as error:
+            if error.code != "disk_full":
+                raise
+            self._delete_files(upload_id)  # Even to note a deletion, the database needs room.
+            self._hide(upload_id)
+        self._delete_files(upload_id)
         with self._database.writing() as connection:
-            connection.execute("UPDATE models SET writer = ? WHERE id = ?", (_writer(), upload_id))
-            connection.execute("DELETE FROM shares WHERE model = ?", (upload_id,))
-        shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
-        with self._database.writing() as connection:
-            hashes = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,)).fetchall()
+            hashes = _hashes_of(connection, upload_id)
             connection.execute("DELETE FROM files WHERE model = ?", (upload_id,))
             connection.execute("DELETE FROM comparisons WHERE model = ?", (upload_id,))
             connection.execute("DELETE FROM models WHERE id = ?", (upload_id,))
-            self._blobs.release(connection, (sha256 for (sha256,) in hashes))
+            self._blobs.release(connection, hashes)  # Also those that another deletion held until now.
+
+    def _hide(self, upload_id: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute("UPDATE models SET writer = ? WHERE id = ?", (_writer(), upload_id))
+            connection.execute("DELETE FROM shares WHERE model = ?", (upload_id,))
+
+    def _delete_files(self, upload_id: str) -> None:
+        shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
+        with self._database.writing() as connection:
+            self._blobs.release(connection, _hashes_of(connection, upload_id), leaving=upload_id)
 
     def _select(self, condition: str, *values: str | bytes) -> list[Entry]:
         query = (
@@ -222,12 +247,19 @@ def _new_id() -> str:
     return secrets.token_hex(8)
 
 
+def _hashes_of(connection: sqlite3.Connection, upload_id: str) -> list[str]:
+    rows = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,))
+    return [sha256 for (sha256,) in rows]
+
+
 def _writer() -> str:
-    return f"{os.getpid()} {socket.gethostname()}"
+    return f"{os.getpid()} {socket.gethostname()}\n{_THIS_RUN}"
 
 
 def _has_died(writer: str) -> bool:
     import psutil
 
-    process_id, _, host = writer.partition(" ")
-    return host == socket.gethostname() and not psutil.pid_exists(int(process_id))
+    process_id, _, host = writer.partition("\n")[0].partition(" ")
+    if host != socket.gethostname():
+        return False
+    return writer != _writer() if int(process_id) == os.getpid() else not psutil.pid_exists(int(process_id))

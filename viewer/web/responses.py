@@ -8,7 +8,7 @@ import zlib
 from flask import Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.web.access import sender
 from viewer.web.address import is_loopback
 from viewer.web.site import site
@@ -35,6 +35,7 @@ _STATUS = {
     "timed_out": 504,
     "store": 507,
     "quota": 507,
+    "disk_full": 507,
 }
 _UNPROCESSABLE = 422
 _SMALLEST_COMPRESSED = 1024
@@ -73,6 +74,8 @@ def told(error: ViewerError) -> str:
 
 
 def failure(error: Exception) -> Response:
+    if is_disk_full(error):
+        error = no_room("The server's disk")
     if isinstance(error, ViewerError):
         status, code, message = status_of(error), error.code, told(error)
     elif isinstance(error, HTTPException):

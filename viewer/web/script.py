@@ -3,10 +3,10 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from flask import Blueprint, Response
 
+from viewer.scratch import scratch_folder
 from viewer.web.access import Rule, allow
 from viewer.web.downloads import attachment, pieces, zipped
 from viewer.web.site import site, target_of
@@ -20,7 +20,7 @@ def script(model_id: str) -> Response:
     entry = site().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True)))
+        folder = stack.enter_context(scratch_folder())
         answer = site().pool.run(
             target_of(entry), "script", str(folder / "build.py"), entry.name, lane="slow"
         )

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
+from viewer.scratch import removed_if_killed
 from viewer.settings import MEGABYTE
 from viewer.store.database import unusable
 from viewer.store.names import printable
@@ -53,14 +54,16 @@ def start_with_inputs(model_id: str, job: str, *arguments: Argument) -> Response
         raise ViewerError("bad_request", f"{seed[:40]!r} is not a seed. Give a whole number from 0.")
     task_id = secrets.token_hex(8)
     folder = _home() / f"{entry.id}-{task_id}"
-    try:
-        _sweep()
-        folder.mkdir(parents=True)
-        files = _receive(folder)
-    except (OSError, ViewerError) as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise (unusable(site().store.folder, error) if isinstance(error, OSError) else error) from None
-    Task(folder).start(site().pool, target_of(entry), job, sizes, int(seed), files, *arguments)
+    with contextlib.ExitStack() as unfinished:
+        try:
+            _sweep()
+            unfinished.enter_context(removed_if_killed(folder))
+            folder.mkdir(parents=True)
+            asked = sizes, int(seed), _receive(folder), *arguments
+        except (OSError, ViewerError) as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise (unusable(site().store.folder, error) if isinstance(error, OSError) else error) from None
+        Task(folder).start(site().pool, target_of(entry), job, *asked, then=unfinished.pop_all().close)
     response = jsonify(id=task_id)
     response.status_code = 202
     return response
@@ -74,7 +77,7 @@ def task_of(model_id: str, task_id: str) -> Task:
 
 
 def _home() -> Path:
-    return site().store.folder / "tasks"
+    return site().store.tasks
 
 
 def _receive(folder: Path) -> tuple[tuple[str, str, str], ...]:

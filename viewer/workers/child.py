@@ -4,6 +4,7 @@ import contextlib
 import gc
 import marshal
 import os
+import signal
 import sys
 import threading
 import time
@@ -12,7 +13,7 @@ from queue import SimpleQueue
 from typing import IO
 
 from viewer import headway
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.workers import pipe
 from viewer.workers.comparing import Comparing
 from viewer.workers.deferred import import_onnx
@@ -64,6 +65,8 @@ def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int
     except MemoryError:
         failure = "out_of_memory", ""
     except Exception as error:
+        if is_disk_full(error):
+            return pipe.FAILURE, marshal.dumps(no_room().args)
         import traceback
 
         traceback.print_exc()
@@ -108,18 +111,21 @@ def _listen(requests: IO[bytes], waiting: SimpleQueue[bytes]) -> None:
         while request := pipe.receive(requests):
             waiting.put(request[1])
     finally:
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):
+                os.killpg(os.getpid(), signal.SIGKILL)
         os._exit(0)
 
 
 def _die_with_parent(lifeline: int) -> None:
-    """Has Linux end this process when the parent's end of a pipe that carries nothing closes.
+    """Has Linux end this process's group when the parent's end of a pipe that carries nothing closes.
 
     `_listen` does the same everywhere, but cannot run while native code holds the GIL.
     """
     if sys.platform == "linux":
         import fcntl
 
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 

@@ -101,7 +101,7 @@ def _revision(session: Session) -> bytes:
         _ = session.source
     except ViewerError as error:
         problem = error.message
-    return _json({"revision": session.revision, "problem": problem})
+    return _json({"revision": session.revision, "problem": problem, "gone": not session.path.exists()})
 
 
 def _tensor(session: Session, asked: tuple[tuple[str, str], ...]) -> bytes:

@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -87,6 +88,9 @@ class Process:
 
     def kill(self) -> None:
         assert self._child.stdin is not None
+        if sys.platform != "win32" and self._child.returncode is None:  # Later its id may be another's.
+            with contextlib.suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGKILL)  # With what it started, such as a runtime.
         self._child.kill()
         self._child.wait()
         self._lifeline.close()

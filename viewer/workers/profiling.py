@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.workers.session import Session
@@ -27,26 +26,23 @@ def profile_here(
     top: int = 0,
 ) -> bytes:
     """A task, in a process of its own."""
-    import tempfile
-
     from viewer.analysis.profile.measure import measure
     from viewer.analysis.run.feeds import make_feeds
     from viewer.analysis.run.input_files import InputFile
     from viewer.analysis.runtime.handover import lacks_data, lacks_weights
     from viewer.analysis.runtime.libraries import require
     from viewer.model.sizes import Sizes
+    from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Progress
 
     require("onnxruntime")
     source = session.source
     feeds = make_feeds(source, Sizes(*sizes), seed, [InputFile(*each) for each in files])
-    # A cancelled process cleans nothing up, so all its files go where the task's are.
-    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
-        tempfile.tempdir = scratch
+    with scratch_folder() as scratch:
         text, hints = measure(
             source,
             feeds.values,
-            Path(scratch),
+            scratch,
             Progress(folder),
             runs=runs,
             warm_up=warm_up,

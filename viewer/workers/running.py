@@ -123,7 +123,6 @@ def _observe(
     session: Session, folder: str, asked: Asked, tolerance: float | None, keep: Callable[[Value, Any], None]
 ) -> Report:
     import gc
-    import tempfile
 
     from msgspec.structs import asdict
 
@@ -134,8 +133,6 @@ def _observe(
     from viewer.workers.tasks import Progress
 
     require("onnxruntime")
-    # This process ends with the job. Should it be killed, its temporary files go with the task.
-    tempfile.tempdir = folder
     progress = Progress(folder)
     progress(0, "Reading the model")
     pairs = zip(sides(session), feeds_for(session, asked), strict=True)

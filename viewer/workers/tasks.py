@@ -7,6 +7,7 @@ folder's path as its first argument, and calls `Progress(folder)` as it goes.
 import contextlib
 import json
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -49,9 +50,18 @@ class Task:
         """In a process of its own. `watch` is called several times a second, and may raise to end it."""
         return pool.run_alone(target, job, str(self.folder), *arguments, watch=watch)
 
-    def start(self, pool: "Pool", target: "Target", job: str, *arguments: "Argument") -> None:
-        """Runs it in the background. The job's answer must be JSON."""
-        threading.Thread(target=self._see_through, args=(pool, target, job, *arguments), daemon=True).start()
+    def start(
+        self, pool: "Pool", target: "Target", job: str, *arguments: "Argument", then: Callable[[], None]
+    ) -> None:
+        """Runs it in the background, and calls `then` when it has ended. The job's answer must be JSON."""
+
+        def work() -> None:
+            try:
+                self._see_through(pool, target, job, *arguments)
+            finally:
+                then()
+
+        threading.Thread(target=work, daemon=True).start()
 
     def cancel(self) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -86,8 +96,10 @@ class Task:
             outcome = _stopped(error)
         except OSError as error:
             outcome = _stopped(ViewerError("store", f"This could not go on: {error.strerror}. Try again."))
-        with contextlib.suppress(OSError):  # It then counts as abandoned.
+        try:
             _write(self.folder / "outcome", outcome)
+        except OSError:  # The disk is full, or the model was deleted.
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _keep_alive(self) -> None:
         if (self.folder / "cancel").exists():

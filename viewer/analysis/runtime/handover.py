@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from google.protobuf.message import Message
@@ -21,6 +20,7 @@ from viewer.reader.fields import pairs
 from viewer.reader.files import DataFile
 from viewer.reader.sniff import HEAD, TEXT_FORMS, sniff
 from viewer.reader.wire import LARGE
+from viewer.scratch import scratch_folder
 
 _CHUNK = 4 << 20
 _ALIGNMENT = 4096
@@ -72,8 +72,8 @@ def model_file(source: Source, proto: ModelProto | None = None) -> Iterator[Path
             return
         proto = ModelProto()
         proto.CopyFrom(source.proto)
-    with TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True) as folder:
-        path = Path(folder) / "model.onnx"
+    with scratch_folder() as folder:
+        path = folder / "model.onnx"
         write_model(source, proto, path)
         yield path
 

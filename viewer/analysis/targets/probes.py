@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from onnx import ModelProto, TensorProto, TypeProto
@@ -32,8 +31,8 @@ class Failed(NamedTuple):
 
 
 class Prober:
-    def __init__(self, source: Source, loader: Loader) -> None:
-        self._source, self._loader = source, loader
+    def __init__(self, source: Source, loader: Loader, scratch: Path) -> None:
+        self._source, self._loader, self._path = source, loader, scratch / "node.onnx"
         self._loads: dict[bytes, Load] = {}
         self.ran_out_of_time = False
 
@@ -85,10 +84,8 @@ class Prober:
         """Models repeat a few kinds of node, so most answers are known already."""
         digest = hashlib.sha256(proto.SerializeToString()).digest()
         if digest not in self._loads:
-            with TemporaryDirectory(prefix="viewer-", ignore_cleanup_errors=True) as folder:
-                path = Path(folder) / "node.onnx"
-                write_model(self._source, proto, path)
-                self._loads[digest] = self._loader.load(path)
+            write_model(self._source, proto, self._path)
+            self._loads[digest] = self._loader.load(self._path)
         return self._loads[digest]
 
 

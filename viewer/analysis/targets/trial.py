@@ -17,6 +17,7 @@ from viewer.analysis.targets.refusals import in_its_own_words, onnxruntime_blame
 from viewer.analysis.targets.sites import Site
 from viewer.analysis.targets.verdict import Answer
 from viewer.reader import Source
+from viewer.scratch import scratch_folder
 
 
 class Trial(NamedTuple):
@@ -35,11 +36,12 @@ def try_loading(source: Source, sites: list[Site], lowest: Lowest, runtime: str,
             return Trial(title, "unknown", _cut_short(load, seconds), [])
         if load.result == "loaded":
             return _loaded(source, title)
-        prober = Prober(source, loader)
-        if runtime == "onnxruntime":
-            findings = blame_in_onnxruntime(source, sites, lowest, title, loader, prober)
-        else:
-            findings = list(openvino_blame(load, title, sites))
+        with scratch_folder() as scratch:
+            prober = Prober(source, loader, scratch)
+            if runtime == "onnxruntime":
+                findings = blame_in_onnxruntime(source, sites, lowest, title, loader, prober)
+            else:
+                findings = list(openvino_blame(load, title, sites))
     # What follows could be the doing of the zeros that stood in for the weights.
     is_doubtful = lacks_weights(source) and all(each.rule == "target-refusal" for each in findings)
     if load.result == "crashed":

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec import structs, to_builtins
 
@@ -23,6 +21,7 @@ from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
 from viewer.model import Keys
 from viewer.model.sizes import Sizes
 from viewer.reader import Source, read
+from viewer.scratch import scratch_folder
 from viewer.settings import Settings
 
 __all__ = ["one_file_page"]
@@ -46,9 +45,9 @@ def one_file_page(
     if weights:
         refuse_if_heavy(source.model)
     name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), Shelf()
-    with TemporaryDirectory(prefix="viewer-") as folder:
+    with scratch_folder() as folder:
         # Everything is worked out from the copy, so that what it lacks cannot reach the page.
-        path = Path(folder, "model.onnx")
+        path = folder / "model.onnx"
         write_stripped(source, path, weights=weights, traces=traces)
         copy = replace(read(path), file_size=source.file_size)
         keys = Keys(copy.model)

@@ -1,0 +1,68 @@
+"""Temporary files that go even when their process is killed."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from viewer.errors import ViewerError
+
+# Its input ends when its parent does. It looks twice, since a worker may outlive that parent by a moment.
+_JANITOR = """
+import sys
+sys.stdin.buffer.read()
+import contextlib, os, shutil, time
+for pause in (0.2, 0):
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.unlink(sys.argv[1])
+    time.sleep(pause)
+"""
+
+
+@contextmanager
+def removed_if_killed(path: Path) -> Iterator[None]:
+    """Should this process end within the block, a small one that waits beside it deletes the path."""
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _JANITOR, path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # Out of reach of a signal to this process's group.
+    ) as janitor:
+        try:
+            yield
+        finally:
+            janitor.kill()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A private folder that goes with the block, in the system's temporary folder."""
+    with ExitStack() as stack:
+        try:
+            folder = Path(tempfile.gettempdir(), f"viewer-{secrets.token_hex(8)}")
+            stack.enter_context(removed_if_killed(folder))
+            folder.mkdir(mode=0o700)
+        except OSError as error:
+            message = f"No temporary folder can be made: {error.strerror}. Free some space, or set TMPDIR."
+            raise ViewerError("cannot_write", message) from None
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield folder
+
+
+@contextmanager
+def partial_file(destination: Path) -> Iterator[Path]:
+    """An unused name beside the destination. What still has that name goes with the block."""
+    partial = destination.with_name(f".viewer-{secrets.token_hex(8)}.partial")
+    with removed_if_killed(partial):
+        try:
+            yield partial
+        finally:
+            if os.path.lexists(partial):
+                partial.unlink()
