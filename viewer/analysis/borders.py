@@ -23,7 +23,7 @@ class Borders:
         """From what is read to what depends on it."""
         self._bodies: dict[Graph, tuple[list[Node], int]] = {}
         self._called: set[Graph] = set()
-        self._room = MOST_REPEATED_NODES
+        self._room = min(model.room_for_calls, MOST_REPEATED_NODES)
         for graph in model.graphs:
             if graph.parent is None:
                 self._enter(graph)

@@ -51,7 +51,7 @@ class Diagram:
             assert isinstance(root.part, Graph)
             graph, top = root.part, units.body(root.part, root.calls, alone=True)
         flow = flow_for(choices.view.options)
-        piece = build_piece(bundle_terminals(_unfold(top, choices)), flow)
+        piece = build_piece(bundle_terminals(_unfold(top, choices, self._model.room_for_calls)), flow)
         drawn = Assembly(piece, flow, shapes, borders.folding)
         return Scene(
             choices.view,
@@ -119,7 +119,7 @@ class Diagram:
         return -1
 
 
-def _unfold(top: list[Unit], choices: Choices) -> list[Branch]:
+def _unfold(top: list[Unit], choices: Choices, room: int) -> list[Branch]:
     """Builds the inside of every unit that is open."""
     small = small_bodies(top)
     called = 0
@@ -130,7 +130,7 @@ def _unfold(top: list[Unit], choices: Choices) -> list[Branch]:
         if unit.inside is not None and is_open is None:
             chosen = choices.chosen(unit.key)
             is_open = unit.key in small if chosen is None else chosen
-            if unit.family == "function" and called > _MOST_CALLED_BOXES:
+            if unit.family == "function" and called > min(room, _MOST_CALLED_BOXES):
                 is_open = unit.key in choices.view.open
         if unit.inside is None or not is_open:
             return Branch(unit, None)

@@ -149,6 +149,8 @@ class Model:
     version: int = 0
     doc: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
+    room_for_calls: int = 0
+    """See `viewer.model.expansion`."""
 
     @property
     def main(self) -> Graph:

@@ -16,6 +16,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 
 from viewer.errors import ViewerError
 from viewer.model import Graph, Model, Node, Use, Value
+from viewer.model.expansion import room_for_calls
 from viewer.reader.attributes import LazyAttributes, graph_protos, read_attribute
 from viewer.reader.fields import Metadata, domain_name, opset_versions, pairs, text
 from viewer.reader.order import sort_nodes
@@ -110,6 +111,7 @@ class _Builder:
             self._finish(scope)
         for graph in model.graphs:
             graph.sorted_nodes = sort_nodes(graph) if graph in self._unsorted else graph.nodes[:]
+        model.room_for_calls = room_for_calls(model)
         return model
 
     def _count_nodes(self, more: int) -> None:

@@ -25,7 +25,7 @@ def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> 
         rows = _Rows(shapes, keys, Readers(structure))
         weight_rows = [rows.weight(weight) for weight in weights(source.model)]
         rows.add_generated(source.model.nodes)
-        node_rows = rows.nodes(run_cost(source, shapes))
+        node_rows = rows.nodes(run_cost(source, shapes), min(source.model.room_for_calls, _MOST_CALLED_ROWS))
     return Tables(node_rows, weight_rows, list(rows.notes))
 
 
@@ -78,12 +78,11 @@ class _Rows:
                 self._parameters[use.node if use else node] += made
                 self.notes["A node's parameters include those that ConstantOfShape makes for it."] = None
 
-    def nodes(self, main: GraphCost) -> list[NodeRow]:
+    def nodes(self, main: GraphCost, room: int) -> list[NodeRow]:
         """Each graph's rows come after the row of the node that holds or calls it."""
         rows: list[tuple[NodeRow, NodeRow | None]] = []
         queue: list[tuple[GraphCost, Calls, NodeRow | None]] = [(main, (), None)]
         seen: set[Graph] = set()
-        room = _MOST_CALLED_ROWS
         for cost, calls, holder in queue:
             if cost.graph in seen and (room := room - len(cost.nodes) - 1) < 0:
                 self.notes["Some calls have no rows for their bodies. Their own rows include them."] = None

@@ -12,6 +12,8 @@ from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, checker, sh
 from viewer.analysis.findings.checker import blank_if_elsewhere, refusal
 from viewer.analysis.findings.finding import Finding, found
 from viewer.analysis.findings.wording import plain_words
+from viewer.model import Model
+from viewer.model.expansion import expanded_sizes
 from viewer.model.tensor import LEFT_OUT
 from viewer.reader import Source
 from viewer.reader.attributes import graph_protos
@@ -24,7 +26,7 @@ def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
     data = _without_files(source.proto).SerializeToString()
     if problem := refusal(partial(checker.check_model, data)):
         yield found("invalid-model", plain_words(problem))
-    elif with_shapes and not _has_blanks(source):
+    elif with_shapes and not _has_blanks(source) and _is_expandable(source.model):
         strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
         # Later lines follow from the first. One about external data is only for want of the weights.
         problem = refusal(strict).partition("\n")[0]
@@ -32,6 +34,11 @@ def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
             named = _NODE_NAMED.findall(problem)[-1:]
             nodes = [n for n in source.model.nodes if (n.op_type, _name(source.node_proto(n))) in named]
             yield found("strict-inference", plain_words(problem), *nodes)
+
+
+def _is_expandable(model: Model) -> bool:
+    """onnx's inference goes through a function's body at every call."""
+    return expanded_sizes([model.main])[model.main] <= len(model.nodes) + model.room_for_calls
 
 
 def _name(node: NodeProto) -> str:

@@ -20,8 +20,10 @@ from viewer.model import Value
 from viewer.model.sizes import Sizes
 from viewer.model.text import type_text
 from viewer.reader import Source
+from viewer.settings import MEGABYTE, Settings
 
-_MOST_ELEMENTS = 2**31
+_MADE_UP_BYTES = 8
+"""For each element: a random float32, and its copy."""
 _NO_SIZES = Sizes()
 
 
@@ -50,14 +52,16 @@ def complete(source: Source, given: dict[Value, tuple[Array, str]], sizes: Sizes
     fitted = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
     forced.update((value.name, array.shape) for value, (array, _) in fitted.items() if _is_tensor(value))
     shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())))
-    feeds = Feeds(chosen=chosen)
+    feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
     for value in source.model.main.inputs:
         if value in fitted:
             feeds.values[value.name], feeds.origins[value.name] = fitted[value]
         elif value.initializer is None:
-            if math.prod(shapes[value]) > _MOST_ELEMENTS:
+            if math.prod(shapes[value]) * _MADE_UP_BYTES > limit * MEGABYTE:
                 raise ViewerError(
-                    "bad_sizes", f"{value.name} would hold over 2^31 elements. Choose smaller sizes."
+                    "bad_sizes",
+                    f"Making up {value.name} would take more than {limit:,} MB, which is the limit. "
+                    "Choose smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
                 )
             # By name, so that giving one input in a file leaves the others as they were.
             random = np.random.default_rng([seed, zlib.crc32(value.name.encode(errors="replace"))])

@@ -17,6 +17,7 @@ from onnx import ModelProto, TypeProto, helper
 from viewer.analysis.run.exchange import outputs_of, type_proto
 from viewer.analysis.run.feeds import Feeds
 from viewer.analysis.run.pieces import Pieces, reads, results, without_shape
+from viewer.analysis.runtime.expanding import require_expandable
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.analysis.runtime.loader import NO_MEMORY
@@ -25,7 +26,9 @@ from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
 from viewer.model import Node, Value
 from viewer.model.dtypes import byte_size
+from viewer.model.text import bytes_text
 from viewer.reader import Source
+from viewer.settings import MEGABYTE, Settings
 
 _STRETCH_BYTES = 32 << 20
 _STRETCH_NODES = 128
@@ -51,6 +54,7 @@ class Stepper:
         """Runs only what `wanted` needs, if one is given."""
         self._runtime = import_runtime("onnxruntime")
         _require_weights(source)
+        require_expandable(source.model)
         main = source.model.main
         self._source, self._pieces = source, Pieces(source, seed)
         self._shapes = refine_shapes(source, feeds.sizes)
@@ -75,6 +79,7 @@ class Stepper:
         """The inputs, then each node's results while its inputs are still `live`. Raises RunFailure."""
         self._runtime.set_default_logger_severity(_FATAL_ONLY)
         yield from list(self.live.items())
+        self._require_room()
         singly_until = 0
         while self.done < len(self.nodes):
             nodes = self.nodes[self.done : self.done + (1 if self.done < singly_until else self._reach())]
@@ -94,6 +99,18 @@ class Stepper:
                 for value in (*reads(node), *results([node])):
                     if not self._readers[value]:
                         self.live.pop(value, None)
+
+    def _require_room(self) -> None:
+        """Fails at once where the run is sure to, rather than after filling the memory."""
+        limit = Settings.from_environment().worker_memory_mb
+        for node in self.nodes:
+            size = sum(self._expected_bytes(value) or 0 for value in results([node]))
+            if size > limit * MEGABYTE:
+                raise RunFailure(
+                    node,
+                    f"Its result would take {bytes_text(size)} of memory, and the limit is {limit:,} MB. "
+                    "Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
+                )
 
     def _reach(self) -> int:
         """How many of the next nodes can run together."""

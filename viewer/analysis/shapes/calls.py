@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from onnx import AttributeProto
 
-from viewer.model import Graph, Node, Tensor, Value
+from viewer.model import Graph, Model, Node, Tensor, Value
+from viewer.model.expansion import expanded_sizes
 from viewer.reader import Source
 
-_MOST_EXPANDED_NODES = 2_000_000
 _DEEPEST_CALL = 64
 
 
@@ -53,19 +53,8 @@ def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments
     return arguments
 
 
-def expandable_functions(top: Graph) -> list[Graph]:
+def expandable_functions(model: Model, top: Graph) -> list[Graph]:
     """The functions that `top` reaches, less those that recurse or expand without bound."""
-    sizes: dict[Graph, int] = {}
-
-    def expanded_size(graph: Graph, depth: int) -> int:
-        if graph not in sizes:
-            sizes[graph] = _MOST_EXPANDED_NODES  # what a call back into it finds
-            if depth <= _DEEPEST_CALL:
-                bodies = graph.with_nested()
-                called = [node.function for body in bodies for node in body.nodes if node.function]
-                own = sum(len(body.nodes) for body in bodies)
-                sizes[graph] = own + sum(expanded_size(callee, depth + 1) for callee in called)
-        return sizes[graph]
-
-    expanded_size(top, 0)
-    return [g for g, size in sizes.items() if g is not top and size < _MOST_EXPANDED_NODES]
+    most = len(model.nodes) + model.room_for_calls
+    sizes = expanded_sizes([top], _DEEPEST_CALL)
+    return [graph for graph, size in sizes.items() if graph is not top and size <= most]

@@ -8,6 +8,7 @@ from google.protobuf.message import Error as ProtobufError
 from onnx import GraphProto, ModelProto, TypeProto, checker, shape_inference
 
 from viewer.analysis.shapes.calls import Arguments
+from viewer.analysis.shapes.growth import may_grow_huge
 from viewer.analysis.shapes.present import Presentation
 from viewer.model import Graph, Value, ValueType
 from viewer.reader import Source
@@ -43,7 +44,7 @@ class Inferred:
         try:
             presentation = Presentation(source, top, stated, arguments)
             self._renamed = presentation.renamed
-            result = _run(presentation.model)
+            result = _run(presentation.model, with_data=not may_grow_huge(top))
         except _FAILURES as error:
             self.problem = str(error) or type(error).__name__
         else:
@@ -63,10 +64,10 @@ class Inferred:
                         self._collect(attribute.g, nested=True)
 
 
-def _run(model: ModelProto) -> ModelProto:
+def _run(model: ModelProto, *, with_data: bool) -> ModelProto:
     data = model.SerializeToString()
     try:
-        return shape_inference.infer_shapes(data, data_prop=True)
+        return shape_inference.infer_shapes(data, data_prop=with_data)
     except _FAILURES:
         # An error in data propagation stops the whole run, even when it is not strict.
         return shape_inference.infer_shapes(data)

@@ -49,7 +49,7 @@ class Presentation:
         self._write_graph(self.model.graph, top, 0)
         self._import(self.model.opset_import, top)
         self._in_definition, self._arguments = True, None
-        for function in expandable_functions(top):
+        for function in expandable_functions(source.model, top):
             self._write_function(function)
 
     def name(self, value: Value) -> str:

@@ -86,7 +86,7 @@ class Site:
 
 def sites_of(source: Source, shapes: Shapes) -> list[Site]:
     """A call comes before the nodes of its function. One that recurses is not followed."""
-    followed = set(expandable_functions(source.model.main))
+    followed = set(expandable_functions(source.model, source.model.main))
     sites: list[Site] = []
     scopes: list[tuple[Graph, Calls, Arguments]] = [(source.model.main, (), Arguments())]
     for top, calls, arguments in scopes:

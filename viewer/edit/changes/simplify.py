@@ -10,6 +10,7 @@ from typing import Any
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
 from viewer.analysis.findings.finding import counted
+from viewer.analysis.runtime.expanding import require_expandable
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.draft import Draft
@@ -26,6 +27,7 @@ class Simplify(Change, tag="simplify"):
     def apply(self, draft: Draft, report: Report) -> None:
         slim = _onnxslim()
         model = draft.source.model
+        require_expandable(model)
         if draft.proto.training_info or any(
             getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
         ):

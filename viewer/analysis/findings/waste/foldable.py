@@ -27,14 +27,18 @@ def foldable_nodes(model: Model, shapes: Shapes) -> list[Node]:
     """Producers first. Left out: function bodies, and nodes whose result would make the file larger."""
     constant: set[Value] = set()
     nodes = []
+    stored = 0
     for graph in model.main.with_nested():
-        constant.update(filter(is_stored, graph.values))
+        own = list(filter(is_stored, graph.values))
+        constant.update(own)
+        stored += sum(size_of([value], shapes) or 0 for value in own)
         for node in graph.sorted_nodes:
             inputs, outputs = list(filter(None, node.inputs)), list(filter(None, node.outputs))
             if not inputs or not constant.issuperset(inputs) or not _is_pure(node):
                 continue
             made = size_of(outputs, shapes)
-            if made is not None and made <= max(_SMALL, size_of(inputs, shapes) or 0):
+            # Operands can be copies of each other, so a result is also held to all that the file stores.
+            if made is not None and made <= max(_SMALL, min(size_of(inputs, shapes) or 0, stored)):
                 constant.update(outputs)
                 nodes.append(node)
     return nodes
