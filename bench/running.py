@@ -43,8 +43,8 @@ def differing_outputs(path: Path) -> list[str]:
     """Raises if the whole model does not run."""
     source = read(path)
     feeds = make_feeds(source)
+    observer = Observer(source, Keys(source.model), feeds, 0)  # It refuses a model without its weights.
     expected = whole_run(source, feeds.values)
-    observer = Observer(source, Keys(source.model), feeds, 0)
     try:
         ours = {value.name: result for value, result in observer.values() if value.name in expected}
     except Exception as error:
