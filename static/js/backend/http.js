@@ -1,5 +1,6 @@
 /** The backend that asks a server. URLs are relative to the page's base. */
 
+import { isProxysExcuse, reconnect } from "viewer/backend/connection";
 import { may } from "viewer/shell/may";
 
 /** @import { Scene, View } from "viewer/canvas/scene" */
@@ -21,7 +22,7 @@ import { may } from "viewer/shell/may";
  * @property {import("viewer/share/types").Sharing} [sharing]
  * @property {Refiner} [refiner]
  * @property {(id: string) => void} [useRun] Later pictures have this run's shapes, until the sizes change. Empty: none.
- * @property {() => Promise<{revision: string, problem: string} | null>} [revision] Null if the files cannot change.
+ * @property {() => Promise<{revision: string, problem: string, gone: boolean} | null>} [revision] Null if the files cannot change.
  */
 
 /**
@@ -39,8 +40,6 @@ import { may } from "viewer/shell/may";
  * @typedef {{body: string, response: Promise<Response | null>}} Sent
  * @typedef {Sent | Promise<Sent | undefined>} EarlyRequest
  */
-
-export const UNREACHABLE = "The server does not answer. Start viewer again, then retry.";
 
 /** A failure whose message is written for the user. */
 export class BackendError extends Error {
@@ -68,20 +67,65 @@ export function readAnswer(status, text) {
   throw new BackendError(body?.error?.code ?? "http", body?.error?.message ?? fallback);
 }
 
+/** The failures that a new worker process may not have. */
+const PASSING = ["worker_died", "closed"];
+const GONE = ["no_such_model", "not_shared"];
+
+/**
+ * @template T
+ * @param {Promise<Response | null>} sent
+ * @param {(response: Response) => Promise<T>} read For an answer that is no error.
+ * @returns {Promise<T>}
+ */
+async function receive(sent, read) {
+  try {
+    const response = await sent;
+    if (response?.ok) return await read(response);
+    if (response && !isProxysExcuse(response)) return readAnswer(response.status, await response.text());
+  } catch (error) {
+    if (error instanceof BackendError) throw error;
+  }
+  throw unreachable();
+}
+
+/** The error for a request without an answer. The page then looks out for the server. */
+export function unreachable() {
+  reconnect();
+  return new BackendError("unreachable", "The server did not answer. Try again once it is running.");
+}
+
+/** @param {Response} response */
+const jsonOf = async (response) => readAnswer(response.status, await response.text());
+
+/** Sent once, so it may change something. @param {string} url @param {RequestInit} [options] */
+export const request = (url, options) => receive(fetch(url, options), jsonOf);
+
 /** @param {string} url @param {RequestInit} [options] */
-export async function request(url, options) {
-  const response = await fetch(url, options).catch(() => null);
-  if (!response) throw new BackendError("unreachable", UNREACHABLE);
-  return readAnswer(response.status, await response.text());
+const download = (url, options) => receive(fetch(url, options), (response) => response.blob());
+
+/**
+ * For a request that changes nothing. It waits out a server that has gone, and gets one more try after a mishap.
+ * @param {string} url @param {RequestInit} [options] @param {Promise<Response | null>} [sent] Its first try.
+ */
+export async function ask(url, options, sent) {
+  for (let mishaps = 0; ; sent = undefined) {
+    try {
+      return await receive(sent ?? fetch(url, options), jsonOf);
+    } catch (error) {
+      const { code } = /** @type {BackendError} */ (error);
+      if (code === "unreachable" && (await reconnect())) continue;
+      if (GONE.includes(code)) dispatchEvent(new CustomEvent("modelgone", { detail: error }));
+      if (mishaps++ || !(code === "unreachable" || PASSING.includes(code))) throw error;
+    }
+  }
 }
 
 /** @param {string} url */
-async function fetchScript(url) {
-  const response = await fetch(url).catch(() => null);
-  if (!response) throw new BackendError("unreachable", UNREACHABLE);
-  if (!response.ok) return readAnswer(response.status, await response.text());
-  return { file: await response.blob(), lacksData: response.headers.has("Viewer-Missing-Data") };
-}
+const fetchScript = (url) =>
+  receive(fetch(url), async (response) => ({
+    file: await response.blob(),
+    lacksData: response.headers.has("Viewer-Missing-Data"),
+  }));
 
 /** @param {Sizes} sizes */
 function sizesQuery({ dims, shapes }) {
@@ -109,52 +153,43 @@ export function httpBackend(modelId, firstScene) {
       firstScene = undefined;
       const body = JSON.stringify({ view, reveal });
       const sent = await early;
-      const response = sent?.body === body && (await sent.response);
-      if (response) return readAnswer(response.status, await response.text());
-      return request(`${model}/scene${sized && `?${sized}`}`, {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body,
-      });
+      const options = { method: "POST", headers: { "Content-Type": "application/json" }, body };
+      return ask(
+        `${model}/scene${sized && `?${sized}`}`,
+        options,
+        sent?.body === body ? sent.response : undefined,
+      );
     },
     async image(view, format, options, colouring) {
-      const response = await fetch(`${model}/image.${format}?${paramsOf(options)}${sized && `&${sized}`}`, {
+      return download(`${model}/image.${format}?${paramsOf(options)}${sized && `&${sized}`}`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
         body: JSON.stringify({ view, colouring }),
-      }).catch(() => null);
-      if (!response) throw new BackendError("unreachable", UNREACHABLE);
-      return response.ok ? response.blob() : readAnswer(response.status, await response.text());
+      });
     },
-    tensor: may.weights
-      ? (question) => request(`${holder(question)}/tensor?${paramsOf(question)}`)
-      : undefined,
+    tensor: may.weights ? (question) => ask(`${holder(question)}/tensor?${paramsOf(question)}`) : undefined,
     tensorFile: may.weights
       ? (question) => `${holder(question)}/tensor.npy?${paramsOf(question)}`
       : undefined,
     async oneFile(view, fragment, weights) {
       const asked = paramsOf({ view: JSON.stringify(view), fragment, weights });
-      const response = await fetch(`${model}/page.html?${asked}${sized && `&${sized}`}`).catch(() => null);
-      if (!response) throw new BackendError("unreachable", UNREACHABLE);
-      return response.ok ? response.blob() : readAnswer(response.status, await response.text());
+      return download(`${model}/page.html?${asked}${sized && `&${sized}`}`);
     },
     script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
     answer: (topic, params = {}) =>
-      request(`${model}/answers/${topic}?${[String(paramsOf(params)), sized].filter(Boolean).join("&")}`),
-    index: () => request(`${model}/index${sized && `?${sized}`}`),
-    details: (key) => request(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
+      ask(`${model}/answers/${topic}?${[String(paramsOf(params)), sized].filter(Boolean).join("&")}`),
+    index: () => ask(`${model}/index${sized && `?${sized}`}`),
+    details: (key) => ask(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     sharing: {
       create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
       async page({ view, weights, traces }) {
         const query = paramsOf({ fragment: view, weights: Number(weights), traces: Number(traces) });
-        const response = await fetch(`${model}/page.html?${query}${sized && `&${sized}`}`).catch(() => null);
-        if (!response) throw new BackendError("unreachable", UNREACHABLE);
-        return response.ok ? response.blob() : readAnswer(response.status, await response.text());
+        return download(`${model}/page.html?${query}${sized && `&${sized}`}`);
       },
     },
     refiner: {
-      sizable: () => request(`${model}/sizable`),
-      refine: (sizes) => request(`${model}/shapes?${sizesQuery(sizes)}`),
+      sizable: () => ask(`${model}/sizable`),
+      refine: (sizes) => ask(`${model}/shapes?${sizesQuery(sizes)}`),
       use(sizes) {
         sized = sizes ? sizesQuery(sizes) : "";
       },
@@ -165,6 +200,6 @@ export function httpBackend(modelId, firstScene) {
       if (id) query.set("run", id);
       sized = String(query);
     },
-    revision: () => request(`${model}/revision`),
+    revision: () => ask(`${model}/revision`),
   };
 }

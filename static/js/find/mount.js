@@ -24,6 +24,7 @@ export class Finder {
   /** @type {ModelIndex | undefined} */
   index;
   #requests = 0;
+  #hasFailed = false;
   #isMarked = false;
   /** @type {{of: unknown[], lit: ReturnType<typeof litBy>} | undefined} */
   #lighting;
@@ -48,6 +49,9 @@ export class Finder {
     };
     follow();
     page.store.subscribe(follow);
+    page.store.subscribe(({ query, outline }, before) => {
+      if (this.#hasFailed && (query !== before.query || outline !== before.outline)) this.refresh();
+    });
     page.onScene(() => this.#mark());
     this.#addKeys();
   }
@@ -55,6 +59,7 @@ export class Finder {
   /** Fetches the index, at first and whenever the model or its types have changed. */
   async refresh() {
     const request = ++this.#requests;
+    this.#hasFailed = false;
     try {
       const index = await ModelIndex.from(await this.#page.backend.index());
       if (request !== this.#requests) return;
@@ -64,8 +69,8 @@ export class Finder {
       this.#page.events.dispatchEvent(new Event("index"));
     } catch (error) {
       if (request !== this.#requests) return;
-      for (const part of [this.searchBox, this.outline])
-        part.fail(`${messageOf(error)} Reload the page to search.`);
+      this.#hasFailed = true;
+      for (const part of [this.searchBox, this.outline]) part.fail(messageOf(error));
     }
   }
 

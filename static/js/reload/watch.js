@@ -1,6 +1,8 @@
-/** Reloads a served model when its files change on disk. Nothing is asked while the tab is hidden. */
+/** Reloads a served model when its files change, and says when it is deleted. Nothing is asked while the tab is hidden. */
 
+import { inSight } from "viewer/backend/connection";
 import { h, icon } from "viewer/shell/dom";
+import { may } from "viewer/shell/may";
 import { messageOf, showHint } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -15,31 +17,42 @@ export async function watchFile(page, notes, reload) {
   const { backend, model } = page;
   if (!backend.revision) return;
   const reason = h("p");
-  const title = h("strong", null, `${model.name} has changed, and cannot be read yet`);
+  const title = h("strong");
   const note = h("div", { id: "file-note", class: "stage-note warning", role: "status", hidden: true });
   note.append(icon("warning"), h("div", null, title, reason));
   notes.append(note);
-  /** @param {string} problem */
-  function explain(problem) {
+  /** @param {string} problem @param {boolean} [isGone] */
+  function explain(problem, isGone) {
     note.hidden = !problem;
     note.title = problem;
-    reason.textContent = "This is its last readable version. It reloads by itself.";
+    title.textContent = `${model.name} ${isGone ? "was deleted or moved" : "has changed, and cannot be read yet"}`;
+    reason.textContent = `This is its last readable version. It reloads ${isGone ? "when the file is back" : "by itself"}.`;
   }
+
+  /** @param {Event} event */
+  function sayRemoved(event) {
+    note.hidden = false;
+    title.textContent = `${model.name} is no longer on the server`;
+    reason.textContent = messageOf(/** @type {CustomEvent} */ (event).detail);
+    if (may.manage) note.append(h("a", { class: "button", href: "./?start" }, "Open another model"));
+  }
+  addEventListener("modelgone", sayRemoved, { once: true });
 
   let drawn = page.firstRevision;
   let seen = drawn;
   let pause = EVERY_MS;
   for (;;) {
     await new Promise((rested) => setTimeout(rested, pause));
-    while (document.hidden)
-      await new Promise((changed) => document.addEventListener("visibilitychange", changed, { once: true }));
+    await inSight();
     const answer = await backend.revision().catch(() => undefined);
-    if (answer === null) return; // An upload never changes.
+    // An upload never changes, but it may be deleted while the user is in another tab.
+    if (answer === null) return addEventListener("focus", () => backend.revision?.().catch(() => {}));
     pause = answer ? EVERY_MS : AFTER_SILENCE_MS;
     if (!answer) continue;
     const isSettled = answer.revision === seen;
     seen = answer.revision;
-    explain(answer.problem);
+    explain(answer.problem, answer.gone);
+    if (answer.problem) drawn = ""; // Even if the same file returns, what failed meanwhile is asked again.
     if (answer.problem || seen === drawn) continue;
     if (!isSettled) {
       pause = SETTLED_MS;

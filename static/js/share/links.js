@@ -1,13 +1,13 @@
 /** The list of live links, in the dialog and on the start page. */
 
-import { request } from "viewer/backend/http";
+import { ask, request } from "viewer/backend/http";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
 /** @import { Link, Listing } from "viewer/share/types" */
 
 /** @returns {Promise<Listing>} */
-export const listLinks = () => request("api/shares");
+export const listLinks = () => ask("api/shares");
 
 /** @param {{weights: boolean, expires: number | null}} link */
 export function terms({ weights, expires }) {

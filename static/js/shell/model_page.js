@@ -1,5 +1,6 @@
 /** The page of one model. What the user does changes the view state, and everything shown follows that. */
 
+import { reconnect } from "viewer/backend/connection";
 import { centredOn, filled, fromAnchor, opening, toAnchor, visibleArea } from "viewer/canvas/camera";
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
@@ -139,7 +140,8 @@ export class ModelPage {
     const sheet = h("link", { rel: "stylesheet", href: `${this.assets}/css/${name}.css` });
     document.head.append(sheet);
     return new Promise((resolve) => {
-      sheet.onload = sheet.onerror = resolve;
+      sheet.onload = resolve;
+      sheet.onerror = async () => resolve((await reconnect()) && this.addStyle(name));
     });
   }
 

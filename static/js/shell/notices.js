@@ -11,7 +11,11 @@ export function setPageState(state) {
 }
 
 /** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+export function messageOf(error) {
+  if (error instanceof TypeError && /dynamically imported module|module script/.test(error.message))
+    return "This part of the page did not arrive. Reload the page once the server is running.";
+  return error instanceof Error ? error.message : String(error);
+}
 
 /** Shows a notice in place of the last. @param {HTMLElement} notice */
 export function showNotice(notice) {

@@ -1,6 +1,6 @@
 /** The server's list of models, and the ways to add to it. */
 
-import { BackendError, readAnswer, request, UNREACHABLE } from "viewer/backend/http";
+import { ask, readAnswer, request, unreachable } from "viewer/backend/http";
 
 /**
  * @typedef {object} Listed
@@ -19,7 +19,7 @@ import { BackendError, readAnswer, request, UNREACHABLE } from "viewer/backend/h
  */
 
 /** @returns {Promise<{models: Listed[], samples: Sample[]}>} */
-export const listModels = () => request("api/models");
+export const listModels = () => ask("api/models");
 
 /** @param {string} id */
 export const removeModel = (id) => request(`api/models/${id}`, { method: "DELETE" });
@@ -44,6 +44,6 @@ export async function sendFiles(files, { modelId, signal, progress }) {
     sending.onloadend = resolve;
     sending.send(form);
   });
-  if (!sending.status) throw new BackendError("unreachable", UNREACHABLE);
+  if (!sending.status) throw unreachable();
   return readAnswer(sending.status, sending.responseText);
 }

@@ -1,0 +1,58 @@
+/** Notices that the server has gone, says so, and waits until it is back. */
+
+import { h, icon } from "viewer/shell/dom";
+import { showHint } from "viewer/shell/notices";
+
+const RETRY_MS = 1000;
+const PATIENCE_MS = 5000;
+
+/** @type {Promise<boolean> | undefined} */
+let waiting;
+
+/** Whether a proxy has answered in place of the server. @param {Response} response */
+export const isProxysExcuse = ({ status, headers }) =>
+  [502, 503].includes(status) && headers.get("Content-Type") !== "application/json";
+
+/** Call it after a request got no answer. Resolves once the server answers, with whether it had gone. */
+export function reconnect() {
+  waiting ??= awaitServer().finally(() => {
+    waiting = undefined;
+  });
+  return waiting;
+}
+
+async function awaitServer() {
+  if (await answers()) return false;
+  const notice = h(
+    "div",
+    { id: "connection", class: "notice notice-error", role: "alert" },
+    icon("warning"),
+    h(
+      "div",
+      { class: "notice-body" },
+      h("strong", null, "The server does not answer"),
+      h("p", null, "Start viewer again at this address. The page will carry on by itself."),
+    ),
+  );
+  document.body.append(notice);
+  do {
+    await new Promise((rested) => setTimeout(rested, RETRY_MS));
+    await inSight();
+  } while (!(await answers()));
+  notice.remove();
+  // An error that is on show says what must be done again.
+  if (!document.querySelector("#notices .notice")) showHint("The server is back");
+  return true;
+}
+
+const answers = () =>
+  fetch("health", { signal: AbortSignal.timeout(PATIENCE_MS) }).then(
+    (response) => !isProxysExcuse(response),
+    () => false,
+  );
+
+/** Resolves once the tab is visible. */
+export async function inSight() {
+  while (document.hidden)
+    await new Promise((changed) => document.addEventListener("visibilitychange", changed, { once: true }));
+}
