@@ -90,7 +90,7 @@ async function working(page, choices, text, retry, work) {
     const offer = (label, onclick) => h("button", { class: "button", onclick }, label);
     const offers = h(
       "div",
-      { class: "export-offers" },
+      { class: "notice-offers" },
       offer("Save as SVG", () => saveImage(page, "svg", choices)),
       scale > 0 && offer(`PNG at scale ${scale}`, () => retry(page, choices, scale)),
     );

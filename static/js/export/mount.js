@@ -1,8 +1,9 @@
 /** The Export menu, loaded after the first picture. */
 
 import { SECTIONS } from "viewer/export/items";
-import { byId, h, icon } from "viewer/shell/dom";
+import { byId, h } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
+import { createMenu, menuItem } from "viewer/view/popup";
 
 /** @import { Choices, Item } from "viewer/export/items" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -11,7 +12,7 @@ import { showError } from "viewer/shell/notices";
 export async function mountExport(page) {
   const sections = SECTIONS.map((items) => items.filter((item) => item.offered(page)));
   if (!sections.flat().length) return;
-  await page.addStyle("export");
+  await page.addStyle("menu");
   /** @type {Choices} */
   const choices = { onScreen: false, transparent: false };
 
@@ -32,41 +33,13 @@ export async function mountExport(page) {
       }
     }
     const role = switches ? "menuitemcheckbox" : "menuitem";
-    return h(
-      "button",
-      { role, "aria-label": label, "aria-checked": switches && "false", onclick },
-      icon("check"),
-      h("span", null, label),
-      hint && h("small", null, hint),
-    );
+    const props = { role, "aria-description": hint, "aria-checked": switches && "false", onclick };
+    return menuItem(label, props, hint ? h("small", null, hint) : undefined);
   }
 
-  /** @param {KeyboardEvent} event */
-  function onkeydown(event) {
-    const at = items.indexOf(/** @type {HTMLButtonElement} */ (document.activeElement));
-    const target = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
-    if (target !== undefined) items.at(target % items.length)?.focus();
-    else if (event.key === "Escape") menu.hidePopover();
-    else return;
-    event.preventDefault();
-  }
-
-  /** @type {HTMLElement} */
-  const menu = h(
-    "div",
-    { id: "export-menu", popover: true, role: "menu", "aria-label": "Export", onkeydown },
-    sections.map((section) => section.length > 0 && h("div", { role: "group" }, section.map(buttonFor))),
-  );
-  const items = [...menu.querySelectorAll("button")];
-  const button = h(
-    "button",
-    { id: "export-button", class: "button", popovertarget: "export-menu", "aria-haspopup": "menu" },
+  const { button, menu } = createMenu(
     "Export",
-    icon("chevron-down"),
+    sections.map((section) => section.map(buttonFor)),
   );
-  items[0].autofocus = true;
-  menu.addEventListener("beforetoggle", () => {
-    menu.style.right = `${Math.max(innerWidth - button.getBoundingClientRect().right, 0)}px`;
-  });
   byId("view-slot").after(button, menu);
 }

@@ -9,12 +9,16 @@ import { preferences, remember } from "viewer/state/preferences";
 
 const NARROWEST = 260;
 const KEY_STEP_PX = 24;
+/** As in shell.css. There the pane lies under the graph, and comes only with a selection. */
+const narrow = matchMedia("(width < 700px)");
 
 export class SidePanel {
   /** @type {Promise<ReturnType<Mount>> | undefined} */
   #inspector;
   /** @type {string | undefined} */
   #key;
+  /** In a narrow window: whether it is wanted for this selection. */
+  #isCalledFor = false;
   #assets;
   #host;
 
@@ -22,32 +26,39 @@ export class SidePanel {
   constructor(assets, host) {
     this.#assets = assets;
     this.#host = host;
-    applyLayout();
+    this.#applyLayout();
+    narrow.addEventListener("change", () => this.#applyLayout());
     const divider = byId("divider");
     divider.addEventListener("pointerdown", (event) => {
       event.preventDefault();
       divider.setPointerCapture(event.pointerId);
     });
     divider.addEventListener("pointermove", (event) => {
-      if (divider.hasPointerCapture(event.pointerId)) resize(innerWidth - event.clientX);
+      if (divider.hasPointerCapture(event.pointerId)) this.#resize(innerWidth - event.clientX);
     });
     divider.addEventListener("keydown", (event) => {
       const direction = { ArrowLeft: 1, ArrowRight: -1 }[event.key];
       if (!direction) return;
       event.preventDefault();
-      resize(preferences.inspectorWidth + direction * KEY_STEP_PX);
+      this.#resize(byId("side").offsetWidth + direction * KEY_STEP_PX);
     });
   }
 
   toggle() {
-    remember({ inspectorHidden: !preferences.inspectorHidden });
-    applyLayout();
+    const side = byId("side");
+    if (side.contains(document.activeElement)) byId("canvas").focus();
+    if (narrow.matches) this.#isCalledFor = Boolean(side.hidden);
+    else remember({ inspectorHidden: !side.hidden });
+    this.#applyLayout();
   }
 
   /** @param {string} key */
   async show(key) {
     if (key === this.#key) return;
     this.#key = key;
+    // Three panes would leave none of them room.
+    this.#isCalledFor = key !== "" && !this.#host.page?.store.state.panel;
+    this.#applyLayout();
     try {
       this.#inspector ??= this.#mount();
       await (await this.#inspector).show(key);
@@ -71,16 +82,17 @@ export class SidePanel {
     const [{ mountInspector }] = await Promise.all([import("viewer/inspector/panel"), styled]);
     return mountInspector(byId("inspector"), this.#host);
   }
-}
 
-/** @param {number} width */
-function resize(width) {
-  remember({ inspectorWidth: Math.round(clamp(width, NARROWEST, innerWidth * 0.7)) });
-  applyLayout();
-}
+  /** @param {number} width */
+  #resize(width) {
+    remember({ inspectorWidth: Math.round(clamp(width, NARROWEST, innerWidth * 0.7)) });
+    this.#applyLayout();
+  }
 
-function applyLayout() {
-  byId("side").style.width = `${preferences.inspectorWidth}px`;
-  byId("side").hidden = byId("divider").hidden = preferences.inspectorHidden;
-  byId("divider").ariaValueNow = String(preferences.inspectorWidth);
+  #applyLayout() {
+    const isHidden = narrow.matches ? !this.#isCalledFor : preferences.inspectorHidden;
+    byId("side").style.width = `${preferences.inspectorWidth}px`;
+    byId("side").hidden = byId("divider").hidden = isHidden;
+    byId("divider").ariaValueNow = String(preferences.inspectorWidth);
+  }
 }

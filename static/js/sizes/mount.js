@@ -1,6 +1,7 @@
 /** Adds refined shapes, "Try a size" and reloading to a model's page. Loaded after the first picture. */
 
 import { offerDims } from "viewer/edit/dims";
+import { stockModules } from "viewer/reload/stock";
 import { watchFile } from "viewer/reload/watch";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
@@ -8,6 +9,7 @@ import { messageOf } from "viewer/shell/notices";
 import { ShapeFlow } from "viewer/sizes/flow";
 import { sizesForm } from "viewer/sizes/form";
 import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
+import { hangUnder } from "viewer/view/popup";
 
 /** @import { Refiner } from "viewer/backend/http" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -17,7 +19,11 @@ export async function mountSizes(page) {
   const { refiner } = page.backend;
   if (!refiner) return;
   const label = h("span");
-  const button = h("button", { id: "sizes-button", class: "button", popovertarget: "sizes" }, label);
+  const button = h(
+    "button",
+    { id: "sizes-button", class: "button menu-button", popovertarget: "sizes" },
+    label,
+  );
   const status = h("div", { id: "shapes-status", role: "status" });
   const notes = h("div", { id: "stage-notes" }, status);
   const flow = new ShapeFlow(page, refiner, () => {
@@ -28,23 +34,24 @@ export async function mountSizes(page) {
     status.replaceChildren(statusOf(flow, page));
   });
   flow.start();
-  await page.addStyle("sizes");
+  await Promise.all([page.addStyle("sizes"), page.addStyle("menu")]);
   button.append(icon("chevron-down"));
   byId("sizes-slot").append(button, popover(button, flow, refiner, page));
   byId("stage").append(notes);
   KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
   watchFile(page, notes, () => flow.reload());
+  stockModules();
 }
 
 /** @param {HTMLElement} button @param {ShapeFlow} flow @param {Refiner} refiner @param {ModelPage} page */
 function popover(button, flow, refiner, page) {
   const element = h("div", { id: "sizes", popover: true, role: "dialog", "aria-label": "Try a size" });
+  hangUnder(element, button);
   element.addEventListener("beforetoggle", async (event) => {
     if (/** @type {ToggleEvent} */ (event).newState !== "open") return;
     // What is typed before the model's names arrive must not act as keys of the page.
     const early = h("input", { class: "sizes-line", "aria-label": "Sizes", autofocus: true });
     element.replaceChildren(h("header", null, early));
-    element.style.right = `${Math.max(Math.min(innerWidth - button.getBoundingClientRect().right, innerWidth - 488), 8)}px`;
     try {
       const apply = async (/** @type {import("viewer/backend/http").Sizes} */ sizes) => {
         await flow.apply(sizes);

@@ -5,7 +5,7 @@ const DEFAULTS = {
   theme: "",
   wheelZooms: false,
   inspectorWidth: 380,
-  inspectorHidden: innerWidth < 700,
+  inspectorHidden: false,
   answersHeight: Math.round(innerHeight * 0.44),
 };
 

@@ -141,7 +141,12 @@ export class Grid {
     );
     const width = `width: min(100%, ${LABEL_PX + columns.length * this.#cell.w * 1.3}px)`;
     this.#cells.replaceChildren(
-      h("table", { style: width }, h("thead", null, h("tr", null, h("th"), head)), h("tbody", null, lines)),
+      h(
+        "table",
+        { style: width },
+        h("thead", null, h("tr", null, h("th", { role: "cell" }), head)),
+        h("tbody", null, lines),
+      ),
     );
   }
 

@@ -1,8 +1,9 @@
 /** The View menu. It stays open while switches are tried. */
 
-import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { byId, iconButton } from "viewer/shell/dom";
 import { commandsOf } from "viewer/view/commands";
 import { keyCaps, showHelp } from "viewer/view/help";
+import { createMenu, menuItem } from "viewer/view/popup";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -10,68 +11,29 @@ import { keyCaps, showHelp } from "viewer/view/help";
 export function mountMenu(page) {
   const commands = commandsOf(page).flat();
   const items = commands.map(({ label, key, hint, run, isOn }) =>
-    h(
-      "button",
+    menuItem(
+      label,
       {
         role: isOn ? "menuitemcheckbox" : "menuitem",
         title: hint,
-        "aria-label": label,
+        "aria-keyshortcuts": key,
         onclick() {
           run(page);
           if (!isOn) menu.hidePopover();
         },
       },
-      icon("check"),
-      h("span", null, label),
-      key && keyCaps(key),
+      key ? keyCaps(key) : undefined,
     ),
   );
-  const groups = commandsOf(page).map((group) =>
-    h(
-      "div",
-      { role: "group" },
-      group.map((command) => items[commands.indexOf(command)]),
-    ),
-  );
-  /** @type {HTMLElement} */
-  const menu = h(
-    "div",
-    { id: "view-menu", popover: true, role: "menu", "aria-label": "View", onkeydown },
-    groups,
-  );
-  const button = h(
-    "button",
-    {
-      id: "view-button",
-      class: "button",
-      popovertarget: "view-menu",
-      "aria-haspopup": "menu",
-      title: "View (V)",
-    },
-    "View",
-    icon("chevron-down"),
-  );
+  const groups = commandsOf(page).map((group) => group.map((command) => items[commands.indexOf(command)]));
+  const { button, menu } = createMenu("View", groups);
+  button.title = "View (V)";
 
   function showSwitches() {
     for (const [at, { isOn }] of commands.entries()) if (isOn) items[at].ariaChecked = String(isOn(page));
   }
 
-  /** @param {KeyboardEvent} event */
-  function onkeydown(event) {
-    const at = items.indexOf(/** @type {HTMLButtonElement} */ (document.activeElement));
-    const target = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
-    if (target !== undefined) items.at(target % items.length)?.focus();
-    else if (event.key === "Escape") menu.hidePopover();
-    else return;
-    event.preventDefault();
-  }
-
-  menu.addEventListener("beforetoggle", () => {
-    // Not sooner: a sandboxed frame reports each element that is added with it.
-    items[0].autofocus = true;
-    showSwitches();
-    menu.style.right = `${Math.max(innerWidth - button.getBoundingClientRect().right, 0)}px`;
-  });
+  menu.addEventListener("beforetoggle", showSwitches);
   page.store.subscribe(() => menu.matches(":popover-open") && showSwitches());
   byId("view-slot").append(button, menu);
   byId("zoom-controls").append(iconButton("keyboard", "List the keys (?)", showHelp));

@@ -32,7 +32,7 @@ export async function mountView(page) {
     { section: "Page", keys: ["v"], does: "Open the View menu", run: () => byId("view-button").click() },
     { section: "Page", keys: ["?"], does: "List the keys", run: showHelp },
   );
-  await page.addStyle("view");
+  await Promise.all([page.addStyle("view"), page.addStyle("menu")]);
   mountMenu(page);
   for (const overlay of [mountPickers(page), mountPath(page), mountMinimap(page)]) {
     byId("canvas").after(overlay);
