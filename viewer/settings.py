@@ -16,6 +16,8 @@ class Settings(NamedTuple):
     worker_memory_mb: int = 16_384
     open_models: int = 16
     """How many models stay loaded. The one unused for longest makes room."""
+    runs_at_once: int = 2
+    """Runs and profiles on one server. Others wait."""
     upload_mb: int = 262_144
     files: int = 20_000
     """In one upload or archive."""
@@ -36,6 +38,8 @@ class Settings(NamedTuple):
     filled_mb: int = 1024
     """A download of a sparse or string tensor, which is filled out with zeros."""
     png_megapixels: int = 80
+    remote_seconds: float = 3600
+    """How long `viewer share` waits for a silent server, which may be copying weights."""
     quota_mb: int = 0
     """What uploads and shared models may take up together. Unset: no limit."""
     host: str = ""

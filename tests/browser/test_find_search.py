@@ -91,7 +91,7 @@ def test_bad_and_endless_patterns_leave_the_page_working(driver, server, tmp_pat
     assert search(driver, "/(/") == []
     expect(page.locator("#left")).to_contain_text("not a regular expression")
     assert search(driver, "/^(a+)+$/") == []
-    expect(page.locator("#left")).to_contain_text("takes too long")
+    expect(page.locator("#left")).to_contain_text("takes too long: the limit is 2 s (VIEWER_SEARCH_SECONDS)")
     assert search(driver, "/a!$/") == ["a" * 60 + "!"]
 
 

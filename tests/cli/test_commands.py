@@ -77,5 +77,5 @@ def test_every_command_flag_and_setting_is_documented():
         *flags,
         *(f"VIEWER_{n.upper()}" for n in Settings._fields),
     ]
-    manual = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("commands", "limits"))
     assert [name for name in names if name not in manual] == []

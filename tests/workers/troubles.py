@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 
+from viewer.headway import made_headway
 from viewer.workers.jobs import JOBS
 
 _COUNTER = itertools.count(1)
@@ -31,6 +32,13 @@ def wait_for(_, file):
     return b"done"
 
 
+def plod(_, steps):
+    for _ in range(steps):
+        made_headway()
+        time.sleep(0.06)  # Reports that come faster are dropped.
+    return b"done"
+
+
 def hoard(_, megabytes):
     kept = b"x" * (megabytes << 20)
     time.sleep(30)
@@ -47,4 +55,5 @@ JOBS.update(
     hold_the_gil=hold_the_gil,
     wait_for=wait_for,
     hoard=hoard,
+    plod=plod,
 )

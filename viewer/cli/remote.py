@@ -10,8 +10,7 @@ from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from viewer.errors import ViewerError
-
-_PATIENCE_SECONDS = 900
+from viewer.settings import Settings
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -51,15 +50,19 @@ class Remote:
     def _send(
         self, method: str, path: str, body: bytes | Iterable[bytes] | None, headers: dict[str, str]
     ) -> Any:
+        seconds = Settings.from_environment().remote_seconds
         try:
             request = Request(self._url + path, body, self._headers | headers, method=method)
-            with build_opener(_NoRedirects).open(request, timeout=_PATIENCE_SECONDS) as answer:
+            with build_opener(_NoRedirects).open(request, timeout=seconds) as answer:
                 return json.load(answer)
         except HTTPError as error:
             with error:
                 raise ViewerError("remote", self._refusal(error)) from None
         except json.JSONDecodeError:
             raise ViewerError("remote", f"{self._url} is not a viewer server. Check --server.") from None
+        except TimeoutError:
+            message = f"{self._url} was silent for {seconds:g} s. Raise VIEWER_REMOTE_SECONDS to wait longer."
+            raise ViewerError("remote", message) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", error)
             raise ViewerError("remote", f"{self._url} does not answer: {cause}. Check --server.") from None

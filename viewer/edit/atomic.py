@@ -10,8 +10,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from viewer.edit.pieces import Piece, write
+from viewer.edit.pieces import Piece, size, write
 from viewer.scratch import removed_if_killed
+
+_UNSYNCED_BYTES = 1 << 30
 
 
 def write_together(files: Mapping[Path, list[Piece]]) -> None:
@@ -22,9 +24,7 @@ def write_together(files: Mapping[Path, list[Piece]]) -> None:
             stack.callback(name.unlink, missing_ok=True)
         opened = {path: stack.enter_context(_open(names[path], stack)) for path in files}
         for path, output in opened.items():
-            write(files[path], output)
-            output.flush()
-            os.fsync(output.fileno())
+            _write_through(files[path], output)
         for path, output in opened.items():
             if not names[path].exists():
                 _give_name(output, names[path])
@@ -32,6 +32,18 @@ def write_together(files: Mapping[Path, list[Piece]]) -> None:
             with suppress(OSError):
                 shutil.copymode(path, names[path])
         _swap(names)
+
+
+def _write_through(pieces: list[Piece], output: BinaryIO) -> None:
+    """Waits for the disk as it goes: one long wait at the end would look like work that is stuck."""
+    unsynced = 0
+    for piece in pieces:
+        write([piece], output)
+        if (unsynced := unsynced + size([piece])) > _UNSYNCED_BYTES:
+            os.fsync(output.fileno())
+            unsynced = 0
+    output.flush()
+    os.fsync(output.fileno())
 
 
 def _spare_name(path: Path) -> Path:

@@ -7,7 +7,7 @@ import math
 from viewer.model.graph import Graph, Model
 
 _RUNAWAY = 2_000_000
-_RUNAWAY_ROOM, _LEAST_ROOM, _ROOM_PER_NODE = 500, 5000, 200
+_RUNAWAY_ROOM, _LEAST_ROOM, _ROOM_PER_NODE = 200, 5000, 200
 
 
 def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, float]:

@@ -34,6 +34,7 @@ class Pool:
         self._open: dict[Target, dict[Lane, Worker]] = {}  # The most recently used comes last.
         self._spare: Worker | None = None
         self._retiring: list[Worker] = []
+        self.run_slots = threading.Semaphore(settings.runs_at_once)
 
     def warm(self) -> None:
         """Starts a process ahead of need. It does its imports and goes to the next model opened."""

@@ -29,6 +29,7 @@ def profile_here(
     from viewer.analysis.profile.measure import measure
     from viewer.analysis.run.feeds import make_feeds
     from viewer.analysis.run.input_files import InputFile
+    from viewer.analysis.runtime.expanding import refuse_excess
     from viewer.analysis.runtime.handover import lacks_data, lacks_weights
     from viewer.analysis.runtime.libraries import require
     from viewer.model.sizes import Sizes
@@ -37,6 +38,7 @@ def profile_here(
 
     require("onnxruntime")
     source = session.source
+    refuse_excess(source.model, session.shapes_for(sizes))
     feeds = make_feeds(source, Sizes(*sizes), seed, [InputFile(*each) for each in files])
     with scratch_folder() as scratch:
         text, hints = measure(

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _REPORT_SECONDS = 0.1
 _ABANDONED_SECONDS = 30
-_AT_ONCE = threading.Semaphore(2)
 
 
 class Progress:
@@ -84,13 +83,13 @@ class Task:
 
     def _see_through(self, pool: "Pool", target: "Target", job: str, *arguments: "Argument") -> None:
         try:
-            while not _AT_ONCE.acquire(timeout=_REPORT_SECONDS):
+            while not pool.run_slots.acquire(timeout=_REPORT_SECONDS):
                 Progress(str(self.folder))(0, "Waiting for other runs to end")
                 self._keep_alive()
             try:
                 result = self.run(pool, target, job, *arguments, watch=self._keep_alive)
             finally:
-                _AT_ONCE.release()
+                pool.run_slots.release()
             outcome = b'{"state":"done","result":' + result + b"}"
         except ViewerError as error:
             outcome = _stopped(error)

@@ -13,7 +13,6 @@ from onnx import ModelProto
 
 from viewer.analysis.profile.matching import Hints
 from viewer.analysis.run.stepper import BLAMED, NOISE
-from viewer.analysis.runtime.expanding import require_expandable
 from viewer.analysis.runtime.handover import model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.errors import ViewerError
@@ -39,7 +38,6 @@ def measure(
     threads: int,
 ) -> tuple[str, Hints]:
     """The profile's text. With `runs` 0, a slow model gets fewer than usual."""
-    require_expandable(source.model)
     library = import_runtime("onnxruntime")
     library.set_default_logger_severity(_FATAL_ONLY)
     hints = Hints(names=_new_names(source.model))

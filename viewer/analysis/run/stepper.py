@@ -17,7 +17,7 @@ from onnx import ModelProto, TypeProto, helper
 from viewer.analysis.run.exchange import outputs_of, type_proto
 from viewer.analysis.run.feeds import Feeds
 from viewer.analysis.run.pieces import Pieces, reads, results, without_shape
-from viewer.analysis.runtime.expanding import require_expandable
+from viewer.analysis.runtime.expanding import refuse_excess
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.analysis.runtime.loader import NO_MEMORY
@@ -54,7 +54,7 @@ class Stepper:
         """Runs only what `wanted` needs, if one is given."""
         self._runtime = import_runtime("onnxruntime")
         _require_weights(source)
-        require_expandable(source.model)
+        refuse_excess(source.model)
         main = source.model.main
         self._source, self._pieces = source, Pieces(source, seed)
         self._shapes = refine_shapes(source, feeds.sizes)

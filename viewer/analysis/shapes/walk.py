@@ -36,7 +36,8 @@ class Walk:
         self.inputs = Inputs(source, sizes)
         self.operators = Operators(source)
         self.overwritten = overwritten_constants(source)
-        self.steps_left = _SPARE_STEPS + _STEPS_PER_NODE * len(source.model.nodes)
+        spare = min(_SPARE_STEPS, 6 * source.model.room_for_calls)
+        self.steps_left = spare + _STEPS_PER_NODE * len(source.model.nodes)
         self.open_graphs: list[Graph] = []
         self.calls: dict[tuple[Any, ...], Called] = {}
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}

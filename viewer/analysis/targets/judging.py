@@ -6,7 +6,7 @@ from importlib import metadata
 
 from viewer.analysis.findings.examine import examine
 from viewer.analysis.findings.finding import Finding
-from viewer.analysis.runtime.expanding import too_many_nodes
+from viewer.analysis.runtime.expanding import excess
 from viewer.analysis.runtime.handover import lacks_data
 from viewer.analysis.runtime.libraries import is_installed
 from viewer.analysis.shapes import Shapes
@@ -44,7 +44,7 @@ def judge(source: Source, shapes: Shapes, target: Target, general: list[Finding]
     model, sites = source.model, sites_of(source, shapes)
     lowest = lowest_opset(sites, model.opsets.get(""))
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
-    if is_real and (problem := too_many_nodes(model)):
+    if is_real and (problem := excess(model, shapes)):
         trial, is_real = Trial(target.title, "unknown", problem, []), False
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME

@@ -10,7 +10,7 @@ from typing import Any
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
 from viewer.analysis.findings.finding import counted
-from viewer.analysis.runtime.expanding import require_expandable
+from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.draft import Draft
@@ -21,13 +21,15 @@ _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
 _MOST_LOADED = 1 << 30
 """onnxslim makes several copies of what it is given, and cannot pass on 2 GB."""
+_MOST_TURNS = 1_000_000
 
 
 class Simplify(Change, tag="simplify"):
     def apply(self, draft: Draft, report: Report) -> None:
         slim = _onnxslim()
         model = draft.source.model
-        require_expandable(model)
+        refuse_excess(model, draft.shapes())
+        _refuse_long_loops(draft)
         if draft.proto.training_info or any(
             getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
         ):
@@ -56,6 +58,16 @@ class Simplify(Change, tag="simplify"):
         _adopt(draft.proto, simple, inputs, hidden)
         after = len(draft.refresh().model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
+
+
+def _refuse_long_loops(draft: Draft) -> None:
+    for node in constant_nodes(draft.source.model):
+        trips = node.inputs[0] if node.op_type == "Loop" else None
+        for turns in (trips and draft.shapes().contents(trips)) or ():
+            if isinstance(turns, int) and turns > _MOST_TURNS:
+                raise refusal(
+                    f"onnxslim would run up to {turns:,} turns of a constant Loop. Remove the waste instead."
+                )
 
 
 def _onnxslim() -> Any:

@@ -1,0 +1,57 @@
+"""The time limit is for work that is stuck, not for work that is long."""
+
+from queue import SimpleQueue
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tests.build import model, node, port, save, tensor
+from tests.forms import zipped
+from viewer import headway
+from viewer.edit.draft import Draft
+from viewer.edit.save import save as save_draft
+from viewer.reader import read
+from viewer.workers import process
+from viewer.workers.jobs import JOBS
+from viewer.workers.pool import Target
+from viewer.workers.session import Session
+from viewer.workers.tasks import Progress
+
+MEGABYTES = 24
+
+
+def test_a_job_that_makes_headway_outlasts_the_limit(new_pool, monkeypatch):
+    now = [0]
+
+    class SlowReplies(SimpleQueue):
+        def get(self, timeout):
+            reply = super().get(timeout=timeout)
+            now[0] += 200
+            return reply
+
+    monkeypatch.setattr(process, "SimpleQueue", SlowReplies)
+    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    assert new_pool(worker_seconds=300).run(Target("a"), "plod", 4) == b"done"
+    assert now[0] == 5 * 200
+
+
+@pytest.mark.parametrize("work", ["save", "script", "share", "unpack", "progress"])
+def test_long_work_makes_headway_all_the_way(work, tmp_path, monkeypatch):
+    weight = tensor("w", np.zeros(MEGABYTES << 18))
+    path = save(model([node("Add", "x w", "y")], [port("x", [1])], initializers=[weight]), tmp_path)
+    beats = []
+    monkeypatch.setattr(headway, "listeners", [lambda: beats.append(1)])
+    if work == "save":
+        save_draft(Draft(read(path)), tmp_path / "out.onnx")
+    elif work == "script":
+        JOBS["script"](Session(path, False), str(tmp_path / "build.py"))
+    elif work == "share":
+        JOBS["stripped"](Session(path, False), str(tmp_path / "out.onnx"), True, False)
+    elif work == "unpack":
+        path.write_bytes(zipped({"m.onnx": path.read_bytes()}))
+        read(path)
+    else:
+        for step in range(MEGABYTES):
+            Progress(str(tmp_path))(step / MEGABYTES, "Running")
+    assert len(beats) >= MEGABYTES / 4
