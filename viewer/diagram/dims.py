@@ -11,6 +11,8 @@ from viewer.model import Dim, ValueType
 from viewer.model.text import dim_text, type_text
 
 _LONG_WORD = re.compile(r"[^\W\d]\w{5,}")
+_WORD = re.compile(r"[^\W\d]\w*")
+_NEEDLESS = re.compile(r"(?<=[^\W_])_(?:size|length|len)$|(?<=seq)uence(?![a-z])")
 _SHORT_DTYPE = re.compile(r"^(b?f)loat(?=\d)|^([iu])(?:nt|int)(?=\d)")
 _LONGEST_DIM = 60
 
@@ -20,6 +22,10 @@ def _spellings(dims: Sequence[Dim]) -> Iterator[list[str]]:
     texts = [dim_text(dim) for dim in dims]
     texts = [fit(text, _LONGEST_DIM) if columns(text) <= _LONGEST_DIM else "…" for text in texts]
     yield texts
+    spoken = {word: _NEEDLESS.sub("", word) for text in texts for word in _WORD.findall(text)}
+    if len(set(spoken.values())) == len(spoken):  # As people say them: batch, seq, past_seq.
+        texts = [_WORD.sub(lambda found: spoken[found[0]], text) for text in texts]
+        yield texts
     words = {word for text in texts for word in _LONG_WORD.findall(text)}
     for length in (8, 5, 3):
         short = {word: word[:length].rstrip("_") + "…" if len(word) > length + 1 else word for word in words}
@@ -37,6 +43,16 @@ def fit_dims(dims: Sequence[Dim], room: int) -> str:
         if columns(text) <= room:
             return text
     return fit_list(texts, room)
+
+
+def fit_flow(taken: Sequence[Dim], given: Sequence[Dim], room: int) -> str:
+    """Both shapes in one spelling, so that a symbol reads the same on either side of the arrow."""
+    for texts in _spellings([*taken, *given]):
+        ends = texts[: len(taken)], texts[len(taken) :]
+        text = " → ".join(f"[{', '.join(end)}]" for end in ends)
+        if columns(text) <= room:
+            return text
+    return " → ".join(fit_list(end, (room - 3) // 2) for end in ends)
 
 
 def fit_list(texts: Sequence[str], room: int) -> str:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from viewer.analysis.folding import Folding
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.wiring import attribute_seen_from
-from viewer.diagram.dims import fit_dims, fit_list
+from viewer.diagram.dims import fit_dims, fit_flow, fit_list
 from viewer.diagram.fit import columns, fit, short_name
 from viewer.diagram.scene import Row
-from viewer.model import Attribute, Calls, Node, Tensor, Value
+from viewer.model import Attribute, Calls, Dim, Node, Tensor, Value
 from viewer.model.dtypes import DTYPES
 from viewer.model.tensor import LEFT_OUT
 from viewer.model.text import element_text, shape_text
@@ -22,7 +22,15 @@ from viewer.model.text import element_text, shape_text
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
 _MOST_SHOWN_ELEMENTS = 8
 _MOST_ATTRIBUTES = 4
-_FLOW_SHAPE_ROOM = 22
+_FLOW_ROOM = 47
+_EXTREMES = {
+    2**63 - 1: "INT64_MAX",
+    1 - 2**63: "-INT64_MAX",
+    -(2**63): "INT64_MIN",
+    2**31 - 1: "INT32_MAX",
+    -(2**31): "INT32_MIN",
+}
+"""What exporters write for a Slice that runs to the end."""
 _NEUTRAL: dict[str, object] = {
     **dict.fromkeys(("dilations", "strides", "group"), 1),
     **dict.fromkeys(("pads", "output_padding", "allowzero", "ceil_mode", "transA", "transB"), 0),
@@ -69,14 +77,13 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
 
 
 def flow_row(taken: Value | None, given: Value) -> RowPlan:
-    return RowPlan("", "", room=2 * _FLOW_SHAPE_ROOM + 3, flow=(taken, given))
+    return RowPlan("", "", room=_FLOW_ROOM, flow=(taken, given))
 
 
 def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
     if row.flow is not None:
         types = shapes.of_flow([end for end in row.flow if end is not None], calls)
-        ends = [fit_dims(t.shape, _FLOW_SHAPE_ROOM) if t and t.shape is not None else "[…]" for t in types]
-        return Row("", ("→ " if len(ends) == 1 else "") + " → ".join(ends))
+        return Row("", _flow_text([found.shape if found else None for found in types], row.room))
     value = row.value
     if value is None:
         return Row(row.name, row.text, row.key)
@@ -88,7 +95,7 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> 
         and shape is not None
         and len(shape) < 2
     ):
-        text = fit_dims(contents, row.room - 2 * bool(shape))
+        text = fit_dims([_extreme(dim) or dim for dim in contents], row.room - 2 * bool(shape))
         return Row(row.name, "= " + (text if shape else text[1:-1]), row.key)
     if shape is None or folding.origins(value):
         return Row(row.name, row.text, row.key)
@@ -115,11 +122,22 @@ def tensor_text(tensor: Tensor) -> str:
     if len(tensor.shape) < 2 and tensor.count <= _MOST_SHOWN_ELEMENTS:
         elements = tensor.elements()
         if elements is not None:
-            texts = [element_text(element) for element in elements]
+            texts = [_extreme(element) or element_text(element) for element in elements]
             text = f"= [{', '.join(texts)}]" if tensor.shape else f"= {''.join(texts)}"
             if columns(text) <= _LONGEST_TEXT or tensor.dtype == "string":
                 return fit(text, _LONGEST_TEXT)
     return fit_dims(tensor.shape, _LONGEST_TEXT) if tensor.shape else "scalar"
+
+
+def _extreme(number: object) -> str:
+    return _EXTREMES.get(number, "") if isinstance(number, int) else ""
+
+
+def _flow_text(shapes: Sequence[Sequence[Dim] | None], room: int) -> str:
+    if len(shapes) == 2 and shapes[0] is not None and shapes[1] is not None:
+        return fit_flow(shapes[0], shapes[1], room)
+    ends = ["[…]" if shape is None else fit_dims(shape, room - len("[…] → ")) for shape in shapes]
+    return ("→ " if len(ends) == 1 else "") + " → ".join(ends)
 
 
 def _stored_text(value: Value) -> str | None:
@@ -177,5 +195,6 @@ def _attribute_text(attribute: Attribute, node: Node) -> str | None:
     if attribute.type in ("ints", "floats", "strings") and isinstance(value, Sequence):
         if len(value) > 2 * _MOST_SHOWN_ELEMENTS:
             return f"{len(value):,} values"
-        return "= " + fit_list([fit(element_text(item), 20) for item in value], _LONGEST_TEXT - 2)
+        texts = [_extreme(item) or fit(element_text(item), 20) for item in value]
+        return "= " + fit_list(texts, _LONGEST_TEXT - 2)
     return None

@@ -31,8 +31,6 @@ def container_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
     """What lies under the edges."""
     level = palette.level(scene, box)
     yield _outline(box, level.wash, level.line)
-    if is_group_frame(box):
-        yield _cap(box, _head_height(box), level.band, inset=1)
 
 
 def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator[Mark]:
@@ -51,7 +49,7 @@ def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator
     if box.kind == "graph":
         yield _cap(box, _head_height(box), palette.stub, inset=1)
     elif is_group_frame(box):
-        yield from _caption_ground(_from_edge(box, left), palette.level(scene, box).band)
+        yield _cap(box, _head_height(box), palette.level(scene, box).band, inset=1)
     elif box.kind == "frame":
         yield _cap(box, _head_height(box), palette.card)
         yield _cap(box, HEADER_HEIGHT, colours.fill)
@@ -96,15 +94,6 @@ def _from_edge(box: Box, left: float) -> Box:
     room = pixels(max(map(columns, lines)), TITLE_SIZE) + _indent(box) + TEXT_INSET
     shift = max(min(math.ceil(left) - box.x, box.w - room), 0)
     return replace(box, x=box.x + shift, w=box.w - shift)
-
-
-def _caption_ground(box: Box, band: str) -> Iterator[Rect]:
-    """Keeps the edges that cross a group's header out of its text."""
-    width = _title_end(box) + (TEXT_INSET + pixels(columns(box.note), ROW_SIZE) if box.note else 0)
-    yield Rect(box.x + 4, box.y + 5, min(width, box.w - 8), HEADER_HEIGHT - 9, band)
-    for place, row in enumerate(box.rows):
-        width = pixels(columns(f"{row.name} {row.text} "), ROW_SIZE)
-        yield Rect(box.x + 4, _row_top(box, place), width, ROW_HEIGHT, band)
 
 
 def _outline(box: Box, fill: str, stroke: str) -> Rect:

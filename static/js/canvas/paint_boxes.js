@@ -1,6 +1,6 @@
 /** The layers that paint boxes' shapes. */
 
-import { captionLeft, captionWidth, isGroupFrame } from "viewer/canvas/frames";
+import { captionLeft, isGroupFrame } from "viewer/canvas/frames";
 import { hasFarTitle, SHAPE_ZOOM } from "viewer/canvas/paint_far_titles";
 import { coloursOf, levelOf } from "viewer/canvas/palette";
 import {
@@ -8,10 +8,8 @@ import {
   headHeight,
   isContainer,
   ROW_HEIGHT,
-  ROW_SIZE,
   rowTop,
   TOGGLE_WIDTH,
-  textWidth,
 } from "viewer/canvas/scene";
 
 /** @import { Frame } from "viewer/canvas/paint" */
@@ -41,7 +39,7 @@ export function paintContainers(frame) {
     const radius = RADIUS[box.kind];
     context.fillStyle = wash;
     context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, rect.h - 2);
-    // A group's header lies under the edges, so that they cross it unbroken.
+    // From afar, this is all of a group's header, and edges cross it unbroken.
     if (isGroupFrame(box) && rect.y === box.y) {
       context.fillStyle = band;
       context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, headHeight(box) - 1);
@@ -71,7 +69,7 @@ export function paintBoxes(frame) {
     } else if (box.kind === "graph") {
       paintGraphHeader(frame, box);
     } else if (isGroupFrame(box)) {
-      if (!far) paintCaptionGround(frame, box);
+      if (!far) paintGroupHeader(frame, box);
     } else if (box.kind === "node" && frame.zoom < CORNER_ZOOM) {
       paintSquareCard(frame, far ? { ...box, rows: undefined } : box);
     } else {
@@ -151,17 +149,13 @@ function paintPile({ context, palette }, face) {
   }
 }
 
-/** Keeps the edges that cross a group's header out of its text. @param {Frame} frame @param {Box} box */
-function paintCaptionGround({ context, scene, palette, seen }, box) {
+/** Edges pass under a group's header, and so stay out of its text and its picker. @param {Frame} frame @param {Box} box */
+function paintGroupHeader({ context, scene, palette, area }, box) {
+  const head = cropped({ ...box, h: headHeight(box) + 1 }, area);
+  if (head.h <= 0) return;
+  trace(context, head, [RADIUS.frame - 1, RADIUS.frame - 1, 0, 0], 1);
   context.fillStyle = levelOf(palette, scene, box).band;
-  context.fillRect(
-    captionLeft(box, seen) + 4,
-    box.y + 5,
-    Math.min(captionWidth(box), box.w - 8),
-    HEADER_HEIGHT - 9,
-  );
-  for (const [row, [name, text]] of box.rows?.entries() ?? [])
-    context.fillRect(box.x + 4, rowTop(box, row), textWidth(`${name} ${text} `, ROW_SIZE), ROW_HEIGHT);
+  context.fill();
 }
 
 /** A header in the family's colour above a card of rows. @param {Frame} frame @param {Box} box */

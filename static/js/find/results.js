@@ -111,7 +111,7 @@ export class Results {
       h("span", { class: "hit-tag" }, tag !== label && emphasised(tag, search.words)),
       h(
         "span",
-        { class: why === name ? "hit-why hit-path" : "hit-why" },
+        { class: why === name ? "hit-why hit-path" : "hit-why", title: why },
         h("bdi", null, emphasised(why, search.words)),
       ),
     );

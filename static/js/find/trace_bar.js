@@ -1,5 +1,7 @@
 /** The bar that starts a trace from the selection, and says what is traced. */
 
+import { toScreen } from "viewer/canvas/camera";
+import { headHeight, isContainer } from "viewer/canvas/scene";
 import { cutTraceButton } from "viewer/edit/cut";
 import { isNode } from "viewer/find/model_index";
 import { traced } from "viewer/find/trace";
@@ -8,6 +10,8 @@ import { h, icon, iconButton } from "viewer/shell/dom";
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Trace } from "viewer/find/trace" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
+
+const GAP_PX = 8;
 
 export class TraceBar {
   /** @type {Trace | null} */
@@ -140,6 +144,22 @@ export class TraceBar {
     this.#only.hidden = !way || this.#from !== "" || Boolean(this.#page.backend.isEmbedded);
     if (this.#cut) this.#cut.hidden = this.#only.hidden || !this.#nodeCount || !this.trace?.connected;
     this.#status.replaceChildren(...this.#words());
+    requestAnimationFrame(() => this.#stepAside());
+  }
+
+  /** Off the selected box. The picture stays still, since a second click may be on its way. */
+  #stepAside() {
+    const { picture, camera, size, selected } = this.#page.stage;
+    const { offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height, style } = this.element;
+    const box = picture?.boxOf(selected.key);
+    style.translate = "";
+    if (!box) return;
+    const from = toScreen(camera, size, box);
+    const tall = isContainer(box) ? headHeight(box) : box.h;
+    const to = toScreen(camera, size, { x: box.x + box.w, y: box.y + tall });
+    if (to.x < left || from.x > left + width || to.y < top || from.y > top + height) return;
+    if (to.x + width + GAP_PX < size.width) style.translate = `${Math.round(to.x + GAP_PX - left)}px 0`;
+    else if (from.y > height + GAP_PX) style.translate = `0 ${Math.round(from.y - GAP_PX - top - height)}px`;
   }
 
   #words() {
