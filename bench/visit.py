@@ -105,7 +105,7 @@ class Visit:
     def memory(self) -> dict[str, float]:
         assert self._server
         server, browser = _family(self._server), _family(self._browser)
-        found = {"memory": sum(map(_share_of_memory, server + browser)) / _MEGABYTE}
+        found = {"memory": sum(map(share_of_memory, server + browser)) / _MEGABYTE}
         if psutil.LINUX:
             self._note_peaks()
             found["server peak"] = sum(self._peaks.values()) / _MEGABYTE
@@ -181,7 +181,7 @@ def _processor_seconds(processes: list[psutil.Process]) -> float:
     return total
 
 
-def _share_of_memory(process: psutil.Process) -> int:
+def share_of_memory(process: psutil.Process) -> int:
     """PSS, which splits shared pages among their users. Other systems have only the private part."""
     try:
         memory = process.memory_full_info()
