@@ -3,13 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from viewer.errors import ViewerError, is_disk_full, no_room
 
-FORMAT = 1
-
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE models (
         id TEXT PRIMARY KEY,
         kind TEXT NOT NULL,
@@ -43,6 +42,8 @@ _SCHEMA = (
         expires REAL
     )""",
 )
+MIGRATIONS: list[tuple[str, ...]] = [_FORMAT_1]
+"""The statements that lead from each format to the next, the first from nothing. Only ever append."""
 
 
 class Database:
@@ -52,16 +53,16 @@ class Database:
         self._folder = folder
         with self.reading() as connection:
             found = _format(connection)
-        if found == 0:
+        if found < (latest := len(MIGRATIONS)):
             with self.writing() as connection:
-                if (found := _format(connection)) == 0:
-                    for statement in _SCHEMA:
+                if (found := _format(connection)) < latest:
+                    for statement in chain.from_iterable(MIGRATIONS[found:]):
                         connection.execute(statement)
-                    connection.execute(f"PRAGMA user_version = {FORMAT}")
-        if found > FORMAT:
+                    connection.execute(f"PRAGMA user_version = {latest}")
+        if found > latest:
             raise ViewerError(
                 "store",
-                f"The store in {folder} has format {found}, and this viewer knows formats up to {FORMAT}. "
+                f"The store in {folder} has format {found}, and this viewer knows formats up to {latest}. "
                 "Upgrade viewer, or choose another folder with --data-dir.",
             )
 
