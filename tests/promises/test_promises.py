@@ -1,0 +1,80 @@
+"""A failure here is a broken promise: mend the code, never the edition. See docs/reliability.md."""
+
+import json
+import shutil
+
+import pytest
+from jsonschema import Draft202012Validator
+
+import viewer
+from tests.promises import make
+from tests.promises.contents import contents
+from tests.promises.editions import EDITIONS, SERVED_PATH, broken, example_models, kept, serving_a_copy
+from tests.promises.surface import surface
+from tests.serving import run_viewer
+from viewer.api.linking import linked
+from viewer.cli.remote import Remote
+from viewer.export import model_json
+from viewer.store import Store, database
+
+every_edition = pytest.mark.parametrize("edition", EDITIONS, ids=lambda folder: folder.name)
+
+
+@every_edition
+def test_a_kept_store_opens_whole_and_takes_more(edition):
+    with serving_a_copy(edition) as server:
+        assert broken(kept(edition, "store")["contents"], contents(server)) == []
+        remote = Remote(server.url, "")
+        added = remote.upload("api/models", example_models(edition)[1].parent)["id"]
+        assert added in [each["id"] for each in remote.ask("GET", "api/models")["models"]]
+
+
+@every_edition
+def test_a_file_served_in_place_keeps_its_id(edition, tmp_path):
+    store = Store(shutil.copytree(edition / "store", tmp_path / "store"))
+    assert store.register([SERVED_PATH])[0].id == kept(edition, "store")["served_id"]
+
+
+@every_edition
+def test_the_model_json_says_all_that_it_said(edition):
+    then = kept(edition, "model")
+    Draft202012Validator(viewer.json_schema()).validate(then)
+    assert len(linked(json.dumps(then).encode()).graphs) == len(then["graphs"])
+    assert broken(then, json.loads(run_viewer("export", example_models(edition)[1], "-o", "-").stdout)) == []
+
+
+def test_nothing_has_left_the_public_surface():
+    now = set(surface(*example_models(EDITIONS[0])))
+    assert [fact for edition in EDITIONS for fact in kept(edition, "surface") if fact not in now] == []
+
+
+def test_todays_formats_have_an_edition():
+    stored = [(edition / "store/store.sqlite").read_bytes() for edition in EDITIONS]
+    assert len(database.MIGRATIONS) in [
+        int.from_bytes(header[60:64]) for header in stored
+    ]  # SQLite's user_version.
+    assert model_json.FORMAT in [kept(edition, "model")["format"] for edition in EDITIONS]
+
+
+def test_a_migration_is_applied_once_and_whole_or_not_at_all(tmp_path, monkeypatch):
+    folder, today = shutil.copytree(EDITIONS[0] / "store", tmp_path / "store"), database.MIGRATIONS
+    names = [entry.name for entry in Store(folder).recent()]
+    step = "UPDATE models SET name = name || '!'"
+    monkeypatch.setattr(database, "MIGRATIONS", [*today, (step,), ("DROP TABLE absent",)])
+    with pytest.raises(viewer.ViewerError):
+        Store(folder)
+    monkeypatch.setattr(database, "MIGRATIONS", [*today, (step,)])
+    for _ in range(2):
+        assert [entry.name for entry in Store(folder).recent()] == [name + "!" for name in names] != []
+
+
+def test_an_edition_is_never_overwritten():
+    with pytest.raises(SystemExit, match="never changes"):
+        make.main([EDITIONS[0].name])
+
+
+def test_additions_pass_and_all_else_fails():
+    then = {"a": [{"b": 1}], "c": 2}
+    assert broken(then, {"a": [{"b": 1, "new": 0}], "c": 2, "new": 0}) == []
+    assert broken(then, {"a": [{"b": 3}]}) == ["/c is gone", "/a/0/b was 1 and is 3"]
+    assert broken(then, {"a": [], "c": 2}) == ["/a was [{'b': 1}] and is []"]
