@@ -135,6 +135,15 @@ class Graph:
         return graphs
 
 
+class Binding(NamedTuple):
+    """A quantization annotation or a training binding. An end that names no value is left as its name."""
+
+    kind: Literal["quantization", "training"]
+    subject: Value | str
+    role: str
+    partner: Value | str
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Model:
     ir_version: int
@@ -149,6 +158,7 @@ class Model:
     version: int = 0
     doc: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
+    bindings: list[Binding] = field(default_factory=list)
     room_for_calls: int = 0
     """See `viewer.model.expansion`."""
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from onnx import helper
 
-from tests.analysis.details.panels import FUNCTIONS, NESTED, Panels, model_of, parsed
+from tests.analysis.details.panels import FUNCTIONS, NESTED, Panels, model_of, parsed, ties
 from tests.models import real_model
 
 
@@ -68,3 +68,22 @@ def test_every_link_leads_to_a_panel_and_links_reach_every_node(tmp_path, text):
     reached = {place.part for key in seen if (place := panels.keys.find(key))}
     used = [node for node in panels.source.model.nodes if any(out and out.uses for out in node.outputs)]
     assert set(used) <= reached
+
+
+def test_quantization_annotations_and_training_bindings_are_shown(tmp_path):
+    model = parsed("g (float[1] x) => (y) <float[1] w = {1}, float s = {0.5}> { y = Mul(x, w) }")
+    note = model.graph.quantization_annotation.add(tensor_name="y")
+    note.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value="s")
+    note.quant_parameter_tensor_names.add(key="ZERO_POINT_TENSOR", value="gone")
+    training = model.training_info.add()
+    training.initialization.CopyFrom(parsed("i () => (w0) { w0 = RandomNormal <shape = [1]> () }").graph)
+    training.algorithm.CopyFrom(parsed("a () => (w1) { w1 = Sub(w, y) }").graph)
+    training.initialization_binding.add(key="w", value="w0")
+    training.update_binding.add(key="w", value="w1")
+    panels = Panels.of(model, tmp_path)
+    scale, zero = panels.items("v:y", "quantization-bindings")
+    assert (ties(scale), zero["note"]) == ([("scale", "v:s")], "No value is named gone.")
+    assert panels.items("v:s", "quantization-bindings") == [scale]
+    bound = panels.items("v:w", "training-bindings")
+    assert [ties(entry) for entry in bound] == [[("starts as", "v:w0")], [("updated to", "v:w1")]]
+    assert panels.items("", "training-bindings") == bound

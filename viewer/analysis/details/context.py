@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from viewer.analysis.details.items import Link
 from viewer.analysis.weights import weights
-from viewer.model import Calls, Graph, Keys, Model, Node, Value
+from viewer.model import Binding, Calls, Graph, Keys, Model, Node, Value
 from viewer.model.collector import collector_paused
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class Index:
         self.nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
         """Those of the main graph and the graphs nested in it."""
         self.operators = Counter((node.domain, node.op_type) for node in self.nodes).most_common()
+        self.bindings: dict[Value | str, list[Binding]] = {}
+        for binding in model.bindings:
+            for end in {binding.subject, binding.partner}:
+                self.bindings.setdefault(end, []).append(binding)
         self._model = model
 
     @cached_property

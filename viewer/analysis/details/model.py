@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from viewer.analysis.details.annotations import doc_row, metadata_section
+from viewer.analysis.details.bindings import model_bindings
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.documentation import domain_name
 from viewer.analysis.details.entries import value_entry
@@ -48,6 +49,7 @@ def model_panel(context: Context, key: str) -> Panel | None:
             metadata_section("graph-metadata", "Graph metadata", model.main.metadata, is_open=False),
             listing("functions", "Functions", index.functions, partial(graph_entry, context)),
             listing("training", "Training graphs", index.training, partial(graph_entry, context)),
+            *model_bindings(context),
             _operators(context),
         ],
     )
@@ -87,17 +89,14 @@ def _totals(context: Context) -> Iterator[Fact]:
     parameters, weight_bytes = index.weight_totals
     nested = len(index.nodes) - len(context.source.model.main.nodes)
     yield Fact("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
-    yield _count("parameters", parameters)
+    yield Fact("parameters", count_text(parameters), note=f"{parameters:,}" if parameters >= 1000 else "")
     if generated := generated_parameters(index.generators, context.shapes):
-        yield _count("generated", generated, "Parameters that ConstantOfShape makes when the model runs.")
+        note = "more parameters, which ConstantOfShape makes at run time; not in the file"
+        yield Fact("generated", count_text(generated), note=note, hint=f"{generated:,} parameters")
     yield size_fact("weights", weight_bytes)
     yield size_fact("file", context.source.file_size)
     if member := context.source.member:
         yield Fact("in the archive", member)
-
-
-def _count(label: str, count: int, hint: str = "") -> Fact:
-    return Fact(label, count_text(count), note=f"{count:,}" if count >= 1000 else "", hint=hint)
 
 
 def _port(context: Context, value: Value) -> Entry:

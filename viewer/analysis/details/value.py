@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from viewer.analysis.details.annotations import annotation_sections
+from viewer.analysis.details.bindings import value_bindings
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.entries import (
     computed_text,
@@ -42,6 +43,7 @@ def value_panel(context: Context, key: str) -> Panel | None:
             _maker(context, value),
             listing("readers", "Read by", value.uses, lambda use: _reader(context, use)),
             _exits(context, value),
+            *value_bindings(context, value),
             *annotation_sections(doc, metadata),
         ],
     )
