@@ -78,14 +78,14 @@ def _find(domain: str, op_type: str, opset: int) -> OperatorDoc | None:
         return _document(schema, "ONNX")
     # ONNX Runtime also keeps a few operators of its own in the standard domain.
     if is_runtime_domain(domain) or (not domain and find_schema(domain, op_type, NEWEST) is None):
-        known = [s for s in _runtime_schemas().get((domain, op_type), ()) if s.since_version <= opset]
+        known = [s for s in runtime_schemas().get((domain, op_type), ()) if s.since_version <= opset]
         if known:
             return _document(max(known, key=lambda found: found.since_version), "ONNX Runtime")
     return None
 
 
 @cache
-def _runtime_schemas() -> dict[tuple[str, str], list[Any]]:
+def runtime_schemas() -> dict[tuple[str, str], list[Any]]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
         schemas = import_module("onnxruntime.capi._pybind_state").get_all_operator_schema()

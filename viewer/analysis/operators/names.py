@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from onnx import defs
 
+from viewer.analysis.operators.runtime_slots import runtime_parameters
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.model import Node
 
@@ -40,6 +41,8 @@ def _names(node: Node, count: int, *, is_input: bool) -> list[str]:
 @lru_cache(maxsize=4096)
 def _schema_names(domain: str, op_type: str, opset: int, count: int, is_input: bool) -> tuple[str, ...]:
     schema = find_schema(domain, op_type, opset)
-    parameters = [] if schema is None else schema.inputs if is_input else schema.outputs
+    if schema is None:
+        return tuple(slot_names(*runtime_parameters(domain, op_type, is_input=is_input), count))
+    parameters = schema.inputs if is_input else schema.outputs
     is_variadic = bool(parameters) and parameters[-1].option == defs.OpSchema.FormalParameterOption.Variadic
     return tuple(slot_names([parameter.name for parameter in parameters], is_variadic, count))

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from tests.build import model, node, tensor
+from tests.diagram.drawing import Drawing, box, rows
+from viewer.diagram.dims import fit_flow
+
+TOKENS = ("batch_size", "sequence_length")
+
+
+@pytest.mark.parametrize(
+    ("taken", "given", "text"),
+    [
+        (("batch", "sequence", 32), ("batch", 8), "[batch, sequence, 32] → [batch, 8]"),
+        ((*TOKENS, 384), (*TOKENS, 1536), "[batch, seq, 384] → [batch, seq, 1536]"),
+        (TOKENS, ("past_sequence_length + sequence_length",), "[batch, seq] → [past_seq + seq]"),
+        ((*TOKENS, 384), ("batch", 384), "[batch_si…, sequence…, 384] → [batch, 384]"),
+    ],
+)
+def test_shortened_symbols_stay_distinct(taken, given, text):
+    assert fit_flow(taken, given, 47) == text
+
+
+def test_the_ends_of_the_integers_are_named(tmp_path):
+    ends = tensor("ends", [2**63 - 1, -(2**63)], np.int64)
+    starts = tensor("starts", [0, 2**63 - 2], np.int64)
+    proto = model([node("Slice", "x starts ends", "y", "it")], "x", "y", [starts, ends])
+    expected = ["starts = [0, 9223372036854775806]", "ends = [INT64_MAX, INT64_MIN]"]
+    assert rows(box(Drawing(proto, tmp_path).scene(), "n:it")) == expected
+
+
+def test_the_runtimes_own_operators_name_their_slots(tmp_path):
+    norm = node("SkipLayerNormalization", "x x g b", "y", "it", domain="com.microsoft")
+    proto = model([norm], "x", "y", [tensor(n, np.ones(30)) for n in "gb"], opsets={"com.microsoft": 1})
+    assert rows(box(Drawing(proto, tmp_path).scene(), "n:it")) == ["gamma [30]", "beta [30]"]

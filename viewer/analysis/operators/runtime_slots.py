@@ -1,0 +1,22 @@
+"""Parameter names of ONNX Runtime's operators, from a table: importing it would delay the first picture."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+TABLE = Path(__file__).with_suffix(".tsv")
+"""Domain, operator, inputs and outputs. `python -m scripts.runtime_slots` rewrites it."""
+VARIADIC = "..."
+
+
+def runtime_parameters(domain: str, op_type: str, *, is_input: bool) -> tuple[list[str], bool]:
+    """The names, and whether the last is variadic."""
+    names = _table().get((domain, op_type), ("", ""))[not is_input]
+    return names.removesuffix(VARIADIC).split(",") if names else [], names.endswith(VARIADIC)
+
+
+@cache
+def _table() -> dict[tuple[str, str], tuple[str, str]]:
+    rows = (line.split("\t") for line in TABLE.read_text("utf-8").splitlines())
+    return {(domain, op_type): (inputs, outputs) for domain, op_type, inputs, outputs in rows}
