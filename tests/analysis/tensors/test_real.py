@@ -64,3 +64,12 @@ def test_every_weight_of_a_quantised_model():
         assert np.array_equal(
             ask.array(f"v:{stem}quantized", real=True, slice=":9"), steps * arrays[stem + "scale"]
         )
+
+
+@pytest.mark.parametrize("levels", [5, 129, 190, 256])
+def test_evenly_used_levels_make_a_level_histogram(tmp_path, levels):
+    tensors = tensor("w", np.arange(levels), np.uint8), tensor("s", 0.013), tensor("z", 3, np.uint8)
+    ask = asker(tmp_path, *tensors, nodes=[dequantised()])
+    bins = ask("statistics", real=True)["bins"]
+    assert set(bins[:-1]) == {str(-(-levels // 64))}
+    assert bins == ask("statistics")["bins"]

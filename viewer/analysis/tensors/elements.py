@@ -54,6 +54,11 @@ class Elements(ABC):
         self.shape = tuple(shape)
         self.count = math.prod(shape)
 
+    @property
+    def step(self) -> float:
+        """For floats that are evenly spaced levels, the distance between two; else 0."""
+        return 0
+
     def prepare(self) -> Work[None]:
         """Must have run to its end before anything is read. It costs nothing the second time."""
         yield from ()

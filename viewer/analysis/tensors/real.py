@@ -17,6 +17,11 @@ class RealElements(Elements):
         super().__init__(how.dtype or own_type, stored.shape)
         self.stored, self.scale, self.zero, self.how = stored, scale, zero, how
 
+    @property
+    def step(self) -> float:
+        is_even = self.scale.count == 1 and numpy_type(self.stored.dtype).kind in "iu"
+        return abs(float(self.scale.read(0, 1)[0])) if is_even else 0
+
     def prepare(self) -> Work[None]:
         for part in filter(None, (self.stored, self.scale, self.zero)):
             yield from part.prepare()

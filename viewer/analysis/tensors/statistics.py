@@ -69,7 +69,7 @@ def statistics(elements: Elements, plane: Plane) -> Work[Statistics]:
         found: Statistics = end.value
     if found.least is None:
         return found
-    spread, seen = _Spread(found.least, found.greatest), 0
+    spread, seen = _Spread(found.least, found.greatest, elements.step), 0
     for done, _, values in plane.walk(elements):
         seen += len(values)
         spread.add(_finite(measured(values)))
@@ -98,11 +98,20 @@ def _widen(found: Statistics, finite: Array) -> None:
         found.greatest = greatest if found.greatest is None else max(found.greatest, greatest)
 
 
+def _cuts(low: float, high: float, step: float) -> Array:
+    """Between levels, with as many in each bin: a bin with one fewer would look like a dip."""
+    if low == high or not 0 < step < math.inf:
+        return np.linspace(low, high, _BINS + 1 if low < high else 2)
+    levels = round((high - low) / step) + 1
+    width = -(-levels // _BINS)
+    return low + (np.arange(0, levels + width, width) - 0.5) * step
+
+
 class _Spread:
     """Floats are scaled by a power of two, so that no square overflows. Integers are measured from
     the least for the deviation, so that large ones keep their differences."""
 
-    def __init__(self, least: Any, greatest: Any) -> None:
+    def __init__(self, least: Any, greatest: Any, step: float) -> None:
         self._is_whole = isinstance(least, np.integer)
         self._count, self._sum, self._centre, self._squares, self._power = 0, 0.0, 0.0, 0.0, 0
         self.edges: list[int] | list[float]
@@ -113,7 +122,7 @@ class _Spread:
         else:
             self._power = math.frexp(max(abs(float(least)), abs(float(greatest))))[1]
             ends = np.ldexp([float(least), float(greatest)], -self._power)
-            self._cuts = np.linspace(ends[0], ends[1], _BINS + 1 if least < greatest else 2)
+            self._cuts = _cuts(ends[0], ends[1], float(np.ldexp(step, -self._power)))
             self.edges = np.ldexp(self._cuts, self._power).tolist()
         self.bins = np.zeros(len(self.edges) - 1, np.int64)
 
