@@ -1,6 +1,8 @@
 """Failures that the user can act on. Anything else that is raised is a bug."""
 
 import errno
+import sys
+from pathlib import Path
 
 
 class ViewerError(Exception):
@@ -13,6 +15,14 @@ class ViewerError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def install_command(package: str) -> str:
+    """`scripts/serve` keeps its own environment, which a bare `pip` would miss. It names no local path."""
+    if Path(sys.prefix) == Path(__file__).parents[1] / ".venv":
+        pip = ".venv/Scripts/pip" if sys.platform == "win32" else ".venv/bin/pip"
+        return f"{pip} install {package} (in the viewer's folder)"
+    return f"pip install {package}"
 
 
 def is_disk_full(error: BaseException) -> bool:

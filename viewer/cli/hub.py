@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 from viewer.workers.pool import Pool, Target
 
 _ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?(?:/(.*))?", re.IGNORECASE)
@@ -23,7 +23,9 @@ def download(address: str, pool: Pool) -> Path:
     try:
         import huggingface_hub  # noqa: F401
     except ImportError:
-        message = "Opening hf:// addresses needs huggingface_hub. Install it: pip install huggingface_hub"
+        message = (
+            f"Opening hf:// addresses needs huggingface_hub. Install it: {install_command('huggingface_hub')}"
+        )
         raise ViewerError("missing_extra", message) from None
 
     file = file and posixpath.normpath(file)

@@ -14,6 +14,7 @@ from viewer.analysis.details.panel import Section, fixed
 from viewer.analysis.markdown import markdown_tree
 from viewer.analysis.operators.docs import AttributeDoc, OperatorDoc, ParameterDoc, is_runtime_domain
 from viewer.analysis.operators.schemas import NEWEST, find_schema
+from viewer.errors import install_command
 from viewer.model import Node
 
 _FIRST_SENTENCE = re.compile(r".{12,150}?(?<!e\.g)(?<!i\.e)\.(?= |$)")
@@ -71,7 +72,7 @@ def _why_undocumented(node: Node) -> str:
     if find_schema(node.domain, node.op_type, NEWEST) is not None:
         return f"{node.op_type} does not exist yet at opset {node.graph.opsets.get(node.domain)}."
     if is_runtime_domain(node.domain) and find_spec("onnxruntime") is None:
-        return "For this operator's documentation, install ONNX Runtime: pip install onnxruntime"
+        return f"For this operator's documentation, install ONNX Runtime: {install_command('onnxruntime')}"
     return f"No documentation is known for this operator of {domain_name(node.domain)}."
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 
 TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 """By the name of the module, which is also that of the package and of our extra."""
@@ -24,7 +24,7 @@ def is_installed(name: str) -> bool:
 
 def require(name: str) -> None:
     if not is_installed(name):
-        raise ViewerError("missing_extra", f"This needs {TITLES[name]}. Install it: pip install {name}")
+        raise ViewerError("missing_extra", f"This needs {TITLES[name]}. Install it: {install_command(name)}")
 
 
 def import_runtime(name: str) -> Any:
@@ -39,7 +39,7 @@ def import_runtime(name: str) -> Any:
         raise ViewerError(
             "missing_extra",
             f"{TITLES[name]} is installed, but cannot be imported ({error}). "
-            f"Install it again: pip install --force-reinstall {name}",
+            f"Install it again: {install_command('--force-reinstall ' + name)}",
         ) from None
     if name == "onnxruntime":
         library.disable_telemetry_events()  # Older releases know only this switch.

@@ -93,7 +93,9 @@ def _dim_names(declared: ValueType | None) -> Iterator[str]:
 def _check(sizes: Sizes, names: list[str], values: list[Value]) -> None:
     for name, size in sizes.dims:
         if name not in names:
-            known = f"Its dims are {_listed(names)}." if names else "It has none; give an input's shape."
+            whole = "None of their dims has a name, so give an input's whole shape: --shape INPUT=N,N"
+            inputs = f"Its inputs are {_listed([value.name for value in values])}." if values else ""
+            known = f"Its dims are {_listed(names)}." if names else f"{whole}. {inputs}".rstrip()
             raise _refusal(f"The model's inputs have no dim named {name}. {known}")
         _check_range(name, (size,))
     by_name = {value.name: value.declared for value in values}

@@ -15,7 +15,7 @@ from viewer.analysis.runtime.libraries import import_runtime, is_installed
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
@@ -72,7 +72,9 @@ def _refuse_long_loops(draft: Draft) -> None:
 
 def _onnxslim() -> Any:
     if find_spec("onnxslim") is None:
-        raise ViewerError("missing_extra", "Simplifying needs onnxslim. Install it: pip install onnxslim")
+        raise ViewerError(
+            "missing_extra", f"Simplifying needs onnxslim. Install it: {install_command('onnxslim')}"
+        )
     if is_installed("onnxruntime"):
         import_runtime("onnxruntime")  # onnxslim would import it with its telemetry on.
     from onnxslim import slim
