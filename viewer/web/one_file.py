@@ -19,7 +19,7 @@ def page(model_id: str) -> Response:
     if weights and not may(Rule.WEIGHTS):
         raise ViewerError("forbidden", "This link was shared without weights.")
     sizes = read_sizes(asked.getlist("dim"), asked.getlist("shape"))
-    opening = asked.get("view", "{}"), asked.get("fragment", "")
+    opening = asked.get("view", "{}"), asked.get("fragment", ""), asked.get("note", "").strip()
     html = site().pool.run(
         target_of(entry), "one_file", sizes, weights, traces, entry.name, *opening, lane="slow"
     )

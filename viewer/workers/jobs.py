@@ -126,6 +126,7 @@ def _one_file(
     name: str = "",
     view: str | bytes = "{}",
     fragment: str = "",
+    note: str = "",
 ) -> bytes:
     import msgspec
 
@@ -143,6 +144,7 @@ def _one_file(
         sizes=Sizes(*sizes),
         view=first,
         fragment=fragment,
+        note=note,
         original=session.original,
         weights=weights,
         traces=traces,

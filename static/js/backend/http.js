@@ -182,8 +182,8 @@ export function httpBackend(modelId, firstScene) {
     details: (key) => ask(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
     sharing: {
       create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
-      async page({ view, weights, traces }) {
-        const query = paramsOf({ fragment: view, weights: Number(weights), traces: Number(traces) });
+      async page({ view: fragment, note, weights, traces }, drawn) {
+        const query = paramsOf({ view: JSON.stringify(drawn), fragment, note, weights, traces });
         return download(`${model}/page.html?${query}${sized && `&${sized}`}`);
       },
     },

@@ -150,7 +150,13 @@ export class TraceBar {
   /** Off the selected box. The picture stays still, since a second click may be on its way. */
   #stepAside() {
     const { picture, camera, size, selected } = this.#page.stage;
-    const { offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height, style } = this.element;
+    const {
+      offsetLeft: left,
+      offsetTop: top,
+      offsetWidth: width,
+      offsetHeight: height,
+      style,
+    } = this.element;
     const box = picture?.boxOf(selected.key);
     style.translate = "";
     if (!box) return;

@@ -1,6 +1,7 @@
 /** Starts a one-file page. */
 
 import { embeddedBackend } from "viewer/offline/backend";
+import { mountShare } from "viewer/share/mount";
 import { byId, h } from "viewer/shell/dom";
 import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
@@ -26,4 +27,4 @@ if (boot.sizes.length) {
   byId("sizes-slot").append(h("span", { class: "crumb", title: `Shapes are for ${text}` }, text));
 }
 byId("actions").append(themeButton());
-page.open();
+page.open().then(() => mountShare(page));

@@ -3,7 +3,7 @@
 import { copy, copyButton, linkList, listLinks } from "viewer/share/links";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
-import { toFragment } from "viewer/state/view_state";
+import { toFragment, viewOf } from "viewer/state/view_state";
 
 /** @import { Asked, Link, Listing, Sharing } from "viewer/share/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -50,6 +50,7 @@ export async function openShareDialog(page, sharing) {
     const list = linkList(shares, ({ secret }) => {
       if (secret === made) result.replaceChildren();
       showLinks(listing.shares.filter((link) => link.secret !== secret));
+      note.focus();
     });
     links.replaceChildren(list);
   }
@@ -66,7 +67,7 @@ export async function openShareDialog(page, sharing) {
   }
 
   async function savePage() {
-    const href = URL.createObjectURL(await sharing.page(asked()));
+    const href = URL.createObjectURL(await sharing.page(asked(), viewOf(page.store.state)));
     const download = `${page.model.name.replace(/\.[^.]*$/, "")}.html`;
     h("a", { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -75,13 +76,16 @@ export async function openShareDialog(page, sharing) {
 
   /** @param {string} label @param {boolean} isPrimary @param {() => Promise<void>} work */
   function action(label, isPrimary, work) {
-    async function onclick() {
+    /** @param {{currentTarget: HTMLElement}} event */
+    async function onclick({ currentTarget }) {
       for (const button of actions) button.disabled = true;
       result.replaceChildren(h("small", null, "Making a copy of the model as it is now…"));
       await work().catch((error) =>
         result.replaceChildren(h("p", { class: "share-error", role: "alert" }, messageOf(error))),
       );
       for (const button of actions) button.disabled = false;
+      // A disabled button loses the focus.
+      if (!dialog.contains(document.activeElement)) currentTarget.focus();
     }
     return h("button", { class: isPrimary ? "button primary" : "button", type: "button", onclick }, label);
   }
@@ -102,7 +106,7 @@ export async function openShareDialog(page, sharing) {
       iconButton("close", "Close", () => dialog.close()),
     ),
     h("p", { class: "share-reach" }, icon("info"), reach(listing, isComparison)),
-    h("label", { class: "share-field" }, "Note with the link (optional)", note),
+    h("label", { class: "share-field" }, "Note (optional)", note),
     h("label", { class: "share-choice" }, weights, "Include weights", weightsHint),
     h("label", { class: "share-choice" }, traces, "Include stack traces and local paths", tracesHint),
     h("footer", null, h("label", null, "Link expires", expiry), actions),

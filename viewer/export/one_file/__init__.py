@@ -34,6 +34,7 @@ def one_file_page(
     sizes: Sizes | None = None,
     view: View | None = None,
     fragment: str = "",
+    note: str = "",
     weights: bool = False,
     traces: bool = False,
     original: Bytes | None = None,
@@ -74,4 +75,6 @@ def one_file_page(
     }
     boot["view"] = to_builtins(first)
     boot["may"] = {"manage": False, "weights": False}
+    if note:
+        boot["share"] = {"note": note, "weights": weights, "expires": None}
     return document(boot, shelf)
