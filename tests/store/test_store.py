@@ -135,3 +135,14 @@ def test_a_damaged_store_is_named_and_left_alone(tmp_path):
     with pytest.raises(ViewerError, match="--data-dir"):
         Store(tmp_path)
     assert database.read_bytes() == damage
+
+
+def test_a_restart_with_the_same_process_id_sweeps_too(tmp_path, monkeypatch):
+    store = Store(tmp_path)
+    with store.upload() as upload:
+        file = upload.write("m.onnx", [b"half"])
+        store.sweep()
+        assert file.exists()
+        monkeypatch.setattr("viewer.store.store._THIS_RUN", "later")
+        store.sweep()
+        assert not file.exists()

@@ -34,7 +34,7 @@ async function awaitServer() {
       h("p", null, "Start viewer again at this address. The page will carry on by itself."),
     ),
   );
-  document.body.append(notice);
+  (document.getElementById("stage") ?? document.body).append(notice);
   do {
     await new Promise((rested) => setTimeout(rested, RETRY_MS));
     await inSight();

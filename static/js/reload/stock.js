@@ -18,4 +18,5 @@ export async function stockModules() {
         .catch(() => null);
     while (!(await stock()) && (await reconnect()));
   }
+  document.body.dataset.modules = "stocked";
 }

@@ -1,0 +1,32 @@
+"""Runs in a worker before its usual start. Writes and runtimes hang halfway while $STALL/armed exists."""
+
+import ctypes
+import os
+from pathlib import Path
+
+from viewer.analysis.runtime import loader
+from viewer.edit import atomic, pieces, stripped
+
+_FOLDER = Path(os.environ["STALL"])
+_HANG = f"import ctypes; open({str(_FOLDER / 'stalled')!r}, 'w'); ctypes.PyDLL(None).sleep(60)"
+_write, _start = pieces.write, loader.Loader._start
+
+
+def _write_half(parts, output):
+    _write(parts, output)
+    if (_FOLDER / "armed").exists():
+        output.truncate(output.tell() // 2)
+        (_FOLDER / "stalled").touch()
+        ctypes.PyDLL(None).sleep(60)
+
+
+def _load_for_ever(self, path):
+    self.close()
+    loader._BOOT = _HANG
+    return _start(self)
+
+
+atomic.write = stripped.write = _write_half
+loader.Loader.load = _load_for_ever
+if os.environ.get("NO_NAMELESS_FILES"):
+    del os.O_TMPFILE
