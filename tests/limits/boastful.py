@@ -147,6 +147,18 @@ def exponential_branches(_):
     return _calling([*map(either, range(CALL_LEVELS)), _doubling_functions()[-1]])
 
 
+def chained_calls(_):
+    chain = [function(f"f{at}", [_call(f"f{at + 1}", "a", "b")]) for at in range(400)]
+    return _calling([*chain, function("f400", [node("Neg", "a", "b")])])
+
+
+def doubled_by_calls(_):
+    nodes = [_call("f0", f"c{at}", f"c{at + 1}") for at in range(CALL_LEVELS)]
+    twice = function("f0", [node("Concat", "a a", "b", axis=0)])
+    cast = node("Cast", f"c{CALL_LEVELS}", "y", to=FLOAT)
+    return model([*nodes, cast], "x", "y", [_ints("c0", [1])], opsets=LOCAL, functions=[twice])
+
+
 def recursive_calls(_):
     there = function("f0", [_call("f1", "a", "half"), _call("f0", "half", "b")])
     return _calling([there, function("f1", [_call("f0", "a", "half"), _call("f1", "half", "b")])])
@@ -156,4 +168,7 @@ HUGE = [
     *(huge_input, hollow_weight, absent_weight, sparse_weight, sparse_constant, filled, counted),
     *(expanded, tiled, padded, doubled, many_axes, split_up, long_loop),
 ]
-CALLING = [exponential_calls, exponential_constant, exponential_shapes, exponential_branches, recursive_calls]
+CALLING = [
+    *(exponential_calls, exponential_constant, exponential_shapes, exponential_branches),
+    *(chained_calls, doubled_by_calls, recursive_calls),
+]

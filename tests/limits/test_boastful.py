@@ -1,6 +1,7 @@
 """Every command and route on small files that describe huge models, in workers with little memory."""
 
 from importlib import import_module
+from itertools import pairwise
 
 import pytest
 
@@ -93,8 +94,8 @@ def test_a_runtime_is_never_given_more_than_fits(desk, capfd):
         command(f"run {path}", pool)
     save(boastful.filled(SIDE), path.parent)
     assert command(f"run {path}", pool) == 1
-    assert "1.6 GB of memory, and the limit is 1,200 MB" in capfd.readouterr().out
-    with pytest.raises(ViewerError, match=r"constant of 1.6 GB.*VIEWER_WORKER_MEMORY_MB"):
+    assert "1.60 GB of memory, and the limit is 1,200 MB" in capfd.readouterr().out
+    with pytest.raises(ViewerError, match=r"constant of 1.60 GB.*VIEWER_WORKER_MEMORY_MB"):
         command(f"profile {path}", pool)
 
 
@@ -119,7 +120,7 @@ def test_calls_are_counted_without_being_followed(tmp_path):
 
 def test_a_layer_that_is_called_many_times_is_followed_every_time(tmp_path):
     names = ["a", *(f"t{at}" for at in range(299)), "b"]
-    layer = function("layer", [node("Neg", *pair) for pair in zip(names, names[1:], strict=False)])
+    layer = function("layer", [node("Neg", *pair) for pair in pairwise(names)])
     calls = [node("layer", f"x{at}", f"x{at + 1}", domain="local") for at in range(128)]
     found = opened(model(calls, "x0", "x128", opsets=LOCAL, functions=[layer]), tmp_path).model
     assert len(Borders(found).entered) == 128

@@ -21,6 +21,7 @@ from viewer.diagram.unit import Unit
 from viewer.diagram.units import Units
 from viewer.diagram.view import View
 from viewer.model import Graph, Keys, Model, Node, Value
+from viewer.model.expansion import DEEPEST_CALL
 
 _MOST_CALLED_BOXES = 20_000
 """Open all stops opening calls here, since functions can multiply without bound."""
@@ -130,7 +131,8 @@ def _unfold(top: list[Unit], choices: Choices, room: int) -> list[Branch]:
         if unit.inside is not None and is_open is None:
             chosen = choices.chosen(unit.key)
             is_open = unit.key in small if chosen is None else chosen
-            if unit.family == "function" and called > min(room, _MOST_CALLED_BOXES):
+            is_full = called > min(room, _MOST_CALLED_BOXES) or len(unit.calls) >= DEEPEST_CALL
+            if unit.family == "function" and is_full:
                 is_open = unit.key in choices.view.open
         if unit.inside is None or not is_open:
             return Branch(unit, None)

@@ -6,8 +6,9 @@ import math
 
 from viewer.model.graph import Graph, Model
 
-_RUNAWAY = 2_000_000
-_RUNAWAY_ROOM, _LEAST_ROOM, _ROOM_PER_NODE = 200, 5000, 200
+DEEPEST_CALL = 64
+_LEAST_ROOM, _ROOM_PER_NODE, _MOST_ROOM = 5000, 200, 2_000_000
+_RUNAWAY_FACTOR, _RUNAWAY_ROOM = 10, 200
 
 
 def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, float]:
@@ -16,7 +17,7 @@ def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, 
     Infinite for those that recurse, or whose calls go deeper than `deepest`.
     """
     sizes: dict[Graph, float] = {}
-    waiting = [(top, 0, False) for top in tops]
+    waiting = [(top, 0, False) for top in reversed(tops)]
     while waiting:
         graph, depth, callees_done = waiting.pop()
         if graph in sizes and not callees_done:
@@ -40,6 +41,7 @@ def room_for_calls(model: Model) -> int:
     multiply beyond all use, a sample of them says as much as more would.
     """
     tops = [graph for graph in model.graphs if graph.parent is None]
-    if len(tops) > 1 and max(expanded_sizes(tops).values()) > _RUNAWAY:
+    room = min(_LEAST_ROOM + _ROOM_PER_NODE * len(model.nodes), _MOST_ROOM)
+    if len(tops) > 1 and max(expanded_sizes(tops, DEEPEST_CALL).values()) > _RUNAWAY_FACTOR * room:
         return _RUNAWAY_ROOM + len(model.nodes)
-    return min(_LEAST_ROOM + _ROOM_PER_NODE * len(model.nodes), _RUNAWAY)
+    return room

@@ -60,6 +60,7 @@ def _without_files(original: ModelProto) -> ModelProto:
         *(g for each in model.training_info for g in (each.initialization, each.algorithm)),
     ]
     attributes: list[AttributeProto] = []
+    strings_left = _MOST_STRINGS
 
     def visit(nodes: Iterable[NodeProto]) -> None:
         for node in nodes:
@@ -83,15 +84,16 @@ def _without_files(original: ModelProto) -> ModelProto:
             blank_if_elsewhere(each)
         for tensor in dense:
             if tensor.data_location == TensorProto.EXTERNAL:
-                _detach(tensor)
+                _detach(tensor, max(strings_left, 1))
+                strings_left -= len(tensor.string_data)
     return model
 
 
-def _detach(tensor: TensorProto) -> None:
+def _detach(tensor: TensorProto, most_strings: int) -> None:
     """The checker looks for no file when a location starts with #, but wants strings in place."""
     tensor.ClearField("external_data")
     if tensor.data_type == TensorProto.STRING:
         tensor.ClearField("data_location")
-        tensor.string_data.extend([b""] * min(math.prod(tensor.dims), _MOST_STRINGS))
+        tensor.string_data.extend([b""] * min(math.prod(tensor.dims), most_strings))
     else:
         tensor.external_data.add(key="location", value="#elsewhere")

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from onnx import AttributeProto
 
 from viewer.model import Graph, Model, Node, Tensor, Value
-from viewer.model.expansion import expanded_sizes
+from viewer.model.expansion import DEEPEST_CALL, expanded_sizes
 from viewer.reader import Source
-
-_DEEPEST_CALL = 64
 
 
 @dataclass(slots=True)
@@ -56,5 +54,5 @@ def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments
 def expandable_functions(model: Model, top: Graph) -> list[Graph]:
     """The functions that `top` reaches, less those that recurse or expand without bound."""
     most = len(model.nodes) + model.room_for_calls
-    sizes = expanded_sizes([top], _DEEPEST_CALL)
+    sizes = expanded_sizes([top], DEEPEST_CALL)
     return [graph for graph, size in sizes.items() if graph is not top and size <= most]
