@@ -14,9 +14,11 @@ from tests.serving import eventually
 from tests.small_models import chain, with_external_weight
 from viewer.web.address import listen
 from viewer.web.server import _Server
+from viewer.workers.jobs import JOBS
 from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Target
 from viewer.workers.refining import run_refined
+from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES
 
 A = Target("a")
@@ -76,3 +78,17 @@ def test_more_models_than_stay_open_all_get_their_shapes(new_pool, tmp_path):
     with ThreadPoolExecutor(3) as readers:
         answers = readers.map(lambda target: run_refined(pool, target, NO_SIZES, "refined"), targets)
         assert [json.loads(answer) for answer in answers] == [{"failures": 0}] * 3
+
+
+def test_the_index_is_built_once_for_each_set_of_shapes(tmp_path):
+    session = Session(chain(tmp_path / "m.onnx", "Relu"), False)
+
+    def index():
+        while not (whole := JOBS["index"](session)):
+            pass
+        return whole
+
+    first = index()
+    assert index() is first
+    session.shapes_for()
+    assert index() is not first

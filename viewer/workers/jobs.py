@@ -59,14 +59,15 @@ def _index(session: Session, sizes: PlainSizes | None = None) -> bytes:
     """Empty until it is whole: it is asked for again and again, and other jobs pass in between."""
     from viewer.analysis.index import IndexBuilder
 
-    shapes, builders, key = session.shapes_at_hand(sizes), session.index_builders, sizes or NO_SIZES
-    if key not in builders:
-        builders[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
-    index = builders[key].advance(_INDEX_SLICE_SECONDS)
-    if index is None:
+    shapes, indexes, key = session.shapes_at_hand(sizes), session.indexes, sizes or NO_SIZES
+    if key not in indexes:
+        indexes[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
+    if isinstance(kept := indexes[key], bytes):
+        return kept
+    if (index := kept.advance(_INDEX_SLICE_SECONDS)) is None:
         return b""
-    del builders[key]
-    return _json(index)
+    indexes[key] = whole = _json(index)
+    return whole
 
 
 def _refine(session: Session, sizes: PlainSizes) -> bytes:

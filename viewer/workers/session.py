@@ -33,8 +33,8 @@ class Session:
         self.confine = confine
         self.scenes: dict[object, bytes] = {}
         """The latest scenes, encoded, by what was asked for."""
-        self.index_builders: dict[PlainSizes, IndexBuilder] = {}
-        """The indexes that are half built."""
+        self.indexes: dict[PlainSizes, IndexBuilder | bytes] = {}
+        """Half built, or whole and encoded."""
         self._refined: dict[PlainSizes, Shapes] = {}  # The most recently used comes last.
         self._stamps: dict[Path, Stamp] = {}
 
@@ -87,10 +87,10 @@ class Session:
     def keep(self, sizes: PlainSizes, shapes: Shapes) -> None:
         """Those for the model's own sizes stay; of the others, the latest few."""
         self._refined[sizes] = shapes
-        self.index_builders.pop(sizes, None)
+        self.indexes.pop(sizes, None)
         for old in [each for each in self._refined if each != NO_SIZES][:-_SIZES_KEPT]:
             del self._refined[old]
-            self.index_builders.pop(old, None)
+            self.indexes.pop(old, None)
 
     @cached_property
     def source(self) -> Source:
