@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import struct
 from collections.abc import Iterator, Sequence
@@ -81,6 +82,10 @@ def decode(proto: TensorProto, count: int) -> list[Element] | None:
     if proto.data_type == TensorProto.STRING:
         strings = proto.string_data
         return [text(string) for string in strings] if len(strings) == count else None
+    if proto.HasField("segment"):
+        # onnx refuses any segment, but one with all the elements is the whole tensor.
+        proto = copy.copy(proto)
+        proto.ClearField("segment")
     try:
         array = numpy_helper.to_array(proto).reshape(-1)
     except (ValueError, TypeError, KeyError, IndexError):

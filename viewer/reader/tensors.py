@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from google.protobuf.message import DecodeError
 from onnx import SparseTensorProto, TensorProto
 
 from viewer.errors import ViewerError
@@ -29,11 +30,12 @@ class Tensors:
         """The model's file, in which the payloads lie."""
         self.files = files
         self.protos: dict[Tensor, TensorProto | SparseTensorProto] = {}
-        self._payloads = {f"{wire.MARK}{number}": spans for number, spans in enumerate(payloads)}
+        self.payloads = payloads
+        self._by_mark = {f"{wire.MARK}{number}": spans for number, spans in enumerate(payloads)}
 
     def for_copy(self) -> Tensors:
         """For a copy of the model, whose data lies in the same files."""
-        return Tensors(self.own, list(self._payloads.values()), self.files)
+        return Tensors(self.own, self.payloads, self.files)
 
     def dense(self, proto: TensorProto) -> Tensor:
         shape = tuple(proto.dims[:])
@@ -72,7 +74,7 @@ class Tensors:
     def payload(self, proto: TensorProto) -> wire.Payload | None:
         """Where in the model's own file the data lies that the scan left out of this tensor."""
         entries = proto.external_data
-        return self._payloads.get(entries[-1].value) if entries else None
+        return self._by_mark.get(entries[-1].value) if entries else None
 
     def filled(self, proto: TensorProto, storage: Storage) -> TensorProto | None:
         """The tensor with all its data in memory, or None if that cannot be read."""
@@ -89,7 +91,7 @@ class Tensors:
             elif isinstance(file := self.files.find(storage.location), DataFile):
                 needed = byte_size(DTYPES.get(proto.data_type), math.prod(proto.dims))
                 whole.raw_data = file.read(storage.offset or 0, max(needed or 0, 0))
-        except ViewerError:
+        except (ViewerError, DecodeError):
             return None
         return whole
 

@@ -1,11 +1,13 @@
 """Walk a model's protobuf encoding, copying everything but the large tensor payloads.
 
 A tensor that loses its payload is marked external, at the location MARK plus the payload's number.
+One that is encoded as no writer does, such as in two records that merge, is copied whole for onnx to parse.
 """
 
 from __future__ import annotations
 
 import mmap
+import os
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,12 +19,17 @@ if TYPE_CHECKING:
 
 LARGE = 12 * 1024
 """Bytes. Above 1,024 ten-byte varints, so that every tensor which can decide a shape is kept."""
-MARK = "#left-out/"
+MARK = f"#left-out/{os.urandom(6).hex()}/"
+"""Differs in each process, so that no file can hold it."""
 
-_VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
-_DATA_FIELDS = frozenset({4, 5, 6, 7, 9, 10, 11})
+_VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
+_WIDTHS = {_FIXED32: 4, _FIXED64: 8}
+# TensorProto's fields for data, each with the wire type of one element.
+_DATA_FIELDS = {4: _FIXED32, 5: _VARINT, 6: _SIZED, 7: _VARINT, 9: _SIZED, 10: _FIXED64, 11: _VARINT}
+_STRING_DATA, _RAW_DATA = 6, 9
 _DATA_LOCATION = 14
-_SAID_DEFAULT = "#said-default"
+_DEFAULT_LOCATION = bytes([_DATA_LOCATION << 3, 0])
+_SAID_DEFAULT = f"{MARK}said-default"
 # For each message, the fields that lead to tensors.
 _WAYS = {
     "model": {7: "graph", 20: "training", 25: "function"},
@@ -34,6 +41,8 @@ _WAYS = {
     "sequence": {3: "tensor", 4: "sparse", 5: "sequence"},
     "sparse": {1: "tensor", 2: "tensor"},
 }
+# Those that hold one tensor, or one sparse tensor. A second record of such a field adds to the first.
+_SINGLE = frozenset({("attribute", 5), ("attribute", 22), ("sparse", 1), ("sparse", 2)})
 _ELEMENTS = {_VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", _FIXED64: b".{8}", _FIXED32: b".{4}"}
 # An unpacked list has a record for each element: step over thousands at a time.
 _RUNS = {
@@ -72,6 +81,7 @@ class Span(NamedTuple):
 
 
 Payload = tuple[Span, ...]
+"""All of one field. Raw data is one span."""
 
 
 class Scan(NamedTuple):
@@ -143,15 +153,22 @@ class _Scanner:
         data, ways = self._data, _WAYS[kind]
         pieces: list[bytes] = []
         copied = at = start
+        payloads_before = len(self.payloads)
         while at < end:
             record = at
             tag, contents, at = self.record(at, end)
             if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in ways:
+                if (kind, tag >> 3) in _SINGLE and self._is_repeated(tag, start, end):
+                    del self.payloads[payloads_before:]
+                    return data[start:end]
                 inner = self.message(ways[tag >> 3], contents, at, depth + 1)
                 pieces += (data[copied:record], varint(tag), varint(len(inner)), inner)
                 copied = at
         pieces.append(data[copied:end])
         return b"".join(pieces)
+
+    def _is_repeated(self, tag: int, start: int, end: int) -> bool:
+        return sum(field == tag >> 3 for field, *_ in records(self._data, start, end)) > 1
 
     def _tensor(self, start: int, end: int) -> bytes:
         data = self._data
@@ -162,13 +179,17 @@ class _Scanner:
             record = at
             tag, contents, at = self.record(at, end)
             field = tag >> 3
-            if field == _DATA_LOCATION and data[contents] == 1:
+            if field == _DATA_LOCATION and data[record:at] != _DEFAULT_LOCATION:
                 return data[start:end]
-            if field not in _DATA_FIELDS:
+            if field not in _DATA_FIELDS or tag & 7 not in (_SIZED, _DATA_FIELDS[field]):
                 kept.append(data[record:at])
-            elif tag & 7 == _SIZED and field != 6:
+            elif data[record] != tag or (spans and (field != spans[0].field or field == _RAW_DATA)):
+                # An overlong tag, data in two fields, or raw data that replaces other raw data.
+                return data[start:end]
+            elif tag & 7 == _SIZED and field != _STRING_DATA:
+                self._require_whole_elements(_DATA_FIELDS[field], contents, at)
                 spans.append(Span(field, contents, at - contents, True, at - contents))
-            elif spans and spans[-1].field == field and _runs_up_to(last := spans[-1], record):
+            elif spans and _runs_up_to(last := spans[-1], record):
                 content = last.content + at - contents
                 spans[-1] = Span(field, last.offset, at - last.offset, False, content)
             else:
@@ -180,12 +201,18 @@ class _Scanner:
             data.madvise(mmap.MADV_RANDOM)
         location = f"{MARK}{len(self.payloads)}".encode()
         self.payloads.append(tuple(spans))
-        if bytes([_DATA_LOCATION << 3, 0]) in kept:
+        if _DEFAULT_LOCATION in kept:
             # The mark overwrites this field, and a saved copy must have it again.
             kept.append(sized_record(13, sized_record(1, _SAID_DEFAULT.encode())))
         kept.append(sized_record(13, sized_record(1, b"location") + sized_record(2, location)))
         kept.append(bytes([_DATA_LOCATION << 3, 1]))
         return b"".join(kept)
+
+    def _require_whole_elements(self, wire_type: int, start: int, end: int) -> None:
+        """As far as can be told without reading them."""
+        ends_in_varint = wire_type == _VARINT and end > start and self._data[end - 1] > 0x7F
+        if ends_in_varint or (end - start) % _WIDTHS.get(wire_type, 1):
+            raise MalformedError
 
     def record(self, start: int, end: int) -> tuple[int, int, int]:
         """The tag, and where the contents start and end, of a record or an unpacked run."""
@@ -193,9 +220,9 @@ class _Scanner:
         tag = data[start]
         at = start + 1
         if tag > 0x7F:
-            tag, at = self._varint(start)
+            tag, at = self._varint(start, longest=5)
         wire_type = tag & 7
-        if tag < 8:
+        if not 8 <= tag < 1 << 32:
             raise MalformedError
         if wire_type == _SIZED:
             length = data[at]
@@ -205,23 +232,36 @@ class _Scanner:
                 length = length & 0x7F | data[at + 1] << 7
                 at += 2
             else:
-                length, at = self._varint(at)
+                length, at = self._varint(at, longest=5)
             stop = at + length
         elif tag in _RUNS and (run := _RUNS[tag].match(data, start, end)):
             stop = run.end()
         elif wire_type == _VARINT:
             stop = self._varint(at)[1]
-        elif wire_type in (_FIXED32, _FIXED64):
-            stop = at + (4 if wire_type == _FIXED32 else 8)
+        elif wire_type in _WIDTHS:
+            stop = at + _WIDTHS[wire_type]
+        elif wire_type == _GROUP:
+            stop = self._group_end(at, end)
         else:
             raise MalformedError
         if stop > end:
             raise CutShortError(stop) if stop > len(data) else MalformedError
         return tag, at, stop
 
-    def _varint(self, start: int) -> tuple[int, int]:
+    def _group_end(self, at: int, end: int) -> int:
+        """A group is an unknown field, and so is copied. onnx then sees that its tags match."""
+        depth = 1
+        while depth:
+            if (wire_type := self._data[at] & 7) in (_GROUP, _GROUP_END):
+                depth += 1 if wire_type == _GROUP else -1
+                at = self._varint(at)[1]
+            else:
+                at = self.record(at, end)[2]
+        return at
+
+    def _varint(self, start: int, longest: int = 10) -> tuple[int, int]:
         number = 0
-        for place in range(10):
+        for place in range(longest):
             byte = self._data[start + place]
             number |= (byte & 0x7F) << 7 * place
             if byte <= 0x7F:

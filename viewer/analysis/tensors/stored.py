@@ -60,9 +60,9 @@ def _dense(source: Source, tensor: Tensor, proto: TensorProto) -> Elements:
             raise damaged(f"strings cannot be kept in {storage.location}")
         return _in_file(dtype, shape, file, storage.offset or 0)
     if dtype != "string":
-        if raw := [span for span in spans or () if span.field == _RAW_DATA]:
-            _check_length(dtype, tensor.count, raw[-1].length)
-            return _in_file(dtype, shape, own, raw[-1].offset)
+        if spans and spans[0].field == _RAW_DATA:
+            _check_length(dtype, tensor.count, spans[0].length)
+            return _in_file(dtype, shape, own, spans[0].offset)
         if proto.HasField("raw_data"):
             data = proto.raw_data
             _check_length(dtype, tensor.count, len(data))
