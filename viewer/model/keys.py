@@ -12,6 +12,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from viewer.model.expansion import DEEPEST_CALL
 from viewer.model.graph import Calls, Graph, Model, Node, Value
 
 Part = Node | Value | Graph
@@ -93,10 +94,9 @@ class Keys:
 
     def prefix(self, graph: Graph, calls: Calls = ()) -> str:
         """What stands before the last step in the key of anything in this graph."""
-        if calls:
-            return self.of(calls[-1], calls[:-1]) + ">"
-        home = self._homes[graph]
-        return "" if home is self._main else self._steps[home] + ">"
+        home = self._homes[calls[0].graph if calls else graph]
+        start = "" if home is self._main else self._steps[home] + ">"
+        return start + "".join(self._steps[call] + ">" for call in calls) if calls else start
 
     def find(self, key: str) -> Place | None:
         if not key:
@@ -107,6 +107,8 @@ class Keys:
         for step in path:
             part = self._parts.get(home, {}).get(step)
             if isinstance(part, Node) and part.function is not None:
+                if len(calls) >= DEEPEST_CALL and part in calls:
+                    return None  # A function that calls itself has keys of any length.
                 home, calls = part.function, (*calls, part)
             elif isinstance(part, Graph) and part.kind == "function":
                 home = part

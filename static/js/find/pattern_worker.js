@@ -9,7 +9,12 @@ addEventListener("message", ({ data }) => {
   postMessage(null);
   /** @param {string[]} list */
   const verdicts = (list) => Uint8Array.from(list, (text) => Number(text !== "" && data.pattern.test(text)));
-  postMessage({ names: verdicts(texts.names), notes: verdicts(texts.notes) });
+  try {
+    postMessage({ names: verdicts(texts.names), notes: verdicts(texts.notes) });
+  } catch {
+    // A pattern is compiled at its first use, and only then found to be too large.
+    postMessage({ isTooLarge: true });
+  }
 });
 
 export {};

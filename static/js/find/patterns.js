@@ -59,7 +59,8 @@ export class Patterns {
       // The first message says that it has begun, so a slow start is not held against the pattern.
       worker.onmessage = ({ data }) => {
         clearTimeout(timer);
-        if (data) {
+        if (data?.isTooLarge) abandon(new Error("That regular expression is too large. Try a shorter one."));
+        else if (data) {
           this.#abandon = undefined;
           resolve(data);
         } else timer = setTimeout(tooSlow, 1000 * SECONDS);

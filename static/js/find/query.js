@@ -20,7 +20,7 @@ import { isNode, isValue, plain } from "viewer/find/model_index";
 
 const TOKEN =
   /(?:(op|dtype|shape|attr|value):)?(?:\/((?:\\.|[^/\\])+)\/(?=\s|$)|((?:"[^"]*"?|\[[^\]]*\]?|\S)*))(\s*)/giy;
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const INTEGER = /^-?\d+$/;
 const MOST_ELEMENTS_SHOWN = 8;
 

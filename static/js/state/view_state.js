@@ -40,8 +40,9 @@
  * @typedef {{empty: T, write: (value: T) => string, read: (text: string) => T}} Codec
  */
 
-/** @param {string} key */
-const writeKey = (key) => encodeURIComponent(key).replace(/%(3A|2F|40)/g, decodeURIComponent);
+/** Pasted text can hold half of a surrogate pair, which has no encoding. @param {string} key */
+const writeKey = (key) =>
+  encodeURIComponent(key.replace(/\p{Surrogate}/gu, "\uFFFD")).replace(/%(3A|2F|40)/g, decodeURIComponent);
 
 /** @type {Codec<string>} */
 const KEY = { empty: "", write: writeKey, read: decodeURIComponent };
@@ -81,7 +82,7 @@ const ANCHOR = {
   read(text) {
     const [key, ...numbers] = text.split(",");
     const [dx, dy, zoom] = numbers.map(Number);
-    return [dx, dy, zoom].every(Number.isFinite) && zoom > 0
+    return [dx, dy, zoom].every((number) => Math.abs(number) < Number.MAX_SAFE_INTEGER) && zoom > 0
       ? { key: decodeURIComponent(key), dx, dy, zoom }
       : null;
   },
