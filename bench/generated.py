@@ -189,6 +189,7 @@ BUILDERS: dict[str, Callable[[], Builder]] = {
     "inside_2GB": partial(_weighing, 2),
     "external_tiny": partial(_weighing, 0.001),
     "external_20GB": partial(_weighing, 20),
+    "layers": partial(_transformer, 4),
     "nodes_18k": partial(_transformer, 18_000 // _NODES_A_LAYER),
     "nodes_180k": partial(_transformer, 180_000 // _NODES_A_LAYER),
     "wide": _wide,

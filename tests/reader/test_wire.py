@@ -1,34 +1,25 @@
 import struct
+from collections import Counter
+from random import Random
 
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
+from bench.fuzz.encodings import changed_message
+from bench.fuzz.scan import SMALL, check_scan, leaving_out_above, models, restore
 from tests.build import graph, model, node, opened, tensor
 from tests.models import corpus
+from viewer.analysis.tensors.stored import stored_elements
+from viewer.errors import ViewerError
 from viewer.reader import read, wire
 
 
 def restored(source):
     """The model with each left-out payload read back from its recorded place."""
-
-    def restore(message):
-        if isinstance(message, TensorProto) and (payload := source.tensors.payload(message)):
-            del message.external_data[-1]
-            message.ClearField("data_location")
-            for span in payload:
-                data = source.tensors.own.read(span.offset, span.length)
-                message.MergeFromString(wire.sized_record(span.field, data) if span.packed else data)
-        if isinstance(message, TensorProto) and not message.data_location:
-            message.ClearField("data_location")
-        for field, held in message.ListFields():
-            if field.message_type:
-                for inner in [held] if hasattr(held, "ListFields") else held:
-                    restore(inner)
-        return message
-
-    return restore(source.proto), restore(onnx.load(source.path, "protobuf", load_external_data=False))
+    restore(source.proto, source.tensors.payloads, source.tensors.own.read)
+    return source.proto, onnx.load(source.path, "protobuf", load_external_data=False)
 
 
 @pytest.mark.parametrize("path", corpus("binary"))
@@ -80,3 +71,91 @@ def test_a_file_over_2_gb(tmp_path):
     storage = read(path).model.values[0].initializer.storage
     path.unlink()
     assert (storage.offset, storage.length) == (2 + len(head), size)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_scan_agrees_with_onnx_on_any_encoding(seed):
+    draw, seen = Random(seed), Counter()
+    originals = [each.SerializeToString() for each in models()]
+    with leaving_out_above(SMALL):
+        for _ in range(2000):
+            data = draw.choice(originals)
+            for _ in range(draw.randint(1, 3)):
+                data = changed_message(data, ModelProto.DESCRIPTOR, draw)
+            seen[check_scan(data)] += 1
+    assert seen["valid, with weights skipped"] > 1000
+    assert seen["invalid"] > 100
+
+
+sized = wire.sized_record
+HEAD = TensorProto(name="w", dims=[4000], data_type=TensorProto.FLOAT).SerializeToString()
+FLOATS = np.arange(4000, dtype="<f4").tobytes()
+RAW, PACKED = sized(9, FLOATS), sized(4, FLOATS)
+GROUP = b"\x9b\x06" + b"\x0b" + sized(9, b"inside") + b"\x0c" + b"\x9c\x06"
+
+
+def holding(*tensor_records, around=b""):
+    """A Constant whose value is given in so many records."""
+    value = sized(1, b"value") + b"\xa0\x01\x04" + b"".join(sized(5, each) for each in tensor_records)
+    constant = sized(2, b"w") + sized(4, b"Constant") + sized(5, value + around)
+    return b"\x08\x08" + sized(7, sized(1, constant + around) + around) + around
+
+
+UNUSUAL = {
+    "groups": holding(HEAD + GROUP + RAW, around=GROUP),
+    "raw data twice": holding(HEAD + sized(9, bytes(20_000)) + RAW),
+    "raw and typed data": holding(HEAD + sized(4, bytes(16_000)) + RAW),
+    "a list in two": holding(HEAD + sized(4, FLOATS[:400]) + sized(4, FLOATS[400:])),
+    "a tensor in two": holding(HEAD + sized(4, FLOATS[:400]), sized(4, FLOATS[400:])),
+    "a tensor replaced": holding(HEAD + sized(9, bytes(16_000)), RAW),
+    "overlong tags": holding(HEAD + b"".join(b"\xa5\0" + struct.pack("<f", n) for n in range(4000))),
+    "an overlong location": holding(HEAD + RAW + b"\x70\x80\0"),
+    "a data field's number with another wire type": holding(HEAD + b"\x20\x07" + PACKED + b"\x48\x01"),
+}
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_an_unusual_encoding_gives_the_same_numbers(tmp_path, name):
+    check_scan(UNUSUAL[name])
+    (path := tmp_path / "model.onnx").write_bytes(UNUSUAL[name])
+    source = read(path)
+    value = source.model.nodes[0].attributes[0].value
+    elements = stored_elements(source, value)
+    list(elements.prepare())
+    assert elements.read(0, 4000).tobytes() == FLOATS
+
+
+INVALID = {
+    "part of a float": holding(HEAD + sized(4, FLOATS + b"\0")),
+    "part of a varint": holding(HEAD + sized(7, b"\1" * 20_000 + b"\x80")),
+    "a tag of six bytes": holding(HEAD + b"\xca\x80\x80\x80\x80\0" + RAW[1:]),
+    "a length of six bytes": holding(HEAD + b"\x4a\x80\xfd\x80\x80\x80\0" + FLOATS),
+    "a group that another ends": holding(HEAD + RAW + b"\x9b\x06\xa4\x06"),
+}
+
+
+@pytest.mark.parametrize("name", INVALID)
+def test_what_onnx_refuses_is_refused(tmp_path, name):
+    assert check_scan(INVALID[name]) == "invalid"
+    (path := tmp_path / "model.onnx").write_bytes(INVALID[name])
+    with pytest.raises(ViewerError, match="damaged"):
+        read(path)
+
+
+def test_damage_inside_a_payload_shows_no_numbers(tmp_path):
+    head = TensorProto(dims=[2], data_type=TensorProto.INT64).SerializeToString()
+    (path := tmp_path / "model.onnx").write_bytes(holding(head + sized(7, b"\x80" * 20_000 + b"\1\1")))
+    assert read(path).model.nodes[0].attributes[0].value.elements() is None
+
+
+def test_a_file_cannot_name_the_payload_of_another_tensor(tmp_path):
+    other = TensorProto(name="other", dims=[4000], data_type=TensorProto.FLOAT, data_location="EXTERNAL")
+    other.external_data.add(key="location", value="#left-out/0")
+    source = opened(model([], "", "", [tensor("w", np.arange(4000)), other]), tmp_path)
+    assert source.missing_files == ["#left-out/0"]
+
+
+def test_a_segment_that_is_the_whole_tensor(tmp_path):
+    stored = tensor("w", [1, 2], np.uint64)
+    stored.segment.end = 2
+    assert opened(model([], "", "", [stored]), tmp_path).model.values[0].initializer.elements() == [1, 2]

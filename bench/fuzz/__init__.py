@@ -1,0 +1,1 @@
+"""Fuzz our own parsers. See docs/reliability.md."""

@@ -1,0 +1,59 @@
+"""A short, seeded turn of each target of scripts/fuzz, and the inputs with which it found faults."""
+
+import subprocess
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from bench.fuzz.targets import TARGETS
+
+RECURSIVE = "7#v=1&{}=n:call>" + "n:again>" * 3000 + "n:relu"
+FOUND = {
+    "reader": {},
+    "links": {
+        "0#q=\ud800": "link drawn",
+        "0#at=v:x,1,1,1.7976e308": "link drawn",
+        RECURSIVE.format("root"): "link drawn",
+        RECURSIVE.format("sel"): "link drawn",
+    },
+    "search": {
+        # With a pattern for numbers that backtracks, this takes hours.
+        "value:" + "1" * 300_000 + "x": "nothing found",
+        "/" + "a" * 70_000 + "/": "refused",
+    },
+}
+EXPECTED = {
+    "reader": {"opened", "refused"},
+    "links": {"link drawn", "request refused"},
+    "search": {"found", "nothing found"},
+}
+
+
+@pytest.mark.parametrize(("name", "turns"), [("reader", 300), ("links", 200), ("search", 1500)])
+def test_only_our_own_errors_come_out(tmp_path, name, turns):
+    draw = Random(1)
+    with closing(TARGETS[name](tmp_path)) as target:
+        for text, outcome in FOUND[name].items():
+            assert target.check(text.encode(errors="surrogatepass")) == outcome
+        seeds = target.seeds()
+        seen = Counter(target.check(target.mutate(draw.choice(seeds), draw)) for _ in range(turns))
+    assert all(seen[outcome] > turns / 50 for outcome in EXPECTED[name]), seen
+
+
+def test_a_fault_fails_the_run_and_its_input_is_saved(tmp_path, monkeypatch):
+    pytest.importorskip("atheris")
+    # Every Python that starts gets a parser which drops what it has read.
+    (tmp_path / "sitecustomize.py").write_text(
+        "from viewer.reader import wire\nwire.scan = lambda *_: wire.Scan(b'', [])"
+    )
+    root = Path(__file__).parents[3]
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{root}")
+    flags = ["--only", "reader", "--seconds", "0", "--failures", tmp_path]
+    done = subprocess.run([sys.executable, "-m", "bench.fuzz", *flags], capture_output=True, text=True)
+    assert done.returncode == 1
+    (traceback,) = (each for each in tmp_path.glob("reader-*.txt") if "else than onnx" in each.read_text())
+    assert traceback.with_suffix("").read_bytes() in TARGETS["reader"](tmp_path).seeds()
