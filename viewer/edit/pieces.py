@@ -13,6 +13,7 @@ from viewer.reader.files import DataFile
 from viewer.reader.tensors import Tensors
 
 RAW_DATA = 9
+_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
 _CHUNK = 4 << 20
 
 
@@ -82,9 +83,29 @@ class Encoder:
 def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> None:
     """Has the data that the reader left out of this tensor, if any, written as it was."""
     if payload := tensors.payload(tensor):
-        records: list[Piece] = []
-        for span in payload:
-            stretch = Stretch(tensors.own, span.offset, span.length)
-            records += record(span.field, [stretch]) if span.packed else [stretch]
         wire.unmark(tensor)
-        encoder.fill(tensor, payload[0].field, records)
+        encoder.fill(tensor, payload[0].field, payload_records(tensors, payload))
+
+
+def payload_records(tensors: Tensors, payload: wire.Payload) -> list[Piece]:
+    records: list[Piece] = []
+    for span in payload:
+        stretch = Stretch(tensors.own, span.offset, span.length)
+        records += record(span.field, [stretch]) if span.packed else [stretch]
+    return records
+
+
+def plain_stretch(tensors: Tensors, payload: wire.Payload) -> Stretch | None:
+    """Where the payload lies, if it is laid out as raw data is."""
+    first = payload[0]
+    is_plain = len(payload) == 1 and first.packed and first.field in _PLAIN_BYTES
+    return Stretch(tensors.own, first.offset, first.length) if is_plain else None
+
+
+def external_stretch(tensors: Tensors, tensor: TensorProto) -> Stretch | None:
+    """None if its data file cannot be read."""
+    storage = tensors.storage(tensor)
+    if storage.problem or not isinstance(file := tensors.files.find(storage.location), DataFile):
+        return None
+    offset = storage.offset or 0
+    return Stretch(file, offset, file.size - offset if storage.length is None else storage.length)

@@ -11,19 +11,26 @@ from onnx import ModelProto, TensorProto
 
 from viewer.edit.atomic import write_together
 from viewer.edit.draft import Draft
-from viewer.edit.pieces import RAW_DATA, Encoder, Piece, Stretch, record, restore_payload, size
+from viewer.edit.pieces import (
+    RAW_DATA,
+    Encoder,
+    Piece,
+    external_stretch,
+    plain_stretch,
+    record,
+    restore_payload,
+    size,
+)
 from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
 from viewer.model.text import bytes_text
 from viewer.reader import Source, wire
 from viewer.reader.fields import pairs
-from viewer.reader.files import DataFile, relative_location
-from viewer.reader.tensors import Tensors
+from viewer.reader.files import relative_location
 
 LARGEST_FILE = 2**31 - 1
 """Bytes. Protobuf parses no more."""
 
-_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
 _PAGE = 4096
 _ALIGNMENT = 64
 _OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
@@ -116,14 +123,13 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
     tensors, encoder, data = draft.source.tensors, Encoder(), _DataFile(data_name)
     for tensor in list(tensors_in(proto)):
         if payload := tensors.payload(tensor):
-            first = payload[0]
-            if external and len(payload) == 1 and first.packed and first.field in _PLAIN_BYTES:
+            if external and (stretch := plain_stretch(tensors, payload)):
                 wire.unmark(tensor)
-                data.add(tensor, Stretch(tensors.own, first.offset, first.length))
+                data.add(tensor, stretch)
             else:
                 restore_payload(encoder, tensors, tensor)
         elif tensor.data_location == TensorProto.EXTERNAL:
-            if (stretch := _outside(tensors, tensor)) is None:
+            if (stretch := external_stretch(tensors, tensor)) is None:
                 continue
             if external is False or not stretch.length:
                 tensor.ClearField("external_data")
@@ -138,14 +144,6 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
             else:
                 encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [raw]))
     return encoder.pieces(proto), data.pieces
-
-
-def _outside(tensors: Tensors, tensor: TensorProto) -> Stretch | None:
-    storage = tensors.storage(tensor)
-    if storage.problem or not isinstance(file := tensors.files.find(storage.location), DataFile):
-        return None
-    offset = storage.offset or 0
-    return Stretch(file, offset, file.size - offset if storage.length is None else storage.length)
 
 
 class _DataFile:

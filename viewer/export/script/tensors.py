@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from viewer.edit.pieces import RAW_DATA, Piece, Stretch, record
+from viewer.edit.pieces import RAW_DATA, Piece, external_stretch, payload_records, plain_stretch
 from viewer.export.script import numbers
 from viewer.export.script.calls import Call, Speller, data_type, is_text
 from viewer.export.script.code import Code, call, filled, literal, literals
 from viewer.export.script.fields import only
 from viewer.model.dtypes import DTYPES, byte_size
 from viewer.reader import wire
-from viewer.reader.files import DataFile
 from viewer.reader.tensors import Tensors
 
 MOST_WRITTEN_OUT = 16
@@ -26,7 +25,6 @@ MOST_WRITTEN_OUT = 16
 _HEAD = ("name", "data_type", "dims")
 _PLACE = ("external_data", "data_location")
 _TYPED = ("float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
-_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
 _IN_NUMPY = {
     TensorProto.BOOL: "?",
     TensorProto.FLOAT16: "<f2",
@@ -58,29 +56,21 @@ class TensorCalls:
         return tensor, self._inside(tensor)
 
     def _left_out(self, tensor: TensorProto, payload: wire.Payload) -> Call:
-        first, own = payload[0], self._tensors.own
-        if len(payload) == 1 and first.packed:
-            stretch = Stretch(own, first.offset, first.length)
-            if self._all_outside and first.field in _PLAIN_BYTES:
+        if stretch := plain_stretch(self._tensors, payload):
+            if self._all_outside:
                 return self._stored("external_weight", tensor, [stretch], *_PLACE)
-            if first.field == RAW_DATA:
+            if payload[0].field == RAW_DATA:
                 return self._stored("weight", tensor, [stretch])
-        pieces: list[Piece] = []
-        for span in payload:
-            stretch = Stretch(own, span.offset, span.length)
-            pieces += record(span.field, [stretch]) if span.packed else [stretch]
-        return self._stored("typed_weight", tensor, pieces)
+        return self._stored("typed_weight", tensor, payload_records(self._tensors, payload))
 
     def _external(self, tensor: TensorProto) -> Call:
+        if stretch := external_stretch(self._tensors, tensor):
+            return self._stored("external_weight", tensor, [stretch], *_PLACE)
         storage = self._tensors.storage(tensor)
-        if storage.problem or not isinstance(file := self._tensors.files.find(storage.location), DataFile):
-            self.unread.setdefault(storage.location, storage.problem)
-            head = {name: self._speller.value(tensor, name) for name in _HEAD}
-            given = {name: code for name, code in head.items() if code is not None}
-            return Call(call("TensorProto", **given), given)
-        offset = storage.offset or 0
-        length = file.size - offset if storage.length is None else storage.length
-        return self._stored("external_weight", tensor, [Stretch(file, offset, length)], *_PLACE)
+        self.unread.setdefault(storage.location, storage.problem)
+        head = {name: self._speller.value(tensor, name) for name in _HEAD}
+        given = {name: code for name, code in head.items() if code is not None}
+        return Call(call("TensorProto", **given), given)
 
     def _inside(self, tensor: TensorProto) -> Call | None:
         typed = [name for name in _TYPED if getattr(tensor, name)]
