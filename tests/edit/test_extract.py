@@ -255,3 +255,10 @@ def test_the_python_api_cuts_from_external_data_into_one_file(tmp_path):
     assert saved.done == ("Cut out 1 node, from a to y.",)
     assert saved.files == (tmp_path / "cut.onnx",)
     assert run(saved.files[0].read_bytes(), a=X)["y"].tolist() == (X * 2).tolist()
+
+
+@pytest.mark.parametrize("inputs", ["x", "x w"])
+def test_a_sparse_weight_passes_the_full_check(cut, inputs):
+    sparse = helper.make_sparse_tensor(tensor("w", [5, 7]), tensor("", [1, 4], np.int64), [2, 3])
+    made = cut(model([node("Add", "x w", "y")], inputs, sparse_initializer=[sparse]), outputs=("y",))
+    assert run(made, x=X)["y"].tolist() == [[1, 3, 3], [-4, 12, -6]]

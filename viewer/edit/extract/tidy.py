@@ -6,6 +6,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, defs
 
 from viewer.edit.draft import Draft
 from viewer.edit.extract.names import free_name
+from viewer.edit.extract.sparse import present_as_dense
 from viewer.model import Graph, Model
 from viewer.reader.attributes import attribute_type
 from viewer.reader.fields import opset_versions
@@ -31,7 +32,12 @@ def tidy(draft: Draft) -> None:
         if id(function) not in kept:
             del proto.functions[at]
     proto.ir_version = max(proto.ir_version, _FUNCTIONS if proto.functions else _INITIALIZERS_ALONE)
-    draft.refresh()
+    if any(
+        value.initializer and value.initializer.stored_count is not None
+        for value in draft.refresh().model.values
+    ):
+        present_as_dense(draft)
+        draft.refresh()
 
 
 def _reached(model: Model) -> list[Graph]:
