@@ -308,3 +308,30 @@ def test_samples_prove_a_change_but_never_sameness(diff):
     found = diff(old, nudged, reading="samples")
     assert (len(found.weights_changed), len(found.weights_unknown)) == (0, 1)
     assert diff(old, nudged).weights_changed[0].differing == 1
+
+
+@pytest.mark.parametrize("second", ["Neg", "Relu"])
+def test_another_value_as_the_output_is_no_rename(diff, second):
+    nodes = [node("Relu", "x", "logits"), node(second, "logits", "mean")]
+    found = diff(model(nodes, outputs="logits"), model(nodes, outputs="mean"))
+    assert [(each.name, each.old is None) for each in found.differences] == [
+        ("logits", False),
+        ("mean", True),
+    ]
+    assert found.notes == []
+
+
+def test_a_default_whose_data_is_missing_is_neither_equal_nor_changed(diff):
+    def calling(weight):
+        block = function(
+            "Block", [node("Neg", "a", "b")], attribute_protos=[helper.make_attribute("k", weight)]
+        )
+        return model([node("Block", "x", "y", domain="local")], functions=[block])
+
+    absent = TensorProto(data_type=TensorProto.FLOAT, dims=[3], data_location=TensorProto.EXTERNAL)
+    absent.external_data.add(key="location", value="gone.bin")
+    for other in (absent, tensor("", [1, 2, 3])):
+        found = diff(calling(absent), calling(other))
+        assert found.is_empty
+        assert [(each.new.name, each.attribute) for each in found.weights_unknown] == [("Block", "k")]
+    assert not diff(calling(absent), calling(tensor("", [1, 2]))).is_empty

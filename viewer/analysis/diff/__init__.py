@@ -6,7 +6,7 @@ from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.changes import Changes
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
 from viewer.analysis.diff.contents import Reading
-from viewer.analysis.diff.interface import compare_ports, header_differences, pair_ports
+from viewer.analysis.diff.interface import compare_ports, header_differences, may_be_renamed, pair_ports
 from viewer.analysis.diff.matching import Matcher
 from viewer.analysis.diff.network import Network, Numbers, Vertex
 from viewer.analysis.diff.signatures import add_signatures
@@ -62,6 +62,9 @@ def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Netwo
     for place, now in outputs.items():
         matcher.pair(before.outputs[place], after.outputs[now])
     matcher.run()
+    for place, now in _places(before.outputs, after.outputs).items():
+        if place not in outputs and not may_be_renamed(old_main.outputs[place], new_main.outputs[now]):
+            before.outputs[place].partner = after.outputs[now].partner = None
     return before, after, matcher.trusts_names
 
 

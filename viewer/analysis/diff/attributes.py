@@ -31,6 +31,17 @@ class Setting(NamedTuple):
     attribute: Attribute
     meaning: Hashable
     is_default: bool = False
+    tensors: tuple[Content, ...] = ()
+    """What a function's default holds."""
+
+    def may_equal(self, other: Setting) -> bool:
+        """Data that cannot be read makes no difference."""
+        if self.meaning == other.meaning:
+            return True
+        return 0 < len(self.tensors) == len(other.tensors) and all(
+            old.type_text == new.type_text and (old.digest == new.digest or None in (old.digest, new.digest))
+            for old, new in zip(self.tensors, other.tensors, strict=True)
+        )
 
 
 class Settings(NamedTuple):
@@ -73,8 +84,19 @@ def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
 
 
 def function_settings(source: Source, function: Graph, reading: Reading) -> Settings:
-    defaults = filter(None, function.parameters.values())
-    return Settings({each.name: Setting(each, _meaning(source, each, reading)) for each in defaults}, {}, {})
+    given = {}
+    for default in filter(None, function.parameters.values()):
+        if isinstance(default.value, Tensor):
+            content = read_content(source, default.value, reading)
+            given[default.name] = Setting(default, content.identity, tensors=(content,))
+        elif default.type in _TENSOR_LISTS and default.value is not None:
+            contents = tuple(read_content(source, each, reading) for each in default.value)
+            given[default.name] = Setting(
+                default, (default.type, *(c.identity for c in contents)), tensors=contents
+            )
+        else:
+            given[default.name] = Setting(default, _meaning(source, default, reading))
+    return Settings(given, {}, {})
 
 
 def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
@@ -85,7 +107,7 @@ def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
             continue
         before, after = (side.given.get(name) or side.defaults.get(name) for side in (old, new))
         if name not in old.weights and name not in new.weights:
-            if before and after and before.meaning == after.meaning:
+            if before and after and before.may_equal(after):
                 continue
             is_unset = [each is None or each.is_default for each in (before, after)]
             if all(is_unset) and (not (before and after) or name in _FILLS):
@@ -103,8 +125,6 @@ def _meaning(source: Source, attribute: Attribute, reading: Reading) -> Hashable
         return attribute.type, len(value) if attribute.type == "graphs" else 1
     if isinstance(value, Tensor):
         return read_content(source, value, reading).identity
-    if attribute.type in _TENSOR_LISTS:
-        return tuple(read_content(source, each, reading).identity for each in value)
     return attribute.type, repr(list(value.stored) if isinstance(value, Floats) else value)
 
 

@@ -41,6 +41,7 @@ class Changes:
                 found.graphs[before] = after
                 if before.parent is None and before.kind != "main":
                     found.differences += self._function_differences(before, after)
+                    self._record_unread_defaults(before, after)
             elif before is None:
                 found.differences += self._wiring.differences(
                     "output", [partner.name], vertex.reads, partner.reads
@@ -76,6 +77,14 @@ class Changes:
     ) -> None:
         if change := weight_change(old, new, attribute, before, after):
             (self._found.weights_unknown if change.problem else self._found.weights_changed).append(change)
+
+    def _record_unread_defaults(self, old: Graph, new: Graph) -> None:
+        defaults = self._new.of[new].settings.given
+        for name, before in self._old.of[old].settings.given.items():
+            if name in defaults and before.may_equal(defaults[name]):
+                for contents in zip(before.tensors, defaults[name].tensors, strict=True):
+                    if (change := weight_change(old, new, name, *contents)) and change.problem:
+                        self._found.weights_unknown.append(change)
 
     def _node_differences(self, old: Node, new: Node) -> Iterator[Difference]:
         before, after = self._old.of[old], self._new.of[new]

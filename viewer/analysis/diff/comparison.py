@@ -10,6 +10,7 @@ from viewer.model import Graph, Node, Value
 Kind = Literal[
     "operator", "attribute", "wiring", "type", "input", "output", "opset", "metadata", "function", "graph"
 ]
+Owner = Value | Node | Graph
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +37,9 @@ class ChangedNode:
 class WeightChange:
     """A stored tensor that differs, or that could not be compared."""
 
-    old: Value | Node
-    new: Value | Node
-    """An initializer's or a Constant's value, or the node that holds the tensor in `attribute`."""
+    old: Owner
+    new: Owner
+    """An initializer's or a Constant's value, or the node or function that holds it in `attribute`."""
     attribute: str
     old_type: str
     new_type: str

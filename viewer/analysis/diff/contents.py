@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from viewer.analysis.details.literals import elements_text
-from viewer.analysis.diff.comparison import WeightChange
+from viewer.analysis.diff.comparison import Owner, WeightChange
 from viewer.analysis.tensors.elements import Array, Elements, HeldElements, finish
 from viewer.analysis.tensors.sparse import SparseElements
 from viewer.analysis.tensors.stored import stored_elements
 from viewer.errors import ViewerError
-from viewer.model import Attribute, Node, Tensor, Value, ValueType
+from viewer.model import Attribute, Tensor, ValueType
 from viewer.model.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.model.text import element_text, type_text
 from viewer.reader import Source
@@ -97,7 +97,7 @@ def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> 
 
 
 def weight_change(
-    old_owner: Value | Node, new_owner: Value | Node, attribute: str, old: Content, new: Content
+    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
 ) -> WeightChange | None:
     """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
     if old.identity == new.identity and old.digest is not None and not old.is_sampled:

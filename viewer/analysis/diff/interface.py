@@ -8,14 +8,14 @@ from typing import Literal
 
 from viewer.analysis.diff.comparison import Comparison, Difference, Kind
 from viewer.analysis.diff.excerpts import text_excerpts
-from viewer.model import Model, Value, ValueType
+from viewer.model import Graph, Model, Value, ValueType
 from viewer.model.text import type_text
 
 _RENAMES_SHOWN = 3
 
 
 def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
-    """By name, as callers address them; the rest by position, if their types agree."""
+    """By name, as callers address them; the rest by position, if their types and makers agree."""
     places: dict[str, list[int]] = {}
     for place, value in reversed(list(enumerate(new))):
         places.setdefault(value.name, []).append(place)
@@ -23,8 +23,32 @@ def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
     old_rest = [place for place in range(len(old)) if place not in pairs]
     new_rest = sorted(place for left in places.values() for place in left)
     if [_unnamed(old[place].declared) for place in old_rest] == [_unnamed(new[p].declared) for p in new_rest]:
-        pairs.update(zip(old_rest, new_rest, strict=True))
+        rest = zip(old_rest, new_rest, strict=True)
+        pairs.update((place, now) for place, now in rest if may_be_renamed(old[place], new[now]))
     return pairs
+
+
+def may_be_renamed(old: Value, new: Value) -> bool:
+    """Not if another operator makes it, nor if each is still in the other model, beside its supposed self."""
+    if _operator(old) != _operator(new):
+        return False
+    return not (old.producer and _has_twin(new.graph, old) and _has_twin(old.graph, new))
+
+
+def _operator(value: Value) -> str:
+    """An Identity is looked through, since adding one is a common way to rename."""
+    node, seen = value.producer, set()
+    while node and node not in seen and node.op_type == "Identity" and node.inputs and node.inputs[0]:
+        seen.add(node)
+        node = node.inputs[0].producer
+    return "" if node is None or node.op_type == "Constant" else "call" if node.function else node.op_type
+
+
+def _has_twin(graph: Graph, value: Value) -> bool:
+    def names(made: Value) -> list[str]:
+        return [each.name for each in (made, *(made.producer.inputs if made.producer else ())) if each]
+
+    return any(each.name == value.name and names(each) == names(value) for each in graph.values)
 
 
 def compare_ports(

@@ -7,7 +7,7 @@ from typing import Any
 
 from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.comparison import Comparison, Difference, Theme, WeightChange
-from viewer.model import Keys, Node, Value
+from viewer.model import Graph, Keys, Node, Value
 from viewer.model.text import terminal_text
 
 _EXAMPLES = 3
@@ -49,7 +49,7 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
     }
 
 
-def _part(part: Node | Value, keys: Keys) -> dict[str, Any]:
+def _part(part: Node | Value | Graph, keys: Keys) -> dict[str, Any]:
     operator = {"op_type": part.op_type} if isinstance(part, Node) else {}
     return {"id": part.id, "name": part.name, **operator, "key": keys.of(part)}
 
