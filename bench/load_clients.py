@@ -76,6 +76,8 @@ class Reader:
         fetch("shapes", f"{model}/shapes?refined=1", timed=True)
         boxes = ask("scene", f"{model}/scene?refined=1", {"view": view}, timed=True)["boxes"]
         fetch("findings", f"{model}/answers/findings?refined=1", timed=True)
+        for topic in () if self.visits else _ANSWERS:  # Or the first phase would pay for them.
+            fetch("answer", f"{model}/answers/{topic}?refined=1")
         for _ in range(_CLICKS):
             time.sleep(self._random.uniform(*_PAUSE_SECONDS))
             fetch("revision", f"{model}/revision")  # Not timed: nobody waits for it.

@@ -36,7 +36,9 @@ class Outcome:
     def misses(self) -> list[str]:
         found = [f"{count} x {failure}" for failure, count in Counter(self.failures).items()]
         found += [f"no {kind} took place" for kind in ("upload", "run") if not self.done[kind]]
-        if not self.slowdown <= MOST_SLOWDOWN:  # So is NaN, for a phase without requests.
+        if not (self.alone and self.beside):
+            found.append("no reader was timed")
+        elif self.slowdown > MOST_SLOWDOWN:
             found.append(f"the readers' 95th percentile grew {self.slowdown:.1f}x")
         if self.memory_mb > MOST_MEMORY_MB:
             found.append(f"memory reached {self.memory_mb:,.0f} MB")

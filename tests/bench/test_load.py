@@ -14,7 +14,7 @@ GOOD = Outcome(ALONE, [("scene", 0.75)] * 20, Counter(upload=1, run=1), [], 1000
     ("change", "miss"),
     [
         ({"beside": [("scene", 0.1)] * 18 + [("scene", 1.0)] * 2}, "grew 4.0x"),
-        ({"beside": []}, "grew nan"),
+        ({"beside": []}, "no reader"),
         ({"failures": ["500", "500"]}, "2 x 500"),
         ({"memory_mb": 9000}, "9,000 MB"),
         ({"done": Counter(run=1)}, "no upload"),
