@@ -125,7 +125,7 @@ class Treemap {
         Object.assign(element, {
           id: `tile-${at}`,
           role: "option",
-          ariaLabel: `${path[0].name}, ${bytesText(path[0].bytes)}`,
+          ariaLabel: `${path[0].name} ${bytesText(path[0].bytes)}`,
         });
     }
     this.#map.replaceChildren(...this.#tiles.map(({ element }) => element));

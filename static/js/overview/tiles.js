@@ -110,6 +110,7 @@ function elementOf(part, name, rect, isOpen) {
       style: `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px; ${ground}`,
     },
     hasName && h("span", { class: /\d$/.test(name) && "numbered" }, h("bdi", null, name)),
+    " ",
     hasSize && h("small", null, bytesText(part.bytes)),
   );
 }

@@ -55,6 +55,7 @@ export class SidePanel {
   /** @param {string} key */
   async show(key) {
     if (key === this.#key) return;
+    const wasAway = this.#key !== undefined && byId("side").hidden;
     this.#key = key;
     // Three panes would leave none of them room.
     this.#isCalledFor = key !== "" && !this.#host.page?.store.state.panel;
@@ -62,6 +63,8 @@ export class SidePanel {
     try {
       this.#inspector ??= this.#mount();
       await (await this.#inspector).show(key);
+      // The pane may have come up over the box that was clicked.
+      if (wasAway && key === this.#key && !byId("side").hidden) await this.#host.page?.goTo(key, "replace");
     } catch (error) {
       showError("The inspector could not be shown", error);
     }

@@ -4,6 +4,7 @@ import { byId } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
 import { commandsOf } from "viewer/view/commands";
 import { showHelp } from "viewer/view/help";
+import { keyAtHand } from "viewer/view/landmarks";
 import { mountMenu } from "viewer/view/menu";
 import { mountMinimap } from "viewer/view/minimap";
 import { mountPath } from "viewer/view/path";
@@ -19,6 +20,9 @@ const onRun = (action) => (/** @type {ModelPage} */ page) => {
   return run ? action(page, run) : false;
 };
 
+/** Gives the arrow keys a place to walk from. @param {ModelPage} page */
+const selectMiddle = (page) => !page.store.state.selection && page.select(keyAtHand(page.stage));
+
 /** @param {ModelPage} page */
 export async function mountView(page) {
   const section = "Repeated blocks";
@@ -29,6 +33,7 @@ export async function mountView(page) {
     { section, keys: ["["], does: "Previous instance", run: onRun((_, run) => stepInstance(page, run, -1)) },
     { section, keys: ["]"], does: "Next instance", run: onRun((_, run) => stepInstance(page, run, 1)) },
     { section, keys: ["r"], does: "Unroll or roll up", run: onRun(toggleUnrolled) },
+    { section: "Move", keys: ["Enter"], does: "Select the box in the middle", run: selectMiddle },
     { section: "Page", keys: ["v"], does: "Open the View menu", run: () => byId("view-button").click() },
     { section: "Page", keys: ["?"], does: "List the keys", run: showHelp },
   );
