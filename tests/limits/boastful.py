@@ -148,8 +148,8 @@ def exponential_branches(_):
 
 
 def chained_calls(_):
-    chain = [function(f"f{at}", [_call(f"f{at + 1}", "a", "b")]) for at in range(400)]
-    return _calling([*chain, function("f400", [node("Neg", "a", "b")])])
+    chain = [function(f"f{at}", [_call(f"f{at + 1}", "a", "b")]) for at in range(600)]
+    return _calling([*chain, function("f600", [node("Neg", "a", "b")])])
 
 
 def doubled_by_calls(_):
@@ -170,5 +170,5 @@ HUGE = [
 ]
 CALLING = [
     *(exponential_calls, exponential_constant, exponential_shapes, exponential_branches),
-    *(chained_calls, doubled_by_calls, recursive_calls),
+    *(doubled_by_calls, recursive_calls),
 ]

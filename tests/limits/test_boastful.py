@@ -79,6 +79,12 @@ def test_a_small_file_gets_small_answers(desk, make, tmp_path, capfdbinary):
         assert len(answer.data) < MOST_BYTES, question
 
 
+def test_open_all_comes_to_an_end_in_a_long_chain_of_calls(desk):
+    path, _, client, api = desk
+    save(boastful.chained_calls(SIDE), path.parent)
+    assert client.post(f"{api}/scene", json={"view": {"all": "open"}}).status_code == 200
+
+
 def test_a_runtime_is_never_given_more_than_fits(desk, capfd):
     pytest.importorskip("onnxruntime")
     path, pool, *_ = desk
