@@ -55,6 +55,12 @@ def differing_outputs(path: Path) -> list[str]:
 
 
 def _is_same(ours: Any, theirs: Any) -> bool:
+    if hasattr(theirs, "dense_shape"):  # A run gives a sparse output with its zeros.
+        dense, places = np.zeros(theirs.dense_shape(), theirs.values().dtype), theirs.get_coo_data().indices()
+        dense.flat[places if places.ndim == 1 else np.ravel_multi_index(places.T, dense.shape)] = (
+            theirs.values()
+        )
+        return _is_same(ours, dense)
     if isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(_is_same, ours, theirs))
     if isinstance(theirs, np.ndarray) and theirs.dtype.kind in "fV":

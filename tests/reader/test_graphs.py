@@ -2,6 +2,7 @@ import pytest
 
 from tests.awkward import WIRING
 from tests.build import BOOL, graph, model, named, node, opened, port
+from tests.redefined import redefined_constants, run_redefined
 from viewer.errors import ViewerError
 from viewer.model import Keys
 
@@ -93,3 +94,14 @@ def test_nesting_beyond_what_protobuf_parses_by_default(tmp_path):
     assert set(names(built.main.nodes[0].captures)) == {"c", "x"}
     with pytest.raises(ViewerError, match="100 deep"):
         opened(nested(120), tmp_path)
+
+
+def test_every_reader_gets_the_last_constant_of_a_name_as_in_onnx_runtime(tmp_path):
+    proto = redefined_constants()
+    assert [each.tolist() for each in run_redefined(proto)] == [[3], [3], [3]]
+    built = opened(proto, tmp_path).model
+    *earlier, last = (value for value in built.values if value.name == "c")
+    assert [use.node.name for use in last.uses] == ["early", "late", "inner", "inner"]
+    assert not any(value.uses for value in earlier)
+    assert last in built.main.nodes[-2].captures and not set(earlier) & set(built.main.nodes[-2].captures)
+    assert names(built.main.sorted_nodes)[:2] == ["third", "early"]

@@ -2,6 +2,7 @@
 
 A name means its latest definition so far, in this graph or else an enclosing one. Failing that it
 means a later definition, the nearest graph first; failing that, a value that nobody makes.
+Constants that share a name are the exception: see `redefined`.
 """
 
 from __future__ import annotations
@@ -12,14 +13,23 @@ from itertools import chain
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TrainingInfoProto,
+    ValueInfoProto,
+)
 
 from viewer.errors import ViewerError
-from viewer.model import Graph, Model, Node, Use, Value
+from viewer.model import Binding, Graph, Model, Node, Use, Value
 from viewer.model.expansion import room_for_calls
 from viewer.reader.attributes import LazyAttributes, graph_protos, read_attribute
 from viewer.reader.fields import Metadata, domain_name, opset_versions, pairs, text
 from viewer.reader.order import sort_nodes
+from viewer.reader.redefined import read_last_constants
 from viewer.reader.tensors import Tensors
 from viewer.reader.types import TypeReader
 from viewer.reader.wire import TooDeepError
@@ -63,6 +73,13 @@ class _Scope:
     outputs: dict[int, Value] = field(default_factory=dict)
     output_infos: list[ValueInfoProto] = field(default_factory=list)
 
+    def meaning(self, name: str) -> Value | str:
+        """What a name in an annotation stands for, or else the name."""
+        scope: _Scope | None = self
+        while scope is not None and name not in scope.names:
+            scope = scope.outer
+        return scope.names[name] if scope else text(name)
+
 
 def build_model(proto: ModelProto, tensors: Tensors) -> tuple[Model, Protos]:
     builder = _Builder(proto, tensors)
@@ -101,14 +118,13 @@ class _Builder:
         self._fill_graph(main, self._proto.graph)
         self._add_functions()
         for training in self._proto.training_info:
-            for role, outer in (("initialization", None), ("algorithm", main)):
-                if training.HasField(role):
-                    scope = self._open(getattr(training, role), "training", model.opsets, outer)
-                    scope.graph.name = scope.graph.name or role
-                    self._fill_graph(scope, getattr(training, role))
+            self._add_training(training, main)
         self._link_calls()
         for scope in self._scopes:
             self._finish(scope)
+        for scope in self._scopes:
+            if len(scope.names) < len(scope.graph.values) and read_last_constants(scope.graph):
+                self._unsorted.add(scope.graph)
         for graph in model.graphs:
             graph.sorted_nodes = sort_nodes(graph) if graph in self._unsorted else graph.nodes[:]
         model.room_for_calls = room_for_calls(model)
@@ -155,6 +171,24 @@ class _Builder:
         graph.inputs = [value for value in graph.inputs if value.is_input]
         scope.output_infos = list(proto.output)
         self._fill_body(scope, proto, [info.name for info in scope.output_infos])
+
+    def _add_training(self, training: TrainingInfoProto, main: _Scope) -> None:
+        scopes = {}
+        for role, outer in (("initialization", None), ("algorithm", main)):
+            if training.HasField(role):
+                scope = scopes[role] = self._open(
+                    getattr(training, role), "training", main.graph.opsets, outer
+                )
+                scope.graph.name = scope.graph.name or role
+                self._fill_graph(scope, getattr(training, role))
+        step = scopes.get("algorithm", main)
+        for role, entries, maker in (
+            ("starts as", training.initialization_binding, scopes.get("initialization")),
+            ("updated to", training.update_binding, step),
+        ):
+            for entry in entries:
+                partner = maker.meaning(entry.value) if maker else text(entry.value)
+                self._model.bindings.append(Binding("training", step.meaning(entry.key), role, partner))
 
     def _add_functions(self) -> None:
         for proto in self._proto.functions:
@@ -312,6 +346,13 @@ class _Builder:
         for value, info in zip(graph.outputs, scope.output_infos, strict=False):
             if value.graph is graph:
                 self._describe(value, info, overrule=not value.is_input)
+        self._model.bindings += [
+            Binding(
+                "quantization", scope.meaning(note.tensor_name), text(each.key), scope.meaning(each.value)
+            )
+            for note in getattr(self.protos.graphs[graph.index], "quantization_annotation", ())
+            for each in note.quant_parameter_tensor_names
+        ]
         graph.captures = tuple(self._captures.get(graph, ()))
         if graph.parent is not None and graph.captures:
             graph.parent.captures = tuple(dict.fromkeys((*graph.parent.captures, *graph.captures)))

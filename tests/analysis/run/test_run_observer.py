@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 from bench.running import differing_outputs
 from tests.build import function, graph, model, node, opened, port, tensor
 from tests.models import real_model
+from tests.redefined import ZERO, redefined_constants
 from viewer.analysis.diff import compare
 from viewer.analysis.run import gaps
 from viewer.analysis.run.feeds import Feeds, make_feeds
@@ -175,3 +176,15 @@ def test_models_in_another_order_part_at_the_changed_node(tmp_path, monkeypatch,
         {"x": 0, "a": 0, "b": 0, "c": 0.5, "y": 0.5}
     )
     assert both.report().first_apart.node.name == "mul"
+
+
+def test_the_last_constant_of_a_name_is_read(tmp_path):
+    _, results = ran(redefined_constants(), tmp_path, x=ZERO)
+    assert [results[name].tolist() for name in "pqr"] == [[3], [3], [3]]
+
+
+def test_a_sparse_output_has_the_runtimes_numbers(tmp_path):
+    sparse = helper.make_sparse_tensor(tensor("y", [5, 7]), tensor("", [1, 4], np.int64), [2, 3])
+    output = helper.make_sparse_tensor_value_info("y", TensorProto.FLOAT, [2, 3])
+    source = opened(model([], [], [output], sparse_initializer=[sparse]), tmp_path)
+    assert differing_outputs(source.path) == []

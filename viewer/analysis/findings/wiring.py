@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from viewer.analysis.findings.finding import Finding, counted, found, quoted
 from viewer.model import Graph, Model, Node, Value
+from viewer.reader.redefined import superseded
 
 T = TypeVar("T", bound=Hashable)
 
@@ -48,12 +49,14 @@ def _undefined(graph: Graph) -> Iterator[Finding]:
 
 
 def _made_twice(graph: Graph, names: dict[Graph, dict[str, list[Value]]]) -> Iterator[Finding]:
+    overruled = superseded(graph) if len(names[graph]) < len(graph.values) else {}
     for name, values in names[graph].items():
         if len(values) > 1:
             makers = [value.producer for value in values if value.producer]
-            # ONNX Runtime takes one of two initializers with a name.
             are_weights = all(value.initializer is not None for value in values)
             message = f"{quoted(name)} is defined {len(values)} times in one graph."
+            if values[0] in overruled:
+                message += " ONNX Runtime gives every reader the last."
             yield found(
                 "duplicate-value", message, *values, *makers, severity="warning" if are_weights else None
             )

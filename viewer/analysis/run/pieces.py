@@ -47,12 +47,12 @@ class Pieces:
         for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):
             if value in known:
                 graph.input.add(name=value.name, type=known[value])
+            elif value.producer and held_by(value):
+                graph.node.append(self._source.node_proto(value.producer))
             elif value.name in self._dense:
                 graph.initializer.append(self._dense[value.name])
             elif value.name in self._sparse:
                 graph.sparse_initializer.append(self._sparse[value.name])
-            elif value.producer and held_by(value):
-                graph.node.append(self._source.node_proto(value.producer))
         for node in nodes:
             graph.node.append(self._source.node_proto(node))
             self._make_repeatable(node, graph.node[-1])

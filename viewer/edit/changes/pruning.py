@@ -17,7 +17,7 @@ from viewer.reader.fields import text
 
 
 def require_plain_wiring(draft: Draft) -> None:
-    """ONNX Runtime reads the last of two values with one name, and the Model the first."""
+    """Parts are deleted and redirected by name, so each name must mean one value."""
     for graph in draft.source.model.graphs:
         for name, count in Counter(value.name for value in graph.values).items():
             if name and count > 1:

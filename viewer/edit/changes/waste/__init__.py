@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 
 from viewer.analysis.findings import waste
@@ -10,6 +9,7 @@ from viewer.analysis.findings.finding import counted
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.changes.waste.folding import fold
+from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.changes.waste.transposes import cancel
 from viewer.edit.draft import Draft
 from viewer.model import Node, Value
@@ -28,8 +28,8 @@ class RemoveWaste(Change, tag="remove_waste"):
                 f"{unknown[0]!r} is no waste that can be removed. Choose from {', '.join(_REMOVERS)}."
             )
         rules = [rule for rule in _REMOVERS if rule in self.rules or not self.rules]
+        counts = remove_superseded(draft, rules)
         require_plain_wiring(draft)
-        counts: Counter[str] = Counter()
         trouble: Trouble = {}
         # One removal can lay more waste bare, so they take turns until all have found nothing.
         turn = idle = 0

@@ -1,0 +1,54 @@
+"""Removes the Constants and initializers that a later one of the same name overrules."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+
+from onnx import GraphProto
+
+from viewer.edit.draft import Draft
+from viewer.model import Graph
+from viewer.reader.redefined import superseded
+
+
+def remove_superseded(draft: Draft, rules: Collection[str]) -> Counter[str]:
+    """Returns how many went, by the rule that names them."""
+    counts: Counter[str] = Counter()
+    for graph in reversed(draft.source.model.graphs):
+        if "dead-node" in rules:
+            counts["dead-node"] += _remove_nodes(draft, graph)
+        if "unused-initializer" in rules:
+            counts["unused-initializer"] += _remove_initializers(draft, graph)
+    if counts.total():
+        draft.refresh()
+    return counts
+
+
+def _remove_nodes(draft: Draft, graph: Graph) -> int:
+    pairs = {old.producer: new.producer for old, new in superseded(graph).items() if old.producer}
+    if pairs:
+        # The one that stays may stand after its readers, so it goes first. The others sink, and are cut off.
+        ranks = {id(draft.node_proto(node)): -1 for node in pairs.values() if node}
+        ranks |= {id(draft.node_proto(node)): 1 for node in pairs}
+        nodes = draft.graph_proto(graph).node
+        nodes.sort(key=lambda proto: ranks.get(id(proto), 0))
+        del nodes[-len(pairs) :]
+    return len(pairs)
+
+
+def _remove_initializers(draft: Draft, graph: Graph) -> int:
+    proto = draft.graph_proto(graph)
+    if not isinstance(proto, GraphProto):
+        return 0
+    listed = {info.name for info in proto.input}  # IR 3 would be left with an input that a Constant makes.
+    gone = {
+        id(draft.initializer_proto(old))
+        for old, new in superseded(graph).items()
+        if old.initializer and (new.initializer or old.name not in listed)
+    }
+    for tensors in (proto.initializer, proto.sparse_initializer):
+        for position in reversed(range(len(tensors) if gone else 0)):
+            if id(tensors[position]) in gone:
+                del tensors[position]
+    return len(gone)
