@@ -120,3 +120,10 @@ def test_no_weight_is_read(tmp_path, monkeypatch):
     draft = apply_edits(source, read_edits('[{"edit": "convert_opset", "opset": 17}]'), Report())
     assert draft.proto.graph.initializer[0] == weight
     assert draft.proto.graph.node[-1].input[1]
+
+
+def test_group_normalization_gets_a_scale_for_each_channel(fix):
+    norm = node("GroupNormalization", "x scale bias", "y", "norm", num_groups=2)
+    weights = [tensor("scale", [1, 2]), tensor("bias", [3, 5])]
+    made = fix(model([norm], [port("x", (1, 6, 2, 2))], initializers=weights), "convert_opset", opset=21)
+    assert made.graph.node[-1].name == "norm"

@@ -73,3 +73,8 @@ print(set(heard))
 def test_it_opens_no_connection_and_telemetry_is_off_first(tmp_path):
     said = subprocess.check_output([sys.executable, "-c", WATCHED, save(convolution(), tmp_path)], text=True)
     assert said == "{'telemetry 1'}\n"
+
+
+def test_a_stale_stored_shape_is_not_built_in(fix):
+    nodes = [node("Relu", "x", "r"), node("Shape", "r", "s"), node("Cast", "s", "y", to=1)]
+    fix(model(nodes, [port("x", ["n", 3])], [port("y", [2])], value_info=[port("r", [7, 3])]), "simplify")

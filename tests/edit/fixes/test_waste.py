@@ -7,6 +7,7 @@ import pytest
 from bench.edits import waste_in
 from tests.build import BOOL, function, graph, model, node, port, save, tensor
 from tests.models import real_model
+from tests.redefined import redefined_constants, run_redefined
 from viewer.edit.changes.waste import folding
 from viewer.errors import ViewerError
 
@@ -122,3 +123,15 @@ def test_a_real_model(fix):
     assert waste_in(path)
     fix(path, "remove_waste")
     assert waste_in(fix.path) == set()
+
+
+def test_overruled_constants_go_and_the_results_stay(fix):
+    onnx.checker.check_model(made := fix(redefined_constants(), "remove_waste"), full_check=True)
+    assert [each.tolist() for each in run_redefined(made)] == [[3], [3], [3]]
+
+
+def test_a_reshape_stays_if_a_caller_may_replace_its_target(fix):
+    nodes = [node("Reshape", "x target", "a"), node("Neg", "a", "y")]
+    inputs = ["x", port("target", [2], onnx.TensorProto.INT64)]
+    made = fix(model(nodes, inputs, initializers=[tensor("target", [2, 3], np.int64)]), "remove_waste")
+    assert operators(made.graph) == ["Reshape", "Neg"]

@@ -44,6 +44,7 @@ class Simplify(Change, tag="simplify"):
                 "In a model this large, nothing is folded or fused into weights over 1 MB."
             )
         whole = _with_weights(draft, hidden)
+        _forget_stale_shapes(draft, whole)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 is_old = model.opsets.get("", 0) < 7  # Its inference gives nothing back for these.
@@ -93,6 +94,19 @@ def _with_weights(draft: Draft, hidden: set[str]) -> ModelProto:
                 tensor.ClearField(field)
             tensor.MergeFrom(data)
     return whole
+
+
+def _forget_stale_shapes(draft: Draft, whole: ModelProto) -> None:
+    """onnxslim believes a stored shape, and would build in a size from before an input became dynamic."""
+    stale = {
+        value.name
+        for value in draft.source.model.values
+        if value.producer and value.declared and value.declared != draft.shapes().of(value)
+    }
+    for graph in [each for each in messages(whole) if isinstance(each, GraphProto)]:
+        for info in (*graph.value_info, *graph.output):
+            if info.name in stale and info.type.HasField("tensor_type"):
+                info.type.tensor_type.ClearField("shape")
 
 
 def _as_inputs(graph: GraphProto, names: set[str]) -> None:

@@ -8,11 +8,12 @@ from viewer.analysis.findings.waste.foldable import is_stored
 from viewer.analysis.findings.waste.unused import graph_outputs
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.shapes.calls import constant_tensor
-from viewer.model import Model, Node, Value
+from viewer.model import Model, Node, Tensor, Value
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
 _OF_MANY = frozenset({"Concat", "Sum", "Mean", "Min", "Max"})
 _RESHAPING = frozenset({"Reshape", "Flatten", "Expand", "Squeeze", "Tile"})
+_MOST_AXES = 16
 
 
 class NoOp(NamedTuple):
@@ -25,15 +26,37 @@ class NoOp(NamedTuple):
 def no_op_nodes(model: Model, shapes: Shapes) -> list[NoOp]:
     """`shapes` are those at the model's own sizes. A node that makes an output is left: it gives the name."""
     outputs = graph_outputs(model)
-    idle = []
+    idle, overridable = [], _after_defaults(model)
     for node in model.nodes:
         if node.domain or node.function or not (node.inputs and node.inputs[0] and node.outputs):
             continue
         if not outputs.isdisjoint(node.outputs) or any(value.uses for value in node.outputs[1:] if value):
             continue
+        if node.op_type in _RESHAPING and node.outputs[0] in overridable:
+            continue
         if found := _by_form(node, node.inputs[0]) or _by_types(node, node.inputs[0], shapes):
             idle.append(found)
     return idle
+
+
+def _after_defaults(model: Model) -> set[Value | None]:
+    """Their shapes are inferred from an input's default, which a caller may replace."""
+    pending = [
+        value for value in model.main.inputs if value.initializer and _may_set_sizes(value.initializer)
+    ]
+    reached: set[Value | None] = set(pending)
+    for value in pending:
+        for node, _ in value.uses:
+            inner = (each for body in node.subgraphs for each in body.inputs)
+            holders = node.graph.parent.outputs if node.graph.parent else ()
+            fresh = [each for each in (*node.outputs, *inner, *holders) if each and each not in reached]
+            reached.update(fresh)
+            pending += fresh
+    return reached
+
+
+def _may_set_sizes(default: Tensor) -> bool:
+    return len(default.shape) <= 1 and default.count <= _MOST_AXES
 
 
 def _setting(node: Node, name: str, default: Any = None) -> Any:

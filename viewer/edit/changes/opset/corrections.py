@@ -9,6 +9,7 @@ from viewer.analysis.targets.lowest import FLOOR, lowest_opset
 from viewer.analysis.targets.sites import Site
 
 _FIRST_WITH_NEGATIVE_AXES = 11
+_FIRST_BY_CHANNEL = 21
 
 
 def relabelled(site: Site, alone: ModelProto, opset: int) -> ModelProto | None:
@@ -52,3 +53,27 @@ def correct_rounding(site: Site, model: ModelProto) -> str:
         if attribute.name == "nearest_mode" and min(scales) < 1:
             attribute.s = b"ceil"
     return ""
+
+
+def spread_over_channels(site: Site, model: ModelProto) -> None:
+    """From opset 21, GroupNormalization has a scale and a bias for each channel, not for each group."""
+    node, groups = model.graph.node[-1], site.attributes().get("num_groups")
+    is_crossing = (site.opset or 0) < _FIRST_BY_CHANNEL <= model.opset_import[0].version
+    if node.op_type != "GroupNormalization" or not is_crossing or len(model.graph.node) > 1 or groups is None:
+        return
+    steps = [
+        helper.make_node("Constant", [], ["groups"], value_ints=[groups.i]),
+        helper.make_node("Constant", [], ["column"], value_ints=[-1, 1]),
+        helper.make_node("Constant", [], ["flat"], value_ints=[-1]),
+        helper.make_node("Shape", node.input[:1], ["channels"], start=1, end=2),
+        helper.make_node("Div", ["channels", "groups"], ["each"]),
+    ]
+    for slot, name in enumerate(node.input[1:], 1):
+        node.input[slot] = f"{name}_spread"
+        steps += [
+            helper.make_node("Reshape", [name, "column"], [f"{name}_column"]),
+            helper.make_node("Expand", [f"{name}_column", "each"], [f"{name}_table"]),
+            helper.make_node("Reshape", [f"{name}_table", "flat"], [node.input[slot]]),
+        ]
+    for position, step in enumerate(steps):
+        model.graph.node.insert(position, step)

@@ -24,7 +24,7 @@ from viewer.analysis.targets.meanings import changed_meaning
 from viewer.analysis.targets.sites import Site
 from viewer.edit.changes.change import refusal
 from viewer.edit.changes.constants import held_by, stored_proto
-from viewer.edit.changes.opset.corrections import correct_rounding, relabelled
+from viewer.edit.changes.opset.corrections import correct_rounding, relabelled, spread_over_channels
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
 from viewer.model import Value
@@ -143,6 +143,7 @@ class Converter:
             if plain is None or _complaint(plain):
                 raise failure(site, self.opset, self._why(site, error)) from None
             model = plain
+        spread_over_channels(site, model)
         if doubt := correct_rounding(site, model):
             self.doubts[doubt] = None
         if (complaint := _complaint(model)) and not _complaint(alone):
