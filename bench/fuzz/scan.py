@@ -32,7 +32,7 @@ def tensors() -> list[TensorProto]:
     return [
         numpy_helper.from_array(np.array(numbers, np.float32), "w"),
         *(helper.make_tensor(f"typed{dtype}", dtype, [12], numbers) for dtype in typed),
-        helper.make_tensor("words", TensorProto.STRING, [12], [b"%d" % number for number in numbers]),
+        numpy_helper.from_array(np.array(numbers).astype(str).astype(object), "words"),
     ]
 
 

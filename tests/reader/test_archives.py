@@ -1,4 +1,5 @@
 import gzip
+import re
 import tempfile
 
 import numpy as np
@@ -65,6 +66,8 @@ REFUSED = {
     "zip cut": (zipped(with_data())[:-30], "cut short"),
     "tar cut": (tarred(with_data())[:-6], "cut short"),
     "gz cut": (gzip.compress(external("w"))[:-12], "cut short"),
+    "zip version": (re.sub(rb"(PK\x01\x02..).", rb"\1" + b"\xff", zipped({"m.onnx": "m"})), "damaged"),
+    "no name": (zipped({"@": "m"}).replace(b"@", b"\0"), "no ONNX model|damaged"),
     "empty": (zipped({}), "no ONNX model in packed"),
     "other files": (zipped({"a.txt": "a", "b.txt": "b"}), "no ONNX model in packed"),
     "nested": (zipped({"a.zip": zipped(with_data())}), "archive within an archive"),

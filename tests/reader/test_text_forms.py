@@ -59,8 +59,13 @@ def test_an_error_names_its_line(tmp_path, text, saved):
         ('node {\n name: "x"\n op: "Placeholder"\n}', "TensorFlow"),
         ("ir_version: 8", "holds no graph"),
         ("ir_version: 8" + " " * 2**20, "limit is 1 MB. Raise VIEWER_TEXT_MB"),
+        ('{"irVersion": 8, "\\ud800": 1}', "half of a surrogate pair"),
+        ('{"floatData": [1' + "0" * 400 + "]}", "not valid ONNX JSON"),
+        # With a pattern that backtracks, these two take many minutes.
+        ('{"' + '\\"' * 500_000, "is JSON, but not"),
+        ("```" + "####" * 200_000, "is text, but not"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_refusals(tmp_path, monkeypatch, text, cause):
     monkeypatch.setenv("VIEWER_TEXT_MB", "1")

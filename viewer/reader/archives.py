@@ -27,7 +27,11 @@ from viewer.reader.sniff import HEAD, READABLE, explain, sniff
 from viewer.settings import MEGABYTE, Settings
 
 _PEEK = 4 * MEGABYTE
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError),
+    # For nonsense in a header: a name, an offset, a version.
+    *(ValueError, OverflowError, NotImplementedError),
+)
 _UTF8_NAME = 0x800
 
 
@@ -43,7 +47,7 @@ class Archive:
         try:
             {"zip": self._unzip, "gzip": self._gunzip, "tar": self._untar}[kind]()
             self._file.flush()
-        except (*_DAMAGE, UnicodeError):
+        except _DAMAGE:
             close()
             raise self._refusal("is a damaged archive, or is cut short. Download or pack it again.") from None
         except BaseException:
@@ -64,7 +68,7 @@ class Archive:
                 raise ViewerError("unreadable", explain(self._path.name, framework))
             self._allow(sum(entry.file_size for entry in entries), len(entries))
             for entry in entries:
-                if entry.is_dir() or stat.S_ISLNK(entry.external_attr >> 16):
+                if entry.filename[-1:] in ("", "/") or stat.S_ISLNK(entry.external_attr >> 16):
                     continue
                 try:
                     content = archive.open(entry)
@@ -151,7 +155,7 @@ def peek(path: Path, kind: str) -> Iterator[tuple[str, bytes]]:
                     yield entry.name, file.read(HEAD)
                 if entry.offset_data + entry.size > _PEEK:
                     return
-    except (*_DAMAGE, OSError, RuntimeError, UnicodeError):
+    except (*_DAMAGE, OSError, RuntimeError):
         return
 
 

@@ -60,7 +60,7 @@ def _as_text(data: bytes) -> str:
         text = data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
     text = re.sub(r"\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a\0")
     # Copied from a Markdown page. The fence's line stays, so that errors name the right one.
-    fenced = re.fullmatch(r"(\s*)```[^\n]*(.*)```\s*", text, re.DOTALL)
+    fenced = re.fullmatch(r"(\s*)```[^\n]*+(.*)```\s*", text, re.DOTALL)
     return fenced[1] + fenced[2] if fenced else text
 
 
@@ -74,7 +74,10 @@ def _json(text: str, kind: str) -> Any:
         return json_format.ParseDict(fields, MESSAGES[kind](), max_recursion_depth=deepest)
     except json.JSONDecodeError as error:
         raise _BadTextError(error.lineno, error.msg.removesuffix(" at")) from None
-    except (json_format.ParseError, ValueError, TypeError) as error:
+    except SystemError:
+        # From protobuf, as it looks the name up.
+        raise _BadTextError(None, "a name holds half of a surrogate pair") from None
+    except (json_format.ParseError, ValueError, TypeError, OverflowError) as error:
         reason = re.sub(r"Failed to parse \w+ field: ", "", str(error).partition("\n")[0])
         unknown = re.search(r'no field named ("\w+")', reason)
         place = re.search(unknown[1] + r"\s*:", text) if unknown else None

@@ -14,7 +14,8 @@ _MARKS = (
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
 _PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//|```)[^\r\n]*+)*+")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_FIELD = re.compile(rf'"(\w+)"\s*:|{_STRING}|(?:#|//)[^\r\n]*|\b(\w++)\s*[:{{<]')
+# A string may lack its closing quote, or each escaped quote in it would start another search for one.
+_FIELD = re.compile(rf'"(\w+)"\s*:|{_STRING}?|(?:#|//)[^\r\n]*|\b(\w++)\s*[:{{<]')
 # A header, a graph's name and inputs, or a tensor's type and values.
 _SYNTAX = re.compile(
     rf'<\s*(?:>|\w+\s*:)|(?:[\w.]+|{_STRING})\s*\([^()]*(?:\)\s*(?:=>|<)|$)|(?P<tensor>\w+\s*\[[\d\s,]*\][\s\w"=]*\{{)'
