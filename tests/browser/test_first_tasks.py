@@ -48,15 +48,16 @@ def test_a_newcomer_gets_answers_and_sends_one(driver, page, new_driver, server,
     assert reader.in_sight(*reader.title_of(branch))
 
 
-def test_a_tall_architecture_opens_readable_with_no_edge_in_a_header(driver, server):
+def test_edges_pass_under_a_frames_header(driver, server):
     driver.open_file(server, real_model("llama32_dynamo"))
-    assert driver.camera["zoom"] >= 0.75
+    driver.press("0")
     boxes = driver.scene["boxes"]
     run = next(box for box in boxes if "picker" in box)
     crossings = {
         x for edge in driver.scene["edges"] for x, y in [edge["points"][-2:]] if abs(y - run["y"]) < 2
     }
     assert crossings
+    driver.point_at(run["x"] + run["w"] / 2, run["y"] + 3)
     ground = driver.colour_at(run["x"] + 30, run["y"] + 3)
     seen = {driver.colour_at(x + aside, run["y"] + 3) for x in crossings for aside in (-1, 0, 1)}
     assert seen == {ground}

@@ -16,10 +16,8 @@ const MARGIN = 20;
 const CLEARANCE = 56;
 const MAX_ZOOM = 4;
 const READABLE_ZOOM = 0.75;
-/** Seeing a whole architecture is worth slightly smaller text. */
-const OVERVIEW_ZOOM = 0.68;
-/** Seeing its whole width is worth more. */
-const WIDE_ZOOM = 0.54;
+/** Seeing a whole architecture is worth smaller text. */
+const OVERVIEW_ZOOM = 0.54;
 /** How much of the Scene, in pixels of the window, cannot be pushed out of it. */
 const KEPT_IN_SIGHT = 80;
 
@@ -65,7 +63,7 @@ export function opening(picture, size) {
   const across = scene.horizontal
     ? (size.height - 2 * MARGIN) / extent.h
     : (size.width - 2 * MARGIN) / extent.w;
-  const [least, most] = scene.flat === false ? [WIDE_ZOOM, READABLE_ZOOM] : [READABLE_ZOOM, 1];
+  const [least, most] = scene.flat === false ? [OVERVIEW_ZOOM, READABLE_ZOOM] : [READABLE_ZOOM, 1];
   const zoom = across >= least ? Math.min(across, most) : most;
   /** Along the flow. @param {number} first @param {number} edge @param {number} room */
   const from = (first, edge, room) =>

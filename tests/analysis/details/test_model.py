@@ -82,7 +82,7 @@ def test_quantization_annotations_and_training_bindings_are_shown(tmp_path):
     training.update_binding.add(key="w", value="w1")
     panels = Panels.of(model, tmp_path)
     scale, zero = panels.items("v:y", "quantization-bindings")
-    assert (ties(scale), zero["note"]) == ([("scale", "v:s")], "No value is named gone.")
+    assert (ties(scale), zero["note"]) == ([("scale", "v:s")], 'No value is named "gone".')
     assert panels.items("v:s", "quantization-bindings") == [scale]
     bound = panels.items("v:w", "training-bindings")
     assert [ties(entry) for entry in bound] == [[("starts as", "v:w0")], [("updated to", "v:w1")]]

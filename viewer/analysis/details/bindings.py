@@ -38,6 +38,6 @@ def _entry(context: Context, binding: Binding) -> Entry:
     ends = binding.subject, binding.partner
     return Entry(
         link=link(binding.subject),
-        note="\n".join(f"No value is named {end}." for end in ends if isinstance(end, str)),
+        note="\n".join(f'No value is named "{end}".' for end in ends if isinstance(end, str)),
         ties=[Tie("in", _ROLES.get(binding.role, binding.role), link(binding.partner))],
     )
