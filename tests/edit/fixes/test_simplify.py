@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import numpy as np
+import onnxruntime
 import pytest
 
-from tests.build import model, node, port, save, tensor
+from tests.build import INT64, model, node, port, save, tensor
 from viewer.edit.changes import simplify
 from viewer.errors import ViewerError
 
@@ -78,3 +79,25 @@ def test_it_opens_no_connection_and_telemetry_is_off_first(tmp_path):
 def test_a_stale_stored_shape_is_not_built_in(fix):
     nodes = [node("Relu", "x", "r"), node("Shape", "r", "s"), node("Cast", "s", "y", to=1)]
     fix(model(nodes, [port("x", ["n", 3])], [port("y", [2])], value_info=[port("r", [7, 3])]), "simplify")
+
+
+@pytest.mark.parametrize("unknown", ["?", -1, None])
+def test_unknown_dims_are_neither_equal_nor_sizes(fix, unknown):
+    nodes = [
+        node("Shape", "w", "s"),
+        node("Reshape", "x s", "a"),
+        node("Neg", "a", "y"),
+        node("Neg", "s", "z"),
+    ]
+    inputs, outputs = [port(name, [unknown] * 2) for name in "xw"], [port("y", None), port("z", [2], INT64)]
+    made = fix(model(nodes, inputs, outputs), "simplify", runs=False)
+    feeds = {"x": np.ones((2, 3), np.float32), "w": np.ones((3, 2), np.float32)}
+    y, z = onnxruntime.InferenceSession(fix.path).run(None, feeds)
+    assert (y.shape, z.tolist()) == ((3, 2), [-3, -2])
+    assert list(made.graph.input) == inputs and "unnamed" not in str(made)
+
+
+def test_a_dropout_in_training_mode_is_refused(fix):
+    weights = [tensor("ratio", 0.5), tensor("training", True, bool)]
+    with pytest.raises(ViewerError, match="training mode"):
+        fix(model([node("Dropout", "x ratio training", "y")], initializers=weights), "simplify")

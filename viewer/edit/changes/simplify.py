@@ -7,12 +7,16 @@ import io
 from importlib.util import find_spec
 from typing import Any
 
-from onnx import GraphProto, ModelProto, TensorProto, helper
+from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
 from viewer.analysis.findings.finding import counted
+from viewer.analysis.findings.waste.foldable import is_stored
 from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
+from viewer.analysis.shapes.calls import constant_tensor
 from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.pruning import require_plain_wiring
+from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
@@ -22,11 +26,15 @@ _LARGEST_FOLDED = 1 << 20
 _MOST_LOADED = 1 << 30
 """onnxslim makes several copies of what it is given, and cannot pass on 2 GB."""
 _MOST_TURNS = 1_000_000
+_MADE_UP = "unnamed_size_"
 
 
 class Simplify(Change, tag="simplify"):
     def apply(self, draft: Draft, report: Report) -> None:
-        slim = _onnxslim()
+        slim, before = _onnxslim(), len(draft.source.model.nodes)
+        remove_superseded(draft, ("dead-node", "unused-initializer"))
+        require_plain_wiring(draft)
+        _refuse_live_dropout(draft)
         model = draft.source.model
         refuse_excess(model, draft.shapes())
         _refuse_long_loops(draft)
@@ -34,7 +42,7 @@ class Simplify(Change, tag="simplify"):
             getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
         ):
             raise refusal("onnxslim loses sparse initializers and training graphs. Remove the waste instead.")
-        before, inputs = len(model.nodes), [value.name for value in model.main.inputs]
+        inputs = [value.name for value in model.main.inputs]
         # onnxslim would take an input's default for a constant.
         hidden = {value.name for value in model.main.inputs if value.initializer}
         weights = {v.name: v.initializer.nbytes or 0 for v in model.main.values if v.initializer}
@@ -45,6 +53,7 @@ class Simplify(Change, tag="simplify"):
             )
         whole = _with_weights(draft, hidden)
         _forget_stale_shapes(draft, whole)
+        _name_unknown_dims(whole)
         try:
             with contextlib.redirect_stdout(io.StringIO()):
                 is_old = model.opsets.get("", 0) < 7  # Its inference gives nothing back for these.
@@ -56,6 +65,9 @@ class Simplify(Change, tag="simplify"):
             raise refusal(
                 f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
             ) from None
+        for dim in _dims(simple):
+            if _MADE_UP in dim.dim_param:
+                dim.ClearField("dim_param")
         _adopt(draft.proto, simple, inputs, hidden)
         after = len(draft.refresh().model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
@@ -69,6 +81,13 @@ def _refuse_long_loops(draft: Draft) -> None:
                 raise refusal(
                     f"onnxslim would run up to {turns:,} turns of a constant Loop. Remove the waste instead."
                 )
+
+
+def _refuse_live_dropout(draft: Draft) -> None:
+    for node in draft.source.model.nodes:
+        mode = node.inputs[2] if node.op_type == "Dropout" and not node.domain and node.inputs[2:] else None
+        if mode and not ((flag := is_stored(mode) and constant_tensor(mode)) and flag.elements() == [False]):
+            raise refusal("onnxslim drops a Dropout even in training mode. Remove the waste instead.")
 
 
 def _onnxslim() -> Any:
@@ -107,6 +126,19 @@ def _forget_stale_shapes(draft: Draft, whole: ModelProto) -> None:
         for info in (*graph.value_info, *graph.output):
             if info.name in stale and info.type.HasField("tensor_type"):
                 info.type.tensor_type.ClearField("shape")
+
+
+def _name_unknown_dims(whole: ModelProto) -> None:
+    """onnxslim takes all dims called "?" to be equal, and -1 for a size."""
+    for number, dim in enumerate(_dims(whole)):
+        if dim.dim_value < 0 or (not dim.HasField("dim_value") and dim.dim_param in ("", "?", "None", "-1")):
+            dim.dim_param = f"{_MADE_UP}{number}"
+
+
+def _dims(model: ModelProto) -> list[TensorShapeProto.Dimension]:
+    graphs = [each for each in messages(model) if isinstance(each, GraphProto)]
+    infos = (info for graph in graphs for info in (*graph.input, *graph.value_info, *graph.output))
+    return [dim for info in infos for dim in info.type.tensor_type.shape.dim]
 
 
 def _as_inputs(graph: GraphProto, names: set[str]) -> None:
