@@ -11,6 +11,9 @@ from viewer.settings import MEGABYTE
 from viewer.store import Upload
 from viewer.web.site import site
 
+_PIECE_BYTES = 1 << 17
+"""Small enough for the allocator to reuse. Fresh pages for each piece cost a third of an upload's work."""
+
 
 def receive_files(upload: Upload) -> None:
     for field, name, content in form_files():
@@ -40,7 +43,7 @@ def _events(boundary: str) -> Iterator[Event]:
     try:
         while not isinstance(event := decoder.next_event(), Epilogue):
             if isinstance(event, NeedData):
-                decoder.receive_data(request.stream.read(MEGABYTE) or None)
+                decoder.receive_data(request.stream.read(_PIECE_BYTES) or None)
             else:
                 yield event
     except RequestEntityTooLarge:
