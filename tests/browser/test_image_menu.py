@@ -14,7 +14,7 @@ FIRST_PIXEL = """async () => {
 def choose(page, *labels):
     page.click("#export-button")
     for label in labels:
-        page.locator("#export-menu").get_by_label(label, exact=True).click()
+        page.locator("#export-menu").get_by_text(label, exact=True).click()
 
 
 def test_saving_and_copying(new_driver, server, tmp_path):
