@@ -6,6 +6,8 @@ every reader gets the last one, wherever it stands. In a function, each gets the
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from viewer.model import Graph, Value
 
 
@@ -38,7 +40,7 @@ def read_last_constants(graph: Graph) -> bool:
     return bool(winners)
 
 
-def _replaced(values: tuple[Value, ...], winners: dict[Value, Value]) -> tuple[Value, ...]:
+def _replaced(values: Iterable[Value], winners: dict[Value, Value]) -> tuple[Value, ...]:
     return tuple(dict.fromkeys(winners.get(value, value) for value in values))
 
 

@@ -14,12 +14,14 @@ from viewer.analysis.findings.waste.foldable import is_stored
 from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
 from viewer.analysis.shapes.calls import constant_tensor
+from viewer.analysis.shapes.inputs import is_symbol
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.pruning import require_plain_wiring
 from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
+from viewer.reader.fields import text
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
@@ -66,7 +68,7 @@ class Simplify(Change, tag="simplify"):
                 f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
             ) from None
         for dim in _dims(simple):
-            if _MADE_UP in dim.dim_param:
+            if _MADE_UP in text(dim.dim_param):
                 dim.ClearField("dim_param")
         _adopt(draft.proto, simple, inputs, hidden)
         after = len(draft.refresh().model.nodes)
@@ -131,7 +133,7 @@ def _forget_stale_shapes(draft: Draft, whole: ModelProto) -> None:
 def _name_unknown_dims(whole: ModelProto) -> None:
     """onnxslim takes all dims called "?" to be equal, and -1 for a size."""
     for number, dim in enumerate(_dims(whole)):
-        if dim.dim_value < 0 or (not dim.HasField("dim_value") and dim.dim_param in ("", "?", "None", "-1")):
+        if dim.dim_value < 0 or (not dim.HasField("dim_value") and not is_symbol(text(dim.dim_param))):
             dim.dim_param = f"{_MADE_UP}{number}"
 
 
