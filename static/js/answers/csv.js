@@ -1,10 +1,8 @@
 /** Tables as CSV files that are safe to open in a spreadsheet. */
 
-import { h } from "viewer/shell/dom";
+import { saveFile } from "viewer/export/save_file";
 
 /** @typedef {string | number | null | undefined} Cell */
-
-const URL_LIFE_MS = 60_000;
 
 /** An unknown is an empty field. Text that a spreadsheet would run as a formula gets an apostrophe. @param {Cell} cell */
 function field(cell) {
@@ -17,7 +15,5 @@ function field(cell) {
 export function saveCsv(name, lines) {
   // Excel needs the byte order mark to read UTF-8.
   const text = `\ufeff${lines.map((line) => line.map(field).join(",")).join("\r\n")}\r\n`;
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), URL_LIFE_MS);
+  saveFile(new Blob([text], { type: "text/csv" }), name);
 }

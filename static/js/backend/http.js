@@ -15,7 +15,7 @@ import { may } from "viewer/shell/may";
  * @property {(topic: string, params?: Record<string, unknown>) => Promise<any>} answer For the tried sizes.
  * @property {() => Promise<import("viewer/find/model_index").Columns>} index
  * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
- * @property {(view: View, fragment: string, weights: boolean) => Promise<Blob>} [oneFile]
+ * @property {(view: View, options: {fragment: string, weights: boolean, traces?: boolean, note?: string}) => Promise<Blob>} [oneFile]
  * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Python, or a zip of it and the weights.
  * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
@@ -137,6 +137,9 @@ function sizesQuery({ dims, shapes }) {
 const paramsOf = (fields) =>
   new URLSearchParams(Object.entries(fields).map(([name, value]) => [name, `${value}`]));
 
+/** @param {string} body JSON. */
+const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body });
+
 /**
  * @param {string} modelId
  * @param {EarlyRequest} [firstScene]
@@ -145,6 +148,11 @@ const paramsOf = (fields) =>
 export function httpBackend(modelId, firstScene) {
   const model = `api/models/${modelId}`;
   let sized = "";
+  /** @param {string} path @param {Record<string, unknown>} [fields] */
+  function withSizes(path, fields = {}) {
+    const query = [String(paramsOf(fields)), sized].filter(Boolean).join("&");
+    return `${model}/${path}${query && `?${query}`}`;
+  }
   /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {Record<string, unknown>} question */
   const holder = ({ key }) => model + (/^r:\w+:/.test(`${key}`) ? `/runs/${`${key}`.split(":")[1]}` : "");
   return {
@@ -153,39 +161,21 @@ export function httpBackend(modelId, firstScene) {
       firstScene = undefined;
       const body = JSON.stringify({ view, reveal });
       const sent = await early;
-      const options = { method: "POST", headers: { "Content-Type": "application/json" }, body };
-      return ask(
-        `${model}/scene${sized && `?${sized}`}`,
-        options,
-        sent?.body === body ? sent.response : undefined,
-      );
+      return ask(withSizes("scene"), posting(body), sent?.body === body ? sent.response : undefined);
     },
-    async image(view, format, options, colouring) {
-      return download(`${model}/image.${format}?${paramsOf(options)}${sized && `&${sized}`}`, {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ view, colouring }),
-      });
-    },
+    image: (view, format, options, colouring) =>
+      download(withSizes(`image.${format}`, options), posting(JSON.stringify({ view, colouring }))),
     tensor: may.weights ? (question) => ask(`${holder(question)}/tensor?${paramsOf(question)}`) : undefined,
     tensorFile: may.weights
       ? (question) => `${holder(question)}/tensor.npy?${paramsOf(question)}`
       : undefined,
-    async oneFile(view, fragment, weights) {
-      const asked = paramsOf({ view: JSON.stringify(view), fragment, weights });
-      return download(`${model}/page.html?${asked}${sized && `&${sized}`}`);
-    },
+    oneFile: (view, options) => download(withSizes("page.html", { view: JSON.stringify(view), ...options })),
     script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
-    answer: (topic, params = {}) =>
-      ask(`${model}/answers/${topic}?${[String(paramsOf(params)), sized].filter(Boolean).join("&")}`),
-    index: () => ask(`${model}/index${sized && `?${sized}`}`),
-    details: (key) => ask(`${model}/details?${new URLSearchParams({ key })}${sized && `&${sized}`}`),
+    answer: (topic, params) => ask(withSizes(`answers/${topic}`, params)),
+    index: () => ask(withSizes("index")),
+    details: (key) => ask(withSizes("details", { key })),
     sharing: {
       create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
-      async page({ view: fragment, note, weights, traces }, drawn) {
-        const query = paramsOf({ view: JSON.stringify(drawn), fragment, note, weights, traces });
-        return download(`${model}/page.html?${query}${sized && `&${sized}`}`);
-      },
     },
     refiner: {
       sizable: () => ask(`${model}/sizable`),

@@ -3,6 +3,7 @@
 import { colouringShown } from "viewer/answers/shown";
 import { BackendError } from "viewer/backend/http";
 import { visibleArea } from "viewer/canvas/camera";
+import { saveFile } from "viewer/export/save_file";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf, showError, showHint, showNotice } from "viewer/shell/notices";
 
@@ -10,12 +11,10 @@ import { messageOf, showError, showHint, showNotice } from "viewer/shell/notices
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @typedef {"png" | "svg" | "dot"} Format */
 
-const DOWNLOAD_MS = 60_000;
-
 /** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
 export async function saveImage(page, format, choices, scale) {
   await working(page, choices, `Drawing the ${format.toUpperCase()}…`, saveAt, async () => {
-    const href = URL.createObjectURL(await draw(page, format, choices, scale));
+    const file = await draw(page, format, choices, scale);
     const crumbs = page.stage.picture?.scene.crumbs ?? [];
     const parts = [
       page.model.name.replace(/\.onnx$/i, ""),
@@ -28,8 +27,7 @@ export async function saveImage(page, format, choices, scale) {
       .join("-")
       .replace(/[^\p{L}\p{N}_.-]+/gu, "_")
       .slice(0, 120);
-    h("a", { href, download: `${name}.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+    saveFile(file, `${name}.${format}`);
   });
 }
 

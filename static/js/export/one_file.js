@@ -7,7 +7,7 @@ import { toFragment, viewOf } from "viewer/state/view_state";
 /** @param {import("viewer/shell/model_page").ModelPage} page @param {boolean} weights */
 export async function saveOneFile({ backend, store, model }, weights) {
   showHint("Making the page. A large model takes a minute.");
-  const file = await backend.oneFile?.(viewOf(store.state), toFragment(store.state), weights);
+  const file = await backend.oneFile?.(viewOf(store.state), { fragment: toFragment(store.state), weights });
   if (!file) return;
   saveFile(file, `${model.name.replace(/\.\w+$/, "")}.html`);
   showHint(weights ? "Saved, with every weight in it" : "Saved, without weights");

@@ -1,5 +1,6 @@
 /** The list of hits, under their modules. */
 
+import { counted } from "viewer/answers/figures";
 import { LongList } from "viewer/find/long_list";
 import { isGroup, isNode, isValue, KIND, plain } from "viewer/find/model_index";
 import { listText } from "viewer/find/query";
@@ -123,7 +124,7 @@ function described(index, entry) {
   if (isGroup(index.kinds[entry])) {
     let count = 0;
     for (let inner = entry; inner < index.ends[entry]; inner++) count += Number(isNode(index.kinds[inner]));
-    return `${count.toLocaleString("en")} ${count === 1 ? "node" : "nodes"}`;
+    return counted(count, "node");
   }
   const value = isNode(index.kinds[entry]) && index.outputsEnd(entry) > entry + 1 ? entry + 1 : entry;
   const { note = "", elements } = isValue(index.kinds[value]) ? index.factsOf(value) : {};

@@ -1,5 +1,6 @@
 /** The bar that starts a trace from the selection, and says what is traced. */
 
+import { counted } from "viewer/answers/figures";
 import { toScreen } from "viewer/canvas/camera";
 import { headHeight, isContainer } from "viewer/canvas/scene";
 import { cutTraceButton } from "viewer/edit/cut";
@@ -187,9 +188,7 @@ export class TraceBar {
     if (!index) return ["Reading the model…"];
     if (!this.trace) return ["There is nothing to trace from ", link(key)];
     const count = this.#nodeCount;
-    const nodes = this.trace.connected
-      ? `${count.toLocaleString("en")} ${count === 1 ? "node" : "nodes"}`
-      : "No path";
+    const nodes = this.trace.connected ? counted(count, "node") : "No path";
     if (way === "between") return [`${nodes} between `, link(key), " and ", link(other)];
     return [way === "up" ? "Upstream of " : "Downstream of ", link(key), ` · ${nodes}`];
   }

@@ -1,6 +1,7 @@
 /** The small pieces that rows are made of: names, links, tags and buttons. */
 
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
 
 /** @import { Host, Link } from "viewer/inspector/types" */
 
@@ -103,11 +104,6 @@ export function loadButton(label, load) {
     button.ariaBusy = "false";
   });
   return button;
-}
-
-/** @param {unknown} error */
-export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /**

@@ -1,9 +1,10 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
-import { aloneButton, breakable, copyButton, messageOf, shortened } from "viewer/inspector/controls";
+import { aloneButton, breakable, copyButton, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";
 import { h, icon } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
 
 /** @import { Details, Host, Section } from "viewer/inspector/types" */
 

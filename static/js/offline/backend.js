@@ -1,14 +1,13 @@
 /** The backend of a one-file page. It answers with the nearest of the Scenes that were laid out in advance. */
 
+import { saveFile } from "viewer/export/save_file";
 import { Table } from "viewer/offline/shelf";
-import { h } from "viewer/shell/dom";
 import { fromFragment, showing, toFragment } from "viewer/state/view_state";
 
 /** @import { Backend } from "viewer/backend/http" */
 /** @import { Scene, View } from "viewer/canvas/scene" */
 
 const BLANK = fromFragment("");
-const URL_LIFE_MS = 60_000;
 
 /** @param {import("viewer/offline/shelf").Unpack} unpack @param {boolean} hasWeights @returns {Backend} */
 export function embeddedBackend(unpack, hasWeights) {
@@ -39,9 +38,7 @@ export function embeddedBackend(unpack, hasWeights) {
   async function saveTensor(key) {
     const { name, chunk, problem } = await tensors.get(key);
     if (problem) throw new Error(problem);
-    const href = URL.createObjectURL(await unpack(chunk).blob());
-    h("a", { href, download: `${name.replace(/[^\w.-]+/g, "_") || "tensor"}.npy` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), URL_LIFE_MS);
+    saveFile(await unpack(chunk).blob(), `${name.replace(/[^\w.-]+/g, "_") || "tensor"}.npy`);
   }
 
   return {

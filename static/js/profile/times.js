@@ -9,7 +9,7 @@ import { Table } from "viewer/answers/table";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {number} microseconds */
-export function timeText(microseconds) {
+function timeText(microseconds) {
   const [size, unit] = microseconds < 999.5 ? [1, "µs"] : microseconds < 999_500 ? [1e3, "ms"] : [1e6, "s"];
   return `${Number((microseconds / size).toPrecision(3))} ${unit}`;
 }

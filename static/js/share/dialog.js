@@ -1,5 +1,6 @@
 /** The dialog that makes a link to the current view. */
 
+import { saveFile } from "viewer/export/save_file";
 import { copy, copyButton, linkList, listLinks } from "viewer/share/links";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
@@ -67,10 +68,11 @@ export async function openShareDialog(page, sharing) {
   }
 
   async function savePage() {
-    const href = URL.createObjectURL(await sharing.page(asked(), viewOf(page.store.state)));
+    const { view: fragment, note, weights, traces } = asked();
+    const file = await page.backend.oneFile?.(viewOf(page.store.state), { fragment, note, weights, traces });
+    if (!file) return;
     const download = `${page.model.name.replace(/\.[^.]*$/, "")}.html`;
-    h("a", { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    saveFile(file, download);
     result.replaceChildren(h("small", null, `Saved as ${download}. It opens in a browser, with no server.`));
   }
 

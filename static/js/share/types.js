@@ -14,7 +14,6 @@
  *
  * @typedef {object} Sharing
  * @property {(asked: Asked) => Promise<Link>} create
- * @property {(asked: Asked, drawn: import("viewer/canvas/scene").View) => Promise<Blob>} page The one-file page.
  */
 
 export {};

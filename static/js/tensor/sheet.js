@@ -1,7 +1,8 @@
 /** The tensor view: a wide sheet with the grid, and beside it statistics, histogram and heat map. */
 
-import { messageOf, shortened } from "viewer/inspector/controls";
+import { shortened } from "viewer/inspector/controls";
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { messageOf } from "viewer/shell/notices";
 import { colourRange } from "viewer/tensor/colours";
 import { Grid } from "viewer/tensor/grid";
 import { HeatMap } from "viewer/tensor/heat_map";

@@ -5,7 +5,7 @@ import { h } from "viewer/shell/dom";
 /** @import { Statistics } from "viewer/tensor/types" */
 
 /** @param {string} digits */
-const counted = (digits) => BigInt(digits).toLocaleString("en");
+const digitsText = (digits) => BigInt(digits).toLocaleString("en");
 
 /** Never rounds some to none, or most to all. @param {string} part @param {string} whole */
 function share(part, whole) {
@@ -39,9 +39,9 @@ export function statisticsOf(found, subject) {
       figure("max", found.max),
       figure("mean", found.mean),
       figure("deviation", found.deviation),
-      figure("zeros", `${share(found.zeros, found.count)} (${counted(found.zeros)})`),
-      figure("NaN", counted(found.nans), found.nans !== "0"),
-      figure("infinite", counted(found.infinities), found.infinities !== "0"),
+      figure("zeros", `${share(found.zeros, found.count)} (${digitsText(found.zeros)})`),
+      figure("NaN", digitsText(found.nans), found.nans !== "0"),
+      figure("infinite", digitsText(found.infinities), found.infinities !== "0"),
     ),
     (found.nans !== "0" || found.infinities !== "0") &&
       h("p", null, "Range, mean and deviation are those of the finite elements."),
@@ -57,7 +57,7 @@ function histogram({ bins, edges, whole, min, max }) {
   /** @param {number} at */
   function describe(at) {
     const last = whole ? String(BigInt(edges[at + 1]) - 1n) : edges[at + 1];
-    return `${last === edges[at] ? last : `${edges[at]} to ${last}`}: ${counted(bins[at])}`;
+    return `${last === edges[at] ? last : `${edges[at]} to ${last}`}: ${digitsText(bins[at])}`;
   }
   const bars = counts.map((count, at) => {
     const heights = `--linear: ${count / tallest}; --log: ${Math.log1p(count) / Math.log1p(tallest)}`;
