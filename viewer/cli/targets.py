@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.workers.targets import PlainTarget
+from viewer.workers.jobs.targets import PlainTarget
 
 _LARGEST_FILE = 1 << 20
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
 
 from viewer.errors import ViewerError
+from viewer.workers.encoding import to_json
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES, PlainSizes
@@ -152,32 +153,26 @@ def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
 
 
 def _details(session: Comparing, key: str, sizes: PlainSizes | None = None) -> bytes:
-    import msgspec
-
     from viewer.analysis.merged.inspector import merged_details
 
     shapes, new = session.both_shapes(sizes), session.new
-    return msgspec.json.encode(merged_details(session.merged, shapes, session.structure, new.keys, key))
+    return to_json(merged_details(session.merged, shapes, session.structure, new.keys, key))
 
 
 def _changes(session: Comparing) -> bytes:
-    import msgspec
-
     from viewer.analysis.merged.report import changes_report
 
-    return msgspec.json.encode(changes_report(session.merged, session.changes))
+    return to_json(changes_report(session.merged, session.changes))
 
 
 def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) -> bytes:
-    import msgspec
-
     from viewer.analysis.merged.sides import side_by_side
 
     if not 0 <= number < len(session.changes):
         raise ViewerError(
             "no_such_part", f"There is no change {number}. Reload the page for the current list."
         )
-    return msgspec.json.encode(side_by_side(session.changes[number], session.both_shapes(sizes)))
+    return to_json(side_by_side(session.changes[number], session.both_shapes(sizes)))
 
 
 def _image(session: Comparing, scene: bytes, request: bytes) -> bytes:

@@ -8,7 +8,7 @@ import onnx.parser
 import pytest
 
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
-from viewer.workers.profiling import profile_file
+from viewer.workers.jobs.profiling import profile_file
 from viewer.workers.session import Session
 
 needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="onnxruntime is not installed")

@@ -5,7 +5,7 @@ import pytest
 from tests.analysis.profile.profiled import answer, parsed
 from tests.build import model, node, save
 from viewer.errors import ViewerError
-from viewer.workers.cost import table_csv
+from viewer.workers.jobs.cost import table_csv
 from viewer.workers.session import Session
 
 EXPECTED = {"a": 1234.5, "é b": 0.25, "=c,d": -3}

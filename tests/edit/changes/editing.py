@@ -10,7 +10,7 @@ import pytest
 
 from tests.build import BOOL, graph, node, port, save
 from viewer.errors import ViewerError
-from viewer.workers.editing import edit
+from viewer.workers.jobs.editing import edit
 from viewer.workers.session import Session
 
 X = np.array([[-1, 0, 1], [2, -3, 4]], np.float32)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from viewer.errors import ViewerError
+from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
@@ -24,15 +25,13 @@ Asked = tuple[PlainSizes, int, PlainFiles]
 
 def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: PlainFiles) -> bytes:
     """The report, which stays in the folder with all that is needed to work a value out again."""
-    from msgspec.json import encode
-
     found = _observe(session, folder, (sizes, seed, files), None, lambda *_: None)
     if found.old:
         _key_for_drawing(found.old, cast("Comparing", session))
-    report = encode(found)
+    report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
-        Path(folder, "asked").write_bytes(encode((session.revision, (sizes, seed, files))))
+        Path(folder, "asked").write_bytes(to_json((session.revision, (sizes, seed, files))))
     except OSError as error:
         raise ViewerError("store", f"The run cannot be kept: {error.strerror}. Free some space.") from None
     return report
@@ -62,8 +61,6 @@ def run_command(
     import io
     import zipfile
 
-    from msgspec import json
-
     from viewer.analysis.run.arrays import stored_array
     from viewer.analysis.run.saving import add_to_npz
     from viewer.analysis.run.text import report_text
@@ -88,7 +85,7 @@ def run_command(
         raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
     status = b"0" if report.is_clean else b"2" if report.failure else b"1"
     if form == "json":
-        return status + json.format(json.encode(report))
+        return status + to_json(report, indented=True)
     return status + report_text(report, form == "all").encode(errors="replace")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ PlainTarget = tuple[str, str | None]
 
 def target(session: Session, asked: PlainTarget | None) -> bytes:
     """With no target, only the lowest opset and what there is to choose from."""
-    import msgspec
-
     from viewer.analysis.findings.report import report
     from viewer.analysis.runtime.libraries import TITLES, is_installed
     from viewer.analysis.targets.lowest import lowest_opset
@@ -33,7 +32,7 @@ def target(session: Session, asked: PlainTarget | None) -> bytes:
         answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
     runtimes = [{"name": name, "title": TITLES[name], "installed": is_installed(name)} for name in TITLES]
     choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}
-    return msgspec.json.encode(answer | report(findings, session.keys) | choices)
+    return to_json(answer | report(findings, session.keys) | choices)
 
 
 def judged(

@@ -11,7 +11,7 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
 
-def image_of_scene(scene: bytes, request: bytes) -> bytes:
+def image_of_scene(_: Session, scene: bytes, request: bytes) -> bytes:
     """The Scene is the one that the page shows, so an area means the same here as there."""
     return image(msgspec.json.decode(scene, type=Scene), request)
 

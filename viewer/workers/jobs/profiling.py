@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
@@ -84,12 +85,10 @@ def _profile(
 
 
 def _answer(found: Profile | Values, top: int) -> bytes:
-    from msgspec.json import encode
-
     from viewer.analysis.profile.report import Profile
     from viewer.export.profile_text import profile_text, values_text
 
     if not top:
-        return encode(found)
+        return to_json(found)
     text = profile_text(found, top) if isinstance(found, Profile) else values_text(found, top)
     return text.encode(errors="replace")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from viewer.errors import ViewerError
-from viewer.workers.running import Asked, feeds_for, sides
+from viewer.workers.encoding import to_json
+from viewer.workers.jobs.running import Asked, feeds_for, sides
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
@@ -48,9 +49,7 @@ def adopt_run(session: Session, folder: str, run_id: str, sizes: PlainSizes, par
 
 
 def run_tensor(session: Session, folder: str, asked: tuple[tuple[str, str], ...]) -> bytes:
-    from msgspec.json import encode
-
-    return encode(_desk(session, folder).answer(dict(asked)))
+    return to_json(_desk(session, folder).answer(dict(asked)))
 
 
 def run_tensor_piece(session: Session, folder: str, asked: tuple[tuple[str, str], ...], number: int) -> bytes:

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
+from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
 
 
 def edit(session: Session, described: str | bytes, output: str) -> bytes:
     """`described` is a JSON list of edits. Answers with `{done, warnings, files}`."""
-    import msgspec
-
     from viewer.edit.changes import apply_edits, read_edits
     from viewer.edit.changes.change import Report
     from viewer.edit.save import check_output, save, unread_data
@@ -18,4 +17,4 @@ def edit(session: Session, described: str | bytes, output: str) -> bytes:
     draft = apply_edits(session.source, edits, report)
     report.warnings += unread_data(draft)
     report.files = [str(file) for file in save(draft, Path(output))]
-    return msgspec.json.encode(report)
+    return to_json(report)

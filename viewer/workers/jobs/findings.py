@@ -1,16 +1,15 @@
 """The job behind `viewer check` and the Findings tab."""
 
+from viewer.workers.encoding import to_json
+from viewer.workers.jobs.targets import PlainTarget, judged
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
-from viewer.workers.targets import PlainTarget, judged
 
 
 def findings(
     session: Session, form: str, weights: bool, sizes: PlainSizes, target: PlainTarget | None = None
 ) -> bytes:
     """`form` is "json", "text" or "all" (text, uncut). The first byte is the exit status, as a digit."""
-    import msgspec
-
     from viewer.analysis.findings.examine import examine
     from viewer.analysis.findings.report import Report, report
     from viewer.analysis.findings.text import report_text
@@ -20,7 +19,7 @@ def findings(
     answer: Report = verdict | report(found, session.keys) | {"weights_read": weights}
     status = b"1" if answer["counts"]["error"] else b"0"
     if form == "json":
-        return status + msgspec.json.encode(answer)
+        return status + to_json(answer)
     text = report_text(answer, everything=form == "all")
     if target:
         from viewer.analysis.targets.verdict import verdict_text
