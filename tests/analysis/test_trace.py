@@ -2,7 +2,7 @@ import pytest
 
 from tests.analysis.wired import bordered
 from tests.build import function, model, node, opened
-from viewer.analysis import borders
+from viewer.analysis import crossings
 from viewer.analysis.structure import Structure
 from viewer.analysis.trace import traced
 from viewer.model import Keys
@@ -44,7 +44,7 @@ def test_a_trace_of_nothing(tmp_path, trace):
 
 
 def test_calls_that_multiply_or_recur_come_to_an_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(borders, "MOST_REPEATED_NODES", 500)
+    monkeypatch.setattr(crossings, "MOST_REPEATED_NODES", 500)
 
     def calling_twice(level):
         callee = f"F{(level + 1) % 40}"

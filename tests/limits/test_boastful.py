@@ -8,7 +8,7 @@ import pytest
 from tests.build import function, model, node, opened, save
 from tests.limits import boastful
 from tests.limits.boastful import CALLING, HUGE, LOCAL
-from viewer.analysis.borders import Borders
+from viewer.analysis.crossings import Crossings
 from viewer.analysis.shapes.calls import expandable_functions
 from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
@@ -120,7 +120,7 @@ def test_calls_are_counted_without_being_followed(tmp_path):
     found = opened(boastful.exponential_calls(SIDE), tmp_path).model
     # The main graph's two nodes, the calls of a binary tree 40 deep, and its leaves.
     assert expanded_sizes([found.main])[found.main] == 2 + (2**41 - 2) + 2**40
-    assert len(Borders(found).entered) < 1000
+    assert len(Crossings(found).entered) < 1000
     assert len(expandable_functions(found, found.main)) < 10
 
 
@@ -129,4 +129,4 @@ def test_a_layer_that_is_called_many_times_is_followed_every_time(tmp_path):
     layer = function("layer", [node("Neg", *pair) for pair in pairwise(names)])
     calls = [node("layer", f"x{at}", f"x{at + 1}", domain="local") for at in range(128)]
     found = opened(model(calls, "x0", "x128", opsets=LOCAL, functions=[layer]), tmp_path).model
-    assert len(Borders(found).entered) == 128
+    assert len(Crossings(found).entered) == 128

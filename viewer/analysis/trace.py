@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from viewer.analysis.borders import Borders, Spot
+from viewer.analysis.crossings import Crossings, Spot
 from viewer.model import Calls, Graph, Keys, Model, Node, Value
 
 if TYPE_CHECKING:
@@ -37,19 +37,19 @@ def traced_spots(model: Model, keys: Keys, structure: Structure, trace: tuple[st
     """The nodes and values that the data passes, each with the calls that lead to it."""
     if not trace or len(trace) != {"up": 2, "down": 2, "between": 3}.get(trace[0]):
         return None
-    borders = Borders(model)
-    ends = [_inside(borders, keys, structure, key) for key in trace[1:]]
+    crossings = Crossings(model)
+    ends = [_inside(crossings, keys, structure, key) for key in trace[1:]]
     if not all(ends):
         return None
     if trace[0] != "between":
-        return _reach(borders, ends[0], up=trace[0] == "up")
+        return _reach(crossings, ends[0], up=trace[0] == "up")
     for first, last in (ends, ends[::-1]):
-        if found := _reach(borders, first, up=False) & _reach(borders, last, up=True):
+        if found := _reach(crossings, first, up=False) & _reach(crossings, last, up=True):
             return found
     return {*ends[0], *ends[1]}
 
 
-def _inside(borders: Borders, keys: Keys, structure: Structure, key: str) -> list[Spot]:
+def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) -> list[Spot]:
     """A value alone, or the nodes that a key stands for, at any depth."""
     nodes: list[tuple[Node, Calls]] = []
     if place := keys.find(key):
@@ -62,14 +62,14 @@ def _inside(borders: Borders, keys: Keys, structure: Structure, key: str) -> lis
     for node, calls in nodes:
         if node.subgraphs:
             nodes += [(inner, calls) for graph in node.subgraphs for inner in graph.nodes]
-        elif node.function is not None and (node, calls) in borders.entered:
+        elif node.function is not None and (node, calls) in crossings.entered:
             nodes += [(inner, (*calls, node)) for inner in node.function.nodes]
     return [*nodes]
 
 
-def _reach(borders: Borders, starts: list[Spot], *, up: bool) -> set[Spot]:
+def _reach(crossings: Crossings, starts: list[Spot], *, up: bool) -> set[Spot]:
     links: dict[Spot, list[Spot]] = defaultdict(list)
-    for source, target in borders.links:
+    for source, target in crossings.links:
         links[target if up else source].append(source if up else target)
     seen = set(starts)
     for part, calls in starts:
@@ -81,8 +81,8 @@ def _reach(borders: Borders, starts: list[Spot], *, up: bool) -> set[Spot]:
         onward: list[Spot]
         if isinstance(part, Value):
             nodes = [part.producer] if up else [use.node for use in part.uses]
-            onward = [(node, calls) for node in nodes if node and (node, calls) not in borders.entered]
-        elif spot in borders.entered:
+            onward = [(node, calls) for node in nodes if node and (node, calls) not in crossings.entered]
+        elif spot in crossings.entered:
             onward = []
         else:
             onward = [(value, calls) for value in (part.inputs if up else part.outputs) if value]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from viewer.model import Dim, Element, ValueType
-from viewer.model.text import shape_text, type_text
+from viewer.model.text import counted, shape_text, type_text
 
 _MOST_PORTS_SHOWN = 8
 
@@ -142,7 +142,7 @@ class Graph:
         raise KeyError(f"Graph {self.name!r} defines no value named {name!r}.")
 
     def __repr__(self) -> str:
-        return f"<Graph {self.name!r}: {self.kind}, {_counted(len(self.nodes), 'node')}>"
+        return f"<Graph {self.name!r}: {self.kind}, {counted(len(self.nodes), 'node')}>"
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -168,9 +168,9 @@ class Model:
         return self._json.decode()
 
     def __repr__(self) -> str:
-        facts = [_counted(len(self.graph.nodes), "node")]
+        facts = [counted(len(self.graph.nodes), "node")]
         if len(self.graphs) > 1:
-            facts.append(_counted(len(self.graphs) - 1, "more graph"))
+            facts.append(counted(len(self.graphs) - 1, "more graph"))
         if "" in self.opsets:
             facts.append(f"opset {self.opsets['']}")
         lines = [f"<Model {self.graph.name!r}: {', '.join(facts)}"]
@@ -178,9 +178,5 @@ class Model:
             shown, rest = values[:_MOST_PORTS_SHOWN], values[_MOST_PORTS_SHOWN:]
             lines += [f"  {side} {value.name!r}: {value.type or 'unknown'}" for value in shown]
             if rest:
-                lines.append(f"  and {_counted(len(rest), 'more ' + side.strip())}")
+                lines.append(f"  and {counted(len(rest), 'more ' + side.strip())}")
         return "\n".join(lines) + ">"
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

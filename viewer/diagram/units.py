@@ -17,6 +17,7 @@ from viewer.diagram.rows import RowPlan, attribute_rows, value_row
 from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
 from viewer.diagram.wires import Wires
 from viewer.model import Calls, Graph, Keys, Node
+from viewer.model.text import counted
 
 _MOST_VALUE_ROWS = 8
 _COMMUTATIVE = frozenset(
@@ -116,7 +117,7 @@ def graph_title(graph: Graph) -> str:
 
 
 def _size(graph: Graph) -> str:
-    return f"{len(graph.nodes):,} node" + "s" * (len(graph.nodes) != 1)
+    return counted(len(graph.nodes), "node")
 
 
 def _is_recursive(call: Node, calls: Calls) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from onnx import ModelProto, TensorProto
 
 from viewer.edit.pieces import Encoder, Piece, Stretch, restore_payload, write
-from viewer.edit.traces import remove_traces
+from viewer.edit.stack_traces import remove_traces
 from viewer.edit.walk import tensors_in
 from viewer.edit.weights import remove_weights
 from viewer.errors import ViewerError

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from viewer.analysis.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
-from viewer.model.text import bytes_text, count_text, terminal_text
+from viewer.model.text import bytes_text, count_text, list_text, terminal_text
 
 _LONGEST_TEXT = 100
 _WIDEST_COLUMN = 64
@@ -102,14 +102,15 @@ def _total(title: str, total: Total, figure: str, unit: str) -> list[Row]:
         figure = f"at least {figure}" if is_telling else "unknown"
     rows: list[Row] = [(title, figure)]
     for gap in total.gaps:
-        operators = f" ({_listed(gap.operators)})" if gap.operators and unit == "node" else ""
+        operators = f" ({list_text(gap.operators, _MOST_LISTED)})" if gap.operators and unit == "node" else ""
         rows.append(("", f"not counted: {gap.count:,} {unit}{'s' * (gap.count > 1)} {gap.reason}{operators}"))
     return rows
 
 
 def _axis(axis: DynamicAxis) -> Row:
     name = (axis.name or "(no name)") + ("" if axis.size is None else f" = {axis.size}")
-    return name, _listed([f"{use.name}[{'…' if use.axis is None else use.axis}]" for use in axis.uses])
+    uses = [f"{use.name}[{'…' if use.axis is None else use.axis}]" for use in axis.uses]
+    return name, list_text(uses, _MOST_LISTED)
 
 
 def _operator(row: OperatorRow) -> Row:
@@ -155,11 +156,6 @@ def _weights(rows: list[WeightRow]) -> list[Row]:
 
 def _figure(count: int) -> str:
     return f"{count:,} ({count_text(count)})" if count >= 10_000 else f"{count:,}"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _with_notes(section: str, notes: list[str]) -> str:

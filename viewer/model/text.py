@@ -60,6 +60,16 @@ def terminal_text(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """For example `1 node` or `1,200 nodes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def list_text(names: Sequence[str], most: int) -> str:
+    """For example `a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def count_text(count: int) -> str:
     """For example `950`, `23.5 K` or `1.20 G`."""
     return _scaled(count, ("", " K", " M", " G", " T", " P"))

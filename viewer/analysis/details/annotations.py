@@ -6,11 +6,12 @@ import inspect
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from viewer.analysis import traces
+from viewer.analysis import stack_traces
 from viewer.analysis.details.items import Fact, Fold, Frame, Item, Prose
-from viewer.analysis.details.literals import counted, text_row
+from viewer.analysis.details.literals import text_row
 from viewer.analysis.details.panel import Row, Section, fixed, listing
 from viewer.analysis.markdown import markdown_tree
+from viewer.model.text import counted
 
 _LONGEST_PARSED = 50_000
 
@@ -45,11 +46,11 @@ def doc_row(doc: str) -> Row:
     return Prose(markdown_tree(inspect.cleandoc(doc)))
 
 
-def _frames(text: str) -> list[traces.Frame]:
-    return traces.parse_trace(text) if len(text) <= _LONGEST_PARSED else []
+def _frames(text: str) -> list[stack_traces.Frame]:
+    return stack_traces.parse_trace(text) if len(text) <= _LONGEST_PARSED else []
 
 
-def _frame_rows(frames: list[traces.Frame]) -> Iterator[Item]:
+def _frame_rows(frames: list[stack_traces.Frame]) -> Iterator[Item]:
     for is_plumbing, run in groupby(frames, lambda frame: frame.is_plumbing):
         rows = [Frame(*frame) for frame in run]
         yield from [Fold(counted(len(rows), "PyTorch frame"), rows)] if is_plumbing else rows

@@ -5,11 +5,11 @@ from __future__ import annotations
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.entries import reader_ties, source_ties, value_entry
 from viewer.analysis.details.items import Entry, Fact, Link
-from viewer.analysis.details.literals import counted
 from viewer.analysis.details.panel import Panel, Section, fixed, listing
 from viewer.analysis.details.place import place_fact
 from viewer.analysis.structure import Group
 from viewer.model import Node
+from viewer.model.text import counted
 
 _KINDS = {"module": "Module", "block": "Block", "pattern": "Pattern", "run": "Repeated block"}
 _SUMMARIES = {

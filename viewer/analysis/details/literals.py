@@ -67,10 +67,6 @@ def size_fact(label: str, count: int) -> Fact:
     return Fact(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def tensor_rows(tensor: Tensor) -> list[Row]:
     """How large a tensor is, where its bytes lie, and its elements when they are few."""
     stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"

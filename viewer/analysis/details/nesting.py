@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from viewer.analysis.details.context import Context
 from viewer.analysis.details.entries import input_ties, output_ties, source_ties, value_entry
 from viewer.analysis.details.items import Entry
-from viewer.analysis.details.literals import counted
 from viewer.analysis.details.panel import Section, listing
 from viewer.analysis.wiring import body_inputs, body_outputs, branch_condition
 from viewer.model import Graph, Value
+from viewer.model.text import counted
 
 
 def graph_entry(context: Context, graph: Graph) -> Entry:

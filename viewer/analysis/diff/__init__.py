@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.changes import Changes
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
 from viewer.analysis.diff.contents import Reading
@@ -14,6 +13,7 @@ from viewer.analysis.diff.themes import themes
 from viewer.analysis.diff.wiring import Wiring
 from viewer.model import Graph, Node
 from viewer.model.collector import collector_paused
+from viewer.model.text import counted
 from viewer.reader import Source
 
 __all__ = ["ChangedNode", "Comparison", "Difference", "Theme", "WeightChange", "compare"]

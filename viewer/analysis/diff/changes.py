@@ -14,7 +14,7 @@ from viewer.analysis.diff.network import Network, Vertex, function_name
 from viewer.analysis.diff.wiring import Wiring, rewired
 from viewer.analysis.operators import input_names
 from viewer.model import Graph, Model, Node, Value, ValueType
-from viewer.model.text import type_text
+from viewer.model.text import counted, type_text
 
 
 class Changes:
@@ -58,7 +58,7 @@ class Changes:
         elif isinstance(part, Value) and part.initializer is not None:
             weights.append(part)
         elif isinstance(part, Graph) and part.parent is None:
-            text = f"{len(part.nodes):,} node{'' if len(part.nodes) == 1 else 's'}"
+            text = counted(len(part.nodes), "node")
             sides = (text, None) if is_old else (None, text)
             self._found.differences.append(
                 Difference("function" if part.kind == "function" else "graph", vertex.name, *sides)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.comparison import Comparison, Difference, Theme, WeightChange
 from viewer.model import Graph, Keys, Node, Value
-from viewer.model.text import terminal_text
+from viewer.model.text import counted, terminal_text
 
 _EXAMPLES = 3
 _ROWS = 12

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from viewer.analysis.details.literals import counted
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Theme, WeightChange
 from viewer.model import Node
+from viewer.model.text import counted
 
 _QUANTISED = re.compile(r"[qQ]uantize|QLinear|Integer|NBits|^Q(Gemm|Attention)")
 _OPERATORS_NAMED = 6

@@ -54,7 +54,3 @@ def found(
 def quoted(name: str) -> str:
     """A name from the model, as it stands in a message."""
     return '"' + (name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]) + '"'
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,10 +9,11 @@ from functools import cache
 import onnx
 from onnx import defs, helper
 
-from viewer.analysis.findings.finding import Finding, counted, found, quoted
+from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.analysis.operators.docs import is_runtime_domain
 from viewer.analysis.operators.schemas import NEWEST, find_schema
 from viewer.model import Model, Node
+from viewer.model.text import counted
 
 _OUTSIDE_THE_STANDARD = frozenset(
     """Affine ATen ConstantFill Crop DisentangledAttention_TRT DynamicSlice EfficientNMS_TRT GivenTensorFill

@@ -8,13 +8,14 @@ from functools import partial
 from onnx import AttributeProto, SparseTensorProto, checker
 
 from viewer.analysis.findings.checker import context, refusal
-from viewer.analysis.findings.finding import Finding, Severity, counted, found, quoted
+from viewer.analysis.findings.finding import Finding, Severity, found, quoted
 from viewer.analysis.findings.wording import plain_words
 from viewer.analysis.tensors.elements import finish
 from viewer.analysis.tensors.stored import stored_elements
 from viewer.errors import ViewerError
 from viewer.model import Node, Tensor, Value
 from viewer.model.tensor import LEFT_OUT
+from viewer.model.text import counted
 from viewer.reader import Source
 from viewer.reader.files import relative_location
 

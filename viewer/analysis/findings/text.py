@@ -6,9 +6,8 @@ import textwrap
 from itertools import groupby
 from typing import Any
 
-from viewer.analysis.findings.finding import counted
 from viewer.analysis.findings.report import Report
-from viewer.model.text import bytes_text, terminal_text
+from viewer.model.text import bytes_text, counted, terminal_text
 
 _WIDTH = 100
 _FEW = 4

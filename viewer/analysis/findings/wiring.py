@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from viewer.analysis.findings.finding import Finding, counted, found, quoted
+from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.model import Graph, Model, Node, Value
+from viewer.model.text import counted
 from viewer.reader.redefined import superseded
 
 T = TypeVar("T", bound=Hashable)

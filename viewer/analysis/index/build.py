@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from viewer.analysis.borders import Borders
+from viewer.analysis.crossings import Crossings
 from viewer.analysis.index.columns import Facts, Index, Kind
 from viewer.analysis.index.facts import node_facts, value_facts
 from viewer.analysis.structure import Group, Structure
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class IndexBuilder:
     def __init__(self, model: Model, keys: Keys, structure: Structure, shapes: Shapes) -> None:
         self._model, self._keys, self._structure, self._shapes = model, keys, structure, shapes
-        self._borders = Borders(model)
+        self._crossings = Crossings(model)
         self._index = Index()
         self._kinds: list[Kind] = []
         self._texts: dict[str, int] = {}
@@ -37,7 +37,7 @@ class IndexBuilder:
         return self._index
 
     def _build(self) -> Iterator[None]:
-        called = {node.function for node, _ in self._borders.entered}
+        called = {node.function for node, _ in self._crossings.entered}
         for graph in self._model.graphs:
             if graph.parent is None:
                 kind = Kind.FUNCTION if graph.kind == "function" else Kind.GRAPH
@@ -76,7 +76,7 @@ class IndexBuilder:
         self._add(Kind.RUN if is_run else Kind.GROUP, depth, name, Facts(note, label=group.name), key)
 
     def _node(self, node: Node, calls: Calls, depth: int) -> Iterator[None]:
-        is_entered = (node, calls) in self._borders.entered
+        is_entered = (node, calls) in self._crossings.entered
         kind = Kind.FOLDED if node in self._structure.folding.hidden else Kind.NODE
         self._entries[calls][node] = len(self._kinds)
         facts = node_facts(node, calls)
@@ -140,7 +140,7 @@ class IndexBuilder:
             if self._kinds[entry] is Kind.FOLDED:
                 index.hosts.append(placed.get(self._structure.folding.host(node), entry) - entry)
             yield
-        for link in self._borders.links:
+        for link in self._crossings.links:
             if all(part in entries[calls] for part, calls in link):
                 index.links += (entries[calls][part] for part, calls in link)
             yield

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.analysis.borders import Borders
+from viewer.analysis.crossings import Crossings
 from viewer.analysis.merged.changes import Change
 from viewer.analysis.merged.model import Merged
 from viewer.model import Calls, Graph, Node, Value
@@ -59,7 +59,7 @@ def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[Calls]]) ->
 def _calls_by_function(merged: Merged) -> dict[Graph, list[Calls]]:
     found: dict[Graph, list[Calls]] = {}
     if any(graph.kind == "function" for graph in merged.model.graphs):
-        for node, calls in Borders(merged.model).entered:
+        for node, calls in Crossings(merged.model).entered:
             path = (*calls, node)
             if node.function is not None and path[0].graph.top is merged.model.main:
                 found.setdefault(node.function, []).append(path)

@@ -15,7 +15,7 @@ from viewer.analysis.shapes import Shapes
 from viewer.model import Attribute, Graph, Node, Tensor, Value
 from viewer.model.keys import Part
 from viewer.model.tensor import LEFT_OUT
-from viewer.model.text import type_text
+from viewer.model.text import counted, type_text
 
 _MOST_ELEMENTS = 16
 _MOST_SLOTS = 40
@@ -100,7 +100,7 @@ def _attribute_text(attribute: Attribute) -> str:
 
 def _literal(held: object) -> str:
     if isinstance(held, Graph):
-        return f"graph of {len(held.nodes):,} node{'s' * (len(held.nodes) != 1)}"
+        return f"graph of {counted(len(held.nodes), 'node')}"
     if isinstance(held, Tensor):
         elements = elements_text(held, one_line=True) if held.count <= _MOST_ELEMENTS else ""
         return f"{tensor_type_text(held)} {elements}".strip()

@@ -14,6 +14,7 @@ from viewer.analysis.shapes.stored import stored_fact
 from viewer.errors import ViewerError
 from viewer.model import Value, ValueType
 from viewer.model.sizes import Sizes
+from viewer.model.text import list_text
 from viewer.reader import Source
 
 _MOST_LISTED = 12
@@ -118,8 +119,7 @@ def _check_range(name: str, sizes: tuple[int, ...]) -> None:
 
 
 def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return (", ".join(names[:_MOST_LISTED]) or "none") + (f" and {more} more" if more > 0 else "")
+    return list_text(names, _MOST_LISTED) or "none"
 
 
 def _refusal(message: str) -> ViewerError:

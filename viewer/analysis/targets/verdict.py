@@ -6,11 +6,11 @@ import textwrap
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from viewer.analysis.findings.finding import Finding, counted
+from viewer.analysis.findings.finding import Finding
 from viewer.analysis.targets.lowest import FLOOR, Lowest
 from viewer.analysis.targets.sites import Site
 from viewer.model import Keys
-from viewer.model.text import terminal_text
+from viewer.model.text import counted, terminal_text
 
 Answer = Literal["yes", "no", "unknown"]
 

@@ -12,6 +12,7 @@ from viewer.analysis.tensors.real import RealElements
 from viewer.analysis.tensors.statistics import statistics
 from viewer.analysis.tensors.subject import Subject
 from viewer.analysis.tensors.texts import exact_text
+from viewer.model.text import counted
 
 
 def overview(subject: Subject) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def overview(subject: Subject) -> dict[str, Any]:
         "name": subject.name,
         "dtype": elements.dtype,
         "shape": list(map(str, elements.shape)),
-        "notes": [f"{elements.count:,} element{'' if elements.count == 1 else 's'}", *subject.notes],
+        "notes": [counted(elements.count, "element"), *subject.notes],
         "siblings": subject.siblings,
         "real": subject.real and _formula(subject.real),
     }

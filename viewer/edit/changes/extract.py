@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from viewer.analysis.findings.finding import counted
 from viewer.edit.changes.change import Change, Report
 from viewer.edit.draft import Draft
 from viewer.model import Value
 from viewer.model.sizes import Sizes
+from viewer.model.text import counted, list_text
 
 _MOST_LISTED = 8
 
@@ -62,5 +62,4 @@ class Extract(Change, tag="extract"):
 
 
 def _listed(values: list[Value]) -> str:
-    more = len(values) - _MOST_LISTED
-    return ", ".join(each.name for each in values[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return list_text([each.name for each in values], _MOST_LISTED)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from viewer.edit.changes.change import refusal
 from viewer.errors import ViewerError
 from viewer.model import Graph, Keys, Model, Node, Value
+from viewer.model.text import list_text
 
 Named = TypeVar("Named", Node, Value)
 
@@ -82,7 +83,7 @@ def _alike(name: str, known: list[str]) -> list[str]:
 
 
 def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return list_text(names, most)
 
 
 def role(value: Value) -> str:

@@ -9,7 +9,6 @@ from typing import Any
 
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
-from viewer.analysis.findings.finding import counted
 from viewer.analysis.findings.waste.foldable import is_stored
 from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
@@ -21,6 +20,7 @@ from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
+from viewer.model.text import counted
 from viewer.reader.fields import text
 
 _LARGEST_FOLDED = 1 << 20

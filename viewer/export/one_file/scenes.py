@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from viewer.analysis.borders import Borders
+from viewer.analysis.crossings import Crossings
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.structure import Group, Structure
 from viewer.diagram import Diagram
@@ -93,7 +93,7 @@ def _run_variants(scene: Scene) -> Iterator[View]:
 
 def _roots(model: Model, structure: Structure) -> Iterator[Spot]:
     """All that can be shown alone, outermost first. Calls are followed as far as the search index does."""
-    entered = Borders(model).entered
+    entered = Crossings(model).entered
     for top in model.graphs:
         waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
         while waiting:

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from viewer.analysis.findings import waste
-from viewer.analysis.findings.finding import Finding, counted, found, quoted
+from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.analysis.findings.waste.foldable import size_of
 from viewer.analysis.findings.waste.unused import graph_outputs
 from viewer.analysis.shapes import Shapes
 from viewer.model import Node, Tensor, Value
-from viewer.model.text import bytes_text
+from viewer.model.text import bytes_text, counted
 from viewer.reader import Source
 
 _FEW = 3

@@ -10,7 +10,6 @@ from collections import defaultdict
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
-from viewer.analysis.findings.finding import counted
 from viewer.analysis.shapes.calls import Arguments
 from viewer.analysis.targets.sites import Site, sites_of
 from viewer.edit.changes.change import Change, Report, refusal
@@ -19,6 +18,7 @@ from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.model import Node
+from viewer.model.text import counted
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from viewer.analysis.findings import waste
-from viewer.analysis.findings.finding import counted
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.changes.waste.folding import fold
@@ -13,6 +12,7 @@ from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.changes.waste.transposes import cancel
 from viewer.edit.draft import Draft
 from viewer.model import Node, Value
+from viewer.model.text import counted
 
 Trouble = dict[str, None]
 """Why parts were left, each reason once."""

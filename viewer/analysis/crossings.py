@@ -15,7 +15,7 @@ MOST_REPEATED_NODES = 200_000
 _DEEPEST_CALL = 48
 
 
-class Borders:
+class Crossings:
     def __init__(self, model: Model) -> None:
         self.entered: set[tuple[Node, Calls]] = set()
         """The nodes whose insides are followed. `links` stand in for their inputs and outputs."""

@@ -1,4 +1,4 @@
-from viewer.analysis.traces import parse_trace
+from viewer.analysis.stack_traces import parse_trace
 
 
 def test_a_python_trace():
