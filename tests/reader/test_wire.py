@@ -159,3 +159,8 @@ def test_a_segment_that_is_the_whole_tensor(tmp_path):
     stored = tensor("w", [1, 2], np.uint64)
     stored.segment.end = 2
     assert opened(model([], "", "", [stored]), tmp_path).model.values[0].initializer.elements() == [1, 2]
+
+
+def test_raw_data_is_not_counted_as_strings(tmp_path):
+    stored = TensorProto(name="w", dims=[1], data_type=TensorProto.STRING, raw_data=FLOATS)
+    assert opened(model([], "", "", [stored]), tmp_path).model.values[0].initializer.nbytes == 0

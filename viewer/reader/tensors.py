@@ -142,7 +142,7 @@ class Tensors:
         return Storage("external", location, offset, length, problem)
 
     def _string_bytes(self, proto: TensorProto) -> int:
-        left_out = sum(span.content for span in self.payload(proto) or ())
+        left_out = sum(span.content for span in self.payload(proto) or () if span.field == wire.STRING_DATA)
         return left_out + sum(map(len, proto.string_data))
 
 
