@@ -1,4 +1,4 @@
-"""The `viewer` command. Each subcommand is a module with `run(arguments, settings, pool)`."""
+"""The `viewer` command. Each subcommand is a module with `add_flags` and `run`, named in `arguments.py`."""
 
 import os
 import sys

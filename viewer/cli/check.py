@@ -1,13 +1,26 @@
 """`viewer check`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
-from viewer.cli.sizes import sizes_of
+from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.cli.targets import target_of
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
+
+
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
+    command.add_argument(
+        "--target", metavar="T", help="will it run on onnxruntime, onnxruntime==1.16, openvino or FILE.toml"
+    )
+    command.add_argument("--json", action="store_true", help="as JSON")
+    command.add_argument("--all", action="store_true", help="list every finding and node, not the first few")
+    command.add_argument(
+        "--weights", action="store_true", help="also look for NaN, infinity and float16 overflow"
+    )
+    add_size_flags(command)
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:

@@ -1,11 +1,22 @@
 """`viewer diff`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
+
+
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("old", type=model_path, metavar="OLD")
+    command.add_argument("new", type=model_path, metavar="NEW")
+    command.add_argument("--open", action="store_true", help="show both in one drawing, in the browser")
+    command.add_argument("--json", action="store_true", help="as JSON")
+    command.add_argument(
+        "--all", action="store_true", help="list every change, not the first few of each kind"
+    )
+    command.add_argument("--no-weights", action="store_true", help="do not read the large tensors")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:

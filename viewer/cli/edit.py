@@ -11,7 +11,7 @@ from typing import Any
 
 from viewer.cli import edit_words as read
 from viewer.cli.edit_words import Edit
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_text
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
@@ -24,7 +24,8 @@ class _Collect(Action):
         arguments.edits = read.joined(arguments.edits, self.const(*words))
 
 
-def add_edit_flags(command: ArgumentParser) -> None:
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument("-o", "--output", required=True, metavar="OUT", help="the new file")
     command.set_defaults(edits=[])
     group = command.add_argument_group("edits", "Each may repeat. They are applied in the order given.")

@@ -1,14 +1,14 @@
 """`viewer export`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from viewer.cli.images import image_arguments
-from viewer.cli.models import one_model
+from viewer.cli.images import add_image_flags, image_arguments
+from viewer.cli.models import model_path, one_model
 from viewer.cli.one_file import write_page
 from viewer.cli.output import print_json, write_file
 from viewer.cli.script import write_script
-from viewer.cli.sizes import sizes_of
+from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
@@ -22,6 +22,21 @@ EXPORTERS = {
     ".dot": "image_of_view",
 }
 """The job that makes each kind of file."""
+
+
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
+    command.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="its extension sets the format; -: JSON to stdout",
+    )
+    add_size_flags(command)
+    add_image_flags(command)
+    command.add_argument("--weights", action="store_true", help="HTML: include the weights, up to 100 MB")
+    command.add_argument("--traces", action="store_true", help="HTML: include stack traces and local paths")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:

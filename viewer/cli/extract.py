@@ -3,13 +3,15 @@
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli import edit
+from viewer.cli.models import model_path
 from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
 
-def add_extract_flags(command: ArgumentParser) -> None:
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument("-o", "--output", required=True, metavar="OUT", help="the new file")
     for flag, field, word, purpose in (
         ("--from", "inputs", "VALUE", "start at this value (default: the model's inputs)"),

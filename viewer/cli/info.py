@@ -1,12 +1,20 @@
 """`viewer info`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
-from viewer.cli.sizes import sizes_of
+from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
+
+
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
+    form = command.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="as JSON")
+    form.add_argument("--csv", choices=("nodes", "weights"), help="print that table as CSV instead")
+    add_size_flags(command)
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:

@@ -1,6 +1,6 @@
 """From the paths on a command line to model files."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
 from viewer.errors import ViewerError
@@ -9,6 +9,17 @@ from viewer.workers.pool import Pool, Target
 
 class HubAddress(str):
     """`hf://ORG/REPO/FILE`, until it is downloaded."""
+
+
+def model_path(text: str) -> Path | HubAddress:
+    """One spelling for each place. The last part may be a link: data files lie beside the link."""
+    if text.lower().startswith("hf://"):
+        return HubAddress(text)
+    try:
+        path = Path(text).expanduser()
+        return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    except (OSError, RuntimeError) as error:
+        raise ArgumentTypeError(f"{text} cannot be opened: {error}") from None
 
 
 def download_models(arguments: Namespace, pool: Pool) -> None:

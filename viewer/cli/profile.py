@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
@@ -17,7 +17,8 @@ _FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape
 _FOR_FILES = ("column", "decimal")
 
 
-def add_profile_flags(command: ArgumentParser) -> None:
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument(
         "file",
         nargs="?",

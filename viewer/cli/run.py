@@ -1,11 +1,10 @@
 """`viewer run`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
@@ -15,7 +14,7 @@ from viewer.workers.pool import Pool
 _FAILED = b"2"
 
 
-def add_run_flags(command: ArgumentParser, model_path: Callable[[str], object]) -> None:
+def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
     add_input_flags(command)
     command.add_argument(

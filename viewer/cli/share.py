@@ -3,10 +3,10 @@
 import contextlib
 import os
 import re
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from viewer.cli.models import one_model
+from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_text
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
@@ -18,6 +18,16 @@ _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _OTHER_FORMS = re.compile(
     r"(\.(onnx|zip|tar|gz|tgz|bz2|xz|json|txtpb|textproto|prototxt|pbtxt|onnxtxt|pb))+$"
 )
+
+
+def add_flags(command: ArgumentParser) -> None:
+    command.add_argument("model", type=model_path, metavar="MODEL")
+    command.add_argument("--server", required=True, metavar="URL", help="the address of a running viewer")
+    command.add_argument("--token", help="its access token (default: VIEWER_TOKEN)")
+    command.add_argument("--weights", action="store_true", help="include the weights")
+    command.add_argument("--traces", action="store_true", help="include stack traces and local paths")
+    command.add_argument("--note", default="", metavar="TEXT", help="shown to the reader")
+    command.add_argument("--expires", metavar="AFTER", help="such as 30m, 12h, 7d or 4w (default: never)")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
