@@ -1,11 +1,18 @@
-"""Limits and places. Each can be set by the variable `VIEWER_` plus its name in capitals."""
+"""Limits and places. Each setting is read from the variable `VIEWER_` plus its name in capitals."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from viewer.errors import ViewerError
 
 MEGABYTE = 1 << 20
+
+# The page's files are beside the package in a checkout, and inside it when installed.
+_PACKAGE = Path(__file__).parent
+_HOME = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+STATIC = _HOME / "static"
+TEMPLATES = _HOME / "templates"
 
 
 class Settings(NamedTuple):

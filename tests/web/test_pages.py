@@ -2,7 +2,8 @@ import gzip
 import re
 
 from tests.small_models import chain
-from viewer.web.assets import STATIC, Assets
+from viewer.settings import STATIC
+from viewer.web.assets import Assets
 
 
 def test_one_model_is_where_the_root_leads(new_client, tmp_path):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from viewer.diagram.scene import Box, Scene
-
-_PACKAGE = Path(__file__).parents[1]
-TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+from viewer.settings import TEMPLATES
 
 Area = tuple[float, float, float, float]
 """x, y, width and height, in the Scene's units."""

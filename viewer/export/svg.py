@@ -9,11 +9,12 @@ from jinja2 import Environment, FileSystemLoader
 from viewer.diagram.fit import columns, pixels
 from viewer.diagram.scene import LABEL_LINE_HEIGHT, LABEL_SIZE, Box, Edge, Label, Scene
 from viewer.export.colouring import LEGEND_WIDTH, figure_marks, legend_height, legend_marks
-from viewer.export.look import TEMPLATES, Area, Look, is_container, palette_of
+from viewer.export.look import Area, Look, is_container, palette_of
 from viewer.export.svg_boxes import box_marks, container_marks
 from viewer.export.svg_edges import edge_marks, label_marks, port_mark
 from viewer.export.svg_marks import Mark, Rect, Text
 from viewer.export.text import writable
+from viewer.settings import TEMPLATES
 
 _FONTS = "Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
 _MARGIN = 24

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flask import Flask
 
-from viewer.settings import MEGABYTE, Settings
+from viewer.settings import MEGABYTE, TEMPLATES, Settings
 from viewer.store import Store
 from viewer.web import (
     access,
@@ -30,7 +30,7 @@ from viewer.web import (
     tensors,
 )
 from viewer.web.address import DEFAULT_HOST
-from viewer.web.assets import TEMPLATES, Assets
+from viewer.web.assets import Assets
 from viewer.web.site import Site
 from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Pool

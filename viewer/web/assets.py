@@ -1,4 +1,4 @@
-"""The page's own files: beside the package in a checkout, inside it when installed."""
+"""The page's own files, listed and versioned."""
 
 import os
 import zlib
@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_PACKAGE = Path(__file__).parents[1]
-_HOME = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
-STATIC = _HOME / "static"
-TEMPLATES = _HOME / "templates"
+from viewer.settings import STATIC
 
 # Not `mimetypes`: it is slow to load, and on Windows it can call JavaScript plain text.
 _TYPES = {
