@@ -79,7 +79,8 @@ def _look_through(source: Source) -> list[str]:
         list(node.attributes)
         dict(node.metadata)
     tensors = source.tensors.protos
-    return [repr((each.name, each.dtype, each.shape, each.nbytes, each.elements())) for each in tensors]
+    # They are listed as they are decoded, and an attribute that lost its payload is decoded sooner.
+    return sorted(repr((each.name, each.dtype, each.shape, each.nbytes, each.elements())) for each in tensors)
 
 
 def _archives(model: bytes) -> list[bytes]:
