@@ -1,8 +1,10 @@
 """Every screen passes axe-core in both themes, and fits a narrow window."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser.tour import TOKEN, tour
+from tests.compared import small_pair
 from tests.serving import ROOT, running_server
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
@@ -67,3 +69,17 @@ def test_every_screen(new_driver, tmp_path):
                 faults[f"{screen} at {width} px"] = page.evaluate(MISFITS)
             faults[screen] = page.evaluate(FINDINGS)
     assert {screen: found for screen, found in faults.items() if found} == {}
+
+
+def test_in_a_narrow_window_the_inspector_comes_with_a_selection(new_driver, server, tmp_path):
+    driver = new_driver(viewport={"width": 360, "height": 740})
+    driver.open_file(server, small_pair(tmp_path)[0])
+    side = driver.page.locator("#side")
+    expect(side).to_be_hidden()
+    driver.click("n:project")
+    expect(side).to_contain_text("MatMul", timeout=30_000)
+    driver.wait()
+    assert side.bounding_box()["width"] == 360
+    assert driver.in_sight(*driver.title_of("n:project"))
+    driver.press("Escape")
+    expect(side).to_be_hidden()
