@@ -7,7 +7,7 @@ import { showError, showNotice } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** @typedef {{edit: string} & Record<string, unknown>} Edit One of those that docs/editing.md lists. */
+/** @typedef {{edit: string} & Record<string, unknown>} Edit As docs/http-api.md describes it. */
 
 /** Where the next page finds what was done. @param {string} comparisonId */
 export const doneKey = (comparisonId) => `viewer.edited.${comparisonId}`;

@@ -1,4 +1,4 @@
-/** The keyboard on a model's page. A new key is one row in KEYS, and one in docs/page.md. */
+/** The keyboard on a model's page. A new key is one row in KEYS. */
 
 import { filled, opening } from "viewer/canvas/camera";
 import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
