@@ -1,11 +1,9 @@
 import json
-import re
 
 import numpy as np
 
 from tests.build import model, node, port, save, tensor
-from tests.serving import ROOT, run_viewer
-from viewer.analysis.findings.rules import RULES
+from tests.serving import run_viewer
 
 
 def test_only_an_error_fails_and_tried_sizes_count(tmp_path):
@@ -30,11 +28,3 @@ def test_long_lists_are_cut_and_names_cannot_drive_the_terminal(tmp_path):
     assert (few.count("ghost"), every.count("ghost")) == (4, 30)
     assert "26 more" in few
     assert every.replace("\n", "").isprintable()
-
-
-def test_the_docs_list_every_rule_with_its_severity():
-    text = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    listed = dict(re.findall(r"^\| `([a-z0-9-]+)` \| (error|warning|note)\b", text, re.MULTILINE))
-    own = {rule: about.severity for rule, about in RULES.items() if not rule.startswith("target")}
-    assert own.items() <= listed.items()
-    assert listed.keys() <= RULES.keys()

@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from tests.serving import ROOT, run_viewer
+from tests.serving import run_viewer
 from tests.small_models import chain, operators_in, with_external_weight
-from viewer.cli.arguments import build_parser, parse
-from viewer.settings import Settings
+from viewer.cli.arguments import parse
 
 
 def test_info(tmp_path):
@@ -65,17 +64,3 @@ def test_a_bad_setting_is_named():
 
 def test_a_model_alone_is_short_for_serve():
     assert parse(["a.onnx", "--no-browser", "b.onnx"]) == parse(["serve", "--no-browser", "a.onnx", "b.onnx"])
-
-
-def test_every_command_flag_and_setting_is_documented():
-    _, commands = build_parser()
-    flags = {
-        flag for command in commands.values() for action in command._actions for flag in action.option_strings
-    }
-    names = [
-        *(f"viewer {name}" for name in commands),
-        *flags,
-        *(f"VIEWER_{n.upper()}" for n in Settings._fields),
-    ]
-    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("commands", "limits"))
-    assert [name for name in names if name not in manual] == []

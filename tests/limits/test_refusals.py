@@ -10,11 +10,11 @@ import pytest
 from tests.build import BOOL, graph, model, node, opened, port, save, tensor
 from tests.forms import zipped
 from tests.limits.boastful import sparse_weight
-from tests.serving import ROOT, run_viewer
+from tests.serving import run_viewer
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
 from viewer.reader import graphs
-from viewer.settings import Settings, variable_of
+from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.app import create_app
 from viewer.workers.pool import Pool
@@ -129,9 +129,3 @@ def test_nesting_can_be_raised(tmp_path):
     assert "VIEWER_NESTING" in run_viewer("info", path).stderr
     result = run_viewer("info", path, env={"VIEWER_NESTING": "250"})
     assert result.returncode == 0, result.stderr
-
-
-def test_the_manual_gives_each_limit_its_default():
-    rows = re.findall(r"^\| `(VIEWER_\w+)` \| ([\d,]+) \|", (ROOT / "docs/limits.md").read_text(), re.M)
-    limits = {name: n for name, n in Settings()._asdict().items() if n and not isinstance(n, str)}
-    assert sorted(rows) == sorted((variable_of(name), f"{n:,}") for name, n in limits.items())

@@ -25,7 +25,7 @@ JSON_COMMANDS = (
 
 def surface(old, new):
     settings = (f"setting VIEWER_{name.upper()}" for name in Settings._fields)
-    return sorted({*_commands(), *settings, *_routes(), *_python(viewer, "viewer"), *_json_keys(old, new)})
+    return sorted({*_commands(), *settings, *routes(), *_python(viewer, "viewer"), *_json_keys(old, new)})
 
 
 def _commands():
@@ -41,7 +41,7 @@ def _commands():
                 yield from (f"command {name} {flag} {choice}" for choice in action.choices or ())
 
 
-def _routes():
+def routes():
     with TemporaryDirectory() as folder:
         app = create_app(Settings(), Store(folder), Pool(Settings()))
     for rule in app.url_map.iter_rules():
