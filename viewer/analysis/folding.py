@@ -120,7 +120,7 @@ class Folding:
                 # In a cycle, a folded node could end up as its own host.
                 return (value,) if is_measure and value.producer is not node else None
         if not origins:
-            is_constant = node.op_type == "Constant" and not node.domain
+            is_constant = node.is_constant
             return () if is_constant or (is_fed and self._folds_weights) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None

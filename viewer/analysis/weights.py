@@ -68,7 +68,7 @@ def graph_weights(graph: Graph) -> Iterator[Weight]:
 
 def node_weights(node: Node) -> Iterator[Weight]:
     """Those that the node holds in its attributes."""
-    if node.op_type == "Constant" and not node.domain:
+    if node.is_constant:
         name = next((value.name for value in node.outputs if value), node.name)
         for attribute in node.attributes:
             yield from _attribute_weights(node, name, attribute)

@@ -144,7 +144,7 @@ def _stored_text(value: Value) -> str | None:
     producer = value.producer
     if producer is None:
         return tensor_text(value.initializer) if value.initializer else ""
-    if producer.op_type != "Constant" or producer.domain:
+    if not producer.is_constant:
         return None
     return next(filter(None, (_attribute_text(a, producer) for a in producer.attributes)), "constant")
 

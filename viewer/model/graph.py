@@ -83,6 +83,16 @@ class Node:
     def attribute(self, name: str) -> Attribute | None:
         return next((found for found in self.attributes if found.name == name), None)
 
+    def setting(self, name: str, default: Any = None) -> Any:
+        """An attribute's value. None when it comes from a function's caller."""
+        attribute = self.attribute(name)
+        return default if attribute is None else attribute.value
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is named as the standard Constant operator."""
+        return self.op_type == "Constant" and not self.domain
+
 
 Calls = tuple[Node, ...]
 """The function calls, outermost first, through which a function's body is seen."""

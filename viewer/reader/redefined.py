@@ -46,5 +46,5 @@ def _replaced(values: Iterable[Value], winners: dict[Value, Value]) -> tuple[Val
 
 def _is_constant(value: Value) -> bool:
     if node := value.producer:
-        return node.op_type == "Constant" and not node.domain
+        return node.is_constant
     return value.initializer is not None and not value.is_input

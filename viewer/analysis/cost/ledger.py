@@ -45,12 +45,8 @@ _FUNCTION = _Fields(7, (8, 14), (12,), {})
 _STRUCTURE, _NOTES = "nodes and names", "metadata and doc strings"
 
 
-def is_constant(node: Node) -> bool:
-    return node.op_type == "Constant" and not node.domain
-
-
 def attribute_item(node: Node, name: str, size: int) -> Item:
-    if is_constant(node):
+    if node.is_constant:
         return Item(node, "constant")
     if size < _NAMED_FROM:
         return Item(node, "attribute", "attributes")

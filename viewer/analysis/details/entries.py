@@ -143,7 +143,7 @@ def _at(values: Sequence[Value | None], slot: int | None) -> Value | None:
 
 def _constant_of(value: Value) -> object:
     node = value.producer
-    is_constant = node is not None and node.op_type == "Constant" and not node.domain and not node.function
+    is_constant = node is not None and node.is_constant and not node.function
     return node.attributes[0].value if node is not None and is_constant and node.attributes else None
 
 

@@ -185,7 +185,7 @@ def function_name(function: Graph) -> str:
 
 
 def _is_constant(node: Node) -> bool:
-    if node.op_type != "Constant" or node.domain or node.function or node.inputs:
+    if not node.is_constant or node.function or node.inputs:
         return False
     has_output = len(node.outputs) == 1 and node.outputs[0] is not None
     return has_output and len(node.attributes) == 1 and has_content(node.attributes[0])

@@ -16,7 +16,7 @@ _LONGEST_TEXT = 200
 
 def node_facts(node: Node, calls: Calls) -> Facts:
     operator = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
-    if not node.attributes or _is_constant(node):
+    if not node.attributes or node.is_constant:
         return Facts(operator)
     seen = (attribute_seen_from(attribute, node, calls) for attribute in node.attributes)
     return Facts(operator, attributes=tuple((a.name, _attribute_texts(a) or ()) for a in seen if a))
@@ -28,16 +28,12 @@ def value_facts(value: Value, known: ValueType | None, calls: Calls) -> Facts:
     if value.producer is None:
         if value.initializer is not None:
             elements = _texts(value.initializer.elements())
-    elif _is_constant(value.producer) and value.producer.attributes:
+    elif value.producer.is_constant and value.producer.attributes:
         attribute = attribute_seen_from(value.producer.attributes[0], value.producer, calls)
         elements = _attribute_texts(attribute) if attribute else None
     if elements is None:
         return facts
     return Facts(facts.note, dtype=facts.dtype, dims=facts.dims, elements=elements)
-
-
-def _is_constant(node: Node) -> bool:
-    return node.op_type == "Constant" and not node.domain
 
 
 @lru_cache(maxsize=4096)

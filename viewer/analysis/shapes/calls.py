@@ -28,7 +28,7 @@ def constant_tensor(value: Value) -> Tensor | None:
             may_vary = value.declared is not None and value.declared.shape not in (None, default.shape)
             return None if may_vary or value.graph.parent else default
         return default
-    if node.op_type == "Constant" and not node.domain and node.attributes:
+    if node.is_constant and node.attributes:
         held = node.attributes[0].value
         return held if isinstance(held, Tensor) else None
     return None

@@ -77,7 +77,7 @@ class Contents:
             measured = self._types.of(node.inputs[0])
             if measured is None or measured.shape is None:
                 return None
-            start, end = _setting(node, "start", 0), _setting(node, "end", len(measured.shape))
+            start, end = node.setting("start", 0), node.setting("end", len(measured.shape))
             return measured.shape[start:end] if _are_numbers([start, end]) else None
         if node.op_type not in _COMPUTED:
             return None
@@ -110,7 +110,7 @@ def _apply(node: Node, operands: list[Vector | None]) -> Sequence[Dim] | None:
 def _slice(node: Node, vectors: list[Vector]) -> Vector | None:
     steps: Vector
     if len(vectors) == 1:
-        starts, ends, steps = _setting(node, "starts", ()), _setting(node, "ends", ()), ()
+        starts, ends, steps = node.setting("starts", ()), node.setting("ends", ()), ()
     else:
         starts, ends, _, steps = [*vectors[1:], (), (), ()][:4]
     if not isinstance(starts, Sequence) or not isinstance(ends, Sequence):
@@ -132,11 +132,6 @@ def _arithmetic(op_type: str, a: Dim, b: Dim) -> Dim:
     if b == neutral:
         return a
     return b if a == neutral and op_type in ("Add", "Mul") else None
-
-
-def _setting(node: Node, name: str, default: Any) -> Any:
-    attribute = node.attribute(name)
-    return default if attribute is None else attribute.value
 
 
 def _are_numbers(items: Sequence[Any]) -> bool:

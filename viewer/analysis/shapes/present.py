@@ -141,7 +141,7 @@ class Presentation:
 
     def _lift_constant(self, out: GraphProto, node: Node) -> bool:
         """Present a Constant whose bytes lie elsewhere as any other weight."""
-        if node.op_type != "Constant" or node.domain or node not in self._source.protos.irregular:
+        if not node.is_constant or node not in self._source.protos.irregular:
             return False
         tensor, value = node.attributes[0].value if node.attributes else None, node.outputs[:1]
         if not isinstance(tensor, Tensor) or not value or value[0] is None:

@@ -81,7 +81,7 @@ def locate(keys: Keys, key: str) -> Located:
 
 
 def _is_constant(node: Node) -> bool:
-    return node.op_type == "Constant" and not node.domain and node.function is None
+    return node.is_constant and node.function is None
 
 
 def _held(attribute: Attribute | None) -> Held | None:

@@ -20,7 +20,7 @@ def is_stored(value: Value) -> bool:
     node = value.producer
     if node is None:
         return value.initializer is not None and not value.is_input
-    return node.op_type == "Constant" and not node.domain and not any(a.reference for a in node.attributes)
+    return node.is_constant and not any(a.reference for a in node.attributes)
 
 
 def foldable_nodes(model: Model, shapes: Shapes) -> list[Node]:

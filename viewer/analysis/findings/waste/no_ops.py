@@ -59,12 +59,6 @@ def _may_set_sizes(default: Tensor) -> bool:
     return len(default.shape) <= 1 and default.count <= _MOST_AXES
 
 
-def _setting(node: Node, name: str, default: Any = None) -> Any:
-    """None when it comes from a function's caller."""
-    attribute = node.attribute(name)
-    return default if attribute is None else attribute.value
-
-
 def _numbers(value: Value | None) -> list[Any] | None:
     tensor = constant_tensor(value) if value and is_stored(value) else None
     return None if tensor is None else tensor.elements()
@@ -78,10 +72,10 @@ def _by_form(node: Node, first: Value) -> NoOp | None:
         reason = "has a single input"
     elif kind == "Dropout" and node.graph.top.kind != "training":
         mode = node.inputs[2] if node.inputs[2:] else None
-        is_test = node.graph.opsets.get("", 7) >= 7 or _setting(node, "is_test")
+        is_test = node.graph.opsets.get("", 7) >= 7 or node.setting("is_test")
         reason = "does nothing at inference" if is_test and (not mode or _numbers(mode) == [False]) else ""
     elif kind == "Transpose":
-        order = _setting(node, "perm")
+        order = node.setting("perm")
         is_kept = (attribute := node.attribute("perm")) and attribute.type == "ints" and order
         reason = "keeps the axes in order" if is_kept and list(order) == list(range(len(order))) else ""
     elif kind == "Pad":
