@@ -75,7 +75,9 @@ def saved(page, button):
 
 def test_the_overview_asks_for_sizes_and_then_counts(driver, page, show):
     show("")
-    assert not page.evaluate("() => performance.getEntries().some(({name}) => name.includes('/overview'))")
+    loaded = page.evaluate("() => performance.getEntries().map((each) => [each.name, each.initiatorType])")
+    # After a rest the page fetches every module into the browser's cache, which runs none of them.
+    assert not [name for name, by in loaded if "/overview" in name and not ("/js/" in name and by == "fetch")]
     driver.press("w")
     overview = sheet(page)
     assert driver.state["panel"] == "overview"

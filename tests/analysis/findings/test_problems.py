@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper
 
 from bench.findings import FORMATS, judge
@@ -11,6 +12,7 @@ from tests.analysis.findings.examining import findings_in, findings_of, one, pro
 from tests.build import BOOL, INT64, function, graph, model, node, opened, port, tensor
 from tests.models import corpus
 from viewer.edit import write_stripped
+from viewer.errors import ViewerError
 from viewer.reader import read
 from viewer.reader.wire import sized_record
 
@@ -298,19 +300,34 @@ def test_a_shape_given_as_floats_is_a_type_conflict(tmp_path):
     assert "shape cannot be float32" in one(findings, "type-conflict")["message"]
 
 
-@pytest.mark.parametrize(
-    ("data_type", "field", "data"),
-    [
-        (TensorProto.FLOAT, 4, bytes(1_200_001)),
-        (TensorProto.FLOAT, 4, bytes(1_199_996)),
-        (TensorProto.INT64, 7, b"\x81\x01" * 300_000 + b"\x80"),
-        (TensorProto.INT64, 7, b"\x81\x01" * 299_999 + b"\x80" * 12 + b"\x01"),
-    ],
-    ids=["a byte too many", "an entry too few", "an unfinished integer", "an overlong integer"],
-)
-def test_damage_in_a_large_typed_tensor(data_type, field, data, tmp_path):
+def with_typed_tensor(data_type, field, data, folder):
     held = TensorProto(name="w", data_type=data_type, dims=[300_000]).SerializeToString()
     more = sized_record(7, sized_record(5, held + sized_record(field, data)))
-    path = tmp_path / "model.onnx"
+    path = folder / "model.onnx"
     path.write_bytes(model([node("Identity", "w", "y")], [], "y").SerializeToString() + more)
-    assert ("error", "invalid-tensor") in problems(findings_in(read(path)))
+    return path
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        (TensorProto.FLOAT, 4, bytes(1_199_996)),
+        (TensorProto.INT64, 7, b"\x81\x01" * 299_999 + b"\x80" * 12 + b"\x01"),
+    ],
+    ids=["an entry too few", "an overlong integer"],
+)
+def test_damage_in_a_large_typed_tensor(damaged, tmp_path):
+    assert ("error", "invalid-tensor") in problems(findings_in(read(with_typed_tensor(*damaged, tmp_path))))
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [(TensorProto.FLOAT, 4, bytes(1_200_001)), (TensorProto.INT64, 7, b"\x81\x01" * 300_000 + b"\x80")],
+    ids=["a byte too many", "an unfinished integer"],
+)
+def test_a_tensor_that_ends_inside_an_element_is_refused_as_onnx_does(damaged, tmp_path):
+    path = with_typed_tensor(*damaged, tmp_path)
+    with pytest.raises(DecodeError):
+        onnx.load(path)
+    with pytest.raises(ViewerError, match="is damaged"):
+        read(path)
