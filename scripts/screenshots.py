@@ -12,16 +12,15 @@ from tests.models import real_model
 from tests.serving import running_server
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
-LAYER = "/encoder/layer.0/attention/self"
 
 
 def overview(driver: Driver) -> None:
-    driver.follow(f"sel=n:{LAYER}/Softmax")
-    driver.page.wait_for_selector("[data-section=inputs]")
+    driver.click("m:encoder.layer.0.attention.self")
 
 
 def treemap(driver: Driver) -> None:
     _open_tab(driver, "size")
+    driver.press("i")
 
 
 def findings(driver: Driver) -> None:
@@ -30,10 +29,11 @@ def findings(driver: Driver) -> None:
 
 def compare(driver: Driver) -> None:
     _open_tab(driver, "changes")
+    driver.press("i", "n", "n", "n")
 
 
 def run(driver: Driver) -> None:
-    _open_tab(driver, "run", f"sel=n:{LAYER}/Softmax")
+    _open_tab(driver, "run", "sel=n:/encoder/layer.0/attention/self/Softmax")
     driver.page.get_by_role("button", name="Run", exact=True).click()
     driver.page.wait_for_selector("#answers-run [role=gridcell]", state="attached")
 
@@ -67,7 +67,7 @@ def main(names: list[str]) -> None:
             options = ["--no-browser", *(["--compare"] if len(models) == 2 else [])]
             with (
                 running_server(*map(real_model, models), options=options) as server,
-                browser.new_page(viewport={"width": 1280, "height": 720}) as page,
+                browser.new_page(viewport={"width": 1440, "height": 800}) as page,
             ):
                 page.set_default_timeout(120_000)
                 driver = Driver(page)

@@ -1,4 +1,4 @@
-"""The README's first questions, asked as it says to."""
+"""A newcomer's first questions, asked as the README says to."""
 
 from playwright.sync_api import expect
 
