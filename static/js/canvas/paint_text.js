@@ -114,7 +114,8 @@ export function paintLabels({
       (box) => box.x < x && x < box.x + box.w && box.y < y && y < box.y + box.h,
     );
     const ground = around ? levelOf(palette, scene, around).wash : palette.background;
-    for (const [number, line] of lines.entries()) {
+    // From the last line up, so that no line's ground covers the underscores of the one above.
+    for (const [number, line] of [...lines.entries()].reverse()) {
       const top = y + number * LABEL_LINE_HEIGHT;
       const width = textWidth(line, LABEL_SIZE);
       context.fillStyle = ground;

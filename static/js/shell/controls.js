@@ -19,7 +19,13 @@ export function mountControls(page) {
   const selectedRoot = () => stage.picture?.boxOf(store.state.selection)?.enter;
   const showAlone = h(
     "button",
-    { class: "button", hidden: true, title: "Shift+Enter", onclick: () => page.enter(selectedRoot() ?? "") },
+    {
+      id: "show-alone",
+      class: "button",
+      hidden: true,
+      title: "Shift+Enter",
+      onclick: () => page.enter(selectedRoot() ?? ""),
+    },
     icon("enter"),
     "Show alone",
   );
