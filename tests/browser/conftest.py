@@ -13,7 +13,8 @@ from tests.serving import running_server
 @pytest.fixture(scope="package")
 def browser():
     # Without one on the PATH, Playwright uses the Chromium that it installed.
-    executable = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    found = filter(None, map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser"]))
+    executable = os.environ.get("CHROMIUM") or next(found, None)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

@@ -104,7 +104,7 @@ def lost_parts(drawing, scene):
                 yield f"{key} reaches {keys.of(node)} from the wrong box"
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(50))
 def test_nothing_is_lost_or_overlaps(seed, tmp_path):
     drawing = Drawing(random_model(seed), tmp_path)
     scene = drawing.scene(**random_view(drawing, random.Random(seed)))

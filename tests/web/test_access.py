@@ -20,7 +20,7 @@ def test_a_route_with_no_rule_is_refused(new_client):
 def test_no_route_takes_a_file_path(new_client, tmp_path):
     client = new_client()
     arguments = {name for rule in client.application.url_map.iter_rules() for name in rule.arguments}
-    assert arguments == {"model_id", "secret", "kind", "name", "version", "asset"}
+    assert arguments == {"model_id", "secret", "kind", "name", "version", "asset", "run_id", "task_id"}
     (secret := tmp_path / "secret.js").write_text("secret")
     for name in (secret.as_posix(), "../" * 12 + secret.as_posix(), "..%2Fpackage.json"):
         for route in ("/static/0/", "/api/models/"):
