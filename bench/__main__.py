@@ -71,6 +71,7 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
                 visit.watch_peaks = True
                 run.figures["search ready"] = measure.await_search(visit)
                 run.figures["shapes ready"] = measure.await_shapes(visit)
+                run.figures["findings ready"] = measure.await_findings(visit)
                 visit.watch_peaks = False
             visit.page.wait_for_timeout(_SETTLING_MS)
             run.figures |= visit.memory() | {"sent": visit.kilobytes_sent()}

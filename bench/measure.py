@@ -27,8 +27,14 @@ def await_search(visit: Visit) -> float:
 
 
 def await_shapes(visit: Visit) -> float:
-    """The same for its refined shapes, whose worker counts towards the peak though it then exits."""
+    """The same for its refined shapes."""
     visit.evaluate("bench.until(() => document.body.dataset.shapes === 'refined')")
+    return (visit.report() - visit.drawn_at) * 1000
+
+
+def await_findings(visit: Visit) -> float:
+    """The same for its findings, the last thing that it fetches unasked."""
+    visit.evaluate("bench.until(() => document.body.dataset.findings === 'ready')")
     return (visit.report() - visit.drawn_at) * 1000
 
 

@@ -23,6 +23,12 @@ _GROWTH = [
 _GROWTH_SLACK, _PANEL_SLACK = 1.2, 1.1
 _FRAME_JITTER = 1.05  # Two pages that both keep the display's rate differ by this much.
 
+_BEHIND_THE_PICTURE = {
+    "search ready": "search is ready",
+    "shapes ready": "shapes are refined",
+    "findings ready": "findings are shown",
+}
+
 
 def markdown(results: Results) -> str:
     versions = ", ".join(
@@ -107,7 +113,7 @@ def _responses(results: Results) -> Iterator[str]:
     ]
     head = ["Action", *(f"{large} / {model}" for model in small)]
     if rows:
-        for figure, event in (("search ready", "search is ready"), ("shapes ready", "shapes are refined")):
+        for figure, event in _BEHIND_THE_PICTURE.items():
             waits = [f"{cell(of(large, figure))} / {cell(of(model, figure))}" for model in small]
             rows.append([f"from the first picture until {event} (no target)", *waits])
     yield from _table("Milliseconds from input to painted result (at most 2x)", head, rows)
