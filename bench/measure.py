@@ -33,7 +33,7 @@ def await_shapes(visit: Visit) -> float:
 
 
 def await_findings(visit: Visit) -> float:
-    """The same for its findings, the last thing that it fetches unasked."""
+    """The same for its findings."""
     visit.evaluate("bench.until(() => document.body.dataset.findings === 'ready')")
     return (visit.report() - visit.drawn_at) * 1000
 
@@ -57,6 +57,9 @@ def frame_times(visit: Visit) -> dict[str, float]:
 
 def response_times(visit: Visit) -> Iterator[tuple[str, float]]:
     """Of our own page. A model with nothing closed has no time for opening."""
+    # The end of the page's idle fetch of its other modules would pass for the result of a click.
+    visit.evaluate("bench.until(() => document.body.dataset.modules === 'stocked')")
+    visit.report()
     yield "select", median(_clicks(visit, "box.kind === 'node' || box.kind === 'group'", "box.w / 2"))
     if opening := _clicks(visit, "box.toggle === 'open'", "10"):
         yield "open", median(opening)
