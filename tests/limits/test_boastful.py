@@ -12,6 +12,7 @@ from viewer.analysis.crossings import Crossings
 from viewer.analysis.shapes.calls import expandable_functions
 from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
+from viewer.export.one_file import one_file_page, scenes
 from viewer.model.expansion import expanded_sizes
 from viewer.settings import Settings
 from viewer.store import Store
@@ -122,6 +123,15 @@ def test_calls_are_counted_without_being_followed(tmp_path):
     assert expanded_sizes([found.main])[found.main] == 2 + (2**41 - 2) + 2**40
     assert len(Crossings(found).entered) < 1000
     assert len(expandable_functions(found, found.main)) < 10
+
+
+def test_a_one_file_page_does_not_draw_every_call_of_a_tree(tmp_path, monkeypatch):
+    monkeypatch.setattr(boastful, "CALL_LEVELS", 12)  # 8,191 calls: few enough for search to follow many.
+    source = opened(boastful.exponential_calls(SIDE), tmp_path)
+    drawn, scene = [], scenes.Diagram.scene
+    monkeypatch.setattr(scenes.Diagram, "scene", lambda *given: drawn.append(None) or scene(*given))
+    one_file_page(source)
+    assert len(drawn) < 1100 < len(Crossings(source.model).entered)
 
 
 def test_a_layer_that_is_called_many_times_is_followed_every_time(tmp_path):

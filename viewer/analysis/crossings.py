@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterator
 
@@ -16,7 +17,8 @@ _DEEPEST_CALL = 48
 
 
 class Crossings:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, most_repeated_calls: float = math.inf) -> None:
+        self._repeats_left = most_repeated_calls
         self.entered: set[tuple[Node, Calls]] = set()
         """The nodes whose insides are followed. `links` stand in for their inputs and outputs."""
         self.links: list[tuple[Spot, Spot]] = []
@@ -55,8 +57,9 @@ class Crossings:
             return False
         if function in self._called:
             size = self._body(function)[1] + 1
-            if size > self._room:
+            if size > self._room or self._repeats_left <= 0:
                 return False
+            self._repeats_left -= 1
             self._room -= size
         self._called.add(function)
         return True

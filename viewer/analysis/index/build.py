@@ -18,9 +18,16 @@ if TYPE_CHECKING:
 
 
 class IndexBuilder:
-    def __init__(self, model: Model, keys: Keys, structure: Structure, shapes: Shapes) -> None:
+    def __init__(
+        self,
+        model: Model,
+        keys: Keys,
+        structure: Structure,
+        shapes: Shapes,
+        crossings: Crossings | None = None,
+    ) -> None:
         self._model, self._keys, self._structure, self._shapes = model, keys, structure, shapes
-        self._crossings = Crossings(model)
+        self._crossings = crossings or Crossings(model)
         self._index = Index()
         self._kinds: list[Kind] = []
         self._texts: dict[str, int] = {}

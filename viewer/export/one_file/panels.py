@@ -38,7 +38,8 @@ class Panels:
 
     def write(self, scenes: Scenes) -> None:
         model = self._source.model
-        index = IndexBuilder(model, self._keys, self._structure, self._shapes).advance(float("inf"))
+        builder = IndexBuilder(model, self._keys, self._structure, self._shapes, scenes.crossings)
+        index = builder.advance(float("inf"))
         self._shelf.put("index", msgspec.json.encode(index))
         navigator = Navigator(model, self._keys, self._structure)
         spots: dict[str, Spot] = {}

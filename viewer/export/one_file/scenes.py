@@ -23,6 +23,8 @@ from viewer.model import Calls, Graph, Keys, Model, Node
 _LARGEST_FLAT_GROUP = 400
 _MOST_PICKED_BOXES = 30_000
 """For the instances of one run. Past it, picking an instance enters it."""
+_SPARE_CALLS, _CALLS_PER_NODE = 200, 10
+"""Each call costs a Scene, so a page follows only so many repeated ones."""
 
 
 def without_numbers(key: str) -> str:
@@ -37,7 +39,8 @@ class Scenes:
         self._drawn: dict[View, bytes] = {}
         self._homes: dict[str, View] = {}
         """For each box, the outermost view that shows it."""
-        self.roots = list(_roots(model, structure))
+        self.crossings = Crossings(model, _SPARE_CALLS + _CALLS_PER_NODE * len(model.nodes))
+        self.roots = list(_roots(model, structure, self.crossings))
 
     def lay_out(self, first: View) -> View:
         """Answers with `first` as it was drawn."""
@@ -91,9 +94,8 @@ def _run_variants(scene: Scene) -> Iterator[View]:
                 yield from (replace(scene.view, picks=(key,)) for key in box.picker.keys[1:])
 
 
-def _roots(model: Model, structure: Structure) -> Iterator[Spot]:
+def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator[Spot]:
     """All that can be shown alone, outermost first. Calls are followed as far as the search index does."""
-    entered = Crossings(model).entered
     for top in model.graphs:
         waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
         while waiting:
@@ -104,5 +106,5 @@ def _roots(model: Model, structure: Structure) -> Iterator[Spot]:
                     waiting.append((child, calls))
                 elif child.subgraphs:
                     waiting.extend((graph, calls) for graph in child.subgraphs)
-                elif child.function is not None and (child, calls) in entered:
+                elif child.function is not None and (child, calls) in crossings.entered:
                     waiting.append((child.function, (*calls, child)))
