@@ -15,8 +15,20 @@ function timeText(microseconds) {
 }
 
 /** A name alone does not tell calls apart, and some nodes have none. @param {{key: string, name: string}} row */
-export const placeOf = ({ key, name }) =>
+const placeOf = ({ key, name }) =>
   name && !key.includes(">") ? name : key.replace(/(^|>)n:/g, (_, step) => step && " > ");
+
+/** @type {Column<{key: string, name: string, op_type: string}>[]} */
+export const NODE_COLUMNS = [
+  {
+    title: "Node",
+    value: (row) => row.name,
+    format: (_, row) => placeOf(row),
+    path: true,
+    width: "minmax(150px, 3fr)",
+  },
+  { title: "Operator", value: (row) => row.op_type },
+];
 
 /** @param {number} number */
 const rounded = (number) => Math.round(number * 100) / 100;
@@ -48,14 +60,7 @@ export function timesDisplay(page, profile) {
   const calls = { title: "Calls", value: (row) => rounded(row.executions), numeric: true, width: "68px" };
   /** @type {Column<NodeTime>[]} */
   const ofNodes = [
-    {
-      title: "Node",
-      value: (row) => row.name,
-      format: (_, row) => placeOf(row),
-      path: true,
-      width: "minmax(150px, 3fr)",
-    },
-    { title: "Operator", value: (row) => row.op_type },
+    ...NODE_COLUMNS,
     { title: "Ran as", value: (row) => row.ran_as.join(", ") },
     ...timeColumns((/** @type {NodeTime} */ row) => row.own_us),
     calls,

@@ -2,7 +2,7 @@
 
 import { counted, countText, exactText } from "viewer/answers/figures";
 import { Table } from "viewer/answers/table";
-import { placeOf } from "viewer/profile/times";
+import { NODE_COLUMNS } from "viewer/profile/times";
 
 /** @import { Column } from "viewer/answers/table" */
 /** @import { Display } from "viewer/profile/tab" */
@@ -22,14 +22,7 @@ export function valuesDisplay(page, values, combine) {
   const exact = (/** @type {number} */ amount) => withUnit(String(Number(amount.toPrecision(12))));
   /** @type {Column<NodeValue>[]} */
   const columns = [
-    {
-      title: "Node",
-      value: (row) => row.name,
-      format: (_, row) => placeOf(row),
-      path: true,
-      width: "minmax(150px, 3fr)",
-    },
-    { title: "Operator", value: (row) => row.op_type },
+    ...NODE_COLUMNS,
     {
       title: column,
       value: (row) => row.value,
