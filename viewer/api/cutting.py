@@ -23,6 +23,7 @@ def extract(
     dims: Dims | None = None,
     shapes: Shapes | None = None,
     types: Mapping[str, str] | None = None,
+    verify: bool = True,
 ) -> Saved:
     """Write a part of a model as a model of its own, with its weights and functions.
 
@@ -35,4 +36,4 @@ def extract(
     parts = {field: [names] if isinstance(names, str) else list(names) for field, names in named.items()}
     plain_dims, plain_shapes = plain_sizes(dims, shapes)
     sizes = {"dims": dict(plain_dims), "shapes": dict(plain_shapes), "types": dict(types or {})}
-    return save(model, output, {"edit": "extract", **parts, **sizes})
+    return save(model, output, {"edit": "extract", **parts, **sizes}, verify=verify)

@@ -22,7 +22,7 @@ class Saved:
     """The model, and its data file if it has one."""
 
 
-def save(model: Given, output: str | os.PathLike[str], *edits: Edit) -> Saved:
+def save(model: Given, output: str | os.PathLike[str], *edits: Edit, verify: bool = True) -> Saved:
     """Write a copy of a model, with the edits from `viewer.edits` applied in order.
 
     `model` is as for `load`, and is left as it is. Raises ViewerError, having written nothing, if an
@@ -30,5 +30,6 @@ def save(model: Given, output: str | os.PathLike[str], *edits: Edit) -> Saved:
     """
     described = json.dumps(edits, default=as_plain)
     with opened(model) as (pool, target):
-        report = json.loads(pool.run(target, "edit", described, str(Path(output).expanduser().absolute())))
+        path = str(Path(output).expanduser().absolute())
+        report = json.loads(pool.run(target, "edit", described, path, bool(verify)))
     return Saved(tuple(report["done"]), tuple(report["warnings"]), tuple(map(Path, report["files"])))

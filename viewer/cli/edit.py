@@ -24,9 +24,16 @@ class _Collect(Action):
         arguments.edits = read.joined(arguments.edits, self.const(*words))
 
 
-def add_flags(command: ArgumentParser) -> None:
+def add_file_flags(command: ArgumentParser) -> None:
+    """Those that `edit` and `extract` share."""
     command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument("-o", "--output", required=True, metavar="OUT", help="the new file")
+    purpose = "write the copy without checking, loading or running it"
+    command.add_argument("--no-verify", dest="verify", action="store_false", help=purpose)
+
+
+def add_flags(command: ArgumentParser) -> None:
+    add_file_flags(command)
     command.set_defaults(edits=[])
     group = command.add_argument_group("edits", "Each may repeat. They are applied in the order given.")
 
@@ -61,7 +68,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     from viewer.model.text import terminal_text
 
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
-    report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output)))
+    report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output), arguments.verify))
     lines = [*report["done"], *(f"Wrote {file}" for file in report["files"])]
     print_text("\n".join(map(terminal_text, lines)))
     for warning in report["warnings"]:

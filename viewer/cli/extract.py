@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli import edit
-from viewer.cli.models import model_path
 from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
@@ -11,8 +10,7 @@ from viewer.workers.pool import Pool
 
 
 def add_flags(command: ArgumentParser) -> None:
-    command.add_argument("model", type=model_path, metavar="MODEL")
-    command.add_argument("-o", "--output", required=True, metavar="OUT", help="the new file")
+    edit.add_file_flags(command)
     for flag, field, word, purpose in (
         ("--from", "inputs", "VALUE", "start at this value (default: the model's inputs)"),
         ("--to", "outputs", "VALUE", "end at this value (default: what comes out of the part)"),

@@ -6,7 +6,7 @@ from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
 
 
-def edit(session: Session, described: str | bytes, output: str) -> bytes:
+def edit(session: Session, described: str | bytes, output: str, verify: bool = True) -> bytes:
     """`described` is a JSON list of edits. Answers with `{done, warnings, files}`."""
     from viewer.edit.changes import apply_edits, read_edits
     from viewer.edit.changes.change import Report
