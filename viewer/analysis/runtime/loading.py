@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from queue import SimpleQueue
-from typing import Any
+from typing import IO, Any
 
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.errors import ViewerError
@@ -20,12 +20,14 @@ _UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFramew
 
 
 def main(name: str, seconds: int) -> None:
-    replies = os.fdopen(os.dup(1), "w")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    # On Windows, a DLL such as NumPy's cannot load while a thread waits on descriptor 0.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # Native code prints.
     if sys.platform != "win32":
         signal.alarm(seconds)  # Ends it even if its parent is gone and native code holds the GIL.
     paths: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=(paths,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, paths), daemon=True).start()
 
     def reply(answer: Answer) -> None:
         print("\n" + json.dumps(answer), file=replies, flush=True)
@@ -41,9 +43,9 @@ def main(name: str, seconds: int) -> None:
         reply((_load_in_onnxruntime if is_ort else _load_in_openvino)(library, paths.get()))
 
 
-def _listen(paths: SimpleQueue[str]) -> None:
+def _listen(requests: IO[bytes], paths: SimpleQueue[str]) -> None:
     try:
-        for line in sys.stdin:
+        for line in requests:
             paths.put(json.loads(line))
     finally:
         os._exit(0)
