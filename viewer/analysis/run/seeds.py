@@ -1,0 +1,202 @@
+"""Seeds for random nodes, so that a run repeats and two models draw the same numbers where they match.
+
+Within a model no two nodes share a seed, so a copy that merges two random nodes still differs.
+"""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
+
+Seeds = dict[str, list[int]]
+"""By the first output of a node of the main graph: a seed for each random node in it, in order."""
+
+_RANDOM = frozenset(
+    ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli")
+)
+_WHOLE_FLOATS = 2**24
+_READERS_DEPTH = 6
+_Id = tuple[str, str, str]
+
+
+class _Site(NamedTuple):
+    """A random node without a seed, in one call of each function around it."""
+
+    holder: str
+    kind: str
+    name: str
+    readers: int
+    """A hash of the operators that follow it. 0 if nothing reads it."""
+
+
+_MATCH_BY: tuple[Callable[[_Site], Hashable], ...] = (
+    lambda site: site,
+    lambda site: (site.kind, site.name, site.readers),
+    lambda site: (site.kind, site.readers),
+    lambda site: (site.kind, site.name),
+    lambda site: (site.kind, bool(site.readers)),
+)
+
+
+def seed_alike(old: ModelProto, new: ModelProto, seed: int = 0) -> None:
+    """Changes both models in place, for whole runs. Pass copies. A seed that a node has is kept."""
+    for model, seeds in zip((old, new), choose_seeds([old, new], seed), strict=True):
+        set_seeds(model, seeds)
+
+
+def choose_seeds(models: Sequence[ModelProto], seed: int) -> list[Seeds]:
+    """For one model, or for an old and a new one. The last gets the seeds that it would get alone."""
+    *others, last = [list(_Walk(model).sites()) for model in models]
+    numbers = _distinct(seed)
+    given = [next(numbers) for _ in last]
+    found = []
+    for sites in others:
+        partners = _partners(sites, last)
+        drawn = [given[partners[at]] if at in partners else next(numbers) for at in range(len(sites))]
+        found.append(_by_holder(sites, drawn))
+    return [*found, _by_holder(last, given)]
+
+
+def set_seeds(model: ModelProto, seeds: Seeds) -> None:
+    """`model` may have only some of the nodes. Each call of a function that draws gets its own copy."""
+    walk = _Walk(model, copies_functions=True)
+    for holder in model.graph.node if seeds else ():
+        if numbers := seeds.get(_first_output(holder)):
+            for (node, _), number in zip(walk.inside(holder, model.graph), numbers, strict=False):
+                for unset in [each for each in node.attribute if each.name == "seed"]:
+                    node.attribute.remove(unset)
+                typed = number if node.op_type == "Dropout" else float(number)
+                node.attribute.append(helper.make_attribute("seed", typed))
+
+
+class _Walk:
+    def __init__(self, model: ModelProto, copies_functions: bool = False) -> None:
+        self._model, self._copies_functions = model, copies_functions
+        self._functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+        self._drawing = _drawing(self._functions)
+
+    def sites(self) -> Iterator[_Site]:
+        hashes: dict[int, tuple[object, dict[str, int]]] = {}
+        for holder in self._model.graph.node:
+            for node, graph in self.inside(holder, self._model.graph):
+                if id(graph) not in hashes:  # The graph is kept, so that its id stays its own.
+                    hashes[id(graph)] = graph, _reader_hashes(graph)
+                kind, name = node.op_type.removesuffix("Like"), _first_output(node)
+                yield _Site(_first_output(holder), kind, name, hashes[id(graph)][1].get(name, 0))
+
+    def inside(
+        self,
+        node: NodeProto,
+        graph: GraphProto | FunctionProto,
+        calls: tuple[_Id, ...] = (),
+        bound: frozenset[str] = frozenset(),
+    ) -> Iterator[tuple[NodeProto, GraphProto | FunctionProto]]:
+        """The random nodes without a seed. `bound` names the attributes that the current call sets."""
+        called = _called(node)
+        if called in self._drawing and called not in calls:
+            function, passed = self._functions[called], _set_attributes(node, bound)
+            passed |= {each.name for each in function.attribute_proto}
+            if self._copies_functions:
+                self._model.functions.append(function)
+                function = self._model.functions[-1]
+                node.op_type = function.name = f"{function.name}.seeded.{len(self._model.functions)}"
+            for each in function.node:
+                yield from self.inside(each, function, (*calls, called), passed)
+        elif _is_random(node) and "seed" not in _set_attributes(node, bound):
+            yield node, graph
+        for body in _subgraphs(node):
+            for each in body.node:
+                yield from self.inside(each, body, calls, bound)
+
+
+def _drawing(functions: dict[_Id, FunctionProto]) -> set[_Id]:
+    """The functions that hold a random node, or call one that does."""
+    callers: dict[_Id, list[_Id]] = defaultdict(list)
+    found = []
+    for key, function in functions.items():
+        for node in _nested(function.node):
+            callers[_called(node)].append(key)
+            found += [key] * _is_random(node)
+    for key in found:
+        found += callers.pop(key, [])
+    return set(found)
+
+
+def _reader_hashes(graph: GraphProto | FunctionProto) -> dict[str, int]:
+    """For each value that is read, a hash of the next operators and outputs. An Identity is ignored."""
+    same: dict[str, str] = {}
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input and node.output:
+            same[node.output[0]] = same.get(node.input[0], node.input[0])
+    ends = [each if isinstance(each, str) else each.name for each in graph.output]
+    uses = [(name, ("", at), "") for at, name in enumerate(ends)]
+    for node in (each for each in _nested(graph.node) if _first_output(each) not in same):
+        uses += [(name, (node.op_type, at), _first_output(node)) for at, name in enumerate(node.input)]
+    hashes: dict[str, int] = {}
+    for _ in range(_READERS_DEPTH):
+        further, hashes = hashes, defaultdict(int)
+        for name, reader, result in uses:
+            hashes[same.get(name, name)] += hash((reader, further.get(result, 0)))
+    return hashes
+
+
+def _partners(sites: list[_Site], others: list[_Site]) -> dict[int, int]:
+    """Positions, one to one, on the best evidence first. Equals are paired in their order."""
+    partners: dict[int, int] = {}
+    for key in _MATCH_BY:
+        free, taken = defaultdict(list), set(partners.values())
+        for at in reversed(range(len(others))):
+            if at not in taken:
+                free[key(others[at])].append(at)
+        for at, site in enumerate(sites):
+            if at not in partners and free[key(site)]:
+                partners[at] = free[key(site)].pop()
+    return partners
+
+
+def _distinct(seed: int) -> Iterator[int]:
+    source, used = random.Random(seed), set()
+    while True:
+        if (number := source.randrange(1, _WHOLE_FLOATS)) not in used:
+            used.add(number)
+            yield number
+
+
+def _by_holder(sites: list[_Site], numbers: list[int]) -> Seeds:
+    found: Seeds = {}
+    for site, number in zip(sites, numbers, strict=True):
+        found.setdefault(site.holder, []).append(number)
+    return found
+
+
+def _is_random(node: NodeProto) -> bool:
+    may_train = node.op_type == "Dropout" and any(node.input[2:])
+    return node.domain in ("", "ai.onnx") and (node.op_type in _RANDOM or may_train)
+
+
+def _set_attributes(node: NodeProto, bound: frozenset[str]) -> frozenset[str]:
+    return frozenset(a.name for a in node.attribute if not a.ref_attr_name or a.ref_attr_name in bound)
+
+
+def _called(node: NodeProto) -> _Id:
+    return node.domain, node.op_type, node.overload
+
+
+def _first_output(node: NodeProto) -> str:
+    return next(filter(None, node.output), "")
+
+
+def _subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+    for attribute in sorted(node.attribute, key=lambda each: each.name):
+        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
+
+
+def _nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+    for node in nodes:
+        yield node
+        for body in _subgraphs(node):
+            yield from _nested(body.node)
