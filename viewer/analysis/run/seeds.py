@@ -35,9 +35,8 @@ class _Site(NamedTuple):
 
 _MATCH_BY: tuple[Callable[[_Site], Hashable], ...] = (
     lambda site: site,
-    lambda site: (site.kind, site.name, site.readers),
     lambda site: (site.kind, site.readers),
-    lambda site: (site.kind, site.name),
+    lambda site: (site.kind, site.holder, site.name),
     lambda site: (site.kind, bool(site.readers)),
 )
 
