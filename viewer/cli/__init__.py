@@ -1,9 +1,9 @@
 """The `viewer` command. Each subcommand is a module with `add_flags` and `run`, named in `arguments.py`."""
 
-import os
 import sys
 from importlib import import_module
 
+from viewer.cli.output import discard, print_message, set_up_streams
 from viewer.errors import ViewerError, is_disk_full, no_room
 
 _FAILED = 2
@@ -11,27 +11,20 @@ _INTERRUPTED = 130
 
 
 def main(words: list[str] | None = None) -> int:
+    set_up_streams()
     try:
         return _run(sys.argv[1:] if words is None else words)
     except ViewerError as error:
-        print(f"viewer: {error.message}", file=sys.stderr)
+        print_message(f"viewer: {error.message}")
         return _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # As in `viewer info m.onnx | head`.
-        _drop_output()
-        return 0
     except OSError as error:
         if not is_disk_full(error):
             raise
-        _drop_output()
-        print(f"viewer: {no_room().message}", file=sys.stderr)
+        discard(sys.stdout)
+        print_message(f"viewer: {no_room().message}")
         return _FAILED
-
-
-def _drop_output() -> None:
-    """Or Python would fail to flush it again at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(words: list[str]) -> int:

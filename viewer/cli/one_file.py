@@ -1,11 +1,10 @@
 """`viewer export` to a one-file page."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
 from viewer.cli.images import image_arguments
-from viewer.cli.output import write_file
+from viewer.cli.output import print_message, write_file
 from viewer.workers.pool import Pool, Target
 
 
@@ -15,4 +14,4 @@ def write_page(arguments: Namespace, pool: Pool, model: Target, output: Path) ->
     page = pool.run(model, "one_file", sizes, arguments.weights, arguments.traces, "", view, fragment)
     write_file(output, page)
     if arguments.weights:
-        print(f"{output} holds the model's weights. Whoever has the page can save them.", file=sys.stderr)
+        print_message(f"{output} holds the model's weights. Whoever has the page can save them.")

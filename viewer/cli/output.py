@@ -1,21 +1,57 @@
 """Writing a command's result."""
 
+import errno
+import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from viewer.errors import ViewerError
 
 
+def set_up_streams() -> None:
+    """Write UTF-8 to files and pipes. Windows would use a code page, which loses most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+
+
 def print_json(content: bytes) -> None:
     """JSON is UTF-8 whatever the terminal's encoding."""
-    sys.stdout.buffer.write(content)
-    sys.stdout.buffer.write(b"\n")
-    sys.stdout.buffer.flush()
+    with _reader_may_leave(sys.stdout):
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.write(b"\n")
+        sys.stdout.buffer.flush()
 
 
 def print_text(text: str) -> None:
-    encoding = sys.stdout.encoding
-    print(text.rstrip("\n").encode(encoding, "replace").decode(encoding), flush=True)
+    with _reader_may_leave(sys.stdout):
+        print(text.rstrip("\n"), flush=True)
+
+
+def print_message(text: str) -> None:
+    """Print an error, a warning or a note on stderr."""
+    with _reader_may_leave(sys.stderr):
+        print(text, file=sys.stderr, flush=True)
+
+
+def discard(stream: TextIO) -> None:
+    """Drop what is left to write, or Python would fail to flush it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _reader_may_leave(stream: TextIO) -> Iterator[None]:
+    """Let the command reach its own exit status when the pipe closes, as with `| head`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports EINVAL.
+            raise
+        discard(stream)
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -1,15 +1,15 @@
 """`viewer export` to a Python script."""
 
 import json
-import sys
 from pathlib import Path
 
+from viewer.cli.output import print_message
 from viewer.workers.pool import Pool, Target
 
 
 def write_script(pool: Pool, model: Target, output: Path) -> None:
     written = json.loads(pool.run(model, "script", str(output.absolute())))
     for weights in written["files"][1:]:
-        print(f"The weights are in {output.with_name(weights)}. Keep it beside the script.", file=sys.stderr)
+        print_message(f"The weights are in {output.with_name(weights)}. Keep it beside the script.")
     for warning in written["warnings"]:
-        print(warning, file=sys.stderr)
+        print_message(warning)
