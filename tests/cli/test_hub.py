@@ -5,10 +5,12 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import huggingface_hub
 import pytest
 
 from tests.forms import WEIGHTS, external
 from tests.serving import run_viewer
+from viewer.cli.hub import parse_address
 
 COMMIT = "c0" * 20
 FILES = {"onnx/m.onnx": external("m.data"), "onnx/m.data": WEIGHTS, "bare.onnx": external("lost.data")}
@@ -17,7 +19,10 @@ FILES = {"onnx/m.onnx": external("m.data"), "onnx/m.data": WEIGHTS, "bare.onnx":
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         path = self.path.partition("?")[0]
-        content = FILES.get(path.split("/", 5)[-1])
+        place, _, file = path.partition("/resolve/")
+        revision, _, file = file.partition("/")
+        is_known = place in ("/org/net", "/spaces/org/net") and revision in ("main", "refs%2Fpr%2F1", COMMIT)
+        content = FILES.get(file) if is_known else None
         if path.startswith("/api/models/org/net/tree/"):
             listed = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in FILES]
             content = json.dumps(listed).encode()
@@ -59,6 +64,32 @@ def test_a_model_comes_with_its_data_and_then_opens_offline(env):
         assert done.returncode == 0, done.stderr
         assert json.loads(done.stdout)["graphs"][0]["initializers"][0]["elements"] == [0.5, 1.5, 2.5]
     assert "not in the cache" in run_viewer("info", "hf://org/net/bare.onnx", env=env).stderr
+
+
+def test_offline_a_cached_model_opens_without_its_data_file(env, tmp_path):
+    assert run_viewer("info", "hf://org/net/onnx/m.onnx", env=env).returncode == 0
+    next(tmp_path.rglob("m.data")).unlink()
+    done = run_viewer("info", "hf://org/net/onnx/m.onnx", "--json", env=env | {"HF_HUB_OFFLINE": "1"})
+    assert (done.returncode, "onnx/m.data of org/net is not in the cache" in done.stderr) == (0, True)
+    assert json.loads(done.stdout)["missing_files"] == ["m.data"]
+
+
+@pytest.mark.parametrize("place", ["org/net@refs%2Fpr%2F1", "models/org/net@refs/pr/1", "spaces/org/net"])
+def test_other_spellings_download(env, place):
+    done = run_viewer("info", f"hf://{place}/onnx/m.onnx", "--json", env=env)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(done.stdout)["missing_files"] == []
+
+
+@pytest.mark.skipif(not hasattr(huggingface_hub, "parse_hf_uri"), reason="needs huggingface_hub 1.13")
+def test_addresses_are_read_as_huggingface_hub_reads_them():
+    for prefix in ("", "models/", "spaces/", "datasets/", "kernels/"):
+        for revision in ("", "@v1.0", "@refs/pr/12", "@refs%2Fpr%2F1", "@refs/convert/onnx-v2", "@a%2Fb"):
+            for file in ("", "/", "/m.onnx", "/models/m@2x.onnx", "/a%20b c.onnx"):
+                address = f"hf://{prefix}org/net.v2{revision}{file}"
+                theirs = huggingface_hub.parse_hf_uri(address)
+                expected = (theirs.id, theirs.type, theirs.revision), theirs.path_in_repo
+                assert parse_address(address) == expected, address
 
 
 @pytest.mark.parametrize(

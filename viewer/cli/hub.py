@@ -4,21 +4,45 @@ import json
 import os
 import posixpath
 import re
-import sys
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
+from viewer.cli.output import print_message
 from viewer.errors import ViewerError, install_command
 from viewer.workers.pool import Pool, Target
 
-_ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@(refs/pr/\d+|[^/]+))?(?:/(.*))?", re.IGNORECASE)
+# The grammar of huggingface_hub's parse_hf_uri. That needs release 1.13, which transformers 4 cannot use.
+_ADDRESS = re.compile(
+    r"(?i:hf)://(?:(?P<type>model|dataset|space|kernel|bucket)s/)?+(?P<name>[^/@]+/[^/@]+)"
+    r"(?:@(?P<revision>refs/pr/\d+|refs/convert/[\w.-]+|[^/]+))?(?:/(?P<file>.*))?"
+)
 _FILES_NAMED = 8
 
 
-def download(address: str, pool: Pool) -> Path:
+class Repository(NamedTuple):
+    name: str
+    type: str
+    revision: str | None
+
+    def __str__(self) -> str:
+        return self.name if self.type == "model" else f"{self.type}s/{self.name}"
+
+
+def parse_address(address: str) -> tuple[Repository, str]:
+    """Split an address into its repository and the path inside it, which may be empty."""
     parts = _ADDRESS.fullmatch(address)
     if not parts or ".." in address.split("/"):
         raise ViewerError("usage", f"{address} names no file. Write hf://ORG/REPO/FILE.")
-    repository, revision, file = parts.groups()
+    if parts["type"] == "bucket":
+        raise ViewerError("usage", f"{address} is in a bucket. Download it first, with `hf buckets cp`.")
+    revision = parts["revision"] and unquote(parts["revision"])
+    file = posixpath.normpath(parts["file"]) if parts["file"] else ""
+    return Repository(parts["name"], parts["type"] or "model", revision), file
+
+
+def download(address: str, pool: Pool) -> Path:
+    repository, file = parse_address(address)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         import huggingface_hub  # noqa: F401
@@ -28,26 +52,33 @@ def download(address: str, pool: Pool) -> Path:
         )
         raise ViewerError("missing_extra", message) from None
 
-    file = file and posixpath.normpath(file)
-    model = _fetch(repository, revision, file) if file else None
-    if not file or model is None:
+    model = _fetch(repository, file) if file else None
+    if model is None:
         cause = f"{repository} has no file {file}." if file else f"{address} names no file."
-        raise ViewerError("unreadable", f"{cause} {_advice(repository, revision)}")
+        raise ViewerError("unreadable", f"{cause} {_advice(repository)}")
     # The cache's folder is named after the commit. The data must come from the same one.
-    commit = model.parents[file.count("/")].name
+    commit = repository._replace(revision=model.parents[file.count("/")].name)
     for location in json.loads(pool.run(Target(str(model)), "read"))["missing"]:
         data = posixpath.normpath(posixpath.join(posixpath.dirname(file), location.replace("\\", "/")))
-        if _fetch(repository, commit, data) is None:
-            print(f"viewer: {repository} has no file {data}. Its weights are missing.", file=sys.stderr)
+        try:
+            if _fetch(commit, data) is None:
+                print_message(f"viewer: {repository} has no file {data}. Its weights are missing.")
+        except _NotCachedError as error:
+            print_message(f"viewer: The weights are missing. {error.message}")
     return model
 
 
-def _fetch(repository: str, revision: str | None, file: str) -> Path | None:
+class _NotCachedError(ViewerError):
+    """The Hub cannot be reached, and the file was not downloaded before."""
+
+
+def _fetch(repository: Repository, file: str) -> Path | None:
     """None if the repository has no such file. huggingface_hub draws the progress bar."""
     from huggingface_hub import errors, hf_hub_download
 
+    name, kind, revision = repository
     try:
-        return Path(hf_hub_download(repository, file, revision=revision))
+        return Path(hf_hub_download(name, file, repo_type=kind, revision=revision))
     except errors.GatedRepoError:
         message = f"{repository} is gated. Accept its terms on its page, then run `hf auth login`."
     except errors.RepositoryNotFoundError:
@@ -59,6 +90,7 @@ def _fetch(repository: str, revision: str | None, file: str) -> Path | None:
             f"Hugging Face cannot be reached, and {file} of {repository} is not in the cache. "
             "Check the connection, and that HF_HUB_OFFLINE is not set."
         )
+        raise _NotCachedError("unreadable", message) from None
     except errors.EntryNotFoundError:
         return None
     except errors.HFValidationError:
@@ -69,14 +101,14 @@ def _fetch(repository: str, revision: str | None, file: str) -> Path | None:
     raise ViewerError("unreadable", message)
 
 
-def _advice(repository: str, revision: str | None) -> str:
+def _advice(repository: Repository) -> str:
     from huggingface_hub import list_repo_files
 
     try:
-        models = [name for name in list_repo_files(repository, revision=revision) if name.endswith(".onnx")]
+        files = list_repo_files(repository.name, repo_type=repository.type, revision=repository.revision)
     except Exception:  # The list is only a courtesy.
         return f"Check the path, and write hf://{repository}/FILE."
-    if not models:
+    if not (models := [name for name in files if name.endswith(".onnx")]):
         return "The repository holds no .onnx file: look for an ONNX export of the model."
     more = f" and {len(models) - _FILES_NAMED} more" if models[_FILES_NAMED:] else ""
     return f"Write hf://{repository}/FILE with one of {', '.join(models[:_FILES_NAMED])}{more}."
