@@ -108,3 +108,8 @@ def test_the_web_process_imports_nothing_heavy(tmp_path):
         imported = {line.rpartition("|")[2].strip() for line in server.stderr().splitlines()}
     assert "flask" in imported
     assert not imported & {"onnx", "numpy", "pygraphviz", "google.protobuf"}
+
+
+def test_an_inherited_listen_pid_is_ignored():
+    with running_server(env={"LISTEN_PID": "1", "LISTEN_FDS": "1"}) as server:
+        assert get(server, "/health") == {"status": "ok"}

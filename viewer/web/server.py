@@ -1,6 +1,7 @@
 """Runs the app under Cheroot, which hands over a request's body as it arrives."""
 
 import logging
+import os
 import socket
 import threading
 
@@ -31,6 +32,15 @@ class _Server(wsgi.Server):
             timeout=_IDLE_SECONDS,
         )
         self._listener = listener
+
+    def prepare(self) -> None:
+        # Cheroot takes any LISTEN_PID, even a parent's, as systemd's order to serve on descriptor 3.
+        inherited = os.environ.pop("LISTEN_PID", None)
+        try:
+            super().prepare()
+        finally:
+            if inherited is not None:
+                os.environ["LISTEN_PID"] = inherited
 
     def bind(self, family: int, type: int, proto: int = 0) -> socket.socket:
         self.socket = self._listener
