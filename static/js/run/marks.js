@@ -63,8 +63,8 @@ function badgesOf(report) {
   /** @type {Map<string, Badge>} */
   const badges = new Map();
   const first = report.comparison?.first_apart;
-  if (first)
-    badges.set(first.node?.key ?? first.key, { tone: "warning", text: "The two models first part here." });
+  const tone = report.comparison?.verdict === "equal" ? "note" : "warning";
+  if (first) badges.set(first.node?.key ?? first.key, { tone, text: "The two models first part here." });
   for (const { tone, title, event } of troublesOf(report).reverse()) {
     const key = (event.node ?? event.value)?.key;
     if (key) badges.set(key, { tone, text: `${title}: ${event.message}` });

@@ -5,7 +5,7 @@ import { linkTo, someOf } from "viewer/findings/tab";
 import { errorText, numberText } from "viewer/run/numbers";
 import { h, icon } from "viewer/shell/dom";
 
-/** @import { Event, Gaps, Place, Report, Run } from "viewer/run/types" */
+/** @import { Event, Gap, Gaps, Place, Report, Run } from "viewer/run/types" */
 /** @import { Child } from "viewer/shell/dom" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -17,13 +17,14 @@ const GLYPHS = /** @type {const} */ ({ error: "warning", warning: "warning", not
 export function troublesOf(report) {
   /** @param {Run} run @param {string} where */
   function of(run, where) {
-    const masks = run.masks.length > 1 ? ` (the first of ${run.masks.length})` : "";
+    const firstOf = (/** @type {Event[]} */ { length }) => (length > 1 ? ` (the first of ${length})` : "");
     /** @type {[Trouble["tone"], string, Event | null | undefined][]} */
     const all = [
       ["error", `Failed${where}`, run.failure],
       ["error", `First NaN${where}`, run.first_nan],
       ["warning", `First infinity${where}`, run.first_infinity],
-      ["note", `An infinity that looks like a mask${where}${masks}`, run.masks[0]],
+      ["note", `An infinity that looks like a mask${where}${firstOf(run.masks)}`, run.masks[0]],
+      ["note", `A NaN or infinity${where} that reaches no output${firstOf(run.discarded)}`, run.discarded[0]],
     ];
     return all.flatMap(([tone, title, event]) => (event ? [{ tone, title, event }] : []));
   }
@@ -35,20 +36,34 @@ export function troublesOf(report) {
 /** @param {Report} report @param {ModelPage} page */
 export function summaryOf(report, page) {
   const troubles = troublesOf(report);
+  const gaps = report.comparison;
   const isFine = troubles.every(({ tone }) => tone === "note");
   const chosen = Object.entries(report.chosen_dims).map(([name, size]) => `${name} = ${size}`);
+  const inputs = report.inputs.toSorted((a, b) => Number(a.is_generated) - Number(b.is_generated));
   return [
+    ...(gaps ? [verdictItem(report, gaps)] : []),
+    ...(gaps?.first_apart ? [partingItem(gaps, gaps.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
-    ...(report.comparison ? [gapsItem(report.comparison, page)] : []),
-    ...(isFine ? [item("fine", [`No NaN and no ${troubles.length ? "other " : ""}infinity`])] : []),
+    ...(isFine ? [finiteItem(report)] : []),
     ...(report.outputs.length && !report.comparison ? [outputsItem(report)] : []),
     item(
       "note",
       ["Inputs"],
-      someOf(report.inputs, "run-facts", ({ name, type, origin }) => fact(name, type, origin)),
+      someOf(inputs, "run-facts", ({ name, type, origin }) => fact(name, type, origin)),
+      report.notes.map((note) => h("p", null, note)),
       chosen.length > 0 && h("p", null, `Sizes chosen: ${chosen.join(", ")}. “Try a size” sets others.`),
     ),
   ];
+}
+
+/** Green only if something ran, and not beside a comparison that failed. @param {Report} report */
+function finiteItem(report) {
+  if (!report.nodes_run) return item("note", ["No node ran"]);
+  const runs = report.old ? [report, report.old] : [report];
+  const other = runs.some(({ masks }) => masks.length) ? "other " : "";
+  const place = runs.some(({ discarded }) => discarded.length) ? " in the outputs" : "";
+  const isGreen = !report.comparison || report.comparison.verdict === "equal";
+  return item(isGreen ? "fine" : "note", [`No NaN and no ${other}infinity${place}`]);
 }
 
 /** @param {Run} run */
@@ -78,29 +93,55 @@ function troubleItem({ tone, title, event }, page) {
 const link = (place, page) =>
   place.key ? linkTo(place, page) : h("code", null, place.name || place.op_type);
 
-/** @param {Gaps} gaps @param {ModelPage} page */
-function gapsItem({ first_apart: first, values, tolerance }, page) {
-  const compared = values.filter(({ verdict }) => verdict !== "not_comparable");
-  const limit = `a relative error of ${errorText(tolerance)}`;
-  if (!compared.length) return item("note", ["No values could be compared"]);
-  if (!first) return item("fine", [`${counted(compared.length, "matched value")}, all within ${limit}`]);
-  const apart = compared.filter(({ verdict }) => verdict === "apart").length;
+/** @param {Report} report @param {Gaps} gaps */
+function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, input_sets: sets }) {
+  const count = (/** @type {Gap["verdict"]} */ kind) => outputs.filter((gap) => gap.verdict === kind).length;
+  const whole = counted(outputs.length, "output");
+  const missed = `${exactText(count("not_comparable"))} of ${whole} could not be compared`;
+  const limit = `The tolerance is a relative error of ${errorText(tolerance)}.`;
+  const varied =
+    shown > 0 && h("p", null, "They agreed on the usual generated inputs. These are more varied.");
+  const list = someOf(outputs, "run-facts", outputFact);
+  if (verdict === "different") {
+    const rest = count("not_comparable") ? ` ${missed}.` : "";
+    const title = `Different: ${exactText(count("apart"))} of ${whole}`;
+    return item("error", [title], h("p", null, limit + rest), varied, list);
+  }
+  if (verdict === "incomplete")
+    return item(
+      "warning",
+      [`Not established: ${outputs.length ? missed : "there are no outputs"}`],
+      varied,
+      list,
+    );
+  const isSound = report.nodes_run > 0 && troublesOf(report).every(({ tone }) => tone === "note");
+  const title = `Equal: ${whole} compared on ${counted(sets, "set")} of inputs`;
+  return item(isSound ? "fine" : "note", [title], h("p", null, limit), list);
+}
+
+/** @param {Gap} gap */
+function outputFact({ name, verdict, note, relative_error: error, cosine }) {
+  if (verdict === "not_comparable") return fact(name, "not compared", note);
+  if (note) return fact(name, verdict === "apart" ? "differs" : "equal", note);
+  return fact(
+    name,
+    `error ${errorText(error ?? 0)}`,
+    cosine === null ? "" : `cosine ${numberText(cosine, 6)}`,
+  );
+}
+
+/** @param {Gaps} gaps @param {Gap} first @param {ModelPage} page */
+function partingItem({ values, verdict }, first, page) {
+  const compared = values.filter((gap) => gap.verdict !== "not_comparable");
+  const apart = compared.filter((gap) => gap.verdict === "apart").length;
   const there = first.note || `relative error ${errorText(first.relative_error ?? 0)}`;
-  const outputs = values.filter(({ is_output }) => is_output);
   return item(
-    "warning",
+    verdict === "equal" ? "note" : "warning",
     ["They first part at", link(first.node ?? { ...first, op_type: "" }, page)],
     h(
       "p",
       null,
-      `There: ${there}. ${exactText(apart)} of ${exactText(compared.length)} matched values are beyond ${limit}.`,
-    ),
-    someOf(outputs, "run-facts", ({ name, note, relative_error: error, cosine }) =>
-      fact(
-        name,
-        note || `error ${errorText(error ?? 0)}`,
-        cosine === null ? "" : `cosine ${numberText(cosine, 6)}`,
-      ),
+      `There: ${there}. ${exactText(apart)} of ${exactText(compared.length)} matched values are apart.`,
     ),
   );
 }

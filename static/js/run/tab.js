@@ -15,8 +15,7 @@ import { messageOf, showError } from "viewer/shell/notices";
 
 const ONE =
   "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
-const TWO =
-  "Run both models on the same inputs to see the error of each matched value, and where they first part.";
+const TWO = "Run both models on the same inputs to compare their outputs, and see where they first part.";
 const INPUTS =
   "Drop .npy, .npz or tensor .pb files for its inputs. The rest are made up, at the sizes being tried.";
 

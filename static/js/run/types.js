@@ -33,7 +33,7 @@
  * @typedef {object} Run
  * @property {string} runtime
  * @property {Record<string, number>} chosen_dims
- * @property {{name: string, type: string, origin: string}[]} inputs
+ * @property {{name: string, type: string, origin: string, is_generated: boolean}[]} inputs
  * @property {Seen[]} outputs
  * @property {number} nodes
  * @property {number} nodes_run
@@ -41,9 +41,19 @@
  * @property {Event | null} first_nan
  * @property {Event | null} first_infinity
  * @property {Event[]} masks
+ * @property {Event[]} discarded
+ * @property {string[]} notes
  * @property {Seen[]} values
  *
- * @typedef {{tolerance: number, first_apart: Gap | null, values: Gap[]}} Gaps
+ * @typedef {object} Gaps
+ * @property {number} tolerance
+ * @property {Gap | null} first_apart
+ * @property {Gap[]} values
+ * @property {Gap[]} outputs
+ * @property {"equal" | "different" | "incomplete"} verdict
+ * @property {number} input_set
+ * @property {number} input_sets
+ *
  * @typedef {Run & {old: Run | null, comparison: Gaps | null}} Report
  */
 

@@ -40,7 +40,15 @@ def test_a_decoder_gets_ids_in_its_table_and_a_mask_over_past_and_present(decode
     assert fed["attention_mask"].tolist() == [[1] * 203]
     assert fed["position_ids"].tolist() == [list(range(3, 203))]
     assert fed["past_key_values.0.key"].shape == (1, 2, 3, 4)
-    assert make_feeds(decoder).values["past_key_values.0.key"].shape == (1, 2, 0, 4)
+    assert fed["past_key_values.0.key"].std() > 0.1
+
+
+def test_a_cache_is_random_and_not_empty_unless_its_size_is_given(decoder):
+    fed = make_feeds(decoder).values
+    assert (fed["past_key_values.0.key"].shape, fed["attention_mask"].shape) == ((1, 2, 8, 4), (1, 24))
+    assert fed["past_key_values.0.key"].std() > 0.1
+    empty = make_feeds(decoder, Sizes(dims=(("past_sequence", 0),))).values
+    assert empty["past_key_values.0.key"].shape == (1, 2, 0, 4)
 
 
 def test_the_seed_decides(adder):

@@ -1,110 +1,101 @@
-"""Reads inputs from .npy, .npz and tensor .pb files, and finds the input that each is for."""
+"""Finds the input that each array of the given files is for."""
 
 from __future__ import annotations
 
 import re
-import zipfile
-import zlib
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import NamedTuple
 
-import numpy as np
-from google.protobuf.message import DecodeError
-from onnx import TensorProto, numpy_helper
-
+from viewer.analysis.run.array_files import InputFile, array_names, read_array, refusal
 from viewer.analysis.tensors.elements import Array
-from viewer.errors import ViewerError
 from viewer.model import Value
+from viewer.model.text import list_text
 
-_NUMPY_MARKS = (b"\x93NUMPY", b"PK")
-_NUMBERED = re.compile(r"(?:input|arr)_(\d+)")
+__all__ = ["InputFile", "read_inputs"]
+
+_NUMBERED = re.compile(r"(?:input|arr)_([0-9]{1,9})")
 _MOST_LISTED = 12
 
 
-class InputFile(NamedTuple):
-    path: str
+class _Offered(NamedTuple):
+    file: InputFile
     name: str
-    """The file's name as its owner knows it."""
-    input: str = ""
-    """Empty: go by the names in the file, or of the file."""
+    is_alone: bool
+
+    @property
+    def names(self) -> list[str]:
+        """The array's own name, then its file's."""
+        return [name for name in (self.name, PurePath(self.file.name).stem * self.is_alone) if name]
+
+    @property
+    def numbered(self) -> re.Match[str] | None:
+        return next(filter(None, map(_NUMBERED.fullmatch, reversed(self.names))), None)
 
 
-def read_inputs(files: Sequence[InputFile], inputs: Sequence[Value]) -> dict[Value, tuple[Array, str]]:
-    """Each array with the name of its file."""
-    found: dict[Value, tuple[Array, str]] = {}
-    for file in files:
-        arrays = _arrays(file)
-        if file.input and len(arrays) > 1:
-            raise _refusal(f"{file.name} holds {len(arrays)} arrays. Give it without an input's name.")
-        for name, array in arrays.items():
-            stem = [PurePath(file.name).stem] if len(arrays) == 1 else []
-            value = _input_for(file, [name, *stem], inputs, is_alone=len(arrays) == 1)
-            if value in found:
-                raise _refusal(f"{found[value][1]} and {file.name} both give {value.name}. Leave one out.")
-            found[value] = _native(array), file.name
-    return found
-
-
-def _input_for(file: InputFile, names: list[str], inputs: Sequence[Value], is_alone: bool) -> Value:
+def read_inputs(
+    files: Sequence[InputFile], inputs: Sequence[Value]
+) -> tuple[dict[Value, tuple[Array, str]], list[str]]:
+    """Each array with where it came from, and notes on the arrays that no input takes."""
     by_name = {value.name: value for value in inputs}
     needed = [value for value in inputs if value.initializer is None]
-    for name in [file.input] if file.input else names:
-        if name in by_name:
-            return by_name[name]
-    if not file.input:
-        for name in names:
-            if (numbered := _NUMBERED.fullmatch(name)) and int(numbered[1]) < len(needed):
-                return needed[int(numbered[1])]
-        if is_alone and len(needed) == 1:
-            return needed[0]
-    listed = ", ".join(value.name for value in needed[:_MOST_LISTED]) or "none"
-    raise _refusal(
-        f"{file.name} is for {file.input or next(filter(None, names), 'an input with no name')}, "
-        f"and the model has no such input. Its inputs are {listed}{', …' * (len(needed) > _MOST_LISTED)}. "
-        "Name the file or the array after one, or say which input it is for."
-    )
+    offers = [_offers(file) for file in files]
+    is_set = _is_numbered_set([each for offer in offers for each in offer if not each.file.input], by_name)
+    found: dict[Value, tuple[Array, str]] = {}
+    notes = []
+    for file, offer in zip(files, offers, strict=True):
+        unused = []
+        for each in offer:
+            value, how = _input_for(each, by_name, needed, is_set)
+            origin = file.name + ("" if each.is_alone else f", array {each.name}") + how
+            if value is None:
+                unused.append(each.name)
+            elif value in found:
+                raise refusal(f"{found[value][1]} and {origin} both give {value.name}. Leave one out.")
+            else:
+                found[value] = read_array(file, each.name), origin
+        if len(unused) == len(offer):
+            meant = file.input or list_text([name for each in offer for name in each.names[:1]], _MOST_LISTED)
+            raise refusal(
+                f"{file.name} is for {meant}, and the model has no such input. "
+                f"Its inputs are {list_text([value.name for value in needed], _MOST_LISTED) or 'none'}. "
+                "Name the file or the array after one, or say which input it is for."
+            )
+        if unused:
+            notes.append(
+                f"Not used from {file.name}, as no input matches: {list_text(unused, _MOST_LISTED)}."
+            )
+    return found, notes
 
 
-def _arrays(file: InputFile) -> dict[str, Array]:
-    try:
-        with Path(file.path).open("rb") as stream:
-            is_numpy = stream.read(6).startswith(_NUMPY_MARKS)
-            stream.seek(0)
-            if not is_numpy:
-                return _tensor(stream.read())
-            loaded = np.load(stream, allow_pickle=False)
-            arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-            if arrays and all(
-                isinstance(a, np.ndarray) and a.dtype.kind in "biufcUS" for a in arrays.values()
-            ):
-                return arrays
-            raise ValueError("it holds no plain arrays")
-    except OSError as error:
-        raise _refusal(f"{file.name} cannot be read: {error.strerror or error}. Check the path.") from None
-    except (ValueError, TypeError, KeyError, EOFError, DecodeError, zipfile.BadZipFile, zlib.error) as error:
-        if "allow_pickle" in str(error):
-            raise _refusal(
-                f"{file.name} holds pickled Python objects, which are never loaded. "
-                "Save plain arrays, with numpy.save or numpy.savez."
-            ) from None
-        raise _refusal(
-            f"{file.name} is not a whole .npy, .npz or tensor .pb file. Save it again with numpy.save."
-        ) from None
+def _offers(file: InputFile) -> list[_Offered]:
+    names = array_names(file)
+    if file.input and len(names) > 1:
+        if file.input not in names:
+            raise refusal(
+                f"{file.name} holds {list_text(names, _MOST_LISTED)}, and none is named {file.input}. "
+                "Save the one that you mean under that name, or in a file of its own."
+            )
+        names = [file.input]
+    return [_Offered(file, name, len(names) == 1) for name in names]
 
 
-def _tensor(content: bytes) -> dict[str, Array]:
-    tensor = TensorProto.FromString(content)
-    if tensor.data_location == TensorProto.EXTERNAL:  # It could name any file.
-        raise ValueError("its data is elsewhere")
-    return {str(tensor.name): numpy_helper.to_array(tensor)}
+def _is_numbered_set(offered: list[_Offered], by_name: dict[str, Value]) -> bool:
+    """Whether the numbers count up from 0, and names alone cannot place all of those arrays."""
+    numbered = [(int(found[1]), each) for each in offered if (found := each.numbered)]
+    is_whole = sorted(number for number, _ in numbered) == list(range(len(numbered)))
+    return is_whole and any(by_name.keys().isdisjoint(each.names) for _, each in numbered)
 
 
-def _native(array: Array) -> Array:
-    if array.dtype.kind == "S":
-        array = np.asarray(np.char.decode(array, errors="replace"))
-    return array.astype(object if array.dtype.kind == "U" else array.dtype.newbyteorder("="), order="C")
-
-
-def _refusal(message: str) -> ViewerError:
-    return ViewerError("bad_input", message)
+def _input_for(
+    offered: _Offered, by_name: dict[str, Value], needed: list[Value], is_set: bool
+) -> tuple[Value | None, str]:
+    if offered.file.input:
+        return by_name.get(offered.file.input), ""
+    numbered = offered.numbered
+    for name in offered.names:
+        if name in by_name and not (is_set and numbered and name == numbered[0]):
+            return by_name[name], ""
+    if numbered and int(numbered[1]) < len(needed):
+        return needed[int(numbered[1])], ", by position"
+    return needed[0] if offered.is_alone and len(needed) == 1 else None, ""

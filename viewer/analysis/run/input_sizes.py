@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 from viewer.analysis.shapes.inputs import Inputs
 from viewer.analysis.sizable import follows_from_others
@@ -14,6 +14,7 @@ from viewer.reader import Source
 Shape = tuple[int, ...]
 
 _LENGTH = 16
+_PAST_LENGTH = 8
 _IMAGE_SIDE = 224
 _SIGNAL = 512
 _SECOND_OF_SOUND = 16_000
@@ -24,8 +25,10 @@ STATE = re.compile(r"past|cache|(?<!hidden_)state|^(h|c|hn|cn|h0|c0)$", re.IGNOR
 """The name of an input that carries what earlier steps left."""
 
 
-def input_shapes(source: Source, sizes: Sizes) -> tuple[dict[Value, Shape], dict[str, int]]:
-    """The shapes, and the sizes that had to be chosen. A cache is empty, as at a first step."""
+def input_shapes(
+    source: Source, sizes: Sizes, input_set: int = 0, fixed: Mapping[str, int] | None = None
+) -> tuple[dict[Value, Shape], dict[str, int]]:
+    """The shapes, and the sizes that had to be chosen. Every third set has a batch of 2 and no past."""
     forced, symbols = dict(sizes.shapes), Inputs(source, sizes).symbols
     needed = [
         value for value in source.model.main.inputs if value.name not in forced and not value.initializer
@@ -40,10 +43,12 @@ def input_shapes(source: Source, sizes: Sizes) -> tuple[dict[Value, Shape], dict
         for axis, dim in enumerate(_dims(value, symbols)):
             if isinstance(dim, int) or dim in known or dim in chosen or follows_from_others(dim, symbols):
                 continue
-            if _TOTAL.search(dim):
+            if size := (fixed or {}).get(f"{value.name}[{axis}]"):
+                chosen[dim] = size
+            elif _TOTAL.search(dim):
                 totals.append(dim)
             else:
-                chosen[dim] = _usual(value, axis, dim)
+                chosen[dim] = _usual(value, axis, dim, is_other=input_set % 3 == 2)
     known |= chosen
     past = next((size for name, size in known.items() if _PAST.search(name)), 0)
     fresh = (size for name, size in known.items() if "seq" in name.lower() and not _PAST.search(name))
@@ -56,6 +61,25 @@ def input_shapes(source: Source, sizes: Sizes) -> tuple[dict[Value, Shape], dict
         dims = _dims(value, symbols)
         shapes[value] = tuple(dim if isinstance(dim, int) else known.get(dim, _LENGTH) for dim in dims)
     return shapes, chosen
+
+
+def fixed_by(pairs: Mapping[Value, Value]) -> dict[str, int]:
+    """The sizes that each input's partner in another model fixes, by `input[axis]`."""
+    return {
+        f"{value.name}[{axis}]": dim
+        for value, other in pairs.items()
+        for axis, dim in enumerate(other.declared.shape or () if other.declared else ())
+        if isinstance(dim, int) and dim > 0
+    }
+
+
+def past_length(shapes: Mapping[Value, Shape]) -> int | None:
+    """How many earlier steps the caches hold. None if no dim says so."""
+    for value, shape in shapes.items():
+        for dim, size in zip(value.declared.shape or () if value.declared else (), shape, strict=False):
+            if isinstance(dim, str) and _PAST.search(dim) and not _TOTAL.search(dim):
+                return size
+    return None
 
 
 def innermost(declared: ValueType | None) -> ValueType | None:
@@ -74,18 +98,18 @@ def _dims(value: Value, symbols: Container[str]) -> list[int | str]:
     ]
 
 
-def _usual(value: Value, axis: int, dim: str) -> int:
+def _usual(value: Value, axis: int, dim: str, is_other: bool) -> int:
     declared = innermost(value.declared)
     assert declared and declared.shape
     is_unnamed = dim == f"{value.name}[{axis}]"
     name, rank = "" if is_unnamed else dim.lower(), len(declared.shape)
     is_real = "float" in (declared.dtype or "") or declared.dtype == "uint8"
     if "batch" in name:
-        return 1
+        return 2 if is_other else 1
     if _PAST.search(name):
-        return 0
+        return 0 if is_other else _PAST_LENGTH
     if axis == 0 and (rank > 1 or not name) and not re.search("seq|len|height", name):
-        return 1
+        return 2 if is_other and rank > 1 else 1
     if STATE.search(value.name) and "seq" not in name:
         return 1
     if "channel" in name or (is_real and rank == 4 and axis == 1 and is_unnamed and 3 not in declared.shape):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from viewer.analysis.run.arrays import numpy_dtype
-from viewer.analysis.run.input_sizes import STATE, Shape, innermost
+from viewer.analysis.run.input_sizes import STATE, Shape, innermost, past_length
 from viewer.analysis.tensors.elements import Array
 from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
@@ -18,9 +18,17 @@ from viewer.model.text import type_text
 _KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
 _SAMPLE_RATE = 16_000
 _FEW = 4
+_WORDS = ("some words", "other words", "A Word", "1", "")
+_RATE = re.compile(r"sr|.*sampl\w*_rate")
+_POSITIONS = re.compile("position|pos_ids")
+_TOKEN_TYPES = re.compile("token_type|segment")
+_FACTOR = re.compile("speed|scale|temperature|penalty")
+_LENGTH = re.compile(r"len(gth)?s?$")
 
 
-def made_up(value: Value, shapes: dict[Value, Shape], random: np.random.Generator) -> tuple[Any, str]:
+def made_up(
+    value: Value, shapes: dict[Value, Shape], random: np.random.Generator, is_varied: bool = False
+) -> tuple[Any, str]:
     """The input, and a few words on what it holds."""
     inner = innermost(value.declared)
     if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
@@ -29,7 +37,8 @@ def made_up(value: Value, shapes: dict[Value, Shape], random: np.random.Generato
             f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
             "Give it in a file if it is a dense tensor; sparse ones cannot be fed.",
         )
-    contents, words = _contents(value, inner.dtype, shapes, random)
+    varied = _varied(value, inner.dtype, shapes[value], random) if is_varied else None
+    contents, words = varied or _contents(value, inner.dtype, shapes, random)
     array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")
     return _wrapped(value.declared, array), words
 
@@ -49,25 +58,31 @@ def _contents(
     name, shape = value.name.lower(), shapes[value]
     if dtype == "string":
         return "some words", "the text “some words”"
-    if re.fullmatch(r"sr|.*sampl\w*_rate", name):
+    if _RATE.fullmatch(name):
         return _SAMPLE_RATE, str(_SAMPLE_RATE)
     if "mask" in name:
         return 1, "ones"
-    if re.search("position|pos_ids", name) and "int" in dtype and shape:
+    if _POSITIONS.search(name) and "int" in dtype and shape:
         past = _past(shapes, shape[-1])
         return np.arange(past, past + shape[-1]), f"positions from {past}"
-    if STATE.search(name) or re.search("token_type|segment", name):
+    if STATE.search(name) and dtype == "bool":  # Such as use_cache_branch.
+        return (False, "false") if past_length(shapes) == 0 else (True, "true")
+    if STATE.search(name) and dtype in ("int32", "int64") and len(shape) <= 1:
+        return (past := past_length(shapes) or 0), str(past)
+    if STATE.search(name) and dtype in ("int32", "int64") and "indir" not in name:
+        return random.integers(0, _table_rows(value) or 2, shape), "random, small"
+    if _TOKEN_TYPES.search(name) or (STATE.search(name) and dtype in ("int32", "int64")):
         return 0, "zeros"
     if dtype == "bool":
         return True, "true"
     if "int" not in dtype:
-        if re.search("speed|scale|temperature|penalty", name) and np.prod(shape) <= _FEW:
+        if _FACTOR.search(name) and np.prod(shape) <= _FEW:
             return 1, "ones"
         return random.random(shape, np.float32), "random, from 0 to 1"
     if rows := _table_rows(value):
         rows = min(rows, 256) if dtype == "uint8" else min(rows, 128) if dtype == "int8" else rows
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
-    if re.search(r"len(gth)?s?$", name) and len(shape) <= 1 and not name.startswith("min"):
+    if _LENGTH.search(name) and len(shape) <= 1 and not name.startswith("min"):
         length = next((other[1] for other in shapes.values() if len(other) > 1), 1)
         length += _FEW if name.startswith("max") else 0
         return length, str(length)
@@ -79,10 +94,36 @@ def _contents(
     return 1, "ones"
 
 
+def _varied(value: Value, dtype: str, shape: Shape, random: np.random.Generator) -> tuple[Any, str] | None:
+    """None for an input that must agree with the others, or that is random as it is."""
+    name, is_integer = value.name.lower(), "int" in dtype
+    if dtype == "string":
+        return random.choice(_WORDS, shape), "random words"
+    if _RATE.fullmatch(name) or (STATE.search(name) and (is_integer or dtype == "bool")):
+        return None
+    if "mask" in name and shape and shape[-1] > 1:
+        kept = random.integers(shape[-1] // 2, shape[-1], (*shape[:-1], 1))
+        return np.arange(shape[-1]) < kept, "ones, then zeros as padding"
+    if dtype == "bool":
+        flags = random.integers(0, 2, shape)
+        return flags, "random" if flags.size != 1 else "true" if flags.all() else "false"
+    if not is_integer:
+        if _FACTOR.search(name) and np.prod(shape) <= _FEW:
+            return random.uniform(0.5, 1.5, shape), "random, from 0.5 to 1.5"
+        return random.standard_normal(shape, np.float32), "random, normal"
+    if _POSITIONS.search(name) or _LENGTH.search(name) or dtype in ("uint8", "int8"):
+        return None
+    if rows := _table_rows(value):
+        return random.integers(0, rows, shape), f"random ids below {rows:,}"
+    # Which numbers an integer may hold is unknown, so some sets keep to the safest.
+    low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
+    return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
+
+
 def _past(shapes: dict[Value, Shape], length: int) -> int:
     """A mask covers the past and the present."""
     masks = (shape[-1] for value, shape in shapes.items() if shape and value.name == "attention_mask")
-    return max(next(masks, length) - length, 0)
+    return max(next(masks, length + (past_length(shapes) or 0)) - length, 0)
 
 
 def _table_rows(value: Value) -> int:

@@ -35,6 +35,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
         return seen
     kind = _KINDS.get(type(result), "other")
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
+    maps = [each for each in (result if kind == "sequence" else [result]) if isinstance(each, dict)]
     held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
     text = (
         f"{kind} of {len(result):,}"
@@ -47,7 +48,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
         seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
-    _add_figures(seen, arrays)
+    _add_figures(seen, arrays or [np.array(list(each.values())) for each in maps])
     return seen
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from viewer.analysis.run.feeds import Feeds
 from viewer.analysis.run.infinities import infinity_cause
 from viewer.analysis.run.measure import measure, number_text, place_of, range_text
 from viewer.analysis.run.pieces import reads
+from viewer.analysis.run.reach import Reach
 from viewer.analysis.run.records import Event, Fed, Operand, Place, Run, Seen
+from viewer.analysis.run.seeds import Seeds, choose_seeds
 from viewer.analysis.run.stepper import RunFailure, Stepper
+from viewer.analysis.runtime.expanding import refuse_excess
 from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
 from viewer.model import Keys, Node, Tensor, Value
@@ -23,26 +26,32 @@ from viewer.reader import Source
 _FEW = 8
 
 
+def seeds_for(sources: Sequence[Source], seed: int) -> list[Seeds]:
+    for source in sources:
+        refuse_excess(source.model)  # Seeds are chosen for every call of a function.
+    return choose_seeds([source.proto for source in sources], seed)
+
+
 class Observer:
-    def __init__(self, source: Source, keys: Keys, feeds: Feeds, seed: int) -> None:
+    def __init__(
+        self, source: Source, keys: Keys, feeds: Feeds, seed: int, seeds: Seeds | None = None
+    ) -> None:
+        """`seeds` are for its random nodes, if they must match another model's."""
         self.source, self.keys, self._feeds, self._seed = source, keys, feeds, seed
-        self.stepper = Stepper(source, feeds, seed)
+        self.stepper = Stepper(source, feeds, seeds_for([source], seed)[0] if seeds is None else seeds)
         self._seen: dict[Value, Seen] = {}
         self._stored: dict[Value, Seen] = {}
         self._failure: Event | None = None
-        self._nan: Event | None = None
-        self._infinity: Event | None = None
+        self._origins: list[tuple[str, Event]] = []
+        """Where each "nan" or "infinity" was made."""
+        self._reach = Reach(self._elements)
         self._masks: list[Event] = []
 
     def values(self) -> Iterator[tuple[Value, Any]]:
         """Runs the model as it is read. A failure ends it early, and is in the report."""
         try:
             for value, result in self.stepper.values():
-                self._seen[value] = seen = measure(self.keys, value, result, self.stepper.types[value])
-                if seen.nans and not self._nan:
-                    self._nan = self._first_nan(value, seen)
-                if seen.infinities and not self._infinity:
-                    self._note_infinity(value, seen)
+                self._watch(value, measure(self.keys, value, result, self.stepper.types[value]))
                 yield value, result
         except RunFailure as failure:
             self._failure = self._event(failure.node, None, failure.message)
@@ -50,31 +59,55 @@ class Observer:
             return
         for value in dict.fromkeys(self.source.model.main.outputs):
             if value not in self._seen and (array := stored_array(self.source, value)) is not None:
-                self._seen[value] = measure(self.keys, value, array)
+                self._watch(value, measure(self.keys, value, array))
                 yield value, array
 
     def report(self) -> Run:
         main, seen, origins = self.source.model.main, self._seen, self._feeds.origins
+        reached = range(len(self._origins)) if self._failure else self._reach.origins_of(main.outputs)
+        first = dict(self._origins[number] for number in sorted(reached, reverse=True))
+        generated = set(self._feeds.generated)
         return Run(
             model=self.source.path.name,
             runtime=f"ONNX Runtime {self.stepper.version}",
             seed=self._seed,
             chosen_dims=self._feeds.chosen,
-            inputs=[Fed(v.name, seen[v].type, origins[v.name]) for v in main.inputs if v.name in origins],
+            inputs=[
+                Fed(v.name, seen[v].type, origins[v.name], v.name in generated)
+                for v in main.inputs
+                if v.name in origins
+            ],
             outputs=[seen[value] for value in main.outputs if value in seen],
             nodes=len(self.stepper.nodes),
             nodes_run=self.stepper.done,
             failure=self._failure,
-            first_nan=self._nan,
-            first_infinity=self._infinity,
+            first_nan=first.get("nan"),
+            first_infinity=first.get("infinity"),
             masks=self._masks,
             values=list(seen.values()),
+            discarded=[event for number, (_, event) in enumerate(self._origins) if number not in reached],
+            notes=list(self._feeds.notes),
         )
+
+    def _watch(self, value: Value, seen: Seen) -> None:
+        self._seen[value], known = seen, len(self._origins)
+        operands = reads(value.producer) if value.producer else []
+        if seen.nans and not any(self._seen[each].nans for each in operands if each in self._seen):
+            self._origins.append(("nan", self._first_nan(value, seen)))
+        if seen.infinities:
+            self._note_infinity(value, seen)
+        self._reach.add(value, seen, range(known, len(self._origins)))
+
+    def _elements(self, value: Value) -> Any:
+        return self.stepper.live[value] if value in self.stepper.live else stored_array(self.source, value)
+
+    def _as_given(self, value: Value) -> str:
+        return "in the input as it was given" if value.name in self._feeds.values else "as it is stored"
 
     def _first_nan(self, value: Value, seen: Seen) -> Event:
         node, count = value.producer, _share(seen.nans, seen, "NaN")
-        if node is None:
-            return self._event(None, value, f"{count} in the input as it was given.")
+        if node is None or held_by(value):
+            return self._event(node, value, f"{count} {self._as_given(value)}.")
         operands = self._operands(node)
         if carrier := next((each for each in operands if each.nans), None):
             return self._event(node, value, f"{count}, from the stored {carrier.name}.")
@@ -87,8 +120,10 @@ class Observer:
         node, is_negative = value.producer, seen.infinities == seen.negative_infinities
         count = _share(seen.infinities, seen, "-inf" if is_negative else "infinite")
         if node is None:
-            event = self._event(None, value, f"{count} in the input as it was given.")
-            is_deliberate = is_negative and "mask" in value.name.lower()
+            event = self._event(None, value, f"{count} {self._as_given(value)}.")
+            is_deliberate = is_negative and (
+                "mask" in value.name.lower() or value.name not in self._feeds.values
+            )
         else:
             computed = [self._seen[each] for each in reads(node) if each in self._seen]
             stored = [
@@ -100,7 +135,7 @@ class Observer:
         if is_deliberate:
             self._masks.append(event)
         else:
-            self._infinity = event
+            self._origins.append(("infinity", event))
 
     def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
         inputs = list(map(self._operand, reads(node))) if node else []

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from onnx import ModelProto, NodeProto, TypeProto, helper
+from onnx import ModelProto, TypeProto
 
+from viewer.analysis.run.seeds import Seeds, set_seeds
 from viewer.analysis.tensors.keys import held_by
 from viewer.model import Node, Value
 from viewer.reader import Source
 
-_RANDOM = frozenset(
-    ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli")
-)
 _WEIGHTS_NEED_NO_INPUTS = 4  # The first IR version of which that is true.
-_WHOLE_FLOATS = 2**24
 
 
 def reads(node: Node) -> list[Value]:
@@ -26,8 +23,8 @@ def results(nodes: Sequence[Node]) -> Iterator[Value]:
 
 
 class Pieces:
-    def __init__(self, source: Source, seed: int) -> None:
-        self._source, self._seed = source, seed
+    def __init__(self, source: Source, seeds: Seeds) -> None:
+        self._source, self._seeds = source, seeds
         graph = source.proto.graph
         self._dense = {tensor.name: tensor for tensor in graph.initializer}
         self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
@@ -55,18 +52,12 @@ class Pieces:
                 graph.sparse_initializer.append(self._sparse[value.name])
         for node in nodes:
             graph.node.append(self._source.node_proto(node))
-            self._make_repeatable(node, graph.node[-1])
         for value in results(nodes):
             graph.output.add(name=value.name, type=without_shape(self.declared.get(value.name)))
         if any(node.function or node.subgraphs for node in nodes):
             piece.functions.extend(self._source.proto.functions)
+        set_seeds(piece, self._seeds)
         return piece
-
-    def _make_repeatable(self, node: Node, proto: NodeProto) -> None:
-        """A value that is looked at later is worked out again, and must be the same."""
-        if node.op_type in _RANDOM and not node.domain and not node.attribute("seed"):
-            seed = (self._seed * 7919 + node.index + 1) % _WHOLE_FLOATS
-            proto.attribute.append(helper.make_attribute("seed", float(seed)))
 
 
 def without_shape(declared: TypeProto | None) -> TypeProto | None:

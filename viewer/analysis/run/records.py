@@ -58,6 +58,7 @@ class Fed(Struct):
     name: str
     type: str
     origin: str
+    is_generated: bool = True
 
 
 class Run(Struct):
@@ -72,10 +73,13 @@ class Run(Struct):
     failure: Event | None
     first_nan: Event | None
     first_infinity: Event | None
-    """The first that does not look deliberate."""
+    """The first of each that reaches an output, or that came before a failure. A mask does not count."""
     masks: list[Event]
     """Where an infinity enters that looks deliberate."""
     values: list[Seen]
+    discarded: list[Event] = []
+    """Where a NaN or an infinity is made that reaches no output."""
+    notes: list[str] = []
 
 
 class Gap(Struct):
@@ -99,6 +103,14 @@ class Gaps(Struct):
     tolerance: float
     first_apart: Gap | None
     values: list[Gap]
+    outputs: list[Gap] = []
+    """Every output of either model, worst first. The key of a side that lacks it is empty."""
+    verdict: Literal["equal", "different", "incomplete"] = "incomplete"
+    """Of the outputs. It is incomplete if none differs, but one was not compared or there are none."""
+    input_set: int = 0
+    """The set of inputs that this report shows, from 0."""
+    input_sets: int = 1
+    """On how many sets the outputs were compared."""
 
 
 class Report(Run):
@@ -109,4 +121,4 @@ class Report(Run):
     def is_clean(self) -> bool:
         runs = filter(None, (self, self.old))
         troubled = any(run.failure or run.first_nan or run.first_infinity for run in runs)
-        return not troubled and not (self.comparison and self.comparison.first_apart)
+        return not troubled and (not self.comparison or self.comparison.verdict == "equal")

@@ -3,22 +3,41 @@
 from __future__ import annotations
 
 import zipfile
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from viewer.analysis.run.arrays import dtype_of, widened
+from viewer.analysis.tensors.elements import Array
 
 
-def add_to_npz(archive: zipfile.ZipFile, name: str, result: Any) -> None:
+class Npz:
+    def __init__(self, archive: zipfile.ZipFile, names: Iterable[str]) -> None:
+        """`names` are those of all values to come. No item of a sequence or a map takes one."""
+        self._archive, self._taken = archive, set(names)
+        self.notes: list[str] = []
+
+    def add(self, name: str, result: Any) -> None:
+        for usual, array in _arrays(name, result):
+            free = usual
+            while usual != name and free in self._taken:
+                free += "_"
+            if free != usual:
+                self.notes.append(f"{usual} of {name} is saved as {free}, since another value has that name.")
+            self._taken.add(free)
+            plain = array.astype(str) if dtype_of(array) == "string" else widened(array)
+            with self._archive.open(f"{free}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, plain, allow_pickle=False)
+
+
+def _arrays(name: str, result: Any) -> Iterator[tuple[str, Array]]:
     """A sequence's items are `name.0`, `name.1`; a map is `name.keys` and `name.values`."""
     if isinstance(result, list):
         for position, item in enumerate(result):
-            add_to_npz(archive, f"{name}.{position}", item)
+            yield from _arrays(f"{name}.{position}", item)
     elif isinstance(result, dict):
-        add_to_npz(archive, f"{name}.keys", np.array(list(result)))
-        add_to_npz(archive, f"{name}.values", np.array(list(result.values())))
+        yield f"{name}.keys", np.array(list(result))
+        yield f"{name}.values", np.array(list(result.values()))
     elif isinstance(result, np.ndarray):
-        array = result.astype(str) if dtype_of(result) == "string" else widened(result)
-        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, array, allow_pickle=False)
+        yield name, result

@@ -43,6 +43,9 @@ class RunShapes(Shapes):
     def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
         return None if value in self._types else self._inferred.unknown_since(value, calls)
 
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        return [] if value in self._types else self._inferred.conditions(value, calls)
+
     def tensor_key(self, value: Value, calls: Calls = ()) -> str:
         is_tensor = value in self._types and self._types[value].kind == "tensor"
         return self._prefix + self._keys.of(value) if is_tensor else ""

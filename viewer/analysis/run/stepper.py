@@ -17,6 +17,7 @@ from onnx import ModelProto, TypeProto, helper
 from viewer.analysis.run.exchange import outputs_of, type_proto
 from viewer.analysis.run.feeds import Feeds
 from viewer.analysis.run.pieces import Pieces, reads, results, without_shape
+from viewer.analysis.run.seeds import Seeds
 from viewer.analysis.runtime.expanding import refuse_excess
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
 from viewer.analysis.runtime.libraries import import_runtime
@@ -50,13 +51,13 @@ class RunFailure(Exception):
 
 
 class Stepper:
-    def __init__(self, source: Source, feeds: Feeds, seed: int, wanted: Value | None = None) -> None:
+    def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
         """Runs only what `wanted` needs, if one is given."""
         self._runtime = import_runtime("onnxruntime")
         _require_weights(source)
         refuse_excess(source.model)
         main = source.model.main
-        self._source, self._pieces = source, Pieces(source, seed)
+        self._source, self._pieces = source, Pieces(source, seeds)
         self._shapes = refine_shapes(source, feeds.sizes)
         needed = _needed_for(wanted) if wanted else None
         self.nodes = [

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from viewer.analysis.run.distance import EMPTY
 from viewer.analysis.run.measure import number_text, range_text
 from viewer.analysis.run.records import Event, Gap, Gaps, Place, Report, Run, Seen
+from viewer.model.text import counted
 
 _FEW = 12
+_COLUMNS = ("Relative error", "Max error", "Cosine", "")
+_VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
 
 def report_text(report: Report, everything: bool) -> str:
-    lines = [*_heading(report), "", "Inputs"]
-    lines += _table([(fed.name, fed.type, fed.origin) for fed in report.inputs], everything)
-    if report.outputs:
-        lines += ["", "Outputs", *_table(list(map(_value_row, report.outputs)), everything)]
+    lines = list(_heading(report))
+    if report.comparison:
+        lines += _gaps(report, report.comparison, everything)
+    given = sum(not fed.is_generated for fed in report.inputs)
+    inputs = [(fed.name, fed.type, fed.origin) for fed in sorted(report.inputs, key=lambda f: f.is_generated)]
+    lines += ["", "Inputs", *_table(inputs, everything, given), *(f"  {note}" for note in report.notes)]
+    if report.outputs and not report.comparison:
+        outputs = sorted(report.outputs, key=lambda seen: (not seen.nans, not seen.infinities))
+        lines += ["", "Outputs", *_table(list(map(_value_row, outputs)), everything)]
     if everything:
         lines += ["", "Values", *_table(list(map(_value_row, report.values)), everything)]
     lines += _events(report, " in the new model" if report.old else "")
-    if report.old and report.comparison:
-        lines += [*_events(report.old, " in the old model"), *_gaps(report.comparison, everything)]
+    if report.old:
+        lines += _events(report.old, " in the old model")
     return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
 
 
@@ -42,8 +52,13 @@ def _events(run: Run, where: str) -> Iterator[str]:
     if run.masks:
         more = f" (the first of {len(run.masks):,})" if len(run.masks) > 1 else ""
         yield from _event(f"An infinity that looks like a mask{where}{more}", run.masks[0])
+    if run.discarded:
+        more = f" (the first of {len(run.discarded):,})" if len(run.discarded) > 1 else ""
+        yield from _event(f"Note: a NaN or infinity{where} that reaches no output{more}", run.discarded[0])
     if not (run.failure or run.first_nan or run.first_infinity):
-        yield from ("", f"No NaN and no {'other ' if run.masks else ''}infinity{where}.")
+        other, place = "other " * bool(run.masks), " in the outputs" * bool(run.discarded)
+        fine = f"No NaN and no {other}infinity{place}{where}."
+        yield from ("", fine if run.nodes_run else f"No node ran{where}.")
 
 
 def _event(title: str, event: Event) -> Iterator[str]:
@@ -55,30 +70,58 @@ def _event(title: str, event: Event) -> Iterator[str]:
     yield from _table([("in", each.name, each.type, each.holds) for each in event.inputs], False)
 
 
-def _gaps(gaps: Gaps, everything: bool) -> Iterator[str]:
+def _gaps(report: Report, gaps: Gaps, everything: bool) -> Iterator[str]:
+    yield from ("", _verdict(report, gaps))
+    if gaps.input_set:
+        yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
+    if gaps.outputs:
+        missed = sum(gap.verdict == "not_comparable" for gap in gaps.outputs)
+        apart = sum(gap.verdict == "apart" for gap in gaps.outputs)
+        rows = [("Output", *_COLUMNS), *map(_gap_row, gaps.outputs)]
+        yield from ("", *_table(rows, everything, 1 + apart + missed if missed else 0))
+    if any(gap.note == EMPTY and gap.verdict != "close" for gap in gaps.outputs):
+        yield "  An empty output shows nothing. Give inputs that fill it, with -i."
     compared = [gap for gap in gaps.values if gap.verdict != "not_comparable"]
     apart = sum(gap.verdict == "apart" for gap in compared)
-    yield ""
-    yield f"{apart:,} of {len(compared):,} compared values are apart (tolerance {gaps.tolerance:g})."
+    yield from ("", f"{apart:,} of {len(compared):,} compared values are apart.")
     if gap := gaps.first_apart:
         yield f"They first part at {_named(gap.node) if gap.node else gap.name}"
         yield f"  {gap.name}: {gap.note or 'relative error ' + number_text(gap.relative_error)}"
-    if listed := [gap for gap in gaps.values if everything or gap.is_output]:
-        head = ("Value" if everything else "Output", "Relative error", "Max error", "Cosine", "")
-        yield from ("", *_table([head, *map(_gap_row, listed)], everything))
+    if everything and gaps.values:
+        yield from ("", *_table([("Value", *_COLUMNS), *map(_gap_row, gaps.values)], everything))
+
+
+def _verdict(report: Report, gaps: Gaps) -> str:
+    whole, limit = counted(len(gaps.outputs), "output"), f"tolerance {gaps.tolerance:g}"
+    verdicts = Counter(gap.verdict for gap in gaps.outputs)
+    missed = f"{verdicts['not_comparable']:,} of {whole} could not be compared"
+    if gaps.verdict == "equal":
+        return f"Equal: {whole} compared on {counted(gaps.input_sets, 'set')} of inputs ({limit})."
+    if gaps.verdict == "different":
+        rest = f" {missed}." if verdicts["not_comparable"] else ""
+        return f"Different: {verdicts['apart']:,} of {whole} ({limit}).{rest}"
+    if report.failure or (report.old and report.old.failure):
+        return f"Not established: the {'new' if report.failure else 'old'} model failed. {missed}."
+    return f"Not established: {missed if gaps.outputs else 'the models have no outputs'}."
 
 
 def _gap_row(gap: Gap) -> tuple[str, ...]:
     cosine = "" if gap.cosine is None else f"{gap.cosine:.6f}"
-    return gap.name, number_text(gap.relative_error), number_text(gap.max_error), cosine, gap.note
+    name = (
+        f"{gap.name} (was {gap.old_name})"
+        if gap.is_output and gap.old_name not in ("", gap.name)
+        else gap.name
+    )
+    words = ": ".join(filter(None, (_VERDICTS[gap.verdict], gap.note)))
+    return name, number_text(gap.relative_error), number_text(gap.max_error), cosine, words
 
 
 def _named(place: Place) -> str:
     return f"{place.name} ({place.op_type})" if place.name and place.op_type else place.name or place.op_type
 
 
-def _table(rows: Sequence[tuple[str, ...]], everything: bool) -> Iterator[str]:
-    shown = rows if everything else rows[:_FEW]
+def _table(rows: Sequence[tuple[str, ...]], everything: bool, at_least: int = 0) -> Iterator[str]:
+    shown = rows if everything else rows[: max(_FEW, at_least)]
     widths = [min(max(map(len, column)), 60) for column in zip(*shown, strict=True)]
     for row in shown:
         yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()

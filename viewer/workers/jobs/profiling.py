@@ -57,6 +57,8 @@ def profile_here(
         found.notes.insert(0, "Zeros stand in for the weights that are absent.")
     if chosen := ", ".join(f"{name}={size}" for name, size in feeds.chosen.items()):
         found.notes.insert(0, f"Sizes that were not set: {chosen}.")
+    given = (name for name in feeds.values if name not in feeds.generated)
+    found.notes += [*(f"Input {name}: {feeds.origins[name]}." for name in given), *feeds.notes]
     return _answer(found, top)
 
 

@@ -13,7 +13,8 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.run.records import Run
+    from viewer.analysis.run.feeds import Feeds
+    from viewer.analysis.run.records import Report, Run
     from viewer.analysis.tensors.desk import Desk
     from viewer.analysis.tensors.subject import Subject
     from viewer.workers.comparing import Comparing
@@ -27,7 +28,7 @@ def run_parcel(session: Session, folder: str) -> bytes:
 
     from viewer.analysis.shapes import refine_shapes
 
-    pairs = zip(sides(session), feeds_for(session, _asked(session, folder)), strict=True)
+    pairs = zip(sides(session), _feeds(session, folder, _asked(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
@@ -67,6 +68,7 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
     """`key` is `r:RUN:SIDE:VALUE`."""
     from viewer.analysis.run.arrays import dtype_of, stored_array, widened
     from viewer.analysis.run.measure import measure
+    from viewer.analysis.run.observer import seeds_for
     from viewer.analysis.run.stepper import RunFailure, Stepper
     from viewer.analysis.tensors.elements import HeldElements
     from viewer.analysis.tensors.subject import Subject
@@ -79,7 +81,8 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
     value, _ = side.keys.find(value_key) or (None, ())
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
-    steps = Stepper(side.source, feeds_for(session, asked)[position], asked[1], value).values()
+    seeds = seeds_for([each.source for each in sides(session)], asked[1])[position]
+    steps = Stepper(side.source, _feeds(session, folder, asked)[position], seeds, value).values()
     try:
         array = next((result for each, result in steps if each is value), None)
     except RunFailure as failure:
@@ -106,13 +109,22 @@ def _asked(session: Session, folder: str) -> Asked:
     return asked
 
 
+def _feeds(session: Session, folder: str, asked: Asked) -> list[Feeds]:
+    gaps = _report(folder).comparison
+    return feeds_for(session, asked, gaps.input_set if gaps else 0)
+
+
 def _runs(folder: str) -> dict[str, Run]:
+    report = _report(folder)
+    return {name: run for name, run in zip(_SIDES, (report.old, report), strict=True) if run}
+
+
+def _report(folder: str) -> Report:
     from msgspec.json import decode
 
     from viewer.analysis.run.records import Report
 
-    report = decode(_read(folder, "report"), type=Report)
-    return {name: run for name, run in zip(_SIDES, (report.old, report), strict=True) if run}
+    return decode(_read(folder, "report"), type=Report)
 
 
 def _read(folder: str, name: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from viewer.analysis.run.feeds import Feeds
     from viewer.analysis.run.records import Report, Run
     from viewer.model import Value
+    from viewer.reader import Source
     from viewer.workers.comparing import Comparing
 
 PlainFiles = tuple[tuple[str, str, str], ...]
@@ -25,13 +27,14 @@ Asked = tuple[PlainSizes, int, PlainFiles]
 
 def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: PlainFiles) -> bytes:
     """The report, which stays in the folder with all that is needed to work a value out again."""
-    found = _observe(session, folder, (sizes, seed, files), None, lambda *_: None)
+    asked = sizes, seed, files
+    found = _with_varied_inputs(session, folder, asked, _observe(session, folder, asked, None))
     if found.old:
         _key_for_drawing(found.old, cast("Comparing", session))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
-        Path(folder, "asked").write_bytes(to_json((session.revision, (sizes, seed, files))))
+        Path(folder, "asked").write_bytes(to_json((session.revision, asked)))
     except OSError as error:
         raise ViewerError("store", f"The run cannot be kept: {error.strerror}. Free some space.") from None
     return report
@@ -39,7 +42,7 @@ def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: Plai
 
 def _key_for_drawing(old: Run, session: Comparing) -> None:
     """The old model's nodes have other keys in the drawing of both. One that is not drawn gets none."""
-    for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks)):
+    for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks, *old.discarded)):
         for place in filter(None, (event.node, event.value, event.inner)):
             found = session.old.keys.find(place.key)
             drawn = session.merged.of_old(found.part) if found else None
@@ -58,35 +61,50 @@ def run_command(
     names: tuple[str, ...],
 ) -> bytes:
     """The exit status, then the report. The outputs and the values with these `names` go to `npz`."""
-    import io
-    import zipfile
-
-    from viewer.analysis.run.arrays import stored_array
-    from viewer.analysis.run.saving import add_to_npz
     from viewer.analysis.run.text import report_text
 
-    source = sides(session)[-1].source
-    by_name = {value.name: value for value in source.model.main.values}
+    main, asked = sides(session)[-1].source.model.main, (sizes, seed, files)
+    by_name = {value.name: value for value in main.values}
     for name in set(names) - by_name.keys():
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
-    wanted = {*source.model.main.outputs, *(by_name[name] for name in names)} if npz else set()
-
-    def keep(value: Value, result: Any) -> None:
-        if value in wanted:
-            wanted.remove(value)
-            add_to_npz(archive, value.name, result)
-
-    try:
-        with zipfile.ZipFile(npz or io.BytesIO(), "w") as archive:
-            report = _observe(session, folder, (sizes, seed, files), tolerance, keep)
-            for value in list(wanted):
-                keep(value, stored_array(source, value))
-    except OSError as error:
-        raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
+    wanted = {*main.outputs, *(by_name[name] for name in names)}
+    observe = partial(_observe, session, folder, asked, tolerance)
+    source = sides(session)[-1].source
+    report = _with_varied_inputs(
+        session, folder, asked, _saved(source, observe, wanted, npz) if npz else observe()
+    )
+    if npz and report.comparison and (shown := report.comparison.input_set):
+        report.notes = _saved(source, partial(observe, input_set=shown), wanted, npz).notes
     status = b"0" if report.is_clean else b"2" if report.failure else b"1"
     if form == "json":
         return status + to_json(report, indented=True)
     return status + report_text(report, form == "all").encode(errors="replace")
+
+
+def _saved(source: Source, observe: Callable[..., Report], values: set[Value], path: str) -> Report:
+    """Runs, and writes these values as they come."""
+    import zipfile
+
+    from viewer.analysis.run.arrays import stored_array
+    from viewer.analysis.run.saving import Npz
+
+    wanted = set(values)
+
+    def keep(value: Value, result: Any) -> None:
+        if value in wanted:
+            wanted.remove(value)
+            npz.add(value.name, result)
+
+    try:
+        with zipfile.ZipFile(path, "w") as archive:
+            npz = Npz(archive, (value.name for value in values))
+            report = observe(keep=keep)
+            for value in list(wanted):
+                keep(value, stored_array(source, value))
+    except OSError as error:
+        raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
+    report.notes += npz.notes
+    return report
 
 
 def sides(session: Session) -> list[Session]:
@@ -95,45 +113,76 @@ def sides(session: Session) -> list[Session]:
     return [pair.old, pair.new] if hasattr(session, "old") else [session]
 
 
-def feeds_for(session: Session, asked: Asked) -> list[Feeds]:
-    """For each side. The old model gets the new one's inputs, wherever it has a match."""
-    import numpy as np
-
-    from viewer.analysis.run.feeds import complete, make_feeds
+def feeds_for(session: Session, asked: Asked, input_set: int = 0) -> list[Feeds]:
+    """For each side."""
+    from viewer.analysis.run.feeds import make_feeds
     from viewer.analysis.run.input_files import InputFile
+    from viewer.analysis.run.input_sets import feeds_for_both
     from viewer.model.sizes import Sizes
     from viewer.workers.comparing import accepted_sizes
 
-    (sizes, seed, files), (*olds, new) = asked, sides(session)
-    feeds = make_feeds(new.source, Sizes(*sizes), seed, [InputFile(*file) for file in files])
+    (sizes, seed, plain), (*olds, new) = asked, sides(session)
+    files = [InputFile(*file) for file in plain]
     if not olds:
-        return [feeds]
-    old, matches, given = olds[0].source, cast("Comparing", session).comparison.values, {}
-    for value in old.model.main.inputs:
-        name = matches.get(value, value).name
-        if isinstance(fed := feeds.values.get(name), np.ndarray):
-            given[value] = fed, f"The new model's {name}"
-    return [complete(old, given, Sizes(*accepted_sizes(old, sizes)), seed), feeds]
+        return [make_feeds(new.source, Sizes(*sizes), seed, files)]
+    both = Sizes(*accepted_sizes(olds[0].source, sizes)), Sizes(*sizes)
+    return feeds_for_both(olds[0].source, new.source, both, seed, files, input_set)
+
+
+def _with_varied_inputs(session: Session, folder: str, asked: Asked, first: Report) -> Report:
+    """The report of the first set of inputs on which two models differ, or else of the first set."""
+    from viewer.analysis.run.gaps import combined
+    from viewer.analysis.run.input_sets import set_count
+
+    if not (first.old and first.comparison) or first.comparison.verdict == "different":
+        return first
+    if first.failure or first.old.failure:
+        return first
+    for number in range(1, set_count(sides(session)[-1].source, feeds_for(session, asked)[-1])):
+        try:
+            later = _observe(session, folder, asked, first.comparison.tolerance, input_set=number)
+        except ViewerError as error:
+            if error.code in ("bad_input", "bad_sizes"):
+                continue
+            raise
+        assert later.old and later.comparison
+        if later.old.failure:  # These inputs are not valid for it, so they show nothing.
+            continue
+        if later.failure or later.comparison.verdict == "different":
+            later.comparison.input_set, later.comparison.input_sets = number, first.comparison.input_sets + 1
+            return later
+        first.comparison = combined(first.comparison, later.comparison)
+    return first
 
 
 def _observe(
-    session: Session, folder: str, asked: Asked, tolerance: float | None, keep: Callable[[Value, Any], None]
+    session: Session,
+    folder: str,
+    asked: Asked,
+    tolerance: float | None,
+    *,
+    input_set: int = 0,
+    keep: Callable[[Value, Any], None] = lambda *_: None,
 ) -> Report:
     import gc
 
     from msgspec.structs import asdict
 
     from viewer.analysis.run.gaps import TOLERANCE, Lockstep
-    from viewer.analysis.run.observer import Observer
+    from viewer.analysis.run.observer import Observer, seeds_for
     from viewer.analysis.run.records import Report
     from viewer.analysis.runtime.libraries import require
     from viewer.workers.tasks import Progress
 
     require("onnxruntime")
     progress = Progress(folder)
-    progress(0, "Reading the model")
-    pairs = zip(sides(session), feeds_for(session, asked), strict=True)
-    *olds, new = observers = [Observer(side.source, side.keys, feeds, asked[1]) for side, feeds in pairs]
+    again = " on other inputs" if input_set else ""
+    progress(0, "Choosing other inputs" if input_set else "Reading the model")
+    seeds = seeds_for([side.source for side in sides(session)], asked[1])
+    parts = zip(sides(session), feeds_for(session, asked, input_set), seeds, strict=True)
+    *olds, new = observers = [
+        Observer(side.source, side.keys, fed, asked[1], own) for side, fed, own in parts
+    ]
     both = None
     if olds:
         matches = cast("Comparing", session).comparison.values
@@ -143,7 +192,7 @@ def _observe(
     gc.enable()
     for step in both.values() if both else new.values():
         done = sum(each.stepper.done for each in observers)
-        progress(done / max(total, 1), f"Ran {done:,} of {total:,} nodes")
+        progress(done / max(total, 1), f"Ran {done:,} of {total:,} nodes{again}")
         if step:
             keep(*step)
     return Report(

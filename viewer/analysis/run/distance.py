@@ -1,0 +1,117 @@
+"""How far two results are apart: tensors, and sequences and maps of them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from viewer.analysis.run.arrays import dtype_of
+from viewer.analysis.run.measure import chunks
+from viewer.analysis.run.records import Gap
+from viewer.analysis.tensors.elements import Array
+
+EMPTY = "empty in both"
+_KINDS: dict[type, str] = {np.ndarray: "a tensor", list: "a sequence", dict: "a map", type(None): "nothing"}
+_MASKED = -1e4
+"""Exporters mask with this or a lower number."""
+
+
+def judge(gap: Gap, old: Any, new: Any, tolerance: float) -> None:
+    """Fills in the verdict and the errors."""
+    if type(old) not in _KINDS or type(new) not in _KINDS:
+        gap.verdict, gap.note = "not_comparable", "not a dense tensor, a sequence or a map"
+    elif type(old) is not type(new):
+        gap.verdict, gap.note = "apart", f"{_KINDS[type(old)]} became {_KINDS[type(new)]}"
+    elif isinstance(old, list):
+        _judge_items(gap, old, new, tolerance)
+    elif isinstance(old, dict):
+        if old.keys() == new.keys():
+            judge(gap, np.array(list(old.values())), np.array([new[key] for key in old]), tolerance)
+        else:
+            gap.verdict, gap.note = "apart", "the keys differ"
+    elif old is None:
+        gap.note = EMPTY
+    else:
+        _judge_tensors(gap, old, new, tolerance)
+
+
+def severity(gap: Gap) -> tuple[int, float]:
+    """Sorts the worst first."""
+    error = gap.relative_error or 0
+    if gap.verdict == "apart":
+        return 0, -math.inf if gap.note or not math.isfinite(error) else -error
+    return (1, 0) if gap.verdict == "not_comparable" else (3 if gap.note == EMPTY else 2, -error)
+
+
+def _judge_items(gap: Gap, old: list[Any], new: list[Any], tolerance: float) -> None:
+    """A sequence has the errors of its worst item."""
+    if len(old) != len(new):
+        gap.verdict, gap.note = "apart", f"{len(old):,} items became {len(new):,}"
+        return
+    items = [Gap("", "", None, "", "") for _ in old]
+    for item, before, after in zip(items, old, new, strict=True):
+        judge(item, before, after, tolerance)
+    worst = min(items, key=severity, default=Gap("", "", None, "", "", note=EMPTY))
+    gap.verdict, gap.note, gap.cosine = worst.verdict, worst.note, worst.cosine
+    gap.max_error, gap.relative_error = worst.max_error, worst.relative_error
+
+
+def _judge_tensors(gap: Gap, old: Array, new: Array, tolerance: float) -> None:
+    if _family(old) != _family(new):
+        gap.verdict, gap.note = "not_comparable", f"{dtype_of(old)} became {dtype_of(new)}"
+    elif old.shape != new.shape:
+        gap.verdict, gap.note = "apart", f"shape {list(old.shape)} became {list(new.shape)}"
+    elif not new.size:
+        gap.note = EMPTY
+    elif dtype_of(new) == "string":
+        if differing := int((old != new).sum()):
+            gap.verdict, gap.note = "apart", f"{differing:,} of the strings differ"
+    else:
+        _measure(gap, old, new)
+        if _family(new) == "whole":
+            is_close = all(map(np.array_equal, chunks(old), chunks(new)))
+        else:
+            is_close = not gap.note and (gap.relative_error or 0) <= tolerance
+        gap.verdict = "close" if is_close else "apart"
+
+
+def _family(array: Array) -> str:
+    """Quantised numbers stand for others, so they cannot be held against floats."""
+    dtype = dtype_of(array)
+    return dtype if dtype == "string" else "real" if "float" in dtype or "complex" in dtype else "whole"
+
+
+def _measure(gap: Gap, old: Array, new: Array) -> None:
+    wide = np.complex128 if "c" in (old.dtype.kind, new.dtype.kind) else np.float64
+    largest = apart = old_norm = new_norm = 0.0
+    unlike = 0
+    with np.errstate(all="ignore"):
+        for before, after in zip(chunks(old), chunks(new), strict=True):
+            a, b = before.astype(wide), after.astype(wide)
+            finite, same = np.isfinite(a) & np.isfinite(b), a == b
+            # A mask that both share would swamp the norm, and hide every difference beside it.
+            if not (counted := finite & ~(same & (a.real <= _MASKED))).all():
+                unlike += int((~finite & ~same & ~(np.isnan(a) & np.isnan(b))).sum())
+                a, b = a[counted], b[counted]
+            difference = a - b
+            largest = max(largest, float(np.abs(difference).max(initial=0)))
+            apart = math.hypot(apart, _norm(difference))
+            old_norm, new_norm = math.hypot(old_norm, _norm(a)), math.hypot(new_norm, _norm(b))
+    gap.max_error = largest
+    # Against all zeros, any difference is the whole of the new value.
+    gap.relative_error = apart / (old_norm or new_norm) if apart else 0.0
+    if old_norm and new_norm:
+        cosine = (old_norm / new_norm + new_norm / old_norm - apart / old_norm * (apart / new_norm)) / 2
+        gap.cosine = min(max(cosine, -1), 1) if math.isfinite(cosine) else None
+    if unlike:
+        gap.note = f"{unlike:,} NaN or infinite in only one"
+    elif apart and not math.isfinite(apart + old_norm):
+        gap.note = "different, and too large to measure"
+
+
+def _norm(numbers: Array) -> float:
+    """Scaled first, since the squares of float64 numbers can overflow or vanish."""
+    scale = float(np.abs(numbers).max(initial=0))
+    return scale * float(np.linalg.norm(numbers / scale)) if 0 < scale < math.inf else scale
