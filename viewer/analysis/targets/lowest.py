@@ -185,10 +185,16 @@ def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
             is_default = name in defined and _same_value(given, defined[name].default_value)
             if not is_default and not is_rewritten(site, name):
                 return f"it sets {name}"
-        elif given.type == AttributeProto.STRING and name in defined:
+    return lacking_word(site, own, older)
+
+
+def lacking_word(site: Site, own: defs.OpSchema, other: defs.OpSchema) -> str:
+    """Names a mode of the node that the other version of its operator does not have; else empty."""
+    for name, given in site.attributes().items():
+        if given.type == AttributeProto.STRING and name in own.attributes and name in other.attributes:
             word = given.s.decode(errors="replace")
-            is_new = _mentions(own, name, word) and not _mentions(older, name, word)
-            if is_new and not is_rewritten(site, name):
+            is_lacking = _mentions(own, name, word) and not _mentions(other, name, word)
+            if is_lacking and not is_rewritten(site, name):
                 return f"its {name} is {word}"
     return ""
 

@@ -14,6 +14,7 @@ RENAMED_INPUTS = {("Pad", "constant_value"): "value", ("TopK", "K"): "k"}
 """The attributes that these inputs once were."""
 
 _SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
+_POOLS = ("AveragePool", "MaxPool", "LpPool")
 _QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
 _INDEXED_BY = {"Gather": 1, "Scatter": 1, "OneHot": 0}
 _AXES_INPUT = {"Slice": 3, "Squeeze": 1, "Unsqueeze": 1}
@@ -41,6 +42,32 @@ def changed_meaning(site: Site, version: int) -> str:
         return "it counts axes from the end of a tensor of unknown rank"
     reason, applies = _CHANGES.get((site.node.op_type, version), ("", None))
     return reason if applies and applies(site) else ""
+
+
+def has_extra_window(site: Site) -> bool | None:
+    """Whether a pool's last window starts past its input, as it could before opset 22. None if unknown."""
+    attributes = site.attributes()
+    if site.operator not in _POOLS or not site.integer("ceil_mode", 0) or "kernel_shape" not in attributes:
+        return False
+    kernel, known = attributes["kernel_shape"].ints, site.type_of(site.input(0))
+    sizes = ((known and known.shape) or ())[2:]
+
+    def listed(name: str, at: int, default: int) -> int:
+        return (
+            attributes[name].ints[at] if name in attributes and at < len(attributes[name].ints) else default
+        )
+
+    answer: bool | None = False
+    for axis, width in enumerate(kernel):
+        stride, span = max(listed("strides", axis, 1), 1), (width - 1) * listed("dilations", axis, 1) + 1
+        front, back = listed("pads", axis, 0), listed("pads", axis + len(kernel), 0)
+        if span - back >= stride:
+            continue
+        if axis >= len(sizes) or not isinstance(size := sizes[axis], int):
+            answer = None
+        elif -((span - size - front - back) // stride) * stride >= size + front:
+            return True
+    return answer
 
 
 def _counts_axes_from_the_end(site: Site) -> bool:
@@ -130,10 +157,10 @@ _ROWS: list[tuple[tuple[str, ...], int, str, Callable[[Site], bool]]] = [
     (("DFT",), 20, "its input's rank is not known", lambda site: site.rank(0) is None),
     (("GroupNormalization",), 21, "its scale and bias were per group before", _always),
     (
-        ("AveragePool", "MaxPool"),
+        _POOLS,
         22,
         "ceil_mode could give one more window before",
-        lambda site: site.integer("ceil_mode", 0) != 0,
+        lambda site: has_extra_window(site) is not False,
     ),
     (("Cast", "CastLike"), 24, "float8 saturated differently before", _makes_float8),
     (("Attention",), 24, "its masks were applied differently before", _is_masked),

@@ -1,7 +1,7 @@
 """Moves a model to another opset of the standard domain.
 
-onnx's converter is given one node at a time. So a failure names its node, functions are converted too,
-no weight is read, and nothing that the converter does not know of is lost.
+onnx's converter is given one node at a time, unless `upward.py` has the step. So a failure names its
+node, functions are converted too, no weight is read, and nothing that the converter does not know of is lost.
 """
 
 from __future__ import annotations
@@ -11,9 +11,13 @@ from collections import defaultdict
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
 from viewer.analysis.shapes.calls import Arguments
+from viewer.analysis.targets.meanings import has_extra_window
 from viewer.analysis.targets.sites import Site, sites_of
 from viewer.edit.changes.change import Change, Report, refusal
-from viewer.edit.changes.opset.nodes import Converter, failure
+from viewer.edit.changes.downstream import Before, restate, tell_effects
+from viewer.edit.changes.opset.constants import FIRST_WITH_INTEGERS, store_integers
+from viewer.edit.changes.opset.nodes import Converter
+from viewer.edit.changes.opset.subject import failure
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
@@ -21,6 +25,7 @@ from viewer.model import Node
 from viewer.model.text import counted
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4
+_FIRST_WITHOUT_EXTRA_WINDOW = 22
 
 
 class ConvertOpset(Change, tag="convert_opset"):
@@ -35,34 +40,59 @@ class ConvertOpset(Change, tag="convert_opset"):
         if before > newest:
             raise refusal(f"The model's opset is {before}, and onnx knows up to {newest}. Upgrade onnx.")
         require_plain_wiring(draft)
-        converter = Converter(draft, self.opset)
+        pruning = Pruning(draft)
+        converter = Converter(draft, pruning, self.opset)
         rewritten = _rewritten(draft, converter)
-        _replace(draft, rewritten)
+        _replace(pruning, rewritten)
         for owner in (draft.proto, *draft.proto.functions):
             for entry in owner.opset_import:
                 if entry.domain in ("", "ai.onnx"):
                     entry.version = self.opset
         done = f"Converted from opset {before} to {self.opset}, rewriting {counted(len(rewritten), 'node')}."
         report.done.append(done)
-        if (
-            before != self.opset
-            and (version := _ir_version(draft.proto, self.opset, before)) != model.ir_version
-        ):
+        version = model.ir_version if before == self.opset else _ir_version(draft.proto, self.opset, before)
+        if self.opset < FIRST_WITH_INTEGERS and before != self.opset:
+            draft.refresh()
+            if store_integers(draft, _sites(draft), self.opset):
+                version = max(version, _FIRST_WITH_PLAIN_WEIGHTS)
+        if version != model.ir_version:
             _set_ir_version(draft.proto, version)
             report.done.append(f"Set the IR version from {model.ir_version} to {version}, to go with it.")
+        if before < _FIRST_WITHOUT_EXTRA_WINDOW <= self.opset:
+            _restate_pools(draft, report)
         report.warnings += converter.doubts
+
+
+def _sites(draft: Draft) -> list[Site]:
+    """Also of the nodes that no call reaches."""
+    sites = sites_of(draft.source, draft.shapes())
+    reached = {site.node for site in sites}
+    others = (node for node in draft.source.model.nodes if node not in reached)
+    return [*sites, *(Site(node, (), Arguments(), draft.source, draft.shapes()) for node in others)]
+
+
+def _restate_pools(draft: Draft, report: Report) -> None:
+    """Before opset 22, onnx counted a last window that runtimes leave out, and files store that size."""
+    if not any(node.op_type.endswith("Pool") for node in draft.source.model.nodes):
+        return
+    draft.refresh()
+    pools = [site.node for site in _sites(draft) if has_extra_window(site)]
+    if pools:
+        before = Before(draft)
+        restate(draft, [value for node in pools for value in node.outputs if value], before, only_sizes=True)
+        tell_effects(draft, before, report)
 
 
 def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]]:
     """A function's node must come out the same for each of its calls."""
     sites: dict[Node, list[Site]] = defaultdict(list)
-    for site in sites_of(draft.source, draft.shapes()):
+    for site in _sites(draft):
         sites[site.node].append(site)
     rewritten = {}
     for node in draft.source.model.nodes:
         if node.domain or node.function:
             continue
-        first, *others = sites[node] or [Site(node, (), Arguments(), draft.source, draft.shapes())]
+        first, *others = sites[node]
         nodes = converter.convert(first)
         if any(converter.convert(other) != nodes for other in others):
             raise failure(first, converter.opset, "it would differ between the calls of its function")
@@ -71,9 +101,8 @@ def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]
     return rewritten
 
 
-def _replace(draft: Draft, rewritten: dict[Node, list[NodeProto]]) -> None:
+def _replace(pruning: Pruning, rewritten: dict[Node, list[NodeProto]]) -> None:
     """Constants that became attributes go, unless something else reads them."""
-    pruning = Pruning(draft)
     for node, nodes in rewritten.items():
         known = {value.name: value for value in (*node.inputs, *node.outputs) if value}
         names: dict[str, str] = {"": ""} | {name: name for name in known}
@@ -87,6 +116,10 @@ def _replace(draft: Draft, rewritten: dict[Node, list[NodeProto]]) -> None:
         for slot, value in enumerate(node.inputs):
             if value and value.name not in read:
                 pruning.rewire(node, slot, None)
+        made = {name for each in nodes for name in each.output}
+        for value in node.outputs:
+            if value and value.name not in made:
+                pruning.forget_type(value)
         pruning.replace(node, nodes)
     pruning.finish()
 

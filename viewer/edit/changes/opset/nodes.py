@@ -2,57 +2,32 @@
 
 from __future__ import annotations
 
-import math
 import re
-from contextlib import suppress
+from functools import cache
 
-from onnx import (
-    ModelProto,
-    NodeProto,
-    TensorProto,
-    ValueInfoProto,
-    checker,
-    helper,
-    shape_inference,
-    version_converter,
-)
+from onnx import ModelProto, NodeProto, helper, version_converter
 
-from viewer.analysis.findings.finding import quoted
 from viewer.analysis.operators.schemas import find_schema
 from viewer.analysis.targets.lowest import lowest_opset
-from viewer.analysis.targets.meanings import changed_meaning
+from viewer.analysis.targets.meanings import has_extra_window
 from viewer.analysis.targets.sites import Site
-from viewer.edit.changes.change import refusal
-from viewer.edit.changes.constants import held_by, stored_proto
-from viewer.edit.changes.opset.corrections import correct_rounding, relabelled, spread_over_channels
+from viewer.edit.changes.opset.constants import plain_constant
+from viewer.edit.changes.opset.downward import count_axes_from_the_front, lowered, relabelled
+from viewer.edit.changes.opset.obstacles import check_meaning
+from viewer.edit.changes.opset.subject import SUBJECT, Subject, complaint, failure, reason_of
+from viewer.edit.changes.opset.upward import raised
+from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
-from viewer.errors import ViewerError
-from viewer.model import Value
-from viewer.model.dtypes import DTYPES
-
-_NUMBERS = {name: number for number, name in DTYPES.items()}
-_LONGEST_OPERAND = 64
-"""Axes, pads and scales become attributes. Weights never do."""
-_SUBJECT = "subject"
-
-
-def failure(site: Site, opset: int, reason: str) -> ViewerError:
-    node = site.node
-    made = next((value.name for value in node.outputs if value), "")
-    which = quoted(node.name) if node.name else f"that makes {quoted(made)}"
-    where = f" in the function {quoted(node.graph.top.name)}" if node.graph.top.kind == "function" else ""
-    return refusal(
-        f"The {node.op_type} node {which}{where} cannot be converted to opset {opset}: {reason}. "
-        "Choose another opset, or export the model again at this one."
-    )
 
 
 class Converter:
-    def __init__(self, draft: Draft, opset: int) -> None:
+    def __init__(self, draft: Draft, pruning: Pruning, opset: int) -> None:
         self.opset = opset
         self.doubts: dict[str, None] = {}
-        self._draft = draft
-        self._known: dict[bytes, list[NodeProto] | None] = {}
+        self._draft, self._pruning = draft, pruning
+        # Only what depends on nothing but a model's bytes may be shared between nodes.
+        self._by_onnx = cache(lambda model: _by_onnx(ModelProto.FromString(model), opset))
+        self._complaint = cache(lambda model: complaint(ModelProto.FromString(model)))
 
     def convert(self, site: Site) -> list[NodeProto] | None:
         """None if the node stays as it is. The names of new values start with NUL, and need not be unique."""
@@ -66,119 +41,97 @@ class Converter:
             raise failure(site, self.opset, "that opset has no such operator")
         if old.since_version == new.since_version:
             return None
-        self._check_meaning(site, before)
+        self.doubts |= dict.fromkeys(check_meaning(site, self.opset))
+        original = self._draft.node_proto(site.node)
         if op_type == "Constant":
-            return self._constant(site)
+            plain = plain_constant(site, self.opset)
+            return None if plain is None else [_like(original, plain)]
         if site.node.subgraphs:
             self._check_holder(site, before)
             return None
-        alone, names = self._alone(site)
-        if (key := alone.SerializeToString()) not in self._known:
-            self._known[key] = self._converted(site, alone)
-        nodes = self._known[key]
-        return None if nodes is None else self._in_place(site, nodes, names)
-
-    def _check_meaning(self, site: Site, before: int) -> None:
-        """Going down, the converter passes nodes that an older version computes differently."""
-        for version in range(self.opset + 1, before + 1):
-            if reason := changed_meaning(site, version):
-                if " may " not in reason and site.node.op_type != "Conv":
-                    raise failure(site, self.opset, f"it needs opset {version}, since {reason}")
-                self.doubts[
-                    f"{site.node.op_type} may need opset {version}: {reason}. Compare the results."
-                ] = None
-
-    def _constant(self, site: Site) -> list[NodeProto] | None:
-        proto = self._draft.node_proto(site.node)
-        if self.opset >= 12 or all(each.name == "value" for each in proto.attribute):
+        subject = Subject(self._draft, site, self.opset)
+        gist = _gist(subject.node)
+        self._prepare(subject)
+        nodes = self._converted(subject)
+        self.doubts |= dict.fromkeys(subject.doubts)
+        if len(nodes) == 1 and _gist(nodes[0]) == gist:
             return None
-        if (tensor := held_by(proto.attribute[0])) is None:
-            raise failure(site, self.opset, "there, a Constant holds only a dense tensor")
-        return [_like(proto, helper.make_node("Constant", [], proto.output, value=tensor))]
+        if any(each.ref_attr_name for each in original.attribute) and not site.calls:
+            raise subject.failure("it takes an attribute from a caller, and there is none")
+        return _in_place(subject, original, nodes)
 
     def _check_holder(self, site: Site, before: int) -> None:
         """The nodes of its subgraphs are converted in their turn."""
         if site.node.op_type == "Scan" and min(before, self.opset) < 9:
             raise failure(site, self.opset, "it has a batch axis before opset 9, and none from then on")
-        for need in lowest_opset([site], before).needs:
-            if need.opset > self.opset and need.is_certain:
-                raise failure(site, self.opset, f"it needs opset {need.opset}, since {need.reason}")
+        if reason := self._need(site):
+            raise failure(site, self.opset, reason)
 
-    def _alone(self, site: Site) -> tuple[ModelProto, dict[str, str]]:
-        """With neutral names, so that nodes which are alike are converted once. Also their real names."""
-        model = ModelProto(ir_version=max(self._draft.proto.ir_version, 4))
-        model.opset_import.add(domain="", version=site.opset)
-        graph, names = model.graph, {"": ""}
-        graph.name = _SUBJECT
-        node = graph.node.add(op_type=site.node.op_type, name=_SUBJECT)
-        for name, attribute in site.attributes().items():
-            node.attribute.append(attribute)
-            node.attribute[-1].name = name
-        for slot, value in enumerate(site.node.inputs):
-            node.input.append(name := f"in{slot}" if value else "")
-            if value is None:
-                continue
-            names[name] = value.name
-            tensor = stored_proto(self._draft, value)
-            if slot and tensor is not None and math.prod(tensor.dims) <= _LONGEST_OPERAND:
-                with suppress(ViewerError):  # Its data is missing, which matters only to some operators.
-                    graph.initializer.append(self._draft.whole(tensor))
-                    graph.initializer[-1].name = name
-                    continue
-            graph.input.append(_port(site, name, value))
-        for slot, value in enumerate(site.node.outputs):
-            node.output.append(name := f"out{slot}" if value else "")
-            if value:
-                names[name] = value.name
-                graph.output.append(_port(site, name, value))
-        return model, names
+    def _prepare(self, subject: Subject) -> None:
+        """Takes from the subject what holds in only one of the two opsets."""
+        site, outputs = subject.site, subject.model.graph.output
+        mask = site.node.outputs[1] if site.node.op_type == "Dropout" and site.node.outputs[1:] else None
+        if mask and (subject.crosses(10) or subject.crosses(12)):
+            if self._pruning.is_read(mask):
+                raise subject.failure("its mask is read, which has another type or other values there")
+            del subject.node.output[1:], outputs[len(outputs) - 1]
+        if subject.crosses(22) and has_extra_window(site) is not False:
+            for output in outputs:
+                if output.type.HasField("tensor_type"):
+                    output.type.tensor_type.ClearField("shape")
 
-    def _converted(self, site: Site, alone: ModelProto) -> list[NodeProto] | None:
-        try:
-            model = version_converter.convert_version(alone, self.opset)
-        except MemoryError:
-            raise
-        except Exception as error:  # The native code raises several unrelated classes.
-            plain = relabelled(site, alone, self.opset)
-            if plain is None or _complaint(plain):
-                raise failure(site, self.opset, self._why(site, error)) from None
-            model = plain
-        spread_over_channels(site, model)
-        if doubt := correct_rounding(site, model):
-            self.doubts[doubt] = None
-        if (complaint := _complaint(model)) and not _complaint(alone):
-            raise failure(site, self.opset, f"the converter's result is not valid ({complaint})")
-        given = {each.name for each in alone.graph.initializer}
+    def _converted(self, subject: Subject) -> list[NodeProto]:
+        alone = subject.model.SerializeToString()
+        model = raised(subject) if subject.before < self.opset else lowered(subject)
+        if model is None:
+            made, problem = self._by_onnx(alone)
+            if not problem:
+                count_axes_from_the_front(subject, model := ModelProto.FromString(made))
+            if model is None or self._complaint(model.SerializeToString()):
+                model = relabelled(subject) or model
+            if model is None:
+                raise subject.failure(self._need(subject.site) or problem)
+        if (said := self._complaint(model.SerializeToString())) and not self._complaint(alone):
+            raise subject.failure(self._need(subject.site) or f"the result would not be valid ({said})")
+        given = {each.name for each in subject.model.graph.initializer}
         added = (each for each in model.graph.initializer if each.name not in given)
-        nodes = [
+        return [
             *(helper.make_node("Constant", [], [each.name], value=each) for each in added),
             *model.graph.node,
         ]
-        return None if len(nodes) == 1 and _gist(nodes[0]) == _gist(alone.graph.node[0]) else nodes
 
-    def _why(self, site: Site, error: Exception) -> str:
+    def _need(self, site: Site) -> str:
         for need in lowest_opset([site], site.opset).needs:
             if need.opset > self.opset and need.is_certain:
                 return f"it needs opset {need.opset}, since {need.reason}"
-        return re.sub(
-            r"No Adapter .*?\$?(\d+) for .*",
-            r"onnx's converter has no step from its version \1",
-            _reason(error),
-        )
+        return ""
 
-    def _in_place(self, site: Site, nodes: list[NodeProto], names: dict[str, str]) -> list[NodeProto]:
-        original = self._draft.node_proto(site.node)
-        if any(each.ref_attr_name for each in original.attribute) and not site.calls:
-            raise failure(site, self.opset, "it takes an attribute from a caller, and there is none")
-        stem = "\0" + next((value.name for value in site.node.outputs if value), "value")
-        names = dict(names)
-        subject = next((each for each in nodes if each.name == _SUBJECT), nodes[-1])
-        placed = []
-        for each in nodes:
-            placed.append(node := _like(original if each is subject else NodeProto(), each))
-            for listed in (node.input, node.output):
-                listed[:] = [names.setdefault(name, f"{stem}_{len(names)}") for name in listed]
-        return placed
+
+def _by_onnx(alone: ModelProto, opset: int) -> tuple[bytes, str]:
+    """The converted model, or why there is none."""
+    try:
+        model = version_converter.convert_version(alone, opset)
+    except MemoryError:
+        raise
+    except Exception as error:  # The native code raises several unrelated classes.
+        missing = r"No Adapter .*?\$?(\d+) for .*"
+        return b"", re.sub(missing, r"onnx's converter has no step from its version \1", reason_of(error))
+    # The converter adds the shapes that it inferred in the old opset.
+    del model.graph.output[:], model.graph.value_info[:]
+    model.graph.output.extend(alone.graph.output)
+    return model.SerializeToString(), ""
+
+
+def _in_place(subject: Subject, original: NodeProto, nodes: list[NodeProto]) -> list[NodeProto]:
+    stem = "\0" + next((value.name for value in subject.site.node.outputs if value), "value")
+    names = dict(subject.names)
+    main = next((each for each in nodes if each.name == SUBJECT), nodes[-1])
+    placed = []
+    for each in nodes:
+        placed.append(node := _like(original if each is main else NodeProto(), each))
+        for listed in (node.input, node.output):
+            listed[:] = [names.setdefault(name, f"{stem}_{len(names)}") for name in listed]
+    return placed
 
 
 def _like(original: NodeProto, converted: NodeProto) -> NodeProto:
@@ -194,32 +147,3 @@ def _like(original: NodeProto, converted: NodeProto) -> NodeProto:
 def _gist(node: NodeProto) -> object:
     attributes = {each.name: repr(helper.get_attribute_value(each)) for each in node.attribute}
     return node.op_type, list(node.input), list(node.output), attributes
-
-
-def _port(site: Site, name: str, value: Value) -> ValueInfoProto:
-    known = site.type_of(value)
-    if known is None or known.kind != "tensor":
-        return helper.make_empty_tensor_value_info(name)
-    return helper.make_tensor_value_info(
-        name, _NUMBERS.get(known.dtype or "", TensorProto.UNDEFINED), known.shape
-    )
-
-
-def _complaint(model: ModelProto) -> str:
-    """Not `check_model`, which also wants every shape known."""
-    context = checker.C.CheckerContext()
-    context.ir_version, context.opset_imports = model.ir_version, {"": model.opset_import[0].version}
-    try:
-        for node in model.graph.node:
-            checker.check_node(node, context)
-        shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
-    except (checker.ValidationError, shape_inference.InferenceError, ValueError) as error:
-        return _reason(error)
-    return ""
-
-
-def _reason(error: Exception) -> str:
-    """Without the converter's source line."""
-    said = re.sub(r"^.*Assertion `.*?` failed:?\s*", "", str(error).split("==> Context")[0], flags=re.DOTALL)
-    said = re.sub(rf"\[\w+Error\]|Inference error\(s\):|\(op_type:[^)]*{_SUBJECT}\):", "", said)
-    return " ".join(said.split())[:300].rstrip(".") or "onnx's converter gives no reason"

@@ -1,0 +1,104 @@
+"""Steps to a lower opset that onnx's converter lacks."""
+
+from __future__ import annotations
+
+from onnx import AttributeProto, ModelProto, defs, helper, numpy_helper
+
+from viewer.analysis.operators.schemas import find_schema
+from viewer.analysis.targets.lowest import FLOOR, lowest_opset
+from viewer.analysis.targets.meanings import RENAMED_INPUTS
+from viewer.edit.changes.opset.subject import Rewrite, Subject
+
+_FIRST_WITH_NEGATIVE_AXES = 11
+
+
+def lowered(subject: Subject) -> ModelProto | None:
+    """A Dropout that does not train, whose mask is gone by now. None if onnx's converter is to try."""
+    if subject.node.op_type != "Dropout" or subject.opset < FLOOR or len(subject.node.output) > 1:
+        return None
+    new = Rewrite(subject)
+    if subject.crosses(12):
+        ratio, training = subject.stored(1), subject.stored(2)
+        if subject.site.input(2) and (training is None or numpy_helper.to_array(training).any()):
+            raise subject.failure("it needs opset 12, since it may be in training mode")
+        new.take("seed")
+        del new.node.input[1:]
+        if ratio is not None:
+            new.put("ratio", float(numpy_helper.to_array(ratio).max(initial=0)))
+    return new.finish()
+
+
+def relabelled(subject: Subject) -> ModelProto | None:
+    """The same node at a lower opset, if it uses nothing newer."""
+    op_type, before, opset = subject.node.op_type, subject.before, subject.opset
+    own, older = find_schema("", op_type, before), find_schema("", op_type, opset)
+    lowest = lowest_opset([subject.site], before).opset
+    if own is None or older is None or lowest is None or not max(lowest, FLOOR) <= opset < before:
+        return None
+    new = Rewrite(subject)
+    _keep_attributes(subject, new, own, older)
+    if not _make_attributes(subject, new, own, older):
+        return None
+    model = new.finish()
+    count_axes_from_the_front(subject, model)
+    return model
+
+
+def _keep_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> None:
+    node, given = new.node, subject.site.attributes()
+    node.ClearField("attribute")
+    for name, described in own.attributes.items():
+        default = described.default_value if described.default_value.type else None
+        if (attribute := given.get(name, default)) is None:
+            continue
+        value = helper.get_attribute_value(attribute)
+        if name in older.attributes:
+            implied = older.attributes[name].default_value
+            if name in given or not implied.type or value != helper.get_attribute_value(implied):
+                node.attribute.append(attribute)
+                node.attribute[-1].name = name
+        # Any other has its default, or a value that `lowest_opset` found to change nothing.
+        if (node.op_type, name) == ("GridSample", "mode") and subject.opset < 20 and value != b"nearest":
+            new.put(name, b"bi" + value.removeprefix(b"bi"))
+
+
+def _make_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> bool:
+    """Turns constant inputs into the attributes that they once were. False if one is not at hand."""
+    if len(own.inputs) <= len(older.inputs):
+        return True
+    for slot, parameter in list(enumerate(own.inputs))[len(older.inputs) : len(new.node.input)]:
+        if not new.node.input[slot]:
+            continue
+        if (stored := subject.stored(slot)) is None:
+            return False
+        name = RENAMED_INPUTS.get((own.name, parameter.name), parameter.name)
+        if name not in older.attributes:  # A Slice's steps, which are all 1.
+            continue
+        values, kind = numpy_helper.to_array(stored).ravel().tolist(), older.attributes[name].type
+        if not values:
+            return False
+        if kind == AttributeProto.FLOAT:
+            new.put(name, float(values[0]))
+        else:
+            new.put(name, values[0] if kind == AttributeProto.INT else values)
+    del new.node.input[len(older.inputs) :]
+    return True
+
+
+def count_axes_from_the_front(subject: Subject, model: ModelProto) -> None:
+    """Negative axes came with opset 11. The converter leaves them as they are."""
+    site, rank = subject.site, subject.site.rank(0)
+    if not subject.opset < _FIRST_WITH_NEGATIVE_AXES <= subject.before or rank is None:
+        return
+    for node in (each for each in model.graph.node if each.op_type == site.node.op_type):
+        for attribute in node.attribute:
+            added = {"Unsqueeze": len(attribute.ints), "OneHot": 1}.get(node.op_type, 0)
+            if attribute.name == "axis" and attribute.i < 0:
+                attribute.i += rank + added
+            elif attribute.name == "axes":
+                attribute.ints[:] = [each + rank + added if each < 0 else each for each in attribute.ints]
+        if node.op_type == "Slice" and len(node.input) > 3 and (stored := subject.stored(3)) is not None:
+            axes = numpy_helper.to_array(stored)
+            if (axes < 0).any():
+                model.graph.initializer.append(numpy_helper.from_array(axes % rank, "front"))
+                node.input[3] = "front"

@@ -1,0 +1,51 @@
+"""Nodes that onnx's converter would pass, though they mean something else in the other opset."""
+
+from __future__ import annotations
+
+from viewer.analysis.operators.schemas import find_schema
+from viewer.analysis.targets.lowest import lacking_word
+from viewer.analysis.targets.meanings import changed_meaning
+from viewer.analysis.targets.sites import Site
+from viewer.edit.changes.opset.subject import failure
+
+_THROUGH_FLOAT = ("Flatten", "MatMul", "Gemm", "PRelu", "Greater", "Less")
+"""Below opset 9 they take only floats, and the converter casts to float32, which rounds integers."""
+_WIDE_INTEGERS = ("int32", "int64", "uint32", "uint64")
+_BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow")
+
+
+def check_meaning(site: Site, opset: int) -> list[str]:
+    """Fails if the meaning would change. Returns a warning for each way in which it may."""
+    op_type, before, doubts = site.node.op_type, site.opset or 0, []
+    for version in range(opset + 1, before + 1):
+        if reason := changed_meaning(site, version):
+            if " may " not in reason and op_type != "Conv":
+                raise failure(site, opset, f"it needs opset {version}, since {reason}")
+            doubts.append(f"{op_type} may need opset {version}: {reason}. Compare the results.")
+    if reason := _obstacle(site, before, opset):
+        raise failure(site, opset, reason)
+    return doubts
+
+
+def _obstacle(site: Site, before: int, opset: int) -> str:
+    op_type = site.node.op_type
+    own, other = find_schema("", op_type, before), find_schema("", op_type, opset)
+    if own and other and op_type != "Upsample" and (word := lacking_word(site, own, other)):
+        return f"{word}, which that opset lacks"
+    if opset < 9 <= before and op_type in _THROUGH_FLOAT and site.dtype(0) in (*_WIDE_INTEGERS, None):
+        return f"it needs opset 9, since its input is {site.dtype(0) or 'not known to be a float'}"
+    if opset < 7 <= before and op_type in (*_BROADCASTING, "PRelu") and not _lines_up_as_before(site):
+        return "it needs opset 7, since operands were broadcast differently before"
+    return ""
+
+
+def _lines_up_as_before(site: Site) -> bool:
+    """The second operand had one element, or the first's last sizes. A PRelu's had its second size."""
+    first, second = (known.shape if (known := site.type_of(site.input(at))) else None for at in (0, 1))
+    if first is None or second is None or len(second) > len(first):
+        return False
+    if all(size == 1 for size in second):
+        return True
+    if site.node.op_type == "PRelu" and len(second) == 1 and len(first) > 2:
+        return False
+    return None not in second and first[len(first) - len(second) :] == second

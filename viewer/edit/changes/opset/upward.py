@@ -1,0 +1,138 @@
+"""Steps to a higher opset that onnx's converter refuses, or for which it computes something else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+
+from viewer.edit.changes.opset.legacy import from_legacy
+from viewer.edit.changes.opset.subject import Rewrite, Subject
+from viewer.model.dtypes import DTYPE_NUMBERS
+
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+def raised(subject: Subject) -> ModelProto | None:
+    """None if onnx's converter will do."""
+    version, step = _STEPS.get(subject.node.op_type, (7, from_legacy))
+    return step(subject) if subject.crosses(version) else None
+
+
+def _like_input(subject: Subject, new: Rewrite, number: float) -> str:
+    """A scalar of the first input's type."""
+    dtype = subject.site.dtype(0)
+    if (dtype is None or subject.site.calls) and subject.opset >= 15:
+        return new.add("CastLike", new.constant(number, TensorProto.FLOAT), new.node.input[0])
+    if dtype is None:
+        op_type = subject.node.op_type
+        subject.doubts.append(f"The input of a {op_type} has no known type, and was taken to be float32.")
+    with np.errstate(over="ignore"):
+        held = np.array(number).astype(helper.tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype or "float32"]))
+    return new.add("Constant", value=numpy_helper.from_array(held))
+
+
+def _clip(subject: Subject) -> ModelProto:
+    new = Rewrite(subject)
+    new.take("consumed_inputs")
+    # The default bounds were those of float32, and are now those of the input's type.
+    is_wider = subject.site.dtype(0) == "float64" and subject.before >= 6
+    for name, default in (("min", -_LARGEST_FLOAT), ("max", _LARGEST_FLOAT)):
+        bound = new.take(name, default if is_wider else None)
+        new.node.input.append("" if bound is None else _like_input(subject, new, bound))
+    while not new.node.input[-1]:
+        del new.node.input[-1]
+    return new.finish()
+
+
+def _pad(subject: Subject) -> ModelProto | None:
+    new = Rewrite(subject)
+    if (pads := new.take("pads")) is None:
+        return None
+    new.node.input.append(new.constant(pads))
+    if (value := new.take("value")) and subject.site.word("mode", "constant") == "constant":
+        new.node.input.append(_like_input(subject, new, value))
+    return new.finish()
+
+
+def _resize(subject: Subject) -> ModelProto:
+    """ONNX Runtime's first Resize rounds down on an axis that grows, and up on one that shrinks.
+
+    Now a node rounds one way. So where both may happen, one node shrinks and a second grows.
+    """
+    new, mode = Rewrite(subject), subject.site.word("mode", "nearest")
+    data, scales = new.node.input
+    region = new.constant([], TensorProto.FLOAT) if subject.opset < 13 else ""
+    new.put("coordinate_transformation_mode", "asymmetric")
+    if mode == "nearest":
+        known = None if (stored := subject.stored(1)) is None else numpy_helper.to_array(stored)
+        only_shrinks = known is not None and known.max(initial=1) == 1 > known.min(initial=1)
+        new.put("nearest_mode", "ceil" if only_shrinks else "floor")
+        if known is None:
+            one = new.constant(1.0, TensorProto.FLOAT)
+            down, scales = new.add("Min", scales, one), new.add("Max", scales, one)
+        elif known.min(initial=1) < 1 < known.max(initial=1):
+            down = new.constant(np.minimum(known, 1).tolist(), TensorProto.FLOAT)
+            scales = new.constant(np.maximum(known, 1).tolist(), TensorProto.FLOAT)
+        else:
+            down = ""
+        if down:
+            data = new.add(
+                "Resize", data, region, down, coordinate_transformation_mode="asymmetric", nearest_mode="ceil"
+            )
+    new.node.input[:] = [data, region, scales]
+    return new.finish()
+
+
+def _softmax(subject: Subject) -> ModelProto:
+    """It used to work on all axes from `axis` on, as one."""
+    site, new = subject.site, Rewrite(subject)
+    data, axis = new.node.input[0], new.take("axis", 1)
+    shape = known.shape if (known := site.type_of(site.input(0))) else None
+    if shape and site.calls:  # Another call may have other sizes.
+        shape = (None,) * len(shape)
+    if shape and axis < 0:
+        axis += len(shape)
+    if axis == -1 or (shape and all(size == 1 for size in shape[axis + 1 :])):
+        new.put("axis", -1 if not shape or axis == len(shape) - 1 else axis)
+        return new.finish()
+    new.put("axis", -1)
+    target = new.add("Shape", data)
+    new.node.input[0] = new.add("Flatten", data, axis=axis)
+    flat = new.place()
+    if subject.opset >= 14:
+        new.add("Reshape", flat, target, allowzero=1)
+        return new.finish()
+    # Without allowzero, a 0 copies the input's size on that axis. Flatten keeps a 0 only on these axes.
+    kept = (0, 1) if axis == 1 else (0,) if axis else (1,)
+    if shape is None or not all(at in kept or (isinstance(n, int) and n) for at, n in enumerate(shape)):
+        flat = new.add("Expand", new.add("Reshape", flat, new.constant([-1])), new.add("Sign", target))
+    new.add("Reshape", flat, target)
+    return new.finish()
+
+
+def _group_normalization(subject: Subject) -> ModelProto | None:
+    """It now has a scale and a bias for each channel, not for each group."""
+    new = Rewrite(subject)
+    if not (groups := subject.site.integer("num_groups", 0)):
+        return None
+    channels = new.add("Shape", new.node.input[0], start=1, end=2)
+    repeats = new.add("Div", channels, new.constant([groups]))
+    column, flat = new.constant([-1, 1]), new.constant([-1])
+    for slot, name in enumerate(new.node.input[1:], 1):
+        table = new.add("Expand", new.add("Reshape", name, column), repeats)
+        new.node.input[slot] = new.add("Reshape", table, flat)
+    return new.finish()
+
+
+_STEPS: dict[str, tuple[int, Callable[[Subject], ModelProto | None]]] = {
+    "Clip": (11, _clip),
+    "Pad": (11, _pad),
+    "Resize": (11, _resize),
+    "Softmax": (13, _softmax),
+    "LogSoftmax": (13, _softmax),
+    "Hardmax": (13, _softmax),
+    "GroupNormalization": (21, _group_normalization),
+}
+"""For each operator, the version that it changed in."""
