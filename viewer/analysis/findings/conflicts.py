@@ -9,6 +9,7 @@ from typing import NamedTuple
 from onnx import TensorProto, defs
 
 from viewer.analysis.findings.finding import Finding, found, quoted
+from viewer.analysis.findings.misfits import Misfit
 from viewer.analysis.findings.operators import schema_in_force
 from viewer.analysis.findings.wording import plain_words
 from viewer.analysis.operators import input_names
@@ -34,18 +35,23 @@ class _Parameter(NamedTuple):
     dtypes: tuple[str, ...]
 
 
-def conflict_findings(model: Model, shapes: Shapes) -> Iterator[Finding]:
+def conflict_findings(model: Model, shapes: Shapes, misfits: list[Misfit]) -> Iterator[Finding]:
+    """`misfits` are reported with the failures of `shapes`. An error means that a run fails."""
     mistyped = set()
     for graph in model.main.with_nested():
         for node in graph.nodes:
             if problem := _type_problem(node, model, shapes):
                 mistyped.add(node)
                 yield found("type-conflict", f"{node.op_type}: {problem} {_operands(node, (), shapes)}", node)
-    for node, calls, message in shapes.failures:
+    failures = {(each.node, each.calls): each for each in misfits}
+    failures.update({(each.node, each.calls): Misfit(*each) for each in shapes.failures})
+    for node, calls, message, is_certain in failures.values():
         if node not in mistyped:
             is_type = "element type" in message or "inconsistent type" in message
             text = f"{node.op_type}: {plain_words(message)} {_operands(node, calls, shapes)}"
-            yield found("type-conflict" if is_type else "shape-conflict", text.rstrip(), node, calls=calls)
+            text = text.rstrip() + ("" if is_certain else " A run fails if it takes this branch.")
+            rule = "type-conflict" if is_type else "shape-conflict"
+            yield found(rule, text, node, calls=calls, severity=None if is_certain else "warning")
 
 
 def _operands(node: Node, calls: Calls, shapes: Shapes) -> str:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from viewer.analysis.findings.checker import checker_findings
 from viewer.analysis.findings.conflicts import conflict_findings, stale_findings
 from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.misfits import survey
 from viewer.analysis.findings.numbers import number_findings
 from viewer.analysis.findings.operators import operator_findings
+from viewer.analysis.findings.pinned import pinned_findings
 from viewer.analysis.findings.stored import stored_findings
 from viewer.analysis.findings.waste.describe import waste_findings
 from viewer.analysis.findings.whole import last_resort
@@ -33,19 +35,31 @@ def examine(
     """
     model = source.model
     with collector_paused():
+        own = survey(source, shapes)
+        misfits = own.misfits
+        if tried is not None and tried is not shapes:
+            # Tried sizes are often meant for one branch alone, as with a merged decoder's cache.
+            misfits = [each for each in misfits if not each.is_certain]
+            misfits += [each for each in survey(source, tried).misfits if each.is_certain]
+        conflicts = list(conflict_findings(model, tried or shapes, misfits))
+        failing = {each.nodes for each in conflicts}
         findings = [
             *wiring_findings(model),
             *operator_findings(model),
             *checker_findings(source),
             *stored_findings(source),
-            *conflict_findings(model, tried or shapes),
+            *conflicts,
+            *(each for each in pinned_findings(own.needs) if each.nodes not in failing),
             *stale_findings(model, shapes),
         ]
         if model.doc.endswith(MADE_UP):
             findings = [each for each in findings if each.rule not in _OF_A_WHOLE_MODEL]
         elif not any(map(_explains_refusal, findings)):
             is_stale = any(each.rule == "stale-shape" for each in findings)
-            findings += last_resort(source, with_shapes=not is_stale)
+            refusals = list(last_resort(source, with_shapes=not is_stale))
+            told = {each.nodes for each in refusals if each.nodes}
+            findings = [each for each in findings if each.rule != "shape-conflict" or each.nodes not in told]
+            findings += refusals
         findings += waste_findings(source, shapes)
     if weights:
         findings += number_findings(source)

@@ -61,6 +61,12 @@ RULES: dict[str, Rule] = {
         "such as a Reshape's constant, is the usual cause.",
     ),
     "type-conflict": Rule("Types that do not fit", "Insert a Cast, or convert the weight to the right type."),
+    "falsely-dynamic": Rule(
+        "A dim that only looks dynamic",
+        "Compute this node's fixed size from the input's shape, as with 0 or -1 in a Reshape's target. "
+        "Or declare the number: viewer edit --dim NAME=N.",
+        "warning",
+    ),
     "stale-shape": Rule(
         "A declared shape that no longer fits",
         "viewer edit --store-shapes replaces it with the inferred one.",
