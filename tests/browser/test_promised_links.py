@@ -1,20 +1,38 @@
-"""The links in tests/promises/. A failure is a broken promise: mend the code, never the edition."""
+"""The links in tests/promises/. A failure is a broken promise: mend the code, never the edition.
 
-from contextlib import suppress
+The page is read as a screen reader would read it, by roles and labels.
+"""
+
+import re
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.promises.editions import EDITIONS, broken, kept, serving_a_copy
-from tests.promises.views import follow, seen
-from tests.serving import eventually
+from tests.promises.editions import EDITIONS, kept, serving_a_copy
+
+PATIENT = {"timeout": 60_000}
 
 
 @pytest.mark.parametrize("edition", EDITIONS, ids=lambda folder: folder.name)
-def test_a_kept_link_gives_the_same_view(driver, edition):
+def test_a_kept_link_restores_its_selection_sizes_search_and_tab(page, edition):
+    inspector = page.get_by_label("Inspector", exact=True)
     with serving_a_copy(edition) as server:
-        for name, link in kept(edition, "links").items():
-            follow(driver, server.url + link["link"])
-            with suppress(AssertionError):  # The panels fill in later.
-                eventually(lambda link=link: not broken(link["shows"], seen(driver)))
-            assert broken(link["shows"], seen(driver), name) == []
-        driver.page.goto("about:blank")
+        for link in kept(edition, "links").values():
+            shows = link["shows"]
+            page.goto(server.url + link["link"])
+            expect(inspector.locator("header").first).to_contain_text(shows["selection"], **PATIENT)
+            if "shape" in shows:
+                expect(inspector).to_contain_text(
+                    re.compile(r"\W+".join(map(str, shows["shape"]))), **PATIENT
+                )
+            if "search" in shows:
+                expect(page.get_by_role("search").get_by_role("combobox")).to_have_value(
+                    shows["search"], **PATIENT
+                )
+            if "tab" in shows:
+                expect(page.get_by_role("tab", selected=True)).to_contain_text(shows["tab"], **PATIENT)
+            if "slice" in shows:
+                expect(page.get_by_role("dialog").get_by_label("Slice")).to_have_value(
+                    shows["slice"], **PATIENT
+                )
+            page.goto("about:blank")

@@ -1,4 +1,4 @@
-"""What a server says of everything in its store."""
+"""What a server says of everything in its store, through documented routes."""
 
 import hashlib
 import io
@@ -33,13 +33,19 @@ def contents(server):
     }
 
 
+def promised(recorded):
+    """The first edition also recorded the boxes of the scene route, which only serves the page."""
+    return {
+        name: {key: value for key, value in entry.items() if key != "drawn"}
+        for name, entry in recorded.items()
+    }
+
+
 def _read_whole(server, model):
-    scene = ask(server, f"{model}/scene", {"view": {"all": "open", "grouping": "flat"}})
     return {
         "operators": " ".join(
             node["op_type"] for graph in ask(server, model)["graphs"] for node in graph["nodes"]
         ),
-        "drawn": " ".join(sorted({box["key"] for box in scene["boxes"] if box["kind"] == "node"})),
         "original_bytes": ask(server, f"{model}/answers/overview")["total_bytes"],
         "changes": _or_refusal(lambda: len(ask(server, f"{model}/answers/changes")["changes"])),
         "sum_of_q": _or_refusal(

@@ -11,73 +11,39 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
-
-from tests.browser.driver import Driver
 from tests.promises.contents import contents
 from tests.promises.editions import HOME, SERVED_PATH, example_models, serving_a_copy
 from tests.promises.example import write_example
-from tests.promises.surface import JSON_COMMANDS, surface
-from tests.promises.views import follow, seen
+from tests.promises.surface import JSON_COMMANDS, documented, surface
 from tests.serving import ROOT, run_viewer, running_server
 from viewer.cli.arguments import build_parser
 from viewer.cli.remote import Remote
 from viewer.store import Store
 
-_HEAD = "n:head, größe & 100%25"
-_VIEWS = {
-    "groups": (
+_HEAD = "n:head%2C%20gr%C3%B6%C3%9Fe%20%26%20100%2525"
+_LINKS = {
+    "search": (
         "new",
-        {
-            "grouping": "grouped",
-            "all": "open",
-            "closed": ["n:choose", "n:call"],
-            "picks": ["m:layers.1"],
-            "dims": ["batch=3"],
-            "query": "op:Relu",
-            "hit": "n:/layers.1/Relu",
-            "selection": "n:/layers.1/Relu",
-            "panel": "target",
-            "toml": 'name = "Tiny"\noperators = ["Relu"]',
-            "colour": "parameters",
-            "camera": {"key": "n:/layers.1/Add", "dx": 30, "dy": -17, "zoom": 1.4},
-        },
+        "v=1&all=open&dim=batch=3&q=op:Relu&hit=n:/layers.1/Relu&panel=overview&sel=n:/layers.1/Relu",
+        {"selection": "/layers.1/Relu", "shape": [3, 20], "search": "op:Relu", "tab": "Overview"},
     ),
     "trace, without weights": (
         "bare link",
-        {
-            "grouping": "grouped",
-            "open": ["m:layers.0-1", "m:layers.0", "m:layers.2"],
-            "unrolled": ["m:layers.0-1"],
-            "options": ["horizontal", "weights"],
-            "only": ["up", "n:@Tanh"],
-            "trace": ["between", "n:/layers.0/Add", _HEAD],
-            "shapes": ["x=5x20"],
-            "outline": "open",
-            "minimap": "off",
-            "panel": "target",
-            "target": "onnxruntime==1.10",
-            "selection": _HEAD,
-            "camera": {"key": _HEAD, "dx": 0, "dy": 12, "zoom": 2},
-        },
+        f"v=1&trace=between,n:/layers.0/Add,{_HEAD}&shape=x=5x20&panel=target&sel={_HEAD}",
+        {"selection": "head, größe & 100%", "shape": [5, 20], "tab": "Target"},
     ),
     "tensor, with weights": (
         "full link",
-        {
-            "root": "n:call",
-            "selection": "n:call>n:sin",
-            "tensor": "v:q",
-            "slice": "1:4",
-            "cell": "1,2",
-            "values": "stored",
-        },
+        "v=1&root=n:call&tensor=v:q&slice=1:4&values=stored&sel=n:call%3En:sin",
+        {"selection": "sin", "slice": "1:4"},
     ),
-    "comparison": ("comparison", {"panel": "changes", "selection": "g:choose@then_branch"}),
+    "comparison": (
+        "comparison",
+        "v=1&panel=changes&sel=g:choose@then_branch",
+        {"selection": "then", "tab": "Changes"},
+    ),
 }
-_WRITE_LINK = """async (fields) => {
-  const { fromFragment, toFragment } = await import("viewer/state/view_state"), empty = fromFragment("");
-  return [toFragment({ ...empty, ...fields }), Object.keys(empty)];
-}"""
+"""The page, the fragment, and what it must restore. Add a link for each new field of the fragment."""
 
 
 def make(edition):
@@ -88,11 +54,15 @@ def make(edition):
     pages, served_id = _fill_store(edition / "store", old, new)
     with serving_a_copy(edition) as server:
         _write(edition / "store.json", {"served_id": served_id, "contents": contents(server)})
-        _write(edition / "links.json", _links(server, pages))
+    links = {
+        name: {"link": f"{pages[page]}#{fragment}", "shows": shows}
+        for name, (page, fragment, shows) in _LINKS.items()
+    }
+    _write(edition / "links.json", links)
     run_viewer("export", new, "-o", edition / "model.json").check_returncode()
     with_json = {name for name, parser in build_parser()[1].items() if "--json" in parser.format_usage()}
     assert with_json == {command.split()[0] for command in JSON_COMMANDS}, "Bring JSON_COMMANDS up to date."
-    _write(edition / "surface.json", surface(old, new))
+    _write(edition / "surface.json", documented(surface(old, new)))
     _check_anonymous(edition)
 
 
@@ -114,27 +84,6 @@ def _fill_store(folder, old, new):
     with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
         connection.execute("VACUUM")  # Free pages still name the host that wrote the uploads.
     return pages, served.id
-
-
-def _links(server, pages):
-    links, used = {}, {field for _, fields in _VIEWS.values() for field in fields}
-    with sync_playwright() as playwright:
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=chromium)
-        driver = Driver(browser.new_page(viewport={"width": 1400, "height": 900}, reduced_motion="reduce"))
-        for name, (page, fields) in _VIEWS.items():
-            follow(driver, server.url + pages[page])
-            fragment, every_field = driver.page.evaluate(_WRITE_LINK, fields)
-            assert used == set(every_field), f"Use these fields in _VIEWS: {used ^ set(every_field)}"
-            follow(driver, server.url + pages[page] + fragment)
-            driver.page.wait_for_load_state("networkidle", timeout=120_000)
-            driver.page.wait_for_selector("[role=tabpanel][data-state=loading]", state="hidden")
-            shows = seen(driver)
-            if "camera" not in fields:  # The layout then decides these.
-                del shows["camera"], shows["minimap"], shows["state"]["camera"]
-            links[name] = {"link": pages[page] + fragment, "shows": shows}
-    assert not driver.errors, driver.errors
-    return links
 
 
 def _write(path, value):

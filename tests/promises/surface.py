@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
 
 import viewer
-from tests.serving import run_viewer
+from tests.serving import ROOT, run_viewer
 from viewer.cli.arguments import build_parser
 from viewer.settings import Settings
 from viewer.store import Store
@@ -21,6 +21,23 @@ JSON_COMMANDS = (
     "run NEW --against OLD",
     "profile NEW --runs 1",
 )
+_PAGE_ROUTES = re.compile(r"route \w+ (/static/.*|.*/(scene|details|index))")
+
+
+def documented(facts):
+    """Leaves out the routes that only serve the page, and JSON keys that no row of the manual names."""
+    parts = (ROOT / "docs/commands.md").read_text("utf-8").split("\n## ")[1:]
+    rows = {part.split()[0]: re.findall(r"^\|.*", part[part.find("| `--json`") :], re.M) for part in parts}
+
+    def is_named(fact):
+        kind, command, *rest = fact.split()
+        if kind == "json":
+            path = set(re.findall(r"[^.\[\]]+", rest[0]))
+            quoted = (" ".join(re.findall("`(.*?)`", row)) for row in rows[command])
+            return any(path <= set(re.findall(r"\w+", words)) for words in quoted)
+        return not _PAGE_ROUTES.fullmatch(fact)
+
+    return list(filter(is_named, facts))
 
 
 def surface(old, new):

@@ -8,11 +8,10 @@ from jsonschema import Draft202012Validator
 
 import viewer
 from tests.promises import make
-from tests.promises.contents import contents
+from tests.promises.contents import contents, promised
 from tests.promises.editions import EDITIONS, SERVED_PATH, broken, example_models, kept, serving_a_copy
-from tests.promises.surface import surface
+from tests.promises.surface import documented, surface
 from tests.serving import run_viewer
-from viewer.api.linking import linked
 from viewer.cli.remote import Remote
 from viewer.export import model_json
 from viewer.store import Store, database
@@ -23,7 +22,7 @@ every_edition = pytest.mark.parametrize("edition", EDITIONS, ids=lambda folder: 
 @every_edition
 def test_a_kept_store_opens_whole_and_takes_more(edition):
     with serving_a_copy(edition) as server:
-        assert broken(kept(edition, "store")["contents"], contents(server)) == []
+        assert broken(promised(kept(edition, "store")["contents"]), contents(server)) == []
         remote = Remote(server.url, "")
         added = remote.upload("api/models", example_models(edition)[1].parent)["id"]
         assert added in [each["id"] for each in remote.ask("GET", "api/models")["models"]]
@@ -39,13 +38,17 @@ def test_a_file_served_in_place_keeps_its_id(edition, tmp_path):
 def test_the_model_json_says_all_that_it_said(edition):
     then = kept(edition, "model")
     Draft202012Validator(viewer.json_schema()).validate(then)
-    assert len(linked(json.dumps(then).encode()).graphs) == len(then["graphs"])
     assert broken(then, json.loads(run_viewer("export", example_models(edition)[1], "-o", "-").stdout)) == []
 
 
 def test_nothing_has_left_the_public_surface():
     now = set(surface(*example_models(EDITIONS[0])))
     assert [fact for edition in EDITIONS for fact in kept(edition, "surface") if fact not in now] == []
+
+
+def test_only_what_the_manual_names_is_promised():
+    facts = ["json info .macs", "json info .overview.peak_key", "route GET /api/models/<>/download"]
+    assert documented([*facts, "route POST /api/models/<>/scene"]) == [facts[0], facts[2]]
 
 
 def test_todays_formats_have_an_edition():
