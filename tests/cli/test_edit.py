@@ -22,7 +22,13 @@ def path(tmp_path):
 def test_with_no_flag_the_copy_is_equal(path):
     out = path.with_name("out.onnx")
     ran = run_viewer("edit", path, "-o", out)
-    assert (ran.returncode, ran.stdout, ran.stderr) == (0, f"Wrote {out}\n", "")
+    verdict, *rest = ran.stdout.splitlines()
+    size = path.stat().st_size
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert verdict.startswith(
+        "Verified. The copy passes onnx's full check, loads in ONNX Runtime and matches"
+    )
+    assert rest == [f"Size: {size} B before, {size} B after.", f"Wrote {out}"]
     assert onnx.load(out) == onnx.load(path)
 
 
@@ -50,8 +56,11 @@ def test_flags_and_functions_apply_in_order_and_agree(path):
     )
     result = onnx.load(out)
     assert result == onnx.load(saved.files[0])
-    assert ran.stdout.splitlines() == [*saved.done, f"Wrote {out}"]
-    assert ran.stderr == f"viewer: warning: {saved.warnings[0]}\n"
+    *done, verdict, _, wrote = ran.stdout.splitlines()
+    assert (done, wrote) == (list(saved.done), f"Wrote {out}")
+    assert verdict.endswith(" ".join(saved.verification))
+    assert ran.stderr == "".join(f"viewer: warning: {warning}\n" for warning in saved.warnings)
+    assert (saved.bytes_before, saved.bytes_after) == (len(original), out.stat().st_size)
     assert {each.key: each.value for each in result.metadata_props} == {"kept": "2", "url": "a?b=c"}
     assert (result.model_version, dims(result.graph.output[1])) == (3, ["n", 3])
     assert_array_equal(run(result, image=X)["a"], np.where(X < 0, 2 * X, X))

@@ -14,6 +14,7 @@ from tests.small_models import with_external_weight
 from viewer.edit import save as saving
 from viewer.edit.draft import Draft
 from viewer.edit.save import save, unread_data
+from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
 from viewer.reader import read
 
@@ -50,8 +51,24 @@ def test_saving_with_no_edits_gives_an_equal_model(path, tmp_path):
     except onnx.checker.ValidationError:
         # Where the data is absent, the references to it are what must survive.
         original, has_data = onnx.load(path, "protobuf", load_external_data=False), False
-    assert onnx.load(tmp_path / "out.onnx", load_external_data=has_data) == original
+    copy = onnx.load(tmp_path / "out.onnx", load_external_data=has_data)
+    for before, after in zip(tensors_in(original), tensors_in(copy), strict=True):
+        if before.data_location == TensorProto.DEFAULT and not after.HasField("data_location"):
+            before.ClearField("data_location")  # onnx.load sets it on a tensor that it reads from outside.
+    assert copy == original
     assert has_data == (not unread_data(draft))
+
+
+def test_small_tensors_come_inside_so_that_a_runtime_can_read_a_reshape_target(tmp_path):
+    stored = [tensor("w", LARGE), tensor("target", [2, -1], np.int64)]
+    nodes = [node("Add", "x w", "a"), node("Reshape", "a target", "y")]
+    proto = model(nodes, [port("x", LARGE.shape)], [port("y", (2, 10_000))], stored)
+    onnx.save(proto, path := tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0)
+    save(Draft(read(path)), out := tmp_path / "out.onnx")
+    large, small = onnx.load(out, load_external_data=False).graph.initializer
+    assert (large.data_location, small.data_location) == (TensorProto.EXTERNAL, TensorProto.DEFAULT)
+    assert numpy_helper.to_array(small).tolist() == [2, -1]
+    onnx.checker.check_model(out, full_check=True)
 
 
 def every_kind_of_tensor():

@@ -30,7 +30,8 @@ def extract(
     The part is all between the values `inputs` and `outputs`, or the named `nodes` and `groups`.
     Each takes a name or several. `model`, `dims` and `shapes` are as for `load`. `shapes` and
     `types={"x": "float32"}` also describe an input or output of the cut that cannot be inferred.
-    Raises ViewerError, having written nothing, if the cut cannot be made.
+    Raises ViewerError, having written nothing, if the cut cannot be made or fails verification, which
+    `verify=False` skips.
     """
     named = {"inputs": inputs, "outputs": outputs, "nodes": nodes, "groups": groups}
     parts = {field: [names] if isinstance(names, str) else list(names) for field, names in named.items()}

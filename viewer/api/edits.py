@@ -68,7 +68,7 @@ def store_shapes() -> Edit:
 
 
 def set_field(field: str, value: str | int) -> Edit:
-    """Set doc_string, domain, graph_name, model_version, producer_name or producer_version."""
+    """Set doc_string, domain, graph_name, ir_version, model_version, producer_name or producer_version."""
     return {"edit": "set_field", "field": field, "value": value}
 
 

@@ -16,6 +16,13 @@ from viewer.cli.output import print_text
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
+_VERDICTS = {
+    "verified": "Verified.",
+    "incomplete": "Not fully verified.",
+    "faulty": "Written with a fault.",
+    "skipped": "Not verified, because of --no-verify.",
+}
+
 
 class _Collect(Action):
     """Keeps the edits of all flags in one list, in the order given."""
@@ -69,7 +76,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
     report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output), arguments.verify))
-    lines = [*report["done"], *(f"Wrote {file}" for file in report["files"])]
+    verdict = " ".join([_VERDICTS[report["verdict"]], *report["verification"]])
+    lines = [*report["done"], verdict, report["size"], *(f"Wrote {file}" for file in report["files"])]
     print_text("\n".join(map(terminal_text, lines)))
     for warning in report["warnings"]:
         print(f"viewer: warning: {terminal_text(warning)}", file=sys.stderr)

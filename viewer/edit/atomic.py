@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -16,8 +16,11 @@ from viewer.scratch import removed_if_killed
 _UNSYNCED_BYTES = 1 << 30
 
 
-def write_together(files: Mapping[Path, list[Piece]]) -> None:
-    """The first file refers to the others, so it is never in place beside others that are not its own."""
+def write_together(files: Mapping[Path, list[Piece]], approve: Callable[[Path], None] | None = None) -> None:
+    """The first file refers to the others, so it is never in place beside others that are not its own.
+
+    `approve` gets that file while all lie in a hidden folder under their own names, and may raise.
+    """
     with ExitStack() as stack:
         names = {path: _spare_name(path) for path in files}
         for name in names.values():
@@ -29,8 +32,18 @@ def write_together(files: Mapping[Path, list[Piece]]) -> None:
             if not names[path].exists():
                 _give_name(output, names[path])
             output.close()
+        if approve:
+            folder = _spare_name(first := next(iter(files)))
+            stack.enter_context(removed_if_killed(folder))
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            folder.mkdir(
+                mode=0o700 if os.name == "posix" else 0o777
+            )  # On Windows, files would keep its rights.
+            names = {path: name.replace(folder / path.name) for path, name in names.items()}
+            approve(names[first])
+        for path, name in names.items():
             with suppress(OSError):
-                shutil.copymode(path, names[path])
+                shutil.copymode(path, name)
         _swap(names)
 
 

@@ -31,18 +31,26 @@ from viewer.reader.files import relative_location
 LARGEST_FILE = 2**31 - 1
 """Bytes. Protobuf parses no more."""
 
+_SMALLEST_EXTERNAL = 1024  # As onnx.save has it.
 _PAGE = 4096
 _ALIGNMENT = 64
 _OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
 _TEXT_SUFFIX = re.compile(r"\.((onnx)?json|textproto|txtpb|prototxt|pbtxt|onnxte?xt)", re.IGNORECASE)
 
 
-def save(draft: Draft, path: str | os.PathLike[str], *, external: bool | None = None) -> list[Path]:
+def save(
+    draft: Draft,
+    path: str | os.PathLike[str],
+    *,
+    external: bool | None = None,
+    approve: Callable[[Path], None] | None = None,
+) -> list[Path]:
     """Returns the model's file, then its data file if it has one.
 
     By default each tensor stays inside or outside, as it was. With `external` true all large ones go
     outside, and with false all come inside. Whatever is asked, a model over 2 GB gets a data file.
-    A tensor whose data cannot be read keeps its reference: see `unread_data`.
+    Small tensors always come inside. One whose data cannot be read keeps its reference: see `unread_data`.
+    `approve` gets the finished model before it is put in place, and raises to prevent that.
     """
     path = Path(path).absolute()
     if external is None and draft.as_one_file:
@@ -60,7 +68,7 @@ def save(draft: Draft, path: str | os.PathLike[str], *, external: bool | None = 
                 "is 2 GB. Export the model with its tensors as raw data",
             )
         files = {path: model, data_path: data} if data else {path: model}
-        write_together(files)
+        write_together(files, approve)
     except OSError as error:
         raise _cannot_write(path, f"{error.strerror or error}. Check the folder and the free space") from None
     return list(files)
@@ -131,7 +139,7 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
         elif tensor.data_location == TensorProto.EXTERNAL:
             if (stretch := external_stretch(tensors, tensor)) is None:
                 continue
-            if external is False or not stretch.length:
+            if external is False or _is_small(tensor, stretch.length):
                 tensor.ClearField("external_data")
                 tensor.ClearField("data_location")
                 encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [stretch]))
@@ -144,6 +152,12 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
             else:
                 encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [raw]))
     return encoder.pieces(proto), data.pieces
+
+
+def _is_small(tensor: TensorProto, length: int) -> bool:
+    """Shape inference reads no external data, so ONNX Runtime cannot load a Reshape's target from there."""
+    may_hold_sizes = tensor.data_type in (TensorProto.INT64, TensorProto.INT32)
+    return length < _SMALLEST_EXTERNAL or (may_hold_sizes and length <= wire.LARGE)
 
 
 class _DataFile:

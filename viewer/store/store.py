@@ -13,6 +13,7 @@ from pathlib import Path
 from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs
 from viewer.store.database import Database, unusable
+from viewer.store.edit_reports import EditReports
 from viewer.store.entry import Entry
 from viewer.store.names import printable
 from viewer.store.quota import Quota
@@ -37,6 +38,7 @@ class Store:
         self._uploads = self.folder / "uploads"
         self.tasks = self.folder / "tasks"
         """Holds a folder named `MODEL-ID` for each run or profile."""
+        self.edit_reports = EditReports(self.folder / "edits")
         self._quota = Quota(self._uploads, quota_mb)
 
     def token(self) -> str:
@@ -200,6 +202,7 @@ class Store:
 
     def _delete_files(self, upload_id: str) -> None:
         shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
+        self.edit_reports.delete(upload_id)
         with self._database.writing() as connection:
             self._blobs.release(connection, _hashes_of(connection, upload_id), leaving=upload_id)
 

@@ -30,20 +30,23 @@ def edit(model_id: str) -> tuple[Response, int]:
     asked = request.get_json(force=True, silent=True)
     if not isinstance(asked, dict) or not isinstance(asked.get("edits"), list) or not asked["edits"]:
         raise ViewerError("bad_request", "Send a JSON object with a list of one or more edits as edits.")
+    if not isinstance(verify := asked.get("verify", True), bool):
+        raise ViewerError("bad_request", "Send true or false as verify, or leave it out.")
     is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
     with store.upload() as upload:
         model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         upload.folder.mkdir(parents=True, exist_ok=True)
         edits = json.dumps(asked["edits"]).encode()
-        answer = json.loads(pool.run(target_of(original), "edit", edits, str(model), lane="slow"))
+        report = json.loads(pool.run(target_of(original), "edit", edits, str(model), verify, lane="slow"))
+        del report["files"]  # They are places on the server.
+        store.edit_reports.write(upload.id, report)
         upload.collect()
         upload.seal()
         edited = upload.publish(model)
     # Beside its original, a cut would be lost among all that it leaves out.
     shown = edited if is_cut else store.comparison(original, edited)
     pool.submit(target_of(shown), "scene")
-    told = {"model": link_to(edited), "done": answer["done"], "warnings": answer["warnings"]}
-    return jsonify(link_to(shown) | told), 201
+    return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
 
 
 @routes.get("/download")

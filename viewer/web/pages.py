@@ -71,9 +71,12 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     assets = f"{base}static/{listing.version}/"
     nonce = secrets.token_urlsafe(16)
     share = site().store.share(entry.id) if entry else None
+    newest = entry and (entry.sides or (entry,))[-1]
+    upload = newest if newest and newest.kind == "upload" else None
     boot = {
         "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
-        "is_upload": entry is not None and (entry.sides or (entry,))[-1].kind == "upload",
+        "is_upload": upload is not None,
+        "edit": site().store.edit_reports.read(upload.id) if upload and may(Rule.MANAGE) else None,
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": told(error)},
         "search_seconds": site().settings.search_seconds,

@@ -11,7 +11,7 @@ import { showError } from "viewer/shell/notices";
 export async function mountCompare(page) {
   if (page.model.sides && !location.hash) page.store.replace({ panel: "changes" });
   const isStored = may.manage && !page.backend.isEmbedded && (page.model.sides?.[1] ?? page.model).id;
-  if (isStored && new URLSearchParams(location.search).has("edited"))
+  if (isStored && (Reflect.get(window, "boot").edit || new URLSearchParams(location.search).has("edited")))
     await (await import("viewer/edit/result")).mountResult(page);
   if (page.model.sides) return mountComparison(page);
   if (!may.manage || page.backend.isEmbedded || Reflect.get(window, "boot").share) return;

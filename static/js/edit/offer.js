@@ -9,9 +9,6 @@ import { showError, showNotice } from "viewer/shell/notices";
 
 /** @typedef {{edit: string} & Record<string, unknown>} Edit As docs/http-api.md describes it. */
 
-/** Where the next page finds what was done. @param {string} comparisonId */
-export const doneKey = (comparisonId) => `viewer.edited.${comparisonId}`;
-
 let isEditing = false;
 
 /** @param {ModelPage} page */
@@ -40,22 +37,14 @@ export async function applyEdits(page, edits) {
   const waiting = h(
     "div",
     { class: "notice-body" },
-    h("strong", null, "Making an edited copy"),
+    h("strong", null, "Making and verifying a copy"),
     h("progress"),
   );
   const notice = h("div", { class: "notice", role: "status" }, waiting);
   showNotice(notice);
   try {
     const body = JSON.stringify({ edits: typeof edits === "function" ? edits() : edits });
-    const { id, url, done, warnings } = await request(`api/models/${page.model.id}/edits`, {
-      method: "POST",
-      body,
-    });
-    try {
-      sessionStorage.setItem(doneKey(id), JSON.stringify({ done, warnings }));
-    } catch {
-      // Storage is off. The comparison says what changed all the same.
-    }
+    const { url } = await request(`api/models/${page.model.id}/edits`, { method: "POST", body });
     addEventListener("pageshow", () => notice.remove(), { once: true });
     location.assign(`${url}?edited`);
   } catch (error) {

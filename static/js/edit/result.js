@@ -1,27 +1,53 @@
-/** On the comparison or the cut that an edit leads to: what was done, and the Download. */
+/** On an edited copy and its comparisons: what was done, what verification found, and the Download. */
 
-import { doneKey } from "viewer/edit/offer";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {object} Report As the server stored it with the copy.
+ * @property {string[]} done
+ * @property {string[]} warnings
+ * @property {keyof typeof VERDICTS} verdict
+ * @property {string[]} verification
+ * @property {string} size
+ */
+
+const VERDICTS = {
+  verified: "Verified.",
+  incomplete: "Not fully verified.",
+  faulty: "The copy has a fault.",
+  skipped: "Not verified.",
+};
+
+/** @type {Report} For a copy that was stored without one. */
+const NO_REPORT = {
+  done: ["This is an edited copy."],
+  warnings: [],
+  verdict: "skipped",
+  verification: [],
+  size: "",
+};
 
 /** @param {ModelPage} page */
 export async function mountResult(page) {
   const edited = page.model.sides?.[1] ?? page.model;
   await page.addStyle("edit");
-  const { done, warnings } = doneTo(page.model.id);
+  /** @type {Report} */
+  const { done, warnings, verdict, verification, size } = Reflect.get(window, "boot").edit ?? NO_REPORT;
+  const look =
+    verdict === "faulty" || warnings.length ? "warning" : verdict === "verified" ? "check" : "info";
   const href = `api/models/${edited.id}/download`;
   /** @type {HTMLElement} */
   const bar = h(
     "section",
-    { id: "edit-result", "aria-label": "The edited copy" },
-    icon("check"),
+    { id: "edit-result", class: `edit-${look}`, "aria-label": "The edited copy" },
+    icon(look),
     h(
-      "p",
-      null,
-      done.join(" "),
-      " ",
-      h("span", null, "The original is unchanged."),
+      "div",
+      { class: "edit-report", tabindex: 0 },
+      h("p", null, done.join(" "), " ", h("span", null, `${size} The original is unchanged.`)),
+      h("p", null, h("strong", null, VERDICTS[verdict]), " ", h("span", null, verification.join(" "))),
       warnings.map((warning) => h("em", null, warning)),
     ),
     page.model.sides &&
@@ -39,13 +65,4 @@ export async function mountResult(page) {
     iconButton("close", "Dismiss", () => bar.remove()),
   );
   byId("middle").prepend(bar);
-}
-
-/** @param {string} comparisonId @returns {{done: string[], warnings: string[]}} */
-function doneTo(comparisonId) {
-  try {
-    return JSON.parse(sessionStorage.getItem(doneKey(comparisonId)) ?? "");
-  } catch {
-    return { done: ["This is an edited copy."], warnings: [] };
-  }
 }

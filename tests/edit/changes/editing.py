@@ -26,7 +26,7 @@ class Edited(NamedTuple):
 def edited(folder, proto, *edits):
     """`proto` may be a path."""
     path = save(proto, folder) if isinstance(proto, onnx.ModelProto) else proto
-    report = json.loads(edit(Session(path, False), json.dumps(edits), str(folder / "out.onnx")))
+    report = json.loads(edit(Session(path, False), json.dumps(edits), str(folder / "out.onnx"), verify=False))
     return Edited(onnx.load(folder / "out.onnx"), report["done"], report["warnings"])
 
 

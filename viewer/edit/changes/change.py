@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -18,6 +18,14 @@ class Report(msgspec.Struct):
     """Plain sentences, in the order of the edits."""
     warnings: list[str] = []
     files: list[str] = []
+    verdict: Literal["verified", "incomplete", "faulty", "skipped"] = "skipped"
+    """Incomplete: a check could not be made. Faulty: the copy fails one, and is written all the same."""
+    verification: list[str] = []
+    """Sentences on what was checked, and on what could not be."""
+    bytes_before: int = 0
+    bytes_after: int = 0
+    size: str = ""
+    """Those two, as a sentence."""
 
 
 class Change(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):

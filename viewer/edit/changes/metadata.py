@@ -4,11 +4,20 @@ from __future__ import annotations
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.ir_version import set_ir_version
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
 from viewer.reader.fields import pairs, text
 
-_FIELDS = ("doc_string", "domain", "graph_name", "model_version", "producer_name", "producer_version")
+_FIELDS = (
+    "doc_string",
+    "domain",
+    "graph_name",
+    "ir_version",
+    "model_version",
+    "producer_name",
+    "producer_version",
+)
 
 
 class SetMetadata(Change, tag="set_metadata"):
@@ -43,6 +52,9 @@ class SetField(Change, tag="set_field"):
         value = str(self.value)
         if self.field not in _FIELDS:
             raise naming.unknown("No field that can be set is named", self.field, _FIELDS)
+        if self.field == "ir_version":
+            set_ir_version(draft.proto, value, report)
+            return
         if self.field == "model_version":
             try:
                 draft.proto.model_version = int(value)

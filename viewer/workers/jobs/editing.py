@@ -1,5 +1,6 @@
-"""The job behind `viewer edit`, `viewer.save` and the page's edits."""
+"""The job behind `viewer edit`, `viewer extract`, their Python functions and the page's edits."""
 
+from contextlib import closing
 from pathlib import Path
 
 from viewer.workers.encoding import to_json
@@ -7,14 +8,31 @@ from viewer.workers.session import Session
 
 
 def edit(session: Session, described: str | bytes, output: str, verify: bool = True) -> bytes:
-    """`described` is a JSON list of edits. Answers with `{done, warnings, files}`."""
+    """`described` is a JSON list of edits. Answers with a `Report`."""
     from viewer.edit.changes import apply_edits, read_edits
     from viewer.edit.changes.change import Report
     from viewer.edit.save import check_output, save, unread_data
+    from viewer.edit.sizes import tell_sizes
 
-    edits, report = read_edits(described), Report()
-    check_output(session.source, Path(output))
-    draft = apply_edits(session.source, edits, report)
-    report.warnings += unread_data(draft)
-    report.files = [str(file) for file in save(draft, Path(output))]
+    edits, report, source, path = read_edits(described), Report(), session.source, Path(output)
+    check_output(source, path)
+    if verify:
+        from viewer.edit.verify import verifier
+        from viewer.edit.verify.process import Process
+        from viewer.edit.verify.steps import apply_in_steps
+
+        with closing(Process()) as process:
+            draft, steps = apply_in_steps(source, edits, report)
+            report.warnings += (unread := unread_data(draft))
+            files = save(
+                draft,
+                path,
+                approve=lambda file: verifier.verify(steps, None if unread else file, process, report),
+            )
+    else:
+        draft = apply_edits(source, edits, report)
+        report.warnings += unread_data(draft)
+        files = save(draft, path)
+    tell_sizes(source, files, report)
+    report.files = [str(file) for file in files]
     return to_json(report)

@@ -1,0 +1,122 @@
+"""Runs the models before and after a step on the same inputs, and compares their outputs."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from viewer.edit.changes.simplify import Simplify
+from viewer.edit.verify.pairs import NotComparable, Pair
+from viewer.edit.verify.rounding import Difference, difference, nudged
+from viewer.edit.verify.steps import Step
+from viewer.edit.verify.trials import Trial, trials
+from viewer.model.text import list_text
+
+_NOISE_FACTOR = 5
+"""One sample of the original's rounding noise can be this much smaller than another."""
+_MOST_NOISE = 0.1
+_LEAST_SECONDS = 10
+_SLOWER = 20
+_MOST_LISTED = 4
+
+
+@dataclass
+class Comparison:
+    damage: str = ""
+    """What the step broke, as a sentence."""
+    error: float = 0.0
+    """The largest relative error among the outputs that agree."""
+    agreeing: set[str] = field(default_factory=set)
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Why an output, or a trial, decided nothing."""
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Run(NamedTuple):
+    trial: Trial
+    results: dict[str, Any]
+    seconds: float
+
+
+def compare(step: Step, pair: Pair) -> Comparison:
+    """Raises NotComparable if the model before the step cannot be run."""
+    found = Comparison()
+    for run in _run_old(pair):
+        trial = run.trial
+        outcome = pair.new.run(pair.new_feed(trial.values, run.results))
+        is_near_limit = outcome.result == "timed_out" and run.seconds > pair.new.process.seconds / 2
+        if outcome.is_ok:
+            _compare_outputs(pair, run, outcome.value, found)
+        elif not outcome.is_fault or is_near_limit or not pair.new.runnable.is_ok:
+            raise NotComparable(f"The copy could not be run. {outcome.message}")
+        else:
+            words = f"The copy fails {trial.words}, where the original runs: {outcome.message}"
+            # Fusions that onnxslim is asked for often rely on a size that is not zero.
+            is_asked = step.has(Simplify) and trial.kind == "empty"
+            if not is_asked and not (step.kind == "cut" and step.sets_types):
+                found.damage = words
+            elif not found.warnings:
+                found.warnings.append(words)
+        if found.damage:
+            return found
+    if blank := [name for name in pair.outputs.values() if name not in {*found.agreeing, *found.doubts}]:
+        names = list_text(blank, _MOST_LISTED)
+        found.doubts[""] = f"The generated inputs gave no numbers to compare in {names}."
+    return found
+
+
+def _run_old(pair: Pair) -> list[_Run]:
+    """All its runs come first, so that each model is loaded once."""
+    if not pair.old.runnable.is_ok:
+        raise NotComparable(f"ONNX Runtime does not load the original. {pair.old.runnable.message}")
+    runs: list[_Run] = []
+    problem = ""
+    for trial in trials(pair.old.source, pair.sizes):
+        start = time.monotonic()
+        # Unusual inputs can keep a Loop from ending.
+        limit = max(_LEAST_SECONDS, _SLOWER * runs[0].seconds) if runs else None
+        outcome = pair.old.run(trial.values, seconds=limit)
+        if outcome.is_ok:
+            runs.append(_Run(trial, outcome.value, time.monotonic() - start))
+        elif not runs:
+            problem = problem or f"The original fails {trial.words}: {outcome.message}"
+            if outcome.result != "refused":
+                break
+    if all(run.trial.kind == "empty" for run in runs):
+        raise NotComparable(problem)
+    return runs
+
+
+def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], found: Comparison) -> None:
+    reruns: list[dict[str, Any]] | None = None
+    for old, name in pair.outputs.items():
+        if name not in results:
+            found.damage = f"The copy has lost the output {name}."
+            return
+        gap = difference(run.results[old], results[name])
+        if not gap.is_within_rounding:
+            reruns = _rerun(pair, run.trial) if reruns is None else reruns
+            noise = max((difference(run.results[old], each[old]).error for each in reruns), default=0)
+            if not _is_noise(gap, noise):
+                found.damage = f"The output {name} {gap.words}, {run.trial.words}."
+                return
+            if gap.error > _MOST_NOISE or not gap.tolerance:
+                found.doubts[name] = (
+                    f"The output {name} {gap.words}, but the original's own varies as much with rounding."
+                )
+                continue
+        if gap.compared:
+            found.agreeing.add(name)
+            found.error = max(found.error, gap.error)
+
+
+def _rerun(pair: Pair, trial: Trial) -> list[dict[str, Any]]:
+    """The original's outputs when only its rounding changes. Quantisation magnifies that many times."""
+    outcomes = [pair.old.run(nudged(trial.values, seed)) for seed in range(3)]
+    outcomes.append(pair.old.run(trial.values, optimised=True))
+    return [outcome.value for outcome in outcomes if outcome.is_ok]
+
+
+def _is_noise(gap: Difference, noise: float) -> bool:
+    return gap.error <= _NOISE_FACTOR * noise

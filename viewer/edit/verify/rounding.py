@@ -1,0 +1,108 @@
+"""How far two outputs are apart, and how much of that rounding can explain."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.analysis.run.arrays import dtype_of
+from viewer.analysis.run.gaps import judge
+from viewer.analysis.run.records import Gap
+from viewer.analysis.tensors.elements import Array
+
+_TOLERANCE = 1e-4
+_TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
+"""Four units in the last place."""
+_ONE_ELEMENT = 30
+"""A single element may be this many times further off than the whole."""
+_SMALLEST_SCALE = 1e-2
+_NUDGE = {"float16": 1e-3, "bfloat16": 8e-3}
+_USUAL_NUDGE = 1e-6
+
+
+class Difference(NamedTuple):
+    error: float = 0.0
+    """Relative. Infinite for another type or shape, or for a number that is no longer finite."""
+    words: str = ""
+    tolerance: float = _TOLERANCE
+    compared: int = 0
+    """How many elements had a value to compare."""
+
+    @property
+    def is_within_rounding(self) -> bool:
+        return self.error <= self.tolerance
+
+
+def difference(old: Any, new: Any) -> Difference:
+    """For tensors, and for sequences, maps and optionals of them."""
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        return difference(np.array(list(old.values())), np.array([new[key] for key in old]))
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        parts = list(map(difference, old, new))
+        worst = max(parts, key=lambda each: (not each.is_within_rounding, each.error), default=Difference())
+        return worst._replace(compared=sum(each.compared for each in parts))
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return _of_tensors(old, new)
+    if old is None and new is None:
+        return Difference()
+    if isinstance(old, str | int | float) and isinstance(new, type(old)):
+        return _of_tensors(np.array(old), np.array(new))
+    return Difference(math.inf, "has other items")
+
+
+def nudged(feed: dict[str, Any], seed: int) -> dict[str, Any]:
+    """With its floats off in the last digits. Whole numbers stay, since they may be masks or sizes."""
+    random = np.random.default_rng(seed)
+
+    def nudge(value: Any) -> Any:
+        if not isinstance(value, np.ndarray) or "float" not in value.dtype.name:
+            return value
+        wide, most = value.astype(np.float64), _NUDGE.get(value.dtype.name, _USUAL_NUDGE)
+        factors = 1 + random.uniform(-most, most, value.shape) * (wide % 1 != 0)
+        return np.asarray(wide * factors).astype(value.dtype)
+
+    return {name: nudge(value) for name, value in feed.items()}
+
+
+def _of_tensors(old: Array, new: Array) -> Difference:
+    dtype = dtype_of(old)
+    if dtype != dtype_of(new):
+        return Difference(math.inf, f"is {dtype_of(new)}, and was {dtype}")
+    if old.shape != new.shape:
+        return Difference(math.inf, f"has the shape {list(new.shape)}, and had {list(old.shape)}")
+    if "float" not in dtype and "complex" not in dtype:
+        count = int((old != new).sum())
+        return Difference(
+            count / (old.size or 1), f"differs in {count:,} of {old.size:,} elements", 0, old.size
+        )
+    wide = np.complex128 if "complex" in dtype else np.float64
+    with np.errstate(all="ignore"):
+        before, after = old.astype(wide).ravel(), new.astype(wide).ravel()
+    finite = np.isfinite(before)
+    # Where the original has no number to give, the copy can do no worse.
+    if lost := int((finite & ~np.isfinite(after)).sum()):
+        return Difference(
+            math.inf, f"is NaN or infinite in {lost:,} of {old.size:,} elements that were finite"
+        )
+    if lost := int((np.isinf(before) & (before != after)).sum()):
+        return Difference(math.inf, f"differs in {lost:,} of {old.size:,} elements that were infinite")
+    before, after = before[finite], after[finite]
+    judge(gap := Gap("", "", None, "", ""), before, after, _TOLERANCE)
+    whole = gap.relative_error or 0.0
+    error = max(whole if math.isfinite(whole) else 0, _worst_element(before, after) / _ONE_ELEMENT)
+    words = f"differs by up to {gap.max_error or 0:.3g} (relative error {error:.2g})"
+    return Difference(error, words, _TOLERANCES.get(dtype, _TOLERANCE), before.size)
+
+
+def _worst_element(before: Array, after: Array) -> float:
+    """A norm would hide one wrong element among many, or all the others beside a mask's -1e9."""
+    sizes = np.abs(before)
+    if not (present := sizes[sizes > 0]).size:
+        return 0.0
+    scale = max(float(np.median(present)), _SMALLEST_SCALE * min(float(present.max()), 1))
+    if scale > 1e3 * (smaller := max(float(np.quantile(present, 0.02)), 1)):
+        scale = smaller  # Most of it is masked.
+    with np.errstate(all="ignore"):
+        return float((np.abs(before - after) / (sizes + scale)).max())

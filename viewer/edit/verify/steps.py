@@ -1,0 +1,107 @@
+"""Applies edits in steps, each a run of edits of one kind, so that a fault can be traced to its step."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
+
+from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
+from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.dims import SetDims
+from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.metadata import SetField
+from viewer.edit.changes.opset import ConvertOpset
+from viewer.edit.changes.outputs import AddOutput, RemoveOutput
+from viewer.edit.changes.remove_node import RemoveNode
+from viewer.edit.changes.rename import Rename
+from viewer.edit.draft import Draft
+from viewer.model import Value
+from viewer.reader import Source
+
+Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
+
+_KINDS: dict[type[Change], Kind] = {
+    SetAttribute: "changes_results",
+    DeleteAttribute: "changes_results",
+    RemoveNode: "changes_results",
+    SetDims: "dims",
+    ConvertOpset: "opset",
+    Extract: "cut",
+}
+"""Any other edit must keep results."""
+
+_OLDEST_RUN_OPSET = 7
+_NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
+_TOO_NEW = re.compile(r"Unsupported model IR version|official released onnx opset", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Step:
+    kind: Kind
+    edits: list[Change]
+    before: Source
+    after: Source
+    inputs: dict[str, str] = field(default_factory=dict)
+    """Each input's name after the step, by its name before."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """The same, for the outputs that should remain."""
+
+    def has(self, *kinds: type[Change]) -> bool:
+        return any(isinstance(edit, kinds) for edit in self.edits)
+
+    @property
+    def sets_types(self) -> bool:
+        """Whether the user stated dims or types, which hold even if the nodes cannot work with them."""
+        cuts = (edit for edit in self.edits if isinstance(edit, Extract))
+        return self.kind == "dims" or any(cut.dims or cut.shapes or cut.types for cut in cuts)
+
+    def asked_beyond_runtime(self, refusal: str) -> bool:
+        """Whether ONNX Runtime's refusal is for lack of a version or a kernel that the user asked for."""
+        if self.kind == "opset" and self.after.model.opsets.get("", 0) < _OLDEST_RUN_OPSET:
+            return True
+        if _TOO_NEW.search(refusal):
+            return self.has(ConvertOpset, SetField)
+        # A new output can keep a node that the runtime used to fuse or drop.
+        return bool(_NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
+
+
+def apply_in_steps(source: Source, edits: list[Change], report: Report) -> tuple[Draft, list[Step]]:
+    """There is at least one step, since even a plain copy is verified."""
+    draft, steps = Draft(source), list[Step]()
+    for kind, group in _grouped(edits):
+        if steps:
+            steps[-1].after = Draft(draft.source).source  # A copy, since the draft goes on changing.
+        before = steps[-1].after if steps else source
+        inputs, outputs = ({name: name for name in names} for names in _ports(before))
+        for edit in group:
+            old = _ports(draft.source)
+            edit.apply(draft, report)
+            new = _ports(draft.refresh())
+            if isinstance(edit, Rename):
+                inputs, outputs = _renamed(inputs, old[0], new[0]), _renamed(outputs, old[1], new[1])
+            elif isinstance(edit, RemoveOutput):
+                outputs = {first: name for first, name in outputs.items() if name != edit.value}
+        steps.append(Step(kind, group, before, draft.source, inputs, outputs))
+    return draft, steps
+
+
+def _grouped(edits: list[Change]) -> list[tuple[Kind, list[Change]]]:
+    groups: list[tuple[Kind, list[Change]]] = []
+    for kind, same in groupby(edits, lambda edit: _KINDS.get(type(edit), "keeps_results")):
+        run = list(same)
+        groups += [(kind, [each]) for each in run] if kind == "cut" else [(kind, run)]
+    return groups or [("keeps_results", [])]
+
+
+def _ports(source: Source) -> tuple[list[str], list[str]]:
+    def names(values: list[Value]) -> list[str]:
+        return [value.name for value in values]
+
+    return names(source.model.main.inputs), names(source.model.main.outputs)
+
+
+def _renamed(names: dict[str, str], old: list[str], new: list[str]) -> dict[str, str]:
+    moved = dict(zip(old, new, strict=False))
+    return {first: moved.get(name, name) for first, name in names.items()}

@@ -1,0 +1,170 @@
+"""Decides from the checks whether a copy is refused, written with a warning, or verified."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from viewer.analysis.runtime.libraries import is_installed
+from viewer.edit.changes.change import Report
+from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.outputs import AddOutput
+from viewer.edit.verify.pairs import NotComparable, pair_of
+from viewer.edit.verify.process import Outcome, Process
+from viewer.edit.verify.results import compare
+from viewer.edit.verify.steps import Step
+from viewer.edit.verify.trials import trials
+from viewer.edit.verify.versions import Version
+from viewer.errors import ViewerError, install_command
+from viewer.model.sizes import Sizes
+from viewer.model.text import counted, terminal_text
+
+
+def verify(steps: list[Step], file: Path | None, process: Process, report: Report) -> None:
+    """Fills in the report's verdict, or raises ViewerError if an edit has damaged the model.
+
+    `file` is the copy as it was written, or None if that names data which cannot be read.
+    """
+    # The process ends first, since it may hold temporary files open.
+    with ExitStack() as files, closing(process):
+        original = steps[0].before
+        first = Version(original, process, files, is_original=True)
+        between = [Version(step.after, process, files) for step in steps[:-1]]
+        last = Version(steps[-1].after, process, files, file)
+        _Verifier(steps, [first, *between, last], report).run()
+
+
+class _Verifier:
+    def __init__(self, steps: list[Step], versions: list[Version], report: Report) -> None:
+        """Each step lies between two versions."""
+        self._steps, self._versions, self._report = steps, versions, report
+        self._copy = versions[-1]
+        self._passed: list[str] = []
+        self._open: list[str] = []
+        self._has_fault = False
+
+    def run(self) -> None:
+        self._check()
+        if not is_installed("onnxruntime"):
+            command = install_command("onnxruntime")
+            self._open.append(f"It was not loaded or run, which needs ONNX Runtime: {command}")
+        else:
+            self._load()
+            if self._copy.loaded.is_fault or self._copy.loaded.is_ok:
+                self._compare_and_run()
+        report, passed = self._report, self._passed
+        report.verdict = "faulty" if self._has_fault else "incomplete" if self._open else "verified"
+        listed = " and ".join(filter(None, (", ".join(passed[:-1]), *passed[-1:])))
+        report.verification = [f"The copy {listed}."] * bool(passed) + list(dict.fromkeys(self._open))
+
+    def _check(self) -> None:
+        outcome = self._copy.checked
+        if outcome.is_ok and outcome.value:
+            zeros = " with zeros for its missing weights" * self._copy.lacks_weights
+            self._passed.append(f"passes onnx's full check{zeros}")
+        elif outcome.is_ok:
+            words = "An input or output has no known rank, so the copy fails onnx's full check"
+            step = self._cause(lambda version: version.checked.is_ok and version.checked.value)
+            if step and not step.has(Extract, AddOutput) and not step.sets_types:
+                raise _failure(f"{words}, which the original passes.")
+            self._open.append(f"{words}. It passes the rest of that check.")
+        elif outcome.is_fault:
+            step = self._cause(lambda version: version.checked.is_ok)
+            self._fault("The copy fails onnx's full check", outcome, step, bool(step and step.sets_types))
+        else:
+            self._open.append(f"onnx's full check could not be made. {outcome.message}")
+
+    def _load(self) -> None:
+        outcome = self._copy.loaded
+        if outcome.is_ok:
+            self._passed.append("loads in ONNX Runtime")
+        elif outcome.is_fault:
+            step = self._cause(lambda version: version.loaded.is_ok)
+            if step is None and self._copy.runnable.is_fault:  # Some models load only with optimisation off.
+                outcome, step = self._copy.runnable, self._cause(lambda version: version.runnable.is_ok)
+            is_asked = bool(step and (step.sets_types or step.asked_beyond_runtime(outcome.message)))
+            self._fault("The copy does not load in ONNX Runtime", outcome, step, is_asked)
+        else:
+            self._open.append(f"It was not loaded or run. {outcome.message}")
+
+    def _cause(self, is_sound: Callable[[Version], bool]) -> Step | None:
+        """The step after the last version that was sound. None if not even the original was."""
+        pairs = zip(reversed(self._steps), reversed(self._versions[:-1]), strict=True)
+        return next((step for step, before in pairs if is_sound(before)), None)
+
+    def _fault(self, words: str, outcome: Outcome, step: Step | None, is_asked: bool) -> None:
+        if step and not is_asked:
+            raise _failure(f"{words}: {outcome.message}")
+        if step:
+            self._warn(f"{words}: {outcome.message}")
+        else:
+            self._has_fault |= outcome.result != "timed_out"
+            self._open.append(f"{words}, like the original: {outcome.message}")
+
+    def _warn(self, words: str) -> None:
+        self._has_fault = True
+        self._report.warnings.append(words)
+
+    def _compare_and_run(self) -> None:
+        errors, outputs, has_run = [], 0, False
+        for step, old, new in zip(self._steps, self._versions, self._versions[1:], strict=False):
+            has_run = False
+            if step.kind == "changes_results":
+                continue
+            try:
+                found = compare(step, pair_of(step, old, new))
+            except (NotComparable, ViewerError) as reason:
+                if self._copy.loaded.is_ok:
+                    self._open.append(f"Outputs were not compared. {reason}")
+                errors.append(None)
+                continue
+            if found.damage:
+                raise _failure(found.damage)
+            for warning in found.warnings:
+                self._warn(warning)
+            self._open += list(found.doubts.values())[:3]
+            errors.append(found.error if found.agreeing and not found.doubts else None)
+            outputs, has_run = len(found.agreeing), True
+        kinds = {step.kind for step in self._steps}
+        if self._copy.loaded.is_ok and (not has_run or "dims" in kinds):
+            has_run = self._run_alone(is_cut="cut" in kinds)
+        if errors and None not in errors and "changes_results" not in kinds:
+            error = max(filter(None, errors), default=0)
+            within = f"within rounding (relative error {error:.1g})" if error else "exactly"
+            self._passed.append(
+                f"matches the original {within} in {counted(outputs, 'output')} on generated inputs"
+            )
+        elif has_run:
+            self._passed.append("runs on generated inputs")
+
+    def _run_alone(self, *, is_cut: bool) -> bool:
+        """Whether it runs. Generated inputs need not suit a model, so a failure never blocks."""
+        try:
+            failure = _first_failure(self._copy)
+            if failure and not is_cut and not _first_failure(self._versions[0]):
+                self._warn(f"The copy fails {failure}")
+            elif failure:
+                self._open.append(f"It fails {failure}")
+        except ViewerError as error:
+            self._open.append(f"It was not run. {error.message}")
+            return False
+        return not failure
+
+
+def _first_failure(version: Version) -> str:
+    """Empty if it runs at the usual sizes and at larger ones."""
+    for trial in trials(version.source, Sizes()):
+        if trial.kind not in ("usual", "larger"):
+            break
+        if not (outcome := version.run(trial.values)).is_ok:
+            return f"{trial.words}: {outcome.message}"
+    return ""
+
+
+def _failure(cause: str) -> ViewerError:
+    message = (
+        f"Verification failed, so nothing was written. {cause} "
+        "To write the copy all the same, give the command --no-verify, or the API verify=False."
+    )
+    return ViewerError("not_verified", terminal_text(message))

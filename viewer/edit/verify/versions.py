@@ -1,0 +1,108 @@
+"""A model before or after a step, as a file that can be checked, loaded and run."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto
+
+from viewer.analysis.runtime.expanding import excess
+from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
+from viewer.edit.verify.process import Outcome, Process
+from viewer.errors import ViewerError
+from viewer.model import Node
+from viewer.reader import Source
+
+
+class Version:
+    """Nothing is written or asked before it is needed. Temporary files go with `stack`."""
+
+    def __init__(
+        self,
+        source: Source,
+        process: Process,
+        stack: ExitStack,
+        file: Path | None = None,
+        *,
+        is_original: bool = False,
+    ) -> None:
+        """Without `file`, the original's own is used if it can be, and any other is made from `source`."""
+        self.source, self.process, self._stack, self._file = source, process, stack, file
+        self.proto = source.proto
+        self._tries_own_file = is_original
+        self._is_random = any(map(_may_draw, source.model.nodes))
+
+    def changed(self, proto: ModelProto) -> Version:
+        """`proto` is a changed copy of this one's."""
+        other = Version(self.source, self.process, self._stack)
+        other.proto = proto
+        return other
+
+    def copy_of_proto(self) -> ModelProto:
+        proto = ModelProto()
+        proto.CopyFrom(self.proto)
+        return proto
+
+    @cached_property
+    def lacks_weights(self) -> bool:
+        return lacks_weights(self.source) or lacks_data(self.source)
+
+    @cached_property
+    def checked(self) -> Outcome:
+        """By onnx's full check, with zeros for missing weights. The value is false for an unknown rank."""
+        return self._ask("check")
+
+    @cached_property
+    def loaded(self) -> Outcome:
+        """By ONNX Runtime with its default settings."""
+        return self._use_runtime("load", True)
+
+    @cached_property
+    def runnable(self) -> Outcome:
+        """Loaded with optimisation off, as for runs: fusions would add differences of their own."""
+        return self._use_runtime("load", False)
+
+    def run(self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None) -> Outcome:
+        """The value has the outputs by name."""
+        if not self.runnable.is_ok:
+            return self.runnable
+        return self.process.ask("run", self._path(), optimised, feed, self._is_random, seconds=seconds)
+
+    def _use_runtime(self, action: str, *arguments: object) -> Outcome:
+        if self.lacks_weights:
+            return Outcome("unavailable", "Some weights are missing.")
+        return self._ask(action, *arguments)
+
+    def _ask(self, action: str, *arguments: object) -> Outcome:
+        if problem := excess(self.source.model):
+            return Outcome("unavailable", problem)
+        try:
+            outcome = self.process.ask(action, self._path(), *arguments)
+            if outcome.result == "refused" and self._tries_own_file and _has_data_files(self.source):
+                # The fault may lie in how they are stored, as for hard links, which saving puts right.
+                self._file, self._tries_own_file = None, False
+                outcome = self.process.ask(action, self._path(), *arguments)
+        except ViewerError as error:
+            if error.code != "cannot_write":
+                raise
+            return Outcome("unavailable", error.message)
+        return outcome
+
+    def _path(self) -> Path:
+        if self._file is None:
+            proto = None if self._tries_own_file else self.copy_of_proto()
+            self._file = self._stack.enter_context(model_file(self.source, proto))
+        return self._file
+
+
+def _has_data_files(source: Source) -> bool:
+    return any(each.storage.kind == "external" for each in source.tensors.protos)
+
+
+def _may_draw(node: Node) -> bool:
+    if node.op_type == "Dropout":
+        return any(node.inputs[2:])
+    return node.op_type.startswith("Random") or node.op_type in ("Bernoulli", "Multinomial")
