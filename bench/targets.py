@@ -1,21 +1,29 @@
-"""Holds the target check to ONNX Runtime itself: `python -m bench.targets FILE_OR_FOLDER...`.
+"""Holds the target check to ONNX Runtime itself: `python -m bench.targets [--node-tests] FILE_OR_FOLDER...`.
 
-For each model, a plain load in a fresh process is the truth. Our verdict must agree with it, a model
-that loads must have no node blamed, and a refusal must name a node or another cause. Nodes are loaded
-one by one only after a refusal, so that search is also run on the models that load, where it must
-find nothing.
+The truth is a plain load and plain runs (`bench/plain_runs.py`). A model that no input runs must not get
+yes, one that runs must not get no, and a no must name a node or another cause. Nodes are loaded one by
+one only after a refusal, so that search is also tried on the models that load, where it must find nothing.
+
+`--node-tests` adds onnx's operator test cases in three forms: as they are; `stored`, with the inputs after
+the first as initializers; and `damaged`, which is that with the first input's last size one larger.
 """
 
 from __future__ import annotations
 
-import os
-import subprocess
+import argparse
 import sys
+import warnings
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+import onnx
+
+from bench.plain_runs import Inputs, PlainRuns
 from viewer.analysis.runtime.loader import Loader
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.targets import judge, target_named
@@ -27,64 +35,125 @@ from viewer.model.sizes import Sizes
 from viewer.reader import read
 from viewer.scratch import scratch_folder
 
-_PLAIN_LOAD = (
-    "import sys, onnxruntime as o; o.InferenceSession(sys.argv[1], providers=['CPUExecutionProvider'])"
-)
-_SECONDS = 300
+_SECONDS = 600
+_MODELS_PER_PROCESS = 100
+
+
+class Case(NamedTuple):
+    group: str
+    path: Path
+    inputs: Inputs | None = None
+    """Those that come with it."""
 
 
 class Outcome(NamedTuple):
-    kind: str
-    is_wrong: bool = False
+    truth: str
+    verdict: str
+    wrong: str = ""
     detail: str = ""
 
 
-def loads(path: Path) -> bool:
-    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
-    command = [sys.executable, "-c", _PLAIN_LOAD, str(path)]
-    return not subprocess.run(command, env=quiet, capture_output=True, timeout=_SECONDS).returncode
-
-
-def assess(path: Path) -> Outcome:
+def assess(case: Case, plain: PlainRuns, loader: Loader) -> Outcome:
+    truth = plain.outcome(case.path, case.inputs)
     try:
-        source = read(path)
+        source = read(case.path)
     except ViewerError as error:
-        return Outcome("unreadable", loads(path), error.message)
+        return Outcome(truth, "unreadable", "it loads" * (truth != "refused"), error.message)
     shapes = refine_shapes(source, Sizes())
-    verdict = judge(source, shapes, target_named("onnxruntime"))
-    errors = [each for each in verdict.findings if each.severity == "error"]
-    said = " | ".join(dict.fromkeys(f"{each.rule}: {each.message}" for each in errors))
-    if loads(path):
-        if verdict.verdict != "yes" or errors:
-            return Outcome("loads, but we say otherwise", True, said)
-        with closing(Loader("onnxruntime", _SECONDS)) as loader, scratch_folder() as scratch:
+    verdict = judge(source, shapes, target_named("onnxruntime"), loader=loader)
+    said = " | ".join(dict.fromkeys([verdict.summary, *(f"{e.rule}: {e.message}" for e in verdict.findings)]))
+    wrong = ""
+    if verdict.summary.startswith(("Saved in binary", "Unpacked")):
+        truth = "in another form"
+    elif (truth, verdict.verdict) in (("runs", "no"), ("never runs", "yes"), ("refused", "yes")):
+        wrong = "a false verdict"
+    elif verdict.verdict == "no" and not any(each.severity == "error" for each in verdict.findings):
+        wrong = "no cause is given"
+    elif truth == "runs":
+        with scratch_folder() as scratch:
             sites, prober = sites_of(source, shapes), Prober(source, loader, scratch)
-            blamed = blame_in_onnxruntime(source, sites, verdict.lowest, verdict.title, loader, prober)
-        if blamed:
-            return Outcome("loads, but a node alone does not", True, blamed[0].message)
-        return Outcome("loads, and no node is blamed")
-    if verdict.verdict == "yes" and ", once " in verdict.summary:
-        return Outcome("loads once unpacked or saved as binary")
-    if verdict.verdict != "no" or not errors:
-        return Outcome("refused, with no cause from us", True, verdict.summary)
-    has_nodes = any(each.nodes for each in errors)
-    return Outcome(f"refused, naming {'nodes' if has_nodes else 'another cause'}", False, said)
+            if blamed := blame_in_onnxruntime(source, sites, verdict.lowest, verdict.title, loader, prober):
+                wrong, said = "a node alone does not load", blamed[0].message
+    return Outcome(truth, verdict.verdict, wrong, "" if verdict.verdict == "yes" and not wrong else said)
 
 
-def main(places: list[str]) -> int:
-    counts: Counter[str] = Counter()
-    wrong = 0
-    for place in map(Path, places):
+def files(places: list[Path]) -> Iterator[Case]:
+    for place in places:
         for path in sorted(place.rglob("*.onnx")) if place.is_dir() else [place]:
-            outcome = assess(path)
-            counts[outcome.kind] += 1
-            wrong += outcome.is_wrong
-            if outcome.detail:
-                print(f"{'WRONG ' * outcome.is_wrong}{path}: {outcome.kind}: {outcome.detail}", flush=True)
-    for kind, count in counts.most_common():
-        print(f"{count:5} {kind}")
+            yield Case(place.name, path)
+
+
+def node_tests(folder: Path) -> Iterator[Case]:
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tests = collect_testcases(None)
+    for test in tests:
+        yield from forms_of(test, folder)
+
+
+def forms_of(test: Any, folder: Path) -> Iterator[Case]:
+    model = onnx.ModelProto()
+    model.CopyFrom(test.model)
+    graph = model.graph
+    inputs = {
+        value.name: _plain(held) for value, held in zip(graph.input, test.data_sets[0][0], strict=False)
+    }
+
+    def saved(form: str, fed: Inputs | None) -> Case:
+        onnx.save(model, path := folder / f"{test.name}.{form}.onnx")
+        return Case(f"node tests, {form}", path, fed)
+
+    yield saved("plain", dict(inputs))
+    stored = [v for v in graph.input[1:] if v.type.HasField("tensor_type") and v.name in inputs]
+    for value in stored:
+        graph.initializer.append(onnx.numpy_helper.from_array(inputs.pop(value.name), value.name))
+        graph.input.remove(value)
+    model.ir_version = max(model.ir_version, 4)
+    if stored:
+        yield saved("stored", inputs)
+        if dims := graph.input[0].type.tensor_type.shape.dim:
+            dims[-1].dim_value += 1
+            for output in graph.output:
+                if output.type.HasField("tensor_type"):
+                    output.type.tensor_type.ClearField("shape")
+            yield saved("damaged", None)
+
+
+def _plain(held: Any) -> Any:
+    if isinstance(held, onnx.TensorProto):
+        return onnx.numpy_helper.to_array(held)
+    return np.asarray(held) if isinstance(held, np.generic) else held
+
+
+def sweep(cases: Iterable[Case]) -> int:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    wrong, left = 0, iter(cases)
+    with closing(PlainRuns()) as plain:
+        while batch := list(islice(left, _MODELS_PER_PROCESS)):
+            with closing(Loader("onnxruntime", _SECONDS)) as loader:
+                for case in batch:
+                    truth, verdict, fault, detail = assess(case, plain, loader)
+                    counts[case.group, truth, verdict] += 1
+                    wrong += bool(fault)
+                    if detail:
+                        start = f"WRONG, {fault}: " if fault else ""
+                        print(f"{start}{case.path}: {truth}, {verdict}: {detail}", flush=True)
+    for (group, truth, verdict), count in sorted(counts.items()):
+        print(f"{count:5} {group}: {truth}, {verdict}")
+    print(f"{wrong:5} wrong")
     return int(wrong > 0 or not counts)
 
 
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("places", nargs="*", type=Path)
+    parser.add_argument("--node-tests", action="store_true")
+    arguments = parser.parse_args()
+    with scratch_folder() as folder:
+        return sweep(chain(files(arguments.places), node_tests(folder) if arguments.node_tests else ()))
+
+
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

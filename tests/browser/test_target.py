@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.build import model, node, save
+from tests.build import model, node, port, save
 
 
 def test_a_release_a_dropped_file_and_their_link(driver, server, tmp_path):
@@ -23,3 +23,19 @@ def test_a_release_a_dropped_file_and_their_link(driver, server, tmp_path):
     assert "private" not in page.url
     page.reload()
     expect(verdict).to_contain_text('npu does not list "Relu"')
+
+
+def test_a_model_that_loads_but_must_fail_and_a_list_that_has_its_operators(driver, server, tmp_path):
+    inputs = [port("x", (1, 5, 6, 6)), port("w", (2, 3, 3, 3))]
+    driver.open_file(server, save(model([node("Conv", "x w", "y", "conv")], inputs), tmp_path))
+    driver.follow("panel=target&target=onnxruntime")
+    verdict = driver.page.get_by_label("Verdict")
+    expect(verdict).to_contain_text("every run fails", timeout=60_000)
+    expect(verdict).to_have_attribute("data-verdict", "no")
+    expect(verdict.locator(".finding-place")).to_contain_text("conv")
+
+    driver.open_file(server, save(model([node("Relu", "x", "y")]), tmp_path, "fine.onnx"))
+    (file := tmp_path / "npu.toml").write_text('operators = ["Relu"]')
+    driver.drop(file)
+    expect(verdict).to_contain_text("Every operator is listed")
+    expect(verdict).to_have_attribute("data-verdict", "unknown")

@@ -25,9 +25,9 @@ def add_flags(command: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     form = "json" if arguments.json else "all" if arguments.all else "text"
-    target = target_of(arguments.target)
+    target, sizes = target_of(arguments.target), sizes_of(arguments)
     answer = pool.run(
-        one_model(arguments.model), "findings", form, arguments.weights, sizes_of(arguments), target
+        one_model(arguments.model), "findings", form, arguments.weights, sizes, target and (*target, sizes)
     )
     if arguments.json:
         print_json(answer[1:])

@@ -4,12 +4,11 @@ import codecs
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.workers.jobs.targets import PlainTarget
 
 _LARGEST_FILE = 1 << 20
 
 
-def target_of(text: str | None) -> PlainTarget | None:
+def target_of(text: str | None) -> tuple[str, str | None] | None:
     """A runtime's name wins over a file or folder of that name."""
     if text is None:
         return None

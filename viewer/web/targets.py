@@ -5,6 +5,7 @@ from flask import Blueprint, Response, request
 from viewer.web.access import Rule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
+from viewer.workers.sizes import read_sizes
 
 routes = Blueprint("targets", __name__, url_prefix="/api/models/<model_id>/answers")
 
@@ -14,6 +15,7 @@ routes = Blueprint("targets", __name__, url_prefix="/api/models/<model_id>/answe
 def target(model_id: str) -> Response:
     """A target file comes as text. Nothing here is ever taken for a path."""
     name, toml = request.args.get("target", ""), request.args.get("toml")
-    asked = (name, toml) if name or toml is not None else None
+    sizes = read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
+    asked = (name, toml, sizes) if name or toml is not None else None
     model = target_of(site().store.get(model_id))
     return encoded_json(site().pool.run(model, "target", asked, lane="slow"))

@@ -19,8 +19,8 @@ import { targetChooser } from "viewer/target/chooser";
 
 const WORDS = { yes: "Yes", no: "No", unknown: "Unknown" };
 const INVITATION =
-  "Choose a target. An installed runtime loads the model for real, a release is judged by its opset and " +
-  "IR ceilings, and a TOML file can describe any other.";
+  "Choose a target. An installed runtime loads the model and runs it once, a release is judged by its " +
+  "opset and IR ceilings, and a TOML file can describe any other.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {

@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 
 import numpy as np
 import onnx
@@ -6,7 +7,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto
 
-from bench.targets import assess
+from bench.plain_runs import PlainRuns
+from bench.targets import Case, assess
 from tests.build import BOOL, function, graph, model, node, opened, port, save, tensor
 from tests.models import SHARED
 from viewer.analysis.runtime import loader
@@ -114,7 +116,8 @@ def test_a_target_file(tmp_path):
     source = opened(with_many_faults(), tmp_path)
     listed = 'operators = ["my.Own", "Relu", "ai.onnx.Erf", "Mish", "If"'
     assert blamed(judged(source, listed + "]")) == {("target-operator", "tan")}
-    assert judged(source, listed + ', "local.F"]').verdict == "yes"
+    verdict = judged(source, listed + ', "local.F"]')
+    assert (verdict.verdict, verdict.summary.startswith("Every operator is listed")) == ("unknown", True)
     assert judged(source, "opset = [7, 18]").verdict == "unknown"
     assert blamed(judged(source, "max_opset = 17")) == {("target-version", "mish")}
     assert causes(judged(source, "min_opset = 19\nmax_ir = 9")) == ("no", {"target-opset", "target-ir"})
@@ -195,15 +198,14 @@ def test_a_refusal_of_the_whole_model_gives_its_cause_and_no_path(tmp_path):
     assert "/" not in finding.message
 
 
-@pytest.mark.parametrize(
-    ("file", "kind"),
-    [
-        ("ROCm+AMDMIGraphX/int4_const_identity_block_sz_2_qdq_test.onnx", "loads, and no node is blamed"),
-        ("NVIDIA+TensorRT/matmul.bf16.onnx", "refused, naming nodes"),
-        ("onnx+onnx/test_flexattention_soft_cap.onnx", "refused, naming nodes"),
-    ],
-)
-def test_some_of_the_corpus(file, kind):
-    if not (path := SHARED / "corpus" / file).exists():
+def test_some_of_the_corpus():
+    expected = {
+        "NVIDIA+TensorRT/matmul.bf16.onnx": ("refused", "no", ""),
+        "ROCm+AMDMIGraphX/int4_const_identity_block_sz_2_qdq_test.onnx": ("never runs", "no", ""),
+        "onnx+onnx/test_flexattention_soft_cap.onnx": ("refused", "no", ""),
+        "snakers4+silero-vad/silero_vad.onnx": ("runs", "yes", ""),
+    }
+    if not (corpus := SHARED / "corpus").exists():
         pytest.skip("../shared/corpus is absent")
-    assert assess(path).kind == kind
+    with closing(PlainRuns()) as plain, closing(loader.Loader("onnxruntime", 300)) as runtime:
+        assert {file: assess(Case("", corpus / file), plain, runtime)[:3] for file in expected} == expected

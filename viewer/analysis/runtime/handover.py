@@ -45,12 +45,17 @@ def lacks_weights(source: Source) -> bool:
 
 def lacks_data(source: Source) -> bool:
     """Whether external data that the model needs cannot be read. Runtimes drop unused initializers."""
-    unreadable = _unreadable(source)
-    for graph in source.model.graphs if unreadable else ():
+    return bool(needed(source, _unreadable(source)))
+
+
+def needed(source: Source, tensors: set[Tensor]) -> set[Tensor]:
+    """These tensors, without the initializers that nothing reads."""
+    left = set(tensors)
+    for graph in source.model.graphs if left else ():
         outputs = {value for inner in graph.with_nested() for value in inner.outputs}
         unused = (value for value in graph.values if not (value.uses or value.is_input or value in outputs))
-        unreadable.difference_update(value.initializer for value in unused)
-    return bool(unreadable)
+        left.difference_update(value.initializer for value in unused)
+    return left
 
 
 def _unreadable(source: Source) -> set[Tensor]:
@@ -99,15 +104,20 @@ def _is_plain(source: Source) -> bool:
     if source.tensors.own.unpacked or is_text(source):
         return False
     folder = source.path.resolve().parent
-    locations = set()
-    for tensor in _tensors(source.proto):
-        if tensor.data_location == TensorProto.EXTERNAL and not source.tensors.payload(tensor):
-            locations.add(pairs(tensor.external_data).get("location", ""))
-    for location in locations:
+    for location in external_locations(source):
         file = "" if location == LEFT_OUT_LOCATION else source.tensors.files.find(location)
         if not isinstance(file, DataFile) or file.path.resolve() != folder / location:
             return False
     return not _unreadable(source)
+
+
+def external_locations(source: Source) -> set[str]:
+    """The data files that the model names, spelled as it spells them."""
+    return {
+        pairs(tensor.external_data).get("location", "")
+        for tensor in _tensors(source.proto)
+        if tensor.data_location == TensorProto.EXTERNAL and not source.tensors.payload(tensor)
+    }
 
 
 def _tensors(root: Message) -> Iterator[TensorProto]:

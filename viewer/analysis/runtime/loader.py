@@ -1,4 +1,4 @@
-"""Real loads, in a process of their own, so that a crash or a hang is an answer like any other."""
+"""Real loads and runs, in a process of their own, so that a crash or a hang is an answer like any other."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import contextlib
 import json
 import math
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, Literal, NamedTuple
 
 from viewer.analysis.runtime.libraries import TITLES, require
+from viewer.analysis.runtime.loading import Request
 from viewer.errors import ViewerError
 
 _BOOT = (
@@ -27,10 +29,12 @@ _GRACE_SECONDS = 5
 _KILLED = -9  # What the system does to a process when memory runs out.
 NO_MEMORY = re.compile(r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate memory|^MemoryError")
 
-Result = Literal["loaded", "refused", "crashed", "timed_out", "out_of_memory"]
+Result = Literal["loaded", "ran", "refused", "crashed", "timed_out", "out_of_memory"]
 
 
 class Load(NamedTuple):
+    """How a load or a run ended."""
+
     result: Result
     message: str = ""
     """The runtime's own words, without this computer's paths."""
@@ -47,13 +51,14 @@ class Kernel(NamedTuple):
 
 
 class Loader:
-    """All its loads together get `seconds`. After a crash, the next load starts a new process."""
+    """All its loads and runs together get `seconds`. After a crash, the next load starts a new process."""
 
     def __init__(self, name: str, seconds: float) -> None:
         require(name)
         self.name, self.seconds = name, seconds
         self._deadline = time.monotonic() + seconds
         self._child: subprocess.Popen[bytes] | None = None
+        self._path = Path()
         self._replies: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         greeting = self._start()
         if isinstance(greeting, Load) or "problem" in greeting:
@@ -63,18 +68,27 @@ class Loader:
         self.version: str = greeting["version"]
         self.kernels = [Kernel(*row) for row in greeting["kernels"]]
 
-    def load(self, path: Path) -> Load:
+    def load(self, path: Path, *, optimise: bool = True) -> Load:
+        """Only ONNX Runtime can load without its graph optimisations."""
         if self._child is None and isinstance(failure := self._start(), Load):
             return failure
+        self._path = path
+        return self._ask(("load", (str(path), optimise)), "loaded")
+
+    def run(self, inputs: dict[str, Any], seconds: float) -> Load:
+        """Runs the model of the last load, which must have succeeded, for at most `seconds`."""
+        return self._ask(("run", pickle.dumps(inputs)), "ran", seconds)
+
+    def _ask(self, request: Request, success: Result, seconds: float = math.inf) -> Load:
         assert self._child and self._child.stdin
         with contextlib.suppress(OSError):  # Its death arrives as the reply.
-            self._child.stdin.write(json.dumps(str(path)).encode() + b"\n")
+            pickle.dump(request, self._child.stdin)
             self._child.stdin.flush()
-        answer = self._answer()
+        answer, path = self._answer(seconds), self._path
         if isinstance(answer, Load):
             return answer
         if "refusal" not in answer:
-            return Load("loaded")
+            return Load(success)
         if NO_MEMORY.search(answer["refusal"]):
             return Load("out_of_memory")
         message = answer["refusal"].replace(f"Load model from {path} failed:", "")
@@ -113,10 +127,10 @@ class Loader:
         threading.Thread(target=_listen, args=(self._child.stdout, self._replies), daemon=True).start()
         return self._answer()
 
-    def _answer(self) -> dict[str, Any] | Load:
+    def _answer(self, seconds: float = math.inf) -> dict[str, Any] | Load:
         assert self._child
         try:
-            answer = self._replies.get(timeout=max(self._deadline - time.monotonic(), 0))
+            answer = self._replies.get(timeout=max(min(self._deadline - time.monotonic(), seconds), 0))
         except Empty:
             self.close()
             return Load("timed_out")

@@ -1,12 +1,14 @@
-"""The process in which a runtime loads models: a path comes in on a line, and a line of JSON goes out."""
+"""The process where a runtime loads and runs models. Requests are pickled, and answers are lines of JSON."""
 
 from __future__ import annotations
 
 import json
 import os
+import pickle
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import IO, Any
 
@@ -14,6 +16,9 @@ from viewer.analysis.runtime.libraries import import_runtime
 from viewer.errors import ViewerError
 
 Answer = dict[str, Any]
+Run = Callable[[dict[str, Any]], object]
+Request = tuple[str, Any]
+"""Either "load" with a path and whether to optimise, or "run" with pickled inputs for the last model."""
 
 _FATAL_ONLY = 4
 _UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFrameworkNode")
@@ -26,8 +31,8 @@ def main(name: str, seconds: int) -> None:
     os.dup2(2, 1)  # Native code prints.
     if sys.platform != "win32":
         signal.alarm(seconds)  # Ends it even if its parent is gone and native code holds the GIL.
-    paths: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, paths), daemon=True).start()
+    waiting: SimpleQueue[Request] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
 
     def reply(answer: Answer) -> None:
         print("\n" + json.dumps(answer), file=replies, flush=True)
@@ -39,16 +44,32 @@ def main(name: str, seconds: int) -> None:
         return
     is_ort = name == "onnxruntime"
     reply({"version": library.__version__.partition("-")[0], "kernels": _kernels(library) if is_ort else []})
+    run: Run | None = None
     while True:
-        reply((_load_in_onnxruntime if is_ort else _load_in_openvino)(library, paths.get()))
+        action, argument = waiting.get()
+        if action == "load":
+            run = None  # Frees the last model first.
+            run, answer = (_load_in_onnxruntime if is_ort else _load_in_openvino)(library, *argument)
+        else:
+            assert run
+            answer = _run(run, argument)
+        reply(answer)
 
 
-def _listen(requests: IO[bytes], paths: SimpleQueue[str]) -> None:
+def _listen(requests: IO[bytes], waiting: SimpleQueue[Request]) -> None:
     try:
-        for line in requests:
-            paths.put(json.loads(line))
+        while True:
+            waiting.put(pickle.load(requests))
     finally:
         os._exit(0)
+
+
+def _run(run: Run, inputs: bytes) -> Answer:
+    try:
+        run(pickle.loads(inputs))
+    except Exception as error:
+        return {"refusal": _words(error)}
+    return {}
 
 
 def _kernels(library: Any) -> list[Any]:
@@ -61,29 +82,44 @@ def _kernels(library: Any) -> list[Any]:
     ]
 
 
-def _load_in_onnxruntime(library: Any, path: str) -> Answer:
+def _load_in_onnxruntime(library: Any, path: str, optimise: bool) -> tuple[Run | None, Answer]:
     library.set_default_logger_severity(_FATAL_ONLY)
     options = library.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.load_model_format", "ONNX")
+    if not optimise:
+        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_DISABLE_ALL
     try:
-        library.InferenceSession(path, options, providers=["CPUExecutionProvider"], enable_fallback=False)
+        session = library.InferenceSession(
+            path, options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
     except Exception as error:
-        return {"refusal": _words(error)}
-    return {}
+        return None, {"refusal": _words(error)}
+
+    def run(inputs: dict[str, Any]) -> object:
+        from viewer.analysis.run.exchange import outputs_of  # It imports onnx, which a load does not need.
+
+        return outputs_of(session, inputs)
+
+    return run, {}
 
 
-def _load_in_openvino(library: Any, path: str) -> Answer:
+def _load_in_openvino(library: Any, path: str, _optimise: bool) -> tuple[Run | None, Answer]:
     frontend = library.frontend.FrontEndManager().load_by_framework("onnx")
     try:
         converted = frontend.convert(frontend.load(path))
     except Exception as error:
-        return {"refusal": _words(error), "unconverted": _unconverted(frontend, path)}
+        return None, {"refusal": _words(error), "unconverted": _unconverted(frontend, path)}
     try:
-        library.Core().compile_model(converted, "CPU")
+        compiled = library.Core().compile_model(converted, "CPU")
     except Exception as error:
-        return {"refusal": _words(error)}
-    return {}
+        return None, {"refusal": _words(error)}
+
+    def run(inputs: dict[str, Any]) -> object:
+        # It drops unused inputs, and an input may have several names.
+        return compiled({n: inputs[n] for port in compiled.inputs for n in port.get_names() if n in inputs})
+
+    return run, {}
 
 
 def _unconverted(frontend: Any, path: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from importlib import metadata
 
 from viewer.analysis.findings.examine import examine
@@ -9,21 +11,26 @@ from viewer.analysis.findings.finding import Finding
 from viewer.analysis.runtime.expanding import excess
 from viewer.analysis.runtime.handover import lacks_data
 from viewer.analysis.runtime.libraries import is_installed
-from viewer.analysis.shapes import Shapes
+from viewer.analysis.runtime.loader import Loader
+from viewer.analysis.shapes import Shapes, refine_shapes
+from viewer.analysis.targets.failing import RUN_FAULTS, after_load, stopping_every_run
 from viewer.analysis.targets.limits import above_ceilings, foreign_to_onnxruntime, outside_description
+from viewer.analysis.targets.locations import location_findings
 from viewer.analysis.targets.lowest import Lowest, lowest_opset
 from viewer.analysis.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, ceilings_of
 from viewer.analysis.targets.sites import Site, sites_of
 from viewer.analysis.targets.target import Target
-from viewer.analysis.targets.trial import Trial, try_loading
+from viewer.analysis.targets.trial import Trial, try_target
 from viewer.analysis.targets.verdict import Verdict
 from viewer.model import Model
+from viewer.model.sizes import Sizes
 from viewer.reader import Source
 from viewer.settings import Settings
 
 _SHARE_OF_TIME = 0.6
 """Of a job's time limit. The rest is for the work before the loads, and for answering."""
 
+_NO_SIZES = Sizes()
 _ORT_PACKAGES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino")
 _MISSING_DATA = frozenset({"missing-data", "unsafe-location"})
 _STOP_ANY_TARGET = _MISSING_DATA | {
@@ -33,43 +40,64 @@ _STOP_ANY_TARGET = _MISSING_DATA | {
     "cycle",
     "recursive-function",
     "invalid-tensor",
-    "shape-conflict",
     "type-conflict",
     "opset-too-old",
 }
 
 
-def judge(source: Source, shapes: Shapes, target: Target, general: list[Finding] | None = None) -> Verdict:
-    """`shapes` must be refined. `general` is what `examine` found, if that is at hand."""
+def judge(
+    source: Source,
+    shapes: Shapes,
+    target: Target,
+    general: list[Finding] | None = None,
+    *,
+    sizes: Sizes = _NO_SIZES,
+    loader: Loader | None = None,
+) -> Verdict:
+    """`shapes` are refined, at the model's own sizes. The verdict is for runs at `sizes`.
+
+    `general` is what `examine` found at those sizes, if that is at hand. A `loader` can serve many models.
+    """
     model, sites = source.model, sites_of(source, shapes)
     lowest = lowest_opset(sites, model.opsets.get(""))
+    tried = refine_shapes(source, sizes) if sizes else shapes
+    general = examine(source, shapes, tried=tried) if general is None else general
+    errors = [each for each in general if each.severity == "error"]
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
     if is_real and (problem := excess(model, shapes)):
         trial, is_real = Trial(target.title, "unknown", problem, []), False
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
-        trial = try_loading(source, sites, lowest, target.runtime, seconds)
+        with nullcontext(loader) if loader else closing(Loader(target.runtime, seconds)) as runtime:
+            trial = try_target(source, sites, lowest, sizes, runtime)
     elif target.runtime:
         trial = _by_release(model, sites, lowest, target)
     else:
         trial = _by_description(model, sites, lowest, target)
-    title, verdict, summary, findings = trial
-    if is_real and verdict == "yes":
-        return Verdict(title, verdict, summary, findings, lowest)
+    if trial.has_loaded:
+        trial = after_load(trial, model, errors, tried, sizes)
+        return Verdict(trial.title, trial.verdict, trial.summary, trial.findings, lowest)
 
+    title, verdict, summary, findings, *_ = trial
     fatal = _STOP_ANY_TARGET | ({"duplicate-node-name"} if target.runtime == "onnxruntime" else set())
     if is_real and not findings:
         fatal = _MISSING_DATA
     if not lacks_data(source):
         fatal -= _MISSING_DATA
-    general = examine(source, shapes) if general is None else general
     refused = {node for each in findings if each.rule == "target-refusal" for node in each.nodes}
+    stopping = stopping_every_run(model, errors, tried)
     faults = [
         each
-        for each in general
-        if each.severity == "error"
-        and (each.rule in fatal or (each.rule == "invalid-node" and refused.intersection(each.nodes)))
+        for each in errors
+        if each.rule in fatal
+        or each in stopping
+        or (each.rule in {"invalid-node", *RUN_FAULTS} and refused.intersection(each.nodes))
     ]
+    for each in () if is_real else location_findings(source):
+        if target.release and each.rule == "unsafe-location":  # Older releases follow such a link.
+            findings = [*findings, replace(each, severity="warning")]
+        else:
+            faults.append(each)
     if faults and verdict != "no":
         verdict, summary = "no", "The model has faults that stop any runtime."
     # Our own words for a node's fault are clearer than a runtime's.
@@ -120,5 +148,8 @@ def _by_description(model: Model, sites: list[Site], lowest: Lowest, target: Tar
         return Trial(target.title, "no", "The model is outside what the target file allows.", findings)
     if target.operators is None:
         return Trial(target.title, "unknown", "The versions fit, but the target file lists no operators.", [])
-    summary = "The model fits the target file. Types and attributes were not checked against the target."
-    return Trial(target.title, "yes", summary, [])
+    summary = (
+        "Every operator is listed in the target file. That does not show that the target takes their "
+        "types, attributes and sizes."
+    )
+    return Trial(target.title, "unknown", summary, [])

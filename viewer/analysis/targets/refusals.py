@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from onnx import SparseTensorProto
+
 from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.analysis.operators import schema_of
 from viewer.analysis.runtime.loader import Kernel, Load
@@ -24,6 +26,7 @@ _NOISE = re.compile(
 )
 _NO_OPERATOR = re.compile(r"is not a registered function/op|No Op registered for")
 _NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
+_DENSE_OPERAND = re.compile(r"Type 'tensor\(\w+\)' of input parameter \(input(\d+)\)")
 _NODE_NAMES = re.compile(
     r"[Nn]ode ?[(:]\s?([^()\n]+?)[),]|node name:? \(?([^()\n]+)\)"
     r"|(?:[Nn]ode|name|Name):? ['\"]([^'\"\n]+)['\"]"
@@ -39,10 +42,14 @@ def plain(message: str) -> str:
     return words if len(words) <= _LONGEST_MESSAGE else words[: _LONGEST_MESSAGE - 1] + "…"
 
 
+def named_sites(load: Load, sites: list[Site]) -> list[Site]:
+    names = {name for groups in _NODE_NAMES.findall(load.message) for name in groups if name}
+    return [site for site in sites if site.node.name in names]
+
+
 def in_its_own_words(load: Load, title: str, sites: list[Site]) -> list[Finding]:
     """Pinned to the nodes that the message names, if any."""
-    names = {name for groups in _NODE_NAMES.findall(load.message) for name in groups if name}
-    named = [site for site in sites if site.node.name in names]
+    named = named_sites(load, sites)
     message = f"{title} says: {plain(load.message)}"
     return [blame("target-refusal", message, site) for site in named] or [found("target-refusal", message)]
 
@@ -60,11 +67,35 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
         return blame("target-refusal", f"{title} crashes on this {site.operator}.", site)
     if _NO_KERNEL.search(load.message):
         return _without_kernel(site, title, kernels)
+    if finding := _dense_for_sparse(failed, title, kernels):
+        return finding
     reason = re.sub(r"Node ?\(\) (Op \(\w+\) )?|, in node \(\)| in node \(\)", "", plain(load.message))
     reason = re.sub(r"^In Node, .*? , Error ", "", reason)
     reason = re.sub(r"(in|out)put(\d+)\b", r"\1put \2", reason)
     rule = "target-type" if "Type Error" in reason else "target-refusal"
-    return blame(rule, f"{title} refuses this {site.operator}: {reason}", site)
+    is_container = re.search(r"Type '(seq|map|optional|sparse_tensor)\(", reason)
+    fix = "Give it the kind of value that it takes: see its documentation in the inspector."
+    return blame(rule, f"{title} refuses this {site.operator}: {reason}", site, fix if is_container else "")
+
+
+def _dense_for_sparse(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
+    """No Cast makes a tensor sparse."""
+    site, dense = failed.site, _DENSE_OPERAND.search(failed.load.message)
+    own = (k for k in kernels if (k.domain, k.op_type) == (site.node.domain, site.node.op_type))
+    takes_sparse = any("sparse_tensor" in each for k in own for types in k.types.values() for each in types)
+    if not dense or not takes_sparse or (value := site.input(int(dense[1]))) is None:
+        return None
+    stored, name = site.stored(value), quoted(value.name)
+    if stored and isinstance(site.source.tensor_proto(stored), SparseTensorProto):
+        message = (
+            f"{title} reads a sparse initializer as dense, but {site.operator} needs {name} to be sparse."
+        )
+    elif dense[1] == "0":
+        message = f"{site.operator} needs {name} to be sparse in {title}, but it is dense."
+    else:
+        return None
+    fix = "Use an operator for dense tensors, such as MatMul, or feed the tensor as a sparse input."
+    return blame("target-type", message, site, fix)
 
 
 def _without_kernel(site: Site, title: str, kernels: list[Kernel]) -> Finding:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from viewer.workers.encoding import to_json
 from viewer.workers.session import Session
+from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
     from viewer.analysis.findings.finding import Finding
 
-PlainTarget = tuple[str, str | None]
-"""A target's name and None, or a TOML file's name and its text."""
+PlainTarget = tuple[str, str | None, PlainSizes]
+"""A target's name and None, or a TOML file's name and its text; then the sizes to judge it at."""
 
 
 def target(session: Session, asked: PlainTarget | None) -> bytes:
@@ -41,11 +42,11 @@ def judged(
     """The target's findings, with any `general` ones, and the fields that a report gains."""
     from viewer.analysis.targets import judge, target_from_toml, target_named
     from viewer.analysis.targets.verdict import lowest_report
+    from viewer.model.sizes import Sizes
 
-    name, toml = asked
+    name, toml, sizes = asked
     chosen = target_named(name) if toml is None else target_from_toml(toml, name)
-    # Not the tried sizes: a runtime loads the model as it is.
-    verdict = judge(session.source, session.shapes_for(), chosen, general)
+    verdict = judge(session.source, session.shapes_for(), chosen, general, sizes=Sizes(*sizes))
     described: dict[str, Any] = {
         "title": verdict.title,
         "verdict": verdict.verdict,
