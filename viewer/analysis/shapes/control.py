@@ -49,12 +49,17 @@ def _loop(scope: Scope, node: Node, inputs: Operands) -> Results:
     if len(body.inputs) != len(initial) + 2 or len(body.outputs) <= len(initial):
         return None
     start = moment()
+    # A runtime makes the counter and the condition in the rank that the body declares.
     counter = Fact("int64", ())
-    if (declared := body.inputs[0].declared) is not None and declared.shape == (1,):
+    if (declared := body.inputs[0].declared) is not None and len(declared.shape or ()) == 1:
         counter = Fact("int64", (1,))
     going = condition or _TRUE
-    if (declared := body.inputs[1].declared) is not None and declared.shape in ((), (1,)):
-        going = Fact("bool", (1,) * len(declared.shape or ()), going.elements)
+    if (
+        (declared := body.inputs[1].declared) is not None
+        and declared.shape is not None
+        and len(declared.shape) <= 1
+    ):
+        going = Fact("bool", (1,) * len(declared.shape), going.elements)
     carried = [going, *(fact or NOTHING for fact in initial)]
     found = _fixed_point(scope, node, [counter], carried, [], start)
     if found is None:
