@@ -110,7 +110,7 @@ def test_a_failure_on_generated_inputs_alone_is_no_proof(judged, tmp_path):
     assert (verdict.verdict, finding.severity, finding.nodes[0].name) == ("unknown", "warning", "reshape")
 
 
-@pytest.mark.parametrize("name", ["det", ""])
+@pytest.mark.parametrize("name", ["norm", ""])
 @pytest.mark.parametrize(("size", "expected"), [(3, "no"), ("N", "unknown")])
 def test_a_failure_that_only_a_run_shows(size, expected, name, judged, tmp_path):
     # The scale is constant, and fits only a last size of 2.

@@ -20,23 +20,22 @@ from viewer.model import Model, Node
 from viewer.model.sizes import Sizes
 
 RUN_FAULTS = frozenset({"shape-conflict"})
-"""The rules for a node that fails whenever it runs."""
+"""The rules for a node that fails whenever it runs. In a branch, such a finding is only a warning."""
 
 _CORRECT_IT = "Correct the node's operands or attributes, or export the model again."
 
 
-def after_load(trial: Trial, model: Model, errors: list[Finding], shapes: Shapes, sizes: Sizes) -> Trial:
+def after_load(trial: Trial, model: Model, general: list[Finding], shapes: Shapes, sizes: Sizes) -> Trial:
     run = trial.run
     if run and run.has_run:
-        reach = Reach(model.main, shapes)
-        faults = [each for each in _run_faults(errors) if any(reach.may_reach(*p) for p in places_of(each))]
+        faults = _reachable(_run_faults(general), Reach(model.main, shapes))
         if not faults:
             return trial
-        doubt = " But it has nodes that a run on other inputs may fail at, or whose results are undefined."
+        doubt = " But some nodes have faults: other inputs may fail there, or their results are undefined."
         warnings = [replace(each, severity="warning") for each in faults]
         return trial._replace(verdict="unknown", summary=trial.summary + doubt, findings=warnings)
     seen = [run.suspects[0].node] if run and len(run.suspects) == 1 else []
-    faults = stopping_every_run(model, errors, shapes, seen)
+    faults = stopping_every_run(model, general, shapes, seen)
     if not faults and run and run.failure and _always_fails(run, model, shapes):
         faults = [replace(run.failure, severity="error", fix=_CORRECT_IT)]
     if not faults:
@@ -46,19 +45,23 @@ def after_load(trial: Trial, model: Model, errors: list[Finding], shapes: Shapes
 
 
 def stopping_every_run(
-    model: Model, errors: list[Finding], shapes: Shapes, seen: Collection[Node] = ()
+    model: Model, general: list[Finding], shapes: Shapes, seen: Collection[Node] = ()
 ) -> list[Finding]:
     """The faults that a run can reach, if every run reaches one. `seen` nodes are known to be executed."""
-    reach, faults = Reach(model.main, shapes, seen), _run_faults(errors)
+    reach, faults = Reach(model.main, shapes, seen), _run_faults(general)
     has_defaults = any(value.initializer for value in model.main.inputs)
     places = (place for each in faults for place in places_of(each))
     if not reach.must_reach_one(place for place in places if not (has_defaults and rests_on_default(*place))):
         return []
+    return [replace(each, severity="error") for each in _reachable(faults, reach)]
+
+
+def _run_faults(general: list[Finding]) -> list[Finding]:
+    return [each for each in general if each.rule in RUN_FAULTS]
+
+
+def _reachable(faults: list[Finding], reach: Reach) -> list[Finding]:
     return [each for each in faults if any(reach.may_reach(*place) for place in places_of(each))]
-
-
-def _run_faults(errors: list[Finding]) -> list[Finding]:
-    return [each for each in errors if each.rule in RUN_FAULTS]
 
 
 def _always_fails(run: TrialRun, model: Model, shapes: Shapes) -> bool:

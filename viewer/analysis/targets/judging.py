@@ -33,6 +33,7 @@ _SHARE_OF_TIME = 0.6
 _NO_SIZES = Sizes()
 _ORT_PACKAGES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino")
 _MISSING_DATA = frozenset({"missing-data", "unsafe-location"})
+_OF_A_NODE = RUN_FAULTS | {"invalid-node"}
 _STOP_ANY_TARGET = _MISSING_DATA | {
     "undefined-input",
     "undefined-output",
@@ -62,7 +63,6 @@ def judge(
     lowest = lowest_opset(sites, model.opsets.get(""))
     tried = refine_shapes(source, sizes) if sizes else shapes
     general = examine(source, shapes, tried=tried) if general is None else general
-    errors = [each for each in general if each.severity == "error"]
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
     if is_real and (problem := excess(model, shapes)):
         trial, is_real = Trial(target.title, "unknown", problem, []), False
@@ -75,7 +75,7 @@ def judge(
     else:
         trial = _by_description(model, sites, lowest, target)
     if trial.has_loaded:
-        trial = after_load(trial, model, errors, tried, sizes)
+        trial = after_load(trial, model, general, tried, sizes)
         return Verdict(trial.title, trial.verdict, trial.summary, trial.findings, lowest)
 
     title, verdict, summary, findings, *_ = trial
@@ -85,14 +85,13 @@ def judge(
     if not lacks_data(source):
         fatal -= _MISSING_DATA
     refused = {node for each in findings if each.rule == "target-refusal" for node in each.nodes}
-    stopping = stopping_every_run(model, errors, tried)
     faults = [
         each
-        for each in errors
-        if each.rule in fatal
-        or each in stopping
-        or (each.rule in {"invalid-node", *RUN_FAULTS} and refused.intersection(each.nodes))
+        for each in general
+        if each.severity == "error"
+        and (each.rule in fatal or (each.rule in _OF_A_NODE and refused.intersection(each.nodes)))
     ]
+    faults = list(dict.fromkeys(faults + stopping_every_run(model, general, tried)))
     for each in () if is_real else location_findings(source):
         if target.release and each.rule == "unsafe-location":  # Older releases follow such a link.
             findings = [*findings, replace(each, severity="warning")]

@@ -41,10 +41,8 @@ def try_running(
     seconds = loader.seconds * _SHARE_OF_TIME
     try:
         feeds = make_feeds(source, sizes)
-    except ViewerError as error:
-        return TrialRun(False, f", but was not run. {error.message}")
-    except (MemoryError, ValueError):
-        return TrialRun(False, ", but was not run: its inputs are too large to generate.")
+    except (ViewerError, MemoryError, ValueError):
+        return TrialRun(False, ", but was not run: inputs of its types and sizes cannot be generated.")
     run, on = loader.run(feeds.values, seconds), _inputs_text(feeds)
     if run.result == "ran":
         return TrialRun(True, f", and it ran{on}.")

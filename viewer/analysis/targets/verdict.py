@@ -30,9 +30,12 @@ class Verdict:
 
     def with_others(self, others: list[Finding]) -> list[Finding]:
         """Its findings and a model's general ones, of which only those that stop the target stay errors."""
-        own = set(self.findings)
-        rest = (each for each in others if each not in own)
-        return self.findings + [replace(e, severity="warning") if e.severity == "error" else e for e in rest]
+        own = set(map(_as_warning, self.findings))
+        return self.findings + [each for each in map(_as_warning, others) if each not in own]
+
+
+def _as_warning(finding: Finding) -> Finding:
+    return replace(finding, severity="warning") if finding.severity == "error" else finding
 
 
 def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
