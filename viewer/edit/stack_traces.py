@@ -21,6 +21,15 @@ _PATH = re.compile(
 )
 
 
+def without_paths(words: str) -> str:
+    return _PATH.sub("(path left out)", words)
+
+
+def without_folder(location: str) -> str:
+    """A data file's location outside the model's folder, which stays outside."""
+    return "../" + re.split(r"[\\/]", location)[-1]
+
+
 def remove_traces(model: ModelProto) -> bool:
     """Returns whether there were any."""
     found = False
@@ -29,7 +38,7 @@ def remove_traces(model: ModelProto) -> bool:
         nonlocal found
         before = text(getattr(message, field))
         if "/" in before or "\\" in before or ".py" in before:
-            after = "" if _FRAME.search(before) else _PATH.sub("(path left out)", before)
+            after = "" if _FRAME.search(before) else without_paths(before)
             if after != before:
                 setattr(message, field, after.encode() if field == "s" else after)
                 found = True
@@ -54,7 +63,7 @@ def remove_traces(model: ModelProto) -> bool:
                 if entry.key == "basepath":
                     entry.value, found = "", True
                 elif entry.key == "location" and relative_location(location) is None:
-                    entry.value, found = "../" + re.split(r"[\\/]", location)[-1], True
+                    entry.value, found = without_folder(location), True
     return found
 
 
