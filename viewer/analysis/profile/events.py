@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -10,6 +11,9 @@ import msgspec
 from viewer.errors import ViewerError
 
 _SUFFIX = "_kernel_time"
+_NAME = re.compile(r'("ph" : "X","name" :")(.*?)(","args" : \{|\Z)', re.DOTALL)
+"""As the runtime lays an event out. A file that was formatted since is proper JSON."""
+_NEEDS_ESCAPES = re.compile(r'["\\\x00-\x1f]')
 _HOLDERS = frozenset({"If", "Loop", "Scan"})
 
 
@@ -97,6 +101,28 @@ def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[
         )
     whole = [run.dur for run in counted]
     return Timings(_nest(kernels, _HOLDERS.union(holders)), len(counted) or 1, warm_up, whole)
+
+
+def with_escaped_names(text: str, names: Collection[str]) -> str:
+    """ONNX Runtime up to 1.28 writes names into its JSON as they are. `names` are those in the model."""
+    odd = {found[2] for found in _NAME.finditer(text) if found[3] and _NEEDS_ESCAPES.search(found[2])}
+    try:
+        unescaped = [msgspec.json.decode(f'"{each}"', type=str) for each in odd]
+    except msgspec.DecodeError:
+        pass
+    else:
+        # A backslash can also pass for an escape, so the reading that the model bears out wins.
+        own = [name for name in names if _NEEDS_ESCAPES.search(name)] if odd else []
+        if _known(odd, own) <= _known(unescaped, own):
+            return text
+    return _NAME.sub(lambda found: found[1] + msgspec.json.encode(found[2])[1:-1].decode() + found[3], text)
+
+
+def _known(kernels: Collection[str], names: list[str]) -> int:
+    """How much of the kernels' names the model's explain. The runtime adds to a name at both ends."""
+    exact = set(names)
+    stems = (each.removesuffix(_SUFFIX) for each in kernels)
+    return sum(2 if stem in exact else any(name in stem for name in names) for stem in stems)
 
 
 def _decode(text: str, name: str) -> list[_Event]:

@@ -71,7 +71,7 @@ def measure(
             except Exception as error:
                 raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
         progress(0.95, "Reading the profile")
-        return Path(session.end_profiling()).read_text("utf-8", "replace"), hints
+        return Path(session.end_profiling()).read_bytes().decode(errors="replace"), hints
 
 
 def _new_names(model: Model) -> dict[Node, str]:

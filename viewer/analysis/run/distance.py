@@ -12,7 +12,8 @@ from viewer.analysis.run.measure import chunks
 from viewer.analysis.run.records import Gap
 from viewer.analysis.tensors.elements import Array
 
-EMPTY = "empty in both"
+EMPTY, ALL_NAN = "empty in both", "all NaN in both"
+"""The notes on results that agree, but hold no number to compare."""
 _KINDS: dict[type, str] = {np.ndarray: "a tensor", list: "a sequence", dict: "a map", type(None): "nothing"}
 _MASKED = -1e4
 """Exporters mask with this or a lower number."""
@@ -42,7 +43,7 @@ def severity(gap: Gap) -> tuple[int, float]:
     error = gap.relative_error or 0
     if gap.verdict == "apart":
         return 0, -math.inf if gap.note or not math.isfinite(error) else -error
-    return (1, 0) if gap.verdict == "not_comparable" else (3 if gap.note == EMPTY else 2, -error)
+    return (1, 0) if gap.verdict == "not_comparable" else (3 if gap.note else 2, -error)
 
 
 def _judge_items(gap: Gap, old: list[Any], new: list[Any], tolerance: float) -> None:
@@ -75,6 +76,8 @@ def _judge_tensors(gap: Gap, old: Array, new: Array, tolerance: float) -> None:
         else:
             is_close = not gap.note and (gap.relative_error or 0) <= tolerance
         gap.verdict = "close" if is_close else "apart"
+        if is_close and all(np.isnan(chunk).all() for chunk in chunks(new)):
+            gap.note = ALL_NAN
 
 
 def _family(array: Array) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from viewer.analysis.run.arrays import dtype_of, widened
-from viewer.analysis.run.distance import EMPTY, judge, severity
+from viewer.analysis.run.distance import ALL_NAN, EMPTY, judge, severity
 from viewer.analysis.run.measure import place_of
 from viewer.analysis.run.observer import Observer
 from viewer.analysis.run.ports import pair_outputs
@@ -72,7 +72,8 @@ class Lockstep:
     def _output(self, value: Value) -> Gap:
         if gap := self._gaps.get(value):
             is_always_empty = value.declared and 0 in (value.declared.shape or ())
-            return _not_compared(gap, EMPTY) if gap.note == EMPTY and not is_always_empty else gap
+            shows_nothing = gap.note == ALL_NAN or (gap.note == EMPTY and not is_always_empty)
+            return _not_compared(gap, gap.note) if shows_nothing else gap
         gap = self._gap(self._outputs.get(value), value)
         return _not_compared(gap, "a run stopped before it" if gap.old_key else "only in the new model")
 

@@ -75,17 +75,17 @@ def _gaps(report: Report, gaps: Gaps, everything: bool) -> Iterator[str]:
     if gaps.input_set:
         yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
     if gaps.outputs:
-        missed = sum(gap.verdict == "not_comparable" for gap in gaps.outputs)
-        apart = sum(gap.verdict == "apart" for gap in gaps.outputs)
+        wrong = sum(gap.verdict != "close" for gap in gaps.outputs)
         rows = [("Output", *_COLUMNS), *map(_gap_row, gaps.outputs)]
-        yield from ("", *_table(rows, everything, 1 + apart + missed if missed else 0))
+        yield from ("", *_table(rows, everything, 1 + wrong))
     if any(gap.note == EMPTY and gap.verdict != "close" for gap in gaps.outputs):
         yield "  An empty output shows nothing. Give inputs that fill it, with -i."
     compared = [gap for gap in gaps.values if gap.verdict != "not_comparable"]
     apart = sum(gap.verdict == "apart" for gap in compared)
     yield from ("", f"{apart:,} of {len(compared):,} compared values are apart.")
     if gap := gaps.first_apart:
-        yield f"They first part at {_named(gap.node) if gap.node else gap.name}"
+        lead = "The outputs do not show it. " if gaps.verdict == "equal" else ""
+        yield f"{lead}They first part at {_named(gap.node) if gap.node else gap.name}"
         yield f"  {gap.name}: {gap.note or 'relative error ' + number_text(gap.relative_error)}"
     if everything and gaps.values:
         yield from ("", *_table([("Value", *_COLUMNS), *map(_gap_row, gaps.values)], everything))
@@ -96,7 +96,8 @@ def _verdict(report: Report, gaps: Gaps) -> str:
     verdicts = Counter(gap.verdict for gap in gaps.outputs)
     missed = f"{verdicts['not_comparable']:,} of {whole} could not be compared"
     if gaps.verdict == "equal":
-        return f"Equal: {whole} compared on {counted(gaps.input_sets, 'set')} of inputs ({limit})."
+        but = "" if report.is_clean else " But a run went wrong: see below."
+        return f"Equal: {whole} compared on {counted(gaps.input_sets, 'set')} of inputs ({limit}).{but}"
     if gaps.verdict == "different":
         rest = f" {missed}." if verdicts["not_comparable"] else ""
         return f"Different: {verdicts['apart']:,} of {whole} ({limit}).{rest}"

@@ -78,10 +78,12 @@ def profile_file(
 def _profile(
     session: Session, text: str, name: str, warm_up: int | None, hints: Hints | None = None
 ) -> Profile:
-    from viewer.analysis.profile.events import read_timings
+    from viewer.analysis.profile.events import read_timings, with_escaped_names
     from viewer.analysis.profile.report import report
 
     model = session.source.model
+    names = {part.name for node in model.nodes for part in (node, *node.outputs) if part}
+    text = with_escaped_names(text, names)
     timings = read_timings(text, name, warm_up, {node.op_type for node in model.nodes if node.subgraphs})
     return report(model, session.keys, session.structure, timings, hints)
 
