@@ -18,7 +18,7 @@ def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
     add_input_flags(command)
     command.add_argument(
-        "--against", type=model_path, metavar="OLD", help="also run this model, and compare matched values"
+        "--against", type=model_path, metavar="OLD", help="also run this model, and compare the outputs"
     )
     command.add_argument(
         "--tolerance",
