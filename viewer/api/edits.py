@@ -82,6 +82,11 @@ def set_metadata(key: str, value: str) -> Edit:
     return {"edit": "set_metadata", "key": key, "value": value}
 
 
+def remove_initializer_inputs() -> Edit:
+    """Take initializers off the inputs, so that runtimes treat them as constants."""
+    return {"edit": "remove_initializer_inputs"}
+
+
 def remove_waste(*rules: str) -> Edit:
     """Remove the waste that the findings name: all of it, or that of rules such as "dead-node"."""
     return {"edit": "remove_waste", "rules": list(rules)}

@@ -65,6 +65,12 @@ def add_flags(command: ArgumentParser) -> None:
     flag("--delete-metadata", "KEY", read.delete_metadata, "delete one")
     flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")
     flag("--store-shapes", "", lambda: {"edit": "store_shapes"}, "write the inferred shapes into the file")
+    flag(
+        "--remove-initializer-inputs",
+        "",
+        lambda: {"edit": "remove_initializer_inputs"},
+        "take initializers off the inputs, so that they are constants",
+    )
     flag("--remove-waste", "", read.remove_waste, "remove all the waste that `viewer check` finds")
     flag("--remove-only", "RULE", read.remove_waste, "remove the waste of one rule, such as dead-node")
     flag("--simplify", "", lambda: {"edit": "simplify"}, "simplify with onnxslim")

@@ -2,6 +2,7 @@
 
 import { offerEdit } from "viewer/edit/offer";
 
+/** @import { Edit } from "viewer/edit/offer" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @type {Record<string, string>} Each button's label, by the rule that `remove_waste` takes. */
@@ -15,9 +16,16 @@ const WASTE = {
   "transpose-pair": "Remove the Transposes",
 };
 
+/** @type {Record<string, [string, Edit[]]>} The label and the edits for each other rule. */
+const FIXES = {
+  "stale-shape": ["Store the inferred shapes", [{ edit: "store_shapes" }]],
+  "initializer-input": ["Remove them from the inputs", [{ edit: "remove_initializer_inputs" }]],
+  "external-operand": ["Store small tensors inline", []],
+};
+
 /** @param {ModelPage} page @param {string} rule */
 export function offerFix(page, rule) {
-  if (rule === "stale-shape") return offerEdit(page, "Store the inferred shapes", [{ edit: "store_shapes" }]);
+  if (rule in FIXES) return offerEdit(page, ...FIXES[rule]);
   return rule in WASTE && offerEdit(page, WASTE[rule], [{ edit: "remove_waste", rules: [rule] }]);
 }
 

@@ -12,6 +12,7 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.initializer_inputs import RemoveInitializerInputs
 from viewer.edit.changes.metadata import DeleteMetadata, SetField, SetMetadata
 from viewer.edit.changes.opset import ConvertOpset
 from viewer.edit.changes.outputs import AddOutput, RemoveOutput
@@ -35,6 +36,7 @@ EDITS: tuple[type[Change], ...] = (
     DeleteMetadata,
     SetField,
     StoreShapes,
+    RemoveInitializerInputs,
     RemoveWaste,
     Simplify,
     ConvertOpset,

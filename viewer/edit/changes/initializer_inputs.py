@@ -1,0 +1,26 @@
+"""Take initializers off the model's inputs, so that runtimes treat them as constants."""
+
+from __future__ import annotations
+
+from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.scopes import remove_where
+from viewer.edit.draft import Draft
+from viewer.model.text import counted, list_text
+from viewer.reader.fields import text
+
+_MOST_NAMED = 4
+
+
+class RemoveInitializerInputs(Change, tag="remove_initializer_inputs"):
+    def apply(self, draft: Draft, report: Report) -> None:
+        from viewer.analysis.findings.defaults import initializer_inputs
+
+        names = dict.fromkeys(value.name for value in initializer_inputs(draft.source.model))
+        if not names:
+            report.done.append("No input blocks constant folding.")
+            return
+        remove_where(draft.proto.graph.input, lambda info: text(info.name) in names)
+        report.done.append(
+            f"Removed {counted(len(names), 'initializer')} from the inputs, so a caller can no longer "
+            f"override {list_text(list(names), _MOST_NAMED)}."
+        )
