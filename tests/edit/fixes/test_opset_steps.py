@@ -168,6 +168,7 @@ SYMMETRIC = 'y = Resize<mode="linear", coordinate_transformation_mode="half_pixe
         (19, 18, f"(float[5] x, float[1] s) => (float[?] y) {{ {SYMMETRIC} }}", "half_pixel_symmetric"),
         (11, 13, "(float[2] x) => (bool[2] m) { y, m = Dropout(x) }", "its mask is read"),
         (9, 8, "(int64[2] a, int64[2] b) => (bool[2] y) { y = Less(a, b) }", "its input is int64"),
+        (8, 7, "(float[2,3] a, float[3] b) => (float[2,3] y) { y = Max(a, b) }", "need broadcasting"),
         (13, 12, "() => (bfloat16 y) { y = Constant<value = bfloat16 {1}>() }", "cannot hold bfloat16"),
         (7, 6, "(float[1,3,3] x, float[3] s) => (float[1,3,3] y) { y = PRelu(x, s) }", "broadcast"),
     ],

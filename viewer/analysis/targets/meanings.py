@@ -93,8 +93,10 @@ def _has_one_scale(site: Site) -> bool:
 
 
 def _is_inner_axis(site: Site) -> bool:
-    axis = site.integer("axis", -1)
-    return axis != -1 and axis + 1 != site.rank(0)
+    """Axes of size 1 behind it change nothing."""
+    axis, known = site.integer("axis", -1), site.type_of(site.input(0))
+    shape = known and known.shape
+    return axis != -1 and (shape is None or any(size != 1 for size in shape[axis + 1 :]))
 
 
 def _may_index_from_the_end(site: Site) -> bool:

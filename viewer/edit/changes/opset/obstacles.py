@@ -34,9 +34,19 @@ def _obstacle(site: Site, before: int, opset: int) -> str:
         return f"{word}, which that opset lacks"
     if opset < 9 <= before and op_type in _THROUGH_FLOAT and site.dtype(0) in (*_WIDE_INTEGERS, None):
         return f"it needs opset 9, since its input is {site.dtype(0) or 'not known to be a float'}"
+    if opset < 8 <= before and op_type in ("Max", "Min", "Sum", "Mean") and _shapes_differ(site):
+        return "it needs opset 8, since its inputs need broadcasting"
     if opset < 7 <= before and op_type in (*_BROADCASTING, "PRelu") and not _lines_up_as_before(site):
         return "it needs opset 7, since operands were broadcast differently before"
     return ""
+
+
+def _shapes_differ(site: Site) -> bool:
+    types = [site.type_of(value) for value in site.inputs]
+    shapes = [each.shape for each in types if each and each.shape is not None]
+    if len({len(shape) for shape in shapes}) > 1:
+        return True
+    return any(1 in sizes and len(set(sizes) - {None}) > 1 for sizes in zip(*shapes, strict=True))
 
 
 def _lines_up_as_before(site: Site) -> bool:
