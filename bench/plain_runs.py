@@ -20,7 +20,7 @@ Inputs = dict[str, Any]
 _SECONDS = 120
 _OPEN_SIZES = (1, 2, 3, 16, 64, 224)
 _CONTENTS = (1, 0, 2, 16_000)
-_MOST_ELEMENTS = 1 << 24
+_MOST_ELEMENTS = 100_000_000
 
 
 class PlainRuns:
@@ -30,7 +30,7 @@ class PlainRuns:
         self._start()
 
     def outcome(self, path: Path, inputs: Inputs | None = None) -> str:
-        """ "refused", "runs", or "never runs" on `inputs` and on a range of sizes and contents."""
+        """One of "refused", "runs" and "never runs", on `inputs` and on a range of sizes and contents."""
         self._pipe.send((str(path), inputs))
         outcome = "refused"
         with contextlib.suppress(EOFError):

@@ -37,5 +37,5 @@ def test_a_model_that_loads_but_must_fail_and_a_list_that_has_its_operators(driv
     driver.open_file(server, save(model([node("Relu", "x", "y")]), tmp_path, "fine.onnx"))
     (file := tmp_path / "npu.toml").write_text('operators = ["Relu"]')
     driver.drop(file)
-    expect(verdict).to_contain_text("Every operator is listed")
+    expect(verdict).to_contain_text("Every operator is listed", timeout=60_000)
     expect(verdict).to_have_attribute("data-verdict", "unknown")

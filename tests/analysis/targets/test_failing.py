@@ -157,3 +157,8 @@ def test_no_cast_is_advised_for_a_sparse_operand(is_sparse, judged, tmp_path):
     (finding,) = judged(opened(made, tmp_path)).findings
     assert ("reads a sparse initializer as dense" in finding.message) == is_sparse
     assert "sparse input" in finding.fix
+
+
+def test_inputs_too_large_for_a_trial_run(judged, tmp_path):
+    verdict = judged(opened(model([node("Relu", "x", "y")], [port("x", (20_000, 20_000))]), tmp_path))
+    assert (verdict.verdict, "was not run" in verdict.summary) == ("unknown", True)

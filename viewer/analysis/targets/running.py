@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from viewer.analysis.findings.finding import Finding, found
 from viewer.analysis.run.feeds import Feeds, make_feeds
+from viewer.analysis.run.input_sizes import input_shapes
 from viewer.analysis.runtime.loader import Load, Loader
 from viewer.analysis.targets.optimising import WITHOUT_OPTIMISING
 from viewer.analysis.targets.refusals import named_sites, plain
@@ -20,9 +22,10 @@ from viewer.reader import Source
 
 _SHARE_OF_TIME = 1 / 3
 """Of the loader's, for one run. Generated inputs can keep a Loop going for ever."""
+_MOST_ELEMENTS = 100_000_000
 _MOST_SIZES = 4
 _FAILED_NODE = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message: ", re.S)
-_GIVE_INPUTS = "Give sizes that fit with --dim or --shape, or try real inputs with viewer run --input."
+_GIVE_INPUTS = "Try other sizes (--dim, or Try a size in the page), or run the model on real inputs."
 
 
 class TrialRun(NamedTuple):
@@ -40,6 +43,8 @@ def try_running(
     """`path` is the file that `loader` has just loaded."""
     seconds = loader.seconds * _SHARE_OF_TIME
     try:
+        if sum(map(math.prod, input_shapes(source, sizes)[0].values())) > _MOST_ELEMENTS:
+            return TrialRun(False, f", but was not run: its inputs have over {_MOST_ELEMENTS:,} elements.")
         feeds = make_feeds(source, sizes)
     except (ViewerError, MemoryError, ValueError):
         return TrialRun(False, ", but was not run: inputs of its types and sizes cannot be generated.")
@@ -47,10 +52,10 @@ def try_running(
     if run.result == "ran":
         return TrialRun(True, f", and it ran{on}.")
     if run.result == "timed_out":
-        more = "Choose smaller sizes with --dim, or set VIEWER_WORKER_SECONDS higher."
+        more = "Try smaller sizes, or set VIEWER_WORKER_SECONDS higher."
         return TrialRun(False, f", but a run{on} did not end in time. {more}")
     if run.result == "out_of_memory":
-        more = "Choose smaller sizes with --dim, or set VIEWER_WORKER_MEMORY_MB higher."
+        more = "Try smaller sizes, or set VIEWER_WORKER_MEMORY_MB higher."
         return TrialRun(False, f", but a run{on} ran out of memory. {more}")
     summary, fix = f", but a run{on} failed. Other inputs may work.", _GIVE_INPUTS
     # Optimising fuses and renames nodes, and can itself be the cause.
