@@ -17,13 +17,16 @@ def graphs_of(proto: ModelProto) -> list[Any]:
     return graphs
 
 
-def disguised(proto: ModelProto, seed: int = 0) -> ModelProto:
-    """Every node and value has another name, and nodes and initializers another order.
+def disguised(proto: ModelProto, seed: int = 0, *, ports: bool = False) -> ModelProto:
+    """Every node and inner value has another name, and nodes and initializers another order.
 
-    Half of the nodes take each other's names, so that names mislead.
+    Half of the nodes take each other's names, so that names mislead. With `ports`, the model's inputs
+    and outputs are renamed too, which is a difference.
     """
     proto, generator = copy.deepcopy(proto), random.Random(seed)
     names, numbers = {"": ""}, count()
+    if not ports:
+        names |= {port.name: port.name for port in (*proto.graph.input, *proto.graph.output)}
     graphs = graphs_of(proto)
     labels = [
         node.name if generator.random() < 0.5 else f"op{next(numbers)}" for g in graphs for node in g.node

@@ -1,6 +1,7 @@
 """Pairs of models whose differences are known."""
 
 import numpy as np
+from onnx import TensorProto
 
 from tests import build
 from tests.build import node, port, tensor
@@ -46,4 +47,33 @@ def layers_pair(folder, count=80, changed=37):
             ]
             last = result
         paths.append(build.save(build.model(nodes, "x", "y", weights), folder, name))
+    return paths
+
+
+def hollow_pair(folder, changed=37, count=80, side=1800):
+    """Layers whose weights are zeros in sparse files, just over 2 GB in all, but for one element
+    of layer `changed` in the new model, which is 3."""
+    paths, size = [], side * side * 4
+    for name in ("old", "new"):
+        nodes, weights, last = [], [], "x"
+        for n in range(count):
+            at, result = f"/layers.{n}/", "y" if n == count - 1 else f"h{n}"
+            weights.append(TensorProto(name=f"w{n}", data_type=TensorProto.FLOAT, dims=(side, side)))
+            weights[-1].data_location = TensorProto.EXTERNAL
+            weights[-1].external_data.add(key="location", value=f"{name}.data")
+            weights[-1].external_data.add(key="offset", value=str(n * size))
+            weights[-1].external_data.add(key="length", value=str(size))
+            nodes += [
+                node("MatMul", [last, f"w{n}"], f"m{n}", at + "MatMul"),
+                node("Relu", f"m{n}", f"r{n}", at + "Relu"),
+                node("Add", [f"r{n}", last], result, at + "Add"),
+            ]
+            last = result
+        with (folder / f"{name}.data").open("wb") as data:
+            data.truncate(count * size)
+            if name == "new" and changed is not None:
+                data.seek(changed * size + 4000)
+                data.write(np.float32(3).tobytes())
+        made = build.model(nodes, [port("x", (1, side))], [port("y", (1, side))], weights)
+        paths.append(build.save(made, folder, f"{name}.onnx"))
     return paths

@@ -1,8 +1,9 @@
 """Two models in one drawing: the ways there, the marks, and the Changes tab."""
 
+import onnx
 from playwright.sync_api import expect
 
-from tests.compared import layers_pair, small_pair
+from tests.compared import hollow_pair, layers_pair, small_pair
 from tests.serving import run_viewer, running_server
 
 _MARKS = """async () => {
@@ -104,3 +105,46 @@ def test_the_command_serves_a_comparison(driver, tmp_path):
     new.write_text("not a model")
     refused = run_viewer("diff", old, new, "--open", env={"VIEWER_DATA_DIR": str(tmp_path / "data")})
     assert (refused.returncode, "b.onnx" in refused.stderr) == (2, True)
+
+
+def test_large_weights_are_read_after_the_first_picture(driver, tmp_path):
+    page, held = driver.page, []
+    page.route("**/answers/changes?progress*", lambda route: held.append(route))
+    with running_server(*hollow_pair(tmp_path), "--compare") as served:
+        driver.open(served.address)
+        arrive(driver, "old.onnx → new.onnx")
+        driver.follow("all=closed&panel=changes")
+        headline, bar = page.locator(".changes-summary h2"), page.get_by_role("progressbar")
+        expect(headline).to_have_text("Comparing the weights")
+        held.pop().fulfill(json={"progress": 0.4})
+        expect(page.locator(".changes-reading")).to_contain_text("40%")
+        expect(bar).to_be_visible()
+        page.unroute("**/answers/changes?progress*")
+        expect(headline).to_have_text("Summary", timeout=120_000)
+        expect(bar).to_have_count(0)
+        expect(page.locator(".change-row")).to_have_text(["~weightw37differs by up to 3"])
+        assert page.evaluate(_MARKS) == {"m:layers.37": "changed"}
+        page.close()
+
+
+def test_missing_data_is_not_headlined_as_equal_and_a_rename_comes_first(driver, tmp_path):
+    old, new = hollow_pair(tmp_path, changed=None, count=2, side=10)
+    (tmp_path / "new.data").unlink()
+    page = driver.page
+    with running_server(old, new, "--compare") as served:
+        driver.open(served.address)
+        arrive(driver, "old.onnx → new.onnx")
+        expect(page.locator(".changes-summary h2")).to_have_text(
+            "It is not known whether the models are equal"
+        )
+        expect(page.locator(".changes-caveat")).to_contain_text("new.data is missing")
+        renamed = onnx.load(old)
+        renamed.graph.output[0].name = renamed.graph.node[-1].output[0] = "scores"
+        renamed.opset_import[0].version = 19
+        onnx.save(renamed, new)
+        themes = ["Callers break: 1 output was renamed (y → scores)", "Opset ai.onnx went from 18 to 19"]
+        expect(page.locator(".changes-theme")).to_have_text(themes, timeout=60_000)
+        page.locator(".changes-theme").first.click()
+        page.locator(".change-row").click()
+        expect(page.locator(".changes-sides tr.differs")).to_contain_text("named scores")
+        page.close()

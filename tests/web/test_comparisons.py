@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.build import model, node, save, tensor
-from tests.compared import layers_pair, small_pair
+from tests.compared import hollow_pair, layers_pair, small_pair
 
 
 def ids(client):
@@ -165,3 +165,14 @@ def test_a_comparison_shared_without_weights_quotes_none(new_client, tmp_path):
     for number in ("1234.5", "6789.5", "5555"):
         assert number in all_said(own)
         assert number not in all_said(shared)
+
+
+def test_above_2_gb_the_picture_comes_first_and_the_answer_reads_everything(new_client, tmp_path):
+    client = new_client(*hollow_pair(tmp_path))
+    model = compare(client)
+    assert client.post(f"{model}/scene").status_code == 200
+    early = client.get(f"{model}/answers/changes?early=1").json
+    assert (early["changes"], early["equal"], early["is_reading"]) == ([], False, True)
+    assert listed(client, model) == [("changed", "weight", "w37")]
+    assert ["elements that differ", "1 of 3,240,000"] in sides(client, model, "w37")["figures"]
+    assert client.get(f"{model}/answers/changes").json["weights_unknown"] == 0

@@ -1,9 +1,11 @@
 """`viewer diff`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
+from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -27,9 +29,14 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
         return serve.run(parse(["serve", "--compare", old.path, new.path]), settings, pool)
     reply = pool.run(new, "diff", old.path, arguments.json, arguments.all, not arguments.no_weights)
-    status, _, report = reply.partition(b" ")
+    found = json.loads(reply)
     if arguments.json:
-        print_json(report)
+        print_json(found["report"].encode())
     else:
-        print_text(report.decode())
-    return int(status)
+        print_text(found["report"])
+    if found["problem"] and not found["different"]:
+        raise ViewerError(
+            "missing_data",
+            f"Not every weight could be compared. {found['problem']} --no-weights compares the rest alone.",
+        )
+    return int(found["different"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from viewer.analysis.merged.changes import Change
     from viewer.analysis.shapes import Shapes
     from viewer.analysis.structure import Structure
+    from viewer.analysis.tensors.elements import Work
     from viewer.analysis.tensors.subject import Subject
     from viewer.model import Keys
     from viewer.reader import Source
 
 _MOST_BYTES_READ = 2 * 10**9
-"""Of both models' weights. The first picture waits for them."""
+"""Of both models' weights. The first picture waits for this much; more is sampled, and read afterwards."""
+_READING_SLICE_SECONDS = 0.02
 _ON_THE_DRAWING = {
     "read",
     "scene",
@@ -69,6 +72,29 @@ class Comparing(Session):
         old, new = self.old.source, self.new.source
         stored = sum(weight.nbytes or 0 for side in (old, new) for weight in weights(side.model))
         return compare(old, new, reading="all" if stored <= _MOST_BYTES_READ else "samples")
+
+    @cached_property
+    def _reading(self) -> Work[None] | None:
+        from viewer.analysis.diff.rereading import read_in_full, sampled_weights
+
+        return read_in_full(self.comparison) if sampled_weights(self.comparison) else None
+
+    def read_weights(self) -> float | None:
+        """Reads more of the sampled weights. Returns the share that is done, or None once all are."""
+        if (reading := self._reading) is None:
+            return None
+        del self._reading  # After a failure it starts again, rather than pass for finished.
+        until = time.monotonic() + _READING_SLICE_SECONDS
+        for share in reading:
+            if time.monotonic() >= until:
+                self._reading = reading
+                return share
+        # Which layers pile up depends on what changed in them.
+        for part in ("changes", "structure", "diagram"):
+            vars(self).pop(part, None)
+        self.scenes.clear()
+        self.indexes.clear()
+        return None
 
     @cached_property
     def merged(self) -> Merged:
@@ -165,6 +191,10 @@ def _changes(session: Comparing) -> bytes:
     return to_json(changes_report(session.merged, session.changes))
 
 
+def _read_weights(session: Comparing) -> bytes:
+    return to_json(session.read_weights())
+
+
 def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) -> bytes:
     from viewer.analysis.merged.sides import side_by_side
 
@@ -197,6 +227,7 @@ _OWN_JOBS: dict[str, Callable[..., bytes]] = {
     "details": _details,
     "changes": _changes,
     "change": _change,
+    "read_weights": _read_weights,
     "one_file": _one_file,
     "image_of_scene": _image,
 }

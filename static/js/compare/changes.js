@@ -1,20 +1,24 @@
 /** The changes of a comparison: their marks on the graph, which are listed, and which is the current one. */
 
 import { setBadges } from "viewer/answers/badges";
+import { messageOf } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
  * @typedef {"added" | "removed" | "changed"} Tone
  * @typedef {{tone: Tone, title: string, name: string, summary: string, keys: string[]}} Change
- * @typedef {{text: string, changes: number[]}} Theme
+ * @typedef {{text: string, changes: number[], breaks_callers: boolean}} Theme
  *
  * @typedef {object} Report
  * @property {Change[]} changes
  * @property {Theme[]} themes
  * @property {string[]} notes
+ * @property {boolean} equal Whether nothing differs and every weight was compared.
+ * @property {boolean} is_reading Whether large weights have so far only been sampled.
  * @property {number} weights_unknown How many weights lack their data.
  * @property {string} weights_problem
+ * @property {boolean} [weights_left_out] Whether others were left out of a shared copy.
  */
 
 /** @type {WeakMap<ModelPage, Changes>} */
@@ -27,10 +31,20 @@ export function changesOf(page) {
   return changes;
 }
 
-/** Fires "list" when `listed` changes, and "current" when `current` does. */
+/** Fires "list" when `listed` changes, "current" when `current` does, and "reading" when `reading` does. */
 export class Changes extends EventTarget {
   /** @type {Report} */
-  report = { changes: [], themes: [], notes: [], weights_unknown: 0, weights_problem: "" };
+  report = {
+    changes: [],
+    themes: [],
+    notes: [],
+    equal: false,
+    is_reading: false,
+    weights_unknown: 0,
+    weights_problem: "",
+  };
+  /** While the report `is_reading`: the share that is read, and why the reading stopped, if it did. */
+  reading = { progress: 0, problem: "" };
   /** @type {number[]} Positions in the report. */
   listed = [];
   /** @type {Theme | Tone | undefined} */
@@ -41,6 +55,10 @@ export class Changes extends EventTarget {
   #byKey = new Map();
   /** @type {{revision: string | undefined, done: Promise<void>} | undefined} */
   #loading;
+  /** @type {Promise<void> | undefined} */
+  #whole;
+  /** Counts requests for the report, so that only the last one is followed. */
+  #requests = 0;
   #page;
 
   /** @param {ModelPage} page */
@@ -54,13 +72,29 @@ export class Changes extends EventTarget {
   load() {
     const revision = this.#page.stage.picture?.scene.revision;
     if (!this.#loading || this.#loading.revision !== revision) {
-      const done = this.#page.backend.answer("changes").then((report) => this.#take(report));
+      const done = this.#ask(++this.#requests);
       done.catch(() => {
         this.#loading = undefined;
       });
       this.#loading = { revision, done };
     }
     return this.#loading.done;
+  }
+
+  /** As `load`, but waits until every weight is read. */
+  async loadWhole() {
+    await this.load();
+    await this.#whole;
+    if (this.report.is_reading) throw new Error(this.reading.problem || "The models changed. Try again.");
+  }
+
+  /** Goes on reading the weights, after the first report or a failure. */
+  readOn() {
+    const request = ++this.#requests;
+    this.#tell({ progress: 0, problem: "" });
+    this.#whole = this.#read(request).catch((error) => {
+      if (request === this.#requests) this.#tell({ progress: 0, problem: messageOf(error) });
+    });
   }
 
   /** @param {Theme | Tone | undefined} filter */
@@ -87,6 +121,36 @@ export class Changes extends EventTarget {
     this.#setCurrent(at);
     const [key] = this.report.changes[at].keys;
     if (key) this.#page.goTo(key);
+  }
+
+  /** @param {number} request */
+  async #ask(request) {
+    const report = await this.#page.backend.answer("changes", { early: 1 });
+    if (request !== this.#requests) return;
+    this.#take(report);
+    if (report.is_reading) this.readOn();
+  }
+
+  /** @param {number} request */
+  async #read(request) {
+    const page = this.#page;
+    for (;;) {
+      const { progress } = await page.backend.answer("changes", { progress: 1 });
+      if (request !== this.#requests) return;
+      if (progress === null) break;
+      this.#tell({ progress, problem: "" });
+    }
+    const report = await page.backend.answer("changes");
+    // A layer that turned out to differ leaves its pile.
+    await page.refresh(false);
+    await Reflect.get(page, "finder")?.refresh();
+    if (request === this.#requests) this.#take(report);
+  }
+
+  /** @param {Changes["reading"]} reading */
+  #tell(reading) {
+    this.reading = reading;
+    this.dispatchEvent(new Event("reading"));
   }
 
   /** @param {Report} report */

@@ -13,7 +13,7 @@ const MARKS = /** @type {const} */ (["added", "removed", "changed"]);
 /** A Colouring of viewer/export/look.py. @param {ModelPage} page */
 export async function changesColouring(page) {
   // Closed groups are marked only once the index says what they hold.
-  await Promise.all([changesOf(page).load(), indexed(page)]);
+  await Promise.all([changesOf(page).loadWhole(), indexed(page)]);
   page.stage.paintNow();
   const [card, ink, line, fill] = ["panel", "text", "border", "raised"].map(token);
   const tints = MARKS.map((tone) => {

@@ -22,7 +22,8 @@ export function sideBySide(page, changes) {
     const change = changes.report.changes[changes.current];
     element.ariaBusy = String(Boolean(change));
     if (!change) return element.replaceChildren(h("p", null, HINT));
-    const content = await page.backend.answer("changes", { change: changes.current }).then(
+    const asked = { change: changes.current, ...(changes.report.is_reading && { early: 1 }) };
+    const content = await page.backend.answer("changes", asked).then(
       (sides) => table(change, sides),
       (error) => h("p", { role: "alert" }, messageOf(error)),
     );

@@ -5,7 +5,7 @@ import { compareModels } from "viewer/compare/choose";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { may } from "viewer/shell/may";
 
-/** @import { Changes } from "viewer/compare/changes" */
+/** @import { Changes, Report } from "viewer/compare/changes" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** The models of a shared comparison have no ids, and no pages of their own. @param {ModelPage} page */
@@ -20,27 +20,57 @@ export function modelsLine({ model }) {
   return h("div", { class: "changes-models" }, named("old", old), named("new", next), swap);
 }
 
-/** @param {Changes} changes */
-export function summary(changes) {
+/** How far the reading of large weights has come. It follows that by itself. @param {Changes} changes */
+export function readingLine(changes) {
+  const element = h("p", { class: "changes-reading" });
+  const bar = h("progress", { "aria-label": "Weights read" });
+  const retry = h("button", { class: "button", onclick: () => changes.readOn() }, "Try again");
+  function show() {
+    const { progress, problem } = changes.reading;
+    bar.value = progress;
+    const text = problem
+      ? `The weights were not all read. ${problem}`
+      : `Reading every weight: ${Math.floor(progress * 100)}%. More differences may turn up.`;
+    element.replaceChildren(h("span", null, text), problem ? retry : bar);
+  }
+  changes.addEventListener("reading", show);
+  show();
+  return element;
+}
+
+/** @param {Changes} changes @param {HTMLElement} reading */
+export function summary(changes, reading) {
   const { report } = changes;
-  const caveat = !may.weights
-    ? "This link was shared without weights, so differences in weights are left out."
-    : report.weights_unknown
-      ? `${counted(report.weights_unknown, "weight")} could not be compared. ${report.weights_problem}`
-      : "";
+  const caveat = caveatOf(report);
   const themes = report.themes.map((theme, at) => {
     if (!theme.changes.length) return h("p", { class: "changes-theme" }, theme.text);
     const isOn = changes.filter === theme;
     const onclick = () => changes.list(isOn ? undefined : theme);
     const title = isOn ? "List all changes" : "List only these changes";
     const props = { id: `theme-${at}`, class: "changes-theme", title, "aria-pressed": String(isOn), onclick };
-    return h("button", props, theme.text);
+    return h("button", props, theme.breaks_callers && icon("warning"), h("span", null, theme.text));
   });
-  const verdict = caveat ? "No difference in what was compared" : "No difference";
   return [
-    h("h2", null, report.changes.length ? "Summary" : verdict),
+    h("h2", null, headline(report)),
+    ...(report.is_reading ? [reading] : []),
     ...(caveat ? [h("p", { class: "changes-caveat" }, icon("info"), h("span", null, caveat))] : []),
     ...themes,
     ...report.notes.map((note) => h("p", { class: "changes-note" }, note)),
   ];
+}
+
+/** @param {Report} report */
+function headline({ changes, equal, is_reading }) {
+  if (changes.length) return is_reading ? "Summary so far" : "Summary";
+  if (is_reading) return "Comparing the weights";
+  return equal && may.weights ? "No difference" : "It is not known whether the models are equal";
+}
+
+/** @param {Report} report */
+function caveatOf(report) {
+  if (!may.weights) return "This link was shared without weights, so differences in weights are left out.";
+  if (report.is_reading) return "";
+  if (report.weights_unknown)
+    return `${counted(report.weights_unknown, "weight")} could not be compared. ${report.weights_problem}`;
+  return report.weights_left_out ? "A file was saved without its weights, so they were not compared." : "";
 }

@@ -4,7 +4,7 @@ import { TONES } from "viewer/answers/badges";
 import { exactText } from "viewer/answers/figures";
 import { changesOf } from "viewer/compare/changes";
 import { sideBySide } from "viewer/compare/sides";
-import { modelsLine, summary } from "viewer/compare/summary";
+import { modelsLine, readingLine, summary } from "viewer/compare/summary";
 import { LongList } from "viewer/find/long_list";
 import { h, iconButton } from "viewer/shell/dom";
 
@@ -21,6 +21,7 @@ export async function mountTab(element, page) {
   const tones = h("div", { class: "changes-tones", role: "group", "aria-label": "List only" });
   const position = h("span", { class: "changes-position", role: "status" });
   const themes = h("div", { class: "changes-summary" });
+  const reading = readingLine(changes);
   const list = new LongList({ role: "listbox", tabindex: 0, "aria-label": "Changes", onkeydown });
   const stepper = h(
     "div",
@@ -60,7 +61,7 @@ export async function mountTab(element, page) {
     const focused = root.contains(document.activeElement) ? document.activeElement?.id : "";
     root.classList.toggle("is-empty", !changes.report.changes.length);
     tones.replaceChildren(...toneButtons(changes));
-    themes.replaceChildren(...summary(changes));
+    themes.replaceChildren(...summary(changes, reading));
     if (focused) document.getElementById(focused)?.focus();
     showCurrent();
   }

@@ -82,11 +82,13 @@ def test_swapped_operands(diff):
 
 def test_inputs_are_told_apart_by_name_and_else_by_position(diff):
     old = model([node("Sub", "a b", "y", "sub")], "a b")
-    assert told(diff(old, model([node("Sub", "a b", "y")], "b a"))) == {}
-    assert told(diff(old, model([node("Sub", "q p", "y")], "p q"))) == {"changed": [("sub", "A", "B")]}
-    renamed = diff(old, model([node("Sub", "p q", "y")], "p q"))
-    assert renamed.is_empty
-    assert "Renamed inputs: a → p, b → q." in renamed.notes
+    assert told(diff(old, model([node("Sub", "a b", "y")], "b a"))) == {
+        "model": [("input", "order", "a, b", "b, a")]
+    }
+    renames = [("input", "p", "named a", "named p"), ("input", "q", "named b", "named q")]
+    assert told(diff(old, model([node("Sub", "p q", "y")], "p q"))) == {"model": renames}
+    crossed = diff(old, model([node("Sub", "q p", "y")], "p q"))
+    assert told(crossed) == {"changed": [("sub", "A", "B")], "model": renames}
 
 
 @pytest.mark.parametrize("retrained", [False, True])

@@ -26,6 +26,8 @@ def insert_before(graph, reader, op_type, slot=0):
 def test_random_graphs(tmp_path, seed):
     old, generator = random_model(seed), random.Random(seed)
     assert told(compared(old, disguised(old, seed), tmp_path)) == {}
+    found = compared(old, disguised(old, seed, ports=True), tmp_path)
+    assert (list(told(found)), {each.aspect for each in found.differences}) == (["model"], {"name"})
 
     def edited():
         new = copy.deepcopy(old)

@@ -31,9 +31,9 @@ def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison
         found = Comparison(values=wiring.values)
         old_main, new_main = old.model.main, new.model.main
         inputs = _places(_inputs(before, old_main), _inputs(after, new_main))
-        compare_ports(found, "input", old_main.inputs, new_main.inputs, inputs)
+        compare_ports(found, "input", old_main.inputs, new_main.inputs, inputs, old.model.ir_version)
         outputs = _places(before.outputs, after.outputs)
-        compare_ports(found, "output", old_main.outputs, new_main.outputs, outputs)
+        compare_ports(found, "output", old_main.outputs, new_main.outputs, outputs, old.model.ir_version)
         Changes(found, before, after, wiring).record(old.model, new.model)
         found.differences += header_differences(old.model, new.model)
         found.notes += _notes(found, before)
@@ -78,9 +78,10 @@ def _places(old: list[Vertex], new: list[Vertex]) -> dict[int, int]:
 
 
 def _notes(found: Comparison, old: Network) -> list[str]:
+    ports = {each.old_value for each in found.differences if each.aspect == "name"}
     renamed = {
         "node": sum(before.name != after.name for before, after in found.nodes.items()),
-        "value": sum(before.name != after.name for before, after in found.values.items()),
+        "value": sum(a.name != b.name and a not in ports for a, b in found.values.items()),
         "function": sum(a.name != b.name for a, b in found.graphs.items() if a.kind == "function"),
     }
     notes = []

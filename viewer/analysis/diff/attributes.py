@@ -32,7 +32,7 @@ class Setting(NamedTuple):
     meaning: Hashable
     is_default: bool = False
     tensors: tuple[Content, ...] = ()
-    """What a function's default holds."""
+    """What it holds, if that is a tensor or a function's default list of them."""
 
     def may_equal(self, other: Setting) -> bool:
         """Data that cannot be read makes no difference."""
@@ -54,6 +54,12 @@ class Settings(NamedTuple):
     def meaning(self) -> Hashable:
         return frozenset((name, each.meaning) for name, each in self.given.items() if not each.is_default)
 
+    def content(self, name: str) -> Content | None:
+        """A small tensor is a weight on the side that cannot read it, and a setting on the other."""
+        if name in self.given and isinstance(self.given[name].attribute.value, Tensor):
+            return self.given[name].tensors[0]
+        return self.weights.get(name)
+
 
 NO_SETTINGS = Settings({}, {}, {})
 
@@ -67,7 +73,7 @@ def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
     given, weights = {}, {}
     for attribute in node.attributes:
         name, value = attribute.name, attribute.value
-        is_bulk = isinstance(value, Tensor) and (value.count > FEW_ELEMENTS or bool(value.storage.problem))
+        is_bulk = isinstance(value, Tensor) and (value.count > FEW_ELEMENTS or value.elements() is None)
         if has_content(attribute) and (is_bulk or name in coefficients or attribute.doc == LEFT_OUT):
             weights[name] = read_content(source, attribute, reading)
             continue
@@ -79,7 +85,8 @@ def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
         is_default = name in defaults and defaults[name].meaning == meaning
         if name in _FILLS and not node.domain and attribute.type == "ints" and value is not None:
             is_default = node.op_type != "Pad" and set(value) <= {_FILLS[name]}
-        given[name] = Setting(attribute, meaning, is_default)
+        tensors = (read_content(source, value, reading),) if isinstance(value, Tensor) else ()
+        given[name] = Setting(attribute, meaning, is_default, tensors)
     return Settings(given, defaults, weights)
 
 
@@ -103,7 +110,7 @@ def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
     """Each side goes by the defaults of its own opset."""
     names = {**old.given, **new.given, **old.defaults, **old.weights, **new.weights}
     for name in names:
-        if name in old.weights and name in new.weights:
+        if (name in old.weights or name in new.weights) and old.content(name) and new.content(name):
             continue
         before, after = (side.given.get(name) or side.defaults.get(name) for side in (old, new))
         if name not in old.weights and name not in new.weights:

@@ -49,6 +49,8 @@ class Changes:
         for vertex in self._new.vertices:
             if vertex.partner is None:
                 self._record_lone(vertex, found.added, found.weights_added, is_old=False)
+        for (value, now), contents in self._wiring.unproved.items():
+            self._record_weight(value, now, "", *contents)
         found.changed.sort(key=lambda change: change.new.index)
 
     def _record_lone(self, vertex: Vertex, nodes: list[Node], weights: list[Value], *, is_old: bool) -> None:
@@ -68,9 +70,9 @@ class Changes:
         if old.content and new.content and old.values[0] and new.values[0]:
             self._record_weight(old.values[0], new.values[0], "", old.content, new.content)
         elif isinstance(old.part, Node) and isinstance(new.part, Node):
-            for name, content in old.settings.weights.items():
-                if name in new.settings.weights:
-                    self._record_weight(old.part, new.part, name, content, new.settings.weights[name])
+            for name in {**old.settings.weights, **new.settings.weights}:
+                if (before := old.settings.content(name)) and (after := new.settings.content(name)):
+                    self._record_weight(old.part, new.part, name, before, after)
 
     def _record_weight(
         self, old: Value | Node, new: Value | Node, attribute: str, before: Content, after: Content

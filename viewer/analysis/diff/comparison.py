@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from viewer.model import Graph, Node, Value
+
+if TYPE_CHECKING:
+    from viewer.analysis.diff.contents import Content
 
 Kind = Literal[
     "operator", "attribute", "wiring", "type", "input", "output", "opset", "metadata", "function", "graph"
@@ -24,6 +27,9 @@ class Difference:
     old_value: Value | None = None
     new_value: Value | None = None
     """The values that the row is about, if any."""
+    aspect: Literal["", "name", "type", "order", "description"] = ""
+    """What differs about one of the model's inputs or outputs. An added or removed one differs in type."""
+    breaks_callers: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +60,8 @@ class WeightChange:
     """The elements themselves, when they are few."""
     problem: str = ""
     """Why the data could not be compared."""
+    sampled: tuple[Content, Content] | None = field(default=None, compare=False, repr=False)
+    """The two tensors, if only samples of them were compared."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +73,12 @@ class Theme:
     added: list[Node] = field(default_factory=list)
     changed: list[Node] = field(default_factory=list)
     """As nodes of the new model."""
+    differences: list[Difference] = field(default_factory=list)
+    """Those of the model as a whole."""
+
+    @property
+    def breaks_callers(self) -> bool:
+        return any(each.breaks_callers for each in self.differences)
 
 
 @dataclass(eq=False, repr=False)
@@ -87,7 +101,7 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
     """Of the model as a whole: inputs, outputs, opsets, metadata and functions."""
     notes: list[str] = field(default_factory=list)
-    """What is worth knowing but is no difference, such as renames."""
+    """What is worth knowing but is no difference, such as renamed nodes."""
     themes: list[Theme] = field(default_factory=list)
 
     @property
@@ -95,3 +109,8 @@ class Comparison:
         nodes = self.added or self.removed or self.changed
         weights = self.weights_changed or self.weights_added or self.weights_removed
         return not (nodes or weights or self.differences)
+
+    @property
+    def is_equal(self) -> bool:
+        """Whether nothing differs and every weight was compared."""
+        return self.is_empty and not self.weights_unknown

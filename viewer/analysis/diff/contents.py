@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from viewer.analysis.details.literals import elements_text
 from viewer.analysis.diff.comparison import Owner, WeightChange
-from viewer.analysis.tensors.elements import Array, Elements, HeldElements, finish
+from viewer.analysis.tensors.elements import CHUNK, Array, Elements, HeldElements, Work, finish
 from viewer.analysis.tensors.sparse import SparseElements
 from viewer.analysis.tensors.stored import stored_elements
 from viewer.errors import ViewerError
@@ -24,7 +25,7 @@ Reading = Literal["all", "samples", "none"]
 """How much of a large tensor is read."""
 
 NOT_READ = "The weights were not read."
-SAMPLED = "At this size only samples are read, and those agree. Run viewer diff to read every element."
+SAMPLED = "Only samples have been read so far, and those agree."
 PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 _SHOWN_ELEMENTS = 8
@@ -67,6 +68,9 @@ class Content(NamedTuple):
         value = self.held.value
         return f"[{', '.join(map(element_text, value))}]" if self.shape else element_text(value)
 
+    def unsampled(self) -> Content:
+        return self._replace(digest=None, is_sampled=False)
+
 
 def has_content(attribute: Attribute) -> bool:
     is_plain = attribute.type.removesuffix("s") in PLAIN_DTYPES and attribute.value is not None
@@ -102,23 +106,32 @@ def weight_change(
     """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
     if old.identity == new.identity and old.digest is not None and not old.is_sampled:
         return None
-    problem, differing, count, largest, mean = "", None, None, None, None
-    if old.shape == new.shape and _family(old.dtype) == _family(new.dtype):
-        problem = old.problem or new.problem
-        if not problem:
-            count = math.prod(old.shape)
-            differing, largest, mean = _measure(_elements(old), _elements(new))
-            if old.is_sampled:  # Samples can show that tensors differ, but not by how much.
-                problem = "" if differing else SAMPLED
-                differing, count, largest, mean = None, None, None, None
-        if old.dtype != new.dtype:
-            problem = ""
-        elif differing == 0:
-            return None
-    types = old.type_text, new.type_text
-    return WeightChange(
-        old_owner, new_owner, attribute, *types, differing, count, largest, mean, old.text, new.text, problem
+    return finish(comparing_weights(old_owner, new_owner, attribute, old, new))
+
+
+def comparing_weights(
+    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
+) -> Work[WeightChange | None]:
+    """`weight_change` in steps, element by element."""
+    change = WeightChange(
+        old_owner, new_owner, attribute, old.type_text, new.type_text, old_text=old.text, new_text=new.text
     )
+    if old.shape != new.shape or _family(old.dtype) != _family(new.dtype):
+        return change
+    is_same_type = old.dtype == new.dtype
+    if problem := old.problem or new.problem:
+        return replace(change, problem=problem) if is_same_type else change
+    try:
+        differing, largest, mean = yield from _measure(_elements(old), _elements(new))
+    except ViewerError as error:
+        return replace(change, problem=error.message) if is_same_type else change
+    may_be_equal = is_same_type and not differing
+    if old.is_sampled:  # Samples can show that tensors differ, but not by how much.
+        return replace(change, problem=SAMPLED if may_be_equal else "", sampled=(old, new))
+    if may_be_equal:
+        return None
+    count = math.prod(old.shape)
+    return replace(change, differing=differing, count=count, max_difference=largest, mean_difference=mean)
 
 
 def _family(dtype: str | None) -> str:
@@ -168,15 +181,17 @@ def _texts(chunk: Array) -> Array:
     )
 
 
-def _measure(old: Elements, new: Elements) -> tuple[int, float | None, float | None]:
+def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, float | None]]:
     """How many elements differ, and the largest and the mean difference. NaN equals NaN."""
     differing, largest, total = 0, 0.0, 0.0
-    with np.errstate(all="ignore"):
-        for before, after in _slices(old, new):
-            if before.dtype == object:
-                differing += int((_texts(before) != _texts(after)).sum())
-                continue
-            differs = (before != after) & ~(np.isnan(before) & np.isnan(after))
+    for number, (before, after) in enumerate(_slices(old, new)):
+        yield number * CHUNK / old.count
+        if before.dtype == object:
+            differing += int((_texts(before) != _texts(after)).sum())
+            continue
+        with np.errstate(all="ignore"):
+            if (differs := before != after).any():
+                differs &= ~(np.isnan(before) & np.isnan(after))
             if differs.any():
                 gaps = _gaps(before[differs], after[differs])
                 differing += len(gaps)

@@ -8,10 +8,9 @@ from typing import Literal
 
 from viewer.analysis.diff.comparison import Comparison, Difference, Kind
 from viewer.analysis.diff.excerpts import text_excerpts
+from viewer.analysis.shapes.merge import contradicts
 from viewer.model import Graph, Model, Value, ValueType
 from viewer.model.text import type_text
-
-_RENAMES_SHOWN = 3
 
 
 def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
@@ -57,29 +56,54 @@ def compare_ports(
     old: list[Value],
     new: list[Value],
     pairs: dict[int, int],
+    ir_version: int,
 ) -> None:
-    renames = []
+    """`ir_version` is the old model's. Before 4, every weight is listed as an input that cannot be fed."""
+
+    def is_optional(value: Value) -> bool:
+        return kind == "input" and value.initializer is not None
+
+    def is_used(value: Value) -> bool:
+        return ir_version >= 4 or not is_optional(value)
+
+    rows = found.differences
     for place, before in enumerate(old):
         if place not in pairs:
-            found.differences.append(Difference(kind, before.name, _port_text(before), None, before))
+            text = _port_text(before)
+            rows.append(
+                Difference(kind, before.name, text, None, before, None, "type", not is_optional(before))
+            )
             continue
         after = new[pairs[place]]
-        if before.name != after.name:
-            renames.append(f"{before.name} → {after.name}")
-        for old_text, new_text in (_port_text(before), _port_text(after)), (before.doc, after.doc):
-            if old_text != new_text:
-                texts = text_excerpts(old_text or None, new_text or None)
-                found.differences.append(Difference(kind, after.name, *texts, before, after))
+        if before.name != after.name and is_used(before):
+            names = f"named {before.name}", f"named {after.name}"
+            rows.append(Difference(kind, after.name, *names, before, after, "name", True))
+        if _port_text(before) != _port_text(after):
+            texts = text_excerpts(_port_text(before), _port_text(after))
+            breaks = is_used(before) and _is_incompatible(kind, before.declared, after.declared)
+            breaks |= is_optional(before) and not is_optional(after)
+            rows.append(Difference(kind, after.name, *texts, before, after, "type", breaks))
+        if before.doc != after.doc:
+            texts = text_excerpts(before.doc or None, after.doc or None)
+            rows.append(Difference(kind, after.name, *texts, before, after, "description"))
     taken = set(pairs.values())
     for place, after in enumerate(new):
         if place not in taken:
-            found.differences.append(Difference(kind, after.name, None, _port_text(after), None, after))
-    if renames:
-        more = f", and {len(renames) - _RENAMES_SHOWN:,} more" if len(renames) > _RENAMES_SHOWN else ""
-        found.notes.append(f"Renamed {kind}s: {', '.join(renames[:_RENAMES_SHOWN])}{more}.")
-    order = [pairs[place] for place in sorted(pairs)]
+            breaks = kind == "input" and not is_optional(after)
+            rows.append(Difference(kind, after.name, None, _port_text(after), None, after, "type", breaks))
+    order = [pairs[place] for place in sorted(pairs) if not is_optional(old[place])]
     if order != sorted(order):
-        found.notes.append(f"The {kind}s are in another order.")
+        lists = (", ".join(new[place].name for place in places) for places in (order, sorted(order)))
+        rows.append(Difference(kind, "order", *text_excerpts(*lists), aspect="order", breaks_callers=True))
+
+
+def _is_incompatible(kind: str, old: ValueType | None, new: ValueType | None) -> bool:
+    """Whether the types cannot both hold, or an input no longer takes a size that it took."""
+    if kind == "input" and old and new and old.shape and new.shape:
+        pairs = zip(old.shape, new.shape, strict=False)
+        if any(isinstance(now, int) and now >= 0 and now != was for was, now in pairs):
+            return True
+    return contradicts(old, new)
 
 
 def header_differences(old: Model, new: Model) -> Iterator[Difference]:

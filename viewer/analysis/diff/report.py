@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from viewer.analysis.diff.callers import interface_themes
 from viewer.analysis.diff.comparison import Comparison, Difference, Theme, WeightChange
+from viewer.analysis.diff.contents import NOT_READ
 from viewer.model import Graph, Keys, Node, Value
 from viewer.model.text import counted, terminal_text
 
@@ -32,6 +34,8 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
 
     return {
         "different": not found.is_empty,
+        "equal": found.is_equal,
+        "breaks_callers": any(each.breaks_callers for each in found.differences),
         "summary": [theme.text for theme in found.themes],
         "added": [_part(node, new) for node in found.added],
         "removed": [_part(node, old) for node in found.removed],
@@ -61,7 +65,15 @@ def comparison_text(found: Comparison, everything: bool = False) -> str:
     """Unless `everything` is asked for, a long list is cut to its first few."""
     text = _Text(found, everything)
     blocks = [
-        list(block) for block in (text.verdict(), text.nodes(), text.weights(), text.model(), found.notes)
+        list(block)
+        for block in (
+            text.interface(),
+            text.verdict(),
+            text.nodes(),
+            text.weights(),
+            text.model(),
+            found.notes,
+        )
     ]
     if text.is_cut:
         blocks.append(["--all lists every change."])
@@ -74,10 +86,17 @@ class _Text:
         self._changes = {change.new: change for change in found.changed}
         self.is_cut = False
 
+    def interface(self) -> Iterator[str]:
+        return (f"{theme.text}." for theme in interface_themes(self._found.differences))
+
     def verdict(self) -> Iterator[str]:
         found = self._found
-        if found.is_empty:
-            yield "No differences in what could be compared." if found.weights_unknown else "No differences."
+        if found.is_equal:
+            yield "No differences."
+        elif found.is_empty and any(each.problem == NOT_READ for each in found.weights_unknown):
+            yield "No differences in what could be compared."
+        elif found.is_empty:
+            yield "It is not known whether the models are equal."
         else:
             same = len(found.nodes) - len(found.changed)
             counts = (
@@ -99,7 +118,7 @@ class _Text:
 
     def weights(self) -> Iterator[str]:
         found = self._found
-        texts = [theme.text for theme in found.themes if not (theme.removed or theme.added or theme.changed)]
+        texts = [t.text for t in found.themes if not (t.removed or t.added or t.changed or t.differences)]
         if texts:
             yield "; ".join(texts)
         changes = sorted(found.weights_changed, key=lambda change: -(change.max_difference or 0))

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
+from viewer.analysis.diff.callers import interface_themes, other_themes
 from viewer.analysis.diff.comparison import ChangedNode, Comparison, Theme, WeightChange
 from viewer.model import Node
 from viewer.model.text import counted
@@ -15,7 +16,7 @@ _OPERATORS_NAMED = 6
 
 
 def themes(found: Comparison) -> list[Theme]:
-    """The largest first; those of weights last."""
+    """Those of the interface, of nodes with the largest first, of weights, and the rest."""
     alike: dict[Hashable, tuple[list[Node], list[Node]]] = {}
     for region in _regions(found):
         key = tuple(frozenset(node.op_type for node in nodes) for nodes in region)
@@ -29,7 +30,8 @@ def themes(found: Comparison) -> list[Theme]:
         Theme(f"{_operators(nodes)} changed {text}", changed=nodes) for (_, text), nodes in edits.items()
     ]
     told.sort(key=lambda theme: -len(theme.removed) - len(theme.added) - len(theme.changed))
-    return told + [Theme(text) for text in _weight_texts(found)]
+    told += [Theme(text) for text in _weight_texts(found)]
+    return [*interface_themes(found.differences), *told, *other_themes(found.differences)]
 
 
 def _regions(found: Comparison) -> Iterator[tuple[list[Node], list[Node]]]:

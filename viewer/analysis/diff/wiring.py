@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from viewer.analysis.diff.comparison import Difference, Kind
+from viewer.analysis.diff.contents import NOT_READ, Content
 from viewer.analysis.diff.network import Network
 from viewer.model import Value
 
@@ -22,6 +23,8 @@ class Wiring:
         self.values: dict[Value, Value] = {}
         self._olds: dict[Value, Value] = {}
         self._origins: dict[Value, set[Value]] = {}
+        self.unproved: dict[tuple[Value, Value], tuple[Content, Content]] = {}
+        """Weights that are not partners, and were taken to agree without being read in full."""
         pairs = [(vertex, vertex.partner) for vertex in old.vertices if vertex.partner]
         for before, after in pairs:
             for old_value, new_value in zip(before.values, after.values, strict=False):
@@ -45,7 +48,14 @@ class Wiring:
             return True
         before, after = self._makers[old][0], self._makers[new][0]
         if before.content and after.content and not (old.is_input or new.is_input):
-            return before.content.digest is not None and before.label == after.label
+            contents = before.content, after.content
+            problems = {each.problem for each in contents if each.digest is None}
+            if NOT_READ in problems:
+                return False
+            agrees = before.form == after.form if problems else before.label == after.label
+            if agrees and (problems or before.content.is_sampled):
+                self.unproved[old, new] = contents
+            return agrees
         reached = self._traced(new)
         return any(self.values.get(origin) in reached for origin in self._traced(old))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from viewer.analysis.crossings import Crossings
+from viewer.analysis.diff.rereading import sampled_weights
 from viewer.analysis.merged.changes import Change
 from viewer.analysis.merged.model import Merged
 from viewer.model import Calls, Graph, Node, Value
@@ -16,23 +17,32 @@ _LONGEST_SUMMARY = 120
 
 def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, object]:
     found, calls = merged.comparison, _calls_by_function(merged)
-    places = {
+    places: dict[object, int] = {
         part: at for at, change in enumerate(changes) for part in (change.old, change.new) if part is not None
     }
+    places |= {row: at for at, change in enumerate(changes) for row in change.differences}
     unknown = [weight for weight in found.weights_unknown if weight.problem != LEFT_OUT]
     return {
         "themes": [
             {
                 "text": theme.text,
                 "changes": sorted(
-                    {places[n] for n in (*theme.removed, *theme.added, *theme.changed) if n in places}
+                    {
+                        places[n]
+                        for n in (*theme.removed, *theme.added, *theme.changed, *theme.differences)
+                        if n in places
+                    }
                 ),
+                "breaks_callers": theme.breaks_callers,
             }
             for theme in found.themes
         ],
+        "equal": found.is_equal,
+        "is_reading": bool(sampled_weights(found)),
         "notes": found.notes,
         "weights_unknown": len(unknown),
         "weights_problem": unknown[0].problem if unknown else "",
+        "weights_left_out": len(unknown) < len(found.weights_unknown),
         "changes": [
             {
                 "tone": change.tone,

@@ -54,6 +54,10 @@ class MergedShapes(Shapes):
         path = self._here(found[0], (*since.calls, since.node))
         return Since(path[-1], path[:-1], since.reason) if path else None
 
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        found = self._side(value, calls)
+        return found[0].conditions(*found[1:]) if found else []
+
     def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
         is_old = self._merged.is_old
         if is_old(ends[-1], calls):

@@ -43,7 +43,9 @@ def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
         if weight.old_text or weight.new_text:
             rows.append(Row("value", weight.old_text, weight.new_text, weight.old_text != weight.new_text))
         return Sides(rows, list(_figures(weight)))
-    rows = [Row(each.name, _cut(each.old), _cut(each.new), True) for each in change.differences]
+    rows = [
+        Row(each.aspect or each.name, _cut(each.old), _cut(each.new), True) for each in change.differences
+    ]
     told = {row.name for row in rows}
     old, new = dict(_facts(change.old, shapes.old)), dict(_facts(change.new, shapes.new))
     for name in {**old, **new}:
@@ -64,7 +66,7 @@ def _figures(weight: WeightChange) -> Iterator[tuple[str, str]]:
     if weight.mean_difference is not None:
         yield "mean difference", f"{weight.mean_difference:.6g}"
     if weight.differing is None and not weight.problem and weight.old_type == weight.new_type:
-        yield "elements that differ", "some, going by samples. viewer diff counts them."
+        yield "elements that differ", "some, going by samples. The rest is being read."
     if weight.problem:
         yield "not compared", weight.problem
 

@@ -35,7 +35,7 @@ class MergedStructure(Structure):
         for group in draft.groups()[1:]:
             kept = [node for node in group.nodes() if node not in self._grafted]
             if 0 < len(kept) < group.node_count:
-                group.node_count, group.parameters = len(kept), parameters_of(draft, kept)
+                group.node_count, group.parameters = len(kept), parameters_of(draft, self.weights, kept)
 
 
 class _MarkedLikeness(Likeness):
