@@ -67,19 +67,23 @@ def test_behind_an_unknown_operator_a_size_is_kept_only_if_it_must_still_hold(tm
     assert dynamic == hidden("n", None, "found", None)
 
 
-@pytest.mark.parametrize(
-    ("target", "is_defeated"),
-    [((2, 3, 1), True), ((2, -1), True), ((6,), True), ((0, -1), False), ((-1, 3), False)],
-)
-def test_a_hard_coded_reshape_is_named(tmp_path, target, is_defeated):
-    made = model([node("Reshape", "x s", "y", "fold")], initializers=[tensor("s", target, np.int64)])
-    result = edited(tmp_path, made, make_dynamic(0, "n"))
-    assert ["the Reshape node fold" in each for each in result.warnings] == [True] * is_defeated
-    if is_defeated:
-        with pytest.raises(Exception, match="cannot be reshaped"):
-            run(result.proto, x=FIVE)
-    else:
-        assert run(result.proto, x=FIVE)["y"].shape == (5, 3)
+@pytest.mark.parametrize("counter", [(1,), (None,), ()])
+@pytest.mark.parametrize("edit", [set_dims(shapes={"x": (5, 3)}), store_shapes()])
+def test_a_loops_counter_keeps_its_rank(tmp_path, counter, edit):
+    steps = [
+        node("Identity", "go", "on"),
+        node("Neg", "s", "t"),
+        node("Neg", "i", "k"),
+        node("Neg", "k", "j"),
+    ]
+    ports = [port("i", counter, INT64), port("go", (), BOOL), port("s", (None, None))]
+    body = graph(steps, ports, [port("on", (), BOOL), port("t", (None, None)), port("j", counter, INT64)])
+    outputs = [port("y", (None, None)), port("steps", (None, *counter), INT64)]
+    loop = node("Loop", ["n", "", "x"], "y steps", body=body)
+    made = model([loop], [port("x", (None, None))], outputs, [tensor("n", 2, np.int64)])
+    result = edited(tmp_path, made, edit).proto
+    onnx.checker.check_model(result, full_check=True)
+    assert run(result, x=FIVE)["steps"].tolist() == ([[0], [1]] if counter else [0, 1])
 
 
 @pytest.mark.parametrize(

@@ -15,12 +15,12 @@ from viewer.analysis.shapes.notation import written
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
-from viewer.edit.changes.reshapes import warn_of_fixed_reshapes
-from viewer.edit.changes.stored_types import put_type, stored_types
+from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, refuse_if_still_fixed
+from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
 from viewer.edit.draft import Draft
 from viewer.model import Dim, Value, ValueType
 from viewer.model.sizes import Sizes
-from viewer.model.text import shape_text, type_text
+from viewer.model.text import counted, shape_text, type_text
 
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
@@ -45,17 +45,22 @@ class SetDims(Change, tag="set_dims"):
 
     def apply(self, draft: Draft, report: Report) -> None:
         before, decided = Before(draft), _decided_ifs(draft)
-        old = [value.declared for value in draft.source.model.main.inputs]
+        old = {value.name: value.declared for value in draft.source.model.main.inputs}
         wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}
         if sizes := _implied(wanted) | self.dims:
             sharpen(draft, before, _sizer(draft, sizes))
-        shapes = {value.index: shape for value, shape in wanted.items()}
+        shapes = {value.name: shape for value, shape in wanted.items()}
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
+        opened = opened_dims(draft, shapes)
+        if rewritten := free_fixed_sizes(draft, shapes, report, is_dynamic=bool(opened)):
+            outputs, before, decided = before.outputs, Before(draft), _decided_ifs(draft)
+            before.outputs = outputs
         if changed := _put_shapes(draft, shapes):
             restate(draft, changed, before, only_sizes=True)
+            refuse_if_still_fixed(draft, opened, before, report)
         inputs = draft.source.model.main.inputs
-        told = [v for v, was in zip(inputs, old, strict=True) if v.declared != was]
+        told = [value for value in inputs if value.declared != old.get(value.name, value.declared)]
         for value in told:
             if value.initializer and contradicts(value.declared, tensor_type(value.initializer)):
                 default = shape_text(value.initializer.shape)
@@ -63,7 +68,11 @@ class SetDims(Change, tag="set_dims"):
         types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in told], _MOST_TOLD)
         lead = "The input is" if len(told) == 1 else "The inputs are"
         report.done.append(f"{lead} now {types}." if told else "The inputs have those dims already.")
-        warn_of_fixed_reshapes(draft, before, report)
+        if rewritten:
+            report.done.append(
+                f"{counted(len(rewritten), 'node')} held the old size, and now "
+                f"{'follows' if len(rewritten) == 1 else 'follow'} the input: {naming.listed(rewritten, 3)}."
+            )
         tell_effects(draft, before, report)
         if newly := sorted(_decided_ifs(draft) - decided):
             first = naming.node_text(draft.source.model.nodes[newly[0]])
@@ -91,12 +100,8 @@ def _input(draft: Draft, name: str) -> Value:
     raise naming.unknown("The model has no input named", name, (value.name for value in inputs))
 
 
-def _shape_of(value: Value) -> Shape | None:
-    return value.declared.shape if value.declared else None
-
-
 def _checked(value: Value, shape: Shape) -> Shape:
-    if (old := _shape_of(value)) is not None and len(old) != len(shape):
+    if (old := declared_shape(value)) is not None and len(old) != len(shape):
         raise refusal(f"{value.name} is {shape_text(old)}: give {len(old)} dims, not {len(shape)}.")
     return shape
 
@@ -105,7 +110,7 @@ def _implied(wanted: dict[Value, Shape]) -> dict[str, int]:
     """A number given for a symbol holds wherever the symbol stands, unless it is also given otherwise."""
     seen: dict[str, set[Dim]] = {}
     for value, shape in wanted.items():
-        for old, new in zip(_shape_of(value) or (), shape, strict=False):
+        for old, new in zip(declared_shape(value) or (), shape, strict=False):
             if isinstance(old, str) and is_symbol(old):
                 seen.setdefault(old, set()).add(new)
     agreed = {name: found.pop() for name, found in seen.items() if len(found) == 1}
@@ -124,14 +129,14 @@ def _sizer(draft: Draft, sizes: dict[str, int]) -> Callable[[str], Dim]:
     return size_of
 
 
-def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[int, Shape]) -> None:
+def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[str, Shape]) -> None:
     inputs = [value for value in draft.source.model.main.inputs if value.initializer is None]
     fitting = 0
     for value in inputs if asked.input is None else [_input(draft, asked.input)]:
-        shape = list(shapes.get(value.index, _shape_of(value)) or ())
+        shape = list(shapes.get(value.name, declared_shape(value)) or ())
         if -len(shape) <= asked.axis < len(shape):
             shape[asked.axis] = asked.name
-            shapes[value.index] = tuple(shape)
+            shapes[value.name] = tuple(shape)
             fitting += 1
     if not fitting:
         types = [f"{v.name} {type_text(v.declared)}" for v in inputs if asked.input in (None, v.name)]
@@ -140,12 +145,14 @@ def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[int, Shape]) -> None:
         )
 
 
-def _put_shapes(draft: Draft, shapes: dict[int, Shape]) -> list[Value]:
+def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
     """Returns the inputs that change."""
-    infos, values = stored_types(draft), draft.source.model.values
-    changed = [values[index] for index, shape in shapes.items() if _shape_of(values[index]) != shape]
+    infos, inputs = stored_types(draft), draft.source.model.main.inputs
+    changed = [
+        value for value in inputs if value.name in shapes and declared_shape(value) != shapes[value.name]
+    ]
     for value in changed:
         for info in infos[value]:
-            put_type(info.type, replace(value.declared or ValueType("tensor"), shape=shapes[value.index]))
+            put_type(info.type, replace(value.declared or ValueType("tensor"), shape=shapes[value.name]))
     values = draft.refresh().model.values
     return [values[value.index] for value in changed]

@@ -51,7 +51,7 @@ def restate(draft: Draft, changed: Iterable[Value], before: Before, *, only_size
 
     The stored sizes go first, or inference would take their word behind an operator it does not know.
     """
-    stale, infos = _behind(draft.source.model, changed), stored_types(draft)
+    stale, infos = behind(draft.source.model, changed), stored_types(draft)
     varying = before.symbols | _input_symbols(draft.source.model)
     held = []
     for value in infos.keys() & stale:
@@ -146,6 +146,13 @@ def _shares_symbols(graph: Graph) -> bool:
     return graph.parent is None
 
 
+def _fed_inputs(node: Node, body: Graph) -> list[Value]:
+    """A runtime makes a Loop's counter and condition itself, in the rank that the body declares."""
+    if not _shares_symbols(body):
+        return []
+    return body.inputs[2:] if node.op_type == "Loop" else body.inputs
+
+
 def _input_symbols(model: Model) -> set[str]:
     shapes = (innermost(value.declared).shape for value in model.main.inputs if value.declared)
     return {
@@ -157,7 +164,7 @@ def _shapeless(known: ValueType) -> ValueType:
     return replace(known, shape=None, element=known.element and _shapeless(known.element))
 
 
-def _behind(model: Model, changed: Iterable[Value]) -> set[Value]:
+def behind(model: Model, changed: Iterable[Value]) -> set[Value]:
     """Those values, and all that depend on them, through nested graphs and calls."""
     ending: dict[Value, list[Graph]] = {}
     callers: dict[Graph, list[Node]] = {}
@@ -177,9 +184,7 @@ def _behind(model: Model, changed: Iterable[Value]) -> set[Value]:
         for graph in ending.get(value, ()):
             nodes += [graph.parent] if graph.parent else callers.get(graph, []) if may_return else []
         reached = [each for node in nodes for each in node.outputs if each]
-        reached += [
-            each for node in nodes for body in node.subgraphs if _shares_symbols(body) for each in body.inputs
-        ]
+        reached += [each for node in nodes for body in node.subgraphs for each in _fed_inputs(node, body)]
         steps = {*((each, may_return) for each in reached), *((each, False) for each in entered)} - seen
         seen |= steps
         pending += steps

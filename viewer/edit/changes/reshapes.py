@@ -1,53 +1,156 @@
-"""The Reshapes whose hard-coded targets defeat a change of an input's dims."""
+"""Which entry of a Reshape's target stands for a dim that varies.
+
+A Reshape keeps the order of the elements. So a dim belongs to the entry that spans the same strides.
+"""
 
 from __future__ import annotations
 
-from viewer.analysis.shapes import Shapes
-from viewer.edit.changes import naming
-from viewer.edit.changes.change import Report
-from viewer.edit.changes.downstream import Before
-from viewer.edit.draft import Draft
-from viewer.model import Dim, Node
-from viewer.model.text import shape_text
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+from operator import mul
 
-Shape = tuple[Dim, ...]
+from viewer.analysis.shapes.formula import Formula, Size, product
+from viewer.edit.changes.size_operands import DimOf, Entry, Kept
+from viewer.edit.changes.varying import Varying, divides
 
-
-def warn_of_fixed_reshapes(draft: Draft, before: Before, report: Report) -> None:
-    shapes, found = draft.shapes(), []
-    for node in draft.source.model.nodes:
-        data = node.inputs[0] if node.op_type == "Reshape" and not node.domain and node.inputs else None
-        if data is None or data.index not in before.types:
-            continue
-        old, new, target = before.types[data.index], shapes.of(data), _fixed_target(node, before, shapes)
-        if target and old and old.shape and new and new.shape and _defeats(target, old.shape, new.shape):
-            found.append((node, target, new.shape))
-    if found:
-        node, target, shape = found[0]
-        report.warnings.append(
-            f"The hard-coded target {shape_text(target)} of {naming.node_text(node)}"
-            f"{naming.where(node.graph)} does not follow its input, now {shape_text(shape)}. "
-            + (f"Nor do {len(found) - 1:,} more. " if len(found) > 1 else "")
-            + "At other sizes than before, the model will fail or mix up axes. "
-            "Export it again with the dims that you need."
-        )
+Dims = tuple[Size, ...]
 
 
-def _fixed_target(node: Node, before: Before, shapes: Shapes) -> Shape | None:
-    if (attribute := node.attribute("shape")) is not None:  # Until opset 5.
-        return tuple(attribute.value or ()) if attribute.type == "ints" else None
-    if len(node.inputs) < 2 or (given := node.inputs[1]) is None:
-        return None
-    target = shapes.contents(given)
-    return target if target == before.contents.get(given.index) else None
+class Reshapes:
+    def __init__(self, varying: Varying) -> None:
+        self._varying = varying
+        self._factors: dict[Size, Dims | None] = {}
+        """What a merged dim such as `12 * N` consists of, outermost first. None if that is not known."""
+        self.joined: set[Size] = set()
+        """The dims into which one that was 1 is merged. The model may just have dropped that 1."""
+
+    def wanted(self, data: Dims, target: Dims) -> Dims | None:
+        """The result's dims at any size, or None if they cannot be proved. `target` has no 0 that copies."""
+        former, varies = self._varying.former, self._varying.varies
+        current = resolved(data, target)
+        if product(current) == product(data) and not (-1 in target and varies(current[target.index(-1)])):
+            return current
+        old = resolved(tuple(map(former, data)), tuple(map(former, target)))
+        wanted = [was if size == -1 else size for size, was in zip(target, old, strict=True)]
+        spare, start = product(filter(varies, target)), product(())
+        joined = []
+        for axis, dim in enumerate(data):
+            inner = start
+            for factor in self._factors.get(dim) or (dim,):
+                if varies(factor) and divides(factor, spare):
+                    spare //= factor  # The target is computed from this dim already.
+                elif varies(factor):
+                    entry = self._entry(factor, inner, (start, start * former(dim)), axis, data, target, old)
+                    if entry is None or not divides(former(factor), wanted[entry]):
+                        return None
+                    wanted[entry] = wanted[entry] // former(factor) * factor
+                    if former(factor) == 1 != old[entry] and target[entry] != -1:
+                        joined.append(entry)
+                inner *= former(factor)
+            start *= former(dim)
+        self.joined.update(wanted[entry] for entry in joined)
+        return tuple(wanted)
+
+    def note(self, data: Dims, result: Dims) -> None:
+        """Remembers how the result's dims are merged, for the Reshape that splits them again."""
+        pending = list(self._merged(data))[::-1]
+        for dim in result:
+            taken, left = [], dim
+            while pending and left != 1:
+                factor = pending.pop()
+                if not divides(factor, left):
+                    if not divides(left, factor):
+                        pending.clear()
+                        break
+                    pending.append(factor // left)
+                    factor = left
+                taken.append(factor)
+                left //= factor
+            self.note_dim(dim, tuple(taken) if left == 1 else None)
+
+    def note_dim(self, dim: Size, factors: Dims | None = None) -> None:
+        if self._varying.varies(dim) and self._factors.setdefault(dim, factors) != factors:
+            self._factors[dim] = None
+
+    def _merged(self, dims: Dims) -> Iterator[Size]:
+        factors = (factor for dim in dims for factor in self._factors.get(dim) or (dim,) if factor != 1)
+        for varies, run in groupby(factors, self._varying.varies):
+            sizes = list(run)
+            yield from sizes if varies else [product(sizes)]
+
+    def _entry(
+        self, factor: Size, start: Size, axis_span: Dims, axis: int, data: Dims, target: Dims, old: Dims
+    ) -> int | None:
+        """`start` is the former product of all that lies before the factor, and `old` the former result."""
+        end = start * self._varying.former(factor)
+        spans = _spans(old)
+        exact = [at for at, span in enumerate(spans) if span == (start, end)]
+        if _is_multiple(factor) and {(start, start), (end, end)}.intersection(spans):
+            return None  # The 1 beside it may be the symbol, as when [2 * N] becomes [2, N].
+        if len(exact) > 1:
+            # Among dims of size 1, the first axis stays the first. Any other needs as many of them as before.
+            formers = _spans(tuple(map(self._varying.former, data)))
+            ones = [at for at, span in enumerate(formers) if span == (start, end)]
+            if axis == 0:
+                return exact[0]
+            if len(ones) == len(exact) and axis in ones:
+                return exact[ones.index(axis)]
+        whole = [at for at, span in enumerate(spans) if span == axis_span]
+        around = [at for at, (a, b) in enumerate(spans) if divides(a, start) and divides(end, b)]
+        found = exact or whole or around
+        if len(found) > 1:
+            found = [at for at in found if target[at] == -1]
+        if not found:
+            return None
+        # Optimisers turn a Transpose that only moves a 1 into a Reshape, as from [1, 5] to [5, 1].
+        may_have_moved = not exact and start == end and old.count(1) > data.count(1)
+        return None if may_have_moved and target[found[0]] != -1 else found[0]
 
 
-def _defeats(target: Shape, old: Shape, new: Shape) -> bool:
-    """A 0 in the target copies a dim, and a -1 takes up what is left."""
-    if len(old) != len(new) or not all(isinstance(size, int) for size in target):
-        return False
-    moved = [axis for axis, (a, b) in enumerate(zip(old, new, strict=True)) if a != b and isinstance(a, int)]
-    moved = [axis for axis in moved if target[axis : axis + 1] != (0,)]
-    if -1 not in target:
-        return bool(moved)
-    return any(target[: axis + 1] == old[: axis + 1] for axis in moved)
+def resolved(data: Dims, target: Dims) -> Dims:
+    """The target with its -1 worked out."""
+    rest = product(size for size in target if size != -1)
+    return tuple(product(data) // rest if size == -1 else size for size in target)
+
+
+def target_entries(data: Dims, given: Dims, target: Dims, wanted: Dims, *, copies: bool) -> tuple[Entry, ...]:
+    """Constants where they will do: 0 copies a dim, and one -1 takes the rest. Empty if nothing will."""
+    entries: dict[int, Entry] = {}
+    for at, size in enumerate(wanted):
+        if isinstance(size, int) and given[at] != -1:
+            entries[at] = size
+        elif copies and data[at : at + 1] == (size,) and given[at] != -1:
+            entries[at] = 0
+    rest = [at for at in range(len(wanted)) if at not in entries]
+    for at in rest if len(rest) > 1 else ():
+        size = wanted[at]
+        if isinstance(size, int):
+            entries[at] = size
+        elif target[at] == size and given[at] != 0:
+            entries[at] = Kept(at)
+    rest = [at for at in rest if at not in entries]
+    for at in rest if len(rest) > 1 else ():
+        for axis, dim in enumerate(data):
+            if (
+                not isinstance(dim, int)
+                and divides(dim, wanted[at])
+                and isinstance(k := wanted[at] // dim, int)
+            ):
+                entries[at] = DimOf(0, axis, k)
+    if len(wanted) - len(entries) > 1:
+        return ()
+    return tuple(entries.get(at, -1) for at in range(len(wanted)))
+
+
+def is_absorbed(varying: Varying, data: Dims, target: Dims) -> bool:
+    """Whether a leading -1 takes a leading dim, the only one that varies, as in [N, 3] to [-1, 2]."""
+    return target[0] == -1 and not any(map(varying.varies, data[1:]))
+
+
+def _spans(dims: Sequence[Size]) -> list[Dims]:
+    ends = list(accumulate(dims, mul))
+    return list(zip([1, *ends], ends, strict=False))
+
+
+def _is_multiple(size: Size) -> bool:
+    return isinstance(size, Formula) and all(factor > 1 for factor in size.terms.values())

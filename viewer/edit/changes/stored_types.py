@@ -36,6 +36,10 @@ def stored_types(draft: Draft) -> dict[Value, list[ValueInfoProto]]:
     return found
 
 
+def declared_shape(value: Value) -> tuple[Dim, ...] | None:
+    return value.declared.shape if value.declared else None
+
+
 def named_dims(draft: Draft) -> Iterator[Any]:
     for proto in draft.source.protos.graphs:
         ports = () if isinstance(proto, FunctionProto) else (*proto.input, *proto.output)

@@ -1,0 +1,224 @@
+"""Find the operands that hold the old size of an input's dim, and what they should hold instead.
+
+Shapes are inferred with a symbol for each changed dim. Each operand is corrected as inference reaches it,
+so that the nodes behind it are judged by their true shapes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import cast
+
+from viewer.analysis.shapes.facts import Fact
+from viewer.analysis.shapes.formula import Size, highest, newest, product
+from viewer.analysis.shapes.inputs import Inputs
+from viewer.analysis.shapes.operators import Bound, Operators, Outcome
+from viewer.analysis.shapes.step import shape_text
+from viewer.analysis.shapes.walk import Walk
+from viewer.edit.changes.downstream import behind
+from viewer.edit.changes.repeated import BROADCASTING, Repeated
+from viewer.edit.changes.reshapes import Dims, Reshapes, is_absorbed, resolved, target_entries
+from viewer.edit.changes.size_operands import DimOf, Entry, Kept, NewShape, Repeat, Rewrite
+from viewer.edit.changes.varying import Varying
+from viewer.edit.draft import Draft
+from viewer.model import Dim, Node, Value
+from viewer.model.sizes import Sizes
+
+Operands = list[Fact | None]
+
+_STATE_SLOTS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}
+_ALONG_AN_AXIS = frozenset(("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LayerNormalization"))
+_FIRST_WITH_EXPAND = 8
+
+
+class FixedSizes(Operators):
+    def __init__(self, draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]]) -> None:
+        """`shapes` has the new dims of some of the model's inputs. The draft still has the old ones."""
+        super().__init__(draft.source)
+        self.rewrites: dict[Node, list[Rewrite]] = {}
+        self.unproved: dict[Node, str] = {}
+        """The nodes that hold an old size which cannot be rewritten, each with the reason."""
+        self.doubtful: dict[Node, str] = {}
+        """Those that may hold one."""
+        self._varying = Varying()
+        walk = Walk(draft.source, Sizes())
+        walk.inputs, walk.operators = _ChangedInputs(draft, shapes, self._varying), self
+        if self._varying:
+            self._reshapes, self._repeated = Reshapes(self._varying), Repeated(draft)
+            self._behind = behind(draft.source.model, shapes)
+            walk.main_frame()
+        self.rewrites = {
+            node: each for node, each in self.rewrites.items() if each and node not in self.unproved
+        }
+
+    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> Outcome:
+        operands, op_type = list(inputs), "" if node.domain else node.op_type
+        settings = {name: attribute.value for name, (attribute, _) in self.bound(node, outer).items()}
+        self._repeated.see(node, inputs)
+        try:
+            found = self._rewrites(node, op_type, operands, settings)
+        except (ArithmeticError, LookupError, TypeError):  # The node is malformed, as inference will say.
+            operands, found = list(inputs), []
+        if self.rewrites.setdefault(node, found) != found:
+            self.unproved[node] = "It runs on several shapes, and no one operand suits them all."
+        outcome = super().apply(node, tuple(operands), outer)
+        data, result = _dims(operands[0] if operands else None), _dims(next(iter(outcome.facts), None))
+        if op_type in ("Reshape", "Flatten") and data and result:
+            self._reshapes.note(data, result)
+        elif op_type in ("Concat", "Tile"):
+            for dim in set(result or ()) - set(data or ()):
+                self._reshapes.note_dim(dim)
+        elif op_type in ("Slice", "Gather") and data and result is not None:
+            self._check_selection(node, data, result)
+        if data and result is not None and op_type not in ("Reshape", "Flatten", "Shape", "Size"):
+            axis = settings.get("axis", -1) if op_type in _ALONG_AN_AXIS else None
+            self._check_mixing(node, data, result, axis)
+        return outcome
+
+    def _rewrites(
+        self, node: Node, op_type: str, operands: Operands, settings: Mapping[str, object]
+    ) -> list[Rewrite]:
+        """Also puts the corrected facts into `operands`."""
+        if op_type == "Reshape":
+            return self._reshape(node, operands, settings)
+        if op_type == "Expand":
+            return self._expand(operands)
+        if op_type == "Resize":
+            return self._resize(operands, cast("list[int]", settings.get("axes") or [0]))
+        shapes = {slot: dims for slot, fact in enumerate(operands) if (dims := _dims(fact))}
+        rank = max(map(len, shapes.values()), default=0)
+        if op_type in _STATE_SLOTS:
+            axis = -3 if settings.get("layout") else -2
+            slots = [slot for slot in (0, *_STATE_SLOTS[op_type]) if slot in shapes]
+            return self._repeats(node, operands, slots, axis, must_match=True)
+        if op_type == "Concat":
+            axes = [axis - rank for axis in range(rank) if axis != cast("int", settings["axis"]) % rank]
+        else:
+            axes = list(range(-rank, -2 if op_type == "MatMul" else 0 if op_type in BROADCASTING else -rank))
+        return [
+            rewrite
+            for axis in axes
+            for rewrite in self._repeats(node, operands, list(shapes), axis, must_match=op_type == "Concat")
+        ]
+
+    def _reshape(self, node: Node, operands: Operands, settings: Mapping[str, object]) -> list[Rewrite]:
+        varies, data = self._varying.varies, _dims(operands[0])
+        given = _elements(operands[1]) if len(operands) > 1 else tuple(cast("Dims", settings["shape"]))
+        if not given:
+            return []
+        if not data or not any(map(varies, data)):
+            is_hidden = (data is None or (data and newest(data[0]))) and node.inputs[0] in self._behind
+            if is_hidden and given[0] in self._varying.former_sizes:
+                self.doubtful[node] = (
+                    f"Its target is {shape_text(given)}, and its input's shape is not known."
+                )
+            return []
+        copies = not settings.get("allowzero")
+        target = tuple(data[at] if size == 0 and copies else size for at, size in enumerate(given))
+        wanted, current = self._reshapes.wanted(data, target), resolved(data, target)
+        if wanted == current or (wanted is None and is_absorbed(self._varying, data, target)):
+            return []
+        entries = wanted and target_entries(data, given, target, wanted, copies=copies)
+        if not wanted or not entries or (len(operands) == 1 and not all(isinstance(e, int) for e in entries)):
+            self.unproved[node] = (
+                f"The shapes do not show which entry of its target {shape_text(given)} "
+                f"should follow its input {shape_text(data)}."
+            )
+            return []
+        operands[1:] = [Fact("int64", (len(wanted),), wanted)]
+        return [NewShape(1, entries)]
+
+    def _expand(self, operands: Operands) -> list[Rewrite]:
+        """A 1 in the shape keeps the data's dim, whatever that is."""
+        data, given = _dims(operands[0]) or (), _elements(operands[1]) or ()
+        held = {
+            len(given) - back
+            for back, (dim, size) in enumerate(zip(data[::-1], given[::-1], strict=False), 1)
+            if self._varying.varies(dim) and size == self._varying.former(dim) != 1
+        }
+        if not held:
+            return []
+        shape = tuple(1 if at in held else size for at, size in enumerate(given))
+        operands[1] = Fact("int64", (len(shape),), shape)
+        return [NewShape(1, tuple(_kept(shape, at) for at in range(len(shape))))]
+
+    def _resize(self, operands: Operands, axes: list[int]) -> list[Rewrite]:
+        """Only the batch follows. A fixed height may well be meant."""
+        data, given = _dims(operands[0]) or (), _elements(operands[3]) if len(operands) > 3 else None
+        if len(data) < 3 or not given or not self._varying.varies(data[0]):
+            return []
+        at = next((at for at, axis in enumerate(axes) if axis % len(data) == 0), None)
+        if at is None or given[at] != self._varying.former(data[0]):
+            return []
+        operands[3] = Fact("int64", (len(given),), (*given[:at], data[0], *given[at + 1 :]))
+        return [NewShape(3, tuple(DimOf(0, 0) if n == at else _kept(given, n) for n in range(len(given))))]
+
+    def _repeats(
+        self, node: Node, operands: Operands, slots: list[int], axis: int, *, must_match: bool
+    ) -> list[Rewrite]:
+        """For constants that were repeated to the old size, such as a class token or an initial state."""
+        shapes = {slot: dims for slot in slots if len(dims := _dims(operands[slot]) or ()) >= -axis}
+        leader = next((slot for slot, dims in shapes.items() if self._varying.varies(dims[axis])), None)
+        if leader is None or self.opset(node) < _FIRST_WITH_EXPAND:
+            return []
+        size, found = shapes[leader][axis], list[Rewrite]()
+        for slot, dims in shapes.items():
+            is_held = dims[axis] == self._varying.former(size) and (must_match or dims[axis] != 1)
+            if is_held and self._repeated.along(node.inputs[slot], axis):
+                at, count = (
+                    len(dims) + axis,
+                    DimOf(leader, len(shapes[leader]) + axis) if must_match else None,
+                )
+                shape = (*dims[:at], size if must_match else 1, *dims[at + 1 :])
+                operands[slot] = Fact(cast("Fact", operands[slot]).dtype, shape)
+                found.append(Repeat(slot, at, len(dims), dims[axis] != 1, count))
+        return found
+
+    def _check_mixing(self, node: Node, data: Dims, result: Dims, axis: object) -> None:
+        """Samples that were merged into an axis stay apart only while no node works along that axis."""
+        for dim in self._reshapes.joined.intersection(data):
+            is_along = isinstance(axis, int) and -len(data) <= axis < len(data) and data[axis] == dim
+            if is_along or result.count(dim) != data.count(dim):
+                self.unproved[node] = f"It would mix the samples in its input {shape_text(data)}."
+
+    def _check_selection(self, node: Node, data: Dims, result: Dims) -> None:
+        former, varies = self._varying.former, self._varying.varies
+        free = [sum(varies(dim) and highest(dim) == math.inf for dim in dims) for dims in (data, result)]
+        if free[1] < free[0] and former(product(data)) == former(product(result)):
+            self.doubtful[node] = (
+                f"It took all of its input {shape_text(data)}, and will take no more than then."
+            )
+
+
+class _ChangedInputs(Inputs):
+    def __init__(self, draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]], varying: Varying) -> None:
+        super().__init__(draft.source, Sizes())
+        self._changed: dict[Value, Fact] = {}
+        for value, shape in shapes.items():
+            fact = super().fact(value)
+            if fact.shape is not None and value.initializer is None:
+                dims = [
+                    varying.add(old, new) if isinstance(old, int) and old > 0 and old != new else old
+                    for old, new in zip(fact.shape, shape, strict=True)
+                ]
+                self._changed[value] = fact._replace(shape=tuple(dims))
+
+    def fact(self, value: Value) -> Fact:
+        return self._changed.get(value) or super().fact(value)
+
+
+def _kept(shape: Dims, at: int) -> Entry:
+    return size if isinstance(size := shape[at], int) else Kept(at)
+
+
+def _dims(fact: Fact | None) -> Dims | None:
+    return _whole(fact.shape) if fact else None
+
+
+def _elements(fact: Fact | None) -> Dims | None:
+    return _whole(fact.elements) if fact and fact.dtype == "int64" else None
+
+
+def _whole(sizes: tuple[Size | None, ...] | None) -> Dims | None:
+    return None if sizes is None or None in sizes else cast("Dims", sizes)

@@ -1,0 +1,80 @@
+"""Make a model follow its inputs' new dims, or say which node does not."""
+
+from __future__ import annotations
+
+from viewer.edit.changes import naming
+from viewer.edit.changes.change import Report, refusal
+from viewer.edit.changes.downstream import Before, behind
+from viewer.edit.changes.fixed_sizes import FixedSizes
+from viewer.edit.changes.size_operands import rewrite_operands
+from viewer.edit.changes.stored_types import declared_shape
+from viewer.edit.draft import Draft
+from viewer.errors import ViewerError
+from viewer.model import Dim, Node
+from viewer.model.sizes import Sizes
+from viewer.model.text import counted
+
+Shape = tuple[Dim, ...]
+
+
+def free_fixed_sizes(
+    draft: Draft, shapes: dict[str, Shape], report: Report, *, is_dynamic: bool
+) -> list[str]:
+    """Rewrites the operands that hold an old size, and returns the names of their nodes."""
+    inputs = draft.source.model.main.inputs
+    found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
+    if found.unproved and is_dynamic:
+        raise _still_fixed(*next(iter(found.unproved.items())))
+    doubts = {**found.unproved, **found.doubtful}
+    for node, reason in list(doubts.items())[:1]:
+        more = f" So may {counted(len(doubts) - 1, 'more node')}." if len(doubts) > 1 else ""
+        report.warnings.append(f"The old size may still be held by {_place(node)}. {reason}{more}")
+    names = [node.name or naming.node_text(node) for node in found.rewrites]
+    if names:
+        rewrite_operands(draft, found.rewrites)
+    return names
+
+
+def opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
+    """The names that take the place of numbers, each with its number."""
+    return {
+        new: old
+        for value in draft.source.model.main.inputs
+        for old, new in zip(declared_shape(value) or (), shapes.get(value.name, ()), strict=False)
+        if isinstance(old, int) and old > 0 and isinstance(new, str)
+    }
+
+
+def refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: Report) -> None:
+    """A dim must not look dynamic if the model fails at both twice and half its old size. A size of 1
+    proves nothing, since it broadcasts.
+
+    An input that is still fixed may be the cause, and a later edit may change that, so there it warns.
+    """
+    model = draft.source.model
+    fixed = [
+        v
+        for v in model.main.inputs
+        if not v.initializer and opened.keys().isdisjoint(declared_shape(v) or ())
+    ]
+    for name, old in opened.items():
+        sizes, failures = [2 * old, *([old // 2] if old > 3 else [])], []
+        for size in sizes:
+            found = draft.shapes(Sizes(tuple((opened | {name: size}).items()))).failures
+            failures += [each for each in found if naming.node_text(each.node) not in before.failing][:1]
+        if len(failures) == len(sizes):
+            node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
+            if behind(model, fixed).isdisjoint(filter(None, node.inputs)):
+                raise _still_fixed(node, reason)
+            report.warnings.append(f"The old size is still needed by {_place(node)}. {reason}")
+
+
+def _still_fixed(node: Node, reason: str) -> ViewerError:
+    return refusal(
+        f"The model would only work at its old size, because of {_place(node)}. {reason} "
+        "Export it again with the dims that you need."
+    )
+
+
+def _place(node: Node) -> str:
+    return naming.node_text(node) + naming.where(node.graph)

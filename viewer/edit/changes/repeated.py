@@ -1,0 +1,80 @@
+"""Whether a value is the same at every index of an axis, so that any number of copies will do."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from viewer.analysis.shapes.facts import Fact
+from viewer.analysis.shapes.formula import highest, product
+from viewer.edit.changes.constants import stored_proto
+from viewer.edit.changes.downstream import behind
+from viewer.edit.changes.reshapes import Dims
+from viewer.edit.draft import Draft
+from viewer.errors import ViewerError
+from viewer.model import Node, Value
+
+_ELEMENTWISE = (
+    "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor"
+)
+BROADCASTING = frozenset(_ELEMENTWISE.split())
+_KEEPING_AXES = frozenset(("Cast", "Expand", "Tile", "Identity", "Neg", "Not"))
+_MOST_READ = 1 << 26
+
+
+class Repeated:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._facts = draft, dict[Value, Fact]()
+        model = draft.source.model
+        self._fed = behind(model, [value for value in model.main.inputs if value.initializer is None])
+
+    def see(self, node: Node, inputs: tuple[Fact | None, ...]) -> None:
+        self._facts.update((v, fact) for v, fact in zip(node.inputs, inputs, strict=False) if v and fact)
+
+    def along(self, value: Value | None, axis: int) -> bool:
+        """`axis` counts from the end. A value that comes from an input is its caller's to size."""
+        pending, seen = [(value, axis, False)], set()
+        for each, at, is_broadcast in pending:
+            if each is None or (shape := self._shape(each)) is None:
+                return False
+            is_single = len(shape) < -at or shape[at] == 1
+            if (each, at) in seen or (is_single and (is_broadcast or each not in self._fed)):
+                continue
+            seen.add((each, at))
+            if each.producer and (sources := self._sources(each.producer, shape, at)) is not None:
+                is_broadcast |= not is_single or each.producer.op_type in ("Expand", "Tile")
+                pending += [(source, there, is_broadcast) for source, there in sources]
+            elif not self._is_stored_so(each, shape, at):
+                return False
+        return True
+
+    def _shape(self, value: Value | None) -> Dims | None:
+        shape = self._facts[value].shape if value in self._facts else None
+        return None if shape is None or None in shape else cast("Dims", shape)
+
+    def _sources(self, node: Node, shape: Dims, axis: int) -> list[tuple[Value | None, int]] | None:
+        """The operands and axes that must be repeated for the result to be. None if that would not do."""
+        op_type = "" if node.domain or node.function else node.op_type
+        if op_type == "ConstantOfShape":
+            return []
+        if op_type in BROADCASTING:
+            return [(operand, axis) for operand in node.inputs]
+        if not node.inputs or (data := self._shape(node.inputs[0])) is None:
+            return None
+        if op_type in _KEEPING_AXES:
+            return [(node.inputs[0], axis)]
+        if op_type in ("Reshape", "Squeeze", "Unsqueeze"):
+            place = product(shape[:axis]), shape[axis]
+            found = [at for at in range(-len(data), 0) if (product(data[:at]), data[at]) == place]
+            return [(node.inputs[0], found[0])] if found else None
+        is_lookup = op_type == "Gather" and not any(each.value != 0 for each in node.attributes)
+        return [(node.inputs[1], axis + len(data) - 1)] if is_lookup and axis + len(data) <= 0 else None
+
+    def _is_stored_so(self, value: Value, shape: Dims, axis: int) -> bool:
+        tensor = value.initializer or stored_proto(self._draft, value)
+        if tensor is None or highest(product(shape)) > _MOST_READ:
+            return False
+        try:
+            array = self._draft.array(tensor)
+        except ViewerError:
+            return False
+        return bool((array == array.take([0], axis)).all())
