@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from viewer.analysis.details.context import Context, graph_name
 from viewer.analysis.details.items import Entry, Link, Tie
-from viewer.analysis.details.literals import elements_text, literal_text
+from viewer.analysis.details.literals import elements_text, literal_text, tensor_rows
+from viewer.analysis.details.panel import Row
 from viewer.analysis.tensors.keys import value_key
 from viewer.analysis.wiring import body_inputs, body_outputs
 from viewer.model import Graph, Node, Tensor, Value
@@ -46,6 +47,11 @@ def held_tensor(value: Value) -> Tensor | None:
     """The tensor of an initializer, or of the Constant that makes the value."""
     attribute = _constant_of(value)
     return value.initializer or (attribute if isinstance(attribute, Tensor) else None)
+
+
+def held_tensor_rows(context: Context, value: Value | None) -> list[Row]:
+    tensor = value and held_tensor(value)
+    return tensor_rows(tensor, context.structure.weights.count(tensor, value)) if value and tensor else []
 
 
 def denotations(value: Value) -> str:

@@ -67,10 +67,12 @@ def size_fact(label: str, count: int) -> Fact:
     return Fact(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
 
 
-def tensor_rows(tensor: Tensor) -> list[Row]:
+def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
     """How large a tensor is, where its bytes lie, and its elements when they are few."""
     stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"
     rows: list[Row] = [Fact("elements", f"{tensor.count:,}", note=stored)]
+    if parameters not in (0, tensor.count):
+        rows.append(Fact("parameters", f"{parameters:,}", note="once unpacked"))
     if tensor.nbytes is not None:
         rows.append(size_fact("size", tensor.nbytes))
     storage = tensor.storage

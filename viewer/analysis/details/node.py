@@ -14,7 +14,7 @@ from viewer.analysis.details.documentation import (
     operator_summary,
 )
 from viewer.analysis.details.entries import (
-    held_tensor,
+    held_tensor_rows,
     inner_ties,
     ordered_subgraphs,
     reader_ties,
@@ -23,7 +23,6 @@ from viewer.analysis.details.entries import (
 )
 from viewer.analysis.details.group import module_fact
 from viewer.analysis.details.items import Entry, Fact
-from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
 from viewer.analysis.details.panel import Panel, Section, fixed, listing
 from viewer.analysis.details.place import place_fact
@@ -51,7 +50,7 @@ def node_panel(context: Context, key: str) -> Panel | None:
                 "subgraphs", "Subgraphs", ordered_subgraphs(node), lambda graph: graph_entry(context, graph)
             ),
             attributes_section(context, node, doc),
-            _tensor(node),
+            fixed("tensor", "Tensor", held_tensor_rows(context, node.outputs[0] if node.outputs else None)),
             _inputs(context, node, doc),
             _outputs(context, node, doc),
             *_body_wiring(context, node),
@@ -74,12 +73,6 @@ def _function(context: Context, node: Node) -> Section:
     entry = graph_entry(context, node.function)
     entry.root = context.link(node).key  # With this call's shapes and attributes.
     return fixed("function", "Function", [entry])
-
-
-def _tensor(node: Node) -> Section:
-    output = node.outputs[0] if node.outputs else None
-    tensor = held_tensor(output) if output is not None else None
-    return fixed("tensor", "Tensor", tensor_rows(tensor) if tensor else [])
 
 
 def _inputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:

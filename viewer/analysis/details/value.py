@@ -9,13 +9,13 @@ from viewer.analysis.details.entries import (
     computed_text,
     denotations,
     held_tensor,
+    held_tensor_rows,
     inner_ties,
     output_ties,
     short_contents,
     source_ties,
 )
 from viewer.analysis.details.items import Entry, Fact, Notice
-from viewer.analysis.details.literals import tensor_rows
 from viewer.analysis.details.panel import Panel, Section, fixed, listing
 from viewer.analysis.details.place import place_fact
 from viewer.analysis.details.types import type_facts
@@ -39,7 +39,7 @@ def value_panel(context: Context, key: str) -> Panel | None:
         notices=_notices(context, value),
         sections=[
             _overview(context, value),
-            fixed("tensor", "Default" if value.is_input else "Tensor", tensor_rows(tensor) if tensor else []),
+            fixed("tensor", "Default" if value.is_input else "Tensor", held_tensor_rows(context, value)),
             _maker(context, value),
             listing("readers", "Read by", value.uses, lambda use: _reader(context, use)),
             _exits(context, value),

@@ -20,6 +20,7 @@ from viewer.analysis.structure.modules import build_modules, skip_wrappers
 from viewer.analysis.structure.patterns import find_patterns
 from viewer.analysis.structure.repeats import find_blocks
 from viewer.analysis.structure.runs import find_runs
+from viewer.analysis.weights import Weights
 from viewer.model import Calls, Graph, Keys, Model, Node
 from viewer.model.collector import collector_paused
 from viewer.model.keys import escape
@@ -47,6 +48,10 @@ class Structure:
     @cached_property
     def folding(self) -> Folding:
         return Folding(self._model)
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(self._model)
 
     def children(self, graph: Graph) -> list[Group | Node]:
         """The top level of a graph, in execution order."""
@@ -111,7 +116,7 @@ class Structure:
         return Likeness(self.folding)
 
     def _count(self, draft: Draft) -> None:
-        count_contents(draft)
+        count_contents(draft, self.weights)
 
     def _give_keys(self, graph: Graph, groups: list[Group]) -> dict[str, Group]:
         is_nested = graph.kind in ("subgraph", "training")

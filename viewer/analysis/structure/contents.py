@@ -7,7 +7,7 @@ import math
 from viewer.analysis.structure.constants import stored_elements, stored_tensor
 from viewer.analysis.structure.draft import Draft, Item, common_group
 from viewer.analysis.structure.group import Group
-from viewer.analysis.weights import graph_weights, node_weights, parameter_count
+from viewer.analysis.weights import Weights
 from viewer.model import Graph, Node, Value
 
 Sizes = dict[Value | Node | Graph, int]
@@ -42,7 +42,7 @@ def add_folded_nodes(draft: Draft) -> None:
             group.children = merged + folded[::-1]
 
 
-def count_contents(draft: Draft) -> None:
+def count_contents(draft: Draft, weights: Weights) -> None:
     held: dict[Group, Sizes] = {}
     for group in reversed(draft.groups()[1:]):
         sizes: Sizes = {}
@@ -54,38 +54,38 @@ def count_contents(draft: Draft) -> None:
             else:
                 nodes.append(child)
         group.node_count += len(nodes)
-        _add_weights(draft, nodes, sizes)
+        _add_weights(draft, weights, nodes, sizes)
         group.parameters = sum(sizes.values())
         held[group] = sizes
 
 
-def parameters_of(draft: Draft, nodes: list[Node]) -> int:
+def parameters_of(draft: Draft, weights: Weights, nodes: list[Node]) -> int:
     sizes: Sizes = {}
-    _add_weights(draft, [*nodes], sizes)
+    _add_weights(draft, weights, [*nodes], sizes)
     return sum(sizes.values())
 
 
-def _add_weights(draft: Draft, nodes: list[Node], sizes: Sizes) -> None:
+def _add_weights(draft: Draft, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
     """Those that the nodes hold or read, directly or through a folded chain that others share."""
     folding, seen = draft.folding, set(nodes)
     for node in nodes:
-        if node.op_type in ("Constant", "ConstantOfShape") or node.domain:
-            sizes[node] = _own_size(node)
+        if node.op_type in ("Constant", "ConstantOfShape") or node.domain or node.function:
+            sizes[node] = _own_size(weights, node)
         if node.subgraphs or node.function:
-            _add_bodies(node, sizes)
+            _add_bodies(weights, node, sizes)
         for value in (*node.inputs, *node.captures) if node.captures else node.inputs:
             if value is None:
                 continue
             source = value.producer
             if source is None:
                 if (tensor := value.initializer) is not None:
-                    sizes[value] = parameter_count(tensor, value)
+                    sizes[value] = weights.count(tensor, value)
             elif source not in seen and source in folding.hidden and not folding.origins(value):
                 seen.add(source)
                 nodes.append(source)
 
 
-def _own_size(node: Node) -> int:
+def _own_size(weights: Weights, node: Node) -> int:
     if node.op_type == "ConstantOfShape" and not node.domain:
         dims = stored_elements(node.inputs[0]) if node.inputs else None
         sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
@@ -93,14 +93,16 @@ def _own_size(node: Node) -> int:
     tensor = stored_tensor(node.outputs[0]) if node.outputs and node.outputs[0] else None
     if tensor is not None and not tensor.shape:
         return 1
-    return sum(weight.elements for weight in node_weights(node))
+    return sum(weight.elements for weight in weights.of_node(node))
 
 
-def _add_bodies(node: Node, sizes: Sizes) -> None:
+def _add_bodies(weights: Weights, node: Node, sizes: Sizes) -> None:
     holders = [node]
     for holder in holders:
         for body in (*holder.subgraphs, holder.function):
             if body is not None and body not in sizes:
-                made = sum(_own_size(inner) for inner in body.nodes if inner.op_type == "ConstantOfShape")
-                sizes[body] = made + sum(weight.elements for weight in graph_weights(body))
+                made = sum(
+                    _own_size(weights, inner) for inner in body.nodes if inner.op_type == "ConstantOfShape"
+                )
+                sizes[body] = made + sum(weight.elements for weight in weights.of_graph(body))
                 holders += [inner for inner in body.nodes if inner.subgraphs or inner.function]
