@@ -14,7 +14,7 @@ from bench.shapes import ours
 from bench.shapes.child import Child, ChildError
 from bench.shapes.judge import Score
 from bench.shapes.libraries import LIBRARIES
-from bench.shapes.operator_cases import FORMS, NOT_RESIZED
+from bench.shapes.operator_cases import FORMS
 from bench.shapes.records import Run
 from bench.shapes.references import References
 
@@ -112,8 +112,6 @@ class Check:
                 name = f"{form}/{path.stem}"
                 if path.parent.name != form.replace("resized", "named") or not self.wants(name):
                     continue
-                if form == "resized" and any(words in name for words in NOT_RESIZED):
-                    continue
                 runs = self._references.truth(path, name).runs if form == "resized" else [expected]
                 if form == "resized" and not (runs := [run for run in runs if _is_resized(run, expected)]):
                     continue
@@ -128,8 +126,6 @@ class Check:
                 f"operator cases, {form}: {total['cases']} open, {total['values']} values, "
                 f"{total['no dims']} complete, {total['wrong']} wrong"
             )
-        for words, reason in NOT_RESIZED.items():
-            print(f"  not resized: {words}*: {reason}")
 
     def _failed(self, name: str, error: ChildError) -> None:
         self.faults += 1

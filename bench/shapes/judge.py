@@ -1,5 +1,6 @@
 """Compare claims with a run."""
 
+import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -33,6 +34,8 @@ class Score:
         for key, seen in values.items():
             self.values.add(key)
             claim = claims.get(key)
+            if claim and any(_is_broken(condition, sizes) for condition in claim.conditions):
+                claim = Claim(claim.kind, claim.dtype)
             if claim and claim.shape and seen.shapes:
                 self.stated[key] = sum(_stated(dim, sizes) is not None for dim in claim.shape)
             agrees = claim and _agrees(claim, seen, sizes, other_names)
@@ -51,6 +54,14 @@ def _input_sizes(claims: Claims, run: Run) -> dict[str, int]:
         for dim, size in zip(claims[name].shape or (), shape, strict=False)
         if isinstance(dim, str)
     }
+
+
+def _is_broken(condition: str, sizes: dict[str, int]) -> bool:
+    """A shape says nothing at sizes that break its condition. Any other condition counts as met."""
+    found = re.fullmatch(r"(.+) ([<>])= (-?\d+)", condition)
+    if not found or (size := evaluate(found[1], sizes)) is None:
+        return False
+    return size < int(found[3]) if found[2] == ">" else size > int(found[3])
 
 
 def _stated(dim: Dim, sizes: dict[str, int]) -> int | Fraction | None:

@@ -18,9 +18,6 @@ from bench.shapes.records import Run
 from bench.shapes.runtime import seen
 
 FORMS = ("plain", "stored", "named")
-NOT_RESIZED = {
-    "averagepool_3d_dilations_large": "the window is larger than the resized input",
-}
 
 
 def write_cases(folder: Path) -> dict[str, Run]:

@@ -1,7 +1,7 @@
 """What viewer says of a model, scored against its runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.shapes.judge import Score
@@ -103,7 +103,11 @@ def _sizes(source: Source, run: Run) -> Sizes:
 
 
 def _claims(shapes: Shapes, values: dict[str, Value]) -> Claims:
-    return {key: claim for key, value in values.items() if (claim := _claim(shapes.of(value)))}
+    return {
+        key: replace(claim, conditions=shapes.conditions(value))
+        for key, value in values.items()
+        if (claim := _claim(shapes.of(value)))
+    }
 
 
 def _claim(known: ValueType | None) -> Claim | None:

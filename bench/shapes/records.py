@@ -37,6 +37,8 @@ class Claim:
     kind: str
     dtype: str | None = None
     shape: list[Dim] | None = None
+    conditions: list[str] = field(default_factory=list)
+    """The shape is claimed only at sizes where all of these are true."""
 
 
 Claims = dict[str, Claim]

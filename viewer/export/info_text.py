@@ -39,7 +39,7 @@ def info_text(summary: dict[str, Any]) -> str:
         _section("Size", _size(summary)),
         _cost(found),
         _section("Inputs", [(port["name"], port["type"]) for port in summary["inputs"]]),
-        _section("Outputs", [(port["name"], port["type"]) for port in summary["outputs"]]),
+        _outputs(summary["outputs"]),
         _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
         table_text(
             ("Operators", "Count", "Version", "MACs"), [_operator(row) for row in found.operators], "<><>"
@@ -79,6 +79,19 @@ def _size(summary: dict[str, Any]) -> list[Row]:
     if found.generated_parameters:
         rows.append(("Generated", f"{_figure(found.generated_parameters)} by ConstantOfShape"))
     return [*rows, ("Weights", bytes_text(found.weight_bytes))]
+
+
+def _outputs(ports: list[dict[str, Any]]) -> str:
+    names: dict[str, list[str]] = {}
+    for port in ports:
+        if "conditions" in port:
+            names.setdefault(", ".join(port["conditions"]), []).append(port["name"])
+    notes = [
+        f"The shape{'s' * (len(held) > 1)} of {list_text(held, _MOST_LISTED)} hold{'s' * (len(held) == 1)} "
+        f"when {conditions}."
+        for conditions, held in names.items()
+    ]
+    return _with_notes(_section("Outputs", [(port["name"], port["type"]) for port in ports]), notes)
 
 
 def _cost(found: Overview) -> str:

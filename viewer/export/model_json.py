@@ -82,6 +82,8 @@ def _value(value: Value, shapes: Shapes) -> Json:
         **plain_type(shapes.of(value)),
         "source": shapes.origin(value),
     }
+    if conditions := shapes.conditions(value):
+        described["conditions"] = conditions
     return _with_notes(described, value.doc, value.metadata)
 
 

@@ -50,4 +50,7 @@ def summarize(source: Source, shapes: Shapes, keys: Keys, structure: Structure) 
 
 def _port(value: Value, shapes: Shapes) -> dict[str, Any]:
     known = shapes.of(value)
-    return {"name": value.name, "type": type_text(known), **plain_type(known)}
+    port = {"name": value.name, "type": type_text(known), **plain_type(known)}
+    if conditions := shapes.conditions(value):
+        port["conditions"] = conditions
+    return port

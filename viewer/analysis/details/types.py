@@ -14,6 +14,7 @@ _REASONS = {
     "failure": "Its operands do not fit.",
     "input": "A size of a model input is not given. Try a size.",
 }
+_OTHERWISE = "At other sizes the shape may differ. Try a size."
 
 
 def type_facts(context: Context, value: Value) -> list[Fact]:
@@ -26,6 +27,8 @@ def type_facts(context: Context, value: Value) -> list[Fact]:
             facts.append(Fact("in the file", declared, tag="conflict", note=note, style="danger"))
         else:
             facts.append(Fact("in the file", declared))
+    if conditions := shapes.conditions(value, calls):
+        facts.append(Fact("holds when", ", ".join(conditions), note=_OTHERWISE))
     if since := shapes.unknown_since(value, calls):
         link = context.through(since.calls).link(since.node) if since.node else None
         text = "" if link else "an input"
@@ -38,6 +41,8 @@ def type_ties(context: Context, value: Value) -> list[Tie]:
     ties = []
     if value.declared is not None and value in context.shapes.conflicts:
         ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))
+    if conditions := context.shapes.conditions(value, context.calls):
+        ties.append(Tie("in", f"shape holds when {', '.join(conditions)}"))
     since = context.shapes.unknown_since(value, context.calls)
     if since and since.node is value.producer:
         ties.append(Tie("in", _REASONS[since.reason]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from viewer.analysis.shapes.conditions import Conditions
 from viewer.model import Calls, Dim, Node, ValueType
 
 Reason = Literal["data", "operator", "failure", "input"]
@@ -45,5 +46,7 @@ class Frame:
     conflicts: list[int] = field(default_factory=list)
     failures: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
     callees: dict[int, Frame] = field(default_factory=dict)
+    conditions: dict[int, Conditions] = field(default_factory=dict)
+    """For each node, what its results' formulas assume, in its bodies too."""
     runs: dict[int, Dim] = field(default_factory=dict)
     """For each nested graph, how often it runs when its node does."""

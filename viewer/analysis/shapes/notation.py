@@ -28,10 +28,11 @@ def written(size: Size | None) -> Dim:
 def _written(size: Formula) -> str | None:
     if (atom := size.atom) is not None and not atom.operands:
         return atom.name or None
-    return None if size.newest else _sum_text(size)
+    return None if size.newest else formula_text(size)
 
 
-def _sum_text(size: Size) -> str:
+def formula_text(size: Size) -> str:
+    """For a size with no unknown in it. A name that is not one word is bracketed, even alone."""
     if isinstance(size, int):
         return str(size)
     text = ""
@@ -52,13 +53,13 @@ def _atom_text(atom: Atom) -> str:
     if atom.kind == "floor":
         return " // ".join(map(_operand_text, atom.operands))
     if atom.operands:
-        return f"{atom.kind}({', '.join(map(_sum_text, atom.operands))})"
+        return f"{atom.kind}({', '.join(map(formula_text, atom.operands))})"
     return atom.name if atom.name.isidentifier() else f"({atom.name})"
 
 
 def _operand_text(size: Size) -> str:
     is_simple = isinstance(size, int) or (size.atom is not None and size.atom.kind != "floor")
-    return _sum_text(size) if is_simple else f"({_sum_text(size)})"
+    return formula_text(size) if is_simple else f"({formula_text(size)})"
 
 
 def parsed(text: str, symbols: Mapping[str, Size]) -> Size | None:

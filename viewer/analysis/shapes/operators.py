@@ -10,6 +10,7 @@ import onnx
 from onnx import AttributeProto
 
 from viewer.analysis.shapes import rules, standard
+from viewer.analysis.shapes.conditions import Conditions, combined
 from viewer.analysis.shapes.facts import MOST_ELEMENTS, NOTHING, Fact
 from viewer.analysis.shapes.fallback import infer_with_onnx
 from viewer.analysis.shapes.formula import highest, lowest
@@ -40,6 +41,7 @@ class Outcome(NamedTuple):
     message: str = ""
     is_own: bool = False
     """Whether it would be missing even if the inputs' shapes were complete."""
+    conditions: Conditions = ()
 
 
 class Operators:
@@ -94,7 +96,8 @@ class Operators:
         except _MALFORMED:
             return Outcome([])
         is_own = not node.domain and node.op_type in _SIZED_BY_DATA
-        return Outcome(facts, "data" if is_own or step.needs_data else "operator", "", is_own)
+        reason: Reason = "data" if is_own or step.needs_data else "operator"
+        return Outcome(facts, reason, "", is_own, combined([tuple(step.conditions)]))
 
     def _constant(self, attribute: Attribute) -> Fact:
         if isinstance(attribute.value, Tensor):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 
+from viewer.analysis.shapes.conditions import Conditions, by_value, combined
 from viewer.analysis.shapes.frame import Failure, Frame, Since
 from viewer.analysis.shapes.table import Origin, Shapes
 from viewer.model import Calls, Dim, Graph, Value, ValueType
@@ -18,6 +19,7 @@ class RefinedShapes(Shapes):
     def __init__(self, source: Source, main: Frame) -> None:
         super().__init__(source)
         self._frame = main
+        self._conditions: dict[int, dict[Value, Conditions]] = {}
 
     @property
     def problem(self) -> str:
@@ -56,6 +58,13 @@ class RefinedShapes(Shapes):
             return None
         return self._since(value, calls)
 
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        calls = self._calls_into(value.graph, calls)
+        parts = [self._in_frame(value, calls)]
+        for depth, call in enumerate(calls):
+            parts += [self._in_frame(given, calls[:depth]) for given in call.inputs if given]
+        return [each.text for each in combined(parts)] if any(parts) else []
+
     def runs(self, body: Graph, calls: Calls = ()) -> Dim:
         frame = self._frame_of(body, calls)
         return None if frame is None else frame.runs.get(body.index)
@@ -67,6 +76,14 @@ class RefinedShapes(Shapes):
 
     def snapshot(self) -> bytes:
         return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
+
+    def _in_frame(self, value: Value, calls: Calls) -> Conditions:
+        frame = self._frame_of(value.graph, calls)
+        if frame is None or not frame.conditions:
+            return ()
+        if id(frame) not in self._conditions:
+            self._conditions[id(frame)] = by_value(self._tops[value.graph], frame.conditions)
+        return self._conditions[id(frame)].get(value, ())
 
     def _since(self, value: Value, calls: Calls) -> Since | None:
         calls = self._calls_into(value.graph, calls)

@@ -8,20 +8,26 @@
 Sizes are ints or formulas, and take + - * // % alike. A rule gives one Fact, or a list in the order of
 the outputs (too long or too short does no harm). It must depend on nothing but its step: results are
 reused. If it gives None, or asks for something that is not known, onnx's own inference is tried.
+A rule whose formula is wrong at some sizes, such as 0, says so with `step.assume`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast
 
+from viewer.analysis.shapes.bounds import Harmless, Substitute, lower_bounds
+from viewer.analysis.shapes.conditions import Condition
 from viewer.analysis.shapes.facts import NOTHING, Fact
-from viewer.analysis.shapes.formula import Size, maximum, newest
-from viewer.analysis.shapes.notation import written
+from viewer.analysis.shapes.formula import Formula, Size, lowest, maximum, newest
+from viewer.analysis.shapes.notation import formula_text, written
 from viewer.model import Attribute
 
 Shape = tuple[Size, ...]
+
+_EXACT_IN_FLOAT32 = 2**24
 
 
 class NotKnownError(Exception):
@@ -43,6 +49,8 @@ class Step:
     output_count: int
     needs_data: bool = False
     """Whether an unknown size in the result depends on data. Set when `elements` lacks some."""
+    conditions: list[Condition] = field(default_factory=list)
+    """What the result's formulas take to be true."""
 
     def has(self, slot: int) -> bool:
         return slot < len(self.inputs) and self.inputs[slot] is not None
@@ -88,6 +96,28 @@ class Step:
         if found is not None and not all(isinstance(each, int) for each in found):
             raise NotKnownError
         return None if found is None else tuple(found)
+
+    def assume(self, size: Size, least: int = 1, *, unless: Harmless | None = None) -> None:
+        """Record that the result holds only when `size >= least`. `unless` is for sizes of 0."""
+        self.conditions += lower_bounds(size, least, unless)
+
+    def assume_exact_in_float32(self, size: object) -> None:
+        if isinstance(size, Formula) and not size.newest and size.high > _EXACT_IN_FLOAT32:
+            self.conditions.append(Condition(formula_text(size), "<=", _EXACT_IN_FLOAT32))
+
+    def broadcast(self, *shapes: Shape) -> Shape:
+        """The larger of two formulas is the result, except that 0 against 1 gives 0."""
+        result = broadcast(*shapes)
+        for axis, found in enumerate(result, -len(result)):
+            if isinstance(found, Formula) and not found.newest:
+                sizes = {shape[axis] for shape in shapes if len(shape) >= -axis} - {1}
+                for size in sizes - {found}:
+                    self.assume(size, unless=partial(_none_is_one, sizes))
+        return result
+
+
+def _none_is_one(sizes: set[Size], substitute: Substitute) -> bool:
+    return all(size == 0 or lowest(size) > 1 for size in map(substitute, sizes))
 
 
 Outputs = Fact | Sequence[Fact | None] | None

@@ -54,6 +54,10 @@ class Shapes:
         """Where a size that this value lacks stopped being known. Only refined shapes tell."""
         return None
 
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        """What must be true of the sizes for its shape to hold. Only refined shapes tell."""
+        return []
+
     def runs(self, body: Graph, calls: Calls = ()) -> Dim:
         """How often a nested graph runs when its node does. Only refined shapes tell."""
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from viewer.analysis.shapes.conditions import Conditions, combined
 from viewer.analysis.shapes.control import CONTROL_FLOW
 from viewer.analysis.shapes.declared import clashes, filled, is_frozen, made_dynamic
 from viewer.analysis.shapes.facts import NOTHING, Fact, forget_since, from_type, is_vague, to_type
@@ -25,7 +26,7 @@ _SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
 """Calls and nested Loops can multiply the work without bound. Past this, their results are unknown."""
 _MOST_FAILURES = 1000
 
-Called = tuple[Frame, list[Fact], list[Cause | None]]
+Called = tuple[Frame, Outcome, list[Cause | None]]
 
 
 class Walk:
@@ -84,6 +85,7 @@ class Scope:
         self.runs: dict[Graph, Size | None] = {}
         self._arguments = arguments
         self._callees: dict[int, Frame] = {}
+        self._conditions: dict[int, Conditions] = {}
 
     def run(self, graph: Graph, given: Sequence[Fact | None], cause: Cause | None = None) -> list[Fact]:
         """The graph's outputs. `cause` is why any size is missing from `given`."""
@@ -119,7 +121,9 @@ class Scope:
         return default if found is None else found[0].value
 
     def frame(self) -> Frame:
-        frame = Frame(failures=self.failures[:_MOST_FAILURES], callees=self._callees)
+        frame = Frame(
+            failures=self.failures[:_MOST_FAILURES], callees=self._callees, conditions=self._conditions
+        )
         for value, fact in self.facts.items():
             frame.types[value.index], contents = self.walk.shown(fact or NOTHING)
             if contents is not None:
@@ -141,10 +145,16 @@ class Scope:
             outcome, inner = self._call(node, node.function, inputs)
         elif node.subgraphs:
             outcome, inner = self._control(node, inputs)
+            nested = (self._conditions.get(each.index, ()) for body in node.subgraphs for each in body.nodes)
+            outcome = outcome._replace(conditions=combined([outcome.conditions, *nested]))
         else:
             outcome = self.walk.operators.apply(node, inputs, self._arguments)
             if outcome.message:
                 self.failures.append(((node.index,), outcome.message))
+        if outcome.conditions:
+            self._conditions[node.index] = outcome.conditions
+        elif self._conditions:
+            self._conditions.pop(node.index, None)  # from an earlier run of a loop's body
         if self.stale and not self.stale.isdisjoint((*node.inputs, *node.captures)):
             self.stale.update(filter(None, node.outputs))
         for slot, value in enumerate(node.outputs):
@@ -234,13 +244,14 @@ class Scope:
             scope.stale.update(function.inputs)
             outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
             causes = [scope.causes.get(value) for value in function.outputs]
-            walk.calls[key] = scope.frame(), [forget_since(fact, start) for fact in outputs], causes
-        frame, outputs, causes = walk.calls[key]
+            frame, outputs = scope.frame(), [forget_since(fact, start) for fact in outputs]
+            walk.calls[key] = frame, Outcome(outputs, conditions=combined(frame.conditions.values())), causes
+        frame, outcome, causes = walk.calls[key]
         self._callees[node.index] = frame
         room = max(_MOST_FAILURES - len(self.failures), 0)
         self.failures += [((node.index, *path), message) for path, message in frame.failures[:room]]
         lifted = [c._replace(path=(node.index, *c.path)) if c and c.path else None for c in causes]
-        return Outcome(outputs), lifted
+        return outcome, lifted
 
 
 def _lacks_rank(fact: Fact) -> bool:

@@ -14,7 +14,7 @@ from viewer.analysis.shapes.rules.common import (
     windowed,
     with_last,
 )
-from viewer.analysis.shapes.step import NotKnownError, Outputs, Step, axis_in, broadcast, rule
+from viewer.analysis.shapes.step import NotKnownError, Outputs, Step, axis_in, rule
 from viewer.model.dtypes import DTYPES
 
 
@@ -44,7 +44,7 @@ def _bias_split_gelu(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "ComplexMul", "ComplexMulConj")
 def _complex_product(step: Step) -> Outputs:
-    return Fact(step.dtype(0), broadcast(step.shape(0), step.shape(1)))
+    return Fact(step.dtype(0), step.broadcast(step.shape(0), step.shape(1)))
 
 
 @rule("", "SimplifiedLayerNormalization")

@@ -25,5 +25,11 @@ def _repeat_block(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "Tokenizer")
 def _tokenizer(step: Step) -> Outputs:
+    """An empty input gets no axis of tokens, and its last size becomes 0."""
+    shape = step.shape(0)
+    if 0 in shape:
+        return Fact("string", (*shape[:-1], 0))
+    for size in shape:
+        step.assume(size)
     step.needs_data = True
-    return Fact("string", (*step.shape(0), None))
+    return Fact("string", (*shape, None))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.analysis.shapes.facts import Fact
 from viewer.analysis.shapes.rules.common import MICROSOFT, as_standard, ranked, required, windowed, with_last
-from viewer.analysis.shapes.step import Outputs, Step, axis_in, broadcast, rule
+from viewer.analysis.shapes.step import Outputs, Step, axis_in, rule
 
 
 @rule(MICROSOFT, "QuantizeLinear")
@@ -24,12 +24,12 @@ def _activation(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "QLinearAdd", "QLinearMul")
 def _arithmetic(step: Step) -> Outputs:
-    return Fact(step.dtype(0), broadcast(step.shape(0), step.shape(3)))
+    return Fact(step.dtype(0), step.broadcast(step.shape(0), step.shape(3)))
 
 
 @rule(MICROSOFT, "QLinearWhere")
 def _where(step: Step) -> Outputs:
-    return Fact(step.dtype(1), broadcast(step.shape(0), step.shape(1), step.shape(4)))
+    return Fact(step.dtype(1), step.broadcast(step.shape(0), step.shape(1), step.shape(4)))
 
 
 @rule(MICROSOFT, "QLinearConcat")

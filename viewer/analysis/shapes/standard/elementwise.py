@@ -13,7 +13,7 @@ import numpy as np
 from viewer.analysis.shapes.facts import Fact
 from viewer.analysis.shapes.formula import Formula, at_least, ceil_divide, highest, lowest, maximum, minimum
 from viewer.analysis.shapes.standard.elements import FLOATS, Quotient, array, converted, flat, small
-from viewer.analysis.shapes.step import MisfitError, Outputs, Step, broadcast, rule
+from viewer.analysis.shapes.step import MisfitError, Outputs, Step, rule
 from viewer.model.dtypes import DTYPES
 
 _FINEST_STEP = 1024
@@ -140,7 +140,7 @@ def _elementwise(step: Step) -> Outputs:
         return step.like(0, dtype)
     if any(step.input(slot).shape is None for slot in slots):
         return Fact(dtype)
-    shape = broadcast(*map(step.shape, slots))
+    shape = step.broadcast(*map(step.shape, slots))
     if small(shape) is None or all(step.input(slot).elements is None for slot in slots):
         return Fact(dtype, shape)
     arrays = [array(step.input(slot)) for slot in slots]
@@ -154,6 +154,9 @@ def _elementwise(step: Step) -> Outputs:
 def _cast(step: Step) -> Outputs:
     dtype = step.dtype(1) if step.op_type == "CastLike" else DTYPES[step.attribute("to")]
     held = step.input(0).elements
+    if held and step.dtype(0) == "float32" and dtype not in ("float32", "bool"):
+        for each in held:
+            step.assume_exact_in_float32(each.above if isinstance(each, Quotient) else each)
     return Fact(dtype, step.input(0).shape, held and tuple(converted(each, dtype) for each in held))
 
 
@@ -179,4 +182,4 @@ def _prelu(step: Step) -> Outputs:
     """ONNX Runtime also broadcasts the input to the slope."""
     if step.opset < 7 or step.input(1).shape is None:
         return step.like(0)
-    return Fact(step.dtype(0), broadcast(step.shape(0), step.shape(1)))
+    return Fact(step.dtype(0), step.broadcast(step.shape(0), step.shape(1)))

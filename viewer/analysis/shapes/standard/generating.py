@@ -52,6 +52,8 @@ def _range(step: Step) -> Outputs:
     )
     if not isinstance(delta, int) or not all(isinstance(each, int | Formula) for each in (start, limit)):
         return Fact(dtype, (None,))
+    for end in (start, limit) if dtype == "float32" else ():
+        step.assume_exact_in_float32(end)
     count = ceil_divide(maximum(limit - start if delta > 0 else start - limit, 0), abs(delta))
     if not isinstance(count, int) or count > MOST_ELEMENTS:
         return Fact(dtype, (count,))

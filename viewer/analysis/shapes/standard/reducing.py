@@ -9,7 +9,7 @@ from collections.abc import Callable
 from viewer.analysis.shapes.facts import Fact
 from viewer.analysis.shapes.formula import Size, maximum, minimum
 from viewer.analysis.shapes.standard.elements import converted
-from viewer.analysis.shapes.step import MisfitError, Outputs, Step, axis_in, broadcast, rule, same, shape_text
+from viewer.analysis.shapes.step import MisfitError, Outputs, Step, axis_in, rule, same, shape_text
 
 _FOLLOWED: dict[str, Callable[[Size, Size], Size]] = {
     "ReduceProd": operator.mul,
@@ -48,7 +48,7 @@ def _matmul(step: Step) -> Outputs:
     if not a or not b:
         raise MisfitError("MatMul cannot take a scalar.")
     same(a[-1], b[-2] if len(b) > 1 else b[0], f"The inner sizes of {shape_text(a)} and {shape_text(b)}")
-    return Fact(dtype, (*broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ())))
+    return Fact(dtype, (*step.broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ())))
 
 
 @rule("", "Gemm")
@@ -78,7 +78,7 @@ def _einsum(step: Step) -> Outputs:
             raise MisfitError(f"{shape_text(rest)} does not fit its part of the equation.")
         for letter in term:
             width = spread if letter == "." else 1
-            sizes[letter], rest = broadcast(sizes.get(letter, ()), rest[:width]), rest[width:]
+            sizes[letter], rest = step.broadcast(sizes.get(letter, ()), rest[:width]), rest[width:]
     if not arrow:
         result = "." + "".join(sorted(each for each in left if each.isalpha() and left.count(each) == 1))
     return Fact(step.dtype(0), tuple(size for letter in result for size in sizes[letter]))

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from viewer.analysis.shapes.bounds import Substitute
 from viewer.analysis.shapes.facts import Fact
-from viewer.analysis.shapes.formula import Size, as_size, ceil_divide, highest, lowest, product
+from viewer.analysis.shapes.formula import (
+    Formula,
+    Size,
+    as_size,
+    ceil_divide,
+    highest,
+    lowest,
+    newest,
+    product,
+)
 from viewer.analysis.shapes.standard.elements import array, flat, known_array, small
-from viewer.analysis.shapes.step import MisfitError, Outputs, Step, axis_in, broadcast, rule, same, shape_text
+from viewer.analysis.shapes.step import MisfitError, Outputs, Shape, Step, axis_in, rule, same, shape_text
 
 
 @rule("", "Reshape")
 def _reshape(step: Step) -> Outputs:
-    data = step.input(0)
+    data, allows_zero = step.input(0), step.attribute("allowzero")
     target = step.elements(1) if step.has(1) else tuple(step.attribute("shape"))
     dims: list[Size | None] = []
     for axis, size in enumerate(target):
-        if size == 0 and not step.attribute("allowzero"):
+        if size == 0 and not allows_zero:
             size = None if data.shape is None else data.shape[axis_in(axis, len(data.shape))]
         elif size is not None and lowest(size) < 0 <= highest(size):
             size = None  # it may turn out to be -1
@@ -38,8 +51,38 @@ def _reshape(step: Step) -> Outputs:
             if not fits and (not open_axes or all(isinstance(size, int) for size in closed)):
                 raise MisfitError(f"{shape_text(data.shape)} cannot be reshaped to {shape_text(target)}.")
         if open_axes and 0 not in closed:
-            dims[open_axes[0]] = as_size(total // taken)
+            dims[open_axes[0]] = rest = as_size(total // taken)
+            # Beside a 0, any size fits. ONNX Runtime refuses a -1 there, unless `allowzero` is set.
+            is_fixed = isinstance(total, int) and isinstance(taken, int)
+            if not newest(rest) and (-1 not in target or (allows_zero and not is_fixed)):
+                for size in closed:
+                    step.assume(size)
+        elif -1 in target and allows_zero:
+            dims[open_axes[0]] = _beside_zero(step.shape(0), closed)
+    if not allows_zero:
+        is_solved = any(dims[axis] is not None and not newest(dims[axis]) for axis in open_axes)
+        _assume_no_copy(step, target, is_solved=is_solved)
     return Fact(data.dtype, tuple(dims), data.elements)
+
+
+def _beside_zero(shape: Shape, closed: list[Size]) -> int | None:
+    """ONNX Runtime works out a -1 beside a 0 from the sizes that are not 0."""
+    if 0 not in shape or not all(isinstance(size, int) for size in (*shape, *closed)):
+        return None
+    total, taken = (math.prod(n for n in sizes if n and isinstance(n, int)) for sizes in (shape, closed))
+    return None if total % taken else total // taken
+
+
+def _assume_no_copy(step: Step, target: tuple[Any, ...], *, is_solved: bool) -> None:
+    """A computed size that turns out to be 0 copies the input's size on that axis, as a stored 0 does."""
+    shape = step.input(0).shape
+    for axis, size in enumerate(target if shape is None else target[: len(shape)]):
+        if isinstance(size, Formula) and size.low >= 0 and (is_solved or not size.newest):
+            step.assume(size, unless=None if shape is None else partial(_is_zero, step.shape(0)[axis]))
+
+
+def _is_zero(size: Size, substitute: Substitute) -> bool:
+    return substitute(size) == 0
 
 
 @rule("", "Flatten")
@@ -95,11 +138,13 @@ def _concat(step: Step) -> Outputs:
         raise MisfitError(f"{' and '.join(map(shape_text, shapes[:8]))} differ in rank.")
     axis = axis_in(step.attribute("axis", 1), len(shapes[0]))
     # ONNX Runtime lets an empty part's other sizes differ.
-    first, *others = [shape for shape in shapes if 0 not in shape] or shapes
+    first, *others = [shape for shape in shapes if 0 not in shape] or shapes[:1]
     dims: list[Size | None] = []
     for position, dim in enumerate(first):
         for shape in others if position != axis else ():
             dim = same(dim, shape[position], f"The sizes on axis {position}")
+        if position != axis:
+            _assume_not_empty(step, dim, [first, *others], position)
         dims.append(dim)
     dims[axis] = sum(shape[axis] for shape in shapes) if len(shapes) == len(parts) else None
     elements = None
@@ -108,6 +153,13 @@ def _concat(step: Step) -> Outputs:
     elif small(dims) and len(dims) == 1:
         elements = tuple(each for part in parts for each in flat(array(part)))
     return Fact(dtype, tuple(dims), elements)
+
+
+def _assume_not_empty(step: Step, size: Size, shapes: list[Shape], axis: int) -> None:
+    """Concat's other parts need not agree with a size that only an empty part has."""
+    if any(shape[axis] != size and not newest(shape[axis]) for shape in shapes):
+        for dim in next(shape for shape in shapes if shape[axis] == size):
+            step.assume(dim)
 
 
 @rule("", "Split")
@@ -131,7 +183,9 @@ def _split(step: Step) -> Outputs:
 @rule("", "Expand")
 def _expand(step: Step) -> Outputs:
     shape, target = step.shape(0), step.elements(1)
-    dims: list[Size | None] = list(broadcast(shape, tuple(1 if size is None else size for size in target)))
+    dims: list[Size | None] = list(
+        step.broadcast(shape, tuple(1 if size is None else size for size in target))
+    )
     for axis in range(-len(target), 0):
         if target[axis] is None and (dims[axis] == 1 or not isinstance(dims[axis], int)):
             dims[axis] = None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from viewer.analysis.shapes.facts import Fact
-from viewer.analysis.shapes.formula import Formula, Size, ceil_divide, minimum
+from viewer.analysis.shapes.formula import Formula, Size, ceil_divide, minimum, newest
 from viewer.analysis.shapes.step import MisfitError, Outputs, Shape, Step, axis_in, rule, same, shape_text
 
 _FINEST_STEP = 1024
@@ -38,12 +38,14 @@ def windows(step: Step, sizes: Shape, kernel: Sequence[Size]) -> list[Size | Non
             # A last window that would start in the padding is left out.
             counts.append(minimum(ceil_divide(room, stride), (size + before - 1) // stride) + 1)
         elif isinstance(room, int) and room < 0 and "Pool" in step.op_type:
-            counts.append(None)  # runtimes round this differently
+            counts.append(ceil_divide(room, stride) + 1)  # onnx and ONNX Runtime round towards zero
         elif isinstance(room, int) and room < 0:
             raise MisfitError(
                 f"The kernel {shape_text(kernel)} is larger than the input {shape_text(sizes)}."
             )
         else:
+            if stride > 1 and "Pool" in step.op_type and not newest(room):
+                step.assume(room, 0)
             counts.append(room // stride + 1)
     return counts
 
@@ -110,10 +112,11 @@ def _scaled(size: Size, scale: Any) -> Size | None:
         return size * scale
     if not isinstance(scale, float):
         return None
+    if isinstance(size, int) and scale != 1:
+        with np.errstate(over="ignore"):
+            return int(np.float32(size) * np.float32(scale))
     above, below = scale.as_integer_ratio()
-    if below <= _FINEST_STEP:
-        return size * above // below
-    return int(np.float32(size) * np.float32(scale)) if isinstance(size, int) else None
+    return size * above // below if below <= _FINEST_STEP else None
 
 
 def _fitted(step: Step, old: list[Size], wanted: Sequence[Any]) -> list[Size | None]:
