@@ -162,7 +162,7 @@ def _largest_modules(root: Part) -> list[tuple[str, int]]:
 
 def _weights(rows: list[WeightRow]) -> list[Row]:
     return [
-        (w.label, "?" if w.bytes is None else bytes_text(w.bytes), f"{w.dtype}{w.shape}", w.name)
+        (w.label, "?" if w.bytes is None else bytes_text(w.bytes), f"{w.dtype or 'unknown'}{w.shape}", w.name)
         for w in rows
     ]
 

@@ -88,9 +88,10 @@ def _type_problem(node: Node, model: Model, shapes: Shapes) -> str:
         if known is None or known.kind != "tensor" or known.dtype is None:
             continue
         variable, allowed = parameters[min(slot, len(parameters) - 1)]
-        if known.dtype not in allowed:
+        opset = node.graph.opsets.get(node.domain, 1)
+        # An opset that is newer than the installed onnx may take more types.
+        if known.dtype not in allowed and (node.domain or opset <= defs.onnx_opset_version()):
             takes = ", ".join(allowed) or "no plain tensor"
-            opset = node.graph.opsets.get(node.domain, 1)
             return f"At opset {opset}, {input_names(node)[slot]} cannot be {known.dtype}: it takes {takes}."
         first, dtype = bound.setdefault(variable, (slot, known.dtype))
         if variable and dtype != known.dtype:

@@ -13,6 +13,7 @@ from viewer.analysis.tensors.stored import stored_elements
 from viewer.model import Value
 from viewer.model.dtypes import DTYPE_NUMBERS
 from viewer.reader import Source
+from viewer.reader.installed import require_dtype
 
 
 def dtype_of(array: Array) -> str:
@@ -21,6 +22,7 @@ def dtype_of(array: Array) -> str:
 
 def numpy_dtype(dtype: str) -> np.dtype[Any]:
     """Exactly that type, from ml_dtypes if NumPy lacks it."""
+    require_dtype(dtype)
     return tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype])
 
 

@@ -11,6 +11,7 @@ from onnx import TensorProto, TypeProto, helper, numpy_helper
 
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.model.dtypes import DTYPES, byte_size
+from viewer.reader.installed import require_dtype
 
 BEYOND_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
 """Finds such a type in NumPy's spelling and in the runtime's."""
@@ -57,6 +58,7 @@ def _array(value: Any) -> Any:
     if not BEYOND_NUMPY.search(value.data_type()):
         return value.numpy().copy()
     number, shape = value.element_type(), value.shape()
+    require_dtype(DTYPES[number])
     size = byte_size(DTYPES[number], int(np.prod(shape))) or 0
     content = ctypes.string_at(value.data_ptr(), size) if size else b""
     return numpy_helper.to_array(TensorProto(data_type=number, dims=shape, raw_data=content))

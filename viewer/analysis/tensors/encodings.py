@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Protocol
 
+import ml_dtypes
 import numpy as np
-from onnx import helper
 
 from viewer.analysis.tensors.elements import Array, Elements, Work, damaged, numpy_type
-from viewer.model.dtypes import BITS, DTYPE_NUMBERS
+from viewer.model.dtypes import BITS
 from viewer.reader.fields import text
 
 
@@ -89,7 +89,7 @@ class TypedElements(Elements):
 
 def onnx_type(dtype: str) -> np.dtype[Any]:
     """The type itself, from ml_dtypes where NumPy lacks it."""
-    return np.dtype(helper.tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype]))
+    return np.dtype(object if dtype == "string" else getattr(ml_dtypes, dtype, dtype))
 
 
 def _is_coded(dtype: str) -> bool:

@@ -47,7 +47,11 @@ def _check_shape(shape: Sequence[int]) -> None:
 def _dense(source: Source, tensor: Tensor, proto: TensorProto) -> Elements:
     dtype, shape, storage = tensor.dtype, tensor.shape, tensor.storage
     if dtype is None:
-        raise damaged(f"its element type, number {proto.data_type}, is unknown")
+        raise ViewerError(
+            "bad_tensor",
+            f"This tensor cannot be read: its element type, number {proto.data_type}, is unknown. "
+            "If a newer onnx wrote it, upgrade viewer. Otherwise export the model again.",
+        )
     _check_shape(shape)
     if not tensor.count:
         return HeldElements(dtype, shape, ())
