@@ -68,7 +68,7 @@ def test_foldable_nodes(tmp_path):
     stored = [tensor("w", [1, 2, 3]), tensor("default", 1), ints("size", [1000, 1000])]
     stored += [tensor("q", [1], np.int8), tensor("s", 1)]
     source = opened(model(nodes, ["x", port("default", ())], "y c d e f", stored), tmp_path)
-    assert names(waste.foldable_nodes(source.model, refine_shapes(source))) == ["folds", "follows"]
+    assert names(waste.foldable_nodes(source, refine_shapes(source))) == ["folds", "follows"]
 
 
 @pytest.mark.parametrize(

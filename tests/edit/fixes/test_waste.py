@@ -135,3 +135,105 @@ def test_a_reshape_stays_if_a_caller_may_replace_its_target(fix):
     inputs = ["x", port("target", [2], onnx.TensorProto.INT64)]
     made = fix(model(nodes, inputs, initializers=[tensor("target", [2, 3], np.int64)]), "remove_waste")
     assert operators(made.graph) == ["Reshape", "Neg"]
+
+
+def parsed(text, opset=18):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> {text}')
+
+
+TABLE = tensor("table", np.arange(64 * 16).reshape(64, 16))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "is_folded"),
+    [
+        ([node("Transpose", "table", "t"), node("MatMul", "x t", "y")], True),
+        (
+            [node("Transpose", "table", "t"), node("MatMul", "x t", "m"), node("MatMul", "m table", "y")],
+            False,
+        ),
+        ([node("Neg", "table", "a"), node("Abs", "table", "b"), node("Sum", "x a b", "y")], False),
+        (
+            [
+                node("Neg", "table", "a"),
+                node("Abs", "table", "b"),
+                node("Mul", "a b", "c"),
+                node("Add", "x c", "y"),
+            ],
+            True,
+        ),
+        ([node("Neg", "table", "a"), node("Abs", "a", "b"), node("Sum", "x a b", "y")], False),
+    ],
+)
+def test_no_fold_stores_a_weight_twice(fix, tmp_path, nodes, is_folded):
+    original = model(nodes, [port("x", (1, 16))], "y", [TABLE])
+    assert waste_in(save(original, tmp_path)) == ({"foldable-constant"} if is_folded else set())
+    made = fix(original, "remove_waste").graph
+    assert (len(made.initializer), len(made.node)) == (1, 1 if is_folded else len(nodes))
+
+
+def test_a_shared_weight_between_transposes_is_not_stored_twice(fix):
+    nodes = [
+        node("Transpose", "x", "t", perm=[1, 0]),
+        node("Add", "t table", "a"),
+        node("Transpose", "a", "b", perm=[1, 0]),
+        node("MatMul", "b table", "y"),
+    ]
+    made = fix(model(nodes, [port("x", (16, 64))], "y", [TABLE]), "remove_waste")
+    assert list(made.graph.initializer) == [TABLE]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "left"),
+    [
+        ("300, 400", ["Mul", "Sqrt", "Add"]),  # The squares overflow.
+        ("3, 4", ["Add"]),
+        ("1e-12, 1e-12", ["Cast", "Mul", "Sqrt", "Add"]),
+        ("1, 1e5", ["Cast", "Mul", "Sqrt", "Add"]),
+    ],
+)
+def test_no_fold_leaves_the_range_of_float16(fix, numbers, left):
+    original = parsed(f"""g (float16[2] x) => (float16[2] y) <float[2] a = {{{numbers}}}> {{
+        h = Cast <to = 10> (a)
+        s = Mul (h, h)
+        r = Sqrt (s)
+        y = Add (x, r) }}""")
+    assert operators(fix(original, "remove_waste").graph) == left
+    assert (waste_in(fix.path), fix.report.warnings) == (set(), [])
+
+
+@pytest.mark.parametrize("operator", ["Div", "Mod"])
+@pytest.mark.parametrize(
+    ("dtype", "a", "b", "stays"),
+    [
+        ("int64", -(2**63), -1, True),
+        ("int32", -(2**31), -1, True),
+        ("int64", 6, 0, True),
+        ("int64", 6, -1, False),
+    ],
+)
+def test_a_division_that_would_trap_stays(fix, operator, dtype, a, b, stays):
+    original = parsed(f"""g ({dtype} x) => ({dtype} y) <{dtype} a = {{{a}}}, {dtype} b = {{{b}}}> {{
+        k = {operator} (a, b)
+        y = Add (x, k) }}""")
+    assert (operator in operators(fix(original, "remove_waste", runs=False).graph)) == stays
+    assert (waste_in(fix.path), fix.report.warnings) == (set(), [])
+
+
+@pytest.mark.skipif(not onnx.defs.has("DequantizePacked"), reason="This onnx has no DequantizePacked.")
+@pytest.mark.parametrize("edit", ["remove_waste", "simplify"])
+def test_a_packed_weight_stays_packed(fix, tmp_path, edit):
+    nodes = [
+        node("DequantizePacked", "blob", "w", format="gguf:q4_0", shape=[1, 32]),
+        node("Add", "x w", "y"),
+    ]
+    blob, ports = tensor("blob", [0, 56] + [1] * 16, np.uint8), [[port(name, (1, 32))] for name in "xy"]
+    original = model(nodes, *ports, [blob], opsets={"": 29}, ir_version=14)
+    assert waste_in(save(original, tmp_path)) == set()
+    assert list(fix(original, edit, runs=False).graph.node) == nodes
+
+
+def test_no_constant_node_gets_a_type_that_its_opset_lacks(fix):
+    original = parsed("g () => (bool[2] y) <bool[2] a = {0, 1}> { y = Not (a) }", opset=8)
+    onnx.checker.check_model(fix(original, "remove_waste"), full_check=True)
+    assert waste_in(fix.path) == set()

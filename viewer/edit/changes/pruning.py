@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from onnx import GraphProto, NodeProto
@@ -25,6 +25,14 @@ def require_plain_wiring(draft: Draft) -> None:
                     f"{count} values are called {quoted(name)}, so it is unclear which one is read. "
                     "Put that right first: `viewer check` lists them."
                 )
+
+
+def rename_sharded(node: NodeProto, names: Mapping[str, str]) -> None:
+    """A node's device configurations go by the names of its inputs and outputs."""
+    for configuration in node.device_configurations:
+        for spec in configuration.sharding_spec:
+            if spec.tensor_name in names:
+                spec.tensor_name = names[spec.tensor_name]
 
 
 class Pruning:
@@ -76,6 +84,7 @@ class Pruning:
             if self.inputs(node)[slot] is old:
                 self.rewire(node, slot, new)
                 self._draft.node_proto(node).input[slot] = new.name
+                rename_sharded(self._draft.node_proto(node), {old.name: new.name})
         self._stand_ins[old] = new
         return True
 

@@ -43,7 +43,7 @@ def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
             idle.setdefault((node.op_type, reason), []).append(node)
     for (op_type, reason), nodes in idle.items():
         yield found("no-op", f"{op_type} {reason}.", *nodes, cost=_node_bytes(source, nodes))
-    if foldable := [node for node in waste.foldable_nodes(model, shapes) if node not in told]:
+    if foldable := [node for node in waste.foldable_nodes(source, shapes) if node not in told]:
         told.update(foldable)
         message = f"Only constants go into {_census(foldable)}, so every run works out the same result."
         yield found("foldable-constant", message, *foldable, cost=_node_bytes(source, foldable))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from hashlib import sha256
 
-from viewer.analysis.findings.waste.unused import graph_outputs
+from viewer.analysis.findings.waste.unused import annotated, graph_outputs
 from viewer.analysis.structure.constants import stored_tensor
 from viewer.analysis.tensors.elements import finish
 from viewer.analysis.tensors.stored import stored_elements
@@ -38,7 +38,7 @@ def duplicate_constants(source: Source) -> list[list[Value]]:
 def _equal(source: Source, values: list[Value]) -> list[list[Value]]:
     if source.proto.training_info:  # Equal now, they may be trained apart.
         return []
-    outputs = graph_outputs(source.model)
+    outputs = graph_outputs(source.model) | annotated(source.model)
     in_use = [v for v in values if v.uses and not v.is_input and v not in outputs]
     groups = _split([in_use], _kind)
     groups = _split(groups, partial(_digest, source, is_whole=False))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from viewer.analysis.findings.waste.foldable import is_stored
-from viewer.analysis.findings.waste.unused import graph_outputs
+from viewer.analysis.findings.waste.unused import annotated, graph_outputs
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.shapes.calls import constant_tensor
 from viewer.model import Model, Node, Tensor, Value
@@ -25,7 +25,7 @@ class NoOp(NamedTuple):
 
 def no_op_nodes(model: Model, shapes: Shapes) -> list[NoOp]:
     """`shapes` are those at the model's own sizes. A node that makes an output is left: it gives the name."""
-    outputs = graph_outputs(model)
+    outputs = graph_outputs(model) | annotated(model)
     idle, overridable = [], _after_defaults(model)
     for node in model.nodes:
         if node.domain or node.function or not (node.inputs and node.inputs[0] and node.outputs):

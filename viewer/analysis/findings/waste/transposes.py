@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from viewer.analysis.findings.waste.foldable import is_stored
-from viewer.analysis.findings.waste.unused import graph_outputs
+from viewer.analysis.findings.waste.foldable import SMALL, is_stored
+from viewer.analysis.findings.waste.unused import annotated, graph_outputs
 from viewer.analysis.shapes.calls import constant_tensor
 from viewer.model import Model, Node, Value
 
@@ -14,6 +14,7 @@ _BY_ELEMENT = frozenset(
     Min Mish Mul Neg Pow PRelu Reciprocal Relu Round Selu Sigmoid Sign Softplus Softsign Sqrt Sub
     Tanh""".split()  # noqa: SIM905
 )
+_NUMPY_BROADCASTING = 7
 
 
 class TransposePair(NamedTuple):
@@ -30,7 +31,7 @@ class TransposePair(NamedTuple):
 
 def transpose_pairs(model: Model) -> list[TransposePair]:
     """No node is in two pairs, but for a shared first one."""
-    outputs = graph_outputs(model)
+    outputs = graph_outputs(model) | annotated(model)
     pairs = []
     seconds: set[Node] = set()
     for graph in model.graphs:
@@ -68,7 +69,17 @@ def _ending_at(second: Node, outputs: set[Value]) -> TransposePair | None:
         for each in filter(None, node.inputs):
             tensor = constant_tensor(each)
             if each is not flowing[0] and (tensor is None or tensor.count != 1):
+                if not _can_transpose(each):
+                    return None
                 constants.append(each)
         between[node] = None
         value = flowing[0]
     return None
+
+
+def _can_transpose(constant: Value) -> bool:
+    """A large one that other nodes read would be stored twice."""
+    tensor = constant_tensor(constant)
+    if tensor and (tensor.stored_count is not None or (constant.uses[1:] and (tensor.nbytes or 0) > SMALL)):
+        return False
+    return constant.graph.opsets.get("", 0) >= _NUMPY_BROADCASTING

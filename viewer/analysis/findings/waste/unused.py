@@ -10,11 +10,20 @@ def graph_outputs(model: Model) -> set[Value]:
     return {value for graph in model.graphs for value in graph.outputs}
 
 
+def annotated(model: Model) -> set[Value]:
+    """The values that a quantization annotation names. Merging or folding one would lose its scale."""
+    ends = (
+        end for each in model.bindings if each.kind == "quantization" for end in (each.subject, each.partner)
+    )
+    return {end for end in ends if isinstance(end, Value)}
+
+
 def dead_nodes(model: Model) -> list[Node]:
     """Those nested in a dead node are left out. A node with no outputs is there for its side effect."""
     tops = [graph for graph in model.graphs if graph.parent is None]
     waiting = [value.producer for graph in tops for value in graph.outputs]
     waiting += [node for node in model.nodes if node.domain and not any(node.outputs)]
+    waiting += [each.partner.producer for each in model.bindings if isinstance(each.partner, Value)]
     live: set[Node] = set()
     while waiting:
         node = waiting.pop()

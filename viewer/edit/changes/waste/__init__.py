@@ -99,16 +99,16 @@ def _no_ops(draft: Draft, trouble: Trouble) -> int:
 
 
 def _foldable(draft: Draft, trouble: Trouble) -> int:
-    nodes = waste.foldable_nodes(draft.source.model, draft.shapes())
+    nodes = waste.foldable_nodes(draft.source, draft.shapes())
     return fold(draft, nodes, set(nodes) - _dead_or_idle(draft), trouble) if nodes else 0
 
 
-def _transposes(draft: Draft, trouble: Trouble) -> int:
+def _transposes(draft: Draft, _: Trouble) -> int:
     model = draft.source.model
     if not (pairs := waste.transpose_pairs(model)):
         return 0
-    told = _dead_or_idle(draft).union(waste.foldable_nodes(model, draft.shapes()))
-    return cancel(draft, [pair for pair in pairs if pair.second not in told], trouble)
+    told = _dead_or_idle(draft).union(waste.foldable_nodes(draft.source, draft.shapes()))
+    return cancel(draft, [pair for pair in pairs if pair.second not in told])
 
 
 def _dead_or_idle(draft: Draft) -> set[Node]:

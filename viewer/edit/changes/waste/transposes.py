@@ -13,21 +13,14 @@ from viewer.model import Graph
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_NUMPY_BROADCASTING = 7
 
-
-def cancel(draft: Draft, pairs: list[TransposePair], trouble: dict[str, None]) -> int:
+def cancel(draft: Draft, pairs: list[TransposePair]) -> int:
     pruning, count = Pruning(draft), 0
     added: list[tuple[Graph, str, NDArray[Any]]] = []
     still_made = []
     for pair in pairs:
         start, end = pruning.inputs(pair.first)[0], pair.second.outputs[0]
         if start is None or end is None:
-            continue
-        if pair.constants and not _can_turn(draft, pair):
-            trouble["Left Transposes around an operand that is sparse, or broadcast as before opset 7."] = (
-                None
-            )
             continue
         if pair.between:
             added += _bridge(draft, pruning, pair)
@@ -42,11 +35,6 @@ def cancel(draft: Draft, pairs: list[TransposePair], trouble: dict[str, None]) -
     for graph, name, array in added:
         draft.add_tensor(graph, name, array)
     return count
-
-
-def _can_turn(draft: Draft, pair: TransposePair) -> bool:
-    is_modern = pair.first.graph.opsets.get("", 0) >= _NUMPY_BROADCASTING
-    return is_modern and all(stored_proto(draft, value) is not None for value in pair.constants)
 
 
 def _bridge(draft: Draft, pruning: Pruning, pair: TransposePair) -> list[tuple[Graph, str, NDArray[Any]]]:
