@@ -262,3 +262,30 @@ def test_a_sparse_weight_passes_the_full_check(cut, inputs):
     sparse = helper.make_sparse_tensor(tensor("w", [5, 7]), tensor("", [1, 4], np.int64), [2, 3])
     made = cut(model([node("Add", "x w", "y")], inputs, sparse_initializer=[sparse]), outputs=("y",))
     assert run(made, x=X)["y"].tolist() == [[1, 3, 3], [-4, 12, -6]]
+
+
+def test_a_size_that_onnx_infers_wrongly_is_left_open(cut):
+    """Before opset 22 it counts a last window that starts in the padding."""
+    pool = node("MaxPool", "x", "p", ceil_mode=1, kernel_shape=[2], pads=[1, 1], strides=[2])
+    original = model([pool, node("Neg", "p", "n"), node("Abs", "n", "y")], [port("x", (1, 2, 7))])
+    made = cut(original, outputs=("n",))
+    assert dims(made.graph.output[0]) == [1, 2, 0]
+    assert run(made, x=np.ones((1, 2, 7), np.float32))["n"].shape == (1, 2, 4)
+
+
+def test_a_subgraph_of_a_runtimes_operator_keeps_the_names_of_its_ports(cut):
+    body = graph([node("Neg", "ids", "logits")], [port("ids")], [port("logits")])
+    search = node("BeamSearch", "ids", "logits", domain="com.microsoft", decoder=body)
+    original = model([search], "ids", [port("logits")], opsets={"": 18, "com.microsoft": 1})
+    assert list(cut(original, outputs=("logits",)).graph.node) == [search]
+
+
+def test_an_output_whose_rank_cannot_be_inferred_keeps_the_declared_one(cut):
+    branches = {
+        "then_branch": graph([node("Neg", "x", "a")], [], "a"),
+        "else_branch": graph([node("ReduceSum", "x", "b", keepdims=0)], [], "b"),
+    }
+    original = model(
+        [node("If", "c", "y", **branches)], ["x", port("c", (), BOOL)], [port("y", (None, None))]
+    )
+    assert dims(cut(original, outputs=("y",)).graph.output[0]) == [0, 0]

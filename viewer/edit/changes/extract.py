@@ -28,6 +28,7 @@ class Extract(Change, tag="extract"):
 
     def apply(self, draft: Draft, report: Report) -> None:
         from viewer.analysis.findings.whole import last_resort
+        from viewer.edit.changes.checked_shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports
         from viewer.edit.extract.region import region_of
@@ -44,6 +45,7 @@ class Extract(Change, tag="extract"):
         assemble(draft, region, ports)
         tidy(draft)
         gaps = ports.complete(draft)
+        open_disputed_sizes(draft)
         draft.as_one_file = True
 
         cut = draft.source.model.main

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Container, Iterable
 
 from viewer.edit.extract.region import Region
-from viewer.model import Node, Value
+from viewer.model import Graph, Node, Value
 
 
 def free_name(name: str, taken: Container[str]) -> str:
@@ -38,7 +38,17 @@ def name_values(region: Region, nodes: list[Node]) -> dict[Value, str]:
     top = add((*region.inputs, *region.outputs, *region.weights, *made), ChainMap())
     pending = [(body, top) for node in nodes for body in node.subgraphs]
     for graph, outer in pending:
-        scope = add(graph.values, outer.new_child())
+        scope = outer.new_child()
+        for value in _fixed_ports(graph):
+            names[value], scope[value.name] = value.name, None
+        add(graph.values, scope)
         pending += [(body, scope) for node in graph.nodes for body in node.subgraphs]
     names.update({formal: names.get(actual, "") if actual else "" for formal, actual in region.given.items()})
     return names
+
+
+def _fixed_ports(graph: Graph) -> list[Value]:
+    """An operator that is not standard, such as BeamSearch, may go by the names of its subgraph's ports."""
+    if graph.parent is None or not graph.parent.domain:
+        return []
+    return [value for value in (*graph.inputs, *graph.outputs) if value.graph is graph]

@@ -88,6 +88,10 @@ class Ports:
         known = self._shapes.of(value, self._calls)
         if not _has_element_type(known) and (dtype := demanded_dtype(value, self._shapes, self._calls)):
             known = replace(known or ValueType("tensor"), dtype=dtype)
+        if known and known.shape is None and value in value.graph.top.outputs and value.declared:
+            # The model's word on the rank of its own output is all there is. Its sizes may be stale.
+            rank = value.declared.shape if value.graph.kind == "main" else None
+            known = replace(known, shape=None if rank is None else (None,) * len(rank))
         if known and self.is_reshaped and value not in self._inputs:
             known = replace(known, shape=None)
         if value.name in self._stated_types:

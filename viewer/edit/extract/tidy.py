@@ -76,7 +76,8 @@ def _tidy_graph(graph: Graph, proto: GraphProto, taken: set[str]) -> None:
             del proto.input[at]
     for info, value in zip(proto.output, graph.outputs, strict=True):
         # A subgraph may give neither an outer value nor, as far as inference goes, a weight.
-        if graph.parent and (value.graph is not graph or not (value.producer or value.is_input)):
+        is_weight = not (value.producer or value.is_input)
+        if graph.parent and (value.graph is not graph or (is_weight and not graph.parent.domain)):
             name = free_name(value.name, taken)
             taken.add(name)
             proto.node.add(op_type="Identity", input=[info.name], output=[name])
