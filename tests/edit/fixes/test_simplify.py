@@ -95,9 +95,3 @@ def test_unknown_dims_are_neither_equal_nor_sizes(fix, unknown):
     y, z = onnxruntime.InferenceSession(fix.path).run(None, feeds)
     assert (y.shape, z.tolist()) == ((3, 2), [-3, -2])
     assert list(made.graph.input) == inputs and "unnamed" not in str(made)
-
-
-def test_a_dropout_in_training_mode_is_refused(fix):
-    weights = [tensor("ratio", 0.5), tensor("training", True, bool)]
-    with pytest.raises(ViewerError, match="training mode"):
-        fix(model([node("Dropout", "x ratio training", "y")], initializers=weights), "simplify")

@@ -6,16 +6,20 @@ import contextlib
 import io
 from importlib.util import find_spec
 from typing import Any
+from unittest.mock import patch
 
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
-from viewer.analysis.findings.waste.foldable import is_stored
+from viewer.analysis.findings.waste.unused import annotated
 from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
 from viewer.analysis.runtime.libraries import import_runtime, is_installed
-from viewer.analysis.shapes.calls import constant_tensor
 from viewer.analysis.shapes.inputs import is_symbol
 from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.checked_shapes import open_disputed_sizes
 from viewer.edit.changes.pruning import require_plain_wiring
+from viewer.edit.changes.slimming.adopt import Adoption
+from viewer.edit.changes.slimming.guards import Guards
+from viewer.edit.changes.waste import RemoveWaste
 from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
@@ -36,7 +40,6 @@ class Simplify(Change, tag="simplify"):
         slim, before = _onnxslim(), len(draft.source.model.nodes)
         remove_superseded(draft, ("dead-node", "unused-initializer"))
         require_plain_wiring(draft)
-        _refuse_live_dropout(draft)
         model = draft.source.model
         refuse_excess(model, draft.shapes())
         _refuse_long_loops(draft)
@@ -44,35 +47,53 @@ class Simplify(Change, tag="simplify"):
             getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
         ):
             raise refusal("onnxslim loses sparse initializers and training graphs. Remove the waste instead.")
-        inputs = [value.name for value in model.main.inputs]
         # onnxslim would take an input's default for a constant.
         hidden = {value.name for value in model.main.inputs if value.initializer}
+        hidden.update(each.name for each in annotated(model) if each.initializer and each.graph is model.main)
         weights = {v.name: v.initializer.nbytes or 0 for v in model.main.values if v.initializer}
         if sum(weights.values()) > _MOST_LOADED:
             hidden.update(name for name, size in weights.items() if size > _LARGEST_FOLDED)
             report.warnings.append(
                 "In a model this large, nothing is folded or fused into weights over 1 MB."
             )
-        whole = _with_weights(draft, hidden)
-        _forget_stale_shapes(draft, whole)
+        guards, stale = Guards(draft), _stale(draft)
+        whole = guards.proto
+        _as_inputs(whole.graph, hidden)
+        _load_weights(draft, whole)
+        _forget_shapes(whole, stale)
         _name_unknown_dims(whole)
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):
-                is_old = model.opsets.get("", 0) < 7  # Its inference gives nothing back for these.
-                simple = slim(whole, size_threshold=_LARGEST_FOLDED, no_shape_infer=is_old)
-        except MemoryError:
-            raise
-        except Exception as error:  # It has no class of its own.
-            reason = " ".join(str(error).split())[:300] or type(error).__name__
-            raise refusal(
-                f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
-            ) from None
+        simple = _slimmed(slim, whole, opset=model.opsets.get("", 0))
         for dim in _dims(simple):
             if _MADE_UP in text(dim.dim_param):
                 dim.ClearField("dim_param")
-        _adopt(draft.proto, simple, inputs, hidden)
-        after = len(draft.refresh().model.nodes)
+        draft.proto.graph.CopyFrom(Adoption(draft, guards, hidden, stale).graph(model.main, simple.graph))
+        draft.proto.ir_version = max(draft.proto.ir_version, 4)  # Before, every weight had to be an input.
+        draft.refresh()
+        RemoveWaste(["no-op", "duplicate-initializer"]).apply(draft, Report())
+        open_disputed_sizes(draft)
+        after = len(draft.source.model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
+
+
+def _slimmed(slim: Any, model: ModelProto, opset: int) -> ModelProto:
+    options = {
+        "size_threshold": _LARGEST_FOLDED,
+        "no_shape_infer": opset < 7,  # Its inference gives nothing back for these.
+        "skip_optimizations": ["weight_tying"],  # It mixes up weights of one name in two subgraphs.
+    }
+    # By default it takes two sizes that broadcast to be equal, though one may be 1.
+    exact_sizes = patch("onnxslim.core.AUTO_MERGE", False)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), exact_sizes:
+            simple: ModelProto = slim(model, **options)
+    except MemoryError:
+        raise
+    except Exception as error:  # It has no class of its own.
+        reason = " ".join(str(error).split())[:300] or type(error).__name__
+        raise refusal(
+            f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
+        ) from None
+    return simple
 
 
 def _refuse_long_loops(draft: Draft) -> None:
@@ -83,13 +104,6 @@ def _refuse_long_loops(draft: Draft) -> None:
                 raise refusal(
                     f"onnxslim would run up to {turns:,} turns of a constant Loop. Remove the waste instead."
                 )
-
-
-def _refuse_live_dropout(draft: Draft) -> None:
-    for node in draft.source.model.nodes:
-        mode = node.inputs[2] if node.op_type == "Dropout" and not node.domain and node.inputs[2:] else None
-        if mode and not ((flag := is_stored(mode) and constant_tensor(mode)) and flag.elements() == [False]):
-            raise refusal("onnxslim drops a Dropout even in training mode. Remove the waste instead.")
 
 
 def _onnxslim() -> Any:
@@ -104,26 +118,25 @@ def _onnxslim() -> Any:
     return slim
 
 
-def _with_weights(draft: Draft, hidden: set[str]) -> ModelProto:
-    whole = ModelProto()
-    whole.CopyFrom(draft.proto)
-    _as_inputs(whole.graph, hidden)
+def _load_weights(draft: Draft, whole: ModelProto) -> None:
     for tensor in messages(whole):
         if isinstance(tensor, TensorProto) and tensor.data_location == TensorProto.EXTERNAL:
             data = draft.whole(tensor)
             for field in ("external_data", "data_location", "dims"):
                 tensor.ClearField(field)
             tensor.MergeFrom(data)
-    return whole
 
 
-def _forget_stale_shapes(draft: Draft, whole: ModelProto) -> None:
+def _stale(draft: Draft) -> set[str]:
     """onnxslim believes a stored shape, and would build in a size from before an input became dynamic."""
-    stale = {
+    return {
         value.name
         for value in draft.source.model.values
         if value.producer and value.declared and value.declared != draft.shapes().of(value)
     }
+
+
+def _forget_shapes(whole: ModelProto, stale: set[str]) -> None:
     for graph in [each for each in messages(whole) if isinstance(each, GraphProto)]:
         for info in (*graph.value_info, *graph.output):
             if info.name in stale and info.type.HasField("tensor_type"):
@@ -150,27 +163,3 @@ def _as_inputs(graph: GraphProto, names: set[str]) -> None:
             if tensor.name not in inputs:
                 graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             del graph.initializer[position]
-
-
-def _adopt(model: ModelProto, simple: ModelProto, inputs: list[str], hidden: set[str]) -> None:
-    """Takes the new nodes and tensors. The interface, the metadata and unknown fields stay the model's."""
-    graph = model.graph
-    nodes = {tuple(node.output): node for node in graph.node}
-    for node in simple.graph.node:
-        if (old := nodes.get(tuple(node.output))) and old.op_type == node.op_type:
-            if old.doc_string:
-                node.doc_string = old.doc_string
-            if not node.metadata_props:
-                node.metadata_props.extend(old.metadata_props)
-    simple.graph.initializer.extend(each for each in graph.initializer if each.name in hidden)
-    for position in reversed(range(len(graph.input))):
-        if graph.input[position].name not in inputs:
-            del graph.input[position]
-    for field in ("node", "initializer", "value_info"):
-        graph.ClearField(field)
-        for each in getattr(simple.graph, field):
-            getattr(graph, field).add().CopyFrom(each)
-    if model.ir_version < 4:  # There, every weight would have to be an input.
-        model.ir_version = 4
-    domains = {each.domain or "ai.onnx" for each in model.opset_import}
-    model.opset_import.extend(e for e in simple.opset_import if (e.domain or "ai.onnx") not in domains)

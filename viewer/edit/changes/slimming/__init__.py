@@ -1,0 +1,1 @@
+"""The steps around onnxslim: risks, guards, adopt. `changes/simplify.py` takes them in turn."""

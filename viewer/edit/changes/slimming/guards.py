@@ -1,0 +1,142 @@
+"""Protects nodes from onnxslim, which has no option for it, in the copy that it is given.
+
+A node gets an extra input, a new input of the model, so that it is neither constant nor like any other. Where
+that is not enough, a placeholder of an unknown operator stands in for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
+
+from viewer.analysis.findings.waste.unused import annotated
+from viewer.analysis.operators import schema_of
+from viewer.analysis.shapes.present import write_type
+from viewer.edit.changes.change import refusal
+from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
+from viewer.edit.changes.stored_types import is_storable
+from viewer.edit.draft import Draft
+from viewer.edit.extract.names import free_name
+from viewer.edit.walk import messages
+from viewer.model import Graph, Node, Value
+
+PLACEHOLDERS = "viewer.placeholder"
+
+
+class Guards:
+    def __init__(self, draft: Draft) -> None:
+        model = draft.source.model
+        self._draft, self._copy = draft, Draft(draft.original, _copied(draft))
+        self.proto = self._copy.proto
+        """The guarded copy."""
+        self.nodes: dict[str, Node] = {}
+        """The draft's, by their names in the copy, where each has one of its own."""
+        self.inputs: set[str] = set()
+        """The extra ones."""
+        self.relays: set[str] = set()
+        """The names of the Identity nodes that were put before subgraphs' outputs."""
+        self._taken = {part.name for part in (*model.values, *model.nodes)}
+        self._has_defaults = any(value.initializer for value in model.main.inputs)
+        self._misread, self._fixed = misread_nodes(draft), fixed_nodes(draft)
+        self._guard_graph(model.main)
+        self._keep_annotated()
+        self.proto.ClearField("functions")
+        self.proto.opset_import.add(domain=PLACEHOLDERS, version=1)
+
+    def _guard_graph(self, graph: Graph) -> None:
+        for node in graph.nodes:
+            proto = self._copy.node_proto(node)
+            is_unique = node.name and node.name not in self.nodes
+            proto.name = node.name if is_unique else self._fresh(f"{node.op_type}_{node.index}")
+            self.nodes[proto.name] = node
+            if node in self._misread or (node in self._fixed and not _has_fixed_inputs(node)):
+                self._stand_in(node, proto)
+            elif node in self._fixed:
+                proto.input.append(self._extra_input())
+            else:
+                for body in node.subgraphs:
+                    self._guard_graph(body)
+                    self._relay_outputs(body, is_branch=node.op_type == "If")
+
+    def _stand_in(self, node: Node, proto: NodeProto) -> None:
+        proto.op_type, proto.domain = "Placeholder", PLACEHOLDERS
+        proto.ClearField("attribute")
+        proto.input.extend([*(value.name for value in node.captures), self._extra_input()])
+        graph = self._copy.graph_proto(node.graph)
+        assert isinstance(graph, GraphProto)
+        for value in filter(None, node.outputs):
+            if not value.declared and (described := self._described(value)):
+                output = next((info for info in graph.output if info.name == value.name), None)
+                (output or graph.value_info.add()).CopyFrom(described)
+
+    def _relay_outputs(self, body: Graph, *, is_branch: bool) -> None:
+        """It loses a branch's output that is constant or read in the branch, when it inlines the branch."""
+        proto = self._copy.graph_proto(body)
+        assert isinstance(proto, GraphProto)
+        made = [value.name for value in body.outputs if value.graph is body and not value.is_input]
+        inner = {name: self._fresh(f"{name}_inner") for name in dict.fromkeys(made)}
+        rename_inside(proto, inner)
+        outer = {new: old for old, new in inner.items()}
+        for info in proto.output:
+            inputs = [info.name, self._extra_input()] if is_branch else [info.name]
+            info.name = outer.pop(info.name, None) or self._fresh(f"{info.name}_result")
+            name = self._fresh(f"{info.name}_relay")
+            proto.node.add(op_type="Identity", name=name, input=inputs, output=[info.name])
+            self.relays.add(name)
+
+    def _keep_annotated(self) -> None:
+        """As outputs they are not removed or renamed."""
+        main = self._draft.source.model.main
+        for value in sorted(annotated(self._draft.source.model), key=lambda value: value.index):
+            if value.graph is not main or not value.producer or value in main.outputs:
+                continue
+            if (described := self._described(value)) is None:
+                raise refusal(
+                    f"A quantization annotation names {value.name}, whose type is not known, so onnxslim "
+                    "could lose it. Remove the waste instead."
+                )
+            self.proto.graph.output.append(described)
+
+    def _described(self, value: Value) -> ValueInfoProto | None:
+        known = self._draft.shapes().of(value)
+        if known is None or not is_storable(known) or known.kind != "tensor":
+            return None
+        info = ValueInfoProto(name=value.name)
+        # Sizes may have been inferred from a default, which a caller can replace.
+        write_type(info.type, replace(known, shape=None) if self._has_defaults else known)
+        return info
+
+    def _extra_input(self) -> str:
+        name = self._fresh(f"guard_{len(self.inputs)}")
+        self.proto.graph.input.append(helper.make_tensor_value_info(name, TensorProto.BOOL, []))
+        self.inputs.add(name)
+        return name
+
+    def _fresh(self, stem: str) -> str:
+        self._taken.add(name := free_name(stem, self._taken))
+        return name
+
+
+def rename_inside(graph: GraphProto, names: Mapping[str, str]) -> None:
+    """Wherever the names stand, at any depth."""
+    for part in messages(graph) if names else ():
+        if isinstance(part, NodeProto):
+            for slots in (part.input, part.output):
+                slots[:] = [names.get(name, name) for name in slots]
+        elif isinstance(part, GraphProto):
+            for named in (*part.input, *part.output, *part.value_info, *part.initializer):
+                named.name = names.get(named.name, named.name)
+
+
+def _copied(draft: Draft) -> ModelProto:
+    proto = ModelProto()
+    proto.CopyFrom(draft.proto)
+    return proto
+
+
+def _has_fixed_inputs(node: Node) -> bool:
+    """Otherwise an extra input would be taken for an operand."""
+    schema = schema_of(node)
+    return schema is not None and len(node.inputs) == schema.min_input == schema.max_input

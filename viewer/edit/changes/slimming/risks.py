@@ -1,0 +1,140 @@
+"""The nodes that onnxslim would get wrong."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from viewer.analysis.findings.waste import foldable_nodes
+from viewer.analysis.findings.waste.arithmetic import Arithmetic
+from viewer.analysis.findings.waste.foldable import SMALL, is_quantising, is_random, is_stored, size_of
+from viewer.analysis.findings.waste.unused import annotated, graph_outputs
+from viewer.analysis.operators import schema_of
+from viewer.analysis.shapes import Shapes
+from viewer.analysis.shapes.calls import constant_tensor
+from viewer.edit.draft import Draft
+from viewer.model import Node, Value
+
+_KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
+_UNREAD_ATTRIBUTES = ("sparse_tensor", "type_proto")
+_CONVOLUTIONS = ("Conv", "ConvTranspose")
+_FUSED_INTO_CONVOLUTIONS = ("Add", "BatchNormalization", "Cast", "Dropout", "Identity", "Mul")
+
+
+def misread_nodes(draft: Draft) -> set[Node]:
+    """It must not see these at all."""
+    model = draft.source.model
+    graphs = model.main.with_nested()
+    holders = {value.graph.parent for value in annotated(model)}
+    read = graph_outputs(model) | {value for value in model.values if value.uses}
+    nodes = [node for graph in graphs for node in graph.nodes]
+    found = {node for node in nodes if node in holders or _is_misread(draft, node, read)}
+    return found.union(_lookalikes(nodes))
+
+
+def _is_misread(draft: Draft, node: Node, read: set[Value]) -> bool:
+    if node.function or node.domain not in _KNOWN_DOMAINS:  # It goes by the operator's name alone.
+        return True
+    if node.subgraphs and node.op_type not in ("If", "Loop"):  # It infers wrong shapes in a Scan's body.
+        return True
+    if any(each.type.startswith(_UNREAD_ATTRIBUTES) for each in node.attributes):
+        return True
+    if any(not _is_text(each.s) for each in draft.node_proto(node).attribute):
+        return True
+    if "Dropout" in node.op_type:
+        return bool(node.domain) or _drops(node) or not read.isdisjoint(node.outputs[1:])
+    # It fuses a Pad into a Conv without regard to its axes.
+    return node.op_type == "Pad" and any(node.inputs[3:])
+
+
+def _is_text(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
+def _drops(node: Node) -> bool:
+    if node.graph.opsets.get("", 7) < 7:
+        return not node.setting("is_test")
+    mode = node.inputs[2] if node.inputs[2:] else None
+    flag = constant_tensor(mode) if mode and is_stored(mode) else None
+    return mode is not None and (flag is None or flag.elements() != [False])
+
+
+def _lookalikes(nodes: list[Node]) -> Iterator[Node]:
+    """It merges nodes that differ only in the slots they use, such as Clip(x, low) and Clip(x, "", high)."""
+    groups: dict[object, list[Node]] = defaultdict(list)
+    for node in nodes:
+        given = list(filter(None, node.inputs))
+        groups[node.op_type, len(given), *given[:1]].append(node)
+    for group in groups.values():
+        if len({(_slots(node.inputs), _slots(node.outputs)) for node in group}) > 1:
+            yield from group
+
+
+def _slots(values: list[Value | None]) -> tuple[int, ...]:
+    return tuple(slot for slot, value in enumerate(values) if value)
+
+
+def fixed_nodes(draft: Draft) -> set[Node]:
+    """It must not fold, merge or fuse these."""
+    shapes, arithmetic = draft.shapes(), Arithmetic(draft.source, draft.shapes())
+    foldable = set(foldable_nodes(draft.source, shapes))
+    constant: set[Value] = set()
+    found = set()
+    for graph in draft.source.model.main.with_nested():
+        constant.update(filter(is_stored, graph.values))
+        for node in graph.sorted_nodes:
+            inputs, outputs = list(filter(None, node.inputs)), list(filter(None, node.outputs))
+            if is_random(node) or _scales_across_channels(node, shapes) or _multiplies_integers(node, shapes):
+                found.add(node)
+            elif node.op_type in ("Shape", "Size"):
+                constant.update(outputs)
+            elif not inputs or not constant.issuperset(inputs) or _marks_quantisation(node):
+                continue
+            elif not arithmetic.is_safe(node) or (node not in foldable and _copies_weights(node, shapes)):
+                found.add(node)
+            else:
+                constant.update(outputs)
+    return found
+
+
+def _marks_quantisation(node: Node) -> bool:
+    """onnxslim leaves these two alone by itself."""
+    return node.op_type in ("QuantizeLinear", "DequantizeLinear")
+
+
+def _copies_weights(node: Node, shapes: Shapes) -> bool:
+    """Such as a tied table's Transpose, or a node that unpacks or widens a weight."""
+    if node.op_type == "Identity":
+        return False
+    if is_quantising(node) or (node.domain and schema_of(node) is None):
+        return True
+    reads_weight = any((size_of([value], shapes) or 0) > SMALL for value in node.inputs if value)
+    return reads_weight and (size_of(filter(None, node.outputs), shapes) or 0) > SMALL
+
+
+def _multiplies_integers(node: Node, shapes: Shapes) -> bool:
+    """It would make a Gemm, which runtimes have only for floats."""
+    known = (
+        shapes.of(node.outputs[0]) if node.op_type == "MatMul" and node.outputs and node.outputs[0] else None
+    )
+    return known is not None and "int" in (known.dtype or "")
+
+
+def _scales_across_channels(node: Node, shapes: Shapes) -> bool:
+    """It takes any vector as long as a convolution's channels for a scale of the channels."""
+    if node.op_type != "Mul" or len(node.inputs) != 2 or not (node.inputs[1] and node.outputs[0]):
+        return False
+    maker, seen = node, set()
+    while maker.op_type in _FUSED_INTO_CONVOLUTIONS and maker not in seen:
+        seen.add(maker)
+        if not (maker.inputs and maker.inputs[0] and maker.inputs[0].producer):
+            return False
+        maker = maker.inputs[0].producer
+    if maker.op_type not in _CONVOLUTIONS or not maker.inputs[1:] or not maker.inputs[1]:
+        return False
+    scale, weight = shapes.of(node.inputs[1]), shapes.of(maker.inputs[1])
+    if not (scale and scale.shape and weight and weight.shape):
+        return False
+    rank = len(weight.shape)
+    axes = [axis for axis, size in enumerate(scale.shape, rank - len(scale.shape)) if size != 1]
+    return len(axes) == 1 and (axes != [1] or len(scale.shape) > rank)
