@@ -46,7 +46,7 @@ def test_the_snapshot_of_silero_vad_holds_no_weights(new_client, tmp_path):
 def test_equal_snapshots_are_kept_once_and_go_with_their_last_link(new_client, weighted, tmp_path):
     client, blobs = new_client(weighted), tmp_path / "data" / "blobs"
     first, second = (share(client).json["secret"] for _ in range(2))
-    assert len(list(blobs.iterdir())) == 2  # The copy, and the note of the original's sizes.
+    assert len(list(blobs.iterdir())) == 3  # The copy, and the original's sizes and findings.
     assert len(client.get("/api/models").json["models"]) == 1
     client.delete(f"/api/shares/{first}")
     assert [each["secret"] for each in client.get("/api/shares").json["shares"]] == [second]

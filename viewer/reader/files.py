@@ -49,11 +49,17 @@ class DataFile(NamedTuple):
                 data = file.read(length)
                 if DataFile.of(self.path, os.fstat(file.fileno())) == self:
                     return data
+        except PermissionError:
+            raise ViewerError("changed", _no_permission(self.path.name)) from None
         except OSError:
             pass
         raise ViewerError(
             "changed", f"{self.path.name} has changed or gone since it was opened. Reload the model."
         )
+
+
+def _no_permission(name: str) -> str:
+    return f"{name} cannot be read: permission denied. Check the permissions of the file and its folder."
 
 
 def relative_location(location: str) -> str | None:
@@ -70,7 +76,9 @@ class ExternalFiles:
         self._confine = confine
         self._found: dict[str, DataFile | str] = {}
         self.missing: dict[str, None] = {}
-        """The locations that are absent or too short, in order of first use."""
+        """The locations that are absent, unreadable or too short, in order of first use."""
+        self.forbidden: set[str] = set()
+        """Those of them that this user may not read."""
 
     def find(self, location: str) -> DataFile | str:
         """The file, or why it cannot be read."""
@@ -92,7 +100,12 @@ class ExternalFiles:
                 return outside
             status = path.stat()
             if stat.S_ISREG(status.st_mode):
+                path.open("rb").close()  # A file can be listed by a user who may not read it.
                 return DataFile.of(path, status)
+        except PermissionError:
+            self.missing[location] = None
+            self.forbidden.add(location)
+            return _no_permission(location)
         except (OSError, RuntimeError, ValueError):
             pass
         self.missing[location] = None

@@ -1,39 +1,49 @@
-"""A shared copy's note of where its original's bytes were: the one thing that the copy cannot tell."""
+"""What a shared copy cannot tell of its original: where the bytes were, and the findings."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from viewer.errors import ViewerError
 
 if TYPE_CHECKING:
     from viewer.analysis.cost.answers import Bytes
+    from viewer.analysis.findings.recorded import Recorded
+
+T = TypeVar("T")
 
 _NAME = "original.sizes"
+_FINDINGS = "original.findings"
 _HEAD = re.compile(rb"copy (\d{1,19}) original (\d{1,19})\n")
-"""The copy's size ties the note to it. The tree follows, as JSON."""
+"""The copy's size ties the note to it. The tree, or the list of findings, follows as JSON."""
 
 
-def write_original(copy: Path, sizes: Bytes) -> None:
+def write_original(copy: Path, sizes: Bytes, findings: list[Recorded] | None = None) -> None:
+    _write(copy, _NAME, sizes.files[0].bytes, sizes)
+    if findings is not None:
+        _write(copy, _FINDINGS, sizes.files[0].bytes, findings)
+
+
+def _write(copy: Path, name: str, original_size: int, content: object) -> None:
     from msgspec.json import encode
 
     try:
-        head = f"copy {copy.stat().st_size} original {sizes.files[0].bytes}\n"
-        with copy.with_name(_NAME).open("xb") as file:
-            file.write(head.encode() + encode(sizes))
+        head = f"copy {copy.stat().st_size} original {original_size}\n"
+        with copy.with_name(name).open("xb") as file:
+            file.write(head.encode() + encode(content))
     except FileExistsError:
-        pass  # The model has a file of that name, and its link will show the copy's own sizes.
+        pass  # The model has a file of that name, and its link will show what the copy itself tells.
     except OSError as error:
         message = f"The copy of {copy.name} cannot be written: {error.strerror}. Check the disk."
         raise ViewerError("cannot_write", message) from None
 
 
-def original_file_size(copy: Path) -> int | None:
+def original_file_size(copy: Path, name: str = _NAME) -> int | None:
     """None for any other model. It reads one line, since the first picture waits."""
     try:
-        with copy.with_name(_NAME).open("rb") as file:
+        with copy.with_name(name).open("rb") as file:
             head = _HEAD.fullmatch(file.readline(64))
         return int(head[2]) if head and int(head[1]) == copy.stat().st_size else None
     except OSError:
@@ -41,14 +51,25 @@ def original_file_size(copy: Path) -> int | None:
 
 
 def original_tree(copy: Path) -> Bytes | None:
-    import msgspec
-
     from viewer.analysis.cost.answers import Bytes
 
-    if original_file_size(copy) is None:
+    sizes = _read(copy, _NAME, Bytes)
+    return sizes if sizes and sizes.files else None
+
+
+def recorded_findings(copy: Path) -> list[Recorded] | None:
+    """None also for a copy with weights, and for one that was shared before findings were recorded."""
+    from viewer.analysis.findings.recorded import Recorded
+
+    return _read(copy, _FINDINGS, list[Recorded])
+
+
+def _read(copy: Path, name: str, kind: type[T]) -> T | None:
+    import msgspec
+
+    if original_file_size(copy, name) is None:
         return None
     try:
-        sizes = msgspec.json.decode(copy.with_name(_NAME).read_bytes().partition(b"\n")[2], type=Bytes)
+        return msgspec.json.decode(copy.with_name(name).read_bytes().partition(b"\n")[2], type=kind)
     except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
         return None
-    return sizes if sizes.files else None

@@ -273,7 +273,9 @@ def test_left_out_weights_are_no_fault(tmp_path):
         model(nodes, "x", [*Y, port("words", (3000,), TensorProto.STRING)], [*stored, words]), tmp_path
     )
     write_stripped(source, tmp_path / "copy.onnx", weights=False, traces=False)
-    assert findings_in(source) == findings_in(read(tmp_path / "copy.onnx")) == []
+    assert findings_in(source) == []
+    (note,) = findings_in(read(tmp_path / "copy.onnx"))
+    assert (note["severity"], note["rule"]) == ("note", "weights-left-out")
 
 
 def test_a_lone_tensor_is_not_blamed_for_the_model_around_it(tmp_path):

@@ -60,7 +60,8 @@ def _missing_files(files: list[str]) -> list[Notice]:
         return []
     names = ", ".join(files[:3]) + (f" and {len(files) - 3:,} more files" if len(files) > 3 else "")
     verb = "is" if len(files) == 1 else "are"
-    text = f"Weights are stored in {names}, which {verb} missing or short. The graph itself is complete."
+    text = f"Weights are stored in {names}, which {verb} missing, short or unreadable."
+    text += " The graph itself is complete."
     return [Notice(text, "warning", "add_files")]
 
 

@@ -65,7 +65,7 @@ def _notices(context: Context, value: Value) -> list[Notice]:
     if tensor is not None and tensor.storage.location in context.source.missing_files:
         return [
             Notice(
-                f"Its data is in {tensor.storage.location}, which is missing or short.",
+                f"Its data is in {tensor.storage.location}, which is missing, short or unreadable.",
                 "warning",
                 "add_files",
             )

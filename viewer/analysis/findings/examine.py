@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from viewer.analysis.findings.checker import checker_findings
 from viewer.analysis.findings.conflicts import conflict_findings, stale_findings
+from viewer.analysis.findings.defaults import default_findings
+from viewer.analysis.findings.external import external_findings
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.misfits import survey
 from viewer.analysis.findings.numbers import number_findings
 from viewer.analysis.findings.operators import operator_findings
 from viewer.analysis.findings.pinned import pinned_findings
-from viewer.analysis.findings.stored import stored_findings
+from viewer.analysis.findings.stored import reference_findings, stored_findings
 from viewer.analysis.findings.waste.describe import waste_findings
 from viewer.analysis.findings.whole import last_resort
 from viewer.analysis.findings.wiring import wiring_findings
@@ -60,6 +62,8 @@ def examine(
             told = {each.nodes for each in refusals if each.nodes}
             findings = [each for each in findings if each.rule != "shape-conflict" or each.nodes not in told]
             findings += refusals
+        # ONNX Runtime minds these and onnx's checker does not, so they explain no refusal.
+        findings += [*external_findings(source), *reference_findings(source), *default_findings(model)]
         findings += waste_findings(source, shapes)
     if weights:
         findings += number_findings(source)

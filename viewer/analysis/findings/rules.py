@@ -107,6 +107,22 @@ RULES: dict[str, Rule] = {
         "External data outside the model's folder",
         "Move the data into the model's folder and save the model with a relative location.",
     ),
+    "external-operand": Rule(
+        "A shape operand in external data",
+        "Save a copy, which stores small tensors in the model's file: viewer edit MODEL -o OUT.",
+    ),
+    "data-reference": Rule(
+        "A faulty reference to external data",
+        "Correct the tensor's external_data entries, or export the model again.",
+    ),
+    "weights-left-out": Rule(
+        "Not checked in this copy", "Check the original model, or have it shared again.", "note"
+    ),
+    "initializer-input": Rule(
+        "Initializers listed as inputs",
+        "Unless callers override them, viewer edit --remove-initializer-inputs makes them constants.",
+        "note",
+    ),
     "unused-initializer": Rule("Unused initializers", f"{_REMOVE} removes them.", "note"),
     "unused-input": Rule("Unused inputs", "Remove them, or check that the export traced their use.", "note"),
     "duplicate-initializer": Rule("Duplicate initializers", f"{_REMOVE} keeps one of each.", "note"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from onnx import AttributeProto, SparseTensorProto, checker
+from onnx import AttributeProto, SparseTensorProto, TensorProto, checker
 
 from viewer.analysis.findings.checker import context, refusal
 from viewer.analysis.findings.finding import Finding, Severity, found, quoted
@@ -17,11 +17,19 @@ from viewer.model import Node, Tensor, Value
 from viewer.model.tensor import LEFT_OUT
 from viewer.model.text import counted
 from viewer.reader import Source
-from viewer.reader.files import relative_location
+from viewer.reader.fields import pairs
+from viewer.reader.files import DataFile, relative_location
 
 Owner = Value | Node
 
 _HOLDERS = (AttributeProto.TENSOR, AttributeProto.SPARSE_TENSOR, AttributeProto.TENSORS)
+_KEYS = frozenset({"location", "offset", "length", "checksum"})
+
+LACKS_WEIGHTS = found(
+    "weights-left-out",
+    "This copy has no weights, and no record of the original's findings. "
+    "Missing or damaged data, duplicate weights and indices out of range cannot be found in it.",
+)
 
 
 def stored_tensors(source: Source) -> Iterator[tuple[Owner, Tensor]]:
@@ -43,19 +51,46 @@ def places(owner: Owner) -> list[Owner]:
 
 def stored_findings(source: Source) -> Iterator[Finding]:
     unread: dict[str, list[tuple[Owner, Tensor]]] = {}
+    if any(tensor.storage.problem == LEFT_OUT for _, tensor in stored_tensors(source)):
+        yield LACKS_WEIGHTS
     for owner, tensor in stored_tensors(source):
         storage = tensor.storage
         if storage.kind == "external" and storage.problem:
             unread.setdefault(storage.location, []).append((owner, tensor))
         elif storage.problem != LEFT_OUT and (problem := _damage(source, tensor)):
-            is_unused = isinstance(owner, Value) and not owner.uses and owner not in owner.graph.outputs
-            label = quoted(owner.name) if isinstance(owner, Value) else "The tensor in its attribute"
-            severity: Severity = "warning" if is_unused else "error"
-            yield found("invalid-tensor", f"{label}: {problem}", *places(owner), severity=severity)
+            yield _of_tensor("invalid-tensor", owner, problem)
     for location, held in unread.items():
         rule = "unsafe-location" if relative_location(location) is None else "missing-data"
         message = f"{held[0][1].storage.problem} This affects {counted(len(held), 'tensor')}."
-        yield found(rule, message, *(part for owner, _ in held for part in places(owner)))
+        fix = "Let this user read the file." if location in source.tensors.files.forbidden else ""
+        yield found(rule, message, *(part for owner, _ in held for part in places(owner)), fix=fix)
+
+
+def reference_findings(source: Source) -> Iterator[Finding]:
+    """External data that can be read here, but that onnx or ONNX Runtime refuses."""
+    for owner, tensor in stored_tensors(source):
+        proto, storage, needed = source.tensor_proto(tensor), tensor.storage, tensor.nbytes
+        if storage.kind != "external" or storage.problem or not isinstance(proto, TensorProto):
+            continue
+        entries, file = pairs(proto.external_data), source.tensors.files.find(storage.location)
+        rest = file.size - (storage.offset or 0) if isinstance(file, DataFile) else 0
+        is_sized = needed is not None and tensor.dtype != "string"
+        if is_sized and (storage.length or 0) > (needed or 0):
+            problem = f"its length in the data file is {storage.length:,} bytes, but it needs {needed:,}."
+            yield _of_tensor("data-reference", owner, problem)
+        elif unknown := sorted(entries.keys() - _KEYS):
+            problem = f"ONNX Runtime refuses the key {quoted(unknown[0])} in its external_data."
+            yield _of_tensor("data-reference", owner, problem)
+        elif is_sized and not entries.get("length") and rest > (needed or 0):
+            problem = "it has no length, so onnx.load reads too much: all that follows in the data file."
+            yield _of_tensor("data-reference", owner, problem, is_mild=True)
+
+
+def _of_tensor(rule: str, owner: Owner, problem: str, *, is_mild: bool = False) -> Finding:
+    is_unused = isinstance(owner, Value) and not owner.uses and owner not in owner.graph.outputs
+    label = quoted(owner.name) if isinstance(owner, Value) else "The tensor in its attribute"
+    severity: Severity = "warning" if is_unused or is_mild else "error"
+    return found(rule, f"{label}: {problem}", *places(owner), severity=severity)
 
 
 def _damage(source: Source, tensor: Tensor) -> str:

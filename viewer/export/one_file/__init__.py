@@ -7,6 +7,7 @@ from dataclasses import replace
 from msgspec import structs, to_builtins
 
 from viewer.analysis.cost.answers import Bytes
+from viewer.analysis.findings.recorded import Recorded, copy_findings
 from viewer.analysis.roots import root_key
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.structure import Structure
@@ -14,6 +15,7 @@ from viewer.diagram.view import View
 from viewer.edit.stripped import write_stripped
 from viewer.export.one_file.answers import original_sizes, shelve_answers
 from viewer.export.one_file.document import document
+from viewer.export.one_file.findings import original_findings
 from viewer.export.one_file.panels import Panels
 from viewer.export.one_file.scenes import Scenes
 from viewer.export.one_file.shelf import Shelf
@@ -38,10 +40,11 @@ def one_file_page(
     weights: bool = False,
     traces: bool = False,
     original: Bytes | None = None,
+    findings: list[Recorded] | None = None,
 ) -> bytes:
     """The page opens at `view`, with the selection and the rest from `fragment`: a link from `#` on.
 
-    `original` says where the bytes were, when `source` is itself a copy.
+    When `source` is itself a copy, `original` says where the bytes were, and `findings` what was found.
     """
     if weights:
         refuse_if_heavy(source.model)
@@ -60,8 +63,12 @@ def one_file_page(
         panels = Panels(copy, keys, structure, shapes, shelf)
         panels.write(scenes)
         own = refine_shapes(copy, Sizes((), ())) if sizes.dims or sizes.shapes else shapes
-        original = original or original_sizes(source, name)
-        shelve_answers(copy, original, keys, structure, own=own, tried=shapes, shelf=shelf)
+        if findings is None and not weights:
+            findings = original_findings(source, copy, original)
+        found = copy_findings(copy, own, shapes, findings, original)
+        shelve_answers(
+            copy, original or original_sizes(source, name), found, keys, structure, tried=shapes, shelf=shelf
+        )
         if weights:
             shelve_tensors(copy, keys, sorted(panels.tensors), shelf)
     given = [f"{symbol}={size}" for symbol, size in sizes.dims]

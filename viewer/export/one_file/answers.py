@@ -8,7 +8,7 @@ from viewer.analysis.cost.answers import Bytes
 from viewer.analysis.cost.byte_tree import byte_tree
 from viewer.analysis.cost.overview import overview
 from viewer.analysis.cost.tables import tables
-from viewer.analysis.findings.examine import examine
+from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.report import report
 from viewer.analysis.shapes import Shapes
 from viewer.analysis.structure import Structure
@@ -18,23 +18,30 @@ from viewer.reader import Source
 
 
 def shelve_answers(
-    copy: Source, sizes: Bytes, keys: Keys, structure: Structure, *, own: Shapes, tried: Shapes, shelf: Shelf
+    copy: Source,
+    sizes: Bytes,
+    findings: list[Finding],
+    keys: Keys,
+    structure: Structure,
+    *,
+    tried: Shapes,
+    shelf: Shelf,
 ) -> None:
-    """`own` are the shapes at the model's own sizes, and `tried` those that the page shows."""
+    """`tried` are the shapes that the page shows."""
     totals = overview(copy, tried, keys)
     totals.total_bytes = sum(file.bytes for file in sizes.files)
     answers = {
         "overview": totals,
         "bytes": sizes,
         "tables": tables(copy, tried, keys, structure),
-        "findings": report(examine(copy, own, tried=tried), keys) | {"weights_read": False},
+        "findings": report(findings, keys) | {"weights_read": False},
     }
     for topic, answer in answers.items():
         shelf.put(f"answer-{topic}", encode(answer))
 
 
 def original_sizes(source: Source, name: str) -> Bytes:
-    """Where the bytes are is the one thing that the copy cannot tell. It holds only names and counts."""
+    """Where the bytes are, which the copy cannot tell. It holds only names and counts."""
     keys = Keys(source.model)
     sizes = byte_tree(source, keys, Structure(source.model, keys))
     sizes.root.name = sizes.files[0].name = name

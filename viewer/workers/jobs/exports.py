@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from viewer.workers.encoding import read_view
+from viewer.workers.jobs.findings import record_of
 from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
@@ -44,6 +45,7 @@ def one_file(
         fragment=fragment,
         note=note,
         original=session.original,
+        findings=record_of(session),
         weights=weights,
         traces=traces,
     )
@@ -52,11 +54,16 @@ def one_file(
 def stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
     from viewer.edit import write_stripped
     from viewer.export.one_file.answers import original_sizes
+    from viewer.export.one_file.findings import original_findings
+    from viewer.reader import read
     from viewer.workers.original import write_original
 
     copy = Path(path)
     write_stripped(session.source, copy, weights=weights, traces=traces)
-    write_original(copy, session.original or original_sizes(session.source, copy.name))
+    findings = record_of(session)
+    if findings is None and not weights:
+        findings = original_findings(session.source, read(copy), session.original)
+    write_original(copy, session.original or original_sizes(session.source, copy.name), findings)
     return b""
 
 

@@ -1,20 +1,40 @@
 """The job behind `viewer check` and the Findings tab."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from viewer.workers.encoding import to_json
 from viewer.workers.jobs.targets import PlainTarget, judged
+from viewer.workers.original import recorded_findings
 from viewer.workers.session import Session
-from viewer.workers.sizes import PlainSizes
+from viewer.workers.sizes import NO_SIZES, PlainSizes
+
+if TYPE_CHECKING:
+    from viewer.analysis.findings.finding import Finding
+    from viewer.analysis.findings.recorded import Recorded
+
+
+def record_of(session: Session) -> list[Recorded] | None:
+    """For a shared copy without weights, the findings of the model that it was made from."""
+    return recorded_findings(session.path) if session.confine else None
+
+
+def findings_of(session: Session, sizes: PlainSizes = NO_SIZES, *, weights: bool = False) -> list[Finding]:
+    from viewer.analysis.findings.recorded import copy_findings
+
+    shapes = session.shapes_for(), session.shapes_for(sizes)
+    return copy_findings(session.source, *shapes, record_of(session), session.original, weights=weights)
 
 
 def findings(
     session: Session, form: str, weights: bool, sizes: PlainSizes, target: PlainTarget | None = None
 ) -> bytes:
     """`form` is "json", "text" or "all" (text, uncut). The first byte is the exit status, as a digit."""
-    from viewer.analysis.findings.examine import examine
     from viewer.analysis.findings.report import Report, report
     from viewer.analysis.findings.text import report_text
 
-    found = examine(session.source, session.shapes_for(), tried=session.shapes_for(sizes), weights=weights)
+    found = findings_of(session, sizes, weights=weights)
     found, verdict = judged(session, target, found) if target else (found, {})
     answer: Report = verdict | report(found, session.keys) | {"weights_read": weights}
     status = b"1" if answer["counts"]["error"] else b"0"

@@ -1,0 +1,50 @@
+"""Records a model's findings for a copy without weights, less what that copy must not reveal."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from viewer.analysis.cost.answers import Bytes
+from viewer.analysis.findings.examine import examine
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
+from viewer.analysis.shapes import refine_shapes
+from viewer.edit.stack_traces import without_folder, without_paths
+from viewer.reader import Source
+from viewer.reader.files import relative_location
+
+_IN_ONNX_WORDS = ("invalid-node", "invalid-model", "strict-inference")
+"""These may quote a graph's name or an attribute, and so a path."""
+_OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
+
+
+def original_findings(source: Source, copy: Source, original: Bytes | None) -> list[Recorded]:
+    """`original` says where the bytes were, when `source` is itself a copy."""
+    shapes = refine_shapes(source)
+    findings = copy_findings(source, shapes, shapes, None, original)
+    seen = set()
+    if any(each.rule in AT_TRIED_SIZES for each in findings):
+        seen = {_place(each) for each in examine(copy, refine_shapes(copy)) if each.rule in AT_TRIED_SIZES}
+    locations = {tensor.storage.location for tensor in source.tensors.protos}
+    outside = sorted((each for each in locations if relative_location(each) is None), key=len, reverse=True)
+    return [
+        recorded(replace(each, message=_shareable(each, outside)))
+        for each in findings
+        if _place(each) not in seen
+    ]
+
+
+def _place(finding: Finding) -> tuple[object, ...]:
+    return finding.rule, finding.severity, *(node.index for node in (*finding.calls, *finding.nodes))
+
+
+def _shareable(finding: Finding, outside: list[str]) -> str:
+    message = finding.message
+    if finding.rule in AT_TRIED_SIZES:
+        return _OPERAND_CONTENTS.sub("", message)
+    if finding.rule in _IN_ONNX_WORDS:
+        return without_paths(message)
+    for location in outside if finding.rule == "unsafe-location" else ():
+        message = message.replace(location, without_folder(location))
+    return message
