@@ -6,7 +6,8 @@ import zipfile
 import numpy as np
 import onnx
 
-from tests.build import model, node, save, tensor
+from tests.build import model, node, port, save, tensor
+from viewer.store import Store
 
 WEIGHT = np.arange(60_000).reshape(-1, 2, 3)
 REMOVE = {"edits": [{"edit": "remove_waste"}]}
@@ -46,3 +47,17 @@ def test_a_refused_edit_leaves_nothing(new_client, tmp_path):
         assert client.post(f"{original}/edits", json=body).status_code == status
     assert len(client.get("/api/models").json["models"]) == 1
     assert not list((tmp_path / "data/uploads").iterdir())
+
+
+def test_the_verdict_is_stored_with_the_copy(new_client, tmp_path):
+    path = save(model([node("Softmax", "x", "y", "soft")], "x", [port("y")]), tmp_path)
+    client, original = served(new_client, path)
+    broken = {"edits": [{"edit": "set_attribute", "node": "soft", "name": "axis", "value": "7"}]}
+    assert client.post(f"{original}/edits", json=broken).json["error"]["code"] == "not_verified"
+    assert client.post(f"{original}/edits", json=broken | {"verify": "no"}).status_code == 400
+    made = client.post(f"{original}/edits", json=broken | {"verify": False}).json
+    assert made["verdict"] == "skipped" and "files" not in made
+    stored = Store(tmp_path / "data").edit_reports.read(made["model"]["id"])
+    assert stored.items() <= made.items() and stored["done"]
+    client.delete(f"/api/models/{made['model']['id']}")
+    assert not list((tmp_path / "data/edits").iterdir())

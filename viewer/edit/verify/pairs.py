@@ -7,7 +7,6 @@ from typing import Any
 
 from onnx import ModelProto
 
-from viewer.analysis.run.feeds import make_feeds
 from viewer.analysis.run.seeds import seed_alike
 from viewer.edit.changes.extract import Extract
 from viewer.edit.extract.selection import Selector
@@ -31,6 +30,8 @@ class Pair:
     outputs: dict[str, str]
     sizes: Sizes = field(default_factory=Sizes)
     """For the old model's inputs."""
+    fixed: dict[str, int] = field(default_factory=dict)
+    """The sizes that the new model fixes, by `input[axis]`."""
 
     def new_feed(self, feed: dict[str, Any], results: dict[str, Any]) -> dict[str, Any]:
         known = results | feed
@@ -44,7 +45,7 @@ def pair_of(step: Step, old: Version, new: Version) -> Pair:
         fed = {value.name for value in old.source.model.main.inputs if not value.initializer}
         pair = Pair(old, new, {was: name for was, name in step.inputs.items() if was in fed}, step.outputs)
         if step.kind == "dims":
-            pair.sizes = _common_sizes(old.source, new.source)
+            pair.fixed = _fixed_sizes(new.source)
     if not pair.outputs:
         raise NotComparable("The two have no output in common.")
     protos = pair.old.copy_of_proto(), pair.new.copy_of_proto()
@@ -57,30 +58,13 @@ def pair_of(step: Step, old: Version, new: Version) -> Pair:
     return pair
 
 
-def _common_sizes(old: Source, new: Source) -> Sizes:
-    """Sizes that both models accept."""
-    dims: dict[str, int] = {}
-    fixed: dict[str, dict[int, int]] = {}
-    for before, after in zip(old.model.main.inputs, new.model.main.inputs, strict=False):
-        was, now = (value.declared and value.declared.shape for value in (before, after))
-        for axis, size in enumerate(now or ()):
-            dim = was[axis] if was and axis < len(was) else None
-            if not isinstance(size, int) or size < 0 or dim == size:
-                continue
-            if isinstance(dim, int) and dim >= 0:
-                raise NotComparable(f"The original does not take the new dims of {after.name}.")
-            fixed.setdefault(before.name, {})[axis] = size
-            if isinstance(dim, str) and dim.isidentifier():
-                dims[dim] = size
-    free = dict(make_feeds(old, Sizes(tuple(dims.items()))).sizes.shapes)
-    own = dict(make_feeds(new).sizes.shapes)
-    shapes = {
-        name: tuple(axes.get(at, size) for at, size in enumerate(free[name] or own.get(name, ())))
-        for name, axes in fixed.items()
-        if name in free
+def _fixed_sizes(source: Source) -> dict[str, int]:
+    return {
+        f"{value.name}[{axis}]": dim
+        for value in source.model.main.inputs
+        for axis, dim in enumerate(value.declared.shape or () if value.declared else ())
+        if isinstance(dim, int) and dim >= 0
     }
-    is_implied = all(free[name] == shape for name, shape in shapes.items())
-    return Sizes(tuple(dims.items())) if is_implied else Sizes(shapes=tuple(shapes.items()))
 
 
 def _of_cut(cut: Extract, old: Version, new: Version) -> Pair:

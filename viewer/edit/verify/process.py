@@ -27,7 +27,8 @@ _KILLED = -9  # What the system does to a process when memory runs out.
 _WATCH_SECONDS = 0.05
 _LONGEST = 400
 _NOISE = re.compile(
-    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\w+Error\] ?|Inference error\(s\): "
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\w+Error\] ?|Inference error\(s\): |==> Context:.*"
+    r"|Non-zero status code returned while running |Status Message: "
     r"|\S+\.(?:cc|h|cpp):\d+ (?:[^()\n]*\([^\n]*?\)(?: const)?(?: \[with .*?\])? )?"
 )
 

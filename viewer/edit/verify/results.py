@@ -44,7 +44,7 @@ def compare(step: Step, pair: Pair) -> Comparison:
     found = Comparison()
     for run in _run_old(pair):
         trial = run.trial
-        outcome = pair.new.run(pair.new_feed(trial.values, run.results))
+        outcome = pair.new.run(pair.new_feed(trial.values, run.results), optimised=pair.old.needs_optimising)
         is_near_limit = outcome.result == "timed_out" and run.seconds > pair.new.process.seconds / 2
         if outcome.is_ok:
             _compare_outputs(pair, run, outcome.value, found)
@@ -54,7 +54,7 @@ def compare(step: Step, pair: Pair) -> Comparison:
             words = f"The copy fails {trial.words}, where the original runs: {outcome.message}"
             # Fusions that onnxslim is asked for often rely on a size that is not zero.
             is_asked = step.has(Simplify) and trial.kind == "empty"
-            if not is_asked and not (step.kind == "cut" and step.sets_types):
+            if not is_asked and not step.sets_types:
                 found.damage = words
             elif not found.warnings:
                 found.warnings.append(words)
@@ -72,7 +72,7 @@ def _run_old(pair: Pair) -> list[_Run]:
         raise NotComparable(f"ONNX Runtime does not load the original. {pair.old.runnable.message}")
     runs: list[_Run] = []
     problem = ""
-    for trial in trials(pair.old.source, pair.sizes):
+    for trial in trials(pair.old.source, pair.sizes, pair.fixed):
         start = time.monotonic()
         # Unusual inputs can keep a Loop from ending.
         limit = max(_LEAST_SECONDS, _SLOWER * runs[0].seconds) if runs else None
@@ -84,7 +84,7 @@ def _run_old(pair: Pair) -> list[_Run]:
             if outcome.result != "refused":
                 break
     if all(run.trial.kind == "empty" for run in runs):
-        raise NotComparable(problem)
+        raise NotComparable(problem or "The original does not take the new dims.")
     return runs
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.analysis.run.arrays import dtype_of
-from viewer.analysis.run.gaps import judge
+from viewer.analysis.run.distance import judge
 from viewer.analysis.run.records import Gap
 from viewer.analysis.tensors.elements import Array
 
@@ -18,6 +18,7 @@ _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
 _ONE_ELEMENT = 30
 """A single element may be this many times further off than the whole."""
 _SMALLEST_SCALE = 1e-2
+_SAMPLE = 10_000
 _NUDGE = {"float16": 1e-3, "bfloat16": 8e-3}
 _USUAL_NUDGE = 1e-6
 
@@ -77,6 +78,8 @@ def _of_tensors(old: Array, new: Array) -> Difference:
         return Difference(
             count / (old.size or 1), f"differs in {count:,} of {old.size:,} elements", 0, old.size
         )
+    if old.tobytes() == new.tobytes():
+        return Difference(compared=int(np.isfinite(old).sum()))
     wide = np.complex128 if "complex" in dtype else np.float64
     with np.errstate(all="ignore"):
         before, after = old.astype(wide).ravel(), new.astype(wide).ravel()
@@ -101,8 +104,9 @@ def _worst_element(before: Array, after: Array) -> float:
     sizes = np.abs(before)
     if not (present := sizes[sizes > 0]).size:
         return 0.0
-    scale = max(float(np.median(present)), _SMALLEST_SCALE * min(float(present.max()), 1))
-    if scale > 1e3 * (smaller := max(float(np.quantile(present, 0.02)), 1)):
+    sample = present[:: present.size // _SAMPLE + 1]
+    scale = max(float(np.median(sample)), _SMALLEST_SCALE * min(float(present.max()), 1))
+    if scale > 1e3 * (smaller := max(float(np.quantile(sample, 0.02)), 1)):
         scale = smaller  # Most of it is masked.
     with np.errstate(all="ignore"):
         return float((np.abs(before - after) / (sizes + scale)).max())

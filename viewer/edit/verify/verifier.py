@@ -99,12 +99,12 @@ class _Verifier:
         if step:
             self._warn(f"{words}: {outcome.message}")
         else:
-            self._has_fault |= outcome.result != "timed_out"
-            self._open.append(f"{words}, like the original: {outcome.message}")
+            self._open.append(f"{words}, but the original is no better: {outcome.message}")
 
     def _warn(self, words: str) -> None:
         self._has_fault = True
-        self._report.warnings.append(words)
+        if words not in self._report.warnings:
+            self._report.warnings.append(words)
 
     def _compare_and_run(self) -> None:
         errors, outputs, has_run = [], 0, False
@@ -124,10 +124,12 @@ class _Verifier:
             for warning in found.warnings:
                 self._warn(warning)
             self._open += list(found.doubts.values())[:3]
-            errors.append(found.error if found.agreeing and not found.doubts else None)
-            outputs, has_run = len(found.agreeing), True
+            is_equal = found.agreeing and not found.doubts and not found.warnings
+            errors.append(found.error if is_equal else None)
+            outputs, has_run = len(found.agreeing), not found.warnings
         kinds = {step.kind for step in self._steps}
-        if self._copy.loaded.is_ok and (not has_run or "dims" in kinds):
+        has_hung = any(version.has_hung for version in self._versions)
+        if self._copy.loaded.is_ok and not has_hung and (not has_run or "dims" in kinds):
             has_run = self._run_alone(is_cut="cut" in kinds)
         if errors and None not in errors and "changes_results" not in kinds:
             error = max(filter(None, errors), default=0)
@@ -154,7 +156,7 @@ class _Verifier:
 
 def _first_failure(version: Version) -> str:
     """Empty if it runs at the usual sizes and at larger ones."""
-    for trial in trials(version.source, Sizes()):
+    for trial in trials(version.source, Sizes(), {}):
         if trial.kind not in ("usual", "larger"):
             break
         if not (outcome := version.run(trial.values)).is_ok:

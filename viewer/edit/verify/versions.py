@@ -33,6 +33,8 @@ class Version:
         self.source, self.process, self._stack, self._file = source, process, stack, file
         self.proto = source.proto
         self._tries_own_file = is_original
+        self.has_hung = False
+        """Whether a run has used up the whole time limit."""
         self._is_random = any(map(_may_draw, source.model.nodes))
 
     def changed(self, proto: ModelProto) -> Version:
@@ -61,15 +63,27 @@ class Version:
         return self._use_runtime("load", True)
 
     @cached_property
-    def runnable(self) -> Outcome:
-        """Loaded with optimisation off, as for runs: fusions would add differences of their own."""
+    def _loaded_as_it_is(self) -> Outcome:
         return self._use_runtime("load", False)
+
+    @property
+    def needs_optimising(self) -> bool:
+        """Runs go without if they can, since fusions would add differences of their own."""
+        return self._loaded_as_it_is.result == "refused" and self.loaded.is_ok
+
+    @property
+    def runnable(self) -> Outcome:
+        """Loaded as for a run."""
+        return self.loaded if self.needs_optimising else self._loaded_as_it_is
 
     def run(self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None) -> Outcome:
         """The value has the outputs by name."""
         if not self.runnable.is_ok:
             return self.runnable
-        return self.process.ask("run", self._path(), optimised, feed, self._is_random, seconds=seconds)
+        optimised = optimised or self.needs_optimising
+        outcome = self.process.ask("run", self._path(), optimised, feed, self._is_random, seconds=seconds)
+        self.has_hung |= outcome.result == "timed_out" and seconds is None
+        return outcome
 
     def _use_runtime(self, action: str, *arguments: object) -> Outcome:
         if self.lacks_weights:
