@@ -12,6 +12,7 @@ from tests.build import BOOL, INT64, function, graph, model, node, opened, port,
 from viewer.analysis.runtime.loader import Loader
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.targets import judge, target_named
+from viewer.analysis.targets.refusals import plain
 from viewer.edit import write_stripped
 from viewer.model.sizes import Sizes
 from viewer.reader import read
@@ -162,3 +163,8 @@ def test_no_cast_is_advised_for_a_sparse_operand(is_sparse, judged, tmp_path):
 def test_inputs_too_large_for_a_trial_run(judged, tmp_path):
     verdict = judged(opened(model([node("Relu", "x", "y")], [port("x", (20_000, 20_000))]), tmp_path))
     assert (verdict.verdict, "was not run" in verdict.summary) == ("unknown", True)
+
+
+@pytest.mark.parametrize("function", ["Compute", "virtual ort::Status ort::Grid<T>::Compute(Context*) const"])
+def test_a_message_loses_its_function_and_keeps_its_brackets(function):
+    assert plain(f"grid.cc:12 {function} the batch (1) must be 2") == "the batch (1) must be 2"

@@ -19,7 +19,8 @@ _LONGEST_MESSAGE = 600
 _OPEN_END = 2**31 - 1
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ :"
-    r"|\S+\.(?:cc|h):\d+ (?:[^()]{0,200}?\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])?|\w+)"
+    r"|\S+\.(?:cc|h):\d+ "
+    r"(?:(?=[^()]*::)[^()]{0,200}?(?<! )\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^]]*\])?|\w+)"
     r"|(?:Check '.*' failed at|Exception from) \S+:\d+:"
     r"|FrontEnd API failed with \w+:"
     r"|This is an invalid model\.|Exception during initialization:|::<lambda\(\)>"

@@ -82,7 +82,9 @@ def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Fin
         node, calls = suspects[0].node, suspects[0].calls
         message = f"{title} fails at this {node.op_type}: {reason}"
         return found("target-refusal", message, node, calls=calls, severity="warning", fix=fix)
-    return found("target-refusal", f"{title} says: {plain(run.message)}", severity="warning", fix=fix)
+    failed = _FAILED_NODE.findall(run.message)
+    message = f"{title} fails at one {failed[-1][0]} node: {reason}" if failed else f"{title} says: {reason}"
+    return found("target-refusal", message, severity="warning", fix=fix)
 
 
 def _suspects(run: Load, sites: list[Site], runtime: str) -> tuple[Site, ...]:
