@@ -20,7 +20,6 @@ const WASTE = {
 const FIXES = {
   "stale-shape": ["Store the inferred shapes", [{ edit: "store_shapes" }]],
   "initializer-input": ["Remove them from the inputs", [{ edit: "remove_initializer_inputs" }]],
-  "external-operand": ["Store small tensors inline", []],
 };
 
 /** @param {ModelPage} page @param {string} rule */
