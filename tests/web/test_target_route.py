@@ -1,3 +1,5 @@
+import onnx
+
 from tests.build import model, node, save, tensor
 
 
@@ -16,3 +18,14 @@ def test_a_link_without_weights_and_a_target_that_looks_like_a_path(new_client, 
     (tmp_path / "npu.toml").write_text("max_opset = 9")
     assert ask(own, target=str(tmp_path / "npu.toml")).status_code == 400
     assert ask(own, toml="max_opset = 9").json["target"]["verdict"] == "no"
+
+
+def test_a_link_to_a_model_whose_data_is_missing(new_client, tmp_path):
+    made = model([node("Add", "x w", "y")], initializers=[tensor("w", [1, 2, 3])])
+    onnx.save(made, tmp_path / "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    (tmp_path / "data").unlink()
+    client = new_client(tmp_path / "m.onnx")
+    own = client.get("/api/models").json["models"][0]["id"]
+    link = client.post(f"/api/models/{own}/shares", json={}).json["secret"]
+    answer = client.get(f"/api/models/{link}/answers/target?target=onnxruntime").json
+    assert (answer["target"]["verdict"], answer["findings"][0]["rule"]) == ("no", "missing-data")

@@ -2,10 +2,12 @@
 
 import sys
 
+import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto
 
-from tests.build import model, node, save
+from tests.build import model, node, save, tensor
 from viewer.analysis.targets.locations import can_load_in_place
 from viewer.reader import read
 
@@ -61,3 +63,18 @@ def test_the_layout_of_the_hugging_face_cache(judged, tmp_path):
 @pytest.mark.parametrize("location", ["far", "../outside.bin", "sub\\x/../../outside.bin"])
 def test_a_runtime_gets_no_location_outside_a_confined_folder(location, tmp_path):
     assert not can_load_in_place(read(with_location(location, tmp_path), confine=True))
+
+
+@pytest.mark.parametrize("target", ["onnxruntime", "onnxruntime==1.20"])
+def test_a_shape_operand_in_external_data(target, judged, tmp_path):
+    made = model([node("Reshape", "x t", "y", "reshape")], initializers=[tensor("t", [6], np.int64)])
+    onnx.save(made, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0)
+    verdict = judged(read(tmp_path / "m.onnx"), target)
+    assert (verdict.verdict, [each.rule for each in verdict.findings]) == ("no", ["external-operand"])
+
+
+def test_a_length_beyond_the_tensor(judged, tmp_path):
+    path = with_location("sub/w.bin", tmp_path, length="16")
+    (path.parent / "sub/w.bin").write_bytes(bytes(16))
+    verdict = judged(read(path))
+    assert (verdict.verdict, "data-reference" in {each.rule for each in verdict.findings}) == ("no", True)

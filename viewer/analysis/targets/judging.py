@@ -33,6 +33,7 @@ _SHARE_OF_TIME = 0.6
 _NO_SIZES = Sizes()
 _ORT_PACKAGES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino")
 _MISSING_DATA = frozenset({"missing-data", "unsafe-location"})
+_STOP_ONNXRUNTIME = frozenset({"duplicate-node-name", "external-operand"})
 _OF_A_NODE = RUN_FAULTS | {"invalid-node"}
 _STOP_ANY_TARGET = _MISSING_DATA | {
     "undefined-input",
@@ -74,12 +75,17 @@ def judge(
         trial = _by_release(model, sites, lowest, target)
     else:
         trial = _by_description(model, sites, lowest, target)
+    if trial.verdict != "no" and (faults := _of_the_original(source, general, target)):
+        summary = "The model that this copy was made from has external data that cannot be loaded."
+        return Verdict(trial.title, "no", summary, faults, lowest)
     if trial.has_loaded:
         trial = after_load(trial, model, general, tried, sizes)
         return Verdict(trial.title, trial.verdict, trial.summary, trial.findings, lowest)
 
     title, verdict, summary, findings, *_ = trial
-    fatal = _STOP_ANY_TARGET | ({"duplicate-node-name"} if target.runtime == "onnxruntime" else set())
+    fatal = _STOP_ANY_TARGET | (_STOP_ONNXRUNTIME if target.runtime == "onnxruntime" else set())
+    if is_real and target.runtime == "onnxruntime":
+        fatal |= {"data-reference"}  # Older releases are more lenient.
     if is_real and not findings:
         fatal = _MISSING_DATA
     if not lacks_data(source):
@@ -98,7 +104,7 @@ def judge(
         else:
             faults.append(each)
     if faults and verdict != "no":
-        verdict, summary = "no", "The model has faults that stop any runtime."
+        verdict, summary = "no", "The model has faults that stop this target."
     # Our own words for a node's fault are clearer than a runtime's.
     explained = {
         (node, each.calls) for each in faults if each.rule not in _MISSING_DATA for node in each.nodes
@@ -110,6 +116,14 @@ def judge(
         or explained.isdisjoint((node, each.calls) for node in each.nodes)
     ]
     return Verdict(title, verdict, summary, findings + faults, lowest)
+
+
+def _of_the_original(source: Source, general: list[Finding], target: Target) -> list[Finding]:
+    """A shared copy has no data files of its own, but keeps the original's findings about them."""
+    if any(tensor.storage.kind == "external" for tensor in source.tensors.protos):
+        return []
+    rules = _MISSING_DATA | ({"external-operand"} if target.runtime == "onnxruntime" else set())
+    return [each for each in general if each.severity == "error" and each.rule in rules and each.nodes]
 
 
 def _is_installed_release(release: str) -> bool:

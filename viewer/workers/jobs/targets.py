@@ -23,10 +23,11 @@ def target(session: Session, asked: PlainTarget | None) -> bytes:
     from viewer.analysis.targets.releases import RELEASES
     from viewer.analysis.targets.sites import sites_of
     from viewer.analysis.targets.verdict import lowest_report
+    from viewer.workers.jobs.findings import findings_of
 
     findings: list[Finding] = []
     if asked:
-        findings, answer = judged(session, asked)
+        findings, answer = judged(session, asked, findings_of(session, asked[2]), with_general=False)
     else:
         source = session.source
         lowest = lowest_opset(sites_of(source, session.shapes_for()), source.model.opsets.get(""))
@@ -37,9 +38,9 @@ def target(session: Session, asked: PlainTarget | None) -> bytes:
 
 
 def judged(
-    session: Session, asked: PlainTarget, general: list[Finding] | None = None
+    session: Session, asked: PlainTarget, general: list[Finding], *, with_general: bool = True
 ) -> tuple[list[Finding], dict[str, Any]]:
-    """The target's findings, with any `general` ones, and the fields that a report gains."""
+    """The target's findings, with or without the `general` ones, and the fields that a report gains."""
     from viewer.analysis.targets import judge, target_from_toml, target_named
     from viewer.analysis.targets.verdict import lowest_report
     from viewer.model.sizes import Sizes
@@ -54,7 +55,7 @@ def judged(
     }
     if opsets := [each.convert_to for each in verdict.findings if each.convert_to]:
         described["convert_to"] = opsets[0]
-    return verdict.with_others(general or []), {
+    return verdict.with_others(general if with_general else []), {
         "target": described | {"toml": None if toml is None else chosen.as_toml()},
         "lowest_opset": lowest_report(verdict.lowest, session.keys),
     }
