@@ -75,3 +75,31 @@ def test_two_models_show_where_they_part(driver, tmp_path):
         page.get_by_role("button", name="View old").click()
         expect(page.locator("dialog[open]")).to_contain_text("of the old model", timeout=SLOW)
         page.goto("about:blank")
+
+
+def test_no_green_tick_when_no_node_ran_or_an_output_was_not_compared(driver, tmp_path):
+    old = save(model([node("Neg", "x", "y", "neg")]), tmp_path, "old.onnx")
+    new = save(model([node("MatMul", "x x", "y", "misfit")]), tmp_path, "new.onnx")
+    with running_server(old, new, options=("--no-browser", "--compare")) as server:
+        driver.open(server.address + "#v=1&panel=run")
+        start(driver, "Run both")
+        found = driver.page.get_by_label("What the run found")
+        expect(found).to_contain_text("Not established: 1 of 1 output could not be compared", timeout=SLOW)
+        expect(found.locator("[data-tone=fine]")).to_have_count(0)
+        driver.page.goto("about:blank")
+
+
+def test_a_difference_on_varied_inputs_shows_the_values_of_those(driver, tmp_path):
+    inputs = [port("x", [64])]
+    old, new = (
+        save(model([node(op, "x", "y", "last")], inputs), tmp_path, f"{op}.onnx") for op in ("Relu", "Abs")
+    )
+    with running_server(old, new, options=("--no-browser", "--compare")) as server:
+        driver.open(server.address + "#v=1&panel=run")
+        start(driver, "Run both")
+        page, found = driver.page, driver.page.get_by_label("What the run found")
+        expect(found).to_contain_text("Different: 1 of 1 output", timeout=SLOW)
+        expect(found.locator("[data-tone=fine]")).to_have_count(0)
+        page.get_by_role("button", name="View old").click()
+        expect(page.locator("dialog[open]")).to_contain_text("from the run of the old model", timeout=SLOW)
+        page.goto("about:blank")

@@ -23,7 +23,7 @@ export async function markRun(page, id, report, close) {
   );
   byId("stage").append(note);
   setBadges(page, "run", badgesOf(report));
-  if (report.comparison) showErrors(page, report.comparison);
+  if (report.comparison && hasErrors(report.comparison)) showErrors(page, report.comparison);
 }
 
 /** @param {ModelPage} page */
@@ -39,6 +39,10 @@ export async function showShapes(page, id) {
   await page.refresh(false);
   Reflect.get(page, "finder")?.refresh();
 }
+
+/** Whether any node's error was measured. @param {Gaps} gaps */
+export const hasErrors = (gaps) =>
+  gaps.values.some(({ node, relative_error: error }) => node && error !== null);
 
 /** @param {ModelPage} page @param {Gaps} gaps */
 export function showErrors(page, gaps) {

@@ -4,7 +4,7 @@ import { exactText } from "viewer/answers/figures";
 import { BackendError } from "viewer/backend/http";
 import { runTask } from "viewer/backend/tasks";
 import { inputControls, inputsOf } from "viewer/run/inputs";
-import { markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
+import { hasErrors, markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
 import { summaryOf, troublesOf } from "viewer/run/summary";
 import { valuesTable } from "viewer/run/values";
 import { h, icon } from "viewer/shell/dom";
@@ -116,7 +116,7 @@ class RunTab {
     this.#status.append(
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
     );
-    if (gaps) {
+    if (gaps && hasErrors(gaps)) {
       const onclick = () => showErrors(page, gaps);
       this.#status.append(h("button", { class: "button", type: "button", onclick }, "Colour by error"));
     }

@@ -76,6 +76,7 @@ export function valuesTable(page) {
   table.bar.lastElementChild?.before(...openers);
   function follow() {
     for (const button of openers) button.disabled = selected()?.kind !== "tensor";
+    if (selected()?.old_key === "") openers[0].disabled = true;
   }
   page.store.subscribe(follow);
 
@@ -84,8 +85,12 @@ export function valuesTable(page) {
     /** @param {string} id @param {Report} report */
     show(id, { values, comparison }) {
       const seen = new Map(values.map((each) => [each.key, each]));
+      const gaps = comparison && [
+        ...comparison.outputs.filter(({ key }) => seen.has(key)),
+        ...comparison.values.filter(({ is_output }) => !is_output),
+      ];
       /** @type {Row[]} */
-      const all = comparison?.values.map((gap) => Object.assign({}, seen.get(gap.key), gap)) ?? values;
+      const all = gaps?.map((gap) => Object.assign({}, seen.get(gap.key), gap)) ?? values;
       run = id;
       rows = new Map(
         all.toReversed().flatMap((row) => [row.key, row.node?.key ?? row.key].map((key) => [key, row])),

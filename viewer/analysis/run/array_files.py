@@ -77,7 +77,7 @@ def _opened(file: InputFile) -> Iterator[tuple[IO[bytes], bytes]]:
 
 
 def _tensor(stream: IO[bytes]) -> TensorProto:
-    tensor = TensorProto.FromString(stream.read())
+    tensor: TensorProto = TensorProto.FromString(stream.read())
     if tensor.data_location == TensorProto.EXTERNAL or not tensor.data_type:  # External could name any file.
         raise ValueError("it holds no data")
     return tensor

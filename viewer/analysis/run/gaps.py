@@ -112,9 +112,8 @@ class Lockstep:
 def combined(first: Gaps, later: Gaps) -> Gaps:
     """The first set of inputs, with the outputs that only a later set could compare."""
     compared = {gap.key: gap for gap in later.outputs if gap.verdict == "close"}
-    outputs = [
-        compared.get(gap.key, gap) if gap.verdict == "not_comparable" else gap for gap in first.outputs
-    ]
+    missed = [compared.get(gap.key, gap) for gap in first.outputs if gap.verdict != "close"]
+    outputs = [*(gap for gap in first.outputs if gap.verdict == "close"), *missed]
     return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
 
 

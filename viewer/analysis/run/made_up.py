@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from viewer.analysis.run.input_sizes import STATE, Shape, innermost, past_length
 from viewer.analysis.tensors.elements import Array
 from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
-from viewer.model import Tensor, Value, ValueType
+from viewer.model import Node, Tensor, Value, ValueType
 from viewer.model.text import type_text
 
 _KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
@@ -115,6 +116,10 @@ def _varied(value: Value, dtype: str, shape: Shape, random: np.random.Generator)
         return None
     if rows := _table_rows(value):
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
+    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _readers(value)):
+        return random.integers(
+            1, _FEW + 1, shape
+        ), f"random, from 1 to {_FEW}"  # A zero can crash the runtime.
     # Which numbers an integer may hold is unknown, so some sets keep to the safest.
     low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
     return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
@@ -128,13 +133,21 @@ def _past(shapes: dict[Value, Shape], length: int) -> int:
 
 def _table_rows(value: Value) -> int:
     """The length of the shortest stored table that it indexes. 0 if there is none."""
-    found, pending = [], [value]
+    found = []
+    for node, slot in _readers(value):
+        if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
+            table, axis = held_by(node.inputs[0]), node.attribute("axis")
+            if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
+                found.append(table.shape[0])
+    return min(found, default=0)
+
+
+def _readers(value: Value) -> Iterator[tuple[Node, int]]:
+    """The nodes that compute with its elements, each with the input slot."""
+    pending = [value]
     for each in pending:
         for node, slot in each.uses:
             if node.op_type in _KEEPS_ELEMENTS and slot == 0:
                 pending += [output for output in node.outputs if output and output not in pending]
-            elif node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
-                table, axis = held_by(node.inputs[0]), node.attribute("axis")
-                if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
-                    found.append(table.shape[0])
-    return min(found, default=0)
+            else:
+                yield node, slot
