@@ -19,7 +19,9 @@ import onnx
 from bench.edits import CORPUS, are_same
 from viewer.analysis.operators.schemas import find_schema
 from viewer.analysis.runtime.libraries import import_runtime
-from viewer.edit.changes import ConvertOpset, Report, apply_edits
+from viewer.edit.changes import apply_edits
+from viewer.edit.changes.change import Report
+from viewer.edit.changes.opset import ConvertOpset
 from viewer.edit.save import save
 from viewer.errors import ViewerError
 from viewer.reader import read

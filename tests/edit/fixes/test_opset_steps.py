@@ -159,6 +159,12 @@ def test_axes_count_from_the_front_below_opset_11(convert, body, attribute, expe
     assert onnx.helper.get_node_attr_value(made.graph.node[0], attribute) == expected
 
 
+@pytest.mark.parametrize("bounds", ["low, high", "high, low", ", low"])
+def test_constant_bounds_become_attributes(convert, bounds):
+    stored = "<float low = {0.5}, float high = {1.5}>"
+    convert(parsed(13, f"(float[9] x) => (float[9] y) {stored} {{ y = Clip(x, {bounds}) }}"), 10)
+
+
 SYMMETRIC = 'y = Resize<mode="linear", coordinate_transformation_mode="half_pixel_symmetric">(x, , s)'
 
 

@@ -56,10 +56,13 @@ def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
             node.attribute[0].t.CopyFrom(_as_float(draft, site, tensor, opset))
             node.output[0] = inner
             continue
-        has_stored, is_output = True, site.node.outputs[0] in site.node.graph.outputs
+        has_stored, is_output = (
+            True,
+            site.node.graph.parent and site.node.outputs[0] in site.node.graph.outputs,
+        )
         graph.initializer.append(tensor)
         graph.initializer[-1].name = inner if is_output else name
-        if is_output:  # Runtimes want a node to make it.
+        if is_output:  # Runtimes want a node to make a subgraph's output.
             node.op_type, node.input[:] = "Identity", [inner]
             node.ClearField("attribute")
         else:

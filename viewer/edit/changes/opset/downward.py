@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnx import AttributeProto, ModelProto, defs, helper, numpy_helper
+from onnx import ModelProto, defs, helper, numpy_helper
 
 from viewer.analysis.operators.schemas import find_schema
 from viewer.analysis.targets.lowest import FLOOR, lowest_opset
@@ -77,11 +77,14 @@ def _make_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: 
         values, kind = numpy_helper.to_array(stored).ravel().tolist(), older.attributes[name].type
         if not values:
             return False
-        if kind == AttributeProto.FLOAT:
+        if kind == defs.OpSchema.AttrType.FLOAT:
             new.put(name, float(values[0]))
         else:
-            new.put(name, values[0] if kind == AttributeProto.INT else values)
+            new.put(name, values[0] if kind == defs.OpSchema.AttrType.INT else values)
     del new.node.input[len(older.inputs) :]
+    bounds = {each.name: each for each in new.node.attribute if own.name == "Clip"}
+    if bounds.keys() == {"min", "max"}:  # Now the upper bound wins if they cross. Before, that was an error.
+        bounds["min"].f = min(bounds["min"].f, bounds["max"].f)
     return True
 
 

@@ -38,7 +38,7 @@ def _line_up(subject: Subject, new: Rewrite, axis: int) -> None:
     """Gives the second operand the trailing axes that make it start at this axis of the first."""
     site = subject.site
     operand, rank = site.type_of(site.input(1)), site.rank(0)
-    shape = operand and operand.shape
+    shape = operand.shape if operand else None
     if shape is not None and all(size == 1 for size in shape):
         return
     if rank is None or shape is None:

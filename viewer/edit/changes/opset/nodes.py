@@ -90,7 +90,7 @@ class Converter:
             if model is None or self._complaint(model.SerializeToString()):
                 model = relabelled(subject) or model
             if model is None:
-                raise subject.failure(self._need(subject.site) or problem)
+                raise subject.failure(self._need(subject.site, if_certain=False) or problem)
         if (said := self._complaint(model.SerializeToString())) and not self._complaint(alone):
             raise subject.failure(self._need(subject.site) or f"the result would not be valid ({said})")
         given = {each.name for each in subject.model.graph.initializer}
@@ -100,10 +100,12 @@ class Converter:
             *model.graph.node,
         ]
 
-    def _need(self, site: Site) -> str:
+    def _need(self, site: Site, *, if_certain: bool = True) -> str:
         for need in lowest_opset([site], site.opset).needs:
-            if need.opset > self.opset and need.is_certain:
-                return f"it needs opset {need.opset}, since {need.reason}"
+            if need.opset > self.opset and (need.is_certain or not if_certain):
+                return (
+                    f"it {'needs' if need.is_certain else 'may need'} opset {need.opset}, since {need.reason}"
+                )
         return ""
 
 
