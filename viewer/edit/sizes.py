@@ -11,7 +11,7 @@ from viewer.reader import Source
 from viewer.reader.files import DataFile
 
 _NOTABLE_GROWTH = 0.01
-_NOTABLE_BYTES = 100_000
+_NOTABLE_BYTES = 10_000
 
 
 def tell_sizes(original: Source, files: list[Path], report: Report) -> None:

@@ -127,6 +127,17 @@ def test_a_fusion_is_within_rounding(edit, replacing, dtype, number):
     assert report["verdict"] == "verified" and "within rounding" in report["verification"][0]
 
 
+def test_float16_inside_sets_the_tolerance_of_a_float32_output(edit, refusal, replacing):
+    def halved(*factors):
+        nodes = [node("Mul", f"t{at} w{at}", f"t{at + 1}") for at in range(len(factors))]
+        casts = node("Cast", "x", "t0", to=HALF), node("Cast", f"t{len(factors)}", "y", to=TensorProto.FLOAT)
+        stored = [tensor(f"w{at}", factor, np.float16) for at, factor in enumerate(factors)]
+        return simple(casts[0], *nodes, casts[1], stored=stored)
+
+    assert "differs" in refusal(halved(0.7, 1.3), replacing(halved(0.93)))
+    assert edit(halved(0.7, 1.3), replacing(halved(0.9105)))["verdict"] == "verified"
+
+
 def quantised(factors):
     nodes = [node("Mul", f"t{at} w{at}", f"t{at + 1}") for at in range(len(factors))]
     nodes += [node("QuantizeLinear", f"t{len(factors)} s z", "q"), node("DequantizeLinear", "q s z", "y")]
@@ -138,6 +149,24 @@ def quantised(factors):
 def test_rounding_that_quantisation_magnifies_passes_and_damage_there_does_not(edit, refusal, replacing):
     assert "differs" in refusal(quantised([0.7, 1.3]), replacing(quantised([0.912])))
     report = edit(quantised([0.7, 1.3]), replacing(quantised([0.9100004])))
+    assert report["verdict"] == "verified" and "within rounding" in report["verification"][0]
+
+
+def test_magnified_rounding_passes_in_a_model_that_takes_only_ids(edit, replacing):
+    def embedding(factor):
+        nodes = [
+            node("Gather", "table x", "a"),
+            node("Mul", "a w", "b"),
+            node("QuantizeLinear", "b s z", "q"),
+        ]
+        table = np.random.default_rng(0).normal(size=(64, 2000))
+        stored = [tensor("table", table), tensor("w", np.full(2000, factor)), tensor("s", 0.01)]
+        ports = [port("x", (64,), INT64)], [port("y", (64, 2000))]
+        return model(
+            [*nodes, node("DequantizeLinear", "q s z", "y")], *ports, [*stored, tensor("z", 128, np.uint8)]
+        )
+
+    report = edit(embedding(0.91), replacing(embedding(0.9100003)))
     assert report["verdict"] == "verified" and "within rounding" in report["verification"][0]
 
 

@@ -28,7 +28,7 @@ _WATCH_SECONDS = 0.05
 _LONGEST = 400
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |\[\w+Error\] ?|Inference error\(s\): |==> Context:.*"
-    r"|Non-zero status code returned while running |Status Message: "
+    r"|Non-zero status code returned while running |Status Message: |Name:'' "
     r"|\S+\.(?:cc|h|cpp):\d+ (?:[^()\n]*\([^\n]*?\)(?: const)?(?: \[with .*?\])? )?"
 )
 

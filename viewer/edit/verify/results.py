@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from viewer.edit.changes.simplify import Simplify
+from viewer.edit.verify.noise import Noise
 from viewer.edit.verify.pairs import NotComparable, Pair
-from viewer.edit.verify.rounding import Difference, difference, nudged
+from viewer.edit.verify.rounding import difference
 from viewer.edit.verify.steps import Step
 from viewer.edit.verify.trials import Trial, trials
 from viewer.model.text import list_text
 
 _NOISE_FACTOR = 5
 """One sample of the original's rounding noise can be this much smaller than another."""
-_MOST_NOISE = 0.1
+_MOST_NOISE = 0.02
+"""Beyond this, damage could hide in the noise."""
 _LEAST_SECONDS = 10
 _SLOWER = 20
 _MOST_LISTED = 4
@@ -41,13 +43,13 @@ class _Run(NamedTuple):
 
 def compare(step: Step, pair: Pair) -> Comparison:
     """Raises NotComparable if the model before the step cannot be run."""
-    found = Comparison()
+    found, noise = Comparison(), Noise(pair.old)
     for run in _run_old(pair):
         trial = run.trial
         outcome = pair.new.run(pair.new_feed(trial.values, run.results), optimised=pair.old.needs_optimising)
         is_near_limit = outcome.result == "timed_out" and run.seconds > pair.new.process.seconds / 2
         if outcome.is_ok:
-            _compare_outputs(pair, run, outcome.value, found)
+            _compare_outputs(pair, run, outcome.value, noise, found)
         elif not outcome.is_fault or is_near_limit or not pair.new.runnable.is_ok:
             raise NotComparable(f"The copy could not be run. {outcome.message}")
         else:
@@ -60,7 +62,8 @@ def compare(step: Step, pair: Pair) -> Comparison:
                 found.warnings.append(words)
         if found.damage:
             return found
-    if blank := [name for name in pair.outputs.values() if name not in {*found.agreeing, *found.doubts}]:
+    decided = {*found.agreeing, *found.doubts}
+    if (blank := [name for name in pair.outputs.values() if name not in decided]) and not found.warnings:
         names = list_text(blank, _MOST_LISTED)
         found.doubts[""] = f"The generated inputs gave no numbers to compare in {names}."
     return found
@@ -88,20 +91,20 @@ def _run_old(pair: Pair) -> list[_Run]:
     return runs
 
 
-def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], found: Comparison) -> None:
+def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], noise: Noise, found: Comparison) -> None:
     reruns: list[dict[str, Any]] | None = None
     for old, name in pair.outputs.items():
         if name not in results:
             found.damage = f"The copy has lost the output {name}."
             return
-        gap = difference(run.results[old], results[name])
+        gap = difference(run.results[old], results[name], pair.old.coarsest)
         if not gap.is_within_rounding:
-            reruns = _rerun(pair, run.trial) if reruns is None else reruns
-            noise = max((difference(run.results[old], each[old]).error for each in reruns), default=0)
-            if not _is_noise(gap, noise):
+            reruns = noise.reruns(run.trial.values) if reruns is None else reruns
+            own = max((difference(run.results[old], each[old]).error for each in reruns), default=0)
+            if gap.error > _NOISE_FACTOR * own:
                 found.damage = f"The output {name} {gap.words}, {run.trial.words}."
                 return
-            if gap.error > _MOST_NOISE or not gap.tolerance:
+            if gap.error > _MOST_NOISE or math.isinf(own) or not gap.tolerance:
                 found.doubts[name] = (
                     f"The output {name} {gap.words}, but the original's own varies as much with rounding."
                 )
@@ -109,14 +112,3 @@ def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], found: Comp
         if gap.compared:
             found.agreeing.add(name)
             found.error = max(found.error, gap.error)
-
-
-def _rerun(pair: Pair, trial: Trial) -> list[dict[str, Any]]:
-    """The original's outputs when only its rounding changes. Quantisation magnifies that many times."""
-    outcomes = [pair.old.run(nudged(trial.values, seed)) for seed in range(3)]
-    outcomes.append(pair.old.run(trial.values, optimised=True))
-    return [outcome.value for outcome in outcomes if outcome.is_ok]
-
-
-def _is_noise(gap: Difference, noise: float) -> bool:
-    return gap.error <= _NOISE_FACTOR * noise

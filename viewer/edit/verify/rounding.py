@@ -11,6 +11,8 @@ from viewer.analysis.run.arrays import dtype_of
 from viewer.analysis.run.distance import judge
 from viewer.analysis.run.records import Gap
 from viewer.analysis.tensors.elements import Array
+from viewer.model.dtypes import DTYPES
+from viewer.reader import Source
 
 _TOLERANCE = 1e-4
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
@@ -19,8 +21,6 @@ _ONE_ELEMENT = 30
 """A single element may be this many times further off than the whole."""
 _SMALLEST_SCALE = 1e-2
 _SAMPLE = 10_000
-_NUDGE = {"float16": 1e-3, "bfloat16": 8e-3}
-_USUAL_NUDGE = 1e-6
 
 
 class Difference(NamedTuple):
@@ -36,38 +36,33 @@ class Difference(NamedTuple):
         return self.error <= self.tolerance
 
 
-def difference(old: Any, new: Any) -> Difference:
+def coarsest_type(source: Source) -> str:
+    """The float type that limits the model's precision, whatever its outputs are cast to."""
+    casts = (node.attribute("to") for node in source.model.nodes if node.op_type == "Cast")
+    used = {DTYPES.get(to.value) for to in casts if to and isinstance(to.value, int)}
+    used.update(tensor.dtype for tensor in source.tensors.protos)
+    used.update(value.declared.dtype for value in source.model.main.inputs if value.declared)
+    return next((dtype for dtype in ("bfloat16", "float16") if dtype in used), "float32")
+
+
+def difference(old: Any, new: Any, coarsest: str = "float32") -> Difference:
     """For tensors, and for sequences, maps and optionals of them."""
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        return difference(np.array(list(old.values())), np.array([new[key] for key in old]))
+        return difference(np.array(list(old.values())), np.array([new[key] for key in old]), coarsest)
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        parts = list(map(difference, old, new))
+        parts = [difference(*items, coarsest) for items in zip(old, new, strict=True)]
         worst = max(parts, key=lambda each: (not each.is_within_rounding, each.error), default=Difference())
         return worst._replace(compared=sum(each.compared for each in parts))
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return _of_tensors(old, new)
+        return _of_tensors(old, new, coarsest)
     if old is None and new is None:
         return Difference()
     if isinstance(old, str | int | float) and isinstance(new, type(old)):
-        return _of_tensors(np.array(old), np.array(new))
+        return _of_tensors(np.array(old), np.array(new), coarsest)
     return Difference(math.inf, "has other items")
 
 
-def nudged(feed: dict[str, Any], seed: int) -> dict[str, Any]:
-    """With its floats off in the last digits. Whole numbers stay, since they may be masks or sizes."""
-    random = np.random.default_rng(seed)
-
-    def nudge(value: Any) -> Any:
-        if not isinstance(value, np.ndarray) or "float" not in value.dtype.name:
-            return value
-        wide, most = value.astype(np.float64), _NUDGE.get(value.dtype.name, _USUAL_NUDGE)
-        factors = 1 + random.uniform(-most, most, value.shape) * (wide % 1 != 0)
-        return np.asarray(wide * factors).astype(value.dtype)
-
-    return {name: nudge(value) for name, value in feed.items()}
-
-
-def _of_tensors(old: Array, new: Array) -> Difference:
+def _of_tensors(old: Array, new: Array, coarsest: str) -> Difference:
     dtype = dtype_of(old)
     if dtype != dtype_of(new):
         return Difference(math.inf, f"is {dtype_of(new)}, and was {dtype}")
@@ -96,7 +91,9 @@ def _of_tensors(old: Array, new: Array) -> Difference:
     whole = gap.relative_error or 0.0
     error = max(whole if math.isfinite(whole) else 0, _worst_element(before, after) / _ONE_ELEMENT)
     words = f"differs by up to {gap.max_error or 0:.3g} (relative error {error:.2g})"
-    return Difference(error, words, _TOLERANCES.get(dtype, _TOLERANCE), before.size)
+    return Difference(
+        error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size
+    )
 
 
 def _worst_element(before: Array, after: Array) -> float:

@@ -12,13 +12,15 @@ from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.outputs import AddOutput
 from viewer.edit.verify.pairs import NotComparable, pair_of
 from viewer.edit.verify.process import Outcome, Process
-from viewer.edit.verify.results import compare
+from viewer.edit.verify.results import Comparison, compare
 from viewer.edit.verify.steps import Step
 from viewer.edit.verify.trials import trials
 from viewer.edit.verify.versions import Version
 from viewer.errors import ViewerError, install_command
 from viewer.model.sizes import Sizes
 from viewer.model.text import counted, terminal_text
+
+_MOST_DOUBTS = 3
 
 
 def verify(steps: list[Step], file: Path | None, process: Process, report: Report) -> None:
@@ -56,7 +58,8 @@ class _Verifier:
         report, passed = self._report, self._passed
         report.verdict = "faulty" if self._has_fault else "incomplete" if self._open else "verified"
         listed = " and ".join(filter(None, (", ".join(passed[:-1]), *passed[-1:])))
-        report.verification = [f"The copy {listed}."] * bool(passed) + list(dict.fromkeys(self._open))
+        subject = "It still" if self._has_fault else "The copy"
+        report.verification = [f"{subject} {listed}."] * bool(passed) + list(dict.fromkeys(self._open))
 
     def _check(self) -> None:
         outcome = self._copy.checked
@@ -107,44 +110,43 @@ class _Verifier:
             self._report.warnings.append(words)
 
     def _compare_and_run(self) -> None:
-        errors, outputs, has_run = [], 0, False
-        for step, old, new in zip(self._steps, self._versions, self._versions[1:], strict=False):
-            has_run = False
-            if step.kind == "changes_results":
-                continue
-            try:
-                found = compare(step, pair_of(step, old, new))
-            except (NotComparable, ViewerError) as reason:
-                if self._copy.loaded.is_ok:
-                    self._open.append(f"Outputs were not compared. {reason}")
-                errors.append(None)
-                continue
-            if found.damage:
-                raise _failure(found.damage)
-            for warning in found.warnings:
-                self._warn(warning)
-            self._open += list(found.doubts.values())[:3]
-            is_equal = found.agreeing and not found.doubts and not found.warnings
-            errors.append(found.error if is_equal else None)
-            outputs, has_run = len(found.agreeing), not found.warnings
-        kinds = {step.kind for step in self._steps}
-        has_hung = any(version.has_hung for version in self._versions)
-        if self._copy.loaded.is_ok and not has_hung and (not has_run or "dims" in kinds):
-            has_run = self._run_alone(is_cut="cut" in kinds)
-        if errors and None not in errors and "changes_results" not in kinds:
-            error = max(filter(None, errors), default=0)
+        found = list(map(self._compare, self._steps, self._versions, self._versions[1:]))
+        kinds, last = {step.kind for step in self._steps}, found[-1]
+        runs = last is not None and not last.warnings
+        # A comparison runs only at the sizes that the original takes too.
+        is_open = last is None or (runs and "dims" in kinds)
+        if is_open and self._copy.loaded.is_ok and not any(each.has_hung for each in self._versions):
+            runs = self._run_alone(is_cut="cut" in kinds)
+        equal = [each for each in found if each and not (each.doubts or each.warnings)]
+        if len(equal) == len(found):
+            error, outputs = max(each.error for each in equal), counted(len(equal[-1].agreeing), "output")
             within = f"within rounding (relative error {error:.1g})" if error else "exactly"
-            self._passed.append(
-                f"matches the original {within} in {counted(outputs, 'output')} on generated inputs"
-            )
-        elif has_run:
+            self._passed.append(f"matches the original {within} in {outputs} on generated inputs")
+        elif runs:
             self._passed.append("runs on generated inputs")
+
+    def _compare(self, step: Step, old: Version, new: Version) -> Comparison | None:
+        """None if the step changes results, or the two cannot be compared."""
+        if step.kind == "changes_results":
+            return None
+        try:
+            found = compare(step, pair_of(step, old, new))
+        except (NotComparable, ViewerError) as reason:
+            if self._copy.loaded.is_ok:
+                self._open.append(f"Outputs were not compared. {reason}")
+            return None
+        if found.damage:
+            raise _failure(found.damage)
+        for warning in found.warnings:
+            self._warn(warning)
+        self._open += list(found.doubts.values())[:_MOST_DOUBTS]
+        return found
 
     def _run_alone(self, *, is_cut: bool) -> bool:
         """Whether it runs. Generated inputs need not suit a model, so a failure never blocks."""
         try:
-            failure = _first_failure(self._copy)
-            if failure and not is_cut and not _first_failure(self._versions[0]):
+            failure, original = _first_failure(self._copy), self._versions[0]
+            if failure and not is_cut and not (original.runnable.is_ok and _first_failure(original)):
                 self._warn(f"The copy fails {failure}")
             elif failure:
                 self._open.append(f"It fails {failure}")
@@ -159,7 +161,9 @@ def _first_failure(version: Version) -> str:
     for trial in trials(version.source, Sizes(), {}):
         if trial.kind not in ("usual", "larger"):
             break
-        if not (outcome := version.run(trial.values)).is_ok:
+        if (outcome := version.run(trial.values)).result in ("out_of_memory", "unavailable"):
+            raise ViewerError(outcome.result, outcome.message)
+        if not outcome.is_ok:
             return f"{trial.words}: {outcome.message}"
     return ""
 

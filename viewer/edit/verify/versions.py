@@ -12,6 +12,7 @@ from onnx import ModelProto
 from viewer.analysis.runtime.expanding import excess
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
 from viewer.edit.verify.process import Outcome, Process
+from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
 from viewer.model import Node
 from viewer.reader import Source
@@ -47,6 +48,10 @@ class Version:
         proto = ModelProto()
         proto.CopyFrom(self.proto)
         return proto
+
+    @cached_property
+    def coarsest(self) -> str:
+        return coarsest_type(self.source)
 
     @cached_property
     def lacks_weights(self) -> bool:
