@@ -77,7 +77,7 @@ def _generated(session: Any) -> dict[str, Any]:
 
 def _by_reference(path: Path, feeds: dict[str, Any] | None) -> list[Any]:
     with warnings.catch_warnings(action="ignore"):
-        return list(ReferenceEvaluator(onnx.load(path)).run(None, feeds))
+        return list(ReferenceEvaluator(onnx.load(path)).run(None, feeds or {}))
 
 
 def are_same(old: Any, new: Any, tolerance: float = 0) -> bool:
@@ -91,6 +91,8 @@ def are_same(old: Any, new: Any, tolerance: float = 0) -> bool:
         return False
     if "float" not in old.dtype.name:
         return bool(np.array_equal(old, new))
+    if tolerance and old.dtype.itemsize <= 2:  # ONNX Runtime skips the rounding of a Cast that a fold does.
+        tolerance = max(tolerance, 2e-3)
     old, new = old.astype(np.float64), new.astype(np.float64)
     scale = np.abs(old[np.isfinite(old)]).max(initial=0)
     return bool(np.allclose(old, new, rtol=0, atol=tolerance * scale, equal_nan=True))

@@ -159,6 +159,13 @@ def test_no_weight_is_stored_twice_or_widened(simplify, reader):
     assert list(made.graph.initializer) == [weight]
 
 
+def test_a_slice_by_a_fixed_shape_is_folded(simplify):
+    nodes = [node("Shape", "x", "end"), node("Slice", "w start end", "s"), node("Add", "x s", "y")]
+    weights = [tensor("w", np.arange(1000)), tensor("start", [0], np.int64)]
+    made = simplify(model(nodes, [port("x", [500])], [port("y", [500])], weights))
+    assert operators(made.graph) == ["Add"]
+
+
 def test_an_outer_weight_is_not_copied_into_subgraphs(simplify):
     def choice(result, operator):
         reads = graph([node(operator, "x w", f"{result}1")], [], [port(f"{result}1")])

@@ -79,9 +79,11 @@ def fixed_nodes(draft: Draft) -> set[Node]:
     shapes, arithmetic = draft.shapes(), Arithmetic(draft.source, draft.shapes())
     foldable = set(foldable_nodes(draft.source, shapes))
     constant: set[Value] = set()
+    weights: set[Value] = set()  # Large constants that are stored, or computed from such.
     found = set()
     for graph in draft.source.model.main.with_nested():
         constant.update(filter(is_stored, graph.values))
+        weights.update(value for value in graph.values if is_stored(value) and _is_large(value, shapes))
         for node in graph.sorted_nodes:
             inputs, outputs = list(filter(None, node.inputs)), list(filter(None, node.outputs))
             if is_random(node) or _scales_across_channels(node, shapes) or _multiplies_integers(node, shapes):
@@ -90,10 +92,12 @@ def fixed_nodes(draft: Draft) -> set[Node]:
                 constant.update(outputs)
             elif not inputs or not constant.issuperset(inputs) or _marks_quantisation(node):
                 continue
-            elif not arithmetic.is_safe(node) or (node not in foldable and _copies_weights(node, shapes)):
+            elif not arithmetic.is_safe(node) or (node not in foldable and _copies(node, weights, shapes)):
                 found.add(node)
             else:
                 constant.update(outputs)
+                if not weights.isdisjoint(inputs):
+                    weights.update(value for value in outputs if _is_large(value, shapes))
     return found
 
 
@@ -102,14 +106,25 @@ def _marks_quantisation(node: Node) -> bool:
     return node.op_type in ("QuantizeLinear", "DequantizeLinear")
 
 
-def _copies_weights(node: Node, shapes: Shapes) -> bool:
-    """Such as a tied table's Transpose, or a node that unpacks or widens a weight."""
-    if node.op_type == "Identity":
-        return False
+def _is_large(value: Value, shapes: Shapes) -> bool:
+    return (size_of([value], shapes) or 0) > SMALL
+
+
+def _copies(node: Node, weights: set[Value], shapes: Shapes) -> bool:
+    """Whether folding would store more, as for a tied table's Transpose or a node that unpacks a weight."""
     if is_quantising(node) or (node.domain and schema_of(node) is None):
         return True
-    reads_weight = any((size_of([value], shapes) or 0) > SMALL for value in node.inputs if value)
-    return reads_weight and (size_of(filter(None, node.outputs), shapes) or 0) > SMALL
+    operands, made = weights.intersection(node.inputs), size_of(filter(None, node.outputs), shapes) or 0
+    if not operands or made <= SMALL or node.op_type == "Identity":
+        return False
+    return made > (size_of((value for value in operands if _has_one_reader(value)), shapes) or 0)
+
+
+def _has_one_reader(value: Value) -> bool:
+    """onnxslim looks through an Identity, so what that reads counts too."""
+    while len(value.uses) == 1 and (node := value.producer) and node.op_type == "Identity" and node.inputs[0]:
+        value = node.inputs[0]
+    return len(value.uses) == 1
 
 
 def _multiplies_integers(node: Node, shapes: Shapes) -> bool:

@@ -70,8 +70,11 @@ def _results(draft: Draft, node: Node, earlier: _Results) -> _Results | None:
     for run in (_by_runtime, _by_reference)[not is_installed("onnxruntime") :]:
         with suppress(Exception):  # Neither has a class of its own for what it cannot compute.
             tensors = [numpy_helper.from_array(np.asarray(array)) for array in run(alone)]
-            if [(DTYPES.get(each.data_type), tuple(each.dims)) for each in tensors] == expected:
+            found = [(DTYPES.get(each.data_type), tuple(each.dims)) for each in tensors]
+            if found == expected:
                 return dict(zip(outputs, tensors, strict=True))
+            if [shape for _, shape in found] != [each.shape if each else None for each in types]:
+                return None  # The runtime departs from the specification, and its users see its result.
     return None
 
 
