@@ -152,8 +152,8 @@ class _Surveyor:
         named = self._inputs.size_named
         fact = from_type(known, named)
         shape = fact.shape and tuple(None if size is None else as_size(size) for size in fact.shape)
-        elements = contents and tuple(named(each) if isinstance(each, str) else each for each in contents)
-        return fact._replace(shape=shape, elements=elements)
+        elements = [named(each) if isinstance(each, str) else each for each in contents or ()]
+        return fact._replace(shape=shape, elements=None if contents is None else tuple(elements))
 
 
 def _has_symbols_only(equal: Equal) -> bool:

@@ -48,6 +48,7 @@ def _is_symbol(size: Size) -> bool:
 @lru_cache(maxsize=256)
 def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
     """The symbols that the equality restricts, how many sizes it leaves them, and that in words."""
+    formula: Size
     if equal.broadcasts and not isinstance(equal.a, int):
         formula, totals = equal.a, [1, equal.b]
     else:
