@@ -166,7 +166,7 @@ def test_magnified_rounding_passes_in_a_model_that_takes_only_ids(edit, replacin
             [*nodes, node("DequantizeLinear", "q s z", "y")], *ports, [*stored, tensor("z", 128, np.uint8)]
         )
 
-    report = edit(embedding(0.91), replacing(embedding(0.9100003)))
+    report = edit(embedding(0.91), replacing(embedding(0.9100008)))
     assert report["verdict"] == "verified" and "within rounding" in report["verification"][0]
 
 

@@ -89,10 +89,14 @@ def apply_in_steps(source: Source, edits: list[Change], report: Report) -> tuple
 
 def _grouped(edits: list[Change]) -> list[tuple[Kind, list[Change]]]:
     groups: list[tuple[Kind, list[Change]]] = []
-    for kind, same in groupby(edits, lambda edit: _KINDS.get(type(edit), "keeps_results")):
+    for kind, same in groupby(edits, _kind):
         run = list(same)
         groups += [(kind, [each]) for each in run] if kind == "cut" else [(kind, run)]
     return groups or [("keeps_results", [])]
+
+
+def _kind(edit: Change) -> Kind:
+    return _KINDS.get(type(edit), "keeps_results")
 
 
 def _ports(source: Source) -> tuple[list[str], list[str]]:
