@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from onnx.parser import parse_model
 
-from tests.edit.changes.editing import edited, refusal, run
+from tests.edit.changes.editing import edited, run
 from viewer.api.edits import make_dynamic, set_dims
 
 BATCH = make_dynamic(0, "N")
@@ -132,8 +132,10 @@ def test_height_and_width_follow_through_a_pixel_shuffle(tmp_path):
         (2, "<float[2,1,1] each = {1,2}> { [stuck] a = Add(x, each) y = Flatten(a) }"),
     ],
 )
-def test_what_cannot_be_proved_is_named_and_not_written(tmp_path, batch, body):
-    assert "node stuck" in refusal(tmp_path, exported("3,2", body, batch), BATCH)
+def test_what_cannot_be_proved_is_named(tmp_path, batch, body):
+    warnings = edited(tmp_path, exported("3,2", body, batch), BATCH).warnings
+    assert any("works only at its old size" in each and "node stuck" in each for each in warnings)
+    assert sum("works only at its old size" in each for each in warnings) == 1
 
 
 @pytest.mark.parametrize(

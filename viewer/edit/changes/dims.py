@@ -15,7 +15,7 @@ from viewer.analysis.shapes.notation import written
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
-from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, refuse_if_still_fixed
+from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, warn_if_still_fixed
 from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
 from viewer.edit.draft import Draft
 from viewer.model import Dim, Value, ValueType
@@ -58,7 +58,7 @@ class SetDims(Change, tag="set_dims"):
             before.outputs = outputs
         if changed := _put_shapes(draft, shapes):
             restate(draft, changed, before, only_sizes=True)
-            refuse_if_still_fixed(draft, opened, before, report)
+            warn_if_still_fixed(draft, opened, before, report)
         inputs = draft.source.model.main.inputs
         told = [value for value in inputs if value.declared != old.get(value.name, value.declared)]
         for value in told:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Report, refusal
+from viewer.edit.changes.change import Report
 from viewer.edit.changes.downstream import Before, behind
 from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape
 from viewer.edit.draft import Draft
-from viewer.errors import ViewerError
 from viewer.model import Dim, Node
 from viewer.model.sizes import Sizes
 from viewer.model.text import counted
 
 Shape = tuple[Dim, ...]
+_STILL_FIXED = "The copy works only at its old size"
 
 
 def free_fixed_sizes(
@@ -24,7 +24,9 @@ def free_fixed_sizes(
     inputs = draft.source.model.main.inputs
     found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
     if found.unproved and is_dynamic:
-        raise _still_fixed(*next(iter(found.unproved.items())))
+        # Rewriting only the others could turn a failure at other sizes into a wrong result.
+        report.warnings.append(_still_fixed(*next(iter(found.unproved.items()))))
+        return []
     doubts = {**found.unproved, **found.doubtful}
     for node, reason in list(doubts.items())[:1]:
         more = f" So may {counted(len(doubts) - 1, 'more node')}." if len(doubts) > 1 else ""
@@ -45,11 +47,9 @@ def opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
     }
 
 
-def refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: Report) -> None:
-    """A dim must not look dynamic if the model fails at both twice and half its old size. A size of 1
-    proves nothing, since it broadcasts.
-
-    An input that is still fixed may be the cause, and a later edit may change that, so there it warns.
+def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: Report) -> None:
+    """Warn if the model fails at both twice and half a dim's old size. A size of 1 proves nothing, since it
+    broadcasts. An input that is still fixed may be the cause, and a later edit may change that.
     """
     model = draft.source.model
     fixed = [
@@ -57,6 +57,8 @@ def refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, 
         for v in model.main.inputs
         if not v.initializer and opened.keys().isdisjoint(declared_shape(v) or ())
     ]
+    if any(each.startswith(_STILL_FIXED) for each in report.warnings):
+        return
     for name, old in opened.items():
         sizes, failures = [2 * old, *([old // 2] if old > 3 else [])], []
         for size in sizes:
@@ -65,15 +67,13 @@ def refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, 
         if len(failures) == len(sizes):
             node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
             if behind(model, fixed).isdisjoint(filter(None, node.inputs)):
-                raise _still_fixed(node, reason)
-            report.warnings.append(f"The old size is still needed by {_place(node)}. {reason}")
+                report.warnings.append(_still_fixed(node, reason))
+            else:
+                report.warnings.append(f"The old size is still needed by {_place(node)}. {reason}")
 
 
-def _still_fixed(node: Node, reason: str) -> ViewerError:
-    return refusal(
-        f"The model would only work at its old size, because of {_place(node)}. {reason} "
-        "Export it again with the dims that you need."
-    )
+def _still_fixed(node: Node, reason: str) -> str:
+    return f"{_STILL_FIXED}, because of {_place(node)}. {reason} Export it again with the dims that you need."
 
 
 def _place(node: Node) -> str:
