@@ -21,6 +21,10 @@ FINDINGS = """async () => {
     return found;
 }"""
 
+# A panel is dimmed while it waits for the server, which axe-core would report as low contrast.
+SETTLED = """() => ![...document.querySelectorAll("[aria-busy=true]")].some((each) => each.checkVisibility())
+    && document.getAnimations().every((each) => each.effect.getTiming().iterations === Infinity)"""
+
 # A control misfits if it is cut off or covered, even after scrolling what a person can scroll.
 MISFITS = """async () => {
     await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
@@ -66,7 +70,9 @@ def test_every_screen(new_driver, tmp_path):
         for screen in tour(driver, server, tmp_path):
             for width in (360, 600, 900):
                 page.set_viewport_size({"width": width, "height": 740})
+                page.wait_for_function(SETTLED)
                 faults[f"{screen} at {width} px"] = page.evaluate(MISFITS)
+            page.wait_for_function(SETTLED)
             faults[screen] = page.evaluate(FINDINGS)
     assert {screen: found for screen, found in faults.items() if found} == {}
 
