@@ -185,3 +185,15 @@ def test_an_item_of_a_sequence_does_not_take_another_outputs_name(tmp_path):
     with np.load(tmp_path / "out.npz") as saved:
         assert {name: saved[name].tolist() for name in saved} == {"y.0_": [1], "y.1": [2], "y.0": [-1, -2]}
     assert "saved as y.0_" in report["notes"][0]
+
+
+def test_inputs_on_which_a_loop_never_ends_are_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("viewer.workers.jobs.running._LOOP_SECONDS", 0.5)
+    monkeypatch.setattr("viewer.workers.jobs.running._LOOP_FACTOR", 0)
+    monkeypatch.setattr("viewer.analysis.run.input_sets._MANY_SETS", 2)
+    while_negative = """(float[64] x) => (float[64] y) <float zero = {0}> {
+        low = ReduceMin <keepdims = 0> (x)  go = Less (low, zero)
+        y = Loop ("", go, x) <body = b (int64 i, bool c, float[64] v) => (bool d, float[64] w) {
+            d = Identity (c)  w = Neg (v) }> }"""
+    status, report = run(tmp_path, while_negative, while_negative)
+    assert (status, report["comparison"]["input_sets"]) == (0, 1)

@@ -32,12 +32,12 @@ def runtime_value(array: Any) -> Any:
     return value
 
 
-def outputs_of(session: Any, feed: dict[str, Any]) -> list[Any]:
+def outputs_of(session: Any, feed: dict[str, Any], options: Any = None) -> list[Any]:
     """Runs it. Tensors come back as arrays, sequences as lists and maps as dicts."""
     if not any(BEYOND_NUMPY.search(output.type) for output in session.get_outputs()):
-        return list(session.run(None, {name: to_runtime(fed) for name, fed in feed.items()}))
+        return list(session.run(None, {name: to_runtime(fed) for name, fed in feed.items()}, options))
     values = {name: runtime_value(fed) for name, fed in feed.items()}
-    return [_array(value) for value in session.run_with_ort_values(None, values)]
+    return [_array(value) for value in session.run_with_ort_values(None, values, options)]
 
 
 def type_proto(spelled: str) -> TypeProto:

@@ -3,16 +3,43 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from viewer.analysis.run.arrays import dtype_of, widened
+from viewer.analysis.run.arrays import dtype_of, stored_array, widened
+from viewer.analysis.run.records import Report
 from viewer.analysis.tensors.elements import Array
+from viewer.errors import ViewerError
+from viewer.model import Value
+from viewer.reader import Source
 
 
-class Npz:
+def saved_run(
+    source: Source, observe: Callable[..., Report], values: set[Value], path: str, **options: Any
+) -> Report:
+    """Runs, and writes these values as they come."""
+    wanted = set(values)
+
+    def keep(value: Value, result: Any) -> None:
+        if value in wanted:
+            wanted.remove(value)
+            npz.add(value.name, result)
+
+    try:
+        with zipfile.ZipFile(path, "w") as archive:
+            npz = _Npz(archive, (value.name for value in values))
+            report = observe(keep=keep, **options)
+            for value in list(wanted):
+                keep(value, stored_array(source, value))
+    except OSError as error:
+        raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
+    report.notes += npz.notes
+    return report
+
+
+class _Npz:
     def __init__(self, archive: zipfile.ZipFile, names: Iterable[str]) -> None:
         """`names` are those of all values to come. No item of a sequence or a map takes one."""
         self._archive, self._taken = archive, set(names)

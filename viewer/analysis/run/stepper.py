@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -66,6 +67,8 @@ class Stepper:
             if (needed is None or node in needed) and not all(map(held_by, results([node])))
         ]
         self.done = 0
+        self.loop_seconds: float | None = None
+        """How long nodes that can loop may run before they count as failed."""
         self.live = {value: feeds.values[value.name] for value in main.inputs if value.name in feeds.values}
         """The values that some node has yet to read."""
         self.types = {value: self._type_of_input(value) for value in self.live}
@@ -86,7 +89,7 @@ class Stepper:
             nodes = self.nodes[self.done : self.done + (1 if self.done < singly_until else self._reach())]
             try:
                 self._run(nodes)
-            except (MemoryError, ViewerError):
+            except (MemoryError, ViewerError, RunFailure):
                 raise
             except Exception as error:
                 if len(nodes) == 1:
@@ -137,11 +140,27 @@ class Stepper:
         feed = {value.name: self.live[value] for node in nodes for value in reads(node) if value in self.live}
         with model_file(self._source, piece) as path:
             session = self._session(str(path))
-            made = outputs_of(session, feed)
+            made = self._outputs(session, feed, nodes)
         for value, output, result in zip(results(nodes), session.get_outputs(), made, strict=True):
             self.live[value], self.types[value] = result, type_proto(output.type)
             if self._expected_bytes(value) is None:
                 self._unknown_bytes = max(self._unknown_bytes, getattr(result, "nbytes", 0))
+
+    def _outputs(self, session: Any, feed: dict[str, Any], nodes: Sequence[Node]) -> list[Any]:
+        holder = next((node for node in nodes if node.subgraphs or node.function), None)
+        if not (holder and self.loop_seconds):
+            return outputs_of(session, feed)
+        options = self._runtime.RunOptions()
+        timer = threading.Timer(self.loop_seconds, setattr, (options, "terminate", True))
+        timer.start()
+        try:
+            return outputs_of(session, feed, options)
+        except Exception:
+            if options.terminate:
+                raise RunFailure(holder, f"It had not ended after {self.loop_seconds:.0f} seconds.") from None
+            raise
+        finally:
+            timer.cancel()
 
     def _session(self, model: str | bytes) -> Any:
         options = self._runtime.SessionOptions()

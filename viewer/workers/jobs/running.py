@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -17,18 +18,19 @@ if TYPE_CHECKING:
     from viewer.analysis.run.feeds import Feeds
     from viewer.analysis.run.records import Report, Run
     from viewer.model import Value
-    from viewer.reader import Source
     from viewer.workers.comparing import Comparing
 
 PlainFiles = tuple[tuple[str, str, str], ...]
 Asked = tuple[PlainSizes, int, PlainFiles]
 """The sizes, the seed and the input files."""
+_LOOP_SECONDS, _LOOP_FACTOR = 5, 10
+"""A loop may never end on varied inputs. It gets these seconds, plus this multiple of the first run's."""
 
 
 def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: PlainFiles) -> bytes:
     """The report, which stays in the folder with all that is needed to work a value out again."""
     asked = sizes, seed, files
-    found = _with_varied_inputs(session, folder, asked, _observe(session, folder, asked, None))
+    found = _with_varied_inputs(session, asked, partial(_observe, session, folder, asked, None))
     if found.old:
         _key_for_drawing(found.old, cast("Comparing", session))
     report = to_json(found)
@@ -61,6 +63,7 @@ def run_command(
     names: tuple[str, ...],
 ) -> bytes:
     """The exit status, then the report. The outputs and the values with these `names` go to `npz`."""
+    from viewer.analysis.run.saving import saved_run
     from viewer.analysis.run.text import report_text
 
     main, asked = sides(session)[-1].source.model.main, (sizes, seed, files)
@@ -69,42 +72,12 @@ def run_command(
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
     wanted = {*main.outputs, *(by_name[name] for name in names)}
     observe = partial(_observe, session, folder, asked, tolerance)
-    source = sides(session)[-1].source
-    report = _with_varied_inputs(
-        session, folder, asked, _saved(source, observe, wanted, npz) if npz else observe()
-    )
-    if npz and report.comparison and (shown := report.comparison.input_set):
-        report.notes = _saved(source, partial(observe, input_set=shown), wanted, npz).notes
+    saving = partial(saved_run, sides(session)[-1].source, observe, wanted, npz) if npz else None
+    report = _with_varied_inputs(session, asked, observe, saving)
     status = b"0" if report.is_clean else b"2" if report.failure else b"1"
     if form == "json":
         return status + to_json(report, indented=True)
     return status + report_text(report, form == "all").encode(errors="replace")
-
-
-def _saved(source: Source, observe: Callable[..., Report], values: set[Value], path: str) -> Report:
-    """Runs, and writes these values as they come."""
-    import zipfile
-
-    from viewer.analysis.run.arrays import stored_array
-    from viewer.analysis.run.saving import Npz
-
-    wanted = set(values)
-
-    def keep(value: Value, result: Any) -> None:
-        if value in wanted:
-            wanted.remove(value)
-            npz.add(value.name, result)
-
-    try:
-        with zipfile.ZipFile(path, "w") as archive:
-            npz = Npz(archive, (value.name for value in values))
-            report = observe(keep=keep)
-            for value in list(wanted):
-                keep(value, stored_array(source, value))
-    except OSError as error:
-        raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
-    report.notes += npz.notes
-    return report
 
 
 def sides(session: Session) -> list[Session]:
@@ -129,18 +102,29 @@ def feeds_for(session: Session, asked: Asked, input_set: int = 0) -> list[Feeds]
     return feeds_for_both(olds[0].source, new.source, both, seed, files, input_set)
 
 
-def _with_varied_inputs(session: Session, folder: str, asked: Asked, first: Report) -> Report:
-    """The report of the first set of inputs on which two models differ, or else of the first set."""
+def _with_varied_inputs(
+    session: Session,
+    asked: Asked,
+    observe: Callable[..., Report],
+    saving: Callable[..., Report] | None = None,
+) -> Report:
+    """The report of the first set of inputs on which two models differ, or else of the first set.
+
+    `saving` is `observe` for a run whose values are written.
+    """
     from viewer.analysis.run.gaps import combined
     from viewer.analysis.run.input_sets import set_count
 
+    started = time.monotonic()
+    first = (saving or observe)()
+    seconds = _LOOP_SECONDS + _LOOP_FACTOR * (time.monotonic() - started)
     if not (first.old and first.comparison) or first.comparison.verdict == "different":
         return first
     if first.failure or first.old.failure:
         return first
     for number in range(1, set_count(sides(session)[-1].source, feeds_for(session, asked)[-1])):
         try:
-            later = _observe(session, folder, asked, first.comparison.tolerance, input_set=number)
+            later = observe(input_set=number, seconds=seconds)
         except ViewerError as error:
             if error.code in ("bad_input", "bad_sizes"):
                 continue
@@ -150,6 +134,8 @@ def _with_varied_inputs(session: Session, folder: str, asked: Asked, first: Repo
             continue
         if later.failure or later.comparison.verdict == "different":
             later.comparison.input_set, later.comparison.input_sets = number, first.comparison.input_sets + 1
+            if saving:
+                later.notes = saving(input_set=number, seconds=seconds).notes
             return later
         first.comparison = combined(first.comparison, later.comparison)
     return first
@@ -162,6 +148,7 @@ def _observe(
     tolerance: float | None,
     *,
     input_set: int = 0,
+    seconds: float | None = None,
     keep: Callable[[Value, Any], None] = lambda *_: None,
 ) -> Report:
     import gc
@@ -183,6 +170,8 @@ def _observe(
     *olds, new = observers = [
         Observer(side.source, side.keys, fed, asked[1], own) for side, fed, own in parts
     ]
+    for each in observers:
+        each.stepper.loop_seconds = seconds
     both = None
     if olds:
         matches = cast("Comparing", session).comparison.values
