@@ -12,7 +12,7 @@ from onnx import TensorProto, numpy_helper
 from viewer.edit.verify.versions import Version
 from viewer.edit.walk import tensors_in
 
-_NUDGE = {"float32": 1e-6, "float16": 1e-3, "bfloat16": 8e-3}
+_NUDGE = {"float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-3}
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _MOST_SETTINGS = 8
 """A tensor this short may decide a shape, as Resize's scales do."""

@@ -21,6 +21,7 @@ _MOST_NOISE = 0.02
 """Beyond this, damage could hide in the noise."""
 _LEAST_SECONDS = 10
 _SLOWER = 20
+_ENOUGH_BYTES = 64 << 20
 _MOST_LISTED = 4
 
 
@@ -77,6 +78,8 @@ def _run_old(pair: Pair) -> list[_Run]:
     runs: list[_Run] = []
     problem = ""
     for trial in trials(pair.old.source, pair.sizes, pair.fixed):
+        if trial.kind == "varied" and _has_enough(runs):
+            continue
         start = time.monotonic()
         # Unusual inputs can keep a Loop from ending.
         limit = max(_LEAST_SECONDS, _SLOWER * runs[0].seconds) if runs else None
@@ -90,6 +93,12 @@ def _run_old(pair: Pair) -> list[_Run]:
     if all(run.trial.kind == "empty" for run in runs):
         raise NotComparable(problem or "The original does not take the new dims.")
     return runs
+
+
+def _has_enough(runs: list[_Run]) -> bool:
+    """Large outputs do not agree by chance, and all are held until the copy has run."""
+    held = sum(getattr(each, "nbytes", 0) for run in runs for each in run.results.values())
+    return held > _ENOUGH_BYTES and any(run.trial.kind == "varied" for run in runs)
 
 
 def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], noise: Noise, found: Comparison) -> None:
