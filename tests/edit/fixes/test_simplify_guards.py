@@ -90,10 +90,6 @@ CHANGED_RESULTS = {
         d, mask = Dropout (x)
         m = Cast <to = 1> (mask)
         y = Add (d, m) }""",
-    "operands in other slots": """g (float[8] x) => (float[8] y) <float one = {1}> {
-        a = Clip (x, one)
-        b = Clip (x, "", one)
-        y = Sub (a, b) }""",
     "a scale along the width": """g (float[1,2,2,2] x) => (float[1,2,2,2] y)
         <float[2,2,1,1] w = {1, 2, 3, 4}, float[2] s = {1, 10}> {
         c = Conv (x, w)
@@ -125,6 +121,16 @@ CHANGED_RESULTS = {
     "a branch's output named like the model's": """g (float[2] x, bool c) => (float[2] y) {
         y = If (c) <then_branch = t () => (float[2] y) { y = Neg (x) },
             else_branch = e () => (float[2] y) { y = Abs (x) }> }""",
+    "a Constant's value_float": """g (float[2] x) => (float[2] y) {
+        half = Constant <value_float = 0.5> ()
+        y = Mul (x, half) }""",
+    "empty axes": """g (float[2,3] x) => (int64[2] y) <int64[0] axes = {}> {
+        m = ReduceMax (x, axes)
+        s = Shape (m)
+        y = Neg (s) }""",
+    "a Resize's axes": """g (float[1,1,2,2] x) => (float[1,1,4,6] y) <float[2] scales = {2, 3}> {
+        y = Resize <axes = [2, 3]> (x, "", scales) }""",
+    "an optional output": """g (float[2] x) => (optional(float[2]) y) { y = Optional (x) }""",
     "integer MatMul and Add": """g (int32[2,2] x) => (int32[2,2] y)
         <int32[2,2] w = {1, 2, 3, 4}, int32[2] b = {5, 6}> {
         m = MatMul (x, w)
@@ -140,6 +146,19 @@ CHANGED_RESULTS = {
 @pytest.mark.parametrize("case", CHANGED_RESULTS)
 def test_results_stay(simplify, case):
     simplify(parsed(CHANGED_RESULTS[case]))
+
+
+def test_splits_into_different_numbers_of_parts_are_not_merged(simplify):
+    text = """g (float[4] x) => (float[3] y) {
+        a, b = Split (x)
+        c, d, e, f = Split (x)
+        y = Concat <axis = 0> (b, c) }"""
+    simplify(parsed(text, opset=13))
+
+
+def test_a_reshape_with_its_shape_as_an_attribute(simplify):
+    text = "g (float[2,2] x) => (float[4] y) { r = Reshape <shape = [4]> (x) y = Relu (r) }"
+    assert operators(simplify(parsed(text, opset=4), runs=False).graph) == ["Relu", "Reshape"]
 
 
 def test_a_scale_of_the_channels_is_still_fused(simplify):

@@ -15,6 +15,7 @@ from viewer.analysis.findings.waste.unused import annotated
 from viewer.analysis.operators import schema_of
 from viewer.analysis.shapes.present import write_type
 from viewer.edit.changes.change import refusal
+from viewer.edit.changes.constants import held_by
 from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
 from viewer.edit.changes.stored_types import is_storable
 from viewer.edit.draft import Draft
@@ -42,6 +43,10 @@ class Guards:
         self._misread, self._fixed = misread_nodes(draft), fixed_nodes(draft)
         self._guard_graph(model.main)
         self._keep_annotated()
+        graph = self.proto.graph
+        for info in (*graph.input, *graph.output, *graph.value_info):
+            if info.type.WhichOneof("value") in ("optional_type", "map_type"):  # Only placeholders use these.
+                info.type.tensor_type.elem_type = TensorProto.UINT8
         self.proto.ClearField("functions")
         self.proto.opset_import.add(domain=PLACEHOLDERS, version=1)
 
@@ -55,6 +60,10 @@ class Guards:
                 self._stand_in(node, proto)
             elif node in self._fixed:
                 proto.input.append(self._extra_input())
+            elif node.is_constant and proto.attribute and proto.attribute[0].name != "value":
+                # It would read `value_float` as a float64.
+                if (held := held_by(proto.attribute[0])) is not None:
+                    proto.attribute[0].CopyFrom(helper.make_attribute("value", held))
             else:
                 for body in node.subgraphs:
                     self._guard_graph(body)

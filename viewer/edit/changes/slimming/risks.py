@@ -41,10 +41,25 @@ def _is_misread(draft: Draft, node: Node, read: set[Value]) -> bool:
         return True
     if any(not _is_text(each.s) for each in draft.node_proto(node).attribute):
         return True
+    if _has_unusual_values(node, draft.shapes()):
+        return True
     if "Dropout" in node.op_type:
         return bool(node.domain) or _drops(node) or not read.isdisjoint(node.outputs[1:])
-    # It fuses a Pad into a Conv without regard to its axes.
+    if node.op_type == "Reshape":  # Before opset 5 the shape is an attribute.
+        return len(node.inputs) < 2
+    # It overlooks the axes of these two.
+    if node.op_type == "Resize":
+        return node.attribute("axes") is not None
     return node.op_type == "Pad" and any(node.inputs[3:])
+
+
+def _has_unusual_values(node: Node, shapes: Shapes) -> bool:
+    """It fails on optionals, maps and sequences in subgraphs, and infers wrong sizes from empty tensors."""
+    types = [known for value in (*node.inputs, *node.outputs) if value and (known := shapes.of(value))]
+    if any(each.kind in ("optional", "map") or (node.subgraphs and each.kind != "tensor") for each in types):
+        return True
+    is_reshaping = node.op_type == "Reshape" or node.op_type.startswith("Reduce")
+    return is_reshaping and any(0 in (each.shape or ()) for each in types)
 
 
 def _is_text(data: bytes) -> bool:
@@ -60,7 +75,7 @@ def _drops(node: Node) -> bool:
 
 
 def _lookalikes(nodes: list[Node]) -> Iterator[Node]:
-    """It merges nodes that differ only in the slots they use, such as Clip(x, low) and Clip(x, "", high)."""
+    """It merges nodes that differ only in the slots they use, such as Splits into two and four parts."""
     groups: dict[object, list[Node]] = defaultdict(list)
     for node in nodes:
         given = list(filter(None, node.inputs))
