@@ -131,6 +131,13 @@ CHANGED_RESULTS = {
     "a Resize's axes": """g (float[1,1,2,2] x) => (float[1,1,4,6] y) <float[2] scales = {2, 3}> {
         y = Resize <axes = [2, 3]> (x, "", scales) }""",
     "an optional output": """g (float[2] x) => (optional(float[2]) y) { y = Optional (x) }""",
+    "a fraction of a size": """g (float[n,5] x) => (float[n,5] y) <int64 one = {1}, float two = {2}> {
+        r = Relu (x)
+        s = Shape (r)
+        k = Gather (s, one)
+        f = Cast <to = 1> (k)
+        h = Div (f, two)
+        y = Mul (r, h) }""",
     "integer MatMul and Add": """g (int32[2,2] x) => (int32[2,2] y)
         <int32[2,2] w = {1, 2, 3, 4}, int32[2] b = {5, 6}> {
         m = MatMul (x, w)

@@ -40,6 +40,7 @@ class Simplify(Change, tag="simplify"):
         slim, before = _onnxslim(), len(draft.source.model.nodes)
         remove_superseded(draft, ("dead-node", "unused-initializer"))
         require_plain_wiring(draft)
+        RemoveWaste(["foldable-constant"]).apply(draft, Report())  # The guards would keep some of these.
         model = draft.source.model
         refuse_excess(model, draft.shapes())
         _refuse_long_loops(draft)

@@ -17,6 +17,7 @@ from viewer.model import Node, Value
 
 _KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
 _UNREAD_ATTRIBUTES = ("sparse_tensor", "type_proto")
+_NOT_FOLLOWED = ("Cos", "Exp", "Log", "Pow", "Sin", "Sqrt")
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _FUSED_INTO_CONVOLUTIONS = ("Add", "BatchNormalization", "Cast", "Dropout", "Identity", "Mul")
 
@@ -113,7 +114,28 @@ def fixed_nodes(draft: Draft) -> set[Node]:
                 constant.update(outputs)
                 if not weights.isdisjoint(inputs):
                     weights.update(value for value in outputs if _is_large(value, shapes))
-    return found
+    return found.union(_rounded_by_inference(draft))
+
+
+def _rounded_by_inference(draft: Draft) -> Iterator[Node]:
+    """Its shape inference computes small values as if they were integers, and stores what it gets."""
+    shapes = draft.shapes()
+    followed = set(filter(is_stored, draft.source.model.values))
+
+    def is_float(value: Value) -> bool:
+        known = shapes.of(value)
+        return known is not None and "float" in (known.dtype or "")
+
+    for node in (node for graph in draft.source.model.main.with_nested() for node in graph.sorted_nodes):
+        inputs, outputs = list(filter(None, node.inputs)), list(filter(None, node.outputs))
+        if node.op_type in ("Shape", "Size"):
+            followed.update(outputs)
+        elif inputs and outputs and followed.issuperset(inputs) and node.op_type not in _NOT_FOLLOWED:
+            truncates = node.op_type == "Cast" and is_float(inputs[0]) and not is_float(outputs[0])
+            if truncates or (node.op_type in ("Mul", "Div") and is_float(outputs[0])):
+                yield node
+            else:
+                followed.update(outputs)
 
 
 def _marks_quantisation(node: Node) -> bool:
