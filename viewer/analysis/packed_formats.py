@@ -69,7 +69,7 @@ class Reader(NamedTuple):
         for call in reversed(self.calls):
             if value and call.function and value in call.function.inputs:
                 value = _input(call, call.function.inputs.index(value))
-        return value and constant_tensor(value)
+        return constant_tensor(value) if value else None
 
     def product(self, slot: int) -> int:
         """That of a stored operand's elements, or 0 when they are not known."""

@@ -29,12 +29,13 @@ def value_entry(
 ) -> Entry:
     if value is None:
         return Entry(label, note="omitted", hint=hint)
+    conditions = ", ".join(context.shapes.conditions(value, context.calls))
     return Entry(
         label,
         context.link(value),
         detail=type_text(context.shapes.of(value, context.calls)),
         contents=short_contents(context, value),
-        note=denotations(value),
+        note="; ".join(filter(None, (denotations(value), conditions and f"shape holds when {conditions}"))),
         tag=_tag(value),
         hint=hint,
         ties=ties,

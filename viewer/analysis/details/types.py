@@ -41,8 +41,6 @@ def type_ties(context: Context, value: Value) -> list[Tie]:
     ties = []
     if value.declared is not None and value in context.shapes.conflicts:
         ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))
-    if conditions := context.shapes.conditions(value, context.calls):
-        ties.append(Tie("in", f"shape holds when {', '.join(conditions)}"))
     since = context.shapes.unknown_since(value, context.calls)
     if since and since.node is value.producer:
         ties.append(Tie("in", _REASONS[since.reason]))
