@@ -242,4 +242,7 @@ def test_no_constant_node_gets_a_type_that_its_opset_lacks(fix):
 def test_a_fold_gives_what_the_runtime_gave_even_against_the_specification(fix):
     """ONNX Runtime leaves the dilations out of the padding."""
     pool = node("AveragePool", "w", "y", auto_pad="SAME_LOWER", dilations=[2], kernel_shape=[3], strides=[2])
-    fix(model([pool], [], "y", [tensor("w", [[np.arange(6)]])], opsets={"": 22}), "remove_waste")
+    fix(
+        model([pool], [], [port("y", (1, 1, 3))], [tensor("w", [[np.arange(6)]])], opsets={"": 22}),
+        "remove_waste",
+    )
