@@ -114,7 +114,9 @@ def test_a_softmax_of_an_empty_tensor_runs(convert, opset, axis):
     for shape in [(2, 3, 0), (2, 0, 3), (0, 2, 3), (0, 0, 0), (2, 3, 4)]:
         powers = np.exp(x := numbers(*shape))
         expected = powers / powers.sum(tuple(range(axis % 3, 3)), keepdims=True)
-        np.testing.assert_allclose(convert.outputs(x=x)[0], expected, rtol=1e-5, strict=True)
+        [found] = convert.outputs(x=x)
+        assert found.shape == expected.shape
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 TARGET = "s = Constant<value = int64[2] {3, 2}>()"

@@ -33,7 +33,9 @@ _NODE_NAMES = re.compile(
     r"|(?:[Nn]ode|name|Name):? ['\"]([^'\"\n]+)['\"]"
     r"|Name: ?(\S+)|<Node\([^)]*\): ([^>\n]+)>|'(?:opset\d+|extension)::\w+ (\S+)"
 )
-_OPENVINO_LACKS = re.compile(r"No conversion rule found for operations: (.*)")
+_OPENVINO_LACKS = re.compile(
+    r"(?:No conversion rule found for|does not support the following ONNX) operations: (.*)"
+)
 _OPENVINO_FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- |^Summary:)", re.M | re.S)
 
 

@@ -26,6 +26,7 @@ from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
 from viewer.model.text import counted
 from viewer.reader.fields import text
+from viewer.reader.installed import require_dtype
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
@@ -38,6 +39,9 @@ _MADE_UP = "unnamed_size_"
 class Simplify(Change, tag="simplify"):
     def apply(self, draft: Draft, report: Report) -> None:
         slim, before = _onnxslim(), len(draft.source.model.nodes)
+        for tensor in draft.source.tensors.protos:
+            if tensor.dtype:
+                require_dtype(tensor.dtype)
         remove_superseded(draft, ("dead-node", "unused-initializer"))
         require_plain_wiring(draft)
         RemoveWaste(["foldable-constant"]).apply(draft, Report())  # The guards would keep some of these.

@@ -85,6 +85,21 @@ def _resize(subject: Subject) -> ModelProto:
     return new.finish()
 
 
+def _upsample(subject: Subject) -> ModelProto | None:
+    """It becomes a Resize. Before onnx 1.24, the converter gave that another way to place coordinates."""
+    if subject.before < 7:
+        return None
+    new = Rewrite(subject)
+    if (scales := new.take("scales")) is not None:
+        new.node.input.append(new.constant(scales, TensorProto.FLOAT))
+    new.node.op_type = "Resize"
+    new.node.input.insert(1, new.constant([], TensorProto.FLOAT) if subject.opset < 13 else "")
+    new.put("coordinate_transformation_mode", "asymmetric")
+    if subject.site.word("mode", "nearest") == "nearest":
+        new.put("nearest_mode", "floor")
+    return new.finish()
+
+
 def _softmax(subject: Subject) -> ModelProto:
     """It used to work on all axes from `axis` on, as one."""
     site, new = subject.site, Rewrite(subject)
@@ -130,6 +145,7 @@ _STEPS: dict[str, tuple[int, Callable[[Subject], ModelProto | None]]] = {
     "Clip": (11, _clip),
     "Pad": (11, _pad),
     "Resize": (11, _resize),
+    "Upsample": (11, _upsample),
     "Softmax": (13, _softmax),
     "LogSoftmax": (13, _softmax),
     "Hardmax": (13, _softmax),
