@@ -4,6 +4,8 @@ import errno
 import sys
 from pathlib import Path
 
+from viewer.terminal import terminal_text
+
 
 class ViewerError(Exception):
     """A failure with a plain message that names the cause and the next step."""
@@ -14,7 +16,8 @@ class ViewerError(Exception):
         self.message = message
 
     def __str__(self) -> str:
-        return self.message
+        """An uncaught error is printed, and its message may hold names from a model."""
+        return terminal_text(self.message)
 
 
 def install_command(package: str) -> str:

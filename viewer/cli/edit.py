@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from viewer.cli import edit_words as read
 from viewer.cli.edit_words import Edit
 from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_text
+from viewer.cli.output import print_message, print_text
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -78,7 +77,7 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    from viewer.model.text import terminal_text
+    from viewer.terminal import terminal_text
 
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
     report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output), arguments.verify))
@@ -86,5 +85,5 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     lines = [*report["done"], verdict, report["size"], *(f"Wrote {file}" for file in report["files"])]
     print_text("\n".join(map(terminal_text, lines)))
     for warning in report["warnings"]:
-        print(f"viewer: warning: {terminal_text(warning)}", file=sys.stderr)
+        print_message(f"viewer: warning: {warning}")
     return 0

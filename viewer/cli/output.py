@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,10 @@ from pathlib import Path
 from typing import TextIO
 
 from viewer.errors import ViewerError
+from viewer.terminal import terminal_text
+
+_C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
+"""JSON encoders leave these as they are, and some terminals obey them."""
 
 
 def set_up_streams() -> None:
@@ -22,20 +27,20 @@ def set_up_streams() -> None:
 def print_json(content: bytes) -> None:
     """JSON is UTF-8 whatever the terminal's encoding."""
     with _reader_may_leave(sys.stdout):
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.write(_C1_CONTROL.sub(lambda found: b"\\u00%02x" % found[1][0], content))
         sys.stdout.buffer.write(b"\n")
         sys.stdout.buffer.flush()
 
 
 def print_text(text: str) -> None:
     with _reader_may_leave(sys.stdout):
-        print(text.rstrip("\n"), flush=True)
+        print("\n".join(map(terminal_text, text.rstrip("\n").split("\n"))), flush=True)
 
 
 def print_message(text: str) -> None:
     """Print an error, a warning or a note on stderr."""
     with _reader_may_leave(sys.stderr):
-        print(text, file=sys.stderr, flush=True)
+        print(terminal_text(text), file=sys.stderr, flush=True)
 
 
 def discard(stream: TextIO) -> None:

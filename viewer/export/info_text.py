@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from viewer.analysis.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
-from viewer.model.text import bytes_text, count_text, list_text, terminal_text
+from viewer.model.text import bytes_text, count_text, list_text
+from viewer.terminal import terminal_text
 
 _LONGEST_TEXT = 100
 _WIDEST_COLUMN = 64

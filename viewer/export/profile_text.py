@@ -5,7 +5,7 @@ from __future__ import annotations
 from viewer.analysis.profile.report import KernelTime, NodeTime, Profile
 from viewer.analysis.profile.values import Values
 from viewer.export.info_text import table_text
-from viewer.model.text import terminal_text
+from viewer.terminal import terminal_text
 
 
 def time_text(microseconds: float) -> str:

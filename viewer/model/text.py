@@ -55,11 +55,6 @@ def element_text(element: Element) -> str:
     return repr(element)
 
 
-def terminal_text(text: str) -> str:
-    """What does not print is spelled out, so that a model's text cannot steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def counted(count: int, noun: str) -> str:
     """For example `1 node` or `1,200 nodes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,8 @@ from viewer.analysis.diff.callers import interface_themes
 from viewer.analysis.diff.comparison import Comparison, Difference, Theme, WeightChange
 from viewer.analysis.diff.contents import NOT_READ
 from viewer.model import Graph, Keys, Node, Value
-from viewer.model.text import counted, terminal_text
+from viewer.model.text import counted
+from viewer.terminal import terminal_text
 
 _EXAMPLES = 3
 _ROWS = 12

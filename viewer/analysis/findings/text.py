@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from viewer.analysis.findings.report import Report
-from viewer.model.text import bytes_text, counted, terminal_text
+from viewer.model.text import bytes_text, counted
+from viewer.terminal import terminal_text
 
 _WIDTH = 100
 _FEW = 4

@@ -15,6 +15,7 @@ from viewer.analysis.profile.matching import Hints
 from viewer.analysis.run.stepper import BLAMED, NOISE
 from viewer.analysis.runtime.handover import model_file
 from viewer.analysis.runtime.libraries import import_runtime
+from viewer.analysis.runtime.loader import NO_MEMORY
 from viewer.errors import ViewerError
 from viewer.model import Model, Node
 from viewer.reader import Source, read
@@ -71,7 +72,19 @@ def measure(
             except Exception as error:
                 raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
         progress(0.95, "Reading the profile")
-        return Path(session.end_profiling()).read_bytes().decode(errors="replace"), hints
+        return _written_profile(Path(session.end_profiling())), hints
+
+
+def _written_profile(path: Path) -> str:
+    """The runtime says nothing when it cannot write its file, or only a part of it."""
+    text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
+    if not text.rstrip().endswith("\n]"):
+        raise ViewerError(
+            "disk_full",
+            "ONNX Runtime could not write the whole profile, because the temporary folder is full. "
+            "Free some space, set TMPDIR to a larger folder, or ask for fewer runs.",
+        )
+    return text
 
 
 def _new_names(model: Model) -> dict[Node, str]:
@@ -115,7 +128,9 @@ def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: 
     return session
 
 
-def _failure(step: str, error: Exception, hints: Hints, advice: str) -> ViewerError:
+def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
+    if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
+        return MemoryError()  # The worker's supervisor names the setting.
     reason = " ".join(NOISE.sub("", str(error)).split())
     if blamed := BLAMED.search(str(error)):
         reason = f"at {blamed[2]}, {reason}"

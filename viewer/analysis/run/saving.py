@@ -11,6 +11,7 @@ import numpy as np
 from viewer.analysis.run.arrays import dtype_of, stored_array, widened
 from viewer.analysis.run.records import Report
 from viewer.analysis.tensors.elements import Array
+from viewer.analysis.tensors.npy import require_whole_strings
 from viewer.errors import ViewerError
 from viewer.model import Value
 from viewer.reader import Source
@@ -53,6 +54,8 @@ class _Npz:
             if free != usual:
                 self.notes.append(f"{usual} of {name} is saved as {free}, since another value has that name.")
             self._taken.add(free)
+            if array.dtype == object:
+                require_whole_strings(array)
             plain = array.astype(str) if dtype_of(array) == "string" else widened(array)
             with self._archive.open(f"{free}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, plain, allow_pickle=False)

@@ -95,7 +95,7 @@ def _has_one_scale(site: Site) -> bool:
 def _is_inner_axis(site: Site) -> bool:
     """Axes of size 1 behind it change nothing."""
     axis, known = site.integer("axis", -1), site.type_of(site.input(0))
-    shape = known and known.shape
+    shape = known.shape if known else None
     return axis != -1 and (shape is None or any(size != 1 for size in shape[axis + 1 :]))
 
 

@@ -10,7 +10,8 @@ from viewer.analysis.findings.finding import Finding
 from viewer.analysis.targets.lowest import FLOOR, Lowest
 from viewer.analysis.targets.sites import Site
 from viewer.model import Keys
-from viewer.model.text import counted, terminal_text
+from viewer.model.text import counted
+from viewer.terminal import terminal_text
 
 Answer = Literal["yes", "no", "unknown"]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.analysis.tensors.elements import Elements, Work, numpy_type
+from viewer.analysis.tensors.elements import Array, Elements, Work, numpy_type
 from viewer.analysis.tensors.plane import Plane
 from viewer.analysis.tensors.sparse import SparseElements
 from viewer.analysis.tensors.statistics import survey
@@ -41,10 +41,23 @@ class Npy(NamedTuple):
         return data if number else self.header + data
 
 
+def require_whole_strings(strings: Array) -> None:
+    """Refuse strings that NumPy's fixed-width type would shorten."""
+    if any(each.endswith("\0") for each in strings.flat):
+        raise ViewerError(
+            "cannot_write",
+            "A string in this tensor ends with a NUL character, which a NumPy file cannot hold. "
+            "Read the tensor with onnx or ONNX Runtime instead.",
+        )
+
+
 def plan_npy(elements: Elements, plane: Plane) -> Work[Npy]:
     dtype, step = numpy_type(elements.dtype).newbyteorder("<"), plane.step(elements)
     if elements.dtype == "string":
         lengths = yield from survey(elements, plane)
+        for start in range(0, plane.count, step):
+            require_whole_strings(plane.read(elements, start, min(start + step, plane.count)))
+            yield start / plane.count
         dtype = np.dtype(f"<U{lengths.greatest or 1}")
     elif plane.is_whole:
         step *= 4

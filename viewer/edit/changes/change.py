@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from viewer.errors import ViewerError
-from viewer.model.text import terminal_text
+from viewer.terminal import terminal_text
 
 if TYPE_CHECKING:
     from viewer.edit.draft import Draft

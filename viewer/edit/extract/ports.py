@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -41,9 +42,10 @@ class Ports:
             if not _has_element_type(self._type(value)):
                 is_uncalled = region.graph.top.kind == "function" and not region.calls
                 advice = "Select it inside one call of its function" if is_uncalled else "Start elsewhere"
+                flag = shlex.quote(f"{value.name}=float32")
                 raise refusal(
                     f"The cut needs {value.name} as an input, and its type is not known. {advice}, "
-                    f"or give the type to `viewer extract`, as in --type {value.name}=float32."
+                    f"or give the type to `viewer extract`, as in --type {flag}."
                 )
 
     def describe(self, value: Value, name: str) -> ValueInfoProto:

@@ -18,7 +18,8 @@ from viewer.edit.verify.trials import trials
 from viewer.edit.verify.versions import Version
 from viewer.errors import ViewerError, install_command
 from viewer.model.sizes import Sizes
-from viewer.model.text import counted, terminal_text
+from viewer.model.text import counted
+from viewer.terminal import terminal_text
 
 _MOST_DOUBTS = 3
 

@@ -138,7 +138,7 @@ class Adoption:
         if old is None:
             return new
         if body := next((each for each in node.subgraphs if each.parent_attribute == new.name), None):
-            made = _without(old, "g")
+            made: AttributeProto = _without(old, "g")
             made.g.CopyFrom(self.graph(body, new.g, scopes))
             return made
         is_same = old.type == new.type and helper.get_attribute_value(old) == helper.get_attribute_value(new)
@@ -158,7 +158,7 @@ def _contents(tensor: TensorProto) -> object:
 
 def _without(message: _Part, *fields: str) -> _Part:
     """A copy."""
-    made = type(message)()
+    made: _Part = type(message)()
     made.CopyFrom(message)
     for field in fields:
         made.ClearField(field)

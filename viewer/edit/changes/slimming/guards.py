@@ -38,7 +38,7 @@ class Guards:
         """The extra ones."""
         self.relays: set[str] = set()
         """The names of the Identity nodes that were put before subgraphs' outputs."""
-        self._taken = {part.name for part in (*model.values, *model.nodes)}
+        self._taken = {value.name for value in model.values} | {node.name for node in model.nodes}
         self._has_defaults = any(value.initializer for value in model.main.inputs)
         self._misread, self._fixed = misread_nodes(draft), fixed_nodes(draft)
         self._guard_graph(model.main)
