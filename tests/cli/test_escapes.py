@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
 
 import viewer
@@ -27,17 +28,23 @@ def path(tmp_path):
         "info --dim q=1",
         "info --json",
         "info --csv nodes",
-        "run -i q=MODEL",
+        "run -i q=MODEL.npy",
         "profile",
-        "edit -o OUT --simplify --rename q=r",
         "extract -o OUT --to q",
     ],
 )
 def test_escape_sequences_are_spelled_out(path, command):
+    np.save(f"{path}.npy", np.ones(1))
     first, *flags = command.replace("MODEL", str(path)).replace("OUT", f"{path}.out").split()
     done = run_viewer(first, path, *flags)
     assert (printed := done.stdout + done.stderr)
     assert not set(printed) & set("\x1b\x07\x9b")
+
+
+def test_a_refusal_to_simplify(tmp_path):
+    twice = model([node("Neg", "x", [EVIL]), node("Abs", "x", [EVIL]), node("Relu", [EVIL], "y")])
+    done = run_viewer("edit", save(twice, tmp_path), "-o", tmp_path / "out.onnx", "--simplify")
+    assert (done.returncode, "\x1b" in done.stderr, "\\x1b" in done.stderr) == (2, False, True)
 
 
 def test_json_still_holds_the_exact_name(path):
