@@ -29,3 +29,14 @@ def test_a_link_to_a_model_whose_data_is_missing(new_client, tmp_path):
     link = client.post(f"/api/models/{own}/shares", json={}).json["secret"]
     answer = client.get(f"/api/models/{link}/answers/target?target=onnxruntime").json
     assert (answer["target"]["verdict"], answer["findings"][0]["rule"]) == ("no", "missing-data")
+
+
+def test_a_link_does_not_run_the_model(new_client, tmp_path):
+    client = new_client(save(model([node("Relu", "x", "y")]), tmp_path), token="t" * 32)
+    token = {"Authorization": "Bearer " + "t" * 32}
+    own = client.get("/api/models", headers=token).json["models"][0]["id"]
+    link = client.post(f"/api/models/{own}/shares", json={"weights": True}, headers=token).json["secret"]
+    route = f"/api/models/{link}/answers/target?target=onnxruntime"
+    assert client.get(route, headers=token).json["target"]["verdict"] == "yes"
+    answer = client.get(route).json["target"]
+    assert (answer["verdict"], "was not run" in answer["summary"]) == ("unknown", True)

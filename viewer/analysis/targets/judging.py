@@ -54,6 +54,7 @@ def judge(
     general: list[Finding] | None = None,
     *,
     sizes: Sizes = _NO_SIZES,
+    may_run: bool = True,
     loader: Loader | None = None,
 ) -> Verdict:
     """`shapes` are refined, at the model's own sizes. The verdict is for runs at `sizes`.
@@ -70,7 +71,7 @@ def judge(
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
         with nullcontext(loader) if loader else closing(Loader(target.runtime, seconds)) as runtime:
-            trial = try_target(source, sites, lowest, sizes, runtime)
+            trial = try_target(source, sites, lowest, sizes if may_run else None, runtime)
     elif target.runtime:
         trial = _by_release(model, sites, lowest, target)
     else:

@@ -35,7 +35,10 @@ class Trial(NamedTuple):
     run: TrialRun | None = None
 
 
-def try_target(source: Source, sites: list[Site], lowest: Lowest, sizes: Sizes, loader: Loader) -> Trial:
+def try_target(
+    source: Source, sites: list[Site], lowest: Lowest, sizes: Sizes | None, loader: Loader
+) -> Trial:
+    """With None for `sizes`, the model is only loaded."""
     title = f"{TITLES[loader.name]} {loader.version}"
     is_own = can_load_in_place(source)
     if is_own:
@@ -67,8 +70,13 @@ def try_target(source: Source, sites: list[Site], lowest: Lowest, sizes: Sizes, 
     return trial._replace(findings=misplaced + trial.findings)
 
 
-def _run(source: Source, sites: list[Site], sizes: Sizes, path: Path, title: str, loader: Loader) -> Trial:
-    run = try_running(source, sites, sizes, path, title, loader)
+def _run(
+    source: Source, sites: list[Site], sizes: Sizes | None, path: Path, title: str, loader: Loader
+) -> Trial:
+    if sizes is None:
+        run = TrialRun(False, ", but was not run: that needs the server's access token.")
+    else:
+        run = try_running(source, sites, sizes, path, title, loader)
     form = "Unpacked, it" if source.tensors.own.unpacked else "It"
     summary = f"{'Saved in binary form, it' if is_text(source) else form} loads on the CPU{run.summary}"
     findings = [run.failure] if run.failure else []

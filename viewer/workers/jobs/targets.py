@@ -15,7 +15,7 @@ PlainTarget = tuple[str, str | None, PlainSizes]
 """A target's name and None, or a TOML file's name and its text; then the sizes to judge it at."""
 
 
-def target(session: Session, asked: PlainTarget | None) -> bytes:
+def target(session: Session, asked: PlainTarget | None, may_run: bool = True) -> bytes:
     """With no target, only the lowest opset and what there is to choose from."""
     from viewer.analysis.findings.report import report
     from viewer.analysis.runtime.libraries import TITLES, is_installed
@@ -27,7 +27,9 @@ def target(session: Session, asked: PlainTarget | None) -> bytes:
 
     findings: list[Finding] = []
     if asked:
-        findings, answer = judged(session, asked, findings_of(session, asked[2]), with_general=False)
+        findings, answer = judged(
+            session, asked, findings_of(session, asked[2]), with_general=False, may_run=may_run
+        )
     else:
         source = session.source
         lowest = lowest_opset(sites_of(source, session.shapes_for()), source.model.opsets.get(""))
@@ -38,7 +40,12 @@ def target(session: Session, asked: PlainTarget | None) -> bytes:
 
 
 def judged(
-    session: Session, asked: PlainTarget, general: list[Finding], *, with_general: bool = True
+    session: Session,
+    asked: PlainTarget,
+    general: list[Finding],
+    *,
+    with_general: bool = True,
+    may_run: bool = True,
 ) -> tuple[list[Finding], dict[str, Any]]:
     """The target's findings, with or without the `general` ones, and the fields that a report gains."""
     from viewer.analysis.targets import judge, target_from_toml, target_named
@@ -47,7 +54,9 @@ def judged(
 
     name, toml, sizes = asked
     chosen = target_named(name) if toml is None else target_from_toml(toml, name)
-    verdict = judge(session.source, session.shapes_for(), chosen, general, sizes=Sizes(*sizes))
+    verdict = judge(
+        session.source, session.shapes_for(), chosen, general, sizes=Sizes(*sizes), may_run=may_run
+    )
     described: dict[str, Any] = {
         "title": verdict.title,
         "verdict": verdict.verdict,
