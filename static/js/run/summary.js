@@ -94,14 +94,14 @@ const link = (place, page) =>
   place.key ? linkTo(place, page) : h("code", null, place.name || place.op_type);
 
 /** @param {Report} report @param {Gaps} gaps */
-function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, input_sets: sets }) {
+function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, input_sets: sets, limits }) {
   const count = (/** @type {Gap["verdict"]} */ kind) => outputs.filter((gap) => gap.verdict === kind).length;
   const whole = counted(outputs.length, "output");
   const missed = `${exactText(count("not_comparable"))} of ${whole} could not be compared`;
   const limit = `The tolerance is a relative error of ${errorText(tolerance)}.`;
   const varied =
     shown > 0 && h("p", null, "They agreed on the usual generated inputs. These are more varied.");
-  const list = someOf(outputs, "run-facts", outputFact);
+  const list = [...limits.map((words) => h("p", null, words)), someOf(outputs, "run-facts", outputFact)];
   if (verdict === "different") {
     const rest = count("not_comparable") ? ` ${missed}.` : "";
     const title = `Different: ${exactText(count("apart"))} of ${whole}`;

@@ -53,6 +53,7 @@
  * @property {"equal" | "different" | "incomplete"} verdict
  * @property {number} input_set
  * @property {number} input_sets
+ * @property {string[]} limits
  *
  * @typedef {Run & {old: Run | null, comparison: Gaps | null}} Report
  */

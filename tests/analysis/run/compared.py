@@ -11,10 +11,12 @@ from viewer.workers.session import Session
 
 
 def parsed(text):
-    return onnx.parser.parse_model('<ir_version: 9, opset_import: ["" : 18, "ai.onnx.ml" : 3]> g ' + text)
+    return onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["" : 18, "ai.onnx.ml" : 3, "com.microsoft" : 1]> g ' + text
+    )
 
 
-def run(folder, new, old=None, form="json", dims=(), files=(), npz=""):
+def run(folder, new, old=None, form="json", dims=(), files=(), npz="", tolerance=None):
     """The exit status and the report. A model is a proto or text."""
 
     def session(model, name):
@@ -22,5 +24,5 @@ def run(folder, new, old=None, form="json", dims=(), files=(), npz=""):
 
     both = Comparing(session(old, "old.onnx"), session(new, "new.onnx")) if old else session(new, "new.onnx")
     given = tuple((str(path), path.name, "") for path in files)
-    answer = run_command(both, str(folder), (dims, ()), 0, given, form, None, str(npz), ())
+    answer = run_command(both, str(folder), (dims, ()), 0, given, form, tolerance, str(npz), ())
     return min(int(answer[:1]), 1), json.loads(answer[1:]) if form == "json" else answer[1:].decode()

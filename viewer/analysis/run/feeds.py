@@ -80,9 +80,7 @@ def complete(
             # By name, so that giving one input in a file leaves the others as they were.
             name = zlib.crc32(value.name.encode(errors="replace"))
             random = np.random.default_rng([seed, name, input_set])
-            feeds.values[value.name], feeds.origins[value.name] = made_up(
-                value, shapes, random, input_set > 0
-            )
+            feeds.values[value.name], feeds.origins[value.name] = made_up(value, shapes, random, input_set)
             feeds.generated.append(value.name)
     fed = (value for value in shapes if value.name in feeds.values and _is_tensor(value))
     feeds.sizes = Sizes(shapes=tuple(sorted((value.name, shapes[value]) for value in fed)))

@@ -7,6 +7,8 @@ and no padding, and cannot show a Relu or a mask that was dropped. The others ar
 from __future__ import annotations
 
 import math
+import pickle
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,7 +17,11 @@ import numpy as np
 from viewer.analysis.run.feeds import Feeds, complete
 from viewer.analysis.run.input_files import InputFile, read_inputs
 from viewer.analysis.run.input_sizes import fixed_by
+from viewer.analysis.run.made_up import SHIFTED_SETS, WIDE_SETS, must_fit
+from viewer.analysis.run.paired_sizes import sizes_for_new
 from viewer.analysis.run.ports import pair_inputs
+from viewer.analysis.tensors.elements import Array
+from viewer.analysis.tensors.keys import held_by
 from viewer.analysis.weights import weights
 from viewer.model.sizes import Sizes
 from viewer.reader import Source
@@ -25,14 +31,49 @@ _SMALL_NODES = 200
 _SMALL_BYTES = 1 << 20
 
 
-def set_count(new: Source, first: Feeds) -> int:
-    """A small model gets more, since a few elements can agree by chance and a run costs little."""
-    if not first.generated:
-        return 1
+def later_sets(new: Source, first: Sequence[Feeds], old: Source | None = None) -> list[int]:
+    """The numbers of the sets that follow the first, which is given for each model.
+
+    A small model gets all, since a few elements can agree by chance and a run costs little.
+    """
+    if not (generated := {name for feeds in first for name in feeds.generated}):
+        return []
     stored = sum(weight.nbytes or 0 for weight in weights(new.model))
-    fed = sum(math.prod(shape) for _, shape in first.sizes.shapes)
-    is_small = len(new.model.nodes) <= _SMALL_NODES and stored + fed <= _SMALL_BYTES
-    return _MANY_SETS if is_small else _FEW_SETS
+    fed = sum(math.prod(shape) for _, shape in first[-1].sizes.shapes)
+    if len(new.model.nodes) <= _SMALL_NODES and stored + fed <= _SMALL_BYTES:
+        return list(range(1, _MANY_SETS))
+    inputs = (value for side in (old, new) if side for value in side.model.main.inputs)
+    is_shifted = any(value.name in generated and must_fit(value) for value in inputs)
+    wide = [min(WIDE_SETS)] if has_generated_floats(first) else []
+    return [*range(1, _FEW_SETS), *wide, *(SHIFTED_SETS if is_shifted else ())]
+
+
+def has_generated_floats(both: Sequence[Feeds]) -> bool:
+    """A sequence or a map counts, since it may hold floats."""
+    generated = (feeds.values[name] for feeds in both for name in feeds.generated)
+    return any(not _is_array(held) or "float" in held.dtype.name for held in generated)
+
+
+def is_calibrated(source: Source) -> bool:
+    """A statically quantised model clips, by design, whatever is beyond the range that it was made for."""
+    return any(
+        node.op_type == "QuantizeLinear" and (scale := next(iter(node.inputs[1:]), None)) and held_by(scale)
+        for node in source.model.nodes
+    )
+
+
+def checksums(both: Sequence[Feeds]) -> set[tuple[str, int]]:
+    """Of each generated input that has elements, by name. Repeats along the batch do not count."""
+    found = {name: feeds.values[name] for feeds in both for name in feeds.generated}
+    return {
+        (name, zlib.crc32(pickle.dumps(_without_repeats(held) if _is_array(held) else held)))
+        for name, held in found.items()
+        if not _is_array(held) or held.size
+    }
+
+
+def _without_repeats(array: Array) -> Array:
+    return array[:1].copy() if array.ndim and (array == array[:1]).all() else array
 
 
 def feeds_for_both(
@@ -41,7 +82,8 @@ def feeds_for_both(
     """For the old model and the new one. The old one gets the new one's inputs, wherever it has a match."""
     pairs = pair_inputs(old.model.main, new.model.main)
     given, notes = read_inputs(files, new.model.main.inputs)
-    feeds = complete(new, given, sizes[1], seed, input_set=number, fixed=fixed_by(pairs))
+    own, unnamed = sizes_for_new(old, new, sizes[1])
+    feeds = complete(new, given, own, seed, input_set=number, fixed=fixed_by(pairs) | unnamed)
     fed = {was: (feeds.values[now.name], now.name) for now, was in pairs.items() if now.name in feeds.values}
     arrays = {was: (held, f"The new model's {name}") for was, (held, name) in fed.items() if _is_array(held)}
     former = complete(old, arrays, sizes[0], seed, input_set=number)

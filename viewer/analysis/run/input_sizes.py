@@ -43,7 +43,7 @@ def input_shapes(
         for axis, dim in enumerate(_dims(value, symbols)):
             if isinstance(dim, int) or dim in known or dim in chosen or follows_from_others(dim, symbols):
                 continue
-            if size := (fixed or {}).get(f"{value.name}[{axis}]"):
+            if (size := (fixed or {}).get(f"{value.name}[{axis}]")) is not None:
                 chosen[dim] = size
             elif _TOTAL.search(dim):
                 totals.append(dim)

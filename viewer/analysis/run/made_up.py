@@ -25,10 +25,14 @@ _POSITIONS = re.compile("position|pos_ids")
 _TOKEN_TYPES = re.compile("token_type|segment")
 _FACTOR = re.compile("speed|scale|temperature|penalty")
 _LENGTH = re.compile(r"len(gth)?s?$")
+WIDE_SETS = {3: (5, 0), 6: (10, 30), 7: (10, -30)}
+"""The sets whose floats reach bounds such as Relu6's: their standard deviation, and one sure extreme."""
+SHIFTED_SETS = (4, 5)
+"""The sets that also change what must fit the other inputs, such as lengths. A model may refuse them."""
 
 
 def made_up(
-    value: Value, shapes: dict[Value, Shape], random: np.random.Generator, is_varied: bool = False
+    value: Value, shapes: dict[Value, Shape], random: np.random.Generator, input_set: int = 0
 ) -> tuple[Any, str]:
     """The input, and a few words on what it holds."""
     inner = innermost(value.declared)
@@ -38,7 +42,9 @@ def made_up(
             f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
             "Give it in a file if it is a dense tensor; sparse ones cannot be fed.",
         )
-    varied = _varied(value, inner.dtype, shapes[value], random) if is_varied else None
+    varied = _varied(value, inner.dtype, shapes[value], random, input_set) if input_set else None
+    if not varied and input_set in SHIFTED_SETS:
+        varied = _shifted(value, inner.dtype, shapes, random)
     contents, words = varied or _contents(value, inner.dtype, shapes, random)
     array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")
     return _wrapped(value.declared, array), words
@@ -95,7 +101,9 @@ def _contents(
     return 1, "ones"
 
 
-def _varied(value: Value, dtype: str, shape: Shape, random: np.random.Generator) -> tuple[Any, str] | None:
+def _varied(
+    value: Value, dtype: str, shape: Shape, random: np.random.Generator, input_set: int
+) -> tuple[Any, str] | None:
     """None for an input that must agree with the others, or that is random as it is."""
     name, is_integer = value.name.lower(), "int" in dtype
     if dtype == "string":
@@ -111,7 +119,7 @@ def _varied(value: Value, dtype: str, shape: Shape, random: np.random.Generator)
     if not is_integer:
         if _FACTOR.search(name) and np.prod(shape) <= _FEW:
             return random.uniform(0.5, 1.5, shape), "random, from 0.5 to 1.5"
-        return random.standard_normal(shape, np.float32), "random, normal"
+        return _normal(shape, random, input_set)
     if _POSITIONS.search(name) or _LENGTH.search(name) or dtype in ("uint8", "int8"):
         return None
     if rows := _table_rows(value):
@@ -123,6 +131,53 @@ def _varied(value: Value, dtype: str, shape: Shape, random: np.random.Generator)
     # Which numbers an integer may hold is unknown, so some sets keep to the safest.
     low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
     return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
+
+
+def _normal(shape: Shape, random: np.random.Generator, input_set: int) -> tuple[Array, str]:
+    deviation, extreme = WIDE_SETS.get(input_set, (1, 0))
+    numbers = np.asarray(random.standard_normal(shape, np.float32) * deviation)
+    if extreme and numbers.size:
+        numbers.flat[random.integers(numbers.size)] = extreme
+    return numbers, "random, normal" + (f" times {deviation}" if deviation > 1 else "")
+
+
+def _shifted(
+    value: Value, dtype: str, shapes: dict[Value, Shape], random: np.random.Generator
+) -> tuple[Any, str] | None:
+    """Other contents for an input that `_varied` leaves, within the usual ones' range where there is room."""
+    name, shape = value.name.lower(), shapes[value]
+    if _RATE.fullmatch(name):
+        return _SAMPLE_RATE // 2, str(_SAMPLE_RATE // 2)
+    if dtype == "bool":
+        return (False, "false") if past_length(shapes) is None else None
+    if not must_fit(value) or "indir" in name or 0 in shape:
+        return None
+    usual = np.asarray(_contents(value, dtype, shapes, random)[0])
+    most = int(usual.max())
+    if _POSITIONS.search(name) and usual.size > 1:
+        # Not an offset, which rotary embeddings cancel.
+        order = random.permutation(usual)
+        return np.roll(usual, 1) if np.array_equal(order, usual) else order, "positions, shuffled"
+    if usual.size > 1 or (not most and past_length(shapes) == 0):
+        return None
+    other = most + 1 if most <= 1 or name.startswith("max") else int(random.integers((most + 1) // 2, most))
+    if _LENGTH.search(name) and len(shape) == 1 and shape[0] > 1:
+        # A padded batch is as long as its longest item.
+        return [most, *[other] * (shape[0] - 1)], f"{most}, then {other}"
+    return other, str(other)
+
+
+def must_fit(value: Value) -> bool:
+    """Whether it is an input that only the shifted sets change."""
+    name, inner = value.name.lower(), innermost(value.declared)
+    dtype = (inner and inner.dtype) or ""
+    if _RATE.fullmatch(name) or (dtype == "bool" and STATE.search(name)):
+        return True
+    return (
+        ("int" in dtype
+        and any(each.search(name) for each in (_POSITIONS, _LENGTH)))
+        or (dtype in ("int32", "int64") and bool(STATE.search(name)))
+    )
 
 
 def _past(shapes: dict[Value, Shape], length: int) -> int:

@@ -97,6 +97,8 @@ class Gap(Struct):
     relative_error: float | None = None
     """The norm of the difference over the norm of the old value."""
     cosine: float | None = None
+    local_error: float | None = None
+    """Of an output: the least tolerance that its worst element and its worst channel meet."""
 
 
 class Gaps(Struct):
@@ -111,6 +113,8 @@ class Gaps(Struct):
     """The set of inputs that this report shows, from 0."""
     input_sets: int = 1
     """On how many sets the outputs were compared."""
+    limits: list[str] = []
+    """What the comparison did not cover, as sentences."""
 
 
 class Report(Run):

@@ -71,7 +71,7 @@ def _event(title: str, event: Event) -> Iterator[str]:
 
 
 def _gaps(report: Report, gaps: Gaps, everything: bool) -> Iterator[str]:
-    yield from ("", _verdict(report, gaps))
+    yield from ("", _verdict(report, gaps), *gaps.limits)
     if gaps.input_set:
         yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
     if gaps.outputs:

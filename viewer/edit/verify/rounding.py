@@ -9,6 +9,7 @@ import numpy as np
 
 from viewer.analysis.run.arrays import dtype_of
 from viewer.analysis.run.distance import judge
+from viewer.analysis.run.local_error import local_error
 from viewer.analysis.run.records import Gap
 from viewer.analysis.tensors.elements import Array
 from viewer.model.dtypes import DTYPES
@@ -17,10 +18,6 @@ from viewer.reader import Source
 _TOLERANCE = 1e-4
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
 """Four units in the last place."""
-_ONE_ELEMENT = 30
-"""A single element may be this many times further off than the whole."""
-_SMALLEST_SCALE = 1e-2
-_SAMPLE = 10_000
 
 
 class Difference(NamedTuple):
@@ -89,21 +86,8 @@ def _of_tensors(old: Array, new: Array, coarsest: str) -> Difference:
     before, after = before[finite], after[finite]
     judge(gap := Gap("", "", None, "", ""), before, after, _TOLERANCE)
     whole = gap.relative_error or 0.0
-    error = max(whole if math.isfinite(whole) else 0, _worst_element(before, after) / _ONE_ELEMENT)
+    error = max(whole if math.isfinite(whole) else 0, local_error(old, new))
     words = f"differs by up to {gap.max_error or 0:.3g} (relative error {error:.2g})"
     return Difference(
         error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size
     )
-
-
-def _worst_element(before: Array, after: Array) -> float:
-    """A norm would hide one wrong element among many, or all the others beside a mask's -1e9."""
-    sizes = np.abs(before)
-    if not (present := sizes[sizes > 0]).size:
-        return 0.0
-    sample = present[:: present.size // _SAMPLE + 1]
-    scale = max(float(np.median(sample)), _SMALLEST_SCALE * min(float(present.max()), 1))
-    if scale > 1e3 * (smaller := max(float(np.quantile(sample, 0.02)), 1)):
-        scale = smaller  # Most of it is masked.
-    with np.errstate(all="ignore"):
-        return float((np.abs(before - after) / (sizes + scale)).max())

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from viewer.analysis.run.feeds import Feeds, complete
-from viewer.analysis.run.input_sets import set_count
+from viewer.analysis.run.input_sets import later_sets
 from viewer.errors import ViewerError
 from viewer.model.sizes import Sizes
 from viewer.reader import Source
@@ -50,12 +50,10 @@ def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[T
     with suppress(ViewerError):
         if (other := make(sizes, _SET_WITH_OTHER_SIZES)).sizes != usual.sizes:
             yield from trial("larger", make(other.sizes), other.chosen)
-        for number in range(1, set_count(source, usual)):
+        for number in later_sets(source, [usual]):
             varied = make(sizes, number)
             if number == 1:  # So that the other branch of an If is taken.
                 varied.values |= {name: np.asarray(~on) for name, on in usual.values.items() if _is_flag(on)}
-            elif number % 2 == 0:
-                varied.values = {name: _spread(value) for name, value in varied.values.items()}
             yield from trial("varied", varied, varied.chosen)
     for dim in list(usual.chosen)[:_MOST_EMPTIED]:
         with suppress(ViewerError):
@@ -64,14 +62,6 @@ def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[T
 
 def _is_flag(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype == bool and value.size == 1
-
-
-def _spread(value: Any) -> Any:
-    """Numbers near 1 never reach a bound such as Relu6's. Whole ones may be masks, and stay."""
-    if isinstance(value, np.ndarray) and "float" in value.dtype.name and value.size > 1:
-        wide = value.astype(np.float64)
-        return (wide * 5).astype(value.dtype) if (wide % 1).any() else value
-    return value
 
 
 def _emptied(dim: str, sizes: Sizes, usual: Feeds) -> Sizes:

@@ -112,33 +112,22 @@ def _with_varied_inputs(
 
     `saving` is `observe` for a run whose values are written.
     """
-    from viewer.analysis.run.gaps import combined
-    from viewer.analysis.run.input_sets import set_count
+    from viewer.analysis.run.later_runs import compare_further
+    from viewer.analysis.run.paired_sizes import fixed_in_one
 
     started = time.monotonic()
     first = (saving or observe)()
     seconds = _LOOP_SECONDS + _LOOP_FACTOR * (time.monotonic() - started)
-    if not (first.old and first.comparison) or first.comparison.verdict == "different":
+    if not (first.old and first.comparison):
         return first
-    if first.failure or first.old.failure:
-        return first
-    for number in range(1, set_count(sides(session)[-1].source, feeds_for(session, asked)[-1])):
-        try:
-            later = observe(input_set=number, seconds=seconds)
-        except ViewerError as error:
-            if error.code in ("bad_input", "bad_sizes"):
-                continue
-            raise
-        assert later.old and later.comparison
-        if later.old.failure:  # These inputs are not valid for it, so they show nothing.
-            continue
-        if later.failure or later.comparison.verdict == "different":
-            later.comparison.input_set, later.comparison.input_sets = number, first.comparison.input_sets + 1
-            if saving:
-                later.notes = saving(input_set=number, seconds=seconds).notes
-            return later
-        first.comparison = combined(first.comparison, later.comparison)
-    return first
+    old, new = (side.source for side in sides(session))
+    feeds = partial(feeds_for, session, asked)
+    report = compare_further(old, new, first, feeds, partial(observe, seconds=seconds))
+    assert report.comparison
+    if saving and report is not first:
+        report.notes = saving(input_set=report.comparison.input_set, seconds=seconds).notes
+    report.comparison.limits[:0] = fixed_in_one(old, new, feeds(0)[-1].sizes)
+    return report
 
 
 def _observe(
