@@ -16,6 +16,7 @@ from viewer.analysis.run.stepper import BLAMED, NOISE
 from viewer.analysis.runtime.handover import model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.analysis.runtime.loader import NO_MEMORY
+from viewer.analysis.runtime.wording import reworded
 from viewer.errors import ViewerError
 from viewer.model import Model, Node
 from viewer.reader import Source, read
@@ -131,7 +132,7 @@ def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: 
 def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
     if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         return MemoryError()  # The worker's supervisor names the setting.
-    reason = " ".join(NOISE.sub("", str(error)).split())
+    reason = " ".join(NOISE.sub("", reworded(str(error))).split())
     if blamed := BLAMED.search(str(error)):
         reason = f"at {blamed[2]}, {reason}"
     for node, name in hints.names.items():

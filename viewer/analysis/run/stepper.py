@@ -23,6 +23,7 @@ from viewer.analysis.runtime.expanding import refuse_excess
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.analysis.runtime.loader import NO_MEMORY
+from viewer.analysis.runtime.wording import reworded
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.tensors.keys import held_by
 from viewer.errors import ViewerError
@@ -225,4 +226,4 @@ def _blamed_inside(node: Node, message: str) -> Node | None:
 
 def _plain(error: Exception) -> str:
     """The runtime's words, without the paths and signatures of its source code."""
-    return " ".join(NOISE.sub("", str(error)).split())[:2000] or type(error).__name__
+    return " ".join(NOISE.sub("", reworded(str(error))).split())[:2000] or type(error).__name__

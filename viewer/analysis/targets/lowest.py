@@ -132,7 +132,7 @@ def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
     for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
         for slot, old in enumerate(old_parameters):
             if old.is_required and (slot >= len(values) or values[slot] is None):
-                return f"it leaves out the {side} {old.name}"
+                return f"it leaves out the {_operand(side, old.name)}"
         for slot, value in enumerate(values):
             if value is None:
                 continue
@@ -146,10 +146,15 @@ def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
             if spelling is None and not parameter.types <= place.types:
                 return "its types are not all known"
             if spelling is not None and spelling not in place.types and not is_rewritten(site, spelling):
-                return f"its {side} {parameter.name} is {_bare_type(site, value)}"
+                return f"its {_operand(side, parameter.name)} is {_bare_type(site, value)}"
             if place.variable and bound.setdefault(place.variable, spelling) != spelling and spelling:
-                return f"its {side} {parameter.name} has a type of its own"
+                return f"its {_operand(side, parameter.name)} has a type of its own"
     return ""
+
+
+def _operand(side: str, name: str) -> str:
+    """Many schemas call an input "input"."""
+    return side if name.lower() in (side, f"{side}s") else f"{side} {name}"
 
 
 def _known_variables(
@@ -170,10 +175,10 @@ def _without_place(site: Site, side: str, name: str, value: Value, older: defs.O
     if side == "input":
         elements = site.elements(value)
         if RENAMED_INPUTS.get((older.name, name), name) in older.attributes:
-            return "" if elements is not None else f"its input {name} is not a constant"
+            return "" if elements is not None else f"its {_operand(side, name)} is not a constant"
         if (older.name, name) == ("Slice", "steps") and elements is not None and set(elements) == {1}:
             return ""
-    return f"it uses the {side} {name}"
+    return f"it uses the {_operand(side, name)}"
 
 
 def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:

@@ -10,6 +10,7 @@ from onnx import SparseTensorProto
 from viewer.analysis.findings.finding import Finding, found, quoted
 from viewer.analysis.operators import schema_of
 from viewer.analysis.runtime.loader import Kernel, Load
+from viewer.analysis.runtime.wording import reworded
 from viewer.analysis.targets.limits import blame
 from viewer.analysis.targets.probes import Failed
 from viewer.analysis.targets.sites import Site
@@ -41,7 +42,7 @@ _OPENVINO_FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- 
 
 def plain(message: str) -> str:
     """Without the runtime's own source files and function signatures."""
-    words = " ".join(_NOISE.sub(" ", message[: 8 * _LONGEST_MESSAGE]).split())
+    words = " ".join(_NOISE.sub(" ", reworded(message[: 8 * _LONGEST_MESSAGE])).split())
     return words if len(words) <= _LONGEST_MESSAGE else words[: _LONGEST_MESSAGE - 1] + "…"
 
 

@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, Literal, NamedTuple
 
 from viewer.analysis.runtime.loader import NO_MEMORY
+from viewer.analysis.runtime.wording import reworded
 from viewer.headway import made_headway
 from viewer.settings import Settings
 
@@ -135,7 +136,7 @@ def _out_of_memory() -> Outcome:
 
 def _plain(message: str, path: Path) -> str:
     """Without this computer's paths, or places in the libraries' source."""
-    message = message.replace(f"Load model from {path} failed:", "")
+    message = reworded(message).replace(f"Load model from {path} failed:", "")
     for folder in (path.parent, path.parent.resolve()):
         if folder != folder.parent:
             message = message.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")

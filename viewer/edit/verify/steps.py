@@ -34,7 +34,9 @@ _KINDS: dict[type[Change], Kind] = {
 
 _OLDEST_RUN_OPSET = 7
 _NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
-_TOO_NEW = re.compile(r"Unsupported model IR version|official released onnx opset", re.IGNORECASE)
+_TOO_NEW = re.compile(
+    r"Unsupported model IR version|only up to opset|official released onnx opset", re.IGNORECASE
+)
 
 
 @dataclass(eq=False)
