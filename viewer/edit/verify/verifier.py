@@ -10,6 +10,7 @@ from viewer.analysis.runtime.libraries import is_installed
 from viewer.edit.changes.change import Report
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.outputs import AddOutput
+from viewer.edit.verify.batches import batch_axes, batch_fault, wrong_rank
 from viewer.edit.verify.pairs import NotComparable, pair_of
 from viewer.edit.verify.process import Outcome, Process
 from viewer.edit.verify.results import Comparison, compare
@@ -117,7 +118,7 @@ class _Verifier:
         # A comparison runs only at the sizes that the original takes too.
         is_open = last is None or (runs and "dims" in kinds)
         if is_open and self._copy.loaded.is_ok and not any(each.has_hung for each in self._versions):
-            runs = self._run_alone(is_cut="cut" in kinds)
+            runs = self._run_alone(is_cut="cut" in kinds, checks_ranks="dims" in kinds)
         equal = [each for each in found if each and not (each.doubts or each.warnings)]
         if len(equal) == len(found):
             error, outputs = max(each.error for each in equal), counted(len(equal[-1].agreeing), "output")
@@ -125,6 +126,20 @@ class _Verifier:
             self._passed.append(f"matches the original {within} in {outputs} on generated inputs")
         elif runs:
             self._passed.append("runs on generated inputs")
+        if runs:
+            self._check_batch()
+
+    def _check_batch(self) -> None:
+        """The user asked for the dims, so a fault never blocks."""
+        if not (axes := batch_axes(self._steps)):
+            return
+        try:
+            if fault := batch_fault(self._copy, axes):
+                self._warn(fault)
+            elif not self._has_fault:
+                self._passed.append("gives each sample the same result in a batch as alone")
+        except (NotComparable, ViewerError) as reason:
+            self._open.append(f"It is not known whether samples in a batch affect each other. {reason}")
 
     def _compare(self, step: Step, old: Version, new: Version) -> Comparison | None:
         """None if the step changes results, or the two cannot be compared."""
@@ -143,11 +158,14 @@ class _Verifier:
         self._open += list(found.doubts.values())[:_MOST_DOUBTS]
         return found
 
-    def _run_alone(self, *, is_cut: bool) -> bool:
+    def _run_alone(self, *, is_cut: bool, checks_ranks: bool) -> bool:
         """Whether it runs. Generated inputs need not suit a model, so a failure never blocks."""
+        ranks: list[str] = []
         try:
-            failure, original = _first_failure(self._copy), self._versions[0]
-            if failure and not is_cut and not (original.runnable.is_ok and _first_failure(original)):
+            failure, original = _first_failure(self._copy, ranks), self._versions[0]
+            if checks_ranks and ranks:
+                self._warn(ranks[0])
+            if failure and not is_cut and not (original.runnable.is_ok and _first_failure(original, [])):
                 self._warn(f"The copy fails {failure}")
             elif failure:
                 self._open.append(f"It fails {failure}")
@@ -157,8 +175,8 @@ class _Verifier:
         return not failure
 
 
-def _first_failure(version: Version) -> str:
-    """Empty if it runs at the usual sizes and at larger ones."""
+def _first_failure(version: Version, ranks: list[str]) -> str:
+    """Empty if it runs at the usual sizes and at larger ones. Wrong ranks are added to `ranks`."""
     for trial in trials(version.source, Sizes(), {}):
         if trial.kind not in ("usual", "larger"):
             break
@@ -166,6 +184,8 @@ def _first_failure(version: Version) -> str:
             raise ViewerError(outcome.result, outcome.message)
         if not outcome.is_ok:
             return f"{trial.words}: {outcome.message}"
+        if words := wrong_rank(version.source, outcome.value):
+            ranks.append(f"{words} {trial.words}.")
     return ""
 
 

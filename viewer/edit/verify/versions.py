@@ -36,7 +36,7 @@ class Version:
         self._tries_own_file = is_original
         self.has_hung = False
         """Whether a run has used up the whole time limit."""
-        self._is_random = any(map(_may_draw, source.model.nodes))
+        self.is_random = any(map(_may_draw, source.model.nodes))
 
     def changed(self, proto: ModelProto) -> Version:
         """`proto` is a changed copy of this one's."""
@@ -86,7 +86,7 @@ class Version:
         if not self.runnable.is_ok:
             return self.runnable
         optimised = optimised or self.needs_optimising
-        outcome = self.process.ask("run", self._path(), optimised, feed, self._is_random, seconds=seconds)
+        outcome = self.process.ask("run", self._path(), optimised, feed, self.is_random, seconds=seconds)
         self.has_hung |= outcome.result == "timed_out" and seconds is None
         return outcome
 

@@ -1,0 +1,159 @@
+"""Checks a copy whose batch size was made dynamic: two samples together must give what each gives alone."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.analysis.run.feeds import complete
+from viewer.edit.verify.noise import Noise
+from viewer.edit.verify.pairs import NotComparable
+from viewer.edit.verify.rounding import Difference, difference
+from viewer.edit.verify.steps import Step
+from viewer.edit.verify.versions import Version
+from viewer.model import Dim
+from viewer.model.sizes import Sizes
+from viewer.model.text import shape_text
+from viewer.reader import Source
+
+Values = dict[str, Any]
+
+_NOT_A_BATCH = re.compile(r"(?!.*batch).*(seq|len|time|height|width)", re.IGNORECASE)
+_NOISE_FACTOR = 5
+_MOST_NOISE = 0.02
+_VARIED, _USUAL = 1, 0
+
+
+class BatchAxis(NamedTuple):
+    axis: int
+    size: int
+    """What it was before the edit."""
+
+
+def batch_axes(steps: list[Step]) -> dict[str, BatchAxis]:
+    """The copy's inputs whose axis 0 was made dynamic, and those that have the same symbol elsewhere."""
+    sizes: dict[str, int] = {}
+    for step in steps:
+        if step.kind == "dims":
+            firsts = {name: shape[0] for name, shape in _shapes(step.before).items()}
+            sizes = {name: dim for name, dim in firsts.items() if isinstance(dim, int) and dim > 0} | sizes
+        sizes = {step.inputs.get(name, name): size for name, size in sizes.items()}
+    shapes, found = _shapes(steps[-1].after), dict[str, BatchAxis]()
+    symbols: dict[Dim, int] = {}
+    for name, (first, *_) in shapes.items():
+        if name in sizes and not isinstance(first, int) and not _NOT_A_BATCH.match(first or ""):
+            found[name] = BatchAxis(0, symbols.setdefault(first, sizes[name]) if first else sizes[name])
+    for name, shape in shapes.items():
+        for axis, dim in enumerate(shape):
+            if dim in symbols:
+                found.setdefault(name, BatchAxis(axis, symbols[dim]))
+    return found
+
+
+def _shapes(source: Source) -> dict[str, tuple[Dim, ...]]:
+    types = {value.name: value.declared for value in source.model.main.inputs if not value.initializer}
+    return {name: each.shape for name, each in types.items() if each and each.kind == "tensor" and each.shape}
+
+
+def wrong_rank(source: Source, results: Values) -> str:
+    """Names the first output whose rank is not the declared one, as a clause. Empty if there is none."""
+    for value in source.model.main.outputs:
+        declared, result = value.declared.shape if value.declared else None, results.get(value.name)
+        if declared is not None and isinstance(result, np.ndarray) and result.ndim != len(declared):
+            return f"The output {value.name} is declared {shape_text(declared)}, but is {_shape(result)}"
+    return ""
+
+
+def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
+    """What goes wrong in a batch, as a warning, or else empty. Raises NotComparable if that stays unknown."""
+    if copy.is_random:
+        raise NotComparable("The model draws random numbers.")
+    feeds, alone = _run_alone(copy, axes)
+    feed = feeds[0] | {name: np.concatenate([each[name] for each in feeds], axes[name].axis) for name in axes}
+    outcome = copy.run(feed)
+    if outcome.is_fault:
+        return f"The copy fails on a batch of twice the old size: {outcome.message}"
+    if not outcome.is_ok:
+        raise NotComparable(outcome.message)
+    reruns: list[Values] | None = None
+    doubt = ""
+    for name, together in outcome.value.items():
+        gap = _gap(alone[0][name], alone[1][name], together, copy.coarsest)
+        if gap.is_within_rounding:
+            if not gap.compared and not (isinstance(together, np.ndarray) and not together.size):
+                doubt = f"The generated inputs gave no numbers to compare in {name}."
+            continue
+        own = 0.0
+        if math.isfinite(gap.error):
+            reruns = Noise(copy).reruns(feed) if reruns is None else reruns
+            own = max((difference(together, each[name]).error for each in reruns), default=0)
+        if gap.error > _NOISE_FACTOR * own:
+            return (
+                f"Samples in one batch do not give what each gives alone: the output {name} {gap.words}. "
+                "If axis 0 is the batch, use the copy only at its old size, or export the model again."
+            )
+        if gap.error > _MOST_NOISE or math.isinf(own) or not gap.tolerance:
+            doubt = f"The output {name} {gap.words}, but it varies as much with rounding."
+    if all(np.array_equal(feeds[0][name], feeds[1][name]) for name in axes):
+        doubt = "Two different samples could not be generated."
+    if doubt:
+        raise NotComparable(doubt)
+    return ""
+
+
+def _run_alone(copy: Version, axes: dict[str, BatchAxis]) -> tuple[list[Values], list[Values]]:
+    """Two feeds of the old size that differ only in their samples, and the outputs for each."""
+    fixed = {f"{name}[{axis}]": size for name, (axis, size) in axes.items()}
+    for number in (_VARIED, _USUAL):  # A model is less sure to accept varied inputs.
+        first, second = (
+            complete(copy.source, {}, Sizes(), seed, input_set=number, fixed=fixed).values for seed in (0, 1)
+        )
+        feeds, results = [first, first | {name: second[name] for name in axes}], []
+        for feed in feeds:
+            if not (outcome := copy.run(feed)).is_ok:
+                break
+            results.append(outcome.value)
+        else:
+            return feeds, results
+        if outcome.result != "refused":
+            break
+    raise NotComparable(f"The copy could not be run at its old size. {outcome.message}")
+
+
+def _gap(first: Any, second: Any, together: Any, coarsest: str) -> Difference:
+    """Between an output for both samples and the outputs for each, in the layout that fits best."""
+    gaps = [difference(each, together, coarsest) for each in _joined(first, second, together)]
+    if _shape(first) == _shape(second) == _shape(together):
+        if isinstance(together, list):
+            items = [_gap(*each, coarsest) for each in zip(first, second, together, strict=True)]
+        else:  # With no batch axis, it must be the same for every sample.
+            items = [difference(each, together, coarsest) for each in (first, second)]
+        gaps.append(max(items, key=_severity, default=Difference(compared=1)))
+    unfit = Difference(math.inf, f"is {_shape(together)} for both, and {_shape(first)} for one")
+    return min(gaps, key=_severity, default=unfit)
+
+
+def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
+    """Each way to concatenate the two that gives the shape of `together`."""
+    parts = first, second, together
+    if all(isinstance(each, list) for each in parts) and len(first) + len(second) == len(together):
+        yield first + second
+    elif all(isinstance(each, np.ndarray) for each in parts) and first.ndim == second.ndim == together.ndim:
+        for axis in range(together.ndim):
+            others = {each.shape[:axis] + each.shape[axis + 1 :] for each in parts}
+            if len(others) == 1 and first.shape[axis] + second.shape[axis] == together.shape[axis]:
+                yield np.concatenate([first, second], axis)
+
+
+def _severity(gap: Difference) -> tuple[bool, float]:
+    return not gap.is_within_rounding, gap.error
+
+
+def _shape(value: Any) -> str:
+    if isinstance(value, list):
+        return f"a sequence of {len(value):,}"
+    return shape_text(value.shape) if isinstance(value, np.ndarray) else "no tensor"
