@@ -12,6 +12,7 @@ from viewer.analysis.findings.numbers import number_findings
 from viewer.analysis.findings.operators import operator_findings
 from viewer.analysis.findings.pinned import pinned_findings
 from viewer.analysis.findings.stored import reference_findings, stored_findings
+from viewer.analysis.findings.unsolvable import unsolvable
 from viewer.analysis.findings.waste.describe import waste_findings
 from viewer.analysis.findings.whole import last_resort
 from viewer.analysis.findings.wiring import wiring_findings
@@ -43,6 +44,7 @@ def examine(
             # Tried sizes are often meant for one branch alone, as with a merged decoder's cache.
             misfits = [each for each in misfits if not each.is_certain]
             misfits += [each for each in survey(source, tried).misfits if each.is_certain]
+        misfits = [*unsolvable(source, shapes, own.needs), *misfits]
         conflicts = list(conflict_findings(model, tried or shapes, misfits))
         failing = {each.nodes for each in conflicts}
         findings = [

@@ -16,6 +16,8 @@ from viewer.model.text import list_text
 
 _SIZES = range(2**40)
 _LARGE = 2**10
+_NO_SIZE = "fits at no size"
+_EXCEPTIONS = " It may still run on an empty input, or if axes of one name are given different sizes."
 _FIX_WIDTH = "Declare the number instead of the name: viewer edit --dim NAME=N."
 
 
@@ -34,11 +36,21 @@ def pinned_findings(needs: list[Need]) -> Iterator[Finding]:
         culprit = f"the {node.op_type} {quoted(node.name)}" if node.name else f"this {node.op_type}"
         # Exporters name the channels of an image too, and nobody expects those to vary.
         is_width = equal.is_width and any(_is_symbol(size) for size in (equal.a, equal.b))
-        message = f"{subject} but {words}, because of {culprit}."
+        message = f"{subject} but {words}, because of {culprit}." + _EXCEPTIONS * (words == _NO_SIZE)
         if is_width:
             yield found("falsely-dynamic", message, node, calls=calls, severity="note", fix=_FIX_WIDTH)
         else:
             yield found("falsely-dynamic", message, node, calls=calls)
+
+
+def has_no_solution(equal: Equal) -> bool:
+    """Whether it holds at no size of its symbols, not even at 0."""
+    limit = _limit(equal)
+    if limit is None or limit[1]:
+        return False
+    difference = equal.a - equal.b
+    # Without a constant term, `_limit` may have cancelled a factor that can be 0.
+    return not isinstance(difference, int) and () in difference.terms
 
 
 def _is_symbol(size: Size) -> bool:
@@ -57,15 +69,18 @@ def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
     numbers = [total for total in totals if isinstance(total, int)]
     if isinstance(formula, int) or numbers != totals or not _grows(formula):
         return None
-    names = tuple(sorted(_symbols(formula)))
+    names = tuple(sorted(symbols_of(formula)))
     others = dict.fromkeys(names, _LARGE)
     if any(_value(formula, others | {name: _SIZES[-1]}) <= max(numbers) for name in names):
         return None  # It levels off, so every large size may fit.
     if len(names) > 1:
+        step = math.gcd(*(factor for atoms, factor in formula.terms.items() if atoms))
+        if all((total - formula.terms.get((), 0)) % step for total in numbers):
+            return names, 0, _NO_SIZE
         return names, math.inf, f"{written(formula)} can only be {' or '.join(map(str, numbers))}"
     spans = [span for total in numbers if (span := _solutions(formula, names[0], total))]
     texts = [str(span[0]) if len(span) == 1 else f"{span[0]} to {span[-1]}" for span in spans]
-    return names, sum(map(len, spans)), f"can only be {' or '.join(texts)}" if spans else "fits at no size"
+    return names, sum(map(len, spans)), f"can only be {' or '.join(texts)}" if spans else _NO_SIZE
 
 
 def _separated(difference: Size) -> tuple[Size, Size]:
@@ -97,9 +112,9 @@ def _atom_grows(atom: Atom) -> bool:
     return atom.kind in ("symbol", "min", "max") and atom.low >= 0 and all(map(_grows, atom.operands))
 
 
-def _symbols(size: Size) -> set[str]:
+def symbols_of(size: Size) -> set[str]:
     atoms = [] if isinstance(size, int) else [atom for atoms in size.terms for atom in atoms]
-    inner = (name for atom in atoms for operand in atom.operands for name in _symbols(operand))
+    inner = (name for atom in atoms for operand in atom.operands for name in symbols_of(operand))
     return {atom.name for atom in atoms if atom.kind == "symbol"}.union(inner)
 
 

@@ -32,7 +32,7 @@ CHECKS: dict[str, list[Check]] = {}
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _WEIGHT_AND_BIAS = {"Conv": (1, 2), "ConvInteger": (1, None), "QLinearConv": (3, 8), "DeformConv": (1, 3)}
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
-_BROADCASTING = (
+BROADCASTING = (
     "Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less LessOrEqual "
     "Max Mean Min Mod Mul Or Pow PRelu Sub Sum Where Xor"
 )
@@ -170,7 +170,7 @@ def _recurrent(step: Step) -> Iterator[Equal]:
     yield Equal(batch, step.shape(4)[0], "The input's batch and the length of sequence_lens")
 
 
-@check(_BROADCASTING)
+@check(BROADCASTING)
 def _elementwise(step: Step) -> Iterator[Equal]:
     if step.opset >= 7:  # Earlier, the operands were not aligned at the last axis.
         shapes = [step.shape(slot) for slot in range(len(step.inputs))]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from viewer.analysis.shapes.facts import MOST_ELEMENTS, NOTHING, Fact, shared
 from viewer.analysis.shapes.formula import Size
-from viewer.analysis.shapes.step import Outputs, Step, axis_in, rule
+from viewer.analysis.shapes.step import MisfitError, Outputs, Step, axis_in, rule
 from viewer.model.dtypes import DTYPES
 
 
@@ -19,6 +19,12 @@ def _sequence(items: Sequence[Fact], dtype: str | None = None) -> Fact:
 def _position(step: Step, slot: int, default: int) -> int | None:
     (position,) = step.elements(slot) if step.has(slot) else (default,)
     return position if isinstance(position, int) else None
+
+
+def _check_position(step: Step, slot: int, *, may_be_end: bool = False) -> None:
+    items, at = step.input(0).items, _position(step, slot, 0) if step.has(slot) else None
+    if items is not None and at is not None and not -len(items) <= at < len(items) + may_be_end:
+        raise MisfitError(f"Position {at} is outside a sequence of length {len(items)}.")
 
 
 @rule("", "SequenceEmpty")
@@ -35,6 +41,8 @@ def _construct(step: Step) -> Outputs:
 def _insert(step: Step) -> Outputs:
     sequence, added = step.input(0), step.input(1)
     items = sequence.items
+    if items is not None:
+        _check_position(step, 2, may_be_end=True)
     if items is not None and (at := _position(step, 2, len(items))) is not None:
         return _sequence([*items[:at], added, *items[at:]])
     return Fact(kind="sequence", element=added if items == () else shared(sequence.element or NOTHING, added))
@@ -42,6 +50,7 @@ def _insert(step: Step) -> Outputs:
 
 @rule("", "SequenceErase")
 def _erase(step: Step) -> Outputs:
+    _check_position(step, 1)
     sequence, at = step.input(0), _position(step, 1, -1)
     if not sequence.items or at is None:
         return sequence._replace(items=None)
@@ -51,6 +60,7 @@ def _erase(step: Step) -> Outputs:
 
 @rule("", "SequenceAt")
 def _at(step: Step) -> Outputs:
+    _check_position(step, 1)
     sequence, at = step.input(0), _position(step, 1, 0)
     return sequence.element if sequence.items is None or at is None else sequence.items[at]
 
