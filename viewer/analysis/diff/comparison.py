@@ -63,6 +63,11 @@ class WeightChange:
     sampled: tuple[Content, Content] | None = field(default=None, compare=False, repr=False)
     """The two tensors, if only samples of them were compared."""
 
+    @property
+    def is_sign_of_zero(self) -> bool:
+        """Whether all that differs is 0.0 against -0.0."""
+        return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
+
 
 @dataclass(frozen=True, slots=True)
 class Theme:

@@ -182,7 +182,7 @@ def _texts(chunk: Array) -> Array:
 
 
 def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, float | None]]:
-    """How many elements differ, and the largest and the mean difference. NaN equals NaN."""
+    """How many elements differ, and the largest and the mean difference. NaN equals NaN; 0.0 is not -0.0."""
     differing, largest, total = 0, 0.0, 0.0
     for number, (before, after) in enumerate(_slices(old, new)):
         yield number * CHUNK / old.count
@@ -192,6 +192,8 @@ def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, floa
         with np.errstate(all="ignore"):
             if (differs := before != after).any():
                 differs &= ~(np.isnan(before) & np.isnan(after))
+            if before.dtype.kind not in "iub":
+                differs |= _other_signs(before, after)
             if differs.any():
                 gaps = _gaps(before[differs], after[differs])
                 differing += len(gaps)
@@ -199,6 +201,16 @@ def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, floa
     if old.dtype == "string" or not math.isfinite(total):
         return differing, None, None
     return differing, largest, total / max(old.count, 1)
+
+
+def _other_signs(before: Array, after: Array) -> Array:
+    """Where a zero has changed its sign, which decides the result of a division, for one."""
+    if before.dtype.kind == "c":
+        return _other_signs(before.real, after.real) | _other_signs(before.imag, after.imag)
+    zeros: Array = (before == 0) & (after == 0)
+    old, new = (np.signbit(each[zeros].astype(np.float32)) for each in (before, after))
+    zeros[zeros.copy()] = old != new
+    return zeros
 
 
 def _gaps(before: Array, after: Array) -> Array:

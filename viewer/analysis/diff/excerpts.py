@@ -15,7 +15,9 @@ _LEAD = 20
 def first_difference(old: object, new: object) -> int:
     if not (isinstance(old, Sequence) and isinstance(new, Sequence)):
         return 0
-    places = (place for place, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    pairs = enumerate(zip(old, new, strict=False))
+    # As text, so that NaN equals NaN, and 0.0 is not -0.0.
+    places = (place for place, (one, other) in pairs if repr(one) != repr(other))
     return next(places, min(len(old), len(new)))
 
 

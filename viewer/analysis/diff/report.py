@@ -172,6 +172,8 @@ def _weight_line(change: WeightChange) -> str:
         facts.append(f"{change.old_text} → {change.new_text}")
     elif change.differing is not None:
         facts.append(f"{change.differing:,} of {change.count:,} differ")
-        if change.differing and change.max_difference is not None:
+        if change.is_sign_of_zero:
+            facts.append("only in the sign of zero")
+        elif change.differing and change.max_difference is not None:
             facts.append(f"by at most {change.max_difference:.3g}, mean {change.mean_difference:.3g}")
     return f"~ {' '.join(filter(None, (change.new.name, change.attribute)))}: {', '.join(facts)}"

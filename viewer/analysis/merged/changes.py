@@ -113,4 +113,6 @@ def _weight_summary(weight: WeightChange) -> str:
         return f"{weight.old_type} → {weight.new_type}"
     if weight.old_text and weight.new_text:
         return f"{weight.old_text} → {weight.new_text}"
+    if weight.is_sign_of_zero:
+        return "differs only in the sign of zero"
     return "" if weight.max_difference is None else f"differs by up to {weight.max_difference:.3g}"
