@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from viewer.edit.changes.change import refusal
+from viewer.edit.node_ids import advice_for_id
 from viewer.errors import ViewerError
 from viewer.model import Graph, Keys, Model, Node, Value
 from viewer.model.text import list_text
@@ -24,7 +25,15 @@ def find_value(model: Model, name: str) -> Value:
 def find_node(model: Model, name: str) -> Node:
     """Many nodes have no name, so that of a result will do."""
     found = nodes_named(model, name) or [v.producer for v in values_named(model, name) if v.producer]
+    if not found:
+        refuse_id(model, name)
     return _only(model, name, "node", found, (each.name for each in model.nodes))
+
+
+def refuse_id(model: Model, name: str) -> None:
+    """For a name that nothing has. Raises if it is a node's id."""
+    if advice := advice_for_id(model, name):
+        raise refusal(f'The model has no node named "{name}". {advice}')
 
 
 def values_named(model: Model, name: str) -> list[Value]:

@@ -8,6 +8,7 @@ from viewer.edit.changes.scopes import check_writable, is_bound_in_training, rem
 from viewer.edit.changes.shapes import best_type
 from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
+from viewer.edit.node_ids import advice_for_id
 from viewer.model import Model, Value
 from viewer.model.text import type_text
 from viewer.reader.fields import text
@@ -49,7 +50,8 @@ class RemoveOutput(Change, tag="remove_output"):
 
 
 def _values(model: Model, name: str) -> list[Value]:
-    if naming.nodes_named(model, name) and not naming.values_named(model, name):
+    is_node = naming.nodes_named(model, name) or advice_for_id(model, name)
+    if is_node and not naming.values_named(model, name):
         return [value for value in naming.find_node(model, name).outputs if value]
     return [naming.find_value(model, name)]
 

@@ -47,6 +47,7 @@ def _find(draft: Draft, name: str) -> Node | Value | str:
         choices = naming.candidates(model, parts) + [f"{_SYMBOL}{each} (symbol)" for each in dims]
         raise naming.ambiguous(name, choices)
     if not parts and not dims:
+        naming.refuse_id(model, name)
         names = [*(value.name for value in model.values), *(node.name for node in model.nodes), *symbols]
         raise naming.unknown("The model has no node, value or symbol named", name, names)
     return parts[0] if parts else dims[0]

@@ -10,6 +10,7 @@ from viewer.analysis.roots import root_key
 from viewer.analysis.structure import Structure
 from viewer.analysis.trace import traced_spots
 from viewer.edit.changes.change import refusal
+from viewer.edit.node_ids import advice_for_id
 from viewer.model import Calls, Graph, Keys, Model, Node, Value
 
 Part = TypeVar("Part", Node, Value)
@@ -86,6 +87,8 @@ class Selector:
         close = [value.name for node in makers[:1] for value in node.outputs if value]
         close = close or get_close_matches(name, {part.name for part in parts})
         advice = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Search for it in the page."
+        if kind is Node:
+            advice = advice_for_id(self._model, name) or advice
         raise refusal(f"The model has no {noun} {name!r}. {advice}")
 
     def _only_calls(self, graph: Graph) -> Calls:
