@@ -103,3 +103,16 @@ def test_a_difference_on_varied_inputs_shows_the_values_of_those(driver, tmp_pat
         page.get_by_role("button", name="View old").click()
         expect(page.locator("dialog[open]")).to_contain_text("from the run of the old model", timeout=SLOW)
         page.goto("about:blank")
+
+
+def test_an_equal_verdict_names_a_dim_that_the_new_model_fixes(driver, tmp_path):
+    old, new = (
+        save(model([node("Neg", "x", "y", "neg")], [port("x", [dim, 4])]), tmp_path, f"{dim}.onnx")
+        for dim in ("N", 1)
+    )
+    with running_server(old, new, options=("--no-browser", "--compare")) as server:
+        driver.open(server.address + "#v=1&panel=run")
+        start(driver, "Run both")
+        found = driver.page.get_by_label("What the run found")
+        expect(found.locator("[data-tone=fine]").first).to_contain_text("Only size 1 was", timeout=SLOW)
+        driver.page.goto("about:blank")

@@ -38,7 +38,7 @@ def sizes_for_new(old: Source, new: Source, sizes: Sizes) -> tuple[Sizes, dict[s
 def fixed_in_one(old: Source, new: Source, fed: Sizes) -> list[str]:
     """A sentence for each dim that one model fixes and the other leaves open. `fed` is for the new one."""
     shapes = dict(fed.shapes)
-    places: dict[tuple[str, str, Dim, Dim, int], list[str]] = {}
+    places: dict[tuple[Dim, ...], list[str]] = {}
     for name, axis, was, now in _paired_dims(old, new):
         if isinstance(was, int) != isinstance(now, int) and axis < len(shapes.get(name, ())):
             sides = ("new", "old", now, was) if isinstance(now, int) else ("old", "new", was, now)
