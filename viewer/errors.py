@@ -35,7 +35,19 @@ def is_disk_full(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
 
 
+def file_size_limit() -> int | None:
+    """In bytes, if `ulimit -f` has set one."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
 def no_room(disk: str = "The disk") -> ViewerError:
-    return ViewerError(
-        "disk_full", f"{disk} is full, so this was not saved. Free some space, then try again."
-    )
+    cause, step = f"{disk} is full", "Free some space"
+    if (limit := file_size_limit()) is not None:
+        cause += f", or a file would pass the limit of {limit:,} bytes (ulimit -f)"
+        step += " or raise the limit"
+    return ViewerError("disk_full", f"{cause}, so this was not saved. {step}, then try again.")

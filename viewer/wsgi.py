@@ -20,6 +20,7 @@ _ANY_ADDRESS = "0.0.0.0"
 def _from_environment() -> Flask:
     settings = Settings.from_environment()
     store, pool = Store(settings.data_dir, settings.quota_mb), Pool(settings)
+    store.check()
     made = create_app(settings, store, pool, host=_ANY_ADDRESS)
     announce_token(settings, store, _ANY_ADDRESS)
     store.sweep()

@@ -24,7 +24,7 @@ QUERIES = ("", "key=v:w&part=grid", "key=v:c&part=grid", "key=n:constant", "weig
 FOR_ANYONE = {"/health", "/static/<version>/<path:asset>", "/s/<secret>"}
 MODEL = "/api/models/<model_id>"
 FOR_MEMBERS = {("DELETE", MODEL), ("POST", MODEL + "/files"), ("POST", MODEL + "/shares")}
-FOR_MEMBERS |= {("POST", MODEL + "/edits")}
+FOR_MEMBERS |= {("POST", MODEL + "/edits"), ("GET", MODEL + "/shares")}
 FOR_MEMBERS |= {("POST", MODEL + "/profiles"), ("POST", MODEL + "/node-data")}
 FOR_MEMBERS |= {("POST", MODEL + "/runs"), *((way, MODEL + "/tasks/<task_id>") for way in ("GET", "DELETE"))}
 FOR_MEMBERS |= {("GET", MODEL + "/runs/<run_id>/" + end) for end in ("tensor", "tensor.npy")}

@@ -51,6 +51,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     from viewer.web.admission import announce_token, public_url
 
     store = Store(settings.data_dir, settings.quota_mb)
+    if not files:
+        store.check()  # Only models that are served in place can do without it.
     if reading and not _looks_readable(files[0]):
         reading.result()  # No browser is opened for a file that will be refused.
     public = public_url(settings)

@@ -1,35 +1,83 @@
 """Uploaded content, kept once under its hash. An upload's folder holds hard links to it."""
 
 import contextlib
+import hashlib
 import os
+import shutil
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
+
+from viewer.store.folder import private_opener
 
 
 class Blobs:
-    """Call the methods within a writing transaction."""
+    """Call the methods within a writing transaction, except `damaged`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def adopt(self, file: Path, sha256: str) -> None:
-        """Makes the file share its bytes with every equal one."""
+    def damaged(self, sha256: str, copies: Iterable[Path]) -> set[Path]:
+        """Those of the blob and its copies that are missing or have other content. Each is read once."""
+        is_sound: dict[object, bool] = {}
+        found = set()
+        for file in (self._folder / sha256, *copies):
+            try:
+                status = file.stat()
+                identity = (status.st_dev, status.st_ino) if status.st_ino else file
+                if identity not in is_sound:
+                    with file.open("rb") as content:
+                        is_sound[identity] = hashlib.file_digest(content, "sha256").hexdigest() == sha256
+                if not is_sound[identity]:
+                    found.add(file)
+            except FileNotFoundError:
+                if file.parent != self._folder:  # An equal upload may be adding the blob just now.
+                    found.add(file)
+            except OSError:
+                found.add(file)
+        return found
+
+    def adopt(self, file: Path, sha256: str, damaged: Collection[Path]) -> None:
+        """Makes the file share its bytes with every equal one. It takes the place of a damaged blob."""
         blob = self._folder / sha256
         # Where there are no hard links, each upload simply keeps its own bytes.
         with contextlib.suppress(OSError):
-            self._folder.mkdir(exist_ok=True)
-            if blob.exists():
-                link = self._folder / "linking"
-                link.unlink(missing_ok=True)
-                os.link(blob, link)
-                link.replace(file)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            if blob in damaged or not blob.exists():
+                self._link(file, blob)
             else:
-                os.link(file, blob)
+                self._link(blob, file)
 
-    def release(self, connection: sqlite3.Connection, hashes: Iterable[str], leaving: str = "") -> None:
-        """Deletes those of the blobs that no file refers to, but for the files of the upload `leaving`."""
-        query = "SELECT 1 FROM files WHERE sha256 = ? AND model != ?"
+    def repair(self, copy: Path, sound: Path) -> None:
+        """Replaces the file instead of writing into it, so that a worker that has it open notices."""
+        copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self._link(sound, copy)
+        except OSError:
+            spare = self._spare()
+            try:
+                with sound.open("rb") as content, open(spare, "xb", opener=private_opener) as output:
+                    shutil.copyfileobj(content, output)
+                    output.flush()
+                    os.fsync(output.fileno())
+                spare.replace(copy)
+            finally:
+                spare.unlink(missing_ok=True)
+
+    def release(
+        self, connection: sqlite3.Connection, hashes: Iterable[str], leaving: Collection[str] = ()
+    ) -> None:
+        """Deletes those of the blobs that no file refers to, but for the files of the uploads `leaving`."""
         for sha256 in hashes:
-            if not connection.execute(query, (sha256, leaving)).fetchone():
+            users = connection.execute("SELECT model FROM files WHERE sha256 = ?", (sha256,)).fetchall()
+            if all(model in leaving for (model,) in users):
                 (self._folder / sha256).unlink(missing_ok=True)
+
+    def _link(self, file: Path, place: Path) -> None:
+        os.link(file, spare := self._spare())
+        spare.replace(place)
+        spare.unlink(missing_ok=True)  # A rename onto the same file leaves both names.
+
+    def _spare(self) -> Path:
+        (spare := self._folder / "linking").unlink(missing_ok=True)
+        return spare

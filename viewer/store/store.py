@@ -1,44 +1,47 @@
 """The models that links can name: files served in place, uploads and samples."""
 
+import hashlib
 import os
 import secrets
 import shutil
-import socket
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs
 from viewer.store.database import Database, unusable
-from viewer.store.edit_reports import EditReports
-from viewer.store.entry import Entry
+from viewer.store.deletions import Deletions
+from viewer.store.entry import Entry, Kind
+from viewer.store.folder import make_private, private_folder
 from viewer.store.names import printable
 from viewer.store.quota import Quota
+from viewer.store.records import Records
 from viewer.store.share import SECRET_LENGTH, Share
 from viewer.store.token import kept_token
 from viewer.store.upload import Upload
+from viewer.store.writers import has_died, this_writer
 
 _REOPENED_AFTER_SECONDS = 60
-_THIS_RUN = secrets.token_hex(4)
-"""Tells this process from an earlier one with its id, as after a container's restart."""
 
 
 class Store:
     def __init__(self, folder: str | Path = "", quota_mb: int = 0) -> None:
         self.folder = Path(folder or _user_data_folder()).expanduser().absolute()
-        try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise unusable(self.folder, error) from error
+        make_private(self.folder)
         self._database = Database(self.folder)
         self._blobs = Blobs(self.folder / "blobs")
         self._uploads = self.folder / "uploads"
         self.tasks = self.folder / "tasks"
         """Holds a folder named `MODEL-ID` for each run or profile."""
-        self.edit_reports = EditReports(self.folder / "edits")
+        self.edit_reports = Records(self.folder / "edits")
+        self._origins = Records(self.folder / "origins")
+        records = self.edit_reports, self._origins
+        self._deletions = Deletions(self._uploads, self._database, self._blobs, records)
+        self._unsaved: dict[str, Entry] = {}
+        """Files and comparisons that a full or read-only store could not record. They open all the same."""
         self._quota = Quota(self._uploads, quota_mb)
 
     def token(self) -> str:
@@ -46,15 +49,15 @@ class Store:
             return kept_token(self.folder)
 
     def check(self) -> None:
-        """Fails if the database cannot be read."""
-        self._select("id = ''")
+        """Fails if the database is missing or damaged."""
+        self._database.check()
 
     def register(self, paths: Iterable[Path]) -> list[Entry]:
         """Gives files their ids, the same each time. Their content is not read."""
-        rows = [(_new_id(), printable(path.name), os.fsencode(path)) for path in paths]
-        with self._database.writing() as connection:
-            connection.executemany("INSERT OR IGNORE INTO models VALUES (?, 'file', ?, ?, NULL, NULL)", rows)
-        return [entry for *_, path in rows for entry in self._select("kind = 'file' AND path = ?", path)]
+        files = [self._unsaved_entry("file", printable(path.name), path) for path in paths]
+        with suppress(ViewerError):
+            self._save([each if each.id in self._unsaved else each._replace(id=_new_id()) for each in files])
+        return [self._saved_or(each, "kind = 'file' AND path = ?", os.fsencode(each.path)) for each in files]
 
     def get(self, model_id: str) -> Entry:
         """A live link's secret stands for its snapshot, which has no other id outside the store."""
@@ -62,7 +65,10 @@ class Store:
             if self.share(model_id) and (snapshot := self.snapshot(model_id)):
                 return snapshot
             raise not_shared()
-        for entry in self._select("id = ? AND kind != 'share'", model_id):
+        found = self._select("id = ? AND kind != 'share'", model_id)
+        if not found and (unsaved := self._unsaved.get(model_id)):
+            return unsaved
+        for entry in found:
             if entry.kind == "comparison" and entry.sides is None:
                 raise ViewerError(
                     "no_such_model",
@@ -78,19 +84,16 @@ class Store:
 
     def comparison(self, old: Entry, new: Entry) -> Entry:
         """Two models have the same comparison each time. It copies neither."""
-        query = "SELECT model FROM comparisons WHERE old = ? AND new = ?"
-        with self._database.writing() as connection:
-            (found,) = connection.execute(query, (old.id, new.id)).fetchone() or (None,)
-            if found is None:
-                found, name = _new_id(), f"{old.name} → {new.name}"
-                connection.execute(
-                    "INSERT INTO models VALUES (?, 'comparison', ?, x'', NULL, NULL)", (found, name)
-                )
-                connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (found, old.id, new.id))
-        return self.get(found)
+        entry = self._unsaved_entry("comparison", f"{old.name} → {new.name}", new.path, (old, new))
+        with suppress(ViewerError):
+            self._save([entry if entry.id in self._unsaved else entry._replace(id=_new_id())])
+        same_pair = "id IN (SELECT model FROM comparisons WHERE old = ? AND new = ?)"
+        return self.get(self._saved_or(entry, same_pair, old.id, new.id).id)
 
     def comparisons_of(self, entry: Entry) -> list[Entry]:
-        return self._select("id IN (SELECT model FROM comparisons WHERE ? IN (old, new))", entry.id)
+        saved = self._select("id IN (SELECT model FROM comparisons WHERE ? IN (old, new))", entry.id)
+        unsaved = [*self._unsaved.values()]
+        return saved + [each for each in unsaved if entry.id in (side.id for side in each.sides or ())]
 
     def share(self, secret: str) -> Share | None:
         """None unless the link is live."""
@@ -112,6 +115,17 @@ class Store:
         found = self._select("id = (SELECT model FROM shares WHERE secret = ?)", secret)
         return found[0]._replace(id=secret) if found else None
 
+    def origin(self, entry: Entry) -> dict[str, Any]:
+        """`{created}` for an upload, and for a snapshot `{models}`, their ids. Older ones have neither."""
+        return self._origins.read(self._stored_id(entry)) or {}
+
+    def hashes(self, entry: Entry) -> dict[Path, str]:
+        """Of each file of an upload or a snapshot."""
+        owner = self._stored_id(entry)
+        with self._database.reading() as connection:
+            rows = connection.execute("SELECT path, sha256 FROM files WHERE model = ?", (owner,))
+            return {self._uploads / owner / path: sha256 for path, sha256 in rows}
+
     def recent(self) -> list[Entry]:
         opened = self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
         return [entry for entry in opened if entry.kind != "comparison" or entry.sides]
@@ -126,6 +140,8 @@ class Store:
         if entry.kind == "share":
             return
         now = time.time()
+        if entry.id in self._unsaved:
+            self._save([entry])
         if entry.opened_at is None or now - entry.opened_at > _REOPENED_AFTER_SECONDS:
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = ? WHERE id = ?", (now, entry.id))
@@ -135,14 +151,13 @@ class Store:
         for each in (entry, *self.comparisons_of(entry)):
             for task in self.tasks.glob(f"{each.id}-*"):
                 shutil.rmtree(task, ignore_errors=True)
+            if entry.kind not in ("file", "comparison"):
+                self._unsaved.pop(each.id, None)
         if entry.kind in ("file", "comparison"):
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
-        elif entry.kind == "share":
-            for snapshot in self._select("id = (SELECT model FROM shares WHERE secret = ?)", entry.id):
-                self._delete(snapshot.id)
         else:
-            self._delete(entry.id)
+            self._deletions.delete(self._stored_id(entry))
 
     @contextmanager
     def upload(self) -> Iterator[Upload]:
@@ -150,61 +165,77 @@ class Store:
         upload_id = _new_id()
         with self._database.writing() as connection:
             connection.execute(
-                "INSERT INTO models VALUES (?, 'upload', '', x'', NULL, ?)", (upload_id, _writer())
+                "INSERT INTO models VALUES (?, 'upload', '', x'', NULL, ?)", (upload_id, this_writer())
             )
-        upload = Upload(upload_id, self._uploads / upload_id, self._database, self._blobs, self._quota)
+        folder = self._uploads / upload_id
+        upload = Upload(upload_id, folder, self._database, self._blobs, self._quota, self._origins)
         try:
+            try:
+                private_folder(folder)
+            except OSError as error:
+                raise unusable(self.folder, error) from error
+            self._finish_deletions()
             yield upload
         finally:
             if not upload.published:
                 with suppress(ViewerError):  # It stays hidden, and a later sweep finds it.
-                    self._delete(upload_id)
+                    self._deletions.delete(upload_id)
 
     def sweep(self, *, own: bool = False) -> None:
         """Deletes expired links, and unfinished uploads of dead processes (with `own`, of this one too)."""
         with self._database.reading() as connection:
             unfinished = connection.execute("SELECT id, writer FROM models WHERE writer NOT NULL").fetchall()
         for upload_id, writer in unfinished:
-            if (own and writer == _writer()) or _has_died(writer):
+            if (own and writer == this_writer()) or has_died(writer):
                 with suppress(ViewerError):  # A server can start without this.
-                    self._delete(upload_id)
+                    self._deletions.delete(upload_id)
+        self._finish_deletions()
         for snapshot in filter(None, map(self.snapshot, self.expired())):
             with suppress(ViewerError):
                 self.remove(snapshot)
 
+    def _finish_deletions(self) -> None:
+        for upload_id in self._deletions.pending():
+            with suppress(ViewerError):
+                self._deletions.delete(upload_id)
+
+    def _stored_id(self, entry: Entry) -> str:
+        """The name of its folder. Outside the store, a snapshot goes by its link's secret."""
+        return entry.path.relative_to(self._uploads).parts[0]
+
+    def _unsaved_entry(
+        self, kind: Kind, name: str, path: Path, sides: tuple[Entry, Entry] | None = None
+    ) -> Entry:
+        """Its id is not random, so that its address outlives a restart though nothing records it."""
+        parts = [self.folder, *([side.id for side in sides] if sides else [path])]
+        model_id = hashlib.sha256(b"\0".join(map(os.fsencode, parts))).hexdigest()[:16]
+        return Entry(model_id, kind, name, path, None, sides)
+
+    def _save(self, entries: list[Entry]) -> None:
+        """Records files and comparisons, but for those that have an id already."""
+        pair = "SELECT 1 FROM comparisons WHERE old = ? AND new = ?"
+        insert = "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, NULL, NULL)"
+        with self._database.writing() as connection:
+            for entry in entries:
+                for file in (each for each in entry.sides or (entry,) if each.kind == "file"):
+                    connection.execute(insert, (file.id, file.kind, file.name, os.fsencode(file.path)))
+                ids = [side.id for side in entry.sides or ()]
+                if ids and not connection.execute(pair, ids).fetchone():
+                    connection.execute(insert, (entry.id, entry.kind, entry.name, b""))
+                    connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (entry.id, *ids))
+
+    def _saved_or(self, entry: Entry, condition: str, *values: str | bytes) -> Entry:
+        saved = self._select(condition, *values)
+        return saved[0] if saved else self._unsaved.setdefault(entry.id, entry)
+
     def _live_shares(self, clause: str, *values: str) -> list[Share]:
-        query = f"SELECT {', '.join(Share._fields)} FROM shares WHERE (expires IS NULL OR expires > ?) "
+        query = (
+            f"SELECT model, {', '.join(Share._fields)} FROM shares WHERE (expires IS NULL OR expires > ?) "
+        )
         with self._database.reading() as connection:
-            shares = map(Share._make, connection.execute(query + clause, (time.time(), *values)).fetchall())
+            rows = connection.execute(query + clause, (time.time(), *values)).fetchall()
+        shares = [Share(*fields) for model, *fields in rows if not self._deletions.is_pending(model)]
         return [share._replace(weights=bool(share.weights), traces=bool(share.traces)) for share in shares]
-
-    def _delete(self, upload_id: str) -> None:
-        # Hidden first and forgotten last: whatever a crash leaves, the sweep finds.
-        try:
-            self._hide(upload_id)
-        except ViewerError as error:
-            if error.code != "disk_full":
-                raise
-            self._delete_files(upload_id)  # Even to note a deletion, the database needs room.
-            self._hide(upload_id)
-        self._delete_files(upload_id)
-        with self._database.writing() as connection:
-            hashes = _hashes_of(connection, upload_id)
-            connection.execute("DELETE FROM files WHERE model = ?", (upload_id,))
-            connection.execute("DELETE FROM comparisons WHERE model = ?", (upload_id,))
-            connection.execute("DELETE FROM models WHERE id = ?", (upload_id,))
-            self._blobs.release(connection, hashes)  # Also those that another deletion held until now.
-
-    def _hide(self, upload_id: str) -> None:
-        with self._database.writing() as connection:
-            connection.execute("UPDATE models SET writer = ? WHERE id = ?", (_writer(), upload_id))
-            connection.execute("DELETE FROM shares WHERE model = ?", (upload_id,))
-
-    def _delete_files(self, upload_id: str) -> None:
-        shutil.rmtree(self._uploads / upload_id, ignore_errors=True)
-        self.edit_reports.delete(upload_id)
-        with self._database.writing() as connection:
-            self._blobs.release(connection, _hashes_of(connection, upload_id), leaving=upload_id)
 
     def _select(self, condition: str, *values: str | bytes) -> list[Entry]:
         query = (
@@ -215,6 +246,8 @@ class Store:
             rows = connection.execute(query, values).fetchall()
         entries = []
         for model_id, kind, name, stored_path, opened_at, old, new in rows:
+            if self._deletions.is_pending(model_id):
+                continue
             path = Path(os.fsdecode(stored_path))
             if kind != "file":
                 path = self._uploads / model_id / path
@@ -228,7 +261,8 @@ class Store:
             paths = [self._uploads / entry.id / path for path in named]
             sides = [Entry("", "share", path.name, path, None) for path in paths]
         else:
-            sides = [side for model_id in named for side in self._select("id = ?", model_id)]
+            found = (self._select("id = ?", model_id) or [self._unsaved.get(model_id)] for model_id in named)
+            sides = [side for (side,) in found if side]
         return entry._replace(path=sides[1].path, sides=(sides[0], sides[1])) if len(sides) == 2 else entry
 
 
@@ -248,21 +282,3 @@ def _user_data_folder() -> str:
 
 def _new_id() -> str:
     return secrets.token_hex(8)
-
-
-def _hashes_of(connection: sqlite3.Connection, upload_id: str) -> list[str]:
-    rows = connection.execute("SELECT sha256 FROM files WHERE model = ?", (upload_id,))
-    return [sha256 for (sha256,) in rows]
-
-
-def _writer() -> str:
-    return f"{os.getpid()} {socket.gethostname()}\n{_THIS_RUN}"
-
-
-def _has_died(writer: str) -> bool:
-    import psutil
-
-    process_id, _, host = writer.partition("\n")[0].partition(" ")
-    if host != socket.gethostname():
-        return False
-    return writer != _writer() if int(process_id) == os.getpid() else not psutil.pid_exists(int(process_id))

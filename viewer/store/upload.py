@@ -3,8 +3,10 @@
 import errno
 import hashlib
 import os
+import sqlite3
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from viewer.errors import ViewerError
@@ -12,19 +14,24 @@ from viewer.store.blobs import Blobs
 from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind
+from viewer.store.folder import private_opener
 from viewer.store.names import relative_path
 from viewer.store.quota import Quota
+from viewer.store.records import Records
 from viewer.store.share import Share
 
 
 class Upload:
-    def __init__(self, upload_id: str, folder: Path, database: Database, blobs: Blobs, quota: Quota) -> None:
+    def __init__(
+        self, upload_id: str, folder: Path, database: Database, blobs: Blobs, quota: Quota, origins: Records
+    ) -> None:
         self.id = upload_id
         self.folder = folder
         self.published = False
         self._database = database
         self._blobs = blobs
         self._quota = quota
+        self._origins = origins
         self._largest_file: float | None = None
         self._hashes: dict[Path, str] = {}
 
@@ -41,7 +48,7 @@ class Upload:
                 self._largest_file = self._quota.largest_file(connection)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            with file.open("xb") as output:
+            with open(file, "xb", opener=private_opener) as output:
                 for chunk in chunks:
                     if output.tell() + len(chunk) > self._largest_file:
                         raise self._quota.refusal()
@@ -63,6 +70,8 @@ class Upload:
         """Takes in the files that a worker wrote to the folder."""
         try:
             for file in filter(Path.is_file, self.folder.rglob("*")):
+                with suppress(PermissionError):  # Some file systems have no modes.
+                    file.chmod(0o600)
                 digest = hashlib.sha256()
                 with file.open("r+b") as content:
                     while chunk := content.read(1 << 20):
@@ -73,15 +82,25 @@ class Upload:
             raise unusable(self.folder.parents[1], error) from error
 
     def seal(self) -> None:
-        """Records the files and shares their bytes with equal ones. Call it after the last `write`."""
+        """Records the files and shares their bytes with equal ones. Call it after the last `write`.
+
+        Wherever the store's copy of the same content is damaged or missing, it is replaced.
+        """
         with self._database.writing() as connection:
             self._quota.admit(connection, self._hashes)
             rows = [(self.id, self._within(file), sha256) for file, sha256 in self._hashes.items()]
             connection.executemany("INSERT INTO files VALUES (?, ?, ?)", rows)
+        with self._database.reading() as connection:
+            copies = {sha256: self._copies(connection, sha256) for sha256 in self._hashes.values()}
+        # Read outside the transaction, which would keep every other writer waiting.
+        damaged = {sha256: self._blobs.damaged(sha256, files) for sha256, files in copies.items()}
         # Recorded first: a crash in between leaves no blob that the sweep cannot find.
-        with self._database.writing():
+        with self._database.writing() as connection:
             for file, sha256 in self._hashes.items():
-                self._blobs.adopt(file, sha256)
+                to_repair = damaged.pop(sha256, set())
+                self._blobs.adopt(file, sha256, to_repair)
+                for copy in to_repair and to_repair.intersection(self._copies(connection, sha256)):
+                    self._blobs.repair(copy, file)
 
     def supply(self, owner: str, model: Path, data: DataFiles) -> int:
         """Moves files to where a model looks for its missing data, and returns how many.
@@ -118,6 +137,7 @@ class Upload:
 
     def publish(self, model: Path, kind: Kind = "upload") -> Entry:
         entry = Entry(self.id, kind, model.name, model, time.time())
+        self._origins.write(self.id, {"created": entry.opened_at})
         with self._database.writing() as connection:
             connection.execute(
                 "UPDATE models SET kind = ?, name = ?, path = ?, opened_at = ?, writer = NULL WHERE id = ?",
@@ -126,9 +146,15 @@ class Upload:
         self.published = True
         return entry
 
-    def publish_shared(self, model: Path, share: Share, old: Path | None = None) -> None:
-        """The snapshot and its link come to be together. With `old`, it is of a comparison."""
+    def publish_shared(self, model: Path, share: Share, source: Entry, old: Path | None = None) -> None:
+        """The snapshot of `source` and its link come to be together. With `old`, it is of a comparison."""
+        sources = source.sides or (source,)
+        self._origins.write(self.id, {"models": [each.id for each in sources]})
         with self._database.writing() as connection:
+            query = "SELECT 1 FROM models WHERE id = ? AND writer IS NULL"
+            for each in sources:  # Its deletion would have missed this link.
+                if each.kind == "upload" and not connection.execute(query, (each.id,)).fetchone():
+                    raise ViewerError("closed", f"{each.name} was deleted meanwhile, so no link was made.")
             if old is not None:
                 sides = self._within(old), self._within(model)
                 connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (self.id, *sides))
@@ -138,6 +164,13 @@ class Upload:
             )
             connection.execute("INSERT INTO shares VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (self.id, *share))
         self.published = True
+
+    def _copies(self, connection: sqlite3.Connection, sha256: str) -> list[Path]:
+        """Where published uploads and snapshots have this content."""
+        query = (
+            "SELECT id, files.path FROM files JOIN models ON id = model WHERE sha256 = ? AND writer IS NULL"
+        )
+        return [self.folder.with_name(owner) / path for owner, path in connection.execute(query, (sha256,))]
 
     def _within(self, file: Path) -> str:
         return file.relative_to(self.folder).as_posix()

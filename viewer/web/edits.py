@@ -35,7 +35,6 @@ def edit(model_id: str) -> tuple[Response, int]:
     is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
     with store.upload() as upload:
         model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
-        upload.folder.mkdir(parents=True, exist_ok=True)
         edits = json.dumps(asked["edits"]).encode()
         report = json.loads(pool.run(target_of(original), "edit", edits, str(model), verify, lane="slow"))
         del report["files"]  # They are places on the server.

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
+from contextlib import suppress
 
-from flask import Blueprint, Response, jsonify
+from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
@@ -11,7 +13,9 @@ from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
 from viewer.web.access import Rule, allow
 from viewer.web.multipart import receive_files
+from viewer.web.shares import listed_share, revoke
 from viewer.web.site import link_to, site, target_of
+from viewer.web.upload_links import is_sent_for_a_link, links_of
 from viewer.workers.pool import Target
 
 routes = Blueprint("library", __name__, url_prefix="/api")
@@ -82,14 +86,35 @@ def add_data_files(model_id: str) -> Response:
     return jsonify(link_to(entry) | {"missing_files": _data_files(target).missing})
 
 
+@routes.get("/models/<model_id>/shares")
+@allow(Rule.MANAGE)
+def list_links(model_id: str) -> Response:
+    """The live links that deleting this upload would revoke."""
+    links = links_of(site().store, site().store.get(model_id))
+    return jsonify(shares=[listed_share(share) | {"certain": certain} for share, certain in links])
+
+
 @routes.delete("/models/<model_id>")
 @allow(Rule.MANAGE)
 def remove_model(model_id: str) -> Response:
-    entry = site().store.get(model_id)
-    for each in (entry, *site().store.comparisons_of(entry)):
+    store = site().store
+    entry = store.get(model_id)
+    keep = request.args.get("keep_links", "all" if is_sent_for_a_link(entry) else "none")
+    if not re.fullmatch(r"all|none|[0-9a-f]{32}(,[0-9a-f]{32})*", keep):
+        raise ViewerError("bad_request", "Set keep_links to all, none, or secrets with commas between them.")
+    revoked: list[str] = []
+
+    def revoke_links() -> None:
+        for share, _ in links_of(store, entry):
+            if keep != "all" and share.secret not in keep and revoke(share.secret):
+                revoked.append(share.secret)
+
+    revoke_links()  # First, so that after a crash the upload is still there to be deleted again.
+    for each in (entry, *store.comparisons_of(entry)):
         site().pool.close(target_of(each))
-    site().store.remove(entry)
-    return jsonify(id=entry.id)
+    store.remove(entry)
+    revoke_links()  # Those that were made meanwhile.
+    return jsonify(id=entry.id, revoked=revoked)
 
 
 @routes.post("/samples/<name>")
@@ -103,13 +128,19 @@ def open_sample(name: str) -> tuple[Response, int]:
     file_name = name + ".onnx"
     content = pool.run_on_spare("sample", name)
     entry = store.sample(file_name, hashlib.sha256(content).hexdigest())
-    if entry is None:
+    if entry is None or not _holds(entry, content):
         with store.upload() as upload:
             model = upload.write(file_name, [content])
-            upload.seal()
-            entry = upload.publish(model, "sample")
+            upload.seal()  # This repairs a damaged copy.
+            entry = entry or upload.publish(model, "sample")
     pool.submit(target_of(entry), "scene")
     return jsonify(link_to(entry)), 201
+
+
+def _holds(entry: Entry, content: bytes) -> bool:
+    with suppress(OSError):
+        return entry.path.read_bytes() == content
+    return False
 
 
 def _data_files(target: Target) -> DataFiles:

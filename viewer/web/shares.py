@@ -1,6 +1,7 @@
 """Routes that make, list and revoke share links."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -44,22 +45,22 @@ def create_share(model_id: str) -> tuple[Response, int]:
             old, model = None, _copy(entry, upload.folder, share)
         upload.collect()
         upload.seal()
-        upload.publish_shared(model, share, old)
-    return jsonify(_listed(share)), 201
+        upload.publish_shared(model, share, entry, old)
+    return jsonify(listed_share(share)), 201
 
 
 @routes.get("/shares")
 @allow(Rule.MANAGE)
 def list_shares() -> Response:
     _drop_expired()
-    shares = [_listed(share) for share in site().store.shares()]
+    shares = [listed_share(share) for share in site().store.shares()]
     return jsonify(shares=shares, is_team=site().is_team, address=absolute_url(""))
 
 
 @routes.delete("/shares/<secret>")
 @allow(Rule.MANAGE)
 def revoke_share(secret: str) -> Response:
-    if not _revoke(secret):
+    if not revoke(secret):
         raise ViewerError("not_shared", "There is no such link. It may be revoked already.")
     return jsonify(secret=secret)
 
@@ -70,7 +71,7 @@ def _copy(entry: Entry, folder: Path, share: Share) -> Path:
     return model
 
 
-def _revoke(secret: str) -> bool:
+def revoke(secret: str) -> bool:
     if entry := site().store.snapshot(secret):
         site().pool.close(target_of(entry))
         site().store.remove(entry)
@@ -79,7 +80,8 @@ def _revoke(secret: str) -> bool:
 
 def _drop_expired() -> None:
     for secret in site().store.expired():
-        _revoke(secret)
+        with suppress(ViewerError):  # A read-only store still lists its links.
+            revoke(secret)
 
 
 def _asked_share(name: str) -> Share:
@@ -110,5 +112,5 @@ def _asked_share(name: str) -> Share:
     )
 
 
-def _listed(share: Share) -> dict[str, object]:
+def listed_share(share: Share) -> dict[str, object]:
     return share._asdict() | {"url": absolute_url(f"s/{share.secret}") + (share.view and "#" + share.view)}

@@ -14,6 +14,7 @@ from viewer.errors import ViewerError
 from viewer.scratch import removed_if_killed
 from viewer.settings import MEGABYTE
 from viewer.store.database import unusable
+from viewer.store.folder import own_entries, private_folder
 from viewer.store.names import printable
 from viewer.web.access import MODEL_ID, Rule, allow
 from viewer.web.multipart import form_files
@@ -58,7 +59,9 @@ def start_with_inputs(model_id: str, job: str, *arguments: Argument) -> Response
         try:
             _sweep()
             unfinished.enter_context(removed_if_killed(folder))
-            folder.mkdir(parents=True)
+            site().store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            private_folder(folder)
+            Task(folder).reserve()
             asked = sizes, int(seed), _receive(folder), *arguments
         except (OSError, ViewerError) as error:
             shutil.rmtree(folder, ignore_errors=True)
@@ -103,7 +106,7 @@ def _sizes_of_inputs() -> Iterator[int]:
 
 def _sweep() -> None:
     ages = []
-    for folder in _home().glob("*"):
+    for folder in own_entries(_home()):
         with contextlib.suppress(FileNotFoundError):  # Another server sweeps too.
             ages.append((time.time() - folder.stat().st_mtime, folder))
     for rank, (age, folder) in enumerate(sorted(ages)):

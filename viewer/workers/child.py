@@ -61,7 +61,8 @@ def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int
             return pipe.RESULT, session.run(job, *arguments)
         return pipe.RESULT, JOBS[job](session, *arguments)
     except ViewerError as error:
-        failure = error.code, error.message
+        is_full = error.__context__ is not None and is_disk_full(error.__context__)
+        failure = "disk_full" if is_full else error.code, error.message
     except MemoryError:
         failure = "out_of_memory", ""
     except Exception as error:

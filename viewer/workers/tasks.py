@@ -7,14 +7,13 @@ folder's path as its first argument, and calls `Progress(folder)` as it goes.
 import contextlib
 import json
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.headway import made_headway
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
 _REPORT_SECONDS = 0.1
 _ABANDONED_SECONDS = 30
+_DISK = "The disk of the server's store"
 
 
 class Progress:
@@ -48,6 +48,10 @@ class Task:
     ) -> bytes:
         """In a process of its own. `watch` is called several times a second, and may raise to end it."""
         return pool.run_alone(target, job, str(self.folder), *arguments, watch=watch)
+
+    def reserve(self) -> None:
+        """Makes the outcome's file now, so that even a full disk can be reported through it."""
+        (self.folder / "outcome.partial").touch()
 
     def start(
         self, pool: "Pool", target: "Target", job: str, *arguments: "Argument", then: Callable[[], None]
@@ -76,7 +80,7 @@ class Task:
     def state(self) -> bytes:
         """JSON: `{state: running, progress, doing}`, `{state: done, result}` or `{state: stopped, error}`."""
         with contextlib.suppress(FileNotFoundError):
-            return (self.folder / "outcome").read_bytes()
+            return (self.folder / "outcome").read_bytes() or _stopped(no_room(_DISK))
         if time.time() - self.folder.stat().st_mtime > _ABANDONED_SECONDS:
             return _stopped(ViewerError("closed", "The server stopped while this ran. Start it again."))
         return json.dumps({"state": "running", **self.progress()}).encode()
@@ -94,11 +98,21 @@ class Task:
         except ViewerError as error:
             outcome = _stopped(error)
         except OSError as error:
-            outcome = _stopped(ViewerError("store", f"This could not go on: {error.strerror}. Try again."))
+            failure = ViewerError("store", f"This could not go on: {error.strerror}. Try again.")
+            outcome = _stopped(no_room(_DISK) if is_disk_full(error) else failure)
         try:
             _write(self.folder / "outcome", outcome)
-        except OSError:  # The disk is full, or the model was deleted.
-            shutil.rmtree(self.folder, ignore_errors=True)
+        except OSError:
+            with contextlib.suppress(OSError):  # The model was deleted, and this folder with it.
+                self._end_without_room()
+
+    def _end_without_room(self) -> None:
+        """An empty outcome takes no space, and stands for a full disk."""
+        partial = self.folder / "outcome.partial"
+        for file in self.folder.iterdir():
+            if file != partial and file.is_file():
+                file.unlink()
+        _write(self.folder / "outcome", b"")
 
     def _keep_alive(self) -> None:
         if (self.folder / "cancel").exists():

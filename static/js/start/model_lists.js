@@ -3,7 +3,8 @@
 import { bytesText } from "viewer/answers/figures";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
-import { removeModel } from "viewer/upload/library";
+import { askToDelete } from "viewer/start/delete_dialog";
+import { linksOf, removeModel } from "viewer/upload/library";
 
 /** @import { Listed } from "viewer/upload/library" */
 
@@ -55,9 +56,14 @@ function row(model, changed) {
       ? `Delete the uploaded copy of ${model.name}`
       : `Remove ${model.name} from this list`;
   async function remove() {
-    // Links to an upload die with it.
-    if (model.kind === "upload" && !confirm(`${removal}? Links to it will stop working.`)) return;
-    await removeModel(model.id).catch((error) => showError(`${model.name} could not be removed`, error));
+    try {
+      const kept =
+        model.kind === "upload" ? await askToDelete(removal, (await linksOf(model.id)).shares) : [];
+      if (!kept) return;
+      await removeModel(model.id, kept);
+    } catch (error) {
+      showError(`${model.name} could not be removed`, error);
+    }
     changed();
   }
   return h(

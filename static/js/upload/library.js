@@ -13,6 +13,7 @@ import { ask, readAnswer, request, unreachable } from "viewer/backend/http";
  * @property {boolean} served Named on the server's command line.
  * @property {number | null} opened_at
  *
+ * @typedef {import("viewer/share/types").Link & {certain: boolean}} UploadLink
  * @typedef {{id: string, url: string, name: string}} Added
  * @typedef {{name: string, title: string, description: string}} Sample
  * @typedef {{file: File, path: string}} Chosen A file with its path inside what was dropped or picked.
@@ -21,8 +22,12 @@ import { ask, readAnswer, request, unreachable } from "viewer/backend/http";
 /** @returns {Promise<{models: Listed[], samples: Sample[]}>} */
 export const listModels = () => ask("api/models");
 
-/** @param {string} id */
-export const removeModel = (id) => request(`api/models/${id}`, { method: "DELETE" });
+/** The live share links of an upload. @param {string} id @returns {Promise<{shares: UploadLink[]}>} */
+export const linksOf = (id) => ask(`api/models/${id}/shares`);
+
+/** @param {string} id @param {string[]} kept The secrets of the share links that are not to be revoked. */
+export const removeModel = (id, kept) =>
+  request(`api/models/${id}?keep_links=${kept.join(",") || "none"}`, { method: "DELETE" });
 
 /** @param {string} name @returns {Promise<{url: string}>} */
 export const addSample = (name) => request(`api/samples/${encodeURIComponent(name)}`, { method: "POST" });

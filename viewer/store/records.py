@@ -1,4 +1,4 @@
-"""What an edit did and what its verification found, kept with the copy that it made."""
+"""A JSON file that is kept for an upload, such as the report of the edit that made it."""
 
 import json
 import os
@@ -7,32 +7,33 @@ from pathlib import Path
 from typing import Any
 
 from viewer.store.database import unusable
+from viewer.store.folder import private_opener
 
 
-class EditReports:
+class Records:
     """They lie outside the uploads' folders, so that no uploaded file can pose as one."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def write(self, upload_id: str, report: dict[str, Any]) -> None:
+    def write(self, upload_id: str, record: dict[str, Any]) -> None:
         """Call it before the upload is published."""
         try:
-            self._folder.mkdir(exist_ok=True)
-            with self._file(upload_id).open("w", encoding="ascii") as file:
-                json.dump(report, file)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            with open(self._file(upload_id), "w", encoding="ascii", opener=private_opener) as file:
+                json.dump(record, file)
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
             raise unusable(self._folder.parent, error) from error
 
     def read(self, upload_id: str) -> dict[str, Any] | None:
-        """None for a model that no edit made."""
+        """None for an upload that has none."""
         try:
-            report: dict[str, Any] = json.loads(self._file(upload_id).read_bytes())
+            record: dict[str, Any] = json.loads(self._file(upload_id).read_bytes())
         except (OSError, ValueError):
             return None
-        return report
+        return record
 
     def delete(self, upload_id: str) -> None:
         with suppress(OSError):

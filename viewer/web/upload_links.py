@@ -1,0 +1,61 @@
+"""Which share links were made from an upload."""
+
+from pathlib import Path
+
+from viewer.store import Entry, Share, Store
+from viewer.store.names import relative_path
+from viewer.workers.original import original_file_size
+
+_BINARY_MODEL_START = b"\x08"  # The tag of ir_version.
+_NOTES = ("original.sizes", "original.findings")
+
+
+def links_of(store: Store, upload: Entry) -> list[tuple[Share, bool]]:
+    """The live links of it and of its comparisons, each with whether that is certain.
+
+    It is not for a link without a record of its origin. Such a link counts if all that it holds fits.
+    """
+    if upload.kind != "upload":
+        return []
+    uploaded, hashes = store.origin(upload).get("created", 0), store.hashes(upload)
+    found = []
+    for share in store.shares():
+        if (snapshot := store.snapshot(share.secret)) is None:
+            continue
+        if models := store.origin(snapshot).get("models"):
+            if upload.id in models:
+                found.append((share, True))
+        elif hashes and share.created >= uploaded:
+            copied = store.hashes(snapshot) if share.weights else {}
+            if any(_fits(side.path, copied, upload, hashes) for side in snapshot.sides or (snapshot,)):
+                found.append((share, False))
+    return found
+
+
+def is_sent_for_a_link(upload: Entry) -> bool:
+    """Whether `viewer share` sent it. That uploads a stripped copy, makes a link and deletes the upload."""
+    return upload.kind == "upload" and original_file_size(upload.path) is not None
+
+
+def _fits(copy: Path, copied: dict[Path, str], upload: Entry, hashes: dict[Path, str]) -> bool:
+    """`copied` has the hashes of a snapshot with weights, and `hashes` those of the upload."""
+    if copy.name != relative_path(upload.name).name:
+        return False
+    try:
+        size, copy_size = upload.path.stat().st_size, copy.stat().st_size
+        with upload.path.open("rb") as content:
+            is_plain = content.read(1) == _BINARY_MODEL_START
+    except OSError:
+        return True
+    if original_file_size(copy) not in (None, original_file_size(upload.path) or size):
+        return False
+    if not is_plain:  # The copy of an archive or a text is converted, so no hash can be compared.
+        return True
+    # Data files are copied as they are. So is the model, unless stack traces were taken out of it.
+    return all(
+        sha256 in hashes.values()
+        for file, sha256 in copied.items()
+        if file.is_relative_to(copy.parent)
+        and file.name not in _NOTES
+        and (file != copy or copy_size == size)
+    )
