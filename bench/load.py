@@ -21,7 +21,7 @@ import psutil
 from bench import models
 from bench.load_clients import Client, Log, Reader, run_model, upload_model
 from bench.load_report import Outcome, write_into
-from bench.tools import HOST, ROOT
+from bench.tools import HOST, ROOT, TOKEN
 from bench.visit import share_of_memory
 
 READERS = 20
@@ -34,6 +34,7 @@ _MOST_SECONDS = 160
 @contextmanager
 def _server(paths: list[Path]) -> Iterator[tuple[int, psutil.Popen]]:
     defaults = {name: value for name, value in os.environ.items() if not name.startswith("VIEWER_")}
+    defaults["VIEWER_TOKEN"] = TOKEN
     with tempfile.TemporaryDirectory() as store:
         flags = ["--no-browser", "--host", HOST, "--port", "0", "--data-dir", store]
         command = [sys.executable, "-m", "viewer", "serve", *map(str, paths), *flags]

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from bench.tools import HOST
+from bench.tools import HOST, TOKEN
 
 _PAUSE_SECONDS = (0.3, 1.0)
 _CLICKS = 8
+_SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
 _ANSWERS = ("overview", "bytes", "tables")
 
 
@@ -35,9 +36,9 @@ class Client:
     def fetch(self, kind: str, path: str, body: object = None, *, timed: bool = False) -> bytes:
         phase, start = self.log.phase, time.perf_counter()
         if body is None:
-            self.connection.request("GET", path)
+            self.connection.request("GET", path, headers=_SIGNED_IN)
         else:
-            self.connection.request("POST", path, json.dumps(body).encode())
+            self.connection.request("POST", path, json.dumps(body).encode(), _SIGNED_IN)
         content = self.receive(kind)
         if timed and phase:
             self.log.times[phase].append((kind, time.perf_counter() - start))
@@ -101,6 +102,7 @@ def upload_model(client: Client, path: Path) -> None:
     tail = f"\r\n--{boundary}--\r\n"
     connection = client.connection
     connection.putrequest("POST", "/api/models")
+    connection.putheader("Authorization", _SIGNED_IN["Authorization"])
     connection.putheader("Content-Type", f"multipart/form-data; boundary={boundary}")
     connection.putheader("Content-Length", str(len(head) + path.stat().st_size + len(tail)))
     connection.endheaders(head.encode())

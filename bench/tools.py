@@ -2,6 +2,7 @@
 
 import compileall
 import json
+import secrets
 import subprocess
 import sys
 import sysconfig
@@ -14,6 +15,8 @@ from urllib.parse import quote
 
 ROOT = Path(__file__).resolve().parents[1]
 HOST = "127.0.0.1"
+TOKEN = secrets.token_hex(24)
+"""For the servers that a benchmark starts."""
 OURS, FLAT, NETRON, EXPLORER = "viewer", "viewer-flat", "netron", "model-explorer"
 PANEL = "viewer-panel"
 
@@ -44,7 +47,7 @@ def _ours(name: str, fragment: str) -> Tool:
         drawn="document.body?.dataset.state === 'ready'",
         failed="document.body?.dataset.state === 'error'",
         surface="#canvas",
-        address=lambda _: fragment,
+        address=lambda _: f"?token={TOKEN}{fragment}",
     )
 
 

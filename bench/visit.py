@@ -15,7 +15,7 @@ import psutil
 from playwright.sync_api import Browser, ConsoleMessage, Playwright, Request
 from playwright.sync_api import Error as BrowserError
 
-from bench.tools import HOST, Tool, program_of
+from bench.tools import HOST, TOKEN, Tool, program_of
 
 _PROBE = Path(__file__).with_name("probe.js").read_text(encoding="utf-8")
 _BROWSER_OPTIONS = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}", "--enable-unsafe-swiftshader"]
@@ -56,7 +56,7 @@ class Visit:
         start = time.time()
         self._server = psutil.Popen(
             [*command, "--host", HOST, "--port", str(port)],
-            env=os.environ | {"VIEWER_DATA_DIR": scratch, "TMPDIR": scratch},
+            env=os.environ | {"VIEWER_DATA_DIR": scratch, "TMPDIR": scratch, "VIEWER_TOKEN": TOKEN},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

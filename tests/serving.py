@@ -15,6 +15,10 @@ import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
 VIEWER = [sys.executable, "-m", "viewer"]
+TOKEN = "the-token-of-the-tests-servers"
+SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
+DEFAULT_TOKEN = {"VIEWER_TOKEN": ""}
+"""As `env`, it lets a server make its own token, as it does for a user."""
 
 
 @dataclass
@@ -24,7 +28,7 @@ class Server:
     process: subprocess.Popen
     _stderr: IO[bytes]
     address: str = ""
-    """As it was printed, with any path."""
+    """As it was printed, with any path and the code that signs in."""
 
     @property
     def port(self):
@@ -46,7 +50,7 @@ def running_server(
         with subprocess.Popen(
             [*command, *map(str, words)],
             cwd=cwd,
-            env=os.environ | (env or {}),
+            env=os.environ | {"VIEWER_TOKEN": TOKEN} | (env or {}),
             stdout=subprocess.PIPE,
             stderr=stderr,
         ) as process:
@@ -70,11 +74,17 @@ def run_viewer(*words, env=None):
     return subprocess.run(
         [*VIEWER, *map(str, words)],
         cwd=ROOT,
-        env=os.environ | (env or {}),
+        env=os.environ | {"VIEWER_TOKEN": TOKEN} | (env or {}),
         capture_output=True,
         encoding="utf-8",
         timeout=120,
     )
+
+
+def signed_in_client(app):
+    client = app.test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.extensions['viewer'].token}"
+    return client
 
 
 def eventually(condition, seconds=30):

@@ -5,7 +5,7 @@ import sys
 import zipfile
 from urllib.request import ProxyHandler, build_opener
 
-from tests.serving import ROOT, running_server
+from tests.serving import ROOT, SIGNED_IN, running_server
 from tests.small_models import chain
 
 
@@ -18,7 +18,8 @@ def test_the_wheel_serves_a_model_away_from_the_checkout(tmp_path):
     # Marked, to tell the packed files from the checkout's.
     with (site / "viewer/static/js/main.js").open("a") as script:
         script.write("// packed")
-    fetch = build_opener(ProxyHandler({})).open
+    opener = build_opener(ProxyHandler({}))
+    opener.addheaders, fetch = list(SIGNED_IN.items()), opener.open
 
     model = chain(tmp_path / "m.onnx", "Softplus")
     with running_server(model, cwd=tmp_path, env={"PYTHONPATH": str(site)}) as server:

@@ -53,7 +53,7 @@ class Settings(NamedTuple):
     public_url: str = ""
     """Where browsers reach the server, when that is through a proxy."""
     token: str = ""
-    """The access token. Empty: a team server makes one."""
+    """The access token. Empty: the server makes one."""
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.driver import Driver
-from tests.serving import running_server
+from tests.serving import TOKEN, running_server
+from viewer.web.credentials import cookie_for
+from viewer.web.peer import tells_accounts
 
 
 @pytest.fixture(scope="package")
@@ -29,12 +31,18 @@ def server():
 
 @pytest.fixture
 def new_driver(browser):
-    """Opens a browser that shares nothing with the others. Takes Playwright's context options."""
+    """Opens a browser that shares nothing with the others. Takes Playwright's context options.
+
+    Unless told otherwise, it is signed in to every server that has the tests' token.
+    """
     drivers = []
 
-    def opened(**options):
+    def opened(*, signed_in=True, **options):
         defaults = {"viewport": {"width": 1400, "height": 900}, "reduced_motion": "reduce"}
         drivers.append(Driver(browser.new_context(**defaults | options).new_page()))
+        if signed_in:
+            name, value = cookie_for(TOKEN, os.geteuid() if tells_accounts() else None)
+            drivers[-1].page.context.add_cookies([{"name": name, "value": value, "url": "http://127.0.0.1/"}])
         return drivers[-1]
 
     yield opened

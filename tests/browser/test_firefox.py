@@ -58,7 +58,7 @@ def open_each_tab(firefox):
 def test_a_model_its_link_and_its_one_file_page(tmp_path):
     path, _ = small_pair(tmp_path)
     with running_server(path) as server, running_firefox(tmp_path / "profile") as firefox:
-        visit(firefox, server.url)
+        visit(firefox, server.address)
         firefox.find("body[data-shapes=refined]")
         click_search_and_walk(firefox)
         open_each_tab(firefox)

@@ -65,6 +65,7 @@ def test_a_terminated_script_cleans_up(tmp_path):
 def test_an_interactive_session_goes_on(page, tmp_path):
     with script(tmp_path, "-i") as process:
         assert process.stdout.readline() == "went on\n"
+        assert page.request.get(process.url.partition("?")[0]).status == 401
         assert page.request.get(process.url).ok
 
 

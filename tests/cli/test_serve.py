@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 
-from tests.serving import eventually, has_ended, run_viewer, running_server
+from tests.serving import SIGNED_IN, eventually, has_ended, run_viewer, running_server
 from tests.small_models import chain, operators_in
 from viewer.web import address
 
@@ -21,7 +21,7 @@ def connect(server, host="127.0.0.1"):
 
 def get(server, path, host="127.0.0.1"):
     with connect(server, host) as connection:
-        connection.request("GET", path)
+        connection.request("GET", path, headers=SIGNED_IN)
         return json.load(connection.getresponse())
 
 
@@ -70,7 +70,7 @@ def test_the_browser_is_opened_at_the_printed_address(tmp_path):
     browser.write_text(f'#!/bin/sh\nprintf %s "$1" > "{opened}"\n')
     browser.chmod(0o755)
     with running_server(options=[], env={"BROWSER": str(browser)}) as server:
-        eventually(lambda: opened.exists() and opened.read_text() == server.url)
+        eventually(lambda: opened.exists() and opened.read_text().startswith(server.url + "?token="))
 
 
 @posix_only
@@ -79,7 +79,7 @@ def test_ctrl_c_in_mid_upload_ends_everything_and_leaves_nothing(tmp_path):
     with running_server(data_dir=tmp_path / "data") as server, connect(server) as connection:
         head = b'--b\r\nContent-Disposition: form-data; name="file"; filename="m.onnx"\r\n\r\n'
         headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": str(1 << 30)}
-        connection.request("POST", "/api/models", head + bytes(3 << 20), headers)
+        connection.request("POST", "/api/models", head + bytes(3 << 20), SIGNED_IN | headers)
         eventually(lambda: any(file.stat().st_size for file in uploads.glob("*/m.onnx")))
         workers = psutil.Process(server.process.pid).children()
         server.process.send_signal(signal.SIGINT)
@@ -94,7 +94,7 @@ def test_a_connection_is_reused_also_after_a_refused_upload():
         connection.request("POST", "/api/models", bytes(20 << 20), {"Origin": "http://other.example"})
         assert json.load(connection.getresponse())["error"]["code"] == "foreign_origin"
         first = connection.sock
-        connection.request("GET", "/api/models")
+        connection.request("GET", "/api/models", headers=SIGNED_IN)
         assert connection.getresponse().status == 200
         assert connection.sock is first
 

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from tests import build
-from tests.serving import ROOT, eventually, has_ended, running_server
+from tests.serving import ROOT, SIGNED_IN, TOKEN, eventually, has_ended, running_server
 
 _STALLING = """
 from viewer.workers import process
@@ -46,7 +46,7 @@ class Rig:
         )
         for each in (self.temporary, self.out, self._stall):
             each.mkdir()
-        self.environment = {"TMPDIR": str(self.temporary), "STALL": str(self._stall)}
+        self.environment = {"TMPDIR": str(self.temporary), "STALL": str(self._stall), "VIEWER_TOKEN": TOKEN}
         self.server = None
 
     @contextmanager
@@ -85,7 +85,8 @@ class Rig:
     def send(self, method, path, body=None, headers=None):
         """The connection, whose answer is not read yet."""
         connection = HTTPConnection("127.0.0.1", self.server.port, timeout=60)
-        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+        content = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method, path, content, SIGNED_IN | (headers or {}))
         return connection
 
     def ask(self, *request):

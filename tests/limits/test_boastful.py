@@ -8,6 +8,7 @@ import pytest
 from tests.build import function, model, node, opened, save
 from tests.limits import boastful
 from tests.limits.boastful import CALLING, HUGE, LOCAL
+from tests.serving import signed_in_client
 from viewer.analysis.crossings import Crossings
 from viewer.analysis.shapes.calls import expandable_functions
 from viewer.cli.arguments import parse
@@ -49,7 +50,7 @@ def desk(tmp_path_factory):
     """One path for all the models, so that one worker serves them all."""
     folder = tmp_path_factory.mktemp("boastful")
     path, pool = save(model([]), folder), Pool(LOW)
-    client = create_app(LOW, Store(folder / "data", 0), pool, [path]).test_client()
+    client = signed_in_client(create_app(LOW, Store(folder / "data", 0), pool, [path]))
     yield path, pool, client, "/api/models/" + client.get("/api/models").json["models"][0]["id"]
     pool.close_all()
 

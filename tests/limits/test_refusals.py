@@ -10,7 +10,7 @@ import pytest
 from tests.build import BOOL, graph, model, node, opened, port, save, tensor
 from tests.forms import zipped
 from tests.limits.boastful import sparse_weight
-from tests.serving import run_viewer
+from tests.serving import run_viewer, signed_in_client
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
 from viewer.reader import graphs
@@ -61,7 +61,7 @@ UNREADABLE = {
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     pool = Pool(LOW)
-    yield create_app(LOW, Store(tmp_path_factory.mktemp("data"), 0), pool).test_client()
+    yield signed_in_client(create_app(LOW, Store(tmp_path_factory.mktemp("data"), 0), pool))
     pool.close_all()
 
 

@@ -9,13 +9,15 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 
+from tests.serving import SIGNED_IN
+
 _OF_THE_COPY = ("url", "revision")
 """These differ with the server's port and the files' times."""
 
 
 def fetch(server, path, body=None, method=None):
     data = None if body is None else json.dumps(body).encode()
-    with urlopen(Request(server.url + path, data, method=method), timeout=120) as answer:
+    with urlopen(Request(server.url + path, data, SIGNED_IN, method=method), timeout=120) as answer:
         return answer.read()
 
 

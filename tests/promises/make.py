@@ -15,7 +15,7 @@ from tests.promises.contents import contents
 from tests.promises.editions import HOME, SERVED_PATH, example_models, serving_a_copy
 from tests.promises.example import write_example
 from tests.promises.surface import JSON_COMMANDS, documented, surface
-from tests.serving import ROOT, run_viewer, running_server
+from tests.serving import ROOT, TOKEN, run_viewer, running_server
 from viewer.cli.arguments import build_parser
 from viewer.cli.remote import Remote
 from viewer.store import Store
@@ -68,7 +68,7 @@ def make(edition):
 
 def _fill_store(folder, old, new):
     with running_server(data_dir=folder) as server:
-        remote = Remote(server.url, "")
+        remote = Remote(server.url, TOKEN)
         ids = {path.stem: remote.upload("api/models", path.parent)["id"] for path in (old, new)}
         ids["comparison"] = remote.ask("POST", "api/comparisons", ids)["id"]
         remote.ask("POST", f"api/models/{ids['comparison']}/scene", {})  # Lists it among the recent models.

@@ -11,7 +11,7 @@ from tests.promises import make
 from tests.promises.contents import contents, promised
 from tests.promises.editions import EDITIONS, SERVED_PATH, broken, example_models, kept, serving_a_copy
 from tests.promises.surface import documented, surface
-from tests.serving import run_viewer
+from tests.serving import TOKEN, run_viewer
 from viewer.cli.remote import Remote
 from viewer.export import model_json
 from viewer.store import Store, database
@@ -23,7 +23,7 @@ every_edition = pytest.mark.parametrize("edition", EDITIONS, ids=lambda folder: 
 def test_a_kept_store_opens_whole_and_takes_more(edition):
     with serving_a_copy(edition) as server:
         assert broken(promised(kept(edition, "store")["contents"]), contents(server)) == []
-        remote = Remote(server.url, "")
+        remote = Remote(server.url, TOKEN)
         added = remote.upload("api/models", example_models(edition)[1].parent)["id"]
         assert added in [each["id"] for each in remote.ask("GET", "api/models")["models"]]
 

@@ -9,6 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from tests.serving import signed_in_client
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.app import create_app
@@ -158,5 +159,5 @@ def test_a_damaged_snapshot_tells_no_path(team):
 
 
 def test_a_link_without_weights_has_none_on_loopback_either(team):
-    local = create_app(Settings(), Store(team.folder / "data"), Pool(Settings())).test_client()
+    local = signed_in_client(create_app(Settings(), Store(team.folder / "data"), Pool(Settings())))
     assert local.get(f"/api/models/{team.secrets[False]}/tensor.npy?key=v:w").status_code == 403

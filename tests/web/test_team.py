@@ -163,7 +163,8 @@ def test_wsgi_processes_agree_on_a_token_and_start_nothing_before_a_fork(tmp_pat
     processes = [subprocess.Popen([sys.executable, "-c", script], **options, **pipes) for _ in range(2)]
     for out, err in [process.communicate() for process in processes]:
         assert out == "401 1 []\n"
-        assert f"Access token: {(tmp_path / 'token').read_text().strip()} " in err
+        assert f"kept in {tmp_path / 'token'}" in err
+        assert (tmp_path / "token").read_text().strip() not in err
 
 
 def test_any_process_continues_a_tensor_even_after_an_equal_upload(new_client):

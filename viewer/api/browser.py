@@ -18,7 +18,9 @@ from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.address import DEFAULT_HOST, listen, url_of
+from viewer.web.admission import hold_token_open, token_for
 from viewer.web.app import create_app
+from viewer.web.codes import Codes
 from viewer.web.launch import open_browser
 from viewer.web.server import serve_in_background
 from viewer.workers.pool import Pool
@@ -31,13 +33,15 @@ _starting = threading.Lock()
 class _Server:
     def __init__(self) -> None:
         # Never a team server, whatever the environment says: its address is this computer's alone.
-        settings = Settings.from_environment()._replace(host="", public_url="", token="")
+        settings = Settings.from_environment()._replace(host="", public_url="")
         self._store = Store(settings.data_dir, settings.quota_mb)
         self._pool = Pool(settings)
         self._until_exit = ExitStack()
         listener = listen(DEFAULT_HOST, None)
         self._url = url_of(listener)
-        serve_in_background(create_app(settings, self._store, self._pool), listener)
+        self.codes = Codes()
+        hold_token_open(token_for(settings, self._store.folder))
+        serve_in_background(create_app(settings, self._store, self._pool, codes=self.codes), listener)
         atexit.register(self._close)
 
     def add(self, model: Given, sizes: PlainSizes) -> str:
@@ -70,8 +74,9 @@ _server = cache(_Server)
 def show_in_browser(model: Given, sizes: PlainSizes, *, block: bool) -> str:
     with _starting:
         server = _server()
-    url = server.add(model, sizes)
-    open_browser(url)
+    page = server.add(model, sizes)
+    open_browser(server.codes.to_open(page))
+    url = server.codes.to_print(page)
     if block:
         _wait(f"Showing the model at {url} (Ctrl+C to go on)")
     else:

@@ -25,8 +25,8 @@ def show(
     notebook. It holds no weights unless `weights` is true. Nothing is returned.
 
     In the browser, the page comes from a server on this computer that ends with the process, and its
-    address is returned. A script waits here until Ctrl+C; an interactive session goes on. `block`
-    overrides that.
+    address, which signs a browser in, is returned. A script waits here until Ctrl+C; an interactive
+    session goes on. `block` overrides that.
     """
     sizes = plain_sizes(dims, shapes)
     if _is_notebook() if inline is None else inline:

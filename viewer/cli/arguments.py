@@ -19,6 +19,7 @@ _COMMANDS = {
     "edit": "write a changed copy of a model",
     "run": "run a model, and find where it fails or makes a NaN",
     "share": "put a copy of a model on a server and print its link",
+    "token": "print the access token of this user's servers",
 }
 
 

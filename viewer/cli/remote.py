@@ -7,8 +7,10 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.parse import parse_qs, urlsplit
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
+from viewer.cli.own_server import own_server
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 
@@ -21,13 +23,17 @@ class _NoRedirects(HTTPRedirectHandler):
 
 
 class Remote:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, default_token: str = "") -> None:
+        """Without `token`, it takes that of the user's own server, the code in `url`, or the default."""
         if not url.lower().startswith(("http://", "https://")):
             raise ViewerError("usage", f"--server {url!r} must start with http:// or https://.")
-        token = token.strip()
+        base, _, query = url.partition("#")[0].partition("?")
+        self._url = base.rstrip("/") + "/"
+        self._own = None if token else own_server(self._url)
+        found = self._own.token if self._own else parse_qs(query).get("token", [""])[0]
+        token = (token or found or default_token).strip()
         if not (token.isascii() and token.isprintable()):
             raise ViewerError("usage", "The token holds characters that no token has. Copy it again.")
-        self._url = url.partition("#")[0].partition("?")[0].rstrip("/") + "/"
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def ask(self, method: str, path: str, body: object = None) -> Any:
@@ -53,7 +59,8 @@ class Remote:
         seconds = Settings.from_environment().remote_seconds
         try:
             request = Request(self._url + path, body, self._headers | headers, method=method)
-            with build_opener(_NoRedirects).open(request, timeout=seconds) as answer:
+            proxies = ProxyHandler({} if self._own else None)
+            with build_opener(_NoRedirects, proxies).open(self._pinned(request), timeout=seconds) as answer:
                 return json.load(answer)
         except HTTPError as error:
             with error:
@@ -67,9 +74,23 @@ class Remote:
             cause = getattr(error, "reason", error)
             raise ViewerError("remote", f"{self._url} does not answer: {cause}. Check --server.") from None
 
+    def _pinned(self, request: Request) -> Request:
+        """A token that was found goes only to the process in which it was found."""
+        if own := self._own:
+            if not own.is_listening():
+                raise ViewerError("remote", f"The server at {self._url} has stopped. Start it again.")
+            request.add_header("Host", urlsplit(self._url).netloc)
+            request.host = (
+                f"[{own.address}]:{own.port}" if ":" in own.address else f"{own.address}:{own.port}"
+            )
+        return request
+
     def _refusal(self, error: HTTPError) -> str:
         if error.code == 401:
-            return f"{self._url} needs its access token. Give the right one in VIEWER_TOKEN or with --token."
+            return (
+                f"{self._url} needs its access token. Give the right one in VIEWER_TOKEN; "
+                "`viewer token` prints it on the server's computer."
+            )
         try:
             return f"{self._url} refused: {json.load(error)['error']['message']}"
         except (ValueError, LookupError, TypeError, OSError):

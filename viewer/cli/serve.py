@@ -48,7 +48,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
     gc.disable()
     from viewer.store import Store
-    from viewer.web.admission import announce_token, public_url
+    from viewer.web.admission import announce_token, hold_token_open, is_team, public_url, token_for
+    from viewer.web.codes import Codes
 
     store = Store(settings.data_dir, settings.quota_mb)
     if not files:
@@ -56,19 +57,28 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if reading and not _looks_readable(files[0]):
         reading.result()  # No browser is opened for a file that will be refused.
     public = public_url(settings)
-    announce_token(settings, store, host)
+    token, codes = token_for(settings, store.folder), Codes()
+    hold_token_open(token)
+    announce_token(settings, token, host)
     what = files[0].name if len(files) == 1 else f"{len(files)} models" if files else "the start page"
     page = ""
     if compared:
         comparison = store.comparison(*store.register(compared))
         what, page = comparison.name, f"m/{comparison.id}"
-    _announce(url_of(listener), public, what, page, open_browser=not arguments.no_browser)
+    url = url_of(listener) + page
+    print_text(
+        f"Serving {what} at {url if is_team(settings, host) else codes.to_print(url)} (Ctrl+C to stop)"
+    )
+    if public:
+        print_text(f"Links lead to {public}")
+    if not arguments.no_browser:
+        launch.open_browser(public + page if public else codes.to_open(url))
 
     try:
         from viewer.web.app import create_app
         from viewer.web.server import serve_in_background
 
-        server = serve_in_background(create_app(settings, store, pool, files, host), listener)
+        server = serve_in_background(create_app(settings, store, pool, files, host, codes), listener)
         gc.freeze()
         gc.enable()
         store.sweep()
@@ -110,14 +120,6 @@ def _looks_readable(file: Path) -> bool:
             return content.read(1) == _BINARY_MODEL_START
     except OSError:
         return False
-
-
-def _announce(url: str, public: str, what: str, page: str, *, open_browser: bool) -> None:
-    print_text(f"Serving {what} at {url}{page} (Ctrl+C to stop)")
-    if public:
-        print_text(f"Links lead to {public}")
-    if open_browser:
-        launch.open_browser((public or url) + page)
 
 
 def _megabytes(text: str) -> int:

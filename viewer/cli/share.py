@@ -1,7 +1,6 @@
 """`viewer share`: puts a copy of a model on a server and prints its link."""
 
 import contextlib
-import os
 import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -23,7 +22,9 @@ _OTHER_FORMS = re.compile(
 def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument("--server", required=True, metavar="URL", help="the address of a running viewer")
-    command.add_argument("--token", help="its access token (default: VIEWER_TOKEN)")
+    command.add_argument(
+        "--token", help="its access token (default: that of your own server, or VIEWER_TOKEN)"
+    )
     command.add_argument("--weights", action="store_true", help="include the weights")
     command.add_argument("--traces", action="store_true", help="include stack traces and local paths")
     command.add_argument("--note", default="", metavar="TEXT", help="shown to the reader")
@@ -31,7 +32,7 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    remote = Remote(arguments.server, arguments.token or os.environ.get("VIEWER_TOKEN", ""))
+    remote = Remote(arguments.server, arguments.token or "", settings.token)
     target = one_model(arguments.model)
     asked = {
         "note": arguments.note,

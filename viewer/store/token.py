@@ -1,15 +1,100 @@
-"""The access token of a server that was given none."""
+"""The access token of a server that was given none. It needs no database."""
 
+import hashlib
 import os
 import secrets
+import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+FILE_NAME = "token"
+"""The name of every file that holds a token ends with this."""
+_LONGEST_FILE = 4096
+_OF_THIS_PROCESS = secrets.token_hex(24)
 
 
-def kept_token(folder: Path) -> str:
-    """Makes it on first use. Call this within a writing transaction, so that processes agree."""
-    descriptor = os.open(folder / "token", os.O_RDWR | os.O_CREAT, 0o600)
-    with os.fdopen(descriptor, "r+", encoding="utf-8") as file:
-        if not (token := file.read().strip()):
-            token = secrets.token_hex(24)
-            file.write(token + "\n")
-    return token
+class KeptToken(NamedTuple):
+    text: str
+    file: Path | None
+    """None if nothing could be written. The token then ends with the process."""
+
+
+def store_folder(data_dir: str | Path) -> Path:
+    """The folder of the store and its token. Without `data_dir`, it is the user's data folder."""
+    if not data_dir:
+        import platformdirs
+
+        data_dir = platformdirs.user_data_dir("viewer", appauthor=False)
+    return Path(data_dir).expanduser().absolute()
+
+
+def kept_token(folder: Path) -> KeptToken:
+    """Makes it on first use. For a full or read-only folder, it is kept in the temporary folder."""
+    file, spare = folder / FILE_NAME, _spare_file(folder)
+    earlier = ""
+    with suppress(OSError):
+        earlier = _read_or_write(spare, "") if spare else ""
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        token = _read_or_write(file, earlier or secrets.token_hex(24), trusted=folder.stat().st_uid)
+        if spare and earlier:
+            with suppress(OSError):
+                spare.unlink()
+        return KeptToken(token, file)
+    if spare:
+        with suppress(OSError):
+            return KeptToken(_read_or_write(spare, secrets.token_hex(24)), spare)
+    return KeptToken(_OF_THIS_PROCESS, None)
+
+
+def _spare_file(folder: Path) -> Path | None:
+    key = hashlib.sha256(os.fsencode(f"{_own_account()} {os.path.realpath(folder)}")).hexdigest()[:16]
+    try:
+        return Path(tempfile.gettempdir(), f"viewer-{key}.{FILE_NAME}")
+    except OSError:
+        return None
+
+
+def _read_or_write(path: Path, new: str, trusted: int | None = None) -> str:
+    """The token in the file, which gets `new` if it has none. The file must be ours or `trusted`'s."""
+    with suppress(FileNotFoundError), open(_open(path, os.O_RDONLY, trusted), "rb") as file:
+        if token := _first_line(file.read(_LONGEST_FILE)):
+            return token
+    if not new:
+        return ""
+    # Processes that start together all append, and all keep the first line. So they need no lock.
+    with open(_open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, trusted), "r+b", buffering=0) as file:
+        if file.write(line := f"{new}\n".encode()) != len(line):
+            file.truncate(0)
+            raise OSError(f"{path} has no room for the token")
+        file.seek(0)
+        content = file.read(_LONGEST_FILE)
+        file.truncate(len(content) - len(content.lstrip().partition(b"\n")[2]))
+    return _first_line(content)
+
+
+def _open(path: Path, flags: int, trusted: int | None) -> int:
+    """Refuses a file that another account put there, and makes one private that a copy left readable."""
+    if trusted is None:  # Anyone can put a link or a pipe in the temporary folder.
+        flags |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
+    try:
+        found = os.fstat(descriptor)
+        if found.st_uid not in (_own_account(), trusted):
+            raise PermissionError(f"{path} belongs to another account")
+        if os.name == "posix" and found.st_mode & 0o077:
+            os.fchmod(descriptor, found.st_mode & 0o700)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _first_line(content: bytes) -> str:
+    return content.lstrip().partition(b"\n")[0].strip().decode(errors="replace")
+
+
+def _own_account() -> int:
+    """Windows gives every file the user id 0."""
+    return os.geteuid() if hasattr(os, "geteuid") else 0

@@ -11,6 +11,7 @@ from flask import current_app, g, request
 
 from viewer.errors import ViewerError
 from viewer.web.address import as_address, is_loopback
+from viewer.web.credentials import has_token
 from viewer.web.site import site
 
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ def guard() -> None:
         raise ViewerError(
             "unauthorized",
             "This needs the server's access token, or a link that is still shared. Reload the page "
-            "to sign in; in a script, send the header `Authorization: Bearer TOKEN`.",
+            "to sign in; in a script, send the header `Authorization: Bearer TOKEN`. "
+            "`viewer token` prints the token.",
         )
     raise ViewerError(
         "forbidden", "This link was shared without weights." if _share() else "You have no access to this."
@@ -81,11 +83,6 @@ def may(rule: Rule | None) -> bool:
 
 
 def sender() -> Literal["member", "link", "stranger"]:
-    """On a server without a token, whoever reaches it is a member."""
-    if not site().token:
-        return "member"
-    from viewer.web.credentials import has_token
-
     return "member" if has_token() else "link" if _share() else "stranger"
 
 

@@ -1,12 +1,15 @@
-"""Whether a server needs an access token, and which. Light enough to use before Flask is imported."""
+"""A server's access token and public URL. Light enough to use before Flask is imported."""
 
+import os
 import re
 import sys
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from viewer.errors import ViewerError
 from viewer.settings import Settings
-from viewer.store import Store
+from viewer.store.token import KeptToken, kept_token
 from viewer.web.address import is_loopback
 
 _SHORTEST_SAFE_TOKEN = 16
@@ -16,23 +19,40 @@ def is_team(settings: Settings, host: str) -> bool:
     return bool(settings.public_url) or not is_loopback(host)
 
 
-def token_for(settings: Settings, store: Store, host: str) -> str:
-    """Empty if the server needs none."""
+def token_for(settings: Settings, folder: Path) -> KeptToken:
+    """The one that the user chose, or else the one kept for the store in that folder."""
     if settings.token and not re.fullmatch(r"[!-~]+", settings.token):
         raise ViewerError(
             "bad_setting",
             "The access token may hold only ASCII letters, digits and punctuation. Choose another.",
         )
-    return settings.token or (store.token() if is_team(settings, host) else "")
+    return KeptToken(settings.token, None) if settings.token else kept_token(folder)
 
 
-def announce_token(settings: Settings, store: Store, host: str) -> None:
-    """A token that the user chose is never printed."""
-    token = token_for(settings, store, host)
-    if token and not settings.token:
-        sys.stderr.write(f"Access token: {token} (kept in {store.folder / 'token'})\n")
-    elif 0 < len(token) < _SHORTEST_SAFE_TOKEN:
-        sys.stderr.write(f"The access token can be guessed. Use {_SHORTEST_SAFE_TOKEN} characters or more.\n")
+def hold_token_open(token: KeptToken) -> None:
+    """Keeps its file open until the process ends, which is how a local `viewer share` finds it."""
+    if token.file:
+        with suppress(OSError):
+            os.open(token.file, os.O_RDONLY)
+
+
+def announce_token(settings: Settings, token: KeptToken, host: str) -> None:
+    """Only a team server prints its token, only one that it made, and only to a terminal."""
+    if settings.token:
+        if len(settings.token) < _SHORTEST_SAFE_TOKEN:
+            sys.stderr.write(
+                f"The access token can be guessed. Use {_SHORTEST_SAFE_TOKEN} characters or more.\n"
+            )
+    elif not is_team(settings, host):
+        return
+    elif not token.file:
+        raise ViewerError(
+            "cannot_write", "No access token can be kept, since nothing can be written. Set VIEWER_TOKEN."
+        )
+    elif sys.stderr.isatty():
+        sys.stderr.write(f"Access token: {token.text} (kept in {token.file})\n")
+    else:
+        sys.stderr.write(f"The access token is kept in {token.file}. `viewer token` prints it.\n")
 
 
 def public_url(settings: Settings) -> str:

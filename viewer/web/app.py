@@ -12,6 +12,7 @@ from viewer.web import (
     admission,
     comparisons,
     cost,
+    credentials,
     edits,
     findings,
     images,
@@ -31,6 +32,7 @@ from viewer.web import (
 )
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import Assets
+from viewer.web.codes import Codes
 from viewer.web.site import Site
 from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Pool
@@ -39,16 +41,31 @@ _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
 
 
 def create_app(
-    settings: Settings, store: Store, pool: Pool, files: Iterable[Path] = (), host: str = DEFAULT_HOST
+    settings: Settings,
+    store: Store,
+    pool: Pool,
+    files: Iterable[Path] = (),
+    host: str = DEFAULT_HOST,
+    codes: Codes | None = None,
 ) -> Flask:
     """`files` are the absolute paths of the models to serve in place."""
     app = Flask("viewer", static_folder=None, template_folder=TEMPLATES)
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_REQUEST, TEMPLATES_AUTO_RELOAD=True)
     served = tuple(entry.id for entry in store.register(files))
     is_team, public_url = admission.is_team(settings, host), admission.public_url(settings)
-    token = admission.token_for(settings, store, host)
+    token = admission.token_for(settings, store.folder).text
     app.extensions["viewer"] = Site(
-        settings, store, pool, Assets(), served, host, is_team, public_url, token, KeptAnswers(pool)
+        settings,
+        store,
+        pool,
+        Assets(),
+        served,
+        host,
+        is_team,
+        public_url,
+        token,
+        codes or Codes(),
+        KeptAnswers(pool),
     )
     if is_team:
         from viewer.web.request_log import log_requests
@@ -56,6 +73,7 @@ def create_app(
         log_requests(app)
     app.before_request(access.guard)
     app.after_request(responses.finish)
+    app.after_request(credentials.keep_signed_in)
     app.register_error_handler(Exception, responses.failure)
     for module in (
         pages,

@@ -20,7 +20,9 @@ routes = Blueprint("pages", __name__)
 def start() -> AnyResponse:
     served = site().served
     if len(served) == 1 and "start" not in request.args:
-        return redirect(f"{request.script_root}/m/{served[0]}")
+        # The code goes along, for a client that keeps no cookies.
+        code = f"?token={quote(request.args['token'], safe='')}" if "token" in request.args else ""
+        return redirect(f"{request.script_root}/m/{served[0]}{code}")
     site().pool.warm()
     return _page()
 

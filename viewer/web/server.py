@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+from typing import Any
 
 from cheroot import wsgi
 from cheroot.server import HTTPConnection
@@ -13,6 +14,12 @@ _THREADS = 24
 _MOST_THREADS = 200
 """A request that waits for a long job holds a thread. More are started, so that a click still finds one."""
 _IDLE_SECONDS = 120
+
+
+class _Gateway(wsgi.Gateway_10):
+    def get_environ(self) -> dict[str, Any]:
+        """Adds our end of the connection, which is needed to ask who owns the other."""
+        return {**super().get_environ(), "viewer.local_address": self.req.conn.socket.getsockname()[:2]}
 
 
 class _Server(wsgi.Server):
@@ -31,6 +38,7 @@ class _Server(wsgi.Server):
             request_queue_size=128,
             timeout=_IDLE_SECONDS,
         )
+        self.gateway = _Gateway
         self._listener = listener
 
     def prepare(self) -> None:

@@ -9,6 +9,7 @@ from flask import current_app, request
 from viewer.settings import Settings
 from viewer.store import Entry, Store
 from viewer.web.assets import Assets
+from viewer.web.codes import Codes
 from viewer.workers.kept_answers import KeptAnswers
 from viewer.workers.pool import Pool, Target
 
@@ -27,7 +28,7 @@ class Site(NamedTuple):
     public_url: str
     """With a closing slash. Empty if none is set."""
     token: str
-    """Empty if it needs none."""
+    codes: Codes
     answers: KeptAnswers
 
 

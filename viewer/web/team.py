@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, jsonify
 
 from viewer.web.access import Rule, allow
+from viewer.web.credentials import set_cookie
 from viewer.web.site import site
 
 routes = Blueprint("team", __name__)
@@ -19,8 +20,5 @@ def health() -> Response:
 @allow(Rule.MANAGE)
 def sign_in() -> Response:
     response = jsonify(signed_in=True)
-    if site().token:
-        from viewer.web.credentials import set_cookie
-
-        set_cookie(response)
+    set_cookie(response)
     return response
