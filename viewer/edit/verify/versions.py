@@ -11,11 +11,14 @@ from onnx import ModelProto
 
 from viewer.analysis.runtime.expanding import excess
 from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
+from viewer.analysis.shapes import refine_shapes
 from viewer.edit.verify.process import Outcome, Process
 from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
 from viewer.model import Node
 from viewer.reader import Source
+
+_MOST_ITERATIONS = 1_000_000
 
 
 class Version:
@@ -85,10 +88,21 @@ class Version:
         """The value has the outputs by name."""
         if not self.runnable.is_ok:
             return self.runnable
+        if self._iterations > _MOST_ITERATIONS:
+            raise ViewerError("too_large", f"A Loop would run {self._iterations:,} iterations.")
         optimised = optimised or self.needs_optimising
         outcome = self.process.ask("run", self._path(), optimised, feed, self.is_random, seconds=seconds)
         self.has_hung |= outcome.result == "timed_out" and seconds is None
         return outcome
+
+    @cached_property
+    def _iterations(self) -> int:
+        """The largest trip count among the Loops that cannot stop early."""
+        bodies = [
+            body for node in self.source.model.nodes if node.op_type == "Loop" for body in node.subgraphs
+        ]
+        counts = map(refine_shapes(self.source).runs, bodies) if bodies else ()
+        return max((count for count in counts if isinstance(count, int)), default=0)
 
     def _use_runtime(self, action: str, *arguments: object) -> Outcome:
         if self.lacks_weights:
