@@ -75,7 +75,7 @@ def test_a_spreadsheets_file_and_json_told_from_a_model(driver, server, tmp_path
     (file := tmp_path / "v.json").write_text('{"second": 0.5}')
     driver.drop(file)
     expect(tab).to_contain_text("1 node matched")
-    assert page.evaluate(FIGURES) == {"n:second": "0.5"}
+    eventually(lambda: page.evaluate(FIGURES) == {"n:second": "0.5"})  # The colours follow the tab.
 
     onnx.save(parsed(CHAIN), tmp_path / "model.json")
     with page.expect_response("**/api/models") as uploaded:
