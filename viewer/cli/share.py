@@ -7,6 +7,7 @@ from pathlib import Path
 
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_text
+from viewer.cli.remaining_text import list_text, summarise_text
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
 from viewer.scratch import scratch_folder
@@ -21,17 +22,23 @@ _OTHER_FORMS = re.compile(
 
 def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
-    command.add_argument("--server", required=True, metavar="URL", help="the address of a running viewer")
+    command.add_argument("--server", metavar="URL", help="the address of a running viewer")
     command.add_argument(
         "--token", help="its access token (default: that of your own server, or VIEWER_TOKEN)"
     )
     command.add_argument("--weights", action="store_true", help="include the weights")
     command.add_argument("--traces", action="store_true", help="include stack traces and local paths")
+    command.add_argument("--dry-run", action="store_true", help="list the text that stays, and send nothing")
     command.add_argument("--note", default="", metavar="TEXT", help="shown to the reader")
     command.add_argument("--expires", metavar="AFTER", help="such as 30m, 12h, 7d or 4w (default: never)")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    if arguments.dry_run:
+        list_text(pool, one_model(arguments.model), arguments.weights, arguments.traces)
+        return 0
+    if not arguments.server:
+        raise ViewerError("usage", "Name the server with --server URL, or check the copy with --dry-run.")
     remote = Remote(arguments.server, arguments.token or "", settings.token)
     target = one_model(arguments.model)
     asked = {
@@ -41,6 +48,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         "expires_in": _seconds(arguments.expires) if arguments.expires else None,
     }
     remote.ask("GET", "api/shares")  # A wrong address or token is told before the long part.
+    summarise_text(pool, target, arguments.weights, arguments.traces)
     with scratch_folder() as folder:
         # Stripped here, so that what is left out never leaves this computer.
         model = folder / (_OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")

@@ -60,7 +60,7 @@ class RowPlan(NamedTuple):
 
 def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
     name = fit(name, _LONGEST_NAME)
-    stored = _stored_text(value)
+    stored = stored_text(value)
     if stored is not None:
         return RowPlan(name, stored, key)
     producer = value.producer
@@ -109,7 +109,7 @@ def attribute_rows(node: Node, calls: Calls) -> list[RowPlan]:
         if written.name in _MINOR and not node.domain:
             continue
         attribute = attribute_seen_from(written, node, calls) if written.reference else written
-        text = None if attribute is None or _is_neutral(attribute, node) else _attribute_text(attribute, node)
+        text = None if attribute is None or _is_neutral(attribute, node) else attribute_text(attribute, node)
         if text is not None:
             rows.append(RowPlan(fit(written.name, _LONGEST_NAME), text))
             if len(rows) == _MOST_ATTRIBUTES:
@@ -140,13 +140,13 @@ def _flow_text(shapes: Sequence[Sequence[Dim] | None], room: int) -> str:
     return ("→ " if len(ends) == 1 else "") + " → ".join(ends)
 
 
-def _stored_text(value: Value) -> str | None:
+def stored_text(value: Value) -> str | None:
     producer = value.producer
     if producer is None:
         return tensor_text(value.initializer) if value.initializer else ""
     if not producer.is_constant:
         return None
-    return next(filter(None, (_attribute_text(a, producer) for a in producer.attributes)), "constant")
+    return next(filter(None, (attribute_text(a, producer) for a in producer.attributes)), "constant")
 
 
 def _guess_room(producer: Node) -> int:
@@ -178,7 +178,7 @@ def _is_neutral(attribute: Attribute, node: Node) -> bool:
     return all(value == _NEUTRAL[attribute.name] for value in values)
 
 
-def _attribute_text(attribute: Attribute, node: Node) -> str | None:
+def attribute_text(attribute: Attribute, node: Node) -> str | None:
     value = attribute.value
     if attribute.reference:
         return fit("= @" + attribute.reference, _LONGEST_TEXT)

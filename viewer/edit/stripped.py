@@ -2,34 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from onnx import ModelProto, TensorProto
 
 from viewer.edit.pieces import Encoder, Piece, Stretch, restore_payload, write
-from viewer.edit.stack_traces import remove_traces
+from viewer.edit.stack_traces import clean_graph_names, remove_traces, rename_paths
 from viewer.edit.walk import tensors_in
 from viewer.edit.weights import remove_weights
 from viewer.errors import ViewerError
 from viewer.reader import Source
 from viewer.reader.fields import pairs
 from viewer.reader.files import DataFile, relative_location
+from viewer.reader.graphs import build_model
 
 
 def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -> None:
     """`weights` and `traces` say what to keep. With weights, data files are written beside `path`."""
-    proto = ModelProto()
-    proto.CopyFrom(source.proto)
-    had_traces = not traces and remove_traces(proto)
+    proto, had_traces = stripped_proto(source, weights=weights, traces=traces)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not weights:
-            remove_weights(proto, source.tensors)
             path.write_bytes(proto.SerializeToString())
             return
         tensors = list(tensors_in(proto))
         _copy_data_files(source, tensors, path)
-        if had_traces:
+        # A text file may have paths in its comments.
+        if had_traces or (source.encoding == "text" and not traces):
             encoder = Encoder()
             for tensor in tensors:
                 restore_payload(encoder, source.tensors, tensor)
@@ -39,6 +39,36 @@ def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -
     except OSError as error:
         message = f"The copy of {source.path.name} cannot be written: {error.strerror}. Check the disk."
         raise ViewerError("cannot_write", message) from None
+
+
+def stripped_proto(source: Source, *, weights: bool, traces: bool) -> tuple[ModelProto, bool]:
+    """Also returns whether traces or paths were removed. Large tensors still lie in the source's files."""
+    proto = ModelProto()
+    proto.CopyFrom(source.proto)
+    if not weights:
+        remove_weights(proto, source.tensors)
+    return proto, not traces and remove_traces(proto, source.tensors)
+
+
+def stripped_source(source: Source) -> Source:
+    """The copy that a link holds by default, in memory."""
+    return _with_proto(source, stripped_proto(source, weights=False, traces=False)[0])
+
+
+def with_copy_names(source: Source, *, traces: bool) -> Source:
+    """The whole model under the names that its copy has, for reports that go with the copy."""
+    if traces:
+        return source
+    proto = ModelProto()
+    proto.CopyFrom(source.proto)
+    changed = bool(rename_paths(proto)) | clean_graph_names(proto)
+    return _with_proto(source, proto) if changed else source
+
+
+def _with_proto(source: Source, proto: ModelProto) -> Source:
+    tensors = source.tensors.for_copy()
+    model, protos = build_model(proto, tensors)
+    return replace(source, proto=proto, model=model, tensors=tensors, protos=protos)
 
 
 def _copy_data_files(source: Source, tensors: list[TensorProto], model: Path) -> None:

@@ -7,13 +7,13 @@ from google.protobuf.message import Message
 from onnx import TensorProto
 
 
-def messages(root: Message) -> Iterator[Any]:
-    """A message may be changed before the next is asked for. Types hold no data and are passed over."""
+def messages(root: Message, *, types: bool = False) -> Iterator[Any]:
+    """A message may be changed before the next is asked for. Types hold no data, so they come on request."""
     pending = [root]
     while pending:
         yield (message := pending.pop())
         for field, value in message.ListFields():
-            if field.message_type and field.message_type.name != "TypeProto":
+            if field.message_type and (types or field.message_type.name != "TypeProto"):
                 pending.extend([value] if isinstance(value, Message) else reversed(value))
 
 

@@ -1,5 +1,6 @@
 """Routes that make, list and revoke share links."""
 
+import json
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from viewer.web.site import absolute_url, site, target_of
 
 routes = Blueprint("shares", __name__, url_prefix="/api")
 
+_MOST_TEXTS = 200
 _LONGEST_NOTE = 2000
 _LONGEST_VIEW = 1_000_000
 _LONGEST_SECONDS = 100 * 365 * 86_400
@@ -47,6 +49,17 @@ def create_share(model_id: str) -> tuple[Response, int]:
         upload.seal()
         upload.publish_shared(model, share, entry, old)
     return jsonify(listed_share(share)), 201
+
+
+@routes.get("/models/<model_id>/remaining-text")
+@allow(Rule.MANAGE)
+def remaining_text(model_id: str) -> Response:
+    entry, places = site().store.get(model_id), []
+    weights, traces = (request.args.get(flag) in ("1", "true") for flag in ("weights", "traces"))
+    for side, label in zip(entry.sides, ("Old: ", "New: "), strict=True) if entry.sides else [(entry, "")]:
+        found = site().pool.run(target_of(side), "remaining_text", weights, traces, _MOST_TEXTS, lane="slow")
+        places += [each | {"place": label + each["place"]} for each in json.loads(found)]
+    return jsonify(places=places)
 
 
 @routes.get("/shares")

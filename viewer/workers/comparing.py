@@ -214,7 +214,7 @@ def _image(session: Comparing, scene: bytes, request: bytes) -> bytes:
         raise ViewerError(
             "is_comparison", "Save a comparison's image, as PNG or SVG, from its page's Export menu."
         )
-    return JOBS["image_of_scene"](session, scene, request)
+    return JOBS["image_of_scene"](session.new, scene, request, session.old)
 
 
 def _one_file(*_: object) -> NoReturn:

@@ -175,6 +175,7 @@ export function httpBackend(modelId, firstScene) {
     index: () => ask(withSizes("index")),
     details: (key) => ask(withSizes("details", { key })),
     sharing: {
+      remainingText: (kept) => ask(`${model}/remaining-text?${paramsOf(kept)}`),
       create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
     },
     refiner: {

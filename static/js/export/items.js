@@ -49,7 +49,7 @@ export const SECTIONS = [
     },
     {
       label: "Python script",
-      hint: "rebuilds the model",
+      hint: "with all weights",
       offered: (page) => page.backend.script && !page.model.sides,
       run: saveScript,
     },

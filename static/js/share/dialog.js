@@ -2,6 +2,7 @@
 
 import { saveFile } from "viewer/export/save_file";
 import { copy, copyButton, linkList, listLinks } from "viewer/share/links";
+import { remainingText } from "viewer/share/remaining";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { toFragment, viewOf } from "viewer/state/view_state";
@@ -29,6 +30,9 @@ export async function openShareDialog(page, sharing) {
   weights.onchange = () => weightsHint.replaceChildren(weights.checked ? WITH_WEIGHTS : WITHOUT_WEIGHTS);
   const traces = h("input", { type: "checkbox" });
   const tracesHint = h("small", null, "They can show source code and user names. Module names always stay.");
+  const remaining = remainingText(sharing);
+  const showText = () => remaining.show({ weights: weights.checked, traces: traces.checked });
+  for (const choice of [weights, traces]) choice.addEventListener("change", showText);
   const options = Object.entries(EXPIRIES).map(([label, value]) => h("option", { value }, label));
   const expiry = h("select", { "aria-label": "Expires" }, options);
   const result = h("div", { class: "share-result", role: "status" });
@@ -111,12 +115,14 @@ export async function openShareDialog(page, sharing) {
     h("label", { class: "share-field" }, "Note (optional)", note),
     h("label", { class: "share-choice" }, weights, "Include weights", weightsHint),
     h("label", { class: "share-choice" }, traces, "Include stack traces and local paths", tracesHint),
+    remaining.element,
     h("footer", null, h("label", null, "Link expires", expiry), actions),
     result,
     links,
   );
   dialog.addEventListener("keydown", (event) => event.stopPropagation());
   showLinks(listing.shares);
+  showText();
   document.body.append(dialog);
   dialog.showModal();
   note.focus();

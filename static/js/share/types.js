@@ -12,7 +12,11 @@
  * @typedef {{view: string, note: string, weights: boolean, traces: boolean, expires_in: number | null}} Asked
  * @typedef {{shares: Link[], is_team: boolean, address: string}} Listing
  *
+ * @typedef {{weights: boolean, traces: boolean}} Kept
+ * @typedef {{place: string, count: number, texts: string[]}} Place
+ *
  * @typedef {object} Sharing
+ * @property {(kept: Kept) => Promise<{places: Place[]}>} remainingText
  * @property {(asked: Asked) => Promise<Link>} create
  */
 

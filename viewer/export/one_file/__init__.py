@@ -12,7 +12,7 @@ from viewer.analysis.roots import root_key
 from viewer.analysis.shapes import refine_shapes
 from viewer.analysis.structure import Structure
 from viewer.diagram.view import View
-from viewer.edit.stripped import write_stripped
+from viewer.edit.stripped import with_copy_names, write_stripped
 from viewer.export.one_file.answers import original_sizes, shelve_answers
 from viewer.export.one_file.document import document
 from viewer.export.one_file.findings import original_findings
@@ -63,6 +63,7 @@ def one_file_page(
         panels = Panels(copy, keys, structure, shapes, shelf)
         panels.write(scenes)
         own = refine_shapes(copy, Sizes((), ())) if sizes.dims or sizes.shapes else shapes
+        source = with_copy_names(source, traces=traces)
         if findings is None and not weights:
             findings = original_findings(source, copy, original)
         found = copy_findings(copy, own, shapes, findings, original)

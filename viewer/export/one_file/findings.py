@@ -10,12 +10,10 @@ from viewer.analysis.findings.examine import examine
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
 from viewer.analysis.shapes import refine_shapes
-from viewer.edit.stack_traces import without_folder, without_paths
+from viewer.edit.local_paths import LocalPaths
+from viewer.edit.stack_traces import is_outside, names_in, without_folder
 from viewer.reader import Source
-from viewer.reader.files import relative_location
 
-_IN_ONNX_WORDS = ("invalid-node", "invalid-model", "strict-inference")
-"""These may quote a graph's name or an attribute, and so a path."""
 _OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
 
 
@@ -27,9 +25,10 @@ def original_findings(source: Source, copy: Source, original: Bytes | None) -> l
     if any(each.rule in AT_TRIED_SIZES for each in findings):
         seen = {_place(each) for each in examine(copy, refine_shapes(copy)) if each.rule in AT_TRIED_SIZES}
     locations = {tensor.storage.location for tensor in source.tensors.protos}
-    outside = sorted((each for each in locations if relative_location(each) is None), key=len, reverse=True)
+    outside = sorted(filter(is_outside, locations), key=len, reverse=True)
+    paths = LocalPaths(names_in(copy.proto))
     return [
-        recorded(replace(each, message=_shareable(each, outside)))
+        recorded(replace(each, message=paths.remove(_shareable(each, outside))))
         for each in findings
         if _place(each) not in seen
     ]
@@ -43,8 +42,6 @@ def _shareable(finding: Finding, outside: list[str]) -> str:
     message = finding.message
     if finding.rule in AT_TRIED_SIZES:
         return _OPERAND_CONTENTS.sub("", message)
-    if finding.rule in _IN_ONNX_WORDS:
-        return without_paths(message)
-    for location in outside if finding.rule == "unsafe-location" else ():
+    for location in outside:
         message = message.replace(location, without_folder(location))
     return message

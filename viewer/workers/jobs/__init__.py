@@ -53,5 +53,6 @@ JOBS: dict[str, Callable[..., bytes]] = {
     "one_file": _Job("exports", "one_file"),
     "script": _Job("exports", "script"),
     "stripped": _Job("exports", "stripped"),
+    "remaining_text": _Job("exports", "remaining_text"),
     "sample": _Job("exports", "sample"),
 }

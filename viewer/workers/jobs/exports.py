@@ -52,7 +52,7 @@ def one_file(
 
 
 def stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
-    from viewer.edit import write_stripped
+    from viewer.edit.stripped import with_copy_names, write_stripped
     from viewer.export.one_file.answers import original_sizes
     from viewer.export.one_file.findings import original_findings
     from viewer.reader import read
@@ -60,11 +60,19 @@ def stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
 
     copy = Path(path)
     write_stripped(session.source, copy, weights=weights, traces=traces)
-    findings = record_of(session)
+    source, findings = with_copy_names(session.source, traces=traces), record_of(session)
     if findings is None and not weights:
-        findings = original_findings(session.source, read(copy), session.original)
-    write_original(copy, session.original or original_sizes(session.source, copy.name), findings)
+        findings = original_findings(source, read(copy), session.original)
+    write_original(copy, session.original or original_sizes(source, copy.name), findings)
     return b""
+
+
+def remaining_text(session: Session, weights: bool, traces: bool, most: int | None = None) -> bytes:
+    from viewer.edit.remaining_text import remaining_text
+    from viewer.edit.stripped import stripped_proto
+
+    proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
+    return json.dumps(remaining_text(proto, session.source.tensors, most)).encode()
 
 
 def sample(_: Session, name: str) -> bytes:

@@ -1,0 +1,73 @@
+"""The free text that a stripped copy still holds, for its sender to read first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+from onnx import AttributeProto, GraphProto, ModelProto, TensorProto
+
+from viewer.edit.stack_traces import PROSE, is_text
+from viewer.edit.walk import messages
+from viewer.model.tensor import LEFT_OUT, LEFT_OUT_LOCATION
+from viewer.reader.fields import pairs, text
+from viewer.reader.tensors import Tensors
+
+_MODEL_METADATA, _OTHER_METADATA = "Model metadata", "Metadata of nodes, values and graphs"
+_ORDER = (
+    _MODEL_METADATA,
+    "Producer",
+    "Doc strings",
+    "Graph names",
+    "String tensors",
+    "Text attributes",
+    "Data files",
+    _OTHER_METADATA,
+)
+
+
+class Place(TypedDict):
+    place: str
+    count: int
+    """Of different texts, of which `texts` may be only the first."""
+    texts: list[str]
+
+
+def remaining_text(model: ModelProto, tensors: Tensors, most: int | None = None) -> list[Place]:
+    """Each text is listed once, and at most `most` for each kind of place. Names of nodes are not listed."""
+    found: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for message in messages(model, types=True):
+        for place, words in _texts(message, tensors):
+            if words.strip() and words != LEFT_OUT:
+                found[place][words] = None
+    return [
+        Place(place=place, count=len(found[place]), texts=list(found[place])[:most])
+        for place in _ORDER
+        if place in found
+    ]
+
+
+def _texts(message: Any, tensors: Tensors) -> Iterator[tuple[str, str]]:
+    is_model = isinstance(message, ModelProto)
+    if is_model:
+        parts = message.producer_name, message.producer_version, message.domain
+        yield "Producer", " ".join(filter(None, map(text, parts)))
+    for field, value in message.ListFields():
+        if field.name == "metadata_props":
+            place = _MODEL_METADATA if is_model else _OTHER_METADATA
+            yield from ((place, f"{text(entry.key)}: {text(entry.value)}") for entry in value)
+        elif field.name in PROSE and not field.name.startswith("producer"):
+            yield "Doc strings", text(value)
+    if isinstance(message, GraphProto):
+        yield "Graph names", text(message.name)
+    elif isinstance(message, AttributeProto):
+        for item in (message.s, *message.strings):
+            if item and is_text(item):
+                yield "Text attributes", f"{text(message.name)}: {text(item)}"
+    elif isinstance(message, TensorProto):
+        if message.data_type == TensorProto.STRING and (whole := tensors.whole(message)):
+            yield from (("String tensors", text(item)) for item in whole.string_data if is_text(item))
+        location = pairs(message.external_data).get("location", "")
+        if location != LEFT_OUT_LOCATION and not tensors.payload(message):
+            yield "Data files", location
