@@ -1,6 +1,5 @@
 """Temporary files that go even when their process is killed."""
 
-import os
 import secrets
 import shutil
 import subprocess
@@ -54,15 +53,3 @@ def scratch_folder() -> Iterator[Path]:
             raise ViewerError("cannot_write", message) from None
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
-
-
-@contextmanager
-def partial_file(destination: Path) -> Iterator[Path]:
-    """An unused name beside the destination. What still has that name goes with the block."""
-    partial = destination.with_name(f".viewer-{secrets.token_hex(8)}.partial")
-    with removed_if_killed(partial):
-        try:
-            yield partial
-        finally:
-            if os.path.lexists(partial):
-                partial.unlink()

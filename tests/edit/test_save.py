@@ -226,7 +226,9 @@ def test_data_that_changed_meanwhile_leaves_the_output_as_it_was(over_an_earlier
 
 
 @pytest.mark.parametrize("failing", range(4))
-def test_a_failure_at_any_move_leaves_the_output_as_it_was(over_an_earlier_copy, monkeypatch, failing):
+def test_a_failure_at_any_move_leaves_the_old_output_or_reports_the_new(
+    over_an_earlier_copy, monkeypatch, failing
+):
     draft, out = over_an_earlier_copy
     before, moves, replace = contents(out.parent), iter(range(99)), Path.replace
 
@@ -236,9 +238,14 @@ def test_a_failure_at_any_move_leaves_the_output_as_it_was(over_an_earlier_copy,
         return replace(origin, place)
 
     monkeypatch.setattr(Path, "replace", fail_once)
-    with pytest.raises(ViewerError, match="No space left"):
-        save(draft, out)
-    assert contents(out.parent) == before
+    if failing < 2:
+        with pytest.raises(ViewerError, match="No space left"):
+            save(draft, out)
+        assert contents(out.parent) == before
+    else:
+        assert [file.name for file in save(draft, out)] == ["out.onnx", "out.onnx.2.data"]
+        assert sorted(contents(out.parent)) == ["out.onnx", "out.onnx.2.data"]
+        assert weights_in(out) == {"b": (-LARGE).tolist()}
 
 
 def test_weights_in_graphs_nested_deeper_than_protobuf_parses(tmp_path):

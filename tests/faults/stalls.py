@@ -5,17 +5,17 @@ import os
 from pathlib import Path
 
 from viewer.analysis.runtime import loader
-from viewer.edit import atomic, pieces, stripped
+from viewer.edit import output, pieces, stripped
 
 _FOLDER = Path(os.environ["STALL"])
 _HANG = f"import ctypes; open({str(_FOLDER / 'stalled')!r}, 'w'); ctypes.PyDLL(None).sleep(60)"
 _write, _start = pieces.write, loader.Loader._start
 
 
-def _write_half(parts, output):
-    _write(parts, output)
+def _write_half(parts, file):
+    _write(parts, file)
     if (_FOLDER / "armed").exists():
-        output.truncate(output.tell() // 2)
+        file.truncate(file.tell() // 2)
         (_FOLDER / "stalled").touch()
         ctypes.PyDLL(None).sleep(60)
 
@@ -26,7 +26,7 @@ def _load_for_ever(self, path):
     return _start(self)
 
 
-atomic.write = stripped.write = _write_half
+output.write = stripped.write = _write_half
 loader.Loader.load = _load_for_ever
 if os.environ.get("NO_NAMELESS_FILES"):
     del os.O_TMPFILE

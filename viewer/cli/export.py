@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from viewer.cli.destination import check_output
 from viewer.cli.images import add_image_flags, image_arguments
 from viewer.cli.models import model_path, one_model
 from viewer.cli.one_file import write_page
@@ -48,8 +49,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     job = EXPORTERS.get(output.suffix.lower())
     if job is None:
         raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
-    if output.exists() and output.samefile(model.path):
-        raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
+    if job != "script":  # That job makes the same checks.
+        check_output(pool, output, model)
     if job == "one_file":
         write_page(arguments, pool, model, output)
         return 0

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from viewer.errors import ViewerError
 from viewer.terminal import terminal_text
 
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
@@ -60,14 +59,15 @@ def _reader_may_leave(stream: TextIO) -> Iterator[None]:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """The file is complete or as it was."""
-    from viewer.scratch import partial_file
+    """The file is complete or as it was. A link is followed."""
+    from viewer import atomic
 
+    destination = Path(os.path.realpath(path))
+    atomic.check_destination(destination)
     try:
-        destination = path.resolve()
-        with partial_file(destination) as partial:
-            partial.write_bytes(content)
-            partial.replace(destination)
+        with atomic.staging_folder(destination) as folder:
+            with atomic.new_file(staged := folder / destination.name) as output:
+                output.write(content)
+            atomic.replace(staged, destination)
     except OSError as error:
-        message = f"{path} cannot be written: {error.strerror}. Choose another place with -o."
-        raise ViewerError("cannot_write", message) from None
+        raise atomic.cannot_write(path, error) from None

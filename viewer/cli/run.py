@@ -1,9 +1,9 @@
 """`viewer run`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import nullcontext
 from pathlib import Path
 
+from viewer.cli.destination import check_output
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.tasks import add_input_flags, run_with_inputs
@@ -33,22 +33,31 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    from viewer.scratch import partial_file
+    from viewer import atomic
 
     target = one_model(arguments.model)
+    models = [target]
     if arguments.against:
-        target = target._replace(old=(one_model(arguments.against).path, False))
-    output = _output(arguments)
+        models.append(old := one_model(arguments.against))
+        target = target._replace(old=(old.path, False))
     form = "json" if arguments.json else "all" if arguments.all else "text"
-    try:
-        with partial_file(output) if output else nullcontext() as partial:
-            asked = form, arguments.tolerance, str(partial or ""), tuple(arguments.value or ())
-            answer = run_with_inputs(pool, target, "run_command", arguments, *asked)
-            # After a failure, only values asked for by name are worth an earlier file's place.
-            if output and partial and (answer[:1] != _FAILED or arguments.value):
-                partial.replace(output)
-    except OSError as error:
-        raise ViewerError("cannot_write", f"{error.filename} cannot be written: {error.strerror}.") from None
+
+    def run_saving_to(npz: str) -> bytes:
+        asked = form, arguments.tolerance, npz, tuple(arguments.value or ())
+        return run_with_inputs(pool, target, "run_command", arguments, *asked)
+
+    if output := _output(arguments):
+        check_output(pool, output, *(models if output.exists() else ()))  # Reading them takes time.
+        try:
+            with atomic.staging_folder(output) as folder:
+                answer = run_saving_to(str(staged := folder / output.name))
+                # After a failure, only values asked for by name are worth an earlier file's place.
+                if answer[:1] != _FAILED or arguments.value:
+                    atomic.replace(staged, output)
+        except OSError as error:
+            raise atomic.cannot_write(output, error) from None
+    else:
+        answer = run_saving_to("")
     if arguments.json:
         print_json(answer[1:])
     else:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from onnx import ModelProto, TensorProto
 
-from viewer.edit.atomic import write_together
+from viewer.atomic import cannot_write, check_destination, is_one_of
 from viewer.edit.draft import Draft
+from viewer.edit.output import write_output
 from viewer.edit.pieces import (
     RAW_DATA,
     Encoder,
@@ -21,6 +22,7 @@ from viewer.edit.pieces import (
     restore_payload,
     size,
 )
+from viewer.edit.side_files import SideNames
 from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
 from viewer.model.text import bytes_text
@@ -57,21 +59,24 @@ def save(
         external = False
     try:
         check_output(draft.original, path)
-        data_path = _data_path(draft.original, path)
-        model, data = _encode(draft, data_path.name, external)
+        names = _data_names(draft.original, path)
+        first_name = names.first().name
+        model, data = _encode(draft, first_name, external)
         if size(model) > LARGEST_FILE and not external:
-            model, data = _encode(draft, data_path.name, True)
+            model, data = _encode(draft, first_name, external := True)
         if size(model) > LARGEST_FILE:
-            raise _cannot_write(
+            raise cannot_write(
                 path,
                 f"it has {bytes_text(size(model))} that cannot go in a data file, and the format's limit "
                 "is 2 GB. Export the model with its tensors as raw data",
             )
-        files = {path: model, data_path: data} if data else {path: model}
-        write_together(files, approve)
+
+        def content(data_name: str) -> list[Piece]:
+            return model if data_name == first_name else _encode(draft, data_name, external)[0]
+
+        return write_output(path, content, data, names, approve)
     except OSError as error:
-        raise _cannot_write(path, f"{error.strerror or error}. Check the folder and the free space") from None
-    return list(files)
+        raise cannot_write(path, error) from None
 
 
 def unread_data(draft: Draft) -> list[str]:
@@ -84,17 +89,18 @@ def unread_data(draft: Draft) -> list[str]:
 
 def check_output(original: Source, path: Path) -> None:
     """Fails unless a model may be saved there. Call it before long work."""
-    if _is_part_of(original)(path):
+    try:
+        is_original = _is_part_of(original)(path)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+    if is_original:
         message = (
             f"{path.name} is the original model or its data, which is never changed. Choose another name."
         )
         raise ViewerError("cannot_write", message)
-    if path.exists() and not path.is_file():
-        raise _cannot_write(path, "it is a folder or a device. Name a file, such as out.onnx")
-    if not path.parent.is_dir():
-        raise _cannot_write(path, f"there is no folder {path.parent}. Create it first")
+    check_destination(path)
     if _TEXT_SUFFIX.fullmatch(path.suffix):
-        raise _cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
+        raise cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
 
 
 def _is_part_of(original: Source) -> Callable[[Path], bool]:
@@ -104,25 +110,25 @@ def _is_part_of(original: Source) -> Callable[[Path], bool]:
         original.path,
         *(original.path.parent / each for each in set(named) if each and "\0" not in each),
     ]
-    places = {os.path.realpath(file) for file in files}
-    present = [file for file in files if os.path.exists(file)]  # noqa: PTH110  (no error on a long name)
-    return lambda path: (
-        os.path.realpath(path) in places or (path.exists() and any(map(path.samefile, present)))
-    )
+    return is_one_of(files)
 
 
-def _data_path(original: Source, model: Path) -> Path:
-    is_taken = _is_part_of(original)
+def is_reserved_by(original: Source) -> Callable[[Path], bool]:
+    """A test for the places that a copy's side file must not take.
+
+    Those are the original's files, and the names that the copy still refers to because they cannot be read.
+    """
+    is_original = _is_part_of(original)
     unread = {
         relative_location(each.storage.location) for each in original.tensors.protos if each.storage.problem
     }
+    return lambda place: place.name in unread or is_original(place)
+
+
+def _data_names(original: Source, model: Path) -> SideNames:
     # Readers take a backslash for a folder's end, and onnx refuses two dots in a row.
     stem = model.name.encode(errors="replace").decode().replace("\\", "_").replace("..", "_").rstrip(".")
-    place, number = model.with_name(f"{stem}.data"), 1
-    while is_taken(place) or place.name in unread or place.is_dir():
-        number += 1
-        place = model.with_name(f"{stem}.{number}.data")
-    return place
+    return SideNames(model, stem, ".data", is_reserved_by(original))
 
 
 def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[Piece], list[Piece]]:
@@ -181,7 +187,3 @@ class _DataFile:
             tensor.external_data.add(key=key, value=str(value))
         tensor.external_data.extend(others)
         tensor.data_location = TensorProto.EXTERNAL
-
-
-def _cannot_write(path: Path, reason: str) -> ViewerError:
-    return ViewerError("cannot_write", f"{path.name} cannot be written: {reason}.")

@@ -26,8 +26,12 @@ def model_files(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS]
         paths = (Path(parent, name) for name in names if name[0] != ".")
-        found += (path for path in paths if _has_model_name(path) or _is_offered(path, _head(path)))
+        found += filter(is_model, paths)
     return sorted(found, key=_shallow_first)
+
+
+def is_model(path: Path) -> bool:
+    return _has_model_name(path) or _is_offered(path, _head(path))
 
 
 def choose_model(paths: Iterable[Path]) -> Path:

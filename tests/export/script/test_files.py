@@ -138,18 +138,20 @@ def test_the_script_spares_its_own_files_and_another_models_data(tmp_path):
     for name, cause in (
         ("build.py", "not a place"),
         ("build.weights", "not a place"),
-        ("old.onnx", "taken by other data"),
         ("absent/out.onnx", "cannot be written"),
     ):
         with pytest.raises(SystemExit, match=cause):
             run_script(tmp_path / "build.py", tmp_path / name)
     assert contents(tmp_path) == before
+    assert onnx.load(run_script(tmp_path / "build.py", tmp_path / "old.onnx")) == onnx.load(path)
+    assert before.items() < contents(tmp_path).items()
 
 
 def test_weights_that_are_missing_or_of_another_export_stop_the_script(tmp_path):
     write_script(read(save(weighted(1), tmp_path)), tmp_path / "build.py")
-    first = (tmp_path / "build.py").rename(tmp_path / "first.py")
+    text = (tmp_path / "build.py").read_bytes()
     write_script(read(save(weighted(2), tmp_path)), tmp_path / "build.py")
+    (first := tmp_path / "first.py").write_bytes(text)
     with pytest.raises(SystemExit, match="another script"):
         run_script(first, tmp_path / "out.onnx")
     (tmp_path / "build.weights").unlink()

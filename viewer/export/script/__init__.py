@@ -9,9 +9,11 @@ from typing import NamedTuple
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
-from viewer.edit.atomic import write_together
+from viewer.atomic import cannot_write
+from viewer.edit.output import write_output
 from viewer.edit.pieces import Piece
-from viewer.edit.save import LARGEST_FILE, check_output
+from viewer.edit.save import LARGEST_FILE, check_output, is_reserved_by
+from viewer.edit.side_files import SideNames
 from viewer.errors import ViewerError
 from viewer.export.script.code import literal
 from viewer.export.script.document import About, document
@@ -19,7 +21,6 @@ from viewer.export.script.functions import functions
 from viewer.export.script.speller import ModelSpeller
 from viewer.model.collector import collector_paused
 from viewer.reader import Source
-from viewer.reader.files import relative_location
 
 _MOST_WARNINGS = 5
 
@@ -36,25 +37,24 @@ def write_script(source: Source, path: Path, model_name: str = "") -> Written:
     with collector_paused():
         written = functions(speller, source.proto)
     unread, weights = speller.tensor_calls.unread, speller.weights
-    weights_path = _weights_path(source, path, {relative_location(location) for location in unread})
     about = About(
         model_name or source.path.name,
         path.name,
-        weights_path.name,
+        "",
         weights.seal() if weights.pieces else b"",
         speller.tensor_calls.has_external,
         _is_deep(source.proto),
         _warnings(list(unread.values())),
     )
-    files: dict[Path, list[Piece]] = {path: [document(about, written).encode()]}
-    if weights.pieces:
-        files[weights_path] = weights.pieces
+
+    def content(weights_name: str) -> list[Piece]:
+        return [document(about._replace(weights_name=weights_name), written).encode()]
+
+    names = SideNames(path, path.stem, ".weights", is_reserved_by(source))
     try:
-        write_together(files)
+        return Written(write_output(path, content, weights.pieces, names), about.warnings)
     except OSError as error:
-        message = f"{path.name} cannot be written: {error.strerror}. Check the folder and the free space."
-        raise ViewerError("cannot_write", message) from None
-    return Written(list(files), about.warnings)
+        raise cannot_write(path, error) from None
 
 
 def _check_script(source: Source, path: Path) -> None:
@@ -65,19 +65,6 @@ def _check_script(source: Source, path: Path) -> None:
     if is_standard or path.stem in ("onnx", "numpy", "google", "ml_dtypes", "typing_extensions"):
         message = f"Python would import {path.name} in place of the real {path.stem}. Name it build.py."
         raise ViewerError("usage", message)
-
-
-def _weights_path(source: Source, script: Path, unread: set[str | None]) -> Path:
-    """Never a name that the model uses for its own data."""
-    for number in range(1, 100):
-        place = script.with_suffix(".weights" if number == 1 else f".{number}.weights")
-        try:
-            check_output(source, place)
-        except ViewerError:
-            continue
-        if place.name not in unread:
-            return place
-    raise ViewerError("cannot_write", f"There is no free name for the weights of {script.name}. Rename it.")
 
 
 def _is_deep(proto: ModelProto) -> bool:

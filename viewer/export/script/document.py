@@ -20,9 +20,14 @@ _SUPPORT = (
     support.long_value,
     support.read_weights,
     support.save_with_data,
+    support.data_names,
+    support.reads,
+    support.copy_weights,
     support.open_weights,
     support.external_tensors,
     support.save,
+    support.copy_access,
+    support.is_read_only,
 )
 _STRINGS = re.compile(r"""\"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'""")
 _DEEP = """\
@@ -65,7 +70,7 @@ def _docstring(about: About) -> str:
     name = about.script_name if re.fullmatch(r"[\w.-]+", about.script_name) else "THIS_FILE"
     lines = ['"""Builds an ONNX model. It needs onnx and numpy.', "", f"    python {name} OUT.onnx", ""]
     if about.has_external:
-        lines += ["The model has external data, which is written to OUT.onnx.data.", ""]
+        lines += ["The model has external data, which is written to OUT.onnx.data, or to a free name.", ""]
     return "\n".join([*lines[:-1], '"""'])
 
 
@@ -74,7 +79,9 @@ def _imports(words: set[str]) -> list[str]:
         used = [name for name in names if name in words]
         return f"from {module} import {', '.join(used)}" if used else ""
 
-    standard = ["import sys", some("collections.abc", "Iterator"), "from pathlib import Path"]
+    modules = ("contextlib", "mmap", "os", "shutil", "sys", "tempfile")
+    standard = [f"import {name}" for name in modules if name in words]
+    standard += [some("collections.abc", "Iterator"), "from pathlib import Path"]
     standard.append(some("typing", "Any", "BinaryIO"))
     others = ["import numpy as np" * ("np" in words), "import onnx"]
     others.append(some("onnx", "TensorProto", "helper", "numpy_helper"))
@@ -100,8 +107,10 @@ def _main(about: About) -> str:
         '    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):',
         '        sys.exit(f"usage: python {sys.argv[0]} OUT.onnx")',
         "    path = Path(sys.argv[1])",
-        f"    if path.is_dir() or path.resolve() in {own}:",
+        f"    if (path.exists() and not path.is_file()) or path.resolve() in {own}:",
         '        sys.exit(f"{path} is not a place for the model. Name a file such as out.onnx.")',
+        "    if is_read_only(path):",
+        '        sys.exit(f"{path} is read-only. Choose another name, or make it writable.")',
         "    try:",
         f"        {'save_with_data' if about.has_external else 'save'}(build_model(), path)",
         "    except OSError as error:",

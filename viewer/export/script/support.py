@@ -1,6 +1,11 @@
 """Functions that scripts carry with them. Each is copied, as written here, into the scripts that call it."""
 
+import contextlib
+import mmap
+import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -84,38 +89,124 @@ def external_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
 
 
 def save_with_data(model: onnx.ModelProto, path: Path) -> None:
-    """Writes the model and its data file, a piece at a time."""
-    data = path.with_name(path.name + ".data")
+    """Writes the model and its data file. The path always holds a model that reads its own weights."""
     entries = [{entry.key: entry for entry in tensor.external_data} for tensor in external_tensors(model)]
-    locations = [entry["location"].value if "location" in entry else "" for entry in entries]
-    if data.name in locations or (data.exists() and not path.exists()):
-        sys.exit(f"The name {data.name} is taken by other data. Choose another name for the model.")
-    partial = data.with_name(data.name + ".partial")
-    placed: dict[tuple[int, int], int] = {}
+    named = {os.path.normpath(entry["location"].value) for entry in entries if "location" in entry}
+    entries = [entry for entry in entries if "location" in entry and entry["location"].value == WEIGHTS.name]
+    free, wanted = data_names(path, named)
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=path.parent) as folder:
+        copy_weights(entries, staged := Path(folder, "data"))
+        copy_access(wanted if wanted.exists() else path, staged)
+
+        def put_in_place(data: Path) -> Path:
+            for entry in entries:
+                entry["location"].value = data.name
+            with staged.open("r+b") as file:
+                os.fsync(file.fileno())
+            staged.replace(data)
+            try:
+                save(model, path)
+            except OSError:
+                data.unlink()
+                raise
+            return data
+
+        data = put_in_place(free)
+        if wanted != free:
+            with contextlib.suppress(OSError):  # The model is complete as it is.
+                wanted.unlink(missing_ok=True)
+                shutil.copyfile(free, staged)  # onnx would refuse a hard link.
+                copy_access(free, staged)
+                data = put_in_place(wanted)
+                free.unlink()
+    if data.name != f"{path.name}.data":
+        print(f"The weights are in {data}. Keep it beside the model.", file=sys.stderr)
+
+
+def data_names(path: Path, reserved: set[str]) -> tuple[Path, Path]:
+    """A free name for the data file, and the name to end with: an earlier one if only `path` reads it."""
+    stem = path.name.replace("\\", "_").replace("..", "_").rstrip(".")  # onnx refuses these in a location.
+    itself = path.parent.resolve() / path.name
+    others = [each for each in path.parent.iterdir() if Path(os.path.realpath(each)) != itself]
+    owned: list[Path] = []
+    number = 0
+    while True:
+        number += 1
+        data = path.with_name(f"{stem}.{number}.data" if number > 1 else f"{stem}.data")
+        if data.name in reserved or data.is_symlink() or any(reads(each, data) for each in others):
+            continue
+        if not reads(path, data):
+            if not data.exists():
+                return data, owned[0] if owned else data
+        elif os.access(path, os.R_OK) and not data.is_dir() and not is_read_only(data):
+            owned.append(data)
+
+
+def reads(file: Path, data: Path) -> bool:
+    """Whether the file is a model that names this data file, or a link to it."""
+    names = [data.name, f"./{data.name}"]
+    is_text = file.suffix in (".textproto", ".txtpb", ".prototxt", ".pbtxt", ".onnxtxt", ".onnxjson")
+    if is_text:
+        marks = [f'"{name}"'.encode() for name in names]
+    else:
+        marks = [
+            onnx.StringStringEntryProto(key="location", value=name).SerializeToString() for name in names
+        ]
     try:
-        with open_weights() as weights, partial.open("wb") as output:
-            for entry, location in zip(entries, locations, strict=True):
-                if location != WEIGHTS.name:
-                    continue
-                offset, length = int(entry["offset"].value), int(entry["length"].value)
-                if (offset, length) not in placed:
-                    output.write(bytes(-output.tell() % 64))
-                    placed[offset, length] = output.tell()
-                    weights.seek(offset)
-                    for done in range(0, length, 1 << 22):
-                        output.write(weights.read(min(1 << 22, length - done)))
-                entry["location"].value, entry["offset"].value = data.name, str(placed[offset, length])
-        save(model, path)
-        partial.replace(data)
-    finally:
-        partial.unlink(missing_ok=True)
+        if file.is_symlink() and os.path.realpath(file) == os.path.realpath(data):
+            return True
+        if not file.is_file() or not 0 < file.stat().st_size < 2**31:
+            return False
+        with file.open("rb") as opened:
+            if not is_text and opened.read(1) != b"\x08":  # A model starts with its IR version.
+                return False
+            with mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return any(content.find(mark) >= 0 for mark in marks)
+    except OSError:
+        return file.suffix == ".onnx" and data.exists()
+
+
+def copy_weights(entries: list[dict[str, Any]], data: Path) -> None:
+    """Copies the tensors' bytes a piece at a time, and sets their new offsets."""
+    placed: dict[tuple[int, int], int] = {}
+    with open_weights() as weights, data.open("wb") as output:
+        for entry in entries:
+            offset, length = int(entry["offset"].value), int(entry["length"].value)
+            if (offset, length) not in placed:
+                output.write(bytes(-output.tell() % 64))
+                placed[offset, length] = output.tell()
+                weights.seek(offset)
+                for done in range(0, length, 1 << 22):
+                    output.write(weights.read(min(1 << 22, length - done)))
+            entry["offset"].value = str(placed[offset, length])
 
 
 def save(model: onnx.ModelProto, path: Path) -> None:
     """The file is complete or as it was."""
-    partial = path.with_name(path.name + ".partial")
-    try:
-        partial.write_bytes(model.SerializeToString())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=path.parent) as folder:
+        with (staged := Path(folder, "model")).open("wb") as output:
+            output.write(model.SerializeToString())
+            output.flush()
+            os.fsync(output.fileno())
+        copy_access(path, staged)
+        staged.replace(path)
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Keeps the mode, and the group and ACL that it applies to."""
+    if old.exists():
+        status = old.stat()
+        mode = status.st_mode & 0o777
+        with contextlib.suppress(AttributeError, OSError):
+            os.setxattr(new, "system.posix_acl_access", os.getxattr(old, "system.posix_acl_access"))
+        if new.stat().st_gid != status.st_gid or new.stat().st_uid != status.st_uid:
+            try:
+                os.chown(new, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+            except OSError:
+                mode &= 0o707 | (mode & 0o007) << 3
+        if new.stat().st_mode & 0o777 != mode:
+            new.chmod(mode)
+
+
+def is_read_only(path: Path) -> bool:
+    return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))

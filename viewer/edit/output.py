@@ -1,0 +1,141 @@
+"""Writes a model or a script with its side file: the data file or weights file that it reads by name."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from viewer import atomic
+from viewer.edit.pieces import Piece, Stretch, size, write
+from viewer.edit.side_files import SideNames, SidePlan
+from viewer.errors import ViewerError
+from viewer.reader.files import DataFile
+
+_UNSYNCED_BYTES = 1 << 30
+_LOCK_SECONDS = 30
+
+
+def write_output(
+    path: Path,
+    content: Callable[[str], list[Piece]],
+    side: list[Piece],
+    names: SideNames,
+    approve: Callable[[Path], None] | None = None,
+) -> list[Path]:
+    """Returns the output, then its side file if it has one.
+
+    At every moment the path holds the old output or the new one, and either reads its own side file.
+    `content` gives the output for a name of the side file. `approve` gets the output while it lies in a
+    hidden folder with its side file, and may raise.
+    """
+    with atomic.staging_folder(path) as folder:
+        first_name = names.first().name
+        staged = _stage(folder / path.name, content(first_name))
+        staged_side = _stage(folder / first_name, side) if side else None
+        if approve:
+            approve(staged)
+
+        def naming(place: Path) -> Path:
+            if place.name == first_name:
+                return staged
+            return _stage(folder / f"{place.name}~", content(place.name))
+
+        # The folder is looked at only now, since it may have changed during the work above.
+        with _locked(path.parent):
+            plan = names.plan(needs_name=bool(side))
+            if staged_side:
+                files = [path, _put_both(path, naming, staged_side, plan)]
+            else:
+                atomic.replace(staged, path)
+                files = [path]
+            for old in plan.owned:
+                if old not in files:
+                    with suppress(OSError):
+                        old.unlink()
+    return files
+
+
+def _put_both(path: Path, naming: Callable[[Path], Path], side: Path, plan: SidePlan) -> Path:
+    """Returns the place of the side file.
+
+    Two files cannot be replaced in one step. So if the old output reads the wanted name, the new one first
+    goes in with the spare name, and is then replaced by one that reads the wanted name.
+    """
+    final = naming(plan.wanted)
+    first = final if plan.spare == plan.wanted else naming(plan.spare)
+    _set_access(side, path, plan)
+    _put_pair(first, path, side, plan.spare)
+    if plan.spare == plan.wanted:
+        return plan.wanted
+    try:
+        plan.wanted.unlink(missing_ok=True)
+        _put_pair(final, path, _copy(plan.spare, side), plan.wanted)
+    except (OSError, ViewerError):
+        return plan.spare  # The new output is complete as it is.
+    with suppress(OSError):
+        plan.spare.unlink()
+    return plan.wanted
+
+
+def _put_pair(staged: Path, path: Path, side: Path, free: Path) -> None:
+    try:
+        side.replace(free)
+        atomic.sync_folder(free.parent)
+        atomic.replace(staged, path)
+    except BaseException:
+        if staged.exists() and not side.exists():
+            free.unlink(missing_ok=True)
+        raise
+
+
+def _set_access(side: Path, output: Path, plan: SidePlan) -> None:
+    """A side file under a new name is no more open than the old output, or than what that read."""
+    if plan.wanted.exists():
+        atomic.copy_access(plan.wanted, side)
+        return
+    atomic.copy_access(output, side)
+    for old in plan.read:
+        with suppress(OSError):
+            side.chmod(side.stat().st_mode & (old.stat().st_mode | 0o700) & 0o777)
+
+
+def _copy(file: Path, name: Path) -> Path:
+    """A hard link would be quicker, but onnx refuses a data file that has one, and a kill could leave it."""
+    source = DataFile.of(file, file.stat())
+    _stage(name, [Stretch(source, 0, source.size)])
+    atomic.copy_access(file, name)
+    return name
+
+
+def _stage(path: Path, pieces: list[Piece]) -> Path:
+    """Waits for the disk as it goes: one long wait at the end would look like work that is stuck."""
+    with atomic.new_file(path) as output:
+        unsynced = 0
+        for piece in pieces:
+            write([piece], output)
+            if (unsynced := unsynced + size([piece])) > _UNSYNCED_BYTES:
+                os.fsync(output.fileno())
+                unsynced = 0
+    atomic.sync(path)
+    return path
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keeps two saves from mixing their files. The wait is limited, since anyone can lock a folder."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                stack.callback(os.close, number := os.open(folder, os.O_RDONLY))
+                for _ in range(_LOCK_SECONDS * 20):
+                    with suppress(BlockingIOError):
+                        fcntl.flock(number, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.05)
+        yield
