@@ -11,6 +11,13 @@ from pathlib import Path
 from viewer.store.folder import private_opener
 
 
+def has_content(file: Path, sha256: str) -> bool:
+    """False also for a file that cannot be read."""
+    with contextlib.suppress(OSError), file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest() == sha256
+    return False
+
+
 class Blobs:
     """Call the methods within a writing transaction, except `damaged`."""
 
@@ -26,8 +33,7 @@ class Blobs:
                 status = file.stat()
                 identity = (status.st_dev, status.st_ino) if status.st_ino else file
                 if identity not in is_sound:
-                    with file.open("rb") as content:
-                        is_sound[identity] = hashlib.file_digest(content, "sha256").hexdigest() == sha256
+                    is_sound[identity] = has_content(file, sha256)
                 if not is_sound[identity]:
                     found.add(file)
             except FileNotFoundError:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import secrets
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["file", "upload", "sample", "share", "comparison"]
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
 
 
 class Entry(NamedTuple):

@@ -1,8 +1,6 @@
 """The models that links can name: files served in place, uploads and samples."""
 
-import hashlib
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -11,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from viewer.errors import ViewerError
-from viewer.store.blobs import Blobs
+from viewer.store.blobs import Blobs, has_content
 from viewer.store.database import Database, unusable
 from viewer.store.deletions import Deletions
-from viewer.store.entry import Entry, Kind
+from viewer.store.entry import Entry, new_id
 from viewer.store.folder import make_private, private_folder
+from viewer.store.in_place import InPlace
 from viewer.store.names import printable
 from viewer.store.quota import Quota
 from viewer.store.records import Records
 from viewer.store.share import SECRET_LENGTH, Share
-from viewer.store.token import kept_token
+from viewer.store.token import store_folder
 from viewer.store.upload import Upload
 from viewer.store.writers import has_died, this_writer
 
@@ -29,7 +28,7 @@ _REOPENED_AFTER_SECONDS = 60
 
 class Store:
     def __init__(self, folder: str | Path = "", quota_mb: int = 0) -> None:
-        self.folder = Path(folder or _user_data_folder()).expanduser().absolute()
+        self.folder = store_folder(folder)
         make_private(self.folder)
         self._database = Database(self.folder)
         self._blobs = Blobs(self.folder / "blobs")
@@ -40,13 +39,8 @@ class Store:
         self._origins = Records(self.folder / "origins")
         records = self.edit_reports, self._origins
         self._deletions = Deletions(self._uploads, self._database, self._blobs, records)
-        self._unsaved: dict[str, Entry] = {}
-        """Files and comparisons that a full or read-only store could not record. They open all the same."""
+        self._in_place = InPlace(self.folder, self._database, self._select)
         self._quota = Quota(self._uploads, quota_mb)
-
-    def token(self) -> str:
-        with self._database.writing():
-            return kept_token(self.folder)
 
     def check(self) -> None:
         """Fails if the database is missing or damaged."""
@@ -54,10 +48,7 @@ class Store:
 
     def register(self, paths: Iterable[Path]) -> list[Entry]:
         """Gives files their ids, the same each time. Their content is not read."""
-        files = [self._unsaved_entry("file", printable(path.name), path) for path in paths]
-        with suppress(ViewerError):
-            self._save([each if each.id in self._unsaved else each._replace(id=_new_id()) for each in files])
-        return [self._saved_or(each, "kind = 'file' AND path = ?", os.fsencode(each.path)) for each in files]
+        return self._in_place.files(paths)
 
     def get(self, model_id: str) -> Entry:
         """A live link's secret stands for its snapshot, which has no other id outside the store."""
@@ -66,7 +57,7 @@ class Store:
                 return snapshot
             raise not_shared()
         found = self._select("id = ? AND kind != 'share'", model_id)
-        if not found and (unsaved := self._unsaved.get(model_id)):
+        if not found and (unsaved := self._in_place.unsaved.get(model_id)):
             return unsaved
         for entry in found:
             if entry.kind == "comparison" and entry.sides is None:
@@ -84,15 +75,11 @@ class Store:
 
     def comparison(self, old: Entry, new: Entry) -> Entry:
         """Two models have the same comparison each time. It copies neither."""
-        entry = self._unsaved_entry("comparison", f"{old.name} → {new.name}", new.path, (old, new))
-        with suppress(ViewerError):
-            self._save([entry if entry.id in self._unsaved else entry._replace(id=_new_id())])
-        same_pair = "id IN (SELECT model FROM comparisons WHERE old = ? AND new = ?)"
-        return self.get(self._saved_or(entry, same_pair, old.id, new.id).id)
+        return self.get(self._in_place.comparison(old, new).id)
 
     def comparisons_of(self, entry: Entry) -> list[Entry]:
         saved = self._select("id IN (SELECT model FROM comparisons WHERE ? IN (old, new))", entry.id)
-        unsaved = [*self._unsaved.values()]
+        unsaved = [*self._in_place.unsaved.values()]
         return saved + [each for each in unsaved if entry.id in (side.id for side in each.sides or ())]
 
     def share(self, secret: str) -> Share | None:
@@ -126,6 +113,17 @@ class Store:
             rows = connection.execute("SELECT path, sha256 FROM files WHERE model = ?", (owner,))
             return {self._uploads / owner / path: sha256 for path, sha256 in rows}
 
+    def verify(self, entry: Entry) -> None:
+        """Fails if a stored file of it no longer has the content that was uploaded. It reads them all."""
+        for side in entry.sides or (entry,):
+            for file, sha256 in ({} if side.kind == "file" else self.hashes(side)).items():
+                if not has_content(file, sha256):
+                    raise ViewerError(
+                        "store",
+                        f"The stored copy of {printable(file.name)} is damaged or missing. "
+                        "Upload the good file again, which repairs it.",
+                    )
+
     def recent(self) -> list[Entry]:
         opened = self._select("opened_at IS NOT NULL ORDER BY opened_at DESC")
         return [entry for entry in opened if entry.kind != "comparison" or entry.sides]
@@ -140,8 +138,8 @@ class Store:
         if entry.kind == "share":
             return
         now = time.time()
-        if entry.id in self._unsaved:
-            self._save([entry])
+        if entry.id in self._in_place.unsaved:
+            self._in_place.save([entry])
         if entry.opened_at is None or now - entry.opened_at > _REOPENED_AFTER_SECONDS:
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = ? WHERE id = ?", (now, entry.id))
@@ -152,7 +150,7 @@ class Store:
             for task in self.tasks.glob(f"{each.id}-*"):
                 shutil.rmtree(task, ignore_errors=True)
             if entry.kind not in ("file", "comparison"):
-                self._unsaved.pop(each.id, None)
+                self._in_place.unsaved.pop(each.id, None)
         if entry.kind in ("file", "comparison"):
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
@@ -162,7 +160,7 @@ class Store:
     @contextmanager
     def upload(self) -> Iterator[Upload]:
         """Unless the upload is published within the block, nothing of it is kept."""
-        upload_id = _new_id()
+        upload_id = new_id()
         with self._database.writing() as connection:
             connection.execute(
                 "INSERT INTO models VALUES (?, 'upload', '', x'', NULL, ?)", (upload_id, this_writer())
@@ -203,31 +201,6 @@ class Store:
         """The name of its folder. Outside the store, a snapshot goes by its link's secret."""
         return entry.path.relative_to(self._uploads).parts[0]
 
-    def _unsaved_entry(
-        self, kind: Kind, name: str, path: Path, sides: tuple[Entry, Entry] | None = None
-    ) -> Entry:
-        """Its id is not random, so that its address outlives a restart though nothing records it."""
-        parts = [self.folder, *([side.id for side in sides] if sides else [path])]
-        model_id = hashlib.sha256(b"\0".join(map(os.fsencode, parts))).hexdigest()[:16]
-        return Entry(model_id, kind, name, path, None, sides)
-
-    def _save(self, entries: list[Entry]) -> None:
-        """Records files and comparisons, but for those that have an id already."""
-        pair = "SELECT 1 FROM comparisons WHERE old = ? AND new = ?"
-        insert = "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, NULL, NULL)"
-        with self._database.writing() as connection:
-            for entry in entries:
-                for file in (each for each in entry.sides or (entry,) if each.kind == "file"):
-                    connection.execute(insert, (file.id, file.kind, file.name, os.fsencode(file.path)))
-                ids = [side.id for side in entry.sides or ()]
-                if ids and not connection.execute(pair, ids).fetchone():
-                    connection.execute(insert, (entry.id, entry.kind, entry.name, b""))
-                    connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (entry.id, *ids))
-
-    def _saved_or(self, entry: Entry, condition: str, *values: str | bytes) -> Entry:
-        saved = self._select(condition, *values)
-        return saved[0] if saved else self._unsaved.setdefault(entry.id, entry)
-
     def _live_shares(self, clause: str, *values: str) -> list[Share]:
         query = (
             f"SELECT model, {', '.join(Share._fields)} FROM shares WHERE (expires IS NULL OR expires > ?) "
@@ -261,7 +234,10 @@ class Store:
             paths = [self._uploads / entry.id / path for path in named]
             sides = [Entry("", "share", path.name, path, None) for path in paths]
         else:
-            found = (self._select("id = ?", model_id) or [self._unsaved.get(model_id)] for model_id in named)
+            found = (
+                self._select("id = ?", model_id) or [self._in_place.unsaved.get(model_id)]
+                for model_id in named
+            )
             sides = [side for (side,) in found if side]
         return entry._replace(path=sides[1].path, sides=(sides[0], sides[1])) if len(sides) == 2 else entry
 
@@ -272,13 +248,3 @@ def not_shared() -> ViewerError:
         "not_shared",
         "This view is no longer shared. Its link was revoked or has expired. Ask the sender for a new one.",
     )
-
-
-def _user_data_folder() -> str:
-    import platformdirs
-
-    return platformdirs.user_data_dir("viewer", appauthor=False)
-
-
-def _new_id() -> str:
-    return secrets.token_hex(8)

@@ -33,6 +33,7 @@ def edit(model_id: str) -> tuple[Response, int]:
     if not isinstance(verify := asked.get("verify", True), bool):
         raise ViewerError("bad_request", "Send true or false as verify, or leave it out.")
     is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
+    store.verify(original)
     with store.upload() as upload:
         model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         edits = json.dumps(asked["edits"]).encode()
@@ -55,6 +56,7 @@ def download(model_id: str) -> Response:
     entry = entry.sides[1] if entry.sides else entry
     if entry.kind == "file":
         raise ViewerError("not_an_upload", f"{entry.name} is read where it lies. Copy it from there.")
+    site().store.verify(entry)
     model, data = entry.path, _data_files(entry)
     if data:
         headers = {"Content-Disposition": attachment(model.stem, ".zip", "model")}

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
+from viewer.store.blobs import has_content
 from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
 from viewer.web.access import Rule, allow
@@ -127,20 +127,15 @@ def open_sample(name: str) -> tuple[Response, int]:
     store, pool = site().store, site().pool
     file_name = name + ".onnx"
     content = pool.run_on_spare("sample", name)
-    entry = store.sample(file_name, hashlib.sha256(content).hexdigest())
-    if entry is None or not _holds(entry, content):
+    sha256 = hashlib.sha256(content).hexdigest()
+    entry = store.sample(file_name, sha256)
+    if entry is None or not has_content(entry.path, sha256):
         with store.upload() as upload:
             model = upload.write(file_name, [content])
             upload.seal()  # This repairs a damaged copy.
             entry = entry or upload.publish(model, "sample")
     pool.submit(target_of(entry), "scene")
     return jsonify(link_to(entry)), 201
-
-
-def _holds(entry: Entry, content: bytes) -> bool:
-    with suppress(OSError):
-        return entry.path.read_bytes() == content
-    return False
 
 
 def _data_files(target: Target) -> DataFiles:

@@ -39,6 +39,8 @@ def create_share(model_id: str) -> tuple[Response, int]:
         raise ViewerError("bad_request", "This is a shared copy. Pass its link on, or share the original.")
     share = _asked_share(entry.name)
     _drop_expired()
+    if share.weights:
+        store.verify(entry)
     with store.upload() as upload:
         if entry.sides:
             old = _copy(entry.sides[0], upload.folder / "old", share)
