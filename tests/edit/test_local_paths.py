@@ -1,4 +1,5 @@
 import json
+import zlib
 
 import onnx
 import pytest
@@ -16,6 +17,11 @@ PATHS = [
     "/c/Users/Ada Lovelace/net",
     "/lustre/ada/lovelace project/best lovelace.pt",
     "/scratch1/lovelace/",
+    "/2024/lovelace/x",
+    "/nfs/*/lovelace",
+    "/nfs/runs/a,lovelace.pt",
+    r"/nfs\lovelace\x",
+    r"C:\[old]\lovelace",
     "/data/lovelace/LSTM",
     "/Users/ada/OneDrive - Lovelace Ltd/Research and Lovelace/x.pt",
     "/nfs/Byron, Lovelace/x",
@@ -45,6 +51,7 @@ SETTINGS = [
     '{{"data": "{}", "lr": 3}}',
     "--data={} --lr 3",
     "(see {})",
+    "<{}>",
     "在{}\nend",
 ]
 ORDINARY = [
@@ -106,6 +113,14 @@ def test_no_text_field_keeps_a_path(tmp_path, weights):
     assert len({each.key for each in copy.metadata_props}) == 4
     assert list(copy.graph.initializer[1].string_data) == [GONE.encode()] * 9000 * weights
     assert list(copy.graph.initializer[1].dims) == [9000]
+
+
+def test_a_one_file_page_holds_no_path(tmp_path, monkeypatch):
+    shelved = []
+    monkeypatch.setattr(zlib, "compress", lambda content, *_, **__: shelved.append(content) or b"")
+    page = JOBS["one_file"](Session(opened(everywhere("/nfs/lovelace/run"), tmp_path).path, False))
+    assert GONE.encode() in b"".join(shelved)
+    assert b"lovelace" not in page + b"".join(shelved)
 
 
 def named_by_paths():

@@ -24,6 +24,17 @@ def test_the_route_lists_the_text_that_a_link_would_hold(new_client, described):
     assert "data: /nfs/lovelace/set" in client.get(address + "?traces=1").json["places"][0]["texts"]
 
 
+def test_a_rare_key_is_listed_before_the_repeats_of_a_common_one(new_client, tmp_path):
+    proto = model([node("Relu", "x", f"y{at}") for at in range(300)], "x", "y0")
+    for at, each in enumerate(proto.graph.node):
+        helper.set_metadata_props(each, {"line": str(at)} | ({"owner": "Ada"} if at == 299 else {}))
+    client = new_client(save(proto, tmp_path))
+    address = f"/api/models/{client.get('/api/models').json['models'][0]['id']}/remaining-text"
+    listed = client.get(address).json["places"][-1]
+    assert (listed["count"], len(listed["texts"])) == (301, 200)
+    assert listed["texts"][:2] == ["line: 0", "owner: Ada"]
+
+
 def test_a_dry_run_lists_it_with_no_server(described):
     done = run_viewer("share", described, "--dry-run")
     assert done.returncode == 0

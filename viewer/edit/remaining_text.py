@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, TypedDict
 
 from onnx import AttributeProto, GraphProto, ModelProto, TensorProto
@@ -42,10 +42,21 @@ def remaining_text(model: ModelProto, tensors: Tensors, most: int | None = None)
             if words.strip() and words != LEFT_OUT:
                 found[place][words] = None
     return [
-        Place(place=place, count=len(found[place]), texts=list(found[place])[:most])
+        Place(place=place, count=len(found[place]), texts=_varied(found[place])[:most])
         for place in _ORDER
         if place in found
     ]
+
+
+def _varied(texts: Iterable[str]) -> list[str]:
+    """One text of each key comes first, so that a rare key is not lost behind thousands of a common one."""
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for words in texts:
+        key = words.partition(": ")[0]
+        ranks[words] = seen[key]
+        seen[key] += 1
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _texts(message: Any, tensors: Tensors) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,7 @@ def original_findings(source: Source, copy: Source, original: Bytes | None) -> l
     outside = sorted(filter(is_outside, locations), key=len, reverse=True)
     paths = LocalPaths(names_in(copy.proto))
     return [
-        recorded(replace(each, message=paths.remove(_shareable(each, outside))))
+        recorded(replace(each, message=paths.remove(_shareable(each, outside)), fix=paths.remove(each.fix)))
         for each in findings
         if _place(each) not in seen
     ]
