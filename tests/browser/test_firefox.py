@@ -24,7 +24,7 @@ PLACE_OF_LEAK = """(({ camera, size, canvas, picture }) => {
 def visit(firefox, url):
     firefox.ask("Navigate", url=url)
     # Navigate can return while the page before is still there.
-    firefox.until(f"location.href.startsWith({url.partition('#')[0]!r})")
+    firefox.until(f"location.href.startsWith({url.partition('#')[0].partition('?')[0]!r})")
     firefox.find("body[data-state=ready]")
     firefox.value("viewer.extras")
     assert firefox.value(COLOURS) > 20

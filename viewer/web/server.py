@@ -17,9 +17,10 @@ _IDLE_SECONDS = 120
 
 
 class _Gateway(wsgi.Gateway_10):
-    def get_environ(self) -> dict[str, Any]:
+    def get_environ(self) -> Any:
         """Adds our end of the connection, which is needed to ask who owns the other."""
-        return {**super().get_environ(), "viewer.local_address": self.req.conn.socket.getsockname()[:2]}
+        environ = super().get_environ()  # type: ignore[no-untyped-call]
+        return environ | {"viewer.local_address": self.req.conn.socket.getsockname()[:2]}
 
 
 class _Server(wsgi.Server):
