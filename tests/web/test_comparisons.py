@@ -116,7 +116,7 @@ def test_deleting_a_model_ends_the_comparison_but_not_its_shared_copy(new_client
     client.post(model + "/scene").close()
     assert "a.onnx → b.onnx" in [each["name"] for each in client.get("/api/models").json["models"]]
     secret = client.post(model + "/shares", json={"weights": bool(side)}).json["secret"]
-    client.delete(f"/api/models/{both[side]}")
+    client.delete(f"/api/models/{both[side]}?keep_links=all")
 
     answer = client.post(model + "/scene")
     assert answer.status_code == 404

@@ -56,10 +56,7 @@ class Store:
             if self.share(model_id) and (snapshot := self.snapshot(model_id)):
                 return snapshot
             raise not_shared()
-        found = self._select("id = ? AND kind != 'share'", model_id)
-        if not found and (unsaved := self._in_place.unsaved.get(model_id)):
-            return unsaved
-        for entry in found:
+        for entry in self._named(model_id):
             if entry.kind == "comparison" and entry.sides is None:
                 raise ViewerError(
                     "no_such_model",
@@ -228,17 +225,18 @@ class Store:
             entries.append(entry if old is None else self._with_sides(entry, old, new))
         return entries
 
+    def _named(self, model_id: str) -> list[Entry]:
+        """The one with this id, if any. Never a snapshot."""
+        unsaved = self._in_place.unsaved.get(model_id)
+        return self._select("id = ? AND kind != 'share'", model_id) or ([unsaved] if unsaved else [])
+
     def _with_sides(self, entry: Entry, *named: str) -> Entry:
         """Unchanged if one of them was deleted."""
         if entry.kind == "share":
             paths = [self._uploads / entry.id / path for path in named]
             sides = [Entry("", "share", path.name, path, None) for path in paths]
         else:
-            found = (
-                self._select("id = ?", model_id) or [self._in_place.unsaved.get(model_id)]
-                for model_id in named
-            )
-            sides = [side for (side,) in found if side]
+            sides = [side for model_id in named for side in self._named(model_id)]
         return entry._replace(path=sides[1].path, sides=(sides[0], sides[1])) if len(sides) == 2 else entry
 
 
