@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from ast import literal_eval
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
 
@@ -38,6 +39,19 @@ def documented(facts):
         return not _PAGE_ROUTES.fullmatch(fact)
 
     return list(filter(is_named, facts))
+
+
+def lost(then, now):
+    """The facts that no longer hold. A command or a function may need fewer arguments than it did."""
+    needs = dict(fact.split(" needs ") for fact in now if " needs " in fact)
+
+    def holds(fact):
+        name, _, needed = fact.partition(" needs ")
+        return fact in now or (
+            needed and name in needs and set(literal_eval(needs[name])) <= set(literal_eval(needed))
+        )
+
+    return [fact for fact in then if not holds(fact)]
 
 
 def surface(old, new):

@@ -10,7 +10,7 @@ import viewer
 from tests.promises import make
 from tests.promises.contents import contents, promised
 from tests.promises.editions import EDITIONS, SERVED_PATH, broken, example_models, kept, serving_a_copy
-from tests.promises.surface import documented, surface
+from tests.promises.surface import documented, lost, surface
 from tests.serving import TOKEN, run_viewer
 from viewer.cli.remote import Remote
 from viewer.export import model_json
@@ -43,7 +43,12 @@ def test_the_model_json_says_all_that_it_said(edition):
 
 def test_nothing_has_left_the_public_surface():
     now = set(surface(*example_models(EDITIONS[0])))
-    assert [fact for edition in EDITIONS for fact in kept(edition, "surface") if fact not in now] == []
+    assert [fact for edition in EDITIONS for fact in lost(kept(edition, "surface"), now)] == []
+
+
+def test_fewer_required_arguments_break_no_program():
+    one, two = "command c needs ['-o']", "command c needs ['-o', '--to']"
+    assert (lost([two], {one}), lost([one], {two}), lost([one], set())) == ([], [one], [one])
 
 
 def test_only_what_the_manual_names_is_promised():
