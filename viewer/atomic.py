@@ -106,6 +106,19 @@ def sync_folder(folder: Path) -> None:
             os.close(number)
 
 
+def limit_access(new: Path, sources: Iterable[Path]) -> None:
+    """Closes the new file to the group and to others, where they cannot read a file that it was made from."""
+    for source in sources:
+        with suppress(OSError):
+            old, status = source.stat(), new.stat()
+            group_reads = stat.S_IRGRP if old.st_gid == status.st_gid else stat.S_IROTH
+            closed = (0 if old.st_mode & group_reads else 0o070) | (
+                0 if old.st_mode & stat.S_IROTH else 0o007
+            )
+            if status.st_mode & closed:
+                new.chmod(stat.S_IMODE(status.st_mode) & ~closed)
+
+
 def copy_access(old: Path, new: Path) -> None:
     """Gives the new file the owner, group, ACL and mode of the old one, if there is an old one."""
     if not old.exists():

@@ -18,6 +18,9 @@ PATHS = [
     "/lustre/ada/lovelace project/best lovelace.pt",
     "/scratch1/lovelace/",
     "/2024/lovelace/x",
+    "/2024/01/lovelace/m.pt",
+    r"\u002fhome\u002flovelace",
+    r"\u002fnfs\u002flovelace",
     "/nfs/*/lovelace",
     "/nfs/runs/a,lovelace.pt",
     r"/nfs\lovelace\x",
@@ -52,6 +55,7 @@ SETTINGS = [
     "--data={} --lr 3",
     "(see {})",
     "<{}>",
+    "\x1b[1m{}\x1b[0m",
     "在{}\nend",
 ]
 ORDINARY = [
@@ -160,3 +164,15 @@ def test_a_text_file_loses_its_comments(tmp_path):
     JOBS["stripped"](Session(path, False), str(copy), True, False)
     assert b"lovelace" not in copy.read_bytes()
     assert onnx.load(copy).graph.node[0].op_type == "Relu"
+
+
+def test_a_name_under_a_file_systems_root_is_a_path_and_a_module_called_scratch_is_not(tmp_path):
+    nodes = [
+        node("Relu", "x", "r", "/gpfs/users/lovelace/Relu"),
+        node("Neg", "r", "y", "/scratch/layer1/Neg"),
+    ]
+    proto = model(nodes)
+    helper.set_metadata_props(proto, {"dir": "/gpfs/users/lovelace"})
+    copy = copied(proto, tmp_path)
+    assert b"lovelace" not in copy.SerializeToString()
+    assert copy.graph.node[1].name == "/scratch/layer1/Neg"

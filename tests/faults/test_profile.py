@@ -17,6 +17,7 @@ def test_no_room_for_the_profile(tmp_path):
     command = ["prlimit", "--fsize=20000", *VIEWER, "profile", path, "--runs", "200"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, "TMPDIR" in done.stderr) == (2, True), done.stderr
+    assert "ulimit -f" in done.stderr
     assert "end_profiling" not in done.stderr
 
 

@@ -65,5 +65,5 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         return 0
     is_image = job == "image_of_view"
     given = image_arguments(arguments, output.suffix.lower()) if is_image else (sizes_of(arguments),)
-    write_file(output, pool.run(model, job, *given))
+    write_file(output, pool.run(model, job, *given), Path(model.path))
     return 0

@@ -12,6 +12,6 @@ def write_page(arguments: Namespace, pool: Pool, model: Target, output: Path) ->
     view, _, sizes = image_arguments(arguments, ".html")
     fragment = "#" + (arguments.view or "").strip().partition("#")[2]
     page = pool.run(model, "one_file", sizes, arguments.weights, arguments.traces, "", view, fragment)
-    write_file(output, page)
+    write_file(output, page, Path(model.path))
     if arguments.weights:
         print_message(f"{output} holds the model's weights. Whoever has the page can save them.")

@@ -58,7 +58,7 @@ def _reader_may_leave(stream: TextIO) -> Iterator[None]:
         discard(stream)
 
 
-def write_file(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes, model: Path) -> None:
     """The file is complete or as it was. A link is followed."""
     from viewer import atomic
 
@@ -68,6 +68,7 @@ def write_file(path: Path, content: bytes) -> None:
         with atomic.staging_folder(destination) as folder:
             with atomic.new_file(staged := folder / destination.name) as output:
                 output.write(content)
+            atomic.limit_access(staged, [model])
             atomic.replace(staged, destination)
     except OSError as error:
         raise atomic.cannot_write(path, error) from None

@@ -53,6 +53,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
                 answer = run_saving_to(str(staged := folder / output.name))
                 # After a failure, only values asked for by name are worth an earlier file's place.
                 if answer[:1] != _FAILED or arguments.value:
+                    atomic.limit_access(staged, [Path(each.path) for each in models])
                     atomic.replace(staged, output)
         except OSError as error:
             raise atomic.cannot_write(output, error) from None

@@ -11,7 +11,7 @@ from onnx import defs
 PATH_LEFT_OUT = "(path left out)"
 
 # A separator as it is written plainly, in JSON or Python, and in a URL.
-_SLASH = r"(?:[\\/]{1,4}+|%2[Ff]|%5[Cc])"
+_SLASH = r"(?:\\u00(?:2[Ff]|5[Cc])|[\\/]{1,4}+|%2[Ff]|%5[Cc])"
 _FOLDER = r"(?:[\w.@$][\w.@$+~%=&'#-]{0,254}?)"
 _HOMES = r"(?:home\d*|Users)"
 _STARTS = (
@@ -23,16 +23,18 @@ _STARTS = (
     rf"~{_SLASH}[\w.]",
     rf"(?:\.{{0,2}}{_SLASH}){{1,32}}(?i:{_HOMES}){_SLASH}\w",
     # Any root will do, given a second part.
-    rf"(?://?|\\/|%2[Ff])(?=[\d._@$-]{{0,64}}(?:/[^\W\d_])?[^\W\d_]){_FOLDER}(?: {_FOLDER}){{0,2}}"
-    r"""(?:/{1,2}|\\/|%2[Ff]|\\(?=\w{2,255}\\))[^\s/\\"'`<>|,;:)\]}]""",
+    r"(?://?|\\/|\\u002[Ff]|%2[Ff])(?=[\d._@$-]{0,64}(?:(?:/[\d._-]{1,64}){0,4}/[^\W\d_])?[^\W\d_])"
+    rf"{_FOLDER}(?: {_FOLDER}){{0,2}}"
+    r"""(?:/{1,2}|\\/|\\u002[Ff]|%2[Ff]|\\(?=\w{2,255}\\))[^\s/\\"'`<>|,;:)\]}]""",
 )
-_BOUNDARY = r"(?:(?<![A-Za-z0-9_/\\.)\]}+…])|(?<=\\[nrt])|(?<=\s-[A-Za-z])|(?<=\.\.\.))"
+_AFTER_COLOUR = r"(?<=\[m)|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"  # A terminal's escape sequence, as in a pasted log.
+_BOUNDARY = rf"(?:(?<![A-Za-z0-9_/\\.)\]}}+…])|{_AFTER_COLOUR}|(?<=\\[nrt])|(?<=\s-[A-Za-z])|(?<=\.\.\.))"
 _START = re.compile(
     r"(?P<url>\b(?!(?i:file|smb|nfs|afp|ssh|sftp):)[A-Za-z][A-Za-z0-9+]{1,20}:(?:\\?/){2}\w[^\s\"'<>,;|]*)"
     rf"|{_BOUNDARY}(?P<path>{'|'.join(_STARTS)})|(?P<inner>[\\/]{_HOMES}[\\/]+\w)",
 )
 _WORD = re.compile(
-    r"""(?:[^\s"'`<>|,;()\[\]{}\\]|\\(?!")|(?<=\w)'(?=\w)|[,;](?=[\w.-]{1,255}(?:[\\/]\w|\.[a-z]))"""
+    r"""(?:[^\s\x1b"'`<>|,;()\[\]{}\\]|\\(?!")|(?<=\w)'(?=\w)|[,;](?=[\w.-]{1,255}(?:[\\/]\w|\.[a-z]))"""
     r"""|\([^()\n"]{0,255}\)|\[[^\[\]\n"]{0,255}\]|\{[^{}\n"]{0,255}\})+"""
 )
 _GAP = re.compile(r",?[ \u00a0\u3000]+")
@@ -49,6 +51,8 @@ _CONNECTIVES = frozenset(
 _OPERATOR = re.compile(r"/([A-Z][A-Za-z0-9]*)(?:_\w*|:\d+)?$")
 _MODULE = re.compile(r"/[A-Za-z_]\w*\.\d+/")
 _PERSONAL = re.compile(rf"/{_HOMES}/|\w/users/")
+_FILE_SYSTEM = re.compile(r"/(?:nfs|gpfs|lustre|beegfs|cephfs|mnt|Volumes)\d*/[^/]+/")
+"""Roots that no module is named after. `/scratch` is not one: depth estimators have such a module."""
 _NAME_END = re.compile(r"/?(?![\w/\\]|[.-]\w)")
 _LONGEST_NAME = 400
 _MOST_WORDS = 16
@@ -87,7 +91,7 @@ class LocalPaths:
 
     def _name_end(self, text: str, start: int) -> int:
         """Zero unless a node's or module's name starts here."""
-        if text[start] != "/":
+        if text[start] != "/" or _FILE_SYSTEM.match(text, start):
             return 0
         part = text[start : start + _LONGEST_NAME]
         for end in reversed(list(_NAME_END.finditer(part))):
@@ -105,6 +109,8 @@ def is_path(name: str) -> bool:
     """Whether a name in a graph holds a path. Slashes alone prove nothing, since exporters use them."""
     if "/" not in name and "\\" not in name:
         return False
+    if _FILE_SYSTEM.match(name):
+        return True
     if name[0] == "/" and "." not in name[-12:] and _ends_in_operator(name):
         return False
     for found in _START.finditer(name):

@@ -13,6 +13,7 @@ from viewer import atomic
 from viewer.edit.pieces import Piece, Stretch, size, write
 from viewer.edit.side_files import SideNames, SidePlan
 from viewer.errors import ViewerError
+from viewer.reader import Source
 from viewer.reader.files import DataFile
 
 _UNSYNCED_BYTES = 1 << 30
@@ -24,6 +25,7 @@ def write_output(
     content: Callable[[str], list[Piece]],
     side: list[Piece],
     names: SideNames,
+    source: Source,
     approve: Callable[[Path], None] | None = None,
 ) -> list[Path]:
     """Returns the output, then its side file if it has one.
@@ -34,15 +36,21 @@ def write_output(
     """
     with atomic.staging_folder(path) as folder:
         first_name = names.first().name
-        staged = _stage(folder / path.name, content(first_name))
-        staged_side = _stage(folder / first_name, side) if side else None
+        originals = [source.path, *(source.path.parent / name for name in _locations(source))]
+
+        def stage(name: str, pieces: list[Piece]) -> Path:
+            atomic.limit_access(file := _stage(folder / name, pieces), originals)
+            return file
+
+        staged = stage(path.name, content(first_name))
+        staged_side = stage(first_name, side) if side else None
         if approve:
             approve(staged)
 
         def naming(place: Path) -> Path:
             if place.name == first_name:
                 return staged
-            return _stage(folder / f"{place.name}~", content(place.name))
+            return stage(f"{place.name}~", content(place.name))
 
         # The folder is looked at only now, since it may have changed during the work above.
         with _locked(path.parent):
@@ -57,6 +65,11 @@ def write_output(
                     with suppress(OSError):
                         old.unlink()
     return files
+
+
+def _locations(source: Source) -> set[str]:
+    locations = (tensor.storage.location for tensor in source.tensors.protos)
+    return {location for location in locations if location and "\0" not in location}
 
 
 def _put_both(path: Path, naming: Callable[[Path], Path], side: Path, plan: SidePlan) -> Path:

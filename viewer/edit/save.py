@@ -74,7 +74,7 @@ def save(
         def content(data_name: str) -> list[Piece]:
             return model if data_name == first_name else _encode(draft, data_name, external)[0]
 
-        return write_output(path, content, data, names, approve)
+        return write_output(path, content, data, names, draft.original, approve)
     except OSError as error:
         raise cannot_write(path, error) from None
 

@@ -17,7 +17,7 @@ from viewer.analysis.runtime.handover import model_file
 from viewer.analysis.runtime.libraries import import_runtime
 from viewer.analysis.runtime.loader import NO_MEMORY
 from viewer.analysis.runtime.wording import reworded
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, no_room
 from viewer.model import Model, Node
 from viewer.reader import Source, read
 from viewer.reader.graphs import build_model
@@ -80,11 +80,8 @@ def _written_profile(path: Path) -> str:
     """The runtime says nothing when it cannot write its file, or only a part of it."""
     text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
     if not text.rstrip().endswith("\n]"):
-        raise ViewerError(
-            "disk_full",
-            "ONNX Runtime could not write the whole profile, because the temporary folder is full. "
-            "Free some space, set TMPDIR to a larger folder, or ask for fewer runs.",
-        )
+        full = no_room("The temporary folder")
+        raise ViewerError(full.code, f"{full.message} To use another folder, set TMPDIR.")
     return text
 
 

@@ -206,6 +206,8 @@ def copy_access(old: Path, new: Path) -> None:
                 mode &= 0o707 | (mode & 0o007) << 3
         if new.stat().st_mode & 0o777 != mode:
             new.chmod(mode)
+    elif not Path(__file__).stat().st_mode & 0o004:  # A private script builds a private model.
+        new.chmod(new.stat().st_mode & Path(__file__).stat().st_mode & 0o770 | 0o600)
 
 
 def is_read_only(path: Path) -> bool:
