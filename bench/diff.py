@@ -9,9 +9,9 @@ import onnx
 from onnx import ModelProto, helper
 
 from bench.disguise import disguised
-from viewer.analysis.diff import Comparison, compare
+from viewer.compare.diff import Comparison, compare
 from viewer.errors import ViewerError
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 _SHARED = Path(__file__).resolve().parents[2] / "shared"
 _WORST_GROWTH = 2.0

@@ -26,15 +26,15 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 from bench.edit_cases import SETS, Case, cases
-from viewer.analysis.findings.waste.describe import waste_findings
-from viewer.analysis.runtime.libraries import import_runtime
-from viewer.analysis.shapes import refine_shapes
 from viewer.edit.changes import apply_edits, read_edits
 from viewer.edit.changes.change import Report
 from viewer.edit.save import save
 from viewer.errors import ViewerError
-from viewer.model.sizes import Sizes
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ir.sizes import Sizes
+from viewer.lint.waste.describe import waste_findings
+from viewer.runtimes.libraries import import_runtime
+from viewer.shapes import refine_shapes
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
 _MOST_INPUT_ELEMENTS = 5_000_000

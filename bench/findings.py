@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import onnx
 
-from viewer.analysis.findings.examine import examine
-from viewer.analysis.shapes import refine_shapes
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.lint.examine import examine
+from viewer.shapes import refine_shapes
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus"
 FORMATS = {"binary": "protobuf", "text": "textproto", "json": "json", "onnxtxt": "onnxtxt"}

@@ -17,14 +17,14 @@ import numpy as np
 import onnx
 
 from bench.edits import CORPUS, are_same
-from viewer.analysis.operators.schemas import find_schema
-from viewer.analysis.runtime.libraries import import_runtime
 from viewer.edit.changes import apply_edits
 from viewer.edit.changes.change import Report
 from viewer.edit.changes.opset import ConvertOpset
 from viewer.edit.save import save
 from viewer.errors import ViewerError
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ops.schemas import find_schema
+from viewer.runtimes.libraries import import_runtime
 
 Feeds = dict[str, Any]
 _COMMON = (7, 11, 13, 18, 21, 26)

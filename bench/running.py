@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import onnx
 
-from viewer.analysis.run.exchange import outputs_of
-from viewer.analysis.run.feeds import make_feeds
-from viewer.analysis.run.observer import Observer
-from viewer.analysis.runtime.handover import model_file
-from viewer.analysis.runtime.libraries import import_runtime
-from viewer.model import Keys
-from viewer.model.sizes import Sizes
-from viewer.reader import Source, read
+from viewer.formats.onnx import Source, read
+from viewer.ir import Keys
+from viewer.ir.sizes import Sizes
+from viewer.run.feeds import make_feeds
+from viewer.run.observer import Observer
+from viewer.runtimes.exchange import outputs_of
+from viewer.runtimes.handover import model_file
+from viewer.runtimes.libraries import import_runtime
 from viewer.workers.sizes import read_sizes
 
 _WAYS = ("ours", "outputs only", "every value an output")

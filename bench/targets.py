@@ -24,16 +24,16 @@ import numpy as np
 import onnx
 
 from bench.plain_runs import Inputs, PlainRuns
-from viewer.analysis.runtime.loader import Loader
-from viewer.analysis.shapes import refine_shapes
-from viewer.analysis.targets import judge, target_named
-from viewer.analysis.targets.probes import Prober
-from viewer.analysis.targets.sites import sites_of
-from viewer.analysis.targets.trial import blame_in_onnxruntime
 from viewer.errors import ViewerError
-from viewer.model.sizes import Sizes
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ir.sizes import Sizes
+from viewer.runtimes.loader import Loader
 from viewer.scratch import scratch_folder
+from viewer.shapes import refine_shapes
+from viewer.targets import judge, target_named
+from viewer.targets.probes import Prober
+from viewer.targets.sites import sites_of
+from viewer.targets.trial import blame_in_onnxruntime
 
 _SECONDS = 600
 _MODELS_PER_PROCESS = 100

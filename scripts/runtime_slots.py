@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from viewer.analysis.operators.docs import is_runtime_domain, runtime_schemas
-from viewer.analysis.operators.runtime_slots import TABLE, VARIADIC
-from viewer.analysis.operators.schemas import NEWEST, find_schema
+from viewer.ops.docs import is_runtime_domain, runtime_schemas
+from viewer.ops.runtime_slots import TABLE, VARIADIC
+from viewer.ops.schemas import NEWEST, find_schema
 
 
 def _names(parameters: list[Any]) -> str:

@@ -52,7 +52,7 @@ def save(proto, folder, name="model.onnx"):
 
 def opened(proto, folder):
     """The Source of a model, by way of a file."""
-    from viewer.reader import read
+    from viewer.formats.onnx import read
 
     return read(save(proto, folder))
 

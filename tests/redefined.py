@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.build import graph, model, node, port, tensor
-from viewer.analysis.runtime.libraries import import_runtime
+from viewer.runtimes.libraries import import_runtime
 
 ZERO = np.zeros(1, np.float32)
 

@@ -10,8 +10,8 @@ from tests.build import FLOAT, INT64, function, graph, model, named, node, port,
 from tests.forms import WEIGHTS, external
 from tests.hostile import NAMES, named_badly
 from viewer.errors import ViewerError
-from viewer.reader import read
-from viewer.reader.choose import choose_model, model_files
+from viewer.formats.onnx import read
+from viewer.sources.choose import choose_model, model_files
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 

@@ -16,8 +16,8 @@ import pytest
 from tests.build import model, node, port, save, tensor
 from tests.promises.surface import routes
 from tests.serving import ROOT
-from viewer.analysis.findings.rules import RULES
 from viewer.cli.arguments import build_parser
+from viewer.lint.rules import RULES
 from viewer.settings import Settings, variable_of
 
 README = ROOT / "README.md"

@@ -12,7 +12,7 @@ from tests.export.script.rebuilding import run_script
 from viewer.edit.draft import Draft
 from viewer.edit.save import save
 from viewer.export.script import write_script
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 COUNT = 4000
 

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from bench.fuzz.mutations import changed_bytes
-from viewer.reader.wire import varint
+from viewer.formats.onnx.wire import varint
 
 _VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
 _WIDTHS = {_FIXED32: 4, _FIXED64: 8}

@@ -16,11 +16,11 @@ from onnx import ModelProto, SequenceProto, printer
 from bench.fuzz import scan
 from bench.fuzz.encodings import changed_message
 from bench.fuzz.mutations import as_bytes, as_text, changed_bytes, changed_text
-from viewer.analysis.cost.byte_tree import byte_tree
-from viewer.analysis.structure import Structure
+from viewer.cost.byte_tree import byte_tree
 from viewer.errors import ViewerError
-from viewer.model import Keys
-from viewer.reader import Source, read
+from viewer.formats.onnx import Source, read
+from viewer.grouping import Structure
+from viewer.ir import Keys
 from viewer.samples import SAMPLES
 from viewer.samples.build import build_sample
 

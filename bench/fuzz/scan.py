@@ -10,7 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from viewer.reader import wire
+from viewer.formats.onnx import wire
 
 SMALL = 16
 """In place of wire.LARGE, so that an input of a few hundred bytes takes every path."""

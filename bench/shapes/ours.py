@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bench.shapes.judge import Score
 from bench.shapes.records import Claim, Claims, Run, nested_key
-from viewer.analysis.shapes import Shapes, refine_shapes
-from viewer.model import Graph, Value, ValueType
-from viewer.model.sizes import Sizes
-from viewer.reader import Source, read
+from viewer.formats.onnx import Source, read
+from viewer.ir import Graph, Value, ValueType
+from viewer.ir.sizes import Sizes
+from viewer.shapes import Shapes, refine_shapes
 
 
 @dataclass

@@ -14,7 +14,7 @@ import onnx
 
 from bench.shapes.feeds import MOST_ELEMENTS, NEEDS, Feed, Needs, feeds
 from bench.shapes.records import Run, Seen, Truth, nested_key
-from viewer.analysis.run.exchange import BEYOND_NUMPY, runtime_value
+from viewer.runtimes.exchange import BEYOND_NUMPY, runtime_value
 
 _SPELLINGS = {"float": "float32", "double": "float64", "object": "string", "MLFloat16": "float16"}
 

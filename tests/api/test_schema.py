@@ -13,7 +13,7 @@ from tests.awkward import LARGE, WIRING
 from tests.build import FLOAT, INT64, function, graph, model, node, port, save, tensor
 from tests.models import corpus
 from viewer.api.linking import linked
-from viewer.model.dtypes import DTYPES
+from viewer.ir.dtypes import DTYPES
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 

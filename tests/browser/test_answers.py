@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from tests.build import function, model, node, port, save, tensor
 from viewer.export.one_file import one_file_page
-from viewer.model.sizes import Sizes
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ir.sizes import Sizes
 
 FORMULA = '=HYPERLINK("x"),<img src=x onerror=alert(1)>'
 LAYERS = 4

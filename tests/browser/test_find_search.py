@@ -1,9 +1,9 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.analysis.wired import bordered
 from tests.browser.finding import marks, open_model, press, search, wait_for_index
 from tests.build import model, node, port, tensor
+from tests.ir.wired import bordered
 from tests.models import real_model
 
 

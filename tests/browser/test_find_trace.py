@@ -3,14 +3,14 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from tests.analysis.wired import bordered
 from tests.browser.finding import marks, open_model, press, wait_for_index
 from tests.build import model, node, tensor
 from tests.diagram.random_models import random_model
-from viewer.analysis.structure import Structure
-from viewer.analysis.trace import traced_spots
-from viewer.model import Keys
-from viewer.reader import read
+from tests.ir.wired import bordered
+from viewer.formats.onnx import read
+from viewer.grouping import Structure
+from viewer.inspector.trace import traced_spots
+from viewer.ir import Keys
 
 _TRACES = """async (traces) => {
     const { traced } = await import("viewer/find/trace"), { index } = viewer.finder;

@@ -2,7 +2,7 @@ import pytest
 from onnx import helper
 from playwright.sync_api import expect
 
-from tests.analysis.details.panels import NESTED, model_of, parsed
+from tests.inspector.details.panels import NESTED, model_of, parsed
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from playwright.sync_api import expect
 from tests.build import model, node, save
 from tests.models import real_model
 from viewer.export.one_file import one_file_page
-from viewer.model import Keys
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ir import Keys
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(1)></title>{{7*7}}"
 WEIGHT = np.arange(1000, 1400, dtype="float32").reshape(20, 20) + 0.5

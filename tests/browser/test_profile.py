@@ -3,8 +3,8 @@
 import onnx
 from playwright.sync_api import expect
 
-from tests.analysis.profile.profiled import SQUARE, needs_runtime, parsed, runtime_profile
 from tests.build import save
+from tests.profile.profiled import SQUARE, needs_runtime, parsed, runtime_profile
 from tests.serving import eventually
 
 CHAIN = "[first] a = Relu(x) [second] b = Sin(a) [third] y = Cos(b)"

@@ -8,7 +8,7 @@ import pytest
 from bench.disguise import disguised
 from tests.build import model, node, save, tensor
 from tests.serving import run_viewer
-from viewer.analysis.diff import contents
+from viewer.compare.diff import contents
 from viewer.errors import ViewerError
 from viewer.workers.jobs.diff import diff
 from viewer.workers.session import Session

@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 
-from tests.analysis.profile.profiled import SQUARE, by_key, needs_runtime, parsed, runtime_profile
 from tests.build import model, node, save
 from tests.models import real_model
+from tests.profile.profiled import SQUARE, by_key, needs_runtime, parsed, runtime_profile
 from tests.serving import run_viewer
 
 

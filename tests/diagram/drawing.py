@@ -2,11 +2,11 @@
 
 import onnx
 
-from viewer.analysis.shapes import infer_shapes
-from viewer.analysis.structure import Structure
 from viewer.diagram import Diagram, View
-from viewer.model import Keys
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.grouping import Structure
+from viewer.ir import Keys
+from viewer.shapes import infer_shapes
 
 
 class Drawing:

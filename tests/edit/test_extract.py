@@ -15,7 +15,7 @@ from viewer.edit.changes.change import Report
 from viewer.edit.changes.extract import Extract
 from viewer.edit.save import save
 from viewer.errors import ViewerError
-from viewer.model import Keys
+from viewer.ir import Keys
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], np.float32)
 

@@ -16,7 +16,7 @@ from viewer.edit.draft import Draft
 from viewer.edit.save import save, unread_data
 from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 UNKNOWN = b"\xba\x3e\x05later"  # Field 999, of five bytes.
 LARGE = np.arange(20_000, dtype=np.float32)

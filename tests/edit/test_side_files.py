@@ -14,7 +14,7 @@ from tests.writers import Writer, filled_model, number_in
 from viewer.edit.draft import Draft
 from viewer.edit.save import save
 from viewer.errors import ViewerError
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 

@@ -9,11 +9,11 @@ from onnx import helper, numpy_helper
 
 from tests.build import function, graph, model, node, opened, port, save, tensor
 from tests.models import real_model
-from viewer.analysis.shapes import refine_shapes
 from viewer.edit import write_stripped
 from viewer.export.model_json import model_json
-from viewer.model.sizes import Sizes
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.ir.sizes import Sizes
+from viewer.shapes import refine_shapes
 
 SECRET = 1234.5677
 PAIR = [SECRET, SECRET]

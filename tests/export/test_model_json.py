@@ -8,9 +8,9 @@ import pytest
 from tests.awkward import WIRING
 from tests.build import model, node, save, tensor
 from tests.models import REAL_MODELS, corpus, real_model
-from viewer.analysis.shapes import infer_shapes
 from viewer.export.model_json import model_json
-from viewer.reader import read
+from viewer.formats.onnx import read
+from viewer.shapes import infer_shapes
 
 
 def exported(path):

@@ -4,8 +4,8 @@ import ctypes
 import os
 from pathlib import Path
 
-from viewer.analysis.runtime import loader
 from viewer.edit import output, pieces, stripped
+from viewer.runtimes import loader
 
 _FOLDER = Path(os.environ["STALL"])
 _HANG = f"import ctypes; open({str(_FOLDER / 'stalled')!r}, 'w'); ctypes.PyDLL(None).sleep(60)"

@@ -9,13 +9,13 @@ from tests.build import function, model, node, opened, save
 from tests.limits import boastful
 from tests.limits.boastful import CALLING, HUGE, LOCAL
 from tests.serving import signed_in_client
-from viewer.analysis.crossings import Crossings
-from viewer.analysis.shapes.calls import expandable_functions
 from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
 from viewer.export.one_file import one_file_page, scenes
-from viewer.model.expansion import expanded_sizes
+from viewer.ir.crossings import Crossings
+from viewer.ir.expansion import expanded_sizes
 from viewer.settings import Settings
+from viewer.shapes.calls import expandable_functions
 from viewer.store import Store
 from viewer.web.app import create_app
 from viewer.workers.pool import Pool

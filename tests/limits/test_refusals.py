@@ -13,7 +13,7 @@ from tests.limits.boastful import sparse_weight
 from tests.serving import run_viewer, signed_in_client
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
-from viewer.reader import graphs
+from viewer.formats.onnx import graphs
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.app import create_app

@@ -11,7 +11,7 @@ from tests.forms import zipped
 from viewer import headway
 from viewer.edit.draft import Draft
 from viewer.edit.save import save as save_draft
-from viewer.reader import read
+from viewer.formats.onnx import read
 from viewer.workers import process
 from viewer.workers.jobs import JOBS
 from viewer.workers.pool import Target

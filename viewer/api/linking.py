@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 
 from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
-from viewer.model import Dim, Element
-from viewer.model.collector import collector_paused
+from viewer.ir import Dim, Element
+from viewer.ir.collector import collector_paused
 
 Json = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""What `viewer.load` returns. Unlike `viewer.model`, which serves the picture, this is a public promise."""
+"""What `viewer.load` returns. Unlike `viewer.ir`, which serves the picture, this is a public promise."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from viewer.model import Dim, Element, ValueType
-from viewer.model.text import counted, shape_text, type_text
+from viewer.ir import Dim, Element, ValueType
+from viewer.ir.text import counted, shape_text, type_text
 
 _MOST_PORTS_SHOWN = 8
 

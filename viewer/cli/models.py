@@ -40,7 +40,7 @@ def download_models(arguments: Namespace, pool: Pool) -> None:
 def models_in(path: Path) -> list[Path]:
     """The file itself, or the models of a folder."""
     if path.is_dir():
-        from viewer.reader.choose import model_files
+        from viewer.sources.choose import model_files
 
         if found := model_files(path):
             return found

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.shapes import Shapes
 from viewer.diagram.flow import Flow
 from viewer.diagram.labels import DrawnPiece, operand_labels, type_labels
 from viewer.diagram.layout import Item
@@ -13,6 +11,8 @@ from viewer.diagram.pieces import Member, Piece
 from viewer.diagram.rows import finish_row
 from viewer.diagram.scene import Box, Edge, Label
 from viewer.diagram.stubs import Stubs
+from viewer.grouping.folding import Folding
+from viewer.shapes import Shapes
 
 _SIDE_MARGIN = 100
 """So that labels at the sides are inside the picture."""

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.structure import Group
-from viewer.model import Graph, Node, Value
+from viewer.grouping import Group
+from viewer.grouping.folding import Folding
+from viewer.ir import Graph, Node, Value
 
 
 class Border(NamedTuple):

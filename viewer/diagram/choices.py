@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from viewer.analysis.structure import Group, Structure
 from viewer.diagram.view import OPTIONS, View
-from viewer.model import Calls
+from viewer.grouping import Group, Structure
+from viewer.ir import Calls
 
 
 def lineage(group: Group | None) -> list[Group]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from viewer.analysis.structure import Group
 from viewer.diagram.borders import Borders
 from viewer.diagram.choices import subgroups
 from viewer.diagram.unit import Unit
-from viewer.model import Graph, Node
+from viewer.grouping import Group
+from viewer.ir import Graph, Node
 
 _LARGEST_FLAT = 200
 _FEWEST_PARTS, _MOST_PARTS = 7, 28

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.structure import Group, Structure
-from viewer.analysis.trace import traced
 from viewer.diagram.assemble import Assembly
 from viewer.diagram.borders import Borders
 from viewer.diagram.bundles import Branch, bundle_terminals
@@ -20,8 +16,12 @@ from viewer.diagram.scene import Box, Scene
 from viewer.diagram.unit import Unit
 from viewer.diagram.units import Units
 from viewer.diagram.view import View
-from viewer.model import Graph, Keys, Model, Node, Value
-from viewer.model.expansion import DEEPEST_CALL
+from viewer.grouping import Group, Structure
+from viewer.grouping.folding import Folding
+from viewer.inspector.trace import traced
+from viewer.ir import Graph, Keys, Model, Node, Value
+from viewer.ir.expansion import DEEPEST_CALL
+from viewer.shapes import Shapes
 
 _MOST_CALLED_BOXES = 20_000
 """Open all stops opening calls here, since functions can multiply without bound."""

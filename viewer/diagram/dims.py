@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from viewer.diagram.fit import columns, fit
-from viewer.model import Dim, ValueType
-from viewer.model.text import dim_text, type_text
+from viewer.ir import Dim, ValueType
+from viewer.ir.text import dim_text, type_text
 
 _LONG_WORD = re.compile(r"[^\W\d]\w{5,}")
 _WORD = re.compile(r"[^\W\d]\w*")

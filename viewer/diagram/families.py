@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.model import Node
+from viewer.ir import Node
 
 _MEMBERS = {
     "layer": """Conv ConvTranspose DeformConv Gemm MatMul Einsum LSTM GRU RNN ConvInteger MatMulInteger

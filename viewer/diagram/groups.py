@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from viewer.analysis.structure import Group, Structure
 from viewer.diagram.borders import Border, Borders
 from viewer.diagram.choices import Choices, subgroups
 from viewer.diagram.defaults import architecture, starts_flat
@@ -15,8 +14,9 @@ from viewer.diagram.rows import flow_row
 from viewer.diagram.scene import Picker
 from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
 from viewer.diagram.wires import Wires
-from viewer.model import Calls, Graph, Node
-from viewer.model.text import count_text
+from viewer.grouping import Group, Structure
+from viewer.ir import Calls, Graph, Node
+from viewer.ir.text import count_text
 
 Parts = Sequence[Group | Node]
 _FEWEST_PARAMETERS = 32

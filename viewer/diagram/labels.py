@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from viewer.analysis.shapes import Shapes
 from viewer.diagram.dims import label_lines
 from viewer.diagram.fit import columns, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, Flow
 from viewer.diagram.pieces import Piece
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
-from viewer.model import ValueType
+from viewer.ir import ValueType
+from viewer.shapes import Shapes
 
 _MOST_COLUMNS = 52
 _BESIDE_ARROW = 6

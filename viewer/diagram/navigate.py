@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.structure import Group, Structure
 from viewer.diagram.choices import lineage
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.scene import Crumb
 from viewer.diagram.units import graph_title
-from viewer.model import Calls, Graph, Keys, Model, Node, Value
+from viewer.grouping import Group, Structure
+from viewer.grouping.folding import Folding
+from viewer.ir import Calls, Graph, Keys, Model, Node, Value
 
 
 class Spot(NamedTuple):

@@ -8,16 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.wiring import attribute_seen_from
 from viewer.diagram.dims import fit_dims, fit_flow, fit_list
 from viewer.diagram.fit import columns, fit, short_name
 from viewer.diagram.scene import Row
-from viewer.model import Attribute, Calls, Dim, Node, Tensor, Value
-from viewer.model.dtypes import DTYPES
-from viewer.model.tensor import LEFT_OUT
-from viewer.model.text import element_text, shape_text
+from viewer.grouping.folding import Folding
+from viewer.ir import Attribute, Calls, Dim, Node, Tensor, Value
+from viewer.ir.dtypes import DTYPES
+from viewer.ir.tensor import LEFT_OUT
+from viewer.ir.text import element_text, shape_text
+from viewer.ir.wiring import attribute_seen_from
+from viewer.shapes import Shapes
 
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
 _MOST_SHOWN_ELEMENTS = 8

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.analysis.folding import Folding
-from viewer.analysis.wiring import Binding, body_inputs, body_outputs
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.rows import RowPlan, tensor_text, value_row
 from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
 from viewer.diagram.wires import Wire, Wires
-from viewer.model import Calls, Graph, Value
+from viewer.grouping.folding import Folding
+from viewer.ir import Calls, Graph, Value
+from viewer.ir.wiring import Binding, body_inputs, body_outputs
 
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
 

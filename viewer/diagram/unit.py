@@ -9,7 +9,7 @@ from typing import NamedTuple
 from viewer.diagram.rows import RowPlan
 from viewer.diagram.scene import BoxKind, Picker
 from viewer.diagram.wires import Wire
-from viewer.model import Calls
+from viewer.ir import Calls
 
 LONGEST_TITLE = 40
 

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-from viewer.analysis.operators import input_names
-from viewer.analysis.structure import Group, Structure
-from viewer.analysis.wiring import branch_condition
 from viewer.diagram import terminals
 from viewer.diagram.borders import Borders
 from viewer.diagram.choices import Choices
@@ -16,8 +13,11 @@ from viewer.diagram.groups import Groups
 from viewer.diagram.rows import RowPlan, attribute_rows, value_row
 from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
 from viewer.diagram.wires import Wires
-from viewer.model import Calls, Graph, Keys, Node
-from viewer.model.text import counted
+from viewer.grouping import Group, Structure
+from viewer.ir import Calls, Graph, Keys, Node
+from viewer.ir.text import counted
+from viewer.ir.wiring import branch_condition
+from viewer.ops import input_names
 
 _MOST_VALUE_ROWS = 8
 _COMMUTATIVE = frozenset(

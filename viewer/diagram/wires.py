@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from viewer.model import Calls, Keys, Value
+from viewer.ir import Calls, Keys, Value
 
 
 @dataclass(eq=False, slots=True)

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 
 from viewer.errors import ViewerError
-from viewer.model import Graph, Node, Tensor, Value
-from viewer.model.collector import collector_paused
-from viewer.reader import Source
-from viewer.reader.fields import text
-from viewer.reader.graphs import build_model
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.graphs import build_model
+from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir.collector import collector_paused
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from viewer.analysis.shapes import Shapes
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
+    from viewer.shapes import Shapes
 
 
 class Draft:
@@ -50,8 +50,8 @@ class Draft:
 
     def shapes(self, sizes: Sizes | None = None) -> Shapes:
         """Refined, for `source`. Ask before changing `proto`, or after a refresh."""
-        from viewer.analysis.shapes import refine_shapes
-        from viewer.model.sizes import Sizes
+        from viewer.ir.sizes import Sizes
+        from viewer.shapes import refine_shapes
 
         if sizes is not None:
             return refine_shapes(self.source, sizes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.model import Keys, Model
+from viewer.ir import Keys, Model
 
 
 def advice_for_id(model: Model, name: str) -> str:

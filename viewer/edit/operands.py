@@ -8,8 +8,8 @@ from typing import Any
 
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 
-from viewer.reader.attributes import graph_protos
-from viewer.reader.fields import domain_name
+from viewer.formats.onnx.attributes import graph_protos
+from viewer.formats.onnx.fields import domain_name
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
 _SHAPE_INPUTS: dict[str, tuple[int, ...]] = {

@@ -13,8 +13,8 @@ from viewer import atomic
 from viewer.edit.pieces import Piece, Stretch, size, write
 from viewer.edit.side_files import SideNames, SidePlan
 from viewer.errors import ViewerError
-from viewer.reader import Source
-from viewer.reader.files import DataFile
+from viewer.formats.onnx import Source
+from viewer.sources.files import DataFile
 
 _UNSYNCED_BYTES = 1 << 30
 _LOCK_SECONDS = 30

@@ -8,9 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 from onnx import ModelProto, TensorProto
 
-from viewer.reader import wire
-from viewer.reader.files import DataFile
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx import wire
+from viewer.formats.onnx.tensors import Tensors
+from viewer.sources.files import DataFile
 
 RAW_DATA = 9
 _PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.reader import read, wire
-from viewer.reader.choose import is_model
-from viewer.reader.files import relative_location
-from viewer.reader.sniff import HEAD, TEXT_FORMS, sniff
+from viewer.formats.onnx import read, wire
+from viewer.sources.choose import is_model
+from viewer.sources.files import relative_location
+from viewer.sources.sniff import HEAD, TEXT_FORMS, sniff
 
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 """An entry of external data, up to the length of its value."""

@@ -10,9 +10,9 @@ from onnx import AttributeProto, GraphProto, ModelProto, TensorProto
 
 from viewer.edit.stack_traces import PROSE, is_text
 from viewer.edit.walk import messages
-from viewer.model.tensor import LEFT_OUT, LEFT_OUT_LOCATION
-from viewer.reader.fields import pairs, text
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx.fields import pairs, text
+from viewer.formats.onnx.tensors import Tensors
+from viewer.ir.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 
 _MODEL_METADATA, _OTHER_METADATA = "Model metadata", "Metadata of nodes, values and graphs"
 _ORDER = (

@@ -25,10 +25,10 @@ from viewer.edit.pieces import (
 from viewer.edit.side_files import SideNames
 from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
-from viewer.model.text import bytes_text
-from viewer.reader import Source, wire
-from viewer.reader.fields import pairs
-from viewer.reader.files import relative_location
+from viewer.formats.onnx import Source, wire
+from viewer.formats.onnx.fields import pairs
+from viewer.ir.text import bytes_text
+from viewer.sources.files import relative_location
 
 LARGEST_FILE = 2**31 - 1
 """Bytes. Protobuf parses no more."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from viewer.analysis.runtime.handover import is_text
 from viewer.edit.changes.change import Report
-from viewer.model.text import bytes_text
-from viewer.reader import Source
-from viewer.reader.files import DataFile
+from viewer.formats.onnx import Source
+from viewer.ir.text import bytes_text
+from viewer.runtimes.handover import is_text
+from viewer.sources.files import DataFile
 
 _NOTABLE_GROWTH = 0.01
 _NOTABLE_BYTES = 10_000

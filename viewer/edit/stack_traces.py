@@ -11,10 +11,10 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, StringString
 
 from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths, is_path
 from viewer.edit.walk import messages
-from viewer.reader import wire
-from viewer.reader.fields import text
-from viewer.reader.files import relative_location
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx import wire
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.tensors import Tensors
+from viewer.sources.files import relative_location
 
 _TRACE_KEY = re.compile(r"stack_?trace|trace_?back|call_?stack", re.IGNORECASE)
 _SCOPE_KEY = re.compile(r"namespace|name_scopes|class_hierarchy")

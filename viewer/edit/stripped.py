@@ -12,10 +12,10 @@ from viewer.edit.stack_traces import clean_graph_names, remove_traces, rename_pa
 from viewer.edit.walk import tensors_in
 from viewer.edit.weights import remove_weights
 from viewer.errors import ViewerError
-from viewer.reader import Source
-from viewer.reader.fields import pairs
-from viewer.reader.files import DataFile, relative_location
-from viewer.reader.graphs import build_model
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.fields import pairs
+from viewer.formats.onnx.graphs import build_model
+from viewer.sources.files import DataFile, relative_location
 
 
 def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -> None:

@@ -8,10 +8,10 @@ from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto, SparseTen
 
 from viewer.edit.operands import Operands
 from viewer.edit.walk import messages
-from viewer.model.dtypes import DTYPES, byte_size
-from viewer.model.tensor import LEFT_OUT, LEFT_OUT_LOCATION
-from viewer.reader.fields import domain_name
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx.fields import domain_name
+from viewer.formats.onnx.tensors import Tensors
+from viewer.ir.dtypes import DTYPES, byte_size
+from viewer.ir.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 
 _MOST_SIZES = 1024
 _MOST_SCALES = 16

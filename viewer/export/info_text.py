@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from viewer.analysis.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
-from viewer.model.text import bytes_text, count_text, list_text
+from viewer.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
+from viewer.ir.text import bytes_text, count_text, list_text
 from viewer.terminal import terminal_text
 
 _LONGEST_TEXT = 100

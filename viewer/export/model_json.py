@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from viewer.analysis.shapes import Shapes
-from viewer.model import Attribute, Graph, Node, Tensor, Value, ValueType
-from viewer.model.collector import collector_paused
-from viewer.model.plain import plain, plain_header, plain_shape, plain_type
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Attribute, Graph, Node, Tensor, Value, ValueType
+from viewer.ir.collector import collector_paused
+from viewer.ir.plain import plain, plain_header, plain_shape, plain_type
+from viewer.shapes import Shapes
 
 FORMAT = 1
 MOST_ITEMS = 1024

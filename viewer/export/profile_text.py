@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from viewer.analysis.profile.report import KernelTime, NodeTime, Profile
-from viewer.analysis.profile.values import Values
 from viewer.export.info_text import table_text
+from viewer.profile.report import KernelTime, NodeTime, Profile
+from viewer.profile.values import Values
 from viewer.terminal import terminal_text
 
 

@@ -9,16 +9,16 @@ from functools import cached_property
 from msgspec.structs import replace
 from onnx import ModelProto
 
-from viewer.analysis.wiring import attribute_seen_from
 from viewer.diagram.fit import columns, fit
 from viewer.diagram.rows import attribute_text, stored_text
 from viewer.diagram.scene import CHAR_WIDTH, ROW_SIZE, TEXT_INSET, Box, Crumb, Row, Scene
 from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths
 from viewer.edit.stack_traces import rename_paths
 from viewer.edit.stripped import stripped_source
-from viewer.model import Calls, Graph, Keys, Node, Tensor, Value
-from viewer.model.tensor import LEFT_OUT
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Calls, Graph, Keys, Node, Tensor, Value
+from viewer.ir.tensor import LEFT_OUT
+from viewer.ir.wiring import attribute_seen_from
 
 _LEFT_OUT = "left out"
 _WORD = re.compile(r"\w*[^\W\d]\w*")

@@ -45,7 +45,7 @@ def list_models() -> Response:
 @routes.post("/models")
 @allow(Rule.MANAGE)
 def upload_model() -> tuple[Response, int]:
-    from viewer.reader.choose import choose_model
+    from viewer.sources.choose import choose_model
 
     pool = site().pool
     pool.warm()

@@ -15,15 +15,15 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.diff import Comparison
-    from viewer.analysis.merged import Merged, MergedShapes
-    from viewer.analysis.merged.changes import Change
-    from viewer.analysis.shapes import Shapes
-    from viewer.analysis.structure import Structure
-    from viewer.analysis.tensors.elements import Work
-    from viewer.analysis.tensors.subject import Subject
-    from viewer.model import Keys
-    from viewer.reader import Source
+    from viewer.compare.diff import Comparison
+    from viewer.compare.merged import Merged, MergedShapes
+    from viewer.compare.merged.changes import Change
+    from viewer.formats.onnx import Source
+    from viewer.grouping import Structure
+    from viewer.ir import Keys
+    from viewer.shapes import Shapes
+    from viewer.tensors.elements import Work
+    from viewer.tensors.subject import Subject
 
 _MOST_BYTES_READ = 2 * 10**9
 """Of both models' weights. The first picture waits for this much; more is sampled, and read afterwards."""
@@ -66,8 +66,8 @@ class Comparing(Session):
 
     @cached_property
     def comparison(self) -> Comparison:
-        from viewer.analysis.diff import compare
-        from viewer.analysis.weights import weights
+        from viewer.compare.diff import compare
+        from viewer.tensors.weights import weights
 
         old, new = self.old.source, self.new.source
         stored = sum(weight.nbytes or 0 for side in (old, new) for weight in weights(side.model))
@@ -75,7 +75,7 @@ class Comparing(Session):
 
     @cached_property
     def _reading(self) -> Work[None] | None:
-        from viewer.analysis.diff.rereading import read_in_full, sampled_weights
+        from viewer.compare.diff.rereading import read_in_full, sampled_weights
 
         return read_in_full(self.comparison) if sampled_weights(self.comparison) else None
 
@@ -98,13 +98,13 @@ class Comparing(Session):
 
     @cached_property
     def merged(self) -> Merged:
-        from viewer.analysis.merged import Merged
+        from viewer.compare.merged import Merged
 
         return Merged(self.old.source, self.new.source, self.comparison)
 
     @cached_property
     def changes(self) -> list[Change]:
-        from viewer.analysis.merged.changes import list_changes
+        from viewer.compare.merged.changes import list_changes
 
         return list_changes(self.merged)
 
@@ -118,7 +118,7 @@ class Comparing(Session):
 
     @cached_property
     def structure(self) -> Structure:
-        from viewer.analysis.merged.structure import MergedStructure
+        from viewer.compare.merged.structure import MergedStructure
 
         return MergedStructure(self.merged, self.changes)
 
@@ -127,7 +127,7 @@ class Comparing(Session):
         return self.merge(self.old.shapes, self.new.shapes)
 
     def both_shapes(self, sizes: PlainSizes | None) -> MergedShapes:
-        from viewer.analysis.merged import MergedShapes
+        from viewer.compare.merged import MergedShapes
 
         shapes = self.shapes_at_hand(sizes)
         assert isinstance(shapes, MergedShapes)
@@ -146,7 +146,7 @@ class Comparing(Session):
 
     def subject(self, key: str) -> Subject:
         """A tensor is read from the model that holds it."""
-        from viewer.analysis.tensors.keys import WITHIN
+        from viewer.tensors.keys import WITHIN
 
         owner, joint, within = key.partition(WITHIN)
         place = self.keys.find(owner)
@@ -155,15 +155,15 @@ class Comparing(Session):
         return self.new.subject(key)
 
     def merge(self, old: Shapes, new: Shapes) -> MergedShapes:
-        from viewer.analysis.merged import MergedShapes
+        from viewer.compare.merged import MergedShapes
 
         return MergedShapes(self.merged, old, new)
 
 
 def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
     """Sizes are tried on the new model. The old one takes those that it has a use for."""
-    from viewer.analysis.shapes.inputs import Inputs
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
+    from viewer.shapes.inputs import Inputs
 
     def fits(one: Sizes) -> bool:
         try:
@@ -179,14 +179,14 @@ def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
 
 
 def _details(session: Comparing, key: str, sizes: PlainSizes | None = None) -> bytes:
-    from viewer.analysis.merged.inspector import merged_details
+    from viewer.compare.merged.inspector import merged_details
 
     shapes, new = session.both_shapes(sizes), session.new
     return to_json(merged_details(session.merged, shapes, session.structure, new.keys, key))
 
 
 def _changes(session: Comparing) -> bytes:
-    from viewer.analysis.merged.report import changes_report
+    from viewer.compare.merged.report import changes_report
 
     return to_json(changes_report(session.merged, session.changes))
 
@@ -196,7 +196,7 @@ def _read_weights(session: Comparing) -> bytes:
 
 
 def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) -> bytes:
-    from viewer.analysis.merged.sides import side_by_side
+    from viewer.compare.merged.sides import side_by_side
 
     if not 0 <= number < len(session.changes):
         raise ViewerError(

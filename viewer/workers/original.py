@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 from viewer.errors import ViewerError
 
 if TYPE_CHECKING:
-    from viewer.analysis.cost.answers import Bytes
-    from viewer.analysis.findings.recorded import Recorded
+    from viewer.cost.answers import Bytes
+    from viewer.lint.recorded import Recorded
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ def original_file_size(copy: Path, name: str = _NAME) -> int | None:
 
 
 def original_tree(copy: Path) -> Bytes | None:
-    from viewer.analysis.cost.answers import Bytes
+    from viewer.cost.answers import Bytes
 
     sizes = _read(copy, _NAME, Bytes)
     return sizes if sizes and sizes.files else None
@@ -59,7 +59,7 @@ def original_tree(copy: Path) -> Bytes | None:
 
 def recorded_findings(copy: Path) -> list[Recorded] | None:
     """None also for a copy with weights, and for one that was shared before findings were recorded."""
-    from viewer.analysis.findings.recorded import Recorded
+    from viewer.lint.recorded import Recorded
 
     return _read(copy, _FINDINGS, list[Recorded])
 

@@ -12,15 +12,15 @@ from viewer.workers.original import original_file_size, original_tree
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.cost.answers import Bytes
-    from viewer.analysis.index import IndexBuilder
-    from viewer.analysis.shapes import Shapes
-    from viewer.analysis.structure import Structure
-    from viewer.analysis.tensors.desk import Desk
-    from viewer.analysis.tensors.subject import Subject
+    from viewer.cost.answers import Bytes
     from viewer.diagram import Diagram
-    from viewer.model import Keys
-    from viewer.reader import Source
+    from viewer.formats.onnx import Source
+    from viewer.grouping import Structure
+    from viewer.inspector.index import IndexBuilder
+    from viewer.ir import Keys
+    from viewer.shapes import Shapes
+    from viewer.tensors.desk import Desk
+    from viewer.tensors.subject import Subject
 
 Stamp = tuple[int, ...] | None
 
@@ -55,8 +55,8 @@ class Session:
     def shapes_for(self, sizes: PlainSizes = NO_SIZES) -> Shapes:
         """Refined shapes, worked out now if need be: for commands, exports and the slow lane."""
         if sizes not in self._refined:
-            from viewer.analysis.shapes import refine_shapes
-            from viewer.model.sizes import Sizes
+            from viewer.ir.sizes import Sizes
+            from viewer.shapes import refine_shapes
 
             self.keep(sizes, refine_shapes(self.source, Sizes(*sizes)))
         return self.shapes_at_hand(sizes)
@@ -75,12 +75,12 @@ class Session:
         return self.shapes_for(sizes).snapshot()
 
     def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
-        from viewer.analysis.shapes import restore_shapes
+        from viewer.shapes import restore_shapes
 
         self.keep(sizes, restore_shapes(self.source, snapshot))
 
     def subject(self, key: str) -> Subject:
-        from viewer.analysis.tensors.subject import stored_subject
+        from viewer.tensors.subject import stored_subject
 
         return stored_subject(self.source, self.keys, key)
 
@@ -96,7 +96,7 @@ class Session:
     def source(self) -> Source:
         from dataclasses import replace
 
-        from viewer.reader import read
+        from viewer.formats.onnx import read
 
         # Stamped first, so that a change during the read is noticed afterwards.
         self._stamps = {self.path: _stamp(self.path, self.confine)}
@@ -115,25 +115,25 @@ class Session:
 
     @cached_property
     def keys(self) -> Keys:
-        from viewer.model import Keys
+        from viewer.ir import Keys
 
         return Keys(self.source.model)
 
     @cached_property
     def shapes(self) -> Shapes:
-        from viewer.analysis.shapes import infer_shapes
+        from viewer.shapes import infer_shapes
 
         return infer_shapes(self.source)
 
     @cached_property
     def structure(self) -> Structure:
-        from viewer.analysis.structure import Structure
+        from viewer.grouping import Structure
 
         return Structure(self.source.model, self.keys)
 
     @cached_property
     def tensor_desk(self) -> Desk:
-        from viewer.analysis.tensors.desk import Desk
+        from viewer.tensors.desk import Desk
 
         _ = self.source  # The revision is that of the files as they were read.
         return Desk(self.subject, self.revision)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from viewer.errors import ViewerError
 
 PlainSizes = tuple[tuple[tuple[str, int], ...], tuple[tuple[str, tuple[int, ...]], ...]]
-"""The fields of `viewer.model.sizes.Sizes`, sorted by name."""
+"""The fields of `viewer.ir.sizes.Sizes`, sorted by name."""
 
 NO_SIZES: PlainSizes = ((), ())
 

@@ -1,6 +1,6 @@
 /** Numbers as people read them. */
 
-/** Three digits and a unit, as in viewer/model/text.py. @param {number} count @param {string[]} units */
+/** Three digits and a unit, as in viewer/ir/text.py. @param {number} count @param {string[]} units */
 function scaled(count, units) {
   let [amount, step] = [count, 0];
   while (Math.abs(amount) >= 999.5 && step < units.length - 1) [amount, step] = [amount / 1000, step + 1];

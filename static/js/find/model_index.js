@@ -1,4 +1,4 @@
-/** The whole model as a tree of numbered entries: the twin of viewer/analysis/index/columns.py. */
+/** The whole model as a tree of numbered entries: the twin of viewer/inspector/index/columns.py. */
 
 /**
  * @typedef {object} Facts

@@ -1,4 +1,4 @@
-/** What lies upstream or downstream of a part, or between two: the twin of viewer/analysis/trace.py. */
+/** What lies upstream or downstream of a part, or between two: the twin of viewer/inspector/trace.py. */
 
 import { isNode, isValue, KIND } from "viewer/find/model_index";
 

@@ -1,4 +1,4 @@
-/** What the details route answers. viewer/analysis/details/items.py is the other side. */
+/** What the details route answers. viewer/inspector/details/items.py is the other side. */
 
 /**
  * @typedef {{ name: string, key: string, operator?: string }} Link

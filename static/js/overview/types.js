@@ -1,4 +1,4 @@
-/** The answers "overview", "bytes" and "tables": the twins of viewer/analysis/cost/answers.py. Null is unknown. */
+/** The answers "overview", "bytes" and "tables": the twins of viewer/cost/answers.py. Null is unknown. */
 
 /**
  * @typedef {{reason: string, count: number, operators: string[], keys: string[]}} Gap

@@ -1,5 +1,5 @@
 /**
- * As in viewer/analysis/profile/report.py and values.py.
+ * As in viewer/profile/report.py and values.py.
  * @typedef {{key: string, name: string, op_type: string, module: string, ran_as: string[], executions: number, own_us: number, total_us: number}} NodeTime
  * @typedef {{key: string, name: string, kind: string, total_us: number}} ModuleTime
  * @typedef {{key: string | null, name: string, op_type: string, executions: number, own_us: number}} KernelTime

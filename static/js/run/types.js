@@ -1,5 +1,5 @@
 /**
- * A run's report. viewer/analysis/run/records.py is the other side.
+ * A run's report. viewer/run/records.py is the other side.
  *
  * @typedef {{key: string, name: string, op_type: string}} Place
  * @typedef {{key: string, name: string, type: string, holds: string}} Operand

@@ -1,4 +1,4 @@
-/** What the tensor route answers. viewer/analysis/tensors/answers.py is the other side. */
+/** What the tensor route answers. viewer/tensors/answers.py is the other side. */
 
 /**
  * @typedef {{dtype: string, formula: string, scope: string, source: string}} Real

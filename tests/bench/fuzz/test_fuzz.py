@@ -48,7 +48,7 @@ def test_a_fault_fails_the_run_and_its_input_is_saved(tmp_path, monkeypatch):
     pytest.importorskip("atheris")
     # Every Python that starts gets a parser which drops what it has read.
     (tmp_path / "sitecustomize.py").write_text(
-        "from viewer.reader import wire\nwire.scan = lambda *_: wire.Scan(b'', [])"
+        "from viewer.formats.onnx import wire\nwire.scan = lambda *_: wire.Scan(b'', [])"
     )
     root = Path(__file__).parents[3]
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{root}")

@@ -8,7 +8,7 @@ from tests import build
 from viewer.edit.changes import apply_edits, read_edits
 from viewer.edit.changes.change import Report
 from viewer.edit.save import save
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 
 @pytest.fixture

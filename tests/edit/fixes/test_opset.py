@@ -107,7 +107,7 @@ def test_going_down_lowers_the_ir_version_for_older_runtimes(fix):
 def test_no_weight_is_read(tmp_path, monkeypatch):
     from tests.build import opened
     from viewer.edit.changes import Report, apply_edits, read_edits
-    from viewer.reader.files import DataFile
+    from viewer.sources.files import DataFile
 
     weight = TensorProto(name="w", dims=[30_000, 30_000], data_type=1, data_location=TensorProto.EXTERNAL)
     weight.external_data.add(key="location", value="w.data")

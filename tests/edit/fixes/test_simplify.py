@@ -65,7 +65,7 @@ def hear(event, arguments):
 sys.addaudithook(hear)
 from pathlib import Path
 from viewer.edit.changes import Report, apply_edits, read_edits
-from viewer.reader import read
+from viewer.formats.onnx import read
 apply_edits(read(Path(sys.argv[1])), read_edits('[{"edit": "simplify"}]'), Report())
 print(set(heard))
 """

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from tests.build import save
 from viewer.export.script import write_script
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 
 def run_script(script, output):

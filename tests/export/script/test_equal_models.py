@@ -10,7 +10,7 @@ from tests.awkward import WIRING
 from tests.build import function, graph, model, node, tensor
 from tests.export.script.rebuilding import rebuilt_file, script_of
 from tests.models import corpus
-from viewer.reader import read, wire
+from viewer.formats.onnx import read, wire
 from viewer.samples import SAMPLES
 from viewer.samples.build import build_sample
 

@@ -17,7 +17,7 @@ from tests.hostile import NAMES
 from tests.serving import run_viewer
 from viewer.errors import ViewerError
 from viewer.export.script import write_script
-from viewer.reader import read
+from viewer.formats.onnx import read
 
 CODE = [
     "planted()",

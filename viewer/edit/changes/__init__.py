@@ -22,7 +22,7 @@ from viewer.edit.changes.shapes import StoreShapes
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.waste import RemoveWaste
 from viewer.edit.draft import Draft
-from viewer.reader import Source
+from viewer.formats.onnx import Source
 
 EDITS: tuple[type[Change], ...] = (
     Rename,

@@ -11,8 +11,8 @@ import numpy as np
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from viewer.edit.changes.change import refusal
-from viewer.model.dtypes import DTYPE_NUMBERS, DTYPES
-from viewer.model.tensor import LEFT_OUT
+from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
+from viewer.ir.tensor import LEFT_OUT
 
 _FORMS = {
     "int": "a whole number",

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from viewer.analysis.operators.schemas import schema_of
 from viewer.edit.changes import naming
 from viewer.edit.changes.attribute_values import put_value
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
-from viewer.model import Node
-from viewer.reader.attributes import attribute_type
-from viewer.reader.fields import text
+from viewer.formats.onnx.attributes import attribute_type
+from viewer.formats.onnx.fields import text
+from viewer.ir import Node
+from viewer.ops.schemas import schema_of
 
 
 class SetAttribute(Change, tag="set_attribute"):

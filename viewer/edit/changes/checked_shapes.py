@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from onnx import ModelProto, TypeProto, shape_inference
 
-from viewer.analysis.findings.whole import last_resort
-from viewer.analysis.operators import schema_of
 from viewer.edit.changes.stored_types import stored_types, tensor_part
 from viewer.edit.draft import Draft
+from viewer.lint.whole import last_resort
+from viewer.ops import schema_of
 
 
 def open_disputed_sizes(draft: Draft) -> None:

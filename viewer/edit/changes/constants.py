@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnx import AttributeProto, SparseTensorProto, TensorProto, helper
 
 from viewer.edit.draft import Draft
-from viewer.model import Value
+from viewer.ir import Value
 
 _LISTED = {
     "value_float": TensorProto.FLOAT,

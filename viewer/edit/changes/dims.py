@@ -9,18 +9,18 @@ from typing import Annotated
 
 import msgspec
 
-from viewer.analysis.shapes.inputs import Inputs, is_symbol
-from viewer.analysis.shapes.merge import contradicts, tensor_type
-from viewer.analysis.shapes.notation import written
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
 from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, warn_if_still_fixed
 from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
 from viewer.edit.draft import Draft
-from viewer.model import Dim, Value, ValueType
-from viewer.model.sizes import Sizes
-from viewer.model.text import counted, shape_text, type_text
+from viewer.ir import Dim, Value, ValueType
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import counted, shape_text, type_text
+from viewer.shapes.inputs import Inputs, is_symbol
+from viewer.shapes.merge import contradicts, tensor_type
+from viewer.shapes.notation import written
 
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from onnx import TypeProto
 
-from viewer.analysis.shapes.merge import refine
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Report
 from viewer.edit.changes.scopes import remove_where
@@ -21,9 +20,10 @@ from viewer.edit.changes.stored_types import (
 )
 from viewer.edit.changes.symbols import symbols_in
 from viewer.edit.draft import Draft
-from viewer.model import Dim, Graph, Model, Node, Value, ValueType
-from viewer.model.text import type_text
-from viewer.reader.types import value_type
+from viewer.formats.onnx.types import value_type
+from viewer.ir import Dim, Graph, Model, Node, Value, ValueType
+from viewer.ir.text import type_text
+from viewer.shapes.merge import refine
 
 _MOST_TOLD = 3
 

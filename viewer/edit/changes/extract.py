@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from viewer.edit.changes.change import Change, Report
 from viewer.edit.draft import Draft
-from viewer.model import Value
-from viewer.model.sizes import Sizes
-from viewer.model.text import counted, list_text
+from viewer.ir import Value
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import counted, list_text
 
 _MOST_LISTED = 8
 
@@ -27,13 +27,13 @@ class Extract(Change, tag="extract"):
     """Element types for the cut's inputs and outputs."""
 
     def apply(self, draft: Draft, report: Report) -> None:
-        from viewer.analysis.findings.whole import last_resort
         from viewer.edit.changes.checked_shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports
         from viewer.edit.extract.region import region_of
         from viewer.edit.extract.selection import Selector
         from viewer.edit.extract.tidy import tidy
+        from viewer.lint.whole import last_resort
 
         model = draft.source.model
         selection = Selector(model).select(self.inputs, self.outputs, self.nodes, self.groups, self.trace)

@@ -10,20 +10,20 @@ import math
 from collections.abc import Mapping
 from typing import cast
 
-from viewer.analysis.shapes.facts import Fact
-from viewer.analysis.shapes.formula import Size, highest, newest, product
-from viewer.analysis.shapes.inputs import Inputs
-from viewer.analysis.shapes.operators import Bound, Operators, Outcome
-from viewer.analysis.shapes.step import shape_text
-from viewer.analysis.shapes.walk import Walk
 from viewer.edit.changes.downstream import behind
 from viewer.edit.changes.repeated import BROADCASTING, Repeated
 from viewer.edit.changes.reshapes import Dims, Reshapes, is_absorbed, resolved, target_entries
 from viewer.edit.changes.size_operands import DimOf, Entry, Kept, NewShape, Repeat, Rewrite
 from viewer.edit.changes.varying import Varying
 from viewer.edit.draft import Draft
-from viewer.model import Dim, Node, Value
-from viewer.model.sizes import Sizes
+from viewer.ir import Dim, Node, Value
+from viewer.ir.sizes import Sizes
+from viewer.shapes.facts import Fact
+from viewer.shapes.formula import Size, highest, newest, product
+from viewer.shapes.inputs import Inputs
+from viewer.shapes.operators import Bound, Operators, Outcome
+from viewer.shapes.step import shape_text
+from viewer.shapes.walk import Walk
 
 Operands = list[Fact | None]
 

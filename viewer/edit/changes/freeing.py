@@ -9,9 +9,9 @@ from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape
 from viewer.edit.draft import Draft
-from viewer.model import Dim, Node
-from viewer.model.sizes import Sizes
-from viewer.model.text import counted
+from viewer.ir import Dim, Node
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import counted
 
 Shape = tuple[Dim, ...]
 _STILL_FIXED = "The copy works only at its old size"

@@ -5,15 +5,15 @@ from __future__ import annotations
 from viewer.edit.changes.change import Change, Report
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
-from viewer.model.text import counted, list_text
-from viewer.reader.fields import text
+from viewer.formats.onnx.fields import text
+from viewer.ir.text import counted, list_text
 
 _MOST_NAMED = 4
 
 
 class RemoveInitializerInputs(Change, tag="remove_initializer_inputs"):
     def apply(self, draft: Draft, report: Report) -> None:
-        from viewer.analysis.findings.defaults import initializer_inputs
+        from viewer.lint.defaults import initializer_inputs
 
         names = dict.fromkeys(value.name for value in initializer_inputs(draft.source.model))
         if not names:

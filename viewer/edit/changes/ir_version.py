@@ -9,9 +9,9 @@ from google.protobuf.message import Message
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper
 
 from viewer.edit.changes.change import Report, refusal
-from viewer.model.dtypes import DTYPES
-from viewer.model.text import list_text
-from viewer.reader.fields import domain_name, text
+from viewer.formats.onnx.fields import domain_name, text
+from viewer.ir.dtypes import DTYPES
+from viewer.ir.text import list_text
 
 _OLDEST = 3
 _MOST_LISTED = 6

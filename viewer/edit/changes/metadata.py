@@ -7,7 +7,7 @@ from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.ir_version import set_ir_version
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
-from viewer.reader.fields import pairs, text
+from viewer.formats.onnx.fields import pairs, text
 
 _FIELDS = (
     "doc_string",

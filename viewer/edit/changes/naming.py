@@ -9,8 +9,8 @@ from typing import TypeVar
 from viewer.edit.changes.change import refusal
 from viewer.edit.node_ids import advice_for_id
 from viewer.errors import ViewerError
-from viewer.model import Graph, Keys, Model, Node, Value
-from viewer.model.text import list_text
+from viewer.ir import Graph, Keys, Model, Node, Value
+from viewer.ir.text import list_text
 
 Named = TypeVar("Named", Node, Value)
 

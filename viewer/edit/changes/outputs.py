@@ -9,10 +9,10 @@ from viewer.edit.changes.shapes import best_type
 from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
 from viewer.edit.node_ids import advice_for_id
-from viewer.model import Model, Value
-from viewer.model.text import type_text
-from viewer.reader.fields import text
-from viewer.reader.types import value_type
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.types import value_type
+from viewer.ir import Model, Value
+from viewer.ir.text import type_text
 
 
 class AddOutput(Change, tag="add_output"):

@@ -8,12 +8,12 @@ from typing import Any
 
 from onnx import GraphProto, NodeProto
 
-from viewer.analysis.findings.finding import quoted
-from viewer.analysis.findings.waste.unused import graph_outputs, spoken_for
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
-from viewer.model import Graph, Node, Value
-from viewer.reader.fields import text
+from viewer.formats.onnx.fields import text
+from viewer.ir import Graph, Node, Value
+from viewer.lint.finding import quoted
+from viewer.lint.waste.unused import graph_outputs, spoken_for
 
 
 def require_plain_wiring(draft: Draft) -> None:

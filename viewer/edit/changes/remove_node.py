@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from onnx import FunctionProto
 
-from viewer.analysis.shapes.calls import constant_tensor
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.scopes import check_writable, forget_name, meaning, rename_value, rivals
 from viewer.edit.draft import Draft
-from viewer.model import Model, Node, Value
-from viewer.model.text import type_text
+from viewer.ir import Model, Node, Value
+from viewer.ir.text import type_text
+from viewer.shapes.calls import constant_tensor
 
 _FIRST_FULL_IDENTITY = 16
 """From this opset on, Identity takes sequences and optionals."""

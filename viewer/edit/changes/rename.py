@@ -8,8 +8,8 @@ from viewer.edit.changes.scopes import forget_name, rename_value, rivals
 from viewer.edit.changes.stored_types import named_dims
 from viewer.edit.changes.symbols import symbols_in, with_symbol_renamed
 from viewer.edit.draft import Draft
-from viewer.model import Node, Value
-from viewer.reader.fields import text
+from viewer.formats.onnx.fields import text
+from viewer.ir import Node, Value
 
 _SYMBOL = "d:"
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import cast
 
-from viewer.analysis.shapes.facts import Fact
-from viewer.analysis.shapes.formula import highest, product
 from viewer.edit.changes.constants import stored_proto
 from viewer.edit.changes.downstream import behind
 from viewer.edit.changes.reshapes import Dims
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
-from viewer.model import Node, Value
+from viewer.ir import Node, Value
+from viewer.shapes.facts import Fact
+from viewer.shapes.formula import highest, product
 
 _ELEMENTWISE = (
     "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor"

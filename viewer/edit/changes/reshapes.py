@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import mul
 
-from viewer.analysis.shapes.formula import Formula, Size, product
 from viewer.edit.changes.size_operands import DimOf, Entry, Kept
 from viewer.edit.changes.varying import Varying, divides
+from viewer.shapes.formula import Formula, Size, product
 
 Dims = tuple[Size, ...]
 

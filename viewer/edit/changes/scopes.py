@@ -9,8 +9,8 @@ from onnx import FunctionProto, SparseTensorProto
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
-from viewer.model import Graph, Model, Value
-from viewer.reader.fields import text
+from viewer.formats.onnx.fields import text
+from viewer.ir import Graph, Model, Value
 
 
 def inside(model: Model, graph: Graph) -> list[Graph]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from viewer.analysis.shapes.merge import contradicts, refine
 from viewer.edit.changes.change import Change, Report
 from viewer.edit.changes.stored_types import innermost, is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
-from viewer.model import ValueType
-from viewer.reader.types import value_type
+from viewer.formats.onnx.types import value_type
+from viewer.ir import ValueType
+from viewer.shapes.merge import contradicts, refine
 
 
 class StoreShapes(Change, tag="store_shapes"):

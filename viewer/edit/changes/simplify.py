@@ -10,10 +10,6 @@ from unittest.mock import patch
 
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
-from viewer.analysis.findings.waste.unused import annotated
-from viewer.analysis.runtime.expanding import constant_nodes, refuse_excess
-from viewer.analysis.runtime.libraries import import_runtime, is_installed
-from viewer.analysis.shapes.inputs import is_symbol
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.checked_shapes import open_disputed_sizes
 from viewer.edit.changes.pruning import require_plain_wiring
@@ -24,9 +20,13 @@ from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
-from viewer.model.text import counted
-from viewer.reader.fields import text
-from viewer.reader.installed import require_dtype
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.installed import require_dtype
+from viewer.ir.text import counted
+from viewer.lint.waste.unused import annotated
+from viewer.runtimes.expanding import constant_nodes, refuse_excess
+from viewer.runtimes.libraries import import_runtime, is_installed
+from viewer.shapes.inputs import is_symbol
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""

@@ -10,7 +10,7 @@ from onnx import NodeProto, helper
 
 from viewer.edit.changes.pruning import Pruning, rename_sharded, require_plain_wiring
 from viewer.edit.draft import Draft
-from viewer.model import Node
+from viewer.ir import Node
 
 
 class DimOf(NamedTuple):

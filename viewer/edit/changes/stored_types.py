@@ -7,13 +7,13 @@ from typing import Any
 
 from onnx import FunctionProto, TypeProto, ValueInfoProto
 
-from viewer.analysis.shapes.present import write_type
 from viewer.edit.changes.scopes import around
 from viewer.edit.draft import Draft
-from viewer.model import Dim, Value, ValueType
-from viewer.model.dtypes import DTYPE_NUMBERS
-from viewer.reader.fields import text
-from viewer.reader.types import value_type
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.types import value_type
+from viewer.ir import Dim, Value, ValueType
+from viewer.ir.dtypes import DTYPE_NUMBERS
+from viewer.shapes.present import write_type
 
 
 def stored_types(draft: Draft) -> dict[Value, list[ValueInfoProto]]:

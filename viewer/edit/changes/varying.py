@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from viewer.analysis.shapes.formula import Atom, Formula, Size, maximum, minimum, product, symbol
-from viewer.model import Dim
+from viewer.ir import Dim
+from viewer.shapes.formula import Atom, Formula, Size, maximum, minimum, product, symbol
 
 
 class Varying:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from onnx import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto
 
-from viewer.analysis.shapes.calls import Arguments, call_arguments
 from viewer.edit.draft import Draft
 from viewer.edit.extract.names import free_name, name_values
 from viewer.edit.extract.ports import Ports
 from viewer.edit.extract.region import Region
-from viewer.model import Graph, Node, Value
-from viewer.reader.fields import domain_name, text
+from viewer.formats.onnx.fields import domain_name, text
+from viewer.ir import Graph, Node, Value
+from viewer.shapes.calls import Arguments, call_arguments
 
 
 def assemble(draft: Draft, region: Region, ports: Ports) -> None:

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Container, Iterable
 
 from viewer.edit.extract.region import Region
-from viewer.model import Graph, Node, Value
+from viewer.ir import Graph, Node, Value
 
 
 def free_name(name: str, taken: Container[str]) -> str:

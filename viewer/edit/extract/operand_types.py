@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from onnx import TensorProto, defs
 
-from viewer.analysis.shapes import Shapes
-from viewer.model import Calls, Value
-from viewer.model.dtypes import DTYPES
+from viewer.ir import Calls, Value
+from viewer.ir.dtypes import DTYPES
+from viewer.shapes import Shapes
 
 _SPELLED = {f"tensor({name.lower()})": DTYPES.get(number) for name, number in TensorProto.DataType.items()}
 

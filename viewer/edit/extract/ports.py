@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from onnx import ValueInfoProto
 
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.shapes.present import write_type
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
 from viewer.edit.extract.operand_types import demanded_dtype
 from viewer.edit.extract.region import Region
-from viewer.model import Graph, Value, ValueType
-from viewer.model.dtypes import DTYPE_NUMBERS
-from viewer.reader import Source
-from viewer.reader.fields import text
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.fields import text
+from viewer.ir import Graph, Value, ValueType
+from viewer.ir.dtypes import DTYPE_NUMBERS
+from viewer.shapes import Shapes
+from viewer.shapes.present import write_type
 
 _LARGEST = 2**63 - 1
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.extract.selection import Selection
-from viewer.model import Calls, Graph, Node, Value
+from viewer.ir import Calls, Graph, Node, Value
 
 
 @dataclass(eq=False)

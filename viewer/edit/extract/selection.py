@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple, TypeVar
 
-from viewer.analysis.roots import root_key
-from viewer.analysis.structure import Structure
-from viewer.analysis.trace import traced_spots
 from viewer.edit.changes.change import refusal
 from viewer.edit.node_ids import advice_for_id
-from viewer.model import Calls, Graph, Keys, Model, Node, Value
+from viewer.grouping import Structure
+from viewer.grouping.roots import root_key
+from viewer.inspector.trace import traced_spots
+from viewer.ir import Calls, Graph, Keys, Model, Node, Value
 
 Part = TypeVar("Part", Node, Value)
 _Spot = tuple[Node, Calls]

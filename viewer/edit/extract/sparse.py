@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from onnx import GraphProto, SparseTensorProto, helper, numpy_helper
 
-from viewer.analysis.run.arrays import numpy_dtype, stored_array
 from viewer.edit.draft import Draft
-from viewer.model import Value
+from viewer.ir import Value
+from viewer.run.arrays import numpy_dtype, stored_array
 
 _SPARSE_CONSTANTS = 11
 """The first opset in which a Constant can hold a sparse tensor. Its result is dense."""

@@ -7,9 +7,9 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, defs
 from viewer.edit.draft import Draft
 from viewer.edit.extract.names import free_name
 from viewer.edit.extract.sparse import present_as_dense
-from viewer.model import Graph, Model
-from viewer.reader.attributes import attribute_type
-from viewer.reader.fields import opset_versions
+from viewer.formats.onnx.attributes import attribute_type
+from viewer.formats.onnx.fields import opset_versions
+from viewer.ir import Graph, Model
 
 _INITIALIZERS_ALONE = 4
 """The first IR version in which an initializer need not be an input."""

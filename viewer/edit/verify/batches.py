@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.analysis.run.feeds import complete
 from viewer.edit.verify.noise import Noise
 from viewer.edit.verify.pairs import NotComparable
 from viewer.edit.verify.rounding import Difference, difference
 from viewer.edit.verify.steps import Step
 from viewer.edit.verify.versions import Version
-from viewer.model import Dim
-from viewer.model.sizes import Sizes
-from viewer.model.text import shape_text
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Dim
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import shape_text
+from viewer.run.feeds import complete
 
 Values = dict[str, Any]
 

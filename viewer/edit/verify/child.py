@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import onnx
 
-from viewer.analysis.run.exchange import outputs_of
-from viewer.analysis.runtime.libraries import import_runtime
 from viewer.errors import ViewerError
+from viewer.runtimes.exchange import outputs_of
+from viewer.runtimes.libraries import import_runtime
 
 _FATAL_ONLY = 4
 _NO_RANK = re.compile(r"Field '(shape|type)' of '(type|value_info)' is required")

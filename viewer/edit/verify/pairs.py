@@ -7,14 +7,14 @@ from typing import Any
 
 from onnx import ModelProto
 
-from viewer.analysis.run.seeds import seed_alike
 from viewer.edit.changes.extract import Extract
 from viewer.edit.extract.selection import Selector
 from viewer.edit.verify.steps import Step
 from viewer.edit.verify.versions import Version
-from viewer.model import Node, Value
-from viewer.model.sizes import Sizes
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Node, Value
+from viewer.ir.sizes import Sizes
+from viewer.run.seeds import seed_alike
 
 
 class NotComparable(Exception):

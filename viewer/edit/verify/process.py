@@ -14,9 +14,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Literal, NamedTuple
 
-from viewer.analysis.runtime.loader import NO_MEMORY
-from viewer.analysis.runtime.wording import reworded
 from viewer.headway import made_headway
+from viewer.runtimes.loader import NO_MEMORY
+from viewer.runtimes.wording import reworded
 from viewer.settings import Settings
 
 _BOOT = (

@@ -13,7 +13,7 @@ from viewer.edit.verify.pairs import NotComparable, Pair
 from viewer.edit.verify.rounding import difference
 from viewer.edit.verify.steps import Step
 from viewer.edit.verify.trials import Trial, trials
-from viewer.model.text import list_text
+from viewer.ir.text import list_text
 
 _NOISE_FACTOR = 5
 """One sample of the original's rounding noise can be this much smaller than another."""

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.analysis.run.arrays import dtype_of
-from viewer.analysis.run.distance import judge
-from viewer.analysis.run.local_error import local_error
-from viewer.analysis.run.records import Gap
-from viewer.analysis.tensors.elements import Array
-from viewer.model.dtypes import DTYPES
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir.dtypes import DTYPES
+from viewer.run.arrays import dtype_of
+from viewer.run.distance import judge
+from viewer.run.local_error import local_error
+from viewer.run.records import Gap
+from viewer.tensors.elements import Array
 
 _TOLERANCE = 1e-4
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}

@@ -17,8 +17,8 @@ from viewer.edit.changes.outputs import AddOutput, RemoveOutput
 from viewer.edit.changes.remove_node import RemoveNode
 from viewer.edit.changes.rename import Rename
 from viewer.edit.draft import Draft
-from viewer.model import Value
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Value
 
 Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
 

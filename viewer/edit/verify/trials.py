@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from viewer.analysis.run.feeds import Feeds, complete
-from viewer.analysis.run.input_sets import later_sets
 from viewer.errors import ViewerError
-from viewer.model.sizes import Sizes
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir.sizes import Sizes
+from viewer.run.feeds import Feeds, complete
+from viewer.run.input_sets import later_sets
 
 Kind = Literal["usual", "larger", "varied", "empty"]
 

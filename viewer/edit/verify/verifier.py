@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from viewer.analysis.runtime.libraries import is_installed
 from viewer.edit.changes.change import Report
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.outputs import AddOutput
@@ -18,8 +17,9 @@ from viewer.edit.verify.steps import Step
 from viewer.edit.verify.trials import trials
 from viewer.edit.verify.versions import Version
 from viewer.errors import ViewerError, install_command
-from viewer.model.sizes import Sizes
-from viewer.model.text import counted
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import counted
+from viewer.runtimes.libraries import is_installed
 from viewer.terminal import terminal_text
 
 _MOST_DOUBTS = 3

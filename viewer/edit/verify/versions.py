@@ -9,14 +9,14 @@ from typing import Any
 
 from onnx import ModelProto
 
-from viewer.analysis.runtime.expanding import excess
-from viewer.analysis.runtime.handover import lacks_data, lacks_weights, model_file
-from viewer.analysis.shapes import refine_shapes
 from viewer.edit.verify.process import Outcome, Process
 from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
-from viewer.model import Node
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Node
+from viewer.runtimes.expanding import excess
+from viewer.runtimes.handover import lacks_data, lacks_weights, model_file
+from viewer.shapes import refine_shapes
 
 _MOST_ITERATIONS = 1_000_000
 

@@ -6,11 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs, to_builtins
 
-from viewer.analysis.cost.answers import Bytes
-from viewer.analysis.findings.recorded import Recorded, copy_findings
-from viewer.analysis.roots import root_key
-from viewer.analysis.shapes import refine_shapes
-from viewer.analysis.structure import Structure
+from viewer.cost.answers import Bytes
 from viewer.diagram.view import View
 from viewer.edit.stripped import with_copy_names, write_stripped
 from viewer.export.one_file.answers import original_sizes, shelve_answers
@@ -20,11 +16,15 @@ from viewer.export.one_file.panels import Panels
 from viewer.export.one_file.scenes import Scenes
 from viewer.export.one_file.shelf import Shelf
 from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
-from viewer.model import Keys
-from viewer.model.sizes import Sizes
-from viewer.reader import Source, read
+from viewer.formats.onnx import Source, read
+from viewer.grouping import Structure
+from viewer.grouping.roots import root_key
+from viewer.ir import Keys
+from viewer.ir.sizes import Sizes
+from viewer.lint.recorded import Recorded, copy_findings
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings
+from viewer.shapes import refine_shapes
 
 __all__ = ["one_file_page"]
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from msgspec.json import encode
 
-from viewer.analysis.cost.answers import Bytes
-from viewer.analysis.cost.byte_tree import byte_tree
-from viewer.analysis.cost.overview import overview
-from viewer.analysis.cost.tables import tables
-from viewer.analysis.findings.finding import Finding
-from viewer.analysis.findings.report import report
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.structure import Structure
+from viewer.cost.answers import Bytes
+from viewer.cost.byte_tree import byte_tree
+from viewer.cost.overview import overview
+from viewer.cost.tables import tables
 from viewer.export.one_file.shelf import Shelf
-from viewer.model import Keys
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.grouping import Structure
+from viewer.ir import Keys
+from viewer.lint.finding import Finding
+from viewer.lint.report import report
+from viewer.shapes import Shapes
 
 
 def shelve_answers(

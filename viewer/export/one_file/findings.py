@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from viewer.analysis.cost.answers import Bytes
-from viewer.analysis.findings.examine import examine
-from viewer.analysis.findings.finding import Finding
-from viewer.analysis.findings.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
-from viewer.analysis.shapes import refine_shapes
+from viewer.cost.answers import Bytes
 from viewer.edit.local_paths import LocalPaths
 from viewer.edit.stack_traces import is_outside, names_in, without_folder
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.lint.examine import examine
+from viewer.lint.finding import Finding
+from viewer.lint.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
+from viewer.shapes import refine_shapes
 
 _OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
 

@@ -7,15 +7,15 @@ from collections import deque
 
 import msgspec
 
-from viewer.analysis.details import details
-from viewer.analysis.index import IndexBuilder
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.structure import Group, Structure
 from viewer.diagram.navigate import Navigator, Spot
 from viewer.export.one_file.scenes import Scenes, without_numbers
 from viewer.export.one_file.shelf import Shelf
-from viewer.model import Graph, Keys, Node, Value
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.grouping import Group, Structure
+from viewer.inspector.details import details
+from viewer.inspector.index import IndexBuilder
+from viewer.ir import Graph, Keys, Node, Value
+from viewer.shapes import Shapes
 
 _MOST_CONTINUED_BYTES = 16 << 20
 """Of long lists and texts beyond their first page, before compression."""

@@ -9,16 +9,16 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from viewer.analysis.crossings import Crossings
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.structure import Group, Structure
 from viewer.diagram import Diagram
 from viewer.diagram.choices import subgroups
 from viewer.diagram.navigate import Navigator, Spot, stand_in
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
 from viewer.export.one_file.shelf import Shelf
-from viewer.model import Calls, Graph, Keys, Model, Node
+from viewer.grouping import Group, Structure
+from viewer.ir import Calls, Graph, Keys, Model, Node
+from viewer.ir.crossings import Crossings
+from viewer.shapes import Shapes
 
 _LARGEST_FLAT_GROUP = 400
 _MOST_PICKED_BOXES = 30_000

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from viewer.analysis.weights import weights
 from viewer.errors import ViewerError
 from viewer.export.one_file.shelf import Shelf
-from viewer.model import Keys, Model
-from viewer.model.text import bytes_text
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir import Keys, Model
+from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
+from viewer.tensors.weights import weights
 
 _HEADER = 128
 _NO_ROOM = "This tensor is too large for a one-file page. Export again with VIEWER_PAGE_WEIGHTS_MB raised."
@@ -27,8 +27,8 @@ def refuse_if_heavy(model: Model) -> None:
 
 
 def shelve_tensors(source: Source, keys: Keys, wanted: list[str], shelf: Shelf) -> None:
-    from viewer.analysis.tensors.desk import Desk
-    from viewer.analysis.tensors.subject import stored_subject
+    from viewer.tensors.desk import Desk
+    from viewer.tensors.subject import stored_subject
 
     desk = Desk(partial(stored_subject, source, keys), "")
     # What is stored was weighed before. A sparse tensor is only as large as its download once filled out.

@@ -19,8 +19,8 @@ from viewer.export.script.code import literal
 from viewer.export.script.document import About, document
 from viewer.export.script.functions import functions
 from viewer.export.script.speller import ModelSpeller
-from viewer.model.collector import collector_paused
-from viewer.reader import Source
+from viewer.formats.onnx import Source
+from viewer.ir.collector import collector_paused
 
 _MOST_WARNINGS = 5
 

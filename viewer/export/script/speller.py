@@ -17,8 +17,8 @@ from viewer.export.script.code import Code, Group, call, flat, listed, literal, 
 from viewer.export.script.fields import class_name, encoded, only, plain_value
 from viewer.export.script.tensors import TensorCalls
 from viewer.export.script.weights import Weights
-from viewer.reader.fields import text
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.tensors import Tensors
 
 _DEEPEST_TYPE = 8  # Python refuses deeply nested brackets.
 _LONGEST_NAME = 48

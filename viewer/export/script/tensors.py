@@ -15,9 +15,9 @@ from viewer.export.script import numbers
 from viewer.export.script.calls import Call, Speller, data_type, is_text
 from viewer.export.script.code import Code, call, filled, literal, literals
 from viewer.export.script.fields import only
-from viewer.model.dtypes import DTYPES, byte_size
-from viewer.reader import wire
-from viewer.reader.tensors import Tensors
+from viewer.formats.onnx import wire
+from viewer.formats.onnx.tensors import Tensors
+from viewer.ir.dtypes import DTYPES, byte_size
 
 MOST_WRITTEN_OUT = 16
 """Elements."""

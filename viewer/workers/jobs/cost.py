@@ -6,7 +6,7 @@ from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 
 def overview(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
-    from viewer.analysis.cost.overview import overview
+    from viewer.cost.overview import overview
 
     found = overview(session.source, session.shapes_for(sizes), session.keys)
     if original := session.original:
@@ -15,20 +15,20 @@ def overview(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
 
 
 def byte_tree(session: Session) -> bytes:
-    from viewer.analysis.cost.byte_tree import byte_tree
+    from viewer.cost.byte_tree import byte_tree
 
     return to_json(session.original or byte_tree(session.source, session.keys, session.structure))
 
 
 def tables(session: Session, sizes: PlainSizes = NO_SIZES) -> bytes:
-    from viewer.analysis.cost.tables import tables
+    from viewer.cost.tables import tables
 
     return to_json(tables(session.source, session.shapes_for(sizes), session.keys, session.structure))
 
 
 def table_csv(session: Session, table: str, sizes: PlainSizes = NO_SIZES) -> bytes:
-    from viewer.analysis.cost.answers import NodeRow, WeightRow
-    from viewer.analysis.cost.tables import tables
+    from viewer.cost.answers import NodeRow, WeightRow
+    from viewer.cost.tables import tables
     from viewer.export.csv_table import csv_table
 
     found = tables(session.source, session.shapes_for(sizes), session.keys, session.structure)
@@ -36,7 +36,7 @@ def table_csv(session: Session, table: str, sizes: PlainSizes = NO_SIZES) -> byt
 
 
 def summary(session: Session, as_json: bool, sizes: PlainSizes = NO_SIZES) -> bytes:
-    from viewer.analysis.cost.summary import summarize
+    from viewer.cost.summary import summarize
     from viewer.export.info_text import info_text
 
     found = summarize(session.source, session.shapes_for(sizes), session.keys, session.structure)

@@ -12,8 +12,8 @@ def diff(session: Session, old_path: str, as_json: bool, everything: bool, weigh
 
     `problem` says why a weight that should have been compared was not.
     """
-    from viewer.analysis.diff import compare
-    from viewer.analysis.diff.report import comparison_json, comparison_text
+    from viewer.compare.diff import compare
+    from viewer.compare.diff.report import comparison_json, comparison_text
 
     old = Session(Path(old_path), session.confine)
     found = compare(old.source, session.source, reading="all" if weights else "none")

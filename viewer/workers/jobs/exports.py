@@ -34,7 +34,7 @@ def one_file(
 ) -> bytes:
     from viewer.diagram.view import View
     from viewer.export.one_file import one_file_page
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
 
     first = read_view(view, View)
     return one_file_page(
@@ -55,7 +55,7 @@ def stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
     from viewer.edit.stripped import with_copy_names, write_stripped
     from viewer.export.one_file.answers import original_sizes
     from viewer.export.one_file.findings import original_findings
-    from viewer.reader import read
+    from viewer.formats.onnx import read
     from viewer.workers.original import write_original
 
     copy = Path(path)

@@ -11,8 +11,8 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.findings.finding import Finding
-    from viewer.analysis.findings.recorded import Recorded
+    from viewer.lint.finding import Finding
+    from viewer.lint.recorded import Recorded
 
 
 def record_of(session: Session) -> list[Recorded] | None:
@@ -21,7 +21,7 @@ def record_of(session: Session) -> list[Recorded] | None:
 
 
 def findings_of(session: Session, sizes: PlainSizes = NO_SIZES, *, weights: bool = False) -> list[Finding]:
-    from viewer.analysis.findings.recorded import copy_findings
+    from viewer.lint.recorded import copy_findings
 
     shapes = session.shapes_for(), session.shapes_for(sizes)
     return copy_findings(session.source, *shapes, record_of(session), session.original, weights=weights)
@@ -31,8 +31,8 @@ def findings(
     session: Session, form: str, weights: bool, sizes: PlainSizes, target: PlainTarget | None = None
 ) -> bytes:
     """`form` is "json", "text" or "all" (text, uncut). The first byte is the exit status, as a digit."""
-    from viewer.analysis.findings.report import Report, report
-    from viewer.analysis.findings.text import report_text
+    from viewer.lint.report import Report, report
+    from viewer.lint.text import report_text
 
     found = findings_of(session, sizes, weights=weights)
     found, verdict = judged(session, target, found) if target else (found, {})
@@ -42,7 +42,7 @@ def findings(
         return status + to_json(answer)
     text = report_text(answer, everything=form == "all")
     if target:
-        from viewer.analysis.targets.verdict import verdict_text
+        from viewer.targets.verdict import verdict_text
 
         text += "\n\n" + verdict_text(answer["target"], answer["lowest_opset"], everything=form == "all")
     return status + text.encode(errors="replace")

@@ -2,12 +2,12 @@
 
 import msgspec
 
-from viewer.analysis.roots import root_key
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
 from viewer.errors import ViewerError
 from viewer.export.image import image
 from viewer.export.stripped_scene import stripped_scene
+from viewer.grouping.roots import root_key
 from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 

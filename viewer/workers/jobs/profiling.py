@@ -9,9 +9,9 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.profile.matching import Hints
-    from viewer.analysis.profile.report import Profile
-    from viewer.analysis.profile.values import Values
+    from viewer.profile.matching import Hints
+    from viewer.profile.report import Profile
+    from viewer.profile.values import Values
 
 
 def profile_here(
@@ -27,13 +27,13 @@ def profile_here(
     top: int = 0,
 ) -> bytes:
     """A task, in a process of its own."""
-    from viewer.analysis.profile.measure import measure
-    from viewer.analysis.run.feeds import make_feeds
-    from viewer.analysis.run.input_files import InputFile
-    from viewer.analysis.runtime.expanding import refuse_excess
-    from viewer.analysis.runtime.handover import lacks_data, lacks_weights
-    from viewer.analysis.runtime.libraries import require
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
+    from viewer.profile.measure import measure
+    from viewer.run.feeds import make_feeds
+    from viewer.run.input_files import InputFile
+    from viewer.runtimes.expanding import refuse_excess
+    from viewer.runtimes.handover import lacks_data, lacks_weights
+    from viewer.runtimes.libraries import require
     from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Progress
 
@@ -66,8 +66,8 @@ def profile_file(
     session: Session, content: bytes, name: str, warm_up: int | None, column: str, decimal: str, top: int = 0
 ) -> bytes:
     """A profile, or values by node name: its content tells which."""
-    from viewer.analysis.profile.sheets import decoded, is_profile
-    from viewer.analysis.profile.values import read_values
+    from viewer.profile.sheets import decoded, is_profile
+    from viewer.profile.values import read_values
 
     text = decoded(content, name)
     if is_profile(text):
@@ -78,8 +78,8 @@ def profile_file(
 def _profile(
     session: Session, text: str, name: str, warm_up: int | None, hints: Hints | None = None
 ) -> Profile:
-    from viewer.analysis.profile.events import read_timings, with_escaped_names
-    from viewer.analysis.profile.report import report
+    from viewer.profile.events import read_timings, with_escaped_names
+    from viewer.profile.report import report
 
     model = session.source.model
     names = {part.name for node in model.nodes for part in (node, *node.outputs) if part}
@@ -89,8 +89,8 @@ def _profile(
 
 
 def _answer(found: Profile | Values, top: int) -> bytes:
-    from viewer.analysis.profile.report import Profile
     from viewer.export.profile_text import profile_text, values_text
+    from viewer.profile.report import Profile
 
     if not top:
         return to_json(found)

@@ -13,10 +13,10 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.run.feeds import Feeds
-    from viewer.analysis.run.records import Report, Run
-    from viewer.analysis.tensors.desk import Desk
-    from viewer.analysis.tensors.subject import Subject
+    from viewer.run.feeds import Feeds
+    from viewer.run.records import Report, Run
+    from viewer.tensors.desk import Desk
+    from viewer.tensors.subject import Subject
     from viewer.workers.comparing import Comparing
 
 _SIDES = ("old", "new")
@@ -26,7 +26,7 @@ def run_parcel(session: Session, folder: str) -> bytes:
     """What `adopt_run` takes in another process: for each side, the shapes inferred at the run's sizes."""
     import marshal
 
-    from viewer.analysis.shapes import refine_shapes
+    from viewer.shapes import refine_shapes
 
     pairs = zip(sides(session), _feeds(session, folder, _asked(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
@@ -36,8 +36,8 @@ def adopt_run(session: Session, folder: str, run_id: str, sizes: PlainSizes, par
     """Keeps the run's shapes as those for `sizes`."""
     import marshal
 
-    from viewer.analysis.run.shapes import RunShapes
-    from viewer.analysis.shapes import restore_shapes
+    from viewer.run.shapes import RunShapes
+    from viewer.shapes import restore_shapes
 
     _asked(session, folder)
     runs = zip(sides(session), _runs(folder).items(), marshal.loads(parcel), strict=True)
@@ -59,20 +59,20 @@ def run_tensor_piece(session: Session, folder: str, asked: tuple[tuple[str, str]
 
 @lru_cache(1)
 def _desk(session: Session, folder: str) -> Desk:
-    from viewer.analysis.tensors.desk import Desk
+    from viewer.tensors.desk import Desk
 
     return Desk(partial(_subject, session, folder, _asked(session, folder)), session.revision, kept=2)
 
 
 def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
     """`key` is `r:RUN:SIDE:VALUE`."""
-    from viewer.analysis.run.arrays import dtype_of, stored_array, widened
-    from viewer.analysis.run.measure import measure
-    from viewer.analysis.run.observer import seeds_for
-    from viewer.analysis.run.stepper import RunFailure, Stepper
-    from viewer.analysis.tensors.elements import HeldElements
-    from viewer.analysis.tensors.subject import Subject
-    from viewer.model import Value
+    from viewer.ir import Value
+    from viewer.run.arrays import dtype_of, stored_array, widened
+    from viewer.run.measure import measure
+    from viewer.run.observer import seeds_for
+    from viewer.run.stepper import RunFailure, Stepper
+    from viewer.tensors.elements import HeldElements
+    from viewer.tensors.subject import Subject
 
     name, _, value_key = key.split(":", 2)[-1].partition(":")
     runs, position = _runs(folder), -1 if name == "new" else 0
@@ -122,7 +122,7 @@ def _runs(folder: str) -> dict[str, Run]:
 def _report(folder: str) -> Report:
     from msgspec.json import decode
 
-    from viewer.analysis.run.records import Report
+    from viewer.run.records import Report
 
     return decode(_read(folder, "report"), type=Report)
 

@@ -15,9 +15,9 @@ from viewer.workers.sizes import PlainSizes
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from viewer.analysis.run.feeds import Feeds
-    from viewer.analysis.run.records import Report, Run
-    from viewer.model import Value
+    from viewer.ir import Value
+    from viewer.run.feeds import Feeds
+    from viewer.run.records import Report, Run
     from viewer.workers.comparing import Comparing
 
 PlainFiles = tuple[tuple[str, str, str], ...]
@@ -63,8 +63,8 @@ def run_command(
     names: tuple[str, ...],
 ) -> bytes:
     """The exit status, then the report. The outputs and the values with these `names` go to `npz`."""
-    from viewer.analysis.run.saving import saved_run
-    from viewer.analysis.run.text import report_text
+    from viewer.run.saving import saved_run
+    from viewer.run.text import report_text
 
     main, asked = sides(session)[-1].source.model.main, (sizes, seed, files)
     by_name = {value.name: value for value in main.values}
@@ -88,10 +88,10 @@ def sides(session: Session) -> list[Session]:
 
 def feeds_for(session: Session, asked: Asked, input_set: int = 0) -> list[Feeds]:
     """For each side."""
-    from viewer.analysis.run.feeds import make_feeds
-    from viewer.analysis.run.input_files import InputFile
-    from viewer.analysis.run.input_sets import feeds_for_both
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
+    from viewer.run.feeds import make_feeds
+    from viewer.run.input_files import InputFile
+    from viewer.run.input_sets import feeds_for_both
     from viewer.workers.comparing import accepted_sizes
 
     (sizes, seed, plain), (*olds, new) = asked, sides(session)
@@ -112,8 +112,8 @@ def _with_varied_inputs(
 
     `saving` is `observe` for a run whose values are written.
     """
-    from viewer.analysis.run.later_runs import compare_further
-    from viewer.analysis.run.paired_sizes import fixed_in_one
+    from viewer.run.later_runs import compare_further
+    from viewer.run.paired_sizes import fixed_in_one
 
     started = time.monotonic()
     first = (saving or observe)()
@@ -144,10 +144,10 @@ def _observe(
 
     from msgspec.structs import asdict
 
-    from viewer.analysis.run.gaps import TOLERANCE, Lockstep
-    from viewer.analysis.run.observer import Observer, seeds_for
-    from viewer.analysis.run.records import Report
-    from viewer.analysis.runtime.libraries import require
+    from viewer.run.gaps import TOLERANCE, Lockstep
+    from viewer.run.observer import Observer, seeds_for
+    from viewer.run.records import Report
+    from viewer.runtimes.libraries import require
     from viewer.workers.tasks import Progress
 
     require("onnxruntime")

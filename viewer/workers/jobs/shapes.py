@@ -6,7 +6,7 @@ from viewer.workers.sizes import PlainSizes
 
 
 def sizable(session: Session) -> bytes:
-    from viewer.analysis.sizable import sizable
+    from viewer.shapes.dynamic_dims import sizable
 
     return to_json(sizable(session.source.model))
 

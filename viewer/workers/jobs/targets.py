@@ -9,7 +9,7 @@ from viewer.workers.session import Session
 from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
-    from viewer.analysis.findings.finding import Finding
+    from viewer.lint.finding import Finding
 
 PlainTarget = tuple[str, str | None, PlainSizes]
 """A target's name and None, or a TOML file's name and its text; then the sizes to judge it at."""
@@ -17,12 +17,12 @@ PlainTarget = tuple[str, str | None, PlainSizes]
 
 def target(session: Session, asked: PlainTarget | None, may_run: bool = True) -> bytes:
     """With no target, only the lowest opset and what there is to choose from."""
-    from viewer.analysis.findings.report import report
-    from viewer.analysis.runtime.libraries import TITLES, is_installed
-    from viewer.analysis.targets.lowest import lowest_opset
-    from viewer.analysis.targets.releases import RELEASES
-    from viewer.analysis.targets.sites import sites_of
-    from viewer.analysis.targets.verdict import lowest_report
+    from viewer.lint.report import report
+    from viewer.runtimes.libraries import TITLES, is_installed
+    from viewer.targets.lowest import lowest_opset
+    from viewer.targets.releases import RELEASES
+    from viewer.targets.sites import sites_of
+    from viewer.targets.verdict import lowest_report
     from viewer.workers.jobs.findings import findings_of
 
     findings: list[Finding] = []
@@ -48,9 +48,9 @@ def judged(
     may_run: bool = True,
 ) -> tuple[list[Finding], dict[str, Any]]:
     """The target's findings, with or without the `general` ones, and the fields that a report gains."""
-    from viewer.analysis.targets import judge, target_from_toml, target_named
-    from viewer.analysis.targets.verdict import lowest_report
-    from viewer.model.sizes import Sizes
+    from viewer.ir.sizes import Sizes
+    from viewer.targets import judge, target_from_toml, target_named
+    from viewer.targets.verdict import lowest_report
 
     name, toml, sizes = asked
     chosen = target_named(name) if toml is None else target_from_toml(toml, name)

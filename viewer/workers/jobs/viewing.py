@@ -41,7 +41,7 @@ def scene(session: Session, request: bytes = b"{}", sizes: PlainSizes | None = N
 
 
 def details(session: Session, key: str, sizes: PlainSizes | None = None) -> bytes:
-    from viewer.analysis.details import details
+    from viewer.inspector.details import details
 
     return to_json(
         details(session.source, session.shapes_at_hand(sizes), session.keys, session.structure, key)
@@ -50,7 +50,7 @@ def details(session: Session, key: str, sizes: PlainSizes | None = None) -> byte
 
 def index(session: Session, sizes: PlainSizes | None = None) -> bytes:
     """Empty until it is whole: it is asked for again and again, and other jobs pass in between."""
-    from viewer.analysis.index import IndexBuilder
+    from viewer.inspector.index import IndexBuilder
 
     shapes, indexes, key = session.shapes_at_hand(sizes), session.indexes, sizes or NO_SIZES
     if key not in indexes:

@@ -10,9 +10,6 @@ from collections import defaultdict
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
-from viewer.analysis.shapes.calls import Arguments
-from viewer.analysis.targets.meanings import has_extra_window
-from viewer.analysis.targets.sites import Site, sites_of
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.opset.constants import FIRST_WITH_INTEGERS, store_integers
@@ -21,8 +18,11 @@ from viewer.edit.changes.opset.subject import failure
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
-from viewer.model import Node
-from viewer.model.text import counted
+from viewer.ir import Node
+from viewer.ir.text import counted
+from viewer.shapes.calls import Arguments
+from viewer.targets.meanings import has_extra_window
+from viewer.targets.sites import Site, sites_of
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4
 _FIRST_WITHOUT_EXTRA_WINDOW = 22

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from viewer.analysis.operators.schemas import find_schema
-from viewer.analysis.targets.sites import Site
-from viewer.analysis.targets.spelling import schema_spelling
 from viewer.edit.changes.constants import held_by
 from viewer.edit.changes.opset.subject import failure
 from viewer.edit.draft import Draft
+from viewer.ops.schemas import find_schema
+from viewer.targets.sites import Site
+from viewer.targets.spelling import schema_spelling
 
 FIRST_WITH_INTEGERS = 9
 _FLOATS = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)

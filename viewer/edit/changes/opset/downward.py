@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from onnx import ModelProto, defs, helper, numpy_helper
 
-from viewer.analysis.operators.schemas import find_schema
-from viewer.analysis.targets.lowest import FLOOR, lowest_opset
-from viewer.analysis.targets.meanings import RENAMED_INPUTS
 from viewer.edit.changes.opset.subject import Rewrite, Subject
+from viewer.ops.schemas import find_schema
+from viewer.targets.lowest import FLOOR, lowest_opset
+from viewer.targets.meanings import RENAMED_INPUTS
 
 _FIRST_WITH_NEGATIVE_AXES = 11
 

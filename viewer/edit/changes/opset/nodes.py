@@ -7,10 +7,6 @@ from functools import cache
 
 from onnx import ModelProto, NodeProto, helper, version_converter
 
-from viewer.analysis.operators.schemas import find_schema
-from viewer.analysis.targets.lowest import lowest_opset
-from viewer.analysis.targets.meanings import has_extra_window
-from viewer.analysis.targets.sites import Site
 from viewer.edit.changes.opset.constants import plain_constant
 from viewer.edit.changes.opset.downward import count_axes_from_the_front, lowered, relabelled
 from viewer.edit.changes.opset.obstacles import check_meaning
@@ -18,6 +14,10 @@ from viewer.edit.changes.opset.subject import SUBJECT, Subject, complaint, failu
 from viewer.edit.changes.opset.upward import raised
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
+from viewer.ops.schemas import find_schema
+from viewer.targets.lowest import lowest_opset
+from viewer.targets.meanings import has_extra_window
+from viewer.targets.sites import Site
 
 
 class Converter:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from viewer.analysis.operators.schemas import find_schema
-from viewer.analysis.targets.lowest import lacking_word
-from viewer.analysis.targets.meanings import changed_meaning
-from viewer.analysis.targets.sites import Site
 from viewer.edit.changes.opset.subject import failure
+from viewer.ops.schemas import find_schema
+from viewer.targets.lowest import lacking_word
+from viewer.targets.meanings import changed_meaning
+from viewer.targets.sites import Site
 
 _THROUGH_FLOAT = ("Flatten", "MatMul", "Gemm", "PRelu", "Greater", "Less")
 """Below opset 9 they take only floats, and the converter casts to float32, which rounds integers."""

@@ -9,14 +9,14 @@ from typing import Any
 
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, checker, helper, shape_inference
 
-from viewer.analysis.findings.finding import quoted
-from viewer.analysis.targets.sites import Site
-from viewer.analysis.targets.spelling import type_proto
 from viewer.edit.changes.change import refusal
 from viewer.edit.changes.constants import stored_proto
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
-from viewer.model import Value
+from viewer.ir import Value
+from viewer.lint.finding import quoted
+from viewer.targets.sites import Site
+from viewer.targets.spelling import type_proto
 
 SUBJECT = "subject"
 _LONGEST_OPERAND = 64

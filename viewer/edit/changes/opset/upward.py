@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from viewer.edit.changes.opset.legacy import from_legacy
 from viewer.edit.changes.opset.subject import Rewrite, Subject
-from viewer.model.dtypes import DTYPE_NUMBERS
+from viewer.ir.dtypes import DTYPE_NUMBERS
 
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 

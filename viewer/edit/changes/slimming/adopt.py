@@ -15,7 +15,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoPr
 from viewer.edit.changes.pruning import rename_sharded
 from viewer.edit.changes.slimming.guards import PLACEHOLDERS, Guards, rename_inside
 from viewer.edit.draft import Draft
-from viewer.model import Graph, Node
+from viewer.ir import Graph, Node
 
 _Part = TypeVar("_Part", bound=Message)
 

@@ -11,9 +11,6 @@ from dataclasses import replace
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 
-from viewer.analysis.findings.waste.unused import annotated
-from viewer.analysis.operators import schema_of
-from viewer.analysis.shapes.present import write_type
 from viewer.edit.changes.change import refusal
 from viewer.edit.changes.constants import held_by
 from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
@@ -21,7 +18,10 @@ from viewer.edit.changes.stored_types import is_storable
 from viewer.edit.draft import Draft
 from viewer.edit.extract.names import free_name
 from viewer.edit.walk import messages
-from viewer.model import Graph, Node, Value
+from viewer.ir import Graph, Node, Value
+from viewer.lint.waste.unused import annotated
+from viewer.ops import schema_of
+from viewer.shapes.present import write_type
 
 PLACEHOLDERS = "viewer.placeholder"
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from viewer.analysis.findings.waste import foldable_nodes
-from viewer.analysis.findings.waste.arithmetic import Arithmetic
-from viewer.analysis.findings.waste.foldable import SMALL, is_quantising, is_random, is_stored, size_of
-from viewer.analysis.findings.waste.unused import annotated, graph_outputs
-from viewer.analysis.operators import schema_of
-from viewer.analysis.shapes import Shapes
-from viewer.analysis.shapes.calls import constant_tensor
 from viewer.edit.draft import Draft
-from viewer.model import Node, Value
+from viewer.ir import Node, Value
+from viewer.lint.waste import foldable_nodes
+from viewer.lint.waste.arithmetic import Arithmetic
+from viewer.lint.waste.foldable import SMALL, is_quantising, is_random, is_stored, size_of
+from viewer.lint.waste.unused import annotated, graph_outputs
+from viewer.ops import schema_of
+from viewer.shapes import Shapes
+from viewer.shapes.calls import constant_tensor
 
 _KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
 _UNREAD_ATTRIBUTES = ("sparse_tensor", "type_proto")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from viewer.analysis.findings import waste
 from viewer.edit.changes.change import Change, Report, refusal
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.changes.waste.folding import fold
 from viewer.edit.changes.waste.superseded import remove_superseded
 from viewer.edit.changes.waste.transposes import cancel
 from viewer.edit.draft import Draft
-from viewer.model import Node, Value
-from viewer.model.text import counted
+from viewer.ir import Node, Value
+from viewer.ir.text import counted
+from viewer.lint import waste
 
 Trouble = dict[str, None]
 """Why parts were left, each reason once."""

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from viewer.analysis.runtime.libraries import import_runtime, is_installed
 from viewer.edit.changes.constants import stored_proto
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
-from viewer.model import Node, Value
-from viewer.model.dtypes import DTYPES
+from viewer.ir import Node, Value
+from viewer.ir.dtypes import DTYPES
+from viewer.runtimes.libraries import import_runtime, is_installed
 
 _Results = dict[Value, TensorProto]
 

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from onnx import GraphProto
 
 from viewer.edit.draft import Draft
-from viewer.model import Graph
-from viewer.reader.redefined import superseded
+from viewer.formats.onnx.redefined import superseded
+from viewer.ir import Graph
 
 
 def remove_superseded(draft: Draft, rules: Collection[str]) -> Counter[str]:

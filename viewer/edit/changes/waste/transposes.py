@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from viewer.analysis.findings.waste import TransposePair
 from viewer.edit.changes.constants import stored_proto
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
-from viewer.model import Graph
+from viewer.ir import Graph
+from viewer.lint.waste import TransposePair
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -1,0 +1,46 @@
+"""Real profiles, written by the installed ONNX Runtime with no help from our code."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx.parser
+import pytest
+
+from viewer.runtimes.libraries import import_runtime, is_installed
+from viewer.workers.jobs.profiling import profile_file
+from viewer.workers.session import Session
+
+needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="onnxruntime is not installed")
+SQUARE = {"x": np.ones((4, 4), np.float32)}
+
+
+def parsed(body, functions="", inputs="float[4,4] x"):
+    header = '<ir_version: 10, opset_import: ["": 18, "my": 1]>'
+    return onnx.parser.parse_model(f"{header} g ({inputs}) => (float[4,4] y) {{{body}}} {functions}")
+
+
+def runtime_profile(path, folder, feeds, optimise=False):
+    """One run for each of the feeds. Gives the file."""
+    library = import_runtime("onnxruntime")
+    options = library.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(folder / "profile")
+    options.log_severity_level, options.intra_op_num_threads = 3, 1
+    if not optimise:
+        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = library.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    for each in feeds:
+        session.run(None, each)
+    return Path(session.end_profiling())
+
+
+def durations(file, name):
+    return [each["dur"] for each in json.loads(file.read_text()) if each["name"] == f"{name}_kernel_time"]
+
+
+def answer(path, content, warm_up=None, column="", decimal=""):
+    return json.loads(profile_file(Session(path, False), content, "f.csv", warm_up, column, decimal))
+
+
+def by_key(profile):
+    return {node["key"]: node for node in profile["nodes"]}

@@ -1,1 +1,0 @@
-"""One question about a model in each module."""

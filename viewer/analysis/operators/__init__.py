@@ -1,6 +1,0 @@
-"""What an operator is at a model's opset: its version, parameter names and documentation."""
-
-from viewer.analysis.operators.names import input_names, output_names, slot_names
-from viewer.analysis.operators.schemas import schema_of
-
-__all__ = ["input_names", "output_names", "schema_of", "slot_names"]

@@ -1,5 +1,0 @@
-"""Rules for operators outside the standard domain. Importing this package registers them."""
-
-from viewer.analysis.shapes.rules import attention, fused, generation, ml, quantised
-
-__all__ = ["attention", "fused", "generation", "ml", "quantised"]

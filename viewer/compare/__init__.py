@@ -1,0 +1,1 @@
+"""Compares two models: `diff` finds the differences, and `merged` joins both for one drawing."""

@@ -1,0 +1,95 @@
+"""What changed between two models. See docs/compare.md for the rules."""
+
+from __future__ import annotations
+
+from viewer.compare.diff.changes import Changes
+from viewer.compare.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
+from viewer.compare.diff.contents import Reading
+from viewer.compare.diff.interface import compare_ports, header_differences, may_be_renamed, pair_ports
+from viewer.compare.diff.matching import Matcher
+from viewer.compare.diff.network import Network, Numbers, Vertex
+from viewer.compare.diff.signatures import add_signatures
+from viewer.compare.diff.themes import themes
+from viewer.compare.diff.wiring import Wiring
+from viewer.formats.onnx import Source
+from viewer.ir import Graph, Node
+from viewer.ir.collector import collector_paused
+from viewer.ir.text import counted
+
+__all__ = ["ChangedNode", "Comparison", "Difference", "Theme", "WeightChange", "compare"]
+
+
+def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison:
+    """A tensor that is not read whole counts as unknown, unless its samples differ.
+
+    A Constant whose partner is an initializer is in none of `nodes`, `added` and `removed`: only
+    its value is paired.
+    """
+    with collector_paused():
+        before, after, trusts_names = _matched(old, new, reading)
+        wiring = Wiring(before, after, trusts_names)
+        found = Comparison(values=wiring.values)
+        old_main, new_main = old.model.main, new.model.main
+        inputs = _places(_inputs(before, old_main), _inputs(after, new_main))
+        compare_ports(found, "input", old_main.inputs, new_main.inputs, inputs, old.model.ir_version)
+        outputs = _places(before.outputs, after.outputs)
+        compare_ports(found, "output", old_main.outputs, new_main.outputs, outputs, old.model.ir_version)
+        Changes(found, before, after, wiring).record(old.model, new.model)
+        found.differences += header_differences(old.model, new.model)
+        found.notes += _notes(found, before)
+        found.themes = themes(found)
+        return found
+
+
+def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Network, bool]:
+    old_main, new_main = old.model.main, new.model.main
+    inputs = pair_ports(old_main.inputs, new_main.inputs)
+    outputs = pair_ports(old_main.outputs, new_main.outputs)
+    old_ports: dict[object, int] = {place: place for place in outputs}
+    new_ports: dict[object, int] = {now: place for place, now in outputs.items()}
+    for place, now in inputs.items():
+        old_ports[old_main.inputs[place]] = new_ports[new_main.inputs[now]] = place
+    numbers = Numbers()
+    before, after = Network(old, numbers, old_ports, reading), Network(new, numbers, new_ports, reading)
+    add_signatures(before.vertices)
+    add_signatures(after.vertices)
+    matcher = Matcher(before.vertices, after.vertices)
+    matcher.pair(before.root, after.root)
+    matcher.pair(before.of[old_main], after.of[new_main])
+    old_inputs, new_inputs = _inputs(before, old_main), _inputs(after, new_main)
+    for place, now in inputs.items():
+        matcher.pair(old_inputs[place], new_inputs[now])
+    for place, now in outputs.items():
+        matcher.pair(before.outputs[place], after.outputs[now])
+    matcher.run()
+    for place, now in _places(before.outputs, after.outputs).items():
+        if place not in outputs and not may_be_renamed(old_main.outputs[place], new_main.outputs[now]):
+            before.outputs[place].partner = after.outputs[now].partner = None
+    return before, after, matcher.trusts_names
+
+
+def _inputs(network: Network, main: Graph) -> list[Vertex]:
+    return [network.makers[value][0] for value in main.inputs]
+
+
+def _places(old: list[Vertex], new: list[Vertex]) -> dict[int, int]:
+    places = {vertex: place for place, vertex in enumerate(new)}
+    return {place: places[vertex.partner] for place, vertex in enumerate(old) if vertex.partner in places}
+
+
+def _notes(found: Comparison, old: Network) -> list[str]:
+    ports = {each.old_value for each in found.differences if each.aspect == "name"}
+    renamed = {
+        "node": sum(before.name != after.name for before, after in found.nodes.items()),
+        "value": sum(a.name != b.name and a not in ports for a, b in found.values.items()),
+        "function": sum(a.name != b.name for a, b in found.graphs.items() if a.kind == "function"),
+    }
+    notes = []
+    if counts := [counted(count, noun) for noun, count in renamed.items() if count]:
+        notes.append(f"Renamed: {', '.join(counts)}.")
+    weights = [
+        (vertex.part, vertex.partner.part) for vertex in old.vertices if vertex.partner and vertex.content
+    ]
+    if moved := sum(isinstance(before, Node) != isinstance(after, Node) for before, after in weights):
+        notes.append(f"{counted(moved, 'weight')} moved between Constant nodes and initializers.")
+    return notes

@@ -1,0 +1,121 @@
+"""What `compare` finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from viewer.ir import Graph, Node, Value
+
+if TYPE_CHECKING:
+    from viewer.compare.diff.contents import Content
+
+Kind = Literal[
+    "operator", "attribute", "wiring", "type", "input", "output", "opset", "metadata", "function", "graph"
+]
+Owner = Value | Node | Graph
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One row of a side-by-side table. A side is None where the thing is absent."""
+
+    kind: Kind
+    name: str
+    old: str | None
+    new: str | None
+    old_value: Value | None = None
+    new_value: Value | None = None
+    """The values that the row is about, if any."""
+    aspect: Literal["", "name", "type", "order", "description"] = ""
+    """What differs about one of the model's inputs or outputs. An added or removed one differs in type."""
+    breaks_callers: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedNode:
+    old: Node
+    new: Node
+    differences: list[Difference]
+
+
+@dataclass(frozen=True, slots=True)
+class WeightChange:
+    """A stored tensor that differs, or that could not be compared."""
+
+    old: Owner
+    new: Owner
+    """An initializer's or a Constant's value, or the node or function that holds it in `attribute`."""
+    attribute: str
+    old_type: str
+    new_type: str
+    differing: int | None = None
+    """How many elements differ. None when the shapes differ, or the data was not read."""
+    count: int | None = None
+    max_difference: float | None = None
+    mean_difference: float | None = None
+    """Absolute, over all elements. None for strings, and where a NaN meets a number."""
+    old_text: str = ""
+    new_text: str = ""
+    """The elements themselves, when they are few."""
+    problem: str = ""
+    """Why the data could not be compared."""
+    sampled: tuple[Content, Content] | None = field(default=None, compare=False, repr=False)
+    """The two tensors, if only samples of them were compared."""
+
+    @property
+    def is_sign_of_zero(self) -> bool:
+        """Whether all that differs is 0.0 against -0.0."""
+        return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
+
+
+@dataclass(frozen=True, slots=True)
+class Theme:
+    """Changes of one kind, in plain words."""
+
+    text: str
+    removed: list[Node] = field(default_factory=list)
+    added: list[Node] = field(default_factory=list)
+    changed: list[Node] = field(default_factory=list)
+    """As nodes of the new model."""
+    differences: list[Difference] = field(default_factory=list)
+    """Those of the model as a whole."""
+
+    @property
+    def breaks_callers(self) -> bool:
+        return any(each.breaks_callers for each in self.differences)
+
+
+@dataclass(eq=False, repr=False)
+class Comparison:
+    nodes: dict[Node, Node] = field(default_factory=dict)
+    """Old to new, one to one, changed nodes included."""
+    values: dict[Value, Value] = field(default_factory=dict)
+    """Old to new, one to one. It includes the results of a rewritten region, whose nodes do not match."""
+    graphs: dict[Graph, Graph] = field(default_factory=dict)
+    added: list[Node] = field(default_factory=list)
+    removed: list[Node] = field(default_factory=list)
+    """Both include the nodes inside an added or removed subgraph or function."""
+    changed: list[ChangedNode] = field(default_factory=list)
+    weights_changed: list[WeightChange] = field(default_factory=list)
+    weights_unknown: list[WeightChange] = field(default_factory=list)
+    """Of equal type and shape, but with data that is missing. They are neither equal nor changed."""
+    weights_added: list[Value] = field(default_factory=list)
+    weights_removed: list[Value] = field(default_factory=list)
+    """Initializers without a partner."""
+    differences: list[Difference] = field(default_factory=list)
+    """Of the model as a whole: inputs, outputs, opsets, metadata and functions."""
+    notes: list[str] = field(default_factory=list)
+    """What is worth knowing but is no difference, such as renamed nodes."""
+    themes: list[Theme] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        nodes = self.added or self.removed or self.changed
+        weights = self.weights_changed or self.weights_added or self.weights_removed
+        return not (nodes or weights or self.differences)
+
+    @property
+    def is_equal(self) -> bool:
+        """Whether nothing differs and every weight was compared."""
+        return self.is_empty and not self.weights_unknown

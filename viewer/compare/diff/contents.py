@@ -1,0 +1,224 @@
+"""What stored tensors hold, whichever way they are stored, read a slice at a time."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from viewer.compare.diff.comparison import Owner, WeightChange
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.inspector.details.literals import elements_text
+from viewer.ir import Attribute, Tensor, ValueType
+from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.ir.text import element_text, type_text
+from viewer.tensors.elements import CHUNK, Array, Elements, HeldElements, Work, finish
+from viewer.tensors.sparse import SparseElements
+from viewer.tensors.stored import stored_elements
+
+Reading = Literal["all", "samples", "none"]
+"""How much of a large tensor is read."""
+
+NOT_READ = "The weights were not read."
+SAMPLED = "Only samples have been read so far, and those agree."
+PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
+
+_SHOWN_ELEMENTS = 8
+_SAMPLED_ABOVE = 1 << 16
+_SAMPLES, _SAMPLE_LENGTH = 16, 256
+_MOST_SPELLED_OUT = 1 << 26
+"""A sparse tensor's dims can be far larger than its file. Above this, only what it stores is read."""
+
+
+class Content(NamedTuple):
+    source: Source
+    held: Tensor | Attribute
+    dtype: str | None
+    shape: tuple[int, ...]
+    digest: str | None
+    """Equal for equal elements. None when they are unknown."""
+    problem: str = ""
+    is_sampled: bool = False
+    """Whether the digest covers only some stretches, so that equal ones prove nothing."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.dtype, self.shape, self.digest
+
+    @property
+    def is_large(self) -> bool:
+        return math.prod(self.shape) > FEW_ELEMENTS
+
+    @property
+    def type_text(self) -> str:
+        return type_text(ValueType("tensor", self.dtype, self.shape))
+
+    @property
+    def text(self) -> str:
+        """The elements, when they are few."""
+        if self.digest is None or math.prod(self.shape) > _SHOWN_ELEMENTS:
+            return ""
+        if isinstance(self.held, Tensor):
+            return elements_text(self.held, one_line=True)
+        value = self.held.value
+        return f"[{', '.join(map(element_text, value))}]" if self.shape else element_text(value)
+
+    def unsampled(self) -> Content:
+        return self._replace(digest=None, is_sampled=False)
+
+
+def has_content(attribute: Attribute) -> bool:
+    is_plain = attribute.type.removesuffix("s") in PLAIN_DTYPES and attribute.value is not None
+    return is_plain or isinstance(attribute.value, Tensor)
+
+
+def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> Content:
+    if isinstance(held, Attribute) and isinstance(held.value, Tensor):
+        held = held.value
+    if isinstance(held, Tensor):
+        content = Content(source, held, held.dtype, held.shape, None)
+        few = held.elements()
+    else:
+        shape = (len(held.value),) if held.type.endswith("s") else ()
+        content = Content(source, held, PLAIN_DTYPES[held.type.removesuffix("s")], shape, None)
+        if held.doc == LEFT_OUT:
+            return content._replace(problem=LEFT_OUT)
+        few = None if content.is_large else list(held.value) if shape else [held.value]
+    if few is not None:
+        return content._replace(digest=repr(few))
+    if content.is_large and reading == "none":
+        return content._replace(problem=NOT_READ)
+    content = content._replace(is_sampled=reading == "samples" and math.prod(content.shape) > _SAMPLED_ABOVE)
+    try:
+        return content._replace(digest=_digest(_elements(content)))
+    except ViewerError as error:
+        return content._replace(problem=error.message)
+
+
+def weight_change(
+    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
+) -> WeightChange | None:
+    """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
+    if old.identity == new.identity and old.digest is not None and not old.is_sampled:
+        return None
+    return finish(comparing_weights(old_owner, new_owner, attribute, old, new))
+
+
+def comparing_weights(
+    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
+) -> Work[WeightChange | None]:
+    """`weight_change` in steps, element by element."""
+    change = WeightChange(
+        old_owner, new_owner, attribute, old.type_text, new.type_text, old_text=old.text, new_text=new.text
+    )
+    if old.shape != new.shape or _family(old.dtype) != _family(new.dtype):
+        return change
+    is_same_type = old.dtype == new.dtype
+    if problem := old.problem or new.problem:
+        return replace(change, problem=problem) if is_same_type else change
+    try:
+        differing, largest, mean = yield from _measure(_elements(old), _elements(new))
+    except ViewerError as error:
+        return replace(change, problem=error.message) if is_same_type else change
+    may_be_equal = is_same_type and not differing
+    if old.is_sampled:  # Samples can show that tensors differ, but not by how much.
+        return replace(change, problem=SAMPLED if may_be_equal else "", sampled=(old, new))
+    if may_be_equal:
+        return None
+    count = math.prod(old.shape)
+    return replace(change, differing=differing, count=count, max_difference=largest, mean_difference=mean)
+
+
+def _family(dtype: str | None) -> str:
+    """Across families a difference means nothing: quantised integers are on another scale."""
+    return next((word for word in ("float", "int", "complex") if word in (dtype or "")), dtype or "")
+
+
+def _elements(content: Content) -> Elements:
+    elements = stored_elements(content.source, content.held)
+    finish(elements.prepare())
+    if not content.is_sampled:
+        return elements
+    starts = ((elements.count - _SAMPLE_LENGTH) * at // (_SAMPLES - 1) for at in range(_SAMPLES))
+    sample = np.concatenate([elements.read(start, start + _SAMPLE_LENGTH) for start in starts])
+    return HeldElements(elements.dtype, sample.shape, sample)
+
+
+def _slices(*tensors: Elements) -> Iterator[list[Array]]:
+    """The same stretch of each, for all places where any can be other than zero."""
+    first = tensors[0]
+    sparse = [each for each in tensors if isinstance(each, SparseElements)]
+    if len(sparse) < len(tensors) or first.count <= _MOST_SPELLED_OUT:
+        for start, chunk in first.chunks():
+            yield [chunk, *(each.read(start, start + len(chunk)) for each in tensors[1:])]
+    elif len(places := _stored_places(sparse)):
+        yield [each.take(places) for each in tensors]
+
+
+def _stored_places(tensors: list[SparseElements]) -> Array:
+    found = [places for each in tensors for places, _ in each.stored()]
+    return np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
+
+
+def _digest(elements: Elements) -> str:
+    digest = hashlib.sha256()
+    if isinstance(elements, SparseElements) and elements.count > _MOST_SPELLED_OUT:
+        digest.update(_stored_places([elements]).tobytes())
+    for (chunk,) in _slices(elements):
+        digest.update(repr(_texts(chunk).tolist()).encode() if chunk.dtype == object else chunk.tobytes())
+    return digest.hexdigest()
+
+
+def _texts(chunk: Array) -> Array:
+    """An attribute's strings are text already, and a tensor's may be bytes."""
+    return np.array(
+        [each.encode(errors="replace") if isinstance(each, str) else each for each in chunk], object
+    )
+
+
+def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, float | None]]:
+    """How many elements differ, and the largest and the mean difference. NaN equals NaN; 0.0 is not -0.0."""
+    differing, largest, total = 0, 0.0, 0.0
+    for number, (before, after) in enumerate(_slices(old, new)):
+        yield number * CHUNK / old.count
+        if before.dtype == object:
+            differing += int((_texts(before) != _texts(after)).sum())
+            continue
+        with np.errstate(all="ignore"):
+            if (differs := before != after).any():
+                differs &= ~(np.isnan(before) & np.isnan(after))
+            if before.dtype.kind not in "iub":
+                differs |= _other_signs(before, after)
+            if differs.any():
+                gaps = _gaps(before[differs], after[differs])
+                differing += len(gaps)
+                largest, total = max(largest, float(gaps.max())), total + float(gaps.sum())
+    if old.dtype == "string" or not math.isfinite(total):
+        return differing, None, None
+    return differing, largest, total / max(old.count, 1)
+
+
+def _other_signs(before: Array, after: Array) -> Array:
+    """Where a zero has changed its sign, which decides the result of a division, for one."""
+    if before.dtype.kind == "c":
+        return _other_signs(before.real, after.real) | _other_signs(before.imag, after.imag)
+    zeros: Array = (before == 0) & (after == 0)
+    old, new = (np.signbit(each[zeros].astype(np.float32)) for each in (before, after))
+    zeros[zeros.copy()] = old != new
+    return zeros
+
+
+def _gaps(before: Array, after: Array) -> Array:
+    if before.dtype.kind in "iu" and np.result_type(before, after).kind in "iu":
+        # Exact beyond 2^53, where floats would round the difference away.
+        high, low = np.maximum(before, after), np.minimum(before, after)
+        gaps: Array = high.astype(np.uint64) - low.astype(np.uint64)
+    else:
+        wide = np.complex128 if before.dtype.kind == "c" else np.float64
+        gaps = np.abs(before.astype(wide) - after.astype(wide))
+    return gaps.astype(np.float64)

@@ -1,0 +1,179 @@
+"""A Comparison as JSON, and as text for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from viewer.compare.diff.callers import interface_themes
+from viewer.compare.diff.comparison import Comparison, Difference, Theme, WeightChange
+from viewer.compare.diff.contents import NOT_READ
+from viewer.ir import Graph, Keys, Node, Value
+from viewer.ir.text import counted
+from viewer.terminal import terminal_text
+
+_EXAMPLES = 3
+_ROWS = 12
+
+
+def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
+    """What is removed is named as in the old model; all else as in the new, with `old` beside it."""
+
+    def weight(change: WeightChange) -> dict[str, Any]:
+        return {
+            **_part(change.new, new),
+            "old": _part(change.old, old),
+            "attribute": change.attribute or None,
+            "old_type": change.old_type,
+            "new_type": change.new_type,
+            "elements": change.count,
+            "differing": change.differing,
+            "max_difference": change.max_difference,
+            "mean_difference": change.mean_difference,
+            "problem": change.problem or None,
+        }
+
+    return {
+        "different": not found.is_empty,
+        "equal": found.is_equal,
+        "breaks_callers": any(each.breaks_callers for each in found.differences),
+        "summary": [theme.text for theme in found.themes],
+        "added": [_part(node, new) for node in found.added],
+        "removed": [_part(node, old) for node in found.removed],
+        "changed": [
+            {**_part(each.new, new), "old": _part(each.old, old), "differences": _rows(each.differences)}
+            for each in found.changed
+        ],
+        "weights_changed": [weight(change) for change in found.weights_changed],
+        "weights_unknown": [weight(change) for change in found.weights_unknown],
+        "weights_added": [_part(value, new) for value in found.weights_added],
+        "weights_removed": [_part(value, old) for value in found.weights_removed],
+        "model": _rows(found.differences),
+        "notes": found.notes,
+    }
+
+
+def _part(part: Node | Value | Graph, keys: Keys) -> dict[str, Any]:
+    operator = {"op_type": part.op_type} if isinstance(part, Node) else {}
+    return {"id": part.id, "name": part.name, **operator, "key": keys.of(part)}
+
+
+def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
+    return [{"kind": each.kind, "name": each.name, "old": each.old, "new": each.new} for each in differences]
+
+
+def comparison_text(found: Comparison, everything: bool = False) -> str:
+    """Unless `everything` is asked for, a long list is cut to its first few."""
+    text = _Text(found, everything)
+    blocks = [
+        list(block)
+        for block in (
+            text.interface(),
+            text.verdict(),
+            text.nodes(),
+            text.weights(),
+            text.model(),
+            found.notes,
+        )
+    ]
+    if text.is_cut:
+        blocks.append(["--all lists every change."])
+    return "\n\n".join("\n".join(map(terminal_text, block)) for block in blocks if block)
+
+
+class _Text:
+    def __init__(self, found: Comparison, everything: bool) -> None:
+        self._found, self._everything = found, everything
+        self._changes = {change.new: change for change in found.changed}
+        self.is_cut = False
+
+    def interface(self) -> Iterator[str]:
+        return (f"{theme.text}." for theme in interface_themes(self._found.differences))
+
+    def verdict(self) -> Iterator[str]:
+        found = self._found
+        if found.is_equal:
+            yield "No differences."
+        elif found.is_empty and any(each.problem == NOT_READ for each in found.weights_unknown):
+            yield "No differences in what could be compared."
+        elif found.is_empty:
+            yield "It is not known whether the models are equal."
+        else:
+            same = len(found.nodes) - len(found.changed)
+            counts = (
+                f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"
+            )
+            yield f"Nodes: {counts}, {same:,} the same."
+        if unknown := found.weights_unknown:
+            yield f"{counted(len(unknown), 'weight')} could not be compared. {unknown[0].problem}"
+
+    def nodes(self) -> Iterator[str]:
+        themes = [theme for theme in self._found.themes if theme.removed or theme.added or theme.changed]
+        shown = themes if self._everything else themes[:_ROWS]
+        for theme in shown:
+            yield theme.text
+            yield from self._some(self._theme_lines(theme))
+        if len(shown) < len(themes):
+            self.is_cut = True
+            yield f"… and {counted(len(themes) - len(shown), 'more kind')} of change"
+
+    def weights(self) -> Iterator[str]:
+        found = self._found
+        texts = [t.text for t in found.themes if not (t.removed or t.added or t.changed or t.differences)]
+        if texts:
+            yield "; ".join(texts)
+        changes = sorted(found.weights_changed, key=lambda change: -(change.max_difference or 0))
+        lines = [_weight_line(change) for change in changes]
+        lines += [f"- {value.name}" for value in found.weights_removed]
+        yield from self._some(lines + [f"+ {value.name}" for value in found.weights_added])
+
+    def model(self) -> Iterator[str]:
+        if differences := self._found.differences:
+            yield "The model"
+            yield from self._some([f"{each.kind} {_row_text(each)}" for each in differences], _ROWS)
+
+    def _theme_lines(self, theme: Theme) -> list[str]:
+        lines = [f"- {_label(node)}" for node in theme.removed] + [
+            f"+ {_label(node)}" for node in theme.added
+        ]
+        for node in theme.changed:
+            rows = self._changes[node].differences
+            shown = rows if self._everything else rows[:_EXAMPLES]
+            self.is_cut |= len(shown) < len(rows)
+            more = "; …" if len(shown) < len(rows) else ""
+            lines.append(f"~ {_label(node)}: {'; '.join(map(_row_text, shown))}{more}")
+        return lines
+
+    def _some(self, lines: Sequence[str], most: int = _EXAMPLES) -> Iterator[str]:
+        if not self._everything and len(lines) > most + 1:
+            self.is_cut = True
+            lines = [*lines[:most], f"… and {len(lines) - most:,} more"]
+        return (f"  {line}" for line in lines)
+
+
+def _label(node: Node) -> str:
+    made = next((value.name for value in node.outputs if value), node.id)
+    label = f"{node.op_type} {node.name}" if node.name else f"{node.op_type} that gives {made}"
+    if parent := node.graph.parent:
+        return f"{label} (in {node.graph.parent_attribute} of {parent.name or parent.op_type})"
+    return label if node.graph.kind == "main" else f"{label} (in {node.graph.kind} {node.graph.name})"
+
+
+def _row_text(row: Difference) -> str:
+    before, after = ("(none)" if side is None else side for side in (row.old, row.new))
+    return f"{row.name}: {before} → {after}"
+
+
+def _weight_line(change: WeightChange) -> str:
+    facts = [
+        change.new_type if change.old_type == change.new_type else f"{change.old_type} → {change.new_type}"
+    ]
+    if change.old_text and change.new_text:
+        facts.append(f"{change.old_text} → {change.new_text}")
+    elif change.differing is not None:
+        facts.append(f"{change.differing:,} of {change.count:,} differ")
+        if change.is_sign_of_zero:
+            facts.append("only in the sign of zero")
+        elif change.differing and change.max_difference is not None:
+            facts.append(f"by at most {change.max_difference:.3g}, mean {change.mean_difference:.3g}")
+    return f"~ {' '.join(filter(None, (change.new.name, change.attribute)))}: {', '.join(facts)}"

@@ -1,0 +1,33 @@
+"""Read in full, in short steps, the weights that a comparison has only sampled."""
+
+from __future__ import annotations
+
+import math
+
+from viewer.compare.diff.comparison import Comparison, WeightChange
+from viewer.compare.diff.contents import comparing_weights
+from viewer.compare.diff.themes import themes
+from viewer.tensors.elements import Work
+
+
+def sampled_weights(found: Comparison) -> list[WeightChange]:
+    return [each for each in (*found.weights_changed, *found.weights_unknown) if each.sampled]
+
+
+def read_in_full(found: Comparison) -> Work[None]:
+    """Updates `found` in the last step. The pairing of nodes and values stays as it is."""
+    pending = [(each, *each.sampled) for each in sampled_weights(found) if each.sampled]
+    total, done = sum(math.prod(old.shape) for _, old, _ in pending), 0
+    results = [each for each in (*found.weights_changed, *found.weights_unknown) if not each.sampled]
+    for change, old, new in pending:
+        count = math.prod(old.shape)
+        work = comparing_weights(change.old, change.new, change.attribute, old.unsampled(), new.unsampled())
+        try:
+            while True:
+                yield (done + next(work) * count) / total
+        except StopIteration as end:
+            results += filter(None, [end.value])
+        done += count
+    found.weights_changed = [each for each in results if not each.problem]
+    found.weights_unknown = [each for each in results if each.problem]
+    found.themes = themes(found)

@@ -1,0 +1,47 @@
+"""The groups of a merged model. Layers are identical only if they changed in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+from viewer.compare.merged.changes import Change
+from viewer.compare.merged.model import Merged
+from viewer.grouping import Structure
+from viewer.grouping.contents import parameters_of
+from viewer.grouping.draft import Draft
+from viewer.grouping.folding import Folding
+from viewer.grouping.likeness import Likeness
+from viewer.ir import Node, Value
+
+
+class MergedStructure(Structure):
+    def __init__(self, merged: Merged, changes: Iterable[Change]) -> None:
+        super().__init__(merged.model, merged.keys)
+        self._grafted = merged.grafted
+        self._marks: dict[Node, set[Hashable]] = {}
+        for change in changes:
+            part = change.part
+            for node in [use.node for use in part.uses] if isinstance(part, Value) else [part]:
+                while isinstance(node, Node):
+                    self._marks.setdefault(self.folding.host(node), set()).add(change.likeness)
+                    node = node.graph.parent
+
+    def _likeness(self) -> Likeness:
+        return _MarkedLikeness(self.folding, self._marks)
+
+    def _count(self, draft: Draft) -> None:
+        """A group that both models have counts as it is in the new one."""
+        super()._count(draft)
+        for group in draft.groups()[1:]:
+            kept = [node for node in group.nodes() if node not in self._grafted]
+            if 0 < len(kept) < group.node_count:
+                group.node_count, group.parameters = len(kept), parameters_of(draft, self.weights, kept)
+
+
+class _MarkedLikeness(Likeness):
+    def __init__(self, folding: Folding, marks: dict[Node, set[Hashable]]) -> None:
+        super().__init__(folding)
+        self._marks = marks
+
+    def of_node(self, node: Node) -> int:
+        return self.number((super().of_node(node), frozenset(self._marks.get(node, ()))))

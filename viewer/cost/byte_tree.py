@@ -1,0 +1,164 @@
+"""Where a model's bytes are: a tree of modules and tensors that adds up to its files."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from viewer.cost.answers import Bytes, Part
+from viewer.cost.external import Owned, data_files, owned_tensors, shares_of
+from viewer.cost.ledger import Item, attribute_item, book
+from viewer.cost.readers import Readers
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.load import own_bytes
+from viewer.grouping import Group, Structure
+from viewer.grouping.constants import stored_tensor
+from viewer.ir import Graph, Keys, Node, Value
+from viewer.ir.collector import collector_paused
+from viewer.ir.tensor import LEFT_OUT
+from viewer.ir.text import bytes_text, shape_text
+from viewer.sources.files import DataFile
+
+_SMALL_CONSTANT = 256
+"""Bytes. Exports have thousands of these, for axes and shapes, so each module's are summed."""
+_DEEPEST = 48
+"""Levels of the tree. Whoever reads JSON does so by recursion."""
+
+Holder = Group | Graph
+
+
+def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
+    with collector_paused():
+        files = data_files(source)
+        items, notes = _items(source, files)
+        tree = _Tree(source, keys, structure)
+        for item, size in items.items():
+            if size:
+                tree.add(item, size)
+        root = tree.finish()
+    on_disk = [Part(source.path.name, "file", source.file_size)]
+    on_disk += [Part(file.path.name, "file", file.size) for file in files if not file.unpacked]
+    return Bytes(root, dict(tree.by_kind.most_common()), on_disk, notes)
+
+
+def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[Item], list[str]]:
+    main, notes = source.model.main, []
+    if source.encoding == "text":
+        items = book(source, source.proto.SerializeToString(), "model")
+        notes.append("This file is text. Its parts have the sizes that they would have in a binary file.")
+    else:
+        with own_bytes(source) as data:
+            items = book(source, data, source.encoding)
+    if source.member:
+        notes.append("This file is an archive. Its parts have their unpacked sizes.")
+    contents = items.total() + sum(file.size for file in files if file.unpacked)
+    if contents < source.file_size:
+        name = "the rest of the archive" if source.member else "text notation"
+        items[Item(main, "other", name)] += source.file_size - contents
+    elif contents > source.file_size:
+        notes.append(f"They come to {bytes_text(contents)}, in a file of {bytes_text(source.file_size)}.")
+    for file, tensors in files.items():
+        shares = list(shares_of(file, tensors))
+        for owned, size in shares:
+            items[_tensor_item(owned)] += size
+        unused = file.size - sum(size for _, size in shares)
+        items[Item(main, "other", f"padding and unused data in {file.path.name}")] += unused
+    return items, notes + _absent(source, items)
+
+
+def _absent(source: Source, items: Counter[Item]) -> list[str]:
+    """Weights that were left out of a copy are added, since its reader asks about the original."""
+    missing = left_out = 0
+    for owned in owned_tensors(source):
+        storage, size = owned[0].storage, owned[0].nbytes or 0
+        if storage.problem == LEFT_OUT:
+            items[_tensor_item(owned)] += size
+            left_out += size
+        elif storage.kind == "external" and storage.problem:
+            missing += size
+    notes = []
+    if left_out:
+        notes.append(f"{bytes_text(left_out)} of weights are left out of this copy, but shown at their size.")
+    if missing:
+        notes.append(f"{bytes_text(missing)} of external data is missing or cut short, and is not shown.")
+    return notes
+
+
+def _tensor_item(owned: Owned) -> Item:
+    tensor, owner, attribute = owned
+    return (
+        Item(owner, "weight")
+        if isinstance(owner, Value)
+        else attribute_item(owner, attribute, tensor.nbytes or 0)
+    )
+
+
+class _Tree:
+    def __init__(self, source: Source, keys: Keys, structure: Structure) -> None:
+        self._keys, self._structure, self._readers = keys, structure, Readers(structure)
+        self._root = Part(source.path.name, "file", 0, "")
+        self._branches: dict[Holder, tuple[Part, int]] = {source.model.main: (self._root, 0)}
+        self._main, self._made = source.model.main, [self._root]
+        self._sums: dict[tuple[int, str, str], Part] = {}
+        self.by_kind: Counter[str] = Counter()
+
+    def add(self, item: Item, size: int) -> None:
+        owner, kind, name, is_own = item
+        self.by_kind[kind] += size
+        value = owner if isinstance(owner, Value) else None
+        if isinstance(owner, Node) and kind == "constant":
+            value = next(filter(None, owner.outputs), None)
+            if value is None or size < _SMALL_CONSTANT:
+                value, name = None, "small constants"
+        use = self._readers.reader(value)
+        branch = self._branch(self._holder(use.node if use else owner))
+        if value is not None:
+            tensor = stored_tensor(value)
+            detail = f"{value.name} {tensor.dtype}{shape_text(tensor.shape)}" if tensor else value.name
+            branch.children.append(Part(self._readers.label(value), kind, size, self._keys.of(value), detail))
+        elif is_own and isinstance(owner, Node):
+            label = self._readers.placed(owner, f"{owner.op_type} {name}")
+            branch.children.append(Part(label, kind, size, self._keys.of(owner), "attribute"))
+        elif summed := self._sums.get((id(branch), kind, name)):
+            summed.bytes += size
+        else:
+            self._sums[id(branch), kind, name] = summed = Part(name, kind, size, branch.key or None)
+            branch.children.append(summed)
+
+    def finish(self) -> Part:
+        for part in reversed(self._made):
+            part.children.sort(key=lambda child: -child.bytes)
+            part.bytes = sum(child.bytes for child in part.children)
+        return self._root
+
+    def _holder(self, part: Value | Node | Graph) -> Holder:
+        if isinstance(part, Node):
+            return self._structure.parent(part) or part.graph
+        return part.graph if isinstance(part, Value) else part
+
+    def _branch(self, holder: Holder) -> Part:
+        way = []
+        while holder not in self._branches:
+            way.append(holder)
+            if isinstance(holder, Group):
+                holder = holder.parent or holder.graph
+            elif holder.parent is not None:
+                holder = self._holder(holder.parent)
+            else:
+                holder = self._main
+        branch, depth = self._branches[holder]
+        for inner in reversed(way):
+            if depth < _DEEPEST and not (isinstance(inner, Group) and inner.kind == "pattern"):
+                child = self._new_branch(inner)
+                branch.children.append(child)
+                self._made.append(child)
+                branch, depth = child, depth + 1
+            self._branches[inner] = branch, depth
+        return branch
+
+    def _new_branch(self, holder: Holder) -> Part:
+        if isinstance(holder, Group):
+            return Part(holder.name, "module", 0, self._structure.key(holder), holder.class_name)
+        key = self._keys.of(holder)
+        if (node := holder.parent) is None:
+            return Part(holder.name, "module", 0, key, holder.kind)
+        return Part(f"{node.name or node.op_type} {holder.parent_attribute}", "module", 0, key, "subgraph")

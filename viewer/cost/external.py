@@ -1,0 +1,48 @@
+"""The external data files, and which tensor each of their bytes belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from viewer.formats.onnx import Source
+from viewer.ir import Node, Tensor, Value
+from viewer.sources.files import DataFile
+
+Owned = tuple[Tensor, Value | Node, str]
+"""A tensor, the initializer's value or the node that holds it, and that node's attribute."""
+
+
+def owned_tensors(source: Source) -> Iterator[Owned]:
+    """All that may lie outside the model's file."""
+    for value in source.model.values:
+        if value.initializer is not None:
+            yield value.initializer, value, ""
+    for node in source.model.nodes:
+        if node in source.protos.irregular:
+            for attribute in node.attributes:
+                held = attribute.value if attribute.type.endswith("tensors") else [attribute.value]
+                yield from ((each, node, attribute.name) for each in held or () if isinstance(each, Tensor))
+
+
+def data_files(source: Source) -> dict[DataFile, list[Owned]]:
+    """Those that are there, each with its tensors by offset."""
+    files: dict[DataFile, list[Owned]] = {}
+    for owned in owned_tensors(source):
+        if (storage := owned[0].storage).kind == "external":
+            file = source.tensors.files.find(storage.location)
+            if isinstance(file, DataFile) and file != source.tensors.own:
+                files.setdefault(file, []).append(owned)
+    for tensors in files.values():
+        tensors.sort(key=lambda owned: owned[0].storage.offset or 0)
+    return files
+
+
+def shares_of(file: DataFile, tensors: list[Owned]) -> Iterator[tuple[Owned, int]]:
+    """Bytes that several tensors share go to the first. Those past the file's end go to none."""
+    reached = 0
+    for owned in tensors:
+        offset, length = owned[0].storage.offset or 0, owned[0].storage.length or 0
+        start, end = max(offset, reached), min(offset + length, file.size)
+        if end > start:
+            reached = end
+            yield owned, end - start

@@ -1,0 +1,72 @@
+"""What is in a model, and what one run of it costs."""
+
+from __future__ import annotations
+
+from viewer.cost.answers import OperatorRow, Overview, Precision
+from viewer.cost.external import data_files
+from viewer.cost.run import GraphCost, run_cost
+from viewer.cost.sizes import dynamic_axes
+from viewer.formats.onnx import Source
+from viewer.ir import Keys, Model
+from viewer.ops import schema_of
+from viewer.shapes import Shapes
+from viewer.tensors.weights import generated_parameters, weights
+
+
+def overview(source: Source, shapes: Shapes, keys: Keys) -> Overview:
+    model = source.model
+    nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
+    precisions = _precisions(model)
+    cost = run_cost(source, shapes)
+    return Overview(
+        file_bytes=source.file_size,
+        total_bytes=source.file_size + sum(file.size for file in data_files(source) if not file.unpacked),
+        nodes=len(nodes),
+        parameters=sum(each.parameters for each in precisions),
+        generated_parameters=generated_parameters(nodes, shapes),
+        weight_bytes=sum(each.bytes for each in precisions),
+        precisions=precisions,
+        operators=_operators(model, cost, keys),
+        dynamic_axes=dynamic_axes(source, shapes, keys),
+        macs=cost.macs.total(keys),
+        peak_activation_bytes=cost.peak.total(keys),
+        peak_key=keys.of(cost.peak_node) if cost.peak_node and cost.peak.value is not None else None,
+    )
+
+
+def _precisions(model: Model) -> list[Precision]:
+    found: dict[str, Precision] = {}
+    for weight in weights(model):
+        dtype = weight.dtype or "unknown"
+        row = found.setdefault(dtype, Precision(dtype, 0, 0, 0))
+        row.tensors += 1
+        row.parameters += weight.elements
+        row.bytes += weight.nbytes or 0
+    return sorted(found.values(), key=lambda row: -row.bytes)
+
+
+def _operators(model: Model, cost: GraphCost, keys: Keys) -> list[OperatorRow]:
+    """A function may import another opset than the model: the row is that of the first node."""
+    rows: dict[tuple[str, str], OperatorRow] = {}
+    for graph in model.graphs:
+        if (kind := graph.top.kind) == "training":
+            continue
+        for node in graph.nodes:
+            operator = node.domain, node.op_type
+            if (row := rows.get(operator)) is None:
+                opset = graph.opsets.get(node.domain)
+                schema = schema_of(node) if opset is not None else None
+                row = rows[operator] = OperatorRow(
+                    op_type=node.op_type,
+                    domain=node.domain,
+                    opset=opset,
+                    version=schema.since_version if schema else None,
+                    is_function=node.function is not None,
+                    count=0,
+                    in_functions=0,
+                    macs=None if operator in cost.uncounted else cost.by_operator[operator],
+                    key=keys.of(node),
+                )
+            row.count += kind == "main"
+            row.in_functions += kind == "function"
+    return sorted(rows.values(), key=lambda row: (-row.count - row.in_functions, row.domain, row.op_type))

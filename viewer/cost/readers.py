@@ -1,0 +1,66 @@
+"""Which node a weight is counted to, and which module a node is in."""
+
+from __future__ import annotations
+
+from viewer.grouping import Group, Structure
+from viewer.ir import Node, Use, Value
+from viewer.ops import input_names
+
+
+class Readers:
+    def __init__(self, structure: Structure) -> None:
+        self._structure = structure
+        self._hidden = structure.folding.hidden
+        self._ends: dict[Node, Use] = {}
+        self._modules: dict[Group | None, str] = {None: ""}
+
+    def first_use(self, value: Value | None) -> Use | None:
+        """A node that takes it as it is comes before one that only prepares it for another."""
+        if value is None or not value.uses:
+            return None
+        return next((use for use in value.uses if use.node not in self._hidden), value.uses[0])
+
+    def reader(self, value: Value | None) -> Use | None:
+        """Seen through Transpose, DequantizeLinear and whatever else the picture folds into its reader."""
+        use, passed = self.first_use(value), []
+        while use is not None and use.node in self._hidden:
+            passed.append(node := use.node)
+            use = self._ends.get(node) or next(filter(None, map(self.first_use, node.outputs)), None)
+        if use is not None:
+            self._ends.update(dict.fromkeys(passed, use))
+        return use
+
+    def module(self, node: Node) -> str:
+        """The path of the innermost module around it, or around the node that holds its graph."""
+        holder: Node | None = node
+        while holder is not None:
+            if path := self._module_of(self._structure.parent(holder)):
+                return path
+            holder = holder.graph.parent
+        return ""
+
+    def label(self, value: Value) -> str:
+        """`encoder.query: MatMul B`, or for the scale of that, `encoder.query: MatMul B, x_scale`."""
+        first, use = self.first_use(value), self.reader(value)
+        if first is None or use is None:
+            return f"{value.name} ({'an output' if value in value.graph.outputs else 'unused'})"
+        role = f"{use.node.op_type} {_slot_name(use)}"
+        if first != use and first.slot:
+            role += f", {_slot_name(first)}"
+        return self.placed(use.node, role)
+
+    def placed(self, node: Node, role: str) -> str:
+        place = self.module(node) or node.name
+        return f"{place}: {role}" if place else role
+
+    def _module_of(self, group: Group | None) -> str:
+        if group not in self._modules:
+            around = group
+            while around is not None and around.kind != "module":
+                around = around.parent
+            self._modules[group] = around.path if around else ""
+        return self._modules[group]
+
+
+def _slot_name(use: Use) -> str:
+    return input_names(use.node)[use.slot] or f"input {use.slot}"

@@ -1,0 +1,122 @@
+"""A value's sizes as numbers, or the reason why they are not."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+
+from viewer.cost import unknown
+from viewer.cost.answers import AxisUse, DynamicAxis
+from viewer.cost.unknown import UnknownError, Why
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.fields import text
+from viewer.ir import Calls, Dim, Keys, Value
+from viewer.ir.dtypes import byte_size
+from viewer.shapes import Shapes
+from viewer.shapes.dynamic_dims import follows_from_others
+
+_REASONS = {"data": unknown.FROM_DATA, "failure": unknown.AFTER_FAILURE}
+
+
+class Measure:
+    def __init__(self, source: Source, shapes: Shapes) -> None:
+        self.shapes = shapes
+        names: set[str] = set()
+        unnamed: set[str] = set()
+        declared = _declared_axes(source, outputs=False)
+        for value, axes in declared.items():
+            known = shapes.of(value)
+            if known is not None and known.kind != "tensor":
+                continue
+            if known is None or known.shape is None:
+                unnamed.add(value.name)
+                continue
+            for name, dim in zip(axes or (), known.shape, strict=False):
+                if not isinstance(dim, int):
+                    (names if isinstance(name, str) else unnamed).add(str(name or value.name))
+        every = {name for axes in declared.values() for name in axes or () if isinstance(name, str)}
+        self._symbols = frozenset(name for name in names if not follows_from_others(name, every))
+        self._unnamed = frozenset(unnamed)
+        choices = "|".join(map(re.escape, sorted(self._symbols, key=len, reverse=True)))
+        self._symbol = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
+
+    def shape(self, value: Value, calls: Calls) -> tuple[Dim, ...]:
+        """Raises UnknownError if even the rank is not known."""
+        known = self.shapes.of(value, calls)
+        if known is None or known.shape is None:
+            raise UnknownError(self._why(value, calls))
+        return known.shape
+
+    def numbers(self, dims: Iterable[Dim], value: Value, calls: Calls) -> list[int]:
+        """Some of the value's dims. Raises UnknownError unless all are numbers."""
+        dims = list(dims)
+        sizes = [dim for dim in dims if isinstance(dim, int) and dim >= 0]
+        if len(sizes) == len(dims):
+            return sizes
+        symbols = [self.symbols_in(dim) for dim in dims if dim not in sizes]
+        why = Why(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
+        raise UnknownError(why._replace(dims=why.dims.union(*symbols)))
+
+    def byte_count(self, value: Value, calls: Calls) -> int:
+        known = self.shapes.of(value, calls)
+        if known is not None and (known.kind != "tensor" or known.dtype == "string"):
+            raise UnknownError(Why(unknown.NOT_TENSORS))
+        count = math.prod(self.numbers(self.shape(value, calls), value, calls))
+        if known is None or (size := byte_size(known.dtype, count)) is None:
+            raise UnknownError(Why(unknown.NOT_INFERRED))
+        return size
+
+    def symbols_in(self, dim: Dim) -> frozenset[str]:
+        return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
+
+    def _why(self, value: Value, calls: Calls) -> Why:
+        since = self.shapes.unknown_since(value, calls)
+        if since and since.reason == "input" and (self._symbols or self._unnamed):
+            return Why(unknown.NOT_SET, self._symbols, self._unnamed)
+        return Why(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
+
+
+def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
+    """Those that the inputs and outputs declare, by name."""
+    uses: dict[str, list[AxisUse]] = {}
+    sizes: dict[str, set[Dim]] = {}
+    for outputs in (False, True):
+        for value, axes in _declared_axes(source, outputs=outputs).items():
+            known = shapes.of(value)
+            if axes is None:
+                if not outputs and known is not None and known.kind == "tensor":
+                    uses.setdefault("", []).append(AxisUse(value.name, keys.of(value), None, True))
+                continue
+            shape = known.shape if known and known.shape and len(known.shape) == len(axes) else None
+            for axis, dim in enumerate(axes):
+                if not isinstance(dim, int):
+                    uses.setdefault(dim or "", []).append(
+                        AxisUse(value.name, keys.of(value), axis, not outputs)
+                    )
+                    sizes.setdefault(dim or "", set()).add(shape[axis] if shape else None)
+    return [DynamicAxis(name, _only(sizes[name]) if name else None, found) for name, found in uses.items()]
+
+
+def _only(sizes: set[Dim]) -> int | None:
+    size = next(iter(sizes))
+    return size if len(sizes) == 1 and isinstance(size, int) else None
+
+
+def _declared_axes(source: Source, *, outputs: bool) -> dict[Value, list[Dim] | None]:
+    """From the protobuf, since the Model drops a name such as `unk__6`, which `--dim` takes."""
+    graph, main = source.proto.graph, source.model.main
+    infos = {text(info.name): info.type.tensor_type for info in (graph.output if outputs else graph.input)}
+    axes: dict[Value, list[Dim] | None] = {}
+    for value in main.outputs if outputs else main.inputs:
+        declared = infos.get(value.name)
+        if declared is None or not declared.HasField("shape"):
+            axes[value] = None
+            continue
+        axes[value] = [
+            dim.dim_value
+            if dim.HasField("dim_value") and dim.dim_value >= 0
+            else (name if any(map(str.isalpha, name := text(dim.dim_param))) else None)
+            for dim in declared.shape.dim
+        ]
+    return axes

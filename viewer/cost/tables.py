@@ -1,0 +1,125 @@
+"""A row for each node and for each weight."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from viewer.cost.answers import NodeRow, Tables, WeightRow
+from viewer.cost.readers import Readers
+from viewer.cost.run import GraphCost, run_cost
+from viewer.formats.onnx import Source
+from viewer.grouping import Structure
+from viewer.ir import Calls, Graph, Keys, Node, Value
+from viewer.ir.collector import collector_paused
+from viewer.ir.text import shape_text
+from viewer.shapes import Shapes
+from viewer.tensors.weights import Weight, generated_parameters, weights
+
+_MOST_CALLED_ROWS = 50_000
+"""Calls within calls can multiply a small file's rows without bound."""
+
+
+def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> Tables:
+    with collector_paused():
+        rows = _Rows(shapes, keys, Readers(structure))
+        weight_rows = [rows.weight(weight) for weight in weights(source.model)]
+        rows.add_generated(source.model.nodes)
+        node_rows = rows.nodes(run_cost(source, shapes), min(source.model.room_for_calls, _MOST_CALLED_ROWS))
+    return Tables(node_rows, weight_rows, list(rows.notes))
+
+
+def largest_weights(
+    source: Source, shapes: Shapes, keys: Keys, structure: Structure, most: int
+) -> list[WeightRow]:
+    rows = _Rows(shapes, keys, Readers(structure))
+    largest = sorted(weights(source.model), key=lambda weight: -(weight.nbytes or 0))[:most]
+    return [rows.weight(weight) for weight in largest]
+
+
+class _Rows:
+    def __init__(self, shapes: Shapes, keys: Keys, readers: Readers) -> None:
+        self._shapes, self._keys, self._readers = shapes, keys, readers
+        self._parameters: Counter[Node] = Counter()
+        self._bytes: Counter[Node] = Counter()
+        self.notes: dict[str, None] = {}
+
+    def weight(self, weight: Weight) -> WeightRow:
+        """Also counts it to its reader."""
+        owner, readers = weight.owner, self._readers
+        value = weight.value
+        use = readers.reader(value)
+        reader = use.node if use else owner if isinstance(owner, Node) else None
+        if reader is not None:
+            self._parameters[reader] += weight.elements
+            self._bytes[reader] += weight.nbytes or 0
+        if value is not None:
+            label = readers.label(value)
+        else:
+            label = readers.placed(reader, f"{reader.op_type} {weight.name}") if reader else weight.name
+        return WeightRow(
+            key=self._keys.of(value or owner),
+            name=weight.name,
+            label=label,
+            module=readers.module(reader) if reader else "",
+            kind="initializer" if isinstance(owner, Value) else "constant" if value else "attribute",
+            dtype=weight.dtype,
+            shape=shape_text(weight.shape),
+            parameters=weight.elements,
+            bytes=weight.nbytes,
+            readers=len({each.node for each in value.uses}) if value else 1,
+            reader_key=self._keys.of(reader) if reader else None,
+        )
+
+    def add_generated(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            if node.op_type == "ConstantOfShape" and (made := generated_parameters([node], self._shapes)):
+                use = self._readers.reader(node.outputs[0] if node.outputs else None)
+                self._parameters[use.node if use else node] += made
+                self.notes["A node's parameters include those that ConstantOfShape makes for it."] = None
+
+    def nodes(self, main: GraphCost, room: int) -> list[NodeRow]:
+        """Each graph's rows come after the row of the node that holds or calls it."""
+        rows: list[tuple[NodeRow, NodeRow | None]] = []
+        queue: list[tuple[GraphCost, Calls, NodeRow | None]] = [(main, (), None)]
+        seen: set[Graph] = set()
+        for cost, calls, holder in queue:
+            if cost.graph in seen and (room := room - len(cost.nodes) - 1) < 0:
+                self.notes["Some calls have no rows for their bodies. Their own rows include them."] = None
+                continue
+            for node, row in self._graph_rows(cost, calls, holder, is_first=cost.graph not in seen):
+                rows.append((row, holder))
+                inner = (*calls, node) if node.function else calls
+                queue += [(body, inner, row) for body in cost.nodes[node].bodies]
+            seen.add(cost.graph)
+        for row, holder in reversed(rows):
+            if holder is not None:
+                holder.parameters += row.parameters
+                holder.weight_bytes += row.weight_bytes
+        return [row for row, _ in rows]
+
+    def _graph_rows(
+        self, cost: GraphCost, calls: Calls, holder: NodeRow | None, *, is_first: bool
+    ) -> Iterator[tuple[Node, NodeRow]]:
+        """A function's own weights are stored once, so they count at its first call."""
+        for node, own in cost.nodes.items():
+            result = next(filter(None, node.outputs), None)
+            known = self._shapes.of(result, calls) if result else None
+            yield (
+                node,
+                NodeRow(
+                    key=self._keys.of(node, calls),
+                    id=node.id,
+                    name=node.name,
+                    op_type=node.op_type,
+                    domain=node.domain,
+                    module=self._readers.module(node) or (holder.module if holder else ""),
+                    inside=holder.key if holder else None,
+                    dtype=known.dtype if known and known.kind != "map" else None,
+                    shape=shape_text(known.shape if known else None),
+                    parameters=self._parameters[node] if is_first else 0,
+                    weight_bytes=self._bytes[node] if is_first else 0,
+                    macs=own.macs,
+                    activation_bytes=own.activation_bytes,
+                ),
+            )

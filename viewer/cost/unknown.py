@@ -1,0 +1,86 @@
+"""Why a figure cannot be given, and sums that keep track of what they leave out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from viewer.cost.answers import Gap, Total
+from viewer.ir import Calls, Keys, Node, Place, Value
+
+_EXAMPLES = 20
+
+NOT_SET = "whose sizes are not set"
+FROM_DATA = "whose sizes depend on the data"
+AFTER_FAILURE = "at or behind a node whose operands do not fit"
+NOT_INFERRED = "whose sizes could not be inferred"
+NOT_TENSORS = "that hold strings, sequences or maps"
+MALFORMED = "whose operands or attributes are not as the operator requires"
+NO_RULE = "for which there is no counting rule"
+OPEN_TRIPS = "whose number of iterations is not known"
+NOT_FOLLOWED = "that recurse or nest too deeply to follow"
+
+
+class Why(NamedTuple):
+    reason: str
+    dims: frozenset[str] = frozenset()
+    """The symbols that need a size."""
+    inputs: frozenset[str] = frozenset()
+    """The inputs that need a shape."""
+
+
+class UnknownError(Exception):
+    def __init__(self, why: Why) -> None:
+        super().__init__(why.reason)
+        self.why = why
+
+
+@dataclass(slots=True)
+class _Left:
+    count: int = 0
+    operators: set[str] = field(default_factory=set)
+    examples: list[Place] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Tally:
+    counted: int = 0
+    left_out: dict[str, _Left] = field(default_factory=dict)
+    dims: set[str] = field(default_factory=set)
+    inputs: set[str] = field(default_factory=set)
+    notes: set[str] = field(default_factory=set)
+
+    @property
+    def value(self) -> int | None:
+        return None if self.left_out else self.counted
+
+    def leave_out(self, why: Why, part: Node | Value, calls: Calls) -> None:
+        left = self.left_out.setdefault(why.reason, _Left())
+        left.count += 1
+        if node := part if isinstance(part, Node) else part.producer:
+            left.operators.add(node.op_type)
+        if len(left.examples) < _EXAMPLES:
+            left.examples.append(Place(part, calls))
+        self.dims |= why.dims
+        self.inputs |= why.inputs
+
+    def take_doubts(self, other: Tally) -> None:
+        """All but its figure."""
+        for reason, theirs in other.left_out.items():
+            left = self.left_out.setdefault(reason, _Left())
+            left.count += theirs.count
+            left.operators |= theirs.operators
+            left.examples = list(dict.fromkeys(left.examples + theirs.examples))[:_EXAMPLES]
+        self.dims |= other.dims
+        self.inputs |= other.inputs
+        self.notes |= other.notes
+
+    def total(self, keys: Keys) -> Total:
+        gaps = [
+            Gap(reason, left.count, sorted(left.operators), [keys.of(*place) for place in left.examples])
+            for reason, left in self.left_out.items()
+        ]
+        gaps.sort(key=lambda gap: -gap.count)
+        return Total(
+            self.value, self.counted, gaps, sorted(self.dims), sorted(self.inputs), sorted(self.notes)
+        )

@@ -1,0 +1,123 @@
+"""A node's attributes, decoded when first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+from onnx import AttributeProto, NodeProto
+
+from viewer.formats.onnx.elements import Floats, shortest_float32
+from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.tensors import Tensors
+from viewer.formats.onnx.types import value_type
+from viewer.ir import Attribute, Graph
+from viewer.ir.tensor import LEFT_OUT
+
+# The name of each type, in the order of their numbers from 1, and the field that holds it.
+_FIELDS = {
+    "float": "f",
+    "int": "i",
+    "string": "s",
+    "tensor": "t",
+    "graph": "g",
+    "floats": "floats",
+    "ints": "ints",
+    "strings": "strings",
+    "tensors": "tensors",
+    "graphs": "graphs",
+    "sparse_tensor": "sparse_tensor",
+    "sparse_tensors": "sparse_tensors",
+    "type_proto": "tp",
+    "type_protos": "type_protos",
+}
+_TYPES = ("undefined", *_FIELDS)
+_TYPE_OF_FIELD = {field: name for name, field in _FIELDS.items()}
+
+
+def attribute_type(proto: AttributeProto) -> str:
+    """IR 1 had no type field: there, the field that is set tells the type."""
+    if 0 < (number := proto.type) < len(_TYPES):
+        return _TYPES[number]
+    present = (_TYPE_OF_FIELD.get(field.name) for field, _ in proto.ListFields())
+    return next(filter(None, present), "undefined")
+
+
+def graph_protos(proto: AttributeProto) -> Sequence[Any]:
+    kind = "" if proto.ref_attr_name else attribute_type(proto)
+    return [proto.g] if kind == "graph" else proto.graphs if kind == "graphs" else ()
+
+
+def read_attribute(proto: AttributeProto, tensors: Tensors, graphs: Iterator[Graph]) -> Attribute:
+    """`graphs` gives the node's subgraphs, already built, in the order of its attributes."""
+    kind, reference = attribute_type(proto), text(proto.ref_attr_name)
+    if proto.doc_string == LEFT_OUT and kind in ("ints", "strings"):
+        # A list's length can decide a shape. Blanked floats are NaN, but zeros would pass for data.
+        blanks = ["(left out)"] * (len(proto.ints) + len(proto.strings))
+        return Attribute(text(proto.name), "strings", blanks, reference, LEFT_OUT)
+    value = None if reference else _value(proto, kind, tensors, graphs)
+    return Attribute(text(proto.name), kind, value, reference, text(proto.doc_string))
+
+
+def _value(proto: AttributeProto, kind: str, tensors: Tensors, graphs: Iterator[Graph]) -> Any:
+    match kind:
+        case "tensor":
+            return tensors.dense(proto.t)
+        case "int":
+            return proto.i
+        case "ints":
+            return proto.ints[:]
+        case "float":
+            return shortest_float32(proto.f)
+        case "floats":
+            floats = Floats(proto.floats)
+            return floats if len(floats) > 1024 else floats[:]
+        case "string":
+            return text(proto.s)
+        case "strings":
+            return [text(string) for string in proto.strings]
+        case "tensors":
+            return [tensors.dense(tensor) for tensor in proto.tensors]
+        case "graph":
+            return next(graphs)
+        case "graphs":
+            return [next(graphs) for _ in proto.graphs]
+        case "sparse_tensor":
+            return tensors.sparse(proto.sparse_tensor)
+        case "sparse_tensors":
+            return [tensors.sparse(tensor) for tensor in proto.sparse_tensors]
+        case "type_proto":
+            return value_type(proto.tp)
+        case "type_protos":
+            return [value_type(held) for held in proto.type_protos]
+    return None
+
+
+class LazyAttributes(Sequence[Attribute]):
+    """For a node without subgraphs."""
+
+    __slots__ = ("_decoded", "_proto", "_tensors")
+
+    def __init__(self, proto: NodeProto, tensors: Tensors) -> None:
+        self._proto = proto
+        self._tensors = tensors
+        self._decoded: list[Attribute] | None = None
+
+    def _all(self) -> list[Attribute]:
+        if self._decoded is None:
+            protos, no_graphs = self._proto.attribute[:], iter(())
+            self._decoded = [read_attribute(proto, self._tensors, no_graphs) for proto in protos]
+        return self._decoded
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def __iter__(self) -> Iterator[Attribute]:
+        return iter(self._all())
+
+    @overload
+    def __getitem__(self, index: int) -> Attribute: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Attribute]: ...
+    def __getitem__(self, index: int | slice) -> Attribute | list[Attribute]:
+        return self._all()[index]

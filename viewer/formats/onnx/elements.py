@@ -1,0 +1,118 @@
+"""The elements of small tensors, as Python values. The usual types need no NumPy, which is slow to import."""
+
+from __future__ import annotations
+
+import copy
+import math
+import struct
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from onnx import TensorProto, numpy_helper
+
+from viewer.formats.onnx.fields import text
+from viewer.ir import Element
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_FLOAT32 = struct.Struct("<f")
+_NORMAL = 2.0**-126, 2.0**128 - 2.0**104
+_PLAIN: dict[int, tuple[str, str]] = {
+    TensorProto.FLOAT: ("f", "float_data"),
+    TensorProto.DOUBLE: ("d", "double_data"),
+    TensorProto.INT64: ("q", "int64_data"),
+    TensorProto.INT32: ("i", "int32_data"),
+    TensorProto.INT8: ("b", ""),
+    TensorProto.UINT8: ("B", ""),
+    TensorProto.BOOL: ("?", ""),
+}
+"""Each type's code for `struct`, and the field that holds it as it is when there is no raw data."""
+
+
+def shortest_float32(number: float) -> float:
+    """The shortest decimal that gives this float32 back."""
+    if number == 0 or not math.isfinite(number):
+        return float(number)
+    if _NORMAL[0] <= abs(number) <= _NORMAL[1]:
+        stored = _FLOAT32.pack(number)
+        (exact,) = _FLOAT32.unpack(stored)
+        # The gap below a power of two is the narrower, so there the nearest decimal may not be the shortest.
+        is_lopsided = abs(math.frexp(exact)[0]) == 0.5
+        for digits in (6, 7) if is_lopsided else (6, 7, 8, 9):
+            if _FLOAT32.pack(short := float(f"{exact:.{digits}g}")) == stored:
+                return short
+    import numpy as np
+
+    return float(str(np.float32(number)))
+
+
+class Floats(Sequence[float]):
+    """A float32 list attribute. It may hold millions, so each is shortened when asked for."""
+
+    __slots__ = ("_stored",)
+
+    def __init__(self, stored: Sequence[float]) -> None:
+        self._stored = stored
+
+    @property
+    def stored(self) -> Sequence[float]:
+        return self._stored
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __iter__(self) -> Iterator[float]:
+        return map(shortest_float32, self._stored)
+
+    @overload
+    def __getitem__(self, index: int) -> float: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[float]: ...
+    def __getitem__(self, index: int | slice) -> float | list[float]:
+        if isinstance(index, slice):
+            return [shortest_float32(number) for number in self._stored[index]]
+        return shortest_float32(self._stored[index])
+
+
+def decode(proto: TensorProto, count: int) -> list[Element] | None:
+    """The flat elements of a tensor that holds its own data; None if they do not fit its dims."""
+    if (plain := _plain_numbers(proto, count)) is not None:
+        return list(map(shortest_float32, plain) if proto.data_type == TensorProto.FLOAT else plain)
+    if proto.data_type == TensorProto.STRING:
+        strings = proto.string_data
+        return [text(string) for string in strings] if len(strings) == count else None
+    if proto.HasField("segment"):
+        # onnx refuses any segment, but one with all the elements is the whole tensor.
+        proto = copy.copy(proto)
+        proto.ClearField("segment")
+    try:
+        array = numpy_helper.to_array(proto).reshape(-1)
+    except (ValueError, TypeError, KeyError, IndexError):
+        return None
+    return _python_values(array) if len(array) == count else None
+
+
+def _plain_numbers(proto: TensorProto, count: int) -> Sequence[Any] | None:
+    if proto.data_type not in _PLAIN:
+        return None
+    code, field = _PLAIN[proto.data_type]
+    if proto.HasField("raw_data"):
+        layout, raw = f"<{count}{code}", proto.raw_data
+        return struct.unpack(layout, raw) if len(raw) == struct.calcsize(layout) else None
+    stored = getattr(proto, field, ())
+    return stored if len(stored) == count else None
+
+
+def _python_values(array: np.ndarray[Any, Any]) -> list[Element]:
+    name = array.dtype.name
+    if name == "complex64":
+        return [complex(shortest_float32(z.real), shortest_float32(z.imag)) for z in array]
+    if name == "float16":
+        # The shortest decimal for 65504 is 65500, which would mislead.
+        return [float(x) if not math.isfinite(x) or x % 1 == 0 else float(str(x)) for x in array]
+    if "float" in name and name != "float64":
+        return [shortest_float32(number) for number in array.astype("float32")]
+    if name in ("int4", "uint4", "int2", "uint2"):
+        array = array.astype("int8")
+    return list(array.tolist())

@@ -1,0 +1,108 @@
+"""Completes a tree: adds the folded nodes, and counts each group's nodes and parameters."""
+
+from __future__ import annotations
+
+import math
+
+from viewer.grouping.constants import stored_elements, stored_tensor
+from viewer.grouping.draft import Draft, Item, common_group
+from viewer.grouping.group import Group
+from viewer.ir import Graph, Node, Value
+from viewer.tensors.weights import Weights
+
+Sizes = dict[Value | Node | Graph, int]
+"""The elements of weights, by what holds them, so that each counts once."""
+
+
+def add_folded_nodes(draft: Draft) -> None:
+    """Each joins the innermost group that holds all its readers."""
+    home, graph = draft.home, draft.graph
+    added: dict[Group, list[Node]] = {}
+    for node in reversed(graph.sorted_nodes):
+        if node in home:
+            continue
+        value = node.outputs[0]
+        group = home.get(value.uses[0].node) if value and len(value.uses) == len(node.outputs) == 1 else None
+        if group is None:
+            users = [user for value in node.outputs if value for user in draft.users(value)]
+            group = common_group([home.get(user, draft.root) for user in users] or [draft.root])
+            if group.kind == "run" and group.parent is not None:
+                group = group.parent
+        home[node] = group
+        added.setdefault(group, []).append(node)
+    ends: dict[Item, int] = {**draft.position}  # type: ignore[dict-item]
+    for group in reversed(draft.groups()):
+        ends[group] = max(map(ends.__getitem__, group.children), default=0)
+        if folded := added.get(group):
+            merged: list[Item] = []
+            for child in group.children:
+                while folded and ends[folded[-1]] < ends[child]:
+                    merged.append(folded.pop())
+                merged.append(child)
+            group.children = merged + folded[::-1]
+
+
+def count_contents(draft: Draft, weights: Weights) -> None:
+    held: dict[Group, Sizes] = {}
+    for group in reversed(draft.groups()[1:]):
+        sizes: Sizes = {}
+        nodes = []
+        for child in group.children:
+            if isinstance(child, Group):
+                group.node_count += child.node_count
+                sizes.update(held.pop(child))
+            else:
+                nodes.append(child)
+        group.node_count += len(nodes)
+        _add_weights(draft, weights, nodes, sizes)
+        group.parameters = sum(sizes.values())
+        held[group] = sizes
+
+
+def parameters_of(draft: Draft, weights: Weights, nodes: list[Node]) -> int:
+    sizes: Sizes = {}
+    _add_weights(draft, weights, [*nodes], sizes)
+    return sum(sizes.values())
+
+
+def _add_weights(draft: Draft, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
+    """Those that the nodes hold or read, directly or through a folded chain that others share."""
+    folding, seen = draft.folding, set(nodes)
+    for node in nodes:
+        if node.op_type in ("Constant", "ConstantOfShape") or node.domain or node.function:
+            sizes[node] = _own_size(weights, node)
+        if node.subgraphs or node.function:
+            _add_bodies(weights, node, sizes)
+        for value in (*node.inputs, *node.captures) if node.captures else node.inputs:
+            if value is None:
+                continue
+            source = value.producer
+            if source is None:
+                if (tensor := value.initializer) is not None:
+                    sizes[value] = weights.count(tensor, value)
+            elif source not in seen and source in folding.hidden and not folding.origins(value):
+                seen.add(source)
+                nodes.append(source)
+
+
+def _own_size(weights: Weights, node: Node) -> int:
+    if node.op_type == "ConstantOfShape" and not node.domain:
+        dims = stored_elements(node.inputs[0]) if node.inputs else None
+        sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
+        return math.prod(sizes) if dims is not None and len(sizes) == len(dims) else 0
+    tensor = stored_tensor(node.outputs[0]) if node.outputs and node.outputs[0] else None
+    if tensor is not None and not tensor.shape:
+        return 1
+    return sum(weight.elements for weight in weights.of_node(node))
+
+
+def _add_bodies(weights: Weights, node: Node, sizes: Sizes) -> None:
+    holders = [node]
+    for holder in holders:
+        for body in (*holder.subgraphs, holder.function):
+            if body is not None and body not in sizes:
+                made = sum(
+                    _own_size(weights, inner) for inner in body.nodes if inner.op_type == "ConstantOfShape"
+                )
+                sizes[body] = made + sum(weight.elements for weight in weights.of_graph(body))
+                holders += [inner for inner in body.nodes if inner.subgraphs or inner.function]

@@ -1,0 +1,146 @@
+"""Tells which groups are identical: in operators, attributes, weight shapes and wiring."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from viewer.grouping.constants import stored_elements, stored_tensor
+from viewer.grouping.draft import Draft, Item
+from viewer.grouping.folding import Folding
+from viewer.grouping.group import Group
+from viewer.ir import Attribute, Graph, Node, Tensor, Value
+
+# Their constant inputs are attributes in all but name, and mostly were in earlier opsets.
+_SET_BY_INPUTS = frozenset(
+    """Clip ConstantOfShape Pad Pow ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Reshape Split Squeeze
+    Tile TopK Unsqueeze""".split()  # noqa: SIM905
+)
+_OUTSIDE = -1
+
+
+class Likeness:
+    """Gives the same number to things that are identical."""
+
+    def __init__(self, folding: Folding) -> None:
+        self._folding = folding
+        self._numbers: dict[Hashable, int] = {}
+        self._constants: dict[Value, int] = {}
+
+    def number(self, description: Hashable) -> int:
+        return self._numbers.setdefault(description, len(self._numbers))
+
+    def of_node(self, node: Node) -> int:
+        folding = self._folding
+        inputs = [
+            value and (self._constant(value) if folding.is_row(value) and not folding.origins(value) else "")
+            for value in node.inputs
+        ]
+        return self._with_inputs(node, tuple(inputs))
+
+    def _with_inputs(self, node: Node, inputs: Hashable) -> int:
+        settings: Hashable = None
+        if node.op_type in _SET_BY_INPUTS:
+            given = node.inputs if node.op_type == "ConstantOfShape" else node.inputs[1:]
+            settings = tuple(tuple(stored_elements(value) or ()) for value in given)
+        bodies = tuple(map(_body, node.subgraphs)) if node.subgraphs else None
+        return self.number((_operation(node), inputs, settings, bodies))
+
+    def _constant(self, wanted: Value) -> int:
+        """A weight with the chain that is folded into it."""
+        known = self._constants
+        pending = [wanted]
+        while wanted not in known:
+            value = pending[-1]
+            node = value.producer
+            if (tensor := stored_tensor(value)) is not None or node is None:
+                known[value] = self.number(tensor and (tensor.dtype, tensor.shape))
+            elif node.op_type == "Constant":
+                known[value] = self.number(tuple((a.name, _length(a.value)) for a in node.attributes))
+            elif missing := [v for v in node.inputs if v and v not in known]:
+                pending += missing
+                continue
+            elif node.op_type == "Identity" and node.inputs[0]:  # How exporters share equal weights.
+                known[value] = known[node.inputs[0]]
+            else:
+                known[value] = self._with_inputs(node, tuple(v and known[v] for v in node.inputs))
+            pending.pop()
+        return known[wanted]
+
+
+def _length(held: object) -> int:
+    return len(held) if isinstance(held, list | tuple) else 1
+
+
+def _operation(node: Node) -> Hashable:
+    attributes = frozenset(map(_attribute, node.attributes)) if node.attributes else None
+    return node.op_type, node.domain, node.overload, len(node.outputs), attributes
+
+
+def _attribute(attribute: Attribute) -> Hashable:
+    held = attribute.value
+    if attribute.type in ("int", "string") or held is None:
+        return attribute.name, held, attribute.reference
+    if attribute.type == "ints":
+        return attribute.name, tuple(held)
+    return attribute.name, tuple(map(_literal, held if attribute.type.endswith("s") else [held]))
+
+
+def _literal(held: object) -> Hashable:
+    if isinstance(held, Tensor):
+        return held.dtype, held.shape
+    return None if isinstance(held, Graph) else repr(held)
+
+
+def _body(body: Graph) -> Hashable:
+    graphs = body.with_nested()
+    weights = [_literal(value.initializer) for graph in graphs for value in graph.values if value.initializer]
+    return tuple(_operation(node) for graph in graphs for node in graph.sorted_nodes), tuple(weights)
+
+
+def find_twins(draft: Draft, likeness: Likeness) -> None:
+    """Sets `twins`, and gives twins their children in the same order."""
+    numbers: dict[Item, int] = {}
+    needs: dict[Item, list[Node]] = {**draft.sources}  # type: ignore[dict-item]
+    found: dict[int, tuple[list[Group], list[int]]] = {}
+    for group in reversed(draft.groups()[1:]):
+        labels: dict[Item, int] = {}
+        outside: list[Node] = []
+        for child in group.children:
+            wiring = []
+            for source in needs[child]:
+                sibling = _child_holding(draft, group, source)
+                if sibling is None:
+                    outside.append(source)
+                wiring.append(_OUTSIDE if sibling is None else labels.get(sibling, _OUTSIDE))
+            # What comes from outside may be a node's result here and a graph input there.
+            inner = tuple(label for label in wiring if label != _OUTSIDE)
+            if isinstance(child, Group):
+                labels[child] = likeness.number((numbers[child], frozenset(inner)))
+            else:
+                labels[child] = likeness.number((likeness.of_node(child), inner))
+        needs[group] = list(dict.fromkeys(outside))
+        order = list(labels.values())
+        number = numbers[group] = likeness.number((group.class_name, group.pattern, tuple(sorted(order))))
+        group.twins, model_order = found.setdefault(number, ([], order))
+        group.twins.append(group)
+        if order != model_order:
+            by_label: dict[int, list[Item]] = {}
+            for child in reversed(group.children):
+                by_label.setdefault(labels[child], []).append(child)
+            group.children = [by_label[label].pop() for label in model_order]
+    for twins, _ in found.values():
+        twins.sort(key=lambda twin: _end(draft, twin))
+
+
+def _child_holding(draft: Draft, group: Group, node: Node) -> Item | None:
+    item: Item = node
+    parent: Group | None = draft.home[node]
+    while parent is not None and parent is not group:
+        item, parent = parent, parent.parent
+    return item if parent else None
+
+
+def _end(draft: Draft, item: Item) -> int:
+    while isinstance(item, Group):
+        item = item.children[-1]
+    return draft.position[item]

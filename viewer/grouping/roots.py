@@ -1,0 +1,50 @@
+"""Finds the graph or group that a person names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from viewer.errors import ViewerError
+from viewer.grouping import Group, Structure
+from viewer.ir import Graph, Keys, Model, Node
+
+_MOST_LISTED = 6
+
+
+def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
+    """From a key, the end of a module path, or the name of a group, graph, function or node with a graph."""
+    found = keys.find(name) or structure.find(name)
+    if found and (isinstance(found[0], Graph | Group) or (isinstance(found[0], Node) and found[0].function)):
+        return name
+    named = list(_named(model, keys, structure))
+    for matches in (
+        [key for key, full, _ in named if full == name],
+        [key for key, _, lesser in named if lesser == name],
+        [key for key, full, _ in named if full.endswith(f".{name}")],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            listed = ", ".join(map(repr, matches[:_MOST_LISTED])) + ", …" * (len(matches) > _MOST_LISTED)
+            raise ViewerError("usage", f"{name!r} names {len(matches)} parts. Give a key instead: {listed}.")
+    close = get_close_matches(name, {each for _, *names in named for each in names if each})
+    advice = (
+        f"Did you mean {' or '.join(map(repr, close))}?"
+        if close
+        else "Enter it in the page and use its link."
+    )
+    raise ViewerError("no_such_part", f"The model has no graph or group {name!r}. {advice}")
+
+
+def _named(model: Model, keys: Keys, structure: Structure) -> Iterator[tuple[str, str, str]]:
+    """Each root's key, full name and lesser name."""
+    for graph in model.graphs:
+        yield keys.of(graph), graph.name, graph.parent.name if graph.parent else ""
+        for node in graph.nodes:
+            if node.function is not None:
+                yield keys.of(node), node.name, keys.of(node)
+        groups = [child for child in structure.children(graph) if isinstance(child, Group)]
+        for group in groups:
+            groups += [child for child in group.children if isinstance(child, Group)]
+            yield structure.key(group), "" if group.kind == "run" else group.path, group.name

@@ -1,0 +1,79 @@
+"""Reads the module that an exporter put each node in, from its metadata or from its name."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from viewer.ir import Node
+
+DEEPEST = 24
+_LATER_CALL = re.compile(r"(.+)_([1-9]\d{0,5})")
+
+
+class Step(NamedTuple):
+    name: str
+    class_name: str = ""
+
+
+Scope = tuple[Step, ...]
+
+
+def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
+    """Nodes that do not say are left out. The empty scope is the model itself."""
+    spaces = {node: space for node in nodes if node.metadata and (space := node.metadata.get("namespace"))}
+    if spaces:
+        texts = {node: space.rpartition("/")[0] for node, space in spaces.items()}
+        scopes = {text: _from_namespace(text) for text in set(texts.values())}
+    else:
+        texts = {node: name.rpartition("/")[0] for node in nodes if "/" in (name := _telling_name(node))}
+        scopes = _from_paths(set(texts.values()))
+    return {node: scopes[text] for node, text in texts.items()}
+
+
+def _telling_name(node: Node) -> str:
+    if node.op_type == "DynamicQuantizeLinear" and node.name.endswith("_QuantizeLinear"):
+        return ""  # Named after the value it reads, which an earlier module made.
+    if not node.name and node.outputs and node.outputs[0]:
+        return node.outputs[0].name
+    # Fused TensorFlow nodes list all that they replace.
+    return node.name.partition(";")[0]
+
+
+def _from_namespace(text: str) -> Scope:
+    """From `: Net/body: my.Body/body.fc: torch.nn.Linear`."""
+    steps, outer = [], ""
+    for part in text.split("/")[:DEEPEST]:
+        path, _, class_path = part.partition(": ")
+        if path and path != outer and not path.startswith("_empty_nn_module_stack"):
+            steps.append(Step(path.removeprefix(outer + "."), class_path.rpartition(".")[2]))
+            outer = path
+    return tuple(steps)
+
+
+def _from_paths(texts: Collection[str]) -> dict[str, Scope]:
+    later_calls = {
+        text: (found[1], found[2])
+        for text in texts
+        if text.startswith("/") and (found := _LATER_CALL.fullmatch(text)) and found[1] in texts
+    }
+    counts = Counter(first for first, _ in later_calls.values())
+    steps: dict[str, Step] = {}
+    scopes = {}
+    for text in texts:
+        parts = _call_path(*later_calls[text], counts) if text in later_calls else text.split("/")
+        scopes[text] = tuple(steps.get(p) or steps.setdefault(p, Step(p)) for p in parts if p)[:DEEPEST]
+    return scopes
+
+
+def _call_path(first: str, call: str, counts: Counter[str]) -> list[str]:
+    """TorchScript numbers only the last step of a later call: `layer/fc_2` lies in `layer_2`."""
+    parts = first.split("/")
+    outermost = next(
+        (at for at in range(len(parts))[: DEEPEST + 1] if counts["/".join(parts[: at + 1])] == counts[first]),
+        -1,
+    )
+    parts[outermost] += "_" + call
+    return parts

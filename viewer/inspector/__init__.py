@@ -1,0 +1,1 @@
+"""What a click, a search or a trace shows."""

@@ -1,0 +1,56 @@
+"""What a file says about any of its parts: a doc string, metadata, an exporter's stack trace."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+from viewer.inspector import stack_traces
+from viewer.inspector.details.items import Fact, Fold, Frame, Item, Prose
+from viewer.inspector.details.literals import text_row
+from viewer.inspector.details.panel import Row, Section, fixed, listing
+from viewer.inspector.markdown import markdown_tree
+from viewer.ir.text import counted
+
+_LONGEST_PARSED = 50_000
+
+
+def annotation_sections(
+    doc: str, metadata: Mapping[str, str] | None, *, is_open: bool = True
+) -> list[Section]:
+    metadata = metadata or {}
+    doc_frames = _frames(doc)
+    traced = (_frames(text) for key, text in metadata.items() if "trace" in key.lower())
+    frames = doc_frames or next(filter(None, traced), [])
+    return [
+        fixed("description", "Description", [doc_row(doc)] if doc.strip() and not doc_frames else []),
+        fixed("source", "Source", _frame_rows(frames)),
+        # Beside a trace, the metadata is an exporter's bookkeeping.
+        metadata_section("metadata", "Metadata", metadata, is_open=is_open and not frames),
+    ]
+
+
+def metadata_section(
+    section_id: str, title: str, metadata: Mapping[str, str], *, is_open: bool = True
+) -> Section:
+    def row(key: str) -> Row:
+        return text_row(Fact(key), metadata[key] or '""')
+
+    return listing(section_id, title, list(metadata), row, is_open=is_open)
+
+
+def doc_row(doc: str) -> Row:
+    if len(doc) > _LONGEST_PARSED:
+        return text_row(Fact("", style="plain"), doc)
+    return Prose(markdown_tree(inspect.cleandoc(doc)))
+
+
+def _frames(text: str) -> list[stack_traces.Frame]:
+    return stack_traces.parse_trace(text) if len(text) <= _LONGEST_PARSED else []
+
+
+def _frame_rows(frames: list[stack_traces.Frame]) -> Iterator[Item]:
+    for is_plumbing, run in groupby(frames, lambda frame: frame.is_plumbing):
+        rows = [Frame(*frame) for frame in run]
+        yield from [Fold(counted(len(rows), "PyTorch frame"), rows)] if is_plumbing else rows

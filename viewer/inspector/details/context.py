@@ -1,0 +1,93 @@
+"""What every section needs: the model, its shapes and keys, and the calls it is seen through."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from viewer.inspector.details.items import Link
+from viewer.ir import Binding, Calls, Graph, Keys, Model, Node, Value
+from viewer.ir.collector import collector_paused
+from viewer.tensors.weights import weights
+
+if TYPE_CHECKING:
+    from viewer.formats.onnx.source import Source
+    from viewer.grouping import Structure
+    from viewer.shapes import Shapes
+
+
+class Index:
+    """What takes a walk over the whole model to know. Made once, so that no click does."""
+
+    def __init__(self, model: Model) -> None:
+        self.functions = [graph for graph in model.graphs if graph.kind == "function"]
+        self.training = [graph for graph in model.graphs if graph.kind == "training"]
+        self.callers: dict[Graph, list[Node]] = {}
+        for node in model.nodes:
+            if node.function is not None:
+                self.callers.setdefault(node.function, []).append(node)
+        self.input_slots: dict[Value, int] = {}
+        self.output_slots: dict[Value, list[tuple[Graph, int]]] = {}
+        for graph in model.graphs:
+            self.input_slots.update((value, slot) for slot, value in enumerate(graph.inputs))
+            for slot, value in enumerate(graph.outputs):
+                self.output_slots.setdefault(value, []).append((graph, slot))
+        self.nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
+        """Those of the main graph and the graphs nested in it."""
+        self.operators = Counter((node.domain, node.op_type) for node in self.nodes).most_common()
+        self.bindings: dict[Value | str, list[Binding]] = {}
+        for binding in model.bindings:
+            for end in {binding.subject, binding.partner}:
+                self.bindings.setdefault(end, []).append(binding)
+        self._model = model
+
+    @cached_property
+    def weight_totals(self) -> tuple[int, int]:
+        """The elements and the bytes of all weights."""
+        with collector_paused():
+            stored = list(weights(self._model))
+        return sum(weight.elements for weight in stored), sum(weight.nbytes or 0 for weight in stored)
+
+    @cached_property
+    def generators(self) -> list[Node]:
+        return [node for node in self.nodes if node.op_type == "ConstantOfShape"]
+
+
+# A model's Keys live exactly as long as it does.
+_INDEXES: WeakKeyDictionary[Keys, Index] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Context:
+    source: Source
+    shapes: Shapes
+    keys: Keys
+    structure: Structure
+    calls: Calls = ()
+
+    @property
+    def index(self) -> Index:
+        if self.keys not in _INDEXES:
+            _INDEXES[self.keys] = Index(self.source.model)
+        return _INDEXES[self.keys]
+
+    def through(self, calls: Calls) -> Context:
+        return replace(self, calls=calls)
+
+    def link(self, part: Node | Value | Graph) -> Link:
+        if isinstance(part, Node):
+            return Link(part.name, self.keys.of(part, self.calls), part.op_type)
+        if isinstance(part, Value):
+            return Link(part.name, self.keys.of(part, self.calls))
+        # A function is linked to as itself: seen from a call, its key would be that call's.
+        return Link(graph_name(part), self.keys.of(part, self.calls if part.parent else ()))
+
+
+def graph_name(graph: Graph) -> str:
+    """A subgraph goes by its attribute, since exporters give most of them the same name."""
+    if graph.parent is not None:
+        return graph.parent_attribute
+    return graph.name + (f":{graph.overload}" if graph.overload else "")

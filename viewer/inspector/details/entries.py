@@ -1,0 +1,186 @@
+"""A value as a row, with its ties: who makes it, who reads it, and what it is across a graph's border."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from viewer.inspector.details.context import Context, graph_name
+from viewer.inspector.details.items import Entry, Link, Tie
+from viewer.inspector.details.literals import elements_text, literal_text, tensor_rows
+from viewer.inspector.details.panel import Row
+from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir.text import element_text, shape_text, type_text
+from viewer.ir.wiring import body_inputs, body_outputs
+from viewer.tensors.keys import value_key
+
+_FEW_TIES = 4
+_SHORT_CONTENTS = 80
+_WORDS_IN = {
+    "iteration": "counts up to",
+    "condition": "starts as",
+    "carried": "starts as",
+    "scanned": "slice of",
+}
+_WORDS_OUT = {"carried": "ends as", "stacked": "stacked into", "element": "collected in"}
+
+
+def value_entry(
+    context: Context, value: Value | None, label: str = "", ties: Sequence[Tie] = (), hint: str = ""
+) -> Entry:
+    if value is None:
+        return Entry(label, note="omitted", hint=hint)
+    conditions = ", ".join(context.shapes.conditions(value, context.calls))
+    return Entry(
+        label,
+        context.link(value),
+        detail=type_text(context.shapes.of(value, context.calls)),
+        contents=short_contents(context, value),
+        note="; ".join(filter(None, (denotations(value), conditions and f"shape holds when {conditions}"))),
+        tag=_tag(value),
+        hint=hint,
+        ties=ties,
+        tensor=context.shapes.tensor_key(value, context.calls)
+        or value_key(context.keys, value, context.calls),
+    )
+
+
+def held_tensor(value: Value) -> Tensor | None:
+    """The tensor of an initializer, or of the Constant that makes the value."""
+    attribute = _constant_of(value)
+    return value.initializer or (attribute if isinstance(attribute, Tensor) else None)
+
+
+def held_tensor_rows(context: Context, value: Value | None) -> list[Row]:
+    tensor = value and held_tensor(value)
+    return tensor_rows(tensor, context.structure.weights.count(tensor, value)) if value and tensor else []
+
+
+def denotations(value: Value) -> str:
+    """For example `IMAGE: DATA_BATCH, DATA_CHANNEL, ?, ?`."""
+    if value.declared is None:
+        return ""
+    dims = value.declared.dim_denotations
+    axes = ", ".join(dim or "?" for dim in dims) if any(dims) else ""
+    return ": ".join(filter(None, (value.declared.denotation, axes)))
+
+
+def source_ties(context: Context, value: Value) -> list[Tie]:
+    if value.producer is not None:
+        return [Tie("in", link=context.link(value.producer))]
+    if value.is_input and value.graph.kind == "main":
+        return [Tie("in", "model input")]
+    slot = context.index.input_slots.get(value)
+    return [] if slot is None else input_ties(context, value.graph, slot)
+
+
+def reader_ties(context: Context, value: Value) -> list[Tie]:
+    """The first few readers. The value's own panel lists them all."""
+    uses = value.uses
+    shown = uses if len(uses) <= _FEW_TIES else uses[: _FEW_TIES - 1]
+    ties = [Tie("out", link=context.link(node)) for node in dict.fromkeys(use.node for use in shown)]
+    if len(shown) < len(uses):
+        ties.append(Tie("out", link=Link("", context.link(value).key, f"{len(uses) - len(shown):,} more")))
+    for graph, slot in context.index.output_slots.get(value, ())[:_FEW_TIES]:
+        if graph.kind == "main":
+            ties.append(Tie("out", "model output"))
+        else:
+            ties += output_ties(context, graph, slot) or [Tie("out", "output of", context.link(graph))]
+    return ties or [Tie("out", "never read")]
+
+
+def input_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
+    """What feeds an input of a subgraph, or of a function seen from a call."""
+    if graph.kind == "function" and context.calls:
+        given = _at(context.calls[-1].inputs, slot)
+        outside = context.through(context.calls[:-1])
+        return [Tie("in", "given", outside.link(given)) if given else Tie("in", "omitted by the call")]
+    if graph.parent is None:
+        return []
+    role, node_slot = body_inputs(graph)[slot]
+    outer = _at(graph.parent.inputs, node_slot)
+    ties = [Tie("in", _WORDS_IN.get(role, "each of"), context.link(outer))] if outer else []
+    if role in ("carried", "condition"):
+        following = _at(graph.outputs, slot - _uncarried_inputs(graph.parent))
+        ties += [Tie("in", "then is", context.link(following))] if following else []
+    return ties
+
+
+def output_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
+    """What an output of a subgraph, or of a function seen from a call, becomes."""
+    if graph.kind == "function" and context.calls:
+        taken = _at(context.calls[-1].outputs, slot)
+        return [Tie("out", "becomes", context.through(context.calls[:-1]).link(taken))] if taken else []
+    if graph.parent is None:
+        return []
+    role, node_slot = body_outputs(graph)[slot]
+    ties = []
+    if role in ("carried", "condition"):
+        again = _at(graph.inputs, slot + _uncarried_inputs(graph.parent))
+        ties += [Tie("out", "next", context.link(again))] if again else []
+    outer = _at(graph.parent.outputs, node_slot)
+    return ties + ([Tie("out", _WORDS_OUT.get(role, "becomes"), context.link(outer))] if outer else [])
+
+
+def inner_ties(context: Context, node: Node, slot: int) -> list[Tie]:
+    """The values inside a node's subgraphs or function that make one of its outputs."""
+    if node.function is not None:
+        inner = _at(node.function.outputs, slot)
+        return [Tie("in", "inside", context.through((*context.calls, node)).link(inner))] if inner else []
+    return [
+        Tie("in", graph_name(graph).removesuffix("_branch"), context.link(value))
+        for graph in ordered_subgraphs(node)
+        for value, binding in zip(graph.outputs, body_outputs(graph), strict=True)
+        if binding.slot == slot
+    ]
+
+
+def ordered_subgraphs(node: Node) -> list[Graph]:
+    """Files mostly store the else branch first, in the order of the alphabet."""
+    return sorted(node.subgraphs, key=lambda graph: graph.parent_attribute == "else_branch")
+
+
+def _uncarried_inputs(node: Node) -> int:
+    """A Loop's body takes the iteration number first, and gives nothing back for it."""
+    return int(node.op_type == "Loop")
+
+
+def _at(values: Sequence[Value | None], slot: int | None) -> Value | None:
+    return values[slot] if slot is not None and 0 <= slot < len(values) else None
+
+
+def _constant_of(value: Value) -> object:
+    node = value.producer
+    is_constant = node is not None and node.is_constant and not node.function
+    return node.attributes[0].value if node is not None and is_constant and node.attributes else None
+
+
+def short_contents(context: Context, value: Value) -> str:
+    """Its elements, when they are known and fit on a line or two."""
+    tensor, constant = held_tensor(value), _constant_of(value)
+    if tensor is not None:
+        text = elements_text(tensor, one_line=True) if tensor.count <= 16 else ""
+    elif isinstance(constant, int | float | str):
+        text = element_text(constant)
+    elif isinstance(constant, Sequence) and len(constant) <= 16:
+        text = f"[{', '.join(map(literal_text, constant))}]"
+    else:
+        text = computed_text(context, value)
+    return text if len(text) <= _SHORT_CONTENTS else ""
+
+
+def computed_text(context: Context, value: Value) -> str:
+    """The elements of a small integer vector or scalar that inference worked out."""
+    contents = context.shapes.contents(value, context.calls)
+    if contents is None or (contents and all(element is None for element in contents)):
+        return ""
+    value_type = context.shapes.of(value, context.calls)
+    text = shape_text(contents)
+    return text[1:-1] if value_type is not None and value_type.shape == () else text
+
+
+def _tag(value: Value) -> str:
+    if value.is_undefined:
+        return "undefined"
+    if value.initializer is not None:
+        return "has default" if value.is_input else "initializer"
+    return ""

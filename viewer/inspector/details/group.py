@@ -1,0 +1,115 @@
+"""The panel of a module, a block, a well-known chain or a run."""
+
+from __future__ import annotations
+
+from viewer.grouping import Group
+from viewer.inspector.details.context import Context
+from viewer.inspector.details.entries import reader_ties, source_ties, value_entry
+from viewer.inspector.details.items import Entry, Fact, Link
+from viewer.inspector.details.panel import Panel, Section, fixed, listing
+from viewer.inspector.details.place import place_fact
+from viewer.ir import Node
+from viewer.ir.text import counted
+
+_KINDS = {"module": "Module", "block": "Block", "pattern": "Pattern", "run": "Repeated block"}
+_SUMMARIES = {
+    "block": "Gathered by its wiring. The file does not name it.",
+    "pattern": "A well-known chain of operators.",
+}
+
+
+def group_panel(context: Context, key: str) -> Panel | None:
+    found = context.structure.find(key)
+    if found is None:
+        return None
+    group, context = found[0], context.through(found[1])
+    border = context.structure.border(group)
+    hidden = context.structure.folding.hidden
+    twins = [twin for twin in group.twins if twin is not group]
+    return Panel(
+        kind=_KINDS[group.kind],
+        title=group.name,
+        name="" if group.path == group.name else group.path,
+        summary=_SUMMARIES.get(group.kind, ""),
+        root=key,
+        sections=[
+            _overview(context, group),
+            listing(
+                "inputs",
+                "Inputs",
+                border.inputs,
+                lambda value: value_entry(context, value, ties=source_ties(context, value)),
+            ),
+            listing(
+                "outputs",
+                "Outputs",
+                border.outputs,
+                lambda value: value_entry(context, value, ties=reader_ties(context, value)),
+            ),
+            listing(
+                "children",
+                "Instances" if group.kind == "run" else "Contents",
+                [child for child in group.children if child not in hidden],
+                lambda child: _child(context, child),
+            ),
+            listing("twins", "Twins", twins, lambda twin: Entry(link=_link(context, twin, twin.path))),
+            listing(
+                "operators",
+                "Operators",
+                border.operators,
+                lambda counts: Fact(counts[0], f"{counts[1]:,}"),
+                is_open=False,
+            ),
+        ],
+    )
+
+
+def module_fact(context: Context, node: Node) -> Fact | None:
+    """Links a node to the innermost group that holds it."""
+    group = context.structure.parent(node)
+    if group is None:
+        return None
+    label = "module" if group.kind == "module" else "part of"
+    return Fact(label, link=_link(context, group, group.path), note=_class_note(group))
+
+
+def _overview(context: Context, group: Group) -> Section:
+    ancestors = []
+    outer = group.parent
+    while outer is not None:
+        ancestors.append(outer)
+        outer = outer.parent
+    rows = [
+        Fact("class", group.class_name) if _class_note(group) else None,
+        Fact("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
+        Fact("instances", f"{len(group.children):,}") if group.kind == "run" else None,
+        Fact("nodes", f"{group.node_count:,}"),
+        Fact(
+            "parameters", f"{group.parameters:,}", hint="The elements of its weights and constants, each once"
+        ),
+        place_fact(context, group.graph),
+    ]
+    rows += [
+        Fact("" if depth else "inside", link=_link(context, outer, outer.name), note=_class_note(outer))
+        for depth, outer in enumerate(reversed(ancestors))
+    ]
+    return fixed("overview", "", rows)
+
+
+def _child(context: Context, child: Group | Node) -> Entry:
+    if isinstance(child, Node):
+        return Entry(link=context.link(child))
+    size = [counted(child.node_count, "node"), child.parameters and counted(child.parameters, "parameter")]
+    return Entry(
+        link=_link(context, child, child.name),
+        detail=_class_note(child),
+        note=", ".join(part for part in size if part),
+    )
+
+
+def _class_note(group: Group) -> str:
+    return "" if group.class_name == group.name else group.class_name
+
+
+def _link(context: Context, group: Group, text: str) -> Link:
+    return Link(text, context.structure.key(group, context.calls))

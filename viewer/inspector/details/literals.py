@@ -1,0 +1,94 @@
+"""Stored numbers, strings and tensors as rows: exact, and cut short when long."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from viewer.inspector.details.items import Fact
+from viewer.inspector.details.panel import LongFact, Row
+from viewer.ir import Element, Tensor, ValueType
+from viewer.ir.tensor import LEFT_OUT
+from viewer.ir.text import bytes_text, element_text, type_text
+
+_SHORT_TEXT = 240
+_SHORT_LIST = 24
+
+
+def text_row(fact: Fact, text: str) -> Row:
+    if len(text) <= _SHORT_TEXT:
+        return structs.replace(fact, text=text)
+    return LongFact(fact, lambda start, stop: text[start:stop], len(text), "characters", 160, 100_000)
+
+
+def list_row(fact: Fact, elements: Sequence[Element | Tensor | ValueType]) -> Row:
+    def piece(start: int, stop: int) -> str:
+        inner = ", ".join(map(literal_text, elements[start:stop]))
+        return (", " if start else "[") + inner + ("]" if stop == len(elements) else "")
+
+    if len(elements) <= _SHORT_LIST:
+        return text_row(fact, piece(0, len(elements)))
+    if any(isinstance(element, str) and len(element) > _SHORT_TEXT for element in elements[:12]):
+        return text_row(fact, piece(0, len(elements)))
+    return LongFact(fact, piece, len(elements), "values", 12, 10_000)
+
+
+def literal_text(literal: Element | Tensor | ValueType | None) -> str:
+    if isinstance(literal, Tensor):
+        elements = elements_text(literal, one_line=True)
+        return tensor_type_text(literal) + (f" = {elements}" if elements else "")
+    if literal is None or isinstance(literal, ValueType):
+        return type_text(literal)
+    return element_text(literal)
+
+
+def tensor_type_text(tensor: Tensor) -> str:
+    kind = "tensor" if tensor.stored_count is None else "sparse_tensor"
+    return type_text(ValueType(kind, tensor.dtype, tensor.shape))
+
+
+def elements_text(tensor: Tensor, *, one_line: bool = False) -> str:
+    """The elements in nested brackets, a line for each row; empty when they are many or unreadable."""
+    elements = tensor.elements()
+    if elements is None or len(elements) != tensor.count:
+        return ""
+    texts = [element_text(element) for element in elements]
+    if not texts:
+        return "[]"
+    for axis, size in reversed(list(enumerate(tensor.shape))):
+        is_last = axis == len(tensor.shape) - 1
+        comma = ", " if one_line or is_last or tensor.shape[-1] == 1 else ",\n" + " " * (axis + 1)
+        texts = [f"[{comma.join(texts[start : start + size])}]" for start in range(0, len(texts), size)]
+    return texts[0]
+
+
+def size_fact(label: str, count: int) -> Fact:
+    return Fact(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
+
+
+def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
+    """How large a tensor is, where its bytes lie, and its elements when they are few."""
+    stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"
+    rows: list[Row] = [Fact("elements", f"{tensor.count:,}", note=stored)]
+    if parameters not in (0, tensor.count):
+        rows.append(Fact("parameters", f"{parameters:,}", note="once unpacked"))
+    if tensor.nbytes is not None:
+        rows.append(size_fact("size", tensor.nbytes))
+    storage = tensor.storage
+    if storage.problem == LEFT_OUT:
+        return [*rows, Fact("values", "left out of this copy", style="plain")]
+    if storage.kind == "external":
+        rows.append(text_row(Fact("stored in", tag="external"), storage.location))
+        spans = (("offset", storage.offset), ("length", storage.length))
+        rows += [Fact(label, f"{number:,}") for label, number in spans if number is not None]
+    else:
+        rows.append(
+            Fact("stored in", "the model file" if storage.kind == "inside" else "no data", style="plain")
+        )
+    if storage.problem:
+        rows.append(Fact("problem", storage.problem, style="danger"))
+    if elements := elements_text(tensor):
+        is_short = len(elements) <= 2000
+        rows.append(Fact("value", elements) if is_short else text_row(Fact("value"), elements))
+    return rows

@@ -1,0 +1,119 @@
+"""The panel of the whole model, shown when nothing is selected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from viewer.inspector.details.annotations import doc_row, metadata_section
+from viewer.inspector.details.bindings import model_bindings
+from viewer.inspector.details.context import Context
+from viewer.inspector.details.documentation import domain_name
+from viewer.inspector.details.entries import value_entry
+from viewer.inspector.details.items import Entry, Fact, Notice
+from viewer.inspector.details.literals import size_fact, text_row
+from viewer.inspector.details.nesting import graph_entry
+from viewer.inspector.details.panel import Panel, Row, Section, fixed, listing
+from viewer.inspector.details.types import failures_section
+from viewer.ir import Model, Value
+from viewer.ir.text import count_text
+from viewer.tensors.weights import generated_parameters
+
+_CREDITS = {
+    "author": "author",
+    "model_author": "author",
+    "license": "licence",
+    "licence": "licence",
+    "model_license": "licence",
+}
+
+
+def model_panel(context: Context, key: str) -> Panel | None:
+    if key:
+        return None
+    model, index = context.source.model, context.index
+    docs = [doc for doc in dict.fromkeys((model.doc, model.main.doc)) if doc.strip()]
+    metadata = {name: text for name, text in model.metadata.items() if name.lower() not in _CREDITS}
+    return Panel(
+        kind="Model",
+        title="",
+        name=model.main.name,
+        notices=_missing_files(context.source.missing_files),
+        sections=[
+            fixed("overview", "", [*_origin(model), *_totals(context)]),
+            failures_section(context),
+            listing("inputs", "Inputs", model.main.inputs, partial(_port, context)),
+            listing("outputs", "Outputs", model.main.outputs, partial(_port, context)),
+            fixed("description", "Description", map(doc_row, docs)),
+            metadata_section("metadata", "Metadata", metadata),
+            metadata_section("graph-metadata", "Graph metadata", model.main.metadata, is_open=False),
+            listing("functions", "Functions", index.functions, partial(graph_entry, context)),
+            listing("training", "Training graphs", index.training, partial(graph_entry, context)),
+            *model_bindings(context),
+            _operators(context),
+        ],
+    )
+
+
+def _missing_files(files: list[str]) -> list[Notice]:
+    if not files:
+        return []
+    names = ", ".join(files[:3]) + (f" and {len(files) - 3:,} more files" if len(files) > 3 else "")
+    verb = "is" if len(files) == 1 else "are"
+    text = f"Weights are stored in {names}, which {verb} missing, short or unreadable."
+    text += " The graph itself is complete."
+    return [Notice(text, "warning", "add_files")]
+
+
+def _origin(model: Model) -> Iterator[Row]:
+    yield Fact("IR version", str(model.ir_version))
+    opsets = "\n".join(f"{domain_name(domain)} {version}" for domain, version in model.opsets.items())
+    yield text_row(Fact("opsets"), opsets or "none")
+    if producer := f"{model.producer_name} {model.producer_version}".strip():
+        yield text_row(Fact("producer"), producer)
+    if model.domain:
+        yield text_row(Fact("domain"), model.domain)
+    if model.version:
+        yield Fact("version", str(model.version), note=_semantic_version(model.version))
+    for name, text in model.metadata.items():
+        if name.lower() in _CREDITS:
+            yield text_row(Fact(_CREDITS[name.lower()], style="plain", hint=name), text)
+
+
+def _semantic_version(number: int) -> str:
+    """The specification packs major.minor.patch into a version whose upper half is not zero."""
+    return f"{number >> 48}.{number >> 32 & 0xFFFF}.{number & 0xFFFFFFFF}" if number >= 2**32 else ""
+
+
+def _totals(context: Context) -> Iterator[Fact]:
+    index = context.index
+    parameters, weight_bytes = index.weight_totals
+    nested = len(index.nodes) - len(context.source.model.main.nodes)
+    yield Fact("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
+    yield Fact("parameters", count_text(parameters), note=f"{parameters:,}" if parameters >= 1000 else "")
+    if generated := generated_parameters(index.generators, context.shapes):
+        note = "more parameters, which ConstantOfShape makes at run time; not in the file"
+        yield Fact("generated", count_text(generated), note=note, hint=f"{generated:,} parameters")
+    yield size_fact("weights", weight_bytes)
+    yield size_fact("file", context.source.file_size)
+    if member := context.source.member:
+        yield Fact("in the archive", member)
+
+
+def _port(context: Context, value: Value) -> Entry:
+    entry = value_entry(context, value)
+    found = context.shapes.of(value)
+    dynamic = [
+        str(axis) for axis, dim in enumerate((found and found.shape) or ()) if not isinstance(dim, int)
+    ]
+    axes = f"dynamic {'axis' if len(dynamic) == 1 else 'axes'} {', '.join(dynamic)}" if dynamic else ""
+    entry.note = "\n".join(filter(None, (axes, entry.note, value.doc.strip()[:200])))
+    return entry
+
+
+def _operators(context: Context) -> Section:
+    def row(counted: tuple[tuple[str, str], int]) -> Fact:
+        (domain, op_type), count = counted
+        return Fact(op_type, f"{count:,}", note=domain)
+
+    return listing("operators", "Operators", context.index.operators, row, is_open=False)

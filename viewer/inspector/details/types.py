@@ -1,0 +1,64 @@
+"""What is known of a value's type, and why not more: conflicts, unknown sizes and failures."""
+
+from __future__ import annotations
+
+from viewer.inspector.details.context import Context
+from viewer.inspector.details.items import Entry, Fact, Notice, Tie
+from viewer.inspector.details.panel import Section, listing
+from viewer.ir import Node, Value
+from viewer.ir.text import type_text
+
+_REASONS = {
+    "data": "The size depends on the data.",
+    "operator": "No rule tells the size of this operator's result.",
+    "failure": "Its operands do not fit.",
+    "input": "A size of a model input is not given. Try a size.",
+}
+_OTHERWISE = "At other sizes the shape may differ. Try a size."
+
+
+def type_facts(context: Context, value: Value) -> list[Fact]:
+    shapes, calls = context.shapes, context.calls
+    found = type_text(shapes.of(value, calls))
+    facts = [Fact("type", found, tag=shapes.origin(value, calls) or "")]
+    if value.declared is not None and (declared := type_text(value.declared)) != found:
+        if value in shapes.conflicts:
+            note = "This contradicts what the inputs give."
+            facts.append(Fact("in the file", declared, tag="conflict", note=note, style="danger"))
+        else:
+            facts.append(Fact("in the file", declared))
+    if conditions := shapes.conditions(value, calls):
+        facts.append(Fact("holds when", ", ".join(conditions), note=_OTHERWISE))
+    if since := shapes.unknown_since(value, calls):
+        link = context.through(since.calls).link(since.node) if since.node else None
+        text = "" if link else "an input"
+        facts.append(Fact("unknown since", text, link, _REASONS[since.reason], style="plain"))
+    return facts
+
+
+def type_ties(context: Context, value: Value) -> list[Tie]:
+    """The same in brief, under a node's output."""
+    ties = []
+    if value.declared is not None and value in context.shapes.conflicts:
+        ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))
+    since = context.shapes.unknown_since(value, context.calls)
+    if since and since.node is value.producer:
+        ties.append(Tie("in", _REASONS[since.reason]))
+    elif since and since.node:
+        ties.append(Tie("in", "size unknown since", context.through(since.calls).link(since.node)))
+    return ties
+
+
+def failure_notices(context: Context, node: Node) -> list[Notice]:
+    failures = context.shapes.failures
+    here = (failure for failure in failures if failure.node is node and failure.calls == context.calls)
+    return [Notice(failure.message, "danger", is_conflict=True) for failure in here]
+
+
+def failures_section(context: Context) -> Section:
+    return listing(
+        "failures",
+        "Operands that do not fit",
+        context.shapes.failures,
+        lambda failure: Entry(link=context.through(failure.calls).link(failure.node), note=failure.message),
+    )

@@ -1,0 +1,122 @@
+"""The panel of a value: an edge, an input, an output or an initializer."""
+
+from __future__ import annotations
+
+from viewer.inspector.details.annotations import annotation_sections
+from viewer.inspector.details.bindings import value_bindings
+from viewer.inspector.details.context import Context
+from viewer.inspector.details.entries import (
+    computed_text,
+    denotations,
+    held_tensor,
+    held_tensor_rows,
+    inner_ties,
+    output_ties,
+    short_contents,
+    source_ties,
+)
+from viewer.inspector.details.items import Entry, Fact, Notice
+from viewer.inspector.details.panel import Panel, Section, fixed, listing
+from viewer.inspector.details.place import place_fact
+from viewer.inspector.details.types import type_facts
+from viewer.ir import Graph, Node, Use, Value
+from viewer.ops import input_names, output_names
+from viewer.ops.docs import operator_doc, parameters_by_slot
+from viewer.tensors.keys import value_key
+
+
+def value_panel(context: Context, key: str) -> Panel | None:
+    place = context.keys.find(key)
+    if place is None or not isinstance(value := place.part, Value):
+        return None
+    context, tensor = context.through(place.calls), held_tensor(value)
+    doc = "\n\n".join(dict.fromkeys(filter(None, (value.doc, tensor.doc if tensor else ""))))
+    metadata = {**(tensor.metadata if tensor else {}), **(value.metadata or {})}
+    return Panel(
+        kind=_kind(context, value),
+        title="",
+        name=value.name,
+        notices=_notices(context, value),
+        sections=[
+            _overview(context, value),
+            fixed("tensor", "Default" if value.is_input else "Tensor", held_tensor_rows(context, value)),
+            _maker(context, value),
+            listing("readers", "Read by", value.uses, lambda use: _reader(context, use)),
+            _exits(context, value),
+            *value_bindings(context, value),
+            *annotation_sections(doc, metadata),
+        ],
+    )
+
+
+def _kind(context: Context, value: Value) -> str:
+    if value.is_input:
+        return "Input" if value.initializer is None else "Input with a default"
+    if value.initializer is not None:
+        return "Initializer"
+    is_output = any(graph.kind == "main" for graph, _ in context.index.output_slots.get(value, ()))
+    return "Output" if is_output else "Value"
+
+
+def _notices(context: Context, value: Value) -> list[Notice]:
+    if value.is_undefined:
+        return [Notice("No node, input or initializer makes this value.", "danger")]
+    tensor = held_tensor(value)
+    if tensor is not None and tensor.storage.location in context.source.missing_files:
+        return [
+            Notice(
+                f"Its data is in {tensor.storage.location}, which is missing, short or unreadable.",
+                "warning",
+                "add_files",
+            )
+        ]
+    if not value.uses and value not in context.index.output_slots:
+        return [Notice("Nothing reads this value.")]
+    return []
+
+
+def _overview(context: Context, value: Value) -> Section:
+    rows = type_facts(context, value)
+    if isinstance(rows[0], Fact):
+        rows[0].tensor = context.shapes.tensor_key(value, context.calls) or value_key(
+            context.keys, value, context.calls
+        )
+    if held_tensor(value) is None and (
+        computed := short_contents(context, value) or computed_text(context, value)
+    ):
+        rows.append(Fact("value", computed))
+    if denoted := denotations(value):
+        rows.append(Fact("denotes", denoted))
+    return fixed("overview", "", [*rows, place_fact(context, value.graph)])
+
+
+def _maker(context: Context, value: Value) -> Section:
+    node = value.producer
+    if node is None:
+        ties = source_ties(context, value)
+        return fixed("maker", "Comes from", [Entry(tie.word, tie.link) for tie in ties if tie.link])
+    slot = node.outputs.index(value)
+    entry = Entry(
+        _parameter(node, slot, is_input=False), context.link(node), ties=inner_ties(context, node, slot)
+    )
+    return fixed("maker", "Made by", [entry])
+
+
+def _reader(context: Context, use: Use) -> Entry:
+    return Entry(_parameter(use.node, use.slot, is_input=True), context.link(use.node))
+
+
+def _exits(context: Context, value: Value) -> Section:
+    def row(place: tuple[Graph, int]) -> Entry:
+        graph, slot = place
+        if graph.kind == "main":
+            return Entry(str(slot), note="the model")
+        return Entry(str(slot), context.link(graph), ties=output_ties(context, graph, slot))
+
+    return listing("exits", "Output of", context.index.output_slots.get(value, ()), row)
+
+
+def _parameter(node: Node, slot: int, *, is_input: bool) -> str:
+    if doc := operator_doc(node):
+        return parameters_by_slot(doc.inputs if is_input else doc.outputs, slot + 1)[slot][0] or str(slot)
+    return (input_names(node) if is_input else output_names(node))[slot] or str(slot)

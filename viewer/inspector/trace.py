@@ -1,0 +1,93 @@
+"""What lies upstream or downstream of a part, or between two. `static/js/find/trace.js` is its twin."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from viewer.ir import Calls, Graph, Keys, Model, Node, Value
+from viewer.ir.crossings import Crossings, Spot
+
+if TYPE_CHECKING:
+    from viewer.grouping import Structure
+
+
+def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Node] | None:
+    """The nodes of ("up", key), ("down", key) or ("between", key, key), and those that hold them.
+
+    None when a key names nothing. Two ends with no path between them are all that there is.
+    """
+    spots = traced_spots(model, keys, structure, trace)
+    if spots is None:
+        return None
+    nodes = {part for part, _ in spots if isinstance(part, Node)}
+    graphs = {part.graph for part, _ in spots}
+    for calls in {calls for _, calls in spots}:
+        nodes.update(calls)
+        graphs.update(call.graph for call in calls)
+    for graph in graphs:
+        holder = graph.parent
+        while holder is not None:
+            nodes.add(holder)
+            holder = holder.graph.parent
+    return nodes
+
+
+def traced_spots(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Spot] | None:
+    """The nodes and values that the data passes, each with the calls that lead to it."""
+    if not trace or len(trace) != {"up": 2, "down": 2, "between": 3}.get(trace[0]):
+        return None
+    crossings = Crossings(model)
+    ends = [_inside(crossings, keys, structure, key) for key in trace[1:]]
+    if not all(ends):
+        return None
+    if trace[0] != "between":
+        return _reach(crossings, ends[0], up=trace[0] == "up")
+    for first, last in (ends, ends[::-1]):
+        if found := _reach(crossings, first, up=False) & _reach(crossings, last, up=True):
+            return found
+    return {*ends[0], *ends[1]}
+
+
+def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) -> list[Spot]:
+    """A value alone, or the nodes that a key stands for, at any depth."""
+    nodes: list[tuple[Node, Calls]] = []
+    if place := keys.find(key):
+        part, calls = place
+        if isinstance(part, Value):
+            return [(part, calls)]
+        nodes = [(node, calls) for node in (part.nodes if isinstance(part, Graph) else [part])]
+    elif found := structure.find(key):
+        nodes = [(node, found[1]) for node in found[0].nodes()]
+    for node, calls in nodes:
+        if node.subgraphs:
+            nodes += [(inner, calls) for graph in node.subgraphs for inner in graph.nodes]
+        elif node.function is not None and (node, calls) in crossings.entered:
+            nodes += [(inner, (*calls, node)) for inner in node.function.nodes]
+    return [*nodes]
+
+
+def _reach(crossings: Crossings, starts: list[Spot], *, up: bool) -> set[Spot]:
+    links: dict[Spot, list[Spot]] = defaultdict(list)
+    for source, target in crossings.links:
+        links[target if up else source].append(source if up else target)
+    seen = set(starts)
+    for part, calls in starts:
+        if isinstance(part, Node):
+            seen.update((value, calls) for value in (part.inputs if up else part.outputs) if value)
+    waiting = list(seen)
+    while waiting:
+        part, calls = spot = waiting.pop()
+        onward: list[Spot]
+        if isinstance(part, Value):
+            nodes = [part.producer] if up else [use.node for use in part.uses]
+            onward = [(node, calls) for node in nodes if node and (node, calls) not in crossings.entered]
+        elif spot in crossings.entered:
+            onward = []
+        else:
+            onward = [(value, calls) for value in (part.inputs if up else part.outputs) if value]
+        for found in (*onward, *links.get(spot, ())):
+            if found not in seen:
+                seen.add(found)
+                waiting.append(found)
+    return seen

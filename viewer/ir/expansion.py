@@ -1,0 +1,47 @@
+"""Functions that call each other can make a small file stand for any number of nodes."""
+
+from __future__ import annotations
+
+import math
+
+from viewer.ir.graph import Graph, Model
+
+DEEPEST_CALL = 64
+_LEAST_ROOM, _ROOM_PER_NODE, _MOST_ROOM = 5000, 200, 2_000_000
+_RUNAWAY_FACTOR, _RUNAWAY_ROOM = 10, 200
+
+
+def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, float]:
+    """The nodes of these graphs, and of the functions they reach, once every call is replaced by its body.
+
+    Infinite for those that recurse, or whose calls go deeper than `deepest`.
+    """
+    sizes: dict[Graph, float] = {}
+    waiting = [(top, 0, False) for top in reversed(tops)]
+    while waiting:
+        graph, depth, callees_done = waiting.pop()
+        if graph in sizes and not callees_done:
+            continue
+        nodes = [node for body in graph.with_nested() for node in body.nodes]
+        called = [node.function for node in nodes if node.function]
+        if callees_done:
+            sizes[graph] = len(nodes) + sum((sizes[callee] for callee in called), 0.0)
+        else:
+            sizes[graph] = math.inf  # What a call back into it finds.
+            if depth <= deepest:
+                waiting.append((graph, depth, True))
+                waiting += [(callee, depth + 1, False) for callee in dict.fromkeys(called)]
+    return sizes
+
+
+def room_for_calls(model: Model) -> int:
+    """How many nodes any answer may go through a second time, as part of another call.
+
+    It grows with the file, and has space for a layer that is called two hundred times. Where calls
+    multiply beyond all use, a sample of them says as much as more would.
+    """
+    tops = [graph for graph in model.graphs if graph.parent is None]
+    room = min(_LEAST_ROOM + _ROOM_PER_NODE * len(model.nodes), _MOST_ROOM)
+    if len(tops) > 1 and max(expanded_sizes(tops, DEEPEST_CALL).values()) > _RUNAWAY_FACTOR * room:
+        return _RUNAWAY_ROOM + len(model.nodes)
+    return room

@@ -1,0 +1,177 @@
+"""Graphs, nodes and values, linked both ways."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from viewer.ir.tensor import Tensor
+from viewer.ir.types import ValueType
+
+
+@dataclass(eq=False, slots=True)
+class Attribute:
+    name: str
+    type: str
+    """The spec's name in lower case: float, ints, tensor, graph, sparse_tensor, type_proto..."""
+    value: Any
+    """A number, str, Tensor, Graph or ValueType, or a sequence of them. None for a reference."""
+    reference: str = ""
+    """In a function body, the caller's attribute that supplies the value."""
+    doc: str = ""
+
+
+class Use(NamedTuple):
+    node: Node
+    slot: int
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Value:
+    index: int
+    """Its position in Model.values."""
+    name: str
+    graph: Graph
+    """The graph that defines it."""
+    producer: Node | None = None
+    uses: list[Use] = field(default_factory=list)
+    """Every input slot that reads it, those in nested graphs included."""
+    initializer: Tensor | None = None
+    is_input: bool = False
+    """True with an initializer means an input with a default. IR 3's weights are not inputs."""
+    declared: ValueType | None = None
+    doc: str = ""
+    metadata: Mapping[str, str] | None = None
+
+    @property
+    def id(self) -> str:
+        return f"v{self.index}"
+
+    @property
+    def is_undefined(self) -> bool:
+        return self.producer is None and self.initializer is None and not self.is_input
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    index: int
+    """Its position in Model.nodes."""
+    name: str
+    op_type: str
+    domain: str
+    """Empty for the standard domain, however the file spells it."""
+    graph: Graph
+    inputs: list[Value | None]
+    outputs: list[Value | None]
+    attributes: Sequence[Attribute]
+    metadata: Mapping[str, str]
+    overload: str = ""
+    doc: str = ""
+    subgraphs: Sequence[Graph] = ()
+    captures: Sequence[Value] = ()
+    """Values defined outside its subgraphs that they read, at any depth."""
+    function: Graph | None = None
+    """The body of the model's function that it calls."""
+    former_reads: Sequence[Value] = ()
+    """In a drawing of two models, the results of removed nodes that it used to read."""
+
+    @property
+    def id(self) -> str:
+        return f"n{self.index}"
+
+    def attribute(self, name: str) -> Attribute | None:
+        return next((found for found in self.attributes if found.name == name), None)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        """An attribute's value. None when it comes from a function's caller."""
+        attribute = self.attribute(name)
+        return default if attribute is None else attribute.value
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is named as the standard Constant operator."""
+        return self.op_type == "Constant" and not self.domain
+
+
+Calls = tuple[Node, ...]
+"""The function calls, outermost first, through which a function's body is seen."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Graph:
+    index: int
+    """Its position in Model.graphs."""
+    name: str
+    kind: Literal["main", "subgraph", "function", "training"]
+    opsets: Mapping[str, int]
+    """The versions in force here: the enclosing function's, else the model's."""
+    parent: Node | None = None
+    parent_attribute: str = ""
+    inputs: list[Value] = field(default_factory=list)
+    outputs: list[Value] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    """In file order."""
+    sorted_nodes: list[Node] = field(default_factory=list)
+    """Producers before readers, captures counted, as far as cycles allow; else in file order."""
+    values: list[Value] = field(default_factory=list)
+    """Those it defines."""
+    captures: Sequence[Value] = ()
+    """Outer values that it or a graph inside it reads."""
+    doc: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    domain: str = ""
+    overload: str = ""
+    parameters: Mapping[str, Attribute | None] = field(default_factory=dict)
+    """A function's attribute parameters, with their defaults."""
+
+    @property
+    def id(self) -> str:
+        return f"g{self.index}"
+
+    @property
+    def top(self) -> Graph:
+        """The main graph, function or training graph that holds it."""
+        graph = self
+        while graph.parent is not None:
+            graph = graph.parent.graph
+        return graph
+
+    def with_nested(self) -> list[Graph]:
+        """It and every graph inside it, each after its parent. Calls are not followed."""
+        graphs = [self]
+        for graph in graphs:
+            graphs += [body for node in graph.nodes if node.subgraphs for body in node.subgraphs]
+        return graphs
+
+
+class Binding(NamedTuple):
+    """A quantization annotation or a training binding. An end that names no value is left as its name."""
+
+    kind: Literal["quantization", "training"]
+    subject: Value | str
+    role: str
+    partner: Value | str
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Model:
+    ir_version: int
+    opsets: Mapping[str, int]
+    graphs: list[Graph]
+    """The main graph first, then every nested graph, function and training graph."""
+    nodes: list[Node]
+    values: list[Value]
+    producer_name: str = ""
+    producer_version: str = ""
+    domain: str = ""
+    version: int = 0
+    doc: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    bindings: list[Binding] = field(default_factory=list)
+    room_for_calls: int = 0
+    """See `viewer.ir.expansion`."""
+
+    @property
+    def main(self) -> Graph:
+        return self.graphs[0]

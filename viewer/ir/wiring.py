@@ -1,0 +1,98 @@
+"""How a nested graph is tied to its node: values by position, attributes by reference."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from viewer.ir import Attribute, Calls, Graph, Node
+from viewer.ir.conditions import branch_condition
+
+__all__ = ["Binding", "attribute_seen_from", "body_inputs", "body_outputs", "branch_condition"]
+
+
+class Binding(NamedTuple):
+    role: str
+    """iteration, condition, carried, scanned, stacked, result or element; empty when unknown."""
+    slot: int | None
+    """The parent node's input or output slot, which may be an omitted one; None when it has none.
+
+    The iteration number is tied to the trip count that bounds it.
+    """
+
+
+_UNBOUND = Binding("", None)
+
+
+def body_inputs(graph: Graph) -> list[Binding]:
+    """One binding for each input of a subgraph."""
+    node, count = graph.parent, len(graph.inputs)
+    if node is None or node.domain:
+        return [_UNBOUND] * count
+    roles = [""] * count
+    if node.op_type == "Loop":
+        roles = ["iteration", "condition", *["carried"] * count][:count]
+    elif node.op_type == "Scan":
+        roles = _scan_roles(node, count, "scanned")
+    elif node.op_type == "SequenceMap":
+        roles = ["element"] * count
+    return _bind(roles, _leading_inputs(node), len(node.inputs))
+
+
+def body_outputs(graph: Graph) -> list[Binding]:
+    """One binding for each output of a subgraph."""
+    node, count = graph.parent, len(graph.outputs)
+    if node is None or node.domain:
+        return [_UNBOUND] * count
+    if node.op_type == "Loop":
+        carried = max(len(graph.inputs) - 2, 0)
+        roles = ["condition", *["carried"] * carried, *["stacked"] * count][:count]
+        return _bind(roles, -1, len(node.outputs))
+    if node.op_type == "Scan":
+        return _bind(_scan_roles(node, count, "stacked"), 0, len(node.outputs))
+    role = {"If": "result", "SequenceMap": "element"}.get(node.op_type, "")
+    return _bind([role] * count, 0, len(node.outputs))
+
+
+def attribute_seen_from(attribute: Attribute, node: Node, calls: Calls) -> Attribute | None:
+    """The attribute with its reference followed to the caller's value, else the function's default.
+
+    None when neither gives one. Where the calls run out first, the result is still a reference.
+    """
+    found = trace_reference(attribute, node, calls)[0]
+    return found if found is None or found is attribute else replace(found, name=attribute.name)
+
+
+def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Attribute | None, Calls | None]:
+    """The attribute that supplies the value, and the calls down to the one that holds it.
+
+    The calls are None when it is a function's default.
+    """
+    if not attribute.reference or not calls:
+        return attribute, ()
+    call = calls[-1]
+    given = call.attribute(attribute.reference)
+    if given is not None:
+        found, holder = trace_reference(given, call, calls[:-1])
+        if found is not None:
+            return found, calls if found is given else holder
+    return node.graph.top.parameters.get(attribute.reference), None
+
+
+def _bind(roles: list[str], shift: int, slots: int) -> list[Binding]:
+    return [
+        Binding(role, slot if role and 0 <= slot < slots else None) for slot, role in enumerate(roles, shift)
+    ]
+
+
+def _leading_inputs(node: Node) -> int:
+    """Scan at opset 8 takes sequence_lens first, which its body never sees."""
+    return int(node.op_type == "Scan" and node.graph.opsets.get("") == 8)
+
+
+def _scan_roles(node: Node, count: int, rest: str) -> list[str]:
+    scanned = node.attribute("num_scan_inputs")
+    if scanned is None or not isinstance(scanned.value, int):
+        return [""] * count
+    carried = len(node.inputs) - _leading_inputs(node) - scanned.value
+    return ["carried" if position < carried else rest for position in range(count)]

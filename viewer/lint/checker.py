@@ -1,0 +1,134 @@
+"""What onnx.checker refuses. It stops at the first fault, so each part is put to it on its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import onnx
+from onnx import GraphProto, NodeProto, TensorProto, checker, shape_inference
+
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.attributes import graph_protos
+from viewer.ir import Graph
+from viewer.lint.finding import Finding, found, quoted
+from viewer.lint.operators import schema_in_force
+from viewer.lint.wording import plain_words
+from viewer.ops.schemas import NEWEST
+
+_REFUSALS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
+_NO_SCHEMA = "viewer.unchecked"
+_BLANK_TENSOR = TensorProto(data_type=TensorProto.FLOAT, dims=[0])
+
+
+def refusal(check: Callable[[], object]) -> str:
+    """Empty if the check passes."""
+    try:
+        check()
+    except UnicodeError:
+        return "It is refused, with a message that quotes text which is not UTF-8."
+    except _REFUSALS as error:
+        return str(error) or type(error).__name__
+    return ""
+
+
+def context(ir_version: int) -> checker.C.CheckerContext:
+    made = checker.C.CheckerContext()
+    made.ir_version = ir_version if 0 < ir_version <= onnx.IR_VERSION else onnx.IR_VERSION
+    return made
+
+
+def checker_findings(source: Source) -> Iterator[Finding]:
+    yield from _header(source)
+    for graph in source.model.graphs:
+        yield from _graph(source, graph)
+        yield from _nodes(source, graph)
+
+
+def _header(source: Source) -> Iterator[Finding]:
+    proto = source.proto
+    if len({entry.key for entry in proto.metadata_props}) < len(proto.metadata_props):
+        message = "The model's metadata has one key twice."
+        yield found("invalid-model", message, severity="warning", fix="Keep one entry of each key.")
+    if 0 < proto.ir_version < 3 and proto.opset_import:
+        message = f"The model imports opsets, which IR version {proto.ir_version} does not have."
+        yield found("ir-version", message, severity="warning")
+
+
+def _graph(source: Source, graph: Graph) -> Iterator[Finding]:
+    proto = source.graph_proto(graph)
+    if not isinstance(proto, GraphProto):
+        return
+    holder = [graph.parent] if graph.parent else []
+    if not proto.name:
+        message = f"{'A nested' if holder else 'The'} graph has no name."
+        yield found("invalid-model", message, *holder, severity="warning", fix="Give it any name.")
+    if source.model.ir_version in (1, 2, 3):
+        listed = {info.name for info in proto.input}
+        if unlisted := [v for v in graph.values if v.initializer is not None and v.name not in listed]:
+            message = "Before IR version 4, every initializer must also be an input, and these are not."
+            yield found(
+                "ir-version", message, *unlisted, severity="warning", fix="Set ir_version to 4 or more."
+            )
+    if graph.kind != "main":
+        return
+    by_name = {value.name: value for value in graph.values}
+    checked = context(source.model.ir_version)
+    for role, infos in (("input", proto.input), ("output", proto.output)):
+        for info in infos:
+            if problem := refusal(partial(checker.check_value_info, info, checked)):
+                value = by_name.get(info.name)
+                lacks = re.match(r"Field '(shape|type)' of", problem)
+                message = (
+                    f"An {role} declares no {lacks[1]}." if lacks else f"An {role}: {plain_words(problem)}"
+                )
+                is_mild = lacks and (role == "output" or lacks[1] == "shape")
+                fix = "Declare its element type and rank. A size that varies can be a name."
+                parts = [value] if value else []
+                yield found(
+                    "invalid-model", message, *parts, severity="warning" if is_mild else None, fix=fix
+                )
+
+
+def _nodes(source: Source, graph: Graph) -> Iterator[Finding]:
+    checked, scope = context(source.model.ir_version), checker.C.LexicalScopeContext()
+    opsets = {name: max(0, min(version, NEWEST)) for name, version in graph.opsets.items() if name.isascii()}
+    checked.opset_imports = {"": 1, _NO_SCHEMA: 1, **opsets}
+    for node in graph.nodes:
+        proto = source.node_proto(node)
+        if proto.domain == "ai.onnx":
+            message = 'A node spells the standard domain "ai.onnx". ONNX Runtime accepts that.'
+            yield found("invalid-model", message, node, severity="warning", fix="Leave its domain empty.")
+        schema = schema_in_force(node, source.model)
+        has_rules = schema is not None and not schema.deprecated
+        if not has_rules or node in source.protos.irregular:
+            proto = _alone(proto, node.domain if has_rules else _NO_SCHEMA)
+        if problem := refusal(partial(checker.C.check_node, proto.SerializeToString(), checked, scope)):
+            label = f"{node.op_type}-{schema.since_version}" if schema else quoted(node.op_type)
+            yield found("invalid-node", f"{label}: {plain_words(problem)}", node)
+
+
+def _alone(proto: NodeProto, domain: str) -> NodeProto:
+    """The node without its nested graphs and stored data, which are checked elsewhere."""
+    alone = NodeProto()
+    alone.CopyFrom(proto)
+    alone.domain = domain
+    if domain == _NO_SCHEMA and proto.op_type:
+        alone.op_type = "Unchecked"
+    for attribute in alone.attribute:
+        for body in graph_protos(attribute):
+            body.CopyFrom(GraphProto(name="body"))
+        for tensor in (attribute.t, *attribute.tensors):
+            if tensor.data_location == TensorProto.EXTERNAL:
+                tensor.CopyFrom(_BLANK_TENSOR)
+        if attribute.HasField("sparse_tensor"):
+            blank_if_elsewhere(attribute.sparse_tensor)
+    return alone
+
+
+def blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
+    if sparse.values.data_location or sparse.indices.data_location:
+        name, data_type = sparse.values.name, sparse.values.data_type
+        sparse.ClearField("indices")
+        sparse.values.CopyFrom(TensorProto(name=name, data_type=data_type, dims=[0]))

@@ -1,0 +1,110 @@
+"""NaN, infinity and values beyond float16. Reads every weight, a slice at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.ir import Attribute, Tensor, Value
+from viewer.ir.tensor import LEFT_OUT
+from viewer.lint.finding import Finding, Severity, found, quoted
+from viewer.lint.stored import Owner, places, stored_tensors
+from viewer.tensors.elements import Elements, finish
+from viewer.tensors.stored import stored_elements
+from viewer.tensors.weights import node_weights
+
+_ROUNDS_TO_INFINITY = 65520.0
+"""In float16, whose largest value is 65,504."""
+_WIDER_THAN_FLOAT16 = ("float32", "float64", "bfloat16")
+
+
+class _Tally(NamedTuple):
+    nans: int = 0
+    infinities: int = 0
+    too_large: int = 0
+    largest: float = 0
+
+
+def number_findings(source: Source) -> Iterator[Finding]:
+    unread: list[Owner] = []
+    for owner, held in _floats(source):
+        try:
+            elements = stored_elements(source, _stored_part(source, held))
+            tally = _tally(elements)
+        except ViewerError as error:
+            if error.code == "changed":
+                raise
+            unread.append(owner)
+        else:
+            yield from _describe(owner, elements.count, tally)
+    if unread:
+        message = f"{len(unread):,} of the weights could not be read, and may hold anything."
+        yield found("weights-unread", message, *unread)
+
+
+def _floats(source: Source) -> Iterator[tuple[Owner, Tensor | Attribute]]:
+    for owner, tensor in stored_tensors(source):
+        if "float" in (tensor.dtype or ""):
+            yield owner, tensor
+    for node in source.model.nodes:
+        if node.op_type == "Constant" or node.domain == "ai.onnx.ml":
+            names = {weight.name for weight in node_weights(node)}
+            for attribute in node.attributes:
+                is_weight = node.op_type == "Constant" or attribute.name in names
+                is_held = attribute.value is not None and attribute.doc != LEFT_OUT
+                if is_weight and is_held and attribute.type in ("float", "floats"):
+                    yield node, attribute
+
+
+def _stored_part(source: Source, held: Tensor | Attribute) -> Tensor | Attribute:
+    """Of a sparse tensor, only the values: its zeros may be beyond counting."""
+    if isinstance(held, Attribute) or held.stored_count is None:
+        return held
+    values = getattr(source.tensor_proto(held), "values", None)
+    return next(tensor for tensor, proto in source.tensors.protos.items() if proto is values)
+
+
+def _tally(elements: Elements) -> _Tally:
+    finish(elements.prepare())
+    limit = _ROUNDS_TO_INFINITY if elements.dtype in _WIDER_THAN_FLOAT16 else np.inf
+    nans = infinities = too_large = 0
+    largest = 0.0
+    for _, chunk in elements.chunks():
+        sizes = np.abs(chunk)
+        if sizes.max() < limit:  # False for NaN too.
+            continue
+        nans += int(np.isnan(sizes).sum())
+        infinities += int(np.isinf(sizes).sum())
+        beyond = sizes[np.isfinite(sizes) & (sizes >= limit)]
+        too_large += len(beyond)
+        largest = max(largest, float(beyond.max(initial=0)))
+    return _Tally(nans, infinities, too_large, largest)
+
+
+def _describe(owner: Owner, count: int, tally: _Tally) -> Iterator[Finding]:
+    label = quoted(owner.name) if isinstance(owner, Value) else "A constant"
+
+    def holds(some: int) -> str:
+        return (
+            f"{label} is"
+            if count == 1
+            else f"{label}: {some:,} of {count:,} values {'are' if some > 1 else 'is'}"
+        )
+
+    if tally.nans:
+        yield found("nan-weight", f"{holds(tally.nans)} NaN.", *places(owner))
+    if tally.infinities:
+        # A lone infinity is nearly always a mask's fill or a Clip's bound.
+        severity: Severity = "note" if count == 1 else "warning"
+        yield found(
+            "infinite-weight", f"{holds(tally.infinities)} infinite.", *places(owner), severity=severity
+        )
+    if tally.too_large:
+        message = (
+            f"{holds(tally.too_large)} beyond float16's ±65,504, at a magnitude of up to {tally.largest:.6g}."
+        )
+        yield found("float16-overflow", message, *places(owner))

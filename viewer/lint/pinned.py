@@ -1,0 +1,138 @@
+"""Input dims that have a name, though the graph runs at only one size of them, or a few."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+
+from viewer.ir.text import list_text
+from viewer.lint.finding import Finding, found, quoted
+from viewer.lint.misfits import Need
+from viewer.lint.requirements import Equal
+from viewer.shapes.formula import Atom, Formula, Size, product
+from viewer.shapes.notation import written
+
+_SIZES = range(2**40)
+_LARGE = 2**10
+_NO_SIZE = "fits at no size"
+_EXCEPTIONS = " It may still run on an empty input, or if axes of one name are given different sizes."
+_FIX_WIDTH = "Declare the number instead of the name: viewer edit --dim NAME=N."
+
+
+def pinned_findings(needs: list[Need]) -> Iterator[Finding]:
+    """Each set of symbols is blamed on the first node that allows the fewest sizes."""
+    best: dict[tuple[str, ...], tuple[float, str, Need]] = {}
+    for need in needs:
+        if (limit := _limit(need.equal)) is not None:
+            names, count, words = limit
+            if names not in best or count < best[names][0]:
+                best[names] = count, words, need
+    for names, (_, words, (node, calls, equal)) in best.items():
+        if len(names) > 1 and all((name,) in best for name in names):
+            continue
+        subject = f"{list_text([quoted(name) for name in names], 4)} look{'s' * (len(names) == 1)} dynamic"
+        culprit = f"the {node.op_type} {quoted(node.name)}" if node.name else f"this {node.op_type}"
+        # Exporters name the channels of an image too, and nobody expects those to vary.
+        is_width = equal.is_width and any(_is_symbol(size) for size in (equal.a, equal.b))
+        message = f"{subject} but {words}, because of {culprit}." + _EXCEPTIONS * (words == _NO_SIZE)
+        if is_width:
+            yield found("falsely-dynamic", message, node, calls=calls, severity="note", fix=_FIX_WIDTH)
+        else:
+            yield found("falsely-dynamic", message, node, calls=calls)
+
+
+def has_no_solution(equal: Equal) -> bool:
+    """Whether it holds at no size of its symbols, not even at 0."""
+    limit = _limit(equal)
+    if limit is None or limit[1]:
+        return False
+    difference = equal.a - equal.b
+    # Without a constant term, `_limit` may have cancelled a factor that can be 0.
+    return not isinstance(difference, int) and () in difference.terms
+
+
+def _is_symbol(size: Size) -> bool:
+    return isinstance(size, Formula) and size.atom is not None and size.atom.kind == "symbol"
+
+
+@lru_cache(maxsize=256)
+def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
+    """The symbols that the equality restricts, how many sizes it leaves them, and that in words."""
+    formula: Size
+    if equal.broadcasts and not isinstance(equal.a, int):
+        formula, totals = equal.a, [1, equal.b]
+    else:
+        formula, total = _separated(equal.a - equal.b)
+        totals = [total]
+    numbers = [total for total in totals if isinstance(total, int)]
+    if isinstance(formula, int) or numbers != totals or not _grows(formula):
+        return None
+    names = tuple(sorted(symbols_of(formula)))
+    others = dict.fromkeys(names, _LARGE)
+    if any(_value(formula, others | {name: _SIZES[-1]}) <= max(numbers) for name in names):
+        return None  # It levels off, so every large size may fit.
+    if len(names) > 1:
+        step = math.gcd(*(factor for atoms, factor in formula.terms.items() if atoms))
+        if all((total - formula.terms.get((), 0)) % step for total in numbers):
+            return names, 0, _NO_SIZE
+        return names, math.inf, f"{written(formula)} can only be {' or '.join(map(str, numbers))}"
+    spans = [span for total in numbers if (span := _solutions(formula, names[0], total))]
+    texts = [str(span[0]) if len(span) == 1 else f"{span[0]} to {span[-1]}" for span in spans]
+    return names, sum(map(len, spans)), f"can only be {' or '.join(texts)}" if spans else _NO_SIZE
+
+
+def _separated(difference: Size) -> tuple[Size, Size]:
+    """`difference == 0` as a formula and the number that it must equal, with common factors cancelled."""
+    if isinstance(difference, int):
+        return 0, 0
+    terms = [(list(atoms), factor) for atoms, factor in difference.terms.items()]
+    for atom in list(terms[0][0]):
+        if all(atom in atoms for atoms, _ in terms):  # It is 0 only for an empty tensor.
+            for atoms, _ in terms:
+                atoms.remove(atom)
+    scale = math.gcd(*(factor for _, factor in terms))
+    if any(factor < 0 for atoms, factor in terms if atoms):
+        scale = -scale
+    varying = [product(Formula({(a,): 1}) for a in atoms) * (n // scale) for atoms, n in terms if atoms]
+    return sum(varying), -sum(factor // scale for atoms, factor in terms if not atoms)
+
+
+def _grows(size: Size) -> bool:
+    """Whether it never falls as a symbol rises, wherever its factors are sizes."""
+    return isinstance(size, int) or all(
+        not atoms or (factor > 0 and all(map(_atom_grows, atoms))) for atoms, factor in size.terms.items()
+    )
+
+
+def _atom_grows(atom: Atom) -> bool:
+    if atom.kind == "floor":
+        return atom.low >= 0 and isinstance(atom.operands[1], int) and _grows(atom.operands[0])
+    return atom.kind in ("symbol", "min", "max") and atom.low >= 0 and all(map(_grows, atom.operands))
+
+
+def symbols_of(size: Size) -> set[str]:
+    atoms = [] if isinstance(size, int) else [atom for atoms in size.terms for atom in atoms]
+    inner = (name for atom in atoms for operand in atom.operands for name in symbols_of(operand))
+    return {atom.name for atom in atoms if atom.kind == "symbol"}.union(inner)
+
+
+def _value(size: Size, given: dict[str, int]) -> int:
+    if isinstance(size, int):
+        return size
+    return sum(n * math.prod(_atom_value(atom, given) for atom in atoms) for atoms, n in size.terms.items())
+
+
+def _atom_value(atom: Atom, given: dict[str, int]) -> int:
+    if atom.kind == "symbol":
+        return given[atom.name]
+    a, b = (_value(operand, given) for operand in atom.operands)
+    return a // b if atom.kind == "floor" else min(a, b) if atom.kind == "min" else max(a, b)
+
+
+def _solutions(formula: Formula, name: str, total: int) -> range:
+    def value(size: int) -> int:
+        return _value(formula, {name: size})
+
+    return range(bisect_left(_SIZES, total, key=value), bisect_right(_SIZES, total, key=value))

@@ -1,0 +1,67 @@
+"""The findings of a model, kept with a copy that lacks its weights and so cannot tell them all."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import msgspec
+
+from viewer.cost.answers import Bytes
+from viewer.cost.external import data_files
+from viewer.formats.onnx import Source
+from viewer.ir import Model
+from viewer.lint.examine import examine
+from viewer.lint.finding import Finding, Severity
+from viewer.lint.stored import LACKS_WEIGHTS
+from viewer.shapes import Shapes
+
+AT_TRIED_SIZES = frozenset({"shape-conflict", "type-conflict", "falsely-dynamic"})
+"""The rules that the copy answers itself, since they change with the sizes that a reader tries."""
+_ON_REQUEST = frozenset({"nan-weight", "infinite-weight", "float16-overflow", "weights-unread"})
+
+
+class Recorded(msgspec.Struct):
+    """Stored with links, so a field can only be added. Parts are indices, which the copy shares."""
+
+    rule: str
+    severity: Severity
+    message: str
+    fix: str
+    nodes: list[int]
+    values: list[int]
+    calls: list[int]
+    bytes: int | None
+
+
+def recorded(finding: Finding) -> Recorded:
+    parts = ([part.index for part in each] for each in (finding.nodes, finding.values, finding.calls))
+    nodes, values, calls = parts
+    return Recorded(
+        finding.rule, finding.severity, finding.message, finding.fix, nodes, values, calls, finding.bytes
+    )
+
+
+def copy_findings(
+    source: Source,
+    shapes: Shapes,
+    tried: Shapes,
+    record: list[Recorded] | None,
+    original: Bytes | None,
+    *,
+    weights: bool = False,
+) -> list[Finding]:
+    """As `examine`, for a model that may be a shared copy. Only that has a `record` or an `original`."""
+    own = examine(source, shapes, tried=tried, weights=weights)
+    if record is not None:
+        with suppress(IndexError):  # An uploaded record may be of another model.
+            restored = [_restored(each, source.model) for each in record]
+            return [each for each in own if each.rule in AT_TRIED_SIZES | _ON_REQUEST] + restored
+    # A copy holds small tensors itself, so it can lose all trace of a data file and yet lack no weight.
+    lost_files = original and len(original.files) > 1 and not data_files(source)
+    return [*own, LACKS_WEIGHTS] if lost_files and LACKS_WEIGHTS not in own else own
+
+
+def _restored(each: Recorded, model: Model) -> Finding:
+    nodes, calls = (tuple(model.nodes[index] for index in part) for part in (each.nodes, each.calls))
+    values = tuple(model.values[index] for index in each.values)
+    return Finding(each.rule, each.severity, each.message, each.fix, nodes, (), each.bytes, values, calls)

@@ -1,0 +1,20 @@
+"""What a model could do without. Each detector names exactly the parts that can go."""
+
+from viewer.lint.waste.duplicates import duplicate_constants, duplicate_initializers
+from viewer.lint.waste.foldable import foldable_nodes
+from viewer.lint.waste.no_ops import NoOp, no_op_nodes
+from viewer.lint.waste.transposes import TransposePair, transpose_pairs
+from viewer.lint.waste.unused import dead_nodes, unused_initializers, unused_inputs
+
+__all__ = [
+    "NoOp",
+    "TransposePair",
+    "dead_nodes",
+    "duplicate_constants",
+    "duplicate_initializers",
+    "foldable_nodes",
+    "no_op_nodes",
+    "transpose_pairs",
+    "unused_initializers",
+    "unused_inputs",
+]

@@ -1,0 +1,80 @@
+"""Initializers and Constants with equal contents. One is read whole only if its ends match another's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from hashlib import sha256
+
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.grouping.constants import stored_tensor
+from viewer.ir import Value
+from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.lint.waste.unused import annotated, graph_outputs
+from viewer.tensors.elements import finish
+from viewer.tensors.stored import stored_elements
+
+_GLANCE = 256
+
+
+def duplicate_initializers(source: Source) -> list[list[Value]]:
+    """Sets of equal ones in one graph, in file order: all but the first of each can go."""
+    return _equal(source, [value for value in source.model.values if value.initializer is not None])
+
+
+def duplicate_constants(source: Source) -> list[list[Value]]:
+    """The results of Constants that can go, each set after the initializer or Constant that can stay.
+
+    Small ones are passed over: exports repeat axes and shapes by the thousand, at little cost.
+    """
+    large = [v for v in source.model.values if (held := stored_tensor(v)) and held.count > FEW_ELEMENTS]
+    kinds = {_kind(value) for value in large if value.producer}
+    large = sorted((v for v in large if _kind(v) in kinds), key=lambda value: value.producer is not None)
+    groups = ([first, *(v for v in others if v.producer)] for first, *others in _equal(source, large))
+    return [group for group in groups if len(group) > 1]
+
+
+def _equal(source: Source, values: list[Value]) -> list[list[Value]]:
+    if source.proto.training_info:  # Equal now, they may be trained apart.
+        return []
+    outputs = graph_outputs(source.model) | annotated(source.model)
+    in_use = [v for v in values if v.uses and not v.is_input and v not in outputs]
+    groups = _split([in_use], _kind)
+    groups = _split(groups, partial(_digest, source, is_whole=False))
+    return _split(groups, partial(_digest, source, is_whole=True))
+
+
+def _split(groups: Iterable[list[Value]], mark: Callable[[Value], Hashable]) -> list[list[Value]]:
+    alike: dict[Hashable, list[Value]] = {}
+    for number, group in enumerate(groups):
+        for value in group:
+            if (found := mark(value)) is not None:
+                alike.setdefault((number, found), []).append(value)
+    return [group for group in alike.values() if len(group) > 1]
+
+
+def _kind(value: Value) -> Hashable:
+    tensor = stored_tensor(value)
+    if tensor is None or tensor.storage.problem or tensor.stored_count is not None or not tensor.count:
+        return None
+    return value.graph, tensor.dtype, tensor.shape
+
+
+def _digest(source: Source, value: Value, *, is_whole: bool) -> bytes | None:
+    if (tensor := stored_tensor(value)) is None:
+        return None
+    digest = sha256()
+    try:
+        elements = stored_elements(source, tensor)
+        finish(elements.prepare())
+        count = elements.count
+        ends = ((0, min(count, _GLANCE)), (max(0, count - _GLANCE), count))
+        parts = (
+            (chunk for _, chunk in elements.chunks()) if is_whole else (elements.read(*end) for end in ends)
+        )
+        for part in parts:
+            digest.update(ascii(part.tolist()).encode() if part.dtype == object else part.tobytes())
+    except ViewerError:
+        return None
+    return digest.digest()

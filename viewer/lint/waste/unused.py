@@ -1,0 +1,65 @@
+"""Nodes, weights and inputs on which no output depends."""
+
+from __future__ import annotations
+
+from viewer.formats.onnx import Source
+from viewer.ir import Model, Node, Value
+
+
+def graph_outputs(model: Model) -> set[Value]:
+    return {value for graph in model.graphs for value in graph.outputs}
+
+
+def annotated(model: Model) -> set[Value]:
+    """The values that a quantization annotation names. Merging or folding one would lose its scale."""
+    ends = (
+        end for each in model.bindings if each.kind == "quantization" for end in (each.subject, each.partner)
+    )
+    return {end for end in ends if isinstance(end, Value)}
+
+
+def dead_nodes(model: Model) -> list[Node]:
+    """Those nested in a dead node are left out. A node with no outputs is there for its side effect."""
+    tops = [graph for graph in model.graphs if graph.parent is None]
+    waiting = [value.producer for graph in tops for value in graph.outputs]
+    waiting += [node for node in model.nodes if node.domain and not any(node.outputs)]
+    waiting += [each.partner.producer for each in model.bindings if isinstance(each.partner, Value)]
+    live: set[Node] = set()
+    while waiting:
+        node = waiting.pop()
+        if node is not None and node not in live:
+            live.add(node)
+            waiting.append(node.graph.parent)
+            waiting += [value.producer for value in node.inputs if value]
+            waiting += [value.producer for body in node.subgraphs for value in body.outputs]
+    return [n for n in model.nodes if n not in live and (n.graph.parent is None or n.graph.parent in live)]
+
+
+def spoken_for(source: Source) -> set[str]:
+    """The tensors that an annotation or a training step names."""
+    named = {
+        entry.value
+        for proto in source.protos.graphs
+        for annotation in getattr(proto, "quantization_annotation", ())
+        for entry in annotation.quant_parameter_tensor_names
+    }
+    for training in source.proto.training_info:
+        named.update(entry.key for entry in (*training.initialization_binding, *training.update_binding))
+    return named
+
+
+def unused_initializers(source: Source) -> list[Value]:
+    """An input's default is not one, nor a tensor that is spoken for."""
+    kept, named = graph_outputs(source.model), spoken_for(source)
+    return [
+        value
+        for value in source.model.values
+        if value.initializer is not None
+        and not (value.uses or value.is_input or value in kept or value.name in named)
+    ]
+
+
+def unused_inputs(model: Model) -> list[Value]:
+    """Of the main graph only: a body takes what its node gives it."""
+    kept = graph_outputs(model)
+    return [value for value in model.main.inputs if not value.uses and value not in kept]

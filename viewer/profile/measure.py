@@ -1,0 +1,138 @@
+"""Profiles a model with the installed ONNX Runtime, on the CPU."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from onnx import ModelProto
+
+from viewer.errors import ViewerError, no_room
+from viewer.formats.onnx import Source, read
+from viewer.formats.onnx.graphs import build_model
+from viewer.ir import Model, Node
+from viewer.profile.matching import Hints
+from viewer.run.stepper import BLAMED, NOISE
+from viewer.runtimes.handover import model_file
+from viewer.runtimes.libraries import import_runtime
+from viewer.runtimes.loader import NO_MEMORY
+from viewer.runtimes.wording import reworded
+
+_FATAL_ONLY = 4
+_USUAL_RUNS = 10
+_ENOUGH_SECONDS = 20
+_LONGEST_REASON = 600
+
+
+def measure(
+    source: Source,
+    feeds: dict[str, Any],
+    folder: Path,
+    progress: Callable[[float, str], None],
+    *,
+    runs: int,
+    warm_up: int,
+    optimise: bool,
+    threads: int,
+) -> tuple[str, Hints]:
+    """The profile's text. With `runs` 0, a slow model gets fewer than usual."""
+    library = import_runtime("onnxruntime")
+    library.set_default_logger_severity(_FATAL_ONLY)
+    hints = Hints(names=_new_names(source.model))
+    options = library.SessionOptions()
+    options.enable_profiling = True
+    options.profile_file_prefix = str(folder / "profile")
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    if not optimise:
+        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_DISABLE_ALL
+    progress(0.05, "Loading the model in ONNX Runtime")
+    with model_file(source, _renamed(source, hints) if hints.names else None) as path:
+
+        def load() -> Any:
+            providers = ["CPUExecutionProvider"]
+            return library.InferenceSession(str(path), options, providers=providers, enable_fallback=False)
+
+        session = _load_and_trace(load, options, folder, hints) if optimise else None
+        try:
+            session = session or load()
+        except Exception as error:
+            raise _failure("load", error, hints, "`viewer check --target onnxruntime` says more.") from None
+        count, started = warm_up + (runs or _USUAL_RUNS), time.monotonic()
+        for done in range(count):
+            if not runs and done > warm_up and time.monotonic() - started > _ENOUGH_SECONDS:
+                break
+            doing = "Warming up" if done < warm_up else f"Run {done - warm_up + 1} of {count - warm_up}"
+            progress(0.2 + 0.75 * done / count, doing)
+            try:
+                session.run(None, feeds)
+            except Exception as error:
+                raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
+        progress(0.95, "Reading the profile")
+        return _written_profile(Path(session.end_profiling())), hints
+
+
+def _written_profile(path: Path) -> str:
+    """The runtime says nothing when it cannot write its file, or only a part of it."""
+    text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
+    if not text.rstrip().endswith("\n]"):
+        full = no_room("The temporary folder")
+        raise ViewerError(full.code, f"{full.message} To use another folder, set TMPDIR.")
+    return text
+
+
+def _new_names(model: Model) -> dict[Node, str]:
+    """A profile tells nodes apart by name alone."""
+    counts = Counter(node.name for node in model.nodes)
+    alike = (node for node in model.nodes if not node.name or counts[node.name] > 1)
+    return {node: f"viewer-{node.index}-node" for node in alike}
+
+
+def _renamed(source: Source, hints: Hints) -> ModelProto:
+    proto = ModelProto()
+    proto.CopyFrom(source.proto)
+    _, protos = build_model(proto, source.tensors.for_copy())
+    for node, name in hints.names.items():
+        protos.nodes[node.index].name = name
+    return proto
+
+
+def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: Hints) -> Any:
+    """Has the runtime save its optimised graph, whose values tell what a fused node replaced.
+
+    None if that fails, as on a full disk: the profile can do without.
+    """
+    graph, weights = folder / "optimised.onnx", folder / "optimised.data"
+    options.optimized_model_filepath = str(graph)
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", weights.name)
+    session = None
+    with suppress(Exception):
+        session = load()
+        nodes = read(graph).model.nodes
+        counts = Counter(node.name for node in nodes)
+        hints.results = {
+            node.name: [value.name for value in node.outputs if value]
+            for node in nodes
+            if counts[node.name] == 1
+        }
+    options.optimized_model_filepath = ""
+    for file in (graph, weights):
+        with suppress(OSError):
+            file.unlink()
+    return session
+
+
+def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
+    if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
+        return MemoryError()  # The worker's supervisor names the setting.
+    reason = " ".join(NOISE.sub("", reworded(str(error))).split())
+    if blamed := BLAMED.search(str(error)):
+        reason = f"at {blamed[2]}, {reason}"
+    for node, name in hints.names.items():
+        reason = reason.replace(name, node.name or f"unnamed {node.op_type}")
+    reason = reason[:_LONGEST_REASON].strip(" .")
+    return ViewerError("run_failed", f"ONNX Runtime cannot {step} the model: {reason}. {advice}")

@@ -1,0 +1,134 @@
+"""A file's bytes as text, and the tables that the text may be."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from viewer.errors import ViewerError
+from viewer.sources.text_kinds import encoding_of
+
+Cell = str | float
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TRACE = re.compile(r'"ph"\s*:\s*"[A-Z]"|"traceEvents"\s*:')
+_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
+_MODEL = re.compile(r'"(ir_?version|opset_?import)"\s*:', re.IGNORECASE)
+_FENCE = re.compile(r"\A\s*```\w*|\n```\s*\Z")
+_COMMENTS = re.compile(r"(?:\s*+(?://|#).*+)++")
+_PRINTED = re.compile(r"\S")
+_HEAD = 1 << 16
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+    def at(self, column: int) -> Cell:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    """None of them is blank."""
+    separator: str = ""
+    """Empty for JSON."""
+    titles: list[str] | None = None
+    """None if they are to be looked for among the rows."""
+
+
+def decoded(content: bytes, name: str) -> str:
+    if content.startswith(_WORKBOOKS):
+        raise ViewerError("unreadable", f"{name} is a workbook or an archive. Save the sheet as CSV.")
+    encoding = encoding_of(content[:4])
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        text = content.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
+    if "\0" in text[:_HEAD].rstrip("\0"):
+        raise ViewerError("unreadable", f"{name} is not text. Give a profile, or a CSV or JSON file.")
+    if not (text := text.lstrip("\ufeff").rstrip("\0\x1a")).strip():
+        raise ViewerError("unreadable", f"{name} is empty. Give a profile, or a CSV or JSON file.")
+    text = _FENCE.sub("", text)
+    comments = _COMMENTS.match(text)
+    return text[comments.end() :] if comments and _JSON.match(text, comments.end()) else text
+
+
+def is_profile(text: str) -> bool:
+    return bool(_JSON.match(text) and _TRACE.search(text, 0, _HEAD))
+
+
+def sheets_of(text: str, name: str) -> Iterator[Sheet]:
+    """Each way to read it. The model's names tell which is right."""
+    if _JSON.match(text):
+        yield from _json_sheets(text, name)
+        return
+    for separator in ",;\t| ":
+        if separator in text:
+            lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+            try:
+                rows = [Row(lines.line_num, [cell.strip() for cell in cells]) for cells in lines]
+            except csv.Error:
+                continue
+            yield Sheet([row for row in rows if any(row.cells)], separator)
+
+
+class _Members(list[tuple[str, Any]]):
+    """A JSON object, with its repeated keys."""
+
+
+def _json_sheets(text: str, name: str) -> Iterator[Sheet]:
+    decoder = json.JSONDecoder(object_pairs_hook=_Members, parse_int=float)
+    documents, at = [], 0
+    try:
+        while start := _PRINTED.search(text, at):  # JSON Lines has several.
+            document, at = decoder.raw_decode(text, start.start())
+            documents.append(document)
+    except (ValueError, RecursionError) as error:
+        raise ViewerError("unreadable", f"{name} is not valid JSON ({error}). Correct it there.") from None
+    top = documents[0] if len(documents) == 1 else documents
+    if isinstance(top, _Members) and any(_MODEL.match(f'"{key}":') for key, _ in top):
+        raise ViewerError("unreadable", f"{name} is a model. Give a profile, or values by node name.")
+    yield _json_sheet(top)
+    if isinstance(top, _Members):
+        inner = [(key, value) for key, value in top if isinstance(value, list)]
+        # By columns, as pandas writes a table.
+        records: dict[str, _Members] = {}
+        for title, column in inner:
+            for label, cell in column if isinstance(column, _Members) else enumerate(column):
+                records.setdefault(str(label), _Members()).append((title, cell))
+        yield _json_sheet(_Members(records.items()))
+        yield from (_json_sheet(value) for _, value in inner)
+
+
+def _json_sheet(items: list[Any]) -> Sheet:
+    """An object by name, or a list of records."""
+    records = [
+        [("", item[0]), *_fields(item[1])] if isinstance(items, _Members) else _fields(item) for item in items
+    ]
+    titles = list(dict.fromkeys(title for record in records for title, _ in record))[:256]
+    rows = [
+        Row(number, [_cell(record.get(title)) for title in titles])
+        for number, record in enumerate(map(dict, records), 1)
+    ]
+    return Sheet([row for row in rows if any(cell != "" for cell in row.cells)], titles=titles)
+
+
+def _fields(item: Any) -> list[tuple[str, Any]]:
+    if isinstance(item, _Members):
+        return item
+    if isinstance(item, list):
+        return [(f"Column {number}", each) for number, each in enumerate(item, 1)]
+    return [("Value", item)]
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return value.strip().encode(errors="replace").decode()
+    return value if isinstance(value, float) else ""

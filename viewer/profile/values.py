@@ -1,0 +1,232 @@
+"""A number or a label for each node, from a CSV or JSON file."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from typing import Literal
+from unicodedata import normalize
+
+from msgspec import Struct
+
+from viewer.errors import ViewerError
+from viewer.ir import Keys, Model
+from viewer.profile.figures import common_unit, figure_of, is_gap, marks_shown
+from viewer.profile.sheets import Cell, Row, Sheet, sheets_of
+from viewer.profile.sites import Site, sites_in
+
+_NAME_TITLE = re.compile(r"(node|layer|op|operator)?[ _]?(name|id)?s?|key|nom|nombre|knoten", re.IGNORECASE)
+_COUNTER_TITLE = re.compile(r"|#|id|index|idx|no\.?|rank|unnamed: ?\d+", re.IGNORECASE)
+
+
+class NodeValue(Struct):
+    key: str
+    name: str
+    op_type: str
+    value: float | str | None
+
+
+class Values(Struct, tag="values", tag_field="kind"):
+    columns: list[str]
+    column: str
+    type: Literal["number", "label"]
+    unit: str
+    nodes: list[NodeValue]
+    unmatched: list[str]
+    """Names that no node has."""
+    ambiguous: list[str]
+    """Names that several nodes have."""
+    notes: list[str]
+
+
+class _Names:
+    """A node goes by its name, its key, or the name of an output."""
+
+    def __init__(self, model: Model, keys: Keys) -> None:
+        self._keys = keys
+        self._tables: list[dict[str, list[Site]]] = [defaultdict(list) for _ in range(3)]
+        named, keyed, making = self._tables
+        for site in sites_in([model.main]):
+            named[normalize("NFC", site.node.name.strip())].append(site)
+            keyed[normalize("NFC", keys.of(*site))].append(site)
+            for value in filter(None, site.node.outputs):
+                making[normalize("NFC", value.name)].append(site)
+
+    def find(self, cell: Cell) -> list[Site]:
+        text = normalize("NFC", _text(cell))
+        # An apostrophe keeps a spreadsheet from running a name as a formula.
+        spellings = filter(None, (text, text.removeprefix("'"), text.removesuffix("_kernel_time")))
+        return next((table[each] for each in spellings for table in self._tables if each in table), [])
+
+    def inside(self, sites: list[Site], holder: Cell) -> list[Site]:
+        return [site for site in sites if (self._keys.of(*site.holder) if site.holder else "") == holder]
+
+
+def read_values(
+    model: Model, keys: Keys, text: str, name: str, column: str = "", decimal: str = ""
+) -> Values:
+    """`column` is a title, by default the first with numbers. `decimal` settles what 1,234 means."""
+    names = _Names(model, keys)
+    sheet, name_column = _best_reading(list(sheets_of(text, name)), names, name)
+    titles, rows = _split(sheet, name_column, names, name)
+    nameless = sum(row.at(name_column) == "" for row in rows)
+    rows = [row for row in rows if row.at(name_column) != ""]
+    offered = {
+        title: at
+        for at, title in enumerate(titles)
+        if at != name_column and title and any(row.at(at) != "" for row in rows)
+    }
+    if not offered:
+        raise ViewerError("unreadable", f"{name} has names but no values. Add a column of numbers or labels.")
+    if column and column not in offered:
+        raise ViewerError("bad_request", f"{name} has no column {column!r}. It has {', '.join(offered)}.")
+    column = column or max(
+        offered, key=lambda title: (not _COUNTER_TITLE.fullmatch(title), _is_numeric(rows, offered[title]))
+    )
+    at = offered[column]
+    found = Values(list(offered), column, "label", "", [], [], [], [])
+    cells: list[float | str | None] = [_text(row.at(at)) or None for row in rows]
+    if _is_numeric(rows, at):
+        cells = [*_numbers(rows, at, decimal or _decimal_mark(sheet, rows, at), found, name)]
+    holders = next((at for at, title in enumerate(titles) if title.lower() == "inside"), None)
+    given: dict[Site, list[float | str | None]] = defaultdict(list)
+    for row, cell in zip(rows, cells, strict=True):
+        sites = names.find(row.at(name_column))
+        if len(sites) > 1 and holders is not None:
+            sites = names.inside(sites, row.at(holders)) or sites
+        if len(sites) == 1:
+            given[sites[0]].append(cell)
+        else:
+            (found.ambiguous if sites else found.unmatched).append(_text(row.at(name_column)))
+    for site, several in given.items():
+        found.nodes.append(NodeValue(keys.of(*site), site.node.name, site.node.op_type, _combined(several)))
+    if repeated := [site.node.name or keys.of(*site) for site, several in given.items() if len(several) > 1]:
+        done = "added up" if found.type == "number" else "joined"
+        found.notes.append(f"Rows for the same node are {done}, as for {repeated[0]}.")
+    if nameless:
+        found.notes.append(f"Rows without a name are left out: {nameless}.")
+    found.unmatched = list(dict.fromkeys(found.unmatched))
+    found.ambiguous = list(dict.fromkeys(found.ambiguous))
+    return found
+
+
+def _best_reading(sheets: list[Sheet], names: _Names, name: str) -> tuple[Sheet, int]:
+    """The table, and its column, that names the most nodes. Figures can be names only by chance."""
+    scores: dict[tuple[int, int], tuple[bool, bool, int]] = {}
+    for number, sheet in enumerate(sheets):
+        hits: dict[int, set[Cell]] = defaultdict(set)
+        for row in sheet.rows:
+            for at, cell in enumerate(row.cells if _filled(row) > 1 else ()):
+                if cell not in hits[at] and names.find(cell):
+                    hits[at].add(cell)
+        for at, cells in hits.items():
+            if cells:
+                scores[number, at] = (not all(map(figure_of, cells)), sheet.separator != " ", len(cells))
+    if not scores:
+        raise ViewerError(
+            "unreadable",
+            f"No row of {name} has both the name of one of this model's nodes and a value. "
+            "Check that it is for this model, with names in one column and numbers or labels in another.",
+        )
+    number, at = max(scores, key=scores.__getitem__)
+    return sheets[number], at
+
+
+def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[list[str], list[Row]]:
+    """The columns' titles, each its own, and the rows under them."""
+    if sheet.titles is not None:
+        return sheet.titles, sheet.rows
+    rows = [row for row in sheet.rows if not _text(row.cells[0]).startswith(("sep=", "# "))]
+    first = next((at for at, row in enumerate(rows) if names.find(row.at(name_column))), 0)
+    header = _header(rows, first, name_column)
+    start = (
+        rows.index(header) + 1
+        if header
+        else next((at for at in range(first) if _filled(rows[at]) > 1), first)
+    )
+    rows = [row for row in rows[start:] if not header or row.cells != header.cells]
+    for row in rows if header and sheet.separator == "," else ():
+        if header and any(row.cells[len(header.cells) :]):
+            raise ViewerError(
+                "unreadable",
+                f"Line {row.line} of {name} has more fields than its header. "
+                "Put quotes around a number or name that has a comma, or separate with semicolons.",
+            )
+    titles: list[str] = []
+    seen: Counter[str] = Counter()
+    for at in range(max((len(row.cells) for row in rows), default=0)):
+        title = " ".join(_text(header.at(at)).split()) if header else ""
+        is_counter = header and not title and at < name_column
+        title = "#" if is_counter else title or f"Column {at + 1}"
+        seen[title] += 1
+        titles.append(title if seen[title] == 1 else f"{title} ({seen[title]})")
+    return titles, rows
+
+
+def _header(rows: list[Row], first: int, name_column: int) -> Row | None:
+    """Above the first row that names a node lie titles, a header, and names that match none."""
+    above = [row for row in rows[:first] if _filled(row) > 1 or not row.at(name_column)]
+    for row in reversed(above):
+        if row.at(name_column) and _NAME_TITLE.fullmatch(_text(row.at(name_column))):
+            return row
+    body = rows[first:]
+    others = [at for at in range(len(body[0].cells) if body else 0) if at != name_column]
+    if numeric := [at for at in others if _is_numeric(body, at)]:
+        is_titled = (not all(is_gap(row.at(at)) or figure_of(row.at(at)) for at in numeric) for row in above)
+        return next(
+            (row for row, titled in reversed(list(zip(above, is_titled, strict=True))) if titled), None
+        )
+    labels = {row.at(at) for row in body for at in others}
+    return next((row for row in above if not any(row.at(at) in labels for at in others)), None)
+
+
+def _is_numeric(rows: list[Row], at: int) -> bool:
+    cells = [row.at(at) for row in rows if not is_gap(row.at(at))]
+    return 2 * sum(figure_of(cell) is not None for cell in cells) > len(cells)
+
+
+def _decimal_mark(sheet: Sheet, rows: list[Row], at: int) -> str:
+    """As the column's other numbers show it, or else the file's. Empty if they do not."""
+    marks = marks_shown(figure_of(row.at(at)) for row in rows)
+    marks = marks or marks_shown(figure_of(cell) for row in rows for cell in row.cells)
+    if not marks and sheet.separator in (",", "") and not any("," in _text(row.at(at)) for row in rows):
+        return "."  # Plain CSV and JSON have decimal points.
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def _numbers(rows: list[Row], at: int, mark: str, found: Values, name: str) -> list[float | None]:
+    figures = [figure_of(row.at(at)) for row in rows]
+    units = [figure.unit for figure in figures if figure and any(figure.readings.values())]
+    if (common := common_unit(units)) is None:
+        listed = ", ".join(sorted(unit or "none" for unit in set(units)))
+        raise ViewerError("unreadable", f"{found.column} in {name} mixes units ({listed}). Keep to one.")
+    found.type, (found.unit, factors) = "number", common
+    numbers: list[float | None] = []
+    for row, figure in zip(rows, figures, strict=True):
+        if figure and figure.is_ambiguous and not mark:
+            point, comma = (f"{figure.readings[each]:.15g}" for each in ".,")
+            raise ViewerError(
+                "ambiguous_number",
+                f'"{row.at(at)}" in row {row.line} of {name} is {point} with a decimal point, and {comma} '
+                "with a decimal comma. Say which the file uses.",
+            )
+        reading = figure and figure.readings.get(mark, next(iter(figure.readings.values())))
+        numbers.append(reading * factors.get(figure.unit, 1) if figure and reading is not None else None)
+    if odd := [row for row, each in zip(rows, figures, strict=True) if not each and not is_gap(row.at(at))]:
+        example = f'"{odd[0].at(at)}" in row {odd[0].line}'
+        found.notes.append(f"Cells that are no number count as unknown: {len(odd)}, such as {example}.")
+    return numbers
+
+
+def _combined(cells: list[float | str | None]) -> float | str | None:
+    if labels := [cell for cell in cells if isinstance(cell, str)]:
+        return ", ".join(dict.fromkeys(labels))
+    return None if None in cells else sum(cell for cell in cells if isinstance(cell, float))
+
+
+def _filled(row: Row) -> int:
+    return sum(cell != "" for cell in row.cells)
+
+
+def _text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else f"{cell:.15g}"

@@ -1,0 +1,43 @@
+"""Between NumPy's arrays and the model's types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.installed import require_dtype
+from viewer.ir import Value
+from viewer.ir.dtypes import DTYPE_NUMBERS
+from viewer.tensors.elements import Array, finish, numpy_type
+from viewer.tensors.keys import held_by
+from viewer.tensors.stored import stored_elements
+
+
+def dtype_of(array: Array) -> str:
+    return "string" if array.dtype.kind in "OUS" else array.dtype.name
+
+
+def numpy_dtype(dtype: str) -> np.dtype[Any]:
+    """Exactly that type, from ml_dtypes if NumPy lacks it."""
+    require_dtype(dtype)
+    return tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype])
+
+
+def widened(array: Array) -> Array:
+    """In a type of NumPy's own, without loss."""
+    return array.astype(numpy_type(dtype_of(array)), copy=False)
+
+
+def stored_array(source: Source, value: Value) -> Array | None:
+    """What an initializer or a Constant holds."""
+    if (held := held_by(value)) is None:
+        return None
+    elements = stored_elements(source, held)
+    finish(elements.prepare())
+    flat = np.empty(elements.count, numpy_type(elements.dtype))
+    for start, chunk in elements.chunks():
+        flat[start : start + len(chunk)] = chunk
+    return flat.reshape(elements.shape)

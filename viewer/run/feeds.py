@@ -1,0 +1,91 @@
+"""A model's inputs for a run: those given in files, and the rest made up from a seed."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.ir import Value
+from viewer.ir.sizes import Sizes
+from viewer.run.fitting import fitted
+from viewer.run.input_files import InputFile, read_inputs
+from viewer.run.input_sizes import input_shapes
+from viewer.run.made_up import made_up
+from viewer.settings import MEGABYTE, Settings
+from viewer.tensors.elements import Array
+
+_MADE_UP_BYTES = 8
+"""For each element: a random float32, and its copy."""
+_NO_SIZES = Sizes()
+
+
+@dataclass
+class Feeds:
+    values: dict[str, Any] = field(default_factory=dict)
+    """By input name, as `InferenceSession.run` takes them."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """A file's name, or how the input was made up."""
+    chosen: dict[str, int] = field(default_factory=dict)
+    """The sizes that nobody gave, by symbol, or by `input[axis]` for a dim with no name."""
+    sizes: Sizes = _NO_SIZES
+    """The shapes of the tensors among them, for `refine_shapes`."""
+    generated: list[str] = field(default_factory=list)
+    """The inputs that no file gave."""
+    notes: list[str] = field(default_factory=list)
+
+
+def make_feeds(
+    source: Source, sizes: Sizes = _NO_SIZES, seed: int = 0, files: Sequence[InputFile] = ()
+) -> Feeds:
+    """The same arguments give the same inputs. One that has a default is fed only from a file."""
+    given, notes = read_inputs(files, source.model.main.inputs)
+    return replace(complete(source, given, sizes, seed), notes=notes)
+
+
+def complete(
+    source: Source,
+    given: dict[Value, tuple[Array, str]],
+    sizes: Sizes,
+    seed: int,
+    *,
+    input_set: int = 0,
+    fixed: Mapping[str, int] | None = None,
+) -> Feeds:
+    """`given` has arrays, each with its origin. `fixed` has sizes to choose, by dim.
+
+    An `input_set` above 0 is more varied, and a model is less sure to accept it.
+    """
+    forced = dict(sizes.shapes)
+    fits = {value: fitted(value, *found, value.name in forced) for value, found in given.items()}
+    forced.update((value.name, array.shape) for value, (array, _) in fits.items() if _is_tensor(value))
+    shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed)
+    feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
+    for value in source.model.main.inputs:
+        if value in fits:
+            feeds.values[value.name], feeds.origins[value.name] = fits[value]
+        elif value.initializer is None:
+            if math.prod(shapes[value]) * _MADE_UP_BYTES > limit * MEGABYTE:
+                raise ViewerError(
+                    "bad_sizes",
+                    f"Making up {value.name} would take more than {limit:,} MB, which is the limit. "
+                    "Choose smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
+                )
+            # By name, so that giving one input in a file leaves the others as they were.
+            name = zlib.crc32(value.name.encode(errors="replace"))
+            random = np.random.default_rng([seed, name, input_set])
+            feeds.values[value.name], feeds.origins[value.name] = made_up(value, shapes, random, input_set)
+            feeds.generated.append(value.name)
+    fed = (value for value in shapes if value.name in feeds.values and _is_tensor(value))
+    feeds.sizes = Sizes(shapes=tuple(sorted((value.name, shapes[value]) for value in fed)))
+    return feeds
+
+
+def _is_tensor(value: Value) -> bool:
+    return not value.declared or value.declared.kind == "tensor"

@@ -1,0 +1,128 @@
+"""Runs two models side by side, and measures how far their matched values are apart."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from viewer.ir import Value
+from viewer.run.arrays import dtype_of, widened
+from viewer.run.distance import ALL_NAN, EMPTY, judge, severity
+from viewer.run.measure import place_of
+from viewer.run.observer import Observer
+from viewer.run.ports import pair_outputs
+from viewer.run.records import Gap, Gaps
+
+__all__ = ["TOLERANCE", "Lockstep", "combined", "judge"]
+
+TOLERANCE = 1e-4
+_WAITING_BYTES = 64 << 20
+
+
+class Lockstep:
+    """The old model runs only as far as the new one needs. Values that must wait long go to `scratch`."""
+
+    def __init__(
+        self, old: Observer, new: Observer, matches: Mapping[Value, Value], tolerance: float, scratch: Path
+    ) -> None:
+        self._old, self._new, self._tolerance, self._scratch = old, new, tolerance, scratch
+        computed = {*old.stepper.live, *(value for node in old.stepper.nodes for value in node.outputs)}
+        computed.update(old.source.model.main.outputs)
+        self._partners = {after: before for before, after in matches.items() if before in computed}
+        # Whatever the graphs' matching says, an output is compared with an output or with nothing.
+        self._outputs = pair_outputs(old.source.model.main, new.source.model.main)
+        for value in new.source.model.main.outputs:
+            self._partners.pop(value, None)
+        self._partners.update(self._outputs)
+        self._wanted = Counter(self._partners.values())
+        self._old_values = old.values()
+        self._waiting: dict[Value, Any] = {}
+        self._waiting_bytes = 0
+        self._gaps: dict[Value, Gap] = {}
+
+    def values(self) -> Iterator[tuple[Value, Any] | None]:
+        """The new model's values, with None for each step of the old one."""
+        for value, result in self._new.values():
+            if before := self._partners.get(value):
+                while before not in self._waiting and self._step_old():
+                    yield None
+                if before in self._waiting:
+                    self._compare(before, value, result)
+            yield value, result
+        self._wanted.clear()
+        while self._step_old():
+            yield None
+
+    def report(self) -> Gaps:
+        values = list(self._gaps.values())
+        first = next((gap for gap in values if gap.verdict == "apart"), None)
+        paired = set(self._outputs.values())
+        outputs = [self._output(value) for value in dict.fromkeys(self._new.source.model.main.outputs)]
+        for value in dict.fromkeys(self._old.source.model.main.outputs):
+            if value not in paired:
+                gap = Gap("", value.name, None, self._old.keys.of(value), value.name, True)
+                outputs.append(_not_compared(gap, "only in the old model"))
+        return _settled(Gaps(self._tolerance, first, values, outputs))
+
+    def _output(self, value: Value) -> Gap:
+        if gap := self._gaps.get(value):
+            is_always_empty = value.declared and 0 in (value.declared.shape or ())
+            shows_nothing = gap.note == ALL_NAN or (gap.note == EMPTY and not is_always_empty)
+            return _not_compared(gap, gap.note) if shows_nothing else gap
+        gap = self._gap(self._outputs.get(value), value)
+        return _not_compared(gap, "a run stopped before it" if gap.old_key else "only in the new model")
+
+    def _step_old(self) -> bool:
+        if (step := next(self._old_values, None)) is None:
+            return False
+        value, result = step
+        if self._wanted[value]:
+            size = result.nbytes if isinstance(result, np.ndarray) else 0
+            if size and 0 < self._waiting_bytes > _WAITING_BYTES - size and dtype_of(result) != "string":
+                np.save(file := self._scratch / f"{value.index}.npy", widened(result))
+                result, size = file, 0
+            self._waiting[value] = result
+            self._waiting_bytes += size
+        return True
+
+    def _compare(self, before: Value, value: Value, result: Any) -> None:
+        held = self._waiting[before]
+        self._gaps[value] = gap = self._gap(before, value)
+        judge(gap, np.load(held) if isinstance(held, Path) else held, result, self._tolerance)
+        self._wanted[before] -= 1
+        if not self._wanted[before]:
+            del self._waiting[before]
+            if isinstance(held, Path):
+                held.unlink()
+            elif isinstance(held, np.ndarray):
+                self._waiting_bytes -= held.nbytes
+
+    def _gap(self, before: Value | None, value: Value) -> Gap:
+        keys = self._new.keys
+        node = place_of(keys, value.producer) if value.producer else None
+        former = (self._old.keys.of(before), before.name) if before else ("", "")
+        return Gap(keys.of(value), value.name, node, *former, is_output=not before or value in self._outputs)
+
+
+def combined(first: Gaps, later: Gaps) -> Gaps:
+    """The first set of inputs, with the outputs that only a later set could compare."""
+    compared = {gap.key: gap for gap in later.outputs if gap.verdict == "close"}
+    missed = [compared.get(gap.key, gap) for gap in first.outputs if gap.verdict != "close"]
+    outputs = [*(gap for gap in first.outputs if gap.verdict == "close"), *missed]
+    return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
+
+
+def _not_compared(gap: Gap, note: str) -> Gap:
+    return replace(gap, verdict="not_comparable", note=note)
+
+
+def _settled(gaps: Gaps) -> Gaps:
+    gaps.outputs.sort(key=severity)
+    verdicts = {gap.verdict for gap in gaps.outputs}
+    gaps.verdict = "different" if "apart" in verdicts else "equal" if verdicts == {"close"} else "incomplete"
+    return gaps

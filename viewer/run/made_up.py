@@ -1,0 +1,206 @@
+"""Contents for an input that nobody gave, such that real models accept them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from viewer.errors import ViewerError
+from viewer.ir import Node, Tensor, Value, ValueType
+from viewer.ir.text import type_text
+from viewer.run.arrays import numpy_dtype
+from viewer.run.input_sizes import STATE, Shape, innermost, past_length
+from viewer.tensors.elements import Array
+from viewer.tensors.keys import held_by
+
+_KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
+_SAMPLE_RATE = 16_000
+_FEW = 4
+_WORDS = ("some words", "other words", "A Word", "1", "")
+_RATE = re.compile(r"sr|.*sampl\w*_rate")
+_POSITIONS = re.compile("position|pos_ids")
+_TOKEN_TYPES = re.compile("token_type|segment")
+_FACTOR = re.compile("speed|scale|temperature|penalty")
+_LENGTH = re.compile(r"len(gth)?s?$")
+WIDE_SETS = {3: (5, 0), 6: (10, 30), 7: (10, -30)}
+"""The sets whose floats reach bounds such as Relu6's: their standard deviation, and one sure extreme."""
+SHIFTED_SETS = (4, 5)
+"""The sets that also change what must fit the other inputs, such as lengths. A model may refuse them."""
+
+
+def made_up(
+    value: Value, shapes: dict[Value, Shape], random: np.random.Generator, input_set: int = 0
+) -> tuple[Any, str]:
+    """The input, and a few words on what it holds."""
+    inner = innermost(value.declared)
+    if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
+        raise ViewerError(
+            "bad_input",
+            f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
+            "Give it in a file if it is a dense tensor; sparse ones cannot be fed.",
+        )
+    varied = _varied(value, inner.dtype, shapes[value], random, input_set) if input_set else None
+    if not varied and input_set in SHIFTED_SETS:
+        varied = _shifted(value, inner.dtype, shapes, random)
+    contents, words = varied or _contents(value, inner.dtype, shapes, random)
+    array = np.broadcast_to(contents, shapes[value]).astype(numpy_dtype(inner.dtype), order="C")
+    return _wrapped(value.declared, array), words
+
+
+def _wrapped(declared: ValueType, array: Array) -> Any:
+    if declared.element is None:
+        return array
+    if declared.kind == "map":
+        return {"a" if declared.dtype == "string" else 1: array.item(0)}
+    inner = _wrapped(declared.element, array)
+    return [inner, inner] if declared.kind == "sequence" else inner
+
+
+def _contents(
+    value: Value, dtype: str, shapes: dict[Value, Shape], random: np.random.Generator
+) -> tuple[Any, str]:
+    name, shape = value.name.lower(), shapes[value]
+    if dtype == "string":
+        return "some words", "the text “some words”"
+    if _RATE.fullmatch(name):
+        return _SAMPLE_RATE, str(_SAMPLE_RATE)
+    if "mask" in name:
+        return 1, "ones"
+    if _POSITIONS.search(name) and "int" in dtype and shape:
+        past = _past(shapes, shape[-1])
+        return np.arange(past, past + shape[-1]), f"positions from {past}"
+    if STATE.search(name) and dtype == "bool":  # Such as use_cache_branch.
+        return (False, "false") if past_length(shapes) == 0 else (True, "true")
+    if STATE.search(name) and dtype in ("int32", "int64") and len(shape) <= 1:
+        return (past := past_length(shapes) or 0), str(past)
+    if STATE.search(name) and dtype in ("int32", "int64") and "indir" not in name:
+        return random.integers(0, _table_rows(value) or 2, shape), "random, small"
+    if _TOKEN_TYPES.search(name) or (STATE.search(name) and dtype in ("int32", "int64")):
+        return 0, "zeros"
+    if dtype == "bool":
+        return True, "true"
+    if "int" not in dtype:
+        if _FACTOR.search(name) and np.prod(shape) <= _FEW:
+            return 1, "ones"
+        return random.random(shape, np.float32), "random, from 0 to 1"
+    if rows := _table_rows(value):
+        rows = min(rows, 256) if dtype == "uint8" else min(rows, 128) if dtype == "int8" else rows
+        return random.integers(0, rows, shape), f"random ids below {rows:,}"
+    if _LENGTH.search(name) and len(shape) <= 1 and not name.startswith("min"):
+        length = next((other[1] for other in shapes.values() if len(other) > 1), 1)
+        length += _FEW if name.startswith("max") else 0
+        return length, str(length)
+    if dtype in ("uint8", "int8"):
+        limits = np.iinfo(dtype)
+        return random.integers(
+            limits.min, limits.max + 1, shape
+        ), f"random, from {limits.min} to {limits.max}"
+    return 1, "ones"
+
+
+def _varied(
+    value: Value, dtype: str, shape: Shape, random: np.random.Generator, input_set: int
+) -> tuple[Any, str] | None:
+    """None for an input that must agree with the others, or that is random as it is."""
+    name, is_integer = value.name.lower(), "int" in dtype
+    if dtype == "string":
+        return random.choice(_WORDS, shape), "random words"
+    if _RATE.fullmatch(name) or (STATE.search(name) and (is_integer or dtype == "bool")):
+        return None
+    if "mask" in name and shape and shape[-1] > 1:
+        kept = random.integers(shape[-1] // 2, shape[-1], (*shape[:-1], 1))
+        return np.arange(shape[-1]) < kept, "ones, then zeros as padding"
+    if dtype == "bool":
+        flags = random.integers(0, 2, shape)
+        return flags, "random" if flags.size != 1 else "true" if flags.all() else "false"
+    if not is_integer:
+        if _FACTOR.search(name) and np.prod(shape) <= _FEW:
+            return random.uniform(0.5, 1.5, shape), "random, from 0.5 to 1.5"
+        return _normal(shape, random, input_set)
+    if _POSITIONS.search(name) or _LENGTH.search(name) or dtype in ("uint8", "int8"):
+        return None
+    if rows := _table_rows(value):
+        return random.integers(0, rows, shape), f"random ids below {rows:,}"
+    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _readers(value)):
+        return random.integers(
+            1, _FEW + 1, shape
+        ), f"random, from 1 to {_FEW}"  # A zero can crash the runtime.
+    # Which numbers an integer may hold is unknown, so some sets keep to the safest.
+    low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
+    return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
+
+
+def _normal(shape: Shape, random: np.random.Generator, input_set: int) -> tuple[Array, str]:
+    deviation, extreme = WIDE_SETS.get(input_set, (1, 0))
+    numbers = np.asarray(random.standard_normal(shape, np.float32) * deviation)
+    if extreme and numbers.size:
+        numbers.flat[random.integers(numbers.size)] = extreme
+    return numbers, "random, normal" + (f" times {deviation}" if deviation > 1 else "")
+
+
+def _shifted(
+    value: Value, dtype: str, shapes: dict[Value, Shape], random: np.random.Generator
+) -> tuple[Any, str] | None:
+    """Other contents for an input that `_varied` leaves, within the usual ones' range where there is room."""
+    name, shape = value.name.lower(), shapes[value]
+    if _RATE.fullmatch(name):
+        return _SAMPLE_RATE // 2, str(_SAMPLE_RATE // 2)
+    if dtype == "bool":
+        return (False, "false") if past_length(shapes) is None else None
+    if not must_fit(value) or "indir" in name or 0 in shape:
+        return None
+    usual = np.asarray(_contents(value, dtype, shapes, random)[0])
+    most = int(usual.max())
+    if _POSITIONS.search(name) and usual.size > 1:
+        # Not an offset, which rotary embeddings cancel.
+        order = random.permutation(usual)
+        return np.roll(usual, 1) if np.array_equal(order, usual) else order, "positions, shuffled"
+    if usual.size > 1 or (not most and past_length(shapes) == 0):
+        return None
+    other = most + 1 if most <= 1 or name.startswith("max") else int(random.integers((most + 1) // 2, most))
+    if _LENGTH.search(name) and len(shape) == 1 and shape[0] > 1:
+        # A padded batch is as long as its longest item.
+        return [most, *[other] * (shape[0] - 1)], f"{most}, then {other}"
+    return other, str(other)
+
+
+def must_fit(value: Value) -> bool:
+    """Whether it is an input that only the shifted sets change."""
+    name, inner = value.name.lower(), innermost(value.declared)
+    dtype = (inner and inner.dtype) or ""
+    if _RATE.fullmatch(name) or (dtype == "bool" and STATE.search(name)):
+        return True
+    return ("int" in dtype and any(each.search(name) for each in (_POSITIONS, _LENGTH))) or (
+        dtype in ("int32", "int64") and bool(STATE.search(name))
+    )
+
+
+def _past(shapes: dict[Value, Shape], length: int) -> int:
+    """A mask covers the past and the present."""
+    masks = (shape[-1] for value, shape in shapes.items() if shape and value.name == "attention_mask")
+    return max(next(masks, length + (past_length(shapes) or 0)) - length, 0)
+
+
+def _table_rows(value: Value) -> int:
+    """The length of the shortest stored table that it indexes. 0 if there is none."""
+    found = []
+    for node, slot in _readers(value):
+        if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
+            table, axis = held_by(node.inputs[0]), node.attribute("axis")
+            if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
+                found.append(table.shape[0])
+    return min(found, default=0)
+
+
+def _readers(value: Value) -> Iterator[tuple[Node, int]]:
+    """The nodes that compute with its elements, each with the input slot."""
+    pending = [value]
+    for each in pending:
+        for node, slot in each.uses:
+            if node.op_type in _KEEPS_ELEMENTS and slot == 0:
+                pending += [output for output in node.outputs if output and output not in pending]
+            else:
+                yield node, slot

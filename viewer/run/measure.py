@@ -1,0 +1,95 @@
+"""The few figures that are kept of a value."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from onnx import TypeProto
+
+from viewer.ir import Keys, Node, Value, ValueType
+from viewer.ir.dtypes import DTYPES
+from viewer.ir.text import type_text
+from viewer.run.arrays import dtype_of, widened
+from viewer.run.records import Place, Seen
+from viewer.tensors.elements import CHUNK, Array
+
+_KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
+_EXACT_IN_JSON = 2**53
+
+
+def place_of(keys: Keys, part: Node | Value) -> Place:
+    return Place(keys.of(part), part.name, part.op_type if isinstance(part, Node) else "")
+
+
+def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = None) -> Seen:
+    node = place_of(keys, value.producer) if value.producer else None
+    if isinstance(result, np.ndarray):
+        dtype = dtype_of(result)
+        text = type_text(ValueType("tensor", dtype, result.shape))
+        seen = Seen(keys.of(value), value.name, node, "tensor", dtype, list(result.shape), text)
+        _add_figures(seen, [result])
+        return seen
+    kind = _KINDS.get(type(result), "other")
+    arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
+    maps = [each for each in (result if kind == "sequence" else [result]) if isinstance(each, dict)]
+    held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
+    text = (
+        f"{kind} of {len(result):,}"
+        if isinstance(result, list | dict)
+        else "empty"
+        if result is None
+        else "?"
+    )
+    seen = Seen(keys.of(value), value.name, node, kind, held, None, text)
+    if len({array.shape for array in arrays}) == 1:
+        seen.shape = list(arrays[0].shape)
+        seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
+    _add_figures(seen, arrays or [np.array(list(each.values())) for each in maps])
+    return seen
+
+
+def chunks(array: Array) -> Iterator[Array]:
+    flat = array.reshape(-1)
+    return (widened(flat[start : start + CHUNK]) for start in range(0, flat.size, CHUNK))
+
+
+def _add_figures(seen: Seen, arrays: list[Array]) -> None:
+    lows, highs, total, count = [], [], 0.0, 0
+    with np.errstate(all="ignore"):
+        for whole in (chunk for array in arrays if dtype_of(array) != "string" for chunk in chunks(array)):
+            seen.checksum = zlib.crc32(whole.tobytes(), seen.checksum)
+            chunk = np.abs(whole) if whole.dtype.kind == "c" else whole
+            low, high = chunk.min().item(), chunk.max().item()
+            if not (math.isfinite(low) and math.isfinite(high)):
+                seen.nans += int(np.isnan(chunk).sum())
+                seen.infinities += int(np.isinf(chunk).sum())
+                seen.negative_infinities += int(np.isneginf(chunk).sum())
+                if not (chunk := chunk[np.isfinite(chunk)]).size:
+                    continue
+                low, high = chunk.min().item(), chunk.max().item()
+            lows.append(low + 0)  # A bool becomes a number.
+            highs.append(high + 0)
+            total, count = total + float(chunk.sum(dtype=np.float64)), count + chunk.size
+    if count:
+        seen.min, seen.max = _for_json(min(lows)), _for_json(max(highs))
+        seen.mean = total / count if math.isfinite(total) else None
+
+
+def _for_json(number: float) -> float | str:
+    return str(number) if isinstance(number, int) and abs(number) > _EXACT_IN_JSON else number
+
+
+def number_text(number: float | str | None) -> str:
+    return "" if number is None else f"{number:.4g}" if isinstance(number, float) else str(number)
+
+
+def range_text(seen: Seen) -> str:
+    low, high = number_text(seen.min), number_text(seen.max)
+    parts = [low if seen.min == seen.max else f"{low} to {high}"]
+    parts += [f"{seen.nans:,} NaN"] if seen.nans else []
+    parts += [f"{seen.infinities:,} infinite"] if seen.infinities else []
+    return ", ".join(filter(None, parts))

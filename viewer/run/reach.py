@@ -1,0 +1,76 @@
+"""Follows NaNs and infinities through a run, to tell those that reach an output from those that do not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from viewer.ir import Node, Value
+from viewer.run.arrays import widened
+from viewer.run.pieces import reads
+from viewer.run.records import Seen
+from viewer.tensors.elements import Array
+
+_RANKS = frozenset(("ArgMax", "ArgMin", "TopK"))
+_READS_NO_ELEMENTS = frozenset(("Shape", "Size"))
+_RESHAPES = frozenset(("Reshape", "Squeeze", "Unsqueeze", "Flatten"))
+_ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Mod", "Neg", "Abs", "Min", "Max", "Clip", "Cast", "Identity")
+_LOGIC = ("Not", "And", "Or", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+_ELEMENTWISE = frozenset((*_ARITHMETIC, *_LOGIC))
+_ALL = np.array(True)
+
+
+class Reach:
+    """An origin is a number that stands for a place where a NaN or an infinity was made.
+
+    An integer that is cast from one, or an index that is chosen among NaNs, is undefined. It carries the
+    origin on, until a Where discards it.
+    """
+
+    def __init__(self, elements: Callable[[Value], Any]) -> None:
+        """`elements` gives what an input of the current node holds."""
+        self._elements = elements
+        self._origins: dict[Value, frozenset[int]] = {}
+        self._undefined: dict[Value, Array] = {}
+
+    def add(self, value: Value, seen: Seen, own: Iterable[int]) -> None:
+        """`own` are the origins at this value."""
+        node, origins = value.producer, frozenset(own)
+        carriers = [each for each in reads(node) if each in self._origins] if node else []
+        if (
+            node
+            and carriers
+            and (undefined := self._undefined_in(node, seen)) is not None
+            and undefined.any()
+        ):
+            self._undefined[value] = undefined
+        if seen.nans or seen.infinities or value in self._undefined:
+            origins = origins.union(*(self._origins[each] for each in carriers))
+        if origins:
+            self._origins[value] = origins
+
+    def origins_of(self, values: Iterable[Value]) -> frozenset[int]:
+        return frozenset[int]().union(*(self._origins.get(value, ()) for value in values))
+
+    def _undefined_in(self, node: Node, made: Seen) -> Array | None:
+        """Which elements of the result are undefined, in a shape that broadcasts to it."""
+        first, op_type = node.inputs[0] if node.inputs else None, node.op_type
+        marks = [self._undefined[each] for each in reads(node) if each in self._undefined]
+        if first in self._origins and "int" in (made.dtype or ""):
+            if op_type in ("Cast", "CastLike"):
+                marks.append(~np.isfinite(widened(self._elements(first))))
+            elif op_type in _RANKS and np.isnan(widened(self._elements(first))).any():
+                return _ALL
+        if not marks or op_type in _READS_NO_ELEMENTS:
+            return None
+        if op_type == "Where" and first:
+            condition, *choices = (self._undefined.get(each, ~_ALL) for each in reads(node))
+            return np.asarray(condition | np.where(self._elements(first), *choices))
+        if op_type in _ELEMENTWISE and not node.domain:
+            return np.asarray(reduce(np.logical_or, marks))
+        if op_type in _RESHAPES and first in self._undefined and made.shape is not None:
+            return np.broadcast_to(marks[0], self._elements(first).shape).reshape(made.shape)
+        return _ALL

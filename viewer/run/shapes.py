@@ -1,0 +1,51 @@
+"""The shapes that a run saw, behind the same face as inferred ones."""
+
+from __future__ import annotations
+
+from viewer.ir import Calls, Dim, Keys, Value, ValueType
+from viewer.run.records import Run
+from viewer.shapes import Origin, Shapes, Since
+
+
+class RunShapes(Shapes):
+    """What the run did not see, such as the inside of a subgraph, is left to `inferred`."""
+
+    is_refined = True
+
+    def __init__(self, run: Run, keys: Keys, inferred: Shapes, prefix: str) -> None:
+        """`prefix` and a value's key name the value in the tensor view."""
+        self._inferred, self._keys, self._prefix = inferred, keys, prefix
+        self._types: dict[Value, ValueType] = {}
+        for seen in run.values:
+            place = keys.find(seen.key)
+            tensor = ValueType("tensor", seen.dtype, None if seen.shape is None else tuple(seen.shape))
+            if place and isinstance(place.part, Value) and seen.dtype:
+                is_tensor = seen.kind == "tensor"
+                self._types[place.part] = tensor if is_tensor else ValueType("sequence", element=tensor)
+
+    @property
+    def problem(self) -> str:
+        return ""
+
+    @property
+    def conflicts(self) -> list[Value]:
+        return []
+
+    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+        return self._types.get(value) or self._inferred.of(value, calls)
+
+    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+        return "from the run" if value in self._types else self._inferred.origin(value, calls)
+
+    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+        return self._inferred.contents(value, calls)
+
+    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+        return None if value in self._types else self._inferred.unknown_since(value, calls)
+
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        return [] if value in self._types else self._inferred.conditions(value, calls)
+
+    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+        is_tensor = value in self._types and self._types[value].kind == "tensor"
+        return self._prefix + self._keys.of(value) if is_tensor else ""

@@ -1,0 +1,229 @@
+"""Runs the main graph a stretch at a time, and lets go of each value after its last reader.
+
+One session with every value as an output would hold them all at once, and could not say where it failed.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, TypeProto, helper
+
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.ir import Node, Value
+from viewer.ir.dtypes import byte_size
+from viewer.ir.text import bytes_text
+from viewer.run.feeds import Feeds
+from viewer.run.pieces import Pieces, reads, results, without_shape
+from viewer.run.seeds import Seeds
+from viewer.runtimes.exchange import outputs_of, type_proto
+from viewer.runtimes.expanding import refuse_excess
+from viewer.runtimes.handover import lacks_data, lacks_weights, model_file
+from viewer.runtimes.libraries import import_runtime
+from viewer.runtimes.loader import NO_MEMORY
+from viewer.runtimes.wording import reworded
+from viewer.settings import MEGABYTE, Settings
+from viewer.shapes import refine_shapes
+from viewer.tensors.keys import held_by
+
+_STRETCH_BYTES = 32 << 20
+_STRETCH_NODES = 128
+_LEAST_UNKNOWN_BYTES = 1 << 20
+_FATAL_ONLY = 4
+BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
+NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
+    r"|Non-zero status code returned while running .*? Status Message: "
+    r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ "
+    r"(?:(?:[\w:<>,&* ]*?\([^\n]*?\)(?: const)?(?: \[with [^\]]*\])?|\w+) )?"
+)
+
+
+class RunFailure(Exception):
+    def __init__(self, node: Node | None, message: str, inner: Node | None = None) -> None:
+        """With no node, the runtime refuses the model as a whole."""
+        self.node, self.message, self.inner = node, message, inner
+
+
+class Stepper:
+    def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
+        """Runs only what `wanted` needs, if one is given."""
+        self._runtime = import_runtime("onnxruntime")
+        _require_weights(source)
+        refuse_excess(source.model)
+        main = source.model.main
+        self._source, self._pieces = source, Pieces(source, seeds)
+        self._shapes = refine_shapes(source, feeds.sizes)
+        needed = _needed_for(wanted) if wanted else None
+        self.nodes = [
+            node
+            for node in main.sorted_nodes
+            if (needed is None or node in needed) and not all(map(held_by, results([node])))
+        ]
+        self.done = 0
+        self.loop_seconds: float | None = None
+        """How long nodes that can loop may run before they count as failed."""
+        self.live = {value: feeds.values[value.name] for value in main.inputs if value.name in feeds.values}
+        """The values that some node has yet to read."""
+        self.types = {value: self._type_of_input(value) for value in self.live}
+        self._readers = Counter(value for node in self.nodes for value in reads(node))
+        self._unknown_bytes = _LEAST_UNKNOWN_BYTES
+
+    @property
+    def version(self) -> str:
+        return str(self._runtime.__version__)
+
+    def values(self) -> Iterator[tuple[Value, Any]]:
+        """The inputs, then each node's results while its inputs are still `live`. Raises RunFailure."""
+        self._runtime.set_default_logger_severity(_FATAL_ONLY)
+        yield from list(self.live.items())
+        self._require_room()
+        singly_until = 0
+        while self.done < len(self.nodes):
+            nodes = self.nodes[self.done : self.done + (1 if self.done < singly_until else self._reach())]
+            try:
+                self._run(nodes)
+            except (MemoryError, ViewerError, RunFailure):
+                raise
+            except Exception as error:
+                if len(nodes) == 1:
+                    raise self._failure(nodes[0], error) from None
+                singly_until = self.done + len(nodes)
+                continue
+            for node in nodes:
+                yield from ((value, self.live[value]) for value in results([node]))
+                self.done += 1
+                self._readers.subtract(reads(node))
+                for value in (*reads(node), *results([node])):
+                    if not self._readers[value]:
+                        self.live.pop(value, None)
+
+    def _require_room(self) -> None:
+        """Fails at once where the run is sure to, rather than after filling the memory."""
+        limit = Settings.from_environment().worker_memory_mb
+        for node in self.nodes:
+            size = sum(self._expected_bytes(value) or 0 for value in results([node]))
+            if size > limit * MEGABYTE:
+                raise RunFailure(
+                    node,
+                    f"Its result would take {bytes_text(size)} of memory, and the limit is {limit:,} MB. "
+                    "Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
+                )
+
+    def _reach(self) -> int:
+        """How many of the next nodes can run together."""
+        total = 0
+        for count, node in enumerate(self.nodes[self.done : self.done + _STRETCH_NODES]):
+            stored = (value for value in reads(node) if held_by(value))
+            for value in (*results([node]), *stored):
+                size = self._expected_bytes(value)
+                total += self._unknown_bytes if size is None else size
+            if total > _STRETCH_BYTES:
+                return max(count, 1)
+        return _STRETCH_NODES
+
+    def _expected_bytes(self, value: Value) -> int | None:
+        known = self._shapes.of(value)
+        sizes = [dim for dim in known.shape or () if isinstance(dim, int)] if known else []
+        if known is None or known.shape is None or len(sizes) < len(known.shape):
+            return None
+        return byte_size(known.dtype, math.prod(sizes))
+
+    def _run(self, nodes: Sequence[Node]) -> None:
+        piece = self._pieces.of(nodes, self.types)
+        feed = {value.name: self.live[value] for node in nodes for value in reads(node) if value in self.live}
+        with model_file(self._source, piece) as path:
+            session = self._session(str(path))
+            made = self._outputs(session, feed, nodes)
+        for value, output, result in zip(results(nodes), session.get_outputs(), made, strict=True):
+            self.live[value], self.types[value] = result, type_proto(output.type)
+            if self._expected_bytes(value) is None:
+                self._unknown_bytes = max(self._unknown_bytes, getattr(result, "nbytes", 0))
+
+    def _outputs(self, session: Any, feed: dict[str, Any], nodes: Sequence[Node]) -> list[Any]:
+        holder = next((node for node in nodes if node.subgraphs or node.function), None)
+        if not (holder and self.loop_seconds):
+            return outputs_of(session, feed)
+        options = self._runtime.RunOptions()
+        timer = threading.Timer(self.loop_seconds, setattr, (options, "terminate", True))
+        timer.start()
+        try:
+            return outputs_of(session, feed, options)
+        except Exception:
+            if options.terminate:
+                raise RunFailure(holder, f"It had not ended after {self.loop_seconds:.0f} seconds.") from None
+            raise
+        finally:
+            timer.cancel()
+
+    def _session(self, model: str | bytes) -> Any:
+        options = self._runtime.SessionOptions()
+        options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # An arena outlives its results.
+        options.log_severity_level = _FATAL_ONLY
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return self._runtime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+
+    def _failure(self, node: Node, error: Exception) -> RunFailure:
+        if NO_MEMORY.search(str(error)):
+            return RunFailure(
+                node, "It ran out of memory. Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB."
+            )
+        try:
+            self._session(_passing_through(self._pieces.empty()))
+        except Exception as refusal:
+            return RunFailure(None, _plain(refusal))
+        return RunFailure(node, _plain(error), _blamed_inside(node, str(error)))
+
+    def _type_of_input(self, value: Value) -> TypeProto:
+        declared, fed = without_shape(self._pieces.declared.get(value.name)), self.live[value]
+        return declared or helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(fed.dtype), None)
+
+
+def _require_weights(source: Source) -> None:
+    if lacks_weights(source):
+        raise ViewerError("no_weights", "This copy has no weights, so it cannot run. Open the whole model.")
+    if lacks_data(source):
+        files = ", ".join(source.missing_files[:3]) or "its external data"
+        raise ViewerError(
+            "no_weights", f"{source.path.name} cannot run without {files}. Put that beside the model."
+        )
+
+
+def _needed_for(wanted: Value) -> set[Node]:
+    needed: set[Node] = set()
+    pending = [wanted]
+    while pending:
+        if (node := pending.pop().producer) and node not in needed:
+            needed.add(node)
+            pending += reads(node)
+    return needed
+
+
+def _passing_through(piece: ModelProto) -> bytes:
+    port = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(np.dtype(np.float32)), None)
+    piece.graph.input.append(port)
+    piece.graph.output.append(port)
+    return bytes(piece.SerializeToString())
+
+
+def _blamed_inside(node: Node, message: str) -> Node | None:
+    """The runtime names each node on the way in, the innermost last."""
+    innermost = BLAMED.findall(message)[-1:]
+    inside = (each for body in node.subgraphs for graph in body.with_nested() for each in graph.nodes)
+    found = [each for each in inside if (each.op_type, each.name) in innermost]
+    return found[0] if len(found) == 1 else None
+
+
+def _plain(error: Exception) -> str:
+    """The runtime's words, without the paths and signatures of its source code."""
+    return " ".join(NOISE.sub("", reworded(str(error))).split())[:2000] or type(error).__name__

@@ -1,0 +1,33 @@
+"""What a person can give a size: the symbols in a model's inputs, and the inputs themselves."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from viewer.ir import Model
+from viewer.ir.text import shape_text
+
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+def sizable(model: Model) -> dict[str, object]:
+    """Inputs that have a default are weights to most exporters, so they come last."""
+    inputs = sorted(model.main.inputs, key=lambda value: value.initializer is not None)
+    names: dict[str, None] = {}
+    listed = []
+    for value in inputs:
+        declared = value.declared
+        if declared is not None and declared.kind != "tensor":
+            continue
+        shape = declared.shape if declared else None
+        names.update((dim, None) for dim in shape or () if isinstance(dim, str) and _WORD.search(dim))
+        listed.append({"name": value.name, "shape": shape_text(shape), "default": bool(value.initializer)})
+    symbols = [{"name": name} for name in names if not follows_from_others(name, names)]
+    return {"symbols": symbols, "inputs": listed}
+
+
+def follows_from_others(name: str, names: Container[str]) -> bool:
+    """As `past + sequence` does. Exporters write `past + 1` for a size that is free."""
+    words = _WORD.findall(name)
+    return len(words) > 1 and all(word in names for word in words)

@@ -1,0 +1,126 @@
+"""The main graph's inputs as facts, at the sizes that a person tries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.ir import Value, ValueType
+from viewer.ir.sizes import Sizes
+from viewer.ir.text import list_text
+from viewer.shapes.calls import constant_tensor
+from viewer.shapes.facts import Fact, from_type
+from viewer.shapes.formula import Size, as_size, symbol, unknown
+from viewer.shapes.merge import contradicts, tensor_type
+from viewer.shapes.notation import parsed
+from viewer.shapes.stored import stored_fact
+
+_MOST_LISTED = 12
+_LARGEST = 2**63 - 1
+
+
+class Inputs:
+    def __init__(self, source: Source, sizes: Sizes) -> None:
+        self._source = source
+        values = source.model.main.inputs
+        self._types = _types_with_all_names(source)
+        names = list(dict.fromkeys(name for known in self._types.values() for name in _dim_names(known)))
+        self._shapes = dict(sizes.shapes)
+        _check(sizes, names, values)
+        self._given: dict[str, int] = {**self._implied(values), **dict(sizes.dims)}
+        self.symbols: dict[str, Size] = {name: symbol(name) for name in names if is_symbol(name)}
+        self.symbols.update(self._given)
+        plain = {name: size for name, size in self.symbols.items() if name.isidentifier()}
+        for name in self.symbols.keys() - plain.keys() - self._given.keys():
+            size = parsed(name, plain)
+            # Exporters write `past + 1` for an input that also takes `past + sequence`: a name, no more.
+            is_name = len(getattr(size, "terms", ())) == 2 and () in getattr(size, "terms", ())
+            if size is not None and not is_name and not (isinstance(size, int) and size < 0):
+                self.symbols[name] = as_size(size)
+
+    def fact(self, value: Value) -> Fact:
+        default = constant_tensor(value)
+        if value.name in self._shapes:
+            typed = value.declared or value.initializer
+            return Fact(typed.dtype if typed else None, self._shapes[value.name])
+        if default is not None and not contradicts(value.declared, tensor_type(default)):
+            return stored_fact(self._source, default)
+        if value.declared is not None and value.declared.element is not None:
+            # In a sequence, a name may stand for another size in each item.
+            return from_type(value.declared, lambda _: None)
+        return from_type(self._types[value], lambda name: self.symbols.get(name, unknown(name)))
+
+    def size_named(self, name: str) -> Size | None:
+        """None for a name that the inputs do not define, such as one that an exporter made up."""
+        return self.symbols[name] if name in self.symbols else parsed(name, self.symbols)
+
+    def _implied(self, values: Iterable[Value]) -> dict[str, int]:
+        """An input's whole shape gives its symbols to the other inputs, where all agree."""
+        seen: dict[str, set[int]] = {}
+        for value in values:
+            declared = known.shape if (known := self._types[value]) else None
+            for dim, size in zip(declared or (), self._shapes.get(value.name, ()), strict=False):
+                if isinstance(dim, str) and is_symbol(dim):
+                    seen.setdefault(dim, set()).add(size)
+        return {name: min(found) for name, found in seen.items() if len(found) == 1}
+
+
+def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
+    """The reader drops a name such as `unk__6`. On an input it is the only name that the size has."""
+    protos = {info.name: info.type.tensor_type.shape.dim for info in source.proto.graph.input}
+    types = {}
+    for value in source.model.main.inputs:
+        known, dims = value.declared, protos.get(value.name, ())
+        if known is not None and known.shape and None in known.shape and len(dims) == len(known.shape):
+            pairs = zip(known.shape, dims, strict=True)
+            known = replace(known, shape=tuple(d.dim_param or None if s is None else s for s, d in pairs))
+        types[value] = known
+    return types
+
+
+def is_symbol(name: str) -> bool:
+    """Two dims called `?` or `None` are not said to be equal."""
+    return any(map(str.isalpha, name)) and name.lower() not in ("none", "unk", "unknown", "dynamic")
+
+
+def _dim_names(declared: ValueType | None) -> Iterator[str]:
+    while declared is not None:
+        yield from (dim for dim in declared.shape or () if isinstance(dim, str))
+        declared = declared.element
+
+
+def _check(sizes: Sizes, names: list[str], values: list[Value]) -> None:
+    for name, size in sizes.dims:
+        if name not in names:
+            whole = "None of their dims has a name, so give an input's whole shape: --shape INPUT=N,N"
+            inputs = f"Its inputs are {_listed([value.name for value in values])}." if values else ""
+            known = f"Its dims are {_listed(names)}." if names else f"{whole}. {inputs}".rstrip()
+            raise _refusal(f"The model's inputs have no dim named {name}. {known}")
+        _check_range(name, (size,))
+    by_name = {value.name: value.declared for value in values}
+    for name, shape in sizes.shapes:
+        if name not in by_name:
+            raise _refusal(f"The model has no input named {name}. Its inputs are {_listed(list(by_name))}.")
+        _check_range(name, shape)
+        if (declared := by_name[name]) is None:
+            continue
+        if not declared.kind.endswith("tensor"):
+            raise _refusal(f"{name} is a {declared.kind}, not a tensor. Set its dims by name instead.")
+        if declared.shape is not None and len(declared.shape) != len(shape):
+            dims = ", ".join("?" if dim is None else str(dim) for dim in declared.shape)
+            raise _refusal(f"{name} is [{dims}]: give {len(declared.shape)} sizes, not {len(shape)}.")
+
+
+def _check_range(name: str, sizes: tuple[int, ...]) -> None:
+    if not all(0 <= size <= _LARGEST for size in sizes):
+        raise _refusal(f"A size for {name} must be a whole number from 0 to 2^63 - 1.")
+
+
+def _listed(names: list[str]) -> str:
+    return list_text(names, _MOST_LISTED) or "none"
+
+
+def _refusal(message: str) -> ViewerError:
+    return ViewerError("bad_sizes", message)

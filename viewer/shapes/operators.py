@@ -1,0 +1,144 @@
+"""Apply an operator's rule, once for all the nodes that have the same operands and attributes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import onnx
+from onnx import AttributeProto
+
+from viewer.formats.onnx import Source
+from viewer.ir import Attribute, Node, Tensor
+from viewer.shapes import rules, standard
+from viewer.shapes.conditions import Conditions, combined
+from viewer.shapes.facts import MOST_ELEMENTS, NOTHING, Fact
+from viewer.shapes.fallback import infer_with_onnx
+from viewer.shapes.formula import highest, lowest
+from viewer.shapes.frame import Reason
+from viewer.shapes.step import RULES, MisfitError, NotKnownError, Step, shape_text
+from viewer.shapes.stored import stored_fact
+
+__all__ = ["Bound", "Operators", "Outcome", "rules", "standard"]
+
+Bound = Mapping[str, tuple[Attribute, AttributeProto]]
+"""Attributes by name, with references to a caller's followed."""
+
+_MOST_DIMS = 64
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""What a rule raises on a node with too few inputs or an attribute of the wrong type."""
+_SIZED_BY_DATA = frozenset(
+    {"NonZero", "Unique", "Compress", "NonMaxSuppression", "StringSplit", "StringNormalizer", "ImageDecoder"}
+)
+_CONSTANT_DTYPES = {"int": "int64", "float": "float32", "string": "string"}
+
+
+class Outcome(NamedTuple):
+    facts: list[Fact]
+    reason: Reason = "operator"
+    """Why a size is missing, if one is."""
+    message: str = ""
+    is_own: bool = False
+    """Whether it would be missing even if the inputs' shapes were complete."""
+    conditions: Conditions = ()
+
+
+class Operators:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._outcomes: dict[tuple[Any, ...], Outcome] = {}
+        # Before IR 3 there were no imports; later, a file that lacks them is taken as recent.
+        self._default_opset = 1 if 0 < source.model.ir_version < 3 else onnx.defs.onnx_opset_version()
+
+    def opset(self, node: Node) -> int:
+        return min(node.graph.opsets.get(node.domain, 1 if node.domain else self._default_opset), 2**31 - 1)
+
+    def bound(self, node: Node, outer: Bound) -> Bound:
+        found = {}
+        for attribute, proto in zip(node.attributes, self._source.node_proto(node).attribute, strict=False):
+            if not attribute.reference:
+                found[attribute.name] = attribute, proto
+            elif attribute.reference in outer:
+                found[attribute.name] = outer[attribute.reference]
+        return found
+
+    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> Outcome:
+        if outer:
+            settings: tuple[Any, ...] = signature(self.bound(node, outer))
+        else:
+            settings = tuple(
+                [each.SerializeToString() for each in self._source.node_proto(node).attribute[:]]
+            )
+        key = (node.op_type, node.domain, node.graph, settings, inputs, len(node.outputs))
+        outcome = self._outcomes.get(key)
+        if outcome is None:
+            outcome = self._outcomes[key] = self._work_out(node, inputs, self.bound(node, outer))
+        return outcome
+
+    def _work_out(self, node: Node, inputs: tuple[Fact | None, ...], bound: Bound) -> Outcome:
+        attributes = {name: attribute for name, (attribute, _) in bound.items()}
+        if not node.domain and node.op_type in ("Constant", "ConstantOfShape"):
+            held = [self._constant(attribute) for attribute in attributes.values()]
+            if node.op_type == "Constant":
+                return Outcome(held[:1])
+            inputs = (*inputs[:1], held[0] if held else Fact("float32", (1,), (0.0,)))
+        step = Step(node.op_type, self.opset(node), inputs, attributes, len(node.outputs))
+        try:
+            facts = _by_rule(step, node.domain)
+            if facts is None:
+                facts = infer_with_onnx(
+                    step, node.domain, {name: proto for name, (_, proto) in bound.items()}
+                )
+            facts = list(map(_checked, facts))
+        except MisfitError as error:
+            return Outcome([], "failure", str(error), is_own=True)
+        except _MALFORMED:
+            return Outcome([])
+        is_own = not node.domain and node.op_type in _SIZED_BY_DATA
+        reason: Reason = "data" if is_own or step.needs_data else "operator"
+        return Outcome(facts, reason, "", is_own, combined([tuple(step.conditions)]))
+
+    def _constant(self, attribute: Attribute) -> Fact:
+        if isinstance(attribute.value, Tensor):
+            return stored_fact(self._source, attribute.value)
+        dtype = _CONSTANT_DTYPES.get(attribute.type.removesuffix("s"))
+        if dtype is None:
+            return NOTHING
+        held = attribute.value if attribute.type.endswith("s") else [attribute.value]
+        shape = (len(held),) if attribute.type.endswith("s") else ()
+        if dtype == "string" or len(held) > MOST_ELEMENTS:
+            return Fact(dtype, shape)
+        return Fact(dtype, shape, tuple(standard.elements.converted(each, dtype) for each in held))
+
+
+def signature(bound: Bound) -> tuple[tuple[str, bytes], ...]:
+    return tuple((name, proto.SerializeToString()) for name, (_, proto) in bound.items())
+
+
+def _by_rule(step: Step, domain: str) -> list[Fact] | None:
+    own = RULES.get((domain, step.op_type))
+    try:
+        found = own(step) if own else None
+    except (NotKnownError, *_MALFORMED):
+        return None
+    if found is None:
+        return None
+    return [found] if isinstance(found, Fact) else [fact or NOTHING for fact in found]
+
+
+def _checked(fact: Fact) -> Fact:
+    """Hold every rule to the same limits."""
+    if fact.shape is None or len(fact.shape) > _MOST_DIMS:
+        return fact._replace(shape=None, elements=None)
+    if any(isinstance(dim, float) for dim in fact.shape):  # Sizes were given in a tensor of the wrong type.
+        return fact._replace(shape=(None,) * len(fact.shape), elements=None)
+    if any(dim is not None and highest(dim) < 0 for dim in fact.shape):
+        raise MisfitError(f"The result would have a negative size: {shape_text(fact.shape)}.")
+    shape = tuple(None if dim is None or lowest(dim) >= 2**63 else dim for dim in fact.shape)
+    elements = fact.elements
+    if elements is not None:
+        count = math.prod(dim if isinstance(dim, int) else MOST_ELEMENTS + 1 for dim in shape)
+        if count != len(elements) or count > MOST_ELEMENTS or set(elements) == {None}:
+            elements = None
+    return fact._replace(shape=shape, elements=elements)

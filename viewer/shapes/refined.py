@@ -1,0 +1,112 @@
+"""The shapes that the walk found, behind the same face as the first pass."""
+
+from __future__ import annotations
+
+import pickle
+
+from viewer.formats.onnx import Source
+from viewer.ir import Calls, Dim, Graph, Value, ValueType
+from viewer.shapes.conditions import Conditions, by_value, combined
+from viewer.shapes.frame import Failure, Frame, Since
+from viewer.shapes.table import Origin, Shapes
+
+
+class RefinedShapes(Shapes):
+    """What the walk did not reach, such as a function seen from no call, is left to the first pass."""
+
+    is_refined = True
+
+    def __init__(self, source: Source, main: Frame) -> None:
+        super().__init__(source)
+        self._frame = main
+        self._conditions: dict[int, dict[Value, Conditions]] = {}
+
+    @property
+    def problem(self) -> str:
+        return ""
+
+    @property
+    def conflicts(self) -> list[Value]:
+        return [self._source.model.values[index] for index in self._frame.conflicts]
+
+    @property
+    def failures(self) -> list[Failure]:
+        paths = [(self._nodes(path), message) for path, message in self._frame.failures]
+        return [Failure(nodes[-1], nodes[:-1], message) for nodes, message in paths]
+
+    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+        frame = self._frame_of(value.graph, calls)
+        return super().of(value, calls) if frame is None else frame.types.get(value.index)
+
+    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+        """An input's `unk__6` is the file's own word, though `value.declared` leaves it out."""
+        is_own = value.is_input and value.graph is self._main_graph
+        known = self.of(value, calls)
+        if is_own and known and value.declared and known.shape and value.declared.shape:
+            pairs = zip(known.shape, value.declared.shape, strict=False)
+            if all(a == b or (b is None and isinstance(a, str)) for a, b in pairs):
+                return "declared"
+        return super().origin(value, calls)
+
+    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+        frame = self._frame_of(value.graph, calls)
+        return super().contents(value, calls) if frame is None else frame.contents.get(value.index)
+
+    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+        known = self.of(value, calls)
+        if known is not None and known.shape is not None and None not in known.shape:
+            return None
+        return self._since(value, calls)
+
+    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+        calls = self._calls_into(value.graph, calls)
+        parts = [self._in_frame(value, calls)]
+        for depth, call in enumerate(calls):
+            parts += [self._in_frame(given, calls[:depth]) for given in call.inputs if given]
+        return [each.text for each in combined(parts)] if any(parts) else []
+
+    def runs(self, body: Graph, calls: Calls = ()) -> Dim:
+        frame = self._frame_of(body, calls)
+        return None if frame is None else frame.runs.get(body.index)
+
+    def call_identity(self, calls: Calls) -> int | None:
+        function = calls[-1].function
+        frame = self._frame_of(function, calls) if function else None
+        return None if frame is None else id(frame)
+
+    def snapshot(self) -> bytes:
+        return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
+
+    def _in_frame(self, value: Value, calls: Calls) -> Conditions:
+        frame = self._frame_of(value.graph, calls)
+        if frame is None or not frame.conditions:
+            return ()
+        if id(frame) not in self._conditions:
+            self._conditions[id(frame)] = by_value(self._tops[value.graph], frame.conditions)
+        return self._conditions[id(frame)].get(value, ())
+
+    def _since(self, value: Value, calls: Calls) -> Since | None:
+        calls = self._calls_into(value.graph, calls)
+        frame = self._frame_of(value.graph, calls)
+        cause = None if frame is None else frame.causes.get(value.index)
+        if cause is None:
+            return None
+        if cause.path:
+            nodes = self._nodes(cause.path)
+            return Since(nodes[-1], calls + nodes[:-1], cause.reason)
+        if not calls:
+            return Since(None, (), "input")
+        given = calls[-1].inputs[cause.slot : cause.slot + 1]
+        return self._since(given[0], calls[:-1]) if given and given[0] else None
+
+    def _nodes(self, path: tuple[int, ...]) -> Calls:
+        return tuple(self._source.model.nodes[index] for index in path)
+
+    def _frame_of(self, graph: Graph, calls: Calls) -> Frame | None:
+        if self._tops[graph] is self._main_graph:
+            return self._frame
+        calls = self._calls_into(graph, calls)
+        frame = self._frame if calls else None
+        for call in calls:
+            frame = frame and frame.callees.get(call.index)
+        return frame

@@ -1,0 +1,109 @@
+"""Operators that pick elements out, or add some at the edges."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from viewer.shapes.facts import Fact
+from viewer.shapes.formula import Size, ceil_divide, highest, lowest, maximum, minimum
+from viewer.shapes.standard.elements import flat, known_array, small
+from viewer.shapes.step import MisfitError, Outputs, Step, axis_in, rule
+
+_TO_THE_END = 2**31 - 1
+"""Exporters write this, or more, for a slice with no end."""
+
+
+@rule("", "Gather")
+def _gather(step: Step) -> Outputs:
+    shape = step.shape(0)
+    axis = axis_in(step.attribute("axis", 0), len(shape))
+    dims = (*shape[:axis], *step.shape(1), *shape[axis + 1 :])
+    held, indices, size = known_array(step.input(0)), step.input(1).elements, shape[axis]
+    if indices is None or not isinstance(size, int) or not all(isinstance(each, int) for each in indices):
+        return Fact(step.dtype(0), dims)
+    for index in indices:
+        if not -size <= index < size:
+            raise MisfitError(f"Index {index} is outside an axis of size {size}.")
+    elements = flat(held.take(indices, axis)) if held is not None and small(dims) is not None else None
+    return Fact(step.dtype(0), dims, elements)
+
+
+@rule("", "Slice")
+def _slice(step: Step) -> Outputs:
+    shape = step.shape(0)
+    if step.has(3) and None in step.elements(3):
+        return Fact(step.dtype(0), (None,) * len(shape))
+    starts = step.elements(1) if step.has(1) else step.attribute("starts")
+    ends = step.elements(2) if step.has(2) else step.attribute("ends")
+    axes = step.numbers(3, "axes") or range(len(starts))
+    strides = step.elements(4) if step.has(4) else [1] * len(starts)
+    dims: list[Size | None] = list(shape)
+    held = known_array(step.input(0))
+    for given, start, end, stride in zip(axes, starts, ends, strides, strict=True):
+        axis = axis_in(given, len(shape))
+        first, count = _span(shape[axis], start, end, stride)
+        dims[axis] = count
+        if held is not None and isinstance(first, int) and isinstance(count, int):
+            held = held.take([first + stride * n for n in range(count)], axis)
+        else:
+            held = None
+    return Fact(step.dtype(0), tuple(dims), None if held is None else flat(held))
+
+
+def _span(size: Size, start: Any, end: Any, stride: Any) -> tuple[Size | None, Size | None]:
+    """The first index and how many there are."""
+    if not isinstance(stride, int) or stride == 0:
+        return None, None
+    if stride > 0:
+        first, last = _clamped(start, size, 0, size), _clamped(end, size, 0, size)
+    elif isinstance(end, int) and end >= _TO_THE_END:
+        return None, None  # ONNX Runtime runs to the beginning here; the specification gives nothing
+    else:
+        first, last = _clamped(start, size, 0, size - 1), _clamped(end, size, -1, size - 1)
+    if first is None or last is None:
+        return None, None
+    if stride > 0 and lowest(start) >= 0 and highest(start) < _TO_THE_END:
+        first = start  # past the end, the count is 0 either way
+    distance = last - first if stride > 0 else first - last
+    return first, ceil_divide(maximum(distance, 0), abs(stride))
+
+
+def _clamped(index: Size | None, size: Size, low: Size, high: Size) -> Size | None:
+    if index is None:
+        return None
+    if not isinstance(size, int) and isinstance(index, int) and abs(index) >= _TO_THE_END:
+        return high if index > 0 else minimum(low, high)
+    if lowest(index) >= 0:
+        return minimum(index, high)
+    return minimum(maximum(index + size, low), high) if highest(index) < 0 else None
+
+
+@rule("", "Pad")
+def _pad(step: Step) -> Outputs:
+    dims: list[Any] = list(step.shape(0))
+    if step.has(1) and step.input(1).elements is None and not step.has(3):
+        step.needs_data = True
+        return Fact(step.dtype(0), (None,) * len(dims))
+    pads = step.elements(1) if step.has(1) else step.attribute("pads") or step.attribute("paddings")
+    axes = step.numbers(3) or range(len(dims))
+    for given, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        axis = axis_in(given, len(dims))
+        dims[axis] = None if before is None or after is None else dims[axis] + before + after
+    return Fact(step.dtype(0), tuple(dims))
+
+
+@rule("", "TopK")
+def _top_k(step: Step) -> Outputs:
+    dims: list[Size | None] = list(step.shape(0))
+    (count,) = step.elements(1) if step.has(1) else (step.attribute("k"),)
+    dims[axis_in(step.attribute("axis", -1), len(dims))] = count
+    return [Fact(step.dtype(0), tuple(dims)), Fact("int64", tuple(dims))]
+
+
+@rule("", "NonZero")
+def _non_zero(step: Step) -> Outputs:
+    shape, held = step.shape(0), known_array(step.input(0))
+    if held is None or not shape or not all(isinstance(each, int | float) for each in held.flat):
+        return Fact("int64", (len(shape) or None, None))
+    found = held.astype(bool).nonzero()
+    return Fact("int64", (len(shape), len(found[0])), tuple(int(i) for row in found for i in row))

@@ -1,0 +1,168 @@
+"""What an operator's rule sees, and how it is registered.
+
+    @rule("com.microsoft", "FusedThing", "OtherThing")
+    def _thing(step: Step) -> Outputs:
+        batch, length, width = step.shape(0)
+        return Fact(step.dtype(0), (batch, length + 1, width // step.attribute("heads", 1)))
+
+Sizes are ints or formulas, and take + - * // % alike. A rule gives one Fact, or a list in the order of
+the outputs (too long or too short does no harm). It must depend on nothing but its step: results are
+reused. If it gives None, or asks for something that is not known, onnx's own inference is tried.
+A rule whose formula is wrong at some sizes, such as 0, says so with `step.assume`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, cast
+
+from viewer.ir import Attribute
+from viewer.shapes.bounds import Harmless, Substitute, lower_bounds
+from viewer.shapes.conditions import Condition
+from viewer.shapes.facts import NOTHING, Fact
+from viewer.shapes.formula import Formula, Size, lowest, maximum, newest
+from viewer.shapes.notation import formula_text, written
+
+Shape = tuple[Size, ...]
+
+_EXACT_IN_FLOAT32 = 2**24
+
+
+class NotKnownError(Exception):
+    """The rule needs something that is not known."""
+
+
+class MisfitError(Exception):
+    """The operands cannot fit, whatever the sizes. The message is for the user."""
+
+
+@dataclass(slots=True)
+class Step:
+    op_type: str
+    opset: int
+    """The version of the node's domain."""
+    inputs: Sequence[Fact | None]
+    """None for an input that is left out."""
+    attributes: Mapping[str, Attribute]
+    output_count: int
+    needs_data: bool = False
+    """Whether an unknown size in the result depends on data. Set when `elements` lacks some."""
+    conditions: list[Condition] = field(default_factory=list)
+    """What the result's formulas take to be true."""
+
+    def has(self, slot: int) -> bool:
+        return slot < len(self.inputs) and self.inputs[slot] is not None
+
+    def input(self, slot: int) -> Fact:
+        """Never raises: its `dtype` and `shape` are None when they are not known."""
+        return (self.inputs[slot] if slot < len(self.inputs) else None) or NOTHING
+
+    def dtype(self, slot: int) -> str | None:
+        return self.input(slot).dtype
+
+    def shape(self, slot: int) -> Shape:
+        if (shape := self.input(slot).shape) is None:
+            raise NotKnownError
+        return cast(Shape, shape)
+
+    def like(self, slot: int, dtype: str | None = None) -> Fact:
+        """A tensor of that input's shape, and of its element type unless one is given."""
+        return Fact(dtype or self.dtype(slot), self.input(slot).shape)
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        found = self.attributes.get(name)
+        return default if found is None or found.value is None else found.value
+
+    def elements(self, slot: int) -> tuple[Any, ...]:
+        """A small input's flat contents, with None for each that is not known."""
+        fact = self.input(slot)
+        found = fact.elements
+        if found is None or None in found:
+            self.needs_data = True
+        if found is not None:
+            return found
+        match fact.shape:
+            case ():
+                return (None,)
+            case (int(length),) if length <= 64:
+                return (None,) * length
+        raise NotKnownError
+
+    def numbers(self, slot: int, attribute: str = "") -> tuple[int, ...] | None:
+        """Integers given as an input or, in older opsets, as an attribute. None if neither is there."""
+        found = self.elements(slot) if self.has(slot) else self.attribute(attribute)
+        if found is not None and not all(isinstance(each, int) for each in found):
+            raise NotKnownError
+        return None if found is None else tuple(found)
+
+    def assume(self, size: Size, least: int = 1, *, unless: Harmless | None = None) -> None:
+        """Record that the result holds only when `size >= least`. `unless` is for sizes of 0."""
+        self.conditions += lower_bounds(size, least, unless)
+
+    def assume_exact_in_float32(self, size: object) -> None:
+        if isinstance(size, Formula) and not size.newest and size.high > _EXACT_IN_FLOAT32:
+            self.conditions.append(Condition(formula_text(size), "<=", _EXACT_IN_FLOAT32))
+
+    def broadcast(self, *shapes: Shape) -> Shape:
+        """The larger of two formulas is the result, except that 0 against 1 gives 0."""
+        result = broadcast(*shapes)
+        for axis, found in enumerate(result, -len(result)):
+            if isinstance(found, Formula) and not found.newest:
+                sizes = {shape[axis] for shape in shapes if len(shape) >= -axis} - {1}
+                for size in sizes - {found}:
+                    self.assume(size, unless=partial(_none_is_one, sizes))
+        return result
+
+
+def _none_is_one(sizes: set[Size], substitute: Substitute) -> bool:
+    return all(size == 0 or lowest(size) > 1 for size in map(substitute, sizes))
+
+
+Outputs = Fact | Sequence[Fact | None] | None
+Rule = Callable[[Step], Outputs]
+
+RULES: dict[tuple[str, str], Rule] = {}
+
+
+def rule(domain: str, *op_types: str) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update({(domain, op_type): function for op_type in op_types})
+        return function
+
+    return register
+
+
+def axis_in(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise MisfitError(f"Axis {axis} does not exist in a tensor of rank {rank}.")
+    return axis % rank
+
+
+def shape_text(shape: Sequence[Size | None]) -> str:
+    return f"[{', '.join('?' if (dim := written(size)) is None else str(dim) for size in shape)}]"
+
+
+def same(a: Size, b: Size, what: str = "Two sizes") -> Size:
+    """The plainer of two sizes that the operator needs to be equal."""
+    if isinstance(a, int) and isinstance(b, int) and a != b:
+        raise MisfitError(f"{what} must be equal, but are {a} and {b}.")
+    return b if isinstance(b, int) or (newest(a) and not newest(b)) else a
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    result: list[Size] = [1] * rank
+    for shape in shapes:
+        for axis, size in enumerate(shape, rank - len(shape)):
+            held = result[axis]
+            if size in (1, held):
+                continue
+            if held != 1 and isinstance(held, int):
+                if isinstance(size, int):
+                    raise MisfitError(f"{' and '.join(map(shape_text, shapes))} do not broadcast.")
+            else:
+                # Of two formulas either may be 1, so neither can stand for both.
+                result[axis] = size if held == 1 or isinstance(size, int) else maximum(held, size)
+    return tuple(result)

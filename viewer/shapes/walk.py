@@ -1,0 +1,272 @@
+"""Go through the nodes in order, working out each value's type and, if it is small, its contents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from viewer.formats.onnx import Source
+from viewer.ir import Dim, Graph, Node, Value, ValueType
+from viewer.ir.sizes import Sizes
+from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.shapes.conditions import Conditions, combined
+from viewer.shapes.control import CONTROL_FLOW
+from viewer.shapes.declared import clashes, filled, is_frozen, made_dynamic
+from viewer.shapes.facts import NOTHING, Fact, forget_since, from_type, is_vague, to_type
+from viewer.shapes.formula import Size, moment, newest, unknown
+from viewer.shapes.frame import Cause, Frame
+from viewer.shapes.inputs import Inputs
+from viewer.shapes.notation import written
+from viewer.shapes.operators import Bound, Operators, Outcome, signature
+from viewer.shapes.stored import overwritten_constants, stored_fact
+
+_DEEPEST = 100
+"""Calls and nested graphs together, to stay within Python's stack."""
+_SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
+"""Calls and nested Loops can multiply the work without bound. Past this, their results are unknown."""
+_MOST_FAILURES = 1000
+
+Called = tuple[Frame, Outcome, list[Cause | None]]
+
+
+class Walk:
+    """What all the frames of one model share."""
+
+    def __init__(self, source: Source, sizes: Sizes) -> None:
+        self.source = source
+        self.inputs = Inputs(source, sizes)
+        self.operators = Operators(source)
+        self.overwritten = overwritten_constants(source)
+        spare = min(_SPARE_STEPS, 6 * source.model.room_for_calls)
+        self.steps_left = spare + _STEPS_PER_NODE * len(source.model.nodes)
+        self.open_graphs: list[Graph] = []
+        self.calls: dict[tuple[Any, ...], Called] = {}
+        self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
+        self._declared: dict[ValueType, Fact] = {}
+
+    def main_frame(self) -> Frame:
+        main = self.source.model.main
+        scope = Scope(self, {})
+        scope.stale.update(made_dynamic(main))
+        scope.run(main, [self.inputs.fact(value) for value in main.inputs])
+        return scope.frame()
+
+    def can_enter(self, graph: Graph) -> bool:
+        return self.steps_left > 0 and len(self.open_graphs) < _DEEPEST and graph not in self.open_graphs
+
+    def declared(self, known: ValueType) -> Fact:
+        if (fact := self._declared.get(known)) is None:
+            fact = self._declared[known] = from_type(known, self.inputs.size_named)
+        return fact
+
+    def shown(self, fact: Fact) -> tuple[ValueType | None, tuple[Dim, ...] | None]:
+        """Its type and, for a small integer scalar or vector, its contents."""
+        if (found := self._shown.get(fact)) is None:
+            contents = None
+            if fact.elements is not None and fact.dtype in ("int64", "int32") and len(fact.shape or ()) <= 1:
+                dims = tuple(map(written, fact.elements))
+                contents = dims if len(dims) <= FEW_ELEMENTS and set(dims) != {None} else None
+            found = self._shown[fact] = to_type(fact), contents
+        return found
+
+
+class Scope:
+    """The main graph or one call, while it is walked."""
+
+    def __init__(self, walk: Walk, arguments: Bound) -> None:
+        self.walk = walk
+        self.facts: dict[Value, Fact | None] = {}
+        """None for a function's input that the call leaves out."""
+        self.causes: dict[Value, Cause] = {}
+        self.failures: list[tuple[tuple[int, ...], str]] = []
+        self.conflicts: list[Value] = []
+        self.stale: set[Value] = set()
+        """The values at or behind a declaration that proved wrong. Their own are not built on."""
+        self.runs: dict[Graph, Size | None] = {}
+        self._arguments = arguments
+        self._callees: dict[int, Frame] = {}
+        self._conditions: dict[int, Conditions] = {}
+
+    def run(self, graph: Graph, given: Sequence[Fact | None], cause: Cause | None = None) -> list[Fact]:
+        """The graph's outputs. `cause` is why any size is missing from `given`."""
+        walk, facts = self.walk, self.facts
+        walk.steps_left -= len(graph.nodes) + 1
+        for value in graph.values:
+            if value.initializer is not None and not value.is_input:
+                facts[value] = stored_fact(walk.source, value.initializer)
+        for slot, value in enumerate(graph.inputs):
+            fact = given[slot] if slot < len(given) else NOTHING
+            if fact is None:
+                facts[value] = None
+            else:
+                self._settle(value, fact, cause or Cause((), "input", slot))
+        walk.open_graphs.append(graph)
+        for node in graph.sorted_nodes:
+            self._visit(node)
+        walk.open_graphs.pop()
+        return [facts.get(value) or NOTHING for value in graph.outputs]
+
+    def forget(self, graph: Graph) -> None:
+        """Drop what an earlier run of a nested graph found."""
+        for nested in graph.with_nested():
+            self.walk.steps_left -= 1
+            self.runs.pop(nested, None)
+            for value in nested.values:
+                self.facts.pop(value, None)
+            for node in nested.nodes:
+                self._callees.pop(node.index, None)
+
+    def setting(self, node: Node, name: str, default: Any = None) -> Any:
+        found = self.walk.operators.bound(node, self._arguments).get(name)
+        return default if found is None else found[0].value
+
+    def frame(self) -> Frame:
+        frame = Frame(
+            failures=self.failures[:_MOST_FAILURES], callees=self._callees, conditions=self._conditions
+        )
+        for value, fact in self.facts.items():
+            frame.types[value.index], contents = self.walk.shown(fact or NOTHING)
+            if contents is not None:
+                frame.contents[value.index] = contents
+            if value.is_input and value.declared and _same_but_for_notes(frame.types[value.index], value):
+                frame.types[value.index] = value.declared
+        frame.causes = {value.index: cause for value, cause in self.causes.items()}
+        frame.runs = {body.index: written(count) for body, count in self.runs.items()}
+        frame.conflicts = [value.index for value in self.conflicts]
+        return frame
+
+    def _visit(self, node: Node) -> None:
+        facts = self.facts
+        inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
+        if later := self.walk.overwritten:
+            inputs = tuple(later.get(v, f) if v else None for v, f in zip(node.inputs, inputs, strict=True))
+        inner: Sequence[Cause | None] = ()
+        if node.function is not None:
+            outcome, inner = self._call(node, node.function, inputs)
+        elif node.subgraphs:
+            outcome, inner = self._control(node, inputs)
+            nested = (self._conditions.get(each.index, ()) for body in node.subgraphs for each in body.nodes)
+            outcome = outcome._replace(conditions=combined([outcome.conditions, *nested]))
+        else:
+            outcome = self.walk.operators.apply(node, inputs, self._arguments)
+            if outcome.message:
+                self.failures.append(((node.index,), outcome.message))
+        if outcome.conditions:
+            self._conditions[node.index] = outcome.conditions
+        elif self._conditions:
+            self._conditions.pop(node.index, None)  # from an earlier run of a loop's body
+        if self.stale and not self.stale.isdisjoint((*node.inputs, *node.captures)):
+            self.stale.update(filter(None, node.outputs))
+        for slot, value in enumerate(node.outputs):
+            if value is None:
+                continue
+            fact = outcome.facts[slot] if slot < len(outcome.facts) else NOTHING
+            cause = None
+            if is_vague(fact):
+                cause = inner[slot] if slot < len(inner) else None
+                cause = cause or self._cause(node, fact, outcome)
+            elif value.declared is None:
+                facts[value] = fact
+                continue
+            self._settle(value, fact, cause)
+
+    def _settle(self, value: Value, fact: Fact, cause: Cause | None) -> None:
+        """Check the declared type, and take from it what an unknown operator hides."""
+        if value.declared is not None:
+            declared = self.walk.declared(value.declared)
+            if clashes(fact, declared):
+                self.stale.add(value)
+                if not value.is_input:
+                    self.conflicts.append(value)
+            elif is_frozen(fact, declared):
+                self.stale.add(value)
+            elif cause is not None:
+                is_hidden = cause.reason == "operator" or (cause.reason == "input" and _lacks_rank(fact))
+                fact = filled(fact, declared, with_sizes=is_hidden and value not in self.stale)
+        if fact.shape is not None and None in fact.shape:
+            fact = fact._replace(shape=tuple(unknown() if dim is None else dim for dim in fact.shape))
+        self.facts[value] = fact
+        if cause is not None and is_vague(fact):
+            self.causes[value] = cause
+        else:
+            self.causes.pop(value, None)
+
+    def _cause(self, node: Node, fact: Fact, outcome: Outcome) -> Cause:
+        vague = [value for value in node.inputs if value in self.causes and value is not None]
+        if outcome.is_own or not vague:
+            return Cause((node.index,), outcome.reason)
+        wanted = _unknowns(fact)
+        carriers = [value for value in vague if wanted & _unknowns(self.facts.get(value) or NOTHING)]
+        if not carriers and outcome.reason == "data" and fact.shape is not None:
+            return Cause((node.index,), "data")
+        causes = [self.causes[value] for value in carriers or vague]
+        # A size that depends on data must not be filled in from a declaration further on.
+        cause = next((each for each in causes if each.reason == "data"), causes[0])
+        is_opaque = cause.reason == "input" and not outcome.facts
+        return Cause((node.index,), "operator") if is_opaque else cause
+
+    def _control(self, node: Node, inputs: tuple[Fact | None, ...]) -> tuple[Outcome, list[Cause | None]]:
+        for body in node.subgraphs:
+            if self.stale and not self.stale.isdisjoint(node.inputs):
+                self.stale.update(body.inputs)
+        handler = None if node.domain else CONTROL_FLOW.get(node.op_type)
+        if all(map(self.walk.can_enter, node.subgraphs)):
+            found = handler(self, node, inputs) if handler else None
+            if found is not None:
+                return Outcome(found[0], "data"), found[1]
+        for body in node.subgraphs:
+            self.forget(body)
+            if self.walk.can_enter(body):
+                # An unknown operator feeds its body what it likes: BeamSearch's `batch` counts beams too.
+                given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
+                self.stale.update(() if handler else body.inputs)
+                self.run(body, given, Cause((node.index,), "operator"))
+        return (Outcome([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)), []
+
+    def _call(
+        self, node: Node, function: Graph, inputs: tuple[Fact | None, ...]
+    ) -> tuple[Outcome, list[Cause | None]]:
+        walk = self.walk
+        protos = {
+            each.name: each for each in getattr(walk.source.graph_proto(function), "attribute_proto", ())
+        }
+        arguments = {
+            name: (a, protos[name]) for name, a in function.parameters.items() if a and name in protos
+        }
+        arguments.update(walk.operators.bound(node, self._arguments))
+        key = (function, inputs, signature(arguments))
+        if key not in walk.calls:
+            if not walk.can_enter(function):
+                self._callees.pop(node.index, None)
+                return Outcome([]), []
+            start, scope = moment(), Scope(walk, arguments)
+            # A body's declarations may have been written for another call.
+            scope.stale.update(function.inputs)
+            outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
+            causes = [scope.causes.get(value) for value in function.outputs]
+            frame, outputs = scope.frame(), [forget_since(fact, start) for fact in outputs]
+            walk.calls[key] = frame, Outcome(outputs, conditions=combined(frame.conditions.values())), causes
+        frame, outcome, causes = walk.calls[key]
+        self._callees[node.index] = frame
+        room = max(_MOST_FAILURES - len(self.failures), 0)
+        self.failures += [((node.index, *path), message) for path, message in frame.failures[:room]]
+        lifted = [c._replace(path=(node.index, *c.path)) if c and c.path else None for c in causes]
+        return outcome, lifted
+
+
+def _lacks_rank(fact: Fact) -> bool:
+    return fact.shape is None and fact.element is None
+
+
+def _unknowns(fact: Fact) -> set[int]:
+    return set(map(newest, (*(fact.shape or ()), *(fact.elements or ())))) - {0}
+
+
+def _same_but_for_notes(found: ValueType | None, value: Value) -> bool:
+    """A declared type also carries denotations, which the walk does not."""
+    declared = value.declared
+    if found is None or declared is None:
+        return False
+    if declared.element is not None:
+        return value.graph.kind == "main"
+    return (found.kind, found.dtype, found.shape) == (declared.kind, declared.dtype, declared.shape)

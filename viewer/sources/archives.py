@@ -1,0 +1,179 @@
+"""Unpack a zip, tar or gzip file.
+
+The members go one after another into a single temporary file that has no name. So no member's
+name is ever a path on disk, and the system takes the space back however the process ends.
+"""
+
+from __future__ import annotations
+
+import gzip
+import lzma
+import mmap
+import os
+import stat
+import tarfile
+import tempfile
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from viewer.errors import ViewerError
+from viewer.headway import made_headway
+from viewer.settings import MEGABYTE, Settings
+from viewer.sources.files import DataFile, relative_location
+from viewer.sources.sniff import HEAD, READABLE, explain, sniff
+
+_PEEK = 4 * MEGABYTE
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError),
+    # For nonsense in a header: a name, an offset, a version.
+    *(ValueError, OverflowError, NotImplementedError),
+)
+_UTF8_NAME = 0x800
+
+
+class Archive:
+    def __init__(self, path: Path, kind: str) -> None:
+        self.members: dict[str, DataFile] = {}
+        """The regular files, by their path inside. Links, and paths that lead out, are left out."""
+        self._path = path
+        self._limits = Settings.from_environment()
+        self._unpacked = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        close = weakref.finalize(self, self._file.close)
+        try:
+            {"zip": self._unzip, "gzip": self._gunzip, "tar": self._untar}[kind]()
+            self._file.flush()
+        except _DAMAGE:
+            close()
+            raise self._refusal("is a damaged archive, or is cut short. Download or pack it again.") from None
+        except BaseException:
+            close()
+            raise
+
+    def read(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(length)
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
+    def _unzip(self) -> None:
+        with zipfile.ZipFile(self._path) as archive:
+            entries = archive.infolist()
+            if framework := _framework([entry.filename for entry in entries]):
+                raise ViewerError("unreadable", explain(self._path.name, framework))
+            self._allow(sum(entry.file_size for entry in entries), len(entries))
+            for entry in entries:
+                if entry.filename[-1:] in ("", "/") or stat.S_ISLNK(entry.external_attr >> 16):
+                    continue
+                try:
+                    content = archive.open(entry)
+                except RuntimeError:
+                    why = "has a password" if entry.flag_bits & 1 else "uses a compression that is not read"
+                    raise self._refusal(f"{why}. Unpack it and open the model inside.") from None
+                with content:
+                    self._add(_zip_name(entry), content, entry.file_size)
+
+    def _gunzip(self) -> None:
+        with gzip.open(self._path) as content:
+            kind = sniff(content.read(HEAD))
+            if kind == "tar":
+                self._untar()
+                return
+            if kind not in READABLE:
+                raise ViewerError("unreadable", explain(f"The file in {self._path.name}", kind))
+            content.seek(0)
+            self._add(self._path.stem, content, _PEEK)  # type: ignore[arg-type]
+
+    def _untar(self) -> None:
+        with tarfile.open(self._path, "r:*", encoding="utf-8") as archive:
+            declared = 0
+            for count, entry in enumerate(archive, 1):
+                declared += entry.size
+                self._allow(declared, count)
+                if entry.isreg() and (content := archive.extractfile(entry)):
+                    self._add(entry.name, content, entry.size)
+            # Only at the end of a gzip stream is its checksum compared.
+            while archive.fileobj and (rest := archive.fileobj.read(MEGABYTE)):
+                declared += len(rest)
+                self._allow(declared - MEGABYTE)
+
+    def _add(self, name: str, content: IO[bytes], likely_size: int) -> None:
+        if (inside := relative_location(name)) is None:
+            return
+        start = self._file.seek(0, os.SEEK_END)
+        if likely_size > MEGABYTE:
+            # So that it can be mapped.
+            start = self._file.seek(start + -start % mmap.ALLOCATIONGRANULARITY)
+        size = 0
+        while chunk := content.read(MEGABYTE):
+            size += len(chunk)
+            self._allow(self._unpacked + size)
+            self._file.write(chunk)
+            made_headway()
+        self._unpacked += size
+        self.members[inside] = DataFile(Path(inside), size, 0, self, start)
+
+    def _allow(self, size: int, count: int = 0) -> None:
+        if size > self._limits.unpacked_mb * MEGABYTE:
+            raise self._refusal(
+                f"unpacks to more than {self._limits.unpacked_mb:,} MB, which is the limit. "
+                "Unpack it and open the model inside, or raise VIEWER_UNPACKED_MB."
+            )
+        if count > self._limits.files:
+            raise self._refusal(
+                f"holds more than {self._limits.files:,} files, which is the limit. "
+                "Unpack it and open the model inside, or raise VIEWER_FILES."
+            )
+
+    def _refusal(self, predicate: str) -> ViewerError:
+        return ViewerError("unreadable", f"{self._path.name} {predicate}")
+
+
+def peek(path: Path, kind: str) -> Iterator[tuple[str, bytes]]:
+    """The name and first bytes of those members that can be reached at little cost."""
+    try:
+        if kind == "zip":
+            with zipfile.ZipFile(path) as zipped:
+                names = sorted(zipped.namelist(), key=lambda name: not name.lower().endswith(".onnx"))
+                for name in names[:50]:
+                    with zipped.open(name) as member:
+                        yield name, member.read(HEAD)
+            return
+        if kind == "gzip":
+            with gzip.open(path) as content:
+                if sniff(head := content.read(HEAD)) != "tar":
+                    yield path.stem, head
+                    return
+        with tarfile.open(path, "r:*") as archive:
+            for entry in archive:
+                if entry.isreg() and (file := archive.extractfile(entry)):
+                    yield entry.name, file.read(HEAD)
+                if entry.offset_data + entry.size > _PEEK:
+                    return
+    except (*_DAMAGE, OSError, RuntimeError):
+        return
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS and Linux tools write UTF-8 names without saying so."""
+    try:
+        return entry.filename if entry.flag_bits & _UTF8_NAME else entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        return entry.filename
+
+
+def _framework(paths: list[str]) -> str | None:
+    """The kind of file, if this zip is another framework's format."""
+    names = {path.rpartition("/")[2] for path in paths}
+    if any(name.lower().endswith(".onnx") for name in names):
+        return None
+    if names & {"data.pkl", "archive_format"} or any("/.data/" in path for path in paths):
+        return "pytorch"
+    if "model.weights.h5" in names or {"metadata.json", "config.json"} <= set(paths):
+        return "keras"
+    return "numpy" if names and all(name.endswith(".npy") for name in names) else None

@@ -1,0 +1,95 @@
+"""Tell what a file is from its first bytes, and what to do when it is not ONNX."""
+
+from __future__ import annotations
+
+import re
+
+from viewer.sources.text_kinds import head_text, text_kind
+
+HEAD = 4096
+"""How many bytes `sniff` wants."""
+
+TEXT_FORMS = frozenset({"json", "prototext", "syntax"})
+ARCHIVES = frozenset({"zip", "gzip", "tar"})
+READABLE = TEXT_FORMS | {"onnx", "protobuf"}
+
+_WRONG_FILE = "Open the model's own file; if this should be it, download or export it again."
+_UNPACK = "Unpack it and open the model inside."
+_FROM_TORCH = "Load the model in PyTorch and export it with torch.onnx.export."
+_EXPLANATIONS = {
+    "empty": "is empty. The download or export may have failed: fetch or export it again.",
+    "lfs": "is a Git LFS pointer, not the model itself. Run `git lfs pull` in its repository, "
+    "or download the file from the repository's web page.",
+    "html": "is an HTML page, not a model. The link probably led to a page about the file: "
+    "use its raw or download link.",
+    "pytorch": f"is a PyTorch file, not ONNX. {_FROM_TORCH}",
+    "pickle": "is a Python pickle, as PyTorch and scikit-learn save, not ONNX. "
+    "Export the model with torch.onnx.export or skl2onnx.",
+    "safetensors": "is a safetensors file, which holds weights and no graph. "
+    "Export the model with `optimum-cli export onnx` or torch.onnx.export.",
+    "gguf": "is a GGUF file, not ONNX. Export the original model with `optimum-cli export onnx`.",
+    "tflite": "is a TFLite model, not ONNX. "
+    "Convert it with `python -m tf2onnx.convert --tflite FILE --output model.onnx`.",
+    "keras": "is a Keras or HDF5 file, not ONNX. "
+    "Load it in Keras and call model.export('model.onnx', format='onnx').",
+    "tensorflow": "is a TensorFlow model, not ONNX. Convert it with `python -m tf2onnx.convert`, "
+    "using --saved-model or --graphdef.",
+    "ort": "is in ONNX Runtime's .ort format, not ONNX. Open the .onnx file it was converted from.",
+    "numpy": "is a NumPy array, not a model. Open the .onnx file instead.",
+    **dict.fromkeys(ARCHIVES, f"is an archive within an archive. {_UNPACK}"),
+    "packed": f"is an archive of a kind that is not read. {_UNPACK}",
+    "json": f"is JSON, but not an ONNX model. {_WRONG_FILE}",
+    "text": f"is text, but not an ONNX model in protobuf text, JSON or ONNX's syntax. {_WRONG_FILE}",
+    "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that goes with it.",
+}
+_MAGIC = (
+    (0, b"GGUF", "gguf"),
+    (4, b"TFL3", "tflite"),
+    (4, b"ORTM", "ort"),
+    (0, b"\x89HDF\r\n", "keras"),
+    (0, b"\x93NUMPY", "numpy"),
+    (0, b"\x1f\x8b", "gzip"),
+    (0, b"7z\xbc\xaf", "packed"),
+    (0, b"Rar!\x1a", "packed"),
+    (0, b"\xfd7zXZ", "packed"),
+    (4, b"1AY&SY", "packed"),
+    (0, b"\x28\xb5\x2f\xfd", "packed"),
+    (0, b"\x80\x02\x8a\x0a\x6c\xfc\x9c", "pytorch"),
+)
+_SIZE = rb"[\x80-\xff]{0,5}[\x00-\x7f]"
+# A SavedModel is a version, then field 2 holding messages; in ONNX that field is a plain name.
+_SAVED_MODEL = re.compile(rb"\x08\x01\x12" + _SIZE + rb"(\x0a" + _SIZE + rb"[\x0a\x12\x22]|\x12)")
+# A GraphDef starts with a node: a name, then an operator.
+_GRAPH_DEF = re.compile(rb"\x0a" + _SIZE + rb"\x0a.[\w./-]+\x12.[A-Z]\w+[\x1a\x22\x2a]", re.DOTALL)
+_MODEL_TAGS = b"\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca\xd2"
+
+
+def sniff(head: bytes) -> str:
+    """The kind of file. "onnx" means only that it starts as a binary model may, "protobuf" as a part may."""
+    if not head:
+        return "empty"
+    # In ONNX, the producer's name is where other formats have their mark.
+    has_producer = head[0] == 0x08 and head[2:3] == b"\x12"
+    for offset, magic, kind in _MAGIC:
+        if head.startswith(magic, offset) and not has_producer:
+            return kind
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        # The first member's name tells a PyTorch file, even one that is cut short.
+        first = head[30 : 30 + int.from_bytes(head[26:28], "little")]
+        return "pytorch" if first.endswith(b"/data.pkl") and b".onnx" not in head else "zip"
+    if head.startswith(b"ustar", 257) and re.match(rb"[0-7 ]{6}", head[148:154]):
+        return "tar"
+    if head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
+        return "pickle"
+    if head.startswith(b"\0\0\0\0{", 4):
+        return "safetensors"
+    if _SAVED_MODEL.match(head) or _GRAPH_DEF.match(head):
+        return "tensorflow"
+    if (text := head_text(head)) is not None:
+        return text_kind(text)
+    return "onnx" if head[0] in _MODEL_TAGS else "protobuf" if head[0] in b"\x0a\x10\x2a" else "unknown"
+
+
+def explain(name: str, kind: str) -> str:
+    """Why a file of this kind does not open, and the next step."""
+    return f"{name} {_EXPLANATIONS[kind]}"

@@ -1,0 +1,134 @@
+"""Which faults stop every run, whatever the inputs hold."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from viewer.ir import Calls, Graph, Node, Value, ValueType
+from viewer.lint.finding import Finding
+from viewer.shapes import Shapes
+from viewer.targets.sites import Site
+
+Place = tuple[Node, Calls]
+
+_RANDOM = frozenset(
+    {"Bernoulli", "Dropout", "Multinomial"}
+    | {f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")}
+)
+_CHECKS_FLOATS = frozenset(
+    {"Cast", "CastLike", "Dropout", "MaxRoiPool", "Multinomial", "NonMaxSuppression", "OneHot", "Range"}
+    | {"MelWeightMatrix", "Resize", "RoiAlign", "Upsample"}
+)
+"""The standard operators that can fail for what a floating-point operand holds."""
+
+
+def places_of(finding: Finding) -> set[Place]:
+    return {(node, finding.calls) for node in finding.nodes}
+
+
+class Reach:
+    """Which nodes a run reaches. A node that no output depends on may be dropped, unless it is `seen`."""
+
+    def __init__(self, main: Graph, shapes: Shapes, seen: Collection[Node] = ()) -> None:
+        self._main, self._shapes, self._seen = main, shapes, seen
+        self._live: dict[Graph, set[Node]] = {}
+
+    def may_reach(self, node: Node, calls: Calls) -> bool:
+        return all(
+            step in self._live_in(step.graph) and self._shapes.runs(step.graph, within) != 0
+            for step, within in _path(node, calls)
+        )
+
+    def must_reach_one(self, places: Iterable[Place]) -> bool:
+        """Whether every run reaches one of them, as it does when each branch of an If has one."""
+        ends = {place for place in places if self.may_reach(*place)}
+        steps: dict[tuple[Graph, Calls], set[Node]] = {}
+        for place in ends:
+            for step, calls in _path(*place):
+                steps.setdefault((step.graph, calls), set()).add(step)
+
+        def in_graph(graph: Graph, calls: Calls) -> bool:
+            return any(at_node(node, calls) for node in steps.get((graph, calls), ()))
+
+        def at_node(node: Node, calls: Calls) -> bool:
+            if (node, calls) in ends:
+                return True
+            if node.function:
+                return in_graph(node.function, (*calls, node))
+            counts = {body: self._shapes.runs(body, calls) for body in node.subgraphs}
+            reached = [count for body, count in counts.items() if in_graph(body, calls)]
+            is_if = (node.domain, node.op_type) == ("", "If")
+            return (is_if and len(reached) == 2) or any(isinstance(n, int) and n > 0 for n in reached)
+
+        return in_graph(self._main, ())
+
+    def _live_in(self, graph: Graph) -> set[Node]:
+        if graph not in self._live:
+            makers = (value.producer for value in _ancestors(graph.outputs))
+            self._live[graph] = {*filter(None, makers), *self._seen}
+        return self._live[graph]
+
+
+def _path(node: Node, calls: Calls) -> Iterator[Place]:
+    """The node, then each node that holds or calls it, outwards."""
+    while True:
+        yield node, calls
+        if node.graph.parent:
+            node = node.graph.parent
+        elif calls:
+            node, calls = calls[-1], calls[:-1]
+        else:
+            return
+
+
+def _ancestors(values: Iterable[Value | None]) -> set[Value]:
+    found: set[Value] = set()
+    pending = list(values)
+    while pending:
+        if (value := pending.pop()) and value not in found:
+            found.add(value)
+            pending += (*value.producer.inputs, *value.producer.captures) if value.producer else ()
+    return found
+
+
+def rests_on_default(node: Node, calls: Calls) -> bool:
+    """Whether a caller could change its operands' sizes or indices by feeding an input with a default."""
+    operands = (value for step, _ in _path(node, calls) for value in step.inputs)
+    return any(
+        value.is_input and value.initializer and not _is_fixed_float(value.declared)
+        for value in _ancestors(operands)
+    )
+
+
+def is_same_for_all_inputs(site: Site, shapes: Shapes) -> bool:
+    """Whether nothing that a caller can feed decides if this node fails."""
+    node = site.node
+    if node.subgraphs or node.function:
+        return False
+    ignores_floats = not node.domain and node.op_type not in _CHECKS_FLOATS
+    return all(
+        (ignores_floats and _is_fixed_float(shapes.of(value, site.calls)))
+        or _is_constant(value, site, shapes)
+        for value in filter(None, site.inputs)
+    )
+
+
+def is_deterministic(node: Node) -> bool:
+    inner = (each for body in node.subgraphs for each in body.nodes)
+    return node.op_type not in _RANDOM and not node.function and all(map(is_deterministic, inner))
+
+
+def _is_constant(value: Value, site: Site, shapes: Shapes) -> bool:
+    contents = shapes.contents(value, site.calls)
+    if site.stored(value) or (contents is not None and all(isinstance(each, int) for each in contents)):
+        return True
+    return all(
+        is_deterministic(each.producer) if each.producer else not each.is_input
+        for each in _ancestors([value])
+    )
+
+
+def _is_fixed_float(known: ValueType | None) -> bool:
+    if known is None or known.kind != "tensor" or known.shape is None:
+        return False
+    return "float" in (known.dtype or "") and all(isinstance(dim, int) and dim >= 0 for dim in known.shape)

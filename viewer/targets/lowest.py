@@ -1,0 +1,219 @@
+"""The lowest opset in which each node, and so the model, could be written. In doubt, the higher."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from onnx import AttributeProto, defs
+
+from viewer.ir import Value
+from viewer.ir.text import type_text
+from viewer.ops.schemas import find_schema
+from viewer.targets.meanings import RENAMED_INPUTS, REVIEWED_UP_TO, changed_meaning, is_rewritten
+from viewer.targets.sites import Site
+from viewer.targets.spelling import schema_spelling
+
+FLOOR = 7
+"""Below it broadcasting works differently, and today's runtimes promise nothing."""
+
+_Option = defs.OpSchema.FormalParameterOption
+
+
+class Need(NamedTuple):
+    site: Site
+    opset: int
+    reason: str
+
+    @property
+    def is_certain(self) -> bool:
+        """Otherwise the node is held up only because a lower opset could not be shown to do."""
+        return not re.search(r"\b(may|known|unknown|definition)\b", self.reason)
+
+
+@dataclass(frozen=True)
+class Lowest:
+    declared: int | None
+    opset: int | None
+    """None when it cannot be told."""
+    needs: list[Need]
+    """Of the nodes that need more than FLOOR."""
+    unknown: list[Site]
+    """The standard domain's nodes that the installed onnx has no definition for."""
+
+
+def lowest_opset(sites: list[Site], declared: int | None) -> Lowest:
+    needs, unknown, opsets = [], [], []
+    for site in sites:
+        if site.node.domain or site.node.function:
+            continue
+        opset = site.opset or 0
+        schema = find_schema("", site.node.op_type, opset) if opset <= defs.onnx_opset_version() else None
+        if schema is None:
+            unknown.append(site)
+            continue
+        opsets.append(min(opset, FLOOR))
+        if need := _need(site, schema):
+            needs.append(need)
+    lowest = max([*opsets, *(need.opset for need in needs)], default=min(declared or FLOOR, FLOOR))
+    return Lowest(declared, None if unknown or declared is None else lowest, needs, unknown)
+
+
+def _need(site: Site, own: defs.OpSchema) -> Need | None:
+    schema = own
+    while schema.since_version > FLOOR:
+        older = find_schema("", own.name, schema.since_version - 1)
+        if older is None:
+            return Need(site, schema.since_version, "it is new there")
+        reason = (
+            _withdrawn(schema, older)
+            or _signature(site, own, older)
+            or _attributes(site, own, older)
+            or changed_meaning(site, schema.since_version)
+            or _unreviewed(schema, older)
+        )
+        if reason:
+            return Need(site, schema.since_version, reason)
+        schema = older
+    return None
+
+
+def _withdrawn(schema: defs.OpSchema, older: defs.OpSchema) -> str:
+    return "its earlier version was withdrawn" if older.deprecated and not schema.deprecated else ""
+
+
+def _unreviewed(schema: defs.OpSchema, older: defs.OpSchema) -> str:
+    if schema.since_version > REVIEWED_UP_TO and str(schema.doc).split() != str(older.doc).split():
+        return "its definition changed there"
+    return ""
+
+
+class _Parameter(NamedTuple):
+    name: str
+    variable: str
+    """The type variable, which parameters share when their types must be equal."""
+    types: frozenset[str]
+    is_required: bool
+    is_variadic: bool
+
+
+@lru_cache(maxsize=2048)
+def _parameters(op_type: str, version: int) -> tuple[list[_Parameter], list[_Parameter]]:
+    schema = find_schema("", op_type, version)
+    assert schema
+
+    def plain(each: defs.OpSchema.FormalParameter) -> _Parameter:
+        is_variadic = each.option == _Option.Variadic
+        return _Parameter(
+            each.name,
+            each.type_str if each.is_homogeneous else "",
+            frozenset(each.types),
+            each.option == _Option.Single or (is_variadic and each.min_arity > 0),
+            is_variadic,
+        )
+
+    return [plain(each) for each in schema.inputs], [plain(each) for each in schema.outputs]
+
+
+def _at(parameters: list[_Parameter], slot: int) -> _Parameter | None:
+    if slot < len(parameters):
+        return parameters[slot]
+    return parameters[-1] if parameters and parameters[-1].is_variadic else None
+
+
+def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+    """Whether the older version has a place for each input and output, of that type."""
+    bound: dict[str, str | None] = {}
+    sides: tuple[list[Value | None], ...] = (site.inputs, site.node.outputs)
+    now, then = _parameters(own.name, own.since_version), _parameters(own.name, older.since_version)
+    known = _known_variables(site, sides, now)
+    for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
+        for slot, old in enumerate(old_parameters):
+            if old.is_required and (slot >= len(values) or values[slot] is None):
+                return f"it leaves out the {_operand(side, old.name)}"
+        for slot, value in enumerate(values):
+            if value is None:
+                continue
+            if (parameter := _at(parameters, slot)) is None:
+                return f"it has more {side}s than are defined"
+            if (place := _at(old_parameters, slot)) is None:
+                if reason := _without_place(site, side, parameter.name, value, older):
+                    return reason
+                continue
+            spelling = schema_spelling(site.type_of(value)) or known.get(parameter.variable)
+            if spelling is None and not parameter.types <= place.types:
+                return "its types are not all known"
+            if spelling is not None and spelling not in place.types and not is_rewritten(site, spelling):
+                return f"its {_operand(side, parameter.name)} is {_bare_type(site, value)}"
+            if place.variable and bound.setdefault(place.variable, spelling) != spelling and spelling:
+                return f"its {_operand(side, parameter.name)} has a type of its own"
+    return ""
+
+
+def _operand(side: str, name: str) -> str:
+    """Many schemas call an input "input"."""
+    return side if name.lower() in (side, f"{side}s") else f"{side} {name}"
+
+
+def _known_variables(
+    site: Site, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
+) -> dict[str, str]:
+    """One operand's type tells that of the others which must equal it."""
+    return {
+        parameter.variable: spelling
+        for values, parameters in zip(sides, signature, strict=True)
+        for slot, value in enumerate(values)
+        if (parameter := _at(parameters, slot)) and parameter.variable
+        if (spelling := schema_spelling(site.type_of(value)))
+    }
+
+
+def _without_place(site: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
+    """A constant can go back to being the attribute that it once was."""
+    if side == "input":
+        elements = site.elements(value)
+        if RENAMED_INPUTS.get((older.name, name), name) in older.attributes:
+            return "" if elements is not None else f"its {_operand(side, name)} is not a constant"
+        if (older.name, name) == ("Slice", "steps") and elements is not None and set(elements) == {1}:
+            return ""
+    return f"it uses the {_operand(side, name)}"
+
+
+def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+    if own.name == "Constant":  # Each of its attributes can be written as a tensor.
+        return ""
+    defined, old_defined = own.attributes, older.attributes
+    for name, given in site.attributes().items():
+        if name not in old_defined:
+            is_default = name in defined and _same_value(given, defined[name].default_value)
+            if not is_default and not is_rewritten(site, name):
+                return f"it sets {name}"
+    return lacking_word(site, own, older)
+
+
+def lacking_word(site: Site, own: defs.OpSchema, other: defs.OpSchema) -> str:
+    """Names a mode of the node that the other version of its operator does not have; else empty."""
+    for name, given in site.attributes().items():
+        if given.type == AttributeProto.STRING and name in own.attributes and name in other.attributes:
+            word = given.s.decode(errors="replace")
+            is_lacking = _mentions(own, name, word) and not _mentions(other, name, word)
+            if is_lacking and not is_rewritten(site, name):
+                return f"its {name} is {word}"
+    return ""
+
+
+def _same_value(given: AttributeProto, default: AttributeProto) -> bool:
+    fields = ("type", "i", "f", "s", "ints", "floats", "strings")
+    return bool(default.type) and all(getattr(given, each) == getattr(default, each) for each in fields)
+
+
+def _mentions(schema: defs.OpSchema, attribute: str, word: str) -> bool:
+    """Schemas list an attribute's allowed words only in prose."""
+    prose = schema.attributes[attribute].description
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", prose))
+
+
+def _bare_type(site: Site, value: Value) -> str:
+    return re.sub(r"\[.*\]", "", type_text(site.type_of(value)))

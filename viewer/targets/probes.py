@@ -1,0 +1,145 @@
+"""A runtime stops at the first node that it cannot take. Loading each on its own finds them all."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from onnx import ModelProto, TensorProto, TypeProto
+
+from viewer.formats.onnx import Source
+from viewer.ir import Value
+from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.ops import schema_of
+from viewer.runtimes.handover import write_model
+from viewer.runtimes.loader import Load, Loader
+from viewer.targets.releases import Ceilings
+from viewer.targets.sites import Site
+from viewer.targets.spelling import type_proto
+
+_LOWEST_IR = 4  # Before it, each initializer had to be an input too.
+_HIGHEST_TRIED = 64
+
+
+class Failed(NamedTuple):
+    site: Site
+    load: Load
+    is_faithful: bool
+    """False if a type or an attribute had to be made up. Then only an unknown operator counts."""
+
+
+class Prober:
+    def __init__(self, source: Source, loader: Loader, scratch: Path) -> None:
+        self._source, self._loader, self._path = source, loader, scratch / "node.onnx"
+        self._loads: dict[bytes, Load] = {}
+        self.ran_out_of_time = False
+
+    def ceilings(self) -> Ceilings:
+        """The model's own versions, each lowered to the highest that the runtime takes."""
+        model = self._source.model
+
+        def highest(own: int, domain: str | None) -> int:
+            for version in range(min(own, _HIGHEST_TRIED), 0, -1):
+                opsets = {"": 7} if domain is None else {"": 7, domain: version}
+                if self._takes(version if domain is None else _LOWEST_IR, opsets):
+                    return own if version == _HIGHEST_TRIED else version
+            return own
+
+        opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
+        return Ceilings(opset, ml_opset, highest(model.ir_version, None))
+
+    def failures(self, sites: list[Site], ceilings: Ceilings) -> Iterator[Failed]:
+        """A node whose version is beyond the ceilings cannot be tried."""
+        highest = {"": ceilings.opset, "ai.onnx.ml": ceilings.ml_opset}
+        for site in sites:
+            node, opset = site.node, site.opset or 1
+            if node.function or site.operator == "Constant" or _is_optimised_away(site):
+                continue
+            if site.opset is None and not node.domain:
+                continue
+            if opset > highest.get(node.domain, opset):
+                schema, opset = schema_of(node), highest[node.domain]
+                if schema is None or schema.since_version > opset:
+                    continue
+            proto, is_faithful = _alone(site, max(ceilings.ir, _LOWEST_IR), opset)
+            load = self._load(proto)
+            if load.result == "timed_out":
+                self.ran_out_of_time = True
+                return
+            if load.result in ("refused", "crashed"):
+                yield Failed(site, load, is_faithful)
+
+    def _takes(self, ir_version: int, opsets: Mapping[str, int]) -> bool:
+        proto = _empty_model(ir_version, opsets)
+        proto.graph.node.add(op_type="Identity", input=["x"], output=["y"])
+        for values, name in ((proto.graph.input, "x"), (proto.graph.output, "y")):
+            tensor = values.add(name=name).type.tensor_type
+            tensor.elem_type = TensorProto.FLOAT
+            tensor.shape.dim.add(dim_value=1)
+        return self._load(proto).result == "loaded"
+
+    def _load(self, proto: ModelProto) -> Load:
+        """Models repeat a few kinds of node, so most answers are known already."""
+        digest = hashlib.sha256(proto.SerializeToString()).digest()
+        if digest not in self._loads:
+            write_model(self._source, proto, self._path)
+            self._loads[digest] = self._loader.load(self._path)
+        return self._loads[digest]
+
+
+def _is_optimised_away(site: Site) -> bool:
+    """It then needs no kernel, though it would on its own."""
+    graph_outputs = site.node.graph.outputs
+    return site.operator == "Identity" and not any(value in graph_outputs for value in site.node.outputs)
+
+
+def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
+    proto = ModelProto(ir_version=ir_version)
+    proto.graph.name = "probe"
+    for domain, version in opsets.items():
+        proto.opset_import.add(domain=domain, version=version)
+    return proto
+
+
+def _alone(site: Site, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
+    """A model of this one node, under names that are the same for every node."""
+    node = site.node
+    proto = _empty_model(ir_version, {"": 13, node.domain: opset})
+    probe = proto.graph.node.add(op_type=node.op_type, domain=node.domain)
+    is_faithful = site.opset is not None and not node.subgraphs
+    for name, attribute in site.attributes().items():
+        if attribute.HasField("g") or attribute.graphs:  # Their nodes are tried on their own.
+            continue
+        is_faithful &= attribute.doc_string != LEFT_OUT
+        probe.attribute.append(attribute)
+        if attribute.name != name:
+            probe.attribute[-1].name = name
+    for slot, value in enumerate(site.inputs):
+        probe.input.append(f"input{slot}" if value else "")
+        if value:
+            is_faithful &= _feed(proto, f"input{slot}", site, value)
+    for slot, value in enumerate(node.outputs):
+        probe.output.append(f"output{slot}" if value else "")
+        if value:
+            output = proto.graph.output.add(name=f"output{slot}")
+            known = type_proto(site.type_of(value))
+            # For the operators whose outputs ONNX Runtime does not infer.
+            if known is not None and known.HasField("tensor_type"):
+                output.type.tensor_type.elem_type = known.tensor_type.elem_type
+    return proto, is_faithful
+
+
+def _feed(proto: ModelProto, name: str, site: Site, value: Value) -> bool:
+    """Small constants stay constants, as they can be settings. False if the type is made up."""
+    tensor = site.stored(value)
+    stored = site.source.tensor_proto(tensor) if tensor and tensor.count <= FEW_ELEMENTS else None
+    if tensor and isinstance(stored, TensorProto) and not tensor.storage.problem:
+        proto.graph.initializer.append(stored)
+        proto.graph.initializer[-1].name = name
+        return True
+    known = type_proto(site.type_of(value))
+    guess = TypeProto(tensor_type=TypeProto.Tensor(elem_type=TensorProto.FLOAT))
+    proto.graph.input.add(name=name, type=known or guess)
+    return known is not None

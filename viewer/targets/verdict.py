@@ -1,0 +1,89 @@
+"""The answer to "will it run", and the form in which commands and the page get it."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from viewer.ir import Keys
+from viewer.ir.text import counted
+from viewer.lint.finding import Finding
+from viewer.targets.lowest import FLOOR, Lowest
+from viewer.targets.sites import Site
+from viewer.terminal import terminal_text
+
+Answer = Literal["yes", "no", "unknown"]
+
+_WIDTH = 100
+_FEW = 6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    title: str
+    """The target, with its version."""
+    verdict: Answer
+    summary: str
+    findings: list[Finding]
+    """The errors among them stop the target."""
+    lowest: Lowest
+
+    def with_others(self, others: list[Finding]) -> list[Finding]:
+        """Its findings and a model's general ones, of which only those that stop the target stay errors."""
+        own = set(map(_as_warning, self.findings))
+        return self.findings + [each for each in map(_as_warning, others) if each not in own]
+
+
+def _as_warning(finding: Finding) -> Finding:
+    return replace(finding, severity="warning") if finding.severity == "error" else finding
+
+
+def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
+    """The operators come highest first."""
+    alike: dict[tuple[int, str, str], list[Site]] = {}
+    for need in lowest.needs:
+        alike.setdefault((-need.opset, need.site.operator, need.reason), []).append(need.site)
+    operators = [
+        {"op_type": op_type, "opset": -negated, "reason": reason, "nodes": _nodes(sites, keys)}
+        for (negated, op_type, reason), sites in sorted(alike.items())
+    ]
+    unknown = sorted({site.operator for site in lowest.unknown})
+    return {
+        "declared": lowest.declared,
+        "opset": lowest.opset,
+        "summary": _lowest_summary(lowest, unknown),
+        "operators": operators,
+        "unknown": unknown,
+    }
+
+
+def _nodes(sites: list[Site], keys: Keys) -> list[dict[str, str]]:
+    return [
+        {"id": s.node.id, "name": s.node.name, "op_type": s.node.op_type, "key": keys.of(s.node, s.calls)}
+        for s in sites
+    ]
+
+
+def _lowest_summary(lowest: Lowest, unknown: list[str]) -> str:
+    if lowest.declared is None:
+        return "The model names no standard opset."
+    start = f"The model is at opset {lowest.declared}"
+    if lowest.opset is None:
+        names = ", ".join(unknown[:_FEW]) + (" and others" if len(unknown) > _FEW else "")
+        return f"{start}. Its lowest is unknown: the installed onnx does not define {names} there."
+    if lowest.opset >= lowest.declared:
+        return f"{start}." if lowest.declared <= FLOOR else f"{start}, and these hold it there:"
+    return f"{start}, and could be written in opset {lowest.opset}."
+
+
+def verdict_text(target: dict[str, Any], lowest: dict[str, Any], *, everything: bool = False) -> str:
+    lines = [f"Will it run on {target['title']}? {target['verdict'].capitalize()}.", target["summary"], ""]
+    lines.append(lowest["summary"])
+    shown = lowest["operators"][: None if everything else _FEW]
+    for each in shown:
+        nodes = counted(len(each["nodes"]), "node")
+        lines.append(f"  {each['op_type']} {each['opset']}: {each['reason']} ({nodes})")
+    if left := len(lowest["operators"]) - len(shown):
+        lines.append(f"  And {left} more, at opset {lowest['operators'][len(shown)]['opset']} or below.")
+    return "\n".join(textwrap.fill(terminal_text(line), _WIDTH) for line in lines)

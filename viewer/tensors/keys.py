@@ -1,0 +1,92 @@
+"""Which parts of a model hold elements, and their keys.
+
+A tensor goes by its value's key. One in an attribute goes by `NODE>>attribute`, and one of a list of
+tensors by `NODE>>attribute>>position`.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from viewer.errors import ViewerError
+from viewer.ir import Attribute, Calls, Keys, Node, Tensor, Value
+from viewer.ir.keys import escape
+from viewer.ir.wiring import trace_reference
+
+WITHIN = ">>"
+_PLAIN = frozenset(("float", "floats", "int", "ints", "string", "strings"))
+_LISTS_OF_TENSORS = ("tensors", "sparse_tensors")
+_SHORT_LIST = 12
+
+Held = Tensor | Attribute
+"""An attribute here is a number, a string or a list of them."""
+
+
+class Located(NamedTuple):
+    name: str
+    held: Held
+    value: Value | None = None
+    calls: Calls = ()
+    siblings: int = 0
+    """The length of the list of tensors that it is in."""
+
+
+def held_by(value: Value, calls: Calls = ()) -> Held | None:
+    """What an initializer stores, or the Constant that makes the value."""
+    if value.initializer is not None:
+        return value.initializer
+    node = value.producer
+    if node is None or not _is_constant(node) or len(node.attributes) != 1:
+        return None
+    return _held(trace_reference(node.attributes[0], node, calls)[0])
+
+
+def value_key(keys: Keys, value: Value, calls: Calls) -> str:
+    """Empty when the value stores nothing."""
+    return keys.of(value, calls) if held_by(value, calls) else ""
+
+
+def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: Calls) -> str:
+    """Empty unless the attribute is a tensor or a long list."""
+    if _is_constant(node) and node.outputs and node.outputs[0] is not None:
+        return value_key(keys, node.outputs[0], calls)
+    found, key = trace_reference(attribute, node, calls)[0], keys.of(node, calls) + WITHIN
+    if found is None or not found.value:
+        return ""
+    if found.type in _LISTS_OF_TENSORS:
+        return f"{key}{escape(attribute.name)}{WITHIN}0"
+    is_long = found.type in _PLAIN and found.type.endswith("s") and len(found.value) > _SHORT_LIST
+    return key + escape(attribute.name) if is_long or isinstance(found.value, Tensor) else ""
+
+
+def locate(keys: Keys, key: str) -> Located:
+    owner, *within = key.split(WITHIN)
+    part, calls = keys.find(owner) or (None, ())
+    if isinstance(part, Value) and not within and (held := held_by(part, calls)):
+        return Located(part.name, held, part, calls)
+    for attribute in part.attributes if isinstance(part, Node) and within else ():
+        if isinstance(part, Node) and escape(attribute.name) == within[0]:
+            found = trace_reference(attribute, part, calls)[0]
+            name = f"{part.name or part.op_type}.{attribute.name}"
+            if held := _held(found):
+                return Located(name, held)
+            tensors = found.value or () if found and found.type in _LISTS_OF_TENSORS else ()
+            for position, tensor in enumerate(tensors):
+                if within[1:] == [str(position)]:
+                    return Located(f"{name}[{position}]", tensor, siblings=len(tensors))
+    raise ViewerError(
+        "no_such_part",
+        f"This model stores no tensor called {key[:200]!r}. Select a weight or a Constant in the graph.",
+    )
+
+
+def _is_constant(node: Node) -> bool:
+    return node.is_constant and node.function is None
+
+
+def _held(attribute: Attribute | None) -> Held | None:
+    if attribute is None or attribute.value is None:
+        return None
+    if isinstance(attribute.value, Tensor):
+        return attribute.value
+    return attribute if attribute.type in _PLAIN else None

@@ -1,0 +1,169 @@
+"""Which scale and zero point apply to a stored tensor. There is an answer only when all its readers agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from viewer.ir import Attribute, Node, Tensor, Value
+from viewer.ir.dtypes import DTYPES
+from viewer.tensors.keys import held_by
+
+_DOMAINS = ("", "com.microsoft")
+_FARTHEST = 6
+_MOST_STEPS = 2000
+_REARRANGING = frozenset(("Gather", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Slice", "Expand", "Tile"))
+# By operator and the slot of the data: the slots of scale and zero point, and the axis of a list of them.
+_SLOTS: dict[tuple[str, int], tuple[int, int, int | None]] = {
+    ("DequantizeLinear", 0): (1, 2, 1),
+    ("QLinearConv", 0): (1, 2, None),
+    ("QLinearConv", 3): (4, 5, 0),
+    ("QLinearMatMul", 0): (1, 2, -2),
+    ("QLinearMatMul", 3): (4, 5, -1),
+    ("QLinearAdd", 0): (1, 2, None),
+    ("QLinearAdd", 3): (4, 5, None),
+    ("QLinearMul", 0): (1, 2, None),
+    ("QLinearMul", 3): (4, 5, None),
+    ("QGemm", 0): (1, 2, None),
+    ("QGemm", 3): (4, 5, 1),
+    ("QAttention", 1): (4, 7, -1),
+    ("DynamicQuantizeMatMul", 1): (2, 3, -1),
+    ("MatMulIntegerToFloat", 1): (3, 5, -1),
+}
+
+Axes = tuple[int, ...] | None
+"""The stored axis behind each axis of a value; None once they are mixed up."""
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    scale: Value
+    zero_point: Value | None
+    axis: int | None
+    """None when one scale serves the whole tensor."""
+    block: int
+    dtype: str | None
+    """That of the real values, if not the scale's."""
+    node: Node = field(compare=False)
+
+
+def find_quantisation(value: Value, shape: tuple[int, ...]) -> Quantisation | None:
+    found = set(_of_readers(value, shape))
+    return found.pop() if len(found) == 1 else None
+
+
+def _of_readers(stored: Value, shape: tuple[int, ...]) -> Iterator[Quantisation | None]:
+    """None for each reader that does not tell."""
+    waiting: list[tuple[Value | None, Axes, int]] = [(stored, tuple(range(len(shape))), 0)]
+    for value, axes, distance in waiting:
+        if distance > _FARTHEST or len(waiting) > _MOST_STEPS:
+            yield None
+            return
+        for node, slot in value.uses if value else ():
+            kind, output = _kind(node), next(iter(node.outputs), None)
+            if slot == 0 and kind == "Identity":
+                waiting.append((output, axes, distance + 1))
+            elif slot == 0 and kind == "Transpose":
+                waiting.append((output, _transposed(node, axes), distance + 1))
+            elif slot == 0 and kind in _REARRANGING:
+                waiting.append((output, None, distance + 1))
+            elif kind not in ("Shape", "Size"):
+                yield _of_reader(node, slot, axes, shape)
+
+
+def _of_reader(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Quantisation | None:
+    kind, block = _kind(node), _number(node, "block_size", 0)
+    if kind in ("MatMulInteger", "ConvInteger") and slot == 1:
+        scale, zero_slot, axis = _scale_after(node), 3, -1 if kind == "MatMulInteger" else None
+    elif (kind, slot) in _SLOTS:
+        scale_slot, zero_slot, axis = _SLOTS[kind, slot]
+        scale = _constant(_input(node, scale_slot))
+    else:
+        return None
+    if kind == "DequantizeLinear":
+        # Without the attribute, ONNX Runtime's own operator is per tensor.
+        axis = None if node.domain and not node.attribute("axis") else _number(node, "axis", 1)
+    elif (kind, slot) == ("QGemm", 3) and _number(node, "transB", 0):
+        axis = 0
+    zero = _constant(given := _input(node, zero_slot))
+    if scale is None or (given is not None and zero is None):
+        return None
+    dtype = DTYPES.get(_number(node, "output_dtype", 0))
+    found = Quantisation(scale, zero, None, 0, dtype, node)
+    shapes = [each for each in map(_shape, filter(None, (scale, zero))) if any(size != 1 for size in each)]
+    if not shapes:
+        return found
+    if axes is None or axis is None or not -len(axes) <= axis < len(axes):
+        return None
+    axis = axes[axis]
+    expected: tuple[int, ...] = (shape[axis],)
+    if block > 0 and axes == tuple(range(len(shape))):
+        expected = (*shape[:axis], -(-shape[axis] // block), *shape[axis + 1 :])
+    elif block:
+        return None
+    return replace(found, axis=axis, block=block) if all(each == expected for each in shapes) else None
+
+
+def _scale_after(node: Node) -> Value | None:
+    """The weight's scale in `Cast(node) * (input scale * weight scale)`, as dynamic quantisation writes it.
+
+    The input's scale must come from the node that quantised the input: any other factor could be anything.
+    """
+    data = _input(node, 0)
+    quantiser = data.producer if data else None
+    cast = _only_reader(node, "Cast")
+    product = cast and _only_reader(cast, "Mul")
+    if not (quantiser and cast and product) or _kind(quantiser) != "DynamicQuantizeLinear":
+        return None
+    factor = _other_input(product, cast.outputs[0])
+    scales = factor.producer if factor else None
+    if scales is None or _kind(scales) != "Mul" or len(quantiser.outputs) < 2:
+        return None
+    return _constant(_other_input(scales, quantiser.outputs[1]))
+
+
+def _kind(node: Node) -> str:
+    is_plain = node.domain in _DOMAINS and node.function is None
+    return node.op_type if is_plain and not any(each.reference for each in node.attributes) else ""
+
+
+def _input(node: Node, slot: int) -> Value | None:
+    return node.inputs[slot] if slot < len(node.inputs) else None
+
+
+def _other_input(node: Node, known: Value | None) -> Value | None:
+    others = [value for value in node.inputs if value is not known]
+    return others[0] if len(node.inputs) == 2 and len(others) == 1 else None
+
+
+def _only_reader(node: Node, kind: str) -> Node | None:
+    uses = node.outputs[0].uses if node.outputs and node.outputs[0] else []
+    return uses[0].node if len(uses) == 1 and _kind(uses[0].node) == kind else None
+
+
+def _number(node: Node, name: str, default: int) -> int:
+    attribute = node.attribute(name)
+    return attribute.value if attribute and isinstance(attribute.value, int) else default
+
+
+def _transposed(node: Node, axes: Axes) -> Axes:
+    order = node.attribute("perm")
+    if axes is None or order is None:
+        return axes and axes[::-1]
+    is_valid = order.type == "ints" and sorted(order.value) == list(range(len(axes)))
+    return tuple(axes[axis] for axis in order.value) if is_valid else None
+
+
+def _constant(value: Value | None) -> Value | None:
+    """The stored value behind it. An input's default may be replaced, so it does not count."""
+    for _ in range(_FARTHEST):
+        if value is not None and value.producer is not None and _kind(value.producer) == "Identity":
+            value = _input(value.producer, 0)
+    return value if value is not None and not value.is_input and held_by(value) else None
+
+
+def _shape(value: Value) -> tuple[int, ...]:
+    held = held_by(value)
+    if isinstance(held, Attribute) and held.type.endswith("s"):
+        return (len(held.value),)
+    return held.shape if isinstance(held, Tensor) else ()

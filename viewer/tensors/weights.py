@@ -1,0 +1,198 @@
+"""A model's weights: initializers, Constants, ai.onnx.ml's coefficients, and what calls pass to those."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from viewer.ir import Attribute, Calls, Graph, Model, Node, Tensor, Value
+from viewer.ir.dtypes import byte_size
+from viewer.ir.expansion import DEEPEST_CALL
+from viewer.shapes import Shapes
+from viewer.shapes.calls import constant_tensor
+from viewer.tensors.unpacking import PACKED_DTYPES, Flow, Unpacking
+
+_COEFFICIENTS = frozenset(
+    {
+        "base_values",
+        "class_weights",
+        "coefficients",
+        "intercepts",
+        "leaf_weights",
+        "nodes_splits",
+        "nodes_values",
+        "offset",
+        "prob_a",
+        "prob_b",
+        "rho",
+        "scale",
+        "support_vectors",
+        "target_weights",
+    }
+)
+_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
+
+
+class Weight(NamedTuple):
+    owner: Value | Node
+    """The value of an initializer, or the node that holds it as an attribute. For a function's default, the
+    first node that refers to it."""
+    name: str
+    dtype: str | None
+    elements: int
+    """For a sparse or packed tensor, those of the plain tensor it stands for."""
+    nbytes: int | None
+    shape: tuple[int, ...]
+
+    @property
+    def value(self) -> Value | None:
+        """What nodes read it as. None for a list of coefficients and for an attribute of a call."""
+        return self.owner if isinstance(self.owner, Value) else _constant_value(self.owner)
+
+
+class Weights:
+    """Finds a model's weights. Only a reader knows that bytes hold several numbers each, or that a call's
+    attribute is a weight, and the reader may be in another graph."""
+
+    def __init__(self, model: Model) -> None:
+        self._unpacking = Unpacking(model)
+        self._references: dict[Graph, dict[str, list[tuple[Node, str]]]] = {}
+        self._holders: dict[tuple[Graph, str], list[tuple[Node, Calls]]] = {}
+
+    def of_graph(self, graph: Graph) -> Iterator[Weight]:
+        """Those in the graph itself, not in graphs nested there."""
+        for value in graph.values:
+            if (tensor := value.initializer) is not None:
+                yield Weight(
+                    value, value.name, tensor.dtype, self.count(tensor, value), tensor.nbytes, tensor.shape
+                )
+        for node in graph.nodes:
+            yield from self.of_node(node)
+        for name, default in graph.parameters.items():
+            if default is not None and (holders := self._holders_of(graph, name)):
+                first, _ = self._references_in(graph)[name][0]
+                yield from self._unpacked(_attribute_weights(first, name, default), default, graph, holders)
+
+    def of_node(self, node: Node) -> Iterator[Weight]:
+        """Those that the node holds in its attributes."""
+        if node.function is not None:
+            for attribute in node.attributes:
+                if attribute.value is not None and (inner := self._holders_of(node.function, attribute.name)):
+                    holders = [(holder, (node, *calls)) for holder, calls in inner]
+                    found = _attribute_weights(node, attribute.name, attribute)
+                    yield from self._unpacked(found, attribute, node.graph, holders)
+        elif node.is_constant and node.attributes:
+            yield from self._unpacked(node_weights(node), node.attributes[0], node.graph, [(node, ())])
+        elif node.domain:
+            yield from node_weights(node)
+
+    def count(self, tensor: Tensor, value: Value) -> int:
+        """The numbers that the value's tensor stands for."""
+        count = _stored_count(tensor)
+        if not count or tensor.dtype not in PACKED_DTYPES:
+            return count
+        return self._unpacking.count(tensor, [Flow(value, self._unpacking.calls_to(value.graph))]) or count
+
+    def _unpacked(
+        self, found: Iterable[Weight], attribute: Attribute, graph: Graph, holders: list[tuple[Node, Calls]]
+    ) -> Iterator[Weight]:
+        for weight in found:
+            if weight.elements and weight.dtype in PACKED_DTYPES and isinstance(attribute.value, Tensor):
+                outer = self._unpacking.calls_to(graph)
+                starts = [
+                    Flow(value, outer + calls) for node, calls in holders if (value := _constant_value(node))
+                ]
+                weight = weight._replace(
+                    elements=self._unpacking.count(attribute.value, starts) or weight.elements
+                )
+            yield weight
+
+    def _holders_of(self, function: Graph, name: str) -> list[tuple[Node, Calls]]:
+        """The nodes that make a weight of a function's attribute, each with the calls that lead to it."""
+        if (function, name) not in self._holders:
+            holders = self._holders[function, name] = []
+            queue: list[tuple[Graph, str, Calls]] = [(function, name, ())]
+            seen = {(function, name)}
+            for graph, parameter, calls in queue:
+                for node, own in self._references_in(graph).get(parameter, ()):
+                    if node.function is None:
+                        holders += [(node, calls)] if node.is_constant or _is_coefficient(node, own) else []
+                    elif (node.function, own) not in seen and len(calls) < DEEPEST_CALL:
+                        seen.add((node.function, own))
+                        queue.append((node.function, own, (*calls, node)))
+        return self._holders[function, name]
+
+    def _references_in(self, function: Graph) -> dict[str, list[tuple[Node, str]]]:
+        """For each of its attributes, the nodes that refer to it, with their own name for it."""
+        if function not in self._references:
+            found = self._references[function] = {}
+            for node in (node for graph in function.with_nested() for node in graph.nodes):
+                for attribute in node.attributes:
+                    if attribute.reference:
+                        found.setdefault(attribute.reference, []).append((node, attribute.name))
+        return self._references[function]
+
+
+def weights(model: Model) -> Iterator[Weight]:
+    """Each stored weight once, however often it is used. Training state is not a weight."""
+    found = Weights(model)
+    for graph in model.graphs:
+        if graph.top.kind != "training":
+            yield from found.of_graph(graph)
+
+
+def node_weights(node: Node) -> Iterator[Weight]:
+    """Those in the attributes of a Constant or an ai.onnx.ml operator, counted as they are stored."""
+    if node.is_constant:
+        name = next((value.name for value in node.outputs if value), node.name)
+        for attribute in node.attributes:
+            yield from _attribute_weights(node, name, attribute)
+    elif node.domain == "ai.onnx.ml":
+        for attribute in node.attributes:
+            if _is_coefficient(node, attribute.name):
+                yield from _attribute_weights(node, attribute.name, attribute)
+
+
+def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
+    """The elements made by ConstantOfShape from a stored shape. One that follows an input's shape
+    is a mask or a state, not a weight."""
+    total = 0
+    for node in nodes:
+        if node.op_type != "ConstantOfShape" or node.domain or not node.inputs:
+            continue
+        if (shape := node.inputs[0]) is not None and _is_stored(shape):
+            dims = shapes.contents(shape)
+            sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
+            if dims is not None and len(sizes) == len(dims):
+                total += math.prod(sizes)
+    return total
+
+
+def _stored_count(tensor: Tensor) -> int:
+    return tensor.count if min(tensor.shape, default=0) >= 0 else 0
+
+
+def _constant_value(node: Node) -> Value | None:
+    return next(filter(None, node.outputs), None) if node.is_constant else None
+
+
+def _is_coefficient(node: Node, name: str) -> bool:
+    return node.domain == "ai.onnx.ml" and name.removesuffix("_as_tensor") in _COEFFICIENTS
+
+
+def _is_stored(value: Value) -> bool:
+    node = value.producer
+    return constant_tensor(value) is not None or (node is not None and node.op_type == "Constant")
+
+
+def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[Weight]:
+    held = attribute.value
+    if isinstance(held, Tensor):
+        yield Weight(node, name, held.dtype, _stored_count(held), held.nbytes, held.shape)
+    elif held is not None and (dtype := _DTYPES.get(attribute.type.removesuffix("s"))):
+        items = held if attribute.type.endswith("s") else [held]
+        nbytes = byte_size(dtype, len(items))
+        if nbytes is None:
+            nbytes = sum(len(item.encode()) for item in items)
+        yield Weight(node, name, dtype, len(items), nbytes, (len(items),) if items is held else ())
