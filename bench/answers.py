@@ -14,7 +14,7 @@ from bench.tools import ROOT
 from bench.visit import Stopped
 from viewer.errors import ViewerError
 from viewer.settings import Settings
-from viewer.workers.pool import Argument, Pool, Target
+from viewer.workers.pool import Argument, ModelRef, Pool
 from viewer.workers.sizes import read_sizes
 
 MODELS = ("llama32_script", "llama80_script")
@@ -40,7 +40,7 @@ def answer_times(model: Path, scratch: Path, cap: float) -> Iterator[tuple[str, 
 def _job(model: Path, job: str, *arguments: Argument) -> tuple[float, bytes]:
     start, pool = time.perf_counter(), Pool(Settings())
     try:
-        answer = pool.run(Target(str(model)), job, *arguments, lane="slow")
+        answer = pool.run(ModelRef(str(model)), job, *arguments, lane="slow")
         return time.perf_counter() - start, answer
     except ViewerError as error:
         raise Stopped(f"{job}: {error.message}") from None

@@ -27,7 +27,7 @@ from onnx.reference import ReferenceEvaluator
 
 from bench.edit_cases import SETS, Case, cases
 from viewer.edit.changes import apply_edits, read_edits
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.save import save
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
@@ -144,7 +144,7 @@ def outcome(case: Case, original: Original, asked: str, copy: Path) -> tuple[str
             edit["outputs"] = [value.name for value in source.model.main.outputs]
         if name == "remove_waste" and not waste_in(case.path):
             return "no waste", ""
-        save(apply_edits(source, read_edits(json.dumps([edit])), report := Report()), copy)
+        save(apply_edits(source, read_edits(json.dumps([edit])), report := EditReport()), copy)
     except ViewerError as error:
         return "refused", error.message
     except Exception as error:

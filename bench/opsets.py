@@ -18,7 +18,7 @@ import onnx
 
 from bench.edits import CORPUS, are_same
 from viewer.edit.changes import apply_edits
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.opset import ConvertOpset
 from viewer.edit.save import save
 from viewer.errors import ViewerError
@@ -114,7 +114,7 @@ def outcomes(path: Path, feeds: Feeds, folder: Path) -> Iterator[tuple[str, str,
 
     def outcome(start: Path, opset: int, copy: Path) -> tuple[str, str]:
         try:
-            save(apply_edits(read(start), [ConvertOpset(opset)], Report()), copy)
+            save(apply_edits(read(start), [ConvertOpset(opset)], EditReport()), copy)
         except ViewerError as error:
             return "refused", error.message
         except Exception as error:

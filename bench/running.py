@@ -19,8 +19,8 @@ from viewer.ir.sizes import Sizes
 from viewer.run.feeds import make_feeds
 from viewer.run.observer import Observer
 from viewer.runtimes.exchange import outputs_of
-from viewer.runtimes.handover import model_file
 from viewer.runtimes.libraries import import_runtime
+from viewer.runtimes.materialise import model_file
 from viewer.workers.sizes import read_sizes
 
 _WAYS = ("ours", "outputs only", "every value an output")

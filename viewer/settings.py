@@ -19,7 +19,7 @@ class Settings(NamedTuple):
     data_dir: str = ""
     """The store's folder. Empty: the user's data folder."""
     worker_seconds: float = 300
-    """How long one job may go without headway."""
+    """How long one job may go without heartbeat."""
     worker_memory_mb: int = 16_384
     open_models: int = 16
     """How many models stay loaded. The one unused for longest makes room."""

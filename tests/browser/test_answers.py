@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.build import function, model, node, port, save, tensor
-from viewer.export.one_file import one_file_page
+from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 

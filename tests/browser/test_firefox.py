@@ -5,7 +5,7 @@ import pytest
 from tests.browser.firefox import CONTROL, DOWN, ENTER, ESCAPE, EXECUTABLE, running_firefox
 from tests.compared import small_pair
 from tests.serving import running_server
-from viewer.export.one_file import one_file_page
+from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 
 pytestmark = pytest.mark.skipif(not EXECUTABLE, reason="Firefox is not on the PATH. FIREFOX can name it.")

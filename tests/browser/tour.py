@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.compared import small_pair
-from viewer.export.one_file import one_file_page
+from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 
 TOKEN = "a-token-of-the-tests"

@@ -11,7 +11,7 @@ from tests.build import BOOL, INT64, function, graph, model, node, port, tensor
 from tests.models import real_model
 from tests.serving import run_viewer
 from viewer.edit.changes import apply_edits
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.extract import Extract
 from viewer.edit.save import save
 from viewer.errors import ViewerError
@@ -39,7 +39,7 @@ def cut(tmp_path):
     """Gives the cut, which has passed onnx's full check unless it came with a warning."""
 
     def made(proto, warning=None, **part):
-        report = Report()
+        report = EditReport()
         draft = apply_edits(build.opened(proto, tmp_path), [Extract(**part)], report)
         (path,) = save(draft, tmp_path / "cut.onnx")
         if warning:

@@ -11,7 +11,7 @@ from viewer.cli.arguments import parse
 from viewer.cli.images import image_arguments
 from viewer.errors import ViewerError
 from viewer.settings import Settings
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -23,7 +23,7 @@ def export(tmp_path_factory):
 
     def run(proto, suffix, *flags):
         given = image_arguments(parse(["export", "m.onnx", "-o", "m", *flags]), suffix)
-        return pool.run(Target(str(save(proto, folder))), "image_of_view", *given)
+        return pool.run(ModelRef(str(save(proto, folder))), "image_of_view", *given)
 
     yield run
     pool.close_all()

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 
 from tests.build import BOOL, graph, model, node, port, save, tensor
 from tests.edit.test_local_paths import named_by_paths
-from viewer.workers.comparing import Comparing
+from viewer.workers.comparing import ComparisonSession
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES
@@ -69,7 +69,7 @@ def test_a_name_that_is_a_path_is_not_drawn(tmp_path, view):
 def test_a_comparison_hides_the_values_of_removed_nodes_too(tmp_path):
     new = model([node("Relu", "x", "y")])
     paths = save(private(), tmp_path, "old.onnx"), save(new, tmp_path, "new.onnx")
-    session = Comparing(*(Session(path, False) for path in paths))
+    session = ComparisonSession(*(Session(path, False) for path in paths))
     scene = session.run("scene", b'{"all": "open"}')
     assert b"731.5" in scene
     boxes = [[0, ""]] * len(json.loads(scene)["boxes"])

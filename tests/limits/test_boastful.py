@@ -11,7 +11,7 @@ from tests.limits.boastful import CALLING, HUGE, LOCAL
 from tests.serving import signed_in_client
 from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
-from viewer.export.one_file import one_file_page, scenes
+from viewer.export.standalone import one_file_page, scenes
 from viewer.ir.crossings import Crossings
 from viewer.ir.expansion import expanded_sizes
 from viewer.settings import Settings

@@ -7,11 +7,11 @@ from tests.run.compared import run
 from viewer.edit.verify.rounding import difference
 from viewer.errors import ViewerError
 from viewer.run.distance import judge
-from viewer.run.records import Gap
+from viewer.run.records import Divergence
 
 
 def judged(old, new, tolerance=1e-4):
-    judge(gap := Gap("", "", None, "", "", is_output=True), old, new, tolerance)
+    judge(gap := Divergence("", "", None, "", "", is_output=True), old, new, tolerance)
     return gap
 
 

@@ -11,10 +11,10 @@ from tests.models import real_model
 from tests.redefined import ZERO, redefined_constants
 from viewer.compare.diff import compare
 from viewer.ir import Keys
-from viewer.run import gaps
+from viewer.run import divergence as gaps
 from viewer.run.feeds import Feeds, make_feeds
 from viewer.run.observer import Observer
-from viewer.run.records import Gap
+from viewer.run.records import Divergence
 
 X = np.array([[1, 2, 3], [4, 5, 6]], np.float32)
 LOWEST = np.finfo(np.float32).min
@@ -149,7 +149,9 @@ def test_the_outputs_are_those_of_a_whole_run(name):
 
 def test_errors_are_those_worked_out_by_hand():
     def judged(old, new, dtype=np.float32):
-        gaps.judge(gap := Gap("", "", None, "", ""), np.array(old, np.float32), np.array(new, dtype), 1e-4)
+        gaps.judge(
+            gap := Divergence("", "", None, "", ""), np.array(old, np.float32), np.array(new, dtype), 1e-4
+        )
         return gap
 
     gap = judged([3, 4, -np.inf], [4, 3, -np.inf])

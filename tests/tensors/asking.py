@@ -7,13 +7,13 @@ import numpy as np
 
 from tests.build import model, opened
 from viewer.ir import Keys
-from viewer.tensors.desk import Desk
-from viewer.tensors.subject import stored_subject
+from viewer.tensors.service import TensorService
+from viewer.tensors.view import stored_subject
 
 
 class Asker:
     def __init__(self, source):
-        self.desk = Desk(partial(stored_subject, source, Keys(source.model)), "1")
+        self.desk = TensorService(partial(stored_subject, source, Keys(source.model)), "1")
 
     def __call__(self, part="overview", key="v:w", **fields):
         while "progress" in (answer := self.desk.answer({"key": key, "part": part, **fields})):

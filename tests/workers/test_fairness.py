@@ -15,13 +15,13 @@ from tests.small_models import chain, with_external_weight
 from viewer.web.address import listen
 from viewer.web.server import _Server
 from viewer.workers.jobs import JOBS
-from viewer.workers.kept_answers import KeptAnswers
-from viewer.workers.pool import Target
+from viewer.workers.pool import ModelRef
 from viewer.workers.refining import run_refined
+from viewer.workers.result_cache import ResultCache
 from viewer.workers.session import Session
 from viewer.workers.sizes import NO_SIZES
 
-A = Target("a")
+A = ModelRef("a")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="priorities are not set there")
@@ -36,7 +36,7 @@ def test_long_work_gives_way_even_after_a_crash(new_pool):
 
 def test_an_answer_is_kept_until_a_file_changes_or_room_runs_out(new_pool, tmp_path):
     model = with_external_weight(tmp_path / "m.onnx", "w.bin")
-    answers, target = KeptAnswers(new_pool(), most_bytes=2), Target(str(model))
+    answers, target = ResultCache(new_pool(), most_bytes=2), ModelRef(str(model))
 
     def counts(*topics):
         return [int(answers.run(target, "count", topic)) for topic in topics]
@@ -74,7 +74,7 @@ def test_requests_that_wait_leave_a_thread_for_the_next():
 
 def test_more_models_than_stay_open_all_get_their_shapes(new_pool, tmp_path):
     pool = new_pool(open_models=1)
-    targets = [Target(str(chain(tmp_path / f"{name}.onnx", name))) for name in ("Relu", "Tanh", "Abs")]
+    targets = [ModelRef(str(chain(tmp_path / f"{name}.onnx", name))) for name in ("Relu", "Tanh", "Abs")]
     with ThreadPoolExecutor(3) as readers:
         answers = readers.map(lambda target: run_refined(pool, target, NO_SIZES, "refined"), targets)
         assert [json.loads(answer) for answer in answers] == [{"failures": 0}] * 3

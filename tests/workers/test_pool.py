@@ -11,9 +11,9 @@ from tests.small_models import chain, operators_in, with_external_weight
 from tests.workers.conftest import TROUBLED_BOOT
 from viewer.errors import ViewerError
 from viewer.workers import process
-from viewer.workers.pool import Target
+from viewer.workers.pool import ModelRef
 
-A, B = Target("a"), Target("b")
+A, B = ModelRef("a"), ModelRef("b")
 
 
 def failure_of(reply):
@@ -86,7 +86,7 @@ def test_a_worker_deep_in_native_code_dies_with_its_parent(tmp_path):
     code = (
         "from viewer.workers import pool, process; from viewer.settings import Settings\n"
         f"process._BOOT = {TROUBLED_BOOT!r}\n"
-        f"pool.Pool(Settings()).run(pool.Target('a'), 'hold_the_gil', {str(started)!r})"
+        f"pool.Pool(Settings()).run(pool.ModelRef('a'), 'hold_the_gil', {str(started)!r})"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as parent:
         try:
@@ -101,7 +101,7 @@ def test_a_changed_file_is_never_served_stale(new_pool, tmp_path):
     pool, path = new_pool(), chain(tmp_path / "m.onnx", "Relu")
 
     def operators():
-        return operators_in(json.loads(pool.run(Target(str(path)), "model_json")))
+        return operators_in(json.loads(pool.run(ModelRef(str(path)), "model_json")))
 
     assert operators() == ["Relu"]
     before = path.stat()
@@ -117,7 +117,7 @@ def test_a_changed_file_is_never_served_stale(new_pool, tmp_path):
 
 
 def test_data_files_that_go_and_come_are_noticed(new_pool, tmp_path):
-    pool, target = new_pool(), Target(str(with_external_weight(tmp_path / "m.onnx", "w.bin")))
+    pool, target = new_pool(), ModelRef(str(with_external_weight(tmp_path / "m.onnx", "w.bin")))
     assert json.loads(pool.run(target, "read"))["missing"] == []
     (tmp_path / "w.bin").rename(tmp_path / "away")
     assert json.loads(pool.run(target, "read"))["missing"] == ["w.bin"]

@@ -8,7 +8,7 @@ from tests.build import node, port
 from tests.serving import eventually, run_viewer
 from viewer.errors import ViewerError
 from viewer.settings import Settings
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.refining import run_refined
 from viewer.workers.sizes import NO_SIZES, read_sizes
 
@@ -39,7 +39,7 @@ def test_what_is_no_size_is_refused(text):
 
 
 def test_the_slow_worker_hands_its_shapes_over_and_exits(pool, tmp_path):
-    target, before = Target(str(doubling(tmp_path))), len(psutil.Process().children())
+    target, before = ModelRef(str(doubling(tmp_path))), len(psutil.Process().children())
     run_refined(pool, target, NO_SIZES, "refined")
     eventually(lambda: len(psutil.Process().children()) == before + 1)
     assert b"[batch, ?]" not in pool.run(target, "details", "v:y", NO_SIZES)
@@ -49,7 +49,7 @@ def test_the_slow_worker_hands_its_shapes_over_and_exits(pool, tmp_path):
 
 
 def test_shapes_of_an_older_file_are_not_adopted(pool, tmp_path):
-    target, sizes = Target(str(doubling(tmp_path))), read_sizes([], ["x=1,5"])
+    target, sizes = ModelRef(str(doubling(tmp_path))), read_sizes([], ["x=1,5"])
     parcel = pool.run(target, "refine", sizes)
     doubling(tmp_path, axis=-2)
     pool.run(target, "adopt", sizes, parcel)

@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 from viewer.workers.jobs import JOBS
 
 _COUNTER = itertools.count(1)
@@ -34,7 +34,7 @@ def wait_for(_, file):
 
 def plod(_, steps):
     for _ in range(steps):
-        made_headway()
+        send_heartbeat()
         time.sleep(0.06)  # Reports that come faster are dropped.
     return b"done"
 

@@ -30,7 +30,7 @@ from viewer.workers.sizes import NO_SIZES, PlainSizes
 _starting = threading.Lock()
 
 
-class _Server:
+class _SharedServer:
     def __init__(self) -> None:
         # Never a team server, whatever the environment says: its address is this computer's alone.
         settings = Settings.from_environment()._replace(host="", public_url="")
@@ -68,7 +68,7 @@ class _Server:
             self._until_exit.close()
 
 
-_server = cache(_Server)
+_server = cache(_SharedServer)
 
 
 def show_in_browser(model: Given, sizes: PlainSizes, *, block: bool) -> str:

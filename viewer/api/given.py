@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from viewer.errors import ViewerError
 from viewer.scratch import scratch_folder
-from viewer.workers.pool import Target
+from viewer.workers.pool import ModelRef
 from viewer.workers.sizes import PlainSizes, read_sizes
 
 if TYPE_CHECKING:
@@ -37,12 +37,12 @@ def as_plain(value: object) -> object:
 
 
 @contextmanager
-def as_file(model: Given) -> Iterator[Target]:
+def as_file(model: Given) -> Iterator[ModelRef]:
     """A model in memory is written to a private folder, which goes with the block."""
     if isinstance(model, str | os.PathLike):
         path = Path(model).expanduser()
         # The last part may be a link: data files lie beside the link.
-        yield Target(str(path.parent.resolve() / path.name))
+        yield ModelRef(str(path.parent.resolve() / path.name))
         return
     content = _content(model)
     with scratch_folder() as folder:
@@ -56,7 +56,7 @@ def as_file(model: Given) -> Iterator[Target]:
             )
             raise ViewerError("cannot_write", message) from None
         del content
-        yield Target(str(path))
+        yield ModelRef(str(path))
 
 
 def _content(model: object) -> bytes | bytearray | memoryview:

@@ -12,7 +12,7 @@ from viewer.api.given import Dims, Given, Shapes, as_file, plain_sizes
 from viewer.api.linking import linked
 from viewer.api.objects import Model
 from viewer.settings import Settings
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 
 def load(model: Given, *, dims: Dims | None = None, shapes: Shapes | None = None) -> Model:
@@ -34,7 +34,7 @@ def json_schema() -> dict[str, Any]:
 
 
 @contextmanager
-def opened(model: Given) -> Iterator[tuple[Pool, Target]]:
+def opened(model: Given) -> Iterator[tuple[Pool, ModelRef]]:
     """Workers for one call. They end before the file goes, which Windows needs."""
     with as_file(model) as target:
         pool = Pool(Settings.from_environment())

@@ -6,10 +6,10 @@ import posixpath
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 
-def check_output(pool: Pool, output: Path, *models: Target) -> None:
+def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
     """Fails if the file cannot be replaced, or is part of a model that the command reads."""
     from viewer.atomic import check_destination, is_one_of
 

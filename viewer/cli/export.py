@@ -6,10 +6,10 @@ from pathlib import Path
 from viewer.cli.destination import check_output
 from viewer.cli.images import add_image_flags, image_arguments
 from viewer.cli.models import model_path, one_model
-from viewer.cli.one_file import write_page
 from viewer.cli.output import print_json, write_file
 from viewer.cli.script import write_script
 from viewer.cli.sizes import add_size_flags, sizes_of
+from viewer.cli.standalone import write_page
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool

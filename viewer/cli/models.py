@@ -4,7 +4,7 @@ from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 
 class HubAddress(str):
@@ -50,8 +50,8 @@ def models_in(path: Path) -> list[Path]:
     return [path]
 
 
-def one_model(path: Path) -> Target:
+def one_model(path: Path) -> ModelRef:
     first, *others = models_in(path)
     if others:
         raise ViewerError("usage", f"{path} holds {len(others) + 1} models. Name one, such as {first}.")
-    return Target(str(first))
+    return ModelRef(str(first))

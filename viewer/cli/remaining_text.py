@@ -4,14 +4,14 @@ import json
 
 from viewer.cli.output import print_message, print_text
 from viewer.terminal import terminal_text
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 _HEADING = "Text that stays in the copy, besides the names of nodes and values:"
 _MOST_SHOWN = 12
 _LONGEST_SHOWN = 200
 
 
-def summarise_text(pool: Pool, target: Target, weights: bool, traces: bool) -> None:
+def summarise_text(pool: Pool, target: ModelRef, weights: bool, traces: bool) -> None:
     """Print the start of each list on stderr."""
     print_message(_HEADING)
     is_cut = False
@@ -24,7 +24,7 @@ def summarise_text(pool: Pool, target: Target, weights: bool, traces: bool) -> N
         print_message("This list is shortened. With --dry-run it is whole, and nothing is sent.")
 
 
-def list_text(pool: Pool, target: Target, weights: bool, traces: bool) -> None:
+def list_text(pool: Pool, target: ModelRef, weights: bool, traces: bool) -> None:
     """Print all of it on stdout, one text a line."""
     lines = [_HEADING]
     for place in json.loads(pool.run(target, "remaining_text", weights, traces)):

@@ -11,7 +11,7 @@ from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.web import launch
 from viewer.web.address import DEFAULT_HOST, listen, url_of
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.worker import Reply
 
 _FLAGS = ("data_dir", "host", "public_url", "quota_mb", "token")
@@ -96,7 +96,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
 
 def _start_reading(file: Path, pool: Pool) -> Reply:
-    target = Target(str(file))
+    target = ModelRef(str(file))
     reading = pool.submit(target, "read")
     pool.submit(target, "scene")
     return reading
@@ -106,7 +106,7 @@ def _start_comparing(paths: list[Path], pool: Pool) -> list[Path]:
     """Fails unless they are two readable models."""
     if len(paths) != 2 or any(path.is_dir() for path in paths):
         raise ViewerError("usage", "--compare takes two model files: the old one, then the new one.")
-    target = Target(str(paths[1]), old=(str(paths[0]), False))
+    target = ModelRef(str(paths[1]), old=(str(paths[0]), False))
     pool.run(target, "read")
     pool.submit(target, "scene")
     return paths

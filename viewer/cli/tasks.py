@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from viewer.cli.sizes import add_size_flags, sizes_of
-from viewer.workers.pool import Argument, Pool, Target
+from viewer.workers.pool import Argument, ModelRef, Pool
 
 
 def add_input_flags(command: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_input_flags(command: ArgumentParser) -> None:
     add_size_flags(command)
 
 
-def run_with_inputs(pool: Pool, target: Target, job: str, flags: Namespace, *arguments: Argument) -> bytes:
+def run_with_inputs(pool: Pool, target: ModelRef, job: str, flags: Namespace, *arguments: Argument) -> bytes:
     """Runs `job(session, folder, sizes, seed, files, *arguments)`. Ctrl+C cancels it."""
     from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Task

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Gap(Struct):
+class Uncounted(Struct):
     """Something that a total could not count."""
 
     reason: str
@@ -27,7 +27,7 @@ class Total(Struct):
     """None when there are gaps."""
     at_least: int
     """What could be counted. The same as `value` when there is no gap."""
-    gaps: list[Gap]
+    gaps: list[Uncounted]
     set_dims: list[str]
     """The symbols that need a size (`--dim`)."""
     set_shapes: list[str]

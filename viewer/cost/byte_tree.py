@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from viewer.cost.answers import Bytes, Part
+from viewer.cost.byte_attribution import ByteItem, attribute_item, book
 from viewer.cost.external import Owned, data_files, owned_tensors, shares_of
-from viewer.cost.ledger import Item, attribute_item, book
 from viewer.cost.readers import Readers
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.load import own_bytes
@@ -30,7 +30,7 @@ def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
     with collector_paused():
         files = data_files(source)
         items, notes = _items(source, files)
-        tree = _Tree(source, keys, structure)
+        tree = _ByteTreeBuilder(source, keys, structure)
         for item, size in items.items():
             if size:
                 tree.add(item, size)
@@ -40,7 +40,7 @@ def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
     return Bytes(root, dict(tree.by_kind.most_common()), on_disk, notes)
 
 
-def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[Item], list[str]]:
+def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[ByteItem], list[str]]:
     main, notes = source.model.main, []
     if source.encoding == "text":
         items = book(source, source.proto.SerializeToString(), "model")
@@ -53,7 +53,7 @@ def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[
     contents = items.total() + sum(file.size for file in files if file.unpacked)
     if contents < source.file_size:
         name = "the rest of the archive" if source.member else "text notation"
-        items[Item(main, "other", name)] += source.file_size - contents
+        items[ByteItem(main, "other", name)] += source.file_size - contents
     elif contents > source.file_size:
         notes.append(f"They come to {bytes_text(contents)}, in a file of {bytes_text(source.file_size)}.")
     for file, tensors in files.items():
@@ -61,11 +61,11 @@ def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[
         for owned, size in shares:
             items[_tensor_item(owned)] += size
         unused = file.size - sum(size for _, size in shares)
-        items[Item(main, "other", f"padding and unused data in {file.path.name}")] += unused
+        items[ByteItem(main, "other", f"padding and unused data in {file.path.name}")] += unused
     return items, notes + _absent(source, items)
 
 
-def _absent(source: Source, items: Counter[Item]) -> list[str]:
+def _absent(source: Source, items: Counter[ByteItem]) -> list[str]:
     """Weights that were left out of a copy are added, since its reader asks about the original."""
     missing = left_out = 0
     for owned in owned_tensors(source):
@@ -83,16 +83,16 @@ def _absent(source: Source, items: Counter[Item]) -> list[str]:
     return notes
 
 
-def _tensor_item(owned: Owned) -> Item:
+def _tensor_item(owned: Owned) -> ByteItem:
     tensor, owner, attribute = owned
     return (
-        Item(owner, "weight")
+        ByteItem(owner, "weight")
         if isinstance(owner, Value)
         else attribute_item(owner, attribute, tensor.nbytes or 0)
     )
 
 
-class _Tree:
+class _ByteTreeBuilder:
     def __init__(self, source: Source, keys: Keys, structure: Structure) -> None:
         self._keys, self._structure, self._readers = keys, structure, Readers(structure)
         self._root = Part(source.path.name, "file", 0, "")
@@ -101,7 +101,7 @@ class _Tree:
         self._sums: dict[tuple[int, str, str], Part] = {}
         self.by_kind: Counter[str] = Counter()
 
-    def add(self, item: Item, size: int) -> None:
+    def add(self, item: ByteItem, size: int) -> None:
         owner, kind, name, is_own = item
         self.by_kind[kind] += size
         value = owner if isinstance(owner, Value) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from viewer.cost.answers import Gap, Total
+from viewer.cost.answers import Total, Uncounted
 from viewer.ir import Calls, Keys, Node, Place, Value
 
 _EXAMPLES = 20
@@ -77,7 +77,9 @@ class Tally:
 
     def total(self, keys: Keys) -> Total:
         gaps = [
-            Gap(reason, left.count, sorted(left.operators), [keys.of(*place) for place in left.examples])
+            Uncounted(
+                reason, left.count, sorted(left.operators), [keys.of(*place) for place in left.examples]
+            )
             for reason, left in self.left_out.items()
         ]
         gaps.sort(key=lambda gap: -gap.count)

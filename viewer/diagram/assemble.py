@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.diagram.flow import Flow
+from viewer.diagram.flow import FlowDirection
 from viewer.diagram.labels import DrawnPiece, operand_labels, type_labels
-from viewer.diagram.layout import Item
+from viewer.diagram.layout import LayoutItem
 from viewer.diagram.pieces import Member, Piece
 from viewer.diagram.rows import finish_row
 from viewer.diagram.scene import Box, Edge, Label
@@ -20,7 +20,7 @@ _END_MARGIN = 24
 
 
 class Assembly:
-    def __init__(self, piece: Piece, flow: Flow, shapes: Shapes, folding: Folding) -> None:
+    def __init__(self, piece: Piece, flow: FlowDirection, shapes: Shapes, folding: Folding) -> None:
         self.boxes: list[Box] = []
         self.edges: list[Edge] = []
         self.labels: list[Label] = []
@@ -83,7 +83,7 @@ class Assembly:
         return ports[:first], ports[first:]
 
     def _add_member(
-        self, member: Member, item: Item, centre: int, top: int, parent: int
+        self, member: Member, item: LayoutItem, centre: int, top: int, parent: int
     ) -> tuple[int, Sequence[int], Sequence[int]]:
         """Returns its box, and those of its entries and exits."""
         unit = member.unit

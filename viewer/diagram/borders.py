@@ -11,7 +11,7 @@ from viewer.grouping.folding import Folding
 from viewer.ir import Graph, Node, Value
 
 
-class Border(NamedTuple):
+class BorderValues(NamedTuple):
     reads: list[Value]
     makes: list[Value]
     direct: set[Value]
@@ -25,7 +25,7 @@ class Border(NamedTuple):
 class Borders:
     def __init__(self, folding: Folding, only: Collection[Node] | None) -> None:
         self.folding, self.only = folding, only
-        self._borders: dict[Group, Border] = {}
+        self._borders: dict[Group, BorderValues] = {}
         self._totals: dict[Graph, Counter[Value]] = {}
 
     def is_drawn(self, part: Group | Node) -> bool:
@@ -36,12 +36,12 @@ class Borders:
     def drawn(self, parts: Iterable[Group | Node]) -> list[Group | Node]:
         return [part for part in parts if self.is_drawn(part)]
 
-    def of(self, group: Group) -> Border:
+    def of(self, group: Group) -> BorderValues:
         if group not in self._borders:
             self._borders[group] = self.around(group.children, group.graph)
         return self._borders[group]
 
-    def around(self, parts: Iterable[Group | Node], graph: Graph) -> Border:
+    def around(self, parts: Iterable[Group | Node], graph: Graph) -> BorderValues:
         counts: dict[Value, int] = {}
         direct: set[Value] = set()
         made: dict[Value, None] = {}
@@ -67,7 +67,7 @@ class Borders:
         reads = [value for value in counts if value not in made]
         makes = [value for value in made if counts.get(value, 0) < totals[value]]
         kept = {value: counts[value] for value in (*reads, *makes) if value in counts}
-        return Border(reads, makes, direct.intersection(reads), kept, drawn)
+        return BorderValues(reads, makes, direct.intersection(reads), kept, drawn)
 
     def totals(self, graph: Graph) -> Counter[Value]:
         """How often each value is read by the graph's drawn nodes and its outputs."""

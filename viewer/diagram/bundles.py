@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from viewer.diagram.fit import fit
-from viewer.diagram.unit import LONGEST_TITLE, Unit
+from viewer.diagram.unit import LONGEST_TITLE, LayoutNode
 from viewer.diagram.wires import Wire
 
 _NUMBER = re.compile(r"\d+")
@@ -18,13 +18,13 @@ _FEWEST = 3
 class Branch:
     """A unit, with its inside when it is open."""
 
-    unit: Unit
+    unit: LayoutNode
     inside: list[Branch] | None
 
 
 def bundle_terminals(tree: list[Branch]) -> list[Branch]:
     """Those of one type that differ only by a number, and touch only the same closed groups, become one."""
-    alike: dict[object, list[Unit]] = {}
+    alike: dict[object, list[LayoutNode]] = {}
     for branch in tree:
         if branch.unit.kind in ("input", "output"):
             value = _wire(branch.unit).value
@@ -33,7 +33,7 @@ def bundle_terminals(tree: list[Branch]) -> list[Branch]:
             )
     if all(len(units) < _FEWEST for units in alike.values()):
         return tree
-    touching: dict[Wire, list[Unit]] = {}
+    touching: dict[Wire, list[LayoutNode]] = {}
     for branch in _walk(tree):
         if branch.inside is None:
             for wire in (*(intake.wire for intake in branch.unit.reads), *branch.unit.makes):
@@ -41,7 +41,7 @@ def bundle_terminals(tree: list[Branch]) -> list[Branch]:
 
     absorbed: set[Wire] = set()
     for units in alike.values():
-        piles: dict[tuple[Unit, ...], list[Unit]] = {}
+        piles: dict[tuple[LayoutNode, ...], list[LayoutNode]] = {}
         for unit in units:
             others = tuple(other for other in touching[_wire(unit)] if other is not unit)
             if others and all(other.kind == "group" for other in others):
@@ -59,7 +59,7 @@ def bundle_terminals(tree: list[Branch]) -> list[Branch]:
     return tree
 
 
-def _wire(terminal: Unit) -> Wire:
+def _wire(terminal: LayoutNode) -> Wire:
     return terminal.makes[0] if terminal.kind == "input" else terminal.reads[0].wire
 
 

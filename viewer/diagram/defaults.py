@@ -7,7 +7,7 @@ from itertools import islice
 
 from viewer.diagram.borders import Borders
 from viewer.diagram.choices import subgroups
-from viewer.diagram.unit import Unit
+from viewer.diagram.unit import LayoutNode
 from viewer.grouping import Group
 from viewer.ir import Graph, Node
 
@@ -47,7 +47,7 @@ def architecture(
     return opened
 
 
-def small_bodies(units: list[Unit]) -> set[str]:
+def small_bodies(units: list[LayoutNode]) -> set[str]:
     """Whole levels of control flow while the picture stays small; calls only where it would be bare."""
     opened: set[str] = set()
     shown = len(units)

@@ -13,7 +13,7 @@ from viewer.diagram.flow import flow_for
 from viewer.diagram.navigate import Navigator, Spot, stand_in
 from viewer.diagram.pieces import build_piece
 from viewer.diagram.scene import Box, Scene
-from viewer.diagram.unit import Unit
+from viewer.diagram.unit import LayoutNode
 from viewer.diagram.units import Units
 from viewer.diagram.view import View
 from viewer.grouping import Group, Structure
@@ -120,12 +120,12 @@ class Diagram:
         return -1
 
 
-def _unfold(top: list[Unit], choices: Choices, room: int) -> list[Branch]:
+def _unfold(top: list[LayoutNode], choices: Choices, room: int) -> list[Branch]:
     """Builds the inside of every unit that is open."""
     small = small_bodies(top)
     called = 0
 
-    def branch(unit: Unit) -> Branch:
+    def branch(unit: LayoutNode) -> Branch:
         nonlocal called
         is_open = unit.is_open
         if unit.inside is not None and is_open is None:

@@ -18,7 +18,7 @@ LABEL_COLUMNS = 22
 _LABEL_WIDTH = pixels(LABEL_COLUMNS, LABEL_SIZE) + 5
 
 
-class Flow(NamedTuple):
+class FlowDirection(NamedTuple):
     horizontal: bool
     shows_types: bool
     spacing: Spacing
@@ -34,15 +34,15 @@ class Flow(NamedTuple):
         return (second, first) if self.horizontal else (first, second)
 
 
-_DOWN = Flow(
+_DOWN = FlowDirection(
     False, True, Spacing(25, 18), _LABEL_WIDTH, 96, (16, 26, 44), STUB_WIDTH + STUB_RUN, STUB_HEIGHT + 4
 )
-_RIGHT = Flow(
+_RIGHT = FlowDirection(
     True, True, Spacing(_LABEL_WIDTH, 30), 24, 28, (14, 16, 16), STUB_HEIGHT + STUB_RUN, STUB_WIDTH + 4
 )
 
 
-def flow_for(options: Collection[str]) -> Flow:
+def flow_for(options: Collection[str]) -> FlowDirection:
     flow = _RIGHT if "horizontal" in options else _DOWN
     if "no-shapes" in options:
         spacing = Spacing(6, flow.spacing.curve_zone)

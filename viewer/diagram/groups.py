@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from viewer.diagram.borders import Border, Borders
+from viewer.diagram.borders import Borders, BorderValues
 from viewer.diagram.choices import Choices, subgroups
 from viewer.diagram.defaults import architecture, starts_flat
 from viewer.diagram.families import pattern_family
 from viewer.diagram.fit import fit
 from viewer.diagram.rows import flow_row
 from viewer.diagram.scene import Picker
-from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
+from viewer.diagram.unit import LONGEST_TITLE, Intake, LayoutNode
 from viewer.diagram.wires import Wires
 from viewer.grouping import Group, Structure
 from viewer.ir import Calls, Graph, Node
@@ -30,7 +30,7 @@ class Groups:
         borders: Borders,
         choices: Choices,
         wires: Wires,
-        node_unit: Callable[[Node, Calls], Unit],
+        node_unit: Callable[[Node, Calls], LayoutNode],
     ) -> None:
         self._structure, self._borders, self._choices, self._wires = structure, borders, choices, wires
         self._node_unit = node_unit
@@ -51,28 +51,28 @@ class Groups:
         is_wanted = is_chain or (group.kind != "pattern" and not self.is_flat(group.graph))
         return is_wanted and self._borders.of(group).drawn > 1
 
-    def of_graph(self, graph: Graph, calls: Calls) -> list[Unit]:
+    def of_graph(self, graph: Graph, calls: Calls) -> list[LayoutNode]:
         if self.is_flat(graph) and not self._folds_chains:
             return self._units(graph.sorted_nodes, calls)
         return self._top_level(self._structure.children(graph), graph, calls)
 
-    def inside_root(self, group: Group, calls: Calls) -> list[Unit]:
+    def inside_root(self, group: Group, calls: Calls) -> list[LayoutNode]:
         if group.kind == "run" and self.has_box(group):
             self._starting_open.add(group)
             return self._units([group], calls)
         return self._top_level(group.children, group.graph, calls)
 
-    def _top_level(self, parts: Parts, graph: Graph, calls: Calls) -> list[Unit]:
+    def _top_level(self, parts: Parts, graph: Graph, calls: Calls) -> list[LayoutNode]:
         if not self.is_flat(graph):
             self._starting_open |= architecture(
                 parts, self._borders, partial(self._choices.picked, calls=calls)
             )
         return self._units(parts, calls)
 
-    def _units(self, parts: Parts, calls: Calls) -> list[Unit]:
+    def _units(self, parts: Parts, calls: Calls) -> list[LayoutNode]:
         return list(self._each_unit(parts, calls))
 
-    def _each_unit(self, parts: Parts, calls: Calls) -> Iterator[Unit]:
+    def _each_unit(self, parts: Parts, calls: Calls) -> Iterator[LayoutNode]:
         for part in parts:
             if isinstance(part, Node):
                 if self._borders.is_drawn(part):
@@ -85,7 +85,7 @@ class Groups:
                         unit.note = _title(part)
                     yield unit
 
-    def _group(self, group: Group, calls: Calls) -> Unit:
+    def _group(self, group: Group, calls: Calls) -> LayoutNode:
         key = self._structure.key(group, calls)
         unit = self._box(key, _title(group), [group], self._borders.of(group), calls)
         unit.enter, unit.inside = key, partial(self._units, group.children, calls)
@@ -108,7 +108,9 @@ class Groups:
                 unit.inside = partial(self._one_instance, key, instances, picked, calls)
         return unit
 
-    def _one_instance(self, key: str, instances: list[Group], picked: Group, calls: Calls) -> list[Unit]:
+    def _one_instance(
+        self, key: str, instances: list[Group], picked: Group, calls: Calls
+    ) -> list[LayoutNode]:
         """The others stay in the picture as piles, so that every edge still leads where it truly does."""
         place = instances.index(picked)
         before, after = (
@@ -117,7 +119,7 @@ class Groups:
         )
         return [*before, *self._units([picked], calls), *after]
 
-    def _pile(self, key: str, instances: list[Group], calls: Calls) -> list[Unit]:
+    def _pile(self, key: str, instances: list[Group], calls: Calls) -> list[LayoutNode]:
         border = self._borders.around(instances, instances[0].graph) if instances else None
         if border is None or not border.drawn:
             return []
@@ -126,11 +128,13 @@ class Groups:
         unit.members = tuple(self._structure.key(instance, calls) for instance in instances)
         return [unit]
 
-    def _box(self, key: str, title: str, groups: Sequence[Group], border: Border, calls: Calls) -> Unit:
+    def _box(
+        self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: Calls
+    ) -> LayoutNode:
         note = f"{sum(group.node_count for group in groups):,} nodes"
         if (parameters := sum(group.parameters for group in groups)) >= _FEWEST_PARAMETERS:
             note += f" · {count_text(parameters)} params"
-        unit = Unit("group", key, title, "group", note, calls=calls)
+        unit = LayoutNode("group", key, title, "group", note, calls=calls)
         unit.reads = [Intake(self._wires.of(v, calls), dashed=v not in border.direct) for v in border.reads]
         unit.makes = [self._wires.of(value, calls) for value in border.makes]
         if "no-shapes" not in self._view.options and border.makes:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from viewer.diagram.dims import label_lines
 from viewer.diagram.fit import columns, pixels
-from viewer.diagram.flow import LABEL_COLUMNS, Flow
+from viewer.diagram.flow import LABEL_COLUMNS, FlowDirection
 from viewer.diagram.pieces import Piece
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
 from viewer.ir import ValueType
@@ -27,7 +27,7 @@ class DrawnPiece(NamedTuple):
     edges: list[Edge]
     left: int
     bounds: tuple[int, int]
-    flow: Flow
+    flow: FlowDirection
 
 
 def type_labels(drawn: DrawnPiece, shapes: Shapes) -> Iterator[Label]:

@@ -13,7 +13,7 @@ from viewer.diagram.scene import (
     TITLE_SIZE,
     TOGGLE_WIDTH,
 )
-from viewer.diagram.unit import Unit
+from viewer.diagram.unit import LayoutNode
 
 STUB_HEIGHT, STUB_RUN, STUB_COLUMNS = 16, 18, 16
 STUB_WIDTH = pixels(STUB_COLUMNS, ROW_SIZE) + 2 * TEXT_INSET
@@ -23,7 +23,7 @@ _NARROWEST = 64
 _PILE_DEPTH = 6
 
 
-def header_size(unit: Unit, *, is_open: bool) -> tuple[int, int]:
+def header_size(unit: LayoutNode, *, is_open: bool) -> tuple[int, int]:
     """The width and height of a unit's title and rows. Both are even, so centres are whole."""
     width = pixels(columns(unit.title), TITLE_SIZE)
     if unit.note:

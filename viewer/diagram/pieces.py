@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 from viewer.diagram import layout
 from viewer.diagram.bundles import Branch
-from viewer.diagram.flow import Flow
-from viewer.diagram.layout import Item, Layout, Link, Wiring
+from viewer.diagram.flow import FlowDirection
+from viewer.diagram.layout import Layout, LayoutEdge, LayoutGraph, LayoutItem
 from viewer.diagram.measure import MOST_STUBS, header_size, round_up
-from viewer.diagram.unit import Intake, Unit
+from viewer.diagram.unit import Intake, LayoutNode
 from viewer.diagram.wires import Wire
 
 FRAME_PADDING = 14
-_PORT = Item(2, 0, 8, (0,), (0,))
+_PORT = LayoutItem(2, 0, 8, (0,), (0,))
 _MOST_SPACED_OUTLETS, _MOST_SPACED_INLETS = 6, 12
 
 
@@ -22,7 +22,7 @@ _MOST_SPACED_OUTLETS, _MOST_SPACED_INLETS = 6, 12
 class Member:
     """A unit in a piece."""
 
-    unit: Unit
+    unit: LayoutNode
     stubs_in: list[Intake] = field(default_factory=list)
     stubs_out: list[Wire] = field(default_factory=list)
     arriving: list[Intake] = field(default_factory=list)
@@ -40,16 +40,16 @@ class Piece:
     entries: Sequence[Wire]
     members: list[Member]
     exits: Sequence[Wire]
-    links: Sequence[Link]
+    links: Sequence[LayoutEdge]
     intakes: list[Intake]
     """For each link."""
-    items: tuple[Item, ...]
+    items: tuple[LayoutItem, ...]
     layout: Layout
 
 
 def build_piece(
     tree: Sequence[Branch],
-    flow: Flow,
+    flow: FlowDirection,
     entries: Sequence[Wire] = (),
     exits: Sequence[Wire] = (),
     far_readers: Collection[Wire] = (),
@@ -58,7 +58,7 @@ def build_piece(
     members = [Member(branch.unit) for branch in tree]
     first = len(entries)
     links, intakes = _connect(members, entries, exits)
-    plan = layout.plan(Wiring(first + len(members) + len(exits), tuple(links), first, len(exits)))
+    plan = layout.plan(LayoutGraph(first + len(members) + len(exits), tuple(links), first, len(exits)))
     stubbed = set(far_readers)
     for link, intake, kept in zip(links, intakes, plan.kept, strict=True):
         if link.target - first < len(members):
@@ -98,7 +98,7 @@ def build_piece(
 
 def _connect(
     members: list[Member], entries: Sequence[Wire], exits: Sequence[Wire]
-) -> tuple[list[Link], list[Intake]]:
+) -> tuple[list[LayoutEdge], list[Intake]]:
     # A list, because both branches of an If make its outputs, and a broken file may make a name twice.
     makers: dict[Wire, list[tuple[int, int]]] = {wire: [(index, 0)] for index, wire in enumerate(entries)}
     for index, member in enumerate(members, len(entries)):
@@ -110,16 +110,16 @@ def _connect(
             if intake.wire not in makers:
                 member.stubs_in.append(intake)
             for source, outlet in makers.get(intake.wire, ()):
-                links.append(Link(source, outlet, index))
+                links.append(LayoutEdge(source, outlet, index))
                 intakes.append(intake)
     for index, wire in enumerate(exits, len(entries) + len(members)):
         for source, outlet in makers.get(wire, ()):
-            links.append(Link(source, outlet, index))
+            links.append(LayoutEdge(source, outlet, index))
             intakes.append(Intake(wire))
     return links, intakes
 
 
-def _box(member: Member, flow: Flow) -> Item:
+def _box(member: Member, flow: FlowDirection) -> LayoutItem:
     across, along = flow.turn(*header_size(member.unit, is_open=False))
     arriving, leaving = member.arriving, member.leaving
     pitch = flow.inlet_pitches[0]
@@ -135,10 +135,10 @@ def _box(member: Member, flow: Flow) -> Item:
         for place, outlet in enumerate(sorted(leaving.values())):
             outlets[outlet] = across * (2 * place + 1) // (2 * len(leaving)) - across // 2
     reserve = max(across, flow.label_room) if leaving else across
-    return Item(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
+    return LayoutItem(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
 
 
-def _frame(member: Member, inside: list[Branch], flow: Flow) -> Item:
+def _frame(member: Member, inside: list[Branch], flow: FlowDirection) -> LayoutItem:
     unit = member.unit
     entries = list(dict.fromkeys(intake.wire for intake in member.arriving))
     inner = member.inner = build_piece(inside, flow, entries, list(member.leaving), member.stubs_out)
@@ -163,4 +163,6 @@ def _frame(member: Member, inside: list[Branch], flow: Flow) -> Item:
     for outlet, offset in zip(member.leaving.values(), offsets[len(entries) + len(inside) :], strict=True):
         outlets[outlet] = offset
     labelled = bool(member.leaving) and unit.kind == "node"
-    return Item(across, along, across, tuple(outlets), tuple(offsets[: len(entries)]), labelled=labelled)
+    return LayoutItem(
+        across, along, across, tuple(outlets), tuple(offsets[: len(entries)]), labelled=labelled
+    )

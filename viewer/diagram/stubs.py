@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.diagram.fit import columns, fit, pixels, short_name
-from viewer.diagram.flow import Flow
+from viewer.diagram.flow import FlowDirection
 from viewer.diagram.measure import MOST_STUBS, STUB_COLUMNS, STUB_HEIGHT, STUB_RUN
 from viewer.diagram.pieces import Member
 from viewer.diagram.scene import ROW_SIZE, TEXT_INSET, Box, Edge
@@ -11,7 +11,7 @@ from viewer.diagram.wires import Wire
 
 
 class Stubs:
-    def __init__(self, boxes: list[Box], edges: list[Edge], flow: Flow) -> None:
+    def __init__(self, boxes: list[Box], edges: list[Edge], flow: FlowDirection) -> None:
         self._boxes, self._edges, self._flow = boxes, edges, flow
         self._makers: dict[Wire, int] = {}
         self._first_readers: dict[Wire, int] = {}

@@ -6,27 +6,29 @@ from collections.abc import Sequence
 
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.rows import RowPlan, tensor_text, value_row
-from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
+from viewer.diagram.unit import LONGEST_TITLE, Intake, LayoutNode
 from viewer.diagram.wires import Wire, Wires
 from viewer.grouping.folding import Folding
 from viewer.ir import Calls, Graph, Value
-from viewer.ir.wiring import Binding, body_inputs, body_outputs
+from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
 
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
 
 
-def source(wire: Wire, note: str = "") -> Unit:
-    unit = Unit("input", wire.key, _title(wire.value), note=note, calls=wire.calls, makes=[wire])
+def source(wire: Wire, note: str = "") -> LayoutNode:
+    unit = LayoutNode("input", wire.key, _title(wire.value), note=note, calls=wire.calls, makes=[wire])
     if wire.value.is_undefined:
         unit.family, unit.note = "broken", "undefined"
     return unit
 
 
-def result(wire: Wire, note: str = "") -> Unit:
-    return Unit("output", wire.key, _title(wire.value), note=note, calls=wire.calls, reads=[Intake(wire)])
+def result(wire: Wire, note: str = "") -> LayoutNode:
+    return LayoutNode(
+        "output", wire.key, _title(wire.value), note=note, calls=wire.calls, reads=[Intake(wire)]
+    )
 
 
-def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Folding) -> list[Unit]:
+def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Folding) -> list[LayoutNode]:
     """Alone, a graph shows outer values as inputs; in place, it is wired to its node."""
     units = []
     bindings, givens, outer_calls = bound(graph, calls, is_input=True)
@@ -58,7 +60,7 @@ def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Fold
     return units
 
 
-def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[Unit]:
+def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[LayoutNode]:
     units = []
     bindings, taken, outer_calls = bound(graph, calls, is_input=False)
     for slot, (value, binding, outer) in enumerate(zip(graph.outputs, bindings, taken, strict=True)):
@@ -79,16 +81,18 @@ def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[Unit]
     return units
 
 
-def bound(graph: Graph, calls: Calls, *, is_input: bool) -> tuple[list[Binding], list[Value | None], Calls]:
+def bound(
+    graph: Graph, calls: Calls, *, is_input: bool
+) -> tuple[list[PortBinding], list[Value | None], Calls]:
     """For each of a graph's inputs or outputs, its role and its node's value; and that node's calls."""
     count = len(graph.inputs if is_input else graph.outputs)
     node = graph.parent
     if node is not None:
         bindings = body_inputs(graph) if is_input else body_outputs(graph)
     elif calls:
-        node, calls, bindings = calls[-1], calls[:-1], [Binding("", slot) for slot in range(count)]
+        node, calls, bindings = calls[-1], calls[:-1], [PortBinding("", slot) for slot in range(count)]
     else:
-        return [Binding("", None)] * count, [None] * count, calls
+        return [PortBinding("", None)] * count, [None] * count, calls
     values: Sequence[Value | None] = node.inputs if is_input else node.outputs
     found = [values[slot] if slot is not None and slot < len(values) else None for _, slot in bindings]
     return bindings, found, calls

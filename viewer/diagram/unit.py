@@ -23,7 +23,7 @@ class Intake(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Unit:
+class LayoutNode:
     kind: BoxKind
     key: str
     title: str
@@ -33,7 +33,7 @@ class Unit:
     calls: Calls = ()
     reads: Sequence[Intake] = ()
     makes: Sequence[Wire] = ()
-    inside: Callable[[], list[Unit]] | None = None
+    inside: Callable[[], list[LayoutNode]] | None = None
     enter: str = ""
     closed_rows: Sequence[RowPlan] = ()
     """What stands for the inside while it is closed."""

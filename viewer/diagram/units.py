@@ -11,7 +11,7 @@ from viewer.diagram.families import family_of
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.groups import Groups
 from viewer.diagram.rows import RowPlan, attribute_rows, value_row
-from viewer.diagram.unit import LONGEST_TITLE, Intake, Unit
+from viewer.diagram.unit import LONGEST_TITLE, Intake, LayoutNode
 from viewer.diagram.wires import Wires
 from viewer.grouping import Group, Structure
 from viewer.ir import Calls, Graph, Keys, Node
@@ -34,7 +34,7 @@ class Units:
         self._view = choices.view
         self.groups = Groups(structure, borders, choices, self._wires, self._node)
 
-    def body(self, graph: Graph, calls: Calls, *, alone: bool) -> list[Unit]:
+    def body(self, graph: Graph, calls: Calls, *, alone: bool) -> list[LayoutNode]:
         sources = terminals.sources(graph, calls, alone, self._wires, self._folding)
         results = terminals.results(graph, calls, alone, self._wires)
         only = self._borders.only
@@ -44,7 +44,7 @@ class Units:
             results = [unit for unit in results if unit.reads[0].wire.value.producer in only]
         return [*sources, *self.groups.of_graph(graph, calls), *results]
 
-    def group_alone(self, group: Group, calls: Calls) -> list[Unit]:
+    def group_alone(self, group: Group, calls: Calls) -> list[LayoutNode]:
         border = self._borders.of(group)
         return [
             *[terminals.source(self._wires.of(value, calls)) for value in border.reads],
@@ -52,7 +52,7 @@ class Units:
             *[terminals.result(self._wires.of(value, calls)) for value in border.makes],
         ]
 
-    def _node(self, node: Node, calls: Calls) -> Unit:
+    def _node(self, node: Node, calls: Calls) -> LayoutNode:
         key, folding, wire = self._keys.of(node, calls), self._folding, self._wires.of
         reads = folding.reads(node)
         folded = [(slot, value) for slot, value in enumerate(node.inputs) if value and folding.is_row(value)]
@@ -72,7 +72,7 @@ class Units:
             rows.insert(0, RowPlan(fit(short_name(node.name), 32), ""))
         if "no-attributes" not in self._view.options:
             rows += attribute_rows(node, calls)
-        unit = Unit("node", key, fit(node.op_type, LONGEST_TITLE), family_of(node), "", rows, calls)
+        unit = LayoutNode("node", key, fit(node.op_type, LONGEST_TITLE), family_of(node), "", rows, calls)
         unit.makes = [wire(value, calls) for value in node.outputs if value]
         unit.reads = [
             Intake(wire(value, calls), dashed=True)
@@ -86,7 +86,7 @@ class Units:
             unit.inside, unit.enter = partial(self.body, node.function, (*calls, node), alone=False), key
         return unit
 
-    def _add_subgraphs(self, unit: Unit, node: Node, calls: Calls) -> None:
+    def _add_subgraphs(self, unit: LayoutNode, node: Node, calls: Calls) -> None:
         graphs = sorted(node.subgraphs, key=lambda graph: graph.parent_attribute != "then_branch")
         unit.closed_rows = [
             RowPlan(fit(graph_title(graph), 32) + " ·", _size(graph), self._keys.of(graph, calls))
@@ -98,9 +98,9 @@ class Units:
         else:
             unit.inside = lambda: [self._branch(graph, calls) for graph in graphs]
 
-    def _branch(self, graph: Graph, calls: Calls) -> Unit:
+    def _branch(self, graph: Graph, calls: Calls) -> LayoutNode:
         key, wire = self._keys.of(graph, calls), self._wires.of
-        unit = Unit("graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True)
+        unit = LayoutNode("graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True)
         unit.reads = [Intake(wire(value, calls), dashed=True) for value in self._folding.outer_reads(graph)]
         unit.makes = [
             wire(value, calls) for value in terminals.bound(graph, calls, is_input=False)[1] if value

@@ -39,7 +39,7 @@ _PASSES_ON = frozenset(_ARITHMETIC.split())
 Scope = ChainMap[str, Hashable]
 
 
-class Operands:
+class OperandEditor:
     """A value is known by its graph and name, so a namesake elsewhere is not taken for it."""
 
     def __init__(self, model: ModelProto) -> None:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from viewer import atomic
-from viewer.edit.pieces import Piece, Stretch, size, write
+from viewer.edit.pieces import ByteRange, Piece, size, write
 from viewer.edit.side_files import SideNames, SidePlan
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
@@ -119,7 +119,7 @@ def _set_access(side: Path, output: Path, plan: SidePlan) -> None:
 def _copy(file: Path, name: Path) -> Path:
     """A hard link would be quicker, but onnx refuses a data file that has one, and a kill could leave it."""
     source = DataFile.of(file, file.stat())
-    _stage(name, [Stretch(source, 0, source.size)])
+    _stage(name, [ByteRange(source, 0, source.size)])
     atomic.copy_access(file, name)
     return name
 

@@ -17,22 +17,22 @@ _PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as ra
 _CHUNK = 4 << 20
 
 
-class Stretch(NamedTuple):
+class ByteRange(NamedTuple):
     file: DataFile
     offset: int
     length: int
 
 
-Piece = bytes | Stretch
+Piece = bytes | ByteRange
 
 
 def size(pieces: Iterable[Piece]) -> int:
-    return sum(piece.length if isinstance(piece, Stretch) else len(piece) for piece in pieces)
+    return sum(piece.length if isinstance(piece, ByteRange) else len(piece) for piece in pieces)
 
 
 def write(pieces: Iterable[Piece], output: BinaryIO) -> None:
     for piece in pieces:
-        if isinstance(piece, Stretch):
+        if isinstance(piece, ByteRange):
             for done in range(0, piece.length, _CHUNK):
                 output.write(piece.file.read(piece.offset + done, min(_CHUNK, piece.length - done)))
         else:
@@ -90,22 +90,22 @@ def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> 
 def payload_records(tensors: Tensors, payload: wire.Payload) -> list[Piece]:
     records: list[Piece] = []
     for span in payload:
-        stretch = Stretch(tensors.own, span.offset, span.length)
+        stretch = ByteRange(tensors.own, span.offset, span.length)
         records += record(span.field, [stretch]) if span.packed else [stretch]
     return records
 
 
-def plain_stretch(tensors: Tensors, payload: wire.Payload) -> Stretch | None:
+def plain_stretch(tensors: Tensors, payload: wire.Payload) -> ByteRange | None:
     """Where the payload lies, if it is laid out as raw data is."""
     first = payload[0]
     is_plain = len(payload) == 1 and first.packed and first.field in _PLAIN_BYTES
-    return Stretch(tensors.own, first.offset, first.length) if is_plain else None
+    return ByteRange(tensors.own, first.offset, first.length) if is_plain else None
 
 
-def external_stretch(tensors: Tensors, tensor: TensorProto) -> Stretch | None:
+def external_stretch(tensors: Tensors, tensor: TensorProto) -> ByteRange | None:
     """None if its data file cannot be read."""
     storage = tensors.storage(tensor)
     if storage.problem or not isinstance(file := tensors.files.find(storage.location), DataFile):
         return None
     offset = storage.offset or 0
-    return Stretch(file, offset, file.size - offset if storage.length is None else storage.length)
+    return ByteRange(file, offset, file.size - offset if storage.length is None else storage.length)

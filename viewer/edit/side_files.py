@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from viewer.atomic import is_read_only
 from viewer.edit.references import files_read_by, has_stamp_of
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 
 
 class SidePlan(NamedTuple):
@@ -80,7 +80,7 @@ class _Others:
             files, self._is_unsure = [], True
         itself = os.path.join(os.path.realpath(output.parent), output.name)  # noqa: PTH118
         for file in files:
-            made_headway()
+            send_heartbeat()
             if os.path.realpath(file) == itself:  # A link to the output will lead to the new one.
                 continue
             try:

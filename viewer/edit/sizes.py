@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.formats.onnx import Source
 from viewer.ir.text import bytes_text
-from viewer.runtimes.handover import is_text
+from viewer.runtimes.materialise import is_text
 from viewer.sources.files import DataFile
 
 _NOTABLE_GROWTH = 0.01
 _NOTABLE_BYTES = 10_000
 
 
-def tell_sizes(original: Source, files: list[Path], report: Report) -> None:
+def tell_sizes(original: Source, files: list[Path], report: EditReport) -> None:
     """Data files count on both sides."""
     tensors = original.tensors
     locations = {each.storage.location for each in tensors.protos if each.storage.kind == "external"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from onnx import ModelProto, TensorProto
 
-from viewer.edit.pieces import Encoder, Piece, Stretch, restore_payload, write
+from viewer.edit.pieces import ByteRange, Encoder, Piece, restore_payload, write
 from viewer.edit.stack_traces import clean_graph_names, remove_traces, rename_paths
 from viewer.edit.walk import tensors_in
 from viewer.edit.weights import remove_weights
@@ -91,4 +91,4 @@ def _write(pieces: list[Piece], place: Path) -> None:
 
 
 def _copy(file: DataFile, place: Path) -> None:
-    _write([Stretch(file, 0, file.size)], place)
+    _write([ByteRange(file, 0, file.size)], place)

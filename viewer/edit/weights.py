@@ -6,7 +6,7 @@ import math
 
 from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 
-from viewer.edit.operands import Operands
+from viewer.edit.operands import OperandEditor
 from viewer.edit.walk import messages
 from viewer.formats.onnx.fields import domain_name
 from viewer.formats.onnx.tensors import Tensors
@@ -28,7 +28,7 @@ def remove_weights(model: ModelProto, tensors: Tensors) -> None:
     """Each tensor keeps its name, type and shape."""
     model.DiscardUnknownFields()
     # Held in a list, since a message keeps its identity only while something refers to it.
-    operands: list[object] = [*Operands(model).find()]
+    operands: list[object] = [*OperandEditor(model).find()]
     operands += [each.t for each in operands if isinstance(each, AttributeProto) and each.HasField("t")]
     deciding = set(map(id, operands))
     for message in messages(model):

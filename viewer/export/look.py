@@ -46,7 +46,7 @@ class Look(msgspec.Struct, frozen=True, kw_only=True):
     colouring: Colouring | None = None
 
 
-class Level(msgspec.Struct):
+class ContainerColours(msgspec.Struct):
     """A container's inside, header and border."""
 
     wash: str
@@ -62,20 +62,20 @@ class Palette(msgspec.Struct):
     edge: str
     outline: str
     stub: str
-    nesting: list[Level]
+    nesting: list[ContainerColours]
     families: dict[str, Colours]
 
     def colours(self, box: Box) -> Colours:
         family = box.kind if box.kind in ("input", "output") else box.family
         return self.families.get(family) or self.families["custom"]
 
-    def level(self, scene: Scene, box: Box) -> Level:
+    def level(self, scene: Scene, box: Box) -> ContainerColours:
         if is_group_frame(box):
             return self.nesting[len(ancestors(scene, box)) % len(self.nesting)]
         if box.kind == "graph":
-            return Level(self.background, self.stub, self.outline)
+            return ContainerColours(self.background, self.stub, self.outline)
         colours = self.colours(box)
-        return Level(colours.wash, colours.fill, colours.line)
+        return ContainerColours(colours.wash, colours.fill, colours.line)
 
 
 def palette_of(look: Look) -> Palette:

@@ -9,17 +9,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from viewer.grouping.border import Border, border_of
+from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.contents import add_folded_nodes, count_contents
-from viewer.grouping.draft import Draft
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import Group
 from viewer.grouping.labels import complete_labels
-from viewer.grouping.likeness import Likeness, find_twins
 from viewer.grouping.loose import gather_loose_nodes
 from viewer.grouping.modules import build_modules, skip_wrappers
 from viewer.grouping.patterns import find_patterns
 from viewer.grouping.repeats import find_blocks
 from viewer.grouping.runs import find_runs
+from viewer.grouping.structural_hash import StructuralHash, find_twins
 from viewer.ir import Calls, Graph, Keys, Model, Node
 from viewer.ir.collector import collector_paused
 from viewer.ir.keys import escape
@@ -94,7 +94,7 @@ class Structure:
         return self._trees[graph]
 
     def _build(self, graph: Graph) -> _Tree:
-        draft = Draft(graph, self.folding)
+        draft = GroupBuilder(graph, self.folding)
         build_modules(draft)
         find_patterns(draft)
         skip_wrappers(draft)
@@ -112,10 +112,10 @@ class Structure:
                 child.parent = None
         return _Tree(draft.root, draft.home, by_step)
 
-    def _likeness(self) -> Likeness:
-        return Likeness(self.folding)
+    def _likeness(self) -> StructuralHash:
+        return StructuralHash(self.folding)
 
-    def _count(self, draft: Draft) -> None:
+    def _count(self, draft: GroupBuilder) -> None:
         count_contents(draft, self.weights)
 
     def _give_keys(self, graph: Graph, groups: list[Group]) -> dict[str, Group]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
+from viewer.grouping.builder import GroupBuilder, Item, common_group
 from viewer.grouping.constants import stored_elements, stored_tensor
-from viewer.grouping.draft import Draft, Item, common_group
 from viewer.grouping.group import Group
 from viewer.ir import Graph, Node, Value
 from viewer.tensors.weights import Weights
@@ -14,7 +14,7 @@ Sizes = dict[Value | Node | Graph, int]
 """The elements of weights, by what holds them, so that each counts once."""
 
 
-def add_folded_nodes(draft: Draft) -> None:
+def add_folded_nodes(draft: GroupBuilder) -> None:
     """Each joins the innermost group that holds all its readers."""
     home, graph = draft.home, draft.graph
     added: dict[Group, list[Node]] = {}
@@ -42,7 +42,7 @@ def add_folded_nodes(draft: Draft) -> None:
             group.children = merged + folded[::-1]
 
 
-def count_contents(draft: Draft, weights: Weights) -> None:
+def count_contents(draft: GroupBuilder, weights: Weights) -> None:
     held: dict[Group, Sizes] = {}
     for group in reversed(draft.groups()[1:]):
         sizes: Sizes = {}
@@ -59,13 +59,13 @@ def count_contents(draft: Draft, weights: Weights) -> None:
         held[group] = sizes
 
 
-def parameters_of(draft: Draft, weights: Weights, nodes: list[Node]) -> int:
+def parameters_of(draft: GroupBuilder, weights: Weights, nodes: list[Node]) -> int:
     sizes: Sizes = {}
     _add_weights(draft, weights, [*nodes], sizes)
     return sum(sizes.values())
 
 
-def _add_weights(draft: Draft, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
+def _add_weights(draft: GroupBuilder, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
     """Those that the nodes hold or read, directly or through a folded chain that others share."""
     folding, seen = draft.folding, set(nodes)
     for node in nodes:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from viewer.grouping.draft import Draft
+from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.group import Group
 from viewer.grouping.patterns.wiring import maker, operand, other, result, weight_shape
 from viewer.ir import Node, Value
 
 
-def complete_labels(draft: Draft) -> None:
+def complete_labels(draft: GroupBuilder) -> None:
     for group in draft.groups()[1:]:
         if not group.path and group.parent is not None:
             group.path = f"{group.parent.path}.{group.name}" if group.parent.path else group.name

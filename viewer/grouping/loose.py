@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from viewer.grouping.draft import Draft, Item, Level, components
+from viewer.grouping.builder import GroupBuilder, Item, Level, components
 from viewer.grouping.group import Group
 from viewer.grouping.labels import is_embedding
 from viewer.ir import Node
@@ -20,7 +20,7 @@ _ACTIVATIONS = frozenset({"Erf", "Gelu", "Relu", "Sigmoid", "Tanh"})
 _MASKING = frozenset({"And", "Equal", "Greater", "Less", "LessOrEqual", "Not", "Sub", "Trilu", "Where"})
 
 
-def gather_loose_nodes(draft: Draft) -> None:
+def gather_loose_nodes(draft: GroupBuilder) -> None:
     for group in draft.groups():
         loose = sum(isinstance(child, Node) for child in group.children)
         if loose < _SMALLEST_BLOCK:
@@ -41,13 +41,13 @@ def gather_loose_nodes(draft: Draft) -> None:
             group.children = level.items
 
 
-def _is_unused(draft: Draft, item: Item) -> bool:
+def _is_unused(draft: GroupBuilder, item: Item) -> bool:
     if not isinstance(item, Node) or item.op_type != "Constant":
         return False
     return not any(value.uses or value in draft.results for value in item.outputs if value)
 
 
-def _block(draft: Draft, part: list[Item]) -> Group:
+def _block(draft: GroupBuilder, part: list[Item]) -> Group:
     nodes = [node for node in part if isinstance(node, Node)]
     name = descriptive_name(draft, nodes)
     if name.startswith("mask"):
@@ -87,7 +87,7 @@ def _comes_back(part: list[Item], level: Level, passed: dict[Item, int]) -> bool
     return False
 
 
-def descriptive_name(draft: Draft, nodes: list[Node]) -> str:
+def descriptive_name(draft: GroupBuilder, nodes: list[Node]) -> str:
     operators = Counter(node.op_type for node in nodes)
     if _is_mask(draft, nodes) and not operators.keys() & {"Conv", "Einsum", "Gemm"}:
         if "Sin" in operators:
@@ -104,20 +104,20 @@ def descriptive_name(draft: Draft, nodes: list[Node]) -> str:
     return ", ".join(telling[:2]) + (", …" if len(telling) > 2 else "")
 
 
-def _is_attention(draft: Draft, nodes: list[Node]) -> bool:
+def _is_attention(draft: GroupBuilder, nodes: list[Node]) -> bool:
     """One Softmax, and two products in which neither side is a weight."""
     products = sum(node.op_type == "MatMul" and len(draft.sources[node]) == 2 for node in nodes)
     return products == 2 and sum(node.op_type == "Softmax" for node in nodes) == 1
 
 
-def _is_feed_forward(draft: Draft, nodes: list[Node]) -> bool:
+def _is_feed_forward(draft: GroupBuilder, nodes: list[Node]) -> bool:
     """Two or three products with weights, an activation, and no other heavy work."""
     heavy = [node for node in nodes if node.op_type.endswith(_WEIGHTY)]
     is_dense = all(node.op_type in ("Gemm", "MatMul") and len(draft.sources[node]) == 1 for node in heavy)
     return is_dense and len(heavy) in (2, 3) and any(node.op_type in _ACTIVATIONS for node in nodes)
 
 
-def _is_mask(draft: Draft, nodes: list[Node]) -> bool:
+def _is_mask(draft: GroupBuilder, nodes: list[Node]) -> bool:
     """Whether they decide something, and the outcome is laid over the scores of a Softmax elsewhere."""
     inside = set(nodes)
     return any(node.op_type in _MASKING for node in nodes) and any(

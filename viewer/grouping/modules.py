@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.grouping.draft import Draft, Item, common_group, components, lineage
+from viewer.grouping.builder import GroupBuilder, Item, common_group, components, lineage
 from viewer.grouping.group import Group
 from viewer.grouping.names import numbered
 from viewer.grouping.scopes import Scope, read_scopes
@@ -11,7 +11,7 @@ from viewer.ir import Node
 _VIEWS = frozenset({"Cast", "Expand", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
 
 
-def build_modules(draft: Draft) -> None:
+def build_modules(draft: GroupBuilder) -> None:
     _place_scoped(draft)
     _place_unscoped(draft)
     draft.fill()
@@ -21,7 +21,7 @@ def build_modules(draft: Draft) -> None:
         draft.fill()
 
 
-def _place_scoped(draft: Draft) -> None:
+def _place_scoped(draft: GroupBuilder) -> None:
     by_scope: dict[Scope, Group] = {}
     by_name: dict[tuple[Group, str], Group] = {}
     for node, scope in read_scopes(draft.nodes).items():
@@ -42,7 +42,7 @@ def _path(parent: Group, name: str) -> str:
     return f"{parent.path}.{name}" if parent.path else name
 
 
-def _place_unscoped(draft: Draft) -> None:
+def _place_unscoped(draft: GroupBuilder) -> None:
     home = draft.home
     unscoped = [node for node in draft.nodes if node not in home]
     # A few named nodes must not swallow a whole unnamed network that feeds them.
@@ -55,7 +55,7 @@ def _place_unscoped(draft: Draft) -> None:
         home.setdefault(node, draft.root)
 
 
-def _hoist_shared(draft: Draft) -> bool:
+def _hoist_shared(draft: GroupBuilder) -> bool:
     """What all layers need is computed once, and the exporter leaves that in the first of them."""
     moved = False
     for group in draft.groups():
@@ -69,7 +69,7 @@ def _hoist_shared(draft: Draft) -> bool:
     return moved
 
 
-def _hoist_from_family(draft: Draft, parent: Group, family: list[Group]) -> bool:
+def _hoist_from_family(draft: GroupBuilder, parent: Group, family: list[Group]) -> bool:
     members = {member: member.nodes() for member in family}
     owners = {node: member for member, nodes in members.items() for node in nodes}
     moved = False
@@ -94,7 +94,7 @@ def _hoist_from_family(draft: Draft, parent: Group, family: list[Group]) -> bool
     return moved
 
 
-def _is_shared(draft: Draft, node: Node, owners: dict[Node, Group], family_size: int) -> bool:
+def _is_shared(draft: GroupBuilder, node: Node, owners: dict[Node, Group], family_size: int) -> bool:
     """Whether most of the family read it, and in the way that its own member does."""
     readers = [reader for reader in draft.readers[node] if reader in owners]
     own = {reader.op_type for reader in readers if owners[reader] is owners[node]}
@@ -102,7 +102,7 @@ def _is_shared(draft: Draft, node: Node, owners: dict[Node, Group], family_size:
     return len(served) > 1 and 2 * len(served) > family_size
 
 
-def _split_calls(draft: Draft) -> bool:
+def _split_calls(draft: GroupBuilder) -> bool:
     """A module that is called twice would lie both before and after what runs in between."""
     split = False
     for group in draft.groups():
@@ -113,7 +113,7 @@ def _split_calls(draft: Draft) -> bool:
     return split
 
 
-def _may_be_tangled(draft: Draft, group: Group) -> bool:
+def _may_be_tangled(draft: GroupBuilder, group: Group) -> bool:
     """Children that run one after the other form no cycle."""
     reached = -1
     for child in group.children:
@@ -127,7 +127,7 @@ def _may_be_tangled(draft: Draft, group: Group) -> bool:
     return False
 
 
-def _split(draft: Draft, module: Group) -> bool:
+def _split(draft: GroupBuilder, module: Group) -> bool:
     nodes: list[Item] = [*sorted(module.nodes(), key=draft.position.__getitem__)]
     wiring = draft.level(Group("block", draft.graph, "", children=nodes))
     calls = [[node for node in part if isinstance(node, Node)] for part in components(nodes, wiring)]
@@ -148,7 +148,7 @@ def _split(draft: Draft, module: Group) -> bool:
     return True
 
 
-def skip_wrappers(draft: Draft) -> None:
+def skip_wrappers(draft: GroupBuilder) -> None:
     """Merges each module that holds only another with that one."""
     for group in reversed(draft.groups()):
         if len(group.children) != 1 or not isinstance(inner := group.children[0], Group):

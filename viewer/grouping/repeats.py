@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterator
 from itertools import groupby
 from operator import eq
 
-from viewer.grouping.draft import Draft, Item, Level, components
+from viewer.grouping.builder import GroupBuilder, Item, Level, components
 from viewer.grouping.group import Group
-from viewer.grouping.likeness import Likeness
 from viewer.grouping.loose import descriptive_name
+from viewer.grouping.structural_hash import StructuralHash
 from viewer.grouping.trunk import segments
 from viewer.ir import Node
 
@@ -30,7 +30,7 @@ Series = list[list[Item]]
 """The items of each of several blocks that are alike in their operators."""
 
 
-def find_blocks(draft: Draft, likeness: Likeness) -> None:
+def find_blocks(draft: GroupBuilder, likeness: StructuralHash) -> None:
     for group in draft.groups():
         has_modules = any(isinstance(child, Group) and child.kind == "module" for child in group.children)
         if len(group.children) < (_FEWEST_ITEMS if group is draft.root and not has_modules else _CROWDED):
@@ -137,7 +137,7 @@ def _without_joins(items: list[Item], level: Level, kinds: dict[Item, int]) -> l
     ]
 
 
-def _wrap(draft: Draft, parent: Group, found: list[Series], likeness: Likeness) -> None:
+def _wrap(draft: GroupBuilder, parent: Group, found: list[Series], likeness: StructuralHash) -> None:
     rows = [[Group("block", draft.graph, "block", children=items) for items in series] for series in found]
     draft.wrap(parent, [block for row in rows for block in row])
     # Blocks that differ in their weights form no run, so a long series needs a parent of its own.
@@ -155,7 +155,7 @@ def _wrap(draft: Draft, parent: Group, found: list[Series], likeness: Likeness) 
     _number(parent)
 
 
-def _divide(draft: Draft, parent: Group, cuts: list[list[Item]]) -> None:
+def _divide(draft: GroupBuilder, parent: Group, cuts: list[list[Item]]) -> None:
     """Gives a large block its parts, such as a transformer layer's attention and feed-forward."""
     parts: dict[Group, list[list[Item]]] = {}
     for piece in cuts:
@@ -176,7 +176,7 @@ def _parted(row: list[Group]) -> list[list[Item]]:
     return [[*row[len(row) * at // count : len(row) * (at + 1) // count]] for at in range(count)]
 
 
-def _is_varied(row: list[Group], likeness: Likeness) -> bool:
+def _is_varied(row: list[Group], likeness: StructuralHash) -> bool:
     contents = (sorted(map(likeness.of_node, block.nodes())) for block in row)
     return sum(1 for _ in groupby(contents)) >= _FEWEST_IN_STAGE
 

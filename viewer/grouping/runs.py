@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from viewer.grouping.draft import Draft, Item, Level
+from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
 from viewer.grouping.names import is_later_call, numbered, range_name
 
 _FEWEST_NODES = 4
 
 
-def find_runs(draft: Draft) -> None:
+def find_runs(draft: GroupBuilder) -> None:
     # The runs of a group are repeated in its twins, so that counterparts keep their positions.
     plans: dict[Group, list[list[int]]] = {}
     counterparts: dict[tuple[Group, int], list[Group]] = {}
@@ -39,7 +39,7 @@ def _run(parent: Group, members: list[Group]) -> Group:
     return Group("run", first.graph, name, path, first.class_name, children=[*members])
 
 
-def _plan(draft: Draft, group: Group) -> list[list[int]]:
+def _plan(draft: GroupBuilder, group: Group) -> list[list[int]]:
     """The positions, among a group's children, of each run's members."""
     alike: dict[Group, list[Group]] = {}
     for child in group.children:

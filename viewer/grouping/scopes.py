@@ -13,12 +13,12 @@ DEEPEST = 24
 _LATER_CALL = re.compile(r"(.+)_([1-9]\d{0,5})")
 
 
-class Step(NamedTuple):
+class ScopeSegment(NamedTuple):
     name: str
     class_name: str = ""
 
 
-Scope = tuple[Step, ...]
+Scope = tuple[ScopeSegment, ...]
 
 
 def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
@@ -48,7 +48,7 @@ def _from_namespace(text: str) -> Scope:
     for part in text.split("/")[:DEEPEST]:
         path, _, class_path = part.partition(": ")
         if path and path != outer and not path.startswith("_empty_nn_module_stack"):
-            steps.append(Step(path.removeprefix(outer + "."), class_path.rpartition(".")[2]))
+            steps.append(ScopeSegment(path.removeprefix(outer + "."), class_path.rpartition(".")[2]))
             outer = path
     return tuple(steps)
 
@@ -60,11 +60,13 @@ def _from_paths(texts: Collection[str]) -> dict[str, Scope]:
         if text.startswith("/") and (found := _LATER_CALL.fullmatch(text)) and found[1] in texts
     }
     counts = Counter(first for first, _ in later_calls.values())
-    steps: dict[str, Step] = {}
+    steps: dict[str, ScopeSegment] = {}
     scopes = {}
     for text in texts:
         parts = _call_path(*later_calls[text], counts) if text in later_calls else text.split("/")
-        scopes[text] = tuple(steps.get(p) or steps.setdefault(p, Step(p)) for p in parts if p)[:DEEPEST]
+        scopes[text] = tuple(steps.get(p) or steps.setdefault(p, ScopeSegment(p)) for p in parts if p)[
+            :DEEPEST
+        ]
     return scopes
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.grouping.draft import Item, Level
+from viewer.grouping.builder import Item, Level
 from viewer.ir import Node
 
 _FEWEST_HUB_READERS = 3

@@ -12,7 +12,7 @@ _UNDERLINE = re.compile(r"\s*[~^]+\s*")
 _PLUMBING = re.compile(r"(^|/)torch/(nn/modules/module\.py|jit/|onnx/|_dynamo/|_?export/|fx/)")
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     file: str
     line: int
     function: str
@@ -24,7 +24,7 @@ class Frame(NamedTuple):
         return _PLUMBING.search(self.file.replace("\\", "/")) is not None
 
 
-def parse_trace(text: str) -> list[Frame]:
+def parse_trace(text: str) -> list[StackFrame]:
     """The frames, outermost first; none when the text is not a stack trace."""
     lines = [line for line in text.splitlines() if line.strip() and not _UNDERLINE.fullmatch(line)]
     if not lines:
@@ -39,7 +39,9 @@ def parse_trace(text: str) -> list[Frame]:
         else:
             return []
     frames = [
-        Frame(match["file"], int(match["line"]), match["function"] or "", textwrap.dedent("\n".join(code)))
+        StackFrame(
+            match["file"], int(match["line"]), match["function"] or "", textwrap.dedent("\n".join(code))
+        )
         for match, code in found
     ]
     return frames if pattern is _PYTHON else frames[::-1]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from viewer.ir import Attribute, Calls, Graph, Node
 from viewer.ir.conditions import branch_condition
 
-__all__ = ["Binding", "attribute_seen_from", "body_inputs", "body_outputs", "branch_condition"]
+__all__ = ["PortBinding", "attribute_seen_from", "body_inputs", "body_outputs", "branch_condition"]
 
 
-class Binding(NamedTuple):
+class PortBinding(NamedTuple):
     role: str
     """iteration, condition, carried, scanned, stacked, result or element; empty when unknown."""
     slot: int | None
@@ -21,10 +21,10 @@ class Binding(NamedTuple):
     """
 
 
-_UNBOUND = Binding("", None)
+_UNBOUND = PortBinding("", None)
 
 
-def body_inputs(graph: Graph) -> list[Binding]:
+def body_inputs(graph: Graph) -> list[PortBinding]:
     """One binding for each input of a subgraph."""
     node, count = graph.parent, len(graph.inputs)
     if node is None or node.domain:
@@ -39,7 +39,7 @@ def body_inputs(graph: Graph) -> list[Binding]:
     return _bind(roles, _leading_inputs(node), len(node.inputs))
 
 
-def body_outputs(graph: Graph) -> list[Binding]:
+def body_outputs(graph: Graph) -> list[PortBinding]:
     """One binding for each output of a subgraph."""
     node, count = graph.parent, len(graph.outputs)
     if node is None or node.domain:
@@ -79,9 +79,10 @@ def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Att
     return node.graph.top.parameters.get(attribute.reference), None
 
 
-def _bind(roles: list[str], shift: int, slots: int) -> list[Binding]:
+def _bind(roles: list[str], shift: int, slots: int) -> list[PortBinding]:
     return [
-        Binding(role, slot if role and 0 <= slot < slots else None) for slot, role in enumerate(roles, shift)
+        PortBinding(role, slot if role and 0 <= slot < slots else None)
+        for slot, role in enumerate(roles, shift)
     ]
 
 

@@ -29,7 +29,7 @@ _DTYPE_OF = {
 }
 
 
-class _Parameter(NamedTuple):
+class _TypeConstraint(NamedTuple):
     variable: str
     """Inputs with the same one must have one type. Empty where they may differ."""
     dtypes: tuple[str, ...]
@@ -66,10 +66,10 @@ def _operands(node: Node, calls: Calls, shapes: Shapes) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _parameters(domain: str, op_type: str, version: int) -> list[_Parameter]:
+def _parameters(domain: str, op_type: str, version: int) -> list[_TypeConstraint]:
     schema = find_schema(domain, op_type, version)
     return [
-        _Parameter(
+        _TypeConstraint(
             each.type_str if each.is_homogeneous else "",
             tuple(dtype for name, dtype in _DTYPE_OF.items() if name in each.types),
         )

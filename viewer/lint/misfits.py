@@ -20,7 +20,7 @@ from viewer.shapes.operators import Bound, Operators, signature
 from viewer.shapes.step import MisfitError, Step
 from viewer.shapes.stored import overwritten_constants, stored_fact
 
-__all__ = ["Misfit", "Need", "Survey", "indices", "survey"]
+__all__ = ["DimConstraint", "Misfit", "Survey", "indices", "survey"]
 
 _MOST = 1000
 _DEEPEST = 100
@@ -34,7 +34,7 @@ class Misfit(NamedTuple):
     """False for a node in a branch that a run can avoid."""
 
 
-class Need(NamedTuple):
+class DimConstraint(NamedTuple):
     """An equality without which no run succeeds."""
 
     node: Node
@@ -45,7 +45,7 @@ class Need(NamedTuple):
 @dataclass(slots=True)
 class Survey:
     misfits: list[Misfit] = field(default_factory=list)
-    needs: list[Need] = field(default_factory=list)
+    needs: list[DimConstraint] = field(default_factory=list)
 
 
 def survey(source: Source, shapes: Shapes) -> Survey:
@@ -124,7 +124,7 @@ class _Surveyor:
             self._checked[key] = (message, []) if message or node.domain else self._check(node, inputs, given)
         message, equalities = self._checked[key]
         misfits = [Misfit(node, calls, message)] if message else []
-        return Survey(misfits, [Need(node, calls, each) for each in equalities])
+        return Survey(misfits, [DimConstraint(node, calls, each) for each in equalities])
 
     def _check(self, node: Node, inputs: tuple[Fact | None, ...], given: Bound) -> tuple[str, list[Equal]]:
         attributes = {name: attribute for name, (attribute, _) in given.items()}

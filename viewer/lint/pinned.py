@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from viewer.ir.text import list_text
 from viewer.lint.finding import Finding, found, quoted
-from viewer.lint.misfits import Need
+from viewer.lint.misfits import DimConstraint
 from viewer.lint.requirements import Equal
 from viewer.shapes.formula import Atom, Formula, Size, product
 from viewer.shapes.notation import written
@@ -21,9 +21,9 @@ _EXCEPTIONS = " It may still run on an empty input, or if axes of one name are g
 _FIX_WIDTH = "Declare the number instead of the name: viewer edit --dim NAME=N."
 
 
-def pinned_findings(needs: list[Need]) -> Iterator[Finding]:
+def pinned_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
     """Each set of symbols is blamed on the first node that allows the fewest sizes."""
-    best: dict[tuple[str, ...], tuple[float, str, Need]] = {}
+    best: dict[tuple[str, ...], tuple[float, str, DimConstraint]] = {}
     for need in needs:
         if (limit := _limit(need.equal)) is not None:
             names, count, words = limit

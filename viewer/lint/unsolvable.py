@@ -8,7 +8,7 @@ from viewer.formats.onnx import Source
 from viewer.ir import Calls, Node, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
-from viewer.lint.misfits import Misfit, Need
+from viewer.lint.misfits import DimConstraint, Misfit
 from viewer.lint.pinned import has_no_solution, symbols_of
 from viewer.lint.requirements import BROADCASTING
 from viewer.shapes import Shapes
@@ -21,7 +21,7 @@ _CHECKS_EMPTY_OPERANDS = frozenset({"Reshape", "Split", "Squeeze", "MatMul", "Ge
 _MOST_LISTED = 4
 
 
-def unsolvable(source: Source, shapes: Shapes, needs: list[Need]) -> Iterator[Misfit]:
+def unsolvable(source: Source, shapes: Shapes, needs: list[DimConstraint]) -> Iterator[Misfit]:
     for node, calls, equal in needs:
         if not has_no_solution(equal):
             continue

@@ -38,7 +38,7 @@ class _Trace(msgspec.Struct, rename="camel"):
 
 
 @dataclass(eq=False, slots=True)
-class Kernel:
+class KernelTimes:
     """All executions of one node of the runtime's graph."""
 
     name: str
@@ -48,7 +48,7 @@ class Kernel:
     provider: str = ""
     microseconds: float = 0
     executions: int = 0
-    inner: dict[tuple[str, str, str], Kernel] = field(default_factory=dict)
+    inner: dict[tuple[str, str, str], KernelTimes] = field(default_factory=dict)
     """Those that ran in its subgraphs. Its time includes theirs."""
 
     @property
@@ -62,14 +62,14 @@ class Kernel:
 
 @dataclass(slots=True)
 class Timings:
-    kernels: list[Kernel]
+    kernels: list[KernelTimes]
     """Those of the main graph."""
     runs: int
     warm_up: int
     run_microseconds: list[float]
     """Of each counted run, with the time between kernels."""
 
-    def every_kernel(self) -> list[Kernel]:
+    def every_kernel(self) -> list[KernelTimes]:
         found = list(self.kernels)
         for kernel in found:
             found += kernel.inner.values()
@@ -137,10 +137,10 @@ def _decode(text: str, name: str) -> list[_Event]:
     return found.trace_events if isinstance(found, _Trace) else found
 
 
-def _nest(events: list[_Event], holders: Collection[str]) -> list[Kernel]:
+def _nest(events: list[_Event], holders: Collection[str]) -> list[KernelTimes]:
     """Only its place in time tells that an event ran inside an If or a Loop."""
-    top: dict[tuple[str, str, str], Kernel] = {}
-    threads: dict[object, list[tuple[float, int, Kernel]]] = {}
+    top: dict[tuple[str, str, str], KernelTimes] = {}
+    threads: dict[object, list[tuple[float, int, KernelTimes]]] = {}
     for position, event in sorted(enumerate(events), key=lambda pair: (pair[1].ts, -pair[1].dur)):
         around = threads.setdefault((event.pid, event.tid), [])
         # Times are whole microseconds. At a tie, the holder is the one that was written later.
@@ -154,7 +154,7 @@ def _nest(events: list[_Event], holders: Collection[str]) -> list[Kernel]:
             str(about.node_index),
         )
         if identity not in siblings:
-            siblings[identity] = Kernel(
+            siblings[identity] = KernelTimes(
                 name, op_type, int(index) if index.isdecimal() else None, about.provider
             )
         kernel = siblings[identity]

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from viewer.ir import Calls, Graph, Model, Node
-from viewer.profile.events import Kernel
-from viewer.profile.sites import Site, Slot, numbered, sites_in
+from viewer.profile.events import KernelTimes
+from viewer.profile.sites import ProfiledNode, Slot, numbered, sites_in
 
 _ADDED = re.compile(r"Reorder(In|Out)put|Memcpy(From|To)Host")
 """Operators that only move data for the runtime's own sake."""
@@ -33,11 +33,11 @@ class Hints:
     """The outputs of each node of the optimised graph, by its name."""
 
 
-def match(model: Model, kernels: list[Kernel], hints: Hints) -> dict[Kernel, Site]:
-    matched: dict[Kernel, Site] = {}
-    pending: list[tuple[Sequence[Graph], Calls, list[Kernel]]] = [([model.main], (), kernels)]
+def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, ProfiledNode]:
+    matched: dict[KernelTimes, ProfiledNode] = {}
+    pending: list[tuple[Sequence[Graph], Calls, list[KernelTimes]]] = [([model.main], (), kernels)]
     for graphs, calls, siblings in pending:
-        matched |= _Scope(graphs, calls, hints).match(siblings)
+        matched |= _MatchingScope(graphs, calls, hints).match(siblings)
         for kernel in siblings:
             if kernel.inner:
                 site = matched.get(kernel)
@@ -46,32 +46,32 @@ def match(model: Model, kernels: list[Kernel], hints: Hints) -> dict[Kernel, Sit
     return matched
 
 
-def _bodies(graphs: Sequence[Graph], holder: Kernel) -> list[Graph]:
+def _bodies(graphs: Sequence[Graph], holder: KernelTimes) -> list[Graph]:
     """Those that may have run inside a kernel whose own node is not known."""
     nested = dict.fromkeys(inner for graph in graphs for inner in graph.with_nested()[1:])
     return [graph for graph in nested if graph.parent and graph.parent.op_type == holder.op_type]
 
 
-class _Scope:
+class _MatchingScope:
     """The main graph, or the subgraphs of one node."""
 
     def __init__(self, graphs: Sequence[Graph], calls: Calls, hints: Hints) -> None:
         self._graphs, self._calls, self._hints = graphs, calls, hints
-        self._named: dict[str, list[Site]] = defaultdict(list)
-        self._makers: dict[str, list[Site]] = defaultdict(list)
+        self._named: dict[str, list[ProfiledNode]] = defaultdict(list)
+        self._makers: dict[str, list[ProfiledNode]] = defaultdict(list)
         # Deeper nodes too, since the runtime lifts out a branch that is always taken.
         for site in dict.fromkeys(sites_in(graphs, calls)):
             self._named[self._name(site.node)].append(site)
             for value in filter(None, site.node.outputs):
                 self._makers[value.name].append(site)
 
-    def match(self, kernels: list[Kernel]) -> dict[Kernel, Site]:
+    def match(self, kernels: list[KernelTimes]) -> dict[KernelTimes, ProfiledNode]:
         ran = {(kernel.index, kernel.op_type) for kernel in kernels}
         numberings = [numbered(graph, self._calls, ran) for graph in self._graphs]
         fits = [{k: site for k in kernels if (site := self._at_index(k, each))} for each in numberings]
         # A branch that explains less than another, and nothing else, was not taken.
         fits = [fit for fit in fits if not any(fit.keys() < other.keys() for other in fits)]
-        found: dict[Kernel, Site] = {}
+        found: dict[KernelTimes, ProfiledNode] = {}
         for kernel in kernels:
             sites = [fit[kernel] for fit in fits if kernel in fit]
             if site := _only(sites) if sites else self._by_name(kernel):
@@ -86,7 +86,7 @@ class _Scope:
     def _name(self, node: Node) -> str:
         return self._hints.names.get(node, node.name)
 
-    def _at_index(self, kernel: Kernel, slots: list[Slot]) -> Site | None:
+    def _at_index(self, kernel: KernelTimes, slots: list[Slot]) -> ProfiledNode | None:
         if kernel.index is None or kernel.index >= len(slots):
             return None
         site, op_type, is_part = slots[kernel.index]
@@ -98,7 +98,7 @@ class _Scope:
             agrees = kernel.name == name or is_inlined
         return site if agrees and op_type == kernel.op_type else None
 
-    def _by_name(self, kernel: Kernel) -> Site | None:
+    def _by_name(self, kernel: KernelTimes) -> ProfiledNode | None:
         """`Relu_3` may be a name, or an unnamed Relu: the operator must then agree."""
         sites = self._called(kernel.name)
         same = [site for site in sites if site.node.op_type == kernel.op_type]
@@ -106,14 +106,14 @@ class _Scope:
             same = [site for site in same if site.node.graph in self._graphs]
         return _only(same if same or kernel.is_unnamed else sites)
 
-    def _called(self, name: str) -> list[Site]:
+    def _called(self, name: str) -> list[ProfiledNode]:
         if not name or name in self._named or not _INLINED.match(name):
             return self._named.get(name, []) if name else []
         ends = (name[at + 1 :] for at, letter in enumerate(name[:-1]) if letter == "_")
         inner = ([s for s in self._named.get(end, []) if s.node.graph.kind != "main"] for end in ends)
         return next(filter(None, inner), [])
 
-    def _by_new_name(self, kernel: Kernel, timed: set[Site]) -> Site | None:
+    def _by_new_name(self, kernel: KernelTimes, timed: set[ProfiledNode]) -> ProfiledNode | None:
         """The optimiser names what it makes after a node or a value that it replaced."""
         name = _TOKEN.sub("", kernel.name)
         if after := _AFTER_VALUE.fullmatch(name):
@@ -128,7 +128,7 @@ class _Scope:
         return None
 
 
-def _main_part(last: Site, kernel: Kernel, timed: set[Site]) -> Site:
+def _main_part(last: ProfiledNode, kernel: KernelTimes, timed: set[ProfiledNode]) -> ProfiledNode:
     """The Conv of a fused Conv, BatchNormalization and Relu. Failing that, the last of them."""
     wanted, node = kernel.op_type.removeprefix("Fused"), last.node
     passed = set()
@@ -138,11 +138,15 @@ def _main_part(last: Site, kernel: Kernel, timed: set[Site]) -> Site:
             value.producer for value in node.inputs if value and value.producer and len(value.uses) == 1
         ]
         before = [each for each in makers if each.op_type == wanted or each.op_type in _FOLDED_IN]
-        if len(before) != 1 or before[0].graph is not node.graph or Site(before[0], last.calls) in timed:
+        if (
+            len(before) != 1
+            or before[0].graph is not node.graph
+            or ProfiledNode(before[0], last.calls) in timed
+        ):
             break
         node = before[0]
-    return Site(node, last.calls) if node.op_type == wanted else last
+    return ProfiledNode(node, last.calls) if node.op_type == wanted else last
 
 
-def _only(sites: Sequence[Site]) -> Site | None:
+def _only(sites: Sequence[ProfiledNode]) -> ProfiledNode | None:
     return sites[0] if len(sites) == 1 else None

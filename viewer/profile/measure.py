@@ -17,9 +17,9 @@ from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Model, Node
 from viewer.profile.matching import Hints
 from viewer.run.stepper import BLAMED, NOISE
-from viewer.runtimes.handover import model_file
 from viewer.runtimes.libraries import import_runtime
 from viewer.runtimes.loader import NO_MEMORY
+from viewer.runtimes.materialise import model_file
 from viewer.runtimes.wording import reworded
 
 _FATAL_ONLY = 4

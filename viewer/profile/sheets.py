@@ -24,7 +24,7 @@ _PRINTED = re.compile(r"\S")
 _HEAD = 1 << 16
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     line: int
     cells: list[Cell]
 
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    rows: list[Row]
+    rows: list[SheetRow]
     """None of them is blank."""
     separator: str = ""
     """Empty for JSON."""
@@ -71,7 +71,7 @@ def sheets_of(text: str, name: str) -> Iterator[Sheet]:
         if separator in text:
             lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
             try:
-                rows = [Row(lines.line_num, [cell.strip() for cell in cells]) for cells in lines]
+                rows = [SheetRow(lines.line_num, [cell.strip() for cell in cells]) for cells in lines]
             except csv.Error:
                 continue
             yield Sheet([row for row in rows if any(row.cells)], separator)
@@ -112,7 +112,7 @@ def _json_sheet(items: list[Any]) -> Sheet:
     ]
     titles = list(dict.fromkeys(title for record in records for title, _ in record))[:256]
     rows = [
-        Row(number, [_cell(record.get(title)) for title in titles])
+        SheetRow(number, [_cell(record.get(title)) for title in titles])
         for number, record in enumerate(map(dict, records), 1)
     ]
     return Sheet([row for row in rows if any(cell != "" for cell in row.cells)], titles=titles)

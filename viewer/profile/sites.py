@@ -31,35 +31,35 @@ _WITHOUT_KERNEL = frozenset(
 """The runtime replaces these with the function bodies of their schemas."""
 
 
-class Site(NamedTuple):
+class ProfiledNode(NamedTuple):
     node: Node
     calls: Calls = ()
 
     @property
-    def holder(self) -> Site | None:
+    def holder(self) -> ProfiledNode | None:
         """The node whose subgraph or function it is in."""
         if self.node.graph.parent is not None:
-            return Site(self.node.graph.parent, self.calls)
-        return Site(self.calls[-1], self.calls[:-1]) if self.calls else None
+            return ProfiledNode(self.node.graph.parent, self.calls)
+        return ProfiledNode(self.calls[-1], self.calls[:-1]) if self.calls else None
 
 
 class Slot(NamedTuple):
     """A node of the runtime's graph before it is optimised."""
 
-    site: Site
+    site: ProfiledNode
     op_type: str
     is_part: bool = False
     """It is one of those that stand in for the site's operator."""
 
 
-def sites_in(graphs: Iterable[Graph], calls: Calls = ()) -> list[Site]:
+def sites_in(graphs: Iterable[Graph], calls: Calls = ()) -> list[ProfiledNode]:
     """At any depth, through subgraphs and calls."""
-    sites = [Site(node, calls) for graph in graphs for node in graph.nodes]
+    sites = [ProfiledNode(node, calls) for graph in graphs for node in graph.nodes]
     for node, outer in sites:
         if len(sites) < _MOST_SITES:
-            sites += [Site(inner, outer) for body in node.subgraphs for inner in body.nodes]
+            sites += [ProfiledNode(inner, outer) for body in node.subgraphs for inner in body.nodes]
             if node.function and node not in outer:
-                sites += [Site(inner, (*outer, node)) for inner in node.function.nodes]
+                sites += [ProfiledNode(inner, (*outer, node)) for inner in node.function.nodes]
     return sites
 
 
@@ -84,7 +84,9 @@ def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]
 
 
 def _slots(graph: Graph, calls: Calls) -> list[Slot]:
-    return [Slot(Site(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"]
+    return [
+        Slot(ProfiledNode(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"
+    ]
 
 
 def _parts(op_type: str, opset: int) -> list[str] | None:

@@ -12,8 +12,8 @@ from msgspec import Struct
 from viewer.errors import ViewerError
 from viewer.ir import Keys, Model
 from viewer.profile.figures import common_unit, figure_of, is_gap, marks_shown
-from viewer.profile.sheets import Cell, Row, Sheet, sheets_of
-from viewer.profile.sites import Site, sites_in
+from viewer.profile.sheets import Cell, Sheet, SheetRow, sheets_of
+from viewer.profile.sites import ProfiledNode, sites_in
 
 _NAME_TITLE = re.compile(r"(node|layer|op|operator)?[ _]?(name|id)?s?|key|nom|nombre|knoten", re.IGNORECASE)
 _COUNTER_TITLE = re.compile(r"|#|id|index|idx|no\.?|rank|unnamed: ?\d+", re.IGNORECASE)
@@ -44,7 +44,7 @@ class _Names:
 
     def __init__(self, model: Model, keys: Keys) -> None:
         self._keys = keys
-        self._tables: list[dict[str, list[Site]]] = [defaultdict(list) for _ in range(3)]
+        self._tables: list[dict[str, list[ProfiledNode]]] = [defaultdict(list) for _ in range(3)]
         named, keyed, making = self._tables
         for site in sites_in([model.main]):
             named[normalize("NFC", site.node.name.strip())].append(site)
@@ -52,13 +52,13 @@ class _Names:
             for value in filter(None, site.node.outputs):
                 making[normalize("NFC", value.name)].append(site)
 
-    def find(self, cell: Cell) -> list[Site]:
+    def find(self, cell: Cell) -> list[ProfiledNode]:
         text = normalize("NFC", _text(cell))
         # An apostrophe keeps a spreadsheet from running a name as a formula.
         spellings = filter(None, (text, text.removeprefix("'"), text.removesuffix("_kernel_time")))
         return next((table[each] for each in spellings for table in self._tables if each in table), [])
 
-    def inside(self, sites: list[Site], holder: Cell) -> list[Site]:
+    def inside(self, sites: list[ProfiledNode], holder: Cell) -> list[ProfiledNode]:
         return [site for site in sites if (self._keys.of(*site.holder) if site.holder else "") == holder]
 
 
@@ -89,7 +89,7 @@ def read_values(
     if _is_numeric(rows, at):
         cells = [*_numbers(rows, at, decimal or _decimal_mark(sheet, rows, at), found, name)]
     holders = next((at for at, title in enumerate(titles) if title.lower() == "inside"), None)
-    given: dict[Site, list[float | str | None]] = defaultdict(list)
+    given: dict[ProfiledNode, list[float | str | None]] = defaultdict(list)
     for row, cell in zip(rows, cells, strict=True):
         sites = names.find(row.at(name_column))
         if len(sites) > 1 and holders is not None:
@@ -132,7 +132,7 @@ def _best_reading(sheets: list[Sheet], names: _Names, name: str) -> tuple[Sheet,
     return sheets[number], at
 
 
-def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[list[str], list[Row]]:
+def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[list[str], list[SheetRow]]:
     """The columns' titles, each its own, and the rows under them."""
     if sheet.titles is not None:
         return sheet.titles, sheet.rows
@@ -163,7 +163,7 @@ def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[li
     return titles, rows
 
 
-def _header(rows: list[Row], first: int, name_column: int) -> Row | None:
+def _header(rows: list[SheetRow], first: int, name_column: int) -> SheetRow | None:
     """Above the first row that names a node lie titles, a header, and names that match none."""
     above = [row for row in rows[:first] if _filled(row) > 1 or not row.at(name_column)]
     for row in reversed(above):
@@ -180,12 +180,12 @@ def _header(rows: list[Row], first: int, name_column: int) -> Row | None:
     return next((row for row in above if not any(row.at(at) in labels for at in others)), None)
 
 
-def _is_numeric(rows: list[Row], at: int) -> bool:
+def _is_numeric(rows: list[SheetRow], at: int) -> bool:
     cells = [row.at(at) for row in rows if not is_gap(row.at(at))]
     return 2 * sum(figure_of(cell) is not None for cell in cells) > len(cells)
 
 
-def _decimal_mark(sheet: Sheet, rows: list[Row], at: int) -> str:
+def _decimal_mark(sheet: Sheet, rows: list[SheetRow], at: int) -> str:
     """As the column's other numbers show it, or else the file's. Empty if they do not."""
     marks = marks_shown(figure_of(row.at(at)) for row in rows)
     marks = marks or marks_shown(figure_of(cell) for row in rows for cell in row.cells)
@@ -194,7 +194,7 @@ def _decimal_mark(sheet: Sheet, rows: list[Row], at: int) -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def _numbers(rows: list[Row], at: int, mark: str, found: Values, name: str) -> list[float | None]:
+def _numbers(rows: list[SheetRow], at: int, mark: str, found: Values, name: str) -> list[float | None]:
     figures = [figure_of(row.at(at)) for row in rows]
     units = [figure.unit for figure in figures if figure and any(figure.readings.values())]
     if (common := common_unit(units)) is None:
@@ -224,7 +224,7 @@ def _combined(cells: list[float | str | None]) -> float | str | None:
     return None if None in cells else sum(cell for cell in cells if isinstance(cell, float))
 
 
-def _filled(row: Row) -> int:
+def _filled(row: SheetRow) -> int:
     return sum(cell != "" for cell in row.cells)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from viewer.run.arrays import dtype_of
 from viewer.run.local_error import MASKED, local_error
 from viewer.run.measure import chunks
-from viewer.run.records import Gap
+from viewer.run.records import Divergence
 from viewer.tensors.elements import Array
 
 EMPTY, ALL_NAN = "empty in both", "all NaN in both"
@@ -19,7 +19,7 @@ EMPTY, ALL_NAN = "empty in both", "all NaN in both"
 _KINDS: dict[type, str] = {np.ndarray: "a tensor", list: "a sequence", dict: "a map", type(None): "nothing"}
 
 
-def judge(gap: Gap, old: Any, new: Any, tolerance: float) -> None:
+def judge(gap: Divergence, old: Any, new: Any, tolerance: float) -> None:
     """Fills in the verdict and the errors. An output is also judged by its worst element and channel."""
     if type(old) not in _KINDS or type(new) not in _KINDS:
         gap.verdict, gap.note = "not_comparable", "not a dense tensor, a sequence or a map"
@@ -38,7 +38,7 @@ def judge(gap: Gap, old: Any, new: Any, tolerance: float) -> None:
         _judge_tensors(gap, old, new, tolerance)
 
 
-def severity(gap: Gap) -> tuple[int, float]:
+def severity(gap: Divergence) -> tuple[int, float]:
     """Sorts the worst first."""
     error = max(gap.relative_error or 0, gap.local_error or 0)
     if gap.verdict == "apart":
@@ -47,21 +47,21 @@ def severity(gap: Gap) -> tuple[int, float]:
     return (1, 0) if gap.verdict == "not_comparable" else (3 if gap.note else 2, -error)
 
 
-def _judge_items(gap: Gap, old: list[Any], new: list[Any], tolerance: float) -> None:
+def _judge_items(gap: Divergence, old: list[Any], new: list[Any], tolerance: float) -> None:
     """A sequence has the errors of its worst item."""
     if len(old) != len(new):
         gap.verdict, gap.note = "apart", f"{len(old):,} items became {len(new):,}"
         return
-    items = [Gap("", "", None, "", "", gap.is_output) for _ in old]
+    items = [Divergence("", "", None, "", "", gap.is_output) for _ in old]
     for item, before, after in zip(items, old, new, strict=True):
         judge(item, before, after, tolerance)
-    worst = min(items, key=severity, default=Gap("", "", None, "", "", note=EMPTY))
+    worst = min(items, key=severity, default=Divergence("", "", None, "", "", note=EMPTY))
     gap.verdict, gap.note, gap.cosine = worst.verdict, worst.note, worst.cosine
     gap.max_error, gap.relative_error = worst.max_error, worst.relative_error
     gap.local_error = worst.local_error
 
 
-def _judge_tensors(gap: Gap, old: Array, new: Array, tolerance: float) -> None:
+def _judge_tensors(gap: Divergence, old: Array, new: Array, tolerance: float) -> None:
     if _family(old) != _family(new):
         gap.verdict, gap.note = "not_comparable", f"{dtype_of(old)} became {dtype_of(new)}"
     elif old.shape != new.shape:
@@ -93,7 +93,7 @@ def _family(array: Array) -> str:
     return dtype if dtype == "string" else "real" if "float" in dtype or "complex" in dtype else "whole"
 
 
-def _measure(gap: Gap, old: Array, new: Array) -> None:
+def _measure(gap: Divergence, old: Array, new: Array) -> None:
     wide = np.complex128 if "c" in (old.dtype.kind, new.dtype.kind) else np.float64
     largest = apart = old_norm = new_norm = 0.0
     unlike: Counter[str] = Counter()

@@ -15,9 +15,9 @@ from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.ir.sizes import Sizes
 from viewer.run.fitting import fitted
+from viewer.run.generated_inputs import made_up
 from viewer.run.input_files import InputFile, read_inputs
 from viewer.run.input_sizes import input_shapes
-from viewer.run.made_up import made_up
 from viewer.settings import MEGABYTE, Settings
 from viewer.tensors.elements import Array
 

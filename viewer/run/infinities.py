@@ -16,12 +16,12 @@ _FILLS = frozenset(
 )
 
 
-class Cause(NamedTuple):
+class InfinityCause(NamedTuple):
     is_deliberate: bool
     words: str
 
 
-def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Seen]) -> Cause | None:
+def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Seen]) -> InfinityCause | None:
     """None when the node only passes on what an earlier one made."""
     is_negative = made.infinities == made.negative_infinities
     if any(each.infinities > each.negative_infinities for each in computed):
@@ -32,17 +32,21 @@ def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Se
         if each.infinities:
             is_single = math.prod(each.shape or ()) == 1
             is_mask = each.infinities == each.negative_infinities and (is_single or each.min == each.max)
-            return Cause(is_mask or (is_single and node.op_type in _FILLS), f"from the stored {each.name}")
+            return InfinityCause(
+                is_mask or (is_single and node.op_type in _FILLS), f"from the stored {each.name}"
+            )
     if _holds_infinity(node):
-        return Cause(True, "from its own attribute")
+        return InfinityCause(True, "from its own attribute")
     operands = (*computed, *stored)
     if (
         is_negative
         and node.op_type in ("Add", "Cast", "CastLike")
         and any(e.min in _FLOORS for e in operands)
     ):
-        return Cause(True, "from the lowest number of a float type")
-    return Cause(False, "from finite inputs" if not any(e.infinities for e in operands) else "of a new sign")
+        return InfinityCause(True, "from the lowest number of a float type")
+    return InfinityCause(
+        False, "from finite inputs" if not any(e.infinities for e in operands) else "of a new sign"
+    )
 
 
 def _holds_infinity(node: Node) -> bool:

@@ -17,9 +17,9 @@ import numpy as np
 from viewer.formats.onnx import Source
 from viewer.ir.sizes import Sizes
 from viewer.run.feeds import Feeds, complete
+from viewer.run.generated_inputs import SHIFTED_SETS, WIDE_SETS, must_fit
 from viewer.run.input_files import InputFile, read_inputs
 from viewer.run.input_sizes import fixed_by
-from viewer.run.made_up import SHIFTED_SETS, WIDE_SETS, must_fit
 from viewer.run.paired_sizes import sizes_for_new
 from viewer.run.ports import pair_inputs
 from viewer.tensors.elements import Array

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir.text import list_text
+from viewer.run.divergence import combined
 from viewer.run.feeds import Feeds
-from viewer.run.gaps import combined
+from viewer.run.generated_inputs import WIDE_SETS
 from viewer.run.input_sets import checksums, has_generated_floats, is_calibrated, later_sets
-from viewer.run.made_up import WIDE_SETS
-from viewer.run.records import Report
+from viewer.run.records import RunReport
 
 _MOST_LISTED = 4
 
@@ -20,10 +20,10 @@ _MOST_LISTED = 4
 def compare_further(
     old: Source,
     new: Source,
-    first: Report,
+    first: RunReport,
     feeds: Callable[[int], list[Feeds]],
-    observe: Callable[..., Report],
-) -> Report:
+    observe: Callable[..., RunReport],
+) -> RunReport:
     """The report of the first set on which they differ, or else `first` with what the others added."""
     assert first.old and first.comparison
     if first.comparison.verdict == "different" or first.failure or first.old.failure:

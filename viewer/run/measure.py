@@ -14,15 +14,15 @@ from viewer.ir import Keys, Node, Value, ValueType
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import type_text
 from viewer.run.arrays import dtype_of, widened
-from viewer.run.records import Place, Seen
+from viewer.run.records import PartLink, Seen
 from viewer.tensors.elements import CHUNK, Array
 
 _KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
 _EXACT_IN_JSON = 2**53
 
 
-def place_of(keys: Keys, part: Node | Value) -> Place:
-    return Place(keys.of(part), part.name, part.op_type if isinstance(part, Node) else "")
+def place_of(keys: Keys, part: Node | Value) -> PartLink:
+    return PartLink(keys.of(part), part.name, part.op_type if isinstance(part, Node) else "")
 
 
 def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = None) -> Seen:

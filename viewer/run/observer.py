@@ -16,8 +16,8 @@ from viewer.run.feeds import Feeds
 from viewer.run.infinities import infinity_cause
 from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.pieces import reads
-from viewer.run.reach import Reach
-from viewer.run.records import Event, Fed, Operand, Place, Run, Seen
+from viewer.run.reach import NanPropagation
+from viewer.run.records import Event, Fed, Operand, PartLink, Run, Seen
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper
 from viewer.runtimes.expanding import refuse_excess
@@ -44,7 +44,7 @@ class Observer:
         self._failure: Event | None = None
         self._origins: list[tuple[str, Event]] = []
         """Where each "nan" or "infinity" was made."""
-        self._reach = Reach(self._elements)
+        self._reach = NanPropagation(self._elements)
         self._masks: list[Event] = []
 
     def values(self) -> Iterator[tuple[Value, Any]]:
@@ -141,7 +141,7 @@ class Observer:
         inputs = list(map(self._operand, reads(node))) if node else []
         return Event(self._place(node), self._place(value), message, inputs)
 
-    def _place(self, part: Node | Value | None) -> Place | None:
+    def _place(self, part: Node | Value | None) -> PartLink | None:
         return place_of(self.keys, part) if part else None
 
     def _operand(self, value: Value) -> Operand:

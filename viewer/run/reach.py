@@ -23,7 +23,7 @@ _ELEMENTWISE = frozenset((*_ARITHMETIC, *_LOGIC))
 _ALL = np.array(True)
 
 
-class Reach:
+class NanPropagation:
     """An origin is a number that stands for a place where a NaN or an infinity was made.
 
     An integer that is cast from one, or an index that is chosen among NaNs, is undefined. It carries the

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Place(Struct):
+class PartLink(Struct):
     key: str
     name: str
     op_type: str = ""
@@ -18,7 +18,7 @@ class Seen(Struct):
 
     key: str
     name: str
-    node: Place | None
+    node: PartLink | None
     """None for an input."""
     kind: str
     dtype: str | None
@@ -46,11 +46,11 @@ class Operand(Struct):
 class Event(Struct):
     """Something that happened at a node."""
 
-    node: Place | None
-    value: Place | None
+    node: PartLink | None
+    value: PartLink | None
     message: str
     inputs: list[Operand]
-    inner: Place | None = None
+    inner: PartLink | None = None
     """The node in its subgraphs that the runtime blames."""
 
 
@@ -82,12 +82,12 @@ class Run(Struct):
     notes: list[str] = []
 
 
-class Gap(Struct):
+class Divergence(Struct):
     """How far a value of the new model is from its match in the old one."""
 
     key: str
     name: str
-    node: Place | None
+    node: PartLink | None
     old_key: str
     old_name: str
     is_output: bool = False
@@ -101,11 +101,11 @@ class Gap(Struct):
     """Of an output: the least tolerance that its worst element and its worst channel meet."""
 
 
-class Gaps(Struct):
+class RunComparison(Struct):
     tolerance: float
-    first_apart: Gap | None
-    values: list[Gap]
-    outputs: list[Gap] = []
+    first_apart: Divergence | None
+    values: list[Divergence]
+    outputs: list[Divergence] = []
     """Every output of either model, worst first. The key of a side that lacks it is empty."""
     verdict: Literal["equal", "different", "incomplete"] = "incomplete"
     """Of the outputs. It is incomplete if none differs, but one was not compared or there are none."""
@@ -117,9 +117,9 @@ class Gaps(Struct):
     """What the comparison did not cover, as sentences."""
 
 
-class Report(Run):
+class RunReport(Run):
     old: Run | None = None
-    comparison: Gaps | None = None
+    comparison: RunComparison | None = None
 
     @property
     def is_clean(self) -> bool:

@@ -12,14 +12,14 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.run.arrays import dtype_of, stored_array, widened
-from viewer.run.records import Report
+from viewer.run.records import RunReport
 from viewer.tensors.elements import Array
 from viewer.tensors.npy import require_whole_strings
 
 
 def saved_run(
-    source: Source, observe: Callable[..., Report], values: set[Value], path: str, **options: Any
-) -> Report:
+    source: Source, observe: Callable[..., RunReport], values: set[Value], path: str, **options: Any
+) -> RunReport:
     """Runs, and writes these values as they come."""
     wanted = set(values)
 

@@ -25,9 +25,9 @@ from viewer.run.pieces import Pieces, reads, results, without_shape
 from viewer.run.seeds import Seeds
 from viewer.runtimes.exchange import outputs_of, type_proto
 from viewer.runtimes.expanding import refuse_excess
-from viewer.runtimes.handover import lacks_data, lacks_weights, model_file
 from viewer.runtimes.libraries import import_runtime
 from viewer.runtimes.loader import NO_MEMORY
+from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
 from viewer.runtimes.wording import reworded
 from viewer.settings import MEGABYTE, Settings
 from viewer.shapes import refine_shapes

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from viewer.ir.text import counted
 from viewer.run.distance import EMPTY
 from viewer.run.measure import number_text, range_text
-from viewer.run.records import Event, Gap, Gaps, Place, Report, Run, Seen
+from viewer.run.records import Divergence, Event, PartLink, Run, RunComparison, RunReport, Seen
 
 _FEW = 12
 _COLUMNS = ("Relative error", "Max error", "Cosine", "")
 _VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
 
-def report_text(report: Report, everything: bool) -> str:
+def report_text(report: RunReport, everything: bool) -> str:
     lines = list(_heading(report))
     if report.comparison:
         lines += _gaps(report, report.comparison, everything)
@@ -33,7 +33,7 @@ def report_text(report: Report, everything: bool) -> str:
     return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
 
 
-def _heading(report: Report) -> Iterator[str]:
+def _heading(report: RunReport) -> Iterator[str]:
     against = f" against {report.old.model}" if report.old else ""
     yield f"{report.model}{against}: ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
     if report.chosen_dims:
@@ -70,7 +70,7 @@ def _event(title: str, event: Event) -> Iterator[str]:
     yield from _table([("in", each.name, each.type, each.holds) for each in event.inputs], False)
 
 
-def _gaps(report: Report, gaps: Gaps, everything: bool) -> Iterator[str]:
+def _gaps(report: RunReport, gaps: RunComparison, everything: bool) -> Iterator[str]:
     yield from ("", _verdict(report, gaps), *gaps.limits)
     if gaps.input_set:
         yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
@@ -91,7 +91,7 @@ def _gaps(report: Report, gaps: Gaps, everything: bool) -> Iterator[str]:
         yield from ("", *_table([("Value", *_COLUMNS), *map(_gap_row, gaps.values)], everything))
 
 
-def _verdict(report: Report, gaps: Gaps) -> str:
+def _verdict(report: RunReport, gaps: RunComparison) -> str:
     whole, limit = counted(len(gaps.outputs), "output"), f"tolerance {gaps.tolerance:g}"
     verdicts = Counter(gap.verdict for gap in gaps.outputs)
     missed = f"{verdicts['not_comparable']:,} of {whole} could not be compared"
@@ -106,7 +106,7 @@ def _verdict(report: Report, gaps: Gaps) -> str:
     return f"Not established: {missed if gaps.outputs else 'the models have no outputs'}."
 
 
-def _gap_row(gap: Gap) -> tuple[str, ...]:
+def _gap_row(gap: Divergence) -> tuple[str, ...]:
     cosine = "" if gap.cosine is None else f"{gap.cosine:.6f}"
     name = (
         f"{gap.name} (was {gap.old_name})"
@@ -117,7 +117,7 @@ def _gap_row(gap: Gap) -> tuple[str, ...]:
     return name, number_text(gap.relative_error), number_text(gap.max_error), cosine, words
 
 
-def _named(place: Place) -> str:
+def _named(place: PartLink) -> str:
     return f"{place.name} ({place.op_type})" if place.name and place.op_type else place.name or place.op_type
 
 

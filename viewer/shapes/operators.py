@@ -20,7 +20,7 @@ from viewer.shapes.frame import Reason
 from viewer.shapes.step import RULES, MisfitError, NotKnownError, Step, shape_text
 from viewer.shapes.stored import stored_fact
 
-__all__ = ["Bound", "Operators", "Outcome", "rules", "standard"]
+__all__ = ["Bound", "InferenceResult", "Operators", "rules", "standard"]
 
 Bound = Mapping[str, tuple[Attribute, AttributeProto]]
 """Attributes by name, with references to a caller's followed."""
@@ -34,7 +34,7 @@ _SIZED_BY_DATA = frozenset(
 _CONSTANT_DTYPES = {"int": "int64", "float": "float32", "string": "string"}
 
 
-class Outcome(NamedTuple):
+class InferenceResult(NamedTuple):
     facts: list[Fact]
     reason: Reason = "operator"
     """Why a size is missing, if one is."""
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 class Operators:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._outcomes: dict[tuple[Any, ...], Outcome] = {}
+        self._outcomes: dict[tuple[Any, ...], InferenceResult] = {}
         # Before IR 3 there were no imports; later, a file that lacks them is taken as recent.
         self._default_opset = 1 if 0 < source.model.ir_version < 3 else onnx.defs.onnx_opset_version()
 
@@ -63,7 +63,7 @@ class Operators:
                 found[attribute.name] = outer[attribute.reference]
         return found
 
-    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> Outcome:
+    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> InferenceResult:
         if outer:
             settings: tuple[Any, ...] = signature(self.bound(node, outer))
         else:
@@ -76,12 +76,12 @@ class Operators:
             outcome = self._outcomes[key] = self._work_out(node, inputs, self.bound(node, outer))
         return outcome
 
-    def _work_out(self, node: Node, inputs: tuple[Fact | None, ...], bound: Bound) -> Outcome:
+    def _work_out(self, node: Node, inputs: tuple[Fact | None, ...], bound: Bound) -> InferenceResult:
         attributes = {name: attribute for name, (attribute, _) in bound.items()}
         if not node.domain and node.op_type in ("Constant", "ConstantOfShape"):
             held = [self._constant(attribute) for attribute in attributes.values()]
             if node.op_type == "Constant":
-                return Outcome(held[:1])
+                return InferenceResult(held[:1])
             inputs = (*inputs[:1], held[0] if held else Fact("float32", (1,), (0.0,)))
         step = Step(node.op_type, self.opset(node), inputs, attributes, len(node.outputs))
         try:
@@ -92,12 +92,12 @@ class Operators:
                 )
             facts = list(map(_checked, facts))
         except MisfitError as error:
-            return Outcome([], "failure", str(error), is_own=True)
+            return InferenceResult([], "failure", str(error), is_own=True)
         except _MALFORMED:
-            return Outcome([])
+            return InferenceResult([])
         is_own = not node.domain and node.op_type in _SIZED_BY_DATA
         reason: Reason = "data" if is_own or step.needs_data else "operator"
-        return Outcome(facts, reason, "", is_own, combined([tuple(step.conditions)]))
+        return InferenceResult(facts, reason, "", is_own, combined([tuple(step.conditions)]))
 
     def _constant(self, attribute: Attribute) -> Fact:
         if isinstance(attribute.value, Tensor):

@@ -17,7 +17,7 @@ from viewer.shapes.formula import Size, moment, newest, unknown
 from viewer.shapes.frame import Cause, Frame
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
-from viewer.shapes.operators import Bound, Operators, Outcome, signature
+from viewer.shapes.operators import Bound, InferenceResult, Operators, signature
 from viewer.shapes.stored import overwritten_constants, stored_fact
 
 _DEEPEST = 100
@@ -26,7 +26,7 @@ _SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
 """Calls and nested Loops can multiply the work without bound. Past this, their results are unknown."""
 _MOST_FAILURES = 1000
 
-Called = tuple[Frame, Outcome, list[Cause | None]]
+Called = tuple[Frame, InferenceResult, list[Cause | None]]
 
 
 class Walk:
@@ -191,7 +191,7 @@ class Scope:
         else:
             self.causes.pop(value, None)
 
-    def _cause(self, node: Node, fact: Fact, outcome: Outcome) -> Cause:
+    def _cause(self, node: Node, fact: Fact, outcome: InferenceResult) -> Cause:
         vague = [value for value in node.inputs if value in self.causes and value is not None]
         if outcome.is_own or not vague:
             return Cause((node.index,), outcome.reason)
@@ -205,7 +205,9 @@ class Scope:
         is_opaque = cause.reason == "input" and not outcome.facts
         return Cause((node.index,), "operator") if is_opaque else cause
 
-    def _control(self, node: Node, inputs: tuple[Fact | None, ...]) -> tuple[Outcome, list[Cause | None]]:
+    def _control(
+        self, node: Node, inputs: tuple[Fact | None, ...]
+    ) -> tuple[InferenceResult, list[Cause | None]]:
         for body in node.subgraphs:
             if self.stale and not self.stale.isdisjoint(node.inputs):
                 self.stale.update(body.inputs)
@@ -213,7 +215,7 @@ class Scope:
         if all(map(self.walk.can_enter, node.subgraphs)):
             found = handler(self, node, inputs) if handler else None
             if found is not None:
-                return Outcome(found[0], "data"), found[1]
+                return InferenceResult(found[0], "data"), found[1]
         for body in node.subgraphs:
             self.forget(body)
             if self.walk.can_enter(body):
@@ -221,11 +223,13 @@ class Scope:
                 given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
                 self.stale.update(() if handler else body.inputs)
                 self.run(body, given, Cause((node.index,), "operator"))
-        return (Outcome([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)), []
+        return (
+            InferenceResult([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)
+        ), []
 
     def _call(
         self, node: Node, function: Graph, inputs: tuple[Fact | None, ...]
-    ) -> tuple[Outcome, list[Cause | None]]:
+    ) -> tuple[InferenceResult, list[Cause | None]]:
         walk = self.walk
         protos = {
             each.name: each for each in getattr(walk.source.graph_proto(function), "attribute_proto", ())
@@ -238,14 +242,18 @@ class Scope:
         if key not in walk.calls:
             if not walk.can_enter(function):
                 self._callees.pop(node.index, None)
-                return Outcome([]), []
+                return InferenceResult([]), []
             start, scope = moment(), Scope(walk, arguments)
             # A body's declarations may have been written for another call.
             scope.stale.update(function.inputs)
             outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
             causes = [scope.causes.get(value) for value in function.outputs]
             frame, outputs = scope.frame(), [forget_since(fact, start) for fact in outputs]
-            walk.calls[key] = frame, Outcome(outputs, conditions=combined(frame.conditions.values())), causes
+            walk.calls[key] = (
+                frame,
+                InferenceResult(outputs, conditions=combined(frame.conditions.values())),
+                causes,
+            )
         frame, outcome, causes = walk.calls[key]
         self._callees[node.index] = frame
         room = max(_MOST_FAILURES - len(self.failures), 0)

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import IO
 
 from viewer.errors import ViewerError
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 from viewer.settings import MEGABYTE, Settings
 from viewer.sources.files import DataFile, relative_location
 from viewer.sources.sniff import HEAD, READABLE, explain, sniff
@@ -114,7 +114,7 @@ class Archive:
             size += len(chunk)
             self._allow(self._unpacked + size)
             self._file.write(chunk)
-            made_headway()
+            send_heartbeat()
         self._unpacked += size
         self.members[inside] = DataFile(Path(inside), size, 0, self, start)
 

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Protocol
 
 from viewer.errors import ViewerError
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 
 _WEIGHTS_READ = 1 << 14
 """Bytes. Shorter reads may be those of inference going round in circles."""
@@ -40,7 +40,7 @@ class DataFile(NamedTuple):
     def read(self, offset: int, length: int) -> bytes:
         """Raises ViewerError("changed") rather than give bytes of another revision."""
         if length > _WEIGHTS_READ:
-            made_headway()
+            send_heartbeat()
         if self.unpacked:
             return self.unpacked.read(self.start + offset, max(0, min(length, self.size - offset)))
         try:

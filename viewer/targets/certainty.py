@@ -26,7 +26,7 @@ def places_of(finding: Finding) -> set[Place]:
     return {(node, finding.calls) for node in finding.nodes}
 
 
-class Reach:
+class Reachability:
     """Which nodes a run reaches. A node that no output depends on may be dropped, unless it is `seen`."""
 
     def __init__(self, main: Graph, shapes: Shapes, seen: Collection[Node] = ()) -> None:

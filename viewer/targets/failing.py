@@ -10,14 +10,14 @@ from viewer.ir.sizes import Sizes
 from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
 from viewer.targets.certainty import (
-    Reach,
+    Reachability,
     is_deterministic,
     is_same_for_all_inputs,
     places_of,
     rests_on_default,
 )
 from viewer.targets.running import TrialRun
-from viewer.targets.trial import Trial
+from viewer.targets.trial import LoadResult
 
 RUN_FAULTS = frozenset({"shape-conflict"})
 """The rules for a node that fails whenever it runs. In a branch, such a finding is only a warning."""
@@ -25,10 +25,12 @@ RUN_FAULTS = frozenset({"shape-conflict"})
 _CORRECT_IT = "Correct the node's operands or attributes, or export the model again."
 
 
-def after_load(trial: Trial, model: Model, general: list[Finding], shapes: Shapes, sizes: Sizes) -> Trial:
+def after_load(
+    trial: LoadResult, model: Model, general: list[Finding], shapes: Shapes, sizes: Sizes
+) -> LoadResult:
     run = trial.run
     if run and run.has_run:
-        faults = _reachable(_run_faults(general), Reach(model.main, shapes))
+        faults = _reachable(_run_faults(general), Reachability(model.main, shapes))
         if not faults:
             return trial
         doubt = " But some nodes have faults: other inputs may fail there, or their results are undefined."
@@ -48,7 +50,7 @@ def stopping_every_run(
     model: Model, general: list[Finding], shapes: Shapes, seen: Collection[Node] = ()
 ) -> list[Finding]:
     """The faults that a run can reach, if every run reaches one. `seen` nodes are known to be executed."""
-    reach, faults = Reach(model.main, shapes, seen), _run_faults(general)
+    reach, faults = Reachability(model.main, shapes, seen), _run_faults(general)
     has_defaults = any(value.initializer for value in model.main.inputs)
     places = (place for each in faults for place in places_of(each))
     if not reach.must_reach_one(place for place in places if not (has_defaults and rests_on_default(*place))):
@@ -60,7 +62,7 @@ def _run_faults(general: list[Finding]) -> list[Finding]:
     return [each for each in general if each.rule in RUN_FAULTS]
 
 
-def _reachable(faults: list[Finding], reach: Reach) -> list[Finding]:
+def _reachable(faults: list[Finding], reach: Reachability) -> list[Finding]:
     return [each for each in faults if any(reach.may_reach(*place) for place in places_of(each))]
 
 
@@ -70,7 +72,7 @@ def _always_fails(run: TrialRun, model: Model, shapes: Shapes) -> bool:
         return False
     if not model.main.inputs and all(map(is_deterministic, model.main.nodes)):
         return True
-    reach = Reach(model.main, shapes, [site.node for site in run.suspects])
+    reach = Reachability(model.main, shapes, [site.node for site in run.suspects])
     return all(
         reach.must_reach_one([(site.node, site.calls)])
         and is_same_for_all_inputs(site, shapes)

@@ -12,9 +12,9 @@ from viewer.ir.sizes import Sizes
 from viewer.lint.examine import examine
 from viewer.lint.finding import Finding
 from viewer.runtimes.expanding import excess
-from viewer.runtimes.handover import lacks_data
 from viewer.runtimes.libraries import is_installed
 from viewer.runtimes.loader import Loader
+from viewer.runtimes.materialise import lacks_data
 from viewer.settings import Settings
 from viewer.shapes import Shapes, refine_shapes
 from viewer.targets.failing import RUN_FAULTS, after_load, stopping_every_run
@@ -24,7 +24,7 @@ from viewer.targets.lowest import Lowest, lowest_opset
 from viewer.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, ceilings_of
 from viewer.targets.sites import Site, sites_of
 from viewer.targets.target import Target
-from viewer.targets.trial import Trial, try_target
+from viewer.targets.trial import LoadResult, try_target
 from viewer.targets.verdict import Verdict
 
 _SHARE_OF_TIME = 0.6
@@ -67,7 +67,7 @@ def judge(
     general = examine(source, shapes, tried=tried) if general is None else general
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
     if is_real and (problem := excess(model, shapes)):
-        trial, is_real = Trial(target.title, "unknown", problem, []), False
+        trial, is_real = LoadResult(target.title, "unknown", problem, []), False
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
         with nullcontext(loader) if loader else closing(Loader(target.runtime, seconds)) as runtime:
@@ -134,19 +134,21 @@ def _is_installed_release(release: str) -> bool:
     return any(f"{version}.".startswith(f"{release}.") for version in versions)
 
 
-def _by_release(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> Trial:
+def _by_release(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> LoadResult:
     title, ceilings = target.title, ceilings_of(target.release)
     advice = "Install it and use the target onnxruntime for a real load."
     if ceilings is None:
         first, *_, last = RELEASES
-        return Trial(title, "unknown", f"The ceilings are known for {first} to {last} only. {advice}", [])
+        return LoadResult(
+            title, "unknown", f"The ceilings are known for {first} to {last} only. {advice}", []
+        )
     findings = [
         *above_ceilings(model, lowest, title, ceilings, name_releases=True),
         *foreign_to_onnxruntime(sites, title),
     ]
     limits = f"opset {ceilings.opset}, ai.onnx.ml {ceilings.ml_opset} and IR {ceilings.ir}"
     if findings:
-        return Trial(title, "no", f"This release reads up to {limits}.", findings)
+        return LoadResult(title, "no", f"This release reads up to {limits}.", findings)
     if model.opsets.get("", LOWEST_PROMISED_OPSET) < LOWEST_PROMISED_OPSET:
         summary = f"ONNX Runtime promises nothing below opset {LOWEST_PROMISED_OPSET}. {advice}"
     else:
@@ -154,16 +156,18 @@ def _by_release(model: Model, sites: list[Site], lowest: Lowest, target: Target)
             f"The model is within this release's ceilings: {limits}. "
             f"Whether the release has a kernel for each node is not known. {advice}"
         )
-    return Trial(title, "unknown", summary, [])
+    return LoadResult(title, "unknown", summary, [])
 
 
-def _by_description(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> Trial:
+def _by_description(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> LoadResult:
     if findings := list(outside_description(model, sites, lowest, target)):
-        return Trial(target.title, "no", "The model is outside what the target file allows.", findings)
+        return LoadResult(target.title, "no", "The model is outside what the target file allows.", findings)
     if target.operators is None:
-        return Trial(target.title, "unknown", "The versions fit, but the target file lists no operators.", [])
+        return LoadResult(
+            target.title, "unknown", "The versions fit, but the target file lists no operators.", []
+        )
     summary = (
         "Every operator is listed in the target file. That does not show that the target takes their "
         "types, attributes and sizes."
     )
-    return Trial(target.title, "unknown", summary, [])
+    return LoadResult(target.title, "unknown", summary, [])

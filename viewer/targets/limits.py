@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from viewer.ir import Model
 from viewer.lint.finding import Finding, found, quoted
 from viewer.targets.lowest import Lowest
-from viewer.targets.releases import Ceilings, first_release_with
+from viewer.targets.releases import VersionLimits, first_release_with
 from viewer.targets.sites import Site
 from viewer.targets.target import Target
 
@@ -24,7 +24,7 @@ def blame(rule: str, message: str, site: Site, fix: str = "") -> Finding:
 
 
 def above_ceilings(
-    model: Model, lowest: Lowest, title: str, ceilings: Ceilings, *, name_releases: bool
+    model: Model, lowest: Lowest, title: str, ceilings: VersionLimits, *, name_releases: bool
 ) -> Iterator[Finding]:
     def newer(ceiling: str, version: int) -> str:
         release = first_release_with(ceiling, version) if name_releases else None
@@ -67,7 +67,7 @@ def foreign_to_onnxruntime(sites: list[Site], title: str) -> Iterator[Finding]:
 
 def outside_description(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> Iterator[Finding]:
     opset = model.opsets.get("")
-    ceilings = Ceilings(
+    ceilings = VersionLimits(
         target.max_opset or opset or 0, model.opsets.get(ML, 0), target.max_ir or model.ir_version
     )
     yield from above_ceilings(model, lowest, target.title, ceilings, name_releases=False)

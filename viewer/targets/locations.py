@@ -10,7 +10,7 @@ from viewer.formats.onnx import Source
 from viewer.ir import Node, Value
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.stored import places, stored_tensors
-from viewer.runtimes.handover import external_locations, is_text, lacks_weights, needed
+from viewer.runtimes.materialise import external_locations, is_text, lacks_weights, needed
 from viewer.sources.files import DataFile, relative_location
 
 

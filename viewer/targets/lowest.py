@@ -22,7 +22,7 @@ FLOOR = 7
 _Option = defs.OpSchema.FormalParameterOption
 
 
-class Need(NamedTuple):
+class OpsetRequirement(NamedTuple):
     site: Site
     opset: int
     reason: str
@@ -38,7 +38,7 @@ class Lowest:
     declared: int | None
     opset: int | None
     """None when it cannot be told."""
-    needs: list[Need]
+    needs: list[OpsetRequirement]
     """Of the nodes that need more than FLOOR."""
     unknown: list[Site]
     """The standard domain's nodes that the installed onnx has no definition for."""
@@ -61,12 +61,12 @@ def lowest_opset(sites: list[Site], declared: int | None) -> Lowest:
     return Lowest(declared, None if unknown or declared is None else lowest, needs, unknown)
 
 
-def _need(site: Site, own: defs.OpSchema) -> Need | None:
+def _need(site: Site, own: defs.OpSchema) -> OpsetRequirement | None:
     schema = own
     while schema.since_version > FLOOR:
         older = find_schema("", own.name, schema.since_version - 1)
         if older is None:
-            return Need(site, schema.since_version, "it is new there")
+            return OpsetRequirement(site, schema.since_version, "it is new there")
         reason = (
             _withdrawn(schema, older)
             or _signature(site, own, older)
@@ -75,7 +75,7 @@ def _need(site: Site, own: defs.OpSchema) -> Need | None:
             or _unreviewed(schema, older)
         )
         if reason:
-            return Need(site, schema.since_version, reason)
+            return OpsetRequirement(site, schema.since_version, reason)
         schema = older
     return None
 

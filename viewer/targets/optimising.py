@@ -10,8 +10,8 @@ from onnx import ModelProto
 from viewer.formats.onnx import Source
 from viewer.ir import Node
 from viewer.lint.finding import Finding, found
-from viewer.runtimes.handover import write_model
 from viewer.runtimes.loader import Load, Loader
+from viewer.runtimes.materialise import write_model
 from viewer.targets.refusals import plain
 
 WITHOUT_OPTIMISING = (

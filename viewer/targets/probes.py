@@ -13,9 +13,9 @@ from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ops import schema_of
-from viewer.runtimes.handover import write_model
 from viewer.runtimes.loader import Load, Loader
-from viewer.targets.releases import Ceilings
+from viewer.runtimes.materialise import write_model
+from viewer.targets.releases import VersionLimits
 from viewer.targets.sites import Site
 from viewer.targets.spelling import type_proto
 
@@ -36,7 +36,7 @@ class Prober:
         self._loads: dict[bytes, Load] = {}
         self.ran_out_of_time = False
 
-    def ceilings(self) -> Ceilings:
+    def ceilings(self) -> VersionLimits:
         """The model's own versions, each lowered to the highest that the runtime takes."""
         model = self._source.model
 
@@ -48,9 +48,9 @@ class Prober:
             return own
 
         opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
-        return Ceilings(opset, ml_opset, highest(model.ir_version, None))
+        return VersionLimits(opset, ml_opset, highest(model.ir_version, None))
 
-    def failures(self, sites: list[Site], ceilings: Ceilings) -> Iterator[Failed]:
+    def failures(self, sites: list[Site], ceilings: VersionLimits) -> Iterator[Failed]:
         """A node whose version is beyond the ceilings cannot be tried."""
         highest = {"": ceilings.opset, "ai.onnx.ml": ceilings.ml_opset}
         for site in sites:

@@ -8,7 +8,7 @@ takes IR 9, and 1.18 to 1.20 take ai.onnx.ml 5, each one more than the table say
 from typing import NamedTuple
 
 
-class Ceilings(NamedTuple):
+class VersionLimits(NamedTuple):
     opset: int
     ml_opset: int
     ir: int
@@ -18,29 +18,29 @@ LOWEST_PROMISED_OPSET = 7
 
 # The first and last minor number of 1.x, and their ceilings.
 _ROWS = (
-    (0, 2, Ceilings(11, 2, 6)),
-    (3, 5, Ceilings(12, 2, 7)),
-    (6, 7, Ceilings(13, 2, 7)),
-    (8, 8, Ceilings(14, 2, 7)),
-    (9, 10, Ceilings(15, 2, 8)),
-    (11, 11, Ceilings(16, 2, 8)),
-    (12, 13, Ceilings(17, 3, 8)),
-    (14, 14, Ceilings(18, 3, 8)),
-    (15, 16, Ceilings(19, 3, 9)),
-    (17, 17, Ceilings(20, 4, 9)),
-    (18, 20, Ceilings(21, 5, 10)),
-    (21, 22, Ceilings(22, 5, 10)),
-    (23, 23, Ceilings(23, 5, 11)),
-    (24, 24, Ceilings(25, 5, 13)),
-    (25, 31, Ceilings(26, 5, 13)),
-    (32, 32, Ceilings(28, 5, 14)),
+    (0, 2, VersionLimits(11, 2, 6)),
+    (3, 5, VersionLimits(12, 2, 7)),
+    (6, 7, VersionLimits(13, 2, 7)),
+    (8, 8, VersionLimits(14, 2, 7)),
+    (9, 10, VersionLimits(15, 2, 8)),
+    (11, 11, VersionLimits(16, 2, 8)),
+    (12, 13, VersionLimits(17, 3, 8)),
+    (14, 14, VersionLimits(18, 3, 8)),
+    (15, 16, VersionLimits(19, 3, 9)),
+    (17, 17, VersionLimits(20, 4, 9)),
+    (18, 20, VersionLimits(21, 5, 10)),
+    (21, 22, VersionLimits(22, 5, 10)),
+    (23, 23, VersionLimits(23, 5, 11)),
+    (24, 24, VersionLimits(25, 5, 13)),
+    (25, 31, VersionLimits(26, 5, 13)),
+    (32, 32, VersionLimits(28, 5, 14)),
 )
 
 RELEASES = {f"1.{minor}": ceilings for first, last, ceilings in _ROWS for minor in range(first, last + 1)}
 """Oldest first."""
 
 
-def ceilings_of(release: str) -> Ceilings | None:
+def ceilings_of(release: str) -> VersionLimits | None:
     return RELEASES.get(".".join(release.split(".")[:2]))
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from viewer.formats.onnx import Source
 from viewer.ir.sizes import Sizes
 from viewer.lint.finding import Finding, found
-from viewer.runtimes.handover import is_text, lacks_data, lacks_weights, model_file
 from viewer.runtimes.libraries import TITLES
 from viewer.runtimes.loader import Load, Loader
+from viewer.runtimes.materialise import is_text, lacks_data, lacks_weights, model_file
 from viewer.scratch import scratch_folder
 from viewer.targets.limits import above_ceilings
 from viewer.targets.locations import can_load_in_place, location_findings
@@ -26,7 +26,7 @@ from viewer.targets.verdict import Answer
 _MISPLACED = "It cannot read the external data where it lies."
 
 
-class Trial(NamedTuple):
+class LoadResult(NamedTuple):
     title: str
     verdict: Answer
     summary: str
@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
 def try_target(
     source: Source, sites: list[Site], lowest: Lowest, sizes: Sizes | None, loader: Loader
-) -> Trial:
+) -> LoadResult:
     """With None for `sizes`, the model is only loaded."""
     title = f"{TITLES[loader.name]} {loader.version}"
     is_own = can_load_in_place(source)
@@ -57,22 +57,22 @@ def try_target(
             trial = _refused(source, sites, lowest, load, path, title, loader)
         elif lacks_data(source):
             summary = "Its external data cannot be read. With zeros in its place, the model loads."
-            trial = Trial(title, "no", summary, [])
+            trial = LoadResult(title, "no", summary, [])
         elif misplaced:
-            trial = Trial(title, "no", _MISPLACED + " With its data in place, the model loads.", [])
+            trial = LoadResult(title, "no", _MISPLACED + " With its data in place, the model loads.", [])
         elif lacks_weights(source):
             summary = "This copy has no weights. With zeros in their place it loads, but it was not run."
-            trial = Trial(title, "unknown", summary, [], has_loaded=True)
+            trial = LoadResult(title, "unknown", summary, [], has_loaded=True)
         else:
             trial = _run(source, sites, sizes, path, title, loader)
     if misplaced and trial.verdict != "no":
-        return Trial(title, "no", _MISPLACED, misplaced)
+        return LoadResult(title, "no", _MISPLACED, misplaced)
     return trial._replace(findings=misplaced + trial.findings)
 
 
 def _run(
     source: Source, sites: list[Site], sizes: Sizes | None, path: Path, title: str, loader: Loader
-) -> Trial:
+) -> LoadResult:
     if sizes is None:
         run = TrialRun(False, ", but was not run: that needs the server's access token.")
     else:
@@ -80,14 +80,14 @@ def _run(
     form = "Unpacked, it" if source.tensors.own.unpacked else "It"
     summary = f"{'Saved in binary form, it' if is_text(source) else form} loads on the CPU{run.summary}"
     findings = [run.failure] if run.failure else []
-    return Trial(title, "yes" if run.has_run else "unknown", summary, findings, True, run)
+    return LoadResult(title, "yes" if run.has_run else "unknown", summary, findings, True, run)
 
 
 def _refused(
     source: Source, sites: list[Site], lowest: Lowest, load: Load, path: Path, title: str, loader: Loader
-) -> Trial:
+) -> LoadResult:
     if load.result in ("timed_out", "out_of_memory"):
-        return Trial(title, "unknown", _cut_short(load, loader.seconds), [])
+        return LoadResult(title, "unknown", _cut_short(load, loader.seconds), [])
     has_crashed = load.result == "crashed"
     summary = "It crashed on this model." if has_crashed else "It refused to load the model on the CPU."
     with scratch_folder() as scratch:
@@ -107,10 +107,10 @@ def _refused(
         findings = in_its_own_words(load, title, sites)
     if is_doubtful:
         summary = "This copy has no weights. With zeros in their place it did not load, which proves nothing."
-        return Trial(title, "unknown", summary, [replace(each, severity="warning") for each in findings])
+        return LoadResult(title, "unknown", summary, [replace(each, severity="warning") for each in findings])
     if prober.ran_out_of_time:
         summary += " Time ran out before every node was tried, so more may be to blame."
-    return Trial(title, "no", summary, findings)
+    return LoadResult(title, "no", summary, findings)
 
 
 def blame_in_onnxruntime(

@@ -11,11 +11,11 @@ from viewer.tensors.elements import Elements, Work, numpy_type
 from viewer.tensors.plane import Plane
 from viewer.tensors.real import RealElements
 from viewer.tensors.statistics import statistics
-from viewer.tensors.subject import Subject
 from viewer.tensors.texts import exact_text
+from viewer.tensors.view import TensorView
 
 
-def overview(subject: Subject) -> dict[str, Any]:
+def overview(subject: TensorView) -> dict[str, Any]:
     elements = subject.elements
     return {
         "name": subject.name,
@@ -42,7 +42,7 @@ def _formula(real: RealElements) -> dict[str, str]:
     }
 
 
-def grid(subject: Subject, plane: Plane, corner: tuple[int, int], size: tuple[int, int]) -> dict[str, Any]:
+def grid(subject: TensorView, plane: Plane, corner: tuple[int, int], size: tuple[int, int]) -> dict[str, Any]:
     """A page of rows and columns. One that would reach past the end is moved back."""
     rows, columns = (
         range(total)[max(0, min(first, total - count)) :][:count]

@@ -18,7 +18,7 @@ _MOST_STEPS = 2000
 """For one tensor. Calls can multiply its paths without bound."""
 
 
-class Flow(NamedTuple):
+class CarriedTensor(NamedTuple):
     """A value that holds a stored tensor's elements."""
 
     value: Value
@@ -32,7 +32,7 @@ class Unpacking:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def count(self, tensor: Tensor, starts: list[Flow]) -> int | None:
+    def count(self, tensor: Tensor, starts: list[CarriedTensor]) -> int | None:
         """The numbers that the tensor unpacks to. None when no node unpacks it."""
         queue, seen = list(starts), set(starts)
         for step, flow in enumerate(queue):
@@ -74,7 +74,7 @@ class Unpacking:
                 exits.setdefault(value, []).append((graph, slot))
         return exits
 
-    def _after(self, flow: Flow) -> Iterator[Flow]:
+    def _after(self, flow: CarriedTensor) -> Iterator[CarriedTensor]:
         for node, slot in flow.value.uses:
             yield from _through(node, slot, flow)
         for graph, slot in self._exits.get(flow.value, ()):
@@ -84,7 +84,7 @@ class Unpacking:
                 yield from _result(graph.parent, binding.slot, flow)
 
 
-def _through(node: Node, slot: int, flow: Flow) -> Iterator[Flow]:
+def _through(node: Node, slot: int, flow: CarriedTensor) -> Iterator[CarriedTensor]:
     part = flow._replace(is_whole=False, keeps_shape=False)
     if node.function is not None:
         if slot < len(node.function.inputs) and node not in flow.calls:
@@ -103,6 +103,6 @@ def _through(node: Node, slot: int, flow: Flow) -> Iterator[Flow]:
             yield from (part._replace(value=value) for value in node.outputs if value)
 
 
-def _result(node: Node, slot: int | None, flow: Flow) -> Iterator[Flow]:
+def _result(node: Node, slot: int | None, flow: CarriedTensor) -> Iterator[CarriedTensor]:
     if slot is not None and slot < len(node.outputs) and (value := node.outputs[slot]):
         yield flow._replace(value=value)

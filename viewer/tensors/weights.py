@@ -11,7 +11,7 @@ from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
 from viewer.shapes.calls import constant_tensor
-from viewer.tensors.unpacking import PACKED_DTYPES, Flow, Unpacking
+from viewer.tensors.unpacking import PACKED_DTYPES, CarriedTensor, Unpacking
 
 _COEFFICIENTS = frozenset(
     {
@@ -92,7 +92,10 @@ class Weights:
         count = _stored_count(tensor)
         if not count or tensor.dtype not in PACKED_DTYPES:
             return count
-        return self._unpacking.count(tensor, [Flow(value, self._unpacking.calls_to(value.graph))]) or count
+        return (
+            self._unpacking.count(tensor, [CarriedTensor(value, self._unpacking.calls_to(value.graph))])
+            or count
+        )
 
     def _unpacked(
         self, found: Iterable[Weight], attribute: Attribute, graph: Graph, holders: list[tuple[Node, Calls]]
@@ -101,7 +104,9 @@ class Weights:
             if weight.elements and weight.dtype in PACKED_DTYPES and isinstance(attribute.value, Tensor):
                 outer = self._unpacking.calls_to(graph)
                 starts = [
-                    Flow(value, outer + calls) for node, calls in holders if (value := _constant_value(node))
+                    CarriedTensor(value, outer + calls)
+                    for node, calls in holders
+                    if (value := _constant_value(node))
                 ]
                 weight = weight._replace(
                     elements=self._unpacking.count(attribute.value, starts) or weight.elements

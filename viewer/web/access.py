@@ -22,14 +22,14 @@ MODEL_ID = re.compile(r"[0-9a-f]{16}")
 Route = TypeVar("Route", bound=Callable[..., object])
 
 
-class Rule(Enum):
+class AccessRule(Enum):
     PUBLIC = "tells nothing of any model"
     READ = "reads the model that the route names"
     WEIGHTS = "reads the tensor data of the model that the route names"
     MANAGE = "lists, adds or removes models"
 
 
-def allow(rule: Rule) -> Callable[[Route], Route]:
+def allow(rule: AccessRule) -> Callable[[Route], Route]:
     def declare(route: Route) -> Route:
         vars(route)["access_rule"] = rule
         return route
@@ -37,7 +37,7 @@ def allow(rule: Rule) -> Callable[[Route], Route]:
     return declare
 
 
-def rule_of(route: object) -> Rule | None:
+def rule_of(route: object) -> AccessRule | None:
     return getattr(route, "access_rule", None)
 
 
@@ -71,15 +71,15 @@ def guard() -> None:
     )
 
 
-def may(rule: Rule | None) -> bool:
+def may(rule: AccessRule | None) -> bool:
     """Whether this request satisfies the rule."""
-    if rule is Rule.PUBLIC:
+    if rule is AccessRule.PUBLIC:
         return True
-    if rule is Rule.MANAGE:
+    if rule is AccessRule.MANAGE:
         return sender() == "member"
-    if rule is Rule.WEIGHTS and (share := _share()):
+    if rule is AccessRule.WEIGHTS and (share := _share()):
         return share.weights
-    return rule in (Rule.READ, Rule.WEIGHTS) and sender() != "stranger"
+    return rule in (AccessRule.READ, AccessRule.WEIGHTS) and sender() != "stranger"
 
 
 def sender() -> Literal["member", "link", "stranger"]:

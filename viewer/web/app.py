@@ -33,9 +33,9 @@ from viewer.web import (
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import Assets
 from viewer.web.codes import Codes
-from viewer.web.site import Site
-from viewer.workers.kept_answers import KeptAnswers
+from viewer.web.site import AppContext
 from viewer.workers.pool import Pool
+from viewer.workers.result_cache import ResultCache
 
 _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
 
@@ -54,7 +54,7 @@ def create_app(
     served = tuple(entry.id for entry in store.register(files))
     is_team, public_url = admission.is_team(settings, host), admission.public_url(settings)
     token = admission.token_for(settings, store.folder).text
-    app.extensions["viewer"] = Site(
+    app.extensions["viewer"] = AppContext(
         settings,
         store,
         pool,
@@ -65,7 +65,7 @@ def create_app(
         public_url,
         token,
         codes or Codes(),
-        KeptAnswers(pool),
+        ResultCache(pool),
     )
     if is_team:
         from viewer.web.request_log import log_requests

@@ -8,7 +8,7 @@ from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.questions import with_shapes
 from viewer.web.responses import encoded_json
 from viewer.web.site import link_to, site, target_of
@@ -19,7 +19,7 @@ _PROGRESS_SECONDS = 0.3
 
 
 @routes.post("/comparisons")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def create_comparison() -> tuple[Response, int]:
     asked = request.get_json(force=True, silent=True)
     if not isinstance(asked, dict) or not all(isinstance(asked.get(side), str) for side in ("old", "new")):
@@ -30,7 +30,7 @@ def create_comparison() -> tuple[Response, int]:
 
 
 @routes.get("/models/<model_id>/answers/changes")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def changes(model_id: str) -> Response:
     entry = site().store.get(model_id)
     if entry.sides is None:

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response
 
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.questions import tried_sizes
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
@@ -12,19 +12,19 @@ routes = Blueprint("cost", __name__, url_prefix="/api/models/<model_id>/answers"
 
 
 @routes.get("/overview")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def overview(model_id: str) -> Response:
     return _answer(model_id, "overview", tried_sizes())
 
 
 @routes.get("/bytes")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def byte_tree(model_id: str) -> Response:
     return _answer(model_id, "bytes")
 
 
 @routes.get("/tables")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def tables(model_id: str) -> Response:
     return _answer(model_id, "tables", tried_sizes())
 

@@ -9,7 +9,7 @@ from flask import Blueprint, Response, jsonify, request
 from viewer.errors import ViewerError
 from viewer.store import Entry
 from viewer.store.names import relative_path
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.downloads import attachment, pieces, zipped
 from viewer.web.site import link_to, site, target_of
 
@@ -20,7 +20,7 @@ _LONGEST_STEM = 50
 
 
 @routes.post("/edits")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def edit(model_id: str) -> tuple[Response, int]:
     store, pool = site().store, site().pool
     original = store.get(model_id)
@@ -50,7 +50,7 @@ def edit(model_id: str) -> tuple[Response, int]:
 
 
 @routes.get("/download")
-@allow(Rule.WEIGHTS)
+@allow(AccessRule.WEIGHTS)
 def download(model_id: str) -> Response:
     entry = site().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry

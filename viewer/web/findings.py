@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
 from viewer.workers.sizes import read_sizes
@@ -15,13 +15,13 @@ _LINGER_SECONDS = 2
 
 
 @routes.get("/findings")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def findings(model_id: str) -> Response:
     return _answer(model_id, weights=False)
 
 
 @routes.get("/findings-in-weights")
-@allow(Rule.WEIGHTS)
+@allow(AccessRule.WEIGHTS)
 def findings_in_weights(model_id: str) -> Response:
     return _answer(model_id, weights=True)
 

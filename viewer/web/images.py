@@ -4,7 +4,7 @@ import json
 
 from flask import Blueprint, Response, request
 
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.downloads import attachment
 from viewer.web.questions import with_shapes
 from viewer.web.site import site, target_of
@@ -19,7 +19,7 @@ _TYPES = {
 
 
 @routes.route("/image.<any(svg, png, dot):kind>", methods=["GET", "POST"])
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def image(model_id: str, kind: str) -> Response:
     entry = site().store.get(model_id)
     asked: dict[str, object] = {

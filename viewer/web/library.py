@@ -11,12 +11,12 @@ from viewer.store import Entry
 from viewer.store.blobs import has_content
 from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.multipart import receive_files
 from viewer.web.shares import listed_share, revoke
 from viewer.web.site import link_to, site, target_of
 from viewer.web.upload_links import is_sent_for_a_link, links_of
-from viewer.workers.pool import Target
+from viewer.workers.pool import ModelRef
 
 routes = Blueprint("library", __name__, url_prefix="/api")
 
@@ -24,7 +24,7 @@ _RECENT_FILES = 30
 
 
 @routes.get("/models")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def list_models() -> Response:
     from viewer.samples import SAMPLES
 
@@ -43,7 +43,7 @@ def list_models() -> Response:
 
 
 @routes.post("/models")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def upload_model() -> tuple[Response, int]:
     from viewer.sources.choose import choose_model
 
@@ -52,7 +52,7 @@ def upload_model() -> tuple[Response, int]:
     with site().store.upload() as upload:
         receive_files(upload)
         model = choose_model(upload.files)
-        target = Target(str(model), confine=True)
+        target = ModelRef(str(model), confine=True)
         try:
             upload.supply(upload.id, model, _data_files(target))
             entry = upload.publish(model)
@@ -64,7 +64,7 @@ def upload_model() -> tuple[Response, int]:
 
 
 @routes.post("/models/<model_id>/files")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def add_data_files(model_id: str) -> Response:
     entry = site().store.get(model_id)
     if entry.sides:
@@ -87,7 +87,7 @@ def add_data_files(model_id: str) -> Response:
 
 
 @routes.get("/models/<model_id>/shares")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def list_links(model_id: str) -> Response:
     """The live links that deleting this upload would revoke."""
     links = links_of(site().store, site().store.get(model_id))
@@ -95,7 +95,7 @@ def list_links(model_id: str) -> Response:
 
 
 @routes.delete("/models/<model_id>")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def remove_model(model_id: str) -> Response:
     store = site().store
     entry = store.get(model_id)
@@ -118,7 +118,7 @@ def remove_model(model_id: str) -> Response:
 
 
 @routes.post("/samples/<name>")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def open_sample(name: str) -> tuple[Response, int]:
     from viewer.samples import SAMPLES
 
@@ -138,7 +138,7 @@ def open_sample(name: str) -> tuple[Response, int]:
     return jsonify(link_to(entry)), 201
 
 
-def _data_files(target: Target) -> DataFiles:
+def _data_files(target: ModelRef) -> DataFiles:
     return DataFiles(**json.loads(site().pool.run(target, "read")))
 
 

@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
-from viewer.web.access import Rule, allow, may
+from viewer.web.access import AccessRule, allow, may
 from viewer.web.responses import page_policy, status_of, told
 from viewer.web.site import site, target_of
 
@@ -16,7 +16,7 @@ routes = Blueprint("pages", __name__)
 
 
 @routes.get("/")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def start() -> AnyResponse:
     served = site().served
     if len(served) == 1 and "start" not in request.args:
@@ -28,7 +28,7 @@ def start() -> AnyResponse:
 
 
 @routes.get("/m/<model_id>")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def model(model_id: str) -> Response:
     try:
         entry = site().store.get(model_id)
@@ -40,7 +40,7 @@ def model(model_id: str) -> Response:
 
 
 @routes.get("/s/<secret>")
-@allow(Rule.PUBLIC)
+@allow(AccessRule.PUBLIC)
 def shared(secret: str) -> Response:
     """Public, so that a link that has ended can say so."""
     if site().store.share(secret):
@@ -52,7 +52,7 @@ def shared(secret: str) -> Response:
 
 
 @routes.get("/static/<version>/<path:asset>")
-@allow(Rule.PUBLIC)
+@allow(AccessRule.PUBLIC)
 def static_asset(version: str, asset: str) -> Response:
     content, content_type = site().assets.read(asset) or abort(404)
     response = Response(content, content_type=content_type)
@@ -78,11 +78,11 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     boot = {
         "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
         "is_upload": upload is not None,
-        "edit": site().store.edit_reports.read(upload.id) if upload and may(Rule.MANAGE) else None,
+        "edit": site().store.edit_reports.read(upload.id) if upload and may(AccessRule.MANAGE) else None,
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": told(error)},
         "search_seconds": site().settings.search_seconds,
-        "may": {"manage": may(Rule.MANAGE), "weights": may(Rule.WEIGHTS)},
+        "may": {"manage": may(AccessRule.MANAGE), "weights": may(AccessRule.WEIGHTS)},
     }
     # One answer in place of thirty brings the first picture forward. The page's policy lets such modules
     # in only by the nonce that they inherit, which is tested in Chromium, the sender of this header.

@@ -5,7 +5,7 @@ from flask import Blueprint, Response, request
 from viewer.errors import ViewerError
 from viewer.settings import MEGABYTE
 from viewer.store.names import printable
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
 from viewer.web.tasks import start_with_inputs
@@ -16,13 +16,13 @@ _MARKS = {"point": ".", "comma": ",", "": ""}
 
 
 @routes.post("/profiles")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def profile_here(model_id: str) -> Response:
     return start_with_inputs(model_id, "profile_here", 0, 1, request.args.get("optimize") != "0", 0)
 
 
 @routes.post("/node-data")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def profile_file(model_id: str) -> Response:
     """The body is the file. Nothing of it is kept."""
     model = target_of(site().store.get(model_id))

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
 from viewer.store import Entry, Store
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
 from viewer.workers.pool import Argument
@@ -18,14 +18,14 @@ routes = Blueprint("questions", __name__, url_prefix="/api/models/<model_id>")
 
 
 @routes.get("")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def model_json(model_id: str) -> Response:
     target = target_of(site().store.get(model_id))
     return encoded_json(site().pool.run(target, "model_json", tried_sizes(), lane="slow"))
 
 
 @routes.post("/scene")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def scene(model_id: str) -> Response:
     entry = site().store.get(model_id)
     response = encoded_json(with_shapes(entry, "scene", request.get_data() or b"{}"))
@@ -34,13 +34,13 @@ def scene(model_id: str) -> Response:
 
 
 @routes.get("/details")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def details(model_id: str) -> Response:
     return encoded_json(with_shapes(site().store.get(model_id), "details", request.args.get("key", "")))
 
 
 @routes.get("/index")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def index(model_id: str) -> Response:
     entry = site().store.get(model_id)
     while not (whole := with_shapes(entry, "index")):
@@ -49,20 +49,20 @@ def index(model_id: str) -> Response:
 
 
 @routes.get("/shapes")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def shapes(model_id: str) -> Response:
     target = target_of(site().store.get(model_id))
     return encoded_json(run_refined(site().pool, target, tried_sizes(), "refined"))
 
 
 @routes.get("/sizable")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def sizable(model_id: str) -> Response:
     return encoded_json(site().pool.run(target_of(site().store.get(model_id)), "sizable"))
 
 
 @routes.get("/revision")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def revision(model_id: str) -> Response:
     entry = site().store.get(model_id)
     can_change = any(side.kind == "file" for side in entry.sides or (entry,))

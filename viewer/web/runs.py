@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 
 from viewer.errors import ViewerError
 from viewer.store import Entry
-from viewer.web.access import Rule, allow, may
+from viewer.web.access import AccessRule, allow, may
 from viewer.web.site import site, target_of
 from viewer.web.tasks import start_with_inputs, task_of
 from viewer.web.tensors import Ask, npy_response, tensor_response
@@ -14,26 +14,26 @@ routes = Blueprint("runs", __name__, url_prefix="/api/models/<model_id>/runs")
 
 
 @routes.post("")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def start(model_id: str) -> Response:
     return start_with_inputs(model_id, "run")
 
 
 @routes.get("/<run_id>/tensor")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def tensor(model_id: str, run_id: str) -> Response:
     return tensor_response(_asker(model_id, run_id))
 
 
 @routes.get("/<run_id>/tensor.npy")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def npy(model_id: str, run_id: str) -> Response:
     return npy_response(_asker(model_id, run_id))
 
 
 def with_run_shapes(entry: Entry, run_id: str, job: str, *arguments: Argument) -> bytes:
     """Runs a quick job whose last argument is the sizes, with the run's shapes kept as if for some sizes."""
-    if not may(Rule.MANAGE):
+    if not may(AccessRule.MANAGE):
         raise ViewerError("forbidden", "A run is shown only to those who have the server's access token.")
     pool, target, folder = site().pool, target_of(entry), str(task_of(entry.id, run_id).folder)
     sizes = ((run_id, -1),), ()  # No person can ask for a size below zero.

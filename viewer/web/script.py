@@ -7,7 +7,7 @@ from pathlib import Path
 from flask import Blueprint, Response
 
 from viewer.scratch import scratch_folder
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.downloads import attachment, pieces, zipped
 from viewer.web.site import site, target_of
 
@@ -15,7 +15,7 @@ routes = Blueprint("script", __name__, url_prefix="/api/models/<model_id>")
 
 
 @routes.get("/script")
-@allow(Rule.WEIGHTS)
+@allow(AccessRule.WEIGHTS)
 def script(model_id: str) -> Response:
     entry = site().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry

@@ -12,7 +12,7 @@ from viewer.errors import ViewerError
 from viewer.store import Entry, Share
 from viewer.store.names import printable, relative_path
 from viewer.store.share import new_secret
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.site import absolute_url, site, target_of
 
 routes = Blueprint("shares", __name__, url_prefix="/api")
@@ -31,7 +31,7 @@ _FIELDS: dict[str, tuple[type, ...]] = {
 
 
 @routes.post("/models/<model_id>/shares")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def create_share(model_id: str) -> tuple[Response, int]:
     store = site().store
     entry = store.get(model_id)
@@ -54,7 +54,7 @@ def create_share(model_id: str) -> tuple[Response, int]:
 
 
 @routes.get("/models/<model_id>/remaining-text")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def remaining_text(model_id: str) -> Response:
     entry, places = site().store.get(model_id), []
     weights, traces = (request.args.get(flag) in ("1", "true") for flag in ("weights", "traces"))
@@ -65,7 +65,7 @@ def remaining_text(model_id: str) -> Response:
 
 
 @routes.get("/shares")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def list_shares() -> Response:
     _drop_expired()
     shares = [listed_share(share) for share in site().store.shares()]
@@ -73,7 +73,7 @@ def list_shares() -> Response:
 
 
 @routes.delete("/shares/<secret>")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def revoke_share(secret: str) -> Response:
     if not revoke(secret):
         raise ViewerError("not_shared", "There is no such link. It may be revoked already.")

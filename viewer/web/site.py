@@ -10,11 +10,11 @@ from viewer.settings import Settings
 from viewer.store import Entry, Store
 from viewer.web.assets import Assets
 from viewer.web.codes import Codes
-from viewer.workers.kept_answers import KeptAnswers
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
+from viewer.workers.result_cache import ResultCache
 
 
-class Site(NamedTuple):
+class AppContext(NamedTuple):
     settings: Settings
     store: Store
     pool: Pool
@@ -29,19 +29,19 @@ class Site(NamedTuple):
     """With a closing slash. Empty if none is set."""
     token: str
     codes: Codes
-    answers: KeptAnswers
+    answers: ResultCache
 
 
-def site() -> Site:
-    found: Site = current_app.extensions["viewer"]
+def site() -> AppContext:
+    found: AppContext = current_app.extensions["viewer"]
     return found
 
 
-def target_of(entry: Entry) -> Target:
+def target_of(entry: Entry) -> ModelRef:
     if entry.sides:
         old, new = map(target_of, entry.sides)
         return new._replace(old=(old.path, old.confine))
-    return Target(str(entry.path), confine=entry.kind != "file")
+    return ModelRef(str(entry.path), confine=entry.kind != "file")
 
 
 def absolute_url(path: str) -> str:

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, request
 
-from viewer.web.access import Rule, allow, may
+from viewer.web.access import AccessRule, allow, may
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
 from viewer.workers.sizes import read_sizes
@@ -11,11 +11,11 @@ routes = Blueprint("targets", __name__, url_prefix="/api/models/<model_id>/answe
 
 
 @routes.get("/target")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def target(model_id: str) -> Response:
     """A target file comes as text. Nothing here is ever taken for a path, and a link runs no model."""
     name, toml = request.args.get("target", ""), request.args.get("toml")
     sizes = read_sizes(request.args.getlist("dim"), request.args.getlist("shape"))
     asked = (name, toml, sizes) if name or toml is not None else None
     model = target_of(site().store.get(model_id))
-    return encoded_json(site().pool.run(model, "target", asked, may(Rule.MANAGE), lane="slow"))
+    return encoded_json(site().pool.run(model, "target", asked, may(AccessRule.MANAGE), lane="slow"))

@@ -16,7 +16,7 @@ from viewer.settings import MEGABYTE
 from viewer.store.database import unusable
 from viewer.store.folder import own_entries, private_folder
 from viewer.store.names import printable
-from viewer.web.access import MODEL_ID, Rule, allow
+from viewer.web.access import MODEL_ID, AccessRule, allow
 from viewer.web.multipart import form_files
 from viewer.web.questions import tried_sizes
 from viewer.web.responses import encoded_json
@@ -33,13 +33,13 @@ _NO_ROOM = "With those of recent runs, these inputs exceed the server's quota. R
 
 
 @routes.get("/<task_id>")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def state(model_id: str, task_id: str) -> Response:
     return encoded_json(task_of(model_id, task_id).state())
 
 
 @routes.delete("/<task_id>")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def cancel(model_id: str, task_id: str) -> Response:
     task_of(model_id, task_id).cancel()
     return Response(status=204)

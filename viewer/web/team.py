@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, jsonify
 
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.credentials import set_cookie
 from viewer.web.site import site
 
@@ -10,14 +10,14 @@ routes = Blueprint("team", __name__)
 
 
 @routes.get("/health")
-@allow(Rule.PUBLIC)
+@allow(AccessRule.PUBLIC)
 def health() -> Response:
     site().store.check()
     return jsonify(status="ok")
 
 
 @routes.post("/api/session")
-@allow(Rule.MANAGE)
+@allow(AccessRule.MANAGE)
 def sign_in() -> Response:
     response = jsonify(signed_in=True)
     set_cookie(response)

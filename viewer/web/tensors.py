@@ -7,7 +7,7 @@ from functools import partial
 
 from flask import Blueprint, Response, request
 
-from viewer.web.access import Rule, allow
+from viewer.web.access import AccessRule, allow
 from viewer.web.downloads import attachment
 from viewer.web.responses import encoded_json
 from viewer.web.site import site, target_of
@@ -22,13 +22,13 @@ _PROGRESS_SECONDS = 0.2
 
 
 @routes.get("/tensor")
-@allow(Rule.WEIGHTS)
+@allow(AccessRule.WEIGHTS)
 def tensor(model_id: str) -> Response:
     return tensor_response(partial(site().pool.run, target_of(site().store.get(model_id))))
 
 
 @routes.get("/tensor.npy")
-@allow(Rule.WEIGHTS)
+@allow(AccessRule.WEIGHTS)
 def npy(model_id: str) -> Response:
     return npy_response(partial(site().pool.run, target_of(site().store.get(model_id))))
 

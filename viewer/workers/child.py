@@ -12,15 +12,15 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO
 
-from viewer import headway
+from viewer import heartbeat
 from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.workers import pipe
-from viewer.workers.comparing import Comparing
+from viewer.workers.comparing import ComparisonSession
 from viewer.workers.deferred import import_onnx
 from viewer.workers.jobs import JOBS
 from viewer.workers.session import Session
 
-_HEADWAY_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 0.05
 
 
 def main(memory_limit: int, lifeline: int) -> None:
@@ -29,7 +29,7 @@ def main(memory_limit: int, lifeline: int) -> None:
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     _limit_memory(memory_limit)
     _die_with_parent(lifeline)
-    _report_headway(replies)
+    _report_heartbeat(replies)
     with contextlib.suppress(Exception):  # The first job meets the same failure, and reports it.
         import_onnx()
 
@@ -42,14 +42,14 @@ def main(memory_limit: int, lifeline: int) -> None:
             gc.collect()
         if session is None:
             session = Session(Path(path), confine)
-            session = Comparing(Session(Path(old[0]), old[1]), session) if old else session
+            session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
         pipe.send(replies, *_run(session, job, arguments))
 
 
 def _is_current(session: Session, path: str, confine: bool, old: tuple[str, bool] | None) -> bool:
-    if isinstance(session, Comparing) and old:
+    if isinstance(session, ComparisonSession) and old:
         return session.old.is_current(Path(old[0]), old[1]) and session.new.is_current(Path(path), confine)
-    return not isinstance(session, Comparing) and not old and session.is_current(Path(path), confine)
+    return not isinstance(session, ComparisonSession) and not old and session.is_current(Path(path), confine)
 
 
 def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int, bytes]:
@@ -57,7 +57,7 @@ def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int
     parts_before = session.parts_built
     gc.disable()
     try:
-        if isinstance(session, Comparing):
+        if isinstance(session, ComparisonSession):
             return pipe.RESULT, session.run(job, *arguments)
         return pipe.RESULT, JOBS[job](session, *arguments)
     except ViewerError as error:
@@ -94,17 +94,17 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def _report_headway(replies: IO[bytes]) -> None:
+def _report_heartbeat(replies: IO[bytes]) -> None:
     due, own_thread = 0.0, threading.get_ident()
 
     def report() -> None:
         nonlocal due
         # Another thread could write into the middle of an answer.
         if time.monotonic() >= due and threading.get_ident() == own_thread:
-            due = time.monotonic() + _HEADWAY_SECONDS
-            pipe.send(replies, pipe.HEADWAY, b"")
+            due = time.monotonic() + _HEARTBEAT_SECONDS
+            pipe.send(replies, pipe.HEARTBEAT, b"")
 
-    headway.listeners.append(report)
+    heartbeat.listeners.append(report)
 
 
 def _listen(requests: IO[bytes], waiting: SimpleQueue[bytes]) -> None:

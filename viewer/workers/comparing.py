@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from viewer.ir import Keys
     from viewer.shapes import Shapes
     from viewer.tensors.elements import Work
-    from viewer.tensors.subject import Subject
+    from viewer.tensors.view import TensorView
 
 _MOST_BYTES_READ = 2 * 10**9
 """Of both models' weights. The first picture waits for this much; more is sampled, and read afterwards."""
@@ -47,7 +47,7 @@ _ON_THE_DRAWING = {
 }
 
 
-class Comparing(Session):
+class ComparisonSession(Session):
     """`source` is only fit for drawing. Whatever reads or runs a model takes `old` or `new`."""
 
     def __init__(self, old: Session, new: Session) -> None:
@@ -144,7 +144,7 @@ class Comparing(Session):
         self.new.restore(sizes, new)
         self.keep(sizes, self.merge(self.old.shapes_at_hand(sizes), self.new.shapes_at_hand(sizes)))
 
-    def subject(self, key: str) -> Subject:
+    def subject(self, key: str) -> TensorView:
         """A tensor is read from the model that holds it."""
         from viewer.tensors.keys import WITHIN
 
@@ -178,24 +178,24 @@ def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
     return dims, tuple(shape for shape in sizes[1] if fits(Sizes((), (shape,))))
 
 
-def _details(session: Comparing, key: str, sizes: PlainSizes | None = None) -> bytes:
+def _details(session: ComparisonSession, key: str, sizes: PlainSizes | None = None) -> bytes:
     from viewer.compare.merged.inspector import merged_details
 
     shapes, new = session.both_shapes(sizes), session.new
     return to_json(merged_details(session.merged, shapes, session.structure, new.keys, key))
 
 
-def _changes(session: Comparing) -> bytes:
+def _changes(session: ComparisonSession) -> bytes:
     from viewer.compare.merged.report import changes_report
 
     return to_json(changes_report(session.merged, session.changes))
 
 
-def _read_weights(session: Comparing) -> bytes:
+def _read_weights(session: ComparisonSession) -> bytes:
     return to_json(session.read_weights())
 
 
-def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) -> bytes:
+def _change(session: ComparisonSession, number: int, sizes: PlainSizes | None = None) -> bytes:
     from viewer.compare.merged.sides import side_by_side
 
     if not 0 <= number < len(session.changes):
@@ -205,7 +205,7 @@ def _change(session: Comparing, number: int, sizes: PlainSizes | None = None) ->
     return to_json(side_by_side(session.changes[number], session.both_shapes(sizes)))
 
 
-def _image(session: Comparing, scene: bytes, request: bytes) -> bytes:
+def _image(session: ComparisonSession, scene: bytes, request: bytes) -> bytes:
     """Without its marks, the merged drawing would pass for a model that does not exist."""
     import json
 

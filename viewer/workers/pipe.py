@@ -6,7 +6,7 @@ from typing import IO
 GREETING = b"viewer worker ready\n"
 """Whatever a worker wrote before this is the noise of an interpreter starting."""
 
-REQUEST, RESULT, FAILURE, HEADWAY = range(4)
+REQUEST, RESULT, FAILURE, HEARTBEAT = range(4)
 
 _HEADER = struct.Struct("<BQ")
 

@@ -17,7 +17,7 @@ _LINGER_SECONDS: dict[Lane, float] = {"quick": float("inf"), "slow": 30, "values
 Argument = str | bytes | int | float | None | tuple["Argument", ...]
 
 
-class Target(NamedTuple):
+class ModelRef(NamedTuple):
     """The model that a job is about."""
 
     path: str
@@ -31,7 +31,7 @@ class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._open: dict[Target, dict[Lane, Worker]] = {}  # The most recently used comes last.
+        self._open: dict[ModelRef, dict[Lane, Worker]] = {}  # The most recently used comes last.
         self._spare: Worker | None = None
         self._retiring: list[Worker] = []
         self.run_slots = threading.Semaphore(settings.runs_at_once)
@@ -41,11 +41,11 @@ class Pool:
         with self._lock:
             self._spare = self._spare or Worker(self._settings)
 
-    def is_open(self, target: Target) -> bool:
+    def is_open(self, target: ModelRef) -> bool:
         return target in self._open
 
     def submit(
-        self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick", linger: float = 0
+        self, target: ModelRef, job: str, *arguments: Argument, lane: Lane = "quick", linger: float = 0
     ) -> Reply:
         """Queues a job of `viewer.workers.jobs.JOBS`."""
         request = marshal.dumps((*target, job, arguments))
@@ -58,10 +58,10 @@ class Pool:
                 self._make_room()
             return lanes[lane].submit(request, linger or _LINGER_SECONDS[lane])
 
-    def run(self, target: Target, job: str, *arguments: Argument, lane: Lane = "quick") -> bytes:
+    def run(self, target: ModelRef, job: str, *arguments: Argument, lane: Lane = "quick") -> bytes:
         return self.submit(target, job, *arguments, lane=lane).result()
 
-    def run_alone(self, target: Target, job: str, *arguments: Argument, watch: Callable[[], None]) -> bytes:
+    def run_alone(self, target: ModelRef, job: str, *arguments: Argument, watch: Callable[[], None]) -> bytes:
         """Runs a job in a process of its own, which ends with it or as soon as `watch` raises."""
         with self._lock:
             worker, self._spare = self._spare or Worker(self._settings), None
@@ -79,10 +79,10 @@ class Pool:
         """Runs a job that is about no model."""
         with self._lock:
             self._spare = self._spare or Worker(self._settings)
-            reply = self._spare.submit(marshal.dumps((*Target(""), job, arguments)))
+            reply = self._spare.submit(marshal.dumps((*ModelRef(""), job, arguments)))
         return reply.result()
 
-    def close(self, target: Target) -> None:
+    def close(self, target: ModelRef) -> None:
         with self._lock:
             lanes = self._open.pop(target, {})
         for worker in lanes.values():

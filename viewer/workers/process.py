@@ -34,7 +34,7 @@ _ENVIRONMENT = {
 }
 
 
-class Process:
+class WorkerProcess:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         memory = settings.worker_memory_mb * MEGABYTE if KERNEL_LIMITS_MEMORY else 0
@@ -123,7 +123,7 @@ class Process:
                     "The process working on this model crashed or was killed, perhaps for lack of memory. "
                     "Try again; if it repeats, run with VIEWER_DEBUG=1 to see its output.",
                 )
-            if reply[0] != pipe.HEADWAY:
+            if reply[0] != pipe.HEARTBEAT:
                 return reply
             deadline = time.monotonic() + seconds
         raise ViewerError(

@@ -1,7 +1,7 @@
 """Gets refined shapes to a model's quick worker. The slow one works them out, so that no click waits."""
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Argument, Pool, Target
+from viewer.workers.pool import Argument, ModelRef, Pool
 from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 _ATTEMPTS = 3
@@ -11,7 +11,7 @@ _LINGER_SECONDS = 3
 _LINGER_WITH_SIZES_SECONDS = 20
 
 
-def run_refined(pool: Pool, target: Target, sizes: PlainSizes, job: str, *arguments: Argument) -> bytes:
+def run_refined(pool: Pool, target: ModelRef, sizes: PlainSizes, job: str, *arguments: Argument) -> bytes:
     """Runs a quick job whose last argument is the sizes, first supplying their shapes if it lacks them."""
     linger = _LINGER_SECONDS if sizes == NO_SIZES else _LINGER_WITH_SIZES_SECONDS
     adopting = None

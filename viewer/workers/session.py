@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from viewer.inspector.index import IndexBuilder
     from viewer.ir import Keys
     from viewer.shapes import Shapes
-    from viewer.tensors.desk import Desk
-    from viewer.tensors.subject import Subject
+    from viewer.tensors.service import TensorService
+    from viewer.tensors.view import TensorView
 
 Stamp = tuple[int, ...] | None
 
@@ -79,8 +79,8 @@ class Session:
 
         self.keep(sizes, restore_shapes(self.source, snapshot))
 
-    def subject(self, key: str) -> Subject:
-        from viewer.tensors.subject import stored_subject
+    def subject(self, key: str) -> TensorView:
+        from viewer.tensors.view import stored_subject
 
         return stored_subject(self.source, self.keys, key)
 
@@ -132,11 +132,11 @@ class Session:
         return Structure(self.source.model, self.keys)
 
     @cached_property
-    def tensor_desk(self) -> Desk:
-        from viewer.tensors.desk import Desk
+    def tensor_desk(self) -> TensorService:
+        from viewer.tensors.service import TensorService
 
         _ = self.source  # The revision is that of the files as they were read.
-        return Desk(self.subject, self.revision)
+        return TensorService(self.subject, self.revision)
 
     @cached_property
     def diagram(self) -> Diagram:

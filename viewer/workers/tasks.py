@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError, is_disk_full, no_room
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 
 if TYPE_CHECKING:
-    from viewer.workers.pool import Argument, Pool, Target
+    from viewer.workers.pool import Argument, ModelRef, Pool
 
 _REPORT_SECONDS = 0.1
 _ABANDONED_SECONDS = 30
@@ -32,7 +32,7 @@ class Progress:
         self._due = 0.0
 
     def __call__(self, share: float, doing: str) -> None:
-        made_headway()
+        send_heartbeat()
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + _REPORT_SECONDS
             with contextlib.suppress(OSError):
@@ -44,7 +44,7 @@ class Task:
         self.folder = folder
 
     def run(
-        self, pool: "Pool", target: "Target", job: str, *arguments: "Argument", watch: Callable[[], None]
+        self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument", watch: Callable[[], None]
     ) -> bytes:
         """In a process of its own. `watch` is called several times a second, and may raise to end it."""
         return pool.run_alone(target, job, str(self.folder), *arguments, watch=watch)
@@ -54,7 +54,7 @@ class Task:
         (self.folder / "outcome.partial").touch()
 
     def start(
-        self, pool: "Pool", target: "Target", job: str, *arguments: "Argument", then: Callable[[], None]
+        self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument", then: Callable[[], None]
     ) -> None:
         """Runs it in the background, and calls `then` when it has ended. The job's answer must be JSON."""
 
@@ -85,7 +85,7 @@ class Task:
             return _stopped(ViewerError("closed", "The server stopped while this ran. Start it again."))
         return json.dumps({"state": "running", **self.progress()}).encode()
 
-    def _see_through(self, pool: "Pool", target: "Target", job: str, *arguments: "Argument") -> None:
+    def _see_through(self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument") -> None:
         try:
             while not pool.run_slots.acquire(timeout=_REPORT_SECONDS):
                 Progress(str(self.folder))(0, "Waiting for other runs to end")

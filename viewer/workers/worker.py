@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 
 from viewer.errors import ViewerError
 from viewer.settings import Settings
-from viewer.workers.process import Process
+from viewer.workers.process import WorkerProcess
 
 
 class Reply:
@@ -38,7 +38,7 @@ _Waiting = tuple[bytes, Reply, float]
 class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._process = Process(settings)
+        self._process = WorkerProcess(settings)
         self._replacing = threading.Lock()
         self._stopped = False
         self._gives_way = False
@@ -98,13 +98,13 @@ class Worker:
         except OSError as error:
             reply.settle(ViewerError("worker_died", f"No worker process could be started: {error}."))
 
-    def _living_process(self) -> Process:
+    def _living_process(self) -> WorkerProcess:
         with self._replacing:
             if self._stopped:
                 raise self._closed()
             if not self._process.alive:
                 self._process.kill()
-                self._process = Process(self._settings)
+                self._process = WorkerProcess(self._settings)
                 if self._gives_way:
                     self._process.give_way()
             return self._process

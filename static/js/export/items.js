@@ -1,7 +1,7 @@
 /** What the Export menu offers. A new kind of file is one row in SECTIONS. */
 
 import { copyImage, saveImage } from "viewer/export/images";
-import { saveOneFile } from "viewer/export/one_file";
+import { saveOneFile } from "viewer/export/standalone";
 import { saveScript } from "viewer/export/script";
 import { h } from "viewer/shell/dom";
 

@@ -1,4 +1,4 @@
-/** Reads the tables that viewer/export/one_file/shelf.py writes. */
+/** Reads the tables that viewer/export/standalone/chunks.py writes. */
 
 /** @typedef {(name: string) => Response} Unpack */
 

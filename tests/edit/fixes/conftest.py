@@ -6,7 +6,7 @@ import pytest
 from bench.edits import are_same, outputs_of
 from tests import build
 from viewer.edit.changes import apply_edits, read_edits
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.save import save
 from viewer.formats.onnx import read
 
@@ -17,7 +17,7 @@ def fix(tmp_path):
 
     def fixed(model, edit, *, runs=True, **fields):
         path = build.save(model, tmp_path) if isinstance(model, onnx.ModelProto) else model
-        fixed.report, fixed.path = Report(), tmp_path / "edited.onnx"
+        fixed.report, fixed.path = EditReport(), tmp_path / "edited.onnx"
         edits = read_edits(json.dumps([{"edit": edit, **fields}]))
         save(apply_edits(read(path), edits, fixed.report), fixed.path)
         assert not runs or are_same(outputs_of(path), outputs_of(fixed.path), 1e-5)

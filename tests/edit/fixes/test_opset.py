@@ -106,7 +106,7 @@ def test_going_down_lowers_the_ir_version_for_older_runtimes(fix):
 
 def test_no_weight_is_read(tmp_path, monkeypatch):
     from tests.build import opened
-    from viewer.edit.changes import Report, apply_edits, read_edits
+    from viewer.edit.changes import EditReport, apply_edits, read_edits
     from viewer.sources.files import DataFile
 
     weight = TensorProto(name="w", dims=[30_000, 30_000], data_type=1, data_location=TensorProto.EXTERNAL)
@@ -117,7 +117,7 @@ def test_no_weight_is_read(tmp_path, monkeypatch):
     made = model(nodes, [port("x", (1, 30_000))], "y", [weight, tensor("b", [1])], opsets={"": 9})
     source = opened(made, tmp_path)
     monkeypatch.delattr(DataFile, "read")
-    draft = apply_edits(source, read_edits('[{"edit": "convert_opset", "opset": 17}]'), Report())
+    draft = apply_edits(source, read_edits('[{"edit": "convert_opset", "opset": 17}]'), EditReport())
     assert draft.proto.graph.initializer[0] == weight
     assert draft.proto.graph.node[-1].input[1]
 

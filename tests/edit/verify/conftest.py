@@ -13,7 +13,7 @@ from viewer.workers.session import Session
 
 @pytest.fixture(scope="module")
 def shared_process():
-    yield (started := process.Process())
+    yield (started := process.CheckProcess())
     started.close()
 
 

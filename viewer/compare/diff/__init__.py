@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+from viewer.compare.diff.change_groups import themes
 from viewer.compare.diff.changes import Changes
-from viewer.compare.diff.comparison import ChangedNode, Comparison, Difference, Theme, WeightChange
+from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference, WeightChange
 from viewer.compare.diff.contents import Reading
 from viewer.compare.diff.interface import compare_ports, header_differences, may_be_renamed, pair_ports
 from viewer.compare.diff.matching import Matcher
 from viewer.compare.diff.network import Network, Numbers, Vertex
 from viewer.compare.diff.signatures import add_signatures
-from viewer.compare.diff.themes import themes
-from viewer.compare.diff.wiring import Wiring
+from viewer.compare.diff.wiring import WiringComparison
 from viewer.formats.onnx import Source
 from viewer.ir import Graph, Node
 from viewer.ir.collector import collector_paused
 from viewer.ir.text import counted
 
-__all__ = ["ChangedNode", "Comparison", "Difference", "Theme", "WeightChange", "compare"]
+__all__ = ["ChangeGroup", "ChangedNode", "Comparison", "Difference", "WeightChange", "compare"]
 
 
 def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison:
@@ -27,7 +27,7 @@ def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison
     """
     with collector_paused():
         before, after, trusts_names = _matched(old, new, reading)
-        wiring = Wiring(before, after, trusts_names)
+        wiring = WiringComparison(before, after, trusts_names)
         found = Comparison(values=wiring.values)
         old_main, new_main = old.model.main, new.model.main
         inputs = _places(_inputs(before, old_main), _inputs(after, new_main))

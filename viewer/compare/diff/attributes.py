@@ -44,7 +44,7 @@ class Setting(NamedTuple):
         )
 
 
-class Settings(NamedTuple):
+class NodeAttributes(NamedTuple):
     given: Mapping[str, Setting]
     defaults: Mapping[str, Setting]
     weights: Mapping[str, Content]
@@ -61,10 +61,10 @@ class Settings(NamedTuple):
         return self.weights.get(name)
 
 
-NO_SETTINGS = Settings({}, {}, {})
+NO_SETTINGS = NodeAttributes({}, {}, {})
 
 
-def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
+def node_settings(source: Source, node: Node, reading: Reading) -> NodeAttributes:
     if node.function is not None:
         defaults = function_settings(source, node.function, reading).given
     else:
@@ -87,10 +87,10 @@ def node_settings(source: Source, node: Node, reading: Reading) -> Settings:
             is_default = node.op_type != "Pad" and set(value) <= {_FILLS[name]}
         tensors = (read_content(source, value, reading),) if isinstance(value, Tensor) else ()
         given[name] = Setting(attribute, meaning, is_default, tensors)
-    return Settings(given, defaults, weights)
+    return NodeAttributes(given, defaults, weights)
 
 
-def function_settings(source: Source, function: Graph, reading: Reading) -> Settings:
+def function_settings(source: Source, function: Graph, reading: Reading) -> NodeAttributes:
     given = {}
     for default in filter(None, function.parameters.values()):
         if isinstance(default.value, Tensor):
@@ -103,10 +103,10 @@ def function_settings(source: Source, function: Graph, reading: Reading) -> Sett
             )
         else:
             given[default.name] = Setting(default, _meaning(source, default, reading))
-    return Settings(given, {}, {})
+    return NodeAttributes(given, {}, {})
 
 
-def attribute_differences(old: Settings, new: Settings) -> Iterator[Difference]:
+def attribute_differences(old: NodeAttributes, new: NodeAttributes) -> Iterator[Difference]:
     """Each side goes by the defaults of its own opset."""
     names = {**old.given, **new.given, **old.defaults, **old.weights, **new.weights}
     for name in names:
@@ -155,7 +155,7 @@ def _decoded(item: object) -> object:
     return item.decode() if isinstance(item, bytes) else item
 
 
-def _text(settings: Settings, name: str, start: int) -> str | None:
+def _text(settings: NodeAttributes, name: str, start: int) -> str | None:
     if name in settings.weights:
         return settings.weights[name].type_text
     if name in settings.given:

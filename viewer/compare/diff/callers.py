@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from viewer.compare.diff.comparison import Difference, Theme
+from viewer.compare.diff.comparison import ChangeGroup, Difference
 from viewer.ir.text import counted, list_text
 
 _NAMED = 3
 
 
-def interface_themes(differences: list[Difference]) -> list[Theme]:
+def interface_themes(differences: list[Difference]) -> list[ChangeGroup]:
     """Inputs, outputs and opsets."""
     alike: dict[tuple[bool, str, str], list[Difference]] = {}
     for each in differences:
         if each.kind in ("input", "output") and (verb := _verb(each)):
             alike.setdefault((each.breaks_callers, each.kind, verb), []).append(each)
     told = [
-        Theme("Callers break: " * breaks + _ports_text(kind, verb, rows), differences=rows)
+        ChangeGroup("Callers break: " * breaks + _ports_text(kind, verb, rows), differences=rows)
         for (breaks, kind, verb), rows in alike.items()
     ]
     told.sort(key=lambda theme: (not theme.breaks_callers, theme.differences[0].aspect != "name"))
     return told + [
-        Theme(_opset_text(each), differences=[each]) for each in differences if each.kind == "opset"
+        ChangeGroup(_opset_text(each), differences=[each]) for each in differences if each.kind == "opset"
     ]
 
 
-def other_themes(differences: list[Difference]) -> Iterator[Theme]:
+def other_themes(differences: list[Difference]) -> Iterator[ChangeGroup]:
     """What `interface_themes` leaves out."""
     alike: dict[str, list[Difference]] = {}
     for each in differences:
@@ -36,7 +36,7 @@ def other_themes(differences: list[Difference]) -> Iterator[Theme]:
             alike.setdefault(each.kind, []).append(each)
     for what, rows in alike.items():
         names = list_text(list(dict.fromkeys(each.name for each in rows)), _NAMED)
-        yield Theme(f"{counted(len(rows), f'{what} change')}: {names}", differences=rows)
+        yield ChangeGroup(f"{counted(len(rows), f'{what} change')}: {names}", differences=rows)
 
 
 def _verb(port: Difference) -> str:

@@ -11,7 +11,7 @@ from viewer.compare.diff.comparison import ChangedNode, Comparison, Difference
 from viewer.compare.diff.contents import Content, weight_change
 from viewer.compare.diff.interface import opset_table, table_differences
 from viewer.compare.diff.network import Network, Vertex, function_name
-from viewer.compare.diff.wiring import Wiring, rewired
+from viewer.compare.diff.wiring import WiringComparison, rewired
 from viewer.ir import Graph, Model, Node, Value, ValueType
 from viewer.ir.text import counted, type_text
 from viewer.ops import input_names
@@ -20,7 +20,7 @@ from viewer.ops import input_names
 class Changes:
     """Fills a Comparison with all but the model's interface and the themes."""
 
-    def __init__(self, found: Comparison, old: Network, new: Network, wiring: Wiring) -> None:
+    def __init__(self, found: Comparison, old: Network, new: Network, wiring: WiringComparison) -> None:
         self._found, self._old, self._new, self._wiring = found, old, new, wiring
 
     def record(self, old: Model, new: Model) -> None:

@@ -70,7 +70,7 @@ class WeightChange:
 
 
 @dataclass(frozen=True, slots=True)
-class Theme:
+class ChangeGroup:
     """Changes of one kind, in plain words."""
 
     text: str
@@ -107,7 +107,7 @@ class Comparison:
     """Of the model as a whole: inputs, outputs, opsets, metadata and functions."""
     notes: list[str] = field(default_factory=list)
     """What is worth knowing but is no difference, such as renamed nodes."""
-    themes: list[Theme] = field(default_factory=list)
+    themes: list[ChangeGroup] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from viewer.compare.diff.attributes import NO_SETTINGS, Settings, function_settings, node_settings
+from viewer.compare.diff.attributes import NO_SETTINGS, NodeAttributes, function_settings, node_settings
 from viewer.compare.diff.contents import Content, Reading, has_content, read_content
 from viewer.formats.onnx import Source
 from viewer.ir import Graph, Node, Value
@@ -39,7 +39,7 @@ class Vertex:
     values: list[Value | None] = field(default_factory=list)
     reads: Sequence[Value | None] = ()
     """A node's inputs, a body's outputs, or the value that an output gives."""
-    settings: Settings = NO_SETTINGS
+    settings: NodeAttributes = NO_SETTINGS
     content: Content | None = None
     """Set for a weight: an initializer and a Constant are the same thing here."""
     sources: list[Edge] = field(default_factory=list)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from viewer.compare.diff.callers import interface_themes
-from viewer.compare.diff.comparison import Comparison, Difference, Theme, WeightChange
+from viewer.compare.diff.comparison import ChangeGroup, Comparison, Difference, WeightChange
 from viewer.compare.diff.contents import NOT_READ
 from viewer.ir import Graph, Keys, Node, Value
 from viewer.ir.text import counted
@@ -132,7 +132,7 @@ class _Text:
             yield "The model"
             yield from self._some([f"{each.kind} {_row_text(each)}" for each in differences], _ROWS)
 
-    def _theme_lines(self, theme: Theme) -> list[str]:
+    def _theme_lines(self, theme: ChangeGroup) -> list[str]:
         lines = [f"- {_label(node)}" for node in theme.removed] + [
             f"+ {_label(node)}" for node in theme.added
         ]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
+from viewer.compare.diff.change_groups import themes
 from viewer.compare.diff.comparison import Comparison, WeightChange
 from viewer.compare.diff.contents import comparing_weights
-from viewer.compare.diff.themes import themes
 from viewer.tensors.elements import Work
 
 

@@ -17,7 +17,7 @@ _MOST_TRACED = 256
 _NUMBERED = re.compile(r"\d$")
 
 
-class Wiring:
+class WiringComparison:
     def __init__(self, old: Network, new: Network, trusts_names: bool) -> None:
         self._makers = old.makers | new.makers
         self.values: dict[Value, Value] = {}

@@ -22,7 +22,7 @@ _MOST_SLOTS = 40
 _LONGEST_TEXT = 2000
 
 
-class Row(Struct):
+class SideBySideRow(Struct):
     name: str
     old: str | None
     new: str | None
@@ -31,7 +31,7 @@ class Row(Struct):
 
 
 class Sides(Struct):
-    rows: list[Row]
+    rows: list[SideBySideRow]
     figures: list[tuple[str, str]]
     """What is about both sides, such as the largest difference."""
 
@@ -39,12 +39,15 @@ class Sides(Struct):
 def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
     """What differs comes first, then what else there is to know of the part."""
     if (weight := change.weight) is not None:
-        rows = [Row("type", weight.old_type, weight.new_type, weight.old_type != weight.new_type)]
+        rows = [SideBySideRow("type", weight.old_type, weight.new_type, weight.old_type != weight.new_type)]
         if weight.old_text or weight.new_text:
-            rows.append(Row("value", weight.old_text, weight.new_text, weight.old_text != weight.new_text))
+            rows.append(
+                SideBySideRow("value", weight.old_text, weight.new_text, weight.old_text != weight.new_text)
+            )
         return Sides(rows, list(_figures(weight)))
     rows = [
-        Row(each.aspect or each.name, _cut(each.old), _cut(each.new), True) for each in change.differences
+        SideBySideRow(each.aspect or each.name, _cut(each.old), _cut(each.new), True)
+        for each in change.differences
     ]
     told = {row.name for row in rows}
     old, new = dict(_facts(change.old, shapes.old)), dict(_facts(change.new, shapes.new))
@@ -54,7 +57,7 @@ def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
         if name not in told and not is_in_heading:
             # Whether an attribute differs is for the matching to say: it knows the defaults.
             is_type = change.tone == "changed" and name.startswith(("in ", "out "))
-            rows.append(Row(name, before, after, is_type and before != after))
+            rows.append(SideBySideRow(name, before, after, is_type and before != after))
     return Sides(rows, [])
 
 

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable
 from viewer.compare.merged.changes import Change
 from viewer.compare.merged.model import Merged
 from viewer.grouping import Structure
+from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.contents import parameters_of
-from viewer.grouping.draft import Draft
 from viewer.grouping.folding import Folding
-from viewer.grouping.likeness import Likeness
+from viewer.grouping.structural_hash import StructuralHash
 from viewer.ir import Node, Value
 
 
@@ -26,10 +26,10 @@ class MergedStructure(Structure):
                     self._marks.setdefault(self.folding.host(node), set()).add(change.likeness)
                     node = node.graph.parent
 
-    def _likeness(self) -> Likeness:
+    def _likeness(self) -> StructuralHash:
         return _MarkedLikeness(self.folding, self._marks)
 
-    def _count(self, draft: Draft) -> None:
+    def _count(self, draft: GroupBuilder) -> None:
         """A group that both models have counts as it is in the new one."""
         super()._count(draft)
         for group in draft.groups()[1:]:
@@ -38,7 +38,7 @@ class MergedStructure(Structure):
                 group.node_count, group.parameters = len(kept), parameters_of(draft, self.weights, kept)
 
 
-class _MarkedLikeness(Likeness):
+class _MarkedLikeness(StructuralHash):
     def __init__(self, folding: Folding, marks: dict[Node, set[Hashable]]) -> None:
         super().__init__(folding)
         self._marks = marks

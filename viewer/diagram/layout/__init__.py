@@ -12,25 +12,25 @@ from functools import lru_cache
 from viewer.diagram.layout.bands import position_cells
 from viewer.diagram.layout.detach import keep_links
 from viewer.diagram.layout.grid import build_grid
-from viewer.diagram.layout.problem import Item, Layout, Link, Plan, Spacing, Wiring
+from viewer.diagram.layout.problem import Layout, LayoutEdge, LayoutGraph, LayoutItem, Plan, Spacing
 from viewer.diagram.layout.rank import rank_items
 from viewer.diagram.layout.route import route
 
-__all__ = ["Item", "Layout", "Link", "Plan", "Spacing", "Wiring", "place", "plan"]
+__all__ = ["Layout", "LayoutEdge", "LayoutGraph", "LayoutItem", "Plan", "Spacing", "place", "plan"]
 
 
 @lru_cache(maxsize=1024)
-def plan(wiring: Wiring) -> Plan:
+def plan(wiring: LayoutGraph) -> Plan:
     ranks = rank_items(wiring)
     return Plan(wiring, ranks, keep_links(wiring, ranks))
 
 
 @lru_cache(maxsize=1024)
-def place(planned: Plan, items: tuple[Item, ...], inlets: tuple[int, ...], spacing: Spacing) -> Layout:
+def place(planned: Plan, items: tuple[LayoutItem, ...], inlets: tuple[int, ...], spacing: Spacing) -> Layout:
     """`inlets` has one for each link."""
     if any(inlets):
         links = tuple(
-            Link(*link[:3], inlet) for link, inlet in zip(planned.wiring.links, inlets, strict=True)
+            LayoutEdge(*link[:3], inlet) for link, inlet in zip(planned.wiring.links, inlets, strict=True)
         )
         planned = Plan(planned.wiring._replace(links=links), planned.ranks, planned.kept)
     grid = build_grid(planned, items)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from viewer.diagram.layout.problem import Wiring
+from viewer.diagram.layout.problem import LayoutGraph
 from viewer.diagram.layout.rank import WIDEST_RANK
 
 _MOST_PASSING, _LONGEST_SPAN = 10, 40
@@ -13,7 +13,7 @@ _HUB_READERS, _LONGEST_HUB_SPAN = 8, 6
 _MOST_ARRIVING = 48
 
 
-def keep_links(wiring: Wiring, ranks: list[int]) -> list[bool]:
+def keep_links(wiring: LayoutGraph, ranks: list[int]) -> list[bool]:
     """Shortest first, while there is room. Links from one outlet share a trunk, which counts once."""
     links = wiring.links
     spans = [ranks[link.target] - ranks[link.source] for link in links]

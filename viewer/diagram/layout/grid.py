@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from viewer.diagram.layout.problem import Item, Plan
+from viewer.diagram.layout.problem import LayoutItem, Plan
 
 CELL_GAP = 18
 
@@ -17,7 +17,7 @@ CELL_GAP = 18
 _PLAIN_WEIGHT, _TRUNK_END_WEIGHT, _SPINE_WEIGHT, _TRUNK_WEIGHT = 2, 1, 12, 16
 
 
-class Step(NamedTuple):
+class GridEdge(NamedTuple):
     source: Cell
     source_offset: int
     target_offset: int
@@ -29,7 +29,7 @@ class Cell:
     width: int
     item: int = -1
     """-1 for a waypoint."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[GridEdge] = field(default_factory=list)
     """From the row above."""
     x: int = 0
 
@@ -43,7 +43,7 @@ class Grid:
     """For an item's outlet, its waypoints from the next rank on."""
 
 
-def build_grid(plan: Plan, items: Sequence[Item]) -> Grid:
+def build_grid(plan: Plan, items: Sequence[LayoutItem]) -> Grid:
     ranks = plan.ranks
     cells = [Cell(item.reserve, index) for index, item in enumerate(items)]
     grid = Grid([[] for _ in range(max(ranks, default=-1) + 1)], cells, {})
@@ -58,12 +58,12 @@ def build_grid(plan: Plan, items: Sequence[Item]) -> Grid:
         if passed:
             trunk = grid.trunks.setdefault((source, outlet), [])
             while len(trunk) < passed:
-                step = Step(trunk[-1], 0, 0, _TRUNK_WEIGHT) if trunk else Step(above, offset, 0, 1)
+                step = GridEdge(trunk[-1], 0, 0, _TRUNK_WEIGHT) if trunk else GridEdge(above, offset, 0, 1)
                 trunk.append(Cell(2, steps=[step]))
                 grid.rows[ranks[source] + len(trunk)].append(trunk[-1])
             above, offset, weight = trunk[passed - 1], 0, _TRUNK_END_WEIGHT
         inlets = items[target].inlets
-        cells[target].steps.append(Step(above, offset, inlets[inlet] if inlets else 0, weight))
+        cells[target].steps.append(GridEdge(above, offset, inlets[inlet] if inlets else 0, weight))
     return grid
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Link(NamedTuple):
+class LayoutEdge(NamedTuple):
     source: int
     outlet: int
     target: int
@@ -14,16 +14,16 @@ class Link(NamedTuple):
     """Matters only where the target has fixed inlets, and is given only to `place`."""
 
 
-class Wiring(NamedTuple):
+class LayoutGraph(NamedTuple):
     count: int  # type: ignore[assignment]  # Hides tuple.count, which nobody needs here.
-    links: tuple[Link, ...]
+    links: tuple[LayoutEdge, ...]
     entries: int = 0
     """The first so many items are ports on the top border."""
     exits: int = 0
     """The last so many are ports on the bottom border."""
 
 
-class Item(NamedTuple):
+class LayoutItem(NamedTuple):
     width: int
     height: int
     reserve: int
@@ -45,7 +45,7 @@ class Spacing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    wiring: Wiring
+    wiring: LayoutGraph
     ranks: list[int]
     kept: list[bool]
     """For each link, whether it is drawn. The others become stubs."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from viewer.diagram.layout.problem import Wiring
+from viewer.diagram.layout.problem import LayoutGraph
 
 WIDEST_RANK = 32
 _LONGEST_RISE = 14
 """An item with more slack than this belongs with its reader, as a mask's slice does in each layer."""
 
 
-def rank_items(wiring: Wiring) -> list[int]:
+def rank_items(wiring: LayoutGraph) -> list[int]:
     """Links point to a higher rank, except those that close a cycle."""
     first, end = wiring.entries, wiring.count - wiring.exits
     before: list[list[int]] = [[] for _ in range(wiring.count)]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from viewer.diagram.layout.grid import Cell, Grid
-from viewer.diagram.layout.problem import Item, Layout, Plan, Spacing
+from viewer.diagram.layout.problem import Layout, LayoutItem, Plan, Spacing
 
 _ARROW_RUN = 7
 _CORNER = 12
@@ -18,7 +18,7 @@ _RISE_PER_PIXEL = 0.07
 _OUTSIDE_ROOM = 400
 
 
-def route(plan: Plan, items: Sequence[Item], grid: Grid, spacing: Spacing) -> Layout:
+def route(plan: Plan, items: Sequence[LayoutItem], grid: Grid, spacing: Spacing) -> Layout:
     cells = [cell for row in grid.rows for cell in row]
     left = min((cell.x - cell.width // 2 for cell in cells), default=0)
     for cell in cells:
@@ -60,7 +60,7 @@ def route(plan: Plan, items: Sequence[Item], grid: Grid, spacing: Spacing) -> La
     )
 
 
-def _heights(items: Sequence[Item], grid: Grid, spacing: Spacing) -> tuple[list[int], list[int], int]:
+def _heights(items: Sequence[LayoutItem], grid: Grid, spacing: Spacing) -> tuple[list[int], list[int], int]:
     """Where each rank starts, where links start to turn below it, and the whole height."""
     tops, turns = [], []
     y = bottom = 0
@@ -84,7 +84,7 @@ def _heights(items: Sequence[Item], grid: Grid, spacing: Spacing) -> tuple[list[
     return tops, turns, bottom
 
 
-def _spread_arrivals(routes: list[list[int]], centre: int, item: Item) -> None:
+def _spread_arrivals(routes: list[list[int]], centre: int, item: LayoutItem) -> None:
     """Lands each link as nearly below where it comes from as the item's top allows, without crossing."""
     reach = max(item.width // 2 - _CORNER, 0)
     if len(routes) == 1:
@@ -100,7 +100,7 @@ def _spread_arrivals(routes: list[list[int]], centre: int, item: Item) -> None:
         points[-4] = points[-2] = x
 
 
-def _share_row(row: list[Cell], items: Sequence[Item], rooms: list[tuple[int, int]]) -> None:
+def _share_row(row: list[Cell], items: Sequence[LayoutItem], rooms: list[tuple[int, int]]) -> None:
     """Labels may reach to a passing link, or halfway across the gap to a neighbour."""
 
     def border(cell: Cell, other: Cell, side: int) -> int:

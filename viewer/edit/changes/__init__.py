@@ -9,7 +9,7 @@ from types import GenericAlias
 import msgspec
 
 from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.initializer_inputs import RemoveInitializerInputs
@@ -24,7 +24,7 @@ from viewer.edit.changes.waste import RemoveWaste
 from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
 
-EDITS: tuple[type[Change], ...] = (
+EDITS: tuple[type[Edit], ...] = (
     Rename,
     SetAttribute,
     DeleteAttribute,
@@ -44,17 +44,17 @@ EDITS: tuple[type[Change], ...] = (
 )
 
 
-def read_edits(described: str | bytes) -> list[Change]:
+def read_edits(described: str | bytes) -> list[Edit]:
     """From a JSON list of descriptions."""
     table = GenericAlias(list, reduce(operator.or_, EDITS))
     try:
-        edits: list[Change] = msgspec.json.decode(described, type=table)
+        edits: list[Edit] = msgspec.json.decode(described, type=table)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise refusal(f"That is not a list of edits: {error}.") from None
     return edits
 
 
-def apply_edits(source: Source, edits: list[Change], report: Report) -> Draft:
+def apply_edits(source: Source, edits: list[Edit], report: EditReport) -> Draft:
     draft = Draft(source)
     for edit in edits:
         edit.apply(draft, report)

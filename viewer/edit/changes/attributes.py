@@ -6,7 +6,7 @@ from typing import Any
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.attribute_values import put_value
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
@@ -16,7 +16,7 @@ from viewer.ir import Node
 from viewer.ops.schemas import schema_of
 
 
-class SetAttribute(Change, tag="set_attribute"):
+class SetAttribute(Edit, tag="set_attribute"):
     node: str
     name: str
     value: Any
@@ -24,7 +24,7 @@ class SetAttribute(Change, tag="set_attribute"):
     type: str | None = None
     """Needed only where neither a schema nor the value tells it."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         node = naming.find_node(draft.source.model, self.node)
         if not self.name:
             raise refusal("An attribute needs a name.")
@@ -57,11 +57,11 @@ class SetAttribute(Change, tag="set_attribute"):
         return self.type or (present.type if present and present.type != "undefined" else None)
 
 
-class DeleteAttribute(Change, tag="delete_attribute"):
+class DeleteAttribute(Edit, tag="delete_attribute"):
     node: str
     name: str
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         node = naming.find_node(draft.source.model, self.node)
         title, schema = naming.node_text(node) + naming.where(node.graph), schema_of(node)
         if (present := node.attribute(self.name)) is None:
@@ -79,7 +79,7 @@ class DeleteAttribute(Change, tag="delete_attribute"):
         _follow(draft, node, before, report)
 
 
-def _follow(draft: Draft, node: Node, before: Before, report: Report) -> None:
+def _follow(draft: Draft, node: Node, before: Before, report: EditReport) -> None:
     """An attribute may decide shapes and element types, here or further on."""
     model = draft.refresh().model
     changed = before.changed(draft)

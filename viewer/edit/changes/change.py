@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from viewer.edit.draft import Draft
 
 
-class Report(msgspec.Struct):
+class EditReport(msgspec.Struct):
     done: list[str] = []
     """Plain sentences, in the order of the edits."""
     warnings: list[str] = []
@@ -28,10 +28,10 @@ class Report(msgspec.Struct):
     """Those two, as a sentence."""
 
 
-class Change(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):
+class Edit(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):
     """As JSON, `{"edit": TAG, FIELD: ...}`."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         """Changes `draft.proto`. The draft is fresh: its Model shows the result of the edits before."""
         raise NotImplementedError
 

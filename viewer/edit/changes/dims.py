@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
 from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, warn_if_still_fixed
 from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
@@ -36,14 +36,14 @@ class Axis(msgspec.Struct, forbid_unknown_fields=True):
     """None stands for every input that has the axis."""
 
 
-class SetDims(Change, tag="set_dims"):
+class SetDims(Edit, tag="set_dims"):
     """With numbers alone, this stores what trying those sizes shows."""
 
     dims: dict[str, Size] = {}  # noqa: RUF012
     shapes: dict[str, list[Size | Name | None]] = {}  # noqa: RUF012
     dynamic: list[Axis] = []  # noqa: RUF012
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         before, decided = Before(draft), _decided_ifs(draft)
         old = {value.name: value.declared for value in draft.source.model.main.inputs}
         wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}

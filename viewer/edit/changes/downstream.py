@@ -8,7 +8,7 @@ from dataclasses import replace
 from onnx import TypeProto
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.changes.stored_types import (
     innermost,
@@ -125,7 +125,7 @@ def sharpen(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None
     draft.refresh()
 
 
-def tell_effects(draft: Draft, before: Before, report: Report) -> None:
+def tell_effects(draft: Draft, before: Before, report: EditReport) -> None:
     outputs = [v for v in draft.source.model.main.outputs if before.outputs.get(v.name) != v.declared]
     if outputs:
         types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in outputs], _MOST_TOLD)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.draft import Draft
 from viewer.ir import Value
 from viewer.ir.sizes import Sizes
@@ -11,7 +11,7 @@ from viewer.ir.text import counted, list_text
 _MOST_LISTED = 8
 
 
-class Extract(Change, tag="extract"):
+class Extract(Edit, tag="extract"):
     """Parts go by name or by key."""
 
     inputs: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Extract(Change, tag="extract"):
     types: dict[str, str] = {}  # noqa: RUF012
     """Element types for the cut's inputs and outputs."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         from viewer.edit.changes.checked_shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports

@@ -21,7 +21,7 @@ from viewer.ir.sizes import Sizes
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Size, highest, newest, product
 from viewer.shapes.inputs import Inputs
-from viewer.shapes.operators import Bound, Operators, Outcome
+from viewer.shapes.operators import Bound, InferenceResult, Operators
 from viewer.shapes.step import shape_text
 from viewer.shapes.walk import Walk
 
@@ -52,7 +52,7 @@ class FixedSizes(Operators):
             node: each for node, each in self.rewrites.items() if each and node not in self.unproved
         }
 
-    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> Outcome:
+    def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> InferenceResult:
         operands, op_type = list(inputs), "" if node.domain else node.op_type
         settings = {name: attribute.value for name, (attribute, _) in self.bound(node, outer).items()}
         self._repeated.see(node, inputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.downstream import Before, behind
 from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
@@ -18,7 +18,7 @@ _STILL_FIXED = "The copy works only at its old size"
 
 
 def free_fixed_sizes(
-    draft: Draft, shapes: dict[str, Shape], report: Report, *, is_dynamic: bool
+    draft: Draft, shapes: dict[str, Shape], report: EditReport, *, is_dynamic: bool
 ) -> list[str]:
     """Rewrites the operands that hold an old size, and returns the names of their nodes."""
     inputs = draft.source.model.main.inputs
@@ -47,7 +47,7 @@ def opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
     }
 
 
-def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: Report) -> None:
+def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: EditReport) -> None:
     """Warn if the model fails at both twice and half a dim's old size. A size of 1 proves nothing, since it
     broadcasts. An input that is still fixed may be the cause, and a later edit may change that.
     """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.fields import text
@@ -11,8 +11,8 @@ from viewer.ir.text import counted, list_text
 _MOST_NAMED = 4
 
 
-class RemoveInitializerInputs(Change, tag="remove_initializer_inputs"):
-    def apply(self, draft: Draft, report: Report) -> None:
+class RemoveInitializerInputs(Edit, tag="remove_initializer_inputs"):
+    def apply(self, draft: Draft, report: EditReport) -> None:
         from viewer.lint.defaults import initializer_inputs
 
         names = dict.fromkeys(value.name for value in initializer_inputs(draft.source.model))

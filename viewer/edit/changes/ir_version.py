@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import Message
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper
 
-from viewer.edit.changes.change import Report, refusal
+from viewer.edit.changes.change import EditReport, refusal
 from viewer.formats.onnx.fields import domain_name, text
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import list_text
@@ -35,7 +35,7 @@ _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 _FIRST_WITH_METADATA = 10
 
 
-def set_ir_version(model: ModelProto, value: str, report: Report) -> None:
+def set_ir_version(model: ModelProto, value: str, report: EditReport) -> None:
     if not (
         value.isascii() and value.isdecimal() and len(value) < 9 and _OLDEST <= int(value) <= onnx.IR_VERSION
     ):

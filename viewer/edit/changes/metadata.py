@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.ir_version import set_ir_version
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
@@ -20,11 +20,11 @@ _FIELDS = (
 )
 
 
-class SetMetadata(Change, tag="set_metadata"):
+class SetMetadata(Edit, tag="set_metadata"):
     key: str
     value: str
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         if not self.key:
             raise refusal("A metadata entry needs a key.")
         entries = draft.proto.metadata_props
@@ -33,10 +33,10 @@ class SetMetadata(Change, tag="set_metadata"):
         report.done.append(f"Set the metadata entry {self.key}.")
 
 
-class DeleteMetadata(Change, tag="delete_metadata"):
+class DeleteMetadata(Edit, tag="delete_metadata"):
     key: str
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         entries = draft.proto.metadata_props
         if self.key not in pairs(entries):
             raise naming.unknown("The model has no metadata entry named", self.key, pairs(entries))
@@ -44,11 +44,11 @@ class DeleteMetadata(Change, tag="delete_metadata"):
         report.done.append(f"Deleted the metadata entry {self.key}.")
 
 
-class SetField(Change, tag="set_field"):
+class SetField(Edit, tag="set_field"):
     field: str
     value: str | int
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         value = str(self.value)
         if self.field not in _FIELDS:
             raise naming.unknown("No field that can be set is named", self.field, _FIELDS)

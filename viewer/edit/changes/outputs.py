@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.scopes import check_writable, is_bound_in_training, remove_where
 from viewer.edit.changes.shapes import best_type
 from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
@@ -15,11 +15,11 @@ from viewer.ir import Model, Value
 from viewer.ir.text import type_text
 
 
-class AddOutput(Change, tag="add_output"):
+class AddOutput(Edit, tag="add_output"):
     value: str
     """A value, or a node for all of its results."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         model = draft.source.model
         for value in _values(model, self.value):
             if value.graph is not model.main:
@@ -33,10 +33,10 @@ class AddOutput(Change, tag="add_output"):
                 _add(draft, value, report)
 
 
-class RemoveOutput(Change, tag="remove_output"):
+class RemoveOutput(Edit, tag="remove_output"):
     value: str
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         outputs = draft.source.model.main.outputs
         found = [value for value in outputs if value.name == self.value]
         if not found:
@@ -56,7 +56,7 @@ def _values(model: Model, name: str) -> list[Value]:
     return [naming.find_value(model, name)]
 
 
-def _add(draft: Draft, value: Value, report: Report) -> None:
+def _add(draft: Draft, value: Value, report: EditReport) -> None:
     if value.is_undefined:
         raise refusal(f"Nothing makes {value.name}, so it cannot be an output. `viewer check` tells more.")
     check_writable(draft, value)

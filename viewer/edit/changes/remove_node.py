@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnx import FunctionProto
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.scopes import check_writable, forget_name, meaning, rename_value, rivals
 from viewer.edit.draft import Draft
@@ -17,12 +17,12 @@ _FIRST_FULL_IDENTITY = 16
 """From this opset on, Identity takes sequences and optionals."""
 
 
-class RemoveNode(Change, tag="remove_node"):
+class RemoveNode(Edit, tag="remove_node"):
     node: str
     input: str | None = None
     """The input that takes the place of the node's result."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         model = draft.source.model
         node = naming.find_node(model, self.node)
         title = naming.node_text(node) + naming.where(node.graph)

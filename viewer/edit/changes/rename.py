@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.edit.changes import naming
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.scopes import forget_name, rename_value, rivals
 from viewer.edit.changes.stored_types import named_dims
 from viewer.edit.changes.symbols import symbols_in, with_symbol_renamed
@@ -14,12 +14,12 @@ from viewer.ir import Node, Value
 _SYMBOL = "d:"
 
 
-class Rename(Change, tag="rename"):
+class Rename(Edit, tag="rename"):
     old: str
     """A name or a key. `d:NAME` is a symbol."""
     new: str
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         if not self.new:
             raise refusal(f"The new name for {self.old} is empty. Give one.")
         found = _find(draft, self.old)

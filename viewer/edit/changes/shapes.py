@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.stored_types import innermost, is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.types import value_type
@@ -12,10 +12,10 @@ from viewer.ir import ValueType
 from viewer.shapes.merge import contradicts, refine
 
 
-class StoreShapes(Change, tag="store_shapes"):
+class StoreShapes(Edit, tag="store_shapes"):
     """A function's body is left alone: its shapes differ from call to call."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         model, shapes, stored = draft.source.model, draft.shapes(), stored_types(draft)
         values = [value for value in model.values if value.producer and value.graph.top is model.main]
         added = corrected = partial = 0

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.checked_shapes import open_disputed_sizes
 from viewer.edit.changes.pruning import require_plain_wiring
 from viewer.edit.changes.slimming.adopt import Adoption
@@ -36,15 +36,15 @@ _MOST_TURNS = 1_000_000
 _MADE_UP = "unnamed_size_"
 
 
-class Simplify(Change, tag="simplify"):
-    def apply(self, draft: Draft, report: Report) -> None:
+class Simplify(Edit, tag="simplify"):
+    def apply(self, draft: Draft, report: EditReport) -> None:
         slim, before = _onnxslim(), len(draft.source.model.nodes)
         for tensor in draft.source.tensors.protos:
             if tensor.dtype:
                 require_dtype(tensor.dtype)
         remove_superseded(draft, ("dead-node", "unused-initializer"))
         require_plain_wiring(draft)
-        RemoveWaste(["foldable-constant"]).apply(draft, Report())  # The guards would keep some of these.
+        RemoveWaste(["foldable-constant"]).apply(draft, EditReport())  # The guards would keep some of these.
         model = draft.source.model
         refuse_excess(model, draft.shapes())
         _refuse_long_loops(draft)
@@ -74,7 +74,7 @@ class Simplify(Change, tag="simplify"):
         draft.proto.graph.CopyFrom(Adoption(draft, guards, hidden, stale).graph(model.main, simple.graph))
         draft.proto.ir_version = max(draft.proto.ir_version, 4)  # Before, every weight had to be an input.
         draft.refresh()
-        RemoveWaste(["no-op", "duplicate-initializer"]).apply(draft, Report())
+        RemoveWaste(["no-op", "duplicate-initializer"]).apply(draft, EditReport())
         open_disputed_sizes(draft)
         after = len(draft.source.model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")

@@ -11,8 +11,8 @@ import numpy as np
 
 from viewer.edit.verify.noise import Noise
 from viewer.edit.verify.pairs import NotComparable
-from viewer.edit.verify.rounding import Difference, difference
-from viewer.edit.verify.steps import Step
+from viewer.edit.verify.rounding import NumericDifference, difference
+from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.versions import Version
 from viewer.formats.onnx import Source
 from viewer.ir import Dim
@@ -34,7 +34,7 @@ class BatchAxis(NamedTuple):
     """What it was before the edit."""
 
 
-def batch_axes(steps: list[Step]) -> dict[str, BatchAxis]:
+def batch_axes(steps: list[EditStep]) -> dict[str, BatchAxis]:
     """The copy's inputs whose axis 0 was made dynamic, and those that have the same symbol elsewhere."""
     sizes: dict[str, int] = {}
     for step in steps:
@@ -124,7 +124,7 @@ def _run_alone(copy: Version, axes: dict[str, BatchAxis]) -> tuple[list[Values],
     raise NotComparable(f"The copy could not be run at its old size. {outcome.message}")
 
 
-def _gap(first: Any, second: Any, together: Any, coarsest: str) -> Difference:
+def _gap(first: Any, second: Any, together: Any, coarsest: str) -> NumericDifference:
     """Between an output for both samples and the outputs for each, in the layout that fits best."""
     gaps = [difference(each, together, coarsest) for each in _joined(first, second, together)]
     if _shape(first) == _shape(second) == _shape(together):
@@ -132,8 +132,8 @@ def _gap(first: Any, second: Any, together: Any, coarsest: str) -> Difference:
             items = [_gap(*each, coarsest) for each in zip(first, second, together, strict=True)]
         else:  # With no batch axis, it must be the same for every sample.
             items = [difference(each, together, coarsest) for each in (first, second)]
-        gaps.append(max(items, key=_severity, default=Difference(compared=1)))
-    unfit = Difference(math.inf, f"is {_shape(together)} for both, and {_shape(first)} for one")
+        gaps.append(max(items, key=_severity, default=NumericDifference(compared=1)))
+    unfit = NumericDifference(math.inf, f"is {_shape(together)} for both, and {_shape(first)} for one")
     return min(gaps, key=_severity, default=unfit)
 
 
@@ -149,7 +149,7 @@ def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
                 yield np.concatenate([first, second], axis)
 
 
-def _severity(gap: Difference) -> tuple[bool, float]:
+def _severity(gap: NumericDifference) -> tuple[bool, float]:
     return not gap.is_within_rounding, gap.error
 
 

@@ -9,7 +9,7 @@ from onnx import ModelProto
 
 from viewer.edit.changes.extract import Extract
 from viewer.edit.extract.selection import Selector
-from viewer.edit.verify.steps import Step
+from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.versions import Version
 from viewer.formats.onnx import Source
 from viewer.ir import Node, Value
@@ -38,7 +38,7 @@ class Pair:
         return {new: known[old] for old, new in self.inputs.items() if old in known}
 
 
-def pair_of(step: Step, old: Version, new: Version) -> Pair:
+def pair_of(step: EditStep, old: Version, new: Version) -> Pair:
     if step.edits and isinstance(cut := step.edits[0], Extract):
         pair = _of_cut(cut, old, new)
     else:

@@ -14,7 +14,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Literal, NamedTuple
 
-from viewer.headway import made_headway
+from viewer.heartbeat import send_heartbeat
 from viewer.runtimes.loader import NO_MEMORY
 from viewer.runtimes.wording import reworded
 from viewer.settings import Settings
@@ -36,7 +36,7 @@ _NOISE = re.compile(
 Result = Literal["ok", "refused", "crashed", "timed_out", "out_of_memory", "unavailable"]
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     result: Result
     message: str = ""
     """Why it is not ok, as one or more sentences."""
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
         return self.result in ("refused", "crashed", "timed_out")
 
 
-class Process:
+class CheckProcess:
     """Starts at once, to do its imports while the edits are made. After a crash it starts again."""
 
     def __init__(self) -> None:
@@ -63,12 +63,14 @@ class Process:
         self._is_ready = False
         self._start()
 
-    def ask(self, action: str, path: Path, *arguments: object, seconds: float | None = None) -> Outcome:
+    def ask(self, action: str, path: Path, *arguments: object, seconds: float | None = None) -> CheckResult:
         """`action` names a method of the child's `_Actions`."""
         if self._child is None:
             self._start()
         if not self._is_ready and not (self._child and self._answer(self.seconds).is_ok):
-            return Outcome("unavailable", "Its process did not start. Run with VIEWER_DEBUG=1 to see why.")
+            return CheckResult(
+                "unavailable", "Its process did not start. Run with VIEWER_DEBUG=1 to see why."
+            )
         self._is_ready = True
         assert self._child and self._child.stdin
         with contextlib.suppress(OSError):  # Its death arrives as the reply.
@@ -101,24 +103,24 @@ class Process:
             self._replies = SimpleQueue()
             threading.Thread(target=_listen, args=(self._child.stdout, self._replies), daemon=True).start()
 
-    def _answer(self, seconds: float) -> Outcome:
+    def _answer(self, seconds: float) -> CheckResult:
         assert self._child
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            made_headway()  # This wait has its own limit.
+            send_heartbeat()  # This wait has its own limit.
             try:
                 reply = self._replies.get(timeout=_WATCH_SECONDS)
             except Empty:
                 continue
             if reply is not None:
-                return Outcome(*reply)
+                return CheckResult(*reply)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._child.wait(1)
             status = self._child.returncode
             self.close()
-            return _out_of_memory() if status == _KILLED else Outcome("crashed", "The process crashed.")
+            return _out_of_memory() if status == _KILLED else CheckResult("crashed", "The process crashed.")
         self.close()
-        return Outcome("timed_out", f"It did not end within {seconds:g} s (VIEWER_WORKER_SECONDS).")
+        return CheckResult("timed_out", f"It did not end within {seconds:g} s (VIEWER_WORKER_SECONDS).")
 
 
 def _listen(stream: IO[bytes], replies: SimpleQueue[Any]) -> None:
@@ -130,8 +132,8 @@ def _listen(stream: IO[bytes], replies: SimpleQueue[Any]) -> None:
     replies.put(None)
 
 
-def _out_of_memory() -> Outcome:
-    return Outcome("out_of_memory", "Memory ran out. Raise VIEWER_WORKER_MEMORY_MB to allow more.")
+def _out_of_memory() -> CheckResult:
+    return CheckResult("out_of_memory", "Memory ran out. Raise VIEWER_WORKER_MEMORY_MB to allow more.")
 
 
 def _plain(message: str, path: Path) -> str:

@@ -11,8 +11,8 @@ from viewer.edit.changes.simplify import Simplify
 from viewer.edit.verify.noise import Noise
 from viewer.edit.verify.pairs import NotComparable, Pair
 from viewer.edit.verify.rounding import difference
-from viewer.edit.verify.steps import Step
-from viewer.edit.verify.trials import Trial, trials
+from viewer.edit.verify.steps import EditStep
+from viewer.edit.verify.trials import InputSet, trials
 from viewer.ir.text import list_text
 
 _NOISE_FACTOR = 5
@@ -26,7 +26,7 @@ _MOST_LISTED = 4
 
 
 @dataclass
-class Comparison:
+class OutputComparison:
     damage: str = ""
     """What the step broke, as a sentence."""
     error: float = 0.0
@@ -37,15 +37,15 @@ class Comparison:
     warnings: list[str] = field(default_factory=list)
 
 
-class _Run(NamedTuple):
-    trial: Trial
+class _OriginalRun(NamedTuple):
+    trial: InputSet
     results: dict[str, Any]
     seconds: float
 
 
-def compare(step: Step, pair: Pair) -> Comparison:
+def compare(step: EditStep, pair: Pair) -> OutputComparison:
     """Raises NotComparable if the model before the step cannot be run."""
-    found, noise = Comparison(), Noise(pair.old)
+    found, noise = OutputComparison(), Noise(pair.old)
     for run in _run_old(pair):
         trial = run.trial
         outcome = pair.new.run(pair.new_feed(trial.values, run.results), optimised=pair.old.needs_optimising)
@@ -71,11 +71,11 @@ def compare(step: Step, pair: Pair) -> Comparison:
     return found
 
 
-def _run_old(pair: Pair) -> list[_Run]:
+def _run_old(pair: Pair) -> list[_OriginalRun]:
     """All its runs come first, so that each model is loaded once."""
     if not pair.old.runnable.is_ok:
         raise NotComparable(f"ONNX Runtime does not load the original. {pair.old.runnable.message}")
-    runs: list[_Run] = []
+    runs: list[_OriginalRun] = []
     problem = ""
     for trial in trials(pair.old.source, pair.sizes, pair.fixed):
         if trial.kind == "varied" and _has_enough(runs):
@@ -85,7 +85,7 @@ def _run_old(pair: Pair) -> list[_Run]:
         limit = max(_LEAST_SECONDS, _SLOWER * runs[0].seconds) if runs else None
         outcome = pair.old.run(trial.values, seconds=limit)
         if outcome.is_ok:
-            runs.append(_Run(trial, outcome.value, time.monotonic() - start))
+            runs.append(_OriginalRun(trial, outcome.value, time.monotonic() - start))
         elif not runs:
             problem = problem or f"The original fails {trial.words}: {outcome.message}"
             if outcome.result != "refused":
@@ -95,13 +95,15 @@ def _run_old(pair: Pair) -> list[_Run]:
     return runs
 
 
-def _has_enough(runs: list[_Run]) -> bool:
+def _has_enough(runs: list[_OriginalRun]) -> bool:
     """Large outputs do not agree by chance, and all are held until the copy has run."""
     held = sum(getattr(each, "nbytes", 0) for run in runs for each in run.results.values())
     return held > _ENOUGH_BYTES and any(run.trial.kind == "varied" for run in runs)
 
 
-def _compare_outputs(pair: Pair, run: _Run, results: dict[str, Any], noise: Noise, found: Comparison) -> None:
+def _compare_outputs(
+    pair: Pair, run: _OriginalRun, results: dict[str, Any], noise: Noise, found: OutputComparison
+) -> None:
     reruns: list[dict[str, Any]] | None = None
     for old, name in pair.outputs.items():
         if name not in results:

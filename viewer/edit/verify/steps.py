@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
-from viewer.edit.changes.change import Change, Report
+from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.metadata import SetField
@@ -22,7 +22,7 @@ from viewer.ir import Value
 
 Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
 
-_KINDS: dict[type[Change], Kind] = {
+_KINDS: dict[type[Edit], Kind] = {
     SetAttribute: "changes_results",
     DeleteAttribute: "changes_results",
     RemoveNode: "changes_results",
@@ -40,9 +40,9 @@ _TOO_NEW = re.compile(
 
 
 @dataclass(eq=False)
-class Step:
+class EditStep:
     kind: Kind
-    edits: list[Change]
+    edits: list[Edit]
     before: Source
     after: Source
     inputs: dict[str, str] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Step:
     outputs: dict[str, str] = field(default_factory=dict)
     """The same, for the outputs that should remain."""
 
-    def has(self, *kinds: type[Change]) -> bool:
+    def has(self, *kinds: type[Edit]) -> bool:
         return any(isinstance(edit, kinds) for edit in self.edits)
 
     @property
@@ -69,9 +69,9 @@ class Step:
         return bool(_NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
 
 
-def apply_in_steps(source: Source, edits: list[Change], report: Report) -> tuple[Draft, list[Step]]:
+def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tuple[Draft, list[EditStep]]:
     """There is at least one step, since even a plain copy is verified."""
-    draft, steps = Draft(source), list[Step]()
+    draft, steps = Draft(source), list[EditStep]()
     for kind, group in _grouped(edits):
         if steps:
             steps[-1].after = Draft(draft.source).source  # A copy, since the draft goes on changing.
@@ -85,19 +85,19 @@ def apply_in_steps(source: Source, edits: list[Change], report: Report) -> tuple
                 inputs, outputs = _renamed(inputs, old[0], new[0]), _renamed(outputs, old[1], new[1])
             elif isinstance(edit, RemoveOutput):
                 outputs = {first: name for first, name in outputs.items() if name != edit.value}
-        steps.append(Step(kind, group, before, draft.source, inputs, outputs))
+        steps.append(EditStep(kind, group, before, draft.source, inputs, outputs))
     return draft, steps
 
 
-def _grouped(edits: list[Change]) -> list[tuple[Kind, list[Change]]]:
-    groups: list[tuple[Kind, list[Change]]] = []
+def _grouped(edits: list[Edit]) -> list[tuple[Kind, list[Edit]]]:
+    groups: list[tuple[Kind, list[Edit]]] = []
     for kind, same in groupby(edits, _kind):
         run = list(same)
         groups += [(kind, [each]) for each in run] if kind == "cut" else [(kind, run)]
     return groups or [("keeps_results", [])]
 
 
-def _kind(edit: Change) -> Kind:
+def _kind(edit: Edit) -> Kind:
     return _KINDS.get(type(edit), "keeps_results")
 
 

@@ -21,14 +21,14 @@ _MOST_EMPTIED = 4
 _MOST_LISTED = 4
 
 
-class Trial(NamedTuple):
+class InputSet(NamedTuple):
     kind: Kind
     values: dict[str, Any]
     words: str
     """Such as "on generated inputs (N=2)"."""
 
 
-def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[Trial]:
+def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[InputSet]:
     """The usual inputs, then others that show what those hide. Raises ViewerError if none can be made.
 
     `fixed` has the sizes that the other model needs, by `input[axis]`. Inputs that miss them are left out.
@@ -37,13 +37,13 @@ def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[T
     def make(sizes: Sizes, number: int = 0) -> Feeds:
         return complete(source, {}, sizes, 0, input_set=number, fixed=fixed)
 
-    def trial(kind: Kind, feeds: Feeds, chosen: dict[str, int]) -> Iterator[Trial]:
+    def trial(kind: Kind, feeds: Feeds, chosen: dict[str, int]) -> Iterator[InputSet]:
         dims = (
             (f"{name}[{at}]", size) for name, shape in feeds.sizes.shapes for at, size in enumerate(shape)
         )
         if all(fixed.get(dim, size) == size for dim, size in dims):
             listed = ", ".join(f"{name}={size}" for name, size in list(chosen.items())[:_MOST_LISTED])
-            yield Trial(kind, feeds.values, "on generated inputs" + (f" ({listed})" if listed else ""))
+            yield InputSet(kind, feeds.values, "on generated inputs" + (f" ({listed})" if listed else ""))
 
     usual = make(sizes)
     yield from trial("usual", usual, usual.chosen)

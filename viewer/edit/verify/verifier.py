@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from viewer.edit.changes.change import Report
+from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.outputs import AddOutput
 from viewer.edit.verify.batches import batch_axes, batch_fault, wrong_rank
 from viewer.edit.verify.pairs import NotComparable, pair_of
-from viewer.edit.verify.process import Outcome, Process
-from viewer.edit.verify.results import Comparison, compare
-from viewer.edit.verify.steps import Step
+from viewer.edit.verify.process import CheckProcess, CheckResult
+from viewer.edit.verify.results import OutputComparison, compare
+from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.trials import trials
 from viewer.edit.verify.versions import Version
 from viewer.errors import ViewerError, install_command
@@ -25,7 +25,7 @@ from viewer.terminal import terminal_text
 _MOST_DOUBTS = 3
 
 
-def verify(steps: list[Step], file: Path | None, process: Process, report: Report) -> None:
+def verify(steps: list[EditStep], file: Path | None, process: CheckProcess, report: EditReport) -> None:
     """Fills in the report's verdict, or raises ViewerError if an edit has damaged the model.
 
     `file` is the copy as it was written, or None if that names data which cannot be read.
@@ -40,7 +40,7 @@ def verify(steps: list[Step], file: Path | None, process: Process, report: Repor
 
 
 class _Verifier:
-    def __init__(self, steps: list[Step], versions: list[Version], report: Report) -> None:
+    def __init__(self, steps: list[EditStep], versions: list[Version], report: EditReport) -> None:
         """Each step lies between two versions."""
         self._steps, self._versions, self._report = steps, versions, report
         self._copy = versions[-1]
@@ -93,12 +93,12 @@ class _Verifier:
         else:
             self._open.append(f"It was not loaded or run. {outcome.message}")
 
-    def _cause(self, is_sound: Callable[[Version], bool]) -> Step | None:
+    def _cause(self, is_sound: Callable[[Version], bool]) -> EditStep | None:
         """The step after the last version that was sound. None if not even the original was."""
         pairs = zip(reversed(self._steps), reversed(self._versions[:-1]), strict=True)
         return next((step for step, before in pairs if is_sound(before)), None)
 
-    def _fault(self, words: str, outcome: Outcome, step: Step | None, is_asked: bool) -> None:
+    def _fault(self, words: str, outcome: CheckResult, step: EditStep | None, is_asked: bool) -> None:
         if step and not is_asked:
             raise _failure(f"{words}: {outcome.message}")
         if step:
@@ -141,7 +141,7 @@ class _Verifier:
         except (NotComparable, ViewerError) as reason:
             self._open.append(f"It is not known whether samples in a batch affect each other. {reason}")
 
-    def _compare(self, step: Step, old: Version, new: Version) -> Comparison | None:
+    def _compare(self, step: EditStep, old: Version, new: Version) -> OutputComparison | None:
         """None if the step changes results, or the two cannot be compared."""
         if step.kind == "changes_results":
             return None

@@ -9,13 +9,13 @@ from typing import Any
 
 from onnx import ModelProto
 
-from viewer.edit.verify.process import Outcome, Process
+from viewer.edit.verify.process import CheckProcess, CheckResult
 from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Node
 from viewer.runtimes.expanding import excess
-from viewer.runtimes.handover import lacks_data, lacks_weights, model_file
+from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
 from viewer.shapes import refine_shapes
 
 _MOST_ITERATIONS = 1_000_000
@@ -27,7 +27,7 @@ class Version:
     def __init__(
         self,
         source: Source,
-        process: Process,
+        process: CheckProcess,
         stack: ExitStack,
         file: Path | None = None,
         *,
@@ -61,17 +61,17 @@ class Version:
         return lacks_weights(self.source) or lacks_data(self.source)
 
     @cached_property
-    def checked(self) -> Outcome:
+    def checked(self) -> CheckResult:
         """By onnx's full check, with zeros for missing weights. The value is false for an unknown rank."""
         return self._ask("check")
 
     @cached_property
-    def loaded(self) -> Outcome:
+    def loaded(self) -> CheckResult:
         """By ONNX Runtime with its default settings."""
         return self._use_runtime("load", True)
 
     @cached_property
-    def _loaded_as_it_is(self) -> Outcome:
+    def _loaded_as_it_is(self) -> CheckResult:
         return self._use_runtime("load", False)
 
     @property
@@ -80,11 +80,13 @@ class Version:
         return self._loaded_as_it_is.result == "refused" and self.loaded.is_ok
 
     @property
-    def runnable(self) -> Outcome:
+    def runnable(self) -> CheckResult:
         """Loaded as for a run."""
         return self.loaded if self.needs_optimising else self._loaded_as_it_is
 
-    def run(self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None) -> Outcome:
+    def run(
+        self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None
+    ) -> CheckResult:
         """The value has the outputs by name."""
         if not self.runnable.is_ok:
             return self.runnable
@@ -104,14 +106,14 @@ class Version:
         counts = map(refine_shapes(self.source).runs, bodies) if bodies else ()
         return max((count for count in counts if isinstance(count, int)), default=0)
 
-    def _use_runtime(self, action: str, *arguments: object) -> Outcome:
+    def _use_runtime(self, action: str, *arguments: object) -> CheckResult:
         if self.lacks_weights:
-            return Outcome("unavailable", "Some weights are missing.")
+            return CheckResult("unavailable", "Some weights are missing.")
         return self._ask(action, *arguments)
 
-    def _ask(self, action: str, *arguments: object) -> Outcome:
+    def _ask(self, action: str, *arguments: object) -> CheckResult:
         if problem := excess(self.source.model):
-            return Outcome("unavailable", problem)
+            return CheckResult("unavailable", problem)
         try:
             outcome = self.process.ask(action, self._path(), *arguments)
             if outcome.result == "refused" and self._tries_own_file and _has_data_files(self.source):
@@ -121,7 +123,7 @@ class Version:
         except ViewerError as error:
             if error.code != "cannot_write":
                 raise
-            return Outcome("unavailable", error.message)
+            return CheckResult("unavailable", error.message)
         return outcome
 
     def _path(self) -> Path:

@@ -18,7 +18,7 @@ from viewer.errors import ViewerError
 from viewer.export.script.code import literal
 from viewer.export.script.document import About, document
 from viewer.export.script.functions import functions
-from viewer.export.script.speller import ModelSpeller
+from viewer.export.script.generator import ModelSpeller
 from viewer.formats.onnx import Source
 from viewer.ir.collector import collector_paused
 

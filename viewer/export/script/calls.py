@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from onnx import TensorProto
 
 from viewer.export.script.code import Code, call
-from viewer.export.script.weights import Weights
+from viewer.export.script.weights import WeightsFile
 
 _DATA_TYPES = {number: f"TensorProto.{name}" for name, number in TensorProto.DataType.items()}
 
@@ -31,10 +31,10 @@ class Call:
         return code
 
 
-class Speller(Protocol):
+class CodeGenerator(Protocol):
     """What the functions that write calls may ask of the one that walks the model."""
 
-    weights: Weights
+    weights: WeightsFile
 
     def message(self, message: Any) -> Code: ...
     def value(self, message: Any, name: str, *, as_text: bool = False) -> Code | None: ...
@@ -49,7 +49,9 @@ def is_text(*values: str | bytes) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def optional(speller: Speller, message: Any, names: Iterable[str], *, empty: bool = False) -> dict[str, Code]:
+def optional(
+    speller: CodeGenerator, message: Any, names: Iterable[str], *, empty: bool = False
+) -> dict[str, Code]:
     """Keywords for the fields that the message has. Most helpers pass over one that is `empty`."""
     present = (name for name in names if getattr(message, name) or (empty and message.HasField(name)))
     return {name: code for name in present if (code := speller.value(message, name)) is not None}

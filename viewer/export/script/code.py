@@ -8,7 +8,7 @@ WIDTH = 110
 _STEP = "    "
 
 
-class Group:
+class Bracketed:
     """Items between brackets, on one line if they fit."""
 
     __slots__ = ("closing", "flat", "is_filled", "items", "opening")
@@ -19,7 +19,7 @@ class Group:
         self.flat: str = opening + ", ".join(map(flat, self.items)) + closing
 
 
-Code = str | Group
+Code = str | Bracketed
 
 
 def flat(code: Code) -> str:
@@ -38,23 +38,23 @@ def literal(value: str | bytes | int) -> str:
 def prefixed(prefix: str, code: Code) -> Code:
     if isinstance(code, str):
         return prefix + code
-    return Group(prefix + code.opening, code.items, code.closing, code.is_filled)
+    return Bracketed(prefix + code.opening, code.items, code.closing, code.is_filled)
 
 
-def call(function: str, /, *arguments: Code, **keywords: Code) -> Group:
+def call(function: str, /, *arguments: Code, **keywords: Code) -> Bracketed:
     named = (prefixed(f"{name}=", value) for name, value in keywords.items())
-    return Group(f"{function}(", [*arguments, *named], ")")
+    return Bracketed(f"{function}(", [*arguments, *named], ")")
 
 
-def listed(items: Iterable[Code]) -> Group:
-    return Group("[", items, "]")
+def listed(items: Iterable[Code]) -> Bracketed:
+    return Bracketed("[", items, "]")
 
 
-def filled(items: Iterable[str]) -> Group:
-    return Group("[", items, "]", is_filled=True)
+def filled(items: Iterable[str]) -> Bracketed:
+    return Bracketed("[", items, "]", is_filled=True)
 
 
-def literals(values: Iterable[str | bytes | int]) -> Group:
+def literals(values: Iterable[str | bytes | int]) -> Bracketed:
     return filled(map(literal, values))
 
 

@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from viewer.export.script import numbers
 from viewer.export.script.calls import data_type, is_text
 from viewer.export.script.code import Code, filled, flat, literal
-from viewer.export.script.weights import Weights
+from viewer.export.script.weights import WeightsFile
 
 LONGEST_LIST = 256
 """A longer one goes to the weights file."""
@@ -22,7 +22,7 @@ _LONGEST_BYTES = 1024
 _FLOATS = {FieldDescriptor.TYPE_FLOAT: np.float32, FieldDescriptor.TYPE_DOUBLE: np.float64}
 
 
-def plain_value(message: Any, name: str, weights: Weights, *, as_text: bool) -> Code | None:
+def plain_value(message: Any, name: str, weights: WeightsFile, *, as_text: bool) -> Code | None:
     """None if it has to be encoded. With `as_text`, bytes are shown as text where they are that."""
     field, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
     is_single = isinstance(value, str | bytes | int | float)
@@ -76,11 +76,11 @@ def only(message: Any, names: Collection[str], *, unknown: bool = False) -> byte
     return bytes(part.SerializeToString())
 
 
-def encoded(data: bytes, weights: Weights) -> Code:
+def encoded(data: bytes, weights: WeightsFile) -> Code:
     return _bytes(data, weights, as_text=False)
 
 
-def _bytes(data: bytes, weights: Weights, as_text: bool) -> Code:
+def _bytes(data: bytes, weights: WeightsFile, as_text: bool) -> Code:
     if len(data) > _LONGEST_BYTES:
         return weights.reading(data)
     try:

@@ -7,8 +7,8 @@ from typing import Any
 from onnx import FunctionProto, GraphProto, ModelProto
 
 from viewer.export.script.calls import Call, optional
-from viewer.export.script.code import Code, Group, call, lines, listed, prefixed
-from viewer.export.script.speller import ModelSpeller
+from viewer.export.script.code import Bracketed, Code, call, lines, listed, prefixed
+from viewer.export.script.generator import ModelSpeller
 
 _ABOUT_MODEL = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
 _WHEN_EMPTY = ('""', "TensorProto.DEFAULT")
@@ -23,7 +23,7 @@ def functions(speller: ModelSpeller, model: ModelProto) -> list[str]:
         written.append(_graph(body, graph) if isinstance(graph, GraphProto) else _function(body, graph))
     if speller.metadata:
         notes = (prefixed(f"{number}: ", each) for number, each in enumerate(speller.metadata, 1))
-        written.append("\n".join(lines(Group("METADATA = {", notes, "}"), "")))
+        written.append("\n".join(lines(Bracketed("METADATA = {", notes, "}"), "")))
     return written
 
 

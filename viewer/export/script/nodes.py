@@ -8,7 +8,7 @@ from itertools import pairwise
 from google.protobuf.unknown_fields import UnknownFieldSet
 from onnx import AttributeProto, NodeProto
 
-from viewer.export.script.calls import Call, Speller, data_type, is_text, optional
+from viewer.export.script.calls import Call, CodeGenerator, data_type, is_text, optional
 from viewer.export.script.code import Code, call, literal, literals
 from viewer.export.script.fields import LONGEST_LIST, has_odd_nan, only
 
@@ -41,7 +41,7 @@ _NOT_FOR_ATTRIBUTES = {
 }
 
 
-def node(speller: Speller, proto: NodeProto) -> Call:
+def node(speller: CodeGenerator, proto: NodeProto) -> Call:
     sets, arguments = ["op_type"], list[Code]([literal(proto.op_type if is_text(proto.op_type) else "")])
     for name in ("input", "output"):
         names = getattr(proto, name)[:]
@@ -61,7 +61,7 @@ def node(speller: Speller, proto: NodeProto) -> Call:
     return Call(call("helper.make_node", *arguments, **keywords), sets)
 
 
-def attribute(speller: Speller, proto: AttributeProto) -> Call | None:
+def attribute(speller: CodeGenerator, proto: AttributeProto) -> Call | None:
     if not is_text(proto.name) or not _has_value(proto) or (value := _value(speller, proto)) is None:
         return None
     return Call(
@@ -85,7 +85,7 @@ def _has_value(proto: AttributeProto) -> bool:
     return name not in ("f", "floats") or not has_odd_nan(proto, name)
 
 
-def _value(speller: Speller, proto: AttributeProto) -> Code | None:
+def _value(speller: CodeGenerator, proto: AttributeProto) -> Code | None:
     name = _FIELDS[proto.type]
     value = getattr(proto, name)
     if name in ("floats", "ints", "strings") and len(value) > LONGEST_LIST:

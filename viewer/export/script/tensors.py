@@ -12,7 +12,7 @@ from onnx import TensorProto, helper
 
 from viewer.edit.pieces import RAW_DATA, Piece, external_stretch, payload_records, plain_stretch
 from viewer.export.script import numbers
-from viewer.export.script.calls import Call, Speller, data_type, is_text
+from viewer.export.script.calls import Call, CodeGenerator, data_type, is_text
 from viewer.export.script.code import Code, call, filled, literal, literals
 from viewer.export.script.fields import only
 from viewer.formats.onnx import wire
@@ -37,7 +37,7 @@ _MOST_AXES = 32  # In NumPy 1.
 
 
 class TensorCalls:
-    def __init__(self, speller: Speller, tensors: Tensors, *, all_outside: bool) -> None:
+    def __init__(self, speller: CodeGenerator, tensors: Tensors, *, all_outside: bool) -> None:
         """With `all_outside`, every large tensor becomes external."""
         self._speller, self._tensors, self._all_outside = speller, tensors, all_outside
         self.has_external = False

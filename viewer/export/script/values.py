@@ -7,11 +7,11 @@ from typing import Any
 from google.protobuf.unknown_fields import UnknownFieldSet
 from onnx import TypeProto, ValueInfoProto
 
-from viewer.export.script.calls import Call, Speller, data_type, is_text, optional
+from viewer.export.script.calls import Call, CodeGenerator, data_type, is_text, optional
 from viewer.export.script.code import Code, call, filled, literal
 
 
-def value_info(speller: Speller, value: ValueInfoProto) -> Call | None:
+def value_info(speller: CodeGenerator, value: ValueInfoProto) -> Call | None:
     if not is_text(value.name):
         return None
     name = literal(value.name)
@@ -25,7 +25,7 @@ def value_info(speller: Speller, value: ValueInfoProto) -> Call | None:
     return Call(code, ["name", "type", *doc])
 
 
-def type_proto(speller: Speller, proto: TypeProto) -> Call | None:
+def type_proto(speller: CodeGenerator, proto: TypeProto) -> Call | None:
     kind = proto.WhichOneof("value")
     if kind is None:
         return None

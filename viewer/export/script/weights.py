@@ -11,7 +11,7 @@ from viewer.export.script.code import Code, call
 _ALIGNMENT = 64
 
 
-class Weights:
+class WeightsFile:
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
         self._end = 0

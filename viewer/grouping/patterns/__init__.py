@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 
-from viewer.grouping.draft import Draft, common_group, lineage
+from viewer.grouping.builder import GroupBuilder, common_group, lineage
 from viewer.grouping.group import Group
 from viewer.grouping.patterns.activations import gelu_erf, gelu_tanh, silu
 from viewer.grouping.patterns.norms import layer_norm, rms_norm
@@ -33,7 +33,7 @@ _MATCHERS: dict[str, tuple[tuple[str, Callable[[Node], Match]], ...]] = {
 }
 
 
-def find_patterns(draft: Draft) -> None:
+def find_patterns(draft: GroupBuilder) -> None:
     sizes: Counter[Group] = Counter()
     for group in reversed(draft.groups()):
         sizes[group] = sum(sizes[child] if isinstance(child, Group) else 1 for child in group.children)
@@ -57,7 +57,7 @@ def find_patterns(draft: Draft) -> None:
         draft.fill()
 
 
-def _is_sealed(draft: Draft, nodes: list[Node]) -> bool:
+def _is_sealed(draft: GroupBuilder, nodes: list[Node]) -> bool:
     """Whether only the last node's result is seen from outside."""
     inside = set(nodes)
     for node in nodes[:-1]:
@@ -70,7 +70,7 @@ def _is_sealed(draft: Draft, nodes: list[Node]) -> bool:
     return True
 
 
-def _name_chain(draft: Draft, name: str, nodes: list[Node], sizes: Counter[Group]) -> None:
+def _name_chain(draft: GroupBuilder, name: str, nodes: list[Node], sizes: Counter[Group]) -> None:
     homes = [draft.home[node] for node in nodes]
     group = common_group(homes)
     if group is draft.root or sizes[group] > len(nodes):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from viewer.inspector import stack_traces
-from viewer.inspector.details.items import Fact, Fold, Frame, Item, Prose
+from viewer.inspector.details.items import FactItem, Fold, FrameItem, Item, Prose
 from viewer.inspector.details.literals import text_row
 from viewer.inspector.details.panel import Row, Section, fixed, listing
 from viewer.inspector.markdown import markdown_tree
@@ -35,22 +35,22 @@ def metadata_section(
     section_id: str, title: str, metadata: Mapping[str, str], *, is_open: bool = True
 ) -> Section:
     def row(key: str) -> Row:
-        return text_row(Fact(key), metadata[key] or '""')
+        return text_row(FactItem(key), metadata[key] or '""')
 
     return listing(section_id, title, list(metadata), row, is_open=is_open)
 
 
 def doc_row(doc: str) -> Row:
     if len(doc) > _LONGEST_PARSED:
-        return text_row(Fact("", style="plain"), doc)
+        return text_row(FactItem("", style="plain"), doc)
     return Prose(markdown_tree(inspect.cleandoc(doc)))
 
 
-def _frames(text: str) -> list[stack_traces.Frame]:
+def _frames(text: str) -> list[stack_traces.StackFrame]:
     return stack_traces.parse_trace(text) if len(text) <= _LONGEST_PARSED else []
 
 
-def _frame_rows(frames: list[stack_traces.Frame]) -> Iterator[Item]:
+def _frame_rows(frames: list[stack_traces.StackFrame]) -> Iterator[Item]:
     for is_plumbing, run in groupby(frames, lambda frame: frame.is_plumbing):
-        rows = [Frame(*frame) for frame in run]
+        rows = [FrameItem(*frame) for frame in run]
         yield from [Fold(counted(len(rows), "PyTorch frame"), rows)] if is_plumbing else rows

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from viewer.inspector.details.context import Context
-from viewer.inspector.details.items import Fact
+from viewer.inspector.details.items import FactItem
 from viewer.inspector.details.literals import list_row, literal_text, text_row
 from viewer.inspector.details.panel import Row, Section
 from viewer.ir import Attribute, Graph, Node, Tensor
@@ -30,21 +30,23 @@ def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) ->
     ]
     for name, default in _defaults(node, doc).items():
         if name not in given and default is not None:
-            fact = Fact(name, tag="default", style="muted", hint=_hint(default, doc))
+            fact = FactItem(name, tag="default", style="muted", hint=_hint(default, doc))
             rows.append(partial(attribute_row, context, fact, default, doc))
     for name, described in doc.attributes.items() if doc else ():
         if described.required and name not in given:
             rows.append(
-                partial(Fact, name, "required, but not set", style="danger", hint=described.description)
+                partial(FactItem, name, "required, but not set", style="danger", hint=described.description)
             )
     return Section("attributes", "Attributes", len(rows), lambda position: rows[position](), first_rows=24)
 
 
-def attribute_row(context: Context, fact: Fact, attribute: Attribute, doc: OperatorDoc | None = None) -> Row:
+def attribute_row(
+    context: Context, fact: FactItem, attribute: Attribute, doc: OperatorDoc | None = None
+) -> Row:
     """Completes the fact with the attribute's value."""
     value = attribute.value
     if attribute.doc == LEFT_OUT:
-        return Fact(attribute.name, "left out of this copy", style="plain", hint=fact.hint)
+        return FactItem(attribute.name, "left out of this copy", style="plain", hint=fact.hint)
     if isinstance(value, Graph):
         fact.link = context.link(value)
         return fact
@@ -64,7 +66,7 @@ def attribute_row(context: Context, fact: Fact, attribute: Attribute, doc: Opera
 
 
 def _given_row(context: Context, node: Node, attribute: Attribute, doc: OperatorDoc | None) -> Row:
-    fact = Fact(attribute.name, hint=_hint(attribute, doc), note=attribute.doc[:400])
+    fact = FactItem(attribute.name, hint=_hint(attribute, doc), note=attribute.doc[:400])
     fact.tensor = attribute_key(context.keys, node, attribute, context.calls)
     default = _defaults(node, doc).get(attribute.name)
     if not attribute.reference:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from viewer.shapes import Shapes
 
 
-class Index:
+class ModelLookups:
     """What takes a walk over the whole model to know. Made once, so that no click does."""
 
     def __init__(self, model: Model) -> None:
@@ -57,7 +57,7 @@ class Index:
 
 
 # A model's Keys live exactly as long as it does.
-_INDEXES: WeakKeyDictionary[Keys, Index] = WeakKeyDictionary()
+_INDEXES: WeakKeyDictionary[Keys, ModelLookups] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Context:
     calls: Calls = ()
 
     @property
-    def index(self) -> Index:
+    def index(self) -> ModelLookups:
         if self.keys not in _INDEXES:
-            _INDEXES[self.keys] = Index(self.source.model)
+            _INDEXES[self.keys] = ModelLookups(self.source.model)
         return _INDEXES[self.keys]
 
     def through(self, calls: Calls) -> Context:

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import onnx
 
 from viewer.errors import install_command
-from viewer.inspector.details.items import Fact, Fold, Item, Notice, Prose
+from viewer.inspector.details.items import FactItem, Fold, Item, Notice, Prose
 from viewer.inspector.details.literals import literal_text
 from viewer.inspector.details.panel import Section, fixed
 from viewer.inspector.markdown import markdown_tree
@@ -25,14 +25,14 @@ def domain_name(domain: str) -> str:
     return domain or "ai.onnx"
 
 
-def operator_fact(node: Node, doc: OperatorDoc | None) -> Fact:
+def operator_fact(node: Node, doc: OperatorDoc | None) -> FactItem:
     opset = node.graph.opsets.get(node.domain)
     note = domain_name(node.domain) + (", not imported" if opset is None else f", opset {opset}")
     if doc is None or opset is None:
-        return Fact("operator", node.op_type, note=note)
+        return FactItem("operator", node.op_type, note=note)
     hint = f"Version {doc.version} is the newest form of {doc.name} at opset {opset}."
     tag = "deprecated" if doc.deprecated else ""
-    return Fact("operator", f"{doc.name}-{doc.version}", note=note, tag=tag, hint=hint)
+    return FactItem("operator", f"{doc.name}-{doc.version}", note=note, tag=tag, hint=hint)
 
 
 def operator_notices(node: Node, doc: OperatorDoc | None) -> list[Notice]:

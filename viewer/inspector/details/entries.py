@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from viewer.inspector.details.context import Context, graph_name
-from viewer.inspector.details.items import Entry, Link, Tie
+from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, tensor_rows
 from viewer.inspector.details.panel import Row
 from viewer.ir import Graph, Node, Tensor, Value
@@ -26,11 +26,11 @@ _WORDS_OUT = {"carried": "ends as", "stacked": "stacked into", "element": "colle
 
 def value_entry(
     context: Context, value: Value | None, label: str = "", ties: Sequence[Tie] = (), hint: str = ""
-) -> Entry:
+) -> EntryItem:
     if value is None:
-        return Entry(label, note="omitted", hint=hint)
+        return EntryItem(label, note="omitted", hint=hint)
     conditions = ", ".join(context.shapes.conditions(value, context.calls))
-    return Entry(
+    return EntryItem(
         label,
         context.link(value),
         detail=type_text(context.shapes.of(value, context.calls)),

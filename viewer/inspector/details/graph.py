@@ -6,7 +6,7 @@ from viewer.inspector.details.annotations import annotation_sections
 from viewer.inspector.details.attributes import attribute_row
 from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.documentation import domain_name
-from viewer.inspector.details.items import Entry, Fact
+from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.nesting import captures_section, inputs_section, outputs_section
 from viewer.inspector.details.panel import Panel, Row, Section, fixed, listing
 from viewer.ir import Graph
@@ -32,7 +32,7 @@ def graph_panel(context: Context, key: str) -> Panel | None:
             inputs_section(context, graph),
             outputs_section(context, graph),
             captures_section(context, graph.captures),
-            listing("callers", "Called by", callers, lambda node: Entry(link=context.link(node))),
+            listing("callers", "Called by", callers, lambda node: EntryItem(link=context.link(node))),
             *annotation_sections(graph.doc, graph.metadata),
         ],
     )
@@ -41,22 +41,22 @@ def graph_panel(context: Context, key: str) -> Panel | None:
 def _overview(context: Context, graph: Graph) -> Section:
     rows = []
     if graph.parent is not None:
-        rows.append(Fact("of", link=context.link(graph.parent)))
+        rows.append(FactItem("of", link=context.link(graph.parent)))
     if condition := branch_condition(graph):
-        rows.append(Fact("runs when", condition))
+        rows.append(FactItem("runs when", condition))
     if graph.parent is not None and graph.name:
-        rows.append(Fact("name", graph.name))
+        rows.append(FactItem("name", graph.name))
     if graph.kind == "function":
         opsets = "\n".join(f"{domain_name(domain)} {version}" for domain, version in graph.opsets.items())
-        rows += [Fact("domain", domain_name(graph.domain)), Fact("opsets", opsets or "none")]
-    return fixed("overview", "", [*rows, Fact("nodes", f"{len(graph.nodes):,}")])
+        rows += [FactItem("domain", domain_name(graph.domain)), FactItem("opsets", opsets or "none")]
+    return fixed("overview", "", [*rows, FactItem("nodes", f"{len(graph.nodes):,}")])
 
 
 def _parameters(context: Context, graph: Graph) -> Section:
     def row(name: str) -> Row:
         default = graph.parameters[name]
         if default is None:
-            return Fact(name, "no default", style="plain")
-        return attribute_row(context, Fact(name, tag="default", hint=default.type), default)
+            return FactItem(name, "no default", style="plain")
+        return attribute_row(context, FactItem(name, tag="default", hint=default.type), default)
 
     return listing("attributes", "Attributes", list(graph.parameters), row)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from viewer.grouping import Group
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import reader_ties, source_ties, value_entry
-from viewer.inspector.details.items import Entry, Fact, Link
+from viewer.inspector.details.items import EntryItem, FactItem, Link
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.inspector.details.place import place_fact
 from viewer.ir import Node
@@ -52,25 +52,25 @@ def group_panel(context: Context, key: str) -> Panel | None:
                 [child for child in group.children if child not in hidden],
                 lambda child: _child(context, child),
             ),
-            listing("twins", "Twins", twins, lambda twin: Entry(link=_link(context, twin, twin.path))),
+            listing("twins", "Twins", twins, lambda twin: EntryItem(link=_link(context, twin, twin.path))),
             listing(
                 "operators",
                 "Operators",
                 border.operators,
-                lambda counts: Fact(counts[0], f"{counts[1]:,}"),
+                lambda counts: FactItem(counts[0], f"{counts[1]:,}"),
                 is_open=False,
             ),
         ],
     )
 
 
-def module_fact(context: Context, node: Node) -> Fact | None:
+def module_fact(context: Context, node: Node) -> FactItem | None:
     """Links a node to the innermost group that holds it."""
     group = context.structure.parent(node)
     if group is None:
         return None
     label = "module" if group.kind == "module" else "part of"
-    return Fact(label, link=_link(context, group, group.path), note=_class_note(group))
+    return FactItem(label, link=_link(context, group, group.path), note=_class_note(group))
 
 
 def _overview(context: Context, group: Group) -> Section:
@@ -80,27 +80,27 @@ def _overview(context: Context, group: Group) -> Section:
         ancestors.append(outer)
         outer = outer.parent
     rows = [
-        Fact("class", group.class_name) if _class_note(group) else None,
-        Fact("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
-        Fact("instances", f"{len(group.children):,}") if group.kind == "run" else None,
-        Fact("nodes", f"{group.node_count:,}"),
-        Fact(
+        FactItem("class", group.class_name) if _class_note(group) else None,
+        FactItem("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
+        FactItem("instances", f"{len(group.children):,}") if group.kind == "run" else None,
+        FactItem("nodes", f"{group.node_count:,}"),
+        FactItem(
             "parameters", f"{group.parameters:,}", hint="The elements of its weights and constants, each once"
         ),
         place_fact(context, group.graph),
     ]
     rows += [
-        Fact("" if depth else "inside", link=_link(context, outer, outer.name), note=_class_note(outer))
+        FactItem("" if depth else "inside", link=_link(context, outer, outer.name), note=_class_note(outer))
         for depth, outer in enumerate(reversed(ancestors))
     ]
     return fixed("overview", "", rows)
 
 
-def _child(context: Context, child: Group | Node) -> Entry:
+def _child(context: Context, child: Group | Node) -> EntryItem:
     if isinstance(child, Node):
-        return Entry(link=context.link(child))
+        return EntryItem(link=context.link(child))
     size = [counted(child.node_count, "node"), child.parameters and counted(child.parameters, "parameter")]
-    return Entry(
+    return EntryItem(
         link=_link(context, child, child.name),
         detail=_class_note(child),
         note=", ".join(part for part in size if part),

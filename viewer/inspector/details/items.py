@@ -26,11 +26,11 @@ class Tie(Struct, omit_defaults=True):
     link: Link | None = None
 
 
-class Item(Struct, tag_field="type", tag=str.lower, omit_defaults=True):
+class Item(Struct, tag_field="type", tag=lambda name: name.removesuffix("Item").lower(), omit_defaults=True):
     pass
 
 
-class Fact(Item):
+class FactItem(Item):
     label: str
     text: str = ""
     link: Link | None = None
@@ -46,7 +46,7 @@ class Fact(Item):
     """The key under which the tensor view opens it."""
 
 
-class Entry(Item):
+class EntryItem(Item):
     """A value, node or graph, with what leads to and from it."""
 
     label: str = ""
@@ -68,7 +68,7 @@ class Prose(Item):
     note: str = ""
 
 
-class Frame(Item):
+class FrameItem(Item):
     file: str
     line: int
     function: str

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from viewer.inspector.details.items import Fact
+from viewer.inspector.details.items import FactItem
 from viewer.inspector.details.panel import LongFact, Row
 from viewer.ir import Element, Tensor, ValueType
 from viewer.ir.tensor import LEFT_OUT
@@ -16,13 +16,13 @@ _SHORT_TEXT = 240
 _SHORT_LIST = 24
 
 
-def text_row(fact: Fact, text: str) -> Row:
+def text_row(fact: FactItem, text: str) -> Row:
     if len(text) <= _SHORT_TEXT:
         return structs.replace(fact, text=text)
     return LongFact(fact, lambda start, stop: text[start:stop], len(text), "characters", 160, 100_000)
 
 
-def list_row(fact: Fact, elements: Sequence[Element | Tensor | ValueType]) -> Row:
+def list_row(fact: FactItem, elements: Sequence[Element | Tensor | ValueType]) -> Row:
     def piece(start: int, stop: int) -> str:
         inner = ", ".join(map(literal_text, elements[start:stop]))
         return (", " if start else "[") + inner + ("]" if stop == len(elements) else "")
@@ -63,32 +63,32 @@ def elements_text(tensor: Tensor, *, one_line: bool = False) -> str:
     return texts[0]
 
 
-def size_fact(label: str, count: int) -> Fact:
-    return Fact(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
+def size_fact(label: str, count: int) -> FactItem:
+    return FactItem(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
 
 
 def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
     """How large a tensor is, where its bytes lie, and its elements when they are few."""
     stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"
-    rows: list[Row] = [Fact("elements", f"{tensor.count:,}", note=stored)]
+    rows: list[Row] = [FactItem("elements", f"{tensor.count:,}", note=stored)]
     if parameters not in (0, tensor.count):
-        rows.append(Fact("parameters", f"{parameters:,}", note="once unpacked"))
+        rows.append(FactItem("parameters", f"{parameters:,}", note="once unpacked"))
     if tensor.nbytes is not None:
         rows.append(size_fact("size", tensor.nbytes))
     storage = tensor.storage
     if storage.problem == LEFT_OUT:
-        return [*rows, Fact("values", "left out of this copy", style="plain")]
+        return [*rows, FactItem("values", "left out of this copy", style="plain")]
     if storage.kind == "external":
-        rows.append(text_row(Fact("stored in", tag="external"), storage.location))
+        rows.append(text_row(FactItem("stored in", tag="external"), storage.location))
         spans = (("offset", storage.offset), ("length", storage.length))
-        rows += [Fact(label, f"{number:,}") for label, number in spans if number is not None]
+        rows += [FactItem(label, f"{number:,}") for label, number in spans if number is not None]
     else:
         rows.append(
-            Fact("stored in", "the model file" if storage.kind == "inside" else "no data", style="plain")
+            FactItem("stored in", "the model file" if storage.kind == "inside" else "no data", style="plain")
         )
     if storage.problem:
-        rows.append(Fact("problem", storage.problem, style="danger"))
+        rows.append(FactItem("problem", storage.problem, style="danger"))
     if elements := elements_text(tensor):
         is_short = len(elements) <= 2000
-        rows.append(Fact("value", elements) if is_short else text_row(Fact("value"), elements))
+        rows.append(FactItem("value", elements) if is_short else text_row(FactItem("value"), elements))
     return rows

@@ -10,7 +10,7 @@ from viewer.inspector.details.bindings import model_bindings
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.documentation import domain_name
 from viewer.inspector.details.entries import value_entry
-from viewer.inspector.details.items import Entry, Fact, Notice
+from viewer.inspector.details.items import EntryItem, FactItem, Notice
 from viewer.inspector.details.literals import size_fact, text_row
 from viewer.inspector.details.nesting import graph_entry
 from viewer.inspector.details.panel import Panel, Row, Section, fixed, listing
@@ -66,18 +66,18 @@ def _missing_files(files: list[str]) -> list[Notice]:
 
 
 def _origin(model: Model) -> Iterator[Row]:
-    yield Fact("IR version", str(model.ir_version))
+    yield FactItem("IR version", str(model.ir_version))
     opsets = "\n".join(f"{domain_name(domain)} {version}" for domain, version in model.opsets.items())
-    yield text_row(Fact("opsets"), opsets or "none")
+    yield text_row(FactItem("opsets"), opsets or "none")
     if producer := f"{model.producer_name} {model.producer_version}".strip():
-        yield text_row(Fact("producer"), producer)
+        yield text_row(FactItem("producer"), producer)
     if model.domain:
-        yield text_row(Fact("domain"), model.domain)
+        yield text_row(FactItem("domain"), model.domain)
     if model.version:
-        yield Fact("version", str(model.version), note=_semantic_version(model.version))
+        yield FactItem("version", str(model.version), note=_semantic_version(model.version))
     for name, text in model.metadata.items():
         if name.lower() in _CREDITS:
-            yield text_row(Fact(_CREDITS[name.lower()], style="plain", hint=name), text)
+            yield text_row(FactItem(_CREDITS[name.lower()], style="plain", hint=name), text)
 
 
 def _semantic_version(number: int) -> str:
@@ -85,22 +85,22 @@ def _semantic_version(number: int) -> str:
     return f"{number >> 48}.{number >> 32 & 0xFFFF}.{number & 0xFFFFFFFF}" if number >= 2**32 else ""
 
 
-def _totals(context: Context) -> Iterator[Fact]:
+def _totals(context: Context) -> Iterator[FactItem]:
     index = context.index
     parameters, weight_bytes = index.weight_totals
     nested = len(index.nodes) - len(context.source.model.main.nodes)
-    yield Fact("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
-    yield Fact("parameters", count_text(parameters), note=f"{parameters:,}" if parameters >= 1000 else "")
+    yield FactItem("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
+    yield FactItem("parameters", count_text(parameters), note=f"{parameters:,}" if parameters >= 1000 else "")
     if generated := generated_parameters(index.generators, context.shapes):
         note = "more parameters, which ConstantOfShape makes at run time; not in the file"
-        yield Fact("generated", count_text(generated), note=note, hint=f"{generated:,} parameters")
+        yield FactItem("generated", count_text(generated), note=note, hint=f"{generated:,} parameters")
     yield size_fact("weights", weight_bytes)
     yield size_fact("file", context.source.file_size)
     if member := context.source.member:
-        yield Fact("in the archive", member)
+        yield FactItem("in the archive", member)
 
 
-def _port(context: Context, value: Value) -> Entry:
+def _port(context: Context, value: Value) -> EntryItem:
     entry = value_entry(context, value)
     found = context.shapes.of(value)
     dynamic = [
@@ -112,8 +112,8 @@ def _port(context: Context, value: Value) -> Entry:
 
 
 def _operators(context: Context) -> Section:
-    def row(counted: tuple[tuple[str, str], int]) -> Fact:
+    def row(counted: tuple[tuple[str, str], int]) -> FactItem:
         (domain, op_type), count = counted
-        return Fact(op_type, f"{count:,}", note=domain)
+        return FactItem(op_type, f"{count:,}", note=domain)
 
     return listing("operators", "Operators", context.index.operators, row, is_open=False)

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import input_ties, output_ties, source_ties, value_entry
-from viewer.inspector.details.items import Entry
+from viewer.inspector.details.items import EntryItem
 from viewer.inspector.details.panel import Section, listing
 from viewer.ir import Graph, Value
 from viewer.ir.text import counted
 from viewer.ir.wiring import body_inputs, body_outputs, branch_condition
 
 
-def graph_entry(context: Context, graph: Graph) -> Entry:
+def graph_entry(context: Context, graph: Graph) -> EntryItem:
     link, condition = context.link(graph), branch_condition(graph)
     notes = [counted(len(graph.nodes), "node")]
     if graph.kind == "function":
         notes += [counted(len(context.index.callers.get(graph, ())), "call"), graph.domain]
-    return Entry(
+    return EntryItem(
         link=link,
         detail=condition and f"when {condition}",
         note=", ".join(filter(None, notes)),
@@ -31,7 +31,7 @@ def inputs_section(
 ) -> Section:
     bindings = body_inputs(graph)
 
-    def row(slot: int) -> Entry:
+    def row(slot: int) -> EntryItem:
         return value_entry(context, graph.inputs[slot], bindings[slot].role, input_ties(context, graph, slot))
 
     return Section(section_id, title, len(graph.inputs), row)
@@ -42,7 +42,7 @@ def outputs_section(
 ) -> Section:
     bindings = body_outputs(graph)
 
-    def row(slot: int) -> Entry:
+    def row(slot: int) -> EntryItem:
         return value_entry(
             context, graph.outputs[slot], bindings[slot].role, output_ties(context, graph, slot)
         )
@@ -51,7 +51,7 @@ def outputs_section(
 
 
 def captures_section(context: Context, captures: Sequence[Value]) -> Section:
-    def row(value: Value) -> Entry:
+    def row(value: Value) -> EntryItem:
         return value_entry(context, value, ties=source_ties(context, value))
 
     return listing("captures", "Outer values read inside", captures, row)

@@ -22,7 +22,7 @@ from viewer.inspector.details.entries import (
     value_entry,
 )
 from viewer.inspector.details.group import module_fact
-from viewer.inspector.details.items import Entry, Fact
+from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.inspector.details.place import place_fact
@@ -62,7 +62,7 @@ def node_panel(context: Context, key: str) -> Panel | None:
 
 
 def _overview(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
-    overload = Fact("overload", node.overload) if node.overload else None
+    overload = FactItem("overload", node.overload) if node.overload else None
     places = [place_fact(context, node.graph), module_fact(context, node)]
     return fixed("overview", "", [operator_fact(node, doc), overload, *places])
 
@@ -78,7 +78,7 @@ def _function(context: Context, node: Node) -> Section:
 def _inputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
     slots = parameters_by_slot(doc.inputs, len(node.inputs)) if doc else [(n, "") for n in input_names(node)]
 
-    def row(slot: int) -> Entry:
+    def row(slot: int) -> EntryItem:
         value, (name, hint) = node.inputs[slot], slots[slot]
         return value_entry(
             context, value, name or str(slot), source_ties(context, value) if value else (), hint
@@ -92,7 +92,7 @@ def _outputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
         parameters_by_slot(doc.outputs, len(node.outputs)) if doc else [(n, "") for n in output_names(node)]
     )
 
-    def row(slot: int) -> Entry:
+    def row(slot: int) -> EntryItem:
         value, (name, hint) = node.outputs[slot], slots[slot]
         ties = [*inner_ties(context, node, slot), *reader_ties(context, value)] if value else []
         ties += type_ties(context, value) if value else []

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import structs, to_builtins
 
-from viewer.inspector.details.items import Fact, Item, More, Notice
+from viewer.inspector.details.items import FactItem, Item, More, Notice
 
 CONTINUED = ">>"
 """Stands between a part's key and `section/row`, or `section/row/offset` within a long text."""
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class LongFact:
     """A fact whose text is given out in pieces, which join to make the whole."""
 
-    fact: Fact
+    fact: FactItem
     piece: Callable[[int, int], str]
     """The text of the units from a start to a stop."""
     count: int

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.inspector.details.context import Context
-from viewer.inspector.details.items import Entry, Fact, Notice, Tie
+from viewer.inspector.details.items import EntryItem, FactItem, Notice, Tie
 from viewer.inspector.details.panel import Section, listing
 from viewer.ir import Node, Value
 from viewer.ir.text import type_text
@@ -17,22 +17,22 @@ _REASONS = {
 _OTHERWISE = "At other sizes the shape may differ. Try a size."
 
 
-def type_facts(context: Context, value: Value) -> list[Fact]:
+def type_facts(context: Context, value: Value) -> list[FactItem]:
     shapes, calls = context.shapes, context.calls
     found = type_text(shapes.of(value, calls))
-    facts = [Fact("type", found, tag=shapes.origin(value, calls) or "")]
+    facts = [FactItem("type", found, tag=shapes.origin(value, calls) or "")]
     if value.declared is not None and (declared := type_text(value.declared)) != found:
         if value in shapes.conflicts:
             note = "This contradicts what the inputs give."
-            facts.append(Fact("in the file", declared, tag="conflict", note=note, style="danger"))
+            facts.append(FactItem("in the file", declared, tag="conflict", note=note, style="danger"))
         else:
-            facts.append(Fact("in the file", declared))
+            facts.append(FactItem("in the file", declared))
     if conditions := shapes.conditions(value, calls):
-        facts.append(Fact("holds when", ", ".join(conditions), note=_OTHERWISE))
+        facts.append(FactItem("holds when", ", ".join(conditions), note=_OTHERWISE))
     if since := shapes.unknown_since(value, calls):
         link = context.through(since.calls).link(since.node) if since.node else None
         text = "" if link else "an input"
-        facts.append(Fact("unknown since", text, link, _REASONS[since.reason], style="plain"))
+        facts.append(FactItem("unknown since", text, link, _REASONS[since.reason], style="plain"))
     return facts
 
 
@@ -60,5 +60,7 @@ def failures_section(context: Context) -> Section:
         "failures",
         "Operands that do not fit",
         context.shapes.failures,
-        lambda failure: Entry(link=context.through(failure.calls).link(failure.node), note=failure.message),
+        lambda failure: EntryItem(
+            link=context.through(failure.calls).link(failure.node), note=failure.message
+        ),
     )

@@ -15,7 +15,7 @@ from viewer.inspector.details.entries import (
     short_contents,
     source_ties,
 )
-from viewer.inspector.details.items import Entry, Fact, Notice
+from viewer.inspector.details.items import EntryItem, FactItem, Notice
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.inspector.details.place import place_fact
 from viewer.inspector.details.types import type_facts
@@ -77,16 +77,16 @@ def _notices(context: Context, value: Value) -> list[Notice]:
 
 def _overview(context: Context, value: Value) -> Section:
     rows = type_facts(context, value)
-    if isinstance(rows[0], Fact):
+    if isinstance(rows[0], FactItem):
         rows[0].tensor = context.shapes.tensor_key(value, context.calls) or value_key(
             context.keys, value, context.calls
         )
     if held_tensor(value) is None and (
         computed := short_contents(context, value) or computed_text(context, value)
     ):
-        rows.append(Fact("value", computed))
+        rows.append(FactItem("value", computed))
     if denoted := denotations(value):
-        rows.append(Fact("denotes", denoted))
+        rows.append(FactItem("denotes", denoted))
     return fixed("overview", "", [*rows, place_fact(context, value.graph)])
 
 
@@ -94,24 +94,24 @@ def _maker(context: Context, value: Value) -> Section:
     node = value.producer
     if node is None:
         ties = source_ties(context, value)
-        return fixed("maker", "Comes from", [Entry(tie.word, tie.link) for tie in ties if tie.link])
+        return fixed("maker", "Comes from", [EntryItem(tie.word, tie.link) for tie in ties if tie.link])
     slot = node.outputs.index(value)
-    entry = Entry(
+    entry = EntryItem(
         _parameter(node, slot, is_input=False), context.link(node), ties=inner_ties(context, node, slot)
     )
     return fixed("maker", "Made by", [entry])
 
 
-def _reader(context: Context, use: Use) -> Entry:
-    return Entry(_parameter(use.node, use.slot, is_input=True), context.link(use.node))
+def _reader(context: Context, use: Use) -> EntryItem:
+    return EntryItem(_parameter(use.node, use.slot, is_input=True), context.link(use.node))
 
 
 def _exits(context: Context, value: Value) -> Section:
-    def row(place: tuple[Graph, int]) -> Entry:
+    def row(place: tuple[Graph, int]) -> EntryItem:
         graph, slot = place
         if graph.kind == "main":
-            return Entry(str(slot), note="the model")
-        return Entry(str(slot), context.link(graph), ties=output_ties(context, graph, slot))
+            return EntryItem(str(slot), note="the model")
+        return EntryItem(str(slot), context.link(graph), ties=output_ties(context, graph, slot))
 
     return listing("exits", "Output of", context.index.output_slots.get(value, ()), row)
 

@@ -1,6 +1,6 @@
 """The whole model in columns, from which the page searches, outlines and traces without asking again."""
 
 from viewer.inspector.index.build import IndexBuilder
-from viewer.inspector.index.columns import Facts, Index
+from viewer.inspector.index.columns import Facts, SearchIndex
 
-__all__ = ["Facts", "Index", "IndexBuilder"]
+__all__ = ["Facts", "IndexBuilder", "SearchIndex"]

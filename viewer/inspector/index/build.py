@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from viewer.grouping import Group, Structure
-from viewer.inspector.index.columns import Facts, Index, Kind
+from viewer.inspector.index.columns import Facts, Kind, SearchIndex
 from viewer.inspector.index.facts import node_facts, value_facts
 from viewer.ir import Calls, Graph, Keys, Model, Node, Value
 from viewer.ir.crossings import Crossings
@@ -28,14 +28,14 @@ class IndexBuilder:
     ) -> None:
         self._model, self._keys, self._structure, self._shapes = model, keys, structure, shapes
         self._crossings = crossings or Crossings(model)
-        self._index = Index()
+        self._index = SearchIndex()
         self._kinds: list[Kind] = []
         self._texts: dict[str, int] = {}
         self._facts: dict[Facts, int] = {}
         self._entries: dict[Calls, dict[Node | Value, int]] = defaultdict(dict)
         self._work = self._build()
 
-    def advance(self, seconds: float) -> Index | None:
+    def advance(self, seconds: float) -> SearchIndex | None:
         """Works for about so long. The index, once it is whole."""
         deadline = time.perf_counter() + seconds
         for _ in self._work:

@@ -45,7 +45,7 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     attributes: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
-class Index(msgspec.Struct):
+class SearchIndex(msgspec.Struct):
     kinds: str = ""
     """One Kind for each entry. The next four have one number for each."""
     depths: list[int] = []

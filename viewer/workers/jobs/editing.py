@@ -10,18 +10,18 @@ from viewer.workers.session import Session
 def edit(session: Session, described: str | bytes, output: str, verify: bool = True) -> bytes:
     """`described` is a JSON list of edits. Answers with a `Report`."""
     from viewer.edit.changes import apply_edits, read_edits
-    from viewer.edit.changes.change import Report
+    from viewer.edit.changes.change import EditReport
     from viewer.edit.save import check_output, save, unread_data
     from viewer.edit.sizes import tell_sizes
 
-    edits, report, source, path = read_edits(described), Report(), session.source, Path(output)
+    edits, report, source, path = read_edits(described), EditReport(), session.source, Path(output)
     check_output(source, path)
     if verify:
         from viewer.edit.verify import verifier
-        from viewer.edit.verify.process import Process
+        from viewer.edit.verify.process import CheckProcess
         from viewer.edit.verify.steps import apply_in_steps
 
-        with closing(Process()) as process:
+        with closing(CheckProcess()) as process:
             draft, steps = apply_in_steps(source, edits, report)
             report.warnings += (unread := unread_data(draft))
             files = save(

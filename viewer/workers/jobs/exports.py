@@ -33,7 +33,7 @@ def one_file(
     note: str = "",
 ) -> bytes:
     from viewer.diagram.view import View
-    from viewer.export.one_file import one_file_page
+    from viewer.export.standalone import one_file_page
     from viewer.ir.sizes import Sizes
 
     first = read_view(view, View)
@@ -53,8 +53,8 @@ def one_file(
 
 def stripped(session: Session, path: str, weights: bool, traces: bool) -> bytes:
     from viewer.edit.stripped import with_copy_names, write_stripped
-    from viewer.export.one_file.answers import original_sizes
-    from viewer.export.one_file.findings import original_findings
+    from viewer.export.standalone.answers import original_sizes
+    from viewer.export.standalone.findings import original_findings
     from viewer.formats.onnx import read
     from viewer.workers.original import write_original
 

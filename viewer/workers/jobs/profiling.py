@@ -32,8 +32,8 @@ def profile_here(
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.runtimes.expanding import refuse_excess
-    from viewer.runtimes.handover import lacks_data, lacks_weights
     from viewer.runtimes.libraries import require
+    from viewer.runtimes.materialise import lacks_data, lacks_weights
     from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Progress
 

@@ -14,10 +14,10 @@ from viewer.workers.sizes import PlainSizes
 
 if TYPE_CHECKING:
     from viewer.run.feeds import Feeds
-    from viewer.run.records import Report, Run
-    from viewer.tensors.desk import Desk
-    from viewer.tensors.subject import Subject
-    from viewer.workers.comparing import Comparing
+    from viewer.run.records import Run, RunReport
+    from viewer.tensors.service import TensorService
+    from viewer.tensors.view import TensorView
+    from viewer.workers.comparing import ComparisonSession
 
 _SIDES = ("old", "new")
 
@@ -45,7 +45,7 @@ def adopt_run(session: Session, folder: str, run_id: str, sizes: PlainSizes, par
         RunShapes(run, side.keys, restore_shapes(side.source, snapshot), f"r:{run_id}:{name}:")
         for side, (name, run), snapshot in runs
     ]
-    session.keep(sizes, cast("Comparing", session).merge(*shapes) if shapes[1:] else shapes[0])
+    session.keep(sizes, cast("ComparisonSession", session).merge(*shapes) if shapes[1:] else shapes[0])
     return b""
 
 
@@ -58,13 +58,15 @@ def run_tensor_piece(session: Session, folder: str, asked: tuple[tuple[str, str]
 
 
 @lru_cache(1)
-def _desk(session: Session, folder: str) -> Desk:
-    from viewer.tensors.desk import Desk
+def _desk(session: Session, folder: str) -> TensorService:
+    from viewer.tensors.service import TensorService
 
-    return Desk(partial(_subject, session, folder, _asked(session, folder)), session.revision, kept=2)
+    return TensorService(
+        partial(_subject, session, folder, _asked(session, folder)), session.revision, kept=2
+    )
 
 
-def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
+def _subject(session: Session, folder: str, asked: Asked, key: str) -> TensorView:
     """`key` is `r:RUN:SIDE:VALUE`."""
     from viewer.ir import Value
     from viewer.run.arrays import dtype_of, stored_array, widened
@@ -72,7 +74,7 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
     from viewer.run.observer import seeds_for
     from viewer.run.stepper import RunFailure, Stepper
     from viewer.tensors.elements import HeldElements
-    from viewer.tensors.subject import Subject
+    from viewer.tensors.view import TensorView
 
     name, _, value_key = key.split(":", 2)[-1].partition(":")
     runs, position = _runs(folder), -1 if name == "new" else 0
@@ -96,7 +98,7 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> Subject:
         notes = ["from a second run, which gave other numbers than the first"]
     flat = array.reshape(-1)
     elements = HeldElements(dtype_of(array), array.shape, widened(flat))
-    return Subject(value.name, elements, notes=tuple(notes))
+    return TensorView(value.name, elements, notes=tuple(notes))
 
 
 def _asked(session: Session, folder: str) -> Asked:
@@ -119,12 +121,12 @@ def _runs(folder: str) -> dict[str, Run]:
     return {name: run for name, run in zip(_SIDES, (report.old, report), strict=True) if run}
 
 
-def _report(folder: str) -> Report:
+def _report(folder: str) -> RunReport:
     from msgspec.json import decode
 
-    from viewer.run.records import Report
+    from viewer.run.records import RunReport
 
-    return decode(_read(folder, "report"), type=Report)
+    return decode(_read(folder, "report"), type=RunReport)
 
 
 def _read(folder: str, name: str) -> bytes:

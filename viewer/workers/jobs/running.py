@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     from viewer.ir import Value
     from viewer.run.feeds import Feeds
-    from viewer.run.records import Report, Run
-    from viewer.workers.comparing import Comparing
+    from viewer.run.records import Run, RunReport
+    from viewer.workers.comparing import ComparisonSession
 
 PlainFiles = tuple[tuple[str, str, str], ...]
 Asked = tuple[PlainSizes, int, PlainFiles]
@@ -32,7 +32,7 @@ def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: Plai
     asked = sizes, seed, files
     found = _with_varied_inputs(session, asked, partial(_observe, session, folder, asked, None))
     if found.old:
-        _key_for_drawing(found.old, cast("Comparing", session))
+        _key_for_drawing(found.old, cast("ComparisonSession", session))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
@@ -42,7 +42,7 @@ def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: Plai
     return report
 
 
-def _key_for_drawing(old: Run, session: Comparing) -> None:
+def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
     """The old model's nodes have other keys in the drawing of both. One that is not drawn gets none."""
     for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks, *old.discarded)):
         for place in filter(None, (event.node, event.value, event.inner)):
@@ -82,7 +82,7 @@ def run_command(
 
 def sides(session: Session) -> list[Session]:
     """The model, or the old and the new one."""
-    pair = cast("Comparing", session)
+    pair = cast("ComparisonSession", session)
     return [pair.old, pair.new] if hasattr(session, "old") else [session]
 
 
@@ -105,9 +105,9 @@ def feeds_for(session: Session, asked: Asked, input_set: int = 0) -> list[Feeds]
 def _with_varied_inputs(
     session: Session,
     asked: Asked,
-    observe: Callable[..., Report],
-    saving: Callable[..., Report] | None = None,
-) -> Report:
+    observe: Callable[..., RunReport],
+    saving: Callable[..., RunReport] | None = None,
+) -> RunReport:
     """The report of the first set of inputs on which two models differ, or else of the first set.
 
     `saving` is `observe` for a run whose values are written.
@@ -139,14 +139,14 @@ def _observe(
     input_set: int = 0,
     seconds: float | None = None,
     keep: Callable[[Value, Any], None] = lambda *_: None,
-) -> Report:
+) -> RunReport:
     import gc
 
     from msgspec.structs import asdict
 
-    from viewer.run.gaps import TOLERANCE, Lockstep
+    from viewer.run.divergence import TOLERANCE, Lockstep
     from viewer.run.observer import Observer, seeds_for
-    from viewer.run.records import Report
+    from viewer.run.records import RunReport
     from viewer.runtimes.libraries import require
     from viewer.workers.tasks import Progress
 
@@ -163,7 +163,7 @@ def _observe(
         each.stepper.loop_seconds = seconds
     both = None
     if olds:
-        matches = cast("Comparing", session).comparison.values
+        matches = cast("ComparisonSession", session).comparison.values
         both = Lockstep(olds[0], new, matches, TOLERANCE if tolerance is None else tolerance, Path(folder))
     total = sum(len(each.stepper.nodes) for each in observers)
     gc.freeze()
@@ -173,7 +173,7 @@ def _observe(
         progress(done / max(total, 1), f"Ran {done:,} of {total:,} nodes{again}")
         if step:
             keep(*step)
-    return Report(
+    return RunReport(
         **asdict(new.report()),
         old=olds[0].report() if olds else None,
         comparison=both.report() if both else None,

@@ -10,11 +10,11 @@ from collections import defaultdict
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.downstream import Before, restate, tell_effects
 from viewer.edit.changes.opset.constants import FIRST_WITH_INTEGERS, store_integers
+from viewer.edit.changes.opset.isolated_node import failure
 from viewer.edit.changes.opset.nodes import Converter
-from viewer.edit.changes.opset.subject import failure
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
@@ -28,10 +28,10 @@ _FIRST_WITH_PLAIN_WEIGHTS = 4
 _FIRST_WITHOUT_EXTRA_WINDOW = 22
 
 
-class ConvertOpset(Change, tag="convert_opset"):
+class ConvertOpset(Edit, tag="convert_opset"):
     opset: int
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         model, newest = draft.source.model, defs.onnx_opset_version()
         if not 1 <= self.opset <= newest:
             raise refusal(f"The installed onnx has opsets 1 to {newest}, so none of {self.opset}.")
@@ -71,7 +71,7 @@ def _sites(draft: Draft) -> list[Site]:
     return [*sites, *(Site(node, (), Arguments(), draft.source, draft.shapes()) for node in others)]
 
 
-def _restate_pools(draft: Draft, report: Report) -> None:
+def _restate_pools(draft: Draft, report: EditReport) -> None:
     """Before opset 22, onnx counted a last window that runtimes leave out, and files store that size."""
     if not any(node.op_type.endswith("Pool") for node in draft.source.model.nodes):
         return

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 from viewer.edit.changes.constants import held_by
-from viewer.edit.changes.opset.subject import failure
+from viewer.edit.changes.opset.isolated_node import failure
 from viewer.edit.draft import Draft
 from viewer.ops.schemas import find_schema
 from viewer.targets.sites import Site

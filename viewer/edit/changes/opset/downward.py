@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onnx import ModelProto, defs, helper, numpy_helper
 
-from viewer.edit.changes.opset.subject import Rewrite, Subject
+from viewer.edit.changes.opset.isolated_node import IsolatedNode, Rewrite
 from viewer.ops.schemas import find_schema
 from viewer.targets.lowest import FLOOR, lowest_opset
 from viewer.targets.meanings import RENAMED_INPUTS
@@ -12,7 +12,7 @@ from viewer.targets.meanings import RENAMED_INPUTS
 _FIRST_WITH_NEGATIVE_AXES = 11
 
 
-def lowered(subject: Subject) -> ModelProto | None:
+def lowered(subject: IsolatedNode) -> ModelProto | None:
     """A Dropout that does not train, whose mask is gone by now. None if onnx's converter is to try."""
     if subject.node.op_type != "Dropout" or subject.opset < FLOOR or len(subject.node.output) > 1:
         return None
@@ -28,7 +28,7 @@ def lowered(subject: Subject) -> ModelProto | None:
     return new.finish()
 
 
-def relabelled(subject: Subject) -> ModelProto | None:
+def relabelled(subject: IsolatedNode) -> ModelProto | None:
     """The same node at a lower opset, if it uses nothing newer."""
     op_type, before, opset = subject.node.op_type, subject.before, subject.opset
     own, older = find_schema("", op_type, before), find_schema("", op_type, opset)
@@ -44,7 +44,7 @@ def relabelled(subject: Subject) -> ModelProto | None:
     return model
 
 
-def _keep_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> None:
+def _keep_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> None:
     node, given = new.node, subject.site.attributes()
     node.ClearField("attribute")
     for name, described in own.attributes.items():
@@ -62,7 +62,7 @@ def _keep_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: 
             new.put(name, b"bi" + value.removeprefix(b"bi"))
 
 
-def _make_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> bool:
+def _make_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> bool:
     """Turns constant inputs into the attributes that they once were. False if one is not at hand."""
     if len(own.inputs) <= len(older.inputs):
         return True
@@ -88,7 +88,7 @@ def _make_attributes(subject: Subject, new: Rewrite, own: defs.OpSchema, older: 
     return True
 
 
-def count_axes_from_the_front(subject: Subject, model: ModelProto) -> None:
+def count_axes_from_the_front(subject: IsolatedNode, model: ModelProto) -> None:
     """Negative axes came with opset 11. The converter leaves them as they are."""
     site, rank = subject.site, subject.site.rank(0)
     if not subject.opset < _FIRST_WITH_NEGATIVE_AXES <= subject.before or rank is None:

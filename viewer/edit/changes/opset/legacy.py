@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onnx import ModelProto, TensorProto
 
-from viewer.edit.changes.opset.subject import Rewrite, Subject
+from viewer.edit.changes.opset.isolated_node import IsolatedNode, Rewrite
 
 _BINARY = ("Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less")
 _DROPPED = {
@@ -15,7 +15,7 @@ _DROPPED = {
 }
 
 
-def from_legacy(subject: Subject) -> ModelProto | None:
+def from_legacy(subject: IsolatedNode) -> ModelProto | None:
     """None for the operators that onnx's converter gets right."""
     op_type, new = subject.node.op_type, Rewrite(subject)
     new.take("consumed_inputs")
@@ -34,7 +34,7 @@ def from_legacy(subject: Subject) -> ModelProto | None:
     return new.finish()
 
 
-def _line_up(subject: Subject, new: Rewrite, axis: int) -> None:
+def _line_up(subject: IsolatedNode, new: Rewrite, axis: int) -> None:
     """Gives the second operand the trailing axes that make it start at this axis of the first."""
     site = subject.site
     operand, rank = site.type_of(site.input(1)), site.rank(0)

@@ -9,8 +9,8 @@ from onnx import ModelProto, NodeProto, helper, version_converter
 
 from viewer.edit.changes.opset.constants import plain_constant
 from viewer.edit.changes.opset.downward import count_axes_from_the_front, lowered, relabelled
+from viewer.edit.changes.opset.isolated_node import SUBJECT, IsolatedNode, complaint, failure, reason_of
 from viewer.edit.changes.opset.obstacles import check_meaning
-from viewer.edit.changes.opset.subject import SUBJECT, Subject, complaint, failure, reason_of
 from viewer.edit.changes.opset.upward import raised
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
@@ -49,7 +49,7 @@ class Converter:
         if site.node.subgraphs:
             self._check_holder(site, before)
             return None
-        subject = Subject(self._draft, site, self.opset)
+        subject = IsolatedNode(self._draft, site, self.opset)
         gist = _gist(subject.node)
         self._prepare(subject)
         nodes = self._converted(subject)
@@ -67,7 +67,7 @@ class Converter:
         if reason := self._need(site):
             raise failure(site, self.opset, reason)
 
-    def _prepare(self, subject: Subject) -> None:
+    def _prepare(self, subject: IsolatedNode) -> None:
         """Takes from the subject what holds in only one of the two opsets."""
         site, outputs = subject.site, subject.model.graph.output
         mask = site.node.outputs[1] if site.node.op_type == "Dropout" and site.node.outputs[1:] else None
@@ -80,7 +80,7 @@ class Converter:
                 if output.type.HasField("tensor_type"):
                     output.type.tensor_type.ClearField("shape")
 
-    def _converted(self, subject: Subject) -> list[NodeProto]:
+    def _converted(self, subject: IsolatedNode) -> list[NodeProto]:
         alone = subject.model.SerializeToString()
         model = raised(subject) if subject.before < self.opset else lowered(subject)
         if model is None:
@@ -124,7 +124,7 @@ def _by_onnx(alone: ModelProto, opset: int) -> tuple[bytes, str]:
     return model.SerializeToString(), ""
 
 
-def _in_place(subject: Subject, original: NodeProto, nodes: list[NodeProto]) -> list[NodeProto]:
+def _in_place(subject: IsolatedNode, original: NodeProto, nodes: list[NodeProto]) -> list[NodeProto]:
     stem = "\0" + next((value.name for value in subject.site.node.outputs if value), "value")
     names = dict(subject.names)
     main = next((each for each in nodes if each.name == SUBJECT), nodes[-1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.edit.changes.opset.subject import failure
+from viewer.edit.changes.opset.isolated_node import failure
 from viewer.ops.schemas import find_schema
 from viewer.targets.lowest import lacking_word
 from viewer.targets.meanings import changed_meaning

@@ -7,20 +7,20 @@ from collections.abc import Callable
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
+from viewer.edit.changes.opset.isolated_node import IsolatedNode, Rewrite
 from viewer.edit.changes.opset.legacy import from_legacy
-from viewer.edit.changes.opset.subject import Rewrite, Subject
 from viewer.ir.dtypes import DTYPE_NUMBERS
 
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
-def raised(subject: Subject) -> ModelProto | None:
+def raised(subject: IsolatedNode) -> ModelProto | None:
     """None if onnx's converter will do."""
     version, step = _STEPS.get(subject.node.op_type, (7, from_legacy))
     return step(subject) if subject.crosses(version) else None
 
 
-def _like_input(subject: Subject, new: Rewrite, number: float) -> str:
+def _like_input(subject: IsolatedNode, new: Rewrite, number: float) -> str:
     """A scalar of the first input's type."""
     dtype = subject.site.dtype(0)
     if (dtype is None or subject.site.calls) and subject.opset >= 15:
@@ -33,7 +33,7 @@ def _like_input(subject: Subject, new: Rewrite, number: float) -> str:
     return new.add("Constant", value=numpy_helper.from_array(held))
 
 
-def _clip(subject: Subject) -> ModelProto:
+def _clip(subject: IsolatedNode) -> ModelProto:
     new = Rewrite(subject)
     new.take("consumed_inputs")
     # The default bounds were those of float32, and are now those of the input's type.
@@ -46,7 +46,7 @@ def _clip(subject: Subject) -> ModelProto:
     return new.finish()
 
 
-def _pad(subject: Subject) -> ModelProto | None:
+def _pad(subject: IsolatedNode) -> ModelProto | None:
     new = Rewrite(subject)
     if (pads := new.take("pads")) is None:
         return None
@@ -56,7 +56,7 @@ def _pad(subject: Subject) -> ModelProto | None:
     return new.finish()
 
 
-def _resize(subject: Subject) -> ModelProto:
+def _resize(subject: IsolatedNode) -> ModelProto:
     """ONNX Runtime's first Resize rounds down on an axis that grows, and up on one that shrinks.
 
     Now a node rounds one way. So where both may happen, one node shrinks and a second grows.
@@ -85,7 +85,7 @@ def _resize(subject: Subject) -> ModelProto:
     return new.finish()
 
 
-def _upsample(subject: Subject) -> ModelProto | None:
+def _upsample(subject: IsolatedNode) -> ModelProto | None:
     """It becomes a Resize. Before onnx 1.24, the converter gave that another way to place coordinates."""
     if subject.before < 7:
         return None
@@ -100,7 +100,7 @@ def _upsample(subject: Subject) -> ModelProto | None:
     return new.finish()
 
 
-def _softmax(subject: Subject) -> ModelProto:
+def _softmax(subject: IsolatedNode) -> ModelProto:
     """It used to work on all axes from `axis` on, as one."""
     site, new = subject.site, Rewrite(subject)
     data, axis = new.node.input[0], new.take("axis", 1)
@@ -127,7 +127,7 @@ def _softmax(subject: Subject) -> ModelProto:
     return new.finish()
 
 
-def _group_normalization(subject: Subject) -> ModelProto | None:
+def _group_normalization(subject: IsolatedNode) -> ModelProto | None:
     """It now has a scale and a bias for each channel, not for each group."""
     new = Rewrite(subject)
     if not (groups := subject.site.integer("num_groups", 0)):
@@ -141,7 +141,7 @@ def _group_normalization(subject: Subject) -> ModelProto | None:
     return new.finish()
 
 
-_STEPS: dict[str, tuple[int, Callable[[Subject], ModelProto | None]]] = {
+_STEPS: dict[str, tuple[int, Callable[[IsolatedNode], ModelProto | None]]] = {
     "Clip": (11, _clip),
     "Pad": (11, _pad),
     "Resize": (11, _resize),

@@ -20,7 +20,7 @@ from viewer.ir import Graph, Node
 _Part = TypeVar("_Part", bound=Message)
 
 
-class _Scope(NamedTuple):
+class _RenamingScope(NamedTuple):
     old_names: set[str]
     names: set[str]
     proto: GraphProto
@@ -37,7 +37,7 @@ class Adoption:
             for tensor in self._proto(graph).initializer:
                 self._weights.setdefault(tensor.name, []).append(tensor)
 
-    def graph(self, old: Graph, new: GraphProto, outer: tuple[_Scope, ...] = ()) -> GraphProto:
+    def graph(self, old: Graph, new: GraphProto, outer: tuple[_RenamingScope, ...] = ()) -> GraphProto:
         before = self._proto(old)
         made = _without(before, "node", "initializer", "value_info")
         if outer:
@@ -51,7 +51,7 @@ class Adoption:
             _fill(made.input, (each for each in before.input if each.name in fed))
         names = {each.name for each in (*made.input, *made.initializer)}
         names.update(name for node in new.node for name in node.output)
-        scopes = (*outer, _Scope({value.name for value in old.values}, names, made))
+        scopes = (*outer, _RenamingScope({value.name for value in old.values}, names, made))
         for tensor in new.initializer:
             # It copies an outer weight into each subgraph that reads it.
             home = next((each for each in reversed(scopes) if tensor.name in each.old_names), scopes[-1])
@@ -100,7 +100,7 @@ class Adoption:
             infos[old.name] = info
         return [info for name, info in infos.items() if name in names]
 
-    def _node(self, new: NodeProto, scopes: tuple[_Scope, ...]) -> NodeProto:
+    def _node(self, new: NodeProto, scopes: tuple[_RenamingScope, ...]) -> NodeProto:
         old = self._guards.nodes.get(new.name)
         inputs = [name for name in new.input if name not in self._guards.inputs]
         if old and new.domain == PLACEHOLDERS:
@@ -133,7 +133,9 @@ class Adoption:
                     if output is value:
                         info.name = name
 
-    def _attribute(self, node: Node, new: AttributeProto, scopes: tuple[_Scope, ...]) -> AttributeProto:
+    def _attribute(
+        self, node: Node, new: AttributeProto, scopes: tuple[_RenamingScope, ...]
+    ) -> AttributeProto:
         old = next((each for each in self._draft.node_proto(node).attribute if each.name == new.name), None)
         if old is None:
             return new

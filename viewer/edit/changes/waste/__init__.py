@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from viewer.edit.changes.change import Change, Report, refusal
+from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.pruning import Pruning, require_plain_wiring
 from viewer.edit.changes.waste.folding import fold
 from viewer.edit.changes.waste.superseded import remove_superseded
@@ -18,11 +18,11 @@ Trouble = dict[str, None]
 """Why parts were left, each reason once."""
 
 
-class RemoveWaste(Change, tag="remove_waste"):
+class RemoveWaste(Edit, tag="remove_waste"):
     rules: list[str] = []  # noqa: RUF012
     """Empty for all."""
 
-    def apply(self, draft: Draft, report: Report) -> None:
+    def apply(self, draft: Draft, report: EditReport) -> None:
         if unknown := [rule for rule in self.rules if rule not in _REMOVERS]:
             raise refusal(
                 f"{unknown[0]!r} is no waste that can be removed. Choose from {', '.join(_REMOVERS)}."

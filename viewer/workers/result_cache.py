@@ -3,13 +3,13 @@
 import threading
 
 from viewer.settings import MEGABYTE
-from viewer.workers.pool import Argument, Pool, Target
+from viewer.workers.pool import Argument, ModelRef, Pool
 
 _MOST_BYTES = 64 * MEGABYTE
 _MOST_ANSWERS = 1000
 
 
-class KeptAnswers:
+class ResultCache:
     """For jobs whose answer follows from the model's files and the arguments alone."""
 
     def __init__(self, pool: Pool, most_bytes: int = _MOST_BYTES) -> None:
@@ -18,7 +18,7 @@ class KeptAnswers:
         self._lock = threading.Lock()
         self._kept: dict[object, bytes] = {}  # The most recently used comes last.
 
-    def run(self, target: Target, job: str, *arguments: Argument, linger: float = 0) -> bytes:
+    def run(self, target: ModelRef, job: str, *arguments: Argument, linger: float = 0) -> bytes:
         revision = self._pool.run(target, "revision")
         key = target, revision, job, arguments
         with self._lock:

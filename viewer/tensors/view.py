@@ -19,7 +19,7 @@ from viewer.tensors.stored import stored_elements
 
 
 @dataclass
-class Subject:
+class TensorView:
     name: str
     elements: Elements
     real: RealElements | None = None
@@ -36,7 +36,7 @@ class Subject:
             self.real = None
 
 
-def stored_subject(source: Source, keys: Keys, key: str) -> Subject:
+def stored_subject(source: Source, keys: Keys, key: str) -> TensorView:
     name, held, value, _, siblings = locate(keys, key)
     elements, notes = stored_elements(source, held), []
     if isinstance(held, Tensor):
@@ -47,7 +47,7 @@ def stored_subject(source: Source, keys: Keys, key: str) -> Subject:
     # A scale that cannot be read costs only the real values.
     with suppress(ViewerError):
         real = _real(source, value, elements) if value else None
-    return Subject(name, elements, real, tuple(notes), siblings)
+    return TensorView(name, elements, real, tuple(notes), siblings)
 
 
 def _real(source: Source, value: Value, stored: Elements) -> RealElements | None:

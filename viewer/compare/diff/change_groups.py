@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from viewer.compare.diff.callers import interface_themes, other_themes
-from viewer.compare.diff.comparison import ChangedNode, Comparison, Theme, WeightChange
+from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, WeightChange
 from viewer.ir import Node
 from viewer.ir.text import counted
 
@@ -15,22 +15,23 @@ _QUANTISED = re.compile(r"[qQ]uantize|QLinear|Integer|NBits|^Q(Gemm|Attention)")
 _OPERATORS_NAMED = 6
 
 
-def themes(found: Comparison) -> list[Theme]:
+def themes(found: Comparison) -> list[ChangeGroup]:
     """Those of the interface, of nodes with the largest first, of weights, and the rest."""
     alike: dict[Hashable, tuple[list[Node], list[Node]]] = {}
     for region in _regions(found):
         key = tuple(frozenset(node.op_type for node in nodes) for nodes in region)
         for nodes, more in zip(alike.setdefault(key, ([], [])), region, strict=True):
             nodes += more
-    told = [Theme(_rewrite_text(removed, added), removed, added) for removed, added in alike.values()]
+    told = [ChangeGroup(_rewrite_text(removed, added), removed, added) for removed, added in alike.values()]
     edits: dict[tuple[str, str], list[Node]] = {}
     for change in found.changed:
         edits.setdefault((change.new.op_type, _edit_text(change)), []).append(change.new)
     told += [
-        Theme(f"{_operators(nodes)} changed {text}", changed=nodes) for (_, text), nodes in edits.items()
+        ChangeGroup(f"{_operators(nodes)} changed {text}", changed=nodes)
+        for (_, text), nodes in edits.items()
     ]
     told.sort(key=lambda theme: -len(theme.removed) - len(theme.added) - len(theme.changed))
-    told += [Theme(text) for text in _weight_texts(found)]
+    told += [ChangeGroup(text) for text in _weight_texts(found)]
     return [*interface_themes(found.differences), *told, *other_themes(found.differences)]
 
 

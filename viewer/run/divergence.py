@@ -16,7 +16,7 @@ from viewer.run.distance import ALL_NAN, EMPTY, judge, severity
 from viewer.run.measure import place_of
 from viewer.run.observer import Observer
 from viewer.run.ports import pair_outputs
-from viewer.run.records import Gap, Gaps
+from viewer.run.records import Divergence, RunComparison
 
 __all__ = ["TOLERANCE", "Lockstep", "combined", "judge"]
 
@@ -43,7 +43,7 @@ class Lockstep:
         self._old_values = old.values()
         self._waiting: dict[Value, Any] = {}
         self._waiting_bytes = 0
-        self._gaps: dict[Value, Gap] = {}
+        self._gaps: dict[Value, Divergence] = {}
 
     def values(self) -> Iterator[tuple[Value, Any] | None]:
         """The new model's values, with None for each step of the old one."""
@@ -58,18 +58,18 @@ class Lockstep:
         while self._step_old():
             yield None
 
-    def report(self) -> Gaps:
+    def report(self) -> RunComparison:
         values = list(self._gaps.values())
         first = next((gap for gap in values if gap.verdict == "apart"), None)
         paired = set(self._outputs.values())
         outputs = [self._output(value) for value in dict.fromkeys(self._new.source.model.main.outputs)]
         for value in dict.fromkeys(self._old.source.model.main.outputs):
             if value not in paired:
-                gap = Gap("", value.name, None, self._old.keys.of(value), value.name, True)
+                gap = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
                 outputs.append(_not_compared(gap, "only in the old model"))
-        return _settled(Gaps(self._tolerance, first, values, outputs))
+        return _settled(RunComparison(self._tolerance, first, values, outputs))
 
-    def _output(self, value: Value) -> Gap:
+    def _output(self, value: Value) -> Divergence:
         if gap := self._gaps.get(value):
             is_always_empty = value.declared and 0 in (value.declared.shape or ())
             shows_nothing = gap.note == ALL_NAN or (gap.note == EMPTY and not is_always_empty)
@@ -102,14 +102,16 @@ class Lockstep:
             elif isinstance(held, np.ndarray):
                 self._waiting_bytes -= held.nbytes
 
-    def _gap(self, before: Value | None, value: Value) -> Gap:
+    def _gap(self, before: Value | None, value: Value) -> Divergence:
         keys = self._new.keys
         node = place_of(keys, value.producer) if value.producer else None
         former = (self._old.keys.of(before), before.name) if before else ("", "")
-        return Gap(keys.of(value), value.name, node, *former, is_output=not before or value in self._outputs)
+        return Divergence(
+            keys.of(value), value.name, node, *former, is_output=not before or value in self._outputs
+        )
 
 
-def combined(first: Gaps, later: Gaps) -> Gaps:
+def combined(first: RunComparison, later: RunComparison) -> RunComparison:
     """The first set of inputs, with the outputs that only a later set could compare."""
     compared = {gap.key: gap for gap in later.outputs if gap.verdict == "close"}
     missed = [compared.get(gap.key, gap) for gap in first.outputs if gap.verdict != "close"]
@@ -117,11 +119,11 @@ def combined(first: Gaps, later: Gaps) -> Gaps:
     return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
 
 
-def _not_compared(gap: Gap, note: str) -> Gap:
+def _not_compared(gap: Divergence, note: str) -> Divergence:
     return replace(gap, verdict="not_comparable", note=note)
 
 
-def _settled(gaps: Gaps) -> Gaps:
+def _settled(gaps: RunComparison) -> RunComparison:
     gaps.outputs.sort(key=severity)
     verdicts = {gap.verdict for gap in gaps.outputs}
     gaps.verdict = "different" if "apart" in verdicts else "equal" if verdicts == {"close"} else "incomplete"

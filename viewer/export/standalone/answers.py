@@ -8,7 +8,7 @@ from viewer.cost.answers import Bytes
 from viewer.cost.byte_tree import byte_tree
 from viewer.cost.overview import overview
 from viewer.cost.tables import tables
-from viewer.export.one_file.shelf import Shelf
+from viewer.export.standalone.chunks import ChunkStore
 from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import Keys
@@ -25,7 +25,7 @@ def shelve_answers(
     structure: Structure,
     *,
     tried: Shapes,
-    shelf: Shelf,
+    shelf: ChunkStore,
 ) -> None:
     """`tried` are the shapes that the page shows."""
     totals = overview(copy, tried, keys)

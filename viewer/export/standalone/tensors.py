@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from viewer.errors import ViewerError
-from viewer.export.one_file.shelf import Shelf
+from viewer.export.standalone.chunks import ChunkStore
 from viewer.formats.onnx import Source
 from viewer.ir import Keys, Model
 from viewer.ir.text import bytes_text
@@ -26,11 +26,11 @@ def refuse_if_heavy(model: Model) -> None:
         )
 
 
-def shelve_tensors(source: Source, keys: Keys, wanted: list[str], shelf: Shelf) -> None:
-    from viewer.tensors.desk import Desk
-    from viewer.tensors.subject import stored_subject
+def shelve_tensors(source: Source, keys: Keys, wanted: list[str], shelf: ChunkStore) -> None:
+    from viewer.tensors.service import TensorService
+    from viewer.tensors.view import stored_subject
 
-    desk = Desk(partial(stored_subject, source, keys), "")
+    desk = TensorService(partial(stored_subject, source, keys), "")
     # What is stored was weighed before. A sparse tensor is only as large as its download once filled out.
     room = Settings.from_environment().page_weights_mb * MEGABYTE
     for number, key in enumerate(wanted):

@@ -8,20 +8,20 @@ import pytest
 
 from tests.build import model, node, port, save, tensor
 from tests.forms import zipped
-from viewer import headway
+from viewer import heartbeat
 from viewer.edit.draft import Draft
 from viewer.edit.save import save as save_draft
 from viewer.formats.onnx import read
 from viewer.workers import process
 from viewer.workers.jobs import JOBS
-from viewer.workers.pool import Target
+from viewer.workers.pool import ModelRef
 from viewer.workers.session import Session
 from viewer.workers.tasks import Progress
 
 MEGABYTES = 24
 
 
-def test_a_job_that_makes_headway_outlasts_the_limit(new_pool, monkeypatch):
+def test_a_job_that_makes_heartbeat_outlasts_the_limit(new_pool, monkeypatch):
     now = [0]
 
     class SlowReplies(SimpleQueue):
@@ -32,16 +32,16 @@ def test_a_job_that_makes_headway_outlasts_the_limit(new_pool, monkeypatch):
 
     monkeypatch.setattr(process, "SimpleQueue", SlowReplies)
     monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    assert new_pool(worker_seconds=300).run(Target("a"), "plod", 4) == b"done"
+    assert new_pool(worker_seconds=300).run(ModelRef("a"), "plod", 4) == b"done"
     assert now[0] == 5 * 200
 
 
 @pytest.mark.parametrize("work", ["save", "script", "share", "unpack", "progress"])
-def test_long_work_makes_headway_all_the_way(work, tmp_path, monkeypatch):
+def test_long_work_makes_heartbeat_all_the_way(work, tmp_path, monkeypatch):
     weight = tensor("w", np.zeros(MEGABYTES << 18))
     path = save(model([node("Add", "x w", "y")], [port("x", [1])], initializers=[weight]), tmp_path)
     beats = []
-    monkeypatch.setattr(headway, "listeners", [lambda: beats.append(1)])
+    monkeypatch.setattr(heartbeat, "listeners", [lambda: beats.append(1)])
     if work == "save":
         save_draft(Draft(read(path)), tmp_path / "out.onnx")
     elif work == "script":

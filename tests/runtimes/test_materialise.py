@@ -11,7 +11,7 @@ from tests.forms import zipped
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
 from viewer.runtimes import libraries
-from viewer.runtimes.handover import model_file
+from viewer.runtimes.materialise import model_file
 
 WEIGHT = np.arange(3 * 4096, dtype=np.float32).reshape(3, 4096)
 

@@ -23,7 +23,7 @@ class Level(NamedTuple):
     """Those on a cycle, or behind one."""
 
 
-class Draft:
+class GroupBuilder:
     def __init__(self, graph: Graph, folding: Folding) -> None:
         self.graph = graph
         self.folding = folding

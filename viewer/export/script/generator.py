@@ -12,11 +12,11 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from onnx import FunctionProto, GraphProto, StringStringEntryProto, TensorProto, TypeProto
 
 from viewer.export.script import nodes, values
-from viewer.export.script.calls import Call, Speller, is_text
-from viewer.export.script.code import Code, Group, call, flat, listed, literal, literals, prefixed
+from viewer.export.script.calls import Call, CodeGenerator, is_text
+from viewer.export.script.code import Bracketed, Code, call, flat, listed, literal, literals, prefixed
 from viewer.export.script.fields import class_name, encoded, only, plain_value
 from viewer.export.script.tensors import TensorCalls
-from viewer.export.script.weights import Weights
+from viewer.export.script.weights import WeightsFile
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.tensors import Tensors
 
@@ -25,20 +25,20 @@ _LONGEST_NAME = 48
 _LONGEST_METADATA = 200
 
 
-def _opset(_: Speller, opset: Any) -> Call | None:
+def _opset(_: CodeGenerator, opset: Any) -> Call | None:
     if not is_text(opset.domain):
         return None
     return Call(call("helper.make_opsetid", literal(opset.domain), str(opset.version)), ["domain", "version"])
 
 
-def _sparse(speller: Speller, sparse: Any) -> Call | None:
+def _sparse(speller: CodeGenerator, sparse: Any) -> Call | None:
     if not sparse.HasField("values") or not sparse.HasField("indices"):
         return None
     parts = speller.message(sparse.values), speller.message(sparse.indices), literals(sparse.dims)
     return Call(call("helper.make_sparse_tensor", *parts), ["values", "indices", "dims"])
 
 
-_HELPERS: dict[str, Callable[[Speller, Any], Call | None]] = {
+_HELPERS: dict[str, Callable[[CodeGenerator, Any], Call | None]] = {
     "NodeProto": nodes.node,
     "AttributeProto": nodes.attribute,
     "ValueInfoProto": values.value_info,
@@ -50,7 +50,7 @@ _HELPERS: dict[str, Callable[[Speller, Any], Call | None]] = {
 
 class ModelSpeller:
     def __init__(self, tensors: Tensors, *, all_outside: bool) -> None:
-        self.weights = Weights()
+        self.weights = WeightsFile()
         self.tensor_calls = TensorCalls(self, tensors, all_outside=all_outside)
         self.pending: deque[tuple[str, GraphProto | FunctionProto]] = deque()
         """Each graph is a function of the script, so nothing nests. These are called but not yet written."""
@@ -132,4 +132,4 @@ def _as_dict(value: Any) -> Code | None:
             return None
     if len({entry.key for entry in value}) < len(value):
         return None
-    return Group("{", (prefixed(f"{literal(each.key)}: ", literal(each.value)) for each in value), "}")
+    return Bracketed("{", (prefixed(f"{literal(each.key)}: ", literal(each.value)) for each in value), "}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 listeners: list[Callable[[], None]] = []
 
 
-def made_headway() -> None:
+def send_heartbeat() -> None:
     """Only for work with an end in sight, such as a copy: never from a loop that may be endless."""
     for listener in listeners:
         listener()

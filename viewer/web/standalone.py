@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
-from viewer.web.access import Rule, allow, may
+from viewer.web.access import AccessRule, allow, may
 from viewer.web.downloads import attachment
 from viewer.web.site import site, target_of
 from viewer.workers.sizes import read_sizes
@@ -12,11 +12,11 @@ routes = Blueprint("one_file", __name__, url_prefix="/api/models/<model_id>")
 
 
 @routes.get("/page.html")
-@allow(Rule.READ)
+@allow(AccessRule.READ)
 def page(model_id: str) -> Response:
     entry, asked = site().store.get(model_id), request.args
     weights, traces = (asked.get(flag) in ("1", "true") for flag in ("weights", "traces"))
-    if weights and not may(Rule.WEIGHTS):
+    if weights and not may(AccessRule.WEIGHTS):
         raise ViewerError("forbidden", "This link was shared without weights.")
     sizes = read_sizes(asked.getlist("dim"), asked.getlist("shape"))
     opening = asked.get("view", "{}"), asked.get("fragment", ""), asked.get("note", "").strip()

@@ -9,13 +9,13 @@ from msgspec import structs, to_builtins
 from viewer.cost.answers import Bytes
 from viewer.diagram.view import View
 from viewer.edit.stripped import with_copy_names, write_stripped
-from viewer.export.one_file.answers import original_sizes, shelve_answers
-from viewer.export.one_file.document import document
-from viewer.export.one_file.findings import original_findings
-from viewer.export.one_file.panels import Panels
-from viewer.export.one_file.scenes import Scenes
-from viewer.export.one_file.shelf import Shelf
-from viewer.export.one_file.tensors import refuse_if_heavy, shelve_tensors
+from viewer.export.standalone.answers import original_sizes, shelve_answers
+from viewer.export.standalone.chunks import ChunkStore
+from viewer.export.standalone.document import document
+from viewer.export.standalone.findings import original_findings
+from viewer.export.standalone.panels import Panels
+from viewer.export.standalone.scenes import Scenes
+from viewer.export.standalone.tensors import refuse_if_heavy, shelve_tensors
 from viewer.formats.onnx import Source, read
 from viewer.grouping import Structure
 from viewer.grouping.roots import root_key
@@ -48,7 +48,7 @@ def one_file_page(
     """
     if weights:
         refuse_if_heavy(source.model)
-    name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), Shelf()
+    name, sizes, shelf = name or source.path.name, sizes or Sizes((), ()), ChunkStore()
     with scratch_folder() as folder:
         # Everything is worked out from the copy, so that what it lacks cannot reach the page.
         path = folder / "model.onnx"

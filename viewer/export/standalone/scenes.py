@@ -14,7 +14,7 @@ from viewer.diagram.choices import subgroups
 from viewer.diagram.navigate import Navigator, Spot, stand_in
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
-from viewer.export.one_file.shelf import Shelf
+from viewer.export.standalone.chunks import ChunkStore
 from viewer.grouping import Group, Structure
 from viewer.ir import Calls, Graph, Keys, Model, Node
 from viewer.ir.crossings import Crossings
@@ -33,7 +33,9 @@ def without_numbers(key: str) -> str:
 
 
 class Scenes:
-    def __init__(self, model: Model, keys: Keys, structure: Structure, shapes: Shapes, shelf: Shelf) -> None:
+    def __init__(
+        self, model: Model, keys: Keys, structure: Structure, shapes: Shapes, shelf: ChunkStore
+    ) -> None:
         self._structure, self._shapes, self._shelf = structure, shapes, shelf
         self._diagram, self._navigator = Diagram(model, keys, structure), Navigator(model, keys, structure)
         self._drawn: dict[View, bytes] = {}

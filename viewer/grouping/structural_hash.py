@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from viewer.grouping.builder import GroupBuilder, Item
 from viewer.grouping.constants import stored_elements, stored_tensor
-from viewer.grouping.draft import Draft, Item
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import Group
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
@@ -18,7 +18,7 @@ _SET_BY_INPUTS = frozenset(
 _OUTSIDE = -1
 
 
-class Likeness:
+class StructuralHash:
     """Gives the same number to things that are identical."""
 
     def __init__(self, folding: Folding) -> None:
@@ -97,7 +97,7 @@ def _body(body: Graph) -> Hashable:
     return tuple(_operation(node) for graph in graphs for node in graph.sorted_nodes), tuple(weights)
 
 
-def find_twins(draft: Draft, likeness: Likeness) -> None:
+def find_twins(draft: GroupBuilder, likeness: StructuralHash) -> None:
     """Sets `twins`, and gives twins their children in the same order."""
     numbers: dict[Item, int] = {}
     needs: dict[Item, list[Node]] = {**draft.sources}  # type: ignore[dict-item]
@@ -132,7 +132,7 @@ def find_twins(draft: Draft, likeness: Likeness) -> None:
         twins.sort(key=lambda twin: _end(draft, twin))
 
 
-def _child_holding(draft: Draft, group: Group, node: Node) -> Item | None:
+def _child_holding(draft: GroupBuilder, group: Group, node: Node) -> Item | None:
     item: Item = node
     parent: Group | None = draft.home[node]
     while parent is not None and parent is not group:
@@ -140,7 +140,7 @@ def _child_holding(draft: Draft, group: Group, node: Node) -> Item | None:
     return item if parent else None
 
 
-def _end(draft: Draft, item: Item) -> int:
+def _end(draft: GroupBuilder, item: Item) -> int:
     while isinstance(item, Group):
         item = item.children[-1]
     return draft.position[item]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from viewer.cli.images import image_arguments
 from viewer.cli.output import print_message, write_file
-from viewer.workers.pool import Pool, Target
+from viewer.workers.pool import ModelRef, Pool
 
 
-def write_page(arguments: Namespace, pool: Pool, model: Target, output: Path) -> None:
+def write_page(arguments: Namespace, pool: Pool, model: ModelRef, output: Path) -> None:
     view, _, sizes = image_arguments(arguments, ".html")
     fragment = "#" + (arguments.view or "").strip().partition("#")[2]
     page = pool.run(model, "one_file", sizes, arguments.weights, arguments.traces, "", view, fragment)

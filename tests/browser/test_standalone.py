@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from tests.build import model, node, save
 from tests.models import real_model
-from viewer.export.one_file import one_file_page
+from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 from viewer.ir import Keys
 

@@ -16,7 +16,7 @@ from viewer.tensors.elements import Work
 from viewer.tensors.heat import heat_map
 from viewer.tensors.npy import Npy, plan_npy
 from viewer.tensors.plane import Plane
-from viewer.tensors.subject import Subject
+from viewer.tensors.view import TensorView
 
 _STEP_SECONDS = 0.015
 _SUBJECTS_KEPT = 8
@@ -24,7 +24,7 @@ _TASKS_KEPT = 24
 _Count = Annotated[int, msgspec.Meta(ge=1, le=200)]
 
 
-class Question(msgspec.Struct, frozen=True):
+class TensorRequest(msgspec.Struct, frozen=True):
     key: str
     part: Literal["overview", "grid", "statistics", "heat", "download"] = "overview"
     slice: str = ""
@@ -54,12 +54,12 @@ class _Task:
             self.result = end.value
 
 
-class Desk:
-    def __init__(self, find: Callable[[str], Subject], revision: str, kept: int = _SUBJECTS_KEPT) -> None:
+class TensorService:
+    def __init__(self, find: Callable[[str], TensorView], revision: str, kept: int = _SUBJECTS_KEPT) -> None:
         """`find` gives the subject for a key. `revision` differs whenever the elements might."""
         self._find = lru_cache(kept)(find)
         self._revision = revision
-        self._tasks: dict[Question, _Task] = {}
+        self._tasks: dict[TensorRequest, _Task] = {}
 
     def answer(self, asked: dict[str, str]) -> dict[str, Any]:
         """Until the answer is whole it is `{"progress": share}`, and the question is to be asked again."""
@@ -77,16 +77,16 @@ class Desk:
         npy = self._advanced(self._read({**asked, "part": "download"})).result
         return npy.piece(number) if isinstance(npy, Npy) else b""
 
-    def _read(self, asked: dict[str, str]) -> Question:
+    def _read(self, asked: dict[str, str]) -> TensorRequest:
         try:
-            question = msgspec.convert(asked, Question, strict=False)
+            question = msgspec.convert(asked, TensorRequest, strict=False)
         except msgspec.ValidationError as error:
             raise ViewerError("bad_request", f"That is not a question about a tensor: {error}.") from None
         if question.revision not in ("", self._revision):
             raise ViewerError("changed", "The model's files have changed on disk. Open the tensor again.")
         return msgspec.structs.replace(question, revision="")
 
-    def _advanced(self, question: Question) -> _Task:
+    def _advanced(self, question: TensorRequest) -> _Task:
         # It is out of the table while it runs, so one that fails is forgotten.
         task = self._tasks.pop(question, None) or _Task(self._work(question))
         task.advance(_STEP_SECONDS)
@@ -96,7 +96,7 @@ class Desk:
             del self._tasks[next(iter(self._tasks))]
         return task
 
-    def _work(self, asked: Question) -> Work[Any]:
+    def _work(self, asked: TensorRequest) -> Work[Any]:
         subject = self._find(asked.key)
         yield from subject.prepare()
         if asked.part == "overview":

@@ -24,7 +24,7 @@ _NAMED_FROM = 1024
 Spans = list[tuple[int, int]]
 
 
-class Item(NamedTuple):
+class ByteItem(NamedTuple):
     owner: Value | Node | Graph
     kind: PartKind
     name: str = ""
@@ -45,15 +45,15 @@ _FUNCTION = _Fields(7, (8, 14), (12,), {})
 _STRUCTURE, _NOTES = "nodes and names", "metadata and doc strings"
 
 
-def attribute_item(node: Node, name: str, size: int) -> Item:
+def attribute_item(node: Node, name: str, size: int) -> ByteItem:
     if node.is_constant:
-        return Item(node, "constant")
+        return ByteItem(node, "constant")
     if size < _NAMED_FROM:
-        return Item(node, "attribute", "attributes")
-    return Item(node, "attribute", name, is_own=True)
+        return ByteItem(node, "attribute", "attributes")
+    return ByteItem(node, "attribute", name, is_own=True)
 
 
-def book(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[Item]:
+def book(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[ByteItem]:
     """`data` is the encoding of that message. The counts add up to its length."""
     ledger, main = _Ledger(source, data), source.model.main
     if message == "model":
@@ -61,7 +61,7 @@ def book(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[Item]
     elif message == "graph":
         ledger.queue.append((main, [(0, len(data))]))
     else:
-        ledger.items[Item(main.outputs[0], "weight")] += len(data)
+        ledger.items[ByteItem(main.outputs[0], "weight")] += len(data)
     for graph, spans in ledger.queue:
         ledger.graph(graph, spans)
     return ledger.items
@@ -70,7 +70,7 @@ def book(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[Item]
 class _Ledger:
     def __init__(self, source: Source, data: bytes | mmap.mmap) -> None:
         self._source, self._data = source, data
-        self.items: Counter[Item] = Counter()
+        self.items: Counter[ByteItem] = Counter()
         self.queue: list[tuple[Graph, Spans]] = []
 
     def model(self) -> None:
@@ -80,19 +80,19 @@ class _Ledger:
         entries = iter(self._source.proto.metadata_props)
         spans: Spans = []  # A message may come in several records, which are merged.
         for field, start, contents, end in records(self._data, 0, len(self._data)):
-            item = Item(main, "structure", _STRUCTURE)
+            item = ByteItem(main, "structure", _STRUCTURE)
             if field == 7:
                 spans.append((contents, end))
                 end = contents
             elif field == 25 and (function := next(functions, None)):
                 self.queue.append((function, [(contents, end)]))
-                item, end = Item(function, "structure", _STRUCTURE), contents
+                item, end = ByteItem(function, "structure", _STRUCTURE), contents
             elif field == 20:
-                item = Item(main, "other", "training information")
+                item = ByteItem(main, "other", "training information")
             elif field == 14 and (entry := next(entries, None)) and end - start >= _NAMED_FROM:
-                item = Item(main, "metadata", f"metadata: {text(entry.key)}")
+                item = ByteItem(main, "metadata", f"metadata: {text(entry.key)}")
             elif field in (6, 14):
-                item = Item(main, "metadata", _NOTES)
+                item = ByteItem(main, "metadata", _NOTES)
             items[item] += end - start
         self.queue.append((main, spans))
 
@@ -104,18 +104,18 @@ class _Ledger:
         proto = source.graph_proto(graph)
         tensors = {field: iter(getattr(proto, name)) for field, name in fields.tensors.items()}
         for field, start, contents, end in self._records(spans):
-            item = Item(graph, "structure", _STRUCTURE)
+            item = ByteItem(graph, "structure", _STRUCTURE)
             if field == fields.node and (node := next(nodes, None)):
                 self._node(node, start, contents, end)
                 continue
             if field in tensors and (value := values.get(id(next(tensors[field], None)))):
-                item = Item(value, "weight")
+                item = ByteItem(value, "weight")
             elif field in fields.notes:
-                item = Item(graph, "metadata", _NOTES)
+                item = ByteItem(graph, "metadata", _NOTES)
             elif field in fields.types:
-                item = Item(graph, "structure", "declared types and shapes")
+                item = ByteItem(graph, "structure", "declared types and shapes")
             elif fields is _FUNCTION and field == 11:
-                item = Item(graph, "attribute", "attributes")
+                item = ByteItem(graph, "attribute", "attributes")
             items[item] += end - start
 
     def _node(self, node: Node, first: int, inside: int, last: int) -> None:
@@ -133,11 +133,11 @@ class _Ledger:
                 place += 1
                 items[attribute_item(node, name, size)] += size
             elif field in (6, 9):
-                items[Item(node, "metadata", _NOTES)] += size
+                items[ByteItem(node, "metadata", _NOTES)] += size
             else:
                 continue
             rest -= size
-        items[Item(node, "structure", _STRUCTURE)] += rest
+        items[ByteItem(node, "structure", _STRUCTURE)] += rest
 
     def _bodies(self, attribute: Any, bodies: Iterator[Graph], start: int, end: int) -> int:
         """Queues the attribute's graphs, and returns the bytes that they take."""

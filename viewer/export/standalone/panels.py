@@ -8,8 +8,8 @@ from collections import deque
 import msgspec
 
 from viewer.diagram.navigate import Navigator, Spot
-from viewer.export.one_file.scenes import Scenes, without_numbers
-from viewer.export.one_file.shelf import Shelf
+from viewer.export.standalone.chunks import ChunkStore
+from viewer.export.standalone.scenes import Scenes, without_numbers
 from viewer.formats.onnx import Source
 from viewer.grouping import Group, Structure
 from viewer.inspector.details import details
@@ -28,7 +28,7 @@ _TENSOR = re.compile(rb'"tensor":' + _TEXT)
 
 class Panels:
     def __init__(
-        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, shelf: Shelf
+        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, shelf: ChunkStore
     ) -> None:
         self._source, self._keys, self._structure, self._shapes = source, keys, structure, shapes
         self._shelf = shelf

@@ -36,7 +36,7 @@ def failure(site: Site, opset: int, reason: str) -> ViewerError:
     )
 
 
-class Subject:
+class IsolatedNode:
     """The model has neutral names, so that nodes which are alike are converted once."""
 
     def __init__(self, draft: Draft, site: Site, opset: int) -> None:
@@ -90,7 +90,7 @@ class Subject:
 class Rewrite:
     """The nodes that take a subject's place. `node` starts as a copy of it, and by default comes last."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: IsolatedNode) -> None:
         self.node = NodeProto()
         self.node.CopyFrom(subject.node)
         self._subject = subject

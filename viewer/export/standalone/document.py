@@ -8,7 +8,7 @@ from hashlib import sha256
 import msgspec
 from jinja2 import Environment, FileSystemLoader
 
-from viewer.export.one_file.shelf import Shelf
+from viewer.export.standalone.chunks import ChunkStore
 from viewer.settings import STATIC, TEMPLATES
 
 _FIRST_SHEETS = ("tokens", "base", "shell")
@@ -16,7 +16,7 @@ _SERVED_ONLY = ("start", "upload")
 _LOADER = "offline/loader"
 
 
-def document(boot: dict[str, object], shelf: Shelf) -> bytes:
+def document(boot: dict[str, object], shelf: ChunkStore) -> bytes:
     modules = {
         f"{file.parent.name}/{file.stem}": file.read_text("utf-8")
         for file in sorted(STATIC.glob("js/*/*.js"))

@@ -14,7 +14,7 @@ import msgspec
 _CHUNK_BYTES = 1 << 20
 
 
-class Shelf:
+class ChunkStore:
     def __init__(self) -> None:
         self._chunks: dict[str, str] = {}
         self._keys: dict[str, list[list[object]]] = defaultdict(lambda: [[]])
