@@ -1,10 +1,12 @@
-"""Where the real test models are. A test that needs one which is absent skips."""
+"""Where the real test models are. Without the shared folder, the tests that need it are skipped."""
 
 import csv
 from pathlib import Path
 
 import onnx
 import pytest
+
+from tests.required import missing
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 _LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
@@ -28,21 +30,23 @@ REAL_MODELS = [*LOCAL, *ON_HUB]
 
 def real_model(name):
     if name in LOCAL:
+        if LOCAL[name].is_relative_to(SHARED) and not SHARED.exists():
+            pytest.skip(f"{name} needs ../shared, which is absent")
         if not LOCAL[name].exists():
-            pytest.skip(f"{name} needs {LOCAL[name]}, which is absent")
+            missing(f"{name} needs {LOCAL[name]}, which is absent")
         return LOCAL[name]
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
         return Path(try_to_load_from_cache(*ON_HUB[name]) or hf_hub_download(*ON_HUB[name]))
     except OSError as error:
-        pytest.skip(f"{name} could not be downloaded from Hugging Face: {error}")
+        missing(f"{name} could not be downloaded from Hugging Face: {error}")
 
 
 def corpus(*formats):
     """Parameters for the corpus files of these formats, or of all."""
     index = SHARED / "corpus/index.tsv"
-    if not index.exists():
+    if not SHARED.exists():
         return [pytest.param(None, marks=pytest.mark.skip(reason="../shared/corpus is absent"))]
     with index.open(encoding="utf-8", newline="") as lines:
         rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))

@@ -1,10 +1,10 @@
 """Every screen passes axe-core in both themes, and fits a narrow window."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.tour import TOKEN, tour
 from tests.compared import small_pair
+from tests.required import missing
 from tests.serving import ROOT, running_server
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
@@ -61,7 +61,7 @@ MISFITS = """async () => {
 
 def test_every_screen(new_driver, tmp_path):
     if not AXE.exists():
-        pytest.skip("axe-core is not installed. Install Node.js, then run scripts/test.")
+        missing("axe-core is not installed. Install Node.js, then run scripts/test.")
     driver = new_driver(viewport={"width": 900, "height": 740})
     page = driver.page
     page.add_init_script(path=AXE)

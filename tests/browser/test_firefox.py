@@ -4,11 +4,17 @@ import pytest
 
 from tests.browser.firefox import CONTROL, DOWN, ENTER, ESCAPE, EXECUTABLE, running_firefox
 from tests.compared import small_pair
+from tests.required import missing
 from tests.serving import running_server
 from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 
-pytestmark = pytest.mark.skipif(not EXECUTABLE, reason="Firefox is not on the PATH. FIREFOX can name it.")
+
+@pytest.fixture(autouse=True)
+def needs_firefox():
+    if not EXECUTABLE:
+        missing("Firefox is not on the PATH. FIREFOX can name it.")
+
 
 COLOURS = """(({ canvas }) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
