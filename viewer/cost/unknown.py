@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from viewer.cost.answers import Total, Uncounted
-from viewer.ir import Calls, Keys, Node, Place, Value
+from viewer.ir import Calls, Instance, Keys, Node, Value
 
 _EXAMPLES = 20
 
@@ -39,7 +39,7 @@ class UnknownError(Exception):
 class _Left:
     count: int = 0
     operators: set[str] = field(default_factory=set)
-    examples: list[Place] = field(default_factory=list)
+    examples: list[Instance[Node | Value]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ class Tally:
         if node := part if isinstance(part, Node) else part.producer:
             left.operators.add(node.op_type)
         if len(left.examples) < _EXAMPLES:
-            left.examples.append(Place(part, calls))
+            left.examples.append(Instance(part, calls))
         self.dims |= why.dims
         self.inputs |= why.inputs
 

@@ -1,7 +1,8 @@
 """A read-only view of a model as plain objects, with every name resolved. No protobuf."""
 
 from viewer.ir.graph import Attribute, Binding, Calls, Graph, Model, Node, Use, Value
-from viewer.ir.keys import Keys, Place
+from viewer.ir.instances import Instance, NodeInstance
+from viewer.ir.keys import Keys
 from viewer.ir.tensor import Element, Storage, Tensor
 from viewer.ir.types import Dim, ValueType
 
@@ -12,10 +13,11 @@ __all__ = [
     "Dim",
     "Element",
     "Graph",
+    "Instance",
     "Keys",
     "Model",
     "Node",
-    "Place",
+    "NodeInstance",
     "Storage",
     "Tensor",
     "Use",

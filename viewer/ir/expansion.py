@@ -45,3 +45,10 @@ def room_for_calls(model: Model) -> int:
     if len(tops) > 1 and max(expanded_sizes(tops, DEEPEST_CALL).values()) > _RUNAWAY_FACTOR * room:
         return _RUNAWAY_ROOM + len(model.nodes)
     return room
+
+
+def expandable_functions(model: Model, top: Graph) -> list[Graph]:
+    """The functions that `top` reaches, less those that recurse or expand without bound."""
+    most = len(model.nodes) + model.room_for_calls
+    sizes = expanded_sizes([top], DEEPEST_CALL)
+    return [graph for graph, size in sizes.items() if graph is not top and size <= most]

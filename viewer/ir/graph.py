@@ -80,6 +80,10 @@ class Node:
     def id(self) -> str:
         return f"n{self.index}"
 
+    def input(self, slot: int) -> Value | None:
+        """Return the input in a slot, or None if it is omitted."""
+        return self.inputs[slot] if slot < len(self.inputs) else None
+
     def attribute(self, name: str) -> Attribute | None:
         return next((found for found in self.attributes if found.name == name), None)
 

@@ -10,20 +10,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple
 
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.ir.graph import Calls, Graph, Model, Node, Value
+from viewer.ir.instances import Instance
 
 Part = Node | Value | Graph
 
 _LONGEST_NAME = 160
 _RESERVED = re.compile(r"[%~>@\x00-\x1f]")
-
-
-class Place(NamedTuple):
-    part: Part
-    calls: Calls = ()
 
 
 def escape(name: str) -> str:
@@ -98,9 +93,9 @@ class Keys:
         start = "" if home is self._main else self._steps[home] + ">"
         return start + "".join(self._steps[call] + ">" for call in calls) if calls else start
 
-    def find(self, key: str) -> Place | None:
+    def find(self, key: str) -> Instance[Part] | None:
         if not key:
-            return Place(self._main)
+            return Instance(self._main)
         *path, last = key.split(">")
         home: Graph = self._main
         calls: Calls = ()
@@ -115,4 +110,4 @@ class Keys:
             else:
                 return None
         found = self._parts.get(home, {}).get(last)
-        return None if found is None else Place(found, calls)
+        return None if found is None else Instance(found, calls)

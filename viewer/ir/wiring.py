@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
-from viewer.ir import Attribute, Calls, Graph, Node
+from viewer.ir import Graph, Node
 from viewer.ir.conditions import branch_condition
+from viewer.ir.instances import resolve_attribute as attribute_seen_from
+from viewer.ir.instances import trace_reference
 
-__all__ = ["PortBinding", "attribute_seen_from", "body_inputs", "body_outputs", "branch_condition"]
+__all__ = [
+    "PortBinding",
+    "attribute_seen_from",
+    "body_inputs",
+    "body_outputs",
+    "branch_condition",
+    "trace_reference",
+]
 
 
 class PortBinding(NamedTuple):
@@ -52,31 +60,6 @@ def body_outputs(graph: Graph) -> list[PortBinding]:
         return _bind(_scan_roles(node, count, "stacked"), 0, len(node.outputs))
     role = {"If": "result", "SequenceMap": "element"}.get(node.op_type, "")
     return _bind([role] * count, 0, len(node.outputs))
-
-
-def attribute_seen_from(attribute: Attribute, node: Node, calls: Calls) -> Attribute | None:
-    """The attribute with its reference followed to the caller's value, else the function's default.
-
-    None when neither gives one. Where the calls run out first, the result is still a reference.
-    """
-    found = trace_reference(attribute, node, calls)[0]
-    return found if found is None or found is attribute else replace(found, name=attribute.name)
-
-
-def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Attribute | None, Calls | None]:
-    """The attribute that supplies the value, and the calls down to the one that holds it.
-
-    The calls are None when it is a function's default.
-    """
-    if not attribute.reference or not calls:
-        return attribute, ()
-    call = calls[-1]
-    given = call.attribute(attribute.reference)
-    if given is not None:
-        found, holder = trace_reference(given, call, calls[:-1])
-        if found is not None:
-            return found, calls if found is given else holder
-    return node.graph.top.parameters.get(attribute.reference), None
 
 
 def _bind(roles: list[str], shift: int, slots: int) -> list[PortBinding]:

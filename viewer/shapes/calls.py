@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import Graph, Model, Node, Tensor, Value
-from viewer.ir.expansion import DEEPEST_CALL, expanded_sizes
+from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir.expansion import expandable_functions
+
+__all__ = ["Arguments", "call_arguments", "constant_tensor", "expandable_functions"]
 
 
 @dataclass(slots=True)
@@ -49,10 +51,3 @@ def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments
         elif (tensor := outer.constants.get(actual) or constant_tensor(actual)) is not None:
             arguments.constants[formal] = tensor
     return arguments
-
-
-def expandable_functions(model: Model, top: Graph) -> list[Graph]:
-    """The functions that `top` reaches, less those that recurse or expand without bound."""
-    most = len(model.nodes) + model.room_for_calls
-    sizes = expanded_sizes([top], DEEPEST_CALL)
-    return [graph for graph, size in sizes.items() if graph is not top and size <= most]

@@ -1,0 +1,104 @@
+"""Nodes as one particular function call sees them.
+
+A function's body is stored once, but its shapes, attributes and optional inputs can differ from call to
+call. So an analysis works on an instance: a node, value or graph together with its call stack.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterable
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
+
+from viewer.ir.graph import Attribute, Calls, Graph, Node
+
+_Part_co = TypeVar("_Part_co", covariant=True)
+
+
+class Instance(NamedTuple, Generic[_Part_co]):
+    """Any part of a model (a node, value, graph or group) with its call stack."""
+
+    part: _Part_co
+    calls: Calls = ()
+
+
+class NodeInstance(NamedTuple):
+    """A node with its call stack."""
+
+    node: Node
+    calls: Calls = ()
+
+    @property
+    def parent(self) -> NodeInstance | None:
+        """Return the control-flow node or the function call that contains this node."""
+        if self.node.graph.parent is not None:
+            return NodeInstance(self.node.graph.parent, self.calls)
+        return NodeInstance(self.calls[-1], self.calls[:-1]) if self.calls else None
+
+    def attribute(self, name: str) -> Attribute | None:
+        """Return the attribute of this name, with a reference resolved through the call stack."""
+        found = self.node.attribute(name)
+        return found and resolve_attribute(found, self.node, self.calls)
+
+    def has_input(self, slot: int) -> bool:
+        """Tell whether an input is given. A function input that the caller omits is not given."""
+        value = self.node.input(slot)
+        for call in reversed(self.calls):
+            if value is None or call.function is None or value not in call.function.inputs:
+                break
+            value = call.input(call.function.inputs.index(value))
+        return value is not None
+
+
+def node_instances(
+    graphs: Iterable[Graph],
+    calls: Calls = (),
+    *,
+    functions: Container[Graph] | None = None,
+    limit: float = math.inf,
+) -> list[NodeInstance]:
+    """List the nodes of the graphs, of their subgraphs, and of each called function once per call.
+
+    A call comes before the nodes of its function, and a recursive call is not followed again. Nested calls
+    can multiply a small file's nodes without bound, so give either the `functions` to enter (see
+    `expandable_functions`) or a `limit`, the number of instances after which no call is entered.
+    """
+    found: list[NodeInstance] = []
+    scopes = [(graph, calls) for graph in graphs]
+    for top, stack in scopes:
+        if len(found) >= limit and stack is not calls:
+            break
+        nodes = [node for graph in top.with_nested() for node in graph.nodes]
+        found += [NodeInstance(node, stack) for node in nodes]
+        scopes += [
+            (node.function, (*stack, node))
+            for node in nodes
+            if node.function and node not in stack and (functions is None or node.function in functions)
+        ]
+    return found
+
+
+def resolve_attribute(attribute: Attribute, node: Node, calls: Calls) -> Attribute | None:
+    """Resolve an attribute reference to the caller's value, or else to the function's default.
+
+    Return None if neither exists. If the call stack ends first, the result is still a reference.
+    """
+    found = trace_reference(attribute, node, calls)[0]
+    return found if found is None or found is attribute else replace(found, name=attribute.name)
+
+
+def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Attribute | None, Calls | None]:
+    """Find the attribute that supplies a reference's value, under its own name.
+
+    Also return the call stack down to the call that has this attribute, or None for a function default.
+    """
+    if not attribute.reference or not calls:
+        return attribute, ()
+    call = calls[-1]
+    given = call.attribute(attribute.reference)
+    if given is not None:
+        found, holder = trace_reference(given, call, calls[:-1])
+        if found is not None:
+            return found, calls if found is given else holder
+    return node.graph.top.parameters.get(attribute.reference), None
