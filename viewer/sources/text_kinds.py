@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from viewer.sources.text import decode_text, wide_encoding
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
 _PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//|```)[^\r\n]*+)*+")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -33,19 +28,15 @@ _SHARED_FIELDS = frozenset({"name", "docstring", "domain", "metadataprops", "key
 
 
 def encoding_of(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Every form starts with ASCII, of which UTF-16 makes every other byte zero.
-    if head[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    return "utf-16-be" if head[0:3:2] == b"\0\0" else "utf-8-sig"
+    return wide_encoding(head) or "utf-8-sig"
 
 
 def head_text(head: bytes) -> str | None:
-    """A file's start as text, or None if it is binary."""
-    text = codecs.getincrementaldecoder(encoding_of(head))("replace").decode(head)
-    text = text.rstrip("\x1a")
+    """Decode the first bytes of a file, or return None if the file is binary."""
+    # Only the ASCII characters show the kind of a file, so UTF-8 is good enough for Windows-1252 too.
+    text = decode_text(head) if wide_encoding(head) else head.decode("utf-8-sig", "replace")
+    # The last character may be cut in half.
+    text = text.rstrip("\x1a").removesuffix("\ufffd")
     return None if _CONTROL.search(text) or text.count("\ufffd") * 8 > len(text) else text
 
 

@@ -94,9 +94,9 @@ def _decode(file: BinaryIO, own: DataFile) -> Decoded:
     name, kind = own.path.name, sniff(head := own.read(0, HEAD))
     # Plain text may yet be a model after a long comment.
     if kind in TEXT_FORMS or (kind == "text" and head.replace(b"\0", b"").count(b"#") > 3):
-        from viewer.formats.onnx.text_forms import decode_text
+        from viewer.formats.onnx.text_forms import parse_text
 
-        proto, payloads, encoding = decode_text(own), list[wire.Payload](), "text"
+        proto, payloads, encoding = parse_text(own), list[wire.Payload](), "text"
     # A lone graph can start as a TensorFlow graph does.
     elif kind in ("onnx", "protobuf", "tensorflow"):
         with _contents(file, own) as data:

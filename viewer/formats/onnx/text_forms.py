@@ -15,7 +15,8 @@ from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
 from viewer.sources.files import DataFile
 from viewer.sources.sniff import explain
-from viewer.sources.text_kinds import encoding_of, message_kind, text_kind
+from viewer.sources.text import decode_text
+from viewer.sources.text_kinds import message_kind, text_kind
 
 _FORMS = {"json": "ONNX JSON", "prototext": "ONNX protobuf text", "syntax": "ONNX text syntax"}
 _LONGEST_REASON = 200
@@ -25,7 +26,7 @@ class _BadTextError(Exception):
     """Its arguments are the line, or None, and the reason."""
 
 
-def decode_text(file: DataFile) -> ModelProto:
+def parse_text(file: DataFile) -> ModelProto:
     name = file.path.name
     if file.size > (limit := Settings.from_environment().text_mb * MEGABYTE):
         raise ViewerError(
@@ -52,13 +53,7 @@ def decode_text(file: DataFile) -> ModelProto:
 
 
 def _as_text(data: bytes) -> str:
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
-        # What is not UTF-8 was most likely saved by Windows as "ANSI".
-        text = data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
-    text = re.sub(r"\r\r\n|\r\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a\0")
+    text = re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data)).rstrip("\x1a\0")
     # Copied from a Markdown page. The fence's line stays, so that errors name the right one.
     fenced = re.fullmatch(r"(\s*)```[^\n]*+(.*)```\s*", text, re.DOTALL)
     return fenced[1] + fenced[2] if fenced else text
