@@ -16,8 +16,8 @@ from tests import build
 from tests.serving import ROOT, SIGNED_IN, TOKEN, eventually, has_ended, running_server
 
 _STALLING = """
-from viewer.workers import process
-process._BOOT = process._BOOT.replace("from viewer", "import tests.faults.stalls; from viewer")
+from viewer.supervisor import parent
+parent._BOOT = parent._BOOT.replace("from viewer", "import tests.faults.stalls; from viewer")
 from viewer.cli import main
 raise SystemExit(main())
 """

@@ -1,15 +1,15 @@
 import pytest
 
 from viewer.settings import Settings
-from viewer.workers import process
+from viewer.supervisor import parent
 from viewer.workers.pool import Pool
 
-TROUBLED_BOOT = process._BOOT.replace("from viewer", "import tests.workers.troubles; from viewer")
+TROUBLED_BOOT = parent._BOOT.replace("from viewer", "import tests.workers.troubles; from viewer")
 
 
 @pytest.fixture
 def new_pool(monkeypatch):
-    monkeypatch.setattr(process, "_BOOT", TROUBLED_BOOT)
+    monkeypatch.setattr(parent, "_BOOT", TROUBLED_BOOT)
     pools = []
 
     def make(**settings):

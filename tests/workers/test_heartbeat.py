@@ -12,7 +12,7 @@ from viewer import heartbeat
 from viewer.edit.draft import Draft
 from viewer.edit.save import save as save_draft
 from viewer.formats.onnx import read
-from viewer.workers import process
+from viewer.supervisor import parent
 from viewer.workers.jobs import JOBS
 from viewer.workers.pool import ModelRef
 from viewer.workers.session import Session
@@ -30,8 +30,8 @@ def test_a_job_that_makes_heartbeat_outlasts_the_limit(new_pool, monkeypatch):
             now[0] += 200
             return reply
 
-    monkeypatch.setattr(process, "SimpleQueue", SlowReplies)
-    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(parent, "SimpleQueue", SlowReplies)
+    monkeypatch.setattr(parent, "time", SimpleNamespace(monotonic=lambda: now[0]))
     assert new_pool(worker_seconds=300).run(ModelRef("a"), "plod", 4) == b"done"
     assert now[0] == 5 * 200
 

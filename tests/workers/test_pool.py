@@ -10,7 +10,7 @@ from tests.serving import ROOT, eventually, has_ended
 from tests.small_models import chain, operators_in, with_external_weight
 from tests.workers.conftest import TROUBLED_BOOT
 from viewer.errors import ViewerError
-from viewer.workers import process
+from viewer.supervisor import parent as supervisor
 from viewer.workers.pool import ModelRef
 
 A, B = ModelRef("a"), ModelRef("b")
@@ -44,9 +44,9 @@ def test_a_job_past_its_time_is_stopped(new_pool, tmp_path):
     assert "VIEWER_WORKER_SECONDS" in error.message
 
 
-@pytest.mark.parametrize("by_kernel", {process.KERNEL_LIMITS_MEMORY, False})
+@pytest.mark.parametrize("by_kernel", {supervisor.KERNEL_LIMITS_MEMORY, False})
 def test_a_job_past_its_memory_is_stopped(new_pool, monkeypatch, by_kernel):
-    monkeypatch.setattr(process, "KERNEL_LIMITS_MEMORY", by_kernel)
+    monkeypatch.setattr(supervisor, "KERNEL_LIMITS_MEMORY", by_kernel)
     pool = new_pool(worker_memory_mb=300)
     pid = int(pool.run(A, "pid"))
     assert failure_of(pool.submit(A, "hoard", 350)).code == "out_of_memory"
@@ -84,8 +84,9 @@ def test_closing_fails_the_jobs_that_wait(new_pool, tmp_path):
 def test_a_worker_deep_in_native_code_dies_with_its_parent(tmp_path):
     started = tmp_path / "started"
     code = (
-        "from viewer.workers import pool, process; from viewer.settings import Settings\n"
-        f"process._BOOT = {TROUBLED_BOOT!r}\n"
+        "from viewer.workers import pool; from viewer.supervisor import parent\n"
+        "from viewer.settings import Settings\n"
+        f"parent._BOOT = {TROUBLED_BOOT!r}\n"
         f"pool.Pool(Settings()).run(pool.ModelRef('a'), 'hold_the_gil', {str(started)!r})"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as parent:

@@ -60,7 +60,7 @@ class Worker:
         with self._replacing:
             self._gives_way = True
             if self._process.alive:
-                self._process.give_way()
+                self._process.lower_priority()
 
     def retire(self) -> None:
         """Ends the process once the jobs already submitted are done."""
@@ -106,7 +106,7 @@ class Worker:
                 self._process.kill()
                 self._process = WorkerProcess(self._settings)
                 if self._gives_way:
-                    self._process.give_way()
+                    self._process.lower_priority()
             return self._process
 
     @staticmethod
