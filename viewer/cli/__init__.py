@@ -1,8 +1,10 @@
 """The `viewer` command. Each subcommand is a module with `add_flags` and `run`, named in `arguments.py`."""
 
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 
+from viewer.cli import progress
 from viewer.cli.output import discard, print_message, set_up_streams
 from viewer.errors import ViewerError, is_disk_full, no_room
 
@@ -42,7 +44,10 @@ def _run(words: list[str]) -> int:
 
         arguments = parse(words)
         download_models(arguments, pool)
-        status: int = import_module(f"viewer.cli.{arguments.command}").run(arguments, settings, pool)
+        command = import_module(f"viewer.cli.{arguments.command}")
+        is_server = arguments.command == "serve" or getattr(arguments, "open", False)
+        with nullcontext() if is_server else progress.shown(f"viewer {arguments.command}"):
+            status: int = command.run(arguments, settings, pool)
         return status
     finally:
         pool.close_all()

@@ -1,4 +1,4 @@
-"""Writing a command's result."""
+"""Writes a command's result to the terminal or to a file."""
 
 import errno
 import io
@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from viewer.cli import progress
 from viewer.terminal import terminal_text
 
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
-"""JSON encoders leave these as they are, and some terminals obey them."""
+"""JSON encoders do not escape these control characters, and some terminals obey them."""
 
 
 def set_up_streams() -> None:
@@ -24,21 +25,21 @@ def set_up_streams() -> None:
 
 
 def print_json(content: bytes) -> None:
-    """JSON is UTF-8 whatever the terminal's encoding."""
-    with _reader_may_leave(sys.stdout):
+    """Print JSON as UTF-8, whatever the terminal's encoding is."""
+    with _writing_to(sys.stdout):
         sys.stdout.buffer.write(_C1_CONTROL.sub(lambda found: b"\\u00%02x" % found[1][0], content))
         sys.stdout.buffer.write(b"\n")
         sys.stdout.buffer.flush()
 
 
 def print_text(text: str) -> None:
-    with _reader_may_leave(sys.stdout):
+    with _writing_to(sys.stdout):
         print("\n".join(map(terminal_text, text.rstrip("\n").split("\n"))), flush=True)
 
 
 def print_message(text: str) -> None:
     """Print an error, a warning or a note on stderr."""
-    with _reader_may_leave(sys.stderr):
+    with _writing_to(sys.stderr):
         print(terminal_text(text), file=sys.stderr, flush=True)
 
 
@@ -48,10 +49,11 @@ def discard(stream: TextIO) -> None:
 
 
 @contextmanager
-def _reader_may_leave(stream: TextIO) -> Iterator[None]:
-    """Let the command reach its own exit status when the pipe closes, as with `| head`."""
+def _writing_to(stream: TextIO) -> Iterator[None]:
+    """Hide the progress line. Ignore a closed pipe, as with `| head`, so that the exit status is kept."""
     try:
-        yield
+        with progress.hidden():
+            yield
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports EINVAL.
             raise
@@ -59,7 +61,7 @@ def _reader_may_leave(stream: TextIO) -> Iterator[None]:
 
 
 def write_file(path: Path, content: bytes, model: Path) -> None:
-    """The file is complete or as it was. A link is followed."""
+    """Write the file atomically, with no wider access than the model has. Follow a symbolic link."""
     from viewer import atomic
 
     destination = Path(os.path.realpath(path))

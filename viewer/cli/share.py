@@ -5,6 +5,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from viewer.cli import progress
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_text
 from viewer.cli.remaining_text import list_text, summarise_text
@@ -47,8 +48,9 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         "traces": arguments.traces,
         "expires_in": _seconds(arguments.expires) if arguments.expires else None,
     }
-    remote.ask("GET", "api/shares")  # A wrong address or token is told before the long part.
+    remote.ask("GET", "api/shares")  # Reports a wrong address or token before the slow steps.
     summarise_text(pool, target, arguments.weights, arguments.traces)
+    progress.report("Writing the copy")
     with scratch_folder() as folder:
         # Stripped here, so that what is left out never leaves this computer.
         model = folder / (_OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")

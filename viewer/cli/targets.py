@@ -1,15 +1,15 @@
-"""The value of `--target`."""
+"""Reads the value of `--target`."""
 
-import codecs
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.sources.text import decode_text
 
 _LARGEST_FILE = 1 << 20
 
 
 def target_of(text: str | None) -> tuple[str, str | None] | None:
-    """A runtime's name wins over a file or folder of that name."""
+    """Return the target's name and, for a file, its text. A runtime wins over a file of the same name."""
     if text is None:
         return None
     if text.partition("==")[0].strip().lower() in ("onnxruntime", "openvino"):
@@ -25,14 +25,6 @@ def target_of(text: str | None) -> tuple[str, str | None] | None:
         raise ViewerError("usage", f"The target {text} cannot be read: {cause}. Check the path.") from None
     if len(content) > _LARGEST_FILE:
         raise ViewerError("usage", f"{path.name} is too large to be a target. Name a TOML file.")
-    return path.name, _decoded(content)
-
-
-def _decoded(content: bytes) -> str:
-    """TOML is UTF-8, but Windows tools save it in other ways too."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode()
-    except UnicodeError:
-        return content.decode("cp1252", errors="replace")
+    return path.name, decode_text(
+        content
+    )  # TOML is UTF-8, but Windows tools also save it in other encodings.

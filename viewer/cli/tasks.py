@@ -1,9 +1,9 @@
 """What the commands that run a model share: the flags for its inputs, and progress on the terminal."""
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from viewer.cli import progress
 from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.workers.pool import Argument, ModelRef, Pool
 
@@ -15,9 +15,11 @@ def add_input_flags(command: ArgumentParser) -> None:
         action="append",
         type=_input_file,
         metavar="[NAME=]FILE",
-        help="a .npy, .npz or tensor .pb file; repeats. Other inputs are made up",
+        help="a .npy, .npz or tensor .pb file; repeats. Other inputs are generated",
     )
-    command.add_argument("--seed", type=_seed, default=0, metavar="N", help="for made-up inputs (default: 0)")
+    command.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="for generated inputs (default: 0)"
+    )
     add_size_flags(command)
 
 
@@ -26,27 +28,18 @@ def run_with_inputs(pool: Pool, target: ModelRef, job: str, flags: Namespace, *a
     from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Task
 
-    def show(line: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{line[:70]:70}\r", end="", file=sys.stderr, flush=True)
-
     with scratch_folder() as folder:
         task, inputs = Task(folder), (sizes_of(flags), flags.seed, tuple(flags.input or ()))
-        try:
-            return task.run(
-                pool,
-                target,
-                job,
-                *inputs,
-                *arguments,
-                watch=lambda: show("{progress:4.0%} {doing}".format(**task.progress())),
-            )
-        finally:
-            show("")
+
+        def watch() -> None:
+            state = task.progress()
+            progress.report(state["doing"], state["progress"])
+
+        return task.run(pool, target, job, *inputs, *arguments, watch=watch)
 
 
 def _input_file(text: str) -> tuple[str, str, str]:
-    """Both a name and a path may hold "=", so the file is the longest ending that exists."""
+    """Parse `[NAME=]FILE`. Both parts may hold "=", so FILE is the longest suffix that names a file."""
     starts = [0, *(at + 1 for at, letter in enumerate(text) if letter == "=")]
     for start in starts:
         try:
