@@ -1,8 +1,8 @@
 /** Starts the page: the open model if there is one, else the start page. */
 
 import { httpBackend } from "viewer/backend/http";
+import { may } from "viewer/shell/capabilities";
 import { byId } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
 

@@ -16,7 +16,7 @@ from viewer.ir.sizes import Sizes
 FORMULA = '=HYPERLINK("x"),<img src=x onerror=alert(1)>'
 LAYERS = 4
 _FIGURES = """async () => {
-    const { colouringShown } = await import("viewer/answers/shown");
+    const { colouringShown } = await import("viewer/overlay/painted");
     const { boxes } = colouringShown(viewer);
     return viewer.stage.picture.scene.boxes.map((box, at) => [box.title, boxes[at][1]]);
 }"""
@@ -129,7 +129,7 @@ def test_the_treemap_is_in_proportion_and_leads_into_the_graph(driver, page, sho
 def test_every_part_of_a_crowded_module_can_be_reached(page, show):
     show("")
     counts = page.evaluate("""async () => {
-        const { tilesOf } = await import("viewer/overview/tiles");
+        const { tilesOf } = await import("viewer/cost/treemap");
         const children = Array.from({length: 9000}, (_, at) => ({name: `${at}`, kind: "weight", bytes: 8}));
         const counts = [];
         for (let part = {bytes: 72000, children}; part && counts.length < 50; ) {
@@ -208,7 +208,7 @@ def test_a_sum_with_an_unknown_is_a_lower_bound_and_badges_are_counted(driver, p
     show("grouping=grouped&all=closed")
     badged = page.evaluate("""async () => {
         const [{ setOverlay }, { setBadges, badgesShown }] =
-            await Promise.all([import("viewer/answers/overlay"), import("viewer/answers/badges")]);
+            await Promise.all([import("viewer/overlay/overlay"), import("viewer/overlay/badges")]);
         while (!viewer.finder?.index) await new Promise(resume => setTimeout(resume, 20));
         const values = new Map([["n:/stem/Relu", 3], ["n:/stem/Neg", null], ["n:/head/Neg", 0]]);
         setOverlay(viewer, "test", { title: "Time", kind: "number", values });
@@ -243,7 +243,7 @@ def test_a_one_file_page_has_the_answers_of_the_original(new_driver, path):
     expect(sheet(page).get_by_role("button", name="Set sizes")).to_have_count(0)
     expect(total(page, "Multiply-accumulates")).to_have_attribute("title", "23,000")
     assert set(coloured(page, "dtype").values()) == {"float32", "float16"}
-    sizes = page.evaluate("() => viewer.backend.answer('bytes')")
+    sizes = page.evaluate("() => viewer.backend.query('bytes')")
     assert sizes["root"]["bytes"] == path.stat().st_size
     for tab, text in {"Size": "stem", "Weights": "onnx::MatMul_0"}.items():
         page.get_by_role("tab", name=tab).click()

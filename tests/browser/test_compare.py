@@ -7,7 +7,7 @@ from tests.compared import hollow_pair, layers_pair, small_pair
 from tests.serving import run_viewer, running_server
 
 _MARKS = """async () => {
-    const { badgesShown } = await import("viewer/answers/badges");
+    const { badgesShown } = await import("viewer/overlay/badges");
     viewer.stage.paintNow();
     const { boxes } = viewer.stage.picture.scene;
     return Object.fromEntries([...badgesShown(viewer)].map(([at, all]) => [boxes[at].key, all[0].tone]));

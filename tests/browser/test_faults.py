@@ -28,7 +28,7 @@ def test_the_server_goes_and_comes_back(driver, tmp_path):
     page, store = driver.page, tmp_path / "data"
     with running_server(data_dir=store) as server:
         open_model(driver, server, MODEL, tmp_path)
-        page.wait_for_selector("body[data-modules=stocked]", **SOON)
+        page.wait_for_selector("body[data-modules=prefetched]", **SOON)
         page.evaluate("() => { window.isTheSamePage = true; }")
         page.evaluate("() => { window.oldIndex = viewer.finder.index; }")
         server.process.kill()

@@ -9,7 +9,7 @@ from tests import build
 from tests.build import node, port, tensor
 
 BADGED = """async () => {
-    const { badgesShown } = await import("viewer/answers/badges");
+    const { badgesShown } = await import("viewer/overlay/badges");
     const { boxes } = viewer.stage.picture.scene;
     return [...badgesShown(viewer)].map(([at, [{ tone }]]) => [boxes[at].key, tone]);
 }"""

@@ -14,7 +14,7 @@ ENDLESS = """
         d = Identity(c)  w = Neg(v) }>
 """
 FIGURES = """async () => {
-  const { shown } = await import("viewer/answers/shown");
+  const { shown } = await import("viewer/overlay/painted");
   const { boxes } = viewer.stage.picture.scene;
   return Object.fromEntries([...shown.get(viewer).figures].map(([at, { text }]) => [boxes[at].key, text]));
 }"""

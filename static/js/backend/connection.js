@@ -4,13 +4,13 @@ import { h, icon } from "viewer/shell/dom";
 import { showHint } from "viewer/shell/notices";
 
 const RETRY_MS = 1000;
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 /** @type {Promise<boolean> | undefined} */
 let waiting;
 
 /** Whether a proxy has answered in place of the server. @param {Response} response */
-export const isProxysExcuse = ({ status, headers }) =>
+export const isProxyError = ({ status, headers }) =>
   [502, 503].includes(status) && headers.get("Content-Type") !== "application/json";
 
 /** Call it after a request got no answer. Resolves once the server answers, with whether it had gone. */
@@ -37,7 +37,7 @@ async function awaitServer() {
   (document.getElementById("stage") ?? document.body).append(notice);
   do {
     await new Promise((rested) => setTimeout(rested, RETRY_MS));
-    await inSight();
+    await tabVisible();
   } while (!(await answers()));
   notice.remove();
   // An error that is on show says what must be done again.
@@ -46,13 +46,13 @@ async function awaitServer() {
 }
 
 const answers = () =>
-  fetch("health", { signal: AbortSignal.timeout(PATIENCE_MS) }).then(
-    (response) => !isProxysExcuse(response),
+  fetch("health", { signal: AbortSignal.timeout(TIMEOUT_MS) }).then(
+    (response) => !isProxyError(response),
     () => false,
   );
 
 /** Resolves once the tab is visible. */
-export async function inSight() {
+export async function tabVisible() {
   while (document.hidden)
     await new Promise((changed) => document.addEventListener("visibilitychange", changed, { once: true }));
 }

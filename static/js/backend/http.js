@@ -1,39 +1,10 @@
-/** The backend that asks a server. URLs are relative to the page's base. */
+/** The back end that sends its requests to a server. */
 
-import { isProxysExcuse, reconnect } from "viewer/backend/connection";
-import { may } from "viewer/shell/may";
+import { BackendError } from "viewer/backend/interface";
+import { ask, download, receive, request } from "viewer/backend/request";
+import { may } from "viewer/shell/capabilities";
 
-/** @import { Scene, View } from "viewer/canvas/scene" */
-
-/**
- * All that the page reads about the open model comes through this.
- * @typedef {object} Backend
- * @property {(question: import("viewer/tensor/types").Question) => Promise<any>} [tensor]
- * @property {(question: import("viewer/tensor/types").Question) => string} [tensorFile] The URL of its .npy.
- * @property {(view: View, reveal?: string) => Promise<Scene>} scene
- * @property {(key: string) => Promise<any>} details
- * @property {(topic: string, params?: Record<string, unknown>) => Promise<any>} answer For the tried sizes.
- * @property {() => Promise<import("viewer/find/model_index").Columns>} index
- * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
- * @property {(view: View, options: {fragment: string, weights: boolean, traces?: boolean, note?: string}) => Promise<Blob>} [oneFile]
- * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Python, or a zip of it and the weights.
- * @property {boolean} [isEmbedded] It has only Scenes laid out in advance, and answers with the nearest.
- * @property {(key: string) => Promise<void>} [saveTensor] Downloads it, where it cannot be viewed.
- * @property {import("viewer/share/types").Sharing} [sharing]
- * @property {Refiner} [refiner]
- * @property {(id: string) => void} [useRun] Later pictures have this run's shapes, until the sizes change. Empty: none.
- * @property {() => Promise<{revision: string, problem: string, gone: boolean} | null>} [revision] Null if the files cannot change.
- */
-
-/**
- * @typedef {{dims: readonly string[], shapes: readonly string[]}} Sizes As "batch=1" and "image=1x3x224x224".
- * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[]}} Sizable
- *
- * @typedef {object} Refiner
- * @property {() => Promise<Sizable>} sizable
- * @property {(sizes: Sizes) => Promise<{failures: number}>} refine Resolves once the shapes for these are at hand.
- * @property {(sizes: Sizes | null) => void} use Sets the shapes of later answers. Null: whichever need no wait.
- */
+/** @import { Backend, Sizes, Task } from "viewer/backend/interface" */
 
 /**
  * The request for a Scene that the page makes before its modules have loaded.
@@ -41,84 +12,7 @@ import { may } from "viewer/shell/may";
  * @typedef {Sent | Promise<Sent | undefined>} EarlyRequest
  */
 
-/** A failure whose message is written for the user. */
-export class BackendError extends Error {
-  /** @param {string} code @param {string} message */
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
-
-/**
- * The JSON of an answer; throws the error that it reports.
- * @param {number} status
- * @param {string} text
- */
-export function readAnswer(status, text) {
-  let body = null;
-  try {
-    body = JSON.parse(text);
-  } catch {
-    // An empty answer, or a proxy's own error page.
-  }
-  if (status < 400) return body;
-  const fallback = `The server answered with status ${status}. Its terminal may say why.`;
-  throw new BackendError(body?.error?.code ?? "http", body?.error?.message ?? fallback);
-}
-
-/** The failures that a new worker process may not have. */
-const PASSING = ["worker_died", "closed"];
-const GONE = ["no_such_model", "not_shared"];
-
-/**
- * @template T
- * @param {Promise<Response | null>} sent
- * @param {(response: Response) => Promise<T>} read For an answer that is no error.
- * @returns {Promise<T>}
- */
-async function receive(sent, read) {
-  try {
-    const response = await sent;
-    if (response?.ok) return await read(response);
-    if (response && !isProxysExcuse(response)) return readAnswer(response.status, await response.text());
-  } catch (error) {
-    if (error instanceof BackendError) throw error;
-  }
-  throw unreachable();
-}
-
-/** The error for a request without an answer. The page then looks out for the server. */
-export function unreachable() {
-  reconnect();
-  return new BackendError("unreachable", "The server did not answer. Try again once it is running.");
-}
-
-/** @param {Response} response */
-const jsonOf = async (response) => readAnswer(response.status, await response.text());
-
-/** Sent once, so it may change something. @param {string} url @param {RequestInit} [options] */
-export const request = (url, options) => receive(fetch(url, options), jsonOf);
-
-/** @param {string} url @param {RequestInit} [options] */
-const download = (url, options) => receive(fetch(url, options), (response) => response.blob());
-
-/**
- * For a request that changes nothing. It waits out a server that has gone, and gets one more try after a mishap.
- * @param {string} url @param {RequestInit} [options] @param {Promise<Response | null>} [sent] Its first try.
- */
-export async function ask(url, options, sent) {
-  for (let mishaps = 0; ; sent = undefined) {
-    try {
-      return await receive(sent ?? fetch(url, options), jsonOf);
-    } catch (error) {
-      const { code } = /** @type {BackendError} */ (error);
-      if (code === "unreachable" && (await reconnect())) continue;
-      if (GONE.includes(code)) dispatchEvent(new CustomEvent("modelgone", { detail: error }));
-      if (mishaps++ || !(code === "unreachable" || PASSING.includes(code))) throw error;
-    }
-  }
-}
+const POLL_MS = 150;
 
 /** @param {string} url */
 const fetchScript = (url) =>
@@ -128,10 +22,13 @@ const fetchScript = (url) =>
   }));
 
 /** @param {Sizes} sizes */
-function sizesQuery({ dims, shapes }) {
-  const settings = [...dims.map((dim) => ["dim", dim]), ...shapes.map((shape) => ["shape", shape])];
-  return String(new URLSearchParams([["refined", "1"], ...settings]));
-}
+const sizeFields = ({ dims, shapes }) => [
+  ...dims.map((dim) => ["dim", dim]),
+  ...shapes.map((shape) => ["shape", shape]),
+];
+
+/** @param {Sizes} sizes */
+const sizesQuery = (sizes) => String(new URLSearchParams([["refined", "1"], ...sizeFields(sizes)]));
 
 /** @param {Record<string, unknown>} fields */
 const paramsOf = (fields) =>
@@ -153,7 +50,7 @@ export function httpBackend(modelId, firstScene) {
     const query = [String(paramsOf(fields)), sized].filter(Boolean).join("&");
     return `${model}/${path}${query && `?${query}`}`;
   }
-  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {Record<string, unknown>} question */
+  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {Record<string, unknown>} query */
   const holder = ({ key }) => model + (/^r:\w+:/.test(`${key}`) ? `/runs/${`${key}`.split(":")[1]}` : "");
   return {
     async scene(view, reveal) {
@@ -165,21 +62,32 @@ export function httpBackend(modelId, firstScene) {
     },
     image: (view, format, options, colouring) =>
       download(withSizes(`image.${format}`, options), posting(JSON.stringify({ view, colouring }))),
-    tensor: may.weights ? (question) => ask(`${holder(question)}/tensor?${paramsOf(question)}`) : undefined,
-    tensorFile: may.weights
-      ? (question) => `${holder(question)}/tensor.npy?${paramsOf(question)}`
-      : undefined,
-    oneFile: (view, options) => download(withSizes("page.html", { view: JSON.stringify(view), ...options })),
+    tensor: may.weights ? (query) => ask(`${holder(query)}/tensor?${paramsOf(query)}`) : undefined,
+    tensorFile: may.weights ? (query) => `${holder(query)}/tensor.npy?${paramsOf(query)}` : undefined,
+    standaloneHtml: (view, options) =>
+      download(withSizes("page.html", { view: JSON.stringify(view), ...options })),
     script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
-    answer: (topic, params) => ask(withSizes(`answers/${topic}`, params)),
+    modelFile: (id) => `api/models/${id}/download`,
+    edit: (edits) => request(`${model}/edits`, posting(JSON.stringify({ edits }))),
+    compare: (old, next) => request("api/comparisons", posting(JSON.stringify({ old, new: next }))),
+    runTask: (kind, task) => runTask(model, kind, task),
+    readNodeData: (file, options, signal) =>
+      request(`${model}/node-data?${paramsOf({ name: file.name, ...options })}`, {
+        method: "POST",
+        body: file,
+        signal,
+      }),
+    decodeText: async (file) => (await ask(`${model}/decoded-text`, { method: "POST", body: file })).text,
+    query: (name, params) => ask(withSizes(`answers/${name}`, params)),
+    hasQuery: () => true,
     index: () => ask(withSizes("index")),
     details: (key) => ask(withSizes("details", { key })),
     sharing: {
       remainingText: (kept) => ask(`${model}/remaining-text?${paramsOf(kept)}`),
       create: (asked) => request(`${model}/shares`, { method: "POST", body: JSON.stringify(asked) }),
     },
-    refiner: {
-      sizable: () => ask(`${model}/sizable`),
+    shapeInference: {
+      dynamicDims: () => ask(`${model}/sizable`),
       refine: (sizes) => ask(`${model}/shapes?${sizesQuery(sizes)}`),
       use(sizes) {
         sized = sizes ? sizesQuery(sizes) : "";
@@ -193,4 +101,36 @@ export function httpBackend(modelId, firstScene) {
     },
     revision: () => ask(`${model}/revision`),
   };
+}
+
+/**
+ * Starts a long job on the server, and polls it until it ends or is cancelled.
+ * @param {string} model The model's URL. @param {string} kind @param {Task} task
+ */
+async function runTask(model, kind, { seed = "0", files = [], params = {}, sizes, onProgress, signal }) {
+  const body = new FormData();
+  // A browser escapes quotes and line ends in a field's name, but not "%".
+  for (const { file, input } of files)
+    body.append(input ? `input:${encodeURIComponent(input)}` : "file", file);
+  const query = new URLSearchParams([["seed", seed], ...sizeFields(sizes), ...Object.entries(params)]);
+  const { id } = await request(`${model}/${kind}?${query}`, {
+    method: "POST",
+    body: files.length ? body : undefined,
+  });
+  const url = `${model}/tasks/${id}`;
+  const cancel = () => request(url, { method: "DELETE", keepalive: true }).catch(() => {});
+  addEventListener("pagehide", cancel);
+  try {
+    while (!signal.aborted) {
+      const task = await request(url);
+      if (task.state === "done") return { id, result: task.result };
+      if (task.state === "stopped") throw new BackendError(task.error.code, task.error.message);
+      onProgress(task.progress, task.doing);
+      await new Promise((resume) => setTimeout(resume, POLL_MS));
+    }
+    await cancel();
+    throw new BackendError("cancelled", "The task was cancelled.");
+  } finally {
+    removeEventListener("pagehide", cancel);
+  }
 }

@@ -2,7 +2,7 @@
 
 import { visibleArea } from "viewer/canvas/camera";
 import { paintBoxes, paintContainers, paintMarks } from "viewer/canvas/paint_boxes";
-import { paintCrowd } from "viewer/canvas/paint_crowd";
+import { paintDense } from "viewer/canvas/paint_dense";
 import { paintEdges, paintLitEdges } from "viewer/canvas/paint_edges";
 import { paintFarTitles } from "viewer/canvas/paint_far_titles";
 import { paintHits } from "viewer/canvas/paint_hits";
@@ -29,8 +29,8 @@ import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
  */
 
 /** With more boxes and edges than this in sight, a canvas call for each would miss the frame. */
-const CROWD = 2500;
-const CROWD_ZOOM = 0.3;
+const DENSE_ITEMS = 2500;
+const DENSE_ZOOM = 0.3;
 /** Arrowheads and rings reach a little beyond what they belong to. */
 const OVERHANG = 8;
 
@@ -38,7 +38,7 @@ const FAINT_ALPHA = 0.22;
 
 /** These are painted once for what lies outside a trace, and once for the rest. @type {((frame: Frame) => void)[]} */
 const LAYERS = [paintEdges, paintLitEdges, paintBoxes, paintBoxText, paintLabels];
-const CROWD_LAYERS = [paintCrowd, paintLitEdges];
+const CROWD_LAYERS = [paintDense, paintLitEdges];
 
 /**
  * @param {Pick<Frame, "context" | "picture" | "palette" | "font" | "highlights" | "marked" | "adornments">} parts
@@ -76,7 +76,7 @@ export function paint(parts, camera, size) {
     pixel: 1 / scale,
     faint: false,
   };
-  if (zoom < CROWD_ZOOM && boxes.length + edges.length > CROWD) {
+  if (zoom < DENSE_ZOOM && boxes.length + edges.length > DENSE_ITEMS) {
     for (const layer of CROWD_LAYERS) layer(frame);
   } else {
     paintContainers(frame);

@@ -90,7 +90,7 @@ export class Picture {
   }
 
   /** The pile that stands for a part which has no box of its own. @param {string} key */
-  pileOf(key) {
+  collapsedStackOf(key) {
     return this.scene.boxes.find((box) => box.members?.includes(key));
   }
 }

@@ -1,6 +1,6 @@
 /** The changes of a comparison: their marks on the graph, which are listed, and which is the current one. */
 
-import { setBadges } from "viewer/answers/badges";
+import { setBadges } from "viewer/overlay/badges";
 import { messageOf } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -8,11 +8,11 @@ import { messageOf } from "viewer/shell/notices";
 /**
  * @typedef {"added" | "removed" | "changed"} Tone
  * @typedef {{tone: Tone, title: string, name: string, summary: string, keys: string[]}} Change
- * @typedef {{text: string, changes: number[], breaks_callers: boolean}} Theme
+ * @typedef {{text: string, changes: number[], breaks_callers: boolean}} ChangeGroup
  *
  * @typedef {object} Report
  * @property {Change[]} changes
- * @property {Theme[]} themes
+ * @property {ChangeGroup[]} themes
  * @property {string[]} notes
  * @property {boolean} equal Whether nothing differs and every weight was compared.
  * @property {boolean} is_reading Whether large weights have so far only been sampled.
@@ -47,7 +47,7 @@ export class Changes extends EventTarget {
   reading = { progress: 0, problem: "" };
   /** @type {number[]} Positions in the report. */
   listed = [];
-  /** @type {Theme | Tone | undefined} */
+  /** @type {ChangeGroup | Tone | undefined} */
   filter;
   /** A position in the report, or -1. */
   current = -1;
@@ -97,7 +97,7 @@ export class Changes extends EventTarget {
     });
   }
 
-  /** @param {Theme | Tone | undefined} filter */
+  /** @param {ChangeGroup | Tone | undefined} filter */
   list(filter) {
     this.filter = filter;
     const { changes } = this.report;
@@ -125,7 +125,7 @@ export class Changes extends EventTarget {
 
   /** @param {number} request */
   async #ask(request) {
-    const report = await this.#page.backend.answer("changes", { early: 1 });
+    const report = await this.#page.backend.query("changes", { early: 1 });
     if (request !== this.#requests) return;
     this.#take(report);
     if (report.is_reading) this.readOn();
@@ -135,12 +135,12 @@ export class Changes extends EventTarget {
   async #read(request) {
     const page = this.#page;
     for (;;) {
-      const { progress } = await page.backend.answer("changes", { progress: 1 });
+      const { progress } = await page.backend.query("changes", { progress: 1 });
       if (request !== this.#requests) return;
       if (progress === null) break;
       this.#tell({ progress, problem: "" });
     }
-    const report = await page.backend.answer("changes");
+    const report = await page.backend.query("changes");
     // A layer that turned out to differ leaves its pile.
     await page.refresh(false);
     await Reflect.get(page, "finder")?.refresh();

@@ -1,21 +1,20 @@
 /** The ways into a comparison: choosing the other model, and the question that follows a drop. */
 
-import { bytesText } from "viewer/answers/figures";
-import { request } from "viewer/backend/http";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
+import { bytesText } from "viewer/text/figures";
 import { listModels } from "viewer/upload/library";
 import { leaveFor, pickAnother, settle } from "viewer/upload/upload";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { Added, Listed } from "viewer/upload/library" */
 
-/** Goes to the comparison of the models with these ids. @param {string} old @param {string} next */
-export async function compareModels(old, next) {
+/** Goes to the comparison of the models with these ids. @param {ModelPage} page @param {string} old @param {string} next */
+export async function compareModels({ backend }, old, next) {
+  if (!backend.compare) return;
   setPageState("loading");
   try {
-    const body = JSON.stringify({ old, new: next });
-    leaveFor((await request("api/comparisons", { method: "POST", body })).url);
+    leaveFor((await backend.compare(old, next)).url);
   } catch (error) {
     settle(true);
     showError("These models could not be compared", error);
@@ -27,12 +26,12 @@ export async function chooseOther(page) {
   const { id, name } = page.model;
   const { models } = await listModels();
   const others = models.filter((model) => model.id !== id && model.kind !== "comparison");
-  const pick = () => pickAnother((added) => compareModels(id, added.id));
+  const pick = () => pickAnother((added) => compareModels(page, id, added.id));
   /** @param {Listed} model */
   const row = (model) =>
     h(
       "button",
-      { onclick: () => compareModels(id, model.id) },
+      { onclick: () => compareModels(page, id, model.id) },
       icon("file"),
       h("span", { title: model.name }, model.name),
       h("small", { class: "compare-place", title: model.folder }, model.folder),
@@ -57,7 +56,11 @@ export async function offerToCompare(page, added) {
     h(
       "footer",
       null,
-      h("button", { class: "button", onclick: () => compareModels(id, added.id) }, "Compare with this one"),
+      h(
+        "button",
+        { class: "button", onclick: () => compareModels(page, id, added.id) },
+        "Compare with this one",
+      ),
       h("button", { class: "button primary", autofocus: true, onclick: () => leaveFor(added.url) }, "Open"),
     ),
   );

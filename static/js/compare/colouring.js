@@ -1,11 +1,11 @@
 /** The marks of a comparison, for exported images. */
 
-import { badgesShown, TONES } from "viewer/answers/badges";
-import { indexOf } from "viewer/answers/fresh";
-import { mixed, token } from "viewer/answers/tags";
 import { changesOf } from "viewer/compare/changes";
+import { badgesShown, TONES } from "viewer/overlay/badges";
+import { mixed, token } from "viewer/overlay/tags";
+import { indexOf } from "viewer/panel/query_cache";
 
-/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Badge } from "viewer/overlay/badges" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const MARKS = /** @type {const} */ (["added", "removed", "changed"]);

@@ -2,19 +2,18 @@
 
 import { byId, iconButton } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
-import { may } from "viewer/shell/may";
 import { showError } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page */
 export async function mountCompare(page) {
-  if (page.model.sides && !location.hash) page.store.replace({ panel: "changes" });
-  const isStored = may.manage && !page.backend.isEmbedded && (page.model.sides?.[1] ?? page.model).id;
+  if (page.isComparison && !location.hash) page.store.replace({ panel: "changes" });
+  const isStored = page.can.showEditReport && (page.model.sides?.[1] ?? page.model).id;
   if (isStored && (Reflect.get(window, "boot").edit || new URLSearchParams(location.search).has("edited")))
     await (await import("viewer/edit/result")).mountResult(page);
-  if (page.model.sides) return mountComparison(page);
-  if (!may.manage || page.backend.isEmbedded || Reflect.get(window, "boot").share) return;
+  if (page.isComparison) return mountComparison(page);
+  if (!page.can.compare) return;
   const choose = () =>
     import("viewer/compare/choose")
       .then(({ chooseOther }) => chooseOther(page))

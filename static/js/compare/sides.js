@@ -23,7 +23,7 @@ export function sideBySide(page, changes) {
     element.ariaBusy = String(Boolean(change));
     if (!change) return element.replaceChildren(h("p", null, HINT));
     const asked = { change: changes.current, ...(changes.report.is_reading && { early: 1 }) };
-    const content = await page.backend.answer("changes", asked).then(
+    const content = await page.backend.query("changes", asked).then(
       (sides) => table(change, sides),
       (error) => h("p", { role: "alert" }, messageOf(error)),
     );

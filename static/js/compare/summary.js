@@ -1,22 +1,23 @@
 /** What a comparison says as a whole: its two models, and its themes in plain words. */
 
-import { counted } from "viewer/answers/figures";
 import { compareModels } from "viewer/compare/choose";
+import { may } from "viewer/shell/capabilities";
 import { h, icon, iconButton } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
+import { counted } from "viewer/text/figures";
 
 /** @import { Changes, Report } from "viewer/compare/changes" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** The models of a shared comparison have no ids, and no pages of their own. @param {ModelPage} page */
-export function modelsLine({ model }) {
-  const [old, next] = model.sides ?? [];
+export function modelsLine(page) {
+  const [old, next] = page.model.sides ?? [];
   /** @param {string} role @param {{id: string, name: string}} side */
   const named = (role, { id, name }) => [
     h("small", null, role),
     id ? h("a", { href: `m/${id}`, title: `Open ${name} alone` }, name) : h("span", { title: name }, name),
   ];
-  const swap = old.id && iconButton("compare", "Swap old and new", () => compareModels(next.id, old.id));
+  const swap =
+    old.id && iconButton("compare", "Swap old and new", () => compareModels(page, next.id, old.id));
   return h("div", { class: "changes-models" }, named("old", old), named("new", next), swap);
 }
 

@@ -1,12 +1,12 @@
 /** The Changes tab: a summary, the list to step through, and the current change side by side. */
 
-import { TONES } from "viewer/answers/badges";
-import { exactText } from "viewer/answers/figures";
 import { changesOf } from "viewer/compare/changes";
 import { sideBySide } from "viewer/compare/sides";
 import { modelsLine, readingLine, summary } from "viewer/compare/summary";
-import { LongList } from "viewer/find/long_list";
+import { VirtualList } from "viewer/find/virtual_list";
+import { TONES } from "viewer/overlay/badges";
 import { h, iconButton } from "viewer/shell/dom";
+import { exactText } from "viewer/text/figures";
 
 /** @import { Changes, Tone } from "viewer/compare/changes" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -22,7 +22,7 @@ export async function mountTab(element, page) {
   const position = h("span", { class: "changes-position", role: "status" });
   const themes = h("div", { class: "changes-summary" });
   const reading = readingLine(changes);
-  const list = new LongList({ role: "listbox", tabindex: 0, "aria-label": "Changes", onkeydown });
+  const list = new VirtualList({ role: "listbox", tabindex: 0, "aria-label": "Changes", onkeydown });
   const stepper = h(
     "div",
     { class: "changes-stepper" },

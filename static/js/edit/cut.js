@@ -1,6 +1,6 @@
 /** The buttons that make a model of the selection or the trace. */
 
-import { applyEdits, mayEdit } from "viewer/edit/offer";
+import { applyEdits } from "viewer/edit/offer";
 import { h, icon } from "viewer/shell/dom";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -28,5 +28,5 @@ export function cutTraceButton(page, trace) {
 function cutButton(page, look, purpose, part) {
   const onclick = () => applyEdits(page, [{ edit: "extract", ...part() }]);
   const props = { class: look, type: "button", title: `${purpose}, with its weights`, onclick };
-  return mayEdit(page) && h("button", props, icon("cut"), "Cut out");
+  return page.can.edit && h("button", props, icon("cut"), "Cut out");
 }

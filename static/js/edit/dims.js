@@ -3,7 +3,7 @@
 import { offerEdit } from "viewer/edit/offer";
 import { isSet, partsOf } from "viewer/sizes/settings";
 
-/** @param {import("viewer/shell/model_page").ModelPage} page @param {() => import("viewer/backend/http").Sizes} typed */
+/** @param {import("viewer/shell/model_page").ModelPage} page @param {() => import("viewer/backend/interface").Sizes} typed */
 export const offerDims = (page, typed) =>
   offerEdit(page, "Store in a copy", () => {
     const sizes = typed();

@@ -2,7 +2,7 @@
 
 import { offerEdit } from "viewer/edit/offer";
 
-/** @import { Edit } from "viewer/edit/offer" */
+/** @import { Edit } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @type {Record<string, string>} Each button's label, by the rule that `remove_waste` takes. */

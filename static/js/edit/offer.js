@@ -1,19 +1,12 @@
 /** The button that makes an edited copy of the open model, and goes to its comparison with the original. */
 
-import { request } from "viewer/backend/http";
 import { h } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 import { showError, showNotice } from "viewer/shell/notices";
 
+/** @import { Edit } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** @typedef {{edit: string} & Record<string, unknown>} Edit As docs/http-api.md describes it. */
-
 let isEditing = false;
-
-/** @param {ModelPage} page */
-export const mayEdit = (page) =>
-  may.manage && !page.backend.isEmbedded && !page.model.sides && !Reflect.get(window, "boot").share;
 
 /**
  * False, which `h` leaves out, where the model cannot be edited.
@@ -27,12 +20,12 @@ export function offerEdit(page, label, edits) {
     event.preventDefault();
     applyEdits(page, edits);
   }
-  return mayEdit(page) && h("button", { class: "button edit-offer", type: "button", title, onclick }, label);
+  return page.can.edit && h("button", { class: "button edit-offer", type: "button", title, onclick }, label);
 }
 
 /** @param {ModelPage} page @param {Edit[] | (() => Edit[])} edits */
 export async function applyEdits(page, edits) {
-  if (isEditing) return;
+  if (isEditing || !page.backend.edit) return;
   isEditing = true;
   const waiting = h(
     "div",
@@ -43,8 +36,7 @@ export async function applyEdits(page, edits) {
   const notice = h("div", { class: "notice", role: "status" }, waiting);
   showNotice(notice);
   try {
-    const body = JSON.stringify({ edits: typeof edits === "function" ? edits() : edits });
-    const { url } = await request(`api/models/${page.model.id}/edits`, { method: "POST", body });
+    const { url } = await page.backend.edit(typeof edits === "function" ? edits() : edits);
     addEventListener("pageshow", () => notice.remove(), { once: true });
     location.assign(`${url}?edited`);
   } catch (error) {

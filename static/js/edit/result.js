@@ -37,7 +37,7 @@ export async function mountResult(page) {
   const { done, warnings, verdict, verification, size } = Reflect.get(window, "boot").edit ?? NO_REPORT;
   const look =
     verdict === "faulty" || warnings.length ? "warning" : verdict === "verified" ? "check" : "info";
-  const href = `api/models/${edited.id}/download`;
+  const href = page.backend.modelFile?.(edited.id);
   /** @type {HTMLElement} */
   const bar = h(
     "section",
@@ -50,7 +50,7 @@ export async function mountResult(page) {
       h("p", null, h("strong", null, VERDICTS[verdict]), " ", h("span", null, verification.join(" "))),
       warnings.map((warning) => h("em", null, warning)),
     ),
-    page.model.sides &&
+    page.isComparison &&
       h(
         "a",
         { class: "button", href: `m/${edited.id}`, title: `Open ${edited.name} alone` },

@@ -1,9 +1,9 @@
 /** Saves and copies the picture. The server draws it, so that it is the same as from `viewer export`. */
 
-import { colouringShown } from "viewer/answers/shown";
-import { BackendError } from "viewer/backend/http";
+import { BackendError } from "viewer/backend/interface";
 import { visibleArea } from "viewer/canvas/camera";
 import { saveFile } from "viewer/export/save_file";
+import { colouringShown } from "viewer/overlay/painted";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf, showError, showHint, showNotice } from "viewer/shell/notices";
 
@@ -114,6 +114,6 @@ async function working(page, choices, text, retry, work) {
 
 /** A comparison is never drawn without its marks. @param {ModelPage} page */
 async function colouringOf(page) {
-  if (!page.model.sides) return colouringShown(page);
+  if (!page.isComparison) return colouringShown(page);
   return (await import("viewer/compare/colouring")).changesColouring(page);
 }

@@ -1,8 +1,9 @@
 /** What the Export menu offers. A new kind of file is one row in SECTIONS. */
 
 import { copyImage, saveImage } from "viewer/export/images";
-import { saveOneFile } from "viewer/export/standalone";
 import { saveScript } from "viewer/export/script";
+import { saveStandaloneHtml } from "viewer/export/standalone";
+import { may } from "viewer/shell/capabilities";
 import { h } from "viewer/shell/dom";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -21,36 +22,40 @@ import { h } from "viewer/shell/dom";
  */
 
 /** @param {ModelPage} page */
-const draws = (page) => page.backend.image;
+const exportsImages = (page) => page.can.exportImage;
 
 /** @param {ModelPage} page */
-const packs = (page) => page.backend.oneFile && !page.model.sides;
+const exportsStandalone = (page) => page.can.exportStandalone;
 
 /** @type {Item[][]} */
 export const SECTIONS = [
   [
-    { label: "PNG", hint: "image", offered: draws, run: (page, how) => saveImage(page, "png", how) },
+    { label: "PNG", hint: "image", offered: exportsImages, run: (page, how) => saveImage(page, "png", how) },
     {
       label: "SVG",
       hint: "sharp at any size",
-      offered: draws,
+      offered: exportsImages,
       run: (page, how) => saveImage(page, "svg", how),
     },
-    { label: "Copy as PNG", offered: (page) => draws(page) && navigator.clipboard?.write, run: copyImage },
-    { label: "Only what is on screen", offered: draws, switches: "onScreen" },
-    { label: "Transparent background", offered: draws, switches: "transparent" },
+    {
+      label: "Copy as PNG",
+      offered: (page) => exportsImages(page) && navigator.clipboard?.write,
+      run: copyImage,
+    },
+    { label: "Only what is on screen", offered: exportsImages, switches: "onScreen" },
+    { label: "Transparent background", offered: exportsImages, switches: "transparent" },
   ],
   [
     {
       label: "DOT",
       hint: "for Graphviz",
-      offered: (page) => draws(page) && !page.model.sides,
+      offered: (page) => page.can.exportDot,
       run: (page, how) => saveImage(page, "dot", how),
     },
     {
       label: "Python script",
       hint: "with all weights",
-      offered: (page) => page.backend.script && !page.model.sides,
+      offered: (page) => page.can.exportScript,
       run: saveScript,
     },
   ],
@@ -58,21 +63,21 @@ export const SECTIONS = [
     {
       label: "One-file page",
       hint: "HTML, no weights",
-      offered: packs,
-      run: (page) => saveOneFile(page, false),
+      offered: exportsStandalone,
+      run: (page) => saveStandaloneHtml(page, false),
     },
     {
       label: "One-file page with weights",
-      offered: (page) => packs(page) && Reflect.get(window, "boot").may?.weights !== false,
-      run: (page) => saveOneFile(page, true),
+      offered: (page) => exportsStandalone(page) && may.weights,
+      run: (page) => saveStandaloneHtml(page, true),
     },
   ],
   [
     {
       label: "The model’s file",
       hint: "as stored here",
-      offered: (page) => !page.backend.isEmbedded && Reflect.get(window, "boot").is_upload,
-      run: (page) => h("a", { href: `api/models/${page.model.id}/download`, download: true }).click(),
+      offered: (page) => page.can.downloadModel,
+      run: (page) => h("a", { href: page.backend.modelFile?.(page.model.id), download: true }).click(),
     },
   ],
 ];

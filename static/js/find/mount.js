@@ -124,7 +124,7 @@ export class Finder {
       { keys: ["x"], does: "Show only the trace", run: () => traceBar.isolate() },
       { keys: ["Escape"], does: "End the trace", run: () => traceBar.end() },
     ];
-    const offered = rows.filter(({ keys }) => keys[0] !== "x" || !this.#page.backend.isEmbedded);
+    const offered = rows.filter(({ keys }) => keys[0] !== "x" || this.#page.can.layOut);
     KEYS.push(...offered.map((row) => ({ section: "Find", ...row })));
   }
 }

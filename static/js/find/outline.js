@@ -1,7 +1,7 @@
 /** The model as a tree of modules, nodes and graphs, for the mouse, the keyboard and screen readers. */
 
-import { LongList } from "viewer/find/long_list";
 import { isValue, KIND } from "viewer/find/model_index";
+import { VirtualList } from "viewer/find/virtual_list";
 import { h, icon } from "viewer/shell/dom";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
@@ -13,7 +13,7 @@ const ROW_PX = 24;
 const PAGE_ROWS = 20;
 
 export class Outline {
-  #list = new LongList({
+  #list = new VirtualList({
     role: "tree",
     "aria-label": "Outline",
     tabindex: 0,

@@ -1,11 +1,11 @@
 /** The list of hits, under their modules. */
 
-import { counted } from "viewer/answers/figures";
-import { LongList } from "viewer/find/long_list";
 import { isGroup, isNode, isValue, KIND, plain } from "viewer/find/model_index";
 import { listText } from "viewer/find/query";
 import { homeOf, pathOf } from "viewer/find/search";
+import { VirtualList } from "viewer/find/virtual_list";
 import { h } from "viewer/shell/dom";
+import { counted } from "viewer/text/figures";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Search } from "viewer/find/search" */
@@ -39,7 +39,7 @@ export const syntax = () =>
   );
 
 export class Results {
-  #list = new LongList({ id: "hits", role: "listbox", "aria-label": "Search results", tabindex: -1 });
+  #list = new VirtualList({ id: "hits", role: "listbox", "aria-label": "Search results", tabindex: -1 });
   #message = h("div", { class: "find-message" });
   element = h("section", { class: "find-pane", hidden: true }, this.#message, this.#list.element);
   /** @type {Search | undefined} */

@@ -1,10 +1,10 @@
 /** The search field. It writes the query to the view state, and runs whatever query is there. */
 
-import { firstAtLeast } from "viewer/find/long_list";
 import { Patterns } from "viewer/find/patterns";
 import { termOf, tokensOf } from "viewer/find/query";
 import { Results, syntax } from "viewer/find/results";
 import { Search } from "viewer/find/search";
+import { firstAtLeast } from "viewer/find/virtual_list";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 

@@ -1,12 +1,12 @@
 /** The bar that starts a trace from the selection, and says what is traced. */
 
-import { counted } from "viewer/answers/figures";
 import { toScreen } from "viewer/canvas/camera";
 import { headHeight, isContainer } from "viewer/canvas/scene";
 import { cutTraceButton } from "viewer/edit/cut";
 import { isNode } from "viewer/find/model_index";
 import { traced } from "viewer/find/trace";
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { counted } from "viewer/text/figures";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Trace } from "viewer/find/trace" */
@@ -90,7 +90,7 @@ export class TraceBar {
   }
 
   isolate() {
-    if (!this.asked.length || this.#page.backend.isEmbedded) return false;
+    if (!this.asked.length || !this.#page.can.layOut) return false;
     return this.#set(this.asked, !this.#page.store.state.only.length);
   }
 
@@ -109,7 +109,7 @@ export class TraceBar {
   }
 
   /** @param {readonly string[]} trace @param {boolean} [alone] */
-  #set(trace, alone = this.#page.store.state.only.length > 0 && !this.#page.backend.isEmbedded) {
+  #set(trace, alone = this.#page.store.state.only.length > 0 && this.#page.can.layOut) {
     const { store } = this.#page;
     const only = alone ? trace : [];
     if (String(only) === String(store.state.only)) return store.push({ trace });
@@ -142,7 +142,7 @@ export class TraceBar {
     this.#down.ariaPressed = String(way === "down" && key === selection);
     this.#between.ariaPressed = String(this.#from !== "");
     this.#only.ariaPressed = String(only.length > 0);
-    this.#only.hidden = !way || this.#from !== "" || Boolean(this.#page.backend.isEmbedded);
+    this.#only.hidden = !way || this.#from !== "" || !this.#page.can.layOut;
     if (this.#cut) this.#cut.hidden = this.#only.hidden || !this.#nodeCount || !this.trace?.connected;
     this.#status.replaceChildren(...this.#words());
     requestAnimationFrame(() => this.#stepAside());

@@ -1,8 +1,8 @@
 /** How a severity looks outside the canvas. */
 
-import { TONES } from "viewer/answers/badges";
-import { counted } from "viewer/answers/figures";
+import { TONES } from "viewer/overlay/badges";
 import { h } from "viewer/shell/dom";
+import { counted } from "viewer/text/figures";
 
 /** @import { Severity } from "viewer/findings/source" */
 

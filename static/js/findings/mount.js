@@ -1,14 +1,14 @@
 /** What shows of the findings unasked: badges, a count on the Answers button, and the selection's own. */
 
-import { setBadges } from "viewer/answers/badges";
-import { indexOf } from "viewer/answers/fresh";
 import { offerFix } from "viewer/edit/fixes";
 import { boxShowing } from "viewer/find/marking";
 import { mark } from "viewer/findings/marks";
 import { findingsOf } from "viewer/findings/source";
+import { setBadges } from "viewer/overlay/badges";
+import { indexOf } from "viewer/panel/query_cache";
 import { byId, h } from "viewer/shell/dom";
 
-/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Badge } from "viewer/overlay/badges" */
 /** @import { Finding } from "viewer/findings/source" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 

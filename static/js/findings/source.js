@@ -1,6 +1,6 @@
 /** The open model's findings, asked for once for the badges, the inspector and the tab. */
 
-import { sharedAnswer } from "viewer/answers/fresh";
+import { cachedQuery } from "viewer/panel/query_cache";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -54,7 +54,7 @@ class FindingsSource extends EventTarget {
   /** @param {boolean} [readsWeights] Once that has worked, later loads read them too. @returns {Promise<Report>} */
   async load(readsWeights = this.#readsWeights) {
     const age = this.#age;
-    const report = await sharedAnswer(this.#page, readsWeights ? "findings-in-weights" : "findings");
+    const report = await cachedQuery(this.#page, readsWeights ? "findings-in-weights" : "findings");
     this.#readsWeights ||= readsWeights;
     if (age !== this.#age || readsWeights !== this.#readsWeights) return this.load();
     this.#set(report);

@@ -1,12 +1,11 @@
 /** The Findings tab: every finding under its rule, with links into the graph. */
 
-import { bytesText, counted } from "viewer/answers/figures";
 import { offerFix, offerToRemoveWaste } from "viewer/edit/fixes";
 import { mark } from "viewer/findings/marks";
 import { findingsOf } from "viewer/findings/source";
 import { h, icon } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 import { showError } from "viewer/shell/notices";
+import { bytesText, counted } from "viewer/text/figures";
 
 /** @import { Finding, Part, Report } from "viewer/findings/source" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -39,8 +38,7 @@ export function mountTab(element, page) {
     const title = "Reads every weight, looking for NaN, infinity and values too large for float16";
     const weights = weights_read
       ? h("span", { class: "finding-fix" }, "Weights searched for NaN, infinity and float16 overflow")
-      : may.weights &&
-        !page.backend.isEmbedded &&
+      : page.can.searchWeights &&
         h("button", { class: "button", title, onclick: searchWeights }, "Search the weights");
     const hasWorse = counts.error + counts.warning > 0;
     /** @type {Map<string, Finding[]>} */

@@ -12,7 +12,6 @@ import {
 import { factRow } from "viewer/inspector/fact";
 import { fromMarkup } from "viewer/inspector/markdown";
 import { h, icon } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 
 /** @import { Entry, Fold, Frame, Host, Item, More, Notice, Prose, Tie } from "viewer/inspector/types" */
 
@@ -110,7 +109,7 @@ function frameRow(frame) {
  * @param {Host} host
  */
 function noticeRow(notice, host) {
-  const addFiles = { class: "ins-button", type: "button", onclick: () => host.addFiles() };
+  const addFiles = { class: "ins-button", type: "button", onclick: host.addFiles };
   return h(
     "div",
     {
@@ -124,8 +123,7 @@ function noticeRow(notice, host) {
       null,
       h("div", null, visible(notice.text)),
       notice.action === "add_files" &&
-        !host.isEmbedded &&
-        may.manage &&
+        host.addFiles &&
         h("button", addFiles, icon("upload"), "Add data files"),
     ),
   );

@@ -26,9 +26,8 @@
  * @property {(root: string) => void} enter Shows a graph or a call alone.
  * @property {(key: string) => void} [openTensor] Absent when elements cannot be read.
  * @property {(key: string) => void} [saveTensor] Present when they can only be downloaded.
- * @property {boolean} [isEmbedded] In a one-file page, which has its styles and takes no files.
  * @property {import("viewer/shell/model_page").ModelPage} [page] For the buttons that make a copy of it.
- * @property {() => void} addFiles Asks for the missing data files.
+ * @property {() => void} [addFiles] Asks for the missing data files. Absent when files cannot be added.
  */
 
 export {};

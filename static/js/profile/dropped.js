@@ -10,9 +10,9 @@ const ONNX_FIELD =
 /** Whether the file was taken. @param {ModelPage} page @param {File} file */
 export async function takeNodeData(page, file) {
   if (!(await isNodeData(file))) return false;
-  const { deskOf } = await import("viewer/profile/desk");
+  const { profileStoreOf } = await import("viewer/profile/store");
   page.store.push({ panel: "profile" });
-  deskOf(page).read({ file });
+  profileStoreOf(page).read({ file });
   return true;
 }
 

@@ -1,13 +1,13 @@
 /** The Profile tab: where the time goes, or what a file says of each node. */
 
-import { setOverlay } from "viewer/answers/overlay";
-import { deskOf, sizesOf } from "viewer/profile/desk";
+import { setOverlay } from "viewer/overlay/overlay";
+import { profileStoreOf, sizesOf } from "viewer/profile/store";
 import { timesDisplay } from "viewer/profile/times";
 import { valuesDisplay } from "viewer/profile/values";
 import { h, icon, iconButton } from "viewer/shell/dom";
 
-/** @import { Overlay } from "viewer/answers/overlay" */
-/** @import { Desk, Held } from "viewer/profile/desk" */
+/** @import { Overlay } from "viewer/overlay/overlay" */
+/** @import { ProfileStore, Result } from "viewer/profile/store" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
@@ -27,7 +27,7 @@ const INVITATION = [
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
   await page.addStyle("profile");
-  const tab = new ProfileTab(page, deskOf(page));
+  const tab = new ProfileTab(page, profileStoreOf(page));
   element.append(tab.element);
   return { refresh: () => tab.follow() };
 }
@@ -69,21 +69,24 @@ class ProfileTab {
   #combine = "sum";
   /** @type {Overlay | undefined} */
   #overlay;
-  /** @type {Held | undefined | null} Null until the first is drawn. */
-  #held = null;
+  /** @type {Result | undefined | null} Null until the first is drawn. */
+  #result = null;
   /** @type {unknown} */
   #told;
   #start;
   #page;
-  #desk;
+  #profiles;
 
-  /** @param {ModelPage} page @param {Desk} desk */
-  constructor(page, desk) {
+  /** @param {ModelPage} page @param {ProfileStore} profiles */
+  constructor(page, profiles) {
     this.#page = page;
-    this.#desk = desk;
+    this.#profiles = profiles;
     const optimise = h("input", { type: "checkbox", checked: true });
     const fusing = "Fuses nodes, as in production. Without it, every node has a time of its own.";
-    this.#start = button("Profile here", () => desk.work || desk.profileHere(optimise.checked, this.#inputs));
+    this.#start = button(
+      "Profile here",
+      () => profiles.work || profiles.profileHere(optimise.checked, this.#inputs),
+    );
     const [inputs, inputField] = picker("Inputs…", { multiple: true, accept: ".npy,.npz,.pb" }, (files) => {
       this.#inputs = files;
       inputs.textContent = files.length ? `Inputs (${files.length})` : "Inputs…";
@@ -96,36 +99,36 @@ class ProfileTab {
       h("label", { title: fusing }, optimise, "Optimise"),
       inputs,
       inputField,
-      picker("Open a profile or CSV…", {}, ([file]) => file && desk.read({ file })),
+      picker("Open a profile or CSV…", {}, ([file]) => file && profiles.read({ file })),
       this.#choices,
     );
     this.element = h("div", { class: "profile" }, controls, this.#status, this.#summary, this.#list);
-    desk.addEventListener("change", () => this.follow());
+    profiles.addEventListener("change", () => this.follow());
     // Another colouring takes the graph over.
     page.store.subscribe(
       (state, before) => state.colour && state.colour !== before.colour && this.#paint(false),
     );
-    page.events.addEventListener("reloaded", () => desk.clear());
+    page.events.addEventListener("reloaded", () => profiles.clear());
   }
 
   follow() {
-    const { held, work } = this.#desk;
+    const { result, work } = this.#profiles;
     this.#tell();
-    if (held !== this.#held) this.#show(held);
-    const isStale = held?.sizes !== undefined && held.sizes !== sizesOf(this.#page);
+    if (result !== this.#result) this.#show(result);
+    const isStale = result?.sizes !== undefined && result.sizes !== sizesOf(this.#page);
     const notes = [
       ...(isStale ? ["The sizes have changed since: profile again."] : []),
-      ...(held?.answer.notes ?? []),
+      ...(result?.answer.notes ?? []),
     ];
     this.#notes.textContent = this.#notes.title = notes.join(" ");
     this.#start.ariaDisabled = String(Boolean(work));
-    this.element.dataset.profile = work ? "working" : (held?.answer.kind ?? "none");
+    this.element.dataset.profile = work ? "working" : (result?.answer.kind ?? "none");
   }
 
   /** The line for progress or for a problem. */
   #tell() {
-    const desk = this.#desk;
-    const { work, problem } = desk;
+    const profiles = this.#profiles;
+    const { work, problem } = profiles;
     this.#doing.textContent = work?.doing ?? "";
     if (work?.share) this.#bar.value = work.share;
     else this.#bar.removeAttribute("value");
@@ -134,35 +137,35 @@ class ProfileTab {
     this.#told = work ?? problem;
     const reading = problem?.undecided;
     const marks = (reading ? ["point", "comma"] : []).map((decimal) =>
-      button(`Decimal ${decimal}`, () => reading && desk.read({ ...reading, decimal })),
+      button(`Decimal ${decimal}`, () => reading && profiles.read({ ...reading, decimal })),
     );
-    const progress = [this.#bar, this.#doing, button("Cancel", () => desk.cancel())];
+    const progress = [this.#bar, this.#doing, button("Cancel", () => profiles.cancel())];
     this.#status.replaceChildren(
       ...(work ? progress : [icon("warning"), h("p", null, problem?.message), ...marks]),
     );
   }
 
-  /** @param {Held | undefined} held */
-  #show(held) {
-    this.#held = held;
-    this.#summary.hidden = !held;
-    if (!held) {
+  /** @param {Result | undefined} result */
+  #show(result) {
+    this.#result = result;
+    this.#summary.hidden = !result;
+    if (!result) {
       this.#overlay = undefined;
       this.#choices.replaceChildren();
       const paragraphs = INVITATION.map((text) => h("p", null, text));
       this.#list.replaceChildren(h("div", { class: "profile-invitation" }, paragraphs));
       return this.#paint(false);
     }
-    const { answer, origin } = held;
+    const { answer, origin } = result;
     const page = this.#page;
     const { figure, summary, lists, overlay } =
       answer.kind === "profile" ? timesDisplay(page, answer) : valuesDisplay(page, answer, this.#combine);
     const focused = this.#choices.querySelector("select:focus")?.ariaLabel;
     this.#choices.replaceChildren(
       h("span", { class: "profile-origin", title: origin }, origin),
-      ...this.#choosers(held),
+      ...this.#choosers(result),
       h("label", null, this.#colour, "Colour the graph"),
-      iconButton("close", "Put this away", () => this.#desk.clear()),
+      iconButton("close", "Put this away", () => this.#profiles.clear()),
     );
     for (const select of this.#choices.querySelectorAll("select"))
       if (select.ariaLabel === focused) select.focus();
@@ -172,19 +175,19 @@ class ProfileTab {
     this.#paint(true);
   }
 
-  /** @param {Held} held */
-  #choosers(held) {
-    const { answer, reading } = held;
+  /** @param {Result} result */
+  #choosers(result) {
+    const { answer, reading } = result;
     if (answer.kind !== "values" || !reading) return [];
     const columns = answer.columns.map((title) => [title, title]);
     const ways = Object.entries({ sum: "Sum", max: "Largest" });
     const combine = (/** @type {string} */ way) => {
       this.#combine = way === "max" ? "max" : "sum";
-      this.#show(held);
+      this.#show(result);
     };
     return [
       columns.length > 1
-        ? chooser("Column", columns, answer.column, (column) => this.#desk.read({ ...reading, column }))
+        ? chooser("Column", columns, answer.column, (column) => this.#profiles.read({ ...reading, column }))
         : "",
       answer.type === "number" ? chooser("Groups", ways, this.#combine, combine) : "",
     ];

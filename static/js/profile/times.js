@@ -1,18 +1,12 @@
 /** A profile as a headline, tables and the graph's colours. */
 
-import { counted, shareText } from "viewer/answers/figures";
-import { Table } from "viewer/answers/table";
+import { Table } from "viewer/panel/table";
+import { counted, shareText, timeText } from "viewer/text/figures";
 
-/** @import { Column } from "viewer/answers/table" */
+/** @import { Column } from "viewer/panel/table" */
 /** @import { Display } from "viewer/profile/tab" */
 /** @import { KernelTime, ModuleTime, NodeTime, Profile } from "viewer/profile/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
-
-/** @param {number} microseconds */
-function timeText(microseconds) {
-  const [size, unit] = microseconds < 999.5 ? [1, "µs"] : microseconds < 999_500 ? [1e3, "ms"] : [1e6, "s"];
-  return `${Number((microseconds / size).toPrecision(3))} ${unit}`;
-}
 
 /** A name alone does not tell calls apart, and some nodes have none. @param {{key: string, name: string}} row */
 const placeOf = ({ key, name }) =>

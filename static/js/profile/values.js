@@ -1,10 +1,10 @@
 /** A file's numbers or labels as a headline, tables and the graph's colours. */
 
-import { counted, countText, exactText } from "viewer/answers/figures";
-import { Table } from "viewer/answers/table";
+import { Table } from "viewer/panel/table";
 import { NODE_COLUMNS } from "viewer/profile/times";
+import { counted, countText, exactText } from "viewer/text/figures";
 
-/** @import { Column } from "viewer/answers/table" */
+/** @import { Column } from "viewer/panel/table" */
 /** @import { Display } from "viewer/profile/tab" */
 /** @import { NodeValue, Values } from "viewer/profile/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */

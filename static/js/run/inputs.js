@@ -1,9 +1,9 @@
 /** The seed and the input files of a page's runs, and their controls. */
 
+import { may } from "viewer/shell/capabilities";
 import { h, iconButton } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 
-/** @import { InputFile } from "viewer/backend/tasks" */
+/** @import { InputFile } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @typedef {{seed: string, files: InputFile[], changed?: () => void}} Chosen */

@@ -1,12 +1,12 @@
 /** A run on the drawing: its shapes on the edges, badges where it went wrong, and the errors as colours. */
 
-import { setBadges } from "viewer/answers/badges";
-import { setOverlay } from "viewer/answers/overlay";
-import { errorText } from "viewer/run/numbers";
+import { setBadges } from "viewer/overlay/badges";
+import { setOverlay } from "viewer/overlay/overlay";
 import { troublesOf } from "viewer/run/summary";
 import { byId, h, iconButton } from "viewer/shell/dom";
+import { errorText } from "viewer/text/figures";
 
-/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Badge } from "viewer/overlay/badges" */
 /** @import { Gaps, Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 

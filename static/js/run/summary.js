@@ -1,11 +1,10 @@
 /** What a run found, in a few lines: a failure, the first NaN, where two models part, and what went in. */
 
-import { counted, exactText } from "viewer/answers/figures";
 import { linkTo, someOf } from "viewer/findings/tab";
-import { errorText, numberText } from "viewer/run/numbers";
 import { h, icon } from "viewer/shell/dom";
+import { counted, errorText, exactText, numberText } from "viewer/text/figures";
 
-/** @import { Event, Gap, Gaps, Place, Report, Run } from "viewer/run/types" */
+/** @import { Event, Divergence, Gaps, Place, Report, Run } from "viewer/run/types" */
 /** @import { Child } from "viewer/shell/dom" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -95,7 +94,8 @@ const link = (place, page) =>
 
 /** @param {Report} report @param {Gaps} gaps */
 function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, input_sets: sets, limits }) {
-  const count = (/** @type {Gap["verdict"]} */ kind) => outputs.filter((gap) => gap.verdict === kind).length;
+  const count = (/** @type {Divergence["verdict"]} */ kind) =>
+    outputs.filter((gap) => gap.verdict === kind).length;
   const whole = counted(outputs.length, "output");
   const missed = `${exactText(count("not_comparable"))} of ${whole} could not be compared`;
   const limit = `The tolerance is a relative error of ${errorText(tolerance)}.`;
@@ -119,7 +119,7 @@ function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, in
   return item(isSound ? "fine" : "note", [title], h("p", null, limit), list);
 }
 
-/** @param {Gap} gap */
+/** @param {Divergence} gap */
 function outputFact({ name, verdict, note, relative_error: error, cosine }) {
   if (verdict === "not_comparable") return fact(name, "not compared", note);
   if (note) return fact(name, verdict === "apart" ? "differs" : "equal", note);
@@ -130,7 +130,7 @@ function outputFact({ name, verdict, note, relative_error: error, cosine }) {
   );
 }
 
-/** @param {Gaps} gaps @param {Gap} first @param {ModelPage} page */
+/** @param {Gaps} gaps @param {Divergence} first @param {ModelPage} page */
 function partingItem({ values, verdict }, first, page) {
   const compared = values.filter((gap) => gap.verdict !== "not_comparable");
   const apart = compared.filter((gap) => gap.verdict === "apart").length;

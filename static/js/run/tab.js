@@ -1,14 +1,13 @@
 /** The Run tab: choose the inputs, run the model, and see what each value turned out to be. */
 
-import { exactText } from "viewer/answers/figures";
-import { BackendError } from "viewer/backend/http";
-import { runTask } from "viewer/backend/tasks";
+import { BackendError } from "viewer/backend/interface";
 import { inputControls, inputsOf } from "viewer/run/inputs";
 import { hasErrors, markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
 import { summaryOf, troublesOf } from "viewer/run/summary";
 import { valuesTable } from "viewer/run/values";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf, showError } from "viewer/shell/notices";
+import { exactText } from "viewer/text/figures";
 
 /** @import { Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -73,7 +72,8 @@ class RunTab {
   }
 
   async refresh() {
-    this.#inputNames = (await this.#page.backend.refiner?.sizable())?.inputs.map(({ name }) => name) ?? [];
+    this.#inputNames =
+      (await this.#page.backend.shapeInference?.dynamicDims())?.inputs.map(({ name }) => name) ?? [];
     this.#controls.show();
   }
 
@@ -91,7 +91,9 @@ class RunTab {
     }
     try {
       await this.#putAway();
-      const { id, result } = await runTask(page, "runs", inputsOf(page), onProgress, running.signal);
+      if (!page.backend.runTask) return;
+      const task = { ...inputsOf(page), sizes: page.store.state, onProgress, signal: running.signal };
+      const { id, result } = await page.backend.runTask("runs", task);
       if (this.#running !== running) return;
       onProgress(1, "Drawing its shapes");
       this.#hasRun = true;
@@ -140,14 +142,14 @@ class RunTab {
   }
 
   /** @param {string} [lead] */
-  #invite(lead = this.#page.model.sides ? TWO : ONE) {
+  #invite(lead = this.#page.isComparison ? TWO : ONE) {
     this.#say("none", h("p", null, lead), h("p", { class: "run-hint" }, INPUTS));
   }
 
   /** @param {"none" | "running" | "done" | "error"} state @param {Node[]} notice */
   #say(state, ...notice) {
     this.element.dataset.run = state;
-    this.#button.textContent = state === "running" ? "Cancel" : this.#page.model.sides ? "Run both" : "Run";
+    this.#button.textContent = state === "running" ? "Cancel" : this.#page.isComparison ? "Run both" : "Run";
     this.#button.classList.toggle("primary", state !== "running");
     this.#status.replaceChildren();
     this.#notice.replaceChildren(...notice);

@@ -17,7 +17,7 @@
  * @property {number} nans
  * @property {number} infinities
  *
- * @typedef {object} Gap
+ * @typedef {object} Divergence
  * @property {string} key
  * @property {string} name
  * @property {Place | null} node
@@ -47,9 +47,9 @@
  *
  * @typedef {object} Gaps
  * @property {number} tolerance
- * @property {Gap | null} first_apart
- * @property {Gap[]} values
- * @property {Gap[]} outputs
+ * @property {Divergence | null} first_apart
+ * @property {Divergence[]} values
+ * @property {Divergence[]} outputs
  * @property {"equal" | "different" | "incomplete"} verdict
  * @property {number} input_set
  * @property {number} input_sets

@@ -1,14 +1,14 @@
 /** The table of a run's values, or of the errors between two models, with the way to the tensor view. */
 
-import { Table } from "viewer/answers/table";
-import { errorText, numberText } from "viewer/run/numbers";
+import { Table } from "viewer/panel/table";
 import { h } from "viewer/shell/dom";
+import { errorText, numberText } from "viewer/text/figures";
 
-/** @import { Column } from "viewer/answers/table" */
-/** @import { Gap, Report, Seen } from "viewer/run/types" */
+/** @import { Column } from "viewer/panel/table" */
+/** @import { Divergence, Report, Seen } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** @typedef {Seen & Partial<Gap>} Row */
+/** @typedef {Seen & Partial<Divergence>} Row */
 
 /** @param {string} title @param {Column<Row>["value"]} value @param {Column<Row>["format"]} format @returns {Column<Row>} */
 const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "88px" });
@@ -49,7 +49,7 @@ const ERRORS = [
 
 /** @param {ModelPage} page */
 export function valuesTable(page) {
-  const isPair = Boolean(page.model.sides);
+  const isPair = page.isComparison;
   const columns = [...NAMES, ...(isPair ? ERRORS : FIGURES)];
   const table = new Table(page, { noun: "value", columns, keyOf: (row) => row.key });
   /** @type {Map<string, Row>} By its own key, and by its node's. */

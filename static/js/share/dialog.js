@@ -37,7 +37,7 @@ export async function openShareDialog(page, sharing) {
   const expiry = h("select", { "aria-label": "Expires" }, options);
   const result = h("div", { class: "share-result", role: "status" });
   const links = h("div");
-  const isComparison = Boolean(page.model.sides);
+  const isComparison = page.isComparison;
   let made = "";
 
   /** @returns {Asked} */
@@ -73,7 +73,12 @@ export async function openShareDialog(page, sharing) {
 
   async function savePage() {
     const { view: fragment, note, weights, traces } = asked();
-    const file = await page.backend.oneFile?.(viewOf(page.store.state), { fragment, note, weights, traces });
+    const file = await page.backend.standaloneHtml?.(viewOf(page.store.state), {
+      fragment,
+      note,
+      weights,
+      traces,
+    });
     if (!file) return;
     const download = `${page.model.name.replace(/\.[^.]*$/, "")}.html`;
     saveFile(file, download);

@@ -1,6 +1,6 @@
 /** The list of live links, in the dialog and on the start page. */
 
-import { ask, request } from "viewer/backend/http";
+import { ask, request } from "viewer/backend/request";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 

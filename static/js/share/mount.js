@@ -1,7 +1,7 @@
 /** The Share button for a sender, and the sender's note for a reader. Loaded after the first picture. */
 
+import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 import { showError } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */

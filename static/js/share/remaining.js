@@ -13,13 +13,13 @@ export function remainingText(sharing) {
 
   /** @param {Kept} kept */
   async function show(kept) {
-    const turn = ++latest;
+    const request = ++latest;
     list.replaceChildren(h("small", null, "Reading the model…"));
     const parts = await sharing.remainingText(kept).then(
       ({ places }) => (places.length ? places.map(section) : [h("small", null, "None.")]),
       (error) => [h("p", { class: "share-error", role: "alert" }, messageOf(error))],
     );
-    if (turn === latest) list.replaceChildren(...parts);
+    if (request === latest) list.replaceChildren(...parts);
   }
 
   return { element: h("section", { class: "share-text" }, heading, list), show };

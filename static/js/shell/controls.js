@@ -1,7 +1,7 @@
 /** The breadcrumb and the buttons around the picture. */
 
+import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 import { showError, showHint } from "viewer/shell/notices";
 import { preferences, remember } from "viewer/state/preferences";
 

@@ -1,8 +1,8 @@
 /** The keyboard on a model's page. A new key is one row in KEYS. */
 
 import { filled, opening } from "viewer/canvas/camera";
+import { may } from "viewer/shell/capabilities";
 import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
-import { may } from "viewer/shell/may";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 

@@ -5,6 +5,7 @@ import { centredOn, filled, fromAnchor, opening, toAnchor, visibleArea } from "v
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
 import { Stage } from "viewer/canvas/stage";
+import { capabilitiesOf } from "viewer/shell/capabilities";
 import { mountControls } from "viewer/shell/controls";
 import { byId, h } from "viewer/shell/dom";
 import { listenToKeys } from "viewer/shell/keys";
@@ -13,7 +14,7 @@ import { SidePanel } from "viewer/shell/side_panel";
 import { Store } from "viewer/state/store";
 import { sameView, showing, viewOf } from "viewer/state/view_state";
 
-/** @import { Backend } from "viewer/backend/http" */
+/** @import { Backend } from "viewer/backend/interface" */
 /** @import { Hit } from "viewer/canvas/hit" */
 /** @import { Box, Rect, Scene } from "viewer/canvas/scene" */
 /** @import { Anchor, ViewState } from "viewer/state/view_state" */
@@ -22,7 +23,7 @@ import { sameView, showing, viewOf } from "viewer/state/view_state";
 
 /**
  * A change of view that decides where to look once the new picture is there.
- * @typedef {object} Passage
+ * @typedef {object} ViewTransition
  * @property {(before: Picture, after: Picture) => {camera?: import("viewer/canvas/camera").Camera, selection?: string}} arrive
  *   Without a camera, the picture is shown as it opens.
  * @property {string} [reveal]
@@ -41,8 +42,8 @@ export class ModelPage {
   #awaited;
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
   #placed;
-  /** @type {Passage | undefined} */
-  #passage;
+  /** @type {ViewTransition | undefined} */
+  #transition;
   /** @type {Promise<Scene> | undefined} */
   #asked;
   /** That of the files in the first picture. */
@@ -58,7 +59,9 @@ export class ModelPage {
     this.backend = backend;
     this.model = model;
     this.assets = assets;
-    this.side = new SidePanel(assets, {
+    this.isComparison = Boolean(model.sides);
+    this.can = capabilitiesOf(backend, this.isComparison);
+    this.side = new SidePanel(() => this.addStyle("inspector"), {
       details: (key) => backend.details(key),
       goTo: (key) => void this.goTo(key),
       enter: (root) => this.enter(root),
@@ -66,10 +69,10 @@ export class ModelPage {
       saveTensor:
         backend.saveTensor &&
         ((key) => backend.saveTensor?.(key).catch((error) => showError("That could not be saved", error))),
-      isEmbedded: backend.isEmbedded,
       page: this,
-      addFiles: () =>
-        void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id)),
+      addFiles: this.can.addDataFiles
+        ? () => void import("viewer/upload/upload").then(({ pickDataFiles }) => pickDataFiles(model.id))
+        : undefined,
     });
     this.stage = new Stage(/** @type {HTMLCanvasElement} */ (byId("canvas")), {
       moved: () => this.store.replace({ camera: this.#anchor() }),
@@ -136,7 +139,8 @@ export class ModelPage {
 
   /** Resolves once a style sheet in static/css applies. @param {string} name */
   addStyle(name) {
-    if (this.backend.isEmbedded) return Promise.resolve();
+    // Standalone HTML has no URL for assets, because it holds all the styles itself.
+    if (!this.assets) return Promise.resolve();
     const sheet = h("link", { rel: "stylesheet", href: `${this.assets}/css/${name}.css` });
     document.head.append(sheet);
     return new Promise((resolve) => {
@@ -160,7 +164,7 @@ export class ModelPage {
   toggle(key) {
     const { toggle: action, enter } = this.stage.picture?.boxOf(key) ?? {};
     if (!action) return;
-    if (this.backend.isEmbedded) return this.enter(enter ?? key);
+    if (!this.can.layOut) return this.enter(enter ?? key);
     const camera = this.#anchor(key);
     if (camera) {
       const { w, h } = visibleArea(this.stage.camera, this.stage.size);
@@ -177,11 +181,11 @@ export class ModelPage {
     });
   }
 
-  /** @param {Partial<ViewState>} change @param {Passage} passage */
-  redraw(change, passage) {
-    this.#passage = passage;
+  /** @param {Partial<ViewState>} change @param {ViewTransition} transition */
+  redraw(change, transition) {
+    this.#transition = transition;
     this.store.push(change);
-    this.#passage = undefined;
+    this.#transition = undefined;
   }
 
   /** Shows a graph or a call alone. @param {string} root */
@@ -203,7 +207,8 @@ export class ModelPage {
     if (!scene) return;
     const picture = new Picture(scene);
     this.stage.show(picture);
-    const revealed = picture.locate(key) ?? scene.boxes[scene.revealed ?? -1] ?? picture.pileOf(key);
+    const revealed =
+      picture.locate(key) ?? scene.boxes[scene.revealed ?? -1] ?? picture.collapsedStackOf(key);
     const unmoved = sameView(scene.view, state) ? state.camera : null;
     const camera = revealed ? this.#lookAt(revealed, false) : unmoved;
     this.store[step]({ ...showing(scene.view), selection: key, camera });
@@ -215,7 +220,7 @@ export class ModelPage {
     const { key = "", parent = -1 } = box;
     const around = this.stage.picture?.scene.boxes[parent];
     if (around?.picker && around.key === key)
-      import("viewer/view/runs").then((runs) => runs.toggleUnrolled(this, around));
+      import("viewer/view/repeat_groups").then(({ toggleUnrolled }) => toggleUnrolled(this, around));
     else this.toggle(key);
   }
 
@@ -244,13 +249,13 @@ export class ModelPage {
 
   /** @param {ViewState} state */
   async #load(state) {
-    const passage = this.#passage;
-    const scene = await this.#fetch(state, passage?.reveal);
+    const transition = this.#transition;
+    const scene = await this.#fetch(state, transition?.reveal);
     if (!scene) return;
     const [before, after] = [this.stage.picture, new Picture(scene)];
-    const isElsewhere = this.backend.isEmbedded && (scene.view.root ?? "") !== state.root;
-    /** @type {ReturnType<Passage["arrive"]> | null | undefined} */
-    const arrival = before && (isElsewhere ? {} : passage?.arrive(before, after));
+    const isElsewhere = !this.can.layOut && (scene.view.root ?? "") !== state.root;
+    /** @type {ReturnType<ViewTransition["arrive"]> | null | undefined} */
+    const arrival = before && (isElsewhere ? {} : transition?.arrive(before, after));
     const place = arrival && {
       camera: arrival.camera ? toAnchor(arrival.camera, after) : null,
       selection: arrival.selection ?? this.store.state.selection,
@@ -261,7 +266,7 @@ export class ModelPage {
     this.store.replace({ ...showing(scene.view), ...place });
     const { selection, root } = this.store.state;
     // A link's camera is of a picture that an embedded backend may lack, but its selection can be found.
-    const isLost = this.backend.isEmbedded && !passage && !sameView(state, scene.view);
+    const isLost = !this.can.layOut && !transition && !sameView(state, scene.view);
     this.#ready();
     if (isLost && selection && selection !== root) await this.goTo(selection, "replace");
   }
@@ -323,7 +328,7 @@ export class ModelPage {
       this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
       import("viewer/compare/mount").then(({ mountCompare }) => mountCompare(this)),
-      import("viewer/answers/mount").then(({ mountAnswers }) => mountAnswers(this)),
+      import("viewer/panel/mount").then(({ mountPanel }) => mountPanel(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }
 

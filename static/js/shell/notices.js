@@ -1,7 +1,7 @@
 /** What the page says about itself: its state, errors, hints and progress. */
 
+import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
-import { may } from "viewer/shell/may";
 
 const HINT_MS = 2500;
 

@@ -1,7 +1,7 @@
 /** The pane at the right. It can be resized and hidden, and loads the inspector after the first picture. */
 
 import { clamp } from "viewer/canvas/camera";
-import { byId, h } from "viewer/shell/dom";
+import { byId } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { preferences, remember } from "viewer/state/preferences";
 
@@ -19,12 +19,12 @@ export class SidePanel {
   #key;
   /** In a narrow window: whether it is wanted for this selection. */
   #isCalledFor = false;
-  #assets;
+  #addStyle;
   #host;
 
-  /** @param {string} assets @param {Parameters<Mount>[1]} host */
-  constructor(assets, host) {
-    this.#assets = assets;
+  /** @param {() => Promise<unknown>} addStyle @param {Parameters<Mount>[1]} host */
+  constructor(addStyle, host) {
+    this.#addStyle = addStyle;
     this.#host = host;
     this.#applyLayout();
     narrow.addEventListener("change", () => this.#applyLayout());
@@ -76,13 +76,7 @@ export class SidePanel {
   }
 
   async #mount() {
-    const styled = new Promise((resolve) => {
-      if (this.#host.isEmbedded) return resolve(null);
-      const sheet = h("link", { rel: "stylesheet", href: `${this.#assets}/css/inspector.css` });
-      sheet.onload = sheet.onerror = resolve;
-      document.head.append(sheet);
-    });
-    const [{ mountInspector }] = await Promise.all([import("viewer/inspector/panel"), styled]);
+    const [{ mountInspector }] = await Promise.all([import("viewer/inspector/panel"), this.#addStyle()]);
     return mountInspector(byId("inspector"), this.#host);
   }
 

@@ -3,7 +3,7 @@
 import { messageOf } from "viewer/shell/notices";
 import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
 
-/** @import { Refiner, Sizes } from "viewer/backend/http" */
+/** @import { ShapeInference, Sizes } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 export class ShapeFlow {
@@ -22,13 +22,13 @@ export class ShapeFlow {
   /** @type {Promise<unknown>} Swaps take turns. */
   #swapping = Promise.resolve();
   #page;
-  #refiner;
+  #shapeInference;
   #changed;
 
-  /** @param {ModelPage} page @param {Refiner} refiner @param {() => void} changed */
-  constructor(page, refiner, changed) {
+  /** @param {ModelPage} page @param {ShapeInference} shapeInference @param {() => void} changed */
+  constructor(page, shapeInference, changed) {
     this.#page = page;
-    this.#refiner = refiner;
+    this.#shapeInference = shapeInference;
     this.#changed = changed;
   }
 
@@ -90,7 +90,7 @@ export class ShapeFlow {
     this.trouble = null;
     this.#report();
     try {
-      const { failures } = await this.#refiner.refine(sizes);
+      const { failures } = await this.#shapeInference.refine(sizes);
       if (isLatest()) await this.#swap(sizes);
       if (isLatest()) this.failures = failures;
     } catch (error) {
@@ -105,11 +105,11 @@ export class ShapeFlow {
   /** @param {Sizes | null} sizes */
   #swap(sizes) {
     const swap = async () => {
-      this.#refiner.use(sizes);
+      this.#shapeInference.use(sizes);
       try {
         await this.#page.refresh(this.#isOutdated);
       } catch (error) {
-        this.#refiner.use(this.shown);
+        this.#shapeInference.use(this.shown);
         throw error;
       }
       this.shown = sizes;

@@ -4,23 +4,23 @@ import { h } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { partsOf, readSizes, sizesText } from "viewer/sizes/settings";
 
-/** @import { Sizable, Sizes } from "viewer/backend/http" */
+/** @import { DynamicDims, Sizes } from "viewer/backend/interface" */
 
 const MOST_ROWS = 200;
 
 /**
- * @param {Sizable} sizable
+ * @param {DynamicDims} dynamicDims
  * @param {Sizes} current
  * @param {(sizes: Sizes) => Promise<void>} apply
  * @param {(typed: () => Sizes) => HTMLElement | false} offer The button that stores them in a copy.
  */
-export function sizesForm(sizable, current, apply, offer) {
+export function sizesForm(dynamicDims, current, apply, offer) {
   const typing = { type: "text", spellcheck: "false", autocomplete: "off", autocapitalize: "off" };
   const line = h("input", {
     ...typing,
     class: "sizes-line",
     "aria-label": "Sizes",
-    placeholder: example(sizable),
+    placeholder: example(dynamicDims),
     oninput: fillFields,
   });
   const error = h("p", { class: "sizes-error", role: "alert", hidden: true });
@@ -32,8 +32,8 @@ export function sizesForm(sizable, current, apply, offer) {
     const element = h("label", { class: `sizes-row sizes-${kind}` }, h("span", { title: name }, name), field);
     return { name, kind, field, element };
   }
-  const symbols = sizable.symbols.slice(0, MOST_ROWS).map(({ name }) => row(name, "any", "dims"));
-  const inputs = sizable.inputs
+  const symbols = dynamicDims.symbols.slice(0, MOST_ROWS).map(({ name }) => row(name, "any", "dims"));
+  const inputs = dynamicDims.inputs
     .filter((input) => !input.default)
     .slice(0, MOST_ROWS)
     .map(({ name, shape }) => row(name, shape.slice(1, -1) || "scalar", "shapes"));
@@ -48,7 +48,7 @@ export function sizesForm(sizable, current, apply, offer) {
   function fillFields() {
     error.hidden = true;
     try {
-      const sizes = readSizes(line.value, sizable);
+      const sizes = readSizes(line.value, dynamicDims);
       for (const { name, kind, field } of rows)
         field.value = sizes[kind].map(partsOf).find((parts) => parts[0] === name)?.[1] ?? "";
     } catch {
@@ -61,7 +61,7 @@ export function sizesForm(sizable, current, apply, offer) {
     event.preventDefault();
     submit.textContent = "Working…";
     try {
-      await apply(readSizes(line.value, sizable));
+      await apply(readSizes(line.value, dynamicDims));
     } catch (failure) {
       error.textContent = messageOf(failure);
       error.hidden = false;
@@ -87,7 +87,7 @@ export function sizesForm(sizable, current, apply, offer) {
       "footer",
       null,
       h("span", null, "The file is not changed."),
-      offer(() => readSizes(line.value, sizable)),
+      offer(() => readSizes(line.value, dynamicDims)),
       h("button", { class: "button", type: "button", onclick: reset }, "Reset"),
       submit,
     ),
@@ -99,7 +99,7 @@ export function sizesForm(sizable, current, apply, offer) {
 const list = (title, rows) =>
   rows.length > 0 && h("section", null, h("h3", null, title), ...rows.map(({ element }) => element));
 
-/** In the model's own names. @param {Sizable} sizable */
+/** In the model's own names. @param {DynamicDims} dynamicDims */
 function example({ symbols, inputs: [input] }) {
   const settings = symbols.slice(0, 2).map(({ name }, at) => `${name} = ${at ? 128 : 1}`);
   if (settings.length) return settings.join(", ");

@@ -1,8 +1,8 @@
 /** Adds refined shapes, "Try a size" and reloading to a model's page. Loaded after the first picture. */
 
 import { offerDims } from "viewer/edit/dims";
-import { stockModules } from "viewer/reload/stock";
-import { watchFile } from "viewer/reload/watch";
+import { watchFile } from "viewer/reload/file_watcher";
+import { prefetchModules } from "viewer/reload/prefetch";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
 import { messageOf } from "viewer/shell/notices";
@@ -11,13 +11,13 @@ import { sizesForm } from "viewer/sizes/form";
 import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
 import { hangUnder } from "viewer/view/popup";
 
-/** @import { Refiner } from "viewer/backend/http" */
+/** @import { ShapeInference } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page */
 export async function mountSizes(page) {
-  const { refiner } = page.backend;
-  if (!refiner) return;
+  const { shapeInference } = page.backend;
+  if (!shapeInference) return;
   const label = h("span");
   const button = h(
     "button",
@@ -26,7 +26,7 @@ export async function mountSizes(page) {
   );
   const status = h("div", { id: "shapes-status", role: "status" });
   const notes = h("div", { id: "stage-notes" }, status);
-  const flow = new ShapeFlow(page, refiner, () => {
+  const flow = new ShapeFlow(page, shapeInference, () => {
     const text = sizesText(flow.shown ?? NO_SIZES);
     label.textContent = text || "Try a size";
     button.title = text ? `Shapes are for ${text} (S)` : "Give symbols or inputs a size (S)";
@@ -36,15 +36,15 @@ export async function mountSizes(page) {
   flow.start();
   await Promise.all([page.addStyle("sizes"), page.addStyle("menu")]);
   button.append(icon("chevron-down"));
-  byId("sizes-slot").append(button, popover(button, flow, refiner, page));
+  byId("sizes-slot").append(button, popover(button, flow, shapeInference, page));
   byId("stage").append(notes);
   KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
   watchFile(page, notes, () => flow.reload());
-  stockModules();
+  prefetchModules();
 }
 
-/** @param {HTMLElement} button @param {ShapeFlow} flow @param {Refiner} refiner @param {ModelPage} page */
-function popover(button, flow, refiner, page) {
+/** @param {HTMLElement} button @param {ShapeFlow} flow @param {ShapeInference} shapeInference @param {ModelPage} page */
+function popover(button, flow, shapeInference, page) {
   const element = h("div", { id: "sizes", popover: true, role: "dialog", "aria-label": "Try a size" });
   hangUnder(element, button);
   element.addEventListener("beforetoggle", async (event) => {
@@ -53,14 +53,14 @@ function popover(button, flow, refiner, page) {
     const early = h("input", { class: "sizes-line", "aria-label": "Sizes", autofocus: true });
     element.replaceChildren(h("header", null, early));
     try {
-      const apply = async (/** @type {import("viewer/backend/http").Sizes} */ sizes) => {
+      const apply = async (/** @type {import("viewer/backend/interface").Sizes} */ sizes) => {
         await flow.apply(sizes);
         if (!element.contains(form.element)) return;
         element.hidePopover();
         page.stage.canvas.focus();
       };
-      const sizable = await refiner.sizable();
-      const form = sizesForm(sizable, flow.shown ?? NO_SIZES, apply, (typed) => offerDims(page, typed));
+      const dynamicDims = await shapeInference.dynamicDims();
+      const form = sizesForm(dynamicDims, flow.shown ?? NO_SIZES, apply, (typed) => offerDims(page, typed));
       element.replaceChildren(form.element);
       form.line.focus();
       if (early.value) form.line.value = early.value;

@@ -1,6 +1,6 @@
 /** Sizes as people type them: `batch = 1, sequence = 128` or `image = 1,3,224,224`. */
 
-/** @import { Sizable, Sizes } from "viewer/backend/http" */
+/** @import { DynamicDims, Sizes } from "viewer/backend/interface" */
 
 /** @type {Sizes} */
 export const NO_SIZES = { dims: [], shapes: [] };
@@ -32,11 +32,13 @@ export const sizesText = ({ dims, shapes }) =>
 
 /**
  * Throws an error written for the user. The model's names decide where one setting ends, since they may hold anything.
- * @param {string} text @param {Sizable} sizable
+ * @param {string} text @param {DynamicDims} dynamicDims
  * @returns {Sizes}
  */
-export function readSizes(text, sizable) {
-  const [symbols, inputs] = [sizable.symbols, sizable.inputs].map((all) => all.map(({ name }) => name));
+export function readSizes(text, dynamicDims) {
+  const [symbols, inputs] = [dynamicDims.symbols, dynamicDims.inputs].map((all) =>
+    all.map(({ name }) => name),
+  );
   const names = [...symbols, ...inputs].sort((one, other) => other.length - one.length);
   let rest = text.trim();
   const nextName = () => names.find((name) => rest.startsWith(name) && /^\s*=/.test(rest.slice(name.length)));

@@ -1,9 +1,9 @@
 /** The start page's lists of served and recent models. */
 
-import { bytesText } from "viewer/answers/figures";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { askToDelete } from "viewer/start/delete_dialog";
+import { bytesText } from "viewer/text/figures";
 import { linksOf, removeModel } from "viewer/upload/library";
 
 /** @import { Listed } from "viewer/upload/library" */

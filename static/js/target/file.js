@@ -12,7 +12,7 @@ export async function takeTargetFile(page, file) {
     if (file.size > LARGEST_BYTES) throw new Error(`${file.name} is too large to be a target.`);
     // Lines stay, so that an error names the right one.
     const toml = decoded(new Uint8Array(await file.arrayBuffer())).replace(/^[ \t]*(#.*)?/gm, "");
-    const { target } = await page.backend.answer("target", { target: file.name, toml: toml || "\n" });
+    const { target } = await page.backend.query("target", { target: file.name, toml: toml || "\n" });
     page.store.push({ panel: "target", target: "", toml: target.toml });
   } catch (error) {
     showError("That target file could not be used", error);

@@ -1,13 +1,13 @@
 /** The Target tab: will it run there, which nodes are to blame, and the lowest opset. */
 
-import { setBadges } from "viewer/answers/badges";
 import { offerEdit } from "viewer/edit/offer";
 import { linkTo, ruleOf, someOf } from "viewer/findings/tab";
+import { setBadges } from "viewer/overlay/badges";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { targetChooser } from "viewer/target/chooser";
 
-/** @import { Badge } from "viewer/answers/badges" */
+/** @import { Badge } from "viewer/overlay/badges" */
 /** @import { Finding, Part } from "viewer/findings/source" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -40,16 +40,16 @@ export async function mountTab(element, page) {
 
   async function judge() {
     const { target, toml } = page.store.state;
-    const turn = ++asked;
+    const request = ++asked;
     setBadges(page, "target", null);
     if (!target && !toml) return say("none", h("p", null, INVITATION));
     say("loading", h("div", { class: "spinner" }), h("p", null, "Trying the model on this target"));
     try {
-      const answer = await page.backend.answer("target", toml ? { toml } : { target });
-      if (turn === asked) show(answer.target, answer.findings);
+      const answer = await page.backend.query("target", toml ? { toml } : { target });
+      if (request === asked) show(answer.target, answer.findings);
     } catch (error) {
       const retry = h("button", { class: "button", onclick: judge }, "Try again");
-      if (turn === asked) say("error", icon("warning"), h("p", null, messageOf(error)), retry);
+      if (request === asked) say("error", icon("warning"), h("p", null, messageOf(error)), retry);
     }
   }
 
@@ -83,7 +83,7 @@ export async function mountTab(element, page) {
   );
   return {
     async refresh() {
-      const answer = await page.backend.answer("target");
+      const answer = await page.backend.query("target");
       lowest.replaceChildren(...lowestOf(answer.lowest_opset, page));
       if (!chooser) {
         chooser = targetChooser(page, answer);

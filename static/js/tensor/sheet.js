@@ -9,7 +9,7 @@ import { HeatMap } from "viewer/tensor/heat_map";
 import { statisticsOf } from "viewer/tensor/statistics";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
-/** @import { GridPage, Overview, Question } from "viewer/tensor/types" */
+/** @import { GridPage, Overview, TensorQuery } from "viewer/tensor/types" */
 
 const CLOSED = /** @type {const} */ ({ tensor: "", slice: "", cell: "", values: "" });
 
@@ -17,7 +17,7 @@ export class Sheet {
   #dialog = h("dialog", { class: "tensor", "aria-label": "Tensor", tabindex: -1 });
   #key = "";
   /** Counts what was asked, so that work on an earlier tensor, slice or page stops. */
-  #turns = { overview: 0, figures: 0, grid: 0 };
+  #requests = { overview: 0, figures: 0, grid: 0 };
   /** @type {(() => void) | undefined} Brings the open tensor's parts up to the view state. */
   #update;
 
@@ -48,9 +48,9 @@ export class Sheet {
 
   async #open() {
     this.#update = undefined;
-    this.#turns.figures++;
-    this.#turns.grid++;
-    const isCurrent = this.#turn("overview");
+    this.#requests.figures++;
+    this.#requests.grid++;
+    const isCurrent = this.#startRequest("overview");
     const dialog = this.#dialog;
     if (!this.#key) return dialog.close();
     const waiting = h("div", { class: "tensor-message" });
@@ -69,7 +69,7 @@ export class Sheet {
   /** @param {unknown} error */
   #fail(error) {
     this.#update = undefined;
-    this.#turns.figures++;
+    this.#requests.figures++;
     const retry = h("button", { class: "button", type: "button", onclick: () => this.#open() }, "Try again");
     const text = h("p", { role: "alert" }, messageOf(error));
     this.#dialog.replaceChildren(
@@ -79,21 +79,21 @@ export class Sheet {
   }
 
   /** @param {"overview" | "figures" | "grid"} kind */
-  #turn(kind) {
-    const turn = ++this.#turns[kind];
-    return () => turn === this.#turns[kind];
+  #startRequest(kind) {
+    const request = ++this.#requests[kind];
+    return () => request === this.#requests[kind];
   }
 
   /**
    * Asks until the answer is whole. Gives nothing once it is no longer wanted.
-   * @param {Question} question
+   * @param {TensorQuery} query
    * @param {() => boolean} isCurrent
    * @param {HTMLElement} [place] Where progress is shown.
    */
-  async #ask(question, isCurrent, place) {
+  async #ask(query, isCurrent, place) {
     const bar = h("progress");
     while (isCurrent()) {
-      const answer = await this.page.backend.tensor?.(question).catch((error) => {
+      const answer = await this.page.backend.tensor?.(query).catch((error) => {
         if (isCurrent()) throw error;
       });
       if (!isCurrent()) break;
@@ -140,7 +140,7 @@ export class Sheet {
     const { store, backend } = this.page;
     const { real, revision } = overview;
     const isReal = () => Boolean(real) && store.state.values !== "stored";
-    const question = () => ({ key: this.#key, revision, slice: store.state.slice, real: isReal() });
+    const query = () => ({ key: this.#key, revision, slice: store.state.slice, real: isReal() });
     /** @param {number} row @param {number} column */
     const moveTo = (row, column) => store.replace({ cell: row || column ? `${row},${column}` : "" });
     const grid = new Grid(overview, moveTo, () => this.#update?.());
@@ -168,7 +168,7 @@ export class Sheet {
       if (code === "bad_slice") input.ariaInvalid = body.ariaDisabled = "true";
     };
     const download = async () => {
-      const asked = question();
+      const asked = query();
       const plan = await this.#ask({ ...asked, part: "download" }, () => input.isConnected, status);
       if (!plan) return;
       status.replaceChildren();
@@ -202,7 +202,7 @@ export class Sheet {
     this.#dialog.replaceChildren(this.#heading(overview), tools, body);
 
     const showFigures = async () => {
-      const [asked, isCurrent] = [question(), this.#turn("figures")];
+      const [asked, isCurrent] = [query(), this.#startRequest("figures")];
       input.value = asked.slice;
       for (const [at, choice] of choices.entries()) choice.ariaPressed = String(asked.real === (at === 0));
       figures.replaceChildren();
@@ -219,9 +219,9 @@ export class Sheet {
     };
     const showGrid = async () => {
       const [row = 0, column = 0] = store.state.cell.split(",").map((text) => Math.trunc(Number(text)) || 0);
-      const asked = { ...question(), part: "grid", row, column, ...grid.room() };
+      const asked = { ...query(), part: "grid", row, column, ...grid.room() };
       /** @type {GridPage | undefined} */
-      const found = await this.#ask(asked, this.#turn("grid"));
+      const found = await this.#ask(asked, this.#startRequest("grid"));
       if (!found) return;
       status.className = "tensor-status";
       status.textContent = asked.slice && `gives [${found.shape.join(", ")}]`;
@@ -234,7 +234,7 @@ export class Sheet {
     this.#update = () => {
       const { slice, cell } = store.state;
       const wanted = {
-        figures: JSON.stringify(question()),
+        figures: JSON.stringify(query()),
         grid: JSON.stringify([slice, cell, grid.room()]),
       };
       if (wanted.grid !== shown.grid) showGrid().catch(refuse);

@@ -9,7 +9,7 @@
  * @typedef {{of: string, count: string, zeros: string, nans: string, infinities: string, min: string,
  *   max: string, mean: string, deviation: string, bins: string[], edges: string[], whole: boolean}} Statistics
  * @typedef {{height: number, width: number, block: number[], cells: (number | null)[], broken: number[]}} Heat
- * @typedef {Record<string, string | number | boolean>} Question
+ * @typedef {Record<string, string | number | boolean>} TensorQuery
  */
 
 export {};

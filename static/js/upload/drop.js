@@ -12,7 +12,7 @@ const DATA_FILE = /[._]data(_\d+)?$/i;
 
 /** @param {ModelPage} [page] Data files dropped without a model are added to its model. */
 export function acceptDrops(page) {
-  const isComparable = page && !page.model.sides && !Reflect.get(window, "boot").share;
+  const isComparable = page?.can.compare;
   const invitation = isComparable ? "Drop to open or compare" : "Drop to open";
   const veil = h("div", { class: "drop-veil", hidden: true }, h("div", null, icon("upload"), invitation));
   document.body.append(veil);
@@ -45,7 +45,7 @@ export function acceptDrops(page) {
         const { takeNodeData } = await import("viewer/profile/dropped");
         if (await takeNodeData(page, files[0].file)) return;
       }
-      if (page && !page.model.sides && files.length === 1 && /\.toml$/i.test(files[0].path)) {
+      if (page?.can.checkTarget && files.length === 1 && /\.toml$/i.test(files[0].path)) {
         const { takeTargetFile } = await import("viewer/target/file");
         await takeTargetFile(page, files[0].file);
       } else if (page && files.every(({ path }) => DATA_FILE.test(path))) await upload(files, page.model.id);

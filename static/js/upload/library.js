@@ -1,6 +1,6 @@
 /** The server's list of models, and the ways to add to it. */
 
-import { ask, readAnswer, request, unreachable } from "viewer/backend/http";
+import { ask, readAnswer, request, unreachable } from "viewer/backend/request";
 
 /**
  * @typedef {object} Listed

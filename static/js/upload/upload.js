@@ -1,8 +1,8 @@
 /** Picking files and sending them, with progress. The page is left only once the server has the model. */
 
-import { bytesText } from "viewer/answers/figures";
 import { h, iconButton } from "viewer/shell/dom";
 import { setPageState, showError, showNotice } from "viewer/shell/notices";
+import { bytesText } from "viewer/text/figures";
 import { sendFiles } from "viewer/upload/library";
 
 /** @import { Added, Chosen } from "viewer/upload/library" */

@@ -11,7 +11,7 @@ import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
  * @property {string} label
  * @property {string} [key]
  * @property {string} [hint]
- * @property {boolean} [isAnywhere] It needs no new layout, so a one-file page has it too.
+ * @property {boolean} [keepsLayout] It needs no new layout, so a one-file page has it too.
  * @property {(page: ModelPage) => void} run
  * @property {(page: ModelPage) => boolean} [isOn] For a switch.
  */
@@ -22,7 +22,7 @@ const COMMANDS = [
     {
       label: "Group into modules",
       key: "g",
-      isAnywhere: true,
+      keepsLayout: true,
       hint: "Off, the graph is flat",
       run: toggleGrouping,
       isOn: isGrouped,
@@ -36,7 +36,7 @@ const COMMANDS = [
     {
       label: "Back to the first screen",
       key: "a",
-      isAnywhere: true,
+      keepsLayout: true,
       run: ({ store }) =>
         store.push({
           root: "",
@@ -70,7 +70,7 @@ const COMMANDS = [
     {
       label: "Minimap",
       key: "m",
-      isAnywhere: true,
+      keepsLayout: true,
       hint: "Shown while part of the graph is out of sight",
       run: ({ store }) => store.replace({ minimap: store.state.minimap ? "" : "off" }),
       isOn: ({ store }) => !store.state.minimap,
@@ -79,8 +79,8 @@ const COMMANDS = [
 ];
 
 /** Those that the page's backend can carry out. @param {ModelPage} page */
-export function commandsOf({ backend }) {
-  const groups = COMMANDS.map((group) => group.filter(({ isAnywhere }) => isAnywhere || !backend.isEmbedded));
+export function commandsOf({ can }) {
+  const groups = COMMANDS.map((group) => group.filter(({ keepsLayout }) => keepsLayout || can.layOut));
   return groups.filter((group) => group.length);
 }
 

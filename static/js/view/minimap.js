@@ -1,7 +1,7 @@
 /** The whole picture in a corner. It is painted once; only the window's outline moves. */
 
 import { clamp, filled, visibleArea } from "viewer/canvas/camera";
-import { plotBoxes, plotEdges } from "viewer/canvas/paint_crowd";
+import { plotBoxes, plotEdges } from "viewer/canvas/paint_dense";
 import { h } from "viewer/shell/dom";
 
 /** @import { Size } from "viewer/canvas/camera" */

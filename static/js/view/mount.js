@@ -9,14 +9,14 @@ import { mountMenu } from "viewer/view/menu";
 import { mountMinimap } from "viewer/view/minimap";
 import { mountPath } from "viewer/view/path";
 import { mountPickers } from "viewer/view/picker";
-import { runAtHand, stepInstance, toggleUnrolled } from "viewer/view/runs";
+import { activeRepeatGroup, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { Box } from "viewer/canvas/scene" */
 
 /** @param {(page: ModelPage, run: Box) => void} action */
 const onRun = (action) => (/** @type {ModelPage} */ page) => {
-  const run = runAtHand(page);
+  const run = activeRepeatGroup(page);
   return run ? action(page, run) : false;
 };
 

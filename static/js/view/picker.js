@@ -5,7 +5,7 @@ import { captionLeft, captionWidth, nameIn } from "viewer/canvas/frames";
 import { FAR_ZOOM, TAG_SIZE } from "viewer/canvas/paint_far_titles";
 import { HEADER_HEIGHT, PICKER_WIDTH, textWidth } from "viewer/canvas/scene";
 import { h, iconButton } from "viewer/shell/dom";
-import { pickInstance, stepInstance, toggleUnrolled } from "viewer/view/runs";
+import { pickInstance, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
 
 /** @import { Box } from "viewer/canvas/scene" */
 /** @import { ModelPage } from "viewer/shell/model_page" */

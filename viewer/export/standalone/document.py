@@ -13,7 +13,7 @@ from viewer.settings import STATIC, TEMPLATES
 
 _FIRST_SHEETS = ("tokens", "base", "shell")
 _SERVED_ONLY = ("start", "upload")
-_LOADER = "offline/loader"
+_LOADER = "standalone/loader"
 
 
 def document(boot: dict[str, object], shelf: ChunkStore) -> bytes:

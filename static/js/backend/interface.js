@@ -1,0 +1,62 @@
+/** Defines what the page can ask about the open model. backend/http.js and standalone/backend.js implement it. */
+
+/** @import { Scene, View } from "viewer/canvas/scene" */
+/** @import { TensorQuery } from "viewer/tensor/types" */
+
+/**
+ * Every request about the open model goes through this interface. A back end leaves out the optional methods
+ * that it cannot offer, and shell/capabilities.js then hides their controls.
+ * @typedef {object} Backend
+ * @property {(view: View, reveal?: string) => Promise<Scene>} scene
+ * @property {(key: string) => Promise<any>} details
+ * @property {() => Promise<import("viewer/find/model_index").Columns>} index
+ * @property {(name: string, params?: Record<string, unknown>) => Promise<any>} query
+ *   Runs the query with this name, for the current shape overrides.
+ * @property {(name: string) => boolean} hasQuery
+ * @property {boolean} [isPrecomputed] True if all results were computed in advance. `scene` then returns the
+ *   nearest stored Scene, and `query` ignores its parameters.
+ * @property {(query: TensorQuery) => Promise<any>} [tensor]
+ * @property {(query: TensorQuery) => string} [tensorFile] Returns the URL of a tensor's .npy file.
+ * @property {(key: string) => Promise<void>} [saveTensor] Downloads a tensor, where there is no tensor view.
+ * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
+ * @property {(view: View, options: {fragment: string, weights: boolean, traces?: boolean, note?: string}) => Promise<Blob>} [standaloneHtml]
+ * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Returns a Python script, or a zip of the script and the weights.
+ * @property {(modelId: string) => string} [modelFile] Returns the URL of a stored model's file.
+ * @property {(edits: Edit[]) => Promise<{url: string}>} [edit] Makes an edited copy, and returns the URL of its comparison with the original.
+ * @property {(oldId: string, newId: string) => Promise<{url: string}>} [compare]
+ * @property {(kind: "runs" | "profiles", task: Task) => Promise<{id: string, result: any}>} [runTask]
+ *   Runs the model. When the task's signal aborts, this throws an error whose code is "cancelled".
+ * @property {(file: File, options: {column: string, decimal: string}, signal: AbortSignal) => Promise<any>} [readNodeData]
+ *   Matches a profile, or a table of values, to the model's nodes.
+ * @property {(file: File) => Promise<string>} [decodeText] Returns a file's text, whatever its encoding.
+ * @property {import("viewer/share/types").Sharing} [sharing]
+ * @property {ShapeInference} [shapeInference]
+ * @property {(id: string) => void} [useRun] Makes later Scenes show this run's shapes, until the sizes change. An empty id means no run.
+ * @property {() => Promise<{revision: string, problem: string, gone: boolean} | null>} [revision] Returns null if the files cannot change.
+ */
+
+/**
+ * @typedef {{dims: readonly string[], shapes: readonly string[]}} Sizes Shape overrides, such as "batch=1" and "image=1x3x224x224".
+ * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[]}} DynamicDims
+ *
+ * @typedef {object} ShapeInference
+ * @property {() => Promise<DynamicDims>} dynamicDims
+ * @property {(sizes: Sizes) => Promise<{failures: number}>} refine Resolves when the shapes for these sizes have been inferred.
+ * @property {(sizes: Sizes | null) => void} use Sets the sizes of later requests. With null, they get the shapes that are ready.
+ */
+
+/**
+ * @typedef {{edit: string} & Record<string, unknown>} Edit One edit, as docs/http-api.md describes it.
+ * @typedef {{file: File, input: string}} InputFile If `input` is empty, the server finds the input from the file.
+ * @typedef {{seed?: string, files?: InputFile[], params?: Record<string, string>}} Inputs
+ * @typedef {Inputs & {sizes: Sizes, onProgress: (share: number, doing: string) => void, signal: AbortSignal}} Task
+ */
+
+/** A failure whose message is written for the user. */
+export class BackendError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}

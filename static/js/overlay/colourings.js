@@ -1,0 +1,135 @@
+/** What the graph can be coloured by. A new way is one row in COLOURINGS. */
+
+import { cachedQuery } from "viewer/panel/query_cache";
+import { h } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
+import { isSet } from "viewer/sizes/settings";
+import { bytesText } from "viewer/text/figures";
+
+/** @import { Overlay } from "viewer/overlay/overlay" */
+/** @import { NodeRow } from "viewer/cost/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** The commonest types keep their colours from model to model. */
+const DTYPE_FAMILIES = {
+  float32: "layer",
+  float16: "normalization",
+  bfloat16: "reduce",
+  int64: "shape",
+  int32: "data",
+  int8: "attention",
+  uint8: "quantize",
+  bool: "pooling",
+};
+
+/** Most nodes of an exported module work out shapes and masks, and its data is what matters. */
+const BOOKKEEPING = ["int64", "bool"];
+
+/** By the name in links. @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>} */
+const COLOURINGS = new Map([
+  [
+    "parameters",
+    {
+      title: "Parameters",
+      kind: "number",
+      of: (row) => row.parameters,
+      note: "A shared weight counts at its first reader.",
+    },
+  ],
+  ["compute", { title: "Multiply-accumulates", kind: "number", of: (row) => row.macs }],
+  [
+    "activations",
+    { title: "Activation size", kind: "number", of: (row) => row.activation_bytes, format: bytesText },
+  ],
+  [
+    "dtype",
+    {
+      title: "Output type",
+      kind: "label",
+      of: (row) => row.dtype,
+      colours: DTYPE_FAMILIES,
+      minor: BOOKKEEPING,
+    },
+  ],
+]);
+
+/** @param {ModelPage} page */
+export function colourChooser({ store, events }) {
+  const options = [...COLOURINGS].map(([value, { title }]) => h("option", { value }, title));
+  /** A colouring that a tab has set, such as a profile's. @type {Overlay | null} */
+  let other = null;
+  const otherOption = h("option", { value: "other", hidden: true });
+  const onchange = () => {
+    const colour = select.value;
+    other?.close?.();
+    store.push({ colour });
+  };
+  /** @type {HTMLSelectElement} */
+  const select = h(
+    "select",
+    { id: "colour-by", onchange },
+    h("option", { value: "" }, "Operator family"),
+    options,
+    otherOption,
+  );
+  const follow = () => {
+    select.value = other ? "other" : COLOURINGS.has(store.state.colour) ? store.state.colour : "";
+  };
+  events.addEventListener("overlay", (event) => {
+    const overlay = /** @type {CustomEvent} */ (event).detail;
+    other = overlay && !("of" in overlay) ? overlay : null;
+    otherOption.textContent = other?.title ?? "";
+    follow();
+  });
+  follow();
+  store.subscribe((state, before) => state.colour !== before.colour && follow());
+  return [h("label", { for: "colour-by" }, "Colour by"), select];
+}
+
+/** Keeps the graph's colours as the view state says. The body's `data-colour` names those on show. @param {ModelPage} page */
+export function followColour(page) {
+  const { store } = page;
+  const close = () => store.push({ colour: "" });
+  let requests = 0;
+
+  async function follow() {
+    const request = ++requests;
+    const name = store.state.colour;
+    const colouring = COLOURINGS.get(name);
+    const [{ setOverlay }, { showWait }] = await Promise.all([
+      import("viewer/overlay/overlay"),
+      import("viewer/overlay/legend"),
+    ]);
+    if (request !== requests) return;
+    // Figures for other sizes must not stay while the new ones are worked out.
+    setOverlay(page, "cost", null);
+    document.body.dataset.colour = "";
+    if (!colouring) return;
+    showWait(colouring.title, close);
+    try {
+      /** @type {NodeRow[]} */
+      const nodes = (await cachedQuery(page, "tables")).nodes;
+      if (request !== requests) return;
+      const values = new Map(nodes.map((row) => [row.key, colouring.of(row)]));
+      setOverlay(page, "cost", { ...colouring, values, close, note: noteOn(colouring, values, page) });
+      document.body.dataset.colour = name;
+    } catch (error) {
+      if (request !== requests) return;
+      showError("The graph could not be coloured", error);
+      store.replace({ colour: "" });
+    }
+  }
+  store.subscribe((state, before) => state.colour !== before.colour && follow());
+  page.events.addEventListener("shapes", () => store.state.colour && follow());
+  return follow();
+}
+
+/** @param {Pick<Overlay, "kind" | "note">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
+function noteOn({ kind, note }, values, page) {
+  if (kind === "label") return "A closed box has the colour of its commonest type, int64 and bool aside.";
+  const needsSizes =
+    page.backend.shapeInference && !isSet(page.store.state) && [...values.values()].includes(null);
+  return ["Summed on closed boxes.", note, needsSizes && "Try a size to count more."]
+    .filter(Boolean)
+    .join(" ");
+}

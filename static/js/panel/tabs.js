@@ -1,0 +1,43 @@
+/** Lists the tabs of the Answers panel. To add a tab, write a module that exports `mountTab`, and add one line to TABS. */
+
+/** @import { Capabilities } from "viewer/shell/capabilities" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * The panel calls `refresh` when the tab is first shown, and again after the sizes or the file have changed.
+ * The panel shows a spinner during the call, and any error that it throws. Calls never overlap.
+ * A tab gets its data with `page.backend.query(name)`, or with `cachedQuery` if other code reads the same result.
+ * @typedef {{refresh: () => unknown}} Mounted
+ *
+ * @typedef {object} Tab
+ * @property {string} name The tab's name in links.
+ * @property {string} title
+ * @property {keyof Capabilities} [needs] The tab is hidden on a page without this capability.
+ * @property {string} [query] The tab is hidden in standalone HTML that does not hold this query's result.
+ * @property {() => Promise<{mountTab: (element: HTMLElement, page: ModelPage) => Mounted | Promise<Mounted>}>} load
+ */
+
+/** @type {Tab[]} */
+const TABS = [
+  { name: "changes", title: "Changes", needs: "listChanges", load: () => import("viewer/compare/tab") },
+  { name: "overview", title: "Overview", query: "overview", load: () => import("viewer/cost/overview_tab") },
+  { name: "size", title: "Size", query: "bytes", load: () => import("viewer/cost/size_tab") },
+  { name: "nodes", title: "Nodes", query: "tables", load: () => import("viewer/cost/nodes_tab") },
+  { name: "weights", title: "Weights", query: "tables", load: () => import("viewer/cost/weights_tab") },
+  { name: "findings", title: "Findings", needs: "listFindings", load: () => import("viewer/findings/tab") },
+  { name: "target", title: "Target", needs: "checkTarget", load: () => import("viewer/target/tab") },
+  { name: "run", title: "Run", needs: "run", load: () => import("viewer/run/tab") },
+  { name: "profile", title: "Profile", needs: "profile", load: () => import("viewer/profile/tab") },
+];
+
+/** In a comparison, these tabs are about both models and come first. The others are about the new model. */
+const OF_BOTH_MODELS = ["changes", "run"];
+
+/** Returns the tabs that this page offers, in order. @param {Pick<ModelPage, "can" | "backend" | "isComparison">} page */
+export function tabsOf({ can, backend, isComparison }) {
+  const tabs = TABS.filter(
+    ({ needs, query }) => (!needs || can[needs]) && (!query || backend.hasQuery(query)),
+  );
+  const first = tabs.filter(({ name }) => isComparison && OF_BOTH_MODELS.includes(name));
+  return [...new Set([...first, ...tabs])];
+}

@@ -1,0 +1,116 @@
+/** The profile or the values that the page holds, and the work on the next. None of it is in the link. */
+
+import { BackendError } from "viewer/backend/interface";
+import { messageOf } from "viewer/shell/notices";
+
+/** @import { Profile, Values } from "viewer/profile/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/**
+ * @typedef {{file: File, column?: string, decimal?: string}} Reading
+ * @typedef {{answer: Profile | Values, origin: string, reading?: Reading, sizes?: string}} Result
+ * @typedef {{message: string, undecided?: Reading}} Problem `undecided` needs a decimal mark.
+ * @typedef {{share: number | null, doing: string, control: AbortController}} Work
+ */
+
+/** @type {WeakMap<ModelPage, ProfileStore>} */
+const stores = new WeakMap();
+
+/** @param {ModelPage} page */
+export function profileStoreOf(page) {
+  const store = stores.get(page) ?? new ProfileStore(page);
+  stores.set(page, store);
+  return store;
+}
+
+/** The sizes that are being tried, as text. @param {ModelPage} page */
+export const sizesOf = ({ store: { state } }) => [...state.dims, ...state.shapes].join(", ");
+
+/** Fires "change" at each step. */
+export class ProfileStore extends EventTarget {
+  /** @type {Result | undefined} */
+  result;
+  /** @type {Work | undefined} */
+  work;
+  /** @type {Problem | undefined} */
+  problem;
+  #page;
+
+  /** @param {ModelPage} page */
+  constructor(page) {
+    super();
+    this.#page = page;
+  }
+
+  /** @param {boolean} optimise @param {File[]} inputs */
+  profileHere(optimise, inputs) {
+    const { runTask } = this.#page.backend;
+    if (!runTask) return;
+    const sizes = sizesOf(this.#page);
+    const origin = `Profiled here, ${optimise ? "optimised" : "not optimised"}${sizes && `, ${sizes}`}`;
+    return this.#do("Starting", async (work) => {
+      /** @param {number} share @param {string} doing */
+      const onProgress = (share, doing) => {
+        Object.assign(work, { share, doing });
+        this.#announce();
+      };
+      const { result } = await runTask("profiles", {
+        files: inputs.map((file) => ({ file, input: "" })),
+        params: { optimize: `${+optimise}` },
+        sizes: this.#page.store.state,
+        onProgress,
+        signal: work.control.signal,
+      });
+      return { answer: result, origin, sizes };
+    });
+  }
+
+  /** @param {Reading} reading */
+  read(reading) {
+    const { file, column = "", decimal = "" } = reading;
+    const job = async (/** @type {Work} */ { control: { signal } }) => {
+      // A copy, since a browser refuses to read a file again once it has been saved over.
+      const copy = new File([await file.arrayBuffer()], file.name);
+      reading.file = copy;
+      return {
+        answer: await this.#page.backend.readNodeData?.(copy, { column, decimal }, signal),
+        origin: file.name,
+        reading,
+      };
+    };
+    return this.#do(`Reading ${file.name}`, job, reading);
+  }
+
+  cancel() {
+    this.work?.control.abort();
+    this.work = undefined;
+    this.#announce();
+  }
+
+  clear() {
+    this.result = this.problem = undefined;
+    this.cancel();
+  }
+
+  /** What is result stays if this fails. @param {string} doing @param {(work: Work) => Promise<Result>} job @param {Reading} [reading] */
+  async #do(doing, job, reading) {
+    this.work?.control.abort();
+    const work = { share: null, doing, control: new AbortController() };
+    [this.work, this.problem] = [work, undefined];
+    this.#announce();
+    try {
+      const result = await job(work);
+      if (this.work === work) this.result = result;
+    } catch (error) {
+      const isUndecided = error instanceof BackendError && error.code === "ambiguous_number";
+      if (this.work === work)
+        this.problem = { message: messageOf(error), undecided: isUndecided ? reading : undefined };
+    }
+    if (this.work === work) this.work = undefined;
+    this.#announce();
+  }
+
+  #announce() {
+    this.dispatchEvent(new Event("change"));
+  }
+}

@@ -1,0 +1,22 @@
+/** Puts the modules that are not loaded yet in the browser's cache: an import that fails is never tried again. */
+
+import { reconnect } from "viewer/backend/connection";
+
+const QUIET_MS = 3000;
+const OF_OTHER_PAGES = /\/js\/(auth|standalone|start)\/|\/types\.js$/;
+
+export async function prefetchModules() {
+  await new Promise((rested) => setTimeout(rested, QUIET_MS));
+  const { imports } = JSON.parse(document.querySelector("script[type=importmap]")?.textContent ?? "{}");
+  for (const address of Object.values(imports ?? {})) {
+    const { href, protocol } = new URL(address, document.baseURI);
+    if (protocol === "data:" || OF_OTHER_PAGES.test(href) || performance.getEntriesByName(href).length)
+      continue;
+    const prefetch = () =>
+      fetch(href, { priority: "low" })
+        .then((response) => response.arrayBuffer())
+        .catch(() => null);
+    while (!(await prefetch()) && (await reconnect()));
+  }
+  document.body.dataset.modules = "prefetched";
+}

@@ -1,0 +1,133 @@
+/** Choosing which instance an open run shows, and unrolling it. */
+
+import { filled, visibleArea } from "viewer/canvas/camera";
+import { ancestorsOf, containersAt } from "viewer/canvas/frames";
+import { isConnector } from "viewer/canvas/scene";
+import { cameraAfter } from "viewer/view/landmarks";
+
+/** @import { Picture } from "viewer/canvas/picture" */
+/** @import { Box } from "viewer/canvas/scene" */
+/** @import { Stage } from "viewer/canvas/stage" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+/** The selection and the frames around it, then those around the middle of the window. @param {Stage} stage */
+function nearbyBoxes({ picture, camera, selected }) {
+  if (!picture) return [];
+  const box = picture.boxOf(selected.key);
+  return [
+    ...(box ? [box, ...ancestorsOf(picture.scene, box)] : []),
+    ...containersAt(picture, camera).reverse(),
+  ];
+}
+
+/** The open run that the keys act on. @param {ModelPage} page */
+export function activeRepeatGroup({ stage }) {
+  const { picture, camera, size } = stage;
+  const tabVisible = picture?.boxIndex
+    .within(visibleArea(camera, size))
+    .map((index) => picture.scene.boxes[index]);
+  return [...nearbyBoxes(stage), ...(tabVisible ?? [])].find((box) => box.picker);
+}
+
+/** The instance last asked for, which may not be drawn yet; in an unrolled run, the one at hand. @param {ModelPage} page @param {Box} run */
+function instanceAtHand({ store, stage }, { picker }) {
+  const { keys = [], current = -1 } = picker ?? {};
+  const candidates = current < 0 ? nearbyBoxes(stage).map((box) => box.key ?? "") : store.state.picks;
+  return candidates.map((key) => keys.indexOf(key)).find((index) => index >= 0) ?? Math.max(current, 0);
+}
+
+/** @param {ModelPage} page @param {string[]} keys @param {string} key */
+const picksWith = ({ store }, keys, key) => [
+  ...store.state.picks.filter((other) => !keys.includes(other)),
+  key,
+];
+
+/** @param {ModelPage} page @param {Box} run @param {number} step @param {{holdPicker?: boolean}} [how] */
+export function stepInstance(page, run, step, how) {
+  pickInstance(page, run, instanceAtHand(page, run) + step, how);
+}
+
+/**
+ * The camera and the selection pass to their counterparts in the new instance.
+ * @param {ModelPage} page @param {Box} run @param {number} index
+ * @param {{holdPicker?: boolean}} [how] Keeps the run's header still instead, since the mouse is on it.
+ */
+export function pickInstance(page, run, index, { holdPicker = false } = {}) {
+  const { keys = [], current = -1 } = run.picker ?? {};
+  const key = keys[index];
+  if (!key) return;
+  if (current < 0) return void page.goTo(key);
+  page.redraw(
+    { picks: picksWith(page, keys, key) },
+    {
+      arrive(before, after) {
+        const { camera, selected } = page.stage;
+        const shown = keys.find((instance) => before.boxOf(instance)) ?? "";
+        const selection = counterpart(selected.key, before, shown, after, key);
+        const [from, to] = holdPicker || !shown ? [run.key ?? "", run.key ?? ""] : [shown, key];
+        const [was, now] = [before.boxOf(from), after.boxOf(to)];
+        if (!was || !now) return { selection, camera };
+        const dx = now.x - was.x + (holdPicker ? now.w - was.w : 0);
+        return { selection, camera: { ...camera, x: camera.x + dx, y: camera.y + now.y - was.y } };
+      },
+    },
+  );
+}
+
+/** Rolling up shows the instance at hand. @param {ModelPage} page @param {Box} run */
+export function toggleUnrolled(page, run) {
+  const { stage, store } = page;
+  const { key = "", picker } = run;
+  if (!picker) return;
+  const others = store.state.unrolled.filter((other) => other !== key);
+  const change =
+    picker.current < 0
+      ? { unrolled: others, picks: picksWith(page, picker.keys, picker.keys[instanceAtHand(page, run)]) }
+      : { unrolled: [...others, key] };
+  page.redraw(change, {
+    arrive(before, after) {
+      const { camera, size } = stage;
+      const [was, now] = [before.boxOf(key), after.boxOf(key)];
+      if (!was || !now || was.y < visibleArea(camera, size).y)
+        return { camera: cameraAfter(stage, before, after) };
+      const held = { ...camera, x: camera.x + now.x - was.x, y: camera.y + now.y - was.y };
+      return { camera: after.scene.horizontal ? filled(held, after, size) : held };
+    },
+  });
+}
+
+/** The indexes of an instance's box and of the boxes in it. Stubs and ports depend on its neighbours, and are left out. @param {Picture} picture @param {string} key */
+function partsOf(picture, key) {
+  const { boxes } = picture.scene;
+  const first = picture.indexOf(key);
+  if (first < 0) return [];
+  const inside = new Set([first]);
+  for (let index = first; index < boxes.length; index++) {
+    if (inside.has(boxes[index].parent ?? -1) && !isConnector(boxes[index])) inside.add(index);
+  }
+  return [...inside];
+}
+
+/**
+ * What a box, row or value of one instance is in another. Twins have the same boxes in the same order.
+ * @param {string} key
+ * @param {Picture} before @param {string} from The instance's key.
+ * @param {Picture} after @param {string} to
+ */
+function counterpart(key, before, from, after, to) {
+  const [parts, twins] = [partsOf(before, from), partsOf(after, to)];
+  if (!key || parts.length !== twins.length) return key;
+  /** @param {Picture} picture @param {number} box */
+  const valuesOf = ({ scene, links }, box) => [
+    ...new Set(links.edgesFrom.get(box)?.map((edge) => scene.edges[edge].key)),
+  ];
+  for (const [at, index] of parts.entries()) {
+    const [box, twin] = [before.scene.boxes[index], after.scene.boxes[twins[at]]];
+    if (box.key === key) return twin.key ?? key;
+    const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;
+    if (row >= 0) return twin.rows?.[row]?.[2] || key;
+    const output = valuesOf(before, index).indexOf(key);
+    if (output >= 0) return valuesOf(after, twins[at])[output] ?? key;
+  }
+  return key;
+}
