@@ -11,9 +11,9 @@ from viewer.cost.readers import Readers
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.load import own_bytes
 from viewer.grouping import Group, Structure
-from viewer.grouping.constants import stored_tensor
 from viewer.ir import Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
+from viewer.ir.constants import constant_tensor
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import bytes_text, shape_text
 from viewer.sources.files import DataFile
@@ -112,7 +112,7 @@ class _ByteTreeBuilder:
         use = self._readers.reader(value)
         branch = self._branch(self._holder(use.node if use else owner))
         if value is not None:
-            tensor = stored_tensor(value)
+            tensor = constant_tensor(value, defaults="always", any_domain=True)
             detail = f"{value.name} {tensor.dtype}{shape_text(tensor.shape)}" if tensor else value.name
             branch.children.append(Part(self._readers.label(value), kind, size, self._keys.of(value), detail))
         elif is_own and isinstance(owner, Node):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from viewer.ir import Element, Graph, Node, Tensor, Value
+from viewer.ir import Attribute, Element, Graph, Node, Tensor, Value
+from viewer.ir.constants import constant_data
 from viewer.ir.text import element_text
 
 _LONGEST = 48
@@ -40,7 +41,7 @@ def _condition(value: Value | None, holds: bool, depth: int) -> str:
         return name if holds or not name else f"not {name}"
     if operator in ("Identity", "Not") and node.inputs:
         return _condition(node.inputs[0], holds != (operator == "Not"), depth - 1)
-    if operator == "Cast" and node.inputs and _integer(node, "to") == _BOOL:
+    if operator == "Cast" and node.inputs and node.setting("to") == _BOOL:
         return _condition(node.inputs[0], holds, depth - 1)
     if operator in _COMPARISONS and len(node.inputs) == 2:
         return _comparison(node, holds, depth)
@@ -96,17 +97,14 @@ def _whole_shape_of(value: Value | None) -> Value | None:
     if value is None or value.producer is None or _operator(value) != "Shape":
         return None
     node = value.producer
-    is_whole = _integer(node, "start") == 0 and node.attribute("end") is None
+    is_whole = node.setting("start", 0) == 0 and node.attribute("end") is None
     return node.inputs[0] if is_whole and node.inputs else None
 
 
 def _scalar(value: Value | None) -> Element | None:
     """An input's default is no constant: the caller may override it."""
-    if value is None or value.is_input:
-        return None
-    held: object = value.initializer
-    if value.producer is not None and _operator(value) == "Constant" and value.producer.attributes:
-        held = value.producer.attributes[0].value
+    data = value and constant_data(value, defaults="never")
+    held: object = data.value if isinstance(data, Attribute) else data
     if isinstance(held, Tensor):
         held = held.elements() if held.count == 1 else None
     if isinstance(held, list | tuple) and len(held) == 1:
@@ -122,8 +120,3 @@ def _is_integer(value: Value | None) -> bool:
 def _operator(value: Value) -> str:
     node = value.producer
     return "" if node is None or node.domain or node.function is not None else node.op_type
-
-
-def _integer(node: Node, name: str) -> object:
-    attribute = node.attribute(name)
-    return 0 if attribute is None else attribute.value

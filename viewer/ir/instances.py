@@ -7,13 +7,14 @@ call. So an analysis works on an instance: a node, value or graph together with 
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 from viewer.ir.graph import Attribute, Calls, Graph, Node
 
 _Part_co = TypeVar("_Part_co", covariant=True)
+_Item = TypeVar("_Item")
 
 
 class Instance(NamedTuple, Generic[_Part_co]):
@@ -102,3 +103,18 @@ def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Att
         if found is not None:
             return found, calls if found is given else holder
     return node.graph.top.parameters.get(attribute.reference), None
+
+
+def bind_attributes(node: Node, items: Iterable[_Item], arguments: Mapping[str, _Item]) -> dict[str, _Item]:
+    """Resolve all references of a node at once, for code that descends into calls and keeps their arguments.
+
+    `items` has one entry for each attribute, such as its protobuf. A reference takes its entry from
+    `arguments` instead, and is left out if there is none.
+    """
+    found = {}
+    for attribute, item in zip(node.attributes, items, strict=False):
+        if not attribute.reference:
+            found[attribute.name] = item
+        elif attribute.reference in arguments:
+            found[attribute.name] = arguments[attribute.reference]
+    return found

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from viewer.ir import Dim, Node, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.tensor import FEW_ELEMENTS
-from viewer.shapes.calls import constant_tensor
 from viewer.shapes.scope import ScopeTypes
 
 Vector = tuple[Dim, ...]
@@ -60,7 +60,7 @@ class Contents:
         return tuple(None if isinstance(e, int) and not -limit <= e < limit else e for e in elements)
 
     def _compute(self, value: Value) -> Sequence[Any] | None:
-        tensor = self._types.arguments.constants.get(value) or constant_tensor(value)
+        tensor = self._types.arguments.constants.get(value) or constant_tensor(value, defaults="fixed_shape")
         if tensor is not None:
             return tensor.elements()
         node = value.producer

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
-from viewer.ir import Graph, Node
+from viewer.ir import Graph, Node, Value
 from viewer.shapes.facts import NOTHING, Fact, forget_since, shared
 from viewer.shapes.formula import Size, maximum, moment
 from viewer.shapes.frame import Cause
-
-if TYPE_CHECKING:
-    from viewer.shapes.walk import Scope
 
 Operands = tuple[Fact | None, ...]
 Results = tuple[list[Fact], list[Cause | None]] | None
@@ -20,7 +17,22 @@ _TRUE = Fact("bool", (), (True,))
 _NO_LIMIT = 2**31 - 1
 
 
-def _if(scope: Scope, node: Node, inputs: Operands) -> Results:
+class BodyRunner(Protocol):
+    """The part of `walk.Scope` that the control-flow rules use."""
+
+    causes: dict[Value, Cause]
+    failures: list[tuple[tuple[int, ...], str]]
+    conflicts: list[Value]
+    runs: dict[Graph, Size | None]
+    opset: Callable[[Node], int]
+    can_enter: Callable[[Graph], bool]
+
+    def run(self, graph: Graph, given: Sequence[Fact | None], cause: Cause | None = None) -> list[Fact]: ...
+
+    def setting(self, node: Node, name: str, default: Any = None) -> Any: ...
+
+
+def _if(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     branches = [scope.setting(node, name) for name in ("then_branch", "else_branch")]
     if not inputs or not all(isinstance(branch, Graph) for branch in branches):
         return None
@@ -43,7 +55,7 @@ def _if(scope: Scope, node: Node, inputs: Operands) -> Results:
     return [shared(a, b) for a, b in zip(*results, strict=False)], list(causes)
 
 
-def _loop(scope: Scope, node: Node, inputs: Operands) -> Results:
+def _loop(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     body = node.subgraphs[0]
     limit, condition, *initial = (*inputs, None, None)[: max(len(inputs), 2)]
     if len(body.inputs) != len(initial) + 2 or len(body.outputs) <= len(initial):
@@ -78,9 +90,9 @@ def _loop(scope: Scope, node: Node, inputs: Operands) -> Results:
     return [forget_since(fact, start) for fact in (*last, *stacked)], _causes(scope, body)[1:]
 
 
-def _scan(scope: Scope, node: Node, inputs: Operands) -> Results:
+def _scan(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     body, count = node.subgraphs[0], scope.setting(node, "num_scan_inputs")
-    is_batched = scope.walk.operators.opset(node) < 9
+    is_batched = scope.opset(node) < 9
     given = [fact or NOTHING for fact in inputs[is_batched:]]
     if not isinstance(count, int) or not 0 < count <= len(given) == len(body.inputs):
         return None
@@ -111,7 +123,7 @@ def _scan(scope: Scope, node: Node, inputs: Operands) -> Results:
     return [forget_since(fact, start) for fact in results], _causes(scope, body)
 
 
-def _sequence_map(scope: Scope, node: Node, inputs: Operands) -> Results:
+def _sequence_map(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     body, start = node.subgraphs[0], moment()
     given = [fact or NOTHING for fact in inputs]
     if not given:
@@ -127,13 +139,13 @@ def _sequence_map(scope: Scope, node: Node, inputs: Operands) -> Results:
 
 
 def _fixed_point(
-    scope: Scope, node: Node, before: list[Fact], carried: list[Fact], after: list[Fact], start: int
+    scope: BodyRunner, node: Node, before: list[Fact], carried: list[Fact], after: list[Fact], start: int
 ) -> tuple[list[Fact], list[Fact]] | None:
     """Run the body until what is said of the carried values holds in every iteration."""
     body = node.subgraphs[0]
     failures, conflicts = len(scope.failures), len(scope.conflicts)
     cause = _cause_inside(scope, node)
-    while scope.walk.can_enter(body):
+    while scope.can_enter(body):
         outputs = scope.run(body, [*before, *carried, *after], cause)
         widened = [
             shared(fact, forget_since(later, start)) if fact.kind else fact
@@ -148,12 +160,12 @@ def _fixed_point(
     return None
 
 
-def _cause_inside(scope: Scope, node: Node) -> Cause:
+def _cause_inside(scope: BodyRunner, node: Node) -> Cause:
     causes = (scope.causes.get(value) for value in node.inputs if value)
     return next(filter(None, causes), Cause((node.index,), "data"))
 
 
-def _causes(scope: Scope, body: Graph) -> list[Cause | None]:
+def _causes(scope: BodyRunner, body: Graph) -> list[Cause | None]:
     return [scope.causes.get(value) for value in body.outputs]
 
 
@@ -177,7 +189,7 @@ def _unstacked(fact: Fact, axis: int) -> tuple[Fact, Size | None]:
     return Fact(fact.dtype, (*shape[:axis], *shape[axis + 1 :])), shape[axis]
 
 
-CONTROL_FLOW: dict[str, Callable[[Scope, Node, Operands], Results]] = {
+CONTROL_FLOW: dict[str, Callable[[BodyRunner, Node, Operands], Results]] = {
     "If": _if,
     "Loop": _loop,
     "Scan": _scan,

@@ -10,8 +10,8 @@ from onnx import GraphProto, ModelProto, TypeProto, checker, shape_inference
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.types import TypeReader
 from viewer.ir import Graph, Value, ValueType
+from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes.calls import Arguments
-from viewer.shapes.growth import may_grow_huge
 from viewer.shapes.present import Presentation
 
 _FAILURES = (
@@ -24,6 +24,10 @@ _FAILURES = (
     OverflowError,
     MemoryError,
 )
+_CARRYING = frozenset(
+    {"Add", "Cast", "Concat", "Gather", "Identity", "Mul", "Slice", "Squeeze", "Sub", "Unsqueeze"}
+)
+_MOST_GROWTH = 4096
 
 
 class Inferred:
@@ -44,7 +48,7 @@ class Inferred:
         try:
             presentation = Presentation(source, top, stated, arguments)
             self._renamed = presentation.renamed
-            result = _run(presentation.model, with_data=not may_grow_huge(top))
+            result = _run(presentation.model, with_data=not _may_grow_huge(top))
         except _FAILURES as error:
             self.problem = str(error) or type(error).__name__
         else:
@@ -71,3 +75,30 @@ def _run(model: ModelProto, *, with_data: bool) -> ModelProto:
     except _FAILURES:
         # An error in data propagation stops the whole run, even when it is not strict.
         return shape_inference.infer_shapes(data)
+
+
+def _may_grow_huge(top: Graph) -> bool:
+    """Whether Concats of Concats could make such a vector thousands of times as long."""
+    factors: dict[Graph, int] = {}
+    growth: dict[Value | None, int] = {}
+
+    def is_huge(graph: Graph, depth: int) -> bool:
+        factors[graph] = 1
+        for node in (node for body in graph.with_nested() for node in body.sorted_nodes):
+            if (callee := node.function) is not None:
+                if callee not in factors and depth < DEEPEST_CALL and is_huge(callee, depth + 1):
+                    return True
+                grown = factors.get(callee, 1) * max([1, *(growth.get(value, 1) for value in node.inputs)])
+            elif node.op_type == "Concat":
+                grown = sum([growth.get(value, 1) for value in node.inputs])
+            elif node.op_type in _CARRYING and not growth.keys().isdisjoint(node.inputs):
+                grown = max([growth.get(value, 1) for value in node.inputs])
+            else:
+                continue
+            if grown > _MOST_GROWTH + len(node.inputs):
+                return True
+            growth.update(dict.fromkeys(filter(None, node.outputs), grown))
+        factors[graph] = max([1, *(growth.get(value, 1) for value in graph.outputs)])
+        return False
+
+    return is_huge(top, 0)

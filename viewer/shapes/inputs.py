@@ -8,9 +8,9 @@ from dataclasses import replace
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Value, ValueType
+from viewer.ir.constants import constant_tensor
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
-from viewer.shapes.calls import constant_tensor
 from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import Size, as_size, symbol, unknown
 from viewer.shapes.merge import contradicts, tensor_type
@@ -41,7 +41,7 @@ class Inputs:
                 self.symbols[name] = as_size(size)
 
     def fact(self, value: Value) -> Fact:
-        default = constant_tensor(value)
+        default = constant_tensor(value, defaults="fixed_shape")
         if value.name in self._shapes:
             typed = value.declared or value.initializer
             return Fact(typed.dtype if typed else None, self._shapes[value.name])

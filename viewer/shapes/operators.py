@@ -11,6 +11,7 @@ from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
 from viewer.ir import Attribute, Node, Tensor
+from viewer.ir.instances import bind_attributes
 from viewer.shapes import rules, standard
 from viewer.shapes.conditions import Conditions, combined
 from viewer.shapes.facts import MOST_ELEMENTS, NOTHING, Fact
@@ -55,13 +56,8 @@ class Operators:
         return min(node.graph.opsets.get(node.domain, 1 if node.domain else self._default_opset), 2**31 - 1)
 
     def bound(self, node: Node, outer: Bound) -> Bound:
-        found = {}
-        for attribute, proto in zip(node.attributes, self._source.node_proto(node).attribute, strict=False):
-            if not attribute.reference:
-                found[attribute.name] = attribute, proto
-            elif attribute.reference in outer:
-                found[attribute.name] = outer[attribute.reference]
-        return found
+        pairs = zip(node.attributes, self._source.node_proto(node).attribute, strict=False)
+        return bind_attributes(node, pairs, outer)
 
     def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> InferenceResult:
         if outer:

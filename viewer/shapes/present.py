@@ -15,8 +15,10 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.attributes import attribute_type
 from viewer.ir import Graph, Node, Tensor, Value, ValueType
+from viewer.ir.constants import constant_tensor
 from viewer.ir.dtypes import DTYPE_NUMBERS
-from viewer.shapes.calls import Arguments, constant_tensor, expandable_functions
+from viewer.ir.expansion import expandable_functions
+from viewer.shapes.calls import Arguments
 from viewer.shapes.merge import contradicts, tensor_type
 
 SMALL = 1024
@@ -166,7 +168,7 @@ class Presentation:
 
     def _add_default(self, out: GraphProto, value: Value) -> None:
         """Some exporters list every weight as an input too, a Reshape's shape among them."""
-        default = constant_tensor(value)
+        default = constant_tensor(value, defaults="fixed_shape")
         if default is None or contradicts(self._stated.get(value), tensor_type(default)):
             return
         if self._whole(default) is not None:

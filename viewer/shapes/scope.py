@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from viewer.formats.onnx import Source
 from viewer.ir import Graph, Value, ValueType
-from viewer.shapes.calls import Arguments, constant_tensor
+from viewer.ir.constants import constant_tensor
+from viewer.shapes.calls import Arguments
 from viewer.shapes.engine import Inferred
 from viewer.shapes.merge import contradicts, loosen, refine, tensor_type
 
@@ -37,7 +38,7 @@ class ScopeTypes:
             if value.declared is not None and (value.is_input or value.initializer is None)
         }
         for value in top.inputs:
-            if (default := constant_tensor(value)) is not None:
+            if (default := constant_tensor(value, defaults="fixed_shape")) is not None:
                 stored = tensor_type(default)
                 if not contradicts(value.declared, stored):
                     self._declared[value] = refine(value.declared, stored) or stored

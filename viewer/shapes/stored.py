@@ -6,7 +6,7 @@ from onnx import TensorProto, numpy_helper
 
 from viewer.formats.onnx import Source
 from viewer.ir import Tensor, Value
-from viewer.shapes.calls import constant_tensor
+from viewer.ir.constants import constant_tensor
 from viewer.shapes.facts import MOST_ELEMENTS, Fact
 
 _MOST_FLOATS = 32
@@ -36,6 +36,8 @@ def overwritten_constants(source: Source) -> dict[Value, Fact]:
         last = {value.name: value for value in graph.values}
         for value in graph.values if len(last) < len(graph.values) else ():
             later = last[value.name]
-            if later is not value and constant_tensor(value) and (tensor := constant_tensor(later)):
-                found[value] = stored_fact(source, tensor)
+            if later is not value and constant_tensor(value, defaults="fixed_shape"):
+                tensor = constant_tensor(later, defaults="fixed_shape")
+                if tensor is not None:
+                    found[value] = stored_fact(source, tensor)
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from viewer.formats.onnx import Source
@@ -75,6 +75,8 @@ class Scope:
 
     def __init__(self, walk: Walk, arguments: Bound) -> None:
         self.walk = walk
+        self.opset: Callable[[Node], int] = walk.operators.opset
+        self.can_enter: Callable[[Graph], bool] = walk.can_enter
         self.facts: dict[Value, Fact | None] = {}
         """None for a function's input that the call leaves out."""
         self.causes: dict[Value, Cause] = {}
@@ -212,13 +214,13 @@ class Scope:
             if self.stale and not self.stale.isdisjoint(node.inputs):
                 self.stale.update(body.inputs)
         handler = None if node.domain else CONTROL_FLOW.get(node.op_type)
-        if all(map(self.walk.can_enter, node.subgraphs)):
+        if all(map(self.can_enter, node.subgraphs)):
             found = handler(self, node, inputs) if handler else None
             if found is not None:
                 return InferenceResult(found[0], "data"), found[1]
         for body in node.subgraphs:
             self.forget(body)
-            if self.walk.can_enter(body):
+            if self.can_enter(body):
                 # An unknown operator feeds its body what it likes: BeamSearch's `batch` counts beams too.
                 given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
                 self.stale.update(() if handler else body.inputs)
