@@ -1,5 +1,6 @@
 """The Target tab."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.build import model, node, port, save
@@ -39,3 +40,11 @@ def test_a_model_that_loads_but_must_fail_and_a_list_that_has_its_operators(driv
     driver.drop(file)
     expect(verdict).to_contain_text("Every operator is listed", timeout=60_000)
     expect(verdict).to_have_attribute("data-verdict", "unknown")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_target_file_is_read_in_each_encoding(driver, server, tmp_path, encoding):
+    driver.open_file(server, save(model([node("Relu", "x", "y")]), tmp_path))
+    (file := tmp_path / "npu.toml").write_text('name = "Gerät"\noperators = ["Mish"]', encoding)
+    driver.drop(file)
+    expect(driver.page.get_by_label("Verdict")).to_contain_text('Gerät does not list "Relu"', timeout=60_000)

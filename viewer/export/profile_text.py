@@ -9,10 +9,9 @@ from viewer.terminal import terminal_text
 
 
 def time_text(microseconds: float) -> str:
-    for unit, size in (("us", 1), ("ms", 1e3)):
-        if microseconds < 999.5 * size:
-            return f"{microseconds / size:.3g} {unit}"
-    return f"{microseconds / 1e6:,.2f} s"
+    """Write a time with three significant digits, as `timeText` does on the page."""
+    size, unit = (1, "us") if microseconds < 999.5 else (1e3, "ms") if microseconds < 999_500 else (1e6, "s")
+    return f"{float(f'{microseconds / size:.3g}'):g} {unit}"
 
 
 def profile_text(profile: Profile, top: int) -> str:

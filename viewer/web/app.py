@@ -29,6 +29,7 @@ from viewer.web import (
     tasks,
     team,
     tensors,
+    text_files,
 )
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import Assets
@@ -93,6 +94,7 @@ def create_app(
         questions,
         script,
         tensors,
+        text_files,
     ):
         app.register_blueprint(module.routes)
     if public_url:

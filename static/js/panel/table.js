@@ -1,9 +1,10 @@
 /** A table of any length that can be sorted, filtered and saved as CSV. Its rows lead into the graph. */
 
 import { clamp } from "viewer/canvas/camera";
+import { saveFile } from "viewer/export/save_file";
 import { VirtualList } from "viewer/find/virtual_list";
 import { h, icon } from "viewer/shell/dom";
-import { saveCsv } from "viewer/text/csv";
+import { csvFile } from "viewer/text/csv";
 import { counted, exactText } from "viewer/text/figures";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -195,7 +196,8 @@ export class Table {
     const { columns, noun } = this.#options;
     const lines = this.#shown.map((row) => columns.map(({ value }) => value(row)));
     const name = `${this.#page.model.name.replace(/\.\w+$/, "")}-${noun}s.csv`;
-    saveCsv(name, [columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title)), ...lines]);
+    const titles = columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title));
+    saveFile(csvFile([titles, ...lines]), name);
   }
 }
 

@@ -22,7 +22,7 @@ export function capabilitiesOf(backend, isComparison) {
     listChanges: isComparison,
     listFindings: isOneModel,
     searchWeights: isLive && may.weights,
-    checkTarget: isLive && isOneModel,
+    checkTarget: Boolean(backend.decodeText) && isOneModel,
     run: Boolean(backend.runTask) && may.manage,
     profile: Boolean(backend.runTask) && may.manage && isOneModel,
     edit: Boolean(backend.edit) && managesModel,

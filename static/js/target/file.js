@@ -10,21 +10,12 @@ const LARGEST_BYTES = 1 << 20;
 export async function takeTargetFile(page, file) {
   try {
     if (file.size > LARGEST_BYTES) throw new Error(`${file.name} is too large to be a target.`);
-    // Lines stay, so that an error names the right one.
-    const toml = decoded(new Uint8Array(await file.arrayBuffer())).replace(/^[ \t]*(#.*)?/gm, "");
+    if (!page.backend.decodeText) return;
+    // Comments are removed but their lines stay, so that an error names the right line.
+    const toml = (await page.backend.decodeText(file)).replace(/^[ \t]*(#.*)?/gm, "");
     const { target } = await page.backend.query("target", { target: file.name, toml: toml || "\n" });
     page.store.push({ panel: "target", target: "", toml: target.toml });
   } catch (error) {
     showError("That target file could not be used", error);
-  }
-}
-
-/** TOML is UTF-8, but Windows tools save it in other ways too. @param {Uint8Array} bytes */
-function decoded(bytes) {
-  const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
   }
 }

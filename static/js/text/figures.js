@@ -1,10 +1,17 @@
-/** Numbers as people read them. */
+/** Formats numbers for people. tests/js/fixtures/figures.json keeps these functions equal to Python's. */
 
-/** Three digits and a unit, as in viewer/ir/text.py. @param {number} count @param {string[]} units */
+/** Rounds to three significant digits. An exact tie goes to the even digit, as in Python. @param {number} number */
+function threeDigits(number) {
+  const isTieAboveEven = /\.\d[02468]50*e/.test(number.toExponential(60));
+  return (isTieAboveEven ? number * (1 - 1e-9) : number).toPrecision(3);
+}
+
+/** Writes three digits and a unit, as viewer/ir/text.py does. @param {number} count @param {string[]} units */
 function scaled(count, units) {
-  let [amount, step] = [count, 0];
-  while (Math.abs(amount) >= 999.5 && step < units.length - 1) [amount, step] = [amount / 1000, step + 1];
-  return `${step ? amount.toPrecision(3) : Number(amount.toPrecision(3))} ${units[step]}`.trim();
+  let step = 0;
+  while (Math.abs(count) >= 999.5 * 1000 ** step && step < units.length - 1) step++;
+  const digits = threeDigits(count / 1000 ** step);
+  return `${step ? digits : Number(digits)} ${units[step]}`.trim();
 }
 
 /** @param {number} count */
@@ -15,7 +22,8 @@ export const bytesText = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB", "TB", 
 
 /** @param {string[]} names @param {number} most */
 export const listText = (names, most) =>
-  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+  names.slice(0, most).join(", ") +
+  (names.length > most ? ` and ${exactText(names.length - most)} more` : "");
 
 /** @param {number} count */
 export const exactText = (count) => count.toLocaleString("en-US");
@@ -33,7 +41,7 @@ export function shareText(part, whole) {
 /** @param {number} microseconds */
 export function timeText(microseconds) {
   const [size, unit] = microseconds < 999.5 ? [1, "µs"] : microseconds < 999_500 ? [1e3, "ms"] : [1e6, "s"];
-  return `${Number((microseconds / size).toPrecision(3))} ${unit}`;
+  return `${Number(threeDigits(microseconds / size))} ${unit}`;
 }
 
 /** @param {number | string} number @param {number} [digits] */
