@@ -3,7 +3,7 @@ import pytest
 
 from tests.build import model, node, tensor
 from tests.diagram.drawing import Drawing, box, rows
-from viewer.diagram.dims import fit_flow
+from viewer.diagram.fit import fit_flow
 
 TOKENS = ("batch_size", "sequence_length")
 

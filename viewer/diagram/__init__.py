@@ -1,4 +1,4 @@
-"""From a model and a view to a Scene."""
+"""Builds a Scene (boxes, edges and labels with their positions) from a model and a View."""
 
 from viewer.diagram.diagram import Diagram
 from viewer.diagram.scene import Scene

@@ -1,82 +1,138 @@
-"""Flattens nested pieces into a Scene's boxes, edges and labels."""
+"""Flattens nested clusters into a Scene's boxes, edges and labels, and adds stubs for edges not drawn."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.diagram.flow import FlowDirection
-from viewer.diagram.labels import DrawnPiece, operand_labels, type_labels
+from viewer.diagram.clusters import Cluster, Member
+from viewer.diagram.fit import columns, fit, pixels, short_name
+from viewer.diagram.flow import MOST_STUBS, STUB_COLUMNS, STUB_EDGE_LENGTH, STUB_HEIGHT, FlowDirection
+from viewer.diagram.labels import DrawnCluster, operand_labels, type_labels
 from viewer.diagram.layout import LayoutItem
-from viewer.diagram.pieces import Member, Piece
+from viewer.diagram.layout_node import Wire
 from viewer.diagram.rows import finish_row
-from viewer.diagram.scene import Box, Edge, Label
-from viewer.diagram.stubs import Stubs
+from viewer.diagram.scene import ROW_SIZE, TEXT_INSET, Box, Edge, Label
 from viewer.grouping.folding import Folding
 from viewer.shapes import Shapes
 
 _SIDE_MARGIN = 100
-"""So that labels at the sides are inside the picture."""
+"""Keeps the labels at the sides inside the picture."""
 _END_MARGIN = 24
 
 
+class Stubs:
+    """Adds stubs: the small named boxes that replace the two ends of an edge that is too long to draw."""
+
+    def __init__(self, boxes: list[Box], edges: list[Edge], flow: FlowDirection) -> None:
+        self._boxes, self._edges, self._flow = boxes, edges, flow
+        self._producers: dict[Wire, int] = {}
+        self._first_consumers: dict[Wire, int] = {}
+        self._arriving: list[tuple[Box, Wire]] = []
+        self._leaving: list[tuple[Box, Wire]] = []
+
+    def add(self, member: Member, owner: int) -> None:
+        # The members inside a frame are added after it, so the innermost producer wins.
+        for wire in member.layout_node.writes:
+            self._producers[wire] = owner
+        if member.stubs_in:
+            wires = [input_edge.wire for input_edge in member.stubs_in]
+            prefixes = [
+                f"{i.operand if len(i.operand) < 5 else i.slot}: " if i.operand else ""
+                for i in member.stubs_in
+            ]
+            self._add_side(owner, wires, prefixes, arriving=True)
+            for wire in wires:
+                self._first_consumers.setdefault(wire, owner)
+        if member.stubs_out:
+            self._add_side(owner, member.stubs_out, [""] * len(member.stubs_out), arriving=False)
+
+    def join(self) -> None:
+        for stub, wire in self._arriving:
+            stub.jump = self._producers.get(wire, -1)
+        for stub, wire in self._leaving:
+            stub.jump = self._first_consumers.get(wire, -1)
+
+    def _add_side(self, owner: int, wires: list[Wire], prefixes: list[str], *, arriving: bool) -> None:
+        box = self._boxes[owner]
+        for place, (wire, prefix) in enumerate(zip(wires[:MOST_STUBS], prefixes, strict=False)):
+            is_rest = place == MOST_STUBS - 1 and len(wires) > MOST_STUBS
+            title = prefix + fit(short_name(wire.value.name), STUB_COLUMNS - len(prefix))
+            title = f"{len(wires) - place:,} more" if is_rest else title
+            width, height = self._flow.orient(pixels(columns(title), ROW_SIZE) + 2 * TEXT_INSET, STUB_HEIGHT)
+            x = box.x - STUB_EDGE_LENGTH - width if arriving else box.x + box.w + STUB_EDGE_LENGTH
+            y = box.y + 2 + (2 * place + 1) * self._flow.stub_pitch // 2
+            key = box.key if is_rest else wire.key
+            stub = Box("stub", x, y - height // 2, width, height, key, title, parent=box.parent)
+            index = len(self._boxes)
+            self._boxes.append(stub)
+            if arriving:
+                self._edges.append(Edge(key, index, owner, [x + width, y, box.x, y]))
+            else:
+                self._edges.append(Edge(key, owner, index, [box.x + box.w, y, x, y]))
+            if not is_rest:
+                (self._arriving if arriving else self._leaving).append((stub, wire))
+
+
 class Assembly:
-    def __init__(self, piece: Piece, flow: FlowDirection, shapes: Shapes, folding: Folding) -> None:
+    def __init__(self, cluster: Cluster, flow: FlowDirection, shapes: Shapes, folding: Folding) -> None:
         self.boxes: list[Box] = []
         self.edges: list[Edge] = []
         self.labels: list[Label] = []
-        self._across = piece.layout.width + 2 * _SIDE_MARGIN
-        self.width, self.height = flow.turn(self._across, piece.layout.height + 2 * _END_MARGIN)
+        self._across = cluster.layout.width + 2 * _SIDE_MARGIN
+        self.width, self.height = flow.orient(self._across, cluster.layout.height + 2 * _END_MARGIN)
         self._flow, self._shapes, self._folding = flow, shapes, folding
         self._stubs = Stubs(self.boxes, self.edges, flow)
-        self._add_piece(piece, _SIDE_MARGIN, _END_MARGIN, -1)
+        self._add_cluster(cluster, _SIDE_MARGIN, _END_MARGIN, -1)
         self._stubs.join()
         if flow.horizontal:
-            self._turn()
+            self._transpose()
 
-    def _turn(self) -> None:
+    def _transpose(self) -> None:
         for box in self.boxes:
             box.x, box.y, box.w, box.h = box.y, box.x, box.h, box.w
         for edge in self.edges:
             edge.points[0::2], edge.points[1::2] = edge.points[1::2], edge.points[0::2]
 
-    def _add_piece(self, piece: Piece, left: int, top: int, parent: int) -> tuple[list[int], list[int]]:
-        """Returns the boxes of its entries and exits."""
-        layout, first = piece.layout, len(piece.entries)
+    def _add_cluster(self, cluster: Cluster, left: int, top: int, parent: int) -> tuple[list[int], list[int]]:
+        """Add a cluster's boxes, edges and labels. Return the box indexes of its entry and exit ports."""
+        layout, first = cluster.layout, len(cluster.entries)
         frame = self.boxes[parent] if parent >= 0 else None
         centres = [left + x for x in layout.centres]
         ports: list[int] = []
-        for wire, x in zip(piece.entries, centres, strict=False):
+        for wire, x in zip(cluster.entries, centres, strict=False):
             assert frame is not None
             ports.append(self._add(Box("port", x, frame.y, 0, top - frame.y, wire.key, parent=parent)))
         ends: list[tuple[int, Sequence[int], Sequence[int]]] = [(port, (), ()) for port in ports]
-        for index, member in enumerate(piece.members, first):
+        for index, member in enumerate(cluster.members, first):
             ends.append(
-                self._add_member(member, piece.items[index], centres[index], top + layout.tops[index], parent)
+                self._add_member(
+                    member, cluster.items[index], centres[index], top + layout.tops[index], parent
+                )
             )
-        for wire, x in zip(piece.exits, centres[len(ends) :], strict=True):
+        for wire, x in zip(cluster.exits, centres[len(ends) :], strict=True):
             assert frame is not None
             y = top + layout.height
             ports.append(self._add(Box("port", x, y, 0, frame.y + frame.h - y, wire.key, parent=parent)))
             ends.append((ports[-1], (), ()))
 
         edge_of: dict[int, int] = {}
-        for index, (link, intake, route) in enumerate(
-            zip(piece.links, piece.intakes, layout.routes, strict=True)
+        for index, (link, input_edge, route) in enumerate(
+            zip(cluster.links, cluster.input_edges, layout.routes, strict=True)
         ):
             if not route:
                 continue
             source, _, exits = ends[link.source]
             target, entries, _ = ends[link.target]
             if exits:
-                source = next(port for port in exits if self.boxes[port].key == intake.wire.key)
+                source = next(port for port in exits if self.boxes[port].key == input_edge.wire.key)
             points = route.copy()
             points[0::2] = [x + left for x in route[0::2]]
             points[1::2] = [y + top for y in route[1::2]]
             edge_of[index] = len(self.edges)
             target = entries[link.inlet] if entries else target
-            self.edges.append(Edge(intake.wire.key, source, target, points, intake.dashed))
+            self.edges.append(Edge(input_edge.wire.key, source, target, points, input_edge.dashed))
         bounds = (frame.x + 4, frame.x + frame.w - 4) if frame else (4, self._across - 4)
-        drawn = DrawnPiece(piece, edge_of, self.edges, left, bounds, self._flow)
+        drawn = DrawnCluster(cluster, edge_of, self.edges, left, bounds, self._flow)
         if self._flow.shows_types:
             self.labels += type_labels(drawn, self._shapes)
         self.labels += operand_labels(drawn)
@@ -85,21 +141,36 @@ class Assembly:
     def _add_member(
         self, member: Member, item: LayoutItem, centre: int, top: int, parent: int
     ) -> tuple[int, Sequence[int], Sequence[int]]:
-        """Returns its box, and those of its entries and exits."""
-        unit = member.unit
-        box = Box(unit.kind, centre - item.width // 2, top, item.width, item.height, unit.key, unit.title)
-        box.note, box.family, box.parent, box.enter = unit.note, unit.family, parent, unit.enter
-        box.stacked, box.picker, box.members = unit.stacked, unit.picker, unit.members
-        if plans := unit.shown_rows(member.inner is not None):
-            box.rows = tuple([finish_row(row, self._shapes, unit.calls, self._folding) for row in plans])
-        if unit.inside is not None and unit.kind != "graph":
-            box.kind, box.toggle = ("frame", "close") if member.inner else (unit.kind, "open")
+        """Add a member's box and contents. Return the indexes of its box, entry ports and exit ports."""
+        layout_node = member.layout_node
+        box = Box(
+            layout_node.kind,
+            centre - item.width // 2,
+            top,
+            item.width,
+            item.height,
+            layout_node.key,
+            layout_node.title,
+        )
+        box.note, box.family, box.parent, box.enter = (
+            layout_node.note,
+            layout_node.family,
+            parent,
+            layout_node.enter,
+        )
+        box.stacked, box.picker, box.members = layout_node.stacked, layout_node.picker, layout_node.members
+        if plans := layout_node.shown_rows(member.inner is not None):
+            box.rows = tuple(
+                [finish_row(row, self._shapes, layout_node.calls, self._folding) for row in plans]
+            )
+        if layout_node.inside is not None and layout_node.kind != "graph":
+            box.kind, box.toggle = ("frame", "close") if member.inner else (layout_node.kind, "open")
         index = self._add(box)
         self._stubs.add(member, index)
         if member.inner is None:
             return index, (), ()
         across, along = member.inner_corner
-        return index, *self._add_piece(member.inner, box.x + across, top + along, index)
+        return index, *self._add_cluster(member.inner, box.x + across, top + along, index)
 
     def _add(self, box: Box) -> int:
         self.boxes.append(box)

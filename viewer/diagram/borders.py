@@ -1,4 +1,4 @@
-"""What crosses the border of a group."""
+"""Finds the values that cross the border of a group, counting only the nodes that the view draws."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from viewer.ir import Graph, Node, Value
 
 class BorderValues(NamedTuple):
     reads: list[Value]
-    makes: list[Value]
+    writes: list[Value]
     direct: set[Value]
-    """Those of the reads that are an operand of a node inside."""
+    """The values in `reads` that are a direct input of a node inside."""
     counts: dict[Value, int]
-    """For the reads and the makes, how often they are read inside."""
+    """How often each value in `reads` and `writes` is read inside."""
     drawn: int
     """How many nodes inside get a box."""
 
@@ -52,7 +52,7 @@ class Borders:
                 for value, count in inner.counts.items():
                     counts[value] = counts.get(value, 0) + count
                 direct |= inner.direct
-                made.update(dict.fromkeys(inner.makes))
+                made.update(dict.fromkeys(inner.writes))
                 drawn += inner.drawn
             elif self.is_drawn(part):
                 for value, slot in self.folding.reads(part):
@@ -65,12 +65,12 @@ class Borders:
                 drawn += 1
         totals = self.totals(graph)
         reads = [value for value in counts if value not in made]
-        makes = [value for value in made if counts.get(value, 0) < totals[value]]
-        kept = {value: counts[value] for value in (*reads, *makes) if value in counts}
-        return BorderValues(reads, makes, direct.intersection(reads), kept, drawn)
+        writes = [value for value in made if counts.get(value, 0) < totals[value]]
+        kept = {value: counts[value] for value in (*reads, *writes) if value in counts}
+        return BorderValues(reads, writes, direct.intersection(reads), kept, drawn)
 
     def totals(self, graph: Graph) -> Counter[Value]:
-        """How often each value is read by the graph's drawn nodes and its outputs."""
+        """Count how often each value is read by the graph's drawn nodes and its outputs."""
         if graph not in self._totals:
             reads = self.folding.reads
             self._totals[graph] = Counter(

@@ -1,4 +1,4 @@
-"""A View, resolved against a model: which instance each run shows, and what is open."""
+"""Resolves a View against a model: which boxes are open, and which layer each repeat group shows."""
 
 from __future__ import annotations
 
@@ -8,16 +8,8 @@ from msgspec.structs import replace
 
 from viewer.diagram.view import OPTIONS, View
 from viewer.grouping import Group, Structure
+from viewer.grouping.group import lineage
 from viewer.ir import Calls
-
-
-def lineage(group: Group | None) -> list[Group]:
-    """The group and those around it, outermost first."""
-    found = []
-    while group is not None:
-        found.append(group)
-        group = group.parent
-    return found[::-1]
 
 
 def subgroups(group: Group) -> list[Group]:
@@ -38,19 +30,19 @@ class Choices:
             closed=self._following_picks(view.closed),
             picks=tuple(
                 structure.key(group, calls)
-                for (run, calls), group in self._picks.items()
-                if group is not run.children[0]
+                for (repeat, calls), group in self._picks.items()
+                if group is not repeat.children[0]
             ),
             options=tuple(option for option in OPTIONS if option in view.options),
         )
         self._chosen = dict.fromkeys(self.view.open, True) | dict.fromkeys(self.view.closed, False)
 
     def chosen(self, key: str) -> bool | None:
-        """Whether the view asks for a box to be open; None when it does not say."""
+        """Tell whether the view asks for a box to be open. Return None if the view does not say."""
         return self._chosen.get(key, self.view.all == "open" if self.view.all else None)
 
     def picked(self, group: Group, calls: Calls) -> Group | None:
-        """None for all but a run that shows one instance."""
+        """Return the layer that a repeat group shows. Return None for an unrolled one or any other group."""
         if group.kind != "run" or self._structure.key(group, calls) in self._unrolled:
             return None
         return self._picks.get((group, calls)) or subgroups(group)[0]
@@ -59,7 +51,7 @@ class Choices:
         return tuple(dict.fromkeys(map(self._counterpart, keys)))
 
     def _counterpart(self, key: str) -> str:
-        """What stands in the same place in the picked instances."""
+        """Translate a group's key to the key of the matching group in the layers that are shown."""
         found = self._structure.find(key)
         if found is None:
             return key

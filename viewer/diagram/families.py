@@ -1,4 +1,4 @@
-"""The family of an operator, which gives its box its colour."""
+"""Assigns each operator to a family, which decides the colour of its box."""
 
 from __future__ import annotations
 
@@ -49,6 +49,6 @@ def family_of(node: Node) -> str:
 
 
 def pattern_family(pattern: str) -> str:
-    """For a well-known chain."""
+    """Return the family of an operator pattern, such as RMSNorm."""
     words = {"Norm": "normalization", "LU": "activation", "otary": "attention", "MatMul": "layer"}
     return next((family for word, family in words.items() if word in pattern), "group")

@@ -1,14 +1,104 @@
-"""Measures monospace text in columns, and makes it fit."""
+"""Fits names, shapes and types into a number of monospace columns.
+
+A number is never cut, because a wrong number is worse than none.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from viewer.diagram.scene import CHAR_WIDTH
+from viewer.ir import Dim, ValueType
+from viewer.ir.text import dim_text, type_text
 
+_LONG_WORD = re.compile(r"[^\W\d]\w{5,}")
+_WORD = re.compile(r"[^\W\d]\w*")
+_NEEDLESS = re.compile(r"(?<=[^\W_])_(?:size|length|len)$|(?<=seq)uence(?![a-z])")
+_SHORT_DTYPE = re.compile(r"^(b?f)loat(?=\d)|^([iu])(?:nt|int)(?=\d)")
+_LONGEST_DIM = 60
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def _abbreviations(dims: Sequence[Dim]) -> Iterator[list[str]]:
+    """Yield the texts of the dims in shorter and shorter forms."""
+    texts = [dim_text(dim) for dim in dims]
+    texts = [fit(text, _LONGEST_DIM) if columns(text) <= _LONGEST_DIM else "…" for text in texts]
+    yield texts
+    informal = {word: _NEEDLESS.sub("", word) for text in texts for word in _WORD.findall(text)}
+    if len(set(informal.values())) == len(informal):  # For example batch, seq, past_seq.
+        texts = [_WORD.sub(lambda found: informal[found[0]], text) for text in texts]
+        yield texts
+    words = {word for text in texts for word in _LONG_WORD.findall(text)}
+    for length in (8, 5, 3):
+        short = {word: word[:length].rstrip("_") + "…" if len(word) > length + 1 else word for word in words}
+        if words and len(set(short.values())) == len(words):
+            yield [_LONG_WORD.sub(lambda found, s=short: s[found[0]], text) for text in texts]  # type: ignore[misc]
+    for longest in (8, 1):
+        yield [
+            t if isinstance(d, int) or len(t) <= longest else "…" for d, t in zip(dims, texts, strict=True)
+        ]
+
+
+def fit_dims(dims: Sequence[Dim], room: int) -> str:
+    for texts in _abbreviations(dims):
+        text = f"[{', '.join(texts)}]"
+        if columns(text) <= room:
+            return text
+    return fit_list(texts, room)
+
+
+def fit_flow(taken: Sequence[Dim], given: Sequence[Dim], room: int) -> str:
+    """Write "input → output" shapes, abbreviating a symbol in the same way on both sides."""
+    for texts in _abbreviations([*taken, *given]):
+        ends = texts[: len(taken)], texts[len(taken) :]
+        text = " → ".join(f"[{', '.join(end)}]" for end in ends)
+        if columns(text) <= room:
+            return text
+    return " → ".join(fit_list(end, (room - 3) // 2) for end in ends)
+
+
+def fit_list(texts: Sequence[str], room: int) -> str:
+    """Write a list with as many whole items as fit in `room` columns."""
+    whole = f"[{', '.join(texts)}]"
+    if columns(whole) <= room:
+        return whole
+    text = "["
+    for item in texts:
+        if columns(text) + columns(item) + 4 > room:
+            break
+        text += item + ", "
+    return text + "…]"
+
+
+@lru_cache(maxsize=4096)
+def label_lines(value_type: ValueType, room: int) -> tuple[str, ...]:
+    """Write an edge's type on one or two lines of `room` columns. Return no lines if it does not fit."""
+    if value_type.kind != "tensor":
+        return (fit(type_text(value_type), room),) if room >= 8 else ()
+    dtype = _SHORT_DTYPE.sub(lambda found: found[1] or found[2], value_type.dtype or "")
+    if value_type.shape is not None:
+        for texts in _abbreviations(value_type.shape):
+            lines = _wrap(dtype, texts, room)
+            if lines:
+                return lines
+        dtype += "[…]" if value_type.shape else ""
+    return (dtype,) if 0 < len(dtype) <= room else ()
+
+
+def _wrap(dtype: str, texts: list[str], room: int) -> tuple[str, ...]:
+    whole = f"{dtype}[{', '.join(texts)}]"
+    if columns(whole) <= room:
+        return (whole,)
+    splits = [
+        (f"{dtype}[{', '.join(texts[:at])},", f"{', '.join(texts[at:])}]") for at in range(1, len(texts))
+    ]
+    splits.append((dtype, whole[len(dtype) :]))
+    best = min(splits, key=lambda lines: max(map(columns, lines)))
+    return best if max(map(columns, best)) <= room else ()
 
 
 def columns(text: str) -> int:
@@ -22,7 +112,10 @@ def pixels(count: int, size: int) -> int:
 
 
 def fit(text: str, room: int) -> str:
-    """One line of at most so many columns. The middle goes, since names differ at both ends."""
+    """Shorten text to one line of `room` columns.
+
+    The middle is removed, because names differ at both ends.
+    """
     if len(text) > 2 * room:
         text = text[:room] + "…" + text[-room:]
     if not text.isprintable():
@@ -41,5 +134,5 @@ def _take(text: str, room: int) -> str:
 
 
 def short_name(name: str) -> str:
-    """What tells a value apart in an exporter's path: `/encoder/layer.0/Mul_output_0` is `Mul`."""
+    """Return the distinctive part of an exporter's name: `/encoder/layer.0/Mul_output_0` gives `Mul`."""
     return name.removesuffix("_output_0").rpartition("/")[2] or name

@@ -1,6 +1,6 @@
-"""The direction of the picture, and the distances that depend on it.
+"""The direction of the picture, and the sizes of boxes, stubs and gaps.
 
-Pieces are laid out across (x) and along (y) the flow. A horizontal picture is turned at the very end.
+Clusters are laid out across (x) and along (y) the flow. A horizontal picture is transposed at the end.
 """
 
 from __future__ import annotations
@@ -8,14 +8,52 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from viewer.diagram.fit import pixels
+from viewer.diagram.fit import columns, pixels
 from viewer.diagram.layout import Spacing
-from viewer.diagram.measure import STUB_HEIGHT, STUB_RUN, STUB_WIDTH
-from viewer.diagram.scene import LABEL_SIZE
+from viewer.diagram.layout_node import LayoutNode
+from viewer.diagram.scene import (
+    HEADER_HEIGHT,
+    LABEL_SIZE,
+    PICKER_WIDTH,
+    ROW_HEIGHT,
+    ROW_SIZE,
+    ROWS_PADDING,
+    TEXT_INSET,
+    TITLE_SIZE,
+    TOGGLE_WIDTH,
+)
 
+STUB_HEIGHT, STUB_EDGE_LENGTH, STUB_COLUMNS = 16, 18, 16
+STUB_WIDTH = pixels(STUB_COLUMNS, ROW_SIZE) + 2 * TEXT_INSET
+"""The width reserved for any stub, so that layers that differ only in their names share a layout."""
+MOST_STUBS = 6
+_NARROWEST = 64
+_STACK_DEPTH = 6
 LABEL_COLUMNS = 22
-"""The least room that a type label is promised."""
+"""The minimum width reserved for a type label."""
 _LABEL_WIDTH = pixels(LABEL_COLUMNS, LABEL_SIZE) + 5
+
+
+def header_size(layout_node: LayoutNode, *, is_open: bool) -> tuple[int, int]:
+    """Return the width and height of a box's title and rows. Both are even, so centres are integers."""
+    width = pixels(columns(layout_node.title), TITLE_SIZE)
+    if layout_node.note:
+        width += pixels(columns(layout_node.note) + 2, TITLE_SIZE)
+    if layout_node.inside is not None:
+        width += TOGGLE_WIDTH
+    if layout_node.picker is not None:
+        width += PICKER_WIDTH
+    height = HEADER_HEIGHT
+    rows = layout_node.shown_rows(is_open)
+    if rows:
+        width = max(width, pixels(max([row.columns for row in rows]), ROW_SIZE))
+        height += len(rows) * ROW_HEIGHT + 2 * ROWS_PADDING
+    depth = _STACK_DEPTH * layout_node.stacked
+    return round_up(max(width + 2 * TEXT_INSET + depth, _NARROWEST)), height + depth
+
+
+def round_up(width: int) -> int:
+    return (width + 3) // 4 * 4
 
 
 class FlowDirection(NamedTuple):
@@ -25,20 +63,34 @@ class FlowDirection(NamedTuple):
     label_room: int
     outlet_pitch: int
     inlet_pitches: tuple[int, int, int]
-    """Between edges that arrive with no operand name, with a letter or two, and with a word."""
+    """The gap between incoming edges with no operand name, with one or two letters, and with a word."""
     stub_room: int
     stub_pitch: int
 
-    def turn(self, first: int, second: int) -> tuple[int, int]:
-        """From (x, y) to (across, along), and back."""
+    def orient(self, first: int, second: int) -> tuple[int, int]:
+        """Convert (x, y) to (across, along) the flow, or back."""
         return (second, first) if self.horizontal else (first, second)
 
 
 _DOWN = FlowDirection(
-    False, True, Spacing(25, 18), _LABEL_WIDTH, 96, (16, 26, 44), STUB_WIDTH + STUB_RUN, STUB_HEIGHT + 4
+    False,
+    True,
+    Spacing(25, 18),
+    _LABEL_WIDTH,
+    96,
+    (16, 26, 44),
+    STUB_WIDTH + STUB_EDGE_LENGTH,
+    STUB_HEIGHT + 4,
 )
 _RIGHT = FlowDirection(
-    True, True, Spacing(_LABEL_WIDTH, 30), 24, 28, (14, 16, 16), STUB_HEIGHT + STUB_RUN, STUB_WIDTH + 4
+    True,
+    True,
+    Spacing(_LABEL_WIDTH, 30),
+    24,
+    28,
+    (14, 16, 16),
+    STUB_HEIGHT + STUB_EDGE_LENGTH,
+    STUB_WIDTH + 4,
 )
 
 

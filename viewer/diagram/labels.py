@@ -1,4 +1,4 @@
-"""Text on edges: the type where a value leaves its box, the operand's name where it arrives."""
+"""Places the labels on edges: the type where a value leaves a box, and the operand name where it arrives."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from viewer.diagram.dims import label_lines
-from viewer.diagram.fit import columns, pixels
+from viewer.diagram.clusters import Cluster
+from viewer.diagram.fit import columns, label_lines, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, FlowDirection
-from viewer.diagram.pieces import Piece
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
 from viewer.ir import ValueType
 from viewer.shapes import Shapes
@@ -18,33 +17,33 @@ _MOST_COLUMNS = 52
 _BESIDE_ARROW = 6
 
 
-class DrawnPiece(NamedTuple):
-    """A piece whose edges are in the scene, which is not yet turned."""
+class DrawnCluster(NamedTuple):
+    """A cluster whose edges have been added to the scene, before a horizontal scene is transposed."""
 
-    piece: Piece
+    cluster: Cluster
     edge_of: dict[int, int]
-    """By link."""
+    """Maps the index of each drawn link to the index of its edge in the scene."""
     edges: list[Edge]
     left: int
     bounds: tuple[int, int]
     flow: FlowDirection
 
 
-def type_labels(drawn: DrawnPiece, shapes: Shapes) -> Iterator[Label]:
-    """One for each outlet, centred on its edge, as wide as its neighbours allow."""
-    piece, edge_of, edges, left, bounds, flow = drawn
+def type_labels(drawn: DrawnCluster, shapes: Shapes) -> Iterator[Label]:
+    """Yield a type label for each drawn output, centred on its edge and as wide as its neighbours allow."""
+    cluster, edge_of, edges, left, bounds, flow = drawn
     outlets: dict[int, dict[int, int]] = {}
     for index, edge in edge_of.items():
-        source = piece.links[index].source
-        if piece.items[source].labelled:
+        source = cluster.links[index].source
+        if cluster.items[source].labelled:
             outlets.setdefault(source, {}).setdefault(edges[edge].points[0], index)
     for source, by_x in outlets.items():
-        low, high = piece.layout.rooms[source]
+        low, high = cluster.layout.rooms[source]
         xs = sorted(by_x)
         between = [(a + b) // 2 for a, b in pairwise(xs)]
         borders = [max(left + low, bounds[0]), *between, min(left + high, bounds[1])]
         for place, x in enumerate(xs):
-            wire, edge = piece.intakes[by_x[x]].wire, edge_of[by_x[x]]
+            wire, edge = cluster.input_edges[by_x[x]].wire, edge_of[by_x[x]]
             types = shapes.versions(wire.value, wire.calls)
             room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
             if flow.horizontal:
@@ -57,7 +56,7 @@ def type_labels(drawn: DrawnPiece, shapes: Shapes) -> Iterator[Label]:
 
 
 def _lines(types: dict[str, ValueType | None], room: int) -> tuple[str, ...]:
-    """Several types get a line each, or none at all."""
+    """Return a label's lines. When models are compared, each type gets one line, or no type is shown."""
     if "" in types:
         return label_lines(known, room) if (known := types[""]) else ()
     texts = {
@@ -67,28 +66,28 @@ def _lines(types: dict[str, ValueType | None], room: int) -> tuple[str, ...]:
     return tuple(f"{name} {lines[0]}" for name, lines in texts.items()) if fits else ()
 
 
-def operand_labels(drawn: DrawnPiece) -> Iterator[Label]:
-    """Edges land in whatever order avoids crossings, so these tell which operand is which."""
-    piece, edge_of, edges, left, _, flow = drawn
+def operand_labels(drawn: DrawnCluster) -> Iterator[Label]:
+    """Yield the operand names of incoming edges, which are ordered to avoid crossings and not by index."""
+    cluster, edge_of, edges, left, _, flow = drawn
     arrivals: dict[int, list[int]] = {}
     for index in edge_of:
-        target = piece.links[index].target
-        if piece.intakes[index].operand and piece.items[target].inlets is None:
+        target = cluster.links[index].target
+        if cluster.input_edges[index].operand and cluster.items[target].inlets is None:
             arrivals.setdefault(target, []).append(index)
     for target, indexes in arrivals.items():
         indexes.sort(key=lambda index: edges[edge_of[index]].points[-2])
         xs = [edges[edge_of[index]].points[-2] for index in indexes]
-        end = left + piece.layout.centres[target] + piece.items[target].width // 2 + 14
+        end = left + cluster.layout.centres[target] + cluster.items[target].width // 2 + 14
         gaps = [after - x for x, after in pairwise([*xs, end])]
         if flow.horizontal:
             rooms = [flow.spacing.curve_zone - 10 if gap > LABEL_LINE_HEIGHT else 0 for gap in gaps]
         else:
             rooms = [gap - _BESIDE_ARROW - 4 for gap in gaps]
-        names = [piece.intakes[index].operand for index in indexes]
+        names = [cluster.input_edges[index].operand for index in indexes]
         if any(
             "[" in n or pixels(columns(n), LABEL_SIZE) > room for n, room in zip(names, rooms, strict=True)
         ):
-            names = [str(piece.intakes[index].slot) for index in indexes]
+            names = [str(cluster.input_edges[index].slot) for index in indexes]
         for index, x, name, room in zip(indexes, xs, names, rooms, strict=True):
             width, edge = pixels(columns(name), LABEL_SIZE), edge_of[index]
             tip = edges[edge].points[-1]

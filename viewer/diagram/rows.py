@@ -1,6 +1,6 @@
-"""The rows of a box: its folded inputs and the attributes worth a glance.
+"""Builds the rows of a box: its folded inputs and its most useful attributes.
 
-A row's room comes from structure and stored weights alone, so better shapes never move a box.
+A row's width depends only on the graph and its stored weights, so new inferred shapes never move a box.
 """
 
 from __future__ import annotations
@@ -8,15 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from viewer.diagram.dims import fit_dims, fit_flow, fit_list
-from viewer.diagram.fit import columns, fit, short_name
+from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list, short_name
 from viewer.diagram.scene import Row
 from viewer.grouping.folding import Folding
 from viewer.ir import Attribute, Calls, Dim, Node, Tensor, Value
 from viewer.ir.dtypes import DTYPES
+from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, shape_text
-from viewer.ir.wiring import attribute_seen_from
 from viewer.shapes import Shapes
 
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
@@ -30,7 +29,7 @@ _EXTREMES = {
     2**31 - 1: "INT32_MAX",
     -(2**31): "INT32_MIN",
 }
-"""What exporters write for a Slice that runs to the end."""
+"""Names for the values that exporters write for a Slice that runs to the end."""
 _NEUTRAL: dict[str, object] = {
     **dict.fromkeys(("dilations", "strides", "group"), 1),
     **dict.fromkeys(("pads", "output_padding", "allowzero", "ceil_mode", "transA", "transB"), 0),
@@ -47,11 +46,14 @@ class RowPlan(NamedTuple):
     text: str
     key: str = ""
     room: int = 0
-    """For a computed value, the columns kept for what the shapes will tell; `text` is the fallback."""
+    """For a computed value, the columns reserved for its inferred shape or contents.
+
+    `text` is the fallback.
+    """
     value: Value | None = None
     suffix: str = ""
     flow: tuple[Value | None, Value] | None = None
-    """What goes into a closed group and what comes out."""
+    """The main input and output of a closed group."""
 
     @property
     def columns(self) -> int:
@@ -69,10 +71,10 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
     if origins:
         room = min(8 + 8 * len(producer.inputs), 38) if producer.op_type == "Concat" else 24
         return RowPlan(name, fit("from shape of " + short_name(origins[0].name), room), key, room, value)
-    maker = fit(producer.op_type.removesuffix("Linear"), 14)
-    suffix = "" if producer.op_type == "ConstantOfShape" else " " + maker
+    operator = fit(producer.op_type.removesuffix("Linear"), 14)
+    suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
     return RowPlan(
-        name, fit("from " + maker, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix
+        name, fit("from " + operator, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix
     )
 
 
@@ -108,7 +110,7 @@ def attribute_rows(node: Node, calls: Calls) -> list[RowPlan]:
     for written in node.attributes:
         if written.name in _MINOR and not node.domain:
             continue
-        attribute = attribute_seen_from(written, node, calls) if written.reference else written
+        attribute = resolve_attribute(written, node, calls) if written.reference else written
         text = None if attribute is None or _is_neutral(attribute, node) else attribute_text(attribute, node)
         if text is not None:
             rows.append(RowPlan(fit(written.name, _LONGEST_NAME), text))
@@ -118,7 +120,7 @@ def attribute_rows(node: Node, calls: Calls) -> list[RowPlan]:
 
 
 def tensor_text(tensor: Tensor) -> str:
-    """The elements after `=` when they are few, else the shape."""
+    """Write a tensor's elements after `=` if there are few of them, and otherwise its shape."""
     if len(tensor.shape) < 2 and tensor.count <= _MOST_SHOWN_ELEMENTS:
         elements = tensor.elements()
         if elements is not None:
@@ -150,7 +152,7 @@ def stored_text(value: Value) -> str | None:
 
 
 def _guess_room(producer: Node) -> int:
-    """Enough for the shape of the weight at the start of a short chain, with a few more dims of 1."""
+    """Estimate the columns for a folded value's shape: its source weight's shape, plus a few dims of 1."""
     node: Node | None = producer
     for _ in range(4):
         first = node.inputs[0] if node and node.inputs else None
@@ -169,7 +171,7 @@ def _is_neutral(attribute: Attribute, node: Node) -> bool:
     if node.domain or attribute.reference:
         return False
     if attribute.name == "kernel_shape":
-        return "Conv" in node.op_type  # The weight's shape says the same.
+        return "Conv" in node.op_type  # The weight's shape already shows the kernel's.
     if node.op_type == "Gemm" and attribute.name in ("alpha", "beta"):
         return bool(attribute.value == 1)
     if attribute.name not in _NEUTRAL:

@@ -1,7 +1,7 @@
-"""What a painter needs: boxes, curves and text with every position decided.
+"""The Scene: the boxes, curves and text that a renderer draws, with every position already decided.
 
-Units are CSS pixels at zoom 1, with y downward. Text is monospace, CHAR_WIDTH wide for each pixel
-of font size (CJK and emoji twice that), and already cut to fit.
+Units are CSS pixels at zoom 1, with y pointing down. Text is monospace and already shortened to fit. A
+character is CHAR_WIDTH times the font size wide, or twice that for CJK and emoji.
 """
 
 from __future__ import annotations
@@ -19,40 +19,40 @@ LABEL_SIZE = 10
 HEADER_HEIGHT = 24
 ROW_HEIGHT = 16
 ROWS_PADDING = 3
-"""Above the first row and below the last."""
+"""The space above the first row and below the last row."""
 LABEL_LINE_HEIGHT = 11
 TEXT_INSET = 8
 TOGGLE_WIDTH = 20
-"""The open/close button, at the left of the header; the title follows it."""
+"""The width of the open/close button, which is left of the title in the header."""
 PICKER_WIDTH = 184
-"""At the right of an open run's header, for choosing the instance and unrolling."""
+"""The width of the layer picker, at the right of an open repeat group's header."""
 
 BoxKind = Literal["node", "group", "input", "output", "frame", "graph", "stub", "port"]
 """
 node: a header in its family's colour, then rows.
-input, output: the same parts, rounder and in a colour of their own.
-group: a closed group, with a node's parts. Its family is "group", or a well-known chain's.
+input, output: like a node, but rounder and in their own colour.
+group: a closed group, drawn like a node. Its family is "group", or that of its operator pattern.
 frame: an opened node or group. The header and rows stay at its top; other boxes lie inside.
-graph: a branch or body inside a frame: a quiet outline with a header.
+graph: a branch or body inside a frame: a faint outline with a header.
 stub: a small pill with ROW_SIZE text; one end of an edge that is too long to draw.
 port: where an edge crosses a frame's border or header: a line from (x, y) to (x + w, y + h).
 """
 
 
 class Row(msgspec.Struct, array_like=True, gc=False):
-    """Painted as the name, muted, then a space and the text."""
+    """A row in a box, drawn as the name in a muted colour, a space, and the text."""
 
     name: str
     text: str
     key: str = ""
-    """What a click selects; empty for the box itself."""
+    """The key that a click selects. If empty, a click selects the box."""
 
 
 class Picker(msgspec.Struct, gc=False):
     keys: list[str]
     titles: list[str]
     current: int
-    """-1 while the run is unrolled."""
+    """The index of the layer that is shown, or -1 while the repeat group is unrolled."""
 
 
 class Box(msgspec.Struct, omit_defaults=True, gc=False):
@@ -62,33 +62,33 @@ class Box(msgspec.Struct, omit_defaults=True, gc=False):
     w: int
     h: int
     key: str = ""
-    """What a click selects. Stubs, ports, inputs and outputs have their value's key."""
+    """The key that a click selects. Stubs, ports, inputs and outputs have their value's key."""
     title: str = ""
     note: str = ""
     """Muted text at the right of the header."""
     family: str = ""
     rows: tuple[Row, ...] = ()
     parent: int = -1
-    """The index of the frame or graph around it, which comes earlier in the list."""
+    """The index of the frame or graph box that contains this box. It comes earlier in the list."""
     toggle: Literal["", "open", "close"] = ""
-    """What its button does."""
+    """What the box's open/close button does. Empty if it has no button."""
     enter: str = ""
-    """The root that shows its inside alone."""
+    """The view root that shows only the contents of this box."""
     jump: int = -1
     """For a stub, the index of the box at the other end."""
     stacked: bool = False
-    """It stands for several alike, and is painted as a pile of cards within its bounds."""
+    """Whether the box represents several similar parts, and is drawn as a stack of cards."""
     picker: Picker | None = None
-    """On an open run. Inside lie the picked instance and, with the run's key, piles for the others."""
+    """Set on an open repeat group. It contains one layer, and collapsed stacks that have the group's key."""
     members: tuple[str, ...] = ()
-    """The keys of what a pile stands for: instances of a run, or inputs or outputs that differ by number."""
+    """The keys of the parts in a collapsed stack: layers, or inputs or outputs that differ by a number."""
 
 
 class Edge(msgspec.Struct, omit_defaults=True, gc=False):
-    """One stretch between two boxes. It goes on through a port, as the edges that leave that port."""
+    """A connection between two boxes. An edge that ends at a port continues as the edges from that port."""
 
     key: str
-    """The value it carries."""
+    """The key of the value that the edge carries."""
     source: int
     target: int
     points: list[int]
@@ -96,11 +96,11 @@ class Edge(msgspec.Struct, omit_defaults=True, gc=False):
     below the first and above the second, at half the height (in a horizontal scene, beside them
     at half the width). Only the end at a port has no arrowhead."""
     dashed: bool = False
-    """An indirect read: by a subgraph, or for the shape alone."""
+    """Whether the value is read indirectly: by a subgraph, or only for its shape."""
 
 
 class Label(msgspec.Struct, array_like=True, gc=False):
-    """Lines centred on x, from y down, each on a patch of the background."""
+    """Lines of text centred on x, starting at y. Each line is drawn on the background colour."""
 
     x: int
     y: int
@@ -116,21 +116,21 @@ class Crumb(msgspec.Struct):
 
 class Scene(msgspec.Struct):
     view: View
-    """The view that was drawn: the one asked for, with whatever a reveal opened."""
+    """The view that was drawn: the requested view, plus any boxes that were opened to reveal a key."""
     width: int
     height: int
     start: int
-    """The index of the box to open at, or -1 when there is none."""
+    """The index of the box that the page shows first, or -1 if there is none."""
     crumbs: list[Crumb]
-    """The way from the main graph to the root, both included."""
+    """The breadcrumbs from the main graph to the view's root, including both."""
     boxes: list[Box]
     edges: list[Edge]
     labels: list[Label]
     flat: bool = True
     """Whether the root is drawn without its modules."""
     horizontal: bool = False
-    """The flow runs left to right. Headers stay on top; ports lie on the sides, stubs above and below."""
+    """Whether data flows left to right. Headers stay on top, ports go on the sides, stubs above and below."""
     revealed: int = -1
     """The index of the box that shows the key which was to be revealed."""
     revision: str = ""
-    """Of the files that were drawn, so that the page can tell when they change."""
+    """The revision of the files that were drawn, so that the page can tell when they change."""

@@ -1,13 +1,12 @@
-"""The boxes at which values enter and leave a graph."""
+"""Builds the boxes for a graph's inputs and outputs."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from viewer.diagram.fit import fit, short_name
+from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wire, Wires
 from viewer.diagram.rows import RowPlan, tensor_text, value_row
-from viewer.diagram.unit import LONGEST_TITLE, Intake, LayoutNode
-from viewer.diagram.wires import Wire, Wires
 from viewer.grouping.folding import Folding
 from viewer.ir import Calls, Graph, Value
 from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
@@ -16,75 +15,82 @@ _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "
 
 
 def source(wire: Wire, note: str = "") -> LayoutNode:
-    unit = LayoutNode("input", wire.key, _title(wire.value), note=note, calls=wire.calls, makes=[wire])
+    layout_node = LayoutNode(
+        "input", wire.key, _title(wire.value), note=note, calls=wire.calls, writes=[wire]
+    )
     if wire.value.is_undefined:
-        unit.family, unit.note = "broken", "undefined"
-    return unit
+        layout_node.family, layout_node.note = "broken", "undefined"
+    return layout_node
 
 
 def result(wire: Wire, note: str = "") -> LayoutNode:
     return LayoutNode(
-        "output", wire.key, _title(wire.value), note=note, calls=wire.calls, reads=[Intake(wire)]
+        "output", wire.key, _title(wire.value), note=note, calls=wire.calls, reads=[InputEdge(wire)]
     )
 
 
 def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Folding) -> list[LayoutNode]:
-    """Alone, a graph shows outer values as inputs; in place, it is wired to its node."""
-    units = []
+    """Build a graph's input boxes.
+
+    If `alone`, outer values are inputs too; if not, edges lead from outside.
+    """
+    layout_nodes = []
     bindings, givens, outer_calls = bound(graph, calls, is_input=True)
     for value, binding, given in zip(graph.inputs, bindings, givens, strict=True):
         if folding.is_row(value) and (value.uses or value in graph.outputs):
             continue
-        unit = source(wires.of(value, calls), binding.role)
-        units.append(unit)
+        layout_node = source(wires.of(value, calls), binding.role)
+        layout_nodes.append(layout_node)
         if given is None:
             continue
         name, outer = _ROLE_LINKS.get(binding.role, "from"), wires.of(given, outer_calls)
         if folding.is_row(given):
-            unit.rows, unit.calls = [value_row(name, given, outer.key, folding)], outer_calls
+            layout_node.rows, layout_node.calls = [value_row(name, given, outer.key, folding)], outer_calls
         else:
-            unit.reads = [] if alone else [Intake(outer)]
-            unit.rows = [_link(name, outer)] if alone or binding.role else []
-    loose = folding.outer_reads(graph) if alone and graph.kind != "main" else []
-    loose += folding.undefined(graph)
-    units += [source(wires.of(value, calls), "outer value") for value in loose]
+            layout_node.reads = [] if alone else [InputEdge(outer)]
+            layout_node.rows = [_link(name, outer)] if alone or binding.role else []
+    outside = folding.outer_reads(graph) if alone and graph.kind != "main" else []
+    outside += folding.undefined(graph)
+    layout_nodes += [source(wires.of(value, calls), "outer value") for value in outside]
     for value in dict.fromkeys(graph.outputs):
         if value.initializer is not None and folding.is_row(value):
-            unit = source(wires.of(value, calls), "initializer")
-            unit.kind, unit.family, unit.rows = (
+            layout_node = source(wires.of(value, calls), "initializer")
+            layout_node.kind, layout_node.family, layout_node.rows = (
                 "node",
                 "constant",
                 [RowPlan("value", tensor_text(value.initializer))],
             )
-            units.append(unit)
-    return units
+            layout_nodes.append(layout_node)
+    return layout_nodes
 
 
 def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[LayoutNode]:
-    units = []
+    layout_nodes = []
     bindings, taken, outer_calls = bound(graph, calls, is_input=False)
     for slot, (value, binding, outer) in enumerate(zip(graph.outputs, bindings, taken, strict=True)):
-        unit = result(wires.of(value, calls), "" if binding.role == "result" else binding.role)
+        layout_node = result(wires.of(value, calls), "" if binding.role == "result" else binding.role)
         rows = []
         if binding.role in ("carried", "condition"):
-            # A Loop's body has the iteration number before what it carries; a Scan's has not.
+            # A Loop's body takes the iteration number before its carried values. A Scan's body does not.
             again = slot + (graph.parent is not None and graph.parent.op_type == "Loop")
             rows += [_link("next", wires.of(fed, calls)) for fed in graph.inputs[again : again + 1]]
         if outer is not None:
-            unit.makes = [] if alone else [wires.of(outer, outer_calls)]
+            layout_node.writes = [] if alone else [wires.of(outer, outer_calls)]
             if alone or binding.role in ("carried", "stacked"):
                 rows.append(
                     _link("last to" if binding.role == "carried" else "to", wires.of(outer, outer_calls))
                 )
-        unit.rows = rows
-        units.append(unit)
-    return units
+        layout_node.rows = rows
+        layout_nodes.append(layout_node)
+    return layout_nodes
 
 
 def bound(
     graph: Graph, calls: Calls, *, is_input: bool
 ) -> tuple[list[PortBinding], list[Value | None], Calls]:
-    """For each of a graph's inputs or outputs, its role and its node's value; and that node's calls."""
+    """Return the roles of a graph's inputs or outputs, its owner node's matching values and that node's
+    calls.
+    """
     count = len(graph.inputs if is_input else graph.outputs)
     node = graph.parent
     if node is not None:

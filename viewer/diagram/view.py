@@ -11,20 +11,20 @@ class View(msgspec.Struct, frozen=True, omit_defaults=True):
     root: str = ""
     """The key of the graph, function or call that is shown on its own."""
     open: tuple[str, ...] = ()
-    """Keys of boxes that were opened, and below of those closed. The rest are as they start."""
+    """The keys of boxes that the user opened; `closed` has those closed. Other boxes follow `all`."""
     closed: tuple[str, ...] = ()
     all: Literal["", "open", "closed"] = ""
-    """How the boxes in neither list stand; empty for as they start."""
+    """The state of the boxes that are in neither list. If empty, each box has its default state."""
     grouping: Literal["", "flat", "grouped"] = ""
-    """Empty leaves it to each graph's size."""
+    """Whether modules are drawn. If empty, each graph's size decides."""
     picks: tuple[str, ...] = ()
-    """The instances that their runs show. Other runs show their first."""
+    """The keys of the layers that repeat groups show. Any other repeat group shows its first layer."""
     unrolled: tuple[str, ...] = ()
-    """The runs that show every instance."""
+    """The keys of the repeat groups that show all their layers."""
     options: tuple[str, ...] = ()
-    """What differs from the default: see OPTIONS. Others are ignored."""
+    """The names from OPTIONS that are turned on. Unknown names are ignored."""
     only: tuple[str, ...] = ()
-    """A trace outside which nothing is drawn: ("up", key), ("down", key) or ("between", key, key)."""
+    """Limits the picture to a trace: ("up", key), ("down", key) or ("between", key, key)."""
 
 
 OPTIONS = {

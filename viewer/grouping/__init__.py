@@ -1,6 +1,6 @@
-"""Groups the nodes of each graph into a tree of modules, blocks, well-known chains and runs.
+"""Groups the nodes of each graph into a tree of modules, blocks, operator patterns and repeat groups.
 
-It goes by wiring, names and stored weights, never by inferred shapes.
+Grouping uses the connections, names and stored weights of the nodes. It never uses inferred shapes.
 """
 
 from __future__ import annotations
@@ -8,18 +8,17 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from viewer.grouping.border import Border, border_of
+from viewer.grouping.blocks import find_blocks
 from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.contents import add_folded_nodes, count_contents
 from viewer.grouping.folding import Folding
-from viewer.grouping.group import Group
+from viewer.grouping.group import Border, Group, border_of
 from viewer.grouping.labels import complete_labels
-from viewer.grouping.loose import gather_loose_nodes
 from viewer.grouping.modules import build_modules, skip_wrappers
 from viewer.grouping.patterns import find_patterns
-from viewer.grouping.repeats import find_blocks
-from viewer.grouping.runs import find_runs
+from viewer.grouping.repeat_groups import find_repeat_groups
 from viewer.grouping.structural_hash import StructuralHash, find_twins
+from viewer.grouping.ungrouped import group_ungrouped_nodes
 from viewer.ir import Calls, Graph, Keys, Model, Node
 from viewer.ir.collector import collector_paused
 from viewer.ir.keys import escape
@@ -28,7 +27,7 @@ from viewer.tensors.weights import Weights
 __all__ = ["Group", "Structure"]
 
 _IN_GRAPH = "@@"
-"""Stands between a group's path and the last step in the key of its subgraph."""
+"""In a group's key, separates the group's path from the last step of its subgraph's key."""
 
 
 class _Tree(NamedTuple):
@@ -54,11 +53,11 @@ class Structure:
         return Weights(self._model)
 
     def children(self, graph: Graph) -> list[Group | Node]:
-        """The top level of a graph, in execution order."""
+        """Return the top-level groups and nodes of a graph, in execution order."""
         return self._tree(graph).root.children
 
     def parent(self, node: Node) -> Group | None:
-        """The innermost group that holds it."""
+        """Return the innermost group that contains a node."""
         tree = self._tree(node.graph)
         group = tree.home[node]
         return None if group is tree.root else group
@@ -94,36 +93,36 @@ class Structure:
         return self._trees[graph]
 
     def _build(self, graph: Graph) -> _Tree:
-        draft = GroupBuilder(graph, self.folding)
-        build_modules(draft)
-        find_patterns(draft)
-        skip_wrappers(draft)
-        likeness = self._likeness()
-        find_blocks(draft, likeness)
-        gather_loose_nodes(draft)
-        complete_labels(draft)
-        find_twins(draft, likeness)
-        find_runs(draft)
-        add_folded_nodes(draft)
-        self._count(draft)
-        by_step = self._give_keys(graph, draft.groups()[1:])
-        for child in draft.root.children:
+        builder = GroupBuilder(graph, self.folding)
+        build_modules(builder)
+        find_patterns(builder)
+        skip_wrappers(builder)
+        hashes = self._new_hashes()
+        find_blocks(builder, hashes)
+        group_ungrouped_nodes(builder)
+        complete_labels(builder)
+        find_twins(builder, hashes)
+        find_repeat_groups(builder)
+        add_folded_nodes(builder)
+        self._count(builder)
+        by_step = self._give_keys(graph, builder.groups()[1:])
+        for child in builder.root.children:
             if isinstance(child, Group):
                 child.parent = None
-        return _Tree(draft.root, draft.home, by_step)
+        return _Tree(builder.root, builder.home, by_step)
 
-    def _likeness(self) -> StructuralHash:
+    def _new_hashes(self) -> StructuralHash:
         return StructuralHash(self.folding)
 
-    def _count(self, draft: GroupBuilder) -> None:
-        count_contents(draft, self.weights)
+    def _count(self, builder: GroupBuilder) -> None:
+        count_contents(builder, self.weights)
 
     def _give_keys(self, graph: Graph, groups: list[Group]) -> dict[str, Group]:
         is_nested = graph.kind in ("subgraph", "training")
         suffix = _IN_GRAPH + self._keys.of(graph).rpartition(">")[2] if is_nested else ""
         by_step: dict[str, Group] = {}
         repeats: dict[str, int] = {}
-        # Runs come last: one may share its path with its first member.
+        # Repeat groups get their keys last, because one may have the same path as its first member.
         for group in sorted(groups, key=lambda group: group.kind == "run"):
             name = escape(group.path)
             occurrence = repeats[name] = repeats.get(name, 0) + 1

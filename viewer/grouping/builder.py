@@ -1,4 +1,4 @@
-"""A graph's tree while it is being built. It holds drawn nodes only: folded ones are added last."""
+"""The group tree of one graph while it is being built. It holds only drawn nodes until the last step."""
 
 from __future__ import annotations
 
@@ -6,21 +6,21 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from viewer.grouping.folding import Folding
-from viewer.grouping.group import Group
+from viewer.grouping.group import Group, ancestor_in, lineage
 from viewer.ir import Graph, Node, Value
 
 Item = Group | Node
 
 
 class Level(NamedTuple):
-    """The children of a group, and the wiring among them."""
+    """The children of a group, and the edges between them."""
 
     items: list[Item]
-    """Producers before readers, as far as cycles allow."""
+    """The children in topological order, or in their original order if there is a cycle."""
     sources: dict[Item, list[Item]]
-    readers: dict[Item, list[Item]]
-    tangled: list[Item]
-    """Those on a cycle, or behind one."""
+    consumers: dict[Item, list[Item]]
+    unsorted: list[Item]
+    """The children that are on a cycle or downstream of one."""
 
 
 class GroupBuilder:
@@ -33,32 +33,27 @@ class GroupBuilder:
         self.results = set(graph.outputs)
         self.home: dict[Node, Group] = {}
         self.sources: dict[Node, list[Node]] = {}
-        self.readers: dict[Node, list[Node]] = {node: [] for node in self.nodes}
+        self.consumers: dict[Node, list[Node]] = {node: [] for node in self.nodes}
         for node in self.nodes:
             producers = [read.value.producer for read in folding.reads(node)]
-            sources = self.sources[node] = [p for p in producers if p and p in self.readers]
+            sources = self.sources[node] = [p for p in producers if p and p in self.consumers]
             for source in sources:
-                self.readers[source].append(node)
+                self.consumers[source].append(node)
 
     def users(self, value: Value) -> list[Node]:
-        """The nodes of this graph that read a value, themselves or in a subgraph."""
-        found = []
-        for node, _ in value.uses:
-            while node.graph is not self.graph and node.graph.parent is not None:
-                node = node.graph.parent
-            if node.graph is self.graph:
-                found.append(node)
-        return found
+        """List the nodes of this graph that read a value, directly or inside a subgraph."""
+        nodes = [ancestor_in(self.graph, node) for node, _ in value.uses]
+        return [node for node in nodes if node.graph is self.graph]
 
     def groups(self) -> list[Group]:
-        """The root and all below it, each after its parent."""
+        """List the root and all groups below it, each after its parent."""
         groups = [self.root]
         for group in groups:
             groups += [child for child in group.children if isinstance(child, Group)]
         return groups
 
     def fill(self) -> None:
-        """Makes the lists of children from the nodes' homes, each group where its last node runs."""
+        """Rebuild each group's children from `home`. A group takes the position of its last node."""
         self.root.children = []
         listed = {self.root}
         for node in reversed(self.nodes):
@@ -81,7 +76,7 @@ class GroupBuilder:
                 self.home[child] = group
 
     def wrap(self, parent: Group, groups: Iterable[Group]) -> None:
-        """Puts new groups, made of some of a parent's children, where the last of each stood."""
+        """Replace some of a parent's children with new groups, each at the position of its last child."""
         wrappers = {child: group for group in groups for child in group.children}
         if not wrappers:
             return
@@ -107,18 +102,18 @@ class GroupBuilder:
                 if (other := owners.get(source, owner)) is not owner:
                     found[owner][other] = None
         sources = {child: list(others) for child, others in found.items()}
-        readers: dict[Item, list[Item]] = {child: [] for child in sources}
+        consumers: dict[Item, list[Item]] = {child: [] for child in sources}
         for child, others in sources.items():
             for other in others:
-                readers[other].append(child)
-        ordered, tangled = _sorted(sources, readers)
-        return Level(list(sources) if tangled else ordered, sources, readers, tangled)
+                consumers[other].append(child)
+        ordered, unsorted = _sorted(sources, consumers)
+        return Level(list(sources) if unsorted else ordered, sources, consumers, unsorted)
 
 
 def _sorted(
-    sources: dict[Item, list[Item]], readers: dict[Item, list[Item]]
+    sources: dict[Item, list[Item]], consumers: dict[Item, list[Item]]
 ) -> tuple[list[Item], list[Item]]:
-    """Keeps the given order, but holds each item back until its sources are out."""
+    """Sort items topologically, changing their order as little as possible. Also return the unsorted rest."""
     waiting = {item: len(others) for item, others in sources.items()}
     held: dict[Item, None] = {}
     ordered = []
@@ -128,23 +123,15 @@ def _sorted(
         for done in ready:
             del held[done]
             ordered.append(done)
-            for reader in readers[done]:
-                waiting[reader] -= 1
-                if not waiting[reader] and reader in held:
-                    ready.append(reader)
+            for consumer in consumers[done]:
+                waiting[consumer] -= 1
+                if not waiting[consumer] and consumer in held:
+                    ready.append(consumer)
     return ordered, list(held)
 
 
-def lineage(group: Group) -> list[Group]:
-    """Its ancestors, outermost first, and itself."""
-    line = [group]
-    while line[-1].parent is not None:
-        line.append(line[-1].parent)
-    return line[::-1]
-
-
 def common_group(groups: Sequence[Group]) -> Group:
-    """The innermost that holds all of these."""
+    """Return the innermost group that contains all the given groups."""
     if len(groups) == 1 or len(distinct := set(groups)) == 1:
         return groups[0]
     shared: list[Group] = [
@@ -154,7 +141,7 @@ def common_group(groups: Sequence[Group]) -> Group:
 
 
 def components(items: Sequence[Item], level: Level) -> list[list[Item]]:
-    """The connected parts of some of a level's items, in the order given."""
+    """Split some of a level's items into connected components, keeping their order."""
     parts: dict[Item, list[Item] | None] = dict.fromkeys(items)
     found = []
     for item in items:
@@ -164,7 +151,7 @@ def components(items: Sequence[Item], level: Level) -> list[list[Item]]:
             found.append(part)
             reached = [item]
             for current in reached:
-                for other in (*level.sources[current], *level.readers[current]):
+                for other in (*level.sources[current], *level.consumers[current]):
                     if parts.get(other, part) is None:
                         parts[other] = part
                         reached.append(other)

@@ -1,22 +1,22 @@
-"""Completes a tree: adds the folded nodes, and counts each group's nodes and parameters."""
+"""Completes a group tree: adds the folded nodes, and counts each group's nodes and parameters."""
 
 from __future__ import annotations
 
 import math
 
 from viewer.grouping.builder import GroupBuilder, Item, common_group
-from viewer.grouping.constants import stored_elements, stored_tensor
+from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.group import Group
 from viewer.ir import Graph, Node, Value
 from viewer.tensors.weights import Weights
 
 Sizes = dict[Value | Node | Graph, int]
-"""The elements of weights, by what holds them, so that each counts once."""
+"""The element count of each weight, keyed by its owner so that a shared weight counts once."""
 
 
-def add_folded_nodes(draft: GroupBuilder) -> None:
-    """Each joins the innermost group that holds all its readers."""
-    home, graph = draft.home, draft.graph
+def add_folded_nodes(builder: GroupBuilder) -> None:
+    """Put each folded node in the innermost group that contains all its consumers."""
+    home, graph = builder.home, builder.graph
     added: dict[Group, list[Node]] = {}
     for node in reversed(graph.sorted_nodes):
         if node in home:
@@ -24,14 +24,14 @@ def add_folded_nodes(draft: GroupBuilder) -> None:
         value = node.outputs[0]
         group = home.get(value.uses[0].node) if value and len(value.uses) == len(node.outputs) == 1 else None
         if group is None:
-            users = [user for value in node.outputs if value for user in draft.users(value)]
-            group = common_group([home.get(user, draft.root) for user in users] or [draft.root])
+            users = [user for value in node.outputs if value for user in builder.users(value)]
+            group = common_group([home.get(user, builder.root) for user in users] or [builder.root])
             if group.kind == "run" and group.parent is not None:
                 group = group.parent
         home[node] = group
         added.setdefault(group, []).append(node)
-    ends: dict[Item, int] = {**draft.position}  # type: ignore[dict-item]
-    for group in reversed(draft.groups()):
+    ends: dict[Item, int] = {**builder.position}  # type: ignore[dict-item]
+    for group in reversed(builder.groups()):
         ends[group] = max(map(ends.__getitem__, group.children), default=0)
         if folded := added.get(group):
             merged: list[Item] = []
@@ -42,9 +42,9 @@ def add_folded_nodes(draft: GroupBuilder) -> None:
             group.children = merged + folded[::-1]
 
 
-def count_contents(draft: GroupBuilder, weights: Weights) -> None:
+def count_contents(builder: GroupBuilder, weights: Weights) -> None:
     held: dict[Group, Sizes] = {}
-    for group in reversed(draft.groups()[1:]):
+    for group in reversed(builder.groups()[1:]):
         sizes: Sizes = {}
         nodes = []
         for child in group.children:
@@ -54,20 +54,20 @@ def count_contents(draft: GroupBuilder, weights: Weights) -> None:
             else:
                 nodes.append(child)
         group.node_count += len(nodes)
-        _add_weights(draft, weights, nodes, sizes)
+        _add_weights(builder, weights, nodes, sizes)
         group.parameters = sum(sizes.values())
         held[group] = sizes
 
 
-def parameters_of(draft: GroupBuilder, weights: Weights, nodes: list[Node]) -> int:
+def parameters_of(builder: GroupBuilder, weights: Weights, nodes: list[Node]) -> int:
     sizes: Sizes = {}
-    _add_weights(draft, weights, [*nodes], sizes)
+    _add_weights(builder, weights, [*nodes], sizes)
     return sum(sizes.values())
 
 
-def _add_weights(draft: GroupBuilder, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
-    """Those that the nodes hold or read, directly or through a folded chain that others share."""
-    folding, seen = draft.folding, set(nodes)
+def _add_weights(builder: GroupBuilder, weights: Weights, nodes: list[Node], sizes: Sizes) -> None:
+    """Add to `sizes` the weights that the nodes store or read, directly or through folded nodes."""
+    folding, seen = builder.folding, set(nodes)
     for node in nodes:
         if node.op_type in ("Constant", "ConstantOfShape") or node.domain or node.function:
             sizes[node] = _own_size(weights, node)

@@ -1,59 +1,64 @@
-"""Decides which nodes become rows in the boxes that read them, and what is left to draw as edges."""
+"""Decides which nodes are folded: shown as a row in their consumer's box, with no box of their own.
+
+Constants, computations on weights alone and shape arithmetic are folded. This changes only the drawing.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from viewer.ir import Graph, Model, Node, Tensor, Value
+from viewer.ir import Element, Graph, Model, Node, Tensor, Value
+from viewer.ir.constants import constant_elements, constant_tensor, skip_copies
 from viewer.ir.tensor import FEW_ELEMENTS
 
 RANDOM = frozenset(
     {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
 )
-_MEASURES = frozenset({"Shape", "Size"})
+_SHAPE_READERS = frozenset({"Shape", "Size"})
 _SHAPE_ARITHMETIC = frozenset(
     """Abs Add And Cast CastLike Ceil Clip Concat Div Equal Floor Gather Greater GreaterOrEqual Identity Less
     LessOrEqual Max Min Mod Mul Neg Not Or Pow Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Reshape
     Slice Split Sqrt Squeeze Sub Transpose Unsqueeze Where""".split()  # noqa: SIM905
 )
 _REARRANGING = frozenset({"Concat", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"})
-"""Their other operands are like the first, or are indexes, and decoding those is slow."""
+"""Only their first input is checked. The others are similar to it or are indexes, and decoding is slow."""
 _MOST_ORIGINS = 2
 
 
 class Read(NamedTuple):
-    """Something that a drawn node needs from another box."""
+    """A value that a drawn node needs from another box."""
 
     value: Value
     slot: int | None
-    """None when it is read indirectly: by a subgraph, or for its shape."""
+    """The input index. None when the value is read indirectly: by a subgraph, or only for its shape."""
 
 
 class Folding:
     def __init__(self, model: Model, *, weights: bool = True, arithmetic: bool = True) -> None:
-        """The flags choose which chains fold. Initializers and Constants always do."""
+        """Fold a model. The flags choose what else folds besides initializers and Constant nodes."""
         self._folds_weights, self._folds_arithmetic = weights, arithmetic
         self.hidden: set[Node] = set()
         self._origins: dict[Value, tuple[Value, ...]] = {}
-        """For each computed value that is folded, the drawn values whose shape it comes from."""
+        """For each folded computed value, the drawn values whose shapes it is computed from."""
         self._results = {value for graph in model.graphs for value in graph.outputs}
         self._hosts: dict[Node, Node] = {}
-        self._measured: dict[Node, list[Value]] = {}
+        self._shape_only_reads: dict[Node, list[Value]] = {}
         self._reads: dict[Node, list[Read]] = {}
         self._undefined: dict[Graph, list[Value]] = {}
         for graph in model.graphs:
             self._fold(graph)
-        self._attach_measured_values(model)
+        self._attach_shape_only_reads(model)
 
     def is_row(self, value: Value) -> bool:
         return value in self._origins or (value.initializer is not None and value.producer is None)
 
     def origins(self, value: Value) -> tuple[Value, ...]:
-        """Empty for a constant."""
+        """Return the drawn values whose shapes a folded value is computed from. A constant has none."""
         return self._origins.get(value, ())
 
     def host(self, node: Node) -> Node:
-        """The drawn node that stands for this one: itself, or the first that its result reaches."""
+        """Return the drawn node that shows a node: itself, or the first drawn node downstream of it."""
         passed = []
         while node in self.hidden and node not in self._hosts:
             passed.append(node)
@@ -67,9 +72,9 @@ class Folding:
             return self._reads[node]
         reads = [Read(v, slot) for slot, v in enumerate(node.inputs) if v and not self.is_row(v)]
         indirect = [value for graph in node.subgraphs for value in self.outer_reads(graph)]
-        indirect += self._measured.get(node, ())
+        indirect += self._shape_only_reads.get(node, ())
         if not reads and not indirect:
-            # Otherwise a Range over a measured length would hang in the air.
+            # Otherwise a node such as Range(Shape(x)) would have no incoming edge.
             indirect = [origin for v in node.inputs if v for origin in self.origins(v)][:_MOST_ORIGINS]
         indirect += node.former_reads
         if indirect:
@@ -79,76 +84,87 @@ class Folding:
         return reads
 
     def undefined(self, graph: Graph) -> list[Value]:
-        """The values that are read although nothing makes them."""
+        """List the values that a graph reads but nothing produces."""
         if graph not in self._undefined:
             self._undefined[graph] = [v for v in graph.values if v.producer is None and v.is_undefined]
         return self._undefined[graph]
 
     def outer_reads(self, graph: Graph) -> list[Value]:
-        """The drawn values that reach a subgraph from outside."""
+        """List the drawn values that a subgraph reads from outer graphs."""
         read = [r.value for node in graph.sorted_nodes if node not in self.hidden for r in self.reads(node)]
         read += [value for value in graph.outputs if not self.is_row(value)]
         return [value for value in dict.fromkeys(read) if value.graph is not graph]
 
     def _fold(self, graph: Graph) -> None:
-        # Where nothing comes in, all is constant, and folding would leave nothing to see.
-        is_fed = bool(graph.captures) or any(value.initializer is None for value in graph.inputs)
+        # A graph without inputs is entirely constant, so folding would leave nothing to draw.
+        has_input = bool(graph.captures) or any(value.initializer is None for value in graph.inputs)
         for node in graph.sorted_nodes:
-            origins = self._folded_origins(node) if is_fed or node.op_type == "Constant" else None
+            origins = self._folded_origins(node) if has_input or node.op_type == "Constant" else None
             if origins is None:
                 continue
-            made = [value for value in node.outputs if value]
-            if any(value.uses for value in made) and self._results.isdisjoint(made):
+            outputs = [value for value in node.outputs if value]
+            if any(value.uses for value in outputs) and self._results.isdisjoint(outputs):
                 self.hidden.add(node)
-                for value in made:
+                for value in outputs:
                     self._origins[value] = origins
 
     def _folded_origins(self, node: Node) -> tuple[Value, ...] | None:
-        """None when the node must be drawn."""
+        """Return the origins of a node's outputs if the node can be folded, or None if it must be drawn."""
         if node.subgraphs or node.function is not None or node.op_type in RANDOM:
             return None
         origins: tuple[Value, ...] = ()
-        is_fed = False
+        has_input = False
         for value in node.inputs:
             if value is None:
                 continue
-            is_fed = True
+            has_input = True
             if value in self._origins:
                 origins += self._origins[value]
             elif value.initializer is None or value.producer is not None:
-                is_measure = self._folds_arithmetic and node.op_type in _MEASURES and not node.domain
+                reads_shape = self._folds_arithmetic and node.op_type in _SHAPE_READERS and not node.domain
                 # In a cycle, a folded node could end up as its own host.
-                return (value,) if is_measure and value.producer is not node else None
+                return (value,) if reads_shape and value.producer is not node else None
         if not origins:
             is_constant = node.is_constant
-            return () if is_constant or (is_fed and self._folds_weights) else None
+            return () if is_constant or (has_input and self._folds_weights) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
         operands = node.inputs[:1] if node.op_type in _REARRANGING else node.inputs
-        if any(_is_table(value) for value in operands if value):
+        if any(_is_large_weight(value) for value in operands if value):
             return None
         return tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
     def _is_as_long_as_a_shape(self, node: Node) -> bool:
-        """Exporters make a vector of ones, one for each dim, as ConstantOfShape(Shape(a shape))."""
-        if node.op_type in _MEASURES:
+        """Tell whether the output is as small as a shape, as in exporters' ConstantOfShape(Shape(shape))."""
+        if node.op_type in _SHAPE_READERS:
             return True
-        measure = node.inputs[0].producer if node.op_type == "ConstantOfShape" and node.inputs[0] else None
-        return measure is not None and measure.op_type == "Shape" and measure.inputs[0] in self._origins
+        shape_node = node.inputs[0].producer if node.op_type == "ConstantOfShape" and node.inputs[0] else None
+        return (
+            shape_node is not None and shape_node.op_type == "Shape" and shape_node.inputs[0] in self._origins
+        )
 
-    def _attach_measured_values(self, model: Model) -> None:
-        """A value that is read only for its shape would look dead, so it leads to where that shape goes."""
+    def _attach_shape_only_reads(self, model: Model) -> None:
+        """Connect a value that is read only for its shape to the shape's user, or it would look unused."""
         hidden = self.hidden
         for value in model.values:
             if not value.uses or value in self._results or self.is_row(value):
                 continue
             if all(use.node in hidden for use in value.uses):
-                self._measured.setdefault(self.host(value.uses[0].node), []).append(value)
+                self._shape_only_reads.setdefault(self.host(value.uses[0].node), []).append(value)
 
 
-def _is_table(value: Value) -> bool:
-    """A weight too large to be part of a shape, such as position embeddings cut to a measured length."""
-    tensor = value.initializer
-    if value.producer is not None and value.producer.op_type == "Constant":
-        tensor = next((a.value for a in value.producer.attributes if isinstance(a.value, Tensor)), None)
+def _is_large_weight(value: Value) -> bool:
+    """Tell whether a value is a weight too large to be part of a shape, such as position embeddings."""
+    tensor = stored_tensor(value) or value.initializer
     return tensor is not None and tensor.count > FEW_ELEMENTS
+
+
+def stored_tensor(value: Value) -> Tensor | None:
+    """Return the tensor that a value stores. For drawing, an input's default counts as stored."""
+    return constant_tensor(value, defaults="always", any_domain=True)
+
+
+def stored_elements(value: Value | None) -> Sequence[Element] | None:
+    """Return the elements of a small constant, following Identity and CastLike nodes back to it."""
+    value = skip_copies(value, 3, ("Identity", "CastLike"))
+    return constant_elements(value, defaults="always", any_domain=True)

@@ -1,15 +1,53 @@
-"""Fills in the paths and classes that the exporter did not give."""
+"""Names of groups: missing paths and classes, and numbered names such as `layers.3`."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
 from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.group import Group
-from viewer.grouping.patterns.wiring import maker, operand, other, result, weight_shape
+from viewer.grouping.patterns.wiring import operand, other, producer_of, result, weight_shape
 from viewer.ir import Node, Value
 
+_LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,9})(\D*)", re.DOTALL)
 
-def complete_labels(draft: GroupBuilder) -> None:
-    for group in draft.groups()[1:]:
+
+@lru_cache(maxsize=4096)
+def numbered(name: str) -> tuple[tuple[str, str], int] | None:
+    """Split a name at its last number: `layers.3.mlp` gives the family (`layers.`, `.mlp`) and 3."""
+    found = _LAST_NUMBER.fullmatch(name)
+    return ((found[1], found[3]), int(found[2])) if found else None
+
+
+def is_later_call(name: str, first: str) -> bool:
+    """Tell whether `name` is a later call of the module `first`.
+
+    Exporters write `cell`, `cell_1`, `cell_2`.
+    """
+    found = numbered(name)
+    return found is not None and found[0] == (first + "_", "")
+
+
+def range_name(names: Sequence[str]) -> str:
+    """Return one name for a sequence of numbered names, such as `layers.0-31`."""
+    if all(is_later_call(name, names[0]) for name in names[1:]):
+        return names[0]
+    parts = [found for name in names if (found := numbered(name))]
+    if len(parts) < len(names) or len({family for family, _ in parts}) > 1:
+        return f"{names[0]} … {names[-1]}"
+    (before, after), numbers = parts[0][0], [number for _, number in parts]
+    if {second - first for first, second in pairwise(numbers)} in ({1}, {-1}):
+        return f"{before}{numbers[0]}-{numbers[-1]}{after}"
+    listed = numbers if len(numbers) <= 4 else [*numbers[:2], "…", numbers[-1]]
+    return before + ",".join(map(str, listed)) + after
+
+
+def complete_labels(builder: GroupBuilder) -> None:
+    """Fill in the paths and class names that the exporter did not give."""
+    for group in builder.groups()[1:]:
         if not group.path and group.parent is not None:
             group.path = f"{group.parent.path}.{group.name}" if group.parent.path else group.name
         if group.kind == "module" and not group.class_name and len(group.children) <= 2:
@@ -35,4 +73,4 @@ def is_embedding(node: Node) -> bool:
 
 
 def _is_matrix(value: Value | None) -> bool:
-    return len(weight_shape(operand(maker(value, "Transpose")) or value) or ()) == 2
+    return len(weight_shape(operand(producer_of(value, "Transpose")) or value) or ()) == 2

@@ -1,4 +1,4 @@
-"""Finds the graph or group that a person names."""
+"""Finds the graph or group that a user names as the root of a picture."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ _MOST_LISTED = 6
 
 
 def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
-    """From a key, the end of a module path, or the name of a group, graph, function or node with a graph."""
+    """Find a root's key from a key, the end of a module path, or a group, graph, function or node name."""
     found = keys.find(name) or structure.find(name)
     if found and (isinstance(found[0], Graph | Group) or (isinstance(found[0], Node) and found[0].function)):
         return name
     named = list(_named(model, keys, structure))
     for matches in (
         [key for key, full, _ in named if full == name],
-        [key for key, _, lesser in named if lesser == name],
+        [key for key, _, short in named if short == name],
         [key for key, full, _ in named if full.endswith(f".{name}")],
     ):
         if len(matches) == 1:
@@ -38,7 +38,7 @@ def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
 
 
 def _named(model: Model, keys: Keys, structure: Structure) -> Iterator[tuple[str, str, str]]:
-    """Each root's key, full name and lesser name."""
+    """Yield the key, full name and short name of every possible root."""
     for graph in model.graphs:
         yield keys.of(graph), graph.name, graph.parent.name if graph.parent else ""
         for node in graph.nodes:

@@ -22,28 +22,28 @@ Scope = tuple[ScopeSegment, ...]
 
 
 def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
-    """Nodes that do not say are left out. The empty scope is the model itself."""
+    """Return the module path of each node that records one. An empty scope means the model itself."""
     spaces = {node: space for node in nodes if node.metadata and (space := node.metadata.get("namespace"))}
     if spaces:
         texts = {node: space.rpartition("/")[0] for node, space in spaces.items()}
         scopes = {text: _from_namespace(text) for text in set(texts.values())}
     else:
-        texts = {node: name.rpartition("/")[0] for node in nodes if "/" in (name := _telling_name(node))}
+        texts = {node: name.rpartition("/")[0] for node in nodes if "/" in (name := _scoped_name(node))}
         scopes = _from_paths(set(texts.values()))
     return {node: scopes[text] for node, text in texts.items()}
 
 
-def _telling_name(node: Node) -> str:
+def _scoped_name(node: Node) -> str:
     if node.op_type == "DynamicQuantizeLinear" and node.name.endswith("_QuantizeLinear"):
-        return ""  # Named after the value it reads, which an earlier module made.
+        return ""  # This node is named after its input, which an earlier module produced.
     if not node.name and node.outputs and node.outputs[0]:
         return node.outputs[0].name
-    # Fused TensorFlow nodes list all that they replace.
+    # The name of a fused TensorFlow node lists all the nodes that it replaces.
     return node.name.partition(";")[0]
 
 
 def _from_namespace(text: str) -> Scope:
-    """From `: Net/body: my.Body/body.fc: torch.nn.Linear`."""
+    """Parse a PyTorch namespace such as `: Net/body: my.Body/body.fc: torch.nn.Linear`."""
     steps, outer = [], ""
     for part in text.split("/")[:DEEPEST]:
         path, _, class_path = part.partition(": ")
@@ -71,7 +71,10 @@ def _from_paths(texts: Collection[str]) -> dict[str, Scope]:
 
 
 def _call_path(first: str, call: str, counts: Counter[str]) -> list[str]:
-    """TorchScript numbers only the last step of a later call: `layer/fc_2` lies in `layer_2`."""
+    """Return the path of a later call.
+
+    TorchScript numbers only its last step: `layer/fc_2` is in `layer_2`.
+    """
     parts = first.split("/")
     outermost = next(
         (at for at in range(len(parts))[: DEEPEST + 1] if counts["/".join(parts[: at + 1])] == counts[first]),

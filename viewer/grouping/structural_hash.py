@@ -1,16 +1,15 @@
-"""Tells which groups are identical: in operators, attributes, weight shapes and wiring."""
+"""Finds the groups that are identical in their operators, attributes, weight shapes and edges."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 
 from viewer.grouping.builder import GroupBuilder, Item
-from viewer.grouping.constants import stored_elements, stored_tensor
-from viewer.grouping.folding import Folding
+from viewer.grouping.folding import Folding, stored_elements, stored_tensor
 from viewer.grouping.group import Group
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 
-# Their constant inputs are attributes in all but name, and mostly were in earlier opsets.
+# The constant inputs of these operators act as attributes, and most were attributes in earlier opsets.
 _SET_BY_INPUTS = frozenset(
     """Clip ConstantOfShape Pad Pow ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Reshape Split Squeeze
     Tile TopK Unsqueeze""".split()  # noqa: SIM905
@@ -19,7 +18,7 @@ _OUTSIDE = -1
 
 
 class StructuralHash:
-    """Gives the same number to things that are identical."""
+    """Gives the same number to nodes, weights or descriptions that have the same structure."""
 
     def __init__(self, folding: Folding) -> None:
         self._folding = folding
@@ -46,7 +45,7 @@ class StructuralHash:
         return self.number((_operation(node), inputs, settings, bodies))
 
     def _constant(self, wanted: Value) -> int:
-        """A weight with the chain that is folded into it."""
+        """Return the number of a weight, including the folded nodes that compute it."""
         known = self._constants
         pending = [wanted]
         while wanted not in known:
@@ -59,7 +58,7 @@ class StructuralHash:
             elif missing := [v for v in node.inputs if v and v not in known]:
                 pending += missing
                 continue
-            elif node.op_type == "Identity" and node.inputs[0]:  # How exporters share equal weights.
+            elif node.op_type == "Identity" and node.inputs[0]:  # Exporters share equal weights this way.
                 known[value] = known[node.inputs[0]]
             else:
                 known[value] = self._with_inputs(node, tuple(v and known[v] for v in node.inputs))
@@ -97,30 +96,30 @@ def _body(body: Graph) -> Hashable:
     return tuple(_operation(node) for graph in graphs for node in graph.sorted_nodes), tuple(weights)
 
 
-def find_twins(draft: GroupBuilder, likeness: StructuralHash) -> None:
-    """Sets `twins`, and gives twins their children in the same order."""
+def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
+    """Set each group's `twins`, and put the children of identical groups in the same order."""
     numbers: dict[Item, int] = {}
-    needs: dict[Item, list[Node]] = {**draft.sources}  # type: ignore[dict-item]
+    needs: dict[Item, list[Node]] = {**builder.sources}  # type: ignore[dict-item]
     found: dict[int, tuple[list[Group], list[int]]] = {}
-    for group in reversed(draft.groups()[1:]):
+    for group in reversed(builder.groups()[1:]):
         labels: dict[Item, int] = {}
         outside: list[Node] = []
         for child in group.children:
             wiring = []
             for source in needs[child]:
-                sibling = _child_holding(draft, group, source)
+                sibling = _child_holding(builder, group, source)
                 if sibling is None:
                     outside.append(source)
                 wiring.append(_OUTSIDE if sibling is None else labels.get(sibling, _OUTSIDE))
-            # What comes from outside may be a node's result here and a graph input there.
+            # Ignore outside inputs: one may be a node's output in one layer and a graph input in another.
             inner = tuple(label for label in wiring if label != _OUTSIDE)
             if isinstance(child, Group):
-                labels[child] = likeness.number((numbers[child], frozenset(inner)))
+                labels[child] = hashes.number((numbers[child], frozenset(inner)))
             else:
-                labels[child] = likeness.number((likeness.of_node(child), inner))
+                labels[child] = hashes.number((hashes.of_node(child), inner))
         needs[group] = list(dict.fromkeys(outside))
         order = list(labels.values())
-        number = numbers[group] = likeness.number((group.class_name, group.pattern, tuple(sorted(order))))
+        number = numbers[group] = hashes.number((group.class_name, group.pattern, tuple(sorted(order))))
         group.twins, model_order = found.setdefault(number, ([], order))
         group.twins.append(group)
         if order != model_order:
@@ -129,18 +128,18 @@ def find_twins(draft: GroupBuilder, likeness: StructuralHash) -> None:
                 by_label.setdefault(labels[child], []).append(child)
             group.children = [by_label[label].pop() for label in model_order]
     for twins, _ in found.values():
-        twins.sort(key=lambda twin: _end(draft, twin))
+        twins.sort(key=lambda twin: _end(builder, twin))
 
 
-def _child_holding(draft: GroupBuilder, group: Group, node: Node) -> Item | None:
+def _child_holding(builder: GroupBuilder, group: Group, node: Node) -> Item | None:
     item: Item = node
-    parent: Group | None = draft.home[node]
+    parent: Group | None = builder.home[node]
     while parent is not None and parent is not group:
         item, parent = parent, parent.parent
     return item if parent else None
 
 
-def _end(draft: GroupBuilder, item: Item) -> int:
+def _end(builder: GroupBuilder, item: Item) -> int:
     while isinstance(item, Group):
         item = item.children[-1]
-    return draft.position[item]
+    return builder.position[item]

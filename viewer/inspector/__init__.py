@@ -1,1 +1,1 @@
-"""What a click, a search or a trace shows."""
+"""Builds the data that the page shows for a selected part, a search or a trace."""

@@ -1,4 +1,4 @@
-"""Markdown as a tree of plain data, from which a page builds elements without parsing any HTML."""
+"""Converts Markdown to a tree of plain data, so that the page can show it without parsing any HTML."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 Tree = list[str | dict[str, Any]]
-"""Text, and elements with `tag`, `children` and perhaps `href` or `start`."""
+"""A list of texts and elements. An element has `tag` and `children`, and may have `href` or `start`."""
 
 _DEEPEST = 20
 _SAFE_LINKS = ("https://", "http://", "mailto:")
 
 
 def markdown_tree(text: str, *, has_formulas: bool = False) -> Tree:
-    """Raw HTML stays text, an image becomes its description, and only web and mail links are kept.
+    """Parse Markdown. Raw HTML stays text, an image becomes its description, and only web and mail links
+    stay.
 
-    In text that has formulas, single asterisks are kept: `N*C*H` is a product, not emphasis.
+    With `has_formulas`, single asterisks are kept, because `N*C*H` is a product and not emphasis.
     """
     from markdown_it.tree import SyntaxTreeNode
 

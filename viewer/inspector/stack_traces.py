@@ -9,7 +9,7 @@ from typing import NamedTuple
 _PYTHON = re.compile(r'\s*File "(?P<file>.+)", line (?P<line>\d{1,9})(?:, in (?P<function>.+))?')
 _TORCHSCRIPT = re.compile(r"(?P<file>.+(?:\.py|>))\((?P<line>\d{1,9})\): (?P<function>\S+)")
 _UNDERLINE = re.compile(r"\s*[~^]+\s*")
-_PLUMBING = re.compile(r"(^|/)torch/(nn/modules/module\.py|jit/|onnx/|_dynamo/|_?export/|fx/)")
+_INTERNAL = re.compile(r"(^|/)torch/(nn/modules/module\.py|jit/|onnx/|_dynamo/|_?export/|fx/)")
 
 
 class StackFrame(NamedTuple):
@@ -19,13 +19,13 @@ class StackFrame(NamedTuple):
     code: str
 
     @property
-    def is_plumbing(self) -> bool:
-        """Whether it is PyTorch's own dispatch or export code, which says nothing about the model."""
-        return _PLUMBING.search(self.file.replace("\\", "/")) is not None
+    def is_internal(self) -> bool:
+        """Tell whether this is PyTorch's own dispatch or export code, which says nothing about the model."""
+        return _INTERNAL.search(self.file.replace("\\", "/")) is not None
 
 
 def parse_trace(text: str) -> list[StackFrame]:
-    """The frames, outermost first; none when the text is not a stack trace."""
+    """Return the frames of a stack trace, outermost first, or [] if the text is not a stack trace."""
     lines = [line for line in text.splitlines() if line.strip() and not _UNDERLINE.fullmatch(line)]
     if not lines:
         return []

@@ -1,4 +1,7 @@
-"""What lies upstream or downstream of a part, or between two. `static/js/find/trace.js` is its twin."""
+"""Finds the nodes upstream or downstream of a part, or between two parts.
+
+`static/js/find/trace.js` does the same in the page, and the two must agree.
+"""
 
 from __future__ import annotations
 
@@ -13,16 +16,17 @@ if TYPE_CHECKING:
 
 
 def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Node] | None:
-    """The nodes of ("up", key), ("down", key) or ("between", key, key), and those that hold them.
+    """Return the nodes of the trace ("up", key), ("down", key) or ("between", key, key), and their
+    containers.
 
-    None when a key names nothing. Two ends with no path between them are all that there is.
+    Return None if a key names nothing. If no path joins two parts, the trace has only those parts.
     """
-    spots = traced_spots(model, keys, structure, trace)
-    if spots is None:
+    instances = traced_spots(model, keys, structure, trace)
+    if instances is None:
         return None
-    nodes = {part for part, _ in spots if isinstance(part, Node)}
-    graphs = {part.graph for part, _ in spots}
-    for calls in {calls for _, calls in spots}:
+    nodes = {part for part, _ in instances if isinstance(part, Node)}
+    graphs = {part.graph for part, _ in instances}
+    for calls in {calls for _, calls in instances}:
         nodes.update(calls)
         graphs.update(call.graph for call in calls)
     for graph in graphs:
@@ -34,7 +38,7 @@ def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...
 
 
 def traced_spots(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Spot] | None:
-    """The nodes and values that the data passes, each with the calls that lead to it."""
+    """Return the nodes and values that a trace passes through, each with its call stack."""
     if not trace or len(trace) != {"up": 2, "down": 2, "between": 3}.get(trace[0]):
         return None
     crossings = Crossings(model)
@@ -50,7 +54,7 @@ def traced_spots(model: Model, keys: Keys, structure: Structure, trace: tuple[st
 
 
 def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) -> list[Spot]:
-    """A value alone, or the nodes that a key stands for, at any depth."""
+    """Return the value that a key names, or all the nodes inside the part that it names, at any depth."""
     nodes: list[tuple[Node, Calls]] = []
     if place := keys.find(key):
         part, calls = place
@@ -77,16 +81,16 @@ def _reach(crossings: Crossings, starts: list[Spot], *, up: bool) -> set[Spot]:
             seen.update((value, calls) for value in (part.inputs if up else part.outputs) if value)
     waiting = list(seen)
     while waiting:
-        part, calls = spot = waiting.pop()
+        part, calls = instance = waiting.pop()
         onward: list[Spot]
         if isinstance(part, Value):
             nodes = [part.producer] if up else [use.node for use in part.uses]
             onward = [(node, calls) for node in nodes if node and (node, calls) not in crossings.entered]
-        elif spot in crossings.entered:
+        elif instance in crossings.entered:
             onward = []
         else:
             onward = [(value, calls) for value in (part.inputs if up else part.outputs) if value]
-        for found in (*onward, *links.get(spot, ())):
+        for found in (*onward, *links.get(instance, ())):
             if found not in seen:
                 seen.add(found)
                 waiting.append(found)

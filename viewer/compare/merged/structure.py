@@ -26,19 +26,19 @@ class MergedStructure(Structure):
                     self._marks.setdefault(self.folding.host(node), set()).add(change.likeness)
                     node = node.graph.parent
 
-    def _likeness(self) -> StructuralHash:
-        return _MarkedLikeness(self.folding, self._marks)
+    def _new_hashes(self) -> StructuralHash:
+        return _ChangeAwareHash(self.folding, self._marks)
 
-    def _count(self, draft: GroupBuilder) -> None:
+    def _count(self, builder: GroupBuilder) -> None:
         """A group that both models have counts as it is in the new one."""
-        super()._count(draft)
-        for group in draft.groups()[1:]:
+        super()._count(builder)
+        for group in builder.groups()[1:]:
             kept = [node for node in group.nodes() if node not in self._grafted]
             if 0 < len(kept) < group.node_count:
-                group.node_count, group.parameters = len(kept), parameters_of(draft, self.weights, kept)
+                group.node_count, group.parameters = len(kept), parameters_of(builder, self.weights, kept)
 
 
-class _MarkedLikeness(StructuralHash):
+class _ChangeAwareHash(StructuralHash):
     def __init__(self, folding: Folding, marks: dict[Node, set[Hashable]]) -> None:
         super().__init__(folding)
         self._marks = marks

@@ -1,8 +1,8 @@
-"""Layered layout of one piece: sized items and links in, positions and routes out.
+"""Computes a layered layout of one cluster: takes sized items and links, returns positions and routes.
 
-It knows nothing of models. `plan` needs only the wiring, so a piece learns which of its links
-are drawn before the pieces inside it are sized; `place` then needs the sizes. Both remember their
-answers, so identical pieces share one layout.
+This package knows nothing about models. `plan` needs only the links, so a cluster learns which links are
+drawn before its nested clusters are sized. `place` then needs the sizes. Both cache their results, so
+identical clusters share one layout.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def plan(wiring: LayoutGraph) -> Plan:
 
 @lru_cache(maxsize=1024)
 def place(planned: Plan, items: tuple[LayoutItem, ...], inlets: tuple[int, ...], spacing: Spacing) -> Layout:
-    """`inlets` has one for each link."""
+    """Position the items and route the links. `inlets` gives each link's inlet on its target."""
     if any(inlets):
         links = tuple(
             LayoutEdge(*link[:3], inlet) for link, inlet in zip(planned.wiring.links, inlets, strict=True)

@@ -1,4 +1,4 @@
-"""Has Graphviz order and position one band. No text from a model reaches it."""
+"""Uses Graphviz to order and position one band of rows. No text from a model is passed to Graphviz."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ _ABOVE = "a"
 
 
 def position_with_dot(above: list[Cell], band: list[list[Cell]]) -> bool:
-    """Sets x in the band, below a row that is already in place. False when Graphviz cannot.
+    """Set x for the cells of a band, below a row that is already placed. Return False if that was not done.
 
-    Some step must join each of the band's rows to the one before, or Graphviz would merge them.
+    An edge must join each row of the band to the row before it, or Graphviz would merge the two rows.
     """
     cells = [cell for row in band for cell in row]
     if len(cells) == len(band) and not any(
         step.source_offset or step.target_offset for c in cells for step in c.steps
     ):
-        return False  # A plain chain: nothing to decide.
+        return False  # A simple chain leaves nothing to decide.
     origin = above[0].x if above else 0
     if max(cell.width for cell in cells) > _WIDEST_TABLE or (above and above[-1].x - origin > _WIDEST_TABLE):
         return False
@@ -47,7 +47,7 @@ def position_with_dot(above: list[Cell], band: list[list[Cell]]) -> bool:
 
 
 def _describe(above: list[Cell], band: list[list[Cell]], origin: int) -> tuple[str, int]:
-    """The DOT text, and the centre of the node that stands for the row above, from the origin."""
+    """Return the DOT text, and the centre (from `origin`) of the node that represents the row above."""
     names = {cell: str(index) for index, cell in enumerate(cell for row in band for cell in row)}
     ports: dict[str, set[int]] = {}
 
@@ -84,7 +84,7 @@ def _describe(above: list[Cell], band: list[list[Cell]], origin: int) -> tuple[s
 
 
 def _table(name: str, left: int, right: int, offsets: Iterable[int]) -> str:
-    """A node with a port at each offset: table cells are the one way to say where a port lies."""
+    """Write a DOT node with a port at each offset. Table cells are the only way to position a port."""
     columns = []
     for offset in sorted(offsets):
         if offset - 1 > left:
@@ -99,7 +99,7 @@ def _table(name: str, left: int, right: int, offsets: Iterable[int]) -> str:
 
 @lru_cache(maxsize=512)
 def _centres(text: str) -> dict[str, int] | None:
-    """Remembered, because a model's layers give the same band again and again."""
+    """Run Graphviz and return each node's x. The result is cached, because a model's layers repeat a band."""
     plain = _run_dot(text)
     if plain is None:
         return None
@@ -120,7 +120,7 @@ def _run_dot(text: str) -> str | None:
 
 
 def _run_system_dot(text: str) -> str | None:
-    """For systems that pygraphviz has no wheel for."""
+    """Run the installed `dot` program, on systems for which pygraphviz has no wheel."""
     program = shutil.which("dot")
     if program is None:
         return None

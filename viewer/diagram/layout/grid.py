@@ -1,6 +1,6 @@
-"""The ranks as rows of cells, with a waypoint wherever a link passes a rank.
+"""Represents the ranks as rows of cells, with a waypoint cell wherever a link passes through a rank.
 
-Every step then joins neighbouring rows, and no link can run through an item.
+Every grid edge then joins neighbouring rows, so no link can run through an item.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from viewer.diagram.layout.problem import LayoutItem, Plan
 
 CELL_GAP = 18
 
-# How much each kind of step wants to be vertical.
-_PLAIN_WEIGHT, _TRUNK_END_WEIGHT, _SPINE_WEIGHT, _TRUNK_WEIGHT = 2, 1, 12, 16
+# Graphviz edge weights: the higher the weight, the closer to vertical the edge is drawn.
+_PLAIN_WEIGHT, _LAST_WAYPOINT_WEIGHT, _MAIN_PATH_WEIGHT, _WAYPOINT_WEIGHT = 2, 1, 12, 16
 
 
 class GridEdge(NamedTuple):
@@ -28,9 +28,9 @@ class GridEdge(NamedTuple):
 class Cell:
     width: int
     item: int = -1
-    """-1 for a waypoint."""
+    """The index of the item, or -1 for a waypoint."""
     steps: list[GridEdge] = field(default_factory=list)
-    """From the row above."""
+    """The edges that arrive from the row above."""
     x: int = 0
 
 
@@ -38,9 +38,9 @@ class Cell:
 class Grid:
     rows: list[list[Cell]]
     cells: list[Cell]
-    """By item."""
-    trunks: dict[tuple[int, int], list[Cell]]
-    """For an item's outlet, its waypoints from the next rank on."""
+    """The cell of each item."""
+    waypoints: dict[tuple[int, int], list[Cell]]
+    """For each (item, outlet), the waypoints of its links, starting at the next rank."""
 
 
 def build_grid(plan: Plan, items: Sequence[LayoutItem]) -> Grid:
@@ -50,25 +50,29 @@ def build_grid(plan: Plan, items: Sequence[LayoutItem]) -> Grid:
     for cell, rank in zip(cells, ranks, strict=True):
         grid.rows[rank].append(cell)
     links = [link for link, kept in zip(plan.wiring.links, plan.kept, strict=True) if kept]
-    spine = _longest_path(ranks, [(link.source, link.target) for link in links])
+    main_path = _longest_path(ranks, [(link.source, link.target) for link in links])
     for source, outlet, target, inlet in links:
         above, offset = cells[source], items[source].outlets[outlet]
-        weight = _SPINE_WEIGHT if spine.get(target) == source else _PLAIN_WEIGHT
+        weight = _MAIN_PATH_WEIGHT if main_path.get(target) == source else _PLAIN_WEIGHT
         passed = ranks[target] - ranks[source] - 1
         if passed:
-            trunk = grid.trunks.setdefault((source, outlet), [])
-            while len(trunk) < passed:
-                step = GridEdge(trunk[-1], 0, 0, _TRUNK_WEIGHT) if trunk else GridEdge(above, offset, 0, 1)
-                trunk.append(Cell(2, steps=[step]))
-                grid.rows[ranks[source] + len(trunk)].append(trunk[-1])
-            above, offset, weight = trunk[passed - 1], 0, _TRUNK_END_WEIGHT
+            waypoints = grid.waypoints.setdefault((source, outlet), [])
+            while len(waypoints) < passed:
+                step = (
+                    GridEdge(waypoints[-1], 0, 0, _WAYPOINT_WEIGHT)
+                    if waypoints
+                    else GridEdge(above, offset, 0, 1)
+                )
+                waypoints.append(Cell(2, steps=[step]))
+                grid.rows[ranks[source] + len(waypoints)].append(waypoints[-1])
+            above, offset, weight = waypoints[passed - 1], 0, _LAST_WAYPOINT_WEIGHT
         inlets = items[target].inlets
         cells[target].steps.append(GridEdge(above, offset, inlets[inlet] if inlets else 0, weight))
     return grid
 
 
 def _longest_path(ranks: list[int], pairs: list[tuple[int, int]]) -> dict[int, int]:
-    """For each item on it, the item before."""
+    """Map each item on the longest path to the item before it."""
     lengths = [0] * len(ranks)
     previous: dict[int, int] = {}
     for source, target in sorted(pairs, key=lambda pair: ranks[pair[1]]):

@@ -1,4 +1,7 @@
-"""What goes into a layout and what comes out. The flow runs down the y axis."""
+"""The inputs and outputs of a layout. Data flows down the y axis.
+
+An outlet is a point where links leave an item, and an inlet is a point where they arrive.
+"""
 
 from __future__ import annotations
 
@@ -11,36 +14,36 @@ class LayoutEdge(NamedTuple):
     outlet: int
     target: int
     inlet: int = 0
-    """Matters only where the target has fixed inlets, and is given only to `place`."""
+    """Used only if the target has fixed inlets. It is given to `place` but not to `plan`."""
 
 
 class LayoutGraph(NamedTuple):
     count: int  # type: ignore[assignment]  # Hides tuple.count, which nobody needs here.
     links: tuple[LayoutEdge, ...]
     entries: int = 0
-    """The first so many items are ports on the top border."""
+    """The number of items at the start that are ports on the top border."""
     exits: int = 0
-    """The last so many are ports on the bottom border."""
+    """The number of items at the end that are ports on the bottom border."""
 
 
 class LayoutItem(NamedTuple):
     width: int
     height: int
     reserve: int
-    """The width to keep free, centred on it: for its stubs and labels too."""
+    """The width to keep free around the item's centre, including its stubs and labels."""
     outlets: tuple[int, ...]
-    """Where links leave, from its centre."""
+    """The x offsets from the item's centre at which links leave."""
     inlets: tuple[int, ...] | None = None
-    """Where links must arrive, from its centre; None for anywhere along its top."""
+    """The x offsets from the item's centre at which links must arrive. None allows anywhere on its top."""
     inlet_gap: int = 16
     labelled: bool = False
 
 
 class Spacing(NamedTuple):
     label_zone: int
-    """The straight run below a rank, on which its labels sit."""
+    """The height below a rank in which links run straight down and carry their labels."""
     curve_zone: int
-    """The least height of the run in which links move sideways."""
+    """The minimum height of the space in which links move sideways."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,4 +63,4 @@ class Layout:
     routes: list[list[int]]
     """For each link x0, y0, x1, y1...; empty when it is not drawn."""
     rooms: list[tuple[int, int]]
-    """For each item, the x range that its labels may take. It reaches outside the piece at the sides."""
+    """For each item, the x range that its labels may use. At the sides it extends outside the cluster."""

@@ -1,4 +1,4 @@
-"""Gives each item its row."""
+"""Assigns each item a rank, which is its row in the layout."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from viewer.diagram.layout.problem import LayoutGraph
 
 WIDEST_RANK = 32
 _LONGEST_RISE = 14
-"""An item with more slack than this belongs with its reader, as a mask's slice does in each layer."""
+"""An item that could move up by more ranks than this stays near its consumer, like a layer's mask slice."""
 
 
 def rank_items(wiring: LayoutGraph) -> list[int]:
-    """Links point to a higher rank, except those that close a cycle."""
+    """Return each item's rank. Every link points to a higher rank, except links that close a cycle."""
     first, end = wiring.entries, wiring.count - wiring.exits
     before: list[list[int]] = [[] for _ in range(wiring.count)]
     fed_by_entry, feeds_exit = set(), set()
@@ -39,12 +39,12 @@ def rank_items(wiring: LayoutGraph) -> list[int]:
 
 
 def _depth_first_order(items: range, before: list[list[int]]) -> list[int]:
-    """Producers first, one branch at a time. Removes from `before` the links that close a cycle."""
+    """Order items with producers first, branch by branch. Remove links that close a cycle from `before`."""
     read = {source for item in items for source in before[item]}
     unseen, active, done = 0, 1, 2
     states = [unseen] * len(before)
     order = []
-    # What is left after the sinks lies on a cycle, which is best entered at its last item.
+    # Items that no sink reaches are on a cycle, which is best entered at its last item.
     for root in [item for item in items if item not in read] + list(reversed(items)):
         if states[root] != unseen:
             continue
@@ -84,7 +84,7 @@ def _raise_short_branches(
     fed_by_entry: set[int],
     ranks: list[int],
 ) -> None:
-    """Starts parallel branches level with each other. Sources do not count: they follow their readers."""
+    """Start parallel branches at the same rank. Items without inputs stay just above their consumers."""
     for item in order:
         anchors = [ranks[source] for source in before[item] if before[source] or source in fed_by_entry]
         if anchors:
@@ -107,7 +107,7 @@ def _wrap_wide_ranks(
     fed_by_entry: set[int],
     ranks: list[int],
 ) -> None:
-    """Moves what does not fit down to the next rank with room, and all that reads it along with it."""
+    """Move items that do not fit in their rank, and their consumers, down to the next rank with room."""
     filled: dict[int, int] = {}
     next_free: dict[int, int] = {}
     for item in order:

@@ -1,7 +1,7 @@
-"""Heights, and the way of each link.
+"""Computes the y position of each rank and the route of each link.
 
-A link runs straight down beside the items of a rank and moves sideways only between ranks, so it
-cannot cross an item.
+A link runs straight down beside the items of a rank and moves sideways only between ranks, so it cannot cross
+an item.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from viewer.diagram.layout.grid import Cell, Grid
 from viewer.diagram.layout.problem import Layout, LayoutItem, Plan, Spacing
 
-_ARROW_RUN = 7
+_ARROW_LENGTH = 7
 _CORNER = 12
 _TALLEST_CURVE_ZONE = 110
 _RISE_PER_PIXEL = 0.07
@@ -37,13 +37,13 @@ def route(plan: Plan, items: Sequence[LayoutItem], grid: Grid, spacing: Spacing)
         x = grid.cells[source].x + items[source].outlets[outlet]
         points += x, tops[start] + items[source].height
         for rank in range(start + 1, end):
-            next_x = grid.trunks[source, outlet][rank - start - 1].x
+            next_x = grid.waypoints[source, outlet][rank - start - 1].x
             if next_x != x:
                 points += x, turns[rank - 1], next_x, tops[rank]
                 x = next_x
         inlets = items[target].inlets
         landing = grid.cells[target].x + (inlets[inlet] if inlets else 0)
-        points += x, turns[end - 1], landing, tops[end] - _ARROW_RUN, landing, tops[end]
+        points += x, turns[end - 1], landing, tops[end] - _ARROW_LENGTH, landing, tops[end]
         if not inlets:
             arrivals.setdefault(target, []).append(points)
     for target, arriving in arrivals.items():
@@ -61,7 +61,7 @@ def route(plan: Plan, items: Sequence[LayoutItem], grid: Grid, spacing: Spacing)
 
 
 def _heights(items: Sequence[LayoutItem], grid: Grid, spacing: Spacing) -> tuple[list[int], list[int], int]:
-    """Where each rank starts, where links start to turn below it, and the whole height."""
+    """Return the top of each rank, the y below it at which links start to curve, and the total height."""
     tops, turns = [], []
     y = bottom = 0
     for index, row in enumerate(grid.rows):
@@ -85,7 +85,7 @@ def _heights(items: Sequence[LayoutItem], grid: Grid, spacing: Spacing) -> tuple
 
 
 def _spread_arrivals(routes: list[list[int]], centre: int, item: LayoutItem) -> None:
-    """Lands each link as nearly below where it comes from as the item's top allows, without crossing."""
+    """End each link on the item's top, as nearly below its source as possible without crossing another."""
     reach = max(item.width // 2 - _CORNER, 0)
     if len(routes) == 1:
         comes_from = routes[0][-6]
@@ -101,7 +101,7 @@ def _spread_arrivals(routes: list[list[int]], centre: int, item: LayoutItem) -> 
 
 
 def _share_row(row: list[Cell], items: Sequence[LayoutItem], rooms: list[tuple[int, int]]) -> None:
-    """Labels may reach to a passing link, or halfway across the gap to a neighbour."""
+    """Set the x range for each item's labels: up to a passing link, or halfway to a neighbouring item."""
 
     def border(cell: Cell, other: Cell, side: int) -> int:
         if other.item < 0 or not items[other.item].height:

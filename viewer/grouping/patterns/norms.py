@@ -1,4 +1,4 @@
-"""LayerNorm and RMSNorm, written out. Both are found from the square root of a mean square."""
+"""Matches LayerNorm and RMSNorm when they are written as elementary operators, starting at the Sqrt."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import NamedTuple
 from viewer.grouping.patterns.wiring import (
     Match,
     equals,
-    maker,
     number,
     operand,
     other,
-    reader,
+    producer_of,
     result,
     setting,
+    sole_consumer,
     weight_shape,
 )
 from viewer.ir import Element, Node, Value
@@ -23,7 +23,7 @@ _LARGEST_EPSILON = 0.01
 
 
 class _Deviation(NamedTuple):
-    """sqrt(mean(x^2) + epsilon)"""
+    """The nodes that compute sqrt(mean(x^2) + epsilon)."""
 
     x: Value
     axes: Sequence[Element]
@@ -35,14 +35,14 @@ def rms_norm(root: Node) -> Match:
         return []
     division, dividend = _division(root)
     x = deviation.x
-    widened = maker(x, "Cast")
-    # Without the wider copy, some models divide the original.
+    widened = producer_of(x, "Cast")
+    # Some models cast x to a wider type for the mean, but divide the original x.
     if dividend is None or dividend not in (x, operand(widened)):
         return []
     nodes = [*deviation.nodes, *division]
     if widened and all(use.node in nodes for use in x.uses):
         nodes.insert(0, widened)
-    narrowed = reader(nodes[-1], "Cast")
+    narrowed = sole_consumer(nodes[-1], "Cast")
     if scale := _affine(narrowed or nodes[-1], "Mul", deviation.axes):
         return [*nodes, *([narrowed] if narrowed else []), scale]
     return nodes if _are_last(deviation.axes) else []
@@ -51,15 +51,15 @@ def rms_norm(root: Node) -> Match:
 def layer_norm(root: Node) -> Match:
     if (deviation := _deviation(root)) is None:
         return []
-    widened = maker(deviation.x, "Cast")
-    centred = maker(operand(widened) or deviation.x, "Sub")
-    copy = maker(operand(centred, 1), "Identity")
-    mean = maker(operand(copy) if copy else operand(centred, 1), "ReduceMean")
+    widened = producer_of(deviation.x, "Cast")
+    centred = producer_of(operand(widened) or deviation.x, "Sub")
+    copy = producer_of(operand(centred, 1), "Identity")
+    mean = producer_of(operand(copy) if copy else operand(centred, 1), "ReduceMean")
     if not centred or not mean or operand(mean) is not operand(centred) or _axes(mean) != deviation.axes:
         return []
     nodes = [*filter(None, (mean, copy, centred, widened)), *deviation.nodes]
     division, dividend = _division(root)
-    again = maker(dividend, "Sub")
+    again = producer_of(dividend, "Sub")
     if again is None or again.inputs != centred.inputs:
         is_scaled = len(weight_shape(dividend) or ()) == len(deviation.axes)
         return [*nodes, *division, *_keras_tail(division[-1], mean)] if is_scaled else []
@@ -71,20 +71,20 @@ def layer_norm(root: Node) -> Match:
 
 
 def _keras_tail(factor: Node | None, mean: Node) -> Match:
-    """x * factor + (beta - mean * factor)"""
+    """Match the way Keras ends a LayerNorm: x * factor + (beta - mean * factor)."""
     value = result(factor)
     products = {other(use.node, value): use.node for use in value.uses} if value else {}
-    scaled, moved = (maker(result(products.get(v)), "Mul") for v in (operand(mean), result(mean)))
-    shift = reader(moved, "Sub")
-    total = reader(shift, "Add")
+    scaled, moved = (producer_of(result(products.get(v)), "Mul") for v in (operand(mean), result(mean)))
+    shift = sole_consumer(moved, "Sub")
+    total = sole_consumer(shift, "Add")
     is_norm = weight_shape(operand(shift)) is not None and other(total, result(shift)) is result(scaled)
     return [scaled, moved, shift, total if is_norm else None]
 
 
 def _deviation(root: Node) -> _Deviation | None:
-    padded = maker(operand(root), "Add")
-    mean = maker(operand(padded), "ReduceMean") or maker(operand(padded, 1), "ReduceMean")
-    square = maker(operand(mean), "Pow", "Mul")
+    padded = producer_of(operand(root), "Add")
+    mean = producer_of(operand(padded), "ReduceMean") or producer_of(operand(padded, 1), "ReduceMean")
+    square = producer_of(operand(mean), "Pow", "Mul")
     if mean is None or square is None or (x := operand(square)) is None:
         return None
     epsilon, axes = number(other(padded, result(mean))), _axes(mean)
@@ -104,19 +104,19 @@ def _are_last(axes: Sequence[Element]) -> bool:
 
 
 def _division(root: Node) -> tuple[list[Node | None], Value | None]:
-    """The nodes that divide by the root, and what they divide."""
-    step = reader(root, "Div", "Reciprocal")
+    """Return the nodes that divide by the square root, and the value that they divide."""
+    step = sole_consumer(root, "Div", "Reciprocal")
     if step and step.op_type == "Div":
         if operand(step, 1) is not result(root):
             return [None], None
         if not equals(operand(step), 1):
             return [step], operand(step)
-    product = reader(step, "Mul")
+    product = sole_consumer(step, "Mul")
     return [step, product], other(product, result(step))
 
 
 def _affine(node: Node | None, operator: str, axes: Sequence[Element]) -> Node | None:
-    """The step that applies a weight as wide as the normalised axes."""
-    step = reader(node, operator)
+    """Return the next node if it applies a weight with one dimension for each normalised axis."""
+    step = sole_consumer(node, operator)
     shape = weight_shape(other(step, result(node)))
     return step if shape is not None and len(shape) == len(axes) else None

@@ -1,4 +1,4 @@
-"""What the inspector shows for a key, as plain data. Each kind of part has a file here."""
+"""Builds the inspector's panel for a key, as plain data. Each kind of part has its own file here."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from viewer.ir import Keys
     from viewer.shapes import Shapes
 
-# The first of these to recognise a key answers for it.
+# The first of these functions that recognises a key builds its panel.
 _KINDS: tuple[Callable[[Context, str], Panel | None], ...] = (
     model_panel,
     node_panel,
@@ -31,9 +31,9 @@ _KINDS: tuple[Callable[[Context, str], Panel | None], ...] = (
 
 
 def details(source: Source, shapes: Shapes, keys: Keys, structure: Structure, key: str) -> dict[str, Any]:
-    """The panel of a part, or of the model for the empty key.
+    """Return the panel of a part, or of the whole model if the key is empty.
 
-    What is too long for a panel is left out, and in its place stands a key that gives more of it.
+    A long list or text is cut short, and the panel gives a key with which to request the rest.
     """
     subject, is_continued, address = key.partition(CONTINUED)
     context = Context(source, shapes, keys, structure)

@@ -1,4 +1,4 @@
-"""What a file says about any of its parts: a doc string, metadata, an exporter's stack trace."""
+"""Builds the sections for a part's doc string, metadata and exporter stack trace."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def annotation_sections(
     return [
         fixed("description", "Description", [doc_row(doc)] if doc.strip() and not doc_frames else []),
         fixed("source", "Source", _frame_rows(frames)),
-        # Beside a trace, the metadata is an exporter's bookkeeping.
+        # If there is a stack trace, the metadata is mostly the exporter's internal data, so it starts closed.
         metadata_section("metadata", "Metadata", metadata, is_open=is_open and not frames),
     ]
 
@@ -51,6 +51,6 @@ def _frames(text: str) -> list[stack_traces.StackFrame]:
 
 
 def _frame_rows(frames: list[stack_traces.StackFrame]) -> Iterator[Item]:
-    for is_plumbing, run in groupby(frames, lambda frame: frame.is_plumbing):
-        rows = [FrameItem(*frame) for frame in run]
-        yield from [Fold(counted(len(rows), "PyTorch frame"), rows)] if is_plumbing else rows
+    for is_internal, adjacent in groupby(frames, lambda frame: frame.is_internal):
+        rows = [FrameItem(*frame) for frame in adjacent]
+        yield from [Fold(counted(len(rows), "PyTorch frame"), rows)] if is_internal else rows

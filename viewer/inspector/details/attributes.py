@@ -1,4 +1,4 @@
-"""A node's attributes: those it sets, then the defaults of those it leaves out."""
+"""Builds the section for a node's attributes: first those that it sets, then the defaults of the others."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from viewer.inspector.details.literals import list_row, literal_text, text_row
 from viewer.inspector.details.panel import Row, Section
 from viewer.ir import Attribute, Graph, Node, Tensor
 from viewer.ir.dtypes import DTYPES
+from viewer.ir.instances import trace_reference
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import bytes_text, element_text
-from viewer.ir.wiring import trace_reference
 from viewer.ops.docs import OperatorDoc
 from viewer.tensors.keys import attribute_key
 
@@ -23,7 +23,7 @@ _ELEMENT_TYPE_ATTRIBUTES = frozenset(
 
 
 def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
-    """Graphs are left to their own section."""
+    """Build the Attributes section. Graph attributes are left out, because they have their own section."""
     given = {attribute.name for attribute in node.attributes}
     rows: list[Callable[[], Row]] = [
         partial(_given_row, context, node, found, doc) for found in node.attributes if not _is_graph(found)
@@ -43,7 +43,7 @@ def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) ->
 def attribute_row(
     context: Context, fact: FactItem, attribute: Attribute, doc: OperatorDoc | None = None
 ) -> Row:
-    """Completes the fact with the attribute's value."""
+    """Complete a row with the attribute's value."""
     value = attribute.value
     if attribute.doc == LEFT_OUT:
         return FactItem(attribute.name, "left out of this copy", style="plain", hint=fact.hint)

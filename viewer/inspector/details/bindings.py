@@ -1,4 +1,4 @@
-"""Quantization annotations and training bindings: what a file says of values apart from its nodes."""
+"""Builds the sections for quantization annotations and training bindings, which link values outside nodes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def model_bindings(context: Context) -> Iterator[Section]:
 
 
 def value_bindings(context: Context, value: Value) -> Iterator[Section]:
-    """Those with the value at either end."""
+    """Return the sections for the bindings that have this value at either end."""
     return _sections(context.index.bindings.get(value, ()), partial(_entry, context), is_open=True)
 
 

@@ -1,4 +1,4 @@
-"""What every section needs: the model, its shapes and keys, and the calls it is seen through."""
+"""The inputs that every section needs: the model, its shapes and keys, and the current call stack."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class ModelLookups:
-    """What takes a walk over the whole model to know. Made once, so that no click does."""
+    """Tables that need a pass over the whole model. They are built once, so that each click is fast."""
 
     def __init__(self, model: Model) -> None:
         self.functions = [graph for graph in model.graphs if graph.kind == "function"]
@@ -36,7 +36,7 @@ class ModelLookups:
             for slot, value in enumerate(graph.outputs):
                 self.output_slots.setdefault(value, []).append((graph, slot))
         self.nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
-        """Those of the main graph and the graphs nested in it."""
+        """The nodes of the main graph and of the graphs nested in it."""
         self.operators = Counter((node.domain, node.op_type) for node in self.nodes).most_common()
         self.bindings: dict[Value | str, list[Binding]] = {}
         for binding in model.bindings:
@@ -46,7 +46,7 @@ class ModelLookups:
 
     @cached_property
     def weight_totals(self) -> tuple[int, int]:
-        """The elements and the bytes of all weights."""
+        """Return the total elements and the total bytes of all weights."""
         with collector_paused():
             stored = list(weights(self._model))
         return sum(weight.elements for weight in stored), sum(weight.nbytes or 0 for weight in stored)
@@ -56,8 +56,8 @@ class ModelLookups:
         return [node for node in self.nodes if node.op_type == "ConstantOfShape"]
 
 
-# A model's Keys live exactly as long as it does.
-_INDEXES: WeakKeyDictionary[Keys, ModelLookups] = WeakKeyDictionary()
+# The cache is keyed by Keys, which lives exactly as long as its model.
+_LOOKUPS: WeakKeyDictionary[Keys, ModelLookups] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ class Context:
 
     @property
     def index(self) -> ModelLookups:
-        if self.keys not in _INDEXES:
-            _INDEXES[self.keys] = ModelLookups(self.source.model)
-        return _INDEXES[self.keys]
+        if self.keys not in _LOOKUPS:
+            _LOOKUPS[self.keys] = ModelLookups(self.source.model)
+        return _LOOKUPS[self.keys]
 
     def through(self, calls: Calls) -> Context:
         return replace(self, calls=calls)
@@ -82,12 +82,12 @@ class Context:
             return Link(part.name, self.keys.of(part, self.calls), part.op_type)
         if isinstance(part, Value):
             return Link(part.name, self.keys.of(part, self.calls))
-        # A function is linked to as itself: seen from a call, its key would be that call's.
+        # Link to a function without the call stack. With it, the key would be that of the call.
         return Link(graph_name(part), self.keys.of(part, self.calls if part.parent else ()))
 
 
 def graph_name(graph: Graph) -> str:
-    """A subgraph goes by its attribute, since exporters give most of them the same name."""
+    """Return a graph's display name. A subgraph uses its attribute's name, as exporters reuse graph names."""
     if graph.parent is not None:
         return graph.parent_attribute
     return graph.name + (f":{graph.overload}" if graph.overload else "")

@@ -1,4 +1,4 @@
-"""Which version of its operator a node is, and that version's documentation."""
+"""Builds the rows for the version of a node's operator and for that version's documentation."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def operator_notices(node: Node, doc: OperatorDoc | None) -> list[Notice]:
 
 
 def operator_summary(doc: OperatorDoc | None) -> str:
-    """The documentation's first sentence, when that is short."""
+    """Return the first sentence of the documentation, or "" if that sentence is long."""
     match = doc and _FIRST_SENTENCE.match(" ".join(doc.text.split("\n\n")[0].split()))
     return re.sub(r"\[(.*?)\]\(.*?\)|`|\*\*", r"\1", match[0]) if match else ""
 
@@ -109,5 +109,5 @@ def _prose(text: str, term: str = "", note: str = "") -> Prose:
 
 
 def _type_name(name: str) -> str:
-    """The specification's `tensor(float)` is `float32` everywhere else in the viewer."""
+    """Convert the specification's `tensor(float)` to `float32`, the name used everywhere else."""
     return re.sub(r"\btensor\((\w+)\)", lambda found: _NUMPY_NAMES.get(found[1], found[1]), name)

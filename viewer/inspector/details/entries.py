@@ -1,4 +1,4 @@
-"""A value as a row, with its ties: who makes it, who reads it, and what it is across a graph's border."""
+"""Builds the row for a value, with its ties: links to where it comes from and where it goes."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def value_entry(
 
 
 def held_tensor(value: Value) -> Tensor | None:
-    """The tensor of an initializer, or of the Constant that makes the value."""
+    """Return the tensor of an initializer, or of the Constant node that produces the value."""
     attribute = _constant_of(value)
     return value.initializer or (attribute if isinstance(attribute, Tensor) else None)
 
@@ -56,7 +56,7 @@ def held_tensor_rows(context: Context, value: Value | None) -> list[Row]:
 
 
 def denotations(value: Value) -> str:
-    """For example `IMAGE: DATA_BATCH, DATA_CHANNEL, ?, ?`."""
+    """Write a value's type and dimension denotations, for example `IMAGE: DATA_BATCH, DATA_CHANNEL, ?, ?`."""
     if value.declared is None:
         return ""
     dims = value.declared.dim_denotations
@@ -73,8 +73,8 @@ def source_ties(context: Context, value: Value) -> list[Tie]:
     return [] if slot is None else input_ties(context, value.graph, slot)
 
 
-def reader_ties(context: Context, value: Value) -> list[Tie]:
-    """The first few readers. The value's own panel lists them all."""
+def consumer_ties(context: Context, value: Value) -> list[Tie]:
+    """Link to the first few consumers of a value. The value's own panel lists all of them."""
     uses = value.uses
     shown = uses if len(uses) <= _FEW_TIES else uses[: _FEW_TIES - 1]
     ties = [Tie("out", link=context.link(node)) for node in dict.fromkeys(use.node for use in shown)]
@@ -89,7 +89,7 @@ def reader_ties(context: Context, value: Value) -> list[Tie]:
 
 
 def input_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
-    """What feeds an input of a subgraph, or of a function seen from a call."""
+    """Link to the values that feed an input of a subgraph or of a called function."""
     if graph.kind == "function" and context.calls:
         given = _at(context.calls[-1].inputs, slot)
         outside = context.through(context.calls[:-1])
@@ -106,7 +106,7 @@ def input_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
 
 
 def output_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
-    """What an output of a subgraph, or of a function seen from a call, becomes."""
+    """Link to the values that receive an output of a subgraph or of a called function."""
     if graph.kind == "function" and context.calls:
         taken = _at(context.calls[-1].outputs, slot)
         return [Tie("out", "becomes", context.through(context.calls[:-1]).link(taken))] if taken else []
@@ -122,7 +122,7 @@ def output_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
 
 
 def inner_ties(context: Context, node: Node, slot: int) -> list[Tie]:
-    """The values inside a node's subgraphs or function that make one of its outputs."""
+    """Link to the values inside a node's subgraphs or function that give one of its outputs."""
     if node.function is not None:
         inner = _at(node.function.outputs, slot)
         return [Tie("in", "inside", context.through((*context.calls, node)).link(inner))] if inner else []
@@ -135,12 +135,12 @@ def inner_ties(context: Context, node: Node, slot: int) -> list[Tie]:
 
 
 def ordered_subgraphs(node: Node) -> list[Graph]:
-    """Files mostly store the else branch first, in the order of the alphabet."""
+    """List a node's subgraphs with the else branch last. Most files store it first, in alphabetical order."""
     return sorted(node.subgraphs, key=lambda graph: graph.parent_attribute == "else_branch")
 
 
 def _uncarried_inputs(node: Node) -> int:
-    """A Loop's body takes the iteration number first, and gives nothing back for it."""
+    """Count the body inputs that have no matching output: 1 for a Loop's iteration number, else 0."""
     return int(node.op_type == "Loop")
 
 
@@ -155,7 +155,7 @@ def _constant_of(value: Value) -> object:
 
 
 def short_contents(context: Context, value: Value) -> str:
-    """Its elements, when they are known and fit on a line or two."""
+    """Write a value's elements if they are known and fit on one or two lines."""
     tensor, constant = held_tensor(value), _constant_of(value)
     if tensor is not None:
         text = elements_text(tensor, one_line=True) if tensor.count <= 16 else ""
@@ -169,7 +169,7 @@ def short_contents(context: Context, value: Value) -> str:
 
 
 def computed_text(context: Context, value: Value) -> str:
-    """The elements of a small integer vector or scalar that inference worked out."""
+    """Write the elements of a small integer vector or scalar that shape inference computed."""
     contents = context.shapes.contents(value, context.calls)
     if contents is None or (contents and all(element is None for element in contents)):
         return ""

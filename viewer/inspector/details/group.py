@@ -1,20 +1,21 @@
-"""The panel of a module, a block, a well-known chain or a run."""
+"""The panel of a module, a block, an operator pattern or a repeat group."""
 
 from __future__ import annotations
 
 from viewer.grouping import Group
+from viewer.grouping.group import lineage
 from viewer.inspector.details.context import Context
-from viewer.inspector.details.entries import reader_ties, source_ties, value_entry
+from viewer.inspector.details.entries import consumer_ties, source_ties, value_entry
 from viewer.inspector.details.items import EntryItem, FactItem, Link
+from viewer.inspector.details.nesting import place_fact
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
-from viewer.inspector.details.place import place_fact
 from viewer.ir import Node
 from viewer.ir.text import counted
 
 _KINDS = {"module": "Module", "block": "Block", "pattern": "Pattern", "run": "Repeated block"}
 _SUMMARIES = {
-    "block": "Gathered by its wiring. The file does not name it.",
-    "pattern": "A well-known chain of operators.",
+    "block": "Found from the graph's structure. The file does not name it.",
+    "pattern": "A known pattern of operators.",
 }
 
 
@@ -44,7 +45,7 @@ def group_panel(context: Context, key: str) -> Panel | None:
                 "outputs",
                 "Outputs",
                 border.outputs,
-                lambda value: value_entry(context, value, ties=reader_ties(context, value)),
+                lambda value: value_entry(context, value, ties=consumer_ties(context, value)),
             ),
             listing(
                 "children",
@@ -65,7 +66,7 @@ def group_panel(context: Context, key: str) -> Panel | None:
 
 
 def module_fact(context: Context, node: Node) -> FactItem | None:
-    """Links a node to the innermost group that holds it."""
+    """Link a node to the innermost group that contains it."""
     group = context.structure.parent(node)
     if group is None:
         return None
@@ -74,11 +75,6 @@ def module_fact(context: Context, node: Node) -> FactItem | None:
 
 
 def _overview(context: Context, group: Group) -> Section:
-    ancestors = []
-    outer = group.parent
-    while outer is not None:
-        ancestors.append(outer)
-        outer = outer.parent
     rows = [
         FactItem("class", group.class_name) if _class_note(group) else None,
         FactItem("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
@@ -91,7 +87,7 @@ def _overview(context: Context, group: Group) -> Section:
     ]
     rows += [
         FactItem("" if depth else "inside", link=_link(context, outer, outer.name), note=_class_note(outer))
-        for depth, outer in enumerate(reversed(ancestors))
+        for depth, outer in enumerate(lineage(group.parent))
     ]
     return fixed("overview", "", rows)
 

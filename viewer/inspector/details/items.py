@@ -1,6 +1,6 @@
 """The rows that a panel is made of. static/js/inspector/items.js draws each type.
 
-Every number from a model travels as text, so that it is shown exactly.
+Every number from a model is sent as text, so that it is shown exactly.
 """
 
 from __future__ import annotations
@@ -15,11 +15,11 @@ class Link(Struct, omit_defaults=True):
     name: str
     key: str
     operator: str = ""
-    """For a node, whose name may be empty."""
+    """Set for a node, because its name may be empty."""
 
 
 class Tie(Struct, omit_defaults=True):
-    """A line under an entry that says where its value comes from or goes."""
+    """A line under an entry that says where its value comes from or where it goes."""
 
     direction: Literal["in", "out"]
     word: str = ""
@@ -39,15 +39,15 @@ class FactItem(Item):
     hint: str = ""
     style: Literal["code", "plain", "muted", "danger"] = "code"
     rest: str = ""
-    """When the text is cut, the key that gives what follows."""
+    """If the text is cut short, the key with which to request the rest."""
     size: str = ""
-    """When the text is cut, how long the whole is."""
+    """If the text is cut short, its full length."""
     tensor: str = ""
-    """The key under which the tensor view opens it."""
+    """The key that opens this row's tensor in the tensor view."""
 
 
 class EntryItem(Item):
-    """A value, node or graph, with what leads to and from it."""
+    """A row for a value, node or graph, with links to its sources and destinations."""
 
     label: str = ""
     link: Link | None = None
@@ -58,7 +58,7 @@ class EntryItem(Item):
     hint: str = ""
     ties: Sequence[Tie] = ()
     root: str = ""
-    """The key under which it can be shown alone."""
+    """The view root that shows only this graph or call."""
     tensor: str = ""
 
 
@@ -80,7 +80,7 @@ class Notice(Item):
     tone: Literal["quiet", "warning", "danger"] = "quiet"
     action: Literal["", "add_files"] = ""
     is_conflict: bool = False
-    """The page hides it once the findings say the same, at greater length."""
+    """Whether this reports a shape conflict. The page hides it once a finding gives the full report."""
 
 
 class Fold(Item):

@@ -1,4 +1,4 @@
-"""Stored numbers, strings and tensors as rows: exact, and cut short when long."""
+"""Builds rows for stored numbers, strings and tensors. Values are exact, and long ones are cut short."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def tensor_type_text(tensor: Tensor) -> str:
 
 
 def elements_text(tensor: Tensor, *, one_line: bool = False) -> str:
-    """The elements in nested brackets, a line for each row; empty when they are many or unreadable."""
+    """Write the elements in nested brackets, a row on each line. Return "" if they are many or unreadable."""
     elements = tensor.elements()
     if elements is None or len(elements) != tensor.count:
         return ""
@@ -68,7 +68,7 @@ def size_fact(label: str, count: int) -> FactItem:
 
 
 def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
-    """How large a tensor is, where its bytes lie, and its elements when they are few."""
+    """Build the rows for a tensor's size, where it is stored, and its elements if there are few."""
     stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"
     rows: list[Row] = [FactItem("elements", f"{tensor.count:,}", note=stored)]
     if parameters not in (0, tensor.count):

@@ -81,7 +81,7 @@ def _origin(model: Model) -> Iterator[Row]:
 
 
 def _semantic_version(number: int) -> str:
-    """The specification packs major.minor.patch into a version whose upper half is not zero."""
+    """Decode a model version as major.minor.patch, which ONNX uses when the upper 32 bits are not zero."""
     return f"{number >> 48}.{number >> 32 & 0xFFFF}.{number & 0xFFFFFFFF}" if number >= 2**32 else ""
 
 

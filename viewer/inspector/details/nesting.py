@@ -1,4 +1,4 @@
-"""Rows for nested graphs, shared by the panels of a node, a graph and the model."""
+"""Builds the rows about nested graphs, which several kinds of panel share."""
 
 from __future__ import annotations
 
@@ -6,11 +6,21 @@ from collections.abc import Sequence
 
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import input_ties, output_ties, source_ties, value_entry
-from viewer.inspector.details.items import EntryItem
+from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.panel import Section, listing
 from viewer.ir import Graph, Value
 from viewer.ir.text import counted
 from viewer.ir.wiring import body_inputs, body_outputs, branch_condition
+
+
+def place_fact(context: Context, graph: Graph) -> FactItem | None:
+    """Link to the graph, or to the function call, that contains a part. Return None for the main graph."""
+    if graph.kind == "main":
+        return None
+    if graph.kind == "function" and context.calls:
+        return FactItem("in call", link=context.through(context.calls[:-1]).link(context.calls[-1]))
+    condition = branch_condition(graph)
+    return FactItem("in", link=context.link(graph), note=condition and f"when {condition}")
 
 
 def graph_entry(context: Context, graph: Graph) -> EntryItem:

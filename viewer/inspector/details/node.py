@@ -14,18 +14,23 @@ from viewer.inspector.details.documentation import (
     operator_summary,
 )
 from viewer.inspector.details.entries import (
+    consumer_ties,
     held_tensor_rows,
     inner_ties,
     ordered_subgraphs,
-    reader_ties,
     source_ties,
     value_entry,
 )
 from viewer.inspector.details.group import module_fact
 from viewer.inspector.details.items import EntryItem, FactItem
-from viewer.inspector.details.nesting import captures_section, graph_entry, inputs_section, outputs_section
+from viewer.inspector.details.nesting import (
+    captures_section,
+    graph_entry,
+    inputs_section,
+    outputs_section,
+    place_fact,
+)
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
-from viewer.inspector.details.place import place_fact
 from viewer.inspector.details.types import failure_notices, type_ties
 from viewer.ir import Node
 from viewer.ops import input_names, output_names
@@ -71,7 +76,8 @@ def _function(context: Context, node: Node) -> Section:
     if node.function is None:
         return fixed("function", "Function", [])
     entry = graph_entry(context, node.function)
-    entry.root = context.link(node).key  # With this call's shapes and attributes.
+    # This root shows the function with this call's shapes and attributes.
+    entry.root = context.link(node).key
     return fixed("function", "Function", [entry])
 
 
@@ -94,7 +100,7 @@ def _outputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
 
     def row(slot: int) -> EntryItem:
         value, (name, hint) = node.outputs[slot], slots[slot]
-        ties = [*inner_ties(context, node, slot), *reader_ties(context, value)] if value else []
+        ties = [*inner_ties(context, node, slot), *consumer_ties(context, value)] if value else []
         ties += type_ties(context, value) if value else []
         return value_entry(context, value, name or str(slot), ties, hint)
 
@@ -102,7 +108,10 @@ def _outputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
 
 
 def _body_wiring(context: Context, node: Node) -> Iterator[Section]:
-    """A branch takes no inputs, and the node's outputs already name its results."""
+    """Yield the input and output sections of a loop body.
+
+    An If's branches need none, as they take no inputs.
+    """
     if len(node.subgraphs) == 1 and (body := node.subgraphs[0]).inputs:
         yield inputs_section(context, body, "body-inputs", f"Into {graph_name(body)}")
         yield outputs_section(context, body, "body-outputs", f"Out of {graph_name(body)}")

@@ -1,4 +1,4 @@
-"""A panel and its sections. Rows are made only when sent, so a long list costs what a short one does."""
+"""A panel and its sections. Rows are built only when sent, so a long list costs no more than a short one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from msgspec import structs, to_builtins
 from viewer.inspector.details.items import FactItem, Item, More, Notice
 
 CONTINUED = ">>"
-"""Stands between a part's key and `section/row`, or `section/row/offset` within a long text."""
+"""Separates a part's key from `section/row`, or from `section/row/offset` within a long text."""
 
 _FIRST_ROWS = 12
 _NEXT_ROWS = 200
@@ -23,11 +23,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class LongFact:
-    """A fact whose text is given out in pieces, which join to make the whole."""
+    """A row whose text is too long to send at once. The page requests it in pieces and joins them."""
 
     fact: FactItem
     piece: Callable[[int, int], str]
-    """The text of the units from a start to a stop."""
+    """Returns the text from a start index to a stop index, counted in `unit`s."""
     count: int
     unit: str
     preview: int
@@ -45,21 +45,21 @@ class Section:
     row: Callable[[int], Row]
     is_open: bool = True
     is_list: bool = True
-    """Whether its count means something to the reader."""
+    """Whether the section is a list, whose number of rows is worth showing."""
     first_rows: int = _FIRST_ROWS
 
 
 @dataclass(frozen=True)
 class Panel:
     kind: str
-    """In words, for the heading: Node, Initializer, Function..."""
+    """The kind of part, as shown in the heading: Node, Initializer, Function and so on."""
     title: str
     sections: Sequence[Section]
     name: str = ""
     summary: str = ""
     notices: Sequence[Notice] = ()
     root: str = ""
-    """The key under which it can be shown alone."""
+    """The view root that shows only this part."""
 
     def first_page(self, key: str) -> dict[str, Any]:
         return {
@@ -84,7 +84,7 @@ class Panel:
         }
 
     def continuation(self, key: str, address: str) -> dict[str, Any] | None:
-        """More rows (`items`), or more of a long text (`text` and `rest`)."""
+        """Return more rows (`items`), or more of a long text (`text` and `rest`)."""
         match = _ADDRESS.fullmatch(address)
         section = match and next((found for found in self.sections if found.id == match[1]), None)
         if not match or not section or (position := int(match[2])) >= section.count:
@@ -102,18 +102,18 @@ class Panel:
 def listing(
     section_id: str, title: str, things: Sequence[T], row: Callable[[T], Row], *, is_open: bool = True
 ) -> Section:
-    """A section with a row for each thing."""
+    """Build a section with one row for each of `things`."""
     return Section(section_id, title, len(things), lambda position: row(things[position]), is_open)
 
 
 def fixed(section_id: str, title: str, rows: Iterable[Row | None], *, is_open: bool = True) -> Section:
-    """A section of a few rows, less those that are None."""
+    """Build a section from a few ready rows, leaving out any that are None."""
     kept = [row for row in rows if row is not None]
     return Section(section_id, title, len(kept), kept.__getitem__, is_open, False, _NEXT_ROWS)
 
 
 def _rows(key: str, section: Section, start: int, count: int) -> Any:
-    # A button that stands for only a few rows is more trouble than the rows.
+    # If only a few more rows remain, send them instead of a button that loads them.
     stop = section.count if section.count - start <= count + 4 else start + count
     items = [_item(key, section, position) for position in range(start, stop)]
     if stop < section.count:

@@ -1,4 +1,4 @@
-"""What is known of a value's type, and why not more: conflicts, unknown sizes and failures."""
+"""Builds the rows for a value's type, and explains shape conflicts, unknown sizes and inference failures."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def type_facts(context: Context, value: Value) -> list[FactItem]:
 
 
 def type_ties(context: Context, value: Value) -> list[Tie]:
-    """The same in brief, under a node's output."""
+    """Return a short form of `type_facts`, to show under a node's output."""
     ties = []
     if value.declared is not None and value in context.shapes.conflicts:
         ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))

@@ -16,8 +16,8 @@ from viewer.inspector.details.entries import (
     source_ties,
 )
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
+from viewer.inspector.details.nesting import place_fact
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
-from viewer.inspector.details.place import place_fact
 from viewer.inspector.details.types import type_facts
 from viewer.ir import Graph, Node, Use, Value
 from viewer.ops import input_names, output_names
@@ -40,8 +40,8 @@ def value_panel(context: Context, key: str) -> Panel | None:
         sections=[
             _overview(context, value),
             fixed("tensor", "Default" if value.is_input else "Tensor", held_tensor_rows(context, value)),
-            _maker(context, value),
-            listing("readers", "Read by", value.uses, lambda use: _reader(context, use)),
+            _producer(context, value),
+            listing("readers", "Read by", value.uses, lambda use: _consumer(context, use)),
             _exits(context, value),
             *value_bindings(context, value),
             *annotation_sections(doc, metadata),
@@ -90,7 +90,7 @@ def _overview(context: Context, value: Value) -> Section:
     return fixed("overview", "", [*rows, place_fact(context, value.graph)])
 
 
-def _maker(context: Context, value: Value) -> Section:
+def _producer(context: Context, value: Value) -> Section:
     node = value.producer
     if node is None:
         ties = source_ties(context, value)
@@ -102,7 +102,7 @@ def _maker(context: Context, value: Value) -> Section:
     return fixed("maker", "Made by", [entry])
 
 
-def _reader(context: Context, use: Use) -> EntryItem:
+def _consumer(context: Context, use: Use) -> EntryItem:
     return EntryItem(_parameter(use.node, use.slot, is_input=True), context.link(use.node))
 
 

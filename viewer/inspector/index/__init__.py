@@ -1,4 +1,4 @@
-"""The whole model in columns, from which the page searches, outlines and traces without asking again."""
+"""The search index: the whole model in columns, with which the page searches, outlines and traces."""
 
 from viewer.inspector.index.build import IndexBuilder
 from viewer.inspector.index.columns import Facts, SearchIndex

@@ -1,4 +1,4 @@
-"""Builds the index a little at a time, so that a worker can answer clicks in between."""
+"""Builds the search index in small steps, so that a worker can answer other queries between them."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class IndexBuilder:
         self._work = self._build()
 
     def advance(self, seconds: float) -> SearchIndex | None:
-        """Works for about so long. The index, once it is whole."""
+        """Work for about `seconds`. Return the index if it is complete, and otherwise None."""
         deadline = time.perf_counter() + seconds
         for _ in self._work:
             if time.perf_counter() >= deadline:
@@ -60,7 +60,7 @@ class IndexBuilder:
         for value in graph.inputs:
             if value.is_input:
                 self._value(value, calls, depth + 1)
-        # A stack and not recursion: the time to resume a generator grows with its depth.
+        # Use a stack instead of recursion, because resuming nested generators gets slower with their depth.
         waiting = [(child, depth + 1) for child in reversed(self._structure.children(graph))]
         while waiting:
             part, level = waiting.pop()
@@ -76,11 +76,11 @@ class IndexBuilder:
                 yield
 
     def _group(self, group: Group, calls: Calls, depth: int) -> None:
-        is_run = group.kind == "run"
+        is_repeat = group.kind == "run"
         note = " · ".join(dict.fromkeys(filter(None, (group.class_name, group.pattern))))
-        name = group.name if is_run else group.path or group.name
+        name = group.name if is_repeat else group.path or group.name
         key = self._structure.key(group, calls)
-        self._add(Kind.RUN if is_run else Kind.GROUP, depth, name, Facts(note, label=group.name), key)
+        self._add(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=group.name), key)
 
     def _node(self, node: Node, calls: Calls, depth: int) -> Iterator[None]:
         is_entered = (node, calls) in self._crossings.entered
@@ -100,7 +100,7 @@ class IndexBuilder:
         if is_entered and node.function is not None and not node.subgraphs:
             yield from self._graph(node.function, (*calls, node), Kind.BODY, depth + 1)
 
-    def _value(self, value: Value, calls: Calls, depth: int, maker: str = "") -> None:
+    def _value(self, value: Value, calls: Calls, depth: int, producer_name: str = "") -> None:
         placed = self._entries[calls]
         if value in placed:
             return
@@ -110,17 +110,24 @@ class IndexBuilder:
         else:
             kind = Kind.INPUT if value.is_input else Kind.WEIGHT if value.initializer else Kind.UNDEFINED
         facts = value_facts(value, self._shapes.of(value, calls), calls)
-        self._add(kind, depth, value.name, facts, self._keys.of(value), "v:", maker)
+        self._add(kind, depth, value.name, facts, self._keys.of(value), "v:", producer_name)
 
     def _add(
-        self, kind: Kind, depth: int, name: str, facts: Facts, key: str, usual: str = "", maker: str = ""
+        self,
+        kind: Kind,
+        depth: int,
+        name: str,
+        facts: Facts,
+        key: str,
+        usual: str = "",
+        producer_name: str = "",
     ) -> None:
         index, texts = self._index, self._texts
         step = key[key.rfind(">") + 1 :]
         if not usual or step != usual + name:
             index.steps[len(self._kinds)] = step
-        if maker and name.startswith(maker):
-            cut = len(maker)
+        if producer_name and name.startswith(producer_name):
+            cut = len(producer_name)
             index.heads.append(-1)
         else:
             cut = name.rfind("/") + 1
@@ -138,10 +145,10 @@ class IndexBuilder:
                 if isinstance(part, Node):
                     nodes[entry] = part, calls
                     yield
-        for entry, spot in enumerate(nodes):
-            if spot is None:
+        for entry, instance in enumerate(nodes):
+            if instance is None:
                 continue
-            node, placed = spot[0], entries[spot[1]]
+            node, placed = instance[0], entries[instance[1]]
             inputs = [entry - placed[value] for value in node.inputs if value is not None and value in placed]
             index.reads += (len(inputs), *inputs)
             if self._kinds[entry] is Kind.FOLDED:

@@ -1,8 +1,8 @@
-"""The index as it is sent. `static/js/find/model_index.js` reads it.
+"""The format of the search index, which `static/js/find/model_index.js` reads.
 
-An entry is a graph, group, node or value. Entries form a tree and are listed parents first, siblings
-in execution order, so all that lies inside one is the stretch that follows it. A function's body is
-listed under each call, with that call's types. A weight is listed under its first reader.
+An entry is a graph, group, node or value. Entries form a tree. Parents are listed first and siblings in
+execution order, so the descendants of an entry directly follow it. A function's body is listed under each
+call, with that call's types. A weight is listed under its first consumer.
 """
 
 from __future__ import annotations
@@ -15,17 +15,17 @@ import msgspec
 class Kind(StrEnum):
     GRAPH = "g"
     FUNCTION = "f"
-    """A function seen from no call, which nothing else calls either."""
+    """The definition of a function that no node calls."""
     DEFINITION = "d"
-    """A function seen from no call, whose body is also listed under its calls."""
+    """The definition of a function whose body is also listed under its calls."""
     BODY = "b"
-    """A function's body under a call, whose key it shares."""
+    """A function's body under a call. It has the same key as the call."""
     GROUP = "m"
     RUN = "r"
     NODE = "n"
     FOLDED = "h"
     ENTERED = "e"
-    """A node whose inside is listed. Data passes it by the links only."""
+    """A node whose subgraphs or function body are listed. Its data flow is given only by `links`."""
     RESULT = "o"
     INPUT = "i"
     WEIGHT = "w"
@@ -33,12 +33,12 @@ class Kind(StrEnum):
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    """What many entries have in common."""
+    """The searchable properties of an entry. Many entries share one Facts object."""
 
     note: str = ""
     """A node's operator, a group's class or a value's type."""
     label: str = ""
-    """A group's short name; its entry's name is the whole path."""
+    """A group's short name. The name of its entry is the whole path."""
     dtype: str = ""
     dims: tuple[str, ...] | None = None
     elements: tuple[str, ...] | None = None
@@ -47,20 +47,22 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 class SearchIndex(msgspec.Struct):
     kinds: str = ""
-    """One Kind for each entry. The next four have one number for each."""
+    """One Kind for each entry. The next four lists also have one number for each entry."""
     depths: list[int] = []
     heads: list[int] = []
-    """A name is two texts joined. A head of -1 stands for the parent's name."""
+    """An entry's name is `texts[head] + texts[tail]`. A head of -1 means the parent's name."""
     tails: list[int] = []
     about: list[int] = []
-    """Positions in `facts`."""
+    """Each entry's index in `facts`."""
     texts: list[str] = []
     facts: list[Facts] = []
     steps: dict[int, str] = {}
-    """The last step of each key that is not just `n:` or `v:` and the name."""
+    """The last step of an entry's key, if that is not just `n:` or `v:` followed by the name."""
     reads: list[int] = []
-    """For each node in turn, how many inputs it has, then how many entries back each one is."""
+    """For each node in order: its number of inputs, then how many entries before the node each input is."""
     hosts: list[int] = []
-    """For each folded node in turn, how many entries on the node is that stands for it."""
+    """For each folded node in order: the offset from its entry to the entry of the drawn node that shows it.
+    """
     links: list[int] = []
-    """Pairs of entries, source first, by which data crosses entered nodes' borders or left removed ones."""
+    """Pairs of entries (source, target) for data that crosses an entered node's border or fed a removed node.
+    """

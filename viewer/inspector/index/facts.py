@@ -1,4 +1,4 @@
-"""What a search can ask of a node or a value."""
+"""Collects the properties of a node or a value that a search can match."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from viewer.inspector.index.columns import Facts
 from viewer.ir import Attribute, Calls, Element, Node, Tensor, Value, ValueType
+from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.ir.text import dim_text, element_text, type_text
-from viewer.ir.wiring import attribute_seen_from
 
 _LONGEST_TEXT = 200
 
@@ -18,7 +18,7 @@ def node_facts(node: Node, calls: Calls) -> Facts:
     operator = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
     if not node.attributes or node.is_constant:
         return Facts(operator)
-    seen = (attribute_seen_from(attribute, node, calls) for attribute in node.attributes)
+    seen = (resolve_attribute(attribute, node, calls) for attribute in node.attributes)
     return Facts(operator, attributes=tuple((a.name, _attribute_texts(a) or ()) for a in seen if a))
 
 
@@ -29,7 +29,7 @@ def value_facts(value: Value, known: ValueType | None, calls: Calls) -> Facts:
         if value.initializer is not None:
             elements = _texts(value.initializer.elements())
     elif value.producer.is_constant and value.producer.attributes:
-        attribute = attribute_seen_from(value.producer.attributes[0], value.producer, calls)
+        attribute = resolve_attribute(value.producer.attributes[0], value.producer, calls)
         elements = _attribute_texts(attribute) if attribute else None
     if elements is None:
         return facts
@@ -57,7 +57,10 @@ def _attribute_texts(attribute: Attribute) -> tuple[str, ...] | None:
 
 
 def _texts(elements: Sequence[Element] | None) -> tuple[str, ...] | None:
-    """None when there are too many: a part would pass for the whole."""
+    """Write each element as text.
+
+    Return None if there are too many, since a partial list would look complete.
+    """
     if elements is None or len(elements) > FEW_ELEMENTS:
         return None
     return tuple(_cut(each) if isinstance(each, str) else element_text(each) for each in elements)

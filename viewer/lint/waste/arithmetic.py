@@ -14,7 +14,7 @@ import numpy as np
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.grouping.constants import stored_tensor
+from viewer.grouping.folding import stored_tensor
 from viewer.ir import Node, Value
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.shapes import Shapes

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.grouping.constants import stored_tensor
+from viewer.grouping.folding import stored_tensor
 from viewer.ir import Value
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.lint.waste.unused import annotated, graph_outputs

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 
 from viewer.formats.onnx import Source
-from viewer.grouping.constants import stored_tensor
+from viewer.grouping.folding import stored_tensor
 from viewer.ir import Model, Node, Value
 from viewer.ir.dtypes import byte_size
 from viewer.lint.waste.arithmetic import Arithmetic

@@ -1,4 +1,4 @@
-"""Gathers identical siblings that follow each other, or stand side by side, into runs."""
+"""Builds repeat groups (kind "run") from identical sibling groups that are in sequence or in parallel."""
 
 from __future__ import annotations
 
@@ -6,31 +6,33 @@ from collections.abc import Iterator
 
 from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
-from viewer.grouping.names import is_later_call, numbered, range_name
+from viewer.grouping.labels import is_later_call, numbered, range_name
 
 _FEWEST_NODES = 4
 
 
-def find_runs(draft: GroupBuilder) -> None:
-    # The runs of a group are repeated in its twins, so that counterparts keep their positions.
+def find_repeat_groups(builder: GroupBuilder) -> None:
+    # Identical groups get the same repeat groups, so that their children keep matching positions.
     plans: dict[Group, list[list[int]]] = {}
     counterparts: dict[tuple[Group, int], list[Group]] = {}
-    for group in draft.groups():
+    for group in builder.groups():
         first = group.twins[0] if group.twins else group
         if first not in plans:
-            plans[first] = _plan(draft, group)
+            plans[first] = _plan(builder, group)
         members = [[group.children[at] for at in positions] for positions in plans[first]]
-        runs = [_run(group, [child for child in row if isinstance(child, Group)]) for row in members]
-        draft.wrap(group, runs)
-        for number, (run, row) in enumerate(zip(runs, members, strict=True)):
-            run.children = row
-            run.twins = counterparts.setdefault((first, number), [])
-            run.twins.append(run)
-        if runs and not (level := draft.level(group)).tangled:
+        repeats = [
+            _repeat_group(group, [child for child in row if isinstance(child, Group)]) for row in members
+        ]
+        builder.wrap(group, repeats)
+        for number, (repeat, row) in enumerate(zip(repeats, members, strict=True)):
+            repeat.children = row
+            repeat.twins = counterparts.setdefault((first, number), [])
+            repeat.twins.append(repeat)
+        if repeats and not (level := builder.level(group)).unsorted:
             group.children = level.items
 
 
-def _run(parent: Group, members: list[Group]) -> Group:
+def _repeat_group(parent: Group, members: list[Group]) -> Group:
     first = members[0]
     name = range_name([member.name for member in members])
     path = range_name([member.path for member in members])
@@ -39,8 +41,8 @@ def _run(parent: Group, members: list[Group]) -> Group:
     return Group("run", first.graph, name, path, first.class_name, children=[*members])
 
 
-def _plan(draft: GroupBuilder, group: Group) -> list[list[int]]:
-    """The positions, among a group's children, of each run's members."""
+def _plan(builder: GroupBuilder, group: Group) -> list[list[int]]:
+    """Return, for each repeat group to build, the positions of its members among the group's children."""
     alike: dict[Group, list[Group]] = {}
     for child in group.children:
         if isinstance(child, Group) and child.kind != "pattern" and len(child.twins) > 1:
@@ -48,7 +50,7 @@ def _plan(draft: GroupBuilder, group: Group) -> list[list[int]]:
     candidates = [m for m in alike.values() if len(m) > 1 and len(m) * len(m[0].nodes()) >= _FEWEST_NODES]
     if not candidates:
         return []
-    level = draft.level(group)
+    level = builder.level(group)
     ranks = {item: rank for rank, item in enumerate(level.items)}
     positions = {child: at for at, child in enumerate(group.children)}
     return [
@@ -60,7 +62,7 @@ def _plan(draft: GroupBuilder, group: Group) -> list[list[int]]:
 
 
 def _in_order(members: list[Group], level: Level, ranks: dict[Item, int]) -> list[Group]:
-    """As they run. Where none feeds another, the file's order means nothing, and their names decide."""
+    """Sort members in execution order. If none feeds another, that order is arbitrary, so sort by name."""
     members = sorted(members, key=ranks.__getitem__)
     if _reaches(set(members), [*members], level, ranks, ranks[members[0]], set()):
         return members
@@ -69,19 +71,19 @@ def _in_order(members: list[Group], level: Level, ranks: dict[Item, int]) -> lis
 
 def _rows(members: list[Group], level: Level, ranks: dict[Item, int]) -> Iterator[list[Group]]:
     row, inside = [members[0]], {members[0]}
-    floor = min(ranks[member] for member in members)
-    cleared: set[Item] = set()
+    min_rank = min(ranks[member] for member in members)
+    visited: set[Item] = set()
     for member in members[1:]:
         sources = level.sources[member]
         others = [source for source in sources if source not in inside]
         follows = row[-1] in sources or _is_next(row, member)
-        # A way out of the run and back into it would be drawn as a cycle.
-        if follows and not _reaches(inside, others, level, ranks, floor, cleared):
+        # A path that leaves the repeat group and enters it again would be drawn as a cycle.
+        if follows and not _reaches(inside, others, level, ranks, min_rank, visited):
             row.append(member)
             inside.add(member)
         else:
             yield row
-            row, inside, cleared, floor = [member], {member}, set(), ranks[member]
+            row, inside, visited, min_rank = [member], {member}, set(), ranks[member]
     yield row
 
 
@@ -93,15 +95,23 @@ def _is_next(row: list[Group], member: Group) -> bool:
 
 
 def _reaches(
-    run: set[Group], items: list[Item], level: Level, ranks: dict[Item, int], floor: int, cleared: set[Item]
+    repeat: set[Group],
+    items: list[Item],
+    level: Level,
+    ranks: dict[Item, int],
+    min_rank: int,
+    visited: set[Item],
 ) -> bool:
-    """Whether the run feeds any of these, however indirectly. Nothing ranked below the floor is fed by it."""
+    """Tell whether the repeat group feeds any of the items, even indirectly.
+
+    It feeds nothing below `min_rank`.
+    """
     pending = list(items)
     while pending:
         for source in level.sources[pending.pop()]:
-            if source in run:
+            if source in repeat:
                 return True
-            if source not in cleared and ranks[source] >= floor:
-                cleared.add(source)
+            if source not in visited and ranks[source] >= min_rank:
+                visited.add(source)
                 pending.append(source)
     return False

@@ -1,4 +1,4 @@
-"""Turns a graph into units: one for each drawn node or group, input and output."""
+"""Turns a graph into layout nodes: one for each drawn node, group, input and output."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from viewer.diagram.borders import Borders
 from viewer.diagram.choices import Choices
 from viewer.diagram.families import family_of
 from viewer.diagram.fit import fit, short_name
-from viewer.diagram.groups import Groups
+from viewer.diagram.groups import GroupNodeBuilder
+from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
 from viewer.diagram.rows import RowPlan, attribute_rows, value_row
-from viewer.diagram.unit import LONGEST_TITLE, Intake, LayoutNode
-from viewer.diagram.wires import Wires
 from viewer.grouping import Group, Structure
 from viewer.ir import Calls, Graph, Keys, Node
 from viewer.ir.text import counted
@@ -25,14 +24,14 @@ _COMMUTATIVE = frozenset(
 )
 
 
-class Units:
-    """For one scene."""
+class LayoutNodeBuilder:
+    """Builds the layout nodes of one scene."""
 
     def __init__(self, keys: Keys, structure: Structure, borders: Borders, choices: Choices) -> None:
         self._keys, self._borders, self._folding = keys, borders, borders.folding
         self._wires = Wires(keys)
         self._view = choices.view
-        self.groups = Groups(structure, borders, choices, self._wires, self._node)
+        self.groups = GroupNodeBuilder(structure, borders, choices, self._wires, self._node)
 
     def body(self, graph: Graph, calls: Calls, *, alone: bool) -> list[LayoutNode]:
         sources = terminals.sources(graph, calls, alone, self._wires, self._folding)
@@ -40,8 +39,14 @@ class Units:
         only = self._borders.only
         if only is not None:
             read = self._borders.totals(graph)
-            sources = [unit for unit in sources if unit.makes[0].value in read or unit.key in self._view.only]
-            results = [unit for unit in results if unit.reads[0].wire.value.producer in only]
+            sources = [
+                layout_node
+                for layout_node in sources
+                if layout_node.writes[0].value in read or layout_node.key in self._view.only
+            ]
+            results = [
+                layout_node for layout_node in results if layout_node.reads[0].wire.value.producer in only
+            ]
         return [*sources, *self.groups.of_graph(graph, calls), *results]
 
     def group_alone(self, group: Group, calls: Calls) -> list[LayoutNode]:
@@ -49,7 +54,7 @@ class Units:
         return [
             *[terminals.source(self._wires.of(value, calls)) for value in border.reads],
             *self.groups.inside_root(group, calls),
-            *[terminals.result(self._wires.of(value, calls)) for value in border.makes],
+            *[terminals.result(self._wires.of(value, calls)) for value in border.writes],
         ]
 
     def _node(self, node: Node, calls: Calls) -> LayoutNode:
@@ -72,41 +77,50 @@ class Units:
             rows.insert(0, RowPlan(fit(short_name(node.name), 32), ""))
         if "no-attributes" not in self._view.options:
             rows += attribute_rows(node, calls)
-        unit = LayoutNode("node", key, fit(node.op_type, LONGEST_TITLE), family_of(node), "", rows, calls)
-        unit.makes = [wire(value, calls) for value in node.outputs if value]
-        unit.reads = [
-            Intake(wire(value, calls), dashed=True)
+        layout_node = LayoutNode(
+            "node", key, fit(node.op_type, LONGEST_TITLE), family_of(node), "", rows, calls
+        )
+        layout_node.writes = [wire(value, calls) for value in node.outputs if value]
+        layout_node.reads = [
+            InputEdge(wire(value, calls), dashed=True)
             if slot is None
-            else Intake(wire(value, calls), (names[slot] or str(slot)) if is_ordered else "", slot)
+            else InputEdge(wire(value, calls), (names[slot] or str(slot)) if is_ordered else "", slot)
             for value, slot in reads
         ]
         if node.subgraphs:
-            self._add_subgraphs(unit, node, calls)
+            self._add_subgraphs(layout_node, node, calls)
         elif node.function is not None and not _is_recursive(node, calls):
-            unit.inside, unit.enter = partial(self.body, node.function, (*calls, node), alone=False), key
-        return unit
+            layout_node.inside, layout_node.enter = (
+                partial(self.body, node.function, (*calls, node), alone=False),
+                key,
+            )
+        return layout_node
 
-    def _add_subgraphs(self, unit: LayoutNode, node: Node, calls: Calls) -> None:
+    def _add_subgraphs(self, layout_node: LayoutNode, node: Node, calls: Calls) -> None:
         graphs = sorted(node.subgraphs, key=lambda graph: graph.parent_attribute != "then_branch")
-        unit.closed_rows = [
+        layout_node.closed_rows = [
             RowPlan(fit(graph_title(graph), 32) + " ·", _size(graph), self._keys.of(graph, calls))
             for graph in graphs[:_MOST_VALUE_ROWS]
         ]
         if len(graphs) == 1:
-            unit.inside = partial(self.body, graphs[0], calls, alone=False)
-            unit.enter = self._keys.of(graphs[0], calls)
+            layout_node.inside = partial(self.body, graphs[0], calls, alone=False)
+            layout_node.enter = self._keys.of(graphs[0], calls)
         else:
-            unit.inside = lambda: [self._branch(graph, calls) for graph in graphs]
+            layout_node.inside = lambda: [self._branch(graph, calls) for graph in graphs]
 
     def _branch(self, graph: Graph, calls: Calls) -> LayoutNode:
         key, wire = self._keys.of(graph, calls), self._wires.of
-        unit = LayoutNode("graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True)
-        unit.reads = [Intake(wire(value, calls), dashed=True) for value in self._folding.outer_reads(graph)]
-        unit.makes = [
+        layout_node = LayoutNode(
+            "graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True
+        )
+        layout_node.reads = [
+            InputEdge(wire(value, calls), dashed=True) for value in self._folding.outer_reads(graph)
+        ]
+        layout_node.writes = [
             wire(value, calls) for value in terminals.bound(graph, calls, is_input=False)[1] if value
         ]
-        unit.inside = partial(self.body, graph, calls, alone=False)
-        return unit
+        layout_node.inside = partial(self.body, graph, calls, alone=False)
+        return layout_node
 
 
 def graph_title(graph: Graph) -> str:

@@ -1,0 +1,67 @@
+"""The description of a box before layout: its text, the values that it reads and writes, and its contents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from viewer.diagram.rows import RowPlan
+from viewer.diagram.scene import BoxKind, Picker
+from viewer.ir import Calls, Keys, Value
+
+LONGEST_TITLE = 40
+
+
+@dataclass(eq=False, slots=True)
+class Wire:
+    """A value with its call stack. There is exactly one Wire object for each key."""
+
+    key: str
+    value: Value
+    calls: Calls
+
+
+class Wires:
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self._wires: dict[tuple[Value, Calls], Wire] = {}
+
+    def of(self, value: Value, calls: Calls) -> Wire:
+        wire = self._wires.get((value, calls))
+        if wire is None:
+            wire = self._wires[value, calls] = Wire(self.keys.of(value, calls), value, calls)
+        return wire
+
+
+class InputEdge(NamedTuple):
+    wire: Wire
+    operand: str = ""
+    """The operand's name. It is set only if the order of the operands matters."""
+    slot: int = 0
+    dashed: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class LayoutNode:
+    kind: BoxKind
+    key: str
+    title: str
+    family: str = ""
+    note: str = ""
+    rows: Sequence[RowPlan] = ()
+    calls: Calls = ()
+    reads: Sequence[InputEdge] = ()
+    writes: Sequence[Wire] = ()
+    inside: Callable[[], list[LayoutNode]] | None = None
+    enter: str = ""
+    closed_rows: Sequence[RowPlan] = ()
+    """The rows that summarise the contents while the box is closed."""
+    is_open: bool | None = None
+    """For a graph node, this is None until the size of the whole picture is known."""
+    stacked: bool = False
+    picker: Picker | None = None
+    members: tuple[str, ...] = ()
+
+    def shown_rows(self, is_open: bool) -> Sequence[RowPlan]:
+        return self.rows if is_open or not self.closed_rows else (*self.rows, *self.closed_rows)
