@@ -2,7 +2,8 @@ import pytest
 from onnx import helper
 
 from tests.inspector.details.panels import FUNCTIONS, Panels, model_of, parsed
-from viewer.ir.wiring import attribute_seen_from, body_inputs, body_outputs, branch_condition
+from viewer.ir.instances import resolve_attribute
+from viewer.ir.wiring import body_inputs, body_outputs, branch_condition
 from viewer.ops import input_names, output_names
 
 
@@ -66,7 +67,7 @@ def test_a_call_names_its_slots_and_supplies_attributes(tmp_path):
     call = keys.find("n:given").part
     assert (input_names(call), output_names(call)) == (["a"], ["b"])
     relu, calls = keys.find("n:outer>n:inner>n:relu")
-    seen = attribute_seen_from(relu.attributes[0], relu, calls)
+    seen = resolve_attribute(relu.attributes[0], relu, calls)
     assert (seen.name, seen.value) == ("alpha", 0.75)
     elu, calls = keys.find("n:given>n:elu")
-    assert attribute_seen_from(elu.attributes[0], elu, calls) is None
+    assert resolve_attribute(elu.attributes[0], elu, calls) is None

@@ -1,1 +1,1 @@
-"""What a model holds and what it costs. The rules are in docs/counting.md."""
+"""A model's size and compute cost. The counting rules are in docs/counting.md."""

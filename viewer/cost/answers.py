@@ -1,6 +1,6 @@
-"""The answers `overview`, `bytes` and `tables`, as the page and `viewer info` get them.
+"""The responses of the `overview`, `bytes` and `tables` queries, for the page and `viewer info`.
 
-None is always "unknown", never zero.
+None always means "unknown", never zero.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 
 class Uncounted(Struct):
-    """Something that a total could not count."""
+    """Nodes or values that a total leaves out, all for the same reason."""
 
     reason: str
     """A phrase that follows a count: "whose sizes are not set"."""
@@ -19,47 +19,47 @@ class Uncounted(Struct):
     """How many nodes or values."""
     operators: list[str]
     keys: list[str]
-    """The first few of them."""
+    """The keys of the first few nodes or values."""
 
 
 class Total(Struct):
     value: int | None
-    """None when there are gaps."""
+    """None if anything could not be counted. `gaps` then says what."""
     at_least: int
-    """What could be counted. The same as `value` when there is no gap."""
+    """The sum of what could be counted. It equals `value` when `gaps` is empty."""
     gaps: list[Uncounted]
     set_dims: list[str]
     """The symbols that need a size (`--dim`)."""
     set_shapes: list[str]
     """The inputs that need a whole shape (`--shape`), since an axis has no name."""
     notes: list[str]
-    """Assumptions that the figure rests on, as sentences."""
+    """The assumptions behind the total, as sentences."""
 
 
 class OperatorRow(Struct):
     op_type: str
     domain: str
-    """Empty for the standard one."""
+    """Empty for the standard domain."""
     opset: int | None
     """The version of the domain that the model imports."""
     version: int | None
     """The operator's version at that opset. None for a function, or where onnx has no schema."""
     is_function: bool
     count: int
-    """In the main graph and the graphs nested there."""
+    """The number of nodes in the main graph and its subgraphs."""
     in_functions: int
-    """In function bodies, each body taken once."""
+    """The number of nodes in function bodies, with each body counted once."""
     macs: int | None
-    """Of all that run, those in called functions included. Zero for calls and control flow."""
+    """The sum over all nodes that run, also in called functions. Zero for calls and control flow."""
     key: str
-    """The first of them."""
+    """The key of the first node with this operator."""
 
 
 class AxisUse(Struct):
     name: str
     key: str
     axis: int | None
-    """None when even the rank is open."""
+    """None if the rank is unknown."""
     is_input: bool
 
 
@@ -67,7 +67,7 @@ class DynamicAxis(Struct):
     name: str
     """Empty for the axes that have no name."""
     size: int | None
-    """What it comes to with the sizes tried."""
+    """The size of the axis under the shape overrides."""
     uses: list[AxisUse]
 
 
@@ -80,9 +80,9 @@ class Precision(Struct):
 
 class Overview(Struct):
     file_bytes: int
-    """The model's own file."""
+    """The size of the model file alone."""
     total_bytes: int
-    """With the external data files that are there."""
+    """The size of the model file and the external data files that exist."""
     nodes: int
     parameters: int
     generated_parameters: int
@@ -100,7 +100,7 @@ PartKind = Literal["file", "module", "weight", "constant", "attribute", "structu
 
 
 class Part(Struct, omit_defaults=True):
-    """A stretch of bytes. Its children, largest first, add up to it exactly."""
+    """A share of the model's bytes. Its children, largest first, add up to it exactly."""
 
     name: str
     kind: PartKind
@@ -115,14 +115,14 @@ class Part(Struct, omit_defaults=True):
 class Bytes(Struct):
     root: Part
     by_kind: dict[str, int]
-    """The leaves' bytes. These add up to the root as well."""
+    """The bytes of the tree's leaves, by kind. They also add up to the root."""
     files: list[Part]
     """The files on disk, without children."""
     notes: list[str]
 
 
 class NodeRow(Struct):
-    """A call, If, Loop or Scan includes what is inside it: sum only rows with the same `inside`."""
+    """One node. A call, If, Loop or Scan includes its body, so sum only rows with the same `inside`."""
 
     key: str
     id: str
@@ -133,23 +133,23 @@ class NodeRow(Struct):
     inside: str | None
     """The key of the node whose subgraph or function holds it."""
     dtype: str | None
-    """Of its first output."""
+    """The element type of the first output."""
     shape: str
-    """Of its first output, as text."""
+    """The shape of the first output, as text."""
     parameters: int
-    """A weight with several readers goes to the first, so that sums are right."""
+    """A weight with several consumers counts only for the first, so that sums are right."""
     weight_bytes: int
     macs: int | None
     activation_bytes: int | None
-    """Of its own outputs. Zero for those that follow from weights alone."""
+    """The size of the node's outputs. Outputs that depend only on weights count as zero."""
 
 
 class WeightRow(Struct):
     key: str
     name: str
-    """As stored: `onnx::MatMul_864`."""
+    """The stored name, such as `onnx::MatMul_864`."""
     label: str
-    """By its reader: `encoder.layer.0.attention.self.query: MatMul B`."""
+    """A name derived from the consumer, such as `encoder.layer.0.attention.self.query: MatMul B`."""
     module: str
     kind: Literal["initializer", "constant", "attribute"]
     dtype: str | None
@@ -158,7 +158,7 @@ class WeightRow(Struct):
     bytes: int | None
     readers: int
     reader_key: str | None
-    """The node that it is counted to."""
+    """The key of the consumer that the weight is attributed to."""
 
 
 class Tables(Struct):

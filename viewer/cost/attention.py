@@ -1,6 +1,6 @@
-"""The multiply-accumulates of attention: queries by keys, then scores by values.
+"""Count the multiply-accumulates of attention: queries times keys, then scores times values.
 
-A mask saves nothing here, causal or not, so a fused operator costs what its MatMuls would.
+A mask, causal or not, does not reduce the count, so a fused operator costs the same as its MatMuls.
 """
 
 from __future__ import annotations
@@ -8,17 +8,17 @@ from __future__ import annotations
 import math
 
 from viewer.cost.operands import Operands
-from viewer.cost.unknown import FROM_DATA, UnknownError, Why
+from viewer.cost.unknown import FROM_DATA, UnknownCause, UnknownError
 
 
 def standard(node: Operands) -> int:
-    """Heads are an axis of their own, or part of the last. Either way the length is next to last."""
+    """Count the standard Attention. In both its 3-D and 4-D layouts, the length is axis -2."""
     keys = node.dims(1)[-2] + (node.dims(4)[-2] if node.has(4) else 0)
     return keys * (node.size(0) + math.prod(node.result()))
 
 
 def projecting(node: Operands, past: int = 4) -> int:
-    """ONNX Runtime's Attention, which first makes queries, keys and values from one input."""
+    """Count ONNX Runtime's Attention, which also projects one input to queries, keys and values."""
     batch, length, _ = node.dims(0)
     columns = node.dims(1)[1]
     query, _, value = node.attribute("qkv_hidden_sizes") or [columns // 3] * 3
@@ -41,7 +41,7 @@ def multi_head(node: Operands) -> int:
 
 
 def group_query(node: Operands) -> int:
-    """The total length is an operand, since the cache may be a buffer that is longer."""
+    """Count GroupQueryAttention. Input 6 gives the total length, since the cache buffer may be longer."""
     return 2 * math.prod(node.result()) * _stated(node, 6)
 
 
@@ -49,4 +49,6 @@ def _stated(node: Operands, slot: int) -> int:
     try:
         return node.scalar(slot)
     except UnknownError as error:
-        raise (error if error.why.dims or error.why.inputs else UnknownError(Why(FROM_DATA))) from None
+        raise (
+            error if error.why.dims or error.why.inputs else UnknownError(UnknownCause(FROM_DATA))
+        ) from None

@@ -1,6 +1,6 @@
-"""Book every byte of a model's encoding to the part that it describes.
+"""Attribute every byte of a model's encoding to the node, value or graph that it describes.
 
-It walks the file's own records, since the same message written again may have another length.
+This reads the file's own protobuf records, because serialising a message again can change its length.
 """
 
 from __future__ import annotations
@@ -18,19 +18,19 @@ from viewer.formats.onnx.wire import records
 from viewer.ir import Graph, Node, Value
 
 _NAMED_FROM = 1024
-"""Bytes. Smaller attributes and metadata entries are booked together."""
+"""Attributes and metadata entries of fewer bytes than this are summed instead of named."""
 
 
-Spans = list[tuple[int, int]]
+ByteRanges = list[tuple[int, int]]
 
 
 class ByteItem(NamedTuple):
     owner: Value | Node | Graph
     kind: PartKind
     name: str = ""
-    """Empty for a tensor that is its owner. Small things of one name are summed in each module."""
+    """Empty for the owner's own tensor. Small items with the same name are summed in each module."""
     is_own: bool = False
-    """Whether it is shown alone."""
+    """Whether the item gets its own entry instead of being summed."""
 
 
 class _Fields(NamedTuple):
@@ -53,32 +53,35 @@ def attribute_item(node: Node, name: str, size: int) -> ByteItem:
     return ByteItem(node, "attribute", name, is_own=True)
 
 
-def book(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[ByteItem]:
-    """`data` is the encoding of that message. The counts add up to its length."""
-    ledger, main = _Ledger(source, data), source.model.main
+def attribute_bytes(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[ByteItem]:
+    """Attribute the bytes of `data`, which encodes a message of the given kind.
+
+    The counts sum to its length.
+    """
+    attribution, main = _ByteAttribution(source, data), source.model.main
     if message == "model":
-        ledger.model()
+        attribution.model()
     elif message == "graph":
-        ledger.queue.append((main, [(0, len(data))]))
+        attribution.queue.append((main, [(0, len(data))]))
     else:
-        ledger.items[ByteItem(main.outputs[0], "weight")] += len(data)
-    for graph, spans in ledger.queue:
-        ledger.graph(graph, spans)
-    return ledger.items
+        attribution.items[ByteItem(main.outputs[0], "weight")] += len(data)
+    for graph, spans in attribution.queue:
+        attribution.graph(graph, spans)
+    return attribution.items
 
 
-class _Ledger:
+class _ByteAttribution:
     def __init__(self, source: Source, data: bytes | mmap.mmap) -> None:
         self._source, self._data = source, data
         self.items: Counter[ByteItem] = Counter()
-        self.queue: list[tuple[Graph, Spans]] = []
+        self.queue: list[tuple[Graph, ByteRanges]] = []
 
     def model(self) -> None:
         model, items = self._source.model, self.items
         main = model.main
         functions = (graph for graph in model.graphs if graph.kind == "function")
         entries = iter(self._source.proto.metadata_props)
-        spans: Spans = []  # A message may come in several records, which are merged.
+        spans: ByteRanges = []  # A message may come in several records, which are merged.
         for field, start, contents, end in records(self._data, 0, len(self._data)):
             item = ByteItem(main, "structure", _STRUCTURE)
             if field == 7:
@@ -96,7 +99,7 @@ class _Ledger:
             items[item] += end - start
         self.queue.append((main, spans))
 
-    def graph(self, graph: Graph, spans: Spans) -> None:
+    def graph(self, graph: Graph, spans: ByteRanges) -> None:
         source, items = self._source, self.items
         fields = _FUNCTION if graph.kind == "function" else _GRAPH
         nodes = iter(graph.nodes)
@@ -140,9 +143,9 @@ class _Ledger:
         items[ByteItem(node, "structure", _STRUCTURE)] += rest
 
     def _bodies(self, attribute: Any, bodies: Iterator[Graph], start: int, end: int) -> int:
-        """Queues the attribute's graphs, and returns the bytes that they take."""
+        """Queue an attribute's subgraphs, and return their size in bytes."""
         graphs = [next(bodies) for _ in graph_protos(attribute)]
-        found: dict[int, Spans] = {6: [], 11: []}  # The fields `g` and `graphs`.
+        found: dict[int, ByteRanges] = {6: [], 11: []}  # The fields `g` and `graphs`.
         for field, _, contents, stop in records(self._data, start, end):
             if field in found:
                 found[field].append((contents, stop))
@@ -151,6 +154,6 @@ class _Ledger:
         self.queue += queued
         return sum(stop - contents for _, spans in queued for contents, stop in spans)
 
-    def _records(self, spans: Spans) -> Iterator[tuple[int, int, int, int]]:
+    def _records(self, spans: ByteRanges) -> Iterator[tuple[int, int, int, int]]:
         for start, end in spans:
             yield from records(self._data, start, end)

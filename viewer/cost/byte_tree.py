@@ -1,12 +1,12 @@
-"""Where a model's bytes are: a tree of modules and tensors that adds up to its files."""
+"""Break a model's size down into a tree of modules and tensors that adds up to the size of its files."""
 
 from __future__ import annotations
 
 from collections import Counter
 
 from viewer.cost.answers import Bytes, Part
-from viewer.cost.byte_attribution import ByteItem, attribute_item, book
-from viewer.cost.external import Owned, data_files, owned_tensors, shares_of
+from viewer.cost.byte_attribution import ByteItem, attribute_bytes, attribute_item
+from viewer.cost.external import OwnedTensor, data_files, owned_tensors, shares_of
 from viewer.cost.readers import Readers
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.load import own_bytes
@@ -19,9 +19,9 @@ from viewer.ir.text import bytes_text, shape_text
 from viewer.sources.files import DataFile
 
 _SMALL_CONSTANT = 256
-"""Bytes. Exports have thousands of these, for axes and shapes, so each module's are summed."""
+"""Constants of fewer bytes are summed in each module: exports have thousands, for axes and shapes."""
 _DEEPEST = 48
-"""Levels of the tree. Whoever reads JSON does so by recursion."""
+"""The most levels in the tree. JSON parsers are recursive, so they fail on very deep nesting."""
 
 Holder = Group | Graph
 
@@ -40,14 +40,14 @@ def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
     return Bytes(root, dict(tree.by_kind.most_common()), on_disk, notes)
 
 
-def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[ByteItem], list[str]]:
+def _items(source: Source, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Counter[ByteItem], list[str]]:
     main, notes = source.model.main, []
     if source.encoding == "text":
-        items = book(source, source.proto.SerializeToString(), "model")
+        items = attribute_bytes(source, source.proto.SerializeToString(), "model")
         notes.append("This file is text. Its parts have the sizes that they would have in a binary file.")
     else:
         with own_bytes(source) as data:
-            items = book(source, data, source.encoding)
+            items = attribute_bytes(source, data, source.encoding)
     if source.member:
         notes.append("This file is an archive. Its parts have their unpacked sizes.")
     contents = items.total() + sum(file.size for file in files if file.unpacked)
@@ -66,7 +66,10 @@ def _items(source: Source, files: dict[DataFile, list[Owned]]) -> tuple[Counter[
 
 
 def _absent(source: Source, items: Counter[ByteItem]) -> list[str]:
-    """Weights that were left out of a copy are added, since its reader asks about the original."""
+    """Add the weights that a stripped copy leaves out, to show the original's size.
+
+    Return notes on absent data.
+    """
     missing = left_out = 0
     for owned in owned_tensors(source):
         storage, size = owned[0].storage, owned[0].nbytes or 0
@@ -83,7 +86,7 @@ def _absent(source: Source, items: Counter[ByteItem]) -> list[str]:
     return notes
 
 
-def _tensor_item(owned: Owned) -> ByteItem:
+def _tensor_item(owned: OwnedTensor) -> ByteItem:
     tensor, owner, attribute = owned
     return (
         ByteItem(owner, "weight")

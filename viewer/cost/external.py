@@ -1,4 +1,4 @@
-"""The external data files, and which tensor each of their bytes belongs to."""
+"""Find the external data files, and the tensor that each of their bytes belongs to."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from viewer.formats.onnx import Source
 from viewer.ir import Node, Tensor, Value
 from viewer.sources.files import DataFile
 
-Owned = tuple[Tensor, Value | Node, str]
-"""A tensor, the initializer's value or the node that holds it, and that node's attribute."""
+OwnedTensor = tuple[Tensor, Value | Node, str]
+"""A tensor, its owner (an initializer's value, or a node), and the name of that node's attribute."""
 
 
-def owned_tensors(source: Source) -> Iterator[Owned]:
-    """All that may lie outside the model's file."""
+def owned_tensors(source: Source) -> Iterator[OwnedTensor]:
+    """Yield every tensor that may be stored outside the model file."""
     for value in source.model.values:
         if value.initializer is not None:
             yield value.initializer, value, ""
@@ -24,9 +24,9 @@ def owned_tensors(source: Source) -> Iterator[Owned]:
                 yield from ((each, node, attribute.name) for each in held or () if isinstance(each, Tensor))
 
 
-def data_files(source: Source) -> dict[DataFile, list[Owned]]:
-    """Those that are there, each with its tensors by offset."""
-    files: dict[DataFile, list[Owned]] = {}
+def data_files(source: Source) -> dict[DataFile, list[OwnedTensor]]:
+    """Return the external data files that exist, each with its tensors sorted by offset."""
+    files: dict[DataFile, list[OwnedTensor]] = {}
     for owned in owned_tensors(source):
         if (storage := owned[0].storage).kind == "external":
             file = source.tensors.files.find(storage.location)
@@ -37,8 +37,8 @@ def data_files(source: Source) -> dict[DataFile, list[Owned]]:
     return files
 
 
-def shares_of(file: DataFile, tensors: list[Owned]) -> Iterator[tuple[Owned, int]]:
-    """Bytes that several tensors share go to the first. Those past the file's end go to none."""
+def shares_of(file: DataFile, tensors: list[OwnedTensor]) -> Iterator[tuple[OwnedTensor, int]]:
+    """Yield each tensor's byte count. Shared bytes count for the first tensor, and missing bytes for none."""
     reached = 0
     for owned in tensors:
         offset, length = owned[0].storage.offset or 0, owned[0].storage.length or 0

@@ -1,4 +1,4 @@
-"""One node's multiply-accumulates: the table of rules, and the operators that have none to count."""
+"""Count one node's multiply-accumulates (MACs). This lists the rules, and the operators with no MACs."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 
 from viewer.cost import attention, products
 from viewer.cost.operands import Operands
-from viewer.cost.sizes import Measure
-from viewer.cost.unknown import MALFORMED, NO_RULE, UnknownError, Why
+from viewer.cost.sizes import SizeResolver
+from viewer.cost.unknown import MALFORMED, NO_RULE, UnknownCause, UnknownError
 from viewer.ir import Calls, Node
 from viewer.ops.schemas import NEWEST, find_schema
 
@@ -46,8 +46,10 @@ RULES = {(domain, name): rule for domain, names, rule in _TABLE for name in name
 _MULTIPLIES = re.compile(
     "Attention|Conv|Gemm|MatMul|SVM|^(AffineGrid|DFT|Det|STFT|If|Loop|Scan|SequenceMap)$"
 )
-"""Operators that onnx defines, now or later, which must not pass for free when they have no rule.
-Control flow comes here when its body is an argument of the function around it."""
+"""Standard operators, present or future, whose cost is unknown rather than zero if they have no rule.
+
+Control flow gets here when its body is an attribute reference of the enclosing function.
+"""
 
 _FREE = {
     "": """Affine Crop DynamicSlice ImageScaler MemcpyFromHost MemcpyToHost ParametricSoftplus Scale
@@ -61,20 +63,20 @@ _FREE = {
         RelativePositionBias RemovePadding RestorePadding RotaryEmbedding SkipGroupNorm
         SkipLayerNormalization SkipSimplifiedLayerNormalization Tokenizer Trilu UnfoldTensor Unique""",
 }
-"""ONNX Runtime's own operators that hold no matrix product."""
+"""ONNX Runtime's own operators that contain no matrix product."""
 
 
-def node_macs(measure: Measure, node: Node, calls: Calls) -> int:
-    """For a node without a body. Raises UnknownError rather than guess."""
+def node_macs(measure: SizeResolver, node: Node, calls: Calls) -> int:
+    """Count the MACs of a node with no subgraph or function. Raise UnknownError instead of guessing."""
     if rule := RULES.get((node.domain, node.op_type)):
         try:
             return rule(Operands(measure, node, calls))
         except (IndexError, ValueError, TypeError, AttributeError):
             # A wrong rank, or an attribute of the wrong type.
-            raise UnknownError(Why(MALFORMED)) from None
+            raise UnknownError(UnknownCause(MALFORMED)) from None
     if _is_free(node.domain, node.op_type):
         return 0
-    raise UnknownError(Why(NO_RULE))
+    raise UnknownError(UnknownCause(NO_RULE))
 
 
 @lru_cache(maxsize=4096)

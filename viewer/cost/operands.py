@@ -1,19 +1,19 @@
-"""A node as a counting rule sees it: sizes as numbers, with a function's arguments filled in."""
+"""The view of a node that a counting rule gets: numeric sizes, with function arguments resolved."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from viewer.cost.sizes import Measure
-from viewer.cost.unknown import MALFORMED, UnknownError, Why
+from viewer.cost.sizes import SizeResolver
+from viewer.cost.unknown import MALFORMED, UnknownCause, UnknownError
 from viewer.ir import Calls, Node, NodeInstance, Value
 
 
 class Operands:
-    """Each question raises UnknownError when it has no answer."""
+    """A node's inputs and attributes. A method raises UnknownError if its result is not known."""
 
-    def __init__(self, measure: Measure, node: Node, calls: Calls) -> None:
+    def __init__(self, measure: SizeResolver, node: Node, calls: Calls) -> None:
         self._measure, self._node, self._calls = measure, node, calls
         self._instance = NodeInstance(node, calls)
 
@@ -42,10 +42,10 @@ class Operands:
         return default if found is None or found.value is None else found.value
 
     def count(self, name: str) -> int:
-        """An attribute that must be a number above zero."""
+        """Return an attribute that must be a positive integer."""
         number = self.attribute(name)
         if not isinstance(number, int) or number <= 0:
-            raise UnknownError(Why(MALFORMED))
+            raise UnknownError(UnknownCause(MALFORMED))
         return number
 
     def _input(self, slot: int) -> Value:
@@ -57,5 +57,5 @@ class Operands:
 
 def _required(value: Value | None) -> Value:
     if value is None:
-        raise UnknownError(Why(MALFORMED))
+        raise UnknownError(UnknownCause(MALFORMED))
     return value

@@ -1,4 +1,4 @@
-"""What is in a model, and what one run of it costs."""
+"""Summarise what a model contains and what one run of it costs."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _precisions(model: Model) -> list[Precision]:
 
 
 def _operators(model: Model, cost: GraphCost, keys: Keys) -> list[OperatorRow]:
-    """A function may import another opset than the model: the row is that of the first node."""
+    """Make a row for each operator. A function may import its own opset, so the first node's is used."""
     rows: dict[tuple[str, str], OperatorRow] = {}
     for graph in model.graphs:
         if (kind := graph.top.kind) == "training":

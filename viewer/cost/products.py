@@ -1,4 +1,4 @@
-"""The multiply-accumulates of convolutions, matrix products and recurrent layers."""
+"""Count the multiply-accumulates of convolutions, matrix products and recurrent layers."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ _ELLIPSIS = "..."
 
 
 def conv(node: Operands, weight: int = 1) -> int:
-    """Each output element takes one filter. The weight's channels are already those of a group."""
+    """Count one filter for each output element. The weight's channel axis is already per group."""
     return math.prod(node.result()) * math.prod(node.dims(weight)[1:])
 
 
 def conv_transpose(node: Operands) -> int:
-    """Each input element is spread over the filters of its group."""
+    """Count, for each input element, all the filters of its group."""
     return node.size(0) * math.prod(node.dims(1)[1:])
 
 
 def causal_conv(node: Operands) -> int:
-    """Depthwise, and as long as its input."""
+    """Count a depthwise convolution whose output is as long as its input."""
     return node.size(0) * math.prod(node.dims(1)[1:])
 
 
@@ -36,17 +36,17 @@ def fused_matmul(node: Operands) -> int:
 
 
 def gemm(node: Operands) -> int:
-    """M x K, whichever way it is transposed, times N."""
+    """Count M x K x N. The first input has M x K elements, whether it is transposed or not."""
     return node.size(0) * node.result()[-1]
 
 
 def packed_matmul(node: Operands) -> int:
-    """The weight is a blob that unpacks to K x N."""
+    """Count a product whose packed weight unpacks to K x N."""
     return math.prod(node.dims(0)[:-1]) * node.count("K") * node.count("N")
 
 
 def recurrent(node: Operands) -> int:
-    """At each step, each row of the batch meets all of W and R: every gate, in both directions."""
+    """Count all of W and R (every gate and direction) for each time step and each row of the batch."""
     return math.prod(node.dims(0)[:2]) * (node.size(1) + node.size(2))
 
 
@@ -55,7 +55,7 @@ def linear_model(node: Operands) -> int:
 
 
 def einsum(node: Operands) -> int:
-    """Operands are contracted in pairs from the left. One alone is only moved or summed."""
+    """Count contractions of the operands in pairs, from the left. A single operand needs no products."""
     left, arrow, right = "".join(node.attribute("equation").split()).partition("->")
     terms = left.split(",")
     if len(terms) == 1:
@@ -82,7 +82,10 @@ def einsum(node: Operands) -> int:
 
 
 def _labels(term: str, rank: int) -> list[str]:
-    """The axes under an ellipsis are numbered from the right, as they broadcast."""
+    """Label each axis of an Einsum term.
+
+    Axes in an ellipsis are numbered from the right, as in broadcasting.
+    """
     before, ellipsis, after = term.partition(_ELLIPSIS)
     hidden = rank - len(before) - len(after) if ellipsis else 0
     return [*before, *(f".{axis}" for axis in range(hidden, 0, -1)), *after]

@@ -1,4 +1,4 @@
-"""Which node a weight is counted to, and which module a node is in."""
+"""Find the consumer node that a weight is attributed to, and the module that a node is in."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ class Readers:
         self._modules: dict[Group | None, str] = {None: ""}
 
     def first_use(self, value: Value | None) -> Use | None:
-        """A node that takes it as it is comes before one that only prepares it for another."""
+        """Return a value's first use, preferring a consumer that is not folded into another node."""
         if value is None or not value.uses:
             return None
         return next((use for use in value.uses if use.node not in self._hidden), value.uses[0])
 
     def reader(self, value: Value | None) -> Use | None:
-        """Seen through Transpose, DequantizeLinear and whatever else the picture folds into its reader."""
+        """Find a value's consumer, looking past folded nodes such as Transpose and DequantizeLinear."""
         use, passed = self.first_use(value), []
         while use is not None and use.node in self._hidden:
             passed.append(node := use.node)
@@ -31,7 +31,7 @@ class Readers:
         return use
 
     def module(self, node: Node) -> str:
-        """The path of the innermost module around it, or around the node that holds its graph."""
+        """Return the path of the innermost module that contains the node, or contains its subgraph."""
         holder: Node | None = node
         while holder is not None:
             if path := self._module_of(self._structure.parent(holder)):
@@ -40,7 +40,7 @@ class Readers:
         return ""
 
     def label(self, value: Value) -> str:
-        """`encoder.query: MatMul B`, or for the scale of that, `encoder.query: MatMul B, x_scale`."""
+        """Name a weight by its consumer: `query: MatMul B`, or `query: MatMul B, x_scale` for its scale."""
         first, use = self.first_use(value), self.reader(value)
         if first is None or use is None:
             return f"{value.name} ({'an output' if value in value.graph.outputs else 'unused'})"

@@ -1,4 +1,4 @@
-"""What one run costs: multiply-accumulates and activation memory, through bodies and calls."""
+"""Count the multiply-accumulates and activation memory of one run, including subgraphs and calls."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from viewer.cost import unknown
 from viewer.cost.macs import node_macs
-from viewer.cost.sizes import Measure
-from viewer.cost.unknown import Tally, UnknownError, Why
+from viewer.cost.sizes import SizeResolver
+from viewer.cost.unknown import Tally, UnknownCause, UnknownError
 from viewer.formats.onnx import Source
 from viewer.grouping.folding import RANDOM
 from viewer.ir import Calls, Graph, Node, Value
@@ -17,7 +17,7 @@ from viewer.ir.collector import collector_paused
 from viewer.shapes import Shapes
 
 _DEEPEST = 100
-"""Calls and nested graphs together, to stay within Python's stack."""
+"""The deepest nesting of calls and subgraphs together. It keeps recursion within Python's limit."""
 _REPEATING = frozenset({"Loop", "Scan", "SequenceMap"})
 _COSTLIER_BRANCH = "Where an If's condition is not known, its costlier branch is counted."
 
@@ -26,14 +26,14 @@ Operator = tuple[str, str]
 
 class NodeCost(NamedTuple):
     macs: int | None
-    """With all that runs inside it."""
+    """The node's MACs, including those of its subgraphs or function."""
     activation_bytes: int | None
     bodies: tuple[GraphCost, ...]
 
 
 @dataclass(slots=True)
 class GraphCost:
-    """Of one run of a graph. Calls that give a function the same shapes share theirs."""
+    """The cost of one run of a graph. Calls that give a function the same shapes share one GraphCost."""
 
     graph: Graph
     nodes: dict[Node, NodeCost] = field(default_factory=dict)
@@ -43,31 +43,34 @@ class GraphCost:
     peak: Tally = field(default_factory=Tally)
     peak_node: Node | None = None
     fixed_outputs: tuple[bool, ...] = ()
-    """Which outputs follow from weights alone."""
+    """For each output, whether it depends only on weights."""
 
 
 def run_cost(source: Source, shapes: Shapes) -> GraphCost:
-    """`shapes` must be refined for calls, If and loops to be followed."""
+    """Count the cost of the main graph. Calls, If and loops are followed only if `shapes` are refined."""
     with collector_paused():
-        return _Run(Measure(source, shapes)).graph(source.model.main, (), set(), 0)
+        return _Run(SizeResolver(source, shapes)).graph(source.model.main, (), set(), 0)
 
 
 class _Run:
-    def __init__(self, measure: Measure) -> None:
+    def __init__(self, measure: SizeResolver) -> None:
         self._measure = measure
         self._calls: dict[tuple[int, frozenset[Value]], GraphCost] = {}
 
     def graph(self, graph: Graph, calls: Calls, fixed: set[Value], depth: int) -> GraphCost:
-        """`fixed` gathers the values that follow from weights alone, and so are no activations."""
+        """Count one graph.
+
+        `fixed` collects the values that depend only on weights: they are not activations.
+        """
         cost = GraphCost(graph)
         fixed.update(value for value in graph.values if value.initializer is not None)
-        last_reader = {v: n for n in graph.sorted_nodes for v in (*n.inputs, *n.captures) if v}
+        last_consumer = {v: n for n in graph.sorted_nodes for v in (*n.inputs, *n.captures) if v}
         results = set(graph.outputs)
         # A body's inputs are its caller's values, which are counted there.
         fed = [value for value in graph.inputs if value not in fixed] if graph.kind == "main" else []
         live = {value: self._bytes(value, calls, cost.peak) or 0 for value in fed}
         cost.peak.counted = held = sum(live.values())
-        held -= sum(live.pop(v) for v in fed if v not in last_reader and v not in results)
+        held -= sum(live.pop(v) for v in fed if v not in last_consumer and v not in results)
         for node in graph.sorted_nodes:
             macs, bodies, running = self._node(node, calls, fixed, depth, cost)
             fixed.update(_fixed_outputs(node, fixed, bodies))
@@ -76,15 +79,15 @@ class _Run:
             cost.nodes[node] = NodeCost(macs, None if None in made.values() else own, bodies)
             inner = max((body.peak.counted for body in running), default=0)
             for body in running:
-                cost.peak.take_doubts(body.peak)
-            # A branch's or function's outputs are the node's own; a loop gathers them beside its body's.
+                cost.peak.merge_unknowns(body.peak)
+            # A branch or function shares its outputs with the node. A loop stores its outputs separately.
             during = held + (own + inner if node.op_type in _REPEATING else max(own, inner))
             if during > cost.peak.counted:
                 cost.peak.counted, cost.peak_node = during, node
             live.update((value, size or 0) for value, size in made.items())
             held += own
             for value in (*node.inputs, *node.captures, *made):
-                if value and value not in results and last_reader.get(value, node) is node:
+                if value and value not in results and last_consumer.get(value, node) is node:
                     held -= live.pop(value, 0)
         cost.fixed_outputs = tuple(value in fixed for value in graph.outputs)
         return cost
@@ -99,7 +102,7 @@ class _Run:
     def _node(
         self, node: Node, calls: Calls, fixed: set[Value], depth: int, cost: GraphCost
     ) -> tuple[int | None, tuple[GraphCost, ...], tuple[GraphCost, ...]]:
-        """Adds its MACs to `cost`. Returns them, its bodies, and those of its bodies that may run."""
+        """Add a node's MACs to `cost`. Return the MACs, the node's bodies, and the bodies that may run."""
         operator = node.domain, node.op_type
         bodies: tuple[GraphCost, ...] = ()
         try:
@@ -116,12 +119,12 @@ class _Run:
             if operator == ("", "If"):
                 return _include_costlier(cost, running), bodies, running
             if node.domain or node.op_type not in _REPEATING or len(bodies) > 1:
-                raise UnknownError(Why(unknown.NO_RULE))
+                raise UnknownError(UnknownCause(unknown.NO_RULE))
             if isinstance(trips := runs[0], int) or bodies[0].macs.value == 0:
                 return _include(cost, bodies[0], trips if isinstance(trips, int) else 0), bodies, running
-            cost.macs.take_doubts(bodies[0].macs)
+            cost.macs.merge_unknowns(bodies[0].macs)
             symbols = self._measure.symbols_in(trips)
-            raise UnknownError(Why(unknown.NOT_SET if symbols else unknown.OPEN_TRIPS, symbols))
+            raise UnknownError(UnknownCause(unknown.NOT_SET if symbols else unknown.OPEN_TRIPS, symbols))
         except UnknownError as error:
             cost.macs.leave_out(error.why, node, calls)
             if error.why.reason == unknown.NOT_FOLLOWED:
@@ -134,12 +137,12 @@ class _Run:
     def _bodies(self, node: Node, calls: Calls, fixed: set[Value], depth: int) -> tuple[GraphCost, ...]:
         function = node.function
         if depth > _DEEPEST:
-            raise UnknownError(Why(unknown.NOT_FOLLOWED))
+            raise UnknownError(UnknownCause(unknown.NOT_FOLLOWED))
         if function is None:
             return tuple(self.graph(body, calls, fixed, depth) for body in node.subgraphs)
         identity = self._measure.shapes.call_identity(calls := (*calls, node))
         if identity is None:
-            raise UnknownError(Why(unknown.NOT_FOLLOWED))
+            raise UnknownError(UnknownCause(unknown.NOT_FOLLOWED))
         varying = {
             formal for formal, v in zip(function.inputs, node.inputs, strict=False) if v and v not in fixed
         }
@@ -163,7 +166,7 @@ def _include(cost: GraphCost, body: GraphCost, times: int) -> int | None:
     if not times:
         return 0
     cost.macs.counted += times * body.macs.counted
-    cost.macs.take_doubts(body.macs)
+    cost.macs.merge_unknowns(body.macs)
     cost.by_operator.update({operator: times * macs for operator, macs in body.by_operator.items()})
     cost.uncounted |= body.uncounted
     return None if body.macs.value is None else times * body.macs.value
@@ -176,7 +179,7 @@ def _include_costlier(cost: GraphCost, branches: tuple[GraphCost, ...]) -> int |
         if branch.macs.counted != costlier.macs.counted:
             cost.macs.notes.add(_COSTLIER_BRANCH)
         if branch is not costlier and branch.macs.value is None:
-            cost.macs.take_doubts(branch.macs)
+            cost.macs.merge_unknowns(branch.macs)
             cost.uncounted |= branch.uncounted
             macs = None
     if len({branch.peak.counted for branch in branches}) > 1:

@@ -1,4 +1,4 @@
-"""A value's sizes as numbers, or the reason why they are not."""
+"""Give a value's sizes as numbers, or the reason why they are unknown."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from viewer.cost import unknown
 from viewer.cost.answers import AxisUse, DynamicAxis
-from viewer.cost.unknown import UnknownError, Why
+from viewer.cost.unknown import UnknownCause, UnknownError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
 from viewer.ir import Calls, Dim, Keys, Value
@@ -19,7 +19,7 @@ from viewer.shapes.dynamic_dims import follows_from_others
 _REASONS = {"data": unknown.FROM_DATA, "failure": unknown.AFTER_FAILURE}
 
 
-class Measure:
+class SizeResolver:
     def __init__(self, source: Source, shapes: Shapes) -> None:
         self.shapes = shapes
         names: set[str] = set()
@@ -42,43 +42,43 @@ class Measure:
         self._symbol = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
 
     def shape(self, value: Value, calls: Calls) -> tuple[Dim, ...]:
-        """Raises UnknownError if even the rank is not known."""
+        """Return a value's shape. Raise UnknownError if its rank is not known."""
         known = self.shapes.of(value, calls)
         if known is None or known.shape is None:
             raise UnknownError(self._why(value, calls))
         return known.shape
 
     def numbers(self, dims: Iterable[Dim], value: Value, calls: Calls) -> list[int]:
-        """Some of the value's dims. Raises UnknownError unless all are numbers."""
+        """Return the given dims of a value as integers. Raise UnknownError if any is not a number."""
         dims = list(dims)
         sizes = [dim for dim in dims if isinstance(dim, int) and dim >= 0]
         if len(sizes) == len(dims):
             return sizes
         symbols = [self.symbols_in(dim) for dim in dims if dim not in sizes]
-        why = Why(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
+        why = UnknownCause(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
         raise UnknownError(why._replace(dims=why.dims.union(*symbols)))
 
     def byte_count(self, value: Value, calls: Calls) -> int:
         known = self.shapes.of(value, calls)
         if known is not None and (known.kind != "tensor" or known.dtype == "string"):
-            raise UnknownError(Why(unknown.NOT_TENSORS))
+            raise UnknownError(UnknownCause(unknown.NOT_TENSORS))
         count = math.prod(self.numbers(self.shape(value, calls), value, calls))
         if known is None or (size := byte_size(known.dtype, count)) is None:
-            raise UnknownError(Why(unknown.NOT_INFERRED))
+            raise UnknownError(UnknownCause(unknown.NOT_INFERRED))
         return size
 
     def symbols_in(self, dim: Dim) -> frozenset[str]:
         return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
 
-    def _why(self, value: Value, calls: Calls) -> Why:
+    def _why(self, value: Value, calls: Calls) -> UnknownCause:
         since = self.shapes.unknown_since(value, calls)
         if since and since.reason == "input" and (self._symbols or self._unnamed):
-            return Why(unknown.NOT_SET, self._symbols, self._unnamed)
-        return Why(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
+            return UnknownCause(unknown.NOT_SET, self._symbols, self._unnamed)
+        return UnknownCause(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
 
 
 def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
-    """Those that the inputs and outputs declare, by name."""
+    """List the dynamic axes that the inputs and outputs declare, grouped by name."""
     uses: dict[str, list[AxisUse]] = {}
     sizes: dict[str, set[Dim]] = {}
     for outputs in (False, True):
@@ -104,7 +104,7 @@ def _only(sizes: set[Dim]) -> int | None:
 
 
 def _declared_axes(source: Source, *, outputs: bool) -> dict[Value, list[Dim] | None]:
-    """From the protobuf, since the Model drops a name such as `unk__6`, which `--dim` takes."""
+    """Read the declared dims from the protobuf: the IR drops names like `unk__6`, which `--dim` accepts."""
     graph, main = source.proto.graph, source.model.main
     infos = {text(info.name): info.type.tensor_type for info in (graph.output if outputs else graph.input)}
     axes: dict[Value, list[Dim] | None] = {}

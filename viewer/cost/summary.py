@@ -1,4 +1,4 @@
-"""All that `viewer info` says, as data."""
+"""Collect the data that `viewer info` prints."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A row for each node and for each weight."""
+"""Build the cost tables, with a row for each node and a row for each weight."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from viewer.shapes import Shapes
 from viewer.tensors.weights import Weight, generated_parameters, weights
 
 _MOST_CALLED_ROWS = 50_000
-"""Calls within calls can multiply a small file's rows without bound."""
+"""A limit is needed because nested calls can multiply a small file's rows without bound."""
 
 
 def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> Tables:
@@ -45,7 +45,7 @@ class _Rows:
         self.notes: dict[str, None] = {}
 
     def weight(self, weight: Weight) -> WeightRow:
-        """Also counts it to its reader."""
+        """Make a weight's row, and add the weight to its consumer's totals."""
         owner, readers = weight.owner, self._readers
         value = weight.value
         use = readers.reader(value)
@@ -79,7 +79,7 @@ class _Rows:
                 self.notes["A node's parameters include those that ConstantOfShape makes for it."] = None
 
     def nodes(self, main: GraphCost, room: int) -> list[NodeRow]:
-        """Each graph's rows come after the row of the node that holds or calls it."""
+        """Make the node rows. A graph's rows come after the row of the node that contains or calls it."""
         rows: list[tuple[NodeRow, NodeRow | None]] = []
         queue: list[tuple[GraphCost, Calls, NodeRow | None]] = [(main, (), None)]
         seen: set[Graph] = set()
@@ -101,7 +101,10 @@ class _Rows:
     def _graph_rows(
         self, cost: GraphCost, calls: Calls, holder: NodeRow | None, *, is_first: bool
     ) -> Iterator[tuple[Node, NodeRow]]:
-        """A function's own weights are stored once, so they count at its first call."""
+        """Yield one graph's rows.
+
+        A function's weights are stored once, so only its first call counts them.
+        """
         for node, own in cost.nodes.items():
             result = next(filter(None, node.outputs), None)
             known = self._shapes.of(result, calls) if result else None

@@ -1,4 +1,4 @@
-"""Why a figure cannot be given, and sums that keep track of what they leave out."""
+"""Reasons why a cost is unknown, and sums that record what they leave out."""
 
 from __future__ import annotations
 
@@ -21,22 +21,22 @@ OPEN_TRIPS = "whose number of iterations is not known"
 NOT_FOLLOWED = "that recurse or nest too deeply to follow"
 
 
-class Why(NamedTuple):
+class UnknownCause(NamedTuple):
     reason: str
     dims: frozenset[str] = frozenset()
     """The symbols that need a size."""
     inputs: frozenset[str] = frozenset()
-    """The inputs that need a shape."""
+    """The inputs that need a whole shape."""
 
 
 class UnknownError(Exception):
-    def __init__(self, why: Why) -> None:
+    def __init__(self, why: UnknownCause) -> None:
         super().__init__(why.reason)
         self.why = why
 
 
 @dataclass(slots=True)
-class _Left:
+class _Omitted:
     count: int = 0
     operators: set[str] = field(default_factory=set)
     examples: list[Instance[Node | Value]] = field(default_factory=list)
@@ -45,7 +45,7 @@ class _Left:
 @dataclass(slots=True)
 class Tally:
     counted: int = 0
-    left_out: dict[str, _Left] = field(default_factory=dict)
+    left_out: dict[str, _Omitted] = field(default_factory=dict)
     dims: set[str] = field(default_factory=set)
     inputs: set[str] = field(default_factory=set)
     notes: set[str] = field(default_factory=set)
@@ -54,8 +54,8 @@ class Tally:
     def value(self) -> int | None:
         return None if self.left_out else self.counted
 
-    def leave_out(self, why: Why, part: Node | Value, calls: Calls) -> None:
-        left = self.left_out.setdefault(why.reason, _Left())
+    def leave_out(self, why: UnknownCause, part: Node | Value, calls: Calls) -> None:
+        left = self.left_out.setdefault(why.reason, _Omitted())
         left.count += 1
         if node := part if isinstance(part, Node) else part.producer:
             left.operators.add(node.op_type)
@@ -64,10 +64,10 @@ class Tally:
         self.dims |= why.dims
         self.inputs |= why.inputs
 
-    def take_doubts(self, other: Tally) -> None:
-        """All but its figure."""
+    def merge_unknowns(self, other: Tally) -> None:
+        """Copy what another sum leaves out, and its notes, but not its count."""
         for reason, theirs in other.left_out.items():
-            left = self.left_out.setdefault(reason, _Left())
+            left = self.left_out.setdefault(reason, _Omitted())
             left.count += theirs.count
             left.operators |= theirs.operators
             left.examples = list(dict.fromkeys(left.examples + theirs.examples))[:_EXAMPLES]

@@ -1,4 +1,4 @@
-"""A read-only view of a model as plain objects, with every name resolved. No protobuf."""
+"""The intermediate representation (IR): a read-only model of plain objects, with no protobuf."""
 
 from viewer.ir.graph import Attribute, Binding, Calls, Graph, Model, Node, Use, Value
 from viewer.ir.instances import Instance, NodeInstance

@@ -1,4 +1,4 @@
-"""Build many linked objects without Python's cycle collector walking them again and again."""
+"""Pause Python's garbage collector, which would scan many new linked objects again and again."""
 
 import gc
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The condition under which a branch of an If runs, as a short expression."""
+"""Write the condition under which a branch of an If runs as a short expression."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _COMPARISONS = {
 
 
 def branch_condition(graph: Graph) -> str:
-    """For example `sr != 16000`. Empty when the graph is no branch or its condition is not simple."""
+    """Return text such as `sr != 16000`, or "" if the graph is no branch or the condition is complex."""
     node = graph.parent
     if node is None or node.domain or node.op_type != "If" or not node.inputs:
         return ""
@@ -60,7 +60,7 @@ def _comparison(node: Node, holds: bool, depth: int) -> str:
     sign, opposite = _COMPARISONS[node.op_type]
     if holds:
         return f"{left} {sign} {right}"
-    # With NaN about, "not less" is not "greater or equal".
+    # For floats, "not less" differs from "greater or equal", because of NaN.
     if node.op_type == "Equal" or any(map(_is_integer, node.inputs)):
         return f"{left} {opposite} {right}"
     return f"not ({left} {sign} {right})"
@@ -79,7 +79,7 @@ def _operand(value: Value | None, depth: int) -> str:
 
 
 def _measure(value: Value, node: Node, depth: int) -> str:
-    """`x.shape[0]`, `x.ndim` or `x.size`, which exporters spell out in several nodes."""
+    """Recognise `x.shape[0]`, `x.ndim` and `x.size`, which exporters write as several nodes."""
     operator, first = _operator(value), node.inputs[0]
     if operator == "Identity":
         return _operand(first, depth - 1)
@@ -102,7 +102,7 @@ def _whole_shape_of(value: Value | None) -> Value | None:
 
 
 def _scalar(value: Value | None) -> Element | None:
-    """An input's default is no constant: the caller may override it."""
+    """Return a constant's only element. An input's default does not count: the user may override it."""
     data = value and constant_data(value, defaults="never")
     held: object = data.value if isinstance(data, Attribute) else data
     if isinstance(held, Tensor):

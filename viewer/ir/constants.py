@@ -60,7 +60,7 @@ def constant_elements(
     value: Value | None, *, defaults: InputDefaults, any_domain: bool = False
 ) -> Sequence[Element] | None:
     """Return the flat elements of a small stored tensor, or the numbers that a Constant lists."""
-    data = value and constant_data(value, defaults=defaults, any_domain=any_domain)
+    data = constant_data(value, defaults=defaults, any_domain=any_domain) if value else None
     if isinstance(data, Tensor):
         return data.elements()
     if data is None or data.type not in _NUMBERS:

@@ -1,4 +1,4 @@
-"""How data crosses the borders of subgraphs and function calls."""
+"""Find the data dependencies that cross into and out of subgraphs and function calls."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from viewer.ir.wiring import body_inputs, body_outputs
 Spot = tuple[Node | Value, Calls]
 
 MOST_REPEATED_NODES = 200_000
-"""Nested calls can multiply without end. Past this, a function's further calls count as plain nodes."""
+"""Nested calls can multiply without bound. Past this limit, further calls count as plain nodes."""
 _DEEPEST_CALL = 48
 
 
@@ -20,9 +20,9 @@ class Crossings:
     def __init__(self, model: Model, most_repeated_calls: float = math.inf) -> None:
         self._repeats_left = most_repeated_calls
         self.entered: set[tuple[Node, Calls]] = set()
-        """The nodes whose insides are followed. `links` stand in for their inputs and outputs."""
+        """The nodes whose bodies are followed. `links` replace their input-to-output dependencies."""
         self.links: list[tuple[Spot, Spot]] = []
-        """From what is read to what depends on it."""
+        """Pairs of a source and the node or value that depends on it."""
         self._bodies: dict[Graph, tuple[list[Node], int]] = {}
         self._called: set[Graph] = set()
         self._room = min(model.room_for_calls, MOST_REPEATED_NODES)
@@ -45,7 +45,7 @@ class Crossings:
                     waiting.append((node.function, (*calls, node)))
 
     def _body(self, top: Graph) -> tuple[list[Node], int]:
-        """The nodes that have an inside or a former read, and how many nodes there are in all."""
+        """Return the nodes that have a subgraph, a function or `former_reads`, and the total node count."""
         if top not in self._bodies:
             nodes = [node for graph in top.with_nested() for node in graph.nodes]
             linked = [n for n in nodes if n.subgraphs or n.function is not None or n.former_reads]
@@ -76,9 +76,12 @@ def _call_links(call: Node, function: Graph, calls: Calls) -> Iterator[tuple[Spo
 
 
 def _subgraph_links(node: Node) -> Iterator[tuple[Node | Value, Node | Value]]:
-    """What steers the node, such as a condition, passes through it to every output. Data goes by the body."""
+    """Link a control-flow node to its subgraphs.
+
+    A control input, such as a condition, reaches every output through the node. Data goes through the body.
+    """
     results = [value for value in node.outputs if value]
-    steering = dict(enumerate(node.inputs))
+    control_inputs = dict(enumerate(node.inputs))
     for graph in node.subgraphs:
         carried: list[tuple[Value, Value | None]] = []
         for formal, (role, slot) in zip(graph.inputs, body_inputs(graph), strict=True):
@@ -90,7 +93,7 @@ def _subgraph_links(node: Node) -> Iterator[tuple[Node | Value, Node | Value]]:
             elif role in ("condition", "carried"):
                 carried.append((formal, actual))
             if role in ("carried", "scanned", "element") and slot is not None:
-                steering.pop(slot, None)
+                control_inputs.pop(slot, None)
         for position, (role, slot) in enumerate(body_outputs(graph)):
             made = graph.outputs[position]
             result = None if slot is None else node.outputs[slot]
@@ -102,6 +105,6 @@ def _subgraph_links(node: Node) -> Iterator[tuple[Node | Value, Node | Value]]:
                 formal, initial = carried[position]
                 yield made, formal
                 if initial is not None and result is not None:
-                    yield initial, result  # After no iterations at all.
-    yield from ((value, node) for value in steering.values() if value)
+                    yield initial, result  # The loop may run zero times.
+    yield from ((value, node) for value in control_inputs.values() if value)
     yield from ((node, value) for value in results)

@@ -1,4 +1,4 @@
-"""ONNX's element types, in NumPy's and ml_dtypes' spelling."""
+"""ONNX's element types, named as in NumPy and ml_dtypes."""
 
 _TABLE = (
     (1, "float32", 32),
@@ -32,12 +32,12 @@ _TABLE = (
 )
 
 DTYPES = {number: name for number, name, _ in _TABLE}
-"""By the number that TensorProto.DataType gives them."""
+"""The name of each element type, by its TensorProto.DataType number."""
 DTYPE_NUMBERS = {name: number for number, name, _ in _TABLE}
 BITS = {name: bits for _, name, bits in _TABLE if bits}
 
 
 def byte_size(dtype: str | None, count: int) -> int | None:
-    """The size of that many elements, packed. None for strings and unknown types."""
+    """Return the packed size of `count` elements, or None for strings and unknown types."""
     bits = BITS.get(dtype or "")
     return None if bits is None else (count * bits + 7) // 8

@@ -1,4 +1,4 @@
-"""Functions that call each other can make a small file stand for any number of nodes."""
+"""Limits on expanding function calls. Nested calls can make a small file expand to any number of nodes."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ _RUNAWAY_FACTOR, _RUNAWAY_ROOM = 10, 200
 
 
 def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, float]:
-    """The nodes of these graphs, and of the functions they reach, once every call is replaced by its body.
+    """Count the nodes of each graph, and of each function that it reaches, with every call inlined.
 
-    Infinite for those that recurse, or whose calls go deeper than `deepest`.
+    The count is infinite if a function is recursive, or if its calls nest deeper than `deepest`.
     """
     sizes: dict[Graph, float] = {}
     waiting = [(top, 0, False) for top in reversed(tops)]
@@ -27,7 +27,7 @@ def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, 
         if callees_done:
             sizes[graph] = len(nodes) + sum((sizes[callee] for callee in called), 0.0)
         else:
-            sizes[graph] = math.inf  # What a call back into it finds.
+            sizes[graph] = math.inf  # A recursive call sees this value.
             if depth <= deepest:
                 waiting.append((graph, depth, True))
                 waiting += [(callee, depth + 1, False) for callee in dict.fromkeys(called)]
@@ -35,10 +35,10 @@ def expanded_sizes(tops: list[Graph], deepest: float = math.inf) -> dict[Graph, 
 
 
 def room_for_calls(model: Model) -> int:
-    """How many nodes any answer may go through a second time, as part of another call.
+    """Return how many nodes an analysis may visit again because their function is called again.
 
-    It grows with the file, and has space for a layer that is called two hundred times. Where calls
-    multiply beyond all use, a sample of them says as much as more would.
+    The budget grows with the file, and is enough for a layer that is called 200 times. If the calls expand
+    far beyond it, the budget is small instead: a larger sample of the calls would tell nothing more.
     """
     tops = [graph for graph in model.graphs if graph.parent is None]
     room = min(_LEAST_ROOM + _ROOM_PER_NODE * len(model.nodes), _MOST_ROOM)
@@ -48,7 +48,7 @@ def room_for_calls(model: Model) -> int:
 
 
 def expandable_functions(model: Model, top: Graph) -> list[Graph]:
-    """The functions that `top` reaches, less those that recurse or expand without bound."""
+    """List the functions that `top` reaches, except those that are recursive or expand too much."""
     most = len(model.nodes) + model.room_for_calls
     sizes = expanded_sizes([top], DEEPEST_CALL)
     return [graph for graph, size in sizes.items() if graph is not top and size <= most]

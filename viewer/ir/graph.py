@@ -1,4 +1,4 @@
-"""Graphs, nodes and values, linked both ways."""
+"""Graphs, nodes and values. Each value links to its producer and to its consumers."""
 
 from __future__ import annotations
 
@@ -36,10 +36,10 @@ class Value:
     """The graph that defines it."""
     producer: Node | None = None
     uses: list[Use] = field(default_factory=list)
-    """Every input slot that reads it, those in nested graphs included."""
+    """Every input slot that consumes the value, including those in subgraphs."""
     initializer: Tensor | None = None
     is_input: bool = False
-    """True with an initializer means an input with a default. IR 3's weights are not inputs."""
+    """With an initializer, True means an input with a default. IR version 3's weights are not inputs."""
     declared: ValueType | None = None
     doc: str = ""
     metadata: Mapping[str, str] | None = None
@@ -70,11 +70,11 @@ class Node:
     doc: str = ""
     subgraphs: Sequence[Graph] = ()
     captures: Sequence[Value] = ()
-    """Values defined outside its subgraphs that they read, at any depth."""
+    """The values from outer graphs that this node's subgraphs read, at any depth."""
     function: Graph | None = None
-    """The body of the model's function that it calls."""
+    """The body of the model-local function that this node calls."""
     former_reads: Sequence[Value] = ()
-    """In a drawing of two models, the results of removed nodes that it used to read."""
+    """In a comparison of two models, the outputs of removed nodes that this node consumed before."""
 
     @property
     def id(self) -> str:
@@ -88,18 +88,18 @@ class Node:
         return next((found for found in self.attributes if found.name == name), None)
 
     def setting(self, name: str, default: Any = None) -> Any:
-        """An attribute's value. None when it comes from a function's caller."""
+        """Return an attribute's value, or None if the attribute refers to a function's caller."""
         attribute = self.attribute(name)
         return default if attribute is None else attribute.value
 
     @property
     def is_constant(self) -> bool:
-        """Whether it is named as the standard Constant operator."""
+        """Tell whether the node has the name and domain of the standard Constant operator."""
         return self.op_type == "Constant" and not self.domain
 
 
 Calls = tuple[Node, ...]
-"""The function calls, outermost first, through which a function's body is seen."""
+"""A call stack: the call nodes, outermost first, that lead to a function's body."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -117,11 +117,11 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     """In file order."""
     sorted_nodes: list[Node] = field(default_factory=list)
-    """Producers before readers, captures counted, as far as cycles allow; else in file order."""
+    """In topological order (captures included) as far as cycles allow, and otherwise in file order."""
     values: list[Value] = field(default_factory=list)
-    """Those it defines."""
+    """The values that this graph defines."""
     captures: Sequence[Value] = ()
-    """Outer values that it or a graph inside it reads."""
+    """The values from outer graphs that this graph or one of its subgraphs reads."""
     doc: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
     domain: str = ""
@@ -135,14 +135,14 @@ class Graph:
 
     @property
     def top(self) -> Graph:
-        """The main graph, function or training graph that holds it."""
+        """Return the main graph, function or training graph that contains this graph."""
         graph = self
         while graph.parent is not None:
             graph = graph.parent.graph
         return graph
 
     def with_nested(self) -> list[Graph]:
-        """It and every graph inside it, each after its parent. Calls are not followed."""
+        """List this graph and all its subgraphs, each after its parent. Calls are not followed."""
         graphs = [self]
         for graph in graphs:
             graphs += [body for node in graph.nodes if node.subgraphs for body in node.subgraphs]
@@ -150,7 +150,7 @@ class Graph:
 
 
 class Binding(NamedTuple):
-    """A quantization annotation or a training binding. An end that names no value is left as its name."""
+    """A quantization annotation or a training binding. A name that matches no value stays a string."""
 
     kind: Literal["quantization", "training"]
     subject: Value | str
@@ -174,7 +174,7 @@ class Model:
     metadata: Mapping[str, str] = field(default_factory=dict)
     bindings: list[Binding] = field(default_factory=list)
     room_for_calls: int = 0
-    """See `viewer.ir.expansion`."""
+    """The budget for repeated function calls. See `viewer.ir.expansion.room_for_calls`."""
 
     @property
     def main(self) -> Graph:

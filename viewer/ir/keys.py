@@ -1,9 +1,9 @@
 """Stable names for the parts of a model, as links and the page use them.
 
-A key is a kind, a name and, from the second of that name on, an occurrence: `n:conv1`, `v:x~2`.
-An unnamed node goes by its operator (`n:@Relu~3`), and a subgraph by its node and attribute
+A key is a kind, a name and, if the name repeats, an occurrence number: `n:conv1`, `v:x~2`.
+An unnamed node is named by its operator (`n:@Relu~3`), and a subgraph by its node and attribute
 (`g:If_0@then_branch`). Inside a function, the calls come first (`n:call>n:add`), or the function
-itself when it is seen from no call (`f:my.Block>n:add`). The main graph's key is empty.
+itself when there is no call stack (`f:my.Block>n:add`). The main graph's key is empty.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _RESERVED = re.compile(r"[%~>@\x00-\x1f]")
 
 
 def escape(name: str) -> str:
-    """A name as it stands in a key."""
+    """Shorten a name and escape the characters that have a meaning in a key."""
     name = name[:_LONGEST_NAME]
     return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", name) if _RESERVED.search(name) else name
 
@@ -35,79 +35,79 @@ class Keys:
     def __init__(self, model: Model) -> None:
         self._main = model.main
         self._steps: dict[Part, str] = {model.main: ""}
-        # Each function has names of its own; all else shares the main graph's.
+        # Each function is a namespace. All other graphs share the main graph's namespace.
         self._parts: dict[Graph, dict[str, Part]] = {}
         self._repeats: dict[tuple[Graph, str], int] = {}
-        self._homes = {graph: self._home_of(graph) for graph in model.graphs}
+        self._namespaces = {graph: self._namespace_of(graph) for graph in model.graphs}
         for graph in model.graphs:
-            home = self._homes[graph]
+            namespace = self._namespaces[graph]
             for node in graph.nodes:
-                self._add(home, node, _node_step(node))
+                self._add(namespace, node, _node_step(node))
             for value in graph.values:
-                self._add(home, value, "v:" + escape(value.name))
+                self._add(namespace, value, "v:" + escape(value.name))
         for graph in model.graphs[1:]:
             self._add_graph(graph)
 
     def extend(self, parts: Collection[Part]) -> None:
-        """Names parts that were added to the model. No key changes."""
+        """Give keys to parts that were added to the model. Existing keys do not change."""
         graphs = [part for part in parts if isinstance(part, Graph)]
-        self._homes.update((graph, self._home_of(graph)) for graph in graphs)
+        self._namespaces.update((graph, self._namespace_of(graph)) for graph in graphs)
         for part in parts:
             if isinstance(part, Node):
-                self._add(self._homes[part.graph], part, _node_step(part))
+                self._add(self._namespaces[part.graph], part, _node_step(part))
             elif isinstance(part, Value):
-                self._add(self._homes[part.graph], part, "v:" + escape(part.name))
+                self._add(self._namespaces[part.graph], part, "v:" + escape(part.name))
         for graph in graphs:
             self._add_graph(graph)
 
-    def _home_of(self, graph: Graph) -> Graph:
+    def _namespace_of(self, graph: Graph) -> Graph:
         return graph.top if graph.top.kind == "function" else self._main
 
     def _add_graph(self, graph: Graph) -> None:
         if graph.parent is not None:
             step = f"g:{self._steps[graph.parent][2:]}@{escape(graph.parent_attribute)}"
-            self._add(self._homes[graph], graph, step)
+            self._add(self._namespaces[graph], graph, step)
         elif graph.kind == "function":
             name = ".".join(filter(None, (graph.domain, graph.name, graph.overload)))
             self._add(self._main, graph, "f:" + escape(name))
         else:
             self._add(self._main, graph, "t:" + escape(graph.name))
 
-    def _add(self, home: Graph, part: Part, step: str) -> None:
-        parts = self._parts.setdefault(home, {})
+    def _add(self, namespace: Graph, part: Part, step: str) -> None:
+        parts = self._parts.setdefault(namespace, {})
         if step in parts:
-            occurrence = self._repeats[home, step] = self._repeats.get((home, step), 1) + 1
+            occurrence = self._repeats[namespace, step] = self._repeats.get((namespace, step), 1) + 1
             step = f"{step}~{occurrence}"
         parts[step] = part
         self._steps[part] = step
 
     def of(self, part: Part, calls: Calls = ()) -> str:
-        """The key of a part. A function's body, seen from a call, has the key of that call."""
+        """Return the key of a part. With a call stack, a function's body has the key of the last call."""
         if isinstance(part, Graph) and part.parent is None:
             return self.of(calls[-1], calls[:-1]) if calls else self._steps[part]
         return self.prefix(part if isinstance(part, Graph) else part.graph, calls) + self._steps[part]
 
     def prefix(self, graph: Graph, calls: Calls = ()) -> str:
-        """What stands before the last step in the key of anything in this graph."""
-        home = self._homes[calls[0].graph if calls else graph]
-        start = "" if home is self._main else self._steps[home] + ">"
+        """Return the text before the last step, which all keys in this graph share."""
+        namespace = self._namespaces[calls[0].graph if calls else graph]
+        start = "" if namespace is self._main else self._steps[namespace] + ">"
         return start + "".join(self._steps[call] + ">" for call in calls) if calls else start
 
     def find(self, key: str) -> Instance[Part] | None:
         if not key:
             return Instance(self._main)
         *path, last = key.split(">")
-        home: Graph = self._main
+        namespace: Graph = self._main
         calls: Calls = ()
         for step in path:
-            part = self._parts.get(home, {}).get(step)
+            part = self._parts.get(namespace, {}).get(step)
             if isinstance(part, Node) and part.function is not None:
                 if len(calls) >= DEEPEST_CALL and part in calls:
                     return None  # A function that calls itself has keys of any length.
-                home, calls = part.function, (*calls, part)
+                namespace, calls = part.function, (*calls, part)
             elif isinstance(part, Graph) and part.kind == "function":
-                home = part
+                namespace = part
             else:
                 return None
-        found = self._parts.get(home, {}).get(last)
+        found = self._parts.get(namespace, {}).get(last)
         return None if found is None else Instance(found, calls)

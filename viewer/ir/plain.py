@@ -1,4 +1,4 @@
-"""Numbers, types and model facts in the form that strict JSON holds exactly."""
+"""Convert numbers, types and model properties to a form that strict JSON can hold exactly."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _EXACT = 2**53
 
 
 def plain(item: Any) -> Any:
-    """An integer beyond 2^53, NaN and the infinities become strings; a complex number, a pair."""
+    """Convert NaN, infinities and integers beyond 2^53 to strings, and a complex number to a pair."""
     if isinstance(item, int):
         return item if -_EXACT <= item <= _EXACT else str(item)
     if isinstance(item, float):

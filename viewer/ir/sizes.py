@@ -1,11 +1,11 @@
-"""Sizes a person tries on a model: numbers for its symbols, or whole shapes for its inputs."""
+"""Shape overrides: numbers for a model's symbolic dims, or whole shapes for its inputs."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class Sizes:
-    """Hashable, so results can be kept by it, and falsy when nothing is set."""
+    """A set of shape overrides. It is hashable, to serve as a cache key, and false when empty."""
 
     dims: tuple[tuple[str, int], ...] = ()
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()

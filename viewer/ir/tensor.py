@@ -1,4 +1,4 @@
-"""A stored tensor: its description, without its payload."""
+"""The description of a stored tensor, without its data."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ Element = bool | int | float | complex | str
 FEW_ELEMENTS = 64
 
 LEFT_OUT = "Left out of this link."
-"""In a stripped copy, a tensor's problem, and the doc string of an attribute that was blanked."""
+"""In a stripped copy, this text is a removed tensor's `problem` and a blanked attribute's `doc`."""
 LEFT_OUT_LOCATION = "#not-shared"
 
 
 @dataclass(frozen=True, slots=True)
 class Storage:
-    """Where a tensor's bytes lie."""
+    """The location of a tensor's bytes."""
 
     kind: Literal["inside", "external", "empty"] = "inside"
     location: str = ""
@@ -39,7 +39,7 @@ class Tensor:
     elements: Callable[[], list[Element] | None]
     """The flat elements when there are at most FEW_ELEMENTS and they can be read.
 
-    Floats are the shortest decimal that gives the stored number back: 1e-05, not 9.999999747e-06.
+    A float is the shortest decimal that rounds to the stored number: 1e-05, not 9.999999747e-06.
     """
     stored_count: int | None = None
     """For a sparse tensor, how many elements are stored; None for a dense one."""

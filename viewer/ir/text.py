@@ -1,4 +1,4 @@
-"""Types, shapes and numbers as people read them."""
+"""Format types, shapes and numbers for display."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _PLAIN_DIM = re.compile(r"(?!\d+$)[\w.()+\-*/%, ]+")
 
 
 def dim_text(dim: Dim) -> str:
-    """A name that could pass for a number, for unknown or for two dims is quoted."""
+    """Format a dim. Quote a name that could be mistaken for a number, an unknown dim or two dims."""
     if dim is None:
         return "?"
     if isinstance(dim, int):
@@ -24,12 +24,12 @@ def dim_text(dim: Dim) -> str:
 
 
 def shape_text(shape: Sequence[Dim] | None) -> str:
-    """`[]` is a scalar, and `[…]` an unknown rank."""
+    """Format a shape. `[]` is a scalar, and `[…]` is an unknown rank."""
     return "[…]" if shape is None else "[" + ", ".join(map(dim_text, shape)) + "]"
 
 
 def type_text(value_type: ValueType | None) -> str:
-    """For example `float32[1, n]` or `sequence<map<int64, float32>>`."""
+    """Format a type, for example as `float32[1, n]` or `sequence<map<int64, float32>>`."""
     if value_type is None:
         return "unknown"
     dtype = value_type.dtype or "unknown"
@@ -56,22 +56,22 @@ def element_text(element: Element) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """For example `1 node` or `1,200 nodes`."""
+    """Format a count with its noun, for example `1 node` or `1,200 nodes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def list_text(names: Sequence[str], most: int) -> str:
-    """For example `a, b and 3 more`."""
+    """Join at most `most` names, for example as `a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def count_text(count: int) -> str:
-    """For example `950`, `23.5 K` or `1.20 G`."""
+    """Abbreviate a count, for example as `950`, `23.5 K` or `1.20 G`."""
     return _scaled(count, ("", " K", " M", " G", " T", " P"))
 
 
 def bytes_text(count: int) -> str:
-    """In powers of 1,000."""
+    """Format a byte count, in powers of 1,000."""
     return _scaled(count, (" B", " kB", " MB", " GB", " TB", " PB"))
 
 

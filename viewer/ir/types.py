@@ -17,7 +17,7 @@ class ValueType:
     shape: tuple[Dim, ...] | None = None
     """None when even the rank is unknown."""
     element: ValueType | None = None
-    """What a sequence, map or optional holds."""
+    """The type of the items in a sequence, map or optional."""
     denotation: str = ""
     dim_denotations: tuple[str, ...] = ()
     opaque_name: str = ""

@@ -1,4 +1,4 @@
-"""How a nested graph is tied to its node: values by position, attributes by reference."""
+"""Match a subgraph's inputs and outputs to the input and output slots of its control-flow node."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class PortBinding(NamedTuple):
     slot: int | None
     """The parent node's input or output slot, which may be an omitted one; None when it has none.
 
-    The iteration number is tied to the trip count that bounds it.
+    A Loop's iteration number is bound to the slot of the trip count.
     """
 
 
@@ -33,7 +33,7 @@ _UNBOUND = PortBinding("", None)
 
 
 def body_inputs(graph: Graph) -> list[PortBinding]:
-    """One binding for each input of a subgraph."""
+    """Return one binding for each input of a subgraph."""
     node, count = graph.parent, len(graph.inputs)
     if node is None or node.domain:
         return [_UNBOUND] * count
@@ -48,7 +48,7 @@ def body_inputs(graph: Graph) -> list[PortBinding]:
 
 
 def body_outputs(graph: Graph) -> list[PortBinding]:
-    """One binding for each output of a subgraph."""
+    """Return one binding for each output of a subgraph."""
     node, count = graph.parent, len(graph.outputs)
     if node is None or node.domain:
         return [_UNBOUND] * count
@@ -70,7 +70,7 @@ def _bind(roles: list[str], shift: int, slots: int) -> list[PortBinding]:
 
 
 def _leading_inputs(node: Node) -> int:
-    """Scan at opset 8 takes sequence_lens first, which its body never sees."""
+    """Count the inputs that the body does not receive: Scan at opset 8 takes `sequence_lens` first."""
     return int(node.op_type == "Scan" and node.graph.opsets.get("") == 8)
 
 

@@ -1,4 +1,4 @@
-"""What an operator is at a model's opset: its version, parameter names and documentation."""
+"""Look up an operator's version, parameter names and documentation at a model's opset."""
 
 from viewer.ops.names import input_names, output_names, slot_names
 from viewer.ops.schemas import schema_of

@@ -1,4 +1,4 @@
-"""An operator's documentation, from onnx or, for its own operators, from ONNX Runtime if installed."""
+"""Operator documentation from onnx. ONNX Runtime, if installed, documents its own operators."""
 
 from __future__ import annotations
 
@@ -49,18 +49,18 @@ class OperatorDoc:
     outputs: tuple[ParameterDoc, ...]
     attributes: dict[str, AttributeDoc]
     types: dict[str, list[str]]
-    """What each type variable may stand for."""
+    """The allowed types of each type variable."""
 
 
 def operator_doc(node: Node) -> OperatorDoc | None:
-    """The documentation at the node's opset; the newest when its domain is not imported."""
+    """Return the documentation at the node's opset, or the newest if its domain is not imported."""
     if node.function is not None:
         return None
     return _find(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
 
 
 def parameters_by_slot(parameters: tuple[ParameterDoc, ...], count: int) -> list[tuple[str, str]]:
-    """Each slot's parameter name and description."""
+    """Return the parameter name and description of each slot."""
     is_variadic = bool(parameters) and parameters[-1].option == "variadic"
     names = slot_names([parameter.name for parameter in parameters], is_variadic, count)
     last = len(parameters) - 1
@@ -98,7 +98,7 @@ def runtime_schemas() -> dict[tuple[str, str], list[Any]]:
 
 
 def _document(schema: Any, publisher: str) -> OperatorDoc:
-    """The two libraries' schema classes differ only in a few spellings."""
+    """Convert a schema of onnx or ONNX Runtime. Their classes differ only in a few attribute names."""
     return OperatorDoc(
         name=schema.name,
         version=schema.since_version,
@@ -125,7 +125,7 @@ def _attribute(attribute: Any) -> AttributeDoc:
     else:
         stored = AttributeProto.FromString(attribute._default_value)
     kind = attribute.type.name.lower()
-    # Not onnx's helper, which imports NumPy and so would delay the first click.
+    # onnx.helper is not used here: it imports NumPy, which would delay the first click.
     held = [value for field, value in stored.ListFields() if field.name not in ("name", "type")]
     default = Attribute(attribute.name, kind, _plain(held[0] if held else [])) if stored.type else None
     return AttributeDoc(attribute.name, kind, attribute.required, default, _tidy(attribute.description))
@@ -140,5 +140,5 @@ def _plain(value: Any) -> Any:
 
 
 def _tidy(text: str | None) -> str:
-    """The specification's texts are indented like source code and hold a few HTML line breaks."""
+    """Remove the source-code indentation from a specification text, and convert its HTML line breaks."""
     return re.sub(r"</?br ?/?>", "  \n", inspect.cleandoc(text or "")).strip()

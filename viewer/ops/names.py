@@ -13,17 +13,17 @@ from viewer.ops.schemas import NEWEST, find_schema
 
 
 def input_names(node: Node) -> list[str]:
-    """One name per slot: `X`, `inputs[0]` for a variadic one, empty when unknown."""
+    """Return a name for each input slot: `X`, `inputs[0]` if variadic, or "" if unknown."""
     return _names(node, len(node.inputs), is_input=True)
 
 
 def output_names(node: Node) -> list[str]:
-    """As input_names, for the outputs."""
+    """Return a name for each output slot, in the same form as `input_names`."""
     return _names(node, len(node.outputs), is_input=False)
 
 
 def slot_names(parameters: Sequence[str], is_variadic: bool, count: int) -> list[str]:
-    """Spreads parameters, of which only the last can be variadic, over so many slots."""
+    """Assign parameter names to `count` slots. Only the last parameter can be variadic."""
     if is_variadic:
         *fixed, last = parameters
         return [*fixed, *(f"{last}[{index}]" for index in range(count - len(fixed)))][:count]

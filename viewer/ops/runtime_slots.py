@@ -1,4 +1,7 @@
-"""Parameter names of ONNX Runtime's operators, from a table: importing it would delay the first picture."""
+"""Parameter names of ONNX Runtime's operators.
+
+They come from a table, because importing ONNX Runtime would delay the first picture.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ VARIADIC = "..."
 
 
 def runtime_parameters(domain: str, op_type: str, *, is_input: bool) -> tuple[list[str], bool]:
-    """The names, and whether the last is variadic."""
+    """Return an operator's parameter names, and whether the last one is variadic."""
     names = _table().get((domain, op_type), ("", ""))[not is_input]
     return names.removesuffix(VARIADIC).split(",") if names else [], names.endswith(VARIADIC)
 

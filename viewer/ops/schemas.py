@@ -1,4 +1,4 @@
-"""Finds a node's schema in the installed onnx."""
+"""Find a node's schema in the installed onnx package."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ NEWEST = 2**31 - 1
 
 
 def schema_of(node: Node) -> defs.OpSchema | None:
-    """The schema in force at the node's opset; the newest when its domain is not imported.
+    """Return the schema at the node's opset, or the newest if its domain is not imported.
 
-    A call to one of the model's own functions has none, even under a standard operator's name.
+    A call to a model-local function has no schema, even if it has a standard operator's name.
     """
     if node.function is not None:
         return None
@@ -25,5 +25,5 @@ def schema_of(node: Node) -> defs.OpSchema | None:
 def find_schema(domain: str, op_type: str, opset: int) -> defs.OpSchema | None:
     try:
         return defs.get_schema(op_type, max(0, min(opset, NEWEST)), domain)
-    except (defs.SchemaError, TypeError, UnicodeError):  # The last two: names that C++ cannot take.
+    except (defs.SchemaError, TypeError, UnicodeError):  # The last two mean a name is not valid UTF-8.
         return None

@@ -1,4 +1,9 @@
-"""The type and shape of every value, as far as they can be known."""
+"""Shape inference: the type and shape of every value, as far as they can be known.
+
+There are two passes. The quick pass (`infer_shapes`) runs onnx's inference on the whole graph. The refining
+pass (`refine_shapes`), called the walk, visits each node with our own rules and gives formulas for dynamic
+dims.
+"""
 
 from viewer.shapes.frame import Failure, Since
 from viewer.shapes.passes import infer_shapes, refine_shapes, restore_shapes

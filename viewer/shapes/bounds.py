@@ -11,13 +11,13 @@ from viewer.shapes.notation import formula_text
 
 Substitute = Callable[[Size], Size]
 Harmless = Callable[[Substitute], bool]
-"""Whether a shape is right even where a bound fails. Its argument gives a size's value there."""
+"""Tells whether a shape is still right where a bound fails. Its argument evaluates a size at that point."""
 
 _MOST_TRIED = 16
 
 
 def lower_bounds(size: Size, least: int, harmless: Harmless | None = None) -> Iterator[Condition]:
-    """The conditions for `size >= least`, less those that the shape does not need."""
+    """Yield the conditions for `size >= least`, except those that `harmless` shows to be unnecessary."""
     if at_least(size, least) or (harmless and harmless(lambda other: 0 if other == size else other)):
         return
     if newest(size):

@@ -1,4 +1,4 @@
-"""What a call gives to a function's body."""
+"""The arguments that a call passes to a function's body."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ __all__ = ["Arguments", "call_arguments", "constant_tensor", "expandable_functio
 class Arguments:
     attributes: dict[str, AttributeProto] = field(default_factory=dict)
     constants: dict[Value, Tensor] = field(default_factory=dict)
-    """The body's inputs that are stored tensors at this call."""
+    """The function inputs that receive a stored tensor in this call."""
     omitted: set[Value] = field(default_factory=set)
 
 
@@ -28,7 +28,7 @@ def constant_tensor(value: Value) -> Tensor | None:
 
 
 def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments) -> Arguments:
-    """`outer` are the arguments of the function in which the call stands."""
+    """Bind a call's attributes and inputs. `outer` has the arguments of the function that makes the call."""
     defaults = getattr(source.graph_proto(function), "attribute_proto", ())
     arguments = Arguments({default.name: default for default in defaults})
     arguments.attributes |= bind_attributes(call, source.node_proto(call).attribute, outer.attributes)

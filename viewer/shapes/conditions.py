@@ -1,4 +1,4 @@
-"""What must be true of the inputs' sizes for a shape to hold, and which values that concerns."""
+"""The conditions on input sizes under which an inferred shape is right."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MOST_CONDITIONS = 24
 
 class Condition(NamedTuple):
     subject: str
-    """A formula; with no relation, the whole condition."""
+    """A formula, or the text of the whole condition if `relation` is empty."""
     relation: Literal[">=", "<=", ""] = ""
     bound: int = 0
 
@@ -25,11 +25,11 @@ Conditions = tuple[Condition, ...]
 
 UNKNOWNS_NOT_ZERO = Condition("no unknown size is 0")
 _TOO_MANY = Condition("no tensor is empty, every pooling window fits and no size is over 16777216")
-"""This implies all the others, so that a long chain of nodes cannot collect them without bound."""
+"""This condition implies all others. It replaces them when a long chain of nodes collects too many."""
 
 
 def combined(parts: Iterable[Conditions]) -> Conditions:
-    """All of them, with only the strictest bound on each formula."""
+    """Merge sets of conditions, keeping only the strictest bound on each formula."""
     distinct = set(filter(None, parts))
     strictest: dict[tuple[str, str], Condition] = {}
     for each in (condition for part in distinct for condition in part):
@@ -41,7 +41,7 @@ def combined(parts: Iterable[Conditions]) -> Conditions:
 
 
 def by_value(top: Graph, own: Mapping[int, Conditions]) -> dict[Value, Conditions]:
-    """A value has the conditions of every node before it. `own` has each node's, by its index."""
+    """Give each value the conditions of all nodes upstream. `own` has each node's conditions, by index."""
     found: dict[Value, Conditions] = {}
     of_node: dict[Node | None, Conditions] = {}
     for graph in top.with_nested() if own else ():

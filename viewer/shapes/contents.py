@@ -1,4 +1,4 @@
-"""Follow shape arithmetic, to tell what a small integer scalar or vector holds."""
+"""Evaluate shape arithmetic in the quick pass, to find the elements of small integer scalars and vectors."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Contents:
         self._known: dict[Value, Vector | None] = {}
 
     def of(self, value: Value) -> Vector | None:
-        """None when no element is known."""
+        """Return a value's elements, or None if no element is known."""
         known = self._known
         stack = [(value, False)]
         while stack:

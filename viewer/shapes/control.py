@@ -1,4 +1,4 @@
-"""If, Loop, Scan and SequenceMap. Each gives None for a node that is not well formed."""
+"""Shape rules for If, Loop, Scan and SequenceMap. Each rule returns None for a malformed node."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from viewer.ir import Graph, Node, Value
 from viewer.shapes.facts import NOTHING, Fact, forget_since, shared
-from viewer.shapes.formula import Size, maximum, moment
+from viewer.shapes.formula import Size, maximum, next_serial
 from viewer.shapes.frame import Cause
 
 Operands = tuple[Fact | None, ...]
@@ -44,7 +44,7 @@ def _if(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
         results.append(scope.run(branch, ()))
         scope.runs[branch] = None if taken is None else int(side == taken)
         if side != taken:
-            # The condition may be there to keep these very sizes out of this branch.
+            # The condition may exist to keep these sizes out of this branch, so a failure proves nothing.
             del scope.failures[failures:]
             if taken is not None:
                 del scope.conflicts[conflicts:]
@@ -60,7 +60,7 @@ def _loop(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     limit, condition, *initial = (*inputs, None, None)[: max(len(inputs), 2)]
     if len(body.inputs) != len(initial) + 2 or len(body.outputs) <= len(initial):
         return None
-    start = moment()
+    start = next_serial()
     # A runtime makes the counter and the condition in the rank that the body declares.
     counter = Fact("int64", ())
     if (declared := body.inputs[0].declared) is not None and len(declared.shape or ()) == 1:
@@ -104,7 +104,7 @@ def _scan(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
     if is_batched:
         batch = _unstacked(given[-1], 0)[1]
         given = [_unstacked(fact, 0)[0] for fact in given]
-    start = moment()
+    start = next_serial()
     slices = [
         _unstacked(fact, axis) for fact, axis in zip(given[states:], axes[0] + [0] * count, strict=False)
     ]
@@ -124,7 +124,7 @@ def _scan(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
 
 
 def _sequence_map(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
-    body, start = node.subgraphs[0], moment()
+    body, start = node.subgraphs[0], next_serial()
     given = [fact or NOTHING for fact in inputs]
     if not given:
         return None
@@ -141,7 +141,7 @@ def _sequence_map(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
 def _fixed_point(
     scope: BodyRunner, node: Node, before: list[Fact], carried: list[Fact], after: list[Fact], start: int
 ) -> tuple[list[Fact], list[Fact]] | None:
-    """Run the body until what is said of the carried values holds in every iteration."""
+    """Infer the body repeatedly, until the facts about the loop-carried values hold in every iteration."""
     body = node.subgraphs[0]
     failures, conflicts = len(scope.failures), len(scope.conflicts)
     cause = _cause_inside(scope, node)

@@ -1,4 +1,4 @@
-"""Weigh what the file declares against what the walk found."""
+"""Compare the types that the file declares with the types that the walk inferred."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from viewer.shapes.formula import Formula, newest
 
 
 def clashes(found: Fact, declared: Fact) -> bool:
-    """Whether the two cannot both be true."""
+    """Tell whether an inferred type and a declared type contradict each other."""
     if not found.kind or not declared.kind:
         return False
     if found.kind.removeprefix("sparse_") != declared.kind.removeprefix("sparse_"):
@@ -24,13 +24,13 @@ def clashes(found: Fact, declared: Fact) -> bool:
 
 
 def is_frozen(found: Fact, declared: Fact) -> bool:
-    """Whether a number is declared for a size that varies: the mark of a model made dynamic later."""
+    """Tell whether a dynamic dim is declared as a number. This happens when a model is made dynamic later."""
     pairs = zip(found.shape or (), declared.shape or (), strict=False)
     return any(isinstance(a, Formula) and not a.newest and isinstance(b, int) for a, b in pairs)
 
 
 def made_dynamic(main: Graph) -> list[Value]:
-    """The inputs that vary, if no shape stored for a node's output does: those were stored at one size."""
+    """List the dynamic inputs if all declared node outputs are static, and so were recorded at one size."""
     varying = [value for value in main.values if _varies(value)]
     return [] if any(value.producer for value in varying) else varying
 
@@ -40,7 +40,7 @@ def _varies(value: Value) -> bool:
 
 
 def filled(found: Fact, declared: Fact, *, with_sizes: bool) -> Fact:
-    """`found`, with its gaps filled from a declaration that does not clash with it."""
+    """Fill the unknown parts of `found` from a declared type that does not contradict it."""
     if found.kind and found.kind != declared.kind:
         return found
     shape = found.shape

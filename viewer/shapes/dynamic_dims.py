@@ -1,4 +1,4 @@
-"""What a person can give a size: the symbols in a model's inputs, and the inputs themselves."""
+"""List what a shape override can set: the symbolic dims of a model's inputs, and the inputs themselves."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 
 def sizable(model: Model) -> dict[str, object]:
-    """Inputs that have a default are weights to most exporters, so they come last."""
+    """List the symbols and inputs. Inputs with a default come last, since they are usually weights."""
     inputs = sorted(model.main.inputs, key=lambda value: value.initializer is not None)
     names: dict[str, None] = {}
     listed = []
@@ -28,6 +28,9 @@ def sizable(model: Model) -> dict[str, object]:
 
 
 def follows_from_others(name: str, names: Container[str]) -> bool:
-    """As `past + sequence` does. Exporters write `past + 1` for a size that is free."""
+    """Tell whether a dim's name is a formula of other dims, such as `past + sequence`.
+
+    A name with one symbol does not count: exporters write `past + 1` for an independent size.
+    """
     words = _WORD.findall(name)
     return len(words) > 1 and all(word in names for word in words)

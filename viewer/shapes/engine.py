@@ -1,4 +1,4 @@
-"""Types from onnx's own inference."""
+"""Run onnx's own shape inference, for the quick pass."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from viewer.formats.onnx.types import TypeReader
 from viewer.ir import Graph, Value, ValueType
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes.calls import Arguments
-from viewer.shapes.present import Presentation
+from viewer.shapes.present import InferenceModel
 
 _FAILURES = (
     shape_inference.InferenceError,
@@ -30,8 +30,8 @@ _CARRYING = frozenset(
 _MOST_GROWTH = 4096
 
 
-class Inferred:
-    """One run of the inference. A type is converted only when it is asked for."""
+class OnnxInference:
+    """The result of one run of onnx's inference. Each type is converted only when it is requested."""
 
     def __init__(
         self,
@@ -46,9 +46,9 @@ class Inferred:
         self.problem = ""
         """Why the inference gave nothing, if it failed."""
         try:
-            presentation = Presentation(source, top, stated, arguments)
-            self._renamed = presentation.renamed
-            result = _run(presentation.model, with_data=not _may_grow_huge(top))
+            rewritten = InferenceModel(source, top, stated, arguments)
+            self._renamed = rewritten.renamed
+            result = _run(rewritten.model, with_data=not _may_grow_huge(top))
         except _FAILURES as error:
             self.problem = str(error) or type(error).__name__
         else:
@@ -78,7 +78,10 @@ def _run(model: ModelProto, *, with_data: bool) -> ModelProto:
 
 
 def _may_grow_huge(top: Graph) -> bool:
-    """Whether Concats of Concats could make such a vector thousands of times as long."""
+    """Tell whether nested Concats could make a shape vector thousands of times as long.
+
+    onnx's data propagation has no limit on that length, so it must then be turned off.
+    """
     factors: dict[Graph, int] = {}
     growth: dict[Value | None, int] = {}
 

@@ -1,4 +1,4 @@
-"""What the walk knows of one value."""
+"""A Fact is what the walk knows about one value: its type, its shape and, if it is small, its elements."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from viewer.shapes.formula import Size, newest
 from viewer.shapes.notation import written
 
 MOST_ELEMENTS = 1024
-"""No tensor with more elements than this decides a shape."""
+"""The elements of larger tensors are not tracked, since such tensors do not describe shapes."""
 
 
 class Fact(NamedTuple):
     dtype: str | None = None
     shape: tuple[Size | None, ...] | None = None
-    """A rule may give None for a dim. The walk puts an unknown there before the next rule sees it."""
+    """A rule may return None for a dim. The walk replaces it with a new unknown before the next rule runs."""
     elements: tuple[Any, ...] | None = None
     """A small tensor's contents, flat: numbers, formulas, or None for one that is not known."""
     kind: str = "tensor"
     """As in ValueType. Empty when nothing at all is known."""
     element: Fact | None = None
-    """What a sequence, map or optional holds; of a sequence, what all its items share."""
+    """The content of a sequence, map or optional. For a sequence, it is what all items have in common."""
     items: tuple[Fact, ...] | None = None
     """A sequence's items, when their number is known."""
 
@@ -45,17 +45,17 @@ def to_type(fact: Fact) -> ValueType | None:
     return ValueType(fact.kind, fact.dtype, shape, fact.element and to_type(fact.element))
 
 
-def is_vague(fact: Fact) -> bool:
-    """Whether a size is missing, from its shape or from the shape that it holds."""
+def has_unknown_size(fact: Fact) -> bool:
+    """Tell whether a size is unknown, either in the value's shape or among its elements."""
     if fact.element is not None:
-        return is_vague(fact.element)
+        return has_unknown_size(fact.element)
     if fact.shape is None or any(dim is None or newest(dim) for dim in fact.shape):
         return True
     return any(map(newest, fact.elements or ()))
 
 
 def shared(a: Fact, b: Fact) -> Fact:
-    """What holds of a value that is either of the two."""
+    """Return what two facts have in common, for a value that may be either of them."""
     if a == b:
         return a
     if a.kind != b.kind:
@@ -78,7 +78,7 @@ def _agreed(a: tuple[Any, ...] | None, b: tuple[Any, ...] | None) -> tuple[Any, 
 
 
 def forget_since(fact: Fact, start: int) -> Fact:
-    """Drop the unknowns made after that moment: they stand for one iteration's or one call's sizes."""
+    """Drop the unknowns created after `start`. They are valid in only one iteration or call."""
 
     def kept(sizes: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         return sizes and tuple(None if newest(size) > start else size for size in sizes)

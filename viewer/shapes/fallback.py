@@ -1,4 +1,4 @@
-"""The rule for an operator that has none of its own: onnx's inference for that one node."""
+"""Infer a single node with onnx's inference, for operators that have no rule of ours."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _may_hold_sizes(fact: Fact) -> bool:
 
 
 def _with_tokens(fact: Fact, formulas: dict[str, Size]) -> ValueType:
-    """onnx passes a dim's name on but cannot read it, so each formula goes under its key."""
+    """Replace each formula with its key. onnx copies a dim's name to the outputs but cannot parse it."""
     formulas.update({dim.key: dim for dim in fact.shape or () if isinstance(dim, Formula)})
     shape = None if fact.shape is None else tuple(d.key if isinstance(d, Formula) else d for d in fact.shape)
     return ValueType(fact.kind, fact.dtype, shape, fact.element and _with_tokens(fact.element, formulas))

@@ -1,7 +1,7 @@
-"""Integer arithmetic on sizes that are not numbers yet.
+"""Integer arithmetic on symbolic sizes.
 
 A formula is a polynomial over atoms: symbols, unknowns, and floor divisions, minima and maxima that
-do not simplify. Equal polynomials compare equal. Nothing is assumed of a symbol but that it is not
+do not simplify. Equal polynomials compare equal. The only assumption is that a symbol is not
 negative.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 _LONGEST = 240
-"""A formula longer than this helps nobody, and could grow without bound: it becomes an unknown."""
+"""A longer formula becomes an unknown. It would be unreadable, and could grow without bound."""
 _LARGEST_FACTOR, _HIGHEST_DEGREE = 2**64, 8
 _PROOF_DEPTH = 3
 _serials = itertools.count(1)
@@ -52,7 +52,7 @@ Terms: TypeAlias = dict[Product, int]
 
 
 class Formula:
-    """Supports + - * // % with numbers and formulas. A result that is constant is an int."""
+    """A symbolic size. It supports + - * // % with ints and formulas. A constant result is an int."""
 
     __slots__ = ("high", "key", "low", "newest", "terms")
 
@@ -65,7 +65,7 @@ class Formula:
 
     @property
     def atom(self) -> Atom | None:
-        """The one atom that it consists of."""
+        """Return the atom if the formula is exactly one atom, or else None."""
         (atoms, factor), *others = self.terms.items()
         return atoms[0] if not others and factor == 1 and len(atoms) == 1 else None
 
@@ -129,17 +129,17 @@ def symbol(name: str) -> Formula:
 
 
 def unknown(label: str = "", low: float = 0) -> Formula:
-    """A size that equals itself and nothing else."""
+    """Create an unknown size, which equals only itself."""
     return Formula({(Atom("unknown", label, low=low),): 1})
 
 
-def moment() -> int:
-    """Unknowns made from now on are newer than this."""
+def next_serial() -> int:
+    """Return a serial number that is lower than that of every unknown created later."""
     return next(_serials)
 
 
 def newest(size: object) -> int:
-    """When the latest unknown in it was made; 0 if it has none."""
+    """Return the serial number of the newest unknown in a size, or 0 if it has no unknown."""
     return size.newest if isinstance(size, Formula) else 0
 
 
@@ -152,7 +152,7 @@ def highest(size: Size) -> float:
 
 
 def as_size(size: Size) -> Size:
-    """The same, known not to be negative because a tensor has it as a dim."""
+    """Mark a size as non-negative, which holds when it is a tensor's dim."""
     return size if isinstance(size, int) or size.low >= 0 else _sum(size.terms, 0)
 
 
@@ -164,12 +164,12 @@ def product(sizes: Iterable[Size]) -> Size:
 
 
 def ceil_divide(a: Size, b: Size) -> Size:
-    """For a positive `b`."""
+    """Divide and round up. `b` must be positive."""
     return (a + b - 1) // b
 
 
 def at_least(a: Size, b: Size) -> bool:
-    """Whether a >= b at all sizes. False also when that cannot be shown."""
+    """Tell whether a >= b can be proved for all values of the symbols."""
     return lowest(a) >= highest(b) or _is_natural(a - b, _PROOF_DEPTH)
 
 

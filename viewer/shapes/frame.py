@@ -1,4 +1,4 @@
-"""What the walk leaves behind: plain data, by index, so that it can travel between processes."""
+"""The results of the walk. They refer to nodes and values by index, so another process can load them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Reason = Literal["data", "operator", "failure", "input"]
 
 
 class Since(NamedTuple):
-    """Where a size stopped being known."""
+    """The node at which a size became unknown, and the reason."""
 
     node: Node | None
     """None when the reason is "input": the model's input does not give the size."""
@@ -30,15 +30,15 @@ class Failure(NamedTuple):
 
 class Cause(NamedTuple):
     path: tuple[int, ...]
-    """The calls below this frame, then the node. Empty when the size came in through an input."""
+    """The indexes of the calls below this frame, then of the node. Empty if an input is the cause."""
     reason: Reason
     slot: int = 0
-    """That input."""
+    """The position of the input that is the cause, if `path` is empty."""
 
 
 @dataclass(slots=True)
 class Frame:
-    """The main graph or one call of a function, with the graphs nested there."""
+    """The results for the main graph or for one function call, including its subgraphs."""
 
     types: dict[int, ValueType | None] = field(default_factory=dict)
     contents: dict[int, tuple[Dim, ...]] = field(default_factory=dict)
@@ -47,6 +47,6 @@ class Frame:
     failures: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
     callees: dict[int, Frame] = field(default_factory=dict)
     conditions: dict[int, Conditions] = field(default_factory=dict)
-    """For each node, what its results' formulas assume, in its bodies too."""
+    """For each node, the conditions that its output formulas assume, including those of its bodies."""
     runs: dict[int, Dim] = field(default_factory=dict)
-    """For each nested graph, how often it runs when its node does."""
+    """For each subgraph, how many times it runs in one run of its node."""

@@ -1,4 +1,4 @@
-"""The main graph's inputs as facts, at the sizes that a person tries."""
+"""Make the facts for the main graph's inputs, with the shape overrides applied."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Inputs:
         plain = {name: size for name, size in self.symbols.items() if name.isidentifier()}
         for name in self.symbols.keys() - plain.keys() - self._given.keys():
             size = parsed(name, plain)
-            # Exporters write `past + 1` for an input that also takes `past + sequence`: a name, no more.
+            # `past + 1` is only a name: exporters write it for an input that also takes `past + sequence`.
             is_name = len(getattr(size, "terms", ())) == 2 and () in getattr(size, "terms", ())
             if size is not None and not is_name and not (isinstance(size, int) and size < 0):
                 self.symbols[name] = as_size(size)
@@ -48,16 +48,16 @@ class Inputs:
         if default is not None and not contradicts(value.declared, tensor_type(default)):
             return stored_fact(self._source, default)
         if value.declared is not None and value.declared.element is not None:
-            # In a sequence, a name may stand for another size in each item.
+            # In a sequence, a name may mean a different size in each item.
             return from_type(value.declared, lambda _: None)
         return from_type(self._types[value], lambda name: self.symbols.get(name, unknown(name)))
 
     def size_named(self, name: str) -> Size | None:
-        """None for a name that the inputs do not define, such as one that an exporter made up."""
+        """Return the size for a dim's name, or None if the inputs do not define the name."""
         return self.symbols[name] if name in self.symbols else parsed(name, self.symbols)
 
     def _implied(self, values: Iterable[Value]) -> dict[str, int]:
-        """An input's whole shape gives its symbols to the other inputs, where all agree."""
+        """Derive symbol values from whole-shape overrides. A symbol is set only if all overrides agree."""
         seen: dict[str, set[int]] = {}
         for value in values:
             declared = known.shape if (known := self._types[value]) else None
@@ -68,7 +68,7 @@ class Inputs:
 
 
 def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
-    """The reader drops a name such as `unk__6`. On an input it is the only name that the size has."""
+    """Restore input dim names such as `unk__6`. The reader drops them, but such a dim has no other name."""
     protos = {info.name: info.type.tensor_type.shape.dim for info in source.proto.graph.input}
     types = {}
     for value in source.model.main.inputs:
@@ -81,7 +81,7 @@ def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
 
 
 def is_symbol(name: str) -> bool:
-    """Two dims called `?` or `None` are not said to be equal."""
+    """Tell whether a dim's name identifies a size. Two dims named `?` or `None` need not be equal."""
     return any(map(str.isalpha, name)) and name.lower() not in ("none", "unk", "unknown", "dynamic")
 
 

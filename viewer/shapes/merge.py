@@ -1,4 +1,4 @@
-"""Compare and combine two accounts of one value's type."""
+"""Compare and combine two types of the same value."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def contradicts(one: ValueType | None, other: ValueType | None) -> bool:
 
 
 def refine(base: ValueType | None, more: ValueType | None) -> ValueType | None:
-    """`base`, with its gaps filled from a type that does not contradict it."""
+    """Fill the unknown parts of `base` from a type that does not contradict it."""
     if base is None or more is None or base == more:
         return base or more
     shape = more.shape if base.shape is None else base.shape
@@ -41,7 +41,7 @@ def refine(base: ValueType | None, more: ValueType | None) -> ValueType | None:
 
 
 def loosen(first: ValueType, later: ValueType) -> ValueType:
-    """`first`, less the sizes that are other numbers in `later`."""
+    """Return `first`, with each dim made unknown where `later` has a different number."""
     if first.shape is None or later.shape is None:
         return first
     if len(first.shape) != len(later.shape):

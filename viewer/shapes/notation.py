@@ -20,7 +20,7 @@ _OPERATORS: dict[type, Callable[[Size, Size], Size]] = {
 
 
 def written(size: Size | None) -> Dim:
-    """None for anything with an unknown in it, unless that stands alone and has a label."""
+    """Convert a size to a dim. A formula with an unknown gives None, unless it is one labelled unknown."""
     return _written(size) if isinstance(size, Formula) else size
 
 
@@ -32,7 +32,7 @@ def _written(size: Formula) -> str | None:
 
 
 def formula_text(size: Size) -> str:
-    """For a size with no unknown in it. A name that is not one word is bracketed, even alone."""
+    """Format a size that has no unknown. A name that is not an identifier is always put in brackets."""
     if isinstance(size, int):
         return str(size)
     text = ""
@@ -63,7 +63,7 @@ def _operand_text(size: Size) -> str:
 
 
 def parsed(text: str, symbols: Mapping[str, Size]) -> Size | None:
-    """The size that a name such as `past + sequence` stands for, if it is arithmetic on `symbols`."""
+    """Parse a dim's name, such as `past + sequence`. Return None unless it is arithmetic on `symbols`."""
     if len(text) > _LONGEST_NAME:
         return None
     try:

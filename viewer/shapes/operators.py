@@ -1,4 +1,4 @@
-"""Apply an operator's rule, once for all the nodes that have the same operands and attributes."""
+"""Apply an operator's shape rule. Nodes with the same operands and attributes share a cached result."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from viewer.shapes.stored import stored_fact
 __all__ = ["Bound", "InferenceResult", "Operators", "rules", "standard"]
 
 Bound = Mapping[str, tuple[Attribute, AttributeProto]]
-"""Attributes by name, with references to a caller's followed."""
+"""A node's attributes by name, with attribute references resolved."""
 
 _MOST_DIMS = 64
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -41,7 +41,7 @@ class InferenceResult(NamedTuple):
     """Why a size is missing, if one is."""
     message: str = ""
     is_own: bool = False
-    """Whether it would be missing even if the inputs' shapes were complete."""
+    """Whether a size would be missing even if all input shapes were known."""
     conditions: Conditions = ()
 
 
@@ -49,7 +49,7 @@ class Operators:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._outcomes: dict[tuple[Any, ...], InferenceResult] = {}
-        # Before IR 3 there were no imports; later, a file that lacks them is taken as recent.
+        # Before IR 3 there were no imports; later, a file without them gets the newest opset.
         self._default_opset = 1 if 0 < source.model.ir_version < 3 else onnx.defs.onnx_opset_version()
 
     def opset(self, node: Node) -> int:
@@ -124,7 +124,7 @@ def _by_rule(step: Step, domain: str) -> list[Fact] | None:
 
 
 def _checked(fact: Fact) -> Fact:
-    """Hold every rule to the same limits."""
+    """Apply the limits on rank, dims and element count to a rule's result."""
     if fact.shape is None or len(fact.shape) > _MOST_DIMS:
         return fact._replace(shape=None, elements=None)
     if any(isinstance(dim, float) for dim in fact.shape):  # Sizes were given in a tensor of the wrong type.

@@ -1,4 +1,4 @@
-"""The ways to come by a model's shapes. The walk is imported only when it is wanted."""
+"""The entry points of shape inference. The walk is imported lazily, to keep the first picture fast."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ _NO_SIZES = Sizes()
 
 
 def infer_shapes(source: Source) -> Shapes:
-    """The quick first pass, by onnx's own inference."""
+    """Run the quick pass, which uses onnx's own inference."""
     with collector_paused():
         return Shapes(source).prepared()
 
 
 def refine_shapes(source: Source, sizes: Sizes = _NO_SIZES) -> Shapes:
-    """All that can be known, at these sizes."""
+    """Run the refining pass, with the given shape overrides."""
     from viewer.shapes.refined import RefinedShapes
     from viewer.shapes.walk import Walk
 
@@ -26,7 +26,7 @@ def refine_shapes(source: Source, sizes: Sizes = _NO_SIZES) -> Shapes:
 
 
 def restore_shapes(source: Source, snapshot: bytes) -> Shapes:
-    """`snapshot` is unpickled: it must come from `Shapes.snapshot`, never from outside."""
+    """Load shapes from a snapshot. It is unpickled, so it must come from `Shapes.snapshot`, never a user."""
     import pickle
 
     from viewer.shapes.refined import RefinedShapes

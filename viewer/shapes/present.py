@@ -1,7 +1,7 @@
-"""Write a graph in the form that onnx's inference handles best.
+"""Rewrite a graph into the form that onnx's inference handles best.
 
-Nodes are sorted, every value has a name of its own, a weight whose bytes are not at hand becomes an
-input, each domain in use is imported, and only the types that the caller vouches for are stated.
+Nodes are sorted, value names are made unique, and each domain in use is imported. A weight whose data is not
+loaded becomes an input. Only the types that the caller trusts are declared.
 """
 
 from __future__ import annotations
@@ -22,12 +22,12 @@ from viewer.shapes.calls import Arguments
 from viewer.shapes.merge import contradicts, tensor_type
 
 SMALL = 1024
-"""No tensor with more elements than this decides a shape."""
+"""The data of larger tensors is left out, since such tensors do not describe shapes."""
 _DEEPEST = 29
 """onnx cannot parse graphs nested much deeper."""
 
 
-class Presentation:
+class InferenceModel:
     def __init__(
         self,
         source: Source,
@@ -35,7 +35,7 @@ class Presentation:
         stated: Mapping[Value, ValueType],
         arguments: Arguments | None = None,
     ) -> None:
-        """`top` is any graph without a parent. A function takes `arguments` from its call."""
+        """Write `top`, which is a graph with no parent. For a function, `arguments` come from its call."""
         self._source = source
         self._stated = stated
         self._arguments = arguments
@@ -59,7 +59,7 @@ class Presentation:
 
     def _import(self, imports: Any, graph: Graph) -> None:
         versions = dict.fromkeys(self._domains, 1)
-        # Before IR 3 there were no imports; later, a file that lacks them is taken as recent.
+        # Before IR 3 there were no imports; later, a file without them gets the newest opset.
         versions[""] = 1 if 0 < self._source.model.ir_version < 3 else onnx.defs.onnx_opset_version()
         for domain, version in {**versions, **graph.opsets}.items():
             imports.add(domain=domain, version=min(version, 2**31 - 1))
@@ -142,7 +142,10 @@ class Presentation:
                 written.attribute[-1].type = attribute_type(proto).upper()
 
     def _lift_constant(self, out: GraphProto, node: Node) -> bool:
-        """Present a Constant whose bytes lie elsewhere as any other weight."""
+        """Write a Constant whose data is not in the loaded protobuf as a weight.
+
+        Return whether it was one.
+        """
         if not node.is_constant or node not in self._source.protos.irregular:
             return False
         tensor, value = node.attributes[0].value if node.attributes else None, node.outputs[:1]
@@ -167,7 +170,7 @@ class Presentation:
             write_type(self.model.graph.input.add(name=name).type, _as_dense(tensor))
 
     def _add_default(self, out: GraphProto, value: Value) -> None:
-        """Some exporters list every weight as an input too, a Reshape's shape among them."""
+        """Add a small input default. Some exporters list all weights as inputs, even a Reshape's shape."""
         default = constant_tensor(value, defaults="fixed_shape")
         if default is None or contradicts(self._stated.get(value), tensor_type(default)):
             return
@@ -215,7 +218,7 @@ def _as_dense(tensor: Tensor) -> ValueType:
 
 
 def _unique_names(top: Graph) -> dict[Value, str]:
-    """New names for the values whose own is taken, empty or not UTF-8."""
+    """Make new names for the values whose name is a duplicate, empty or not UTF-8."""
     taken = {""}
     renamed = {}
     for values in (top.captures, *(graph.values for graph in top.with_nested())):

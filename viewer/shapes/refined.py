@@ -1,4 +1,4 @@
-"""The shapes that the walk found, behind the same face as the first pass."""
+"""The results of the walk, with the same interface as the quick pass."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from viewer.shapes.table import Origin, Shapes
 
 
 class RefinedShapes(Shapes):
-    """What the walk did not reach, such as a function seen from no call, is left to the first pass."""
+    """Refined shapes. The quick pass covers what the walk did not reach, such as an uncalled function."""
 
     is_refined = True
 
@@ -39,7 +39,7 @@ class RefinedShapes(Shapes):
         return super().of(value, calls) if frame is None else frame.types.get(value.index)
 
     def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
-        """An input's `unk__6` is the file's own word, though `value.declared` leaves it out."""
+        """Count an input dim such as `unk__6` as declared, although `value.declared` leaves the name out."""
         is_own = value.is_input and value.graph is self._main_graph
         known = self.of(value, calls)
         if is_own and known and value.declared and known.shape and value.declared.shape:

@@ -1,4 +1,4 @@
-"""The types in one main graph, training graph or call, and in the graphs nested there."""
+"""The quick pass's types for one main graph, training graph or function call, including its subgraphs."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from viewer.formats.onnx import Source
 from viewer.ir import Graph, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.shapes.calls import Arguments
-from viewer.shapes.engine import Inferred
+from viewer.shapes.engine import OnnxInference
 from viewer.shapes.merge import contradicts, loosen, refine, tensor_type
 
 
 class ScopeTypes:
-    """Inference sees only the inputs' types.
+    """The types in one scope, inferred from the types of its inputs alone.
 
-    Of the other declared types only the element type is used, where inference has none: it cannot
-    tell a true shape from one stored at a single size. The refining walk can.
+    From other declarations only the element type is used, and only if inference finds none. This pass cannot
+    tell a valid declared shape from one that was recorded at a single input size. The walk can.
     """
 
     def __init__(
@@ -27,7 +27,10 @@ class ScopeTypes:
         given: Mapping[Value, ValueType],
         arguments: Arguments | None = None,
     ) -> None:
-        """`given` has the types of a function's inputs at a call, or of a graph's captures."""
+        """Infer the types.
+
+        `given` has the types of a function's inputs in a call, or of a graph's captures.
+        """
         self.arguments = arguments or Arguments()
         self._types: dict[Value, ValueType | None] = {}
         graphs = top.with_nested()
@@ -43,9 +46,9 @@ class ScopeTypes:
                 if not contradicts(value.declared, stored):
                     self._declared[value] = refine(value.declared, stored) or stored
 
-        def run() -> Inferred:
+        def run() -> OnnxInference:
             inputs = {value: known for value, known in self._declared.items() if value.is_input}
-            return Inferred(source, top, {**inputs, **given}, arguments)
+            return OnnxInference(source, top, {**inputs, **given}, arguments)
 
         self._inferred = run()
         while self._loosen_carried(graphs):
@@ -85,7 +88,7 @@ class ScopeTypes:
         return (inferred if contradicts(declared, inferred) else refine(declared, inferred)) or declared
 
     def _loosen_carried(self, graphs: Iterable[Graph]) -> bool:
-        """A Loop's carried value that changes size has no one size, whatever its body declares."""
+        """Make a loop-carried dim unknown if it changes between iterations. Return whether any did."""
         loosened = {}
         for body in graphs:
             if body.parent is None or body.parent.op_type != "Loop" or body.parent.domain:

@@ -1,13 +1,13 @@
-"""What an operator's rule sees, and how it is registered.
+"""The interface of shape rules: the Step that a rule receives, and the decorator that registers it.
 
     @rule("com.microsoft", "FusedThing", "OtherThing")
     def _thing(step: Step) -> Outputs:
         batch, length, width = step.shape(0)
         return Fact(step.dtype(0), (batch, length + 1, width // step.attribute("heads", 1)))
 
-Sizes are ints or formulas, and take + - * // % alike. A rule gives one Fact, or a list in the order of
-the outputs (too long or too short does no harm). It must depend on nothing but its step: results are
-reused. If it gives None, or asks for something that is not known, onnx's own inference is tried.
+Sizes are ints or formulas, and take + - * // % alike. A rule returns one Fact, or a list in the order of
+the outputs (the list may be too long or too short). A rule must depend only on its step: results are
+cached. If it returns None, or asks for something that is not known, onnx's own inference is tried.
 A rule whose formula is wrong at some sizes, such as 0, says so with `step.assume`.
 """
 
@@ -35,7 +35,7 @@ class NotKnownError(Exception):
 
 
 class MisfitError(Exception):
-    """The operands cannot fit, whatever the sizes. The message is for the user."""
+    """The operands are incompatible at all sizes. The message is shown to the user."""
 
 
 @dataclass(slots=True)
@@ -48,15 +48,15 @@ class Step:
     attributes: Mapping[str, Attribute]
     output_count: int
     needs_data: bool = False
-    """Whether an unknown size in the result depends on data. Set when `elements` lacks some."""
+    """Whether an unknown size in the result depends on data. `elements` sets it when one is unknown."""
     conditions: list[Condition] = field(default_factory=list)
-    """What the result's formulas take to be true."""
+    """The conditions that the result's formulas assume."""
 
     def has(self, slot: int) -> bool:
         return slot < len(self.inputs) and self.inputs[slot] is not None
 
     def input(self, slot: int) -> Fact:
-        """Never raises: its `dtype` and `shape` are None when they are not known."""
+        """Return an input's fact. This never raises: `dtype` and `shape` are None if they are unknown."""
         return (self.inputs[slot] if slot < len(self.inputs) else None) or NOTHING
 
     def dtype(self, slot: int) -> str | None:
@@ -68,7 +68,7 @@ class Step:
         return cast(Shape, shape)
 
     def like(self, slot: int, dtype: str | None = None) -> Fact:
-        """A tensor of that input's shape, and of its element type unless one is given."""
+        """Make a fact with an input's shape, and with its element type unless `dtype` is given."""
         return Fact(dtype or self.dtype(slot), self.input(slot).shape)
 
     def attribute(self, name: str, default: Any = None) -> Any:
@@ -76,7 +76,7 @@ class Step:
         return default if found is None or found.value is None else found.value
 
     def elements(self, slot: int) -> tuple[Any, ...]:
-        """A small input's flat contents, with None for each that is not known."""
+        """Return a small input's flat elements, with None for each unknown element."""
         fact = self.input(slot)
         found = fact.elements
         if found is None or None in found:
@@ -91,14 +91,17 @@ class Step:
         raise NotKnownError
 
     def numbers(self, slot: int, attribute: str = "") -> tuple[int, ...] | None:
-        """Integers given as an input or, in older opsets, as an attribute. None if neither is there."""
+        """Return the integers of an input or, in older opsets, of an attribute.
+
+        Return None if both are absent.
+        """
         found = self.elements(slot) if self.has(slot) else self.attribute(attribute)
         if found is not None and not all(isinstance(each, int) for each in found):
             raise NotKnownError
         return None if found is None else tuple(found)
 
     def assume(self, size: Size, least: int = 1, *, unless: Harmless | None = None) -> None:
-        """Record that the result holds only when `size >= least`. `unless` is for sizes of 0."""
+        """Record that the result needs `size >= least`. `unless` tells when a size of 0 is harmless."""
         self.conditions += lower_bounds(size, least, unless)
 
     def assume_exact_in_float32(self, size: object) -> None:
@@ -106,7 +109,10 @@ class Step:
             self.conditions.append(Condition(formula_text(size), "<=", _EXACT_IN_FLOAT32))
 
     def broadcast(self, *shapes: Shape) -> Shape:
-        """The larger of two formulas is the result, except that 0 against 1 gives 0."""
+        """Broadcast shapes.
+
+        Two formulas give their maximum, with a condition, because 0 against 1 gives 0.
+        """
         result = broadcast(*shapes)
         for axis, found in enumerate(result, -len(result)):
             if isinstance(found, Formula) and not found.newest:
@@ -145,7 +151,7 @@ def shape_text(shape: Sequence[Size | None]) -> str:
 
 
 def same(a: Size, b: Size, what: str = "Two sizes") -> Size:
-    """The plainer of two sizes that the operator needs to be equal."""
+    """Check two sizes that the operator needs to be equal, and return the better-known one."""
     if isinstance(a, int) and isinstance(b, int) and a != b:
         raise MisfitError(f"{what} must be equal, but are {a} and {b}.")
     return b if isinstance(b, int) or (newest(a) and not newest(b)) else a
@@ -163,6 +169,6 @@ def broadcast(*shapes: Shape) -> Shape:
                 if isinstance(size, int):
                     raise MisfitError(f"{' and '.join(map(shape_text, shapes))} do not broadcast.")
             else:
-                # Of two formulas either may be 1, so neither can stand for both.
+                # Either of two formulas may be 1, so the result is their maximum.
                 result[axis] = size if held == 1 or isinstance(size, int) else maximum(held, size)
     return tuple(result)

@@ -1,4 +1,4 @@
-"""Stored tensors as facts. Only those small enough to decide a shape are read."""
+"""Convert stored tensors to facts. Only tensors that are small enough to describe a shape are read."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def stored_fact(source: Source, tensor: Tensor) -> Fact:
 
 
 def overwritten_constants(source: Source) -> dict[Value, Fact]:
-    """Where a graph stores a name twice, ONNX Runtime gives every reader the last tensor."""
+    """Find constants whose name is stored twice. ONNX Runtime gives every consumer the last tensor."""
     found = {}
     for graph in source.model.graphs:
         last = {value.name: value for value in graph.values}

@@ -1,4 +1,4 @@
-"""Look up a value's type. Those inside a function are worked out for each call, when asked for."""
+"""Look up a value's type. Types inside a function are inferred for each call, on first use."""
 
 from __future__ import annotations
 
@@ -31,69 +31,72 @@ class Shapes:
         return ScopeTypes(self._source, self._main_graph, {})
 
     def prepared(self) -> Shapes:
-        """Work the main graph out now, rather than at the first question."""
+        """Infer the main graph now instead of at the first lookup."""
         self._scope(self._main_graph, ())
         return self
 
     @property
     def problem(self) -> str:
-        """Why only declared types are known in the main graph; empty when inference ran."""
+        """Return why inference failed on the main graph, leaving only declared types, or "" if it ran."""
         return self._main.problem
 
     @property
     def conflicts(self) -> list[Value]:
-        """The values, outside functions, whose declared type does not fit the inputs."""
+        """List the values, outside functions, whose declared type contradicts the inferred type."""
         return self._main.conflicts
 
     @property
     def failures(self) -> list[Failure]:
-        """The nodes whose operands do not fit. Only refined shapes tell."""
+        """List the nodes whose operands do not fit. Only refined shapes have any."""
         return []
 
     def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
-        """Where a size that this value lacks stopped being known. Only refined shapes tell."""
+        """Find where an unknown size of this value originates. Only refined shapes know this."""
         return None
 
     def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
-        """What must be true of the sizes for its shape to hold. Only refined shapes tell."""
+        """List the conditions on sizes under which a value's shape is right. Only refined shapes have any."""
         return []
 
     def runs(self, body: Graph, calls: Calls = ()) -> Dim:
-        """How often a nested graph runs when its node does. Only refined shapes tell."""
+        """Return how many times a subgraph runs in one run of its node. Only refined shapes know this."""
         return None
 
     def call_identity(self, calls: Calls) -> int | None:
-        """The same for calls whose bodies have the same shapes. None for one that was not followed."""
+        """Return an id shared by calls whose bodies have the same shapes, or None for a call not followed."""
         return None
 
     def tensor_key(self, value: Value, calls: Calls = ()) -> str:
-        """What opens a computed value in the tensor view. Only the shapes of a run tell."""
+        """Return the key that opens a computed value in the tensor view. Only a run's shapes have one."""
         return ""
 
     def snapshot(self) -> bytes:
-        """What `restore_shapes` needs to give the same answers in another process."""
+        """Serialise the inferred shapes, so that `restore_shapes` can load them in another process."""
         return b""
 
     def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
         return self._scope(value.graph, calls).of(value)
 
     def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
-        """The types of what a group takes and, last, gives. They are always of one model."""
+        """Return the types of a group's inputs and, last, its output.
+
+        In a comparison, all are from one model.
+        """
         return [self.of(end, calls) for end in ends]
 
     def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
-        """The types on a value's edges, by what to call them. Only a drawing of two models has several."""
+        """Return a value's types by edge label. Only a comparison of two models has more than one."""
         return {"": self.of(value, calls)}
 
     def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
-        """ "declared" when the file itself says all that is known."""
+        """Tell where a value's type comes from. It is "declared" if inference adds nothing to the file."""
         known = self.of(value, calls)
         if known is None:
             return None
         return "declared" if value.initializer or known == value.declared else "inferred"
 
     def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
-        """The elements of a small integer scalar or vector, such as a computed shape."""
+        """Return the elements of a small integer scalar or vector, such as a computed shape."""
         scope = self._scope(value.graph, calls)
         if scope not in self._contents:
             self._contents[scope] = Contents(scope)

@@ -1,4 +1,4 @@
-"""Go through the nodes in order, working out each value's type and, if it is small, its contents."""
+"""The walk: visit the nodes in order, and infer each value's type and, if it is small, its elements."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.shapes.conditions import Conditions, combined
 from viewer.shapes.control import CONTROL_FLOW
 from viewer.shapes.declared import clashes, filled, is_frozen, made_dynamic
-from viewer.shapes.facts import NOTHING, Fact, forget_since, from_type, is_vague, to_type
-from viewer.shapes.formula import Size, moment, newest, unknown
+from viewer.shapes.facts import NOTHING, Fact, forget_since, from_type, has_unknown_size, to_type
+from viewer.shapes.formula import Size, newest, next_serial, unknown
 from viewer.shapes.frame import Cause, Frame
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
@@ -21,16 +21,16 @@ from viewer.shapes.operators import Bound, InferenceResult, Operators, signature
 from viewer.shapes.stored import overwritten_constants, stored_fact
 
 _DEEPEST = 100
-"""Calls and nested graphs together, to stay within Python's stack."""
+"""The deepest nesting of calls and subgraphs together. It keeps recursion within Python's limit."""
 _SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
-"""Calls and nested Loops can multiply the work without bound. Past this, their results are unknown."""
+"""Calls and nested Loops can multiply the work without bound. Past this budget, results are unknown."""
 _MOST_FAILURES = 1000
 
 Called = tuple[Frame, InferenceResult, list[Cause | None]]
 
 
 class Walk:
-    """What all the frames of one model share."""
+    """The state that all scopes of one model share."""
 
     def __init__(self, source: Source, sizes: Sizes) -> None:
         self.source = source
@@ -60,7 +60,7 @@ class Walk:
         return fact
 
     def shown(self, fact: Fact) -> tuple[ValueType | None, tuple[Dim, ...] | None]:
-        """Its type and, for a small integer scalar or vector, its contents."""
+        """Convert a fact to a type and, for a small integer scalar or vector, to its elements."""
         if (found := self._shown.get(fact)) is None:
             contents = None
             if fact.elements is not None and fact.dtype in ("int64", "int32") and len(fact.shape or ()) <= 1:
@@ -71,7 +71,7 @@ class Walk:
 
 
 class Scope:
-    """The main graph or one call, while it is walked."""
+    """The state of the walk in the main graph or in one function call."""
 
     def __init__(self, walk: Walk, arguments: Bound) -> None:
         self.walk = walk
@@ -83,14 +83,17 @@ class Scope:
         self.failures: list[tuple[tuple[int, ...], str]] = []
         self.conflicts: list[Value] = []
         self.stale: set[Value] = set()
-        """The values at or behind a declaration that proved wrong. Their own are not built on."""
+        """The values at or downstream of a wrong declaration. Their declared sizes are not trusted."""
         self.runs: dict[Graph, Size | None] = {}
         self._arguments = arguments
         self._callees: dict[int, Frame] = {}
         self._conditions: dict[int, Conditions] = {}
 
     def run(self, graph: Graph, given: Sequence[Fact | None], cause: Cause | None = None) -> list[Fact]:
-        """The graph's outputs. `cause` is why any size is missing from `given`."""
+        """Infer a graph from the facts of its inputs, and return its outputs.
+
+        `cause` explains unknown input sizes.
+        """
         walk, facts = self.walk, self.facts
         walk.steps_left -= len(graph.nodes) + 1
         for value in graph.values:
@@ -109,7 +112,7 @@ class Scope:
         return [facts.get(value) or NOTHING for value in graph.outputs]
 
     def forget(self, graph: Graph) -> None:
-        """Drop what an earlier run of a nested graph found."""
+        """Drop the results of an earlier pass over a subgraph."""
         for nested in graph.with_nested():
             self.walk.steps_left -= 1
             self.runs.pop(nested, None)
@@ -130,7 +133,7 @@ class Scope:
             frame.types[value.index], contents = self.walk.shown(fact or NOTHING)
             if contents is not None:
                 frame.contents[value.index] = contents
-            if value.is_input and value.declared and _same_but_for_notes(frame.types[value.index], value):
+            if value.is_input and value.declared and _equals_declared(frame.types[value.index], value):
                 frame.types[value.index] = value.declared
         frame.causes = {value.index: cause for value, cause in self.causes.items()}
         frame.runs = {body.index: written(count) for body, count in self.runs.items()}
@@ -164,7 +167,7 @@ class Scope:
                 continue
             fact = outcome.facts[slot] if slot < len(outcome.facts) else NOTHING
             cause = None
-            if is_vague(fact):
+            if has_unknown_size(fact):
                 cause = inner[slot] if slot < len(inner) else None
                 cause = cause or self._cause(node, fact, outcome)
             elif value.declared is None:
@@ -173,7 +176,10 @@ class Scope:
             self._settle(value, fact, cause)
 
     def _settle(self, value: Value, fact: Fact, cause: Cause | None) -> None:
-        """Check the declared type, and take from it what an unknown operator hides."""
+        """Record a value's fact.
+
+        Check its declared type, and use that where an unknown operator left a size open.
+        """
         if value.declared is not None:
             declared = self.walk.declared(value.declared)
             if clashes(fact, declared):
@@ -188,20 +194,20 @@ class Scope:
         if fact.shape is not None and None in fact.shape:
             fact = fact._replace(shape=tuple(unknown() if dim is None else dim for dim in fact.shape))
         self.facts[value] = fact
-        if cause is not None and is_vague(fact):
+        if cause is not None and has_unknown_size(fact):
             self.causes[value] = cause
         else:
             self.causes.pop(value, None)
 
     def _cause(self, node: Node, fact: Fact, outcome: InferenceResult) -> Cause:
-        vague = [value for value in node.inputs if value in self.causes and value is not None]
-        if outcome.is_own or not vague:
+        incomplete = [value for value in node.inputs if value in self.causes and value is not None]
+        if outcome.is_own or not incomplete:
             return Cause((node.index,), outcome.reason)
         wanted = _unknowns(fact)
-        carriers = [value for value in vague if wanted & _unknowns(self.facts.get(value) or NOTHING)]
+        carriers = [value for value in incomplete if wanted & _unknowns(self.facts.get(value) or NOTHING)]
         if not carriers and outcome.reason == "data" and fact.shape is not None:
             return Cause((node.index,), "data")
-        causes = [self.causes[value] for value in carriers or vague]
+        causes = [self.causes[value] for value in carriers or incomplete]
         # A size that depends on data must not be filled in from a declaration further on.
         cause = next((each for each in causes if each.reason == "data"), causes[0])
         is_opaque = cause.reason == "input" and not outcome.facts
@@ -221,7 +227,7 @@ class Scope:
         for body in node.subgraphs:
             self.forget(body)
             if self.can_enter(body):
-                # An unknown operator feeds its body what it likes: BeamSearch's `batch` counts beams too.
+                # An unknown operator may pass its body any shape: BeamSearch's `batch` counts beams too.
                 given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
                 self.stale.update(() if handler else body.inputs)
                 self.run(body, given, Cause((node.index,), "operator"))
@@ -245,7 +251,7 @@ class Scope:
             if not walk.can_enter(function):
                 self._callees.pop(node.index, None)
                 return InferenceResult([]), []
-            start, scope = moment(), Scope(walk, arguments)
+            start, scope = next_serial(), Scope(walk, arguments)
             # A body's declarations may have been written for another call.
             scope.stale.update(function.inputs)
             outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
@@ -272,8 +278,8 @@ def _unknowns(fact: Fact) -> set[int]:
     return set(map(newest, (*(fact.shape or ()), *(fact.elements or ())))) - {0}
 
 
-def _same_but_for_notes(found: ValueType | None, value: Value) -> bool:
-    """A declared type also carries denotations, which the walk does not."""
+def _equals_declared(found: ValueType | None, value: Value) -> bool:
+    """Tell whether a type equals the declared type, ignoring denotations, which the walk does not track."""
     declared = value.declared
     if found is None or declared is None:
         return False

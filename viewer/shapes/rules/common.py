@@ -1,4 +1,4 @@
-"""What the rules for other domains share."""
+"""Helpers for the shape rules of non-standard domains."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _STANDARD_OPSET = 22
 
 
 def as_standard(step: Step, op_type: str, *inputs: Fact | None) -> tuple[Size | None, ...] | None:
-    """The shape that a standard operator gives for these inputs and this step's attributes."""
+    """Return the shape that a standard operator gives for these inputs and this step's attributes."""
     standard = replace(step, op_type=op_type, opset=_STANDARD_OPSET, inputs=inputs, output_count=1)
     own = RULES.get(("", op_type))
     try:
@@ -42,7 +42,7 @@ def required(step: Step, attribute: str) -> Any:
 
 
 def scalar(step: Step, slot: int) -> Size | None:
-    """The one element of an input, if it is known."""
+    """Return the only element of an input, if it is known."""
     try:
         found: tuple[Size | None, ...] = step.elements(slot)
     except NotKnownError:
@@ -51,7 +51,7 @@ def scalar(step: Step, slot: int) -> Size | None:
 
 
 def windowed(step: Step, op_type: str, *weight: Fact, channels_last: bool) -> tuple[Size | None, ...] | None:
-    """The shape after a standard convolution or pooling of input 0, in either layout."""
+    """Return the shape after a standard convolution or pooling of input 0, channels first or last."""
     if not channels_last:
         return as_standard(step, op_type, step.input(0), *weight)
     shape = as_standard(step, op_type, channels_first(step.input(0)), *weight)
@@ -64,6 +64,6 @@ def channels_first(image: Fact) -> Fact:
 
 
 def with_last(step: Step, size: Size | None, slot: int = 0) -> Fact:
-    """That input with another last dim."""
+    """Return an input's fact with its last dim replaced by `size`."""
     shape = step.input(slot).shape
     return Fact(step.dtype(slot), (*shape[:-1], size) if shape else None)

@@ -72,10 +72,12 @@ def _embed_layer_norm(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", "GemmFastGelu")
 def _fused_matmul(step: Step) -> Outputs:
-    return Fact(step.dtype(0), as_standard(step, "MatMul", _turned(step, 0, "A"), _turned(step, 1, "B")))
+    return Fact(
+        step.dtype(0), as_standard(step, "MatMul", _transposed(step, 0, "A"), _transposed(step, 1, "B"))
+    )
 
 
-def _turned(step: Step, slot: int, letter: str) -> Fact:
+def _transposed(step: Step, slot: int, letter: str) -> Fact:
     shape = step.input(slot).shape
     if shape and len(shape) > 2 and step.attribute(f"transBatch{letter}"):
         shape = (*shape[1:-1], shape[0], shape[-1])

@@ -25,7 +25,7 @@ def _repeat_block(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "Tokenizer")
 def _tokenizer(step: Step) -> Outputs:
-    """An empty input gets no axis of tokens, and its last size becomes 0."""
+    """Add an axis of tokens. An empty input gets no such axis, and its last dim becomes 0."""
     shape = step.shape(0)
     if 0 in shape:
         return Fact("string", (*shape[:-1], 0))

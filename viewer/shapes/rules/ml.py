@@ -1,4 +1,4 @@
-"""ai.onnx.ml. Where the specification leaves a shape open, it is the one that ONNX Runtime gives."""
+"""Shape rules for ai.onnx.ml. Where the specification leaves a shape open, they follow ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ ML = "ai.onnx.ml"
 
 
 def _rows(step: Step) -> Size | None:
-    """A vector is one example."""
+    """Return the number of examples in the input. A vector is one example."""
     shape = step.input(0).shape
     return None if shape is None else shape[0] if len(shape) > 1 else 1
 

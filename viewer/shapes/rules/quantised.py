@@ -75,7 +75,7 @@ def _matmul_16(step: Step) -> Outputs:
 
 @rule(MICROSOFT, "MatMulNBits", "MatMulBnb4")
 def _packed_matmul(step: Step) -> Outputs:
-    """The weight is a blob: the attributes say what it unpacks to."""
+    """Take the weight's shape from the attributes K and N, because the stored weight is packed."""
     rows, columns = required(step, "K"), required(step, "N")
     if not step.attribute("transB", 1):
         rows, columns = columns, rows

@@ -25,14 +25,14 @@ _HOLD_ANY_SIZE = ("int64", "int32", "float32", "float64")
 
 @dataclass(frozen=True, slots=True)
 class Quotient:
-    """A formula divided by a number in floating point, on its way to Floor, Ceil or Cast."""
+    """A formula divided by a number in floating point. A later Floor, Ceil or Cast makes it a size again."""
 
     above: Size
     below: int
 
 
 def small(shape: Sequence[Size | None] | None) -> tuple[int, ...] | None:
-    """The shape, if it is all numbers and holds few enough elements to follow."""
+    """Return the shape if all dims are numbers and the tensor is small enough to track its elements."""
     dims = tuple(dim for dim in shape or () if isinstance(dim, int) and 0 <= dim <= MOST_ELEMENTS)
     return (
         dims if shape is not None and len(dims) == len(shape) and math.prod(dims) <= MOST_ELEMENTS else None
@@ -40,7 +40,7 @@ def small(shape: Sequence[Size | None] | None) -> tuple[int, ...] | None:
 
 
 def array(fact: Fact) -> Array | None:
-    """None for a tensor that is not small."""
+    """Return a small tensor's elements as an object array, or None if the tensor is not small."""
     if (shape := small(fact.shape)) is None:
         return None
     made = np.empty(math.prod(shape), object)
@@ -58,7 +58,7 @@ def flat(result: Any) -> tuple[Any, ...]:
 
 
 def converted(element: Any, dtype: str | None) -> Any:
-    """The element as that type holds it. None where it would wrap around or is not known."""
+    """Cast an element to a dtype. Return None if it would overflow or is not known."""
     if element is None:
         return None
     if isinstance(element, Quotient):

@@ -20,7 +20,7 @@ _FINEST_STEP = 1024
 
 
 def _truncated(a: Any, b: Any) -> Any:
-    """Integer Div rounds towards zero."""
+    """Divide as integer Div does, rounding towards zero."""
     signs = [1 if lowest(each) >= 0 else -1 if highest(each) <= 0 else 0 for each in (a, b)]
     if all(signs):
         return (a * signs[0]) // (b * signs[1]) * signs[0] * signs[1]
@@ -111,7 +111,7 @@ def _element(step: Step, *operands: Any) -> Any:
 
 
 def _in_floating_point(op_type: str, operands: tuple[Any, ...]) -> Any:
-    """Only what rounding cannot change: whole numbers, and one division or exact scaling."""
+    """Evaluate only what rounding cannot change: whole numbers, and one division or exact scaling."""
     a, b = operands[0], operands[-1]
     if isinstance(a, Quotient) and op_type in ("Floor", "Ceil"):
         return a.above // a.below if op_type == "Floor" else ceil_divide(a.above, a.below)
@@ -179,7 +179,7 @@ def _identity(step: Step) -> Outputs:
 
 @rule("", "PRelu")
 def _prelu(step: Step) -> Outputs:
-    """ONNX Runtime also broadcasts the input to the slope."""
+    """Broadcast the input and the slope in both directions, as ONNX Runtime does."""
     if step.opset < 7 or step.input(1).shape is None:
         return step.like(0)
     return Fact(step.dtype(0), step.broadcast(step.shape(0), step.shape(1)))

@@ -27,7 +27,7 @@ def _size(step: Step) -> Outputs:
 
 @rule("", "ConstantOfShape")
 def _constant_of_shape(step: Step) -> Outputs:
-    """The `value` attribute comes as a second input."""
+    """Infer ConstantOfShape. The caller passes the `value` attribute as a second input."""
     filler = step.input(1)
     if step.input(0).elements is None and small(step.input(0).shape) is None:
         step.needs_data = True
@@ -45,7 +45,7 @@ def _range(step: Step) -> Outputs:
     if all(isinstance(each, float) for each in (start, limit, delta)):
         counts = {math.ceil(converted(limit - start, dtype) / delta), math.ceil((limit - start) / delta)}
         counts.add(math.ceil(converted((limit - start) / delta, dtype)))
-        # Where the count hangs on rounding, runtimes differ.
+        # Where the count depends on rounding, runtimes differ.
         return Fact(dtype, (max(counts.pop(), 0) if len(counts) == 1 else None,))
     start, limit, delta = (
         int(x) if isinstance(x, float) and x.is_integer() else x for x in (start, limit, delta)

@@ -1,4 +1,4 @@
-"""Operators that pick elements out, or add some at the edges."""
+"""Operators that select elements or pad a tensor."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _slice(step: Step) -> Outputs:
 
 
 def _span(size: Size, start: Any, end: Any, stride: Any) -> tuple[Size | None, Size | None]:
-    """The first index and how many there are."""
+    """Return the first index of a slice and its number of elements."""
     if not isinstance(stride, int) or stride == 0:
         return None, None
     if stride > 0:

@@ -1,4 +1,4 @@
-"""Operators that keep the elements and arrange them anew."""
+"""Operators that rearrange elements without changing them."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _reshape(step: Step) -> Outputs:
 
 
 def _beside_zero(shape: Shape, closed: list[Size]) -> int | None:
-    """ONNX Runtime works out a -1 beside a 0 from the sizes that are not 0."""
+    """Resolve a -1 in a target shape that also has a 0. ONNX Runtime uses only the non-zero sizes."""
     if 0 not in shape or not all(isinstance(size, int) for size in (*shape, *closed)):
         return None
     total, taken = (math.prod(n for n in sizes if n and isinstance(n, int)) for sizes in (shape, closed))
@@ -74,7 +74,7 @@ def _beside_zero(shape: Shape, closed: list[Size]) -> int | None:
 
 
 def _assume_no_copy(step: Step, target: tuple[Any, ...], *, is_solved: bool) -> None:
-    """A computed size that turns out to be 0 copies the input's size on that axis, as a stored 0 does."""
+    """Assume that computed target sizes are not 0, since Reshape reads 0 as "copy the input's size"."""
     shape = step.input(0).shape
     for axis, size in enumerate(target if shape is None else target[: len(shape)]):
         if isinstance(size, Formula) and size.low >= 0 and (is_solved or not size.newest):
@@ -156,7 +156,7 @@ def _concat(step: Step) -> Outputs:
 
 
 def _assume_not_empty(step: Step, size: Size, shapes: list[Shape], axis: int) -> None:
-    """Concat's other parts need not agree with a size that only an empty part has."""
+    """Assume that the input that supplies `size` is not empty. If it is, Concat's other inputs may differ."""
     if any(shape[axis] != size and not newest(shape[axis]) for shape in shapes):
         for dim in next(shape for shape in shapes if shape[axis] == size):
             step.assume(dim)

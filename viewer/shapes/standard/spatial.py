@@ -17,7 +17,7 @@ _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "DeformConv": 1, "QLinearConv": 3}
 
 
 def _settings(step: Step, rank: int) -> list[tuple[int, int, int, int]]:
-    """For each spatial axis: stride, dilation, and the padding before and after."""
+    """Return the stride, dilation, and padding before and after, for each spatial axis."""
     pads = step.attribute("pads") if step.attribute("auto_pad") != "VALID" else None
     pads = pads or [0] * 2 * rank
     strides, dilations = (step.attribute(name) or [1] * rank for name in ("strides", "dilations"))
@@ -25,7 +25,7 @@ def _settings(step: Step, rank: int) -> list[tuple[int, int, int, int]]:
 
 
 def windows(step: Step, sizes: Shape, kernel: Sequence[Size]) -> list[Size | None]:
-    """How many times the kernel fits along each spatial axis."""
+    """Count the kernel's positions along each spatial axis."""
     counts: list[Size | None] = []
     for size, width, (stride, dilation, before, after) in zip(
         sizes, kernel, _settings(step, len(sizes)), strict=True
