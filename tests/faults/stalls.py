@@ -6,6 +6,7 @@ from pathlib import Path
 
 from viewer.edit import output, pieces, stripped
 from viewer.runtimes import loader
+from viewer.supervisor import parent
 
 _FOLDER = Path(os.environ["STALL"])
 _HANG = f"import ctypes; open({str(_FOLDER / 'stalled')!r}, 'w'); ctypes.PyDLL(None).sleep(60)"
@@ -22,7 +23,7 @@ def _write_half(parts, file):
 
 def _load_for_ever(self, path):
     self.close()
-    loader._BOOT = _HANG
+    parent._BOOT = _HANG
     return _start(self)
 
 

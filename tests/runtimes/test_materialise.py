@@ -10,7 +10,7 @@ from tests.build import model, node, save, tensor
 from tests.forms import zipped
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
-from viewer.runtimes import libraries
+from viewer.runtimes import libraries, runtime
 from viewer.runtimes.materialise import model_file
 
 WEIGHT = np.arange(3 * 4096, dtype=np.float32).reshape(3, 4096)
@@ -71,6 +71,6 @@ def test_openvino_is_imported_without_its_telemetry(tmp_path):
 
 
 def test_a_missing_runtime_names_its_install_command(monkeypatch):
-    monkeypatch.setattr(libraries, "find_spec", lambda name: None)
+    monkeypatch.setattr(runtime, "find_spec", lambda name: None)
     with pytest.raises(ViewerError, match="pip install openvino"):
         libraries.import_runtime("openvino")

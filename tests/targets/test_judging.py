@@ -17,6 +17,7 @@ from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 from viewer.runtimes import loader
 from viewer.shapes import refine_shapes
+from viewer.supervisor import parent
 from viewer.targets import judge, target_from_toml, target_named
 from viewer.targets.releases import ceilings_of
 
@@ -176,7 +177,7 @@ def test_a_runtime_that_crashes_or_hangs(trouble, expected, words, tmp_path, mon
         f"import os, time\n__version__ = '1'\ndef __getattr__(name):\n    if name == 'frontend': {trouble}\n"
         "    raise AttributeError(name)\n"
     )
-    monkeypatch.setattr(loader, "_BOOT", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {loader._BOOT}")
+    monkeypatch.setattr(parent, "_BOOT", f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {parent._BOOT}")
     monkeypatch.setenv("VIEWER_WORKER_SECONDS", "3" if expected == "unknown" else "60")
     verdict = judged(opened(model(RELU), tmp_path), "openvino")
     assert (verdict.verdict, words in verdict.summary) == (expected, True)

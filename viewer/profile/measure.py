@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,10 @@ from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Model, Node
 from viewer.profile.matching import Hints
 from viewer.run.stepper import BLAMED, NOISE
-from viewer.runtimes.libraries import import_runtime
-from viewer.runtimes.loader import NO_MEMORY
 from viewer.runtimes.materialise import model_file
-from viewer.runtimes.wording import reworded
+from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+from viewer.runtimes.wording import NO_MEMORY, reworded
 
-_FATAL_ONLY = 4
 _USUAL_RUNS = 10
 _ENOUGH_SECONDS = 20
 _LONGEST_REASON = 600
@@ -40,24 +39,20 @@ def measure(
     threads: int,
 ) -> tuple[str, Hints]:
     """The profile's text. With `runs` 0, a slow model gets fewer than usual."""
-    library = import_runtime("onnxruntime")
-    library.set_default_logger_severity(_FATAL_ONLY)
+    ONNX_RUNTIME.import_library()
     hints = Hints(names=_new_names(source.model))
-    options = library.SessionOptions()
-    options.enable_profiling = True
-    options.profile_file_prefix = str(folder / "profile")
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.load_model_format", "ONNX")
-    if not optimise:
-        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_DISABLE_ALL
     progress(0.05, "Loading the model in ONNX Runtime")
     with model_file(source, _renamed(source, hints) if hints.names else None) as path:
-
-        def load() -> Any:
-            providers = ["CPUExecutionProvider"]
-            return library.InferenceSession(str(path), options, providers=providers, enable_fallback=False)
-
-        session = _load_and_trace(load, options, folder, hints) if optimise else None
+        load = partial(
+            ONNX_RUNTIME.session,
+            str(path),
+            optimise=optimise,
+            spin=True,
+            enable_profiling=True,
+            profile_file_prefix=str(folder / "profile"),
+            intra_op_num_threads=threads,
+        )
+        session = _load_and_trace(load, folder, hints) if optimise else None
         try:
             session = session or load()
         except Exception as error:
@@ -101,17 +96,16 @@ def _renamed(source: Source, hints: Hints) -> ModelProto:
     return proto
 
 
-def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: Hints) -> Any:
+def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any:
     """Has the runtime save its optimised graph, whose values tell what a fused node replaced.
 
     None if that fails, as on a full disk: the profile can do without.
     """
     graph, weights = folder / "optimised.onnx", folder / "optimised.data"
-    options.optimized_model_filepath = str(graph)
-    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", weights.name)
+    config = {"session.optimized_model_external_initializers_file_name": weights.name}
     session = None
     with suppress(Exception):
-        session = load()
+        session = load(config=config, optimized_model_filepath=str(graph))
         nodes = read(graph).model.nodes
         counts = Counter(node.name for node in nodes)
         hints.results = {
@@ -119,7 +113,6 @@ def _load_and_trace(load: Callable[[], Any], options: Any, folder: Path, hints: 
             for node in nodes
             if counts[node.name] == 1
         }
-    options.optimized_model_filepath = ""
     for file in (graph, weights):
         with suppress(OSError):
             file.unlink()

@@ -25,10 +25,9 @@ from viewer.run.pieces import Pieces, reads, results, without_shape
 from viewer.run.seeds import Seeds
 from viewer.runtimes.exchange import outputs_of, type_proto
 from viewer.runtimes.expanding import refuse_excess
-from viewer.runtimes.libraries import import_runtime
-from viewer.runtimes.loader import NO_MEMORY
 from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
-from viewer.runtimes.wording import reworded
+from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+from viewer.runtimes.wording import NO_MEMORY, reworded
 from viewer.settings import MEGABYTE, Settings
 from viewer.shapes import refine_shapes
 from viewer.tensors.keys import held_by
@@ -36,7 +35,6 @@ from viewer.tensors.keys import held_by
 _STRETCH_BYTES = 32 << 20
 _STRETCH_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
-_FATAL_ONLY = 4
 BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
 NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
@@ -55,7 +53,7 @@ class RunFailure(Exception):
 class Stepper:
     def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
         """Runs only what `wanted` needs, if one is given."""
-        self._runtime = import_runtime("onnxruntime")
+        self._runtime = ONNX_RUNTIME.import_library()
         _require_weights(source)
         refuse_excess(source.model)
         main = source.model.main
@@ -82,7 +80,6 @@ class Stepper:
 
     def values(self) -> Iterator[tuple[Value, Any]]:
         """The inputs, then each node's results while its inputs are still `live`. Raises RunFailure."""
-        self._runtime.set_default_logger_severity(_FATAL_ONLY)
         yield from list(self.live.items())
         self._require_room()
         singly_until = 0
@@ -164,13 +161,9 @@ class Stepper:
             timer.cancel()
 
     def _session(self, model: str | bytes) -> Any:
-        options = self._runtime.SessionOptions()
-        options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # An arena outlives its results.
-        options.log_severity_level = _FATAL_ONLY
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return self._runtime.InferenceSession(
-            model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+        # A memory arena would keep its memory after the results are freed.
+        return ONNX_RUNTIME.session(
+            model, optimise=False, enable_cpu_mem_arena=False, enable_mem_pattern=False
         )
 
     def _failure(self, node: Node, error: Exception) -> RunFailure:

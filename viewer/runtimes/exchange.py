@@ -11,7 +11,6 @@ from onnx import TensorProto, TypeProto, helper, numpy_helper
 
 from viewer.formats.onnx.installed import require_dtype
 from viewer.ir.dtypes import DTYPES, byte_size
-from viewer.runtimes.libraries import import_runtime
 
 BEYOND_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
 """Finds such a type in NumPy's spelling and in the runtime's."""
@@ -25,8 +24,10 @@ def to_runtime(fed: Any) -> Any:
 
 def runtime_value(array: Any) -> Any:
     """An OrtValue with a copy of the array's elements."""
+    from onnxruntime import OrtValue  # The caller has a session, so the library is already imported.
+
     tensor = numpy_helper.from_array(array)
-    value = import_runtime("onnxruntime").OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
+    value = OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
     if content := tensor.raw_data:
         ctypes.memmove(value.data_ptr(), content, len(content))
     return value

@@ -1,6 +1,10 @@
-"""Plain words for the messages of ONNX Runtime that are too terse or too long to show."""
+"""Recognises the error messages of runtimes, and makes them fit to show to a user."""
 
+import os
 import re
+from pathlib import Path
+
+NO_MEMORY = re.compile(r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate memory|^MemoryError")
 
 _REWRITES = (
     (
@@ -19,7 +23,17 @@ _REWRITES = (
 )
 
 
+def without_paths(message: str, model: Path) -> str:
+    """Removes the model's folder from a message, so that it reveals none of this computer's paths."""
+    message = message.replace(f"Load model from {model} failed:", "")
+    for folder in (model.parent, model.parent.resolve()):
+        if folder != folder.parent:
+            message = message.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
+    return message
+
+
 def reworded(message: str) -> str:
+    """Replaces the messages of ONNX Runtime that are too short or too long to understand."""
     for pattern, words in _REWRITES:
         message = pattern.sub(words, message)
     return message

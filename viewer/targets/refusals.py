@@ -9,7 +9,8 @@ from onnx import SparseTensorProto
 
 from viewer.lint.finding import Finding, found, quoted
 from viewer.ops import schema_of
-from viewer.runtimes.loader import Kernel, Load
+from viewer.runtimes.loader import Load
+from viewer.runtimes.runtime import Kernel
 from viewer.runtimes.wording import reworded
 from viewer.targets.limits import blame
 from viewer.targets.probes import Failed

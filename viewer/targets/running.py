@@ -59,13 +59,13 @@ def try_running(
         return TrialRun(False, f", but a run{on} ran out of memory. {more}")
     summary, fix = f", but a run{on} failed. Other inputs may work.", _GIVE_INPUTS
     # Optimising fuses and renames nodes, and can itself be the cause.
-    if loader.name == "onnxruntime" and loader.load(path, optimise=False).result == "loaded":
+    if loader.runtime.can_skip_optimisation and loader.load(path, optimise=False).result == "loaded":
         again = loader.run(feeds.values, seconds)
         if again.result == "ran":
             summary, fix = f", but ran{on} only with optimisation off.", WITHOUT_OPTIMISING
-            return TrialRun(False, summary, _failure(run, title, _suspects(run, sites, loader.name), fix))
+            return TrialRun(False, summary, _failure(run, title, _suspects(run, sites, loader), fix))
         run = again if again.result == "refused" else run
-    suspects = _suspects(run, sites, loader.name)
+    suspects = _suspects(run, sites, loader)
     return TrialRun(False, summary, _failure(run, title, suspects, fix), suspects)
 
 
@@ -87,8 +87,9 @@ def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Fin
     return found("target-refusal", message, severity="warning", fix=fix)
 
 
-def _suspects(run: Load, sites: list[Site], runtime: str) -> tuple[Site, ...]:
-    return tuple(_failed_sites(run, sites) if runtime == "onnxruntime" else named_sites(run, sites))
+def _suspects(run: Load, sites: list[Site], loader: Loader) -> tuple[Site, ...]:
+    find = _failed_sites if loader.runtime.name == "onnxruntime" else named_sites
+    return tuple(find(run, sites))
 
 
 def _failed_sites(run: Load, sites: list[Site]) -> Iterator[Site]:

@@ -13,7 +13,7 @@ from viewer.errors import ViewerError
 from viewer.lint.finding import quoted
 from viewer.runtimes.libraries import TITLES
 
-_NAME = re.compile(r"(onnxruntime|openvino)(?:\s*==\s*v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:\.\*)?)?")
+_NAME = re.compile(r"([\w-]+)(?:\s*==\s*v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:\.\*)?)?")
 _OPERATOR = re.compile(r"[^\s,;]+")
 _KEYS = ("name", "opset", "min_opset", "max_opset", "max_ir", "operators")
 _HIGHEST_VERSION = 1_000_000
@@ -46,11 +46,12 @@ class Target:
 
 def target_named(name: str) -> Target:
     parts = _NAME.fullmatch(name.strip().lower())
-    if not parts or (parts[1] == "openvino" and parts[2]):
+    if not parts or parts[1] not in TITLES or (parts[2] and parts[1] != "onnxruntime"):
+        others = ", ".join(each for each in TITLES if each != "onnxruntime")
         raise ViewerError(
             "bad_request",
             f"{quoted(name)} is not a target. Name onnxruntime, one of its releases such as "
-            "onnxruntime==1.16, openvino, or a TOML file.",
+            f"onnxruntime==1.16, {others}, or a TOML file.",
         )
     runtime, release = parts[1], parts[2] or ""
     return Target(f"{TITLES[runtime]} {release}".strip(), runtime, release)

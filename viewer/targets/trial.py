@@ -9,7 +9,6 @@ from typing import NamedTuple
 from viewer.formats.onnx import Source
 from viewer.ir.sizes import Sizes
 from viewer.lint.finding import Finding, found
-from viewer.runtimes.libraries import TITLES
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import is_text, lacks_data, lacks_weights, model_file
 from viewer.scratch import scratch_folder
@@ -39,7 +38,7 @@ def try_target(
     source: Source, sites: list[Site], lowest: Lowest, sizes: Sizes | None, loader: Loader
 ) -> LoadResult:
     """With None for `sizes`, the model is only loaded."""
-    title = f"{TITLES[loader.name]} {loader.version}"
+    title = f"{loader.runtime.title} {loader.version}"
     is_own = can_load_in_place(source)
     if is_own:
         load = loader.load(source.path)
@@ -47,7 +46,7 @@ def try_target(
             return _run(source, sites, sizes, source.path, title, loader)
         if load.result != "refused":
             return _refused(source, sites, lowest, load, source.path, title, loader)
-    misplaced = list(location_findings(source, loader.name))
+    misplaced = list(location_findings(source, loader.runtime.name))
     if is_own and not misplaced and not lacks_data(source):
         return _refused(source, sites, lowest, load, source.path, title, loader)
     # The copy shows what else is wrong, or stands for a form that no runtime reads.
@@ -92,7 +91,7 @@ def _refused(
     summary = "It crashed on this model." if has_crashed else "It refused to load the model on the CPU."
     with scratch_folder() as scratch:
         prober = Prober(source, loader, scratch)
-        if loader.name != "onnxruntime":
+        if loader.runtime.name != "onnxruntime":
             findings = list(openvino_blame(load, title, sites))
         elif loader.load(path, optimise=False).result == "loaded":
             findings = [optimiser_blame(source, load, title, loader, scratch)]

@@ -20,7 +20,7 @@ def shared_process():
 @pytest.fixture
 def edit(tmp_path, monkeypatch, shared_process):
     """Runs the job and returns its report. The tests share one child process, which is slow to start."""
-    monkeypatch.setattr(process, "Process", lambda: shared_process)
+    monkeypatch.setattr(process, "CheckProcess", lambda: shared_process)
     monkeypatch.setattr(editing, "closing", nullcontext)
     monkeypatch.setattr(verifier, "closing", nullcontext)
 

@@ -165,5 +165,5 @@ def test_a_hang_is_a_verdict(edit, refusal, replacing, on_run):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal.")
 def test_a_crash_is_a_verdict(refusal, on_run):
-    on_run("out.onnx", lambda process: process._child.send_signal(signal.SIGSEGV))
+    on_run("out.onnx", lambda process: process._process._child.send_signal(signal.SIGSEGV))
     assert "The process crashed" in refusal(plain(), STORE_SHAPES)

@@ -1,63 +1,34 @@
-"""The process in which onnx checks a file and ONNX Runtime runs it. Requests and replies are pickles."""
+"""The process in which onnx checks a file and ONNX Runtime runs it."""
 
 from __future__ import annotations
 
 import os
-import pickle
 import re
 import sys
-import threading
 from pathlib import Path
-from queue import SimpleQueue
-from typing import IO, Any
+from typing import Any
 
 import onnx
 
-from viewer.errors import ViewerError
 from viewer.runtimes.exchange import outputs_of
-from viewer.runtimes.libraries import import_runtime
+from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+from viewer.runtimes.process import serve_calls
+from viewer.supervisor.child import Channel
 
-_FATAL_ONLY = 4
 _NO_RANK = re.compile(r"Field '(shape|type)' of '(type|value_info)' is required")
 
 
-def main() -> None:
-    # On Windows, a thread that waits on descriptor 0 blocks the loading of DLLs. Native code prints to 1.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    waiting: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
-    actions = _Actions()
-    replies.write(b"\nready\n")
-    replies.flush()
-    while True:
-        action, *arguments = waiting.get()
-        try:
-            reply = pickle.dumps(("ok", "", getattr(actions, action)(*arguments)))
-        except ViewerError as error:
-            reply = pickle.dumps(("unavailable", error.message, None))
-        except UnicodeDecodeError as error:  # The message quoted a name that is not UTF-8.
-            reply = pickle.dumps(("refused", error.object.decode(errors="replace"), None))
-        except Exception as error:  # Neither library has one class for its errors.
-            words = "MemoryError" if isinstance(error, MemoryError) else str(error) or type(error).__name__
-            reply = pickle.dumps(("refused", words, None))
-        replies.write(reply)
-        replies.flush()
-
-
-def _listen(requests: IO[bytes], waiting: SimpleQueue[Any]) -> None:
-    try:
-        while True:
-            waiting.put(pickle.load(requests))
-    finally:
-        os._exit(0)
+def serve(channel: Channel) -> None:
+    serve_calls(channel, _Actions())
 
 
 class _Actions:
     def __init__(self) -> None:
         self._opened: tuple[str, bool] | None = None
         self._session: Any = None
+
+    def ping(self) -> None:
+        """Does nothing. The reply tells the parent that the imports are done."""
 
     def check(self, path: str) -> bool:
         """Raises what the full check finds. Returns whether every input and output declares its rank."""
@@ -75,17 +46,7 @@ class _Actions:
         if self._opened == (path, optimised):
             return
         self._opened = self._session = None  # One model in memory at a time.
-        runtime = import_runtime("onnxruntime")
-        runtime.set_default_logger_severity(_FATAL_ONLY)
-        options = runtime.SessionOptions()
-        if not optimised:
-            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = _FATAL_ONLY
-        options.add_session_config_entry("session.load_model_format", "ONNX")
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = runtime.InferenceSession(
-            path, options, providers=["CPUExecutionProvider"], enable_fallback=False
-        )
+        self._session = ONNX_RUNTIME.session(path, optimise=optimised)
         self._opened = path, optimised
 
     def run(self, path: str, optimised: bool, feed: dict[str, Any], is_random: bool) -> dict[str, Any]:

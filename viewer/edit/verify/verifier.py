@@ -11,7 +11,7 @@ from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.outputs import AddOutput
 from viewer.edit.verify.batches import batch_axes, batch_fault, wrong_rank
 from viewer.edit.verify.pairs import NotComparable, pair_of
-from viewer.edit.verify.process import CheckProcess, CheckResult
+from viewer.edit.verify.process import CheckProcess
 from viewer.edit.verify.results import OutputComparison, compare
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.trials import trials
@@ -20,6 +20,7 @@ from viewer.errors import ViewerError, install_command
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted
 from viewer.runtimes.libraries import is_installed
+from viewer.runtimes.process import CallResult
 from viewer.terminal import terminal_text
 
 _MOST_DOUBTS = 3
@@ -98,7 +99,7 @@ class _Verifier:
         pairs = zip(reversed(self._steps), reversed(self._versions[:-1]), strict=True)
         return next((step for step, before in pairs if is_sound(before)), None)
 
-    def _fault(self, words: str, outcome: CheckResult, step: EditStep | None, is_asked: bool) -> None:
+    def _fault(self, words: str, outcome: CallResult, step: EditStep | None, is_asked: bool) -> None:
         if step and not is_asked:
             raise _failure(f"{words}: {outcome.message}")
         if step:

@@ -9,13 +9,14 @@ from typing import Any
 
 from onnx import ModelProto
 
-from viewer.edit.verify.process import CheckProcess, CheckResult
+from viewer.edit.verify.process import CheckProcess
 from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Node
 from viewer.runtimes.expanding import excess
 from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
+from viewer.runtimes.process import CallResult
 from viewer.shapes import refine_shapes
 
 _MOST_ITERATIONS = 1_000_000
@@ -61,17 +62,17 @@ class Version:
         return lacks_weights(self.source) or lacks_data(self.source)
 
     @cached_property
-    def checked(self) -> CheckResult:
+    def checked(self) -> CallResult:
         """By onnx's full check, with zeros for missing weights. The value is false for an unknown rank."""
         return self._ask("check")
 
     @cached_property
-    def loaded(self) -> CheckResult:
+    def loaded(self) -> CallResult:
         """By ONNX Runtime with its default settings."""
         return self._use_runtime("load", True)
 
     @cached_property
-    def _loaded_as_it_is(self) -> CheckResult:
+    def _loaded_as_it_is(self) -> CallResult:
         return self._use_runtime("load", False)
 
     @property
@@ -80,13 +81,13 @@ class Version:
         return self._loaded_as_it_is.result == "refused" and self.loaded.is_ok
 
     @property
-    def runnable(self) -> CheckResult:
+    def runnable(self) -> CallResult:
         """Loaded as for a run."""
         return self.loaded if self.needs_optimising else self._loaded_as_it_is
 
     def run(
         self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None
-    ) -> CheckResult:
+    ) -> CallResult:
         """The value has the outputs by name."""
         if not self.runnable.is_ok:
             return self.runnable
@@ -106,14 +107,14 @@ class Version:
         counts = map(refine_shapes(self.source).runs, bodies) if bodies else ()
         return max((count for count in counts if isinstance(count, int)), default=0)
 
-    def _use_runtime(self, action: str, *arguments: object) -> CheckResult:
+    def _use_runtime(self, action: str, *arguments: object) -> CallResult:
         if self.lacks_weights:
-            return CheckResult("unavailable", "Some weights are missing.")
+            return CallResult("unavailable", "Some weights are missing.")
         return self._ask(action, *arguments)
 
-    def _ask(self, action: str, *arguments: object) -> CheckResult:
+    def _ask(self, action: str, *arguments: object) -> CallResult:
         if problem := excess(self.source.model):
-            return CheckResult("unavailable", problem)
+            return CallResult("unavailable", problem)
         try:
             outcome = self.process.ask(action, self._path(), *arguments)
             if outcome.result == "refused" and self._tries_own_file and _has_data_files(self.source):
@@ -123,7 +124,7 @@ class Version:
         except ViewerError as error:
             if error.code != "cannot_write":
                 raise
-            return CheckResult("unavailable", error.message)
+            return CallResult("unavailable", error.message)
         return outcome
 
     def _path(self) -> Path:

@@ -1,0 +1,55 @@
+"""The adapter for OpenVINO."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+from viewer.runtimes.runtime import LoadedModel, Runtime
+
+# `import openvino` imports its converter, which at once writes an id to the home folder and sends an
+# event. No variable turns that off, but the import succeeds without the converter.
+_TELEMETRY_MODULES = ("openvino.tools.ovc", "openvino_telemetry")
+_UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFrameworkNode")
+
+
+class OpenVino(Runtime):
+    name, title = "openvino", "OpenVINO"
+
+    def import_library(self) -> Any:
+        sys.modules.update(dict.fromkeys(_TELEMETRY_MODULES))  # type: ignore[arg-type]
+        return super().import_library()
+
+    def load(self, path: str, optimise: bool) -> LoadedModel:
+        frontend = self._frontend()
+        compiled = self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
+
+        def run(inputs: dict[str, Any]) -> object:
+            # OpenVINO drops unused inputs, and an input may have several names.
+            names = (name for port in compiled.inputs for name in port.get_names())
+            return compiled({name: inputs[name] for name in names if name in inputs})
+
+        return run
+
+    def unconverted_outputs(self, path: str) -> list[str]:
+        names: list[str] = []
+        with suppress(Exception):  # The text of the refusal still names the operators.
+            frontend = self._frontend()
+            pending = [frontend.convert_partially(frontend.load(path))]
+            while pending:
+                for operation in pending.pop().get_ordered_ops():
+                    kind = operation.get_type_name()
+                    if kind in _UNCONVERTED:
+                        names += [name for output in operation.outputs() for name in output.get_names()]
+                    elif kind == "If":
+                        pending += [operation.get_then_body(), operation.get_else_body()]
+                    elif kind in ("Loop", "TensorIterator"):
+                        pending.append(operation.get_function())
+        return names
+
+    def _frontend(self) -> Any:
+        return self.import_library().frontend.FrontEndManager().load_by_framework("onnx")
+
+
+OPENVINO = OpenVino()
