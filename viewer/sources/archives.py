@@ -17,6 +17,7 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -35,31 +36,42 @@ _DAMAGE = (
 _UTF8_NAME = 0x800
 
 
+@dataclass(frozen=True)
+class ArchiveMember(DataFile):
+    """A ByteSource for one unpacked member. Its bytes begin at `start` in the archive's temporary file."""
+
+    unpacked = True
+
+    archive: Archive
+    start: int
+
+    def _read(self, offset: int, length: int) -> bytes:
+        self.archive.file.seek(self.start + offset)
+        return self.archive.file.read(max(0, min(length, self.size - offset)))
+
+    def _map(self) -> mmap.mmap:
+        return mmap.mmap(self.archive.file.fileno(), self.size, access=mmap.ACCESS_READ, offset=self.start)
+
+
 class Archive:
     def __init__(self, path: Path, kind: str) -> None:
         self.members: dict[str, DataFile] = {}
         """The regular files, by their path inside. Links, and paths that lead out, are left out."""
         self._path = path
+        self._revision = DataFile.of(path, path.stat()).revision
         self._limits = Settings.from_environment()
         self._unpacked = 0
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        close = weakref.finalize(self, self._file.close)
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        close = weakref.finalize(self, self.file.close)
         try:
             {"zip": self._unzip, "gzip": self._gunzip, "tar": self._untar}[kind]()
-            self._file.flush()
+            self.file.flush()
         except _DAMAGE:
             close()
             raise self._refusal("is a damaged archive, or is cut short. Download or pack it again.") from None
         except BaseException:
             close()
             raise
-
-    def read(self, offset: int, length: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(length)
-
-    def fileno(self) -> int:
-        return self._file.fileno()
 
     def _unzip(self) -> None:
         with zipfile.ZipFile(self._path) as archive:
@@ -105,18 +117,18 @@ class Archive:
     def _add(self, name: str, content: IO[bytes], likely_size: int) -> None:
         if (inside := relative_location(name)) is None:
             return
-        start = self._file.seek(0, os.SEEK_END)
+        start = self.file.seek(0, os.SEEK_END)
         if likely_size > MEGABYTE:
             # So that it can be mapped.
-            start = self._file.seek(start + -start % mmap.ALLOCATIONGRANULARITY)
+            start = self.file.seek(start + -start % mmap.ALLOCATIONGRANULARITY)
         size = 0
         while chunk := content.read(MEGABYTE):
             size += len(chunk)
             self._allow(self._unpacked + size)
-            self._file.write(chunk)
+            self.file.write(chunk)
             send_heartbeat()
         self._unpacked += size
-        self.members[inside] = DataFile(Path(inside), size, 0, self, start)
+        self.members[inside] = ArchiveMember(Path(inside), size, self._revision, self, start)
 
     def _allow(self, size: int, count: int = 0) -> None:
         if size > self._limits.unpacked_mb * MEGABYTE:

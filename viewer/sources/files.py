@@ -1,48 +1,65 @@
-"""The files that hold tensor bytes: the model's own, and its external data."""
+"""Read byte ranges of files on disk: the model file and its external data files."""
 
 from __future__ import annotations
 
+import mmap
 import os
 import posixpath
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, Protocol
+from typing import ClassVar
 
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
 
 _WEIGHTS_READ = 1 << 14
-"""Bytes. Shorter reads may be those of inference going round in circles."""
+"""A read of more bytes than this sends a heartbeat. Shorter reads may come from an endless loop."""
 
 
-class Unpacked(Protocol):
-    """The file that holds all of an archive's members."""
+@dataclass(frozen=True)
+class DataFile:
+    """A ByteSource for a file as it was when the model was opened. Each read opens the file again."""
 
-    def read(self, offset: int, length: int) -> bytes: ...
-    def fileno(self) -> int: ...
-
-
-class DataFile(NamedTuple):
-    """A file as it was when the model was read. It is opened anew for each read."""
+    unpacked: ClassVar[bool] = False
+    """True for a member of an archive, whose `path` is not a path on disk."""
 
     path: Path
     size: int
-    modified: int
-    unpacked: Unpacked | None = None
-    """For an archive's member, where it lies, from `start` on. Its path is then not one on disk."""
-    start: int = 0
+    revision: str
 
-    @classmethod
-    def of(cls, path: Path, status: os.stat_result) -> DataFile:
-        return cls(path, status.st_size, status.st_mtime_ns)
+    @staticmethod
+    def of(path: Path, status: os.stat_result) -> DataFile:
+        return DataFile(path, status.st_size, f"{status.st_size:x}-{status.st_mtime_ns:x}")
 
     def read(self, offset: int, length: int) -> bytes:
-        """Raises ViewerError("changed") rather than give bytes of another revision."""
+        """Read a byte range. Raise ViewerError("changed") instead of returning bytes of another revision."""
         if length > _WEIGHTS_READ:
             send_heartbeat()
-        if self.unpacked:
-            return self.unpacked.read(self.start + offset, max(0, min(length, self.size - offset)))
+        return self._read(offset, length)
+
+    @contextmanager
+    def contents(self) -> Iterator[bytes | mmap.mmap]:
+        """Yield all the bytes, memory-mapped where possible so that unused weights are never read."""
+        try:
+            mapped = self._map()
+        except (OSError, ValueError):
+            # Some file systems cannot map files, and a small member may start in the middle of a page.
+            mapped = None
+        if mapped is None:
+            yield self.read(0, self.size)
+        else:
+            with mapped:
+                self.read(0, 0)  # This fails if the file has changed.
+                yield mapped
+
+    def _map(self) -> mmap.mmap:
+        with self.path.open("rb") as file:
+            return mmap.mmap(file.fileno(), self.size, access=mmap.ACCESS_READ)
+
+    def _read(self, offset: int, length: int) -> bytes:
         try:
             with self.path.open("rb") as file:
                 file.seek(offset)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Protocol
 
@@ -11,21 +11,23 @@ import numpy as np
 
 from viewer.formats.onnx.fields import text
 from viewer.ir.dtypes import BITS
+from viewer.sources import ByteSource
 from viewer.tensors.elements import Array, Elements, Work, damaged, numpy_type
 
 
 class RawElements(Elements):
-    def __init__(self, dtype: str, shape: Sequence[int], fetch: Callable[[int, int], bytes]) -> None:
-        """`fetch` takes an offset and a length."""
+    """Elements that are stored as raw little-endian bytes, from `offset` on."""
+
+    def __init__(self, dtype: str, shape: Sequence[int], source: ByteSource, offset: int) -> None:
         super().__init__(dtype, shape)
-        self._fetch = fetch
+        self._source, self._offset = source, offset
 
     def read(self, start: int, stop: int) -> Array:
         bits = BITS[self.dtype]
         # Four elements of any width end on a whole byte.
         aligned = start - start % 4
         first, last = aligned * bits // 8, (stop * bits + 7) // 8
-        data = np.frombuffer(self._fetch(first, last - first), np.uint8)
+        data = np.frombuffer(self._source.read(self._offset + first, last - first), np.uint8)
         if bits < 8:
             codes = _unpacked(data, bits)
         elif _is_coded(self.dtype):

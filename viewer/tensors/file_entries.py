@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
 from viewer.formats.onnx import wire
-from viewer.sources.files import DataFile
+from viewer.sources import ByteSource
 from viewer.tensors.elements import Array, Work, damaged
 
 _BLOCK_BYTES = 1 << 16
@@ -21,7 +21,7 @@ _MALFORMED = "its stored entries are malformed"
 
 
 class FileEntries:
-    def __init__(self, file: DataFile, field: str, spans: Sequence[wire.Span]) -> None:
+    def __init__(self, file: ByteSource, field: str, spans: Sequence[wire.Span]) -> None:
         self._file = file
         self._field = field
         self._waiting = [span for span in reversed(spans) if span.length]

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from viewer.errors import ViewerError
 from viewer.ir import Attribute, Calls, Keys, Node, Tensor, Value
+from viewer.ir.constants import LITERAL_TYPES, attribute_data, constant_data
 from viewer.ir.keys import escape
 from viewer.ir.wiring import trace_reference
 
 WITHIN = ">>"
-_PLAIN = frozenset(("float", "floats", "int", "ints", "string", "strings"))
 _LISTS_OF_TENSORS = ("tensors", "sparse_tensors")
 _SHORT_LIST = 12
 
@@ -32,13 +32,8 @@ class Located(NamedTuple):
 
 
 def held_by(value: Value, calls: Calls = ()) -> Held | None:
-    """What an initializer stores, or the Constant that makes the value."""
-    if value.initializer is not None:
-        return value.initializer
-    node = value.producer
-    if node is None or not _is_constant(node) or len(node.attributes) != 1:
-        return None
-    return _held(trace_reference(node.attributes[0], node, calls)[0])
+    """Return the data that the file stores for a value, including the default of an input."""
+    return constant_data(value, calls, defaults="always")
 
 
 def value_key(keys: Keys, value: Value, calls: Calls) -> str:
@@ -55,7 +50,7 @@ def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: Calls) ->
         return ""
     if found.type in _LISTS_OF_TENSORS:
         return f"{key}{escape(attribute.name)}{WITHIN}0"
-    is_long = found.type in _PLAIN and found.type.endswith("s") and len(found.value) > _SHORT_LIST
+    is_long = found.type in LITERAL_TYPES and found.type.endswith("s") and len(found.value) > _SHORT_LIST
     return key + escape(attribute.name) if is_long or isinstance(found.value, Tensor) else ""
 
 
@@ -68,7 +63,7 @@ def locate(keys: Keys, key: str) -> Located:
         if isinstance(part, Node) and escape(attribute.name) == within[0]:
             found = trace_reference(attribute, part, calls)[0]
             name = f"{part.name or part.op_type}.{attribute.name}"
-            if held := _held(found):
+            if held := attribute_data(found):
                 return Located(name, held)
             tensors = found.value or () if found and found.type in _LISTS_OF_TENSORS else ()
             for position, tensor in enumerate(tensors):
@@ -82,11 +77,3 @@ def locate(keys: Keys, key: str) -> Located:
 
 def _is_constant(node: Node) -> bool:
     return node.is_constant and node.function is None
-
-
-def _held(attribute: Attribute | None) -> Held | None:
-    if attribute is None or attribute.value is None:
-        return None
-    if isinstance(attribute.value, Tensor):
-        return attribute.value
-    return attribute if attribute.type in _PLAIN else None

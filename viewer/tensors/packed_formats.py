@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from viewer.ir import Calls, Node, Tensor, Value
+from viewer.ir import Calls, Node, Tensor
 from viewer.ir.wiring import attribute_seen_from
 from viewer.shapes.calls import constant_tensor
 
@@ -65,10 +65,10 @@ class Reader(NamedTuple):
         return found if isinstance(found, int) and found > 0 else default
 
     def stored(self, slot: int) -> Tensor | None:
-        value = _input(self.node, slot)
+        value = self.node.input(slot)
         for call in reversed(self.calls):
             if value and call.function and value in call.function.inputs:
-                value = _input(call, call.function.inputs.index(value))
+                value = call.input(call.function.inputs.index(value))
         return constant_tensor(value) if value else None
 
     def product(self, slot: int) -> int:
@@ -81,10 +81,6 @@ def packing(reader: Reader) -> Packing | None:
     """None when the operand is not packed."""
     slots, rule = _RULES.get((reader.node.domain, reader.node.op_type), ((), None))
     return rule(reader) if rule and reader.slot in slots else None
-
-
-def _input(node: Node, slot: int) -> Value | None:
-    return node.inputs[slot] if slot < len(node.inputs) else None
 
 
 def _product(sizes: Any) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from viewer.ir import Attribute, Node, Tensor, Value
+from viewer.ir.constants import constant_data, skip_copies
 from viewer.ir.dtypes import DTYPES
-from viewer.tensors.keys import held_by
 
 _DOMAINS = ("", "com.microsoft")
 _FARTHEST = 6
@@ -77,7 +77,7 @@ def _of_reader(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Qua
         scale, zero_slot, axis = _scale_after(node), 3, -1 if kind == "MatMulInteger" else None
     elif (kind, slot) in _SLOTS:
         scale_slot, zero_slot, axis = _SLOTS[kind, slot]
-        scale = _constant(_input(node, scale_slot))
+        scale = _constant(node.input(scale_slot))
     else:
         return None
     if kind == "DequantizeLinear":
@@ -85,7 +85,7 @@ def _of_reader(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Qua
         axis = None if node.domain and not node.attribute("axis") else _number(node, "axis", 1)
     elif (kind, slot) == ("QGemm", 3) and _number(node, "transB", 0):
         axis = 0
-    zero = _constant(given := _input(node, zero_slot))
+    zero = _constant(given := node.input(zero_slot))
     if scale is None or (given is not None and zero is None):
         return None
     dtype = DTYPES.get(_number(node, "output_dtype", 0))
@@ -109,7 +109,7 @@ def _scale_after(node: Node) -> Value | None:
 
     The input's scale must come from the node that quantised the input: any other factor could be anything.
     """
-    data = _input(node, 0)
+    data = node.input(0)
     quantiser = data.producer if data else None
     cast = _only_reader(node, "Cast")
     product = cast and _only_reader(cast, "Mul")
@@ -125,10 +125,6 @@ def _scale_after(node: Node) -> Value | None:
 def _kind(node: Node) -> str:
     is_plain = node.domain in _DOMAINS and node.function is None
     return node.op_type if is_plain and not any(each.reference for each in node.attributes) else ""
-
-
-def _input(node: Node, slot: int) -> Value | None:
-    return node.inputs[slot] if slot < len(node.inputs) else None
 
 
 def _other_input(node: Node, known: Value | None) -> Value | None:
@@ -155,15 +151,13 @@ def _transposed(node: Node, axes: Axes) -> Axes:
 
 
 def _constant(value: Value | None) -> Value | None:
-    """The stored value behind it. An input's default may be replaced, so it does not count."""
-    for _ in range(_FARTHEST):
-        if value is not None and value.producer is not None and _kind(value.producer) == "Identity":
-            value = _input(value.producer, 0)
-    return value if value is not None and not value.is_input and held_by(value) else None
+    """Return the stored value behind any Identity nodes. An input default does not count."""
+    value = skip_copies(value, _FARTHEST)
+    return value if value and constant_data(value, defaults="never") else None
 
 
 def _shape(value: Value) -> tuple[int, ...]:
-    held = held_by(value)
+    held = constant_data(value, defaults="never")
     if isinstance(held, Attribute) and held.type.endswith("s"):
         return (len(held.value),)
     return held.shape if isinstance(held, Tensor) else ()

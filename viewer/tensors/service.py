@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache
 
 from viewer.errors import ViewerError
 from viewer.tensors import answers
@@ -59,7 +60,7 @@ class TensorService:
         """`find` gives the subject for a key. `revision` differs whenever the elements might."""
         self._find = lru_cache(kept)(find)
         self._revision = revision
-        self._tasks: dict[TensorRequest, _Task] = {}
+        self._tasks: LRUCache[TensorRequest, _Task] = LRUCache(_TASKS_KEPT)
 
     def answer(self, asked: dict[str, str]) -> dict[str, Any]:
         """Until the answer is whole it is `{"progress": share}`, and the question is to be asked again."""
@@ -92,8 +93,6 @@ class TensorService:
         task.advance(_STEP_SECONDS)
         if task.result is None or question.part != "grid":
             self._tasks[question] = task
-        if len(self._tasks) > _TASKS_KEPT:
-            del self._tasks[next(iter(self._tasks))]
         return task
 
     def _work(self, asked: TensorRequest) -> Work[Any]:

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from viewer.errors import ViewerError
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.ir import Keys, Tensor, Value
+from viewer.ir.constants import constant_data
 from viewer.ir.dtypes import BITS
 from viewer.ir.text import bytes_text
 from viewer.tensors.elements import Elements, Work, numpy_type
-from viewer.tensors.keys import held_by, locate
+from viewer.tensors.keys import locate
 from viewer.tensors.quantisation import find_quantisation
 from viewer.tensors.real import RealElements
 from viewer.tensors.sparse import SparseElements
@@ -36,7 +37,7 @@ class TensorView:
             self.real = None
 
 
-def stored_subject(source: Source, keys: Keys, key: str) -> TensorView:
+def stored_subject(source: Document, keys: Keys, key: str) -> TensorView:
     name, held, value, _, siblings = locate(keys, key)
     elements, notes = stored_elements(source, held), []
     if isinstance(held, Tensor):
@@ -50,7 +51,7 @@ def stored_subject(source: Source, keys: Keys, key: str) -> TensorView:
     return TensorView(name, elements, real, tuple(notes), siblings)
 
 
-def _real(source: Source, value: Value, stored: Elements) -> RealElements | None:
+def _real(source: Document, value: Value, stored: Elements) -> RealElements | None:
     is_quantised = numpy_type(stored.dtype).kind in "iu" or (
         _is_float(stored.dtype) and BITS[stored.dtype] <= 8
     )
@@ -59,7 +60,7 @@ def _real(source: Source, value: Value, stored: Elements) -> RealElements | None
     how = find_quantisation(value, stored.shape)
     if how is None:
         return None
-    helds = (part and held_by(part) for part in (how.scale, how.zero_point))
+    helds = (part and constant_data(part, defaults="always") for part in (how.scale, how.zero_point))
     scale, zero = (stored_elements(source, held) if held else None for held in helds)
     if scale is None or not _is_float(scale.dtype) or not _is_float(how.dtype or scale.dtype):
         return None

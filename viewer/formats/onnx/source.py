@@ -1,10 +1,11 @@
-"""A model as read: its protobuf without the large payloads, and where those lie."""
+"""A parsed ONNX file: its protobuf without the large tensor payloads, and where those are in the file."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+from viewer.formats.document import Document, TensorBytes
 
 if TYPE_CHECKING:
     from onnx import (
@@ -18,22 +19,22 @@ if TYPE_CHECKING:
 
     from viewer.formats.onnx.graphs import Protos
     from viewer.formats.onnx.tensors import Tensors
-    from viewer.ir import Graph, Model, Node, Tensor
+    from viewer.ir import Graph, Node, Tensor
 
 
 @dataclass(eq=False, repr=False)
-class Source:
-    path: Path
-    file_size: int
+class Source(Document):
+    capabilities = frozenset({"onnx"})
+
     proto: ModelProto
     """A tensor whose payload was left out is marked external: see `tensors.payload`."""
-    model: Model
     tensors: Tensors
     protos: Protos
-    member: str = ""
-    """For an archive, the path in it of the file that was read."""
     encoding: str = "text"
     """The binary message that the file holds (model, graph, tensor or sequence), or else "text"."""
+
+    def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
+        return self.tensors.raw_bytes(tensor)
 
     @property
     def missing_files(self) -> list[str]:

@@ -10,12 +10,14 @@ from google.protobuf.message import DecodeError
 from onnx import SparseTensorProto, TensorProto
 
 from viewer.errors import ViewerError
+from viewer.formats.document import TensorBytes
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.elements import decode
 from viewer.formats.onnx.fields import pairs, text
 from viewer.ir import Element, Storage, Tensor
 from viewer.ir.dtypes import DTYPES, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT, LEFT_OUT_LOCATION
+from viewer.sources import MemoryBytes
 from viewer.sources.files import DataFile, ExternalFiles
 
 _INSIDE = Storage()
@@ -75,6 +77,23 @@ class Tensors:
         """Where in the model's own file the data lies that the scan left out of this tensor."""
         entries = proto.external_data
         return self._by_mark.get(entries[-1].value) if entries else None
+
+    def raw_bytes(self, tensor: Tensor) -> TensorBytes | None:
+        """Locate a dense tensor's raw data, or return None if its elements are in a typed field."""
+        proto, storage = self.protos[tensor], tensor.storage
+        if tensor.dtype == "string" or isinstance(proto, SparseTensorProto):
+            return None
+        if storage.kind == "external":
+            file = self.files.find(storage.location)
+            return (
+                None if isinstance(file, str) else TensorBytes(file, storage.offset or 0, tensor.nbytes or 0)
+            )
+        if (spans := self.payload(proto)) and spans[0].field == wire.RAW_DATA:
+            return TensorBytes(self.own, spans[0].offset, spans[0].length)
+        if not proto.HasField("raw_data"):
+            return None
+        data = MemoryBytes(proto.raw_data)
+        return TensorBytes(data, 0, data.size)
 
     def filled(self, proto: TensorProto, storage: Storage) -> TensorProto | None:
         """The tensor with all its data in memory, or None if that cannot be read."""

@@ -26,7 +26,7 @@ _VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
 _WIDTHS = {_FIXED32: 4, _FIXED64: 8}
 # TensorProto's fields for data, each with the wire type of one element.
 _DATA_FIELDS = {4: _FIXED32, 5: _VARINT, 6: _SIZED, 7: _VARINT, 9: _SIZED, 10: _FIXED64, 11: _VARINT}
-STRING_DATA, _RAW_DATA = 6, 9
+STRING_DATA, RAW_DATA = 6, 9
 _DATA_LOCATION = 14
 _DEFAULT_LOCATION = bytes([_DATA_LOCATION << 3, 0])
 _SAID_DEFAULT = f"{MARK}said-default"
@@ -183,7 +183,7 @@ class _Scanner:
                 return data[start:end]
             if field not in _DATA_FIELDS or tag & 7 not in (_SIZED, _DATA_FIELDS[field]):
                 kept.append(data[record:at])
-            elif data[record] != tag or (spans and (field != spans[0].field or field == _RAW_DATA)):
+            elif data[record] != tag or (spans and (field != spans[0].field or field == RAW_DATA)):
                 # An overlong tag, data in two fields, or raw data that replaces other raw data.
                 return data[start:end]
             elif tag & 7 == _SIZED and field != STRING_DATA:

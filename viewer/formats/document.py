@@ -1,0 +1,61 @@
+"""The interface of a model file format: a `Format` parses a `ModelFile` into a `Document`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from viewer.ir import Model, Tensor
+    from viewer.sources import ByteSource
+    from viewer.sources.files import DataFile, ExternalFiles
+
+Capability = Literal["onnx"]
+"""What a document offers besides the plain model. With "onnx", it holds an ONNX ModelProto."""
+
+
+class ModelFile(NamedTuple):
+    """A file that is ready to be parsed. For an archive, `content` is the model inside it."""
+
+    path: Path
+    size: int
+    content: DataFile
+    external: ExternalFiles
+    """Finds the data files that the model names."""
+    member: str
+    """The model's path inside the archive. Empty if the file is not an archive."""
+
+
+class TensorBytes(NamedTuple):
+    """The byte range that holds a tensor's elements, little-endian and in row-major order."""
+
+    source: ByteSource
+    offset: int
+    length: int
+
+
+@dataclass(eq=False, repr=False)
+class Document(ABC):
+    """A parsed model file. Its weights stay in the file until they are read."""
+
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
+
+    path: Path
+    file_size: int
+    member: str
+    """The model's path inside the archive. Empty if the file is not an archive."""
+    model: Model
+
+    @abstractmethod
+    def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
+        """Locate the data of a dense tensor, or return None if it is not stored as raw bytes."""
+
+
+class Format(NamedTuple):
+    accepts: Callable[[str, bytes], bool]
+    """Decides whether to parse a file, from the kind that `sniff` detected and the file's first bytes."""
+    parse: Callable[[ModelFile], Document]
+    """Parses a file without reading its weights, or raises ViewerError("unreadable")."""
