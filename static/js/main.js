@@ -7,7 +7,7 @@ import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
 
 /**
- * What the template hands over.
+ * The data that the HTML template passes to the page.
  * @typedef {object} Boot
  * @property {{id: string, name: string} | null} model
  * @property {{code: string, message: string} | null} error

@@ -187,13 +187,13 @@ def test_colours_are_summed_on_closed_boxes_and_follow_the_sizes(driver, page, s
     expect(page.locator("#legend")).to_contain_text("20.0 K")
     assert coloured(page, "compute") == {"stem": "2.00 K", "layers.0-3": "20.0 K", "head": "1.00 K"}
 
-    (pile,) = driver.boxes(stacked=True)
-    corner = pile["x"] + pile["w"] - 12, pile["y"] + 21
+    (stack,) = driver.boxes(stacked=True)
+    corner = stack["x"] + stack["w"] - 12, stack["y"] + 21
     hottest = page.evaluate("() => getComputedStyle(document.body).getPropertyValue('--heat-high')")
     assert driver.colour_at(*corner) == hottest
     page.evaluate("() => viewer.stage.move({...viewer.stage.camera, zoom: 0.3})")
     driver.wait()
-    assert driver.colour_at(pile["x"] + 5, pile["y"] + pile["h"] - 8) == hottest
+    assert driver.colour_at(stack["x"] + 5, stack["y"] + stack["h"] - 8) == hottest
 
     page.get_by_role("button", name="Export").click()
     image = saved(page, page.get_by_role("menuitem", name=re.compile("SVG")))
@@ -234,7 +234,7 @@ def test_a_call_is_counted_once_whether_closed_or_open(driver, page, server, tmp
     assert coloured(page, "compute") == {"Block": "30", "MatMul": "30"}
 
 
-def test_a_one_file_page_has_the_answers_of_the_original(new_driver, path):
+def test_standalone_html_has_the_answers_of_the_original(new_driver, path):
     output = path.with_suffix(".html")
     output.write_bytes(one_file_page(read(path), sizes=Sizes((("batch", 2),), ())))
     driver = new_driver(offline=True)

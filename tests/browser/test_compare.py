@@ -51,7 +51,7 @@ def test_drop_compare_step_swap_and_share(driver, new_driver, server, tmp_path):
     expect(sides).to_contain_text("1 of 200")
 
     page.click("#export-button")
-    expect(page.get_by_role("menuitem", name="One-file page")).to_have_count(0)
+    expect(page.get_by_role("menuitem", name="Standalone HTML")).to_have_count(0)
     with page.expect_download() as download:
         page.get_by_role("menuitem", name="SVG").click()
     assert ">−1<" in download.value.path().read_text("utf-8")

@@ -61,7 +61,7 @@ def open_each_tab(firefox):
     assert firefox.value("document.querySelector('.notice-error')?.textContent") is None
 
 
-def test_a_model_its_link_and_its_one_file_page(tmp_path):
+def test_a_model_its_link_and_its_standalone_html(tmp_path):
     path, _ = small_pair(tmp_path)
     with running_server(path) as server, running_firefox(tmp_path / "profile") as firefox:
         visit(firefox, server.address)

@@ -37,7 +37,7 @@ def test_a_newcomer_gets_answers_and_sends_one(driver, page, new_driver, server,
     page.get_by_role("button", name="Share").click()
     page.get_by_label("Note (optional)").fill("8 kHz runs <here>")
     with page.expect_download(**PATIENT) as download:
-        page.get_by_role("button", name="Save one-file page").click()
+        page.get_by_role("button", name="Save standalone HTML").click()
     download.value.save_as(tmp_path / "sent.html")
 
     reader = new_driver(offline=True)

@@ -30,7 +30,7 @@ def download_after(driver, label, path):
 def test_from_a_finding_to_a_file(driver, server, path):
     driver.open_file(server, path)
     driver.follow("panel=findings")
-    made = download_after(driver, "Remove idle nodes", path)
+    made = download_after(driver, "Remove no-op nodes", path)
     expect(driver.page.get_by_label("The edited copy")).to_contain_text("Removed 1 idle node.")
     expect(driver.page.locator("#changes-removed")).to_contain_text("1 removed")
     assert [each.name for each in made.graph.node] == ["relu", "neg"]
@@ -64,7 +64,7 @@ def test_tried_sizes_and_a_targets_opset(driver, server, path):
     assert (made.opset_import[0].version, made.ir_version) == (17, 8)
 
 
-def test_links_and_one_file_pages_offer_no_edit(driver, server, path):
+def test_links_and_standalone_html_offer_no_edit(driver, server, path):
     driver.open_file(server, path)
     api = f"{server.url}api/models/{driver.page.evaluate('viewer.model.id')}"
     (one_file := path.with_suffix(".html")).write_bytes(driver.page.request.get(f"{api}/page.html").body())

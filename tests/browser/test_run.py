@@ -33,7 +33,7 @@ def test_a_dropped_input_its_first_nan_real_shapes_and_values(driver, server, tm
     expect(page.locator("dialog[open]")).to_contain_text("-1.25", timeout=SLOW)
     page.keyboard.press("Escape")
 
-    page.get_by_role("button", name="Put the run away").click()
+    page.get_by_role("button", name="Close the run").click()
     expect(page.locator("#run-note")).to_have_count(0)
     assert "[rows, 2]" in str(driver.scene["labels"])
 

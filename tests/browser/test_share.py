@@ -48,7 +48,7 @@ def test_a_link_outlives_the_server_and_the_file_until_it_is_revoked(new_driver,
 
         sender.page.goto(server.url + "?start")
         sender.page.click("text=Revoke")
-        sender.page.click("text=Revoke for good")
+        sender.page.click("text=Revoke permanently")
         sender.page.wait_for_selector(".share-links", state="detached")
         reader.page.reload()
         assert reader.page.inner_text("h1") == "This view is no longer shared"

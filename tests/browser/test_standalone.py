@@ -162,7 +162,7 @@ def test_the_export_menu_saves_the_current_view(driver, offline, server, weighte
     driver.press("h")
     driver.page.get_by_role("button", name="Export").click()
     with driver.page.expect_download() as download:
-        driver.page.get_by_role("menuitem", name="One-file page", exact=True).click()
+        driver.page.get_by_role("menuitem", name="Standalone HTML", exact=True).click()
     download.value.save_as(tmp_path / "saved.html")
     offline.open((tmp_path / "saved.html").as_uri())
     assert offline.state["selection"] == "n:product"

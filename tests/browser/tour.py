@@ -34,7 +34,7 @@ def tour(driver, server, folder):
     (saved := folder / "view.html").write_bytes(one_file_page(read(old)))
     driver.open(saved.as_uri() + "#v=1&sel=n:project&panel=overview")
     page.wait_for_selector("#answers-overview[data-state=ready]")
-    yield "one-file page"
+    yield "standalone HTML"
 
 
 def _outside(driver, server):

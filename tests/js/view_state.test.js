@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { fromFragment, sameView, toFragment, viewOf } from "viewer/state/view_state";
 import { fixture } from "./fixture.js";
 
-test("a link gives the same view as in Python, and is written back unchanged", () => {
+test("a link gives its view, and is written back unchanged", () => {
   for (const { fragment, view } of fixture("links")) {
     assert.deepEqual(viewOf(fromFragment(fragment)), view);
     assert.equal(toFragment(fromFragment(fragment)), fragment);

@@ -1,4 +1,4 @@
-/** Trades the access token for a cookie, then loads the same URL again, fragment and all. */
+/** Exchanges the access token for a cookie, and then reloads the same URL with its fragment. */
 
 const field = /** @type {HTMLInputElement} */ (document.getElementById("token"));
 const problem = /** @type {HTMLElement} */ (document.getElementById("problem"));

@@ -1,4 +1,4 @@
-/** Notices that the server has gone, says so, and waits until it is back. */
+/** Detects that the server is unreachable, tells the user, and waits until the server is back. */
 
 import { h, icon } from "viewer/shell/dom";
 import { showHint } from "viewer/shell/notices";
@@ -9,11 +9,14 @@ const TIMEOUT_MS = 5000;
 /** @type {Promise<boolean> | undefined} */
 let waiting;
 
-/** Whether a proxy has answered in place of the server. @param {Response} response */
+/** Checks whether a proxy responded in place of the server. @param {Response} response */
 export const isProxyError = ({ status, headers }) =>
   [502, 503].includes(status) && headers.get("Content-Type") !== "application/json";
 
-/** Call it after a request got no answer. Resolves once the server answers, with whether it had gone. */
+/**
+ * Waits until the server responds, and returns whether it was down. Call this after a request got no
+ * response.
+ */
 export function reconnect() {
   waiting ??= awaitServer().finally(() => {
     waiting = undefined;
@@ -31,7 +34,7 @@ async function awaitServer() {
       "div",
       { class: "notice-body" },
       h("strong", null, "The server does not answer"),
-      h("p", null, "Start viewer again at this address. The page will carry on by itself."),
+      h("p", null, "Start viewer again at this address. The page will reconnect by itself."),
     ),
   );
   (document.getElementById("stage") ?? document.body).append(notice);
@@ -40,7 +43,7 @@ async function awaitServer() {
     await tabVisible();
   } while (!(await answers()));
   notice.remove();
-  // An error that is on show says what must be done again.
+  // A visible error already tells the user what to repeat, so it is not replaced.
   if (!document.querySelector("#notices .notice")) showHint("The server is back");
   return true;
 }

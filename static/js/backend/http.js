@@ -7,7 +7,7 @@ import { may } from "viewer/shell/capabilities";
 /** @import { Backend, Sizes, Task } from "viewer/backend/interface" */
 
 /**
- * The request for a Scene that the page makes before its modules have loaded.
+ * The request for a Scene that the page sends before its modules have loaded.
  * @typedef {{body: string, response: Promise<Response | null>}} Sent
  * @typedef {Sent | Promise<Sent | undefined>} EarlyRequest
  */
@@ -50,7 +50,10 @@ export function httpBackend(modelId, firstScene) {
     const query = [String(paramsOf(fields)), sized].filter(Boolean).join("&");
     return `${model}/${path}${query && `?${query}`}`;
   }
-  /** The key of a run's value is `r:RUN:SIDE:VALUE`. @param {Record<string, unknown>} query */
+  /**
+   * Returns the URL of the model or run that holds a tensor. A run's keys are `r:RUN:SIDE:VALUE`.
+   * @param {Record<string, unknown>} query
+   */
   const holder = ({ key }) => model + (/^r:\w+:/.test(`${key}`) ? `/runs/${`${key}`.split(":")[1]}` : "");
   return {
     async scene(view, reveal) {

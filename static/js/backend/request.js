@@ -4,7 +4,7 @@ import { isProxyError, reconnect } from "viewer/backend/connection";
 import { BackendError } from "viewer/backend/interface";
 
 /**
- * The JSON of an answer; throws the error that it reports.
+ * Parses the JSON of a response, or throws the error that the response reports.
  * @param {number} status
  * @param {string} text
  */
@@ -13,21 +13,21 @@ export function readAnswer(status, text) {
   try {
     body = JSON.parse(text);
   } catch {
-    // An empty answer, or a proxy's own error page.
+    // The response is empty, or is a proxy's own error page.
   }
   if (status < 400) return body;
   const fallback = `The server answered with status ${status}. Its terminal may say why.`;
   throw new BackendError(body?.error?.code ?? "http", body?.error?.message ?? fallback);
 }
 
-/** The failures that a new worker process may not have. */
+/** The errors that may go away with a new worker process. */
 const TRANSIENT = ["worker_died", "closed"];
 const GONE = ["no_such_model", "not_shared"];
 
 /**
  * @template T
  * @param {Promise<Response | null>} sent
- * @param {(response: Response) => Promise<T>} read For an answer that is no error.
+ * @param {(response: Response) => Promise<T>} read Reads a successful response.
  * @returns {Promise<T>}
  */
 export async function receive(sent, read) {
@@ -41,7 +41,7 @@ export async function receive(sent, read) {
   throw unreachable();
 }
 
-/** The error for a request without an answer. The page then looks out for the server. */
+/** Returns the error for a request that got no response, and starts to reconnect. */
 export function unreachable() {
   reconnect();
   return new BackendError("unreachable", "The server did not answer. Try again once it is running.");
@@ -50,15 +50,20 @@ export function unreachable() {
 /** @param {Response} response */
 const jsonOf = async (response) => readAnswer(response.status, await response.text());
 
-/** Sent once, so it may change something. @param {string} url @param {RequestInit} [options] */
+/**
+ * Sends a request exactly once. Use this for requests that change something.
+ * @param {string} url @param {RequestInit} [options]
+ */
 export const request = (url, options) => receive(fetch(url, options), jsonOf);
 
 /** @param {string} url @param {RequestInit} [options] */
 export const download = (url, options) => receive(fetch(url, options), (response) => response.blob());
 
 /**
- * For a request that changes nothing. It waits out a server that has gone, and gets one more try after a mishap.
- * @param {string} url @param {RequestInit} [options] @param {Promise<Response | null>} [sent] Its first try.
+ * Sends a request that changes nothing. It waits for an unreachable server, and retries once after a
+ * transient error.
+ * @param {string} url @param {RequestInit} [options] @param {Promise<Response | null>} [sent]
+ *   The first attempt, if it was already sent.
  */
 export async function ask(url, options, sent) {
   for (let failures = 0; ; sent = undefined) {

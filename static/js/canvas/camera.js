@@ -1,4 +1,4 @@
-/** Which part of the Scene the window shows. Every function returns a new camera. */
+/** The camera says which part of the Scene the window shows. Every function here returns a new camera. */
 
 /** @import { Picture } from "viewer/canvas/picture" */
 /** @import { Rect } from "viewer/canvas/scene" */
@@ -12,13 +12,13 @@
  */
 
 const MARGIN = 20;
-/** Clear of the path and the buttons that float at the top and the bottom. */
+/** This margin avoids the path and the buttons that float at the top and the bottom. */
 const CLEARANCE = 56;
 const MAX_ZOOM = 4;
 const READABLE_ZOOM = 0.75;
-/** Seeing a whole architecture is worth smaller text. */
+/** Smaller text is acceptable if the whole model then fits in the window. */
 const OVERVIEW_ZOOM = 0.54;
-/** How much of the Scene, in pixels of the window, cannot be pushed out of it. */
+/** At least this many pixels of the Scene always stay in the window. */
 const KEPT_IN_SIGHT = 80;
 
 /** @param {number} value @param {number} low @param {number} high */
@@ -50,12 +50,15 @@ export function fitted({ extent }, size) {
   return { x: extent.x + extent.w / 2, y: extent.y + extent.h / 2, zoom: Math.min(across, down, 1) };
 }
 
-/** Whether the first screen shows all of it. @param {Picture} picture @param {Size} size */
+/** Checks whether the first screen shows the whole graph. @param {Picture} picture @param {Size} size */
 export function opensWhole(picture, size) {
   return fitted(picture, size).zoom >= (picture.scene.flat === false ? OVERVIEW_ZOOM : READABLE_ZOOM);
 }
 
-/** The whole graph if it can be read so, else its start. @param {Picture} picture @param {Size} size @returns {Camera} */
+/**
+ * Returns the first camera: the whole graph if its text is then readable, or else the start of the graph.
+ * @param {Picture} picture @param {Size} size @returns {Camera}
+ */
 export function opening(picture, size) {
   if (opensWhole(picture, size)) return fitted(picture, size);
   const { scene, extent } = picture;
@@ -65,7 +68,10 @@ export function opening(picture, size) {
     : (size.width - 2 * MARGIN) / extent.w;
   const [least, most] = scene.flat === false ? [OVERVIEW_ZOOM, READABLE_ZOOM] : [READABLE_ZOOM, 1];
   const zoom = across >= least ? Math.min(across, most) : most;
-  /** Along the flow. @param {number} first @param {number} edge @param {number} room */
+  /**
+   * Returns the starting position along the direction of the data flow.
+   * @param {number} first @param {number} edge @param {number} room
+   */
   const from = (first, edge, room) =>
     (first - edge < room / 3 ? edge : first - MARGIN) + (room / 2 - MARGIN) / zoom;
   const middle = scene.horizontal
@@ -75,7 +81,8 @@ export function opening(picture, size) {
 }
 
 /**
- * Moves as little as it takes to leave no side of the window empty while the graph goes on beyond the other.
+ * Moves the camera just enough that the window has no empty side while the graph continues past the other
+ * side.
  * @param {Camera} camera @param {Picture} picture @param {Size} size @returns {Camera}
  */
 export function filled({ x, y, zoom }, { extent }, size) {
@@ -125,7 +132,7 @@ export function centredOn(camera, size, rect) {
 }
 
 /**
- * The camera as a link holds it: from a named box, the nearest unless one is given.
+ * Converts the camera to its form in a link: relative to the given box, or else to the nearest box.
  * @param {Camera} camera @param {Picture} picture @param {string} [key]
  * @returns {Anchor}
  */
@@ -134,7 +141,10 @@ export function toAnchor(camera, picture, key = nearestKey(camera, picture)) {
   return { key, dx: camera.x - box.x, dy: camera.y - box.y, zoom: camera.zoom };
 }
 
-/** Undefined when the anchor's box is gone. @param {Anchor} anchor @param {Picture} picture */
+/**
+ * Converts a link's anchor to a camera. Returns undefined if the anchor's box no longer exists.
+ * @param {Anchor} anchor @param {Picture} picture
+ */
 export function fromAnchor({ key, dx, dy, zoom }, picture) {
   const box = key ? picture.boxOf(key) : { x: 0, y: 0 };
   return box && { x: box.x + dx, y: box.y + dy, zoom };

@@ -1,4 +1,4 @@
-/** Opened boxes: which lie around a place, and where their headers' parts stay in sight. */
+/** Finds the open boxes (frames) around a place, and keeps the parts of their headers visible. */
 
 import {
   isContainer,
@@ -14,36 +14,36 @@ import {
 /** @import { Picture } from "viewer/canvas/picture" */
 /** @import { Box, Rect, Scene } from "viewer/canvas/scene" */
 
-/** An opened module or run, which is painted more quietly than an opened node. @param {Box} box */
+/** Checks for an open module or repeat group, which has paler colours than an open node. @param {Box} box */
 export const isGroupFrame = (box) => box.kind === "frame" && box.family === "group";
 
-/** The containers around a box, innermost first. @param {Scene} scene @param {Box} box */
+/** Returns the containers around a box, innermost first. @param {Scene} scene @param {Box} box */
 export function ancestorsOf({ boxes }, box) {
   const around = [];
   for (let outer = boxes[box.parent ?? -1]; outer; outer = boxes[outer.parent ?? -1]) around.push(outer);
   return around;
 }
 
-/** Outermost first. @param {Picture} picture @param {Point} point */
+/** Returns the containers at a point, outermost first. @param {Picture} picture @param {Point} point */
 export function containersAt(picture, { x, y }) {
   const under = picture.boxIndex.within({ x, y, w: 0, h: 0 });
   return under.map((index) => picture.scene.boxes[index]).filter(isContainer);
 }
 
-/** A group's title without its class. @param {string} title */
+/** Returns a group's title without its class. @param {string} title */
 export const nameIn = (title) => title.split(" · ")[0];
 
-/** How far a title starts from the left of its header. @param {Box} box */
+/** Returns the distance from the left of a header to its title. @param {Box} box */
 export const titleIndent = (box) => (box.toggle ? TOGGLE_WIDTH + TEXT_INSET / 2 : TEXT_INSET);
 
-/** The room that the button, the title and the note take. @param {Box} box */
+/** Returns the width that the button, the title and the note need. @param {Box} box */
 export function captionWidth(box) {
   const note = box.note ? TEXT_INSET + textWidth(box.note, ROW_SIZE) : 0;
   return titleIndent(box) + textWidth(box.title ?? "", TITLE_SIZE) + note;
 }
 
 /**
- * Where a header's button and title start. A container's follow the window's left edge as far as they can.
+ * Returns where a header's button and title start. In a container they follow the window's left edge.
  * @param {Box} box @param {Rect} seen
  */
 export function captionLeft(box, seen) {

@@ -1,4 +1,4 @@
-/** What lights up when a part is hovered or selected. */
+/** Finds what to highlight when a part is hovered or selected. */
 
 import { isConnector, isContainer } from "viewer/canvas/scene";
 
@@ -11,7 +11,7 @@ import { isConnector, isContainer } from "viewer/canvas/scene";
  * @typedef {object} Highlight
  * @property {string} key Boxes and rows with this key are marked.
  * @property {Map<number, Tone>} edges
- * @property {Map<number, Tone>} connectors The stubs and ports on those edges' way.
+ * @property {Map<number, Tone>} connectors The stubs and ports that those edges pass through.
  */
 
 /** @param {Picture} picture @param {string} key @returns {Highlight} */
@@ -23,7 +23,7 @@ export function highlightOf(picture, key) {
   const { edgesInto, edgesFrom, edgesOfValue, connectorsOfValue } = picture.links;
   const index = picture.indexOf(key);
 
-  // A value is lit wherever it goes. That of an input's box is its way out, and an output's its way in.
+  // A value is highlighted wherever it goes: outgoing from an input's box, and incoming to an output's box.
   const valueTone = index < 0 ? "selected" : boxes[index].kind === "output" ? "incoming" : "outgoing";
   for (const edge of edgesOfValue.get(key) ?? []) lit.edges.set(edge, valueTone);
   for (const connector of connectorsOfValue.get(key) ?? []) lit.connectors.set(connector, valueTone);
@@ -52,7 +52,7 @@ function membersOf(boxes, container) {
 }
 
 /**
- * Lights edges, and their way on through ports and from stub to stub: upstream if incoming, else downstream.
+ * Highlights edges and follows them through ports and stubs: upstream if incoming, or else downstream.
  * @param {Picture} picture @param {number[]} first @param {"incoming" | "outgoing"} tone @param {Highlight} lit
  */
 function follow({ scene, links }, first, tone, lit) {
@@ -65,9 +65,9 @@ function follow({ scene, links }, first, tone, lit) {
     const end = upstream ? scene.edges[edge].source : scene.edges[edge].target;
     const box = scene.boxes[end];
     if (!isConnector(box) || passed.has(end)) continue;
-    // A value has one maker but may have many far readers.
-    const twins = upstream ? [box.jump ?? end] : (links.connectorsOfValue.get(box.key ?? "") ?? []);
-    for (const connector of box.kind === "stub" ? [end, ...twins] : [end]) {
+    // A value has one producer, but may have many distant consumers.
+    const peers = upstream ? [box.jump ?? end] : (links.connectorsOfValue.get(box.key ?? "") ?? []);
+    for (const connector of box.kind === "stub" ? [end, ...peers] : [end]) {
       if (!isConnector(scene.boxes[connector])) continue;
       passed.add(connector);
       lit.connectors.set(connector, tone);

@@ -1,4 +1,4 @@
-/** What lies under the pointer. */
+/** Finds the part of the picture that is under the pointer. */
 
 import { captionLeft } from "viewer/canvas/frames";
 import {

@@ -3,14 +3,14 @@
 /** @import { Box, Edge, Scene } from "viewer/canvas/scene" */
 
 /**
- * Each function is asked once for each box or edge of each Scene.
+ * Each function is called once for each box or edge of each Scene.
  * @typedef {object} Marks
  * @property {(box: Box, index: number) => number} [boxes] How many hits are in or on a box.
  * @property {{box: (box: Box, index: number) => boolean, edge: (edge: Edge, index: number) => boolean}} [dim]
  *   True for what lies outside the trace.
  * @property {"incoming" | "outgoing"} [lit] The colour of the edges that are not dim.
  *
- * @typedef {object} Marked The answers for one Scene, by index.
+ * @typedef {object} Marked The results of those functions for one Scene, by index.
  * @property {Map<number, number>} hits
  * @property {{boxes: boolean[], edges: boolean[]}} [dim]
  * @property {"incoming" | "outgoing"} [lit]

@@ -9,15 +9,15 @@ import { paintHits } from "viewer/canvas/paint_hits";
 import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
 
 /**
- * What every layer is given. The context is set to the Scene's coordinates.
+ * The argument of every layer. The context uses the Scene's coordinates.
  * @typedef {object} Frame
  * @property {CanvasRenderingContext2D} context
  * @property {import("viewer/canvas/scene").Scene} scene
  * @property {import("viewer/canvas/picture").Picture} picture
  * @property {import("viewer/canvas/palette").Palette} palette
- * @property {import("viewer/canvas/scene").Rect} area The part of the Scene in sight.
- * @property {import("viewer/canvas/scene").Rect} seen The same, without the overhang.
- * @property {number[]} boxes The indexes of those in sight.
+ * @property {import("viewer/canvas/scene").Rect} area The visible part of the Scene, plus a margin.
+ * @property {import("viewer/canvas/scene").Rect} seen The visible part of the Scene, without the margin.
+ * @property {number[]} boxes The indexes of the visible boxes.
  * @property {number[]} edges
  * @property {((frame: Frame) => void)[]} [adornments] Layers of figures and badges.
  * @property {boolean} faint Whether this pass paints what lies outside a trace.
@@ -25,10 +25,11 @@ import { paintBoxText, paintLabels } from "viewer/canvas/paint_text";
  * @property {number} zoom
  * @property {number} pixel The size of one device pixel.
  * @property {string} font
- * @property {import("viewer/canvas/highlight").Highlight[]} highlights The later paints over the earlier.
+ * @property {import("viewer/canvas/highlight").Highlight[]} highlights
+ *   A later highlight paints over an earlier one.
  */
 
-/** With more boxes and edges than this in sight, a canvas call for each would miss the frame. */
+/** With more visible boxes and edges than this, one canvas call for each is too slow for a frame. */
 const DENSE_ITEMS = 2500;
 const DENSE_ZOOM = 0.3;
 /** Arrowheads and rings reach a little beyond what they belong to. */

@@ -20,14 +20,14 @@ const CORNER_ZOOM = 0.6;
 
 const RADIUS = { node: 5, group: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
 
-/** How far each card of a pile shows beyond the one before it. */
+/** How far each card of a collapsed stack extends beyond the card in front of it. */
 const PILE_STEP = 3;
 
-/** The top card of a pile, or the box itself. @param {Box} box @returns {Box} */
+/** Returns the top card of a collapsed stack, or else the box itself. @param {Box} box @returns {Box} */
 export const faceOf = (box) =>
   box.stacked && !isContainer(box) ? { ...box, w: box.w - 2 * PILE_STEP, h: box.h - 2 * PILE_STEP } : box;
 
-/** The insides of opened frames and graphs, under everything else. @param {Frame} frame */
+/** Paints the backgrounds of open frames and graphs, under everything else. @param {Frame} frame */
 export function paintContainers(frame) {
   const { context, scene, palette, pixel, zoom } = frame;
   context.lineWidth = Math.max(1, 0.999 * pixel);
@@ -39,7 +39,7 @@ export function paintContainers(frame) {
     const radius = RADIUS[box.kind];
     context.fillStyle = wash;
     context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, rect.h - 2);
-    // From afar, this is all of a group's header, and edges cross it unbroken.
+    // At a low zoom, this is the group's whole header, and edges are drawn across it.
     if (isGroupFrame(box) && rect.y === box.y) {
       context.fillStyle = band;
       context.fillRect(rect.x + 1, rect.y + 1, rect.w - 2, headHeight(box) - 1);
@@ -74,14 +74,14 @@ export function paintBoxes(frame) {
       paintSquareCard(frame, far ? { ...box, rows: undefined } : box);
     } else {
       const face = faceOf(box);
-      if (face !== box) paintPile(frame, face);
+      if (face !== box) paintCollapsedStack(frame, face);
       paintCard(frame, far && box.kind === "group" ? { ...face, rows: undefined } : face);
     }
     if (box.toggle && !far) paintToggle(frame, box);
   }
 }
 
-/** Rings around what is hovered and selected, and the stubs that are lit. @param {Frame} frame */
+/** Paints rings around the hovered and selected boxes, and the highlighted stubs. @param {Frame} frame */
 export function paintMarks(frame) {
   const { context, scene, palette, zoom } = frame;
   for (const [order, { key, connectors }] of frame.highlights.entries()) {
@@ -122,7 +122,7 @@ function paintBlocks({ context, scene, palette, boxes, pixel }) {
     const box = scene.boxes[index];
     if (box.kind === "port" || box.kind === "graph" || isGroupFrame(box)) continue;
     const { fill, line } = coloursOf(palette, box);
-    // A group that is large enough to carry its title needs the paler ground.
+    // A group that is large enough to show its title needs the paler background.
     const colour =
       box.kind === "stub" ? palette.outline : box.kind === "group" && box.h > 8 * pixel ? fill : line;
     if (box.kind === "group" && colour === fill) {
@@ -140,8 +140,8 @@ function paintBlocks({ context, scene, palette, boxes, pixel }) {
   }
 }
 
-/** The cards under the top one. @param {Frame} frame @param {Box} face */
-function paintPile({ context, palette }, face) {
+/** Paints the cards under the top card of a collapsed stack. @param {Frame} frame @param {Box} face */
+function paintCollapsedStack({ context, palette }, face) {
   const { fill, line } = coloursOf(palette, face);
   for (const shift of [2 * PILE_STEP, PILE_STEP]) {
     trace(context, { ...face, x: face.x + shift, y: face.y + shift }, RADIUS[face.kind], 0.5);
@@ -149,7 +149,10 @@ function paintPile({ context, palette }, face) {
   }
 }
 
-/** Edges pass under a group's header, and so stay out of its text and its picker. @param {Frame} frame @param {Box} box */
+/**
+ * Paints a group's header over the edges, so that they do not cross its text or its picker.
+ * @param {Frame} frame @param {Box} box
+ */
 function paintGroupHeader({ context, scene, palette, area }, box) {
   const head = cropped({ ...box, h: headHeight(box) + 1 }, area);
   if (head.h <= 0) return;
@@ -158,7 +161,10 @@ function paintGroupHeader({ context, scene, palette, area }, box) {
   context.fill();
 }
 
-/** A header in the family's colour above a card of rows. @param {Frame} frame @param {Box} box */
+/**
+ * Paints a node: a header in its family's colour, above a card of rows.
+ * @param {Frame} frame @param {Box} box
+ */
 function paintCard({ context, palette }, box) {
   const { fill, line } = coloursOf(palette, box);
   const radius = RADIUS[box.kind];
@@ -195,7 +201,7 @@ function paintGraphHeader({ context, palette }, box) {
   context.fill();
 }
 
-/** A plus or a minus in a small square. @param {Frame} frame @param {Box} box */
+/** Paints a plus or a minus sign in a small square. @param {Frame} frame @param {Box} box */
 function paintToggle({ context, palette, seen }, box) {
   const x = captionLeft(box, seen) + TOGGLE_WIDTH / 2 + 2.5;
   const y = box.y + HEADER_HEIGHT / 2 + 0.5;
@@ -225,7 +231,10 @@ function fillAndStroke(context, fill, stroke) {
   context.stroke();
 }
 
-/** A frame can be far larger than the window, and rasterisers are slow on that. @param {Rect} rect @param {Rect} area */
+/**
+ * Clips a frame to the window. A frame can be far larger than the window, which makes rasterising slow.
+ * @param {Rect} rect @param {Rect} area
+ */
 function cropped(rect, area) {
   const spare = area.h / 4;
   const x = Math.max(rect.x, area.x - spare);

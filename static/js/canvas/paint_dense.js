@@ -1,4 +1,6 @@
-/** The far view of thousands of boxes. It sets pixels itself, at a small part of the cost of canvas calls. */
+/**
+ * Paints thousands of boxes at a low zoom. It writes pixels directly, which is much faster than canvas calls.
+ */
 
 import { coloursOf } from "viewer/canvas/palette";
 import { isContainer } from "viewer/canvas/scene";
@@ -15,12 +17,12 @@ import { isContainer } from "viewer/canvas/scene";
 
 /** @type {WeakMap<Picture, {palette: Palette, marked?: Marked, colours: Int32Array, hollow: Uint8Array}>} */
 const inks = new WeakMap();
-/** @type {ArrayBuffer} Kept from frame to frame. */
+/** @type {ArrayBuffer} This buffer is reused for every frame. */
 let memory = new ArrayBuffer(0);
 /** @type {Map<string, number>} */
 const packedColours = new Map();
 
-/** "#rrggbb" as one pixel of an ImageData. @param {string} colour */
+/** Converts "#rrggbb" to one pixel of an ImageData. @param {string} colour */
 export function packed(colour) {
   let pixel = packedColours.get(colour);
   if (pixel === undefined) {
@@ -58,7 +60,10 @@ export function paintDense(frame) {
   context.putImageData(new ImageData(new Uint8ClampedArray(memory, 0, width * height * 4), width), left, top);
 }
 
-/** As straight lines. @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "edges">} parts */
+/**
+ * Paints the edges as straight lines.
+ * @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "edges">} parts
+ */
 export function plotEdges(
   { pixels, width, height, scaleX, scaleY, shiftX, shiftY },
   { picture, palette, marked, edges },
@@ -86,7 +91,10 @@ export function plotEdges(
   }
 }
 
-/** As blocks, and containers as outlines. @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "boxes">} parts */
+/**
+ * Paints the boxes as blocks, and the containers as outlines.
+ * @param {Raster} raster @param {Pick<Frame, "picture" | "palette" | "marked" | "boxes">} parts
+ */
 export function plotBoxes(
   { pixels, width, height, scaleX, scaleY, shiftX, shiftY },
   { picture, palette, marked, boxes },
@@ -119,7 +127,10 @@ export function plotBoxes(
   }
 }
 
-/** Each box's colour, or 0 for none, so that a frame need not look at the boxes. @param {Picture} picture @param {Palette} palette @param {Marked} [marked] */
+/**
+ * Returns each box's colour, or 0 for none, so that painting a frame need not read the boxes.
+ * @param {Picture} picture @param {Palette} palette @param {Marked} [marked]
+ */
 function inksOf(picture, palette, marked) {
   const kept = inks.get(picture);
   if (kept?.palette === palette && kept.marked === marked) return kept;

@@ -14,7 +14,7 @@ export function paintEdges(frame) {
   const { context, scene, palette, zoom } = frame;
   const tone = frame.faint ? undefined : frame.marked?.lit;
   context.strokeStyle = context.fillStyle = palette[tone ?? "edge"];
-  // A line of one device pixel or less takes the rasteriser's fast way.
+  // The rasteriser has a fast path for lines of one device pixel or less.
   context.lineWidth = zoom < SHAPE_ZOOM ? 0.8 * frame.pixel : Math.max(1, 0.999 * frame.pixel);
   for (const index of frame.edges) paintEdge(frame, scene.edges[index], 1);
   for (const index of frame.boxes) {
@@ -47,7 +47,7 @@ function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, ta
   const { horizontal } = scene;
   const detailed = zoom >= SHAPE_ZOOM;
   const last = points.length - 2;
-  // Half a pixel puts a line along the flow on one line of pixels.
+  // A shift of half a pixel keeps a straight line on a single row or column of pixels.
   const [right, down] = horizontal ? [0, 0.5] : [0.5, 0];
   const goesOn = scene.boxes[target].kind === "port" && picture.isSource[target];
   const arrow = detailed && !goesOn ? ARROW_LENGTH * arrowScale : 0;
@@ -85,7 +85,10 @@ function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, ta
   context.fill();
 }
 
-/** Which way an edge points at its end: with the flow, unless it runs straight across it. @param {number[]} points @param {boolean} [horizontal] */
+/**
+ * Returns the direction of an edge at its end: along the flow, unless the edge runs straight across the flow.
+ * @param {number[]} points @param {boolean} [horizontal]
+ */
 function heading(points, horizontal) {
   const last = points.length - 2;
   const x = Math.sign(points[last] - points[last - 2]);

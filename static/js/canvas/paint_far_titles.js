@@ -1,4 +1,7 @@
-/** Names for groups and frames when their own text is too small to read. They keep their size on the screen. */
+/**
+ * Paints names for groups and frames when their own text is too small to read. The names do not shrink with
+ * the zoom.
+ */
 
 import { nameIn } from "viewer/canvas/frames";
 import { coloursOf, levelOf } from "viewer/canvas/palette";
@@ -7,7 +10,7 @@ import { isContainer, textWidth } from "viewer/canvas/scene";
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Box, Rect } from "viewer/canvas/scene" */
 
-/** Below this zoom, these take the place of the titles in headers. */
+/** Below this zoom, these names replace the titles in headers. */
 export const FAR_ZOOM = 0.5;
 export const TAG_SIZE = 11;
 const TAG_HEIGHT = 15;
@@ -52,7 +55,10 @@ export function paintFarTitles(frame) {
   context.restore();
 }
 
-/** As large as fits in a closed box. @param {Frame} frame @param {Box} box @param {Rect} place */
+/**
+ * Paints a title as large as fits in a closed box.
+ * @param {Frame} frame @param {Box} box @param {Rect} place
+ */
 function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
   const name = nameIn(box.title ?? "");
   const fitting = Math.max((w - PADDING) / textWidth(name, 1), SMALLEST_SIZE);
@@ -65,8 +71,8 @@ function paintAcross({ context, palette, font }, box, { x, y, w, h }) {
 }
 
 /**
- * At a frame's top left corner, under the tags of the frames around it.
- * @param {Frame} frame @param {Box} box @param {Rect} place @param {Rect[]} tags Those painted so far.
+ * Paints a tag at a frame's top left corner, under the tags of the frames around it.
+ * @param {Frame} frame @param {Box} box @param {Rect} place @param {Rect[]} tags The tags painted so far.
  */
 function paintTag({ context, scene, palette, font }, box, place, tags) {
   const x = Math.max(place.x, 0);
@@ -87,7 +93,10 @@ function paintTag({ context, scene, palette, font }, box, place, tags) {
   context.fillText(title, tag.x + tag.w / 2, tag.y + tag.h / 2 + 1);
 }
 
-/** The title, else its name, else the start of that; empty if too little fits. @param {string} title @param {number} room @param {number} size */
+/**
+ * Returns the longest text that fits: the title, the name, the start of the name, or nothing.
+ * @param {string} title @param {number} room @param {number} size
+ */
 function shortened(title, room, size) {
   const whole = [title, nameIn(title)].find((text) => textWidth(text, size) <= room);
   if (whole) return whole;

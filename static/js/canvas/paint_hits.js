@@ -7,7 +7,7 @@ import { headHeight, isContainer, textWidth } from "viewer/canvas/scene";
 const BADGE_SIZE = 10;
 const BADGE_HEIGHT = 15;
 const BADGE_ZOOM = 0.2;
-/** However far off, a hit is this many pixels wide. */
+/** At any zoom, a hit is at least this many pixels wide. */
 const SMALLEST_PX = 5;
 
 /** @param {Frame} frame */
@@ -24,7 +24,7 @@ export function paintHits(frame) {
     const box = scene.boxes[index];
     const h = isContainer(box) ? headHeight(box) : box.h;
     if (h < smallest) {
-      // Thousands may fall on the same few pixels.
+      // Thousands of hits may fall on the same few pixels.
       const dot = Math.round((box.y * zoom) / 2) * 65536 + Math.round((box.x * zoom) / 2);
       if (dot !== lastDot)
         context.fillRect(box.x - ring, box.y - ring, Math.max(box.w + 2 * ring, smallest), smallest);

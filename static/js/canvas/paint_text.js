@@ -20,7 +20,10 @@ import {
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Box } from "viewer/canvas/scene" */
 
-/** The baseline that centres a line of text in a band. @param {number} top @param {number} height @param {number} size */
+/**
+ * Returns the baseline that centres a line of text in a band.
+ * @param {number} top @param {number} height @param {number} size
+ */
 const baseline = (top, height, size) => Math.round(top + height / 2 + size * 0.34);
 
 /** @param {Frame} frame */
@@ -51,7 +54,7 @@ function paintTitles({ context, palette, font, seen }, boxes) {
   }
 }
 
-/** Notes, rows and the names on stubs. @param {Frame} frame @param {Box[]} boxes */
+/** Paints notes, rows and the names on stubs. @param {Frame} frame @param {Box[]} boxes */
 function paintSmallText({ context, palette, font, seen }, boxes) {
   context.font = `${ROW_SIZE}px ${font}`;
   for (const box of boxes) {
@@ -114,7 +117,7 @@ export function paintLabels({
       (box) => box.x < x && x < box.x + box.w && box.y < y && y < box.y + box.h,
     );
     const ground = around ? levelOf(palette, scene, around).wash : palette.background;
-    // From the last line up, so that no line's ground covers the underscores of the one above.
+    // The last line is painted first, so that no line's background covers the underscores of the line above.
     for (const [number, line] of [...lines.entries()].reverse()) {
       const top = y + number * LABEL_LINE_HEIGHT;
       const width = textWidth(line, LABEL_SIZE);

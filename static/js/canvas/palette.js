@@ -29,7 +29,10 @@ export function coloursOf({ families, tint }, box) {
   );
 }
 
-/** Group frames take turns, so that each stands out from the one around it. @param {Palette} palette @param {Scene} scene @param {Box} box @returns {Level} */
+/**
+ * Returns a frame's colours. They alternate by depth, so that a frame differs from the frame around it.
+ * @param {Palette} palette @param {Scene} scene @param {Box} box @returns {Level}
+ */
 export function levelOf(palette, scene, box) {
   if (isGroupFrame(box)) return palette.nesting[ancestorsOf(scene, box).length % palette.nesting.length];
   if (box.kind === "graph") return { wash: palette.background, band: palette.stub, line: palette.outline };

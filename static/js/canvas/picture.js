@@ -33,7 +33,7 @@ export class Picture {
     for (const edge of scene.edges) this.isSource[edge.source] = 1;
   }
 
-  /** Built on first use: the first picture does without. */
+  /** These indexes are built on first use, because the first picture does not need them. */
   get links() {
     const { boxes, edges } = this.scene;
     this.#links ??= {
@@ -46,8 +46,9 @@ export class Picture {
   }
 
   /**
-   * The index of the first box that is this part, or -1: a run's frame comes before the piles that share its key.
-   * Stubs and ports only mention a part.
+   * Returns the index of the first box for this key, or -1. A repeat group's frame comes before its collapsed
+   * stacks.
+   * Stubs and ports do not count, because they only refer to a part.
    * @param {string} key
    */
   indexOf(key) {
@@ -67,7 +68,7 @@ export class Picture {
   }
 
   /**
-   * Where a key is shown: as a box, else on an edge, else as a row or a stub.
+   * Finds where a key is shown: as a box, or else on an edge, or else as a row or a stub.
    * @param {string} key
    * @returns {Rect | undefined}
    */
@@ -83,13 +84,16 @@ export class Picture {
     return boxes.find((box) => box.key === key);
   }
 
-  /** A point on the first edge that carries a value. @param {string} key @returns {Rect | undefined} */
+  /**
+   * Returns a point on the first edge that carries a value.
+   * @param {string} key @returns {Rect | undefined}
+   */
   edgePlace(key) {
     const edge = this.scene.edges[this.links.edgesOfValue.get(key)?.[0] ?? -1];
     return edge && { ...curvePoint(edge.points, 0, 0.5), w: 0, h: 0 };
   }
 
-  /** The pile that stands for a part which has no box of its own. @param {string} key */
+  /** Returns the collapsed stack that contains a part which has no box of its own. @param {string} key */
   collapsedStackOf(key) {
     return this.scene.boxes.find((box) => box.members?.includes(key));
   }

@@ -9,7 +9,10 @@ import { preferences } from "viewer/state/preferences";
 
 const DRAG_THRESHOLD_PX = 4;
 const LINE_PX = 32;
-/** A pinch comes as many small steps and a wheel's notch as one large one, which is capped. */
+/**
+ * A pinch sends many small steps and a mouse wheel sends one large step, so each step is limited to this
+ * size.
+ */
 const LARGEST_ZOOM_STEP = 24;
 
 /**

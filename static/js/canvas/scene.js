@@ -1,4 +1,4 @@
-/** The Scene as it arrives: the twin of viewer/diagram/scene.py. */
+/** The Scene as the server sends it. These types must match viewer/diagram/scene.py. */
 
 /**
  * @typedef {object} View
@@ -50,7 +50,7 @@
  * @property {boolean} [flat]
  * @property {boolean} [horizontal]
  * @property {number} [revealed]
- * @property {string} [revision] Of the files that were drawn.
+ * @property {string} [revision] The revision of the files that were drawn.
  */
 
 export const CHAR_WIDTH = 0.61;
@@ -73,16 +73,19 @@ export function textWidth(text, size) {
   return (BEYOND_LATIN.test(text) ? text.replace(WIDE, "  ") : text).length * CHAR_WIDTH * size;
 }
 
-/** Other boxes lie inside it. @param {Box} box */
+/** Checks whether other boxes lie inside this box. @param {Box} box */
 export const isContainer = (box) => box.kind === "frame" || box.kind === "graph";
 
-/** Part of an edge's way rather than a thing in the model. @param {Box} box */
+/**
+ * Checks for a stub or a port, which belongs to an edge's route and is not a part of the model.
+ * @param {Box} box
+ */
 export const isConnector = (box) => box.kind === "stub" || box.kind === "port";
 
 /** @param {Box} box @param {number} row */
 export const rowTop = (box, row) => box.y + HEADER_HEIGHT + ROWS_PADDING + row * ROW_HEIGHT;
 
-/** The height of the header with its rows. @param {Box} box */
+/** Returns the height of a box's header and rows. @param {Box} box */
 export const headHeight = (box) =>
   HEADER_HEIGHT + (box.rows ? box.rows.length * ROW_HEIGHT + 2 * ROWS_PADDING : 0);
 
@@ -109,7 +112,7 @@ export function edgeRect({ points }) {
 }
 
 /**
- * The point a share `t` along the cubic that starts at points[at].
+ * Returns the point at `t` (0 to 1) on the cubic Bézier curve that starts at points[at].
  * @param {number[]} points @param {number} at @param {number} t @param {boolean} [horizontal]
  */
 export function curvePoint(points, at, t, horizontal) {

@@ -1,4 +1,7 @@
-/** The canvas: a picture, a camera and what is lit. Changes only mark it dirty; it paints once a frame. */
+/**
+ * Owns the canvas, with its picture, camera and highlights. A change only marks it dirty, and it paints once
+ * a frame.
+ */
 
 import * as cameras from "viewer/canvas/camera";
 import { highlightOf } from "viewer/canvas/highlight";
@@ -14,9 +17,9 @@ import { currentPalette } from "viewer/canvas/palette";
 /** @import { Palette } from "viewer/canvas/palette" */
 
 /**
- * What is laid over one picture in one theme.
+ * The overlay for one picture in one colour theme.
  * @typedef {object} Dress
- * @property {Palette["tint"]} [tint] Colours in place of the families'.
+ * @property {Palette["tint"]} [tint] Colours that replace the operator family colours.
  * @property {(frame: import("viewer/canvas/paint").Frame) => void} [layer]
  * @typedef {(picture: Picture, palette: Palette) => Dress} Dresser
  */
@@ -92,7 +95,10 @@ export class Stage {
     this.#invalidate();
   }
 
-  /** Lays something over this picture and later ones. The last name in the alphabet wins. @param {string} name @param {Dresser | null} dresser */
+  /**
+   * Adds an overlay to this picture and later pictures. The name that sorts last has priority.
+   * @param {string} name @param {Dresser | null} dresser
+   */
   dress(name, dresser) {
     if (dresser) this.#dressers.set(name, dresser);
     else this.#dressers.delete(name);
@@ -100,7 +106,7 @@ export class Stage {
     this.#invalidate();
   }
 
-  /** The theme's, with any tints. It is the same object for as long as the colours are. */
+  /** Returns the theme's palette with any tints. The object stays the same until the colours change. */
   get palette() {
     const { picture } = this;
     const plain = currentPalette();
@@ -146,7 +152,7 @@ export class Stage {
     if (this.picture) this.move(cameras.fitted(this.picture, this.size), { glide: true });
   }
 
-  /** A move that the user asked for. @param {Camera} camera @param {{glide?: boolean}} [how] */
+  /** Moves the camera at the user's request. @param {Camera} camera @param {{glide?: boolean}} [how] */
   move(camera, how) {
     if (!this.picture) return;
     this.place(camera, how);
@@ -162,7 +168,10 @@ export class Stage {
     );
   }
 
-  /** For what floats over the canvas and must move with it. @param {(picture: Picture, camera: Camera) => void} listener */
+  /**
+   * Calls a listener after each paint, for elements that must move with the picture.
+   * @param {(picture: Picture, camera: Camera) => void} listener
+   */
   onPaint(listener) {
     this.#paintListeners.push(listener);
     if (this.picture) listener(this.picture, this.#shownCamera());

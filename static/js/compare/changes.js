@@ -1,4 +1,6 @@
-/** The changes of a comparison: their marks on the graph, which are listed, and which is the current one. */
+/**
+ * Holds the changes of a comparison: their marks on the graph, the listed changes, and the current change.
+ */
 
 import { setBadges } from "viewer/overlay/badges";
 import { messageOf } from "viewer/shell/notices";
@@ -18,7 +20,7 @@ import { messageOf } from "viewer/shell/notices";
  * @property {boolean} is_reading Whether large weights have so far only been sampled.
  * @property {number} weights_unknown How many weights lack their data.
  * @property {string} weights_problem
- * @property {boolean} [weights_left_out] Whether others were left out of a shared copy.
+ * @property {boolean} [weights_left_out] Whether weights were left out of a shared copy.
  */
 
 /** @type {WeakMap<ModelPage, Changes>} */
@@ -68,7 +70,7 @@ export class Changes extends EventTarget {
     page.store.subscribe((state, before) => state.selection !== before.selection && this.#followSelection());
   }
 
-  /** Asks once for each revision of the files. */
+  /** Requests the report, once for each revision of the files. */
   load() {
     const revision = this.#page.stage.picture?.scene.revision;
     if (!this.#loading || this.#loading.revision !== revision) {
@@ -81,14 +83,14 @@ export class Changes extends EventTarget {
     return this.#loading.done;
   }
 
-  /** As `load`, but waits until every weight is read. */
+  /** Requests the report as `load` does, and waits until every weight has been read. */
   async loadWhole() {
     await this.load();
     await this.#whole;
     if (this.report.is_reading) throw new Error(this.reading.problem || "The models changed. Try again.");
   }
 
-  /** Goes on reading the weights, after the first report or a failure. */
+  /** Continues to read the weights, after the first report or after a failure. */
   readOn() {
     const request = ++this.#requests;
     this.#tell({ progress: 0, problem: "" });
@@ -108,7 +110,7 @@ export class Changes extends EventTarget {
     this.dispatchEvent(new Event("list"));
   }
 
-  /** To the next or previous listed change, round the ends. @param {number} by */
+  /** Goes to the next or previous listed change, and wraps around at the ends. @param {number} by */
   step(by) {
     const { listed, current } = this;
     const near = by > 0 ? listed.find((at) => at > current) : listed.findLast((at) => at < current);
@@ -141,7 +143,7 @@ export class Changes extends EventTarget {
       this.#tell({ progress, problem: "" });
     }
     const report = await page.backend.query("changes");
-    // A layer that turned out to differ leaves its pile.
+    // A layer that was found to differ moves out of its collapsed stack.
     await page.refresh(false);
     await Reflect.get(page, "finder")?.refresh();
     if (request === this.#requests) this.#take(report);

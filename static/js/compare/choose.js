@@ -1,4 +1,4 @@
-/** The ways into a comparison: choosing the other model, and the question that follows a drop. */
+/** The dialogs that start a comparison: one to choose the other model, and one after a model is dropped. */
 
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
@@ -66,7 +66,10 @@ export async function offerToCompare(page, added) {
   );
 }
 
-/** A dialog that any of its buttons closes. @param {ModelPage} page @param {string} title @param {(Node | false)[]} content */
+/**
+ * Shows a dialog that closes when any of its buttons is pressed.
+ * @param {ModelPage} page @param {string} title @param {(Node | false)[]} content
+ */
 async function ask(page, title, ...content) {
   await page.addStyle("compare");
   document.getElementById("compare-dialog")?.remove();

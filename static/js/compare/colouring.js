@@ -10,7 +10,7 @@ import { indexOf } from "viewer/panel/query_cache";
 
 const MARKS = /** @type {const} */ (["added", "removed", "changed"]);
 
-/** A Colouring of viewer/export/look.py. @param {ModelPage} page */
+/** Returns the change marks as a Colouring (see viewer/export/look.py). @param {ModelPage} page */
 export async function changesColouring(page) {
   // Closed groups are marked only once the index says what they hold.
   await Promise.all([changesOf(page).loadWhole(), indexed(page)]);

@@ -1,4 +1,7 @@
-/** The Compare button of a model's page, or the marks and keys of a comparison's. Loaded after the first picture. */
+/**
+ * Adds the Compare button to a model's page, or the marks and keys to a comparison. Loaded after the first
+ * picture.
+ */
 
 import { byId, iconButton } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";

@@ -35,7 +35,10 @@ export function sideBySide(page, changes) {
   return { element, show };
 }
 
-/** What was added or removed has only one side. @param {Change} change @param {Sides} sides */
+/**
+ * Builds the view of one change. An added or removed part has only one side.
+ * @param {Change} change @param {Sides} sides
+ */
 function table({ tone }, { rows, figures }) {
   /** @type {("old" | "new")[]} */
   const columns = tone === "changed" ? ["old", "new"] : [tone === "added" ? "new" : "old"];
@@ -56,6 +59,6 @@ function table({ tone }, { rows, figures }) {
   );
 }
 
-/** A type may wrap before its dims, rather than within one. @param {string | null} text */
+/** Lets a type wrap before its shape, and not inside a dimension. @param {string | null} text */
 const cellText = (text) =>
   text === null ? h("i", null, "none") : text.split(/(?=\[)/).flatMap((piece) => [h("wbr"), piece]);

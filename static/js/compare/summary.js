@@ -1,4 +1,4 @@
-/** What a comparison says as a whole: its two models, and its themes in plain words. */
+/** The summary of a comparison: its two models, and its change groups in plain words. */
 
 import { compareModels } from "viewer/compare/choose";
 import { may } from "viewer/shell/capabilities";
@@ -8,7 +8,10 @@ import { counted } from "viewer/text/figures";
 /** @import { Changes, Report } from "viewer/compare/changes" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** The models of a shared comparison have no ids, and no pages of their own. @param {ModelPage} page */
+/**
+ * Names the two models. In a shared comparison they have no ids, so they are not links.
+ * @param {ModelPage} page
+ */
 export function modelsLine(page) {
   const [old, next] = page.model.sides ?? [];
   /** @param {string} role @param {{id: string, name: string}} side */
@@ -21,7 +24,10 @@ export function modelsLine(page) {
   return h("div", { class: "changes-models" }, named("old", old), named("new", next), swap);
 }
 
-/** How far the reading of large weights has come. It follows that by itself. @param {Changes} changes */
+/**
+ * Builds the line that shows the progress of reading large weights. The line updates itself.
+ * @param {Changes} changes
+ */
 export function readingLine(changes) {
   const element = h("p", { class: "changes-reading" });
   const bar = h("progress", { "aria-label": "Weights read" });
@@ -43,19 +49,19 @@ export function readingLine(changes) {
 export function summary(changes, reading) {
   const { report } = changes;
   const caveat = caveatOf(report);
-  const themes = report.themes.map((theme, at) => {
-    if (!theme.changes.length) return h("p", { class: "changes-theme" }, theme.text);
-    const isOn = changes.filter === theme;
-    const onclick = () => changes.list(isOn ? undefined : theme);
+  const groups = report.themes.map((group, at) => {
+    if (!group.changes.length) return h("p", { class: "changes-theme" }, group.text);
+    const isOn = changes.filter === group;
+    const onclick = () => changes.list(isOn ? undefined : group);
     const title = isOn ? "List all changes" : "List only these changes";
     const props = { id: `theme-${at}`, class: "changes-theme", title, "aria-pressed": String(isOn), onclick };
-    return h("button", props, theme.breaks_callers && icon("warning"), h("span", null, theme.text));
+    return h("button", props, group.breaks_callers && icon("warning"), h("span", null, group.text));
   });
   return [
     h("h2", null, headline(report)),
     ...(report.is_reading ? [reading] : []),
     ...(caveat ? [h("p", { class: "changes-caveat" }, icon("info"), h("span", null, caveat))] : []),
-    ...themes,
+    ...groups,
     ...report.notes.map((note) => h("p", { class: "changes-note" }, note)),
   ];
 }

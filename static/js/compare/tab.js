@@ -20,7 +20,7 @@ export async function mountTab(element, page) {
   const sides = sideBySide(page, changes);
   const tones = h("div", { class: "changes-tones", role: "group", "aria-label": "List only" });
   const position = h("span", { class: "changes-position", role: "status" });
-  const themes = h("div", { class: "changes-summary" });
+  const groups = h("div", { class: "changes-summary" });
   const reading = readingLine(changes);
   const list = new VirtualList({ role: "listbox", tabindex: 0, "aria-label": "Changes", onkeydown });
   const stepper = h(
@@ -34,7 +34,7 @@ export async function mountTab(element, page) {
     "div",
     { class: "changes" },
     h("div", { class: "changes-bar" }, stepper, tones, modelsLine(page)),
-    h("div", { class: "changes-columns" }, themes, list.element, sides.element),
+    h("div", { class: "changes-columns" }, groups, list.element, sides.element),
   );
   element.append(root);
 
@@ -61,7 +61,7 @@ export async function mountTab(element, page) {
     const focused = root.contains(document.activeElement) ? document.activeElement?.id : "";
     root.classList.toggle("is-empty", !changes.report.changes.length);
     tones.replaceChildren(...toneButtons(changes));
-    themes.replaceChildren(...summary(changes, reading));
+    groups.replaceChildren(...summary(changes, reading));
     if (focused) document.getElementById(focused)?.focus();
     showCurrent();
   }

@@ -61,7 +61,7 @@ function figure(name, text, exact, more) {
 /** @param {string} name @param {Total} total @param {(amount: number) => string} format @param {Child} more */
 function totalFigure(name, { value, at_least, set_dims, set_shapes }, format, more) {
   if (value !== null) return figure(name, format(value), exactText(value), more);
-  // Without sizes, what can be counted is a sliver of the whole.
+  // Without sizes, only a very small part of the total can be counted.
   if (!at_least || set_dims.length || set_shapes.length) return figure(name, "Unknown", "", false);
   return figure(name, `≥ ${format(at_least)}`, `At least ${exactText(at_least)}`, more);
 }
@@ -96,6 +96,9 @@ function gapLine(total, { reason, count, operators, keys }, noun, page) {
   );
 }
 
-/** Opens "Try a size", where there is one. @param {ModelPage} page @param {string} look */
+/**
+ * Builds the button that opens "Try a size", if the page has that form.
+ * @param {ModelPage} page @param {string} look
+ */
 export const sizesButton = (page, look) =>
   page.backend.shapeInference && h("button", { class: look, popovertarget: "sizes" }, "Set sizes");

@@ -21,7 +21,7 @@ const numeric = (content, title) => h("td", { class: "numeric", title }, content
 const bar = (part, most) =>
   h("td", { class: "overview-bar" }, part > 0 && h("i", { style: `width: ${(100 * part) / most}%` }));
 
-/** All but the first column hold figures. @param {(string | false)[]} titles */
+/** Builds a table's header. All columns but the first hold numbers. @param {(string | false)[]} titles */
 function head(titles) {
   const cells = titles
     .filter((title) => title !== false)

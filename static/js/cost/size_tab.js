@@ -29,11 +29,11 @@ export async function mountTab(element, page) {
 }
 
 class Treemap {
-  /** @type {Part[]} From the whole down to the part on show. */
+  /** @type {Part[]} The path from the whole file down to the part that is shown. */
   #path = [];
   /** @type {Tile[]} */
   #tiles = [];
-  /** @type {Tile | undefined} Where the keyboard is. */
+  /** @type {Tile | undefined} The tile that has the keyboard focus. */
   #active;
   #notes = "";
   #crumbs = h("nav", { "aria-label": "Zoom" });
@@ -62,7 +62,7 @@ class Treemap {
     new ResizeObserver(() => this.#draw(this.#active?.path[0])).observe(this.#map);
   }
 
-  /** Stays where it was zoomed to, as far as that still exists. @param {Bytes} answer */
+  /** Shows new data, and stays zoomed in on the same part if that part still exists. @param {Bytes} answer */
   show({ root, by_kind, notes }) {
     const path = [root];
     for (const { name } of this.#path.slice(1)) {
@@ -167,7 +167,7 @@ class Treemap {
     if (key) this.#page.goTo(key);
   }
 
-  /** The arrows go through the outermost tiles by size. @param {KeyboardEvent} event */
+  /** Handles a key. The arrow keys step through the outermost tiles by size. @param {KeyboardEvent} event */
   #press(event) {
     const outer = this.#tiles.filter(({ path }) => path.length === 1);
     const at = outer.findIndex(({ path }) => path[0] === this.#active?.path[0]);

@@ -27,7 +27,10 @@ export function squarify(amounts, room) {
   return pieces;
 }
 
-/** A strip grows for as long as that makes its worst piece squarer. @param {number[]} areas @param {number} first @param {number} side */
+/**
+ * Returns the next strip of areas. It grows while that makes its worst piece more square.
+ * @param {number[]} areas @param {number} first @param {number} side
+ */
 function nextStrip(areas, first, side) {
   let [sum, least, most, worst, end] = [0, Infinity, 0, Infinity, first];
   for (; end < areas.length; end++) {

@@ -1,4 +1,4 @@
-/** The tiles of the treemap: which parts get one, and how deep it goes in the room there is. */
+/** Computes the treemap: which parts get a tile, and how many levels fit in the space. */
 
 import { squarify } from "viewer/cost/squarify";
 import { h } from "viewer/shell/dom";
@@ -9,7 +9,7 @@ import { bytesText, counted } from "viewer/text/figures";
 
 /**
  * @typedef {object} Tile
- * @property {Part[]} path From the part on show, which it leaves out, down to its own.
+ * @property {Part[]} path The path to this tile's part, from below the part that is shown.
  * @property {Rect} rect
  * @property {HTMLElement} element
  */
@@ -21,7 +21,7 @@ const DEEPEST = 5;
 const SMALLEST_AREA = 160;
 const FEWEST_OWN_TILES = 1;
 
-/** Outer tiles come before those inside them. @param {Part} part @param {Rect} room */
+/** Returns the tiles. Outer tiles come before the tiles inside them. @param {Part} part @param {Rect} room */
 export function tilesOf(part, room) {
   /** @type {Tile[]} */
   const tiles = [];
@@ -47,12 +47,15 @@ export function tilesOf(part, room) {
   return tiles;
 }
 
-/** A part's children, with the smallest gathered in one that can be opened like any other. @param {Part} part @param {Rect} room @returns {Part[]} */
+/**
+ * Returns a part's children. The smallest are merged into one part, which the user can open too.
+ * @param {Part} part @param {Rect} room @returns {Part[]}
+ */
 function fitting(part, room) {
   const children = (part.children?.length ? part.children : [part]).filter(({ bytes }) => bytes > 0);
   const least = (part.bytes * SMALLEST_AREA) / (room.w * room.h);
   const small = children.findIndex(({ bytes }) => bytes < least);
-  // Of many parts alike, some must be drawn, or opening the rest would show the same again.
+  // Some of many equal parts must be drawn, or zooming in on the rest would show the same tile again.
   const own = Math.max(small, FEWEST_OWN_TILES, small === 0 ? Math.floor(part.bytes / least / 4) : 0);
   if (small < 0 || children.length - own < 2) return children;
   const rest = children.slice(own);
@@ -61,20 +64,26 @@ function fitting(part, room) {
   return [...children.slice(0, own), { name, kind: "rest", bytes, children: rest }];
 }
 
-/** Whether zooming in would show more than one thing. @param {Part} part */
+/** Checks whether zooming in would show more than one part. @param {Part} part */
 export function branches(part) {
   let inner = part;
   while (inner.children?.length === 1) inner = inner.children[0];
   return Boolean(inner.children?.length);
 }
 
-/** A tensor's label without the module, which the tile around it names. @param {Part} holder @param {Part} part */
+/**
+ * Returns a tensor's label without its module, because the tile around it names the module.
+ * @param {Part} holder @param {Part} part
+ */
 function nameIn(holder, { name }) {
   const at = name.indexOf(`${holder.name}: `);
   return at === 0 || name[at - 1] === "." ? name.slice(at + holder.name.length + 2) : name;
 }
 
-/** The background of a closed part: a band for each kind of bytes in it, as high as its share. @param {Part} part */
+/**
+ * Returns the background of a closed part: one band for each kind of bytes, in proportion to its share.
+ * @param {Part} part
+ */
 function bandsOf(part) {
   /** @type {Map<string, number>} */
   const byKind = new Map();

@@ -1,4 +1,7 @@
-/** The answers "overview", "bytes" and "tables": the twins of viewer/cost/answers.py. Null is unknown. */
+/**
+ * The results of the queries "overview", "bytes" and "tables", as viewer/cost/ defines them. Null means
+ * unknown.
+ */
 
 /**
  * @typedef {{reason: string, count: number, operators: string[], keys: string[]}} Gap

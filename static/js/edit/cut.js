@@ -8,7 +8,10 @@ import { h, icon } from "viewer/shell/dom";
 /** @type {Record<string, string>} The field of `extract` that takes each kind of key. */
 const FIELDS = { n: "nodes", m: "groups", g: "groups", f: "groups" };
 
-/** For a node, group, subgraph or function. @param {ModelPage} page @param {string} key */
+/**
+ * Builds the "Cut out" button for a node, group, subgraph or function.
+ * @param {ModelPage} page @param {string} key
+ */
 export function cutSelectionButton(page, key) {
   const field = FIELDS[key.split(">").at(-1)?.[0] ?? ""];
   return (
@@ -22,7 +25,7 @@ export function cutTraceButton(page, trace) {
 }
 
 /**
- * False, which `h` leaves out, where the model cannot be edited.
+ * Builds a "Cut out" button. Returns false, which `h` skips, if the model cannot be edited.
  * @param {ModelPage} page @param {string} look @param {string} purpose @param {() => object} part
  */
 function cutButton(page, look, purpose, part) {

@@ -1,4 +1,4 @@
-/** The sizes being tried, as an edit. */
+/** The button that stores the current shape overrides in a copy of the model. */
 
 import { offerEdit } from "viewer/edit/offer";
 import { isSet, partsOf } from "viewer/sizes/settings";

@@ -1,4 +1,4 @@
-/** The findings that an edit puts right. */
+/** The buttons that fix findings with an edit. */
 
 import { offerEdit } from "viewer/edit/offer";
 
@@ -12,7 +12,7 @@ const WASTE = {
   "duplicate-constant": "Merge duplicate Constants",
   "dead-node": "Remove dead nodes",
   "foldable-constant": "Fold constants",
-  "no-op": "Remove idle nodes",
+  "no-op": "Remove no-op nodes",
   "transpose-pair": "Remove the Transposes",
 };
 
@@ -28,7 +28,10 @@ export function offerFix(page, rule) {
   return rule in WASTE && offerEdit(page, WASTE[rule], [{ edit: "remove_waste", rules: [rule] }]);
 }
 
-/** Only where it does more than one finding's button. @param {ModelPage} page @param {{rule: string}[]} findings */
+/**
+ * Builds the "Remove all waste" button, if more than one kind of waste was found.
+ * @param {ModelPage} page @param {{rule: string}[]} findings
+ */
 export function offerToRemoveWaste(page, findings) {
   const kinds = new Set(findings.map(({ rule }) => rule).filter((rule) => rule in WASTE));
   return kinds.size > 1 && offerEdit(page, "Remove all waste", [{ edit: "remove_waste" }]);

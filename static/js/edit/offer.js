@@ -9,7 +9,7 @@ import { showError, showNotice } from "viewer/shell/notices";
 let isEditing = false;
 
 /**
- * False, which `h` leaves out, where the model cannot be edited.
+ * Builds a button that applies edits. Returns false, which `h` skips, if the model cannot be edited.
  * @param {ModelPage} page @param {string} label
  * @param {Edit[] | (() => Edit[])} edits A function is called at the click, and may throw a message for the user.
  */

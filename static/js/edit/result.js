@@ -1,11 +1,11 @@
-/** On an edited copy and its comparisons: what was done, what verification found, and the Download. */
+/** The bar above an edited copy: what was changed, what verification found, and the Download button. */
 
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
- * @typedef {object} Report As the server stored it with the copy.
+ * @typedef {object} Report The report that the server stored with the copy.
  * @property {string[]} done
  * @property {string[]} warnings
  * @property {keyof typeof VERDICTS} verdict
@@ -20,7 +20,7 @@ const VERDICTS = {
   skipped: "Not verified.",
 };
 
-/** @type {Report} For a copy that was stored without one. */
+/** @type {Report} The report for a copy that was stored without one. */
 const NO_REPORT = {
   done: ["This is an edited copy."],
   warnings: [],

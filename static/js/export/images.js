@@ -70,7 +70,7 @@ async function draw(page, format, { onScreen, transparent }, scale) {
 }
 
 /**
- * Says what goes on meanwhile, and what to do about a PNG that is too large.
+ * Shows progress during an export, and offers alternatives if a PNG is too large.
  * @param {ModelPage} page @param {Choices} choices @param {string} text
  * @param {(page: ModelPage, choices: Choices, scale: number) => Promise<void>} retry
  * @param {() => Promise<void>} work
@@ -112,7 +112,10 @@ async function working(page, choices, text, retry, work) {
   }
 }
 
-/** A comparison is never drawn without its marks. @param {ModelPage} page */
+/**
+ * Returns the colours for an image. A comparison always includes its change marks.
+ * @param {ModelPage} page
+ */
 async function colouringOf(page) {
   if (!page.isComparison) return colouringShown(page);
   return (await import("viewer/compare/colouring")).changesColouring(page);

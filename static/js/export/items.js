@@ -15,7 +15,7 @@ import { h } from "viewer/shell/dom";
  * An action, which may throw or reject with a message for the user, or else a switch.
  * @typedef {object} Item
  * @property {string} label
- * @property {string} [hint] Muted, at the right.
+ * @property {string} [hint] Grey text at the right of the label.
  * @property {(page: ModelPage) => unknown} offered Whether the backend and the browser can do it.
  * @property {(page: ModelPage, choices: Choices) => unknown} [run]
  * @property {keyof Choices} [switches]
@@ -61,13 +61,13 @@ export const SECTIONS = [
   ],
   [
     {
-      label: "One-file page",
-      hint: "HTML, no weights",
+      label: "Standalone HTML",
+      hint: "no weights",
       offered: exportsStandalone,
       run: (page) => saveStandaloneHtml(page, false),
     },
     {
-      label: "One-file page with weights",
+      label: "Standalone HTML with weights",
       offered: (page) => exportsStandalone(page) && may.weights,
       run: (page) => saveStandaloneHtml(page, true),
     },

@@ -1,4 +1,4 @@
-/** Saves the one-file page, which opens at the current view. */
+/** Saves the model as standalone HTML, which opens at the current view. */
 
 import { saveFile } from "viewer/export/save_file";
 import { showHint } from "viewer/shell/notices";

@@ -1,4 +1,4 @@
-/** Which boxes and edges of a picture show the hits and the trace. */
+/** Finds the boxes and edges of a picture that show the search hits and the trace. */
 
 import { isConnector, isContainer } from "viewer/canvas/scene";
 import { isGraph, isGroup, isNode, isValue } from "viewer/find/model_index";
@@ -16,7 +16,10 @@ function entriesOf(index, box) {
   return keys.map((key) => index.find(key)).filter((entry) => entry >= 0);
 }
 
-/** For each entry, the box that is it or the pile that holds it, or -1. @param {ModelIndex} index @param {Picture} picture */
+/**
+ * Returns for each entry its own box, or the collapsed stack that contains it, or -1.
+ * @param {ModelIndex} index @param {Picture} picture
+ */
 function boxesOf(index, picture) {
   const known = latest.get(index);
   if (known?.picture === picture) return known.boxes;
@@ -33,24 +36,28 @@ function boxesOf(index, picture) {
 }
 
 /**
- * The box that shows an entry, has it as a row or hides it; -1 when it is not in the picture.
+ * Finds the box that shows an entry, lists it as a row or contains it. Gives -1 if the picture lacks the
+ * entry.
  * @param {ModelIndex} index @param {Picture} picture @param {number} entry
  */
 export function boxShowing(index, picture, entry) {
   const boxes = boxesOf(index, picture);
   let shown = entry;
   while (shown >= 0 && boxes[shown] < 0) shown = index.standIns[shown];
-  // What is inside an open box and yet has none of its own is not drawn.
+  // An entry inside an open box is not drawn if it has no box of its own.
   const isLeftOut =
     shown < 0 ||
     (shown !== entry && isContainer(picture.scene.boxes[boxes[shown]]) && !isNode(index.kinds[shown]));
   if (!isLeftOut) return boxes[shown];
-  // A module of one node is drawn as that node, and in a flat picture its first stands for it.
+  // A module with one node is drawn as that node. In a flat picture, a module's first node represents it.
   const inner = isGroup(index.kinds[entry]) ? boxes.subarray(entry, index.ends[entry]) : [];
   return inner.find((box) => box >= 0) ?? -1;
 }
 
-/** How many hits each box shows or hides. @param {ModelIndex} index @param {Picture} picture @param {number[]} hits */
+/**
+ * Counts the hits that each box shows or contains.
+ * @param {ModelIndex} index @param {Picture} picture @param {number[]} hits
+ */
 export function hitCounts(index, picture, hits) {
   const counts = new Int32Array(picture.scene.boxes.length);
   for (const hit of hits) {
@@ -71,10 +78,11 @@ export function litBy(index, picture, passed) {
     ),
     edges: new Uint8Array(edges.length),
   };
-  // A frame without a key of its own, or one whose node is folded into it, goes by what it holds.
+  // A frame that has no key, or whose node is folded into it, is marked according to its contents.
   for (let at = boxes.length - 1; at >= 0; at--) if (lit.boxes[at]) lit.boxes[boxes[at].parent ?? at] = 1;
 
-  // An edge is lit when it carries a traced value to a lit box, so the way is followed back from those.
+  // An edge is highlighted if it carries a traced value to a highlighted box, so edges are followed back from
+  // those boxes.
   const waiting = [...boxes.keys()].filter((at) => {
     const { kind, key, parent = -1 } = boxes[at];
     if (kind === "port" && !edgesFrom.has(at) && passed[index.find(key)])
@@ -92,8 +100,8 @@ export function litBy(index, picture, passed) {
     const { kind, key = "" } = boxes[at];
     if (kind === "stub" && !edgesInto.has(at) && !joined.has(key)) {
       joined.add(key);
-      for (const twin of connectorsOfValue.get(key) ?? [])
-        if (boxes[twin].kind === "stub" && !edgesFrom.has(twin)) reach(twin);
+      for (const peer of connectorsOfValue.get(key) ?? [])
+        if (boxes[peer].kind === "stub" && !edgesFrom.has(peer)) reach(peer);
     }
     for (const edge of edgesInto.get(at) ?? []) {
       const { key: value, source } = edges[edge];
@@ -107,7 +115,10 @@ export function litBy(index, picture, passed) {
   return lit;
 }
 
-/** The traced entries with all that lies around them. @param {ModelIndex} index @param {Uint8Array} passed */
+/**
+ * Returns the traced entries and all the groups that contain them.
+ * @param {ModelIndex} index @param {Uint8Array} passed
+ */
 function holdersOf({ kinds, parents, size }, passed) {
   const holding = passed.slice();
   for (let entry = size - 1; entry > 0; entry--) {

@@ -1,4 +1,4 @@
-/** The whole model as a tree of numbered entries: the twin of viewer/inspector/index/columns.py. */
+/** The search index: the model as a tree of numbered entries. viewer/inspector/index/columns.py writes it. */
 
 /**
  * @typedef {object} Facts
@@ -51,7 +51,10 @@ export const isGroup = (kind) => kind === KIND.group || kind === KIND.run;
 /** @param {string} kind */
 export const isGraph = (kind) => !isNode(kind) && !isValue(kind) && !isGroup(kind);
 
-/** Text as words are compared: exporters write one path with slashes or with dots. @param {string} text */
+/**
+ * Normalises text for matching, because exporters write the same path with slashes or with dots.
+ * @param {string} text
+ */
 export const plain = (text) => text.toLowerCase().replaceAll("/", ".");
 
 export class ModelIndex {
@@ -59,12 +62,12 @@ export class ModelIndex {
   names = [];
   /** @type {string[]} */
   keys = [];
-  /** @type {string[]} What words are looked for in: the name, and the operator or class. */
+  /** @type {string[]} The text that search words are matched against: the name, and the operator or class. */
   words = [];
   /** @type {Map<string, number>} */
   #entryOfKey = new Map();
 
-  /** Reads the columns in slices, between which the page stays alive. @param {Columns} columns */
+  /** Builds the index in slices, so that the page stays responsive. @param {Columns} columns */
   static async from(columns) {
     const index = new ModelIndex(columns);
     let since = performance.now();
@@ -82,9 +85,12 @@ export class ModelIndex {
     this.kinds = columns.kinds;
     this.size = columns.kinds.length;
     this.parents = new Int32Array(this.size);
-    /** The first entry that is not inside each. */
+    /** For each entry, the first later entry that is not inside it. */
     this.ends = new Int32Array(this.size).fill(this.size);
-    /** What stands for an entry that is not drawn: a folded node's host, else its parent. */
+    /**
+     * For each entry, what represents it when it is not drawn: the node that it is folded into, or else its
+     * parent.
+     */
     this.standIns = new Int32Array(this.size);
     this.readsAt = new Int32Array(this.size);
   }
@@ -130,7 +136,7 @@ export class ModelIndex {
     return this.columns.facts[this.columns.about[entry]];
   }
 
-  /** Short, for use under its module. @param {number} entry */
+  /** Returns a short label, for use under the heading of the entry's module. @param {number} entry */
   labelOf(entry) {
     const { label, note = "" } = this.factsOf(entry);
     const name = this.names[entry];
@@ -153,7 +159,10 @@ export class ModelIndex {
     return reads.slice(at + 1, at + 1 + reads[at]).map((back) => node - back);
   }
 
-  /** A node's outputs are the entries after it, up to this one. @param {number} node */
+  /**
+   * Returns the end of a node's outputs, which are the entries that directly follow the node.
+   * @param {number} node
+   */
   outputsEnd(node) {
     let end = node + 1;
     while (this.kinds[end] === KIND.result && this.parents[end] === node) end++;

@@ -106,7 +106,7 @@ export class Finder {
     const step = (_, { key, shiftKey }) => {
       const box = !shiftKey && walk.step(key);
       if (box !== false)
-        this.#spoken.textContent = box ? `${box.title} ${box.note ?? ""}` : "Nothing that way";
+        this.#spoken.textContent = box ? `${box.title} ${box.note ?? ""}` : "Nothing is in that direction";
       return box;
     };
     /** @param {number} by */

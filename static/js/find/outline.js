@@ -35,7 +35,7 @@ export class Outline {
   #children = new Map();
   /** @type {Row[]} */
   #rows = [];
-  /** The entry that the keyboard is on. */
+  /** The entry that has the keyboard focus. */
   #active = -1;
   #page;
 
@@ -81,7 +81,10 @@ export class Outline {
     this.#moveTo(entry > 0 ? entry : Math.max(this.#active, this.#rows[0]?.entry ?? -1));
   }
 
-  /** The main graph and function bodies have no row: what is in them stands in their place. @param {number} entry @returns {number[]} */
+  /**
+   * Lists an entry's rows. The main graph and function bodies have no row, so their contents replace them.
+   * @param {number} entry @returns {number[]}
+   */
   #childrenOf(entry) {
     const index = this.#index;
     if (!index) return [];

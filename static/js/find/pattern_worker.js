@@ -1,4 +1,4 @@
-/** The other thread of patterns.js: it is given the texts once, then one pattern at a time. */
+/** The worker thread of patterns.js. It receives the texts once, and then one pattern at a time. */
 
 /** @type {{names: string[], notes: string[]}} */
 let texts = { names: [], notes: [] };

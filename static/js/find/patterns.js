@@ -14,7 +14,7 @@ export class Patterns {
   #worker;
   /** @type {((reason: Error) => void) | undefined} Ends the match that is under way. */
   #abandon;
-  /** @type {Map<string, Matched>} Those of the latest query. */
+  /** @type {Map<string, Matched>} The matches of the latest query's patterns. */
   #known = new Map();
   #index;
 
@@ -56,7 +56,8 @@ export class Patterns {
       const tooSlow = () => abandon(new Error(TOO_SLOW));
       this.#abandon = abandon;
       worker.onerror = () => abandon(new Error("Regular expressions could not be run. Reload the page."));
-      // The first message says that it has begun, so a slow start is not held against the pattern.
+      // The first message says that matching has begun, so a slow start does not count towards the time
+      // limit.
       worker.onmessage = ({ data }) => {
         clearTimeout(timer);
         if (data?.isTooLarge) abandon(new Error("That regular expression is too large. Try a shorter one."));

@@ -5,17 +5,18 @@ import { isNode, isValue, plain } from "viewer/find/model_index";
 /** @import { Facts, ModelIndex } from "viewer/find/model_index" */
 
 /**
- * Why the facts match, or "" when they do not.
+ * A test returns the reason why the facts match, or "" if they do not match.
  * @typedef {(facts: Facts) => string} Test
  *
  * @typedef {object} Term
  * @property {(entry: number) => boolean} [named] Whether the entry's name, operator or class matches.
- * @property {Test} [node] Asked of a node.
- * @property {Test} [value] Asked of a value, or of a node's outputs.
+ * @property {Test} [node] The test for a node.
+ * @property {Test} [value] The test for a value, or for a node's outputs.
  * @property {string} [word] What to emphasise in a name.
  *
  * @typedef {{field: string, text: string, isPattern: boolean, isFinished: boolean}} Token
- * @typedef {{names: Uint8Array, notes: Uint8Array}} Matched A regular expression's verdicts, by entry and by facts.
+ * @typedef {{names: Uint8Array, notes: Uint8Array}} Matched
+ *   Where a regular expression matches, by entry and by facts.
  */
 
 const TOKEN =
@@ -121,8 +122,8 @@ function hasWholeNumber(text, word) {
 const vocabularies = new WeakMap();
 
 /**
- * Any of several names with commas between. One that the model has is meant exactly, so that Conv
- * does not find ConvTranspose; any other is still being typed.
+ * Matches any of several comma-separated names. A name that the model has must match exactly, so that Conv
+ * does not find ConvTranspose. Any other name is treated as partly typed.
  * @param {string} text @param {ModelIndex} index @param {(kind: string) => boolean} isOwner
  * @param {(facts: Facts) => string[]} namesOf
  */
@@ -143,7 +144,10 @@ function choice(text, index, isOwner, namesOf) {
     );
 }
 
-/** `[1, 2]` is the whole list, and `1,2` any stretch of it. @param {string} text */
+/**
+ * Matches a list of numbers: `[1, 2]` must be the whole list, and `1,2` may be any consecutive part of it.
+ * @param {string} text
+ */
 function listOf(text) {
   const items = text.replace(/^\[|\]$/g, "").split(",");
   return { items: items.map((item) => item.trim()).filter(Boolean), isWhole: /^\[.*\]$/s.test(text) };
@@ -161,10 +165,13 @@ function holds(list, { items, isWhole }, same) {
   return false;
 }
 
-/** Numbers are equal however they are written, and 0.7071 finds 0.70710677. @param {string} own @param {string} asked */
+/**
+ * Compares numbers by value and to the typed precision, so 0.7071 finds 0.70710677.
+ * @param {string} own @param {string} asked
+ */
 function sameElement(own, asked) {
   if (!NUMBER.test(asked)) return own.toLowerCase() === asked;
-  // As text, since a double cannot tell large integers apart.
+  // They are compared as text, because a double cannot distinguish large integers.
   if (INTEGER.test(own) && INTEGER.test(asked)) return own === asked;
   if (!NUMBER.test(own)) return false;
   return (

@@ -30,7 +30,7 @@ const EXAMPLES = [
   ["/_(q|k)$/", "a regular expression"],
 ];
 
-/** How to search. */
+/** Builds the help text for the search syntax. */
 export const syntax = () =>
   h(
     "dl",
@@ -44,14 +44,14 @@ export class Results {
   element = h("section", { class: "find-pane", hidden: true }, this.#message, this.#list.element);
   /** @type {Search | undefined} */
   #search;
-  /** Where each hit begins, with its heading if it has one; then where the last ends. */
+  /** The offset of each hit, including its heading if it has one, followed by the total height. */
   #tops = [0];
   #choose;
 
   /** @param {(position: number) => void} choose */
   constructor(choose) {
     this.#choose = choose;
-    // The search field keeps the keyboard, so that Enter and the arrows go on stepping.
+    // The search field keeps the focus, so that Enter and the arrow keys still step through the hits.
     this.#list.element.addEventListener("mousedown", (event) => event.preventDefault());
   }
 
@@ -119,7 +119,10 @@ export class Results {
   }
 }
 
-/** The size of a group, or the type of a value or of a node's first output. @param {ModelIndex} index @param {number} entry */
+/**
+ * Returns the size of a group, the type of a value, or the type of a node's first output.
+ * @param {ModelIndex} index @param {number} entry
+ */
 function described(index, entry) {
   if (isGroup(index.kinds[entry])) {
     let count = 0;

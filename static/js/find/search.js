@@ -1,4 +1,4 @@
-/** One search through the index. It goes only as far as it is asked to, so a keystroke stays cheap. */
+/** One search through the index. It finds hits only on demand, so that each keystroke stays fast. */
 
 import { isGroup, isNode, isValue, KIND } from "viewer/find/model_index";
 
@@ -22,7 +22,7 @@ export class Search {
       named,
       node: node && this.#remembered(node),
       value: value && this.#remembered(value),
-      /** Whether each container, or one around it, is named so. */
+      /** For each container, whether its name or the name of a container around it matches. */
       within: new Uint8Array(named && terms.length > 1 ? index.size : 0),
     }));
     if (!terms.length) this.#next = index.size;
@@ -32,7 +32,10 @@ export class Search {
     return this.#next >= this.#index.size;
   }
 
-  /** Goes on until there are so many hits, or for about so long. @param {number} enough @param {number} ms */
+  /**
+   * Continues the search until it has the given number of hits, or until the given time has passed.
+   * @param {number} enough @param {number} ms
+   */
   advance(enough, ms) {
     const { kinds, size, ends } = this.#index;
     const deadline = performance.now() + ms;
@@ -46,7 +49,10 @@ export class Search {
     }
   }
 
-  /** What to select for a hit, and why it is one where its name does not say. @param {number} hit */
+  /**
+   * Returns the key to select for a hit, and the reason for the match if the name does not show it.
+   * @param {number} hit
+   */
   explain(hit) {
     /** @type {string[]} */
     const reasons = [];
@@ -56,7 +62,7 @@ export class Search {
   }
 
   /**
-   * All terms must hold for one output. Returns that, else the entry itself, or -1 for no match.
+   * Returns the output for which all terms hold, or else the entry itself, or -1 if nothing matches.
    * @param {number} entry @param {string[]} [reasons]
    */
   #match(entry, reasons) {
@@ -72,7 +78,7 @@ export class Search {
   /** @param {number} entry @param {number} value @param {string[]} [reasons] */
   #holds(entry, value, reasons) {
     const { kinds, parents } = this.#index;
-    // Lying in a module that matches is not enough, or its name would find all that it holds.
+    // Being inside a matching module is not enough, or a module's name would find everything in it.
     let isOwn = false;
     for (const term of this.#terms) {
       if (!term.named?.(entry)) {
@@ -100,14 +106,17 @@ export class Search {
     if (entry <= 0) return false;
     if (term.within[entry] === UNKNOWN) {
       const { kinds, parents } = this.#index;
-      // A run's name, layers.0-31, says nothing about one of its instances.
+      // The name of a repeat group, such as layers.0-31, must not match for one of its instances.
       const isNamed = kinds[entry] !== KIND.run && term.named?.(entry);
       term.within[entry] = isNamed || this.#isWithin(parents[entry], term) ? YES : NO;
     }
     return term.within[entry] === YES;
   }
 
-  /** Many entries share their facts, which are tested once. @param {Test} test */
+  /**
+   * Tests an entry's facts. The result is cached, because many entries share the same facts.
+   * @param {Test} test
+   */
   #remembered(test) {
     const { about, facts } = this.#index.columns;
     /** @type {(string | undefined)[]} */
@@ -119,14 +128,17 @@ export class Search {
   }
 }
 
-/** The module, graph or call under which an entry is listed; a module is its own. @param {ModelIndex} index @param {number} entry */
+/**
+ * Returns the module, graph or call under which an entry is listed. A module is listed under itself.
+ * @param {ModelIndex} index @param {number} entry
+ */
 export function homeOf({ kinds, parents }, entry) {
   let home = kinds[entry] === KIND.group ? entry : parents[entry];
   while (home > 0 && (isNode(kinds[home]) || kinds[home] === KIND.run)) home = parents[home];
   return home;
 }
 
-/** Where a home is, as a path. @param {ModelIndex} index @param {number} home */
+/** Returns the path of a module, graph or call. @param {ModelIndex} index @param {number} home */
 export function pathOf(index, home) {
   /** @type {string[]} */
   const steps = [];

@@ -12,7 +12,7 @@ import { messageOf } from "viewer/shell/notices";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const [SCREENFUL, KEYSTROKE_MS, SLICE_MS] = [40, 3, 6];
-/** Counting waits this long, since another keystroke would make it needless. */
+/** Counting the hits waits this long, because another keystroke would make the count unnecessary. */
 const PAUSE_MS = 30;
 
 export class SearchBox {
@@ -92,7 +92,7 @@ export class SearchBox {
     this.#page.stage.canvas.focus();
   }
 
-  /** To the next hit or the one before, going round at the ends. @param {number} by */
+  /** Goes to the next or previous hit, and wraps around at the ends. @param {number} by */
   step(by) {
     const { search } = this;
     const current = this.#current();
@@ -118,7 +118,7 @@ export class SearchBox {
     const [index, search] = [this.#index, this.search];
     if (!index || !search) return;
     const hit = search.hits[position];
-    // Back undoes the first jump of a search, with all the stepping after it.
+    // The Back button undoes the first jump of a search together with all later steps.
     if (this.#page.store.state.hit) this.#page.store.replace({ hit: index.keys[hit] });
     else this.#page.store.push({ hit: index.keys[hit] });
     this.#page.goTo(index.keys[search.explain(hit).target], "replace");

@@ -1,4 +1,7 @@
-/** What lies upstream or downstream of a part, or between two: the twin of viewer/inspector/trace.py. */
+/**
+ * Finds what is upstream or downstream of a part, or between two. It must agree with
+ * viewer/inspector/trace.py.
+ */
 
 import { isNode, isValue, KIND } from "viewer/find/model_index";
 
@@ -16,7 +19,7 @@ import { isNode, isValue, KIND } from "viewer/find/model_index";
 const built = new WeakMap();
 
 /**
- * Null when a key names nothing.
+ * Computes a trace. Returns null if a key is not in the model.
  * @param {ModelIndex} index @param {readonly string[]} trace "up" or "down" and a key, or "between" and two.
  * @returns {Trace | null}
  */
@@ -34,7 +37,10 @@ export function traced(index, [way, ...keys]) {
   return { passed, connected: false };
 }
 
-/** A value alone, or the nodes that an entry stands for. @param {ModelIndex} index @param {number} entry */
+/**
+ * Returns the entries at which a trace starts: a value itself, or the nodes of any other entry.
+ * @param {ModelIndex} index @param {number} entry
+ */
 function inside({ kinds, ends }, entry) {
   if (entry < 0) return [];
   if (isValue(kinds[entry])) return [entry];

@@ -56,14 +56,14 @@ export class TraceBar {
     page.store.subscribe((state, before) => {
       if (String([state.trace, state.only]) !== String([before.trace, before.only])) this.#retrace();
       else if (state.selection === before.selection) return;
-      // Later, since whoever selected may have more of the state to set.
+      // This is deferred, because the code that made the selection may still have more state to set.
       if (this.#from) queueMicrotask(() => this.#finishChoosing());
       this.#show();
     });
     this.#show();
   }
 
-  /** What the state asks for. A link may give only the trace that is drawn. */
+  /** Returns the trace in the view state. A link may give it in the `only` field alone. */
   get asked() {
     const { trace, only } = this.#page.store.state;
     return trace.length ? trace : only;
@@ -76,7 +76,7 @@ export class TraceBar {
     this.#show();
   }
 
-  /** The same again ends it. @param {"up" | "down"} way */
+  /** Starts a trace, or ends it if the same trace is already shown. @param {"up" | "down"} way */
   start(way) {
     const { selection } = this.#page.store.state;
     if (!selection) return false;
@@ -94,7 +94,7 @@ export class TraceBar {
     return this.#set(this.asked, !this.#page.store.state.only.length);
   }
 
-  /** False when there is nothing to end. */
+  /** Ends the trace. Returns false if there is no trace. */
   end() {
     if (this.#from) return this.choose();
     return this.asked.length > 0 && this.#set([]);
@@ -114,7 +114,7 @@ export class TraceBar {
     const only = alone ? trace : [];
     if (String(only) === String(store.state.only)) return store.push({ trace });
     store.push({ trace, only, camera: null });
-    // Going to something outside the trace would bring the rest back.
+    // Going to a part outside the trace would show the whole graph again.
     const { selection } = store.state;
     const isDrawn =
       !only.length || (only.includes(selection) && (only[0] === "up" || !/(^|>)v:/.test(selection)));
@@ -148,7 +148,9 @@ export class TraceBar {
     requestAnimationFrame(() => this.#stepAside());
   }
 
-  /** Off the selected box. The picture stays still, since a second click may be on its way. */
+  /**
+   * Moves the bar away from the selected box. The picture must not move, because a second click may follow.
+   */
   #stepAside() {
     const { picture, camera, size, selected } = this.#page.stage;
     const {

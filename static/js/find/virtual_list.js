@@ -1,11 +1,12 @@
-/** A scrolling list of any length, of which only the rows in sight exist. */
+/** A scrolling list of any length. Only the visible rows are in the DOM. */
 
 import { h } from "viewer/shell/dom";
 
 /**
  * @typedef {object} Rows
  * @property {number} count
- * @property {(row: number) => number} top In pixels. That of `count` is the whole height.
+ * @property {(row: number) => number} top
+ *   The row's offset in pixels. For the row `count`, it is the total height.
  * @property {(row: number) => HTMLElement} render
  */
 
@@ -19,7 +20,7 @@ export class VirtualList {
   #content = h("div", { class: "long-list-content", role: "presentation" });
   /** @type {Map<number, HTMLElement>} */
   #made = new Map();
-  // Kept here, since asking the element would force a layout on each keystroke.
+  // These values are cached, because reading them from the element would force a layout on each keystroke.
   #height = innerHeight;
   #scrolled = 0;
 
@@ -52,7 +53,10 @@ export class VirtualList {
     this.#paint();
   }
 
-  /** A row that is near comes just into sight, with some neighbours; a far one to the middle. @param {number} row */
+  /**
+   * Scrolls to a row. A nearby row comes just into view with some neighbours, and a distant row is centred.
+   * @param {number} row
+   */
   reveal(row) {
     const { top, count } = this.#rows;
     const [latest, earliest] = [top(row) - SPARE_PX, top(row + 1) + SPARE_PX - this.#height];
@@ -91,7 +95,7 @@ export class VirtualList {
 }
 
 /**
- * The first position of a rising sequence that reaches the bound, or the count.
+ * Returns the first position at which a rising sequence reaches the bound, or else the count.
  * @param {number} count @param {(position: number) => number} at @param {number} bound
  */
 export function firstAtLeast(count, at, bound) {

@@ -1,4 +1,4 @@
-/** Arrow keys, from the selection along the edges that are drawn. */
+/** Moves the selection along the drawn edges with the arrow keys. */
 
 import { isConnector, isContainer } from "viewer/canvas/scene";
 
@@ -15,13 +15,18 @@ export class Walk {
   #page;
   #boxShowing;
 
-  /** @param {ModelPage} page @param {(key: string) => number} boxShowing For a part with no box or edge. */
+  /**
+   * @param {ModelPage} page @param {(key: string) => number} boxShowing Finds the box for a part that has no box or edge of its own.
+   */
   constructor(page, boxShowing) {
     this.#page = page;
     this.#boxShowing = boxShowing;
   }
 
-  /** The box that it went to; false when there is nothing to walk from. @param {string} arrow */
+  /**
+   * Takes one step, and returns the new box. Returns false if there is no starting point.
+   * @param {string} arrow
+   */
   step(arrow) {
     const { picture } = this.#page.stage;
     const { selection } = this.#page.store.state;
@@ -52,7 +57,8 @@ export class Walk {
       if (next) this.#last = { from: selection, to: keyOf(next, sign), sign };
       return this.#go(next, sign);
     }
-    // Sideways: to the others that the last step could have reached, else to whatever is beside it.
+    // A sideways step goes to another box that the last step could have reached, or else to a neighbouring
+    // box.
     const others = last ? neighbours(picture, last.from, last.sign < 0) : [];
     /** @param {Box} box */
     const isThatWay = (box) =>
@@ -75,13 +81,16 @@ export class Walk {
   }
 }
 
-/** A pile of instances is entered at its near end. @param {Box} box @param {number} sign */
+/**
+ * Returns the key to select. For a collapsed stack, that is the instance at the nearer end.
+ * @param {Box} box @param {number} sign
+ */
 function keyOf({ kind, members, key = "" }, sign) {
   return (kind === "group" && members?.at(sign < 0 ? -1 : 0)) || key;
 }
 
 /**
- * The boxes at the far ends of the edges that enter or leave a box, or that carry a value.
+ * Returns the boxes at the other ends of the edges that enter or leave a box, or that carry a value.
  * @param {Picture} picture @param {string} key @param {boolean} up
  */
 function neighbours(picture, key, up) {
@@ -105,11 +114,11 @@ function neighbours(picture, key, up) {
       found.add(end);
       continue;
     }
-    const twins =
+    const peers =
       box.kind === "stub"
         ? connectorsOfValue.get(box.key ?? "")?.filter((at) => boxes[at].kind === "stub")
         : [end];
-    const next = (twins ?? []).flatMap((at) => onward.get(at) ?? []);
+    const next = (peers ?? []).flatMap((at) => onward.get(at) ?? []);
     for (const further of next) waiting.add(further);
     // A port that leads nowhere belongs to its frame's own node, as a Loop's trip count does.
     if (!next.length && box.kind === "port" && box.parent !== undefined) found.add(box.parent);
@@ -118,7 +127,10 @@ function neighbours(picture, key, up) {
   return [...found].map((at) => boxes[at]).filter((box) => box.key);
 }
 
-/** Between two stretches of one axis. @param {number} start @param {number} size @param {number} otherStart @param {number} otherSize */
+/**
+ * Returns the distance between two intervals on one axis.
+ * @param {number} start @param {number} size @param {number} otherStart @param {number} otherSize
+ */
 function gap(start, size, otherStart, otherSize) {
   return Math.max(0, start - otherStart - otherSize, otherStart - start - size);
 }

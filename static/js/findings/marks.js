@@ -6,7 +6,10 @@ import { counted } from "viewer/text/figures";
 
 /** @import { Severity } from "viewer/findings/source" */
 
-/** The badge that the graph shows. @param {Severity} severity @param {number} [count] */
+/**
+ * Builds the same badge that the graph shows, as an element.
+ * @param {Severity} severity @param {number} [count]
+ */
 export function mark(severity, count) {
   const label = count === undefined ? severity : counted(count, severity);
   const text = TONES[severity].glyph + (count === undefined ? "" : ` ${count}`);

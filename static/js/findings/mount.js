@@ -1,4 +1,4 @@
-/** What shows of the findings unasked: badges, a count on the Answers button, and the selection's own. */
+/** Shows findings outside their tab: as badges, as a count on the Answers button, and above the inspector. */
 
 import { offerFix } from "viewer/edit/fixes";
 import { boxShowing } from "viewer/find/marking";
@@ -45,7 +45,7 @@ export async function mountFindings(page) {
     document.body.dataset.findings = source.report ? "ready" : "loading";
   }
 
-  // Nobody asked, so a failure waits for the tab, which shows it and offers to try again.
+  // The user did not request the findings, so only the Findings tab reports a failure and offers a retry.
   const load = () => source.load().catch(() => {});
   await page.addStyle("findings");
   byId("answers-button").append(count);
@@ -59,7 +59,10 @@ export async function mountFindings(page) {
   load();
 }
 
-/** Errors come first in a report, so a box shows its worst. @param {Finding[]} findings */
+/**
+ * Returns the badges. Errors come first in a report, so each box shows its most severe finding.
+ * @param {Finding[]} findings
+ */
 function badgesOf(findings) {
   /** @type {Map<string, Badge>} */
   const badges = new Map();
@@ -71,7 +74,10 @@ function badgesOf(findings) {
   return badges;
 }
 
-/** The selection's own findings, and those whose badge is on its box. @param {ModelPage} page */
+/**
+ * Returns the findings of the selection, and the findings whose badge is on its box.
+ * @param {ModelPage} page
+ */
 function selectedBy(page) {
   const { selection } = page.store.state;
   const { picture } = page.stage;

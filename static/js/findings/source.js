@@ -1,4 +1,4 @@
-/** The open model's findings, asked for once for the badges, the inspector and the tab. */
+/** Fetches the open model's findings once, for the badges, the inspector and the tab. */
 
 import { cachedQuery } from "viewer/panel/query_cache";
 
@@ -16,7 +16,7 @@ import { cachedQuery } from "viewer/panel/query_cache";
  * @property {string} fix
  * @property {Part[]} nodes
  * @property {Part[]} values
- * @property {string[]} keys Where its badges go.
+ * @property {string[]} keys The parts that get a badge for this finding.
  * @property {number | null} bytes
  *
  * @typedef {{counts: Record<Severity, number>, findings: Finding[], weights_read: boolean}} Report
@@ -32,12 +32,12 @@ export function findingsOf(page) {
   return source;
 }
 
-/** Sends "change" when `report` does. */
+/** Fires "change" when `report` changes. */
 class FindingsSource extends EventTarget {
-  /** @type {Report | undefined} Undefined until that for the file and sizes on show is there. */
+  /** @type {Report | undefined} Undefined until the report for the current file and sizes has arrived. */
   report;
   #readsWeights = false;
-  /** Counts changes of the file or the sizes, so that a late answer is dropped. */
+  /** Counts changes of the file or the sizes, so that an outdated response is ignored. */
   #age = 0;
   #page;
 

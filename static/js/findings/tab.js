@@ -111,7 +111,7 @@ export function linkTo({ name, key, op_type }, page) {
 }
 
 /**
- * The first few, and a button for more.
+ * Shows the first few items, and a button for more.
  * @template T @param {T[]} items @param {string} kind @param {(item: T) => HTMLElement} render
  */
 export function someOf(items, kind, render) {

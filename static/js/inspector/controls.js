@@ -8,7 +8,7 @@ import { messageOf } from "viewer/shell/notices";
 const LONGEST_NAME = 400;
 
 /**
- * Control characters, which a browser would drop or obey, as escapes.
+ * Writes control characters as escapes, because a browser would drop or obey them.
  * @param {string} text
  * @param {boolean} [keepsLines]
  */
@@ -35,7 +35,7 @@ export function breakable(text) {
 }
 
 /**
- * A name on one line. It loses its start when there is no room, since paths differ at their ends.
+ * Builds a name on one line. A long name is truncated at the start, because paths differ at the end.
  * @param {Link} link
  * @param {Host} host
  */
@@ -66,7 +66,7 @@ export function aloneButton(root, host) {
 }
 
 /**
- * Its words come from the style sheet, so that they are not copied with the value beside it.
+ * Builds a tensor's button. Its text comes from the style sheet, so that it is not copied with the value.
  * @param {string | undefined} key
  * @param {Host} host
  */

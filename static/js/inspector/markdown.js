@@ -1,4 +1,4 @@
-/** Elements from the tree that the server makes of Markdown. */
+/** Builds elements from the tree that the server parses from Markdown. */
 
 import { h } from "viewer/shell/dom";
 
@@ -7,7 +7,8 @@ import { h } from "viewer/shell/dom";
 const TAGS = /^(p|h[1-6]|[uo]l|li|blockquote|pre|code|em|strong|s|[hb]r|table|thead|tbody|t[rhd])$/;
 
 /**
- * Tags and links are checked again here, so that no answer can bring in a script or an image.
+ * Builds the elements. Tags and links are checked again here, so that no response can add a script or an
+ * image.
  * @param {Markup} markup
  * @returns {Node | string}
  */

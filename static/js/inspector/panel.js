@@ -19,10 +19,12 @@ export function mountInspector(element, host) {
   let wanted = "";
   let latest = 0;
 
-  /** The details on show, as JSON. */
+  /** The details that are shown, as JSON. */
   let shown = "";
 
-  /** @param {string} key @param {boolean} [ifChanged] Leaves the panel, and what is unfolded in it, if it would be the same. */
+  /**
+   * @param {string} key @param {boolean} [ifChanged] If true, unchanged details leave the panel and its expanded rows as they are.
+   */
   async function show(key, ifChanged = false) {
     let fetched = "";
     wanted = key;
@@ -44,7 +46,7 @@ export function mountInspector(element, host) {
     panel.replaceChildren(...content);
     panel.scrollTop = scroll;
     panel.dataset.key = key;
-    // Following a link removes it, which would send the keyboard back to the top of the page.
+    // Following a link removes the link, which would move the focus to the top of the page.
     if (hadFocus) panel.querySelector("header")?.focus({ preventScroll: true });
   }
 

@@ -1,4 +1,4 @@
-/** What the details route answers. viewer/inspector/details/items.py is the other side. */
+/** The response of the details route. These types must match viewer/inspector/details/items.py. */
 
 /**
  * @typedef {{ name: string, key: string, operator?: string }} Link
@@ -25,8 +25,9 @@
  * @property {(key: string) => void} goTo Selects a part and brings it on screen.
  * @property {(root: string) => void} enter Shows a graph or a call alone.
  * @property {(key: string) => void} [openTensor] Absent when elements cannot be read.
- * @property {(key: string) => void} [saveTensor] Present when they can only be downloaded.
- * @property {import("viewer/shell/model_page").ModelPage} [page] For the buttons that make a copy of it.
+ * @property {(key: string) => void} [saveTensor] Present when a tensor can be downloaded but not viewed.
+ * @property {import("viewer/shell/model_page").ModelPage} [page]
+ *   Needed by the buttons that make an edited copy of the model.
  * @property {() => void} [addFiles] Asks for the missing data files. Absent when files cannot be added.
  */
 

@@ -1,4 +1,4 @@
-/** Badges on the boxes that show or hide certain parts: findings, and what has changed. */
+/** Paints badges for findings and changes on the boxes that show or contain those parts. */
 
 import { headHeight, isContainer } from "viewer/canvas/scene";
 import { boxShowing } from "viewer/find/marking";
@@ -13,7 +13,7 @@ import { indexOf } from "viewer/panel/query_cache";
 /** @typedef {keyof typeof TONES} Tone */
 /** @typedef {{tone: Tone, text: string}} Badge Its text shows while the pointer is on the box. */
 
-/** The weightiest first. */
+/** The most severe tone comes first. */
 export const TONES = {
   error: { glyph: "×", colour: "danger", isChange: false },
   warning: { glyph: "!", colour: "warning", isChange: false },
@@ -47,7 +47,7 @@ export function setBadges(page, owner, badges) {
   apply();
 }
 
-/** The badges on each box of the picture on show, by the box's index. @param {ModelPage} page */
+/** Returns the badges of each box in the current picture, by the box's index. @param {ModelPage} page */
 export function badgesShown(page) {
   const { picture } = page.stage;
   return (owners.get(page)?.size && picture && placed.get(picture)) || new Map();
@@ -98,7 +98,7 @@ function dress(page, picture, palette) {
     const [fill, wash] = [0.28, 0.05].map((share) => mixed(palette.card, line, share));
     tints.set(identityOf(box), { fill, line, wash, ink: palette.text });
   }
-  // Families' colours would be mistaken for marks.
+  // Operator family colours could be mistaken for change marks.
   const plain = { fill: palette.stub, line: palette.outline, ink: palette.text, wash: palette.background };
   const isComparison = [...(owners.get(page)?.values() ?? [])].some((badges) =>
     [...badges.values()].some(({ tone }) => TONES[tone].isChange),

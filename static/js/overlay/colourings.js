@@ -1,4 +1,4 @@
-/** What the graph can be coloured by. A new way is one row in COLOURINGS. */
+/** Lists the ways to colour the graph. To add one, add a row to COLOURINGS. */
 
 import { cachedQuery } from "viewer/panel/query_cache";
 import { h } from "viewer/shell/dom";
@@ -10,7 +10,7 @@ import { bytesText } from "viewer/text/figures";
 /** @import { NodeRow } from "viewer/cost/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** The commonest types keep their colours from model to model. */
+/** The most common types have the same colours in every model. */
 const DTYPE_FAMILIES = {
   float32: "layer",
   float16: "normalization",
@@ -22,10 +22,13 @@ const DTYPE_FAMILIES = {
   bool: "pooling",
 };
 
-/** Most nodes of an exported module work out shapes and masks, and its data is what matters. */
+/** Most nodes of an exported module compute shapes and masks, but the type of its data matters more. */
 const BOOKKEEPING = ["int64", "bool"];
 
-/** By the name in links. @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>} */
+/**
+ * The colourings, by their name in links.
+ * @type {Map<string, Omit<Overlay, "values"> & {of: (row: NodeRow) => number | string | null}>}
+ */
 const COLOURINGS = new Map([
   [
     "parameters",
@@ -33,7 +36,7 @@ const COLOURINGS = new Map([
       title: "Parameters",
       kind: "number",
       of: (row) => row.parameters,
-      note: "A shared weight counts at its first reader.",
+      note: "A shared weight counts at its first consumer.",
     },
   ],
   ["compute", { title: "Multiply-accumulates", kind: "number", of: (row) => row.macs }],
@@ -86,7 +89,10 @@ export function colourChooser({ store, events }) {
   return [h("label", { for: "colour-by" }, "Colour by"), select];
 }
 
-/** Keeps the graph's colours as the view state says. The body's `data-colour` names those on show. @param {ModelPage} page */
+/**
+ * Colours the graph as the view state says. The body's `data-colour` names the visible colouring.
+ * @param {ModelPage} page
+ */
 export function followColour(page) {
   const { store } = page;
   const close = () => store.push({ colour: "" });
@@ -101,7 +107,7 @@ export function followColour(page) {
       import("viewer/overlay/legend"),
     ]);
     if (request !== requests) return;
-    // Figures for other sizes must not stay while the new ones are worked out.
+    // Figures for the old sizes must not stay visible while the new figures are computed.
     setOverlay(page, "cost", null);
     document.body.dataset.colour = "";
     if (!colouring) return;
@@ -126,7 +132,7 @@ export function followColour(page) {
 
 /** @param {Pick<Overlay, "kind" | "note">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
 function noteOn({ kind, note }, values, page) {
-  if (kind === "label") return "A closed box has the colour of its commonest type, int64 and bool aside.";
+  if (kind === "label") return "A closed box has the colour of its most common type, int64 and bool aside.";
   const needsSizes =
     page.backend.shapeInference && !isSet(page.store.state) && [...values.values()].includes(null);
   return ["Summed on closed boxes.", note, needsSizes && "Try a size to count more."]

@@ -1,4 +1,4 @@
-/** Says what the graph's colours mean. */
+/** Builds the legend that explains the graph's colours. */
 
 import { byId, h, iconButton } from "viewer/shell/dom";
 
@@ -11,16 +11,14 @@ const header = (title, close) =>
     iconButton("close", "Stop colouring", () => close?.()),
   );
 
-/** Stands in for a legend while its values are on their way. @param {string} title @param {(() => void) | undefined} close */
+/**
+ * Shows a placeholder while a legend's values are loading.
+ * @param {string} title @param {(() => void) | undefined} close
+ */
 export function showWait(title, close) {
   showLegend(null);
   byId("stage").append(
-    h(
-      "section",
-      { id: "legend", "aria-busy": "true" },
-      header(title, close),
-      h("p", null, "Working it out…"),
-    ),
+    h("section", { id: "legend", "aria-busy": "true" }, header(title, close), h("p", null, "Computing…")),
   );
 }
 
@@ -53,7 +51,7 @@ export function showLegend(overlay, scale) {
           h("li", null, h("i", { style: `background: ${fill}; border-color: ${line}` }), label),
         ),
       ),
-    !ramp && !swatches.length && h("p", null, "Nothing in this picture has any."),
+    !ramp && !swatches.length && h("p", null, "Nothing in this picture has a value."),
     overlay.note && h("p", null, overlay.note),
   );
   byId("stage").append(legend);

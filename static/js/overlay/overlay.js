@@ -14,14 +14,15 @@ import { indexOf } from "viewer/panel/query_cache";
 /**
  * @typedef {object} Overlay
  * @property {string} title
- * @property {Map<string, number | string | null>} values By key. Null is unknown; a key that is absent has none.
+ * @property {Map<string, number | string | null>} values
+ *   Values by key. Null means unknown, and a missing key has no value.
  * @property {"number" | "label"} kind
  * @property {(amount: number) => string} [format]
- * @property {"sum" | "max"} [combine] For a box that hides several. A sum, if left out.
+ * @property {"sum" | "max"} [combine] How a closed box combines the values inside it. The default is a sum.
  * @property {Record<string, string>} [colours] For each label, a colour of tokens.css or an operator family.
  * @property {string[]} [minor] Labels that colour a box only when it has no other.
  * @property {string} [note]
- * @property {() => void} [close] What the legend's button does, if more than taking the overlay away.
+ * @property {() => void} [close] The action of the legend's close button. The default removes the overlay.
  *
  * @typedef {{text: string, colours: Colours}} Figure
  */
@@ -29,13 +30,16 @@ import { indexOf } from "viewer/panel/query_cache";
 /** Below this zoom only the larger boxes have room for a figure. */
 const FIGURE_ZOOM = 0.4;
 const LEAST_BOX_PX = 14;
-/** The room that a count of search hits takes at a box's corner. */
+/** The width that the count of search hits needs at a box's corner. */
 const HITS_WIDTH = 26;
 
 /** @type {WeakMap<ModelPage, Map<string, Overlay>>} */
 const owners = new WeakMap();
 
-/** The overlay that was set last is shown. @param {ModelPage} page @param {string} owner @param {Overlay | null} overlay */
+/**
+ * Sets or removes an overlay. Only the overlay that was set last is shown.
+ * @param {ModelPage} page @param {string} owner @param {Overlay | null} overlay
+ */
 export function setOverlay(page, owner, overlay) {
   const overlays = owners.get(page) ?? new Map();
   if (!owners.has(page)) page.events.addEventListener("index", () => overlays.size && apply(page));
@@ -83,7 +87,7 @@ function paintFigures(frame, figures) {
     if (zoom < FIGURE_ZOOM && (box.h * zoom < LEAST_BOX_PX || box.w < tagWidth(figure.text) * scale))
       continue;
     const corner = box.x + box.w + 4 - (marked?.hits.has(at) ? HITS_WIDTH * scale : 0);
-    // It keeps clear of an arrowhead in the middle.
+    // The figure must not overlap an arrowhead in the middle of the box.
     const x = Math.max(corner, box.x + box.w / 2 + 6 + tagWidth(figure.text) * scale);
     const colours = { fill: palette.card, line: figure.colours.line, ink: palette.text };
     paintTag(frame, { x, y: box.y + 4, end: "right", scale }, figure.text, colours);

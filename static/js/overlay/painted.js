@@ -1,4 +1,4 @@
-/** The overlay as it is painted, for exported images. */
+/** Records the overlay as it is painted, so that an exported image can show it too. */
 
 /** @import { Figure, Overlay } from "viewer/overlay/overlay" */
 /** @import { Scale } from "viewer/overlay/scale" */
@@ -7,7 +7,10 @@
 /** Figures are by the box's index. @type {WeakMap<ModelPage, {overlay: Overlay, scale: Scale, figures: Map<number, Figure>}>} */
 export const shown = new WeakMap();
 
-/** A Colouring of viewer/export/look.py, or undefined without an overlay. @param {ModelPage} page */
+/**
+ * Returns a Colouring (see viewer/export/look.py), or undefined if there is no overlay.
+ * @param {ModelPage} page
+ */
 export function colouringShown(page) {
   page.stage.paintNow();
   const painted = shown.get(page);

@@ -1,4 +1,4 @@
-/** From an overlay's totals to colours and text. */
+/** Converts an overlay's totals to colours and text. */
 
 import { isContainer } from "viewer/canvas/scene";
 import { contrast, mixed, token } from "viewer/overlay/tags";
@@ -38,7 +38,7 @@ export function scaleOf(overlay, totals, boxes, palette) {
       ? labelScale(overlay, totals, palette)
       : numberScale(overlay, totals, boxes, palette, none);
   const isUnknown = (/** @type {Total} */ total) => total.unknown > 0 && !total.labels.size;
-  // A lower bound may be a sliver of the truth, so it has no place on the scale.
+  // A lower bound may be far below the true value, so it is left off the scale.
   const boundOf = (/** @type {Total} */ { amount }) =>
     amount ? { ...unknown, text: `≥ ${(overlay.format ?? countText)(amount)}` } : unknown;
   if ([...totals.values()].some(isUnknown))
@@ -75,7 +75,10 @@ function numberScale({ format = countText }, totals, boxes, palette, none) {
   };
 }
 
-/** A box of several labels has the colour of the commonest. @param {Overlay} overlay @param {Map<number, Total>} totals @param {Palette} palette @returns {Omit<Scale, "none">} */
+/**
+ * Colours boxes by label. A box with several labels gets the colour of the most common label.
+ * @param {Overlay} overlay @param {Map<number, Total>} totals @param {Palette} palette @returns {Omit<Scale, "none">}
+ */
 function labelScale({ values, colours: given = {}, minor = [] }, totals, palette) {
   const all = [...new Set(values.values())].filter((label) => typeof label === "string").sort();
   const spare = LABEL_FAMILIES.filter((family) => !all.some((label) => given[label] === family));

@@ -1,4 +1,4 @@
-/** Small labels on the edges of boxes, and the colours that they and tints are mixed from. */
+/** Paints small labels on the borders of boxes, and mixes the colours for labels and tints. */
 
 import { textWidth } from "viewer/canvas/scene";
 
@@ -8,7 +8,7 @@ import { textWidth } from "viewer/canvas/scene";
 export const TAG_SIZE = 10;
 export const TAG_HEIGHT = 14;
 
-/** A colour of tokens.css, such as "danger". @param {string} name */
+/** Returns a colour from tokens.css, such as "danger". @param {string} name */
 export const token = (name) =>
   getComputedStyle(document.documentElement)
     .getPropertyValue(`--${name.replace(/^--/, "")}`)
@@ -17,14 +17,17 @@ export const token = (name) =>
 /** @param {string} colour As "#rrggbb". */
 const channelsOf = (colour) => [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
 
-/** @param {string} from @param {string} to @param {number} share Of `to`. */
+/** @param {string} from @param {string} to @param {number} share The proportion of `to` in the mix. */
 export function mixed(from, to, share) {
   const ends = channelsOf(to);
   const channels = channelsOf(from).map((start, at) => Math.round(start + (ends[at] - start) * share));
   return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
 }
 
-/** Near enough to WCAG's ratio to choose an ink by. @param {string} one @param {string} other */
+/**
+ * Approximates the WCAG contrast ratio, well enough to choose a text colour.
+ * @param {string} one @param {string} other
+ */
 export function contrast(one, other) {
   const lights = [one, other].map((colour) => {
     const [red, green, blue] = channelsOf(colour).map((channel) => (channel / 255) ** 2.2);
@@ -33,14 +36,18 @@ export function contrast(one, other) {
   return Math.max(...lights) / Math.min(...lights);
 }
 
-/** The same for a box and for the copies that painting makes of it. Piles in a run share a key. @param {Box} box */
+/**
+ * Identifies a box, and the copies that painting makes of it. The key alone is not enough, because the
+ * collapsed stacks of a repeat group share one.
+ * @param {Box} box
+ */
 export const identityOf = (box) => box.members ?? `${box.kind} ${box.key}`;
 
 /** @param {string} text */
 export const tagWidth = (text) => Math.max(textWidth(text, TAG_SIZE) + 8, TAG_HEIGHT);
 
 /**
- * A tag whose lower edge has the point (x, y) at its left or right end.
+ * Paints a tag. The point (x, y) is the left or right end of its lower edge.
  * @param {Frame} frame
  * @param {{x: number, y: number, end: "left" | "right", scale: number}} place
  * @param {string} text

@@ -1,4 +1,4 @@
-/** What an overlay's values come to on each box of a picture. */
+/** Combines an overlay's values for each box of a picture. */
 
 import { isContainer } from "viewer/canvas/scene";
 import { boxShowing } from "viewer/find/marking";
@@ -10,13 +10,13 @@ import { isNode } from "viewer/find/model_index";
 
 /**
  * @typedef {object} Total
- * @property {number | null} amount Of the known numbers. Null if none is known.
- * @property {Map<string, number>} labels How often each occurs.
- * @property {number} unknown How many values are.
+ * @property {number | null} amount The total of the known numbers, or null if none is known.
+ * @property {Map<string, number>} labels How often each label occurs.
+ * @property {number} unknown How many values are unknown.
  */
 
 /**
- * By the box's index. A node's own value stands for all that is inside it, as for an If or a call.
+ * Returns the totals by box index. The value of an If or a call already includes everything inside it.
  * @param {Overlay} overlay @param {ModelIndex} index @param {Picture} picture
  */
 export function totalsOn({ values, combine }, index, picture) {

@@ -1,4 +1,4 @@
-/** The Answers button. The panel and the colouring are loaded when they are first wanted. */
+/** Adds the Answers button. The panel and the colour overlay load when they are first needed. */
 
 import { tabsOf } from "viewer/panel/tabs";
 import { byId, h } from "viewer/shell/dom";

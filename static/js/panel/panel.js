@@ -1,4 +1,4 @@
-/** The pane under the graph: its tabs, its height, and each tab's wait and errors. */
+/** The Answers panel under the graph: its tabs, its height, and each tab's spinner and errors. */
 
 import { clamp } from "viewer/canvas/camera";
 import { colourChooser } from "viewer/overlay/colourings";
@@ -53,7 +53,7 @@ export class Panel {
     });
   }
 
-  /** @param {string} name Empty closes the panel. */
+  /** @param {string} name The tab to show. An empty name closes the panel. */
   show(name) {
     const hadFocus = this.#element.contains(document.activeElement);
     this.#shown = name ? (this.#panes.find(({ tab }) => tab.name === name) ?? this.#panes[0]) : undefined;
@@ -137,7 +137,7 @@ class TabPane {
   async update() {
     if (this.#isUpdating || !this.#isOutdated) return;
     this.#isUpdating = true;
-    this.#say("loading", h("div", { class: "spinner" }), h("p", null, "Working it out"));
+    this.#say("loading", h("div", { class: "spinner" }), h("p", null, "Computing"));
     try {
       this.#mounted ??= await (await this.tab.load()).mountTab(this.#body, this.#page);
       while (this.#isOutdated) {

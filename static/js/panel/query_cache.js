@@ -1,13 +1,13 @@
-/** Keeps what is worked out from the model in step with the sizes and the file on show. */
+/** Caches query results until the shape overrides or the model's file change. */
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const isSettled = () => ["refined", "failed"].includes(document.body.dataset.shapes ?? "");
 
-/** Resolves once no other shapes are on their way, so that an answer is for the sizes in the link. */
+/** Waits until shape inference has finished, so that a query uses the sizes in the link. */
 export async function shapesSettled() {
-  // A reload announces its quick shapes just before it asks for the refined ones.
+  // A reload announces its first shapes just before it requests the refined shapes.
   await new Promise((resume) => setTimeout(resume));
   if (isSettled()) return;
   await new Promise((resolve) => {
@@ -23,7 +23,10 @@ export async function shapesSettled() {
 /** @type {WeakMap<ModelPage, Map<string, Promise<any>>>} */
 const kept = new WeakMap();
 
-/** An answer that is asked for once, however many parts of the page read it. @param {ModelPage} page @param {string} name */
+/**
+ * Runs a query once, and shares its result between all callers.
+ * @param {ModelPage} page @param {string} name
+ */
 export async function cachedQuery(page, name) {
   await shapesSettled();
   const answers = kept.get(page) ?? new Map();
@@ -37,5 +40,8 @@ export async function cachedQuery(page, name) {
   return answers.get(name);
 }
 
-/** Undefined until the page's "index" event. @param {ModelPage} page @returns {ModelIndex | undefined} */
+/**
+ * Returns the search index, or undefined before the page's "index" event.
+ * @param {ModelPage} page @returns {ModelIndex | undefined}
+ */
 export const indexOf = (page) => Reflect.get(page, "finder")?.index;

@@ -1,4 +1,6 @@
-/** A table of any length that can be sorted, filtered and saved as CSV. Its rows lead into the graph. */
+/**
+ * A table of any length that can be sorted, filtered and saved as CSV. A click on a row goes to the graph.
+ */
 
 import { clamp } from "viewer/canvas/camera";
 import { saveFile } from "viewer/export/save_file";
@@ -13,10 +15,11 @@ import { counted, exactText } from "viewer/text/figures";
  * @template Row
  * @typedef {object} Column
  * @property {string} title
- * @property {(row: Row) => string | number | null} value What is sorted and saved. Null is unknown.
- * @property {(value: any, row: Row) => string} [format] What is shown of a known value.
- * @property {boolean} [numeric] It is aligned right, and sorted largest first.
- * @property {boolean} [path] When cut short, it keeps its end.
+ * @property {(row: Row) => string | number | null} value
+ *   Returns the value for sorting and for CSV. Null means unknown.
+ * @property {(value: any, row: Row) => string} [format] Formats a known value for display.
+ * @property {boolean} [numeric] Aligns the column right, and sorts the largest value first.
+ * @property {boolean} [path] Truncates long text at the start, because paths differ at the end.
  * @property {boolean} [csvOnly]
  * @property {string} [unit] Follows the title in the CSV file.
  * @property {string} [width] A CSS grid track.
@@ -25,9 +28,9 @@ import { counted, exactText } from "viewer/text/figures";
 /**
  * @template Row
  * @typedef {object} Options
- * @property {string} noun What a row is: "node".
+ * @property {string} noun The word for one row, such as "node".
  * @property {Column<Row>[]} columns
- * @property {(row: Row) => string | null} keyOf Where a row leads, if anywhere.
+ * @property {(row: Row) => string | null} keyOf Returns the key that a click on the row selects, if any.
  * @property {string} [sortBy] The title of a column. Otherwise rows stay in their order.
  */
 
@@ -42,7 +45,7 @@ export class Table {
   #rows = [];
   /** @type {Row[]} */
   #sorted = [];
-  /** @type {Row[]} Those that pass the filter, in order. */
+  /** @type {Row[]} The rows that pass the filter, in sorted order. */
   #shown = [];
   /** @type {Map<Row, string>} */
   #words = new Map();
@@ -90,7 +93,7 @@ export class Table {
     const tracks = columns.map(({ width, numeric }) => width ?? (numeric ? "96px" : "minmax(90px, 1fr)"));
     this.#grid.style.setProperty("--tracks", tracks.join(" "));
     const save = h("button", { class: "button", onclick: () => this.#save() }, "Save CSV");
-    /** More controls may be added to it. */
+    /** Callers may add their own controls to this bar. */
     this.bar = h("div", { class: "table-bar" }, this.#filter, this.#count, this.#note, save);
     const scroller = h("div", { class: "table-scroller" }, this.#grid, this.#empty);
     this.element = h("div", { class: "table" }, this.bar, scroller);
@@ -104,7 +107,7 @@ export class Table {
     this.#resort();
   }
 
-  /** A third click gives the rows their own order back. @param {Column<Row>} column */
+  /** Sorts by a column. A third click restores the original order. @param {Column<Row>} column */
   #sortBy(column) {
     const first = column.numeric ? -1 : 1;
     if (this.#order?.column !== column) this.#order = { column, sign: first };
@@ -201,7 +204,10 @@ export class Table {
   }
 }
 
-/** Unknowns come last either way. @template Row @param {Row[]} rows @param {Column<Row>} column @param {number} sign */
+/**
+ * Sorts the rows. Unknown values come last in both directions.
+ * @template Row @param {Row[]} rows @param {Column<Row>} column @param {number} sign
+ */
 function sorted(rows, { value, numeric }, sign) {
   const valued = rows.map((row) => ({ row, by: /** @type {any} */ (value(row)) }));
   valued.sort(({ by: one }, { by: other }) => {

@@ -1,13 +1,16 @@
-/** Tells a dropped profile or table from a model, which may be JSON too. */
+/** Distinguishes a dropped profile or table from a dropped model, which can also be JSON. */
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const HEAD_BYTES = 1 << 16;
-/** The fields of a model, a graph, a tensor or a sequence, holding what they hold there. */
+/** Matches the JSON fields of an ONNX model, graph, tensor or sequence. */
 const ONNX_FIELD =
   /"(ir_?version|opset_?import|producer_?name|data_?type|elem_?type)"\s*:|"graph"\s*:\s*\{|"(node|initializer|dims)"\s*:\s*\[\s*(\{|"?\d)/i;
 
-/** Whether the file was taken. @param {ModelPage} page @param {File} file */
+/**
+ * Opens a file in the Profile tab if it is a profile or a table, and returns whether it did.
+ * @param {ModelPage} page @param {File} file
+ */
 export async function takeNodeData(page, file) {
   if (!(await isNodeData(file))) return false;
   const { profileStoreOf } = await import("viewer/profile/store");
@@ -18,7 +21,8 @@ export async function takeNodeData(page, file) {
 
 /** @param {File} file */
 async function isNodeData(file) {
-  // Without its zeros, UTF-16 reads well enough for this.
+  // With its zero bytes removed, UTF-16 is readable enough for this check. The server decodes the file
+  // properly.
   const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\ufffd]/g, "").trimStart();
   if (/\.(csv|tsv|xlsx?|ods)$/i.test(file.name) || head.startsWith("[")) return true;
   if (head.startsWith("{")) return !ONNX_FIELD.test(head);

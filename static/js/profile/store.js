@@ -1,4 +1,7 @@
-/** The profile or the values that the page holds, and the work on the next. None of it is in the link. */
+/**
+ * Holds the current profile or table of node values, and any request for a new one. Links do not include
+ * them.
+ */
 
 import { BackendError } from "viewer/backend/interface";
 import { messageOf } from "viewer/shell/notices";
@@ -9,7 +12,8 @@ import { messageOf } from "viewer/shell/notices";
 /**
  * @typedef {{file: File, column?: string, decimal?: string}} Reading
  * @typedef {{answer: Profile | Values, origin: string, reading?: Reading, sizes?: string}} Result
- * @typedef {{message: string, undecided?: Reading}} Problem `undecided` needs a decimal mark.
+ * @typedef {{message: string, undecided?: Reading}} Problem
+ *   `undecided` is a file for which the user must choose the decimal mark.
  * @typedef {{share: number | null, doing: string, control: AbortController}} Work
  */
 
@@ -23,7 +27,7 @@ export function profileStoreOf(page) {
   return store;
 }
 
-/** The sizes that are being tried, as text. @param {ModelPage} page */
+/** Returns the current shape overrides as text. @param {ModelPage} page */
 export const sizesOf = ({ store: { state } }) => [...state.dims, ...state.shapes].join(", ");
 
 /** Fires "change" at each step. */
@@ -69,7 +73,7 @@ export class ProfileStore extends EventTarget {
   read(reading) {
     const { file, column = "", decimal = "" } = reading;
     const job = async (/** @type {Work} */ { control: { signal } }) => {
-      // A copy, since a browser refuses to read a file again once it has been saved over.
+      // Keep a copy, because a browser refuses to read a file again after it was overwritten.
       const copy = new File([await file.arrayBuffer()], file.name);
       reading.file = copy;
       return {
@@ -92,7 +96,10 @@ export class ProfileStore extends EventTarget {
     this.cancel();
   }
 
-  /** What is result stays if this fails. @param {string} doing @param {(work: Work) => Promise<Result>} job @param {Reading} [reading] */
+  /**
+   * Runs a job that gives a new result. If the job fails, the old result stays.
+   * @param {string} doing @param {(work: Work) => Promise<Result>} job @param {Reading} [reading]
+   */
   async #do(doing, job, reading) {
     this.work?.control.abort();
     const work = { share: null, doing, control: new AbortController() };

@@ -13,13 +13,13 @@ import { h, icon, iconButton } from "viewer/shell/dom";
 /**
  * @typedef {object} Display
  * @property {string} figure
- * @property {string} summary Follows the figure.
+ * @property {string} summary The text after the figure.
  * @property {{title: string, table: {element: HTMLElement, bar: HTMLElement}}[]} lists
  * @property {Overlay} overlay
  */
 
 const INVITATION = [
-  "Profile here runs the model in ONNX Runtime on the server's CPU, at the sizes being tried.",
+  "Profile here runs the model in ONNX Runtime on the server's CPU, at the current sizes.",
   "Or drop in a profile that ONNX Runtime wrote elsewhere. A CSV or JSON file with a number or a label for " +
     "each node name colours the graph in the same way.",
 ];
@@ -69,7 +69,7 @@ class ProfileTab {
   #combine = "sum";
   /** @type {Overlay | undefined} */
   #overlay;
-  /** @type {Result | undefined | null} Null until the first is drawn. */
+  /** @type {Result | undefined | null} Null until the tab is first drawn. */
   #result = null;
   /** @type {unknown} */
   #told;
@@ -91,7 +91,7 @@ class ProfileTab {
       this.#inputs = files;
       inputs.textContent = files.length ? `Inputs (${files.length})` : "Inputs…";
     });
-    inputs.title = "Files in .npy, .npz or tensor .pb form. Other inputs are made up.";
+    inputs.title = "Files in .npy, .npz or tensor .pb form. Other inputs are generated.";
     const controls = h(
       "div",
       { class: "profile-controls" },
@@ -104,7 +104,7 @@ class ProfileTab {
     );
     this.element = h("div", { class: "profile" }, controls, this.#status, this.#summary, this.#list);
     profiles.addEventListener("change", () => this.follow());
-    // Another colouring takes the graph over.
+    // Another colouring replaces the profile's colours.
     page.store.subscribe(
       (state, before) => state.colour && state.colour !== before.colour && this.#paint(false),
     );
@@ -165,7 +165,7 @@ class ProfileTab {
       h("span", { class: "profile-origin", title: origin }, origin),
       ...this.#choosers(result),
       h("label", null, this.#colour, "Colour the graph"),
-      iconButton("close", "Put this away", () => this.#profiles.clear()),
+      iconButton("close", "Close this result", () => this.#profiles.clear()),
     );
     for (const select of this.#choices.querySelectorAll("select"))
       if (select.ariaLabel === focused) select.focus();
@@ -193,7 +193,10 @@ class ProfileTab {
     ];
   }
 
-  /** One table at a time, with the switch between them in its bar. @param {Display["lists"]} lists */
+  /**
+   * Shows one table, with buttons in its bar that switch to the other tables.
+   * @param {Display["lists"]} lists
+   */
   #offer(lists) {
     /** @param {number} chosen */
     const choose = (chosen) => {

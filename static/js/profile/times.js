@@ -1,4 +1,4 @@
-/** A profile as a headline, tables and the graph's colours. */
+/** Presents a profile as a headline, tables and colours on the graph. */
 
 import { Table } from "viewer/panel/table";
 import { counted, shareText, timeText } from "viewer/text/figures";
@@ -8,7 +8,10 @@ import { counted, shareText, timeText } from "viewer/text/figures";
 /** @import { KernelTime, ModuleTime, NodeTime, Profile } from "viewer/profile/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** A name alone does not tell calls apart, and some nodes have none. @param {{key: string, name: string}} row */
+/**
+ * Labels a node. Its name is not enough: it is the same in each call of a function, and it can be empty.
+ * @param {{key: string, name: string}} row
+ */
 const placeOf = ({ key, name }) =>
   name && !key.includes(">") ? name : key.replace(/(^|>)n:/g, (_, step) => step && " > ");
 
@@ -62,7 +65,7 @@ export function timesDisplay(page, profile) {
   ];
   if (nodes.some((row) => row.total_us > row.own_us * 1.000001))
     ofNodes.push({
-      title: "With inside",
+      title: "With nested",
       value: (row) => rounded(row.total_us),
       numeric: true,
       format: timeText,

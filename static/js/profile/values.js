@@ -63,7 +63,7 @@ export function valuesDisplay(page, values, combine) {
       combine,
       note: numeric
         ? `${closed}${isSigned ? " Colour is by size, whatever the sign." : ""}`
-        : "A closed box has the colour of its commonest label.",
+        : "A closed box has the colour of its most common label.",
     },
   };
 }

@@ -1,4 +1,7 @@
-/** Reloads a served model when its files change, and says when it is deleted. Nothing is asked while the tab is hidden. */
+/**
+ * Reloads a served model when its files change, and reports its deletion. Polling pauses while the tab is
+ * hidden.
+ */
 
 import { tabVisible } from "viewer/backend/connection";
 import { may } from "viewer/shell/capabilities";
@@ -52,7 +55,7 @@ export async function watchFile(page, notes, reload) {
     const isSettled = answer.revision === seen;
     seen = answer.revision;
     explain(answer.problem, answer.gone);
-    if (answer.problem) drawn = ""; // Even if the same file returns, what failed meanwhile is asked again.
+    if (answer.problem) drawn = ""; // Reload even if the same file returns, to repeat the requests that failed.
     if (answer.problem || seen === drawn) continue;
     if (!isSettled) {
       pause = SETTLED_MS;

@@ -1,4 +1,6 @@
-/** Puts the modules that are not loaded yet in the browser's cache: an import that fails is never tried again. */
+/**
+ * Prefetches the remaining modules into the browser's cache, because a browser never retries a failed import.
+ */
 
 import { reconnect } from "viewer/backend/connection";
 

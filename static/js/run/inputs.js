@@ -19,7 +19,8 @@ export function inputsOf(page) {
 }
 
 /**
- * False if they are not inputs. A .pb file can also be opened as a model, so it counts only while the tab shows.
+ * Uses dropped files as inputs, or returns false. A .pb file can also be a model, so it counts only while the
+ * Run tab is open.
  * @param {ModelPage} page @param {File[]} files
  */
 export function takeInputFiles(page, files) {
@@ -38,7 +39,7 @@ function add(page, files) {
   inputs.changed?.();
 }
 
-/** @param {ModelPage} page @param {() => string[]} names Of the model's inputs. */
+/** @param {ModelPage} page @param {() => string[]} names Returns the names of the model's inputs. */
 export function inputControls(page, names) {
   const inputs = inputsOf(page);
   const seed = h("input", { inputmode: "numeric", value: inputs.seed, pattern: "\\s*[0-9]{0,18}\\s*" });

@@ -1,4 +1,4 @@
-/** A run on the drawing: its shapes on the edges, badges where it went wrong, and the errors as colours. */
+/** Shows a run on the graph: its shapes on the edges, badges for its problems, and its errors as colours. */
 
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
@@ -7,7 +7,7 @@ import { byId, h, iconButton } from "viewer/shell/dom";
 import { errorText } from "viewer/text/figures";
 
 /** @import { Badge } from "viewer/overlay/badges" */
-/** @import { Gaps, Report } from "viewer/run/types" */
+/** @import { Comparison, Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page @param {string} id @param {Report} report @param {() => void} close */
@@ -19,7 +19,7 @@ export async function markRun(page, id, report, close) {
     "div",
     { id: "run-note", class: "stage-note" },
     text,
-    iconButton("close", "Put the run away", close),
+    iconButton("close", "Close the run", close),
   );
   byId("stage").append(note);
   setBadges(page, "run", badgesOf(report));
@@ -33,22 +33,22 @@ export function unmarkRun(page) {
   setOverlay(page, "run", null);
 }
 
-/** @param {ModelPage} page @param {string} id Empty for the inferred shapes. */
+/** @param {ModelPage} page @param {string} id The run's id, or empty to show the inferred shapes. */
 export async function showShapes(page, id) {
   page.backend.useRun?.(id);
   await page.refresh(false);
   Reflect.get(page, "finder")?.refresh();
 }
 
-/** Whether any node's error was measured. @param {Gaps} gaps */
-export const hasErrors = (gaps) =>
-  gaps.values.some(({ node, relative_error: error }) => node && error !== null);
+/** Checks whether the error of any node was measured. @param {Comparison} divergences */
+export const hasErrors = (divergences) =>
+  divergences.values.some(({ node, relative_error: error }) => node && error !== null);
 
-/** @param {ModelPage} page @param {Gaps} gaps */
-export function showErrors(page, gaps) {
+/** @param {ModelPage} page @param {Comparison} divergences */
+export function showErrors(page, divergences) {
   /** @type {Map<string, number>} */
   const values = new Map();
-  for (const { node, relative_error: error } of gaps.values) {
+  for (const { node, relative_error: error } of divergences.values) {
     if (node && error !== null) values.set(node.key, Math.max(error, values.get(node.key) ?? 0));
   }
   const note = "A closed box shows the largest inside it.";
@@ -68,7 +68,7 @@ function badgesOf(report) {
   const badges = new Map();
   const first = report.comparison?.first_apart;
   const tone = report.comparison?.verdict === "equal" ? "note" : "warning";
-  if (first) badges.set(first.node?.key ?? first.key, { tone, text: "The two models first part here." });
+  if (first) badges.set(first.node?.key ?? first.key, { tone, text: "The two models first diverge here." });
   for (const { tone, title, event } of troublesOf(report).reverse()) {
     const key = (event.node ?? event.value)?.key;
     if (key) badges.set(key, { tone, text: `${title}: ${event.message}` });

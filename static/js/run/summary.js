@@ -1,10 +1,10 @@
-/** What a run found, in a few lines: a failure, the first NaN, where two models part, and what went in. */
+/** Summarises a run: any failure, the first NaN, where two models diverge, and the inputs that were used. */
 
 import { linkTo, someOf } from "viewer/findings/tab";
 import { h, icon } from "viewer/shell/dom";
 import { counted, errorText, exactText, numberText } from "viewer/text/figures";
 
-/** @import { Event, Divergence, Gaps, Place, Report, Run } from "viewer/run/types" */
+/** @import { Event, Divergence, Comparison, Place, Report, Run } from "viewer/run/types" */
 /** @import { Child } from "viewer/shell/dom" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -12,7 +12,7 @@ import { counted, errorText, exactText, numberText } from "viewer/text/figures";
 
 const GLYPHS = /** @type {const} */ ({ error: "warning", warning: "warning", note: "info", fine: "check" });
 
-/** The weightiest first. @param {Report} report @returns {Trouble[]} */
+/** Returns the problems of a run, the most severe first. @param {Report} report @returns {Trouble[]} */
 export function troublesOf(report) {
   /** @param {Run} run @param {string} where */
   function of(run, where) {
@@ -35,13 +35,13 @@ export function troublesOf(report) {
 /** @param {Report} report @param {ModelPage} page */
 export function summaryOf(report, page) {
   const troubles = troublesOf(report);
-  const gaps = report.comparison;
+  const comparison = report.comparison;
   const isFine = troubles.every(({ tone }) => tone === "note");
   const chosen = Object.entries(report.chosen_dims).map(([name, size]) => `${name} = ${size}`);
   const inputs = report.inputs.toSorted((a, b) => Number(a.is_generated) - Number(b.is_generated));
   return [
-    ...(gaps ? [verdictItem(report, gaps)] : []),
-    ...(gaps?.first_apart ? [partingItem(gaps, gaps.first_apart, page)] : []),
+    ...(comparison ? [verdictItem(report, comparison)] : []),
+    ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...(isFine ? [finiteItem(report)] : []),
     ...(report.outputs.length && !report.comparison ? [outputsItem(report)] : []),
@@ -55,7 +55,10 @@ export function summaryOf(report, page) {
   ];
 }
 
-/** Green only if something ran, and not beside a comparison that failed. @param {Report} report */
+/**
+ * Builds the line for a run without problems. It is green only if a node ran and no comparison failed.
+ * @param {Report} report
+ */
 function finiteItem(report) {
   if (!report.nodes_run) return item("note", ["No node ran"]);
   const runs = report.old ? [report, report.old] : [report];
@@ -88,14 +91,17 @@ function troubleItem({ tone, title, event }, page) {
   );
 }
 
-/** A part that the drawing lacks has no key. @param {Place} place @param {ModelPage} page */
+/**
+ * Links to a part. A part that is not in the graph has no key, so it gets no link.
+ * @param {Place} place @param {ModelPage} page
+ */
 const link = (place, page) =>
   place.key ? linkTo(place, page) : h("code", null, place.name || place.op_type);
 
-/** @param {Report} report @param {Gaps} gaps */
+/** @param {Report} report @param {Comparison} comparison */
 function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, input_sets: sets, limits }) {
   const count = (/** @type {Divergence["verdict"]} */ kind) =>
-    outputs.filter((gap) => gap.verdict === kind).length;
+    outputs.filter((divergence) => divergence.verdict === kind).length;
   const whole = counted(outputs.length, "output");
   const missed = `${exactText(count("not_comparable"))} of ${whole} could not be compared`;
   const limit = `The tolerance is a relative error of ${errorText(tolerance)}.`;
@@ -119,7 +125,7 @@ function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, in
   return item(isSound ? "fine" : "note", [title], h("p", null, limit), list);
 }
 
-/** @param {Divergence} gap */
+/** @param {Divergence} divergence */
 function outputFact({ name, verdict, note, relative_error: error, cosine }) {
   if (verdict === "not_comparable") return fact(name, "not compared", note);
   if (note) return fact(name, verdict === "apart" ? "differs" : "equal", note);
@@ -130,18 +136,18 @@ function outputFact({ name, verdict, note, relative_error: error, cosine }) {
   );
 }
 
-/** @param {Gaps} gaps @param {Divergence} first @param {ModelPage} page */
-function partingItem({ values, verdict }, first, page) {
-  const compared = values.filter((gap) => gap.verdict !== "not_comparable");
-  const apart = compared.filter((gap) => gap.verdict === "apart").length;
+/** @param {Comparison} comparison @param {Divergence} first @param {ModelPage} page */
+function divergenceItem({ values, verdict }, first, page) {
+  const compared = values.filter((divergence) => divergence.verdict !== "not_comparable");
+  const apart = compared.filter((divergence) => divergence.verdict === "apart").length;
   const there = first.note || `relative error ${errorText(first.relative_error ?? 0)}`;
   return item(
     verdict === "equal" ? "note" : "warning",
-    ["They first part at", link(first.node ?? { ...first, op_type: "" }, page)],
+    ["The models first diverge at", link(first.node ?? { ...first, op_type: "" }, page)],
     h(
       "p",
       null,
-      `There: ${there}. ${exactText(apart)} of ${exactText(compared.length)} matched values are apart.`,
+      `At that point: ${there}. ${exactText(apart)} of ${exactText(compared.length)} matched values diverge.`,
     ),
   );
 }

@@ -14,9 +14,9 @@ import { exactText } from "viewer/text/figures";
 
 const ONE =
   "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
-const TWO = "Run both models on the same inputs to compare their outputs, and see where they first part.";
+const TWO = "Run both models on the same inputs to compare their outputs, and see where they first diverge.";
 const INPUTS =
-  "Drop .npy, .npz or tensor .pb files for its inputs. The rest are made up, at the sizes being tried.";
+  "Drop .npy, .npz or tensor .pb files for its inputs. Other inputs are generated, at the current sizes.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
@@ -60,7 +60,7 @@ class RunTab {
     );
     this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
     this.#invite();
-    // The drawing has left the run's shapes by then.
+    // At that point the graph no longer shows the run's shapes.
     page.events.addEventListener("shapes", () => {
       if (!this.#hasRun && !this.#running) return;
       this.#running?.abort();
@@ -113,19 +113,19 @@ class RunTab {
   /** @param {string} id @param {Report} report */
   #show(id, report) {
     const page = this.#page;
-    const gaps = report.comparison;
+    const comparison = report.comparison;
     this.#say("done");
     this.#status.append(
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
     );
-    if (gaps && hasErrors(gaps)) {
-      const onclick = () => showErrors(page, gaps);
+    if (comparison && hasErrors(comparison)) {
+      const onclick = () => showErrors(page, comparison);
       this.#status.append(h("button", { class: "button", type: "button", onclick }, "Colour by error"));
     }
     this.#summary.replaceChildren(...summaryOf(report, page));
     this.#table.show(id, report);
     const worst = troublesOf(report).find(({ tone }) => tone !== "note")?.event;
-    const key = (worst?.node ?? worst?.value ?? gaps?.first_apart?.node)?.key;
+    const key = (worst?.node ?? worst?.value ?? comparison?.first_apart?.node)?.key;
     if (key) page.goTo(key);
   }
 

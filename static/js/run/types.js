@@ -1,5 +1,5 @@
 /**
- * A run's report. viewer/run/records.py is the other side.
+ * The report of a run. These types must match viewer/run/records.py.
  *
  * @typedef {{key: string, name: string, op_type: string}} Place
  * @typedef {{key: string, name: string, type: string, holds: string}} Operand
@@ -45,7 +45,7 @@
  * @property {string[]} notes
  * @property {Seen[]} values
  *
- * @typedef {object} Gaps
+ * @typedef {object} Comparison
  * @property {number} tolerance
  * @property {Divergence | null} first_apart
  * @property {Divergence[]} values
@@ -55,7 +55,7 @@
  * @property {number} input_sets
  * @property {string[]} limits
  *
- * @typedef {Run & {old: Run | null, comparison: Gaps | null}} Report
+ * @typedef {Run & {old: Run | null, comparison: Comparison | null}} Report
  */
 
 export {};

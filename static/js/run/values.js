@@ -1,4 +1,6 @@
-/** The table of a run's values, or of the errors between two models, with the way to the tensor view. */
+/**
+ * The table of a run's values, or of the errors between two models, with a button that opens the tensor view.
+ */
 
 import { Table } from "viewer/panel/table";
 import { h } from "viewer/shell/dom";
@@ -52,7 +54,7 @@ export function valuesTable(page) {
   const isPair = page.isComparison;
   const columns = [...NAMES, ...(isPair ? ERRORS : FIGURES)];
   const table = new Table(page, { noun: "value", columns, keyOf: (row) => row.key });
-  /** @type {Map<string, Row>} By its own key, and by its node's. */
+  /** @type {Map<string, Row>} The rows, by the value's key and by its node's key. */
   let rows = new Map();
   let run = "";
   const selected = () => rows.get(page.store.state.selection);
@@ -85,12 +87,13 @@ export function valuesTable(page) {
     /** @param {string} id @param {Report} report */
     show(id, { values, comparison }) {
       const seen = new Map(values.map((each) => [each.key, each]));
-      const gaps = comparison && [
+      const divergences = comparison && [
         ...comparison.outputs.filter(({ key }) => seen.has(key)),
         ...comparison.values.filter(({ is_output }) => !is_output),
       ];
       /** @type {Row[]} */
-      const all = gaps?.map((gap) => Object.assign({}, seen.get(gap.key), gap)) ?? values;
+      const all =
+        divergences?.map((divergence) => Object.assign({}, seen.get(divergence.key), divergence)) ?? values;
       run = id;
       rows = new Map(
         all.toReversed().flatMap((row) => [row.key, row.node?.key ?? row.key].map((key) => [key, row])),

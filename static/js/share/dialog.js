@@ -103,7 +103,7 @@ export async function openShareDialog(page, sharing) {
 
   /** @type {HTMLButtonElement[]} */
   const actions = [
-    ...(isComparison ? [] : [action("Save one-file page", !listing.is_team, savePage)]),
+    ...(isComparison ? [] : [action("Save standalone HTML", !listing.is_team, savePage)]),
     action("Create link", listing.is_team || isComparison, create),
   ];
   /** @type {HTMLDialogElement} */
@@ -136,7 +136,7 @@ export async function openShareDialog(page, sharing) {
 /** @param {Listing} listing @param {boolean} isComparison */
 function reach({ is_team, address }, isComparison) {
   const seen = isComparison ? "both models as they are" : "this model as it is";
-  const instead = isComparison ? "make it on a team server" : "save the one-file page and send that";
+  const instead = isComparison ? "make it on a team server" : "save standalone HTML and send that";
   const [who, more] = is_team
     ? [
         `Anyone who has the link and can reach ${new URL(address).host}`,

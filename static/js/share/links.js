@@ -18,7 +18,10 @@ export function terms({ weights, expires }) {
   return `${weights ? "With" : "Without"} weights · ${expires ? `until ${until}` : "no expiry"}`;
 }
 
-/** Whether it worked. A server on plain HTTP has no clipboard API. @param {string} text @param {Element} near */
+/**
+ * Copies text, and returns whether that worked. A page on plain HTTP has no Clipboard API.
+ * @param {string} text @param {Element} near
+ */
 export async function copy(text, near) {
   try {
     await navigator.clipboard.writeText(text);
@@ -57,8 +60,8 @@ function row(link, changed) {
   const revoke = h("button", { class: "button share-revoke", type: "button" }, "Revoke");
   revoke.onblur = () => revoke.replaceChildren("Revoke");
   revoke.onclick = async () => {
-    // There is no way back, so it takes two clicks.
-    if (revoke.textContent === "Revoke") return revoke.replaceChildren("Revoke for good");
+    // Revoking cannot be undone, so it takes two clicks.
+    if (revoke.textContent === "Revoke") return revoke.replaceChildren("Revoke permanently");
     try {
       await request(`api/shares/${link.secret}`, { method: "DELETE" });
       changed(link);

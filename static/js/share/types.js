@@ -2,7 +2,7 @@
  * @typedef {object} Link
  * @property {string} secret
  * @property {string} url
- * @property {string} name The model's.
+ * @property {string} name The model's name.
  * @property {string} note
  * @property {boolean} weights
  * @property {boolean} traces

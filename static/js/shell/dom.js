@@ -1,4 +1,4 @@
-/** Building elements. Strings only ever become text, so nothing in a model can turn into markup. */
+/** Builds DOM elements. Strings always become text, so nothing in a model can turn into markup. */
 
 /** @typedef {Node | string | number | false | null | undefined} Leaf */
 /** @typedef {Leaf | readonly (Leaf | readonly Leaf[])[]} Child */
@@ -28,7 +28,7 @@ export function h(tag, props, ...children) {
 }
 
 /**
- * An element that the page's template is known to have.
+ * Returns an element that the page's template is known to have.
  * @param {string} id
  */
 export function byId(id) {
@@ -37,7 +37,7 @@ export function byId(id) {
   return element;
 }
 
-/** Strokes on a grid of 16. */
+/** The icons, as SVG paths on a grid of 16 by 16. */
 const ICONS = {
   "arrow-down": "M8 3v10M4 9l4 4 4-4",
   "arrow-left": "M13 8H3M7 4 3 8l4 4",

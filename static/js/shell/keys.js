@@ -11,17 +11,18 @@ import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
  * @property {string[]} keys As `event.key` in lower case if a letter, after any of "Ctrl+" (or ⌘) and "Shift+".
  * @property {string} section The heading under which the help lists it.
  * @property {string} does
- * @property {(page: ModelPage, event: KeyboardEvent) => unknown} run False leaves the key to earlier rows.
+ * @property {(page: ModelPage, event: KeyboardEvent) => unknown} run
+ *   Returns false to pass the key on to earlier rows.
  */
 
 const STEP_PX = 80;
 const GLIDE = { glide: true };
 const ARROWS = ["ArrowLeft", "ArrowUp", "ArrowDown", "ArrowRight"];
 
-/** Later rows are tried first. Code that loads later may push its own. @type {KeyRow[]} */
+/** Later rows are tried first. Modules that load later may add their own rows. @type {KeyRow[]} */
 export const KEYS = [
   { section: "Move", keys: ARROWS, does: "Pan", run: pan },
-  { section: "Move", keys: ["PageUp", "PageDown"], does: "Back or on by one window", run: turnPage },
+  { section: "Move", keys: ["PageUp", "PageDown"], does: "Scroll by one window", run: turnPage },
   {
     section: "Move",
     keys: ["Home"],
@@ -63,7 +64,7 @@ export function listenToKeys(page) {
   });
 }
 
-/** Whether the focused element has its own use for the key. @param {KeyboardEvent} event */
+/** Checks whether the focused element handles the key itself. @param {KeyboardEvent} event */
 function isForTarget({ target, key }) {
   if (!(target instanceof Element)) return false;
   if (target.closest("input, textarea, select, dialog")) return true;

@@ -1,4 +1,6 @@
-/** The page of one model. What the user does changes the view state, and everything shown follows that. */
+/**
+ * The page of one model. User actions change the view state, and everything on the page follows that state.
+ */
 
 import { reconnect } from "viewer/backend/connection";
 import { centredOn, filled, fromAnchor, opening, toAnchor, visibleArea } from "viewer/canvas/camera";
@@ -22,23 +24,26 @@ import { sameView, showing, viewOf } from "viewer/state/view_state";
 /** @typedef {{id: string, name: string}} Named A comparison also has `sides`: its old and its new model. */
 
 /**
- * A change of view that decides where to look once the new picture is there.
+ * A change of view that chooses the camera and the selection after the new picture has arrived.
  * @typedef {object} ViewTransition
  * @property {(before: Picture, after: Picture) => {camera?: import("viewer/canvas/camera").Camera, selection?: string}} arrive
- *   Without a camera, the picture is shown as it opens.
+ *   If it returns no camera, the picture is shown at its opening position.
  * @property {string} [reveal]
  */
 
-/** How far from the window's edge a box lands that was closed while its corner was out of sight. */
+/** If a box is closed while its corner is out of view, it is placed this far from the window's edge. */
 const LANDING_PX = 64;
 
 export class ModelPage {
   store = new Store();
-  /** "shapes": other sizes or another file are on show. "index": the search index has arrived, or is new. */
+  /**
+   * Fires "shapes" when other sizes or a changed file are shown, and "index" when a new search index has
+   * arrived.
+   */
   events = new EventTarget();
   /** Counts requests for a Scene, so that only the last one is shown. */
   #requests = 0;
-  /** @type {Partial<ViewState> | undefined} The view that is on its way. */
+  /** @type {Partial<ViewState> | undefined} The view that has been requested but has not arrived. */
   #awaited;
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
   #placed;
@@ -46,7 +51,7 @@ export class ModelPage {
   #transition;
   /** @type {Promise<Scene> | undefined} */
   #asked;
-  /** That of the files in the first picture. */
+  /** The revision of the files in the first picture. */
   firstRevision = "";
   #updateControls;
   /** @type {((picture: Picture) => void)[]} */
@@ -97,7 +102,7 @@ export class ModelPage {
     await this.#seekSelection();
   }
 
-  /** An address with a selection and no camera asks to be taken there. */
+  /** Goes to the selection if the URL has a selection but no camera. */
   async #seekSelection() {
     const { selection, camera } = this.store.state;
     if (selection && !camera && this.stage.picture) await this.goTo(selection, "replace");
@@ -111,7 +116,7 @@ export class ModelPage {
 
   /**
    * Fetches the picture and the inspector again and swaps them in, keeping the view.
-   * @param {boolean} isNewFile Otherwise only text can differ.
+   * @param {boolean} isNewFile True if the file changed. If not, only text can differ.
    */
   async refresh(isNewFile) {
     let scene;
@@ -215,7 +220,10 @@ export class ModelPage {
     this.#ready();
   }
 
-  /** Does what a box's button does. A pile in an open run unrolls the run. @param {Box} box */
+  /**
+   * Presses a box's button. On a collapsed stack, that unrolls the repeat group around it.
+   * @param {Box} box
+   */
   #press(box) {
     const { key = "", parent = -1 } = box;
     const around = this.stage.picture?.scene.boxes[parent];
@@ -232,7 +240,7 @@ export class ModelPage {
     else this.select(hit?.key ?? "");
   }
 
-  /** Brings the stage and the panels in line with the state. */
+  /** Updates the stage and the panels to match the view state. */
   #follow() {
     const { state } = this.store;
     const drawn = this.stage.picture?.scene.view;
@@ -265,14 +273,16 @@ export class ModelPage {
     // The server may have drawn another view, as when the root is gone.
     this.store.replace({ ...showing(scene.view), ...place });
     const { selection, root } = this.store.state;
-    // A link's camera is of a picture that an embedded backend may lack, but its selection can be found.
+    // Standalone HTML may lack the picture that a link's camera refers to, but it can still find the
+    // selection.
     const isLost = !this.can.layOut && !transition && !sameView(state, scene.view);
     this.#ready();
     if (isLost && selection && selection !== root) await this.goTo(selection, "replace");
   }
 
   /**
-   * Undefined when it failed, which is then reported, or when another request has taken its place.
+   * Requests a Scene. Returns undefined if a later request replaced this one, or after it has reported a
+   * failure.
    * @param {ViewState} state @param {string} [reveal]
    * @returns {Promise<Scene | undefined>}
    */
@@ -292,7 +302,10 @@ export class ModelPage {
     }
   }
 
-  /** The picture that is there stays, and the state goes back to it. @param {unknown} error */
+  /**
+   * Reports a failed request, and resets the view state to the picture that is still shown.
+   * @param {unknown} error
+   */
   #recover(error) {
     this.#awaited = undefined;
     if (!this.stage.picture) return this.fail(messageOf(error));
@@ -340,7 +353,10 @@ export class ModelPage {
     this.stage.place((camera && fromAnchor(camera, picture)) ?? opening(picture, size));
   }
 
-  /** The stage's camera, for the state. @param {string} [key] The box to anchor it to. */
+  /**
+   * Returns the stage's camera in the form that the view state holds.
+   * @param {string} [key] The box to anchor it to.
+   */
   #anchor(key) {
     const { camera, picture } = this.stage;
     this.#placed = picture ? toAnchor(camera, picture, key) : null;

@@ -1,4 +1,4 @@
-/** What the page says about itself: its state, errors, hints and progress. */
+/** Shows the page's state, errors, hints and progress. */
 
 import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
@@ -22,7 +22,7 @@ export function showNotice(notice) {
   byId("notices").replaceChildren(notice);
 }
 
-/** Stays until it is dismissed. @param {string} title @param {unknown} error */
+/** Shows an error, which stays until the user dismisses it. @param {string} title @param {unknown} error */
 export function showError(title, error) {
   /** @type {HTMLElement} */
   const notice = h(
@@ -35,14 +35,14 @@ export function showError(title, error) {
   showNotice(notice);
 }
 
-/** Goes by itself. @param {string} text */
+/** Shows a hint, which disappears after a short time. @param {string} text */
 export function showHint(text) {
   const notice = h("div", { class: "notice notice-hint" }, text);
   showNotice(notice);
   setTimeout(() => notice.remove(), HINT_MS);
 }
 
-/** Stands where the picture would be. @param {string} title @param {string} message */
+/** Shows a message in place of the picture. @param {string} title @param {string} message */
 export function showPlaceholder(title, message) {
   const placeholder = byId("placeholder");
   placeholder.hidden = false;

@@ -9,7 +9,10 @@ import { preferences, remember } from "viewer/state/preferences";
 
 const NARROWEST = 260;
 const KEY_STEP_PX = 24;
-/** As in shell.css. There the pane lies under the graph, and comes only with a selection. */
+/**
+ * This width is also in shell.css. In a narrow window the pane is under the graph, and appears only with a
+ * selection.
+ */
 const narrow = matchMedia("(width < 700px)");
 
 export class SidePanel {
@@ -57,13 +60,13 @@ export class SidePanel {
     if (key === this.#key) return;
     const wasAway = this.#key !== undefined && byId("side").hidden;
     this.#key = key;
-    // Three panes would leave none of them room.
+    // There is not enough space for three panes.
     this.#isCalledFor = key !== "" && !this.#host.page?.store.state.panel;
     this.#applyLayout();
     try {
       this.#inspector ??= this.#mount();
       await (await this.#inspector).show(key);
-      // The pane may have come up over the box that was clicked.
+      // The pane may now cover the box that was clicked.
       if (wasAway && key === this.#key && !byId("side").hidden) await this.#host.page?.goTo(key, "replace");
     } catch (error) {
       showError("The inspector could not be shown", error);

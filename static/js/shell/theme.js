@@ -1,4 +1,4 @@
-/** Light and dark: as the system has it, until the user chooses. */
+/** Switches between the light and dark themes. The page follows the system until the user chooses. */
 
 import { icon, iconButton } from "viewer/shell/dom";
 import { preferences, remember } from "viewer/state/preferences";
@@ -8,7 +8,7 @@ export function themeButton() {
   const isDark = () => (preferences.theme ? preferences.theme === "dark" : system.matches);
   const button = iconButton("moon", "Switch between light and dark", () => {
     const dark = !isDark();
-    // Choosing what the system has goes back to following it.
+    // If the user chooses the system's theme, the page follows the system again.
     remember({ theme: dark === system.matches ? "" : dark ? "dark" : "light" });
     apply();
   });

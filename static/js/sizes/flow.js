@@ -1,4 +1,7 @@
-/** Decides which shapes the page shows: first the quick ones, then refined ones for the sizes in the view state. */
+/**
+ * Decides which shapes the page shows: first those from the fast pass, then refined shapes for the view
+ * state's sizes.
+ */
 
 import { messageOf } from "viewer/shell/notices";
 import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
@@ -7,19 +10,19 @@ import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 export class ShapeFlow {
-  /** @type {Sizes | null} The sizes of the refined shapes on show. Null for the quick ones. */
+  /** @type {Sizes | null} The sizes of the refined shapes that are shown, or null before any are. */
   shown = null;
-  /** @type {Sizes | null} The sizes being worked out. */
+  /** @type {Sizes | null} The sizes for which shapes are being inferred. */
   awaited = null;
   /** @type {{title: string, message: string} | null} What went wrong last. */
   trouble = null;
-  /** How many nodes have operands that do not fit, at the sizes on show. */
+  /** How many nodes have operands that do not fit together at the current sizes. */
   failures = 0;
   /** Counts attempts, so that only the last one is shown. */
   #attempts = 0;
   /** Whether the picture is of a file that has since changed. */
   #isOutdated = false;
-  /** @type {Promise<unknown>} Swaps take turns. */
+  /** @type {Promise<unknown>} Makes the picture updates run one at a time. */
   #swapping = Promise.resolve();
   #page;
   #shapeInference;
@@ -40,7 +43,10 @@ export class ShapeFlow {
     this.follow();
   }
 
-  /** Shows the shapes for the state's sizes, or else says why not and goes back to the model's own. */
+  /**
+   * Shows the shapes for the view state's sizes. If that fails, it reports why and shows the model's own
+   * sizes.
+   */
   async follow() {
     const { dims, shapes } = this.#page.store.state;
     const sizes = { dims, shapes };
@@ -55,25 +61,31 @@ export class ShapeFlow {
         this.trouble = { title: `Could not apply ${sizesText(sizes)}`, message };
       } else {
         if (this.shown) await this.#swap(null).catch(() => {});
-        this.trouble = { title: "Only the quick shapes are shown", message };
+        this.trouble = { title: "Full shape inference failed, so some shapes may be missing", message };
       }
       this.#report();
     }
   }
 
-  /** Sizes enter the link only once they have worked. Throws why they do not. @param {Sizes} sizes */
+  /**
+   * Applies sizes, and adds them to the link only if they work. If they do not, it throws the reason.
+   * @param {Sizes} sizes
+   */
   async apply(sizes) {
     try {
       if (await this.#show(sizes)) this.#page.store.push(sizes);
     } catch (error) {
-      // This attempt may have taken the place of one that the state still waits for.
+      // This attempt may have replaced an attempt that the view state still waits for.
       const isBehind = !this.shown || !sameSizes(this.shown, this.#page.store.state) || this.#isOutdated;
       if (isBehind) this.follow();
       throw error;
     }
   }
 
-  /** After the file has changed. With sizes set, the old picture stays until theirs is ready. */
+  /**
+   * Reloads after the file has changed. With shape overrides, the old picture stays until the new shapes are
+   * ready.
+   */
   async reload() {
     this.#attempts++;
     this.#isOutdated = true;
@@ -82,7 +94,7 @@ export class ShapeFlow {
     this.follow();
   }
 
-  /** False when a later attempt has taken its place. @param {Sizes} sizes */
+  /** Infers and shows the shapes. Returns false if a later attempt replaced this one. @param {Sizes} sizes */
   async #show(sizes) {
     const attempt = ++this.#attempts;
     const isLatest = () => attempt === this.#attempts;

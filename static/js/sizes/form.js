@@ -1,4 +1,7 @@
-/** The "Try a size" form: a line to type in, and below it a field for each symbol and input. Each follows the other. */
+/**
+ * The "Try a size" form: one line of text, and a field for each symbol and input. The line and the fields
+ * stay in sync.
+ */
 
 import { h } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
@@ -52,7 +55,7 @@ export function sizesForm(dynamicDims, current, apply, offer) {
       for (const { name, kind, field } of rows)
         field.value = sizes[kind].map(partsOf).find((parts) => parts[0] === name)?.[1] ?? "";
     } catch {
-      // Half typed. Applying it says what is wrong.
+      // The text is incomplete. The error is shown only when the user applies it.
     }
   }
 
@@ -99,7 +102,7 @@ export function sizesForm(dynamicDims, current, apply, offer) {
 const list = (title, rows) =>
   rows.length > 0 && h("section", null, h("h3", null, title), ...rows.map(({ element }) => element));
 
-/** In the model's own names. @param {DynamicDims} dynamicDims */
+/** Returns an example that uses the model's own names. @param {DynamicDims} dynamicDims */
 function example({ symbols, inputs: [input] }) {
   const settings = symbols.slice(0, 2).map(({ name }, at) => `${name} = ${at ? 128 : 1}`);
   if (settings.length) return settings.join(", ");

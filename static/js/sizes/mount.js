@@ -49,7 +49,7 @@ function popover(button, flow, shapeInference, page) {
   hangUnder(element, button);
   element.addEventListener("beforetoggle", async (event) => {
     if (/** @type {ToggleEvent} */ (event).newState !== "open") return;
-    // What is typed before the model's names arrive must not act as keys of the page.
+    // Text that is typed before the form has loaded must not trigger the page's keyboard shortcuts.
     const early = h("input", { class: "sizes-line", "aria-label": "Sizes", autofocus: true });
     element.replaceChildren(h("header", null, early));
     try {
@@ -81,7 +81,7 @@ function statusOf(flow, page) {
     const isQuiet = sameSizes(awaited, shown);
     const text = isQuiet
       ? "Refining shapes"
-      : `Working out ${named(awaited)}. Still showing ${named(shown)}.`;
+      : `Inferring shapes for ${named(awaited)}. Still showing ${named(shown)}.`;
     return h("div", { class: `stage-note${isQuiet ? " quiet" : ""}` }, h("i", { class: "spinner" }), text);
   }
   const misfits = `These sizes do not fit ${failures === 1 ? "1 node" : `${failures} nodes`}`;

@@ -17,13 +17,16 @@ export function sameSizes(one, other) {
   return text(one) === text(other);
 }
 
-/** The name and the numbers of a setting. A name may hold "=". @param {string} setting */
+/** Splits a setting into its name and its numbers. A name may contain "=". @param {string} setting */
 export function partsOf(setting) {
   const at = setting.lastIndexOf("=");
   return at < 0 ? [setting, ""] : [setting.slice(0, at), setting.slice(at + 1).replaceAll("x", ",")];
 }
 
-/** A shape is in brackets, or `1,512` would pass for one number. @param {Sizes} sizes */
+/**
+ * Writes sizes as text. A shape is in brackets, so that `1,512` does not look like one number.
+ * @param {Sizes} sizes
+ */
 export const sizesText = ({ dims, shapes }) =>
   [
     ...dims.map((setting) => partsOf(setting).join(" = ")),
@@ -31,7 +34,8 @@ export const sizesText = ({ dims, shapes }) =>
   ].join(", ");
 
 /**
- * Throws an error written for the user. The model's names decide where one setting ends, since they may hold anything.
+ * Parses typed sizes, or throws an error for the user. A name can contain any character, so the model's names
+ * guide the parser.
  * @param {string} text @param {DynamicDims} dynamicDims
  * @returns {Sizes}
  */

@@ -1,4 +1,6 @@
-/** The backend of a one-file page. It answers with the nearest of the Scenes that were laid out in advance. */
+/**
+ * The back end of standalone HTML. For any view, it returns the nearest Scene that was laid out in advance.
+ */
 
 import { saveFile } from "viewer/export/save_file";
 import { ChunkStore } from "viewer/standalone/chunk_store";
@@ -29,7 +31,10 @@ export function standaloneBackend(unpack, hasWeights) {
     return scenes.get({});
   }
 
-  /** Stays in the Scene if that shows the part. @param {Scene} scene @param {string} key @returns {Promise<Scene>} */
+  /**
+   * Returns a Scene that shows a part: the given Scene if possible.
+   * @param {Scene} scene @param {string} key @returns {Promise<Scene>}
+   */
   async function revealing(scene, key) {
     const part = await parts.get(key);
     if (!part?.view) return scene;
@@ -65,14 +70,17 @@ export function standaloneBackend(unpack, hasWeights) {
       if (part) return part.details;
       throw new Error(
         key.includes(">>")
-          ? "The rest is too long for a one-file page. Open the model in viewer to see it."
+          ? "The rest is too long for standalone HTML. Open the model in viewer to see it."
           : "This page has no such part. Select something in the graph.",
       );
     },
   };
 }
 
-/** What may stand in for a view, best first. @param {View} view @param {Scene | undefined} shown @returns {Generator<View>} */
+/**
+ * Yields the stored views that can replace a view, best first.
+ * @param {View} view @param {Scene | undefined} shown @returns {Generator<View>}
+ */
 function* candidates(view, shown) {
   const { root = "", grouping, picks = [], unrolled = [] } = view;
   const from = shown && (shown.view.root ?? "") === root ? shown : undefined;

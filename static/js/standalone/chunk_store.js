@@ -13,14 +13,19 @@ export class ChunkStore {
   #name;
   #keyText;
 
-  /** @param {Unpack} unpack @param {string} name @param {(key: any) => string} [keyText] One text for equal keys. */
+  /**
+   * @param {Unpack} unpack @param {string} name @param {(key: any) => string} [keyText] Converts a key to text. Equal keys must give equal text.
+   */
   constructor(unpack, name, keyText = String) {
     this.#unpack = unpack;
     this.#name = name;
     this.#keyText = keyText;
   }
 
-  /** Undefined when the table lacks it. @param {unknown} key @returns {Promise<any>} */
+  /**
+   * Returns the value for a key, or undefined if there is none.
+   * @param {unknown} key @returns {Promise<any>}
+   */
   async get(key) {
     this.#places ??= this.#readKeys();
     const place = (await this.#places).get(this.#keyText(key));

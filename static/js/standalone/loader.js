@@ -1,4 +1,7 @@
-/** Unpacks the modules of a one-file page and starts them. Not a module: the import map must precede all of those. */
+/**
+ * Unpacks and starts the modules of standalone HTML. This is not a module, because the import map must come
+ * first.
+ */
 
 (async () => {
   const nonce = document.currentScript?.nonce ?? "";
@@ -16,7 +19,10 @@
   const run = (type, textContent) =>
     document.head.append(Object.assign(document.createElement("script"), { type, nonce, textContent }));
 
-  /** A page from a file has no origin, and so cannot start a worker from a blob. @param {string} name @param {string} source */
+  /**
+   * Returns a module's URL. A page opened from a file has no origin, so it cannot start a worker from a blob.
+   * @param {string} name @param {string} source
+   */
   const urlOf = (name, source) =>
     name.endsWith("_worker")
       ? `data:text/javascript,${encodeURIComponent(source)}`

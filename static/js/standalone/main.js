@@ -1,4 +1,4 @@
-/** Starts a one-file page. */
+/** Starts the page in a standalone HTML file. */
 
 import { mountShare } from "viewer/share/mount";
 import { byId, h } from "viewer/shell/dom";
@@ -10,10 +10,10 @@ import { fromFragment, showing } from "viewer/state/view_state";
 /**
  * @typedef {object} Boot
  * @property {{id: string, name: string}} model
- * @property {import("viewer/canvas/scene").View} view Where the page opens when its address does not say.
- * @property {string} fragment The rest of that state.
+ * @property {import("viewer/canvas/scene").View} view The view to open if the URL gives none.
+ * @property {string} fragment The rest of the view state to open.
  * @property {boolean} weights
- * @property {string[]} sizes Those that the shapes are for, as "batch=1".
+ * @property {string[]} sizes The shape overrides of the export, such as "batch=1".
  * @property {import("viewer/standalone/chunk_store").Unpack} unpack
  */
 

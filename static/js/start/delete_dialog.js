@@ -1,4 +1,4 @@
-/** The question before an upload is deleted, with the share links that go with it. */
+/** The dialog that confirms the deletion of an upload and of its share links. */
 
 import { terms } from "viewer/share/links";
 import { h } from "viewer/shell/dom";

@@ -1,4 +1,4 @@
-/** The start page's illustration: a residual block, by the painter that draws real models. */
+/** The start page's illustration: a residual block, drawn by the same code that draws real models. */
 
 import { paint } from "viewer/canvas/paint";
 import { currentPalette } from "viewer/canvas/palette";

@@ -1,4 +1,4 @@
-/** The page without a model: a place to drop one, the models at hand, and samples. */
+/** The start page: a place to drop a model, the available models, and the samples. */
 
 import { linkList, listLinks } from "viewer/share/links";
 import { h, icon } from "viewer/shell/dom";
@@ -10,7 +10,9 @@ import { leaveFor, pickModel, settle } from "viewer/upload/upload";
 
 /** @import { Sample } from "viewer/upload/library" */
 
-/** @param {HTMLElement} element @param {{message: string} | null} error Why the address's model is not shown. */
+/**
+ * @param {HTMLElement} element @param {{message: string} | null} error Why the model in the URL is not shown.
+ */
 export async function showStartPage(element, error) {
   const lists = h("div", { class: "start-lists" });
   element.append(h("div", { class: "start-column" }, dropZone(), lists));

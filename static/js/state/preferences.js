@@ -1,4 +1,7 @@
-/** Choices that belong to the person and not to a link. They last for the page where storage is denied. */
+/**
+ * Stores the user's preferences, which links do not include. Without localStorage, they last until the page
+ * closes.
+ */
 
 /** The template reads the theme too, before the first paint. */
 const DEFAULTS = {
@@ -17,7 +20,7 @@ for (const [name, fallback] of Object.entries(DEFAULTS)) {
     const stored = JSON.parse(localStorage.getItem(`viewer.${name}`) ?? "null");
     if (typeof stored === typeof fallback) Reflect.set(preferences, name, stored);
   } catch {
-    // The default stands.
+    // The default value is kept.
   }
 }
 

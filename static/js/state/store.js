@@ -1,4 +1,4 @@
-/** Holds the view state, and keeps it and the address the same. */
+/** Holds the view state, and keeps it in sync with the URL. */
 
 import { fromFragment, toFragment } from "viewer/state/view_state";
 
@@ -27,7 +27,7 @@ export class Store {
   }
 
   /**
-   * A step that Back undoes.
+   * Changes the state, and adds a history entry that the Back button undoes.
    * @param {Partial<ViewState>} change
    */
   push(change) {
@@ -39,7 +39,7 @@ export class Store {
   }
 
   /**
-   * A change within the current step, such as a pan.
+   * Changes the state without a new history entry, as for a pan.
    * @param {Partial<ViewState>} change
    */
   replace(change) {
@@ -67,12 +67,13 @@ function write(step, state) {
   try {
     history[step](null, "", addressOf(state));
   } catch {
-    // A frame that was given its page as text has no address to keep.
+    // An iframe that got its page as text (srcdoc) has no URL to update.
   }
 }
 
 /**
- * With its path, because a bare fragment would be resolved against the page's base.
+ * Returns the URL for a state. It includes the path, because a bare fragment would be resolved against the
+ * page's base.
  * @param {ViewState} state
  */
 function addressOf(state) {

@@ -16,20 +16,20 @@
  * @property {readonly string[]} unrolled
  * @property {readonly string[]} options
  * @property {"" | "off"} minimap
- * @property {readonly string[]} only A trace outside which nothing is drawn.
+ * @property {readonly string[]} only A trace. Nothing outside it is drawn.
  * @property {readonly string[]} trace "up" or "down" and a key, or "between" and two.
  * @property {readonly string[]} dims Sizes of symbols, as "batch=1".
- * @property {readonly string[]} shapes Those of inputs, as "image=1x3x224x224".
+ * @property {readonly string[]} shapes Shapes of inputs, as "image=1x3x224x224".
  * @property {string} query
  * @property {string} hit The key of the query's current hit.
  * @property {"" | "open"} outline
  * @property {string} panel The open tab of the Answers panel.
  * @property {string} colour What the graph is coloured by, if not by operator family.
- * @property {string} target The runtime that the Target tab judges by, as `--target` names it.
- * @property {string} toml Or the text of a target file.
+ * @property {string} target The runtime that the Target tab checks against, as `--target` names it.
+ * @property {string} toml The text of a target file, which is used in place of `target`.
  * @property {string} tensor The key of the tensor whose view is open.
  * @property {string} slice
- * @property {string} cell The row and column at the corner of its grid.
+ * @property {string} cell The row and column at the top left of the tensor view's grid.
  * @property {"" | "stored"} values
  * @property {string} selection
  * @property {Anchor | null} camera Null for the opening position.
@@ -137,7 +137,7 @@ export function toFragment(state) {
 }
 
 /**
- * Whatever cannot be read is left at its default.
+ * Parses a link's fragment. A field that cannot be read keeps its default.
  * @param {string} fragment
  * @returns {ViewState}
  */
@@ -157,7 +157,7 @@ export function fromFragment(fragment) {
 }
 
 /**
- * The part of the state that the server draws, without its defaults.
+ * Returns the fields of the state that the server draws, without those at their defaults.
  * @param {ViewState} state
  * @returns {View}
  */
@@ -167,7 +167,7 @@ export function viewOf(state) {
 }
 
 /**
- * The change of state that makes it show this view.
+ * Returns the change of state that shows this view.
  * @param {View} view
  * @returns {Partial<ViewState>}
  */

@@ -1,4 +1,7 @@
-/** A TOML file that describes a target. Its text goes to the server; its comments stay out of the link. */
+/**
+ * Reads a TOML file that describes a target. The server decodes it, and its comments are kept out of the
+ * link.
+ */
 
 import { showError } from "viewer/shell/notices";
 

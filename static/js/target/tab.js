@@ -1,4 +1,7 @@
-/** The Target tab: will it run there, which nodes are to blame, and the lowest opset. */
+/**
+ * The Target tab: whether the model runs on a target, which nodes prevent that, and the lowest possible
+ * opset.
+ */
 
 import { offerEdit } from "viewer/edit/offer";
 import { linkTo, ruleOf, someOf } from "viewer/findings/tab";
@@ -20,7 +23,7 @@ import { targetChooser } from "viewer/target/chooser";
 const WORDS = { yes: "Yes", no: "No", unknown: "Unknown" };
 const INVITATION =
   "Choose a target. An installed runtime loads the model and runs it once, a release is judged by its " +
-  "opset and IR ceilings, and a TOML file can describe any other.";
+  "opset and IR version limits, and a TOML file can describe any other.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
@@ -29,7 +32,7 @@ export async function mountTab(element, page) {
   const lowest = h("section", { class: "target-lowest", "aria-label": "Lowest opset" });
   /** @type {HTMLElement | undefined} */
   let chooser;
-  /** Counts the questions, so that a late answer is dropped. */
+  /** Counts the requests, so that an outdated response is ignored. */
   let asked = 0;
 
   /** @param {string} state @param {import("viewer/shell/dom").Child[]} content */
@@ -94,7 +97,10 @@ export async function mountTab(element, page) {
   };
 }
 
-/** The model's general faults have their badges already. @param {Finding[]} findings */
+/**
+ * Returns badges for the target's findings only, because the general findings already have badges.
+ * @param {Finding[]} findings
+ */
 function badgesOf(findings) {
   /** @type {Map<string, Badge>} */
   const badges = new Map();

@@ -3,7 +3,7 @@
 const DEVIATIONS = 6;
 
 /**
- * What the colours span. Far outliers lie beyond it, or all else would be pale.
+ * Returns the range that the colours cover. It excludes far outliers, which would make all other values pale.
  * @param {import("viewer/tensor/types").Statistics} found
  */
 export function colourRange({ min, max, mean, deviation }) {
@@ -14,7 +14,8 @@ export function colourRange({ min, max, mean, deviation }) {
 }
 
 /**
- * Where a value lies, from -1 to 1: about zero when the range holds zero, else from its nearer end.
+ * Maps a value to between -1 and 1. It is measured from zero if the range includes zero, or else from the end
+ * nearer to zero.
  * @param {number} value
  * @param {number[]} range
  */

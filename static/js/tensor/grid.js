@@ -29,7 +29,7 @@ export class Grid {
   /** @type {number[] | undefined} */
   #range;
   #isReal = false;
-  /** The row and column asked for last, with the wheel's fractions. */
+  /** The row and column that were requested last. The wheel can make them fractional. */
   #corner = [0, 0];
   #cell;
   #moveTo;

@@ -16,7 +16,7 @@ const CLOSED = /** @type {const} */ ({ tensor: "", slice: "", cell: "", values: 
 export class Sheet {
   #dialog = h("dialog", { class: "tensor", "aria-label": "Tensor", tabindex: -1 });
   #key = "";
-  /** Counts what was asked, so that work on an earlier tensor, slice or page stops. */
+  /** Counts the requests, so that work on an earlier tensor, slice or page stops. */
   #requests = { overview: 0, figures: 0, grid: 0 };
   /** @type {(() => void) | undefined} Brings the open tensor's parts up to the view state. */
   #update;
@@ -26,7 +26,7 @@ export class Sheet {
     this.page = page;
     const dialog = document.body.appendChild(this.#dialog);
     dialog.addEventListener("close", () => dialog.open || page.store.push(CLOSED));
-    // Only the backdrop is the dialog itself: its parts fill it.
+    // The dialog's contents fill it, so only a click on the backdrop has the dialog as its target.
     dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
     dialog.addEventListener("keydown", (event) => event.stopPropagation());
     page.onScene(() => this.#reopenIfChanged());
@@ -85,7 +85,7 @@ export class Sheet {
   }
 
   /**
-   * Asks until the answer is whole. Gives nothing once it is no longer wanted.
+   * Repeats a query until its result is complete. Returns nothing if the result is no longer needed.
    * @param {TensorQuery} query
    * @param {() => boolean} isCurrent
    * @param {HTMLElement} [place] Where progress is shown.

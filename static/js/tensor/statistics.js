@@ -16,7 +16,7 @@ function share(part, whole) {
 
 /**
  * @param {Statistics} found
- * @param {(string | null)[]} subject What they are of, when that needs saying.
+ * @param {(string | null)[]} subject What the statistics describe, if that is not obvious.
  */
 export function statisticsOf(found, subject) {
   if (found.count === "0") return [];

@@ -1,4 +1,4 @@
-/** What the tensor route answers. viewer/tensors/answers.py is the other side. */
+/** The responses of the tensor route. These types must match those in viewer/tensors/. */
 
 /**
  * @typedef {{dtype: string, formula: string, scope: string, source: string}} Real

@@ -26,7 +26,7 @@ export function acceptDrops(page) {
       veil.hidden = false;
     });
   }
-  // The veil covers the window, so to leave it is to leave the page.
+  // The drop area covers the window, so a drag that leaves it has left the page.
   veil.addEventListener("dragleave", () => {
     veil.hidden = true;
   });

@@ -22,7 +22,10 @@ import { ask, readAnswer, request, unreachable } from "viewer/backend/request";
 /** @returns {Promise<{models: Listed[], samples: Sample[]}>} */
 export const listModels = () => ask("api/models");
 
-/** The live share links of an upload. @param {string} id @returns {Promise<{shares: UploadLink[]}>} */
+/**
+ * Lists the active share links of an upload.
+ * @param {string} id @returns {Promise<{shares: UploadLink[]}>}
+ */
 export const linksOf = (id) => ask(`api/models/${id}/shares`);
 
 /** @param {string} id @param {string[]} kept The secrets of the share links that are not to be revoked. */

@@ -1,4 +1,7 @@
-/** Picking files and sending them, with progress. The page is left only once the server has the model. */
+/**
+ * Picks files and uploads them, with progress. The browser leaves the page only after the server has the
+ * model.
+ */
 
 import { h, iconButton } from "viewer/shell/dom";
 import { setPageState, showError, showNotice } from "viewer/shell/notices";
@@ -102,7 +105,7 @@ export function leaveFor(url, notice) {
   location.assign(url);
 }
 
-/** Ends the wait. A model that is open stays ready, whatever failed. @param {boolean} failed */
+/** Ends the loading state. An open model stays usable, even after a failure. @param {boolean} failed */
 export function settle(failed) {
   const isModelPage = document.getElementById("canvas") !== null;
   if (isModelPage) setPageState(Reflect.get(window, "viewer").stage.picture ? "ready" : "error");

@@ -1,7 +1,7 @@
 /** What the View menu and its keys do. */
 
 import { opening, opensWhole } from "viewer/canvas/camera";
-import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
+import { cameraAfter, focusedKey } from "viewer/view/landmarks";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { ViewState } from "viewer/state/view_state" */
@@ -11,19 +11,22 @@ import { cameraAfter, keyAtHand } from "viewer/view/landmarks";
  * @property {string} label
  * @property {string} [key]
  * @property {string} [hint]
- * @property {boolean} [keepsLayout] It needs no new layout, so a one-file page has it too.
+ * @property {boolean} [keepsLayout] The command needs no new layout, so standalone HTML has it too.
  * @property {(page: ModelPage) => void} run
- * @property {(page: ModelPage) => boolean} [isOn] For a switch.
+ * @property {(page: ModelPage) => boolean} [isOn] Returns the state of a command that is a switch.
  */
 
-/** In the menu's groups. The options are OPTIONS of viewer/diagram/view.py. @type {Command[][]} */
+/**
+ * The commands, grouped as in the menu. The options are OPTIONS in viewer/diagram/view.py.
+ * @type {Command[][]}
+ */
 const COMMANDS = [
   [
     {
       label: "Group into modules",
       key: "g",
       keepsLayout: true,
-      hint: "Off, the graph is flat",
+      hint: "When off, the graph is flat",
       run: toggleGrouping,
       isOn: isGrouped,
     },
@@ -53,7 +56,7 @@ const COMMANDS = [
   ],
   [
     { label: "Fold weight chains", hint: "Nodes that compute from weights alone", ...unless("weights") },
-    { label: "Fold shape arithmetic", hint: "Nodes that only work out a shape", ...unless("arithmetic") },
+    { label: "Fold shape arithmetic", hint: "Nodes that only compute a shape", ...unless("arithmetic") },
     {
       label: "Fold well-known chains",
       hint: "LayerNorm, GELU, rotary embedding and others",
@@ -78,13 +81,13 @@ const COMMANDS = [
   ],
 ];
 
-/** Those that the page's backend can carry out. @param {ModelPage} page */
+/** Returns the commands that the page's back end can carry out. @param {ModelPage} page */
 export function commandsOf({ can }) {
   const groups = COMMANDS.map((group) => group.filter(({ keepsLayout }) => keepsLayout || can.layOut));
   return groups.filter((group) => group.length);
 }
 
-/** A switch that is on while the View has this option. @param {string} option */
+/** Makes a switch that is on while the View has this option. @param {string} option */
 function when(option) {
   /** @param {ModelPage} page */
   const isOn = (page) => page.store.state.options.includes(option);
@@ -110,14 +113,14 @@ function isGrouped({ store, stage }) {
 /** @param {ModelPage} page */
 function toggleGrouping(page) {
   if (isGrouped(page)) changeView(page, { grouping: "flat" });
-  else changeView(page, { grouping: "grouped" }, isUntouched(page) ? undefined : keyAtHand(page.stage));
+  else changeView(page, { grouping: "grouped" }, isUntouched(page) ? undefined : focusedKey(page.stage));
 }
 
 /** @param {ModelPage} page */
 const isUntouched = ({ store }) => !store.state.camera && !store.state.selection;
 
 /**
- * Keeps the selection, or what is nearest the middle, in sight.
+ * Changes the view, and keeps the selection, or else the box nearest the middle, visible.
  * @param {ModelPage} page @param {Partial<ViewState>} change @param {string} [reveal]
  */
 function changeView(page, change, reveal) {

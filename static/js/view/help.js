@@ -45,7 +45,7 @@ export function showHelp() {
       id: "help",
       "aria-label": "Keys",
       onclose: () => dialog.remove(),
-      // Only the backdrop is the dialog itself: its parts fill it.
+      // The dialog's contents fill it, so only a click on the backdrop has the dialog as its target.
       onclick: (event) => event.target === dialog && dialog.close(),
       onkeydown: (event) => event.key === "?" && dialog.close(),
     },

@@ -1,4 +1,4 @@
-/** Finding the same place in a picture that was laid out anew. */
+/** Finds the same place again after a picture has been laid out anew. */
 
 import { centredOn, filled, nearestKey, visibleArea } from "viewer/canvas/camera";
 import { ancestorsOf } from "viewer/canvas/frames";
@@ -12,8 +12,11 @@ import { ancestorsOf } from "viewer/canvas/frames";
 export const holds = (outer, { x, y }) =>
   outer.x <= x && x <= outer.x + outer.w && outer.y <= y && y <= outer.y + outer.h;
 
-/** The selection if it is drawn, else the box nearest the middle of the window. @param {Stage} stage */
-export function keyAtHand({ picture, camera, selected }) {
+/**
+ * Returns the selection if it is drawn, or else the box nearest the middle of the window.
+ * @param {Stage} stage
+ */
+export function focusedKey({ picture, camera, selected }) {
   if (!picture) return "";
   return picture.locate(selected.key) ? selected.key : nearestKey(camera, picture);
 }
@@ -26,7 +29,7 @@ export function keyAtHand({ picture, camera, selected }) {
 export function cameraAfter(stage, before, after) {
   const { camera, size } = stage;
   const seen = visibleArea(camera, size);
-  const atHand = keyAtHand(stage);
+  const atHand = focusedKey(stage);
   for (const key of landmarks(before, atHand, seen)) {
     const now = key === atHand ? after.locate(key) : (after.boxOf(key) ?? after.edgePlace(key));
     const was = now && before.locate(key);
@@ -43,7 +46,8 @@ export function cameraAfter(stage, before, after) {
 }
 
 /**
- * A part, the frames around it, then the boxes and values near it. Values outlast the groups that they join.
+ * Lists landmarks: a part, its frames, then nearby boxes and values. Values stay drawn when the groups around
+ * them change.
  * @param {Picture} picture @param {string} key @param {Rect} seen
  */
 function* landmarks(picture, key, seen) {

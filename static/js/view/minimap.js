@@ -10,7 +10,7 @@ import { h } from "viewer/shell/dom";
 /** @import { Stage } from "viewer/canvas/stage" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** A long graph is stretched across to the narrowest, or it would be a hair. */
+/** A long, thin graph is stretched to at least this width, so that it stays visible. */
 const NARROWEST = 56;
 const BROADEST = 110;
 const LONGEST_SHARE = 0.45;
@@ -26,7 +26,7 @@ export function mountMinimap({ stage, store }) {
     { id: "minimap", "aria-hidden": "true", hidden: true },
     h("div", null, canvas, spot, outline),
   );
-  /** @type {unknown[]} What the bitmap was painted from. */
+  /** @type {unknown[]} The inputs from which the bitmap was last painted. */
   let painted = [];
   /** @type {unknown} */
   let spotted;
@@ -115,7 +115,7 @@ function paintMap(canvas, size, picture, { marked, palette }) {
   context.putImageData(image, 0, 0);
   if (!marked?.hits.size) return;
 
-  // The graph steps back, so that a hit shows among its colours.
+  // The graph is faded, so that the hits stand out from its colours.
   context.fillStyle = `${parts.palette.card}99`;
   context.fillRect(0, 0, width, height);
   context.fillStyle = parts.palette.hit;

@@ -1,10 +1,13 @@
-/** What changes and surveys the view, loaded after the first picture: menu, pickers, path, minimap and help. */
+/**
+ * Adds the View menu, the instance pickers, the path, the minimap and the help. Loaded after the first
+ * picture.
+ */
 
 import { byId } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
 import { commandsOf } from "viewer/view/commands";
 import { showHelp } from "viewer/view/help";
-import { keyAtHand } from "viewer/view/landmarks";
+import { focusedKey } from "viewer/view/landmarks";
 import { mountMenu } from "viewer/view/menu";
 import { mountMinimap } from "viewer/view/minimap";
 import { mountPath } from "viewer/view/path";
@@ -16,12 +19,12 @@ import { activeRepeatGroup, stepInstance, toggleUnrolled } from "viewer/view/rep
 
 /** @param {(page: ModelPage, run: Box) => void} action */
 const onRun = (action) => (/** @type {ModelPage} */ page) => {
-  const run = activeRepeatGroup(page);
-  return run ? action(page, run) : false;
+  const repeat = activeRepeatGroup(page);
+  return repeat ? action(page, repeat) : false;
 };
 
-/** Gives the arrow keys a place to walk from. @param {ModelPage} page */
-const selectMiddle = (page) => !page.store.state.selection && page.select(keyAtHand(page.stage));
+/** Selects the box in the middle, as a starting point for the arrow keys. @param {ModelPage} page */
+const selectMiddle = (page) => !page.store.state.selection && page.select(focusedKey(page.stage));
 
 /** @param {ModelPage} page */
 export async function mountView(page) {

@@ -1,4 +1,6 @@
-/** The frames around the middle of the window, kept in sight once a header of theirs has left it. */
+/**
+ * Shows the names of the frames around the middle of the window, when one of their headers is out of view.
+ */
 
 import { visibleArea } from "viewer/canvas/camera";
 import { containersAt, nameIn } from "viewer/canvas/frames";
@@ -21,10 +23,10 @@ export function mountPath(page) {
     const top = visibleArea(camera, page.stage.size).y;
     const around = containersAt(picture, camera);
     const frames = around.some((box) => box.y < top) ? around : [];
-    const run = frames.findLast((box) => box.picker && box.y < top);
-    if (run) {
-      picker ??= createPicker(page, run);
-      picker.show(run);
+    const repeat = frames.findLast((box) => box.picker && box.y < top);
+    if (repeat) {
+      picker ??= createPicker(page, repeat);
+      picker.show(repeat);
       if (!picker.element.isConnected) path.prepend(picker.element);
     } else {
       picker?.element.remove();

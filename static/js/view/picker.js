@@ -1,4 +1,7 @@
-/** The controls on an open run's header. They are elements, so that keyboards and screen readers reach them. */
+/**
+ * The controls on an open repeat group's header. They are DOM elements, so that keyboards and screen readers
+ * reach them.
+ */
 
 import { clamp, toScreen, visibleArea } from "viewer/canvas/camera";
 import { captionLeft, captionWidth, nameIn } from "viewer/canvas/frames";
@@ -10,36 +13,39 @@ import { pickInstance, stepInstance, toggleUnrolled } from "viewer/view/repeat_g
 /** @import { Box } from "viewer/canvas/scene" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** Zoomed out, a picker keeps this scale where there is room, and goes where there is none for the smallest. */
+/**
+ * At a low zoom, a picker keeps this scale if it fits. It is hidden if even the smallest scale does not fit.
+ */
 const HANDY_SCALE = 0.9;
 const SMALLEST_SCALE = 0.5;
 
 /**
- * One picker. `show` gives it a run's box, and again that of each new picture, so that it keeps the focus.
- * @param {ModelPage} page @param {Box} run @param {{holdPicker?: boolean}} [how]
+ * One picker. `show` gives it the repeat group's box from each new picture, so that the picker keeps the
+ * focus.
+ * @param {ModelPage} page @param {Box} repeat @param {{holdPicker?: boolean}} [how]
  */
-export function createPicker(page, run, how) {
+export function createPicker(page, repeat, how) {
   let byPointer = false;
   const previous = iconButton("chevron-left", "Previous instance ([)", () =>
-    stepInstance(page, run, -1, how),
+    stepInstance(page, repeat, -1, how),
   );
-  const next = iconButton("chevron-right", "Next instance (])", () => stepInstance(page, run, 1, how));
-  const unroll = h("button", { class: "picker-unroll", onclick: () => toggleUnrolled(page, run) });
+  const next = iconButton("chevron-right", "Next instance (])", () => stepInstance(page, repeat, 1, how));
+  const unroll = h("button", { class: "picker-unroll", onclick: () => toggleUnrolled(page, repeat) });
   const list = h("select", {
-    "aria-label": `Instance of ${run.title}`,
+    "aria-label": `Instance of ${repeat.title}`,
     onpointerdown: () => {
       byPointer = true;
     },
     onchange() {
-      pickInstance(page, run, Number(list.value), how);
-      // A focused list would swallow the page's keys.
+      pickInstance(page, repeat, Number(list.value), how);
+      // A focused list would capture the page's keyboard shortcuts.
       if (byPointer) page.stage.canvas.focus();
       byPointer = false;
     },
   });
   const element = h(
     "div",
-    { class: "picker", role: "group", "aria-label": run.title },
+    { class: "picker", role: "group", "aria-label": repeat.title },
     previous,
     list,
     next,
@@ -47,7 +53,7 @@ export function createPicker(page, run, how) {
   );
 
   function fill() {
-    const { titles = [], current = -1 } = run.picker ?? {};
+    const { titles = [], current = -1 } = repeat.picker ?? {};
     list.replaceChildren(
       ...(current < 0 ? [h("option", { value: -1, hidden: true }, "Go to…")] : []),
       ...titles.map((title, index) => h("option", { value: index }, nameIn(title))),
@@ -64,8 +70,8 @@ export function createPicker(page, run, how) {
     element,
     /** @param {Box} box */
     show(box) {
-      if (box === run) return;
-      run = box;
+      if (box === repeat) return;
+      repeat = box;
       fill();
     },
   };
@@ -77,27 +83,28 @@ export function mountPickers(page) {
   /** @type {Map<string | undefined, ReturnType<typeof createPicker>>} */
   const pickers = new Map();
   /** @type {Box[]} */
-  let runs = [];
+  let repeats = [];
   page.onScene(({ scene }) => {
-    runs = scene.boxes.filter((box) => box.picker);
+    repeats = scene.boxes.filter((box) => box.picker);
   });
   page.stage.onPaint((_, camera) => {
     const { size } = page.stage;
     const { zoom } = camera;
     const seen = visibleArea(camera, size);
     const gone = new Set(pickers.keys());
-    for (const run of runs) {
-      const right = Math.min(run.x + run.w, seen.x + seen.w);
-      const corner = toScreen(camera, size, { x: right, y: run.y + HEADER_HEIGHT / 2 });
+    for (const repeat of repeats) {
+      const right = Math.min(repeat.x + repeat.w, seen.x + seen.w);
+      const corner = toScreen(camera, size, { x: right, y: repeat.y + HEADER_HEIGHT / 2 });
       if (corner.y < 0 || corner.y > size.height) continue;
-      const caption = zoom < FAR_ZOOM ? textWidth(`${run.title}  `, TAG_SIZE) : captionWidth(run) * zoom;
-      const room = ((right - captionLeft(run, seen)) * zoom - caption) / PICKER_WIDTH;
+      const caption =
+        zoom < FAR_ZOOM ? textWidth(`${repeat.title}  `, TAG_SIZE) : captionWidth(repeat) * zoom;
+      const room = ((right - captionLeft(repeat, seen)) * zoom - caption) / PICKER_WIDTH;
       const scale = Math.min(clamp(zoom, HANDY_SCALE, 1.5), room);
       if (!(scale >= SMALLEST_SCALE)) continue;
-      const picker = pickers.get(run.key) ?? createPicker(page, run, { holdPicker: true });
-      if (!gone.delete(run.key)) layer.append(picker.element);
-      pickers.set(run.key, picker);
-      picker.show(run);
+      const picker = pickers.get(repeat.key) ?? createPicker(page, repeat, { holdPicker: true });
+      if (!gone.delete(repeat.key)) layer.append(picker.element);
+      pickers.set(repeat.key, picker);
+      picker.show(repeat);
       const [x, y] = [corner.x - PICKER_WIDTH * scale, corner.y - (HEADER_HEIGHT / 2) * scale].map(
         Math.round,
       );

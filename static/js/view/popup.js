@@ -1,4 +1,4 @@
-/** What drops down from a button of the top bar. */
+/** The menus and popovers under the buttons of the top bar. */
 
 import { h, icon } from "viewer/shell/dom";
 
@@ -30,7 +30,10 @@ export function menuItem(label, props, aside) {
   );
 }
 
-/** A button and its menu, whose ids are `name-button` and `name-menu`. @param {string} label @param {HTMLElement[][]} groups */
+/**
+ * Builds a button and its menu, whose ids are `name-button` and `name-menu`.
+ * @param {string} label @param {HTMLElement[][]} groups
+ */
 export function createMenu(label, groups) {
   const [name, items] = [label.toLowerCase(), groups.flat()];
 
@@ -57,7 +60,8 @@ export function createMenu(label, groups) {
     icon("chevron-down"),
   );
   hangUnder(menu, button);
-  // Not sooner: a sandboxed frame reports each element that is added with it.
+  // This is not set earlier, because a sandboxed iframe reports each element that is added with the
+  // attribute.
   menu.addEventListener("beforetoggle", () => items[0].setAttribute("autofocus", ""));
   return { button, menu };
 }

@@ -1,4 +1,4 @@
-/** Choosing which instance an open run shows, and unrolling it. */
+/** Chooses which instance an open repeat group shows, and unrolls the group to show all instances. */
 
 import { filled, visibleArea } from "viewer/canvas/camera";
 import { ancestorsOf, containersAt } from "viewer/canvas/frames";
@@ -10,7 +10,10 @@ import { cameraAfter } from "viewer/view/landmarks";
 /** @import { Stage } from "viewer/canvas/stage" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** The selection and the frames around it, then those around the middle of the window. @param {Stage} stage */
+/**
+ * Returns the selection and its frames, then the frames around the middle of the window.
+ * @param {Stage} stage
+ */
 function nearbyBoxes({ picture, camera, selected }) {
   if (!picture) return [];
   const box = picture.boxOf(selected.key);
@@ -20,7 +23,7 @@ function nearbyBoxes({ picture, camera, selected }) {
   ];
 }
 
-/** The open run that the keys act on. @param {ModelPage} page */
+/** Returns the open repeat group that the keyboard shortcuts act on. @param {ModelPage} page */
 export function activeRepeatGroup({ stage }) {
   const { picture, camera, size } = stage;
   const tabVisible = picture?.boxIndex
@@ -29,8 +32,12 @@ export function activeRepeatGroup({ stage }) {
   return [...nearbyBoxes(stage), ...(tabVisible ?? [])].find((box) => box.picker);
 }
 
-/** The instance last asked for, which may not be drawn yet; in an unrolled run, the one at hand. @param {ModelPage} page @param {Box} run */
-function instanceAtHand({ store, stage }, { picker }) {
+/**
+ * Returns the instance that was requested last, even if not yet drawn. In an unrolled group, it returns the
+ * nearest instance.
+ * @param {ModelPage} page @param {Box} repeat
+ */
+function currentInstance({ store, stage }, { picker }) {
   const { keys = [], current = -1 } = picker ?? {};
   const candidates = current < 0 ? nearbyBoxes(stage).map((box) => box.key ?? "") : store.state.picks;
   return candidates.map((key) => keys.indexOf(key)).find((index) => index >= 0) ?? Math.max(current, 0);
@@ -42,18 +49,18 @@ const picksWith = ({ store }, keys, key) => [
   key,
 ];
 
-/** @param {ModelPage} page @param {Box} run @param {number} step @param {{holdPicker?: boolean}} [how] */
-export function stepInstance(page, run, step, how) {
-  pickInstance(page, run, instanceAtHand(page, run) + step, how);
+/** @param {ModelPage} page @param {Box} repeat @param {number} step @param {{holdPicker?: boolean}} [how] */
+export function stepInstance(page, repeat, step, how) {
+  pickInstance(page, repeat, currentInstance(page, repeat) + step, how);
 }
 
 /**
- * The camera and the selection pass to their counterparts in the new instance.
- * @param {ModelPage} page @param {Box} run @param {number} index
- * @param {{holdPicker?: boolean}} [how] Keeps the run's header still instead, since the mouse is on it.
+ * Shows another instance. The camera and the selection move to the matching parts of that instance.
+ * @param {ModelPage} page @param {Box} repeat @param {number} index
+ * @param {{holdPicker?: boolean}} [how] Keeps the group's header still instead, because the mouse is on it.
  */
-export function pickInstance(page, run, index, { holdPicker = false } = {}) {
-  const { keys = [], current = -1 } = run.picker ?? {};
+export function pickInstance(page, repeat, index, { holdPicker = false } = {}) {
+  const { keys = [], current = -1 } = repeat.picker ?? {};
   const key = keys[index];
   if (!key) return;
   if (current < 0) return void page.goTo(key);
@@ -64,7 +71,7 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
         const { camera, selected } = page.stage;
         const shown = keys.find((instance) => before.boxOf(instance)) ?? "";
         const selection = counterpart(selected.key, before, shown, after, key);
-        const [from, to] = holdPicker || !shown ? [run.key ?? "", run.key ?? ""] : [shown, key];
+        const [from, to] = holdPicker || !shown ? [repeat.key ?? "", repeat.key ?? ""] : [shown, key];
         const [was, now] = [before.boxOf(from), after.boxOf(to)];
         if (!was || !now) return { selection, camera };
         const dx = now.x - was.x + (holdPicker ? now.w - was.w : 0);
@@ -74,15 +81,18 @@ export function pickInstance(page, run, index, { holdPicker = false } = {}) {
   );
 }
 
-/** Rolling up shows the instance at hand. @param {ModelPage} page @param {Box} run */
-export function toggleUnrolled(page, run) {
+/**
+ * Unrolls a repeat group, or rolls it up to show only the current instance.
+ * @param {ModelPage} page @param {Box} repeat
+ */
+export function toggleUnrolled(page, repeat) {
   const { stage, store } = page;
-  const { key = "", picker } = run;
+  const { key = "", picker } = repeat;
   if (!picker) return;
   const others = store.state.unrolled.filter((other) => other !== key);
   const change =
     picker.current < 0
-      ? { unrolled: others, picks: picksWith(page, picker.keys, picker.keys[instanceAtHand(page, run)]) }
+      ? { unrolled: others, picks: picksWith(page, picker.keys, picker.keys[currentInstance(page, repeat)]) }
       : { unrolled: [...others, key] };
   page.redraw(change, {
     arrive(before, after) {
@@ -96,7 +106,11 @@ export function toggleUnrolled(page, run) {
   });
 }
 
-/** The indexes of an instance's box and of the boxes in it. Stubs and ports depend on its neighbours, and are left out. @param {Picture} picture @param {string} key */
+/**
+ * Returns the indexes of an instance's box and the boxes in it. Stubs and ports are left out, because they
+ * vary.
+ * @param {Picture} picture @param {string} key
+ */
 function partsOf(picture, key) {
   const { boxes } = picture.scene;
   const first = picture.indexOf(key);
@@ -109,25 +123,26 @@ function partsOf(picture, key) {
 }
 
 /**
- * What a box, row or value of one instance is in another. Twins have the same boxes in the same order.
+ * Finds the box, row or value of another instance that matches a key. All instances have the same boxes in
+ * the same order.
  * @param {string} key
  * @param {Picture} before @param {string} from The instance's key.
  * @param {Picture} after @param {string} to
  */
 function counterpart(key, before, from, after, to) {
-  const [parts, twins] = [partsOf(before, from), partsOf(after, to)];
-  if (!key || parts.length !== twins.length) return key;
+  const [parts, others] = [partsOf(before, from), partsOf(after, to)];
+  if (!key || parts.length !== others.length) return key;
   /** @param {Picture} picture @param {number} box */
   const valuesOf = ({ scene, links }, box) => [
     ...new Set(links.edgesFrom.get(box)?.map((edge) => scene.edges[edge].key)),
   ];
   for (const [at, index] of parts.entries()) {
-    const [box, twin] = [before.scene.boxes[index], after.scene.boxes[twins[at]]];
-    if (box.key === key) return twin.key ?? key;
+    const [box, other] = [before.scene.boxes[index], after.scene.boxes[others[at]]];
+    if (box.key === key) return other.key ?? key;
     const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;
-    if (row >= 0) return twin.rows?.[row]?.[2] || key;
+    if (row >= 0) return other.rows?.[row]?.[2] || key;
     const output = valuesOf(before, index).indexOf(key);
-    if (output >= 0) return valuesOf(after, twins[at])[output] ?? key;
+    if (output >= 0) return valuesOf(after, others[at])[output] ?? key;
   }
   return key;
 }
