@@ -1,4 +1,4 @@
-"""Changed copies of a model. The original is never written to."""
+"""Writes edited copies of a model. The original file is never changed."""
 
 from viewer.edit.stripped import write_stripped
 

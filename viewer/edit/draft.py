@@ -1,11 +1,20 @@
-"""A copy of a model to change. Large weights stay in their files until it is saved."""
+"""An editable copy of a model. Large weights stay in their files until the copy is saved."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+    helper,
+)
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
@@ -13,6 +22,7 @@ from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Graph, Node, Tensor, Value
 from viewer.ir.collector import collector_paused
+from viewer.ir.constants import constant_data
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,36 +30,42 @@ if TYPE_CHECKING:
     from viewer.ir.sizes import Sizes
     from viewer.shapes import Shapes
 
+_LITERAL_TYPES = {
+    "value_float": TensorProto.FLOAT,
+    "value_int": TensorProto.INT64,
+    "value_string": TensorProto.STRING,
+}
+
 
 class Draft:
-    """Change `proto` in place, then `refresh`.
+    """A model that is being edited. Change `proto` in place, then call `refresh`.
 
-    A tensor may be renamed, moved or copied like any message: its weights follow it.
+    A tensor can be renamed, moved or copied like any other message, and it keeps its weights.
     """
 
     def __init__(self, source: Source, proto: ModelProto | None = None) -> None:
-        """`proto` is taken as it is, in place of a copy of the source's."""
+        """Start from a copy of the source's protobuf, or use `proto` without copying it."""
         self.original = source
         if proto is None:
             proto = ModelProto()
             proto.CopyFrom(source.proto)
         self.proto = proto
         self.as_one_file = False
-        """Whether to save it with all its weights inside, if they fit."""
+        """Whether to save all weights inside the model file, if they fit."""
         self.refresh()
 
     def refresh(self) -> Source:
-        """Reads `proto` anew. Nodes, values and graphs from before no longer apply."""
+        """Rebuild the IR from `proto`. Earlier nodes, values and graphs become invalid."""
         tensors = self.original.tensors.for_copy()
         with collector_paused():
             model, protos = build_model(self.proto, tensors)
         self.source = replace(self.original, proto=self.proto, model=model, tensors=tensors, protos=protos)
-        """The draft as of the last refresh. Its protos are parts of `proto`."""
+        """The draft at the last refresh. Its protobuf messages belong to `proto`."""
         self._shapes: Shapes | None = None
         return self.source
 
     def shapes(self, sizes: Sizes | None = None) -> Shapes:
-        """Refined, for `source`. Ask before changing `proto`, or after a refresh."""
+        """Infer the shapes of `source`. Call this before changing `proto`, or after a refresh."""
         from viewer.ir.sizes import Sizes
         from viewer.shapes import refine_shapes
 
@@ -60,7 +76,7 @@ class Draft:
         return self._shapes
 
     def node_proto(self, node: Node) -> NodeProto:
-        """Until the first refresh, the original's nodes, graphs and values will do as well."""
+        """Return a node's protobuf. Until the first refresh, the node may belong to the original."""
         return self.source.node_proto(node)
 
     def graph_proto(self, graph: Graph) -> GraphProto | FunctionProto:
@@ -70,8 +86,17 @@ class Draft:
         tensor = self.source.model.values[value.index].initializer
         return None if tensor is None else self.source.tensor_proto(tensor)
 
+    def constant_proto(self, value: Value) -> TensorProto | None:
+        """Return the tensor of a dense constant, or None. Use `whole` to load its data."""
+        if constant_data(value, defaults="never") is None:
+            return None
+        if value.producer:
+            return attribute_tensor(self.node_proto(value.producer).attribute[0])
+        proto = self.initializer_proto(value)
+        return proto if isinstance(proto, TensorProto) else None
+
     def whole(self, tensor: TensorProto) -> TensorProto:
-        """A tensor with this one's type and shape, and its data in memory."""
+        """Return a tensor with the same type and shape, and with its data loaded into memory."""
         if (whole := self.source.tensors.whole(tensor)) is None:
             self.source.tensors.own.read(0, 0)
             problem = self.source.tensors.storage(tensor).problem or "Its file has changed. Reload the model."
@@ -81,7 +106,7 @@ class Draft:
         return whole
 
     def array(self, tensor: Tensor | TensorProto) -> NDArray[Any]:
-        """A dense tensor's values. A Tensor may be the draft's or the original's."""
+        """Read a dense tensor's values. The tensor may belong to the draft or to the original."""
         from onnx import numpy_helper
 
         proto = tensor
@@ -96,8 +121,8 @@ class Draft:
         raise ViewerError("no_data", f"{message} `viewer check` tells more.")
 
     def add_tensor(self, graph: Graph, name: str, array: NDArray[Any]) -> None:
-        """As an initializer, or where the format has none that is not an input, as a Constant."""
-        from onnx import helper, numpy_helper
+        """Add an initializer, or a Constant node where ONNX allows no initializer that is not an input."""
+        from onnx import numpy_helper
 
         proto, tensor = self.graph_proto(graph), numpy_helper.from_array(array, name)
         if isinstance(proto, FunctionProto) or (self.proto.ir_version < 4 and graph.kind != "main"):
@@ -106,3 +131,16 @@ class Draft:
         proto.initializer.append(tensor)
         if self.proto.ir_version < 4:
             proto.input.append(helper.make_tensor_value_info(name, tensor.data_type, array.shape))
+
+
+def attribute_tensor(attribute: AttributeProto) -> TensorProto | None:
+    """Convert a Constant's attribute to a tensor. Return None if it is sparse or an attribute reference."""
+    if attribute.ref_attr_name:
+        return None
+    if attribute.name == "value":
+        return attribute.t
+    if (data_type := _LITERAL_TYPES.get(attribute.name.removesuffix("s"))) is None:
+        return None
+    held = helper.get_attribute_value(attribute)
+    is_list = isinstance(held, list)
+    return helper.make_tensor("", data_type, [len(held)] if is_list else [], held if is_list else [held])

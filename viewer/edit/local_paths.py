@@ -1,4 +1,4 @@
-"""Finds local paths in text by their form, and tells them from node names such as /model.22/Conv."""
+"""Finds local file paths in text, and distinguishes them from node names such as /model.22/Conv."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from onnx import defs
 
 PATH_LEFT_OUT = "(path left out)"
 
-# A separator as it is written plainly, in JSON or Python, and in a URL.
+# A path separator: plain, escaped for JSON or Python, or percent-encoded.
 _SLASH = r"(?:\\u00(?:2[Ff]|5[Cc])|[\\/]{1,4}+|%2[Ff]|%5[Cc])"
 _FOLDER = r"(?:[\w.@$][\w.@$+~%=&'#-]{0,254}?)"
 _HOMES = r"(?:home\d*|Users)"
@@ -22,7 +22,7 @@ _STARTS = (
     rf"(?:~[A-Za-z][\w.-]{{0,64}}|\$HOME|\$\{{HOME\}}|%[A-Z]{{4,20}}%){_SLASH}[\w.]",
     rf"~{_SLASH}[\w.]",
     rf"(?:\.{{0,2}}{_SLASH}){{1,32}}(?i:{_HOMES}){_SLASH}\w",
-    # Any root will do, given a second part.
+    # An absolute path with any root folder and at least two parts.
     r"(?://?|\\/|\\u002[Ff]|%2[Ff])(?=[\d._@$-]{0,64}(?:(?:/[\d._-]{1,64}){0,4}/[^\W\d_])?[^\W\d_])"
     rf"{_FOLDER}(?: {_FOLDER}){{0,2}}"
     r"""(?:/{1,2}|\\/|\\u002[Ff]|%2[Ff]|\\(?=\w{2,255}\\))[^\s/\\"'`<>|,;:)\]}]""",
@@ -52,14 +52,14 @@ _OPERATOR = re.compile(r"/([A-Z][A-Za-z0-9]*)(?:_\w*|:\d+)?$")
 _MODULE = re.compile(r"/[A-Za-z_]\w*\.\d+/")
 _PERSONAL = re.compile(rf"/{_HOMES}/|\w/users/")
 _FILE_SYSTEM = re.compile(r"/(?:nfs|gpfs|lustre|beegfs|cephfs|mnt|Volumes)\d*/[^/]+/")
-"""Roots that no module is named after. `/scratch` is not one: depth estimators have such a module."""
+"""Root folders that are never module names. `/scratch` is omitted: depth estimators have such a module."""
 _NAME_END = re.compile(r"/?(?![\w/\\]|[.-]\w)")
 _LONGEST_NAME = 400
 _MOST_WORDS = 16
 
 
 class LocalPaths:
-    """`names` are those of a model's nodes and values. They and their scopes are not taken for paths."""
+    """Removes paths from text, but keeps the given node and value `names` and their scopes."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self._names = names
@@ -90,7 +90,7 @@ class LocalPaths:
         return "".join([*kept, text[done:]])
 
     def _name_end(self, text: str, start: int) -> int:
-        """Zero unless a node's or module's name starts here."""
+        """Return the end of the node or module name that begins at `start`, or 0 if there is none."""
         if text[start] != "/" or _FILE_SYSTEM.match(text, start):
             return 0
         part = text[start : start + _LONGEST_NAME]
@@ -106,7 +106,7 @@ class LocalPaths:
 
 
 def is_path(name: str) -> bool:
-    """Whether a name in a graph holds a path. Slashes alone prove nothing, since exporters use them."""
+    """Tell whether a node or value name holds a path. Slashes are not proof, since exporters use them."""
     if "/" not in name and "\\" not in name:
         return False
     if _FILE_SYSTEM.match(name):
@@ -128,7 +128,7 @@ def _ends_in_operator(name: str) -> bool:
 
 
 def _path_end(text: str, start: int) -> int:
-    """A path may hold spaces, so where its end is in doubt, the words after it go too."""
+    """Find the end of a path. Paths may hold spaces, so doubtful words after the path count as part of it."""
     if start and (quote := text[start - 1]) in "\"'`":
         closing = re.compile(rf"[^\n]{{1,4096}}?(?=\\?{quote}(?!\w))").match(text, start)
         if closing:

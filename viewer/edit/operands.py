@@ -1,4 +1,4 @@
-"""Which of a model's stored data decides a shape, judged by where it flows."""
+"""Finds the stored tensors and attributes that determine shapes, by following the data flow."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ _PASSES_ON = frozenset(_ARITHMETIC.split())
 Scope = ChainMap[str, Hashable]
 
 
-class OperandEditor:
-    """A value is known by its graph and name, so a namesake elsewhere is not taken for it."""
+class ShapeOperands:
+    """Traces data flow. A value is identified by its graph and its name, because graphs may reuse names."""
 
     def __init__(self, model: ModelProto) -> None:
         self._functions = {(each.domain, each.name, each.overload): each for each in model.functions}
@@ -87,7 +87,7 @@ class OperandEditor:
             for attribute in node.attribute:
                 for body in graph_protos(attribute):
                     inner = self._graph(body, scope, owner)
-                    # A body's ports line up with its node's from the end.
+                    # A subgraph's inputs and outputs match those of its node, counted from the end.
                     self._join([inner[each.name] for each in body.input][::-1], inputs[::-1])
                     self._join(outputs[::-1], [inner.get(each.name) for each in body.output][::-1])
 

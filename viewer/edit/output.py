@@ -1,4 +1,4 @@
-"""Writes a model or a script with its side file: the data file or weights file that it reads by name."""
+"""Writes a model or a script together with its side file (its external data file or weights file)."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ def write_output(
     source: Source,
     approve: Callable[[Path], None] | None = None,
 ) -> list[Path]:
-    """Returns the output, then its side file if it has one.
+    """Write the output and its side file, and return their paths in that order.
 
-    At every moment the path holds the old output or the new one, and either reads its own side file.
-    `content` gives the output for a name of the side file. `approve` gets the output while it lies in a
-    hidden folder with its side file, and may raise.
+    At every moment, `path` holds either the old output or the new one, each with its own side file. `content`
+    returns the output's bytes for a given side file name. `approve` receives the output while both files are
+    still in a hidden folder, and may raise an error to reject it.
     """
     with atomic.staging_folder(path) as folder:
         first_name = names.first().name
@@ -52,7 +52,7 @@ def write_output(
                 return staged
             return stage(f"{place.name}~", content(place.name))
 
-        # The folder is looked at only now, since it may have changed during the work above.
+        # List the folder only now, because it may have changed during the work above.
         with _locked(path.parent):
             plan = names.plan(needs_name=bool(side))
             if staged_side:
@@ -73,10 +73,10 @@ def _locations(source: Source) -> set[str]:
 
 
 def _put_both(path: Path, naming: Callable[[Path], Path], side: Path, plan: SidePlan) -> Path:
-    """Returns the place of the side file.
+    """Move the output and its side file into place, and return the side file's path.
 
-    Two files cannot be replaced in one step. So if the old output reads the wanted name, the new one first
-    goes in with the spare name, and is then replaced by one that reads the wanted name.
+    Two files cannot be replaced atomically. So if the old output reads the wanted name, the new output is
+    first installed with the spare name, and is then replaced by a version that reads the wanted name.
     """
     final = naming(plan.wanted)
     first = final if plan.spare == plan.wanted else naming(plan.spare)
@@ -88,7 +88,7 @@ def _put_both(path: Path, naming: Callable[[Path], Path], side: Path, plan: Side
         plan.wanted.unlink(missing_ok=True)
         _put_pair(final, path, _copy(plan.spare, side), plan.wanted)
     except (OSError, ViewerError):
-        return plan.spare  # The new output is complete as it is.
+        return plan.spare  # The new output is already complete with the spare name.
     with suppress(OSError):
         plan.spare.unlink()
     return plan.wanted
@@ -106,7 +106,7 @@ def _put_pair(staged: Path, path: Path, side: Path, free: Path) -> None:
 
 
 def _set_access(side: Path, output: Path, plan: SidePlan) -> None:
-    """A side file under a new name is no more open than the old output, or than what that read."""
+    """Give the side file no wider access than the old output and the old side files have."""
     if plan.wanted.exists():
         atomic.copy_access(plan.wanted, side)
         return
@@ -117,7 +117,7 @@ def _set_access(side: Path, output: Path, plan: SidePlan) -> None:
 
 
 def _copy(file: Path, name: Path) -> Path:
-    """A hard link would be quicker, but onnx refuses a data file that has one, and a kill could leave it."""
+    """Copy a file. A hard link is faster, but onnx rejects hard-linked data, and a kill could leave one."""
     source = DataFile.of(file, file.stat())
     _stage(name, [ByteRange(source, 0, source.size)])
     atomic.copy_access(file, name)
@@ -125,7 +125,7 @@ def _copy(file: Path, name: Path) -> Path:
 
 
 def _stage(path: Path, pieces: list[Piece]) -> Path:
-    """Waits for the disk as it goes: one long wait at the end would look like work that is stuck."""
+    """Write a file and sync it regularly, because one long sync at the end would look like a hung worker."""
     with atomic.new_file(path) as output:
         unsynced = 0
         for piece in pieces:
@@ -139,7 +139,7 @@ def _stage(path: Path, pieces: list[Piece]) -> Path:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Keeps two saves from mixing their files. The wait is limited, since anyone can lock a folder."""
+    """Lock a folder so that two saves cannot mix their files. The wait is limited, as anyone can lock it."""
     with ExitStack() as stack:
         if sys.platform != "win32":
             import fcntl

@@ -1,4 +1,4 @@
-"""A model's encoding as a list of pieces, so that weights go from file to file without being held."""
+"""Serialises a model as bytes and byte ranges, so that weights are copied without being loaded."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from viewer.formats.onnx.tensors import Tensors
 from viewer.sources.files import DataFile
 
 RAW_DATA = 9
-_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles are laid out as raw data is.
+_PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles have the same layout as raw data.
 _CHUNK = 4 << 20
 
 
@@ -44,16 +44,18 @@ def record(field: int, contents: list[Piece]) -> list[Piece]:
 
 
 class Encoder:
-    """Serialises a model with a ticket in place of each large tensor, then swaps the tickets back."""
+    """Serialises a model with a placeholder for each large tensor, then replaces the placeholders with the
+    data.
+    """
 
     def __init__(self) -> None:
-        self._mark = secrets.token_bytes(16)  # No model can hold it by chance or by design.
+        self._mark = secrets.token_bytes(16)  # Random, so that no model can contain it.
         self._tensors: dict[bytes, list[Piece]] = {}
 
     def fill(self, tensor: TensorProto, field: int, records: list[Piece]) -> None:
-        """Has `records` written as this tensor's data. The message is of no other use afterwards."""
+        """Write `records` as this tensor's data. The tensor message becomes a placeholder."""
         rest = tensor.SerializeToString()
-        # Fields in the order of their numbers, so that an unchanged model is the same byte for byte.
+        # Keep the fields in numeric order, so that an unchanged model is the same byte for byte.
         at = next(
             (start for each, start, _, _ in wire.records(rest, 0, len(rest)) if each > field), len(rest)
         )
@@ -66,22 +68,22 @@ class Encoder:
         return self._message(data, 0, len(data))
 
     def _message(self, data: bytes, start: int, end: int) -> list[Piece]:
-        # The reader refuses graphs nested deeply enough to trouble this recursion.
+        # The reader rejects graphs that are nested deeply enough to overflow this recursion.
         if end - start < 64 and data[start:end] in self._tensors:
             return self._tensors[data[start:end]]
         pieces: list[Piece] = []
-        copied, ticket = start, data.find(self._mark, start, end)
+        copied, placeholder = start, data.find(self._mark, start, end)
         for field, head, contents, stop in wire.records(data, start, end):
-            if ticket < 0:
+            if placeholder < 0:
                 break
-            if ticket < stop:
+            if placeholder < stop:
                 pieces += [data[copied:head], *record(field, self._message(data, contents, stop))]
-                copied, ticket = stop, data.find(self._mark, stop, end)
+                copied, placeholder = stop, data.find(self._mark, stop, end)
         return [*pieces, data[copied:end]]
 
 
 def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> None:
-    """Has the data that the reader left out of this tensor, if any, written as it was."""
+    """Write the data that the reader skipped in this tensor, if any, exactly as the file has it."""
     if payload := tensors.payload(tensor):
         wire.unmark(tensor)
         encoder.fill(tensor, payload[0].field, payload_records(tensors, payload))
@@ -90,20 +92,20 @@ def restore_payload(encoder: Encoder, tensors: Tensors, tensor: TensorProto) -> 
 def payload_records(tensors: Tensors, payload: wire.Payload) -> list[Piece]:
     records: list[Piece] = []
     for span in payload:
-        stretch = ByteRange(tensors.own, span.offset, span.length)
-        records += record(span.field, [stretch]) if span.packed else [stretch]
+        byte_range = ByteRange(tensors.own, span.offset, span.length)
+        records += record(span.field, [byte_range]) if span.packed else [byte_range]
     return records
 
 
-def plain_stretch(tensors: Tensors, payload: wire.Payload) -> ByteRange | None:
-    """Where the payload lies, if it is laid out as raw data is."""
+def plain_range(tensors: Tensors, payload: wire.Payload) -> ByteRange | None:
+    """Return the payload's byte range if it has the layout of raw data, and otherwise None."""
     first = payload[0]
     is_plain = len(payload) == 1 and first.packed and first.field in _PLAIN_BYTES
     return ByteRange(tensors.own, first.offset, first.length) if is_plain else None
 
 
-def external_stretch(tensors: Tensors, tensor: TensorProto) -> ByteRange | None:
-    """None if its data file cannot be read."""
+def external_range(tensors: Tensors, tensor: TensorProto) -> ByteRange | None:
+    """Return the byte range of an external tensor, or None if its data file cannot be read."""
     storage = tensors.storage(tensor)
     if storage.problem or not isinstance(file := tensors.files.find(storage.location), DataFile):
         return None

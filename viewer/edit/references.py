@@ -17,14 +17,17 @@ from viewer.sources.files import relative_location
 from viewer.sources.sniff import HEAD, TEXT_FORMS, sniff
 
 _LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
-"""An entry of external data, up to the length of its value."""
+"""Matches the location entry of an external tensor, up to the length of its value."""
 _LITERAL = rb"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
 _WEIGHTS = re.compile(rb"^WEIGHTS = [^=]{0,200}?with_name\(\s*" + _LITERAL, re.MULTILINE)
 _STAMP = re.compile(rb"""^WEIGHTS_STAMP = [\s(]*b["']([\w:]+)""", re.MULTILINE)
 
 
 def files_read_by(file: Path) -> set[Path]:
-    """They need not exist. A file of any other kind reads none. Raises OSError if it cannot be read."""
+    """List the files that a model or script refers to, even missing ones.
+
+    Raise OSError if it is unreadable.
+    """
     if not file.is_file():
         return set()
     relative = (relative_location(each) for each in set(_locations(file)) if each and "\0" not in each)
@@ -32,7 +35,7 @@ def files_read_by(file: Path) -> set[Path]:
 
 
 def has_stamp_of(reader: Path, side: Path) -> bool:
-    """Whether the side file ends as a script expects. A model expects nothing."""
+    """Tell whether the side file ends with the stamp that a script expects. A model needs no stamp."""
     try:
         with reader.open("rb") as file:
             if not _is_script(reader, head := file.read(HEAD)):
@@ -79,7 +82,7 @@ def _in_script(source: bytes) -> list[str]:
 
 
 def _in_binary(data: bytes | mmap.mmap) -> Iterator[str]:
-    """The scan skips the weights. A model that it cannot follow is searched whole."""
+    """Find the data file locations, skipping the weights. Search the whole file if it is malformed."""
     with suppress(wire.MalformedError, wire.TooDeepError, RecursionError):
         data = wire.scan(data).stripped
     for found in _LOCATION.finditer(data):

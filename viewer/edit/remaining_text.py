@@ -1,4 +1,4 @@
-"""The free text that a stripped copy still holds, for its sender to read first."""
+"""Lists the free text that a stripped copy still holds, so that the sender can review it."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ _ORDER = (
 class Place(TypedDict):
     place: str
     count: int
-    """Of different texts, of which `texts` may be only the first."""
+    """The number of distinct texts. `texts` may hold only the first few."""
     texts: list[str]
 
 
 def remaining_text(model: ModelProto, tensors: Tensors, most: int | None = None) -> list[Place]:
-    """Each text is listed once, and at most `most` for each kind of place. Names of nodes are not listed."""
+    """List the distinct texts, with at most `most` for each kind of location. Node names are not listed."""
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for message in messages(model, types=True):
         for place, words in _texts(message, tensors):
@@ -49,7 +49,7 @@ def remaining_text(model: ModelProto, tensors: Tensors, most: int | None = None)
 
 
 def _varied(texts: Iterable[str]) -> list[str]:
-    """One text of each key comes first, so that a rare key is not lost behind thousands of a common one."""
+    """Order the texts so that one of each key comes first, and a common key cannot hide a rare one."""
     seen: Counter[str] = Counter()
     ranks = {}
     for words in texts:

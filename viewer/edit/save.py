@@ -16,8 +16,8 @@ from viewer.edit.pieces import (
     RAW_DATA,
     Encoder,
     Piece,
-    external_stretch,
-    plain_stretch,
+    external_range,
+    plain_range,
     record,
     restore_payload,
     size,
@@ -31,9 +31,9 @@ from viewer.ir.text import bytes_text
 from viewer.sources.files import relative_location
 
 LARGEST_FILE = 2**31 - 1
-"""Bytes. Protobuf parses no more."""
+"""The largest message that protobuf can parse, in bytes."""
 
-_SMALLEST_EXTERNAL = 1024  # As onnx.save has it.
+_SMALLEST_EXTERNAL = 1024  # The same threshold as onnx.save.
 _PAGE = 4096
 _ALIGNMENT = 64
 _OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
@@ -47,12 +47,12 @@ def save(
     external: bool | None = None,
     approve: Callable[[Path], None] | None = None,
 ) -> list[Path]:
-    """Returns the model's file, then its data file if it has one.
+    """Save the draft, and return the path of the model and then that of its data file, if any.
 
-    By default each tensor stays inside or outside, as it was. With `external` true all large ones go
-    outside, and with false all come inside. Whatever is asked, a model over 2 GB gets a data file.
-    Small tensors always come inside. One whose data cannot be read keeps its reference: see `unread_data`.
-    `approve` gets the finished model before it is put in place, and raises to prevent that.
+    By default each tensor stays embedded or external, as it was. If `external` is true, all large tensors
+    become external; if false, all are embedded. A model over 2 GB always gets a data file, and small tensors
+    are always embedded. A tensor whose data cannot be read keeps its reference: see `unread_data`. `approve`
+    receives the finished model before it is moved into place, and may raise an error to reject it.
     """
     path = Path(path).absolute()
     if external is None and draft.as_one_file:
@@ -80,7 +80,7 @@ def save(
 
 
 def unread_data(draft: Draft) -> list[str]:
-    """A sentence for each reason why some weights cannot be saved with the draft."""
+    """Return one sentence for each reason why some weights cannot be saved with the draft."""
     tensors = draft.source.tensors
     outside = (each for each in tensors_in(draft.proto) if each.data_location == TensorProto.EXTERNAL)
     problems = {pairs(each.external_data).get("location"): tensors.storage(each).problem for each in outside}
@@ -88,7 +88,7 @@ def unread_data(draft: Draft) -> list[str]:
 
 
 def check_output(original: Source, path: Path) -> None:
-    """Fails unless a model may be saved there. Call it before long work."""
+    """Raise an error if a model cannot be saved at `path`. Call this before any long work."""
     try:
         is_original = _is_part_of(original)(path)
     except OSError as error:
@@ -104,7 +104,10 @@ def check_output(original: Source, path: Path) -> None:
 
 
 def _is_part_of(original: Source) -> Callable[[Path], bool]:
-    """A data file counts even when it is missing, since the original would read what is put there."""
+    """Return a test for the original's files.
+
+    A missing data file counts, since the original would read it.
+    """
     named = (relative_location(each.storage.location) for each in original.tensors.protos)
     files = [
         original.path,
@@ -114,9 +117,9 @@ def _is_part_of(original: Source) -> Callable[[Path], bool]:
 
 
 def is_reserved_by(original: Source) -> Callable[[Path], bool]:
-    """A test for the places that a copy's side file must not take.
+    """Return a test for the paths that a copy's side file must not use.
 
-    Those are the original's files, and the names that the copy still refers to because they cannot be read.
+    These are the original's files, and the unreadable data files that the copy still refers to.
     """
     is_original = _is_part_of(original)
     unread = {
@@ -126,7 +129,7 @@ def is_reserved_by(original: Source) -> Callable[[Path], bool]:
 
 
 def _data_names(original: Source, model: Path) -> SideNames:
-    # Readers take a backslash for a folder's end, and onnx refuses two dots in a row.
+    # Loaders treat a backslash as a path separator, and onnx rejects two dots in a row.
     stem = model.name.encode(errors="replace").decode().replace("\\", "_").replace("..", "_").rstrip(".")
     return SideNames(model, stem, ".data", is_reserved_by(original))
 
@@ -137,20 +140,20 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
     tensors, encoder, data = draft.source.tensors, Encoder(), _DataFile(data_name)
     for tensor in list(tensors_in(proto)):
         if payload := tensors.payload(tensor):
-            if external and (stretch := plain_stretch(tensors, payload)):
+            if external and (byte_range := plain_range(tensors, payload)):
                 wire.unmark(tensor)
-                data.add(tensor, stretch)
+                data.add(tensor, byte_range)
             else:
                 restore_payload(encoder, tensors, tensor)
         elif tensor.data_location == TensorProto.EXTERNAL:
-            if (stretch := external_stretch(tensors, tensor)) is None:
+            if (byte_range := external_range(tensors, tensor)) is None:
                 continue
-            if external is False or _is_small(tensor, stretch.length):
+            if external is False or _is_small(tensor, byte_range.length):
                 tensor.ClearField("external_data")
                 tensor.ClearField("data_location")
-                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [stretch]))
+                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [byte_range]))
             else:
-                data.add(tensor, stretch)
+                data.add(tensor, byte_range)
         elif len(raw := tensor.raw_data) > wire.LARGE:
             tensor.ClearField("raw_data")
             if external:
@@ -161,7 +164,7 @@ def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[P
 
 
 def _is_small(tensor: TensorProto, length: int) -> bool:
-    """Shape inference reads no external data, so ONNX Runtime cannot load a Reshape's target from there."""
+    """Tell whether to embed a tensor. ONNX Runtime cannot load a Reshape whose target shape is external."""
     may_hold_sizes = tensor.data_type in (TensorProto.INT64, TensorProto.INT32)
     return length < _SMALLEST_EXTERNAL or (may_hold_sizes and length <= wire.LARGE)
 
@@ -171,12 +174,12 @@ class _DataFile:
         self.pieces: list[Piece] = []
         self._name = name
         self._end = 0
-        self._offsets: dict[Piece, int] = {}  # Tensors that shared their bytes still do.
+        self._offsets: dict[Piece, int] = {}  # Tensors that shared their bytes still share them.
 
     def add(self, tensor: TensorProto, piece: Piece) -> None:
         length = size([piece])
         if piece not in self._offsets:
-            # Runtimes map large tensors into memory, which goes by pages.
+            # Runtimes memory-map large tensors, which needs page alignment.
             padding = -self._end % (_PAGE if length > 16 * _PAGE else _ALIGNMENT)
             self.pieces += [bytes(padding), piece]
             self._offsets[piece] = self._end + padding

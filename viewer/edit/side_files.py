@@ -1,4 +1,4 @@
-"""Chooses the name of an output's side file, so that no file is replaced unless it is that output's alone."""
+"""Chooses the name of an output's side file, without replacing a file that anything else reads."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ class SidePlan(NamedTuple):
     wanted: Path
     """The first name that is free, or that belongs to the old output."""
     spare: Path
-    """A name that no file has and nothing reads. It is the wanted one if that is such a name."""
+    """A name that no file has and nothing reads. It equals `wanted` if that name is free."""
     owned: list[Path]
     """The old output's side files, which nothing reads once it is replaced."""
     read: set[Path]
-    """All that the old output reads."""
+    """All files that the old output reads."""
 
 
 class SideNames(NamedTuple):
@@ -37,8 +37,8 @@ class SideNames(NamedTuple):
         return next(self._places())
 
     def plan(self, *, needs_name: bool) -> SidePlan:
-        """Without `needs_name`, only `owned` is of use."""
-        # A link is replaced, and the file that it led to keeps its side files.
+        """Choose the names. If `needs_name` is false, only `owned` in the result is meaningful."""
+        # A symbolic link is replaced, and its target keeps its side files.
         read = set() if self.output.is_symlink() else _try_to_read(self.output)
         pattern = re.compile(rf"{re.escape(self.stem)}(\.\d+)?{re.escape(self.suffix)}")
         own = [each for each in read if each.parent == self.output.parent and pattern.fullmatch(each.name)]
@@ -69,7 +69,7 @@ class SideNames(NamedTuple):
 
 
 class _Others:
-    """What the other models and scripts in the output's folder read."""
+    """The files that the other models and scripts in the output's folder read."""
 
     def __init__(self, output: Path, is_needed: bool) -> None:
         self._read: set[str] = set()
@@ -81,7 +81,7 @@ class _Others:
         itself = os.path.join(os.path.realpath(output.parent), output.name)  # noqa: PTH118
         for file in files:
             send_heartbeat()
-            if os.path.realpath(file) == itself:  # A link to the output will lead to the new one.
+            if os.path.realpath(file) == itself:  # A link to the output will point to the new output.
                 continue
             try:
                 self._read.update(map(_identity, files_read_by(file)))
@@ -93,7 +93,7 @@ class _Others:
 
 
 def _identity(path: Path) -> str:
-    """Some file systems ignore case."""
+    """Normalise a path for comparison. Some file systems ignore case."""
     return os.path.realpath(path).casefold()
 
 

@@ -15,7 +15,7 @@ _NOTABLE_BYTES = 10_000
 
 
 def tell_sizes(original: Source, files: list[Path], report: EditReport) -> None:
-    """Data files count on both sides."""
+    """Add the sizes before and after the edit to the report. Both include the data files."""
     tensors = original.tensors
     locations = {each.storage.location for each in tensors.protos if each.storage.kind == "external"}
     data = {file for file in map(tensors.files.find, locations) if isinstance(file, DataFile)}

@@ -1,4 +1,4 @@
-"""Takes stack traces and local paths out of a model. Names and module scopes stay, unless they are paths."""
+"""Removes stack traces and local paths from a model. Names and module scopes stay, unless they are paths."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ PROSE = ("doc_string", "producer_name", "producer_version", "denotation")
 
 
 def without_folder(location: str) -> str:
-    """A data file's location outside the model's folder, which stays outside."""
+    """Hide the folder of a data file that is outside the model's folder. The result still points outside."""
     return "../" + re.split(r"[\\/]", location)[-1]
 
 
@@ -39,14 +39,14 @@ def is_text(content: bytes) -> bool:
 
 
 def names_in(model: ModelProto) -> Iterator[str]:
-    """The names of its nodes and values."""
+    """Yield the names of the model's nodes and values."""
     for message in messages(model):
         if isinstance(message, NodeProto):
             yield from map(text, (message.name, *message.input, *message.output))
 
 
 def rename_paths(model: ModelProto) -> dict[str, str]:
-    """Replaces each name that holds a path, wherever it is used. Returns the new names by the old."""
+    """Replace each name that holds a path, wherever it is used. Return a map from old names to new names."""
     paths, renamed = LocalPaths(), dict[str, str]()
     places = [place for message in messages(model, types=True) for place in _name_fields(message)]
     names = dict.fromkeys(name for _, _, value in places for name in _each(value))
@@ -61,14 +61,14 @@ def rename_paths(model: ModelProto) -> dict[str, str]:
 
 
 def clean_graph_names(model: ModelProto) -> bool:
-    """Exporters often name a graph after its file. Returns whether any changed."""
+    """Remove paths from graph names, where exporters often put them. Return whether any name changed."""
     paths = LocalPaths(names_in(model))
     graphs = [each for each in messages(model) if isinstance(each, GraphProto)]
     return sum(_rewrite(graph, "name", paths.remove) for graph in graphs) > 0
 
 
 def remove_traces(model: ModelProto, tensors: Tensors) -> bool:
-    """Returns whether there were any."""
+    """Remove stack traces and local paths, and return whether there were any."""
     found = bool(rename_paths(model))
     paths, cleaned = LocalPaths(names_in(model)), dict[str, str]()
 
@@ -115,7 +115,7 @@ def _each(value: Any) -> list[str]:
 
 
 def _rewrite(message: Any, field: str, change: Callable[[str], str]) -> bool:
-    """Changes a text field, or each item of a list. Returns whether anything changed."""
+    """Apply `change` to a text field, or to each item of a list. Return whether anything changed."""
     value, described = getattr(message, field), message.DESCRIPTOR.fields_by_name[field]
     is_bytes, is_single = described.type == described.TYPE_BYTES, isinstance(value, str | bytes)
     changed = False

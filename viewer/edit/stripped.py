@@ -1,4 +1,4 @@
-"""The copy of a model that may leave this computer."""
+"""Makes the copy of a model that is shared: by default it has no weights, stack traces or local paths."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from viewer.sources.files import DataFile, relative_location
 
 
 def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -> None:
-    """`weights` and `traces` say what to keep. With weights, data files are written beside `path`."""
+    """Write the copy. `weights` and `traces` say what to keep. Data files are written beside `path`."""
     proto, had_traces = stripped_proto(source, weights=weights, traces=traces)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +42,10 @@ def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -
 
 
 def stripped_proto(source: Source, *, weights: bool, traces: bool) -> tuple[ModelProto, bool]:
-    """Also returns whether traces or paths were removed. Large tensors still lie in the source's files."""
+    """Return the stripped protobuf, and whether traces or paths were removed.
+
+    Large tensors are not loaded.
+    """
     proto = ModelProto()
     proto.CopyFrom(source.proto)
     if not weights:
@@ -51,12 +54,12 @@ def stripped_proto(source: Source, *, weights: bool, traces: bool) -> tuple[Mode
 
 
 def stripped_source(source: Source) -> Source:
-    """The copy that a link holds by default, in memory."""
+    """Build in memory the copy that a shared link holds by default."""
     return _with_proto(source, stripped_proto(source, weights=False, traces=False)[0])
 
 
 def with_copy_names(source: Source, *, traces: bool) -> Source:
-    """The whole model under the names that its copy has, for reports that go with the copy."""
+    """Return the complete model with the names of its stripped copy, for reports that go with the copy."""
     if traces:
         return source
     proto = ModelProto()

@@ -1,4 +1,4 @@
-"""Every message in a protobuf, so that no place where a tensor or a text can lie is forgotten."""
+"""Visits every message in a protobuf, so that no tensor or text is missed."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,7 @@ from onnx import TensorProto
 
 
 def messages(root: Message, *, types: bool = False) -> Iterator[Any]:
-    """A message may be changed before the next is asked for. Types hold no data, so they come on request."""
+    """Yield every message, which the caller may change at once. Type messages are skipped unless `types`."""
     pending = [root]
     while pending:
         yield (message := pending.pop())

@@ -1,4 +1,4 @@
-"""Takes all stored data out of a model, but for scalars and small shape operands."""
+"""Removes all stored data from a model, except scalars and small operands that determine shapes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 
 from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 
-from viewer.edit.operands import OperandEditor
+from viewer.edit.operands import ShapeOperands
 from viewer.edit.walk import messages
 from viewer.formats.onnx.fields import domain_name
 from viewer.formats.onnx.tensors import Tensors
@@ -25,10 +25,10 @@ _VOCABULARIES = ("pool_int64s", "pool_strings", "stopwords")
 
 
 def remove_weights(model: ModelProto, tensors: Tensors) -> None:
-    """Each tensor keeps its name, type and shape."""
+    """Remove the weights. Each tensor keeps its name, type and shape."""
     model.DiscardUnknownFields()
-    # Held in a list, since a message keeps its identity only while something refers to it.
-    operands: list[object] = [*OperandEditor(model).find()]
+    # The list keeps the messages alive, because a message's id() is stable only while it is referenced.
+    operands: list[object] = [*ShapeOperands(model).find()]
     operands += [each.t for each in operands if isinstance(each, AttributeProto) and each.HasField("t")]
     deciding = set(map(id, operands))
     for message in messages(model):
@@ -65,7 +65,7 @@ def _strip_tensor(tensor: TensorProto, tensors: Tensors, decides_shape: bool) ->
 
 
 def _holds_more(tensor: TensorProto, count: int) -> bool:
-    """A scalar can be a wrapper for a blob."""
+    """Tell whether a tensor holds more data than its shape needs. A scalar can hide a large blob."""
     parts = 2 if tensor.data_type in (TensorProto.COMPLEX64, TensorProto.COMPLEX128) else 1
     return (
         len(tensor.raw_data) > (byte_size(DTYPES.get(tensor.data_type), count) or 0)
@@ -98,13 +98,13 @@ def _strip_attribute(attribute: AttributeProto, node: NodeProto, decides_shape: 
             attribute.t.dims.append(count)
             _leave_out(attribute.t)
         elif has_blob or not _is_setting(attribute.name, field, count, domain):
-            # The length stays, as it can decide a shape. The doc string tells the reader not to show them.
+            # Keep the length, which can determine a shape. The doc string marks the values as removed.
             values[:] = [_BLANKS[field]] * count
             attribute.doc_string = LEFT_OUT
 
 
 def _is_setting(name: str, field: str, count: int, domain: str) -> bool:
-    """Whether a list tells an operator how to work, as strides do, and was not learned."""
+    """Tell whether a list configures an operator, as strides do, and is not learned data."""
     if domain == "ai.onnx.ml" or name in _VOCABULARIES:
         return False
     if field == "floats":

@@ -1,1 +1,1 @@
-"""Files out."""
+"""Writes a model, its summary or its diagram in other formats."""

@@ -1,4 +1,4 @@
-"""The page's overlay in an image: the boxes' colours, their figures and the legend."""
+"""Draws the page's colour overlay in an image: the boxes' colours, their value labels and the legend."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TAG_HEIGHT = 14
 
 
 def tinted(scene: Scene, colouring: Colouring) -> Scene:
-    """Each box's family becomes its tint."""
+    """Replace each box's operator family by its overlay colour."""
     if len(colouring.boxes) != len(scene.boxes):
         raise ViewerError("bad_request", "The colours are for another picture. Reload the page and retry.")
     boxes = [
@@ -46,7 +46,7 @@ def legend_height(colouring: Colouring) -> int:
 
 
 def legend_marks(colouring: Colouring, palette: Palette, area: Area) -> Iterator[Mark]:
-    """A card in the image's top left corner."""
+    """Draw the legend in the image's top left corner."""
     x, y = round(area[0]) + _PADDING, round(area[1]) + _PADDING
     yield Rect(x + 0.5, y + 0.5, LEGEND_WIDTH, legend_height(colouring), palette.card, palette.outline, 6)
     x, y, width = x + _PADDING, y + _PADDING, LEGEND_WIDTH - 2 * _PADDING

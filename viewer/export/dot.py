@@ -1,4 +1,4 @@
-"""A Scene as DOT, for Graphviz to lay out anew: open boxes are clusters, and edges run from end to end."""
+"""Writes a Scene as DOT, for Graphviz to lay out again. Expanded boxes become clusters."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def dot(scene: Scene, look: Look) -> str:
             continue
         if is_container(box) and index not in ends:
             continue
-        # An edge cannot end at a cluster, so an open box that has one keeps a node inside itself.
+        # An edge cannot end at a cluster, so an expanded box with an edge gets a node inside it.
         colours = palette.colours(box)
         graphs[index if is_container(box) else box.parent].node(
             f"n{index}",
@@ -72,17 +72,17 @@ def dot(scene: Scene, look: Look) -> str:
 
 
 def _links(scene: Scene) -> Iterator[tuple[int, int, int]]:
-    """The boxes at both ends of each edge, with its last stretch."""
+    """Yield the source box, the target box and the last segment of each complete edge."""
     boxes = scene.boxes
     leaving: defaultdict[int, list[int]] = defaultdict(list)
     for index, edge in enumerate(scene.edges):
         leaving[edge.source].append(index)
     reached = {edge.target for edge in scene.edges}
     for index, edge in enumerate(scene.edges):
-        is_joined_by_its_readers = boxes[edge.target].kind == "stub" and boxes[edge.target].jump >= 0
-        if is_joined_by_its_readers or (boxes[edge.source].kind == "port" and edge.source in reached):
+        is_joined_by_its_consumers = boxes[edge.target].kind == "stub" and boxes[edge.target].jump >= 0
+        if is_joined_by_its_consumers or (boxes[edge.source].kind == "port" and edge.source in reached):
             continue
-        source, ahead = _maker(scene, edge), [index]
+        source, ahead = _producer(scene, edge), [index]
         while ahead:
             last = ahead.pop()
             target = scene.edges[last].target
@@ -94,18 +94,18 @@ def _links(scene: Scene) -> Iterator[tuple[int, int, int]]:
                 yield source, boxes[target].parent, last
 
 
-def _maker(scene: Scene, edge: Edge) -> int:
+def _producer(scene: Scene, edge: Edge) -> int:
     start = scene.boxes[edge.source]
     if start.kind == "port":
         return start.parent
     if start.kind != "stub" or start.jump < 0:
         return edge.source
-    # A stub leads to one branch, but outside an If its output is that of either.
-    maker, around_reader = start.jump, ancestors(scene, start)
-    for outer in ancestors(scene, scene.boxes[maker]):
-        if scene.boxes[outer].kind == "graph" and outer not in around_reader:
-            maker = scene.boxes[outer].parent
-    return maker
+    # A stub points into one branch, but outside the If, the value may come from either branch.
+    producer, around_consumer = start.jump, ancestors(scene, start)
+    for outer in ancestors(scene, scene.boxes[producer]):
+        if scene.boxes[outer].kind == "graph" and outer not in around_consumer:
+            producer = scene.boxes[outer].parent
+    return producer
 
 
 def _caption(box: Box) -> str:
@@ -114,6 +114,6 @@ def _caption(box: Box) -> str:
 
 
 def _label(lines: Iterable[str], ending: str = r"\n") -> str:
-    """Graphviz expands backslashes and entities in a label, and takes one in angle brackets for HTML."""
+    """Escape a label. Graphviz expands backslashes and entities, and reads `<...>` as HTML."""
     plain = (writable(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
     return "".join(line + ending for line in plain)

@@ -1,4 +1,4 @@
-"""A Scene as a file in one of the picture formats."""
+"""Renders a Scene as SVG, PNG or DOT."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ class ImageRequest(Look, frozen=True, kw_only=True):
 
 
 def image(scene: Scene, request: bytes) -> bytes:
-    """The request is an ImageRequest's JSON, in which numbers and switches may be strings."""
+    """Render the Scene.
+
+    `request` is an ImageRequest as JSON, in which numbers and booleans may be strings.
+    """
     try:
         asked = msgspec.json.decode(request, type=ImageRequest, strict=False)
     except msgspec.DecodeError as error:

@@ -1,4 +1,4 @@
-"""A model's summary as tables for a terminal."""
+"""Formats a model's summary as tables for a terminal."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ def _cost(found: Overview) -> str:
 
 def _total(title: str, total: Total, figure: str, unit: str) -> list[Row]:
     if total.value is None:
-        # Without sizes, what can be counted is a sliver of the whole.
+        # Without sizes, only a tiny part of the total can be counted.
         is_telling = total.at_least and not (total.set_dims or total.set_shapes)
         figure = f"at least {figure}" if is_telling else "unknown"
     rows: list[Row] = [(title, figure)]
@@ -147,7 +147,7 @@ def _bytes(found: Bytes) -> list[str]:
 
 
 def _largest_modules(root: Part) -> list[tuple[str, int]]:
-    """Indented, in the order of the tree. A parent is never smaller, so it is always shown."""
+    """List the largest modules, indented in tree order. A parent is never smaller, so it is always listed."""
     found, stack = [], [(root, -1, "")]
     while stack:
         part, depth, remark = stack.pop()
@@ -181,7 +181,7 @@ def _section(title: str, rows: Sequence[Row]) -> str:
 
 
 def table_text(titles: Row, rows: Sequence[Row], sides: str) -> str:
-    """`sides` has a `<` or `>` for each column."""
+    """Format a table. `sides` has a `<` (left) or `>` (right) for the alignment of each column."""
     return "\n".join(_aligned([titles, *(("  " + row[0], *row[1:]) for row in rows)], sides)) if rows else ""
 
 

@@ -1,4 +1,4 @@
-"""How an image is to look, and the colours that it shares with the canvas."""
+"""The options of an exported image, and the colours that it shares with the page's canvas."""
 
 from __future__ import annotations
 
@@ -24,16 +24,16 @@ class Colours(msgspec.Struct):
 
 
 class Colouring(msgspec.Struct):
-    """An overlay, as the page has worked it out for this Scene."""
+    """A colour overlay, as the page has computed it for this Scene."""
 
     title: str
     tints: Annotated[list[Colours], msgspec.Meta(min_length=1)]
-    """The first is for boxes without a value."""
+    """The overlay's colours. The first is for boxes without a value."""
     boxes: list[tuple[int, str]]
-    """Each box's tint and figure."""
+    """For each box, an index into `tints` and a value label."""
     ramp: list[Colour] = []
     ticks: list[str] = []
-    """Under the ramp's start, middle and end."""
+    """The labels under the start, middle and end of the colour ramp."""
     swatches: list[tuple[str, Colours]] = []
     note: str = ""
 
@@ -101,7 +101,7 @@ def is_group_frame(box: Box) -> bool:
 
 
 def ancestors(scene: Scene, box: Box) -> list[int]:
-    """The containers around a box, innermost first."""
+    """List the containers around a box, innermost first."""
     around = []
     while box.parent >= 0:
         around.append(box.parent)

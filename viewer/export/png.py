@@ -1,4 +1,4 @@
-"""A Scene as PNG: its SVG, drawn by resvg in a font that comes from a package."""
+"""Renders a Scene as PNG: resvg draws its SVG with a font from a Python package."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from viewer.export.svg import area_of, size_of, svg
 from viewer.settings import Settings
 
 _LONGEST_SIDE = 32_767
-"""Many programs open nothing longer."""
+"""Many programs cannot open a larger image."""
 
 _FONT_FILES = [str(font.ROOT / "files" / f"IBMPlexMono-{weight}.ttf") for weight in ("Regular", "SemiBold")]
 _BEYOND_THE_FONT = re.compile("[^\x00-\u017f…→≥]")
@@ -35,7 +35,7 @@ def png(scene: Scene, look: Look) -> bytes:
             "or export SVG, which has no limit.",
         )
     drawing = svg(scene, replace(look, scale=scale, area=area), f"'{font.FAMILY}'")
-    # The system's fonts, if it has any, stand in only for scripts that ours lacks.
+    # System fonts are used only for characters that the packaged font lacks.
     is_covered = not _BEYOND_THE_FONT.search(drawing)
     return resvg_py.svg_to_bytes(drawing, font_files=_FONT_FILES, skip_system_fonts=is_covered)
 
@@ -50,7 +50,7 @@ def _fits(area: Area, scale: float) -> bool:
 
 
 def _largest_scale(area: Area) -> float:
-    """To two digits, with room for the sides' rounding."""
+    """Return the largest scale that fits, to two digits, with a margin for rounding the sides."""
     width, height = area[2:]
     most = 0.999 * min(_LONGEST_SIDE / max(width, height), math.sqrt(_most_pixels() / width / height))
     step = 10.0 ** (math.floor(math.log10(most)) - 1)

@@ -1,4 +1,4 @@
-"""What `viewer profile` prints."""
+"""Formats the output of `viewer profile`."""
 
 from __future__ import annotations
 
@@ -68,5 +68,5 @@ def values_text(values: Values, top: int) -> str:
 
 
 def _place(key: str, name: str) -> str:
-    """A name alone does not tell calls, or nodes that share it, apart."""
+    """Return a node's name, or its key if the name alone does not identify the node instance."""
     return name if name and ">" not in key and "~" not in key else key

@@ -1,4 +1,4 @@
-"""A Scene without the stored values and local paths that a link leaves out. No box moves."""
+"""Removes from a Scene the stored values and local paths that a shared link omits. The layout stays."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from viewer.edit.stack_traces import rename_paths
 from viewer.edit.stripped import stripped_source
 from viewer.formats.onnx import Source
 from viewer.ir import Calls, Graph, Keys, Node, Tensor, Value
+from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
-from viewer.ir.wiring import attribute_seen_from
 
 _LEFT_OUT = "left out"
 _WORD = re.compile(r"\w*[^\W\d]\w*")
@@ -26,7 +26,7 @@ _BRANCH = re.compile(r"\b(?:then|else): ")
 
 
 def stripped_scene(scene: Scene, source: Source, keys: Keys, old: Source | None = None) -> Scene:
-    """In a comparison, `source` is the new model, and `old` holds the nodes that it lacks."""
+    """Strip a Scene. In a comparison, `source` is the new model, and `old` holds the removed nodes."""
     stripper = _Stripper(source, keys, old)
     return replace(
         scene,
@@ -59,7 +59,10 @@ class _Stripper:
         return Crumb(crumb.root, self.name(crumb.title))
 
     def name(self, shown: str) -> str:
-        """A name is shown in part, or cut in the middle, so one that held a path is known by its words."""
+        """Hide a name that held a path.
+
+        Displayed names may be shortened, so they are matched by their words.
+        """
         if _BRANCH.search(shown):
             return fit(LocalPaths().remove(shown), columns(shown))
         for word in _WORD.findall(shown) if self._path_words else ():
@@ -99,13 +102,13 @@ class _Stripper:
 
 def _attributes(node: Node, calls: Calls) -> Iterator[tuple[str, str]]:
     for written in node.attributes:
-        attribute = attribute_seen_from(written, node, calls) if written.reference else written
+        attribute = resolve_attribute(written, node, calls)
         if attribute and (text := attribute_text(attribute, node)):
             yield fit(written.name, 20), text
 
 
 def _is_known(value: Value, calls: Calls) -> bool:
-    """Whether the copy still holds all that a computed value is worked out from."""
+    """Tell whether the stripped copy still holds all the data from which a value is computed."""
     pending, seen = [value], {value}
     while pending:
         node = (value := pending.pop()).producer
@@ -113,7 +116,7 @@ def _is_known(value: Value, calls: Calls) -> bool:
             if value.initializer is None or _is_left_out(value.initializer):
                 return False
         elif node.domain or node.op_type not in ("Shape", "Size"):
-            given = [attribute_seen_from(each, node, calls) for each in node.attributes]
+            given = [resolve_attribute(each, node, calls) for each in node.attributes]
             if any(each and (each.doc == LEFT_OUT or _is_left_out(each.value)) for each in given):
                 return False
             if node.subgraphs or node.function:
@@ -129,7 +132,7 @@ def _is_left_out(stored: object) -> bool:
 
 
 def _path_words(source: Source) -> set[str]:
-    """The words of the names that hold a path, less those that other names have too."""
+    """Return the words that occur only in names that hold a path."""
     proto = ModelProto()
     proto.CopyFrom(source.proto)
     if not (renamed := rename_paths(proto)):

@@ -1,4 +1,4 @@
-"""A Scene as SVG, in the canvas's layers."""
+"""Renders a Scene as SVG, in the same drawing order as the page's canvas."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def svg(scene: Scene, look: Look, font: str = _FONTS) -> str:
 
 
 def area_of(scene: Scene, look: Look) -> Area:
-    """The part that was asked for, or else all that is drawn, with a margin."""
+    """Return the requested area, or else the bounds of the whole drawing with a margin."""
     if look.area:
         return look.area
     parts: list[Box | Edge | Label] = [*scene.boxes, *scene.edges, *scene.labels]
@@ -55,7 +55,7 @@ def size_of(area: Area, scale: float) -> tuple[int, int]:
 
 
 def _bounds(part: Box | Edge | Label) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom."""
+    """Return the left, top, right and bottom edges."""
     if isinstance(part, Box):
         return part.x, part.y, part.x + part.w, part.y + part.h
     if isinstance(part, Edge):

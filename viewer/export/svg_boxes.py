@@ -24,17 +24,17 @@ from viewer.export.look import Palette, is_container, is_group_frame
 from viewer.export.svg_marks import Mark, Path, Rect, Text, baseline
 
 _RADIUS = {"node": 5, "group": 5, "frame": 6, "graph": 5, "input": 12, "output": 12, "stub": 8}
-_PILE_STEP = 3
+_STACK_STEP = 3
 
 
 def container_marks(scene: Scene, box: Box, palette: Palette) -> Iterator[Mark]:
-    """What lies under the edges."""
+    """Draw a container's background, which lies under the edges."""
     level = palette.level(scene, box)
     yield _outline(box, level.wash, level.line)
 
 
 def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator[Mark]:
-    """`left` is the image's left edge."""
+    """Draw a box and its text. `left` is the image's left edge."""
     if box.kind == "stub":
         yield _outline(box, palette.stub, palette.outline)
         line = baseline(box.y, box.h, ROW_SIZE)
@@ -42,9 +42,9 @@ def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator
         return
     colours = palette.colours(box)
     if box.stacked and not is_container(box):
-        box = replace(box, w=box.w - 2 * _PILE_STEP, h=box.h - 2 * _PILE_STEP)
+        box = replace(box, w=box.w - 2 * _STACK_STEP, h=box.h - 2 * _STACK_STEP)
         fill = palette.card if colours.fill == colours.line else colours.fill
-        for shift in (2 * _PILE_STEP, _PILE_STEP):
+        for shift in (2 * _STACK_STEP, _STACK_STEP):
             yield _outline(replace(box, x=box.x + shift, y=box.y + shift), fill, colours.line)
     if box.kind == "graph":
         yield _cap(box, _head_height(box), palette.stub, inset=1)
@@ -87,7 +87,7 @@ def _texts(box: Box, palette: Palette) -> Iterator[Text]:
 
 
 def _from_edge(box: Box, left: float) -> Box:
-    """A container's text follows the image's left edge as far as it has room."""
+    """Shift a container's text to the image's left edge, as far as the container has room."""
     if box.x >= left or not is_container(box):
         return box
     lines = [f"{box.title}  {box.note}", *(f"{row.name} {row.text}" for row in box.rows)]
@@ -102,7 +102,7 @@ def _outline(box: Box, fill: str, stroke: str) -> Rect:
 
 
 def _cap(box: Box, height: float, fill: str, stroke: str = "", inset: float = 0.5) -> Path:
-    """The top of a box: round above, square below."""
+    """Draw the top of a box, with round upper corners and square lower corners."""
     r = _RADIUS[box.kind]
     left, right, top, bottom = box.x + inset, box.x + box.w - inset, box.y + inset, box.y + height - 0.5
     corner = f"a{r} {r} 0 0 1 {r}"

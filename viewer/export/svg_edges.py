@@ -56,12 +56,12 @@ def label_marks(scene: Scene, label: Label, palette: Palette) -> Iterator[Mark]:
 
 
 def _onto_pixels(horizontal: bool) -> tuple[float, float]:
-    """Half a pixel puts a line along the flow on one line of pixels."""
+    """Return the half-pixel offset that keeps a line in the layout direction sharp."""
     return (0, 0.5) if horizontal else (0.5, 0)
 
 
 def _heading(points: list[int], horizontal: bool) -> tuple[int, int]:
-    """Which way an edge points at its end: with the flow, unless it runs straight across it."""
+    """Return an edge's direction at its end: the layout direction, unless the edge is perpendicular to it."""
     x = (points[-2] > points[-4]) - (points[-2] < points[-4])
     y = (points[-1] > points[-3]) - (points[-1] < points[-3])
     if horizontal:

@@ -1,4 +1,4 @@
-"""The three things that an SVG is made of."""
+"""The three kinds of element in an exported SVG: rectangles, paths and text."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from viewer.diagram.fit import columns
 from viewer.export.text import writable
 
 _ADVANCE = 0.6
-"""That of most monospace fonts, so that holding text to its length leaves it as it is."""
+"""The character width of most monospace fonts, so that fixing a text's length does not distort it."""
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ class Path:
 
 @dataclass(slots=True)
 class Text:
-    """It is held to its width, so that it fits its box in whichever font a viewer has."""
+    """A line of text with a fixed width, so that it fits its box in any font."""
 
     tag: ClassVar[str] = "text"
     text: str
@@ -46,7 +46,7 @@ class Text:
     bold: bool = False
     faint: bool = False
     anchor: float = 0
-    """The share of it that lies left of the given x."""
+    """The fraction of the text that lies left of the given x."""
     width: float = 0
 
     def __post_init__(self) -> None:
@@ -59,5 +59,5 @@ Mark = Rect | Path | Text
 
 
 def baseline(top: float, height: float, size: int) -> int:
-    """Centres a line of text in a band."""
+    """Return the baseline that centres a line of text vertically in a band."""
     return int((top + height / 2 + size * 0.34 + 0.5) // 1)

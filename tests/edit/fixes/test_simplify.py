@@ -64,9 +64,9 @@ def hear(event, arguments):
         heard.append("telemetry " + os.environ["ORT_DISABLE_TELEMETRY"])
 sys.addaudithook(hear)
 from pathlib import Path
-from viewer.edit.changes import Report, apply_edits, read_edits
+from viewer.edit.changes import EditReport, apply_edits, read_edits
 from viewer.formats.onnx import read
-apply_edits(read(Path(sys.argv[1])), read_edits('[{"edit": "simplify"}]'), Report())
+apply_edits(read(Path(sys.argv[1])), read_edits('[{"edit": "simplify"}]'), EditReport())
 print(set(heard))
 """
 

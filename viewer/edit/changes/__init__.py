@@ -45,7 +45,7 @@ EDITS: tuple[type[Edit], ...] = (
 
 
 def read_edits(described: str | bytes) -> list[Edit]:
-    """From a JSON list of descriptions."""
+    """Parse a JSON list of edits."""
     table = GenericAlias(list, reduce(operator.or_, EDITS))
     try:
         edits: list[Edit] = msgspec.json.decode(described, type=table)

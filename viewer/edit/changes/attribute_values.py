@@ -1,4 +1,4 @@
-"""From what a person writes to the value of an attribute of a given type."""
+"""Parses the text that a user writes into an attribute value of a given type."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _LONGEST_SHOWN = 80
 
 
 def put_value(proto: AttributeProto, kind: str | None, given: Any, title: str) -> str:
-    """With no `kind`, the value tells it. Returns the value as text."""
+    """Set the attribute, and return its value as text. If `kind` is None, infer it from the value."""
     value = _read(given, kind) if isinstance(given, str) else given
     kind = kind or _kind_of(value)
     if kind not in _FORMS:
@@ -60,7 +60,7 @@ def _shown(value: Any) -> str:
 
 
 def _read(words: str, kind: str | None) -> Any:
-    """JSON, or looser: a list needs no brackets and a text no quotes."""
+    """Parse JSON, or a looser form in which lists need no brackets and strings need no quotes."""
     with suppress(ValueError, RecursionError):
         value = json.loads(words)
         if kind not in ("string", "strings") or _kind_of(value) in ("string", kind) or value == []:
@@ -106,7 +106,10 @@ def _item(kind: str, value: Any) -> Any:
 
 
 def _tensor(value: Any, old: TensorProto) -> TensorProto:
-    """Of the old tensor's element type. A lone number takes the shape of an old lone number."""
+    """Build a tensor of the old element type.
+
+    A single number keeps the shape of an old one-element tensor.
+    """
     given = np.array(value)
     if given.dtype.kind not in "bif":
         raise TypeError

@@ -7,7 +7,7 @@ from typing import Any
 from viewer.edit.changes import naming
 from viewer.edit.changes.attribute_values import put_value
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.downstream import Before, restate, tell_effects
+from viewer.edit.changes.downstream import Before, report_effects, update_types
 from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.attributes import attribute_type
@@ -22,7 +22,7 @@ class SetAttribute(Edit, tag="set_attribute"):
     value: Any
     """A number or a list, or either as text: `1,2`, `[1, 2]`, `nearest`."""
     type: str | None = None
-    """Needed only where neither a schema nor the value tells it."""
+    """Needed only if neither the schema nor the value determines the type."""
 
     def apply(self, draft: Draft, report: EditReport) -> None:
         node = naming.find_node(draft.source.model, self.node)
@@ -73,19 +73,19 @@ class DeleteAttribute(Edit, tag="delete_attribute"):
             )
         before = Before(draft)
         if present.type in ("graph", "graphs"):
-            before.types.clear()  # The values in it go, so indexes move.
+            before.types.clear()  # The subgraph's values are removed, so value indexes change.
         remove_where(draft.node_proto(node).attribute, lambda each: text(each.name) == self.name)
         report.done.append(f"Deleted {self.name} of {title}.")
         _follow(draft, node, before, report)
 
 
 def _follow(draft: Draft, node: Node, before: Before, report: EditReport) -> None:
-    """An attribute may decide shapes and element types, here or further on."""
+    """Update the stored types, because an attribute can change shapes and element types downstream."""
     model = draft.refresh().model
     changed = before.changed(draft)
     top = node.graph.top
     if top.kind == "function" and any(each.declared for graph in top.with_nested() for each in graph.values):
         changed += filter(None, model.nodes[node.index].outputs)
     if changed:
-        restate(draft, changed, before)
-    tell_effects(draft, before, report)
+        update_types(draft, changed, before)
+    report_effects(draft, before, report)

@@ -1,4 +1,4 @@
-"""What every edit is: a plain description that can apply itself to a draft."""
+"""The base class of all edits, and the report that they fill."""
 
 from __future__ import annotations
 
@@ -19,20 +19,20 @@ class EditReport(msgspec.Struct):
     warnings: list[str] = []
     files: list[str] = []
     verdict: Literal["verified", "incomplete", "faulty", "skipped"] = "skipped"
-    """Incomplete: a check could not be made. Faulty: the copy fails one, and is written all the same."""
+    """`incomplete`: a check could not be made. `faulty`: the copy fails a check, but is still written."""
     verification: list[str] = []
     """Sentences on what was checked, and on what could not be."""
     bytes_before: int = 0
     bytes_after: int = 0
     size: str = ""
-    """Those two, as a sentence."""
+    """The two sizes above, as a sentence."""
 
 
 class Edit(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):
-    """As JSON, `{"edit": TAG, FIELD: ...}`."""
+    """The description of one edit. Its JSON form is `{"edit": TAG, FIELD: ...}`."""
 
     def apply(self, draft: Draft, report: EditReport) -> None:
-        """Changes `draft.proto`. The draft is fresh: its Model shows the result of the edits before."""
+        """Change `draft.proto`. The draft has been refreshed, so its IR includes all earlier edits."""
         raise NotImplementedError
 
 

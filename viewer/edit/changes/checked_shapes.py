@@ -1,7 +1,7 @@
 """Keeps stored shapes within what onnx's full check accepts.
 
-Its inference is wrong for some nodes, such as a pool with `ceil_mode`, and it refuses a file that stores the
-right size there. A size left open is true for onnx and for the runtime alike.
+onnx infers wrong sizes for some nodes, such as a pool with `ceil_mode`, and rejects a file that stores the
+right size. An unknown size is accepted by both onnx and the runtime.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from viewer.ops import schema_of
 
 
 def open_disputed_sizes(draft: Draft) -> None:
-    """Clears the stored sizes for which onnx infers others. The draft is fresh before and after."""
+    """Clear the stored sizes that onnx infers differently. The draft must be refreshed, and stays so."""
     if not any(each.rule == "strict-inference" for each in last_resort(draft.source, with_shapes=True)):
         return
     bare = Draft(draft.original, ModelProto.FromString(draft.proto.SerializeToString()))

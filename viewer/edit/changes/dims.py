@@ -11,7 +11,7 @@ import msgspec
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.downstream import Before, restate, sharpen, tell_effects
+from viewer.edit.changes.downstream import Before, refine_types, report_effects, update_types
 from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, warn_if_still_fixed
 from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
 from viewer.edit.draft import Draft
@@ -26,18 +26,18 @@ Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Shape = tuple[Dim, ...]
 
-_MOST_TOLD = 8
+_MOST_REPORTED = 8
 
 
 class Axis(msgspec.Struct, forbid_unknown_fields=True):
     axis: int
     name: Name
     input: str | None = None
-    """None stands for every input that has the axis."""
+    """None means every input that has the axis."""
 
 
 class SetDims(Edit, tag="set_dims"):
-    """With numbers alone, this stores what trying those sizes shows."""
+    """Sets input dims. If only numbers are given, it stores the shapes that the same shape overrides show."""
 
     dims: dict[str, Size] = {}  # noqa: RUF012
     shapes: dict[str, list[Size | Name | None]] = {}  # noqa: RUF012
@@ -48,7 +48,7 @@ class SetDims(Edit, tag="set_dims"):
         old = {value.name: value.declared for value in draft.source.model.main.inputs}
         wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}
         if sizes := _implied(wanted) | self.dims:
-            sharpen(draft, before, _sizer(draft, sizes))
+            refine_types(draft, before, _sizer(draft, sizes))
         shapes = {value.name: shape for value, shape in wanted.items()}
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
@@ -57,7 +57,7 @@ class SetDims(Edit, tag="set_dims"):
             outputs, before, decided = before.outputs, Before(draft), _decided_ifs(draft)
             before.outputs = outputs
         if changed := _put_shapes(draft, shapes):
-            restate(draft, changed, before, only_sizes=True)
+            update_types(draft, changed, before, only_sizes=True)
             warn_if_still_fixed(draft, opened, before, report)
         inputs = draft.source.model.main.inputs
         told = [value for value in inputs if value.declared != old.get(value.name, value.declared)]
@@ -65,7 +65,7 @@ class SetDims(Edit, tag="set_dims"):
             if value.initializer and contradicts(value.declared, tensor_type(value.initializer)):
                 default = shape_text(value.initializer.shape)
                 raise refusal(f"{value.name} has a stored default of shape {default}. Give dims that fit it.")
-        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in told], _MOST_TOLD)
+        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in told], _MOST_REPORTED)
         lead = "The input is" if len(told) == 1 else "The inputs are"
         report.done.append(f"{lead} now {types}." if told else "The inputs have those dims already.")
         if rewritten:
@@ -73,7 +73,7 @@ class SetDims(Edit, tag="set_dims"):
                 f"{counted(len(rewritten), 'node')} held the old size, and now "
                 f"{'follows' if len(rewritten) == 1 else 'follow'} the input: {naming.listed(rewritten, 3)}."
             )
-        tell_effects(draft, before, report)
+        report_effects(draft, before, report)
         if newly := sorted(_decided_ifs(draft) - decided):
             first = naming.node_text(draft.source.model.nodes[newly[0]])
             more = f" and {len(newly) - 1:,} more" if len(newly) > 1 else ""
@@ -107,7 +107,7 @@ def _checked(value: Value, shape: Shape) -> Shape:
 
 
 def _implied(wanted: dict[Value, Shape]) -> dict[str, int]:
-    """A number given for a symbol holds wherever the symbol stands, unless it is also given otherwise."""
+    """Return the sizes that the new shapes give to symbols, except symbols that get conflicting values."""
     seen: dict[str, set[Dim]] = {}
     for value, shape in wanted.items():
         for old, new in zip(declared_shape(value) or (), shape, strict=False):
@@ -118,7 +118,7 @@ def _implied(wanted: dict[Value, Shape]) -> dict[str, int]:
 
 
 def _sizer(draft: Draft, sizes: dict[str, int]) -> Callable[[str], Dim]:
-    """What a stored name, perhaps a formula, comes to."""
+    """Return a function that evaluates a stored dim name, which may be a formula, at these sizes."""
     plain, sized = Inputs(draft.source, Sizes()), Inputs(draft.source, Sizes(tuple(sizes.items())))
 
     @cache
@@ -146,7 +146,7 @@ def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[str, Shape]) -> None:
 
 
 def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
-    """Returns the inputs that change."""
+    """Store the new input shapes, and return the inputs that changed."""
     infos, inputs = stored_types(draft), draft.source.model.main.inputs
     changed = [
         value for value in inputs if value.name in shapes and declared_shape(value) != shapes[value.name]

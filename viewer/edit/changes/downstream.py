@@ -1,4 +1,4 @@
-"""After an edit that changes types: bring the stored ones behind it up to date, and tell what broke."""
+"""Updates the stored types downstream of an edit, and reports the nodes that no longer work."""
 
 from __future__ import annotations
 
@@ -16,20 +16,20 @@ from viewer.edit.changes.stored_types import (
     put_dim,
     put_type,
     stored_types,
+    symbols_in,
     tensor_part,
 )
-from viewer.edit.changes.symbols import symbols_in
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.types import value_type
 from viewer.ir import Dim, Graph, Model, Node, Value, ValueType
 from viewer.ir.text import type_text
 from viewer.shapes.merge import refine
 
-_MOST_TOLD = 3
+_MOST_REPORTED = 3
 
 
 class Before:
-    """What was known before the edit. By index, which holds while no node comes or goes."""
+    """The types before an edit, by value index. Indexes are valid until a node is added or removed."""
 
     def __init__(self, draft: Draft) -> None:
         shapes, model = draft.shapes(), draft.source.model
@@ -41,17 +41,17 @@ class Before:
         self.symbols = _input_symbols(model)
 
     def changed(self, draft: Draft) -> list[Value]:
-        """The values whose types are no longer what they were."""
+        """List the values whose types have changed."""
         shapes, values = draft.shapes(), draft.source.model.values
         return [values[index] for index, known in self.types.items() if shapes.of(values[index]) != known]
 
 
-def restate(draft: Draft, changed: Iterable[Value], before: Before, *, only_sizes: bool = False) -> None:
-    """Works out anew each stored type at or behind these values. What cannot be is left unknown.
+def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only_sizes: bool = False) -> None:
+    """Infer again the stored types of these values and of all values downstream, or mark them unknown.
 
-    The stored sizes go first, or inference would take their word behind an operator it does not know.
+    The stored sizes are cleared first, because inference would trust them after an unknown operator.
     """
-    stale, infos = behind(draft.source.model, changed), stored_types(draft)
+    stale, infos = downstream_values(draft.source.model, changed), stored_types(draft)
     varying = before.symbols | _input_symbols(draft.source.model)
     held = []
     for value in infos.keys() & stale:
@@ -86,12 +86,15 @@ def restate(draft: Draft, changed: Iterable[Value], before: Before, *, only_size
 def _merged(
     old: ValueType, new: ValueType, earlier: ValueType | None, varying: set[str], *, is_output: bool
 ) -> ValueType:
-    """`new`, in the file's own words where those still hold. `earlier` is what inference used to say."""
+    """Return `new` with the file's own dim names where they still hold.
+
+    `earlier` is the old inferred type.
+    """
     if old.element is not None or new.element is not None:
         return _shapeless(new) if innermost(old).shape is None else new
     if old.shape is None:
         return _shapeless(new)
-    # The checker demands a shape of an output, so it keeps its rank.
+    # The checker requires a shape for an output, so the output keeps its rank.
     shape = (None,) * len(old.shape) if new.shape is None and is_output else new.shape
     if shape is None or len(shape) != len(old.shape):
         return new
@@ -106,8 +109,8 @@ def _merged(
     return replace(new, shape=tuple(map(pick, range(len(shape)), old.shape, shape)))
 
 
-def sharpen(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None:
-    """For when symbols have only become numbers: all that is stored still holds, and can say more."""
+def refine_types(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None:
+    """Refine the stored types after symbols have become numbers. Everything that is stored is still true."""
     for value, infos in stored_types(draft).items():
         for info in infos if _shares_symbols(value.graph) else ():
             for dim in getattr(getattr(tensor_part(info.type), "shape", None), "dim", ()):
@@ -125,29 +128,34 @@ def sharpen(draft: Draft, before: Before, size_of: Callable[[str], Dim]) -> None
     draft.refresh()
 
 
-def tell_effects(draft: Draft, before: Before, report: EditReport) -> None:
+def report_effects(draft: Draft, before: Before, report: EditReport) -> None:
     outputs = [v for v in draft.source.model.main.outputs if before.outputs.get(v.name) != v.declared]
     if outputs:
-        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in outputs], _MOST_TOLD)
+        types = naming.listed(
+            [f"{value.name} {type_text(value.declared)}" for value in outputs], _MOST_REPORTED
+        )
         report.done.append(f"The {'output is' if len(outputs) == 1 else 'outputs are'} now {types}.")
     failures = {naming.node_text(each.node): each for each in draft.shapes().failures}
     new = [(node, each) for node, each in failures.items() if node not in before.failing]
-    for node, failure in new[:_MOST_TOLD]:
+    for node, failure in new[:_MOST_REPORTED]:
         place = naming.where(failure.node.graph)
         report.warnings.append(f"The operands of {node}{place} no longer fit. {failure.message}")
-    if len(new) > _MOST_TOLD:
+    if len(new) > _MOST_REPORTED:
         report.warnings.append(f"{len(new):,} nodes fail in all. `viewer check` lists them.")
 
 
 def _shares_symbols(graph: Graph) -> bool:
-    """A custom operator's body declares a contract of its own: BeamSearch's `batch` counts beams too."""
+    """Tell whether a graph uses the main graph's symbols.
+
+    A custom operator's subgraph defines its own. For example, `batch` in BeamSearch includes the beams.
+    """
     while graph.parent is not None and not graph.parent.domain:
         graph = graph.parent.graph
     return graph.parent is None
 
 
 def _fed_inputs(node: Node, body: Graph) -> list[Value]:
-    """A runtime makes a Loop's counter and condition itself, in the rank that the body declares."""
+    """List the subgraph inputs that the node supplies. The runtime creates a Loop's counter and condition."""
     if not _shares_symbols(body):
         return []
     return body.inputs[2:] if node.op_type == "Loop" else body.inputs
@@ -164,8 +172,8 @@ def _shapeless(known: ValueType) -> ValueType:
     return replace(known, shape=None, element=known.element and _shapeless(known.element))
 
 
-def behind(model: Model, changed: Iterable[Value]) -> set[Value]:
-    """Those values, and all that depend on them, through nested graphs and calls."""
+def downstream_values(model: Model, changed: Iterable[Value]) -> set[Value]:
+    """Return these values and all values that depend on them, through subgraphs and function calls."""
     ending: dict[Value, list[Graph]] = {}
     callers: dict[Graph, list[Node]] = {}
     for graph in model.graphs:

@@ -1,4 +1,4 @@
-"""Cuts a part out of a model, as a model of its own."""
+"""Extracts a part of a model (a cut) as a separate model."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MOST_LISTED = 8
 
 
 class Extract(Edit, tag="extract"):
-    """Parts go by name or by key."""
+    """Extracts the given parts, each identified by its name or its key."""
 
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
@@ -22,7 +22,7 @@ class Extract(Edit, tag="extract"):
     """As in the page's address: ("up", key), ("down", key) or ("between", key, key)."""
     dims: dict[str, int] = {}  # noqa: RUF012  (msgspec copies it)
     shapes: dict[str, tuple[int, ...]] = {}  # noqa: RUF012
-    """For the model's inputs, or for the cut's inputs and outputs."""
+    """Shapes for the model's inputs, or for the cut's inputs and outputs."""
     types: dict[str, str] = {}  # noqa: RUF012
     """Element types for the cut's inputs and outputs."""
 

@@ -1,7 +1,7 @@
-"""Find the operands that hold the old size of an input's dim, and what they should hold instead.
+"""Finds the operands that hard-code the old size of an input dim, and computes their replacements.
 
-Shapes are inferred with a symbol for each changed dim. Each operand is corrected as inference reaches it,
-so that the nodes behind it are judged by their true shapes.
+Shapes are inferred with a symbol for each changed dim. Each operand is corrected when inference reaches it,
+so that the nodes downstream are checked with their true shapes.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping
 from typing import cast
 
-from viewer.edit.changes.downstream import behind
+from viewer.edit.changes.downstream import downstream_values
 from viewer.edit.changes.repeated import BROADCASTING, Repeated
 from viewer.edit.changes.reshapes import Dims, Reshapes, is_absorbed, resolved, target_entries
 from viewer.edit.changes.size_operands import DimOf, Entry, Kept, NewShape, Repeat, Rewrite
@@ -34,19 +34,22 @@ _FIRST_WITH_EXPAND = 8
 
 class FixedSizes(Operators):
     def __init__(self, draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]]) -> None:
-        """`shapes` has the new dims of some of the model's inputs. The draft still has the old ones."""
+        """Run the analysis.
+
+        `shapes` has the new dims of some inputs, and the draft still has the old dims.
+        """
         super().__init__(draft.source)
         self.rewrites: dict[Node, list[Rewrite]] = {}
         self.unproved: dict[Node, str] = {}
         """The nodes that hold an old size which cannot be rewritten, each with the reason."""
         self.doubtful: dict[Node, str] = {}
-        """Those that may hold one."""
+        """The nodes that may hold an old size, each with the reason."""
         self._varying = Varying()
         walk = Walk(draft.source, Sizes())
         walk.inputs, walk.operators = _ChangedInputs(draft, shapes, self._varying), self
         if self._varying:
             self._reshapes, self._repeated = Reshapes(self._varying), Repeated(draft)
-            self._behind = behind(draft.source.model, shapes)
+            self._downstream = downstream_values(draft.source.model, shapes)
             walk.main_frame()
         self.rewrites = {
             node: each for node, each in self.rewrites.items() if each and node not in self.unproved
@@ -58,7 +61,7 @@ class FixedSizes(Operators):
         self._repeated.see(node, inputs)
         try:
             found = self._rewrites(node, op_type, operands, settings)
-        except (ArithmeticError, LookupError, TypeError):  # The node is malformed, as inference will say.
+        except (ArithmeticError, LookupError, TypeError):  # Inference reports this malformed node.
             operands, found = list(inputs), []
         if self.rewrites.setdefault(node, found) != found:
             self.unproved[node] = "It runs on several shapes, and no one operand suits them all."
@@ -79,7 +82,7 @@ class FixedSizes(Operators):
     def _rewrites(
         self, node: Node, op_type: str, operands: Operands, settings: Mapping[str, object]
     ) -> list[Rewrite]:
-        """Also puts the corrected facts into `operands`."""
+        """Return the rewrites that a node needs, and correct `operands` to match them."""
         if op_type == "Reshape":
             return self._reshape(node, operands, settings)
         if op_type == "Expand":
@@ -108,7 +111,7 @@ class FixedSizes(Operators):
         if not given:
             return []
         if not data or not any(map(varies, data)):
-            is_hidden = (data is None or (data and newest(data[0]))) and node.inputs[0] in self._behind
+            is_hidden = (data is None or (data and newest(data[0]))) and node.inputs[0] in self._downstream
             if is_hidden and given[0] in self._varying.former_sizes:
                 self.doubtful[node] = (
                     f"Its target is {shape_text(given)}, and its input's shape is not known."
@@ -130,7 +133,7 @@ class FixedSizes(Operators):
         return [NewShape(1, entries)]
 
     def _expand(self, operands: Operands) -> list[Rewrite]:
-        """A 1 in the shape keeps the data's dim, whatever that is."""
+        """Replace old sizes in an Expand's shape by 1, which keeps the data's dim at any size."""
         data, given = _dims(operands[0]) or (), _elements(operands[1]) or ()
         held = {
             len(given) - back
@@ -144,7 +147,7 @@ class FixedSizes(Operators):
         return [NewShape(1, tuple(_kept(shape, at) for at in range(len(shape))))]
 
     def _resize(self, operands: Operands, axes: list[int]) -> list[Rewrite]:
-        """Only the batch follows. A fixed height may well be meant."""
+        """Rewrite only the batch size of a Resize. A fixed height or width may be intended."""
         data, given = _dims(operands[0]) or (), _elements(operands[3]) if len(operands) > 3 else None
         if len(data) < 3 or not given or not self._varying.varies(data[0]):
             return []
@@ -157,7 +160,9 @@ class FixedSizes(Operators):
     def _repeats(
         self, node: Node, operands: Operands, slots: list[int], axis: int, *, must_match: bool
     ) -> list[Rewrite]:
-        """For constants that were repeated to the old size, such as a class token or an initial state."""
+        """Rewrite the constants that were repeated to the old size, such as a class token or an initial
+        state.
+        """
         shapes = {slot: dims for slot in slots if len(dims := _dims(operands[slot]) or ()) >= -axis}
         leader = next((slot for slot, dims in shapes.items() if self._varying.varies(dims[axis])), None)
         if leader is None or self.opset(node) < _FIRST_WITH_EXPAND:
@@ -176,7 +181,7 @@ class FixedSizes(Operators):
         return found
 
     def _check_mixing(self, node: Node, data: Dims, result: Dims, axis: object) -> None:
-        """Samples that were merged into an axis stay apart only while no node works along that axis."""
+        """Flag a node that works along an axis into which samples were merged, because it would mix them."""
         for dim in self._reshapes.joined.intersection(data):
             is_along = isinstance(axis, int) and -len(data) <= axis < len(data) and data[axis] == dim
             if is_along or result.count(dim) != data.count(dim):

@@ -1,10 +1,10 @@
-"""Make a model follow its inputs' new dims, or say which node does not."""
+"""Adapts a model to the new dims of its inputs, or reports the node that cannot be adapted."""
 
 from __future__ import annotations
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import EditReport
-from viewer.edit.changes.downstream import Before, behind
+from viewer.edit.changes.downstream import Before, downstream_values
 from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape
@@ -20,7 +20,7 @@ _STILL_FIXED = "The copy works only at its old size"
 def free_fixed_sizes(
     draft: Draft, shapes: dict[str, Shape], report: EditReport, *, is_dynamic: bool
 ) -> list[str]:
-    """Rewrites the operands that hold an old size, and returns the names of their nodes."""
+    """Rewrite the operands that hold an old size, and return the names of their nodes."""
     inputs = draft.source.model.main.inputs
     found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
     if found.unproved and is_dynamic:
@@ -38,7 +38,7 @@ def free_fixed_sizes(
 
 
 def opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
-    """The names that take the place of numbers, each with its number."""
+    """Map each symbol that replaces a fixed size to that size."""
     return {
         new: old
         for value in draft.source.model.main.inputs
@@ -48,8 +48,10 @@ def opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
 
 
 def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: EditReport) -> None:
-    """Warn if the model fails at both twice and half a dim's old size. A size of 1 proves nothing, since it
-    broadcasts. An input that is still fixed may be the cause, and a later edit may change that.
+    """Warn if the model fails at both twice and half the old size of a dim.
+
+    A size of 1 proves nothing, because it broadcasts. The cause may be another input that is still fixed,
+    which a later edit may change.
     """
     model = draft.source.model
     fixed = [
@@ -66,7 +68,7 @@ def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, re
             failures += [each for each in found if naming.node_text(each.node) not in before.failing][:1]
         if len(failures) == len(sizes):
             node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
-            if behind(model, fixed).isdisjoint(filter(None, node.inputs)):
+            if downstream_values(model, fixed).isdisjoint(filter(None, node.inputs)):
                 report.warnings.append(_still_fixed(node, reason))
             else:
                 report.warnings.append(f"The old size is still needed by {_place(node)}. {reason}")

@@ -1,4 +1,4 @@
-"""Take initializers off the model's inputs, so that runtimes treat them as constants."""
+"""Remove initializers from the model's inputs, so that runtimes treat them as constants."""
 
 from __future__ import annotations
 

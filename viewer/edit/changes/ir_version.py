@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper
 
 from viewer.edit.changes.change import EditReport, refusal
+from viewer.edit.walk import messages
 from viewer.formats.onnx.fields import domain_name, text
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import list_text
@@ -41,7 +42,7 @@ def set_ir_version(model: ModelProto, value: str, report: EditReport) -> None:
     ):
         raise refusal(f"ir_version takes a whole number from {_OLDEST} to {onnx.IR_VERSION}, not {value}.")
     version, before = int(value), model.ir_version
-    parts = list(_parts(model))
+    parts = list(messages(model, types=True))
     needs = sorted({need for part in parts for need in _needs(part) if need[0] > version}, reverse=True)
     if needs and not 0 < before <= version:
         listed = list_text([f"{what} (IR version {since})" for since, what in needs], _MOST_LISTED)
@@ -52,16 +53,6 @@ def set_ir_version(model: ModelProto, value: str, report: EditReport) -> None:
     described = (part for part in parts[1:] if getattr(part, "metadata_props", None))
     if version < _FIRST_WITH_METADATA <= before and any(described):
         report.done.append("The metadata of its nodes and values stays, and older readers ignore it.")
-
-
-def _parts(root: Message) -> Iterator[Message]:
-    """Types too, which `messages` passes over."""
-    pending = [root]
-    while pending:
-        yield (message := pending.pop())
-        for field, value in message.ListFields():
-            if field.message_type and field.name != "shape":
-                pending.extend([value] if isinstance(value, Message) else value)
 
 
 def _needs(part: Message) -> Iterator[tuple[int, str]]:
@@ -92,7 +83,7 @@ def _of_type(number: int) -> Iterator[tuple[int, str]]:
 
 
 def _ir_of_opset(domain: str, version: int) -> int:
-    """That of the first release with the opset, or 0 for a domain that onnx does not number."""
+    """Return the IR version of the first onnx release with this opset, or 0 for another domain."""
     column = {"": 2, "ai.onnx.ml": 3}.get(domain)
     if column is None:
         return 0

@@ -1,4 +1,4 @@
-"""The model's own description."""
+"""Edit the model's metadata and descriptive fields."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From a name that a person gives to the one part of the model that it means."""
+"""Resolves a name that the user gives to one node or value, and describes them in messages."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.node_ids import advice_for_id
 from viewer.errors import ViewerError
 from viewer.ir import Graph, Keys, Model, Node, Value
 from viewer.ir.text import list_text
@@ -23,7 +22,7 @@ def find_value(model: Model, name: str) -> Value:
 
 
 def find_node(model: Model, name: str) -> Node:
-    """Many nodes have no name, so that of a result will do."""
+    """Find a node by its name or key, or by the name of an output, because many nodes have no name."""
     found = nodes_named(model, name) or [v.producer for v in values_named(model, name) if v.producer]
     if not found:
         refuse_id(model, name)
@@ -31,7 +30,7 @@ def find_node(model: Model, name: str) -> Node:
 
 
 def refuse_id(model: Model, name: str) -> None:
-    """For a name that nothing has. Raises if it is a node's id."""
+    """Raise an error if an unknown name is a node's id."""
     if advice := advice_for_id(model, name):
         raise refusal(f'The model has no node named "{name}". {advice}')
 
@@ -45,7 +44,7 @@ def nodes_named(model: Model, name: str) -> list[Node]:
 
 
 def _named(model: Model, parts: Sequence[Named], name: str, prefix: str) -> list[Named]:
-    """By name, the main graph's first; else by key."""
+    """Find parts by name, preferring the main graph, or else by key."""
     if name and (found := [each for each in parts if each.name == name]):
         return [each for each in found if each.graph is model.main] or found
     place = Keys(model).find(name) if ":" in name else None
@@ -107,7 +106,19 @@ def node_text(node: Node) -> str:
 
 
 def where(graph: Graph) -> str:
-    """To follow a part's name. Empty for the main graph."""
+    """Describe where a graph is, as text to follow a name. The text is empty for the main graph."""
     if graph.parent is not None:
         return f" in {graph.parent_attribute} of {node_text(graph.parent)}"
     return {"main": "", "function": f" in the function {graph.name}"}.get(graph.kind, " in a training graph")
+
+
+def advice_for_id(model: Model, name: str) -> str:
+    """Return a sentence that gives the key to use instead of a node id, or "" if `name` is not an id.
+
+    Reports call an unnamed node by its id, such as n1. Edits reject ids, because an edit renumbers them.
+    """
+    node = next((each for each in model.nodes if each.id == name), None)
+    if node is None:
+        return ""
+    made = next((value.name for value in node.outputs if value), "nothing")
+    return f"If you mean the {node.op_type} node that makes {made}, write {Keys(model).of(node)}"

@@ -1,14 +1,14 @@
-"""Add a value to the model's outputs, or take one away."""
+"""Add a value to the model's outputs, or remove an output."""
 
 from __future__ import annotations
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
+from viewer.edit.changes.naming import advice_for_id
 from viewer.edit.changes.scopes import check_writable, is_bound_in_training, remove_where
 from viewer.edit.changes.shapes import best_type
 from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
-from viewer.edit.node_ids import advice_for_id
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.types import value_type
 from viewer.ir import Model, Value
@@ -17,7 +17,7 @@ from viewer.ir.text import type_text
 
 class AddOutput(Edit, tag="add_output"):
     value: str
-    """A value, or a node for all of its results."""
+    """A value, or a node to add all its outputs."""
 
     def apply(self, draft: Draft, report: EditReport) -> None:
         model = draft.source.model

@@ -1,4 +1,4 @@
-"""Takes parts out of a draft, and with them whatever only they read."""
+"""Removes nodes and initializers from a draft, together with everything that only they use."""
 
 from __future__ import annotations
 
@@ -9,15 +9,17 @@ from typing import Any
 from onnx import GraphProto, NodeProto
 
 from viewer.edit.changes.change import refusal
+from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
+from viewer.edit.extract.names import free_name
 from viewer.formats.onnx.fields import text
 from viewer.ir import Graph, Node, Value
 from viewer.lint.finding import quoted
 from viewer.lint.waste.unused import graph_outputs, spoken_for
 
 
-def require_plain_wiring(draft: Draft) -> None:
-    """Parts are deleted and redirected by name, so each name must mean one value."""
+def require_unique_names(draft: Draft) -> None:
+    """Raise an error unless value names are unique, because values are deleted and redirected by name."""
     for graph in draft.source.model.graphs:
         for name, count in Counter(value.name for value in graph.values).items():
             if name and count > 1:
@@ -28,7 +30,7 @@ def require_plain_wiring(draft: Draft) -> None:
 
 
 def rename_sharded(node: NodeProto, names: Mapping[str, str]) -> None:
-    """A node's device configurations go by the names of its inputs and outputs."""
+    """Rename tensors in a node's device configurations, which refer to its inputs and outputs by name."""
     for configuration in node.device_configurations:
         for spec in configuration.sharding_spec:
             if spec.tensor_name in names:
@@ -36,7 +38,7 @@ def rename_sharded(node: NodeProto, names: Mapping[str, str]) -> None:
 
 
 class Pruning:
-    """The draft's Model stays usable until `finish`, since nothing is deleted before."""
+    """Collects removals. Nothing is deleted until `finish`, so the draft's IR stays usable until then."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -56,18 +58,15 @@ class Pruning:
         self._taken = {value.name for value in model.values}
 
     def fresh_name(self, stem: str) -> str:
-        name, number = stem, 1
-        while name in self._taken:
-            name = f"{stem}_{(number := number + 1)}"
-        self._taken.add(name)
+        self._taken.add(name := free_name(stem, self._taken))
         return name
 
     def inputs(self, node: Node) -> list[Value | None]:
-        """What it reads by now."""
+        """Return the node's inputs after the changes so far."""
         return self._inputs.setdefault(node, list(node.inputs))
 
     def rewire(self, node: Node, slot: int, value: Value | None) -> None:
-        """Only keeps count. None is for a value that the Model does not know."""
+        """Record a new input without changing the protobuf. Use None for a value that is not in the IR."""
         inputs = self.inputs(node)
         self._release([inputs[slot]])
         inputs[slot] = value
@@ -75,7 +74,7 @@ class Pruning:
             self._reads[value] += 1
 
     def redirect(self, old: Value, new: Value) -> bool:
-        """Makes the readers of one read the other. False if a subgraph has its own value of that name."""
+        """Make the consumers of `old` use `new`. Return False if a subgraph shadows the name of `new`."""
         new = self.standing_for(new)
         readers = [use for use in old.uses if use.node not in self._nodes]
         if any(self._is_hidden(new, use.node.graph) for use in readers):
@@ -97,11 +96,13 @@ class Pruning:
         return self._reads[value] > 0 or value.name in self._spoken_for
 
     def replace(self, node: Node, nodes: list[NodeProto]) -> None:
-        """They make its results, and read no other value of the Model than it does."""
+        """Replace a node by nodes that produce its outputs, and that use no other existing values than it
+        does.
+        """
         self._replacements[node] = nodes
 
-    def hand_over(self, node: Node) -> None:
-        """The node goes, but not what it reads: the producer of its one input makes its result."""
+    def remove_keeping_inputs(self, node: Node) -> None:
+        """Remove a node but keep its input's producer, which now produces the node's output."""
         self._inputs[node] = []
         self.remove(node)
 
@@ -121,7 +122,10 @@ class Pruning:
         self._release(value for graph in bodies for value in graph.outputs)
 
     def finish(self, *, still_made: Iterable[Value] = ()) -> None:
-        """`still_made` are results of removed nodes that something else makes now. Refresh the draft next."""
+        """Apply the removals.
+
+        `still_made` are outputs that now have a new producer. Refresh the draft next.
+        """
         self._remove_unread()
         nodes: dict[Graph, set[Node]] = defaultdict(set)
         names: dict[Graph, set[str]] = defaultdict(set)
@@ -162,9 +166,7 @@ class Pruning:
             _delete(proto.initializer, "name", names)
             _delete(proto.input, "name", names)  # IR 3 lists its weights there.
             _delete(proto.quantization_annotation, "tensor_name", names)
-            for position in reversed(range(len(proto.sparse_initializer))):
-                if text(proto.sparse_initializer[position].values.name) in names:
-                    del proto.sparse_initializer[position]
+            remove_where(proto.sparse_initializer, lambda each: text(each.values.name) in names)
 
     def _is_hidden(self, value: Value, graph: Graph) -> bool:
         while graph is not value.graph and graph.parent:
@@ -177,6 +179,5 @@ class Pruning:
 
 
 def _delete(entries: Any, field: str, names: set[str]) -> None:
-    for position in reversed(range(len(entries) if names else 0)):
-        if text(getattr(entries[position], field)) in names:
-            del entries[position]
+    if names:
+        remove_where(entries, lambda each: text(getattr(each, field)) in names)

@@ -1,4 +1,4 @@
-"""Remove a node, and have its readers read its input."""
+"""Remove a node, and connect its consumers to its input."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from onnx import FunctionProto
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.downstream import Before, restate, tell_effects
-from viewer.edit.changes.scopes import check_writable, forget_name, meaning, rename_value, rivals
+from viewer.edit.changes.downstream import Before, report_effects, update_types
+from viewer.edit.changes.scopes import check_writable, forget_name, meaning, name_conflicts, rename_value
 from viewer.edit.draft import Draft
 from viewer.ir import Model, Node, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.text import type_text
-from viewer.shapes.calls import constant_tensor
 
 _FIRST_FULL_IDENTITY = 16
 """From this opset on, Identity takes sequences and optionals."""
@@ -48,7 +48,7 @@ class RemoveNode(Edit, tag="remove_node"):
         draft.refresh()
         if old and new and old != new:
             report.warnings.append(f"What read {type_text(old)} from {title} now gets {type_text(new)}.")
-        tell_effects(draft, before, report)
+        report_effects(draft, before, report)
 
 
 def _is_output(model: Model, value: Value) -> bool:
@@ -56,7 +56,7 @@ def _is_output(model: Model, value: Value) -> bool:
 
 
 def _choose(draft: Draft, node: Node, result: Value, name: str | None, title: str) -> Value:
-    """The first input of the result's element type, a computed one rather than a weight."""
+    """Choose the first input with the output's element type, preferring a computed value to a weight."""
     inputs = [value for value in node.inputs if value and value is not result]
     if not inputs:
         raise refusal(f"{result.name} is in use, and {title} has no input to take its place.")
@@ -74,7 +74,7 @@ def _choose(draft: Draft, node: Node, result: Value, name: str | None, title: st
 
     def unfitness(value: Value) -> tuple[bool, bool]:
         is_other = bool(wanted) and dtype(value) not in (wanted, None)
-        is_weight = constant_tensor(value) is not None
+        is_weight = constant_tensor(value, defaults="fixed_shape") is not None
         # The first operand is the data even where the type changes, as in DequantizeLinear.
         is_parameter = is_weight and value is not inputs[0]
         return is_parameter, is_other or is_weight
@@ -83,7 +83,7 @@ def _choose(draft: Draft, node: Node, result: Value, name: str | None, title: st
 
 
 def _pass_through(draft: Draft, node: Node, given: Value, before: Before) -> Node:
-    """Turns the node into an Identity, whose result marks off the stored types that may now be stale."""
+    """Turn the node into an Identity, and update the stored types downstream of it."""
     result, shapes = node.outputs[0], draft.shapes()
     assert result is not None
     check_writable(draft, given)
@@ -98,14 +98,14 @@ def _pass_through(draft: Draft, node: Node, given: Value, before: Before) -> Nod
     proto.input.append(given.name)
     proto.output.append(result.name)
     if len(draft.source.model.values) != len(draft.refresh().model.values):
-        before.types.clear()  # Indexes have moved.
+        before.types.clear()  # Value indexes have changed.
     if not is_same or len(draft.shapes().conflicts) > conflicts:
-        restate(draft, filter(None, draft.source.model.nodes[node.index].outputs), before)
+        update_types(draft, filter(None, draft.source.model.nodes[node.index].outputs), before)
     return draft.source.model.nodes[node.index]
 
 
 def _bridge(draft: Draft, identity: Node) -> str | None:
-    """Removes it and says how. None if it must stay."""
+    """Remove the Identity and return a sentence that says how, or return None if it must stay."""
     model, (given,), (result,) = draft.source.model, identity.inputs, identity.outputs
     assert given is not None and result is not None
     if not _is_output(model, result):
@@ -128,7 +128,7 @@ def _bridge(draft: Draft, identity: Node) -> str | None:
 
 def _may_take_name(model: Model, given: Value, result: Value) -> bool:
     is_inner = given.producer is not None and given.graph is result.graph and not _is_output(model, given)
-    return is_inner and rivals(model, given.graph, result.name) == [result]
+    return is_inner and name_conflicts(model, given.graph, result.name) == [result]
 
 
 def _delete(draft: Draft, node: Node, keep: Value | None = None) -> None:

@@ -1,12 +1,11 @@
-"""A new name for a node, a value or a symbol."""
+"""Rename a node, a value or a symbol."""
 
 from __future__ import annotations
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.scopes import forget_name, rename_value, rivals
-from viewer.edit.changes.stored_types import named_dims
-from viewer.edit.changes.symbols import symbols_in, with_symbol_renamed
+from viewer.edit.changes.scopes import forget_name, name_conflicts, rename_value
+from viewer.edit.changes.stored_types import named_dims, symbols_in, with_symbol_renamed
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.fields import text
 from viewer.ir import Node, Value
@@ -54,9 +53,9 @@ def _find(draft: Draft, name: str) -> Node | Value | str:
 
 
 def _rename_value(draft: Draft, value: Value, name: str) -> str:
-    for rival in rivals(draft.source.model, value.graph, name):
+    for rival in name_conflicts(draft.source.model, value.graph, name):
         raise _clash(value.name, name, f"the {naming.role(rival)} {name}{naming.where(rival.graph)}")
-    forget_name(draft, value.graph, name, None)  # A leftover entry must not come to describe this value.
+    forget_name(draft, value.graph, name, None)  # A stale entry must not apply to this value.
     rename_value(draft, value, name)
     return f"Renamed the {naming.role(value)} {value.name}{naming.where(value.graph)} to {name}."
 

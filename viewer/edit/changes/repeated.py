@@ -1,11 +1,10 @@
-"""Whether a value is the same at every index of an axis, so that any number of copies will do."""
+"""Checks whether a value is the same at every index of an axis, so that the axis can have any length."""
 
 from __future__ import annotations
 
 from typing import cast
 
-from viewer.edit.changes.constants import stored_proto
-from viewer.edit.changes.downstream import behind
+from viewer.edit.changes.downstream import downstream_values
 from viewer.edit.changes.reshapes import Dims
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
@@ -25,13 +24,18 @@ class Repeated:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._facts = draft, dict[Value, Fact]()
         model = draft.source.model
-        self._fed = behind(model, [value for value in model.main.inputs if value.initializer is None])
+        self._fed = downstream_values(
+            model, [value for value in model.main.inputs if value.initializer is None]
+        )
 
     def see(self, node: Node, inputs: tuple[Fact | None, ...]) -> None:
         self._facts.update((v, fact) for v, fact in zip(node.inputs, inputs, strict=False) if v and fact)
 
     def along(self, value: Value | None, axis: int) -> bool:
-        """`axis` counts from the end. A value that comes from an input is its caller's to size."""
+        """Tell whether a value repeats along `axis` (negative).
+
+        The user sizes values that come from inputs.
+        """
         pending, seen = [(value, axis, False)], set()
         for each, at, is_broadcast in pending:
             if each is None or (shape := self._shape(each)) is None:
@@ -52,7 +56,9 @@ class Repeated:
         return None if shape is None or None in shape else cast("Dims", shape)
 
     def _sources(self, node: Node, shape: Dims, axis: int) -> list[tuple[Value | None, int]] | None:
-        """The operands and axes that must be repeated for the result to be. None if that would not do."""
+        """List the operands and axes that must repeat for the output to repeat, or None if that is not
+        enough.
+        """
         op_type = "" if node.domain or node.function else node.op_type
         if op_type == "ConstantOfShape":
             return []
@@ -70,7 +76,7 @@ class Repeated:
         return [(node.inputs[1], axis + len(data) - 1)] if is_lookup and axis + len(data) <= 0 else None
 
     def _is_stored_so(self, value: Value, shape: Dims, axis: int) -> bool:
-        tensor = value.initializer or stored_proto(self._draft, value)
+        tensor = value.initializer or self._draft.constant_proto(value)
         if tensor is None or highest(product(shape)) > _MOST_READ:
             return False
         try:

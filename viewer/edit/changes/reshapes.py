@@ -1,6 +1,6 @@
-"""Which entry of a Reshape's target stands for a dim that varies.
+"""Finds the entry of a Reshape's target shape that corresponds to a changing dim.
 
-A Reshape keeps the order of the elements. So a dim belongs to the entry that spans the same strides.
+A Reshape keeps the order of the elements, so a dim belongs to the entry that spans the same strides.
 """
 
 from __future__ import annotations
@@ -20,12 +20,15 @@ class Reshapes:
     def __init__(self, varying: Varying) -> None:
         self._varying = varying
         self._factors: dict[Size, Dims | None] = {}
-        """What a merged dim such as `12 * N` consists of, outermost first. None if that is not known."""
+        """The factors of each merged dim such as `12 * N`, outermost first, or None if they are not known."""
         self.joined: set[Size] = set()
-        """The dims into which one that was 1 is merged. The model may just have dropped that 1."""
+        """The dims that absorb a dim of old size 1. The model may instead have dropped that dim."""
 
     def wanted(self, data: Dims, target: Dims) -> Dims | None:
-        """The result's dims at any size, or None if they cannot be proved. `target` has no 0 that copies."""
+        """Return the output dims for any size, or None if unproved.
+
+        Zeros in `target` are already resolved.
+        """
         former, varies = self._varying.former, self._varying.varies
         current = resolved(data, target)
         if product(current) == product(data) and not (-1 in target and varies(current[target.index(-1)])):
@@ -52,7 +55,7 @@ class Reshapes:
         return tuple(wanted)
 
     def note(self, data: Dims, result: Dims) -> None:
-        """Remembers how the result's dims are merged, for the Reshape that splits them again."""
+        """Record the factors of the output's merged dims, for a later Reshape that splits them again."""
         pending = list(self._merged(data))[::-1]
         for dim in result:
             taken, left = [], dim
@@ -81,14 +84,18 @@ class Reshapes:
     def _entry(
         self, factor: Size, start: Size, axis_span: Dims, axis: int, data: Dims, target: Dims, old: Dims
     ) -> int | None:
-        """`start` is the former product of all that lies before the factor, and `old` the former result."""
+        """Find a factor's target entry.
+
+        `start` is the old product of the dims before it; `old` is the old output.
+        """
         end = start * self._varying.former(factor)
         spans = _spans(old)
         exact = [at for at, span in enumerate(spans) if span == (start, end)]
         if _is_multiple(factor) and {(start, start), (end, end)}.intersection(spans):
             return None  # The 1 beside it may be the symbol, as when [2 * N] becomes [2, N].
         if len(exact) > 1:
-            # Among dims of size 1, the first axis stays the first. Any other needs as many of them as before.
+            # Among dims of size 1, the first axis stays first. Other axes match only if the number of 1s is
+            # unchanged.
             formers = _spans(tuple(map(self._varying.former, data)))
             ones = [at for at, span in enumerate(formers) if span == (start, end)]
             if axis == 0:
@@ -108,13 +115,16 @@ class Reshapes:
 
 
 def resolved(data: Dims, target: Dims) -> Dims:
-    """The target with its -1 worked out."""
+    """Return the target shape with its -1 replaced by the size that it stands for."""
     rest = product(size for size in target if size != -1)
     return tuple(product(data) // rest if size == -1 else size for size in target)
 
 
 def target_entries(data: Dims, given: Dims, target: Dims, wanted: Dims, *, copies: bool) -> tuple[Entry, ...]:
-    """Constants where they will do: 0 copies a dim, and one -1 takes the rest. Empty if nothing will."""
+    """Build the new target, preferring constants (0 copies a dim, -1 takes the rest).
+
+    Return () on failure.
+    """
     entries: dict[int, Entry] = {}
     for at, size in enumerate(wanted):
         if isinstance(size, int) and given[at] != -1:
@@ -143,7 +153,7 @@ def target_entries(data: Dims, given: Dims, target: Dims, wanted: Dims, *, copie
 
 
 def is_absorbed(varying: Varying, data: Dims, target: Dims) -> bool:
-    """Whether a leading -1 takes a leading dim, the only one that varies, as in [N, 3] to [-1, 2]."""
+    """Tell whether a leading -1 absorbs the first dim and no other dim varies, as in [N, 3] to [-1, 2]."""
     return target[0] == -1 and not any(map(varying.varies, data[1:]))
 
 

@@ -1,4 +1,4 @@
-"""Every place that names a value, and which names are free for it."""
+"""Finds every field that names a value, and the names that would conflict with a new name."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from viewer.ir import Graph, Model, Value
 
 
 def inside(model: Model, graph: Graph) -> list[Graph]:
-    """The graphs that may read this one's values, itself first. Training continues the main graph."""
+    """List a graph and the graphs that can use its values. Training graphs can use the main graph's."""
     training = [each for each in model.graphs if each.top.kind == "training"] if graph is model.main else []
     return graph.with_nested() + training
 
 
 def around(model: Model, graph: Graph) -> Iterator[Graph]:
-    """The graphs whose values this one may read, itself first."""
+    """Yield a graph and then the outer graphs whose values it can use."""
     yield graph
     while graph.parent is not None:
         yield (graph := graph.parent.graph)
@@ -28,14 +28,14 @@ def around(model: Model, graph: Graph) -> Iterator[Graph]:
         yield model.main
 
 
-def rivals(model: Model, graph: Graph, name: str) -> list[Value]:
-    """The values that forbid this name in this graph. A sibling branch's do not."""
+def name_conflicts(model: Model, graph: Graph, name: str) -> list[Value]:
+    """List the values that conflict with this name in this graph. Values in sibling branches do not."""
     graphs = dict.fromkeys((*around(model, graph), *inside(model, graph)))
     return [value for each in graphs for value in each.values if value.name == name]
 
 
 def meaning(model: Model, graph: Graph, name: str) -> Value | None:
-    """What the name means in the graph's annotations: its last definition in the nearest graph."""
+    """Resolve a name in a graph's annotations to its last definition in the nearest graph."""
     found = (value for each in around(model, graph) for value in reversed(each.values) if value.name == name)
     return next(found, None)
 
@@ -46,7 +46,7 @@ def remove_where(messages: Any, is_unwanted: Callable[[Any], bool]) -> None:
 
 
 def forget_name(draft: Draft, graph: Graph, name: str, owner: Value | None) -> None:
-    """Drops the stored types and annotations under a name, where it means `owner`."""
+    """Delete the stored types and annotations of a name, wherever the name refers to `owner`."""
     model = draft.source.model
     for each in inside(model, graph):
         if meaning(model, each, name) is owner:
@@ -57,13 +57,13 @@ def forget_name(draft: Draft, graph: Graph, name: str, owner: Value | None) -> N
 
 
 def check_writable(draft: Draft, value: Value) -> None:
-    """Protobuf reads a name that is not UTF-8, but will not write one in a new place."""
+    """Raise an error if a value's name is not UTF-8. Protobuf reads such names but cannot assign them."""
     if any(isinstance(_get(*place), bytes) for place in _places(draft, value)):
         raise refusal(f"The name {value.name} is not valid UTF-8. Rename it first.")
 
 
 def rename_value(draft: Draft, value: Value, name: str) -> None:
-    """The caller has seen that the name is free."""
+    """Rename a value everywhere. The caller must have checked that the name is free."""
     for holder, field in list(_places(draft, value)):
         if isinstance(field, int):
             holder[field] = name
@@ -112,13 +112,13 @@ def _places(draft: Draft, value: Value) -> Iterator[Place]:
 
 
 def _bindings(draft: Draft, value: Value) -> Iterator[Place]:
-    """A binding's key is a weight of the algorithm or the main graph, and its value is an output."""
+    """Yield the training bindings that name a value. A binding maps a weight (key) to an output (value)."""
     model = draft.source.model
     graphs = (graph for graph in model.graphs if graph.kind == "training")
     for training in draft.proto.training_info:
         start = next(graphs) if training.HasField("initialization") else None
         step = next(graphs) if training.HasField("algorithm") else model.main
-        for entries, maker in ((training.initialization_binding, start), (training.update_binding, step)):
-            for field, graph in (("key", step), ("value", maker)):
+        for entries, producer in ((training.initialization_binding, start), (training.update_binding, step)):
+            for field, graph in (("key", step), ("value", producer)):
                 if graph is not None and meaning(model, graph, value.name) is value:
                     yield from ((e, field) for e in entries if text(getattr(e, field)) == value.name)

@@ -1,4 +1,4 @@
-"""Store the inferred types in the file, for tools that cannot work them out."""
+"""Store the inferred types in the file, for tools that cannot infer them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from viewer.shapes.merge import contradicts, refine
 
 
 class StoreShapes(Edit, tag="store_shapes"):
-    """A function's body is left alone: its shapes differ from call to call."""
+    """Stores inferred types, except in function bodies, whose shapes differ from call to call."""
 
     def apply(self, draft: Draft, report: EditReport) -> None:
         model, shapes, stored = draft.source.model, draft.shapes(), stored_types(draft)
@@ -41,7 +41,7 @@ class StoreShapes(Edit, tag="store_shapes"):
 
 
 def best_type(stored: ValueType | None, inferred: ValueType) -> ValueType:
-    """The file's names for dims stay. Its numbers do not, where the size varies."""
+    """Merge two types. Keep the stored dim names, but replace stored numbers by the inferred dims."""
     if stored is None or contradicts(stored, inferred):
         return inferred
     if stored.shape and inferred.shape:

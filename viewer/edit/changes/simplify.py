@@ -1,4 +1,4 @@
-"""Simplification by onnxslim, which is an extra."""
+"""Simplify a model with onnxslim, which is an optional dependency."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.checked_shapes import open_disputed_sizes
-from viewer.edit.changes.pruning import require_plain_wiring
+from viewer.edit.changes.pruning import require_unique_names
 from viewer.edit.changes.slimming.adopt import Adoption
 from viewer.edit.changes.slimming.guards import Guards
 from viewer.edit.changes.waste import RemoveWaste
@@ -31,9 +31,9 @@ from viewer.shapes.inputs import is_symbol
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""
 _MOST_LOADED = 1 << 30
-"""onnxslim makes several copies of what it is given, and cannot pass on 2 GB."""
-_MOST_TURNS = 1_000_000
-_MADE_UP = "unnamed_size_"
+"""onnxslim makes several copies of the model, and cannot handle 2 GB."""
+_MOST_ITERATIONS = 1_000_000
+_GENERATED_PREFIX = "unnamed_size_"
 
 
 class Simplify(Edit, tag="simplify"):
@@ -43,8 +43,9 @@ class Simplify(Edit, tag="simplify"):
             if tensor.dtype:
                 require_dtype(tensor.dtype)
         remove_superseded(draft, ("dead-node", "unused-initializer"))
-        require_plain_wiring(draft)
-        RemoveWaste(["foldable-constant"]).apply(draft, EditReport())  # The guards would keep some of these.
+        require_unique_names(draft)
+        # The guards would keep some of these nodes.
+        RemoveWaste(["foldable-constant"]).apply(draft, EditReport())
         model = draft.source.model
         refuse_excess(model, draft.shapes())
         _refuse_long_loops(draft)
@@ -52,7 +53,7 @@ class Simplify(Edit, tag="simplify"):
             getattr(g, "sparse_initializer", ()) for g in draft.source.protos.graphs
         ):
             raise refusal("onnxslim loses sparse initializers and training graphs. Remove the waste instead.")
-        # onnxslim would take an input's default for a constant.
+        # onnxslim would treat an input's default as a constant.
         hidden = {value.name for value in model.main.inputs if value.initializer}
         hidden.update(each.name for each in annotated(model) if each.initializer and each.graph is model.main)
         weights = {v.name: v.initializer.nbytes or 0 for v in model.main.values if v.initializer}
@@ -69,10 +70,11 @@ class Simplify(Edit, tag="simplify"):
         _name_unknown_dims(whole)
         simple = _slimmed(slim, whole, opset=model.opsets.get("", 0))
         for dim in _dims(simple):
-            if _MADE_UP in text(dim.dim_param):
+            if _GENERATED_PREFIX in text(dim.dim_param):
                 dim.ClearField("dim_param")
         draft.proto.graph.CopyFrom(Adoption(draft, guards, hidden, stale).graph(model.main, simple.graph))
-        draft.proto.ir_version = max(draft.proto.ir_version, 4)  # Before, every weight had to be an input.
+        # Before IR 4, every weight had to be an input.
+        draft.proto.ir_version = max(draft.proto.ir_version, 4)
         draft.refresh()
         RemoveWaste(["no-op", "duplicate-initializer"]).apply(draft, EditReport())
         open_disputed_sizes(draft)
@@ -83,17 +85,17 @@ class Simplify(Edit, tag="simplify"):
 def _slimmed(slim: Any, model: ModelProto, opset: int) -> ModelProto:
     options = {
         "size_threshold": _LARGEST_FOLDED,
-        "no_shape_infer": opset < 7,  # Its inference gives nothing back for these.
-        "skip_optimizations": ["weight_tying"],  # It mixes up weights of one name in two subgraphs.
+        "no_shape_infer": opset < 7,  # Its inference returns nothing for these opsets.
+        "skip_optimizations": ["weight_tying"],  # It confuses same-named weights in two subgraphs.
     }
-    # By default it takes two sizes that broadcast to be equal, though one may be 1.
+    # By default onnxslim assumes that two sizes that broadcast are equal, though one may be 1.
     exact_sizes = patch("onnxslim.core.AUTO_MERGE", False)
     try:
         with contextlib.redirect_stdout(io.StringIO()), exact_sizes:
             simple: ModelProto = slim(model, **options)
     except MemoryError:
         raise
-    except Exception as error:  # It has no class of its own.
+    except Exception as error:  # onnxslim has no exception class of its own.
         reason = " ".join(str(error).split())[:300] or type(error).__name__
         raise refusal(
             f"onnxslim could not simplify this model: {reason}. Remove the waste instead."
@@ -104,10 +106,10 @@ def _slimmed(slim: Any, model: ModelProto, opset: int) -> ModelProto:
 def _refuse_long_loops(draft: Draft) -> None:
     for node in constant_nodes(draft.source.model):
         trips = node.inputs[0] if node.op_type == "Loop" else None
-        for turns in (trips and draft.shapes().contents(trips)) or ():
-            if isinstance(turns, int) and turns > _MOST_TURNS:
+        for count in (trips and draft.shapes().contents(trips)) or ():
+            if isinstance(count, int) and count > _MOST_ITERATIONS:
                 raise refusal(
-                    f"onnxslim would run up to {turns:,} turns of a constant Loop. Remove the waste instead."
+                    f"onnxslim would run a constant Loop up to {count:,} times. Remove the waste instead."
                 )
 
 
@@ -133,7 +135,7 @@ def _load_weights(draft: Draft, whole: ModelProto) -> None:
 
 
 def _stale(draft: Draft) -> set[str]:
-    """onnxslim believes a stored shape, and would build in a size from before an input became dynamic."""
+    """Name the values whose stored shapes are stale. onnxslim trusts them, and would hard-code old sizes."""
     return {
         value.name
         for value in draft.source.model.values
@@ -149,10 +151,10 @@ def _forget_shapes(whole: ModelProto, stale: set[str]) -> None:
 
 
 def _name_unknown_dims(whole: ModelProto) -> None:
-    """onnxslim takes all dims called "?" to be equal, and -1 for a size."""
+    """Name each unknown dim, because onnxslim assumes that all dims "?" are equal and that -1 is a size."""
     for number, dim in enumerate(_dims(whole)):
         if dim.dim_value < 0 or (not dim.HasField("dim_value") and not is_symbol(text(dim.dim_param))):
-            dim.dim_param = f"{_MADE_UP}{number}"
+            dim.dim_param = f"{_GENERATED_PREFIX}{number}"
 
 
 def _dims(model: ModelProto) -> list[TensorShapeProto.Dimension]:

@@ -1,4 +1,4 @@
-"""Give a node an operand that follows the size of its other operands."""
+"""Rewrites a node's operands so that they follow the sizes of its other operands."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from onnx import NodeProto, helper
 
-from viewer.edit.changes.pruning import Pruning, rename_sharded, require_plain_wiring
+from viewer.edit.changes.pruning import Pruning, rename_sharded, require_unique_names
 from viewer.edit.draft import Draft
 from viewer.ir import Node
 
@@ -22,7 +22,7 @@ class DimOf(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """An entry of the shape that the node computed before."""
+    """An entry that is kept from the node's old shape operand."""
 
     at: int
 
@@ -36,28 +36,28 @@ class NewShape(NamedTuple):
 
 
 class Repeat(NamedTuple):
-    """An operand that is the same all along an axis gets another length there."""
+    """Changes the length of an axis along which an operand repeats."""
 
     slot: int
     axis: int
     rank: int
     is_narrowed: bool
-    """Whether it must first be cut to length 1."""
+    """Whether the axis must first be reduced to length 1."""
     length: DimOf | None
-    """None if the node broadcasts it."""
+    """The new length, or None if the node broadcasts the operand."""
 
 
 Rewrite = NewShape | Repeat
 
 
 def rewrite_operands(draft: Draft, rewrites: Mapping[Node, list[Rewrite]]) -> None:
-    """The model gives the same results as before. What only made the old operands is removed."""
+    """Apply the rewrites, and remove what only produced the old operands. The results stay the same."""
     import numpy as np
 
-    require_plain_wiring(draft)
+    require_unique_names(draft)
     pruning = Pruning(draft)
     writers = [_Writer(draft, pruning, node, changes) for node, changes in rewrites.items()]
-    if draft.proto.ir_version < 4:  # Its constants are listed as inputs, which pruning leaves alone.
+    if draft.proto.ir_version < 4:  # IR 3 lists constants as inputs, which pruning does not remove.
         for value in {value for node in rewrites for value in node.inputs if value and value.initializer}:
             if not pruning.is_read(value):
                 pruning.remove_initializer(value)
@@ -69,7 +69,7 @@ def rewrite_operands(draft: Draft, rewrites: Mapping[Node, list[Rewrite]]) -> No
 
 
 class _Writer:
-    """Replaces one node by itself with new operands, and the nodes that make those."""
+    """Replaces one node by a copy with new operands, and by the nodes that produce those operands."""
 
     def __init__(self, draft: Draft, pruning: Pruning, node: Node, changes: list[Rewrite]) -> None:
         self.node, self._pruning, self._proto = node, pruning, NodeProto()

@@ -1,8 +1,11 @@
-"""The types that a file stores for its values: finding them, and changing no more than differs."""
+"""Finds and updates the types that a file stores for its values, and the symbols in their dims."""
 
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from onnx import FunctionProto, TypeProto, ValueInfoProto
@@ -15,9 +18,12 @@ from viewer.ir import Dim, Value, ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS
 from viewer.shapes.present import write_type
 
+_LONGEST_FORMULA = 1000
+_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*(?![\w.(])")
+
 
 def stored_types(draft: Draft) -> dict[Value, list[ValueInfoProto]]:
-    """The inputs, outputs and value_info entries that describe each value, in whatever graph."""
+    """Map each value to the input, output and value_info entries that describe it, in any graph."""
     model, found = draft.source.model, dict[Value, list[ValueInfoProto]]()
     names = {graph: {value.name: value for value in graph.values} for graph in model.graphs}
     for graph in model.graphs:
@@ -49,7 +55,7 @@ def named_dims(draft: Draft) -> Iterator[Any]:
 
 
 def tensor_part(proto: TypeProto) -> Any:
-    """The message with the dims, inside any sequences, maps and optionals. None if there is none."""
+    """Return the tensor type inside any sequences, maps and optionals, or None if there is none."""
     while field := proto.WhichOneof("value"):
         inner = getattr(proto, field)
         if field.endswith("tensor_type"):
@@ -67,7 +73,7 @@ def innermost(known: ValueType) -> ValueType:
 
 
 def is_storable(known: ValueType | None) -> bool:
-    """A tensor type without an element type is invalid."""
+    """Tell whether a type can be stored. A tensor type without an element type is invalid."""
     return known is not None and innermost(known).kind.endswith("tensor") and bool(innermost(known).dtype)
 
 
@@ -81,7 +87,7 @@ def put_dim(proto: Any, dim: Dim) -> None:
 
 
 def put_type(proto: TypeProto, known: ValueType) -> None:
-    """Denotations, unknown fields and the file's own spelling of an unknown dim stay."""
+    """Update a stored type. Keep denotations, unknown fields and the file's way of writing unknown dims."""
     stored = value_type(proto)
     if stored is None or _kinds(stored) != _kinds(known):
         if field := proto.WhichOneof("value"):
@@ -114,3 +120,20 @@ def _kinds(known: ValueType | None) -> list[str]:
         kinds.append(known.kind)
         known = known.element
     return kinds
+
+
+@lru_cache(maxsize=4096)
+def symbols_in(name: str) -> tuple[str, ...]:
+    """Return the whole name and then, for a formula such as `past + 1`, its symbols."""
+    try:
+        tree = ast.parse(name.strip(), mode="eval").body if len(name) <= _LONGEST_FORMULA else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = None
+    return (name, *_WORD.findall(name)) if isinstance(tree, ast.BinOp | ast.Call) else (name,)
+
+
+def with_symbol_renamed(name: str, old: str, new: str) -> str:
+    if name == old:
+        return new
+    operand = new if new.isidentifier() else f"({new})"
+    return _WORD.sub(lambda word: operand if word[0] == old else word[0], name)

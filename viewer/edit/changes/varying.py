@@ -1,4 +1,4 @@
-"""The input dims that an edit changes, as symbols whose former sizes are known."""
+"""Represents the input dims that an edit changes as symbols whose old sizes are known."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Varying:
         return set(self._former.values())
 
     def add(self, old: int, new: Dim) -> Formula:
-        """Dims that go from one size to one name, or to one other size, are the same symbol."""
+        """Return the symbol for a changed dim. Dims with the same old size and the same new dim share one."""
         name = (
             new if isinstance(new, str) else f"{old} to {len(self._former) if new is None else f'size {new}'}"
         )
@@ -30,7 +30,7 @@ class Varying:
         return symbol(name)
 
     def former(self, size: Size) -> Size:
-        """What it was before the edit. Other symbols stay."""
+        """Return a size as it was before the edit. Symbols that the edit does not change stay."""
         if isinstance(size, int):
             return size
         return sum(factor * product(map(self._former_atom, atoms)) for atoms, factor in size.terms.items())
@@ -54,5 +54,5 @@ class Varying:
 
 
 def divides(part: Size, whole: Size) -> bool:
-    """Whether it does so at all sizes."""
+    """Tell whether `part` divides `whole` for all values of their symbols."""
     return part != 0 and whole // part * part == whole

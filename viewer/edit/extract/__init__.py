@@ -1,1 +1,1 @@
-"""The steps of a cut: selection, region, ports, assemble, tidy. `changes/extract.py` takes them in turn."""
+"""The steps of an extraction: selection, region, ports, assemble, tidy. `changes/extract.py` runs them."""

@@ -1,4 +1,4 @@
-"""Makes a region the draft's main graph."""
+"""Replaces the draft's main graph with the extracted region."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def assemble(draft: Draft, region: Region, ports: Ports) -> None:
     cut.output.extend(ports.describe(value, names[value]) for value in region.outputs)
     ends = {*region.inputs, *region.outputs}
     if not ports.is_reshaped:
-        # Nothing else tells what an operator of unknown definition makes.
+        # Stored types are the only source for the outputs of unknown operators.
         inner = (value for node in nodes for value in node.outputs if value and value not in ends)
         cut.value_info.extend(ports.describe(value, names[value]) for value in inner if value.declared)
     for value in region.weights:
@@ -41,7 +41,7 @@ def assemble(draft: Draft, region: Region, ports: Ports) -> None:
         proto = cut.node.add()
         proto.CopyFrom(draft.node_proto(node))
         for slot, made in enumerate(node.outputs):
-            # A node may be needed for one result while another is fed from outside.
+            # A node may be needed for one output while another of its outputs is an input of the cut.
             if made in ends and made in region.inputs:
                 proto.output[slot] = free_name(names[made], taken)
                 taken.add(proto.output[slot])
@@ -61,7 +61,7 @@ def _replace_graph(draft: Draft, home: Graph, cut: GraphProto) -> None:
 
 
 def _arguments(draft: Draft, region: Region) -> dict[Graph, Mapping[str, AttributeProto]]:
-    """The attributes that each function on the way to the cut is called with."""
+    """Return the attributes that are passed to each function in the region's call stack."""
     found: dict[Graph, Mapping[str, AttributeProto]] = {}
     defaults = getattr(draft.graph_proto(region.graph.top), "attribute_proto", ())
     found[region.graph.top] = {default.name: default for default in defaults}

@@ -1,4 +1,4 @@
-"""Gives each value of a cut a name of its own, since the original may use one twice or shadow it."""
+"""Gives each extracted value a unique name, because the original may repeat or shadow names."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def name_values(region: Region, nodes: list[Node]) -> dict[Value, str]:
-    """Inputs and outputs are the first to keep theirs. Sibling graphs may share names."""
+    """Name all values. Inputs and outputs have priority, and sibling subgraphs may share names."""
     names: dict[Value, str] = {}
 
     def add(values: Iterable[Value | None], scope: ChainMap[str, None]) -> ChainMap[str, None]:
@@ -48,7 +48,7 @@ def name_values(region: Region, nodes: list[Node]) -> dict[Value, str]:
 
 
 def _fixed_ports(graph: Graph) -> list[Value]:
-    """An operator that is not standard, such as BeamSearch, may go by the names of its subgraph's ports."""
+    """List the subgraph ports that keep their names, since operators such as BeamSearch need them."""
     if graph.parent is None or not graph.parent.domain:
         return []
     return [value for value in (*graph.inputs, *graph.outputs) if value.graph is graph]

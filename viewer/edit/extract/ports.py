@@ -6,19 +6,19 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
-from onnx import ValueInfoProto
+from onnx import TensorProto, ValueInfoProto, defs
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
-from viewer.edit.extract.operand_types import demanded_dtype
 from viewer.edit.extract.region import Region
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
-from viewer.ir import Graph, Value, ValueType
-from viewer.ir.dtypes import DTYPE_NUMBERS
+from viewer.ir import Calls, Graph, Value, ValueType
+from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
 from viewer.shapes import Shapes
 from viewer.shapes.present import write_type
 
+_SPELLED = {f"tensor({name.lower()})": DTYPES.get(number) for name, number in TensorProto.DataType.items()}
 _LARGEST = 2**63 - 1
 
 
@@ -35,7 +35,7 @@ class Ports:
         self._stated_shapes, self._stated_types = stated_shapes, stated_types
         self._declarations: dict[Graph, dict[str, ValueInfoProto]] = {}
         _check(region, stated_shapes, stated_types)
-        # A shape stated for an input overrules what followed from the old one.
+        # A shape that the user gives for an input invalidates the shapes inferred from the old one.
         self.is_reshaped = any(value.name in stated_shapes for value in region.inputs)
         self._inputs = set(region.inputs)
         for value in region.inputs:
@@ -49,7 +49,7 @@ class Ports:
                 )
 
     def describe(self, value: Value, name: str) -> ValueInfoProto:
-        """What the file says of a value, with the type as we know it."""
+        """Return the value's stored value_info, with its type replaced by the inferred type."""
         info, known = ValueInfoProto(), self._type(value)
         if declared := self.declaration(value):
             info.CopyFrom(declared)
@@ -69,7 +69,10 @@ class Ports:
         return self._declarations[value.graph].get(value.name)
 
     def complete(self, draft: Draft) -> list[str]:
-        """Infers, on the finished cut, the outputs that were not known. Returns a warning for each gap."""
+        """Infer the unknown output types of the finished cut.
+
+        Return a warning for each that stays unknown.
+        """
         cut, warnings = draft.source.model.main, []
         inferred = None if all(_is_whole(value.declared) for value in cut.outputs) else draft.shapes()
         for value, info in zip(cut.outputs, draft.proto.graph.output, strict=True):
@@ -91,7 +94,7 @@ class Ports:
         if not _has_element_type(known) and (dtype := demanded_dtype(value, self._shapes, self._calls)):
             known = replace(known or ValueType("tensor"), dtype=dtype)
         if known and known.shape is None and value in value.graph.top.outputs and value.declared:
-            # The model's word on the rank of its own output is all there is. Its sizes may be stale.
+            # The declared output is the only source of the rank. Its sizes may be stale.
             rank = value.declared.shape if value.graph.kind == "main" else None
             known = replace(known, shape=None if rank is None else (None,) * len(rank))
         if known and self.is_reshaped and value not in self._inputs:
@@ -125,3 +128,24 @@ def _check(region: Region, shapes: Mapping[str, tuple[int, ...]], types: Mapping
     for dtype in types.values():
         if dtype not in DTYPE_NUMBERS:
             raise refusal(f"{dtype!r} is not an element type. Choose from {', '.join(DTYPE_NUMBERS)}.")
+
+
+def demanded_dtype(value: Value, shapes: Shapes, calls: Calls) -> str | None:
+    """Return the only type that a consumer accepts, or the known type of an operand that must match."""
+    for node, slot in value.uses:
+        try:
+            schema = defs.get_schema(node.op_type, node.graph.opsets.get(node.domain, 0), node.domain)
+        except (defs.SchemaError, TypeError):
+            continue
+        formals = [
+            schema.inputs[min(at, len(schema.inputs) - 1)] for at in range(len(node.inputs)) if schema.inputs
+        ]
+        if not formals or not formals[slot].is_homogeneous:
+            continue
+        if len(accepted := formals[slot].types) == 1:
+            return _SPELLED.get(next(iter(accepted)))
+        for formal, other in zip(formals, node.inputs, strict=True):
+            known = other and formal.type_str == formals[slot].type_str and shapes.of(other, calls)
+            if known and known.kind == "tensor" and known.dtype:
+                return known.dtype
+    return None

@@ -1,4 +1,4 @@
-"""Which nodes and weights a cut holds, and which values cross its border."""
+"""Finds the nodes and weights that a cut holds, and the values that cross its boundary."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ class Region:
     outputs: list[Value] = field(default_factory=list)
     nodes: set[Node] = field(default_factory=set)
     weights: list[Value] = field(default_factory=list)
-    """An input with a default is among both."""
+    """An input with a default is in both `inputs` and `weights`."""
     given: dict[Value, Value | None] = field(default_factory=dict)
-    """For a function's input, the constant that its call passes, or None when that leaves it out."""
+    """For each function input, the constant that the call passes, or None if the call omits the input."""
 
 
 def region_of(selection: Selection) -> Region:
@@ -62,7 +62,7 @@ def _comes_along(node: Node, selection: Selection) -> bool:
 
 
 def _between(selection: Selection) -> set[Node]:
-    """What the outputs may draw on. From the graph's own inputs that is all of it."""
+    """Return the nodes that the outputs may depend on: all nodes, if the cut starts at the graph's inputs."""
     graph = selection.graph
     if selection.outputs and all(value.is_input for value in selection.inputs):
         return set(graph.nodes)
@@ -97,7 +97,7 @@ def _outputs(selection: Selection, chosen: set[Node]) -> list[Value]:
     for node in reversed(graph.sorted_nodes):
         if node in chosen:
             continue
-        # A shape that is measured for the cut's own use is read inside it.
+        # A shape computation that the cut itself uses counts as a consumer inside the cut.
         if node in selection.folded and not inside.isdisjoint(node.outputs):
             inside.update(_reads(node))
         else:

@@ -1,4 +1,4 @@
-"""From the names that a person gives, or the page's keys, to parts of one graph."""
+"""Resolves the names that a user gives, or the page's keys, to nodes and values of one graph."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from typing import NamedTuple, TypeVar
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.node_ids import advice_for_id
+from viewer.edit.changes.naming import advice_for_id
 from viewer.grouping import Structure
 from viewer.grouping.roots import root_key
 from viewer.inspector.trace import traced_spots
 from viewer.ir import Calls, Graph, Keys, Model, Node, Value
 
 Part = TypeVar("Part", Node, Value)
-_Spot = tuple[Node, Calls]
+_Instance = tuple[Node, Calls]
 _MOST_LISTED = 6
 
 
@@ -22,13 +22,13 @@ class Selection(NamedTuple):
     graph: Graph
     calls: Calls
     nodes: set[Node]
-    """Empty for all that lies between the inputs and the outputs."""
+    """Empty means all nodes between the inputs and the outputs."""
     inputs: list[Value]
     outputs: list[Value]
     folded: set[Node]
-    """Those that make weights and shapes. They come along wherever they are needed."""
+    """The nodes that compute weights and shapes. They are included wherever they are needed."""
     is_path: bool
-    """Only its ends are outputs, and not all that is read elsewhere."""
+    """If true, only the ends of the path become outputs, and not every value that is used elsewhere."""
 
 
 class Selector:
@@ -47,21 +47,21 @@ class Selector:
     ) -> Selection:
         starts = [self._find(name, self._model.values, Value) for name in inputs]
         ends = [self._find(name, self._model.values, Value) for name in outputs]
-        spots = [self._find(name, self._model.nodes, Node) for name in nodes]
+        instances = [self._find(name, self._model.nodes, Node) for name in nodes]
         for name in groups:
-            spots += self._drawn(self._group(name))
+            instances += self._drawn(self._group(name))
         if trace:
-            spots += self._drawn(self._trace(trace))
-        if spots:
-            graph, calls, chosen = _in_one_graph(spots)
+            instances += self._drawn(self._trace(trace))
+        if instances:
+            graph, calls, chosen = _in_one_graph(instances)
         elif ends or starts:
-            value, calls = max(ends or starts, key=lambda each: len(_way(each[0].graph, each[1])))
+            value, calls = max(ends or starts, key=lambda each: len(_enclosing_nodes(each[0].graph, each[1])))
             graph, chosen = value.graph, set()
         else:
             raise refusal("Say what to cut: the values at which it starts or ends, its nodes, or a group.")
         if trace[:1] == ("up",) and not ends and (end := self._keys.find(trace[1])):
             ends = [(end.part, calls)] if isinstance(end.part, Value) and end.part.graph is graph else []
-        visible = {graph, *(node.graph for node, _ in _way(graph, ()))}
+        visible = {graph, *(node.graph for node, _ in _enclosing_nodes(graph, ()))}
         for value, _ in (*starts, *ends):
             if value.graph not in visible:
                 raise refusal(
@@ -72,7 +72,7 @@ class Selector:
         return Selection(graph, calls, chosen, first, last, self._structure.folding.hidden, bool(trace))
 
     def _find(self, name: str, parts: list[Part], kind: type[Part]) -> tuple[Part, Calls]:
-        """A name in the main graph comes first, then a key, then a name anywhere."""
+        """Find a node or value: first by name in the main graph, then by key, then by name in any graph."""
         named = [part for part in parts if part.name == name and name]
         in_main = [part for part in named if part.graph.kind == "main"]
         if not in_main and (place := self._keys.find(name)) and isinstance(place.part, kind):
@@ -83,8 +83,8 @@ class Selector:
         if matches:
             listed = ", ".join(repr(self._keys.of(part)) for part in matches[:_MOST_LISTED])
             raise refusal(f"{name!r} names {len(matches)} {noun}s. Give a key instead, such as {listed}.")
-        makers = [node for node in self._model.nodes if node.name == name and kind is Value]
-        close = [value.name for node in makers[:1] for value in node.outputs if value]
+        producers = [node for node in self._model.nodes if node.name == name and kind is Value]
+        close = [value.name for node in producers[:1] for value in node.outputs if value]
         close = close or get_close_matches(name, {part.name for part in parts})
         advice = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Search for it in the page."
         if kind is Node:
@@ -92,7 +92,7 @@ class Selector:
         raise refusal(f"The model has no {noun} {name!r}. {advice}")
 
     def _only_calls(self, graph: Graph) -> Calls:
-        """A function that is called once has that call's types and weights, without its being named."""
+        """Return the call stack of a function that is called only once, so that the user need not name it."""
         calls: Calls = ()
         while graph.top.kind == "function":
             callers = [node for node in self._model.nodes if node.function is graph.top]
@@ -101,7 +101,7 @@ class Selector:
             calls, graph = (callers[0], *calls), callers[0].graph
         return calls
 
-    def _group(self, name: str) -> list[_Spot]:
+    def _group(self, name: str) -> list[_Instance]:
         key = root_key(self._model, self._keys, self._structure, name)
         if found := self._structure.find(key):
             nodes, calls = found[0].nodes(), found[1]
@@ -113,20 +113,22 @@ class Selector:
         calls = calls or self._only_calls(nodes[0].graph)
         return [(node, calls) for node in nodes]
 
-    def _trace(self, trace: tuple[str, ...]) -> list[_Spot]:
-        spots = traced_spots(self._model, self._keys, self._structure, trace) or ()
-        if nodes := [(part, calls) for part, calls in spots if isinstance(part, Node)]:
+    def _trace(self, trace: tuple[str, ...]) -> list[_Instance]:
+        instances = traced_spots(self._model, self._keys, self._structure, trace) or ()
+        if nodes := [(part, calls) for part, calls in instances if isinstance(part, Node)]:
             return nodes
         raise refusal("The trace holds no nodes, so there is nothing to cut. Trace from another part.")
 
-    def _drawn(self, spots: list[_Spot]) -> list[_Spot]:
-        """A shape that a group works out for others is no result of it."""
-        return [spot for spot in spots if spot[0] not in self._structure.folding.hidden] or spots
+    def _drawn(self, instances: list[_Instance]) -> list[_Instance]:
+        """Drop hidden nodes, so that a shape that a group computes for others is not an output."""
+        return [
+            instance for instance in instances if instance[0] not in self._structure.folding.hidden
+        ] or instances
 
 
-def _way(graph: Graph, calls: Calls) -> list[_Spot]:
-    """The nodes that hold or call a graph, outermost first."""
-    way: list[_Spot] = []
+def _enclosing_nodes(graph: Graph, calls: Calls) -> list[_Instance]:
+    """List the nodes that contain or call a graph, outermost first."""
+    way: list[_Instance] = []
     while graph.parent or calls:
         holder, calls = (graph.parent, calls) if graph.parent else (calls[-1], calls[:-1])
         way.append((holder, calls))
@@ -134,9 +136,9 @@ def _way(graph: Graph, calls: Calls) -> list[_Spot]:
     return way[::-1]
 
 
-def _in_one_graph(spots: list[_Spot]) -> tuple[Graph, Calls, set[Node]]:
-    """The innermost graph that holds them all. A node further in brings the whole of what holds it."""
-    ways = [[*_way(node.graph, calls), (node, calls)] for node, calls in spots]
+def _in_one_graph(instances: list[_Instance]) -> tuple[Graph, Calls, set[Node]]:
+    """Find the innermost graph that holds all the nodes. A nested node selects the whole node around it."""
+    ways = [[*_enclosing_nodes(node.graph, calls), (node, calls)] for node, calls in instances]
     for level in reversed(list(zip(*ways, strict=False))):
         if len(places := {(node.graph, calls) for node, calls in level}) == 1:
             return *places.pop(), {node for node, _ in level}

@@ -18,7 +18,7 @@ from viewer.errors import ViewerError
 from viewer.export.script.code import literal
 from viewer.export.script.document import About, document
 from viewer.export.script.functions import functions
-from viewer.export.script.generator import ModelSpeller
+from viewer.export.script.generator import ModelGenerator
 from viewer.formats.onnx import Source
 from viewer.ir.collector import collector_paused
 
@@ -33,16 +33,16 @@ class Written(NamedTuple):
 
 def write_script(source: Source, path: Path, model_name: str = "") -> Written:
     _check_script(source, path)
-    speller = ModelSpeller(source.tensors, all_outside=source.tensors.own.size > LARGEST_FILE)
+    generator = ModelGenerator(source.tensors, all_outside=source.tensors.own.size > LARGEST_FILE)
     with collector_paused():
-        written = functions(speller, source.proto)
-    unread, weights = speller.tensor_calls.unread, speller.weights
+        written = functions(generator, source.proto)
+    unread, weights = generator.tensor_calls.unread, generator.weights
     about = About(
         model_name or source.path.name,
         path.name,
         "",
         weights.seal() if weights.pieces else b"",
-        speller.tensor_calls.has_external,
+        generator.tensor_calls.has_external,
         _is_deep(source.proto),
         _warnings(list(unread.values())),
     )

@@ -1,4 +1,4 @@
-"""A helper call for each kind of message, and which of the message's fields it gets right."""
+"""The type that describes an `onnx.helper` call, and which fields of a message the call sets correctly."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _DATA_TYPES = {number: f"TensorProto.{name}" for name, number in TensorProto.Dat
 class Call:
     code: Code
     sets: Collection[str]
-    """The fields that the call sets to the message's value. Any that it lacks are removed after."""
+    """The fields that the call sets. If the message lacks one of them, it is cleared after the call."""
     leaves: Collection[str] = ()
     """Fields that the call gets right whether or not the message has them."""
     amendments: dict[str, Code] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Call:
 
 
 class CodeGenerator(Protocol):
-    """What the functions that write calls may ask of the one that walks the model."""
+    """The interface that the functions for each kind of message use to generate nested code."""
 
     weights: WeightsFile
 
@@ -45,13 +45,13 @@ def data_type(number: int) -> str:
 
 
 def is_text(*values: str | bytes) -> bool:
-    """The parser gives bytes for a text field that is not UTF-8, and no helper takes those."""
+    """Tell whether all values are str. Protobuf returns bytes for invalid UTF-8, which no helper accepts."""
     return all(isinstance(value, str) for value in values)
 
 
 def optional(
-    speller: CodeGenerator, message: Any, names: Iterable[str], *, empty: bool = False
+    generator: CodeGenerator, message: Any, names: Iterable[str], *, empty: bool = False
 ) -> dict[str, Code]:
-    """Keywords for the fields that the message has. Most helpers pass over one that is `empty`."""
+    """Return keyword arguments for the message's fields. Include empty fields only if `empty` is true."""
     present = (name for name in names if getattr(message, name) or (empty and message.HasField(name)))
-    return {name: code for name in present if (code := speller.value(message, name)) is not None}
+    return {name: code for name in present if (code := generator.value(message, name)) is not None}

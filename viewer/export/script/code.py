@@ -14,7 +14,7 @@ class Bracketed:
     __slots__ = ("closing", "flat", "is_filled", "items", "opening")
 
     def __init__(self, opening: str, items: Iterable[Code], closing: str, is_filled: bool = False) -> None:
-        """A filled group has as many items on a line as fit."""
+        """If `is_filled` is true, each line holds as many items as fit."""
         self.opening, self.items, self.closing, self.is_filled = opening, list(items), closing, is_filled
         self.flat: str = opening + ", ".join(map(flat, self.items)) + closing
 
@@ -27,7 +27,7 @@ def flat(code: Code) -> str:
 
 
 def literal(value: str | bytes | int) -> str:
-    """`repr` escapes line ends and every character that cannot be seen."""
+    """Write a Python literal. `repr` escapes line breaks and every invisible character."""
     text = repr(value)
     if text.endswith("'") and '"' not in text:
         start = text.index("'")
@@ -59,7 +59,7 @@ def literals(values: Iterable[str | bytes | int]) -> Bracketed:
 
 
 def lines(code: Code, indent: str = _STEP, end: str = "", *, spread: bool = False) -> Iterator[str]:
-    """`spread` gives each item its own line, however short."""
+    """Lay out an expression as lines. If `spread` is true, each item gets its own line."""
     if isinstance(code, str) or not code.items or (not spread and _fits(indent, code.flat, end)):
         yield indent + flat(code) + end
         return

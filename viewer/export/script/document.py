@@ -1,4 +1,4 @@
-"""The script around its functions: what it says of itself, its imports, its support and its command line."""
+"""Assembles the script: its docstring, imports, generated functions, support functions and `main`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Literals for fields that hold no messages, and the encoding of those that have none."""
+"""Generates literals for scalar fields, and protobuf bytes for fields that no literal can express."""
 
 from __future__ import annotations
 
@@ -16,14 +16,17 @@ from viewer.export.script.code import Code, filled, flat, literal
 from viewer.export.script.weights import WeightsFile
 
 LONGEST_LIST = 256
-"""A longer one goes to the weights file."""
+"""A longer list goes to the weights file."""
 
 _LONGEST_BYTES = 1024
 _FLOATS = {FieldDescriptor.TYPE_FLOAT: np.float32, FieldDescriptor.TYPE_DOUBLE: np.float64}
 
 
 def plain_value(message: Any, name: str, weights: WeightsFile, *, as_text: bool) -> Code | None:
-    """None if it has to be encoded. With `as_text`, bytes are shown as text where they are that."""
+    """Return a field's literal, or None if it needs protobuf bytes.
+
+    `as_text` writes UTF-8 bytes as a string.
+    """
     field, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
     is_single = isinstance(value, str | bytes | int | float)
     if not is_single and len(value) > LONGEST_LIST and field.type != field.TYPE_STRING:
@@ -32,7 +35,7 @@ def plain_value(message: Any, name: str, weights: WeightsFile, *, as_text: bool)
     if field.type in _FLOATS:
         if has_odd_nan(message, name):
             return None
-        words = numbers.spell(np.array(values, _FLOATS[field.type]))
+        words = numbers.to_literals(np.array(values, _FLOATS[field.type]))
     elif field.type == field.TYPE_STRING and not is_text(*values):
         return None
     elif field.type == field.TYPE_BYTES:
@@ -52,7 +55,7 @@ def class_name(descriptor: Any) -> str:
 
 
 def has_odd_nan(message: Any, name: str) -> bool:
-    """Reading a field can change a NaN's bits, so it is the encodings that are compared."""
+    """Detect a NaN with a sign or payload. Reading a field can change its bits, so encodings are compared."""
     value = getattr(message, name)
     values = [value] if isinstance(value, float) else value[:]
     if not any(map(math.isnan, values)):
@@ -63,7 +66,7 @@ def has_odd_nan(message: Any, name: str) -> bool:
 
 
 def only(message: Any, names: Collection[str], *, unknown: bool = False) -> bytes:
-    """The encoding of these fields, and with `unknown`, of those that this release of onnx does not know."""
+    """Serialise only the named fields and, if `unknown` is true, the fields that onnx does not know."""
     if not names and not (unknown and UnknownFieldSet(message)):
         return b""
     part = type(message)()

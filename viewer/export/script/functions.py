@@ -1,4 +1,4 @@
-"""The script's own functions: one for the model, and one for each graph and function in it."""
+"""Generates one Python function for the model, and one for each of its graphs and functions."""
 
 from __future__ import annotations
 
@@ -8,42 +8,42 @@ from onnx import FunctionProto, GraphProto, ModelProto
 
 from viewer.export.script.calls import Call, optional
 from viewer.export.script.code import Bracketed, Code, call, lines, listed, prefixed
-from viewer.export.script.generator import ModelSpeller
+from viewer.export.script.generator import ModelGenerator
 
 _ABOUT_MODEL = ("ir_version", "producer_name", "producer_version", "domain", "model_version", "doc_string")
 _WHEN_EMPTY = ('""', "TensorProto.DEFAULT")
 _FEWEST_FOR_A_LOOP = 3
 
 
-def functions(speller: ModelSpeller, model: ModelProto) -> list[str]:
-    written = [_model(speller, model)]
-    while speller.pending:
-        name, graph = speller.pending.popleft()
-        body = _Body(speller, graph, name)
+def functions(generator: ModelGenerator, model: ModelProto) -> list[str]:
+    written = [_model(generator, model)]
+    while generator.pending:
+        name, graph = generator.pending.popleft()
+        body = _Body(generator, graph, name)
         written.append(_graph(body, graph) if isinstance(graph, GraphProto) else _function(body, graph))
-    if speller.metadata:
-        notes = (prefixed(f"{number}: ", each) for number, each in enumerate(speller.metadata, 1))
+    if generator.metadata:
+        notes = (prefixed(f"{number}: ", each) for number, each in enumerate(generator.metadata, 1))
         written.append("\n".join(lines(Bracketed("METADATA = {", notes, "}"), "")))
     return written
 
 
 class _Body:
-    def __init__(self, speller: ModelSpeller, message: Any, name: str) -> None:
-        self.speller, self._message = speller, message
+    def __init__(self, generator: ModelGenerator, message: Any, name: str) -> None:
+        self.generator, self._message = generator, message
         self._lines = [f"def {name}() -> onnx.{message.DESCRIPTOR.name}:"]
         self.sets: list[str] = []
 
     def argument(self, field: str, fallback: str = '""') -> Code:
-        """For a parameter that the helper cannot do without."""
-        code = self.speller.value(self._message, field)
+        """Return the code for a required argument, or `fallback` if no literal can express it."""
+        code = self.generator.value(self._message, field)
         if code is not None or fallback == '""':
             self.sets.append(field)
         return fallback if code is None else code
 
     def variable(self, field: str, name: str) -> str:
-        """Assigns the field's list to a variable. An empty field that all of them have is set in a loop."""
+        """Assign a repeated field to a variable. An empty field that all its items have is set in a loop."""
         self.sets.append(field)
-        calls = [self.speller.call_for(each) for each in getattr(self._message, field)]
+        calls = [self.generator.call_for(each) for each in getattr(self._message, field)]
         if not calls:
             return "[]"
         common = {
@@ -62,7 +62,7 @@ class _Body:
         return name
 
     def variables(self, **names: str) -> dict[str, Code]:
-        """As keywords, for the fields that have items."""
+        """Assign each non-empty repeated field to a variable, and return them as keyword arguments."""
         return {
             field: self.variable(field, name)
             for field, name in names.items()
@@ -70,18 +70,18 @@ class _Body:
         }
 
     def optional(self, *fields: str, empty: bool = False) -> dict[str, Code]:
-        keywords = optional(self.speller, self._message, fields, empty=empty)
+        keywords = optional(self.generator, self._message, fields, empty=empty)
         self.sets += keywords
         return keywords
 
     def returning(self, code: Code) -> str:
-        made = self.speller.complete(self._message, Call(code, self.sets))
+        made = self.generator.complete(self._message, Call(code, self.sets))
         return "\n".join([*self._lines, *lines(prefixed("return ", made.whole()))])
 
 
-def _model(speller: ModelSpeller, model: ModelProto) -> str:
-    body = _Body(speller, model, "build_model")
-    graph = speller.later(model.graph, "main_graph")
+def _model(generator: ModelGenerator, model: ModelProto) -> str:
+    body = _Body(generator, model, "build_model")
+    graph = generator.later(model.graph, "main_graph")
     keywords = {"opset_imports": body.argument("opset_import", "[]")}
     keywords |= body.optional(*_ABOUT_MODEL, empty=True) | body.optional("functions")
     body.sets += ["graph", "ir_version"]

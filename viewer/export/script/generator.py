@@ -1,4 +1,4 @@
-"""Any message as an expression: a helper call, and after it whatever that call gets wrong."""
+"""Generates the expression for any message: an `onnx.helper` call, plus the fields that it cannot set."""
 
 from __future__ import annotations
 
@@ -31,10 +31,10 @@ def _opset(_: CodeGenerator, opset: Any) -> Call | None:
     return Call(call("helper.make_opsetid", literal(opset.domain), str(opset.version)), ["domain", "version"])
 
 
-def _sparse(speller: CodeGenerator, sparse: Any) -> Call | None:
+def _sparse(generator: CodeGenerator, sparse: Any) -> Call | None:
     if not sparse.HasField("values") or not sparse.HasField("indices"):
         return None
-    parts = speller.message(sparse.values), speller.message(sparse.indices), literals(sparse.dims)
+    parts = generator.message(sparse.values), generator.message(sparse.indices), literals(sparse.dims)
     return Call(call("helper.make_sparse_tensor", *parts), ["values", "indices", "dims"])
 
 
@@ -48,14 +48,20 @@ _HELPERS: dict[str, Callable[[CodeGenerator, Any], Call | None]] = {
 }
 
 
-class ModelSpeller:
+class ModelGenerator:
     def __init__(self, tensors: Tensors, *, all_outside: bool) -> None:
         self.weights = WeightsFile()
         self.tensor_calls = TensorCalls(self, tensors, all_outside=all_outside)
         self.pending: deque[tuple[str, GraphProto | FunctionProto]] = deque()
-        """Each graph is a function of the script, so nothing nests. These are called but not yet written."""
+        """The graphs whose Python functions are called but not yet written.
+
+        One function per graph avoids nesting.
+        """
         self.metadata: list[Code] = []
-        """Exporters' long notes, which would bury the nodes. They are numbered from 1."""
+        """Long metadata, moved out of the node lists to keep them readable.
+
+        The entries are numbered from 1.
+        """
         self._names: Counter[str] = Counter()
         self._open_types = 0
 
@@ -94,11 +100,11 @@ class ModelSpeller:
         return Call(call(class_name(message.DESCRIPTOR), **made.amendments), (), encoded=made.encoded)
 
     def complete(self, message: Any, made: Call) -> Call:
-        """Adds what it takes to turn the call's result into the message."""
-        present, unspelt = set(), []
+        """Add the corrections that make the call's result equal to the message."""
+        present, unwritten = set(), []
         for field, value in message.ListFields():
             present.add(name := field.name)
-            # No helper takes text that is not UTF-8: it was given an empty one.
+            # No helper accepts text that is not UTF-8, so the call was given an empty string.
             is_mangled = field.type == field.TYPE_STRING and isinstance(value, bytes)
             if name in made.leaves or (name in made.sets and not is_mangled):
                 continue
@@ -107,13 +113,13 @@ class ModelSpeller:
                 self.metadata.append(pairs)
                 pairs = f"METADATA[{len(self.metadata)}]"
             if (code := pairs or self.value(message, name)) is None:
-                unspelt.append(name)
+                unwritten.append(name)
             else:
                 made.amendments[name] = code
         for name in made.sets:
             if name not in present and isinstance(getattr(message, name), str | int):
                 made.amendments[name] = "None"
-        if data := only(message, unspelt, unknown=True):
+        if data := only(message, unwritten, unknown=True):
             made.encoded.append(encoded(data, self.weights))
         return made
 

@@ -1,4 +1,4 @@
-"""Calls for nodes and their attributes."""
+"""Generates the calls for nodes and their attributes."""
 
 from __future__ import annotations
 
@@ -41,19 +41,19 @@ _NOT_FOR_ATTRIBUTES = {
 }
 
 
-def node(speller: CodeGenerator, proto: NodeProto) -> Call:
+def node(generator: CodeGenerator, proto: NodeProto) -> Call:
     sets, arguments = ["op_type"], list[Code]([literal(proto.op_type if is_text(proto.op_type) else "")])
     for name in ("input", "output"):
         names = getattr(proto, name)[:]
         arguments.append(literals(names if is_text(*names) else []))
         sets += [name] * is_text(*names)
-    keywords = optional(speller, proto, ["name", "doc_string"])
-    keywords |= optional(speller, proto, ["domain", "overload"], empty=True)
+    keywords = optional(generator, proto, ["name", "doc_string"])
+    keywords |= optional(generator, proto, ["domain", "overload"], empty=True)
     sets += keywords
     # make_node sorts the attributes by name. In any other order they are added after it.
     attributes = proto.attribute[:]
     if all(map(_can_be_keyword, attributes)) and all(a.name < b.name for a, b in pairwise(attributes)):
-        values = {each.name: _value(speller, each) for each in attributes}
+        values = {each.name: _value(generator, each) for each in attributes}
         keywords |= {name: value for name, value in values.items() if value is not None}
         if proto.op_type == "Cast" and [(each.name, each.type) for each in attributes] == _CASTS_TO:
             keywords["to"] = data_type(attributes[0].i)
@@ -61,8 +61,8 @@ def node(speller: CodeGenerator, proto: NodeProto) -> Call:
     return Call(call("helper.make_node", *arguments, **keywords), sets)
 
 
-def attribute(speller: CodeGenerator, proto: AttributeProto) -> Call | None:
-    if not is_text(proto.name) or not _has_value(proto) or (value := _value(speller, proto)) is None:
+def attribute(generator: CodeGenerator, proto: AttributeProto) -> Call | None:
+    if not is_text(proto.name) or not _has_value(proto) or (value := _value(generator, proto)) is None:
         return None
     return Call(
         call("helper.make_attribute", literal(proto.name), value), ["name", "type", _FIELDS[proto.type]]
@@ -78,16 +78,16 @@ def _can_be_keyword(proto: AttributeProto) -> bool:
 
 
 def _has_value(proto: AttributeProto) -> bool:
-    """One from which the helper tells the type, and which it stores bit for bit."""
+    """Tell whether the helper can infer the attribute's type from its value, and store it bit for bit."""
     name = _FIELDS.get(proto.type)
     if name is None or all(field.name != name for field, _ in proto.ListFields()):
         return False
     return name not in ("f", "floats") or not has_odd_nan(proto, name)
 
 
-def _value(speller: CodeGenerator, proto: AttributeProto) -> Code | None:
+def _value(generator: CodeGenerator, proto: AttributeProto) -> Code | None:
     name = _FIELDS[proto.type]
     value = getattr(proto, name)
     if name in ("floats", "ints", "strings") and len(value) > LONGEST_LIST:
-        return call("long_value", **speller.weights.add(only(proto, ["type", name])))
-    return speller.value(proto, name, as_text=True)
+        return call("long_value", **generator.weights.add(only(proto, ["type", name])))
+    return generator.value(proto, name, as_text=True)

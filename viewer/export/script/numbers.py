@@ -1,4 +1,4 @@
-"""Numbers as the shortest literals that give the same bits."""
+"""Writes numbers as the shortest literals that give the same bits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,15 +11,15 @@ from viewer.export.script.code import Code, call, filled, listed, literals
 _NAMED = {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}
 
 
-def can_spell(values: NDArray[Any]) -> bool:
-    """No literal gives a NaN with a sign or a payload."""
+def has_literals(values: NDArray[Any]) -> bool:
+    """Tell whether literals can express the values. No literal gives a NaN with a sign or a payload."""
     if values.dtype.kind != "f":
         return True
     nans = values[np.isnan(values)]
     return bool(nans.tobytes() == np.full_like(nans, np.nan).tobytes())
 
 
-def spell(values: NDArray[Any]) -> list[str]:
+def to_literals(values: NDArray[Any]) -> list[str]:
     if values.dtype.kind != "f":
         return list(map(repr, values.ravel().tolist()))
     with np.errstate(all="ignore"):
@@ -27,7 +27,7 @@ def spell(values: NDArray[Any]) -> list[str]:
 
 
 def array(values: NDArray[Any]) -> Code:
-    words = spell(values)
+    words = to_literals(values)
     dtype = "bool" if values.dtype.kind == "b" else f"np.{values.dtype.name}"
     shape: Sequence[int] = values.shape
     if len(shape) < 2:

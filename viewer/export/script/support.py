@@ -1,4 +1,4 @@
-"""Functions that scripts carry with them. Each is copied, as written here, into the scripts that call it."""
+"""Support functions. The source of each is copied into the exported scripts that call it."""
 
 import contextlib
 import mmap
@@ -19,7 +19,7 @@ WEIGHTS_STAMP = b""
 
 
 def amend(message: Any, **fields: Any) -> Any:
-    """Sets fields that the helper call does not. None removes a field."""
+    """Set the fields that the helper call cannot set. None removes a field."""
     for name, value in fields.items():
         message.ClearField(name)
         if isinstance(value, dict):
@@ -29,25 +29,25 @@ def amend(message: Any, **fields: Any) -> Any:
 
 
 def merge(message: Any, encoded: bytes) -> Any:
-    """Adds fields that Python cannot spell: unknown ones, text that is not UTF-8, NaNs with a payload."""
+    """Add fields that no literal can express: unknown ones, invalid UTF-8, and NaNs with a payload."""
     message.MergeFromString(encoded)
     return message
 
 
 def weight(name: str, data_type: int, dims: list[int], offset: int, length: int) -> TensorProto:
-    """A tensor whose little-endian bytes are in the weights file."""
+    """Build a tensor from little-endian bytes in the weights file."""
     return TensorProto(name=name, data_type=data_type, dims=dims, raw_data=read_weights(offset, length))
 
 
 def typed_weight(name: str, data_type: int, dims: list[int], offset: int, length: int) -> TensorProto:
-    """A tensor whose typed field, such as float_data, is in the weights file."""
+    """Build a tensor whose typed field, such as float_data, is in the weights file."""
     tensor = TensorProto(name=name, data_type=data_type, dims=dims)
     tensor.MergeFromString(read_weights(offset, length))
     return tensor
 
 
 def external_weight(name: str, data_type: int, dims: list[int], offset: int, length: int) -> TensorProto:
-    """A tensor that stays on disk. Saving copies its bytes to the model's data file."""
+    """Build a tensor that stays on disk. Saving copies its bytes to the model's data file."""
     tensor = TensorProto(name=name, data_type=data_type, dims=dims, data_location=TensorProto.EXTERNAL)
     for key, value in (("location", WEIGHTS.name), ("offset", offset), ("length", length)):
         tensor.external_data.add(key=key, value=str(value))
@@ -55,7 +55,7 @@ def external_weight(name: str, data_type: int, dims: list[int], offset: int, len
 
 
 def long_value(offset: int, length: int) -> Any:
-    """An attribute's value from the weights file, as a list or as bytes."""
+    """Read an attribute's value from the weights file, as a list or as bytes."""
     return helper.get_attribute_value(onnx.AttributeProto.FromString(read_weights(offset, length)))
 
 
@@ -89,7 +89,7 @@ def external_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
 
 
 def save_with_data(model: onnx.ModelProto, path: Path) -> None:
-    """Writes the model and its data file. The path always holds a model that reads its own weights."""
+    """Write the model and its data file. The path always holds a model that reads its own weights."""
     entries = [{entry.key: entry for entry in tensor.external_data} for tensor in external_tensors(model)]
     named = {os.path.normpath(entry["location"].value) for entry in entries if "location" in entry}
     entries = [entry for entry in entries if "location" in entry and entry["location"].value == WEIGHTS.name]
@@ -124,7 +124,7 @@ def save_with_data(model: onnx.ModelProto, path: Path) -> None:
 
 
 def data_names(path: Path, reserved: set[str]) -> tuple[Path, Path]:
-    """A free name for the data file, and the name to end with: an earlier one if only `path` reads it."""
+    """Return a free data file name and the final name, which is an old one if only `path` reads it."""
     stem = path.name.replace("\\", "_").replace("..", "_").rstrip(".")  # onnx refuses these in a location.
     itself = path.parent.resolve() / path.name
     others = [each for each in path.parent.iterdir() if Path(os.path.realpath(each)) != itself]
@@ -143,7 +143,7 @@ def data_names(path: Path, reserved: set[str]) -> tuple[Path, Path]:
 
 
 def reads(file: Path, data: Path) -> bool:
-    """Whether the file is a model that names this data file, or a link to it."""
+    """Tell whether the file is a model that names this data file, or a link to the data file."""
     names = [data.name, f"./{data.name}"]
     is_text = file.suffix in (".textproto", ".txtpb", ".prototxt", ".pbtxt", ".onnxtxt", ".onnxjson")
     if is_text:
@@ -167,7 +167,7 @@ def reads(file: Path, data: Path) -> bool:
 
 
 def copy_weights(entries: list[dict[str, Any]], data: Path) -> None:
-    """Copies the tensors' bytes a piece at a time, and sets their new offsets."""
+    """Copy the tensors' bytes in chunks, and set their new offsets."""
     placed: dict[tuple[int, int], int] = {}
     with open_weights() as weights, data.open("wb") as output:
         for entry in entries:
@@ -182,7 +182,7 @@ def copy_weights(entries: list[dict[str, Any]], data: Path) -> None:
 
 
 def save(model: onnx.ModelProto, path: Path) -> None:
-    """The file is complete or as it was."""
+    """Write the model atomically, so that the file is either complete or unchanged."""
     with tempfile.TemporaryDirectory(prefix=".build-", dir=path.parent) as folder:
         with (staged := Path(folder, "model")).open("wb") as output:
             output.write(model.SerializeToString())
@@ -193,7 +193,7 @@ def save(model: onnx.ModelProto, path: Path) -> None:
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """Keeps the mode, and the group and ACL that it applies to."""
+    """Copy the old file's mode, group and ACL to the new file."""
     if old.exists():
         status = old.stat()
         mode = status.st_mode & 0o777

@@ -1,4 +1,4 @@
-"""Small tensors are written out. Large ones go to the weights file."""
+"""Generates the code for tensors. Small tensors become literals, and large ones go to the weights file."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
-from viewer.edit.pieces import RAW_DATA, Piece, external_stretch, payload_records, plain_stretch
+from viewer.edit.pieces import RAW_DATA, Piece, external_range, payload_records, plain_range
 from viewer.export.script import numbers
 from viewer.export.script.calls import Call, CodeGenerator, data_type, is_text
 from viewer.export.script.code import Code, call, filled, literal, literals
@@ -20,7 +20,7 @@ from viewer.formats.onnx.tensors import Tensors
 from viewer.ir.dtypes import DTYPES, byte_size
 
 MOST_WRITTEN_OUT = 16
-"""Elements."""
+"""The most elements that a tensor may have to be written as a literal."""
 
 _HEAD = ("name", "data_type", "dims")
 _PLACE = ("external_data", "data_location")
@@ -37,15 +37,15 @@ _MOST_AXES = 32  # In NumPy 1.
 
 
 class TensorCalls:
-    def __init__(self, speller: CodeGenerator, tensors: Tensors, *, all_outside: bool) -> None:
+    def __init__(self, generator: CodeGenerator, tensors: Tensors, *, all_outside: bool) -> None:
         """With `all_outside`, every large tensor becomes external."""
-        self._speller, self._tensors, self._all_outside = speller, tensors, all_outside
+        self._generator, self._tensors, self._all_outside = generator, tensors, all_outside
         self.has_external = False
         self.unread: dict[str, str] = {}
-        """For each location with data that cannot be read, why not."""
+        """For each data file that cannot be read, the reason."""
 
     def __call__(self, tensor: TensorProto) -> tuple[TensorProto, Call | None]:
-        """Also gives the tensor as its file has it, without the reader's mark."""
+        """Return the tensor as its file has it (without the reader's marker), and the call that builds it."""
         if payload := self._tensors.payload(tensor):
             marked, tensor = tensor, TensorProto()
             tensor.CopyFrom(marked)
@@ -56,19 +56,19 @@ class TensorCalls:
         return tensor, self._inside(tensor)
 
     def _left_out(self, tensor: TensorProto, payload: wire.Payload) -> Call:
-        if stretch := plain_stretch(self._tensors, payload):
+        if byte_range := plain_range(self._tensors, payload):
             if self._all_outside:
-                return self._stored("external_weight", tensor, [stretch], *_PLACE)
+                return self._stored("external_weight", tensor, [byte_range], *_PLACE)
             if payload[0].field == RAW_DATA:
-                return self._stored("weight", tensor, [stretch])
+                return self._stored("weight", tensor, [byte_range])
         return self._stored("typed_weight", tensor, payload_records(self._tensors, payload))
 
     def _external(self, tensor: TensorProto) -> Call:
-        if stretch := external_stretch(self._tensors, tensor):
-            return self._stored("external_weight", tensor, [stretch], *_PLACE)
+        if byte_range := external_range(self._tensors, tensor):
+            return self._stored("external_weight", tensor, [byte_range], *_PLACE)
         storage = self._tensors.storage(tensor)
         self.unread.setdefault(storage.location, storage.problem)
-        head = {name: self._speller.value(tensor, name) for name in _HEAD}
+        head = {name: self._generator.value(tensor, name) for name in _HEAD}
         given = {name: code for name, code in head.items() if code is not None}
         return Call(call("TensorProto", **given), given)
 
@@ -89,7 +89,7 @@ class TensorCalls:
 
     def _stored(self, function: str, tensor: TensorProto, pieces: list[Piece], *leaves: str) -> Call:
         self.has_external |= function == "external_weight"
-        return _with_head(function, tensor, leaves, **self._speller.weights.add(*pieces))
+        return _with_head(function, tensor, leaves, **self._generator.weights.add(*pieces))
 
     def _small_typed(self, tensor: TensorProto) -> Call | None:
         if tensor.data_type != TensorProto.STRING and tensor.data_type not in _IN_NUMPY:
@@ -101,14 +101,14 @@ class TensorCalls:
         if tensor.data_type == TensorProto.STRING:
             # Older releases of onnx lose a string's last NULs, and fail on no strings.
             is_safe = stored and not any(each.endswith(b"\0") for each in stored)
-            strings = self._speller.value(tensor, name, as_text=True) if is_safe else None
+            strings = self._generator.value(tensor, name, as_text=True) if is_safe else None
             return None if strings is None else _with_head("helper.make_tensor", tensor, [name], strings)
         values = _typed_values(tensor.data_type, stored[:])
         # Reading a field can change a NaN's bits, so the result is compared with the original.
         made = helper.make_tensor("", tensor.data_type, tensor.dims, values.tolist())
-        if not numbers.can_spell(values) or only(made, [name]) != only(tensor, [name]):
+        if not numbers.has_literals(values) or only(made, [name]) != only(tensor, [name]):
             return None
-        return _with_head("helper.make_tensor", tensor, [name], filled(numbers.spell(values)))
+        return _with_head("helper.make_tensor", tensor, [name], filled(numbers.to_literals(values)))
 
 
 def _typed_values(element_type: int, stored: list[Any]) -> NDArray[Any]:
@@ -125,7 +125,7 @@ def _small_raw(tensor: TensorProto, count: int) -> Call | None:
     if len(tensor.dims) > _MOST_AXES or math.prod(filter(None, tensor.dims)) >= 2**31:
         return None
     values = np.frombuffer(raw, dtype).reshape(tensor.dims[:])
-    if not numbers.can_spell(values) or (dtype == "?" and max(raw, default=0) > 1):
+    if not numbers.has_literals(values) or (dtype == "?" and max(raw, default=0) > 1):
         return None
     if tensor.name and is_text(tensor.name):
         code = call("numpy_helper.from_array", numbers.array(values), literal(tensor.name))

@@ -1,4 +1,4 @@
-"""The file beside a script. It is planned here and written later, so no weight is held in memory."""
+"""Plans the weights file of a script. The file is written later, so no weight is held in memory."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ class WeightsFile:
         self._offsets: dict[tuple[Piece, ...], int] = {}
 
     def add(self, *pieces: Piece) -> dict[str, Code]:
-        """The arguments with which a script finds these bytes. Tied weights are stored once."""
+        """Add bytes, and return the arguments with which the script reads them.
+
+        Tied weights are stored once.
+        """
         length = size(pieces)
         if pieces not in self._offsets:
             padding = -self._end % _ALIGNMENT
@@ -31,7 +34,7 @@ class WeightsFile:
         return call("read_weights", **self.add(*pieces))
 
     def seal(self) -> bytes:
-        """Ends the file with a stamp, by which a script tells its own weights from another export's."""
+        """End the file with a checksum stamp, by which a script recognises its own weights file."""
         checksum = _Checksum()
         write(self.pieces, cast(BinaryIO, checksum))
         stamp = f"{self._end}:{checksum.value:08x}".encode()

@@ -1,7 +1,8 @@
-"""Moves a model to another opset of the standard domain.
+"""Converts a model to another opset of the standard domain.
 
-onnx's converter is given one node at a time, unless `upward.py` has the step. So a failure names its
-node, functions are converted too, no weight is read, and nothing that the converter does not know of is lost.
+onnx's converter gets one node at a time, unless `upward.py` converts that operator. As a result, a failure
+names its node, functions are converted too, no weight is read, and fields that the converter does not know
+are kept.
 """
 
 from __future__ import annotations
@@ -11,11 +12,12 @@ from collections import defaultdict
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.downstream import Before, restate, tell_effects
+from viewer.edit.changes.downstream import Before, report_effects, update_types
 from viewer.edit.changes.opset.constants import FIRST_WITH_INTEGERS, store_integers
 from viewer.edit.changes.opset.isolated_node import failure
 from viewer.edit.changes.opset.nodes import Converter
-from viewer.edit.changes.pruning import Pruning, require_plain_wiring
+from viewer.edit.changes.pruning import Pruning, require_unique_names
+from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
 from viewer.edit.walk import messages
 from viewer.ir import Node
@@ -39,7 +41,7 @@ class ConvertOpset(Edit, tag="convert_opset"):
             raise refusal("The model names no standard opset, so there is nothing to convert.")
         if before > newest:
             raise refusal(f"The model's opset is {before}, and onnx knows up to {newest}. Upgrade onnx.")
-        require_plain_wiring(draft)
+        require_unique_names(draft)
         pruning = Pruning(draft)
         converter = Converter(draft, pruning, self.opset)
         rewritten = _rewritten(draft, converter)
@@ -59,32 +61,37 @@ class ConvertOpset(Edit, tag="convert_opset"):
             _set_ir_version(draft.proto, version)
             report.done.append(f"Set the IR version from {model.ir_version} to {version}, to go with it.")
         if before < _FIRST_WITHOUT_EXTRA_WINDOW <= self.opset:
-            _restate_pools(draft, report)
+            _update_pool_shapes(draft, report)
         report.warnings += converter.doubts
 
 
 def _sites(draft: Draft) -> list[Site]:
-    """Also of the nodes that no call reaches."""
+    """List all node instances, including the nodes of functions that are never called."""
     sites = sites_of(draft.source, draft.shapes())
     reached = {site.node for site in sites}
     others = (node for node in draft.source.model.nodes if node not in reached)
     return [*sites, *(Site(node, (), Arguments(), draft.source, draft.shapes()) for node in others)]
 
 
-def _restate_pools(draft: Draft, report: EditReport) -> None:
-    """Before opset 22, onnx counted a last window that runtimes leave out, and files store that size."""
+def _update_pool_shapes(draft: Draft, report: EditReport) -> None:
+    """Update pool shapes.
+
+    Before opset 22, onnx counted a last window that runtimes omit, and files store it.
+    """
     if not any(node.op_type.endswith("Pool") for node in draft.source.model.nodes):
         return
     draft.refresh()
     pools = [site.node for site in _sites(draft) if has_extra_window(site)]
     if pools:
         before = Before(draft)
-        restate(draft, [value for node in pools for value in node.outputs if value], before, only_sizes=True)
-        tell_effects(draft, before, report)
+        update_types(
+            draft, [value for node in pools for value in node.outputs if value], before, only_sizes=True
+        )
+        report_effects(draft, before, report)
 
 
 def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]]:
-    """A function's node must come out the same for each of its calls."""
+    """Convert all nodes. A node in a function must convert in the same way for every call."""
     sites: dict[Node, list[Site]] = defaultdict(list)
     for site in _sites(draft):
         sites[site.node].append(site)
@@ -102,7 +109,7 @@ def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]
 
 
 def _replace(pruning: Pruning, rewritten: dict[Node, list[NodeProto]]) -> None:
-    """Constants that became attributes go, unless something else reads them."""
+    """Insert the converted nodes. Constants that became attributes are removed unless still in use."""
     for node, nodes in rewritten.items():
         known = {value.name: value for value in (*node.inputs, *node.outputs) if value}
         names: dict[str, str] = {"": ""} | {name: name for name in known}
@@ -125,7 +132,10 @@ def _replace(pruning: Pruning, rewritten: dict[Node, list[NodeProto]]) -> None:
 
 
 def _ir_version(model: ModelProto, opset: int, before: int) -> int:
-    """Going down, the lowest that will do, since an older runtime refuses a newer one."""
+    """Choose the IR version.
+
+    When converting down, use the lowest possible, since old runtimes reject newer.
+    """
     needed = helper.find_min_ir_version_for([helper.make_opsetid("", opset)], ignore_unknown=True)
     if opset > before:
         return max(model.ir_version, needed)
@@ -154,10 +164,8 @@ _FIELDS_SINCE = {
 
 def _set_ir_version(model: ModelProto, version: int) -> None:
     if model.ir_version < _FIRST_WITH_PLAIN_WEIGHTS <= version:
-        # Left among the inputs, weights would become defaults, which a runtime does not optimise.
+        # Weights left among the inputs would become defaults, which a runtime does not optimise.
         graph: GraphProto = model.graph
         weights = {each.name for each in graph.initializer}
-        for position in reversed(range(len(graph.input))):
-            if graph.input[position].name in weights:
-                del graph.input[position]
+        remove_where(graph.input, lambda each: each.name in weights)
     model.ir_version = version

@@ -1,13 +1,12 @@
-"""Constant nodes, which have gained attributes and types over the opsets."""
+"""Converts Constant nodes, which accept more attributes and types in newer opsets."""
 
 from __future__ import annotations
 
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
-from viewer.edit.changes.constants import held_by
 from viewer.edit.changes.opset.isolated_node import failure
-from viewer.edit.draft import Draft
+from viewer.edit.draft import Draft, attribute_tensor
 from viewer.ops.schemas import find_schema
 from viewer.targets.sites import Site
 from viewer.targets.spelling import schema_spelling
@@ -17,7 +16,7 @@ _FLOATS = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
 def plain_constant(site: Site, opset: int) -> NodeProto | None:
-    """The node with its value as a tensor, or None if it can stay."""
+    """Return the Constant with its value as a tensor attribute, or None if it needs no change."""
     schema = find_schema("", "Constant", max(opset, FIRST_WITH_INTEGERS))
     spelling = schema_spelling(site.type_of(site.node.outputs[0])) if site.node.outputs else None
     if schema and spelling and spelling not in schema.outputs[0].types and opset < (site.opset or 0):
@@ -30,13 +29,13 @@ def plain_constant(site: Site, opset: int) -> NodeProto | None:
         attribute = type(given)()
         attribute.CopyFrom(given)
         attribute.name = name
-        if (tensor := held_by(attribute)) is not None:
+        if (tensor := attribute_tensor(attribute)) is not None:
             return helper.make_node("Constant", [], proto.output, value=tensor)
     raise failure(site, opset, "there, a Constant holds only a dense tensor")
 
 
 def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
-    """Before opset 9 a Constant holds only floats, so the others become initializers. True if any did."""
+    """Convert non-float Constants, which need opset 9. Return whether any became an initializer."""
     found = {}
     for site in sites:
         attribute = site.attributes().get("value")
@@ -62,7 +61,7 @@ def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
         )
         graph.initializer.append(tensor)
         graph.initializer[-1].name = inner if is_output else name
-        if is_output:  # Runtimes want a node to make a subgraph's output.
+        if is_output:  # Runtimes require a node to produce a subgraph's output.
             node.op_type, node.input[:] = "Identity", [inner]
             node.ClearField("attribute")
         else:
@@ -71,7 +70,7 @@ def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
 
 
 def _as_float(draft: Draft, site: Site, tensor: TensorProto, opset: int) -> TensorProto:
-    """A function has no initializers, so there the values are cast from float64."""
+    """Convert values to float64, to be cast back. This is for functions, which have no initializers."""
     values = draft.array(tensor)
     is_own = not draft.node_proto(site.node).attribute[0].ref_attr_name
     if (

@@ -1,4 +1,4 @@
-"""Steps to a lower opset that onnx's converter lacks."""
+"""The conversions to a lower opset that onnx's converter lacks."""
 
 from __future__ import annotations
 
@@ -12,15 +12,15 @@ from viewer.targets.meanings import RENAMED_INPUTS
 _FIRST_WITH_NEGATIVE_AXES = 11
 
 
-def lowered(subject: IsolatedNode) -> ModelProto | None:
-    """A Dropout that does not train, whose mask is gone by now. None if onnx's converter is to try."""
-    if subject.node.op_type != "Dropout" or subject.opset < FLOOR or len(subject.node.output) > 1:
+def lowered(isolated: IsolatedNode) -> ModelProto | None:
+    """Convert an inference-mode Dropout without a mask. Return None to leave the node to onnx's converter."""
+    if isolated.node.op_type != "Dropout" or isolated.opset < FLOOR or len(isolated.node.output) > 1:
         return None
-    new = Rewrite(subject)
-    if subject.crosses(12):
-        ratio, training = subject.stored(1), subject.stored(2)
-        if subject.site.input(2) and (training is None or numpy_helper.to_array(training).any()):
-            raise subject.failure("it needs opset 12, since it may be in training mode")
+    new = Rewrite(isolated)
+    if isolated.crosses(12):
+        ratio, training = isolated.stored(1), isolated.stored(2)
+        if isolated.site.input(2) and (training is None or numpy_helper.to_array(training).any()):
+            raise isolated.failure("it needs opset 12, since it may be in training mode")
         new.take("seed")
         del new.node.input[1:]
         if ratio is not None:
@@ -28,24 +28,24 @@ def lowered(subject: IsolatedNode) -> ModelProto | None:
     return new.finish()
 
 
-def relabelled(subject: IsolatedNode) -> ModelProto | None:
-    """The same node at a lower opset, if it uses nothing newer."""
-    op_type, before, opset = subject.node.op_type, subject.before, subject.opset
+def relabelled(isolated: IsolatedNode) -> ModelProto | None:
+    """Return the same node at a lower opset, or None if it uses a newer feature."""
+    op_type, before, opset = isolated.node.op_type, isolated.before, isolated.opset
     own, older = find_schema("", op_type, before), find_schema("", op_type, opset)
-    lowest = lowest_opset([subject.site], before).opset
+    lowest = lowest_opset([isolated.site], before).opset
     if own is None or older is None or lowest is None or not max(lowest, FLOOR) <= opset < before:
         return None
-    new = Rewrite(subject)
-    _keep_attributes(subject, new, own, older)
-    if not _make_attributes(subject, new, own, older):
+    new = Rewrite(isolated)
+    _keep_attributes(isolated, new, own, older)
+    if not _make_attributes(isolated, new, own, older):
         return None
     model = new.finish()
-    count_axes_from_the_front(subject, model)
+    count_axes_from_the_front(isolated, model)
     return model
 
 
-def _keep_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> None:
-    node, given = new.node, subject.site.attributes()
+def _keep_attributes(isolated: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> None:
+    node, given = new.node, isolated.site.attributes()
     node.ClearField("attribute")
     for name, described in own.attributes.items():
         default = described.default_value if described.default_value.type else None
@@ -57,19 +57,22 @@ def _keep_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, ol
             if name in given or not implied.type or value != helper.get_attribute_value(implied):
                 node.attribute.append(attribute)
                 node.attribute[-1].name = name
-        # Any other has its default, or a value that `lowest_opset` found to change nothing.
-        if (node.op_type, name) == ("GridSample", "mode") and subject.opset < 20 and value != b"nearest":
+        # Any other attribute has its default, or a value that `lowest_opset` found to have no effect.
+        if (node.op_type, name) == ("GridSample", "mode") and isolated.opset < 20 and value != b"nearest":
             new.put(name, b"bi" + value.removeprefix(b"bi"))
 
 
-def _make_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> bool:
-    """Turns constant inputs into the attributes that they once were. False if one is not at hand."""
+def _make_attributes(isolated: IsolatedNode, new: Rewrite, own: defs.OpSchema, older: defs.OpSchema) -> bool:
+    """Turn constant inputs into the attributes of the older opset.
+
+    Return False if a value is not available.
+    """
     if len(own.inputs) <= len(older.inputs):
         return True
     for slot, parameter in list(enumerate(own.inputs))[len(older.inputs) : len(new.node.input)]:
         if not new.node.input[slot]:
             continue
-        if (stored := subject.stored(slot)) is None:
+        if (stored := isolated.stored(slot)) is None:
             return False
         name = RENAMED_INPUTS.get((own.name, parameter.name), parameter.name)
         if name not in older.attributes:  # A Slice's steps, which are all 1.
@@ -83,15 +86,15 @@ def _make_attributes(subject: IsolatedNode, new: Rewrite, own: defs.OpSchema, ol
             new.put(name, values[0] if kind == defs.OpSchema.AttrType.INT else values)
     del new.node.input[len(older.inputs) :]
     bounds = {each.name: each for each in new.node.attribute if own.name == "Clip"}
-    if bounds.keys() == {"min", "max"}:  # Now the upper bound wins if they cross. Before, that was an error.
+    if bounds.keys() == {"min", "max"}:  # If min > max, newer opsets use max, but older ones fail.
         bounds["min"].f = min(bounds["min"].f, bounds["max"].f)
     return True
 
 
-def count_axes_from_the_front(subject: IsolatedNode, model: ModelProto) -> None:
-    """Negative axes came with opset 11. The converter leaves them as they are."""
-    site, rank = subject.site, subject.site.rank(0)
-    if not subject.opset < _FIRST_WITH_NEGATIVE_AXES <= subject.before or rank is None:
+def count_axes_from_the_front(isolated: IsolatedNode, model: ModelProto) -> None:
+    """Make negative axes positive. They need opset 11, and onnx's converter does not change them."""
+    site, rank = isolated.site, isolated.site.rank(0)
+    if not isolated.opset < _FIRST_WITH_NEGATIVE_AXES <= isolated.before or rank is None:
         return
     for node in (each for each in model.graph.node if each.op_type == site.node.op_type):
         for attribute in node.attribute:
@@ -100,7 +103,7 @@ def count_axes_from_the_front(subject: IsolatedNode, model: ModelProto) -> None:
                 attribute.i += rank + added
             elif attribute.name == "axes":
                 attribute.ints[:] = [each + rank + added if each < 0 else each for each in attribute.ints]
-        if node.op_type == "Slice" and len(node.input) > 3 and (stored := subject.stored(3)) is not None:
+        if node.op_type == "Slice" and len(node.input) > 3 and (stored := isolated.stored(3)) is not None:
             axes = numpy_helper.to_array(stored)
             if (axes < 0).any():
                 model.graph.initializer.append(numpy_helper.from_array(axes % rank, "front"))

@@ -1,4 +1,4 @@
-"""One node in a model of its own, and the means to rewrite it there."""
+"""Puts one node into a separate model, and helps to rewrite it there."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from typing import Any
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, checker, helper, shape_inference
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.constants import stored_proto
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
 from viewer.ir import Value
@@ -18,9 +17,9 @@ from viewer.lint.finding import quoted
 from viewer.targets.sites import Site
 from viewer.targets.spelling import type_proto
 
-SUBJECT = "subject"
+NODE_NAME = "subject"
 _LONGEST_OPERAND = 64
-"""Axes, pads and scales become attributes. Weights never do."""
+"""The largest operand to load. Axes, pads and scales can become attributes, but weights never do."""
 _LONGEST_LEGACY_OPERAND = 4096
 """Before opset 7, a bias or a slope for each channel may need another shape."""
 
@@ -37,18 +36,18 @@ def failure(site: Site, opset: int, reason: str) -> ViewerError:
 
 
 class IsolatedNode:
-    """The model has neutral names, so that nodes which are alike are converted once."""
+    """A model with one node. Its names are generic, so that equal nodes are converted only once."""
 
     def __init__(self, draft: Draft, site: Site, opset: int) -> None:
         self.site, self.before, self.opset = site, site.opset or 0, opset
         self.names = {"": ""}
-        """The real name for each neutral one."""
+        """The real name for each generic name."""
         self.doubts: list[str] = []
         self.model = ModelProto(ir_version=max(draft.proto.ir_version, 4))
         self.model.opset_import.add(domain="", version=self.before)
         graph = self.model.graph
-        graph.name = SUBJECT
-        self.node = graph.node.add(op_type=site.node.op_type, name=SUBJECT)
+        graph.name = NODE_NAME
+        self.node = graph.node.add(op_type=site.node.op_type, name=NODE_NAME)
         for name, attribute in site.attributes().items():
             self.node.attribute.append(attribute)
             self.node.attribute[-1].name = name
@@ -62,7 +61,7 @@ class IsolatedNode:
                 graph.output.append(self._port(name, value))
 
     def _add_input(self, draft: Draft, name: str, value: Value, *, may_be_stored: bool) -> None:
-        graph, port, tensor = self.model.graph, self._port(name, value), stored_proto(draft, value)
+        graph, port, tensor = self.model.graph, self._port(name, value), draft.constant_proto(value)
         longest = _LONGEST_LEGACY_OPERAND if self.before < 7 and len(value.uses) == 1 else _LONGEST_OPERAND
         if may_be_stored and tensor is not None and math.prod(tensor.dims) <= longest:
             with suppress(ViewerError):  # Its data is missing, which matters only to some operators.
@@ -76,11 +75,11 @@ class IsolatedNode:
         return ValueInfoProto(name=name, type=type_proto(self.site.type_of(value)))
 
     def crosses(self, version: int) -> bool:
-        """Whether exactly one of the two opsets is below this one."""
+        """Tell whether exactly one of the two opsets is below `version`."""
         return min(self.before, self.opset) < version <= max(self.before, self.opset)
 
     def stored(self, slot: int) -> TensorProto | None:
-        """The small constant that the node reads there, whatever a caller passes."""
+        """Return the small constant in an input slot, or None if the input is not constant for all calls."""
         return next((each for each in self.model.graph.initializer if each.name == f"in{slot}"), None)
 
     def failure(self, reason: str) -> ViewerError:
@@ -88,16 +87,19 @@ class IsolatedNode:
 
 
 class Rewrite:
-    """The nodes that take a subject's place. `node` starts as a copy of it, and by default comes last."""
+    """Builds the nodes that replace an isolated node.
 
-    def __init__(self, subject: IsolatedNode) -> None:
+    `node` starts as a copy of it, and by default is last.
+    """
+
+    def __init__(self, isolated: IsolatedNode) -> None:
         self.node = NodeProto()
-        self.node.CopyFrom(subject.node)
-        self._subject = subject
+        self.node.CopyFrom(isolated.node)
+        self._isolated = isolated
         self._nodes: list[NodeProto] = []
 
     def add(self, op_type: str, *inputs: str, **attributes: Any) -> str:
-        """Adds a node, and returns the name of its output."""
+        """Add a node, and return the name of its output."""
         name = f"made{len(self._nodes)}"
         self._nodes.append(helper.make_node(op_type, inputs, [name], **attributes))
         return name
@@ -107,7 +109,7 @@ class Rewrite:
         return self.add("Constant", value=helper.make_tensor("", dtype, dims, held))
 
     def take(self, name: str, default: Any = None) -> Any:
-        """Removes an attribute, and returns its value."""
+        """Remove an attribute, and return its value."""
         for position, attribute in enumerate(self.node.attribute):
             if attribute.name == name:
                 value = helper.get_attribute_value(attribute)
@@ -120,26 +122,26 @@ class Rewrite:
         self.node.attribute.append(helper.make_attribute(name, value))
 
     def place(self) -> str:
-        """Puts the node here, for others to follow, and returns the name of its first output."""
+        """Add `node` now, so that other nodes can follow it, and return the name of its first output."""
         self.node.output[0] = name = f"made{len(self._nodes)}"
         self._nodes.append(self.node)
         return name
 
     def finish(self) -> ModelProto:
-        """The last node makes the subject's first output."""
+        """Return the rewritten model, in which the last node produces the original's first output."""
         if not any(each is self.node for each in self._nodes):
             self._nodes.append(self.node)
-        self._nodes[-1].output[:1] = self._subject.node.output[:1]
+        self._nodes[-1].output[:1] = self._isolated.node.output[:1]
         model = ModelProto()
-        model.CopyFrom(self._subject.model)
-        model.opset_import[0].version = self._subject.opset
+        model.CopyFrom(self._isolated.model)
+        model.opset_import[0].version = self._isolated.opset
         model.graph.ClearField("node")
         model.graph.node.extend(self._nodes)
         return model
 
 
 def complaint(model: ModelProto) -> str:
-    """What onnx has against it. Not `check_model`, which also wants every shape known."""
+    """Return onnx's error for the model, or "". `check_model` is not used, since it requires all shapes."""
     context = checker.C.CheckerContext()
     context.ir_version, context.opset_imports = model.ir_version, {"": model.opset_import[0].version}
     try:
@@ -153,7 +155,7 @@ def complaint(model: ModelProto) -> str:
 
 
 def reason_of(error: Exception) -> str:
-    """Without the converter's source line."""
+    """Return an onnx error's message without its source location."""
     said = re.sub(r"^.*Assertion `.*?` failed:?\s*", "", str(error).split("==> Context")[0], flags=re.DOTALL)
-    said = re.sub(rf"\[\w+Error\]|Inference error\(s\):|\(op_type:[^)]*{SUBJECT}\):", "", said)
+    said = re.sub(rf"\[\w+Error\]|Inference error\(s\):|\(op_type:[^)]*{NODE_NAME}\):", "", said)
     return " ".join(said.split())[:300].rstrip(".") or "onnx's converter gives no reason"

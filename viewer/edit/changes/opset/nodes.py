@@ -1,4 +1,4 @@
-"""Converts one node, in a model of its own."""
+"""Converts one node at a time to another opset."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from onnx import ModelProto, NodeProto, helper, version_converter
 
 from viewer.edit.changes.opset.constants import plain_constant
 from viewer.edit.changes.opset.downward import count_axes_from_the_front, lowered, relabelled
-from viewer.edit.changes.opset.isolated_node import SUBJECT, IsolatedNode, complaint, failure, reason_of
+from viewer.edit.changes.opset.isolated_node import NODE_NAME, IsolatedNode, complaint, failure, reason_of
 from viewer.edit.changes.opset.obstacles import check_meaning
 from viewer.edit.changes.opset.upward import raised
 from viewer.edit.changes.pruning import Pruning
@@ -25,12 +25,15 @@ class Converter:
         self.opset = opset
         self.doubts: dict[str, None] = {}
         self._draft, self._pruning = draft, pruning
-        # Only what depends on nothing but a model's bytes may be shared between nodes.
+        # Only results that depend on nothing but the model's bytes can be cached across nodes.
         self._by_onnx = cache(lambda model: _by_onnx(ModelProto.FromString(model), opset))
         self._complaint = cache(lambda model: complaint(ModelProto.FromString(model)))
 
     def convert(self, site: Site) -> list[NodeProto] | None:
-        """None if the node stays as it is. The names of new values start with NUL, and need not be unique."""
+        """Return the replacement nodes, or None for no change.
+
+        New value names start with NUL and may repeat.
+        """
         op_type, before = site.node.op_type, site.opset or 0
         if before == self.opset:
             return None
@@ -49,51 +52,54 @@ class Converter:
         if site.node.subgraphs:
             self._check_holder(site, before)
             return None
-        subject = IsolatedNode(self._draft, site, self.opset)
-        gist = _gist(subject.node)
-        self._prepare(subject)
-        nodes = self._converted(subject)
-        self.doubts |= dict.fromkeys(subject.doubts)
-        if len(nodes) == 1 and _gist(nodes[0]) == gist:
+        isolated = IsolatedNode(self._draft, site, self.opset)
+        signature = _signature(isolated.node)
+        self._prepare(isolated)
+        nodes = self._converted(isolated)
+        self.doubts |= dict.fromkeys(isolated.doubts)
+        if len(nodes) == 1 and _signature(nodes[0]) == signature:
             return None
         if any(each.ref_attr_name for each in original.attribute) and not site.calls:
-            raise subject.failure("it takes an attribute from a caller, and there is none")
-        return _in_place(subject, original, nodes)
+            raise isolated.failure("it takes an attribute from a caller, and there is none")
+        return _in_place(isolated, original, nodes)
 
     def _check_holder(self, site: Site, before: int) -> None:
-        """The nodes of its subgraphs are converted in their turn."""
+        """Check that a control-flow node can be converted.
+
+        The nodes of its subgraphs are converted separately.
+        """
         if site.node.op_type == "Scan" and min(before, self.opset) < 9:
             raise failure(site, self.opset, "it has a batch axis before opset 9, and none from then on")
         if reason := self._need(site):
             raise failure(site, self.opset, reason)
 
-    def _prepare(self, subject: IsolatedNode) -> None:
-        """Takes from the subject what holds in only one of the two opsets."""
-        site, outputs = subject.site, subject.model.graph.output
+    def _prepare(self, isolated: IsolatedNode) -> None:
+        """Remove the outputs and shapes that are valid in only one of the two opsets."""
+        site, outputs = isolated.site, isolated.model.graph.output
         mask = site.node.outputs[1] if site.node.op_type == "Dropout" and site.node.outputs[1:] else None
-        if mask and (subject.crosses(10) or subject.crosses(12)):
+        if mask and (isolated.crosses(10) or isolated.crosses(12)):
             if self._pruning.is_read(mask):
-                raise subject.failure("its mask is read, which has another type or other values there")
-            del subject.node.output[1:], outputs[len(outputs) - 1]
-        if subject.crosses(22) and has_extra_window(site) is not False:
+                raise isolated.failure("its mask is read, which has another type or other values there")
+            del isolated.node.output[1:], outputs[len(outputs) - 1]
+        if isolated.crosses(22) and has_extra_window(site) is not False:
             for output in outputs:
                 if output.type.HasField("tensor_type"):
                     output.type.tensor_type.ClearField("shape")
 
-    def _converted(self, subject: IsolatedNode) -> list[NodeProto]:
-        alone = subject.model.SerializeToString()
-        model = raised(subject) if subject.before < self.opset else lowered(subject)
+    def _converted(self, isolated: IsolatedNode) -> list[NodeProto]:
+        alone = isolated.model.SerializeToString()
+        model = raised(isolated) if isolated.before < self.opset else lowered(isolated)
         if model is None:
             made, problem = self._by_onnx(alone)
             if not problem:
-                count_axes_from_the_front(subject, model := ModelProto.FromString(made))
+                count_axes_from_the_front(isolated, model := ModelProto.FromString(made))
             if model is None or self._complaint(model.SerializeToString()):
-                model = relabelled(subject) or model
+                model = relabelled(isolated) or model
             if model is None:
-                raise subject.failure(self._need(subject.site, if_certain=False) or problem)
+                raise isolated.failure(self._need(isolated.site, if_certain=False) or problem)
         if (said := self._complaint(model.SerializeToString())) and not self._complaint(alone):
-            raise subject.failure(self._need(subject.site) or f"the result would not be valid ({said})")
-        given = {each.name for each in subject.model.graph.initializer}
+            raise isolated.failure(self._need(isolated.site) or f"the result would not be valid ({said})")
+        given = {each.name for each in isolated.model.graph.initializer}
         added = (each for each in model.graph.initializer if each.name not in given)
         return [
             *(helper.make_node("Constant", [], [each.name], value=each) for each in added),
@@ -110,7 +116,7 @@ class Converter:
 
 
 def _by_onnx(alone: ModelProto, opset: int) -> tuple[bytes, str]:
-    """The converted model, or why there is none."""
+    """Run onnx's converter, and return either the converted model or the reason for its failure."""
     try:
         model = version_converter.convert_version(alone, opset)
     except MemoryError:
@@ -124,10 +130,10 @@ def _by_onnx(alone: ModelProto, opset: int) -> tuple[bytes, str]:
     return model.SerializeToString(), ""
 
 
-def _in_place(subject: IsolatedNode, original: NodeProto, nodes: list[NodeProto]) -> list[NodeProto]:
-    stem = "\0" + next((value.name for value in subject.site.node.outputs if value), "value")
-    names = dict(subject.names)
-    main = next((each for each in nodes if each.name == SUBJECT), nodes[-1])
+def _in_place(isolated: IsolatedNode, original: NodeProto, nodes: list[NodeProto]) -> list[NodeProto]:
+    stem = "\0" + next((value.name for value in isolated.site.node.outputs if value), "value")
+    names = dict(isolated.names)
+    main = next((each for each in nodes if each.name == NODE_NAME), nodes[-1])
     placed = []
     for each in nodes:
         placed.append(node := _like(original if each is main else NodeProto(), each))
@@ -137,7 +143,7 @@ def _in_place(subject: IsolatedNode, original: NodeProto, nodes: list[NodeProto]
 
 
 def _like(original: NodeProto, converted: NodeProto) -> NodeProto:
-    """Keeps the original's name, notes and unknown fields."""
+    """Return the converted node with the original's name, doc string, metadata and unknown fields."""
     node = NodeProto()
     node.CopyFrom(original)
     node.op_type, node.input[:], node.output[:] = converted.op_type, converted.input, converted.output
@@ -146,6 +152,6 @@ def _like(original: NodeProto, converted: NodeProto) -> NodeProto:
     return node
 
 
-def _gist(node: NodeProto) -> object:
+def _signature(node: NodeProto) -> object:
     attributes = {each.name: repr(helper.get_attribute_value(each)) for each in node.attribute}
     return node.op_type, list(node.input), list(node.output), attributes

@@ -1,4 +1,4 @@
-"""Nodes that onnx's converter would pass, though they mean something else in the other opset."""
+"""Detects nodes that onnx's converter accepts although their meaning differs in the other opset."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from viewer.targets.meanings import changed_meaning
 from viewer.targets.sites import Site
 
 _THROUGH_FLOAT = ("Flatten", "MatMul", "Gemm", "PRelu", "Greater", "Less")
-"""Below opset 9 they take only floats, and the converter casts to float32, which rounds integers."""
+"""Below opset 9 these operators take only floats, and the converter's cast to float32 rounds integers."""
 _WIDE_INTEGERS = ("int32", "int64", "uint32", "uint64")
 _BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow")
 
 
 def check_meaning(site: Site, opset: int) -> list[str]:
-    """Fails if the meaning would change. Returns a warning for each way in which it may."""
+    """Raise an error if the node's meaning would change. Return a warning for each possible change."""
     op_type, before, doubts = site.node.op_type, site.opset or 0, []
     for version in range(opset + 1, before + 1):
         if reason := changed_meaning(site, version):
@@ -50,7 +50,11 @@ def _shapes_differ(site: Site) -> bool:
 
 
 def _lines_up_as_before(site: Site) -> bool:
-    """The second operand had one element, or the first's last sizes. A PRelu's had its second size."""
+    """Tell whether the operands broadcast in the same way before opset 7.
+
+    There, the second operand had one element, or matched the first operand's last dims. For PRelu, it matched
+    the first operand's second dim.
+    """
     first, second = (known.shape if (known := site.type_of(site.input(at))) else None for at in (0, 1))
     if first is None or second is None or len(second) > len(first):
         return False

@@ -1,4 +1,4 @@
-"""Steps to a higher opset that onnx's converter refuses, or for which it computes something else."""
+"""The conversions to a higher opset that onnx's converter rejects or gets wrong."""
 
 from __future__ import annotations
 
@@ -14,59 +14,60 @@ from viewer.ir.dtypes import DTYPE_NUMBERS
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
-def raised(subject: IsolatedNode) -> ModelProto | None:
-    """None if onnx's converter will do."""
-    version, step = _STEPS.get(subject.node.op_type, (7, from_legacy))
-    return step(subject) if subject.crosses(version) else None
+def raised(isolated: IsolatedNode) -> ModelProto | None:
+    """Convert a node, or return None to leave it to onnx's converter."""
+    version, step = _STEPS.get(isolated.node.op_type, (7, from_legacy))
+    return step(isolated) if isolated.crosses(version) else None
 
 
-def _like_input(subject: IsolatedNode, new: Rewrite, number: float) -> str:
-    """A scalar of the first input's type."""
-    dtype = subject.site.dtype(0)
-    if (dtype is None or subject.site.calls) and subject.opset >= 15:
+def _like_input(isolated: IsolatedNode, new: Rewrite, number: float) -> str:
+    """Add a scalar constant of the first input's element type, and return its name."""
+    dtype = isolated.site.dtype(0)
+    if (dtype is None or isolated.site.calls) and isolated.opset >= 15:
         return new.add("CastLike", new.constant(number, TensorProto.FLOAT), new.node.input[0])
     if dtype is None:
-        op_type = subject.node.op_type
-        subject.doubts.append(f"The input of a {op_type} has no known type, and was taken to be float32.")
+        op_type = isolated.node.op_type
+        isolated.doubts.append(f"The input of a {op_type} has no known type, and was taken to be float32.")
     with np.errstate(over="ignore"):
         held = np.array(number).astype(helper.tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype or "float32"]))
     return new.add("Constant", value=numpy_helper.from_array(held))
 
 
-def _clip(subject: IsolatedNode) -> ModelProto:
-    new = Rewrite(subject)
+def _clip(isolated: IsolatedNode) -> ModelProto:
+    new = Rewrite(isolated)
     new.take("consumed_inputs")
     # The default bounds were those of float32, and are now those of the input's type.
-    is_wider = subject.site.dtype(0) == "float64" and subject.before >= 6
+    is_wider = isolated.site.dtype(0) == "float64" and isolated.before >= 6
     for name, default in (("min", -_LARGEST_FLOAT), ("max", _LARGEST_FLOAT)):
         bound = new.take(name, default if is_wider else None)
-        new.node.input.append("" if bound is None else _like_input(subject, new, bound))
+        new.node.input.append("" if bound is None else _like_input(isolated, new, bound))
     while not new.node.input[-1]:
         del new.node.input[-1]
     return new.finish()
 
 
-def _pad(subject: IsolatedNode) -> ModelProto | None:
-    new = Rewrite(subject)
+def _pad(isolated: IsolatedNode) -> ModelProto | None:
+    new = Rewrite(isolated)
     if (pads := new.take("pads")) is None:
         return None
     new.node.input.append(new.constant(pads))
-    if (value := new.take("value")) and subject.site.word("mode", "constant") == "constant":
-        new.node.input.append(_like_input(subject, new, value))
+    if (value := new.take("value")) and isolated.site.word("mode", "constant") == "constant":
+        new.node.input.append(_like_input(isolated, new, value))
     return new.finish()
 
 
-def _resize(subject: IsolatedNode) -> ModelProto:
-    """ONNX Runtime's first Resize rounds down on an axis that grows, and up on one that shrinks.
+def _resize(isolated: IsolatedNode) -> ModelProto:
+    """Convert a Resize from opset 10.
 
-    Now a node rounds one way. So where both may happen, one node shrinks and a second grows.
+    There, ONNX Runtime rounds down on an axis that grows, and up on one that shrinks. A newer Resize has one
+    rounding mode, so if both may happen, one node shrinks and a second node enlarges.
     """
-    new, mode = Rewrite(subject), subject.site.word("mode", "nearest")
+    new, mode = Rewrite(isolated), isolated.site.word("mode", "nearest")
     data, scales = new.node.input
-    region = new.constant([], TensorProto.FLOAT) if subject.opset < 13 else ""
+    region = new.constant([], TensorProto.FLOAT) if isolated.opset < 13 else ""
     new.put("coordinate_transformation_mode", "asymmetric")
     if mode == "nearest":
-        known = None if (stored := subject.stored(1)) is None else numpy_helper.to_array(stored)
+        known = None if (stored := isolated.stored(1)) is None else numpy_helper.to_array(stored)
         only_shrinks = known is not None and known.max(initial=1) == 1 > known.min(initial=1)
         new.put("nearest_mode", "ceil" if only_shrinks else "floor")
         if known is None:
@@ -85,24 +86,24 @@ def _resize(subject: IsolatedNode) -> ModelProto:
     return new.finish()
 
 
-def _upsample(subject: IsolatedNode) -> ModelProto | None:
-    """It becomes a Resize. Before onnx 1.24, the converter gave that another way to place coordinates."""
-    if subject.before < 7:
+def _upsample(isolated: IsolatedNode) -> ModelProto | None:
+    """Convert an Upsample to a Resize. Before onnx 1.24, the converter chose the wrong coordinate mode."""
+    if isolated.before < 7:
         return None
-    new = Rewrite(subject)
+    new = Rewrite(isolated)
     if (scales := new.take("scales")) is not None:
         new.node.input.append(new.constant(scales, TensorProto.FLOAT))
     new.node.op_type = "Resize"
-    new.node.input.insert(1, new.constant([], TensorProto.FLOAT) if subject.opset < 13 else "")
+    new.node.input.insert(1, new.constant([], TensorProto.FLOAT) if isolated.opset < 13 else "")
     new.put("coordinate_transformation_mode", "asymmetric")
-    if subject.site.word("mode", "nearest") == "nearest":
+    if isolated.site.word("mode", "nearest") == "nearest":
         new.put("nearest_mode", "floor")
     return new.finish()
 
 
-def _softmax(subject: IsolatedNode) -> ModelProto:
-    """It used to work on all axes from `axis` on, as one."""
-    site, new = subject.site, Rewrite(subject)
+def _softmax(isolated: IsolatedNode) -> ModelProto:
+    """Convert a Softmax from before opset 13, where it flattened all axes from `axis` on into one."""
+    site, new = isolated.site, Rewrite(isolated)
     data, axis = new.node.input[0], new.take("axis", 1)
     shape = known.shape if (known := site.type_of(site.input(0))) else None
     if shape and site.calls:  # Another call may have other sizes.
@@ -116,7 +117,7 @@ def _softmax(subject: IsolatedNode) -> ModelProto:
     target = new.add("Shape", data)
     new.node.input[0] = new.add("Flatten", data, axis=axis)
     flat = new.place()
-    if subject.opset >= 14:
+    if isolated.opset >= 14:
         new.add("Reshape", flat, target, allowzero=1)
         return new.finish()
     # Without allowzero, a 0 copies the input's size on that axis. Flatten keeps a 0 only on these axes.
@@ -127,10 +128,10 @@ def _softmax(subject: IsolatedNode) -> ModelProto:
     return new.finish()
 
 
-def _group_normalization(subject: IsolatedNode) -> ModelProto | None:
-    """It now has a scale and a bias for each channel, not for each group."""
-    new = Rewrite(subject)
-    if not (groups := subject.site.integer("num_groups", 0)):
+def _group_normalization(isolated: IsolatedNode) -> ModelProto | None:
+    """Convert a GroupNormalization, whose scale and bias are per channel from opset 21, not per group."""
+    new = Rewrite(isolated)
+    if not (groups := isolated.site.integer("num_groups", 0)):
         return None
     channels = new.add("Shape", new.node.input[0], start=1, end=2)
     repeats = new.add("Div", channels, new.constant([groups]))
@@ -151,4 +152,4 @@ _STEPS: dict[str, tuple[int, Callable[[IsolatedNode], ModelProto | None]]] = {
     "Hardmax": (13, _softmax),
     "GroupNormalization": (21, _group_normalization),
 }
-"""For each operator, the version that it changed in."""
+"""For each operator, the opset in which it changed, and the function that converts it."""

@@ -1,1 +1,1 @@
-"""The steps around onnxslim: risks, guards, adopt. `changes/simplify.py` takes them in turn."""
+"""The steps around onnxslim: risks, guards, adopt. `changes/simplify.py` runs them."""

@@ -1,7 +1,7 @@
-"""Takes onnxslim's result into the draft.
+"""Merges onnxslim's result into the draft.
 
-It keeps little but the wiring. So each part that is still there is the draft's own message, with its docs,
-metadata and unknown fields, and only what was changed comes from onnxslim.
+onnxslim keeps little except the graph structure. So each remaining part is copied from the draft, with its
+doc strings, metadata and unknown fields, and only the changes come from onnxslim.
 """
 
 from __future__ import annotations
@@ -28,12 +28,12 @@ class _RenamingScope(NamedTuple):
 
 class Adoption:
     def __init__(self, draft: Draft, guards: Guards, hidden: set[str], stale: set[str]) -> None:
-        """`hidden` are the weights that onnxslim took for inputs. `stale` values have wrong shapes."""
+        """`hidden` names the weights that onnxslim saw as inputs. `stale` names values with wrong shapes."""
         self._draft, self._guards, self._hidden, self._stale = draft, guards, hidden, stale
         self._weights: dict[str, list[TensorProto]] = {}
-        self._makers: dict[tuple[str, ...], NodeProto] = {}
+        self._producers: dict[tuple[str, ...], NodeProto] = {}
         for graph in draft.source.model.main.with_nested():
-            self._makers.update({(node.op_type, *node.output): node for node in self._proto(graph).node})
+            self._producers.update({(node.op_type, *node.output): node for node in self._proto(graph).node})
             for tensor in self._proto(graph).initializer:
                 self._weights.setdefault(tensor.name, []).append(tensor)
 
@@ -53,7 +53,7 @@ class Adoption:
         names.update(name for node in new.node for name in node.output)
         scopes = (*outer, _RenamingScope({value.name for value in old.values}, names, made))
         for tensor in new.initializer:
-            # It copies an outer weight into each subgraph that reads it.
+            # onnxslim copies an outer weight into each subgraph that uses it.
             home = next((each for each in reversed(scopes) if tensor.name in each.old_names), scopes[-1])
             if tensor.name not in home.names:
                 home.names.add(tensor.name)
@@ -64,7 +64,7 @@ class Adoption:
         return made
 
     def _remove_relays(self, graph: GraphProto) -> None:
-        """One stays where the output is now a weight or an outer value, which a subgraph may not give."""
+        """Remove the added Identity nodes, unless a subgraph would output a weight or an outer value."""
         outputs, inputs = {info.name for info in graph.output}, {info.name for info in graph.input}
         free = inputs.union(name for node in graph.node for name in node.output) - outputs
         names = {}
@@ -87,7 +87,10 @@ class Adoption:
     def _infos(
         self, before: GraphProto, inferred: Iterable[ValueInfoProto], made: GraphProto, names: set[str]
     ) -> Iterable[ValueInfoProto]:
-        """One for each value that is left. onnxslim's shapes fill the gaps in the main graph."""
+        """Return the value_info of the remaining values.
+
+        In the main graph, onnxslim supplies missing shapes.
+        """
         ports = {info.name for info in (*made.input, *made.output)}
         ports |= self._hidden
         infos = {e.name: e for e in inferred if e.type.tensor_type.elem_type and e.name not in ports}
@@ -112,8 +115,8 @@ class Adoption:
             _fill(made.attribute, (self._attribute(old, each, scopes) for each in new.attribute))
         else:
             made = _without(new)
-            # A fused node takes over the notes of the one whose result it makes.
-            if (last := self._makers.get((new.op_type, *new.output))) is not None:
+            # A fused node gets the doc string and metadata of the node whose output it produces.
+            if (last := self._producers.get((new.op_type, *new.output))) is not None:
                 made = _without(last, "attribute", "device_configurations")
                 made.name = new.name
                 _fill(made.attribute, new.attribute)
@@ -159,7 +162,7 @@ def _contents(tensor: TensorProto) -> object:
 
 
 def _without(message: _Part, *fields: str) -> _Part:
-    """A copy."""
+    """Copy a message without the given fields."""
     made: _Part = type(message)()
     made.CopyFrom(message)
     for field in fields:

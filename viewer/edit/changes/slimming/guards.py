@@ -1,7 +1,7 @@
-"""Protects nodes from onnxslim, which has no option for it, in the copy that it is given.
+"""Protects nodes from onnxslim, which has no option for this, by changing the copy that it receives.
 
-A node gets an extra input, a new input of the model, so that it is neither constant nor like any other. Where
-that is not enough, a placeholder of an unknown operator stands in for it.
+A protected node gets an extra input, which is a new input of the model, so that the node is neither constant
+nor equal to another. If that is not enough, a placeholder with an unknown operator replaces it.
 """
 
 from __future__ import annotations
@@ -12,10 +12,9 @@ from dataclasses import replace
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.constants import held_by
 from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
 from viewer.edit.changes.stored_types import is_storable
-from viewer.edit.draft import Draft
+from viewer.edit.draft import Draft, attribute_tensor
 from viewer.edit.extract.names import free_name
 from viewer.edit.walk import messages
 from viewer.ir import Graph, Node, Value
@@ -33,9 +32,9 @@ class Guards:
         self.proto = self._copy.proto
         """The guarded copy."""
         self.nodes: dict[str, Node] = {}
-        """The draft's, by their names in the copy, where each has one of its own."""
+        """The draft's nodes, by their unique names in the copy."""
         self.inputs: set[str] = set()
-        """The extra ones."""
+        """The names of the extra inputs."""
         self.relays: set[str] = set()
         """The names of the Identity nodes that were put before subgraphs' outputs."""
         self._taken = {value.name for value in model.values} | {node.name for node in model.nodes}
@@ -61,8 +60,8 @@ class Guards:
             elif node in self._fixed:
                 proto.input.append(self._extra_input())
             elif node.is_constant and proto.attribute and proto.attribute[0].name != "value":
-                # It would read `value_float` as a float64.
-                if (held := held_by(proto.attribute[0])) is not None:
+                # onnxslim would read `value_float` as a float64.
+                if (held := attribute_tensor(proto.attribute[0])) is not None:
                     proto.attribute[0].CopyFrom(helper.make_attribute("value", held))
             else:
                 for body in node.subgraphs:
@@ -81,7 +80,10 @@ class Guards:
                 (output or graph.value_info.add()).CopyFrom(described)
 
     def _relay_outputs(self, body: Graph, *, is_branch: bool) -> None:
-        """It loses a branch's output that is constant or read in the branch, when it inlines the branch."""
+        """Put an Identity before each output.
+
+        Inlining a branch loses outputs that are constant or used in it.
+        """
         proto = self._copy.graph_proto(body)
         assert isinstance(proto, GraphProto)
         made = [value.name for value in body.outputs if value.graph is body and not value.is_input]
@@ -96,7 +98,7 @@ class Guards:
             self.relays.add(name)
 
     def _keep_annotated(self) -> None:
-        """As outputs they are not removed or renamed."""
+        """Make annotated values outputs, so that onnxslim neither removes nor renames them."""
         main = self._draft.source.model.main
         for value in sorted(annotated(self._draft.source.model), key=lambda value: value.index):
             if value.graph is not main or not value.producer or value in main.outputs:
@@ -129,7 +131,7 @@ class Guards:
 
 
 def rename_inside(graph: GraphProto, names: Mapping[str, str]) -> None:
-    """Wherever the names stand, at any depth."""
+    """Rename values everywhere in a graph and its subgraphs."""
     for part in messages(graph) if names else ():
         if isinstance(part, NodeProto):
             for slots in (part.input, part.output):
@@ -146,6 +148,6 @@ def _copied(draft: Draft) -> ModelProto:
 
 
 def _has_fixed_inputs(node: Node) -> bool:
-    """Otherwise an extra input would be taken for an operand."""
+    """Tell whether a node's input count is fixed. If not, an extra input would be mistaken for an operand."""
     schema = schema_of(node)
     return schema is not None and len(node.inputs) == schema.min_input == schema.max_input

@@ -1,4 +1,4 @@
-"""The nodes that onnxslim would get wrong."""
+"""Finds the nodes that onnxslim would handle wrongly."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from viewer.edit.draft import Draft
 from viewer.ir import Node, Value
+from viewer.ir.constants import constant_tensor
 from viewer.lint.waste import foldable_nodes
 from viewer.lint.waste.arithmetic import Arithmetic
 from viewer.lint.waste.foldable import SMALL, is_quantising, is_random, is_stored, size_of
 from viewer.lint.waste.unused import annotated, graph_outputs
 from viewer.ops import schema_of
 from viewer.shapes import Shapes
-from viewer.shapes.calls import constant_tensor
 
 _KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
 _UNREAD_ATTRIBUTES = ("sparse_tensor", "type_proto")
@@ -23,7 +23,7 @@ _FUSED_INTO_CONVOLUTIONS = ("Add", "BatchNormalization", "Cast", "Dropout", "Ide
 
 
 def misread_nodes(draft: Draft) -> set[Node]:
-    """It must not see these at all."""
+    """Find the nodes that must be hidden from onnxslim completely."""
     model = draft.source.model
     graphs = model.main.with_nested()
     holders = {value.graph.parent for value in annotated(model)}
@@ -34,9 +34,10 @@ def misread_nodes(draft: Draft) -> set[Node]:
 
 
 def _is_misread(draft: Draft, node: Node, read: set[Value]) -> bool:
-    if node.function or node.domain not in _KNOWN_DOMAINS:  # It goes by the operator's name alone.
+    if node.function or node.domain not in _KNOWN_DOMAINS:  # onnxslim ignores the domain.
         return True
-    if node.subgraphs and node.op_type not in ("If", "Loop"):  # It infers wrong shapes in a Scan's body.
+    # onnxslim infers wrong shapes in a Scan's body.
+    if node.subgraphs and node.op_type not in ("If", "Loop"):
         return True
     if any(each.type.startswith(_UNREAD_ATTRIBUTES) for each in node.attributes):
         return True
@@ -48,14 +49,14 @@ def _is_misread(draft: Draft, node: Node, read: set[Value]) -> bool:
         return bool(node.domain) or _drops(node) or not read.isdisjoint(node.outputs[1:])
     if node.op_type == "Reshape":  # Before opset 5 the shape is an attribute.
         return len(node.inputs) < 2
-    # It overlooks the axes of these two.
+    # onnxslim ignores the axes of Resize and Pad.
     if node.op_type == "Resize":
         return node.attribute("axes") is not None
     return node.op_type == "Pad" and any(node.inputs[3:])
 
 
 def _has_unusual_values(node: Node, shapes: Shapes) -> bool:
-    """It fails on optionals, maps and sequences in subgraphs, and infers wrong sizes from empty tensors."""
+    """Detect optionals, maps, sequences in subgraphs and empty tensors, which onnxslim handles wrongly."""
     types = [known for value in (*node.inputs, *node.outputs) if value and (known := shapes.of(value))]
     if any(each.kind in ("optional", "map") or (node.subgraphs and each.kind != "tensor") for each in types):
         return True
@@ -71,12 +72,12 @@ def _drops(node: Node) -> bool:
     if node.graph.opsets.get("", 7) < 7:
         return not node.setting("is_test")
     mode = node.inputs[2] if node.inputs[2:] else None
-    flag = constant_tensor(mode) if mode and is_stored(mode) else None
+    flag = constant_tensor(mode, defaults="fixed_shape") if mode and is_stored(mode) else None
     return mode is not None and (flag is None or flag.elements() != [False])
 
 
 def _lookalikes(nodes: list[Node]) -> Iterator[Node]:
-    """It merges nodes that differ only in the slots they use, such as Splits into two and four parts."""
+    """Yield nodes that differ only in the slots they use, such as two Splits. onnxslim would merge them."""
     groups: dict[object, list[Node]] = defaultdict(list)
     for node in nodes:
         given = list(filter(None, node.inputs))
@@ -91,11 +92,11 @@ def _slots(values: list[Value | None]) -> tuple[int, ...]:
 
 
 def fixed_nodes(draft: Draft) -> set[Node]:
-    """It must not fold, merge or fuse these."""
+    """Find the nodes that onnxslim must not fold, merge or fuse."""
     shapes, arithmetic = draft.shapes(), Arithmetic(draft.source, draft.shapes())
     foldable = set(foldable_nodes(draft.source, shapes))
     constant: set[Value] = set()
-    weights: set[Value] = set()  # Large constants that are stored, or computed from such.
+    weights: set[Value] = set()  # Large stored constants, and those computed from them.
     found = set()
     for graph in draft.source.model.main.with_nested():
         constant.update(filter(is_stored, graph.values))
@@ -118,7 +119,7 @@ def fixed_nodes(draft: Draft) -> set[Node]:
 
 
 def _rounded_by_inference(draft: Draft) -> Iterator[Node]:
-    """Its shape inference computes small values as if they were integers, and stores what it gets."""
+    """Yield the nodes with small float values, which onnxslim's inference would compute as integers."""
     shapes = draft.shapes()
     followed = set(filter(is_stored, draft.source.model.values))
 
@@ -139,7 +140,7 @@ def _rounded_by_inference(draft: Draft) -> Iterator[Node]:
 
 
 def _marks_quantisation(node: Node) -> bool:
-    """onnxslim leaves these two alone by itself."""
+    """Detect QuantizeLinear and DequantizeLinear, which onnxslim already leaves unchanged."""
     return node.op_type in ("QuantizeLinear", "DequantizeLinear")
 
 
@@ -148,24 +149,24 @@ def _is_large(value: Value, shapes: Shapes) -> bool:
 
 
 def _copies(node: Node, weights: set[Value], shapes: Shapes) -> bool:
-    """Whether folding would store more, as for a tied table's Transpose or a node that unpacks a weight."""
+    """Tell whether folding would store more data, as for a tied embedding's Transpose or an unpacking."""
     if is_quantising(node) or (node.domain and schema_of(node) is None):
         return True
     operands, made = weights.intersection(node.inputs), size_of(filter(None, node.outputs), shapes) or 0
     if not operands or made <= SMALL or node.op_type == "Identity":
         return False
-    return made > (size_of((value for value in operands if _has_one_reader(value)), shapes) or 0)
+    return made > (size_of((value for value in operands if _has_one_consumer(value)), shapes) or 0)
 
 
-def _has_one_reader(value: Value) -> bool:
-    """onnxslim looks through an Identity, so what that reads counts too."""
+def _has_one_consumer(value: Value) -> bool:
+    """Tell whether a value has one consumer, looking through Identity nodes as onnxslim does."""
     while len(value.uses) == 1 and (node := value.producer) and node.op_type == "Identity" and node.inputs[0]:
         value = node.inputs[0]
     return len(value.uses) == 1
 
 
 def _multiplies_integers(node: Node, shapes: Shapes) -> bool:
-    """It would make a Gemm, which runtimes have only for floats."""
+    """Detect an integer MatMul. onnxslim would make it a Gemm, which runtimes have only for floats."""
     known = (
         shapes.of(node.outputs[0]) if node.op_type == "MatMul" and node.outputs and node.outputs[0] else None
     )
@@ -173,18 +174,18 @@ def _multiplies_integers(node: Node, shapes: Shapes) -> bool:
 
 
 def _scales_across_channels(node: Node, shapes: Shapes) -> bool:
-    """It takes any vector as long as a convolution's channels for a scale of the channels."""
+    """Detect a Mul by a vector along another axis, which onnxslim would mistake for a per-channel scale."""
     if node.op_type != "Mul" or len(node.inputs) != 2 or not (node.inputs[1] and node.outputs[0]):
         return False
-    maker, seen = node, set()
-    while maker.op_type in _FUSED_INTO_CONVOLUTIONS and maker not in seen:
-        seen.add(maker)
-        if not (maker.inputs and maker.inputs[0] and maker.inputs[0].producer):
+    producer, seen = node, set()
+    while producer.op_type in _FUSED_INTO_CONVOLUTIONS and producer not in seen:
+        seen.add(producer)
+        if not (producer.inputs and producer.inputs[0] and producer.inputs[0].producer):
             return False
-        maker = maker.inputs[0].producer
-    if maker.op_type not in _CONVOLUTIONS or not maker.inputs[1:] or not maker.inputs[1]:
+        producer = producer.inputs[0].producer
+    if producer.op_type not in _CONVOLUTIONS or not producer.inputs[1:] or not producer.inputs[1]:
         return False
-    scale, weight = shapes.of(node.inputs[1]), shapes.of(maker.inputs[1])
+    scale, weight = shapes.of(node.inputs[1]), shapes.of(producer.inputs[1])
     if not (scale and scale.shape and weight and weight.shape):
         return False
     rank = len(weight.shape)

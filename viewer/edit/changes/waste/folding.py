@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from viewer.edit.changes.constants import stored_proto
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
 from viewer.ir import Node, Value
@@ -20,8 +19,8 @@ from viewer.runtimes.libraries import import_runtime, is_installed
 _Results = dict[Value, TensorProto]
 
 
-def fold(draft: Draft, constant: list[Node], named: set[Node], trouble: dict[str, None]) -> int:
-    """Folds those `named`. The others in `constant`, which has producers first, are only worked through."""
+def fold(draft: Draft, constant: list[Node], named: set[Node], problems: dict[str, None]) -> int:
+    """Fold the `named` nodes. Other nodes in `constant` (in topological order) are evaluated but kept."""
     pruning = Pruning(draft)
     needed = set(named)
     for node in reversed(constant):
@@ -32,7 +31,7 @@ def fold(draft: Draft, constant: list[Node], named: set[Node], trouble: dict[str
     folded = []
     for node in filter(needed.__contains__, constant):
         if (made := _results(draft, node, results)) is None:
-            trouble[f"Left a constant {node.op_type} node, whose result could not be worked out."] = None
+            problems[f"Left a constant {node.op_type} node, whose result could not be worked out."] = None
             continue
         results.update(made)
         if node in named:
@@ -47,7 +46,7 @@ def fold(draft: Draft, constant: list[Node], named: set[Node], trouble: dict[str
     pruning.finish(still_made=kept)
     for value in kept:
         tensor = results.pop(value)
-        if value in pruning.outputs:  # Not every runtime takes an initializer for an output.
+        if value in pruning.outputs:  # Not every runtime accepts an initializer as an output.
             draft.graph_proto(value.graph).node.insert(
                 0, helper.make_node("Constant", [], [value.name], value=tensor)
             )
@@ -57,10 +56,10 @@ def fold(draft: Draft, constant: list[Node], named: set[Node], trouble: dict[str
 
 
 def _results(draft: Draft, node: Node, earlier: _Results) -> _Results | None:
-    """None unless they have the types and shapes that inference gives."""
+    """Evaluate a node. Return None unless the results have the inferred types and shapes."""
     operands = {}
     for value in filter(None, node.inputs):
-        if (tensor := earlier[value] if value in earlier else stored_proto(draft, value)) is None:
+        if (tensor := earlier[value] if value in earlier else draft.constant_proto(value)) is None:
             return None
         operands[value.name] = draft.whole(tensor)
     outputs = list(filter(None, node.outputs))
@@ -68,13 +67,13 @@ def _results(draft: Draft, node: Node, earlier: _Results) -> _Results | None:
     types = [draft.shapes().of(value) for value in outputs]
     expected = [(each.dtype, each.shape) if each else None for each in types]
     for run in (_by_runtime, _by_reference)[not is_installed("onnxruntime") :]:
-        with suppress(Exception):  # Neither has a class of its own for what it cannot compute.
+        with suppress(Exception):  # Neither evaluator has one exception class for its failures.
             tensors = [numpy_helper.from_array(np.asarray(array)) for array in run(alone)]
             found = [(DTYPES.get(each.data_type), tuple(each.dims)) for each in tensors]
             if found == expected:
                 return dict(zip(outputs, tensors, strict=True))
             if [shape for _, shape in found] != [each.shape if each else None for each in types]:
-                return None  # The runtime departs from the specification, and its users see its result.
+                return None  # The runtime differs from the specification, so folding would change its result.
     return None
 
 

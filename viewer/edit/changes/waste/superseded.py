@@ -1,4 +1,4 @@
-"""Removes the Constants and initializers that a later one of the same name overrules."""
+"""Removes the Constants and initializers that a later one of the same name overrides."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Collection
 
 from onnx import GraphProto
 
+from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.redefined import superseded
 from viewer.ir import Graph
 
 
 def remove_superseded(draft: Draft, rules: Collection[str]) -> Counter[str]:
-    """Returns how many went, by the rule that names them."""
+    """Remove the overridden definitions, and return their number for each rule."""
     counts: Counter[str] = Counter()
     for graph in reversed(draft.source.model.graphs):
         if "dead-node" in rules:
@@ -28,7 +29,8 @@ def remove_superseded(draft: Draft, rules: Collection[str]) -> Counter[str]:
 def _remove_nodes(draft: Draft, graph: Graph) -> int:
     pairs = {old.producer: new.producer for old, new in superseded(graph).items() if old.producer}
     if pairs:
-        # The one that stays may stand after its readers, so it goes first. The others sink, and are cut off.
+        # The surviving node may come after its consumers, so it is moved first. The others go last and are
+        # cut.
         ranks = {id(draft.node_proto(node)): -1 for node in pairs.values() if node}
         ranks |= {id(draft.node_proto(node)): 1 for node in pairs}
         nodes = draft.graph_proto(graph).node
@@ -41,14 +43,12 @@ def _remove_initializers(draft: Draft, graph: Graph) -> int:
     proto = draft.graph_proto(graph)
     if not isinstance(proto, GraphProto):
         return 0
-    listed = {info.name for info in proto.input}  # IR 3 would be left with an input that a Constant makes.
+    listed = {info.name for info in proto.input}  # In IR 3, an input would remain that a Constant produces.
     gone = {
         id(draft.initializer_proto(old))
         for old, new in superseded(graph).items()
         if old.initializer and (new.initializer or old.name not in listed)
     }
-    for tensors in (proto.initializer, proto.sparse_initializer):
-        for position in reversed(range(len(tensors) if gone else 0)):
-            if id(tensors[position]) in gone:
-                del tensors[position]
+    for tensors in (proto.initializer, proto.sparse_initializer) if gone else ():
+        remove_where(tensors, lambda each: id(each) in gone)
     return len(gone)

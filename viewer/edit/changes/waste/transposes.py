@@ -1,10 +1,9 @@
-"""Takes out Transposes that cancel."""
+"""Removes pairs of Transposes that cancel each other."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from viewer.edit.changes.constants import stored_proto
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
 from viewer.ir import Graph
@@ -26,7 +25,7 @@ def cancel(draft: Draft, pairs: list[TransposePair]) -> int:
             added += _bridge(draft, pruning, pair)
             still_made.append(end)
         elif end in pruning.outputs or not pruning.redirect(end, start):
-            proto = draft.node_proto(pair.second)  # It stays, to give the name.
+            proto = draft.node_proto(pair.second)  # The node stays as an Identity, to keep the name.
             proto.op_type, proto.input[0] = "Identity", start.name
             proto.ClearField("attribute")
             pruning.rewire(pair.second, 0, start)
@@ -38,7 +37,7 @@ def cancel(draft: Draft, pairs: list[TransposePair]) -> int:
 
 
 def _bridge(draft: Draft, pruning: Pruning, pair: TransposePair) -> list[tuple[Graph, str, NDArray[Any]]]:
-    """The nodes between work on the first one's input, and make the second one's result."""
+    """Connect the nodes between the pair to the first Transpose's input and the second one's output."""
     first, second, between, constants, _ = pair
     back = list(draft.node_proto(second).attribute[0].ints)
     start, added = pruning.inputs(first)[0], []
@@ -48,7 +47,7 @@ def _bridge(draft: Draft, pruning: Pruning, pair: TransposePair) -> list[tuple[G
             if start and value is first.outputs[0]:
                 proto.input[slot] = start.name
                 pruning.rewire(node, slot, start)
-            elif value in constants and value and (stored := stored_proto(draft, value)) is not None:
+            elif value in constants and value and (stored := draft.constant_proto(value)) is not None:
                 array = draft.array(stored)
                 if array.size != 1:
                     turned = array.reshape((1,) * (len(back) - array.ndim) + array.shape).transpose(back)
@@ -58,5 +57,5 @@ def _bridge(draft: Draft, pruning: Pruning, pair: TransposePair) -> list[tuple[G
         for value in filter(None, node.outputs):
             pruning.forget_type(value)
     draft.node_proto(between[-1]).output[0] = draft.node_proto(second).output[0]
-    pruning.hand_over(second)
+    pruning.remove_keeping_inputs(second)
     return added
