@@ -1,4 +1,4 @@
-"""The one way to write a file that the user named: complete or as it was, and with the access that it had."""
+"""Write a file that the user named atomically, and keep the permissions of the file that it replaces."""
 
 import errno
 import os
@@ -23,12 +23,15 @@ def cannot_write(path: Path, reason: str | OSError) -> ViewerError:
 
 
 def is_read_only(path: Path) -> bool:
-    """The mode counts too, since root may write to anything."""
+    """Return whether an existing file is read-only.
+
+    The mode is checked too, because root may write anything.
+    """
     return path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
 def check_destination(path: Path) -> None:
-    """Fails unless a file may be put there. Call it before long work."""
+    """Raise ViewerError unless a file can be written at this path. Call this before long work."""
     try:
         if path.exists() and not path.is_file():
             raise cannot_write(path, "it is a folder or a device. Name a file")
@@ -41,7 +44,7 @@ def check_destination(path: Path) -> None:
 
 
 def is_one_of(files: Iterable[Path]) -> Callable[[Path], bool]:
-    """A test for whether a path is one of these files, by any name. They need not exist."""
+    """Return a function that tests whether a path is one of these files, by any name. They need not exist."""
     places = {os.path.realpath(file) for file in files}
     present = list(filter(os.path.exists, places))  # Path.exists fails on a long name.
     return lambda path: (
@@ -51,11 +54,12 @@ def is_one_of(files: Iterable[Path]) -> Callable[[Path], bool]:
 
 @contextmanager
 def staging_folder(destination: Path) -> Iterator[Path]:
-    """A private, hidden folder beside the destination, for unfinished files. It goes with the block."""
+    """Create a private, hidden folder beside the destination for unfinished files, and delete it on exit."""
     folder = destination.with_name(f".viewer-{secrets.token_hex(8)}.tmp")
     with removed_if_killed(folder):
         try:
-            folder.mkdir(mode=0o700 if os.name == "posix" else 0o777)  # Windows passes it on to the files.
+            # On Windows, the files would inherit a restricted mode.
+            folder.mkdir(mode=0o700 if os.name == "posix" else 0o777)
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
@@ -63,7 +67,11 @@ def staging_folder(destination: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
-    """It is nameless until it is complete, where the system allows, so that no kill leaves a large file."""
+    """Open a new file for writing.
+
+    Where the system allows, the file gets its name only when it is complete, so that a killed process leaves
+    no large file behind.
+    """
     try:
         number = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
     except (AttributeError, OSError):
@@ -83,7 +91,7 @@ def new_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def replace(staged: Path, destination: Path) -> None:
-    """Puts a finished file in place in one step."""
+    """Move a finished file to its destination atomically."""
     check_destination(destination)
     sync(staged)
     copy_access(destination, staged)
@@ -97,7 +105,7 @@ def sync(file: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Keeps renames in their order across a power cut, where the system allows."""
+    """Flush a folder to disk where the system allows, so that renames keep their order after a power cut."""
     with suppress(OSError):
         number = os.open(folder, os.O_RDONLY)
         try:
@@ -107,7 +115,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def limit_access(new: Path, sources: Iterable[Path]) -> None:
-    """Closes the new file to the group and to others, where they cannot read a file that it was made from."""
+    """Remove group and other permissions from a new file, if those users cannot read one of its sources."""
     for source in sources:
         with suppress(OSError):
             old, status = source.stat(), new.stat()
@@ -120,7 +128,7 @@ def limit_access(new: Path, sources: Iterable[Path]) -> None:
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """Gives the new file the owner, group, ACL and mode of the old one, if there is an old one."""
+    """Give the new file the owner, group, ACL and mode of the old file, if the old file exists."""
     if not old.exists():
         return
     status = old.stat()
@@ -137,6 +145,6 @@ def copy_access(old: Path, new: Path) -> None:
                 if error.errno == errno.ENODATA:  # The new file may have one from its folder.
                     os.removexattr(new, _ACL)
     if new.stat().st_gid != status.st_gid:
-        mode &= 0o707 | (mode & 0o007) << 3  # Another group gets no more than everyone had.
+        mode &= 0o707 | (mode & 0o007) << 3  # A different group gets no more access than all other users had.
     with suppress(OSError):  # Some file systems have no modes.
         new.chmod(mode)

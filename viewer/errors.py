@@ -16,12 +16,15 @@ class ViewerError(Exception):
         self.message = message
 
     def __str__(self) -> str:
-        """An uncaught error is printed, and its message may hold names from a model."""
+        """Escape the message for a terminal, because it may hold names from a model."""
         return terminal_text(self.message)
 
 
 def install_command(package: str) -> str:
-    """`scripts/serve` keeps its own environment, which a bare `pip` would miss. It names no local path."""
+    """Return the command that installs a package, without any local path in it.
+
+    `scripts/serve` has its own environment, which a plain `pip` would miss.
+    """
     if Path(sys.prefix) == Path(__file__).parents[1] / ".venv":
         pip = ".venv/Scripts/pip" if sys.platform == "win32" else ".venv/bin/pip"
         return f"{pip} install {package} (in the viewer's folder)"
@@ -29,14 +32,14 @@ def install_command(package: str) -> str:
 
 
 def is_disk_full(error: BaseException) -> bool:
-    """Also for a user's quota on it, and for a limit on the size of files."""
+    """Return whether the error means a full disk, an exceeded disk quota or a file size limit."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
 
 
 def file_size_limit() -> int | None:
-    """In bytes, if `ulimit -f` has set one."""
+    """Return the file size limit in bytes that `ulimit -f` has set, or None."""
     if sys.platform == "win32":
         return None
     import resource

@@ -1,4 +1,4 @@
-"""How long work says that it is not stuck. A worker's time limit starts again each time."""
+"""Heartbeats let long work show that it is not stuck. Each one restarts the worker's time limit."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,9 @@ listeners: list[Callable[[], None]] = []
 
 
 def send_heartbeat() -> None:
-    """Only for work with an end in sight, such as a copy: never from a loop that may be endless."""
+    """Report progress.
+
+    Call this only from work that must end, such as a copy, never from an open-ended loop.
+    """
     for listener in listeners:
         listener()

@@ -1,4 +1,4 @@
-"""Temporary files that go even when their process is killed."""
+"""Temporary files that are deleted even when their process is killed."""
 
 import secrets
 import shutil
@@ -11,8 +11,9 @@ from pathlib import Path
 
 from viewer.errors import ViewerError
 
-# Its input ends when its parent does. It looks twice, since a worker may outlive that parent by a moment.
-_JANITOR = """
+# The watcher's stdin closes when its parent ends. It deletes twice, because a worker may outlive that parent
+# by a moment.
+_WATCHER = """
 import sys
 sys.stdin.buffer.read()
 import contextlib, os, shutil, time
@@ -26,23 +27,23 @@ for pause in (0.2, 0):
 
 @contextmanager
 def removed_if_killed(path: Path) -> Iterator[None]:
-    """Should this process end within the block, a small one that waits beside it deletes the path."""
+    """Start a small watcher process that deletes the path if this process ends inside the block."""
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _JANITOR, path],
+        [sys.executable, "-I", "-S", "-c", _WATCHER, path],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # Out of reach of a signal to this process's group.
-    ) as janitor:
+        start_new_session=True,  # A signal to this process group must not reach the watcher.
+    ) as watcher:
         try:
             yield
         finally:
-            janitor.kill()
+            watcher.kill()
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder that goes with the block, in the system's temporary folder."""
+    """Create a private folder in the system's temporary folder, and delete it on exit."""
     with ExitStack() as stack:
         try:
             folder = Path(tempfile.gettempdir(), f"viewer-{secrets.token_hex(8)}")

@@ -1,4 +1,4 @@
-"""Limits and places. Each setting is read from the variable `VIEWER_` plus its name in capitals."""
+"""Limits and locations. Each setting is read from the variable `VIEWER_` plus its name in capitals."""
 
 import os
 from pathlib import Path
@@ -17,50 +17,50 @@ TEMPLATES = _HOME / "templates"
 
 class Settings(NamedTuple):
     data_dir: str = ""
-    """The store's folder. Empty: the user's data folder."""
+    """The store's folder. If empty, the user's data folder is used."""
     worker_seconds: float = 300
-    """How long one job may go without heartbeat."""
+    """How long one job may run without a heartbeat."""
     worker_memory_mb: int = 16_384
     open_models: int = 16
-    """How many models stay loaded. The one unused for longest makes room."""
+    """How many models stay loaded. The least recently used one is closed first."""
     runs_at_once: int = 2
-    """Runs and profiles on one server. Others wait."""
+    """How many runs and profiles one server executes at once. The others wait."""
     upload_mb: int = 262_144
     files: int = 20_000
-    """In one upload or archive."""
+    """The most files in one upload or archive."""
     nodes: int = 1_000_000
-    """In a file, and in a model whose functions a runtime must expand."""
+    """The most nodes in a file, and in a model after a runtime inlines its functions."""
     nesting: int = 100
-    """Of graphs in graphs."""
+    """The deepest nesting of subgraphs."""
     unpacked_mb: int = 8192
-    """What one archive may unpack to."""
+    """The largest unpacked size of one archive."""
     text_mb: int = 128
-    """The size of a model in a text form."""
+    """The largest model in a text form."""
     search_seconds: float = 2
-    """For one regular expression in the page."""
+    """The time limit for one regular expression search in the page."""
     profile_mb: int = 512
-    """A profile, or values by node name, sent to the server."""
+    """The largest profile, or file of values by node name, that can be sent to the server."""
     page_weights_mb: int = 100
-    """The weights in a one-file page."""
+    """The most weight data in a standalone HTML file."""
     filled_mb: int = 1024
-    """A download of a sparse or string tensor, which is filled out with zeros."""
+    """The largest download of a sparse or string tensor, which is padded with zeros."""
     png_megapixels: int = 80
     remote_seconds: float = 3600
     """How long `viewer share` waits for a silent server, which may be copying weights."""
     quota_mb: int = 0
-    """What uploads and shared models may take up together. Unset: no limit."""
+    """The total size of uploads and shared models. If unset, there is no limit."""
     host: str = ""
     public_url: str = ""
-    """Where browsers reach the server, when that is through a proxy."""
+    """The URL at which browsers reach the server, if it is behind a proxy."""
     token: str = ""
-    """The access token. Empty: the server makes one."""
+    """The access token. If empty, the server generates one."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
         return cls._make(_read(name, kind) for name, kind in cls.__annotations__.items())
 
     def limits_as_environment(self) -> dict[str, str]:
-        """Those that are not at their defaults, for a worker to read."""
+        """Return the limits that differ from their defaults, as environment variables for a worker."""
         return {
             variable_of(name): str(value)
             for name, value in self._asdict().items()

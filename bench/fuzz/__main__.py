@@ -56,7 +56,7 @@ def _fuzz(names: list[str], seconds: float, seed: int, failures: Path) -> int:
 
 
 def _end(group: int) -> None:
-    """A Node.js that hangs would outlive its child."""
+    """Kill a fuzzing process and its children. A Node.js process that hangs would otherwise outlive it."""
     with suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
 

@@ -1,4 +1,4 @@
-"""Change a protobuf message where it lies in its encoding: mostly in ways that are valid but unusual."""
+"""Mutate the encoding of a protobuf message, mostly in ways that are valid but unusual."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _WORDS = (b"", b"x", b"w", b"location", b"offset", b"length", b"-1", b"9" * 30, 
 
 
 class Record(NamedTuple):
-    """Read without the scan, which is what is being judged."""
+    """One protobuf record. It is parsed without our scan, because the scan is the code under test."""
 
     field: int
     wire_type: int
@@ -27,7 +27,7 @@ class Record(NamedTuple):
 
 
 def changed_message(data: bytes, descriptor: Any, draw: Random) -> bytes:
-    """One change at some depth, with the lengths around it put right."""
+    """Make one change at a random depth, and correct the lengths of the enclosing messages."""
     records = _split(data)
     if not records or draw.random() < 0.02:
         return changed_bytes(data, draw) if data else _new_field(descriptor, draw)
@@ -45,7 +45,7 @@ def changed_message(data: bytes, descriptor: Any, draw: Random) -> bytes:
 
 
 def _split(data: bytes) -> list[Record]:
-    """Whatever cannot be read stays together as the last record."""
+    """Split a message into records. Bytes that cannot be parsed become the last record."""
     records, start = [], 0
     while found := _NUMBER.match(data, start):
         tag, contents = _value(found[0]), found.end()
@@ -72,7 +72,7 @@ def _record(field: int, wire_type: int, value: bytes) -> bytes:
 
 
 def _wire_type(field: Any) -> int:
-    """Of one element."""
+    """Return the wire type of one element of the field."""
     sized = dict.fromkeys((field.TYPE_STRING, field.TYPE_BYTES, field.TYPE_MESSAGE), _SIZED)
     wire_types = {field.TYPE_FLOAT: _FIXED32, field.TYPE_DOUBLE: _FIXED64, **sized}
     return wire_types.get(field.type, _VARINT)
@@ -95,7 +95,7 @@ def _new_field(descriptor: Any, draw: Random) -> bytes:
 
 
 def _unknown_field(descriptor: Any, draw: Random) -> bytes:
-    """A known number with another wire type is unknown too."""
+    """Add an unknown field. A known field number with another wire type is unknown too."""
     number = draw.choice((draw.choice(descriptor.fields).number, draw.choice((99, 2**29 - 1, 2**29, 0))))
     wire_type = draw.choice((_VARINT, _FIXED64, _SIZED, _FIXED32, _GROUP, _GROUP))
     if wire_type != _GROUP:
@@ -105,7 +105,7 @@ def _unknown_field(descriptor: Any, draw: Random) -> bytes:
 
 
 def _overlong(record: Record, _: Any, draw: Random) -> bytes:
-    """The tag, or the length or number after it."""
+    """Encode the tag, or the length or number after it, with more bytes than it needs."""
     first = _NUMBER.match(record.whole)
     assert first
     end = (draw.choice((first, _NUMBER.match(record.whole, first.end()))) or first).end()
@@ -114,7 +114,7 @@ def _overlong(record: Record, _: Any, draw: Random) -> bytes:
 
 
 def _parts(record: Record, field: Any) -> list[bytes]:
-    """The fields of a message, the elements of a packed list, or else single bytes."""
+    """Split a record's contents into message fields, packed list elements, or else single bytes."""
     if field.message_type:
         return [each.whole for each in _split(record.value)]
     if _wire_type(field) == _VARINT:
@@ -130,7 +130,10 @@ def _repacked(record: Record, field: Any, _: Random) -> bytes:
 
 
 def _in_two(record: Record, field: Any, draw: Random) -> bytes:
-    """Lists are then joined and single messages merged. Of other single fields the last counts."""
+    """Split one record into two.
+
+    A parser joins lists, merges single messages, and keeps the last of any other field.
+    """
     parts = _parts(record, field)
     cut = draw.randint(0, len(parts))
     return b"".join(_record(record.field, _SIZED, b"".join(half)) for half in (parts[:cut], parts[cut:]))

@@ -1,4 +1,4 @@
-"""Fuzz a link on its whole way: the page's state, the server's View and picture, and `--view`."""
+"""Fuzz every stage that reads a link: the page's state, the server's View and picture, and `--view`."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ _JSON_WORDS = (*'{}[]",:', "null", "1e999", "\\ud800", "\\u0000", '"only":["up"]
 
 
 class Links:
-    """An input is a digit that picks the model, then a fragment, or else the body of a request."""
+    """Fuzzes links.
+
+    An input is a digit that selects the model, followed by a URL fragment or a request body.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._page, self._sessions = Page(), sessions(folder)
@@ -104,7 +107,7 @@ class Links:
 
 
 def _deeper(key: str, draw: Random) -> str:
-    """Sometimes with the last step as a call, many times over: a function may call itself."""
+    """Sometimes repeat the key's last step many times as a call, because a function may call itself."""
     calls, mark, last = key.rpartition(">")
     times = draw.choice((1, 30, 600)) if mark and draw.random() < 0.2 else 0
     return calls + mark + f"{last}>" * times + last

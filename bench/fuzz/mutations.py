@@ -16,7 +16,10 @@ def changed_bytes(data: bytes, draw: Random) -> bytes:
 
 
 def changed_text(text: str, draw: Random, words: Sequence[str]) -> str:
-    """Now and then a stretch is repeated thousands of times, which shows up a backtracking pattern."""
+    """Mutate text at random.
+
+    Sometimes a range is repeated thousands of times, to expose a regular expression that backtracks.
+    """
     for _ in range(draw.choice((1, 1, 2, 4, 8))):
         start = draw.randint(0, len(text))
         stop = start + draw.choice((0, 0, 0, 1, 4, 30))
@@ -28,7 +31,7 @@ def changed_text(text: str, draw: Random, words: Sequence[str]) -> str:
 
 
 def as_text(data: bytes) -> str:
-    """Half a surrogate pair survives, since a JavaScript string can hold one."""
+    """Decode bytes as text. A lone surrogate is kept, because a JavaScript string can hold one."""
     try:
         return data.decode(errors="surrogatepass")
     except UnicodeError:

@@ -26,7 +26,7 @@ Again (a) => (b) { [relu] t = Relu(a) [again] b = local.Again(t) }
 
 
 class Page:
-    """Node ends when its input is closed."""
+    """A Node.js process that runs the page's modules. It ends when its input is closed."""
 
     def __init__(self) -> None:
         command = [str(_NODE), f"--max-old-space-size={_HEAP_MB}", str(Path(__file__).with_suffix(".js"))]
@@ -45,7 +45,7 @@ class Page:
 
 
 def sessions(folder: Path) -> list[Session]:
-    """Models with subgraphs, calls, recursion, groups and a run of layers between them."""
+    """Open models that together have subgraphs, calls, recursion, groups and a repeat group."""
     for name in SAMPLES:
         (folder / name).write_bytes(build_sample(name))
     BUILDERS["layers"]().save(folder / "layers", external=False)

@@ -72,7 +72,7 @@ class Reader:
 
 
 def _look_through(source: Source) -> list[str]:
-    """Has all that is lazy decoded, and returns what is shown of each tensor."""
+    """Force every lazy field to be decoded, and return what is shown of each tensor."""
     keys = Keys(source.model)
     byte_tree(source, keys, Structure(source.model, keys))
     for node in source.model.nodes:

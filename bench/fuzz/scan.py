@@ -1,4 +1,4 @@
-"""Hold the weight-skipping scan equal to onnx's parse of the same bytes."""
+"""Check that the weight-skipping scan agrees with onnx's parse of the same bytes."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from viewer.formats.onnx import wire
 
 SMALL = 16
-"""In place of wire.LARGE, so that an input of a few hundred bytes takes every path."""
+"""Replaces wire.LARGE, so that an input of a few hundred bytes reaches every code path."""
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def leaving_out_above(size: int) -> Iterator[None]:
 
 
 def tensors() -> list[TensorProto]:
-    """One for each field that can hold data."""
+    """Build one tensor for each field that can hold data."""
     numbers = range(200, 212)
     typed = (TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.DOUBLE, TensorProto.UINT64)
     return [
@@ -37,7 +37,7 @@ def tensors() -> list[TensorProto]:
 
 
 def models() -> list[ModelProto]:
-    """Each of those tensors in each place where a model can hold one."""
+    """Build models that hold each test tensor in each place where a model can hold one."""
     made = []
     for tensor in tensors():
         places = helper.make_tensor("", TensorProto.INT64, [12], range(130, 142))
@@ -56,7 +56,7 @@ def models() -> list[ModelProto]:
 
 
 def restore(message: Any, payloads: list[wire.Payload], read: Callable[[int, int], bytes]) -> None:
-    """Puts each payload back, read from its recorded place."""
+    """Put each skipped payload back into the message, reading it from its recorded byte range."""
     marks = {f"{wire.MARK}{number}": payload for number, payload in enumerate(payloads)}
     waiting = [message]
     while waiting:
@@ -74,7 +74,7 @@ def restore(message: Any, payloads: list[wire.Payload], read: Callable[[int, int
 
 
 def check_scan(data: bytes) -> str:
-    """Both refuse the bytes, or both give the same message. Returns which."""
+    """Check that the scan and onnx both refuse the bytes or both give the same message, and return which."""
     try:
         theirs = ModelProto.FromString(data).SerializeToString()
     except DecodeError:

@@ -20,7 +20,7 @@ _WORDS = (
 
 
 class Searches:
-    """The input's length picks the model."""
+    """Fuzzes search queries. The input's length selects the model."""
 
     def __init__(self, folder: Path) -> None:
         self._page = Page()

@@ -16,10 +16,10 @@ class Target(Protocol):
     def seeds(self) -> list[bytes]: ...
     def mutate(self, data: bytes, draw: Random) -> bytes: ...
     def check(self, data: bytes) -> str:
-        """Says in a word or two how the input fared. Any exception is a fault."""
+        """Try one input, and return the outcome in a word or two. Any exception is a fault."""
 
     def close(self) -> None: ...
 
 
 TARGETS: dict[str, Callable[[Path], Target]] = {"reader": Reader, "links": Links, "search": Searches}
-"""Each is given a folder for its files."""
+"""The fuzz targets by name. Each is constructed with a folder for its files."""

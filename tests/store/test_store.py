@@ -143,6 +143,6 @@ def test_a_restart_with_the_same_process_id_sweeps_too(tmp_path, monkeypatch):
         file = upload.write("m.onnx", [b"half"])
         store.sweep()
         assert file.exists()
-        monkeypatch.setattr("viewer.store.writers._THIS_RUN", "later")
+        monkeypatch.setattr("viewer.store.deletions._THIS_RUN", "later")
         store.sweep()
         assert not file.exists()

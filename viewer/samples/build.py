@@ -1,4 +1,4 @@
-"""Make the sample models. Their weights are random, and the same every time."""
+"""Build the sample models. Their weights are random, with a fixed seed."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Unpack a zip, tar or gzip file.
 
-The members go one after another into a single temporary file that has no name. So no member's
-name is ever a path on disk, and the system takes the space back however the process ends.
+All members are written into one temporary file that has no name. So a member's name is never used as a path
+on disk, and the system frees the space even if the process is killed.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from viewer.sources.sniff import HEAD, READABLE, explain, sniff
 _PEEK = 4 * MEGABYTE
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError),
-    # For nonsense in a header: a name, an offset, a version.
+    # These come from an invalid name, offset or version in a header.
     *(ValueError, OverflowError, NotImplementedError),
 )
 _UTF8_NAME = 0x800
@@ -56,7 +56,7 @@ class ArchiveMember(DataFile):
 class Archive:
     def __init__(self, path: Path, kind: str) -> None:
         self.members: dict[str, DataFile] = {}
-        """The regular files, by their path inside. Links, and paths that lead out, are left out."""
+        """The regular files, by their path in the archive. Links and paths that escape it are skipped."""
         self._path = path
         self._revision = DataFile.of(path, path.stat()).revision
         self._limits = Settings.from_environment()
@@ -109,7 +109,7 @@ class Archive:
                 self._allow(declared, count)
                 if entry.isreg() and (content := archive.extractfile(entry)):
                     self._add(entry.name, content, entry.size)
-            # Only at the end of a gzip stream is its checksum compared.
+            # gzip verifies its checksum only when the stream is read to the end.
             while archive.fileobj and (rest := archive.fileobj.read(MEGABYTE)):
                 declared += len(rest)
                 self._allow(declared - MEGABYTE)
@@ -119,7 +119,7 @@ class Archive:
             return
         start = self.file.seek(0, os.SEEK_END)
         if likely_size > MEGABYTE:
-            # So that it can be mapped.
+            # A member must start at a page boundary to be memory-mapped.
             start = self.file.seek(start + -start % mmap.ALLOCATIONGRANULARITY)
         size = 0
         while chunk := content.read(MEGABYTE):
@@ -147,7 +147,7 @@ class Archive:
 
 
 def peek(path: Path, kind: str) -> Iterator[tuple[str, bytes]]:
-    """The name and first bytes of those members that can be reached at little cost."""
+    """Yield the name and first bytes of the members that can be read without unpacking much."""
     try:
         if kind == "zip":
             with zipfile.ZipFile(path) as zipped:
@@ -172,7 +172,7 @@ def peek(path: Path, kind: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """macOS and Linux tools write UTF-8 names without saying so."""
+    """Decode a member's name. macOS and Linux tools write UTF-8 names without setting the UTF-8 flag."""
     try:
         return entry.filename if entry.flag_bits & _UTF8_NAME else entry.filename.encode("cp437").decode()
     except UnicodeError:
@@ -180,7 +180,7 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
 
 
 def _framework(paths: list[str]) -> str | None:
-    """The kind of file, if this zip is another framework's format."""
+    """Return the kind of file if this zip is another framework's model format, or else None."""
     names = {path.rpartition("/")[2] for path in paths}
     if any(name.lower().endswith(".onnx") for name in names):
         return None

@@ -1,4 +1,4 @@
-"""Find the models among files, by name and first bytes alone."""
+"""Find the models among files, using only their names and first bytes."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ _DATA_SUFFIXES = frozenset({".data", ".onnx_data", ".weight", ".weights", ".bias
 # starts with the same byte, but goes on with a dim or its element type.
 _MODEL_START = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]")
 _ONNX_WORD = re.compile(r"ir_?version|opset_?import|op_?type", re.IGNORECASE)
-_UNTELLING = READABLE | ARCHIVES | {"text", "empty", "html"}
+_KINDS_WITHOUT_ADVICE = READABLE | ARCHIVES | {"text", "empty", "html"}
 
 
 def model_files(folder: Path) -> list[Path]:
-    """The models in a folder and below it. Hidden files, and lone tensors, are not offered."""
+    """List the models in a folder and its subfolders. Hidden files and tensor files are skipped."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS]
@@ -35,12 +35,12 @@ def is_model(path: Path) -> bool:
 
 
 def choose_model(paths: Iterable[Path]) -> Path:
-    """The likeliest model. It may yet be unreadable: reading it then says why."""
+    """Choose the file that is most likely the model. If it is unreadable, opening it gives the reason."""
     return _choose(paths, _head, "among these files", ARCHIVES)
 
 
 def choose_member(paths: Iterable[Path], head_of: Callable[[Path], bytes], archive_name: str) -> Path:
-    """As `choose_model`, in an archive."""
+    """Choose the member of an archive that is most likely the model."""
     visible = [path for path in paths if not path.name.startswith("._") and path.name != ".DS_Store"]
     return _choose(visible, head_of, f"in {archive_name}", frozenset())
 
@@ -63,7 +63,7 @@ def _choose(
             return next((path for path in likely if path.name == "model.onnx"), likely[0])
     advice = "Choose a .onnx file, with its data files."
     for path in files:
-        if (kind := sniff(head_of(path))) not in _UNTELLING:
+        if (kind := sniff(head_of(path))) not in _KINDS_WITHOUT_ADVICE:
             advice = explain(path.name, kind)
             break
     raise ViewerError("unreadable", f"There is no ONNX model {where}. {advice}")

@@ -80,14 +80,14 @@ def _no_permission(name: str) -> str:
 
 
 def relative_location(location: str) -> str | None:
-    """Its one spelling, or None if it is absolute or climbs out of its folder."""
+    """Normalise a data file's location, or return None if it is absolute or leaves its folder."""
     relative = posixpath.normpath(location.replace("\\", "/"))
     return None if PureWindowsPath(relative).anchor or relative.split("/")[0] == ".." else relative
 
 
 class ExternalFiles:
     def __init__(self, folder: Path, *, confine: bool, packed: Mapping[str, DataFile] | None = None) -> None:
-        """`packed` holds the files that share an archive with the model. They come before the folder's."""
+        """Look for files in `packed` (the other members of the model's archive), and then in `folder`."""
         self._packed = packed or {}
         self._folder = folder
         self._confine = confine
@@ -95,10 +95,10 @@ class ExternalFiles:
         self.missing: dict[str, None] = {}
         """The locations that are absent, unreadable or too short, in order of first use."""
         self.forbidden: set[str] = set()
-        """Those of them that this user may not read."""
+        """The missing locations that this user has no permission to read."""
 
     def find(self, location: str) -> DataFile | str:
-        """The file, or why it cannot be read."""
+        """Return the file at a location, or a message that says why it cannot be read."""
         if location not in self._found:
             self._found[location] = self._look_for(location)
         return self._found[location]

@@ -1,4 +1,4 @@
-"""Tell what a file is from its first bytes, and what to do when it is not ONNX."""
+"""Detect a file's kind from its first bytes, and explain what to do when it is not ONNX."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from viewer.sources.text_kinds import head_text, text_kind
 
 HEAD = 4096
-"""How many bytes `sniff` wants."""
+"""The number of leading bytes that `sniff` needs."""
 
 TEXT_FORMS = frozenset({"json", "prototext", "syntax"})
 ARCHIVES = frozenset({"zip", "gzip", "tar"})
@@ -65,16 +65,20 @@ _MODEL_TAGS = b"\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca\xd2"
 
 
 def sniff(head: bytes) -> str:
-    """The kind of file. "onnx" means only that it starts as a binary model may, "protobuf" as a part may."""
+    """Detect the kind of a file from its first bytes.
+
+    "onnx" means only that the file starts like a binary ModelProto. "protobuf" means that it starts like
+    another ONNX message, such as a graph or a tensor.
+    """
     if not head:
         return "empty"
-    # In ONNX, the producer's name is where other formats have their mark.
+    # In ONNX, the producer's name is at the offset where other formats have their magic number.
     has_producer = head[0] == 0x08 and head[2:3] == b"\x12"
     for offset, magic, kind in _MAGIC:
         if head.startswith(magic, offset) and not has_producer:
             return kind
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        # The first member's name tells a PyTorch file, even one that is cut short.
+        # The first member's name identifies a PyTorch file, even a truncated one.
         first = head[30 : 30 + int.from_bytes(head[26:28], "little")]
         return "pytorch" if first.endswith(b"/data.pkl") and b".onnx" not in head else "zip"
     if head.startswith(b"ustar", 257) and re.match(rb"[0-7 ]{6}", head[148:154]):
@@ -91,5 +95,5 @@ def sniff(head: bytes) -> str:
 
 
 def explain(name: str, kind: str) -> str:
-    """Why a file of this kind does not open, and the next step."""
+    """Explain why a file of this kind cannot be opened, and give the next step."""
     return f"{name} {_EXPLANATIONS[kind]}"

@@ -1,4 +1,4 @@
-"""Tell text from binary, its encoding, and which of ONNX's text forms it is. Needs no onnx."""
+"""Detect whether a file is text, and which of ONNX's text forms it is, without importing onnx."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from viewer.sources.text import decode_text, wide_encoding
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
 _PREAMBLE = re.compile(r"(?:[\s\ufeff]++|(?:#|//|```)[^\r\n]*+)*+")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-# A string may lack its closing quote, or each escaped quote in it would start another search for one.
+# The closing quote is optional. Otherwise each escaped quote would start a new search for one.
 _FIELD = re.compile(rf'"(\w+)"\s*:|{_STRING}?|(?:#|//)[^\r\n]*|\b(\w++)\s*[:{{<]')
-# A header, a graph's name and inputs, or a tensor's type and values.
+# ONNX's text syntax starts with a header, a graph's name and inputs, or a tensor's type and values.
 _SYNTAX = re.compile(
     rf'<\s*(?:>|\w+\s*:)|(?:[\w.]+|{_STRING})\s*\([^()]*(?:\)\s*(?:=>|<)|$)|(?P<tensor>\w+\s*\[[\d\s,]*\][\s\w"=]*\{{)'
 )
 _TENSORFLOW = re.compile(r'node\s*\{\s*name:\s*"[^"]*"\s*op:|saved_model_schema_version')
-# The fields that only one of the messages has at its top, as JSON spells them but in small letters.
+# The top-level fields that only one message has, by their JSON names in lower case.
 _OWN_FIELDS = {
     "model": "irversion opsetimport producername producerversion modelversion graph functions",
     "graph": "node initializer sparseinitializer input output valueinfo",
@@ -41,7 +41,7 @@ def head_text(head: bytes) -> str | None:
 
 
 def text_kind(text: str) -> str:
-    """lfs, html, tensorflow, json, syntax (ONNX's own), prototext, or else text."""
+    """Classify text as lfs, html, tensorflow, json, syntax (ONNX's text syntax), prototext or plain text."""
     start = _start(text)
     if start.startswith("version https://git-lfs"):
         return "lfs"
@@ -57,7 +57,10 @@ def text_kind(text: str) -> str:
 
 
 def message_kind(text: str) -> str | None:
-    """What a text form holds, by its first telling field: model, graph, tensor or sequence."""
+    """Return the message that the text holds: model, graph, tensor or sequence.
+
+    The first field that only one of those messages has decides.
+    """
     if syntax := _SYNTAX.match(_start(text)):
         return "tensor" if syntax["tensor"] else "model" if syntax[0][0] == "<" else "graph"
     for found in _FIELD.finditer(text):

@@ -1,4 +1,4 @@
-"""All that outlives a server: SQLite plus files, in a folder that several processes can share."""
+"""The server's persistent data: a SQLite database and files, in a folder that several processes can share."""
 
 from viewer.store.entry import Entry
 from viewer.store.share import Share

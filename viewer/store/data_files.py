@@ -1,4 +1,4 @@
-"""Which uploaded file is which of a model's external data files."""
+"""Match uploaded files to the external data files that a model names."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from viewer.store.names import relative_path
 
 
 class DataFiles(NamedTuple):
-    """Locations, as the model gives them."""
+    """A model's external data locations, spelled as in the model."""
 
     all: list[str]
     missing: list[str]
@@ -18,10 +18,10 @@ class DataFiles(NamedTuple):
     def match(
         self, names: Iterable[PurePosixPath], *, longer_names: bool
     ) -> dict[PurePosixPath, PurePosixPath]:
-        """For each missing location, the file that is meant for it beyond doubt.
+        """Map each missing location to the one uploaded file that clearly matches it.
 
-        A file picker gives bare names, so `a.bin` can stand for the location `weights/a.bin`.
-        With `longer_names`, so can `export/weights/a.bin`.
+        A file picker gives bare names, so `a.bin` can match the location `weights/a.bin`. With
+        `longer_names`, `export/weights/a.bin` can match it too.
         """
         namesakes: dict[str, list[PurePosixPath]] = defaultdict(list)
         for location in _storable(self.all):
@@ -46,7 +46,7 @@ def _ends_with(path: PurePosixPath, end: PurePosixPath) -> bool:
 
 
 def _storable(locations: Iterable[str]) -> set[PurePosixPath]:
-    """Leaves out those that climb out of the model's folder or cannot be stored under their own name."""
+    """Return the locations that stay inside the model's folder and can be stored under their own name."""
     paths = set()
     for location in locations:
         try:

@@ -48,7 +48,7 @@ _FORMAT_1 = (
     )""",
 )
 MIGRATIONS: list[tuple[str, ...]] = [_FORMAT_1]
-"""The statements that lead from each format to the next, the first from nothing. Only ever append."""
+"""The SQL statements that migrate each format to the next, starting from an empty database. Only append."""
 
 
 _RESTORE = (
@@ -61,7 +61,8 @@ _PROBE_BYTES = 1 << 16
 class Database:
     """Opens a connection for each use, so that threads and forked processes share nothing.
 
-    A new one that cannot be made, on a full or read-only disk, reads as empty. Each write tries again.
+    If a new database cannot be created, on a full or read-only disk, it reads as empty. Each write tries to
+    create it again.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -83,14 +84,14 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction. It is also the lock, across processes, on the store's files."""
+        """Open a write transaction. It also locks the store's files against other processes."""
         if not self._is_made:
             self._make(self._stored_format())
         with self._transaction() as connection:
             yield connection
 
     def check(self) -> None:
-        """Fails unless the database exists, and all its tables and indexes are whole."""
+        """Raise ViewerError unless the database exists and all its tables and indexes are intact."""
         if not self._is_made:
             self._make(self._stored_format())
         with self._connection() as connection, closing(_empty()) as expected:
@@ -100,7 +101,7 @@ class Database:
                 raise _damaged(self._folder, "lacks a table or a column")
 
     def _stored_format(self) -> int:
-        """0 for a new store."""
+        """Return the store's format version, or 0 for a new store."""
         if found := self._read_format():
             return found
         # Read again, since another process may have made the store and filled it meanwhile.
@@ -120,7 +121,7 @@ class Database:
             return _format(connection)
 
     def _make(self, found: int) -> None:
-        """Creates or migrates the tables."""
+        """Create or migrate the tables."""
         if found < (latest := len(MIGRATIONS)):
             try:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -143,7 +144,8 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        address = f"file:{quote(os.fsencode(self._file), safe='')}?mode=rw"  # A lost file is not made anew.
+        # mode=rw stops SQLite from recreating a lost file.
+        address = f"file:{quote(os.fsencode(self._file), safe='')}?mode=rw"
         try:
             # No write-ahead log: it does not work in a home folder on a network drive.
             with closing(sqlite3.connect(address, timeout=30, isolation_level=None, uri=True)) as connection:
@@ -183,7 +185,10 @@ def _damaged(folder: Path, state: str) -> ViewerError:
 
 
 def _is_full(folder: Path) -> bool:
-    """SQLite reports a quota or `ulimit -f` as any I/O error, so this tries a write like its own."""
+    """Test for a full disk with a trial write.
+
+    SQLite reports a quota or `ulimit -f` as a generic I/O error.
+    """
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             probe.seek((folder / DATABASE).stat().st_size)

@@ -1,7 +1,9 @@
-"""Deletes uploads and snapshots, even when the database has no room to record it."""
+"""Delete uploads and snapshots, even when the disk is too full for the database to record it."""
 
 import os
+import secrets
 import shutil
+import socket
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,15 +14,34 @@ from viewer.store.blobs import Blobs
 from viewer.store.database import Database
 from viewer.store.folder import own_entries
 from viewer.store.records import Records
-from viewer.store.writers import this_writer
 
 _DELETED = ".deleted"
+_THIS_RUN = secrets.token_hex(4)
+"""Distinguishes this process from an earlier one with the same id, such as before a container restart."""
+
+
+def this_writer() -> str:
+    """Identify this process, as the owner of an unfinished upload or deletion."""
+    return f"{os.getpid()} {socket.gethostname()}\n{_THIS_RUN}"
+
+
+def has_died(writer: str) -> bool:
+    """Return whether the writer has ended, so that its unfinished upload can be deleted."""
+    import psutil
+
+    process_id, _, host = writer.partition("\n")[0].partition(" ")
+    if host != socket.gethostname():
+        return False
+    if int(process_id) == os.getpid():
+        return writer != this_writer()
+    return not psutil.pid_exists(int(process_id))
 
 
 class Deletions:
-    """A row is hidden first and deleted last, so the sweep finds whatever a crash leaves.
+    """Deletes in an order that survives a crash: the row is hidden first and deleted last.
 
-    Where the row cannot be changed, the empty file `uploads/ID.deleted` hides it until it can.
+    `Store.sweep` then finds whatever a crash leaves behind. If the row cannot be changed, the empty file
+    `uploads/ID.deleted` hides it until it can be.
     """
 
     def __init__(self, uploads: Path, database: Database, blobs: Blobs, records: Iterable[Records]) -> None:
@@ -75,7 +96,8 @@ class Deletions:
             for table in ("shares", "files", "comparisons"):
                 connection.execute(f"DELETE FROM {table} WHERE model = ?", (upload_id,))
             connection.execute("DELETE FROM models WHERE id = ?", (upload_id,))
-            self._blobs.release(connection, hashes)  # Also those that another deletion held until now.
+            # This also frees blobs that another deletion was still holding.
+            self._blobs.release(connection, hashes)
 
     def _marker(self, upload_id: str) -> Path:
         return self._uploads / (upload_id + _DELETED)

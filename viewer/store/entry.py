@@ -1,4 +1,4 @@
-"""A model that the store knows."""
+"""The store's record of one model."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ class Entry(NamedTuple):
     path: Path
     opened_at: float | None
     sides: tuple[Entry, Entry] | None = None
-    """The old and the new model, for a comparison or a snapshot of one. `path` is then the new one's."""
+    """The old and new model of a comparison, or of its snapshot. `path` is then the new model's path."""
 
     def size_and_revision(self) -> tuple[int, str] | None:
-        """The revision changes when the file does. None: the file is gone."""
+        """Return the file's size and a revision that changes with the file, or None if the file is gone."""
         try:
             status = self.path.stat()
         except OSError:

@@ -1,4 +1,4 @@
-"""What belongs to the store within its folder, which may hold the user's own files too."""
+"""Identify and protect the store's own files. Its folder may also hold files of the user."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _NAMES = {
 
 
 def own_entries(part: Path) -> list[Path]:
-    """What the store has put in one of its subfolders."""
+    """List the entries that the store created in one of its subfolders."""
     try:
         return [each for each in part.iterdir() if re.fullmatch(_NAMES[part.name], each.name)]
     except OSError:
@@ -30,30 +30,30 @@ def holds_models(folder: Path) -> bool:
 
 
 def make_private(folder: Path) -> None:
-    """Closes the store to other accounts. A subfolder that holds anything else keeps its mode."""
+    """Remove other accounts' access to the store. A subfolder that also holds other files keeps its mode."""
     for name in (DATABASE, f"{DATABASE}-journal"):
-        _close(folder / name)
+        _remove_shared_access(folder / name)
     for part in (folder / name for name in _NAMES):
         with suppress(OSError):
             if part.stat().st_mode & 0o077 and (own := own_entries(part)):
                 for each in own:
-                    _close(each)
+                    _remove_shared_access(each)
                 if len(own) == len(list(part.iterdir())):
-                    _close(part)
+                    _remove_shared_access(part)
 
 
 def private_folder(path: Path) -> None:
-    """Makes a folder in one of the store's subfolders, and that too if need be."""
+    """Create a private folder in one of the store's subfolders, and create that subfolder if needed."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     path.mkdir(mode=0o700)
 
 
 def private_opener(path: str, flags: int) -> int:
-    """For `open`: only its owner can read a new file."""
+    """Open a file so that only its owner can read it if it is new. Pass this as `opener` to `open`."""
     return os.open(path, flags, 0o600)
 
 
-def _close(path: Path) -> None:
+def _remove_shared_access(path: Path) -> None:
     with suppress(OSError):  # A read-only store still opens.
         if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
             path.chmod(mode & ~0o077)

@@ -1,4 +1,7 @@
-"""Ids for files served in place and for comparisons. They copy nothing, so they need no room."""
+"""Give ids to files that are served in place and to comparisons.
+
+Both work on a full disk, as nothing is copied.
+"""
 
 import hashlib
 import os
@@ -13,14 +16,14 @@ from viewer.store.names import printable
 
 
 class InPlace:
-    """`select` gives the entries whose rows meet a condition."""
+    """Registers files and comparisons. `select` returns the entries whose rows meet an SQL condition."""
 
     def __init__(self, folder: Path, database: Database, select: Callable[..., list[Entry]]) -> None:
         self._folder = folder
         self._database = database
         self._select = select
         self.unsaved: dict[str, Entry] = {}
-        """Those that a full or read-only store could not record, by id."""
+        """The entries that a full or read-only store could not record, by id."""
 
     def files(self, paths: Iterable[Path]) -> list[Entry]:
         files = [self._entry("file", printable(path.name), path) for path in paths]
@@ -34,7 +37,7 @@ class InPlace:
         return self._saved_or(entry, same_pair, old.id, new.id)
 
     def save(self, entries: list[Entry]) -> None:
-        """Records them, but for those that have a row already."""
+        """Record the entries that do not have a row yet."""
         pair = "SELECT 1 FROM comparisons WHERE old = ? AND new = ?"
         insert = "INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?, NULL, NULL)"
         with self._database.writing() as connection:
@@ -47,13 +50,16 @@ class InPlace:
                     connection.execute("INSERT INTO comparisons VALUES (?, ?, ?)", (entry.id, *ids))
 
     def _entry(self, kind: Kind, name: str, path: Path, sides: tuple[Entry, Entry] | None = None) -> Entry:
-        """Its id is not random, so that its address outlives a restart even if nothing records it."""
+        """Create an entry with a deterministic id, so that its URL survives a restart without a row."""
         parts: list[str | Path] = [side.id for side in sides] if sides else [path]
         model_id = hashlib.sha256(b"\0".join(map(os.fsencode, [self._folder, *parts]))).hexdigest()[:16]
         return Entry(model_id, kind, name, path, None, sides)
 
     def _try_to_save(self, entries: list[Entry]) -> None:
-        """Under random ids, except those that are in use already."""
+        """Record the entries if possible.
+
+        Each gets a random id, unless its deterministic id is already in use.
+        """
         with suppress(ViewerError):
             self.save([each if each.id in self.unsaved else each._replace(id=new_id()) for each in entries])
 

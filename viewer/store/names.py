@@ -1,4 +1,4 @@
-"""File names that come from outside."""
+"""Make untrusted file names safe to store."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)
 
 
 def relative_path(name: str, *, windows: bool = sys.platform == "win32") -> PurePosixPath:
-    """Where an uploaded file goes within its upload's folder. An ordinary name stays as it is."""
+    """Return the path of an uploaded file within its upload's folder. An ordinary name is unchanged."""
     without_drive = re.sub(r"^[A-Za-z]:/", "", printable(name).replace("\\", "/"))
     parts = [part for part in without_drive.split("/") if part not in ("", ".")]
     if not parts or ".." in parts or len(parts) > _DEEPEST:
@@ -27,7 +27,7 @@ def relative_path(name: str, *, windows: bool = sys.platform == "win32") -> Pure
 
 
 def printable(name: str) -> str:
-    """A file system's name may hold bytes that are not text, and that JSON and SQLite refuse."""
+    """Replace the bytes of a file name that are not valid text, because JSON and SQLite reject them."""
     return name.encode(errors="replace").decode()
 
 

@@ -1,4 +1,4 @@
-"""The limit on what the store keeps. It only refuses: nothing is ever deleted to make room."""
+"""Enforce the store's size limit by refusing new files. Nothing is ever deleted to make room."""
 
 import contextlib
 import sqlite3
@@ -9,21 +9,27 @@ from viewer.settings import MEGABYTE
 
 
 class Quota:
-    """Equal files count once, so content that the store already has is always let in."""
+    """The size limit. Equal files count once, so content that the store already has is always accepted."""
 
     def __init__(self, uploads: Path, megabytes: int) -> None:
         self._uploads = uploads
         self._limit = megabytes * MEGABYTE
 
     def largest_file(self, connection: sqlite3.Connection) -> float:
-        """A file beyond this size neither fits nor equals a kept one, so its end need not be waited for."""
+        """Return the size at which an upload can be refused early.
+
+        A larger file neither fits in the quota nor equals a stored file.
+        """
         if not self._limit:
             return float("inf")
         sizes = self._kept(connection).values()
         return max(self._limit - sum(sizes), *sizes, 0)
 
     def admit(self, connection: sqlite3.Connection, files: dict[Path, str]) -> None:
-        """Takes each file's hash. Call it in the transaction that records them."""
+        """Refuse the files, given with their hashes, if they do not fit.
+
+        Call this in the transaction that records them.
+        """
         if not self._limit:
             return
         kept = self._kept(connection)

@@ -1,4 +1,4 @@
-"""A JSON file that is kept for an upload, such as the report of the edit that made it."""
+"""Store one JSON record for each upload, such as the report of the edit that created it."""
 
 import json
 import os
@@ -11,13 +11,16 @@ from viewer.store.folder import private_opener
 
 
 class Records:
-    """They lie outside the uploads' folders, so that no uploaded file can pose as one."""
+    """A folder of records.
+
+    It is outside the uploads' folders, so that no uploaded file can pose as a record.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def write(self, upload_id: str, record: dict[str, Any]) -> None:
-        """Call it before the upload is published."""
+        """Write an upload's record. Call this before the upload is published."""
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             with open(self._file(upload_id), "w", encoding="ascii", opener=private_opener) as file:
@@ -28,7 +31,7 @@ class Records:
             raise unusable(self._folder.parent, error) from error
 
     def read(self, upload_id: str) -> dict[str, Any] | None:
-        """None for an upload that has none."""
+        """Read an upload's record, or return None if it has none."""
         try:
             record: dict[str, Any] = json.loads(self._file(upload_id).read_bytes())
         except (OSError, ValueError):

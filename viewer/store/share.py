@@ -19,5 +19,5 @@ class Share(NamedTuple):
 
 
 def new_secret() -> str:
-    """128 random bits. Longer than a model's id, so that neither is taken for the other."""
+    """Generate 128 random bits. A secret is longer than a model's id, so the two cannot be confused."""
     return secrets.token_hex(SECRET_LENGTH // 2)

@@ -11,7 +11,7 @@ from typing import Any
 from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs, has_content
 from viewer.store.database import Database, unusable
-from viewer.store.deletions import Deletions
+from viewer.store.deletions import Deletions, has_died, this_writer
 from viewer.store.entry import Entry, new_id
 from viewer.store.folder import make_private, private_folder
 from viewer.store.in_place import InPlace
@@ -21,7 +21,6 @@ from viewer.store.records import Records
 from viewer.store.share import SECRET_LENGTH, Share
 from viewer.store.token import store_folder
 from viewer.store.upload import Upload
-from viewer.store.writers import has_died, this_writer
 
 _REOPENED_AFTER_SECONDS = 60
 
@@ -34,7 +33,7 @@ class Store:
         self._blobs = Blobs(self.folder / "blobs")
         self._uploads = self.folder / "uploads"
         self.tasks = self.folder / "tasks"
-        """Holds a folder named `MODEL-ID` for each run or profile."""
+        """The folder that holds a subfolder named `MODEL-ID` for each run or profile."""
         self.edit_reports = Records(self.folder / "edits")
         self._origins = Records(self.folder / "origins")
         records = self.edit_reports, self._origins
@@ -43,15 +42,18 @@ class Store:
         self._quota = Quota(self._uploads, quota_mb)
 
     def check(self) -> None:
-        """Fails if the database is missing or damaged."""
+        """Raise ViewerError if the database is missing or damaged."""
         self._database.check()
 
     def register(self, paths: Iterable[Path]) -> list[Entry]:
-        """Gives files their ids, the same each time. Their content is not read."""
+        """Give each file an id, which is the same every time. The content is not read."""
         return self._in_place.files(paths)
 
     def get(self, model_id: str) -> Entry:
-        """A live link's secret stands for its snapshot, which has no other id outside the store."""
+        """Look up a model by id.
+
+        A shared snapshot is looked up by the secret of its link, while that is valid.
+        """
         if len(model_id) == SECRET_LENGTH:
             if self.share(model_id) and (snapshot := self.snapshot(model_id)):
                 return snapshot
@@ -71,7 +73,10 @@ class Store:
         )
 
     def comparison(self, old: Entry, new: Entry) -> Entry:
-        """Two models have the same comparison each time. It copies neither."""
+        """Return the comparison of two models.
+
+        A pair always gets the same entry, and neither model is copied.
+        """
         return self.get(self._in_place.comparison(old, new).id)
 
     def comparisons_of(self, entry: Entry) -> list[Entry]:
@@ -80,7 +85,7 @@ class Store:
         return saved + [each for each in unsaved if entry.id in (side.id for side in each.sides or ())]
 
     def share(self, secret: str) -> Share | None:
-        """None unless the link is live."""
+        """Look up a share link, or return None if it is unknown, revoked or expired."""
         if len(secret) != SECRET_LENGTH:
             return None
         return next(iter(self._live_shares("AND secret = ?", printable(secret))), None)
@@ -89,29 +94,32 @@ class Store:
         return self._live_shares("ORDER BY created DESC")
 
     def expired(self) -> list[str]:
-        """The secrets of the links that have ended, but whose snapshots are still here."""
+        """List the secrets of the expired links whose snapshots are not deleted yet."""
         with self._database.reading() as connection:
             rows = connection.execute("SELECT secret FROM shares WHERE expires <= ?", (time.time(),))
             return [secret for (secret,) in rows]
 
     def snapshot(self, secret: str) -> Entry | None:
-        """Also that of an expired link."""
+        """Look up the snapshot of a share link, even if the link has expired."""
         found = self._select("id = (SELECT model FROM shares WHERE secret = ?)", secret)
         return found[0]._replace(id=secret) if found else None
 
     def origin(self, entry: Entry) -> dict[str, Any]:
-        """`{created}` for an upload, and for a snapshot `{models}`, their ids. Older ones have neither."""
+        """Return where an entry came from: `{created}` for an upload, or `{models}` (ids) for a snapshot.
+
+        Entries from older versions give `{}`.
+        """
         return self._origins.read(self._stored_id(entry)) or {}
 
     def hashes(self, entry: Entry) -> dict[Path, str]:
-        """Of each file of an upload or a snapshot."""
+        """Return the recorded SHA-256 of each file of an upload or a snapshot."""
         owner = self._stored_id(entry)
         with self._database.reading() as connection:
             rows = connection.execute("SELECT path, sha256 FROM files WHERE model = ?", (owner,))
             return {self._uploads / owner / path: sha256 for path, sha256 in rows}
 
     def verify(self, entry: Entry) -> None:
-        """Fails if a stored file of it no longer has the content that was uploaded. It reads them all."""
+        """Read all stored files of an entry, and raise ViewerError if one differs from what was uploaded."""
         for side in entry.sides or (entry,):
             for file, sha256 in ({} if side.kind == "file" else self.hashes(side)).items():
                 if not has_content(file, sha256):
@@ -142,7 +150,10 @@ class Store:
                 connection.execute("UPDATE models SET opened_at = ? WHERE id = ?", (now, entry.id))
 
     def remove(self, entry: Entry) -> None:
-        """Deletes an upload. A file or a comparison only leaves the recent models: its links stay."""
+        """Delete an upload.
+
+        A file or a comparison is only removed from the recent models, and its links still work.
+        """
         for each in (entry, *self.comparisons_of(entry)):
             for task in self.tasks.glob(f"{each.id}-*"):
                 shutil.rmtree(task, ignore_errors=True)
@@ -156,7 +167,7 @@ class Store:
 
     @contextmanager
     def upload(self) -> Iterator[Upload]:
-        """Unless the upload is published within the block, nothing of it is kept."""
+        """Start an upload. Its files are deleted on exit unless it was published inside the block."""
         upload_id = new_id()
         with self._database.writing() as connection:
             connection.execute(
@@ -177,7 +188,10 @@ class Store:
                     self._deletions.delete(upload_id)
 
     def sweep(self, *, own: bool = False) -> None:
-        """Deletes expired links, and unfinished uploads of dead processes (with `own`, of this one too)."""
+        """Delete expired links and the unfinished uploads of dead processes.
+
+        With `own`, delete the unfinished uploads of this process too.
+        """
         with self._database.reading() as connection:
             unfinished = connection.execute("SELECT id, writer FROM models WHERE writer NOT NULL").fetchall()
         for upload_id, writer in unfinished:
@@ -195,7 +209,10 @@ class Store:
                 self._deletions.delete(upload_id)
 
     def _stored_id(self, entry: Entry) -> str:
-        """The name of its folder. Outside the store, a snapshot goes by its link's secret."""
+        """Return the name of an entry's folder.
+
+        For a snapshot this differs from `entry.id`, which is its secret.
+        """
         return entry.path.relative_to(self._uploads).parts[0]
 
     def _live_shares(self, clause: str, *values: str) -> list[Share]:
@@ -226,12 +243,15 @@ class Store:
         return entries
 
     def _named(self, model_id: str) -> list[Entry]:
-        """The one with this id, if any. Never a snapshot."""
+        """Return the entry with this id as a list of at most one. Snapshots are never returned."""
         unsaved = self._in_place.unsaved.get(model_id)
         return self._select("id = ? AND kind != 'share'", model_id) or ([unsaved] if unsaved else [])
 
     def _with_sides(self, entry: Entry, *named: str) -> Entry:
-        """Unchanged if one of them was deleted."""
+        """Attach the two compared models to an entry.
+
+        If one of them was deleted, return the entry unchanged.
+        """
         if entry.kind == "share":
             paths = [self._uploads / entry.id / path for path in named]
             sides = [Entry("", "share", path.name, path, None) for path in paths]
@@ -241,7 +261,10 @@ class Store:
 
 
 def not_shared() -> ViewerError:
-    """The same for a link that never was, so that the answer tells nothing."""
+    """Build the error for an invalid link.
+
+    It is the same for a link that never existed, so it reveals nothing.
+    """
     return ViewerError(
         "not_shared",
         "This view is no longer shared. Its link was revoked or has expired. Ask the sender for a new one.",

@@ -1,4 +1,4 @@
-"""The access token of a server that was given none. It needs no database."""
+"""Generate and save the access token of a server that was given none. This needs no database."""
 
 import hashlib
 import os
@@ -17,11 +17,11 @@ _OF_THIS_PROCESS = secrets.token_hex(24)
 class KeptToken(NamedTuple):
     text: str
     file: Path | None
-    """None if nothing could be written. The token then ends with the process."""
+    """The file that holds the token. If it is None, the token is lost when the process ends."""
 
 
 def store_folder(data_dir: str | Path) -> Path:
-    """The folder of the store and its token. Without `data_dir`, it is the user's data folder."""
+    """Return the folder of the store and its token. Without `data_dir`, it is the user's data folder."""
     if not data_dir:
         import platformdirs
 
@@ -30,7 +30,10 @@ def store_folder(data_dir: str | Path) -> Path:
 
 
 def kept_token(folder: Path) -> KeptToken:
-    """Makes it on first use. For a full or read-only folder, it is kept in the temporary folder."""
+    """Read the saved token, or create it on first use.
+
+    If the folder is full or read-only, the token is saved in the temporary folder.
+    """
     file, spare = folder / FILE_NAME, _spare_file(folder)
     earlier = ""
     with suppress(OSError):
@@ -57,7 +60,10 @@ def _spare_file(folder: Path) -> Path | None:
 
 
 def _read_or_write(path: Path, new: str, trusted: int | None = None) -> str:
-    """The token in the file, which gets `new` if it has none. The file must be ours or `trusted`'s."""
+    """Read the token from a file, first writing `new` if the file has none.
+
+    The file must belong to this account or to the account `trusted`.
+    """
     with suppress(FileNotFoundError), open(_open(path, os.O_RDONLY, trusted), "rb") as file:
         if token := _first_line(file.read(_LONGEST_FILE)):
             return token
@@ -75,7 +81,7 @@ def _read_or_write(path: Path, new: str, trusted: int | None = None) -> str:
 
 
 def _open(path: Path, flags: int, trusted: int | None) -> int:
-    """Refuses a file that another account put there, and makes one private that a copy left readable."""
+    """Open a token file. Refuse it if another account owns it, and make it private if others can read it."""
     if trusted is None:  # Anyone can put a link or a pipe in the temporary folder.
         flags |= getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
     descriptor = os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
@@ -96,5 +102,5 @@ def _first_line(content: bytes) -> str:
 
 
 def _own_account() -> int:
-    """Windows gives every file the user id 0."""
+    """Return this process's user id. On Windows it is 0, like the owner of every file."""
     return os.geteuid() if hasattr(os, "geteuid") else 0

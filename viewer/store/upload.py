@@ -1,4 +1,4 @@
-"""Files on their way into the store. Nobody sees them until `publish`."""
+"""Receive files into the store. They are invisible to other requests until `publish` is called."""
 
 import errno
 import hashlib
@@ -40,7 +40,7 @@ class Upload:
         return list(self._hashes)
 
     def write(self, name: str, chunks: Iterable[bytes]) -> Path:
-        """Writes a file straight to its final place, hashing it on the way."""
+        """Write a file directly to its final location, and hash it while writing."""
         file = self.folder / relative_path(name)
         digest = hashlib.sha256()
         if self._largest_file is None:
@@ -67,7 +67,7 @@ class Upload:
         return file
 
     def collect(self) -> None:
-        """Takes in the files that a worker wrote to the folder."""
+        """Hash and add the files that a worker wrote to the upload's folder."""
         try:
             for file in filter(Path.is_file, self.folder.rglob("*")):
                 with suppress(PermissionError):  # Some file systems have no modes.
@@ -82,9 +82,9 @@ class Upload:
             raise unusable(self.folder.parents[1], error) from error
 
     def seal(self) -> None:
-        """Records the files and shares their bytes with equal ones. Call it after the last `write`.
+        """Record the files, and hard-link them with equal stored files. Call this after the last `write`.
 
-        Wherever the store's copy of the same content is damaged or missing, it is replaced.
+        Any stored copy of the same content that is damaged or missing is repaired.
         """
         with self._database.writing() as connection:
             self._quota.admit(connection, self._hashes)
@@ -103,15 +103,15 @@ class Upload:
                     self._blobs.repair(copy, file)
 
     def supply(self, owner: str, model: Path, data: DataFiles) -> int:
-        """Moves files to where a model looks for its missing data, and returns how many.
+        """Move files to where a model looks for its missing data, and return how many were moved.
 
-        `owner` is the id of the model's upload, which may be this one.
+        `owner` is the id of the model's upload, which may be this upload.
         """
         owner_folder = self.folder.with_name(owner)
         names = [PurePosixPath(self._within(file)) for file in self._hashes if file != model]
         moved = 0
         with self._database.writing() as connection:
-            # In the model's own upload, a file in a folder is where its sender put it.
+            # In the model's own upload, a file inside a folder stays where its sender put it.
             for location, name in data.match(names, longer_names=owner != self.id).items():
                 file, place = self.folder / name, model.parent / location
                 if place in (file, model):
@@ -147,12 +147,15 @@ class Upload:
         return entry
 
     def publish_shared(self, model: Path, share: Share, source: Entry, old: Path | None = None) -> None:
-        """The snapshot of `source` and its link come to be together. With `old`, it is of a comparison."""
+        """Publish the snapshot of `source` and its link in one transaction.
+
+        With `old`, it is a comparison.
+        """
         sources = source.sides or (source,)
         self._origins.write(self.id, {"models": [each.id for each in sources]})
         with self._database.writing() as connection:
             query = "SELECT 1 FROM models WHERE id = ? AND writer IS NULL"
-            for each in sources:  # Its deletion would have missed this link.
+            for each in sources:  # Deleting a source revokes its links, but could not have seen this new one.
                 if each.kind == "upload" and not connection.execute(query, (each.id,)).fetchone():
                     raise ViewerError("closed", f"{each.name} was deleted meanwhile, so no link was made.")
             if old is not None:
@@ -166,7 +169,7 @@ class Upload:
         self.published = True
 
     def _copies(self, connection: sqlite3.Connection, sha256: str) -> list[Path]:
-        """Where published uploads and snapshots have this content."""
+        """List the files of published uploads and snapshots that have this content."""
         query = (
             "SELECT id, files.path FROM files JOIN models ON id = model WHERE sha256 = ? AND writer IS NULL"
         )

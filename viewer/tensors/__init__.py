@@ -1,1 +1,1 @@
-"""The elements of tensors, read in slices. Importing this package alone does not import NumPy."""
+"""Read the elements of tensors in slices. Importing this package alone does not import NumPy."""

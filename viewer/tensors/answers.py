@@ -1,29 +1,32 @@
-"""What the tensor view shows, as plain data. static/js/tensor/types.js is the other side."""
+"""Build the JSON responses for the tensor view. static/js/tensor/types.js declares the same fields."""
 
 from __future__ import annotations
 
+import json
+import math
 from typing import Any
 
 import numpy as np
 
 from viewer.ir.text import counted
 from viewer.tensors.elements import Elements, Work, numpy_type
-from viewer.tensors.plane import Plane
 from viewer.tensors.real import RealElements
+from viewer.tensors.slices import TensorSlice
 from viewer.tensors.statistics import statistics
-from viewer.tensors.texts import exact_text
 from viewer.tensors.view import TensorView
 
+_LONGEST_STRING = 500
 
-def overview(subject: TensorView) -> dict[str, Any]:
-    elements = subject.elements
+
+def overview(view: TensorView) -> dict[str, Any]:
+    elements = view.elements
     return {
-        "name": subject.name,
+        "name": view.name,
         "dtype": elements.dtype,
         "shape": list(map(str, elements.shape)),
-        "notes": [counted(elements.count, "element"), *subject.notes],
-        "siblings": subject.siblings,
-        "real": subject.real and _formula(subject.real),
+        "notes": [counted(elements.count, "element"), *view.notes],
+        "siblings": view.siblings,
+        "real": view.real and _formula(view.real),
     }
 
 
@@ -42,31 +45,33 @@ def _formula(real: RealElements) -> dict[str, str]:
     }
 
 
-def grid(subject: TensorView, plane: Plane, corner: tuple[int, int], size: tuple[int, int]) -> dict[str, Any]:
-    """A page of rows and columns. One that would reach past the end is moved back."""
+def grid(
+    view: TensorView, selection: TensorSlice, corner: tuple[int, int], size: tuple[int, int]
+) -> dict[str, Any]:
+    """Return one page of rows and columns. A page that would extend past the end is moved back."""
     rows, columns = (
         range(total)[max(0, min(first, total - count)) :][:count]
-        for first, count, total in zip(corner, size, (plane.rows, plane.columns), strict=True)
+        for first, count, total in zip(corner, size, (selection.rows, selection.columns), strict=True)
     )
-    positions = [row * plane.columns + column for row in rows for column in columns]
-    places = plane.places(np.array([each for each in positions if each < plane.count], np.int64))
+    positions = [row * selection.columns + column for row in rows for column in columns]
+    places = selection.places(np.array([each for each in positions if each < selection.count], np.int64))
 
     def texts(elements: Elements) -> list[str]:
         return list(map(exact_text, elements.take(places))) if len(places) else []
 
     return {
-        "shape": list(map(str, plane.shape)),
-        "total": [plane.rows, plane.columns],
+        "shape": list(map(str, selection.shape)),
+        "total": [selection.rows, selection.columns],
         "corner": [rows.start, columns.start],
-        "rows": [plane.row_label(row) for row in rows],
-        "columns": [plane.column_label(column) for column in columns] if rows else [],
-        "stored": texts(subject.elements),
-        "real": subject.real and texts(subject.real),
+        "rows": [selection.row_label(row) for row in rows],
+        "columns": [selection.column_label(column) for column in columns] if rows else [],
+        "stored": texts(view.elements),
+        "real": view.real and texts(view.real),
     }
 
 
-def summary(elements: Elements, plane: Plane) -> Work[dict[str, Any]]:
-    found = yield from statistics(elements, plane)
+def summary(elements: Elements, selection: TensorSlice) -> Work[dict[str, Any]]:
+    found = yield from statistics(elements, selection)
     has_range = found.least is not None
     return {
         "of": {"O": "lengths", "c": "magnitudes"}.get(numpy_type(elements.dtype).kind, ""),
@@ -82,3 +87,23 @@ def summary(elements: Elements, plane: Plane) -> Work[dict[str, Any]]:
         "edges": [str(edge) if isinstance(edge, int) else f"{edge:.5g}" for edge in found.edges],
         "whole": isinstance(found.least, np.integer),
     }
+
+
+def exact_text(element: Any) -> str:
+    """Return the shortest text that converts back to the element. A long string is truncated.
+
+    Elements are sent as text because JSON has no NaN, and JavaScript has no exact 64-bit integer.
+    """
+    if isinstance(element, str):
+        cut = "…" if len(element) > _LONGEST_STRING else ""
+        return json.dumps(element[:_LONGEST_STRING], ensure_ascii=False) + cut
+    if isinstance(element, np.complexfloating):
+        imaginary = exact_text(element.imag)
+        return f"{exact_text(element.real)}{'' if imaginary[0] == '-' else '+'}{imaginary}j"
+    if not isinstance(element, np.floating):
+        return str(element).lower()
+    if math.isnan(element):
+        return "NaN"
+    # The shortest decimal for the float16 65504 is 65500, which would mislead.
+    is_whole = math.isfinite(element) and abs(float(element)) < 1e9 and float(element).is_integer()
+    return repr(float(element if is_whole else str(element))).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Where elements come from. Everything else in this package reads through `Elements`."""
+"""The `Elements` interface, through which this package reads every tensor."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from viewer.ir.dtypes import BITS
 T = TypeVar("T")
 Array = NDArray[Any]
 Work = Generator[float, None, T]
-"""Short steps. Each yields the share that is done, and the last returns the result."""
+"""A long computation, split into short steps. It yields the fraction that is done, and returns the result."""
 
 CHUNK = 1 << 16
 """How many elements are in memory at a time."""
 
 
 def finish(work: Work[T]) -> T:
-    """Runs all the steps now."""
+    """Run a `Work` to its end, and return its result."""
     try:
         while True:
             next(work)
@@ -34,7 +34,7 @@ def finish(work: Work[T]) -> T:
 
 
 def numpy_type(dtype: str) -> np.dtype[Any]:
-    """The type in which elements are read. One that NumPy lacks is widened, without loss."""
+    """Return the NumPy type that elements are read as. A type that NumPy lacks is widened without loss."""
     if dtype == "string":
         return np.dtype(object)
     if dtype == "bfloat16" or (dtype.startswith("float") and BITS[dtype] <= 8):
@@ -56,41 +56,44 @@ class Elements(ABC):
 
     @property
     def step(self) -> float:
-        """For floats that are evenly spaced levels, the distance between two; else 0."""
+        """Return the distance between levels if the elements are evenly spaced floats, or else 0."""
         return 0
 
     def prepare(self) -> Work[None]:
-        """Must have run to its end before anything is read. It costs nothing the second time."""
+        """Index and validate the data.
+
+        This must finish before any read, and costs nothing the second time.
+        """
         yield from ()
 
     @abstractmethod
     def read(self, start: int, stop: int) -> Array:
-        """A stretch that is not empty."""
+        """Read the elements from `start` to `stop`. The range must not be empty."""
 
     def take(self, places: Array) -> Array:
-        """The elements at these flat places, in any order. Neighbours share a read."""
+        """Read the elements at these flat indices, given in any order. Nearby indices share one read."""
         order = np.argsort(places, kind="stable")
         ordered = places[order]
         found = np.empty(len(places), numpy_type(self.dtype))
-        for first, last in stretches(ordered // CHUNK):
+        for first, last in equal_ranges(ordered // CHUNK):
             near = ordered[first:last]
             found[order[first:last]] = self.read(int(near[0]), int(near[-1]) + 1)[near - near[0]]
         return found
 
     def chunks(self) -> Iterator[tuple[int, Array]]:
-        """Every element, a stretch at a time, each with its start."""
+        """Yield all the elements in chunks, each with its start index."""
         for start in range(0, self.count, CHUNK):
             yield start, self.read(start, min(start + CHUNK, self.count))
 
 
-def stretches(labels: Array) -> Iterator[tuple[int, int]]:
-    """The start and stop of each run of equal labels."""
+def equal_ranges(labels: Array) -> Iterator[tuple[int, int]]:
+    """Yield the start and stop of each range of equal labels."""
     changes = (np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist()
     return pairwise([0, *changes, len(labels)] if len(labels) else [])
 
 
 class HeldElements(Elements):
-    """Elements already in memory: an attribute's list, or an array that is flat."""
+    """Elements that are already in memory: an attribute's list, or a flat array."""
 
     def __init__(self, dtype: str, shape: Sequence[int], flat: Sequence[Any] | Array) -> None:
         super().__init__(dtype, shape)

@@ -1,4 +1,4 @@
-"""Elements as ONNX lays them out: as raw bytes, or in one of a TensorProto's typed fields."""
+"""Decode elements from raw bytes, or from one of a TensorProto's typed fields."""
 
 from __future__ import annotations
 
@@ -34,14 +34,14 @@ class RawElements(Elements):
             codes = data.view(f"<u{bits // 8}")
         else:
             return data.view(numpy_type(self.dtype).newbyteorder("<"))[start - aligned :]
-        return _meanings(self.dtype)[codes[start - aligned : stop - aligned]]
+        return _lookup_table(self.dtype)[codes[start - aligned : stop - aligned]]
 
 
 class Entries(Protocol):
-    """The entries of a typed field."""
+    """The entries of a typed field, such as `float_data`."""
 
     def prepare(self) -> Work[int]:
-        """Returns how many there are."""
+        """Index the entries, and return their count."""
 
     def read(self, start: int, stop: int, dtype: np.dtype[Any]) -> Array: ...
 
@@ -84,13 +84,13 @@ class TypedElements(Elements):
         if self._per_entry > 1:
             whole = _unpacked(whole.astype(np.uint8), BITS[self.dtype])[skipped : skipped + stop - start]
         if _is_coded(self.dtype):
-            values: Array = _meanings(self.dtype)[whole.astype(np.int32) & (1 << BITS[self.dtype]) - 1]
+            values: Array = _lookup_table(self.dtype)[whole.astype(np.int32) & (1 << BITS[self.dtype]) - 1]
             return values
         return whole.astype(np.uint16).view(wanted) if self.dtype == "float16" else whole.astype(wanted)
 
 
 def onnx_type(dtype: str) -> np.dtype[Any]:
-    """The type itself, from ml_dtypes where NumPy lacks it."""
+    """Return the exact NumPy type, taken from ml_dtypes where NumPy lacks it."""
     return np.dtype(object if dtype == "string" else getattr(ml_dtypes, dtype, dtype))
 
 
@@ -99,8 +99,8 @@ def _is_coded(dtype: str) -> bool:
 
 
 @cache
-def _meanings(dtype: str) -> Array:
-    """The value of each bit pattern."""
+def _lookup_table(dtype: str) -> Array:
+    """Return a lookup table from each bit pattern of the type to its value."""
     bits = BITS[dtype]
     codes = np.arange(1 << bits, dtype=np.uint16 if bits > 8 else np.uint8)
     with np.errstate(invalid="ignore"):
@@ -108,7 +108,7 @@ def _meanings(dtype: str) -> Array:
 
 
 def _unpacked(data: Array, bits: int) -> Array:
-    """The bit patterns, lowest bits first."""
+    """Split bytes into bit patterns of this width, lowest bits first."""
     if bits == 6:
         triples = np.pad(data, (0, -len(data) % 3)).reshape(-1, 3).astype(np.uint32)
         data = triples[:, 0] | triples[:, 1] << 8 | triples[:, 2] << 16

@@ -1,4 +1,7 @@
-"""A typed field that was left in the file. Its entries vary in length, so it is cut into blocks first."""
+"""Read a typed field that is still in the file.
+
+Its entries vary in length, so it is first indexed in blocks.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,7 @@ class FileEntries:
         self._decoded: tuple[int, Array] | None = None
 
     def prepare(self) -> Work[int]:
-        # Progress is kept on the object, since several questions may take turns at this.
+        # Progress is kept on the object, because several queries may advance this work alternately.
         while self._waiting:
             span = self._waiting[-1]
             length, count = self._first_block(span)
@@ -56,7 +59,7 @@ class FileEntries:
         return np.concatenate(pieces)
 
     def _first_block(self, span: wire.Span) -> tuple[int, int]:
-        """Its length, and how many entries it holds."""
+        """Return the length in bytes of the span's first block, and the number of entries in it."""
         length = min(span.length, _BLOCK_BYTES)
         if size := _FIXED_BYTES.get(self._field):
             size += not span.packed
@@ -67,7 +70,7 @@ class FileEntries:
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) < 0x80)
         if np.diff(ends, prepend=-1).max(initial=0) > _LONGEST_VARINT:
             raise damaged(_MALFORMED)
-        # Unpacked, every other varint is a tag.
+        # In an unpacked list, every other varint is a tag.
         ends = ends if span.packed else ends[1::2]
         return int(ends[-1]) + 1 if len(ends) else 0, len(ends)
 
@@ -87,7 +90,7 @@ class FileEntries:
 
 
 def _whole_strings(data: bytes) -> tuple[int, int]:
-    """Where the last record ends whose tag and length lie in the data, and how many there are."""
+    """Return the end and the count of the string records whose tag and length are within `data`."""
     end = count = 0
     while end < len(data):
         size = shift = 0

@@ -1,4 +1,7 @@
-"""A heat map. Every element is read, so that one outlier or NaN among millions shows."""
+"""Compute a tensor's heat map.
+
+Every element is read, so that one outlier or NaN among millions is visible.
+"""
 
 from __future__ import annotations
 
@@ -7,23 +10,26 @@ from typing import Any
 import numpy as np
 
 from viewer.tensors.elements import Elements, Work
-from viewer.tensors.plane import Plane
+from viewer.tensors.slices import TensorSlice
 from viewer.tensors.sparse import SparseElements
 from viewer.tensors.statistics import measured
 
 _SIDE = 160
 
 
-def heat_map(elements: Elements, plane: Plane) -> Work[dict[str, Any]]:
-    """A cell is its block's element of greatest magnitude. `broken` lists those with NaN or infinity."""
-    tall, wide = (max(1, -(-size // _SIDE)) for size in (plane.rows, plane.columns))
-    height, width = -(-plane.rows // tall), -(-plane.columns // wide)
+def heat_map(elements: Elements, selection: TensorSlice) -> Work[dict[str, Any]]:
+    """Reduce each block of elements to the one of greatest magnitude.
+
+    `broken` lists the cells that contain NaN or infinity.
+    """
+    tall, wide = (max(1, -(-size // _SIDE)) for size in (selection.rows, selection.columns))
+    height, width = -(-selection.rows // tall), -(-selection.columns // wide)
     start = 0.0 if isinstance(elements, SparseElements) else -np.inf
     high, low = np.full(height * width, start), np.full(height * width, -start)
     broken = np.zeros(height * width, bool)
-    for done, positions, values in plane.walk(elements):
-        rows = positions // plane.columns
-        cells = rows // tall * width + (positions - rows * plane.columns) // wide
+    for done, positions, values in selection.walk(elements):
+        rows = positions // selection.columns
+        cells = rows // tall * width + (positions - rows * selection.columns) // wide
         numbers = measured(values).astype(np.float64)
         if not (is_finite := np.isfinite(numbers)).all():
             broken[cells[~is_finite]] = True

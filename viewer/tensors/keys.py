@@ -1,7 +1,7 @@
-"""Which parts of a model hold elements, and their keys.
+"""Map between keys and the parts of a model that store elements.
 
-A tensor goes by its value's key. One in an attribute goes by `NODE>>attribute`, and one of a list of
-tensors by `NODE>>attribute>>position`.
+A tensor has the key of its value. A tensor in an attribute has the key `NODE>>attribute`, and a tensor in a
+list of tensors has `NODE>>attribute>>position`.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _LISTS_OF_TENSORS = ("tensors", "sparse_tensors")
 _SHORT_LIST = 12
 
 Held = Tensor | Attribute
-"""An attribute here is a number, a string or a list of them."""
+"""Stored data: a tensor, or an attribute that is a number, a string or a list of them."""
 
 
 class Located(NamedTuple):
@@ -28,7 +28,7 @@ class Located(NamedTuple):
     value: Value | None = None
     calls: Calls = ()
     siblings: int = 0
-    """The length of the list of tensors that it is in."""
+    """The length of the list of tensors that contains this one, or 0."""
 
 
 def held_by(value: Value, calls: Calls = ()) -> Held | None:
@@ -37,12 +37,12 @@ def held_by(value: Value, calls: Calls = ()) -> Held | None:
 
 
 def value_key(keys: Keys, value: Value, calls: Calls) -> str:
-    """Empty when the value stores nothing."""
+    """Return the key of the tensor that a value stores, or "" if it stores none."""
     return keys.of(value, calls) if held_by(value, calls) else ""
 
 
 def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: Calls) -> str:
-    """Empty unless the attribute is a tensor or a long list."""
+    """Return the key of an attribute's data, or "" unless the attribute is a tensor or a long list."""
     if _is_constant(node) and node.outputs and node.outputs[0] is not None:
         return value_key(keys, node.outputs[0], calls)
     found, key = trace_reference(attribute, node, calls)[0], keys.of(node, calls) + WITHIN

@@ -1,4 +1,4 @@
-"""A slice as a NumPy file, a piece at a time."""
+"""Write a slice of a tensor as a NumPy file, one piece at a time."""
 
 from __future__ import annotations
 
@@ -11,32 +11,34 @@ from viewer.errors import ViewerError
 from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
 from viewer.tensors.elements import Array, Elements, Work, numpy_type
-from viewer.tensors.plane import Plane
+from viewer.tensors.slices import TensorSlice
 from viewer.tensors.sparse import SparseElements
-from viewer.tensors.statistics import survey
+from viewer.tensors.statistics import counts_and_range
 
 _PIECE_BYTES = 1 << 21
 
 
 class Npy(NamedTuple):
     elements: Elements
-    plane: Plane
+    selection: TensorSlice
     dtype: np.dtype[Any]
     header: bytes
     step: int
 
     @property
     def size(self) -> int:
-        return len(self.header) + self.plane.count * self.dtype.itemsize
+        return len(self.header) + self.selection.count * self.dtype.itemsize
 
     @property
     def pieces(self) -> int:
-        return max(1, -(-self.plane.count // self.step))
+        return max(1, -(-self.selection.count // self.step))
 
     def piece(self, number: int) -> bytes:
-        start, stop = number * self.step, min((number + 1) * self.step, self.plane.count)
+        start, stop = number * self.step, min((number + 1) * self.step, self.selection.count)
         data = (
-            self.plane.read(self.elements, start, stop).astype(self.dtype).tobytes() if start < stop else b""
+            self.selection.read(self.elements, start, stop).astype(self.dtype).tobytes()
+            if start < stop
+            else b""
         )
         return data if number else self.header + data
 
@@ -51,17 +53,17 @@ def require_whole_strings(strings: Array) -> None:
         )
 
 
-def plan_npy(elements: Elements, plane: Plane) -> Work[Npy]:
-    dtype, step = numpy_type(elements.dtype).newbyteorder("<"), plane.step(elements)
+def plan_npy(elements: Elements, selection: TensorSlice) -> Work[Npy]:
+    dtype, step = numpy_type(elements.dtype).newbyteorder("<"), selection.step(elements)
     if elements.dtype == "string":
-        lengths = yield from survey(elements, plane)
-        for start in range(0, plane.count, step):
-            require_whole_strings(plane.read(elements, start, min(start + step, plane.count)))
-            yield start / plane.count
+        lengths = yield from counts_and_range(elements, selection)
+        for start in range(0, selection.count, step):
+            require_whole_strings(selection.read(elements, start, min(start + step, selection.count)))
+            yield start / selection.count
         dtype = np.dtype(f"<U{lengths.greatest or 1}")
-    elif plane.is_whole:
+    elif selection.is_whole:
         step *= 4
-    size = plane.count * dtype.itemsize
+    size = selection.count * dtype.itemsize
     limit = Settings.from_environment().filled_mb
     if size > limit * MEGABYTE and (elements.dtype == "string" or isinstance(elements, SparseElements)):
         raise ViewerError(
@@ -71,6 +73,8 @@ def plan_npy(elements: Elements, plane: Plane) -> Work[Npy]:
         )
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(
-        header, {"descr": dtype.str, "fortran_order": False, "shape": plane.shape}
+        header, {"descr": dtype.str, "fortran_order": False, "shape": selection.shape}
     )
-    return Npy(elements, plane, dtype, header.getvalue(), max(1, min(step, _PIECE_BYTES // dtype.itemsize)))
+    return Npy(
+        elements, selection, dtype, header.getvalue(), max(1, min(step, _PIECE_BYTES // dtype.itemsize))
+    )

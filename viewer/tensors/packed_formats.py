@@ -1,4 +1,4 @@
-"""The operators that read packed weights, and how many numbers each finds in them."""
+"""The operators that consume packed weights, and how many numbers each one unpacks from them."""
 
 from __future__ import annotations
 
@@ -33,20 +33,20 @@ _GGUF_BLOCKS = {
         "tq2_0": 66,
     },
 }
-"""The bytes of each format's block, by the numbers in it."""
+"""For each block size in numbers, the size in bytes of one block of each GGUF format."""
 
 
 class Packing(NamedTuple):
-    """So many `numbers` lie in so many `stored` elements, padding included."""
+    """A packing ratio: `stored` elements, padding included, hold `numbers` numbers."""
 
     numbers: int
     stored: int
     total: int = 0
-    """The numbers in the whole operand, when the node states them."""
+    """The count of numbers in the whole operand if the node states it, or else 0."""
 
 
-class Reader(NamedTuple):
-    """A node that reads a stored tensor, or what is made of it, at that slot."""
+class Consumer(NamedTuple):
+    """A node whose input `slot` is a stored tensor, or a rearrangement of one."""
 
     node: Node
     slot: int
@@ -72,15 +72,15 @@ class Reader(NamedTuple):
         return constant_tensor(value) if value else None
 
     def product(self, slot: int) -> int:
-        """That of a stored operand's elements, or 0 when they are not known."""
+        """Return the product of a stored operand's elements, or 0 if they are not known."""
         tensor = self.stored(slot)
         return _product(tensor and tensor.elements())
 
 
-def packing(reader: Reader) -> Packing | None:
-    """None when the operand is not packed."""
-    slots, rule = _RULES.get((reader.node.domain, reader.node.op_type), ((), None))
-    return rule(reader) if rule and reader.slot in slots else None
+def packing(consumer: Consumer) -> Packing | None:
+    """Return how the consumer's operand is packed, or None if it is not packed."""
+    slots, rule = _RULES.get((consumer.node.domain, consumer.node.op_type), ((), None))
+    return rule(consumer) if rule and consumer.slot in slots else None
 
 
 def _product(sizes: Any) -> int:
@@ -88,66 +88,71 @@ def _product(sizes: Any) -> int:
     return math.prod(sizes) if is_shape and all(isinstance(n, int) and n >= 0 for n in sizes) else 0
 
 
-def _rows(reader: Reader, rows: int, length: int, prefix: str = "") -> Packing:
-    """Each row is padded to whole blocks, so the bits alone do not give its length."""
-    bits, block = reader.number(f"{prefix}bits", 4), reader.number(f"{prefix}block_size")
+def _rows(consumer: Consumer, rows: int, length: int, prefix: str = "") -> Packing:
+    """Return the packing of a matrix whose rows are each padded to whole blocks."""
+    bits, block = consumer.number(f"{prefix}bits", 4), consumer.number(f"{prefix}block_size")
     if not length or not block:
         return Packing(8, bits, rows * length)
     return Packing(8 * length, -(-length // block) * block * bits, rows * length)
 
 
-def _n_bits(reader: Reader) -> Packing:
-    return _rows(reader, reader.number("N"), reader.number("K"))
+def _n_bits(consumer: Consumer) -> Packing:
+    return _rows(consumer, consumer.number("N"), consumer.number("K"))
 
 
-def _n_bits_qkv(reader: Reader) -> Packing:
-    return _rows(reader, reader.number("Nq" if reader.slot == 3 else "Nkv"), reader.number("K"))
+def _n_bits_qkv(consumer: Consumer) -> Packing:
+    return _rows(consumer, consumer.number("Nq" if consumer.slot == 3 else "Nkv"), consumer.number("K"))
 
 
-def _n_bits_lora(reader: Reader) -> Packing:
-    if reader.slot == 1:
-        return _n_bits(reader)
-    down = reader.stored(3)
+def _n_bits_lora(consumer: Consumer) -> Packing:
+    if consumer.slot == 1:
+        return _n_bits(consumer)
+    down = consumer.stored(3)
     rank = max(down.shape[0], 0) if down and down.shape else 0
-    rows, length = (rank, reader.number("K")) if reader.slot == 3 else (reader.number("N"), rank)
-    return _rows(reader, rows, length, "lora_")
+    rows, length = (rank, consumer.number("K")) if consumer.slot == 3 else (consumer.number("N"), rank)
+    return _rows(consumer, rows, length, "lora_")
 
 
-def _experts(reader: Reader) -> Packing:
-    if "fp4" in str(reader.setting("quant_type")):
+def _experts(consumer: Consumer) -> Packing:
+    if "fp4" in str(consumer.setting("quant_type")):
         return Packing(2, 1)
-    layer = (reader.slot + 1) // 3
-    return Packing(8, reader.number(f"fc{layer}_expert_weight_bits", reader.number("expert_weight_bits", 4)))
+    layer = (consumer.slot + 1) // 3
+    return Packing(
+        8, consumer.number(f"fc{layer}_expert_weight_bits", consumer.number("expert_weight_bits", 4))
+    )
 
 
-def _gguf(reader: Reader) -> Packing:
-    name, total = str(reader.setting("format")).removeprefix("gguf:"), _product(reader.setting("shape"))
+def _gguf(consumer: Consumer) -> Packing:
+    name, total = str(consumer.setting("format")).removeprefix("gguf:"), _product(consumer.setting("shape"))
     blocks = ((numbers, sizes[name]) for numbers, sizes in _GGUF_BLOCKS.items() if name in sizes)
     return Packing(*next(blocks, (1, 1)), total)
 
 
-def _unpack(reader: Reader) -> Packing:
-    shape, axis, total = reader.tensor.shape, reader.setting("axis", -1), 0
-    if reader.keeps_shape and isinstance(axis, int) and -len(shape) <= axis < len(shape) and shape[axis]:
-        total = reader.tensor.count // shape[axis] * reader.product(1)
-    group, radix = min(reader.number("group_size", 1), 64), reader.number("radix")
-    bits = (radix**group - 1).bit_length() if radix else reader.number("bits")
-    word = 32 if reader.tensor.dtype == "uint32" else 8
+def _unpack(consumer: Consumer) -> Packing:
+    shape, axis, total = consumer.tensor.shape, consumer.setting("axis", -1), 0
+    if consumer.keeps_shape and isinstance(axis, int) and -len(shape) <= axis < len(shape) and shape[axis]:
+        total = consumer.tensor.count // shape[axis] * consumer.product(1)
+    group, radix = min(consumer.number("group_size", 1), 64), consumer.number("radix")
+    bits = (radix**group - 1).bit_length() if radix else consumer.number("bits")
+    word = 32 if consumer.tensor.dtype == "uint32" else 8
     return Packing(word * group, bits or word * group, total)
 
 
 _MICROSOFT = "com.microsoft"
-_RULES: dict[tuple[str, str], tuple[tuple[int, ...], Callable[[Reader], Packing]]] = {
+_RULES: dict[tuple[str, str], tuple[tuple[int, ...], Callable[[Consumer], Packing]]] = {
     ("", "DequantizePacked"): ((0,), _gguf),
     ("", "Unpack"): ((0,), _unpack),
     (_MICROSOFT, "MatMulNBits"): ((1,), _n_bits),
     (_MICROSOFT, "MatMulNBitsMlp"): ((3, 6), _n_bits),
     (_MICROSOFT, "MatMulNBitsQkv"): ((3, 6, 9), _n_bits_qkv),
     (_MICROSOFT, "MatMulNBitsQLoRA"): ((1, 3, 5), _n_bits_lora),
-    (_MICROSOFT, "MatMulBnb4"): ((1,), lambda reader: Packing(2, 1, reader.number("K") * reader.number("N"))),
-    (_MICROSOFT, "MatMulFpQ4"): ((1,), lambda reader: Packing(1, 1, reader.product(2))),
+    (_MICROSOFT, "MatMulBnb4"): (
+        (1,),
+        lambda consumer: Packing(2, 1, consumer.number("K") * consumer.number("N")),
+    ),
+    (_MICROSOFT, "MatMulFpQ4"): ((1,), lambda consumer: Packing(1, 1, consumer.product(2))),
     (_MICROSOFT, "MatMulBlockQuantizedFp4Weight"): ((1,), lambda _: Packing(2, 1)),
-    (_MICROSOFT, "GatherBlockQuantized"): ((0,), lambda reader: Packing(8, reader.number("bits", 4))),
+    (_MICROSOFT, "GatherBlockQuantized"): ((0,), lambda consumer: Packing(8, consumer.number("bits", 4))),
     (_MICROSOFT, "QMoE"): ((2, 5, 8), _experts),
 }
-"""The slots that are packed, and the rule for them."""
+"""For each operator, the input slots that are packed and the function that gives their packing."""

@@ -1,4 +1,4 @@
-"""Which scale and zero point apply to a stored tensor. There is an answer only when all its readers agree."""
+"""Find the scale and zero point of a stored tensor. There is a result only if all its consumers agree."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _DOMAINS = ("", "com.microsoft")
 _FARTHEST = 6
 _MOST_STEPS = 2000
 _REARRANGING = frozenset(("Gather", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Slice", "Expand", "Tile"))
-# By operator and the slot of the data: the slots of scale and zero point, and the axis of a list of them.
+# For each operator and data slot: the slots of the scale and zero point, and the per-channel axis.
 _SLOTS: dict[tuple[str, int], tuple[int, int, int | None]] = {
     ("DequantizeLinear", 0): (1, 2, 1),
     ("QLinearConv", 0): (1, 2, None),
@@ -32,7 +32,7 @@ _SLOTS: dict[tuple[str, int], tuple[int, int, int | None]] = {
 }
 
 Axes = tuple[int, ...] | None
-"""The stored axis behind each axis of a value; None once they are mixed up."""
+"""For each axis of a value, the matching axis of the stored tensor. None if that is no longer known."""
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,20 @@ class Quantisation:
     scale: Value
     zero_point: Value | None
     axis: int | None
-    """None when one scale serves the whole tensor."""
+    """The axis that the scales apply along. None if one scale applies to the whole tensor."""
     block: int
     dtype: str | None
-    """That of the real values, if not the scale's."""
+    """The element type of the real values, if it differs from the scale's type."""
     node: Node = field(compare=False)
 
 
 def find_quantisation(value: Value, shape: tuple[int, ...]) -> Quantisation | None:
-    found = set(_of_readers(value, shape))
+    found = set(_of_consumers(value, shape))
     return found.pop() if len(found) == 1 else None
 
 
-def _of_readers(stored: Value, shape: tuple[int, ...]) -> Iterator[Quantisation | None]:
-    """None for each reader that does not tell."""
+def _of_consumers(stored: Value, shape: tuple[int, ...]) -> Iterator[Quantisation | None]:
+    """Yield the quantisation that each consumer applies, or None for a consumer that shows none."""
     waiting: list[tuple[Value | None, Axes, int]] = [(stored, tuple(range(len(shape))), 0)]
     for value, axes, distance in waiting:
         if distance > _FARTHEST or len(waiting) > _MOST_STEPS:
@@ -68,10 +68,10 @@ def _of_readers(stored: Value, shape: tuple[int, ...]) -> Iterator[Quantisation 
             elif slot == 0 and kind in _REARRANGING:
                 waiting.append((output, None, distance + 1))
             elif kind not in ("Shape", "Size"):
-                yield _of_reader(node, slot, axes, shape)
+                yield _of_consumer(node, slot, axes, shape)
 
 
-def _of_reader(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Quantisation | None:
+def _of_consumer(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Quantisation | None:
     kind, block = _kind(node), _number(node, "block_size", 0)
     if kind in ("MatMulInteger", "ConvInteger") and slot == 1:
         scale, zero_slot, axis = _scale_after(node), 3, -1 if kind == "MatMulInteger" else None
@@ -105,14 +105,15 @@ def _of_reader(node: Node, slot: int, axes: Axes, shape: tuple[int, ...]) -> Qua
 
 
 def _scale_after(node: Node) -> Value | None:
-    """The weight's scale in `Cast(node) * (input scale * weight scale)`, as dynamic quantisation writes it.
+    """Find the weight's scale in `Cast(node) * (input scale * weight scale)`.
 
-    The input's scale must come from the node that quantised the input: any other factor could be anything.
+    Dynamic quantisation writes this pattern. The input scale must come from the node that quantised the
+    input, because any other factor could mean anything.
     """
     data = node.input(0)
     quantiser = data.producer if data else None
-    cast = _only_reader(node, "Cast")
-    product = cast and _only_reader(cast, "Mul")
+    cast = _only_consumer(node, "Cast")
+    product = cast and _only_consumer(cast, "Mul")
     if not (quantiser and cast and product) or _kind(quantiser) != "DynamicQuantizeLinear":
         return None
     factor = _other_input(product, cast.outputs[0])
@@ -132,7 +133,7 @@ def _other_input(node: Node, known: Value | None) -> Value | None:
     return others[0] if len(node.inputs) == 2 and len(others) == 1 else None
 
 
-def _only_reader(node: Node, kind: str) -> Node | None:
+def _only_consumer(node: Node, kind: str) -> Node | None:
     uses = node.outputs[0].uses if node.outputs and node.outputs[0] else []
     return uses[0].node if len(uses) == 1 and _kind(uses[0].node) == kind else None
 

@@ -1,4 +1,4 @@
-"""The real values that quantised elements stand for: (stored - zero point) * scale."""
+"""Dequantise elements to their real values: (stored - zero point) * scale."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Answers questions about tensors in short steps, so that other jobs pass in between."""
+"""Answer queries about tensors in short steps, so that the worker can run other jobs in between."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from viewer.tensors import answers
 from viewer.tensors.elements import Work
 from viewer.tensors.heat import heat_map
 from viewer.tensors.npy import Npy, plan_npy
-from viewer.tensors.plane import Plane
+from viewer.tensors.slices import TensorSlice
 from viewer.tensors.view import TensorView
 
 _STEP_SECONDS = 0.015
-_SUBJECTS_KEPT = 8
+_VIEWS_KEPT = 8
 _TASKS_KEPT = 24
 _Count = Annotated[int, msgspec.Meta(ge=1, le=200)]
 
@@ -31,7 +31,7 @@ class TensorRequest(msgspec.Struct, frozen=True):
     slice: str = ""
     real: bool = False
     revision: str = ""
-    """That of the overview, so that answers about two versions of a file are never mixed."""
+    """The revision that the overview returned, so that two versions of a file are never mixed."""
     row: int = 0
     column: int = 0
     rows: _Count = 20
@@ -56,60 +56,66 @@ class _Task:
 
 
 class TensorService:
-    def __init__(self, find: Callable[[str], TensorView], revision: str, kept: int = _SUBJECTS_KEPT) -> None:
-        """`find` gives the subject for a key. `revision` differs whenever the elements might."""
+    def __init__(self, find: Callable[[str], TensorView], revision: str, kept: int = _VIEWS_KEPT) -> None:
+        """Serve the tensors that `find` returns by key.
+
+        `revision` must change whenever their elements may.
+        """
         self._find = lru_cache(kept)(find)
         self._revision = revision
         self._tasks: LRUCache[TensorRequest, _Task] = LRUCache(_TASKS_KEPT)
 
     def answer(self, asked: dict[str, str]) -> dict[str, Any]:
-        """Until the answer is whole it is `{"progress": share}`, and the question is to be asked again."""
-        question = self._read(asked)
-        task = self._advanced(question)
+        """Advance a query by one step.
+
+        Until it is done, the response is `{"progress": fraction}` and the client must send the query again.
+        """
+        request = self._read(asked)
+        task = self._advanced(request)
         if task.result is None:
             return {"progress": task.done}
         if isinstance(npy := task.result, Npy):
             about = {"size": npy.size, "pieces": npy.pieces, "dtype": npy.dtype.name}
-            return {"name": self._find(question.key).name, "revision": self._revision, **about}
+            return {"name": self._find(request.key).name, "revision": self._revision, **about}
         return {"revision": self._revision, **task.result}
 
     def piece(self, asked: dict[str, str], number: int) -> bytes:
-        """A piece of the download. Empty when it is to be asked for again."""
+        """Return one piece of the download, or empty bytes if it is not ready and must be requested again."""
         npy = self._advanced(self._read({**asked, "part": "download"})).result
         return npy.piece(number) if isinstance(npy, Npy) else b""
 
     def _read(self, asked: dict[str, str]) -> TensorRequest:
         try:
-            question = msgspec.convert(asked, TensorRequest, strict=False)
+            request = msgspec.convert(asked, TensorRequest, strict=False)
         except msgspec.ValidationError as error:
-            raise ViewerError("bad_request", f"That is not a question about a tensor: {error}.") from None
-        if question.revision not in ("", self._revision):
+            raise ViewerError("bad_request", f"That is not a valid tensor query: {error}.") from None
+        if request.revision not in ("", self._revision):
             raise ViewerError("changed", "The model's files have changed on disk. Open the tensor again.")
-        return msgspec.structs.replace(question, revision="")
+        return msgspec.structs.replace(request, revision="")
 
-    def _advanced(self, question: TensorRequest) -> _Task:
-        # It is out of the table while it runs, so one that fails is forgotten.
-        task = self._tasks.pop(question, None) or _Task(self._work(question))
+    def _advanced(self, request: TensorRequest) -> _Task:
+        # The task is removed from the cache while it runs, so that a failed task is not kept.
+        task = self._tasks.pop(request, None) or _Task(self._work(request))
         task.advance(_STEP_SECONDS)
-        if task.result is None or question.part != "grid":
-            self._tasks[question] = task
+        if task.result is None or request.part != "grid":
+            self._tasks[request] = task
         return task
 
     def _work(self, asked: TensorRequest) -> Work[Any]:
-        subject = self._find(asked.key)
-        yield from subject.prepare()
+        view = self._find(asked.key)
+        yield from view.prepare()
         if asked.part == "overview":
-            return answers.overview(subject)
-        plane = Plane(subject.elements.shape, asked.slice)
+            return answers.overview(view)
+        selection = TensorSlice(view.elements.shape, asked.slice)
         if asked.part == "grid":
-            return answers.grid(subject, plane, (asked.row, asked.column), (asked.rows, asked.columns))
-        elements = subject.real if asked.real else subject.elements
+            return answers.grid(view, selection, (asked.row, asked.column), (asked.rows, asked.columns))
+        elements = view.real if asked.real else view.elements
         if elements is None:
             raise ViewerError(
                 "bad_request", "No scale certainly applies to this tensor. Ask for it as stored."
             )
         if asked.part == "statistics":
-            return (yield from answers.summary(elements, plane))
+            return (yield from answers.summary(elements, selection))
         if asked.part == "heat":
-            return (yield from heat_map(elements, plane))
-        return (yield from plan_npy(elements, plane))
+            return (yield from heat_map(elements, selection))
+        return (yield from plan_npy(elements, selection))

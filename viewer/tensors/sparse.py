@@ -1,4 +1,4 @@
-"""A sparse tensor, read as the dense one it stands for. Its cost follows what is stored, not its dims."""
+"""Read a sparse tensor as if it were dense. The cost depends on the stored elements, not on the dims."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class SparseElements(Elements):
             raise damaged("its indices do not fit its shape")
         self._sizes = (self.count,) if len(indices.shape) == 1 else self.shape
         self._bounds: list[tuple[int, int]] = []
-        """The least and the greatest place in each chunk of the indices, which may be in any order."""
+        """The lowest and highest flat index in each chunk of the indices, which may be in any order."""
 
     def prepare(self) -> Work[None]:
         yield from self.values.prepare()
@@ -31,7 +31,7 @@ class SparseElements(Elements):
             yield start / self.values.count
 
     def stored(self) -> Iterator[tuple[Array, Array]]:
-        """The flat places and the values of the stored elements, a chunk at a time."""
+        """Yield the flat indices and the values of the stored elements, one chunk at a time."""
         for start, values in self.values.chunks():
             yield self._places(start), values
 

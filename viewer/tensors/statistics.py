@@ -1,4 +1,4 @@
-"""Statistics and a histogram, in two passes: the range, then everything that depends on it."""
+"""Compute statistics and a histogram in two passes: first the range, then everything that depends on it."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from viewer.tensors.elements import Array, Elements, Work, numpy_type
-from viewer.tensors.plane import Plane
+from viewer.tensors.slices import TensorSlice
 
 _BINS = 64
 
 
 @dataclass
 class Statistics:
-    """The range, mean, deviation and histogram are those of the finite elements."""
+    """A tensor's statistics. The range, mean, deviation and histogram cover only the finite elements."""
 
     count: int
     zeros: int = 0
@@ -28,11 +28,14 @@ class Statistics:
     deviation: float | None = None
     bins: list[int] = field(default_factory=list)
     edges: list[int] | list[float] = field(default_factory=list)
-    """One more than the bins. Each bin takes its lower edge; the last bin of floats takes both."""
+    """The bin edges.
+
+    Each bin includes its lower edge, and the last bin of floats includes its upper edge too.
+    """
 
 
 def measured(values: Array) -> Array:
-    """Real numbers for any elements: a string's length, a complex number's magnitude."""
+    """Convert elements to real numbers: a string to its length, and a complex number to its magnitude."""
     if values.dtype.hasobject:
         return np.fromiter(map(len, values), np.int64, len(values))
     if values.dtype.kind == "c":
@@ -40,10 +43,10 @@ def measured(values: Array) -> Array:
     return values.astype(np.uint8) if values.dtype.kind == "b" else values
 
 
-def survey(elements: Elements, plane: Plane) -> Work[Statistics]:
-    """The counts and the range alone, in one pass."""
-    found, seen = Statistics(plane.count), 0
-    for done, _, values in plane.walk(elements):
+def counts_and_range(elements: Elements, selection: TensorSlice) -> Work[Statistics]:
+    """Compute only the counts and the range, in one pass."""
+    found, seen = Statistics(selection.count), 0
+    for done, _, values in selection.walk(elements):
         numbers = measured(values)
         finite = _finite(numbers)
         seen += len(numbers)
@@ -54,14 +57,14 @@ def survey(elements: Elements, plane: Plane) -> Work[Statistics]:
             found.infinities += len(numbers) - len(finite) - nans
         _widen(found, finite)
         yield done
-    if seen < plane.count:
-        found.zeros += plane.count - seen
+    if seen < selection.count:
+        found.zeros += selection.count - seen
         _widen(found, _zero(elements))
     return found
 
 
-def statistics(elements: Elements, plane: Plane) -> Work[Statistics]:
-    first = survey(elements, plane)
+def statistics(elements: Elements, selection: TensorSlice) -> Work[Statistics]:
+    first = counts_and_range(elements, selection)
     try:
         while True:
             yield next(first) / 3
@@ -69,14 +72,14 @@ def statistics(elements: Elements, plane: Plane) -> Work[Statistics]:
         found: Statistics = end.value
     if found.least is None:
         return found
-    spread, seen = _Spread(found.least, found.greatest, elements.step), 0
-    for done, _, values in plane.walk(elements):
+    totals, seen = _Accumulator(found.least, found.greatest, elements.step), 0
+    for done, _, values in selection.walk(elements):
         seen += len(values)
-        spread.add(_finite(measured(values)))
+        totals.add(_finite(measured(values)))
         yield (1 + 2 * done) / 3
-    spread.add(_zero(elements), plane.count - seen)
-    found.mean, found.deviation = spread.mean, spread.deviation
-    found.bins, found.edges = spread.bins.tolist(), spread.edges
+    totals.add(_zero(elements), selection.count - seen)
+    found.mean, found.deviation = totals.mean, totals.deviation
+    found.bins, found.edges = totals.bins.tolist(), totals.edges
     return found
 
 
@@ -99,7 +102,11 @@ def _widen(found: Statistics, finite: Array) -> None:
 
 
 def _cuts(low: float, high: float, step: float) -> Array:
-    """Between levels, with as many in each bin: a bin with one fewer would look like a dip."""
+    """Choose bin edges.
+
+    For quantised values, every bin covers the same number of levels, because a bin with one level fewer would
+    look like a dip.
+    """
     if low == high or not 0 < step < math.inf:
         return np.linspace(low, high, _BINS + 1 if low < high else 2)
     levels = round((high - low) / step) + 1
@@ -107,9 +114,12 @@ def _cuts(low: float, high: float, step: float) -> Array:
     return low + (np.arange(0, levels + width, width) - 0.5) * step
 
 
-class _Spread:
-    """Floats are scaled by a power of two, so that no square overflows. Integers are measured from
-    the least for the deviation, so that large ones keep their differences."""
+class _Accumulator:
+    """Accumulates the mean, standard deviation and histogram, chunk by chunk.
+
+    Floats are scaled by a power of two, so that no square overflows. For the deviation, integers are measured
+    from the minimum, so that large ones keep their differences.
+    """
 
     def __init__(self, least: Any, greatest: Any, step: float) -> None:
         self._is_whole = isinstance(least, np.integer)
@@ -142,13 +152,16 @@ class _Spread:
             self._sum += float(numbers.sum()) * times
         self.bins += counts * times
         centre, total = float(numbers.mean()), self._count + count
-        gap = centre - self._centre
-        self._squares += float(numbers.var()) * count + gap * gap * self._count * count / total
-        self._centre += gap * count / total
+        delta = centre - self._centre
+        self._squares += float(numbers.var()) * count + delta * delta * self._count * count / total
+        self._centre += delta * count / total
         self._count = total
 
     def _binned(self, numbers: Array) -> Array:
-        """Quicker than np.histogram, and it takes a range too narrow for distinct edges."""
+        """Count the numbers in each bin.
+
+        This is faster than np.histogram, and accepts a range that is too narrow for distinct edges.
+        """
         cuts, count = self._cuts, len(self.bins)
         guess = (numbers - cuts[0]) * (count / ((cuts[-1] - cuts[0]) or 1))
         bins = np.minimum(guess.astype(np.intp), count - 1)

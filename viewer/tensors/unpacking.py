@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from viewer.ir import Calls, Graph, Model, Node, Tensor, Value
 from viewer.ir.wiring import body_inputs, body_outputs
-from viewer.tensors.packed_formats import Reader, packing
+from viewer.tensors.packed_formats import Consumer, packing
 
 PACKED_DTYPES = ("uint8", "uint32")
 
 _RESHAPING = frozenset({"Flatten", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
 _SELECTING = frozenset({"Gather", "GatherND", "Slice", "Split"})
 _MOST_STEPS = 2000
-"""For one tensor. Calls can multiply its paths without bound."""
+"""The search limit for one tensor. Function calls can multiply its paths without bound."""
 
 
 class CarriedTensor(NamedTuple):
@@ -24,7 +24,7 @@ class CarriedTensor(NamedTuple):
     value: Value
     calls: Calls
     is_whole: bool = True
-    """Whether it holds all of them and no others."""
+    """Whether the value holds all of the tensor's elements and no others."""
     keeps_shape: bool = True
 
 
@@ -33,14 +33,14 @@ class Unpacking:
         self._model = model
 
     def count(self, tensor: Tensor, starts: list[CarriedTensor]) -> int | None:
-        """The numbers that the tensor unpacks to. None when no node unpacks it."""
+        """Count the numbers that the tensor unpacks to, or return None if no node unpacks it."""
         queue, seen = list(starts), set(starts)
         for step, flow in enumerate(queue):
             if step > _MOST_STEPS:
                 break
             for node, slot in flow.value.uses:
-                reader = Reader(node, slot, flow.calls, tensor, flow.keeps_shape)
-                if node.function is None and (found := packing(reader)):
+                consumer = Consumer(node, slot, flow.calls, tensor, flow.keeps_shape)
+                if node.function is None and (found := packing(consumer)):
                     return (flow.is_whole and found.total) or tensor.count * found.numbers // found.stored
             for following in self._after(flow):
                 if following not in seen:
@@ -49,7 +49,7 @@ class Unpacking:
         return None
 
     def calls_to(self, graph: Graph) -> Calls:
-        """The first chain of calls that reaches the graph. The attributes in a function come from those."""
+        """Return the first call stack that reaches the graph. A function's attributes come from its calls."""
         calls: list[Node] = []
         while graph.top.kind == "function" and (found := self._callers.get(graph.top)):
             if found[0] in calls:

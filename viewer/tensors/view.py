@@ -1,4 +1,4 @@
-"""What the tensor view looks at: named elements, perhaps with the real values they stand for."""
+"""The tensor that the tensor view shows: its name, its elements, and its real values if it is quantised."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def stored_subject(source: Document, keys: Keys, key: str) -> TensorView:
         notes += [] if held.stored_count is None else [f"sparse, {held.stored_count:,} stored"]
         notes += [f"in {held.storage.location}"] if held.storage.location else []
     real = None
-    # A scale that cannot be read costs only the real values.
+    # If the scale cannot be read, the stored values are still shown.
     with suppress(ViewerError):
         real = _real(source, value, elements) if value else None
     return TensorView(name, elements, real, tuple(notes), siblings)
@@ -60,8 +60,8 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
     how = find_quantisation(value, stored.shape)
     if how is None:
         return None
-    helds = (part and constant_data(part, defaults="always") for part in (how.scale, how.zero_point))
-    scale, zero = (stored_elements(source, held) if held else None for held in helds)
+    data = (part and constant_data(part, defaults="always") for part in (how.scale, how.zero_point))
+    scale, zero = (stored_elements(source, held) if held else None for held in data)
     if scale is None or not _is_float(scale.dtype) or not _is_float(how.dtype or scale.dtype):
         return None
     return RealElements(stored, scale, zero, how) if zero is None or zero.dtype == stored.dtype else None

@@ -1,4 +1,4 @@
-"""A model's weights: initializers, Constants, ai.onnx.ml's coefficients, and what calls pass to those."""
+"""Find a model's weights: initializers, Constants, ai.onnx.ml coefficients and call attributes."""
 
 from __future__ import annotations
 
@@ -41,19 +41,22 @@ class Weight(NamedTuple):
     name: str
     dtype: str | None
     elements: int
-    """For a sparse or packed tensor, those of the plain tensor it stands for."""
+    """The element count. For a sparse or packed tensor, it is the count of the equivalent plain tensor."""
     nbytes: int | None
     shape: tuple[int, ...]
 
     @property
     def value(self) -> Value | None:
-        """What nodes read it as. None for a list of coefficients and for an attribute of a call."""
+        """Return the value that nodes consume, or None for a list of coefficients or a call's attribute."""
         return self.owner if isinstance(self.owner, Value) else _constant_value(self.owner)
 
 
 class Weights:
-    """Finds a model's weights. Only a reader knows that bytes hold several numbers each, or that a call's
-    attribute is a weight, and the reader may be in another graph."""
+    """Finds a model's weights.
+
+    Only the consumer shows that a byte holds several numbers, or that a call's attribute is a weight, and
+    that consumer may be in another graph.
+    """
 
     def __init__(self, model: Model) -> None:
         self._unpacking = Unpacking(model)
@@ -61,7 +64,7 @@ class Weights:
         self._holders: dict[tuple[Graph, str], list[tuple[Node, Calls]]] = {}
 
     def of_graph(self, graph: Graph) -> Iterator[Weight]:
-        """Those in the graph itself, not in graphs nested there."""
+        """Yield the weights of the graph itself, without those of its subgraphs."""
         for value in graph.values:
             if (tensor := value.initializer) is not None:
                 yield Weight(
@@ -75,7 +78,7 @@ class Weights:
                 yield from self._unpacked(_attribute_weights(first, name, default), default, graph, holders)
 
     def of_node(self, node: Node) -> Iterator[Weight]:
-        """Those that the node holds in its attributes."""
+        """Yield the weights that the node holds in its attributes."""
         if node.function is not None:
             for attribute in node.attributes:
                 if attribute.value is not None and (inner := self._holders_of(node.function, attribute.name)):
@@ -88,7 +91,7 @@ class Weights:
             yield from node_weights(node)
 
     def count(self, tensor: Tensor, value: Value) -> int:
-        """The numbers that the value's tensor stands for."""
+        """Count the numbers in the value's tensor, after unpacking if it is packed."""
         count = _stored_count(tensor)
         if not count or tensor.dtype not in PACKED_DTYPES:
             return count
@@ -114,7 +117,7 @@ class Weights:
             yield weight
 
     def _holders_of(self, function: Graph, name: str) -> list[tuple[Node, Calls]]:
-        """The nodes that make a weight of a function's attribute, each with the calls that lead to it."""
+        """List the nodes that use a function's attribute as a weight, each with its call stack."""
         if (function, name) not in self._holders:
             holders = self._holders[function, name] = []
             queue: list[tuple[Graph, str, Calls]] = [(function, name, ())]
@@ -129,7 +132,7 @@ class Weights:
         return self._holders[function, name]
 
     def _references_in(self, function: Graph) -> dict[str, list[tuple[Node, str]]]:
-        """For each of its attributes, the nodes that refer to it, with their own name for it."""
+        """Map each attribute of a function to the nodes that refer to it, with their own name for it."""
         if function not in self._references:
             found = self._references[function] = {}
             for node in (node for graph in function.with_nested() for node in graph.nodes):
@@ -140,7 +143,7 @@ class Weights:
 
 
 def weights(model: Model) -> Iterator[Weight]:
-    """Each stored weight once, however often it is used. Training state is not a weight."""
+    """Yield each stored weight once, however often it is used. Training state is not a weight."""
     found = Weights(model)
     for graph in model.graphs:
         if graph.top.kind != "training":
@@ -148,7 +151,7 @@ def weights(model: Model) -> Iterator[Weight]:
 
 
 def node_weights(node: Node) -> Iterator[Weight]:
-    """Those in the attributes of a Constant or an ai.onnx.ml operator, counted as they are stored."""
+    """Yield the weights in the attributes of a Constant or an ai.onnx.ml operator, without unpacking them."""
     if node.is_constant:
         name = next((value.name for value in node.outputs if value), node.name)
         for attribute in node.attributes:
@@ -160,8 +163,10 @@ def node_weights(node: Node) -> Iterator[Weight]:
 
 
 def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
-    """The elements made by ConstantOfShape from a stored shape. One that follows an input's shape
-    is a mask or a state, not a weight."""
+    """Count the elements that ConstantOfShape nodes produce from a stored shape.
+
+    A result that follows an input's shape is a mask or a state, not a weight, so it is not counted.
+    """
     total = 0
     for node in nodes:
         if node.op_type != "ConstantOfShape" or node.domain or not node.inputs:

@@ -1,4 +1,4 @@
-"""A node's attributes, decoded when first asked for."""
+"""Decode a node's attributes, on first use where possible."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ _TYPE_OF_FIELD = {field: name for name, field in _FIELDS.items()}
 
 
 def attribute_type(proto: AttributeProto) -> str:
-    """IR 1 had no type field: there, the field that is set tells the type."""
+    """Return the name of the attribute's type.
+
+    IR version 1 has no type field, so the field that is set decides.
+    """
     if 0 < (number := proto.type) < len(_TYPES):
         return _TYPES[number]
     present = (_TYPE_OF_FIELD.get(field.name) for field, _ in proto.ListFields())
@@ -49,10 +52,11 @@ def graph_protos(proto: AttributeProto) -> Sequence[Any]:
 
 
 def read_attribute(proto: AttributeProto, tensors: Tensors, graphs: Iterator[Graph]) -> Attribute:
-    """`graphs` gives the node's subgraphs, already built, in the order of its attributes."""
+    """Decode one attribute. `graphs` yields the node's built subgraphs, in the order of its attributes."""
     kind, reference = attribute_type(proto), text(proto.ref_attr_name)
     if proto.doc_string == LEFT_OUT and kind in ("ints", "strings"):
-        # A list's length can decide a shape. Blanked floats are NaN, but zeros would pass for data.
+        # A blanked list keeps its length, which can decide a shape. Blanked floats are NaN, but blanked
+        # integers are zeros and would look like data.
         blanks = ["(left out)"] * (len(proto.ints) + len(proto.strings))
         return Attribute(text(proto.name), "strings", blanks, reference, LEFT_OUT)
     value = None if reference else _value(proto, kind, tensors, graphs)
@@ -94,7 +98,7 @@ def _value(proto: AttributeProto, kind: str, tensors: Tensors, graphs: Iterator[
 
 
 class LazyAttributes(Sequence[Attribute]):
-    """For a node without subgraphs."""
+    """The attributes of a node without subgraphs, decoded on first access."""
 
     __slots__ = ("_decoded", "_proto", "_tensors")
 

@@ -1,4 +1,4 @@
-"""The elements of small tensors, as Python values. The usual types need no NumPy, which is slow to import."""
+"""Decode small tensors to Python values. The common types avoid NumPy, which is slow to import."""
 
 from __future__ import annotations
 
@@ -27,17 +27,18 @@ _PLAIN: dict[int, tuple[str, str]] = {
     TensorProto.UINT8: ("B", ""),
     TensorProto.BOOL: ("?", ""),
 }
-"""Each type's code for `struct`, and the field that holds it as it is when there is no raw data."""
+"""For each type, its `struct` code and the typed field that holds its values unchanged, if any."""
 
 
 def shortest_float32(number: float) -> float:
-    """The shortest decimal that gives this float32 back."""
+    """Return the shortest decimal number that converts back to the same float32."""
     if number == 0 or not math.isfinite(number):
         return float(number)
     if _NORMAL[0] <= abs(number) <= _NORMAL[1]:
         stored = _FLOAT32.pack(number)
         (exact,) = _FLOAT32.unpack(stored)
-        # The gap below a power of two is the narrower, so there the nearest decimal may not be the shortest.
+        # Floats are closer together below a power of two, so there the nearest decimal may not be the
+        # shortest.
         is_lopsided = abs(math.frexp(exact)[0]) == 0.5
         for digits in (6, 7) if is_lopsided else (6, 7, 8, 9):
             if _FLOAT32.pack(short := float(f"{exact:.{digits}g}")) == stored:
@@ -48,7 +49,7 @@ def shortest_float32(number: float) -> float:
 
 
 class Floats(Sequence[float]):
-    """A float32 list attribute. It may hold millions, so each is shortened when asked for."""
+    """A float32 list attribute. It may hold millions of numbers, so each is shortened on access."""
 
     __slots__ = ("_stored",)
 
@@ -76,7 +77,10 @@ class Floats(Sequence[float]):
 
 
 def decode(proto: TensorProto, count: int) -> list[Element] | None:
-    """The flat elements of a tensor that holds its own data; None if they do not fit its dims."""
+    """Decode the flat elements of a tensor whose data is in memory.
+
+    Return None if they do not fit its dims.
+    """
     if (plain := _plain_numbers(proto, count)) is not None:
         return list(map(shortest_float32, plain) if proto.data_type == TensorProto.FLOAT else plain)
     if proto.data_type == TensorProto.STRING:

@@ -1,4 +1,4 @@
-"""Text fields of a protobuf, which may hold any bytes."""
+"""Read protobuf text fields, which may hold bytes that are not valid UTF-8."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def text(field: str | bytes) -> str:
-    """Bytes that are not UTF-8 are shown as escapes. The parser gives such a field as bytes."""
+    """Convert a field to text. The parser returns invalid UTF-8 as bytes, which are shown as escapes."""
     return field if isinstance(field, str) else field.decode("utf-8", "backslashreplace")
 
 
@@ -24,7 +24,7 @@ def opset_versions(imports: Iterable[Any]) -> dict[str, int]:
 
 
 class Metadata(Mapping[str, str]):
-    """A message's metadata_props. Exporters fill them with long traces, so none is held twice."""
+    """A view of a message's metadata_props. Exporters put long stack traces there, so nothing is copied."""
 
     __slots__ = ("_proto",)
 

@@ -1,8 +1,8 @@
 """Build the Model from a ModelProto, resolving every name to one value.
 
-A name means its latest definition so far, in this graph or else an enclosing one. Failing that it
-means a later definition, the nearest graph first; failing that, a value that nobody makes.
-Constants that share a name are the exception: see `redefined`.
+A name refers to its latest earlier definition, in this graph or else in an enclosing one. If there is none,
+it refers to a later definition, in the nearest graph that has one. If there is still none, it refers to a
+value with no producer. Constants that share a name are the exception: see `redefined`.
 """
 
 from __future__ import annotations
@@ -43,19 +43,21 @@ _PLAIN_TYPES = frozenset({1, 2, 3, 6, 7, 8})
 
 @dataclass(eq=False, repr=False)
 class Protos:
-    """The way from the Model back to the protobuf."""
+    """The protobuf message of each node and graph of the Model."""
 
     nodes: list[NodeProto] = field(default_factory=list)
-    """By Node.index."""
+    """Indexed by `Node.index`."""
     graphs: list[GraphProto | FunctionProto] = field(default_factory=list)
-    """By Graph.index."""
+    """Indexed by `Graph.index`."""
     irregular: set[Node] = field(default_factory=set)
-    """Nodes that cannot be handed to onnx as they are, or hold more than plain attributes:
-    subgraphs, tensors stored elsewhere, attributes without a type, the domain "ai.onnx"."""
+    """Nodes that cannot be passed to onnx unchanged, or that hold more than plain attributes.
+
+    They have subgraphs, tensors stored elsewhere, attributes without a type, or the domain "ai.onnx".
+    """
 
 
 class _Reference(NamedTuple):
-    """A use of a name that had no definition yet. With no node, it is an output of the graph."""
+    """A use of a name that is not resolved yet. If `node` is None, the use is an output of the graph."""
 
     name: str
     graph: Graph
@@ -74,7 +76,7 @@ class _Scope:
     output_infos: list[ValueInfoProto] = field(default_factory=list)
 
     def meaning(self, name: str) -> Value | str:
-        """What a name in an annotation stands for, or else the name."""
+        """Return the value that a name in an annotation refers to, or the name itself if it is undefined."""
         scope: _Scope | None = self
         while scope is not None and name not in scope.names:
             scope = scope.outer
@@ -131,7 +133,10 @@ class _Builder:
         return model
 
     def _count_nodes(self, more: int) -> None:
-        """Before they are built. A nested graph's are counted when it is reached: looking ahead is slow."""
+        """Enforce the node limit before building more nodes.
+
+        A subgraph's nodes are counted only when it is reached, because looking ahead is slow.
+        """
         self._node_count += more
         if self._node_count > self._limits.nodes:
             raise ViewerError(
@@ -182,12 +187,12 @@ class _Builder:
                 scope.graph.name = scope.graph.name or role
                 self._fill_graph(scope, getattr(training, role))
         step = scopes.get("algorithm", main)
-        for role, entries, maker in (
+        for role, entries, producer in (
             ("starts as", training.initialization_binding, scopes.get("initialization")),
             ("updated to", training.update_binding, step),
         ):
             for entry in entries:
-                partner = maker.meaning(entry.value) if maker else text(entry.value)
+                partner = producer.meaning(entry.value) if producer else text(entry.value)
                 self._model.bindings.append(Binding("training", step.meaning(entry.key), role, partner))
 
     def _add_functions(self) -> None:

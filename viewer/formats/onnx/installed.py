@@ -1,4 +1,4 @@
-"""The element types that the installed onnx knows. The reader itself knows newer ones too."""
+"""Check which element types the installed onnx supports. Our own parser also supports newer ones."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def onnx_knows(dtype: str) -> bool:
 
 
 def require_dtype(dtype: str) -> None:
-    """Refuse work that would hand onnx a type that it lacks."""
+    """Raise an error that says how to upgrade, if the installed onnx does not support the element type."""
     if not onnx_knows(dtype):
         raise ViewerError(
             "missing_extra",

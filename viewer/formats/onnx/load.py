@@ -93,7 +93,10 @@ def _decode_binary(data: bytes | mmap.mmap, name: str, kind: str) -> Decoded:
 
 
 def _starts_as_tensor(data: bytes | mmap.mmap) -> bool:
-    """Dims, then an element type. Its int64 data could otherwise pass for a model's graph."""
+    """Detect a TensorProto: dims, then an element type.
+
+    Its int64 data could be misread as a model's graph.
+    """
     return bool(re.match(rb"(\x08[\x80-\xff]*[\x00-\x7f])+\x10", data[:HEAD]))
 
 

@@ -1,4 +1,4 @@
-"""A lone tensor, sequence or graph, shown as a small model."""
+"""Read a file that holds only a tensor, a sequence or a graph, and wrap it in a small model."""
 
 from __future__ import annotations
 
@@ -28,14 +28,17 @@ _DATA = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "u
 
 
 def decode_lone(data: bytes | mmap.mmap, name: str) -> tuple[ModelProto, list[wire.Payload], str] | None:
-    """Binary protobuf does not name its message, so each is tried and must make sense."""
-    for kind, is_sound in (("sequence", _is_sequence), ("tensor", _is_tensor), ("graph", _is_graph)):
+    """Parse the bytes as a sequence, a tensor or a graph, or return None if they are none of these.
+
+    Binary protobuf does not name its message type, so each type is tried and the result is checked.
+    """
+    for kind, is_valid in (("sequence", _is_sequence), ("tensor", _is_tensor), ("graph", _is_graph)):
         try:
             stripped, payloads = wire.scan(data, kind)
             message = MESSAGES[kind].FromString(stripped)
         except (wire.MalformedError, DecodeError):
             continue
-        if not len(UnknownFieldSet(message)) and is_sound(message):
+        if not len(UnknownFieldSet(message)) and is_valid(message):
             return as_model(message, name), payloads, kind
     return None
 

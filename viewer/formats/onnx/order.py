@@ -1,4 +1,4 @@
-"""Put producers before their readers."""
+"""Sort nodes topologically, so that producers come before their consumers."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from viewer.ir import Graph, Node
 
 
 def sort_nodes(graph: Graph) -> list[Node]:
-    """Each node in file order, after whatever it needs. A cycle is cut where it closes."""
+    """Sort the nodes topologically, keeping file order where possible.
+
+    The edge that closes a cycle is ignored.
+    """
     ordered: list[Node] = []
     seen: set[Node] = set()
     for first in graph.nodes:

@@ -1,7 +1,8 @@
-"""Constants and initializers that share a name.
+"""Resolve Constants and initializers that share a name.
 
-ONNX forbids that, but tools that patch a model by appending a Constant rely on what ONNX Runtime does:
-every reader gets the last one, wherever it stands. In a function, each gets the latest before it.
+ONNX forbids duplicate names, but tools that patch a model by appending a Constant rely on what ONNX Runtime
+does: every consumer gets the last definition, wherever it is in the graph. In a function, each consumer gets
+the latest definition before it.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from viewer.ir import Graph, Value
 
 
 def superseded(graph: Graph) -> dict[Value, Value]:
-    """For each that is never read, the one that is read in its place."""
+    """Map each constant that is never read to the later constant of the same name that replaces it."""
     rivals: dict[str, list[Value]] = {}
     for value in graph.values if graph.top.kind != "function" else ():
         rivals.setdefault(value.name, []).append(value)
@@ -25,7 +26,7 @@ def superseded(graph: Graph) -> dict[Value, Value]:
 
 
 def read_last_constants(graph: Graph) -> bool:
-    """Leads the readers of the earlier ones to the last. True if there were any."""
+    """Connect the consumers of each superseded constant to its replacement. Return True if any exist."""
     winners = superseded(graph)
     for value, winner in winners.items():
         for node, slot in value.uses:

@@ -27,18 +27,18 @@ class Source(Document):
     capabilities = frozenset({"onnx"})
 
     proto: ModelProto
-    """A tensor whose payload was left out is marked external: see `tensors.payload`."""
+    """A tensor whose payload stayed in the file is marked as external. See `Tensors.payload`."""
     tensors: Tensors
     protos: Protos
     encoding: str = "text"
-    """The binary message that the file holds (model, graph, tensor or sequence), or else "text"."""
+    """The message in a binary file (model, graph, tensor or sequence), or "text" for a text file."""
 
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self.tensors.raw_bytes(tensor)
 
     @property
     def missing_files(self) -> list[str]:
-        """The external data files that are absent or too short, as the model names them."""
+        """List the external data files that are absent or too short, as the model names them."""
         return list(self.tensors.files.missing)
 
     def node_proto(self, node: Node) -> NodeProto:

@@ -1,4 +1,4 @@
-"""Describe stored tensors, and find their bytes when someone asks."""
+"""Build the IR's Tensors from TensorProtos, and locate their data on demand."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ _ZEROS: dict[str | None, Element] = {"string": "", "bool": False}
 class Tensors:
     def __init__(self, own: DataFile, payloads: list[wire.Payload], files: ExternalFiles) -> None:
         self.own = own
-        """The model's file, in which the payloads lie."""
+        """The model file, which holds the payloads."""
         self.files = files
         self.protos: dict[Tensor, TensorProto | SparseTensorProto] = {}
         self.payloads = payloads
         self._by_mark = {f"{wire.MARK}{number}": spans for number, spans in enumerate(payloads)}
 
     def for_copy(self) -> Tensors:
-        """For a copy of the model, whose data lies in the same files."""
+        """Return an empty set of tensors for a copy of the model, whose data is in the same files."""
         return Tensors(self.own, self.payloads, self.files)
 
     def dense(self, proto: TensorProto) -> Tensor:
@@ -56,7 +56,7 @@ class Tensors:
         return tensor
 
     def sparse(self, proto: SparseTensorProto) -> Tensor:
-        """Its size in bytes is that of the stored values and their indices."""
+        """Build a sparse Tensor. Its size in bytes is that of the stored values plus their indices."""
         values, indices = self.dense(proto.values), self.dense(proto.indices)
         shape = tuple(proto.dims)
         tensor = Tensor(
@@ -74,7 +74,7 @@ class Tensors:
         return tensor
 
     def payload(self, proto: TensorProto) -> wire.Payload | None:
-        """Where in the model's own file the data lies that the scan left out of this tensor."""
+        """Return the byte ranges of the model file that hold this tensor's data, if the scan skipped it."""
         entries = proto.external_data
         return self._by_mark.get(entries[-1].value) if entries else None
 
@@ -96,7 +96,7 @@ class Tensors:
         return TensorBytes(data, 0, data.size)
 
     def filled(self, proto: TensorProto, storage: Storage) -> TensorProto | None:
-        """The tensor with all its data in memory, or None if that cannot be read."""
+        """Return the TensorProto with all its data in memory, or None if the data cannot be read."""
         if storage.problem:
             return None
         if proto.data_location != TensorProto.EXTERNAL:
@@ -115,7 +115,7 @@ class Tensors:
         return whole
 
     def whole(self, proto: TensorProto) -> TensorProto | None:
-        """As `filled`, for a tensor that need not be part of the Model."""
+        """Load a tensor's data like `filled`, for a TensorProto that may not be part of the Model."""
         storage = self.storage(proto)
         return proto if storage is _EMPTY else self.filled(proto, storage)
 

@@ -23,7 +23,7 @@ _LONGEST_REASON = 200
 
 
 class _BadTextError(Exception):
-    """Its arguments are the line, or None, and the reason."""
+    """A syntax error. Its arguments are the line number (or None) and the reason."""
 
 
 def parse_text(file: DataFile) -> ModelProto:
@@ -54,7 +54,8 @@ def parse_text(file: DataFile) -> ModelProto:
 
 def _as_text(data: bytes) -> str:
     text = re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data)).rstrip("\x1a\0")
-    # Copied from a Markdown page. The fence's line stays, so that errors name the right one.
+    # The text may be copied from Markdown. The fence's line is kept, so that line numbers in errors are
+    # right.
     fenced = re.fullmatch(r"(\s*)```[^\n]*+(.*)```\s*", text, re.DOTALL)
     return fenced[1] + fenced[2] if fenced else text
 
@@ -70,7 +71,7 @@ def _json(text: str, kind: str) -> Any:
     except json.JSONDecodeError as error:
         raise _BadTextError(error.lineno, error.msg.removesuffix(" at")) from None
     except SystemError:
-        # From protobuf, as it looks the name up.
+        # protobuf raises this when it looks up such a field name.
         raise _BadTextError(None, "a name holds half of a surrogate pair") from None
     except (json_format.ParseError, ValueError, TypeError, OverflowError) as error:
         reason = re.sub(r"Failed to parse \w+ field: ", "", str(error).partition("\n")[0])
@@ -83,7 +84,7 @@ def _prototext(text: str, kind: str) -> Any:
     from google.protobuf import text_format
 
     try:
-        # Merge, as protobuf's C++ tools do, takes a field that is given twice.
+        # Merge accepts a field that is given twice, as protobuf's C++ tools do.
         return text_format.Merge(text, MESSAGES[kind]())
     except text_format.ParseError as error:
         reason = re.sub(r"^\d+:\d+ : ('.*': )?", "", str(error), flags=re.DOTALL)
@@ -97,7 +98,7 @@ def _syntax(text: str, kind: str) -> Any:
 
     try:
         if kind == "tensor":
-            # The parser reads a tensor only as a part of something.
+            # The parser cannot read a tensor on its own, so it is wrapped in a Constant node.
             return parser.parse_node(f"y = Constant <value = {text}\n> ()").attribute[0].t
         # A model is a graph with an optional header before it and functions after it.
         return parser.parse_model(text)

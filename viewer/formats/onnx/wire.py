@@ -1,7 +1,7 @@
-"""Walk a model's protobuf encoding, copying everything but the large tensor payloads.
+"""Scan a model's protobuf encoding, and copy everything except the large tensor payloads.
 
-A tensor that loses its payload is marked external, at the location MARK plus the payload's number.
-One that is encoded as no writer does, such as in two records that merge, is copied whole for onnx to parse.
+A tensor whose payload is skipped is marked as external, with the location MARK plus the payload's number. A
+tensor with an unusual encoding, such as two records that merge, is copied whole for onnx to parse.
 """
 
 from __future__ import annotations
@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from onnx import TensorProto
 
 LARGE = 12 * 1024
-"""Bytes. Above 1,024 ten-byte varints, so that every tensor which can decide a shape is kept."""
+"""A payload of more bytes is skipped.
+
+The limit exceeds 1,024 ten-byte varints, so every tensor that can decide a shape is kept.
+"""
 MARK = f"#left-out/{os.urandom(6).hex()}/"
-"""Differs in each process, so that no file can hold it."""
+"""The prefix of a skipped payload's location. It is random, so that no file can contain it."""
 
 _VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
 _WIDTHS = {_FIXED32: 4, _FIXED64: 8}
@@ -31,7 +34,7 @@ _DATA_LOCATION = 14
 _DEFAULT_LOCATION = bytes([_DATA_LOCATION << 3, 0])
 _SAID_DEFAULT = f"{MARK}said-default"
 # For each message, the fields that lead to tensors.
-_WAYS = {
+_FIELDS_TO_TENSORS = {
     "model": {7: "graph", 20: "training", 25: "function"},
     "training": {1: "graph", 2: "graph"},
     "function": {7: "node", 11: "attribute"},
@@ -41,7 +44,8 @@ _WAYS = {
     "sequence": {3: "tensor", 4: "sparse", 5: "sequence"},
     "sparse": {1: "tensor", 2: "tensor"},
 }
-# Those that hold one tensor, or one sparse tensor. A second record of such a field adds to the first.
+# The fields that hold a single tensor or sparse tensor. A second record of such a field is merged into the
+# first.
 _SINGLE = frozenset({("attribute", 5), ("attribute", 22), ("sparse", 1), ("sparse", 2)})
 _ELEMENTS = {_VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", _FIXED64: b".{8}", _FIXED32: b".{4}"}
 # An unpacked list has a record for each element: step over thousands at a time.
@@ -68,20 +72,20 @@ class TooDeepError(Exception):
 
 
 class Span(NamedTuple):
-    """A stretch of the model's file that holds a tensor's data."""
+    """A byte range of the model file that holds a tensor's data."""
 
     field: int
     """The TensorProto field: 9 is raw_data."""
     offset: int
     length: int
     packed: bool
-    """True: the contents of one record. False: a run of whole records, one for each element."""
+    """True for the contents of one record. False for consecutive whole records, one for each element."""
     content: int
-    """For packed data and strings, the length less tags and sizes."""
+    """For packed data and strings, the length without the tags and length prefixes."""
 
 
 Payload = tuple[Span, ...]
-"""All of one field. Raw data is one span."""
+"""All the byte ranges of one data field. Raw data has exactly one."""
 
 
 class Scan(NamedTuple):
@@ -90,7 +94,7 @@ class Scan(NamedTuple):
 
 
 def deepest_message() -> int:
-    """A nested graph lies in an attribute, in a node."""
+    """Return the deepest message nesting allowed. Each subgraph adds a node, an attribute and a graph."""
     return 3 * Settings.from_environment().nesting + 6
 
 
@@ -103,7 +107,10 @@ def scan(data: bytes | mmap.mmap, kind: str = "model") -> Scan:
 
 
 def records(data: bytes | mmap.mmap, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
-    """For each record: its field (0 unless it is sized), its start, its contents' start and its end."""
+    """Yield each record's field number, start, content start and end.
+
+    The field number is 0 unless the record is length-delimited.
+    """
     record = _Scanner(data).record
     while start < end:
         tag, contents, stop = record(start, end)
@@ -129,7 +136,7 @@ def sized_record(field: int, contents: bytes) -> bytes:
 
 
 def unmark(tensor: TensorProto) -> None:
-    """Leaves a tensor that lost its payload as the file has it, less that payload."""
+    """Remove the external-data mark that the scan put on a tensor. The payload is not restored."""
     entries = tensor.external_data
     entries.pop()
     if entries and entries[-1].key == _SAID_DEFAULT:
@@ -150,18 +157,18 @@ class _Scanner:
             return self._tensor(start, end)
         if depth > self._deepest:
             raise TooDeepError
-        data, ways = self._data, _WAYS[kind]
+        data, children = self._data, _FIELDS_TO_TENSORS[kind]
         pieces: list[bytes] = []
         copied = at = start
         payloads_before = len(self.payloads)
         while at < end:
             record = at
             tag, contents, at = self.record(at, end)
-            if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in ways:
+            if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in children:
                 if (kind, tag >> 3) in _SINGLE and self._is_repeated(tag, start, end):
                     del self.payloads[payloads_before:]
                     return data[start:end]
-                inner = self.message(ways[tag >> 3], contents, at, depth + 1)
+                inner = self.message(children[tag >> 3], contents, at, depth + 1)
                 pieces += (data[copied:record], varint(tag), varint(len(inner)), inner)
                 copied = at
         pieces.append(data[copied:end])
@@ -197,7 +204,7 @@ class _Scanner:
         if sum(span.length for span in spans) <= LARGE:
             return data[start:end]
         if not self.payloads and isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_RANDOM"):
-            # From here on the scan mostly leaps, and the system's read-ahead would fetch the weights.
+            # From here on the scan skips most bytes, and the system's read-ahead would fetch the weights.
             data.madvise(mmap.MADV_RANDOM)
         location = f"{MARK}{len(self.payloads)}".encode()
         self.payloads.append(tuple(spans))
@@ -209,13 +216,13 @@ class _Scanner:
         return b"".join(kept)
 
     def _require_whole_elements(self, wire_type: int, start: int, end: int) -> None:
-        """As far as can be told without reading them."""
+        """Check that a packed field ends on an element boundary, as far as possible without reading it."""
         ends_in_varint = wire_type == _VARINT and end > start and self._data[end - 1] > 0x7F
         if ends_in_varint or (end - start) % _WIDTHS.get(wire_type, 1):
             raise MalformedError
 
     def record(self, start: int, end: int) -> tuple[int, int, int]:
-        """The tag, and where the contents start and end, of a record or an unpacked run."""
+        """Return the tag, content start and end of one record, or of a whole run of unpacked elements."""
         data = self._data
         tag = data[start]
         at = start + 1
@@ -249,7 +256,10 @@ class _Scanner:
         return tag, at, stop
 
     def _group_end(self, at: int, end: int) -> int:
-        """A group is an unknown field, and so is copied. onnx then sees that its tags match."""
+        """Find the end of a group.
+
+        It is copied as an unknown field, and onnx then checks that its tags match.
+        """
         depth = 1
         while depth:
             if (wire_type := self._data[at] & 7) in (_GROUP, _GROUP_END):

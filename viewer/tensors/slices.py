@@ -18,8 +18,12 @@ _VECTOR_COLUMNS = 10
 _MOST_READS = 256
 
 
-class Plane:
-    """Positions count the slice's elements in row-major order; places count the whole tensor's."""
+class TensorSlice:
+    """A slice of a tensor.
+
+    A position is a flat index into the slice, and a place is a flat index into the whole tensor. Both are in
+    row-major order.
+    """
 
     def __init__(self, shape: Sequence[int], text: str = "") -> None:
         self._sizes = tuple(shape)
@@ -28,7 +32,7 @@ class Plane:
         self.count = math.prod(self.shape)
         self.is_whole = all(pick == range(size) for pick, size in zip(self._picks, shape, strict=True))
         self.is_wrapped = len(self.shape) == 1
-        """A vector runs on from row to row."""
+        """A one-dimensional slice is wrapped over several rows."""
         self._split = _squarest_split(self.shape)
         self.columns = math.prod(self.shape[self._split :])
         if self.is_wrapped:
@@ -49,13 +53,16 @@ class Plane:
         return elements.take(self.places(np.arange(start, stop)))
 
     def step(self, elements: Elements) -> int:
-        """How many to read at a time: fewer when they lie far apart in the file."""
+        """Return how many elements to read at a time. It is fewer when they are far apart in the file."""
         if isinstance(elements, SparseElements) or not self.count:
             return CHUNK
         return max(_MOST_READS, min(CHUNK, _MOST_READS * CHUNK * self.count // elements.count))
 
     def walk(self, elements: Elements) -> Iterator[tuple[float, Array, Array]]:
-        """The share done, positions and their elements. A sparse tensor's unstored zeros are left out."""
+        """Yield chunks as (fraction done, positions, elements).
+
+        A sparse tensor's implicit zeros are skipped.
+        """
         if not self.count:
             return
         if isinstance(elements, SparseElements):
@@ -97,14 +104,14 @@ class Plane:
 
 
 def _squarest_split(shape: Sequence[int]) -> int:
-    """How many leading axes count the rows."""
+    """Return how many leading axes should form the rows, so that the grid is closest to a square."""
     sizes = [math.log(size or 1) for size in shape]
     splits = range(len(shape) - 1, 0, -1)
     return min(splits, key=lambda at: round(abs(sum(sizes[:at]) - sum(sizes[at:])), 9), default=0)
 
 
 def _parse(text: str, shape: Sequence[int]) -> tuple[list[range], list[int]]:
-    """The indices picked on each axis, and the axes that remain."""
+    """Parse a slice into the indices that it selects on each axis, and the axes that it keeps."""
     inner = text.strip().removeprefix("[").removesuffix("]").strip().removesuffix(",")
     parts = [part.strip() for part in inner.split(",")] if inner else []
     at = parts.index("...") if "..." in parts else len(parts)
