@@ -21,11 +21,11 @@ const CORNER_ZOOM = 0.6;
 const RADIUS = { node: 5, group: 5, frame: 6, graph: 5, input: 12, output: 12, stub: 8, port: 0 };
 
 /** How far each card of a collapsed stack extends beyond the card in front of it. */
-const PILE_STEP = 3;
+const CARD_STEP = 3;
 
 /** Returns the top card of a collapsed stack, or else the box itself. @param {Box} box @returns {Box} */
 export const faceOf = (box) =>
-  box.stacked && !isContainer(box) ? { ...box, w: box.w - 2 * PILE_STEP, h: box.h - 2 * PILE_STEP } : box;
+  box.stacked && !isContainer(box) ? { ...box, w: box.w - 2 * CARD_STEP, h: box.h - 2 * CARD_STEP } : box;
 
 /** Paints the backgrounds of open frames and graphs, under everything else. @param {Frame} frame */
 export function paintContainers(frame) {
@@ -143,7 +143,7 @@ function paintBlocks({ context, scene, palette, boxes, pixel }) {
 /** Paints the cards under the top card of a collapsed stack. @param {Frame} frame @param {Box} face */
 function paintCollapsedStack({ context, palette }, face) {
   const { fill, line } = coloursOf(palette, face);
-  for (const shift of [2 * PILE_STEP, PILE_STEP]) {
+  for (const shift of [2 * CARD_STEP, CARD_STEP]) {
     trace(context, { ...face, x: face.x + shift, y: face.y + shift }, RADIUS[face.kind], 0.5);
     fillAndStroke(context, fill === line ? palette.card : fill, line);
   }

@@ -105,9 +105,9 @@ export function litBy(index, picture, passed) {
     }
     for (const edge of edgesInto.get(at) ?? []) {
       const { key: value, source } = edges[edge];
-      const isFromPile = boxes[source].kind === "input" && lit.boxes[source];
-      const isIntoPile = kind === "output" && boxes[at].members?.length && lit.boxes[source];
-      if (!passed[index.find(value)] && !isFromPile && !isIntoPile) continue;
+      const isFromStack = boxes[source].kind === "input" && lit.boxes[source];
+      const isIntoStack = kind === "output" && boxes[at].members?.length && lit.boxes[source];
+      if (!passed[index.find(value)] && !isFromStack && !isIntoStack) continue;
       lit.edges[edge] = 1;
       reach(source);
     }
