@@ -1,1 +1,1 @@
-"""What is wrong with a model, or wasteful: all of it at once, each pinned to its nodes."""
+"""Finds all the errors and waste in a model in one pass, and links each finding to its nodes."""

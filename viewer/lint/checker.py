@@ -1,4 +1,4 @@
-"""What onnx.checker refuses. It stops at the first fault, so each part is put to it on its own."""
+"""Reports what onnx.checker rejects. It stops at the first error, so each part is checked separately."""
 
 from __future__ import annotations
 
@@ -14,16 +14,59 @@ from viewer.formats.onnx.attributes import graph_protos
 from viewer.ir import Graph
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
-from viewer.lint.wording import plain_words
 from viewer.ops.schemas import NEWEST
 
+_LONGEST = 400
+_NOISE = re.compile(
+    r"\[\w+Error\]\s*|Inference error\(s\): |\(op_type:[^,)]*(, node name: .*?)?\): |\s*==> Context:.*",
+    re.DOTALL,
+)
+_REWRITES = (
+    (r".* has (input|output) size (\d+) not in range \[min=(\d+), max=\3\].*", r"It takes \3 \1(s), not \2."),
+    (
+        r".* has (input|output) size (\d+) not in range \[min=(\d+), max=2147483647\].*",
+        r"It takes at least \3 \1(s), not \2.",
+    ),
+    (
+        r".* has (input|output) size (\d+) not in range \[min=(\d+), max=(\d+)\].*",
+        r"It takes \3 to \4 \1s, not \2.",
+    ),
+    (r".* has (input|output) size (\d+) not in allowed .*", r"It cannot have \2 \1s."),
+    (
+        r".*'s (input|output) (\d+) is marked single but has an empty string.*",
+        r"Its \1 \2 is required, but empty.",
+    ),
+    (r"Unrecognized attribute: (.*) for operator .*", r'It has no attribute "\1" at this opset.'),
+    (r"Required attribute '(.*)' is missing.*", r'It needs the attribute "\1".'),
+    (
+        r"Mismatched attribute type in '.* : (.*)'\. .* actual: 'UNDEFINED'.*",
+        r'The attribute "\1" does not say what type it is.',
+    ),
+    (
+        r"Mismatched attribute type in '.* : (.*)'\. Expected: '(\w+)', actual: '(\w+)'.*",
+        r'The attribute "\1" must be \2, not \3.',
+    ),
+    (r"Field 'type' of 'attr' is required but missing.*", "An attribute does not say what type it is."),
+    (r"Field '(\w+)' of '(\w+)' is required to be non-empty.*", r"The \2 has no \1."),
+    (r"NodeProto .* has zero input and zero output.*", "It has neither inputs nor outputs."),
+)
 _REFUSALS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
 _NO_SCHEMA = "viewer.unchecked"
 _BLANK_TENSOR = TensorProto(data_type=TensorProto.FLOAT, dims=[0])
 
 
+def plain_words(message: str) -> str:
+    """Rewrite an error message from onnx in plain words and without the node's name."""
+    text = " ".join(_NOISE.sub("", message).split())[:_LONGEST]
+    for pattern, words in _REWRITES:
+        if match := re.fullmatch(pattern, text):
+            text = re.sub(r"\b1 (\w+)\(s\)", r"1 \1", match.expand(words)).replace("(s)", "s")
+            break
+    return text if text.endswith(".") else f"{text}."
+
+
 def refusal(check: Callable[[], object]) -> str:
-    """Empty if the check passes."""
+    """Run a check and return its error message, or "" if it passes."""
     try:
         check()
     except UnicodeError:
@@ -103,20 +146,20 @@ def _nodes(source: Source, graph: Graph) -> Iterator[Finding]:
         schema = schema_in_force(node, source.model)
         has_rules = schema is not None and not schema.deprecated
         if not has_rules or node in source.protos.irregular:
-            proto = _alone(proto, node.domain if has_rules else _NO_SCHEMA)
+            proto = _without_contents(proto, node.domain if has_rules else _NO_SCHEMA)
         if problem := refusal(partial(checker.C.check_node, proto.SerializeToString(), checked, scope)):
             label = f"{node.op_type}-{schema.since_version}" if schema else quoted(node.op_type)
             yield found("invalid-node", f"{label}: {plain_words(problem)}", node)
 
 
-def _alone(proto: NodeProto, domain: str) -> NodeProto:
-    """The node without its nested graphs and stored data, which are checked elsewhere."""
-    alone = NodeProto()
-    alone.CopyFrom(proto)
-    alone.domain = domain
+def _without_contents(proto: NodeProto, domain: str) -> NodeProto:
+    """Copy a node without its nested graphs and external data, which are checked elsewhere."""
+    copy = NodeProto()
+    copy.CopyFrom(proto)
+    copy.domain = domain
     if domain == _NO_SCHEMA and proto.op_type:
-        alone.op_type = "Unchecked"
-    for attribute in alone.attribute:
+        copy.op_type = "Unchecked"
+    for attribute in copy.attribute:
         for body in graph_protos(attribute):
             body.CopyFrom(GraphProto(name="body"))
         for tensor in (attribute.t, *attribute.tensors):
@@ -124,10 +167,11 @@ def _alone(proto: NodeProto, domain: str) -> NodeProto:
                 tensor.CopyFrom(_BLANK_TENSOR)
         if attribute.HasField("sparse_tensor"):
             blank_if_elsewhere(attribute.sparse_tensor)
-    return alone
+    return copy
 
 
 def blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
+    """Empty a sparse tensor whose data is external, so that the checker does not look for the file."""
     if sparse.values.data_location or sparse.indices.data_location:
         name, data_type = sparse.values.name, sparse.values.data_type
         sparse.ClearField("indices")

@@ -1,4 +1,4 @@
-"""Operands that do not fit their node, and declared types that do not fit the graph."""
+"""Reports operands that do not fit their node, and declared types that contradict the inferred ones."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from onnx import TensorProto, defs
 from viewer.ir import Calls, Model, Node, Value, ValueType
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import shape_text, type_text
+from viewer.lint.checker import plain_words
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.misfits import Misfit
 from viewer.lint.operators import schema_in_force
-from viewer.lint.wording import plain_words
 from viewer.ops import input_names
 from viewer.ops.schemas import find_schema
 from viewer.shapes import Shapes
@@ -31,12 +31,12 @@ _DTYPE_OF = {
 
 class _TypeConstraint(NamedTuple):
     variable: str
-    """Inputs with the same one must have one type. Empty where they may differ."""
+    """The type variable. Inputs that share it must have the same type. Empty if their types may differ."""
     dtypes: tuple[str, ...]
 
 
 def conflict_findings(model: Model, shapes: Shapes, misfits: list[Misfit]) -> Iterator[Finding]:
-    """`misfits` are reported with the failures of `shapes`. An error means that a run fails."""
+    """Report type errors, the failures in `shapes`, and `misfits`. An error means that every run fails."""
     mistyped = set()
     for graph in model.main.with_nested():
         for node in graph.nodes:
@@ -100,7 +100,7 @@ def _type_problem(node: Node, model: Model, shapes: Shapes) -> str:
 
 
 def stale_findings(model: Model, shapes: Shapes) -> Iterator[Finding]:
-    """`shapes` are those at the model's own sizes."""
+    """Report declared types that contradict the inferred ones. `shapes` must have no shape overrides."""
     stale = dict.fromkeys(shapes.conflicts)
     for value in model.main.values:
         if value.declared is not None and _is_stale(value, shapes):
@@ -121,12 +121,12 @@ def stale_findings(model: Model, shapes: Shapes) -> Iterator[Finding]:
         )
         yield found(rule, message, value, *filter(None, [value.producer]))
     for rule, values in unnamed.items():
-        makers = [value.producer for value in values if value.producer]
-        yield found(rule, f"The same goes for {len(values):,} more.", *values, *makers)
+        producers = [value.producer for value in values if value.producer]
+        yield found(rule, f"The same goes for {len(values):,} more.", *values, *producers)
 
 
 def _is_stale(value: Value, shapes: Shapes) -> bool:
-    """What the walk lets pass: a weight's declaration, and a number for a size that varies."""
+    """Find conflicts that inference ignores: a weight's declared type, or a number for a dynamic dim."""
     if value.initializer is not None:
         return contradicts(tensor_type(value.initializer), value.declared)
     actual = shapes.of(value) if value.producer else None

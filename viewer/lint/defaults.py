@@ -1,18 +1,25 @@
-"""Initializers that are also listed as inputs, which a runtime may therefore not treat as constants."""
+"""Reports initializers that are also listed as inputs, which a runtime cannot treat as constants."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from viewer.ir import Model, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.text import counted
 from viewer.lint.finding import Finding, found
-from viewer.shapes.calls import constant_tensor
 
 
 def initializer_inputs(model: Model) -> list[Value]:
-    """An input that is declared with other dims than its default has is meant to be fed, and is left out."""
-    return [value for value in model.main.inputs if value.is_input and constant_tensor(value)]
+    """List the inputs that have a default.
+
+    One declared with another shape is a real input and is left out.
+    """
+    return [
+        value
+        for value in model.main.inputs
+        if value.is_input and constant_tensor(value, defaults="fixed_shape")
+    ]
 
 
 def default_findings(model: Model) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Operands that ONNX Runtime needs while it infers shapes, before it reads any external data."""
+"""Reports external operands that ONNX Runtime needs for shape inference, before it reads external data."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from onnx import NodeProto, TensorProto, TypeProto, helper, shape_inference
 
 from viewer.formats.onnx import Source
 from viewer.ir import Calls, Graph, Node, Tensor, Value
+from viewer.ir.constants import constant_tensor
 from viewer.lint.checker import refusal
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
 from viewer.shapes import Shapes, infer_shapes
-from viewer.shapes.calls import constant_tensor
 from viewer.shapes.facts import MOST_ELEMENTS
 from viewer.shapes.present import write_type
 
 _READ_BY_RUNTIME = {("com.microsoft", "ExpandDims"): 1}
-"""The input that ONNX Runtime's inference reads, for operators that onnx does not know."""
+"""For operators that onnx does not know, the input that ONNX Runtime's shape inference reads."""
 _MOST_SCALES = 16
 _DEEPEST = 64
 
@@ -29,10 +29,10 @@ Constants = dict[Value, Tensor]
 def external_findings(source: Source) -> Iterator[Finding]:
     if not any(map(_may_decide_shape, source.tensors.protos)):
         return
-    # onnx's own inference, since ONNX Runtime reads an operand only where that knows enough to use it.
+    # Use onnx's own inference: ONNX Runtime reads an operand only if that inference knows enough to use it.
     shapes = cache(partial(infer_shapes, source))
     refused: dict[Node, Finding] = {}
-    for node, calls, constants in _readers(source.model.main, (), {}, set()):
+    for node, calls, constants in _constant_consumers(source.model.main, (), {}, set()):
         outside = [value for value, tensor in constants.items() if _may_decide_shape(tensor)]
         if not outside or node in refused:
             continue
@@ -54,17 +54,17 @@ def _may_decide_shape(tensor: Tensor) -> bool:
     return tensor.storage.kind == "external" and tensor.stored_count is None and tensor.count <= most
 
 
-def _readers(
+def _constant_consumers(
     top: Graph, calls: Calls, given: Constants, seen: set[object]
 ) -> Iterator[tuple[Node, Calls, Constants]]:
-    """Each node with its constant operands. A function is entered once for each set of small arguments."""
+    """Yield each node with its constant operands. A function is entered once per set of small arguments."""
     known = dict(given)
     for graph in top.with_nested():
         for node in graph.sorted_nodes:
             constants = {
                 value: tensor
                 for value in filter(None, node.inputs)
-                if (tensor := known.get(value) or (None if value.is_input else constant_tensor(value)))
+                if (tensor := known.get(value) or constant_tensor(value, defaults="never"))
             }
             if function := node.function:
                 pairs = zip(function.inputs, node.inputs, strict=False)
@@ -72,9 +72,9 @@ def _readers(
                 key = (function, *((v, t) for v, t in passed.items() if _may_decide_shape(t)))
                 if key not in seen and len(calls) < _DEEPEST:
                     seen.add(key)
-                    yield from _readers(function, (*calls, node), passed, seen)
+                    yield from _constant_consumers(function, (*calls, node), passed, seen)
             elif constants and (node.domain, node.op_type) == ("", "Identity"):
-                # ONNX Runtime removes it, and infers shapes again.
+                # ONNX Runtime removes the Identity and then infers shapes again.
                 made = [value for value in node.outputs if value and value not in graph.outputs]
                 known.update(zip(made, constants.values(), strict=False))
             elif constants:
@@ -88,7 +88,7 @@ def _needs_data(source: Source, shapes: Shapes, node: Node, calls: Calls, consta
     if schema is None or node.subgraphs:
         return False
     if node.op_type == "STFT" and not constants.keys() & node.inputs[1:2]:
-        return False  # ONNX Runtime stops at an unknown frame_step, where onnx goes on.
+        return False  # ONNX Runtime stops at an unknown frame_step, but onnx continues.
     alone = NodeProto(op_type=node.op_type, domain=node.domain)
     alone.attribute.extend(each for each in source.node_proto(node).attribute if not each.ref_attr_name)
     alone.input.extend(f"i{slot}" if value else "" for slot, value in enumerate(node.inputs))

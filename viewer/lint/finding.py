@@ -1,4 +1,4 @@
-"""One thing that is wrong with a model, or wasteful, and where."""
+"""A finding: one error or source of waste in a model, and its location."""
 
 from __future__ import annotations
 
@@ -16,24 +16,24 @@ _LONGEST_NAME = 80
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Findings that differ only in where they are get merged, so a message leaves its node's name out."""
+    """One finding. Its message omits the node's name, so that equal findings on many nodes can be merged."""
 
     rule: str
-    """An id in RULES."""
+    """A key of RULES."""
     severity: Severity
     message: str
     fix: str = ""
-    """Empty for the rule's usual fix."""
+    """How to fix it. If empty, the rule's default fix is shown."""
     nodes: tuple[Node, ...] = ()
     keys: tuple[str, ...] = ()
-    """Where its badges go. Empty for the keys of `nodes`, or, with no nodes, of `values`."""
+    """The keys of the parts that get a badge. If empty, `nodes` get it, or `values` if there are no nodes."""
     bytes: int | None = None
-    """What the waste costs in the file."""
+    """The number of wasted bytes in the file."""
     values: tuple[Value, ...] = ()
     calls: Calls = ()
-    """The calls through which `nodes` and `values` are seen."""
+    """The call stack of `nodes` and `values`."""
     convert_to: int | None = None
-    """The opset that would put it right."""
+    """An opset to which converting the model would fix the problem."""
 
 
 def found(
@@ -45,12 +45,12 @@ def found(
     cost: int | None = None,
     calls: Calls = (),
 ) -> Finding:
-    """A finding at its rule's usual severity."""
+    """Create a finding. Its severity is the rule's default unless one is given."""
     nodes = tuple(dict.fromkeys(part for part in parts if isinstance(part, Node)))
     values = tuple(dict.fromkeys(part for part in parts if isinstance(part, Value)))
     return Finding(rule, severity or RULES[rule].severity, message, fix, nodes, (), cost, values, calls)
 
 
 def quoted(name: str) -> str:
-    """A name from the model, as it stands in a message."""
+    """Quote a name from the model for use in a message, shortening a long one."""
     return '"' + (name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]) + '"'

@@ -1,4 +1,4 @@
-"""Checks of constant axes, indices and counts against the tensors that they refer to."""
+"""Checks constant axes, indices and counts against the tensors that they refer to."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Follows branches, loops and calls, to find the nodes that fail and the sizes that a run requires."""
+"""Follows branches, loops and calls to find the nodes that fail and the dims that must be equal."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from viewer.formats.onnx import Source
 from viewer.ir import Calls, Dim, Graph, Node, Value, ValueType
+from viewer.ir.constants import constant_tensor
 from viewer.ir.sizes import Sizes
 from viewer.lint import indices
 from viewer.lint.requirements import CHECKS, Equal, required
 from viewer.shapes import Shapes
-from viewer.shapes.calls import constant_tensor
 from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import as_size, newest, unknown
 from viewer.shapes.inputs import Inputs
@@ -27,15 +27,17 @@ _DEEPEST = 100
 
 
 class Misfit(NamedTuple):
+    """A node whose operands do not fit it, so that running it fails."""
+
     node: Node
     calls: Calls
     message: str
     is_certain: bool = True
-    """False for a node in a branch that a run can avoid."""
+    """False if the node is in a branch that a run can avoid."""
 
 
 class DimConstraint(NamedTuple):
-    """An equality without which no run succeeds."""
+    """An equality between dims that must hold for any run to succeed."""
 
     node: Node
     calls: Calls
@@ -49,7 +51,7 @@ class Survey:
 
 
 def survey(source: Source, shapes: Shapes) -> Survey:
-    """What `shapes.failures` lacks: the requirements that inference skips, and faults in branches."""
+    """Find what `shapes.failures` misses: requirements that inference skips, and failures inside branches."""
     if not shapes.is_refined:
         return Survey()
     return _Surveyor(source, shapes).graph(source.model.main, (), {}, in_branch=False, depth=0)
@@ -65,7 +67,10 @@ class _Surveyor:
         self._called: dict[tuple[int, bool], tuple[int, Survey]] = {}
 
     def graph(self, graph: Graph, calls: Calls, bound: Bound, *, in_branch: bool, depth: int) -> Survey:
-        """`in_branch` says that inference has dropped the failures here, so they are worked out again."""
+        """Check a graph's nodes.
+
+        With `in_branch`, infer each again, as inference drops failures in branches.
+        """
         found = Survey()
         for node in graph.nodes if depth < _DEEPEST else ():
             if node.function is not None:
@@ -141,7 +146,7 @@ class _Surveyor:
             given = calls[-1].inputs[value.graph.inputs.index(value) :][:1]
             return self._fact(given[0], calls[:-1]) if given and given[0] else None
         contents = self._shapes.contents(value, calls)
-        if contents is None and not value.is_input and (tensor := constant_tensor(value)) is not None:
+        if contents is None and (tensor := constant_tensor(value, defaults="never")) is not None:
             return stored_fact(self._source, tensor)
         fact = self._known(self._shapes.of(value, calls), contents)
         if fact.shape is not None and None in fact.shape:
@@ -161,7 +166,7 @@ def _has_symbols_only(equal: Equal) -> bool:
 
 
 def _may_test_sizes(branching: Node) -> bool:
-    """Such a condition may be there to keep these very operands out of a branch."""
+    """Tell whether an If's condition may depend on shapes, and so may keep bad operands out of a branch."""
     waiting, seen = list(branching.inputs), set()
     while waiting:
         if (value := waiting.pop()) is None or value in seen:

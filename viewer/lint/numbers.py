@@ -1,4 +1,4 @@
-"""NaN, infinity and values beyond float16. Reads every weight, a slice at a time."""
+"""Reports NaN, infinity and values too large for float16. Reads every weight, one chunk at a time."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from viewer.tensors.stored import stored_elements
 from viewer.tensors.weights import node_weights
 
 _ROUNDS_TO_INFINITY = 65520.0
-"""In float16, whose largest value is 65,504."""
+"""The smallest number that rounds to infinity in float16, whose largest value is 65,504."""
 _WIDER_THAN_FLOAT16 = ("float32", "float64", "bfloat16")
 
 
@@ -61,7 +61,10 @@ def _floats(source: Source) -> Iterator[tuple[Owner, Tensor | Attribute]]:
 
 
 def _stored_part(source: Source, held: Tensor | Attribute) -> Tensor | Attribute:
-    """Of a sparse tensor, only the values: its zeros may be beyond counting."""
+    """Return the data to scan.
+
+    For a sparse tensor that is only its values, as it may have countless zeros.
+    """
     if isinstance(held, Attribute) or held.stored_count is None:
         return held
     values = getattr(source.tensor_proto(held), "values", None)
@@ -98,7 +101,7 @@ def _describe(owner: Owner, count: int, tally: _Tally) -> Iterator[Finding]:
     if tally.nans:
         yield found("nan-weight", f"{holds(tally.nans)} NaN.", *places(owner))
     if tally.infinities:
-        # A lone infinity is nearly always a mask's fill or a Clip's bound.
+        # A single infinite value is nearly always a mask's fill value or a Clip's bound.
         severity: Severity = "note" if count == 1 else "warning"
         yield found(
             "infinite-weight", f"{holds(tally.infinities)} infinite.", *places(owner), severity=severity

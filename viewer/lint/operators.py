@@ -1,4 +1,4 @@
-"""Custom, unknown and deprecated operators, and opsets and IR versions that do not fit."""
+"""Reports custom, unknown and deprecated operators, and inconsistent opsets and IR versions."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _OUTSIDE_THE_STANDARD = frozenset(
     GRUUnit ImageScaler MemcpyFromHost MemcpyToHost MultilevelCropAndResize_TRT ParametricSoftplus
     PyramidROIAlign_TRT Scale ScaledTanh SimplifiedLayerNormalization""".split()  # noqa: SIM905
 )
-"""In the standard domain, but dropped from the standard or put there by ONNX Runtime."""
+"""Operators in the standard domain that were removed from the standard or added by ONNX Runtime."""
 _EARLY_IN_RUNTIME = frozenset({"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"})
 _SUCCESSORS = {
     "Upsample": "Resize",
@@ -32,7 +32,10 @@ _SUCCESSORS = {
 
 
 def opset_of(node: Node, model: Model) -> int | None:
-    """None when its domain is not imported. Before IR 3 there were no imports."""
+    """Return a node's opset, or None if its domain is not imported.
+
+    Before IR version 3, opset 1 is implied.
+    """
     implied = 1 if 0 < model.ir_version < 3 and not node.domain else None
     return node.graph.opsets.get(node.domain, implied)
 

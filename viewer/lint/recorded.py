@@ -1,4 +1,4 @@
-"""The findings of a model, kept with a copy that lacks its weights and so cannot tell them all."""
+"""Stores a model's findings with a copy that has no weights, because the copy cannot find them all itself."""
 
 from __future__ import annotations
 
@@ -16,12 +16,15 @@ from viewer.lint.stored import LACKS_WEIGHTS
 from viewer.shapes import Shapes
 
 AT_TRIED_SIZES = frozenset({"shape-conflict", "type-conflict", "falsely-dynamic"})
-"""The rules that the copy answers itself, since they change with the sizes that a reader tries."""
+"""The rules that are run on the copy itself, because their results change with shape overrides."""
 _ON_REQUEST = frozenset({"nan-weight", "infinite-weight", "float16-overflow", "weights-unread"})
 
 
 class Recorded(msgspec.Struct):
-    """Stored with links, so a field can only be added. Parts are indices, which the copy shares."""
+    """A stored finding. Its parts are indices, which are the same in the copy.
+
+    These records are stored with shared links, so fields may be added but never changed or removed.
+    """
 
     rule: str
     severity: Severity
@@ -50,13 +53,14 @@ def copy_findings(
     *,
     weights: bool = False,
 ) -> list[Finding]:
-    """As `examine`, for a model that may be a shared copy. Only that has a `record` or an `original`."""
+    """Run `examine` on a model that may be a shared copy. Only a copy has a `record` or an `original`."""
     own = examine(source, shapes, tried=tried, weights=weights)
     if record is not None:
-        with suppress(IndexError):  # An uploaded record may be of another model.
+        with suppress(IndexError):  # An uploaded record may belong to another model.
             restored = [_restored(each, source.model) for each in record]
             return [each for each in own if each.rule in AT_TRIED_SIZES | _ON_REQUEST] + restored
-    # A copy holds small tensors itself, so it can lose all trace of a data file and yet lack no weight.
+    # A copy embeds small tensors, so it may lack no weight and still have lost every reference to a data
+    # file.
     lost_files = original and len(original.files) > 1 and not data_files(source)
     return [*own, LACKS_WEIGHTS] if lost_files and LACKS_WEIGHTS not in own else own
 

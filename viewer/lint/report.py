@@ -1,4 +1,4 @@
-"""Findings merged, ranked and named, as `viewer check --json` and the page get them."""
+"""Merges and sorts findings into the report that `viewer check --json` and the page receive."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""What operators require of their operands, beyond what shape inference needs to give a result.
+"""Checks what operators require of their operands, beyond what shape inference needs to give a result.
 
-A check raises MisfitError for operands that never fit, and yields the sizes that must be equal.
+A check raises MisfitError for operands that can never fit, and yields the sizes that must be equal.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ class Equal(NamedTuple):
     a: Size
     b: Size
     what: str
-    """The two, as the subject of a sentence."""
+    """Describes `a` and `b`, as the subject of a sentence."""
     broadcasts: bool = False
     """Whether `a` may also be 1."""
     is_width: bool = False
@@ -27,7 +27,7 @@ class Equal(NamedTuple):
 Check = Callable[[Step], Iterator[Equal] | None]
 
 CHECKS: dict[str, list[Check]] = {}
-"""By operator of the standard domain."""
+"""The checks for each operator of the standard domain."""
 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _WEIGHT_AND_BIAS = {"Conv": (1, 2), "ConvInteger": (1, None), "QLinearConv": (3, 8), "DeformConv": (1, 3)}
@@ -39,7 +39,10 @@ BROADCASTING = (
 
 
 def required(step: Step) -> list[Equal]:
-    """The equalities that depend on sizes which vary. Raises MisfitError if the node can never run."""
+    """Return a node's required equalities that involve dynamic dims.
+
+    Raise MisfitError if it can never run.
+    """
     pending = []
     if 0 in (step.input(0).shape or ()):  # Runtimes often return early on an empty tensor.
         return []
@@ -71,8 +74,8 @@ def _divides(size: Size, parts: int, things: str, into: str) -> None:
         raise MisfitError(f"{shape_text([size])[1:-1]} {things} do not divide into {parts} {into}.")
 
 
-def _stretched(operand: Shape, full: Shape, name: str) -> Iterator[Equal]:
-    """Unidirectional broadcasting."""
+def _unidirectional_broadcast(operand: Shape, full: Shape, name: str) -> Iterator[Equal]:
+    """Yield the equalities needed to broadcast `operand` to the shape `full`."""
     if len(operand) > len(full):
         raise MisfitError(f"{name} {shape_text(operand)} does not broadcast to {shape_text(full)}.")
     for size, whole in zip(operand[::-1], full[::-1], strict=False):
@@ -117,7 +120,7 @@ def _layer_normalization(step: Step) -> Iterator[Equal]:
     for slot, name in ((1, "the scale"), (2, "the bias")):
         # ONNX Runtime takes any shape that has the right number of elements.
         if step.has(slot) and isinstance(normalized, int) and product(step.shape(slot)) != normalized:
-            yield from _stretched(step.shape(slot), shape, name)
+            yield from _unidirectional_broadcast(step.shape(slot), shape, name)
 
 
 @check("QuantizeLinear DequantizeLinear")
@@ -151,7 +154,7 @@ def _gemm(step: Step) -> Iterator[Equal]:
     rows, inner = step.shape(0)[:: -1 if step.attribute("transA") else 1]
     other, columns = step.shape(1)[:: -1 if step.attribute("transB") else 1]
     yield Equal(inner, other, "The inner sizes", is_width=True)
-    for equal in _stretched(step.shape(2), (rows, columns), "C"):
+    for equal in _unidirectional_broadcast(step.shape(2), (rows, columns), "C"):
         yield equal._replace(is_width=False)
 
 
@@ -172,7 +175,7 @@ def _recurrent(step: Step) -> Iterator[Equal]:
 
 @check(BROADCASTING)
 def _elementwise(step: Step) -> Iterator[Equal]:
-    if step.opset >= 7:  # Earlier, the operands were not aligned at the last axis.
+    if step.opset >= 7:  # Before opset 7, operands were not aligned at the last axis.
         shapes = [step.shape(slot) for slot in range(len(step.inputs))]
         yield from (each._replace(is_width=True) for each in _broadcast([shape[-1:] for shape in shapes]))
         yield from _broadcast([shape[:-1] for shape in shapes])
@@ -199,7 +202,7 @@ def _reshape(step: Step) -> Iterator[Equal]:
 def _concat(step: Step) -> Iterator[Equal]:
     shapes = [step.shape(slot) for slot in range(len(step.inputs))]
     axis = axis_in(step.attribute("axis", 1), len(shapes[0]))
-    # ONNX Runtime lets an empty part's other sizes differ.
+    # ONNX Runtime allows the other dims of an empty input to differ.
     shapes = [shape for shape in shapes if 0 not in shape]
     for position, sizes in enumerate(zip(*shapes, strict=True)):
         fixed = next((size for size in sizes if isinstance(size, int)), None)

@@ -1,4 +1,4 @@
-"""Every kind of finding. docs/findings.md lists the same."""
+"""The list of all rules. docs/findings.md must list the same rules."""
 
 from typing import Literal, NamedTuple
 
@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 class Rule(NamedTuple):
     title: str
     fix: str
-    """The usual fix."""
+    """The default fix."""
     severity: Literal["error", "warning", "note"] = "error"
-    """The usual severity."""
+    """The default severity."""
 
 
 _EXPORT_AGAIN = "Export the model again, or repair the script that edited it."
@@ -36,7 +36,9 @@ RULES: dict[str, Rule] = {
     "undefined-output": Rule(
         "An output that nothing makes", "Correct the output's name, or remove it from the graph's outputs."
     ),
-    "duplicate-value": Rule("Two values with one name", "Rename one of them, and its readers with it."),
+    "duplicate-value": Rule(
+        "Two values with one name", "Rename one of them, and update the nodes that read it."
+    ),
     "cycle": Rule("A cycle", "Rewire one of these nodes. To repeat a step, use Loop or Scan."),
     "unsorted-nodes": Rule(
         "Nodes out of order", "Sort the nodes so that each comes after those it reads.", "warning"
@@ -52,7 +54,7 @@ RULES: dict[str, Rule] = {
     "invalid-model": Rule("Refused by onnx.checker", _EXPORT_AGAIN),
     "strict-inference": Rule(
         "Refused by onnx's strict shape inference",
-        "The model may run all the same. Tools that use the full check will refuse it until this is mended.",
+        "The model may still run. Tools that use the full check will refuse it until this is fixed.",
         "warning",
     ),
     "shape-conflict": Rule(

@@ -1,4 +1,4 @@
-"""Tensors whose data is missing, out of reach or damaged."""
+"""Reports tensors whose data is missing, not accessible or damaged."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ from viewer.formats.onnx.fields import pairs
 from viewer.ir import Node, Tensor, Value
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import counted
-from viewer.lint.checker import context, refusal
+from viewer.lint.checker import context, plain_words, refusal
 from viewer.lint.finding import Finding, Severity, found, quoted
-from viewer.lint.wording import plain_words
 from viewer.sources.files import DataFile, relative_location
 from viewer.tensors.elements import finish
 from viewer.tensors.stored import stored_elements
@@ -33,7 +32,7 @@ LACKS_WEIGHTS = found(
 
 
 def stored_tensors(source: Source) -> Iterator[tuple[Owner, Tensor]]:
-    """Each with its initializer's value, or the node that has it as an attribute."""
+    """Yield every stored tensor with its owner: an initializer's value, or the node with that attribute."""
     for value in source.model.values:
         if value.initializer is not None:
             yield value, value.initializer
@@ -45,7 +44,7 @@ def stored_tensors(source: Source) -> Iterator[tuple[Owner, Tensor]]:
 
 
 def places(owner: Owner) -> list[Owner]:
-    """A weight is drawn in the nodes that read it."""
+    """List the parts on which to show a tensor's finding: its owner, and the nodes that read a weight."""
     return [owner, *(use.node for use in owner.uses)] if isinstance(owner, Value) else [owner]
 
 
@@ -67,7 +66,7 @@ def stored_findings(source: Source) -> Iterator[Finding]:
 
 
 def reference_findings(source: Source) -> Iterator[Finding]:
-    """External data that can be read here, but that onnx or ONNX Runtime refuses."""
+    """Report external data that this program can read, but that onnx or ONNX Runtime rejects."""
     for owner, tensor in stored_tensors(source):
         proto, storage, needed = source.tensor_proto(tensor), tensor.storage, tensor.nbytes
         if storage.kind != "external" or storage.problem or not isinstance(proto, TensorProto):

@@ -1,4 +1,4 @@
-"""A report as a terminal shows it."""
+"""Formats a report of findings for the terminal."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _LONGEST_NAME = 90
 
 
 def report_text(report: Report, *, everything: bool = False) -> str:
-    """Of many findings under one rule, and of many places, only the first few, unless `everything`."""
+    """Format a report. Unless `everything` is set, show only the first few findings and places of a rule."""
     lines: list[str] = []
     most = None if everything else _FEW
     is_cut = False

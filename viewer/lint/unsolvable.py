@@ -1,4 +1,4 @@
-"""Nodes whose operands fit at no size of the inputs' dynamic dims."""
+"""Finds nodes whose operands do not fit for any value of the inputs' dynamic dims."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from viewer.formats.onnx import Source
 from viewer.ir import Calls, Node, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
+from viewer.lint.falsely_dynamic import has_no_solution, symbols_of
 from viewer.lint.misfits import DimConstraint, Misfit
-from viewer.lint.pinned import has_no_solution, symbols_of
 from viewer.lint.requirements import BROADCASTING
 from viewer.shapes import Shapes
 from viewer.shapes.formula import lowest
@@ -17,7 +17,7 @@ from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
 
 _CHECKS_EMPTY_OPERANDS = frozenset({"Reshape", "Split", "Squeeze", "MatMul", "Gemm", *BROADCASTING.split()})
-"""A runtime may let other operators pass when an operand is empty."""
+"""Operators that check shapes even if an operand is empty. A runtime may skip that check for others."""
 _MOST_LISTED = 4
 
 
@@ -31,7 +31,7 @@ def unsolvable(source: Source, shapes: Shapes, needs: list[DimConstraint]) -> It
         if node.op_type not in _CHECKS_EMPTY_OPERANDS and _may_be_empty(source, shapes, operands, calls):
             continue
         names, dims = sorted(symbols_of(equal.a) | symbols_of(equal.b)), _dims_before(source, node, calls)
-        if all(_stands_once(name, dims) for name in names):
+        if all(_occurs_once(name, dims) for name in names):
             message = (
                 f"{equal.what} are {written(equal.a)} and {written(equal.b)}, "
                 f"which fit at no size of {list_text(names, _MOST_LISTED)}."
@@ -52,7 +52,7 @@ def _may_be_empty(source: Source, shapes: Shapes, operands: list[Value], calls: 
 
 
 def _dims_before(source: Source, node: Node, calls: Calls) -> list[str]:
-    """The names of the dims of all inputs that the node may depend on."""
+    """List the dim names of all model inputs that the node may depend on."""
     outermost = calls[0] if calls else node
     while outermost.graph.parent:
         outermost = outermost.graph.parent
@@ -67,6 +67,9 @@ def _dims_before(source: Source, node: Node, calls: Calls) -> list[str]:
     return [str(dim.dim_param) for info in inputs for dim in info.type.tensor_type.shape.dim]
 
 
-def _stands_once(name: str, dims: list[str]) -> bool:
-    """Runtimes do not hold two axes of one name to one size, nor an axis called `2*N` to an even one."""
+def _occurs_once(name: str, dims: list[str]) -> bool:
+    """Tell whether a symbol names exactly one input dim, and appears in no other dim's formula.
+
+    Runtimes do not require two axes with the same name to be equal, or an axis named `2*N` to be even.
+    """
     return [dim for dim in dims if dim == name or (name in dim and not dim.isidentifier())] == [name]

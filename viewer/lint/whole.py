@@ -1,4 +1,4 @@
-"""onnx's full check of the whole model, for a refusal that no other rule has explained."""
+"""Runs onnx's full check on the whole model, to report a rejection that no other rule has explained."""
 
 from __future__ import annotations
 
@@ -14,9 +14,8 @@ from viewer.formats.onnx.attributes import graph_protos
 from viewer.ir import Model
 from viewer.ir.expansion import expanded_sizes
 from viewer.ir.tensor import LEFT_OUT
-from viewer.lint.checker import blank_if_elsewhere, refusal
+from viewer.lint.checker import blank_if_elsewhere, plain_words, refusal
 from viewer.lint.finding import Finding, found
-from viewer.lint.wording import plain_words
 
 _NODE_NAMED = re.compile(r"\(op_type:(\w+), node name: (.*?)\): ")
 _MOST_STRINGS = 1 << 22
@@ -28,7 +27,8 @@ def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
         yield found("invalid-model", plain_words(problem))
     elif with_shapes and not _has_blanks(source) and _is_expandable(source.model):
         strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
-        # Later lines follow from the first. One about external data is only for want of the weights.
+        # Later lines are consequences of the first. An error about external data only means that the weights
+        # were not loaded.
         problem = refusal(strict).partition("\n")[0]
         if problem and "external" not in problem.lower():
             named = _NODE_NAMED.findall(problem)[-1:]
@@ -37,17 +37,17 @@ def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
 
 
 def _is_expandable(model: Model) -> bool:
-    """onnx's inference goes through a function's body at every call."""
+    """Tell whether the calls are few enough for onnx's inference, which visits a function at every call."""
     return expanded_sizes([model.main])[model.main] <= len(model.nodes) + model.room_for_calls
 
 
 def _name(node: NodeProto) -> str:
-    """By which onnx's message will name it."""
+    """Return the name under which a node will appear in onnx's error message."""
     return node.name or ascii(node.output[:1])
 
 
 def _has_blanks(source: Source) -> bool:
-    """A copy without weights keeps only the length of a learned list."""
+    """Tell whether list attributes were left out. A copy without weights keeps only their lengths."""
     protos = source.protos.nodes
     return any(attribute.doc_string == LEFT_OUT for proto in protos for attribute in proto.attribute)
 
@@ -90,7 +90,10 @@ def _without_files(original: ModelProto) -> ModelProto:
 
 
 def _detach(tensor: TensorProto, most_strings: int) -> None:
-    """The checker looks for no file when a location starts with #, but wants strings in place."""
+    """Make the checker accept an external tensor without reading its file.
+
+    The checker ignores a location that starts with #, but it requires strings to be stored inline.
+    """
     tensor.ClearField("external_data")
     if tensor.data_type == TensorProto.STRING:
         tensor.ClearField("data_location")

@@ -1,4 +1,4 @@
-"""Names that nothing makes or two things make, cycles, and nodes out of order."""
+"""Reports undefined and duplicate names, cycles, and nodes that are out of order."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def wiring_findings(model: Model) -> Iterator[Finding]:
     names = {graph: _by_name(graph) for graph in model.graphs}
     for graph in model.graphs:
         yield from _undefined(graph)
-        yield from _made_twice(graph, names)
+        yield from _defined_twice(graph, names)
         yield from _order(graph)
         yield from _node_names(graph)
     yield from _recursion(model)
@@ -49,24 +49,24 @@ def _undefined(graph: Graph) -> Iterator[Finding]:
             yield found("undefined-output", message, graph.parent, fix="Pass it through an Identity there.")
 
 
-def _made_twice(graph: Graph, names: dict[Graph, dict[str, list[Value]]]) -> Iterator[Finding]:
+def _defined_twice(graph: Graph, names: dict[Graph, dict[str, list[Value]]]) -> Iterator[Finding]:
     overruled = superseded(graph) if len(names[graph]) < len(graph.values) else {}
     for name, values in names[graph].items():
         if len(values) > 1:
-            makers = [value.producer for value in values if value.producer]
+            producers = [value.producer for value in values if value.producer]
             are_weights = all(value.initializer is not None for value in values)
             message = f"{quoted(name)} is defined {len(values)} times in one graph."
             if values[0] in overruled:
-                message += " ONNX Runtime gives every reader the last."
+                message += " ONNX Runtime uses the last definition everywhere."
             yield found(
-                "duplicate-value", message, *values, *makers, severity="warning" if are_weights else None
+                "duplicate-value", message, *values, *producers, severity="warning" if are_weights else None
             )
-        maker, holder = values[-1].producer, graph.parent
-        while maker and holder:
+        producer, holder = values[-1].producer, graph.parent
+        while producer and holder:
             outer = names[holder.graph].get(name, ())
             if any(value.producer is None or value.producer.index < holder.index for value in outer):
                 message = f"{quoted(name)} is made in a nested graph, though an outer value has that name."
-                yield found("duplicate-value", message, maker)
+                yield found("duplicate-value", message, producer)
                 break
             holder = holder.graph.parent
 
@@ -77,7 +77,9 @@ def _producers(node: Node) -> list[Node]:
 
 
 def _order(graph: Graph) -> Iterator[Finding]:
-    early = [node for node in graph.nodes if any(maker.index >= node.index for maker in _producers(node))]
+    early = [
+        node for node in graph.nodes if any(producer.index >= node.index for producer in _producers(node))
+    ]
     if not early:
         return
     cyclic: set[Node] = set()
@@ -125,7 +127,7 @@ def _recursion(model: Model) -> Iterator[Finding]:
 
 
 def _cycles(items: Sequence[T], following: Callable[[T], Iterable[T]]) -> Iterator[list[T]]:
-    """The strongly connected sets that hold a cycle, by Tarjan's method without recursion."""
+    """Yield the strongly connected components that contain a cycle, by an iterative Tarjan's algorithm."""
     rank: dict[T, int] = {}
     low: dict[T, int] = {}
     waiting: list[T] = []

@@ -111,13 +111,13 @@ def test_shifted_names_do_not_mislead(diff, retrained):
 def test_a_node_after_every_node(diff):
     found = diff(chain(*["Relu", "Neg"] * 10), chain(*["Relu", "Cast", "Neg", "Cast"] * 10))
     assert told(found) == {"added": ["Cast"] * 20}
-    assert [theme.text for theme in found.themes] == ["20 Cast were added"]
+    assert [group.text for group in found.change_groups] == ["20 Cast were added"]
 
 
 def test_the_result_of_a_rewritten_region_is_paired(diff):
     found = diff(chain("Abs", "Relu", "Neg"), chain("Abs", "Exp", "Log", "Neg"))
     assert told(found) == {"added": ["Exp", "Log"], "removed": ["Relu_1"]}
-    assert [theme.text for theme in found.themes] == ["1 Relu became 1 Exp + 1 Log"]
+    assert [group.text for group in found.change_groups] == ["1 Relu became 1 Exp + 1 Log"]
     assert {old.name: new.name for old, new in found.values.items()} == {
         "x": "x",
         "t1": "t1",

@@ -36,12 +36,12 @@ def ported(inputs=("x",), outputs=("y", "z"), **fields):
 )
 def test_the_interface_comes_first(tmp_path, new, first):
     found = compared(ported(), new, tmp_path)
-    assert found.themes[0].text == first
+    assert found.change_groups[0].text == first
     assert comparison_text(found).splitlines()[0] == f"{first}."
 
 
 def test_a_dim_that_is_no_longer_dynamic_breaks_callers(tmp_path):
-    assert compared(ported([port("x", ("n", 3))]), ported(), tmp_path).themes[0].breaks_callers
+    assert compared(ported([port("x", ("n", 3))]), ported(), tmp_path).change_groups[0].breaks_callers
 
 
 @pytest.mark.parametrize(("ir_version", "is_equal"), [(3, True), (4, False)])
@@ -83,7 +83,7 @@ def test_sampled_weights_are_read_in_steps(tmp_path):
     assert (shares[0], 0.9 < shares[-1] < 1, found.weights_unknown) == (0, True, [])
     figures = {each.new.name: (each.differing, each.max_difference) for each in found.weights_changed}
     assert figures == {"b": (1, 5), "c": (200_000, 1)}
-    assert [theme.text for theme in found.themes] == ["2 weights changed in value"]
+    assert [group.text for group in found.change_groups] == ["2 weights changed in value"]
 
 
 def test_reading_another_weight_with_the_same_samples_is_found(tmp_path):

@@ -1,8 +1,8 @@
-"""What changed between two models. See docs/compare.md for the rules."""
+"""Finds what changed between two models. docs/compare.md describes the rules."""
 
 from __future__ import annotations
 
-from viewer.compare.diff.change_groups import themes
+from viewer.compare.diff.change_groups import change_groups
 from viewer.compare.diff.changes import Changes
 from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference, WeightChange
 from viewer.compare.diff.contents import Reading
@@ -20,10 +20,9 @@ __all__ = ["ChangeGroup", "ChangedNode", "Comparison", "Difference", "WeightChan
 
 
 def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison:
-    """A tensor that is not read whole counts as unknown, unless its samples differ.
+    """Compare two models. A tensor that is not read in full counts as unknown, unless its samples differ.
 
-    A Constant whose partner is an initializer is in none of `nodes`, `added` and `removed`: only
-    its value is paired.
+    A Constant that matches an initializer is not in `nodes`, `added` or `removed`. Only its value is paired.
     """
     with collector_paused():
         before, after, trusts_names = _matched(old, new, reading)
@@ -37,7 +36,7 @@ def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison
         Changes(found, before, after, wiring).record(old.model, new.model)
         found.differences += header_differences(old.model, new.model)
         found.notes += _notes(found, before)
-        found.themes = themes(found)
+        found.change_groups = change_groups(found)
         return found
 
 
@@ -69,7 +68,7 @@ def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Netwo
 
 
 def _inputs(network: Network, main: Graph) -> list[Vertex]:
-    return [network.makers[value][0] for value in main.inputs]
+    return [network.producers[value][0] for value in main.inputs]
 
 
 def _places(old: list[Vertex], new: list[Vertex]) -> dict[int, int]:

@@ -1,4 +1,4 @@
-"""A node's attributes by what they mean: one that spells out its default is as good as absent."""
+"""Compares attributes by their meaning: an attribute that is set to its default equals an absent one."""
 
 from __future__ import annotations
 
@@ -22,20 +22,25 @@ from viewer.ops.schemas import NEWEST, find_schema
 from viewer.tensors.weights import node_weights
 
 _FILLS = {"strides": 1, "dilations": 1, "pads": 0, "output_padding": 0}
-"""Defaults that the spec gives in words, since their length depends on the rank."""
+"""Defaults that the specification gives only in words, because their length depends on the rank."""
 _TENSOR_LISTS = ("tensors", "sparse_tensors")
 _ELEMENT_TYPES = frozenset(("to", "dtype", "output_dtype"))
 
 
 class Setting(NamedTuple):
+    """An attribute with a hashable form of its value, by which it is compared."""
+
     attribute: Attribute
     meaning: Hashable
     is_default: bool = False
     tensors: tuple[Content, ...] = ()
-    """What it holds, if that is a tensor or a function's default list of them."""
+    """The contents of a tensor attribute, or of a function's default list of tensors."""
 
     def may_equal(self, other: Setting) -> bool:
-        """Data that cannot be read makes no difference."""
+        """Tell whether two attributes may be equal.
+
+        Data that cannot be read does not count as a difference.
+        """
         if self.meaning == other.meaning:
             return True
         return 0 < len(self.tensors) == len(other.tensors) and all(
@@ -55,7 +60,10 @@ class NodeAttributes(NamedTuple):
         return frozenset((name, each.meaning) for name, each in self.given.items() if not each.is_default)
 
     def content(self, name: str) -> Content | None:
-        """A small tensor is a weight on the side that cannot read it, and a setting on the other."""
+        """Return an attribute's tensor.
+
+        A small one is in `given` if it can be read, and otherwise in `weights`.
+        """
         if name in self.given and isinstance(self.given[name].attribute.value, Tensor):
             return self.given[name].tensors[0]
         return self.weights.get(name)
@@ -107,7 +115,7 @@ def function_settings(source: Source, function: Graph, reading: Reading) -> Node
 
 
 def attribute_differences(old: NodeAttributes, new: NodeAttributes) -> Iterator[Difference]:
-    """Each side goes by the defaults of its own opset."""
+    """Yield the attributes that differ. Each model uses the defaults of its own opset."""
     names = {**old.given, **new.given, **old.defaults, **old.weights, **new.weights}
     for name in names:
         if (name in old.weights or name in new.weights) and old.content(name) and new.content(name):

@@ -1,4 +1,4 @@
-"""Many changes in few sentences: regions that were rewritten alike are told once."""
+"""Summarises many changes in a few sentences. Regions that were rewritten in the same way share one."""
 
 from __future__ import annotations
 
@@ -6,37 +6,95 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from viewer.compare.diff.callers import interface_themes, other_themes
-from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, WeightChange
+from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference, WeightChange
 from viewer.ir import Node
-from viewer.ir.text import counted
+from viewer.ir.text import counted, list_text
 
+_NAMED = 3
 _QUANTISED = re.compile(r"[qQ]uantize|QLinear|Integer|NBits|^Q(Gemm|Attention)")
 _OPERATORS_NAMED = 6
 
 
-def themes(found: Comparison) -> list[ChangeGroup]:
-    """Those of the interface, of nodes with the largest first, of weights, and the rest."""
+def interface_groups(differences: list[Difference]) -> list[ChangeGroup]:
+    """Summarise the changes to inputs, outputs and opsets, starting with those that break callers."""
+    alike: dict[tuple[bool, str, str], list[Difference]] = {}
+    for each in differences:
+        if each.kind in ("input", "output") and (verb := _verb(each)):
+            alike.setdefault((each.breaks_callers, each.kind, verb), []).append(each)
+    groups = [
+        ChangeGroup("Callers break: " * breaks + _ports_text(kind, verb, rows), differences=rows)
+        for (breaks, kind, verb), rows in alike.items()
+    ]
+    groups.sort(key=lambda group: (not group.breaks_callers, group.differences[0].aspect != "name"))
+    return groups + [
+        ChangeGroup(_opset_text(each), differences=[each]) for each in differences if each.kind == "opset"
+    ]
+
+
+def other_groups(differences: list[Difference]) -> Iterator[ChangeGroup]:
+    """Summarise the model-level differences that `interface_groups` does not cover."""
+    alike: dict[str, list[Difference]] = {}
+    for each in differences:
+        if each.kind in ("input", "output") and not _verb(each):
+            alike.setdefault(f"{each.kind} {each.aspect or 'wiring'}", []).append(each)
+        elif each.kind not in ("input", "output", "opset"):
+            alike.setdefault(each.kind, []).append(each)
+    for what, rows in alike.items():
+        names = list_text(list(dict.fromkeys(each.name for each in rows)), _NAMED)
+        yield ChangeGroup(f"{counted(len(rows), f'{what} change')}: {names}", differences=rows)
+
+
+def _verb(port: Difference) -> str:
+    if port.aspect == "type":
+        return "removed" if port.new is None else "added" if port.old is None else "changed"
+    return {"name": "renamed", "order": "reordered"}.get(port.aspect, "")
+
+
+def _ports_text(kind: str, verb: str, rows: list[Difference]) -> str:
+    if verb == "reordered":
+        return f"the {kind}s are in another order"
+    lead = f"{counted(len(rows), kind)} {'was' if len(rows) == 1 else 'were'} {verb}"
+    if verb == "changed":
+        lead = f"{counted(len(rows), kind)} changed in type"
+        items = [f"{each.name}: {each.old} → {each.new}" for each in rows]
+    elif verb == "renamed":
+        items = [f"{each.old_value.name} → {each.name}" for each in rows if each.old_value]
+    else:
+        items = [each.name for each in rows]
+    more = [f"and {len(items) - _NAMED:,} more"] if len(items) > _NAMED else []
+    return f"{lead} ({'; '.join(items[:_NAMED] + more)})"
+
+
+def _opset_text(opset: Difference) -> str:
+    if opset.old is None or opset.new is None:
+        return (
+            f"Opset {opset.name} {opset.old or opset.new} was {'added' if opset.old is None else 'removed'}"
+        )
+    return f"Opset {opset.name} went from {opset.old} to {opset.new}"
+
+
+def change_groups(found: Comparison) -> list[ChangeGroup]:
+    """Summarise all changes, in this order: the interface, nodes (largest group first), weights, the rest."""
     alike: dict[Hashable, tuple[list[Node], list[Node]]] = {}
     for region in _regions(found):
         key = tuple(frozenset(node.op_type for node in nodes) for nodes in region)
         for nodes, more in zip(alike.setdefault(key, ([], [])), region, strict=True):
             nodes += more
-    told = [ChangeGroup(_rewrite_text(removed, added), removed, added) for removed, added in alike.values()]
+    groups = [ChangeGroup(_rewrite_text(removed, added), removed, added) for removed, added in alike.values()]
     edits: dict[tuple[str, str], list[Node]] = {}
     for change in found.changed:
         edits.setdefault((change.new.op_type, _edit_text(change)), []).append(change.new)
-    told += [
+    groups += [
         ChangeGroup(f"{_operators(nodes)} changed {text}", changed=nodes)
         for (_, text), nodes in edits.items()
     ]
-    told.sort(key=lambda theme: -len(theme.removed) - len(theme.added) - len(theme.changed))
-    told += [ChangeGroup(text) for text in _weight_texts(found)]
-    return [*interface_themes(found.differences), *told, *other_themes(found.differences)]
+    groups.sort(key=lambda group: -len(group.removed) - len(group.added) - len(group.changed))
+    groups += [ChangeGroup(text) for text in _weight_texts(found)]
+    return [*interface_groups(found.differences), *groups, *other_groups(found.differences)]
 
 
 def _regions(found: Comparison) -> Iterator[tuple[list[Node], list[Node]]]:
-    """Connected removed nodes, with the connected added nodes that give the same results."""
+    """Yield each connected set of removed nodes, with the connected added nodes that replace them."""
     removed = set(found.removed)
     links: dict[Node, list[Node]] = {node: [] for node in (*found.removed, *found.added)}
 

@@ -1,4 +1,4 @@
-"""From paired vertices to what differs between them."""
+"""Lists the differences between paired vertices, and the vertices that have no partner."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from viewer.ops import input_names
 
 
 class Changes:
-    """Fills a Comparison with all but the model's interface and the themes."""
+    """Fills in a Comparison, except for the model's interface and the change groups."""
 
     def __init__(self, found: Comparison, old: Network, new: Network, wiring: WiringComparison) -> None:
         self._found, self._old, self._new, self._wiring = found, old, new, wiring
@@ -29,7 +29,7 @@ class Changes:
         self._opsets = old.opsets, new.opsets
         for vertex in self._old.vertices:
             if (partner := vertex.partner) is None:
-                self._record_lone(vertex, found.removed, found.weights_removed, is_old=True)
+                self._record_unpaired(vertex, found.removed, found.weights_removed, is_old=True)
                 continue
             self._record_weights(vertex, partner)
             before, after = vertex.part, partner.part
@@ -48,12 +48,14 @@ class Changes:
                 )
         for vertex in self._new.vertices:
             if vertex.partner is None:
-                self._record_lone(vertex, found.added, found.weights_added, is_old=False)
-        for (value, now), contents in self._wiring.unproved.items():
+                self._record_unpaired(vertex, found.added, found.weights_added, is_old=False)
+        for (value, now), contents in self._wiring.unverified.items():
             self._record_weight(value, now, "", *contents)
         found.changed.sort(key=lambda change: change.new.index)
 
-    def _record_lone(self, vertex: Vertex, nodes: list[Node], weights: list[Value], *, is_old: bool) -> None:
+    def _record_unpaired(
+        self, vertex: Vertex, nodes: list[Node], weights: list[Value], *, is_old: bool
+    ) -> None:
         part = vertex.part
         if isinstance(part, Node):
             nodes.append(part)
@@ -132,7 +134,7 @@ class Changes:
             yield replace(difference, kind="function", name=f"{name} default of {difference.name}")
         parameters = [dict.fromkeys(graph.parameters, "declared") for graph in (old, new)]
         yield from table_differences("function", parameters[0], parameters[1], f"{name} attribute ")
-        # A function that only follows the model's opset has not changed by itself.
+        # A function whose opset only follows the model's has no change of its own.
         own = [
             domain
             for domain in old.opsets.keys() & new.opsets.keys()
@@ -147,7 +149,10 @@ class Changes:
 
 
 def _contradict(old: ValueType | None, new: ValueType | None) -> bool:
-    """Inner types are optional notes, so one that only says more, or names a dim anew, is no change."""
+    """Tell whether two declared types of an intermediate value contradict each other.
+
+    These declarations are optional, so adding detail or renaming a dim does not count as a change.
+    """
     while old is not None and new is not None:
         if old.kind != new.kind or (old.dtype and new.dtype and old.dtype != new.dtype):
             return True

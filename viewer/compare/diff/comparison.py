@@ -1,4 +1,4 @@
-"""What `compare` finds."""
+"""The result types of `compare`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Owner = Value | Node | Graph
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One row of a side-by-side table. A side is None where the thing is absent."""
+    """One row of a side-by-side table. `old` or `new` is None if that model lacks the item."""
 
     kind: Kind
     name: str
@@ -28,7 +28,7 @@ class Difference:
     new_value: Value | None = None
     """The values that the row is about, if any."""
     aspect: Literal["", "name", "type", "order", "description"] = ""
-    """What differs about one of the model's inputs or outputs. An added or removed one differs in type."""
+    """What differs about a model input or output. An added or removed one has the aspect "type"."""
     breaks_callers: bool = False
 
 
@@ -45,7 +45,7 @@ class WeightChange:
 
     old: Owner
     new: Owner
-    """An initializer's or a Constant's value, or the node or function that holds it in `attribute`."""
+    """The value of an initializer or Constant, or the node or function whose `attribute` has the tensor."""
     attribute: str
     old_type: str
     new_type: str
@@ -54,7 +54,7 @@ class WeightChange:
     count: int | None = None
     max_difference: float | None = None
     mean_difference: float | None = None
-    """Absolute, over all elements. None for strings, and where a NaN meets a number."""
+    """The mean absolute difference over all elements. None for strings, or if only one side has a NaN."""
     old_text: str = ""
     new_text: str = ""
     """The elements themselves, when they are few."""
@@ -65,21 +65,21 @@ class WeightChange:
 
     @property
     def is_sign_of_zero(self) -> bool:
-        """Whether all that differs is 0.0 against -0.0."""
+        """Tell whether the only differences are between 0.0 and -0.0."""
         return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
 
 
 @dataclass(frozen=True, slots=True)
 class ChangeGroup:
-    """Changes of one kind, in plain words."""
+    """Changes of one kind, with a sentence that describes them."""
 
     text: str
     removed: list[Node] = field(default_factory=list)
     added: list[Node] = field(default_factory=list)
     changed: list[Node] = field(default_factory=list)
-    """As nodes of the new model."""
+    """The changed nodes, as they are in the new model."""
     differences: list[Difference] = field(default_factory=list)
-    """Those of the model as a whole."""
+    """The model-level differences in this group."""
 
     @property
     def breaks_callers(self) -> bool:
@@ -89,25 +89,25 @@ class ChangeGroup:
 @dataclass(eq=False, repr=False)
 class Comparison:
     nodes: dict[Node, Node] = field(default_factory=dict)
-    """Old to new, one to one, changed nodes included."""
+    """Maps old nodes to new nodes, one to one. Includes changed nodes."""
     values: dict[Value, Value] = field(default_factory=dict)
-    """Old to new, one to one. It includes the results of a rewritten region, whose nodes do not match."""
+    """Maps old values to new values, one to one. Includes the outputs of regions that were rewritten."""
     graphs: dict[Graph, Graph] = field(default_factory=dict)
     added: list[Node] = field(default_factory=list)
     removed: list[Node] = field(default_factory=list)
-    """Both include the nodes inside an added or removed subgraph or function."""
+    """Like `added`, this includes the nodes inside an added or removed subgraph or function."""
     changed: list[ChangedNode] = field(default_factory=list)
     weights_changed: list[WeightChange] = field(default_factory=list)
     weights_unknown: list[WeightChange] = field(default_factory=list)
-    """Of equal type and shape, but with data that is missing. They are neither equal nor changed."""
+    """Weights of equal type and shape whose data was not available. They are neither equal nor changed."""
     weights_added: list[Value] = field(default_factory=list)
     weights_removed: list[Value] = field(default_factory=list)
-    """Initializers without a partner."""
+    """Like `weights_added`, this lists initializers that have no partner in the other model."""
     differences: list[Difference] = field(default_factory=list)
-    """Of the model as a whole: inputs, outputs, opsets, metadata and functions."""
+    """The model-level differences: inputs, outputs, opsets, metadata and functions."""
     notes: list[str] = field(default_factory=list)
-    """What is worth knowing but is no difference, such as renamed nodes."""
-    themes: list[ChangeGroup] = field(default_factory=list)
+    """Information that does not count as a difference, such as renamed nodes."""
+    change_groups: list[ChangeGroup] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
@@ -117,5 +117,5 @@ class Comparison:
 
     @property
     def is_equal(self) -> bool:
-        """Whether nothing differs and every weight was compared."""
+        """Tell whether nothing differs and every weight was compared."""
         return self.is_empty and not self.weights_unknown

@@ -1,4 +1,4 @@
-"""What stored tensors hold, whichever way they are stored, read a slice at a time."""
+"""Hashes and compares the contents of stored tensors, one chunk at a time, however they are stored."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 _SHOWN_ELEMENTS = 8
 _SAMPLED_ABOVE = 1 << 16
 _SAMPLES, _SAMPLE_LENGTH = 16, 256
-_MOST_SPELLED_OUT = 1 << 26
-"""A sparse tensor's dims can be far larger than its file. Above this, only what it stores is read."""
+_LARGEST_DENSE = 1 << 26
+"""A sparse tensor can be far larger than its file. Above this size, only its stored values are read."""
 
 
 class Content(NamedTuple):
@@ -41,10 +41,10 @@ class Content(NamedTuple):
     dtype: str | None
     shape: tuple[int, ...]
     digest: str | None
-    """Equal for equal elements. None when they are unknown."""
+    """A hash that is equal for equal elements. None if the elements are unknown."""
     problem: str = ""
     is_sampled: bool = False
-    """Whether the digest covers only some stretches, so that equal ones prove nothing."""
+    """Whether the digest covers only samples. If so, equal digests do not prove equal tensors."""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -60,7 +60,7 @@ class Content(NamedTuple):
 
     @property
     def text(self) -> str:
-        """The elements, when they are few."""
+        """Write the elements if there are few of them."""
         if self.digest is None or math.prod(self.shape) > _SHOWN_ELEMENTS:
             return ""
         if isinstance(self.held, Tensor):
@@ -103,7 +103,7 @@ def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> 
 def weight_change(
     old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
 ) -> WeightChange | None:
-    """None when they are equal. With a `problem` when nothing is known to differ, nor to be equal."""
+    """Compare two tensors. Return None if they are equal, or a change with a `problem` if that is unknown."""
     if old.identity == new.identity and old.digest is not None and not old.is_sampled:
         return None
     return finish(comparing_weights(old_owner, new_owner, attribute, old, new))
@@ -112,7 +112,7 @@ def weight_change(
 def comparing_weights(
     old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
 ) -> Work[WeightChange | None]:
-    """`weight_change` in steps, element by element."""
+    """Compare two tensors element by element, like `weight_change`, and yield the progress."""
     change = WeightChange(
         old_owner, new_owner, attribute, old.type_text, new.type_text, old_text=old.text, new_text=new.text
     )
@@ -135,7 +135,10 @@ def comparing_weights(
 
 
 def _family(dtype: str | None) -> str:
-    """Across families a difference means nothing: quantised integers are on another scale."""
+    """Return a type's family.
+
+    Values of different families, such as quantised integers, are not comparable.
+    """
     return next((word for word in ("float", "int", "complex") if word in (dtype or "")), dtype or "")
 
 
@@ -150,10 +153,10 @@ def _elements(content: Content) -> Elements:
 
 
 def _slices(*tensors: Elements) -> Iterator[list[Array]]:
-    """The same stretch of each, for all places where any can be other than zero."""
+    """Yield the same range of elements from each tensor, covering every position that may not be zero."""
     first = tensors[0]
     sparse = [each for each in tensors if isinstance(each, SparseElements)]
-    if len(sparse) < len(tensors) or first.count <= _MOST_SPELLED_OUT:
+    if len(sparse) < len(tensors) or first.count <= _LARGEST_DENSE:
         for start, chunk in first.chunks():
             yield [chunk, *(each.read(start, start + len(chunk)) for each in tensors[1:])]
     elif len(places := _stored_places(sparse)):
@@ -167,7 +170,7 @@ def _stored_places(tensors: list[SparseElements]) -> Array:
 
 def _digest(elements: Elements) -> str:
     digest = hashlib.sha256()
-    if isinstance(elements, SparseElements) and elements.count > _MOST_SPELLED_OUT:
+    if isinstance(elements, SparseElements) and elements.count > _LARGEST_DENSE:
         digest.update(_stored_places([elements]).tobytes())
     for (chunk,) in _slices(elements):
         digest.update(repr(_texts(chunk).tolist()).encode() if chunk.dtype == object else chunk.tobytes())
@@ -175,14 +178,17 @@ def _digest(elements: Elements) -> str:
 
 
 def _texts(chunk: Array) -> Array:
-    """An attribute's strings are text already, and a tensor's may be bytes."""
+    """Convert strings to bytes, because an attribute's strings are text and a tensor's may be bytes."""
     return np.array(
         [each.encode(errors="replace") if isinstance(each, str) else each for each in chunk], object
     )
 
 
 def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, float | None]]:
-    """How many elements differ, and the largest and the mean difference. NaN equals NaN; 0.0 is not -0.0."""
+    """Count the differing elements, and find the largest and the mean difference.
+
+    NaN equals NaN, and 0.0 differs from -0.0.
+    """
     differing, largest, total = 0, 0.0, 0.0
     for number, (before, after) in enumerate(_slices(old, new)):
         yield number * CHUNK / old.count
@@ -193,32 +199,32 @@ def _measure(old: Elements, new: Elements) -> Work[tuple[int, float | None, floa
             if (differs := before != after).any():
                 differs &= ~(np.isnan(before) & np.isnan(after))
             if before.dtype.kind not in "iub":
-                differs |= _other_signs(before, after)
+                differs |= _zero_signs_differ(before, after)
             if differs.any():
-                gaps = _gaps(before[differs], after[differs])
-                differing += len(gaps)
-                largest, total = max(largest, float(gaps.max())), total + float(gaps.sum())
+                differences = _absolute_differences(before[differs], after[differs])
+                differing += len(differences)
+                largest, total = max(largest, float(differences.max())), total + float(differences.sum())
     if old.dtype == "string" or not math.isfinite(total):
         return differing, None, None
     return differing, largest, total / max(old.count, 1)
 
 
-def _other_signs(before: Array, after: Array) -> Array:
-    """Where a zero has changed its sign, which decides the result of a division, for one."""
+def _zero_signs_differ(before: Array, after: Array) -> Array:
+    """Find where a zero changed its sign. The sign matters, for example to the result of a division."""
     if before.dtype.kind == "c":
-        return _other_signs(before.real, after.real) | _other_signs(before.imag, after.imag)
+        return _zero_signs_differ(before.real, after.real) | _zero_signs_differ(before.imag, after.imag)
     zeros: Array = (before == 0) & (after == 0)
     old, new = (np.signbit(each[zeros].astype(np.float32)) for each in (before, after))
     zeros[zeros.copy()] = old != new
     return zeros
 
 
-def _gaps(before: Array, after: Array) -> Array:
+def _absolute_differences(before: Array, after: Array) -> Array:
     if before.dtype.kind in "iu" and np.result_type(before, after).kind in "iu":
-        # Exact beyond 2^53, where floats would round the difference away.
+        # Integer subtraction stays exact above 2^53, where floats would round the difference away.
         high, low = np.maximum(before, after), np.minimum(before, after)
-        gaps: Array = high.astype(np.uint64) - low.astype(np.uint64)
+        differences: Array = high.astype(np.uint64) - low.astype(np.uint64)
     else:
         wide = np.complex128 if before.dtype.kind == "c" else np.float64
-        gaps = np.abs(before.astype(wide) - after.astype(wide))
-    return gaps.astype(np.float64)
+        differences = np.abs(before.astype(wide) - after.astype(wide))
+    return differences.astype(np.float64)

@@ -1,4 +1,4 @@
-"""Long texts and lists, cut short around the place where they first differ."""
+"""Shortens long texts and lists to the part around their first difference."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def first_difference(old: object, new: object) -> int:
     if not (isinstance(old, Sequence) and isinstance(new, Sequence)):
         return 0
     pairs = enumerate(zip(old, new, strict=False))
-    # As text, so that NaN equals NaN, and 0.0 is not -0.0.
+    # Compare as text, so that NaN equals NaN and 0.0 differs from -0.0.
     places = (place for place, (one, other) in pairs if repr(one) != repr(other))
     return next(places, min(len(old), len(new)))
 

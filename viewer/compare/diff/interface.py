@@ -1,4 +1,4 @@
-"""What a model shows to its callers: inputs, outputs, opsets and metadata."""
+"""Compares what callers see of a model: its inputs, outputs, opsets and metadata."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from viewer.shapes.merge import contradicts
 
 
 def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
-    """By name, as callers address them; the rest by position, if their types and makers agree."""
+    """Pair inputs or outputs by name, as callers do.
+
+    Pair the rest by position if types and producers agree.
+    """
     places: dict[str, list[int]] = {}
     for place, value in reversed(list(enumerate(new))):
         places.setdefault(value.name, []).append(place)
@@ -28,14 +31,17 @@ def pair_ports(old: list[Value], new: list[Value]) -> dict[int, int]:
 
 
 def may_be_renamed(old: Value, new: Value) -> bool:
-    """Not if another operator makes it, nor if each is still in the other model, beside its supposed self."""
+    """Tell whether `new` may be `old` under a new name.
+
+    It is not if different operators produce them, or if each of the two also exists in the other model.
+    """
     if _operator(old) != _operator(new):
         return False
     return not (old.producer and _has_twin(new.graph, old) and _has_twin(old.graph, new))
 
 
 def _operator(value: Value) -> str:
-    """An Identity is looked through, since adding one is a common way to rename."""
+    """Return the operator that produces a value, skipping Identity nodes, which are often added to rename."""
     node, seen = value.producer, set()
     while node and node not in seen and node.op_type == "Identity" and node.inputs and node.inputs[0]:
         seen.add(node)
@@ -58,7 +64,10 @@ def compare_ports(
     pairs: dict[int, int],
     ir_version: int,
 ) -> None:
-    """`ir_version` is the old model's. Before 4, every weight is listed as an input that cannot be fed."""
+    """Record the differences between the inputs, or the outputs, of two models.
+
+    `ir_version` is the old model's. Before version 4, every weight is listed as an input that cannot be fed.
+    """
 
     def is_optional(value: Value) -> bool:
         return kind == "input" and value.initializer is not None
@@ -98,7 +107,7 @@ def compare_ports(
 
 
 def _is_incompatible(kind: str, old: ValueType | None, new: ValueType | None) -> bool:
-    """Whether the types cannot both hold, or an input no longer takes a size that it took."""
+    """Tell whether two types contradict each other, or an input no longer accepts a size that it did."""
     if kind == "input" and old and new and old.shape and new.shape:
         pairs = zip(old.shape, new.shape, strict=False)
         if any(isinstance(now, int) and now >= 0 and now != was for was, now in pairs):

@@ -1,4 +1,4 @@
-"""A whole model as one network of labelled vertices, in which names play no part."""
+"""Represents a whole model as one network of labelled vertices. The labels do not depend on names."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from viewer.formats.onnx import Source
 from viewer.ir import Graph, Node, Value
 
 Edge = tuple[int, "Vertex"]
-"""The number of the two slots that it joins, and the vertex at its other end."""
+"""A number that identifies the two slots that the edge connects, and the vertex at its other end."""
 
 
 class Numbers(dict[Hashable, int]):
-    """A small number for each thing seen, shared by both models."""
+    """Gives each distinct key a small integer. Both models share one instance."""
 
     def __missing__(self, key: Hashable) -> int:
         self[key] = len(self)
@@ -24,29 +24,29 @@ class Numbers(dict[Hashable, int]):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Vertex:
-    """A node, a value that no node makes, a graph, or one of the model's outputs."""
+    """A node, a value without a producer, a graph, or one of the model's outputs."""
 
     part: Node | Value | Graph | None
     name: str
     home: Vertex | None
-    """The graph that it lies in. Only vertices of matching graphs match."""
+    """The vertex of the graph that contains this one. Vertices match only if their graphs match."""
     kind: int
-    """What it must share with its partner: the operator, or being a weight."""
+    """Identifies the operator, or marks a weight. Partners must have the same kind."""
     form: int
-    """The kind, with the attributes or the type."""
+    """Identifies the kind together with the attributes or the type."""
     label: int
-    """The form, with the stored numbers."""
+    """Identifies the form together with the stored values."""
     values: list[Value | None] = field(default_factory=list)
     reads: Sequence[Value | None] = ()
-    """A node's inputs, a body's outputs, or the value that an output gives."""
+    """A node's inputs, a body's outputs, or the value of a model output."""
     settings: NodeAttributes = NO_SETTINGS
     content: Content | None = None
-    """Set for a weight: an initializer and a Constant are the same thing here."""
+    """Set for a weight. Initializers and Constants are treated alike here."""
     sources: list[Edge] = field(default_factory=list)
-    readers: list[Edge] = field(default_factory=list)
+    consumers: list[Edge] = field(default_factory=list)
     members: list[Vertex] = field(default_factory=list)
     partner: Vertex | None = None
-    # Set by `add_signatures`, which says what they cover.
+    # These hashes are set, and explained, by `add_signatures`.
     own: int = 0
     near: int = 0
     above: int = 0
@@ -64,7 +64,7 @@ class Network:
         self.vertices: list[Vertex] = []
         self.root = self._add(None, "", None, "model")
         self.of: dict[Node | Graph, Vertex] = {}
-        self.makers: dict[Value, tuple[Vertex, int]] = {}
+        self.producers: dict[Value, tuple[Vertex, int]] = {}
         self.outputs: list[Vertex] = []
         model = source.model
         for graph in model.graphs:
@@ -76,7 +76,7 @@ class Network:
         for graph in model.graphs:
             home = self.of[graph]
             for vertex in home.members:
-                if not vertex.readers:
+                if not vertex.consumers:
                     self._join(vertex, home, "end")
 
     def _add(
@@ -112,7 +112,7 @@ class Network:
         vertex.values = values
         for slot, value in enumerate(values):
             if value is not None:
-                self.makers[value] = vertex, slot
+                self.producers[value] = vertex, slot
 
     def _leaf(self, value: Value, home: Vertex) -> Vertex:
         tensor = value.initializer
@@ -168,16 +168,16 @@ class Network:
             home.reads = graph.outputs
             for slot, value in enumerate(graph.inputs):
                 self._read(value, home, ("input", slot))
-                self.makers[value][0].label = self._numbers["input", slot, "of a body"]
+                self.producers[value][0].label = self._numbers["input", slot, "of a body"]
 
-    def _read(self, value: Value, reader: Vertex, slot: Hashable) -> None:
-        maker, made_at = self.makers[value]
-        self._join(maker, reader, (made_at, slot))
+    def _read(self, value: Value, consumer: Vertex, slot: Hashable) -> None:
+        producer, made_at = self.producers[value]
+        self._join(producer, consumer, (made_at, slot))
 
-    def _join(self, source: Vertex, reader: Vertex, slots: Hashable) -> None:
+    def _join(self, source: Vertex, consumer: Vertex, slots: Hashable) -> None:
         tag = self._numbers[slots]
-        source.readers.append((tag, reader))
-        reader.sources.append((tag, source))
+        source.consumers.append((tag, consumer))
+        consumer.sources.append((tag, source))
 
 
 def function_name(function: Graph) -> str:

@@ -1,11 +1,11 @@
-"""A Comparison as JSON, and as text for a terminal."""
+"""Formats a Comparison as JSON, or as text for a terminal."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from viewer.compare.diff.callers import interface_themes
+from viewer.compare.diff.change_groups import interface_groups
 from viewer.compare.diff.comparison import ChangeGroup, Comparison, Difference, WeightChange
 from viewer.compare.diff.contents import NOT_READ
 from viewer.ir import Graph, Keys, Node, Value
@@ -17,7 +17,7 @@ _ROWS = 12
 
 
 def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
-    """What is removed is named as in the old model; all else as in the new, with `old` beside it."""
+    """Build the JSON. A removed part has its old name. Any other has its new name, and `old` if paired."""
 
     def weight(change: WeightChange) -> dict[str, Any]:
         return {
@@ -37,7 +37,7 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
         "different": not found.is_empty,
         "equal": found.is_equal,
         "breaks_callers": any(each.breaks_callers for each in found.differences),
-        "summary": [theme.text for theme in found.themes],
+        "summary": [group.text for group in found.change_groups],
         "added": [_part(node, new) for node in found.added],
         "removed": [_part(node, old) for node in found.removed],
         "changed": [
@@ -63,7 +63,7 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
 
 
 def comparison_text(found: Comparison, everything: bool = False) -> str:
-    """Unless `everything` is asked for, a long list is cut to its first few."""
+    """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
     blocks = [
         list(block)
@@ -88,7 +88,7 @@ class _Text:
         self.is_cut = False
 
     def interface(self) -> Iterator[str]:
-        return (f"{theme.text}." for theme in interface_themes(self._found.differences))
+        return (f"{group.text}." for group in interface_groups(self._found.differences))
 
     def verdict(self) -> Iterator[str]:
         found = self._found
@@ -108,18 +108,22 @@ class _Text:
             yield f"{counted(len(unknown), 'weight')} could not be compared. {unknown[0].problem}"
 
     def nodes(self) -> Iterator[str]:
-        themes = [theme for theme in self._found.themes if theme.removed or theme.added or theme.changed]
-        shown = themes if self._everything else themes[:_ROWS]
-        for theme in shown:
-            yield theme.text
-            yield from self._some(self._theme_lines(theme))
-        if len(shown) < len(themes):
+        change_groups = [
+            group for group in self._found.change_groups if group.removed or group.added or group.changed
+        ]
+        shown = change_groups if self._everything else change_groups[:_ROWS]
+        for group in shown:
+            yield group.text
+            yield from self._some(self._group_lines(group))
+        if len(shown) < len(change_groups):
             self.is_cut = True
-            yield f"… and {counted(len(themes) - len(shown), 'more kind')} of change"
+            yield f"… and {counted(len(change_groups) - len(shown), 'more kind')} of change"
 
     def weights(self) -> Iterator[str]:
         found = self._found
-        texts = [t.text for t in found.themes if not (t.removed or t.added or t.changed or t.differences)]
+        texts = [
+            t.text for t in found.change_groups if not (t.removed or t.added or t.changed or t.differences)
+        ]
         if texts:
             yield "; ".join(texts)
         changes = sorted(found.weights_changed, key=lambda change: -(change.max_difference or 0))
@@ -132,11 +136,11 @@ class _Text:
             yield "The model"
             yield from self._some([f"{each.kind} {_row_text(each)}" for each in differences], _ROWS)
 
-    def _theme_lines(self, theme: ChangeGroup) -> list[str]:
-        lines = [f"- {_label(node)}" for node in theme.removed] + [
-            f"+ {_label(node)}" for node in theme.added
+    def _group_lines(self, group: ChangeGroup) -> list[str]:
+        lines = [f"- {_label(node)}" for node in group.removed] + [
+            f"+ {_label(node)}" for node in group.added
         ]
-        for node in theme.changed:
+        for node in group.changed:
             rows = self._changes[node].differences
             shown = rows if self._everything else rows[:_EXAMPLES]
             self.is_cut |= len(shown) < len(rows)

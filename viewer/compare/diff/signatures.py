@@ -1,4 +1,4 @@
-"""Hashes that describe a vertex by what surrounds it. None depends on names or on the file's order."""
+"""Hashes that describe a vertex by its surroundings. They do not depend on names or on the file's order."""
 
 from __future__ import annotations
 
@@ -11,35 +11,36 @@ Hashes = dict[Vertex, int]
 Edges = Callable[[Vertex], list[Edge]]
 
 SOURCES: Edges = attrgetter("sources")
-READERS: Edges = attrgetter("readers")
+CONSUMERS: Edges = attrgetter("consumers")
 _ROUNDS = 3
 
 
 def add_signatures(vertices: list[Vertex]) -> None:
-    """Sets, for each vertex:
+    """Set these hashes on each vertex:
 
     - `own`: its label, with the large weights that it reads;
     - `near`: its form, with the kinds of its neighbours and the types of its weights;
-    - `above`: all that it is computed from;
-    - `below`: all that is computed from it, and `outline`: the same without the weights' numbers;
-    - `colour`: all that it is connected to, in any direction.
+    - `above`: everything upstream of it;
+    - `below`: everything downstream of it;
+    - `outline`: everything downstream of it, ignoring the values of weights;
+    - `colour`: everything that it is connected to, as in graph colour refinement.
     """
     for vertex in vertices:
-        large = [edge[1].label for edge in vertex.sources if is_telling(edge[1])]
+        large = [edge[1].label for edge in vertex.sources if is_distinctive(edge[1])]
         vertex.own = hash((vertex.label, *sorted(large))) if large else vertex.label
         sources = sorted(
             [(tag, other.form if other.content else other.kind) for tag, other in vertex.sources]
         )
-        readers = sorted([(tag, other.kind) for tag, other in vertex.readers])
-        vertex.near = hash((vertex.form, *sources, 0, *readers))
-    first, rest = _peel(vertices, SOURCES, READERS)
-    last, tangled = _peel(rest, READERS, SOURCES)
+        consumers = sorted([(tag, other.kind) for tag, other in vertex.consumers])
+        vertex.near = hash((vertex.form, *sources, 0, *consumers))
+    first, rest = _topological_order(vertices, SOURCES, CONSUMERS)
+    last, cyclic = _topological_order(rest, CONSUMERS, SOURCES)
 
     def down(start: Hashes) -> Hashes:
-        return _sweep(start, first, tangled, reversed(last), SOURCES)
+        return _sweep(start, first, cyclic, reversed(last), SOURCES)
 
     def up(start: Hashes) -> Hashes:
-        return _sweep(start, last, tangled, reversed(first), READERS)
+        return _sweep(start, last, cyclic, reversed(first), CONSUMERS)
 
     above = down({vertex: vertex.label for vertex in vertices})
     below = up({vertex: vertex.own for vertex in vertices})
@@ -52,8 +53,8 @@ def add_signatures(vertices: list[Vertex]) -> None:
         vertex.outline, vertex.colour = outline[vertex], colour[vertex]
 
 
-def is_telling(vertex: Vertex) -> bool:
-    """Whether it is a weight whose numbers are unlikely to turn up elsewhere by chance."""
+def is_distinctive(vertex: Vertex) -> bool:
+    """Tell whether a vertex is a weight whose values are unlikely to occur elsewhere by chance."""
     return vertex.content is not None and vertex.content.digest is not None and vertex.content.is_large
 
 
@@ -61,8 +62,10 @@ def _with_weight_types(vertex: Vertex) -> int:
     return hash((vertex.form, *[other.form for _, other in vertex.sources if other.content]))
 
 
-def _peel(vertices: list[Vertex], before: Edges, after: Edges) -> tuple[list[Vertex], list[Vertex]]:
-    """Those that can be put in order, in order, and those that a cycle holds up."""
+def _topological_order(
+    vertices: list[Vertex], before: Edges, after: Edges
+) -> tuple[list[Vertex], list[Vertex]]:
+    """Return the vertices that can be sorted topologically, in order, and those that a cycle blocks."""
     waiting = dict.fromkeys(vertices, 0)
     for vertex in vertices:
         waiting[vertex] = sum([other in waiting for _, other in before(vertex)])
@@ -77,9 +80,12 @@ def _peel(vertices: list[Vertex], before: Edges, after: Edges) -> tuple[list[Ver
 
 
 def _sweep(
-    start: Hashes, early: Iterable[Vertex], tangled: list[Vertex], late: Iterable[Vertex], edges: Edges
+    start: Hashes, early: Iterable[Vertex], cyclic: list[Vertex], late: Iterable[Vertex], edges: Edges
 ) -> Hashes:
-    """Mixes into each hash those at the end of its edges. Cycles take one step, all at once."""
+    """Combine each vertex's hash with its neighbours' hashes.
+
+    Vertices on cycles are updated once, together.
+    """
     hashes = dict(start)
 
     def mixed(vertex: Vertex) -> int:
@@ -87,7 +93,7 @@ def _sweep(
 
     for vertex in early:
         hashes[vertex] = mixed(vertex)
-    hashes.update([(vertex, mixed(vertex)) for vertex in tangled])
+    hashes.update([(vertex, mixed(vertex)) for vertex in cyclic])
     for vertex in late:
         hashes[vertex] = mixed(vertex)
     return hashes

@@ -1,4 +1,4 @@
-"""Which values correspond, and whether paired nodes read corresponding values."""
+"""Pairs the values of two models, and checks whether paired nodes read paired values."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ _NUMBERED = re.compile(r"\d$")
 
 class WiringComparison:
     def __init__(self, old: Network, new: Network, trusts_names: bool) -> None:
-        self._makers = old.makers | new.makers
+        self._producers = old.producers | new.producers
         self.values: dict[Value, Value] = {}
         self._olds: dict[Value, Value] = {}
         self._origins: dict[Value, set[Value]] = {}
-        self.unproved: dict[tuple[Value, Value], tuple[Content, Content]] = {}
-        """Weights that are not partners, and were taken to agree without being read in full."""
+        self.unverified: dict[tuple[Value, Value], tuple[Content, Content]] = {}
+        """Unpaired weights that were assumed to be equal without being read in full."""
         pairs = [(vertex, vertex.partner) for vertex in old.vertices if vertex.partner]
         for before, after in pairs:
             for old_value, new_value in zip(before.values, after.values, strict=False):
@@ -41,12 +41,15 @@ class WiringComparison:
                 yield rewired(kind, name, before, after)
 
     def agree(self, old: Value | None, new: Value | None) -> bool:
-        """Reading past a removed node, or through an added one, is no change of the reader's."""
+        """Tell whether two inputs correspond.
+
+        A node removed or added before a consumer does not change it.
+        """
         if old is None or new is None:
             return old is new
         if self.values.get(old) is new:
             return True
-        before, after = self._makers[old][0], self._makers[new][0]
+        before, after = self._producers[old][0], self._producers[new][0]
         if before.content and after.content and not (old.is_input or new.is_input):
             contents = before.content, after.content
             problems = {each.problem for each in contents if each.digest is None}
@@ -54,7 +57,7 @@ class WiringComparison:
                 return False
             agrees = before.form == after.form if problems else before.label == after.label
             if agrees and (problems or before.content.is_sampled):
-                self.unproved[old, new] = contents
+                self.unverified[old, new] = contents
             return agrees
         reached = self._traced(new)
         return any(self.values.get(origin) in reached for origin in self._traced(old))
@@ -64,35 +67,42 @@ class WiringComparison:
             self.values[old], self._olds[new] = new, old
 
     def _pair_results(self, old: Value | None, new: Value | None) -> None:
-        """What paired nodes read from a rewritten region is that region's result."""
+        """Pair the values that paired nodes read from a rewritten region: they are that region's outputs."""
         if old is None or new is None or self.values.get(old) is new:
             return
-        # A node that now gives integers has the DequantizeLinear after it as part of its work.
+        # If a node now produces integers, the DequantizeLinear after it counts as part of that node.
         if new not in self._olds and (integers := _dequantised(new)) and self._olds.get(integers) is old:
             del self.values[old], self._olds[integers]
         elif old not in self.values and (integers := _dequantised(old)) and self.values.get(integers) is new:
             del self.values[integers], self._olds[new]
-        elif self._makers[old][0].partner or self._makers[new][0].partner or old.is_input or new.is_input:
+        elif (
+            self._producers[old][0].partner or self._producers[new][0].partner or old.is_input or new.is_input
+        ):
             return
         self._pair(old, new)
 
     def _pair_by_name(self, old: Network, new: Network) -> None:
-        """Between two rewritten regions, only the name is left. A bare counter is not enough."""
+        """Pair by name the values between two rewritten regions.
+
+        A name that is only a counter is not enough.
+        """
         named = {
-            (maker.home, value.name): value for value, (maker, _) in new.makers.items() if not maker.partner
+            (producer.home, value.name): value
+            for value, (producer, _) in new.producers.items()
+            if not producer.partner
         }
-        for value, (maker, _) in old.makers.items():
+        for value, (producer, _) in old.producers.items():
             is_counter = _NUMBERED.search(value.name) and "/" not in value.name
-            if value.producer and maker.home and not maker.partner and not is_counter:
-                self._pair(value, named.get((maker.home.partner, value.name)))
+            if value.producer and producer.home and not producer.partner and not is_counter:
+                self._pair(value, named.get((producer.home.partner, value.name)))
 
     def _traced(self, value: Value) -> set[Value]:
-        """It, and what it is made from by nodes that have no partner."""
+        """Return a value and the values that it is computed from by nodes without a partner."""
         if value not in self._origins:
             found, queue = {value}, [value]
             for reached in queue:
                 node, is_paired = reached.producer, reached in self.values or reached in self._olds
-                if node and not is_paired and not self._makers[reached][0].partner:
+                if node and not is_paired and not self._producers[reached][0].partner:
                     for each in (*node.inputs[:_MOST_TRACED], *node.captures[:_MOST_TRACED]):
                         if each and each not in found and len(found) < _MOST_TRACED:
                             found.add(each)

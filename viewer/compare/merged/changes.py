@@ -1,4 +1,4 @@
-"""The differences as one list to step through, each with its place in the merged drawing."""
+"""Lists the differences in the order in which the page steps through them, each with its merged part."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Change:
     """An operator, or a kind of part such as `weight` or `input`."""
     name: str
     part: Part | None
-    """In the merged model. None if the drawing has no place for it."""
+    """The part in the merged model. None if the drawing does not show it."""
     old: Part | None = None
     new: Part | None = None
     summary: str = ""
@@ -32,13 +32,15 @@ class Change:
     weight: WeightChange | None = None
 
     @property
-    def likeness(self) -> Hashable:
-        """Equal for changes that a pile of identical layers may stand for."""
+    def signature(self) -> Hashable:
+        """Return a key that is equal for similar changes, so that layers changed alike still form a repeat
+        group.
+        """
         return self.tone, self.title, self.summary if self.weight is None else ""
 
 
 def list_changes(merged: Merged) -> list[Change]:
-    """Those of the model as a whole, then the others in the order in which they run."""
+    """List the model-level changes, then all other changes in execution order."""
     order = {node: at for graph in merged.model.graphs for at, node in enumerate(graph.sorted_nodes)}
 
     def position(change: Change) -> tuple[int, ...]:
@@ -90,7 +92,7 @@ def _of_weights(merged: Merged) -> Iterator[Change]:
     lone = {*found.removed, *found.added}
 
     def stands_alone(value: Value) -> bool:
-        """One that came or went with the nodes that read it is part of their change."""
+        """Tell whether to list a weight. One added or removed with its consumers is part of their change."""
         return not value.uses or any(use.node not in lone for use in value.uses)
 
     for value in filter(stands_alone, found.weights_removed):

@@ -1,4 +1,4 @@
-"""The inspector's panels in a merged model. Each says which model it describes, where that is not plain."""
+"""The inspector's panels for a merged model. A panel says which model it describes if that is unclear."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def merged_details(
     else:
         panel = details(merged.source, shapes, merged.keys, structure, key)
         if removed:
-            notice = "Its totals are the new model's. Its lists also hold what only the old model has."
+            notice = "The totals are for the new model. The lists also include parts of the old model."
     if notice and not is_continued:
         panel["notices"].insert(0, to_builtins(Notice(notice)))
     return panel

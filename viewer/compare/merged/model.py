@@ -1,6 +1,6 @@
-"""Grafts the old model's removed nodes onto a copy of the new model.
+"""Builds the merged model by grafting (copying) the old model's removed nodes into a copy of the new one.
 
-The result is only drawn. Types and tensors are always asked of the model that a part came from.
+The merged model is only drawn. Types and tensors always come from the model that a part came from.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ class Merged:
         self.model, self._spare = _rebuilt(new), _rebuilt(old)
         self.source = replace(new, model=self.model)
         self.keys = Keys(self.model)
-        """The new model's parts have the keys that they have there."""
+        """A part of the new model has the same key as in that model."""
         self.grafted: dict[Part, Part] = {}
         """The parts that came from the old model, each with its original."""
         self._from_old: dict[Part, Part] = {}
@@ -38,11 +38,11 @@ class Merged:
         return _same_index(self.model, part)
 
     def of_old(self, part: P) -> P | None:
-        """What stands for a part of the old model, if anything does."""
+        """Return the merged part that represents a part of the old model, if there is one."""
         return cast("P | None", self._from_old.get(part))
 
     def in_new(self, part: P) -> P:
-        """For a part that is not grafted."""
+        """Return the new model's part for a merged part that is not grafted."""
         return _same_index(self.new.model, part)
 
     def in_old(self, part: P, calls: Calls = ()) -> tuple[P, Calls] | None:
@@ -60,7 +60,7 @@ class Merged:
         for before, after in found.nodes.items():
             kept = self.of_new(after)
             pairs.append((before, kept))
-            # An edge to a removed node starts where it did, even if the value lives on elsewhere.
+            # An edge to a removed node keeps its old source, even if another node now produces the value.
             pairs += [(a, b) for a, b in zip(before.outputs, kept.outputs, strict=False) if a and b]
         self._from_old.update(pairs)
         self._to_old.update((here, part) for part, here in pairs)
@@ -75,29 +75,32 @@ class Merged:
         for graph in [part for part in self.grafted.values() if isinstance(part, Graph)]:
             cast("Graph", self.of_old(graph)).outputs = [self._value(value) for value in graph.outputs]
         for node in found.removed:
-            self._tie_to_former_readers(node, new_folding)
+            self._link_former_consumers(node, new_folding)
         for graph in self.model.graphs:
             graph.sorted_nodes = sort_nodes(graph)
         self.keys.extend(self.grafted)
 
     def _move_graphs_and_nodes(self, folding: Folding) -> list[Node]:
-        """With a removed node come the chains that are folded into its box, so that its rows are its own."""
+        """Graft the removed graphs and nodes, with the nodes folded into them so that they show their old
+        rows.
+        """
         old, taken = self.old.model, dict.fromkeys(self.comparison.removed)
-        for graph in old.graphs:  # Each comes after its parent.
+        for graph in old.graphs:  # Each graph comes after its parent.
             owner = graph.parent
-            # A removed node takes its bodies along, even those that also live on under another node.
+            # A removed node keeps its subgraphs, even those that also exist under another node of the new
+            # model.
             if (owner in taken and self.of_old(owner.graph)) if owner else graph not in self._from_old:
                 self._take(graph, self.model.graphs)
                 taken.update(dict.fromkeys(graph.nodes))
         pending = list(taken)
         for node in pending:
             for value in node.inputs:
-                if value is None or (maker := value.producer) is None or maker in taken:
+                if value is None or (producer := value.producer) is None or producer in taken:
                     continue
                 # A Constant that became an initializer is neither kept nor removed.
-                if folding.is_row(value) or maker not in self.comparison.nodes:
-                    taken[maker] = None
-                    pending.append(maker)
+                if folding.is_row(value) or producer not in self.comparison.nodes:
+                    taken[producer] = None
+                    pending.append(producer)
         nodes = [node for node in old.nodes if node in taken and self.of_old(node.graph)]
         for node in nodes:
             here = self._take(node, self.model.nodes)
@@ -128,7 +131,10 @@ class Merged:
         return here
 
     def _value(self, value: Value) -> Value:
-        """What a grafted node reads in place of an old value. A weight is always the old model's own."""
+        """Return the value that a grafted node reads for an old value.
+
+        A weight always comes from the old model.
+        """
         here = self.of_old(value)
         if here is not None and (here in self.grafted or not (value.initializer or here.initializer)):
             return here
@@ -152,7 +158,7 @@ class Merged:
                 _capture(value, here.graph)
 
     def _keep_ports(self) -> None:
-        """The main graph's inputs and outputs that are gone."""
+        """Graft the main graph's inputs and outputs that the new model no longer has."""
         main = self.old.model.main
         for value in main.inputs:
             if self.of_old(value) is None:
@@ -164,11 +170,11 @@ class Merged:
             if is_gone and (here := self.of_old(value)) is not None and here in self.grafted:
                 self.model.main.outputs.append(here)
 
-    def _tie_to_former_readers(self, node: Node, folding: Folding) -> None:
+    def _link_former_consumers(self, node: Node, folding: Folding) -> None:
         for value in filter(None, node.outputs):
             here = self.of_old(value)
-            for reader in filter(None, (self.comparison.nodes.get(use.node) for use in value.uses)):
-                host = folding.host(self.of_new(reader))
+            for consumer in filter(None, (self.comparison.nodes.get(use.node) for use in value.uses)):
+                host = folding.host(self.of_new(consumer))
                 if here is not None and host.graph is here.graph and here not in host.former_reads:
                     host.former_reads = (*host.former_reads, here)
 
@@ -182,7 +188,7 @@ def _capture(value: Value, graph: Graph) -> None:
 
 
 def _rebuilt(source: Source) -> Model:
-    """A copy whose parts have the same indexes."""
+    """Build a copy of a model whose parts have the same indexes."""
     tensors = copy(source.tensors)
     tensors.protos = {}
     return build_model(source.proto, tensors)[0]

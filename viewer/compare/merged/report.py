@@ -1,4 +1,4 @@
-"""What the Changes tab lists, and the marks that it puts on the drawing."""
+"""Builds the data for the Changes tab, including the keys of the boxes that it marks."""
 
 from __future__ import annotations
 
@@ -25,17 +25,17 @@ def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, objec
     return {
         "themes": [
             {
-                "text": theme.text,
+                "text": group.text,
                 "changes": sorted(
                     {
                         places[n]
-                        for n in (*theme.removed, *theme.added, *theme.changed, *theme.differences)
+                        for n in (*group.removed, *group.added, *group.changed, *group.differences)
                         if n in places
                     }
                 ),
-                "breaks_callers": theme.breaks_callers,
+                "breaks_callers": group.breaks_callers,
             }
-            for theme in found.themes
+            for group in found.change_groups
         ],
         "equal": found.is_equal,
         "is_reading": bool(sampled_weights(found)),
@@ -57,7 +57,7 @@ def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, objec
 
 
 def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[Calls]]) -> list[str]:
-    """A part of a function has a key for each call, and last the one in the function itself."""
+    """List a part's keys. A part of a function has one for each call, and then one for the definition."""
     if part is None:
         return []
     if isinstance(part, Graph) and part.parent is None:

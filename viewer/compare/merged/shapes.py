@@ -1,4 +1,4 @@
-"""The types in a merged model: the old model's for what was removed, and the new model's for the rest."""
+"""The types in a merged model. Removed parts use the old model's types, and other parts the new model's."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ class MergedShapes(Shapes):
         self.is_refined = old.is_refined and new.is_refined
 
     def as_old(self) -> MergedShapes:
-        """As a removed node sees them: also the values that both models have are of their old type."""
+        """Return the shapes as a removed node sees them: values that both models have get their old type."""
         return MergedShapes(self._merged, self.old, self.new, all_old=True)
 
     @property
@@ -79,7 +79,7 @@ class MergedShapes(Shapes):
         return self.new, merged.in_new(value), tuple(map(merged.in_new, calls))
 
     def _here(self, side: Shapes, path: tuple[Node, ...]) -> tuple[Node, ...]:
-        """Empty unless all of them are drawn."""
+        """Map a path of nodes to the merged model. Return () unless all of them are in it."""
         found = tuple(
             filter(None, map(self._merged.of_old if side is self.old else self._merged.of_new, path))
         )

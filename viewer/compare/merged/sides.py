@@ -1,4 +1,4 @@
-"""One change as rows that put the old and the new side by side."""
+"""Builds the rows that show one change with the old and the new model side by side."""
 
 from __future__ import annotations
 
@@ -26,18 +26,18 @@ class SideBySideRow(Struct):
     name: str
     old: str | None
     new: str | None
-    """None where that side lacks it."""
+    """`old` or `new` is None if that model lacks the item."""
     differs: bool
 
 
 class Sides(Struct):
     rows: list[SideBySideRow]
     figures: list[tuple[str, str]]
-    """What is about both sides, such as the largest difference."""
+    """Figures about both models, such as the largest difference."""
 
 
 def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
-    """What differs comes first, then what else there is to know of the part."""
+    """Build the rows for a change: first what differs, then the other properties of the part."""
     if (weight := change.weight) is not None:
         rows = [SideBySideRow("type", weight.old_type, weight.new_type, weight.old_type != weight.new_type)]
         if weight.old_text or weight.new_text:
@@ -49,13 +49,13 @@ def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
         SideBySideRow(each.aspect or each.name, _cut(each.old), _cut(each.new), True)
         for each in change.differences
     ]
-    told = {row.name for row in rows}
+    listed = {row.name for row in rows}
     old, new = dict(_facts(change.old, shapes.old)), dict(_facts(change.new, shapes.new))
     for name in {**old, **new}:
         before, after = _cut(old.get(name)), _cut(new.get(name))
         is_in_heading = name in ("operator", "name") and {before, after} <= {None, change.title, change.name}
-        if name not in told and not is_in_heading:
-            # Whether an attribute differs is for the matching to say: it knows the defaults.
+        if name not in listed and not is_in_heading:
+            # Only the comparison decides whether an attribute differs, because it knows the defaults.
             is_type = change.tone == "changed" and name.startswith(("in ", "out "))
             rows.append(SideBySideRow(name, before, after, is_type and before != after))
     return Sides(rows, [])
@@ -69,7 +69,7 @@ def _figures(weight: WeightChange) -> Iterator[tuple[str, str]]:
     if weight.mean_difference is not None:
         yield "mean difference", f"{weight.mean_difference:.6g}"
     if weight.differing is None and not weight.problem and weight.old_type == weight.new_type:
-        yield "elements that differ", "some, going by samples. The rest is being read."
+        yield "elements that differ", "some of the samples. The rest is being read."
     if weight.problem:
         yield "not compared", weight.problem
 
@@ -113,7 +113,7 @@ def _literal(held: object) -> str:
 
 
 def _cut(text: str | None) -> str | None:
-    """At a space, so that no number is cut."""
+    """Shorten a long text at a space, so that no number is cut."""
     if text is None or len(text) <= _LONGEST_TEXT:
         return text
     return (text[:_LONGEST_TEXT].rpartition(" ")[0] or text[:_LONGEST_TEXT]) + " …"

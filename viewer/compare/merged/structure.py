@@ -23,14 +23,14 @@ class MergedStructure(Structure):
             part = change.part
             for node in [use.node for use in part.uses] if isinstance(part, Value) else [part]:
                 while isinstance(node, Node):
-                    self._marks.setdefault(self.folding.host(node), set()).add(change.likeness)
+                    self._marks.setdefault(self.folding.host(node), set()).add(change.signature)
                     node = node.graph.parent
 
     def _new_hashes(self) -> StructuralHash:
         return _ChangeAwareHash(self.folding, self._marks)
 
     def _count(self, builder: GroupBuilder) -> None:
-        """A group that both models have counts as it is in the new one."""
+        """Count nodes and parameters. A group that both models have gets the counts of the new model."""
         super()._count(builder)
         for group in builder.groups()[1:]:
             kept = [node for node in group.nodes() if node not in self._grafted]

@@ -1,4 +1,4 @@
-"""What a model could do without. Each detector names exactly the parts that can go."""
+"""Finds the parts that a model does not need. Each detector returns exactly the parts that can be removed."""
 
 from viewer.lint.waste.duplicates import duplicate_constants, duplicate_initializers
 from viewer.lint.waste.foldable import foldable_nodes

@@ -1,8 +1,8 @@
-"""Constant arithmetic that cannot safely be done ahead of a run.
+"""Detects constant arithmetic that is not safe to fold.
 
-A runtime may keep float16 values in float32 from node to node, so a stored result can overflow or lose digits
-where the computed one does not. And the processor ends a program that divides an integer by 0, or the
-smallest by -1.
+A runtime may keep float16 values in float32 between nodes, so a stored result can overflow or lose digits
+where the computed one does not. Also, the processor aborts a program that divides an integer by 0, or the
+smallest integer by -1.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ _EXACT = frozenset(
     GatherElements GatherND Identity Max Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Round Sign
     Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze Where""".split()  # noqa: SIM905
 )
-"""They never round."""
+"""Operators that never round."""
 _CASTS = ("Cast", "CastLike")
 _FUNCTIONS: dict[str, Any] = {
     "Add": np.add,
@@ -45,14 +45,17 @@ _SMALLEST_INTEGERS = (-(2**31), -(2**63))
 
 
 class Arithmetic:
-    """Ask about producers before their readers."""
+    """Decides which constant nodes are safe to fold. Call `is_safe` on producers before their consumers."""
 
     def __init__(self, source: Source, shapes: Shapes) -> None:
         self._source, self._shapes = source, shapes
         self._computed: dict[Value, Any] = {}
 
     def is_safe(self, node: Node) -> bool:
-        """For a node that reads only constants. False when the numbers that would tell are not known."""
+        """Tell whether a node that reads only constants can be folded.
+
+        If needed values are unknown, it cannot.
+        """
         dtypes = {self._dtype(value) for value in node.outputs if value}
         try:
             if "float16" in dtypes:
@@ -75,7 +78,9 @@ class Arithmetic:
         return is_exact or node.op_type in _EXACT or node.op_type in _CASTS
 
     def _compute(self, node: Node) -> bool:
-        """Whether the result is small, and float16 holds it with no rounding."""
+        """Compute a node's result if it is small, and tell whether float16 holds that result without
+        rounding.
+        """
         function, operands = _FUNCTIONS.get(node.op_type), [self._small(each) for each in node.inputs]
         if not function or len(operands) != function.nin or any(each is None for each in operands):
             return False

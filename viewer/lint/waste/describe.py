@@ -1,4 +1,4 @@
-"""Waste as findings, with the bytes that it takes in the file."""
+"""Turns the detected waste into findings, each with the bytes that it takes in the file."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _WORTH_NAMING = 100_000
 
 
 def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
-    """A node is reported once, under the first rule that names it."""
+    """Report all waste. Each node is reported once, under the first rule that matches it."""
     model = source.model
     if unused := waste.unused_initializers(source):
         message = f"Nothing reads {counted(len(unused), 'initializer')}."
@@ -29,25 +29,27 @@ def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
         yield found("unused-input", message, *inputs, cost=_stored_bytes(inputs) or None)
     yield from _duplicates(source)
     if dead := waste.dead_nodes(model):
-        message = f"No output depends on {_census(dead)}."
+        message = f"No output depends on {_operator_counts(dead)}."
         yield found("dead-node", message, *dead, cost=_node_bytes(source, dead) + _only_read_by(source, dead))
-    told = set(dead)
+    reported = set(dead)
     copies = (value.producer for group in waste.duplicate_constants(source) for value in group[1:])
-    if repeated := [node for node in copies if node and node not in told]:
+    if repeated := [node for node in copies if node and node not in reported]:
         message = f"The contents of {counted(len(repeated), 'Constant node')} are stored already."
         yield found("duplicate-constant", message, *repeated, cost=_node_bytes(source, repeated))
-    idle: dict[tuple[str, str], list[Node]] = {}
+    no_ops: dict[tuple[str, str], list[Node]] = {}
     for node, _, reason in waste.no_op_nodes(model, shapes):
-        if node not in told:
-            told.add(node)
-            idle.setdefault((node.op_type, reason), []).append(node)
-    for (op_type, reason), nodes in idle.items():
+        if node not in reported:
+            reported.add(node)
+            no_ops.setdefault((node.op_type, reason), []).append(node)
+    for (op_type, reason), nodes in no_ops.items():
         yield found("no-op", f"{op_type} {reason}.", *nodes, cost=_node_bytes(source, nodes))
-    if foldable := [node for node in waste.foldable_nodes(source, shapes) if node not in told]:
-        told.update(foldable)
-        message = f"Only constants go into {_census(foldable)}, so every run works out the same result."
+    if foldable := [node for node in waste.foldable_nodes(source, shapes) if node not in reported]:
+        reported.update(foldable)
+        message = (
+            f"Only constants go into {_operator_counts(foldable)}, so every run works out the same result."
+        )
         yield found("foldable-constant", message, *foldable, cost=_node_bytes(source, foldable))
-    if pairs := [pair for pair in waste.transpose_pairs(model) if pair.second not in told]:
+    if pairs := [pair for pair in waste.transpose_pairs(model) if pair.second not in reported]:
         nodes = [node for pair in pairs for node in (pair.first, pair.second)[pair.is_shared :]]
         copied = size_of((value for node in nodes for value in node.outputs if value), shapes)
         message = f"In {counted(len(pairs), 'place')}, a Transpose undoes an earlier one."
@@ -55,7 +57,7 @@ def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
         yield found("transpose-pair", message, *nodes, cost=_node_bytes(source, nodes))
 
 
-def _census(nodes: list[Node]) -> str:
+def _operator_counts(nodes: list[Node]) -> str:
     counts = Counter(node.op_type[:40] for node in nodes)
     if len(counts) == 1:
         return counted(len(nodes), f"{next(iter(counts))} node")
@@ -80,13 +82,13 @@ def _duplicates(source: Source) -> Iterator[Finding]:
 
 
 def _stored_bytes(values: Iterable[Value]) -> int:
-    """Tensors that share a stretch of a data file count once."""
-    stretches: dict[object, int] = {}
+    """Count the bytes of initializers. Tensors that share a byte range of a data file count once."""
+    byte_ranges: dict[object, int] = {}
     for tensor in (value.initializer for value in values if value.initializer):
         storage = tensor.storage
         place = (storage.location, storage.offset) if storage.kind == "external" else tensor
-        stretches[place] = tensor.nbytes or 0
-    return sum(stretches.values())
+        byte_ranges[place] = tensor.nbytes or 0
+    return sum(byte_ranges.values())
 
 
 def _node_bytes(source: Source, nodes: Iterable[Node]) -> int:
@@ -99,13 +101,15 @@ def _node_bytes(source: Source, nodes: Iterable[Node]) -> int:
             held = [attribute.value for holder in holders for attribute in holder.attributes]
             held += [value.initializer for graph in bodies for value in graph.values]
             total += sum(
-                each.nbytes or 0 for each in held if isinstance(each, Tensor) and _is_apart(source, each)
+                each.nbytes or 0
+                for each in held
+                if isinstance(each, Tensor) and _is_stored_separately(source, each)
             )
     return total
 
 
-def _is_apart(source: Source, tensor: Tensor) -> bool:
-    """Whether its data is missing from the Source's protobuf."""
+def _is_stored_separately(source: Source, tensor: Tensor) -> bool:
+    """Tell whether a tensor's data is absent from the protobuf message that is held in memory."""
     return bool(getattr(source.tensor_proto(tensor), "data_location", 0))
 
 

@@ -1,4 +1,7 @@
-"""Initializers and Constants with equal contents. One is read whole only if its ends match another's."""
+"""Finds initializers and Constants with equal contents.
+
+A tensor is read in full only if its first and last elements match those of another.
+"""
 
 from __future__ import annotations
 
@@ -15,18 +18,18 @@ from viewer.lint.waste.unused import annotated, graph_outputs
 from viewer.tensors.elements import finish
 from viewer.tensors.stored import stored_elements
 
-_GLANCE = 256
+_SAMPLE_LENGTH = 256
 
 
 def duplicate_initializers(source: Source) -> list[list[Value]]:
-    """Sets of equal ones in one graph, in file order: all but the first of each can go."""
+    """Find groups of equal initializers within a graph, in file order. Only the first of each is needed."""
     return _equal(source, [value for value in source.model.values if value.initializer is not None])
 
 
 def duplicate_constants(source: Source) -> list[list[Value]]:
-    """The results of Constants that can go, each set after the initializer or Constant that can stay.
+    """Find groups of equal constants: first the initializer or Constant to keep, then Constants to remove.
 
-    Small ones are passed over: exports repeat axes and shapes by the thousand, at little cost.
+    Small constants are ignored: exports repeat axes and shapes thousands of times, at little cost.
     """
     large = [v for v in source.model.values if (held := stored_tensor(v)) and held.count > FEW_ELEMENTS]
     kinds = {_kind(value) for value in large if value.producer}
@@ -36,7 +39,7 @@ def duplicate_constants(source: Source) -> list[list[Value]]:
 
 
 def _equal(source: Source, values: list[Value]) -> list[list[Value]]:
-    if source.proto.training_info:  # Equal now, they may be trained apart.
+    if source.proto.training_info:  # Tensors that are equal now may differ after training.
         return []
     outputs = graph_outputs(source.model) | annotated(source.model)
     in_use = [v for v in values if v.uses and not v.is_input and v not in outputs]
@@ -69,7 +72,7 @@ def _digest(source: Source, value: Value, *, is_whole: bool) -> bytes | None:
         elements = stored_elements(source, tensor)
         finish(elements.prepare())
         count = elements.count
-        ends = ((0, min(count, _GLANCE)), (max(0, count - _GLANCE), count))
+        ends = ((0, min(count, _SAMPLE_LENGTH)), (max(0, count - _SAMPLE_LENGTH), count))
         parts = (
             (chunk for _, chunk in elements.chunks()) if is_whole else (elements.read(*end) for end in ends)
         )

@@ -1,4 +1,4 @@
-"""Nodes that compute the same constant at every run."""
+"""Finds the nodes that compute the same constant in every run."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from viewer.ops.schemas import NEWEST, find_schema
 from viewer.shapes import Shapes
 
 SMALL = 1024
-"""In bytes. A result up to this size is folded whatever its operands take."""
+"""A result of up to this many bytes is folded whatever the size of its operands."""
 _SCHEMA_NAMES = {"float32": "float", "float64": "double"}
 
 
 def is_stored(value: Value) -> bool:
-    """An initializer that cannot be overridden, or a Constant's result."""
+    """Tell whether a value is an initializer that cannot be overridden, or the output of a Constant."""
     node = value.producer
     if node is None:
         return value.initializer is not None and not value.is_input
@@ -29,17 +29,17 @@ def is_stored(value: Value) -> bool:
 
 
 def is_random(node: Node) -> bool:
-    """Dropout is left out, since that depends on its mode."""
+    """Tell whether a node is always random. Dropout does not count, because it depends on its mode."""
     return not node.domain and node.op_type.startswith(("Random", "Bernoulli", "Multinomial"))
 
 
 def is_quantising(node: Node) -> bool:
-    """A runtime finds quantised operators and packed weights by these nodes."""
+    """Tell whether a node quantises or dequantises. Runtimes need these nodes to find quantised operators."""
     return not node.domain and node.op_type.startswith(("Quantize", "Dequantize"))
 
 
 def foldable_nodes(source: Source, shapes: Shapes) -> list[Node]:
-    """Producers first. Left out: function bodies, and nodes whose results would make the file larger."""
+    """List the foldable nodes, producers first, except in functions or where folding enlarges the file."""
     nodes = _computable(source, shapes)
     while growing := _growing(nodes, source.model, shapes):
         for node in nodes:
@@ -67,7 +67,8 @@ def _computable(source: Source, shapes: Shapes) -> list[Node]:
             if not inputs or not constant.issuperset(inputs) or not _is_pure(node) or node in failing:
                 continue
             made = size_of(outputs, shapes)
-            # Operands can be copies of each other, so a result is also held to all that the file stores.
+            # Operands can be copies of each other, so also limit a result to the total size that the file
+            # stores.
             if made is None or made > max(SMALL, min(size_of(inputs, shapes) or 0, stored)):
                 continue
             as_constants = outputs if graph.parent and model.ir_version < 4 else results.intersection(outputs)
@@ -80,10 +81,10 @@ def _computable(source: Source, shapes: Shapes) -> list[Node]:
 
 
 def _growing(nodes: list[Node], model: Model, shapes: Shapes) -> set[Node]:
-    """The makers of large results that would take more room than the operands that could go.
+    """Find the nodes whose large results would take more space than the operands that folding removes.
 
-    An operand that another node reads stays, as a tied embedding does.
-    Nodes that are joined by large values are judged together.
+    An operand that another node reads, such as a tied embedding, is not removed. Nodes that are connected by
+    large values are judged together.
     """
     members, outputs, seen = set(nodes), graph_outputs(model), set[Value]()
     values = {value for node in nodes for value in (*node.inputs, *node.outputs) if value}
@@ -95,10 +96,10 @@ def _growing(nodes: list[Node], model: Model, shapes: Shapes) -> set[Node]:
         seen.add(start)
         joined, growth = [start], 0
         for value in joined:
-            readers = {use.node for use in value.uses}
-            stays = value in outputs or not readers <= members
+            consumers = {use.node for use in value.uses}
+            stays = value in outputs or not consumers <= members
             growth += large[value] * (stays if value.producer in members else stays - 1)
-            for node in members.intersection((*readers, value.producer)):
+            for node in members.intersection((*consumers, value.producer)):
                 fresh = {each for each in (*node.inputs, *node.outputs) if each and each in large} - seen
                 seen.update(fresh)
                 joined += fresh
@@ -118,14 +119,14 @@ def _is_pure(node: Node) -> bool:
 
 
 def _fits_constant(value: Value, shapes: Shapes) -> bool:
-    """Before opset 9, for example, a Constant node holds only floats."""
+    """Tell whether a Constant node can hold the value's type. Before opset 9 it can hold only floats."""
     schema, known = find_schema("", "Constant", value.graph.opsets.get("", NEWEST)), shapes.of(value)
     dtype = (known and known.dtype) or ""
     return schema is not None and f"tensor({_SCHEMA_NAMES.get(dtype, dtype)})" in schema.outputs[0].types
 
 
 def size_of(values: Iterable[Value], shapes: Shapes) -> int | None:
-    """In bytes; None unless all are tensors of a known size."""
+    """Return the total bytes of the values, or None unless all are tensors of a known size."""
     total = 0
     for value in values:
         known = shapes.of(value)

@@ -1,14 +1,14 @@
-"""Nodes whose result is one of their inputs, unchanged."""
+"""Finds the nodes whose output is one of their inputs, unchanged."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 from viewer.ir import Model, Node, Tensor, Value
+from viewer.ir.constants import constant_tensor
 from viewer.lint.waste.foldable import is_stored
 from viewer.lint.waste.unused import annotated, graph_outputs
 from viewer.shapes import Shapes
-from viewer.shapes.calls import constant_tensor
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
 _OF_MANY = frozenset({"Concat", "Sum", "Mean", "Min", "Max"})
@@ -19,14 +19,17 @@ _MOST_AXES = 16
 class NoOp(NamedTuple):
     node: Node
     source: Value
-    """What its readers can read in its place."""
+    """The value that the node's consumers can read instead of its output."""
     reason: str
 
 
 def no_op_nodes(model: Model, shapes: Shapes) -> list[NoOp]:
-    """`shapes` are those at the model's own sizes. A node that makes an output is left: it gives the name."""
+    """List the nodes that change nothing. `shapes` must have no shape overrides.
+
+    A node that produces a graph output is not listed, because it gives the output its name.
+    """
     outputs = graph_outputs(model) | annotated(model)
-    idle, overridable = [], _after_defaults(model)
+    no_ops, overridable = [], _after_defaults(model)
     for node in model.nodes:
         if node.domain or node.function or not (node.inputs and node.inputs[0] and node.outputs):
             continue
@@ -35,12 +38,12 @@ def no_op_nodes(model: Model, shapes: Shapes) -> list[NoOp]:
         if node.op_type in _RESHAPING and node.outputs[0] in overridable:
             continue
         if found := _by_form(node, node.inputs[0]) or _by_types(node, node.inputs[0], shapes):
-            idle.append(found)
-    return idle
+            no_ops.append(found)
+    return no_ops
 
 
 def _after_defaults(model: Model) -> set[Value | None]:
-    """Their shapes are inferred from an input's default, which a caller may replace."""
+    """Find the values whose shapes may be inferred from an input's default, which a caller can replace."""
     pending = [
         value for value in model.main.inputs if value.initializer and _may_set_sizes(value.initializer)
     ]
@@ -60,7 +63,7 @@ def _may_set_sizes(default: Tensor) -> bool:
 
 
 def _numbers(value: Value | None) -> list[Any] | None:
-    tensor = constant_tensor(value) if value and is_stored(value) else None
+    tensor = constant_tensor(value, defaults="fixed_shape") if value and is_stored(value) else None
     return None if tensor is None else tensor.elements()
 
 
@@ -115,7 +118,7 @@ def _neutral(node: Node, shapes: Shapes) -> NoOp | None:
         return None
     neutral = _NEUTRAL[node.op_type]
     for kept, other in (node.inputs, node.inputs[::-1])[: 2 if node.op_type in ("Add", "Mul") else 1]:
-        tensor = constant_tensor(other) if other else None
+        tensor = constant_tensor(other, defaults="fixed_shape") if other else None
         if kept is None or tensor is None or tensor.count != 1 or _numbers(other) != [neutral]:
             continue
         known = shapes.of(kept)

@@ -1,13 +1,13 @@
-"""A Transpose that a later one undoes, as conversion between NCHW and NHWC leaves them."""
+"""Finds a Transpose that a later Transpose undoes. Conversion between NCHW and NHWC leaves such pairs."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from viewer.ir import Model, Node, Value
+from viewer.ir.constants import constant_tensor
 from viewer.lint.waste.foldable import SMALL, is_stored
 from viewer.lint.waste.unused import annotated, graph_outputs
-from viewer.shapes.calls import constant_tensor
 
 _BY_ELEMENT = frozenset(
     """Abs Add Cast Ceil Celu Clip Div Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity LeakyRelu Log Max
@@ -19,18 +19,18 @@ _NUMPY_BROADCASTING = 7
 
 class TransposePair(NamedTuple):
     first: Node
-    """It can go unless `is_shared`."""
+    """The earlier Transpose. It can be removed unless `is_shared`."""
     second: Node
     between: tuple[Node, ...]
-    """Nodes that work element by element, and stay."""
+    """The elementwise nodes between the two, which are kept."""
     constants: tuple[Value, ...]
-    """Their stored operands that are not scalars, which must be transposed when the pair goes."""
+    """The non-scalar constant operands of `between`, which must be transposed when the pair is removed."""
     is_shared: bool
-    """Whether something else reads the first one's result. Then nothing lies between."""
+    """Whether something else reads the output of `first`. If so, `between` is empty."""
 
 
 def transpose_pairs(model: Model) -> list[TransposePair]:
-    """No node is in two pairs, but for a shared first one."""
+    """List the pairs that cancel out. No node is in two pairs, except for a shared first Transpose."""
     outputs = graph_outputs(model) | annotated(model)
     pairs = []
     seconds: set[Node] = set()
@@ -67,7 +67,7 @@ def _ending_at(second: Node, outputs: set[Value]) -> TransposePair | None:
         if is_shared or node.domain or node.op_type not in _BY_ELEMENT or len(flowing) != 1:
             return None
         for each in filter(None, node.inputs):
-            tensor = constant_tensor(each)
+            tensor = constant_tensor(each, defaults="fixed_shape")
             if each is not flowing[0] and (tensor is None or tensor.count != 1):
                 if not _can_transpose(each):
                     return None
@@ -78,8 +78,8 @@ def _ending_at(second: Node, outputs: set[Value]) -> TransposePair | None:
 
 
 def _can_transpose(constant: Value) -> bool:
-    """A large one that other nodes read would be stored twice."""
-    tensor = constant_tensor(constant)
+    """Tell whether a constant can be transposed. A large one that other nodes read would be stored twice."""
+    tensor = constant_tensor(constant, defaults="fixed_shape")
     if tensor and (tensor.stored_count is not None or (constant.uses[1:] and (tensor.nbytes or 0) > SMALL)):
         return False
     return constant.graph.opsets.get("", 0) >= _NUMPY_BROADCASTING

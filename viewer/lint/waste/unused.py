@@ -1,4 +1,4 @@
-"""Nodes, weights and inputs on which no output depends."""
+"""Finds the nodes, weights and inputs on which no output depends."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ def graph_outputs(model: Model) -> set[Value]:
 
 
 def annotated(model: Model) -> set[Value]:
-    """The values that a quantization annotation names. Merging or folding one would lose its scale."""
+    """Return the values that a quantization annotation names. Merging or folding one would lose its scale."""
     ends = (
         end for each in model.bindings if each.kind == "quantization" for end in (each.subject, each.partner)
     )
@@ -19,7 +19,10 @@ def annotated(model: Model) -> set[Value]:
 
 
 def dead_nodes(model: Model) -> list[Node]:
-    """Those nested in a dead node are left out. A node with no outputs is there for its side effect."""
+    """List the nodes on which no output depends, without the nodes nested inside them.
+
+    A custom node with no outputs counts as live, because it exists for its side effect.
+    """
     tops = [graph for graph in model.graphs if graph.parent is None]
     waiting = [value.producer for graph in tops for value in graph.outputs]
     waiting += [node for node in model.nodes if node.domain and not any(node.outputs)]
@@ -36,7 +39,7 @@ def dead_nodes(model: Model) -> list[Node]:
 
 
 def spoken_for(source: Source) -> set[str]:
-    """The tensors that an annotation or a training step names."""
+    """Return the names of the tensors that a quantization annotation or a training step refers to."""
     named = {
         entry.value
         for proto in source.protos.graphs
@@ -49,7 +52,7 @@ def spoken_for(source: Source) -> set[str]:
 
 
 def unused_initializers(source: Source) -> list[Value]:
-    """An input's default is not one, nor a tensor that is spoken for."""
+    """List the unused initializers, except input defaults and those named by annotations or training."""
     kept, named = graph_outputs(source.model), spoken_for(source)
     return [
         value
@@ -60,6 +63,6 @@ def unused_initializers(source: Source) -> list[Value]:
 
 
 def unused_inputs(model: Model) -> list[Value]:
-    """Of the main graph only: a body takes what its node gives it."""
+    """List the main graph's unused inputs. A subgraph must accept its inputs even if it does not use them."""
     kept = graph_outputs(model)
     return [value for value in model.main.inputs if not value.uses and value not in kept]

@@ -1,4 +1,4 @@
-"""Input dims that have a name, though the graph runs at only one size of them, or a few."""
+"""Reports input dims that are declared dynamic although the graph runs at only one size, or a few."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ _EXCEPTIONS = " It may still run on an empty input, or if axes of one name are g
 _FIX_WIDTH = "Declare the number instead of the name: viewer edit --dim NAME=N."
 
 
-def pinned_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
-    """Each set of symbols is blamed on the first node that allows the fewest sizes."""
+def falsely_dynamic_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
+    """Report each restricted set of symbols once, at the first node that allows the fewest sizes."""
     best: dict[tuple[str, ...], tuple[float, str, DimConstraint]] = {}
     for need in needs:
         if (limit := _limit(need.equal)) is not None:
@@ -34,7 +34,7 @@ def pinned_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
             continue
         subject = f"{list_text([quoted(name) for name in names], 4)} look{'s' * (len(names) == 1)} dynamic"
         culprit = f"the {node.op_type} {quoted(node.name)}" if node.name else f"this {node.op_type}"
-        # Exporters name the channels of an image too, and nobody expects those to vary.
+        # Exporters also give names to an image's channels, which nobody expects to vary.
         is_width = equal.is_width and any(_is_symbol(size) for size in (equal.a, equal.b))
         message = f"{subject} but {words}, because of {culprit}." + _EXCEPTIONS * (words == _NO_SIZE)
         if is_width:
@@ -44,7 +44,7 @@ def pinned_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
 
 
 def has_no_solution(equal: Equal) -> bool:
-    """Whether it holds at no size of its symbols, not even at 0."""
+    """Tell whether an equality is false for all values of its symbols, including 0."""
     limit = _limit(equal)
     if limit is None or limit[1]:
         return False
@@ -59,7 +59,7 @@ def _is_symbol(size: Size) -> bool:
 
 @lru_cache(maxsize=256)
 def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
-    """The symbols that the equality restricts, how many sizes it leaves them, and that in words."""
+    """Return the symbols that an equality restricts, how many sizes it allows, and a description of those."""
     formula: Size
     if equal.broadcasts and not isinstance(equal.a, int):
         formula, totals = equal.a, [1, equal.b]
@@ -72,7 +72,7 @@ def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
     names = tuple(sorted(symbols_of(formula)))
     others = dict.fromkeys(names, _LARGE)
     if any(_value(formula, others | {name: _SIZES[-1]}) <= max(numbers) for name in names):
-        return None  # It levels off, so every large size may fit.
+        return None  # The formula stops growing, so every large size may fit.
     if len(names) > 1:
         step = math.gcd(*(factor for atoms, factor in formula.terms.items() if atoms))
         if all((total - formula.terms.get((), 0)) % step for total in numbers):
@@ -84,12 +84,12 @@ def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
 
 
 def _separated(difference: Size) -> tuple[Size, Size]:
-    """`difference == 0` as a formula and the number that it must equal, with common factors cancelled."""
+    """Rewrite `difference == 0` as a formula and the number that it must equal, cancelling common factors."""
     if isinstance(difference, int):
         return 0, 0
     terms = [(list(atoms), factor) for atoms, factor in difference.terms.items()]
     for atom in list(terms[0][0]):
-        if all(atom in atoms for atoms, _ in terms):  # It is 0 only for an empty tensor.
+        if all(atom in atoms for atoms, _ in terms):  # This factor is 0 only for an empty tensor.
             for atoms, _ in terms:
                 atoms.remove(atom)
     scale = math.gcd(*(factor for _, factor in terms))
@@ -100,7 +100,7 @@ def _separated(difference: Size) -> tuple[Size, Size]:
 
 
 def _grows(size: Size) -> bool:
-    """Whether it never falls as a symbol rises, wherever its factors are sizes."""
+    """Tell whether a formula never decreases when a symbol increases, given that its factors are sizes."""
     return isinstance(size, int) or all(
         not atoms or (factor > 0 and all(map(_atom_grows, atoms))) for atoms, factor in size.terms.items()
     )
