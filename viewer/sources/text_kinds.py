@@ -27,10 +27,6 @@ _MESSAGE_OF = {field: message for message, fields in _OWN_FIELDS.items() for fie
 _SHARED_FIELDS = frozenset({"name", "docstring", "domain", "metadataprops", "key", "value"})
 
 
-def encoding_of(head: bytes) -> str:
-    return wide_encoding(head) or "utf-8-sig"
-
-
 def head_text(head: bytes) -> str | None:
     """Decode the first bytes of a file, or return None if the file is binary."""
     # Only the ASCII characters show the kind of a file, so UTF-8 is good enough for Windows-1252 too.
