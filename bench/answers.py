@@ -13,23 +13,25 @@ from pathlib import Path
 from bench.tools import ROOT
 from bench.visit import Stopped
 from viewer.errors import ViewerError
+from viewer.queries import cost
+from viewer.queries.query import Request
+from viewer.queries.variant import read_variant
 from viewer.settings import Settings
-from viewer.workers.pool import Argument, ModelRef, Pool
-from viewer.workers.sizes import read_sizes
+from viewer.workers.pool import ModelRef, Pool
 
 MODELS = ("llama32_script", "llama80_script")
 ANSWERS = ("overview", "bytes", "tables", "findings", "target", "diff")
 
-_SIZES = read_sizes(["batch=1", "sequence=16"], [])
+_SIZES = read_variant(["batch=1", "sequence=16"], [])
 
 
 def answer_times(model: Path, scratch: Path, cap: float) -> Iterator[tuple[str, float]]:
     """Seconds for each answer, and the model's nodes. Raises Stopped if one gives no answer."""
-    seconds, overview = _job(model, "overview", _SIZES)
+    seconds, overview = _job(model, cost.overview(variant=_SIZES))
     yield "nodes", json.loads(overview)["nodes"]
     yield "overview", seconds
-    yield "bytes", _job(model, "bytes")[0]
-    yield "tables", _job(model, "tables", _SIZES)[0]
+    yield "bytes", _job(model, cost.byte_tree())[0]
+    yield "tables", _job(model, cost.tables(variant=_SIZES))[0]
     yield "findings", _command(cap, "check", model)
     yield "target", _command(cap, "check", model, "--target", "onnxruntime")
     renamed = scratch / "renamed.onnx"
@@ -37,13 +39,13 @@ def answer_times(model: Path, scratch: Path, cap: float) -> Iterator[tuple[str, 
     yield "diff", _command(cap, "diff", model, renamed)
 
 
-def _job(model: Path, job: str, *arguments: Argument) -> tuple[float, bytes]:
+def _job(model: Path, request: Request[object]) -> tuple[float, bytes]:
     start, pool = time.perf_counter(), Pool(Settings())
     try:
-        answer = pool.run(ModelRef(str(model)), job, *arguments, lane="slow")
+        answer = pool.run(ModelRef(str(model)), request, "background")
         return time.perf_counter() - start, answer
     except ViewerError as error:
-        raise Stopped(f"{job}: {error.message}") from None
+        raise Stopped(f"{request.query.name}: {error.message}") from None
     finally:
         pool.close_all()
 

@@ -15,13 +15,12 @@ import onnx
 
 from viewer.formats.onnx import Source, read
 from viewer.ir import Keys
-from viewer.ir.sizes import Sizes
+from viewer.queries.variant import read_variant
 from viewer.run.feeds import make_feeds
 from viewer.run.observer import Observer
 from viewer.runtimes.exchange import outputs_of
 from viewer.runtimes.libraries import import_runtime
 from viewer.runtimes.materialise import model_file
-from viewer.workers.sizes import read_sizes
 
 _WAYS = ("ours", "outputs only", "every value an output")
 
@@ -71,7 +70,7 @@ def _is_same(ours: Any, theirs: Any) -> bool:
 
 def _peak(way: str, path: str, *dims: str) -> int:
     source = read(Path(path))
-    feeds = make_feeds(source, Sizes(*read_sizes(dims, ())))
+    feeds = make_feeds(source, read_variant(dims, ()).sizes)
     if way == "ours":
         for _ in Observer(source, Keys(source.model), feeds, 0).values():
             pass

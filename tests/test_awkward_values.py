@@ -11,33 +11,33 @@ from tests.forms import WEIGHTS, external
 from tests.hostile import NAMES, named_badly
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
+from viewer.queries import cost, exports, viewing
+from viewer.queries.session import Session
 from viewer.sources.choose import choose_model, model_files
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
 
 
 class Shown:
     def __init__(self, proto, folder):
         self.session = Session(save(proto, folder), False)
-        self.exported = self.ask("model_json")
+        self.exported = self.ask(exports.model_json())
         self.main = self.exported["graphs"][0]
         self.values = {value["name"]: value for value in self.main["values"]}
-        self.scene = self.ask("scene")
-        assert self.ask("summary", True)["file"] == "model.onnx"
+        self.scene = self.ask(viewing.scene())
+        assert self.ask(cost.summary(as_json=True))["file"] == "model.onnx"
 
-    def ask(self, job, *arguments):
-        return json.loads(JOBS[job](self.session, *arguments), parse_constant=pytest.fail)
+    def ask(self, request):
+        return json.loads(request.answer(self.session), parse_constant=pytest.fail)
 
     @property
     def inner_graph_key(self):
         return self.session.keys.of(self.session.source.model.graphs[1])
 
     def panel(self, key):
-        return json.dumps(self.ask("details", key), ensure_ascii=False)
+        return json.dumps(self.ask(viewing.details(key=key)), ensure_ascii=False)
 
     def type_text(self, name):
         """As the model's panel gives it for an input."""
-        (inputs,) = (each for each in self.ask("details", "")["sections"] if each["id"] == "inputs")
+        (inputs,) = (each for each in self.ask(viewing.details(key=""))["sections"] if each["id"] == "inputs")
         return inputs["items"][list(self.values).index(name)]["detail"]
 
 

@@ -16,7 +16,7 @@ from bench.fuzz.page import Page, index_of, sessions
 from viewer.cli.images import add_image_flags, image_arguments
 from viewer.diagram.view import OPTIONS
 from viewer.errors import ViewerError
-from viewer.workers.jobs import JOBS
+from viewer.queries import viewing
 
 _FIELDS = (
     *(f"{name}=KEY" for name in ("root", "sel", "hit", "tensor", "q")),
@@ -81,13 +81,13 @@ class Links:
         session = self._sessions[model]
         if text.startswith("{"):
             try:
-                JOBS["scene"](session, data[1:])
+                viewing.scene(body=data[1:]).answer(session)
             except ViewerError:
                 return "request refused"
             return "request drawn"
         read = self._page.ask("link", text)
         link = read.pop("link")
-        JOBS["scene"](session, json.dumps(read).encode())
+        viewing.scene(body=json.dumps(read).encode()).answer(session)
         with suppress(ViewerError):
             self._view_flag(text)
         with suppress(ViewerError):

@@ -10,10 +10,10 @@ from typing import Any
 import playwright
 
 from bench.generated import BUILDERS
+from viewer.queries import viewing
+from viewer.queries.session import Session
 from viewer.samples import SAMPLES
 from viewer.samples.build import build_sample
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
 
 _NODE = Path(playwright.__file__).parent / "driver" / "node"
 _HEAP_MB = 256
@@ -54,6 +54,6 @@ def sessions(folder: Path) -> list[Session]:
 
 
 def index_of(session: Session) -> Any:
-    while not (index := JOBS["index"](session)):
+    while not (index := viewing.index().answer(session)):
         pass
     return json.loads(index)

@@ -14,8 +14,8 @@ from tests.build import FLOAT, INT64, function, graph, model, node, port, save, 
 from tests.models import corpus
 from viewer.api.linking import linked
 from viewer.ir.dtypes import DTYPES
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
+from viewer.queries import exports
+from viewer.queries.session import Session
 
 SCHEMA = viewer.json_schema()
 VALIDATOR = Draft202012Validator(SCHEMA)
@@ -23,7 +23,7 @@ _MOST_BYTES = 20_000  # The validator is slow.
 
 
 def held(path):
-    content = JOBS["model_json"](Session(path, False))
+    content = exports.model_json().answer(Session(path, False))
     document = json.loads(content)
     VALIDATOR.validate(document)
     typed = linked(content)

@@ -9,9 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.build import function, model, node, port, save, tensor
-from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
-from viewer.ir.sizes import Sizes
+from viewer.queries.standalone import build_html
+from viewer.queries.variant import Variant
 
 FORMULA = '=HYPERLINK("x"),<img src=x onerror=alert(1)>'
 LAYERS = 4
@@ -236,7 +236,7 @@ def test_a_call_is_counted_once_whether_closed_or_open(driver, page, server, tmp
 
 def test_standalone_html_has_the_answers_of_the_original(new_driver, path):
     output = path.with_suffix(".html")
-    output.write_bytes(one_file_page(read(path), sizes=Sizes((("batch", 2),), ())))
+    output.write_bytes(build_html(read(path), variant=Variant((("batch", 2),), ())))
     driver = new_driver(offline=True)
     page = driver.page
     driver.open(f"{output.as_uri()}#v=1&panel=overview&colour=dtype")

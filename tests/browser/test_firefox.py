@@ -6,8 +6,8 @@ from tests.browser.firefox import CONTROL, DOWN, ENTER, ESCAPE, EXECUTABLE, runn
 from tests.compared import small_pair
 from tests.required import missing
 from tests.serving import running_server
-from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
+from viewer.queries.standalone import build_html
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +82,7 @@ def test_a_model_its_link_and_its_standalone_html(tmp_path):
         expect_inspected(firefox, "n:project", "MatMul")
         assert firefox.value("viewer.stage.camera.zoom") > zoom * 1.1
 
-        (saved := tmp_path / "view.html").write_bytes(one_file_page(read(path)))
+        (saved := tmp_path / "view.html").write_bytes(build_html(read(path)))
         visit(firefox, saved.as_uri())
         click_search_and_walk(firefox)
         open_each_tab(firefox)

@@ -13,9 +13,9 @@ from playwright.sync_api import expect
 
 from tests.build import model, node, save
 from tests.models import real_model
-from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
 from viewer.ir import Keys
+from viewer.queries.standalone import build_html
 
 MARKUP = "</script><!--<script>alert(1)</script><img src=x onerror=alert(1)></title>{{7*7}}"
 WEIGHT = np.arange(1000, 1400, dtype="float32").reshape(20, 20) + 0.5
@@ -29,7 +29,7 @@ def export(path, folder, *flags):
 
 def page_of(path, **options):
     output = path.with_suffix(".html")
-    output.write_bytes(one_file_page(read(path), **options))
+    output.write_bytes(build_html(read(path), **options))
     return output
 
 
@@ -91,7 +91,7 @@ def test_a_language_model_is_small_and_works_with_the_network_off(offline, tmp_p
 def test_every_subgraph_can_be_entered(offline, tmp_path):
     source = read(real_model("silero_vad"))
     output = tmp_path / "view.html"
-    output.write_bytes(one_file_page(source))
+    output.write_bytes(build_html(source))
     offline.open(output.as_uri())
     keys = list(map(Keys(source.model).of, source.model.graphs))
     roots = (

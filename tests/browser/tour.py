@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.compared import small_pair
-from viewer.export.standalone import one_file_page
 from viewer.formats.onnx import read
+from viewer.queries.standalone import build_html
 
 TOKEN = "a-token-of-the-tests"
 SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
@@ -31,7 +31,7 @@ def tour(driver, server, folder):
     driver.open(page.get_attribute(".share-links a", "href"))
     page.wait_for_selector("#share-note")
     yield "shared view"
-    (saved := folder / "view.html").write_bytes(one_file_page(read(old)))
+    (saved := folder / "view.html").write_bytes(build_html(read(old)))
     driver.open(saved.as_uri() + "#v=1&sel=n:project&panel=overview")
     page.wait_for_selector("#answers-overview[data-state=ready]")
     yield "standalone HTML"

@@ -10,8 +10,8 @@ from tests.build import model, node, save, tensor
 from tests.serving import run_viewer
 from viewer.compare.diff import contents
 from viewer.errors import ViewerError
-from viewer.workers.jobs.diff import diff
-from viewer.workers.session import Session
+from viewer.queries.diff import diff
+from viewer.queries.session import Session
 
 
 def version(alpha, bias, last):
@@ -97,4 +97,4 @@ def test_a_file_overwritten_meanwhile_is_an_error(tmp_path, monkeypatch, victim,
 
     monkeypatch.setattr(contents, "_digest", digest_then_overwrite)
     with pytest.raises(ViewerError, match="changed during the comparison"):
-        diff(Session(new, False), str(old), False, False, True)
+        diff(old_path=str(old), as_json=False, everything=False, weights=True).answer(Session(new, False))

@@ -7,8 +7,8 @@ from onnx import TensorProto, helper
 
 from tests.build import function, model, node, opened, port, tensor
 from viewer.edit import write_stripped
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
+from viewer.queries import exports
+from viewer.queries.session import Session
 
 GONE = "(path left out)"
 PATHS = [
@@ -122,7 +122,9 @@ def test_no_text_field_keeps_a_path(tmp_path, weights):
 def test_a_one_file_page_holds_no_path(tmp_path, monkeypatch):
     shelved = []
     monkeypatch.setattr(zlib, "compress", lambda content, *_, **__: shelved.append(content) or b"")
-    page = JOBS["one_file"](Session(opened(everywhere("/nfs/lovelace/run"), tmp_path).path, False))
+    page = exports.standalone_html().answer(
+        Session(opened(everywhere("/nfs/lovelace/run"), tmp_path).path, False)
+    )
     assert GONE.encode() in b"".join(shelved)
     assert b"lovelace" not in page + b"".join(shelved)
 
@@ -150,7 +152,7 @@ def test_the_recorded_findings_and_sizes_hold_no_path(tmp_path):
     lost = proto.graph.initializer.add(name="w", dims=[9], data_type=1, data_location=TensorProto.EXTERNAL)
     lost.external_data.add(key="location", value="file:///nfs/lovelace/w.bin")
     session = Session(opened(proto, tmp_path).path, False)
-    JOBS["stripped"](session, str(tmp_path / "copy" / "model.onnx"), False, False)
+    exports.stripped(path=str(tmp_path / "copy" / "model.onnx"), weights=False, traces=False).answer(session)
     files = {file.name: file.read_bytes() for file in (tmp_path / "copy").iterdir()}
     assert [name for name, content in files.items() if b"lovelace" in content] == []
     assert len(json.loads(files["original.findings"].partition(b"\n")[2])) >= 3
@@ -161,7 +163,7 @@ def test_a_text_file_loses_its_comments(tmp_path):
     onnx.save(model([node("Relu", "x", "y")]), path)
     path.write_text("# /nfs/lovelace/run\n" + path.read_text())
     copy = tmp_path / "copy" / "model.onnx"
-    JOBS["stripped"](Session(path, False), str(copy), True, False)
+    exports.stripped(path=str(copy), weights=True, traces=False).answer(Session(path, False))
     assert b"lovelace" not in copy.read_bytes()
     assert onnx.load(copy).graph.node[0].op_type == "Relu"
 

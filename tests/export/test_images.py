@@ -10,6 +10,7 @@ from tests.build import graph, model, node, port, save
 from viewer.cli.arguments import parse
 from viewer.cli.images import image_arguments
 from viewer.errors import ViewerError
+from viewer.queries.images import image_of_view
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
 
@@ -22,8 +23,10 @@ def export(tmp_path_factory):
     pool, folder = Pool(Settings()), tmp_path_factory.mktemp("images")
 
     def run(proto, suffix, *flags):
-        given = image_arguments(parse(["export", "m.onnx", "-o", "m", *flags]), suffix)
-        return pool.run(ModelRef(str(save(proto, folder))), "image_of_view", *given)
+        view, options, variant = image_arguments(parse(["export", "m.onnx", "-o", "m", *flags]), suffix)
+        return pool.run(
+            ModelRef(str(save(proto, folder))), image_of_view(view=view, options=options, variant=variant)
+        )
 
     yield run
     pool.close_all()

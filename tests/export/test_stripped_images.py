@@ -8,10 +8,10 @@ from onnx import TensorProto, helper
 
 from tests.build import BOOL, graph, model, node, port, save, tensor
 from tests.edit.test_local_paths import named_by_paths
-from viewer.workers.comparing import ComparisonSession
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
-from viewer.workers.sizes import NO_SIZES
+from viewer.queries import viewing
+from viewer.queries.comparison import ComparisonSession
+from viewer.queries.images import image_of_scene, image_of_view
+from viewer.queries.session import Session
 
 PATH = "/nfs/lovelace/run"
 
@@ -39,7 +39,7 @@ def private(first=731):
 
 def drawn(proto, folder, kind, view=b'{"all": "open", "options": ["names"]}'):
     session = Session(save(proto, folder), False)
-    return JOBS["image_of_view"](session, view, json.dumps({"format": kind}).encode(), NO_SIZES)
+    return image_of_view(view=view, options=json.dumps({"format": kind}).encode()).answer(session)
 
 
 def words(svg):
@@ -70,11 +70,11 @@ def test_a_comparison_hides_the_values_of_removed_nodes_too(tmp_path):
     new = model([node("Relu", "x", "y")])
     paths = save(private(), tmp_path, "old.onnx"), save(new, tmp_path, "new.onnx")
     session = ComparisonSession(*(Session(path, False) for path in paths))
-    scene = session.run("scene", b'{"all": "open"}')
+    scene = viewing.scene(body=b'{"all": "open"}').answer(session)
     assert b"731.5" in scene
     boxes = [[0, ""]] * len(json.loads(scene)["boxes"])
     tint = {"fill": "#ffffff", "line": "#000000", "ink": "#000000", "wash": "#ffffff", "band": "#ffffff"}
     look = {"format": "svg", "colouring": {"title": "Changes", "tints": [tint], "boxes": boxes}}
-    shown = words(session.run("image_of_scene", scene, json.dumps(look).encode()))
+    shown = words(image_of_scene(scene=scene, options=json.dumps(look).encode()).answer(session))
     assert not re.search("731|lovelace", shown)
     assert "= [1, 0]" in shown

@@ -11,9 +11,10 @@ from tests.limits.boastful import CALLING, HUGE, LOCAL
 from tests.serving import signed_in_client
 from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
-from viewer.export.standalone import one_file_page, scenes
+from viewer.export.standalone import scenes
 from viewer.ir.crossings import Crossings
 from viewer.ir.expansion import expanded_sizes
+from viewer.queries.standalone import build_html
 from viewer.settings import Settings
 from viewer.shapes.calls import expandable_functions
 from viewer.store import Store
@@ -131,7 +132,7 @@ def test_a_one_file_page_does_not_draw_every_call_of_a_tree(tmp_path, monkeypatc
     source = opened(boastful.exponential_calls(SIDE), tmp_path)
     drawn, scene = [], scenes.Diagram.scene
     monkeypatch.setattr(scenes.Diagram, "scene", lambda *given: drawn.append(None) or scene(*given))
-    one_file_page(source)
+    build_html(source)
     assert len(drawn) < 1100 < len(Crossings(source.model).entered)
 
 

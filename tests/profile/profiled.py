@@ -7,9 +7,9 @@ import numpy as np
 import onnx.parser
 import pytest
 
+from viewer.queries.profiling import profile_file
+from viewer.queries.session import Session
 from viewer.runtimes.libraries import import_runtime, is_installed
-from viewer.workers.jobs.profiling import profile_file
-from viewer.workers.session import Session
 
 needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="onnxruntime is not installed")
 SQUARE = {"x": np.ones((4, 4), np.float32)}
@@ -39,7 +39,11 @@ def durations(file, name):
 
 
 def answer(path, content, warm_up=None, column="", decimal=""):
-    return json.loads(profile_file(Session(path, False), content, "f.csv", warm_up, column, decimal))
+    return json.loads(
+        profile_file(content=content, name="f.csv", warm_up=warm_up, column=column, decimal=decimal).answer(
+            Session(path, False)
+        )
+    )
 
 
 def by_key(profile):

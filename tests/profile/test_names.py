@@ -7,8 +7,9 @@ import pytest
 from tests.build import model, node, save
 from tests.profile.profiled import answer, needs_runtime
 from viewer.errors import ViewerError
-from viewer.workers.jobs.profiling import profile_here
-from viewer.workers.session import Session
+from viewer.queries.profiling import profile_here
+from viewer.queries.session import Session
+from viewer.queries.variant import Variant
 
 EVENT = (
     '{"cat" : "Node","pid" :1,"tid" :1,"dur" :%d,"ts" :%d,"ph" : "X","name" :"%s_kernel_time",'
@@ -50,5 +51,16 @@ def test_a_profile_that_is_cut_short_is_still_refused(tmp_path):
 @pytest.mark.parametrize("names", NAMES)
 def test_a_profile_taken_here(tmp_path, names):
     session = Session(chain(names, tmp_path), False)
-    found = json.loads(profile_here(session, str(tmp_path), ((), ()), 0, (), 1, 0, False, 1))
+    found = json.loads(
+        profile_here(
+            folder=str(tmp_path),
+            variant=Variant(),
+            seed=0,
+            files=(),
+            runs=1,
+            warm_up=0,
+            optimise=False,
+            threads=1,
+        ).answer(session)
+    )
     assert sorted(each["name"] for each in found["nodes"]) == sorted(names)

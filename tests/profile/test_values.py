@@ -5,8 +5,8 @@ import pytest
 from tests.build import model, node, save
 from tests.profile.profiled import answer, parsed
 from viewer.errors import ViewerError
-from viewer.workers.jobs.cost import table_csv
-from viewer.workers.session import Session
+from viewer.queries.cost import table_csv
+from viewer.queries.session import Session
 
 EXPECTED = {"a": 1234.5, "é b": 0.25, "=c,d": -3}
 
@@ -83,7 +83,7 @@ def test_columns_gaps_and_repeats(path):
 
 
 def test_our_own_table_of_nodes(path):
-    _, found = read(path, table_csv(Session(path, False), "nodes"), column="activation_bytes")
+    _, found = read(path, table_csv(table="nodes").answer(Session(path, False)), column="activation_bytes")
     assert [each["value"] for each in found["nodes"]] == [2 * 3 * 4] * 6
 
 

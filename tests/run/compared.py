@@ -5,9 +5,10 @@ import json
 import onnx.parser
 
 from tests.build import save
-from viewer.workers.comparing import ComparisonSession
-from viewer.workers.jobs.running import run_command
-from viewer.workers.session import Session
+from viewer.queries.comparison import ComparisonSession
+from viewer.queries.running import run_command
+from viewer.queries.session import Session
+from viewer.queries.variant import Variant
 
 
 def parsed(text):
@@ -28,5 +29,14 @@ def run(folder, new, old=None, form="json", dims=(), files=(), npz="", tolerance
         else session(new, "new.onnx")
     )
     given = tuple((str(path), path.name, "") for path in files)
-    answer = run_command(both, str(folder), (dims, ()), 0, given, form, tolerance, str(npz), ())
-    return min(int(answer[:1]), 1), json.loads(answer[1:]) if form == "json" else answer[1:].decode()
+    request = run_command(
+        folder=str(folder),
+        variant=Variant(dims),
+        seed=0,
+        files=given,
+        form=form,
+        tolerance=tolerance,
+        npz=str(npz),
+    )
+    output = json.loads(request.answer(both))
+    return int(not output["is_clean"]), json.loads(output["report"]) if form == "json" else output["report"]

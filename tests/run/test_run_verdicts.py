@@ -188,8 +188,8 @@ def test_an_item_of_a_sequence_does_not_take_another_outputs_name(tmp_path):
 
 
 def test_inputs_on_which_a_loop_never_ends_are_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("viewer.workers.jobs.running._LOOP_SECONDS", 0.5)
-    monkeypatch.setattr("viewer.workers.jobs.running._LOOP_FACTOR", 0)
+    monkeypatch.setattr("viewer.queries.running._LOOP_SECONDS", 0.5)
+    monkeypatch.setattr("viewer.queries.running._LOOP_FACTOR", 0)
     monkeypatch.setattr("viewer.run.input_sets._MANY_SETS", 2)
     while_negative = """(float[64] x) => (float[64] y) <float zero = {0}> {
         low = ReduceMin <keepdims = 0> (x)  go = Less (low, zero)

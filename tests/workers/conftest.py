@@ -4,7 +4,9 @@ from viewer.settings import Settings
 from viewer.supervisor import parent
 from viewer.workers.pool import Pool
 
-TROUBLED_BOOT = parent._BOOT.replace("from viewer", "import tests.workers.troubles; from viewer")
+TROUBLED_BOOT = parent._BOOT.replace(
+    "from viewer", "print('noise before the worker takes over its pipes', end='', flush=True); from viewer"
+)
 
 
 @pytest.fixture

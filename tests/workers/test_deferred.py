@@ -14,9 +14,9 @@ def after_deferred_import(code, *arguments):
 def test_the_first_picture_needs_no_numpy():
     code = """
 from pathlib import Path
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
-print(b"Conv" in JOBS["scene"](Session(Path(sys.argv[1]), False)), "numpy" in sys.modules)
+from viewer.queries.viewing import scene
+from viewer.queries.session import Session
+print(b"Conv" in scene().answer(Session(Path(sys.argv[1]), False)), "numpy" in sys.modules)
 """
     assert after_deferred_import(code, real_model("resnet50")) == "True False"
 

@@ -8,15 +8,16 @@ import pytest
 
 from tests.build import model, node, port, save, tensor
 from tests.forms import zipped
+from tests.workers import troubles
 from viewer import heartbeat
 from viewer.edit.draft import Draft
 from viewer.edit.save import save as save_draft
 from viewer.formats.onnx import read
+from viewer.queries import exports
+from viewer.queries.progress import Progress
+from viewer.queries.session import Session
 from viewer.supervisor import parent
-from viewer.workers.jobs import JOBS
 from viewer.workers.pool import ModelRef
-from viewer.workers.session import Session
-from viewer.workers.tasks import Progress
 
 MEGABYTES = 24
 
@@ -32,7 +33,7 @@ def test_a_job_that_makes_heartbeat_outlasts_the_limit(new_pool, monkeypatch):
 
     monkeypatch.setattr(parent, "SimpleQueue", SlowReplies)
     monkeypatch.setattr(parent, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    assert new_pool(worker_seconds=300).run(ModelRef("a"), "plod", 4) == b"done"
+    assert new_pool(worker_seconds=300).run(ModelRef("a"), troubles.plod(steps=4)) == b"done"
     assert now[0] == 5 * 200
 
 
@@ -45,9 +46,11 @@ def test_long_work_makes_heartbeat_all_the_way(work, tmp_path, monkeypatch):
     if work == "save":
         save_draft(Draft(read(path)), tmp_path / "out.onnx")
     elif work == "script":
-        JOBS["script"](Session(path, False), str(tmp_path / "build.py"))
+        exports.script(path=str(tmp_path / "build.py")).answer(Session(path, False))
     elif work == "share":
-        JOBS["stripped"](Session(path, False), str(tmp_path / "out.onnx"), True, False)
+        exports.stripped(path=str(tmp_path / "out.onnx"), weights=True, traces=False).answer(
+            Session(path, False)
+        )
     elif work == "unpack":
         path.write_bytes(zipped({"m.onnx": path.read_bytes()}))
         read(path)

@@ -7,10 +7,11 @@ from tests import build
 from tests.build import node, port
 from tests.serving import eventually, run_viewer
 from viewer.errors import ViewerError
+from viewer.queries import shapes, viewing
+from viewer.queries.variant import DEFAULT_VARIANT, Variant, read_variant
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.refining import run_refined
-from viewer.workers.sizes import NO_SIZES, read_sizes
 
 
 def doubling(folder, axis=1):
@@ -26,7 +27,7 @@ def pool():
 
 
 def test_settings_are_read_in_one_order_whatever_their_names_hold():
-    assert read_sizes(["n=1", "b = 0", "n=2"], ["a=b:0=1,3", "s=[]", "i=2x4"]) == (
+    assert read_variant(["n=1", "b = 0", "n=2"], ["a=b:0=1,3", "s=[]", "i=2x4"]) == Variant(
         (("b", 0), ("n", 2)),
         (("a=b:0", (1, 3)), ("i", (2, 4)), ("s", ())),
     )
@@ -35,25 +36,27 @@ def test_settings_are_read_in_one_order_whatever_their_names_hold():
 @pytest.mark.parametrize("text", ["n", "=1", "n=", "n=-1", "n=1.5", "n=1,2", "n=²", f"n={2**63}"])
 def test_what_is_no_size_is_refused(text):
     with pytest.raises(ViewerError, match="NAME=N"):
-        read_sizes([text], [])
+        read_variant([text], [])
 
 
 def test_the_slow_worker_hands_its_shapes_over_and_exits(pool, tmp_path):
     target, before = ModelRef(str(doubling(tmp_path))), len(psutil.Process().children())
-    run_refined(pool, target, NO_SIZES, "refined")
+    run_refined(pool, target, shapes.refined(variant=DEFAULT_VARIANT))
     eventually(lambda: len(psutil.Process().children()) == before + 1)
-    assert b"[batch, ?]" not in pool.run(target, "details", "v:y", NO_SIZES)
+    assert b"[batch, ?]" not in pool.run(target, viewing.details(key="v:y", variant=DEFAULT_VARIANT))
     for n in (1, 2, 3, 4, 5, 1):  # More than are kept.
-        details = run_refined(pool, target, read_sizes(["batch=9", f"n={n}"], []), "details", "v:y")
+        details = run_refined(
+            pool, target, viewing.details(key="v:y", variant=read_variant(["batch=9", f"n={n}"], []))
+        )
         assert f"float32[9, {2 * n}]".encode() in details
 
 
 def test_shapes_of_an_older_file_are_not_adopted(pool, tmp_path):
-    target, sizes = ModelRef(str(doubling(tmp_path))), read_sizes([], ["x=1,5"])
-    parcel = pool.run(target, "refine", sizes)
+    target, sizes = ModelRef(str(doubling(tmp_path))), read_variant([], ["x=1,5"])
+    snapshot = pool.run(target, shapes.take_snapshot(variant=sizes))
     doubling(tmp_path, axis=-2)
-    pool.run(target, "adopt", sizes, parcel)
-    assert b"float32[2, 5]" in run_refined(pool, target, sizes, "details", "v:y")
+    pool.run(target, shapes.restore_snapshot(variant=sizes, snapshot=snapshot))
+    assert b"float32[2, 5]" in run_refined(pool, target, viewing.details(key="v:y", variant=sizes))
 
 
 def test_commands_take_sizes(tmp_path):

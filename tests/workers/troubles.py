@@ -1,4 +1,4 @@
-"""Jobs that misbehave. Workers of the tests run this before their usual start."""
+"""Queries that misbehave."""
 
 import ctypes
 import itertools
@@ -7,13 +7,12 @@ import time
 from pathlib import Path
 
 from viewer.heartbeat import send_heartbeat
-from viewer.workers.jobs import JOBS
+from viewer.queries.query import query
 
 _COUNTER = itertools.count(1)
 
-print("noise before the worker takes over its pipes", end="", flush=True)
 
-
+@query()
 def noisy(_):
     print("from Python", flush=True)
     os.write(1, b"native stdout\n")
@@ -21,39 +20,55 @@ def noisy(_):
     return b"clean"
 
 
-def hold_the_gil(_, started):
+@query()
+def hold_the_gil(_, *, started):
     Path(started).touch()
     ctypes.PyDLL(None).sleep(60)
 
 
-def wait_for(_, file):
+@query()
+def wait_for(_, *, file):
     while not Path(file).exists():
         time.sleep(0.01)
     return b"done"
 
 
-def plod(_, steps):
+@query()
+def plod(_, *, steps):
     for _ in range(steps):
         send_heartbeat()
         time.sleep(0.06)  # Reports that come faster are dropped.
     return b"done"
 
 
-def hoard(_, megabytes):
+@query()
+def hoard(_, *, megabytes):
     kept = b"x" * (megabytes << 20)
     time.sleep(30)
     return kept[:1]
 
 
-JOBS.update(
-    pid=lambda _: str(os.getpid()).encode(),
-    niceness=lambda _: str(os.getpriority(os.PRIO_PROCESS, 0)).encode(),
-    count=lambda *_: str(next(_COUNTER)).encode(),
-    crash=lambda _: os._exit(1),
-    bug=lambda _: 1 / 0,
-    noisy=noisy,
-    hold_the_gil=hold_the_gil,
-    wait_for=wait_for,
-    hoard=hoard,
-    plod=plod,
-)
+@query()
+def pid(_):
+    return os.getpid()
+
+
+@query()
+def niceness(_):
+    return os.getpriority(os.PRIO_PROCESS, 0)
+
+
+@query(worker="background", cached=True)
+def count(session, *, topic):
+    assert session.source
+    return next(_COUNTER)
+
+
+@query()
+def crash(_):
+    os._exit(1)
+
+
+@query()
+def bug(_):
+    return 1 / 0

@@ -15,6 +15,9 @@ from urllib.parse import quote
 
 from viewer.api.given import Given, as_file
 from viewer.errors import ViewerError
+from viewer.queries import viewing
+from viewer.queries.shapes import refined
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.address import DEFAULT_HOST, listen, url_of
@@ -25,7 +28,6 @@ from viewer.web.launch import open_browser
 from viewer.web.server import serve_in_background
 from viewer.workers.pool import Pool
 from viewer.workers.refining import run_refined
-from viewer.workers.sizes import NO_SIZES, PlainSizes
 
 _starting = threading.Lock()
 
@@ -44,18 +46,18 @@ class _SharedServer:
         serve_in_background(create_app(settings, self._store, self._pool, codes=self.codes), listener)
         atexit.register(self._close)
 
-    def add(self, model: Given, sizes: PlainSizes) -> str:
+    def add(self, model: Given, sizes: Variant) -> str:
         """The address of its page. What cannot be shown raises here, not in the browser."""
         with ExitStack() as held:
             target = held.enter_context(as_file(model))
             try:
-                self._pool.run(target, "read")
-                if sizes != NO_SIZES:
-                    run_refined(self._pool, target, sizes, "refined")
+                self._pool.run(target, viewing.read())
+                if sizes != DEFAULT_VARIANT:
+                    run_refined(self._pool, target, refined(variant=sizes))
             except BaseException:
                 self._pool.close(target)
                 raise
-            self._pool.submit(target, "scene")
+            self._pool.submit(target, viewing.scene())
             [entry] = self._store.register([Path(target.path)])
             if not isinstance(model, str | PathLike):
                 held.callback(self._store.remove, entry)  # Its file will be gone, so it is not a recent one.
@@ -71,7 +73,7 @@ class _SharedServer:
 _server = cache(_SharedServer)
 
 
-def show_in_browser(model: Given, sizes: PlainSizes, *, block: bool) -> str:
+def show_in_browser(model: Given, sizes: Variant, *, block: bool) -> str:
     with _starting:
         server = _server()
     page = server.add(model, sizes)
@@ -84,11 +86,10 @@ def show_in_browser(model: Given, sizes: PlainSizes, *, block: bool) -> str:
     return url
 
 
-def _fragment(sizes: PlainSizes) -> str:
-    dims, shapes = sizes
+def _fragment(sizes: Variant) -> str:
     fields = {
-        "dim": [f"{name}={size}" for name, size in dims],
-        "shape": [f"{name}={'x'.join(map(str, shape)) or '[]'}" for name, shape in shapes],
+        "dim": [f"{name}={size}" for name, size in sizes.dims],
+        "shape": [f"{name}={'x'.join(map(str, shape)) or '[]'}" for name, shape in sizes.shapes],
     }
     given = [
         f"{field}={','.join(quote(setting, safe='=') for setting in settings)}"

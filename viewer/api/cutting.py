@@ -35,6 +35,6 @@ def extract(
     """
     named = {"inputs": inputs, "outputs": outputs, "nodes": nodes, "groups": groups}
     parts = {field: [names] if isinstance(names, str) else list(names) for field, names in named.items()}
-    plain_dims, plain_shapes = plain_sizes(dims, shapes)
+    plain_dims, plain_shapes, _ = plain_sizes(dims, shapes)
     sizes = {"dims": dict(plain_dims), "shapes": dict(plain_shapes), "types": dict(types or {})}
     return save(model, output, {"edit": "extract", **parts, **sizes}, verify=verify)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from viewer.errors import ViewerError
+from viewer.queries.variant import Variant, read_variant
 from viewer.scratch import scratch_folder
 from viewer.workers.pool import ModelRef
-from viewer.workers.sizes import PlainSizes, read_sizes
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -22,8 +22,8 @@ Dims: TypeAlias = Mapping[str, SupportsIndex]
 Shapes: TypeAlias = Mapping[str, Iterable[SupportsIndex]]
 
 
-def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> PlainSizes:
-    return read_sizes(
+def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> Variant:
+    return read_variant(
         (f"{name}={size}" for name, size in (dims or {}).items()),
         (f"{name}=[{','.join(map(str, shape))}]" for name, shape in (shapes or {}).items()),
     )

@@ -11,6 +11,7 @@ from typing import Any
 from viewer.api.given import Dims, Given, Shapes, as_file, plain_sizes
 from viewer.api.linking import linked
 from viewer.api.objects import Model
+from viewer.queries import exports
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
 
@@ -24,7 +25,7 @@ def load(model: Given, *, dims: Dims | None = None, shapes: Shapes | None = None
     """
     sizes = plain_sizes(dims, shapes)
     with opened(model) as (pool, target):
-        return linked(pool.run(target, "model_json", sizes))
+        return linked(pool.run(target, exports.model_json(variant=sizes)))
 
 
 def json_schema() -> dict[str, Any]:

@@ -7,19 +7,20 @@ from importlib import import_module
 from viewer.api.given import Given
 from viewer.api.loading import opened
 from viewer.errors import ViewerError
-from viewer.workers.sizes import PlainSizes
+from viewer.queries import exports
+from viewer.queries.variant import Variant
 
 _WITHOUT_HTML = "A model's graph. To see it, trust this notebook, or call viewer.show(..., inline=False)."
 
 
-def show_inline(model: Given, sizes: PlainSizes, *, height: int, weights: bool) -> None:
+def show_inline(model: Given, sizes: Variant, *, height: int, weights: bool) -> None:
     try:
         display = import_module("IPython.display").display
     except ImportError:
         message = "Showing a model inline needs IPython. Install it: pip install ipython"
         raise ViewerError("missing_extra", message) from None
     with opened(model) as (pool, target):
-        page = pool.run(target, "one_file", sizes, weights, False)
+        page = pool.run(target, exports.standalone_html(variant=sizes, weights=weights))
     display({"text/html": _frame(page.decode(), height), "text/plain": _WITHOUT_HTML}, raw=True)
 
 

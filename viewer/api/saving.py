@@ -12,6 +12,7 @@ from typing import Literal
 from viewer.api.edits import Edit
 from viewer.api.given import Given, as_plain
 from viewer.api.loading import opened
+from viewer.queries import editing
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,9 @@ def save(model: Given, output: str | os.PathLike[str], *edits: Edit, verify: boo
     described = json.dumps(edits, default=as_plain)
     with opened(model) as (pool, target):
         path = str(Path(output).expanduser().absolute())
-        report = json.loads(pool.run(target, "edit", described, path, bool(verify)))
+        report = json.loads(
+            pool.run(target, editing.edit(described=described, output=path, verify=bool(verify)))
+        )
     return Saved(
         tuple(report["done"]),
         tuple(report["warnings"]),

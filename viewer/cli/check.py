@@ -1,11 +1,13 @@
 """`viewer check`."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Literal
 
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.cli.targets import target_of
+from viewer.queries.targets import check
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -24,13 +26,12 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    form = "json" if arguments.json else "all" if arguments.all else "text"
+    form: Literal["json", "text", "all"] = "json" if arguments.json else "all" if arguments.all else "text"
     target, sizes = target_of(arguments.target), sizes_of(arguments)
-    answer = pool.run(
-        one_model(arguments.model), "findings", form, arguments.weights, sizes, target and (*target, sizes)
-    )
+    request = check(form=form, weights=arguments.weights, variant=sizes, target=target)
+    output = pool.run_decoded(one_model(arguments.model), request)
     if arguments.json:
-        print_json(answer[1:])
+        print_json(output["report"].encode())
     else:
-        print_text(answer[1:].decode())
-    return int(answer[:1])
+        print_text(output["report"])
+    return int(output["has_errors"])

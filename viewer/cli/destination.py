@@ -6,6 +6,7 @@ import posixpath
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.queries import viewing
 from viewer.workers.pool import ModelRef, Pool
 
 
@@ -18,7 +19,7 @@ def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
         path = Path(model.path)
         if is_one_of([path])(output):
             raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
-        locations = json.loads(pool.run(model, "read"))["all"]
+        locations = json.loads(pool.run(model, viewing.read()))["all"]
         names = (posixpath.normpath(each.replace("\\", "/")) for each in locations if "\0" not in each)
         if is_one_of(path.parent / name for name in names)(output):
             message = f"{output} holds the weights of {path.name}. Choose another name with -o."

@@ -1,11 +1,11 @@
 """`viewer diff`."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.errors import ViewerError
+from viewer.queries.diff import diff
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -28,8 +28,10 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         from viewer.cli.arguments import parse
 
         return serve.run(parse(["serve", "--compare", old.path, new.path]), settings, pool)
-    reply = pool.run(new, "diff", old.path, arguments.json, arguments.all, not arguments.no_weights)
-    found = json.loads(reply)
+    request = diff(
+        old_path=old.path, as_json=arguments.json, everything=arguments.all, weights=not arguments.no_weights
+    )
+    found = pool.run_decoded(new, request)
     if arguments.json:
         print_json(found["report"].encode())
     else:

@@ -12,6 +12,7 @@ from viewer.cli import edit_words as read
 from viewer.cli.edit_words import Edit
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_message, print_text
+from viewer.queries import editing
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -80,7 +81,12 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     from viewer.terminal import terminal_text
 
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
-    report = json.loads(pool.run(model, "edit", json.dumps(arguments.edits), str(output), arguments.verify))
+    report = json.loads(
+        pool.run(
+            model,
+            editing.edit(described=json.dumps(arguments.edits), output=str(output), verify=arguments.verify),
+        )
+    )
     verdict = " ".join([_VERDICTS[report["verdict"]], *report["verification"]])
     lines = [*report["done"], verdict, report["size"], *(f"Wrote {file}" for file in report["files"])]
     print_text("\n".join(map(terminal_text, lines)))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from viewer.errors import ViewerError
-from viewer.workers.sizes import read_sizes
+from viewer.queries.variant import read_variant
 
 Edit = dict[str, Any]
 
@@ -33,13 +33,13 @@ def delete_attribute(node: str, name: str) -> Edit:
 
 
 def dim(text: str) -> Edit:
-    return {"edit": "set_dims", "dims": dict(read_sizes([text], [])[0])}
+    return {"edit": "set_dims", "dims": dict(read_variant([text], []).dims)}
 
 
 def shape(text: str) -> Edit:
     """As for other commands, but a dim may also be a name, or ? for unknown."""
     with suppress(ViewerError):
-        return {"edit": "set_dims", "shapes": dict(read_sizes([], [text])[1])}
+        return {"edit": "set_dims", "shapes": dict(read_variant([], [text]).shapes)}
     name, _, value = text.rpartition("=")
     words = [word.strip() for word in value.strip().removeprefix("[").removesuffix("]").split(",")]
     if not name.strip() or not all(map(_is_dim, words)):

@@ -11,18 +11,11 @@ from viewer.cli.script import write_script
 from viewer.cli.sizes import add_size_flags, sizes_of
 from viewer.cli.standalone import write_page
 from viewer.errors import ViewerError
+from viewer.queries import exports, images
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
-EXPORTERS = {
-    ".json": "model_json",
-    ".html": "one_file",
-    ".py": "script",
-    ".svg": "image_of_view",
-    ".png": "image_of_view",
-    ".dot": "image_of_view",
-}
-"""The job that makes each kind of file."""
+EXTENSIONS = (".json", ".html", ".py", ".svg", ".png", ".dot")
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -43,27 +36,30 @@ def add_flags(command: ArgumentParser) -> None:
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     model = one_model(arguments.model)
     if arguments.output == "-":
-        print_json(pool.run(model, EXPORTERS[".json"], sizes_of(arguments)))
+        print_json(pool.run(model, exports.model_json(variant=sizes_of(arguments))))
         return 0
     output = Path(arguments.output)
-    job = EXPORTERS.get(output.suffix.lower())
-    if job is None:
-        raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXPORTERS)}.")
-    if job != "script":  # That job makes the same checks.
+    extension = output.suffix.lower()
+    if extension not in EXTENSIONS:
+        raise ViewerError("usage", f"Cannot export to {output}. End its name with {' or '.join(EXTENSIONS)}.")
+    if extension != ".py":  # The script query makes the same checks.
         check_output(pool, output, model)
-    if job == "one_file":
+    if extension == ".html":
         write_page(arguments, pool, model, output)
         return 0
     if arguments.weights or arguments.traces:
         raise ViewerError("usage", "--weights and --traces are for a one-file page. End the name with .html.")
-    if job == "script":
+    if extension == ".py":
         if arguments.dim or arguments.shape:
             raise ViewerError(
                 "usage", "A script rebuilds the model as it is. Set its sizes with `viewer edit`."
             )
         write_script(pool, model, output)
         return 0
-    is_image = job == "image_of_view"
-    given = image_arguments(arguments, output.suffix.lower()) if is_image else (sizes_of(arguments),)
-    write_file(output, pool.run(model, job, *given), Path(model.path))
+    if extension == ".json":
+        request = exports.model_json(variant=sizes_of(arguments))
+    else:
+        view, options, variant = image_arguments(arguments, extension)
+        request = images.image_of_view(view=view, options=options, variant=variant)
+    write_file(output, pool.run(model, request), Path(model.path))
     return 0

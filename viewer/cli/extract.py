@@ -27,7 +27,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if not any(parts.values()):
         message = "Say what to cut, with --from, --to, --node or --group. See `viewer extract --help`."
         raise ViewerError("usage", message)
-    dims, shapes = map(dict, sizes_of(arguments))
+    variant = sizes_of(arguments)
+    dims, shapes = dict(variant.dims), dict(variant.shapes)
     types = dict(map(_type, arguments.types or ()))
     arguments.edits = [{"edit": "extract", **parts, "dims": dims, "shapes": shapes, "types": types}]
     return edit.run(arguments, settings, pool)

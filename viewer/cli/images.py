@@ -4,8 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Argument
-from viewer.workers.sizes import read_sizes
+from viewer.queries.variant import Variant, read_variant
 
 _WORDS = ("root", "all", "grouping")
 _LISTS = ("open", "closed", "picks", "unrolled", "options", "only")
@@ -24,7 +23,7 @@ def add_image_flags(command: ArgumentParser) -> None:
     flags.add_argument("--transparent", action="store_true", help="leave the background out")
 
 
-def image_arguments(arguments: Namespace, suffix: str) -> tuple[Argument, ...]:
+def image_arguments(arguments: Namespace, suffix: str) -> tuple[bytes, bytes, Variant]:
     """Those of the job `image_of_view`. Flags win over the link."""
     import json
     from urllib.parse import unquote
@@ -42,7 +41,7 @@ def image_arguments(arguments: Namespace, suffix: str) -> tuple[Argument, ...]:
     if arguments.horizontal:
         view["options"] = [*lists.get("options", ()), "horizontal"]
     look = {name: getattr(arguments, name) for name in ("theme", "scale", "transparent")}
-    sizes = read_sizes(
+    sizes = read_variant(
         [*lists.get("dim", ()), *(arguments.dim or ())], [*lists.get("shape", ()), *(arguments.shape or ())]
     )
     return json.dumps(view).encode(), json.dumps(look | {"format": suffix[1:]}).encode(), sizes

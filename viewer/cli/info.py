@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.sizes import add_size_flags, sizes_of
+from viewer.queries import cost
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -20,9 +21,9 @@ def add_flags(command: ArgumentParser) -> None:
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     target, sizes = one_model(arguments.model), sizes_of(arguments)
     if arguments.csv:
-        print_json(pool.run(target, "table_csv", arguments.csv, sizes).rstrip(b"\n"))
+        print_json(pool.run(target, cost.table_csv(table=arguments.csv, variant=sizes)).rstrip(b"\n"))
     elif arguments.json:
-        print_json(pool.run(target, "summary", True, sizes))
+        print_json(pool.run(target, cost.summary(as_json=True, variant=sizes)))
     else:
-        print_text(pool.run(target, "summary", False, sizes).decode())
+        print_text(pool.run(target, cost.summary(as_json=False, variant=sizes)).decode())
     return 0

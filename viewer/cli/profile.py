@@ -2,12 +2,14 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
 
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
+from viewer.queries.profiling import profile_file, profile_here
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
 
@@ -46,16 +48,30 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         raise ViewerError("usage", f"--{flag.replace('_', '-')} applies only {needed} a FILE. Leave it out.")
     if arguments.file:
         path = Path(arguments.file)
-        choices = (warm_up, arguments.column or "", _MARKS[arguments.decimal])
+        request = profile_file(
+            content=_read(path),
+            name=path.name,
+            warm_up=warm_up,
+            column=arguments.column or "",
+            decimal=_MARKS[arguments.decimal],
+            top=top,
+        )
         try:
-            answer = pool.run(model, "profile_file", _read(path), path.name, *choices, top)
+            answer = pool.run(model, request)
         except ViewerError as error:
             if error.code == "ambiguous_number":
                 error.message += " Add --decimal point or --decimal comma."
             raise
     else:
-        how = (1 if warm_up is None else warm_up, not arguments.no_optimize, arguments.threads or 0)
-        answer = run_with_inputs(pool, model, "profile_here", arguments, arguments.runs or 0, *how, top)
+        query = partial(
+            profile_here,
+            runs=arguments.runs or 0,
+            warm_up=1 if warm_up is None else warm_up,
+            optimise=not arguments.no_optimize,
+            threads=arguments.threads or 0,
+            top=top,
+        )
+        answer = run_with_inputs(pool, model, query, arguments)
     if arguments.json:
         print_json(answer)
     else:

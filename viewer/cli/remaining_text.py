@@ -3,6 +3,7 @@
 import json
 
 from viewer.cli.output import print_message, print_text
+from viewer.queries import exports
 from viewer.terminal import terminal_text
 from viewer.workers.pool import ModelRef, Pool
 
@@ -15,7 +16,9 @@ def summarise_text(pool: Pool, target: ModelRef, weights: bool, traces: bool) ->
     """Print the start of each list on stderr."""
     print_message(_HEADING)
     is_cut = False
-    for place in json.loads(pool.run(target, "remaining_text", weights, traces, _MOST_SHOWN)):
+    for place in json.loads(
+        pool.run(target, exports.remaining_text(weights=weights, traces=traces, most=_MOST_SHOWN))
+    ):
         print_message(f"  {place['place']} ({place['count']:,})")
         for text in place["texts"]:
             print_message(f"    {text[:_LONGEST_SHOWN]}{'…' * (len(text) > _LONGEST_SHOWN)}")
@@ -27,7 +30,7 @@ def summarise_text(pool: Pool, target: ModelRef, weights: bool, traces: bool) ->
 def list_text(pool: Pool, target: ModelRef, weights: bool, traces: bool) -> None:
     """Print all of it on stdout, one text a line."""
     lines = [_HEADING]
-    for place in json.loads(pool.run(target, "remaining_text", weights, traces)):
+    for place in json.loads(pool.run(target, exports.remaining_text(weights=weights, traces=traces))):
         lines.append(f"  {place['place']} ({place['count']:,})")
         lines += [f"    {terminal_text(text)}" for text in place["texts"]]
     print_text("\n".join(lines))

@@ -1,17 +1,19 @@
 """`viewer run`."""
 
+import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from viewer.cli.destination import check_output
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
+from viewer.queries.running import RunOutput, run_command
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
-
-_FAILED = b"2"
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -40,11 +42,13 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if arguments.against:
         models.append(old := one_model(arguments.against))
         target = target._replace(old=(old.path, False))
-    form = "json" if arguments.json else "all" if arguments.all else "text"
+    form: Literal["json", "text", "all"] = "json" if arguments.json else "all" if arguments.all else "text"
 
-    def run_saving_to(npz: str) -> bytes:
-        asked = form, arguments.tolerance, npz, tuple(arguments.value or ())
-        return run_with_inputs(pool, target, "run_command", arguments, *asked)
+    def run_saving_to(npz: str) -> RunOutput:
+        names = tuple(arguments.value or ())
+        query = partial(run_command, form=form, tolerance=arguments.tolerance, npz=npz, names=names)
+        output: RunOutput = json.loads(run_with_inputs(pool, target, query, arguments))
+        return output
 
     if output := _output(arguments):
         check_output(pool, output, *(models if output.exists() else ()))  # Reading them takes time.
@@ -52,7 +56,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
             with atomic.staging_folder(output) as folder:
                 answer = run_saving_to(str(staged := folder / output.name))
                 # After a failure, only values asked for by name are worth an earlier file's place.
-                if answer[:1] != _FAILED or arguments.value:
+                if not answer["has_failed"] or arguments.value:
                     atomic.limit_access(staged, [Path(each.path) for each in models])
                     atomic.replace(staged, output)
         except OSError as error:
@@ -60,10 +64,10 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     else:
         answer = run_saving_to("")
     if arguments.json:
-        print_json(answer[1:])
+        print_json(answer["report"].encode())
     else:
-        print_text(answer[1:].decode())
-    return min(int(answer[:1]), 1)
+        print_text(answer["report"])
+    return int(not answer["is_clean"])
 
 
 def _output(arguments: Namespace) -> Path | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from viewer.cli.models import model_path, models_in
 from viewer.cli.output import print_text
 from viewer.errors import ViewerError
+from viewer.queries import viewing
 from viewer.settings import Settings
 from viewer.web import launch
 from viewer.web.address import DEFAULT_HOST, listen, url_of
@@ -97,8 +98,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
 def _start_reading(file: Path, pool: Pool) -> Reply:
     target = ModelRef(str(file))
-    reading = pool.submit(target, "read")
-    pool.submit(target, "scene")
+    reading = pool.submit(target, viewing.read())
+    pool.submit(target, viewing.scene())
     return reading
 
 
@@ -107,8 +108,8 @@ def _start_comparing(paths: list[Path], pool: Pool) -> list[Path]:
     if len(paths) != 2 or any(path.is_dir() for path in paths):
         raise ViewerError("usage", "--compare takes two model files: the old one, then the new one.")
     target = ModelRef(str(paths[1]), old=(str(paths[0]), False))
-    pool.run(target, "read")
-    pool.submit(target, "scene")
+    pool.run(target, viewing.read())
+    pool.submit(target, viewing.scene())
     return paths
 
 

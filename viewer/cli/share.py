@@ -11,6 +11,7 @@ from viewer.cli.output import print_text
 from viewer.cli.remaining_text import list_text, summarise_text
 from viewer.cli.remote import Remote
 from viewer.errors import ViewerError
+from viewer.queries import exports
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
@@ -54,7 +55,9 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     with scratch_folder() as folder:
         # Stripped here, so that what is left out never leaves this computer.
         model = folder / (_OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")
-        pool.run(target, "stripped", str(model), arguments.weights, arguments.traces)
+        pool.run(
+            target, exports.stripped(path=str(model), weights=arguments.weights, traces=arguments.traces)
+        )
         uploaded = remote.upload("api/models", folder)
     address = f"api/models/{uploaded['id']}"
     try:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from viewer.workers.sizes import PlainSizes, read_sizes
+from viewer.queries.variant import Variant, read_variant
 
 
 def add_size_flags(command: ArgumentParser) -> None:
@@ -17,6 +17,6 @@ def add_size_flags(command: ArgumentParser) -> None:
     )
 
 
-def sizes_of(arguments: Namespace) -> PlainSizes:
+def sizes_of(arguments: Namespace) -> Variant:
     """To pass to a job, which gets its shapes from `Session.shapes_for`."""
-    return read_sizes(arguments.dim or (), arguments.shape or ())
+    return read_variant(arguments.dim or (), arguments.shape or ())

@@ -1,11 +1,13 @@
 """What the commands that run a model share: the flags for its inputs, and progress on the terminal."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from viewer.cli import progress
 from viewer.cli.sizes import add_size_flags, sizes_of
-from viewer.workers.pool import Argument, ModelRef, Pool
+from viewer.queries.query import Request
+from viewer.workers.pool import ModelRef, Pool
 
 
 def add_input_flags(command: ArgumentParser) -> None:
@@ -23,19 +25,22 @@ def add_input_flags(command: ArgumentParser) -> None:
     add_size_flags(command)
 
 
-def run_with_inputs(pool: Pool, target: ModelRef, job: str, flags: Namespace, *arguments: Argument) -> bytes:
-    """Runs `job(session, folder, sizes, seed, files, *arguments)`. Ctrl+C cancels it."""
+def run_with_inputs(
+    pool: Pool, target: ModelRef, query: Callable[..., Request[object]], flags: Namespace
+) -> bytes:
+    """Run a task, which Ctrl+C cancels. `query` gets `folder`, `variant`, `seed` and `files`."""
     from viewer.scratch import scratch_folder
     from viewer.workers.tasks import Task
 
     with scratch_folder() as folder:
-        task, inputs = Task(folder), (sizes_of(flags), flags.seed, tuple(flags.input or ()))
+        task, files = Task(folder), tuple(flags.input or ())
+        request = query(folder=str(folder), variant=sizes_of(flags), seed=flags.seed, files=files)
 
         def watch() -> None:
             state = task.progress()
             progress.report(state["doing"], state["progress"])
 
-        return task.run(pool, target, job, *inputs, *arguments, watch=watch)
+        return task.run(pool, target, request, watch=watch)
 
 
 def _input_file(text: str) -> tuple[str, str, str]:

@@ -3,13 +3,13 @@
 import re
 import socket
 from collections.abc import Callable
-from enum import Enum
 from typing import TYPE_CHECKING, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from flask import current_app, g, request
 
 from viewer.errors import ViewerError
+from viewer.queries.query import AccessRule
 from viewer.web.address import as_address, is_loopback
 from viewer.web.credentials import has_token
 from viewer.web.site import site
@@ -20,13 +20,6 @@ if TYPE_CHECKING:
 MODEL_ID = re.compile(r"[0-9a-f]{16}")
 
 Route = TypeVar("Route", bound=Callable[..., object])
-
-
-class AccessRule(Enum):
-    PUBLIC = "tells nothing of any model"
-    READ = "reads the model that the route names"
-    WEIGHTS = "reads the tensor data of the model that the route names"
-    MANAGE = "lists, adds or removes models"
 
 
 def allow(rule: AccessRule) -> Callable[[Route], Route]:

@@ -7,11 +7,13 @@ from pathlib import Path
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
+from viewer.queries import editing, viewing
+from viewer.queries.query import AccessRule
 from viewer.store import Entry
 from viewer.store.names import relative_path
-from viewer.web.access import AccessRule, allow
+from viewer.web.access import allow
 from viewer.web.downloads import attachment, pieces, zipped
-from viewer.web.site import link_to, site, target_of
+from viewer.web.site import ask, link_to, site, target_of
 
 routes = Blueprint("edits", __name__, url_prefix="/api/models/<model_id>")
 
@@ -37,7 +39,7 @@ def edit(model_id: str) -> tuple[Response, int]:
     with store.upload() as upload:
         model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         edits = json.dumps(asked["edits"]).encode()
-        report = json.loads(pool.run(target_of(original), "edit", edits, str(model), verify, lane="slow"))
+        report = json.loads(ask(original, editing.edit(described=edits, output=str(model), verify=verify)))
         del report["files"]  # They are places on the server.
         store.edit_reports.write(upload.id, report)
         upload.collect()
@@ -45,7 +47,7 @@ def edit(model_id: str) -> tuple[Response, int]:
         edited = upload.publish(model)
     # Beside its original, a cut would be lost among all that it leaves out.
     shown = edited if is_cut else store.comparison(original, edited)
-    pool.submit(target_of(shown), "scene")
+    pool.submit(target_of(shown), viewing.scene())
     return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
 
 
@@ -79,7 +81,7 @@ def _copy_name(name: str, word: str) -> str:
 
 def _data_files(entry: Entry) -> list[Path]:
     """Those that lie beside it. An archive holds its own."""
-    locations = json.loads(site().pool.run(target_of(entry), "read"))["all"]
+    locations = site().pool.run_decoded(target_of(entry), viewing.read())["all"]
     folder = entry.path.parent.resolve()
     files = {(folder / location.replace("\\", "/")).resolve() for location in locations}
     inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder) and file.is_file())

@@ -4,10 +4,13 @@ import json
 
 from flask import Blueprint, Response, request
 
-from viewer.web.access import AccessRule, allow
+from viewer.queries import viewing
+from viewer.queries.images import image_of_scene
+from viewer.queries.query import AccessRule
+from viewer.web.access import allow
 from viewer.web.downloads import attachment
-from viewer.web.questions import with_shapes
-from viewer.web.site import site, target_of
+from viewer.web.queries import answer
+from viewer.web.site import ask, site
 
 routes = Blueprint("images", __name__, url_prefix="/api/models/<model_id>")
 
@@ -27,11 +30,11 @@ def image(model_id: str, kind: str) -> Response:
     }
     if "area" in request.args:
         asked["area"] = request.args["area"].split(",")
-    scene = with_shapes(entry, "scene", request.get_data() or b"{}")
+    scene = answer(entry, viewing.scene)
     body = request.get_json(force=True, silent=True)
     if isinstance(body, dict) and body.get("colouring"):
         asked["colouring"] = body["colouring"]
     look = json.dumps(asked | {"format": kind}).encode()
-    drawn = site().pool.run(target_of(entry), "image_of_scene", scene, look, lane="slow")
+    drawn = ask(entry, image_of_scene(scene=scene, options=look))
     disposition = attachment(entry.name.removesuffix(".onnx"), f".{kind}", "model")
     return Response(drawn, content_type=_TYPES[kind], headers={"Content-Disposition": disposition})

@@ -7,11 +7,13 @@ import re
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
+from viewer.queries import exports, viewing
+from viewer.queries.query import AccessRule
 from viewer.store import Entry
 from viewer.store.blobs import has_content
 from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
-from viewer.web.access import AccessRule, allow
+from viewer.web.access import allow
 from viewer.web.multipart import receive_files
 from viewer.web.shares import listed_share, revoke
 from viewer.web.site import link_to, site, target_of
@@ -59,7 +61,7 @@ def upload_model() -> tuple[Response, int]:
         except BaseException:
             pool.close(target)
             raise
-    pool.submit(target, "scene")
+    pool.submit(target, viewing.scene())
     return jsonify(link_to(entry)), 201
 
 
@@ -126,7 +128,7 @@ def open_sample(name: str) -> tuple[Response, int]:
         raise ViewerError("no_such_sample", f"There is no such sample. Choose from {', '.join(SAMPLES)}.")
     store, pool = site().store, site().pool
     file_name = name + ".onnx"
-    content = pool.run_on_spare("sample", name)
+    content = pool.run_on_spare(exports.sample(name=name))
     sha256 = hashlib.sha256(content).hexdigest()
     entry = store.sample(file_name, sha256)
     if entry is None or not has_content(entry.path, sha256):
@@ -134,12 +136,12 @@ def open_sample(name: str) -> tuple[Response, int]:
             model = upload.write(file_name, [content])
             upload.seal()  # This repairs a damaged copy.
             entry = entry or upload.publish(model, "sample")
-    pool.submit(target_of(entry), "scene")
+    pool.submit(target_of(entry), viewing.scene())
     return jsonify(link_to(entry)), 201
 
 
 def _data_files(target: ModelRef) -> DataFiles:
-    return DataFiles(**json.loads(site().pool.run(target, "read")))
+    return DataFiles(**json.loads(site().pool.run(target, viewing.read())))
 
 
 def _listed(entry: Entry) -> dict[str, object] | None:

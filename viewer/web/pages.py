@@ -7,8 +7,10 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from viewer.errors import ViewerError
+from viewer.queries import viewing
+from viewer.queries.query import AccessRule
 from viewer.store import Entry
-from viewer.web.access import AccessRule, allow, may
+from viewer.web.access import allow, may
 from viewer.web.responses import page_policy, status_of, told
 from viewer.web.site import site, target_of
 
@@ -35,7 +37,7 @@ def model(model_id: str) -> Response:
     except ViewerError as error:
         return _page(error=error)
     if not site().pool.is_open(target := target_of(entry)):
-        site().pool.submit(target, "scene")  # Laid out while the browser loads the page.
+        site().pool.submit(target, viewing.scene())  # Laid out while the browser loads the page.
     return _page(entry)
 
 

@@ -1,13 +1,17 @@
 """Routes that profile a model, or lay a file's times or values on its nodes."""
 
+from functools import partial
+
 from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
+from viewer.queries import profiling
+from viewer.queries.query import AccessRule
 from viewer.settings import MEGABYTE
 from viewer.store.names import printable
-from viewer.web.access import AccessRule, allow
+from viewer.web.access import allow
 from viewer.web.responses import encoded_json
-from viewer.web.site import site, target_of
+from viewer.web.site import ask, site
 from viewer.web.tasks import start_with_inputs
 
 routes = Blueprint("profiles", __name__, url_prefix="/api/models/<model_id>")
@@ -18,14 +22,16 @@ _MARKS = {"point": ".", "comma": ",", "": ""}
 @routes.post("/profiles")
 @allow(AccessRule.MANAGE)
 def profile_here(model_id: str) -> Response:
-    return start_with_inputs(model_id, "profile_here", 0, 1, request.args.get("optimize") != "0", 0)
+    return start_with_inputs(
+        model_id, partial(profiling.profile_here, optimise=request.args.get("optimize") != "0")
+    )
 
 
 @routes.post("/node-data")
 @allow(AccessRule.MANAGE)
 def profile_file(model_id: str) -> Response:
     """The body is the file. Nothing of it is kept."""
-    model = target_of(site().store.get(model_id))
+    entry = site().store.get(model_id)
     name, decimal = printable(request.args.get("name") or "The file"), request.args.get("decimal", "")
     if decimal not in _MARKS:
         raise ViewerError("bad_request", "Set decimal to point or comma, or leave it out.")
@@ -37,7 +43,6 @@ def profile_file(model_id: str) -> Response:
             "Profile fewer runs, or raise VIEWER_PROFILE_MB.",
         )
     request.max_content_length = limit * MEGABYTE
-    choices = (None, request.args.get("column", ""), _MARKS[decimal])
-    return encoded_json(
-        site().pool.run(model, "profile_file", request.get_data(), name, *choices, lane="slow")
-    )
+    content, column = request.get_data(), request.args.get("column", "")
+    asked = profiling.profile_file(content=content, name=name, column=column, decimal=_MARKS[decimal])
+    return encoded_json(ask(entry, asked))

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from flask import Blueprint, Response
 
+from viewer.queries import exports
+from viewer.queries.query import AccessRule
 from viewer.scratch import scratch_folder
-from viewer.web.access import AccessRule, allow
+from viewer.web.access import allow
 from viewer.web.downloads import attachment, pieces, zipped
-from viewer.web.site import site, target_of
+from viewer.web.site import ask, site
 
 routes = Blueprint("script", __name__, url_prefix="/api/models/<model_id>")
 
@@ -21,9 +23,7 @@ def script(model_id: str) -> Response:
     entry = entry.sides[1] if entry.sides else entry
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
-        answer = site().pool.run(
-            target_of(entry), "script", str(folder / "build.py"), entry.name, lane="slow"
-        )
+        answer = ask(entry, exports.script(path=str(folder / "build.py"), model_name=entry.name))
         written = json.loads(answer)
         files = [folder / name for name in written["files"]]
         if len(files) > 1:

@@ -9,11 +9,13 @@ from urllib.parse import quote
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
+from viewer.queries import exports
+from viewer.queries.query import AccessRule
 from viewer.store import Entry, Share
 from viewer.store.names import printable, relative_path
 from viewer.store.share import new_secret
-from viewer.web.access import AccessRule, allow
-from viewer.web.site import absolute_url, site, target_of
+from viewer.web.access import allow
+from viewer.web.site import absolute_url, ask, site, target_of
 
 routes = Blueprint("shares", __name__, url_prefix="/api")
 
@@ -59,7 +61,7 @@ def remaining_text(model_id: str) -> Response:
     entry, places = site().store.get(model_id), []
     weights, traces = (request.args.get(flag) in ("1", "true") for flag in ("weights", "traces"))
     for side, label in zip(entry.sides, ("Old: ", "New: "), strict=True) if entry.sides else [(entry, "")]:
-        found = site().pool.run(target_of(side), "remaining_text", weights, traces, _MOST_TEXTS, lane="slow")
+        found = ask(side, exports.remaining_text(weights=weights, traces=traces, most=_MOST_TEXTS))
         places += [each | {"place": label + each["place"]} for each in json.loads(found)]
     return jsonify(places=places)
 
@@ -82,7 +84,7 @@ def revoke_share(secret: str) -> Response:
 
 def _copy(entry: Entry, folder: Path, share: Share) -> Path:
     model = folder / relative_path(entry.name).name
-    site().pool.run(target_of(entry), "stripped", str(model), share.weights, share.traces, lane="slow")
+    ask(entry, exports.stripped(path=str(model), weights=share.weights, traces=share.traces))
     return model
 
 

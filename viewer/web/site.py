@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from flask import current_app, request
 
+from viewer.queries.query import Request
+from viewer.queries.variant import Variant, read_variant
 from viewer.settings import Settings
 from viewer.store import Entry, Store
 from viewer.web.assets import Assets
@@ -29,7 +31,7 @@ class AppContext(NamedTuple):
     """With a closing slash. Empty if none is set."""
     token: str
     codes: Codes
-    answers: ResultCache
+    result_cache: ResultCache
 
 
 def site() -> AppContext:
@@ -42,6 +44,19 @@ def target_of(entry: Entry) -> ModelRef:
         old, new = map(target_of, entry.sides)
         return new._replace(old=(old.path, old.confine))
     return ModelRef(str(entry.path), confine=entry.kind != "file")
+
+
+def ask(entry: Entry, asked: Request[object]) -> bytes:
+    """Run a request as its query declares: in which worker, and whether through the result cache."""
+    model, query = target_of(entry), asked.query
+    if query.cached:
+        return site().result_cache.run(model, asked)
+    return site().pool.submit(model, asked, query.worker, query.idle_timeout).result()
+
+
+def requested_variant() -> Variant:
+    """Read the shape overrides from the current request's URL."""
+    return read_variant(request.args.getlist("dim"), request.args.getlist("shape"))
 
 
 def absolute_url(path: str) -> str:

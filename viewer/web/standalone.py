@@ -3,12 +3,13 @@
 from flask import Blueprint, Response, request
 
 from viewer.errors import ViewerError
-from viewer.web.access import AccessRule, allow, may
+from viewer.queries import exports
+from viewer.queries.query import AccessRule
+from viewer.web.access import allow, may
 from viewer.web.downloads import attachment
-from viewer.web.site import site, target_of
-from viewer.workers.sizes import read_sizes
+from viewer.web.site import ask, requested_variant, site
 
-routes = Blueprint("one_file", __name__, url_prefix="/api/models/<model_id>")
+routes = Blueprint("standalone", __name__, url_prefix="/api/models/<model_id>")
 
 
 @routes.get("/page.html")
@@ -18,10 +19,15 @@ def page(model_id: str) -> Response:
     weights, traces = (asked.get(flag) in ("1", "true") for flag in ("weights", "traces"))
     if weights and not may(AccessRule.WEIGHTS):
         raise ViewerError("forbidden", "This link was shared without weights.")
-    sizes = read_sizes(asked.getlist("dim"), asked.getlist("shape"))
-    opening = asked.get("view", "{}"), asked.get("fragment", ""), asked.get("note", "").strip()
-    html = site().pool.run(
-        target_of(entry), "one_file", sizes, weights, traces, entry.name, *opening, lane="slow"
+    wanted = exports.standalone_html(
+        variant=requested_variant(),
+        weights=weights,
+        traces=traces,
+        name=entry.name,
+        view=asked.get("view", "{}"),
+        fragment=asked.get("fragment", ""),
+        note=asked.get("note", "").strip(),
     )
+    html = ask(entry, wanted)
     headers = {"Content-Disposition": attachment(entry.name.removesuffix(".onnx"), ".html", "view")}
     return Response(html, headers=headers, content_type="text/html; charset=utf-8")

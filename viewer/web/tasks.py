@@ -4,24 +4,23 @@ import contextlib
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from flask import Blueprint, Response, jsonify, request
 
 from viewer.errors import ViewerError
+from viewer.queries.query import AccessRule, Request
 from viewer.scratch import removed_if_killed
 from viewer.settings import MEGABYTE
 from viewer.store.database import unusable
 from viewer.store.folder import own_entries, private_folder
 from viewer.store.names import printable
-from viewer.web.access import MODEL_ID, AccessRule, allow
+from viewer.web.access import MODEL_ID, allow
 from viewer.web.multipart import form_files
-from viewer.web.questions import tried_sizes
 from viewer.web.responses import encoded_json
-from viewer.web.site import site, target_of
-from viewer.workers.pool import Argument
+from viewer.web.site import requested_variant, site, target_of
 from viewer.workers.tasks import Task
 
 routes = Blueprint("tasks", __name__, url_prefix="/api/models/<model_id>/tasks")
@@ -45,12 +44,12 @@ def cancel(model_id: str, task_id: str) -> Response:
     return Response(status=204)
 
 
-def start_with_inputs(model_id: str, job: str, *arguments: Argument) -> Response:
-    """Starts `job(session, folder, sizes, seed, files, *arguments)`, and answers 202 with the task's id.
+def start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> Response:
+    """Start a task, and answer 202 with its id. `query` gets `folder`, `variant`, `seed` and `files`.
 
-    The query has `dim`, `shape` and `seed`. A form's field is `file`, or `input:NAME` for a certain input.
+    The URL has `dim`, `shape` and `seed`. A form's field is `file`, or `input:NAME` for a certain input.
     """
-    entry, sizes, seed = site().store.get(model_id), tried_sizes(), request.args.get("seed") or "0"
+    entry, variant, seed = site().store.get(model_id), requested_variant(), request.args.get("seed") or "0"
     if not (seed.isascii() and seed.isdecimal() and len(seed) < 19):
         raise ViewerError("bad_request", f"{seed[:40]!r} is not a seed. Give a whole number from 0.")
     task_id = secrets.token_hex(8)
@@ -62,11 +61,11 @@ def start_with_inputs(model_id: str, job: str, *arguments: Argument) -> Response
             site().store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(folder)
             Task(folder).reserve()
-            asked = sizes, int(seed), _receive(folder), *arguments
+            asked = query(folder=str(folder), variant=variant, seed=int(seed), files=_receive(folder))
         except (OSError, ViewerError) as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise (unusable(site().store.folder, error) if isinstance(error, OSError) else error) from None
-        Task(folder).start(site().pool, target_of(entry), job, *asked, then=unfinished.pop_all().close)
+        Task(folder).start(site().pool, target_of(entry), asked, then=unfinished.pop_all().close)
     response = jsonify(id=task_id)
     response.status_code = 202
     return response

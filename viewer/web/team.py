@@ -2,7 +2,8 @@
 
 from flask import Blueprint, Response, jsonify
 
-from viewer.web.access import AccessRule, allow
+from viewer.queries.query import AccessRule
+from viewer.web.access import allow
 from viewer.web.credentials import set_cookie
 from viewer.web.site import site
 

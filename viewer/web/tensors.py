@@ -3,56 +3,66 @@
 import json
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from typing import NamedTuple
 
 from flask import Blueprint, Response, request
 
-from viewer.web.access import AccessRule, allow
+from viewer.queries import viewing
+from viewer.queries.query import AccessRule, Request
+from viewer.store import Entry
+from viewer.web.access import allow
 from viewer.web.downloads import attachment
 from viewer.web.responses import encoded_json
-from viewer.web.site import site, target_of
+from viewer.web.site import ask, site, target_of
 
 routes = Blueprint("tensors", __name__, url_prefix="/api/models/<model_id>")
 
-Ask = Callable[..., bytes]
-"""Runs the job `tensor` or `tensor_piece` where the tensor is."""
+
+class TensorSource(NamedTuple):
+    """The two queries that read tensors: the stored ones, or those of a run."""
+
+    entry: Entry
+    describe: Callable[..., Request[object]]
+    piece: Callable[..., Request[bytes]]
+
 
 _PROGRESS = b'{"progress":'
 _PROGRESS_SECONDS = 0.2
 
 
-@routes.get("/tensor")
-@allow(AccessRule.WEIGHTS)
-def tensor(model_id: str) -> Response:
-    return tensor_response(partial(site().pool.run, target_of(site().store.get(model_id))))
-
-
 @routes.get("/tensor.npy")
 @allow(AccessRule.WEIGHTS)
 def npy(model_id: str) -> Response:
-    return npy_response(partial(site().pool.run, target_of(site().store.get(model_id))))
+    return npy_response(stored_tensors(site().store.get(model_id)))
 
 
-def tensor_response(ask: Ask) -> Response:
+def stored_tensors(entry: Entry) -> TensorSource:
+    return TensorSource(entry, viewing.tensor, viewing.tensor_piece)
+
+
+def tensor_response(source: TensorSource) -> Response:
     asked = tuple(request.args.items())
     deadline = time.monotonic() + _PROGRESS_SECONDS
     while True:
-        answer = ask("tensor", asked)
+        answer = ask(source.entry, source.describe(asked=asked))
         if not answer.startswith(_PROGRESS) or time.monotonic() > deadline:
             return encoded_json(answer)
 
 
-def npy_response(ask: Ask) -> Response:
+def npy_response(source: TensorSource) -> Response:
     asked = (*request.args.items(), ("part", "download"))
-    while (answer := ask("tensor", asked)).startswith(_PROGRESS):
+    while (answer := ask(source.entry, source.describe(asked=asked))).startswith(_PROGRESS):
         pass
     plan = json.loads(answer)
     asked += (("revision", plan["revision"]),)
 
+    pool, model = site().pool, target_of(source.entry)  # The pieces are sent after the app context has ended.
+
     def pieces() -> Iterator[bytes]:
         # A failure ends the answer short of its stated length, so the client discards it.
         for number in range(plan["pieces"]):
-            while not (piece := ask("tensor_piece", asked, number)):
+            wanted = source.piece(asked=asked, number=number)
+            while not (piece := pool.run(model, wanted, wanted.query.worker)):
                 pass
             yield piece
 

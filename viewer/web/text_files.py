@@ -2,9 +2,10 @@
 
 from flask import Blueprint, Response, jsonify, request
 
+from viewer.queries.query import AccessRule
 from viewer.settings import MEGABYTE
 from viewer.sources.text import decode_text
-from viewer.web.access import AccessRule, allow
+from viewer.web.access import allow
 
 routes = Blueprint("text_files", __name__, url_prefix="/api/models/<model_id>")
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from viewer.queries.original import original_file_size
 from viewer.store import Entry, Share, Store
 from viewer.store.names import relative_path
-from viewer.workers.original import original_file_size
 
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version.
 _NOTES = ("original.sizes", "original.findings")

@@ -1,5 +1,4 @@
-"""Processes with limits, where all that reads a model runs.
+"""Processes with time and memory limits, in which every query runs.
 
-`pool`, `worker`, `process` and `refining` are the parent's side and import nothing heavy.
-`child`, `jobs` and `session` run in the worker. `pipe` and `sizes` are what both speak.
+`child` and `deferred` run in the worker. The other modules run in its parent, and import nothing heavy.
 """

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from viewer import heartbeat
 from viewer.errors import ViewerError, is_disk_full, no_room
+from viewer.queries.comparison import ComparisonSession
+from viewer.queries.query import unpack_request
+from viewer.queries.session import Session
 from viewer.supervisor.child import FAILURE, RESULT, Channel
-from viewer.workers.comparing import ComparisonSession
 from viewer.workers.deferred import import_onnx
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
 
 
 def serve(channel: Channel) -> None:
@@ -20,32 +20,26 @@ def serve(channel: Channel) -> None:
         import_onnx()
 
     session: Session | None = None
+    open_model = None
     while True:
-        path, confine, old, job, arguments = marshal.loads(channel.receive())
-        if session is not None and not _is_current(session, path, confine, old):
+        model, request = marshal.loads(channel.receive())
+        if session is not None and (model != open_model or not session.is_current()):
             session = None
             gc.unfreeze()
             gc.collect()
         if session is None:
+            path, confine, old = open_model = model
             session = Session(Path(path), confine)
             session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
-        channel.send(*_run(session, job, arguments))
+        channel.send(*_run(session, request))
 
 
-def _is_current(session: Session, path: str, confine: bool, old: tuple[str, bool] | None) -> bool:
-    if isinstance(session, ComparisonSession) and old:
-        return session.old.is_current(Path(old[0]), old[1]) and session.new.is_current(Path(path), confine)
-    return not isinstance(session, ComparisonSession) and not old and session.is_current(Path(path), confine)
-
-
-def _run(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[int, bytes]:
+def _run(session: Session, request: tuple[object, ...]) -> tuple[int, bytes]:
     # Building a model makes many objects and little garbage: the collector would only slow it down.
     parts_before = session.parts_built
     gc.disable()
     try:
-        if isinstance(session, ComparisonSession):
-            return RESULT, session.run(job, *arguments)
-        return RESULT, JOBS[job](session, *arguments)
+        return RESULT, unpack_request(request).answer(session)
     except ViewerError as error:
         is_full = error.__context__ is not None and is_disk_full(error.__context__)
         failure = "disk_full" if is_full else error.code, error.message

@@ -1,20 +1,22 @@
 """The workers of the open models."""
 
+from __future__ import annotations
+
 import marshal
 import threading
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from viewer.settings import Settings
 from viewer.workers.worker import Reply, Worker
 
-Lane = Literal["quick", "slow", "values"]
-"""A model has a process for each lane in use, so that a long job never delays a click."""
+if TYPE_CHECKING:
+    from viewer.queries.query import Request, WorkerKind
 
-_LINGER_SECONDS: dict[Lane, float] = {"quick": float("inf"), "slow": 30, "values": 60}
-"""How long an idle process keeps its memory."""
+_Response = TypeVar("_Response", bound=Mapping[str, object])
 
-Argument = str | bytes | int | float | None | tuple["Argument", ...]
+_IDLE_TIMEOUTS = {"interactive": float("inf"), "background": 30, "values": 60}
+"""The seconds for which an idle worker of each kind keeps its memory."""
 
 
 class ModelRef(NamedTuple):
@@ -31,7 +33,7 @@ class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._open: dict[ModelRef, dict[Lane, Worker]] = {}  # The most recently used comes last.
+        self._open: dict[ModelRef, dict[WorkerKind, Worker]] = {}  # The most recently used comes last.
         self._spare: Worker | None = None
         self._retiring: list[Worker] = []
         self.run_slots = threading.Semaphore(settings.runs_at_once)
@@ -41,56 +43,68 @@ class Pool:
         with self._lock:
             self._spare = self._spare or Worker(self._settings)
 
-    def is_open(self, target: ModelRef) -> bool:
-        return target in self._open
+    def is_open(self, model: ModelRef) -> bool:
+        return model in self._open
 
     def submit(
-        self, target: ModelRef, job: str, *arguments: Argument, lane: Lane = "quick", linger: float = 0
+        self,
+        model: ModelRef,
+        request: Request[object],
+        kind: WorkerKind = "interactive",
+        idle_timeout: float = 0,
     ) -> Reply:
-        """Queues a job of `viewer.workers.jobs.JOBS`."""
-        request = marshal.dumps((*target, job, arguments))
+        """Queue a request for one of the model's workers, and start that worker if needed."""
+        message = _message(model, request)
         with self._lock:
-            lanes = self._open[target] = self._open.pop(target, {})
-            if lane not in lanes:
-                lanes[lane], self._spare = self._spare or Worker(self._settings), None
-                if lane != "quick":
-                    lanes[lane].give_way()
+            by_kind = self._open[model] = self._open.pop(model, {})
+            if kind not in by_kind:
+                by_kind[kind], self._spare = self._spare or Worker(self._settings), None
+                if kind != "interactive":
+                    by_kind[kind].lower_priority()
                 self._make_room()
-            return lanes[lane].submit(request, linger or _LINGER_SECONDS[lane])
+            return by_kind[kind].submit(message, idle_timeout or _IDLE_TIMEOUTS[kind])
 
-    def run(self, target: ModelRef, job: str, *arguments: Argument, lane: Lane = "quick") -> bytes:
-        return self.submit(target, job, *arguments, lane=lane).result()
+    def run(self, model: ModelRef, request: Request[object], kind: WorkerKind = "interactive") -> bytes:
+        """Run a request and return its encoded response."""
+        return self.submit(model, request, kind).result()
 
-    def run_alone(self, target: ModelRef, job: str, *arguments: Argument, watch: Callable[[], None]) -> bytes:
-        """Runs a job in a process of its own, which ends with it or as soon as `watch` raises."""
+    def run_decoded(self, model: ModelRef, request: Request[_Response]) -> _Response:
+        """Run a request whose response is a plain dictionary, and decode the response."""
+        import json
+
+        response: _Response = json.loads(self.run(model, request))
+        return response
+
+    def run_alone(self, model: ModelRef, request: Request[object], *, watch: Callable[[], None]) -> bytes:
+        """Run a request in a new process, which ends with the request or as soon as `watch` raises."""
         with self._lock:
             worker, self._spare = self._spare or Worker(self._settings), None
             self._retiring = [*(each for each in self._retiring if not each.stopped), worker]
         try:
-            worker.give_way()
-            reply = worker.submit(marshal.dumps((*target, job, arguments)))
+            worker.lower_priority()
+            reply = worker.submit(_message(model, request))
             while not reply.wait(0.1):
                 watch()
             return reply.result()
         finally:
             worker.stop()
 
-    def run_on_spare(self, job: str, *arguments: Argument) -> bytes:
-        """Runs a job that is about no model."""
+    def run_on_spare(self, request: Request[object]) -> bytes:
+        """Run a request that is about no model."""
         with self._lock:
             self._spare = self._spare or Worker(self._settings)
-            reply = self._spare.submit(marshal.dumps((*ModelRef(""), job, arguments)))
+            reply = self._spare.submit(_message(ModelRef(""), request))
         return reply.result()
 
-    def close(self, target: ModelRef) -> None:
+    def close(self, model: ModelRef) -> None:
         with self._lock:
-            lanes = self._open.pop(target, {})
-        for worker in lanes.values():
+            by_kind = self._open.pop(model, {})
+        for worker in by_kind.values():
             worker.stop()
 
     def close_all(self) -> None:
         with self._lock:
-            workers = [worker for lanes in self._open.values() for worker in lanes.values()]
+            workers = [worker for by_kind in self._open.values() for worker in by_kind.values()]
             workers += filter(None, (self._spare, *self._retiring))
             self._open, self._spare, self._retiring = {}, None, []
         for worker in workers:
@@ -102,3 +116,7 @@ class Pool:
             for worker in self._open.pop(next(iter(self._open))).values():
                 worker.retire()
                 self._retiring.append(worker)
+
+
+def _message(model: ModelRef, request: Request[object]) -> bytes:
+    return marshal.dumps((tuple(model), request.packed()))

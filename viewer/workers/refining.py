@@ -1,29 +1,35 @@
-"""Gets refined shapes to a model's quick worker. The slow one works them out, so that no click waits."""
+"""Supplies refined shapes to a model's interactive worker.
+
+The background worker infers them, so that no click waits for inference.
+"""
 
 from viewer.errors import ViewerError
-from viewer.workers.pool import Argument, ModelRef, Pool
-from viewer.workers.sizes import NO_SIZES, PlainSizes
+from viewer.queries.query import Request
+from viewer.queries.shapes import restore_snapshot, take_snapshot
+from viewer.queries.variant import DEFAULT_VARIANT
+from viewer.workers.pool import ModelRef, Pool
 
 _ATTEMPTS = 3
-# The page asks for the findings once it has drawn the model's own shapes, and they need the same.
-# Whoever tries one size will try another.
-_LINGER_SECONDS = 3
-_LINGER_WITH_SIZES_SECONDS = 20
+# The page asks for the findings right after it draws the model, and the findings need the same shapes.
+_IDLE_TIMEOUT = 3
+# A user who tries one shape override usually tries another.
+_IDLE_TIMEOUT_WITH_OVERRIDES = 20
 
 
-def run_refined(pool: Pool, target: ModelRef, sizes: PlainSizes, job: str, *arguments: Argument) -> bytes:
-    """Runs a quick job whose last argument is the sizes, first supplying their shapes if it lacks them."""
-    linger = _LINGER_SECONDS if sizes == NO_SIZES else _LINGER_WITH_SIZES_SECONDS
-    adopting = None
+def run_refined(pool: Pool, model: ModelRef, request: Request[object]) -> bytes:
+    """Run an interactive query, first supplying the shapes of its variant if the worker lacks them."""
+    variant = request.arguments["variant"]
+    idle_timeout = _IDLE_TIMEOUT if variant == DEFAULT_VARIANT else _IDLE_TIMEOUT_WITH_OVERRIDES
+    restoring = None
     for _ in range(_ATTEMPTS):
         try:
-            return pool.run(target, job, *arguments, sizes)
+            return pool.run(model, request)
         except ViewerError as error:
             if error.code != "not_refined":
                 raise
-        if adopting:
-            adopting.result()
-        parcel = pool.submit(target, "refine", sizes, lane="slow", linger=linger).result()
-        # Not waited for: by then the model may have made room for another, and lost the shapes again.
-        adopting = pool.submit(target, "adopt", sizes, parcel)
+        if restoring:
+            restoring.result()
+        snapshot = pool.submit(model, take_snapshot(variant=variant), "background", idle_timeout).result()
+        # The retry is queued at once. After a wait, the pool may have closed this worker for another model.
+        restoring = pool.submit(model, restore_snapshot(variant=variant, snapshot=snapshot))
     raise ViewerError("changed", "The model kept changing while its shapes were worked out. Try again.")

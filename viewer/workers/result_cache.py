@@ -1,37 +1,43 @@
-"""The slow lane's latest answers, so that a second reader of a model costs no process and no analysis."""
+"""Caches responses in the web process, so that a repeated query needs no worker and loads no model."""
 
+import marshal
 import threading
 
+from cachetools import LRUCache
+
+from viewer.queries.query import Request
+from viewer.queries.revision import Stamps, are_current
+from viewer.queries.viewing import stamped
 from viewer.settings import MEGABYTE
-from viewer.workers.pool import Argument, ModelRef, Pool
+from viewer.workers.pool import ModelRef, Pool
 
 _MOST_BYTES = 64 * MEGABYTE
-_MOST_ANSWERS = 1000
+_MOST_RESPONSES = 1000
 
 
 class ResultCache:
-    """For jobs whose answer follows from the model's files and the arguments alone."""
+    """Runs queries whose response depends only on the model's files and the request."""
 
     def __init__(self, pool: Pool, most_bytes: int = _MOST_BYTES) -> None:
         self._pool = pool
-        self._most_bytes = most_bytes
         self._lock = threading.Lock()
-        self._kept: dict[object, bytes] = {}  # The most recently used comes last.
+        # Each entry counts as at least this large, which also limits the number of entries.
+        smallest = most_bytes // _MOST_RESPONSES
+        self._entries: LRUCache[object, tuple[Stamps, bytes]] = LRUCache(
+            most_bytes, getsizeof=lambda entry: max(len(entry[1]), smallest)
+        )
 
-    def run(self, target: ModelRef, job: str, *arguments: Argument, linger: float = 0) -> bytes:
-        revision = self._pool.run(target, "revision")
-        key = target, revision, job, arguments
+    def run(self, model: ModelRef, request: Request[object]) -> bytes:
+        """Return the cached response while the files behind it are unchanged, or else compute a new one."""
+        query, key = request.query, (model, request.packed())
         with self._lock:
-            if key in self._kept:
-                self._kept[key] = self._kept.pop(key)
-                return self._kept[key]
-        answer = self._pool.submit(target, job, *arguments, lane="slow", linger=linger).result()
-        if len(answer) <= self._most_bytes and self._pool.run(target, "revision") == revision:
-            self._keep(key, answer)
-        return answer
-
-    def _keep(self, key: object, answer: bytes) -> None:
-        with self._lock:
-            self._kept[key] = answer
-            while len(self._kept) > _MOST_ANSWERS or sum(map(len, self._kept.values())) > self._most_bytes:
-                del self._kept[next(iter(self._kept))]
+            entry = self._entries.get(key)
+        if entry and are_current(entry[0]):
+            return entry[1]
+        reply = self._pool.submit(model, stamped(request=key[1]), query.worker, query.idle_timeout)
+        result: tuple[Stamps | None, bytes] = marshal.loads(reply.result())
+        stamps, response = result
+        if stamps and len(response) <= self._entries.maxsize:
+            with self._lock:
+                self._entries[key] = stamps, response
+        return response

@@ -4,6 +4,8 @@ A task is a folder, so any process that can see it can follow the task or cancel
 folder's path as its first argument, and calls `Progress(folder)` as it goes.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -14,29 +16,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError, is_disk_full, no_room
-from viewer.heartbeat import send_heartbeat
+from viewer.queries.progress import REPORT_SECONDS, Progress, write_task_file
 
 if TYPE_CHECKING:
-    from viewer.workers.pool import Argument, ModelRef, Pool
+    from viewer.queries.query import Request
+    from viewer.workers.pool import ModelRef, Pool
 
-_REPORT_SECONDS = 0.1
 _ABANDONED_SECONDS = 30
 _DISK = "The disk of the server's store"
-
-
-class Progress:
-    """The job's side."""
-
-    def __init__(self, folder: str) -> None:
-        self._file = Path(folder) / "progress"
-        self._due = 0.0
-
-    def __call__(self, share: float, doing: str) -> None:
-        send_heartbeat()
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + _REPORT_SECONDS
-            with contextlib.suppress(OSError):
-                _write(self._file, json.dumps({"progress": share, "doing": doing}).encode())
 
 
 class Task:
@@ -44,23 +31,23 @@ class Task:
         self.folder = folder
 
     def run(
-        self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument", watch: Callable[[], None]
+        self, pool: Pool, target: ModelRef, request: Request[object], *, watch: Callable[[], None]
     ) -> bytes:
         """In a process of its own. `watch` is called several times a second, and may raise to end it."""
-        return pool.run_alone(target, job, str(self.folder), *arguments, watch=watch)
+        return pool.run_alone(target, request, watch=watch)
 
     def reserve(self) -> None:
         """Makes the outcome's file now, so that even a full disk can be reported through it."""
         (self.folder / "outcome.partial").touch()
 
     def start(
-        self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument", then: Callable[[], None]
+        self, pool: Pool, target: ModelRef, request: Request[object], *, then: Callable[[], None]
     ) -> None:
         """Runs it in the background, and calls `then` when it has ended. The job's answer must be JSON."""
 
         def work() -> None:
             try:
-                self._see_through(pool, target, job, *arguments)
+                self._see_through(pool, target, request)
             finally:
                 then()
 
@@ -85,13 +72,13 @@ class Task:
             return _stopped(ViewerError("closed", "The server stopped while this ran. Start it again."))
         return json.dumps({"state": "running", **self.progress()}).encode()
 
-    def _see_through(self, pool: "Pool", target: "ModelRef", job: str, *arguments: "Argument") -> None:
+    def _see_through(self, pool: Pool, target: ModelRef, request: Request[object]) -> None:
         try:
-            while not pool.run_slots.acquire(timeout=_REPORT_SECONDS):
+            while not pool.run_slots.acquire(timeout=REPORT_SECONDS):
                 Progress(str(self.folder))(0, "Waiting for other runs to end")
                 self._keep_alive()
             try:
-                result = self.run(pool, target, job, *arguments, watch=self._keep_alive)
+                result = self.run(pool, target, request, watch=self._keep_alive)
             finally:
                 pool.run_slots.release()
             outcome = b'{"state":"done","result":' + result + b"}"
@@ -101,7 +88,7 @@ class Task:
             failure = ViewerError("store", f"This could not go on: {error.strerror}. Try again.")
             outcome = _stopped(no_room(_DISK) if is_disk_full(error) else failure)
         try:
-            _write(self.folder / "outcome", outcome)
+            write_task_file(self.folder / "outcome", outcome)
         except OSError:
             with contextlib.suppress(OSError):  # The model was deleted, and this folder with it.
                 self._end_without_room()
@@ -112,7 +99,7 @@ class Task:
         for file in self.folder.iterdir():
             if file != partial and file.is_file():
                 file.unlink()
-        _write(self.folder / "outcome", b"")
+        write_task_file(self.folder / "outcome", b"")
 
     def _keep_alive(self) -> None:
         if (self.folder / "cancel").exists():
@@ -122,9 +109,3 @@ class Task:
 
 def _stopped(error: ViewerError) -> bytes:
     return json.dumps({"state": "stopped", "error": {"code": error.code, "message": error.message}}).encode()
-
-
-def _write(file: Path, content: bytes) -> None:
-    partial = file.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(file)

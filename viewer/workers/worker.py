@@ -41,7 +41,7 @@ class Worker:
         self._process = WorkerProcess(settings)
         self._replacing = threading.Lock()
         self._stopped = False
-        self._gives_way = False
+        self._has_low_priority = False
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -49,16 +49,16 @@ class Worker:
     def stopped(self) -> bool:
         return self._stopped
 
-    def submit(self, request: bytes, linger: float = math.inf) -> Reply:
-        """An idle process stays for `linger` seconds after this job. A later job starts another."""
+    def submit(self, request: bytes, idle_timeout: float = math.inf) -> Reply:
+        """An idle process stays for `idle_timeout` seconds after this job. A later job starts another."""
         reply = Reply()
-        self._queue.put((request, reply, linger))
+        self._queue.put((request, reply, idle_timeout))
         return reply
 
-    def give_way(self) -> None:
+    def lower_priority(self) -> None:
         """Lowers the priority of this process and of those that replace it."""
         with self._replacing:
-            self._gives_way = True
+            self._has_low_priority = True
             if self._process.alive:
                 self._process.lower_priority()
 
@@ -105,7 +105,7 @@ class Worker:
             if not self._process.alive:
                 self._process.kill()
                 self._process = WorkerProcess(self._settings)
-                if self._gives_way:
+                if self._has_low_priority:
                     self._process.lower_priority()
             return self._process
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.build import BOOL, graph, node, port, save
 from viewer.errors import ViewerError
-from viewer.workers.jobs.editing import edit
-from viewer.workers.session import Session
+from viewer.queries.editing import edit
+from viewer.queries.session import Session
 
 X = np.array([[-1, 0, 1], [2, -3, 4]], np.float32)
 CONDITION = port("c", (), BOOL)
@@ -26,7 +26,11 @@ class Edited(NamedTuple):
 def edited(folder, proto, *edits):
     """`proto` may be a path."""
     path = save(proto, folder) if isinstance(proto, onnx.ModelProto) else proto
-    report = json.loads(edit(Session(path, False), json.dumps(edits), str(folder / "out.onnx"), verify=False))
+    report = json.loads(
+        edit(described=json.dumps(edits), output=str(folder / "out.onnx"), verify=False).answer(
+            Session(path, False)
+        )
+    )
     return Edited(onnx.load(folder / "out.onnx"), report["done"], report["warnings"])
 
 

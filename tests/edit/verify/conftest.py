@@ -7,8 +7,8 @@ from tests import build
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.verify import process, verifier
 from viewer.errors import ViewerError
-from viewer.workers.jobs import editing
-from viewer.workers.session import Session
+from viewer.queries import editing
+from viewer.queries.session import Session
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,11 @@ def edit(tmp_path, monkeypatch, shared_process):
 
     def edited(proto, *edits, verify=True):
         path = build.save(proto, tmp_path) if hasattr(proto, "graph") else proto
-        return json.loads(editing.edit(Session(path, False), json.dumps(edits), str(edited.out), verify))
+        return json.loads(
+            editing.edit(described=json.dumps(edits), output=str(edited.out), verify=verify).answer(
+                Session(path, False)
+            )
+        )
 
     edited.out = tmp_path / "out.onnx"
     return edited

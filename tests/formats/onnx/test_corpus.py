@@ -5,16 +5,16 @@ import pytest
 from tests.models import corpus
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
+from viewer.queries import cost, exports, viewing
+from viewer.queries.session import Session
 
 
 @pytest.mark.parametrize("path", corpus("binary", "json", "text", "onnxtxt", "tensor"))
 def test_every_file_has_a_summary_an_export_and_a_picture(path):
     session = Session(path, False)
-    assert json.loads(JOBS["summary"](session, True))["file"] == path.name
-    main = json.loads(JOBS["model_json"](session))["graphs"][0]
-    assert bool(json.loads(JOBS["scene"](session))["boxes"]) == bool(main["nodes"] or main["values"])
+    assert json.loads(cost.summary(as_json=True).answer(session))["file"] == path.name
+    main = json.loads(exports.model_json().answer(session))["graphs"][0]
+    assert bool(json.loads(viewing.scene().answer(session))["boxes"]) == bool(main["nodes"] or main["values"])
 
 
 @pytest.mark.parametrize("path", corpus("ort"))

@@ -16,7 +16,7 @@ _HEADER = 128
 _NO_ROOM = "This tensor is too large for a one-file page. Export again with VIEWER_PAGE_WEIGHTS_MB raised."
 
 
-def refuse_if_heavy(model: Model) -> None:
+def check_weights_size(model: Model) -> None:
     size = sum(weight.nbytes or 0 for weight in weights(model))
     if size > (limit := Settings.from_environment().page_weights_mb) * MEGABYTE:
         raise ViewerError(
@@ -26,7 +26,7 @@ def refuse_if_heavy(model: Model) -> None:
         )
 
 
-def shelve_tensors(source: Source, keys: Keys, wanted: list[str], shelf: ChunkStore) -> None:
+def add_tensors(source: Source, keys: Keys, wanted: list[str], shelf: ChunkStore) -> None:
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import stored_subject
 

@@ -1,4 +1,4 @@
-"""What a worker keeps of its model between jobs. Each part is built, and imported, on first use."""
+"""What a worker keeps of its model between queries. Each part is imported and built on first use."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.errors import ViewerError
-from viewer.workers.original import original_file_size, original_tree
-from viewer.workers.sizes import NO_SIZES, PlainSizes
+from viewer.queries.original import original_file_size, original_tree, recorded_findings
+from viewer.queries.revision import Stamps, are_current, revision_of, stamp_of
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
     from viewer.cost.answers import Bytes
@@ -18,13 +19,12 @@ if TYPE_CHECKING:
     from viewer.grouping import Structure
     from viewer.inspector.index import IndexBuilder
     from viewer.ir import Keys
+    from viewer.lint.recorded import Recorded
     from viewer.shapes import Shapes
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import TensorView
 
-Stamp = tuple[int, ...] | None
-
-_SIZES_KEPT = 4
+_VARIANTS_KEPT = 4
 
 
 class Session:
@@ -33,15 +33,28 @@ class Session:
         self.confine = confine
         self.scenes: dict[object, bytes] = {}
         """The latest scenes, encoded, by what was asked for."""
-        self.indexes: dict[PlainSizes, IndexBuilder | bytes] = {}
+        self.indexes: dict[Variant, IndexBuilder | bytes] = {}
         """Half built, or whole and encoded."""
-        self._refined: dict[PlainSizes, Shapes] = {}  # The most recently used comes last.
-        self._stamps: dict[Path, Stamp] = {}
+        self._refined: dict[Variant, Shapes] = {}  # The most recently used comes last.
+        self._stamps: Stamps = {}
 
-    def is_current(self, path: Path, confine: bool) -> bool:
-        """Whether this is that model, and neither it nor a data file has changed, come or gone."""
-        same_model = (path, confine) == (self.path, self.confine)
-        return same_model and all(_stamp(file, confine) == stamp for file, stamp in self._stamps.items())
+    @property
+    def sides(self) -> list[Session]:
+        """Return this session alone, or for a comparison the old and the new model's sessions."""
+        return [self]
+
+    @property
+    def stamps(self) -> Stamps:
+        """Return the stamps that the model and its data files had when they were read."""
+        return {file: stamp for side in self.sides for file, stamp in side._stamps.items()}
+
+    def is_current(self) -> bool:
+        """Return whether no file that was read has changed, appeared or disappeared since."""
+        return all(are_current(side._stamps) for side in self.sides)
+
+    @property
+    def is_loaded(self) -> bool:
+        return all("source" in vars(side) for side in self.sides)
 
     @property
     def parts_built(self) -> int:
@@ -49,46 +62,45 @@ class Session:
 
     @property
     def revision(self) -> str:
-        """Of the files as they were read. The same in every process, since only numbers are hashed."""
-        return f"{hash(tuple(stamp or () for stamp in self._stamps.values())) % 2**64:x}"
+        """Return a text that identifies the files as they were read."""
+        return "-".join(revision_of(side._stamps) for side in self.sides)
 
-    def shapes_for(self, sizes: PlainSizes = NO_SIZES) -> Shapes:
+    def shapes_for(self, variant: Variant = DEFAULT_VARIANT) -> Shapes:
         """Refined shapes, worked out now if need be: for commands, exports and the slow lane."""
-        if sizes not in self._refined:
-            from viewer.ir.sizes import Sizes
+        if variant not in self._refined:
             from viewer.shapes import refine_shapes
 
-            self.keep(sizes, refine_shapes(self.source, Sizes(*sizes)))
-        return self.shapes_at_hand(sizes)
+            self.keep(variant, refine_shapes(self.source, variant.sizes))
+        return self.shapes_at_hand(variant)
 
-    def shapes_at_hand(self, sizes: PlainSizes | None = None) -> Shapes:
+    def shapes_at_hand(self, variant: Variant | None = None) -> Shapes:
         """Never refines. For None, the best there is at the model's own sizes."""
-        if sizes is None:
-            return self._refined.get(NO_SIZES) or self.shapes
-        if sizes not in self._refined:
+        if variant is None:
+            return self._refined.get(DEFAULT_VARIANT) or self.shapes
+        if variant not in self._refined:
             raise ViewerError("not_refined", "The shapes for these sizes are not worked out yet.")
-        self._refined[sizes] = self._refined.pop(sizes)
-        return self._refined[sizes]
+        self._refined[variant] = self._refined.pop(variant)
+        return self._refined[variant]
 
-    def snapshot(self, sizes: PlainSizes) -> bytes:
+    def snapshot(self, variant: Variant) -> bytes:
         """The refined shapes, as `restore` takes them in another process."""
-        return self.shapes_for(sizes).snapshot()
+        return self.shapes_for(variant).snapshot()
 
-    def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
+    def restore(self, variant: Variant, snapshot: bytes) -> None:
         from viewer.shapes import restore_shapes
 
-        self.keep(sizes, restore_shapes(self.source, snapshot))
+        self.keep(variant, restore_shapes(self.source, snapshot))
 
     def subject(self, key: str) -> TensorView:
         from viewer.tensors.view import stored_subject
 
         return stored_subject(self.source, self.keys, key)
 
-    def keep(self, sizes: PlainSizes, shapes: Shapes) -> None:
+    def keep(self, variant: Variant, shapes: Shapes) -> None:
         """Those for the model's own sizes stay; of the others, the latest few."""
-        self._refined[sizes] = shapes
-        self.indexes.pop(sizes, None)
-        for old in [each for each in self._refined if each != NO_SIZES][:-_SIZES_KEPT]:
+        self._refined[variant] = shapes
+        self.indexes.pop(variant, None)
+        for old in [each for each in self._refined if each != DEFAULT_VARIANT][:-_VARIANTS_KEPT]:
             del self._refined[old]
             self.indexes.pop(old, None)
 
@@ -99,19 +111,29 @@ class Session:
         from viewer.formats.onnx import read
 
         # Stamped first, so that a change during the read is noticed afterwards.
-        self._stamps = {self.path: _stamp(self.path, self.confine)}
+        self._stamps = {(str(self.path), self.confine): stamp_of(str(self.path), self.confine)}
         source = read(self.path, confine=self.confine)
         if self.confine and (size := original_file_size(self.path)) is not None:
             source = replace(source, file_size=size)
         for location in data_locations(source):
             file = self.path.parent / posixpath.normpath(location.replace("\\", "/"))
-            self._stamps.setdefault(file, _stamp(file, self.confine))
+            self._stamps.setdefault((str(file), self.confine), stamp_of(str(file), self.confine))
         return source
 
-    @property
+    @cached_property
     def original(self) -> Bytes | None:
-        """For a shared copy, where the bytes were in the model that it was made from."""
+        """For a shared copy, the byte tree of the model that it was made from."""
         return original_tree(self.path) if self.confine else None
+
+    @cached_property
+    def reported_bytes(self) -> Bytes | None:
+        """The byte tree to report in place of this file's own, if the file is a stripped copy."""
+        return self.original
+
+    @cached_property
+    def recorded_findings(self) -> list[Recorded] | None:
+        """For a shared copy without weights, the findings of the model that it was made from."""
+        return recorded_findings(self.path) if self.confine else None
 
     @cached_property
     def keys(self) -> Keys:
@@ -150,12 +172,3 @@ def data_locations(source: Source) -> list[str]:
     storages = (tensor.storage for tensor in source.tensors.protos)
     found = {storage.location for storage in storages if storage.kind == "external" and not storage.problem}
     return sorted(found.union(source.missing_files))
-
-
-def _stamp(file: Path, is_stored: bool) -> Stamp:
-    try:
-        status = file.stat()
-    except (OSError, ValueError):
-        return None
-    # A stored file's ctime moves whenever an equal upload is linked to it.
-    return status.st_size, status.st_mtime_ns, 0 if is_stored else status.st_ctime_ns, status.st_ino

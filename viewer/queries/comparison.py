@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import marshal
 import time
-from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from viewer.errors import ViewerError
-from viewer.workers.encoding import to_json
-from viewer.workers.jobs import JOBS
-from viewer.workers.session import Session
-from viewer.workers.sizes import NO_SIZES, PlainSizes
+from viewer.queries.session import Session
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
     from viewer.compare.diff import Comparison
@@ -28,23 +25,6 @@ if TYPE_CHECKING:
 _MOST_BYTES_READ = 2 * 10**9
 """Of both models' weights. The first picture waits for this much; more is sampled, and read afterwards."""
 _READING_SLICE_SECONDS = 0.02
-_ON_THE_DRAWING = {
-    "read",
-    "scene",
-    "index",
-    "refine",
-    "adopt",
-    "refined",
-    "revision",
-    "tensor",
-    "tensor_piece",
-    "run",
-    "run_command",
-    "run_parcel",
-    "adopt_run",
-    "run_tensor",
-    "run_tensor_piece",
-}
 
 
 class ComparisonSession(Session):
@@ -54,15 +34,9 @@ class ComparisonSession(Session):
         super().__init__(new.path, new.confine)
         self.old, self.new = old, new
 
-    def run(self, job: str, *arguments: object) -> bytes:
-        """A job that knows nothing of comparisons answers for the new model."""
-        if job in _OWN_JOBS:
-            return _OWN_JOBS[job](self, *arguments)
-        return JOBS[job](self if job in _ON_THE_DRAWING else self.new, *arguments)
-
     @property
-    def revision(self) -> str:
-        return f"{self.old.revision}-{self.new.revision}"
+    def sides(self) -> list[Session]:
+        return [self.old, self.new]
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -126,23 +100,23 @@ class ComparisonSession(Session):
     def shapes(self) -> Shapes:
         return self.merge(self.old.shapes, self.new.shapes)
 
-    def both_shapes(self, sizes: PlainSizes | None) -> MergedShapes:
+    def both_shapes(self, variant: Variant | None) -> MergedShapes:
         from viewer.compare.merged import MergedShapes
 
-        shapes = self.shapes_at_hand(sizes)
+        shapes = self.shapes_at_hand(variant)
         assert isinstance(shapes, MergedShapes)
         return shapes
 
-    def snapshot(self, sizes: PlainSizes) -> bytes:
+    def snapshot(self, variant: Variant) -> bytes:
         """Needs no matching, so the slow lane never compares."""
-        new = self.new.snapshot(sizes)
-        return marshal.dumps((self.old.snapshot(accepted_sizes(self.old.source, sizes)), new))
+        new = self.new.snapshot(variant)
+        return marshal.dumps((self.old.snapshot(accepted_overrides(self.old.source, variant)), new))
 
-    def restore(self, sizes: PlainSizes, snapshot: bytes) -> None:
+    def restore(self, variant: Variant, snapshot: bytes) -> None:
         old, new = marshal.loads(snapshot)
-        self.old.restore(sizes, old)
-        self.new.restore(sizes, new)
-        self.keep(sizes, self.merge(self.old.shapes_at_hand(sizes), self.new.shapes_at_hand(sizes)))
+        self.old.restore(variant, old)
+        self.new.restore(variant, new)
+        self.keep(variant, self.merge(self.old.shapes_at_hand(variant), self.new.shapes_at_hand(variant)))
 
     def subject(self, key: str) -> TensorView:
         """A tensor is read from the model that holds it."""
@@ -160,7 +134,7 @@ class ComparisonSession(Session):
         return MergedShapes(self.merged, old, new)
 
 
-def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
+def accepted_overrides(source: Source, variant: Variant) -> Variant:
     """Sizes are tried on the new model. The old one takes those that it has a use for."""
     from viewer.ir.sizes import Sizes
     from viewer.shapes.inputs import Inputs
@@ -172,62 +146,12 @@ def accepted_sizes(source: Source, sizes: PlainSizes) -> PlainSizes:
             return False
         return True
 
-    if sizes == NO_SIZES:
-        return sizes
-    dims = tuple(dim for dim in sizes[0] if fits(Sizes((dim,), ())))
-    return dims, tuple(shape for shape in sizes[1] if fits(Sizes((), (shape,))))
+    if variant == DEFAULT_VARIANT:
+        return variant
+    dims = tuple(dim for dim in variant.dims if fits(Sizes((dim,), ())))
+    return Variant(dims, tuple(shape for shape in variant.shapes if fits(Sizes((), (shape,)))))
 
 
-def _details(session: ComparisonSession, key: str, sizes: PlainSizes | None = None) -> bytes:
-    from viewer.compare.merged.inspector import merged_details
-
-    shapes, new = session.both_shapes(sizes), session.new
-    return to_json(merged_details(session.merged, shapes, session.structure, new.keys, key))
-
-
-def _changes(session: ComparisonSession) -> bytes:
-    from viewer.compare.merged.report import changes_report
-
-    return to_json(changes_report(session.merged, session.changes))
-
-
-def _read_weights(session: ComparisonSession) -> bytes:
-    return to_json(session.read_weights())
-
-
-def _change(session: ComparisonSession, number: int, sizes: PlainSizes | None = None) -> bytes:
-    from viewer.compare.merged.sides import side_by_side
-
-    if not 0 <= number < len(session.changes):
-        raise ViewerError(
-            "no_such_part", f"There is no change {number}. Reload the page for the current list."
-        )
-    return to_json(side_by_side(session.changes[number], session.both_shapes(sizes)))
-
-
-def _image(session: ComparisonSession, scene: bytes, request: bytes) -> bytes:
-    """Without its marks, the merged drawing would pass for a model that does not exist."""
-    import json
-
-    look = json.loads(request)
-    if not look.get("colouring") or look["format"] == "dot":
-        raise ViewerError(
-            "is_comparison", "Save a comparison's image, as PNG or SVG, from its page's Export menu."
-        )
-    return JOBS["image_of_scene"](session.new, scene, request, session.old)
-
-
-def _one_file(*_: object) -> NoReturn:
-    raise ViewerError(
-        "is_comparison", "A comparison has no one-file page. Share its link, or export one of its two models."
-    )
-
-
-_OWN_JOBS: dict[str, Callable[..., bytes]] = {
-    "details": _details,
-    "changes": _changes,
-    "change": _change,
-    "read_weights": _read_weights,
-    "one_file": _one_file,
-    "image_of_scene": _image,
-}
+def as_comparison(session: Session) -> ComparisonSession:
+    assert isinstance(session, ComparisonSession)
+    return session

@@ -1,59 +1,65 @@
-"""The jobs that look at a finished run: its shapes for the drawing, and its values, worked out again."""
+"""The queries about a finished run: its shapes for the drawing, and its values, which are recomputed."""
 
 from __future__ import annotations
 
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError
-from viewer.workers.encoding import to_json
-from viewer.workers.jobs.running import Asked, feeds_for, sides
-from viewer.workers.session import Session
-from viewer.workers.sizes import PlainSizes
+from viewer.queries.comparison import as_comparison
+from viewer.queries.query import query
+from viewer.queries.running import RunInputs, feeds_for
+from viewer.queries.session import Session
+from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from viewer.run.feeds import Feeds
     from viewer.run.records import Run, RunReport
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import TensorView
-    from viewer.workers.comparing import ComparisonSession
 
 _SIDES = ("old", "new")
 
 
-def run_parcel(session: Session, folder: str) -> bytes:
-    """What `adopt_run` takes in another process: for each side, the shapes inferred at the run's sizes."""
+@query(worker="values", comparison="both")
+def take_run_snapshot(session: Session, *, folder: str) -> bytes:
+    """Infer each model's shapes at the run's input sizes, and serialise them for `restore_run_snapshot`."""
     import marshal
 
     from viewer.shapes import refine_shapes
 
-    pairs = zip(sides(session), _feeds(session, folder, _asked(session, folder)), strict=True)
+    pairs = zip(session.sides, _feeds(session, folder, _asked(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
-def adopt_run(session: Session, folder: str, run_id: str, sizes: PlainSizes, parcel: bytes) -> bytes:
-    """Keeps the run's shapes as those for `sizes`."""
+@query(comparison="both")
+def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> bytes:
+    """Keep the shapes that a run observed as those of its variant."""
     import marshal
 
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
 
     _asked(session, folder)
-    runs = zip(sides(session), _runs(folder).items(), marshal.loads(parcel), strict=True)
+    runs = zip(session.sides, _runs(folder).items(), marshal.loads(snapshot), strict=True)
     shapes = [
-        RunShapes(run, side.keys, restore_shapes(side.source, snapshot), f"r:{run_id}:{name}:")
-        for side, (name, run), snapshot in runs
+        RunShapes(run, side.keys, restore_shapes(side.source, inferred), f"r:{variant.run}:{name}:")
+        for side, (name, run), inferred in runs
     ]
-    session.keep(sizes, cast("ComparisonSession", session).merge(*shapes) if shapes[1:] else shapes[0])
+    session.keep(variant, as_comparison(session).merge(*shapes) if shapes[1:] else shapes[0])
     return b""
 
 
-def run_tensor(session: Session, folder: str, asked: tuple[tuple[str, str], ...]) -> bytes:
-    return to_json(_desk(session, folder).answer(dict(asked)))
+@query(worker="values", comparison="both")
+def run_tensor(session: Session, *, folder: str, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    return _desk(session, folder).answer(dict(asked))
 
 
-def run_tensor_piece(session: Session, folder: str, asked: tuple[tuple[str, str], ...], number: int) -> bytes:
+@query(worker="values", comparison="both")
+def run_tensor_piece(
+    session: Session, *, folder: str, asked: tuple[tuple[str, str], ...], number: int
+) -> bytes:
     return _desk(session, folder).piece(dict(asked), number)
 
 
@@ -66,7 +72,7 @@ def _desk(session: Session, folder: str) -> TensorService:
     )
 
 
-def _subject(session: Session, folder: str, asked: Asked, key: str) -> TensorView:
+def _subject(session: Session, folder: str, asked: RunInputs, key: str) -> TensorView:
     """`key` is `r:RUN:SIDE:VALUE`."""
     from viewer.ir import Value
     from viewer.run.arrays import dtype_of, stored_array, widened
@@ -78,12 +84,12 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> TensorVie
 
     name, _, value_key = key.split(":", 2)[-1].partition(":")
     runs, position = _runs(folder), -1 if name == "new" else 0
-    side = sides(session)[position]
+    side = session.sides[position]
     seen = next((each for each in runs[name].values if each.key == value_key), None) if name in runs else None
     value, _ = side.keys.find(value_key) or (None, ())
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
-    seeds = seeds_for([each.source for each in sides(session)], asked[1])[position]
+    seeds = seeds_for([each.source for each in session.sides], asked[1])[position]
     steps = Stepper(side.source, _feeds(session, folder, asked)[position], seeds, value).values()
     try:
         array = next((result for each, result in steps if each is value), None)
@@ -101,17 +107,17 @@ def _subject(session: Session, folder: str, asked: Asked, key: str) -> TensorVie
     return TensorView(value.name, elements, notes=tuple(notes))
 
 
-def _asked(session: Session, folder: str) -> Asked:
+def _asked(session: Session, folder: str) -> RunInputs:
     from msgspec.json import decode
 
-    _ = [side.source for side in sides(session)]  # The revision is that of the files as they were read.
-    revision, asked = decode(_read(folder, "asked"), type=tuple[str, Asked])
+    _ = [side.source for side in session.sides]  # The revision is that of the files as they were read.
+    revision, asked = decode(_read(folder, "asked"), type=tuple[str, RunInputs])
     if revision != session.revision:
         raise ViewerError("changed", "The model has changed since this run. Run it again.")
     return asked
 
 
-def _feeds(session: Session, folder: str, asked: Asked) -> list[Feeds]:
+def _feeds(session: Session, folder: str, asked: RunInputs) -> list[Feeds]:
     gaps = _report(folder).comparison
     return feeds_for(session, asked, gaps.input_set if gaps else 0)
 

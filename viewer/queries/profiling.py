@@ -1,12 +1,12 @@
-"""The jobs behind the Profile tab and `viewer profile`. `top` is how many rows to print; 0 gives JSON."""
+"""The queries behind the Profile tab and `viewer profile`. `top` is how many rows to print; 0 gives JSON."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from viewer.workers.encoding import to_json
-from viewer.workers.session import Session
-from viewer.workers.sizes import PlainSizes
+from viewer.queries.query import query, to_json
+from viewer.queries.session import Session
+from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from viewer.profile.matching import Hints
@@ -14,33 +14,34 @@ if TYPE_CHECKING:
     from viewer.profile.values import Values
 
 
+@query()
 def profile_here(
     session: Session,
+    *,
     folder: str,
-    sizes: PlainSizes,
+    variant: Variant,
     seed: int,
     files: tuple[tuple[str, str, str], ...],
-    runs: int,
-    warm_up: int,
-    optimise: bool,
-    threads: int,
+    runs: int = 0,
+    warm_up: int = 1,
+    optimise: bool = True,
+    threads: int = 0,
     top: int = 0,
 ) -> bytes:
-    """A task, in a process of its own."""
-    from viewer.ir.sizes import Sizes
+    """Time the model in ONNX Runtime. This is a task, so it runs in a process of its own."""
     from viewer.profile.measure import measure
+    from viewer.queries.progress import Progress
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.runtimes.expanding import refuse_excess
     from viewer.runtimes.libraries import require
     from viewer.runtimes.materialise import lacks_data, lacks_weights
     from viewer.scratch import scratch_folder
-    from viewer.workers.tasks import Progress
 
     require("onnxruntime")
     source = session.source
-    refuse_excess(source.model, session.shapes_for(sizes))
-    feeds = make_feeds(source, Sizes(*sizes), seed, [InputFile(*each) for each in files])
+    refuse_excess(source.model, session.shapes_for(variant))
+    feeds = make_feeds(source, variant.sizes, seed, [InputFile(*each) for each in files])
     with scratch_folder() as scratch:
         text, hints = measure(
             source,
@@ -62,10 +63,18 @@ def profile_here(
     return _answer(found, top)
 
 
+@query(worker="background")
 def profile_file(
-    session: Session, content: bytes, name: str, warm_up: int | None, column: str, decimal: str, top: int = 0
+    session: Session,
+    *,
+    content: bytes,
+    name: str,
+    warm_up: int | None = None,
+    column: str = "",
+    decimal: str = "",
+    top: int = 0,
 ) -> bytes:
-    """A profile, or values by node name: its content tells which."""
+    """Match a file to the model's nodes. Its content tells whether it is a profile or values by node name."""
     from viewer.profile.sheets import decoded, is_profile
     from viewer.profile.values import read_values
 

@@ -1,4 +1,4 @@
-"""Records a model's findings for a copy without weights, less what that copy must not reveal."""
+"""Records a model's findings and byte sizes for its stripped copy, without what the copy must not reveal."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import re
 from dataclasses import replace
 
 from viewer.cost.answers import Bytes
+from viewer.cost.byte_tree import byte_tree
 from viewer.edit.local_paths import LocalPaths
 from viewer.edit.stack_traces import is_outside, names_in, without_folder
 from viewer.formats.onnx import Source
+from viewer.grouping import Structure
+from viewer.ir import Keys
 from viewer.lint.examine import examine
 from viewer.lint.finding import Finding
 from viewer.lint.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
@@ -45,3 +48,17 @@ def _shareable(finding: Finding, outside: list[str]) -> str:
     for location in outside:
         message = message.replace(location, without_folder(location))
     return message
+
+
+def original_sizes(source: Source, name: str) -> Bytes:
+    """Where the bytes are, which the copy cannot tell. It holds only names and counts."""
+    keys = Keys(source.model)
+    sizes = byte_tree(source, keys, Structure(source.model, keys))
+    sizes.root.name = sizes.files[0].name = name
+    # A graph's name may be a local path, and those of training graphs would show.
+    for branch in sizes.root.children:
+        if branch.key and branch.key.startswith("t:"):
+            for part in branch.children:
+                part.key = None if part.key == branch.key else part.key
+            branch.name, branch.key = "training", None
+    return sizes

@@ -1,14 +1,21 @@
-"""The job behind `viewer edit`, `viewer extract`, their Python functions and the page's edits."""
+"""The query behind `viewer edit`, `viewer extract`, their Python functions and the page's edits."""
+
+from __future__ import annotations
 
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from viewer.workers.encoding import to_json
-from viewer.workers.session import Session
+from viewer.queries.query import query
+from viewer.queries.session import Session
+
+if TYPE_CHECKING:
+    from viewer.edit.changes.change import EditReport
 
 
-def edit(session: Session, described: str | bytes, output: str, verify: bool = True) -> bytes:
-    """`described` is a JSON list of edits. Answers with a `Report`."""
+@query(worker="background")
+def edit(session: Session, *, described: str | bytes, output: str, verify: bool = True) -> EditReport:
+    """Apply `described`, a JSON list of edits, and write the edited copy to `output`."""
     from viewer.edit.changes import apply_edits, read_edits
     from viewer.edit.changes.change import EditReport
     from viewer.edit.save import check_output, save, unread_data
@@ -35,4 +42,4 @@ def edit(session: Session, described: str | bytes, output: str, verify: bool = T
         files = save(draft, path)
     tell_sizes(source, files, report)
     report.files = [str(file) for file in files]
-    return to_json(report)
+    return report

@@ -1,38 +1,46 @@
-"""The job behind `viewer run` and the Run tab."""
+"""The queries behind `viewer run` and the Run tab."""
 
 from __future__ import annotations
 
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from viewer.errors import ViewerError
-from viewer.workers.encoding import to_json
-from viewer.workers.session import Session
-from viewer.workers.sizes import PlainSizes
+from viewer.queries.comparison import accepted_overrides, as_comparison
+from viewer.queries.query import query, to_json
+from viewer.queries.session import Session
+from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from viewer.ir import Value
+    from viewer.queries.comparison import ComparisonSession
     from viewer.run.feeds import Feeds
     from viewer.run.records import Run, RunReport
-    from viewer.workers.comparing import ComparisonSession
 
-PlainFiles = tuple[tuple[str, str, str], ...]
-Asked = tuple[PlainSizes, int, PlainFiles]
-"""The sizes, the seed and the input files."""
+InputFiles = tuple[tuple[str, str, str], ...]
+RunInputs = tuple[Variant, int, InputFiles]
+"""The variant, the seed and the input files."""
 _LOOP_SECONDS, _LOOP_FACTOR = 5, 10
 """A loop may never end on varied inputs. It gets these seconds, plus this multiple of the first run's."""
 
 
-def run(session: Session, folder: str, sizes: PlainSizes, seed: int, files: PlainFiles) -> bytes:
-    """The report, which stays in the folder with all that is needed to work a value out again."""
-    asked = sizes, seed, files
+class RunOutput(TypedDict):
+    report: str
+    is_clean: bool
+    has_failed: bool
+
+
+@query(comparison="both")
+def run(session: Session, *, folder: str, variant: Variant, seed: int, files: InputFiles) -> bytes:
+    """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
+    asked = variant, seed, files
     found = _with_varied_inputs(session, asked, partial(_observe, session, folder, asked, None))
     if found.old:
-        _key_for_drawing(found.old, cast("ComparisonSession", session))
+        _key_for_drawing(found.old, as_comparison(session))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
@@ -51,60 +59,56 @@ def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
             place.key = session.keys.of(drawn) if drawn else ""
 
 
+@query(comparison="both")
 def run_command(
     session: Session,
+    *,
     folder: str,
-    sizes: PlainSizes,
+    variant: Variant,
     seed: int,
-    files: PlainFiles,
-    form: str,
-    tolerance: float | None,
-    npz: str,
-    names: tuple[str, ...],
-) -> bytes:
-    """The exit status, then the report. The outputs and the values with these `names` go to `npz`."""
+    files: InputFiles,
+    form: Literal["json", "text", "all"],
+    tolerance: float | None = None,
+    npz: str = "",
+    names: tuple[str, ...] = (),
+) -> RunOutput:
+    """Run the model for `viewer run`. The outputs and the values with these `names` are saved to `npz`."""
     from viewer.run.saving import saved_run
     from viewer.run.text import report_text
 
-    main, asked = sides(session)[-1].source.model.main, (sizes, seed, files)
+    main, asked = session.sides[-1].source.model.main, (variant, seed, files)
     by_name = {value.name: value for value in main.values}
     for name in set(names) - by_name.keys():
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
     wanted = {*main.outputs, *(by_name[name] for name in names)}
     observe = partial(_observe, session, folder, asked, tolerance)
-    saving = partial(saved_run, sides(session)[-1].source, observe, wanted, npz) if npz else None
+    saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz) if npz else None
     report = _with_varied_inputs(session, asked, observe, saving)
-    status = b"0" if report.is_clean else b"2" if report.failure else b"1"
-    if form == "json":
-        return status + to_json(report, indented=True)
-    return status + report_text(report, form == "all").encode(errors="replace")
+    text = (
+        to_json(report, indented=True)
+        if form == "json"
+        else report_text(report, form == "all").encode(errors="replace")
+    )
+    return {"report": text.decode(), "is_clean": report.is_clean, "has_failed": bool(report.failure)}
 
 
-def sides(session: Session) -> list[Session]:
-    """The model, or the old and the new one."""
-    pair = cast("ComparisonSession", session)
-    return [pair.old, pair.new] if hasattr(session, "old") else [session]
-
-
-def feeds_for(session: Session, asked: Asked, input_set: int = 0) -> list[Feeds]:
+def feeds_for(session: Session, asked: RunInputs, input_set: int = 0) -> list[Feeds]:
     """For each side."""
-    from viewer.ir.sizes import Sizes
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.run.input_sets import feeds_for_both
-    from viewer.workers.comparing import accepted_sizes
 
-    (sizes, seed, plain), (*olds, new) = asked, sides(session)
+    (variant, seed, plain), (*olds, new) = asked, session.sides
     files = [InputFile(*file) for file in plain]
     if not olds:
-        return [make_feeds(new.source, Sizes(*sizes), seed, files)]
-    both = Sizes(*accepted_sizes(olds[0].source, sizes)), Sizes(*sizes)
+        return [make_feeds(new.source, variant.sizes, seed, files)]
+    both = accepted_overrides(olds[0].source, variant).sizes, variant.sizes
     return feeds_for_both(olds[0].source, new.source, both, seed, files, input_set)
 
 
 def _with_varied_inputs(
     session: Session,
-    asked: Asked,
+    asked: RunInputs,
     observe: Callable[..., RunReport],
     saving: Callable[..., RunReport] | None = None,
 ) -> RunReport:
@@ -120,7 +124,7 @@ def _with_varied_inputs(
     seconds = _LOOP_SECONDS + _LOOP_FACTOR * (time.monotonic() - started)
     if not (first.old and first.comparison):
         return first
-    old, new = (side.source for side in sides(session))
+    old, new = (side.source for side in session.sides)
     feeds = partial(feeds_for, session, asked)
     report = compare_further(old, new, first, feeds, partial(observe, seconds=seconds))
     assert report.comparison
@@ -133,7 +137,7 @@ def _with_varied_inputs(
 def _observe(
     session: Session,
     folder: str,
-    asked: Asked,
+    asked: RunInputs,
     tolerance: float | None,
     *,
     input_set: int = 0,
@@ -144,18 +148,18 @@ def _observe(
 
     from msgspec.structs import asdict
 
+    from viewer.queries.progress import Progress
     from viewer.run.divergence import TOLERANCE, Lockstep
     from viewer.run.observer import Observer, seeds_for
     from viewer.run.records import RunReport
     from viewer.runtimes.libraries import require
-    from viewer.workers.tasks import Progress
 
     require("onnxruntime")
     progress = Progress(folder)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")
-    seeds = seeds_for([side.source for side in sides(session)], asked[1])
-    parts = zip(sides(session), feeds_for(session, asked, input_set), seeds, strict=True)
+    seeds = seeds_for([side.source for side in session.sides], asked[1])
+    parts = zip(session.sides, feeds_for(session, asked, input_set), seeds, strict=True)
     *olds, new = observers = [
         Observer(side.source, side.keys, fed, asked[1], own) for side, fed, own in parts
     ]
@@ -163,7 +167,7 @@ def _observe(
         each.stepper.loop_seconds = seconds
     both = None
     if olds:
-        matches = cast("ComparisonSession", session).comparison.values
+        matches = as_comparison(session).comparison.values
         both = Lockstep(olds[0], new, matches, TOLERANCE if tolerance is None else tolerance, Path(folder))
     total = sum(len(each.stepper.nodes) for each in observers)
     gc.freeze()

@@ -1,0 +1,57 @@
+"""The queries behind the overview, the byte tree, the tables and `viewer info`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from viewer.queries.query import AccessRule, Route, query, to_json
+from viewer.queries.session import Session
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
+
+if TYPE_CHECKING:
+    from viewer.cost.answers import Bytes, Overview, Tables
+
+
+@query(Route("/answers/overview", AccessRule.READ, standalone=True), worker="background", cached=True)
+def overview(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Overview:
+    from viewer.cost.overview import overview
+
+    found = overview(session.source, session.shapes_for(variant), session.keys)
+    if original := session.reported_bytes:
+        found.total_bytes = sum(file.bytes for file in original.files)
+    return found
+
+
+@query(Route("/answers/bytes", AccessRule.READ, standalone=True), worker="background", cached=True)
+def byte_tree(session: Session) -> Bytes:
+    from viewer.cost.byte_tree import byte_tree
+
+    return session.reported_bytes or byte_tree(session.source, session.keys, session.structure)
+
+
+@query(Route("/answers/tables", AccessRule.READ, standalone=True), worker="background", cached=True)
+def tables(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Tables:
+    from viewer.cost.tables import tables
+
+    return tables(session.source, session.shapes_for(variant), session.keys, session.structure)
+
+
+@query()
+def table_csv(
+    session: Session, *, table: Literal["nodes", "weights"], variant: Variant = DEFAULT_VARIANT
+) -> bytes:
+    from viewer.cost.answers import NodeRow, WeightRow
+    from viewer.cost.tables import tables
+    from viewer.export.csv_table import csv_table
+
+    found = tables(session.source, session.shapes_for(variant), session.keys, session.structure)
+    return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
+
+
+@query()
+def summary(session: Session, *, as_json: bool, variant: Variant = DEFAULT_VARIANT) -> bytes:
+    from viewer.cost.summary import summarize
+    from viewer.export.info_text import info_text
+
+    found = summarize(session.source, session.shapes_for(variant), session.keys, session.structure)
+    return to_json(found, indented=True) if as_json else info_text(found).encode(errors="replace")

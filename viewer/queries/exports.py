@@ -1,0 +1,92 @@
+"""The queries that make a file: the Model JSON, standalone HTML, a script, a stripped copy, a sample."""
+
+import json
+from pathlib import Path
+
+from viewer.queries.query import AccessRule, Refusal, Route, query, read_view
+from viewer.queries.session import Session
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
+
+
+@query(worker="background")
+def script(session: Session, *, path: str, model_name: str = "") -> bytes:
+    """Write a Python script that rebuilds the model. Return its file names and warnings as JSON."""
+    from viewer.export.script import write_script
+
+    files, warnings = write_script(session.source, Path(path), model_name)
+    return json.dumps({"files": [file.name for file in files], "warnings": warnings}).encode()
+
+
+@query(Route("", AccessRule.READ), worker="background")
+def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes:
+    from viewer.export.model_json import model_json
+
+    return model_json(session.source, session.shapes_for(variant))
+
+
+@query(
+    worker="background",
+    comparison=Refusal(
+        "is_comparison", "A comparison has no one-file page. Share its link, or export one of its two models."
+    ),
+)
+def standalone_html(
+    session: Session,
+    *,
+    variant: Variant = DEFAULT_VARIANT,
+    weights: bool = False,
+    traces: bool = False,
+    name: str = "",
+    view: str | bytes = "{}",
+    fragment: str = "",
+    note: str = "",
+) -> bytes:
+    from viewer.diagram.view import View
+    from viewer.queries.standalone import build_html
+
+    first = read_view(view, View)
+    return build_html(
+        session.source,
+        name=name,
+        variant=variant,
+        view=first,
+        fragment=fragment,
+        note=note,
+        weights=weights,
+        traces=traces,
+        session=session,
+    )
+
+
+@query(worker="background")
+def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> bytes:
+    """Write the stripped copy that a share link holds, with the original's byte sizes and findings."""
+    from viewer.edit.stripped import with_copy_names, write_stripped
+    from viewer.export.standalone.original import original_findings, original_sizes
+    from viewer.formats.onnx import read
+    from viewer.queries.original import write_original
+
+    copy = Path(path)
+    write_stripped(session.source, copy, weights=weights, traces=traces)
+    source, findings = with_copy_names(session.source, traces=traces), session.recorded_findings
+    if findings is None and not weights:
+        findings = original_findings(source, read(copy), session.original)
+    write_original(copy, session.original or original_sizes(source, copy.name), findings)
+    return b""
+
+
+@query(worker="background")
+def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
+    """List, as JSON, the text that a stripped copy would still hold."""
+    from viewer.edit.remaining_text import remaining_text
+    from viewer.edit.stripped import stripped_proto
+
+    proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
+    return json.dumps(remaining_text(proto, session.source.tensors, most)).encode()
+
+
+@query()
+def sample(_: Session, *, name: str) -> bytes:
+    from viewer.samples.build import build_sample
+
+    return build_sample(name)

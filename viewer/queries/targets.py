@@ -1,0 +1,113 @@
+"""The queries behind the Target tab and `viewer check`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from viewer.queries.findings import findings_of, report_of
+from viewer.queries.query import AccessRule, Route, query, to_json
+from viewer.queries.session import Session
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
+
+if TYPE_CHECKING:
+    from viewer.lint.finding import Finding
+
+NamedTarget = tuple[str, str | None]
+"""A target's name and None, or a TOML file's name and its text."""
+
+
+class CheckOutput(TypedDict):
+    report: str
+    has_errors: bool
+
+
+@query()
+def check(
+    session: Session,
+    *,
+    form: Literal["json", "text", "all"],
+    weights: bool,
+    variant: Variant,
+    target: NamedTarget | None = None,
+) -> CheckOutput:
+    """Report the findings, and the verdict for a target. The form "all" is text that is not shortened."""
+    from viewer.lint.text import report_text
+
+    found = findings_of(session, variant, weights=weights)
+    found, verdict = judged(session, target, variant, found) if target else (found, {})
+    report = verdict | report_of(session, found, weights=weights)
+    has_errors = bool(report["counts"]["error"])
+    if form == "json":
+        return {"report": to_json(report).decode(), "has_errors": has_errors}
+    text = report_text(report, everything=form == "all")
+    if target:
+        from viewer.targets.verdict import verdict_text
+
+        text += "\n\n" + verdict_text(report["target"], report["lowest_opset"], everything=form == "all")
+    return {"report": text.encode(errors="replace").decode(), "has_errors": has_errors}
+
+
+@query(Route("/answers/target", AccessRule.READ), worker="background")
+def target_verdict(
+    session: Session,
+    *,
+    target: str = "",
+    toml: str | None = None,
+    variant: Variant = DEFAULT_VARIANT,
+    is_member: bool = True,
+) -> dict[str, Any]:
+    """Judge the model against a target. With no target, list only the lowest opset and the choices.
+
+    A target file arrives as text, never as a path. Only a member's request may run the model.
+    """
+    from viewer.lint.report import report
+    from viewer.runtimes.libraries import TITLES, is_installed
+    from viewer.targets.lowest import lowest_opset
+    from viewer.targets.releases import RELEASES
+    from viewer.targets.sites import sites_of
+    from viewer.targets.verdict import lowest_report
+
+    findings: list[Finding] = []
+    if target or toml is not None:
+        general = findings_of(session, variant)
+        findings, answer = judged(
+            session, (target, toml), variant, general, with_general=False, may_run=is_member
+        )
+    else:
+        source = session.source
+        lowest = lowest_opset(sites_of(source, session.shapes_for()), source.model.opsets.get(""))
+        answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
+    runtimes = [{"name": name, "title": TITLES[name], "installed": is_installed(name)} for name in TITLES]
+    choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}
+    return answer | report(findings, session.keys) | choices
+
+
+def judged(
+    session: Session,
+    target: NamedTarget,
+    variant: Variant,
+    general: list[Finding],
+    *,
+    with_general: bool = True,
+    may_run: bool = True,
+) -> tuple[list[Finding], dict[str, Any]]:
+    """The target's findings, with or without the `general` ones, and the fields that a report gains."""
+    from viewer.targets import judge, target_from_toml, target_named
+    from viewer.targets.verdict import lowest_report
+
+    name, toml = target
+    chosen = target_named(name) if toml is None else target_from_toml(toml, name)
+    verdict = judge(
+        session.source, session.shapes_for(), chosen, general, sizes=variant.sizes, may_run=may_run
+    )
+    described: dict[str, Any] = {
+        "title": verdict.title,
+        "verdict": verdict.verdict,
+        "summary": verdict.summary,
+    }
+    if opsets := [each.convert_to for each in verdict.findings if each.convert_to]:
+        described["convert_to"] = opsets[0]
+    return verdict.with_others(general if with_general else []), {
+        "target": described | {"toml": None if toml is None else chosen.as_toml()},
+        "lowest_opset": lowest_report(verdict.lowest, session.keys),
+    }

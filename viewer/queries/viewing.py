@@ -1,0 +1,114 @@
+"""The queries that open a model and answer the page's clicks."""
+
+import marshal
+from typing import Any, TypedDict
+
+from viewer.errors import ViewerError
+from viewer.queries.comparison import ComparisonSession
+from viewer.queries.query import AccessRule, Route, query, read_view, to_json, unpack_request
+from viewer.queries.session import Session, data_locations
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
+
+_SCENES_KEPT = 4
+_INDEX_SLICE_SECONDS = 0.01
+
+
+class DataLocations(TypedDict):
+    all: list[str]
+    missing: list[str]
+
+
+class Revision(TypedDict):
+    revision: str
+    problem: str
+    gone: bool
+
+
+@query(comparison="both")
+def read(session: Session) -> DataLocations:
+    """Load the model and list its data files. Raise if the model is unreadable."""
+    return {"all": data_locations(session.source), "missing": list(session.source.missing_files)}
+
+
+@query(Route("/revision", AccessRule.READ), cached=True, comparison="both")
+def revision(session: Session) -> Revision:
+    """Report the revision of the files. An unreadable file is no error, since it may be half written."""
+    problem = ""
+    try:
+        _ = [side.source for side in session.sides]
+    except ViewerError as error:
+        problem = error.message
+    return {"revision": session.revision, "problem": problem, "gone": not session.path.exists()}
+
+
+@query(comparison="both")
+def stamped(session: Session, *, request: tuple[Any, ...]) -> bytes:
+    """Answer a packed request for the result cache, with the stamps of the files behind the response.
+
+    There are no stamps if the model did not load, so that a passing failure is not cached.
+    """
+    response = unpack_request(request).answer(session)
+    has_failed = any(side.stamps and not side.is_loaded for side in session.sides)
+    return marshal.dumps((None if has_failed else session.stamps, response))
+
+
+@query(Route("/scene", AccessRule.READ, "POST"), comparison="both")
+def scene(session: Session, *, body: bytes = b"{}", variant: Variant | None = None) -> bytes:
+    """Lay out the view in `body`, a JSON SceneRequest, and return the Scene as JSON."""
+    from viewer.queries.scene_request import SceneRequest
+
+    asked = read_view(body, SceneRequest)
+    scenes, shapes = session.scenes, session.shapes_at_hand(variant)
+    key = asked, variant or DEFAULT_VARIANT, shapes.is_refined
+    if not (scene := scenes.pop(key, None)):
+        drawn = session.diagram.scene(asked.view, shapes, asked.reveal)
+        drawn.revision = session.revision
+        scene = to_json(drawn)
+    scenes[key] = scene
+    if len(scenes) > _SCENES_KEPT:
+        del scenes[next(iter(scenes))]
+    return scene
+
+
+@query(Route("/details", AccessRule.READ), comparison="both")
+def details(session: Session, *, key: str = "", variant: Variant | None = None) -> dict[str, Any]:
+    """Return what the inspector shows for the part with this key."""
+    if isinstance(session, ComparisonSession):
+        from viewer.compare.merged.inspector import merged_details
+
+        shapes = session.both_shapes(variant)
+        return merged_details(session.merged, shapes, session.structure, session.new.keys, key)
+    from viewer.inspector.details import details
+
+    return details(session.source, session.shapes_at_hand(variant), session.keys, session.structure, key)
+
+
+@query(Route("/index", AccessRule.READ), comparison="both")
+def index(session: Session, *, variant: Variant | None = None) -> bytes:
+    """Build one more slice of the search index. Return its JSON once it is complete, and nothing before.
+
+    The caller repeats the request, and other queries are answered between the slices.
+    """
+    from viewer.inspector.index import IndexBuilder
+
+    shapes, indexes, key = session.shapes_at_hand(variant), session.indexes, variant or DEFAULT_VARIANT
+    if key not in indexes:
+        indexes[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
+    if isinstance(kept := indexes[key], bytes):
+        return kept
+    if (index := kept.advance(_INDEX_SLICE_SECONDS)) is None:
+        return b""
+    indexes[key] = whole = to_json(index)
+    return whole
+
+
+@query(Route("/tensor", AccessRule.WEIGHTS), comparison="both")
+def tensor(session: Session, *, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    """Return a stored tensor's elements or statistics. `asked` holds the URL's parameters."""
+    return session.tensor_desk.answer(dict(asked))
+
+
+@query(comparison="both")
+def tensor_piece(session: Session, *, asked: tuple[tuple[str, str], ...], number: int) -> bytes:
+    """Return one piece of a stored tensor's .npy file."""
+    return session.tensor_desk.piece(dict(asked), number)

@@ -1,0 +1,147 @@
+"""The routes that follow from the declarations in `viewer.queries`."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, Response, jsonify, request
+
+from viewer.errors import ViewerError
+from viewer.queries import diff, routed_queries, shapes, viewing
+from viewer.queries.query import AccessRule, Query, Request
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
+from viewer.store import Entry, Store
+from viewer.web.access import allow, may
+from viewer.web.responses import encoded_json
+from viewer.web.site import ask, requested_variant, site, target_of
+from viewer.web.tasks import task_of
+from viewer.web.tensors import stored_tensors, tensor_response
+from viewer.workers.refining import run_refined
+
+routes = Blueprint("queries", __name__, url_prefix="/api/models/<model_id>")
+
+_PROGRESS_SECONDS = 0.3
+
+
+def answer(entry: Entry, query: Query[..., object], **arguments: object) -> bytes:
+    """Run a query for the current HTTP request, which fills the parameters as `Route` describes."""
+    if entry.sides:
+        query.check_comparison()
+    for name in set(query.parameters) - {"variant", *arguments}:
+        if name == "body":
+            arguments[name] = request.get_data() or b"{}"
+        elif name == "is_member":
+            arguments[name] = may(AccessRule.MANAGE)
+        elif name in request.args:
+            arguments[name] = request.args[name]
+    if "variant" not in query.parameters:
+        return ask(entry, query(**arguments))
+    if query.worker != "interactive":
+        return ask(entry, query(**arguments, variant=requested_variant()))
+    # The interactive worker never refines shapes, so other workers supply them.
+    if run_id := request.args.get("run"):
+        return _with_run_shapes(entry, query(**arguments, variant=Variant(run=run_id)))
+    variant = requested_variant()
+    if variant == DEFAULT_VARIANT and "refined" not in request.args:
+        return ask(entry, query(**arguments, variant=None))
+    return run_refined(site().pool, target_of(entry), query(**arguments, variant=variant))
+
+
+def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
+    """Run an interactive query, first supplying the shapes of its variant's run if the worker lacks them."""
+    from viewer.queries.run_values import restore_run_snapshot, take_run_snapshot
+
+    if not may(AccessRule.MANAGE):
+        raise ViewerError("forbidden", "A run is shown only to those who have the server's access token.")
+    variant = asked.arguments["variant"]
+    folder = str(task_of(entry.id, variant.run).folder)
+    try:
+        return ask(entry, asked)
+    except ViewerError as error:
+        if error.code != "not_refined":
+            raise
+    snapshot = ask(entry, take_run_snapshot(folder=folder))
+    ask(entry, restore_run_snapshot(folder=folder, variant=variant, snapshot=snapshot))
+    return ask(entry, asked)
+
+
+def _scene(entry: Entry) -> Response:
+    response = encoded_json(answer(entry, viewing.scene))
+    response.call_on_close(partial(_mark_opened, site().store, entry))
+    return response
+
+
+def _mark_opened(store: Store, entry: Entry) -> None:
+    """Record the visit after the response, so that the picture neither waits for the disk nor needs space."""
+    with suppress(ViewerError):
+        store.mark_opened(entry)
+
+
+def _index(entry: Entry) -> Response:
+    while not (whole := answer(entry, viewing.index)):
+        pass
+    return encoded_json(whole)
+
+
+def _shapes(entry: Entry) -> Response:
+    asked = shapes.refined(variant=requested_variant())
+    return encoded_json(run_refined(site().pool, target_of(entry), asked))
+
+
+def _revision(entry: Entry) -> Response:
+    can_change = any(side.kind == "file" for side in entry.sides or (entry,))
+    return encoded_json(answer(entry, viewing.revision) if can_change else b"null")
+
+
+def _changes(entry: Entry) -> Response:
+    if entry.sides is None:
+        raise ViewerError("not_a_comparison", f"{entry.name} is one model. Compare it with another first.")
+    if "progress" in request.args:
+        return jsonify(progress=_read_weights(entry, _PROGRESS_SECONDS))
+    # The page shows the result from samples while the rest is read. Other clients get the final result.
+    if "early" not in request.args:
+        _read_weights(entry, math.inf)
+    if "change" not in request.args:
+        return encoded_json(answer(entry, diff.changes))
+    if (number := request.args.get("change", type=int)) is None:
+        raise ViewerError("bad_request", "Give change as a position in the list of changes, from 0.")
+    return encoded_json(answer(entry, diff.change, number=number))
+
+
+def _read_weights(entry: Entry, seconds: float) -> float | None:
+    """Read a comparison's weights for this long. Return the share that is read, or None once all are."""
+    until = time.monotonic() + seconds
+    while True:
+        share: float | None = json.loads(ask(entry, diff.read_weights()))
+        if share is None or time.monotonic() >= until:
+            return share
+
+
+_CUSTOM_VIEWS: dict[Query[..., Any], Callable[[Entry], Response]] = {
+    viewing.scene: _scene,
+    viewing.index: _index,
+    viewing.revision: _revision,
+    viewing.tensor: lambda entry: tensor_response(stored_tensors(entry)),
+    shapes.refined: _shapes,
+    diff.changes: _changes,
+}
+"""The few routes that do more than send one request and return its response."""
+
+
+def _view(query: Query[..., Any], model_id: str) -> Response:
+    entry = site().store.get(model_id)
+    return _CUSTOM_VIEWS[query](entry) if query in _CUSTOM_VIEWS else encoded_json(answer(entry, query))
+
+
+for _query in routed_queries():
+    assert _query.route
+    routes.add_url_rule(
+        _query.route.path,
+        _query.name,
+        allow(_query.route.access)(partial(_view, _query)),
+        methods=[_query.route.method],
+    )
