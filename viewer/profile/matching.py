@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from viewer.ir import Calls, Graph, Model, Node
+from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.events import KernelTimes
-from viewer.profile.sites import ProfiledNode, Slot, numbered, sites_in
+from viewer.profile.numbering import MOST_INSTANCES, Slot, numbered
 
 _ADDED = re.compile(r"Reorder(In|Out)put|Memcpy(From|To)Host")
 """Operators that only move data for the runtime's own sake."""
@@ -33,8 +34,8 @@ class Hints:
     """The outputs of each node of the optimised graph, by its name."""
 
 
-def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, ProfiledNode]:
-    matched: dict[KernelTimes, ProfiledNode] = {}
+def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, NodeInstance]:
+    matched: dict[KernelTimes, NodeInstance] = {}
     pending: list[tuple[Sequence[Graph], Calls, list[KernelTimes]]] = [([model.main], (), kernels)]
     for graphs, calls, siblings in pending:
         matched |= _MatchingScope(graphs, calls, hints).match(siblings)
@@ -57,21 +58,21 @@ class _MatchingScope:
 
     def __init__(self, graphs: Sequence[Graph], calls: Calls, hints: Hints) -> None:
         self._graphs, self._calls, self._hints = graphs, calls, hints
-        self._named: dict[str, list[ProfiledNode]] = defaultdict(list)
-        self._makers: dict[str, list[ProfiledNode]] = defaultdict(list)
+        self._named: dict[str, list[NodeInstance]] = defaultdict(list)
+        self._makers: dict[str, list[NodeInstance]] = defaultdict(list)
         # Deeper nodes too, since the runtime lifts out a branch that is always taken.
-        for site in dict.fromkeys(sites_in(graphs, calls)):
+        for site in dict.fromkeys(node_instances(graphs, calls, limit=MOST_INSTANCES)):
             self._named[self._name(site.node)].append(site)
             for value in filter(None, site.node.outputs):
                 self._makers[value.name].append(site)
 
-    def match(self, kernels: list[KernelTimes]) -> dict[KernelTimes, ProfiledNode]:
+    def match(self, kernels: list[KernelTimes]) -> dict[KernelTimes, NodeInstance]:
         ran = {(kernel.index, kernel.op_type) for kernel in kernels}
         numberings = [numbered(graph, self._calls, ran) for graph in self._graphs]
         fits = [{k: site for k in kernels if (site := self._at_index(k, each))} for each in numberings]
         # A branch that explains less than another, and nothing else, was not taken.
         fits = [fit for fit in fits if not any(fit.keys() < other.keys() for other in fits)]
-        found: dict[KernelTimes, ProfiledNode] = {}
+        found: dict[KernelTimes, NodeInstance] = {}
         for kernel in kernels:
             sites = [fit[kernel] for fit in fits if kernel in fit]
             if site := _only(sites) if sites else self._by_name(kernel):
@@ -86,7 +87,7 @@ class _MatchingScope:
     def _name(self, node: Node) -> str:
         return self._hints.names.get(node, node.name)
 
-    def _at_index(self, kernel: KernelTimes, slots: list[Slot]) -> ProfiledNode | None:
+    def _at_index(self, kernel: KernelTimes, slots: list[Slot]) -> NodeInstance | None:
         if kernel.index is None or kernel.index >= len(slots):
             return None
         site, op_type, is_part = slots[kernel.index]
@@ -98,7 +99,7 @@ class _MatchingScope:
             agrees = kernel.name == name or is_inlined
         return site if agrees and op_type == kernel.op_type else None
 
-    def _by_name(self, kernel: KernelTimes) -> ProfiledNode | None:
+    def _by_name(self, kernel: KernelTimes) -> NodeInstance | None:
         """`Relu_3` may be a name, or an unnamed Relu: the operator must then agree."""
         sites = self._called(kernel.name)
         same = [site for site in sites if site.node.op_type == kernel.op_type]
@@ -106,14 +107,14 @@ class _MatchingScope:
             same = [site for site in same if site.node.graph in self._graphs]
         return _only(same if same or kernel.is_unnamed else sites)
 
-    def _called(self, name: str) -> list[ProfiledNode]:
+    def _called(self, name: str) -> list[NodeInstance]:
         if not name or name in self._named or not _INLINED.match(name):
             return self._named.get(name, []) if name else []
         ends = (name[at + 1 :] for at, letter in enumerate(name[:-1]) if letter == "_")
         inner = ([s for s in self._named.get(end, []) if s.node.graph.kind != "main"] for end in ends)
         return next(filter(None, inner), [])
 
-    def _by_new_name(self, kernel: KernelTimes, timed: set[ProfiledNode]) -> ProfiledNode | None:
+    def _by_new_name(self, kernel: KernelTimes, timed: set[NodeInstance]) -> NodeInstance | None:
         """The optimiser names what it makes after a node or a value that it replaced."""
         name = _TOKEN.sub("", kernel.name)
         if after := _AFTER_VALUE.fullmatch(name):
@@ -128,7 +129,7 @@ class _MatchingScope:
         return None
 
 
-def _main_part(last: ProfiledNode, kernel: KernelTimes, timed: set[ProfiledNode]) -> ProfiledNode:
+def _main_part(last: NodeInstance, kernel: KernelTimes, timed: set[NodeInstance]) -> NodeInstance:
     """The Conv of a fused Conv, BatchNormalization and Relu. Failing that, the last of them."""
     wanted, node = kernel.op_type.removeprefix("Fused"), last.node
     passed = set()
@@ -141,12 +142,12 @@ def _main_part(last: ProfiledNode, kernel: KernelTimes, timed: set[ProfiledNode]
         if (
             len(before) != 1
             or before[0].graph is not node.graph
-            or ProfiledNode(before[0], last.calls) in timed
+            or NodeInstance(before[0], last.calls) in timed
         ):
             break
         node = before[0]
-    return ProfiledNode(node, last.calls) if node.op_type == wanted else last
+    return NodeInstance(node, last.calls) if node.op_type == wanted else last
 
 
-def _only(sites: Sequence[ProfiledNode]) -> ProfiledNode | None:
+def _only(sites: Sequence[NodeInstance]) -> NodeInstance | None:
     return sites[0] if len(sites) == 1 else None

@@ -17,10 +17,9 @@ from viewer.formats.onnx import Source, read
 from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Model, Node
 from viewer.profile.matching import Hints
-from viewer.run.stepper import BLAMED, NOISE
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
-from viewer.runtimes.wording import NO_MEMORY, reworded
+from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
 
 _USUAL_RUNS = 10
 _ENOUGH_SECONDS = 20
@@ -122,8 +121,8 @@ def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any
 def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
     if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         return MemoryError()  # The worker's supervisor names the setting.
-    reason = " ".join(NOISE.sub("", reworded(str(error))).split())
-    if blamed := BLAMED.search(str(error)):
+    reason = run_error_text(error)
+    if blamed := FAILED_NODE.search(str(error)):
         reason = f"at {blamed[2]}, {reason}"
     for node, name in hints.names.items():
         reason = reason.replace(name, node.name or f"unnamed {node.op_type}")

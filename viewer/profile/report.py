@@ -10,9 +10,9 @@ from msgspec import Struct
 from viewer.cost.readers import Readers
 from viewer.grouping import Group, Structure
 from viewer.ir import Calls, Keys, Model
+from viewer.ir.instances import NodeInstance
 from viewer.profile.events import KernelTimes, Timings
 from viewer.profile.matching import Hints, match
-from viewer.profile.sites import ProfiledNode
 
 
 class NodeTime(Struct):
@@ -71,19 +71,19 @@ def report(
     for kernel in kernels:
         if kernel in homes:
             homes |= {inner: homes[kernel] for inner in kernel.inner.values() if inner not in homes}
-    totals: dict[ProfiledNode, float] = defaultdict(float)
+    totals: dict[NodeInstance, float] = defaultdict(float)
     for kernel, home in homes.items():
-        site: ProfiledNode | None = home
+        site: NodeInstance | None = home
         while site is not None:
             totals[site] += own[kernel]
-            site = site.holder
+            site = site.parent
 
     def row(name: str, some: list[KernelTimes]) -> KernelTime:
         home = homes.get(max(some, key=lambda each: (each in homes, own[each])))
         executions, time = sum(each.executions for each in some) / runs, sum(own[each] for each in some)
         return KernelTime(name, some[0].op_type, keys.of(*home) if home else None, executions, time)
 
-    by_site: dict[ProfiledNode, list[KernelTimes]] = defaultdict(list)
+    by_site: dict[NodeInstance, list[KernelTimes]] = defaultdict(list)
     by_operator: dict[str, list[KernelTimes]] = defaultdict(list)
     for kernel in kernels:
         by_operator[kernel.op_type].append(kernel)
@@ -96,7 +96,7 @@ def report(
             name=node.name,
             op_type=node.op_type,
             module=readers.module(node),
-            ran_as=_ran_as(node.op_type, some := by_site[ProfiledNode(node, calls)]),
+            ran_as=_ran_as(node.op_type, some := by_site[NodeInstance(node, calls)]),
             executions=max((each.executions for each in some), default=0) / runs,
             own_us=sum(own[each] for each in some),
             total_us=total,
@@ -126,7 +126,7 @@ def _ran_as(op_type: str, kernels: list[KernelTimes]) -> list[str]:
     return [] if operators == [op_type] else operators
 
 
-def _modules(totals: dict[ProfiledNode, float], structure: Structure) -> list[ModuleTime]:
+def _modules(totals: dict[NodeInstance, float], structure: Structure) -> list[ModuleTime]:
     times: dict[tuple[Group, Calls], float] = defaultdict(float)
     for (node, calls), total in totals.items():
         group = structure.parent(node)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from viewer.errors import ViewerError
-from viewer.sources.text_kinds import encoding_of
+from viewer.sources.text import decode_text
 
 Cell = str | float
 
@@ -44,14 +44,10 @@ class Sheet(NamedTuple):
 def decoded(content: bytes, name: str) -> str:
     if content.startswith(_WORKBOOKS):
         raise ViewerError("unreadable", f"{name} is a workbook or an archive. Save the sheet as CSV.")
-    encoding = encoding_of(content[:4])
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
+    text = decode_text(content)
     if "\0" in text[:_HEAD].rstrip("\0"):
         raise ViewerError("unreadable", f"{name} is not text. Give a profile, or a CSV or JSON file.")
-    if not (text := text.lstrip("\ufeff").rstrip("\0\x1a")).strip():
+    if not (text := text.rstrip("\0\x1a")).strip():
         raise ViewerError("unreadable", f"{name} is empty. Give a profile, or a CSV or JSON file.")
     text = _FENCE.sub("", text)
     comments = _COMMENTS.match(text)

@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from viewer.errors import ViewerError
 from viewer.ir import Keys, Model
+from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.figures import common_unit, figure_of, is_gap, marks_shown
+from viewer.profile.numbering import MOST_INSTANCES
 from viewer.profile.sheets import Cell, Sheet, SheetRow, sheets_of
-from viewer.profile.sites import ProfiledNode, sites_in
 
 _NAME_TITLE = re.compile(r"(node|layer|op|operator)?[ _]?(name|id)?s?|key|nom|nombre|knoten", re.IGNORECASE)
 _COUNTER_TITLE = re.compile(r"|#|id|index|idx|no\.?|rank|unnamed: ?\d+", re.IGNORECASE)
@@ -44,22 +45,22 @@ class _Names:
 
     def __init__(self, model: Model, keys: Keys) -> None:
         self._keys = keys
-        self._tables: list[dict[str, list[ProfiledNode]]] = [defaultdict(list) for _ in range(3)]
+        self._tables: list[dict[str, list[NodeInstance]]] = [defaultdict(list) for _ in range(3)]
         named, keyed, making = self._tables
-        for site in sites_in([model.main]):
+        for site in node_instances([model.main], limit=MOST_INSTANCES):
             named[normalize("NFC", site.node.name.strip())].append(site)
             keyed[normalize("NFC", keys.of(*site))].append(site)
             for value in filter(None, site.node.outputs):
                 making[normalize("NFC", value.name)].append(site)
 
-    def find(self, cell: Cell) -> list[ProfiledNode]:
+    def find(self, cell: Cell) -> list[NodeInstance]:
         text = normalize("NFC", _text(cell))
         # An apostrophe keeps a spreadsheet from running a name as a formula.
         spellings = filter(None, (text, text.removeprefix("'"), text.removesuffix("_kernel_time")))
         return next((table[each] for each in spellings for table in self._tables if each in table), [])
 
-    def inside(self, sites: list[ProfiledNode], holder: Cell) -> list[ProfiledNode]:
-        return [site for site in sites if (self._keys.of(*site.holder) if site.holder else "") == holder]
+    def inside(self, sites: list[NodeInstance], holder: Cell) -> list[NodeInstance]:
+        return [each for each in sites if (self._keys.of(*each.parent) if each.parent else "") == holder]
 
 
 def read_values(
@@ -89,7 +90,7 @@ def read_values(
     if _is_numeric(rows, at):
         cells = [*_numbers(rows, at, decimal or _decimal_mark(sheet, rows, at), found, name)]
     holders = next((at for at, title in enumerate(titles) if title.lower() == "inside"), None)
-    given: dict[ProfiledNode, list[float | str | None]] = defaultdict(list)
+    given: dict[NodeInstance, list[float | str | None]] = defaultdict(list)
     for row, cell in zip(rows, cells, strict=True):
         sites = names.find(row.at(name_column))
         if len(sites) > 1 and holders is not None:

@@ -6,7 +6,6 @@ One session with every value as an output would hold them all at once, and could
 from __future__ import annotations
 
 import math
-import re
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,7 +26,7 @@ from viewer.runtimes.exchange import outputs_of, type_proto
 from viewer.runtimes.expanding import refuse_excess
 from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
-from viewer.runtimes.wording import NO_MEMORY, reworded
+from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
 from viewer.settings import MEGABYTE, Settings
 from viewer.shapes import refine_shapes
 from viewer.tensors.keys import held_by
@@ -35,13 +34,6 @@ from viewer.tensors.keys import held_by
 _STRETCH_BYTES = 32 << 20
 _STRETCH_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
-BLAMED = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message")
-NOISE = re.compile(
-    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
-    r"|Non-zero status code returned while running .*? Status Message: "
-    r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ "
-    r"(?:(?:[\w:<>,&* ]*?\([^\n]*?\)(?: const)?(?: \[with [^\]]*\])?|\w+) )?"
-)
 
 
 class RunFailure(Exception):
@@ -211,12 +203,11 @@ def _passing_through(piece: ModelProto) -> bytes:
 
 def _blamed_inside(node: Node, message: str) -> Node | None:
     """The runtime names each node on the way in, the innermost last."""
-    innermost = BLAMED.findall(message)[-1:]
+    innermost = FAILED_NODE.findall(message)[-1:]
     inside = (each for body in node.subgraphs for graph in body.with_nested() for each in graph.nodes)
     found = [each for each in inside if (each.op_type, each.name) in innermost]
     return found[0] if len(found) == 1 else None
 
 
 def _plain(error: Exception) -> str:
-    """The runtime's words, without the paths and signatures of its source code."""
-    return " ".join(NOISE.sub("", reworded(str(error))).split())[:2000] or type(error).__name__
+    return run_error_text(error)[:2000] or type(error).__name__

@@ -5,6 +5,15 @@ import re
 from pathlib import Path
 
 NO_MEMORY = re.compile(r"bad_alloc|bad allocation|Failed to allocate|Cannot allocate memory|^MemoryError")
+NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
+FAILED_NODE = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message: ", re.DOTALL)
+"""Finds the operator and the name of a node that failed in ONNX Runtime."""
+_NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:|Exception during initialization: "
+    r"|Non-zero status code returned while running .*? Status Message: "
+    r"|\S*onnxruntime\S*\.(?:cc|h|cpp):\d+ "
+    r"(?:(?:[\w:<>,&* ]*?\([^\n]*?\)(?: const)?(?: \[with [^\]]*\])?|\w+) )?"
+)
 
 _REWRITES = (
     (
@@ -30,6 +39,11 @@ def without_paths(message: str, model: Path) -> str:
         if folder != folder.parent:
             message = message.replace(f"{folder}{os.sep}", "").replace(str(folder), ".")
     return message
+
+
+def run_error_text(error: Exception) -> str:
+    """Returns an error of ONNX Runtime on one line, without the paths and signatures of its source code."""
+    return " ".join(_NOISE.sub("", reworded(str(error))).split())
 
 
 def reworded(message: str) -> str:

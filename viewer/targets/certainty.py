@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from viewer.ir import Calls, Graph, Node, Value, ValueType
+from viewer.ir.instances import NodeInstance
 from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
 from viewer.targets.sites import Site
-
-Place = tuple[Node, Calls]
 
 _RANDOM = frozenset(
     {"Bernoulli", "Dropout", "Multinomial"}
@@ -22,8 +21,8 @@ _CHECKS_FLOATS = frozenset(
 """The standard operators that can fail for what a floating-point operand holds."""
 
 
-def places_of(finding: Finding) -> set[Place]:
-    return {(node, finding.calls) for node in finding.nodes}
+def places_of(finding: Finding) -> set[NodeInstance]:
+    return {NodeInstance(node, finding.calls) for node in finding.nodes}
 
 
 class Reachability:
@@ -39,7 +38,7 @@ class Reachability:
             for step, within in _path(node, calls)
         )
 
-    def must_reach_one(self, places: Iterable[Place]) -> bool:
+    def must_reach_one(self, places: Iterable[NodeInstance]) -> bool:
         """Whether every run reaches one of them, as it does when each branch of an If has one."""
         ends = {place for place in places if self.may_reach(*place)}
         steps: dict[tuple[Graph, Calls], set[Node]] = {}
@@ -69,16 +68,12 @@ class Reachability:
         return self._live[graph]
 
 
-def _path(node: Node, calls: Calls) -> Iterator[Place]:
-    """The node, then each node that holds or calls it, outwards."""
-    while True:
-        yield node, calls
-        if node.graph.parent:
-            node = node.graph.parent
-        elif calls:
-            node, calls = calls[-1], calls[:-1]
-        else:
-            return
+def _path(node: Node, calls: Calls) -> Iterator[NodeInstance]:
+    """Yields the node, and then each node that contains or calls it, from the inside out."""
+    step: NodeInstance | None = NodeInstance(node, calls)
+    while step:
+        yield step
+        step = step.parent
 
 
 def _ancestors(values: Iterable[Value | None]) -> set[Value]:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from viewer.ir import Model, Node
+from viewer.ir.instances import NodeInstance
 from viewer.ir.sizes import Sizes
 from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
@@ -74,7 +75,7 @@ def _always_fails(run: TrialRun, model: Model, shapes: Shapes) -> bool:
         return True
     reach = Reachability(model.main, shapes, [site.node for site in run.suspects])
     return all(
-        reach.must_reach_one([(site.node, site.calls)])
+        reach.must_reach_one([NodeInstance(site.node, site.calls)])
         and is_same_for_all_inputs(site, shapes)
         and not rests_on_default(site.node, site.calls)
         for site in run.suspects

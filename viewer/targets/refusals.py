@@ -11,7 +11,7 @@ from viewer.lint.finding import Finding, found, quoted
 from viewer.ops import schema_of
 from viewer.runtimes.loader import Load
 from viewer.runtimes.runtime import Kernel
-from viewer.runtimes.wording import reworded
+from viewer.runtimes.wording import NO_KERNEL, reworded
 from viewer.targets.limits import blame
 from viewer.targets.probes import Failed
 from viewer.targets.sites import Site
@@ -28,7 +28,6 @@ _NOISE = re.compile(
     r"|This is an invalid model\.|Exception during initialization:|::<lambda\(\)>"
 )
 _NO_OPERATOR = re.compile(r"is not a registered function/op|No Op registered for")
-_NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
 _DENSE_OPERAND = re.compile(r"Type 'tensor\(\w+\)' of input parameter \(input(\d+)\)")
 _NODE_NAMES = re.compile(
     r"[Nn]ode ?[(:]\s?([^()\n]+?)[),]|node name:? \(?([^()\n]+)\)"
@@ -70,7 +69,7 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
         return None
     if load.result == "crashed":
         return blame("target-refusal", f"{title} crashes on this {site.operator}.", site)
-    if _NO_KERNEL.search(load.message):
+    if NO_KERNEL.search(load.message):
         return _without_kernel(site, title, kernels)
     if finding := _dense_for_sparse(failed, title, kernels):
         return finding

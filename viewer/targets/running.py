@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from viewer.lint.finding import Finding, found
 from viewer.run.feeds import Feeds, make_feeds
 from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.loader import Load, Loader
+from viewer.runtimes.wording import FAILED_NODE
 from viewer.targets.optimising import WITHOUT_OPTIMISING
 from viewer.targets.refusals import named_sites, plain
 from viewer.targets.sites import Site
@@ -24,7 +24,6 @@ _SHARE_OF_TIME = 1 / 3
 """Of the loader's, for one run. Generated inputs can keep a Loop going for ever."""
 _MOST_ELEMENTS = 100_000_000
 _MOST_SIZES = 4
-_FAILED_NODE = re.compile(r"while running (\S+) node\. Name:'(.*?)' Status Message: ", re.S)
 _GIVE_INPUTS = "Try other sizes (--dim, or Try a size in the page), or run the model on real inputs."
 
 
@@ -77,12 +76,12 @@ def _inputs_text(feeds: Feeds) -> str:
 def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Finding:
     if run.result == "crashed":
         return found("target-crash", f"{title} crashed while it ran the model.", severity="warning")
-    reason = plain(_FAILED_NODE.split(run.message)[-1])
+    reason = plain(FAILED_NODE.split(run.message)[-1])
     if len(suspects) == 1:
         node, calls = suspects[0].node, suspects[0].calls
         message = f"{title} fails at this {node.op_type}: {reason}"
         return found("target-refusal", message, node, calls=calls, severity="warning", fix=fix)
-    failed = _FAILED_NODE.findall(run.message)
+    failed = FAILED_NODE.findall(run.message)
     message = f"{title} fails at one {failed[-1][0]} node: {reason}" if failed else f"{title} says: {reason}"
     return found("target-refusal", message, severity="warning", fix=fix)
 
@@ -94,7 +93,7 @@ def _suspects(run: Load, sites: list[Site], loader: Loader) -> tuple[Site, ...]:
 
 def _failed_sites(run: Load, sites: list[Site]) -> Iterator[Site]:
     """ONNX Runtime names each enclosing node first, and gives a function's nodes a prefix."""
-    for op_type, name in _FAILED_NODE.findall(run.message)[-1:]:
+    for op_type, name in FAILED_NODE.findall(run.message)[-1:]:
         for site in sites:
             is_inlined = site.calls and name.startswith("_inlfunc_") and site.node.name in name
             if site.node.op_type == op_type and (is_inlined or name == site.node.name):

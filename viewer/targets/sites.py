@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Element, Graph, Node, Tensor, Value, ValueType
+from viewer.ir import Calls, Element, Node, Tensor, Value, ValueType
+from viewer.ir.constants import constant_elements, constant_tensor
+from viewer.ir.expansion import expandable_functions
+from viewer.ir.instances import bind_attributes, node_instances
 from viewer.shapes import Shapes
-from viewer.shapes.calls import Arguments, call_arguments, constant_tensor, expandable_functions
+from viewer.shapes.calls import Arguments, call_arguments
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,12 +41,8 @@ class Site:
 
     def attributes(self) -> dict[str, AttributeProto]:
         """With references resolved. Such an attribute goes by the caller's name for it: use the key."""
-        given = self.arguments.attributes
-        return {
-            each.name: given[each.ref_attr_name] if each.ref_attr_name else each
-            for each in self.source.node_proto(self.node).attribute
-            if not each.ref_attr_name or each.ref_attr_name in given
-        }
+        protos = self.source.node_proto(self.node).attribute
+        return bind_attributes(self.node, protos, self.arguments.attributes)
 
     def integer(self, attribute: str, default: int) -> int:
         found = self.attributes().get(attribute)
@@ -64,36 +64,22 @@ class Site:
         return None if known is None or known.shape is None else len(known.shape)
 
     def stored(self, value: Value) -> Tensor | None:
-        return (
-            None
-            if value.is_input and not self.calls
-            else (self.arguments.constants.get(value) or constant_tensor(value))
-        )
-
-    def elements(self, value: Value | None) -> list[Element] | None:
-        """Those of a small constant."""
-        if value is None:
+        if value.is_input and not self.calls:
             return None
-        if tensor := self.stored(value):
-            return tensor.elements()
-        maker = value.producer
-        if maker and (maker.domain, maker.op_type) == ("", "Constant") and maker.attributes:
-            held = maker.attributes[0]
-            if held.value is not None and held.type in ("int", "float", "ints", "floats"):
-                return list(held.value) if held.type.endswith("s") else [held.value]
-        return None
+        return self.arguments.constants.get(value) or constant_tensor(value, defaults="fixed_shape")
+
+    def elements(self, value: Value | None) -> Sequence[Element] | None:
+        """Those of a small constant."""
+        tensor = value and self.stored(value)
+        return tensor.elements() if tensor else constant_elements(value, defaults="never")
 
 
 def sites_of(source: Source, shapes: Shapes) -> list[Site]:
     """A call comes before the nodes of its function. One that recurses is not followed."""
     followed = set(expandable_functions(source.model, source.model.main))
-    sites: list[Site] = []
-    scopes: list[tuple[Graph, Calls, Arguments]] = [(source.model.main, (), Arguments())]
-    for top, calls, arguments in scopes:
-        for graph in top.with_nested():
-            for node in graph.nodes:
-                sites.append(Site(node, calls, arguments, source, shapes))
-                if node.function and node.function in followed:
-                    inner = call_arguments(source, node, node.function, arguments)
-                    scopes.append((node.function, (*calls, node), inner))
+    sites, arguments = list[Site](), dict[Calls, Arguments]({(): Arguments()})
+    for node, calls in node_instances([source.model.main], functions=followed):
+        sites.append(Site(node, calls, arguments[calls], source, shapes))
+        if node.function and node.function in followed:
+            arguments[*calls, node] = call_arguments(source, node, node.function, arguments[calls])
     return sites

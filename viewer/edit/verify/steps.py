@@ -19,6 +19,7 @@ from viewer.edit.changes.rename import Rename
 from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
 from viewer.ir import Value
+from viewer.runtimes.wording import NO_KERNEL
 
 Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
 
@@ -33,7 +34,6 @@ _KINDS: dict[type[Edit], Kind] = {
 """Any other edit must keep results."""
 
 _OLDEST_RUN_OPSET = 7
-_NO_KERNEL = re.compile(r"Could not find an implementation|Failed to find kernel|Kernel not found")
 _TOO_NEW = re.compile(
     r"Unsupported model IR version|only up to opset|official released onnx opset", re.IGNORECASE
 )
@@ -66,7 +66,7 @@ class EditStep:
         if _TOO_NEW.search(refusal):
             return self.has(ConvertOpset, SetField)
         # A new output can keep a node that the runtime used to fuse or drop.
-        return bool(_NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
+        return bool(NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
 
 
 def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tuple[Draft, list[EditStep]]:

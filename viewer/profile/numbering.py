@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 import onnx.defs
 
-from viewer.ir import Calls, Graph, Node
+from viewer.ir import Calls, Graph
+from viewer.ir.instances import NodeInstance
 
-_MOST_SITES = 200_000
+MOST_INSTANCES = 200_000
 """Calls within calls can multiply a small file's nodes without bound."""
 _WITHOUT_KERNEL = frozenset(
     [
@@ -31,36 +32,13 @@ _WITHOUT_KERNEL = frozenset(
 """The runtime replaces these with the function bodies of their schemas."""
 
 
-class ProfiledNode(NamedTuple):
-    node: Node
-    calls: Calls = ()
-
-    @property
-    def holder(self) -> ProfiledNode | None:
-        """The node whose subgraph or function it is in."""
-        if self.node.graph.parent is not None:
-            return ProfiledNode(self.node.graph.parent, self.calls)
-        return ProfiledNode(self.calls[-1], self.calls[:-1]) if self.calls else None
-
-
 class Slot(NamedTuple):
     """A node of the runtime's graph before it is optimised."""
 
-    site: ProfiledNode
+    site: NodeInstance
     op_type: str
     is_part: bool = False
     """It is one of those that stand in for the site's operator."""
-
-
-def sites_in(graphs: Iterable[Graph], calls: Calls = ()) -> list[ProfiledNode]:
-    """At any depth, through subgraphs and calls."""
-    sites = [ProfiledNode(node, calls) for graph in graphs for node in graph.nodes]
-    for node, outer in sites:
-        if len(sites) < _MOST_SITES:
-            sites += [ProfiledNode(inner, outer) for body in node.subgraphs for inner in body.nodes]
-            if node.function and node not in outer:
-                sites += [ProfiledNode(inner, (*outer, node)) for inner in node.function.nodes]
-    return sites
 
 
 def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]) -> list[Slot]:
@@ -71,7 +49,7 @@ def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]
     slots = _slots(graph, calls)
     for index, (site, op_type, is_part) in enumerate(slots):
         node = site.node
-        if (index, op_type) in ran or len(slots) > _MOST_SITES:
+        if (index, op_type) in ran or len(slots) > MOST_INSTANCES:
             continue
         if node.function and not is_part:
             slots += _slots(node.function, (*site.calls, node)) if node not in site.calls else []
@@ -85,7 +63,7 @@ def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]
 
 def _slots(graph: Graph, calls: Calls) -> list[Slot]:
     return [
-        Slot(ProfiledNode(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"
+        Slot(NodeInstance(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"
     ]
 
 
