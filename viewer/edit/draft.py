@@ -118,7 +118,7 @@ class Draft:
         except (ValueError, TypeError, KeyError):
             pass
         message = f"{text(tensor.name) or 'A tensor'} is sparse, or its data does not fit its shape."
-        raise ViewerError("no_data", f"{message} `viewer check` tells more.")
+        raise ViewerError("no_data", f"{message} See `viewer check`.")
 
     def add_tensor(self, graph: Graph, name: str, array: NDArray[Any]) -> None:
         """Add an initializer, or a Constant node where ONNX allows no initializer that is not an input."""

@@ -100,7 +100,7 @@ def check_output(original: Source, path: Path) -> None:
         raise ViewerError("cannot_write", message)
     check_destination(path)
     if _TEXT_SUFFIX.fullmatch(path.suffix):
-        raise cannot_write(path, "models are saved as binary, and that is a text's name. End it in .onnx")
+        raise cannot_write(path, "models are saved as binary, and that name is for text. End it in .onnx")
 
 
 def _is_part_of(original: Source) -> Callable[[Path], bool]:

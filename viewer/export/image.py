@@ -26,7 +26,7 @@ def image(scene: Scene, request: bytes) -> bytes:
     try:
         asked = msgspec.json.decode(request, type=ImageRequest, strict=False)
     except msgspec.DecodeError as error:
-        raise ViewerError("bad_request", f"That is not a way to draw an image: {error}.") from None
+        raise ViewerError("bad_request", f"The image options are not valid: {error}.") from None
     if asked.area and not (all(abs(side) < _FARTHEST for side in asked.area) and min(asked.area[2:]) >= 1):
         raise ViewerError("bad_request", "The area is x,y,width,height, with sides of at least 1.")
     if asked.colouring:

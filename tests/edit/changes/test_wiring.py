@@ -79,7 +79,7 @@ def test_stored_shapes_follow_when_the_node_changed_them(tmp_path, removed):
     result = edited(tmp_path, made, remove_node(removed))
     onnx.checker.check_model(result.proto, full_check=True)
     assert dims(result.proto.graph.output[0]) == [3, 2]
-    assert "now gets" in result.warnings[0]
+    assert "now get" in result.warnings[0]
     assert_array_equal(run(result.proto, x=X)["y"], abs(X.T))
 
 

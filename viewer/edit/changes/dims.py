@@ -78,7 +78,7 @@ class SetDims(Edit, tag="set_dims"):
             first = naming.node_text(draft.source.model.nodes[newly[0]])
             more = f" and {len(newly) - 1:,} more" if len(newly) > 1 else ""
             report.warnings.append(
-                f"These dims settle the branch of {first}{more}. "
+                f"These dims decide the branch of {first}{more}. "
                 "A runtime checks even the branches that it will not take, and may refuse the model for one. "
                 "Try the result with `viewer check --target onnxruntime`."
             )

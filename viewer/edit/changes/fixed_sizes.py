@@ -192,7 +192,7 @@ class FixedSizes(Operators):
         free = [sum(varies(dim) and highest(dim) == math.inf for dim in dims) for dims in (data, result)]
         if free[1] < free[0] and former(product(data)) == former(product(result)):
             self.doubtful[node] = (
-                f"It took all of its input {shape_text(data)}, and will take no more than then."
+                f"It took all of its input {shape_text(data)}, but will not take more at a larger size."
             )
 
 

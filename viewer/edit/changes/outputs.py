@@ -58,7 +58,7 @@ def _values(model: Model, name: str) -> list[Value]:
 
 def _add(draft: Draft, value: Value, report: EditReport) -> None:
     if value.is_undefined:
-        raise refusal(f"Nothing makes {value.name}, so it cannot be an output. `viewer check` tells more.")
+        raise refusal(f"Nothing makes {value.name}, so it cannot be an output. See `viewer check`.")
     check_writable(draft, value)
     known, stored = draft.shapes().of(value), stored_types(draft).get(value)
     info = draft.proto.graph.output.add(name=value.name)
@@ -71,5 +71,5 @@ def _add(draft: Draft, value: Value, report: EditReport) -> None:
     if known is None or (known.kind == "tensor" and known.shape is None):
         report.warnings.append(
             f"The {'rank' if known else 'type'} of {value.name} is not known. "
-            "ONNX Runtime does not mind, but onnx's checker does."
+            "ONNX Runtime accepts that, but onnx's checker does not."
         )

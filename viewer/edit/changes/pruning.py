@@ -25,7 +25,7 @@ def require_unique_names(draft: Draft) -> None:
             if name and count > 1:
                 raise refusal(
                     f"{count} values are called {quoted(name)}, so it is unclear which one is read. "
-                    "Put that right first: `viewer check` lists them."
+                    "Fix that first: `viewer check` lists them."
                 )
 
 

@@ -33,7 +33,7 @@ class RemoveNode(Edit, tag="remove_node"):
             return
         if others := [value.name for value in used if value is not node.outputs[0]]:
             raise refusal(
-                f"Only a node's first result can be bridged, and {title} also makes "
+                f"Only a node's first output can be bypassed, and {title} also makes "
                 f"{naming.listed(others)}. Remove what reads that first."
             )
         result, before, was_identity = used[0], Before(draft), node.op_type == "Identity"
@@ -43,11 +43,13 @@ class RemoveNode(Edit, tag="remove_node"):
         how = _bridge(draft, node)
         if how is None and was_identity:
             raise refusal(f"The input and result of {title} must both keep their names, so it must stay.")
-        how = how or f"An Identity of {given.name} stands in, since both names must stay."
+        how = how or f"An Identity of {given.name} replaces it, since both names must stay."
         report.done.append(f"Removed {title}. {how}")
         draft.refresh()
         if old and new and old != new:
-            report.warnings.append(f"What read {type_text(old)} from {title} now gets {type_text(new)}.")
+            report.warnings.append(
+                f"The consumers of {title} read {type_text(old)}, and now get {type_text(new)}."
+            )
         report_effects(draft, before, report)
 
 
@@ -113,7 +115,7 @@ def _bridge(draft: Draft, identity: Node) -> str | None:
             for reader, slot in result.uses:
                 draft.node_proto(reader).input[slot] = given.name
             _delete(draft, identity)
-            return f"What read {result.name} now reads {given.name}."
+            return f"The consumers of {result.name} now read {given.name}."
     elif _may_take_name(model, given, result):
         forget_name(draft, given.graph, given.name, given)
         rename_value(draft, given, result.name)

@@ -84,8 +84,8 @@ class Ports:
                 is_typed = _has_element_type(value.declared)
                 lacks, flags = ("rank", "--shape") if is_typed else ("type", "--type and --shape")
                 warnings.append(
-                    f"The {lacks} of {value.name} is not known. ONNX Runtime does without, but onnx's "
-                    f"checker wants it: give it to `viewer extract` with {flags}."
+                    f"The {lacks} of {value.name} is not known. ONNX Runtime accepts that, but onnx's "
+                    f"checker does not: give it to `viewer extract` with {flags}."
                 )
         return warnings
 

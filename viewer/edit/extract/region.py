@@ -29,7 +29,7 @@ def region_of(selection: Selection) -> Region:
     region.given = _given(selection)
     region.outputs = selection.outputs or _outputs(selection, chosen)
     if not region.outputs:
-        raise refusal("Nothing comes out of that part of the model. Name the values at which the cut ends.")
+        raise refusal("That part of the model has no outputs. Name the values at which the cut ends.")
     seen, pending, border = set(selection.inputs), region.outputs[:], []
     while pending:
         if (value := pending.pop()) in seen:

@@ -142,4 +142,4 @@ def _in_one_graph(instances: list[_Instance]) -> tuple[Graph, Calls, set[Node]]:
     for level in reversed(list(zip(*ways, strict=False))):
         if len(places := {(node.graph, calls) for node, calls in level}) == 1:
             return *places.pop(), {node for node, _ in level}
-    raise refusal("These nodes are in graphs that nothing joins. Cut from one of them at a time.")
+    raise refusal("These nodes are in unconnected graphs. Cut from one graph at a time.")

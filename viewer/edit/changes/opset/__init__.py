@@ -36,7 +36,7 @@ class ConvertOpset(Edit, tag="convert_opset"):
     def apply(self, draft: Draft, report: EditReport) -> None:
         model, newest = draft.source.model, defs.onnx_opset_version()
         if not 1 <= self.opset <= newest:
-            raise refusal(f"The installed onnx has opsets 1 to {newest}, so none of {self.opset}.")
+            raise refusal(f"The installed onnx has opsets 1 to {newest}, but not opset {self.opset}.")
         if (before := model.opsets.get("")) is None:
             raise refusal("The model names no standard opset, so there is nothing to convert.")
         if before > newest:
@@ -59,7 +59,9 @@ class ConvertOpset(Edit, tag="convert_opset"):
                 version = max(version, _FIRST_WITH_PLAIN_WEIGHTS)
         if version != model.ir_version:
             _set_ir_version(draft.proto, version)
-            report.done.append(f"Set the IR version from {model.ir_version} to {version}, to go with it.")
+            report.done.append(
+                f"Set the IR version from {model.ir_version} to {version}, to match the opset."
+            )
         if before < _FIRST_WITHOUT_EXTRA_WINDOW <= self.opset:
             _update_pool_shapes(draft, report)
         report.warnings += converter.doubts

@@ -20,7 +20,7 @@ def plain_constant(site: Site, opset: int) -> NodeProto | None:
     schema = find_schema("", "Constant", max(opset, FIRST_WITH_INTEGERS))
     spelling = schema_spelling(site.type_of(site.node.outputs[0])) if site.node.outputs else None
     if schema and spelling and spelling not in schema.outputs[0].types and opset < (site.opset or 0):
-        raise failure(site, opset, f"there, a Constant cannot hold {spelling[len('tensor(') : -1]}")
+        raise failure(site, opset, f"in that opset, a Constant cannot hold {spelling[len('tensor(') : -1]}")
     proto = site.source.node_proto(site.node)
     known = find_schema("", "Constant", opset)
     if known is None or all(each.name in known.attributes for each in proto.attribute):
@@ -31,7 +31,7 @@ def plain_constant(site: Site, opset: int) -> NodeProto | None:
         attribute.name = name
         if (tensor := attribute_tensor(attribute)) is not None:
             return helper.make_node("Constant", [], proto.output, value=tensor)
-    raise failure(site, opset, "there, a Constant holds only a dense tensor")
+    raise failure(site, opset, "in that opset, a Constant holds only a dense tensor")
 
 
 def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:

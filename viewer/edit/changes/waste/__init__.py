@@ -25,7 +25,7 @@ class RemoveWaste(Edit, tag="remove_waste"):
     def apply(self, draft: Draft, report: EditReport) -> None:
         if unknown := [rule for rule in self.rules if rule not in _REMOVERS]:
             raise refusal(
-                f"{unknown[0]!r} is no waste that can be removed. Choose from {', '.join(_REMOVERS)}."
+                f"{unknown[0]!r} is not a rule for removable waste. Choose from {', '.join(_REMOVERS)}."
             )
         rules = [rule for rule in _REMOVERS if rule in self.rules or not self.rules]
         counts = remove_superseded(draft, rules)

@@ -31,7 +31,7 @@ def fold(draft: Draft, constant: list[Node], named: set[Node], problems: dict[st
     folded = []
     for node in filter(needed.__contains__, constant):
         if (made := _results(draft, node, results)) is None:
-            problems[f"Left a constant {node.op_type} node, whose result could not be worked out."] = None
+            problems[f"Left a constant {node.op_type} node, whose result could not be computed."] = None
             continue
         results.update(made)
         if node in named:
