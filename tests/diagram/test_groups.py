@@ -44,7 +44,7 @@ def test_a_small_graph_starts_flat_with_its_chains_folded(drawing):
     assert titles(drawing.scene(options=("chains",)), "group") == []
 
 
-def test_a_closed_run_is_one_box_and_its_caches_are_piles(drawing):
+def test_a_closed_repeat_group_is_one_box_and_its_caches_are_stacked(drawing):
     scene = drawing.scene(grouping="grouped", all="closed")
     (run,) = [drawn for drawn in scene.boxes if drawn.kind == "group"]
     assert (run.title, run.note, rows(run)) == ("layers.0-7 ×8", "40 nodes", [" [2, 3] → [2, 3]"])
@@ -63,7 +63,7 @@ def test_revealing_picks_the_instance_and_what_is_open_follows_the_picker(drawin
     assert box(moved, "n:/layers.2/attend/Softmax").title == "Softmax"
 
 
-def test_an_unrolled_run_shows_every_instance(drawing):
+def test_an_unrolled_repeat_group_shows_every_instance(drawing):
     key = run_of(drawing.scene(grouping="grouped")).key
     scene = drawing.scene(grouping="grouped", unrolled=(key,))
     assert titles(scene, "group") == [f"layers.{i}" for i in range(8)]

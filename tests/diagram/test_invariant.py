@@ -69,7 +69,7 @@ def origins(scene, arriving, index, key):
 
 def lost_parts(drawing, scene):
     keys, boxed = drawing.keys, boxes_by_node(drawing, scene)
-    piled = {member: box.key for box in scene.boxes if box.kind == "input" for member in box.members}
+    stacked = {member: box.key for box in scene.boxes if box.kind == "input" for member in box.members}
     # What is drawn when all is open must also cross the borders of closed groups.
     options = (*scene.view.options, "chains")
     whole = {box.key for box in drawing.scene(all="open", grouping="flat", options=options).boxes}
@@ -87,20 +87,20 @@ def lost_parts(drawing, scene):
         if any(scene.boxes[edge.source].title.endswith(" more") for edge in arriving[index]):
             continue
         for value in filter(None, node.inputs):
-            key = piled.get(keys.of(value), keys.of(value))
+            key = stacked.get(keys.of(value), keys.of(value))
             is_folded = keys.of(value.producer) not in whole if value.producer else bool(value.initializer)
             if is_folded:
                 box = scene.boxes[index]
                 if box.kind == "node" and all(row.key != key for row in box.rows):
                     yield f"{key} has no row in {box.key}"
                 continue
-            maker = boxed.get(value.producer)
-            if maker == index and scene.boxes[index].kind == "group":
+            producer = boxed.get(value.producer)
+            if producer == index and scene.boxes[index].kind == "group":
                 continue
             found = list(origins(scene, arriving, index, key))
             if not found or -1 in found:
                 yield f"{key} does not reach {keys.of(node)}"
-            elif maker is not None and scene.boxes[maker].kind != "frame" and maker not in found:
+            elif producer is not None and scene.boxes[producer].kind != "frame" and producer not in found:
                 yield f"{key} reaches {keys.of(node)} from the wrong box"
 
 

@@ -15,7 +15,7 @@ def layers(count, odd=None):
     return [*lines, f'["/Neg"] y = Neg (h{count})'][1:], {f"w{i}": (4, 4) for i in range(count)}
 
 
-def test_identical_layers_are_one_run(tmp_path):
+def test_identical_layers_are_one_repeat_group(tmp_path):
     model, structure = built(tmp_path, *layers(3), inputs="h0")
     layer = [{"fc": ["MatMul"]}, "LeakyRelu"]
     run = {"layers.0-2": [{f"layers.{i}": layer} for i in range(3)]}
@@ -88,7 +88,7 @@ def test_a_module_called_twice_makes_no_cycle(tmp_path):
     assert outline(*built(tmp_path, lines)) == [{"act": ["Relu"]}, {"mid": ["Neg"]}, {"act_1": ["Relu"]}]
 
 
-def test_layers_with_a_node_between_are_no_run(tmp_path):
+def test_layers_with_a_node_between_are_no_repeat_group(tmp_path):
     lines = """["/l.0/A"] a = Abs (x)  ["/l.0/B"] b = Relu (a)  ["/Neg"] c = Neg (b)
         ["/l.1/A"] d = Abs (c)  ["/l.1/B"] y = Relu (d)"""
     model, structure = built(tmp_path, lines)
@@ -96,7 +96,7 @@ def test_layers_with_a_node_between_are_no_run(tmp_path):
 
 
 @pytest.mark.parametrize(("label", "run"), [('["/experts.{}/N"]', "experts.0-63"), ("", "block.0-63")])
-def test_experts_side_by_side_are_one_run(tmp_path, label, run):
+def test_experts_side_by_side_are_one_repeat_group(tmp_path, label, run):
     lines = ['["/In"] h = Abs (x)']
     for i in range(64):
         lines += [f"{label.format(i)} a{i} = MatMul (h, w{i})", f"{label.format(i)} b{i} = Relu (a{i})"]

@@ -13,7 +13,7 @@ def runs(model, structure):
 @pytest.mark.parametrize(
     ("name", "layers"), [("llama32_dynamo", 32), ("llama32_script", 32), ("minilm", 6), ("minilm_q8", 6)]
 )
-def test_all_layers_are_one_run(name, layers, without_names):
+def test_all_layers_are_one_repeat_group(name, layers, without_names):
     assert runs(*structure_of(real_model(name), without_names=without_names)) == [layers]
 
 

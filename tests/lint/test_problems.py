@@ -1,4 +1,4 @@
-"""Errors and warnings, each on its spot."""
+"""Errors and warnings, each at its location."""
 
 import numpy as np
 import onnx

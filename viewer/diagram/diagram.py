@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from viewer.diagram.assemble import Assembly
 from viewer.diagram.borders import Borders
 from viewer.diagram.bundles import Subtree, bundle_terminals
-from viewer.diagram.choices import Choices
+from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import build_cluster
-from viewer.diagram.defaults import small_subgraphs
 from viewer.diagram.flow import flow_for
 from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.navigate import Navigator, Spot, stand_in

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from viewer.diagram.borders import Borders, BorderValues
-from viewer.diagram.choices import Choices, subgroups
-from viewer.diagram.defaults import initially_open, starts_flat
+from viewer.diagram.choices import Choices, initially_open, starts_flat, subgroups
 from viewer.diagram.families import pattern_family
 from viewer.diagram.fit import fit
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires

@@ -87,7 +87,7 @@ def _add_weights(builder: GroupBuilder, weights: Weights, nodes: list[Node], siz
 
 def _own_size(weights: Weights, node: Node) -> int:
     if node.op_type == "ConstantOfShape" and not node.domain:
-        dims = stored_elements(node.inputs[0]) if node.inputs else None
+        dims = stored_elements(node.input(0))
         sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
         return math.prod(sizes) if dims is not None and len(sizes) == len(dims) else 0
     tensor = stored_tensor(node.outputs[0]) if node.outputs and node.outputs[0] else None

@@ -33,7 +33,7 @@ def test_a_module_tells_its_size_place_border_and_twins(panels):
     assert panels(key)["root"] == key
 
 
-def test_a_run_lists_its_instances_and_only_what_crosses_its_border(panels):
+def test_a_repeat_group_lists_its_instances_and_only_what_crosses_its_border(panels):
     found = [linked(panels.items("m:l.0-1", section)) for section in ("children", "inputs", "outputs")]
     assert found == [["m:l.0", "m:l.1"], ["v:x"], ["v:y"]]
 

@@ -10,10 +10,9 @@ from __future__ import annotations
 from functools import lru_cache
 
 from viewer.diagram.layout.bands import position_cells
-from viewer.diagram.layout.detach import keep_links
 from viewer.diagram.layout.grid import build_grid
 from viewer.diagram.layout.problem import Layout, LayoutEdge, LayoutGraph, LayoutItem, Plan, Spacing
-from viewer.diagram.layout.rank import rank_items
+from viewer.diagram.layout.rank import keep_links, rank_items
 from viewer.diagram.layout.route import route
 
 __all__ = ["Layout", "LayoutEdge", "LayoutGraph", "LayoutItem", "Plan", "Spacing", "place", "plan"]

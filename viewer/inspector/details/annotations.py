@@ -1,19 +1,53 @@
-"""Builds the sections for a part's doc string, metadata and exporter stack trace."""
+"""Builds the sections for annotations: doc strings, metadata, stack traces, quantization and training."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 
 from viewer.inspector import stack_traces
-from viewer.inspector.details.items import FactItem, Fold, FrameItem, Item, Prose
+from viewer.inspector.details.context import Context
+from viewer.inspector.details.items import EntryItem, FactItem, Fold, FrameItem, Item, Link, Prose, Tie
 from viewer.inspector.details.literals import text_row
 from viewer.inspector.details.panel import Row, Section, fixed, listing
 from viewer.inspector.markdown import markdown_tree
+from viewer.ir import Binding, Value
 from viewer.ir.text import counted
 
+_TITLES = {"quantization": "Quantization annotations", "training": "Training bindings"}
+_ROLES = {"SCALE_TENSOR": "scale", "ZERO_POINT_TENSOR": "zero point"}
 _LONGEST_PARSED = 50_000
+
+
+def model_bindings(context: Context) -> Iterator[Section]:
+    return _sections(context.source.model.bindings, partial(_entry, context), is_open=False)
+
+
+def value_bindings(context: Context, value: Value) -> Iterator[Section]:
+    """Return the sections for the bindings that have this value at either end."""
+    return _sections(context.index.bindings.get(value, ()), partial(_entry, context), is_open=True)
+
+
+def _sections(
+    bindings: Sequence[Binding], row: Callable[[Binding], EntryItem], *, is_open: bool
+) -> Iterator[Section]:
+    for kind, title in _TITLES.items():
+        of_kind = [binding for binding in bindings if binding.kind == kind]
+        yield listing(f"{kind}-bindings", title, of_kind, row, is_open=is_open)
+
+
+def _entry(context: Context, binding: Binding) -> EntryItem:
+    def link(end: Value | str) -> Link | None:
+        return context.link(end) if isinstance(end, Value) else None
+
+    ends = binding.subject, binding.partner
+    return EntryItem(
+        link=link(binding.subject),
+        note="\n".join(f'No value is named "{end}".' for end in ends if isinstance(end, str)),
+        ties=[Tie("in", _ROLES.get(binding.role, binding.role), link(binding.partner))],
+    )
 
 
 def annotation_sections(

@@ -8,7 +8,8 @@ from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, tensor_rows
 from viewer.inspector.details.panel import Row
-from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir import Attribute, Graph, Node, Tensor, Value
+from viewer.ir.constants import constant_data
 from viewer.ir.text import element_text, shape_text, type_text
 from viewer.ir.wiring import body_inputs, body_outputs
 from viewer.tensors.keys import value_key
@@ -149,9 +150,10 @@ def _at(values: Sequence[Value | None], slot: int | None) -> Value | None:
 
 
 def _constant_of(value: Value) -> object:
+    """Return what the Constant node that produces a value stores: a tensor, number, string or list."""
     node = value.producer
-    is_constant = node is not None and node.is_constant and not node.function
-    return node.attributes[0].value if node is not None and is_constant and node.attributes else None
+    data = constant_data(value, defaults="always") if node and not node.function else None
+    return data.value if isinstance(data, Attribute) else data
 
 
 def short_contents(context: Context, value: Value) -> str:

@@ -6,8 +6,8 @@ from viewer.grouping import Group
 from viewer.grouping.group import lineage
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import consumer_ties, source_ties, value_entry
+from viewer.inspector.details.graph import place_fact
 from viewer.inspector.details.items import EntryItem, FactItem, Link
-from viewer.inspector.details.nesting import place_fact
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.ir import Node
 from viewer.ir.text import counted

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from viewer.inspector.details.annotations import doc_row, metadata_section
-from viewer.inspector.details.bindings import model_bindings
+from viewer.inspector.details.annotations import doc_row, metadata_section, model_bindings
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.documentation import domain_name
 from viewer.inspector.details.entries import value_entry
+from viewer.inspector.details.graph import graph_entry
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
 from viewer.inspector.details.literals import size_fact, text_row
-from viewer.inspector.details.nesting import graph_entry
 from viewer.inspector.details.panel import Panel, Row, Section, fixed, listing
 from viewer.inspector.details.types import failures_section
 from viewer.ir import Model, Value

@@ -21,15 +21,15 @@ from viewer.inspector.details.entries import (
     source_ties,
     value_entry,
 )
-from viewer.inspector.details.group import module_fact
-from viewer.inspector.details.items import EntryItem, FactItem
-from viewer.inspector.details.nesting import (
+from viewer.inspector.details.graph import (
     captures_section,
     graph_entry,
     inputs_section,
     outputs_section,
     place_fact,
 )
+from viewer.inspector.details.group import module_fact
+from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.inspector.details.types import failure_notices, type_ties
 from viewer.ir import Node

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.inspector.details.annotations import annotation_sections
-from viewer.inspector.details.bindings import value_bindings
+from viewer.inspector.details.annotations import annotation_sections, value_bindings
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import (
     computed_text,
@@ -15,8 +14,8 @@ from viewer.inspector.details.entries import (
     short_contents,
     source_ties,
 )
+from viewer.inspector.details.graph import place_fact
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
-from viewer.inspector.details.nesting import place_fact
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
 from viewer.inspector.details.types import type_facts
 from viewer.ir import Graph, Node, Use, Value

@@ -67,7 +67,7 @@ class Arithmetic:
         return True
 
     def _fits_float16(self, node: Node) -> bool:
-        first = node.inputs[0] if node.inputs else None
+        first = node.input(0)
         if node.op_type in _CASTS and self._dtype(first) not in ("float16", "bool", "int8", "uint8"):
             peak = max(
                 (np.abs(each[np.isfinite(each)]).max(initial=0) for each in self._floats(first)), default=0

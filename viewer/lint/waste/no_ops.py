@@ -68,13 +68,13 @@ def _numbers(value: Value | None) -> list[Any] | None:
 
 
 def _by_form(node: Node, first: Value) -> NoOp | None:
-    reason, kind, second = "", node.op_type, node.inputs[1] if node.inputs[1:] else None
+    reason, kind, second = "", node.op_type, node.input(1)
     if kind == "Identity":
         reason = "copies its input"
     elif kind in _OF_MANY and len(node.inputs) == 1:
         reason = "has a single input"
     elif kind == "Dropout" and node.graph.top.kind != "training":
-        mode = node.inputs[2] if node.inputs[2:] else None
+        mode = node.input(2)
         is_test = node.graph.opsets.get("", 7) >= 7 or node.setting("is_test")
         reason = "does nothing at inference" if is_test and (not mode or _numbers(mode) == [False]) else ""
     elif kind == "Transpose":

@@ -1,4 +1,4 @@
-"""Reports input dims that are declared dynamic although the graph runs at only one size, or a few."""
+"""Reports dynamic input dims for which the graph runs at only one size, at a few sizes, or at none."""
 
 from __future__ import annotations
 
@@ -7,18 +7,81 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 
+from viewer.formats.onnx import Source
+from viewer.ir import Calls, Node, Value
+from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.lint.finding import Finding, found, quoted
-from viewer.lint.misfits import DimConstraint
-from viewer.lint.requirements import Equal
-from viewer.shapes.formula import Atom, Formula, Size, product
+from viewer.lint.misfits import DimConstraint, Misfit
+from viewer.lint.requirements import BROADCASTING, Equal
+from viewer.shapes import Shapes
+from viewer.shapes.formula import Atom, Formula, Size, lowest, product
+from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
 
+_CHECKS_EMPTY_OPERANDS = frozenset({"Reshape", "Split", "Squeeze", "MatMul", "Gemm", *BROADCASTING.split()})
+"""Operators that check shapes even if an operand is empty. A runtime may skip that check for others."""
+_MOST_LISTED = 4
 _SIZES = range(2**40)
 _LARGE = 2**10
 _NO_SIZE = "fits at no size"
 _EXCEPTIONS = " It may still run on an empty input, or if axes of one name are given different sizes."
 _FIX_WIDTH = "Declare the number instead of the name: viewer edit --dim NAME=N."
+
+
+def unsolvable(source: Source, shapes: Shapes, needs: list[DimConstraint]) -> Iterator[Misfit]:
+    """Find the nodes whose operands do not fit for any value of the inputs' dynamic dims."""
+    for node, calls, equal in needs:
+        if not _has_no_solution(equal):
+            continue
+        operands = [value for value in node.inputs if value]
+        if any(shapes.conditions(value, calls) for value in operands):
+            continue  # The formulas do not hold at every size.
+        if node.op_type not in _CHECKS_EMPTY_OPERANDS and _may_be_empty(source, shapes, operands, calls):
+            continue
+        names, dims = sorted(_symbols_of(equal.a) | _symbols_of(equal.b)), _dims_before(source, node, calls)
+        if all(_occurs_once(name, dims) for name in names):
+            message = (
+                f"{equal.what} are {written(equal.a)} and {written(equal.b)}, "
+                f"which fit at no size of {list_text(names, _MOST_LISTED)}."
+            )
+            yield Misfit(node, calls, message)
+
+
+def _may_be_empty(source: Source, shapes: Shapes, operands: list[Value], calls: Calls) -> bool:
+    named = Inputs(source, Sizes()).size_named
+    for value in operands:
+        known = shapes.of(value, calls)
+        if known is None or known.shape is None:
+            return True
+        sizes = (named(dim) if isinstance(dim, str) else dim for dim in known.shape)
+        if any(size is None or lowest(size) < 1 for size in sizes):
+            return True
+    return False
+
+
+def _dims_before(source: Source, node: Node, calls: Calls) -> list[str]:
+    """List the dim names of all model inputs that the node may depend on."""
+    outermost = calls[0] if calls else node
+    while outermost.graph.parent:
+        outermost = outermost.graph.parent
+    seen: set[Value] = set()
+    pending = [*outermost.inputs, *outermost.captures]
+    while pending:
+        if (value := pending.pop()) and value not in seen:
+            seen.add(value)
+            pending += (*value.producer.inputs, *value.producer.captures) if value.producer else ()
+    fed = {value.name for value in seen if value.is_input}
+    inputs = (info for info in source.proto.graph.input if info.name in fed)
+    return [str(dim.dim_param) for info in inputs for dim in info.type.tensor_type.shape.dim]
+
+
+def _occurs_once(name: str, dims: list[str]) -> bool:
+    """Tell whether a symbol names exactly one input dim, and appears in no other dim's formula.
+
+    Runtimes do not require two axes with the same name to be equal, or an axis named `2*N` to be even.
+    """
+    return [dim for dim in dims if dim == name or (name in dim and not dim.isidentifier())] == [name]
 
 
 def falsely_dynamic_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
@@ -43,7 +106,7 @@ def falsely_dynamic_findings(needs: list[DimConstraint]) -> Iterator[Finding]:
             yield found("falsely-dynamic", message, node, calls=calls)
 
 
-def has_no_solution(equal: Equal) -> bool:
+def _has_no_solution(equal: Equal) -> bool:
     """Tell whether an equality is false for all values of its symbols, including 0."""
     limit = _limit(equal)
     if limit is None or limit[1]:
@@ -69,7 +132,7 @@ def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
     numbers = [total for total in totals if isinstance(total, int)]
     if isinstance(formula, int) or numbers != totals or not _grows(formula):
         return None
-    names = tuple(sorted(symbols_of(formula)))
+    names = tuple(sorted(_symbols_of(formula)))
     others = dict.fromkeys(names, _LARGE)
     if any(_value(formula, others | {name: _SIZES[-1]}) <= max(numbers) for name in names):
         return None  # The formula stops growing, so every large size may fit.
@@ -112,9 +175,9 @@ def _atom_grows(atom: Atom) -> bool:
     return atom.kind in ("symbol", "min", "max") and atom.low >= 0 and all(map(_grows, atom.operands))
 
 
-def symbols_of(size: Size) -> set[str]:
+def _symbols_of(size: Size) -> set[str]:
     atoms = [] if isinstance(size, int) else [atom for atoms in size.terms for atom in atoms]
-    inner = (name for atom in atoms for operand in atom.operands for name in symbols_of(operand))
+    inner = (name for atom in atoms for operand in atom.operands for name in _symbols_of(operand))
     return {atom.name for atom in atoms if atom.kind == "symbol"}.union(inner)
 
 
