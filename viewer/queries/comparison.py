@@ -23,12 +23,18 @@ if TYPE_CHECKING:
     from viewer.tensors.view import TensorView
 
 _MOST_BYTES_READ = 2 * 10**9
-"""Of both models' weights. The first picture waits for this much; more is sampled, and read afterwards."""
+"""The limit for both models' weights before the first picture.
+
+Larger weights are sampled, and read afterwards.
+"""
 _READING_SLICE_SECONDS = 0.02
 
 
 class ComparisonSession(Session):
-    """`source` is only fit for drawing. Whatever reads or runs a model takes `old` or `new`."""
+    """Here `source` is the merged model, which is only for drawing.
+
+    To read or run a model, use `old` or `new`.
+    """
 
     def __init__(self, old: Session, new: Session) -> None:
         super().__init__(new.path, new.confine)
@@ -54,16 +60,16 @@ class ComparisonSession(Session):
         return read_in_full(self.comparison) if sampled_weights(self.comparison) else None
 
     def read_weights(self) -> float | None:
-        """Reads more of the sampled weights. Returns the share that is done, or None once all are."""
+        """Read more of the sampled weights. Return the share that is read, or None once all are."""
         if (reading := self._reading) is None:
             return None
-        del self._reading  # After a failure it starts again, rather than pass for finished.
+        del self._reading  # After a failure, reading restarts instead of looking finished.
         until = time.monotonic() + _READING_SLICE_SECONDS
         for share in reading:
             if time.monotonic() >= until:
                 self._reading = reading
                 return share
-        # Which layers pile up depends on what changed in them.
+        # Which layers are collapsed into a stack depends on what changed in them.
         for part in ("changes", "structure", "diagram"):
             vars(self).pop(part, None)
         self.scenes.clear()
@@ -103,12 +109,12 @@ class ComparisonSession(Session):
     def both_shapes(self, variant: Variant | None) -> MergedShapes:
         from viewer.compare.merged import MergedShapes
 
-        shapes = self.shapes_at_hand(variant)
+        shapes = self.cached_shapes(variant)
         assert isinstance(shapes, MergedShapes)
         return shapes
 
     def snapshot(self, variant: Variant) -> bytes:
-        """Needs no matching, so the slow lane never compares."""
+        """Serialise both models' shapes. This needs no matching, so the background worker never compares."""
         new = self.new.snapshot(variant)
         return marshal.dumps((self.old.snapshot(accepted_overrides(self.old.source, variant)), new))
 
@@ -116,17 +122,17 @@ class ComparisonSession(Session):
         old, new = marshal.loads(snapshot)
         self.old.restore(variant, old)
         self.new.restore(variant, new)
-        self.keep(variant, self.merge(self.old.shapes_at_hand(variant), self.new.shapes_at_hand(variant)))
+        self.keep(variant, self.merge(self.old.cached_shapes(variant), self.new.cached_shapes(variant)))
 
-    def subject(self, key: str) -> TensorView:
-        """A tensor is read from the model that holds it."""
+    def tensor_view(self, key: str) -> TensorView:
+        """Return a tensor from the model that holds it."""
         from viewer.tensors.keys import WITHIN
 
         owner, joint, within = key.partition(WITHIN)
         place = self.keys.find(owner)
         if place and self.merged.is_old(*place) and (before := self.merged.in_old(*place)):
-            return self.old.subject(self.old.keys.of(*before) + joint + within)
-        return self.new.subject(key)
+            return self.old.tensor_view(self.old.keys.of(*before) + joint + within)
+        return self.new.tensor_view(key)
 
     def merge(self, old: Shapes, new: Shapes) -> MergedShapes:
         from viewer.compare.merged import MergedShapes
@@ -135,7 +141,7 @@ class ComparisonSession(Session):
 
 
 def accepted_overrides(source: Source, variant: Variant) -> Variant:
-    """Sizes are tried on the new model. The old one takes those that it has a use for."""
+    """Return those of the new model's shape overrides that also apply to `source`, the old model."""
     from viewer.ir.sizes import Sizes
     from viewer.shapes.inputs import Inputs
 

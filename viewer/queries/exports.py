@@ -27,7 +27,8 @@ def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes
 @query(
     worker="background",
     comparison=Refusal(
-        "is_comparison", "A comparison has no one-file page. Share its link, or export one of its two models."
+        "is_comparison",
+        "A comparison has no standalone HTML. Share its link, or export one of its two models.",
     ),
 )
 def standalone_html(

@@ -1,4 +1,4 @@
-"""What a shared copy cannot tell of its original: where the bytes were, and the findings."""
+"""The side files in which a shared copy records its original's byte tree and findings."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ T = TypeVar("T")
 _NAME = "original.sizes"
 _FINDINGS = "original.findings"
 _HEAD = re.compile(rb"copy (\d{1,19}) original (\d{1,19})\n")
-"""The copy's size ties the note to it. The tree, or the list of findings, follows as JSON."""
+"""The first line of a side file. The copy's size ties the file to that copy, and JSON follows."""
 
 
 def write_original(copy: Path, sizes: Bytes, findings: list[Recorded] | None = None) -> None:
@@ -34,14 +34,17 @@ def _write(copy: Path, name: str, original_size: int, content: object) -> None:
         with copy.with_name(name).open("xb") as file:
             file.write(head.encode() + encode(content))
     except FileExistsError:
-        pass  # The model has a file of that name, and its link will show what the copy itself tells.
+        pass  # The model has its own file of that name. Its link will show the copy's own figures.
     except OSError as error:
         message = f"The copy of {copy.name} cannot be written: {error.strerror}. Check the disk."
         raise ViewerError("cannot_write", message) from None
 
 
 def original_file_size(copy: Path, name: str = _NAME) -> int | None:
-    """None for any other model. It reads one line, since the first picture waits."""
+    """Return the file size of a shared copy's original, or None for any other model.
+
+    Only one line is read, because the first picture waits for it.
+    """
     try:
         with copy.with_name(name).open("rb") as file:
             head = _HEAD.fullmatch(file.readline(64))
@@ -58,7 +61,7 @@ def original_tree(copy: Path) -> Bytes | None:
 
 
 def recorded_findings(copy: Path) -> list[Recorded] | None:
-    """None also for a copy with weights, and for one that was shared before findings were recorded."""
+    """Return the original's findings. A copy with weights, or one shared by an early version, has none."""
     from viewer.lint.recorded import Recorded
 
     return _read(copy, _FINDINGS, list[Recorded])

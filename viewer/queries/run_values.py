@@ -29,7 +29,7 @@ def take_run_snapshot(session: Session, *, folder: str) -> bytes:
 
     from viewer.shapes import refine_shapes
 
-    pairs = zip(session.sides, _feeds(session, folder, _asked(session, folder)), strict=True)
+    pairs = zip(session.sides, _feeds(session, folder, _run_inputs(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
@@ -41,7 +41,7 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
 
-    _asked(session, folder)
+    _run_inputs(session, folder)
     runs = zip(session.sides, _runs(folder).items(), marshal.loads(snapshot), strict=True)
     shapes = [
         RunShapes(run, side.keys, restore_shapes(side.source, inferred), f"r:{variant.run}:{name}:")
@@ -53,27 +53,27 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
 
 @query(worker="values", comparison="both")
 def run_tensor(session: Session, *, folder: str, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
-    return _desk(session, folder).answer(dict(asked))
+    return _tensor_service(session, folder).answer(dict(asked))
 
 
 @query(worker="values", comparison="both")
 def run_tensor_piece(
     session: Session, *, folder: str, asked: tuple[tuple[str, str], ...], number: int
 ) -> bytes:
-    return _desk(session, folder).piece(dict(asked), number)
+    return _tensor_service(session, folder).piece(dict(asked), number)
 
 
 @lru_cache(1)
-def _desk(session: Session, folder: str) -> TensorService:
+def _tensor_service(session: Session, folder: str) -> TensorService:
     from viewer.tensors.service import TensorService
 
     return TensorService(
-        partial(_subject, session, folder, _asked(session, folder)), session.revision, kept=2
+        partial(_tensor_view, session, folder, _run_inputs(session, folder)), session.revision, kept=2
     )
 
 
-def _subject(session: Session, folder: str, asked: RunInputs, key: str) -> TensorView:
-    """`key` is `r:RUN:SIDE:VALUE`."""
+def _tensor_view(session: Session, folder: str, inputs: RunInputs, key: str) -> TensorView:
+    """Recompute one value of a run. `key` has the form `r:RUN:SIDE:VALUE`."""
     from viewer.ir import Value
     from viewer.run.arrays import dtype_of, stored_array, widened
     from viewer.run.measure import measure
@@ -89,14 +89,12 @@ def _subject(session: Session, folder: str, asked: RunInputs, key: str) -> Tenso
     value, _ = side.keys.find(value_key) or (None, ())
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
-    seeds = seeds_for([each.source for each in session.sides], asked[1])[position]
-    steps = Stepper(side.source, _feeds(session, folder, asked)[position], seeds, value).values()
+    seeds = seeds_for([each.source for each in session.sides], inputs[1])[position]
+    steps = Stepper(side.source, _feeds(session, folder, inputs)[position], seeds, value).values()
     try:
         array = next((result for each, result in steps if each is value), None)
     except RunFailure as failure:
-        raise ViewerError(
-            "run_failed", f"{value.name} could not be worked out again: {failure.message}"
-        ) from None
+        raise ViewerError("run_failed", f"{value.name} could not be recomputed: {failure.message}") from None
     array = stored_array(side.source, value) if array is None else array
     assert array is not None
     notes = ["from the run" + (f" of the {name} model" if len(runs) > 1 else "")]
@@ -107,19 +105,19 @@ def _subject(session: Session, folder: str, asked: RunInputs, key: str) -> Tenso
     return TensorView(value.name, elements, notes=tuple(notes))
 
 
-def _asked(session: Session, folder: str) -> RunInputs:
+def _run_inputs(session: Session, folder: str) -> RunInputs:
     from msgspec.json import decode
 
-    _ = [side.source for side in session.sides]  # The revision is that of the files as they were read.
-    revision, asked = decode(_read(folder, "asked"), type=tuple[str, RunInputs])
+    _ = [side.source for side in session.sides]  # The revision is known only after the files are read.
+    revision, inputs = decode(_read(folder, "asked"), type=tuple[str, RunInputs])
     if revision != session.revision:
         raise ViewerError("changed", "The model has changed since this run. Run it again.")
-    return asked
+    return inputs
 
 
-def _feeds(session: Session, folder: str, asked: RunInputs) -> list[Feeds]:
-    gaps = _report(folder).comparison
-    return feeds_for(session, asked, gaps.input_set if gaps else 0)
+def _feeds(session: Session, folder: str, inputs: RunInputs) -> list[Feeds]:
+    comparison = _report(folder).comparison
+    return feeds_for(session, inputs, comparison.input_set if comparison else 0)
 
 
 def _runs(folder: str) -> dict[str, Run]:

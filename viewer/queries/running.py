@@ -23,9 +23,12 @@ if TYPE_CHECKING:
 
 InputFiles = tuple[tuple[str, str, str], ...]
 RunInputs = tuple[Variant, int, InputFiles]
-"""The variant, the seed and the input files."""
+"""The variant, the seed and the input files of a run."""
 _LOOP_SECONDS, _LOOP_FACTOR = 5, 10
-"""A loop may never end on varied inputs. It gets these seconds, plus this multiple of the first run's."""
+"""A loop may never end on other inputs.
+
+Its time limit is these seconds plus this multiple of the first run's time.
+"""
 
 
 class RunOutput(TypedDict):
@@ -37,21 +40,21 @@ class RunOutput(TypedDict):
 @query(comparison="both")
 def run(session: Session, *, folder: str, variant: Variant, seed: int, files: InputFiles) -> bytes:
     """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
-    asked = variant, seed, files
-    found = _with_varied_inputs(session, asked, partial(_observe, session, folder, asked, None))
+    inputs = variant, seed, files
+    found = _with_varied_inputs(session, inputs, partial(_observe, session, folder, inputs, None))
     if found.old:
         _key_for_drawing(found.old, as_comparison(session))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
-        Path(folder, "asked").write_bytes(to_json((session.revision, asked)))
+        Path(folder, "asked").write_bytes(to_json((session.revision, inputs)))
     except OSError as error:
         raise ViewerError("store", f"The run cannot be kept: {error.strerror}. Free some space.") from None
     return report
 
 
 def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
-    """The old model's nodes have other keys in the drawing of both. One that is not drawn gets none."""
+    """Replace the old model's keys with those of the merged graph. A part that is not drawn gets no key."""
     for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks, *old.discarded)):
         for place in filter(None, (event.node, event.value, event.inner)):
             found = session.old.keys.find(place.key)
@@ -76,14 +79,14 @@ def run_command(
     from viewer.run.saving import saved_run
     from viewer.run.text import report_text
 
-    main, asked = session.sides[-1].source.model.main, (variant, seed, files)
+    main, inputs = session.sides[-1].source.model.main, (variant, seed, files)
     by_name = {value.name: value for value in main.values}
     for name in set(names) - by_name.keys():
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
     wanted = {*main.outputs, *(by_name[name] for name in names)}
-    observe = partial(_observe, session, folder, asked, tolerance)
+    observe = partial(_observe, session, folder, inputs, tolerance)
     saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz) if npz else None
-    report = _with_varied_inputs(session, asked, observe, saving)
+    report = _with_varied_inputs(session, inputs, observe, saving)
     text = (
         to_json(report, indented=True)
         if form == "json"
@@ -92,13 +95,13 @@ def run_command(
     return {"report": text.decode(), "is_clean": report.is_clean, "has_failed": bool(report.failure)}
 
 
-def feeds_for(session: Session, asked: RunInputs, input_set: int = 0) -> list[Feeds]:
-    """For each side."""
+def feeds_for(session: Session, inputs: RunInputs, input_set: int = 0) -> list[Feeds]:
+    """Build the inputs for the model, or for the old and the new model."""
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.run.input_sets import feeds_for_both
 
-    (variant, seed, plain), (*olds, new) = asked, session.sides
+    (variant, seed, plain), (*olds, new) = inputs, session.sides
     files = [InputFile(*file) for file in plain]
     if not olds:
         return [make_feeds(new.source, variant.sizes, seed, files)]
@@ -108,13 +111,13 @@ def feeds_for(session: Session, asked: RunInputs, input_set: int = 0) -> list[Fe
 
 def _with_varied_inputs(
     session: Session,
-    asked: RunInputs,
+    inputs: RunInputs,
     observe: Callable[..., RunReport],
     saving: Callable[..., RunReport] | None = None,
 ) -> RunReport:
-    """The report of the first set of inputs on which two models differ, or else of the first set.
+    """Return the report of the first input set on which two models differ, or else of the first set.
 
-    `saving` is `observe` for a run whose values are written.
+    `saving` replaces `observe` for a run whose values are written to a file.
     """
     from viewer.run.later_runs import compare_further
     from viewer.run.paired_sizes import fixed_in_one
@@ -125,7 +128,7 @@ def _with_varied_inputs(
     if not (first.old and first.comparison):
         return first
     old, new = (side.source for side in session.sides)
-    feeds = partial(feeds_for, session, asked)
+    feeds = partial(feeds_for, session, inputs)
     report = compare_further(old, new, first, feeds, partial(observe, seconds=seconds))
     assert report.comparison
     if saving and report is not first:
@@ -137,7 +140,7 @@ def _with_varied_inputs(
 def _observe(
     session: Session,
     folder: str,
-    asked: RunInputs,
+    inputs: RunInputs,
     tolerance: float | None,
     *,
     input_set: int = 0,
@@ -158,10 +161,10 @@ def _observe(
     progress = Progress(folder)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")
-    seeds = seeds_for([side.source for side in session.sides], asked[1])
-    parts = zip(session.sides, feeds_for(session, asked, input_set), seeds, strict=True)
+    seeds = seeds_for([side.source for side in session.sides], inputs[1])
+    parts = zip(session.sides, feeds_for(session, inputs, input_set), seeds, strict=True)
     *olds, new = observers = [
-        Observer(side.source, side.keys, fed, asked[1], own) for side, fed, own in parts
+        Observer(side.source, side.keys, fed, inputs[1], own) for side, fed, own in parts
     ]
     for each in observers:
         each.stepper.loop_seconds = seconds

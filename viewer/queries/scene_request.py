@@ -8,4 +8,4 @@ from viewer.diagram.view import View
 class SceneRequest(msgspec.Struct, frozen=True):
     view: View = msgspec.field(default_factory=View)
     reveal: str = ""
-    """The key of a part that must be drawn, whatever is closed around it."""
+    """The key of a part that must be visible. Collapsed groups around it are expanded."""

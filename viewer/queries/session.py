@@ -32,9 +32,9 @@ class Session:
         self.path = path
         self.confine = confine
         self.scenes: dict[object, bytes] = {}
-        """The latest scenes, encoded, by what was asked for."""
+        """The most recent Scenes as JSON, by request."""
         self.indexes: dict[Variant, IndexBuilder | bytes] = {}
-        """Half built, or whole and encoded."""
+        """The search index of each variant: its builder while it is incomplete, and then its JSON."""
         self._refined: dict[Variant, Shapes] = {}  # The most recently used comes last.
         self._stamps: Stamps = {}
 
@@ -66,24 +66,30 @@ class Session:
         return "-".join(revision_of(side._stamps) for side in self.sides)
 
     def shapes_for(self, variant: Variant = DEFAULT_VARIANT) -> Shapes:
-        """Refined shapes, worked out now if need be: for commands, exports and the slow lane."""
+        """Return a variant's refined shapes, and infer them if needed.
+
+        Interactive queries must not call this.
+        """
         if variant not in self._refined:
             from viewer.shapes import refine_shapes
 
             self.keep(variant, refine_shapes(self.source, variant.sizes))
-        return self.shapes_at_hand(variant)
+        return self.cached_shapes(variant)
 
-    def shapes_at_hand(self, variant: Variant | None = None) -> Shapes:
-        """Never refines. For None, the best there is at the model's own sizes."""
+    def cached_shapes(self, variant: Variant | None = None) -> Shapes:
+        """Return shapes without refining them.
+
+        For None, return the best shapes available without overrides.
+        """
         if variant is None:
             return self._refined.get(DEFAULT_VARIANT) or self.shapes
         if variant not in self._refined:
-            raise ViewerError("not_refined", "The shapes for these sizes are not worked out yet.")
+            raise ViewerError("not_refined", "The shapes for these sizes are not inferred yet.")
         self._refined[variant] = self._refined.pop(variant)
         return self._refined[variant]
 
     def snapshot(self, variant: Variant) -> bytes:
-        """The refined shapes, as `restore` takes them in another process."""
+        """Serialise a variant's refined shapes for `restore` in another process."""
         return self.shapes_for(variant).snapshot()
 
     def restore(self, variant: Variant, snapshot: bytes) -> None:
@@ -91,13 +97,13 @@ class Session:
 
         self.keep(variant, restore_shapes(self.source, snapshot))
 
-    def subject(self, key: str) -> TensorView:
+    def tensor_view(self, key: str) -> TensorView:
         from viewer.tensors.view import stored_subject
 
         return stored_subject(self.source, self.keys, key)
 
     def keep(self, variant: Variant, shapes: Shapes) -> None:
-        """Those for the model's own sizes stay; of the others, the latest few."""
+        """Cache a variant's shapes. The default variant always stays, with the latest few others."""
         self._refined[variant] = shapes
         self.indexes.pop(variant, None)
         for old in [each for each in self._refined if each != DEFAULT_VARIANT][:-_VARIANTS_KEPT]:
@@ -110,7 +116,7 @@ class Session:
 
         from viewer.formats.onnx import read
 
-        # Stamped first, so that a change during the read is noticed afterwards.
+        # The stamp is taken first, so that a change during the read is noticed afterwards.
         self._stamps = {(str(self.path), self.confine): stamp_of(str(self.path), self.confine)}
         source = read(self.path, confine=self.confine)
         if self.confine and (size := original_file_size(self.path)) is not None:
@@ -154,11 +160,11 @@ class Session:
         return Structure(self.source.model, self.keys)
 
     @cached_property
-    def tensor_desk(self) -> TensorService:
+    def tensor_service(self) -> TensorService:
         from viewer.tensors.service import TensorService
 
-        _ = self.source  # The revision is that of the files as they were read.
-        return TensorService(self.subject, self.revision)
+        _ = self.source  # The revision is known only after the files are read.
+        return TensorService(self.tensor_view, self.revision)
 
     @cached_property
     def diagram(self) -> Diagram:
@@ -168,7 +174,7 @@ class Session:
 
 
 def data_locations(source: Source) -> list[str]:
-    """The data files that the model reads or lacks. Those it may not read are left out."""
+    """List the data files that the model reads or lacks, except those that it is not allowed to read."""
     storages = (tensor.storage for tensor in source.tensors.protos)
     found = {storage.location for storage in storages if storage.kind == "external" and not storage.problem}
     return sorted(found.union(source.missing_files))

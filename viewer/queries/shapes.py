@@ -32,4 +32,4 @@ def restore_snapshot(session: Session, *, variant: Variant, snapshot: bytes) -> 
 @query(Route("/shapes", AccessRule.READ), comparison="both")
 def refined(session: Session, *, variant: Variant) -> dict[str, int]:
     """Count the failures of shape inference. Raise if this worker lacks the variant's shapes."""
-    return {"failures": len(session.shapes_at_hand(variant).failures)}
+    return {"failures": len(session.cached_shapes(variant).failures)}

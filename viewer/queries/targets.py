@@ -54,7 +54,7 @@ def target_verdict(
     target: str = "",
     toml: str | None = None,
     variant: Variant = DEFAULT_VARIANT,
-    is_member: bool = True,
+    is_member: bool = False,
 ) -> dict[str, Any]:
     """Judge the model against a target. With no target, list only the lowest opset and the choices.
 
@@ -91,7 +91,7 @@ def judged(
     with_general: bool = True,
     may_run: bool = True,
 ) -> tuple[list[Finding], dict[str, Any]]:
-    """The target's findings, with or without the `general` ones, and the fields that a report gains."""
+    """Return the target's findings, optionally with the `general` ones, and extra report fields."""
     from viewer.targets import judge, target_from_toml, target_named
     from viewer.targets.verdict import lowest_report
 

@@ -58,7 +58,7 @@ def scene(session: Session, *, body: bytes = b"{}", variant: Variant | None = No
     from viewer.queries.scene_request import SceneRequest
 
     asked = read_view(body, SceneRequest)
-    scenes, shapes = session.scenes, session.shapes_at_hand(variant)
+    scenes, shapes = session.scenes, session.cached_shapes(variant)
     key = asked, variant or DEFAULT_VARIANT, shapes.is_refined
     if not (scene := scenes.pop(key, None)):
         drawn = session.diagram.scene(asked.view, shapes, asked.reveal)
@@ -80,7 +80,7 @@ def details(session: Session, *, key: str = "", variant: Variant | None = None) 
         return merged_details(session.merged, shapes, session.structure, session.new.keys, key)
     from viewer.inspector.details import details
 
-    return details(session.source, session.shapes_at_hand(variant), session.keys, session.structure, key)
+    return details(session.source, session.cached_shapes(variant), session.keys, session.structure, key)
 
 
 @query(Route("/index", AccessRule.READ), comparison="both")
@@ -91,7 +91,7 @@ def index(session: Session, *, variant: Variant | None = None) -> bytes:
     """
     from viewer.inspector.index import IndexBuilder
 
-    shapes, indexes, key = session.shapes_at_hand(variant), session.indexes, variant or DEFAULT_VARIANT
+    shapes, indexes, key = session.cached_shapes(variant), session.indexes, variant or DEFAULT_VARIANT
     if key not in indexes:
         indexes[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
     if isinstance(kept := indexes[key], bytes):
@@ -105,10 +105,10 @@ def index(session: Session, *, variant: Variant | None = None) -> bytes:
 @query(Route("/tensor", AccessRule.WEIGHTS), comparison="both")
 def tensor(session: Session, *, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     """Return a stored tensor's elements or statistics. `asked` holds the URL's parameters."""
-    return session.tensor_desk.answer(dict(asked))
+    return session.tensor_service.answer(dict(asked))
 
 
 @query(comparison="both")
 def tensor_piece(session: Session, *, asked: tuple[tuple[str, str], ...], number: int) -> bytes:
     """Return one piece of a stored tensor's .npy file."""
-    return session.tensor_desk.piece(dict(asked), number)
+    return session.tensor_service.piece(dict(asked), number)

@@ -1,1 +1,1 @@
-"""The HTTP side. It never reads a model: it finds one in the store and passes a worker's bytes on."""
+"""The HTTP server. It never reads a model: it finds one in the store and forwards a worker's response."""

@@ -1,4 +1,4 @@
-"""Who may call what. Each route declares a rule with `allow`; one that does not is refused."""
+"""Access control. Each route declares a rule with `allow`, and a route without a rule is refused."""
 
 import re
 import socket
@@ -11,8 +11,8 @@ from flask import current_app, g, request
 from viewer.errors import ViewerError
 from viewer.queries.query import AccessRule
 from viewer.web.address import as_address, is_loopback
+from viewer.web.context import context
 from viewer.web.credentials import has_token
-from viewer.web.site import site
 
 if TYPE_CHECKING:
     from viewer.store import Share
@@ -35,7 +35,7 @@ def rule_of(route: object) -> AccessRule | None:
 
 
 def guard() -> None:
-    """Runs before every request."""
+    """Refuse a request with a foreign host or origin, or without access. This runs before every request."""
     host = request.headers.get("Host", "")
     if not _is_our_name(host):
         raise ViewerError(
@@ -52,7 +52,7 @@ def guard() -> None:
     if request.endpoint is None or may(rule_of(current_app.view_functions[request.endpoint])):
         return
     if sender() == "stranger":
-        # The same whether or not the model exists.
+        # The error is the same whether or not the model exists.
         raise ViewerError(
             "unauthorized",
             "This needs the server's access token, or a link that is still shared. Reload the page "
@@ -65,7 +65,7 @@ def guard() -> None:
 
 
 def may(rule: AccessRule | None) -> bool:
-    """Whether this request satisfies the rule."""
+    """Return whether the current request satisfies the rule."""
     if rule is AccessRule.PUBLIC:
         return True
     if rule is AccessRule.MANAGE:
@@ -80,19 +80,22 @@ def sender() -> Literal["member", "link", "stranger"]:
 
 
 def _share() -> "Share | None":
-    """The live share whose secret stands in the route. A secret opens no route that does not name it."""
+    """Return the active share whose secret is in the URL. A secret opens only the routes that name it."""
     if "share" not in g:
-        g.share = None  # Stays, should the store fail.
+        g.share = None  # This value stays if the store lookup fails.
         named = request.view_args or {}
         secret = named.get("model_id") or named.get("secret")
-        g.share = site().store.share(secret) if secret and not MODEL_ID.fullmatch(secret) else None
+        g.share = context().store.share(secret) if secret and not MODEL_ID.fullmatch(secret) else None
     found: Share | None = g.share
     return found
 
 
 def _our_origin(claimed: str, host: str) -> str:
-    """Behind a proxy, neither the request's scheme nor its Host need be what the browser used."""
-    public = urlsplit(site().public_url)
+    """Return the origin of our own pages.
+
+    Behind a proxy, the request's scheme and Host may differ from it.
+    """
+    public = urlsplit(context().public_url)
     public_origin = f"{public.scheme}://{public.netloc}"
     if public.netloc and (claimed == public_origin or host == public.netloc):
         return public_origin
@@ -100,15 +103,15 @@ def _our_origin(claimed: str, host: str) -> str:
 
 
 def _is_our_name(host: str) -> bool:
-    """Keeps out a site that points its own name at this machine. Any port will do, as tunnels change it."""
+    """Check the Host header, to prevent DNS rebinding. Any port is accepted, because tunnels change it."""
     try:
         name = urlsplit("//" + host).hostname or ""
     except ValueError:
         return False
     if "@" in host or "/" in host:
         return False
-    listening_on = site().host
-    if is_loopback(name) or name in (listening_on.lower(), urlsplit(site().public_url).hostname):
+    listening_on = context().host
+    if is_loopback(name) or name in (listening_on.lower(), urlsplit(context().public_url).hostname):
         return True
     if is_loopback(listening_on):
         return False

@@ -1,4 +1,4 @@
-"""Host names, and the listening socket. Light enough to use before Flask is imported."""
+"""Host names and the listening socket. This module can be used before Flask is imported."""
 
 import errno
 import ipaddress
@@ -25,7 +25,7 @@ def is_loopback(host: str) -> bool:
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """Listens on that port, or with None on the first free one from the default."""
+    """Listen on the given port. With None, take the first free port from the default upwards."""
     *preferred, last = [*range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED), 0] if port is None else [port]
     for candidate in preferred:
         try:
@@ -45,7 +45,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 def _listener(host: str, port: int) -> socket.socket:
     listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    # Connections inherit this when they arrive, even before the app runs. Without it answers take 40 ms.
+    # Connections inherit this option, even before the app runs. Without it, responses take 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -1,4 +1,4 @@
-"""A server's access token and public URL. Light enough to use before Flask is imported."""
+"""A server's access token and public URL. This module can be used before Flask is imported."""
 
 import os
 import re
@@ -20,7 +20,7 @@ def is_team(settings: Settings, host: str) -> bool:
 
 
 def token_for(settings: Settings, folder: Path) -> KeptToken:
-    """The one that the user chose, or else the one kept for the store in that folder."""
+    """Return the token that the user chose, or else the token saved for the store in this folder."""
     if settings.token and not re.fullmatch(r"[!-~]+", settings.token):
         raise ViewerError(
             "bad_setting",
@@ -30,14 +30,14 @@ def token_for(settings: Settings, folder: Path) -> KeptToken:
 
 
 def hold_token_open(token: KeptToken) -> None:
-    """Keeps its file open until the process ends, which is how a local `viewer share` finds it."""
+    """Keep the token's file open until the process ends, so that a local `viewer share` can find it."""
     if token.file:
         with suppress(OSError):
             os.open(token.file, os.O_RDONLY)
 
 
 def announce_token(settings: Settings, token: KeptToken, host: str) -> None:
-    """Only a team server prints its token, only one that it made, and only to a terminal."""
+    """Print the token, but only for a team server that generated it, and only to a terminal."""
     if settings.token:
         if len(settings.token) < _SHORTEST_SAFE_TOKEN:
             sys.stderr.write(
@@ -56,7 +56,7 @@ def announce_token(settings: Settings, token: KeptToken, host: str) -> None:
 
 
 def public_url(settings: Settings) -> str:
-    """As a browser would spell it, with a closing slash. Empty if none is set."""
+    """Return the public URL as a browser spells it, with a final slash, or "" if none is set."""
     if not (text := settings.public_url):
         return ""
     try:

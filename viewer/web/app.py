@@ -10,19 +10,15 @@ from viewer.store import Store
 from viewer.web import (
     access,
     admission,
-    comparisons,
     credentials,
     edits,
-    images,
+    exports,
     library,
     pages,
-    profiles,
     queries,
     responses,
     runs,
-    script,
     shares,
-    standalone,
     tasks,
     team,
     tensors,
@@ -31,7 +27,7 @@ from viewer.web import (
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import Assets
 from viewer.web.codes import Codes
-from viewer.web.site import AppContext
+from viewer.web.context import AppContext
 from viewer.workers.pool import Pool
 from viewer.workers.result_cache import ResultCache
 
@@ -46,7 +42,7 @@ def create_app(
     host: str = DEFAULT_HOST,
     codes: Codes | None = None,
 ) -> Flask:
-    """`files` are the absolute paths of the models to serve in place."""
+    """Create the app. `files` are the absolute paths of the models to serve in place."""
     app = Flask("viewer", static_folder=None, template_folder=TEMPLATES)
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_REQUEST, TEMPLATES_AUTO_RELOAD=True)
     served = tuple(entry.id for entry in store.register(files))
@@ -75,18 +71,14 @@ def create_app(
     app.register_error_handler(Exception, responses.failure)
     for module in (
         pages,
-        comparisons,
         edits,
         shares,
         team,
         tasks,
         runs,
-        images,
+        exports,
         library,
-        standalone,
-        profiles,
         queries,
-        script,
         tensors,
         text_files,
     ):

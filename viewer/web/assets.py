@@ -1,4 +1,4 @@
-"""The page's own files, listed and versioned."""
+"""Lists and versions the page's static files."""
 
 import os
 import zlib
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from viewer.settings import STATIC
 
-# Not `mimetypes`: it is slow to load, and on Windows it can call JavaScript plain text.
+# `mimetypes` is not used: it is slow to load, and on Windows it can report JavaScript as plain text.
 _TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".css": "text/css; charset=utf-8",
@@ -25,11 +25,11 @@ _FIRST_PICTURE = ("viewer/main", "viewer/backend/", "viewer/canvas/", "viewer/sh
 
 class Listing(NamedTuple):
     version: str
-    """Changes when any file does, so that browsers may keep each for ever."""
+    """The version changes when any file does, so browsers may cache each file forever."""
     files: dict[str, Path]
 
     def modules(self, prefix: str) -> dict[str, str]:
-        """The import map: each module's bare name, and its URL."""
+        """Return the import map, which gives the URL for each module's bare name."""
         return {
             "viewer/" + name.removeprefix("js/").removesuffix(".js"): prefix + name
             for name in self.files
@@ -37,11 +37,11 @@ class Listing(NamedTuple):
         }
 
     def first_modules(self) -> list[str]:
-        """The names of the modules that the first picture needs."""
+        """Return the names of the modules that the first picture needs."""
         return [name for name in self.modules("") if name.startswith(_FIRST_PICTURE)]
 
     def embedded(self, prefix: str) -> dict[str, str]:
-        """Entries for the import map that hold those modules' text, each under its URL for debuggers."""
+        """Return import map entries that embed those modules' text. Each keeps its URL for debuggers."""
         paths = self.modules("")
         entries = {}
         for name in self.first_modules():
@@ -62,7 +62,10 @@ class Assets:
         return self.listing
 
     def read(self, name: str) -> tuple[bytes, str] | None:
-        """Content and type. The name is only a key of the listing, never a path."""
+        """Return a file's content and media type.
+
+        The name is looked up in the listing, never used as a path.
+        """
         file = self.listing.files.get(name)
         return (file.read_bytes(), _TYPES[file.suffix]) if file and file.is_file() else None
 

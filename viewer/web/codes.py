@@ -1,6 +1,6 @@
-"""Sign-in codes, which stand for the access token in an address and end with the server.
+"""Sign-in codes, which replace the access token in a URL and expire when the server stops.
 
-Addresses reach logs and the process list, so the token itself is never put in one.
+URLs appear in logs and in the process list, so the token itself is never put in one.
 """
 
 import hashlib
@@ -27,16 +27,19 @@ class Codes:
         self._issued: dict[bytes, _Terms] = {}
 
     def to_print(self, url: str) -> str:
-        """The address with a code. Output that is not a terminal may be a log that other accounts read."""
+        """Add a code to a URL that will be printed.
+
+        Output that is not a terminal may be a log that others read.
+        """
         return self._added(url, _Terms(owner_only=not (sys.stdout and sys.stdout.isatty())))
 
     def to_open(self, url: str) -> str:
-        """The address with a code for a browser's command line, which every account can read."""
+        """Add a code to a URL for a browser's command line, which every account on the computer can read."""
         expires = time.monotonic() + _BROWSER_START_SECONDS
         return self._added(url, _Terms(owner_only=True, once=True, expires=expires))
 
     def redeem(self, code: str, account: int | None) -> bool:
-        """Whether the code admits a caller with that user id. Another account's try does not use it up."""
+        """Return whether the code admits this user id. An attempt by another account does not use it up."""
         terms = self._issued.get(key := digest(code))
         if terms is None or time.monotonic() > terms.expires:
             return False
@@ -52,5 +55,5 @@ class Codes:
 
 
 def digest(text: str) -> bytes:
-    """What is compared in place of a secret, so that the time taken tells nothing of it."""
+    """Hash a secret before it is compared, so that the comparison's duration reveals nothing."""
     return hashlib.sha256(text.encode(errors="replace")).digest()

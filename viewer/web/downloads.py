@@ -1,4 +1,4 @@
-"""Answers that are saved: their names, and files sent piece by piece."""
+"""File names and streaming for responses that the browser saves."""
 
 import io
 import re
@@ -12,7 +12,7 @@ _PIECE = 1 << 20
 
 
 def attachment(stem: str, suffix: str, fallback: str) -> str:
-    """A Content-Disposition. The stem may be any text from a model."""
+    """Build a Content-Disposition header. The stem may be any text from a model."""
     name = (re.sub(r"[^\w.-]+", "_", stem[-_LONGEST_FILE_NAME:]).strip("._-") or fallback) + suffix
     plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
@@ -25,7 +25,7 @@ def pieces(file: Path) -> Iterator[bytes]:
 
 
 def zipped(files: list[Path], folder: Path) -> Iterator[bytes]:
-    """Not compressed: weights hardly shrink."""
+    """Stream the files as a zip archive. It is not compressed, because weights hardly shrink."""
     import zipfile
 
     outlet = _Outlet()
@@ -40,7 +40,7 @@ def zipped(files: list[Path], folder: Path) -> Iterator[bytes]:
 
 
 class _Outlet(io.RawIOBase):
-    """It cannot seek, so that a zip is written front to back."""
+    """A write buffer that cannot seek, which makes `zipfile` write the archive from front to back."""
 
     def __init__(self) -> None:
         self._written: list[bytes] = []

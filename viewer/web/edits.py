@@ -1,4 +1,4 @@
-"""Routes that store an edited copy of a model, and hand a stored model out."""
+"""Routes that store an edited copy of a model, and download a stored model."""
 
 import json
 import re
@@ -12,19 +12,19 @@ from viewer.queries.query import AccessRule
 from viewer.store import Entry
 from viewer.store.names import relative_path
 from viewer.web.access import allow
+from viewer.web.context import ask, context, link_to, model_ref
 from viewer.web.downloads import attachment, pieces, zipped
-from viewer.web.site import ask, link_to, site, target_of
 
 routes = Blueprint("edits", __name__, url_prefix="/api/models/<model_id>")
 
 _LONGEST_STEM = 50
-"""In characters, of up to four bytes each. The data file's name must fit too."""
+"""The limit in characters, each of up to four bytes. The data file's name must fit too."""
 
 
 @routes.post("/edits")
 @allow(AccessRule.MANAGE)
 def edit(model_id: str) -> tuple[Response, int]:
-    store, pool = site().store, site().pool
+    store, pool = context().store, context().pool
     original = store.get(model_id)
     if original.kind in ("share", "comparison"):
         what = "a shared copy" if original.kind == "share" else "a comparison"
@@ -40,25 +40,25 @@ def edit(model_id: str) -> tuple[Response, int]:
         model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         edits = json.dumps(asked["edits"]).encode()
         report = json.loads(ask(original, editing.edit(described=edits, output=str(model), verify=verify)))
-        del report["files"]  # They are places on the server.
+        del report["files"]  # These are paths on the server.
         store.edit_reports.write(upload.id, report)
         upload.collect()
         upload.seal()
         edited = upload.publish(model)
-    # Beside its original, a cut would be lost among all that it leaves out.
+    # An extracted part is shown alone. In a comparison, the removed nodes would hide it.
     shown = edited if is_cut else store.comparison(original, edited)
-    pool.submit(target_of(shown), viewing.scene())
+    pool.submit(model_ref(shown), viewing.scene())
     return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
 
 
 @routes.get("/download")
 @allow(AccessRule.WEIGHTS)
 def download(model_id: str) -> Response:
-    entry = site().store.get(model_id)
+    entry = context().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry
     if entry.kind == "file":
         raise ViewerError("not_an_upload", f"{entry.name} is read where it lies. Copy it from there.")
-    site().store.verify(entry)
+    context().store.verify(entry)
     model, data = entry.path, _data_files(entry)
     if data:
         headers = {"Content-Disposition": attachment(model.stem, ".zip", "model")}
@@ -72,7 +72,7 @@ def download(model_id: str) -> Response:
 
 
 def _copy_name(name: str, word: str) -> str:
-    """model.edited.onnx, then model.edited2.onnx."""
+    """Name an edited copy: model.edited.onnx, then model.edited2.onnx, and so on."""
     stem = Path(name).stem
     if earlier := re.fullmatch(rf"(.*)\.{word}(\d{{0,6}})", stem):
         return f"{earlier[1][:_LONGEST_STEM]}.{word}{int(earlier[2] or 1) + 1}.onnx"
@@ -80,8 +80,8 @@ def _copy_name(name: str, word: str) -> str:
 
 
 def _data_files(entry: Entry) -> list[Path]:
-    """Those that lie beside it. An archive holds its own."""
-    locations = site().pool.run_decoded(target_of(entry), viewing.read())["all"]
+    """List the data files beside the model. Those inside an archive are not listed."""
+    locations = context().pool.run_decoded(model_ref(entry), viewing.read())["all"]
     folder = entry.path.parent.resolve()
     files = {(folder / location.replace("\\", "/")).resolve() for location in locations}
     inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder) and file.is_file())

@@ -1,14 +1,17 @@
-"""What a browser gets in place of a page that it may not see or that does not exist."""
+"""The error page for a browser that asks for a forbidden or missing page."""
 
 from flask import Response, render_template, request
 
-from viewer.web.site import site
+from viewer.web.context import context
 
 
 def gate_page(status: int, message: str, nonce: str) -> Response:
-    """With 401 it is the sign-in form. That is served at the URL asked for, so the fragment stays."""
+    """Render the page.
+
+    For 401 it is the sign-in form, served at the requested URL so that the fragment stays.
+    """
     base = request.script_root + "/"
-    static = f"{base}static/{site().assets.listing.version}"
+    static = f"{base}static/{context().assets.listing.version}"
     return Response(
         render_template(
             "gate.html", base=base, static=static, nonce=nonce, sign_in=status == 401, message=message

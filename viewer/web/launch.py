@@ -6,7 +6,7 @@ import threading
 
 
 def open_browser(url: str) -> None:
-    """Returns at once. Does nothing without a screen, where Python would start a text browser."""
+    """Open the URL without waiting. With no display, do nothing, since Python would start a text browser."""
     has_screen = sys.platform in ("win32", "darwin") or any(
         map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
     )

@@ -1,4 +1,4 @@
-"""Routes that list, add and remove models."""
+"""Routes that list, add and remove models and comparisons."""
 
 import hashlib
 import json
@@ -14,9 +14,9 @@ from viewer.store.blobs import has_content
 from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
 from viewer.web.access import allow
+from viewer.web.context import context, link_to, model_ref
 from viewer.web.multipart import receive_files
 from viewer.web.shares import listed_share, revoke
-from viewer.web.site import link_to, site, target_of
 from viewer.web.upload_links import is_sent_for_a_link, links_of
 from viewer.workers.pool import ModelRef
 
@@ -30,9 +30,9 @@ _RECENT_FILES = 30
 def list_models() -> Response:
     from viewer.samples import SAMPLES
 
-    store, served = site().store, site().served
+    store, served = context().store, context().served
     recent = [entry for entry in store.recent() if entry.id not in served]
-    # Every upload is listed, or it could not be removed.
+    # Every upload is listed, since only a listed upload can be removed.
     old_files = set([entry for entry in recent if entry.kind in ("file", "comparison")][_RECENT_FILES:])
     entries = [*map(store.get, served), *(entry for entry in recent if entry not in old_files)]
     return jsonify(
@@ -49,9 +49,9 @@ def list_models() -> Response:
 def upload_model() -> tuple[Response, int]:
     from viewer.sources.choose import choose_model
 
-    pool = site().pool
+    pool = context().pool
     pool.warm()
-    with site().store.upload() as upload:
+    with context().store.upload() as upload:
         receive_files(upload)
         model = choose_model(upload.files)
         target = ModelRef(str(model), confine=True)
@@ -68,7 +68,7 @@ def upload_model() -> tuple[Response, int]:
 @routes.post("/models/<model_id>/files")
 @allow(AccessRule.MANAGE)
 def add_data_files(model_id: str) -> Response:
-    entry = site().store.get(model_id)
+    entry = context().store.get(model_id)
     if entry.sides:
         raise ViewerError(
             "not_an_upload", "This is a comparison. Open the model alone, and add its files there."
@@ -78,8 +78,8 @@ def add_data_files(model_id: str) -> Response:
             "not_an_upload",
             f"{entry.name} is read where it lies. Put its data files in its folder, then reload.",
         )
-    target = target_of(entry)
-    with site().store.upload() as upload:
+    target = model_ref(entry)
+    with context().store.upload() as upload:
         receive_files(upload)
         data = _data_files(target)
         if not upload.supply(entry.id, entry.path, data):
@@ -91,15 +91,15 @@ def add_data_files(model_id: str) -> Response:
 @routes.get("/models/<model_id>/shares")
 @allow(AccessRule.MANAGE)
 def list_links(model_id: str) -> Response:
-    """The live links that deleting this upload would revoke."""
-    links = links_of(site().store, site().store.get(model_id))
+    """List the active share links that deleting this upload would revoke."""
+    links = links_of(context().store, context().store.get(model_id))
     return jsonify(shares=[listed_share(share) | {"certain": certain} for share, certain in links])
 
 
 @routes.delete("/models/<model_id>")
 @allow(AccessRule.MANAGE)
 def remove_model(model_id: str) -> Response:
-    store = site().store
+    store = context().store
     entry = store.get(model_id)
     keep = request.args.get("keep_links", "all" if is_sent_for_a_link(entry) else "none")
     if not re.fullmatch(r"all|none|[0-9a-f]{32}(,[0-9a-f]{32})*", keep):
@@ -111,11 +111,11 @@ def remove_model(model_id: str) -> Response:
             if keep != "all" and share.secret not in keep and revoke(share.secret):
                 revoked.append(share.secret)
 
-    revoke_links()  # First, so that after a crash the upload is still there to be deleted again.
+    revoke_links()  # Links go first, so that after a crash the upload can be deleted again.
     for each in (entry, *store.comparisons_of(entry)):
-        site().pool.close(target_of(each))
+        context().pool.close(model_ref(each))
     store.remove(entry)
-    revoke_links()  # Those that were made meanwhile.
+    revoke_links()  # Revoke the links that were created in the meantime.
     return jsonify(id=entry.id, revoked=revoked)
 
 
@@ -126,7 +126,7 @@ def open_sample(name: str) -> tuple[Response, int]:
 
     if name not in SAMPLES:
         raise ViewerError("no_such_sample", f"There is no such sample. Choose from {', '.join(SAMPLES)}.")
-    store, pool = site().store, site().pool
+    store, pool = context().store, context().pool
     file_name = name + ".onnx"
     content = pool.run_on_spare(exports.sample(name=name))
     sha256 = hashlib.sha256(content).hexdigest()
@@ -136,12 +136,12 @@ def open_sample(name: str) -> tuple[Response, int]:
             model = upload.write(file_name, [content])
             upload.seal()  # This repairs a damaged copy.
             entry = entry or upload.publish(model, "sample")
-    pool.submit(target_of(entry), viewing.scene())
+    pool.submit(model_ref(entry), viewing.scene())
     return jsonify(link_to(entry)), 201
 
 
 def _data_files(target: ModelRef) -> DataFiles:
-    return DataFiles(**json.loads(site().pool.run(target, viewing.read())))
+    return DataFiles(**json.loads(context().pool.run(target, viewing.read())))
 
 
 def _listed(entry: Entry) -> dict[str, object] | None:
@@ -154,6 +154,25 @@ def _listed(entry: Entry) -> dict[str, object] | None:
         "size": None if entry.sides else size,
         "revision": revision,
         "kind": entry.kind,
-        "served": entry.id in site().served,
+        "served": entry.id in context().served,
         "opened_at": entry.opened_at,
     }
+
+
+@routes.post("/comparisons")
+@allow(AccessRule.MANAGE)
+def create_comparison() -> tuple[Response, int]:
+    asked = request.get_json(force=True, silent=True)
+    if not isinstance(asked, dict) or not all(isinstance(asked.get(side), str) for side in ("old", "new")):
+        raise ViewerError("bad_request", "Send a JSON object with the ids of two models as old and new.")
+    entry = context().store.comparison(_model_to_compare(asked["old"]), _model_to_compare(asked["new"]))
+    context().pool.submit(model_ref(entry), viewing.scene())
+    return jsonify(link_to(entry)), 201
+
+
+def _model_to_compare(model_id: str) -> Entry:
+    entry = context().store.get(model_id.encode(errors="replace").decode())
+    if entry.kind in ("share", "comparison"):
+        what = "a shared copy" if entry.kind == "share" else "a comparison"
+        raise ViewerError("bad_request", f"{entry.name} is {what}. Choose a model instead.")
+    return entry

@@ -9,10 +9,13 @@ from werkzeug.sansio.multipart import Data, Epilogue, Event, File, MultipartDeco
 from viewer.errors import ViewerError
 from viewer.settings import MEGABYTE
 from viewer.store import Upload
-from viewer.web.site import site
+from viewer.web.context import context
 
 _PIECE_BYTES = 1 << 17
-"""Small enough for the allocator to reuse. Fresh pages for each piece cost a third of an upload's work."""
+"""The allocator can reuse a buffer of this size.
+
+New memory pages for each piece cost a third of an upload's work.
+"""
 
 
 def receive_files(upload: Upload) -> None:
@@ -27,7 +30,7 @@ def receive_files(upload: Upload) -> None:
 
 
 def form_files() -> Iterator[tuple[str, str, Iterator[bytes]]]:
-    """Each file's field, name and content. The content can be read until the next file is asked for."""
+    """Yield each file's field, name and content. The content can be read until the next file is requested."""
     boundary = request.mimetype_params.get("boundary")
     if request.mimetype == "multipart/form-data" and boundary:
         events = _events(boundary)
@@ -37,7 +40,7 @@ def form_files() -> Iterator[tuple[str, str, Iterator[bytes]]]:
 
 
 def _events(boundary: str) -> Iterator[Event]:
-    limit, most_files = site().settings.upload_mb, site().settings.files
+    limit, most_files = context().settings.upload_mb, context().settings.files
     request.max_content_length = limit * MEGABYTE
     decoder = MultipartDecoder(boundary.encode(), max_form_memory_size=4 * MEGABYTE, max_parts=most_files)
     try:

@@ -1,4 +1,4 @@
-"""Which account is at the other end of a TCP connection within this computer. Only Linux tells."""
+"""Finds the account at the other end of a local TCP connection. This works only on Linux."""
 
 import os
 import socket
@@ -19,7 +19,7 @@ _ANSWER = struct.Struct("=4xH10x xB2x 48x 12x II")  # The message's type; the so
 
 
 def account_of(peer: Endpoint, ours: Endpoint) -> int | None:
-    """The user id that owns the peer's socket. None if that is closed or on another computer."""
+    """Return the user id that owns the peer's socket, or None if it is closed or on another computer."""
     source, target = as_address(peer[0]), as_address(ours[0])
     if source is None or target is None or not hasattr(socket, "AF_NETLINK"):
         return None
@@ -36,13 +36,13 @@ def account_of(peer: Endpoint, ours: Endpoint) -> int | None:
             kind, state, uid, inode = _ANSWER.unpack_from(kernel.recv(4096, socket.MSG_DONTWAIT))
     except (OSError, struct.error):
         return None
-    # A closed socket has no inode and reads as root's. Without a connection, the kernel offers a listener.
+    # A closed socket has no inode and appears as root's. With no connection, the kernel returns a listener.
     return int(uid) if kind == _SOCK_DIAG_BY_FAMILY and inode and state != _LISTENING else None
 
 
 @cache
 def tells_accounts() -> bool:
-    """Whether `account_of` works here. Under WSL it cannot see the browser, which runs in Windows."""
+    """Return whether `account_of` works here. Under WSL it cannot see the browser, which runs in Windows."""
     if not hasattr(socket, "AF_NETLINK") or "microsoft" in os.uname().release.lower():
         return False
     try:

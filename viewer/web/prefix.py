@@ -17,7 +17,8 @@ class UnderPrefix:
         path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
         if (path + "/").startswith(self._prefix + "/"):
             rest = path.removeprefix(self._prefix) or "/"
-            # A prefix such as /api also starts routes of ours, from which it has been stripped already.
+            # Our own routes may also start with the prefix, such as /api. Then the proxy has stripped it
+            # already.
             if self._routes.bind("").allowed_methods(rest):
                 path = rest
         environ.update(SCRIPT_NAME=self._prefix, PATH_INFO=path)

@@ -16,8 +16,8 @@ from viewer.queries.query import AccessRule, Query, Request
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.store import Entry, Store
 from viewer.web.access import allow, may
+from viewer.web.context import ask, context, model_ref, requested_variant
 from viewer.web.responses import encoded_json
-from viewer.web.site import ask, requested_variant, site, target_of
 from viewer.web.tasks import task_of
 from viewer.web.tensors import stored_tensors, tensor_response
 from viewer.workers.refining import run_refined
@@ -48,7 +48,7 @@ def answer(entry: Entry, query: Query[..., object], **arguments: object) -> byte
     variant = requested_variant()
     if variant == DEFAULT_VARIANT and "refined" not in request.args:
         return ask(entry, query(**arguments, variant=None))
-    return run_refined(site().pool, target_of(entry), query(**arguments, variant=variant))
+    return run_refined(context().pool, model_ref(entry), query(**arguments, variant=variant))
 
 
 def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
@@ -71,7 +71,7 @@ def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
 
 def _scene(entry: Entry) -> Response:
     response = encoded_json(answer(entry, viewing.scene))
-    response.call_on_close(partial(_mark_opened, site().store, entry))
+    response.call_on_close(partial(_mark_opened, context().store, entry))
     return response
 
 
@@ -89,7 +89,7 @@ def _index(entry: Entry) -> Response:
 
 def _shapes(entry: Entry) -> Response:
     asked = shapes.refined(variant=requested_variant())
-    return encoded_json(run_refined(site().pool, target_of(entry), asked))
+    return encoded_json(run_refined(context().pool, model_ref(entry), asked))
 
 
 def _revision(entry: Entry) -> Response:
@@ -133,7 +133,7 @@ _CUSTOM_VIEWS: dict[Query[..., Any], Callable[[Entry], Response]] = {
 
 
 def _view(query: Query[..., Any], model_id: str) -> Response:
-    entry = site().store.get(model_id)
+    entry = context().store.get(model_id)
     return _CUSTOM_VIEWS[query](entry) if query in _CUSTOM_VIEWS else encoded_json(answer(entry, query))
 
 

@@ -1,6 +1,6 @@
-"""A line on stderr for each request to a team server.
+"""Logs each request to a team server on stderr.
 
-It names the route and never the URL, any part of which may be a token or a link's secret.
+A line names the route and never the URL, because any part of a URL may be a token or a link's secret.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""What all answers have in common: errors, protective headers and compression."""
+"""What all responses have in common: errors, security headers and compression."""
 
 import contextlib
 import secrets
@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.web.access import sender
 from viewer.web.address import is_loopback
-from viewer.web.site import site
+from viewer.web.context import context
 
 _STATUS = {
     "bad_request": 400,
@@ -65,9 +65,9 @@ def status_of(error: ViewerError) -> int:
     return _STATUS.get(error.code, _UNPROCESSABLE)
 
 
-def told(error: ViewerError) -> str:
-    """The message, which names no place on the server unless the sender has the token."""
-    if (error.code == "store" or str(site().store.folder) in error.message) and sender() != "member":
+def message_for_sender(error: ViewerError) -> str:
+    """Return the error's message. It names no path on the server unless the sender has the token."""
+    if (error.code == "store" or str(context().store.folder) in error.message) and sender() != "member":
         current_app.logger.error("%s", error.message)
         return "The server cannot read its own files. Tell whoever runs it."
     return error.message
@@ -77,7 +77,7 @@ def failure(error: Exception) -> Response:
     if is_disk_full(error):
         error = no_room("The server's disk")
     if isinstance(error, ViewerError):
-        status, code, message = status_of(error), error.code, told(error)
+        status, code, message = status_of(error), error.code, message_for_sender(error)
     elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or error.name
         code = "too_large" if status == 413 else error.name.lower().replace(" ", "_")
@@ -103,20 +103,24 @@ def failure(error: Exception) -> Response:
 
 
 def finish(response: Response) -> Response:
-    """Runs after every request."""
+    """Add the security headers and compress the response. This runs after every request."""
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     if response.status_code != 413:
         _discard_unread_body()
     # On loopback, compressing takes longer than sending.
-    is_far = site().public_url or not is_loopback(request.remote_addr or "")
+    is_far = context().public_url or not is_loopback(request.remote_addr or "")
     if is_far and request.accept_encodings["gzip"]:
         _compress(response)
     return response
 
 
 def _discard_unread_body() -> None:
-    """A browser shows no answer until its upload has ended, and the server would read the rest at once."""
+    """Read and drop the rest of the body in pieces.
+
+    A browser shows no response until its upload has ended, and the server would read the rest into memory at
+    once.
+    """
     request.max_content_length = sys.maxsize
     with contextlib.suppress(HTTPException, OSError, ValueError):
         while request.stream.read(1 << 20):

@@ -1,4 +1,4 @@
-"""Runs the app under Cheroot, which hands over a request's body as it arrives."""
+"""Runs the app under Cheroot, which streams a request's body as it arrives."""
 
 import logging
 import os
@@ -12,19 +12,22 @@ from flask import Flask
 
 _THREADS = 24
 _MOST_THREADS = 200
-"""A request that waits for a long job holds a thread. More are started, so that a click still finds one."""
+"""A request that waits for a long query holds a thread.
+
+More threads are started, so that a click still gets one.
+"""
 _IDLE_SECONDS = 120
 
 
 class _Gateway(wsgi.Gateway_10):
     def get_environ(self) -> Any:
-        """Adds our end of the connection, which is needed to ask who owns the other."""
+        """Add the server's end of the connection, which is needed to look up who owns the other end."""
         environ = super().get_environ()  # type: ignore[no-untyped-call]
         return environ | {"viewer.local_address": self.req.conn.socket.getsockname()[:2]}
 
 
 class _Server(wsgi.Server):
-    """Takes over a socket that already listens, so that no early visitor is turned away."""
+    """A server on a socket that already listens, so that no early connection is refused."""
 
     keep_alive_conn_limit = 200
     max_request_header_size = 1 << 20
@@ -61,7 +64,7 @@ class _Server(wsgi.Server):
         super().process_conn(conn)
 
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
-        if level >= logging.ERROR:  # Below that are visitors who hung up.
+        if level >= logging.ERROR:  # Lower levels only report clients that disconnected.
             super().error_log(msg, level, traceback)
 
 

@@ -15,7 +15,7 @@ from viewer.store import Entry, Share
 from viewer.store.names import printable, relative_path
 from viewer.store.share import new_secret
 from viewer.web.access import allow
-from viewer.web.site import absolute_url, ask, site, target_of
+from viewer.web.context import absolute_url, ask, context, model_ref
 
 routes = Blueprint("shares", __name__, url_prefix="/api")
 
@@ -35,7 +35,7 @@ _FIELDS: dict[str, tuple[type, ...]] = {
 @routes.post("/models/<model_id>/shares")
 @allow(AccessRule.MANAGE)
 def create_share(model_id: str) -> tuple[Response, int]:
-    store = site().store
+    store = context().store
     entry = store.get(model_id)
     if entry.kind == "share":
         raise ViewerError("bad_request", "This is a shared copy. Pass its link on, or share the original.")
@@ -58,7 +58,7 @@ def create_share(model_id: str) -> tuple[Response, int]:
 @routes.get("/models/<model_id>/remaining-text")
 @allow(AccessRule.MANAGE)
 def remaining_text(model_id: str) -> Response:
-    entry, places = site().store.get(model_id), []
+    entry, places = context().store.get(model_id), []
     weights, traces = (request.args.get(flag) in ("1", "true") for flag in ("weights", "traces"))
     for side, label in zip(entry.sides, ("Old: ", "New: "), strict=True) if entry.sides else [(entry, "")]:
         found = ask(side, exports.remaining_text(weights=weights, traces=traces, most=_MOST_TEXTS))
@@ -70,8 +70,8 @@ def remaining_text(model_id: str) -> Response:
 @allow(AccessRule.MANAGE)
 def list_shares() -> Response:
     _drop_expired()
-    shares = [listed_share(share) for share in site().store.shares()]
-    return jsonify(shares=shares, is_team=site().is_team, address=absolute_url(""))
+    shares = [listed_share(share) for share in context().store.shares()]
+    return jsonify(shares=shares, is_team=context().is_team, address=absolute_url(""))
 
 
 @routes.delete("/shares/<secret>")
@@ -89,14 +89,14 @@ def _copy(entry: Entry, folder: Path, share: Share) -> Path:
 
 
 def revoke(secret: str) -> bool:
-    if entry := site().store.snapshot(secret):
-        site().pool.close(target_of(entry))
-        site().store.remove(entry)
+    if entry := context().store.snapshot(secret):
+        context().pool.close(model_ref(entry))
+        context().store.remove(entry)
     return entry is not None
 
 
 def _drop_expired() -> None:
-    for secret in site().store.expired():
+    for secret in context().store.expired():
         with suppress(ViewerError):  # A read-only store still lists its links.
             revoke(secret)
 

@@ -1,4 +1,4 @@
-"""Tasks in the store, so that any server on it can follow or cancel one that another started."""
+"""Routes for tasks. A task lives in the store, so any server on that store can follow or cancel it."""
 
 import contextlib
 import secrets
@@ -18,9 +18,9 @@ from viewer.store.database import unusable
 from viewer.store.folder import own_entries, private_folder
 from viewer.store.names import printable
 from viewer.web.access import MODEL_ID, allow
+from viewer.web.context import context, model_ref, requested_variant
 from viewer.web.multipart import form_files
 from viewer.web.responses import encoded_json
-from viewer.web.site import requested_variant, site, target_of
 from viewer.workers.tasks import Task
 
 routes = Blueprint("tasks", __name__, url_prefix="/api/models/<model_id>/tasks")
@@ -49,7 +49,7 @@ def start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> R
 
     The URL has `dim`, `shape` and `seed`. A form's field is `file`, or `input:NAME` for a certain input.
     """
-    entry, variant, seed = site().store.get(model_id), requested_variant(), request.args.get("seed") or "0"
+    entry, variant, seed = context().store.get(model_id), requested_variant(), request.args.get("seed") or "0"
     if not (seed.isascii() and seed.isdecimal() and len(seed) < 19):
         raise ViewerError("bad_request", f"{seed[:40]!r} is not a seed. Give a whole number from 0.")
     task_id = secrets.token_hex(8)
@@ -58,33 +58,33 @@ def start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> R
         try:
             _sweep()
             unfinished.enter_context(removed_if_killed(folder))
-            site().store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            context().store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(folder)
             Task(folder).reserve()
             asked = query(folder=str(folder), variant=variant, seed=int(seed), files=_receive(folder))
         except (OSError, ViewerError) as error:
             shutil.rmtree(folder, ignore_errors=True)
-            raise (unusable(site().store.folder, error) if isinstance(error, OSError) else error) from None
-        Task(folder).start(site().pool, target_of(entry), asked, then=unfinished.pop_all().close)
+            raise (unusable(context().store.folder, error) if isinstance(error, OSError) else error) from None
+        Task(folder).start(context().pool, model_ref(entry), asked, then=unfinished.pop_all().close)
     response = jsonify(id=task_id)
     response.status_code = 202
     return response
 
 
 def task_of(model_id: str, task_id: str) -> Task:
-    folder = _home() / f"{site().store.get(model_id).id}-{task_id}"
+    folder = _home() / f"{context().store.get(model_id).id}-{task_id}"
     if not MODEL_ID.fullmatch(task_id) or not folder.is_dir():
         raise ViewerError("no_such_part", "That run is no longer kept. Run the model again.")
     return Task(folder)
 
 
 def _home() -> Path:
-    return site().store.tasks
+    return context().store.tasks
 
 
 def _receive(folder: Path) -> tuple[tuple[str, str, str], ...]:
     files: list[tuple[str, str, str]] = []
-    quota = site().settings.quota_mb * MEGABYTE
+    quota = context().settings.quota_mb * MEGABYTE
     room = quota - sum(_sizes_of_inputs()) if quota else float("inf")
     for field, name, content in form_files():
         path = folder / f"input-{len(files)}"
@@ -106,7 +106,7 @@ def _sizes_of_inputs() -> Iterator[int]:
 def _sweep() -> None:
     ages = []
     for folder in own_entries(_home()):
-        with contextlib.suppress(FileNotFoundError):  # Another server sweeps too.
+        with contextlib.suppress(FileNotFoundError):  # Another server may remove the folder first.
             ages.append((time.time() - folder.stat().st_mtime, folder))
     for rank, (age, folder) in enumerate(sorted(ages)):
         if age > (_KEPT_SECONDS if rank < _KEPT else _ALIVE_SECONDS):

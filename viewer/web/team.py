@@ -1,11 +1,11 @@
-"""The routes that running a server for others needs."""
+"""The routes that a team server needs."""
 
 from flask import Blueprint, Response, jsonify
 
 from viewer.queries.query import AccessRule
 from viewer.web.access import allow
+from viewer.web.context import context
 from viewer.web.credentials import set_cookie
-from viewer.web.site import site
 
 routes = Blueprint("team", __name__)
 
@@ -13,7 +13,7 @@ routes = Blueprint("team", __name__)
 @routes.get("/health")
 @allow(AccessRule.PUBLIC)
 def health() -> Response:
-    site().store.check()
+    context().store.check()
     return jsonify(status="ok")
 
 

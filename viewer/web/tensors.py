@@ -1,4 +1,4 @@
-"""The routes that yield a tensor's elements, or figures worked out from them."""
+"""Serves a tensor's elements and statistics, as JSON or as a .npy download."""
 
 import json
 import time
@@ -11,9 +11,9 @@ from viewer.queries import viewing
 from viewer.queries.query import AccessRule, Request
 from viewer.store import Entry
 from viewer.web.access import allow
+from viewer.web.context import ask, context, model_ref
 from viewer.web.downloads import attachment
 from viewer.web.responses import encoded_json
-from viewer.web.site import ask, site, target_of
 
 routes = Blueprint("tensors", __name__, url_prefix="/api/models/<model_id>")
 
@@ -33,7 +33,7 @@ _PROGRESS_SECONDS = 0.2
 @routes.get("/tensor.npy")
 @allow(AccessRule.WEIGHTS)
 def npy(model_id: str) -> Response:
-    return npy_response(stored_tensors(site().store.get(model_id)))
+    return npy_response(stored_tensors(context().store.get(model_id)))
 
 
 def stored_tensors(entry: Entry) -> TensorSource:
@@ -56,10 +56,11 @@ def npy_response(source: TensorSource) -> Response:
     plan = json.loads(answer)
     asked += (("revision", plan["revision"]),)
 
-    pool, model = site().pool, target_of(source.entry)  # The pieces are sent after the app context has ended.
+    # The pieces are sent after the app context has ended.
+    pool, model = context().pool, model_ref(source.entry)
 
     def pieces() -> Iterator[bytes]:
-        # A failure ends the answer short of its stated length, so the client discards it.
+        # After a failure the response is shorter than its Content-Length, so the client discards it.
         for number in range(plan["pieces"]):
             wanted = source.piece(asked=asked, number=number)
             while not (piece := pool.run(model, wanted, wanted.query.worker)):

@@ -1,4 +1,4 @@
-"""Which share links were made from an upload."""
+"""Finds the share links that were made from an upload."""
 
 from pathlib import Path
 
@@ -11,9 +11,10 @@ _NOTES = ("original.sizes", "original.findings")
 
 
 def links_of(store: Store, upload: Entry) -> list[tuple[Share, bool]]:
-    """The live links of it and of its comparisons, each with whether that is certain.
+    """List the active links of an upload and of its comparisons, each with whether the match is certain.
 
-    It is not for a link without a record of its origin. Such a link counts if all that it holds fits.
+    The match is uncertain for a link with no record of its origin. Such a link is listed if all its files fit
+    the upload.
     """
     if upload.kind != "upload":
         return []
@@ -33,12 +34,18 @@ def links_of(store: Store, upload: Entry) -> list[tuple[Share, bool]]:
 
 
 def is_sent_for_a_link(upload: Entry) -> bool:
-    """Whether `viewer share` sent it. That uploads a stripped copy, makes a link and deletes the upload."""
+    """Return whether `viewer share` sent the upload.
+
+    That command uploads a stripped copy, creates a link and deletes the upload.
+    """
     return upload.kind == "upload" and original_file_size(upload.path) is not None
 
 
 def _fits(copy: Path, copied: dict[Path, str], upload: Entry, hashes: dict[Path, str]) -> bool:
-    """`copied` has the hashes of a snapshot with weights, and `hashes` those of the upload."""
+    """Return whether a link's copy could have been made from this upload.
+
+    `copied` has the file hashes of a copy with weights, and `hashes` has those of the upload.
+    """
     if copy.name != relative_path(upload.name).name:
         return False
     try:
@@ -51,7 +58,7 @@ def _fits(copy: Path, copied: dict[Path, str], upload: Entry, hashes: dict[Path,
         return False
     if not is_plain:  # The copy of an archive or a text is converted, so no hash can be compared.
         return True
-    # Data files are copied as they are. So is the model, unless stack traces were taken out of it.
+    # Data files are copied unchanged. So is the model, unless stack traces were removed from it.
     return all(
         sha256 in hashes.values()
         for file, sha256 in copied.items()

@@ -1,4 +1,4 @@
-"""The main loop of a worker process: it runs jobs until its parent ends."""
+"""The main loop of a worker process: it answers requests until its parent ends."""
 
 import contextlib
 import gc
@@ -16,7 +16,7 @@ from viewer.workers.deferred import import_onnx
 
 def serve(channel: Channel) -> None:
     heartbeat.listeners.append(channel.send_heartbeat)
-    with contextlib.suppress(Exception):  # The first job meets the same failure, and reports it.
+    with contextlib.suppress(Exception):  # The first query meets the same failure, and reports it.
         import_onnx()
 
     session: Session | None = None

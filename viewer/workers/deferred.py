@@ -1,8 +1,8 @@
-"""Puts off the parts of `import onnx` that a first picture does not need, NumPy above all.
+"""Defers the parts of `import onnx` that the first picture does not need, especially NumPy.
 
-Such a module is imported as an empty shell, which runs its code when first asked for a name. So a
-release of onnx that uses one at once, or has none of that name, is only slower. For workers only:
-it changes the whole process, and is not safe between threads.
+A deferred module is imported empty, and runs its code when an attribute is first read. If a release of onnx
+uses such a module at once, or lacks it, the start is only slower. Use this only in workers: it changes the
+whole process, and is not thread-safe.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class _Loader(SourceFileLoader):
         names = vars(module)
 
         def fill(name: str) -> object:
-            if name == "__path__":  # Every `from` import asks, to learn whether this is a package.
+            if name == "__path__":  # Every `from` import reads this, to detect a package.
                 raise AttributeError(name)
             del names["__getattr__"]
             try:

@@ -20,13 +20,13 @@ _IDLE_TIMEOUTS = {"interactive": float("inf"), "background": 30, "values": 60}
 
 
 class ModelRef(NamedTuple):
-    """The model that a job is about."""
+    """The model that a request is about."""
 
     path: str
     confine: bool = False
     """Whether external data must lie within the model's folder."""
     old: tuple[str, bool] | None = None
-    """The same two for the model that it is compared with."""
+    """The `path` and `confine` of the model that this one is compared with."""
 
 
 class Pool:
@@ -39,7 +39,7 @@ class Pool:
         self.run_slots = threading.Semaphore(settings.runs_at_once)
 
     def warm(self) -> None:
-        """Starts a process ahead of need. It does its imports and goes to the next model opened."""
+        """Start a spare process, which does its imports now and serves the next model that is opened."""
         with self._lock:
             self._spare = self._spare or Worker(self._settings)
 

@@ -32,4 +32,4 @@ def run_refined(pool: Pool, model: ModelRef, request: Request[object]) -> bytes:
         snapshot = pool.submit(model, take_snapshot(variant=variant), "background", idle_timeout).result()
         # The retry is queued at once. After a wait, the pool may have closed this worker for another model.
         restoring = pool.submit(model, restore_snapshot(variant=variant, snapshot=snapshot))
-    raise ViewerError("changed", "The model kept changing while its shapes were worked out. Try again.")
+    raise ViewerError("changed", "The model kept changing while its shapes were inferred. Try again.")

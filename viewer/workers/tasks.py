@@ -1,7 +1,7 @@
-"""Long jobs that report progress and can be cancelled.
+"""Tasks: long queries that report progress and can be cancelled.
 
-A task is a folder, so any process that can see it can follow the task or cancel it. Its job takes the
-folder's path as its first argument, and calls `Progress(folder)` as it goes.
+A task is a folder, so any process that can see the folder can follow the task or cancel it. The query takes
+the folder's path as `folder`, and reports through `Progress(folder)`.
 """
 
 from __future__ import annotations
@@ -33,17 +33,20 @@ class Task:
     def run(
         self, pool: Pool, target: ModelRef, request: Request[object], *, watch: Callable[[], None]
     ) -> bytes:
-        """In a process of its own. `watch` is called several times a second, and may raise to end it."""
+        """Run the request in a new process.
+
+        `watch` is called several times a second, and may raise to end it.
+        """
         return pool.run_alone(target, request, watch=watch)
 
     def reserve(self) -> None:
-        """Makes the outcome's file now, so that even a full disk can be reported through it."""
+        """Create the outcome's file now, so that even a full disk can be reported through it."""
         (self.folder / "outcome.partial").touch()
 
     def start(
         self, pool: Pool, target: ModelRef, request: Request[object], *, then: Callable[[], None]
     ) -> None:
-        """Runs it in the background, and calls `then` when it has ended. The job's answer must be JSON."""
+        """Run the request in the background, and call `then` when it has ended. Its response must be JSON."""
 
         def work() -> None:
             try:
@@ -65,7 +68,10 @@ class Task:
         return found
 
     def state(self) -> bytes:
-        """JSON: `{state: running, progress, doing}`, `{state: done, result}` or `{state: stopped, error}`."""
+        """Return the task's state as JSON.
+
+        It is `{state: running, progress, doing}`, `{state: done, result}` or `{state: stopped, error}`.
+        """
         with contextlib.suppress(FileNotFoundError):
             return (self.folder / "outcome").read_bytes() or _stopped(no_room(_DISK))
         if time.time() - self.folder.stat().st_mtime > _ABANDONED_SECONDS:
@@ -94,7 +100,7 @@ class Task:
                 self._end_without_room()
 
     def _end_without_room(self) -> None:
-        """An empty outcome takes no space, and stands for a full disk."""
+        """Report a full disk by writing an empty outcome, which needs no space."""
         partial = self.folder / "outcome.partial"
         for file in self.folder.iterdir():
             if file != partial and file.is_file():

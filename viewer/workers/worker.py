@@ -1,4 +1,4 @@
-"""A queue of jobs in front of one process, which is replaced when it dies."""
+"""A queue of requests for one process. The process is replaced when it dies."""
 
 import math
 import threading
@@ -11,7 +11,7 @@ from viewer.workers.process import WorkerProcess
 
 
 class Reply:
-    """A job's answer, once it has one."""
+    """The future response to a request."""
 
     def __init__(self) -> None:
         self._done = threading.Event()
@@ -50,24 +50,27 @@ class Worker:
         return self._stopped
 
     def submit(self, request: bytes, idle_timeout: float = math.inf) -> Reply:
-        """An idle process stays for `idle_timeout` seconds after this job. A later job starts another."""
+        """Queue a request.
+
+        The process exits after `idle_timeout` idle seconds, and a later request starts another.
+        """
         reply = Reply()
         self._queue.put((request, reply, idle_timeout))
         return reply
 
     def lower_priority(self) -> None:
-        """Lowers the priority of this process and of those that replace it."""
+        """Lower the priority of this process and of those that replace it."""
         with self._replacing:
             self._has_low_priority = True
             if self._process.alive:
                 self._process.lower_priority()
 
     def retire(self) -> None:
-        """Ends the process once the jobs already submitted are done."""
+        """End the process once the queued requests are answered."""
         self._queue.put(None)
 
     def stop(self) -> None:
-        """Ends the process now. Jobs that wait fail."""
+        """End the process now. Queued requests fail."""
         with self._replacing:
             self._stopped = True
             self._process.kill()
@@ -78,7 +81,7 @@ class Worker:
         while waiting := self._next(needed_until):
             self._answer(*waiting[:2])
             needed_until = max(needed_until, time.monotonic() + waiting[2])
-            del waiting  # An idle worker must not hold on to a large answer.
+            del waiting  # An idle worker must not keep a large response in memory.
         self.stop()
 
     def _next(self, needed_until: float) -> _Waiting | None:
@@ -111,4 +114,4 @@ class Worker:
 
     @staticmethod
     def _closed() -> ViewerError:
-        return ViewerError("closed", "The model was closed while this was being worked out. Open it again.")
+        return ViewerError("closed", "The model was closed before this request finished. Open it again.")

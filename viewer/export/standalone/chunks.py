@@ -1,6 +1,6 @@
-"""Tables of answers, cut into compressed chunks so that the page unpacks only what it is asked for.
+"""Stores tables of responses as compressed chunks, so that the page unpacks only what it needs.
 
-`static/js/offline/shelf.js` reads them. Base64 cannot end a script element, whatever it holds.
+The modules in `static/js/standalone/` read them. Chunks are Base64, which can never end a script element.
 """
 
 from __future__ import annotations
@@ -24,14 +24,17 @@ class ChunkStore:
         self._chunks[name] = b64encode(zlib.compress(content)).decode()
 
     def add(self, table: str, key: object, answer: object) -> None:
-        """Answers that are alike take little room when they are added one after the other."""
+        """Add a row to a table. Similar rows compress well when they are added one after the other."""
         self._keys[table][-1].append(key)
         self._waiting[table] += msgspec.json.encode(answer) + b"\n"
         if len(self._waiting[table]) >= _CHUNK_BYTES:
             self._close_chunk(table)
 
     def finish(self) -> dict[str, str]:
-        """`TABLE` lists the keys of each chunk, and `TABLE-N` has a line of JSON for each of its keys."""
+        """Return all chunks.
+
+        `TABLE` lists the keys of each chunk, and `TABLE-N` has a line of JSON for each key.
+        """
         for table in list(self._waiting):
             self._close_chunk(table)
         for table, keys in self._keys.items():

@@ -1,4 +1,4 @@
-"""The HTML around the data: the served page's template, with its code and styles inside."""
+"""Renders the HTML around the data: the served page's template, with its code and styles inlined."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _SERVED_ONLY = ("start", "upload")
 _LOADER = "standalone/loader"
 
 
-def document(boot: dict[str, object], shelf: ChunkStore) -> bytes:
+def document(boot: dict[str, object], chunk_store: ChunkStore) -> bytes:
     modules = {
         f"{file.parent.name}/{file.stem}": file.read_text("utf-8")
         for file in sorted(STATIC.glob("js/*/*.js"))
@@ -24,15 +24,15 @@ def document(boot: dict[str, object], shelf: ChunkStore) -> bytes:
     }
     later = sorted({file.stem for file in STATIC.glob("css/*.css")} - {*_FIRST_SHEETS, *_SERVED_ONLY})
     loader = modules.pop(_LOADER)
-    shelf.put("modules", msgspec.json.encode(modules))
-    chunks = shelf.finish()
+    chunk_store.put("modules", msgspec.json.encode(modules))
+    chunks = chunk_store.finish()
     templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True)
     html = templates.get_template("one_file.html").render(
         boot=boot,
         assets="",
         chunks=chunks,
         loader=loader,
-        # A model cannot know it without holding its own hash, and equal exports stay equal.
+        # A model cannot predict this nonce without containing its own hash, and exports stay reproducible.
         nonce=sha256(msgspec.json.encode([boot, chunks])).hexdigest()[:32],
         styles="".join(
             (STATIC / "css" / f"{sheet}.css").read_text("utf-8") for sheet in (*_FIRST_SHEETS, *later)

@@ -21,7 +21,10 @@ _OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
 
 
 def original_findings(source: Source, copy: Source, original: Bytes | None) -> list[Recorded]:
-    """`original` says where the bytes were, when `source` is itself a copy."""
+    """Record the findings of `source`.
+
+    If `source` is itself a copy, `original` is its original's byte tree.
+    """
     shapes = refine_shapes(source)
     findings = copy_findings(source, shapes, shapes, None, original)
     seen = set()
@@ -51,11 +54,11 @@ def _shareable(finding: Finding, outside: list[str]) -> str:
 
 
 def original_sizes(source: Source, name: str) -> Bytes:
-    """Where the bytes are, which the copy cannot tell. It holds only names and counts."""
+    """Build the model's byte tree, which a stripped copy cannot compute. It holds only names and counts."""
     keys = Keys(source.model)
     sizes = byte_tree(source, keys, Structure(source.model, keys))
     sizes.root.name = sizes.files[0].name = name
-    # A graph's name may be a local path, and those of training graphs would show.
+    # A graph's name may be a local path, so the names of training graphs are removed.
     for branch in sizes.root.children:
         if branch.key and branch.key.startswith("t:"):
             for part in branch.children:

@@ -1,4 +1,4 @@
-"""The inspector's panel for every part, each with the place where the part is drawn."""
+"""Precomputes the inspector's details for every part, with the view and box in which the part is drawn."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from viewer.ir import Graph, Keys, Node, Value
 from viewer.shapes import Shapes
 
 _MOST_CONTINUED_BYTES = 16 << 20
-"""Of long lists and texts beyond their first page, before compression."""
+"""The limit, before compression, for the later pages of long lists and texts."""
 
-# A quote within a JSON string is escaped, so a model's text cannot pass for one of these fields.
+# A quote within a JSON string is escaped, so a model's text cannot be mistaken for one of these fields.
 _TEXT = rb'("(?:[^"\\]|\\.)+")'
 _CONTINUATION = re.compile(rb'(?:"rest":|"type":"more","key":)' + _TEXT)
 _TENSOR = re.compile(rb'"tensor":' + _TEXT)
@@ -28,10 +28,10 @@ _TENSOR = re.compile(rb'"tensor":' + _TEXT)
 
 class Panels:
     def __init__(
-        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, shelf: ChunkStore
+        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, chunk_store: ChunkStore
     ) -> None:
         self._source, self._keys, self._structure, self._shapes = source, keys, structure, shapes
-        self._shelf = shelf
+        self._chunk_store = chunk_store
         self._continuations: deque[str] = deque()
         self.tensors: set[str] = set()
         """The keys of the tensors that the panels offer to open."""
@@ -40,25 +40,27 @@ class Panels:
         model = self._source.model
         builder = IndexBuilder(model, self._keys, self._structure, self._shapes, scenes.crossings)
         index = builder.advance(float("inf"))
-        self._shelf.put("index", msgspec.json.encode(index))
+        self._chunk_store.put("index", msgspec.json.encode(index))
         navigator = Navigator(model, self._keys, self._structure)
-        spots: dict[str, Spot] = {}
+        instances: dict[str, Spot] = {}
         for root in scenes.roots:
             inside: list[Node | Value] = []
             if isinstance(root.part, Graph):
                 inside = [*root.part.nodes, *root.part.values]
-            for spot in (root, *(Spot(part, root.calls) for part in inside)):
-                spots.setdefault(navigator.key(spot), spot)
-        for key in sorted(spots, key=lambda key: (bool(key), _sort(spots[key]), without_numbers(key))):
-            view, box = scenes.home(spots[key])
-            self._shelf.add(
+            for instance in (root, *(Spot(part, root.calls) for part in inside)):
+                instances.setdefault(navigator.key(instance), instance)
+        for key in sorted(
+            instances, key=lambda key: (bool(key), _sort(instances[key]), without_numbers(key))
+        ):
+            view, box = scenes.home(instances[key])
+            self._chunk_store.add(
                 "parts", key, {"details": msgspec.Raw(self._answer(key)), "view": view, "box": box}
             )
         room = _MOST_CONTINUED_BYTES
         while self._continuations and room > 0:
             key = self._continuations.popleft()
             answer = self._answer(key)
-            self._shelf.add("parts", key, {"details": msgspec.Raw(answer)})
+            self._chunk_store.add("parts", key, {"details": msgspec.Raw(answer)})
             room -= len(answer)
 
     def _answer(self, key: str) -> bytes:
@@ -68,9 +70,9 @@ class Panels:
         return answer
 
 
-def _sort(spot: Spot) -> tuple[str, str]:
-    """Parts of one sort have panels that are much the same."""
-    part = spot.part
+def _sort(instance: Spot) -> tuple[str, str]:
+    """Return a sort key that puts parts with similar details together, so that they compress well."""
+    part = instance.part
     if isinstance(part, Node):
         return "node", part.op_type
     if isinstance(part, Graph | Group):

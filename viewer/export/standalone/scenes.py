@@ -1,4 +1,4 @@
-"""The Scenes that a page with no server can show: each graph and group alone, and their near variants."""
+"""Precomputes the Scenes of standalone HTML: each graph and group alone, and the views one click away."""
 
 from __future__ import annotations
 
@@ -22,21 +22,24 @@ from viewer.shapes import Shapes
 
 _LARGEST_FLAT_GROUP = 400
 _MOST_PICKED_BOXES = 30_000
-"""For the instances of one run. Past it, picking an instance enters it."""
+"""The limit for all instances of one repeat group. Above it, picking an instance enters that instance."""
 _SPARE_CALLS, _CALLS_PER_NODE = 200, 10
-"""Each call costs a Scene, so a page follows only so many repeated ones."""
+"""Each function call needs its own Scene, so only this many repeated calls are followed."""
 
 
 def without_numbers(key: str) -> str:
-    """Sorting by this brings twins together, where they compress to almost nothing."""
+    """Remove the digits from a key.
+
+    Sorting by the result puts repeated layers together, where they compress well.
+    """
     return re.sub(r"\d+", "", key)
 
 
 class Scenes:
     def __init__(
-        self, model: Model, keys: Keys, structure: Structure, shapes: Shapes, shelf: ChunkStore
+        self, model: Model, keys: Keys, structure: Structure, shapes: Shapes, chunk_store: ChunkStore
     ) -> None:
-        self._structure, self._shapes, self._shelf = structure, shapes, shelf
+        self._structure, self._shapes, self._chunk_store = structure, shapes, chunk_store
         self._diagram, self._navigator = Diagram(model, keys, structure), Navigator(model, keys, structure)
         self._drawn: dict[View, bytes] = {}
         self._homes: dict[str, View] = {}
@@ -45,30 +48,30 @@ class Scenes:
         self.roots = list(_roots(model, structure, self.crossings))
 
     def lay_out(self, first: View) -> View:
-        """Answers with `first` as it was drawn."""
+        """Lay out and store all Scenes. Return the view `first` as it was drawn."""
         for root in self.roots:
             scene = self._draw(View(root=self._navigator.key(root)), is_home=True)
-            for view in _run_variants(scene):
+            for view in _repeat_group_views(scene):
                 self._draw(view, is_home=not view.unrolled)
             part = root.part
             if not isinstance(part, Group) or (subgroups(part) and part.node_count <= _LARGEST_FLAT_GROUP):
                 self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
         first = self._draw(first).view
         for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
-            self._shelf.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
+            self._chunk_store.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
         return first
 
-    def home(self, spot: Spot) -> tuple[View, str]:
-        """The view that shows a part, and the key of the box that stands for it there."""
+    def home(self, instance: Spot) -> tuple[View, str]:
+        """Return the view that shows a part, and the key of the box that represents the part there."""
         folding = self._structure.folding
-        spot = stand_in(spot, folding)
-        candidates = [spot]
-        if isinstance(spot.part, Group):
-            candidates += [Spot(folding.host(node), spot.calls) for node in spot.part.nodes()]
+        instance = stand_in(instance, folding)
+        candidates = [instance]
+        if isinstance(instance.part, Group):
+            candidates += [Spot(folding.host(node), instance.calls) for node in instance.part.nodes()]
         for key in map(self._navigator.key, candidates):
             if key in self._homes:
                 return self._homes[key], key
-        around = (spot, *self._navigator.around(spot))
+        around = (instance, *self._navigator.around(instance))
         graph = next(outer for outer in around if isinstance(outer.part, Graph))
         return View(root=self._navigator.key(graph)), ""
 
@@ -88,7 +91,7 @@ class Scenes:
         return scene
 
 
-def _run_variants(scene: Scene) -> Iterator[View]:
+def _repeat_group_views(scene: Scene) -> Iterator[View]:
     for box in scene.boxes:
         if box.picker:
             yield replace(scene.view, unrolled=(box.key,))
@@ -97,7 +100,10 @@ def _run_variants(scene: Scene) -> Iterator[View]:
 
 
 def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator[Spot]:
-    """All that can be shown alone, outermost first. Calls are followed as far as the search index does."""
+    """Yield every graph and group that can be shown alone, outermost first.
+
+    Function calls are followed as far as the search index follows them.
+    """
     for top in model.graphs:
         waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
         while waiting:

@@ -1,4 +1,4 @@
-"""Weights in the page, each as a .npy file that the inspector offers."""
+"""Adds the weights to standalone HTML, each as a .npy file that the inspector offers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from viewer.settings import MEGABYTE, Settings
 from viewer.tensors.weights import weights
 
 _HEADER = 128
-_NO_ROOM = "This tensor is too large for a one-file page. Export again with VIEWER_PAGE_WEIGHTS_MB raised."
+_NO_ROOM = "This tensor is too large for standalone HTML. Export again with VIEWER_PAGE_WEIGHTS_MB raised."
 
 
 def check_weights_size(model: Model) -> None:
@@ -21,27 +21,29 @@ def check_weights_size(model: Model) -> None:
     if size > (limit := Settings.from_environment().page_weights_mb) * MEGABYTE:
         raise ViewerError(
             "too_large",
-            f"A one-file page holds at most {limit:,} MB of weights, and this model has "
+            f"Standalone HTML holds at most {limit:,} MB of weights, and this model has "
             f"{bytes_text(size)}. Export it without weights, share a link, or raise VIEWER_PAGE_WEIGHTS_MB.",
         )
 
 
-def add_tensors(source: Source, keys: Keys, wanted: list[str], shelf: ChunkStore) -> None:
+def add_tensors(source: Source, keys: Keys, wanted: list[str], chunk_store: ChunkStore) -> None:
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import stored_subject
 
-    desk = TensorService(partial(stored_subject, source, keys), "")
-    # What is stored was weighed before. A sparse tensor is only as large as its download once filled out.
+    service = TensorService(partial(stored_subject, source, keys), "")
+    # The stored size was checked before, but a sparse tensor grows when it is made dense for download.
     room = Settings.from_environment().page_weights_mb * MEGABYTE
     for number, key in enumerate(wanted):
         asked = {"key": key, "part": "download"}
         try:
-            while "progress" in (plan := desk.answer(asked)):
+            while "progress" in (plan := service.answer(asked)):
                 pass
             if plan["size"] > room + _HEADER:
                 raise ViewerError("too_large", _NO_ROOM)
             room -= plan["size"] - _HEADER
-            shelf.put(f"npy-{number}", b"".join(desk.piece(asked, at) for at in range(plan["pieces"])))
-            shelf.add("tensors", key, {"name": plan["name"], "chunk": f"npy-{number}"})
+            chunk_store.put(
+                f"npy-{number}", b"".join(service.piece(asked, at) for at in range(plan["pieces"]))
+            )
+            chunk_store.add("tensors", key, {"name": plan["name"], "chunk": f"npy-{number}"})
         except ViewerError as error:
-            shelf.add("tensors", key, {"problem": error.message})
+            chunk_store.add("tensors", key, {"problem": error.message})

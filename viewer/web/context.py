@@ -1,4 +1,4 @@
-"""What the routes work with."""
+"""The objects and helpers that all routes use."""
 
 from __future__ import annotations
 
@@ -26,32 +26,32 @@ class AppContext(NamedTuple):
     host: str
     """The name or address that the server listens on."""
     is_team: bool
-    """Whether other computers can reach it."""
+    """Whether other computers can reach the server."""
     public_url: str
-    """With a closing slash. Empty if none is set."""
+    """The URL with a final slash, or "" if none is set."""
     token: str
     codes: Codes
     result_cache: ResultCache
 
 
-def site() -> AppContext:
+def context() -> AppContext:
     found: AppContext = current_app.extensions["viewer"]
     return found
 
 
-def target_of(entry: Entry) -> ModelRef:
+def model_ref(entry: Entry) -> ModelRef:
     if entry.sides:
-        old, new = map(target_of, entry.sides)
+        old, new = map(model_ref, entry.sides)
         return new._replace(old=(old.path, old.confine))
     return ModelRef(str(entry.path), confine=entry.kind != "file")
 
 
 def ask(entry: Entry, asked: Request[object]) -> bytes:
     """Run a request as its query declares: in which worker, and whether through the result cache."""
-    model, query = target_of(entry), asked.query
+    model, query = model_ref(entry), asked.query
     if query.cached:
-        return site().result_cache.run(model, asked)
-    return site().pool.submit(model, asked, query.worker, query.idle_timeout).result()
+        return context().result_cache.run(model, asked)
+    return context().pool.submit(model, asked, query.worker, query.idle_timeout).result()
 
 
 def requested_variant() -> Variant:
@@ -60,8 +60,8 @@ def requested_variant() -> Variant:
 
 
 def absolute_url(path: str) -> str:
-    """The URL to give to others for a path such as `s/SECRET`."""
-    return (site().public_url or request.root_url) + path.lstrip("/")
+    """Return the URL to give to others for a path such as `s/SECRET`."""
+    return (context().public_url or request.root_url) + path.lstrip("/")
 
 
 def link_to(entry: Entry) -> dict[str, str]:

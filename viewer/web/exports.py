@@ -1,0 +1,88 @@
+"""The routes that export a model as an image, a Python script or standalone HTML."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+from flask import Blueprint, Response, request
+
+from viewer.errors import ViewerError
+from viewer.queries import exports, viewing
+from viewer.queries.images import image_of_scene
+from viewer.queries.query import AccessRule
+from viewer.scratch import scratch_folder
+from viewer.web.access import allow, may
+from viewer.web.context import ask, context, requested_variant
+from viewer.web.downloads import attachment, pieces, zipped
+from viewer.web.queries import answer
+
+routes = Blueprint("exports", __name__, url_prefix="/api/models/<model_id>")
+
+_TYPES = {
+    "svg": "image/svg+xml; charset=utf-8",
+    "png": "image/png",
+    "dot": "text/vnd.graphviz; charset=utf-8",
+}
+
+
+@routes.route("/image.<any(svg, png, dot):kind>", methods=["GET", "POST"])
+@allow(AccessRule.READ)
+def image(model_id: str, kind: str) -> Response:
+    entry = context().store.get(model_id)
+    asked: dict[str, object] = {
+        name: request.args[name] for name in ("theme", "scale", "transparent") if name in request.args
+    }
+    if "area" in request.args:
+        asked["area"] = request.args["area"].split(",")
+    scene = answer(entry, viewing.scene)
+    body = request.get_json(force=True, silent=True)
+    if isinstance(body, dict) and body.get("colouring"):
+        asked["colouring"] = body["colouring"]
+    look = json.dumps(asked | {"format": kind}).encode()
+    drawn = ask(entry, image_of_scene(scene=scene, options=look))
+    disposition = attachment(entry.name.removesuffix(".onnx"), f".{kind}", "model")
+    return Response(drawn, content_type=_TYPES[kind], headers={"Content-Disposition": disposition})
+
+
+@routes.get("/script")
+@allow(AccessRule.WEIGHTS)
+def script(model_id: str) -> Response:
+    entry = context().store.get(model_id)
+    entry = entry.sides[1] if entry.sides else entry
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder())
+        answer = ask(entry, exports.script(path=str(folder / "build.py"), model_name=entry.name))
+        written = json.loads(answer)
+        files = [folder / name for name in written["files"]]
+        if len(files) > 1:
+            response, suffix = Response(zipped(files, folder), content_type="application/zip"), ".zip"
+        else:
+            response, suffix = Response(pieces(files[0]), content_type="text/x-python; charset=utf-8"), ".py"
+        response.headers["Content-Disposition"] = attachment(
+            f"build_{Path(entry.name).stem}", suffix, "build"
+        )
+        if written["warnings"]:
+            response.headers["Viewer-Missing-Data"] = "1"
+        response.call_on_close(stack.pop_all().close)
+    return response
+
+
+@routes.get("/page.html")
+@allow(AccessRule.READ)
+def page(model_id: str) -> Response:
+    entry, asked = context().store.get(model_id), request.args
+    weights, traces = (asked.get(flag) in ("1", "true") for flag in ("weights", "traces"))
+    if weights and not may(AccessRule.WEIGHTS):
+        raise ViewerError("forbidden", "This link was shared without weights.")
+    wanted = exports.standalone_html(
+        variant=requested_variant(),
+        weights=weights,
+        traces=traces,
+        name=entry.name,
+        view=asked.get("view", "{}"),
+        fragment=asked.get("fragment", ""),
+        note=asked.get("note", "").strip(),
+    )
+    html = ask(entry, wanted)
+    headers = {"Content-Disposition": attachment(entry.name.removesuffix(".onnx"), ".html", "view")}
+    return Response(html, headers=headers, content_type="text/html; charset=utf-8")
