@@ -106,7 +106,7 @@ def test_no_node_is_blamed_for_an_opset_that_the_runtime_lacks(tmp_path):
 
 
 def test_every_kind_of_value_passes_between_stretches(tmp_path, monkeypatch):
-    monkeypatch.setattr("viewer.run.stepper._STRETCH_NODES", 1)
+    monkeypatch.setattr("viewer.run.stepper._STEP_NODES", 1)
     nodes = [
         node("Cast", "x", "half", to=TensorProto.BFLOAT16),
         node("Cast", "half", "back", to=TensorProto.FLOAT),
@@ -125,7 +125,7 @@ def test_every_kind_of_value_passes_between_stretches(tmp_path, monkeypatch):
     assert (results["y"].tolist(), results["one"].tolist()) == ([[8, 10, 12]], 1)
 
 
-def test_optional_and_sequence_inputs_are_made_up(tmp_path):
+def test_optional_and_sequence_inputs_are_generated(tmp_path):
     floats = helper.make_tensor_type_proto(TensorProto.FLOAT, ["n"])
     inputs = [
         helper.make_value_info("maybe", helper.make_optional_type_proto(floats)),

@@ -19,7 +19,7 @@ from viewer.runtimes import loader
 from viewer.shapes import refine_shapes
 from viewer.supervisor import parent
 from viewer.targets import judge, target_from_toml, target_named
-from viewer.targets.releases import ceilings_of
+from viewer.targets.releases import limits_of
 
 RELU = [node("Relu", "x", "y", "relu")]
 
@@ -77,9 +77,9 @@ def test_a_version_without_a_kernel(tmp_path):
     assert blamed(judged(opened(made, tmp_path), "onnxruntime")) == {("target-version", "add")}
 
 
-def test_the_installed_release_has_the_ceilings_in_the_table(tmp_path):
-    ceilings = ceilings_of(onnxruntime.__version__)
-    assert ceilings, "Add this release to releases.py"
+def test_the_installed_release_has_the_version_limits_in_the_table(tmp_path):
+    limits = limits_of(onnxruntime.__version__)
+    assert limits, "Add this release to releases.py"
 
     def loads(opset, ml_opset, ir):
         made = model(RELU, opsets={"": opset, "ai.onnx.ml": ml_opset}, ir_version=ir)
@@ -88,10 +88,10 @@ def test_the_installed_release_has_the_ceilings_in_the_table(tmp_path):
         except Exception:
             return False
 
-    assert loads(*ceilings)
-    for name, highest in ceilings._asdict().items():
-        assert not loads(*ceilings._replace(**{name: highest + 1}))
-    made = model(RELU, opsets={"": ceilings.opset + 1}, ir_version=ceilings.ir + 1)
+    assert loads(*limits)
+    for name, highest in limits._asdict().items():
+        assert not loads(*limits._replace(**{name: highest + 1}))
+    made = model(RELU, opsets={"": limits.opset + 1}, ir_version=limits.ir + 1)
     verdict = judged(opened(made, tmp_path), f"onnxruntime=={onnxruntime.__version__}")
     assert causes(verdict) == ("no", {"target-opset", "target-ir"})
     assert "refused" in verdict.summary

@@ -84,7 +84,7 @@ def test_a_function_is_judged_with_each_calls_attributes(tmp_path):
     functions = [function("F", [inner], attributes=["first"])]
     made = model(calls, outputs="y z", functions=functions, opsets={"": 18, "local": 1})
     (need,) = lowest_of(opened(made, tmp_path)).needs
-    assert (need.opset, need.site.calls[0].name) == (15, "z")
+    assert (need.opset, need.instance.calls[0].name) == (15, "z")
 
 
 def test_what_is_not_known_never_lowers_it(tmp_path):

@@ -1,1 +1,1 @@
-"""Where the time goes, and any other figure that a file gives for each node."""
+"""Assigns profiled times, or any other values from a file, to the nodes of a model."""

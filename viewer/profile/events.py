@@ -1,4 +1,4 @@
-"""An ONNX Runtime profile as a tree of kernels, each with its time over the counted runs."""
+"""Reads an ONNX Runtime profile as a tree of kernels, each with its time over the counted runs."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from viewer.errors import ViewerError
 
 _SUFFIX = "_kernel_time"
 _NAME = re.compile(r'("ph" : "X","name" :")(.*?)(","args" : \{|\Z)', re.DOTALL)
-"""As the runtime lays an event out. A file that was formatted since is proper JSON."""
+"""Matches an event's name in the runtime's own layout. A file that was reformatted is already valid JSON."""
 _NEEDS_ESCAPES = re.compile(r'["\\\x00-\x1f]')
-_HOLDERS = frozenset({"If", "Loop", "Scan"})
+_CONTROL_FLOW = frozenset({"If", "Loop", "Scan"})
 
 
 class _Arguments(msgspec.Struct, frozen=True):
@@ -49,7 +49,7 @@ class KernelTimes:
     microseconds: float = 0
     executions: int = 0
     inner: dict[tuple[str, str, str], KernelTimes] = field(default_factory=dict)
-    """Those that ran in its subgraphs. Its time includes theirs."""
+    """The kernels that ran in this node's subgraphs. `microseconds` includes their time."""
 
     @property
     def own_microseconds(self) -> float:
@@ -63,11 +63,11 @@ class KernelTimes:
 @dataclass(slots=True)
 class Timings:
     kernels: list[KernelTimes]
-    """Those of the main graph."""
+    """The kernels of the main graph."""
     runs: int
     warm_up: int
     run_microseconds: list[float]
-    """Of each counted run, with the time between kernels."""
+    """The duration of each counted run, including the time between kernels."""
 
     def every_kernel(self) -> list[KernelTimes]:
         found = list(self.kernels)
@@ -76,8 +76,12 @@ class Timings:
         return found
 
 
-def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[str] = ()) -> Timings:
-    """`holders` are the model's operators with subgraphs. By default, one run of several is warm-up."""
+def read_timings(text: str, name: str, warm_up: int | None, control_flow: Collection[str] = ()) -> Timings:
+    """Reads the kernel times from a profile's text.
+
+    `control_flow` names the model's operators that have subgraphs. By default, the first of several runs is
+    the warm-up.
+    """
     events = _decode(text, name)
     runs = sorted((each for each in events if each.name == "model_run"), key=lambda each: each.ts)
     if warm_up is None:
@@ -89,7 +93,7 @@ def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[
     kernels = [each for each in events if each.cat == "Node" and each.name.endswith(_SUFFIX)]
     counted = runs[warm_up:]
     if counted:
-        # What lies after the last run is the start of one that the profiler cut short.
+        # Events after the last run belong to a run that the profiler cut short.
         start, end = counted[0].ts, max(run.ts + run.dur for run in counted)
         early = {(run.pid, run.tid): run.ts + run.dur for run in runs[:warm_up]}
         kernels = [e for e in kernels if max(start, early.get((e.pid, e.tid), start)) <= e.ts <= end]
@@ -100,18 +104,21 @@ def read_timings(text: str, name: str, warm_up: int | None, holders: Collection[
             "written by end_profiling() after at least one run.",
         )
     whole = [run.dur for run in counted]
-    return Timings(_nest(kernels, _HOLDERS.union(holders)), len(counted) or 1, warm_up, whole)
+    return Timings(_nest(kernels, _CONTROL_FLOW.union(control_flow)), len(counted) or 1, warm_up, whole)
 
 
 def with_escaped_names(text: str, names: Collection[str]) -> str:
-    """ONNX Runtime up to 1.28 writes names into its JSON as they are. `names` are those in the model."""
+    """Escapes the node names in a profile, which ONNX Runtime up to 1.28 writes without JSON escapes.
+
+    `names` are the node names in the model.
+    """
     odd = {found[2] for found in _NAME.finditer(text) if found[3] and _NEEDS_ESCAPES.search(found[2])}
     try:
         unescaped = [msgspec.json.decode(f'"{each}"', type=str) for each in odd]
     except msgspec.DecodeError:
         pass
     else:
-        # A backslash can also pass for an escape, so the reading that the model bears out wins.
+        # A raw backslash can look like an escape, so use the reading that fits the model's names better.
         own = [name for name in names if _NEEDS_ESCAPES.search(name)] if odd else []
         if _known(odd, own) <= _known(unescaped, own):
             return text
@@ -119,7 +126,10 @@ def with_escaped_names(text: str, names: Collection[str]) -> str:
 
 
 def _known(kernels: Collection[str], names: list[str]) -> int:
-    """How much of the kernels' names the model's explain. The runtime adds to a name at both ends."""
+    """Scores how well the model's names explain the kernel names.
+
+    The runtime may add a prefix or a suffix.
+    """
     exact = set(names)
     stems = (each.removesuffix(_SUFFIX) for each in kernels)
     return sum(2 if stem in exact else any(name in stem for name in names) for stem in stems)
@@ -132,18 +142,18 @@ def _decode(text: str, name: str) -> list[_Event]:
         raise ViewerError("unreadable", f"{name} is not an ONNX Runtime profile: {error}.") from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise ViewerError(
-            "unreadable", f"{name} is not whole ({error}). Call end_profiling() before you copy the file."
+            "unreadable", f"{name} is incomplete ({error}). Call end_profiling() before you copy the file."
         ) from None
     return found.trace_events if isinstance(found, _Trace) else found
 
 
-def _nest(events: list[_Event], holders: Collection[str]) -> list[KernelTimes]:
-    """Only its place in time tells that an event ran inside an If or a Loop."""
+def _nest(events: list[_Event], control_flow: Collection[str]) -> list[KernelTimes]:
+    """Builds the tree of kernels. Only its start time shows that an event ran inside an If or a Loop."""
     top: dict[tuple[str, str, str], KernelTimes] = {}
     threads: dict[object, list[tuple[float, int, KernelTimes]]] = {}
     for position, event in sorted(enumerate(events), key=lambda pair: (pair[1].ts, -pair[1].dur)):
         around = threads.setdefault((event.pid, event.tid), [])
-        # Times are whole microseconds. At a tie, the holder is the one that was written later.
+        # Times are whole microseconds. At a tie, the enclosing event is the one that was written later.
         while around and (event.ts, position) > around[-1][:2]:
             around.pop()
         siblings = around[-1][2].inner if around else top
@@ -160,6 +170,6 @@ def _nest(events: list[_Event], holders: Collection[str]) -> list[KernelTimes]:
         kernel = siblings[identity]
         kernel.microseconds += event.dur
         kernel.executions += 1
-        if op_type in holders:
+        if op_type in control_flow:
             around.append((event.ts + event.dur, position, kernel))
     return list(top.values())

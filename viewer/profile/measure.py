@@ -37,7 +37,10 @@ def measure(
     optimise: bool,
     threads: int,
 ) -> tuple[str, Hints]:
-    """The profile's text. With `runs` 0, a slow model gets fewer than usual."""
+    """Runs the model and returns the profile's text.
+
+    If `runs` is 0, the number of runs depends on the model's speed.
+    """
     ONNX_RUNTIME.import_library()
     hints = Hints(names=_new_names(source.model))
     progress(0.05, "Loading the model in ONNX Runtime")
@@ -71,7 +74,7 @@ def measure(
 
 
 def _written_profile(path: Path) -> str:
-    """The runtime says nothing when it cannot write its file, or only a part of it."""
+    """Reads the profile, and checks that it is complete. The runtime reports no error if it cannot write."""
     text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
     if not text.rstrip().endswith("\n]"):
         full = no_room("The temporary folder")
@@ -80,7 +83,7 @@ def _written_profile(path: Path) -> str:
 
 
 def _new_names(model: Model) -> dict[Node, str]:
-    """A profile tells nodes apart by name alone."""
+    """Chooses a name for each node without a unique one, since a profile identifies nodes only by name."""
     counts = Counter(node.name for node in model.nodes)
     alike = (node for node in model.nodes if not node.name or counts[node.name] > 1)
     return {node: f"viewer-{node.index}-node" for node in alike}
@@ -96,9 +99,9 @@ def _renamed(source: Source, hints: Hints) -> ModelProto:
 
 
 def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any:
-    """Has the runtime save its optimised graph, whose values tell what a fused node replaced.
+    """Loads the model and reads its optimised graph, whose values show what each fused node replaced.
 
-    None if that fails, as on a full disk: the profile can do without.
+    Returns None if the load fails, as it does on a full disk. A profile can be made without that graph.
     """
     graph, weights = folder / "optimised.onnx", folder / "optimised.data"
     config = {"session.optimized_model_external_initializers_file_name": weights.name}
@@ -120,7 +123,7 @@ def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any
 
 def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
     if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
-        return MemoryError()  # The worker's supervisor names the setting.
+        return MemoryError()  # The worker's error message names the setting.
     reason = run_error_text(error)
     if blamed := FAILED_NODE.search(str(error)):
         reason = f"at {blamed[2]}, {reason}"

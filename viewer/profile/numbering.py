@@ -1,4 +1,4 @@
-"""The nodes that can run, each seen through its calls, and the numbers that ONNX Runtime gives them."""
+"""Reproduces the indices that ONNX Runtime gives to nodes, by which a profile refers to unnamed nodes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from viewer.ir import Calls, Graph
 from viewer.ir.instances import NodeInstance
 
 MOST_INSTANCES = 200_000
-"""Calls within calls can multiply a small file's nodes without bound."""
+"""Nested function calls can multiply a small file's nodes without bound."""
 _WITHOUT_KERNEL = frozenset(
     [
         "Bernoulli",
@@ -29,35 +29,35 @@ _WITHOUT_KERNEL = frozenset(
         "Swish",
     ]
 )
-"""The runtime replaces these with the function bodies of their schemas."""
+"""The runtime replaces these operators with the function bodies of their schemas."""
 
 
 class Slot(NamedTuple):
     """A node of the runtime's graph before it is optimised."""
 
-    site: NodeInstance
+    instance: NodeInstance
     op_type: str
     is_part: bool = False
-    """It is one of those that stand in for the site's operator."""
+    """True for a node of the function body that replaces the instance's operator."""
 
 
 def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]) -> list[Slot]:
-    """By the runtime's index: file order without Constants, then each body as it is inlined.
+    """Lists the nodes in the runtime's order: file order without Constants, then each body as it is inlined.
 
-    `ran` has the index and operator of each kernel: what ran as itself was not inlined.
+    `ran` has the index and operator of each kernel. A node that ran as a kernel was not inlined.
     """
     slots = _slots(graph, calls)
-    for index, (site, op_type, is_part) in enumerate(slots):
-        node = site.node
+    for index, (instance, op_type, is_part) in enumerate(slots):
+        node = instance.node
         if (index, op_type) in ran or len(slots) > MOST_INSTANCES:
             continue
         if node.function and not is_part:
-            slots += _slots(node.function, (*site.calls, node)) if node not in site.calls else []
+            slots += _slots(node.function, (*instance.calls, node)) if node not in instance.calls else []
         elif op_type in _WITHOUT_KERNEL and not node.domain:
             parts = _parts(op_type, node.graph.opsets.get("", 1))
             if parts is None:
                 break  # No later number can be known.
-            slots += [Slot(site, part, is_part=True) for part in parts]
+            slots += [Slot(instance, part, is_part=True) for part in parts]
     return slots
 
 
@@ -68,7 +68,7 @@ def _slots(graph: Graph, calls: Calls) -> list[Slot]:
 
 
 def _parts(op_type: str, opset: int) -> list[str] | None:
-    """None where the body depends on the node's types and attributes."""
+    """Lists the operators in a schema's function body, or returns None if they depend on the node."""
     if op_type == "CastLike":
         return ["Cast"]
     if not onnx.defs.has(op_type, opset):

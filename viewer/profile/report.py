@@ -1,4 +1,4 @@
-"""The slowest nodes, modules and operators. Every time is in microseconds, as the mean of a run."""
+"""Reports the slowest nodes, modules and operators. Every time is the mean of a run, in microseconds."""
 
 from __future__ import annotations
 
@@ -21,10 +21,13 @@ class NodeTime(Struct):
     op_type: str
     module: str
     ran_as: list[str]
-    """The runtime's operators, where they are not the node's."""
+    """The operators that the runtime ran, if they differ from the node's operator."""
     executions: float
     own_us: float
-    """Without its subgraphs or its function's body. These and the unmatched add up to the total."""
+    """The time without the node's subgraphs or function body.
+
+    These times and the unmatched time add up to the total.
+    """
     total_us: float
 
 
@@ -32,7 +35,7 @@ class ModuleTime(Struct):
     key: str
     name: str
     kind: str
-    """Its class or pattern, if known."""
+    """The module's class or pattern, if known."""
     total_us: float
 
 
@@ -40,7 +43,7 @@ class KernelTime(Struct):
     name: str
     op_type: str
     key: str | None
-    """Of an operator, its slowest node. Of an unmatched kernel, the node that it ran inside."""
+    """For an operator, its slowest node. For an unmatched kernel, the node that it ran inside."""
     executions: float
     own_us: float
 
@@ -49,7 +52,7 @@ class Profile(Struct, tag="profile", tag_field="kind"):
     runs: int
     warm_up: int
     total_us: float
-    """Of all kernels, a subgraph's counted once."""
+    """The time of all kernels. A kernel in a subgraph is counted once."""
     run_us: float | None
     unmatched_us: float
     providers: list[str]
@@ -66,29 +69,29 @@ def report(
     matched = match(model, timings.kernels, hints or Hints())
     kernels, runs = timings.every_kernel(), timings.runs
     own = {kernel: kernel.own_microseconds / runs for kernel in kernels}
-    # Where each kernel's time belongs: with its node, else with the node that it ran inside.
+    # A kernel's time belongs to its node, or else to the node that it ran inside.
     homes = dict(matched)
     for kernel in kernels:
         if kernel in homes:
             homes |= {inner: homes[kernel] for inner in kernel.inner.values() if inner not in homes}
     totals: dict[NodeInstance, float] = defaultdict(float)
     for kernel, home in homes.items():
-        site: NodeInstance | None = home
-        while site is not None:
-            totals[site] += own[kernel]
-            site = site.parent
+        instance: NodeInstance | None = home
+        while instance is not None:
+            totals[instance] += own[kernel]
+            instance = instance.parent
 
     def row(name: str, some: list[KernelTimes]) -> KernelTime:
         home = homes.get(max(some, key=lambda each: (each in homes, own[each])))
         executions, time = sum(each.executions for each in some) / runs, sum(own[each] for each in some)
         return KernelTime(name, some[0].op_type, keys.of(*home) if home else None, executions, time)
 
-    by_site: dict[NodeInstance, list[KernelTimes]] = defaultdict(list)
+    by_instance: dict[NodeInstance, list[KernelTimes]] = defaultdict(list)
     by_operator: dict[str, list[KernelTimes]] = defaultdict(list)
     for kernel in kernels:
         by_operator[kernel.op_type].append(kernel)
         if kernel in matched:
-            by_site[matched[kernel]].append(kernel)
+            by_instance[matched[kernel]].append(kernel)
     readers = Readers(structure)
     nodes = [
         NodeTime(
@@ -96,7 +99,7 @@ def report(
             name=node.name,
             op_type=node.op_type,
             module=readers.module(node),
-            ran_as=_ran_as(node.op_type, some := by_site[NodeInstance(node, calls)]),
+            ran_as=_ran_as(node.op_type, some := by_instance[NodeInstance(node, calls)]),
             executions=max((each.executions for each in some), default=0) / runs,
             own_us=sum(own[each] for each in some),
             total_us=total,

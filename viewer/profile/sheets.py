@@ -1,4 +1,4 @@
-"""A file's bytes as text, and the tables that the text may be."""
+"""Decodes a CSV or JSON file, and lists the ways to read it as a table."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ class SheetRow(NamedTuple):
 
 class Sheet(NamedTuple):
     rows: list[SheetRow]
-    """None of them is blank."""
+    """The rows that are not blank."""
     separator: str = ""
     """Empty for JSON."""
     titles: list[str] | None = None
-    """None if they are to be looked for among the rows."""
+    """The column titles, or None if they must be found among the rows."""
 
 
 def decoded(content: bytes, name: str) -> str:
@@ -59,7 +59,10 @@ def is_profile(text: str) -> bool:
 
 
 def sheets_of(text: str, name: str) -> Iterator[Sheet]:
-    """Each way to read it. The model's names tell which is right."""
+    """Yields each way to read the text as a table.
+
+    The caller picks the one that matches the model's names.
+    """
     if _JSON.match(text):
         yield from _json_sheets(text, name)
         return
@@ -102,7 +105,7 @@ def _json_sheets(text: str, name: str) -> Iterator[Sheet]:
 
 
 def _json_sheet(items: list[Any]) -> Sheet:
-    """An object by name, or a list of records."""
+    """Builds a table from an object whose keys are names, or from a list of records."""
     records = [
         [("", item[0]), *_fields(item[1])] if isinstance(items, _Members) else _fields(item) for item in items
     ]

@@ -1,4 +1,4 @@
-"""A number or a label for each node, from a CSV or JSON file."""
+"""Reads a number or a label for each node from a CSV or JSON file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from msgspec import Struct
 from viewer.errors import ViewerError
 from viewer.ir import Keys, Model
 from viewer.ir.instances import NodeInstance, node_instances
-from viewer.profile.figures import common_unit, figure_of, is_gap, marks_shown
+from viewer.profile.figures import common_unit, is_missing, marks_shown, parse_number
 from viewer.profile.numbering import MOST_INSTANCES
 from viewer.profile.sheets import Cell, Sheet, SheetRow, sheets_of
 
@@ -41,17 +41,17 @@ class Values(Struct, tag="values", tag_field="kind"):
 
 
 class _Names:
-    """A node goes by its name, its key, or the name of an output."""
+    """Finds a node by its name, its key, or the name of one of its outputs."""
 
     def __init__(self, model: Model, keys: Keys) -> None:
         self._keys = keys
         self._tables: list[dict[str, list[NodeInstance]]] = [defaultdict(list) for _ in range(3)]
-        named, keyed, making = self._tables
-        for site in node_instances([model.main], limit=MOST_INSTANCES):
-            named[normalize("NFC", site.node.name.strip())].append(site)
-            keyed[normalize("NFC", keys.of(*site))].append(site)
-            for value in filter(None, site.node.outputs):
-                making[normalize("NFC", value.name)].append(site)
+        named, keyed, producing = self._tables
+        for instance in node_instances([model.main], limit=MOST_INSTANCES):
+            named[normalize("NFC", instance.node.name.strip())].append(instance)
+            keyed[normalize("NFC", keys.of(*instance))].append(instance)
+            for value in filter(None, instance.node.outputs):
+                producing[normalize("NFC", value.name)].append(instance)
 
     def find(self, cell: Cell) -> list[NodeInstance]:
         text = normalize("NFC", _text(cell))
@@ -59,14 +59,18 @@ class _Names:
         spellings = filter(None, (text, text.removeprefix("'"), text.removesuffix("_kernel_time")))
         return next((table[each] for each in spellings for table in self._tables if each in table), [])
 
-    def inside(self, sites: list[NodeInstance], holder: Cell) -> list[NodeInstance]:
-        return [each for each in sites if (self._keys.of(*each.parent) if each.parent else "") == holder]
+    def inside(self, instances: list[NodeInstance], parent: Cell) -> list[NodeInstance]:
+        return [each for each in instances if (self._keys.of(*each.parent) if each.parent else "") == parent]
 
 
 def read_values(
     model: Model, keys: Keys, text: str, name: str, column: str = "", decimal: str = ""
 ) -> Values:
-    """`column` is a title, by default the first with numbers. `decimal` settles what 1,234 means."""
+    """Reads one column of a table, and matches its rows to nodes.
+
+    `column` is a title. By default it is the first column with numbers. `decimal` is the decimal mark, which
+    decides what 1,234 means.
+    """
     names = _Names(model, keys)
     sheet, name_column = _best_reading(list(sheets_of(text, name)), names, name)
     titles, rows = _split(sheet, name_column, names, name)
@@ -89,19 +93,23 @@ def read_values(
     cells: list[float | str | None] = [_text(row.at(at)) or None for row in rows]
     if _is_numeric(rows, at):
         cells = [*_numbers(rows, at, decimal or _decimal_mark(sheet, rows, at), found, name)]
-    holders = next((at for at, title in enumerate(titles) if title.lower() == "inside"), None)
+    parent_column = next((at for at, title in enumerate(titles) if title.lower() == "inside"), None)
     given: dict[NodeInstance, list[float | str | None]] = defaultdict(list)
     for row, cell in zip(rows, cells, strict=True):
-        sites = names.find(row.at(name_column))
-        if len(sites) > 1 and holders is not None:
-            sites = names.inside(sites, row.at(holders)) or sites
-        if len(sites) == 1:
-            given[sites[0]].append(cell)
+        instances = names.find(row.at(name_column))
+        if len(instances) > 1 and parent_column is not None:
+            instances = names.inside(instances, row.at(parent_column)) or instances
+        if len(instances) == 1:
+            given[instances[0]].append(cell)
         else:
-            (found.ambiguous if sites else found.unmatched).append(_text(row.at(name_column)))
-    for site, several in given.items():
-        found.nodes.append(NodeValue(keys.of(*site), site.node.name, site.node.op_type, _combined(several)))
-    if repeated := [site.node.name or keys.of(*site) for site, several in given.items() if len(several) > 1]:
+            (found.ambiguous if instances else found.unmatched).append(_text(row.at(name_column)))
+    for instance, several in given.items():
+        found.nodes.append(
+            NodeValue(keys.of(*instance), instance.node.name, instance.node.op_type, _combined(several))
+        )
+    if repeated := [
+        instance.node.name or keys.of(*instance) for instance, several in given.items() if len(several) > 1
+    ]:
         done = "added up" if found.type == "number" else "joined"
         found.notes.append(f"Rows for the same node are {done}, as for {repeated[0]}.")
     if nameless:
@@ -112,7 +120,10 @@ def read_values(
 
 
 def _best_reading(sheets: list[Sheet], names: _Names, name: str) -> tuple[Sheet, int]:
-    """The table, and its column, that names the most nodes. Figures can be names only by chance."""
+    """Returns the table and the column that name the most nodes.
+
+    A column of numbers is the last choice, since numbers can match names by chance.
+    """
     scores: dict[tuple[int, int], tuple[bool, bool, int]] = {}
     for number, sheet in enumerate(sheets):
         hits: dict[int, set[Cell]] = defaultdict(set)
@@ -122,7 +133,7 @@ def _best_reading(sheets: list[Sheet], names: _Names, name: str) -> tuple[Sheet,
                     hits[at].add(cell)
         for at, cells in hits.items():
             if cells:
-                scores[number, at] = (not all(map(figure_of, cells)), sheet.separator != " ", len(cells))
+                scores[number, at] = (not all(map(parse_number, cells)), sheet.separator != " ", len(cells))
     if not scores:
         raise ViewerError(
             "unreadable",
@@ -134,7 +145,7 @@ def _best_reading(sheets: list[Sheet], names: _Names, name: str) -> tuple[Sheet,
 
 
 def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[list[str], list[SheetRow]]:
-    """The columns' titles, each its own, and the rows under them."""
+    """Returns a unique title for each column, and the rows below the header."""
     if sheet.titles is not None:
         return sheet.titles, sheet.rows
     rows = [row for row in sheet.rows if not _text(row.cells[0]).startswith(("sep=", "# "))]
@@ -165,7 +176,10 @@ def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[li
 
 
 def _header(rows: list[SheetRow], first: int, name_column: int) -> SheetRow | None:
-    """Above the first row that names a node lie titles, a header, and names that match none."""
+    """Finds the header above the first row that names a node.
+
+    Captions and rows with unmatched names can also be there.
+    """
     above = [row for row in rows[:first] if _filled(row) > 1 or not row.at(name_column)]
     for row in reversed(above):
         if row.at(name_column) and _NAME_TITLE.fullmatch(_text(row.at(name_column))):
@@ -173,7 +187,9 @@ def _header(rows: list[SheetRow], first: int, name_column: int) -> SheetRow | No
     body = rows[first:]
     others = [at for at in range(len(body[0].cells) if body else 0) if at != name_column]
     if numeric := [at for at in others if _is_numeric(body, at)]:
-        is_titled = (not all(is_gap(row.at(at)) or figure_of(row.at(at)) for at in numeric) for row in above)
+        is_titled = (
+            not all(is_missing(row.at(at)) or parse_number(row.at(at)) for at in numeric) for row in above
+        )
         return next(
             (row for row, titled in reversed(list(zip(above, is_titled, strict=True))) if titled), None
         )
@@ -182,25 +198,28 @@ def _header(rows: list[SheetRow], first: int, name_column: int) -> SheetRow | No
 
 
 def _is_numeric(rows: list[SheetRow], at: int) -> bool:
-    cells = [row.at(at) for row in rows if not is_gap(row.at(at))]
-    return 2 * sum(figure_of(cell) is not None for cell in cells) > len(cells)
+    cells = [row.at(at) for row in rows if not is_missing(row.at(at))]
+    return 2 * sum(parse_number(cell) is not None for cell in cells) > len(cells)
 
 
 def _decimal_mark(sheet: Sheet, rows: list[SheetRow], at: int) -> str:
-    """As the column's other numbers show it, or else the file's. Empty if they do not."""
-    marks = marks_shown(figure_of(row.at(at)) for row in rows)
-    marks = marks or marks_shown(figure_of(cell) for row in rows for cell in row.cells)
+    """Infers the decimal mark from the column's numbers, or else from the whole file.
+
+    Returns "" if they do not show it.
+    """
+    marks = marks_shown(parse_number(row.at(at)) for row in rows)
+    marks = marks or marks_shown(parse_number(cell) for row in rows for cell in row.cells)
     if not marks and sheet.separator in (",", "") and not any("," in _text(row.at(at)) for row in rows):
         return "."  # Plain CSV and JSON have decimal points.
     return marks.pop() if len(marks) == 1 else ""
 
 
 def _numbers(rows: list[SheetRow], at: int, mark: str, found: Values, name: str) -> list[float | None]:
-    figures = [figure_of(row.at(at)) for row in rows]
+    figures = [parse_number(row.at(at)) for row in rows]
     units = [figure.unit for figure in figures if figure and any(figure.readings.values())]
     if (common := common_unit(units)) is None:
         listed = ", ".join(sorted(unit or "none" for unit in set(units)))
-        raise ViewerError("unreadable", f"{found.column} in {name} mixes units ({listed}). Keep to one.")
+        raise ViewerError("unreadable", f"{found.column} in {name} mixes units ({listed}). Use one unit.")
     found.type, (found.unit, factors) = "number", common
     numbers: list[float | None] = []
     for row, figure in zip(rows, figures, strict=True):
@@ -213,9 +232,11 @@ def _numbers(rows: list[SheetRow], at: int, mark: str, found: Values, name: str)
             )
         reading = figure and figure.readings.get(mark, next(iter(figure.readings.values())))
         numbers.append(reading * factors.get(figure.unit, 1) if figure and reading is not None else None)
-    if odd := [row for row, each in zip(rows, figures, strict=True) if not each and not is_gap(row.at(at))]:
+    if odd := [
+        row for row, each in zip(rows, figures, strict=True) if not each and not is_missing(row.at(at))
+    ]:
         example = f'"{odd[0].at(at)}" in row {odd[0].line}'
-        found.notes.append(f"Cells that are no number count as unknown: {len(odd)}, such as {example}.")
+        found.notes.append(f"Cells that are not numbers count as unknown: {len(odd)}, such as {example}.")
     return numbers
 
 

@@ -1,1 +1,1 @@
-"""Running a model in ONNX Runtime: its inputs, and what each value turned out to be."""
+"""Runs a model in ONNX Runtime: prepares its inputs, records each value, and compares two models."""

@@ -27,13 +27,13 @@ _ARRAY_PARTS = frozenset(("_reconstruct", "ndarray", "dtype"))
 class InputFile(NamedTuple):
     path: str
     name: str
-    """The file's name as its owner knows it."""
+    """The file's name as the user knows it."""
     input: str = ""
-    """Empty: go by the names in the file, or of the file."""
+    """The input that the file is for. If empty, the names of the arrays or of the file decide."""
 
 
 def array_names(file: InputFile) -> list[str]:
-    """A .npy file has one array, whose name is empty."""
+    """Lists the names of the arrays in a file. A .npy file has one array, whose name is empty."""
     with _opened(file) as (stream, head):
         if head.startswith(_NPY):
             return [""]
@@ -47,7 +47,11 @@ def array_names(file: InputFile) -> list[str]:
 
 
 def read_array(file: InputFile, name: str) -> Array:
-    """Strings come as objects. A type that NumPy saves without its name, such as bfloat16, comes as void."""
+    """Reads one array.
+
+    Strings have the dtype object. A type that NumPy saves without its name, such as bfloat16, has the dtype
+    void.
+    """
     with _opened(file) as (stream, head):
         if head.startswith(_NPY):
             array = _npy(stream, file)
@@ -78,7 +82,8 @@ def _opened(file: InputFile) -> Iterator[tuple[IO[bytes], bytes]]:
 
 def _tensor(stream: IO[bytes]) -> TensorProto:
     tensor: TensorProto = TensorProto.FromString(stream.read())
-    if tensor.data_location == TensorProto.EXTERNAL or not tensor.data_type:  # External could name any file.
+    # External data could be any file.
+    if tensor.data_location == TensorProto.EXTERNAL or not tensor.data_type:
         raise ValueError("it holds no data")
     return tensor
 
@@ -111,7 +116,7 @@ class _Pickled:
 
 
 class _DataOnly(pickle.Unpickler):
-    """Imports nothing and calls nothing that the file names."""
+    """An unpickler that never imports or calls anything that the file names."""
 
     def find_class(self, module: str, name: str) -> type:
         if module.partition(".")[0] != "numpy" or name not in _ARRAY_PARTS:
@@ -120,7 +125,7 @@ class _DataOnly(pickle.Unpickler):
 
 
 def _objects(stream: IO[bytes], file: InputFile) -> Array:
-    """An array of Python strings or numbers, as pandas gives for a column."""
+    """Reads a pickled array of Python strings or numbers, such as pandas gives for a column."""
     formats = np.lib.format
     is_first = formats.read_magic(stream) == (1, 0)
     shape = (formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0)(stream)[0]
@@ -137,7 +142,7 @@ def _objects(stream: IO[bytes], file: InputFile) -> Array:
     if kinds <= {str, int, float, type(None)}:
         raise refusal(
             f"{file.name} has missing values, or both text and numbers. "
-            "Fill the gaps, as with fillna, and save each column as an array of its own."
+            "Fill the missing values, as with fillna, and save each column as an array of its own."
         )
     raise refusal(
         f"{file.name} holds pickled Python objects, which are never loaded. "

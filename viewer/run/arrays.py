@@ -1,4 +1,4 @@
-"""Between NumPy's arrays and the model's types."""
+"""Converts between NumPy arrays and the model's element types."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ def dtype_of(array: Array) -> str:
 
 
 def numpy_dtype(dtype: str) -> np.dtype[Any]:
-    """Exactly that type, from ml_dtypes if NumPy lacks it."""
+    """Returns the NumPy dtype of an element type, from ml_dtypes if NumPy lacks it."""
     require_dtype(dtype)
     return tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype])
 
 
 def widened(array: Array) -> Array:
-    """In a type of NumPy's own, without loss."""
+    """Converts an array without loss to a dtype that is built into NumPy."""
     return array.astype(numpy_type(dtype_of(array)), copy=False)
 
 
 def stored_array(source: Source, value: Value) -> Array | None:
-    """What an initializer or a Constant holds."""
+    """Reads the array of an initializer or a Constant. Returns None for any other value."""
     if (held := held_by(value)) is None:
         return None
     elements = stored_elements(source, held)

@@ -1,4 +1,4 @@
-"""Runs two models side by side, and measures how far their matched values are apart."""
+"""Runs two models side by side, and measures how far their matched values diverge."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _WAITING_BYTES = 64 << 20
 
 
 class Lockstep:
-    """The old model runs only as far as the new one needs. Values that must wait long go to `scratch`."""
+    """Runs the old model only as far as the new one needs.
+
+    If the old values that wait for their match take too much memory, they are saved in `scratch`.
+    """
 
     def __init__(
         self, old: Observer, new: Observer, matches: Mapping[Value, Value], tolerance: float, scratch: Path
@@ -34,7 +37,7 @@ class Lockstep:
         computed = {*old.stepper.live, *(value for node in old.stepper.nodes for value in node.outputs)}
         computed.update(old.source.model.main.outputs)
         self._partners = {after: before for before, after in matches.items() if before in computed}
-        # Whatever the graphs' matching says, an output is compared with an output or with nothing.
+        # An output is compared only with an output, even if the graph matching paired it with another value.
         self._outputs = pair_outputs(old.source.model.main, new.source.model.main)
         for value in new.source.model.main.outputs:
             self._partners.pop(value, None)
@@ -43,10 +46,10 @@ class Lockstep:
         self._old_values = old.values()
         self._waiting: dict[Value, Any] = {}
         self._waiting_bytes = 0
-        self._gaps: dict[Value, Divergence] = {}
+        self._divergences: dict[Value, Divergence] = {}
 
     def values(self) -> Iterator[tuple[Value, Any] | None]:
-        """The new model's values, with None for each step of the old one."""
+        """Yields the new model's values, and None for each step of the old model."""
         for value, result in self._new.values():
             if before := self._partners.get(value):
                 while before not in self._waiting and self._step_old():
@@ -59,23 +62,25 @@ class Lockstep:
             yield None
 
     def report(self) -> RunComparison:
-        values = list(self._gaps.values())
-        first = next((gap for gap in values if gap.verdict == "apart"), None)
+        values = list(self._divergences.values())
+        first = next((divergence for divergence in values if divergence.verdict == "apart"), None)
         paired = set(self._outputs.values())
         outputs = [self._output(value) for value in dict.fromkeys(self._new.source.model.main.outputs)]
         for value in dict.fromkeys(self._old.source.model.main.outputs):
             if value not in paired:
-                gap = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
-                outputs.append(_not_compared(gap, "only in the old model"))
+                divergence = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
+                outputs.append(_not_compared(divergence, "only in the old model"))
         return _settled(RunComparison(self._tolerance, first, values, outputs))
 
     def _output(self, value: Value) -> Divergence:
-        if gap := self._gaps.get(value):
+        if divergence := self._divergences.get(value):
             is_always_empty = value.declared and 0 in (value.declared.shape or ())
-            shows_nothing = gap.note == ALL_NAN or (gap.note == EMPTY and not is_always_empty)
-            return _not_compared(gap, gap.note) if shows_nothing else gap
-        gap = self._gap(self._outputs.get(value), value)
-        return _not_compared(gap, "a run stopped before it" if gap.old_key else "only in the new model")
+            shows_nothing = divergence.note == ALL_NAN or (divergence.note == EMPTY and not is_always_empty)
+            return _not_compared(divergence, divergence.note) if shows_nothing else divergence
+        divergence = self._divergence(self._outputs.get(value), value)
+        return _not_compared(
+            divergence, "a run stopped before it" if divergence.old_key else "only in the new model"
+        )
 
     def _step_old(self) -> bool:
         if (step := next(self._old_values, None)) is None:
@@ -92,8 +97,8 @@ class Lockstep:
 
     def _compare(self, before: Value, value: Value, result: Any) -> None:
         held = self._waiting[before]
-        self._gaps[value] = gap = self._gap(before, value)
-        judge(gap, np.load(held) if isinstance(held, Path) else held, result, self._tolerance)
+        self._divergences[value] = divergence = self._divergence(before, value)
+        judge(divergence, np.load(held) if isinstance(held, Path) else held, result, self._tolerance)
         self._wanted[before] -= 1
         if not self._wanted[before]:
             del self._waiting[before]
@@ -102,7 +107,7 @@ class Lockstep:
             elif isinstance(held, np.ndarray):
                 self._waiting_bytes -= held.nbytes
 
-    def _gap(self, before: Value | None, value: Value) -> Divergence:
+    def _divergence(self, before: Value | None, value: Value) -> Divergence:
         keys = self._new.keys
         node = place_of(keys, value.producer) if value.producer else None
         former = (self._old.keys.of(before), before.name) if before else ("", "")
@@ -112,19 +117,25 @@ class Lockstep:
 
 
 def combined(first: RunComparison, later: RunComparison) -> RunComparison:
-    """The first set of inputs, with the outputs that only a later set could compare."""
-    compared = {gap.key: gap for gap in later.outputs if gap.verdict == "close"}
-    missed = [compared.get(gap.key, gap) for gap in first.outputs if gap.verdict != "close"]
-    outputs = [*(gap for gap in first.outputs if gap.verdict == "close"), *missed]
+    """Adds to the first comparison the outputs that only a later input set could compare."""
+    compared = {divergence.key: divergence for divergence in later.outputs if divergence.verdict == "close"}
+    missed = [
+        compared.get(divergence.key, divergence)
+        for divergence in first.outputs
+        if divergence.verdict != "close"
+    ]
+    outputs = [*(divergence for divergence in first.outputs if divergence.verdict == "close"), *missed]
     return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
 
 
-def _not_compared(gap: Divergence, note: str) -> Divergence:
-    return replace(gap, verdict="not_comparable", note=note)
+def _not_compared(divergence: Divergence, note: str) -> Divergence:
+    return replace(divergence, verdict="not_comparable", note=note)
 
 
-def _settled(gaps: RunComparison) -> RunComparison:
-    gaps.outputs.sort(key=severity)
-    verdicts = {gap.verdict for gap in gaps.outputs}
-    gaps.verdict = "different" if "apart" in verdicts else "equal" if verdicts == {"close"} else "incomplete"
-    return gaps
+def _settled(comparison: RunComparison) -> RunComparison:
+    comparison.outputs.sort(key=severity)
+    verdicts = {divergence.verdict for divergence in comparison.outputs}
+    comparison.verdict = (
+        "different" if "apart" in verdicts else "equal" if verdicts == {"close"} else "incomplete"
+    )
+    return comparison

@@ -1,4 +1,4 @@
-"""Brings a given array to its input's shape and element type, or says why that cannot be done."""
+"""Converts a given array to its input's shape and element type, or says why that cannot be done."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from viewer.tensors.elements import Array
 
 
 def fitted(value: Value, array: Array, origin: str, is_resized: bool) -> tuple[Array, str]:
-    """The array to feed, and its origin with what was done to it."""
+    """Returns the array to feed, and its origin with a note on any conversion."""
     declared = value.declared
     if declared and declared.kind == "optional":
         declared = declared.element
@@ -60,7 +60,7 @@ def fitted(value: Value, array: Array, origin: str, is_resized: bool) -> tuple[A
 
 
 def _typed(array: Array, dtype: str, origin: str) -> Array:
-    """NumPy saves a type from ml_dtypes without its name. Only bfloat16 has two bytes."""
+    """Restores a type from ml_dtypes, which NumPy saves without its name. Only bfloat16 has two bytes."""
     if array.itemsize == numpy_dtype("bfloat16").itemsize:
         return array.view(numpy_dtype("bfloat16"))
     if BEYOND_NUMPY.search(dtype) and numpy_dtype(dtype).itemsize == array.itemsize:

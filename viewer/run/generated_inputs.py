@@ -1,4 +1,4 @@
-"""Contents for an input that nobody gave, such that real models accept them."""
+"""Generates data for an input that the user did not give, in a way that real models accept."""
 
 from __future__ import annotations
 
@@ -26,20 +26,26 @@ _TOKEN_TYPES = re.compile("token_type|segment")
 _FACTOR = re.compile("speed|scale|temperature|penalty")
 _LENGTH = re.compile(r"len(gth)?s?$")
 WIDE_SETS = {3: (5, 0), 6: (10, 30), 7: (10, -30)}
-"""The sets whose floats reach bounds such as Relu6's: their standard deviation, and one sure extreme."""
+"""The input sets whose floats are large enough to reach bounds such as that of Relu6.
+
+Each has a standard deviation, and one extreme value that it always contains.
+"""
 SHIFTED_SETS = (4, 5)
-"""The sets that also change what must fit the other inputs, such as lengths. A model may refuse them."""
+"""The input sets that also change inputs which must agree with others, such as lengths.
+
+A model may refuse these sets.
+"""
 
 
-def made_up(
+def generate_input(
     value: Value, shapes: dict[Value, Shape], random: np.random.Generator, input_set: int = 0
 ) -> tuple[Any, str]:
-    """The input, and a few words on what it holds."""
+    """Generates one input, and returns it with a short description of its data."""
     inner = innermost(value.declared)
     if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
         raise ViewerError(
             "bad_input",
-            f"The input {value.name} is {type_text(value.declared)}, which cannot be made up. "
+            f"The input {value.name} is {type_text(value.declared)}, which cannot be generated. "
             "Give it in a file if it is a dense tensor; sparse ones cannot be fed.",
         )
     varied = _varied(value, inner.dtype, shapes[value], random, input_set) if input_set else None
@@ -104,7 +110,10 @@ def _contents(
 def _varied(
     value: Value, dtype: str, shape: Shape, random: np.random.Generator, input_set: int
 ) -> tuple[Any, str] | None:
-    """None for an input that must agree with the others, or that is random as it is."""
+    """Generates more varied data.
+
+    Returns None if the input must agree with the others, or is already random.
+    """
     name, is_integer = value.name.lower(), "int" in dtype
     if dtype == "string":
         return random.choice(_WORDS, shape), "random words"
@@ -124,11 +133,11 @@ def _varied(
         return None
     if rows := _table_rows(value):
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
-    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _readers(value)):
+    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _consumers(value)):
         return random.integers(
             1, _FEW + 1, shape
         ), f"random, from 1 to {_FEW}"  # A zero can crash the runtime.
-    # Which numbers an integer may hold is unknown, so some sets keep to the safest.
+    # The valid range of an integer input is unknown, so some sets use only the safest numbers.
     low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
     return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
 
@@ -144,7 +153,7 @@ def _normal(shape: Shape, random: np.random.Generator, input_set: int) -> tuple[
 def _shifted(
     value: Value, dtype: str, shapes: dict[Value, Shape], random: np.random.Generator
 ) -> tuple[Any, str] | None:
-    """Other contents for an input that `_varied` leaves, within the usual ones' range where there is room."""
+    """Generates other data for an input that `_varied` skips, within the usual range if possible."""
     name, shape = value.name.lower(), shapes[value]
     if _RATE.fullmatch(name):
         return _SAMPLE_RATE // 2, str(_SAMPLE_RATE // 2)
@@ -155,7 +164,7 @@ def _shifted(
     usual = np.asarray(_contents(value, dtype, shapes, random)[0])
     most = int(usual.max())
     if _POSITIONS.search(name) and usual.size > 1:
-        # Not an offset, which rotary embeddings cancel.
+        # An offset would have no effect, because rotary embeddings cancel it.
         order = random.permutation(usual)
         return np.roll(usual, 1) if np.array_equal(order, usual) else order, "positions, shuffled"
     if usual.size > 1 or (not most and past_length(shapes) == 0):
@@ -168,7 +177,7 @@ def _shifted(
 
 
 def must_fit(value: Value) -> bool:
-    """Whether it is an input that only the shifted sets change."""
+    """Tells whether an input must agree with other inputs, so that only SHIFTED_SETS change it."""
     name, inner = value.name.lower(), innermost(value.declared)
     dtype = (inner and inner.dtype) or ""
     if _RATE.fullmatch(name) or (dtype == "bool" and STATE.search(name)):
@@ -179,15 +188,15 @@ def must_fit(value: Value) -> bool:
 
 
 def _past(shapes: dict[Value, Shape], length: int) -> int:
-    """A mask covers the past and the present."""
+    """Returns the number of past tokens. An attention mask covers both the past and the new tokens."""
     masks = (shape[-1] for value, shape in shapes.items() if shape and value.name == "attention_mask")
     return max(next(masks, length + (past_length(shapes) or 0)) - length, 0)
 
 
 def _table_rows(value: Value) -> int:
-    """The length of the shortest stored table that it indexes. 0 if there is none."""
+    """Returns the length of the shortest stored table that the value indexes, or 0 if there is none."""
     found = []
-    for node, slot in _readers(value):
+    for node, slot in _consumers(value):
         if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
             table, axis = held_by(node.inputs[0]), node.attribute("axis")
             if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
@@ -195,8 +204,8 @@ def _table_rows(value: Value) -> int:
     return min(found, default=0)
 
 
-def _readers(value: Value) -> Iterator[tuple[Node, int]]:
-    """The nodes that compute with its elements, each with the input slot."""
+def _consumers(value: Value) -> Iterator[tuple[Node, int]]:
+    """Yields the nodes that compute with the value's elements, each with its input slot."""
     pending = [value]
     for each in pending:
         for node, slot in each.uses:

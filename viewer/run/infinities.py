@@ -22,7 +22,7 @@ class InfinityCause(NamedTuple):
 
 
 def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Seen]) -> InfinityCause | None:
-    """None when the node only passes on what an earlier one made."""
+    """Explains an infinity in a node's result. Returns None if an earlier node produced it."""
     is_negative = made.infinities == made.negative_infinities
     if any(each.infinities > each.negative_infinities for each in computed):
         return None

@@ -25,7 +25,7 @@ class _Offered(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """The array's own name, then its file's."""
+        """Returns the array's own name, and then the name of its file."""
         return [name for name in (self.name, PurePath(self.file.name).stem * self.is_alone) if name]
 
     @property
@@ -36,7 +36,7 @@ class _Offered(NamedTuple):
 def read_inputs(
     files: Sequence[InputFile], inputs: Sequence[Value]
 ) -> tuple[dict[Value, tuple[Array, str]], list[str]]:
-    """Each array with where it came from, and notes on the arrays that no input takes."""
+    """Returns each input's array with its origin, and notes on the arrays that match no input."""
     by_name = {value.name: value for value in inputs}
     needed = [value for value in inputs if value.initializer is None]
     offers = [_offers(file) for file in files]
@@ -81,7 +81,7 @@ def _offers(file: InputFile) -> list[_Offered]:
 
 
 def _is_numbered_set(offered: list[_Offered], by_name: dict[str, Value]) -> bool:
-    """Whether the numbers count up from 0, and names alone cannot place all of those arrays."""
+    """Tells whether the arrays are numbered from 0 and must be matched by position, not by name."""
     numbered = [(int(found[1]), each) for each in offered if (found := each.numbered)]
     is_whole = sorted(number for number, _ in numbered) == list(range(len(numbered)))
     return is_whole and any(by_name.keys().isdisjoint(each.names) for _, each in numbered)

@@ -1,7 +1,7 @@
 """The sets of inputs on which two models are compared.
 
-The first is the one that a single model gets. It is chosen to be accepted, so it has no negative numbers
-and no padding, and cannot show a Relu or a mask that was dropped. The others are more varied.
+The first set is the one that a single model gets. Most models accept it, because it has no negative numbers
+and no padding. So it cannot reveal a missing Relu or mask, and the other sets are more varied.
 """
 
 from __future__ import annotations
@@ -32,9 +32,9 @@ _SMALL_BYTES = 1 << 20
 
 
 def later_sets(new: Source, first: Sequence[Feeds], old: Source | None = None) -> list[int]:
-    """The numbers of the sets that follow the first, which is given for each model.
+    """Lists the numbers of the input sets to run after the first. `first` has that set for each model.
 
-    A small model gets all, since a few elements can agree by chance and a run costs little.
+    A small model gets all sets, since a few elements can agree by chance and a run costs little.
     """
     if not (generated := {name for feeds in first for name in feeds.generated}):
         return []
@@ -49,13 +49,13 @@ def later_sets(new: Source, first: Sequence[Feeds], old: Source | None = None) -
 
 
 def has_generated_floats(both: Sequence[Feeds]) -> bool:
-    """A sequence or a map counts, since it may hold floats."""
+    """Tells whether a generated input has floats. A sequence or a map counts, since it may hold floats."""
     generated = (feeds.values[name] for feeds in both for name in feeds.generated)
     return any(not _is_array(held) or "float" in held.dtype.name for held in generated)
 
 
 def is_calibrated(source: Source) -> bool:
-    """A statically quantised model clips, by design, whatever is beyond the range that it was made for."""
+    """Tells whether a model is statically quantised, so that it clips values outside its calibrated range."""
     return any(
         node.op_type == "QuantizeLinear" and (scale := next(iter(node.inputs[1:]), None)) and held_by(scale)
         for node in source.model.nodes
@@ -63,7 +63,10 @@ def is_calibrated(source: Source) -> bool:
 
 
 def checksums(both: Sequence[Feeds]) -> set[tuple[str, int]]:
-    """Of each generated input that has elements, by name. Repeats along the batch do not count."""
+    """Returns the name and checksum of each generated input that is not empty.
+
+    Repeats along the batch axis are ignored.
+    """
     found = {name: feeds.values[name] for feeds in both for name in feeds.generated}
     return {
         (name, zlib.crc32(pickle.dumps(_without_repeats(held) if _is_array(held) else held)))
@@ -79,7 +82,7 @@ def _without_repeats(array: Array) -> Array:
 def feeds_for_both(
     old: Source, new: Source, sizes: tuple[Sizes, Sizes], seed: int, files: Sequence[InputFile], number: int
 ) -> list[Feeds]:
-    """For the old model and the new one. The old one gets the new one's inputs, wherever it has a match."""
+    """Builds the inputs of the old model and of the new one. Inputs that match get the same data."""
     pairs = pair_inputs(old.model.main, new.model.main)
     given, notes = read_inputs(files, new.model.main.inputs)
     own, unnamed = sizes_for_new(old, new, sizes[1])

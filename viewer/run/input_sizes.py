@@ -1,4 +1,4 @@
-"""A shape for each input. Sizes that nobody gave are chosen by what a dim seems to be for."""
+"""Chooses a shape for each input. A size that the user did not give is guessed from the dim's name."""
 
 from __future__ import annotations
 
@@ -22,13 +22,16 @@ _PAST = re.compile(r"past|cache", re.IGNORECASE)
 _TOTAL = re.compile(r"total|past.*\+", re.IGNORECASE)
 _ONE_STEP = re.compile(r"past\w*\s*\+\s*1")
 STATE = re.compile(r"past|cache|(?<!hidden_)state|^(h|c|hn|cn|h0|c0)$", re.IGNORECASE)
-"""The name of an input that carries what earlier steps left."""
+"""Matches the name of an input that carries state from earlier steps, such as a KV cache."""
 
 
 def input_shapes(
     source: Source, sizes: Sizes, input_set: int = 0, fixed: Mapping[str, int] | None = None
 ) -> tuple[dict[Value, Shape], dict[str, int]]:
-    """The shapes, and the sizes that had to be chosen. Every third set has a batch of 2 and no past."""
+    """Returns the input shapes, and the sizes that had to be chosen.
+
+    Every third input set has a batch of 2 and an empty cache.
+    """
     forced, symbols = dict(sizes.shapes), Inputs(source, sizes).symbols
     needed = [
         value for value in source.model.main.inputs if value.name not in forced and not value.initializer
@@ -64,7 +67,7 @@ def input_shapes(
 
 
 def fixed_by(pairs: Mapping[Value, Value]) -> dict[str, int]:
-    """The sizes that each input's partner in another model fixes, by `input[axis]`."""
+    """Returns the fixed sizes of each input's match in another model, by `input[axis]`."""
     return {
         f"{value.name}[{axis}]": dim
         for value, other in pairs.items()
@@ -74,7 +77,7 @@ def fixed_by(pairs: Mapping[Value, Value]) -> dict[str, int]:
 
 
 def past_length(shapes: Mapping[Value, Shape]) -> int | None:
-    """How many earlier steps the caches hold. None if no dim says so."""
+    """Returns the number of earlier steps that the caches hold, or None if no dim gives it."""
     for value, shape in shapes.items():
         for dim, size in zip(value.declared.shape or () if value.declared else (), shape, strict=False):
             if isinstance(dim, str) and _PAST.search(dim) and not _TOTAL.search(dim):

@@ -24,13 +24,16 @@ def compare_further(
     feeds: Callable[[int], list[Feeds]],
     observe: Callable[..., RunReport],
 ) -> RunReport:
-    """The report of the first set on which they differ, or else `first` with what the others added."""
+    """Returns the report of the first input set on which the models differ.
+
+    If there is none, returns `first` with the results of the other sets added.
+    """
     assert first.old and first.comparison
     if first.comparison.verdict == "different" or first.failure or first.old.failure:
         return first
     usual = feeds(0)
     numbers, seen, limits = later_sets(new, usual, old), checksums(usual), []
-    # With no other model to clip alike, large inputs would only measure the calibration.
+    # If only one model clips its values, large inputs would only measure its calibration.
     is_clipped = is_calibrated(old) != is_calibrated(new)
     lacks_wide = has_generated_floats(usual)
     for number in numbers:
@@ -44,7 +47,7 @@ def compare_further(
             raise
         assert later.old and later.comparison
         overflows = number in WIDE_SETS and later.old.first_infinity and not first.old.first_infinity
-        if later.old.failure or overflows:  # These inputs are not valid for it, so they show nothing.
+        if later.old.failure or overflows:  # The old model cannot take these inputs.
             continue
         if later.failure or later.comparison.verdict == "different":
             later.comparison.input_set, later.comparison.input_sets = number, first.comparison.input_sets + 1

@@ -1,4 +1,4 @@
-"""The error of a tensor's worst element or channel, which the norm of the whole can hide."""
+"""Measures the error of a tensor's worst element or channel, which the norm of the whole can hide."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from viewer.run.measure import chunks
 from viewer.tensors.elements import Array
 
 MASKED = -1e4
-"""Exporters mask with this or a lower number."""
+"""Exporters fill masked positions with this number or a lower one."""
 _ONE_ELEMENT, _ONE_CHANNEL = 30, 5
-"""Each may be this many times further off than the whole."""
+"""The error of one element or one channel may be this many times the tolerance."""
 _SMALLEST_SCALE = 1e-2
 _WIDEST_RANGE = 1e3
 _LEAST_CHANNEL = 8
@@ -21,11 +21,12 @@ _SAMPLE = 10_000
 
 
 def local_error(old: Array, new: Array) -> float:
-    """The least tolerance that every element and channel meets. The tensors have the same shape.
+    """Returns the lowest tolerance that every element and channel meets. The tensors have the same shape.
 
-    A number near zero may be the difference of two typical ones, so it is allowed their error. That would
-    hide wrong scores beside a detector's boxes. So it does not apply to a channel that is small throughout,
-    or to an element that is much further off than the large ones are.
+    A number near zero may be the difference of two typical numbers, so it may have their error. But that rule
+    would hide wrong scores next to a detector's much larger box coordinates. So it does not apply to a
+    channel whose numbers are all small, or to an element whose error is much larger than that of the large
+    elements.
     """
     with np.errstate(all="ignore"):
         typical, noise = _typical(old, new)
@@ -44,7 +45,10 @@ def local_error(old: Array, new: Array) -> float:
 
 
 def _sizes_and_errors(old: Array, new: Array) -> Iterator[tuple[Array, Array]]:
-    """Both are 0 where there is no number to compare, and at a mask that both tensors share."""
+    """Yields the magnitudes and the absolute errors, chunk by chunk.
+
+    Both are 0 where there is no finite number to compare, and at a mask that both tensors share.
+    """
     wide = np.complex128 if "c" in (old.dtype.kind, new.dtype.kind) else np.float64
     for before, after in zip(chunks(old), chunks(new), strict=True):
         a, b = before.astype(wide), after.astype(wide)
@@ -53,12 +57,15 @@ def _sizes_and_errors(old: Array, new: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def _typical(old: Array, new: Array) -> tuple[float, float]:
-    """The size of a typical element, and the mean error of the larger half. Both are 0 for all zeros."""
+    """Returns the magnitude of a typical element, and the mean error of the larger half of the elements.
+
+    Both are 0 for a tensor of zeros.
+    """
     random, samples, largest = np.random.default_rng(0), [np.empty((2, 0))], 0.0
     for sizes, errors in _sizes_and_errors(old, new):
         present = np.flatnonzero(sizes)
         if present.size > _SAMPLE:
-            present = random.choice(present, _SAMPLE)  # A fixed step could meet only one channel.
+            present = random.choice(present, _SAMPLE)  # A fixed step might sample only one channel.
         samples.append(np.stack([sizes[present], errors[present]]))
         largest = max(largest, float(sizes.max()))
     sizes, errors = np.concatenate(samples, axis=1)
@@ -72,7 +79,10 @@ def _typical(old: Array, new: Array) -> tuple[float, float]:
 
 
 def _worst_channel(old: Array, new: Array, axis: int, floor: float) -> float:
-    """The mean error over the mean size, for each index of the axis that has enough nonzero elements."""
+    """Returns the largest ratio of mean error to mean magnitude among the indices of one axis.
+
+    An index with too few nonzero elements is skipped.
+    """
     length, stride = old.shape[axis], math.prod(old.shape[axis + 1 :])
     sums, start = np.zeros((3, length)), 0
     for sizes, errors in _sizes_and_errors(old, new):

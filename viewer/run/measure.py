@@ -1,4 +1,4 @@
-"""The few figures that are kept of a value."""
+"""Computes the statistics that a run keeps for each value."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
         dtype = dtype_of(result)
         text = type_text(ValueType("tensor", dtype, result.shape))
         seen = Seen(keys.of(value), value.name, node, "tensor", dtype, list(result.shape), text)
-        _add_figures(seen, [result])
+        _add_statistics(seen, [result])
         return seen
     kind = _KINDS.get(type(result), "other")
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
@@ -48,7 +48,7 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
         seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
-    _add_figures(seen, arrays or [np.array(list(each.values())) for each in maps])
+    _add_statistics(seen, arrays or [np.array(list(each.values())) for each in maps])
     return seen
 
 
@@ -57,7 +57,7 @@ def chunks(array: Array) -> Iterator[Array]:
     return (widened(flat[start : start + CHUNK]) for start in range(0, flat.size, CHUNK))
 
 
-def _add_figures(seen: Seen, arrays: list[Array]) -> None:
+def _add_statistics(seen: Seen, arrays: list[Array]) -> None:
     lows, highs, total, count = [], [], 0.0, 0
     with np.errstate(all="ignore"):
         for whole in (chunk for array in arrays if dtype_of(array) != "string" for chunk in chunks(array)):

@@ -1,4 +1,4 @@
-"""Watches one model run: keeps each value's figures, and notes where things go wrong."""
+"""Observes one run of a model: keeps each value's statistics, and records failures, NaNs and infinities."""
 
 from __future__ import annotations
 
@@ -36,19 +36,19 @@ class Observer:
     def __init__(
         self, source: Source, keys: Keys, feeds: Feeds, seed: int, seeds: Seeds | None = None
     ) -> None:
-        """`seeds` are for its random nodes, if they must match another model's."""
+        """Prepares the run. Give `seeds` if the random nodes must match those of another model."""
         self.source, self.keys, self._feeds, self._seed = source, keys, feeds, seed
         self.stepper = Stepper(source, feeds, seeds_for([source], seed)[0] if seeds is None else seeds)
         self._seen: dict[Value, Seen] = {}
         self._stored: dict[Value, Seen] = {}
         self._failure: Event | None = None
         self._origins: list[tuple[str, Event]] = []
-        """Where each "nan" or "infinity" was made."""
-        self._reach = NanPropagation(self._elements)
+        """The place where each "nan" or "infinity" was produced."""
+        self._propagation = NanPropagation(self._elements)
         self._masks: list[Event] = []
 
     def values(self) -> Iterator[tuple[Value, Any]]:
-        """Runs the model as it is read. A failure ends it early, and is in the report."""
+        """Runs the model and yields each value. A failure ends the run early, and appears in the report."""
         try:
             for value, result in self.stepper.values():
                 self._watch(value, measure(self.keys, value, result, self.stepper.types[value]))
@@ -64,7 +64,7 @@ class Observer:
 
     def report(self) -> Run:
         main, seen, origins = self.source.model.main, self._seen, self._feeds.origins
-        reached = range(len(self._origins)) if self._failure else self._reach.origins_of(main.outputs)
+        reached = range(len(self._origins)) if self._failure else self._propagation.origins_of(main.outputs)
         first = dict(self._origins[number] for number in sorted(reached, reverse=True))
         generated = set(self._feeds.generated)
         return Run(
@@ -96,7 +96,7 @@ class Observer:
             self._origins.append(("nan", self._first_nan(value, seen)))
         if seen.infinities:
             self._note_infinity(value, seen)
-        self._reach.add(value, seen, range(known, len(self._origins)))
+        self._propagation.add(value, seen, range(known, len(self._origins)))
 
     def _elements(self, value: Value) -> Any:
         return self.stepper.live[value] if value in self.stepper.live else stored_array(self.source, value)
@@ -127,7 +127,7 @@ class Observer:
         else:
             computed = [self._seen[each] for each in reads(node) if each in self._seen]
             stored = [
-                found for each in reads(node) if each not in self._seen and (found := self._figures(each))
+                found for each in reads(node) if each not in self._seen and (found := self._statistics(each))
             ]
             if not (cause := infinity_cause(node, seen, computed, stored)):
                 return
@@ -145,7 +145,7 @@ class Observer:
         return place_of(self.keys, part) if part else None
 
     def _operand(self, value: Value) -> Operand:
-        if (seen := self._figures(value)) is None:
+        if (seen := self._statistics(value)) is None:
             return Operand(self.keys.of(value), value.name, "unknown", "")
         holds, held = range_text(seen), self.stepper.live.get(value)
         if seen.kind == "tensor" and seen.dtype != "string" and seen.shape and math.prod(seen.shape) <= _FEW:
@@ -155,10 +155,10 @@ class Observer:
         return Operand(seen.key, seen.name, seen.type, holds)
 
     def _operands(self, node: Node) -> list[Seen]:
-        return list(filter(None, map(self._figures, reads(node))))
+        return list(filter(None, map(self._statistics, reads(node))))
 
-    def _figures(self, value: Value) -> Seen | None:
-        """A weight is read only when a node that reads it is in question."""
+    def _statistics(self, value: Value) -> Seen | None:
+        """Returns a value's statistics. A weight is read only when a node that uses it must be explained."""
         if value not in self._seen and value not in self._stored:
             try:
                 array = stored_array(self.source, value)

@@ -1,4 +1,4 @@
-"""The sizes at which two models are compared, where their inputs do not declare the same dims."""
+"""Chooses the sizes at which two models are compared, when their inputs declare different dims."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ Dim = int | str
 
 
 def sizes_for_new(old: Source, new: Source, sizes: Sizes) -> tuple[Sizes, dict[str, int]]:
-    """Carries a dim that only the old model names over to the new one. Unnamed ones go by `input[axis]`."""
+    """Transfers the size of a dim that only the old model names to the new model.
+
+    Sizes of dims that have no name there are returned separately, by `input[axis]`.
+    """
     before, after = ({dim for dims in _declared(each).values() for dim in dims or ()} for each in (old, new))
     carried = {name: size for name, size in sizes.dims if name in before - after}
     dims = {name: size for name, size in sizes.dims if name not in carried}
@@ -36,7 +39,10 @@ def sizes_for_new(old: Source, new: Source, sizes: Sizes) -> tuple[Sizes, dict[s
 
 
 def fixed_in_one(old: Source, new: Source, fed: Sizes) -> list[str]:
-    """A sentence for each dim that one model fixes and the other leaves open. `fed` is for the new one."""
+    """Describes each dim that is fixed in one model and dynamic in the other.
+
+    `fed` has the input shapes of the new model.
+    """
     shapes = dict(fed.shapes)
     places: dict[tuple[Dim, ...], list[str]] = {}
     for name, axis, was, now in _paired_dims(old, new):
@@ -51,7 +57,10 @@ def fixed_in_one(old: Source, new: Source, fed: Sizes) -> list[str]:
 
 
 def _paired_dims(old: Source, new: Source) -> Iterator[tuple[str, int, Dim, Dim]]:
-    """The new input's name, the axis, and the dim in each model. An unknown rank leaves every dim open."""
+    """Yields the new input's name, the axis, and the dim in each model.
+
+    If a rank is unknown, all its dims count as dynamic.
+    """
     before, after = _declared(old), _declared(new)
     for now, was in pair_inputs(old.model.main, new.model.main).items():
         ones, others = before.get(was.name), after.get(now.name)
@@ -62,7 +71,7 @@ def _paired_dims(old: Source, new: Source) -> Iterator[tuple[str, int, Dim, Dim]
 
 
 def _declared(source: Source) -> dict[str, list[Dim] | None]:
-    """From the file, since the reader drops a name such as `unk__6`, which --dim accepts."""
+    """Reads input dims from the protobuf, since the IR drops names such as `unk__6` that --dim accepts."""
     return {
         info.name: [
             dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param

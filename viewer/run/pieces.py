@@ -1,4 +1,4 @@
-"""A stretch of the main graph as a model of its own, in which every result is an output."""
+"""Builds a model from consecutive nodes of the main graph, in which every result is an output."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from viewer.ir import Node, Value
 from viewer.run.seeds import Seeds, set_seeds
 from viewer.tensors.keys import held_by
 
-_WEIGHTS_NEED_NO_INPUTS = 4  # The first IR version of which that is true.
+_WEIGHTS_NEED_NO_INPUTS = 4  # From this IR version on, an initializer need not be an input.
 
 
 def reads(node: Node) -> list[Value]:
@@ -38,7 +38,11 @@ class Pieces:
         return piece
 
     def of(self, nodes: Sequence[Node], known: Mapping[Value, TypeProto]) -> ModelProto:
-        """Its inputs are the `known` values that it reads. None has a shape, which could be stale."""
+        """Builds the model for these nodes.
+
+        Its inputs are the `known` values that they use. The inputs have no shapes, because a declared shape
+        could be out of date.
+        """
         piece, made = self.empty(), set(results(nodes))
         graph = piece.graph
         for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):

@@ -8,12 +8,15 @@ from viewer.ir import Graph, Value
 
 
 def pair_outputs(old: Graph, new: Graph) -> dict[Value, Value]:
-    """New to old: by name, and the rest by position."""
+    """Maps new outputs to old ones by name, and the rest by position."""
     return _pair(list(dict.fromkeys(old.outputs)), list(dict.fromkeys(new.outputs)))
 
 
 def pair_inputs(old: Graph, new: Graph) -> dict[Value, Value]:
-    """New to old: by name, and the rest by position if they have no default and their types are alike."""
+    """Maps new inputs to old ones by name.
+
+    The rest are paired by position, if they have no default and their types are alike.
+    """
     named = _by_name(old.inputs, new.inputs)
     taken = {*named, *named.values()}
     before, after = ([v for v in graph.inputs if not v.initializer or v in taken] for graph in (old, new))

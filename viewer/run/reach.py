@@ -24,20 +24,22 @@ _ALL = np.array(True)
 
 
 class NanPropagation:
-    """An origin is a number that stands for a place where a NaN or an infinity was made.
+    """Tracks the origins of each value.
 
-    An integer that is cast from one, or an index that is chosen among NaNs, is undefined. It carries the
-    origin on, until a Where discards it.
+    An origin is the number of a place that produced a NaN or an infinity.
+
+    An integer that is cast from a NaN or an infinity is undefined, and so is an index that is chosen among
+    NaNs. Such an integer keeps the origin until a Where discards it.
     """
 
     def __init__(self, elements: Callable[[Value], Any]) -> None:
-        """`elements` gives what an input of the current node holds."""
+        """Starts with no origins. `elements` returns the array of an input of the current node."""
         self._elements = elements
         self._origins: dict[Value, frozenset[int]] = {}
         self._undefined: dict[Value, Array] = {}
 
     def add(self, value: Value, seen: Seen, own: Iterable[int]) -> None:
-        """`own` are the origins at this value."""
+        """Records a computed value. `own` has the origins that start at this value."""
         node, origins = value.producer, frozenset(own)
         carriers = [each for each in reads(node) if each in self._origins] if node else []
         if (
@@ -56,7 +58,7 @@ class NanPropagation:
         return frozenset[int]().union(*(self._origins.get(value, ()) for value in values))
 
     def _undefined_in(self, node: Node, made: Seen) -> Array | None:
-        """Which elements of the result are undefined, in a shape that broadcasts to it."""
+        """Returns a mask of the result's undefined elements, in a shape that broadcasts to the result."""
         first, op_type = node.inputs[0] if node.inputs else None, node.op_type
         marks = [self._undefined[each] for each in reads(node) if each in self._undefined]
         if first in self._origins and "int" in (made.dtype or ""):

@@ -1,4 +1,4 @@
-"""What is kept of a run. static/js/run/types.js is the other side."""
+"""The records that describe a run. static/js/run/types.js declares the same types for the page."""
 
 from __future__ import annotations
 
@@ -14,24 +14,24 @@ class PartLink(Struct):
 
 
 class Seen(Struct):
-    """A value of the main graph."""
+    """The type and statistics of one value of the main graph."""
 
     key: str
     name: str
     node: PartLink | None
-    """None for an input."""
+    """The producer, or None for an input."""
     kind: str
     dtype: str | None
     shape: list[int] | None
     type: str
     min: float | int | str | None = None
     max: float | int | str | None = None
-    """Of the finite elements. An integer beyond 2^53 is a string."""
+    """`min` and `max` cover only the finite elements. An integer beyond 2^53 is a string."""
     mean: float | None = None
     nans: int = 0
     infinities: int = 0
     negative_infinities: int = 0
-    """Those among `infinities`."""
+    """These are also counted in `infinities`."""
     checksum: int = 0
 
 
@@ -40,18 +40,18 @@ class Operand(Struct):
     name: str
     type: str
     holds: str
-    """Its elements if they are few, else their range."""
+    """The elements as text if they are few, or else their range."""
 
 
 class Event(Struct):
-    """Something that happened at a node."""
+    """A failure, NaN or infinity at a node."""
 
     node: PartLink | None
     value: PartLink | None
     message: str
     inputs: list[Operand]
     inner: PartLink | None = None
-    """The node in its subgraphs that the runtime blames."""
+    """The node inside a subgraph that the runtime reports as the cause."""
 
 
 class Fed(Struct):
@@ -73,12 +73,15 @@ class Run(Struct):
     failure: Event | None
     first_nan: Event | None
     first_infinity: Event | None
-    """The first of each that reaches an output, or that came before a failure. A mask does not count."""
+    """The first NaN and the first infinity that reach an output or come before a failure.
+
+    A mask does not count.
+    """
     masks: list[Event]
-    """Where an infinity enters that looks deliberate."""
+    """The places that produce an infinity which looks deliberate, as in an attention mask."""
     values: list[Seen]
     discarded: list[Event] = []
-    """Where a NaN or an infinity is made that reaches no output."""
+    """The places that produce a NaN or an infinity which reaches no output."""
     notes: list[str] = []
 
 
@@ -95,10 +98,10 @@ class Divergence(Struct):
     note: str = ""
     max_error: float | None = None
     relative_error: float | None = None
-    """The norm of the difference over the norm of the old value."""
+    """The norm of the difference, divided by the norm of the old value."""
     cosine: float | None = None
     local_error: float | None = None
-    """Of an output: the least tolerance that its worst element and its worst channel meet."""
+    """For an output, the lowest tolerance that its worst element and its worst channel meet."""
 
 
 class RunComparison(Struct):
@@ -106,13 +109,16 @@ class RunComparison(Struct):
     first_apart: Divergence | None
     values: list[Divergence]
     outputs: list[Divergence] = []
-    """Every output of either model, worst first. The key of a side that lacks it is empty."""
+    """Every output of either model, worst first. If a model lacks the output, its key is empty."""
     verdict: Literal["equal", "different", "incomplete"] = "incomplete"
-    """Of the outputs. It is incomplete if none differs, but one was not compared or there are none."""
+    """The verdict on the outputs.
+
+    It is "incomplete" if none differs but one was not compared, or if there are no outputs.
+    """
     input_set: int = 0
     """The set of inputs that this report shows, from 0."""
     input_sets: int = 1
-    """On how many sets the outputs were compared."""
+    """The number of input sets on which the outputs were compared."""
     limits: list[str] = []
     """What the comparison did not cover, as sentences."""
 

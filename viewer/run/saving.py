@@ -1,4 +1,4 @@
-"""Writes values to an .npz file as they come."""
+"""Writes values to an .npz file while a model runs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from viewer.tensors.npy import require_whole_strings
 def saved_run(
     source: Source, observe: Callable[..., RunReport], values: set[Value], path: str, **options: Any
 ) -> RunReport:
-    """Runs, and writes these values as they come."""
+    """Runs the model, and writes each of the given values as soon as it is computed."""
     wanted = set(values)
 
     def keep(value: Value, result: Any) -> None:
@@ -42,7 +42,7 @@ def saved_run(
 
 class _Npz:
     def __init__(self, archive: zipfile.ZipFile, names: Iterable[str]) -> None:
-        """`names` are those of all values to come. No item of a sequence or a map takes one."""
+        """Reserves the `names` of all values to be saved, so that no item of a sequence or map takes one."""
         self._archive, self._taken = archive, set(names)
         self.notes: list[str] = []
 
@@ -62,7 +62,10 @@ class _Npz:
 
 
 def _arrays(name: str, result: Any) -> Iterator[tuple[str, Array]]:
-    """A sequence's items are `name.0`, `name.1`; a map is `name.keys` and `name.values`."""
+    """Yields the arrays of a result with their names.
+
+    A sequence gives `name.0`, `name.1` and so on. A map gives `name.keys` and `name.values`.
+    """
     if isinstance(result, list):
         for position, item in enumerate(result):
             yield from _arrays(f"{name}.{position}", item)

@@ -1,4 +1,4 @@
-"""Seeds for random nodes, so that a run repeats and two models draw the same numbers where they match.
+"""Seeds random nodes, so that a run is repeatable and matching nodes of two models draw the same numbers.
 
 Within a model no two nodes share a seed, so a copy that merges two random nodes still differs.
 """
@@ -13,59 +13,68 @@ from typing import NamedTuple
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
 
 Seeds = dict[str, list[int]]
-"""By the first output of a node of the main graph: a seed for each random node in it, in order."""
+"""For each node of the main graph, by its first output: the seeds of the random nodes in it, in order."""
 
 _RANDOM = frozenset(
     ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli")
 )
 _WHOLE_FLOATS = 2**24
-_READERS_DEPTH = 6
+_CONSUMER_DEPTH = 6
 _Id = tuple[str, str, str]
 
 
-class _Site(NamedTuple):
-    """A random node without a seed, in one call of each function around it."""
+class _RandomNode(NamedTuple):
+    """One instance of a random node that has no seed."""
 
-    holder: str
+    top_node: str
     kind: str
     name: str
-    readers: int
-    """A hash of the operators that follow it. 0 if nothing reads it."""
+    consumers: int
+    """A hash of the operators that follow the node. It is 0 if the node has no consumer."""
 
 
-_MATCH_BY: tuple[Callable[[_Site], Hashable], ...] = (
-    lambda site: site,
-    lambda site: (site.kind, site.readers),
-    lambda site: (site.kind, site.holder, site.name),
-    lambda site: (site.kind, bool(site.readers)),
+_MATCH_BY: tuple[Callable[[_RandomNode], Hashable], ...] = (
+    lambda instance: instance,
+    lambda instance: (instance.kind, instance.consumers),
+    lambda instance: (instance.kind, instance.top_node, instance.name),
+    lambda instance: (instance.kind, bool(instance.consumers)),
 )
 
 
 def seed_alike(old: ModelProto, new: ModelProto, seed: int = 0) -> None:
-    """Changes both models in place, for whole runs. Pass copies. A seed that a node has is kept."""
+    """Gives matching random nodes of two models the same seed.
+
+    A node that has a seed keeps it. Both models are changed in place, so pass copies.
+    """
     for model, seeds in zip((old, new), choose_seeds([old, new], seed), strict=True):
         set_seeds(model, seeds)
 
 
 def choose_seeds(models: Sequence[ModelProto], seed: int) -> list[Seeds]:
-    """For one model, or for an old and a new one. The last gets the seeds that it would get alone."""
-    *others, last = [list(_Walk(model).sites()) for model in models]
+    """Chooses the seeds for one model, or for an old and a new one.
+
+    The last model gets the same seeds as it would get alone.
+    """
+    *others, last = [list(_Walk(model).instances()) for model in models]
     numbers = _distinct(seed)
     given = [next(numbers) for _ in last]
     found = []
-    for sites in others:
-        partners = _partners(sites, last)
-        drawn = [given[partners[at]] if at in partners else next(numbers) for at in range(len(sites))]
-        found.append(_by_holder(sites, drawn))
-    return [*found, _by_holder(last, given)]
+    for instances in others:
+        partners = _partners(instances, last)
+        drawn = [given[partners[at]] if at in partners else next(numbers) for at in range(len(instances))]
+        found.append(_by_top_node(instances, drawn))
+    return [*found, _by_top_node(last, given)]
 
 
 def set_seeds(model: ModelProto, seeds: Seeds) -> None:
-    """`model` may have only some of the nodes. Each call of a function that draws gets its own copy."""
+    """Writes the seeds into a model, which may have only some of the nodes.
+
+    Each call of a function with random nodes gets its own copy of the function.
+    """
     walk = _Walk(model, copies_functions=True)
-    for holder in model.graph.node if seeds else ():
-        if numbers := seeds.get(_first_output(holder)):
-            for (node, _), number in zip(walk.inside(holder, model.graph), numbers, strict=False):
+    for top_node in model.graph.node if seeds else ():
+        if numbers := seeds.get(_first_output(top_node)):
+            for (node, _), number in zip(walk.inside(top_node, model.graph), numbers, strict=False):
                 for unset in [each for each in node.attribute if each.name == "seed"]:
                     node.attribute.remove(unset)
                 typed = number if node.op_type == "Dropout" else float(number)
@@ -78,14 +87,14 @@ class _Walk:
         self._functions = {(each.domain, each.name, each.overload): each for each in model.functions}
         self._drawing = _drawing(self._functions)
 
-    def sites(self) -> Iterator[_Site]:
+    def instances(self) -> Iterator[_RandomNode]:
         hashes: dict[int, tuple[object, dict[str, int]]] = {}
-        for holder in self._model.graph.node:
-            for node, graph in self.inside(holder, self._model.graph):
-                if id(graph) not in hashes:  # The graph is kept, so that its id stays its own.
-                    hashes[id(graph)] = graph, _reader_hashes(graph)
+        for top_node in self._model.graph.node:
+            for node, graph in self.inside(top_node, self._model.graph):
+                if id(graph) not in hashes:  # Keeping the graph prevents reuse of its id.
+                    hashes[id(graph)] = graph, _consumer_hashes(graph)
                 kind, name = node.op_type.removesuffix("Like"), _first_output(node)
-                yield _Site(_first_output(holder), kind, name, hashes[id(graph)][1].get(name, 0))
+                yield _RandomNode(_first_output(top_node), kind, name, hashes[id(graph)][1].get(name, 0))
 
     def inside(
         self,
@@ -94,7 +103,10 @@ class _Walk:
         calls: tuple[_Id, ...] = (),
         bound: frozenset[str] = frozenset(),
     ) -> Iterator[tuple[NodeProto, GraphProto | FunctionProto]]:
-        """The random nodes without a seed. `bound` names the attributes that the current call sets."""
+        """Yields the random nodes without a seed at or inside a node.
+
+        `bound` names the attributes that the current call sets.
+        """
         called = _called(node)
         if called in self._drawing and called not in calls:
             function, passed = self._functions[called], _set_attributes(node, bound)
@@ -113,7 +125,7 @@ class _Walk:
 
 
 def _drawing(functions: dict[_Id, FunctionProto]) -> set[_Id]:
-    """The functions that hold a random node, or call one that does."""
+    """Returns the functions that contain a random node, or call a function that does."""
     callers: dict[_Id, list[_Id]] = defaultdict(list)
     found = []
     for key, function in functions.items():
@@ -125,8 +137,8 @@ def _drawing(functions: dict[_Id, FunctionProto]) -> set[_Id]:
     return set(found)
 
 
-def _reader_hashes(graph: GraphProto | FunctionProto) -> dict[str, int]:
-    """For each value that is read, a hash of the next operators and outputs. An Identity is ignored."""
+def _consumer_hashes(graph: GraphProto | FunctionProto) -> dict[str, int]:
+    """Hashes the operators and outputs that follow each used value. Identity nodes are ignored."""
     same: dict[str, str] = {}
     for node in graph.node:
         if node.op_type == "Identity" and node.input and node.output:
@@ -136,24 +148,27 @@ def _reader_hashes(graph: GraphProto | FunctionProto) -> dict[str, int]:
     for node in (each for each in _nested(graph.node) if _first_output(each) not in same):
         uses += [(name, (node.op_type, at), _first_output(node)) for at, name in enumerate(node.input)]
     hashes: dict[str, int] = {}
-    for _ in range(_READERS_DEPTH):
+    for _ in range(_CONSUMER_DEPTH):
         further, hashes = hashes, defaultdict(int)
-        for name, reader, result in uses:
-            hashes[same.get(name, name)] += hash((reader, further.get(result, 0)))
+        for name, consumer, result in uses:
+            hashes[same.get(name, name)] += hash((consumer, further.get(result, 0)))
     return hashes
 
 
-def _partners(sites: list[_Site], others: list[_Site]) -> dict[int, int]:
-    """Positions, one to one, on the best evidence first. Equals are paired in their order."""
+def _partners(instances: list[_RandomNode], others: list[_RandomNode]) -> dict[int, int]:
+    """Pairs the positions of two lists one to one, by the strongest evidence first.
+
+    Equal candidates are paired in their order.
+    """
     partners: dict[int, int] = {}
     for key in _MATCH_BY:
         free, taken = defaultdict(list), set(partners.values())
         for at in reversed(range(len(others))):
             if at not in taken:
                 free[key(others[at])].append(at)
-        for at, site in enumerate(sites):
-            if at not in partners and free[key(site)]:
-                partners[at] = free[key(site)].pop()
+        for at, instance in enumerate(instances):
+            if at not in partners and free[key(instance)]:
+                partners[at] = free[key(instance)].pop()
     return partners
 
 
@@ -165,10 +180,10 @@ def _distinct(seed: int) -> Iterator[int]:
             yield number
 
 
-def _by_holder(sites: list[_Site], numbers: list[int]) -> Seeds:
+def _by_top_node(instances: list[_RandomNode], numbers: list[int]) -> Seeds:
     found: Seeds = {}
-    for site, number in zip(sites, numbers, strict=True):
-        found.setdefault(site.holder, []).append(number)
+    for instance, number in zip(instances, numbers, strict=True):
+        found.setdefault(instance.top_node, []).append(number)
     return found
 
 

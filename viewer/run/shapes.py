@@ -1,4 +1,4 @@
-"""The shapes that a run saw, behind the same face as inferred ones."""
+"""Provides the shapes that a run observed, through the same interface as inferred shapes."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from viewer.shapes import Origin, Shapes, Since
 
 
 class RunShapes(Shapes):
-    """What the run did not see, such as the inside of a subgraph, is left to `inferred`."""
+    """Uses the inferred shapes for values that the run did not observe, such as those inside a subgraph."""
 
     is_refined = True
 
     def __init__(self, run: Run, keys: Keys, inferred: Shapes, prefix: str) -> None:
-        """`prefix` and a value's key name the value in the tensor view."""
+        """Collects the observed types. In the tensor view, a value's key is `prefix` plus its usual key."""
         self._inferred, self._keys, self._prefix = inferred, keys, prefix
         self._types: dict[Value, ValueType] = {}
         for seen in run.values:

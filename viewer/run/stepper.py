@@ -1,4 +1,4 @@
-"""Runs the main graph a stretch at a time, and lets go of each value after its last reader.
+"""Runs the main graph a few nodes at a time, and frees each value after its last consumer.
 
 One session with every value as an output would hold them all at once, and could not say where it failed.
 """
@@ -31,20 +31,20 @@ from viewer.settings import MEGABYTE, Settings
 from viewer.shapes import refine_shapes
 from viewer.tensors.keys import held_by
 
-_STRETCH_BYTES = 32 << 20
-_STRETCH_NODES = 128
+_STEP_BYTES = 32 << 20
+_STEP_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
 
 
 class RunFailure(Exception):
     def __init__(self, node: Node | None, message: str, inner: Node | None = None) -> None:
-        """With no node, the runtime refuses the model as a whole."""
+        """Records a failure. `node` is None if the runtime refuses the model as a whole."""
         self.node, self.message, self.inner = node, message, inner
 
 
 class Stepper:
     def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
-        """Runs only what `wanted` needs, if one is given."""
+        """Prepares a run of the whole graph, or only of the nodes that `wanted` depends on."""
         self._runtime = ONNX_RUNTIME.import_library()
         _require_weights(source)
         refuse_excess(source.model)
@@ -59,11 +59,11 @@ class Stepper:
         ]
         self.done = 0
         self.loop_seconds: float | None = None
-        """How long nodes that can loop may run before they count as failed."""
+        """The time limit for nodes that can loop, after which they count as failed."""
         self.live = {value: feeds.values[value.name] for value in main.inputs if value.name in feeds.values}
-        """The values that some node has yet to read."""
+        """The values that a later node still needs."""
         self.types = {value: self._type_of_input(value) for value in self.live}
-        self._readers = Counter(value for node in self.nodes for value in reads(node))
+        self._consumers = Counter(value for node in self.nodes for value in reads(node))
         self._unknown_bytes = _LEAST_UNKNOWN_BYTES
 
     @property
@@ -71,12 +71,17 @@ class Stepper:
         return str(self._runtime.__version__)
 
     def values(self) -> Iterator[tuple[Value, Any]]:
-        """The inputs, then each node's results while its inputs are still `live`. Raises RunFailure."""
+        """Yields the inputs, and then each node's results while its inputs are still `live`.
+
+        Raises RunFailure if a node fails.
+        """
         yield from list(self.live.items())
         self._require_room()
         singly_until = 0
         while self.done < len(self.nodes):
-            nodes = self.nodes[self.done : self.done + (1 if self.done < singly_until else self._reach())]
+            nodes = self.nodes[
+                self.done : self.done + (1 if self.done < singly_until else self._step_length())
+            ]
             try:
                 self._run(nodes)
             except (MemoryError, ViewerError, RunFailure):
@@ -89,13 +94,13 @@ class Stepper:
             for node in nodes:
                 yield from ((value, self.live[value]) for value in results([node]))
                 self.done += 1
-                self._readers.subtract(reads(node))
+                self._consumers.subtract(reads(node))
                 for value in (*reads(node), *results([node])):
-                    if not self._readers[value]:
+                    if not self._consumers[value]:
                         self.live.pop(value, None)
 
     def _require_room(self) -> None:
-        """Fails at once where the run is sure to, rather than after filling the memory."""
+        """Fails before the run if a result is known to exceed the memory limit."""
         limit = Settings.from_environment().worker_memory_mb
         for node in self.nodes:
             size = sum(self._expected_bytes(value) or 0 for value in results([node]))
@@ -106,17 +111,17 @@ class Stepper:
                     "Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
                 )
 
-    def _reach(self) -> int:
-        """How many of the next nodes can run together."""
+    def _step_length(self) -> int:
+        """Returns how many of the next nodes can run in one session."""
         total = 0
-        for count, node in enumerate(self.nodes[self.done : self.done + _STRETCH_NODES]):
+        for count, node in enumerate(self.nodes[self.done : self.done + _STEP_NODES]):
             stored = (value for value in reads(node) if held_by(value))
             for value in (*results([node]), *stored):
                 size = self._expected_bytes(value)
                 total += self._unknown_bytes if size is None else size
-            if total > _STRETCH_BYTES:
+            if total > _STEP_BYTES:
                 return max(count, 1)
-        return _STRETCH_NODES
+        return _STEP_NODES
 
     def _expected_bytes(self, value: Value) -> int | None:
         known = self._shapes.of(value)
@@ -137,8 +142,8 @@ class Stepper:
                 self._unknown_bytes = max(self._unknown_bytes, getattr(result, "nbytes", 0))
 
     def _outputs(self, session: Any, feed: dict[str, Any], nodes: Sequence[Node]) -> list[Any]:
-        holder = next((node for node in nodes if node.subgraphs or node.function), None)
-        if not (holder and self.loop_seconds):
+        parent = next((node for node in nodes if node.subgraphs or node.function), None)
+        if not (parent and self.loop_seconds):
             return outputs_of(session, feed)
         options = self._runtime.RunOptions()
         timer = threading.Timer(self.loop_seconds, setattr, (options, "terminate", True))
@@ -147,7 +152,7 @@ class Stepper:
             return outputs_of(session, feed, options)
         except Exception:
             if options.terminate:
-                raise RunFailure(holder, f"It had not ended after {self.loop_seconds:.0f} seconds.") from None
+                raise RunFailure(parent, f"It had not ended after {self.loop_seconds:.0f} seconds.") from None
             raise
         finally:
             timer.cancel()
@@ -202,7 +207,7 @@ def _passing_through(piece: ModelProto) -> bytes:
 
 
 def _blamed_inside(node: Node, message: str) -> Node | None:
-    """The runtime names each node on the way in, the innermost last."""
+    """Finds the failed node inside a subgraph. The runtime names each enclosing node first."""
     innermost = FAILED_NODE.findall(message)[-1:]
     inside = (each for body in node.subgraphs for graph in body.with_nested() for each in graph.nodes)
     found = [each for each in inside if (each.op_type, each.name) in innermost]

@@ -1,4 +1,4 @@
-"""A run's report, for a terminal."""
+"""Formats the report of a run for a terminal."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 def report_text(report: RunReport, everything: bool) -> str:
     lines = list(_heading(report))
     if report.comparison:
-        lines += _gaps(report, report.comparison, everything)
+        lines += _comparison(report, report.comparison, everything)
     given = sum(not fed.is_generated for fed in report.inputs)
     inputs = [(fed.name, fed.type, fed.origin) for fed in sorted(report.inputs, key=lambda f: f.is_generated)]
     lines += ["", "Inputs", *_table(inputs, everything, given), *(f"  {note}" for note in report.notes)]
@@ -70,51 +70,51 @@ def _event(title: str, event: Event) -> Iterator[str]:
     yield from _table([("in", each.name, each.type, each.holds) for each in event.inputs], False)
 
 
-def _gaps(report: RunReport, gaps: RunComparison, everything: bool) -> Iterator[str]:
-    yield from ("", _verdict(report, gaps), *gaps.limits)
-    if gaps.input_set:
+def _comparison(report: RunReport, comparison: RunComparison, everything: bool) -> Iterator[str]:
+    yield from ("", _verdict(report, comparison), *comparison.limits)
+    if comparison.input_set:
         yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
-    if gaps.outputs:
-        wrong = sum(gap.verdict != "close" for gap in gaps.outputs)
-        rows = [("Output", *_COLUMNS), *map(_gap_row, gaps.outputs)]
+    if comparison.outputs:
+        wrong = sum(value.verdict != "close" for value in comparison.outputs)
+        rows = [("Output", *_COLUMNS), *map(_divergence_row, comparison.outputs)]
         yield from ("", *_table(rows, everything, 1 + wrong))
-    if any(gap.note == EMPTY and gap.verdict != "close" for gap in gaps.outputs):
+    if any(value.note == EMPTY and value.verdict != "close" for value in comparison.outputs):
         yield "  An empty output shows nothing. Give inputs that fill it, with -i."
-    compared = [gap for gap in gaps.values if gap.verdict != "not_comparable"]
-    apart = sum(gap.verdict == "apart" for gap in compared)
-    yield from ("", f"{apart:,} of {len(compared):,} compared values are apart.")
-    if gap := gaps.first_apart:
-        lead = "The outputs do not show it. " if gaps.verdict == "equal" else ""
-        yield f"{lead}They first part at {_named(gap.node) if gap.node else gap.name}"
-        yield f"  {gap.name}: {gap.note or 'relative error ' + number_text(gap.relative_error)}"
-    if everything and gaps.values:
-        yield from ("", *_table([("Value", *_COLUMNS), *map(_gap_row, gaps.values)], everything))
+    compared = [value for value in comparison.values if value.verdict != "not_comparable"]
+    diverging = sum(value.verdict == "apart" for value in compared)
+    yield from ("", f"{diverging:,} of {len(compared):,} compared values diverge.")
+    if value := comparison.first_apart:
+        lead = "The outputs do not show it. " if comparison.verdict == "equal" else ""
+        yield f"{lead}The models first diverge at {_named(value.node) if value.node else value.name}"
+        yield f"  {value.name}: {value.note or 'relative error ' + number_text(value.relative_error)}"
+    if everything and comparison.values:
+        yield from ("", *_table([("Value", *_COLUMNS), *map(_divergence_row, comparison.values)], everything))
 
 
-def _verdict(report: RunReport, gaps: RunComparison) -> str:
-    whole, limit = counted(len(gaps.outputs), "output"), f"tolerance {gaps.tolerance:g}"
-    verdicts = Counter(gap.verdict for gap in gaps.outputs)
+def _verdict(report: RunReport, comparison: RunComparison) -> str:
+    whole, limit = counted(len(comparison.outputs), "output"), f"tolerance {comparison.tolerance:g}"
+    verdicts = Counter(value.verdict for value in comparison.outputs)
     missed = f"{verdicts['not_comparable']:,} of {whole} could not be compared"
-    if gaps.verdict == "equal":
+    if comparison.verdict == "equal":
         but = "" if report.is_clean else " But a run went wrong: see below."
-        return f"Equal: {whole} compared on {counted(gaps.input_sets, 'set')} of inputs ({limit}).{but}"
-    if gaps.verdict == "different":
+        return f"Equal: {whole} compared on {counted(comparison.input_sets, 'set')} of inputs ({limit}).{but}"
+    if comparison.verdict == "different":
         rest = f" {missed}." if verdicts["not_comparable"] else ""
         return f"Different: {verdicts['apart']:,} of {whole} ({limit}).{rest}"
     if report.failure or (report.old and report.old.failure):
         return f"Not established: the {'new' if report.failure else 'old'} model failed. {missed}."
-    return f"Not established: {missed if gaps.outputs else 'the models have no outputs'}."
+    return f"Not established: {missed if comparison.outputs else 'the models have no outputs'}."
 
 
-def _gap_row(gap: Divergence) -> tuple[str, ...]:
-    cosine = "" if gap.cosine is None else f"{gap.cosine:.6f}"
+def _divergence_row(value: Divergence) -> tuple[str, ...]:
+    cosine = "" if value.cosine is None else f"{value.cosine:.6f}"
     name = (
-        f"{gap.name} (was {gap.old_name})"
-        if gap.is_output and gap.old_name not in ("", gap.name)
-        else gap.name
+        f"{value.name} (was {value.old_name})"
+        if value.is_output and value.old_name not in ("", value.name)
+        else value.name
     )
-    words = ": ".join(filter(None, (_VERDICTS[gap.verdict], gap.note)))
-    return name, number_text(gap.relative_error), number_text(gap.max_error), cosine, words
+    words = ": ".join(filter(None, (_VERDICTS[value.verdict], value.note)))
+    return name, number_text(value.relative_error), number_text(value.max_error), cosine, words
 
 
 def _named(place: PartLink) -> str:

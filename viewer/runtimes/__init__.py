@@ -1,1 +1,1 @@
-"""The runtimes that may be installed: importing them quietly, and handing them a model."""
+"""Adapters for the inference runtimes, and the code that prepares and loads a model in them."""

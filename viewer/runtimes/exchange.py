@@ -1,4 +1,4 @@
-"""Values in and out of ONNX Runtime, whose Python side lacks the element types that NumPy lacks."""
+"""Passes values to and from ONNX Runtime, including element types that its Python API and NumPy lack."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from viewer.formats.onnx.installed import require_dtype
 from viewer.ir.dtypes import DTYPES, byte_size
 
 BEYOND_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")
-"""Finds such a type in NumPy's spelling and in the runtime's."""
+"""Matches the name of an element type that NumPy lacks, in NumPy's spelling and in the runtime's."""
 
 
 def to_runtime(fed: Any) -> Any:
-    """As `InferenceSession.run` takes it."""
+    """Converts an input to a form that `InferenceSession.run` accepts."""
     is_beyond = isinstance(fed, np.ndarray) and BEYOND_NUMPY.search(fed.dtype.name)
     return runtime_value(fed) if is_beyond else fed
 
 
 def runtime_value(array: Any) -> Any:
-    """An OrtValue with a copy of the array's elements."""
+    """Copies an array into a new OrtValue."""
     from onnxruntime import OrtValue  # The caller has a session, so the library is already imported.
 
     tensor = numpy_helper.from_array(array)
@@ -34,7 +34,7 @@ def runtime_value(array: Any) -> Any:
 
 
 def outputs_of(session: Any, feed: dict[str, Any], options: Any = None) -> list[Any]:
-    """Runs it. Tensors come back as arrays, sequences as lists and maps as dicts."""
+    """Runs a session. Tensors come back as arrays, sequences as lists and maps as dicts."""
     if not any(BEYOND_NUMPY.search(output.type) for output in session.get_outputs()):
         return list(session.run(None, {name: to_runtime(fed) for name, fed in feed.items()}, options))
     values = {name: runtime_value(fed) for name, fed in feed.items()}
@@ -42,7 +42,7 @@ def outputs_of(session: Any, feed: dict[str, Any], options: Any = None) -> list[
 
 
 def type_proto(spelled: str) -> TypeProto:
-    """From the runtime's spelling, such as `seq(map(int64,tensor(float)))`. It has no shapes."""
+    """Parses a type in the runtime's spelling, such as `seq(map(int64,tensor(float)))`. It has no shapes."""
     kind, _, inner = spelled.removesuffix(")").partition("(")
     if kind == "seq":
         return helper.make_sequence_type_proto(type_proto(inner))

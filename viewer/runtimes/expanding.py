@@ -1,4 +1,7 @@
-"""A runtime expands every call and computes every constant as it loads, whatever that comes to."""
+"""Protects a runtime from models that grow too large while they load.
+
+A runtime inlines every function call and computes every constant, with no limit on the size.
+"""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +16,10 @@ from viewer.shapes import Shapes
 
 
 def excess(model: Model, shapes: Shapes | None = None) -> str:
-    """Why the model must not be handed to a runtime, or nothing. With `shapes`, constants are weighed too."""
+    """Says why the model is too large for a runtime, or returns "".
+
+    With `shapes`, the sizes of computed constants are checked too.
+    """
     size, limits = expanded_sizes([model.main])[model.main], Settings.from_environment()
     if size == math.inf:
         return "This model's functions call each other without end. `viewer check` says where."
@@ -39,7 +45,7 @@ def refuse_excess(model: Model, shapes: Shapes | None = None) -> None:
 
 
 def constant_nodes(model: Model) -> Iterator[Node]:
-    """Those of the main graph that read nothing but constants."""
+    """Yields the nodes of the main graph that depend only on constants."""
     constant: set[Value] = set(filter(is_stored, model.main.values))
     for node in model.main.sorted_nodes:
         if node.inputs and constant.issuperset(filter(None, (*node.inputs, *node.captures))):

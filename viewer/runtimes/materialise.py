@@ -1,4 +1,4 @@
-"""A Source as a file that a runtime can open, whatever form it came in."""
+"""Provides a model as a binary ONNX file that a runtime can open, whatever form it was read from."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def is_text(source: Source) -> bool:
 
 
 def lacks_weights(source: Source) -> bool:
-    """Whether this is a copy from which weights were left out."""
+    """Tells whether the model is a copy that was saved without its weights."""
     model = source.model
     defaults = [each for graph in model.graphs for each in graph.parameters.values() if each]
     attributes = [*defaults, *(each for node in model.nodes for each in node.attributes)]
@@ -44,12 +44,12 @@ def lacks_weights(source: Source) -> bool:
 
 
 def lacks_data(source: Source) -> bool:
-    """Whether external data that the model needs cannot be read. Runtimes drop unused initializers."""
+    """Tells whether external data that the model needs is unreadable. Runtimes drop unused initializers."""
     return bool(needed(source, _unreadable(source)))
 
 
 def needed(source: Source, tensors: set[Tensor]) -> set[Tensor]:
-    """These tensors, without the initializers that nothing reads."""
+    """Returns the given tensors, without the initializers that no node or output uses."""
     left = set(tensors)
     for graph in source.model.graphs if left else ():
         outputs = {value for inner in graph.with_nested() for value in inner.outputs}
@@ -66,10 +66,10 @@ def _unreadable(source: Source) -> set[Tensor]:
 
 @contextmanager
 def model_file(source: Source, proto: ModelProto | None = None) -> Iterator[Path]:
-    """The model's own file where a runtime can read that, else a temporary copy.
+    """Yields the model's own file if a runtime can read it, or else a temporary copy.
 
-    `proto` is a changed copy of `source.proto` to write in its place, and is used up. Zeros stand in
-    for data that is absent, so ask `lacks_weights` and `lacks_data` before trusting a result.
+    `proto` is a changed copy of `source.proto` to write instead, and this function modifies it. Missing data
+    is replaced by zeros, so check `lacks_weights` and `lacks_data` before you trust a result.
     """
     if proto is None:
         if _is_plain(source):
@@ -84,7 +84,10 @@ def model_file(source: Source, proto: ModelProto | None = None) -> Iterator[Path
 
 
 def write_model(source: Source, proto: ModelProto, path: Path) -> None:
-    """`proto` is made of parts of `source.proto`. Its large tensors are streamed to a file beside `path`."""
+    """Writes a model that is built from parts of `source.proto`.
+
+    Large tensors are streamed to a data file beside `path`.
+    """
     try:
         with path.with_name(_DATA_FILE).open("wb") as data:
             for tensor in _tensors(proto):
@@ -100,7 +103,10 @@ def write_model(source: Source, proto: ModelProto, path: Path) -> None:
 
 
 def _is_plain(source: Source) -> bool:
-    """Runtimes refuse linked data files, and must not be the ones to keep a model inside its folder."""
+    """Tells whether a runtime can open the model's own file.
+
+    Runtimes refuse data files that are links. We also do not rely on them to stay inside the model's folder.
+    """
     if source.tensors.own.unpacked or is_text(source):
         return False
     folder = source.path.resolve().parent
@@ -112,7 +118,7 @@ def _is_plain(source: Source) -> bool:
 
 
 def external_locations(source: Source) -> set[str]:
-    """The data files that the model names, spelled as it spells them."""
+    """Returns the locations of the model's data files, exactly as the model spells them."""
     return {
         pairs(tensor.external_data).get("location", "")
         for tensor in _tensors(source.proto)
@@ -135,8 +141,8 @@ def _supply(source: Source, tensor: TensorProto, data: BinaryIO) -> None:
     count = max(math.prod(tensor.dims), 0)
     size = byte_size(DTYPES.get(tensor.data_type), count) or 0
     whole = None
-    stretch = _stretch(source, tensor, size) if size > LARGE else None
-    if stretch is None:
+    byte_range = _byte_range(source, tensor, size) if size > LARGE else None
+    if byte_range is None:
         whole = source.tensors.whole(tensor)
     tensor.ClearField("external_data")
     tensor.ClearField("data_location")
@@ -150,10 +156,11 @@ def _supply(source: Source, tensor: TensorProto, data: BinaryIO) -> None:
         tensor.raw_data = bytes(size)
     else:
         offset = data.seek(data.tell() + -data.tell() % _ALIGNMENT)
-        if stretch is None:
-            data.truncate(data.seek(offset + size))  # A hole, which takes no room.
+        if byte_range is None:
+            # A sparse file stores these zeros without using disk space.
+            data.truncate(data.seek(offset + size))
         else:
-            file, start, size = stretch
+            file, start, size = byte_range
             for done in range(0, size, _CHUNK):
                 data.write(file.read(start + done, min(_CHUNK, size - done)))
         tensor.data_location = TensorProto.EXTERNAL
@@ -161,8 +168,8 @@ def _supply(source: Source, tensor: TensorProto, data: BinaryIO) -> None:
             tensor.external_data.add(key=key, value=str(value))
 
 
-def _stretch(source: Source, tensor: TensorProto, size: int) -> tuple[DataFile, int, int] | None:
-    """The file, offset and length, if the tensor's bytes lie there as in raw_data."""
+def _byte_range(source: Source, tensor: TensorProto, size: int) -> tuple[DataFile, int, int] | None:
+    """Returns the file, offset and length of a tensor's bytes, if they have the layout of raw_data."""
     if payload := source.tensors.payload(tensor):
         first, *others = payload
         is_raw = not others and first.packed and first.field in _PLAIN_BYTES

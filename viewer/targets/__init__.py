@@ -1,4 +1,4 @@
-"""Will a model run on a target, and if not, which nodes are to blame."""
+"""Decides whether a model will run on a target, and finds the nodes that prevent it."""
 
 from viewer.targets.judging import judge
 from viewer.targets.target import Target, target_from_toml, target_named

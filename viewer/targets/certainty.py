@@ -1,4 +1,4 @@
-"""Which faults stop every run, whatever the inputs hold."""
+"""Decides which faults make every run fail, whatever the inputs are."""
 
 from __future__ import annotations
 
@@ -18,15 +18,19 @@ _CHECKS_FLOATS = frozenset(
     {"Cast", "CastLike", "Dropout", "MaxRoiPool", "Multinomial", "NonMaxSuppression", "OneHot", "Range"}
     | {"MelWeightMatrix", "Resize", "RoiAlign", "Upsample"}
 )
-"""The standard operators that can fail for what a floating-point operand holds."""
+"""The standard operators that can fail because of the numbers in a floating-point input."""
 
 
-def places_of(finding: Finding) -> set[NodeInstance]:
+def instances_of(finding: Finding) -> set[NodeInstance]:
     return {NodeInstance(node, finding.calls) for node in finding.nodes}
 
 
 class Reachability:
-    """Which nodes a run reaches. A node that no output depends on may be dropped, unless it is `seen`."""
+    """Finds the nodes that a run reaches.
+
+    A runtime may drop a node that no output depends on, unless the node is in `seen`, the nodes known to have
+    run.
+    """
 
     def __init__(self, main: Graph, shapes: Shapes, seen: Collection[Node] = ()) -> None:
         self._main, self._shapes, self._seen = main, shapes, seen
@@ -38,12 +42,12 @@ class Reachability:
             for step, within in _path(node, calls)
         )
 
-    def must_reach_one(self, places: Iterable[NodeInstance]) -> bool:
-        """Whether every run reaches one of them, as it does when each branch of an If has one."""
-        ends = {place for place in places if self.may_reach(*place)}
+    def must_reach_one(self, instances: Iterable[NodeInstance]) -> bool:
+        """Tells whether every run reaches one of the nodes, as when each branch of an If has one."""
+        ends = {instance for instance in instances if self.may_reach(*instance)}
         steps: dict[tuple[Graph, Calls], set[Node]] = {}
-        for place in ends:
-            for step, calls in _path(*place):
+        for instance in ends:
+            for step, calls in _path(*instance):
                 steps.setdefault((step.graph, calls), set()).add(step)
 
         def in_graph(graph: Graph, calls: Calls) -> bool:
@@ -63,8 +67,8 @@ class Reachability:
 
     def _live_in(self, graph: Graph) -> set[Node]:
         if graph not in self._live:
-            makers = (value.producer for value in _ancestors(graph.outputs))
-            self._live[graph] = {*filter(None, makers), *self._seen}
+            producers = (value.producer for value in _ancestors(graph.outputs))
+            self._live[graph] = {*filter(None, producers), *self._seen}
         return self._live[graph]
 
 
@@ -86,8 +90,8 @@ def _ancestors(values: Iterable[Value | None]) -> set[Value]:
     return found
 
 
-def rests_on_default(node: Node, calls: Calls) -> bool:
-    """Whether a caller could change its operands' sizes or indices by feeding an input with a default."""
+def depends_on_default(node: Node, calls: Calls) -> bool:
+    """Tells whether a caller could change the node's input sizes or indices by overriding a default."""
     operands = (value for step, _ in _path(node, calls) for value in step.inputs)
     return any(
         value.is_input and value.initializer and not _is_fixed_float(value.declared)
@@ -95,16 +99,16 @@ def rests_on_default(node: Node, calls: Calls) -> bool:
     )
 
 
-def is_same_for_all_inputs(site: Site, shapes: Shapes) -> bool:
-    """Whether nothing that a caller can feed decides if this node fails."""
-    node = site.node
+def is_same_for_all_inputs(instance: Site, shapes: Shapes) -> bool:
+    """Tells whether the success or failure of a node is independent of the model's inputs."""
+    node = instance.node
     if node.subgraphs or node.function:
         return False
     ignores_floats = not node.domain and node.op_type not in _CHECKS_FLOATS
     return all(
-        (ignores_floats and _is_fixed_float(shapes.of(value, site.calls)))
-        or _is_constant(value, site, shapes)
-        for value in filter(None, site.inputs)
+        (ignores_floats and _is_fixed_float(shapes.of(value, instance.calls)))
+        or _is_constant(value, instance, shapes)
+        for value in filter(None, instance.inputs)
     )
 
 
@@ -113,9 +117,9 @@ def is_deterministic(node: Node) -> bool:
     return node.op_type not in _RANDOM and not node.function and all(map(is_deterministic, inner))
 
 
-def _is_constant(value: Value, site: Site, shapes: Shapes) -> bool:
-    contents = shapes.contents(value, site.calls)
-    if site.stored(value) or (contents is not None and all(isinstance(each, int) for each in contents)):
+def _is_constant(value: Value, instance: Site, shapes: Shapes) -> bool:
+    contents = shapes.contents(value, instance.calls)
+    if instance.stored(value) or (contents is not None and all(isinstance(each, int) for each in contents)):
         return True
     return all(
         is_deterministic(each.producer) if each.producer else not each.is_input

@@ -1,4 +1,4 @@
-"""The verdict on a model that loads, from its findings and from a trial run."""
+"""Decides the verdict on a model that loads, from its findings and from a trial run."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
 from viewer.targets.certainty import (
     Reachability,
+    depends_on_default,
+    instances_of,
     is_deterministic,
     is_same_for_all_inputs,
-    places_of,
-    rests_on_default,
 )
 from viewer.targets.running import TrialRun
 from viewer.targets.trial import LoadResult
@@ -50,11 +50,13 @@ def after_load(
 def stopping_every_run(
     model: Model, general: list[Finding], shapes: Shapes, seen: Collection[Node] = ()
 ) -> list[Finding]:
-    """The faults that a run can reach, if every run reaches one. `seen` nodes are known to be executed."""
+    """Returns the reachable faults if every run reaches at least one. The `seen` nodes are known to run."""
     reach, faults = Reachability(model.main, shapes, seen), _run_faults(general)
     has_defaults = any(value.initializer for value in model.main.inputs)
-    places = (place for each in faults for place in places_of(each))
-    if not reach.must_reach_one(place for place in places if not (has_defaults and rests_on_default(*place))):
+    instances = (instance for each in faults for instance in instances_of(each))
+    if not reach.must_reach_one(
+        instance for instance in instances if not (has_defaults and depends_on_default(*instance))
+    ):
         return []
     return [replace(each, severity="error") for each in _reachable(faults, reach)]
 
@@ -64,19 +66,19 @@ def _run_faults(general: list[Finding]) -> list[Finding]:
 
 
 def _reachable(faults: list[Finding], reach: Reachability) -> list[Finding]:
-    return [each for each in faults if any(reach.may_reach(*place) for place in places_of(each))]
+    return [each for each in faults if any(reach.may_reach(*instance) for instance in instances_of(each))]
 
 
 def _always_fails(run: TrialRun, model: Model, shapes: Shapes) -> bool:
-    """One failed run proves this only if no input could have made a difference."""
+    """Tells whether one failed run proves that all runs fail, because no input could change the result."""
     if not run.suspects:  # The fault may be in how values were passed.
         return False
     if not model.main.inputs and all(map(is_deterministic, model.main.nodes)):
         return True
-    reach = Reachability(model.main, shapes, [site.node for site in run.suspects])
+    reach = Reachability(model.main, shapes, [instance.node for instance in run.suspects])
     return all(
-        reach.must_reach_one([NodeInstance(site.node, site.calls)])
-        and is_same_for_all_inputs(site, shapes)
-        and not rests_on_default(site.node, site.calls)
-        for site in run.suspects
+        reach.must_reach_one([NodeInstance(instance.node, instance.calls)])
+        and is_same_for_all_inputs(instance, shapes)
+        and not depends_on_default(instance.node, instance.calls)
+        for instance in run.suspects
     )

@@ -18,17 +18,17 @@ from viewer.runtimes.materialise import lacks_data
 from viewer.settings import Settings
 from viewer.shapes import Shapes, refine_shapes
 from viewer.targets.failing import RUN_FAULTS, after_load, stopping_every_run
-from viewer.targets.limits import above_ceilings, foreign_to_onnxruntime, outside_description
+from viewer.targets.limits import above_limits, foreign_to_onnxruntime, outside_description
 from viewer.targets.locations import location_findings
 from viewer.targets.lowest import Lowest, lowest_opset
-from viewer.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, ceilings_of
+from viewer.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, limits_of
 from viewer.targets.sites import Site, sites_of
 from viewer.targets.target import Target
 from viewer.targets.trial import LoadResult, try_target
 from viewer.targets.verdict import Verdict
 
 _SHARE_OF_TIME = 0.6
-"""Of a job's time limit. The rest is for the work before the loads, and for answering."""
+"""The part of a job's time limit that loads may use. The rest is for the preparation and the reply."""
 
 _NO_SIZES = Sizes()
 _ORT_PACKAGES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino")
@@ -57,12 +57,13 @@ def judge(
     may_run: bool = True,
     loader: Loader | None = None,
 ) -> Verdict:
-    """`shapes` are refined, at the model's own sizes. The verdict is for runs at `sizes`.
+    """Decides whether the model runs on the target at the given `sizes`.
 
-    `general` is what `examine` found at those sizes, if that is at hand. A `loader` can serve many models.
+    `shapes` are the refined shapes at the model's own sizes. `general` has the findings of `examine` at
+    `sizes`, if the caller already has them. One `loader` can be reused for many models.
     """
-    model, sites = source.model, sites_of(source, shapes)
-    lowest = lowest_opset(sites, model.opsets.get(""))
+    model, instances = source.model, sites_of(source, shapes)
+    lowest = lowest_opset(instances, model.opsets.get(""))
     tried = refine_shapes(source, sizes) if sizes else shapes
     general = examine(source, shapes, tried=tried) if general is None else general
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
@@ -71,11 +72,11 @@ def judge(
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
         with nullcontext(loader) if loader else closing(Loader(target.runtime, seconds)) as runtime:
-            trial = try_target(source, sites, lowest, sizes if may_run else None, runtime)
+            trial = try_target(source, instances, lowest, sizes if may_run else None, runtime)
     elif target.runtime:
-        trial = _by_release(model, sites, lowest, target)
+        trial = _by_release(model, instances, lowest, target)
     else:
-        trial = _by_description(model, sites, lowest, target)
+        trial = _by_description(model, instances, lowest, target)
     if trial.verdict != "no" and (faults := _of_the_original(source, general, target)):
         summary = "The model that this copy was made from has external data that cannot be loaded."
         return Verdict(trial.title, "no", summary, faults, lowest)
@@ -106,7 +107,7 @@ def judge(
             faults.append(each)
     if faults and verdict != "no":
         verdict, summary = "no", "The model has faults that stop this target."
-    # Our own words for a node's fault are clearer than a runtime's.
+    # Our own message for a node's fault is clearer than the runtime's.
     explained = {
         (node, each.calls) for each in faults if each.rule not in _MISSING_DATA for node in each.nodes
     }
@@ -120,7 +121,7 @@ def judge(
 
 
 def _of_the_original(source: Source, general: list[Finding], target: Target) -> list[Finding]:
-    """A shared copy has no data files of its own, but keeps the original's findings about them."""
+    """Returns the original model's findings about its data files, which a shared copy keeps."""
     if any(tensor.storage.kind == "external" for tensor in source.tensors.protos):
         return []
     rules = _MISSING_DATA | ({"external-operand"} if target.runtime == "onnxruntime" else set())
@@ -134,33 +135,33 @@ def _is_installed_release(release: str) -> bool:
     return any(f"{version}.".startswith(f"{release}.") for version in versions)
 
 
-def _by_release(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> LoadResult:
-    title, ceilings = target.title, ceilings_of(target.release)
+def _by_release(model: Model, instances: list[Site], lowest: Lowest, target: Target) -> LoadResult:
+    title, limits = target.title, limits_of(target.release)
     advice = "Install it and use the target onnxruntime for a real load."
-    if ceilings is None:
+    if limits is None:
         first, *_, last = RELEASES
         return LoadResult(
-            title, "unknown", f"The ceilings are known for {first} to {last} only. {advice}", []
+            title, "unknown", f"The version limits are known for {first} to {last} only. {advice}", []
         )
     findings = [
-        *above_ceilings(model, lowest, title, ceilings, name_releases=True),
-        *foreign_to_onnxruntime(sites, title),
+        *above_limits(model, lowest, title, limits, name_releases=True),
+        *foreign_to_onnxruntime(instances, title),
     ]
-    limits = f"opset {ceilings.opset}, ai.onnx.ml {ceilings.ml_opset} and IR {ceilings.ir}"
+    highest = f"opset {limits.opset}, ai.onnx.ml {limits.ml_opset} and IR {limits.ir}"
     if findings:
-        return LoadResult(title, "no", f"This release reads up to {limits}.", findings)
+        return LoadResult(title, "no", f"This release reads up to {highest}.", findings)
     if model.opsets.get("", LOWEST_PROMISED_OPSET) < LOWEST_PROMISED_OPSET:
         summary = f"ONNX Runtime promises nothing below opset {LOWEST_PROMISED_OPSET}. {advice}"
     else:
         summary = (
-            f"The model is within this release's ceilings: {limits}. "
+            f"The model is within this release's version limits: {highest}. "
             f"Whether the release has a kernel for each node is not known. {advice}"
         )
     return LoadResult(title, "unknown", summary, [])
 
 
-def _by_description(model: Model, sites: list[Site], lowest: Lowest, target: Target) -> LoadResult:
-    if findings := list(outside_description(model, sites, lowest, target)):
+def _by_description(model: Model, instances: list[Site], lowest: Lowest, target: Target) -> LoadResult:
+    if findings := list(outside_description(model, instances, lowest, target)):
         return LoadResult(target.title, "no", "The model is outside what the target file allows.", findings)
     if target.operators is None:
         return LoadResult(

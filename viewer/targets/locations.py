@@ -1,4 +1,4 @@
-"""Data files as a runtime looks for them, which is more strictly than the reader does."""
+"""Checks the locations of data files as a runtime does, which is stricter than our ONNX reader."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from viewer.sources.files import DataFile, relative_location
 
 
 def can_load_in_place(source: Source) -> bool:
-    """Whether a runtime may be given the user's own files. It must open none that the reader may not."""
+    """Tells whether a runtime may get the user's own files.
+
+    It must not open any file that we would refuse.
+    """
     if source.tensors.own.unpacked or is_text(source) or lacks_weights(source):
         return False
     return all(_is_safe(source, location) for location in external_locations(source))
@@ -31,13 +34,13 @@ def _is_safe(source: Source, location: str) -> bool:
 
 
 def location_findings(source: Source, runtime: str = "") -> Iterator[Finding]:
-    """The locations that a runtime refuses, though the reader finds the data or no node needs it."""
+    """Reports the locations that a runtime refuses, although we can read the data or no node needs it."""
     held = [(owner, tensor) for owner, tensor in stored_tensors(source) if tensor.storage.kind == "external"]
     used = needed(source, {tensor for _, tensor in held})
     in_use = {tensor.storage.location for tensor in used}
     parts: dict[str, list[Node | Value]] = {}
     for owner, tensor in held:
-        # OpenVINO holds even an unused initializer to the model's folder.
+        # OpenVINO requires even an unused initializer to be inside the model's folder.
         if tensor in used or runtime == "openvino":
             parts.setdefault(tensor.storage.location, []).extend(places(owner))
     for location, where in parts.items():
@@ -60,7 +63,11 @@ def _lacks_on_posix(path: Path) -> bool:
 
 
 def _leaves_folder(source: Source, path: Path) -> bool:
-    """A model that is itself a link, as in the Hugging Face cache, may have its data beside its target."""
+    """Tells whether a data file is outside the model's folder.
+
+    A model that is itself a link, as in the Hugging Face cache, may also have its data beside the link's
+    target.
+    """
     folders = (_real(source.path.parent), _real(source.path).parent)
     return not any(map(_real(path).is_relative_to, folders))
 

@@ -1,4 +1,7 @@
-"""The lowest opset in which each node, and so the model, could be written. In doubt, the higher."""
+"""Finds the lowest opset in which each node, and so the model, could be written.
+
+In case of doubt, the higher opset is reported.
+"""
 
 from __future__ import annotations
 
@@ -17,19 +20,19 @@ from viewer.targets.sites import Site
 from viewer.targets.spelling import schema_spelling
 
 FLOOR = 7
-"""Below it broadcasting works differently, and today's runtimes promise nothing."""
+"""Below this opset broadcasting works differently, and current runtimes guarantee no support."""
 
 _Option = defs.OpSchema.FormalParameterOption
 
 
 class OpsetRequirement(NamedTuple):
-    site: Site
+    instance: Site
     opset: int
     reason: str
 
     @property
     def is_certain(self) -> bool:
-        """Otherwise the node is held up only because a lower opset could not be shown to do."""
+        """Tells whether the node surely needs this opset. If not, a lower one could not be proved to work."""
         return not re.search(r"\b(may|known|unknown|definition)\b", self.reason)
 
 
@@ -37,45 +40,45 @@ class OpsetRequirement(NamedTuple):
 class Lowest:
     declared: int | None
     opset: int | None
-    """None when it cannot be told."""
+    """The lowest opset, or None if it cannot be determined."""
     needs: list[OpsetRequirement]
-    """Of the nodes that need more than FLOOR."""
+    """The requirements of the nodes that need more than FLOOR."""
     unknown: list[Site]
     """The standard domain's nodes that the installed onnx has no definition for."""
 
 
-def lowest_opset(sites: list[Site], declared: int | None) -> Lowest:
+def lowest_opset(instances: list[Site], declared: int | None) -> Lowest:
     needs, unknown, opsets = [], [], []
-    for site in sites:
-        if site.node.domain or site.node.function:
+    for instance in instances:
+        if instance.node.domain or instance.node.function:
             continue
-        opset = site.opset or 0
-        schema = find_schema("", site.node.op_type, opset) if opset <= defs.onnx_opset_version() else None
+        opset = instance.opset or 0
+        schema = find_schema("", instance.node.op_type, opset) if opset <= defs.onnx_opset_version() else None
         if schema is None:
-            unknown.append(site)
+            unknown.append(instance)
             continue
         opsets.append(min(opset, FLOOR))
-        if need := _need(site, schema):
+        if need := _need(instance, schema):
             needs.append(need)
     lowest = max([*opsets, *(need.opset for need in needs)], default=min(declared or FLOOR, FLOOR))
     return Lowest(declared, None if unknown or declared is None else lowest, needs, unknown)
 
 
-def _need(site: Site, own: defs.OpSchema) -> OpsetRequirement | None:
+def _need(instance: Site, own: defs.OpSchema) -> OpsetRequirement | None:
     schema = own
     while schema.since_version > FLOOR:
         older = find_schema("", own.name, schema.since_version - 1)
         if older is None:
-            return OpsetRequirement(site, schema.since_version, "it is new there")
+            return OpsetRequirement(instance, schema.since_version, "it is new there")
         reason = (
             _withdrawn(schema, older)
-            or _signature(site, own, older)
-            or _attributes(site, own, older)
-            or changed_meaning(site, schema.since_version)
+            or _signature(instance, own, older)
+            or _attributes(instance, own, older)
+            or changed_meaning(instance, schema.since_version)
             or _unreviewed(schema, older)
         )
         if reason:
-            return OpsetRequirement(site, schema.since_version, reason)
+            return OpsetRequirement(instance, schema.since_version, reason)
         schema = older
     return None
 
@@ -123,12 +126,12 @@ def _at(parameters: list[_Parameter], slot: int) -> _Parameter | None:
     return parameters[-1] if parameters and parameters[-1].is_variadic else None
 
 
-def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
-    """Whether the older version has a place for each input and output, of that type."""
+def _signature(instance: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+    """Says which input or output the older version lacks or has with another type, or returns ""."""
     bound: dict[str, str | None] = {}
-    sides: tuple[list[Value | None], ...] = (site.inputs, site.node.outputs)
+    sides: tuple[list[Value | None], ...] = (instance.inputs, instance.node.outputs)
     now, then = _parameters(own.name, own.since_version), _parameters(own.name, older.since_version)
-    known = _known_variables(site, sides, now)
+    known = _known_variables(instance, sides, now)
     for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
         for slot, old in enumerate(old_parameters):
             if old.is_required and (slot >= len(values) or values[slot] is None):
@@ -139,41 +142,44 @@ def _signature(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
             if (parameter := _at(parameters, slot)) is None:
                 return f"it has more {side}s than are defined"
             if (place := _at(old_parameters, slot)) is None:
-                if reason := _without_place(site, side, parameter.name, value, older):
+                if reason := _without_place(instance, side, parameter.name, value, older):
                     return reason
                 continue
-            spelling = schema_spelling(site.type_of(value)) or known.get(parameter.variable)
+            spelling = schema_spelling(instance.type_of(value)) or known.get(parameter.variable)
             if spelling is None and not parameter.types <= place.types:
                 return "its types are not all known"
-            if spelling is not None and spelling not in place.types and not is_rewritten(site, spelling):
-                return f"its {_operand(side, parameter.name)} is {_bare_type(site, value)}"
+            if spelling is not None and spelling not in place.types and not is_rewritten(instance, spelling):
+                return f"its {_operand(side, parameter.name)} is {_bare_type(instance, value)}"
             if place.variable and bound.setdefault(place.variable, spelling) != spelling and spelling:
                 return f"its {_operand(side, parameter.name)} has a type of its own"
     return ""
 
 
 def _operand(side: str, name: str) -> str:
-    """Many schemas call an input "input"."""
+    """Names an input or an output for a message. It avoids "input input", which many schemas would give."""
     return side if name.lower() in (side, f"{side}s") else f"{side} {name}"
 
 
 def _known_variables(
-    site: Site, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
+    instance: Site, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
 ) -> dict[str, str]:
-    """One operand's type tells that of the others which must equal it."""
+    """Maps each type variable to its type, from the inputs and outputs whose types are known."""
     return {
         parameter.variable: spelling
         for values, parameters in zip(sides, signature, strict=True)
         for slot, value in enumerate(values)
         if (parameter := _at(parameters, slot)) and parameter.variable
-        if (spelling := schema_spelling(site.type_of(value)))
+        if (spelling := schema_spelling(instance.type_of(value)))
     }
 
 
-def _without_place(site: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
-    """A constant can go back to being the attribute that it once was."""
+def _without_place(instance: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
+    """Says why the older version cannot express an input or an output that it lacks, or returns "".
+
+    A constant input is fine if the older version has an attribute for it.
+    """
     if side == "input":
-        elements = site.elements(value)
+        elements = instance.elements(value)
         if RENAMED_INPUTS.get((older.name, name), name) in older.attributes:
             return "" if elements is not None else f"its {_operand(side, name)} is not a constant"
         if (older.name, name) == ("Slice", "steps") and elements is not None and set(elements) == {1}:
@@ -181,25 +187,25 @@ def _without_place(site: Site, side: str, name: str, value: Value, older: defs.O
     return f"it uses the {_operand(side, name)}"
 
 
-def _attributes(site: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+def _attributes(instance: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
     if own.name == "Constant":  # Each of its attributes can be written as a tensor.
         return ""
     defined, old_defined = own.attributes, older.attributes
-    for name, given in site.attributes().items():
+    for name, given in instance.attributes().items():
         if name not in old_defined:
             is_default = name in defined and _same_value(given, defined[name].default_value)
-            if not is_default and not is_rewritten(site, name):
+            if not is_default and not is_rewritten(instance, name):
                 return f"it sets {name}"
-    return lacking_word(site, own, older)
+    return lacking_word(instance, own, older)
 
 
-def lacking_word(site: Site, own: defs.OpSchema, other: defs.OpSchema) -> str:
-    """Names a mode of the node that the other version of its operator does not have; else empty."""
-    for name, given in site.attributes().items():
+def lacking_word(instance: Site, own: defs.OpSchema, other: defs.OpSchema) -> str:
+    """Names a mode of the node that the other version of its operator lacks, or returns ""."""
+    for name, given in instance.attributes().items():
         if given.type == AttributeProto.STRING and name in own.attributes and name in other.attributes:
             word = given.s.decode(errors="replace")
             is_lacking = _mentions(own, name, word) and not _mentions(other, name, word)
-            if is_lacking and not is_rewritten(site, name):
+            if is_lacking and not is_rewritten(instance, name):
                 return f"its {name} is {word}"
     return ""
 
@@ -210,10 +216,10 @@ def _same_value(given: AttributeProto, default: AttributeProto) -> bool:
 
 
 def _mentions(schema: defs.OpSchema, attribute: str, word: str) -> bool:
-    """Schemas list an attribute's allowed words only in prose."""
+    """Tells whether an attribute's description has a word. Schemas list the allowed strings only there."""
     prose = schema.attributes[attribute].description
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", prose))
 
 
-def _bare_type(site: Site, value: Value) -> str:
-    return re.sub(r"\[.*\]", "", type_text(site.type_of(value)))
+def _bare_type(instance: Site, value: Value) -> str:
+    return re.sub(r"\[.*\]", "", type_text(instance.type_of(value)))

@@ -1,4 +1,4 @@
-"""Where an operator's new version changed what a node means, in ways that its signature does not show."""
+"""Lists the operator versions that changed a node's meaning in a way that the signature does not show."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ REVIEWED_UP_TO = 25
 """Beyond this opset, any change to an operator's description is taken to be a change of meaning."""
 
 RENAMED_INPUTS = {("Pad", "constant_value"): "value", ("TopK", "K"): "k"}
-"""The attributes that these inputs once were."""
+"""The names that these inputs had as attributes in older versions."""
 
 _SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
 _POOLS = ("AveragePool", "MaxPool", "LpPool")
@@ -20,9 +20,9 @@ _INDEXED_BY = {"Gather": 1, "Scatter": 1, "OneHot": 0}
 _AXES_INPUT = {"Slice": 3, "Squeeze": 1, "Unsqueeze": 1}
 
 
-def is_rewritten(site: Site, what: str) -> bool:
-    """Whether an attribute or a type that an older version lacks has a plain equivalent there."""
-    op_type = site.node.op_type
+def is_rewritten(instance: Site, what: str) -> bool:
+    """Tells whether an attribute or a type that an older version lacks has a simple equivalent there."""
+    op_type = instance.node.op_type
     if op_type == "Constant":  # An initializer can hold what the first Constant could not.
         return bool(re.fullmatch(r"tensor\((u?int(8|16|32|64)|bool|string)\)", what))
     if (op_type, what) == ("GridSample", "mode"):  # linear was called bilinear
@@ -30,26 +30,33 @@ def is_rewritten(site: Site, what: str) -> bool:
     if (op_type, what) == ("RoiAlign", "coordinate_transformation_mode"):  # Judged by its value, below.
         return True
     if (op_type, what) == ("Reshape", "allowzero"):
-        return 0 not in (site.elements(site.input(1)) or [0])
+        return 0 not in (instance.elements(instance.input(1)) or [0])
     if (op_type, what) == ("Split", "num_outputs"):
-        return _splits_evenly(site)
-    return op_type in _QUANTISERS and what == "axis" and _has_one_scale(site)
+        return _splits_evenly(instance)
+    return op_type in _QUANTISERS and what == "axis" and _has_one_scale(instance)
 
 
-def changed_meaning(site: Site, version: int) -> str:
-    """Why the node would not mean the same before this version of its operator; else empty."""
-    if version == 11 and _counts_axes_from_the_end(site) and site.rank(0) is None:
+def changed_meaning(instance: Site, version: int) -> str:
+    """Says why the node would mean something else before this version of its operator, or returns ""."""
+    if version == 11 and _counts_axes_from_the_end(instance) and instance.rank(0) is None:
         return "it counts axes from the end of a tensor of unknown rank"
-    reason, applies = _CHANGES.get((site.node.op_type, version), ("", None))
-    return reason if applies and applies(site) else ""
+    reason, applies = _CHANGES.get((instance.node.op_type, version), ("", None))
+    return reason if applies and applies(instance) else ""
 
 
-def has_extra_window(site: Site) -> bool | None:
-    """Whether a pool's last window starts past its input, as it could before opset 22. None if unknown."""
-    attributes = site.attributes()
-    if site.operator not in _POOLS or not site.integer("ceil_mode", 0) or "kernel_shape" not in attributes:
+def has_extra_window(instance: Site) -> bool | None:
+    """Tells whether a pooling node's last window starts past its input, as it could before opset 22.
+
+    Returns None if that is unknown.
+    """
+    attributes = instance.attributes()
+    if (
+        instance.operator not in _POOLS
+        or not instance.integer("ceil_mode", 0)
+        or "kernel_shape" not in attributes
+    ):
         return False
-    kernel, known = attributes["kernel_shape"].ints, site.type_of(site.input(0))
+    kernel, known = attributes["kernel_shape"].ints, instance.type_of(instance.input(0))
     sizes = ((known and known.shape) or ())[2:]
 
     def listed(name: str, at: int, default: int) -> int:
@@ -70,61 +77,63 @@ def has_extra_window(site: Site) -> bool | None:
     return answer
 
 
-def _counts_axes_from_the_end(site: Site) -> bool:
-    attributes = site.attributes()
+def _counts_axes_from_the_end(instance: Site) -> bool:
+    attributes = instance.attributes()
     axes: list[object] = [each.i for name, each in attributes.items() if name == "axis"]
     axes += attributes["axes"].ints if "axes" in attributes else []
-    slot = 1 if site.node.op_type.startswith("Reduce") else _AXES_INPUT.get(site.node.op_type)
-    if slot and (value := site.input(slot)):
-        axes += site.elements(value) or [-1]
+    slot = 1 if instance.node.op_type.startswith("Reduce") else _AXES_INPUT.get(instance.node.op_type)
+    if slot and (value := instance.input(slot)):
+        axes += instance.elements(value) or [-1]
     return any(isinstance(axis, int) and axis < 0 for axis in axes)
 
 
-def _splits_evenly(site: Site) -> bool:
-    known, axis = site.type_of(site.input(0)), site.integer("axis", 0)
+def _splits_evenly(instance: Site) -> bool:
+    known, axis = instance.type_of(instance.input(0)), instance.integer("axis", 0)
     shape = (known and known.shape) or ()
     size = shape[axis] if -len(shape) <= axis < len(shape) else None
-    return isinstance(size, int) and size % max(len(site.node.outputs), 1) == 0
+    return isinstance(size, int) and size % max(len(instance.node.outputs), 1) == 0
 
 
-def _has_one_scale(site: Site) -> bool:
-    known = site.type_of(site.input(1))
+def _has_one_scale(instance: Site) -> bool:
+    known = instance.type_of(instance.input(1))
     return known is not None and known.shape in ((), (1,))
 
 
-def _is_inner_axis(site: Site) -> bool:
-    """Axes of size 1 behind it change nothing."""
-    axis, known = site.integer("axis", -1), site.type_of(site.input(0))
+def _is_inner_axis(instance: Site) -> bool:
+    """Tells whether the axis is not the last one. Later axes of size 1 are ignored."""
+    axis, known = instance.integer("axis", -1), instance.type_of(instance.input(0))
     shape = known.shape if known else None
     return axis != -1 and (shape is None or any(size != 1 for size in shape[axis + 1 :]))
 
 
-def _may_index_from_the_end(site: Site) -> bool:
-    indices = site.elements(site.input(_INDEXED_BY[site.node.op_type]))
+def _may_index_from_the_end(instance: Site) -> bool:
+    indices = instance.elements(instance.input(_INDEXED_BY[instance.node.op_type]))
     return indices is None or any(isinstance(each, int | float) and each < 0 for each in indices)
 
 
-def _broadcasts(site: Site) -> bool:
-    shapes = {known.shape if (known := site.type_of(value)) else None for value in site.inputs}
-    return len(site.inputs) > 1 and (len(shapes) > 1 or any(each is None or None in each for each in shapes))
+def _broadcasts(instance: Site) -> bool:
+    shapes = {known.shape if (known := instance.type_of(value)) else None for value in instance.inputs}
+    return len(instance.inputs) > 1 and (
+        len(shapes) > 1 or any(each is None or None in each for each in shapes)
+    )
 
 
-def _makes_float8(site: Site) -> bool:
-    made = [site.type_of(value) for value in site.node.outputs]
+def _makes_float8(instance: Site) -> bool:
+    made = [instance.type_of(value) for value in instance.node.outputs]
     return any(each is None or "float8" in (each.dtype or "float8") for each in made)
 
 
-def _pads_itself(site: Site) -> bool:
-    return site.word("auto_pad", "").startswith("SAME")
+def _pads_itself(instance: Site) -> bool:
+    return instance.word("auto_pad", "").startswith("SAME")
 
 
-def _has_strides(site: Site) -> bool:
-    strides = site.attributes().get("strides")
+def _has_strides(instance: Site) -> bool:
+    strides = instance.attributes().get("strides")
     return strides is not None and any(each != 1 for each in strides.ints)
 
 
-def _is_masked(site: Site) -> bool:
-    return site.integer("is_causal", 0) != 0 or site.input(3) is not None
+def _is_masked(instance: Site) -> bool:
+    return instance.integer("is_causal", 0) != 0 or instance.input(3) is not None
 
 
 def _always(_: Site) -> bool:
@@ -137,32 +146,37 @@ _ROWS: list[tuple[tuple[str, ...], int, str, Callable[[Site], bool]]] = [
     (tuple(_INDEXED_BY), 11, "its indices may be negative", _may_index_from_the_end),
     (("If",), 11, "its branches may give different shapes", _always),
     (("Resize",), 11, "it placed its samples differently before", _always),
-    (("Clip",), 11, "its bounds are float64", lambda site: site.dtype(0) == "float64"),
-    (("Pad",), 11, "its value is float64", lambda site: site.dtype(2) == "float64"),
-    (("Conv",), 11, "it has auto_pad with strides", lambda site: _pads_itself(site) and _has_strides(site)),
+    (("Clip",), 11, "its bounds are float64", lambda instance: instance.dtype(0) == "float64"),
+    (("Pad",), 11, "its value is float64", lambda instance: instance.dtype(2) == "float64"),
+    (
+        ("Conv",),
+        11,
+        "it has auto_pad with strides",
+        lambda instance: _pads_itself(instance) and _has_strides(instance),
+    ),
     (
         ("ConvTranspose",),
         11,
         "its padding was worked out differently before",
-        lambda site: _pads_itself(site) or "output_shape" in site.attributes(),
+        lambda instance: _pads_itself(instance) or "output_shape" in instance.attributes(),
     ),
     (_SOFTMAXES, 13, "its axis is not the last", _is_inner_axis),
-    (_QUANTISERS, 13, "it has a scale for each channel", lambda site: not _has_one_scale(site)),
-    (("BatchNormalization",), 14, "it has training outputs", lambda site: len(site.node.outputs) > 1),
+    (_QUANTISERS, 13, "it has a scale for each channel", lambda instance: not _has_one_scale(instance)),
+    (("BatchNormalization",), 14, "it has training outputs", lambda instance: len(instance.node.outputs) > 1),
     (
         ("RoiAlign",),
         16,
         "it shifts coordinates by half a pixel",
-        lambda site: site.word("coordinate_transformation_mode", "half_pixel") == "half_pixel",
+        lambda instance: instance.word("coordinate_transformation_mode", "half_pixel") == "half_pixel",
     ),
-    (("GridSample",), 20, "its input is not 4-D", lambda site: site.rank(0) != 4),
-    (("DFT",), 20, "its input's rank is not known", lambda site: site.rank(0) is None),
+    (("GridSample",), 20, "its input is not 4-D", lambda instance: instance.rank(0) != 4),
+    (("DFT",), 20, "its input's rank is not known", lambda instance: instance.rank(0) is None),
     (("GroupNormalization",), 21, "its scale and bias were per group before", _always),
     (
         _POOLS,
         22,
         "ceil_mode could give one more window before",
-        lambda site: has_extra_window(site) is not False,
+        lambda instance: has_extra_window(instance) is not False,
     ),
     (("Cast", "CastLike"), 24, "float8 saturated differently before", _makes_float8),
     (("Attention",), 24, "its masks were applied differently before", _is_masked),

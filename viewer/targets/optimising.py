@@ -28,7 +28,10 @@ def optimiser_blame(source: Source, failure: Load, title: str, loader: Loader, s
 
 
 def _first_to_fail(source: Source, failure: Load, loader: Loader, path: Path) -> Node | None:
-    """The last of the fewest first nodes that fail alike. A fusion needs its neighbours to show."""
+    """Finds the shortest prefix of the graph that fails in the same way, and returns its last node.
+
+    A single node would not fail, because a fusion needs the node's neighbours.
+    """
     main, proto = source.model.main, ModelProto()
     proto.CopyFrom(source.proto)
     write_model(source, proto, path)  # Once, for the weights.

@@ -1,4 +1,7 @@
-"""A runtime stops at the first node that it cannot take. Loading each on its own finds them all."""
+"""Finds all nodes that a runtime refuses, by loading each node as a model of its own.
+
+A load of the whole model stops at the first such node.
+"""
 
 from __future__ import annotations
 
@@ -24,10 +27,13 @@ _HIGHEST_TRIED = 64
 
 
 class Failed(NamedTuple):
-    site: Site
+    instance: Site
     load: Load
     is_faithful: bool
-    """False if a type or an attribute had to be made up. Then only an unknown operator counts."""
+    """False if a type or an attribute had to be guessed.
+
+    Then only an unknown operator counts as a failure.
+    """
 
 
 class Prober:
@@ -36,8 +42,8 @@ class Prober:
         self._loads: dict[bytes, Load] = {}
         self.ran_out_of_time = False
 
-    def ceilings(self) -> VersionLimits:
-        """The model's own versions, each lowered to the highest that the runtime takes."""
+    def limits(self) -> VersionLimits:
+        """Returns the model's own versions, each lowered to the highest that the runtime accepts."""
         model = self._source.model
 
         def highest(own: int, domain: str | None) -> int:
@@ -50,26 +56,26 @@ class Prober:
         opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
         return VersionLimits(opset, ml_opset, highest(model.ir_version, None))
 
-    def failures(self, sites: list[Site], ceilings: VersionLimits) -> Iterator[Failed]:
-        """A node whose version is beyond the ceilings cannot be tried."""
-        highest = {"": ceilings.opset, "ai.onnx.ml": ceilings.ml_opset}
-        for site in sites:
-            node, opset = site.node, site.opset or 1
-            if node.function or site.operator == "Constant" or _is_optimised_away(site):
+    def failures(self, instances: list[Site], limits: VersionLimits) -> Iterator[Failed]:
+        """Yields the nodes that fail alone. A node whose version is above the limits is skipped."""
+        highest = {"": limits.opset, "ai.onnx.ml": limits.ml_opset}
+        for instance in instances:
+            node, opset = instance.node, instance.opset or 1
+            if node.function or instance.operator == "Constant" or _is_optimised_away(instance):
                 continue
-            if site.opset is None and not node.domain:
+            if instance.opset is None and not node.domain:
                 continue
             if opset > highest.get(node.domain, opset):
                 schema, opset = schema_of(node), highest[node.domain]
                 if schema is None or schema.since_version > opset:
                     continue
-            proto, is_faithful = _alone(site, max(ceilings.ir, _LOWEST_IR), opset)
+            proto, is_faithful = _alone(instance, max(limits.ir, _LOWEST_IR), opset)
             load = self._load(proto)
             if load.result == "timed_out":
                 self.ran_out_of_time = True
                 return
             if load.result in ("refused", "crashed"):
-                yield Failed(site, load, is_faithful)
+                yield Failed(instance, load, is_faithful)
 
     def _takes(self, ir_version: int, opsets: Mapping[str, int]) -> bool:
         proto = _empty_model(ir_version, opsets)
@@ -81,7 +87,7 @@ class Prober:
         return self._load(proto).result == "loaded"
 
     def _load(self, proto: ModelProto) -> Load:
-        """Models repeat a few kinds of node, so most answers are known already."""
+        """Loads a probe model. The results are cached, since models repeat a few kinds of node."""
         digest = hashlib.sha256(proto.SerializeToString()).digest()
         if digest not in self._loads:
             write_model(self._source, proto, self._path)
@@ -89,10 +95,12 @@ class Prober:
         return self._loads[digest]
 
 
-def _is_optimised_away(site: Site) -> bool:
-    """It then needs no kernel, though it would on its own."""
-    graph_outputs = site.node.graph.outputs
-    return site.operator == "Identity" and not any(value in graph_outputs for value in site.node.outputs)
+def _is_optimised_away(instance: Site) -> bool:
+    """Tells whether the runtime removes the node, so that it needs a kernel only when loaded alone."""
+    graph_outputs = instance.node.graph.outputs
+    return instance.operator == "Identity" and not any(
+        value in graph_outputs for value in instance.node.outputs
+    )
 
 
 def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
@@ -103,43 +111,46 @@ def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
     return proto
 
 
-def _alone(site: Site, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
-    """A model of this one node, under names that are the same for every node."""
-    node = site.node
+def _alone(instance: Site, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
+    """Builds a model of one node. Its value names are fixed, so that equal nodes give equal models."""
+    node = instance.node
     proto = _empty_model(ir_version, {"": 13, node.domain: opset})
     probe = proto.graph.node.add(op_type=node.op_type, domain=node.domain)
-    is_faithful = site.opset is not None and not node.subgraphs
-    for name, attribute in site.attributes().items():
+    is_faithful = instance.opset is not None and not node.subgraphs
+    for name, attribute in instance.attributes().items():
         if attribute.HasField("g") or attribute.graphs:  # Their nodes are tried on their own.
             continue
         is_faithful &= attribute.doc_string != LEFT_OUT
         probe.attribute.append(attribute)
         if attribute.name != name:
             probe.attribute[-1].name = name
-    for slot, value in enumerate(site.inputs):
+    for slot, value in enumerate(instance.inputs):
         probe.input.append(f"input{slot}" if value else "")
         if value:
-            is_faithful &= _feed(proto, f"input{slot}", site, value)
+            is_faithful &= _feed(proto, f"input{slot}", instance, value)
     for slot, value in enumerate(node.outputs):
         probe.output.append(f"output{slot}" if value else "")
         if value:
             output = proto.graph.output.add(name=f"output{slot}")
-            known = type_proto(site.type_of(value))
+            known = type_proto(instance.type_of(value))
             # For the operators whose outputs ONNX Runtime does not infer.
             if known is not None and known.HasField("tensor_type"):
                 output.type.tensor_type.elem_type = known.tensor_type.elem_type
     return proto, is_faithful
 
 
-def _feed(proto: ModelProto, name: str, site: Site, value: Value) -> bool:
-    """Small constants stay constants, as they can be settings. False if the type is made up."""
-    tensor = site.stored(value)
-    stored = site.source.tensor_proto(tensor) if tensor and tensor.count <= FEW_ELEMENTS else None
+def _feed(proto: ModelProto, name: str, instance: Site, value: Value) -> bool:
+    """Adds one input of the node to the probe model. Returns False if its type had to be guessed.
+
+    A small constant stays a constant, since it can be a setting such as an axis.
+    """
+    tensor = instance.stored(value)
+    stored = instance.source.tensor_proto(tensor) if tensor and tensor.count <= FEW_ELEMENTS else None
     if tensor and isinstance(stored, TensorProto) and not tensor.storage.problem:
         proto.graph.initializer.append(stored)
         proto.graph.initializer[-1].name = name
         return True
-    known = type_proto(site.type_of(value))
+    known = type_proto(instance.type_of(value))
     guess = TypeProto(tensor_type=TypeProto.Tensor(elem_type=TensorProto.FLOAT))
     proto.graph.input.add(name=name, type=known or guess)
     return known is not None

@@ -1,4 +1,4 @@
-"""Turns a runtime's refusal into plain words, and into nodes."""
+"""Turns a runtime's refusal into findings, each with a plain message and the node that caused it."""
 
 from __future__ import annotations
 
@@ -41,36 +41,40 @@ _OPENVINO_FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- 
 
 
 def plain(message: str) -> str:
-    """Without the runtime's own source files and function signatures."""
+    """Removes the runtime's source file names and function signatures from a message."""
     words = " ".join(_NOISE.sub(" ", reworded(message[: 8 * _LONGEST_MESSAGE])).split())
     return words if len(words) <= _LONGEST_MESSAGE else words[: _LONGEST_MESSAGE - 1] + "…"
 
 
-def named_sites(load: Load, sites: list[Site]) -> list[Site]:
+def named_instances(load: Load, instances: list[Site]) -> list[Site]:
     names = {name for groups in _NODE_NAMES.findall(load.message) for name in groups if name}
-    return [site for site in sites if site.node.name in names]
+    return [instance for instance in instances if instance.node.name in names]
 
 
-def in_its_own_words(load: Load, title: str, sites: list[Site]) -> list[Finding]:
-    """Pinned to the nodes that the message names, if any."""
-    named = named_sites(load, sites)
+def in_its_own_words(load: Load, title: str, instances: list[Site]) -> list[Finding]:
+    """Quotes the runtime's message in a finding for each node that it names, or in one for the model."""
+    named = named_instances(load, instances)
     message = f"{title} says: {plain(load.message)}"
-    return [blame("target-refusal", message, site) for site in named] or [found("target-refusal", message)]
+    return [blame("target-refusal", message, instance) for instance in named] or [
+        found("target-refusal", message)
+    ]
 
 
 def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
-    site, load, is_faithful = failed
+    instance, load, is_faithful = failed
     if _NO_OPERATOR.search(load.message):
-        is_later = not site.node.domain and any((k.domain, k.op_type) == ("", site.operator) for k in kernels)
-        where = f" at opset {site.opset}" if is_later else ""
+        is_later = not instance.node.domain and any(
+            (k.domain, k.op_type) == ("", instance.operator) for k in kernels
+        )
+        where = f" at opset {instance.opset}" if is_later else ""
         rule = "target-version" if is_later else "target-operator"
-        return blame(rule, f"{title} has no operator {quoted(site.operator)}{where}.", site)
+        return blame(rule, f"{title} has no operator {quoted(instance.operator)}{where}.", instance)
     if not is_faithful:
         return None
     if load.result == "crashed":
-        return blame("target-refusal", f"{title} crashes on this {site.operator}.", site)
+        return blame("target-refusal", f"{title} crashes on this {instance.operator}.", instance)
     if NO_KERNEL.search(load.message):
-        return _without_kernel(site, title, kernels)
+        return _without_kernel(instance, title, kernels)
     if finding := _dense_for_sparse(failed, title, kernels):
         return finding
     reason = re.sub(r"Node ?\(\) (Op \(\w+\) )?|, in node \(\)| in node \(\)", "", plain(load.message))
@@ -79,64 +83,78 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
     rule = "target-type" if "Type Error" in reason else "target-refusal"
     is_container = re.search(r"Type '(seq|map|optional|sparse_tensor)\(", reason)
     fix = "Give it the kind of value that it takes: see its documentation in the inspector."
-    return blame(rule, f"{title} refuses this {site.operator}: {reason}", site, fix if is_container else "")
+    return blame(
+        rule, f"{title} refuses this {instance.operator}: {reason}", instance, fix if is_container else ""
+    )
 
 
 def _dense_for_sparse(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
-    """No Cast makes a tensor sparse."""
-    site, dense = failed.site, _DENSE_OPERAND.search(failed.load.message)
-    own = (k for k in kernels if (k.domain, k.op_type) == (site.node.domain, site.node.op_type))
+    """Reports a dense input that must be sparse. The usual advice to add a Cast would not help."""
+    instance, dense = failed.instance, _DENSE_OPERAND.search(failed.load.message)
+    own = (k for k in kernels if (k.domain, k.op_type) == (instance.node.domain, instance.node.op_type))
     takes_sparse = any("sparse_tensor" in each for k in own for types in k.types.values() for each in types)
-    if not dense or not takes_sparse or (value := site.input(int(dense[1]))) is None:
+    if not dense or not takes_sparse or (value := instance.input(int(dense[1]))) is None:
         return None
-    stored, name = site.stored(value), quoted(value.name)
-    if stored and isinstance(site.source.tensor_proto(stored), SparseTensorProto):
+    stored, name = instance.stored(value), quoted(value.name)
+    if stored and isinstance(instance.source.tensor_proto(stored), SparseTensorProto):
         message = (
-            f"{title} reads a sparse initializer as dense, but {site.operator} needs {name} to be sparse."
+            f"{title} reads a sparse initializer as dense, but {instance.operator} needs {name} to be sparse."
         )
     elif dense[1] == "0":
-        message = f"{site.operator} needs {name} to be sparse in {title}, but it is dense."
+        message = f"{instance.operator} needs {name} to be sparse in {title}, but it is dense."
     else:
         return None
     fix = "Use an operator for dense tensors, such as MatMul, or feed the tensor as a sparse input."
-    return blame("target-type", message, site, fix)
+    return blame("target-type", message, instance, fix)
 
 
-def _without_kernel(site: Site, title: str, kernels: list[Kernel]) -> Finding:
-    schema = schema_of(site.node)
-    version = schema.since_version if schema else site.opset or 0
-    own = [k for k in kernels if (k.domain, k.op_type) == (site.node.domain, site.node.op_type)]
+def _without_kernel(instance: Site, title: str, kernels: list[Kernel]) -> Finding:
+    schema = schema_of(instance.node)
+    version = schema.since_version if schema else instance.opset or 0
+    own = [k for k in kernels if (k.domain, k.op_type) == (instance.node.domain, instance.node.op_type)]
     # An open range covers only the version that it starts at: a later one is a new definition.
     fitting = [k for k in own if k.first == version or k.first <= version <= k.last < _OPEN_END or not schema]
     has_body = schema is not None and (schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
     if not own and not has_body:
-        return blame("target-operator", f"{title} has no CPU kernel for {site.operator}.", site)
+        return blame("target-operator", f"{title} has no CPU kernel for {instance.operator}.", instance)
     if own and not fitting and not has_body:
         versions = ", ".join(map(str, sorted({kernel.first for kernel in own})))
-        message = f"{title} has no CPU kernel for version {version} of {site.operator}. It has {versions}."
-        return blame("target-version", message, site)
-    spellings = (schema_spelling(site.type_of(value)) for value in (*site.inputs, *site.node.outputs))
+        message = (
+            f"{title} has no CPU kernel for version {version} of {instance.operator}. It has {versions}."
+        )
+        return blame("target-version", message, instance)
+    spellings = (
+        schema_spelling(instance.type_of(value)) for value in (*instance.inputs, *instance.node.outputs)
+    )
     used = dict.fromkeys(our_spelling(each) for each in spellings if each)
-    message = f"{title} has no CPU kernel for {site.operator} (version {version}) with {' and '.join(used)}."
+    message = (
+        f"{title} has no CPU kernel for {instance.operator} (version {version}) with {' and '.join(used)}."
+    )
     if {len(kernel.types) for kernel in fitting} == {1}:
         taken = {
             our_spelling(each) for kernel in fitting for types in kernel.types.values() for each in types
         }
         message += f" It has {', '.join(sorted(each for each in taken if '(' not in each) or taken)}."
-    return blame("target-type", message, site)
+    return blame("target-type", message, instance)
 
 
-def openvino_blame(load: Load, title: str, sites: list[Site]) -> Iterator[Finding]:
-    """OpenVINO lists every operator that it cannot convert, and tells which nodes were left."""
+def openvino_blame(load: Load, title: str, instances: list[Site]) -> Iterator[Finding]:
+    """Yields findings from OpenVINO's list of unsupported operators and from its unconverted nodes."""
     lacks = _OPENVINO_LACKS.search(load.message)
     lacking = {re.sub(r"-\d+$", "", name.strip()) for name in lacks[1].split(",")} if lacks else set()
     reasons = dict(_OPENVINO_FAILS.findall(load.message))
     left = set(load.unconverted)
-    for site in sites:
-        if site.node.function:
+    for instance in instances:
+        if instance.node.function:
             continue
-        if site.operator in lacking:
-            yield blame("target-operator", f"{title} has no conversion for {quoted(site.operator)}.", site)
-        elif site.operator in reasons and any(value and value.name in left for value in site.node.outputs):
-            reason = plain(re.sub(r"While validating ONNX node '.*?>':", "", reasons[site.operator]))
-            yield blame("target-refusal", f"{title} cannot convert this {site.operator}: {reason}", site)
+        if instance.operator in lacking:
+            yield blame(
+                "target-operator", f"{title} has no conversion for {quoted(instance.operator)}.", instance
+            )
+        elif instance.operator in reasons and any(
+            value and value.name in left for value in instance.node.outputs
+        ):
+            reason = plain(re.sub(r"While validating ONNX node '.*?>':", "", reasons[instance.operator]))
+            yield blame(
+                "target-refusal", f"{title} cannot convert this {instance.operator}: {reason}", instance
+            )

@@ -16,7 +16,7 @@ class VersionLimits(NamedTuple):
 
 LOWEST_PROMISED_OPSET = 7
 
-# The first and last minor number of 1.x, and their ceilings.
+# The first and last minor number of 1.x, and their version limits.
 _ROWS = (
     (0, 2, VersionLimits(11, 2, 6)),
     (3, 5, VersionLimits(12, 2, 7)),
@@ -36,13 +36,13 @@ _ROWS = (
     (32, 32, VersionLimits(28, 5, 14)),
 )
 
-RELEASES = {f"1.{minor}": ceilings for first, last, ceilings in _ROWS for minor in range(first, last + 1)}
-"""Oldest first."""
+RELEASES = {f"1.{minor}": limits for first, last, limits in _ROWS for minor in range(first, last + 1)}
+"""The version limits of each release, oldest first."""
 
 
-def ceilings_of(release: str) -> VersionLimits | None:
+def limits_of(release: str) -> VersionLimits | None:
     return RELEASES.get(".".join(release.split(".")[:2]))
 
 
-def first_release_with(ceiling: str, version: int) -> str | None:
-    return next((name for name, each in RELEASES.items() if getattr(each, ceiling) >= version), None)
+def first_release_with(limit: str, version: int) -> str | None:
+    return next((name for name, each in RELEASES.items() if getattr(each, limit) >= version), None)

@@ -17,11 +17,11 @@ from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.wording import FAILED_NODE
 from viewer.targets.optimising import WITHOUT_OPTIMISING
-from viewer.targets.refusals import named_sites, plain
+from viewer.targets.refusals import named_instances, plain
 from viewer.targets.sites import Site
 
 _SHARE_OF_TIME = 1 / 3
-"""Of the loader's, for one run. Generated inputs can keep a Loop going for ever."""
+"""The part of the loader's time that one run may use. Generated inputs can make a Loop endless."""
 _MOST_ELEMENTS = 100_000_000
 _MOST_SIZES = 4
 _GIVE_INPUTS = "Try other sizes (--dim, or Try a size in the page), or run the model on real inputs."
@@ -30,16 +30,16 @@ _GIVE_INPUTS = "Try other sizes (--dim, or Try a size in the page), or run the m
 class TrialRun(NamedTuple):
     has_run: bool
     summary: str
-    """It goes on from "It loads on the CPU"."""
+    """The rest of a sentence that starts with "It loads on the CPU"."""
     failure: Finding | None = None
     suspects: tuple[Site, ...] = ()
-    """One of these failed. There are several when nodes have no names."""
+    """One of these nodes failed. There are several when nodes have no names."""
 
 
 def try_running(
-    source: Source, sites: list[Site], sizes: Sizes, path: Path, title: str, loader: Loader
+    source: Source, instances: list[Site], sizes: Sizes, path: Path, title: str, loader: Loader
 ) -> TrialRun:
-    """`path` is the file that `loader` has just loaded."""
+    """Runs the model on generated inputs. `path` is the file that `loader` has just loaded."""
     seconds = loader.seconds * _SHARE_OF_TIME
     try:
         if sum(map(math.prod, input_shapes(source, sizes)[0].values())) > _MOST_ELEMENTS:
@@ -62,9 +62,9 @@ def try_running(
         again = loader.run(feeds.values, seconds)
         if again.result == "ran":
             summary, fix = f", but ran{on} only with optimisation off.", WITHOUT_OPTIMISING
-            return TrialRun(False, summary, _failure(run, title, _suspects(run, sites, loader), fix))
+            return TrialRun(False, summary, _failure(run, title, _suspects(run, instances, loader), fix))
         run = again if again.result == "refused" else run
-    suspects = _suspects(run, sites, loader)
+    suspects = _suspects(run, instances, loader)
     return TrialRun(False, summary, _failure(run, title, suspects, fix), suspects)
 
 
@@ -86,15 +86,18 @@ def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Fin
     return found("target-refusal", message, severity="warning", fix=fix)
 
 
-def _suspects(run: Load, sites: list[Site], loader: Loader) -> tuple[Site, ...]:
-    find = _failed_sites if loader.runtime.name == "onnxruntime" else named_sites
-    return tuple(find(run, sites))
+def _suspects(run: Load, instances: list[Site], loader: Loader) -> tuple[Site, ...]:
+    find = _failed_instances if loader.runtime.name == "onnxruntime" else named_instances
+    return tuple(find(run, instances))
 
 
-def _failed_sites(run: Load, sites: list[Site]) -> Iterator[Site]:
-    """ONNX Runtime names each enclosing node first, and gives a function's nodes a prefix."""
+def _failed_instances(run: Load, instances: list[Site]) -> Iterator[Site]:
+    """Yields the nodes that an error of ONNX Runtime may mean.
+
+    It names each enclosing node first, and gives a function's nodes a prefix.
+    """
     for op_type, name in FAILED_NODE.findall(run.message)[-1:]:
-        for site in sites:
-            is_inlined = site.calls and name.startswith("_inlfunc_") and site.node.name in name
-            if site.node.op_type == op_type and (is_inlined or name == site.node.name):
-                yield site
+        for instance in instances:
+            is_inlined = instance.calls and name.startswith("_inlfunc_") and instance.node.name in name
+            if instance.node.op_type == op_type and (is_inlined or name == instance.node.name):
+                yield instance

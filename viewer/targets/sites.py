@@ -1,4 +1,4 @@
-"""Every node that a runtime would meet, those in functions once for each call."""
+"""Lists the node instances that a runtime would load, with their attributes, types and constant inputs."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ class Site:
         return self.inputs[slot] if slot < len(self.node.inputs) else None
 
     def attributes(self) -> dict[str, AttributeProto]:
-        """With references resolved. Such an attribute goes by the caller's name for it: use the key."""
+        """Returns the attributes by name, with references resolved.
+
+        Use the keys: the protobuf of a resolved attribute has the caller's name for it.
+        """
         protos = self.source.node_proto(self.node).attribute
         return bind_attributes(self.node, protos, self.arguments.attributes)
 
@@ -69,17 +72,20 @@ class Site:
         return self.arguments.constants.get(value) or constant_tensor(value, defaults="fixed_shape")
 
     def elements(self, value: Value | None) -> Sequence[Element] | None:
-        """Those of a small constant."""
+        """Returns the elements of a small constant, or None for any other value."""
         tensor = value and self.stored(value)
         return tensor.elements() if tensor else constant_elements(value, defaults="never")
 
 
 def sites_of(source: Source, shapes: Shapes) -> list[Site]:
-    """A call comes before the nodes of its function. One that recurses is not followed."""
+    """Lists every node, and the nodes of a function once for each call.
+
+    A call comes before the nodes of its function, and a recursive call is not followed.
+    """
     followed = set(expandable_functions(source.model, source.model.main))
-    sites, arguments = list[Site](), dict[Calls, Arguments]({(): Arguments()})
+    instances, arguments = list[Site](), dict[Calls, Arguments]({(): Arguments()})
     for node, calls in node_instances([source.model.main], functions=followed):
-        sites.append(Site(node, calls, arguments[calls], source, shapes))
+        instances.append(Site(node, calls, arguments[calls], source, shapes))
         if node.function and node.function in followed:
             arguments[*calls, node] = call_arguments(source, node, node.function, arguments[calls])
-    return sites
+    return instances

@@ -1,4 +1,4 @@
-"""Types as operator schemas spell them, and as a model file holds them."""
+"""Converts a type to the spelling of operator schemas, and to a TypeProto."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _OURS = {f"tensor({theirs})": ours for ours, theirs in _ELEMENTS.items()}
 
 
 def schema_spelling(known: ValueType | None) -> str | None:
-    """Such as `seq(tensor(float))`. None when it is not wholly known."""
+    """Spells a type as in `seq(tensor(float))`. Returns None if the type is not fully known."""
     if known is None:
         return None
     if known.kind in _HOLDERS:
@@ -32,7 +32,7 @@ def our_spelling(spelling: str) -> str:
 
 
 def type_proto(known: ValueType | None) -> TypeProto | None:
-    """Sizes that are not numbers are left open. None when the type is not wholly known."""
+    """Builds a TypeProto in which symbolic dims are unknown. Returns None if the type is not fully known."""
     if known is None:
         return None
     proto, number = TypeProto(), DTYPE_NUMBERS.get(known.dtype or "")

@@ -1,4 +1,4 @@
-"""What a model is judged against, from a name or from a TOML file's text."""
+"""Parses a target from a runtime's name or from the text of a TOML file."""
 
 from __future__ import annotations
 
@@ -23,17 +23,17 @@ _HIGHEST_VERSION = 1_000_000
 class Target:
     title: str
     runtime: str = ""
-    """The module's name. Empty for a target that a file describes."""
+    """The runtime's name. It is empty for a target that a file describes."""
     release: str = ""
-    """Empty for the installed one."""
+    """The release, or empty for the installed one."""
     min_opset: int | None = None
     max_opset: int | None = None
     max_ir: int | None = None
     operators: frozenset[str] | None = None
-    """As `Conv` or `com.microsoft.Gelu`. None when they are not listed."""
+    """The supported operators, such as `Conv` or `com.microsoft.Gelu`, or None if they are not listed."""
 
     def as_toml(self) -> str:
-        """Without the file's comments, for a link."""
+        """Writes the target as compact TOML for a link, without the comments of the original file."""
         fields = {"name": self.title, "min_opset": self.min_opset, "max_opset": self.max_opset}
         fields["max_ir"] = self.max_ir
         listed = {**fields, "operators": None if self.operators is None else sorted(self.operators)}

@@ -1,4 +1,4 @@
-"""The answer to "will it run", and the form in which commands and the page get it."""
+"""The verdict on whether a model will run on a target, and its JSON and text forms."""
 
 from __future__ import annotations
 
@@ -26,11 +26,14 @@ class Verdict:
     verdict: Answer
     summary: str
     findings: list[Finding]
-    """The errors among them stop the target."""
+    """The findings. Those that are errors prevent the model from running on the target."""
     lowest: Lowest
 
     def with_others(self, others: list[Finding]) -> list[Finding]:
-        """Its findings and a model's general ones, of which only those that stop the target stay errors."""
+        """Adds the model's general findings to the verdict's own.
+
+        Only findings that stop the target remain errors.
+        """
         own = set(map(_as_warning, self.findings))
         return self.findings + [each for each in map(_as_warning, others) if each not in own]
 
@@ -40,15 +43,15 @@ def _as_warning(finding: Finding) -> Finding:
 
 
 def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
-    """The operators come highest first."""
+    """Builds the JSON report on the lowest opset. The operators that need the highest opset come first."""
     alike: dict[tuple[int, str, str], list[Site]] = {}
     for need in lowest.needs:
-        alike.setdefault((-need.opset, need.site.operator, need.reason), []).append(need.site)
+        alike.setdefault((-need.opset, need.instance.operator, need.reason), []).append(need.instance)
     operators = [
-        {"op_type": op_type, "opset": -negated, "reason": reason, "nodes": _nodes(sites, keys)}
-        for (negated, op_type, reason), sites in sorted(alike.items())
+        {"op_type": op_type, "opset": -negated, "reason": reason, "nodes": _nodes(instances, keys)}
+        for (negated, op_type, reason), instances in sorted(alike.items())
     ]
-    unknown = sorted({site.operator for site in lowest.unknown})
+    unknown = sorted({instance.operator for instance in lowest.unknown})
     return {
         "declared": lowest.declared,
         "opset": lowest.opset,
@@ -58,10 +61,10 @@ def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
     }
 
 
-def _nodes(sites: list[Site], keys: Keys) -> list[dict[str, str]]:
+def _nodes(instances: list[Site], keys: Keys) -> list[dict[str, str]]:
     return [
         {"id": s.node.id, "name": s.node.name, "op_type": s.node.op_type, "key": keys.of(s.node, s.calls)}
-        for s in sites
+        for s in instances
     ]
 
 
@@ -73,7 +76,9 @@ def _lowest_summary(lowest: Lowest, unknown: list[str]) -> str:
         names = ", ".join(unknown[:_FEW]) + (" and others" if len(unknown) > _FEW else "")
         return f"{start}. Its lowest is unknown: the installed onnx does not define {names} there."
     if lowest.opset >= lowest.declared:
-        return f"{start}." if lowest.declared <= FLOOR else f"{start}, and these hold it there:"
+        return (
+            f"{start}." if lowest.declared <= FLOOR else f"{start}, and these operators prevent a lower one:"
+        )
     return f"{start}, and could be written in opset {lowest.opset}."
 
 

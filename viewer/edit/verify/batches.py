@@ -31,11 +31,11 @@ _VARIED, _USUAL = 1, 0
 class BatchAxis(NamedTuple):
     axis: int
     size: int
-    """What it was before the edit."""
+    """The size of the axis before the edit."""
 
 
 def batch_axes(steps: list[EditStep]) -> dict[str, BatchAxis]:
-    """The copy's inputs whose axis 0 was made dynamic, and those that have the same symbol elsewhere."""
+    """Finds the copy's inputs whose axis 0 was made dynamic, and those with the same symbol elsewhere."""
     sizes: dict[str, int] = {}
     for step in steps:
         if step.kind == "dims":
@@ -69,7 +69,10 @@ def wrong_rank(source: Source, results: Values) -> str:
 
 
 def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
-    """What goes wrong in a batch, as a warning, or else empty. Raises NotComparable if that stays unknown."""
+    """Returns a warning if a batch gives wrong results, or else "".
+
+    Raises NotComparable if that cannot be decided.
+    """
     if copy.is_random:
         raise NotComparable("The model draws random numbers.")
     feeds, alone = _run_alone(copy, axes)
@@ -82,22 +85,22 @@ def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
     reruns: list[Values] | None = None
     doubt = ""
     for name, together in outcome.value.items():
-        gap = _gap(alone[0][name], alone[1][name], together, copy.coarsest)
-        if gap.is_within_rounding:
-            if not gap.compared and not (isinstance(together, np.ndarray) and not together.size):
+        diff = _batch_difference(alone[0][name], alone[1][name], together, copy.coarsest)
+        if diff.is_within_rounding:
+            if not diff.compared and not (isinstance(together, np.ndarray) and not together.size):
                 doubt = f"The generated inputs gave no numbers to compare in {name}."
             continue
         own = 0.0
-        if math.isfinite(gap.error):
+        if math.isfinite(diff.error):
             reruns = Noise(copy).reruns(feed) if reruns is None else reruns
             own = max((difference(together, each[name]).error for each in reruns), default=0)
-        if gap.error > _NOISE_FACTOR * own:
+        if diff.error > _NOISE_FACTOR * own:
             return (
-                f"Samples in one batch do not give what each gives alone: the output {name} {gap.words}. "
+                f"Samples in one batch do not give what each gives alone: the output {name} {diff.words}. "
                 "If axis 0 is the batch, use the copy only at its old size, or export the model again."
             )
-        if gap.error > _MOST_NOISE or math.isinf(own) or not gap.tolerance:
-            doubt = f"The output {name} {gap.words}, but it varies as much with rounding."
+        if diff.error > _MOST_NOISE or math.isinf(own) or not diff.tolerance:
+            doubt = f"The output {name} {diff.words}, but it varies as much with rounding."
     if all(np.array_equal(feeds[0][name], feeds[1][name]) for name in axes):
         doubt = "Two different samples could not be generated."
     if doubt:
@@ -106,9 +109,12 @@ def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
 
 
 def _run_alone(copy: Version, axes: dict[str, BatchAxis]) -> tuple[list[Values], list[Values]]:
-    """Two feeds of the old size that differ only in their samples, and the outputs for each."""
+    """Runs two feeds of the old size that differ only in their samples.
+
+    Returns the feeds and their outputs.
+    """
     fixed = {f"{name}[{axis}]": size for name, (axis, size) in axes.items()}
-    for number in (_VARIED, _USUAL):  # A model is less sure to accept varied inputs.
+    for number in (_VARIED, _USUAL):  # A model may refuse the varied inputs.
         first, second = (
             complete(copy.source, {}, Sizes(), seed, input_set=number, fixed=fixed).values for seed in (0, 1)
         )
@@ -124,21 +130,21 @@ def _run_alone(copy: Version, axes: dict[str, BatchAxis]) -> tuple[list[Values],
     raise NotComparable(f"The copy could not be run at its old size. {outcome.message}")
 
 
-def _gap(first: Any, second: Any, together: Any, coarsest: str) -> NumericDifference:
-    """Between an output for both samples and the outputs for each, in the layout that fits best."""
-    gaps = [difference(each, together, coarsest) for each in _joined(first, second, together)]
+def _batch_difference(first: Any, second: Any, together: Any, coarsest: str) -> NumericDifference:
+    """Compares an output for both samples with the outputs for each, in the layout that fits best."""
+    diffs = [difference(each, together, coarsest) for each in _joined(first, second, together)]
     if _shape(first) == _shape(second) == _shape(together):
         if isinstance(together, list):
-            items = [_gap(*each, coarsest) for each in zip(first, second, together, strict=True)]
+            items = [_batch_difference(*each, coarsest) for each in zip(first, second, together, strict=True)]
         else:  # With no batch axis, it must be the same for every sample.
             items = [difference(each, together, coarsest) for each in (first, second)]
-        gaps.append(max(items, key=_severity, default=NumericDifference(compared=1)))
+        diffs.append(max(items, key=_severity, default=NumericDifference(compared=1)))
     unfit = NumericDifference(math.inf, f"is {_shape(together)} for both, and {_shape(first)} for one")
-    return min(gaps, key=_severity, default=unfit)
+    return min(diffs, key=_severity, default=unfit)
 
 
 def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
-    """Each way to concatenate the two that gives the shape of `together`."""
+    """Yields each concatenation of the two results that has the shape of `together`."""
     parts = first, second, together
     if all(isinstance(each, list) for each in parts) and len(first) + len(second) == len(together):
         yield first + second
@@ -149,8 +155,8 @@ def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
                 yield np.concatenate([first, second], axis)
 
 
-def _severity(gap: NumericDifference) -> tuple[bool, float]:
-    return not gap.is_within_rounding, gap.error
+def _severity(diff: NumericDifference) -> tuple[bool, float]:
+    return not diff.is_within_rounding, diff.error
 
 
 def _shape(value: Any) -> str:

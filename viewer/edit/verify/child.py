@@ -31,7 +31,10 @@ class _Actions:
         """Does nothing. The reply tells the parent that the imports are done."""
 
     def check(self, path: str) -> bool:
-        """Raises what the full check finds. Returns whether every input and output declares its rank."""
+        """Runs onnx's full check, which raises on a fault.
+
+        Returns whether all inputs and outputs have a rank.
+        """
         try:
             onnx.checker.check_model(path, full_check=True)
         except onnx.checker.ValidationError as error:
@@ -50,7 +53,10 @@ class _Actions:
         self._opened = path, optimised
 
     def run(self, path: str, optimised: bool, feed: dict[str, Any], is_random: bool) -> dict[str, Any]:
-        """A model with random nodes is loaded for each run, so that it always draws the same numbers."""
+        """Runs a model.
+
+        A model with random nodes is loaded again for each run, so that it always draws the same numbers.
+        """
         self.load(path, optimised)
         if is_random:
             self._opened = None
@@ -59,7 +65,10 @@ class _Actions:
 
 
 def _check_but_for_ranks(path: Path) -> None:
-    """The checker stops at an unknown rank, which must not hide a worse fault."""
+    """Runs the check without requiring ranks.
+
+    The checker stops at an unknown rank, which could hide a worse fault.
+    """
     model = onnx.load_model_from_string(path.read_bytes())
     onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
     for port in (*model.graph.input, *model.graph.output):

@@ -1,4 +1,4 @@
-"""Runs a model again with only its rounding changed, to see how much it magnifies that."""
+"""Measures how sensitive a model is to rounding, by running it again with tiny changes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from viewer.edit.walk import tensors_in
 _NUDGE = {"float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-3}
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _MOST_SETTINGS = 8
-"""A tensor this short may decide a shape, as Resize's scales do."""
+"""A tensor this short is not changed, since it may decide a shape, as the scales of Resize do."""
 
 
 class Noise:
@@ -23,7 +23,9 @@ class Noise:
         self._version = version
 
     def reruns(self, feed: dict[str, Any]) -> list[dict[str, Any]]:
-        """The outputs with inputs or weights off in their last digits, and with the runtime's fusions."""
+        """Returns the outputs of runs with slightly changed inputs or weights, and with the runtime's
+        fusions.
+        """
         version, random = self._version, np.random.default_rng(0)
         feeds = [{name: self._nudged(value, random) for name, value in feed.items()} for _ in range(3)]
         outcomes = [version.run(each) for each in feeds] if any(map(_is_float, feed.values())) else []
@@ -33,7 +35,10 @@ class Noise:
 
     @cached_property
     def _with_nudged_weights(self) -> list[Version]:
-        """For a model that takes only token ids. Its small weights are in memory, and are enough."""
+        """Returns copies with slightly changed weights, which matter for a model that takes only token ids.
+
+        Only the small weights are changed: they are in memory, and they are enough.
+        """
         found = []
         for seed in range(2):
             proto, random = self._version.copy_of_proto(), np.random.default_rng(seed)
@@ -47,7 +52,10 @@ class Noise:
         return found
 
     def _nudged(self, value: Any, random: np.random.Generator) -> Any:
-        """Whole numbers stay, since they may be masks or sizes."""
+        """Changes the last digits of floats.
+
+        Whole numbers stay the same, since they may be masks or sizes.
+        """
         if not _is_float(value):
             return value
         wide, most = value.astype(np.float64), _NUDGE[self._version.coarsest]

@@ -18,7 +18,7 @@ from viewer.run.seeds import seed_alike
 
 
 class NotComparable(Exception):
-    """Its text says why, as a sentence."""
+    """Two models cannot be compared. The message gives the reason as a sentence."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Pair:
     """The new model's inputs, by the name of an input or an output of the old one."""
     outputs: dict[str, str]
     sizes: Sizes = field(default_factory=Sizes)
-    """For the old model's inputs."""
+    """The sizes of the old model's inputs."""
     fixed: dict[str, int] = field(default_factory=dict)
     """The sizes that the new model fixes, by `input[axis]`."""
 
@@ -68,7 +68,7 @@ def _fixed_sizes(source: Source) -> dict[str, int]:
 
 
 def _of_cut(cut: Extract, old: Version, new: Version) -> Pair:
-    """The original gives the values at the cut's inputs and outputs."""
+    """Pairs an extracted part with the original, which supplies the values at its inputs and outputs."""
     model, part = old.source.model, new.source.model.main
     if len(model.graphs) > 1:
         selection = Selector(model).select(cut.inputs, cut.outputs, cut.nodes, cut.groups, cut.trace)
@@ -89,7 +89,11 @@ def _of_cut(cut: Extract, old: Version, new: Version) -> Pair:
 
 
 def _ending_at(version: Version, ends: list[Value]) -> ModelProto:
-    """Without what comes later, which may be most of the weights, or the fault that the cut avoids."""
+    """Builds a model that ends at the given values.
+
+    The later nodes are dropped, since they may hold most of the weights, or the fault that the extraction
+    avoids.
+    """
     main, proto = version.source.model.main, version.copy_of_proto()
     needed, nodes, pending = set(ends), set[Node](), ends[:]
     for value in pending:

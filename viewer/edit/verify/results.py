@@ -16,9 +16,9 @@ from viewer.edit.verify.trials import InputSet, trials
 from viewer.ir.text import list_text
 
 _NOISE_FACTOR = 5
-"""One sample of the original's rounding noise can be this much smaller than another."""
+"""A difference may be this many times the measured rounding noise, since that noise varies between runs."""
 _MOST_NOISE = 0.02
-"""Beyond this, damage could hide in the noise."""
+"""Above this relative error, rounding noise could hide real damage."""
 _LEAST_SECONDS = 10
 _SLOWER = 20
 _ENOUGH_BYTES = 64 << 20
@@ -33,7 +33,7 @@ class OutputComparison:
     """The largest relative error among the outputs that agree."""
     agreeing: set[str] = field(default_factory=set)
     doubts: dict[str, str] = field(default_factory=dict)
-    """Why an output, or a trial, decided nothing."""
+    """The reasons why an output could not be judged, by its name."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -44,7 +44,7 @@ class _OriginalRun(NamedTuple):
 
 
 def compare(step: EditStep, pair: Pair) -> OutputComparison:
-    """Raises NotComparable if the model before the step cannot be run."""
+    """Compares the outputs before and after a step. Raises NotComparable if either model cannot be run."""
     found, noise = OutputComparison(), Noise(pair.old)
     for run in _run_old(pair):
         trial = run.trial
@@ -72,7 +72,7 @@ def compare(step: EditStep, pair: Pair) -> OutputComparison:
 
 
 def _run_old(pair: Pair) -> list[_OriginalRun]:
-    """All its runs come first, so that each model is loaded once."""
+    """Runs the old model on all input sets first, so that each model is loaded only once."""
     if not pair.old.runnable.is_ok:
         raise NotComparable(f"ONNX Runtime does not load the original. {pair.old.runnable.message}")
     runs: list[_OriginalRun] = []
@@ -96,7 +96,10 @@ def _run_old(pair: Pair) -> list[_OriginalRun]:
 
 
 def _has_enough(runs: list[_OriginalRun]) -> bool:
-    """Large outputs do not agree by chance, and all are held until the copy has run."""
+    """Tells whether more varied runs can be skipped.
+
+    Large outputs do not agree by chance, and all outputs stay in memory until the copy has run.
+    """
     held = sum(getattr(each, "nbytes", 0) for run in runs for each in run.results.values())
     return held > _ENOUGH_BYTES and any(run.trial.kind == "varied" for run in runs)
 
@@ -109,18 +112,18 @@ def _compare_outputs(
         if name not in results:
             found.damage = f"The copy has lost the output {name}."
             return
-        gap = difference(run.results[old], results[name], pair.old.coarsest)
-        if not gap.is_within_rounding:
+        diff = difference(run.results[old], results[name], pair.old.coarsest)
+        if not diff.is_within_rounding:
             reruns = noise.reruns(run.trial.values) if reruns is None else reruns
             own = max((difference(run.results[old], each[old]).error for each in reruns), default=0)
-            if gap.error > _NOISE_FACTOR * own:
-                found.damage = f"The output {name} {gap.words}, {run.trial.words}."
+            if diff.error > _NOISE_FACTOR * own:
+                found.damage = f"The output {name} {diff.words}, {run.trial.words}."
                 return
-            if gap.error > _MOST_NOISE or math.isinf(own) or not gap.tolerance:
+            if diff.error > _MOST_NOISE or math.isinf(own) or not diff.tolerance:
                 found.doubts[name] = (
-                    f"The output {name} {gap.words}, but the original's own varies as much with rounding."
+                    f"The output {name} {diff.words}, but the original's own varies as much with rounding."
                 )
                 continue
-        if gap.compared:
+        if diff.compared:
             found.agreeing.add(name)
-            found.error = max(found.error, gap.error)
+            found.error = max(found.error, diff.error)

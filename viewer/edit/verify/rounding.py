@@ -1,4 +1,4 @@
-"""How far two outputs are apart, and how much of that rounding can explain."""
+"""Measures the difference between two outputs, and how much of it rounding can explain."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ from viewer.tensors.elements import Array
 
 _TOLERANCE = 1e-4
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
-"""Four units in the last place."""
+"""Each tolerance is four units in the last place of its type."""
 
 
 class NumericDifference(NamedTuple):
     error: float = 0.0
-    """Relative. Infinite for another type or shape, or for a number that is no longer finite."""
+    """The relative error.
+
+    It is infinite for another type or shape, or for a number that is no longer finite.
+    """
     words: str = ""
     tolerance: float = _TOLERANCE
     compared: int = 0
@@ -34,7 +37,7 @@ class NumericDifference(NamedTuple):
 
 
 def coarsest_type(source: Source) -> str:
-    """The float type that limits the model's precision, whatever its outputs are cast to."""
+    """Returns the float type that limits the model's precision, whatever type its outputs are cast to."""
     casts = (node.attribute("to") for node in source.model.nodes if node.op_type == "Cast")
     used = {DTYPES.get(to.value) for to in casts if to and isinstance(to.value, int)}
     used.update(tensor.dtype for tensor in source.tensors.protos)
@@ -43,7 +46,7 @@ def coarsest_type(source: Source) -> str:
 
 
 def difference(old: Any, new: Any, coarsest: str = "float32") -> NumericDifference:
-    """For tensors, and for sequences, maps and optionals of them."""
+    """Compares two tensors, or two sequences, maps or optionals of tensors."""
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         return difference(np.array(list(old.values())), np.array([new[key] for key in old]), coarsest)
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -78,7 +81,7 @@ def _of_tensors(old: Array, new: Array, coarsest: str) -> NumericDifference:
     with np.errstate(all="ignore"):
         before, after = old.astype(wide).ravel(), new.astype(wide).ravel()
     finite = np.isfinite(before)
-    # Where the original has no number to give, the copy can do no worse.
+    # Elements that are NaN in the original are ignored.
     if lost := int((finite & ~np.isfinite(after)).sum()):
         return NumericDifference(
             math.inf, f"is NaN or infinite in {lost:,} of {old.size:,} elements that were finite"
@@ -86,10 +89,10 @@ def _of_tensors(old: Array, new: Array, coarsest: str) -> NumericDifference:
     if lost := int((np.isinf(before) & (before != after)).sum()):
         return NumericDifference(math.inf, f"differs in {lost:,} of {old.size:,} elements that were infinite")
     before, after = before[finite], after[finite]
-    judge(gap := Divergence("", "", None, "", ""), before, after, _TOLERANCE)
-    whole = gap.relative_error or 0.0
+    judge(diff := Divergence("", "", None, "", ""), before, after, _TOLERANCE)
+    whole = diff.relative_error or 0.0
     error = max(whole if math.isfinite(whole) else 0, local_error(old, new))
-    words = f"differs by up to {gap.max_error or 0:.3g} (relative error {error:.2g})"
+    words = f"differs by up to {diff.max_error or 0:.3g} (relative error {error:.2g})"
     return NumericDifference(
         error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size
     )

@@ -1,4 +1,4 @@
-"""Applies edits in steps, each a run of edits of one kind, so that a fault can be traced to its step."""
+"""Applies edits in steps of consecutive edits of one kind, so that a fault can be traced to its step."""
 
 from __future__ import annotations
 
@@ -48,19 +48,22 @@ class EditStep:
     inputs: dict[str, str] = field(default_factory=dict)
     """Each input's name after the step, by its name before."""
     outputs: dict[str, str] = field(default_factory=dict)
-    """The same, for the outputs that should remain."""
+    """Each remaining output's name after the step, by its name before."""
 
     def has(self, *kinds: type[Edit]) -> bool:
         return any(isinstance(edit, kinds) for edit in self.edits)
 
     @property
     def sets_types(self) -> bool:
-        """Whether the user stated dims or types, which hold even if the nodes cannot work with them."""
+        """Tells whether the user stated dims or types.
+
+        Those are kept even if the nodes cannot work with them.
+        """
         cuts = (edit for edit in self.edits if isinstance(edit, Extract))
         return self.kind == "dims" or any(cut.dims or cut.shapes or cut.types for cut in cuts)
 
     def asked_beyond_runtime(self, refusal: str) -> bool:
-        """Whether ONNX Runtime's refusal is for lack of a version or a kernel that the user asked for."""
+        """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
         if self.kind == "opset" and self.after.model.opsets.get("", 0) < _OLDEST_RUN_OPSET:
             return True
         if _TOO_NEW.search(refusal):
@@ -70,7 +73,7 @@ class EditStep:
 
 
 def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tuple[Draft, list[EditStep]]:
-    """There is at least one step, since even a plain copy is verified."""
+    """Applies the edits to a draft. There is at least one step, since even an unchanged copy is verified."""
     draft, steps = Draft(source), list[EditStep]()
     for kind, group in _grouped(edits):
         if steps:

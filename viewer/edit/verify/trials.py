@@ -25,13 +25,14 @@ class InputSet(NamedTuple):
     kind: Kind
     values: dict[str, Any]
     words: str
-    """Such as "on generated inputs (N=2)"."""
+    """A phrase for messages, such as "on generated inputs (N=2)"."""
 
 
 def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[InputSet]:
-    """The usual inputs, then others that show what those hide. Raises ViewerError if none can be made.
+    """Yields the usual inputs, and then larger, more varied and empty ones that can reveal other faults.
 
-    `fixed` has the sizes that the other model needs, by `input[axis]`. Inputs that miss them are left out.
+    `fixed` has the sizes that the other model needs, by `input[axis]`. Input sets with other sizes are
+    skipped. Raises ViewerError if no inputs can be generated.
     """
 
     def make(sizes: Sizes, number: int = 0) -> Feeds:
@@ -65,7 +66,7 @@ def _is_flag(value: Any) -> bool:
 
 
 def _emptied(dim: str, sizes: Sizes, usual: Feeds) -> Sizes:
-    """`dim` is a symbol, or `input[axis]` for a dim with no name."""
+    """Returns sizes in which one dim is 0. `dim` is a symbol, or `input[axis]` for a dim with no name."""
     shapes = tuple(
         (name, tuple(0 if f"{name}[{axis}]" == dim else size for axis, size in enumerate(shape)))
         for name, shape in usual.sizes.shapes

@@ -42,7 +42,7 @@ def verify(steps: list[EditStep], file: Path | None, process: CheckProcess, repo
 
 class _Verifier:
     def __init__(self, steps: list[EditStep], versions: list[Version], report: EditReport) -> None:
-        """Each step lies between two versions."""
+        """Prepares the checks. `versions` has the model before each step, and after the last."""
         self._steps, self._versions, self._report = steps, versions, report
         self._copy = versions[-1]
         self._passed: list[str] = []
@@ -95,7 +95,7 @@ class _Verifier:
             self._open.append(f"It was not loaded or run. {outcome.message}")
 
     def _cause(self, is_sound: Callable[[Version], bool]) -> EditStep | None:
-        """The step after the last version that was sound. None if not even the original was."""
+        """Returns the step after the last version that passes a test, or None if no version passes."""
         pairs = zip(reversed(self._steps), reversed(self._versions[:-1]), strict=True)
         return next((step for step, before in pairs if is_sound(before)), None)
 
@@ -131,7 +131,7 @@ class _Verifier:
             self._check_batch()
 
     def _check_batch(self) -> None:
-        """The user asked for the dims, so a fault never blocks."""
+        """Checks a dynamic batch size. The user asked for the dims, so a fault is only a warning."""
         if not (axes := batch_axes(self._steps)):
             return
         try:
@@ -143,7 +143,10 @@ class _Verifier:
             self._open.append(f"It is not known whether samples in a batch affect each other. {reason}")
 
     def _compare(self, step: EditStep, old: Version, new: Version) -> OutputComparison | None:
-        """None if the step changes results, or the two cannot be compared."""
+        """Compares the outputs around a step.
+
+        Returns None if the step is meant to change results, or if the models cannot be compared.
+        """
         if step.kind == "changes_results":
             return None
         try:
@@ -160,7 +163,10 @@ class _Verifier:
         return found
 
     def _run_alone(self, *, is_cut: bool, checks_ranks: bool) -> bool:
-        """Whether it runs. Generated inputs need not suit a model, so a failure never blocks."""
+        """Tells whether the copy runs.
+
+        Generated inputs may not suit a model, so a failure never stops the edit.
+        """
         ranks: list[str] = []
         try:
             failure, original = _first_failure(self._copy, ranks), self._versions[0]
@@ -177,7 +183,10 @@ class _Verifier:
 
 
 def _first_failure(version: Version, ranks: list[str]) -> str:
-    """Empty if it runs at the usual sizes and at larger ones. Wrong ranks are added to `ranks`."""
+    """Describes the first failed run at the usual or larger sizes, or returns "".
+
+    Outputs with a wrong rank are added to `ranks`.
+    """
     for trial in trials(version.source, Sizes(), {}):
         if trial.kind not in ("usual", "larger"):
             break

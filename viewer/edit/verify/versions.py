@@ -23,7 +23,10 @@ _MOST_ITERATIONS = 1_000_000
 
 
 class Version:
-    """Nothing is written or asked before it is needed. Temporary files go with `stack`."""
+    """One state of the model.
+
+    Files are written and checks are made only when needed. Closing `stack` deletes the temporary files.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,11 @@ class Version:
         *,
         is_original: bool = False,
     ) -> None:
-        """Without `file`, the original's own is used if it can be, and any other is made from `source`."""
+        """Wraps a model.
+
+        Without `file`, the original uses its own file if possible, and any other version is written from
+        `source`.
+        """
         self.source, self.process, self._stack, self._file = source, process, stack, file
         self.proto = source.proto
         self._tries_own_file = is_original
@@ -43,7 +50,7 @@ class Version:
         self.is_random = any(map(_may_draw, source.model.nodes))
 
     def changed(self, proto: ModelProto) -> Version:
-        """`proto` is a changed copy of this one's."""
+        """Returns a Version for a changed copy of this version's protobuf."""
         other = Version(self.source, self.process, self._stack)
         other.proto = proto
         return other
@@ -63,12 +70,12 @@ class Version:
 
     @cached_property
     def checked(self) -> CallResult:
-        """By onnx's full check, with zeros for missing weights. The value is false for an unknown rank."""
+        """Runs onnx's full check, with zeros for missing weights. The value is False if a rank is unknown."""
         return self._ask("check")
 
     @cached_property
     def loaded(self) -> CallResult:
-        """By ONNX Runtime with its default settings."""
+        """Loads the model in ONNX Runtime with its default settings."""
         return self._use_runtime("load", True)
 
     @cached_property
@@ -77,18 +84,21 @@ class Version:
 
     @property
     def needs_optimising(self) -> bool:
-        """Runs go without if they can, since fusions would add differences of their own."""
+        """Tells whether the model loads only with optimisation.
+
+        Otherwise runs turn it off, since fusions would add differences of their own.
+        """
         return self._loaded_as_it_is.result == "refused" and self.loaded.is_ok
 
     @property
     def runnable(self) -> CallResult:
-        """Loaded as for a run."""
+        """Loads the model with the settings that its runs use."""
         return self.loaded if self.needs_optimising else self._loaded_as_it_is
 
     def run(
         self, feed: dict[str, Any], *, optimised: bool = False, seconds: float | None = None
     ) -> CallResult:
-        """The value has the outputs by name."""
+        """Runs the model. The result's value has the outputs by name."""
         if not self.runnable.is_ok:
             return self.runnable
         if self._iterations > _MOST_ITERATIONS:
@@ -100,7 +110,7 @@ class Version:
 
     @cached_property
     def _iterations(self) -> int:
-        """The largest trip count among the Loops that cannot stop early."""
+        """Returns the largest trip count among the Loops that cannot stop early."""
         bodies = [
             body for node in self.source.model.nodes if node.op_type == "Loop" for body in node.subgraphs
         ]
@@ -118,7 +128,7 @@ class Version:
         try:
             outcome = self.process.ask(action, self._path(), *arguments)
             if outcome.result == "refused" and self._tries_own_file and _has_data_files(self.source):
-                # The fault may lie in how they are stored, as for hard links, which saving puts right.
+                # The cause may be how the data files are stored, such as hard links. A new copy fixes that.
                 self._file, self._tries_own_file = None, False
                 outcome = self.process.ask(action, self._path(), *arguments)
         except ViewerError as error:
