@@ -14,7 +14,8 @@ from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
 from viewer.ir import Node, Value
 from viewer.ir.dtypes import DTYPES
-from viewer.runtimes.libraries import import_runtime, is_installed
+from viewer.runtimes.libraries import is_installed
+from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 
 _Results = dict[Value, TensorProto]
 
@@ -92,11 +93,7 @@ def _alone(node: NodeProto, operands: dict[str, TensorProto], opset: int) -> Mod
 
 
 def _by_runtime(model: ModelProto) -> Any:
-    runtime = import_runtime("onnxruntime")
-    options = runtime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = runtime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    session = ONNX_RUNTIME.session(model.SerializeToString(), optimise=False, intra_op_num_threads=1)
     return session.run(None, {})
 
 
