@@ -85,3 +85,12 @@ def test_lists_and_copies(model):
     assert constant_elements(value(model, "listed"), defaults="never") == [6, 7]
     assert constant_tensor(value(model, "listed"), defaults="never") is None
     assert skip_copies(value(model, "copy"), 4) is value(model, "weight")
+
+
+def test_a_call_to_a_function_named_constant_stores_nothing(tmp_path):
+    text = """g () => (y) { y = Constant<value_int = 1>() }
+        <domain: "", opset_import: ["": 18]>
+        Constant <value_int> () => (r) { r = RandomNormal<shape = [1]>() }"""
+    y = Panels.of(parsed(text), tmp_path).source.model.main.outputs[0]
+    assert y.producer.function is not None
+    assert constant_data(y, defaults="always") is None

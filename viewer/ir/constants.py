@@ -26,8 +26,8 @@ def constant_data(
 ) -> Tensor | Attribute | None:
     """Return the tensor that a value stores, or the Constant's attribute if that is a number, string or list.
 
-    `calls` resolves an attribute reference. `any_domain` also accepts a Constant operator of a custom
-    domain: that is good enough for drawing, but its meaning is not known.
+    `calls` resolves an attribute reference. `any_domain` also accepts a custom operator or a
+    model-local function named Constant: that is good enough for drawing, but its meaning is not known.
     """
     node = value.producer
     if node is None:
@@ -36,7 +36,8 @@ def constant_data(
             return tensor
         may_vary = value.declared is not None and value.declared.shape not in (None, tensor.shape)
         return None if defaults == "never" or may_vary or value.graph.parent else tensor
-    if node.op_type != "Constant" or not node.attributes or (node.domain and not any_domain):
+    is_custom = node.domain or node.function is not None
+    if node.op_type != "Constant" or not node.attributes or (is_custom and not any_domain):
         return None
     return attribute_data(trace_reference(node.attributes[0], node, calls)[0])
 
