@@ -149,7 +149,7 @@ def test_any_graph_attribute_is_a_subgraph(tmp_path, op_type, domain, attribute)
     assert body["parent"] == {"node": shown.main["nodes"][0]["id"], "attribute": attribute}
     assert body["nodes"][0]["inputs"][1] == shown.values["x"]["id"]
     key = shown.session.keys.of(shown.session.source.model.graphs[1].nodes[0])
-    scene = shown.ask("scene", json.dumps({"reveal": key}).encode())
+    scene = shown.ask(viewing.scene(body=json.dumps({"reveal": key}).encode()))
     assert key in [box["key"] for box in scene["boxes"]]
     assert shown.inner_graph_key in shown.panel("n:holder")
 
