@@ -51,7 +51,7 @@ def test_from_a_finding_to_a_file(driver, server, path):
     assert onnx.load(started.value.path(), format="protobuf").graph.value_info == [port("r", ("n", 3))]
 
 
-def test_tried_sizes_and_a_targets_opset(driver, server, path):
+def test_shape_overrides_and_a_targets_opset(driver, server, path):
     driver.open_file(server, path)
     driver.press("s")
     driver.page.fill("#sizes form .sizes-line", "n=4")

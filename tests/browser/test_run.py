@@ -62,7 +62,7 @@ def test_cancel(driver, server, tmp_path):
     expect(driver.page.locator(".run-notice")).to_contain_text("cancelled")
 
 
-def test_two_models_show_where_they_part(driver, tmp_path):
+def test_two_models_show_where_they_diverge(driver, tmp_path):
     nodes = [node("Relu", "x", "t", "relu"), node("Mul", "t w", "u", "scale"), node("Neg", "u", "y", "neg")]
     old, new = (save(model(nodes, initializers=[tensor("w", w)]), tmp_path, f"{w}.onnx") for w in (4, 5))
     with running_server(old, new, options=("--no-browser", "--compare")) as server:
