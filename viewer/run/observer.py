@@ -13,10 +13,9 @@ from viewer.formats.onnx import Source
 from viewer.ir import Keys, Node, Tensor, Value
 from viewer.run.arrays import stored_array, widened
 from viewer.run.feeds import Feeds
-from viewer.run.infinities import infinity_cause
 from viewer.run.measure import measure, number_text, place_of, range_text
+from viewer.run.nonfinite import NanPropagation, infinity_cause
 from viewer.run.pieces import reads
-from viewer.run.reach import NanPropagation
 from viewer.run.records import Event, Fed, Operand, PartLink, Run, Seen
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper
