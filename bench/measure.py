@@ -58,7 +58,7 @@ def frame_times(visit: Visit) -> dict[str, float]:
 def response_times(visit: Visit) -> Iterator[tuple[str, float]]:
     """Of our own page. A model with nothing closed has no time for opening."""
     # The end of the page's idle fetch of its other modules would pass for the result of a click.
-    visit.evaluate("bench.until(() => document.body.dataset.modules === 'stocked')")
+    visit.evaluate("bench.until(() => document.body.dataset.modules === 'prefetched')")
     visit.report()
     yield "select", median(_clicks(visit, "box.kind === 'node' || box.kind === 'group'", "box.w / 2"))
     if opening := _clicks(visit, "box.toggle === 'open'", "10"):
