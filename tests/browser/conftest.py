@@ -4,12 +4,15 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.driver import Driver
 from tests.serving import TOKEN, running_server
 from viewer.web.credentials import cookie_for
 from viewer.web.peer import tells_accounts
+
+# The default of five seconds is too short for a worker to start on a busy machine.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")

@@ -9,7 +9,7 @@ from tests.diagram.random_models import random_model
 from tests.ir.wired import bordered
 from viewer.formats.onnx import read
 from viewer.grouping import Structure
-from viewer.inspector.trace import traced_spots
+from viewer.inspector.trace import traced_instances
 from viewer.ir import Keys
 
 _TRACES = """async (traces) => {
@@ -32,7 +32,7 @@ def test_the_page_and_the_server_trace_alike(driver, server, tmp_path, page, see
     pick = random.Random(seed or 0).choice
     traces = [(way, pick(listed)) for way in ("up", "down") * 15]
     traces += [("between", pick(listed), pick(listed)) for _ in range(15)]
-    spots = [traced_spots(loaded, keys, structure, trace) for trace in traces]
+    spots = [traced_instances(loaded, keys, structure, trace) for trace in traces]
     expected = [found and sorted(keys.of(*spot) for spot in found) for found in spots]
     assert page.evaluate(_TRACES, [list(trace) for trace in traces]) == expected
 

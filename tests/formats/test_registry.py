@@ -4,6 +4,7 @@ import io
 import struct
 import sys
 import zipfile
+from collections import Counter
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -26,6 +27,9 @@ class ToyDocument(Document):
 
     def tensor_bytes(self, tensor):
         return TensorBytes(self.content, 4, self.content.size - 4)
+
+    def byte_map(self):
+        return Counter()
 
 
 def parse_toy(file):

@@ -10,8 +10,8 @@ from tests.models import real_model
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 from viewer.shapes import refine_shapes
+from viewer.targets.instances import resolved_instances
 from viewer.targets.lowest import lowest_opset
-from viewer.targets.sites import sites_of
 
 IMAGE, VOLUME = port("x", (1, 4, 6, 6)), port("x", (1, 4, 6, 6, 6))
 AXES, FREE_AXES = tensor("a", [1], np.int64), port("a", (1,), INT64)
@@ -21,7 +21,9 @@ SCATTERED = ["x", port("i", (1, 1), INT64), port("u", (1, 3))]
 
 
 def lowest_of(source):
-    return lowest_opset(sites_of(source, refine_shapes(source, Sizes())), source.model.opsets.get(""))
+    return lowest_opset(
+        resolved_instances(source, refine_shapes(source, Sizes())), source.model.opsets.get("")
+    )
 
 
 def case(expected, op_type, reads, inputs=("x",), stored=(), outputs="y", **attributes):

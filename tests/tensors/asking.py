@@ -8,12 +8,12 @@ import numpy as np
 from tests.build import model, opened
 from viewer.ir import Keys
 from viewer.tensors.service import TensorService
-from viewer.tensors.view import stored_subject
+from viewer.tensors.view import stored_view
 
 
 class Asker:
     def __init__(self, source):
-        self.desk = TensorService(partial(stored_subject, source, Keys(source.model)), "1")
+        self.desk = TensorService(partial(stored_view, source, Keys(source.model)), "1")
 
     def __call__(self, part="overview", key="v:w", **fields):
         while "progress" in (answer := self.desk.answer({"key": key, "part": part, **fields})):

@@ -1,4 +1,4 @@
-"""A model in a cell's output: the one-file page, which works on a remote kernel and once saved."""
+"""A model in a cell's output: standalone HTML, which works on a remote kernel and once saved."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         write_page(arguments, pool, model, output)
         return 0
     if arguments.weights or arguments.traces:
-        raise ViewerError("usage", "--weights and --traces are for a one-file page. End the name with .html.")
+        raise ViewerError("usage", "--weights and --traces are for standalone HTML. End the name with .html.")
     if extension == ".py":
         if arguments.dim or arguments.shape:
             raise ViewerError(

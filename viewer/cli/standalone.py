@@ -1,4 +1,4 @@
-"""`viewer export` to a one-file page."""
+"""`viewer export` to standalone HTML."""
 
 from argparse import Namespace
 from pathlib import Path

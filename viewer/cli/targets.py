@@ -25,6 +25,5 @@ def target_of(text: str | None) -> tuple[str, str | None] | None:
         raise ViewerError("usage", f"The target {text} cannot be read: {cause}. Check the path.") from None
     if len(content) > _LARGEST_FILE:
         raise ViewerError("usage", f"{path.name} is too large to be a target. Name a TOML file.")
-    return path.name, decode_text(
-        content
-    )  # TOML is UTF-8, but Windows tools also save it in other encodings.
+    # TOML is UTF-8, but Windows tools also save it in other encodings.
+    return path.name, decode_text(content)

@@ -9,6 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from viewer.formats.document import PartKind
+
 
 class Uncounted(Struct):
     """Nodes or values that a total leaves out, all for the same reason."""
@@ -94,9 +96,6 @@ class Overview(Struct):
     peak_activation_bytes: Total
     peak_key: str | None
     """The node during which the peak is reached."""
-
-
-PartKind = Literal["file", "module", "weight", "constant", "attribute", "structure", "metadata", "other"]
 
 
 class Part(Struct, omit_defaults=True):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from viewer.cost.answers import Bytes, Part
-from viewer.cost.byte_attribution import ByteItem, attribute_bytes, attribute_item
 from viewer.cost.external import OwnedTensor, data_files, owned_tensors, shares_of
 from viewer.cost.readers import Readers
+from viewer.formats.document import ByteItem
 from viewer.formats.onnx import Source
-from viewer.formats.onnx.load import own_bytes
+from viewer.formats.onnx.byte_map import attribute_item
 from viewer.grouping import Group, Structure
 from viewer.ir import Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
@@ -42,12 +42,9 @@ def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
 
 def _items(source: Source, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Counter[ByteItem], list[str]]:
     main, notes = source.model.main, []
+    items = source.byte_map()
     if source.encoding == "text":
-        items = attribute_bytes(source, source.proto.SerializeToString(), "model")
         notes.append("This file is text. Its parts have the sizes that they would have in a binary file.")
-    else:
-        with own_bytes(source) as data:
-            items = attribute_bytes(source, data, source.encoding)
     if source.member:
         notes.append("This file is an archive. Its parts have their unpacked sizes.")
     contents = items.total() + sum(file.size for file in files if file.unpacked)

@@ -11,7 +11,7 @@ from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import build_cluster
 from viewer.diagram.flow import flow_for
 from viewer.diagram.layout_node import LayoutNode
-from viewer.diagram.navigate import Navigator, Spot, stand_in
+from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.nodes import LayoutNodeBuilder
 from viewer.diagram.scene import Box, Scene
 from viewer.diagram.view import View
@@ -77,7 +77,7 @@ class Diagram:
             self._last_borders = (weights, arithmetic, view.only), Borders(folding, only)
         return self._last_borders[1]
 
-    def _showing(self, instance: Spot, view: View) -> tuple[View, Spot]:
+    def _showing(self, instance: PartInstance, view: View) -> tuple[View, PartInstance]:
         """Return a view in which a part is visible, and the instance whose box shows the part."""
         borders = self._borders(view)
         if view.only and isinstance(instance.part, Value):
@@ -107,7 +107,7 @@ class Diagram:
         closed = tuple(key for key in view.closed if key not in holders)
         return replace(view, open=(*view.open, *reversed(holders)), closed=closed), instance
 
-    def _box_of(self, instance: Spot, boxes: list[Box], borders: Borders) -> int:
+    def _box_of(self, instance: PartInstance, boxes: list[Box], borders: Borders) -> int:
         """Return the index of an instance's box, or -1. A group with no box is shown by its first node."""
         instances = [instance]
         if isinstance(instance.part, Group):

@@ -12,29 +12,29 @@ from viewer.grouping.folding import Folding
 from viewer.grouping.group import lineage
 from viewer.ir import Graph, Instance, Keys, Model, Node, Value
 
-Spot = Instance[Node | Value | Graph | Group]
+PartInstance = Instance[Node | Value | Graph | Group]
 
 
 class Navigator:
     def __init__(self, model: Model, keys: Keys, structure: Structure) -> None:
         self._main, self._keys, self._structure = model.main, keys, structure
 
-    def find(self, key: str) -> Spot | None:
+    def find(self, key: str) -> PartInstance | None:
         found = self._keys.find(key) or self._structure.find(key)
         return Instance(*found) if found else None
 
-    def key(self, instance: Spot) -> str:
+    def key(self, instance: PartInstance) -> str:
         part, calls = instance
         return self._structure.key(part, calls) if isinstance(part, Group) else self._keys.of(part, calls)
 
-    def root(self, key: str) -> Spot:
+    def root(self, key: str) -> PartInstance:
         """Return the graph or group that a key names. For an outdated link, return the main graph."""
         part, calls = self.find(key) or Instance(self._main, ())
         if isinstance(part, Node) and part.function is not None:
             return Instance(part.function, (*calls, part))
         return Instance(part, calls) if isinstance(part, Graph | Group) else Instance(self._main, ())
 
-    def around(self, instance: Spot) -> Iterator[Spot]:
+    def around(self, instance: PartInstance) -> Iterator[PartInstance]:
         """Yield the groups, graphs and nodes that contain a part, innermost first."""
         part, calls = instance
         while True:
@@ -53,7 +53,7 @@ class Navigator:
                 return
             yield Instance(part, calls)
 
-    def crumbs(self, root: Spot) -> list[Crumb]:
+    def crumbs(self, root: PartInstance) -> list[Crumb]:
         instances = [root, *self.around(root)]
         if instances[-1].part is not self._main:
             instances.append(Instance(self._main, ()))
@@ -70,7 +70,7 @@ def _crumb_title(part: Node | Value | Graph | Group) -> str | None:
     return f"{short_name(node.name) or node.op_type} · {graph_title(part)}" if node else graph_title(part)
 
 
-def stand_in(instance: Spot, folding: Folding) -> Spot:
+def stand_in(instance: PartInstance, folding: Folding) -> PartInstance:
     """Return the node, input or output whose box shows a part. A graph or a group is returned unchanged."""
     part, calls = instance
     if isinstance(part, Value):

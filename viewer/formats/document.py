@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from viewer.ir import Model, Tensor
+    from viewer.ir import Graph, Model, Node, Tensor, Value
     from viewer.sources import ByteSource
     from viewer.sources.files import DataFile, ExternalFiles
 
 Capability = Literal["onnx"]
 """What a document offers besides the plain model. With "onnx", it holds an ONNX ModelProto."""
+PartKind = Literal["file", "module", "weight", "constant", "attribute", "structure", "metadata", "other"]
 
 
 class ModelFile(NamedTuple):
@@ -37,6 +39,17 @@ class TensorBytes(NamedTuple):
     length: int
 
 
+class ByteItem(NamedTuple):
+    """A part of the model that some of the file's bytes describe."""
+
+    owner: Value | Node | Graph
+    kind: PartKind
+    name: str = ""
+    """Empty for the owner's own tensor. Small items with the same name are summed in each module."""
+    is_own: bool = False
+    """Whether the item gets its own entry instead of being summed."""
+
+
 @dataclass(eq=False, repr=False)
 class Document(ABC):
     """A parsed model file. Its weights stay in the file until they are read."""
@@ -52,6 +65,10 @@ class Document(ABC):
     @abstractmethod
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         """Locate the data of a dense tensor, or return None if it is not stored as raw bytes."""
+
+    @abstractmethod
+    def byte_map(self) -> Counter[ByteItem]:
+        """Count the bytes of the model file that describe each part of the model."""
 
 
 class Format(NamedTuple):

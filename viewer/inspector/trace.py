@@ -21,7 +21,7 @@ def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...
 
     Return None if a key names nothing. If no path joins two parts, the trace has only those parts.
     """
-    instances = traced_spots(model, keys, structure, trace)
+    instances = traced_instances(model, keys, structure, trace)
     if instances is None:
         return None
     nodes = {part for part, _ in instances if isinstance(part, Node)}
@@ -37,7 +37,9 @@ def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...
     return nodes
 
 
-def traced_spots(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Spot] | None:
+def traced_instances(
+    model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]
+) -> set[Spot] | None:
     """Return the nodes and values that a trace passes through, each with its call stack."""
     if not trace or len(trace) != {"up": 2, "down": 2, "between": 3}.get(trace[0]):
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.formats.onnx import Source
-from viewer.formats.onnx.lone import MADE_UP
+from viewer.formats.onnx.lone import WRAPPER_NOTE
 from viewer.ir.collector import collector_paused
 from viewer.lint.checker import checker_findings
 from viewer.lint.conflicts import conflict_findings, stale_findings
@@ -11,12 +11,12 @@ from viewer.lint.defaults import default_findings
 from viewer.lint.dynamic_dims import falsely_dynamic_findings, unsolvable
 from viewer.lint.external import external_findings
 from viewer.lint.finding import Finding
+from viewer.lint.full_check import full_check_findings
 from viewer.lint.misfits import survey
 from viewer.lint.numbers import number_findings
 from viewer.lint.operators import operator_findings
 from viewer.lint.stored import reference_findings, stored_findings
 from viewer.lint.waste.describe import waste_findings
-from viewer.lint.whole import last_resort
 from viewer.lint.wiring import wiring_findings
 from viewer.shapes import Shapes
 
@@ -56,11 +56,11 @@ def examine(
             *(each for each in falsely_dynamic_findings(own.needs) if each.nodes not in failing),
             *stale_findings(model, shapes),
         ]
-        if model.doc.endswith(MADE_UP):
+        if model.doc.endswith(WRAPPER_NOTE):
             findings = [each for each in findings if each.rule not in _WHOLE_MODEL_RULES]
         elif not any(map(_explains_refusal, findings)):
             is_stale = any(each.rule == "stale-shape" for each in findings)
-            refusals = list(last_resort(source, with_shapes=not is_stale))
+            refusals = list(full_check_findings(source, with_shapes=not is_stale))
             reported = {each.nodes for each in refusals if each.nodes}
             findings = [
                 each for each in findings if each.rule != "shape-conflict" or each.nodes not in reported

@@ -15,7 +15,7 @@ from viewer.lint.finding import Finding, Severity
 from viewer.lint.stored import LACKS_WEIGHTS
 from viewer.shapes import Shapes
 
-AT_TRIED_SIZES = frozenset({"shape-conflict", "type-conflict", "falsely-dynamic"})
+SIZE_DEPENDENT_RULES = frozenset({"shape-conflict", "type-conflict", "falsely-dynamic"})
 """The rules that are run on the copy itself, because their results change with shape overrides."""
 _ON_REQUEST = frozenset({"nan-weight", "infinite-weight", "float16-overflow", "weights-unread"})
 
@@ -58,7 +58,7 @@ def copy_findings(
     if record is not None:
         with suppress(IndexError):  # An uploaded record may belong to another model.
             restored = [_restored(each, source.model) for each in record]
-            return [each for each in own if each.rule in AT_TRIED_SIZES | _ON_REQUEST] + restored
+            return [each for each in own if each.rule in SIZE_DEPENDENT_RULES | _ON_REQUEST] + restored
     # A copy embeds small tensors, so it may lack no weight and still have lost every reference to a data
     # file.
     lost_files = original and len(original.files) > 1 and not data_files(source)

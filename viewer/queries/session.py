@@ -98,9 +98,9 @@ class Session:
         self.keep(variant, restore_shapes(self.source, snapshot))
 
     def tensor_view(self, key: str) -> TensorView:
-        from viewer.tensors.view import stored_subject
+        from viewer.tensors.view import stored_view
 
-        return stored_subject(self.source, self.keys, key)
+        return stored_view(self.source, self.keys, key)
 
     def keep(self, variant: Variant, shapes: Shapes) -> None:
         """Cache a variant's shapes. The default variant always stays, with the latest few others."""

@@ -62,9 +62,9 @@ def target_verdict(
     """
     from viewer.lint.report import report
     from viewer.runtimes.libraries import TITLES, is_installed
+    from viewer.targets.instances import resolved_instances
     from viewer.targets.lowest import lowest_opset
     from viewer.targets.releases import RELEASES
-    from viewer.targets.sites import sites_of
     from viewer.targets.verdict import lowest_report
 
     findings: list[Finding] = []
@@ -75,7 +75,7 @@ def target_verdict(
         )
     else:
         source = session.source
-        lowest = lowest_opset(sites_of(source, session.shapes_for()), source.model.opsets.get(""))
+        lowest = lowest_opset(resolved_instances(source, session.shapes_for()), source.model.opsets.get(""))
         answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
     runtimes = [{"name": name, "title": TITLES[name], "installed": is_installed(name)} for name in TITLES]
     choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}

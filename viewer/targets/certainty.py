@@ -8,7 +8,7 @@ from viewer.ir import Calls, Graph, Node, Value, ValueType
 from viewer.ir.instances import NodeInstance
 from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
-from viewer.targets.sites import Site
+from viewer.targets.instances import ResolvedInstance
 
 _RANDOM = frozenset(
     {"Bernoulli", "Dropout", "Multinomial"}
@@ -99,7 +99,7 @@ def depends_on_default(node: Node, calls: Calls) -> bool:
     )
 
 
-def is_same_for_all_inputs(instance: Site, shapes: Shapes) -> bool:
+def is_same_for_all_inputs(instance: ResolvedInstance, shapes: Shapes) -> bool:
     """Tells whether the success or failure of a node is independent of the model's inputs."""
     node = instance.node
     if node.subgraphs or node.function:
@@ -117,7 +117,7 @@ def is_deterministic(node: Node) -> bool:
     return node.op_type not in _RANDOM and not node.function and all(map(is_deterministic, inner))
 
 
-def _is_constant(value: Value, instance: Site, shapes: Shapes) -> bool:
+def _is_constant(value: Value, instance: ResolvedInstance, shapes: Shapes) -> bool:
     contents = shapes.contents(value, instance.calls)
     if instance.stored(value) or (contents is not None and all(isinstance(each, int) for each in contents)):
         return True

@@ -18,11 +18,11 @@ from viewer.runtimes.materialise import lacks_data
 from viewer.settings import Settings
 from viewer.shapes import Shapes, refine_shapes
 from viewer.targets.failing import RUN_FAULTS, after_load, stopping_every_run
+from viewer.targets.instances import ResolvedInstance, resolved_instances
 from viewer.targets.limits import above_limits, foreign_to_onnxruntime, outside_description
 from viewer.targets.locations import location_findings
 from viewer.targets.lowest import Lowest, lowest_opset
 from viewer.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, limits_of
-from viewer.targets.sites import Site, sites_of
 from viewer.targets.target import Target
 from viewer.targets.trial import LoadResult, try_target
 from viewer.targets.verdict import Verdict
@@ -62,7 +62,7 @@ def judge(
     `shapes` are the refined shapes at the model's own sizes. `general` has the findings of `examine` at
     `sizes`, if the caller already has them. One `loader` can be reused for many models.
     """
-    model, instances = source.model, sites_of(source, shapes)
+    model, instances = source.model, resolved_instances(source, shapes)
     lowest = lowest_opset(instances, model.opsets.get(""))
     tried = refine_shapes(source, sizes) if sizes else shapes
     general = examine(source, shapes, tried=tried) if general is None else general
@@ -135,7 +135,9 @@ def _is_installed_release(release: str) -> bool:
     return any(f"{version}.".startswith(f"{release}.") for version in versions)
 
 
-def _by_release(model: Model, instances: list[Site], lowest: Lowest, target: Target) -> LoadResult:
+def _by_release(
+    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
+) -> LoadResult:
     title, limits = target.title, limits_of(target.release)
     advice = "Install it and use the target onnxruntime for a real load."
     if limits is None:
@@ -160,7 +162,9 @@ def _by_release(model: Model, instances: list[Site], lowest: Lowest, target: Tar
     return LoadResult(title, "unknown", summary, [])
 
 
-def _by_description(model: Model, instances: list[Site], lowest: Lowest, target: Target) -> LoadResult:
+def _by_description(
+    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
+) -> LoadResult:
     if findings := list(outside_description(model, instances, lowest, target)):
         return LoadResult(target.title, "no", "The model is outside what the target file allows.", findings)
     if target.operators is None:

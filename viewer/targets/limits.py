@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from viewer.ir import Model
 from viewer.lint.finding import Finding, found, quoted
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import Lowest
 from viewer.targets.releases import VersionLimits, first_release_with
-from viewer.targets.sites import Site
 from viewer.targets.target import Target
 
 ML = "ai.onnx.ml"
@@ -19,7 +19,7 @@ _RUNTIME_DOMAINS = re.compile(
 """The domains in which some build of ONNX Runtime has operators without a custom library."""
 
 
-def blame(rule: str, message: str, instance: Site, fix: str = "") -> Finding:
+def blame(rule: str, message: str, instance: ResolvedInstance, fix: str = "") -> Finding:
     return found(rule, message, instance.node, calls=instance.calls, fix=fix)
 
 
@@ -58,7 +58,7 @@ def above_limits(
             yield blame("target-version", f"{instance.operator} needs opset {needed}: {reason}.", instance)
 
 
-def foreign_to_onnxruntime(instances: list[Site], title: str) -> Iterator[Finding]:
+def foreign_to_onnxruntime(instances: list[ResolvedInstance], title: str) -> Iterator[Finding]:
     for instance in instances:
         domain = instance.node.domain
         if domain and not instance.node.function and not _RUNTIME_DOMAINS.fullmatch(domain):
@@ -66,7 +66,7 @@ def foreign_to_onnxruntime(instances: list[Site], title: str) -> Iterator[Findin
 
 
 def outside_description(
-    model: Model, instances: list[Site], lowest: Lowest, target: Target
+    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
 ) -> Iterator[Finding]:
     opset = model.opsets.get("")
     limits = VersionLimits(

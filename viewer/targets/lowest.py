@@ -15,8 +15,8 @@ from onnx import AttributeProto, defs
 from viewer.ir import Value
 from viewer.ir.text import type_text
 from viewer.ops.schemas import find_schema
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.meanings import RENAMED_INPUTS, REVIEWED_UP_TO, changed_meaning, is_rewritten
-from viewer.targets.sites import Site
 from viewer.targets.spelling import schema_spelling
 
 FLOOR = 7
@@ -26,7 +26,7 @@ _Option = defs.OpSchema.FormalParameterOption
 
 
 class OpsetRequirement(NamedTuple):
-    instance: Site
+    instance: ResolvedInstance
     opset: int
     reason: str
 
@@ -43,11 +43,11 @@ class Lowest:
     """The lowest opset, or None if it cannot be determined."""
     needs: list[OpsetRequirement]
     """The requirements of the nodes that need more than FLOOR."""
-    unknown: list[Site]
+    unknown: list[ResolvedInstance]
     """The standard domain's nodes that the installed onnx has no definition for."""
 
 
-def lowest_opset(instances: list[Site], declared: int | None) -> Lowest:
+def lowest_opset(instances: list[ResolvedInstance], declared: int | None) -> Lowest:
     needs, unknown, opsets = [], [], []
     for instance in instances:
         if instance.node.domain or instance.node.function:
@@ -64,7 +64,7 @@ def lowest_opset(instances: list[Site], declared: int | None) -> Lowest:
     return Lowest(declared, None if unknown or declared is None else lowest, needs, unknown)
 
 
-def _need(instance: Site, own: defs.OpSchema) -> OpsetRequirement | None:
+def _need(instance: ResolvedInstance, own: defs.OpSchema) -> OpsetRequirement | None:
     schema = own
     while schema.since_version > FLOOR:
         older = find_schema("", own.name, schema.since_version - 1)
@@ -126,7 +126,7 @@ def _at(parameters: list[_Parameter], slot: int) -> _Parameter | None:
     return parameters[-1] if parameters and parameters[-1].is_variadic else None
 
 
-def _signature(instance: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+def _signature(instance: ResolvedInstance, own: defs.OpSchema, older: defs.OpSchema) -> str:
     """Says which input or output the older version lacks or has with another type, or returns ""."""
     bound: dict[str, str | None] = {}
     sides: tuple[list[Value | None], ...] = (instance.inputs, instance.node.outputs)
@@ -161,7 +161,7 @@ def _operand(side: str, name: str) -> str:
 
 
 def _known_variables(
-    instance: Site, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
+    instance: ResolvedInstance, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
 ) -> dict[str, str]:
     """Maps each type variable to its type, from the inputs and outputs whose types are known."""
     return {
@@ -173,7 +173,9 @@ def _known_variables(
     }
 
 
-def _without_place(instance: Site, side: str, name: str, value: Value, older: defs.OpSchema) -> str:
+def _without_place(
+    instance: ResolvedInstance, side: str, name: str, value: Value, older: defs.OpSchema
+) -> str:
     """Says why the older version cannot express an input or an output that it lacks, or returns "".
 
     A constant input is fine if the older version has an attribute for it.
@@ -187,7 +189,7 @@ def _without_place(instance: Site, side: str, name: str, value: Value, older: de
     return f"it uses the {_operand(side, name)}"
 
 
-def _attributes(instance: Site, own: defs.OpSchema, older: defs.OpSchema) -> str:
+def _attributes(instance: ResolvedInstance, own: defs.OpSchema, older: defs.OpSchema) -> str:
     if own.name == "Constant":  # Each of its attributes can be written as a tensor.
         return ""
     defined, old_defined = own.attributes, older.attributes
@@ -199,7 +201,7 @@ def _attributes(instance: Site, own: defs.OpSchema, older: defs.OpSchema) -> str
     return lacking_word(instance, own, older)
 
 
-def lacking_word(instance: Site, own: defs.OpSchema, other: defs.OpSchema) -> str:
+def lacking_word(instance: ResolvedInstance, own: defs.OpSchema, other: defs.OpSchema) -> str:
     """Names a mode of the node that the other version of its operator lacks, or returns ""."""
     for name, given in instance.attributes().items():
         if given.type == AttributeProto.STRING and name in own.attributes and name in other.attributes:
@@ -221,5 +223,5 @@ def _mentions(schema: defs.OpSchema, attribute: str, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", prose))
 
 
-def _bare_type(instance: Site, value: Value) -> str:
+def _bare_type(instance: ResolvedInstance, value: Value) -> str:
     return re.sub(r"\[.*\]", "", type_text(instance.type_of(value)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from viewer.targets.sites import Site
+from viewer.targets.instances import ResolvedInstance
 
 REVIEWED_UP_TO = 25
 """Beyond this opset, any change to an operator's description is taken to be a change of meaning."""
@@ -20,7 +20,7 @@ _INDEXED_BY = {"Gather": 1, "Scatter": 1, "OneHot": 0}
 _AXES_INPUT = {"Slice": 3, "Squeeze": 1, "Unsqueeze": 1}
 
 
-def is_rewritten(instance: Site, what: str) -> bool:
+def is_rewritten(instance: ResolvedInstance, what: str) -> bool:
     """Tells whether an attribute or a type that an older version lacks has a simple equivalent there."""
     op_type = instance.node.op_type
     if op_type == "Constant":  # An initializer can hold what the first Constant could not.
@@ -36,7 +36,7 @@ def is_rewritten(instance: Site, what: str) -> bool:
     return op_type in _QUANTISERS and what == "axis" and _has_one_scale(instance)
 
 
-def changed_meaning(instance: Site, version: int) -> str:
+def changed_meaning(instance: ResolvedInstance, version: int) -> str:
     """Says why the node would mean something else before this version of its operator, or returns ""."""
     if version == 11 and _counts_axes_from_the_end(instance) and instance.rank(0) is None:
         return "it counts axes from the end of a tensor of unknown rank"
@@ -44,7 +44,7 @@ def changed_meaning(instance: Site, version: int) -> str:
     return reason if applies and applies(instance) else ""
 
 
-def has_extra_window(instance: Site) -> bool | None:
+def has_extra_window(instance: ResolvedInstance) -> bool | None:
     """Tells whether a pooling node's last window starts past its input, as it could before opset 22.
 
     Returns None if that is unknown.
@@ -77,7 +77,7 @@ def has_extra_window(instance: Site) -> bool | None:
     return answer
 
 
-def _counts_axes_from_the_end(instance: Site) -> bool:
+def _counts_axes_from_the_end(instance: ResolvedInstance) -> bool:
     attributes = instance.attributes()
     axes: list[object] = [each.i for name, each in attributes.items() if name == "axis"]
     axes += attributes["axes"].ints if "axes" in attributes else []
@@ -87,60 +87,60 @@ def _counts_axes_from_the_end(instance: Site) -> bool:
     return any(isinstance(axis, int) and axis < 0 for axis in axes)
 
 
-def _splits_evenly(instance: Site) -> bool:
+def _splits_evenly(instance: ResolvedInstance) -> bool:
     known, axis = instance.type_of(instance.input(0)), instance.integer("axis", 0)
     shape = (known and known.shape) or ()
     size = shape[axis] if -len(shape) <= axis < len(shape) else None
     return isinstance(size, int) and size % max(len(instance.node.outputs), 1) == 0
 
 
-def _has_one_scale(instance: Site) -> bool:
+def _has_one_scale(instance: ResolvedInstance) -> bool:
     known = instance.type_of(instance.input(1))
     return known is not None and known.shape in ((), (1,))
 
 
-def _is_inner_axis(instance: Site) -> bool:
+def _is_inner_axis(instance: ResolvedInstance) -> bool:
     """Tells whether the axis is not the last one. Later axes of size 1 are ignored."""
     axis, known = instance.integer("axis", -1), instance.type_of(instance.input(0))
     shape = known.shape if known else None
     return axis != -1 and (shape is None or any(size != 1 for size in shape[axis + 1 :]))
 
 
-def _may_index_from_the_end(instance: Site) -> bool:
+def _may_index_from_the_end(instance: ResolvedInstance) -> bool:
     indices = instance.elements(instance.input(_INDEXED_BY[instance.node.op_type]))
     return indices is None or any(isinstance(each, int | float) and each < 0 for each in indices)
 
 
-def _broadcasts(instance: Site) -> bool:
+def _broadcasts(instance: ResolvedInstance) -> bool:
     shapes = {known.shape if (known := instance.type_of(value)) else None for value in instance.inputs}
     return len(instance.inputs) > 1 and (
         len(shapes) > 1 or any(each is None or None in each for each in shapes)
     )
 
 
-def _makes_float8(instance: Site) -> bool:
+def _makes_float8(instance: ResolvedInstance) -> bool:
     made = [instance.type_of(value) for value in instance.node.outputs]
     return any(each is None or "float8" in (each.dtype or "float8") for each in made)
 
 
-def _pads_itself(instance: Site) -> bool:
+def _pads_itself(instance: ResolvedInstance) -> bool:
     return instance.word("auto_pad", "").startswith("SAME")
 
 
-def _has_strides(instance: Site) -> bool:
+def _has_strides(instance: ResolvedInstance) -> bool:
     strides = instance.attributes().get("strides")
     return strides is not None and any(each != 1 for each in strides.ints)
 
 
-def _is_masked(instance: Site) -> bool:
+def _is_masked(instance: ResolvedInstance) -> bool:
     return instance.integer("is_causal", 0) != 0 or instance.input(3) is not None
 
 
-def _always(_: Site) -> bool:
+def _always(_: ResolvedInstance) -> bool:
     return True
 
 
-_ROWS: list[tuple[tuple[str, ...], int, str, Callable[[Site], bool]]] = [
+_ROWS: list[tuple[tuple[str, ...], int, str, Callable[[ResolvedInstance], bool]]] = [
     (("Max", "Min", "Sum", "Mean"), 8, "its inputs may need broadcasting", _broadcasts),
     (("Scan",), 9, "it had a batch axis before", _always),
     (tuple(_INDEXED_BY), 11, "its indices may be negative", _may_index_from_the_end),

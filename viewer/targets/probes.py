@@ -18,8 +18,8 @@ from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ops import schema_of
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import write_model
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.releases import VersionLimits
-from viewer.targets.sites import Site
 from viewer.targets.spelling import type_proto
 
 _LOWEST_IR = 4  # Before it, each initializer had to be an input too.
@@ -27,7 +27,7 @@ _HIGHEST_TRIED = 64
 
 
 class Failed(NamedTuple):
-    instance: Site
+    instance: ResolvedInstance
     load: Load
     is_faithful: bool
     """False if a type or an attribute had to be guessed.
@@ -56,7 +56,7 @@ class Prober:
         opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
         return VersionLimits(opset, ml_opset, highest(model.ir_version, None))
 
-    def failures(self, instances: list[Site], limits: VersionLimits) -> Iterator[Failed]:
+    def failures(self, instances: list[ResolvedInstance], limits: VersionLimits) -> Iterator[Failed]:
         """Yields the nodes that fail alone. A node whose version is above the limits is skipped."""
         highest = {"": limits.opset, "ai.onnx.ml": limits.ml_opset}
         for instance in instances:
@@ -95,7 +95,7 @@ class Prober:
         return self._loads[digest]
 
 
-def _is_optimised_away(instance: Site) -> bool:
+def _is_optimised_away(instance: ResolvedInstance) -> bool:
     """Tells whether the runtime removes the node, so that it needs a kernel only when loaded alone."""
     graph_outputs = instance.node.graph.outputs
     return instance.operator == "Identity" and not any(
@@ -111,7 +111,7 @@ def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
     return proto
 
 
-def _alone(instance: Site, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
+def _alone(instance: ResolvedInstance, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
     """Builds a model of one node. Its value names are fixed, so that equal nodes give equal models."""
     node = instance.node
     proto = _empty_model(ir_version, {"": 13, node.domain: opset})
@@ -139,7 +139,7 @@ def _alone(instance: Site, ir_version: int, opset: int) -> tuple[ModelProto, boo
     return proto, is_faithful
 
 
-def _feed(proto: ModelProto, name: str, instance: Site, value: Value) -> bool:
+def _feed(proto: ModelProto, name: str, instance: ResolvedInstance, value: Value) -> bool:
     """Adds one input of the node to the probe model. Returns False if its type had to be guessed.
 
     A small constant stays a constant, since it can be a setting such as an axis.

@@ -12,9 +12,9 @@ from viewer.ops import schema_of
 from viewer.runtimes.loader import Load
 from viewer.runtimes.runtime import Kernel
 from viewer.runtimes.wording import NO_KERNEL, reworded
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.limits import blame
 from viewer.targets.probes import Failed
-from viewer.targets.sites import Site
 from viewer.targets.spelling import our_spelling, schema_spelling
 
 _LONGEST_MESSAGE = 600
@@ -46,12 +46,12 @@ def plain(message: str) -> str:
     return words if len(words) <= _LONGEST_MESSAGE else words[: _LONGEST_MESSAGE - 1] + "…"
 
 
-def named_instances(load: Load, instances: list[Site]) -> list[Site]:
+def named_instances(load: Load, instances: list[ResolvedInstance]) -> list[ResolvedInstance]:
     names = {name for groups in _NODE_NAMES.findall(load.message) for name in groups if name}
     return [instance for instance in instances if instance.node.name in names]
 
 
-def in_its_own_words(load: Load, title: str, instances: list[Site]) -> list[Finding]:
+def in_its_own_words(load: Load, title: str, instances: list[ResolvedInstance]) -> list[Finding]:
     """Quotes the runtime's message in a finding for each node that it names, or in one for the model."""
     named = named_instances(load, instances)
     message = f"{title} says: {plain(load.message)}"
@@ -108,7 +108,7 @@ def _dense_for_sparse(failed: Failed, title: str, kernels: list[Kernel]) -> Find
     return blame("target-type", message, instance, fix)
 
 
-def _without_kernel(instance: Site, title: str, kernels: list[Kernel]) -> Finding:
+def _without_kernel(instance: ResolvedInstance, title: str, kernels: list[Kernel]) -> Finding:
     schema = schema_of(instance.node)
     version = schema.since_version if schema else instance.opset or 0
     own = [k for k in kernels if (k.domain, k.op_type) == (instance.node.domain, instance.node.op_type)]
@@ -138,7 +138,7 @@ def _without_kernel(instance: Site, title: str, kernels: list[Kernel]) -> Findin
     return blame("target-type", message, instance)
 
 
-def openvino_blame(load: Load, title: str, instances: list[Site]) -> Iterator[Finding]:
+def openvino_blame(load: Load, title: str, instances: list[ResolvedInstance]) -> Iterator[Finding]:
     """Yields findings from OpenVINO's list of unsupported operators and from its unconverted nodes."""
     lacks = _OPENVINO_LACKS.search(load.message)
     lacking = {re.sub(r"-\d+$", "", name.strip()) for name in lacks[1].split(",")} if lacks else set()

@@ -16,9 +16,9 @@ from viewer.run.feeds import Feeds, make_feeds
 from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.wording import FAILED_NODE
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.optimising import WITHOUT_OPTIMISING
 from viewer.targets.refusals import named_instances, plain
-from viewer.targets.sites import Site
 
 _SHARE_OF_TIME = 1 / 3
 """The part of the loader's time that one run may use. Generated inputs can make a Loop endless."""
@@ -32,12 +32,12 @@ class TrialRun(NamedTuple):
     summary: str
     """The rest of a sentence that starts with "It loads on the CPU"."""
     failure: Finding | None = None
-    suspects: tuple[Site, ...] = ()
+    suspects: tuple[ResolvedInstance, ...] = ()
     """One of these nodes failed. There are several when nodes have no names."""
 
 
 def try_running(
-    source: Source, instances: list[Site], sizes: Sizes, path: Path, title: str, loader: Loader
+    source: Source, instances: list[ResolvedInstance], sizes: Sizes, path: Path, title: str, loader: Loader
 ) -> TrialRun:
     """Runs the model on generated inputs. `path` is the file that `loader` has just loaded."""
     seconds = loader.seconds * _SHARE_OF_TIME
@@ -73,7 +73,7 @@ def _inputs_text(feeds: Feeds) -> str:
     return "" if not feeds.values else f" on generated inputs ({sizes})" if sizes else " on generated inputs"
 
 
-def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Finding:
+def _failure(run: Load, title: str, suspects: tuple[ResolvedInstance, ...], fix: str) -> Finding:
     if run.result == "crashed":
         return found("target-crash", f"{title} crashed while it ran the model.", severity="warning")
     reason = plain(FAILED_NODE.split(run.message)[-1])
@@ -86,12 +86,12 @@ def _failure(run: Load, title: str, suspects: tuple[Site, ...], fix: str) -> Fin
     return found("target-refusal", message, severity="warning", fix=fix)
 
 
-def _suspects(run: Load, instances: list[Site], loader: Loader) -> tuple[Site, ...]:
+def _suspects(run: Load, instances: list[ResolvedInstance], loader: Loader) -> tuple[ResolvedInstance, ...]:
     find = _failed_instances if loader.runtime.name == "onnxruntime" else named_instances
     return tuple(find(run, instances))
 
 
-def _failed_instances(run: Load, instances: list[Site]) -> Iterator[Site]:
+def _failed_instances(run: Load, instances: list[ResolvedInstance]) -> Iterator[ResolvedInstance]:
     """Yields the nodes that an error of ONNX Runtime may mean.
 
     It names each enclosing node first, and gives a function's nodes a prefix.

@@ -12,6 +12,7 @@ from viewer.lint.finding import Finding, found
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import is_text, lacks_data, lacks_weights, model_file
 from viewer.scratch import scratch_folder
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.limits import above_limits
 from viewer.targets.locations import can_load_in_place, location_findings
 from viewer.targets.lowest import Lowest
@@ -19,7 +20,6 @@ from viewer.targets.optimising import optimiser_blame
 from viewer.targets.probes import Prober
 from viewer.targets.refusals import in_its_own_words, onnxruntime_blame, openvino_blame
 from viewer.targets.running import TrialRun, try_running
-from viewer.targets.sites import Site
 from viewer.targets.verdict import Answer
 
 _MISPLACED = "It cannot read the external data at its present location."
@@ -35,7 +35,7 @@ class LoadResult(NamedTuple):
 
 
 def try_target(
-    source: Source, instances: list[Site], lowest: Lowest, sizes: Sizes | None, loader: Loader
+    source: Source, instances: list[ResolvedInstance], lowest: Lowest, sizes: Sizes | None, loader: Loader
 ) -> LoadResult:
     """Loads the model and runs it at `sizes`. If `sizes` is None, the model is only loaded."""
     title = f"{loader.runtime.title} {loader.version}"
@@ -70,7 +70,12 @@ def try_target(
 
 
 def _run(
-    source: Source, instances: list[Site], sizes: Sizes | None, path: Path, title: str, loader: Loader
+    source: Source,
+    instances: list[ResolvedInstance],
+    sizes: Sizes | None,
+    path: Path,
+    title: str,
+    loader: Loader,
 ) -> LoadResult:
     if sizes is None:
         run = TrialRun(False, ", but was not run: that needs the server's access token.")
@@ -83,7 +88,13 @@ def _run(
 
 
 def _refused(
-    source: Source, instances: list[Site], lowest: Lowest, load: Load, path: Path, title: str, loader: Loader
+    source: Source,
+    instances: list[ResolvedInstance],
+    lowest: Lowest,
+    load: Load,
+    path: Path,
+    title: str,
+    loader: Loader,
 ) -> LoadResult:
     if load.result in ("timed_out", "out_of_memory"):
         return LoadResult(title, "unknown", _cut_short(load, loader.seconds), [])
@@ -113,7 +124,12 @@ def _refused(
 
 
 def blame_in_onnxruntime(
-    source: Source, instances: list[Site], lowest: Lowest, title: str, loader: Loader, prober: Prober
+    source: Source,
+    instances: list[ResolvedInstance],
+    lowest: Lowest,
+    title: str,
+    loader: Loader,
+    prober: Prober,
 ) -> list[Finding]:
     limits = prober.limits()
     findings = list(above_limits(source.model, lowest, title, limits, name_releases=False))

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from viewer.ir import Keys
 from viewer.ir.text import counted
 from viewer.lint.finding import Finding
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import FLOOR, Lowest
-from viewer.targets.sites import Site
 from viewer.terminal import terminal_text
 
 Answer = Literal["yes", "no", "unknown"]
@@ -44,7 +44,7 @@ def _as_warning(finding: Finding) -> Finding:
 
 def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
     """Builds the JSON report on the lowest opset. The operators that need the highest opset come first."""
-    alike: dict[tuple[int, str, str], list[Site]] = {}
+    alike: dict[tuple[int, str, str], list[ResolvedInstance]] = {}
     for need in lowest.needs:
         alike.setdefault((-need.opset, need.instance.operator, need.reason), []).append(need.instance)
     operators = [
@@ -61,7 +61,7 @@ def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
     }
 
 
-def _nodes(instances: list[Site], keys: Keys) -> list[dict[str, str]]:
+def _nodes(instances: list[ResolvedInstance], keys: Keys) -> list[dict[str, str]]:
     return [
         {"id": s.node.id, "name": s.node.name, "op_type": s.node.op_type, "key": keys.of(s.node, s.calls)}
         for s in instances

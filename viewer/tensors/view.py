@@ -37,7 +37,7 @@ class TensorView:
             self.real = None
 
 
-def stored_subject(source: Document, keys: Keys, key: str) -> TensorView:
+def stored_view(source: Document, keys: Keys, key: str) -> TensorView:
     name, held, value, _, siblings = locate(keys, key)
     elements, notes = stored_elements(source, held), []
     if isinstance(held, Tensor):

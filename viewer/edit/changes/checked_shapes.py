@@ -10,13 +10,15 @@ from onnx import ModelProto, TypeProto, shape_inference
 
 from viewer.edit.changes.stored_types import stored_types, tensor_part
 from viewer.edit.draft import Draft
-from viewer.lint.whole import last_resort
+from viewer.lint.full_check import full_check_findings
 from viewer.ops import schema_of
 
 
 def open_disputed_sizes(draft: Draft) -> None:
     """Clear the stored sizes that onnx infers differently. The draft must be refreshed, and stays so."""
-    if not any(each.rule == "strict-inference" for each in last_resort(draft.source, with_shapes=True)):
+    if not any(
+        each.rule == "strict-inference" for each in full_check_findings(draft.source, with_shapes=True)
+    ):
         return
     bare = Draft(draft.original, ModelProto.FromString(draft.proto.SerializeToString()))
     for value, infos in stored_types(bare).items():

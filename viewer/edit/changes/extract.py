@@ -33,7 +33,7 @@ class Extract(Edit, tag="extract"):
         from viewer.edit.extract.region import region_of
         from viewer.edit.extract.selection import Selector
         from viewer.edit.extract.tidy import tidy
-        from viewer.lint.whole import last_resort
+        from viewer.lint.full_check import full_check_findings
 
         model = draft.source.model
         selection = Selector(model).select(self.inputs, self.outputs, self.nodes, self.groups, self.trace)
@@ -59,7 +59,7 @@ class Extract(Edit, tag="extract"):
             report.warnings.append(f"Nothing in the cut reads {_listed(idle)}.")
         report.warnings += gaps or [
             f"The cut holds a fault of the original, for which onnx's checker refuses it. {finding.message}"
-            for finding in last_resort(draft.source, with_shapes=False)
+            for finding in full_check_findings(draft.source, with_shapes=False)
         ]
 
 

@@ -15,7 +15,7 @@ from viewer.edit.extract.names import free_name
 from viewer.formats.onnx.fields import text
 from viewer.ir import Graph, Node, Value
 from viewer.lint.finding import quoted
-from viewer.lint.waste.unused import graph_outputs, spoken_for
+from viewer.lint.waste.unused import graph_outputs, referenced_names
 
 
 def require_unique_names(draft: Draft) -> None:
@@ -44,7 +44,7 @@ class Pruning:
         self._draft = draft
         model = draft.source.model
         self.outputs = graph_outputs(model)
-        self._spoken_for = spoken_for(draft.source)
+        self._spoken_for = referenced_names(draft.source)
         self._reads = Counter({value: len(value.uses) for value in model.values})
         self._reads.update(value for graph in model.graphs for value in graph.outputs)
         self._inputs: dict[Node, list[Value | None]] = {}

@@ -10,7 +10,7 @@ from viewer.edit.changes.change import refusal
 from viewer.edit.changes.naming import advice_for_id
 from viewer.grouping import Structure
 from viewer.grouping.roots import root_key
-from viewer.inspector.trace import traced_spots
+from viewer.inspector.trace import traced_instances
 from viewer.ir import Calls, Graph, Keys, Model, Node, Value
 
 Part = TypeVar("Part", Node, Value)
@@ -114,7 +114,7 @@ class Selector:
         return [(node, calls) for node in nodes]
 
     def _trace(self, trace: tuple[str, ...]) -> list[_Instance]:
-        instances = traced_spots(self._model, self._keys, self._structure, trace) or ()
+        instances = traced_instances(self._model, self._keys, self._structure, trace) or ()
         if nodes := [(part, calls) for part, calls in instances if isinstance(part, Node)]:
             return nodes
         raise refusal("The trace holds no nodes, so there is nothing to cut. Trace from another part.")

@@ -14,7 +14,7 @@ from viewer.grouping import Structure
 from viewer.ir import Keys
 from viewer.lint.examine import examine
 from viewer.lint.finding import Finding
-from viewer.lint.recorded import AT_TRIED_SIZES, Recorded, copy_findings, recorded
+from viewer.lint.recorded import SIZE_DEPENDENT_RULES, Recorded, copy_findings, recorded
 from viewer.shapes import refine_shapes
 
 _OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
@@ -28,8 +28,10 @@ def original_findings(source: Source, copy: Source, original: Bytes | None) -> l
     shapes = refine_shapes(source)
     findings = copy_findings(source, shapes, shapes, None, original)
     seen = set()
-    if any(each.rule in AT_TRIED_SIZES for each in findings):
-        seen = {_place(each) for each in examine(copy, refine_shapes(copy)) if each.rule in AT_TRIED_SIZES}
+    if any(each.rule in SIZE_DEPENDENT_RULES for each in findings):
+        seen = {
+            _place(each) for each in examine(copy, refine_shapes(copy)) if each.rule in SIZE_DEPENDENT_RULES
+        }
     locations = {tensor.storage.location for tensor in source.tensors.protos}
     outside = sorted(filter(is_outside, locations), key=len, reverse=True)
     paths = LocalPaths(names_in(copy.proto))
@@ -46,7 +48,7 @@ def _place(finding: Finding) -> tuple[object, ...]:
 
 def _shareable(finding: Finding, outside: list[str]) -> str:
     message = finding.message
-    if finding.rule in AT_TRIED_SIZES:
+    if finding.rule in SIZE_DEPENDENT_RULES:
         return _OPERAND_CONTENTS.sub("", message)
     for location in outside:
         message = message.replace(location, without_folder(location))

@@ -7,7 +7,7 @@ from collections import deque
 
 import msgspec
 
-from viewer.diagram.navigate import Navigator, Spot
+from viewer.diagram.navigate import Navigator, PartInstance
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.export.standalone.scenes import Scenes, without_numbers
 from viewer.formats.onnx import Source
@@ -42,12 +42,12 @@ class Panels:
         index = builder.advance(float("inf"))
         self._chunk_store.put("index", msgspec.json.encode(index))
         navigator = Navigator(model, self._keys, self._structure)
-        instances: dict[str, Spot] = {}
+        instances: dict[str, PartInstance] = {}
         for root in scenes.roots:
             inside: list[Node | Value] = []
             if isinstance(root.part, Graph):
                 inside = [*root.part.nodes, *root.part.values]
-            for instance in (root, *(Spot(part, root.calls) for part in inside)):
+            for instance in (root, *(PartInstance(part, root.calls) for part in inside)):
                 instances.setdefault(navigator.key(instance), instance)
         for key in sorted(
             instances, key=lambda key: (bool(key), _sort(instances[key]), without_numbers(key))
@@ -70,7 +70,7 @@ class Panels:
         return answer
 
 
-def _sort(instance: Spot) -> tuple[str, str]:
+def _sort(instance: PartInstance) -> tuple[str, str]:
     """Return a sort key that puts parts with similar details together, so that they compress well."""
     part = instance.part
     if isinstance(part, Node):

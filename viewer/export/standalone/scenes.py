@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from viewer.diagram import Diagram
 from viewer.diagram.choices import subgroups
-from viewer.diagram.navigate import Navigator, Spot, stand_in
+from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
 from viewer.export.standalone.chunks import ChunkStore
@@ -61,13 +61,13 @@ class Scenes:
             self._chunk_store.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
         return first
 
-    def home(self, instance: Spot) -> tuple[View, str]:
+    def home(self, instance: PartInstance) -> tuple[View, str]:
         """Return the view that shows a part, and the key of the box that represents the part there."""
         folding = self._structure.folding
         instance = stand_in(instance, folding)
         candidates = [instance]
         if isinstance(instance.part, Group):
-            candidates += [Spot(folding.host(node), instance.calls) for node in instance.part.nodes()]
+            candidates += [PartInstance(folding.host(node), instance.calls) for node in instance.part.nodes()]
         for key in map(self._navigator.key, candidates):
             if key in self._homes:
                 return self._homes[key], key
@@ -99,7 +99,7 @@ def _repeat_group_views(scene: Scene) -> Iterator[View]:
                 yield from (replace(scene.view, picks=(key,)) for key in box.picker.keys[1:])
 
 
-def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator[Spot]:
+def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator[PartInstance]:
     """Yield every graph and group that can be shown alone, outermost first.
 
     Function calls are followed as far as the search index follows them.
@@ -108,7 +108,7 @@ def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator
         waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
         while waiting:
             part, calls = waiting.popleft()
-            yield Spot(part, calls)
+            yield PartInstance(part, calls)
             for child in part.children if isinstance(part, Group) else structure.children(part):
                 if not isinstance(child, Node):
                     waiting.append((child, calls))

@@ -28,9 +28,9 @@ def check_weights_size(model: Model) -> None:
 
 def add_tensors(source: Source, keys: Keys, wanted: list[str], chunk_store: ChunkStore) -> None:
     from viewer.tensors.service import TensorService
-    from viewer.tensors.view import stored_subject
+    from viewer.tensors.view import stored_view
 
-    service = TensorService(partial(stored_subject, source, keys), "")
+    service = TensorService(partial(stored_view, source, keys), "")
     # The stored size was checked before, but a sparse tensor grows when it is made dense for download.
     room = Settings.from_environment().page_weights_mb * MEGABYTE
     for number, key in enumerate(wanted):

@@ -6,7 +6,6 @@ import importlib
 import mmap
 import re
 import sys
-from contextlib import AbstractContextManager
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
@@ -41,11 +40,6 @@ def load(file: ModelFile) -> Source:
             "Export it with less nested control flow, or raise VIEWER_NESTING."
         ) from None
     return Source(file.path, file.size, file.member, model, proto, tensors, protos, encoding)
-
-
-def own_bytes(source: Source) -> AbstractContextManager[bytes | mmap.mmap]:
-    """Return the bytes of the model file, or fail if the file has changed since it was opened."""
-    return source.tensors.own.contents()
 
 
 def _decode(file: DataFile) -> Decoded:

@@ -21,7 +21,7 @@ MESSAGES: dict[str, Any] = {
     "sequence": SequenceProto,
     "graph": GraphProto,
 }
-MADE_UP = "The model around it is made only to show it."
+WRAPPER_NOTE = "The model around it is made only to show it."
 _SEQUENCE_OPSET = 21
 _HELD = ("", "tensor_values", "sparse_tensor_values", "sequence_values", "map_values", "optional_values")
 _DATA = ("raw_data", "float_data", "int32_data", "int64_data", "double_data", "uint64_data", "string_data")

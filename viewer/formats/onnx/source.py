@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from viewer.formats.document import Document, TensorBytes
+from viewer.formats.document import ByteItem, Document, TensorBytes
 
 if TYPE_CHECKING:
     from onnx import (
@@ -35,6 +36,16 @@ class Source(Document):
 
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self.tensors.raw_bytes(tensor)
+
+    def byte_map(self) -> Counter[ByteItem]:
+        """Count each part's bytes. For a text file, count those that it would have in a binary file."""
+        from viewer.formats.onnx.byte_map import attribute_bytes
+
+        parts = self.model, self.proto, self.tensors, self.protos
+        if self.encoding == "text":
+            return attribute_bytes(*parts, self.proto.SerializeToString(), "model")
+        with self.tensors.own.contents() as data:
+            return attribute_bytes(*parts, data, self.encoding)
 
     @property
     def missing_files(self) -> list[str]:

@@ -38,7 +38,7 @@ def dead_nodes(model: Model) -> list[Node]:
     return [n for n in model.nodes if n not in live and (n.graph.parent is None or n.graph.parent in live)]
 
 
-def spoken_for(source: Source) -> set[str]:
+def referenced_names(source: Source) -> set[str]:
     """Return the names of the tensors that a quantization annotation or a training step refers to."""
     named = {
         entry.value
@@ -53,7 +53,7 @@ def spoken_for(source: Source) -> set[str]:
 
 def unused_initializers(source: Source) -> list[Value]:
     """List the unused initializers, except input defaults and those named by annotations or training."""
-    kept, named = graph_outputs(source.model), spoken_for(source)
+    kept, named = graph_outputs(source.model), referenced_names(source)
     return [
         value
         for value in source.model.values

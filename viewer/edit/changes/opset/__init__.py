@@ -23,8 +23,8 @@ from viewer.edit.walk import messages
 from viewer.ir import Node
 from viewer.ir.text import counted
 from viewer.shapes.calls import Arguments
+from viewer.targets.instances import ResolvedInstance, resolved_instances
 from viewer.targets.meanings import has_extra_window
-from viewer.targets.sites import Site, sites_of
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4
 _FIRST_WITHOUT_EXTRA_WINDOW = 22
@@ -67,12 +67,15 @@ class ConvertOpset(Edit, tag="convert_opset"):
         report.warnings += converter.doubts
 
 
-def _sites(draft: Draft) -> list[Site]:
+def _sites(draft: Draft) -> list[ResolvedInstance]:
     """List all node instances, including the nodes of functions that are never called."""
-    sites = sites_of(draft.source, draft.shapes())
+    sites = resolved_instances(draft.source, draft.shapes())
     reached = {site.node for site in sites}
     others = (node for node in draft.source.model.nodes if node not in reached)
-    return [*sites, *(Site(node, (), Arguments(), draft.source, draft.shapes()) for node in others)]
+    return [
+        *sites,
+        *(ResolvedInstance(node, (), Arguments(), draft.source, draft.shapes()) for node in others),
+    ]
 
 
 def _update_pool_shapes(draft: Draft, report: EditReport) -> None:
@@ -94,7 +97,7 @@ def _update_pool_shapes(draft: Draft, report: EditReport) -> None:
 
 def _rewritten(draft: Draft, converter: Converter) -> dict[Node, list[NodeProto]]:
     """Convert all nodes. A node in a function must convert in the same way for every call."""
-    sites: dict[Node, list[Site]] = defaultdict(list)
+    sites: dict[Node, list[ResolvedInstance]] = defaultdict(list)
     for site in _sites(draft):
         sites[site.node].append(site)
     rewritten = {}

@@ -8,14 +8,14 @@ from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 from viewer.edit.changes.opset.isolated_node import failure
 from viewer.edit.draft import Draft, attribute_tensor
 from viewer.ops.schemas import find_schema
-from viewer.targets.sites import Site
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.spelling import schema_spelling
 
 FIRST_WITH_INTEGERS = 9
 _FLOATS = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
 
 
-def plain_constant(site: Site, opset: int) -> NodeProto | None:
+def plain_constant(site: ResolvedInstance, opset: int) -> NodeProto | None:
     """Return the Constant with its value as a tensor attribute, or None if it needs no change."""
     schema = find_schema("", "Constant", max(opset, FIRST_WITH_INTEGERS))
     spelling = schema_spelling(site.type_of(site.node.outputs[0])) if site.node.outputs else None
@@ -34,7 +34,7 @@ def plain_constant(site: Site, opset: int) -> NodeProto | None:
     raise failure(site, opset, "in that opset, a Constant holds only a dense tensor")
 
 
-def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
+def store_integers(draft: Draft, sites: list[ResolvedInstance], opset: int) -> bool:
     """Convert non-float Constants, which need opset 9. Return whether any became an initializer."""
     found = {}
     for site in sites:
@@ -69,7 +69,7 @@ def store_integers(draft: Draft, sites: list[Site], opset: int) -> bool:
     return has_stored
 
 
-def _as_float(draft: Draft, site: Site, tensor: TensorProto, opset: int) -> TensorProto:
+def _as_float(draft: Draft, site: ResolvedInstance, tensor: TensorProto, opset: int) -> TensorProto:
     """Convert values to float64, to be cast back. This is for functions, which have no initializers."""
     values = draft.array(tensor)
     is_own = not draft.node_proto(site.node).attribute[0].ref_attr_name

@@ -14,7 +14,7 @@ from viewer.edit.draft import Draft
 from viewer.errors import ViewerError
 from viewer.ir import Value
 from viewer.lint.finding import quoted
-from viewer.targets.sites import Site
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.spelling import type_proto
 
 NODE_NAME = "subject"
@@ -24,7 +24,7 @@ _LONGEST_LEGACY_OPERAND = 4096
 """Before opset 7, a bias or a slope for each channel may need another shape."""
 
 
-def failure(site: Site, opset: int, reason: str) -> ViewerError:
+def failure(site: ResolvedInstance, opset: int, reason: str) -> ViewerError:
     node = site.node
     made = next((value.name for value in node.outputs if value), "")
     which = quoted(node.name) if node.name else f"that makes {quoted(made)}"
@@ -38,7 +38,7 @@ def failure(site: Site, opset: int, reason: str) -> ViewerError:
 class IsolatedNode:
     """A model with one node. Its names are generic, so that equal nodes are converted only once."""
 
-    def __init__(self, draft: Draft, site: Site, opset: int) -> None:
+    def __init__(self, draft: Draft, site: ResolvedInstance, opset: int) -> None:
         self.site, self.before, self.opset = site, site.opset or 0, opset
         self.names = {"": ""}
         """The real name for each generic name."""

@@ -15,9 +15,9 @@ from viewer.edit.changes.opset.upward import raised
 from viewer.edit.changes.pruning import Pruning
 from viewer.edit.draft import Draft
 from viewer.ops.schemas import find_schema
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import lowest_opset
 from viewer.targets.meanings import has_extra_window
-from viewer.targets.sites import Site
 
 
 class Converter:
@@ -29,7 +29,7 @@ class Converter:
         self._by_onnx = cache(lambda model: _by_onnx(ModelProto.FromString(model), opset))
         self._complaint = cache(lambda model: complaint(ModelProto.FromString(model)))
 
-    def convert(self, site: Site) -> list[NodeProto] | None:
+    def convert(self, site: ResolvedInstance) -> list[NodeProto] | None:
         """Return the replacement nodes, or None for no change.
 
         New value names start with NUL and may repeat.
@@ -63,7 +63,7 @@ class Converter:
             raise isolated.failure("it takes an attribute from a caller, and there is none")
         return _in_place(isolated, original, nodes)
 
-    def _check_holder(self, site: Site, before: int) -> None:
+    def _check_holder(self, site: ResolvedInstance, before: int) -> None:
         """Check that a control-flow node can be converted.
 
         The nodes of its subgraphs are converted separately.
@@ -106,7 +106,7 @@ class Converter:
             *model.graph.node,
         ]
 
-    def _need(self, site: Site, *, if_certain: bool = True) -> str:
+    def _need(self, site: ResolvedInstance, *, if_certain: bool = True) -> str:
         for need in lowest_opset([site], site.opset).needs:
             if need.opset > self.opset and (need.is_certain or not if_certain):
                 return (

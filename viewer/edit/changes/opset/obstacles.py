@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from viewer.edit.changes.opset.isolated_node import failure
 from viewer.ops.schemas import find_schema
+from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import lacking_word
 from viewer.targets.meanings import changed_meaning
-from viewer.targets.sites import Site
 
 _THROUGH_FLOAT = ("Flatten", "MatMul", "Gemm", "PRelu", "Greater", "Less")
 """Below opset 9 these operators take only floats, and the converter's cast to float32 rounds integers."""
@@ -14,7 +14,7 @@ _WIDE_INTEGERS = ("int32", "int64", "uint32", "uint64")
 _BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow")
 
 
-def check_meaning(site: Site, opset: int) -> list[str]:
+def check_meaning(site: ResolvedInstance, opset: int) -> list[str]:
     """Raise an error if the node's meaning would change. Return a warning for each possible change."""
     op_type, before, doubts = site.node.op_type, site.opset or 0, []
     for version in range(opset + 1, before + 1):
@@ -27,7 +27,7 @@ def check_meaning(site: Site, opset: int) -> list[str]:
     return doubts
 
 
-def _obstacle(site: Site, before: int, opset: int) -> str:
+def _obstacle(site: ResolvedInstance, before: int, opset: int) -> str:
     op_type = site.node.op_type
     own, other = find_schema("", op_type, before), find_schema("", op_type, opset)
     if own and other and op_type != "Upsample" and (word := lacking_word(site, own, other)):
@@ -41,7 +41,7 @@ def _obstacle(site: Site, before: int, opset: int) -> str:
     return ""
 
 
-def _shapes_differ(site: Site) -> bool:
+def _shapes_differ(site: ResolvedInstance) -> bool:
     types = [site.type_of(value) for value in site.inputs]
     shapes = [each.shape for each in types if each and each.shape is not None]
     if len({len(shape) for shape in shapes}) > 1:
@@ -49,7 +49,7 @@ def _shapes_differ(site: Site) -> bool:
     return any(1 in sizes and len(set(sizes) - {None}) > 1 for sizes in zip(*shapes, strict=True))
 
 
-def _lines_up_as_before(site: Site) -> bool:
+def _lines_up_as_before(site: ResolvedInstance) -> bool:
     """Tell whether the operands broadcast in the same way before opset 7.
 
     There, the second operand had one element, or matched the first operand's last dims. For PRelu, it matched

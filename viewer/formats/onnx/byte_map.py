@@ -10,27 +10,21 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from viewer.cost.answers import PartKind
-from viewer.formats.onnx import Source
+from onnx import ModelProto
+
+from viewer.formats.document import ByteItem
 from viewer.formats.onnx.attributes import graph_protos
 from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.graphs import Protos
+from viewer.formats.onnx.tensors import Tensors
 from viewer.formats.onnx.wire import records
-from viewer.ir import Graph, Node, Value
+from viewer.ir import Graph, Model, Node
 
 _NAMED_FROM = 1024
 """Attributes and metadata entries of fewer bytes than this are summed instead of named."""
 
 
 ByteRanges = list[tuple[int, int]]
-
-
-class ByteItem(NamedTuple):
-    owner: Value | Node | Graph
-    kind: PartKind
-    name: str = ""
-    """Empty for the owner's own tensor. Small items with the same name are summed in each module."""
-    is_own: bool = False
-    """Whether the item gets its own entry instead of being summed."""
 
 
 class _Fields(NamedTuple):
@@ -53,12 +47,14 @@ def attribute_item(node: Node, name: str, size: int) -> ByteItem:
     return ByteItem(node, "attribute", name, is_own=True)
 
 
-def attribute_bytes(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[ByteItem]:
+def attribute_bytes(
+    model: Model, proto: ModelProto, tensors: Tensors, protos: Protos, data: bytes | mmap.mmap, message: str
+) -> Counter[ByteItem]:
     """Attribute the bytes of `data`, which encodes a message of the given kind.
 
     The counts sum to its length.
     """
-    attribution, main = _ByteAttribution(source, data), source.model.main
+    attribution, main = _ByteAttribution(model, proto, tensors, protos, data), model.main
     if message == "model":
         attribution.model()
     elif message == "graph":
@@ -71,16 +67,19 @@ def attribute_bytes(source: Source, data: bytes | mmap.mmap, message: str) -> Co
 
 
 class _ByteAttribution:
-    def __init__(self, source: Source, data: bytes | mmap.mmap) -> None:
-        self._source, self._data = source, data
+    def __init__(
+        self, model: Model, proto: ModelProto, tensors: Tensors, protos: Protos, data: bytes | mmap.mmap
+    ) -> None:
+        self._model, self._proto, self._tensors = model, proto, tensors
+        self._protos, self._data = protos, data
         self.items: Counter[ByteItem] = Counter()
         self.queue: list[tuple[Graph, ByteRanges]] = []
 
     def model(self) -> None:
-        model, items = self._source.model, self.items
+        model, items = self._model, self.items
         main = model.main
         functions = (graph for graph in model.graphs if graph.kind == "function")
-        entries = iter(self._source.proto.metadata_props)
+        entries = iter(self._proto.metadata_props)
         spans: ByteRanges = []  # A message may come in several records, which are merged.
         for field, start, contents, end in records(self._data, 0, len(self._data)):
             item = ByteItem(main, "structure", _STRUCTURE)
@@ -100,11 +99,11 @@ class _ByteAttribution:
         self.queue.append((main, spans))
 
     def graph(self, graph: Graph, spans: ByteRanges) -> None:
-        source, items = self._source, self.items
+        items = self.items
         fields = _FUNCTION if graph.kind == "function" else _GRAPH
         nodes = iter(graph.nodes)
-        values = {id(source.tensor_proto(v.initializer)): v for v in graph.values if v.initializer}
-        proto = source.graph_proto(graph)
+        values = {id(self._tensors.protos[v.initializer]): v for v in graph.values if v.initializer}
+        proto = self._protos.graphs[graph.index]
         tensors = {field: iter(getattr(proto, name)) for field, name in fields.tensors.items()}
         for field, start, contents, end in self._records(spans):
             item = ByteItem(graph, "structure", _STRUCTURE)
@@ -129,7 +128,7 @@ class _ByteAttribution:
             if field == 5:
                 name = ""
                 if node.subgraphs or size >= _NAMED_FROM:
-                    proto = self._source.node_proto(node).attribute[place]
+                    proto = self._protos.nodes[node.index].attribute[place]
                     name = text(proto.name)
                     inner = self._bodies(proto, bodies, contents, end) if node.subgraphs else 0
                     size, rest = size - inner, rest - inner

@@ -21,7 +21,7 @@ _NODE_NAMED = re.compile(r"\(op_type:(\w+), node name: (.*?)\): ")
 _MOST_STRINGS = 1 << 22
 
 
-def last_resort(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
+def full_check_findings(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
     data = _without_files(source.proto).SerializeToString()
     if problem := refusal(partial(checker.check_model, data)):
         yield found("invalid-model", plain_words(problem))

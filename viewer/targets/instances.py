@@ -17,7 +17,7 @@ from viewer.shapes.calls import Arguments, call_arguments
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Site:
+class ResolvedInstance:
     node: Node
     calls: Calls
     arguments: Arguments
@@ -77,15 +77,15 @@ class Site:
         return tensor.elements() if tensor else constant_elements(value, defaults="never")
 
 
-def sites_of(source: Source, shapes: Shapes) -> list[Site]:
+def resolved_instances(source: Source, shapes: Shapes) -> list[ResolvedInstance]:
     """Lists every node, and the nodes of a function once for each call.
 
     A call comes before the nodes of its function, and a recursive call is not followed.
     """
     followed = set(expandable_functions(source.model, source.model.main))
-    instances, arguments = list[Site](), dict[Calls, Arguments]({(): Arguments()})
+    instances, arguments = list[ResolvedInstance](), dict[Calls, Arguments]({(): Arguments()})
     for node, calls in node_instances([source.model.main], functions=followed):
-        instances.append(Site(node, calls, arguments[calls], source, shapes))
+        instances.append(ResolvedInstance(node, calls, arguments[calls], source, shapes))
         if node.function and node.function in followed:
             arguments[*calls, node] = call_arguments(source, node, node.function, arguments[calls])
     return instances
