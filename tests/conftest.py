@@ -1,3 +1,35 @@
 import os
+from pathlib import Path
+
+import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+_TESTS = Path(__file__).parent
+_QUICK = """
+    api compare cost diagram/test_box_text.py diagram/test_groups.py edit/changes edit/fixes/test_opset.py
+    edit/fixes/test_waste.py edit/test_local_paths.py edit/test_stripped.py formats grouping inspector ir js lint ops
+    profile run samples shapes sources targets tensors
+"""
+"""The folders and files whose tests mostly run in this process, on small models."""
+_SLOW_NAMES = (
+    "corpus",
+    "real_",
+    "planted",
+    "coverage",
+    "node_ids",
+    "against_runtime",
+    "test_matching",
+    "test_wire",
+)
+
+
+def pytest_collection_modifyitems(items):
+    quick = [_TESTS / name for name in _QUICK.split()]
+    for item in items:
+        if item.path.is_relative_to(_TESTS / "browser"):
+            item.add_marker(pytest.mark.browser)
+        elif any(map(item.path.is_relative_to, quick)) and not any(
+            name in item.nodeid for name in _SLOW_NAMES
+        ):
+            item.add_marker(pytest.mark.quick)

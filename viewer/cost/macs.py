@@ -10,7 +10,7 @@ from viewer.cost import attention, products
 from viewer.cost.operands import Operands
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import MALFORMED, NO_RULE, UnknownCause, UnknownError
-from viewer.ir import Calls, Node
+from viewer.ir import CallStack, Node
 from viewer.ops.schemas import NEWEST, find_schema
 
 Rule = Callable[[Operands], int]
@@ -66,7 +66,7 @@ _FREE = {
 """ONNX Runtime's own operators that contain no matrix product."""
 
 
-def node_macs(measure: SizeResolver, node: Node, calls: Calls) -> int:
+def node_macs(measure: SizeResolver, node: Node, calls: CallStack) -> int:
     """Count the MACs of a node with no subgraph or function. Raise UnknownError instead of guessing."""
     if rule := RULES.get((node.domain, node.op_type)):
         try:

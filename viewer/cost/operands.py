@@ -7,13 +7,13 @@ from typing import Any
 
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import MALFORMED, UnknownCause, UnknownError
-from viewer.ir import Calls, Node, NodeInstance, Value
+from viewer.ir import CallStack, Node, NodeInstance, Value
 
 
 class Operands:
     """A node's inputs and attributes. A method raises UnknownError if its result is not known."""
 
-    def __init__(self, measure: SizeResolver, node: Node, calls: Calls) -> None:
+    def __init__(self, measure: SizeResolver, node: Node, calls: CallStack) -> None:
         self._measure, self._node, self._calls = measure, node, calls
         self._instance = NodeInstance(node, calls)
 

@@ -12,7 +12,7 @@ from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import Tally, UnknownCause, UnknownError
 from viewer.formats.onnx import Source
 from viewer.grouping.folding import RANDOM
-from viewer.ir import Calls, Graph, Node, Value
+from viewer.ir import CallStack, Graph, Node, Value
 from viewer.ir.collector import collector_paused
 from viewer.shapes import Shapes
 
@@ -57,7 +57,7 @@ class _Run:
         self._measure = measure
         self._calls: dict[tuple[int, frozenset[Value]], GraphCost] = {}
 
-    def graph(self, graph: Graph, calls: Calls, fixed: set[Value], depth: int) -> GraphCost:
+    def graph(self, graph: Graph, calls: CallStack, fixed: set[Value], depth: int) -> GraphCost:
         """Count one graph.
 
         `fixed` collects the values that depend only on weights: they are not activations.
@@ -92,7 +92,7 @@ class _Run:
         cost.fixed_outputs = tuple(value in fixed for value in graph.outputs)
         return cost
 
-    def _bytes(self, value: Value, calls: Calls, peak: Tally) -> int | None:
+    def _bytes(self, value: Value, calls: CallStack, peak: Tally) -> int | None:
         try:
             return self._measure.byte_count(value, calls)
         except UnknownError as error:
@@ -100,7 +100,7 @@ class _Run:
             return None
 
     def _node(
-        self, node: Node, calls: Calls, fixed: set[Value], depth: int, cost: GraphCost
+        self, node: Node, calls: CallStack, fixed: set[Value], depth: int, cost: GraphCost
     ) -> tuple[int | None, tuple[GraphCost, ...], tuple[GraphCost, ...]]:
         """Add a node's MACs to `cost`. Return the MACs, the node's bodies, and the bodies that may run."""
         operator = node.domain, node.op_type
@@ -134,7 +134,7 @@ class _Run:
                 cost.uncounted.update(body.by_operator, body.uncounted)
             return None, bodies, bodies
 
-    def _bodies(self, node: Node, calls: Calls, fixed: set[Value], depth: int) -> tuple[GraphCost, ...]:
+    def _bodies(self, node: Node, calls: CallStack, fixed: set[Value], depth: int) -> tuple[GraphCost, ...]:
         function = node.function
         if depth > _DEEPEST:
             raise UnknownError(UnknownCause(unknown.NOT_FOLLOWED))

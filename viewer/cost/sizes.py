@@ -11,7 +11,7 @@ from viewer.cost.answers import AxisUse, DynamicAxis
 from viewer.cost.unknown import UnknownCause, UnknownError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
-from viewer.ir import Calls, Dim, Keys, Value
+from viewer.ir import CallStack, Dim, Keys, Value
 from viewer.ir.dtypes import byte_size
 from viewer.shapes import Shapes
 from viewer.shapes.dynamic_dims import follows_from_others
@@ -41,14 +41,14 @@ class SizeResolver:
         choices = "|".join(map(re.escape, sorted(self._symbols, key=len, reverse=True)))
         self._symbol = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
 
-    def shape(self, value: Value, calls: Calls) -> tuple[Dim, ...]:
+    def shape(self, value: Value, calls: CallStack) -> tuple[Dim, ...]:
         """Return a value's shape. Raise UnknownError if its rank is not known."""
         known = self.shapes.of(value, calls)
         if known is None or known.shape is None:
             raise UnknownError(self._why(value, calls))
         return known.shape
 
-    def numbers(self, dims: Iterable[Dim], value: Value, calls: Calls) -> list[int]:
+    def numbers(self, dims: Iterable[Dim], value: Value, calls: CallStack) -> list[int]:
         """Return the given dims of a value as integers. Raise UnknownError if any is not a number."""
         dims = list(dims)
         sizes = [dim for dim in dims if isinstance(dim, int) and dim >= 0]
@@ -58,7 +58,7 @@ class SizeResolver:
         why = UnknownCause(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
         raise UnknownError(why._replace(dims=why.dims.union(*symbols)))
 
-    def byte_count(self, value: Value, calls: Calls) -> int:
+    def byte_count(self, value: Value, calls: CallStack) -> int:
         known = self.shapes.of(value, calls)
         if known is not None and (known.kind != "tensor" or known.dtype == "string"):
             raise UnknownError(UnknownCause(unknown.NOT_TENSORS))
@@ -70,7 +70,7 @@ class SizeResolver:
     def symbols_in(self, dim: Dim) -> frozenset[str]:
         return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
 
-    def _why(self, value: Value, calls: Calls) -> UnknownCause:
+    def _why(self, value: Value, calls: CallStack) -> UnknownCause:
         since = self.shapes.unknown_since(value, calls)
         if since and since.reason == "input" and (self._symbols or self._unnamed):
             return UnknownCause(unknown.NOT_SET, self._symbols, self._unnamed)

@@ -10,7 +10,7 @@ from viewer.cost.readers import Readers
 from viewer.cost.run import GraphCost, run_cost
 from viewer.formats.onnx import Source
 from viewer.grouping import Structure
-from viewer.ir import Calls, Graph, Keys, Node, Value
+from viewer.ir import CallStack, Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
 from viewer.ir.text import shape_text
 from viewer.shapes import Shapes
@@ -81,7 +81,7 @@ class _Rows:
     def nodes(self, main: GraphCost, room: int) -> list[NodeRow]:
         """Make the node rows. A graph's rows come after the row of the node that contains or calls it."""
         rows: list[tuple[NodeRow, NodeRow | None]] = []
-        queue: list[tuple[GraphCost, Calls, NodeRow | None]] = [(main, (), None)]
+        queue: list[tuple[GraphCost, CallStack, NodeRow | None]] = [(main, (), None)]
         seen: set[Graph] = set()
         for cost, calls, holder in queue:
             if cost.graph in seen and (room := room - len(cost.nodes) - 1) < 0:
@@ -99,7 +99,7 @@ class _Rows:
         return [row for row, _ in rows]
 
     def _graph_rows(
-        self, cost: GraphCost, calls: Calls, holder: NodeRow | None, *, is_first: bool
+        self, cost: GraphCost, calls: CallStack, holder: NodeRow | None, *, is_first: bool
     ) -> Iterator[tuple[Node, NodeRow]]:
         """Yield one graph's rows.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from viewer.cost.answers import Total, Uncounted
-from viewer.ir import Calls, Instance, Keys, Node, Value
+from viewer.ir import CallStack, Instance, Keys, Node, Value
 
 _EXAMPLES = 20
 
@@ -54,7 +54,7 @@ class Tally:
     def value(self) -> int | None:
         return None if self.left_out else self.counted
 
-    def leave_out(self, why: UnknownCause, part: Node | Value, calls: Calls) -> None:
+    def leave_out(self, why: UnknownCause, part: Node | Value, calls: CallStack) -> None:
         left = self.left_out.setdefault(why.reason, _Omitted())
         left.count += 1
         if node := part if isinstance(part, Node) else part.producer:

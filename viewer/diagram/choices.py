@@ -12,7 +12,7 @@ from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.view import OPTIONS, View
 from viewer.grouping import Group, Structure
 from viewer.grouping.group import lineage
-from viewer.ir import Calls, Graph, Node
+from viewer.ir import CallStack, Graph, Node
 
 _LARGEST_FLAT = 200
 _FEWEST_PARTS, _MOST_PARTS = 7, 28
@@ -83,7 +83,7 @@ class Choices:
     def __init__(self, view: View, structure: Structure) -> None:
         self._structure = structure
         self._unrolled = set(view.unrolled)
-        self._picks: dict[tuple[Group, Calls], Group] = {}
+        self._picks: dict[tuple[Group, CallStack], Group] = {}
         for group, calls in filter(None, map(structure.find, view.picks)):
             if group.parent is not None and group.parent.kind == "run":
                 self._picks[group.parent, calls] = group
@@ -104,7 +104,7 @@ class Choices:
         """Tell whether the view asks for a box to be open. Return None if the view does not say."""
         return self._chosen.get(key, self.view.all == "open" if self.view.all else None)
 
-    def picked(self, group: Group, calls: Calls) -> Group | None:
+    def picked(self, group: Group, calls: CallStack) -> Group | None:
         """Return the layer that a repeat group shows. Return None for an unrolled one or any other group."""
         if group.kind != "run" or self._structure.key(group, calls) in self._unrolled:
             return None

@@ -13,7 +13,7 @@ from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wir
 from viewer.diagram.rows import flow_row
 from viewer.diagram.scene import Picker
 from viewer.grouping import Group, Structure
-from viewer.ir import Calls, Graph, Node
+from viewer.ir import CallStack, Graph, Node
 from viewer.ir.text import count_text
 
 Parts = Sequence[Group | Node]
@@ -28,7 +28,7 @@ class GroupNodeBuilder:
         borders: Borders,
         choices: Choices,
         wires: Wires,
-        build_node: Callable[[Node, Calls], LayoutNode],
+        build_node: Callable[[Node, CallStack], LayoutNode],
     ) -> None:
         self._structure, self._borders, self._choices, self._wires = structure, borders, choices, wires
         self._build_node = build_node
@@ -49,28 +49,28 @@ class GroupNodeBuilder:
         is_wanted = is_pattern or (group.kind != "pattern" and not self.is_flat(group.graph))
         return is_wanted and self._borders.of(group).drawn > 1
 
-    def of_graph(self, graph: Graph, calls: Calls) -> list[LayoutNode]:
+    def of_graph(self, graph: Graph, calls: CallStack) -> list[LayoutNode]:
         if self.is_flat(graph) and not self._folds_patterns:
             return self._layout_nodes(graph.sorted_nodes, calls)
         return self._top_level(self._structure.children(graph), graph, calls)
 
-    def inside_root(self, group: Group, calls: Calls) -> list[LayoutNode]:
+    def inside_root(self, group: Group, calls: CallStack) -> list[LayoutNode]:
         if group.kind == "run" and self.has_box(group):
             self._starting_open.add(group)
             return self._layout_nodes([group], calls)
         return self._top_level(group.children, group.graph, calls)
 
-    def _top_level(self, parts: Parts, graph: Graph, calls: Calls) -> list[LayoutNode]:
+    def _top_level(self, parts: Parts, graph: Graph, calls: CallStack) -> list[LayoutNode]:
         if not self.is_flat(graph):
             self._starting_open |= initially_open(
                 parts, self._borders, partial(self._choices.picked, calls=calls)
             )
         return self._layout_nodes(parts, calls)
 
-    def _layout_nodes(self, parts: Parts, calls: Calls) -> list[LayoutNode]:
+    def _layout_nodes(self, parts: Parts, calls: CallStack) -> list[LayoutNode]:
         return list(self._each_layout_node(parts, calls))
 
-    def _each_layout_node(self, parts: Parts, calls: Calls) -> Iterator[LayoutNode]:
+    def _each_layout_node(self, parts: Parts, calls: CallStack) -> Iterator[LayoutNode]:
         for part in parts:
             if isinstance(part, Node):
                 if self._borders.is_drawn(part):
@@ -83,7 +83,7 @@ class GroupNodeBuilder:
                         layout_node.note = _title(part)
                     yield layout_node
 
-    def _group(self, group: Group, calls: Calls) -> LayoutNode:
+    def _group(self, group: Group, calls: CallStack) -> LayoutNode:
         key = self._structure.key(group, calls)
         layout_node = self._box(key, _title(group), [group], self._borders.of(group), calls)
         layout_node.enter, layout_node.inside = key, partial(self._layout_nodes, group.children, calls)
@@ -113,7 +113,7 @@ class GroupNodeBuilder:
         return layout_node
 
     def _one_instance(
-        self, key: str, instances: list[Group], picked: Group, calls: Calls
+        self, key: str, instances: list[Group], picked: Group, calls: CallStack
     ) -> list[LayoutNode]:
         """Show one layer of a repeat group.
 
@@ -126,7 +126,7 @@ class GroupNodeBuilder:
         )
         return [*before, *self._layout_nodes([picked], calls), *after]
 
-    def _collapsed_stack(self, key: str, instances: list[Group], calls: Calls) -> list[LayoutNode]:
+    def _collapsed_stack(self, key: str, instances: list[Group], calls: CallStack) -> list[LayoutNode]:
         border = self._borders.around(instances, instances[0].graph) if instances else None
         if border is None or not border.drawn:
             return []
@@ -138,7 +138,7 @@ class GroupNodeBuilder:
         return [layout_node]
 
     def _box(
-        self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: Calls
+        self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: CallStack
     ) -> LayoutNode:
         note = f"{sum(group.node_count for group in groups):,} nodes"
         if (parameters := sum(group.parameters for group in groups)) >= _FEWEST_PARAMETERS:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from viewer.diagram.rows import RowPlan
 from viewer.diagram.scene import BoxKind, Picker
-from viewer.ir import Calls, Keys, Value
+from viewer.ir import CallStack, Keys, Value
 
 LONGEST_TITLE = 40
 
@@ -19,15 +19,15 @@ class Wire:
 
     key: str
     value: Value
-    calls: Calls
+    calls: CallStack
 
 
 class Wires:
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        self._wires: dict[tuple[Value, Calls], Wire] = {}
+        self._wires: dict[tuple[Value, CallStack], Wire] = {}
 
-    def of(self, value: Value, calls: Calls) -> Wire:
+    def of(self, value: Value, calls: CallStack) -> Wire:
         wire = self._wires.get((value, calls))
         if wire is None:
             wire = self._wires[value, calls] = Wire(self.keys.of(value, calls), value, calls)
@@ -50,7 +50,7 @@ class LayoutNode:
     family: str = ""
     note: str = ""
     rows: Sequence[RowPlan] = ()
-    calls: Calls = ()
+    calls: CallStack = ()
     reads: Sequence[InputEdge] = ()
     writes: Sequence[Wire] = ()
     inside: Callable[[], list[LayoutNode]] | None = None

@@ -13,7 +13,7 @@ from viewer.diagram.groups import GroupNodeBuilder
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
 from viewer.diagram.rows import RowPlan, attribute_rows, value_row
 from viewer.grouping import Group, Structure
-from viewer.ir import Calls, Graph, Keys, Node
+from viewer.ir import CallStack, Graph, Keys, Node
 from viewer.ir.text import counted
 from viewer.ir.wiring import branch_condition
 from viewer.ops import input_names
@@ -33,7 +33,7 @@ class LayoutNodeBuilder:
         self._view = choices.view
         self.groups = GroupNodeBuilder(structure, borders, choices, self._wires, self._node)
 
-    def body(self, graph: Graph, calls: Calls, *, alone: bool) -> list[LayoutNode]:
+    def body(self, graph: Graph, calls: CallStack, *, alone: bool) -> list[LayoutNode]:
         sources = terminals.sources(graph, calls, alone, self._wires, self._folding)
         results = terminals.results(graph, calls, alone, self._wires)
         only = self._borders.only
@@ -49,7 +49,7 @@ class LayoutNodeBuilder:
             ]
         return [*sources, *self.groups.of_graph(graph, calls), *results]
 
-    def group_alone(self, group: Group, calls: Calls) -> list[LayoutNode]:
+    def group_alone(self, group: Group, calls: CallStack) -> list[LayoutNode]:
         border = self._borders.of(group)
         return [
             *[terminals.source(self._wires.of(value, calls)) for value in border.reads],
@@ -57,7 +57,7 @@ class LayoutNodeBuilder:
             *[terminals.result(self._wires.of(value, calls)) for value in border.writes],
         ]
 
-    def _node(self, node: Node, calls: Calls) -> LayoutNode:
+    def _node(self, node: Node, calls: CallStack) -> LayoutNode:
         key, folding, wire = self._keys.of(node, calls), self._folding, self._wires.of
         reads = folding.reads(node)
         folded = [(slot, value) for slot, value in enumerate(node.inputs) if value and folding.is_row(value)]
@@ -96,7 +96,7 @@ class LayoutNodeBuilder:
             )
         return layout_node
 
-    def _add_subgraphs(self, layout_node: LayoutNode, node: Node, calls: Calls) -> None:
+    def _add_subgraphs(self, layout_node: LayoutNode, node: Node, calls: CallStack) -> None:
         graphs = sorted(node.subgraphs, key=lambda graph: graph.parent_attribute != "then_branch")
         layout_node.closed_rows = [
             RowPlan(fit(graph_title(graph), 32) + " ·", _size(graph), self._keys.of(graph, calls))
@@ -108,7 +108,7 @@ class LayoutNodeBuilder:
         else:
             layout_node.inside = lambda: [self._branch(graph, calls) for graph in graphs]
 
-    def _branch(self, graph: Graph, calls: Calls) -> LayoutNode:
+    def _branch(self, graph: Graph, calls: CallStack) -> LayoutNode:
         key, wire = self._keys.of(graph, calls), self._wires.of
         layout_node = LayoutNode(
             "graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True
@@ -134,5 +134,5 @@ def _size(graph: Graph) -> str:
     return counted(len(graph.nodes), "node")
 
 
-def _is_recursive(call: Node, calls: Calls) -> bool:
+def _is_recursive(call: Node, calls: CallStack) -> bool:
     return any(node.graph.top is call.function for node in (*calls, call))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list, short_name
 from viewer.diagram.scene import Row
 from viewer.grouping.folding import Folding
-from viewer.ir import Attribute, Calls, Dim, Node, Tensor, Value
+from viewer.ir import Attribute, CallStack, Dim, Node, Tensor, Value
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
@@ -82,7 +82,7 @@ def flow_row(taken: Value | None, given: Value) -> RowPlan:
     return RowPlan("", "", room=_FLOW_ROOM, flow=(taken, given))
 
 
-def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> Row:
+def finish_row(row: RowPlan, shapes: Shapes, calls: CallStack, folding: Folding) -> Row:
     if row.flow is not None:
         types = shapes.of_flow([end for end in row.flow if end is not None], calls)
         return Row("", _flow_text([found.shape if found else None for found in types], row.room))
@@ -105,7 +105,7 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: Calls, folding: Folding) -> 
     return Row(row.name, text + row.suffix, row.key)
 
 
-def attribute_rows(node: Node, calls: Calls) -> list[RowPlan]:
+def attribute_rows(node: Node, calls: CallStack) -> list[RowPlan]:
     rows = []
     for written in node.attributes:
         if written.name in _MINOR and not node.domain:

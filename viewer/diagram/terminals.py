@@ -8,7 +8,7 @@ from viewer.diagram.fit import fit, short_name
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wire, Wires
 from viewer.diagram.rows import RowPlan, tensor_text, value_row
 from viewer.grouping.folding import Folding
-from viewer.ir import Calls, Graph, Value
+from viewer.ir import CallStack, Graph, Value
 from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
 
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
@@ -29,7 +29,7 @@ def result(wire: Wire, note: str = "") -> LayoutNode:
     )
 
 
-def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Folding) -> list[LayoutNode]:
+def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: Folding) -> list[LayoutNode]:
     """Build a graph's input boxes.
 
     If `alone`, outer values are inputs too; if not, edges lead from outside.
@@ -64,7 +64,7 @@ def sources(graph: Graph, calls: Calls, alone: bool, wires: Wires, folding: Fold
     return layout_nodes
 
 
-def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[LayoutNode]:
+def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires) -> list[LayoutNode]:
     layout_nodes = []
     bindings, taken, outer_calls = bound(graph, calls, is_input=False)
     for slot, (value, binding, outer) in enumerate(zip(graph.outputs, bindings, taken, strict=True)):
@@ -86,8 +86,8 @@ def results(graph: Graph, calls: Calls, alone: bool, wires: Wires) -> list[Layou
 
 
 def bound(
-    graph: Graph, calls: Calls, *, is_input: bool
-) -> tuple[list[PortBinding], list[Value | None], Calls]:
+    graph: Graph, calls: CallStack, *, is_input: bool
+) -> tuple[list[PortBinding], list[Value | None], CallStack]:
     """Return the roles of a graph's inputs or outputs, its owner node's matching values and that node's
     calls.
     """

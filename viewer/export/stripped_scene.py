@@ -16,7 +16,7 @@ from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths
 from viewer.edit.stack_traces import rename_paths
 from viewer.edit.stripped import stripped_source
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Graph, Keys, Node, Tensor, Value
+from viewer.ir import CallStack, Graph, Keys, Node, Tensor, Value
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
 
@@ -100,14 +100,14 @@ class _Stripper:
         return {*attributes, *map(stored_text, model.values)}
 
 
-def _attributes(node: Node, calls: Calls) -> Iterator[tuple[str, str]]:
+def _attributes(node: Node, calls: CallStack) -> Iterator[tuple[str, str]]:
     for written in node.attributes:
         attribute = resolve_attribute(written, node, calls)
         if attribute and (text := attribute_text(attribute, node)):
             yield fit(written.name, 20), text
 
 
-def _is_known(value: Value, calls: Calls) -> bool:
+def _is_known(value: Value, calls: CallStack) -> bool:
     """Tell whether the stripped copy still holds all the data from which a value is computed."""
     pending, seen = [value], {value}
     while pending:

@@ -19,7 +19,7 @@ from viewer.grouping.patterns import find_patterns
 from viewer.grouping.repeat_groups import find_repeat_groups
 from viewer.grouping.structural_hash import StructuralHash, find_twins
 from viewer.grouping.ungrouped import group_ungrouped_nodes
-from viewer.ir import Calls, Graph, Keys, Model, Node
+from viewer.ir import CallStack, Graph, Keys, Model, Node
 from viewer.ir.collector import collector_paused
 from viewer.ir.keys import escape
 from viewer.tensors.weights import Weights
@@ -68,10 +68,10 @@ class Structure:
                 self._borders[group] = border_of(group, self.folding)
         return self._borders[group]
 
-    def key(self, group: Group, calls: Calls = ()) -> str:
+    def key(self, group: Group, calls: CallStack = ()) -> str:
         return self._keys.prefix(group.graph, calls) + self._steps[group]
 
-    def find(self, key: str) -> tuple[Group, Calls] | None:
+    def find(self, key: str) -> tuple[Group, CallStack] | None:
         prefix, _, step = key.rpartition(">")
         if not step.startswith("m:"):
             return None

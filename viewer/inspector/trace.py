@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from viewer.ir import Calls, Graph, Keys, Model, Node, Value
-from viewer.ir.crossings import Crossings, Spot
+from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
+from viewer.ir.crossings import CrossingEnd, Crossings
 
 if TYPE_CHECKING:
     from viewer.grouping import Structure
@@ -39,7 +39,7 @@ def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...
 
 def traced_instances(
     model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]
-) -> set[Spot] | None:
+) -> set[CrossingEnd] | None:
     """Return the nodes and values that a trace passes through, each with its call stack."""
     if not trace or len(trace) != {"up": 2, "down": 2, "between": 3}.get(trace[0]):
         return None
@@ -55,9 +55,9 @@ def traced_instances(
     return {*ends[0], *ends[1]}
 
 
-def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) -> list[Spot]:
+def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) -> list[CrossingEnd]:
     """Return the value that a key names, or all the nodes inside the part that it names, at any depth."""
-    nodes: list[tuple[Node, Calls]] = []
+    nodes: list[tuple[Node, CallStack]] = []
     if place := keys.find(key):
         part, calls = place
         if isinstance(part, Value):
@@ -73,8 +73,8 @@ def _inside(crossings: Crossings, keys: Keys, structure: Structure, key: str) ->
     return [*nodes]
 
 
-def _reach(crossings: Crossings, starts: list[Spot], *, up: bool) -> set[Spot]:
-    links: dict[Spot, list[Spot]] = defaultdict(list)
+def _reach(crossings: Crossings, starts: list[CrossingEnd], *, up: bool) -> set[CrossingEnd]:
+    links: dict[CrossingEnd, list[CrossingEnd]] = defaultdict(list)
     for source, target in crossings.links:
         links[target if up else source].append(source if up else target)
     seen = set(starts)
@@ -84,7 +84,7 @@ def _reach(crossings: Crossings, starts: list[Spot], *, up: bool) -> set[Spot]:
     waiting = list(seen)
     while waiting:
         part, calls = instance = waiting.pop()
-        onward: list[Spot]
+        onward: list[CrossingEnd]
         if isinstance(part, Value):
             nodes = [part.producer] if up else [use.node for use in part.uses]
             onward = [(node, calls) for node in nodes if node and (node, calls) not in crossings.entered]

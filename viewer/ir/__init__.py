@@ -1,6 +1,6 @@
 """The intermediate representation (IR): a read-only model of plain objects, with no protobuf."""
 
-from viewer.ir.graph import Attribute, Binding, Calls, Graph, Model, Node, Use, Value
+from viewer.ir.graph import Attribute, Binding, CallStack, Graph, Model, Node, Use, Value
 from viewer.ir.instances import Instance, NodeInstance
 from viewer.ir.keys import Keys
 from viewer.ir.tensor import Element, Storage, Tensor
@@ -9,7 +9,7 @@ from viewer.ir.types import Dim, ValueType
 __all__ = [
     "Attribute",
     "Binding",
-    "Calls",
+    "CallStack",
     "Dim",
     "Element",
     "Graph",

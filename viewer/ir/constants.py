@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import Literal
 
-from viewer.ir.graph import Attribute, Calls, Value
+from viewer.ir.graph import Attribute, CallStack, Value
 from viewer.ir.instances import trace_reference
 from viewer.ir.tensor import Element, Tensor
 
@@ -22,7 +22,7 @@ LITERAL_TYPES = _NUMBERS | {"string", "strings"}
 
 
 def constant_data(
-    value: Value, calls: Calls = (), *, defaults: InputDefaults, any_domain: bool = False
+    value: Value, calls: CallStack = (), *, defaults: InputDefaults, any_domain: bool = False
 ) -> Tensor | Attribute | None:
     """Return the tensor that a value stores, or the Constant's attribute if that is a number, string or list.
 

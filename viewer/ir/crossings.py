@@ -6,10 +6,10 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from viewer.ir import Calls, Graph, Model, Node, Value
+from viewer.ir import CallStack, Graph, Model, Node, Value
 from viewer.ir.wiring import body_inputs, body_outputs
 
-Spot = tuple[Node | Value, Calls]
+CrossingEnd = tuple[Node | Value, CallStack]
 
 MOST_REPEATED_NODES = 200_000
 """Nested calls can multiply without bound. Past this limit, further calls count as plain nodes."""
@@ -19,9 +19,9 @@ _DEEPEST_CALL = 48
 class Crossings:
     def __init__(self, model: Model, most_repeated_calls: float = math.inf) -> None:
         self._repeats_left = most_repeated_calls
-        self.entered: set[tuple[Node, Calls]] = set()
+        self.entered: set[tuple[Node, CallStack]] = set()
         """The nodes whose bodies are followed. `links` replace their input-to-output dependencies."""
-        self.links: list[tuple[Spot, Spot]] = []
+        self.links: list[tuple[CrossingEnd, CrossingEnd]] = []
         """Pairs of a source and the node or value that depends on it."""
         self._bodies: dict[Graph, tuple[list[Node], int]] = {}
         self._called: set[Graph] = set()
@@ -31,7 +31,7 @@ class Crossings:
                 self._enter(graph)
 
     def _enter(self, top: Graph) -> None:
-        waiting: deque[tuple[Graph, Calls]] = deque([(top, ())])
+        waiting: deque[tuple[Graph, CallStack]] = deque([(top, ())])
         while waiting:
             graph, calls = waiting.popleft()
             for node in self._body(graph)[0]:
@@ -52,7 +52,7 @@ class Crossings:
             self._bodies[top] = linked, len(nodes)
         return self._bodies[top]
 
-    def _admit(self, function: Graph, top: Graph, calls: Calls) -> bool:
+    def _admit(self, function: Graph, top: Graph, calls: CallStack) -> bool:
         if function is top or len(calls) >= _DEEPEST_CALL or any(c.function is function for c in calls):
             return False
         if function in self._called:
@@ -65,7 +65,7 @@ class Crossings:
         return True
 
 
-def _call_links(call: Node, function: Graph, calls: Calls) -> Iterator[tuple[Spot, Spot]]:
+def _call_links(call: Node, function: Graph, calls: CallStack) -> Iterator[tuple[CrossingEnd, CrossingEnd]]:
     inside = (*calls, call)
     for actual, formal in zip(call.inputs, function.inputs, strict=False):
         if actual is not None:

@@ -98,7 +98,7 @@ class Node:
         return self.op_type == "Constant" and not self.domain
 
 
-Calls = tuple[Node, ...]
+CallStack = tuple[Node, ...]
 """A call stack: the call nodes, outermost first, that lead to a function's body."""
 
 

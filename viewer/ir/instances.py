@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
-from viewer.ir.graph import Attribute, Calls, Graph, Node
+from viewer.ir.graph import Attribute, CallStack, Graph, Node
 
 _Part_co = TypeVar("_Part_co", covariant=True)
 _Item = TypeVar("_Item")
@@ -21,14 +21,14 @@ class Instance(NamedTuple, Generic[_Part_co]):
     """Any part of a model (a node, value, graph or group) with its call stack."""
 
     part: _Part_co
-    calls: Calls = ()
+    calls: CallStack = ()
 
 
 class NodeInstance(NamedTuple):
     """A node with its call stack."""
 
     node: Node
-    calls: Calls = ()
+    calls: CallStack = ()
 
     @property
     def parent(self) -> NodeInstance | None:
@@ -54,7 +54,7 @@ class NodeInstance(NamedTuple):
 
 def node_instances(
     graphs: Iterable[Graph],
-    calls: Calls = (),
+    calls: CallStack = (),
     *,
     functions: Container[Graph] | None = None,
     limit: float = math.inf,
@@ -80,7 +80,7 @@ def node_instances(
     return found
 
 
-def resolve_attribute(attribute: Attribute, node: Node, calls: Calls) -> Attribute | None:
+def resolve_attribute(attribute: Attribute, node: Node, calls: CallStack) -> Attribute | None:
     """Resolve an attribute reference to the caller's value, or else to the function's default.
 
     Return None if neither exists. If the call stack ends first, the result is still a reference.
@@ -89,7 +89,9 @@ def resolve_attribute(attribute: Attribute, node: Node, calls: Calls) -> Attribu
     return found if found is None or found is attribute else replace(found, name=attribute.name)
 
 
-def trace_reference(attribute: Attribute, node: Node, calls: Calls) -> tuple[Attribute | None, Calls | None]:
+def trace_reference(
+    attribute: Attribute, node: Node, calls: CallStack
+) -> tuple[Attribute | None, CallStack | None]:
     """Find the attribute that supplies a reference's value, under its own name.
 
     Also return the call stack down to the call that has this attribute, or None for a function default.

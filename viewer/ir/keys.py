@@ -12,7 +12,7 @@ import re
 from collections.abc import Collection
 
 from viewer.ir.expansion import DEEPEST_CALL
-from viewer.ir.graph import Calls, Graph, Model, Node, Value
+from viewer.ir.graph import CallStack, Graph, Model, Node, Value
 from viewer.ir.instances import Instance
 
 Part = Node | Value | Graph
@@ -81,13 +81,13 @@ class Keys:
         parts[step] = part
         self._steps[part] = step
 
-    def of(self, part: Part, calls: Calls = ()) -> str:
+    def of(self, part: Part, calls: CallStack = ()) -> str:
         """Return the key of a part. With a call stack, a function's body has the key of the last call."""
         if isinstance(part, Graph) and part.parent is None:
             return self.of(calls[-1], calls[:-1]) if calls else self._steps[part]
         return self.prefix(part if isinstance(part, Graph) else part.graph, calls) + self._steps[part]
 
-    def prefix(self, graph: Graph, calls: Calls = ()) -> str:
+    def prefix(self, graph: Graph, calls: CallStack = ()) -> str:
         """Return the text before the last step, which all keys in this graph share."""
         namespace = self._namespaces[calls[0].graph if calls else graph]
         start = "" if namespace is self._main else self._steps[namespace] + ">"
@@ -98,7 +98,7 @@ class Keys:
             return Instance(self._main)
         *path, last = key.split(">")
         namespace: Graph = self._main
-        calls: Calls = ()
+        calls: CallStack = ()
         for step in path:
             part = self._parts.get(namespace, {}).get(step)
             if isinstance(part, Node) and part.function is not None:

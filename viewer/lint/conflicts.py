@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto, defs
 
-from viewer.ir import Calls, Model, Node, Value, ValueType
+from viewer.ir import CallStack, Model, Node, Value, ValueType
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import shape_text, type_text
 from viewer.lint.checker import plain_words
@@ -54,7 +54,7 @@ def conflict_findings(model: Model, shapes: Shapes, misfits: list[Misfit]) -> It
             yield found(rule, text, node, calls=calls, severity=None if is_certain else "warning")
 
 
-def _operands(node: Node, calls: Calls, shapes: Shapes) -> str:
+def _operands(node: Node, calls: CallStack, shapes: Shapes) -> str:
     described = []
     for slot, (name, value) in enumerate(zip(input_names(node), node.inputs, strict=True)):
         if value is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Node, Value
+from viewer.ir import CallStack, Node, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.lint.finding import Finding, found, quoted
@@ -48,7 +48,7 @@ def unsolvable(source: Source, shapes: Shapes, needs: list[DimConstraint]) -> It
             yield Misfit(node, calls, message)
 
 
-def _may_be_empty(source: Source, shapes: Shapes, operands: list[Value], calls: Calls) -> bool:
+def _may_be_empty(source: Source, shapes: Shapes, operands: list[Value], calls: CallStack) -> bool:
     named = Inputs(source, Sizes()).size_named
     for value in operands:
         known = shapes.of(value, calls)
@@ -60,7 +60,7 @@ def _may_be_empty(source: Source, shapes: Shapes, operands: list[Value], calls: 
     return False
 
 
-def _dims_before(source: Source, node: Node, calls: Calls) -> list[str]:
+def _dims_before(source: Source, node: Node, calls: CallStack) -> list[str]:
     """List the dim names of all model inputs that the node may depend on."""
     outermost = calls[0] if calls else node
     while outermost.graph.parent:

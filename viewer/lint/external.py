@@ -9,7 +9,7 @@ import onnx
 from onnx import NodeProto, TensorProto, TypeProto, helper, shape_inference
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Graph, Node, Tensor, Value
+from viewer.ir import CallStack, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_tensor
 from viewer.lint.checker import refusal
 from viewer.lint.finding import Finding, found, quoted
@@ -55,8 +55,8 @@ def _may_decide_shape(tensor: Tensor) -> bool:
 
 
 def _constant_consumers(
-    top: Graph, calls: Calls, given: Constants, seen: set[object]
-) -> Iterator[tuple[Node, Calls, Constants]]:
+    top: Graph, calls: CallStack, given: Constants, seen: set[object]
+) -> Iterator[tuple[Node, CallStack, Constants]]:
     """Yield each node with its constant operands. A function is entered once per set of small arguments."""
     known = dict(given)
     for graph in top.with_nested():
@@ -81,7 +81,7 @@ def _constant_consumers(
                 yield node, calls, constants
 
 
-def _needs_data(source: Source, shapes: Shapes, node: Node, calls: Calls, constants: Constants) -> bool:
+def _needs_data(source: Source, shapes: Shapes, node: Node, calls: CallStack, constants: Constants) -> bool:
     if (slot := _READ_BY_RUNTIME.get((node.domain, node.op_type))) is not None:
         return any(each in constants and _may_decide_shape(constants[each]) for each in node.inputs[slot:])
     schema = schema_in_force(node, source.model)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from viewer.ir import Calls, Node, Value
+from viewer.ir import CallStack, Node, Value
 from viewer.lint.rules import RULES
 
 Severity = Literal["error", "warning", "note"]
@@ -30,7 +30,7 @@ class Finding:
     bytes: int | None = None
     """The number of wasted bytes in the file."""
     values: tuple[Value, ...] = ()
-    calls: Calls = ()
+    calls: CallStack = ()
     """The call stack of `nodes` and `values`."""
     convert_to: int | None = None
     """An opset to which converting the model would fix the problem."""
@@ -43,7 +43,7 @@ def found(
     severity: Severity | None = None,
     fix: str = "",
     cost: int | None = None,
-    calls: Calls = (),
+    calls: CallStack = (),
 ) -> Finding:
     """Create a finding. Its severity is the rule's default unless one is given."""
     nodes = tuple(dict.fromkeys(part for part in parts if isinstance(part, Node)))

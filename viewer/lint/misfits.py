@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Dim, Graph, Node, Value, ValueType
+from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.ir.sizes import Sizes
 from viewer.lint import indices
@@ -30,7 +30,7 @@ class Misfit(NamedTuple):
     """A node whose operands do not fit it, so that running it fails."""
 
     node: Node
-    calls: Calls
+    calls: CallStack
     message: str
     is_certain: bool = True
     """False if the node is in a branch that a run can avoid."""
@@ -40,7 +40,7 @@ class DimConstraint(NamedTuple):
     """An equality between dims that must hold for any run to succeed."""
 
     node: Node
-    calls: Calls
+    calls: CallStack
     equal: Equal
 
 
@@ -66,7 +66,7 @@ class _Surveyor:
         self._checked: dict[object, tuple[str, list[Equal]]] = {}
         self._called: dict[tuple[int, bool], tuple[int, Survey]] = {}
 
-    def graph(self, graph: Graph, calls: Calls, bound: Bound, *, in_branch: bool, depth: int) -> Survey:
+    def graph(self, graph: Graph, calls: CallStack, bound: Bound, *, in_branch: bool, depth: int) -> Survey:
         """Check a graph's nodes.
 
         With `in_branch`, infer each again, as inference drops failures in branches.
@@ -86,7 +86,7 @@ class _Surveyor:
         return found
 
     def _call(
-        self, node: Node, function: Graph, calls: Calls, outer: Bound, in_branch: bool, depth: int
+        self, node: Node, function: Graph, calls: CallStack, outer: Bound, in_branch: bool, depth: int
     ) -> Survey:
         calls = (*calls, node)
         if (identity := self._shapes.call_identity(calls)) is None:
@@ -103,7 +103,7 @@ class _Surveyor:
             [each._replace(calls=calls + each.calls[skipped:]) for each in first.needs],
         )
 
-    def _control(self, node: Node, calls: Calls, bound: Bound, in_branch: bool, depth: int) -> Survey:
+    def _control(self, node: Node, calls: CallStack, bound: Bound, in_branch: bool, depth: int) -> Survey:
         runs = {body: self._shapes.runs(body, calls) for body in node.subgraphs}
         is_choice = node.op_type == "If" and not node.domain and set(runs.values()) == {None}
         bodies = [
@@ -120,7 +120,7 @@ class _Surveyor:
         common = set.intersection(*({each.equal for each in body.needs} for body in bodies))
         return Survey(misfits, [each for each in needs if each.equal in common])
 
-    def _node(self, node: Node, calls: Calls, bound: Bound, in_branch: bool) -> Survey:
+    def _node(self, node: Node, calls: CallStack, bound: Bound, in_branch: bool) -> Survey:
         inputs = tuple([self._fact(value, calls) if value else None for value in node.inputs])
         given = self._operators.bound(node, bound)
         key = (node.op_type, node.domain, node.graph, inputs, signature(given), len(node.outputs), in_branch)
@@ -139,7 +139,7 @@ class _Surveyor:
         except MisfitError as error:
             return str(error), []
 
-    def _fact(self, value: Value, calls: Calls) -> Fact | None:
+    def _fact(self, value: Value, calls: CallStack) -> Fact | None:
         if value in self._overwritten:
             return self._overwritten[value]
         if calls and value in value.graph.inputs and value.graph is calls[-1].function:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from viewer.ir import Calls, Graph, Model, Node
+from viewer.ir import CallStack, Graph, Model, Node
 from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.events import KernelTimes
 from viewer.profile.numbering import MOST_INSTANCES, Slot, numbered
@@ -36,7 +36,7 @@ class Hints:
 
 def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, NodeInstance]:
     matched: dict[KernelTimes, NodeInstance] = {}
-    pending: list[tuple[Sequence[Graph], Calls, list[KernelTimes]]] = [([model.main], (), kernels)]
+    pending: list[tuple[Sequence[Graph], CallStack, list[KernelTimes]]] = [([model.main], (), kernels)]
     for graphs, calls, siblings in pending:
         matched |= _MatchingScope(graphs, calls, hints).match(siblings)
         for kernel in siblings:
@@ -60,7 +60,7 @@ def _bodies(graphs: Sequence[Graph], parent: KernelTimes) -> list[Graph]:
 class _MatchingScope:
     """Matches kernels within the main graph, or within the subgraphs of one node."""
 
-    def __init__(self, graphs: Sequence[Graph], calls: Calls, hints: Hints) -> None:
+    def __init__(self, graphs: Sequence[Graph], calls: CallStack, hints: Hints) -> None:
         self._graphs, self._calls, self._hints = graphs, calls, hints
         self._named: dict[str, list[NodeInstance]] = defaultdict(list)
         self._producers: dict[str, list[NodeInstance]] = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import onnx.defs
 
-from viewer.ir import Calls, Graph
+from viewer.ir import CallStack, Graph
 from viewer.ir.instances import NodeInstance
 
 MOST_INSTANCES = 200_000
@@ -41,7 +41,7 @@ class Slot(NamedTuple):
     """True for a node of the function body that replaces the instance's operator."""
 
 
-def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]) -> list[Slot]:
+def numbered(graph: Graph, calls: CallStack, ran: Collection[tuple[int | None, str]]) -> list[Slot]:
     """Lists the nodes in the runtime's order: file order without Constants, then each body as it is inlined.
 
     `ran` has the index and operator of each kernel. A node that ran as a kernel was not inlined.
@@ -61,7 +61,7 @@ def numbered(graph: Graph, calls: Calls, ran: Collection[tuple[int | None, str]]
     return slots
 
 
-def _slots(graph: Graph, calls: Calls) -> list[Slot]:
+def _slots(graph: Graph, calls: CallStack) -> list[Slot]:
     return [
         Slot(NodeInstance(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"
     ]

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from viewer.cost.readers import Readers
 from viewer.grouping import Group, Structure
-from viewer.ir import Calls, Keys, Model
+from viewer.ir import CallStack, Keys, Model
 from viewer.ir.instances import NodeInstance
 from viewer.profile.events import KernelTimes, Timings
 from viewer.profile.matching import Hints, match
@@ -130,7 +130,7 @@ def _ran_as(op_type: str, kernels: list[KernelTimes]) -> list[str]:
 
 
 def _modules(totals: dict[NodeInstance, float], structure: Structure) -> list[ModuleTime]:
-    times: dict[tuple[Group, Calls], float] = defaultdict(float)
+    times: dict[tuple[Group, CallStack], float] = defaultdict(float)
     for (node, calls), total in totals.items():
         group = structure.parent(node)
         while group is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.ir import Calls, Dim, Keys, Value, ValueType
+from viewer.ir import CallStack, Dim, Keys, Value, ValueType
 from viewer.run.records import Run
 from viewer.shapes import Origin, Shapes, Since
 
@@ -31,21 +31,21 @@ class RunShapes(Shapes):
     def conflicts(self) -> list[Value]:
         return []
 
-    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         return self._types.get(value) or self._inferred.of(value, calls)
 
-    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+    def origin(self, value: Value, calls: CallStack = ()) -> Origin | None:
         return "from the run" if value in self._types else self._inferred.origin(value, calls)
 
-    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+    def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         return self._inferred.contents(value, calls)
 
-    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
         return None if value in self._types else self._inferred.unknown_since(value, calls)
 
-    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+    def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
         return [] if value in self._types else self._inferred.conditions(value, calls)
 
-    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+    def tensor_key(self, value: Value, calls: CallStack = ()) -> str:
         is_tensor = value in self._types and self._types[value].kind == "tensor"
         return self._prefix + self._keys.of(value) if is_tensor else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from viewer.ir import Calls, Dim, Node, ValueType
+from viewer.ir import CallStack, Dim, Node, ValueType
 from viewer.shapes.conditions import Conditions
 
 Reason = Literal["data", "operator", "failure", "input"]
@@ -16,7 +16,7 @@ class Since(NamedTuple):
 
     node: Node | None
     """None when the reason is "input": the model's input does not give the size."""
-    calls: Calls
+    calls: CallStack
     reason: Reason
 
 
@@ -24,7 +24,7 @@ class Failure(NamedTuple):
     """A node whose operands do not fit."""
 
     node: Node
-    calls: Calls
+    calls: CallStack
     message: str
 
 

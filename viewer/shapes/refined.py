@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Dim, Graph, Value, ValueType
+from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.shapes.conditions import Conditions, by_value, combined
 from viewer.shapes.frame import Failure, Frame, Since
 from viewer.shapes.table import Origin, Shapes
@@ -34,11 +34,11 @@ class RefinedShapes(Shapes):
         paths = [(self._nodes(path), message) for path, message in self._frame.failures]
         return [Failure(nodes[-1], nodes[:-1], message) for nodes, message in paths]
 
-    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         frame = self._frame_of(value.graph, calls)
         return super().of(value, calls) if frame is None else frame.types.get(value.index)
 
-    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+    def origin(self, value: Value, calls: CallStack = ()) -> Origin | None:
         """Count an input dim such as `unk__6` as declared, although `value.declared` leaves the name out."""
         is_own = value.is_input and value.graph is self._main_graph
         known = self.of(value, calls)
@@ -48,28 +48,28 @@ class RefinedShapes(Shapes):
                 return "declared"
         return super().origin(value, calls)
 
-    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+    def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         frame = self._frame_of(value.graph, calls)
         return super().contents(value, calls) if frame is None else frame.contents.get(value.index)
 
-    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
         known = self.of(value, calls)
         if known is not None and known.shape is not None and None not in known.shape:
             return None
         return self._since(value, calls)
 
-    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+    def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
         calls = self._calls_into(value.graph, calls)
         parts = [self._in_frame(value, calls)]
         for depth, call in enumerate(calls):
             parts += [self._in_frame(given, calls[:depth]) for given in call.inputs if given]
         return [each.text for each in combined(parts)] if any(parts) else []
 
-    def runs(self, body: Graph, calls: Calls = ()) -> Dim:
+    def runs(self, body: Graph, calls: CallStack = ()) -> Dim:
         frame = self._frame_of(body, calls)
         return None if frame is None else frame.runs.get(body.index)
 
-    def call_identity(self, calls: Calls) -> int | None:
+    def call_identity(self, calls: CallStack) -> int | None:
         function = calls[-1].function
         frame = self._frame_of(function, calls) if function else None
         return None if frame is None else id(frame)
@@ -77,7 +77,7 @@ class RefinedShapes(Shapes):
     def snapshot(self) -> bytes:
         return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
 
-    def _in_frame(self, value: Value, calls: Calls) -> Conditions:
+    def _in_frame(self, value: Value, calls: CallStack) -> Conditions:
         frame = self._frame_of(value.graph, calls)
         if frame is None or not frame.conditions:
             return ()
@@ -85,7 +85,7 @@ class RefinedShapes(Shapes):
             self._conditions[id(frame)] = by_value(self._tops[value.graph], frame.conditions)
         return self._conditions[id(frame)].get(value, ())
 
-    def _since(self, value: Value, calls: Calls) -> Since | None:
+    def _since(self, value: Value, calls: CallStack) -> Since | None:
         calls = self._calls_into(value.graph, calls)
         frame = self._frame_of(value.graph, calls)
         cause = None if frame is None else frame.causes.get(value.index)
@@ -99,10 +99,10 @@ class RefinedShapes(Shapes):
         given = calls[-1].inputs[cause.slot : cause.slot + 1]
         return self._since(given[0], calls[:-1]) if given and given[0] else None
 
-    def _nodes(self, path: tuple[int, ...]) -> Calls:
+    def _nodes(self, path: tuple[int, ...]) -> CallStack:
         return tuple(self._source.model.nodes[index] for index in path)
 
-    def _frame_of(self, graph: Graph, calls: Calls) -> Frame | None:
+    def _frame_of(self, graph: Graph, calls: CallStack) -> Frame | None:
         if self._tops[graph] is self._main_graph:
             return self._frame
         calls = self._calls_into(graph, calls)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Dim, Graph, Value, ValueType
+from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.shapes.calls import Arguments, call_arguments
 from viewer.shapes.contents import Contents
@@ -23,7 +23,7 @@ class Shapes:
         self._source = source
         self._tops = {graph: graph.top for graph in source.model.graphs}
         self._main_graph = source.model.main
-        self._scopes: dict[tuple[Graph, Calls], ScopeTypes] = {}
+        self._scopes: dict[tuple[Graph, CallStack], ScopeTypes] = {}
         self._contents: dict[ScopeTypes, Contents] = {}
 
     @cached_property
@@ -50,23 +50,23 @@ class Shapes:
         """List the nodes whose operands do not fit. Only refined shapes have any."""
         return []
 
-    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
         """Find where an unknown size of this value originates. Only refined shapes know this."""
         return None
 
-    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+    def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
         """List the conditions on sizes under which a value's shape is right. Only refined shapes have any."""
         return []
 
-    def runs(self, body: Graph, calls: Calls = ()) -> Dim:
+    def runs(self, body: Graph, calls: CallStack = ()) -> Dim:
         """Return how many times a subgraph runs in one run of its node. Only refined shapes know this."""
         return None
 
-    def call_identity(self, calls: Calls) -> int | None:
+    def call_identity(self, calls: CallStack) -> int | None:
         """Return an id shared by calls whose bodies have the same shapes, or None for a call not followed."""
         return None
 
-    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+    def tensor_key(self, value: Value, calls: CallStack = ()) -> str:
         """Return the key that opens a computed value in the tensor view. Only a run's shapes have one."""
         return ""
 
@@ -74,40 +74,40 @@ class Shapes:
         """Serialise the inferred shapes, so that `restore_shapes` can load them in another process."""
         return b""
 
-    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         return self._scope(value.graph, calls).of(value)
 
-    def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
+    def of_flow(self, ends: list[Value], calls: CallStack = ()) -> list[ValueType | None]:
         """Return the types of a group's inputs and, last, its output.
 
         In a comparison, all are from one model.
         """
         return [self.of(end, calls) for end in ends]
 
-    def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
+    def versions(self, value: Value, calls: CallStack = ()) -> dict[str, ValueType | None]:
         """Return a value's types by edge label. Only a comparison of two models has more than one."""
         return {"": self.of(value, calls)}
 
-    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+    def origin(self, value: Value, calls: CallStack = ()) -> Origin | None:
         """Tell where a value's type comes from. It is "declared" if inference adds nothing to the file."""
         known = self.of(value, calls)
         if known is None:
             return None
         return "declared" if value.initializer or known == value.declared else "inferred"
 
-    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+    def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         """Return the elements of a small integer scalar or vector, such as a computed shape."""
         scope = self._scope(value.graph, calls)
         if scope not in self._contents:
             self._contents[scope] = Contents(scope)
         return self._contents[scope].of(value)
 
-    def _calls_into(self, graph: Graph, calls: Calls) -> Calls:
+    def _calls_into(self, graph: Graph, calls: CallStack) -> CallStack:
         while calls and calls[-1].function is not self._tops[graph]:
             calls = calls[:-1]
         return calls
 
-    def _scope(self, graph: Graph, calls: Calls) -> ScopeTypes:
+    def _scope(self, graph: Graph, calls: CallStack) -> ScopeTypes:
         top = self._tops[graph]
         if top is self._main_graph:
             return self._main
@@ -117,7 +117,7 @@ class Shapes:
                 self._scopes[top, calls] = self._infer(top, calls)
         return self._scopes[top, calls]
 
-    def _infer(self, top: Graph, calls: Calls) -> ScopeTypes:
+    def _infer(self, top: Graph, calls: CallStack) -> ScopeTypes:
         arguments: Arguments | None = None
         bound: list[tuple[Value, Value | None]] = [(value, value) for value in top.captures]
         if calls:

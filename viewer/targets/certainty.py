@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 
-from viewer.ir import Calls, Graph, Node, Value, ValueType
+from viewer.ir import CallStack, Graph, Node, Value, ValueType
 from viewer.ir.instances import NodeInstance
 from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
@@ -36,7 +36,7 @@ class Reachability:
         self._main, self._shapes, self._seen = main, shapes, seen
         self._live: dict[Graph, set[Node]] = {}
 
-    def may_reach(self, node: Node, calls: Calls) -> bool:
+    def may_reach(self, node: Node, calls: CallStack) -> bool:
         return all(
             step in self._live_in(step.graph) and self._shapes.runs(step.graph, within) != 0
             for step, within in _path(node, calls)
@@ -45,15 +45,15 @@ class Reachability:
     def must_reach_one(self, instances: Iterable[NodeInstance]) -> bool:
         """Tells whether every run reaches one of the nodes, as when each branch of an If has one."""
         ends = {instance for instance in instances if self.may_reach(*instance)}
-        steps: dict[tuple[Graph, Calls], set[Node]] = {}
+        steps: dict[tuple[Graph, CallStack], set[Node]] = {}
         for instance in ends:
             for step, calls in _path(*instance):
                 steps.setdefault((step.graph, calls), set()).add(step)
 
-        def in_graph(graph: Graph, calls: Calls) -> bool:
+        def in_graph(graph: Graph, calls: CallStack) -> bool:
             return any(at_node(node, calls) for node in steps.get((graph, calls), ()))
 
-        def at_node(node: Node, calls: Calls) -> bool:
+        def at_node(node: Node, calls: CallStack) -> bool:
             if (node, calls) in ends:
                 return True
             if node.function:
@@ -72,7 +72,7 @@ class Reachability:
         return self._live[graph]
 
 
-def _path(node: Node, calls: Calls) -> Iterator[NodeInstance]:
+def _path(node: Node, calls: CallStack) -> Iterator[NodeInstance]:
     """Yields the node, and then each node that contains or calls it, from the inside out."""
     step: NodeInstance | None = NodeInstance(node, calls)
     while step:
@@ -90,7 +90,7 @@ def _ancestors(values: Iterable[Value | None]) -> set[Value]:
     return found
 
 
-def depends_on_default(node: Node, calls: Calls) -> bool:
+def depends_on_default(node: Node, calls: CallStack) -> bool:
     """Tells whether a caller could change the node's input sizes or indices by overriding a default."""
     operands = (value for step, _ in _path(node, calls) for value in step.inputs)
     return any(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import Calls, Element, Node, Tensor, Value, ValueType
+from viewer.ir import CallStack, Element, Node, Tensor, Value, ValueType
 from viewer.ir.constants import constant_elements, constant_tensor
 from viewer.ir.expansion import expandable_functions
 from viewer.ir.instances import bind_attributes, node_instances
@@ -19,7 +19,7 @@ from viewer.shapes.calls import Arguments, call_arguments
 @dataclass(frozen=True, slots=True, eq=False)
 class ResolvedInstance:
     node: Node
-    calls: Calls
+    calls: CallStack
     arguments: Arguments
     source: Source
     shapes: Shapes
@@ -83,7 +83,7 @@ def resolved_instances(source: Source, shapes: Shapes) -> list[ResolvedInstance]
     A call comes before the nodes of its function, and a recursive call is not followed.
     """
     followed = set(expandable_functions(source.model, source.model.main))
-    instances, arguments = list[ResolvedInstance](), dict[Calls, Arguments]({(): Arguments()})
+    instances, arguments = list[ResolvedInstance](), dict[CallStack, Arguments]({(): Arguments()})
     for node, calls in node_instances([source.model.main], functions=followed):
         instances.append(ResolvedInstance(node, calls, arguments[calls], source, shapes))
         if node.function and node.function in followed:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from viewer.errors import ViewerError
-from viewer.ir import Attribute, Calls, Keys, Node, Tensor, Value
+from viewer.ir import Attribute, CallStack, Keys, Node, Tensor, Value
 from viewer.ir.constants import LITERAL_TYPES, attribute_data, constant_data
 from viewer.ir.keys import escape
 from viewer.ir.wiring import trace_reference
@@ -26,22 +26,22 @@ class Located(NamedTuple):
     name: str
     held: Held
     value: Value | None = None
-    calls: Calls = ()
+    calls: CallStack = ()
     siblings: int = 0
     """The length of the list of tensors that contains this one, or 0."""
 
 
-def held_by(value: Value, calls: Calls = ()) -> Held | None:
+def held_by(value: Value, calls: CallStack = ()) -> Held | None:
     """Return the data that the file stores for a value, including the default of an input."""
     return constant_data(value, calls, defaults="always")
 
 
-def value_key(keys: Keys, value: Value, calls: Calls) -> str:
+def value_key(keys: Keys, value: Value, calls: CallStack) -> str:
     """Return the key of the tensor that a value stores, or "" if it stores none."""
     return keys.of(value, calls) if held_by(value, calls) else ""
 
 
-def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: Calls) -> str:
+def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: CallStack) -> str:
     """Return the key of an attribute's data, or "" unless the attribute is a tensor or a long list."""
     if _is_constant(node) and node.outputs and node.outputs[0] is not None:
         return value_key(keys, node.outputs[0], calls)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from viewer.ir import Calls, Node, Tensor
+from viewer.ir import CallStack, Node, Tensor
 from viewer.ir.wiring import attribute_seen_from
 from viewer.shapes.calls import constant_tensor
 
@@ -50,7 +50,7 @@ class Consumer(NamedTuple):
 
     node: Node
     slot: int
-    calls: Calls
+    calls: CallStack
     tensor: Tensor
     keeps_shape: bool
     """Whether the operand still has the stored tensor's shape."""

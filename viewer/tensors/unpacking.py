@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from viewer.ir import Calls, Graph, Model, Node, Tensor, Value
+from viewer.ir import CallStack, Graph, Model, Node, Tensor, Value
 from viewer.ir.wiring import body_inputs, body_outputs
 from viewer.tensors.packed_formats import Consumer, packing
 
@@ -22,7 +22,7 @@ class CarriedTensor(NamedTuple):
     """A value that holds a stored tensor's elements."""
 
     value: Value
-    calls: Calls
+    calls: CallStack
     is_whole: bool = True
     """Whether the value holds all of the tensor's elements and no others."""
     keeps_shape: bool = True
@@ -48,7 +48,7 @@ class Unpacking:
                     queue.append(following)
         return None
 
-    def calls_to(self, graph: Graph) -> Calls:
+    def calls_to(self, graph: Graph) -> CallStack:
         """Return the first call stack that reaches the graph. A function's attributes come from its calls."""
         calls: list[Node] = []
         while graph.top.kind == "function" and (found := self._callers.get(graph.top)):

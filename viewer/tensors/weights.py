@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from viewer.ir import Attribute, Calls, Graph, Model, Node, Tensor, Value
+from viewer.ir import Attribute, CallStack, Graph, Model, Node, Tensor, Value
 from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
@@ -61,7 +61,7 @@ class Weights:
     def __init__(self, model: Model) -> None:
         self._unpacking = Unpacking(model)
         self._references: dict[Graph, dict[str, list[tuple[Node, str]]]] = {}
-        self._holders: dict[tuple[Graph, str], list[tuple[Node, Calls]]] = {}
+        self._holders: dict[tuple[Graph, str], list[tuple[Node, CallStack]]] = {}
 
     def of_graph(self, graph: Graph) -> Iterator[Weight]:
         """Yield the weights of the graph itself, without those of its subgraphs."""
@@ -101,7 +101,11 @@ class Weights:
         )
 
     def _unpacked(
-        self, found: Iterable[Weight], attribute: Attribute, graph: Graph, holders: list[tuple[Node, Calls]]
+        self,
+        found: Iterable[Weight],
+        attribute: Attribute,
+        graph: Graph,
+        holders: list[tuple[Node, CallStack]],
     ) -> Iterator[Weight]:
         for weight in found:
             if weight.elements and weight.dtype in PACKED_DTYPES and isinstance(attribute.value, Tensor):
@@ -116,11 +120,11 @@ class Weights:
                 )
             yield weight
 
-    def _holders_of(self, function: Graph, name: str) -> list[tuple[Node, Calls]]:
+    def _holders_of(self, function: Graph, name: str) -> list[tuple[Node, CallStack]]:
         """List the nodes that use a function's attribute as a weight, each with its call stack."""
         if (function, name) not in self._holders:
             holders = self._holders[function, name] = []
-            queue: list[tuple[Graph, str, Calls]] = [(function, name, ())]
+            queue: list[tuple[Graph, str, CallStack]] = [(function, name, ())]
             seen = {(function, name)}
             for graph, parameter, calls in queue:
                 for node, own in self._references_in(graph).get(parameter, ()):

@@ -14,7 +14,7 @@ from viewer.formats.onnx import Source
 from viewer.formats.onnx.graphs import build_model
 from viewer.formats.onnx.order import sort_nodes
 from viewer.grouping.folding import Folding
-from viewer.ir import Calls, Graph, Keys, Model, Node, Use, Value
+from viewer.ir import CallStack, Graph, Keys, Model, Node, Use, Value
 from viewer.ir.keys import Part
 
 P = TypeVar("P", bound=Part)
@@ -45,12 +45,12 @@ class Merged:
         """Return the new model's part for a merged part that is not grafted."""
         return _same_index(self.new.model, part)
 
-    def in_old(self, part: P, calls: Calls = ()) -> tuple[P, Calls] | None:
+    def in_old(self, part: P, calls: CallStack = ()) -> tuple[P, CallStack] | None:
         parts: list[Part] = [part, *calls]
         found = [self.grafted.get(each) or self._to_old.get(each) for each in parts]
-        return None if None in found else (cast("P", found[0]), cast("Calls", tuple(found[1:])))
+        return None if None in found else (cast("P", found[0]), cast("CallStack", tuple(found[1:])))
 
-    def is_old(self, part: Part, calls: Calls = ()) -> bool:
+    def is_old(self, part: Part, calls: CallStack = ()) -> bool:
         return part in self.grafted or any(call in self.grafted for call in calls)
 
     def _pair(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from viewer.compare.diff.rereading import sampled_weights
 from viewer.compare.merged.changes import Change
 from viewer.compare.merged.model import Merged
-from viewer.ir import Calls, Graph, Node, Value
+from viewer.ir import CallStack, Graph, Node, Value
 from viewer.ir.crossings import Crossings
 from viewer.ir.keys import Part
 from viewer.ir.tensor import LEFT_OUT
@@ -56,7 +56,7 @@ def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, objec
     }
 
 
-def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[Calls]]) -> list[str]:
+def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[CallStack]]) -> list[str]:
     """List a part's keys. A part of a function has one for each call, and then one for the definition."""
     if part is None:
         return []
@@ -66,8 +66,8 @@ def _keys(merged: Merged, part: Part | None, calls: dict[Graph, list[Calls]]) ->
     return [merged.keys.of(part, path) for path in (*calls.get(top, ()), ())]
 
 
-def _calls_by_function(merged: Merged) -> dict[Graph, list[Calls]]:
-    found: dict[Graph, list[Calls]] = {}
+def _calls_by_function(merged: Merged) -> dict[Graph, list[CallStack]]:
+    found: dict[Graph, list[CallStack]] = {}
     if any(graph.kind == "function" for graph in merged.model.graphs):
         for node, calls in Crossings(merged.model).entered:
             path = (*calls, node)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from viewer.compare.merged.model import Merged
-from viewer.ir import Calls, Dim, Node, Value, ValueType
+from viewer.ir import CallStack, Dim, Node, Value, ValueType
 from viewer.shapes import Failure, Origin, Shapes, Since
 
 
@@ -30,23 +30,23 @@ class MergedShapes(Shapes):
         paths = ((self._here(side, (*calls, node)), message) for node, calls, message in side.failures)
         return [Failure(path[-1], path[:-1], message) for path, message in paths if path]
 
-    def of(self, value: Value, calls: Calls = ()) -> ValueType | None:
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         found = self._side(value, calls)
         return found and found[0].of(*found[1:])
 
-    def origin(self, value: Value, calls: Calls = ()) -> Origin | None:
+    def origin(self, value: Value, calls: CallStack = ()) -> Origin | None:
         found = self._side(value, calls)
         return found and found[0].origin(*found[1:])
 
-    def tensor_key(self, value: Value, calls: Calls = ()) -> str:
+    def tensor_key(self, value: Value, calls: CallStack = ()) -> str:
         found = self._side(value, calls)
         return found[0].tensor_key(*found[1:]) if found else ""
 
-    def contents(self, value: Value, calls: Calls = ()) -> tuple[Dim, ...] | None:
+    def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         found = self._side(value, calls)
         return found and found[0].contents(*found[1:])
 
-    def unknown_since(self, value: Value, calls: Calls = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
         found = self._side(value, calls)
         since = found and found[0].unknown_since(*found[1:])
         if found is None or since is None or since.node is None:
@@ -54,24 +54,24 @@ class MergedShapes(Shapes):
         path = self._here(found[0], (*since.calls, since.node))
         return Since(path[-1], path[:-1], since.reason) if path else None
 
-    def conditions(self, value: Value, calls: Calls = ()) -> list[str]:
+    def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
         found = self._side(value, calls)
         return found[0].conditions(*found[1:]) if found else []
 
-    def of_flow(self, ends: list[Value], calls: Calls = ()) -> list[ValueType | None]:
+    def of_flow(self, ends: list[Value], calls: CallStack = ()) -> list[ValueType | None]:
         is_old = self._merged.is_old
         if is_old(ends[-1], calls):
             return [self.as_old().of(end, calls) for end in ends]
         return [None if is_old(end) else self.of(end, calls) for end in ends]
 
-    def versions(self, value: Value, calls: Calls = ()) -> dict[str, ValueType | None]:
+    def versions(self, value: Value, calls: CallStack = ()) -> dict[str, ValueType | None]:
         merged, known = self._merged, self.of(value, calls)
         if merged.is_old(value, calls) or not any(use.node in merged.grafted for use in value.uses):
             return {"": known}
         former = self.as_old().of(value, calls)
         return {"": known} if former == known else {"old": former, "new": known}
 
-    def _side(self, value: Value, calls: Calls) -> tuple[Shapes, Value, Calls] | None:
+    def _side(self, value: Value, calls: CallStack) -> tuple[Shapes, Value, CallStack] | None:
         merged = self._merged
         if self._all_old or merged.is_old(value, calls):
             place = merged.in_old(value, calls)

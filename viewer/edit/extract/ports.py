@@ -13,7 +13,7 @@ from viewer.edit.draft import Draft
 from viewer.edit.extract.region import Region
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
-from viewer.ir import Calls, Graph, Value, ValueType
+from viewer.ir import CallStack, Graph, Value, ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
 from viewer.shapes import Shapes
 from viewer.shapes.present import write_type
@@ -130,7 +130,7 @@ def _check(region: Region, shapes: Mapping[str, tuple[int, ...]], types: Mapping
             raise refusal(f"{dtype!r} is not an element type. Choose from {', '.join(DTYPE_NUMBERS)}.")
 
 
-def demanded_dtype(value: Value, shapes: Shapes, calls: Calls) -> str | None:
+def demanded_dtype(value: Value, shapes: Shapes, calls: CallStack) -> str | None:
     """Return the only type that a consumer accepts, or the known type of an operand that must match."""
     for node, slot in value.uses:
         try:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.extract.selection import Selection
-from viewer.ir import Calls, Graph, Node, Value
+from viewer.ir import CallStack, Graph, Node, Value
 
 
 @dataclass(eq=False)
 class Region:
     graph: Graph
-    calls: Calls
+    calls: CallStack
     inputs: list[Value]
     outputs: list[Value] = field(default_factory=list)
     nodes: set[Node] = field(default_factory=set)

@@ -11,16 +11,16 @@ from viewer.edit.changes.naming import advice_for_id
 from viewer.grouping import Structure
 from viewer.grouping.roots import root_key
 from viewer.inspector.trace import traced_instances
-from viewer.ir import Calls, Graph, Keys, Model, Node, Value
+from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
 
 Part = TypeVar("Part", Node, Value)
-_Instance = tuple[Node, Calls]
+_Instance = tuple[Node, CallStack]
 _MOST_LISTED = 6
 
 
 class Selection(NamedTuple):
     graph: Graph
-    calls: Calls
+    calls: CallStack
     nodes: set[Node]
     """Empty means all nodes between the inputs and the outputs."""
     inputs: list[Value]
@@ -71,7 +71,7 @@ class Selector:
         first, last = (list(dict.fromkeys(value for value, _ in each)) for each in (starts, ends))
         return Selection(graph, calls, chosen, first, last, self._structure.folding.hidden, bool(trace))
 
-    def _find(self, name: str, parts: list[Part], kind: type[Part]) -> tuple[Part, Calls]:
+    def _find(self, name: str, parts: list[Part], kind: type[Part]) -> tuple[Part, CallStack]:
         """Find a node or value: first by name in the main graph, then by key, then by name in any graph."""
         named = [part for part in parts if part.name == name and name]
         in_main = [part for part in named if part.graph.kind == "main"]
@@ -91,9 +91,9 @@ class Selector:
             advice = advice_for_id(self._model, name) or advice
         raise refusal(f"The model has no {noun} {name!r}. {advice}")
 
-    def _only_calls(self, graph: Graph) -> Calls:
+    def _only_calls(self, graph: Graph) -> CallStack:
         """Return the call stack of a function that is called only once, so that the user need not name it."""
-        calls: Calls = ()
+        calls: CallStack = ()
         while graph.top.kind == "function":
             callers = [node for node in self._model.nodes if node.function is graph.top]
             if len(callers) != 1 or callers[0] in calls:
@@ -126,7 +126,7 @@ class Selector:
         ] or instances
 
 
-def _enclosing_nodes(graph: Graph, calls: Calls) -> list[_Instance]:
+def _enclosing_nodes(graph: Graph, calls: CallStack) -> list[_Instance]:
     """List the nodes that contain or call a graph, outermost first."""
     way: list[_Instance] = []
     while graph.parent or calls:
@@ -136,7 +136,7 @@ def _enclosing_nodes(graph: Graph, calls: Calls) -> list[_Instance]:
     return way[::-1]
 
 
-def _in_one_graph(instances: list[_Instance]) -> tuple[Graph, Calls, set[Node]]:
+def _in_one_graph(instances: list[_Instance]) -> tuple[Graph, CallStack, set[Node]]:
     """Find the innermost graph that holds all the nodes. A nested node selects the whole node around it."""
     ways = [[*_enclosing_nodes(node.graph, calls), (node, calls)] for node, calls in instances]
     for level in reversed(list(zip(*ways, strict=False))):

@@ -16,7 +16,7 @@ from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.grouping import Group, Structure
-from viewer.ir import Calls, Graph, Keys, Model, Node
+from viewer.ir import CallStack, Graph, Keys, Model, Node
 from viewer.ir.crossings import Crossings
 from viewer.shapes import Shapes
 
@@ -105,7 +105,7 @@ def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator
     Function calls are followed as far as the search index follows them.
     """
     for top in model.graphs:
-        waiting: deque[tuple[Graph | Group, Calls]] = deque([(top, ())] if top.parent is None else [])
+        waiting: deque[tuple[Graph | Group, CallStack]] = deque([(top, ())] if top.parent is None else [])
         while waiting:
             part, calls = waiting.popleft()
             yield PartInstance(part, calls)

@@ -66,7 +66,7 @@ def as_model(message: Any, file_name: str) -> ModelProto:
         return message
     model = ModelProto(ir_version=IR_VERSION)
     kind = next(kind for kind, message_type in MESSAGES.items() if isinstance(message, message_type))
-    model.doc_string = f"This file holds a lone {kind}. {MADE_UP}"
+    model.doc_string = f"This file holds a lone {kind}. {WRAPPER_NOTE}"
     if kind == "graph":
         model.graph.CopyFrom(message)
         return model

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from viewer.inspector.details.items import Link
-from viewer.ir import Binding, Calls, Graph, Keys, Model, Node, Value
+from viewer.ir import Binding, CallStack, Graph, Keys, Model, Node, Value
 from viewer.ir.collector import collector_paused
 from viewer.tensors.weights import weights
 
@@ -66,7 +66,7 @@ class Context:
     shapes: Shapes
     keys: Keys
     structure: Structure
-    calls: Calls = ()
+    calls: CallStack = ()
 
     @property
     def index(self) -> ModelLookups:
@@ -74,7 +74,7 @@ class Context:
             _LOOKUPS[self.keys] = ModelLookups(self.source.model)
         return _LOOKUPS[self.keys]
 
-    def through(self, calls: Calls) -> Context:
+    def through(self, calls: CallStack) -> Context:
         return replace(self, calls=calls)
 
     def link(self, part: Node | Value | Graph) -> Link:

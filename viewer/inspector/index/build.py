@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from viewer.grouping import Group, Structure
 from viewer.inspector.index.columns import Facts, Kind, SearchIndex
 from viewer.inspector.index.facts import node_facts, value_facts
-from viewer.ir import Calls, Graph, Keys, Model, Node, Value
+from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
 from viewer.ir.crossings import Crossings
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class IndexBuilder:
         self._kinds: list[Kind] = []
         self._texts: dict[str, int] = {}
         self._facts: dict[Facts, int] = {}
-        self._entries: dict[Calls, dict[Node | Value, int]] = defaultdict(dict)
+        self._entries: dict[CallStack, dict[Node | Value, int]] = defaultdict(dict)
         self._work = self._build()
 
     def advance(self, seconds: float) -> SearchIndex | None:
@@ -54,7 +54,7 @@ class IndexBuilder:
         index.kinds, index.texts, index.facts = "".join(self._kinds), [*self._texts], [*self._facts]
         self._entries.clear()
 
-    def _graph(self, graph: Graph, calls: Calls, kind: Kind, depth: int) -> Iterator[None]:
+    def _graph(self, graph: Graph, calls: CallStack, kind: Kind, depth: int) -> Iterator[None]:
         note = graph.kind if graph.parent is None else graph.name
         self._add(kind, depth, graph.parent_attribute or graph.name, Facts(note), self._keys.of(graph, calls))
         for value in graph.inputs:
@@ -75,14 +75,14 @@ class IndexBuilder:
                 self._value(value, calls, depth + 1)
                 yield
 
-    def _group(self, group: Group, calls: Calls, depth: int) -> None:
+    def _group(self, group: Group, calls: CallStack, depth: int) -> None:
         is_repeat = group.kind == "run"
         note = " · ".join(dict.fromkeys(filter(None, (group.class_name, group.pattern))))
         name = group.name if is_repeat else group.path or group.name
         key = self._structure.key(group, calls)
         self._add(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=group.name), key)
 
-    def _node(self, node: Node, calls: Calls, depth: int) -> Iterator[None]:
+    def _node(self, node: Node, calls: CallStack, depth: int) -> Iterator[None]:
         is_entered = (node, calls) in self._crossings.entered
         kind = Kind.FOLDED if node in self._structure.folding.hidden else Kind.NODE
         self._entries[calls][node] = len(self._kinds)
@@ -100,7 +100,7 @@ class IndexBuilder:
         if is_entered and node.function is not None and not node.subgraphs:
             yield from self._graph(node.function, (*calls, node), Kind.BODY, depth + 1)
 
-    def _value(self, value: Value, calls: Calls, depth: int, producer_name: str = "") -> None:
+    def _value(self, value: Value, calls: CallStack, depth: int, producer_name: str = "") -> None:
         placed = self._entries[calls]
         if value in placed:
             return
@@ -139,7 +139,7 @@ class IndexBuilder:
 
     def _wire(self) -> Iterator[None]:
         index, entries = self._index, self._entries
-        nodes: list[tuple[Node, Calls] | None] = [None] * len(self._kinds)
+        nodes: list[tuple[Node, CallStack] | None] = [None] * len(self._kinds)
         for calls, placed in entries.items():
             for part, entry in placed.items():
                 if isinstance(part, Node):

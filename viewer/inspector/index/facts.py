@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from viewer.inspector.index.columns import Facts
-from viewer.ir import Attribute, Calls, Element, Node, Tensor, Value, ValueType
+from viewer.ir import Attribute, CallStack, Element, Node, Tensor, Value, ValueType
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.ir.text import dim_text, element_text, type_text
@@ -14,7 +14,7 @@ from viewer.ir.text import dim_text, element_text, type_text
 _LONGEST_TEXT = 200
 
 
-def node_facts(node: Node, calls: Calls) -> Facts:
+def node_facts(node: Node, calls: CallStack) -> Facts:
     operator = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
     if not node.attributes or node.is_constant:
         return Facts(operator)
@@ -22,7 +22,7 @@ def node_facts(node: Node, calls: Calls) -> Facts:
     return Facts(operator, attributes=tuple((a.name, _attribute_texts(a) or ()) for a in seen if a))
 
 
-def value_facts(value: Value, known: ValueType | None, calls: Calls) -> Facts:
+def value_facts(value: Value, known: ValueType | None, calls: CallStack) -> Facts:
     facts = _type_facts(known)
     elements = None
     if value.producer is None:
