@@ -8,8 +8,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _TESTS = Path(__file__).parent
 _QUICK = """
     api compare cost diagram/test_box_text.py diagram/test_groups.py edit/changes edit/fixes/test_opset.py
-    edit/fixes/test_waste.py edit/test_local_paths.py edit/test_stripped.py formats grouping inspector ir js lint ops
-    profile run samples shapes sources targets tensors
+    edit/fixes/test_waste.py edit/test_local_paths.py edit/test_stripped.py formats grouping inspector
+    ir js lint ops profile run samples shapes sources targets tensors
 """
 """The folders and files whose tests mostly run in this process, on small models."""
 _SLOW_NAMES = (
