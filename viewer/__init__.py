@@ -4,10 +4,9 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from viewer.api import edits
-    from viewer.api.cutting import extract
     from viewer.api.loading import json_schema, load
     from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
-    from viewer.api.saving import Saved, save
+    from viewer.api.saving import Saved, extract, save
     from viewer.api.showing import show
     from viewer.errors import ViewerError
 else:
@@ -45,7 +44,7 @@ __all__ = [
 _HOMES = {
     "Saved": "viewer.api.saving",
     "ViewerError": "viewer.errors",
-    "extract": "viewer.api.cutting",
+    "extract": "viewer.api.saving",
     "json_schema": "viewer.api.loading",
     "load": "viewer.api.loading",
     "save": "viewer.api.saving",

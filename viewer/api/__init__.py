@@ -1,1 +1,1 @@
-"""The Python API. Models are read in workers, so a strange file cannot crash the calling process."""
+"""The Python API. Models are read in worker processes, so a malformed file cannot crash the caller."""

@@ -1,4 +1,4 @@
-"""A model in the browser, from one server for the whole process."""
+"""Shows models in the browser, from one server for the whole process."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _starting = threading.Lock()
 
 class _SharedServer:
     def __init__(self) -> None:
-        # Never a team server, whatever the environment says: its address is this computer's alone.
+        # Ignore the settings for a team server: this server is reachable only from this computer.
         settings = Settings.from_environment()._replace(host="", public_url="")
         self._store = Store(settings.data_dir, settings.quota_mb)
         self._pool = Pool(settings)
@@ -47,7 +47,10 @@ class _SharedServer:
         atexit.register(self._close)
 
     def add(self, model: Given, sizes: Variant) -> str:
-        """The address of its page. What cannot be shown raises here, not in the browser."""
+        """Register a model and return its page's address.
+
+        Errors are raised here, not shown in the browser.
+        """
         with ExitStack() as held:
             target = held.enter_context(as_file(model))
             try:
@@ -60,7 +63,8 @@ class _SharedServer:
             self._pool.submit(target, viewing.scene())
             [entry] = self._store.register([Path(target.path)])
             if not isinstance(model, str | PathLike):
-                held.callback(self._store.remove, entry)  # Its file will be gone, so it is not a recent one.
+                # Its file is temporary, so remove it from the recent models.
+                held.callback(self._store.remove, entry)
             self._until_exit.push(held.pop_all())
         return f"{self._url}m/{entry.id}{_fragment(sizes)}"
 
@@ -100,7 +104,7 @@ def _fragment(sizes: Variant) -> str:
 
 
 def _wait(announcement: str) -> None:
-    """Until Ctrl+C. A plain SIGTERM becomes an orderly exit meanwhile, so that temporary files go."""
+    """Wait for Ctrl+C. Meanwhile, SIGTERM exits normally, so that temporary files are deleted."""
     with ExitStack() as restore, suppress(KeyboardInterrupt):
         is_main = threading.current_thread() is threading.main_thread()
         if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:

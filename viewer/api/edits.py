@@ -42,7 +42,7 @@ def set_dims(
 
 
 def make_dynamic(axis: int, name: str, *inputs: str) -> Edit:
-    """Turn an axis of these inputs into a symbol. With none named, of every input that has it."""
+    """Make an axis of these inputs dynamic. If no input is named, change every input that has the axis."""
     axes = [{"input": each, "axis": axis, "name": name} for each in inputs or (None,)]
     return {"edit": "set_dims", "dynamic": axes}
 
@@ -53,12 +53,12 @@ def add_output(value: str) -> Edit:
 
 
 def remove_output(value: str) -> Edit:
-    """Take a value off the outputs. The nodes that make it stay."""
+    """Remove a value from the outputs. The nodes that produce it stay."""
     return {"edit": "remove_output", "value": value}
 
 
 def remove_node(node: str, *, input: str | None = None) -> Edit:
-    """Remove a node. What read its result reads its data input, or the one named."""
+    """Remove a node, and connect its consumers to its data input, or to the named `input`."""
     return {"edit": "remove_node", "node": node, "input": input}
 
 
@@ -83,12 +83,12 @@ def set_metadata(key: str, value: str) -> Edit:
 
 
 def remove_initializer_inputs() -> Edit:
-    """Take initializers off the inputs, so that runtimes treat them as constants."""
+    """Remove initializers from the inputs, so that runtimes treat them as constants."""
     return {"edit": "remove_initializer_inputs"}
 
 
 def remove_waste(*rules: str) -> Edit:
-    """Remove the waste that the findings name: all of it, or that of rules such as "dead-node"."""
+    """Remove the waste that `viewer check` reports: all of it, or that of rules such as "dead-node"."""
     return {"edit": "remove_waste", "rules": list(rules)}
 
 

@@ -1,4 +1,4 @@
-"""From a caller's arguments to what a worker takes: a file, and plain sizes."""
+"""Converts a caller's arguments into what a worker needs: a model file and shape overrides."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> Variant:
 
 
 def as_plain(value: object) -> object:
-    """NumPy's numbers and arrays, for JSON."""
+    """Convert NumPy numbers and arrays to types that JSON can encode."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"An edit cannot hold a {type(value).__name__}.")
@@ -38,10 +38,10 @@ def as_plain(value: object) -> object:
 
 @contextmanager
 def as_file(model: Given) -> Iterator[ModelRef]:
-    """A model in memory is written to a private folder, which goes with the block."""
+    """Yield the model as a file. A model in memory is written to a temporary, private folder."""
     if isinstance(model, str | os.PathLike):
         path = Path(model).expanduser()
-        # The last part may be a link: data files lie beside the link.
+        # Do not resolve the last part: if it is a symbolic link, the data files are beside the link.
         yield ModelRef(str(path.parent.resolve() / path.name))
         return
     content = _content(model)
@@ -62,7 +62,7 @@ def as_file(model: Given) -> Iterator[ModelRef]:
 def _content(model: object) -> bytes | bytearray | memoryview:
     if isinstance(model, bytes | bytearray | memoryview):
         return model
-    onnx = sys.modules.get("onnx")  # Whoever holds a ModelProto has imported it.
+    onnx = sys.modules.get("onnx")  # A caller who has a ModelProto has imported onnx.
     if onnx is None or not isinstance(model, onnx.ModelProto):
         kind = f"{type(model).__module__}.{type(model).__qualname__}".removeprefix("builtins.")
         raise TypeError(f"Expected a path, bytes or an onnx.ModelProto, not {kind}.")

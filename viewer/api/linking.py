@@ -1,4 +1,4 @@
-"""The Model JSON to objects that point at each other, with real numbers where JSON needs strings."""
+"""Converts the Model JSON into linked objects, and restores the numbers that JSON stores as strings."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ class _Linker:
         self._nodes: dict[str, Node] = {}
 
     def link(self, described: list[Json]) -> tuple[Graph, ...]:
-        # A graph may name the values and graphs of any other, so all of those come first.
+        # A graph can refer to the values of any other graph, so create all graphs and values first.
         graphs = tuple(map(self._graph, described))
         for graph, each in zip(graphs, described, strict=True):
             graph.inputs = tuple(self._values[name] for name in each["inputs"])

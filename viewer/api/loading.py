@@ -29,14 +29,14 @@ def load(model: Given, *, dims: Dims | None = None, shapes: Shapes | None = None
 
 
 def json_schema() -> dict[str, Any]:
-    """The JSON Schema (draft 2020-12) of `Model.to_json()` and `viewer export -o m.json`."""
+    """Return the JSON Schema (draft 2020-12) of `Model.to_json()` and `viewer export -o m.json`."""
     schema: dict[str, Any] = json.loads(files("viewer").joinpath("model.schema.json").read_bytes())
     return schema
 
 
 @contextmanager
 def opened(model: Given) -> Iterator[tuple[Pool, ModelRef]]:
-    """Workers for one call. They end before the file goes, which Windows needs."""
+    """Start workers for one call. They stop before the file is deleted, as Windows requires."""
     with as_file(model) as target:
         pool = Pool(Settings.from_environment())
         try:

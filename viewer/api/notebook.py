@@ -25,7 +25,7 @@ def show_inline(model: Given, sizes: Variant, *, height: int, weights: bool) -> 
 
 
 def _frame(page: str, height: int) -> str:
-    """With no origin of its own, the page cannot reach the notebook or its kernel."""
+    """Wrap the page in a sandboxed iframe, so that it cannot reach the notebook or its kernel."""
     quoted = page.replace("&", "&amp;").replace('"', "&quot;").replace("<", "&lt;")
     return (
         '<iframe title="A model\'s graph" sandbox="allow-scripts allow-downloads" allow="fullscreen" '

@@ -1,4 +1,4 @@
-"""What `viewer.load` returns. Unlike `viewer.ir`, which serves the picture, this is a public promise."""
+"""The objects that `viewer.load` returns. Unlike the internal `viewer.ir`, they are public API."""
 
 from __future__ import annotations
 
@@ -39,13 +39,13 @@ class Type:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Tensor:
-    """A stored tensor, without its payload."""
+    """A stored tensor, without its data."""
 
     dtype: str | None
     shape: tuple[int, ...]
     nbytes: int | None
     elements: tuple[Element, ...] | None
-    """Flat, when there are at most 64 and they can be read."""
+    """The flattened values, if there are at most 64 and they can be read."""
 
     def __repr__(self) -> str:
         return f"<Tensor {self.dtype or 'unknown'}{shape_text(self.shape)}>"
@@ -54,7 +54,7 @@ class Tensor:
 @dataclass(frozen=True, slots=True)
 class Attribute:
     type: str
-    """int, floats, tensor, graph..."""
+    """The attribute's type, such as int, floats, tensor or graph."""
     value: Any
     """A number, str, Tensor, Graph or Type, or a tuple of them. None for a reference."""
     truncated: bool = False
@@ -68,7 +68,7 @@ class Value:
     id: str
     name: str
     graph: Graph
-    """The graph that defines it."""
+    """The graph that defines the value."""
     type: Type | None
     source: Literal["declared", "inferred"] | None
     doc: str
@@ -76,7 +76,7 @@ class Value:
     initializer: Tensor | None = None
     producer: Node | None = None
     consumers: Sequence[Node] = ()
-    """Each node that reads it, once, those in nested graphs included."""
+    """Each node that uses the value, listed once. Nodes in subgraphs are included."""
 
     @property
     def dtype(self) -> str | None:
@@ -99,11 +99,11 @@ class Node:
     """Empty for the standard domain."""
     graph: Graph
     inputs: Sequence[Value | None]
-    """None is an omitted slot."""
+    """None stands for an omitted optional input."""
     outputs: Sequence[Value | None]
     attributes: Mapping[str, Attribute]
     function: Graph | None
-    """The body of the model's function that it calls."""
+    """The body of the model-local function that the node calls, if any."""
     doc: str
     metadata: Mapping[str, str]
 
@@ -123,19 +123,19 @@ class Graph:
     inputs: Sequence[Value] = ()
     outputs: Sequence[Value] = ()
     nodes: Sequence[Node] = ()
-    """In file order, without those of nested graphs."""
+    """The nodes in file order, without the nodes of subgraphs."""
     values: Sequence[Value] = ()
-    """Those it defines."""
+    """The values that this graph defines."""
 
     def node(self, name: str) -> Node:
-        """The first node of that name. Raises KeyError if there is none."""
+        """Return the first node with this name. Raise KeyError if there is none."""
         for node in self.nodes:
             if node.name == name:
                 return node
         raise KeyError(f"Graph {self.name!r} has no node named {name!r}.")
 
     def value(self, name: str) -> Value:
-        """The first value of that name that it defines. Raises KeyError if there is none."""
+        """Return the first value with this name that the graph defines. Raise KeyError if there is none."""
         for value in self.values:
             if value.name == name:
                 return value
@@ -164,7 +164,7 @@ class Model:
         return self.graphs[0]
 
     def to_json(self) -> str:
-        """The Model JSON, as `viewer export` writes it."""
+        """Return the Model JSON, as `viewer export` writes it."""
         return self._json.decode()
 
     def __repr__(self) -> str:

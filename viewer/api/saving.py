@@ -1,18 +1,20 @@
-"""`viewer.save`."""
+"""`viewer.save` and `viewer.extract`."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from viewer.api.edits import Edit
-from viewer.api.given import Given, as_plain
+from viewer.api.given import Dims, Given, Shapes, as_plain, plain_sizes
 from viewer.api.loading import opened
 from viewer.queries import editing
+
+Names: TypeAlias = str | Iterable[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +25,7 @@ class Saved:
     files: Sequence[Path]
     """The model, and its data file if it has one."""
     verdict: Literal["verified", "incomplete", "faulty", "skipped"] = "skipped"
-    """Incomplete: a check could not be made. Faulty: the copy fails one, and is written all the same."""
+    """`incomplete`: a check could not be made. `faulty`: the copy fails a check, but is still written."""
     verification: Sequence[str] = ()
     """What was checked, and what could not be, in plain sentences."""
     bytes_before: int = 0
@@ -52,3 +54,31 @@ def save(model: Given, output: str | os.PathLike[str], *edits: Edit, verify: boo
         report["bytes_before"],
         report["bytes_after"],
     )
+
+
+def extract(
+    model: Given,
+    output: str | os.PathLike[str],
+    *,
+    inputs: Names = (),
+    outputs: Names = (),
+    nodes: Names = (),
+    groups: Names = (),
+    dims: Dims | None = None,
+    shapes: Shapes | None = None,
+    types: Mapping[str, str] | None = None,
+    verify: bool = True,
+) -> Saved:
+    """Write a part of a model as a model of its own, with its weights and functions.
+
+    The part is everything between the values `inputs` and `outputs`, or the named `nodes` and `groups`.
+    Each takes a name or several. `model`, `dims` and `shapes` are as for `load`. `shapes` and
+    `types={"x": "float32"}` also describe an input or output of the cut that cannot be inferred.
+    Raises ViewerError, having written nothing, if the cut cannot be made or fails verification, which
+    `verify=False` skips.
+    """
+    named = {"inputs": inputs, "outputs": outputs, "nodes": nodes, "groups": groups}
+    parts = {field: [names] if isinstance(names, str) else list(names) for field, names in named.items()}
+    plain_dims, plain_shapes, _ = plain_sizes(dims, shapes)
+    sizes = {"dims": dict(plain_dims), "shapes": dict(plain_shapes), "types": dict(types or {})}
+    return save(model, output, {"edit": "extract", **parts, **sizes}, verify=verify)

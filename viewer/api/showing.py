@@ -40,7 +40,7 @@ def show(
 
 
 def _shell() -> object:
-    """IPython's, if it is running."""
+    """Return IPython's shell, if IPython is running."""
     ipython = sys.modules.get("IPython")
     return ipython.get_ipython() if ipython else None
 

@@ -37,7 +37,7 @@ def _run(words: list[str]) -> int:
     settings = Settings.from_environment()
     pool = Pool(settings)
     try:
-        # Before even the arguments are read: the worker's imports are the longest part of most commands.
+        # Start the worker first, because its imports are the longest part of most commands.
         pool.warm()
         from viewer.cli.arguments import parse
         from viewer.cli.models import download_models

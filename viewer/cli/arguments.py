@@ -42,7 +42,7 @@ class _Version(argparse.Action):
 def build_parser(
     with_flags: Iterable[str] = _COMMANDS,
 ) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
-    """The parser, and that of each command. A command's flags cost the import of its module."""
+    """Build the main parser and one for each command. Only the commands in `with_flags` are imported."""
     parser = _Parser(
         prog="viewer",
         description="Look inside an ONNX model.",

@@ -11,7 +11,7 @@ from viewer.workers.pool import ModelRef, Pool
 
 
 def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
-    """Fails if the file cannot be replaced, or is part of a model that the command reads."""
+    """Raise an error if the file cannot be replaced, or is part of a model that the command reads."""
     from viewer.atomic import check_destination, is_one_of
 
     check_destination(Path(os.path.realpath(output)))

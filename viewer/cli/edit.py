@@ -32,7 +32,7 @@ class _Collect(Action):
 
 
 def add_file_flags(command: ArgumentParser) -> None:
-    """Those that `edit` and `extract` share."""
+    """Add the arguments that `edit` and `extract` share."""
     command.add_argument("model", type=model_path, metavar="MODEL")
     command.add_argument("-o", "--output", required=True, metavar="OUT", help="the new file")
     purpose = "write the copy without checking, loading or running it"
@@ -45,31 +45,31 @@ def add_flags(command: ArgumentParser) -> None:
     group = command.add_argument_group("edits", "Each may repeat. They are applied in the order given.")
 
     def flag(name: str, words: str, describe: Callable[..., Edit], purpose: str) -> None:
-        """`describe` takes as many texts as `words` names."""
+        """Add an edit's flag. `describe` takes one string for each placeholder in `words`."""
         names = tuple(words.split())
         group.add_argument(
             name, action=_Collect, nargs=len(names), metavar=names or None, const=describe, help=purpose
         )
 
     flag("--rename", "OLD=NEW", read.rename, "rename a node, value, input, output or symbol")
-    flag("--set-attribute", "NODE NAME=VALUE", read.set_attribute, "change or add one, as in pads=1,1,1,1")
-    flag("--delete-attribute", "NODE NAME", read.delete_attribute, "delete one, so that its default holds")
+    flag("--set-attribute", "NODE NAME=VALUE", read.set_attribute, "set an attribute, as in pads=1,1,1,1")
+    flag("--delete-attribute", "NODE NAME", read.delete_attribute, "delete an attribute, to use its default")
     flag("--dim", "NAME=N", read.dim, "fix a symbol's size, as in batch=1")
     flag("--shape", "INPUT=DIMS", read.shape, "set an input's dims, as in image=batch,3,224,224")
     flag("--dynamic", "AXIS=NAME", read.dynamic, "name an axis of every input; of one: INPUT:AXIS=NAME")
     flag("--add-output", "VALUE", read.add_output, "make a value an output")
-    flag("--remove-output", "VALUE", read.remove_output, "take a value off the outputs")
-    flag("--remove-node", "NODE", read.remove_node, "remove a node; its readers read its input")
-    flag("--bypass", "NODE INPUT", read.remove_node, "the same, saying which input")
+    flag("--remove-output", "VALUE", read.remove_output, "remove a value from the outputs")
+    flag("--remove-node", "NODE", read.remove_node, "remove a node; its consumers read its input")
+    flag("--bypass", "NODE INPUT", read.remove_node, "remove a node; its consumers read INPUT")
     flag("--set-metadata", "KEY=VALUE", read.set_metadata, "set an entry of the model's metadata")
-    flag("--delete-metadata", "KEY", read.delete_metadata, "delete one")
+    flag("--delete-metadata", "KEY", read.delete_metadata, "delete an entry of the model's metadata")
     flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")
     flag("--store-shapes", "", lambda: {"edit": "store_shapes"}, "write the inferred shapes into the file")
     flag(
         "--remove-initializer-inputs",
         "",
         lambda: {"edit": "remove_initializer_inputs"},
-        "take initializers off the inputs, so that they are constants",
+        "remove initializers from the inputs, so that they are constants",
     )
     flag("--remove-waste", "", read.remove_waste, "remove all the waste that `viewer check` finds")
     flag("--remove-only", "RULE", read.remove_waste, "remove the waste of one rule, such as dead-node")

@@ -1,4 +1,4 @@
-"""From the words after an edit's flag to its description."""
+"""Parses the arguments of each `viewer edit` flag into the edit's JSON description."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def dim(text: str) -> Edit:
 
 
 def shape(text: str) -> Edit:
-    """As for other commands, but a dim may also be a name, or ? for unknown."""
+    """Parse `--shape` as other commands do, but also accept a name, or ? for an unknown dim."""
     with suppress(ViewerError):
         return {"edit": "set_dims", "shapes": dict(read_variant([], [text]).shapes)}
     name, _, value = text.rpartition("=")
@@ -49,7 +49,7 @@ def shape(text: str) -> Edit:
 
 
 def _is_dim(word: str) -> bool:
-    """`1x3xH` and `2.5` are slips, not names."""
+    """Tell whether a word is a valid dim. `1x3xH` and `2.5` are typing errors, not names."""
     return bool(re.fullmatch(r"\?|-1|[0-9]{1,18}|[^\W\d].*|[0-9]+ *[*+] *\w.*", word))
 
 
@@ -60,7 +60,10 @@ def dynamic(text: str) -> Edit:
 
 
 def joined(edits: list[Edit], edit: Edit) -> list[Edit]:
-    """Dims given one after another are set at once: half-way, the inputs may not fit each other."""
+    """Append an edit.
+
+    Consecutive dim edits are merged, because the inputs may not fit each other in between.
+    """
     last = edits[-1] if edits else {}
     if not edit["edit"] == last.get("edit") == "set_dims" or _depends(edit, last):
         return [*edits, edit]
@@ -69,7 +72,7 @@ def joined(edits: list[Edit], edit: Edit) -> list[Edit]:
 
 
 def _depends(edit: Edit, last: Edit) -> bool:
-    """Whether joining them would change their order. One edit sets dims, then shapes, then axes."""
+    """Tell whether merging would reorder two edits. One edit sets dims, then shapes, then axes."""
     made = {size for dims in last.get("shapes", {}).values() for size in dims}
     return "dynamic" not in edit and bool(last.get("dynamic") or made & edit.get("dims", {}).keys())
 

@@ -1,19 +1,18 @@
 """`viewer export`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from viewer.cli.destination import check_output
 from viewer.cli.images import add_image_flags, image_arguments
 from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_json, write_file
-from viewer.cli.script import write_script
+from viewer.cli.output import print_json, print_message, write_file
 from viewer.cli.sizes import add_size_flags, sizes_of
-from viewer.cli.standalone import write_page
 from viewer.errors import ViewerError
 from viewer.queries import exports, images
 from viewer.settings import Settings
-from viewer.workers.pool import Pool
+from viewer.workers.pool import ModelRef, Pool
 
 EXTENSIONS = (".json", ".html", ".py", ".svg", ".png", ".dot")
 
@@ -45,7 +44,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if extension != ".py":  # The script query makes the same checks.
         check_output(pool, output, model)
     if extension == ".html":
-        write_page(arguments, pool, model, output)
+        _write_html(arguments, pool, model, output)
         return 0
     if arguments.weights or arguments.traces:
         raise ViewerError("usage", "--weights and --traces are for standalone HTML. End the name with .html.")
@@ -54,7 +53,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
             raise ViewerError(
                 "usage", "A script rebuilds the model as it is. Set its sizes with `viewer edit`."
             )
-        write_script(pool, model, output)
+        _write_script(pool, model, output)
         return 0
     if extension == ".json":
         request = exports.model_json(variant=sizes_of(arguments))
@@ -63,3 +62,23 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         request = images.image_of_view(view=view, options=options, variant=variant)
     write_file(output, pool.run(model, request), Path(model.path))
     return 0
+
+
+def _write_script(pool: Pool, model: ModelRef, output: Path) -> None:
+    written = json.loads(pool.run(model, exports.script(path=str(output.absolute()))))
+    for weights in written["files"][1:]:
+        print_message(f"The weights are in {output.with_name(weights)}. Keep it beside the script.")
+    for warning in written["warnings"]:
+        print_message(warning)
+
+
+def _write_html(arguments: Namespace, pool: Pool, model: ModelRef, output: Path) -> None:
+    view, _, sizes = image_arguments(arguments, ".html")
+    fragment = "#" + (arguments.view or "").strip().partition("#")[2]
+    request = exports.standalone_html(
+        variant=sizes, weights=arguments.weights, traces=arguments.traces, view=view, fragment=fragment
+    )
+    page = pool.run(model, request)
+    write_file(output, page, Path(model.path))
+    if arguments.weights:
+        print_message(f"{output} holds the model's weights. Whoever has the page can save them.")

@@ -74,7 +74,7 @@ class _NotCachedError(ViewerError):
 
 
 def _fetch(repository: Repository, file: str) -> Path | None:
-    """None if the repository has no such file. huggingface_hub draws the progress bar."""
+    """Download a file, or return None if it does not exist. huggingface_hub draws the progress bar."""
     from huggingface_hub import errors, hf_hub_download
 
     name, kind, revision = repository
@@ -107,7 +107,7 @@ def _advice(repository: Repository) -> str:
 
     try:
         files = list_repo_files(repository.name, repo_type=repository.type, revision=repository.revision)
-    except Exception:  # The list is only a courtesy.
+    except Exception:  # The list only improves the error message.
         return f"Check the path, and write hf://{repository}/FILE."
     if not (models := [name for name in files if name.endswith(".onnx")]):
         return "The repository holds no .onnx file: look for an ONNX export of the model."

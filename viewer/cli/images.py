@@ -1,4 +1,4 @@
-"""What `viewer export` draws, and how."""
+"""The flags that choose what `viewer export` draws, and how."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -24,7 +24,7 @@ def add_image_flags(command: ArgumentParser) -> None:
 
 
 def image_arguments(arguments: Namespace, suffix: str) -> tuple[bytes, bytes, Variant]:
-    """Those of the job `image_of_view`. Flags win over the link."""
+    """Return the view, the image options and the variant. Flags override the link."""
     import json
     from urllib.parse import unquote
 

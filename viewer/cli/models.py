@@ -1,4 +1,4 @@
-"""From the paths on a command line to model files."""
+"""Resolves the paths on a command line to model files."""
 
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
@@ -12,7 +12,7 @@ class HubAddress(str):
 
 
 def model_path(text: str) -> Path | HubAddress:
-    """One spelling for each place. The last part may be a link: data files lie beside the link."""
+    """Resolve a path, except for a final symbolic link, because the data files are beside the link."""
     if text.lower().startswith("hf://"):
         return HubAddress(text)
     try:
@@ -23,7 +23,7 @@ def model_path(text: str) -> Path | HubAddress:
 
 
 def download_models(arguments: Namespace, pool: Pool) -> None:
-    """Replaces each hub address among the arguments with the path of its download."""
+    """Replace each hub address among the arguments with the path of its download."""
 
     def local(argument: object) -> object:
         if isinstance(argument, list):
@@ -38,7 +38,7 @@ def download_models(arguments: Namespace, pool: Pool) -> None:
 
 
 def models_in(path: Path) -> list[Path]:
-    """The file itself, or the models of a folder."""
+    """List the models in a folder, or else the file itself."""
     if path.is_dir():
         from viewer.sources.choose import model_files
 

@@ -53,7 +53,7 @@ def own_server(url: str) -> OwnServer | None:
 
 
 def _addresses(process: psutil.Process, port: int) -> set[str]:
-    """Those at which the process listens on that port."""
+    """Return the addresses at which the process listens on the port."""
     connections = getattr(process, "net_connections", None) or process.connections  # Renamed in psutil 6.
     return {
         _LOOPBACK_OF.get(each.laddr.ip, each.laddr.ip)

@@ -55,7 +55,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         try:
             with atomic.staging_folder(output) as folder:
                 answer = run_saving_to(str(staged := folder / output.name))
-                # After a failure, only values asked for by name are worth an earlier file's place.
+                # After a failure, replace an earlier file only if values were requested by name.
                 if not answer["has_failed"] or arguments.value:
                     atomic.limit_access(staged, [Path(each.path) for each in models])
                     atomic.replace(staged, output)
@@ -78,7 +78,7 @@ def _output(arguments: Namespace) -> Path | None:
     path = Path(arguments.output).expanduser().resolve()
     if path.suffix.lower() != ".npz" or not path.parent.is_dir() or path.is_dir():
         raise ViewerError(
-            "usage", f"{arguments.output} will not do: name an .npz file in a folder that exists."
+            "usage", f"{arguments.output} cannot be used: name an .npz file in a folder that exists."
         )
     if any(path == Path(file).resolve() for file, *_ in arguments.input or ()):
         raise ViewerError(

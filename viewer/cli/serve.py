@@ -1,4 +1,4 @@
-"""`viewer serve`. The order is for speed: the worker reads and lays out while Flask is imported."""
+"""`viewer serve`. The steps are ordered so that the worker lays out the model while Flask is imported."""
 
 import gc
 import signal
@@ -54,9 +54,9 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
     store = Store(settings.data_dir, settings.quota_mb)
     if not files:
-        store.check()  # Only models that are served in place can do without it.
+        store.check()  # Only local files can be served without a store.
     if reading and not _looks_readable(files[0]):
-        reading.result()  # No browser is opened for a file that will be refused.
+        reading.result()  # Open no browser for a file that will be rejected.
     public = public_url(settings)
     token, codes = token_for(settings, store.folder), Codes()
     hold_token_open(token)
@@ -104,7 +104,7 @@ def _start_reading(file: Path, pool: Pool) -> Reply:
 
 
 def _start_comparing(paths: list[Path], pool: Pool) -> list[Path]:
-    """Fails unless they are two readable models."""
+    """Start reading the two models. Raise an error unless both are readable."""
     if len(paths) != 2 or any(path.is_dir() for path in paths):
         raise ViewerError("usage", "--compare takes two model files: the old one, then the new one.")
     target = ModelRef(str(paths[1]), old=(str(paths[0]), False))

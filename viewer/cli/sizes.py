@@ -18,5 +18,5 @@ def add_size_flags(command: ArgumentParser) -> None:
 
 
 def sizes_of(arguments: Namespace) -> Variant:
-    """To pass to a job, which gets its shapes from `Session.shapes_for`."""
+    """Parse the shape overrides that `--dim` and `--shape` give."""
     return read_variant(arguments.dim or (), arguments.shape or ())

@@ -1,4 +1,4 @@
-"""What the commands that run a model share: the flags for its inputs, and progress on the terminal."""
+"""The input flags and progress reports that `viewer run` and `viewer profile` share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
