@@ -13,10 +13,9 @@ from viewer.cli.arguments import parse
 from viewer.errors import ViewerError
 from viewer.export.standalone import scenes
 from viewer.ir.crossings import Crossings
-from viewer.ir.expansion import expanded_sizes
+from viewer.ir.expansion import expandable_functions, expanded_sizes
 from viewer.queries.standalone import build_html
 from viewer.settings import Settings
-from viewer.shapes.calls import expandable_functions
 from viewer.store import Store
 from viewer.web.app import create_app
 from viewer.workers.pool import Pool

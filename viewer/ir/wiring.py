@@ -6,17 +6,8 @@ from typing import NamedTuple
 
 from viewer.ir import Graph, Node
 from viewer.ir.conditions import branch_condition
-from viewer.ir.instances import resolve_attribute as attribute_seen_from
-from viewer.ir.instances import trace_reference
 
-__all__ = [
-    "PortBinding",
-    "attribute_seen_from",
-    "body_inputs",
-    "body_outputs",
-    "branch_condition",
-    "trace_reference",
-]
+__all__ = ["PortBinding", "body_inputs", "body_outputs", "branch_condition"]
 
 
 class PortBinding(NamedTuple):

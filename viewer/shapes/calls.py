@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import Graph, Node, Tensor, Value, constants
-from viewer.ir.expansion import expandable_functions
+from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.instances import bind_attributes
-
-__all__ = ["Arguments", "call_arguments", "constant_tensor", "expandable_functions"]
 
 
 @dataclass(slots=True)
@@ -20,11 +18,6 @@ class Arguments:
     constants: dict[Value, Tensor] = field(default_factory=dict)
     """The function inputs that receive a stored tensor in this call."""
     omitted: set[Value] = field(default_factory=set)
-
-
-def constant_tensor(value: Value) -> Tensor | None:
-    """Return the stored tensor of a value, assuming that a model input keeps its default."""
-    return constants.constant_tensor(value, defaults="fixed_shape")
 
 
 def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments) -> Arguments:
@@ -36,8 +29,6 @@ def call_arguments(source: Source, call: Node, function: Graph, outer: Arguments
         actual = call.input(slot)
         if actual is None or actual in outer.omitted:
             arguments.omitted.add(formal)
-        elif tensor := outer.constants.get(actual) or constants.constant_tensor(
-            actual, defaults="fixed_shape"
-        ):
+        elif tensor := outer.constants.get(actual) or constant_tensor(actual, defaults="fixed_shape"):
             arguments.constants[formal] = tensor
     return arguments

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from viewer.errors import ViewerError
 from viewer.ir import Attribute, CallStack, Keys, Node, Tensor, Value
 from viewer.ir.constants import LITERAL_TYPES, attribute_data, constant_data
+from viewer.ir.instances import trace_reference
 from viewer.ir.keys import escape
-from viewer.ir.wiring import trace_reference
 
 WITHIN = ">>"
 _LISTS_OF_TENSORS = ("tensors", "sparse_tensors")

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from viewer.ir import CallStack, Node, Tensor
-from viewer.ir.wiring import attribute_seen_from
-from viewer.shapes.calls import constant_tensor
+from viewer.ir.constants import constant_tensor
+from viewer.ir.instances import resolve_attribute
 
 _GGUF_BLOCKS = {
     32: {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36, "iq4_nl": 18, "mxfp4": 17},
@@ -57,7 +57,7 @@ class Consumer(NamedTuple):
 
     def setting(self, name: str, default: Any = None) -> Any:
         found = self.node.attribute(name)
-        found = found and attribute_seen_from(found, self.node, self.calls)
+        found = found and resolve_attribute(found, self.node, self.calls)
         return default if found is None or found.value is None else found.value
 
     def number(self, name: str, default: int = 0) -> int:
@@ -69,7 +69,7 @@ class Consumer(NamedTuple):
         for call in reversed(self.calls):
             if value and call.function and value in call.function.inputs:
                 value = call.input(call.function.inputs.index(value))
-        return constant_tensor(value) if value else None
+        return constant_tensor(value, defaults="fixed_shape") if value else None
 
     def product(self, slot: int) -> int:
         """Return the product of a stored operand's elements, or 0 if they are not known."""

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from viewer.ir import Attribute, CallStack, Graph, Model, Node, Tensor, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
-from viewer.shapes.calls import constant_tensor
 from viewer.tensors.unpacking import PACKED_DTYPES, CarriedTensor, Unpacking
 
 _COEFFICIENTS = frozenset(
@@ -197,7 +197,9 @@ def _is_coefficient(node: Node, name: str) -> bool:
 
 def _is_stored(value: Value) -> bool:
     node = value.producer
-    return constant_tensor(value) is not None or (node is not None and node.op_type == "Constant")
+    return constant_tensor(value, defaults="fixed_shape") is not None or (
+        node is not None and node.op_type == "Constant"
+    )
 
 
 def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[Weight]:
