@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from viewer.cost.answers import Bytes, Part
+from viewer.cost.consumers import Consumers
 from viewer.cost.external import OwnedTensor, data_files, owned_tensors, shares_of
-from viewer.cost.readers import Readers
 from viewer.formats.document import ByteItem
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.byte_map import attribute_item
@@ -94,7 +94,7 @@ def _tensor_item(owned: OwnedTensor) -> ByteItem:
 
 class _ByteTreeBuilder:
     def __init__(self, source: Source, keys: Keys, structure: Structure) -> None:
-        self._keys, self._structure, self._readers = keys, structure, Readers(structure)
+        self._keys, self._structure, self._readers = keys, structure, Consumers(structure)
         self._root = Part(source.path.name, "file", 0, "")
         self._branches: dict[Holder, tuple[Part, int]] = {source.model.main: (self._root, 0)}
         self._main, self._made = source.model.main, [self._root]

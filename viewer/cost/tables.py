@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from viewer.cost.answers import NodeRow, Tables, WeightRow
-from viewer.cost.readers import Readers
+from viewer.cost.consumers import Consumers
 from viewer.cost.run import GraphCost, run_cost
 from viewer.formats.onnx import Source
 from viewer.grouping import Structure
@@ -22,7 +22,7 @@ _MOST_CALLED_ROWS = 50_000
 
 def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> Tables:
     with collector_paused():
-        rows = _Rows(shapes, keys, Readers(structure))
+        rows = _Rows(shapes, keys, Consumers(structure))
         weight_rows = [rows.weight(weight) for weight in weights(source.model)]
         rows.add_generated(source.model.nodes)
         node_rows = rows.nodes(run_cost(source, shapes), min(source.model.room_for_calls, _MOST_CALLED_ROWS))
@@ -32,13 +32,13 @@ def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> 
 def largest_weights(
     source: Source, shapes: Shapes, keys: Keys, structure: Structure, most: int
 ) -> list[WeightRow]:
-    rows = _Rows(shapes, keys, Readers(structure))
+    rows = _Rows(shapes, keys, Consumers(structure))
     largest = sorted(weights(source.model), key=lambda weight: -(weight.nbytes or 0))[:most]
     return [rows.weight(weight) for weight in largest]
 
 
 class _Rows:
-    def __init__(self, shapes: Shapes, keys: Keys, readers: Readers) -> None:
+    def __init__(self, shapes: Shapes, keys: Keys, readers: Consumers) -> None:
         self._shapes, self._keys, self._readers = shapes, keys, readers
         self._parameters: Counter[Node] = Counter()
         self._bytes: Counter[Node] = Counter()

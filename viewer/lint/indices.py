@@ -8,13 +8,13 @@ from typing import Any
 
 from viewer.lint.requirements import Equal, check
 from viewer.shapes.formula import Size
-from viewer.shapes.step import MisfitError, Step, axis_in, shape_text
+from viewer.shapes.step import ShapeMismatchError, Step, axis_in, shape_text
 
 
 def _within(indices: Iterable[Any], sizes: Iterable[Size]) -> None:
     for index, size in zip(indices, cycle(sizes), strict=False):
         if isinstance(index, int) and isinstance(size, int) and not -size <= index < size:
-            raise MisfitError(f"Index {index} is outside an axis of size {size}.")
+            raise ShapeMismatchError(f"Index {index} is outside an axis of size {size}.")
 
 
 @check("ArgMax ArgMin Compress Hardmax LogSoftmax LpNormalization Softmax SplitToSequence Unique")
@@ -47,13 +47,13 @@ def _distinct_axes(step: Step) -> None:
     axes = step.numbers(3 if is_slice else 1, "axes") or ()
     rank = len(step.shape(0)) + (0 if is_slice else len(axes))
     if len({axis_in(axis, rank) for axis in axes}) < len(axes):
-        raise MisfitError(f"The axes {shape_text(axes)} name one axis twice.")
+        raise ShapeMismatchError(f"The axes {shape_text(axes)} name one axis twice.")
 
 
 @check("Slice Range")
 def _steps(step: Step) -> None:
     if 0 in (step.input(4 if step.op_type == "Slice" else 2).elements or ()):
-        raise MisfitError("A step cannot be 0.")
+        raise ShapeMismatchError("A step cannot be 0.")
 
 
 @check("Gather")
@@ -70,7 +70,9 @@ def _elements(step: Step) -> Iterator[Equal]:
     _within(step.input(1).elements or (), [shape[axis]])
     for position, (size, count) in enumerate(zip(shape, indices, strict=True)):
         if position != axis and isinstance(size, int) and isinstance(count, int) and count > size:
-            raise MisfitError(f"On axis {position} the indices have size {count}, and the data only {size}.")
+            raise ShapeMismatchError(
+                f"On axis {position} the indices have size {count}, and the data only {size}."
+            )
     if step.has(2):
         yield from _same_shape(step.shape(2), indices)
 
@@ -81,7 +83,7 @@ def _tuples(step: Step) -> Iterator[Equal]:
     if not isinstance(depth, int):
         return
     if depth > len(shape):
-        raise MisfitError(f"An index of {depth} coordinates does not fit {shape_text(shape)}.")
+        raise ShapeMismatchError(f"An index of {depth} coordinates does not fit {shape_text(shape)}.")
     _within(step.input(1).elements or (), shape[:depth])
     if step.has(2):
         yield from _same_shape(step.shape(2), (*outer, *shape[depth:]))
@@ -98,14 +100,14 @@ def _top_k(step: Step) -> None:
     shape, (count,) = step.shape(0), step.numbers(1) or (step.attribute("k"),)
     size = shape[axis_in(step.attribute("axis", -1), len(shape))]
     if isinstance(size, int) and count > size:
-        raise MisfitError(f"It cannot take the top {count} of an axis of size {size}.")
+        raise ShapeMismatchError(f"It cannot take the top {count} of an axis of size {size}.")
 
 
 @check("Resize Upsample")
 def _scales(step: Step) -> None:
     scales = step.input(2 if step.op_type == "Resize" and step.opset >= 11 else 1).elements or ()
     if any(isinstance(scale, float) and scale <= 0 for scale in scales):
-        raise MisfitError("Every scale must be greater than 0.")
+        raise ShapeMismatchError("Every scale must be greater than 0.")
 
 
 @check("ReverseSequence")
@@ -114,5 +116,5 @@ def _lengths(step: Step) -> Iterator[Equal]:
     batch, time = shape[step.attribute("batch_axis", 1)], shape[step.attribute("time_axis", 0)]
     for length in step.input(1).elements or ():
         if isinstance(length, int) and isinstance(time, int) and not 0 <= length <= time:
-            raise MisfitError(f"A length of {length} does not fit a time axis of size {time}.")
+            raise ShapeMismatchError(f"A length of {length} does not fit a time axis of size {time}.")
     yield Equal(batch, step.shape(1)[0], "The batch and the number of lengths")

@@ -17,7 +17,7 @@ from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import as_size, newest, unknown
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.operators import Bound, Operators, signature
-from viewer.shapes.step import MisfitError, Step
+from viewer.shapes.step import Step
 from viewer.shapes.stored import overwritten_constants, stored_fact
 
 __all__ = ["DimConstraint", "Misfit", "Survey", "indices", "survey"]

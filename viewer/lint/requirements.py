@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from viewer.shapes.formula import Size, lowest, product
-from viewer.shapes.step import MisfitError, NotKnownError, Shape, Step, axis_in, shape_text
+from viewer.shapes.step import NotKnownError, Shape, ShapeMismatchError, Step, axis_in, shape_text
 
 
 class Equal(NamedTuple):
@@ -53,7 +53,7 @@ def required(step: Step) -> list[Equal]:
                 if a == b or (equal.broadcasts and a == 1):
                     continue
                 if isinstance(a, int) and isinstance(b, int):
-                    raise MisfitError(f"{equal.what} must be equal, but are {a} and {b}.")
+                    raise ShapeMismatchError(f"{equal.what} must be equal, but are {a} and {b}.")
                 pending.append(equal)
         except (NotKnownError, *_MALFORMED):
             continue
@@ -71,13 +71,13 @@ def check(op_types: str) -> Callable[[Check], Check]:
 
 def _divides(size: Size, parts: int, things: str, into: str) -> None:
     if parts < 1 or (isinstance(size, int) and size % parts):
-        raise MisfitError(f"{shape_text([size])[1:-1]} {things} do not divide into {parts} {into}.")
+        raise ShapeMismatchError(f"{shape_text([size])[1:-1]} {things} do not divide into {parts} {into}.")
 
 
 def _unidirectional_broadcast(operand: Shape, full: Shape, name: str) -> Iterator[Equal]:
     """Yield the equalities needed to broadcast `operand` to the shape `full`."""
     if len(operand) > len(full):
-        raise MisfitError(f"{name} {shape_text(operand)} does not broadcast to {shape_text(full)}.")
+        raise ShapeMismatchError(f"{name} {shape_text(operand)} does not broadcast to {shape_text(full)}.")
     for size, whole in zip(operand[::-1], full[::-1], strict=False):
         if size != 1:
             yield Equal(size, whole, f"A size of {name} and the size that it applies to", True, True)
@@ -139,7 +139,7 @@ def _blocks(step: Step) -> None:
         _divides(depth, block**2, "channels", "positions of a block")
     for size in (height, width) if step.op_type == "SpaceToDepth" else ():
         if isinstance(size, int) and size % block:
-            raise MisfitError(f"A size of {size} does not divide into blocks of {block}.")
+            raise ShapeMismatchError(f"A size of {size} does not divide into blocks of {block}.")
 
 
 @check("MatMul MatMulInteger")
@@ -217,7 +217,7 @@ def _split(step: Step) -> Iterator[Equal]:
         size = step.shape(0)[axis_in(step.attribute("axis", 0), len(step.shape(0)))]
         yield Equal(size, sum(sizes), "The size that is split and the sum of the parts")
     elif (count := step.attribute("num_outputs")) is not None and count < step.output_count:
-        raise MisfitError(f"num_outputs is {count}, but it has {step.output_count} outputs.")
+        raise ShapeMismatchError(f"num_outputs is {count}, but it has {step.output_count} outputs.")
 
 
 @check("Squeeze")
@@ -237,4 +237,4 @@ def _clip(step: Step) -> None:
     for slot in (1, 2):
         shape = step.input(slot).shape or ()
         if math.prod(size if isinstance(size, int) else 1 for size in shape) > 1:
-            raise MisfitError(f"A bound must be a scalar, not {shape_text(shape)}.")
+            raise ShapeMismatchError(f"A bound must be a scalar, not {shape_text(shape)}.")

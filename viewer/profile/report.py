@@ -7,7 +7,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from viewer.cost.readers import Readers
+from viewer.cost.consumers import Consumers
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Keys, Model
 from viewer.ir.instances import NodeInstance
@@ -92,7 +92,7 @@ def report(
         by_operator[kernel.op_type].append(kernel)
         if kernel in matched:
             by_instance[matched[kernel]].append(kernel)
-    readers = Readers(structure)
+    readers = Consumers(structure)
     nodes = [
         NodeTime(
             key=keys.of(node, calls),

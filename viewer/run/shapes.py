@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.ir import CallStack, Dim, Keys, Value, ValueType
 from viewer.run.records import Run
-from viewer.shapes import Origin, Shapes, Since
+from viewer.shapes import Origin, Shapes, UnknownSince
 
 
 class RunShapes(Shapes):
@@ -40,7 +40,7 @@ class RunShapes(Shapes):
     def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         return self._inferred.contents(value, calls)
 
-    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         return None if value in self._types else self._inferred.unknown_since(value, calls)
 
     def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:

@@ -5,8 +5,8 @@ pass (`refine_shapes`), called the walk, visits each node with our own rules and
 dims.
 """
 
-from viewer.shapes.frame import Failure, Since
+from viewer.shapes.frame import Failure, UnknownSince
 from viewer.shapes.passes import infer_shapes, refine_shapes, restore_shapes
 from viewer.shapes.table import Origin, Shapes
 
-__all__ = ["Failure", "Origin", "Shapes", "Since", "infer_shapes", "refine_shapes", "restore_shapes"]
+__all__ = ["Failure", "Origin", "Shapes", "UnknownSince", "infer_shapes", "refine_shapes", "restore_shapes"]

@@ -15,7 +15,7 @@ from viewer.ir.dtypes import DTYPE_NUMBERS
 from viewer.shapes.facts import NOTHING, Fact, from_type
 from viewer.shapes.formula import Formula, Size
 from viewer.shapes.present import write_type
-from viewer.shapes.step import MisfitError, Step
+from viewer.shapes.step import ShapeMismatchError, Step
 
 _ERROR_TAG = re.compile(r"\[\w+Error\]\s*")
 
@@ -49,7 +49,7 @@ def infer_with_onnx(step: Step, domain: str, attributes: Mapping[str, AttributeP
         message = _ERROR_TAG.sub("", str(error)).strip().partition("\n")[0]
         is_misfit = isinstance(error, shape_inference.InferenceError) or "inconsistent type" in message
         if is_misfit and all(fact.shape is not None for fact in given.values()):
-            raise MisfitError(message) from None
+            raise ShapeMismatchError(message) from None
         return []
     except (ValueError, RuntimeError, IndexError, OverflowError, MemoryError):
         return []

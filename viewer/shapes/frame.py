@@ -11,7 +11,7 @@ from viewer.shapes.conditions import Conditions
 Reason = Literal["data", "operator", "failure", "input"]
 
 
-class Since(NamedTuple):
+class UnknownSince(NamedTuple):
     """The node at which a size became unknown, and the reason."""
 
     node: Node | None

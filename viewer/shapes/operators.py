@@ -18,7 +18,7 @@ from viewer.shapes.facts import MOST_ELEMENTS, NOTHING, Fact
 from viewer.shapes.fallback import infer_with_onnx
 from viewer.shapes.formula import highest, lowest
 from viewer.shapes.frame import Reason
-from viewer.shapes.step import RULES, MisfitError, NotKnownError, Step, shape_text
+from viewer.shapes.step import RULES, NotKnownError, ShapeMismatchError, Step, shape_text
 from viewer.shapes.stored import stored_fact
 
 __all__ = ["Bound", "InferenceResult", "Operators", "rules", "standard"]
@@ -130,7 +130,7 @@ def _checked(fact: Fact) -> Fact:
     if any(isinstance(dim, float) for dim in fact.shape):  # Sizes were given in a tensor of the wrong type.
         return fact._replace(shape=(None,) * len(fact.shape), elements=None)
     if any(dim is not None and highest(dim) < 0 for dim in fact.shape):
-        raise MisfitError(f"The result would have a negative size: {shape_text(fact.shape)}.")
+        raise ShapeMismatchError(f"The result would have a negative size: {shape_text(fact.shape)}.")
     shape = tuple(None if dim is None or lowest(dim) >= 2**63 else dim for dim in fact.shape)
     elements = fact.elements
     if elements is not None:

@@ -7,7 +7,7 @@ import pickle
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.shapes.conditions import Conditions, by_value, combined
-from viewer.shapes.frame import Failure, Frame, Since
+from viewer.shapes.frame import Failure, Frame, UnknownSince
 from viewer.shapes.table import Origin, Shapes
 
 
@@ -52,7 +52,7 @@ class RefinedShapes(Shapes):
         frame = self._frame_of(value.graph, calls)
         return super().contents(value, calls) if frame is None else frame.contents.get(value.index)
 
-    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         known = self.of(value, calls)
         if known is not None and known.shape is not None and None not in known.shape:
             return None
@@ -85,7 +85,7 @@ class RefinedShapes(Shapes):
             self._conditions[id(frame)] = by_value(self._tops[value.graph], frame.conditions)
         return self._conditions[id(frame)].get(value, ())
 
-    def _since(self, value: Value, calls: CallStack) -> Since | None:
+    def _since(self, value: Value, calls: CallStack) -> UnknownSince | None:
         calls = self._calls_into(value.graph, calls)
         frame = self._frame_of(value.graph, calls)
         cause = None if frame is None else frame.causes.get(value.index)
@@ -93,9 +93,9 @@ class RefinedShapes(Shapes):
             return None
         if cause.path:
             nodes = self._nodes(cause.path)
-            return Since(nodes[-1], calls + nodes[:-1], cause.reason)
+            return UnknownSince(nodes[-1], calls + nodes[:-1], cause.reason)
         if not calls:
-            return Since(None, (), "input")
+            return UnknownSince(None, (), "input")
         given = calls[-1].inputs[cause.slot : cause.slot + 1]
         return self._since(given[0], calls[:-1]) if given and given[0] else None
 

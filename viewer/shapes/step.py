@@ -34,7 +34,7 @@ class NotKnownError(Exception):
     """The rule needs something that is not known."""
 
 
-class MisfitError(Exception):
+class ShapeMismatchError(Exception):
     """The operands are incompatible at all sizes. The message is shown to the user."""
 
 
@@ -142,7 +142,7 @@ def rule(domain: str, *op_types: str) -> Callable[[Rule], Rule]:
 
 def axis_in(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
-        raise MisfitError(f"Axis {axis} does not exist in a tensor of rank {rank}.")
+        raise ShapeMismatchError(f"Axis {axis} does not exist in a tensor of rank {rank}.")
     return axis % rank
 
 
@@ -153,7 +153,7 @@ def shape_text(shape: Sequence[Size | None]) -> str:
 def same(a: Size, b: Size, what: str = "Two sizes") -> Size:
     """Check two sizes that the operator needs to be equal, and return the better-known one."""
     if isinstance(a, int) and isinstance(b, int) and a != b:
-        raise MisfitError(f"{what} must be equal, but are {a} and {b}.")
+        raise ShapeMismatchError(f"{what} must be equal, but are {a} and {b}.")
     return b if isinstance(b, int) or (newest(a) and not newest(b)) else a
 
 
@@ -167,7 +167,7 @@ def broadcast(*shapes: Shape) -> Shape:
                 continue
             if held != 1 and isinstance(held, int):
                 if isinstance(size, int):
-                    raise MisfitError(f"{' and '.join(map(shape_text, shapes))} do not broadcast.")
+                    raise ShapeMismatchError(f"{' and '.join(map(shape_text, shapes))} do not broadcast.")
             else:
                 # Either of two formulas may be 1, so the result is their maximum.
                 result[axis] = size if held == 1 or isinstance(size, int) else maximum(held, size)

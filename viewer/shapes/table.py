@@ -10,7 +10,7 @@ from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.shapes.calls import Arguments, call_arguments
 from viewer.shapes.contents import Contents
-from viewer.shapes.frame import Failure, Since
+from viewer.shapes.frame import Failure, UnknownSince
 from viewer.shapes.scope import ScopeTypes
 
 Origin = Literal["declared", "inferred", "from the run"]
@@ -50,7 +50,7 @@ class Shapes:
         """List the nodes whose operands do not fit. Only refined shapes have any."""
         return []
 
-    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         """Find where an unknown size of this value originates. Only refined shapes know this."""
         return None
 

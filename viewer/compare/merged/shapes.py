@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.compare.merged.model import Merged
 from viewer.ir import CallStack, Dim, Node, Value, ValueType
-from viewer.shapes import Failure, Origin, Shapes, Since
+from viewer.shapes import Failure, Origin, Shapes, UnknownSince
 
 
 class MergedShapes(Shapes):
@@ -46,13 +46,13 @@ class MergedShapes(Shapes):
         found = self._side(value, calls)
         return found and found[0].contents(*found[1:])
 
-    def unknown_since(self, value: Value, calls: CallStack = ()) -> Since | None:
+    def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         found = self._side(value, calls)
         since = found and found[0].unknown_since(*found[1:])
         if found is None or since is None or since.node is None:
             return since
         path = self._here(found[0], (*since.calls, since.node))
-        return Since(path[-1], path[:-1], since.reason) if path else None
+        return UnknownSince(path[-1], path[:-1], since.reason) if path else None
 
     def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
         found = self._side(value, calls)

@@ -8,7 +8,7 @@ from typing import Any
 from viewer.shapes.facts import Fact
 from viewer.shapes.fallback import infer_with_onnx
 from viewer.shapes.formula import Size
-from viewer.shapes.step import RULES, MisfitError, NotKnownError, Shape, Step, shape_text
+from viewer.shapes.step import RULES, NotKnownError, Shape, ShapeMismatchError, Step, shape_text
 
 MICROSOFT = "com.microsoft"
 _STANDARD_OPSET = 22
@@ -31,7 +31,9 @@ def ranked(step: Step, slot: int, *ranks: int) -> Shape:
     shape = step.shape(slot)
     if len(shape) not in ranks:
         wanted = " or ".join(map(str, ranks))
-        raise MisfitError(f"Input {slot} must have rank {wanted}, but its shape is {shape_text(shape)}.")
+        raise ShapeMismatchError(
+            f"Input {slot} must have rank {wanted}, but its shape is {shape_text(shape)}."
+        )
     return shape
 
 

@@ -14,7 +14,7 @@ from viewer.ir.dtypes import DTYPES
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Formula, at_least, ceil_divide, highest, lowest, maximum, minimum
 from viewer.shapes.standard.elements import FLOATS, Quotient, array, converted, flat, small
-from viewer.shapes.step import MisfitError, Outputs, Step, rule
+from viewer.shapes.step import Outputs, ShapeMismatchError, Step, rule
 
 _FINEST_STEP = 1024
 
@@ -134,7 +134,7 @@ def _elementwise(step: Step) -> Outputs:
     typed = slots[1:] if step.op_type == "Where" else slots[:1] if step.op_type == "Pow" else slots
     dtypes = sorted(set(filter(None, map(step.dtype, typed))))
     if len(dtypes) > 1:
-        raise MisfitError(f"The operands must have one element type, but are {' and '.join(dtypes)}.")
+        raise ShapeMismatchError(f"The operands must have one element type, but are {' and '.join(dtypes)}.")
     dtype = "bool" if step.op_type in _COMPARING else dtypes[0] if dtypes else None
     if step.opset < 7 and step.attribute("broadcast"):
         return step.like(0, dtype)

@@ -7,7 +7,7 @@ from typing import Any
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Size, ceil_divide, highest, lowest, maximum, minimum
 from viewer.shapes.standard.elements import flat, known_array, small
-from viewer.shapes.step import MisfitError, Outputs, Step, axis_in, rule
+from viewer.shapes.step import Outputs, ShapeMismatchError, Step, axis_in, rule
 
 _TO_THE_END = 2**31 - 1
 """Exporters write this, or more, for a slice with no end."""
@@ -23,7 +23,7 @@ def _gather(step: Step) -> Outputs:
         return Fact(step.dtype(0), dims)
     for index in indices:
         if not -size <= index < size:
-            raise MisfitError(f"Index {index} is outside an axis of size {size}.")
+            raise ShapeMismatchError(f"Index {index} is outside an axis of size {size}.")
     elements = flat(held.take(indices, axis)) if held is not None and small(dims) is not None else None
     return Fact(step.dtype(0), dims, elements)
 

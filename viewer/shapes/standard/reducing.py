@@ -9,7 +9,7 @@ from collections.abc import Callable
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Size, maximum, minimum
 from viewer.shapes.standard.elements import converted
-from viewer.shapes.step import MisfitError, Outputs, Step, axis_in, rule, same, shape_text
+from viewer.shapes.step import Outputs, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 _FOLLOWED: dict[str, Callable[[Size, Size], Size]] = {
     "ReduceProd": operator.mul,
@@ -46,7 +46,7 @@ def _matmul(step: Step) -> Outputs:
         return Fact(dtype)
     a, b = step.shape(0), step.shape(1)
     if not a or not b:
-        raise MisfitError("MatMul cannot take a scalar.")
+        raise ShapeMismatchError("MatMul cannot take a scalar.")
     same(a[-1], b[-2] if len(b) > 1 else b[0], f"The inner sizes of {shape_text(a)} and {shape_text(b)}")
     return Fact(dtype, (*step.broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ())))
 
@@ -75,7 +75,7 @@ def _einsum(step: Step) -> Outputs:
         rest = step.shape(slot)
         spread = len(rest) - len(term.replace(".", ""))
         if spread < 0 or (spread and "." not in term):
-            raise MisfitError(f"{shape_text(rest)} does not fit its part of the equation.")
+            raise ShapeMismatchError(f"{shape_text(rest)} does not fit its part of the equation.")
         for letter in term:
             width = spread if letter == "." else 1
             sizes[letter], rest = step.broadcast(sizes.get(letter, ()), rest[:width]), rest[width:]

@@ -22,7 +22,7 @@ from viewer.shapes.formula import (
     product,
 )
 from viewer.shapes.standard.elements import array, flat, known_array, small
-from viewer.shapes.step import MisfitError, Outputs, Shape, Step, axis_in, rule, same, shape_text
+from viewer.shapes.step import Outputs, Shape, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 
 @rule("", "Reshape")
@@ -38,7 +38,7 @@ def _reshape(step: Step) -> Outputs:
         dims.append(size)
     open_axes = [axis for axis, size in enumerate(dims) if size is None or size == -1]
     if dims.count(-1) > 1:
-        raise MisfitError(f"The target shape {shape_text(target)} has more than one -1.")
+        raise ShapeMismatchError(f"The target shape {shape_text(target)} has more than one -1.")
     closed = [size for size in dims if size is not None and size != -1]
     for axis in open_axes:
         dims[axis] = None
@@ -49,7 +49,9 @@ def _reshape(step: Step) -> Outputs:
             fits = total % taken == 0 if open_axes else total == taken
             # Formulas that cancel could still be 0, or make up the missing factor.
             if not fits and (not open_axes or all(isinstance(size, int) for size in closed)):
-                raise MisfitError(f"{shape_text(data.shape)} cannot be reshaped to {shape_text(target)}.")
+                raise ShapeMismatchError(
+                    f"{shape_text(data.shape)} cannot be reshaped to {shape_text(target)}."
+                )
         if open_axes and 0 not in closed:
             dims[open_axes[0]] = rest = as_size(total // taken)
             # Beside a 0, any size fits. ONNX Runtime refuses a -1 there, unless `allowzero` is set.
@@ -121,7 +123,7 @@ def _transpose(step: Step) -> Outputs:
     shape = step.shape(0)
     order = step.attribute("perm") or list(reversed(range(len(shape))))
     if sorted(order) != list(range(len(shape))):
-        raise MisfitError(f"perm {order} does not fit {shape_text(shape)}.")
+        raise ShapeMismatchError(f"perm {order} does not fit {shape_text(shape)}.")
     held = known_array(step.input(0))
     elements = None if held is None else flat(held.transpose(order))
     return Fact(step.dtype(0), tuple(shape[axis] for axis in order), elements)
@@ -135,7 +137,7 @@ def _concat(step: Step) -> Outputs:
     if not shapes:
         return Fact(dtype)
     if len(set(map(len, shapes))) > 1:
-        raise MisfitError(f"{' and '.join(map(shape_text, shapes[:8]))} differ in rank.")
+        raise ShapeMismatchError(f"{' and '.join(map(shape_text, shapes[:8]))} differ in rank.")
     axis = axis_in(step.attribute("axis", 1), len(shapes[0]))
     # ONNX Runtime lets an empty part's other sizes differ.
     first, *others = [shape for shape in shapes if 0 not in shape] or shapes[:1]

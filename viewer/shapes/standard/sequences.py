@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from viewer.ir.dtypes import DTYPES
 from viewer.shapes.facts import MOST_ELEMENTS, NOTHING, Fact, shared
 from viewer.shapes.formula import Size
-from viewer.shapes.step import MisfitError, Outputs, Step, axis_in, rule
+from viewer.shapes.step import Outputs, ShapeMismatchError, Step, axis_in, rule
 
 
 def _sequence(items: Sequence[Fact], dtype: str | None = None) -> Fact:
@@ -24,7 +24,7 @@ def _position(step: Step, slot: int, default: int) -> int | None:
 def _check_position(step: Step, slot: int, *, may_be_end: bool = False) -> None:
     items, at = step.input(0).items, _position(step, slot, 0) if step.has(slot) else None
     if items is not None and at is not None and not -len(items) <= at < len(items) + may_be_end:
-        raise MisfitError(f"Position {at} is outside a sequence of length {len(items)}.")
+        raise ShapeMismatchError(f"Position {at} is outside a sequence of length {len(items)}.")
 
 
 @rule("", "SequenceEmpty")

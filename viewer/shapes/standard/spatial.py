@@ -10,7 +10,7 @@ import numpy as np
 
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Formula, Size, ceil_divide, minimum, newest
-from viewer.shapes.step import MisfitError, Outputs, Shape, Step, axis_in, rule, same, shape_text
+from viewer.shapes.step import Outputs, Shape, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 _FINEST_STEP = 1024
 _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "DeformConv": 1, "QLinearConv": 3}
@@ -40,7 +40,7 @@ def windows(step: Step, sizes: Shape, kernel: Sequence[Size]) -> list[Size | Non
         elif isinstance(room, int) and room < 0 and "Pool" in step.op_type:
             counts.append(ceil_divide(room, stride) + 1)  # onnx and ONNX Runtime round towards zero
         elif isinstance(room, int) and room < 0:
-            raise MisfitError(
+            raise ShapeMismatchError(
                 f"The kernel {shape_text(kernel)} is larger than the input {shape_text(sizes)}."
             )
         else:

@@ -7,7 +7,7 @@ from viewer.ir import Node, Use, Value
 from viewer.ops import input_names
 
 
-class Readers:
+class Consumers:
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
         self._hidden = structure.folding.hidden
