@@ -17,7 +17,7 @@ from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import as_size, newest, unknown
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.operators import Bound, Operators, signature
-from viewer.shapes.step import Step
+from viewer.shapes.step import ShapeMismatchError, Step
 from viewer.shapes.stored import overwritten_constants, stored_fact
 
 __all__ = ["DimConstraint", "Misfit", "Survey", "indices", "survey"]
@@ -136,7 +136,7 @@ class _Surveyor:
         step = Step(node.op_type, self._operators.opset(node), inputs, attributes, len(node.outputs))
         try:
             return "", list(filter(_has_symbols_only, required(step)))
-        except MisfitError as error:
+        except ShapeMismatchError as error:
             return str(error), []
 
     def _fact(self, value: Value, calls: CallStack) -> Fact | None:

@@ -1,6 +1,6 @@
 """Checks what operators require of their operands, beyond what shape inference needs to give a result.
 
-A check raises MisfitError for operands that can never fit, and yields the sizes that must be equal.
+A check raises ShapeMismatchError for operands that can never fit, and yields the sizes that must be equal.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ BROADCASTING = (
 def required(step: Step) -> list[Equal]:
     """Return a node's required equalities that involve dynamic dims.
 
-    Raise MisfitError if it can never run.
+    Raise ShapeMismatchError if it can never run.
     """
     pending = []
     if 0 in (step.input(0).shape or ()):  # Runtimes often return early on an empty tensor.

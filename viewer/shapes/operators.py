@@ -87,7 +87,7 @@ class Operators:
                     step, node.domain, {name: proto for name, (_, proto) in bound.items()}
                 )
             facts = list(map(_checked, facts))
-        except MisfitError as error:
+        except ShapeMismatchError as error:
             return InferenceResult([], "failure", str(error), is_own=True)
         except _MALFORMED:
             return InferenceResult([])
