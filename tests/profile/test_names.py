@@ -43,7 +43,7 @@ def test_a_given_profile(tmp_path, names, is_escaped):
 
 
 def test_a_profile_that_is_cut_short_is_still_refused(tmp_path):
-    with pytest.raises(ViewerError, match="not whole"):
+    with pytest.raises(ViewerError, match="is incomplete"):
         answer(chain(NAMES[0], tmp_path), written(NAMES[0])[:-60])
 
 
