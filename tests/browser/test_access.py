@@ -83,7 +83,8 @@ def test_in_a_narrow_window_the_inspector_comes_with_a_selection(new_driver, ser
     side = driver.page.locator("#side")
     expect(side).to_be_hidden()
     driver.click("n:project")
-    expect(side).to_contain_text("MatMul", timeout=30_000)
+    expect(side).to_be_visible()
+    expect(side).to_contain_text("MatMul")
     driver.wait()
     assert side.bounding_box()["width"] == 360
     assert driver.in_sight(*driver.title_of("n:project"))

@@ -41,12 +41,12 @@ def test_the_models_data_file_is_refused(tmp_path, command, suffix):
 
 def test_a_link_is_followed_but_not_to_a_pipe(tmp_path):
     (link := tmp_path / "link.json").symlink_to(target := tmp_path / "target")
-    write_file(link, b"new")
+    write_file(link, b"new", tmp_path / "model.onnx")
     assert (link.is_symlink(), target.read_bytes()) == (True, b"new")
     target.unlink()
     os.mkfifo(target)
     with pytest.raises(ViewerError, match="a folder or a device"):
-        write_file(link, b"new")
+        write_file(link, b"new", tmp_path / "model.onnx")
     assert target.is_fifo()
 
 
@@ -59,7 +59,7 @@ def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(tmp_path, mon
     output.chmod(0o640)
     os.chown(output, -1, 5678)
     monkeypatch.setattr(os, "chown", refuse)
-    write_file(output, b"new")
+    write_file(output, b"new", tmp_path / "model.onnx")
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
 
 
@@ -72,5 +72,5 @@ def test_an_acl_is_kept(tmp_path):
         os.setxattr(output, "system.posix_acl_access", acl)
     except (AttributeError, OSError):
         pytest.skip("needs ACLs")
-    write_file(output, b"new")
+    write_file(output, b"new", tmp_path / "model.onnx")
     assert os.getxattr(output, "system.posix_acl_access") == acl

@@ -108,7 +108,7 @@ def test_a_runtime_is_never_given_more_than_fits(desk, capfd):
 
 
 @pytest.mark.parametrize(
-    ("make", "words"), [(boastful.doubled, "constant of"), (boastful.long_loop, "turns")]
+    ("make", "words"), [(boastful.doubled, "constant of"), (boastful.long_loop, "constant Loop")]
 )
 def test_onnxslim_is_not_left_to_fold_without_end(desk, tmp_path, make, words):
     pytest.importorskip("onnxslim")
