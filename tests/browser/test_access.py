@@ -80,6 +80,9 @@ def test_every_screen(new_driver, tmp_path):
 def test_in_a_narrow_window_the_inspector_comes_with_a_selection(new_driver, server, tmp_path):
     driver = new_driver(viewport={"width": 360, "height": 740})
     driver.open_file(server, small_pair(tmp_path)[0])
+    # The top bar wraps when its buttons arrive, which would move the graph under the pointer.
+    driver.page.evaluate("() => viewer.extras")
+    driver.wait_for_shapes()
     side = driver.page.locator("#side")
     expect(side).to_be_hidden()
     driver.click("n:project")
