@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from onnx.helper import tensor_dtype_to_np_dtype
 
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.installed import require_dtype
 from viewer.ir import Value
-from viewer.ir.dtypes import DTYPE_NUMBERS
 from viewer.tensors.elements import Array, finish, numpy_type
+from viewer.tensors.encodings import onnx_type
 from viewer.tensors.keys import held_by
 from viewer.tensors.stored import stored_elements
 
@@ -23,7 +22,7 @@ def dtype_of(array: Array) -> str:
 def numpy_dtype(dtype: str) -> np.dtype[Any]:
     """Returns the NumPy dtype of an element type, from ml_dtypes if NumPy lacks it."""
     require_dtype(dtype)
-    return tensor_dtype_to_np_dtype(DTYPE_NUMBERS[dtype])
+    return onnx_type(dtype)
 
 
 def widened(array: Array) -> Array:

@@ -9,6 +9,7 @@ from viewer.ir.text import counted
 from viewer.run.distance import EMPTY
 from viewer.run.measure import number_text, range_text
 from viewer.run.records import Divergence, Event, PartLink, Run, RunComparison, RunReport, Seen
+from viewer.terminal import terminal_text
 
 _FEW = 12
 _COLUMNS = ("Relative error", "Max error", "Cosine", "")
@@ -30,7 +31,7 @@ def report_text(report: RunReport, everything: bool) -> str:
     lines += _events(report, " in the new model" if report.old else "")
     if report.old:
         lines += _events(report.old, " in the old model")
-    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(terminal_text, lines))
 
 
 def _heading(report: RunReport) -> Iterator[str]:

@@ -53,14 +53,14 @@ def warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, re
     A size of 1 proves nothing, because it broadcasts. The cause may be another input that is still fixed,
     which a later edit may change.
     """
+    if any(each.startswith(_STILL_FIXED) for each in report.warnings):
+        return
     model = draft.source.model
     fixed = [
         v
         for v in model.main.inputs
         if not v.initializer and opened.keys().isdisjoint(declared_shape(v) or ())
     ]
-    if any(each.startswith(_STILL_FIXED) for each in report.warnings):
-        return
     for name, old in opened.items():
         sizes, failures = [2 * old, *([old // 2] if old > 3 else [])], []
         for size in sizes:

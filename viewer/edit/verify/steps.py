@@ -68,7 +68,7 @@ class EditStep:
             return True
         if _TOO_NEW.search(refusal):
             return self.has(ConvertOpset, SetField)
-        # A new output can keep a node that the runtime used to fuse or drop.
+        # A new output can keep a node that the runtime fuses or drops in the original.
         return bool(NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
 
 
