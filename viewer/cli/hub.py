@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from viewer.cli.output import print_message
 from viewer.errors import ViewerError, install_command
 from viewer.queries import viewing
+from viewer.sources.files import data_path
 from viewer.workers.pool import ModelRef, Pool
 
 # The grammar of huggingface_hub's parse_hf_uri. That needs release 1.13, which transformers 4 cannot use.
@@ -60,7 +61,7 @@ def download(address: str, pool: Pool) -> Path:
     # The cache's folder is named after the commit. The data must come from the same one.
     commit = repository._replace(revision=model.parents[file.count("/")].name)
     for location in json.loads(pool.run(ModelRef(str(model)), viewing.read()))["missing"]:
-        data = posixpath.normpath(posixpath.join(posixpath.dirname(file), location.replace("\\", "/")))
+        data = data_path(Path(file), location).as_posix()
         try:
             if _fetch(commit, data) is None:
                 print_message(f"viewer: {repository} has no file {data}. Its weights are missing.")

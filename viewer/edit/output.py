@@ -14,7 +14,7 @@ from viewer.edit.pieces import ByteRange, Piece, size, write
 from viewer.edit.side_files import SideNames, SidePlan
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.sources.files import DataFile
+from viewer.sources.files import DataFile, data_path
 
 _UNSYNCED_BYTES = 1 << 30
 _LOCK_SECONDS = 30
@@ -36,7 +36,7 @@ def write_output(
     """
     with atomic.staging_folder(path) as folder:
         first_name = names.first().name
-        originals = [source.path, *(source.path.parent / name for name in _locations(source))]
+        originals = [source.path, *(data_path(source.path, each) for each in source.data_locations)]
 
         def stage(name: str, pieces: list[Piece]) -> Path:
             atomic.limit_access(file := _stage(folder / name, pieces), originals)
@@ -65,11 +65,6 @@ def write_output(
                     with suppress(OSError):
                         old.unlink()
     return files
-
-
-def _locations(source: Source) -> set[str]:
-    locations = (tensor.storage.location for tensor in source.tensors.protos)
-    return {location for location in locations if location and "\0" not in location}
 
 
 def _put_both(path: Path, naming: Callable[[Path], Path], side: Path, plan: SidePlan) -> Path:

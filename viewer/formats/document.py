@@ -62,6 +62,16 @@ class Document(ABC):
     """The model's path inside the archive. Empty if the file is not an archive."""
     model: Model
 
+    @property
+    def data_locations(self) -> list[str]:
+        """List the data files that the model reads or lacks, except those that it is not allowed to read."""
+        return []
+
+    @property
+    def missing_files(self) -> list[str]:
+        """List the data files that are absent or too short, as the model names them."""
+        return []
+
     @abstractmethod
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         """Locate the data of a dense tensor, or return None if it is not stored as raw bytes."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -115,15 +114,16 @@ class Session:
         from dataclasses import replace
 
         from viewer.formats.onnx import read
+        from viewer.sources.files import data_path
 
         # The stamp is taken first, so that a change during the read is noticed afterwards.
         self._stamps = {(str(self.path), self.confine): stamp_of(str(self.path), self.confine)}
         source = read(self.path, confine=self.confine)
         if self.confine and (size := original_file_size(self.path)) is not None:
             source = replace(source, file_size=size)
-        for location in data_locations(source):
-            file = self.path.parent / posixpath.normpath(location.replace("\\", "/"))
-            self._stamps.setdefault((str(file), self.confine), stamp_of(str(file), self.confine))
+        for location in source.data_locations:
+            file = str(data_path(self.path, location))
+            self._stamps.setdefault((file, self.confine), stamp_of(file, self.confine))
         return source
 
     @cached_property
@@ -171,10 +171,3 @@ class Session:
         from viewer.diagram import Diagram
 
         return Diagram(self.source.model, self.keys, self.structure)
-
-
-def data_locations(source: Source) -> list[str]:
-    """List the data files that the model reads or lacks, except those that it is not allowed to read."""
-    storages = (tensor.storage for tensor in source.tensors.protos)
-    found = {storage.location for storage in storages if storage.kind == "external" and not storage.problem}
-    return sorted(found.union(source.missing_files))

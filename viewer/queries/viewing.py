@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from viewer.errors import ViewerError
 from viewer.queries.comparison import ComparisonSession
 from viewer.queries.query import AccessRule, Route, query, read_view, to_json, unpack_request
-from viewer.queries.session import Session, data_locations
+from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 _SCENES_KEPT = 4
@@ -27,7 +27,7 @@ class Revision(TypedDict):
 @query(comparison="both")
 def read(session: Session) -> DataLocations:
     """Load the model and list its data files. Raise if the model is unreadable."""
-    return {"all": data_locations(session.source), "missing": list(session.source.missing_files)}
+    return {"all": session.source.data_locations, "missing": list(session.source.missing_files)}
 
 
 @query(Route("/revision", AccessRule.READ), cached=True, comparison="both")

@@ -79,9 +79,18 @@ def _no_permission(name: str) -> str:
     return f"{name} cannot be read: permission denied. Check the permissions of the file and its folder."
 
 
+def data_path(model: Path, location: str) -> Path:
+    """Return the path that a data file's location means. See `relative_location` for whether it is safe."""
+    return model.parent / _normalised(location)
+
+
+def _normalised(location: str) -> str:
+    return posixpath.normpath(location.replace("\\", "/"))
+
+
 def relative_location(location: str) -> str | None:
     """Normalise a data file's location, or return None if it is absolute or leaves its folder."""
-    relative = posixpath.normpath(location.replace("\\", "/"))
+    relative = _normalised(location)
     return None if PureWindowsPath(relative).anchor or relative.split("/")[0] == ".." else relative
 
 

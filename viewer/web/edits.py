@@ -4,31 +4,28 @@ import json
 import re
 from pathlib import Path
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.queries import editing, viewing
 from viewer.queries.query import AccessRule
+from viewer.sources.files import data_path
 from viewer.store import Entry
 from viewer.store.names import relative_path
-from viewer.web.access import allow
-from viewer.web.context import ask, context, link_to, model_ref
+from viewer.web.access import Routes
+from viewer.web.context import ask, context, link_to, model_ref, plain_model
 from viewer.web.downloads import attachment, pieces, zipped
 
-routes = Blueprint("edits", __name__, url_prefix="/api/models/<model_id>")
+routes = Routes("edits", __name__, url_prefix="/api/models/<model_id>")
 
 _LONGEST_STEM = 50
 """The limit in characters, each of up to four bytes. The data file's name must fit too."""
 
 
-@routes.post("/edits")
-@allow(AccessRule.MANAGE)
+@routes.post("/edits", access=AccessRule.MANAGE)
 def edit(model_id: str) -> tuple[Response, int]:
     store, pool = context().store, context().pool
-    original = store.get(model_id)
-    if original.kind in ("share", "comparison"):
-        what = "a shared copy" if original.kind == "share" else "a comparison"
-        raise ViewerError("bad_request", f"{original.name} is {what}. Open the model itself to edit it.")
+    original = plain_model(model_id, "Open the model itself to edit it.")
     asked = request.get_json(force=True, silent=True)
     if not isinstance(asked, dict) or not isinstance(asked.get("edits"), list) or not asked["edits"]:
         raise ViewerError("bad_request", "Send a JSON object with a list of one or more edits as edits.")
@@ -51,8 +48,7 @@ def edit(model_id: str) -> tuple[Response, int]:
     return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
 
 
-@routes.get("/download")
-@allow(AccessRule.WEIGHTS)
+@routes.get("/download", access=AccessRule.WEIGHTS)
 def download(model_id: str) -> Response:
     entry = context().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry
@@ -61,14 +57,11 @@ def download(model_id: str) -> Response:
     context().store.verify(entry)
     model, data = entry.path, _data_files(entry)
     if data:
-        headers = {"Content-Disposition": attachment(model.stem, ".zip", "model")}
-        return Response(zipped([model, *data], model.parent), content_type="application/zip", headers=headers)
+        return attachment(zipped([model, *data], model.parent), "application/zip", model.stem, ".zip")
     suffix = model.suffix if re.fullmatch(r"\.\w+", model.suffix) else ""
-    headers = {
-        "Content-Disposition": attachment(model.name.removesuffix(suffix), suffix, "model"),
-        "Content-Length": str(model.stat().st_size),
-    }
-    return Response(pieces(model), content_type="application/octet-stream", headers=headers)
+    response = attachment(pieces(model), "application/octet-stream", model.name.removesuffix(suffix), suffix)
+    response.content_length = model.stat().st_size
+    return response
 
 
 def _copy_name(name: str, word: str) -> str:
@@ -83,6 +76,6 @@ def _data_files(entry: Entry) -> list[Path]:
     """List the data files beside the model. Those inside an archive are not listed."""
     locations = context().pool.run_decoded(model_ref(entry), viewing.read())["all"]
     folder = entry.path.parent.resolve()
-    files = {(folder / location.replace("\\", "/")).resolve() for location in locations}
+    files = {data_path(entry.path, location).resolve() for location in locations}
     inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder) and file.is_file())
     return sorted({entry.path.parent / file for file in inside} - {entry.path})

@@ -9,14 +9,7 @@ from typing import TYPE_CHECKING
 from viewer.formats.document import ByteItem, Document, TensorBytes
 
 if TYPE_CHECKING:
-    from onnx import (
-        FunctionProto,
-        GraphProto,
-        ModelProto,
-        NodeProto,
-        SparseTensorProto,
-        TensorProto,
-    )
+    from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
 
     from viewer.formats.onnx.graphs import Protos
     from viewer.formats.onnx.tensors import Tensors
@@ -48,8 +41,13 @@ class Source(Document):
             return attribute_bytes(*parts, data, self.encoding)
 
     @property
+    def data_locations(self) -> list[str]:
+        storages = (tensor.storage for tensor in self.tensors.protos)
+        found = {each.location for each in storages if each.kind == "external" and not each.problem}
+        return sorted(found.union(self.missing_files))
+
+    @property
     def missing_files(self) -> list[str]:
-        """List the external data files that are absent or too short, as the model names them."""
         return list(self.tensors.files.missing)
 
     def node_proto(self, node: Node) -> NodeProto:
