@@ -4,7 +4,7 @@ import onnx
 from playwright.sync_api import expect
 
 from tests.build import save
-from tests.profile.profiled import SQUARE, needs_runtime, parsed, runtime_profile
+from tests.profile.profiled import SQUARE, parsed, runtime_profile
 from tests.serving import eventually
 
 CHAIN = "[first] a = Relu(x) [second] b = Sin(a) [third] y = Cos(b)"
@@ -20,7 +20,6 @@ FIGURES = """async () => {
 }"""
 
 
-@needs_runtime
 def test_profiling_here_then_a_dropped_profile(driver, server, tmp_path):
     path, page = save(parsed(CHAIN), tmp_path), driver.page
     driver.open_file(server, path)
@@ -43,7 +42,6 @@ def test_profiling_here_then_a_dropped_profile(driver, server, tmp_path):
     expect(tab.get_by_label("Colour the graph")).not_to_be_checked()
 
 
-@needs_runtime
 def test_cancelling(driver, server, tmp_path):
     driver.open_file(server, save(parsed(ENDLESS), tmp_path))
     driver.follow("panel=profile")

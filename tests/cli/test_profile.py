@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.build import model, node, save
 from tests.models import real_model
-from tests.profile.profiled import SQUARE, by_key, needs_runtime, parsed, runtime_profile
+from tests.profile.profiled import SQUARE, by_key, parsed, runtime_profile
 from tests.serving import run_viewer
 
 
@@ -16,7 +16,6 @@ def profile(*words):
     return json.loads(done.stdout)
 
 
-@needs_runtime
 def test_here_even_twins_and_odd_names_are_told_apart(tmp_path):
     proto = parsed(
         """[twin] p = Neg(x) [twin] q = Abs(p) r = Sin(q) y = If(c) <
@@ -31,7 +30,6 @@ def test_here_even_twins_and_odd_names_are_told_apart(tmp_path):
     assert (found["runs"], found["warm_up"], found["unmatched"]) == (3, 1, [])
 
 
-@needs_runtime
 def test_minilms_fused_kernels_stay_in_their_layers():
     found = profile(real_model("minilm"), "--runs", 1, "--dim", "sequence_length=4")
     gelus = sorted(node["module"] for node in found["nodes"] if node["ran_as"] == ["BiasGelu"])
@@ -39,7 +37,6 @@ def test_minilms_fused_kernels_stay_in_their_layers():
     assert found["unmatched"] == []
 
 
-@needs_runtime
 def test_a_given_profile_as_a_table(tmp_path):
     path = save(model([node("Relu", "x", "y", "red\x1b[31m")], [parsed("").graph.input[0]]), tmp_path)
     file = runtime_profile(path, tmp_path, [SQUARE] * 3)
@@ -48,7 +45,6 @@ def test_a_given_profile_as_a_table(tmp_path):
     assert "red\\x1b[31m" in printed
 
 
-@needs_runtime
 def test_a_failed_run_names_its_node(tmp_path):
     done = run_viewer(
         "profile", save(parsed("s = Constant<value_ints = [7, 1]>() [fold] y = Reshape(x, s)"), tmp_path)

@@ -88,7 +88,6 @@ def test_open_all_comes_to_an_end_in_a_long_chain_of_calls(desk):
 
 
 def test_a_runtime_is_never_given_more_than_fits(desk, capfd):
-    pytest.importorskip("onnxruntime")
     path, pool, *_ = desk
     save(boastful.exponential_calls(SIDE), path.parent)
     for name in ("run", "profile"):
@@ -111,7 +110,6 @@ def test_a_runtime_is_never_given_more_than_fits(desk, capfd):
     ("make", "words"), [(boastful.doubled, "constant of"), (boastful.long_loop, "constant Loop")]
 )
 def test_onnxslim_is_not_left_to_fold_without_end(desk, tmp_path, make, words):
-    pytest.importorskip("onnxslim")
     path, pool, *_ = desk
     save(make(SIDE), path.parent)
     with pytest.raises(ViewerError, match=words):

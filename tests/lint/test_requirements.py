@@ -72,7 +72,8 @@ def model_of(inputs, constants, nodes, functions=""):
 
 def runs(proto, sizes=None, **given):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    onnxruntime = pytest.importorskip("onnxruntime")
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     feeds = {}

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx.parser
-import pytest
 
 from viewer.queries.profiling import profile_file
 from viewer.queries.session import Session
-from viewer.runtimes.libraries import import_runtime, is_installed
+from viewer.runtimes.libraries import import_runtime
 
-needs_runtime = pytest.mark.skipif(not is_installed("onnxruntime"), reason="onnxruntime is not installed")
 SQUARE = {"x": np.ones((4, 4), np.float32)}
 
 

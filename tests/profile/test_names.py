@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.build import model, node, save
-from tests.profile.profiled import answer, needs_runtime
+from tests.profile.profiled import answer
 from viewer.errors import ViewerError
 from viewer.queries.profiling import profile_here
 from viewer.queries.session import Session
@@ -47,7 +47,6 @@ def test_a_profile_that_is_cut_short_is_still_refused(tmp_path):
         answer(chain(NAMES[0], tmp_path), written(NAMES[0])[:-60])
 
 
-@needs_runtime
 @pytest.mark.parametrize("names", NAMES)
 def test_a_profile_taken_here(tmp_path, names):
     session = Session(chain(names, tmp_path), False)

@@ -14,13 +14,11 @@ from tests.profile.profiled import (
     answer,
     by_key,
     durations,
-    needs_runtime,
     parsed,
     runtime_profile,
 )
 from viewer.errors import ViewerError
 
-pytestmark = needs_runtime
 either_way = pytest.mark.parametrize("optimise", [False, True])
 
 FUNCTIONS = """

@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 import pytest
 from onnx import helper
 
@@ -77,7 +75,5 @@ def test_defaults_are_marked_and_exact(tmp_path):
 
 
 def test_runtime_operators_are_documented_by_onnx_runtime(tmp_path):
-    if find_spec("onnxruntime") is None:
-        pytest.skip("ONNX Runtime is not installed")
     panels = one_node(tmp_path, "FastGelu", {"com.microsoft": 1}, ["x", "x"], domain="com.microsoft")
     assert list(panels.rows("n:it", "inputs")) == ["X", "bias"]
