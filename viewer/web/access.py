@@ -1,33 +1,30 @@
-"""Access control. Each route declares a rule with `allow`, and a route without a rule is refused."""
+"""Access control. Each route declares a rule, and a route without a rule is refused."""
 
 import re
 import socket
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from flask import current_app, g, request
+from flask import Blueprint, current_app, g, request
 
 from viewer.errors import ViewerError
 from viewer.queries.query import AccessRule
+from viewer.store import Share
 from viewer.web.address import as_address, is_loopback
 from viewer.web.context import context
 from viewer.web.credentials import has_token
 
-if TYPE_CHECKING:
-    from viewer.store import Share
-
 MODEL_ID = re.compile(r"[0-9a-f]{16}")
 
-Route = TypeVar("Route", bound=Callable[..., object])
 
+class Routes(Blueprint):
+    """A blueprint whose routes each give their rule, as in `@routes.get(PATH, access=RULE)`."""
 
-def allow(rule: AccessRule) -> Callable[[Route], Route]:
-    def declare(route: Route) -> Route:
-        vars(route)["access_rule"] = rule
-        return route
-
-    return declare
+    def add_url_rule(
+        self, rule: str, endpoint: str | None = None, view_func: Any = None, *rest: Any, **options: Any
+    ) -> None:
+        view_func.access_rule = options.pop("access", None)
+        super().add_url_rule(rule, endpoint, view_func, *rest, **options)
 
 
 def rule_of(route: object) -> AccessRule | None:
@@ -79,7 +76,7 @@ def sender() -> Literal["member", "link", "stranger"]:
     return "member" if has_token() else "link" if _share() else "stranger"
 
 
-def _share() -> "Share | None":
+def _share() -> Share | None:
     """Return the active share whose secret is in the URL. A secret opens only the routes that name it."""
     if "share" not in g:
         g.share = None  # This value stays if the store lookup fails.

@@ -1,36 +1,25 @@
 """The Flask app factory."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from urllib.parse import urlsplit
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
 
 from viewer.settings import MEGABYTE, TEMPLATES, Settings
 from viewer.store import Store
-from viewer.web import (
-    access,
-    admission,
-    credentials,
-    edits,
-    exports,
-    library,
-    pages,
-    queries,
-    responses,
-    runs,
-    shares,
-    tasks,
-    team,
-    tensors,
-    text_files,
-)
+from viewer.web import access, admission, credentials, responses
 from viewer.web.address import DEFAULT_HOST
 from viewer.web.assets import Assets
 from viewer.web.codes import Codes
 from viewer.web.context import AppContext
+from viewer.web.request_log import log_requests
 from viewer.workers.pool import Pool
 from viewer.workers.result_cache import ResultCache
 
+_MODULES_WITH_ROUTES = ("pages", "edits", "shares", "runs", "exports", "library", "queries", "tensors")
 _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
 
 
@@ -62,29 +51,33 @@ def create_app(
         ResultCache(pool),
     )
     if is_team:
-        from viewer.web.request_log import log_requests
-
         log_requests(app)
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.after_request(credentials.keep_signed_in)
     app.register_error_handler(Exception, responses.failure)
-    for module in (
-        pages,
-        edits,
-        shares,
-        team,
-        tasks,
-        runs,
-        exports,
-        library,
-        queries,
-        tensors,
-        text_files,
-    ):
-        app.register_blueprint(module.routes)
+    for name in _MODULES_WITH_ROUTES:
+        app.register_blueprint(import_module(f"viewer.web.{name}").routes)
     if public_url:
-        from viewer.web.prefix import UnderPrefix
-
-        app.wsgi_app = UnderPrefix(app, public_url)  # type: ignore[method-assign]
+        app.wsgi_app = _UnderPrefix(app, public_url)  # type: ignore[method-assign]
     return app
+
+
+class _UnderPrefix:
+    """Serves the app under the path of its public URL, whether or not the proxy strips that path."""
+
+    def __init__(self, app: Flask, public_url: str) -> None:
+        self._inner = app.wsgi_app
+        self._routes = app.url_map
+        self._prefix = urlsplit(public_url).path.rstrip("/")
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        if (path + "/").startswith(self._prefix + "/"):
+            rest = path.removeprefix(self._prefix) or "/"
+            # Our own routes may also start with the prefix, such as /api. Then the proxy has stripped it
+            # already.
+            if self._routes.bind("").allowed_methods(rest):
+                path = rest
+        environ.update(SCRIPT_NAME=self._prefix, PATH_INFO=path)
+        return self._inner(environ, start_response)

@@ -1,11 +1,10 @@
 """The objects and helpers that all routes use."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from flask import current_app, request
 
+from viewer.errors import ViewerError
 from viewer.queries.query import Request
 from viewer.queries.variant import Variant, read_variant
 from viewer.settings import Settings
@@ -66,3 +65,12 @@ def absolute_url(path: str) -> str:
 
 def link_to(entry: Entry) -> dict[str, str]:
     return {"id": entry.id, "url": absolute_url(f"m/{entry.id}"), "name": entry.name}
+
+
+def plain_model(model_id: str, advice: str) -> Entry:
+    """Look up a model. Refuse a shared copy or a comparison, and end that message with `advice`."""
+    entry = context().store.get(model_id)
+    if entry.kind in ("share", "comparison"):
+        what = "a shared copy" if entry.kind == "share" else "a comparison"
+        raise ViewerError("bad_request", f"{entry.name} is {what}. {advice}")
+    return entry

@@ -7,15 +7,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from flask import Response
+
 _LONGEST_FILE_NAME = 120
 _PIECE = 1 << 20
 
 
-def attachment(stem: str, suffix: str, fallback: str) -> str:
-    """Build a Content-Disposition header. The stem may be any text from a model."""
+def attachment(
+    content: bytes | Iterator[bytes], content_type: str, stem: str, suffix: str, fallback: str = "model"
+) -> Response:
+    """Build a response that the browser saves as a file. The stem may be any text from a model."""
     name = (re.sub(r"[^\w.-]+", "_", stem[-_LONGEST_FILE_NAME:]).strip("._-") or fallback) + suffix
     plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
-    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
+    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"
+    return Response(content, content_type=content_type, headers={"Content-Disposition": disposition})
 
 
 def pieces(file: Path) -> Iterator[bytes]:

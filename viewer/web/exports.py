@@ -4,19 +4,19 @@ import json
 from contextlib import ExitStack
 from pathlib import Path
 
-from flask import Blueprint, Response, request
+from flask import Response, request
 
 from viewer.errors import ViewerError
 from viewer.queries import exports, viewing
 from viewer.queries.images import image_of_scene
 from viewer.queries.query import AccessRule
 from viewer.scratch import scratch_folder
-from viewer.web.access import allow, may
+from viewer.web.access import Routes, may
 from viewer.web.context import ask, context, requested_variant
 from viewer.web.downloads import attachment, pieces, zipped
 from viewer.web.queries import answer
 
-routes = Blueprint("exports", __name__, url_prefix="/api/models/<model_id>")
+routes = Routes("exports", __name__, url_prefix="/api/models/<model_id>")
 
 _TYPES = {
     "svg": "image/svg+xml; charset=utf-8",
@@ -25,8 +25,7 @@ _TYPES = {
 }
 
 
-@routes.route("/image.<any(svg, png, dot):kind>", methods=["GET", "POST"])
-@allow(AccessRule.READ)
+@routes.route("/image.<any(svg, png, dot):kind>", methods=["GET", "POST"], access=AccessRule.READ)
 def image(model_id: str, kind: str) -> Response:
     entry = context().store.get(model_id)
     asked: dict[str, object] = {
@@ -40,12 +39,10 @@ def image(model_id: str, kind: str) -> Response:
         asked["colouring"] = body["colouring"]
     look = json.dumps(asked | {"format": kind}).encode()
     drawn = ask(entry, image_of_scene(scene=scene, options=look))
-    disposition = attachment(entry.name.removesuffix(".onnx"), f".{kind}", "model")
-    return Response(drawn, content_type=_TYPES[kind], headers={"Content-Disposition": disposition})
+    return attachment(drawn, _TYPES[kind], entry.name.removesuffix(".onnx"), f".{kind}")
 
 
-@routes.get("/script")
-@allow(AccessRule.WEIGHTS)
+@routes.get("/script", access=AccessRule.WEIGHTS)
 def script(model_id: str) -> Response:
     entry = context().store.get(model_id)
     entry = entry.sides[1] if entry.sides else entry
@@ -54,21 +51,18 @@ def script(model_id: str) -> Response:
         answer = ask(entry, exports.script(path=str(folder / "build.py"), model_name=entry.name))
         written = json.loads(answer)
         files = [folder / name for name in written["files"]]
+        stem = f"build_{Path(entry.name).stem}"
         if len(files) > 1:
-            response, suffix = Response(zipped(files, folder), content_type="application/zip"), ".zip"
+            response = attachment(zipped(files, folder), "application/zip", stem, ".zip", "build")
         else:
-            response, suffix = Response(pieces(files[0]), content_type="text/x-python; charset=utf-8"), ".py"
-        response.headers["Content-Disposition"] = attachment(
-            f"build_{Path(entry.name).stem}", suffix, "build"
-        )
+            response = attachment(pieces(files[0]), "text/x-python; charset=utf-8", stem, ".py", "build")
         if written["warnings"]:
             response.headers["Viewer-Missing-Data"] = "1"
         response.call_on_close(stack.pop_all().close)
     return response
 
 
-@routes.get("/page.html")
-@allow(AccessRule.READ)
+@routes.get("/page.html", access=AccessRule.READ)
 def page(model_id: str) -> Response:
     entry, asked = context().store.get(model_id), request.args
     weights, traces = (asked.get(flag) in ("1", "true") for flag in ("weights", "traces"))
@@ -84,5 +78,4 @@ def page(model_id: str) -> Response:
         note=asked.get("note", "").strip(),
     )
     html = ask(entry, wanted)
-    headers = {"Content-Disposition": attachment(entry.name.removesuffix(".onnx"), ".html", "view")}
-    return Response(html, headers=headers, content_type="text/html; charset=utf-8")
+    return attachment(html, "text/html; charset=utf-8", entry.name.removesuffix(".onnx"), ".html", "view")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.queries import exports, viewing
@@ -13,20 +13,19 @@ from viewer.store import Entry
 from viewer.store.blobs import has_content
 from viewer.store.data_files import DataFiles
 from viewer.store.names import printable
-from viewer.web.access import allow
-from viewer.web.context import context, link_to, model_ref
+from viewer.web.access import Routes
+from viewer.web.context import context, link_to, model_ref, plain_model
 from viewer.web.multipart import receive_files
 from viewer.web.shares import listed_share, revoke
 from viewer.web.upload_links import is_sent_for_a_link, links_of
 from viewer.workers.pool import ModelRef
 
-routes = Blueprint("library", __name__, url_prefix="/api")
+routes = Routes("library", __name__, url_prefix="/api")
 
 _RECENT_FILES = 30
 
 
-@routes.get("/models")
-@allow(AccessRule.MANAGE)
+@routes.get("/models", access=AccessRule.MANAGE)
 def list_models() -> Response:
     from viewer.samples import SAMPLES
 
@@ -44,10 +43,9 @@ def list_models() -> Response:
     )
 
 
-@routes.post("/models")
-@allow(AccessRule.MANAGE)
+@routes.post("/models", access=AccessRule.MANAGE)
 def upload_model() -> tuple[Response, int]:
-    from viewer.sources.choose import choose_model
+    from viewer.formats.choose import choose_model
 
     pool = context().pool
     pool.warm()
@@ -65,8 +63,7 @@ def upload_model() -> tuple[Response, int]:
     return jsonify(link_to(entry)), 201
 
 
-@routes.post("/models/<model_id>/files")
-@allow(AccessRule.MANAGE)
+@routes.post("/models/<model_id>/files", access=AccessRule.MANAGE)
 def add_data_files(model_id: str) -> Response:
     entry = context().store.get(model_id)
     if entry.sides:
@@ -88,16 +85,14 @@ def add_data_files(model_id: str) -> Response:
     return jsonify(link_to(entry) | {"missing_files": _data_files(target).missing})
 
 
-@routes.get("/models/<model_id>/shares")
-@allow(AccessRule.MANAGE)
+@routes.get("/models/<model_id>/shares", access=AccessRule.MANAGE)
 def list_links(model_id: str) -> Response:
     """List the active share links that deleting this upload would revoke."""
     links = links_of(context().store, context().store.get(model_id))
     return jsonify(shares=[listed_share(share) | {"certain": certain} for share, certain in links])
 
 
-@routes.delete("/models/<model_id>")
-@allow(AccessRule.MANAGE)
+@routes.delete("/models/<model_id>", access=AccessRule.MANAGE)
 def remove_model(model_id: str) -> Response:
     store = context().store
     entry = store.get(model_id)
@@ -119,8 +114,7 @@ def remove_model(model_id: str) -> Response:
     return jsonify(id=entry.id, revoked=revoked)
 
 
-@routes.post("/samples/<name>")
-@allow(AccessRule.MANAGE)
+@routes.post("/samples/<name>", access=AccessRule.MANAGE)
 def open_sample(name: str) -> tuple[Response, int]:
     from viewer.samples import SAMPLES
 
@@ -159,20 +153,12 @@ def _listed(entry: Entry) -> dict[str, object] | None:
     }
 
 
-@routes.post("/comparisons")
-@allow(AccessRule.MANAGE)
+@routes.post("/comparisons", access=AccessRule.MANAGE)
 def create_comparison() -> tuple[Response, int]:
     asked = request.get_json(force=True, silent=True)
     if not isinstance(asked, dict) or not all(isinstance(asked.get(side), str) for side in ("old", "new")):
         raise ViewerError("bad_request", "Send a JSON object with the ids of two models as old and new.")
-    entry = context().store.comparison(_model_to_compare(asked["old"]), _model_to_compare(asked["new"]))
+    old, new = (plain_model(printable(asked[side]), "Choose a model instead.") for side in ("old", "new"))
+    entry = context().store.comparison(old, new)
     context().pool.submit(model_ref(entry), viewing.scene())
     return jsonify(link_to(entry)), 201
-
-
-def _model_to_compare(model_id: str) -> Entry:
-    entry = context().store.get(model_id.encode(errors="replace").decode())
-    if entry.kind in ("share", "comparison"):
-        what = "a shared copy" if entry.kind == "share" else "a comparison"
-        raise ViewerError("bad_request", f"{entry.name} is {what}. Choose a model instead.")
-    return entry

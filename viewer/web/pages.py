@@ -1,24 +1,27 @@
-"""The routes that serve the page and its static files."""
+"""The routes of the site itself: pages, static files, sign-in, text decoding and the health check."""
 
-import secrets
 from urllib.parse import quote
 
-from flask import Blueprint, Response, abort, redirect, render_template, request
+from flask import Response, abort, jsonify, redirect, request
 from werkzeug.wrappers import Response as AnyResponse
 
 from viewer.errors import ViewerError
 from viewer.queries import viewing
 from viewer.queries.query import AccessRule
+from viewer.settings import MEGABYTE
+from viewer.sources.text import decode_text
 from viewer.store import Entry
-from viewer.web.access import allow, may
+from viewer.web.access import Routes, may
 from viewer.web.context import context, model_ref
-from viewer.web.responses import message_for_sender, page_policy, status_of
+from viewer.web.credentials import set_cookie
+from viewer.web.responses import assets_url, message_for_sender, page_response, status_of
 
-routes = Blueprint("pages", __name__)
+routes = Routes("pages", __name__)
+
+_LARGEST_TEXT_FILE = 2 * MEGABYTE
 
 
-@routes.get("/")
-@allow(AccessRule.MANAGE)
+@routes.get("/", access=AccessRule.MANAGE)
 def start() -> AnyResponse:
     served = context().served
     if len(served) == 1 and "start" not in request.args:
@@ -29,8 +32,7 @@ def start() -> AnyResponse:
     return _page()
 
 
-@routes.get("/m/<model_id>")
-@allow(AccessRule.READ)
+@routes.get("/m/<model_id>", access=AccessRule.READ)
 def model(model_id: str) -> Response:
     try:
         entry = context().store.get(model_id)
@@ -41,26 +43,44 @@ def model(model_id: str) -> Response:
     return _page(entry)
 
 
-@routes.get("/s/<secret>")
-@allow(AccessRule.PUBLIC)
+@routes.get("/s/<secret>", access=AccessRule.PUBLIC)
 def shared(secret: str) -> Response:
     """Serve a share link's page. The route is public, so that an expired link can say so."""
     if context().store.share(secret):
         return model(secret)
-    assets = f"{request.script_root}/static/{context().assets.rescan().version}/"
-    nonce = secrets.token_urlsafe(16)
-    html = render_template("not_shared.html", assets=assets, nonce=nonce)
-    return Response(html, 404, {"Content-Security-Policy": page_policy(nonce)})
+    return page_response("not_shared.html", 404, context().assets.rescan())
 
 
-@routes.get("/static/<version>/<path:asset>")
-@allow(AccessRule.PUBLIC)
+@routes.get("/static/<version>/<path:asset>", access=AccessRule.PUBLIC)
 def static_asset(version: str, asset: str) -> Response:
     content, content_type = context().assets.read(asset) or abort(404)
     response = Response(content, content_type=content_type)
     if version == context().assets.listing.version:
         response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
     return response
+
+
+@routes.get("/health", access=AccessRule.PUBLIC)
+def health() -> Response:
+    context().store.check()
+    return jsonify(status="ok")
+
+
+@routes.post("/api/session", access=AccessRule.MANAGE)
+def sign_in() -> Response:
+    response = jsonify(signed_in=True)
+    set_cookie(response)
+    return response
+
+
+@routes.post("/api/models/<model_id>/decoded-text", access=AccessRule.READ)
+def decoded_text(model_id: str) -> Response:
+    """Return the text of the file in the request's body, so that the page and the commands read it alike.
+
+    Nothing is stored. The URL names a model so that the holder of a share link can use a target file too.
+    """
+    request.max_content_length = _LARGEST_TEXT_FILE
+    return jsonify(text=decode_text(request.get_data()))
 
 
 def _described(entry: Entry) -> dict[str, object]:
@@ -71,9 +91,7 @@ def _described(entry: Entry) -> dict[str, object]:
 
 def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Response:
     listing = context().assets.rescan()
-    base = request.script_root + "/"
-    assets = f"{base}static/{listing.version}/"
-    nonce = secrets.token_urlsafe(16)
+    assets = assets_url(listing)
     share = context().store.share(entry.id) if entry else None
     newest = entry and (entry.sides or (entry,))[-1]
     upload = newest if newest and newest.kind == "upload" else None
@@ -89,13 +107,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     # One response instead of thirty makes the first picture faster. The page's CSP admits such modules
     # only by their inherited nonce. That is tested in Chromium, the browser that sends this header.
     embedded = listing.embedded(quote(assets)) if entry and "Sec-CH-UA" in request.headers else {}
-    html = render_template(
-        "page.html",
-        base=base,
-        assets=assets,
-        nonce=nonce,
-        modules=listing.modules(assets) | embedded,
-        preloaded=listing.first_modules() if entry and not embedded else (),
-        boot=boot,
-    )
-    return Response(html, status_of(error) if error else 200, {"Content-Security-Policy": page_policy(nonce)})
+    modules = listing.modules(assets) | embedded
+    preloaded = listing.first_modules() if entry and not embedded else ()
+    status = status_of(error) if error else 200
+    return page_response("page.html", status, listing, modules=modules, preloaded=preloaded, boot=boot)

@@ -8,21 +8,21 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.queries import diff, routed_queries, shapes, viewing
 from viewer.queries.query import AccessRule, Query, Request
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.store import Entry, Store
-from viewer.web.access import allow, may
+from viewer.web.access import Routes, may
 from viewer.web.context import ask, context, model_ref, requested_variant
 from viewer.web.responses import encoded_json
-from viewer.web.tasks import task_of
-from viewer.web.tensors import stored_tensors, tensor_response
+from viewer.web.runs import task_of
+from viewer.web.tensors import tensor_response
 from viewer.workers.refining import run_refined
 
-routes = Blueprint("queries", __name__, url_prefix="/api/models/<model_id>")
+routes = Routes("queries", __name__, url_prefix="/api/models/<model_id>")
 
 _PROGRESS_SECONDS = 0.3
 
@@ -125,7 +125,7 @@ _CUSTOM_VIEWS: dict[Query[..., Any], Callable[[Entry], Response]] = {
     viewing.scene: _scene,
     viewing.index: _index,
     viewing.revision: _revision,
-    viewing.tensor: lambda entry: tensor_response(stored_tensors(entry)),
+    viewing.tensor: lambda entry: tensor_response(entry, viewing.tensor),
     shapes.refined: _shapes,
     diff.changes: _changes,
 }
@@ -142,6 +142,7 @@ for _query in routed_queries():
     routes.add_url_rule(
         _query.route.path,
         _query.name,
-        allow(_query.route.access)(partial(_view, _query)),
+        partial(_view, _query),
         methods=[_query.route.method],
+        access=_query.route.access,
     )

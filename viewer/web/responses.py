@@ -5,12 +5,13 @@ import secrets
 import sys
 import zlib
 
-from flask import Response, current_app, jsonify, request
+from flask import Response, current_app, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.web.access import sender
 from viewer.web.address import is_loopback
+from viewer.web.assets import Listing
 from viewer.web.context import context
 
 _STATUS = {
@@ -49,12 +50,21 @@ _HEADERS = {
 }
 
 
-def page_policy(nonce: str) -> str:
-    return (
+def assets_url(listing: Listing) -> str:
+    return f"{request.script_root}/static/{listing.version}/"
+
+
+def page_response(template: str, status: int, listing: Listing, **values: object) -> Response:
+    """Render a page, with a policy that admits only its own scripts and styles."""
+    nonce = secrets.token_urlsafe(16)
+    policy = (
         f"default-src 'none'; script-src 'self' 'nonce-{nonce}'; style-src 'self' 'nonce-{nonce}'; "
         "img-src 'self' data: blob:; font-src 'self'; connect-src 'self'; base-uri 'self'; "
         "form-action 'none'; frame-ancestors 'none'"
     )
+    base = request.script_root + "/"
+    html = render_template(template, base=base, assets=assets_url(listing), nonce=nonce, **values)
+    return Response(html, status, {"Content-Security-Policy": policy})
 
 
 def encoded_json(body: bytes) -> Response:
@@ -83,17 +93,12 @@ def failure(error: Exception) -> Response:
         code = "too_large" if status == 413 else error.name.lower().replace(" ", "_")
     else:
         current_app.logger.error("A bug in viewer stopped a request", exc_info=error)
-        status, code, message = (
-            500,
-            "internal",
-            "A bug in viewer stopped this. The server's output says where.",
-        )
+        status, code = 500, "internal"
+        message = "A bug in viewer stopped this. The server's output says where."
     if request.method == "GET" and "text/html" in request.accept_mimetypes.values():
-        from viewer.web.gate import gate_page
-
-        nonce = secrets.token_urlsafe(16)
-        response = gate_page(status, message, nonce)
-        response.headers["Content-Security-Policy"] = page_policy(nonce)
+        # For 401 this is the sign-in form, served at the requested URL so that the fragment stays.
+        listing = context().assets.listing
+        response = page_response("gate.html", status, listing, sign_in=status == 401, message=message)
     else:
         response = jsonify(error={"code": code, "message": message})
         response.status_code = status

@@ -6,18 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from flask import Blueprint, Response, jsonify, request
+from flask import Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.queries import exports
 from viewer.queries.query import AccessRule
 from viewer.store import Entry, Share
+from viewer.store.entry import new_secret
 from viewer.store.names import printable, relative_path
-from viewer.store.share import new_secret
-from viewer.web.access import allow
+from viewer.web.access import Routes
 from viewer.web.context import absolute_url, ask, context, model_ref
 
-routes = Blueprint("shares", __name__, url_prefix="/api")
+routes = Routes("shares", __name__, url_prefix="/api")
 
 _MOST_TEXTS = 200
 _LONGEST_NOTE = 2000
@@ -32,8 +32,7 @@ _FIELDS: dict[str, tuple[type, ...]] = {
 }
 
 
-@routes.post("/models/<model_id>/shares")
-@allow(AccessRule.MANAGE)
+@routes.post("/models/<model_id>/shares", access=AccessRule.MANAGE)
 def create_share(model_id: str) -> tuple[Response, int]:
     store = context().store
     entry = store.get(model_id)
@@ -55,8 +54,7 @@ def create_share(model_id: str) -> tuple[Response, int]:
     return jsonify(listed_share(share)), 201
 
 
-@routes.get("/models/<model_id>/remaining-text")
-@allow(AccessRule.MANAGE)
+@routes.get("/models/<model_id>/remaining-text", access=AccessRule.MANAGE)
 def remaining_text(model_id: str) -> Response:
     entry, places = context().store.get(model_id), []
     weights, traces = (request.args.get(flag) in ("1", "true") for flag in ("weights", "traces"))
@@ -66,16 +64,14 @@ def remaining_text(model_id: str) -> Response:
     return jsonify(places=places)
 
 
-@routes.get("/shares")
-@allow(AccessRule.MANAGE)
+@routes.get("/shares", access=AccessRule.MANAGE)
 def list_shares() -> Response:
     _drop_expired()
     shares = [listed_share(share) for share in context().store.shares()]
     return jsonify(shares=shares, is_team=context().is_team, address=absolute_url(""))
 
 
-@routes.delete("/shares/<secret>")
-@allow(AccessRule.MANAGE)
+@routes.delete("/shares/<secret>", access=AccessRule.MANAGE)
 def revoke_share(secret: str) -> Response:
     if not revoke(secret):
         raise ViewerError("not_shared", "There is no such link. It may be revoked already.")
