@@ -12,7 +12,7 @@ import viewer
 from tests.awkward import LARGE, WIRING
 from tests.build import FLOAT, INT64, function, graph, model, node, port, save, tensor
 from tests.models import corpus
-from viewer.api.linking import linked
+from viewer.api.loading import linked
 from viewer.ir.dtypes import DTYPES
 from viewer.queries import exports
 from viewer.queries.session import Session

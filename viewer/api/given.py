@@ -1,4 +1,4 @@
-"""Converts a caller's arguments into what a worker needs: a model file and shape overrides."""
+"""Converts a caller's arguments into a model file and shape overrides, and starts workers for that file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 from viewer.errors import ViewerError
 from viewer.queries.variant import Variant, read_variant
 from viewer.scratch import scratch_folder
-from viewer.workers.pool import ModelRef
+from viewer.settings import Settings
+from viewer.workers.pool import ModelRef, Pool
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -77,3 +78,14 @@ def _content(model: object) -> bytes | bytearray | memoryview:
         )
         raise ViewerError("too_large", message) from None
     return content
+
+
+@contextmanager
+def opened(model: Given) -> Iterator[tuple[Pool, ModelRef]]:
+    """Start workers for one call. They stop before the file is deleted, as Windows requires."""
+    with as_file(model) as target:
+        pool = Pool(Settings.from_environment())
+        try:
+            yield pool, target
+        finally:
+            pool.close_all()

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from viewer.api.edits import Edit
-from viewer.api.given import Dims, Given, Shapes, as_plain, plain_sizes
-from viewer.api.loading import opened
+from viewer.api.given import Dims, Given, Shapes, as_plain, opened, plain_sizes
 from viewer.queries import editing
 
 Names: TypeAlias = str | Iterable[str]

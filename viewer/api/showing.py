@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 
-from viewer.api.given import Dims, Given, Shapes, plain_sizes
+from viewer.api.given import Dims, Given, Shapes, opened, plain_sizes
+from viewer.errors import ViewerError
+from viewer.queries import exports
+from viewer.queries.variant import Variant
+
+_WITHOUT_HTML = "A model's graph. To see it, trust this notebook, or call viewer.show(..., inline=False)."
 
 
 def show(
@@ -30,9 +36,7 @@ def show(
     """
     sizes = plain_sizes(dims, shapes)
     if _is_notebook() if inline is None else inline:
-        from viewer.api.notebook import show_inline
-
-        show_inline(model, sizes, height=height, weights=weights)
+        _show_inline(model, sizes, height=height, weights=weights)
         return None
     from viewer.api.browser import show_in_browser
 
@@ -51,3 +55,25 @@ def _is_notebook() -> bool:
 
 def _is_interactive() -> bool:
     return hasattr(sys, "ps1") or bool(sys.flags.interactive) or _shell() is not None
+
+
+def _show_inline(model: Given, sizes: Variant, *, height: int, weights: bool) -> None:
+    """Put standalone HTML in the cell's output, which works on a remote kernel and once saved."""
+    try:
+        display = import_module("IPython.display").display
+    except ImportError:
+        message = "Showing a model inline needs IPython. Install it: pip install ipython"
+        raise ViewerError("missing_extra", message) from None
+    with opened(model) as (pool, target):
+        page = pool.run(target, exports.standalone_html(variant=sizes, weights=weights))
+    display({"text/html": _frame(page.decode(), height), "text/plain": _WITHOUT_HTML}, raw=True)
+
+
+def _frame(page: str, height: int) -> str:
+    """Wrap the page in a sandboxed iframe, so that it cannot reach the notebook or its kernel."""
+    quoted = page.replace("&", "&amp;").replace('"', "&quot;").replace("<", "&lt;")
+    return (
+        '<iframe title="A model\'s graph" sandbox="allow-scripts allow-downloads" allow="fullscreen" '
+        f'style="box-sizing: border-box; width: 100%; height: {int(height)}px; '
+        f'border: 1px solid #8884; border-radius: 6px" srcdoc="{quoted}"></iframe>'
+    )

@@ -1,4 +1,4 @@
-"""The store's record of one model."""
+"""The store's records of a model and of a link to its snapshot."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["file", "upload", "sample", "share", "comparison"]
+SECRET_LENGTH = 32
 
 
 def new_id() -> str:
@@ -29,3 +30,20 @@ class Entry(NamedTuple):
         except OSError:
             return None
         return status.st_size, f"{status.st_size:x}-{status.st_mtime_ns:x}"
+
+
+class Share(NamedTuple):
+    secret: str
+    name: str
+    note: str
+    view: str
+    """The link's fragment, without the `#`."""
+    weights: bool
+    traces: bool
+    created: float
+    expires: float | None
+
+
+def new_secret() -> str:
+    """Generate 128 random bits. A secret is longer than a model's id, so the two cannot be confused."""
+    return secrets.token_hex(SECRET_LENGTH // 2)

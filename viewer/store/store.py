@@ -12,13 +12,12 @@ from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs, has_content
 from viewer.store.database import Database, unusable
 from viewer.store.deletions import Deletions, has_died, this_writer
-from viewer.store.entry import Entry, new_id
+from viewer.store.entry import SECRET_LENGTH, Entry, Share, new_id
 from viewer.store.folder import make_private, private_folder
 from viewer.store.in_place import InPlace
 from viewer.store.names import printable
 from viewer.store.quota import Quota
 from viewer.store.records import Records
-from viewer.store.share import SECRET_LENGTH, Share
 from viewer.store.token import store_folder
 from viewer.store.upload import Upload
 
@@ -57,7 +56,12 @@ class Store:
         if len(model_id) == SECRET_LENGTH:
             if self.share(model_id) and (snapshot := self.snapshot(model_id)):
                 return snapshot
-            raise not_shared()
+            # The error is the same for a link that never existed, so it reveals nothing.
+            raise ViewerError(
+                "not_shared",
+                "This view is no longer shared. Its link was revoked or has expired. "
+                "Ask the sender for a new one.",
+            )
         for entry in self._named(model_id):
             if entry.kind == "comparison" and entry.sides is None:
                 raise ViewerError(
@@ -135,9 +139,8 @@ class Store:
 
     def sample(self, file_name: str, sha256: str) -> Entry | None:
         same_content = "id IN (SELECT model FROM files WHERE sha256 = ?)"
-        return next(
-            iter(self._select(f"kind = 'sample' AND name = ? AND {same_content}", file_name, sha256)), None
-        )
+        found = self._select(f"kind = 'sample' AND name = ? AND {same_content}", file_name, sha256)
+        return found[0] if found else None
 
     def mark_opened(self, entry: Entry) -> None:
         if entry.kind == "share":
@@ -258,14 +261,3 @@ class Store:
         else:
             sides = [side for model_id in named for side in self._named(model_id)]
         return entry._replace(path=sides[1].path, sides=(sides[0], sides[1])) if len(sides) == 2 else entry
-
-
-def not_shared() -> ViewerError:
-    """Build the error for an invalid link.
-
-    It is the same for a link that never existed, so it reveals nothing.
-    """
-    return ViewerError(
-        "not_shared",
-        "This view is no longer shared. Its link was revoked or has expired. Ask the sender for a new one.",
-    )

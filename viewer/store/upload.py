@@ -13,12 +13,11 @@ from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs
 from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
-from viewer.store.entry import Entry, Kind
+from viewer.store.entry import Entry, Kind, Share
 from viewer.store.folder import private_opener
 from viewer.store.names import relative_path
 from viewer.store.quota import Quota
 from viewer.store.records import Records
-from viewer.store.share import Share
 
 
 class Upload:
@@ -72,12 +71,9 @@ class Upload:
             for file in filter(Path.is_file, self.folder.rglob("*")):
                 with suppress(PermissionError):  # Some file systems have no modes.
                     file.chmod(0o600)
-                digest = hashlib.sha256()
                 with file.open("r+b") as content:
-                    while chunk := content.read(1 << 20):
-                        digest.update(chunk)
+                    self._hashes[file] = hashlib.file_digest(content, "sha256").hexdigest()
                     os.fsync(content.fileno())
-                self._hashes[file] = digest.hexdigest()
         except OSError as error:
             raise unusable(self.folder.parents[1], error) from error
 
