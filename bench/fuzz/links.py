@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from bench.fuzz.mutations import as_bytes, as_text, changed_text
 from bench.fuzz.page import Page, index_of, sessions
-from viewer.cli.images import add_image_flags, image_arguments
+from viewer.cli.export import add_image_flags, image_arguments
 from viewer.diagram.view import OPTIONS
 from viewer.errors import ViewerError
 from viewer.queries import viewing

@@ -9,7 +9,7 @@ import pytest
 
 from tests.serving import run_viewer
 from tests.writers import filled_model, number_in
-from viewer.cli.output import write_file
+from viewer.cli.destination import write_file
 from viewer.errors import ViewerError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.build import graph, model, node, port, save
 from viewer.cli.arguments import parse
-from viewer.cli.images import image_arguments
+from viewer.cli.export import image_arguments
 from viewer.errors import ViewerError
 from viewer.queries.images import image_of_view
 from viewer.settings import Settings

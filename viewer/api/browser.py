@@ -1,7 +1,5 @@
 """Shows models in the browser, from one server for the whole process."""
 
-from __future__ import annotations
-
 import atexit
 import signal
 import sys

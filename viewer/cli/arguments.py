@@ -1,7 +1,8 @@
 """The command line's grammar."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -37,6 +38,18 @@ class _Version(argparse.Action):
         except PackageNotFoundError:
             print("viewer, run from its source folder")
         parser.exit()
+
+
+def number_type(kind: type, is_valid: Callable[[str], object], wanted: str) -> Callable[[str], object]:
+    """Return the `type` of a numeric flag. Text that is not valid is refused as not being `wanted`."""
+
+    def parse_number(text: str) -> object:
+        with suppress(ValueError):
+            if is_valid(text):
+                return kind(text)
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return parse_number
 
 
 def build_parser(

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_json, print_text
+from viewer.cli.output import print_report
 from viewer.errors import ViewerError
 from viewer.queries.diff import diff
 from viewer.settings import Settings
@@ -32,10 +32,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         old_path=old.path, as_json=arguments.json, everything=arguments.all, weights=not arguments.no_weights
     )
     found = pool.run_decoded(new, request)
-    if arguments.json:
-        print_json(found["report"].encode())
-    else:
-        print_text(found["report"])
+    print_report(found["report"], as_json=arguments.json)
     if found["problem"] and not found["different"]:
         raise ViewerError(
             "missing_data",

@@ -1,19 +1,18 @@
 """`viewer edit`."""
 
-from __future__ import annotations
-
 import json
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from viewer.api import edits
 from viewer.cli import edit_words as read
-from viewer.cli.edit_words import Edit
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_message, print_text
 from viewer.queries import editing
 from viewer.settings import Settings
+from viewer.terminal import terminal_text
 from viewer.workers.pool import Pool
 
 _VERDICTS = {
@@ -44,7 +43,7 @@ def add_flags(command: ArgumentParser) -> None:
     command.set_defaults(edits=[])
     group = command.add_argument_group("edits", "Each may repeat. They are applied in the order given.")
 
-    def flag(name: str, words: str, describe: Callable[..., Edit], purpose: str) -> None:
+    def flag(name: str, words: str, describe: Callable[..., edits.Edit], purpose: str) -> None:
         """Add an edit's flag. `describe` takes one string for each placeholder in `words`."""
         names = tuple(words.split())
         group.add_argument(
@@ -53,40 +52,34 @@ def add_flags(command: ArgumentParser) -> None:
 
     flag("--rename", "OLD=NEW", read.rename, "rename a node, value, input, output or symbol")
     flag("--set-attribute", "NODE NAME=VALUE", read.set_attribute, "set an attribute, as in pads=1,1,1,1")
-    flag("--delete-attribute", "NODE NAME", read.delete_attribute, "delete an attribute, to use its default")
+    flag("--delete-attribute", "NODE NAME", edits.delete_attribute, "delete an attribute, to use its default")
     flag("--dim", "NAME=N", read.dim, "fix a symbol's size, as in batch=1")
     flag("--shape", "INPUT=DIMS", read.shape, "set an input's dims, as in image=batch,3,224,224")
     flag("--dynamic", "AXIS=NAME", read.dynamic, "name an axis of every input; of one: INPUT:AXIS=NAME")
-    flag("--add-output", "VALUE", read.add_output, "make a value an output")
-    flag("--remove-output", "VALUE", read.remove_output, "remove a value from the outputs")
+    flag("--add-output", "VALUE", edits.add_output, "make a value an output")
+    flag("--remove-output", "VALUE", edits.remove_output, "remove a value from the outputs")
     flag("--remove-node", "NODE", read.remove_node, "remove a node; its consumers read its input")
     flag("--bypass", "NODE INPUT", read.remove_node, "remove a node; its consumers read INPUT")
     flag("--set-metadata", "KEY=VALUE", read.set_metadata, "set an entry of the model's metadata")
-    flag("--delete-metadata", "KEY", read.delete_metadata, "delete an entry of the model's metadata")
+    flag("--delete-metadata", "KEY", edits.delete_metadata, "delete an entry of the model's metadata")
     flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")
-    flag("--store-shapes", "", lambda: {"edit": "store_shapes"}, "write the inferred shapes into the file")
+    flag("--store-shapes", "", edits.store_shapes, "write the inferred shapes into the file")
     flag(
         "--remove-initializer-inputs",
         "",
-        lambda: {"edit": "remove_initializer_inputs"},
+        edits.remove_initializer_inputs,
         "remove initializers from the inputs, so that they are constants",
     )
-    flag("--remove-waste", "", read.remove_waste, "remove all the waste that `viewer check` finds")
-    flag("--remove-only", "RULE", read.remove_waste, "remove the waste of one rule, such as dead-node")
-    flag("--simplify", "", lambda: {"edit": "simplify"}, "simplify with onnxslim")
+    flag("--remove-waste", "", edits.remove_waste, "remove all the waste that `viewer check` finds")
+    flag("--remove-only", "RULE", edits.remove_waste, "remove the waste of one rule, such as dead-node")
+    flag("--simplify", "", edits.simplify, "simplify with onnxslim")
     flag("--opset", "N", read.convert_opset, "convert to this opset of the standard domain")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    from viewer.terminal import terminal_text
-
     model, output = one_model(arguments.model), Path(arguments.output).expanduser().absolute()
-    report = json.loads(
-        pool.run(
-            model,
-            editing.edit(described=json.dumps(arguments.edits), output=str(output), verify=arguments.verify),
-        )
-    )
+    request = editing.edit(described=json.dumps(arguments.edits), output=str(output), verify=arguments.verify)
+    report = json.loads(pool.run(model, request))
     verdict = " ".join([_VERDICTS[report["verdict"]], *report["verification"]])
     lines = [*report["done"], verdict, report["size"], *(f"Wrote {file}" for file in report["files"])]
     print_text("\n".join(map(terminal_text, lines)))

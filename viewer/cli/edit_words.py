@@ -1,15 +1,12 @@
-"""Parses the arguments of each `viewer edit` flag into the edit's JSON description."""
-
-from __future__ import annotations
+"""Parses the arguments of the `viewer edit` flags that do not pass them to `viewer.edits` as they are."""
 
 import re
 from contextlib import suppress
-from typing import Any
 
+from viewer.api import edits
+from viewer.api.edits import Edit
 from viewer.errors import ViewerError
 from viewer.queries.variant import read_variant
-
-Edit = dict[str, Any]
 
 _TYPED = re.compile(r"(.+):((?:int|float|string)s?|tensor)", re.DOTALL)
 _AXIS = re.compile(r"(?:(.+):)?(-?[0-9]{1,9})=(.+)", re.DOTALL)
@@ -19,17 +16,13 @@ def rename(text: str) -> Edit:
     old, _, new = text.rpartition("=")  # The model's name may hold "=".
     if not old:
         raise _refusal("OLD=NEW", text)
-    return {"edit": "rename", "old": old, "new": new}
+    return edits.rename(old, new)
 
 
 def set_attribute(node: str, text: str) -> Edit:
     name, value = _pair(text, "NAME=VALUE after the node")
     name, kind = typed.groups() if (typed := _TYPED.fullmatch(name)) else (name, None)
     return {"edit": "set_attribute", "node": node, "name": name, "value": value, "type": kind}
-
-
-def delete_attribute(node: str, name: str) -> Edit:
-    return {"edit": "delete_attribute", "node": node, "name": name}
 
 
 def dim(text: str) -> Edit:
@@ -59,16 +52,16 @@ def dynamic(text: str) -> Edit:
     return {"edit": "set_dims", "dynamic": [{"input": found[1], "axis": int(found[2]), "name": found[3]}]}
 
 
-def joined(edits: list[Edit], edit: Edit) -> list[Edit]:
+def joined(earlier: list[Edit], edit: Edit) -> list[Edit]:
     """Append an edit.
 
     Consecutive dim edits are merged, because the inputs may not fit each other in between.
     """
-    last = edits[-1] if edits else {}
+    last = earlier[-1] if earlier else {}
     if not edit["edit"] == last.get("edit") == "set_dims" or _depends(edit, last):
-        return [*edits, edit]
+        return [*earlier, edit]
     fields = {field: last.get(field, {}) | edit.get(field, {}) for field in ("dims", "shapes")}
-    return [*edits[:-1], last | fields | {"dynamic": last.get("dynamic", []) + edit.get("dynamic", [])}]
+    return [*earlier[:-1], last | fields | {"dynamic": last.get("dynamic", []) + edit.get("dynamic", [])}]
 
 
 def _depends(edit: Edit, last: Edit) -> bool:
@@ -77,40 +70,22 @@ def _depends(edit: Edit, last: Edit) -> bool:
     return "dynamic" not in edit and bool(last.get("dynamic") or made & edit.get("dims", {}).keys())
 
 
-def add_output(value: str) -> Edit:
-    return {"edit": "add_output", "value": value}
-
-
-def remove_output(value: str) -> Edit:
-    return {"edit": "remove_output", "value": value}
-
-
 def remove_node(node: str, source: str | None = None) -> Edit:
-    return {"edit": "remove_node", "node": node, "input": source}
+    return edits.remove_node(node, input=source)
 
 
 def set_metadata(text: str) -> Edit:
-    key, value = _pair(text, "KEY=VALUE")
-    return {"edit": "set_metadata", "key": key, "value": value}
-
-
-def delete_metadata(key: str) -> Edit:
-    return {"edit": "delete_metadata", "key": key}
+    return edits.set_metadata(*_pair(text, "KEY=VALUE"))
 
 
 def set_field(text: str) -> Edit:
-    field, value = _pair(text, "FIELD=VALUE")
-    return {"edit": "set_field", "field": field, "value": value}
-
-
-def remove_waste(*rules: str) -> Edit:
-    return {"edit": "remove_waste", "rules": rules}
+    return edits.set_field(*_pair(text, "FIELD=VALUE"))
 
 
 def convert_opset(text: str) -> Edit:
     if not (text.isascii() and text.isdigit() and len(text) < 10):
         raise ViewerError("usage", f"--opset takes a whole number, such as 17, not {text!r}.")
-    return {"edit": "convert_opset", "opset": int(text)}
+    return edits.convert_opset(int(text))
 
 
 def _pair(text: str, form: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from viewer.cli import edit
-from viewer.cli.sizes import add_size_flags, sizes_of
+from viewer.cli.models import add_size_flags, sizes_of
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.workers.pool import Pool

@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_json, print_text
-from viewer.cli.sizes import add_size_flags, sizes_of
+from viewer.cli.models import add_size_flags, model_path, one_model, sizes_of
+from viewer.cli.output import print_json, print_report
 from viewer.queries import cost
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
@@ -22,8 +21,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     target, sizes = one_model(arguments.model), sizes_of(arguments)
     if arguments.csv:
         print_json(pool.run(target, cost.table_csv(table=arguments.csv, variant=sizes)).rstrip(b"\n"))
-    elif arguments.json:
-        print_json(pool.run(target, cost.summary(as_json=True, variant=sizes)))
     else:
-        print_text(pool.run(target, cost.summary(as_json=False, variant=sizes)).decode())
+        summary = pool.run(target, cost.summary(as_json=arguments.json, variant=sizes))
+        print_report(summary.decode(), as_json=arguments.json)
     return 0

@@ -1,9 +1,10 @@
-"""Resolves the paths on a command line to model files."""
+"""The arguments that say which model to read: its path, and the sizes of `--dim` and `--shape`."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.queries.variant import Variant, read_variant
 from viewer.workers.pool import ModelRef, Pool
 
 
@@ -40,7 +41,7 @@ def download_models(arguments: Namespace, pool: Pool) -> None:
 def models_in(path: Path) -> list[Path]:
     """List the models in a folder, or else the file itself."""
     if path.is_dir():
-        from viewer.sources.choose import model_files
+        from viewer.formats.choose import model_files
 
         if found := model_files(path):
             return found
@@ -55,3 +56,20 @@ def one_model(path: Path) -> ModelRef:
     if others:
         raise ViewerError("usage", f"{path} holds {len(others) + 1} models. Name one, such as {first}.")
     return ModelRef(str(first))
+
+
+def add_size_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--dim", action="append", metavar="NAME=N", help="give a symbol a size, as in batch=1; repeats"
+    )
+    command.add_argument(
+        "--shape",
+        action="append",
+        metavar="INPUT=DIMS",
+        help="replace an input's dims, as in image=1,3,224,224; repeats",
+    )
+
+
+def sizes_of(arguments: Namespace) -> Variant:
+    """Parse the shape overrides that `--dim` and `--shape` give."""
+    return read_variant(arguments.dim or (), arguments.shape or ())

@@ -1,4 +1,4 @@
-"""Writes a command's result to the terminal or to a file."""
+"""Writes a command's result and messages to stdout and stderr."""
 
 import errno
 import io
@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TextIO
 
 from viewer.cli import progress
@@ -37,6 +36,13 @@ def print_text(text: str) -> None:
         print("\n".join(map(terminal_text, text.rstrip("\n").split("\n"))), flush=True)
 
 
+def print_report(report: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(report.encode())
+    else:
+        print_text(report)
+
+
 def print_message(text: str) -> None:
     """Print an error, a warning or a note on stderr."""
     with _writing_to(sys.stderr):
@@ -58,19 +64,3 @@ def _writing_to(stream: TextIO) -> Iterator[None]:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports EINVAL.
             raise
         discard(stream)
-
-
-def write_file(path: Path, content: bytes, model: Path) -> None:
-    """Write the file atomically, with no wider access than the model has. Follow a symbolic link."""
-    from viewer import atomic
-
-    destination = Path(os.path.realpath(path))
-    atomic.check_destination(destination)
-    try:
-        with atomic.staging_folder(destination) as folder:
-            with atomic.new_file(staged := folder / destination.name) as output:
-                output.write(content)
-            atomic.limit_access(staged, [model])
-            atomic.replace(staged, destination)
-    except OSError as error:
-        raise atomic.cannot_write(path, error) from None

@@ -1,12 +1,14 @@
 """`viewer profile`."""
 
+import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
+from viewer.cli.arguments import number_type
 from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_json, print_text
+from viewer.cli.output import print_report
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
 from viewer.queries.profiling import profile_file, profile_here
@@ -17,6 +19,7 @@ _TOP = 10
 _MARKS = {"point": ".", "comma": ",", None: ""}
 _FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape")
 _FOR_FILES = ("column", "decimal")
+_COUNT = number_type(int, re.compile("[0-9]{1,4}").fullmatch, "a whole number from 0 to 9999")
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -29,10 +32,10 @@ def add_flags(command: ArgumentParser) -> None:
     )
     command.add_argument("--json", action="store_true", help="as JSON")
     command.add_argument("--all", action="store_true", help="list every row, not the first ten")
-    command.add_argument("--runs", type=_count, metavar="N", help="default: 10, or fewer after 20 seconds")
-    command.add_argument("--warm-up", type=_count, metavar="N", help="first runs to leave out (default: 1)")
+    command.add_argument("--runs", type=_COUNT, metavar="N", help="default: 10, or fewer after 20 seconds")
+    command.add_argument("--warm-up", type=_COUNT, metavar="N", help="first runs to leave out (default: 1)")
     command.add_argument("--no-optimize", action="store_true", help="run every node as it is in the file")
-    command.add_argument("--threads", type=_count, metavar="N", help="default: as ONNX Runtime chooses")
+    command.add_argument("--threads", type=_COUNT, metavar="N", help="default: as ONNX Runtime chooses")
     add_input_flags(command)
     command.add_argument(
         "--column", metavar="TITLE", help="values: the column (default: the first of numbers)"
@@ -72,10 +75,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
             top=top,
         )
         answer = run_with_inputs(pool, model, query, arguments)
-    if arguments.json:
-        print_json(answer)
-    else:
-        print_text(answer.decode())
+    print_report(answer.decode(), as_json=arguments.json)
     return 0
 
 
@@ -84,9 +84,3 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise ViewerError("unreadable", f"{path} cannot be read: {error.strerror}. Check the path.") from None
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 5):
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 to 9999")
-    return int(text)

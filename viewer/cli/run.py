@@ -1,19 +1,24 @@
 """`viewer run`."""
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+import math
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from viewer import atomic
+from viewer.cli.arguments import number_type
 from viewer.cli.destination import check_output
 from viewer.cli.models import model_path, one_model
-from viewer.cli.output import print_json, print_text
+from viewer.cli.output import print_report
 from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
 from viewer.queries.running import RunOutput, run_command
 from viewer.settings import Settings
 from viewer.workers.pool import Pool
+
+_TOLERANCE = number_type(float, lambda text: 0 <= float(text) < math.inf, "a number from 0, such as 1e-3")
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -24,7 +29,7 @@ def add_flags(command: ArgumentParser) -> None:
     )
     command.add_argument(
         "--tolerance",
-        type=_tolerance,
+        type=_TOLERANCE,
         metavar="E",
         help="the relative error that still counts as equal (1e-4)",
     )
@@ -35,8 +40,6 @@ def add_flags(command: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
-    from viewer import atomic
-
     target = one_model(arguments.model)
     models = [target]
     if arguments.against:
@@ -63,10 +66,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
             raise atomic.cannot_write(output, error) from None
     else:
         answer = run_saving_to("")
-    if arguments.json:
-        print_json(answer["report"].encode())
-    else:
-        print_text(answer["report"])
+    print_report(answer["report"], as_json=arguments.json)
     return int(not answer["is_clean"])
 
 
@@ -85,12 +85,3 @@ def _output(arguments: Namespace) -> Path | None:
             "usage", f"{arguments.output} holds this run's inputs. Choose another name with -o."
         )
     return path
-
-
-def _tolerance(text: str) -> float:
-    try:
-        if 0 <= (number := float(text)) < float("inf"):
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text!r} is not a number from 0, such as 1e-3")

@@ -2,9 +2,10 @@
 
 import gc
 import signal
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from viewer.cli.arguments import number_type
 from viewer.cli.models import model_path, models_in
 from viewer.cli.output import print_text
 from viewer.errors import ViewerError
@@ -17,6 +18,8 @@ from viewer.workers.worker import Reply
 
 _FLAGS = ("data_dir", "host", "public_url", "quota_mb", "token")
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter writes first.
+_PORT = number_type(int, lambda text: text.isdecimal() and int(text) <= 65535, "a number from 0 to 65535")
+_MEGABYTES = number_type(int, lambda text: text.isdecimal() and int(text) > 0, "a whole number above zero")
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -27,14 +30,14 @@ def add_flags(command: ArgumentParser) -> None:
         "--compare", action="store_true", help="open two models, old then new, in one drawing"
     )
     command.add_argument("--host", help="the address to listen on (default: 127.0.0.1, this computer only)")
-    command.add_argument("--port", type=_port, help="default: 8080 or the next free one; 0: any free one")
+    command.add_argument("--port", type=_PORT, help="default: 8080 or the next free one; 0: any free one")
     command.add_argument("--no-browser", action="store_true", help="only print the address")
     command.add_argument("--data-dir", metavar="DIR", help="where uploads and the ids of links are kept")
     command.add_argument(
         "--public-url", metavar="URL", help="where others reach this server, through a proxy"
     )
     command.add_argument("--token", help="the access token; VIEWER_TOKEN keeps it out of the process list")
-    command.add_argument("--quota-mb", type=_megabytes, metavar="N", help="refuse uploads beyond this total")
+    command.add_argument("--quota-mb", type=_MEGABYTES, metavar="N", help="refuse uploads beyond this total")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
@@ -121,15 +124,3 @@ def _looks_readable(file: Path) -> bool:
             return content.read(1) == _BINARY_MODEL_START
     except OSError:
         return False
-
-
-def _megabytes(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError(f"{text!r} is not a whole number above zero")
-    return int(text)
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
-    return int(text)

@@ -1,13 +1,17 @@
 """The input flags and progress reports that `viewer run` and `viewer profile` share."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
 from viewer.cli import progress
-from viewer.cli.sizes import add_size_flags, sizes_of
+from viewer.cli.arguments import number_type
+from viewer.cli.models import add_size_flags, sizes_of
 from viewer.queries.query import Request
 from viewer.workers.pool import ModelRef, Pool
+
+_SEED = number_type(int, re.compile("[0-9]{1,18}").fullmatch, "a whole number from 0")
 
 
 def add_input_flags(command: ArgumentParser) -> None:
@@ -20,7 +24,7 @@ def add_input_flags(command: ArgumentParser) -> None:
         help="a .npy, .npz or tensor .pb file; repeats. Other inputs are generated",
     )
     command.add_argument(
-        "--seed", type=_seed, default=0, metavar="N", help="for generated inputs (default: 0)"
+        "--seed", type=_SEED, default=0, metavar="N", help="for generated inputs (default: 0)"
     )
     add_size_flags(command)
 
@@ -53,9 +57,3 @@ def _input_file(text: str) -> tuple[str, str, str]:
         except (OSError, RuntimeError):
             continue
     raise ArgumentTypeError(f"{text[starts[-1] :]} is not a file")
-
-
-def _seed(text: str) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 19):
-        raise ArgumentTypeError(f"{text!r} is not a whole number from 0")
-    return int(text)
