@@ -2,7 +2,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from viewer.store.data_files import DataFiles
+from viewer.store.names import DataFiles
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from tests.serving import ROOT
 from viewer.errors import ViewerError
 from viewer.store import Store
-from viewer.store.data_files import DataFiles
+from viewer.store.names import DataFiles
 
 
 def put(store, name, content):

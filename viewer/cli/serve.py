@@ -11,8 +11,7 @@ from viewer.cli.output import print_text
 from viewer.errors import ViewerError
 from viewer.queries import viewing
 from viewer.settings import Settings
-from viewer.web import launch
-from viewer.web.address import DEFAULT_HOST, listen, url_of
+from viewer.web.address import DEFAULT_HOST, listen, open_browser, url_of
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.worker import Reply
 
@@ -76,7 +75,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if public:
         print_text(f"Links lead to {public}")
     if not arguments.no_browser:
-        launch.open_browser(public + page if public else codes.to_open(url))
+        open_browser(public + page if public else codes.to_open(url))
 
     try:
         from viewer.web.app import create_app

@@ -9,7 +9,9 @@ from viewer.cli import progress
 from viewer.cli.arguments import number_type
 from viewer.cli.models import add_size_flags, sizes_of
 from viewer.queries.query import Request
+from viewer.scratch import scratch_folder
 from viewer.workers.pool import ModelRef, Pool
+from viewer.workers.tasks import Task
 
 _SEED = number_type(int, re.compile("[0-9]{1,18}").fullmatch, "a whole number from 0")
 
@@ -33,9 +35,6 @@ def run_with_inputs(
     pool: Pool, target: ModelRef, query: Callable[..., Request[object]], flags: Namespace
 ) -> bytes:
     """Run a task, which Ctrl+C cancels. `query` gets `folder`, `variant`, `seed` and `files`."""
-    from viewer.scratch import scratch_folder
-    from viewer.workers.tasks import Task
-
     with scratch_folder() as folder:
         task, files = Task(folder), tuple(flags.input or ())
         request = query(folder=str(folder), variant=sizes_of(flags), seed=flags.seed, files=files)

@@ -11,11 +11,10 @@ from pathlib import Path, PurePosixPath
 
 from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs
-from viewer.store.data_files import DataFiles
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind, Share
 from viewer.store.folder import private_opener
-from viewer.store.names import relative_path
+from viewer.store.names import DataFiles, relative_path
 from viewer.store.quota import Quota
 from viewer.store.records import Records
 

@@ -1,8 +1,14 @@
-"""Host names and the listening socket. This module can be used before Flask is imported."""
+"""The server's address: host names, the listening socket, and opening it in the user's browser.
+
+This module can be used before Flask is imported.
+"""
 
 import errno
 import ipaddress
+import os
 import socket
+import sys
+import threading
 
 from viewer.errors import ViewerError
 
@@ -54,3 +60,18 @@ def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def open_browser(url: str) -> None:
+    """Open the URL without waiting. With no display, do nothing, since Python would start a text browser."""
+    has_screen = sys.platform in ("win32", "darwin") or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+    )
+    if has_screen:
+        threading.Thread(target=_open, args=(url,), daemon=True).start()
+
+
+def _open(url: str) -> None:
+    import webbrowser
+
+    webbrowser.open(url)

@@ -11,8 +11,7 @@ from viewer.queries import exports, viewing
 from viewer.queries.query import AccessRule
 from viewer.store import Entry
 from viewer.store.blobs import has_content
-from viewer.store.data_files import DataFiles
-from viewer.store.names import printable
+from viewer.store.names import DataFiles, printable
 from viewer.web.access import Routes
 from viewer.web.context import context, link_to, model_ref, plain_model
 from viewer.web.multipart import receive_files
