@@ -1,4 +1,4 @@
-"""The list of runtimes, and access to each by its name."""
+"""The list of runtimes, and access to each by its name. The command line reads it, so it must stay light."""
 
 from typing import Any
 
@@ -6,15 +6,10 @@ from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 from viewer.runtimes.openvino import OPENVINO
 
 RUNTIMES = {runtime.name: runtime for runtime in (ONNX_RUNTIME, OPENVINO)}
-TITLES = {name: runtime.title for name, runtime in RUNTIMES.items()}
 
 
 def is_installed(name: str) -> bool:
     return RUNTIMES[name].is_installed()
-
-
-def require(name: str) -> None:
-    RUNTIMES[name].require()
 
 
 def import_runtime(name: str) -> Any:

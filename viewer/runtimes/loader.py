@@ -45,7 +45,7 @@ class Loader:
         self.kernels: list[Kernel] = started.value[1]
 
     def load(self, path: Path, *, optimise: bool = True) -> Load:
-        """Loads a model. `optimise` has an effect only if the runtime `can_skip_optimisation`."""
+        """Loads a model. `optimise` has an effect only if the runtime has `without_optimising`."""
         self._path = path
         if (not self._process or self._process.has_failed) and not (started := self._start()).is_ok:
             return self._result(started, "loaded")

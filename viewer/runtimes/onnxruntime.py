@@ -14,7 +14,9 @@ _CPU = "CPUExecutionProvider"
 
 class OnnxRuntime(Runtime):
     name, title = "onnxruntime", "ONNX Runtime"
-    can_skip_optimisation = True
+    without_optimising = (
+        "Set graph_optimization_level to ORT_DISABLE_ALL in the session options, or try another release."
+    )
 
     def import_library(self) -> Any:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,14 @@ from viewer.runtimes.runtime import LoadedModel, Runtime
 # event. No variable turns that off, but the import succeeds without the converter.
 _TELEMETRY_MODULES = ("openvino.tools.ovc", "openvino_telemetry")
 _UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFrameworkNode")
+_LACKS = re.compile(r"(?:No conversion rule found for|does not support the following ONNX) operations: (.*)")
+_FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- |^Summary:)", re.M | re.S)
+_PREAMBLE = re.compile(r"While validating ONNX node '.*?>':")
 
 
 class OpenVino(Runtime):
     name, title = "openvino", "OpenVINO"
+    checks_unused_data = True
 
     def import_library(self) -> Any:
         sys.modules.update(dict.fromkeys(_TELEMETRY_MODULES))  # type: ignore[arg-type]
@@ -31,6 +36,11 @@ class OpenVino(Runtime):
             return compiled({name: inputs[name] for name in names if name in inputs})
 
         return run
+
+    def refused_operators(self, message: str) -> dict[str, str | None]:
+        reasons = {operator: _PREAMBLE.sub("", reason) for operator, reason in _FAILS.findall(message)}
+        lacking = lacks[1].split(",") if (lacks := _LACKS.search(message)) else []
+        return reasons | dict.fromkeys(re.sub(r"-\d+$", "", name.strip()) for name in lacking)
 
     def unconverted_outputs(self, path: str) -> list[str]:
         names: list[str] = []

@@ -30,7 +30,10 @@ class Runtime(ABC):
     name: str
     """The name of the library's module, which is also the name of its package, our extra and the target."""
     title: str
-    can_skip_optimisation = False
+    without_optimising = ""
+    """Tells a user how to turn the graph optimisations off. It is empty if `load` cannot skip them."""
+    checks_unused_data = False
+    """Whether even an unused initializer's data file must be inside the model's folder."""
 
     @abstractmethod
     def load(self, path: str, optimise: bool) -> LoadedModel:
@@ -39,6 +42,14 @@ class Runtime(ABC):
     def kernels(self) -> list[Kernel]:
         """Lists the CPU kernels, if the library can. They are used only to explain a refusal."""
         return []
+
+    def refused_operators(self, message: str) -> dict[str, str | None]:
+        """Reads the operators that a refusal names, without importing the library.
+
+        An operator that the library lacks maps to None. Any other maps to the reason why some of its nodes
+        failed, and `unconverted_outputs` tells which.
+        """
+        return {}
 
     def unconverted_outputs(self, path: str) -> list[str]:
         """Names the outputs of the nodes that made a load fail, if the library can."""

@@ -33,15 +33,14 @@ def _is_safe(source: Source, location: str) -> bool:
     return path.is_relative_to(_real(source.path.parent)) and (not _exists(path) or path.is_file())
 
 
-def location_findings(source: Source, runtime: str = "") -> Iterator[Finding]:
+def location_findings(source: Source, *, with_unused: bool = False) -> Iterator[Finding]:
     """Reports the locations that a runtime refuses, although we can read the data or no node needs it."""
     held = [(owner, tensor) for owner, tensor in stored_tensors(source) if tensor.storage.kind == "external"]
     used = needed(source, {tensor for _, tensor in held})
     in_use = {tensor.storage.location for tensor in used}
     parts: dict[str, list[Node | Value]] = {}
     for owner, tensor in held:
-        # OpenVINO requires even an unused initializer to be inside the model's folder.
-        if tensor in used or runtime == "openvino":
+        if tensor in used or with_unused:
             parts.setdefault(tensor.storage.location, []).extend(places(owner))
     for location, where in parts.items():
         file, name = source.tensors.files.find(location), quoted(location)

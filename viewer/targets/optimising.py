@@ -14,17 +14,13 @@ from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import write_model
 from viewer.targets.refusals import plain
 
-WITHOUT_OPTIMISING = (
-    "Set graph_optimization_level to ORT_DISABLE_ALL in the session options, or try another release."
-)
-
 
 def optimiser_blame(source: Source, failure: Load, title: str, loader: Loader, scratch: Path) -> Finding:
     node = _first_to_fail(source, failure, loader, scratch / "part.onnx")
     what = f"this {node.op_type}" if node else "the model"
     cause = f": {plain(failure.message)}" if failure.message else "."
     message = f"{title} fails as it optimises {what}{cause}"
-    return found("target-refusal", message, *filter(None, [node]), fix=WITHOUT_OPTIMISING)
+    return found("target-refusal", message, *filter(None, [node]), fix=loader.runtime.without_optimising)
 
 
 def _first_to_fail(source: Source, failure: Load, loader: Loader, path: Path) -> Node | None:

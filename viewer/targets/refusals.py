@@ -10,7 +10,7 @@ from onnx import SparseTensorProto
 from viewer.lint.finding import Finding, found, quoted
 from viewer.ops import schema_of
 from viewer.runtimes.loader import Load
-from viewer.runtimes.runtime import Kernel
+from viewer.runtimes.runtime import Kernel, Runtime
 from viewer.runtimes.wording import NO_KERNEL, reworded
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.limits import blame
@@ -34,10 +34,6 @@ _NODE_NAMES = re.compile(
     r"|(?:[Nn]ode|name|Name):? ['\"]([^'\"\n]+)['\"]"
     r"|Name: ?(\S+)|<Node\([^)]*\): ([^>\n]+)>|'(?:opset\d+|extension)::\w+ (\S+)"
 )
-_OPENVINO_LACKS = re.compile(
-    r"(?:No conversion rule found for|does not support the following ONNX) operations: (.*)"
-)
-_OPENVINO_FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- |^Summary:)", re.M | re.S)
 
 
 def plain(message: str) -> str:
@@ -138,23 +134,17 @@ def _without_kernel(instance: ResolvedInstance, title: str, kernels: list[Kernel
     return blame("target-type", message, instance)
 
 
-def openvino_blame(load: Load, title: str, instances: list[ResolvedInstance]) -> Iterator[Finding]:
-    """Yields findings from OpenVINO's list of unsupported operators and from its unconverted nodes."""
-    lacks = _OPENVINO_LACKS.search(load.message)
-    lacking = {re.sub(r"-\d+$", "", name.strip()) for name in lacks[1].split(",")} if lacks else set()
-    reasons = dict(_OPENVINO_FAILS.findall(load.message))
-    left = set(load.unconverted)
+def conversion_blame(
+    load: Load, runtime: Runtime, title: str, instances: list[ResolvedInstance]
+) -> Iterator[Finding]:
+    """Yields findings for the operators and the nodes that a runtime's adapter finds in a refusal."""
+    refused, unconverted = runtime.refused_operators(load.message), set(load.unconverted)
     for instance in instances:
-        if instance.node.function:
+        operator = instance.operator
+        if instance.node.function or operator not in refused:
             continue
-        if instance.operator in lacking:
-            yield blame(
-                "target-operator", f"{title} has no conversion for {quoted(instance.operator)}.", instance
-            )
-        elif instance.operator in reasons and any(
-            value and value.name in left for value in instance.node.outputs
-        ):
-            reason = plain(re.sub(r"While validating ONNX node '.*?>':", "", reasons[instance.operator]))
-            yield blame(
-                "target-refusal", f"{title} cannot convert this {instance.operator}: {reason}", instance
-            )
+        if (reason := refused[operator]) is None:
+            yield blame("target-operator", f"{title} has no conversion for {quoted(operator)}.", instance)
+        elif any(value and value.name in unconverted for value in instance.node.outputs):
+            message = f"{title} cannot convert this {operator}: {plain(reason)}"
+            yield blame("target-refusal", message, instance)

@@ -17,7 +17,6 @@ from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.wording import FAILED_NODE
 from viewer.targets.instances import ResolvedInstance
-from viewer.targets.optimising import WITHOUT_OPTIMISING
 from viewer.targets.refusals import named_instances, plain
 
 _SHARE_OF_TIME = 1 / 3
@@ -58,10 +57,10 @@ def try_running(
         return TrialRun(False, f", but a run{on} ran out of memory. {more}")
     summary, fix = f", but a run{on} failed. Other inputs may work.", _GIVE_INPUTS
     # Optimising fuses and renames nodes, and can itself be the cause.
-    if loader.runtime.can_skip_optimisation and loader.load(path, optimise=False).result == "loaded":
+    if loader.runtime.without_optimising and loader.load(path, optimise=False).result == "loaded":
         again = loader.run(feeds.values, seconds)
         if again.result == "ran":
-            summary, fix = f", but ran{on} only with optimisation off.", WITHOUT_OPTIMISING
+            summary, fix = f", but ran{on} only with optimisation off.", loader.runtime.without_optimising
             return TrialRun(False, summary, _failure(run, title, _suspects(run, instances, loader), fix))
         run = again if again.result == "refused" else run
     suspects = _suspects(run, instances, loader)

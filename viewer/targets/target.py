@@ -11,7 +11,7 @@ from typing import Any
 
 from viewer.errors import ViewerError
 from viewer.lint.finding import quoted
-from viewer.runtimes.libraries import TITLES
+from viewer.runtimes.libraries import RUNTIMES
 
 _NAME = re.compile(r"([\w-]+)(?:\s*==\s*v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:\.\*)?)?")
 _OPERATOR = re.compile(r"[^\s,;]+")
@@ -46,15 +46,15 @@ class Target:
 
 def target_named(name: str) -> Target:
     parts = _NAME.fullmatch(name.strip().lower())
-    if not parts or parts[1] not in TITLES or (parts[2] and parts[1] != "onnxruntime"):
-        others = ", ".join(each for each in TITLES if each != "onnxruntime")
+    if not parts or parts[1] not in RUNTIMES or (parts[2] and parts[1] != "onnxruntime"):
+        others = ", ".join(each for each in RUNTIMES if each != "onnxruntime")
         raise ViewerError(
             "bad_request",
             f"{quoted(name)} is not a target. Name onnxruntime, one of its releases such as "
             f"onnxruntime==1.16, {others}, or a TOML file.",
         )
     runtime, release = parts[1], parts[2] or ""
-    return Target(f"{TITLES[runtime]} {release}".strip(), runtime, release)
+    return Target(f"{RUNTIMES[runtime].title} {release}".strip(), runtime, release)
 
 
 def target_from_toml(text: str, file_name: str = "") -> Target:

@@ -18,7 +18,7 @@ from viewer.targets.locations import can_load_in_place, location_findings
 from viewer.targets.lowest import Lowest
 from viewer.targets.optimising import optimiser_blame
 from viewer.targets.probes import Prober
-from viewer.targets.refusals import in_its_own_words, onnxruntime_blame, openvino_blame
+from viewer.targets.refusals import conversion_blame, in_its_own_words, onnxruntime_blame
 from viewer.targets.running import TrialRun, try_running
 from viewer.targets.verdict import Answer
 
@@ -46,7 +46,7 @@ def try_target(
             return _run(source, instances, sizes, source.path, title, loader)
         if load.result != "refused":
             return _refused(source, instances, lowest, load, source.path, title, loader)
-    misplaced = list(location_findings(source, loader.runtime.name))
+    misplaced = list(location_findings(source, with_unused=loader.runtime.checks_unused_data))
     if is_own and not misplaced and not lacks_data(source):
         return _refused(source, instances, lowest, load, source.path, title, loader)
     # A temporary copy reveals any other faults, and replaces a form that no runtime reads.
@@ -102,13 +102,13 @@ def _refused(
     summary = "It crashed on this model." if has_crashed else "It refused to load the model on the CPU."
     with scratch_folder() as scratch:
         prober = Prober(source, loader, scratch)
-        if loader.runtime.name != "onnxruntime":
-            findings = list(openvino_blame(load, title, instances))
-        elif loader.load(path, optimise=False).result == "loaded":
+        if loader.runtime.without_optimising and loader.load(path, optimise=False).result == "loaded":
             findings = [optimiser_blame(source, load, title, loader, scratch)]
             summary += " It loads with optimisation off."
-        else:
+        elif loader.runtime.name == "onnxruntime":
             findings = blame_in_onnxruntime(source, instances, lowest, title, loader, prober)
+        else:
+            findings = list(conversion_blame(load, loader.runtime, title, instances))
     # The zeros that replaced the missing weights could have caused these refusals.
     is_doubtful = lacks_weights(source) and all(each.rule == "target-refusal" for each in findings)
     if has_crashed:
