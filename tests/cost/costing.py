@@ -2,8 +2,7 @@
 
 from tests.build import opened
 from viewer.cost.byte_tree import byte_tree
-from viewer.cost.overview import overview
-from viewer.cost.summary import summarize
+from viewer.cost.overview import overview, summarize
 from viewer.cost.tables import tables
 from viewer.grouping import Structure
 from viewer.ir import Keys

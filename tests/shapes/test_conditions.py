@@ -155,7 +155,7 @@ def test_a_function_body_has_the_conditions_of_its_operands(tmp_path):
 
 
 def test_bounds_are_solved_exactly():
-    from viewer.shapes.bounds import lower_bounds
+    from viewer.shapes.conditions import lower_bounds
 
     chance = random.Random(11)
     steps = [

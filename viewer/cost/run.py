@@ -9,7 +9,7 @@ from typing import NamedTuple
 from viewer.cost import unknown
 from viewer.cost.macs import node_macs
 from viewer.cost.sizes import SizeResolver
-from viewer.cost.unknown import Tally, UnknownCause, UnknownError
+from viewer.cost.unknown import Tally, UnknownError
 from viewer.formats.onnx import Source
 from viewer.grouping.folding import RANDOM
 from viewer.ir import CallStack, Graph, Node, Value
@@ -96,7 +96,7 @@ class _Run:
         try:
             return self._measure.byte_count(value, calls)
         except UnknownError as error:
-            peak.leave_out(error.why, value, calls)
+            peak.leave_out(error, value, calls)
             return None
 
     def _node(
@@ -119,16 +119,16 @@ class _Run:
             if operator == ("", "If"):
                 return _include_costlier(cost, running), bodies, running
             if node.domain or node.op_type not in _REPEATING or len(bodies) > 1:
-                raise UnknownError(UnknownCause(unknown.NO_RULE))
+                raise UnknownError(unknown.NO_RULE)
             if isinstance(trips := runs[0], int) or bodies[0].macs.value == 0:
                 return _include(cost, bodies[0], trips if isinstance(trips, int) else 0), bodies, running
             cost.macs.merge_unknowns(bodies[0].macs)
             symbols = self._measure.symbols_in(trips)
-            raise UnknownError(UnknownCause(unknown.NOT_SET if symbols else unknown.OPEN_TRIPS, symbols))
+            raise UnknownError(unknown.NOT_SET if symbols else unknown.OPEN_TRIPS, symbols)
         except UnknownError as error:
-            cost.macs.leave_out(error.why, node, calls)
-            if error.why.reason == unknown.NOT_FOLLOWED:
-                cost.peak.leave_out(error.why, node, calls)
+            cost.macs.leave_out(error, node, calls)
+            if error.reason == unknown.NOT_FOLLOWED:
+                cost.peak.leave_out(error, node, calls)
             cost.uncounted.add(operator)
             for body in bodies:
                 cost.uncounted.update(body.by_operator, body.uncounted)
@@ -137,12 +137,12 @@ class _Run:
     def _bodies(self, node: Node, calls: CallStack, fixed: set[Value], depth: int) -> tuple[GraphCost, ...]:
         function = node.function
         if depth > _DEEPEST:
-            raise UnknownError(UnknownCause(unknown.NOT_FOLLOWED))
+            raise UnknownError(unknown.NOT_FOLLOWED)
         if function is None:
             return tuple(self.graph(body, calls, fixed, depth) for body in node.subgraphs)
         identity = self._measure.shapes.call_identity(calls := (*calls, node))
         if identity is None:
-            raise UnknownError(UnknownCause(unknown.NOT_FOLLOWED))
+            raise UnknownError(unknown.NOT_FOLLOWED)
         varying = {
             formal for formal, v in zip(function.inputs, node.inputs, strict=False) if v and v not in fixed
         }

@@ -1,17 +1,18 @@
-"""Give a value's sizes as numbers, or the reason why they are unknown."""
+"""Give the sizes of a value, or of a node's operands, as numbers. If they are unknown, give the reason."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 from viewer.cost import unknown
 from viewer.cost.answers import AxisUse, DynamicAxis
-from viewer.cost.unknown import UnknownCause, UnknownError
+from viewer.cost.unknown import UnknownError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
-from viewer.ir import CallStack, Dim, Keys, Value
+from viewer.ir import CallStack, Dim, Keys, Node, NodeInstance, Value
 from viewer.ir.dtypes import byte_size
 from viewer.shapes import Shapes
 from viewer.shapes.dynamic_dims import follows_from_others
@@ -41,40 +42,40 @@ class SizeResolver:
         choices = "|".join(map(re.escape, sorted(self._symbols, key=len, reverse=True)))
         self._symbol = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
 
-    def shape(self, value: Value, calls: CallStack) -> tuple[Dim, ...]:
-        """Return a value's shape. Raise UnknownError if its rank is not known."""
+    def dims(self, value: Value, calls: CallStack) -> list[int]:
+        """Return a value's shape as integers. Raise UnknownError if its rank or a size is not known."""
         known = self.shapes.of(value, calls)
         if known is None or known.shape is None:
-            raise UnknownError(self._why(value, calls))
-        return known.shape
+            raise self._why(value, calls)
+        return self.numbers(known.shape, value, calls)
 
-    def numbers(self, dims: Iterable[Dim], value: Value, calls: CallStack) -> list[int]:
+    def numbers(self, dims: Sequence[Dim], value: Value, calls: CallStack) -> list[int]:
         """Return the given dims of a value as integers. Raise UnknownError if any is not a number."""
-        dims = list(dims)
         sizes = [dim for dim in dims if isinstance(dim, int) and dim >= 0]
         if len(sizes) == len(dims):
             return sizes
         symbols = [self.symbols_in(dim) for dim in dims if dim not in sizes]
-        why = UnknownCause(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
-        raise UnknownError(why._replace(dims=why.dims.union(*symbols)))
+        why = UnknownError(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
+        why.dims.update(*symbols)
+        raise why
 
     def byte_count(self, value: Value, calls: CallStack) -> int:
         known = self.shapes.of(value, calls)
         if known is not None and (known.kind != "tensor" or known.dtype == "string"):
-            raise UnknownError(UnknownCause(unknown.NOT_TENSORS))
-        count = math.prod(self.numbers(self.shape(value, calls), value, calls))
+            raise UnknownError(unknown.NOT_TENSORS)
+        count = math.prod(self.dims(value, calls))
         if known is None or (size := byte_size(known.dtype, count)) is None:
-            raise UnknownError(UnknownCause(unknown.NOT_INFERRED))
+            raise UnknownError(unknown.NOT_INFERRED)
         return size
 
     def symbols_in(self, dim: Dim) -> frozenset[str]:
         return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
 
-    def _why(self, value: Value, calls: CallStack) -> UnknownCause:
+    def _why(self, value: Value, calls: CallStack) -> UnknownError:
         since = self.shapes.unknown_since(value, calls)
         if since and since.reason == "input" and (self._symbols or self._unnamed):
-            return UnknownCause(unknown.NOT_SET, self._symbols, self._unnamed)
-        return UnknownCause(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
+            return UnknownError(unknown.NOT_SET, self._symbols, self._unnamed)
+        return UnknownError(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
 
 
 def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
@@ -95,12 +96,8 @@ def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis
                         AxisUse(value.name, keys.of(value), axis, not outputs)
                     )
                     sizes.setdefault(dim or "", set()).add(shape[axis] if shape else None)
-    return [DynamicAxis(name, _only(sizes[name]) if name else None, found) for name, found in uses.items()]
-
-
-def _only(sizes: set[Dim]) -> int | None:
-    size = next(iter(sizes))
-    return size if len(sizes) == 1 and isinstance(size, int) else None
+    agreed = {name: size for name, (size, *others) in sizes.items() if isinstance(size, int) and not others}
+    return [DynamicAxis(name, agreed.get(name) if name else None, found) for name, found in uses.items()]
 
 
 def _declared_axes(source: Source, *, outputs: bool) -> dict[Value, list[Dim] | None]:
@@ -120,3 +117,47 @@ def _declared_axes(source: Source, *, outputs: bool) -> dict[Value, list[Dim] | 
             for dim in declared.shape.dim
         ]
     return axes
+
+
+class Operands:
+    """A node's inputs and attributes. A method raises UnknownError if its result is not known."""
+
+    def __init__(self, measure: SizeResolver, node: Node, calls: CallStack) -> None:
+        self._measure, self._node, self._calls = measure, node, calls
+        self._instance = NodeInstance(node, calls)
+
+    def has(self, slot: int) -> bool:
+        return self._instance.has_input(slot)
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        return self._instance.setting(name, default)
+
+    def dims(self, slot: int) -> list[int]:
+        return self._measure.dims(self._input(slot), self._calls)
+
+    def size(self, slot: int) -> int:
+        return math.prod(self.dims(slot))
+
+    def result(self) -> list[int]:
+        return self._measure.dims(_required(next(iter(self._node.outputs), None)), self._calls)
+
+    def scalar(self, slot: int) -> int:
+        value = self._input(slot)
+        contents = self._measure.shapes.contents(value, self._calls)
+        return self._measure.numbers(contents or [None], value, self._calls)[0]
+
+    def count(self, name: str) -> int:
+        """Return an attribute that must be a positive integer."""
+        number = self.attribute(name)
+        if not isinstance(number, int) or number <= 0:
+            raise UnknownError(unknown.MALFORMED)
+        return number
+
+    def _input(self, slot: int) -> Value:
+        return _required(self._node.input(slot))
+
+
+def _required(value: Value | None) -> Value:
+    if value is None:
+        raise UnknownError(unknown.MALFORMED)
+    return value

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 
 from viewer.cost.answers import NodeRow, Tables, WeightRow
 from viewer.cost.consumers import Consumers
-from viewer.cost.run import GraphCost, run_cost
+from viewer.cost.run import GraphCost, NodeCost, run_cost
 from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import CallStack, Graph, Keys, Node, Value
@@ -87,10 +86,15 @@ class _Rows:
             if cost.graph in seen and (room := room - len(cost.nodes) - 1) < 0:
                 self.notes["Some calls have no rows for their bodies. Their own rows include them."] = None
                 continue
-            for node, row in self._graph_rows(cost, calls, holder, is_first=cost.graph not in seen):
+            for node, own in cost.nodes.items():
+                row = self._node_row(node, calls, own, holder)
+                if (
+                    cost.graph not in seen
+                ):  # A function's weights are stored once, so its first call has them.
+                    row.parameters, row.weight_bytes = self._parameters[node], self._bytes[node]
                 rows.append((row, holder))
                 inner = (*calls, node) if node.function else calls
-                queue += [(body, inner, row) for body in cost.nodes[node].bodies]
+                queue += [(body, inner, row) for body in own.bodies]
             seen.add(cost.graph)
         for row, holder in reversed(rows):
             if holder is not None:
@@ -98,31 +102,21 @@ class _Rows:
                 holder.weight_bytes += row.weight_bytes
         return [row for row, _ in rows]
 
-    def _graph_rows(
-        self, cost: GraphCost, calls: CallStack, holder: NodeRow | None, *, is_first: bool
-    ) -> Iterator[tuple[Node, NodeRow]]:
-        """Yield one graph's rows.
-
-        A function's weights are stored once, so only its first call counts them.
-        """
-        for node, own in cost.nodes.items():
-            result = next(filter(None, node.outputs), None)
-            known = self._shapes.of(result, calls) if result else None
-            yield (
-                node,
-                NodeRow(
-                    key=self._keys.of(node, calls),
-                    id=node.id,
-                    name=node.name,
-                    op_type=node.op_type,
-                    domain=node.domain,
-                    module=self._readers.module(node) or (holder.module if holder else ""),
-                    inside=holder.key if holder else None,
-                    dtype=known.dtype if known and known.kind != "map" else None,
-                    shape=shape_text(known.shape if known else None),
-                    parameters=self._parameters[node] if is_first else 0,
-                    weight_bytes=self._bytes[node] if is_first else 0,
-                    macs=own.macs,
-                    activation_bytes=own.activation_bytes,
-                ),
-            )
+    def _node_row(self, node: Node, calls: CallStack, cost: NodeCost, holder: NodeRow | None) -> NodeRow:
+        result = next(filter(None, node.outputs), None)
+        known = self._shapes.of(result, calls) if result else None
+        return NodeRow(
+            key=self._keys.of(node, calls),
+            id=node.id,
+            name=node.name,
+            op_type=node.op_type,
+            domain=node.domain,
+            module=self._readers.module(node) or (holder.module if holder else ""),
+            inside=holder.key if holder else None,
+            dtype=known.dtype if known and known.kind != "map" else None,
+            shape=shape_text(known.shape if known else None),
+            parameters=0,
+            weight_bytes=0,
+            macs=cost.macs,
+            activation_bytes=cost.activation_bytes,
+        )

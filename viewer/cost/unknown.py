@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from viewer.cost.answers import Total, Uncounted
 from viewer.ir import CallStack, Instance, Keys, Node, Value
@@ -21,18 +21,11 @@ OPEN_TRIPS = "whose number of iterations is not known"
 NOT_FOLLOWED = "that recurse or nest too deeply to follow"
 
 
-class UnknownCause(NamedTuple):
-    reason: str
-    dims: frozenset[str] = frozenset()
-    """The symbols that need a size."""
-    inputs: frozenset[str] = frozenset()
-    """The inputs that need a whole shape."""
-
-
 class UnknownError(Exception):
-    def __init__(self, why: UnknownCause) -> None:
-        super().__init__(why.reason)
-        self.why = why
+    def __init__(self, reason: str, dims: Iterable[str] = (), inputs: Iterable[str] = ()) -> None:
+        """`dims` are the symbols that need a size, and `inputs` are the inputs that need a whole shape."""
+        super().__init__(reason)
+        self.reason, self.dims, self.inputs = reason, set(dims), set(inputs)
 
 
 @dataclass(slots=True)
@@ -54,7 +47,7 @@ class Tally:
     def value(self) -> int | None:
         return None if self.left_out else self.counted
 
-    def leave_out(self, why: UnknownCause, part: Node | Value, calls: CallStack) -> None:
+    def leave_out(self, why: UnknownError, part: Node | Value, calls: CallStack) -> None:
         left = self.left_out.setdefault(why.reason, _Omitted())
         left.count += 1
         if node := part if isinstance(part, Node) else part.producer:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from viewer.ir.graph import Attribute, CallStack, Value
 from viewer.ir.instances import trace_reference
@@ -19,6 +19,7 @@ InputDefaults = Literal["never", "fixed_shape", "always"]
 
 _NUMBERS = frozenset(("float", "floats", "int", "ints"))
 LITERAL_TYPES = _NUMBERS | {"string", "strings"}
+_LITERAL_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 
 def constant_data(
@@ -51,6 +52,14 @@ def attribute_data(attribute: Attribute | None) -> Tensor | Attribute | None:
     return attribute if attribute.type in LITERAL_TYPES else None
 
 
+def literal_tensor(attribute: Attribute) -> tuple[str, tuple[int, ...], Sequence[Any]]:
+    """Return the element type, shape and elements of an attribute whose type is in LITERAL_TYPES."""
+    dtype = _LITERAL_DTYPES[attribute.type.removesuffix("s")]
+    if attribute.type.endswith("s"):
+        return dtype, (len(attribute.value),), attribute.value
+    return dtype, (), [attribute.value]
+
+
 def constant_tensor(value: Value, *, defaults: InputDefaults, any_domain: bool = False) -> Tensor | None:
     """Return the tensor that a value stores. A Constant written as a number or a list has no tensor."""
     data = constant_data(value, defaults=defaults, any_domain=any_domain)
@@ -66,7 +75,7 @@ def constant_elements(
         return data.elements()
     if data is None or data.type not in _NUMBERS:
         return None
-    return list(data.value) if data.type.endswith("s") else [data.value]
+    return list(literal_tensor(data)[2])
 
 
 def skip_copies(value: Value | None, limit: int, op_types: Container[str] = ("Identity",)) -> Value | None:

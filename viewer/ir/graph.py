@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -179,3 +179,14 @@ class Model:
     @property
     def main(self) -> Graph:
         return self.graphs[0]
+
+
+def ancestors(values: Iterable[Value | None]) -> set[Value]:
+    """Return the values and all that they are computed from, including what subgraphs capture."""
+    found: set[Value] = set()
+    pending = list(values)
+    while pending:
+        if (value := pending.pop()) and value not in found:
+            found.add(value)
+            pending += (*value.producer.inputs, *value.producer.captures) if value.producer else ()
+    return found

@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from viewer.ir.graph import Attribute, CallStack, Graph, Node
+from viewer.ir.graph import Attribute, CallStack, Graph, Node, Value
 
 _Part_co = TypeVar("_Part_co", covariant=True)
 _Item = TypeVar("_Item")
@@ -42,14 +42,22 @@ class NodeInstance(NamedTuple):
         found = self.node.attribute(name)
         return found and resolve_attribute(found, self.node, self.calls)
 
-    def has_input(self, slot: int) -> bool:
-        """Tell whether an input is given. A function input that the caller omits is not given."""
+    def setting(self, name: str, default: Any = None) -> Any:
+        """Return an attribute's value, or `default` if neither the node nor its callers give one."""
+        found = self.attribute(name)
+        return default if found is None or found.value is None else found.value
+
+    def argument(self, slot: int) -> Value | None:
+        """Follow an input out to the value that the callers pass. Return None if it is omitted."""
         value = self.node.input(slot)
         for call in reversed(self.calls):
             if value is None or call.function is None or value not in call.function.inputs:
                 break
             value = call.input(call.function.inputs.index(value))
-        return value is not None
+        return value
+
+    def has_input(self, slot: int) -> bool:
+        return self.argument(slot) is not None
 
 
 def node_instances(

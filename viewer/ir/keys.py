@@ -27,10 +27,6 @@ def escape(name: str) -> str:
     return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", name) if _RESERVED.search(name) else name
 
 
-def _node_step(node: Node) -> str:
-    return "n:" + (escape(node.name) or "@" + escape(node.op_type))
-
-
 class Keys:
     def __init__(self, model: Model) -> None:
         self._main = model.main
@@ -38,30 +34,23 @@ class Keys:
         # Each function is a namespace. All other graphs share the main graph's namespace.
         self._parts: dict[Graph, dict[str, Part]] = {}
         self._repeats: dict[tuple[Graph, str], int] = {}
-        self._namespaces = {graph: self._namespace_of(graph) for graph in model.graphs}
-        for graph in model.graphs:
-            namespace = self._namespaces[graph]
-            for node in graph.nodes:
-                self._add(namespace, node, _node_step(node))
-            for value in graph.values:
-                self._add(namespace, value, "v:" + escape(value.name))
-        for graph in model.graphs[1:]:
-            self._add_graph(graph)
+        self._namespaces = {model.main: model.main}
+        parts: list[Part] = [part for graph in model.graphs for part in (*graph.nodes, *graph.values)]
+        self.extend([*parts, *model.graphs[1:]])
 
     def extend(self, parts: Collection[Part]) -> None:
         """Give keys to parts that were added to the model. Existing keys do not change."""
         graphs = [part for part in parts if isinstance(part, Graph)]
-        self._namespaces.update((graph, self._namespace_of(graph)) for graph in graphs)
+        for graph in graphs:
+            self._namespaces[graph] = graph.top if graph.top.kind == "function" else self._main
         for part in parts:
             if isinstance(part, Node):
-                self._add(self._namespaces[part.graph], part, _node_step(part))
+                name = escape(part.name) or "@" + escape(part.op_type)
+                self._add(self._namespaces[part.graph], part, "n:" + name)
             elif isinstance(part, Value):
                 self._add(self._namespaces[part.graph], part, "v:" + escape(part.name))
         for graph in graphs:
             self._add_graph(graph)
-
-    def _namespace_of(self, graph: Graph) -> Graph:
-        return graph.top if graph.top.kind == "function" else self._main
 
     def _add_graph(self, graph: Graph) -> None:
         if graph.parent is not None:

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.constants import constant_tensor
+from viewer.ir.graph import ancestors
 from viewer.ir.sizes import Sizes
 from viewer.lint import indices
 from viewer.lint.requirements import CHECKS, Equal, required
 from viewer.shapes import Shapes
 from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import as_size, newest, unknown
-from viewer.shapes.inputs import Inputs
+from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
 from viewer.shapes.operators import Bound, Operators, signature
 from viewer.shapes.step import ShapeMismatchError, Step
-from viewer.shapes.stored import overwritten_constants, stored_fact
 
 __all__ = ["DimConstraint", "Misfit", "Survey", "indices", "survey"]
 
@@ -167,15 +167,10 @@ def _has_symbols_only(equal: Equal) -> bool:
 
 def _may_test_sizes(branching: Node) -> bool:
     """Tell whether an If's condition may depend on shapes, and so may keep bad operands out of a branch."""
-    waiting, seen = list(branching.inputs), set()
-    while waiting:
-        if (value := waiting.pop()) is None or value in seen:
-            continue
-        seen.add(value)
+    for value in ancestors(branching.inputs):
         if node := value.producer:
             if node.op_type in ("Shape", "Size", "SequenceLength") or node.function or node.subgraphs:
                 return True
-            waiting += node.inputs
         elif value.is_input and value.graph.kind != "main":
             return True
     return False

@@ -7,11 +7,12 @@ from contextlib import suppress
 import msgspec
 
 from viewer.cost.answers import Bytes
-from viewer.cost.external import data_files
+from viewer.cost.byte_tree import data_files
 from viewer.formats.onnx import Source
 from viewer.ir import Model
 from viewer.lint.examine import examine
-from viewer.lint.finding import Finding, Severity
+from viewer.lint.finding import Finding
+from viewer.lint.rules import Severity
 from viewer.lint.stored import LACKS_WEIGHTS
 from viewer.shapes import Shapes
 
@@ -68,4 +69,4 @@ def copy_findings(
 def _restored(each: Recorded, model: Model) -> Finding:
     nodes, calls = (tuple(model.nodes[index] for index in part) for part in (each.nodes, each.calls))
     values = tuple(model.values[index] for index in each.values)
-    return Finding(each.rule, each.severity, each.message, each.fix, nodes, (), each.bytes, values, calls)
+    return Finding(each.rule, each.severity, each.message, each.fix, nodes, each.bytes, values, calls)

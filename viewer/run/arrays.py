@@ -10,9 +10,8 @@ from viewer.formats.onnx import Source
 from viewer.formats.onnx.installed import require_dtype
 from viewer.ir import Value
 from viewer.tensors.elements import Array, finish, numpy_type
-from viewer.tensors.encodings import onnx_type
 from viewer.tensors.keys import held_by
-from viewer.tensors.stored import stored_elements
+from viewer.tensors.stored import onnx_type, stored_elements
 
 
 def dtype_of(array: Array) -> str:

@@ -24,10 +24,6 @@ class RunShapes(Shapes):
                 self._types[place.part] = tensor if is_tensor else ValueType("sequence", element=tensor)
 
     @property
-    def problem(self) -> str:
-        return ""
-
-    @property
     def conflicts(self) -> list[Value]:
         return []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,10 @@ def _node(name: str, op_type: str, inputs: str, outputs: str, **attributes: Any)
     return helper.make_node(op_type, inputs.split(), outputs.split(), name, **attributes)
 
 
+def _layer(op_type: str, name: str, source: str, result: str, **attributes: Any) -> NodeProto:
+    return _node(name, op_type, f"{source} {name}.weight {name}.bias", result, **attributes)
+
+
 def _port(name: str, *shape: int | str | None, dtype: int = TensorProto.FLOAT) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, dtype, shape)
 
@@ -64,10 +69,7 @@ def _constant(name: str, value: float | Sequence[int]) -> TensorProto:
 
 
 def _conv() -> GraphProto:
-    def conv(name: str, source: str, result: str) -> NodeProto:
-        inputs = f"{source} {name}.weight {name}.bias"
-        return _node(name, "Conv", inputs, result, kernel_shape=[3, 3], pads=[1, 1, 1, 1])
-
+    conv = partial(_layer, "Conv", kernel_shape=[3, 3], pads=[1, 1, 1, 1])
     nodes = [
         conv("stem", "image", "stem_out"),
         _node("stem_relu", "Relu", "stem_out", "features"),
@@ -196,10 +198,7 @@ def _dense() -> FunctionProto:
 
 
 def _function() -> GraphProto:
-    def dense(name: str, source: str, result: str, **attributes: float) -> NodeProto:
-        inputs = f"{source} {name}.weight {name}.bias"
-        return _node(name, "Dense", inputs, result, domain=_DOMAIN, **attributes)
-
+    dense = partial(_layer, "Dense", domain=_DOMAIN)
     nodes = [
         dense("expand", "features", "wide"),
         dense("narrow", "wide", "code", slope=0.2),

@@ -2,11 +2,40 @@
 
 There are two passes. The quick pass (`infer_shapes`) runs onnx's inference on the whole graph. The refining
 pass (`refine_shapes`), called the walk, visits each node with our own rules and gives formulas for dynamic
-dims.
+dims. The walk is imported lazily, to keep the first picture fast.
 """
 
-from viewer.shapes.frame import Failure, UnknownSince
-from viewer.shapes.passes import infer_shapes, refine_shapes, restore_shapes
-from viewer.shapes.table import Origin, Shapes
+from __future__ import annotations
+
+from viewer.formats.onnx import Source
+from viewer.ir.collector import collector_paused
+from viewer.ir.sizes import Sizes
+from viewer.shapes.table import Failure, Origin, Shapes, UnknownSince
 
 __all__ = ["Failure", "Origin", "Shapes", "UnknownSince", "infer_shapes", "refine_shapes", "restore_shapes"]
+
+_NO_SIZES = Sizes()
+
+
+def infer_shapes(source: Source) -> Shapes:
+    """Run the quick pass, which uses onnx's own inference."""
+    with collector_paused():
+        return Shapes(source).prepared()
+
+
+def refine_shapes(source: Source, sizes: Sizes = _NO_SIZES) -> Shapes:
+    """Run the refining pass, with the given shape overrides."""
+    from viewer.shapes.refined import RefinedShapes
+    from viewer.shapes.walk import Walk
+
+    with collector_paused():
+        return RefinedShapes(source, Walk(source, sizes).main_frame())
+
+
+def restore_shapes(source: Source, snapshot: bytes) -> Shapes:
+    """Load shapes from a snapshot. It is unpickled, so it must come from `Shapes.snapshot`, never a user."""
+    import pickle
+
+    from viewer.shapes.refined import RefinedShapes
+
+    return RefinedShapes(source, pickle.loads(snapshot)) if snapshot else infer_shapes(source)

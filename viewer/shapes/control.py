@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from viewer.ir import Graph, Node, Value
 from viewer.shapes.facts import NOTHING, Fact, forget_since, shared
 from viewer.shapes.formula import Size, maximum, next_serial
-from viewer.shapes.frame import Cause
+from viewer.shapes.refined import Cause
 
 Operands = tuple[Fact | None, ...]
 Results = tuple[list[Fact], list[Cause | None]] | None
@@ -62,16 +62,11 @@ def _loop(scope: BodyRunner, node: Node, inputs: Operands) -> Results:
         return None
     start = next_serial()
     # A runtime makes the counter and the condition in the rank that the body declares.
-    counter = Fact("int64", ())
-    if (declared := body.inputs[0].declared) is not None and len(declared.shape or ()) == 1:
-        counter = Fact("int64", (1,))
+    counter_rank, going_rank = (_declared_rank(value) for value in body.inputs[:2])
+    counter = Fact("int64", (1,) if counter_rank == 1 else ())
     going = condition or _TRUE
-    if (
-        (declared := body.inputs[1].declared) is not None
-        and declared.shape is not None
-        and len(declared.shape) <= 1
-    ):
-        going = Fact("bool", (1,) * len(declared.shape), going.elements)
+    if going_rank in (0, 1):
+        going = Fact("bool", (1,) if going_rank else (), going.elements)
     carried = [going, *(fact or NOTHING for fact in initial)]
     found = _fixed_point(scope, node, [counter], carried, [], start)
     if found is None:
@@ -167,6 +162,11 @@ def _cause_inside(scope: BodyRunner, node: Node) -> Cause:
 
 def _causes(scope: BodyRunner, body: Graph) -> list[Cause | None]:
     return [scope.causes.get(value) for value in body.outputs]
+
+
+def _declared_rank(value: Value) -> int | None:
+    shape = value.declared.shape if value.declared else None
+    return None if shape is None else len(shape)
 
 
 def _scalar(fact: Fact | None) -> Size | None:

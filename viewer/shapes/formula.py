@@ -210,7 +210,7 @@ def _is_natural(size: Size, depth: int) -> bool:
 
 def _divide(a: Size, b: Size) -> Size:
     if isinstance(b, int):
-        return a // b if isinstance(a, int) else _divide_by_number(a, b) if b > 0 else _negated(a, b)
+        return a // b if isinstance(a, int) else _divide(-a, -b) if b < 0 else _divide_by_number(a, b)
     if a == 0:
         return 0
     above, below = _terms(a), b.terms
@@ -229,12 +229,6 @@ def _divide(a: Size, b: Size) -> Size:
                 return quotient
     low = 0 if lowest(a) >= 0 and b.low >= 0 else -math.inf
     return _sum({(Atom("floor", "", (a, b), low),): 1})
-
-
-def _negated(a: Size, b: int) -> Size:
-    if b == 0:
-        raise ZeroDivisionError
-    return _divide(-a, -b)
 
 
 def _divide_by_number(a: Formula, by: int) -> Size:

@@ -1,24 +1,30 @@
-"""Make the facts for the main graph's inputs, with the shape overrides applied."""
+"""Make the facts that the walk starts from: the inputs with their overrides, and the stored tensors."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from onnx import TensorProto, numpy_helper
+
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.ir import Value, ValueType
+from viewer.ir import Tensor, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
-from viewer.shapes.facts import Fact, from_type
+from viewer.shapes.facts import MOST_ELEMENTS, Fact, from_type
 from viewer.shapes.formula import Size, as_size, symbol, unknown
 from viewer.shapes.merge import contradicts, tensor_type
 from viewer.shapes.notation import parsed
-from viewer.shapes.stored import stored_fact
 
 _MOST_LISTED = 12
 _LARGEST = 2**63 - 1
+_MOST_FLOATS = 32
+_MOST_READ = {
+    **dict.fromkeys(("int64", "int32", "bool"), MOST_ELEMENTS),
+    **dict.fromkeys(("float32", "float64", "float16", "int16", "uint32", "uint64"), _MOST_FLOATS),
+}
 
 
 class Inputs:
@@ -124,3 +130,31 @@ def _listed(names: list[str]) -> str:
 
 def _refusal(message: str) -> ViewerError:
     return ViewerError("bad_sizes", message)
+
+
+def stored_fact(source: Source, tensor: Tensor) -> Fact:
+    """Convert a stored tensor to a fact. It is read only if it is small enough to describe a shape."""
+    shape = tuple(dim if dim >= 0 else None for dim in tensor.shape)
+    if None in shape or tensor.count > _MOST_READ.get(tensor.dtype or "", -1):
+        return Fact(tensor.dtype, shape)
+    proto = source.tensor_proto(tensor)
+    whole = source.tensors.filled(proto, tensor.storage) if isinstance(proto, TensorProto) else None
+    try:
+        elements = tensor.elements() if whole is None else numpy_helper.to_array(whole).ravel().tolist()
+    except (ValueError, TypeError):
+        elements = None
+    return Fact(tensor.dtype, shape, None if elements is None else tuple(elements))
+
+
+def overwritten_constants(source: Source) -> dict[Value, Fact]:
+    """Find constants whose name is stored twice. ONNX Runtime gives every consumer the last tensor."""
+    found = {}
+    for graph in source.model.graphs:
+        last = {value.name: value for value in graph.values}
+        for value in graph.values if len(last) < len(graph.values) else ():
+            later = last[value.name]
+            if later is not value and constant_tensor(value, defaults="fixed_shape"):
+                tensor = constant_tensor(later, defaults="fixed_shape")
+                if tensor is not None:
+                    found[value] = stored_fact(source, tensor)
+    return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from viewer.ir import Dim, Tensor, ValueType
+from viewer.ir import Tensor, ValueType
 
 
 def tensor_type(tensor: Tensor) -> ValueType:
@@ -33,7 +33,8 @@ def refine(base: ValueType | None, more: ValueType | None) -> ValueType | None:
         return base or more
     shape = more.shape if base.shape is None else base.shape
     if base.shape is not None and more.shape is not None:
-        shape = tuple(map(_refine_dim, base.shape, more.shape))
+        dims = zip(base.shape, more.shape, strict=False)
+        shape = tuple(b if a is None or isinstance(b, int) else a for a, b in dims)
     dtype, element = base.dtype or more.dtype, refine(base.element, more.element)
     if (dtype, shape, element) == (base.dtype, base.shape, base.element):
         return base
@@ -49,7 +50,3 @@ def loosen(first: ValueType, later: ValueType) -> ValueType:
     dims = zip(first.shape, later.shape, strict=True)
     shape = tuple(None if isinstance(a, int) and isinstance(b, int) and a != b else a for a, b in dims)
     return replace(first, shape=shape)
-
-
-def _refine_dim(base: Dim, more: Dim) -> Dim:
-    return more if base is None or isinstance(more, int) else base

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import onnx
@@ -11,15 +11,18 @@ from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
 from viewer.ir import Attribute, Node, Tensor
+from viewer.ir.constants import LITERAL_TYPES, literal_tensor
 from viewer.ir.instances import bind_attributes
 from viewer.shapes import rules, standard
 from viewer.shapes.conditions import Conditions, combined
 from viewer.shapes.facts import MOST_ELEMENTS, NOTHING, Fact
 from viewer.shapes.fallback import infer_with_onnx
 from viewer.shapes.formula import highest, lowest
-from viewer.shapes.frame import Reason
+from viewer.shapes.inputs import stored_fact
+from viewer.shapes.refined import Cause
+from viewer.shapes.standard.elements import converted
 from viewer.shapes.step import RULES, NotKnownError, ShapeMismatchError, Step, shape_text
-from viewer.shapes.stored import stored_fact
+from viewer.shapes.table import Reason
 
 __all__ = ["Bound", "InferenceResult", "Operators", "rules", "standard"]
 
@@ -32,7 +35,6 @@ _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueErro
 _SIZED_BY_DATA = frozenset(
     {"NonZero", "Unique", "Compress", "NonMaxSuppression", "StringSplit", "StringNormalizer", "ImageDecoder"}
 )
-_CONSTANT_DTYPES = {"int": "int64", "float": "float32", "string": "string"}
 
 
 class InferenceResult(NamedTuple):
@@ -43,6 +45,8 @@ class InferenceResult(NamedTuple):
     is_own: bool = False
     """Whether a size would be missing even if all input shapes were known."""
     conditions: Conditions = ()
+    causes: Sequence[Cause | None] = ()
+    """For each output of a subgraph or function, where in that body a size became unknown."""
 
 
 class Operators:
@@ -98,14 +102,12 @@ class Operators:
     def _constant(self, attribute: Attribute) -> Fact:
         if isinstance(attribute.value, Tensor):
             return stored_fact(self._source, attribute.value)
-        dtype = _CONSTANT_DTYPES.get(attribute.type.removesuffix("s"))
-        if dtype is None:
+        if attribute.type not in LITERAL_TYPES:
             return NOTHING
-        held = attribute.value if attribute.type.endswith("s") else [attribute.value]
-        shape = (len(held),) if attribute.type.endswith("s") else ()
+        dtype, shape, held = literal_tensor(attribute)
         if dtype == "string" or len(held) > MOST_ELEMENTS:
             return Fact(dtype, shape)
-        return Fact(dtype, shape, tuple(standard.elements.converted(each, dtype) for each in held))
+        return Fact(dtype, shape, tuple(converted(each, dtype) for each in held))
 
 
 def signature(bound: Bound) -> tuple[tuple[str, bytes], ...]:

@@ -7,6 +7,7 @@ loaded becomes an input. Only the types that the caller trusts are declared.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import onnx
@@ -164,10 +165,9 @@ class InferenceModel:
         if (whole := self._whole(tensor)) is not None:
             out.initializer.append(whole)
             out.initializer[-1].name = name
-        elif self._in_definition:
-            write_type(out.value_info.add(name=name).type, _as_dense(tensor))
         else:
-            write_type(self.model.graph.input.add(name=name).type, _as_dense(tensor))
+            infos = out.value_info if self._in_definition else self.model.graph.input
+            write_type(infos.add(name=name).type, replace(tensor_type(tensor), kind="tensor"))
 
     def _add_default(self, out: GraphProto, value: Value) -> None:
         """Add a small input default. Some exporters list all weights as inputs, even a Reshape's shape."""
@@ -211,10 +211,6 @@ def write_type(out: TypeProto, value_type: ValueType) -> None:
             inner.key_type = number
         held = inner.value_type if value_type.kind == "map" else inner.elem_type
         write_type(held, value_type.element)
-
-
-def _as_dense(tensor: Tensor) -> ValueType:
-    return ValueType("tensor", tensor.dtype, tensor_type(tensor).shape)
 
 
 def _unique_names(top: Graph) -> dict[Value, str]:

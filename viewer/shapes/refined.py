@@ -1,14 +1,42 @@
-"""The results of the walk, with the same interface as the quick pass."""
+"""The results of the walk, with the same interface as the quick pass.
+
+They refer to nodes and values by index, so another process can load them.
+"""
 
 from __future__ import annotations
 
 import pickle
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.shapes.conditions import Conditions, by_value, combined
-from viewer.shapes.frame import Failure, Frame, UnknownSince
-from viewer.shapes.table import Origin, Shapes
+from viewer.shapes.table import Failure, Origin, Reason, Shapes, UnknownSince
+
+
+class Cause(NamedTuple):
+    path: tuple[int, ...]
+    """The indexes of the calls below this frame, then of the node. Empty if an input is the cause."""
+    reason: Reason
+    slot: int = 0
+    """The position of the input that is the cause, if `path` is empty."""
+
+
+@dataclass(slots=True)
+class Frame:
+    """The results for the main graph or for one function call, including its subgraphs."""
+
+    types: dict[int, ValueType | None] = field(default_factory=dict)
+    contents: dict[int, tuple[Dim, ...]] = field(default_factory=dict)
+    causes: dict[int, Cause] = field(default_factory=dict)
+    conflicts: list[int] = field(default_factory=list)
+    failures: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
+    callees: dict[int, Frame] = field(default_factory=dict)
+    conditions: dict[int, Conditions] = field(default_factory=dict)
+    """For each node, the conditions that its output formulas assume, including those of its bodies."""
+    runs: dict[int, Dim] = field(default_factory=dict)
+    """For each subgraph, how many times it runs in one run of its node."""
 
 
 class RefinedShapes(Shapes):
@@ -20,10 +48,6 @@ class RefinedShapes(Shapes):
         super().__init__(source)
         self._frame = main
         self._conditions: dict[int, dict[Value, Conditions]] = {}
-
-    @property
-    def problem(self) -> str:
-        return ""
 
     @property
     def conflicts(self) -> list[Value]:

@@ -19,8 +19,7 @@ from functools import partial
 from typing import Any, cast
 
 from viewer.ir import Attribute
-from viewer.shapes.bounds import Harmless, Substitute, lower_bounds
-from viewer.shapes.conditions import Condition
+from viewer.shapes.conditions import Condition, Harmless, Substitute, lower_bounds
 from viewer.shapes.facts import NOTHING, Fact
 from viewer.shapes.formula import Formula, Size, lowest, maximum, newest
 from viewer.shapes.notation import formula_text, written

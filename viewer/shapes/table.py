@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from viewer.formats.onnx import Source
-from viewer.ir import CallStack, Dim, Graph, Value, ValueType
+from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.shapes.calls import Arguments, call_arguments
 from viewer.shapes.contents import Contents
-from viewer.shapes.frame import Failure, UnknownSince
 from viewer.shapes.scope import ScopeTypes
 
 Origin = Literal["declared", "inferred", "from the run"]
+Reason = Literal["data", "operator", "failure", "input"]
+
+
+class UnknownSince(NamedTuple):
+    """The node at which a size became unknown, and the reason."""
+
+    node: Node | None
+    """None when the reason is "input": the model's input does not give the size."""
+    calls: CallStack
+    reason: Reason
+
+
+class Failure(NamedTuple):
+    """A node whose operands do not fit."""
+
+    node: Node
+    calls: CallStack
+    message: str
 
 
 class Shapes:
@@ -34,11 +51,6 @@ class Shapes:
         """Infer the main graph now instead of at the first lookup."""
         self._scope(self._main_graph, ())
         return self
-
-    @property
-    def problem(self) -> str:
-        """Return why inference failed on the main graph, leaving only declared types, or "" if it ran."""
-        return self._main.problem
 
     @property
     def conflicts(self) -> list[Value]:

@@ -10,23 +10,29 @@ from viewer.ir import Dim, Graph, Node, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.shapes.conditions import Conditions, combined
-from viewer.shapes.control import CONTROL_FLOW
-from viewer.shapes.declared import clashes, filled, is_frozen, made_dynamic
-from viewer.shapes.facts import NOTHING, Fact, forget_since, from_type, has_unknown_size, to_type
+from viewer.shapes.control import CONTROL_FLOW, Operands
+from viewer.shapes.facts import (
+    NOTHING,
+    Fact,
+    clashes,
+    filled,
+    forget_since,
+    from_type,
+    has_unknown_size,
+    is_frozen,
+    to_type,
+)
 from viewer.shapes.formula import Size, newest, next_serial, unknown
-from viewer.shapes.frame import Cause, Frame
-from viewer.shapes.inputs import Inputs
+from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
 from viewer.shapes.notation import written
 from viewer.shapes.operators import Bound, InferenceResult, Operators, signature
-from viewer.shapes.stored import overwritten_constants, stored_fact
+from viewer.shapes.refined import Cause, Frame
 
 _DEEPEST = 100
 """The deepest nesting of calls and subgraphs together. It keeps recursion within Python's limit."""
 _SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
 """Calls and nested Loops can multiply the work without bound. Past this budget, results are unknown."""
 _MOST_FAILURES = 1000
-
-Called = tuple[Frame, InferenceResult, list[Cause | None]]
 
 
 class Walk:
@@ -40,14 +46,14 @@ class Walk:
         spare = min(_SPARE_STEPS, 6 * source.model.room_for_calls)
         self.steps_left = spare + _STEPS_PER_NODE * len(source.model.nodes)
         self.open_graphs: list[Graph] = []
-        self.calls: dict[tuple[Any, ...], Called] = {}
+        self.calls: dict[tuple[Any, ...], tuple[Frame, InferenceResult]] = {}
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
         self._declared: dict[ValueType, Fact] = {}
 
     def main_frame(self) -> Frame:
         main = self.source.model.main
         scope = Scope(self, {})
-        scope.stale.update(made_dynamic(main))
+        scope.stale.update(_made_dynamic(main))
         scope.run(main, [self.inputs.fact(value) for value in main.inputs])
         return scope.frame()
 
@@ -145,11 +151,10 @@ class Scope:
         inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
         if later := self.walk.overwritten:
             inputs = tuple(later.get(v, f) if v else None for v, f in zip(node.inputs, inputs, strict=True))
-        inner: Sequence[Cause | None] = ()
         if node.function is not None:
-            outcome, inner = self._call(node, node.function, inputs)
+            outcome = self._call(node, node.function, inputs)
         elif node.subgraphs:
-            outcome, inner = self._control(node, inputs)
+            outcome = self._control(node, inputs)
             nested = (self._conditions.get(each.index, ()) for body in node.subgraphs for each in body.nodes)
             outcome = outcome._replace(conditions=combined([outcome.conditions, *nested]))
         else:
@@ -168,7 +173,7 @@ class Scope:
             fact = outcome.facts[slot] if slot < len(outcome.facts) else NOTHING
             cause = None
             if has_unknown_size(fact):
-                cause = inner[slot] if slot < len(inner) else None
+                cause = outcome.causes[slot] if slot < len(outcome.causes) else None
                 cause = cause or self._cause(node, fact, outcome)
             elif value.declared is None:
                 facts[value] = fact
@@ -189,7 +194,8 @@ class Scope:
             elif is_frozen(fact, declared):
                 self.stale.add(value)
             elif cause is not None:
-                is_hidden = cause.reason == "operator" or (cause.reason == "input" and _lacks_rank(fact))
+                lacks_rank = fact.shape is None and fact.element is None
+                is_hidden = cause.reason == "operator" or (cause.reason == "input" and lacks_rank)
                 fact = filled(fact, declared, with_sizes=is_hidden and value not in self.stale)
         if fact.shape is not None and None in fact.shape:
             fact = fact._replace(shape=tuple(unknown() if dim is None else dim for dim in fact.shape))
@@ -213,17 +219,14 @@ class Scope:
         is_opaque = cause.reason == "input" and not outcome.facts
         return Cause((node.index,), "operator") if is_opaque else cause
 
-    def _control(
-        self, node: Node, inputs: tuple[Fact | None, ...]
-    ) -> tuple[InferenceResult, list[Cause | None]]:
-        for body in node.subgraphs:
-            if self.stale and not self.stale.isdisjoint(node.inputs):
-                self.stale.update(body.inputs)
+    def _control(self, node: Node, inputs: Operands) -> InferenceResult:
+        if not self.stale.isdisjoint(node.inputs):
+            self.stale.update(value for body in node.subgraphs for value in body.inputs)
         handler = None if node.domain else CONTROL_FLOW.get(node.op_type)
         if all(map(self.can_enter, node.subgraphs)):
             found = handler(self, node, inputs) if handler else None
             if found is not None:
-                return InferenceResult(found[0], "data"), found[1]
+                return InferenceResult(found[0], "data", causes=found[1])
         for body in node.subgraphs:
             self.forget(body)
             if self.can_enter(body):
@@ -231,47 +234,42 @@ class Scope:
                 given = [] if handler else [from_type(v.declared, lambda _: None) for v in body.inputs]
                 self.stale.update(() if handler else body.inputs)
                 self.run(body, given, Cause((node.index,), "operator"))
-        return (
-            InferenceResult([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)
-        ), []
+        return InferenceResult([]) if handler else self.walk.operators.apply(node, inputs, self._arguments)
 
-    def _call(
-        self, node: Node, function: Graph, inputs: tuple[Fact | None, ...]
-    ) -> tuple[InferenceResult, list[Cause | None]]:
+    def _call(self, node: Node, function: Graph, inputs: Operands) -> InferenceResult:
         walk = self.walk
-        protos = {
-            each.name: each for each in getattr(walk.source.graph_proto(function), "attribute_proto", ())
-        }
-        arguments = {
-            name: (a, protos[name]) for name, a in function.parameters.items() if a and name in protos
-        }
+        defaults = getattr(walk.source.graph_proto(function), "attribute_proto", ())
+        arguments = {each.name: (a, each) for each in defaults if (a := function.parameters.get(each.name))}
         arguments.update(walk.operators.bound(node, self._arguments))
         key = (function, inputs, signature(arguments))
         if key not in walk.calls:
             if not walk.can_enter(function):
                 self._callees.pop(node.index, None)
-                return InferenceResult([]), []
+                return InferenceResult([])
             start, scope = next_serial(), Scope(walk, arguments)
             # A body's declarations may have been written for another call.
             scope.stale.update(function.inputs)
             outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
             causes = [scope.causes.get(value) for value in function.outputs]
             frame, outputs = scope.frame(), [forget_since(fact, start) for fact in outputs]
-            walk.calls[key] = (
-                frame,
-                InferenceResult(outputs, conditions=combined(frame.conditions.values())),
-                causes,
-            )
-        frame, outcome, causes = walk.calls[key]
+            conditions = combined(frame.conditions.values())
+            walk.calls[key] = frame, InferenceResult(outputs, conditions=conditions, causes=causes)
+        frame, outcome = walk.calls[key]
         self._callees[node.index] = frame
         room = max(_MOST_FAILURES - len(self.failures), 0)
         self.failures += [((node.index, *path), message) for path, message in frame.failures[:room]]
-        lifted = [c._replace(path=(node.index, *c.path)) if c and c.path else None for c in causes]
-        return outcome, lifted
+        lifted = [c._replace(path=(node.index, *c.path)) if c and c.path else None for c in outcome.causes]
+        return outcome._replace(causes=lifted)
 
 
-def _lacks_rank(fact: Fact) -> bool:
-    return fact.shape is None and fact.element is None
+def _made_dynamic(main: Graph) -> list[Value]:
+    """List the dynamic inputs if all declared node outputs are static, and so were recorded at one size."""
+    varying = [value for value in main.values if _varies(value)]
+    return [] if any(value.producer for value in varying) else varying
+
+
+def _varies(value: Value) -> bool:
+    return value.declared is not None and not all(isinstance(dim, int) for dim in value.declared.shape or ())
 
 
 def _unknowns(fact: Fact) -> set[int]:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from viewer.ir.text import counted
-from viewer.tensors.elements import Elements, Work, numpy_type
-from viewer.tensors.real import RealElements
+from viewer.tensors.elements import Elements, SparseElements, Work, numpy_type
 from viewer.tensors.slices import TensorSlice
-from viewer.tensors.statistics import statistics
-from viewer.tensors.view import TensorView
+from viewer.tensors.statistics import measured, statistics
+from viewer.tensors.view import RealElements, TensorView
 
 _LONGEST_STRING = 500
+_HEAT_MAP_SIDE = 160
 
 
 def overview(view: TensorView) -> dict[str, Any]:
@@ -107,3 +107,34 @@ def exact_text(element: Any) -> str:
     # The shortest decimal for the float16 65504 is 65500, which would mislead.
     is_whole = math.isfinite(element) and abs(float(element)) < 1e9 and float(element).is_integer()
     return repr(float(element if is_whole else str(element))).removesuffix(".0")
+
+
+def heat_map(elements: Elements, selection: TensorSlice) -> Work[dict[str, Any]]:
+    """Reduce each block of elements to the one of greatest magnitude.
+
+    Every element is read, so that one outlier or NaN among millions is visible. `broken` lists the cells that
+    contain NaN or infinity.
+    """
+    tall, wide = (max(1, -(-size // _HEAT_MAP_SIDE)) for size in (selection.rows, selection.columns))
+    height, width = -(-selection.rows // tall), -(-selection.columns // wide)
+    start = 0.0 if isinstance(elements, SparseElements) else -np.inf
+    high, low = np.full(height * width, start), np.full(height * width, -start)
+    broken = np.zeros(height * width, bool)
+    for done, positions, values in selection.walk(elements):
+        rows = positions // selection.columns
+        cells = rows // tall * width + (positions - rows * selection.columns) // wide
+        numbers = measured(values).astype(np.float64)
+        if not (is_finite := np.isfinite(numbers)).all():
+            broken[cells[~is_finite]] = True
+            cells, numbers = cells[is_finite], numbers[is_finite]
+        np.maximum.at(high, cells, numbers)
+        np.minimum.at(low, cells, numbers)
+        yield done
+    peaks = np.where(high >= -low, high, low)
+    return {
+        "height": height,
+        "width": width,
+        "block": [tall, wide],
+        "cells": [peak if abs(peak) != np.inf else None for peak in peaks.tolist()],
+        "broken": np.flatnonzero(broken).tolist(),
+    }

@@ -1,11 +1,10 @@
-"""The `Elements` interface, through which this package reads every tensor."""
+"""The `Elements` interface, through which this package reads every tensor, dense or sparse."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -73,23 +72,17 @@ class Elements(ABC):
     def take(self, places: Array) -> Array:
         """Read the elements at these flat indices, given in any order. Nearby indices share one read."""
         order = np.argsort(places, kind="stable")
-        ordered = places[order]
         found = np.empty(len(places), numpy_type(self.dtype))
-        for first, last in equal_ranges(ordered // CHUNK):
-            near = ordered[first:last]
-            found[order[first:last]] = self.read(int(near[0]), int(near[-1]) + 1)[near - near[0]]
+        chunk_starts = np.flatnonzero(np.diff(places[order] // CHUNK)) + 1
+        for positions in np.split(order, chunk_starts) if len(places) else ():
+            near = places[positions]
+            found[positions] = self.read(int(near[0]), int(near[-1]) + 1)[near - near[0]]
         return found
 
     def chunks(self) -> Iterator[tuple[int, Array]]:
         """Yield all the elements in chunks, each with its start index."""
         for start in range(0, self.count, CHUNK):
             yield start, self.read(start, min(start + CHUNK, self.count))
-
-
-def equal_ranges(labels: Array) -> Iterator[tuple[int, int]]:
-    """Yield the start and stop of each range of equal labels."""
-    changes = (np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist()
-    return pairwise([0, *changes, len(labels)] if len(labels) else [])
 
 
 class HeldElements(Elements):
@@ -101,3 +94,62 @@ class HeldElements(Elements):
 
     def read(self, start: int, stop: int) -> Array:
         return np.asarray(self._flat[start:stop], numpy_type(self.dtype))
+
+
+class SparseElements(Elements):
+    """A sparse tensor, read as if it were dense. The cost depends on the stored elements, not on the dims."""
+
+    def __init__(self, shape: Sequence[int], values: Elements, indices: Elements) -> None:
+        super().__init__(values.dtype, shape)
+        self.values = values
+        self._indices = indices
+        if indices.shape not in ((values.count,), (values.count, len(shape))) and values.count:
+            raise damaged("its indices do not match its values")
+        if numpy_type(indices.dtype).kind not in "iu" or (values.count and not self.count):
+            raise damaged("its indices do not fit its shape")
+        self._sizes = (self.count,) if len(indices.shape) == 1 else self.shape
+        self._bounds: list[tuple[int, int]] = []
+        """The lowest and highest flat index in each chunk of the indices, which may be in any order."""
+
+    def prepare(self) -> Work[None]:
+        yield from self.values.prepare()
+        yield from self._indices.prepare()
+        while (start := len(self._bounds) * CHUNK) < self.values.count:
+            places = self._places(start)
+            self._bounds.append((int(places.min()), int(places.max())))
+            yield start / self.values.count
+
+    def stored(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the flat indices and the values of the stored elements, one chunk at a time."""
+        for start, values in self.values.chunks():
+            yield self._places(start), values
+
+    def read(self, start: int, stop: int) -> Array:
+        return self.take(np.arange(start, stop))
+
+    def take(self, places: Array) -> Array:
+        found = np.full(len(places), "" if self.dtype == "string" else 0, numpy_type(self.dtype))
+        order = np.argsort(places, kind="stable")
+        ordered = places[order]
+        for number, (least, greatest) in enumerate(self._bounds):
+            near = slice(np.searchsorted(ordered, least), np.searchsorted(ordered, greatest, "right"))
+            if near.start < near.stop:
+                held = self._places(number * CHUNK)
+                sorter = np.argsort(held, kind="stable")
+                at = sorter[np.searchsorted(held, ordered[near], sorter=sorter)]
+                hits = held[at] == ordered[near]
+                found[order[near][hits]] = self.values.take(at[hits] + number * CHUNK)
+        return found
+
+    def _places(self, start: int) -> Array:
+        stop, rank = min(start + CHUNK, self.values.count), len(self._sizes)
+        places = np.zeros(stop - start, np.int64)
+        if rank:
+            indices = self._indices.read(start * rank, stop * rank).astype(np.int64).reshape(-1, rank)
+            if (indices < 0).any() or (indices >= self._sizes).any():
+                raise damaged("an index lies outside its shape")
+            for axis, size in enumerate(self._sizes):
+                places = places * size + indices[:, axis]
+        if not np.diff(np.sort(places)).all():
+            raise damaged("it gives one element twice")
+        return places

@@ -26,7 +26,6 @@ class Located(NamedTuple):
     name: str
     held: Held
     value: Value | None = None
-    calls: CallStack = ()
     siblings: int = 0
     """The length of the list of tensors that contains this one, or 0."""
 
@@ -43,7 +42,7 @@ def value_key(keys: Keys, value: Value, calls: CallStack) -> str:
 
 def attribute_key(keys: Keys, node: Node, attribute: Attribute, calls: CallStack) -> str:
     """Return the key of an attribute's data, or "" unless the attribute is a tensor or a long list."""
-    if _is_constant(node) and node.outputs and node.outputs[0] is not None:
+    if node.is_constant and node.function is None and node.outputs and node.outputs[0] is not None:
         return value_key(keys, node.outputs[0], calls)
     found, key = trace_reference(attribute, node, calls)[0], keys.of(node, calls) + WITHIN
     if found is None or not found.value:
@@ -58,7 +57,7 @@ def locate(keys: Keys, key: str) -> Located:
     owner, *within = key.split(WITHIN)
     part, calls = keys.find(owner) or (None, ())
     if isinstance(part, Value) and not within and (held := held_by(part, calls)):
-        return Located(part.name, held, part, calls)
+        return Located(part.name, held, part)
     for attribute in part.attributes if isinstance(part, Node) and within else ():
         if isinstance(part, Node) and escape(attribute.name) == within[0]:
             found = trace_reference(attribute, part, calls)[0]
@@ -73,7 +72,3 @@ def locate(keys: Keys, key: str) -> Located:
         "no_such_part",
         f"This model stores no tensor called {key[:200]!r}. Select a weight or a Constant in the graph.",
     )
-
-
-def _is_constant(node: Node) -> bool:
-    return node.is_constant and node.function is None

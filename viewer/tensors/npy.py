@@ -10,9 +10,8 @@ import numpy as np
 from viewer.errors import ViewerError
 from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
-from viewer.tensors.elements import Array, Elements, Work, numpy_type
+from viewer.tensors.elements import Array, Elements, SparseElements, Work, numpy_type
 from viewer.tensors.slices import TensorSlice
-from viewer.tensors.sparse import SparseElements
 from viewer.tensors.statistics import counts_and_range
 
 _PIECE_BYTES = 1 << 21

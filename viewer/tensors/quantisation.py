@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from viewer.ir import Attribute, Node, Tensor, Value
-from viewer.ir.constants import constant_data, skip_copies
+from viewer.ir import Attribute, Node, Value
+from viewer.ir.constants import constant_data, literal_tensor, skip_copies
 from viewer.ir.dtypes import DTYPES
 
 _DOMAINS = ("", "com.microsoft")
@@ -139,8 +139,8 @@ def _only_consumer(node: Node, kind: str) -> Node | None:
 
 
 def _number(node: Node, name: str, default: int) -> int:
-    attribute = node.attribute(name)
-    return attribute.value if attribute and isinstance(attribute.value, int) else default
+    found = node.setting(name)
+    return found if isinstance(found, int) else default
 
 
 def _transposed(node: Node, axes: Axes) -> Axes:
@@ -159,6 +159,6 @@ def _constant(value: Value | None) -> Value | None:
 
 def _shape(value: Value) -> tuple[int, ...]:
     held = constant_data(value, defaults="never")
-    if isinstance(held, Attribute) and held.type.endswith("s"):
-        return (len(held.value),)
-    return held.shape if isinstance(held, Tensor) else ()
+    if isinstance(held, Attribute):
+        return literal_tensor(held)[1]
+    return held.shape if held else ()

@@ -14,7 +14,6 @@ from cachetools import LRUCache
 from viewer.errors import ViewerError
 from viewer.tensors import answers
 from viewer.tensors.elements import Work
-from viewer.tensors.heat import heat_map
 from viewer.tensors.npy import Npy, plan_npy
 from viewer.tensors.slices import TensorSlice
 from viewer.tensors.view import TensorView
@@ -117,5 +116,5 @@ class TensorService:
         if asked.part == "statistics":
             return (yield from answers.summary(elements, selection))
         if asked.part == "heat":
-            return (yield from heat_map(elements, selection))
+            return (yield from answers.heat_map(elements, selection))
         return (yield from plan_npy(elements, selection))

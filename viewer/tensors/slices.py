@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from viewer.errors import ViewerError
-from viewer.tensors.elements import CHUNK, Array, Elements
-from viewer.tensors.sparse import SparseElements
+from viewer.tensors.elements import CHUNK, Array, Elements, SparseElements
 
 _NUMBER = r"\s*([-+]?\d{1,19})?\s*"
 _PART = re.compile(f"{_NUMBER}(?:(:){_NUMBER}(?::{_NUMBER})?)?")

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
+
+import numpy as np
 
 from viewer.errors import ViewerError
 from viewer.formats.document import Document
@@ -11,12 +14,50 @@ from viewer.ir import Keys, Tensor, Value
 from viewer.ir.constants import constant_data
 from viewer.ir.dtypes import BITS
 from viewer.ir.text import bytes_text
-from viewer.tensors.elements import Elements, Work, numpy_type
+from viewer.tensors.elements import Array, Elements, SparseElements, Work, numpy_type
 from viewer.tensors.keys import locate
-from viewer.tensors.quantisation import find_quantisation
-from viewer.tensors.real import RealElements
-from viewer.tensors.sparse import SparseElements
-from viewer.tensors.stored import stored_elements
+from viewer.tensors.quantisation import Quantisation, find_quantisation
+from viewer.tensors.stored import onnx_type, stored_elements
+
+
+class RealElements(Elements):
+    """Dequantised elements: (stored - zero point) * scale."""
+
+    def __init__(self, stored: Elements, scale: Elements, zero: Elements | None, how: Quantisation) -> None:
+        own_type = scale.dtype if scale.dtype in ("float16", "bfloat16") else "float32"
+        super().__init__(how.dtype or own_type, stored.shape)
+        self.stored, self.scale, self.zero, self.how = stored, scale, zero, how
+
+    @property
+    def step(self) -> float:
+        is_even = self.scale.count == 1 and numpy_type(self.stored.dtype).kind in "iu"
+        return abs(float(self.scale.read(0, 1)[0])) if is_even else 0
+
+    def prepare(self) -> Work[None]:
+        for part in filter(None, (self.stored, self.scale, self.zero)):
+            yield from part.prepare()
+
+    def read(self, start: int, stop: int) -> Array:
+        return self._real(np.arange(start, stop), self.stored.read(start, stop))
+
+    def take(self, places: Array) -> Array:
+        return self._real(places, self.stored.take(places))
+
+    def _real(self, places: Array, stored: Array) -> Array:
+        with np.errstate(all="ignore"):
+            steps = stored.astype(np.float32) - (self._factors(self.zero, places) if self.zero else 0)
+            real: Array = steps * self._factors(self.scale, places)
+            return real.astype(onnx_type(self.dtype)).astype(numpy_type(self.dtype))
+
+    def _factors(self, factors: Elements, places: Array) -> Array:
+        axis, block = self.how.axis, self.how.block
+        if axis is None or factors.count == 1:
+            return factors.read(0, 1).astype(np.float32)
+        inner = math.prod(self.shape[axis + 1 :])
+        outer, along = np.divmod(places // inner, self.shape[axis])
+        if block:
+            along = (outer * factors.shape[axis] + along // block) * inner + places % inner
+        return factors.take(along).astype(np.float32)
 
 
 @dataclass
@@ -38,7 +79,7 @@ class TensorView:
 
 
 def stored_view(source: Document, keys: Keys, key: str) -> TensorView:
-    name, held, value, _, siblings = locate(keys, key)
+    name, held, value, siblings = locate(keys, key)
     elements, notes = stored_elements(source, held), []
     if isinstance(held, Tensor):
         notes += [] if held.nbytes is None else [bytes_text(held.nbytes)]
@@ -52,9 +93,8 @@ def stored_view(source: Document, keys: Keys, key: str) -> TensorView:
 
 
 def _real(source: Document, value: Value, stored: Elements) -> RealElements | None:
-    is_quantised = numpy_type(stored.dtype).kind in "iu" or (
-        _is_float(stored.dtype) and BITS[stored.dtype] <= 8
-    )
+    is_small_float = "float" in stored.dtype and BITS[stored.dtype] <= 8
+    is_quantised = is_small_float or numpy_type(stored.dtype).kind in "iu"
     if not is_quantised or isinstance(stored, SparseElements):
         return None
     how = find_quantisation(value, stored.shape)
@@ -62,10 +102,6 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
         return None
     data = (part and constant_data(part, defaults="always") for part in (how.scale, how.zero_point))
     scale, zero = (stored_elements(source, held) if held else None for held in data)
-    if scale is None or not _is_float(scale.dtype) or not _is_float(how.dtype or scale.dtype):
+    if scale is None or "float" not in scale.dtype or "float" not in (how.dtype or scale.dtype):
         return None
     return RealElements(stored, scale, zero, how) if zero is None or zero.dtype == stored.dtype else None
-
-
-def _is_float(dtype: str) -> bool:
-    return "float" in dtype

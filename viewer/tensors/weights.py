@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from viewer.ir import Attribute, CallStack, Graph, Model, Node, Tensor, Value
-from viewer.ir.constants import constant_tensor
+from viewer.ir.constants import LITERAL_TYPES, constant_tensor, literal_tensor
 from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
@@ -31,7 +31,6 @@ _COEFFICIENTS = frozenset(
         "target_weights",
     }
 )
-_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 
 class Weight(NamedTuple):
@@ -95,10 +94,8 @@ class Weights:
         count = _stored_count(tensor)
         if not count or tensor.dtype not in PACKED_DTYPES:
             return count
-        return (
-            self._unpacking.count(tensor, [CarriedTensor(value, self._unpacking.calls_to(value.graph))])
-            or count
-        )
+        start = CarriedTensor(value, self._unpacking.calls_to(value.graph))
+        return self._unpacking.count(tensor, [start]) or count
 
     def _unpacked(
         self,
@@ -173,9 +170,10 @@ def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
     """
     total = 0
     for node in nodes:
-        if node.op_type != "ConstantOfShape" or node.domain or not node.inputs:
+        if node.op_type != "ConstantOfShape" or node.domain or (shape := node.input(0)) is None:
             continue
-        if (shape := node.inputs[0]) is not None and _is_stored(shape):
+        is_from_constant = shape.producer is not None and shape.producer.op_type == "Constant"
+        if is_from_constant or constant_tensor(shape, defaults="fixed_shape"):
             dims = shapes.contents(shape)
             sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
             if dims is not None and len(sizes) == len(dims):
@@ -195,20 +193,13 @@ def _is_coefficient(node: Node, name: str) -> bool:
     return node.domain == "ai.onnx.ml" and name.removesuffix("_as_tensor") in _COEFFICIENTS
 
 
-def _is_stored(value: Value) -> bool:
-    node = value.producer
-    return constant_tensor(value, defaults="fixed_shape") is not None or (
-        node is not None and node.op_type == "Constant"
-    )
-
-
 def _attribute_weights(node: Node, name: str, attribute: Attribute) -> Iterator[Weight]:
     held = attribute.value
     if isinstance(held, Tensor):
         yield Weight(node, name, held.dtype, _stored_count(held), held.nbytes, held.shape)
-    elif held is not None and (dtype := _DTYPES.get(attribute.type.removesuffix("s"))):
-        items = held if attribute.type.endswith("s") else [held]
+    elif held is not None and attribute.type in LITERAL_TYPES:
+        dtype, shape, items = literal_tensor(attribute)
         nbytes = byte_size(dtype, len(items))
         if nbytes is None:
             nbytes = sum(len(item.encode()) for item in items)
-        yield Weight(node, name, dtype, len(items), nbytes, (len(items),) if items is held else ())
+        yield Weight(node, name, dtype, len(items), nbytes, shape)

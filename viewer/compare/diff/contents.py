@@ -17,8 +17,7 @@ from viewer.inspector.details.literals import elements_text
 from viewer.ir import Attribute, Tensor, ValueType
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ir.text import element_text, type_text
-from viewer.tensors.elements import CHUNK, Array, Elements, HeldElements, Work, finish
-from viewer.tensors.sparse import SparseElements
+from viewer.tensors.elements import CHUNK, Array, Elements, HeldElements, SparseElements, Work, finish
 from viewer.tensors.stored import stored_elements
 
 Reading = Literal["all", "samples", "none"]

@@ -17,10 +17,6 @@ class MergedShapes(Shapes):
         return MergedShapes(self._merged, self.old, self.new, all_old=True)
 
     @property
-    def problem(self) -> str:
-        return (self.old if self._all_old else self.new).problem
-
-    @property
     def conflicts(self) -> list[Value]:
         return [] if self._all_old else list(map(self._merged.of_new, self.new.conflicts))
 

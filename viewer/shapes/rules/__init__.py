@@ -1,5 +1,5 @@
 """Rules for operators outside the standard domain. Importing this package registers them."""
 
-from viewer.shapes.rules import attention, fused, generation, ml, quantised
+from viewer.shapes.rules import attention, fused, ml, quantised
 
-__all__ = ["attention", "fused", "generation", "ml", "quantised"]
+__all__ = ["attention", "fused", "ml", "quantised"]

@@ -1,4 +1,4 @@
-"""ONNX Runtime's attention operators and their caches."""
+"""ONNX Runtime's operators for language models: attention, its caches, and text generation."""
 
 from __future__ import annotations
 
@@ -88,8 +88,7 @@ def _group_query_attention(step: Step) -> Outputs:
             return Fact(step.dtype(past), (batch, required(step, "kv_num_heads"), None, None))
         _, cache_heads, cached, size = ranked(step, past, 4)
         # The cache is either a buffer that is long enough already, or grows to the total length.
-        is_known = total is not None and not step.attribute("sliding_window_cache")
-        kept = maximum(cached, total) if is_known and total is not None else None
+        kept = None if total is None or step.attribute("sliding_window_cache") else maximum(cached, total)
         return Fact(step.dtype(past), (batch, cache_heads, kept, size))
 
     scores = Fact(dtype, (batch, heads, length, total))
@@ -125,3 +124,31 @@ def _remove_padding(step: Step) -> Outputs:
 @rule(MICROSOFT, "RestorePadding")
 def _restore_padding(step: Step) -> Outputs:
     return Fact(step.dtype(0), (*ranked(step, 1, 2), ranked(step, 0, 2)[1]))
+
+
+@rule(MICROSOFT, "GreedySearch", "Sampling")
+def _search(step: Step) -> Outputs:
+    return Fact("int32", (ranked(step, 0, 2)[0], scalar(step, 1)))
+
+
+@rule(MICROSOFT, "BeamSearch", "WhisperBeamSearch")
+def _beam_search(step: Step) -> Outputs:
+    batch, returned = ranked(step, 0, 2, 3)[0], scalar(step, 4)
+    return [Fact("int32", (batch, returned, scalar(step, 1))), Fact(step.dtype(5), (batch, returned))]
+
+
+@rule(MICROSOFT, "NGramRepeatBlock")
+def _repeat_block(step: Step) -> Outputs:
+    return step.like(1)
+
+
+@rule(MICROSOFT, "Tokenizer")
+def _tokenizer(step: Step) -> Outputs:
+    """Add an axis of tokens. An empty input gets no such axis, and its last dim becomes 0."""
+    shape = step.shape(0)
+    if 0 in shape:
+        return Fact("string", (*shape[:-1], 0))
+    for size in shape:
+        step.assume(size)
+    step.needs_data = True
+    return Fact("string", (*shape, None))

@@ -65,7 +65,7 @@ def channels_first(image: Fact) -> Fact:
     return Fact(image.dtype, (shape[0], shape[-1], *shape[1:-1]) if shape and len(shape) > 2 else None)
 
 
-def with_last(step: Step, size: Size | None, slot: int = 0) -> Fact:
-    """Return an input's fact with its last dim replaced by `size`."""
-    shape = step.input(slot).shape
-    return Fact(step.dtype(slot), (*shape[:-1], size) if shape else None)
+def with_last(step: Step, size: Size | None) -> Fact:
+    """Return the first input's fact with its last dim replaced by `size`."""
+    shape = step.input(0).shape
+    return Fact(step.dtype(0), (*shape[:-1], size) if shape else None)

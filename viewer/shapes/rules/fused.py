@@ -23,6 +23,7 @@ from viewer.shapes.step import NotKnownError, Outputs, Step, axis_in, rule
 @rule(MICROSOFT, "Gelu", "FastGelu", "BiasGelu", "QuickGelu", "BiasAdd", "BiasSoftmax", "GroupNorm")
 @rule(MICROSOFT, "RotaryEmbedding", "MRotaryEmbedding", "MoE", "QMoE", "LongformerAttention")
 @rule(MICROSOFT, "Inverse", "Trilu", "GatedRMSNorm")
+@rule(MICROSOFT, "QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax")
 def _same_as_input(step: Step) -> Outputs:
     return step.like(0)
 
@@ -86,14 +87,9 @@ def _transposed(step: Step, slot: int, letter: str) -> Fact:
     return Fact(step.dtype(slot), shape)
 
 
-@rule(MICROSOFT, "FusedGemm")
+@rule(MICROSOFT, "FusedGemm", "GemmFloat8")
 def _fused_gemm(step: Step) -> Outputs:
-    return Fact(step.dtype(0), as_standard(step, "Gemm", step.input(0), step.input(1)))
-
-
-@rule(MICROSOFT, "GemmFloat8")
-def _gemm_float8(step: Step) -> Outputs:
-    dtype = DTYPES.get(step.attribute("dtype", 1))
+    dtype = DTYPES.get(step.attribute("dtype", 1)) if step.op_type == "GemmFloat8" else step.dtype(0)
     return Fact(dtype, as_standard(step, "Gemm", step.input(0), step.input(1)))
 
 

@@ -26,19 +26,14 @@ def _to_float(step: Step) -> Outputs:
     return step.like(0, "float32")
 
 
-@rule(ML, "LinearRegressor")
-def _linear_regressor(step: Step) -> Outputs:
-    return Fact("float32", (_rows(step), step.attribute("targets", 1)))
-
-
-@rule(ML, "SVMRegressor")
-def _svm_regressor(step: Step) -> Outputs:
-    return Fact("float32", (_rows(step), 1))
-
-
-@rule(ML, "TreeEnsembleRegressor")
-def _tree_regressor(step: Step) -> Outputs:
-    return Fact("float32", (_rows(step), step.attribute("n_targets")))
+@rule(ML, "LinearRegressor", "SVMRegressor", "TreeEnsembleRegressor")
+def _regressor(step: Step) -> Outputs:
+    targets = {
+        "LinearRegressor": step.attribute("targets", 1),
+        "SVMRegressor": 1,
+        "TreeEnsembleRegressor": step.attribute("n_targets"),
+    }
+    return Fact("float32", (_rows(step), targets[step.op_type]))
 
 
 @rule(ML, "LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier")

@@ -17,11 +17,6 @@ def _dequantize(step: Step) -> Outputs:
     return Fact(step.dtype(1), step.input(0).shape)
 
 
-@rule(MICROSOFT, "QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax")
-def _activation(step: Step) -> Outputs:
-    return step.like(0)
-
-
 @rule(MICROSOFT, "QLinearAdd", "QLinearMul")
 def _arithmetic(step: Step) -> Outputs:
     return Fact(step.dtype(0), step.broadcast(step.shape(0), step.shape(3)))

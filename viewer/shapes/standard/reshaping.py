@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.shapes.bounds import Substitute
+from viewer.shapes.conditions import Substitute
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import (
     Formula,
