@@ -31,9 +31,8 @@ from viewer.runtimes.loader import Loader
 from viewer.scratch import scratch_folder
 from viewer.shapes import refine_shapes
 from viewer.targets import judge, target_named
-from viewer.targets.instances import resolved_instances
+from viewer.targets.lowest import resolved_model
 from viewer.targets.probes import Prober
-from viewer.targets.trial import blame_in_onnxruntime
 
 _SECONDS = 600
 _MODELS_PER_PROCESS = 100
@@ -71,8 +70,7 @@ def assess(case: Case, plain: PlainRuns, loader: Loader) -> Outcome:
         wrong = "no cause is given"
     elif truth == "runs":
         with scratch_folder() as scratch:
-            sites, prober = resolved_instances(source, shapes), Prober(source, loader, scratch)
-            if blamed := blame_in_onnxruntime(source, sites, verdict.lowest, verdict.title, loader, prober):
+            if blamed := Prober(resolved_model(source, shapes), loader, scratch).node_blame():
                 wrong, said = "a node alone does not load", blamed[0].message
     return Outcome(truth, verdict.verdict, wrong, "" if verdict.verdict == "yes" and not wrong else said)
 

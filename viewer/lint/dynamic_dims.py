@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Node, Value
+from viewer.ir.graph import ancestors
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.lint.finding import Finding, found, quoted
@@ -65,13 +66,7 @@ def _dims_before(source: Source, node: Node, calls: CallStack) -> list[str]:
     outermost = calls[0] if calls else node
     while outermost.graph.parent:
         outermost = outermost.graph.parent
-    seen: set[Value] = set()
-    pending = [*outermost.inputs, *outermost.captures]
-    while pending:
-        if (value := pending.pop()) and value not in seen:
-            seen.add(value)
-            pending += (*value.producer.inputs, *value.producer.captures) if value.producer else ()
-    fed = {value.name for value in seen if value.is_input}
+    fed = {value.name for value in ancestors([*outermost.inputs, *outermost.captures]) if value.is_input}
     inputs = (info for info in source.proto.graph.input if info.name in fed)
     return [str(dim.dim_param) for info in inputs for dim in info.type.tensor_type.shape.dim]
 

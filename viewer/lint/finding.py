@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
 
 from viewer.ir import CallStack, Node, Value
-from viewer.lint.rules import RULES
+from viewer.lint.rules import RULES, Severity
 
-Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 _LONGEST_NAME = 80
@@ -25,8 +23,6 @@ class Finding:
     fix: str = ""
     """How to fix it. If empty, the rule's default fix is shown."""
     nodes: tuple[Node, ...] = ()
-    keys: tuple[str, ...] = ()
-    """The keys of the parts that get a badge. If empty, `nodes` get it, or `values` if there are no nodes."""
     bytes: int | None = None
     """The number of wasted bytes in the file."""
     values: tuple[Value, ...] = ()
@@ -44,11 +40,14 @@ def found(
     fix: str = "",
     cost: int | None = None,
     calls: CallStack = (),
+    convert_to: int | None = None,
 ) -> Finding:
     """Create a finding. Its severity is the rule's default unless one is given."""
     nodes = tuple(dict.fromkeys(part for part in parts if isinstance(part, Node)))
     values = tuple(dict.fromkeys(part for part in parts if isinstance(part, Value)))
-    return Finding(rule, severity or RULES[rule].severity, message, fix, nodes, (), cost, values, calls)
+    return Finding(
+        rule, severity or RULES[rule].severity, message, fix, nodes, cost, values, calls, convert_to
+    )
 
 
 def quoted(name: str) -> str:

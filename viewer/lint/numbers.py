@@ -11,7 +11,8 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Attribute, Tensor, Value
 from viewer.ir.tensor import LEFT_OUT
-from viewer.lint.finding import Finding, Severity, found, quoted
+from viewer.lint.finding import Finding, found, quoted
+from viewer.lint.rules import Severity
 from viewer.lint.stored import Owner, places, stored_tensors
 from viewer.tensors.elements import Elements, finish
 from viewer.tensors.stored import stored_elements

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from viewer.ir import Keys
+from viewer.ir import Keys, Node
 from viewer.lint.finding import SEVERITIES, Finding
 from viewer.lint.rules import RULES
 
@@ -34,8 +34,12 @@ def _entry(group: list[Finding], keys: Keys) -> dict[str, Any]:
         "severity": first.severity,
         "message": first.message,
         "fix": first.fix or (rule.fix if rule else ""),
-        "nodes": [{"id": n.id, "name": n.name, "op_type": n.op_type, "key": key} for key, n in nodes.items()],
+        "nodes": [node_entry(node, key) for key, node in nodes.items()],
         "values": [{"id": value.id, "name": value.name, "key": key} for key, value in values.items()],
-        "keys": list(dict.fromkeys(key for each in group for key in each.keys)) or list(nodes or values),
+        "keys": list(nodes or values),
         "bytes": sum(costs) if costs else None,
     }
+
+
+def node_entry(node: Node, key: str) -> dict[str, str]:
+    return {"id": node.id, "name": node.name, "op_type": node.op_type, "key": key}

@@ -2,12 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+Severity = Literal["error", "warning", "note"]
+
 
 class Rule(NamedTuple):
     title: str
     fix: str
     """The default fix."""
-    severity: Literal["error", "warning", "note"] = "error"
+    severity: Severity = "error"
     """The default severity."""
 
 

@@ -14,7 +14,8 @@ from viewer.ir import Node, Tensor, Value
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import counted
 from viewer.lint.checker import context, plain_words, refusal
-from viewer.lint.finding import Finding, Severity, found, quoted
+from viewer.lint.finding import Finding, found, quoted
+from viewer.lint.rules import Severity
 from viewer.sources.files import DataFile, relative_location
 from viewer.tensors.elements import finish
 from viewer.tensors.stored import stored_elements

@@ -42,6 +42,7 @@ class Loader:
             silent = f"{self.runtime.title} did not start. Run with VIEWER_DEBUG=1 to see its output."
             raise ViewerError("missing_extra", started.message if started.result == "unavailable" else silent)
         self.version: str = started.value[0]
+        self.title = f"{self.runtime.title} {self.version}"
         self.kernels: list[Kernel] = started.value[1]
 
     def load(self, path: Path, *, optimise: bool = True) -> Load:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib import metadata
 
 from viewer.formats.onnx import Source
-from viewer.ir import Model
 from viewer.ir.sizes import Sizes
 from viewer.lint.examine import examine
 from viewer.lint.finding import Finding
@@ -18,14 +17,15 @@ from viewer.runtimes.materialise import lacks_data
 from viewer.settings import Settings
 from viewer.shapes import Shapes, refine_shapes
 from viewer.targets.failing import RUN_FAULTS, after_load, stopping_every_run
-from viewer.targets.instances import ResolvedInstance, resolved_instances
-from viewer.targets.limits import above_limits, foreign_to_onnxruntime, outside_description
+from viewer.targets.limits import (
+    by_description,
+    by_release,
+)
 from viewer.targets.locations import location_findings
-from viewer.targets.lowest import Lowest, lowest_opset
-from viewer.targets.releases import LOWEST_PROMISED_OPSET, RELEASES, limits_of
+from viewer.targets.lowest import resolved_model
 from viewer.targets.target import Target
-from viewer.targets.trial import LoadResult, try_target
-from viewer.targets.verdict import Verdict
+from viewer.targets.trial import Trial
+from viewer.targets.verdict import Outcome, Verdict
 
 _SHARE_OF_TIME = 0.6
 """The part of a job's time limit that loads may use. The rest is for the preparation and the reply."""
@@ -62,29 +62,33 @@ def judge(
     `shapes` are the refined shapes at the model's own sizes. `general` has the findings of `examine` at
     `sizes`, if the caller already has them. One `loader` can be reused for many models.
     """
-    model, instances = source.model, resolved_instances(source, shapes)
-    lowest = lowest_opset(instances, model.opsets.get(""))
+    model, resolved, title = source.model, resolved_model(source, shapes), target.title
     tried = refine_shapes(source, sizes) if sizes else shapes
     general = examine(source, shapes, tried=tried) if general is None else general
     is_real = bool(target.runtime) and (not target.release or _is_installed_release(target.release))
     if is_real and (problem := excess(model, shapes)):
-        trial, is_real = LoadResult(target.title, "unknown", problem, []), False
+        outcome, is_real = Outcome("unknown", problem), False
     elif is_real:
         seconds = Settings.from_environment().worker_seconds * _SHARE_OF_TIME
         with nullcontext(loader) if loader else closing(Loader(target.runtime, seconds)) as runtime:
-            trial = try_target(source, instances, lowest, sizes if may_run else None, runtime)
-    elif target.runtime:
-        trial = _by_release(model, instances, lowest, target)
+            title, outcome = runtime.title, Trial(resolved, runtime, sizes if may_run else None).outcome()
     else:
-        trial = _by_description(model, instances, lowest, target)
-    if trial.verdict != "no" and (faults := _of_the_original(source, general, target)):
+        outcome = by_release(resolved, target) if target.runtime else by_description(resolved, target)
+    if outcome.verdict != "no" and (faults := _of_the_original(source, general, target)):
         summary = "The model that this copy was made from has external data that cannot be loaded."
-        return Verdict(trial.title, "no", summary, faults, lowest)
-    if trial.has_loaded:
-        trial = after_load(trial, model, general, tried, sizes)
-        return Verdict(trial.title, trial.verdict, trial.summary, trial.findings, lowest)
+        outcome = Outcome("no", summary, faults)
+    elif outcome.has_loaded:
+        outcome = after_load(outcome, model, general, tried, sizes)
+    else:
+        outcome = _without_load(outcome, source, general, tried, target, is_real)
+    return Verdict(title, outcome.verdict, outcome.summary, list(outcome.findings), resolved.lowest)
 
-    title, verdict, summary, findings, *_ = trial
+
+def _without_load(
+    outcome: Outcome, source: Source, general: list[Finding], tried: Shapes, target: Target, is_real: bool
+) -> Outcome:
+    """Adds the general findings that stop the target, for a model that was refused or was not tried."""
+    verdict, summary, findings, *_ = outcome
     fatal = _STOP_ANY_TARGET | (_STOP_ONNXRUNTIME if target.runtime == "onnxruntime" else set())
     if is_real and target.runtime == "onnxruntime":
         fatal |= {"data-reference"}  # Older releases are more lenient.
@@ -99,7 +103,7 @@ def judge(
         if each.severity == "error"
         and (each.rule in fatal or (each.rule in _OF_A_NODE and refused.intersection(each.nodes)))
     ]
-    faults = list(dict.fromkeys(faults + stopping_every_run(model, general, tried)))
+    faults = list(dict.fromkeys(faults + stopping_every_run(source.model, general, tried)))
     for each in () if is_real else location_findings(source):
         if target.release and each.rule == "unsafe-location":  # Older releases follow such a link.
             findings = [*findings, replace(each, severity="warning")]
@@ -117,7 +121,7 @@ def judge(
         if each.rule not in ("target-refusal", "target-type")
         or explained.isdisjoint((node, each.calls) for node in each.nodes)
     ]
-    return Verdict(title, verdict, summary, findings + faults, lowest)
+    return Outcome(verdict, summary, findings + faults)
 
 
 def _of_the_original(source: Source, general: list[Finding], target: Target) -> list[Finding]:
@@ -133,46 +137,3 @@ def _is_installed_release(release: str) -> bool:
         return False
     versions = (each.version for each in metadata.distributions() if each.name in _ORT_PACKAGES)
     return any(f"{version}.".startswith(f"{release}.") for version in versions)
-
-
-def _by_release(
-    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
-) -> LoadResult:
-    title, limits = target.title, limits_of(target.release)
-    advice = "Install it and use the target onnxruntime for a real load."
-    if limits is None:
-        first, *_, last = RELEASES
-        return LoadResult(
-            title, "unknown", f"The version limits are known for {first} to {last} only. {advice}", []
-        )
-    findings = [
-        *above_limits(model, lowest, title, limits, name_releases=True),
-        *foreign_to_onnxruntime(instances, title),
-    ]
-    highest = f"opset {limits.opset}, ai.onnx.ml {limits.ml_opset} and IR {limits.ir}"
-    if findings:
-        return LoadResult(title, "no", f"This release reads up to {highest}.", findings)
-    if model.opsets.get("", LOWEST_PROMISED_OPSET) < LOWEST_PROMISED_OPSET:
-        summary = f"ONNX Runtime promises nothing below opset {LOWEST_PROMISED_OPSET}. {advice}"
-    else:
-        summary = (
-            f"The model is within this release's version limits: {highest}. "
-            f"Whether the release has a kernel for each node is not known. {advice}"
-        )
-    return LoadResult(title, "unknown", summary, [])
-
-
-def _by_description(
-    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
-) -> LoadResult:
-    if findings := list(outside_description(model, instances, lowest, target)):
-        return LoadResult(target.title, "no", "The model is outside what the target file allows.", findings)
-    if target.operators is None:
-        return LoadResult(
-            target.title, "unknown", "The versions fit, but the target file lists no operators.", []
-        )
-    summary = (
-        "Every operator is listed in the target file. That does not show that the target takes their "
-        "types, attributes and sizes."
-    )
-    return LoadResult(target.title, "unknown", summary, [])

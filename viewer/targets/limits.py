@@ -5,12 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from viewer.ir import Model
 from viewer.lint.finding import Finding, found, quoted
 from viewer.targets.instances import ResolvedInstance
-from viewer.targets.lowest import Lowest
-from viewer.targets.releases import VersionLimits, first_release_with
+from viewer.targets.lowest import ResolvedModel
+from viewer.targets.releases import (
+    LOWEST_PROMISED_OPSET,
+    RELEASES,
+    VersionLimits,
+    first_release_with,
+    limits_of,
+)
 from viewer.targets.target import Target
+from viewer.targets.verdict import Outcome
 
 ML = "ai.onnx.ml"
 _RUNTIME_DOMAINS = re.compile(
@@ -24,8 +30,10 @@ def blame(rule: str, message: str, instance: ResolvedInstance, fix: str = "") ->
 
 
 def above_limits(
-    model: Model, lowest: Lowest, title: str, limits: VersionLimits, *, name_releases: bool
+    resolved: ResolvedModel, title: str, limits: VersionLimits, *, name_releases: bool = False
 ) -> Iterator[Finding]:
+    model = resolved.source.model
+
     def newer(limit: str, version: int) -> str:
         release = first_release_with(limit, version) if name_releases else None
         return f" Or use ONNX Runtime {release} or later." if release else ""
@@ -44,13 +52,12 @@ def above_limits(
             fix=f"Export it at {ML} opset {limits.ml_opset}.{newer('ml_opset', ml_opset)}",
         )
     if (opset := model.opsets.get("", 0)) > limits.opset:
-        needs = [need for need in lowest.needs if need.opset > limits.opset and need.is_certain]
+        needs = [need for need in resolved.lowest.needs if need.opset > limits.opset and need.is_certain]
         start = "Replace the nodes that need more, then export" if needs else "Export"
-        yield Finding(
+        yield found(
             "target-opset",
-            "error",
             f"The model's opset is {opset}, and {title} reads up to {limits.opset}.",
-            f"{start} it at opset {limits.opset}, or convert it with viewer edit --opset {limits.opset}."
+            fix=f"{start} it at opset {limits.opset}, or convert it with viewer edit --opset {limits.opset}."
             + newer("opset", opset),
             convert_to=None if needs else limits.opset,
         )
@@ -58,45 +65,70 @@ def above_limits(
             yield blame("target-version", f"{instance.operator} needs opset {needed}: {reason}.", instance)
 
 
-def foreign_to_onnxruntime(instances: list[ResolvedInstance], title: str) -> Iterator[Finding]:
-    for instance in instances:
+def by_release(resolved: ResolvedModel, target: Target) -> Outcome:
+    """Judges a model against a release of ONNX Runtime that is not installed."""
+    advice = "Install it and use the target onnxruntime for a real load."
+    if (limits := limits_of(target.release)) is None:
+        first, *_, last = RELEASES
+        return Outcome("unknown", f"The version limits are known for {first} to {last} only. {advice}")
+    findings = list(above_limits(resolved, target.title, limits, name_releases=True))
+    for instance in resolved.instances:
         domain = instance.node.domain
         if domain and not instance.node.function and not _RUNTIME_DOMAINS.fullmatch(domain):
-            yield blame("target-operator", f"{title} has no operator {quoted(instance.operator)}.", instance)
+            message = f"{target.title} has no operator {quoted(instance.operator)}."
+            findings.append(blame("target-operator", message, instance))
+    highest = f"opset {limits.opset}, ai.onnx.ml {limits.ml_opset} and IR {limits.ir}"
+    if findings:
+        return Outcome("no", f"This release reads up to {highest}.", findings)
+    if resolved.source.model.opsets.get("", LOWEST_PROMISED_OPSET) < LOWEST_PROMISED_OPSET:
+        return Outcome(
+            "unknown", f"ONNX Runtime promises nothing below opset {LOWEST_PROMISED_OPSET}. {advice}"
+        )
+    return Outcome(
+        "unknown",
+        f"The model is within this release's version limits: {highest}. "
+        f"Whether the release has a kernel for each node is not known. {advice}",
+    )
 
 
-def outside_description(
-    model: Model, instances: list[ResolvedInstance], lowest: Lowest, target: Target
-) -> Iterator[Finding]:
+def by_description(resolved: ResolvedModel, target: Target) -> Outcome:
+    """Judges a model against a target file."""
+    if findings := list(_outside_description(resolved, target)):
+        return Outcome("no", "The model is outside what the target file allows.", findings)
+    if target.operators is None:
+        return Outcome("unknown", "The versions fit, but the target file lists no operators.")
+    return Outcome(
+        "unknown",
+        "Every operator is listed in the target file. That does not show that the target takes their "
+        "types, attributes and sizes.",
+    )
+
+
+def _outside_description(resolved: ResolvedModel, target: Target) -> Iterator[Finding]:
+    model, instances = resolved.source.model, resolved.instances
     opset = model.opsets.get("")
     limits = VersionLimits(
         target.max_opset or opset or 0, model.opsets.get(ML, 0), target.max_ir or model.ir_version
     )
-    yield from above_limits(model, lowest, target.title, limits, name_releases=False)
+    yield from above_limits(resolved, target.title, limits)
     if opset is not None and target.min_opset and opset < target.min_opset:
-        yield Finding(
+        yield found(
             "target-opset",
-            "error",
             f"The model's opset is {opset}, and {target.title} reads {target.min_opset} and above.",
-            f"Export it at opset {target.min_opset}, or use viewer edit --opset {target.min_opset}.",
+            fix=f"Export it at opset {target.min_opset}, or use viewer edit --opset {target.min_opset}.",
             convert_to=target.min_opset,
         )
     if (listed := target.operators) is None:
         return
     by_lower_case = {name.lower(): name for name in listed}
-    as_a_whole = {
-        instance.node for instance in instances if instance.node.function and instance.operator in listed
-    }
+    as_a_whole = {each.node for each in instances if each.node.function and each.operator in listed}
     for instance in instances:
+        node, operator = instance.node, instance.operator
         # A Constant only stores a weight, and a call is judged by its function's nodes.
-        is_fine = instance.operator in listed or instance.operator == "Constant" or instance.node.function
+        is_fine = operator in listed or operator == "Constant" or node.function
         if not is_fine and as_a_whole.isdisjoint(instance.calls):
-            near = by_lower_case.get(instance.operator.lower()) or by_lower_case.get(
-                instance.node.op_type.lower()
-            )
+            near = by_lower_case.get(operator.lower()) or by_lower_case.get(node.op_type.lower())
             hint = f" It lists {quoted(near)}, but case and domain count." if near else ""
             yield blame(
-                "target-operator",
-                f"{target.title} does not list {quoted(instance.operator)}.{hint}",
-                instance,
+                "target-operator", f"{target.title} does not list {quoted(operator)}.{hint}", instance
             )

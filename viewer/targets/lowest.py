@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from onnx import AttributeProto, defs
 
+from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.ir.text import type_text
 from viewer.ops.schemas import find_schema
-from viewer.targets.instances import ResolvedInstance
+from viewer.shapes import Shapes
+from viewer.targets.instances import ResolvedInstance, resolved_instances
 from viewer.targets.meanings import RENAMED_INPUTS, REVIEWED_UP_TO, changed_meaning, is_rewritten
 from viewer.targets.spelling import schema_spelling
 
@@ -45,6 +47,19 @@ class Lowest:
     """The requirements of the nodes that need more than FLOOR."""
     unknown: list[ResolvedInstance]
     """The standard domain's nodes that the installed onnx has no definition for."""
+
+
+class ResolvedModel(NamedTuple):
+    """What every way of judging needs to know about a model."""
+
+    source: Source
+    instances: list[ResolvedInstance]
+    lowest: Lowest
+
+
+def resolved_model(source: Source, shapes: Shapes) -> ResolvedModel:
+    instances = resolved_instances(source, shapes)
+    return ResolvedModel(source, instances, lowest_opset(instances, source.model.opsets.get("")))
 
 
 def lowest_opset(instances: list[ResolvedInstance], declared: int | None) -> Lowest:

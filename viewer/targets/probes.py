@@ -1,24 +1,27 @@
-"""Finds all nodes that a runtime refuses, by loading each node as a model of its own.
+"""Finds the nodes that a runtime refuses, by loading parts of the model.
 
-A load of the whole model stops at the first such node.
+A load of the whole model stops at the first such node, and may not name it.
 """
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from onnx import ModelProto, TensorProto, TypeProto
 
-from viewer.formats.onnx import Source
-from viewer.ir import Value
+from viewer.ir import Node, Value
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.lint.finding import Finding, found
 from viewer.ops import schema_of
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import write_model
 from viewer.targets.instances import ResolvedInstance
+from viewer.targets.limits import above_limits
+from viewer.targets.lowest import ResolvedModel
+from viewer.targets.refusals import onnxruntime_blame, plain
 from viewer.targets.releases import VersionLimits
 from viewer.targets.spelling import type_proto
 
@@ -26,23 +29,14 @@ _LOWEST_IR = 4  # Before it, each initializer had to be an input too.
 _HIGHEST_TRIED = 64
 
 
-class Failed(NamedTuple):
-    instance: ResolvedInstance
-    load: Load
-    is_faithful: bool
-    """False if a type or an attribute had to be guessed.
-
-    Then only an unknown operator counts as a failure.
-    """
-
-
 class Prober:
-    def __init__(self, source: Source, loader: Loader, scratch: Path) -> None:
-        self._source, self._loader, self._path = source, loader, scratch / "node.onnx"
+    def __init__(self, resolved: ResolvedModel, loader: Loader, scratch: Path) -> None:
+        self._resolved, self._source = resolved, resolved.source
+        self._loader, self._path = loader, scratch / "part.onnx"
         self._loads: dict[bytes, Load] = {}
         self.ran_out_of_time = False
 
-    def limits(self) -> VersionLimits:
+    def _limits(self) -> VersionLimits:
         """Returns the model's own versions, each lowered to the highest that the runtime accepts."""
         model = self._source.model
 
@@ -56,10 +50,12 @@ class Prober:
         opset, ml_opset = (highest(model.opsets.get(domain, 0), domain) for domain in ("", "ai.onnx.ml"))
         return VersionLimits(opset, ml_opset, highest(model.ir_version, None))
 
-    def failures(self, instances: list[ResolvedInstance], limits: VersionLimits) -> Iterator[Failed]:
-        """Yields the nodes that fail alone. A node whose version is above the limits is skipped."""
+    def node_blame(self) -> list[Finding]:
+        """Reports the versions that are above ONNX Runtime's limits, and the other nodes that fail alone."""
+        limits = self._limits()
+        findings = list(above_limits(self._resolved, self._loader.title, limits))
         highest = {"": limits.opset, "ai.onnx.ml": limits.ml_opset}
-        for instance in instances:
+        for instance in self._resolved.instances:
             node, opset = instance.node, instance.opset or 1
             if node.function or instance.operator == "Constant" or _is_optimised_away(instance):
                 continue
@@ -73,9 +69,46 @@ class Prober:
             load = self._load(proto)
             if load.result == "timed_out":
                 self.ran_out_of_time = True
-                return
+                break
             if load.result in ("refused", "crashed"):
-                yield Failed(instance, load, is_faithful)
+                findings += filter(None, [onnxruntime_blame(instance, load, self._loader, is_faithful)])
+        return findings
+
+    def optimiser_blame(self, failure: Load) -> Finding:
+        """Reports the node at which the graph optimisations fail on a model that loads without them."""
+        node, fix = self._first_to_fail(failure), self._loader.runtime.without_optimising
+        what = f"this {node.op_type}" if node else "the model"
+        cause = f": {plain(failure.message)}" if failure.message else "."
+        message = f"{self._loader.title} fails as it optimises {what}{cause}"
+        return found("target-refusal", message, *filter(None, [node]), fix=fix)
+
+    def _first_to_fail(self, failure: Load) -> Node | None:
+        """Finds the shortest prefix of the graph that fails in the same way, and returns its last node.
+
+        A single node would not fail, because a fusion needs the node's neighbours.
+        """
+        main, proto = self._source.model.main, ModelProto()
+        proto.CopyFrom(self._source.proto)
+        write_model(self._source, proto, self._path)  # Once, for the weights.
+        written = dict(zip(main.nodes, list(proto.graph.node), strict=True))
+        results: dict[int, Load] = {}
+
+        def fails(last: int) -> bool:
+            first, rest = main.sorted_nodes[: last + 1], main.sorted_nodes[last + 1 :]
+            wanted = {*main.outputs, *(value for node in rest for value in (*node.inputs, *node.captures))}
+            part = ModelProto()
+            part.CopyFrom(proto)
+            del part.graph.node[:], part.graph.output[:]
+            part.graph.node.extend(written[node] for node in first)
+            for value in (value for node in first for value in node.outputs if value and value in wanted):
+                part.graph.output.add(name=value.name)
+            self._path.write_bytes(part.SerializeToString())
+            load = results[last] = self._loader.load(self._path)
+            return load.result == failure.result and plain(load.message) == plain(failure.message)
+
+        last = bisect_left(range(len(main.nodes)), True, key=fails)
+        is_found = last < len(main.nodes) and not any(each.result == "timed_out" for each in results.values())
+        return main.sorted_nodes[last] if is_found else None
 
     def _takes(self, ir_version: int, opsets: Mapping[str, int]) -> bool:
         proto = _empty_model(ir_version, opsets)
@@ -97,10 +130,8 @@ class Prober:
 
 def _is_optimised_away(instance: ResolvedInstance) -> bool:
     """Tells whether the runtime removes the node, so that it needs a kernel only when loaded alone."""
-    graph_outputs = instance.node.graph.outputs
-    return instance.operator == "Identity" and not any(
-        value in graph_outputs for value in instance.node.outputs
-    )
+    node = instance.node
+    return instance.operator == "Identity" and not any(value in node.graph.outputs for value in node.outputs)
 
 
 def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
@@ -112,7 +143,10 @@ def _empty_model(ir_version: int, opsets: Mapping[str, int]) -> ModelProto:
 
 
 def _alone(instance: ResolvedInstance, ir_version: int, opset: int) -> tuple[ModelProto, bool]:
-    """Builds a model of one node. Its value names are fixed, so that equal nodes give equal models."""
+    """Builds a model of one node, and tells whether it is faithful: no type or attribute had to be guessed.
+
+    Its value names are fixed, so that equal nodes give equal models.
+    """
     node = instance.node
     proto = _empty_model(ir_version, {"": 13, node.domain: opset})
     probe = proto.graph.node.add(op_type=node.op_type, domain=node.domain)

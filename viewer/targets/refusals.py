@@ -9,12 +9,11 @@ from onnx import SparseTensorProto
 
 from viewer.lint.finding import Finding, found, quoted
 from viewer.ops import schema_of
-from viewer.runtimes.loader import Load
+from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.runtime import Kernel, Runtime
-from viewer.runtimes.wording import NO_KERNEL, reworded
+from viewer.runtimes.wording import FAILED_NODE, NO_KERNEL, reworded
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.limits import blame
-from viewer.targets.probes import Failed
 from viewer.targets.spelling import our_spelling, schema_spelling
 
 _LONGEST_MESSAGE = 600
@@ -42,26 +41,55 @@ def plain(message: str) -> str:
     return words if len(words) <= _LONGEST_MESSAGE else words[: _LONGEST_MESSAGE - 1] + "…"
 
 
-def named_instances(load: Load, instances: list[ResolvedInstance]) -> list[ResolvedInstance]:
+def _named_instances(load: Load, instances: list[ResolvedInstance]) -> list[ResolvedInstance]:
     names = {name for groups in _NODE_NAMES.findall(load.message) for name in groups if name}
     return [instance for instance in instances if instance.node.name in names]
 
 
 def in_its_own_words(load: Load, title: str, instances: list[ResolvedInstance]) -> list[Finding]:
     """Quotes the runtime's message in a finding for each node that it names, or in one for the model."""
-    named = named_instances(load, instances)
+    named = _named_instances(load, instances)
     message = f"{title} says: {plain(load.message)}"
-    return [blame("target-refusal", message, instance) for instance in named] or [
-        found("target-refusal", message)
+    return [blame("target-refusal", message, each) for each in named] or [found("target-refusal", message)]
+
+
+def failed_instances(
+    run: Load, runtime: Runtime, instances: list[ResolvedInstance]
+) -> list[ResolvedInstance]:
+    """Lists the nodes that the error of a run may mean."""
+    if runtime.name != "onnxruntime":
+        return _named_instances(run, instances)
+    # ONNX Runtime names each enclosing node first, and gives a function's nodes a prefix.
+    return [
+        each
+        for op_type, name in FAILED_NODE.findall(run.message)[-1:]
+        for each in instances
+        if each.node.op_type == op_type
+        if name == each.node.name or (each.calls and name.startswith("_inlfunc_") and each.node.name in name)
     ]
 
 
-def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
-    instance, load, is_faithful = failed
+def run_failure(run: Load, title: str, suspects: list[ResolvedInstance], fix: str) -> Finding:
+    if run.result == "crashed":
+        return found("target-crash", f"{title} crashed while it ran the model.", severity="warning")
+    reason = plain(FAILED_NODE.split(run.message)[-1])
+    if len(suspects) == 1:
+        node, calls = suspects[0].node, suspects[0].calls
+        message = f"{title} fails at this {node.op_type}: {reason}"
+        return found("target-refusal", message, node, calls=calls, severity="warning", fix=fix)
+    failed = FAILED_NODE.findall(run.message)
+    message = f"{title} fails at one {failed[-1][0]} node: {reason}" if failed else f"{title} says: {reason}"
+    return found("target-refusal", message, severity="warning", fix=fix)
+
+
+def onnxruntime_blame(
+    instance: ResolvedInstance, load: Load, loader: Loader, is_faithful: bool
+) -> Finding | None:
+    """Explains why a node fails alone. Unless its probe `is_faithful`, only an unknown operator counts."""
+    title, node = loader.title, instance.node
+    kernels = [each for each in loader.kernels if (each.domain, each.op_type) == (node.domain, node.op_type)]
     if _NO_OPERATOR.search(load.message):
-        is_later = not instance.node.domain and any(
-            (k.domain, k.op_type) == ("", instance.operator) for k in kernels
-        )
+        is_later = not node.domain and kernels
         where = f" at opset {instance.opset}" if is_later else ""
         rule = "target-version" if is_later else "target-operator"
         return blame(rule, f"{title} has no operator {quoted(instance.operator)}{where}.", instance)
@@ -71,7 +99,7 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
         return blame("target-refusal", f"{title} crashes on this {instance.operator}.", instance)
     if NO_KERNEL.search(load.message):
         return _without_kernel(instance, title, kernels)
-    if finding := _dense_for_sparse(failed, title, kernels):
+    if finding := _dense_for_sparse(instance, load, title, kernels):
         return finding
     reason = re.sub(r"Node ?\(\) (Op \(\w+\) )?|, in node \(\)| in node \(\)", "", plain(load.message))
     reason = re.sub(r"^In Node, .*? , Error ", "", reason)
@@ -84,11 +112,14 @@ def onnxruntime_blame(failed: Failed, title: str, kernels: list[Kernel]) -> Find
     )
 
 
-def _dense_for_sparse(failed: Failed, title: str, kernels: list[Kernel]) -> Finding | None:
+def _dense_for_sparse(
+    instance: ResolvedInstance, load: Load, title: str, kernels: list[Kernel]
+) -> Finding | None:
     """Reports a dense input that must be sparse. The usual advice to add a Cast would not help."""
-    instance, dense = failed.instance, _DENSE_OPERAND.search(failed.load.message)
-    own = (k for k in kernels if (k.domain, k.op_type) == (instance.node.domain, instance.node.op_type))
-    takes_sparse = any("sparse_tensor" in each for k in own for types in k.types.values() for each in types)
+    dense = _DENSE_OPERAND.search(load.message)
+    takes_sparse = any(
+        "sparse_tensor" in each for k in kernels for types in k.types.values() for each in types
+    )
     if not dense or not takes_sparse or (value := instance.input(int(dense[1]))) is None:
         return None
     stored, name = instance.stored(value), quoted(value.name)
@@ -104,10 +135,9 @@ def _dense_for_sparse(failed: Failed, title: str, kernels: list[Kernel]) -> Find
     return blame("target-type", message, instance, fix)
 
 
-def _without_kernel(instance: ResolvedInstance, title: str, kernels: list[Kernel]) -> Finding:
+def _without_kernel(instance: ResolvedInstance, title: str, own: list[Kernel]) -> Finding:
     schema = schema_of(instance.node)
     version = schema.since_version if schema else instance.opset or 0
-    own = [k for k in kernels if (k.domain, k.op_type) == (instance.node.domain, instance.node.op_type)]
     # An open range covers only the version that it starts at: a later one is a new definition.
     fitting = [k for k in own if k.first == version or k.first <= version <= k.last < _OPEN_END or not schema]
     has_body = schema is not None and (schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
@@ -119,10 +149,8 @@ def _without_kernel(instance: ResolvedInstance, title: str, kernels: list[Kernel
             f"{title} has no CPU kernel for version {version} of {instance.operator}. It has {versions}."
         )
         return blame("target-version", message, instance)
-    spellings = (
-        schema_spelling(instance.type_of(value)) for value in (*instance.inputs, *instance.node.outputs)
-    )
-    used = dict.fromkeys(our_spelling(each) for each in spellings if each)
+    types = map(instance.type_of, (*instance.inputs, *instance.node.outputs))
+    used = dict.fromkeys(map(our_spelling, filter(None, map(schema_spelling, types))))
     message = (
         f"{title} has no CPU kernel for {instance.operator} (version {version}) with {' and '.join(used)}."
     )

@@ -1,147 +1,150 @@
-"""Judges a model by loading and running it in an installed runtime."""
+"""Judges a model by loading it in an installed runtime, and running it on generated inputs."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from viewer.formats.onnx import Source
+from viewer.errors import ViewerError
 from viewer.ir.sizes import Sizes
-from viewer.lint.finding import Finding, found
+from viewer.ir.text import list_text
+from viewer.lint.finding import found
+from viewer.run.feeds import Feeds, make_feeds
+from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import is_text, lacks_data, lacks_weights, model_file
 from viewer.scratch import scratch_folder
-from viewer.targets.instances import ResolvedInstance
-from viewer.targets.limits import above_limits
 from viewer.targets.locations import can_load_in_place, location_findings
-from viewer.targets.lowest import Lowest
-from viewer.targets.optimising import optimiser_blame
+from viewer.targets.lowest import ResolvedModel
 from viewer.targets.probes import Prober
-from viewer.targets.refusals import conversion_blame, in_its_own_words, onnxruntime_blame
-from viewer.targets.running import TrialRun, try_running
-from viewer.targets.verdict import Answer
+from viewer.targets.refusals import conversion_blame, failed_instances, in_its_own_words, run_failure
+from viewer.targets.verdict import Outcome
 
+_SHARE_OF_TIME = 1 / 3
+"""The part of the loader's time that one run may use. Generated inputs can make a Loop endless."""
+_MOST_ELEMENTS = 100_000_000
+_MOST_SIZES = 4
+_GIVE_INPUTS = "Try other sizes (--dim, or Try a size in the page), or run the model on real inputs."
 _MISPLACED = "It cannot read the external data at its present location."
 
 
-class LoadResult(NamedTuple):
-    title: str
-    verdict: Answer
-    summary: str
-    findings: list[Finding]
-    has_loaded: bool = False
-    run: TrialRun | None = None
+class Trial:
+    """Loads a model and runs it at `sizes`. If `sizes` is None, the model is only loaded."""
 
+    def __init__(self, resolved: ResolvedModel, loader: Loader, sizes: Sizes | None) -> None:
+        self._resolved, self._source, self._instances = resolved, resolved.source, resolved.instances
+        self._loader, self._sizes = loader, sizes
 
-def try_target(
-    source: Source, instances: list[ResolvedInstance], lowest: Lowest, sizes: Sizes | None, loader: Loader
-) -> LoadResult:
-    """Loads the model and runs it at `sizes`. If `sizes` is None, the model is only loaded."""
-    title = f"{loader.runtime.title} {loader.version}"
-    is_own = can_load_in_place(source)
-    if is_own:
-        load = loader.load(source.path)
-        if load.result == "loaded":
-            return _run(source, instances, sizes, source.path, title, loader)
-        if load.result != "refused":
-            return _refused(source, instances, lowest, load, source.path, title, loader)
-    misplaced = list(location_findings(source, with_unused=loader.runtime.checks_unused_data))
-    if is_own and not misplaced and not lacks_data(source):
-        return _refused(source, instances, lowest, load, source.path, title, loader)
-    # A temporary copy reveals any other faults, and replaces a form that no runtime reads.
-    with model_file(source) as path:
-        load = loader.load(path)
-        if load.result != "loaded":
-            trial = _refused(source, instances, lowest, load, path, title, loader)
-        elif lacks_data(source):
-            summary = "Its external data cannot be read. With zeros in its place, the model loads."
-            trial = LoadResult(title, "no", summary, [])
-        elif misplaced:
-            trial = LoadResult(title, "no", _MISPLACED + " With its data in place, the model loads.", [])
-        elif lacks_weights(source):
-            summary = "This copy has no weights. With zeros in their place it loads, but it was not run."
-            trial = LoadResult(title, "unknown", summary, [], has_loaded=True)
-        else:
-            trial = _run(source, instances, sizes, path, title, loader)
-    if misplaced and trial.verdict != "no":
-        return LoadResult(title, "no", _MISPLACED, misplaced)
-    return trial._replace(findings=misplaced + trial.findings)
+    def outcome(self) -> Outcome:
+        source, loader = self._source, self._loader
+        misplaced = list(location_findings(source, with_unused=loader.runtime.checks_unused_data))
+        if can_load_in_place(source):
+            load = loader.load(source.path)
+            if load.result == "loaded":
+                return self._loaded(source.path)
+            if load.result != "refused" or not (misplaced or lacks_data(source)):
+                return self._refused(load, source.path)
+        # A temporary copy reveals any other faults, and replaces a form that no runtime reads.
+        with model_file(source) as path:
+            load = loader.load(path)
+            if load.result != "loaded":
+                outcome = self._refused(load, path)
+            elif lacks_data(source):
+                summary = "Its external data cannot be read. With zeros in its place, the model loads."
+                outcome = Outcome("no", summary)
+            elif misplaced:
+                outcome = Outcome("no", _MISPLACED + " With its data in place, the model loads.")
+            elif lacks_weights(source):
+                summary = "This copy has no weights. With zeros in their place it loads, but it was not run."
+                outcome = Outcome("unknown", summary, has_loaded=True)
+            else:
+                outcome = self._loaded(path)
+        if misplaced and outcome.verdict != "no":
+            return Outcome("no", _MISPLACED, misplaced)
+        return outcome._replace(findings=[*misplaced, *outcome.findings])
 
+    def _loaded(self, path: Path) -> Outcome:
+        form = "Unpacked, it" if self._source.tensors.own.unpacked else "It"
+        start = f"{'Saved in binary form, it' if is_text(self._source) else form} loads on the CPU"
+        run = self._run(path)
+        return run._replace(summary=f"{start}, {run.summary}", has_loaded=True)
 
-def _run(
-    source: Source,
-    instances: list[ResolvedInstance],
-    sizes: Sizes | None,
-    path: Path,
-    title: str,
-    loader: Loader,
-) -> LoadResult:
-    if sizes is None:
-        run = TrialRun(False, ", but was not run: that needs the server's access token.")
-    else:
-        run = try_running(source, instances, sizes, path, title, loader)
-    form = "Unpacked, it" if source.tensors.own.unpacked else "It"
-    summary = f"{'Saved in binary form, it' if is_text(source) else form} loads on the CPU{run.summary}"
-    findings = [run.failure] if run.failure else []
-    return LoadResult(title, "yes" if run.has_run else "unknown", summary, findings, True, run)
-
-
-def _refused(
-    source: Source,
-    instances: list[ResolvedInstance],
-    lowest: Lowest,
-    load: Load,
-    path: Path,
-    title: str,
-    loader: Loader,
-) -> LoadResult:
-    if load.result in ("timed_out", "out_of_memory"):
-        return LoadResult(title, "unknown", _cut_short(load, loader.seconds), [])
-    has_crashed = load.result == "crashed"
-    summary = "It crashed on this model." if has_crashed else "It refused to load the model on the CPU."
-    with scratch_folder() as scratch:
-        prober = Prober(source, loader, scratch)
-        if loader.runtime.without_optimising and loader.load(path, optimise=False).result == "loaded":
-            findings = [optimiser_blame(source, load, title, loader, scratch)]
-            summary += " It loads with optimisation off."
-        elif loader.runtime.name == "onnxruntime":
-            findings = blame_in_onnxruntime(source, instances, lowest, title, loader, prober)
-        else:
-            findings = list(conversion_blame(load, loader.runtime, title, instances))
-    # The zeros that replaced the missing weights could have caused these refusals.
-    is_doubtful = lacks_weights(source) and all(each.rule == "target-refusal" for each in findings)
-    if has_crashed:
-        findings.append(found("target-crash", f"{title} crashed while it loaded the model."))
-    elif not findings:
-        findings = in_its_own_words(load, title, instances)
-    if is_doubtful:
-        summary = "This copy has no weights. With zeros in their place it did not load, which proves nothing."
-        return LoadResult(title, "unknown", summary, [replace(each, severity="warning") for each in findings])
-    if prober.ran_out_of_time:
-        summary += " Time ran out before every node was tried, so other nodes may fail too."
-    return LoadResult(title, "no", summary, findings)
-
-
-def blame_in_onnxruntime(
-    source: Source,
-    instances: list[ResolvedInstance],
-    lowest: Lowest,
-    title: str,
-    loader: Loader,
-    prober: Prober,
-) -> list[Finding]:
-    limits = prober.limits()
-    findings = list(above_limits(source.model, lowest, title, limits, name_releases=False))
-    blamed = (
-        onnxruntime_blame(failed, title, loader.kernels) for failed in prober.failures(instances, limits)
-    )
-    return findings + [each for each in blamed if each]
-
-
-def _cut_short(load: Load, seconds: float) -> str:
-    if load.result == "timed_out":
-        return (
-            f"The load was stopped after {seconds:g} s. Set VIEWER_WORKER_SECONDS higher to allow more time."
+    def _run(self, path: Path) -> Outcome:
+        """Runs the file that was just loaded. The summary continues a sentence about the load."""
+        loader, sizes, seconds = self._loader, self._sizes, self._loader.seconds * _SHARE_OF_TIME
+        if sizes is None:
+            return Outcome("unknown", "but was not run: that needs the server's access token.")
+        try:
+            if sum(map(math.prod, input_shapes(self._source, sizes)[0].values())) > _MOST_ELEMENTS:
+                return Outcome(
+                    "unknown", f"but was not run: its inputs have over {_MOST_ELEMENTS:,} elements."
+                )
+            feeds = make_feeds(self._source, sizes)
+        except (ViewerError, MemoryError, ValueError):
+            return Outcome("unknown", "but was not run: inputs of its types and sizes cannot be generated.")
+        run, on = loader.run(feeds.values, seconds), _inputs_text(feeds)
+        if run.result == "ran":
+            return Outcome("yes", f"and it ran{on}.")
+        if run.result == "timed_out":
+            more = "Try smaller sizes, or set VIEWER_WORKER_SECONDS higher."
+            return Outcome("unknown", f"but a run{on} did not end in time. {more}")
+        if run.result == "out_of_memory":
+            more = "Try smaller sizes, or set VIEWER_WORKER_MEMORY_MB higher."
+            return Outcome("unknown", f"but a run{on} ran out of memory. {more}")
+        # Optimising fuses and renames nodes, and can itself be the cause.
+        if self._loads_unoptimised(path):
+            again = loader.run(feeds.values, seconds)
+            if again.result == "ran":
+                suspects = failed_instances(run, loader.runtime, self._instances)
+                failure = run_failure(run, loader.title, suspects, loader.runtime.without_optimising)
+                return Outcome("unknown", f"but ran{on} only with optimisation off.", [failure])
+            run = again if again.result == "refused" else run
+        suspects = failed_instances(run, loader.runtime, self._instances)
+        failure = run_failure(run, loader.title, suspects, _GIVE_INPUTS)
+        return Outcome(
+            "unknown", f"but a run{on} failed. Other inputs may work.", [failure], suspects=suspects
         )
-    return "The load ran out of memory. Set VIEWER_WORKER_MEMORY_MB higher, or use a larger computer."
+
+    def _refused(self, load: Load, path: Path) -> Outcome:
+        loader = self._loader
+        if load.result == "timed_out":
+            more = "Set VIEWER_WORKER_SECONDS higher to allow more time."
+            return Outcome("unknown", f"The load was stopped after {loader.seconds:g} s. {more}")
+        if load.result == "out_of_memory":
+            more = "Set VIEWER_WORKER_MEMORY_MB higher, or use a larger computer."
+            return Outcome("unknown", f"The load ran out of memory. {more}")
+        has_crashed = load.result == "crashed"
+        summary = "It crashed on this model." if has_crashed else "It refused to load the model on the CPU."
+        with scratch_folder() as scratch:
+            prober = Prober(self._resolved, loader, scratch)
+            if self._loads_unoptimised(path):
+                findings = [prober.optimiser_blame(load)]
+                summary += " It loads with optimisation off."
+            elif loader.runtime.name == "onnxruntime":
+                findings = prober.node_blame()
+            else:
+                findings = list(conversion_blame(load, loader.runtime, loader.title, self._instances))
+        # The zeros that replaced the missing weights could have caused these refusals.
+        is_doubtful = lacks_weights(self._source) and all(each.rule == "target-refusal" for each in findings)
+        if has_crashed:
+            findings.append(found("target-crash", f"{loader.title} crashed while it loaded the model."))
+        elif not findings:
+            findings = in_its_own_words(load, loader.title, self._instances)
+        if is_doubtful:
+            summary = (
+                "This copy has no weights. With zeros in their place it did not load, which proves nothing."
+            )
+            return Outcome("unknown", summary, [replace(each, severity="warning") for each in findings])
+        if prober.ran_out_of_time:
+            summary += " Time ran out before every node was tried, so other nodes may fail too."
+        return Outcome("no", summary, findings)
+
+    def _loads_unoptimised(self, path: Path) -> bool:
+        can_skip = bool(self._loader.runtime.without_optimising)
+        return can_skip and self._loader.load(path, optimise=False).result == "loaded"
+
+
+def _inputs_text(feeds: Feeds) -> str:
+    sizes = list_text([f"{name}={size}" for name, size in feeds.chosen.items()], _MOST_SIZES)
+    return "" if not feeds.values else f" on generated inputs ({sizes})" if sizes else " on generated inputs"

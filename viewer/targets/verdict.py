@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from viewer.ir import Keys
 from viewer.ir.text import counted
 from viewer.lint.finding import Finding
+from viewer.lint.report import node_entry
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import FLOOR, Lowest
 from viewer.terminal import terminal_text
@@ -17,6 +19,17 @@ Answer = Literal["yes", "no", "unknown"]
 
 _WIDTH = 100
 _FEW = 6
+
+
+class Outcome(NamedTuple):
+    """What one way of judging shows, before the model's general findings are considered."""
+
+    verdict: Answer
+    summary: str
+    findings: Sequence[Finding] = ()
+    has_loaded: bool = False
+    suspects: Sequence[ResolvedInstance] = ()
+    """If a run failed, one of these nodes did. There are several when nodes have no names."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +57,13 @@ def _as_warning(finding: Finding) -> Finding:
 
 def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
     """Builds the JSON report on the lowest opset. The operators that need the highest opset come first."""
-    alike: dict[tuple[int, str, str], list[ResolvedInstance]] = {}
-    for need in lowest.needs:
-        alike.setdefault((-need.opset, need.instance.operator, need.reason), []).append(need.instance)
+    alike: dict[tuple[int, str, str], list[dict[str, str]]] = {}
+    for instance, opset, reason in lowest.needs:
+        entry = node_entry(instance.node, keys.of(instance.node, instance.calls))
+        alike.setdefault((-opset, instance.operator, reason), []).append(entry)
     operators = [
-        {"op_type": op_type, "opset": -negated, "reason": reason, "nodes": _nodes(instances, keys)}
-        for (negated, op_type, reason), instances in sorted(alike.items())
+        {"op_type": op_type, "opset": -negated, "reason": reason, "nodes": nodes}
+        for (negated, op_type, reason), nodes in sorted(alike.items())
     ]
     unknown = sorted({instance.operator for instance in lowest.unknown})
     return {
@@ -59,13 +73,6 @@ def lowest_report(lowest: Lowest, keys: Keys) -> dict[str, Any]:
         "operators": operators,
         "unknown": unknown,
     }
-
-
-def _nodes(instances: list[ResolvedInstance], keys: Keys) -> list[dict[str, str]]:
-    return [
-        {"id": s.node.id, "name": s.node.name, "op_type": s.node.op_type, "key": keys.of(s.node, s.calls)}
-        for s in instances
-    ]
 
 
 def _lowest_summary(lowest: Lowest, unknown: list[str]) -> str:
