@@ -33,6 +33,7 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 from viewer.lint.waste.describe import waste_findings
+from viewer.run.seeds import choose_seeds, set_seeds
 from viewer.runtimes.libraries import import_runtime
 from viewer.shapes import refine_shapes
 
@@ -48,6 +49,7 @@ _Run = Callable[[Path, dict[str, Any] | None], list[Any]]
 
 def _session(path: Path) -> Any:
     runtime = import_runtime("onnxruntime")
+    runtime.set_seed(0)  # For the random nodes that have no seed of their own.
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -76,8 +78,11 @@ def _generated(session: Any) -> dict[str, Any]:
 
 
 def _by_reference(path: Path, feeds: dict[str, Any] | None) -> list[Any]:
+    # Without seeds, a small random output can repeat by chance, and the model is then taken for a steady one.
+    model = onnx.load(path)
+    set_seeds(model, choose_seeds([model], 0)[0])
     with warnings.catch_warnings(action="ignore"):
-        return list(ReferenceEvaluator(onnx.load(path)).run(None, feeds or {}))
+        return list(ReferenceEvaluator(model).run(None, feeds or {}))
 
 
 def are_same(old: Any, new: Any, tolerance: float = 0) -> bool:
@@ -119,7 +124,7 @@ class Original(NamedTuple):
     is_valid: bool
     loads: bool
     run: _Run | None = None
-    """None if nothing runs it, or if it draws random numbers."""
+    """None if nothing runs it, or if two runs differ."""
     outputs: list[Any] | None = None
 
 
