@@ -10,10 +10,10 @@ from tests.build import FLOAT, INT64, function, graph, model, named, node, port,
 from tests.forms import WEIGHTS, external
 from tests.hostile import NAMES, named_badly
 from viewer.errors import ViewerError
+from viewer.formats.choose import choose_model, model_files
 from viewer.formats.onnx import read
 from viewer.queries import cost, exports, viewing
 from viewer.queries.session import Session
-from viewer.sources.choose import choose_model, model_files
 
 
 class Shown:

@@ -8,8 +8,8 @@ import pytest
 from tests.build import model, named, tensor
 from tests.forms import ARCHIVES, TEXT_FORMS, WEIGHTS, external, tarred, with_data, zipped
 from viewer.errors import ViewerError
+from viewer.formats.choose import choose_model, model_files
 from viewer.formats.onnx import read
-from viewer.sources.choose import choose_model, model_files
 
 
 @pytest.fixture

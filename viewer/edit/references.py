@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.formats.choose import is_model
 from viewer.formats.onnx import read, wire
-from viewer.sources.choose import is_model
 from viewer.sources.files import relative_location
 from viewer.sources.sniff import HEAD, TEXT_FORMS, sniff
 

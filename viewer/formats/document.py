@@ -63,6 +63,11 @@ class Document(ABC):
     model: Model
 
     @property
+    def is_text(self) -> bool:
+        """Tell whether the file is text, for which `byte_map` counts the bytes of a binary file."""
+        return False
+
+    @property
     def data_locations(self) -> list[str]:
         """List the data files that the model reads or lacks, except those that it is not allowed to read."""
         return []
@@ -71,6 +76,10 @@ class Document(ABC):
     def missing_files(self) -> list[str]:
         """List the data files that are absent or too short, as the model names them."""
         return []
+
+    def data_file(self, location: str) -> DataFile | None:
+        """Return the data file at a location, or None if it is unreadable or is the model file itself."""
+        return None
 
     @abstractmethod
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
@@ -82,6 +91,8 @@ class Document(ABC):
 
 
 class Format(NamedTuple):
+    suffix: str
+    """The usual file name extension, in lower case. It finds the models in a folder or an archive."""
     accepts: Callable[[str, bytes], bool]
     """Decides whether to parse a file, from the kind that `sniff` detected and the file's first bytes."""
     parse: Callable[[ModelFile], Document]

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import stat
-from importlib import import_module
 from pathlib import Path
 
 from viewer.errors import ViewerError
-from viewer.formats.document import Document, Format, ModelFile
+from viewer.formats import formats
+from viewer.formats.document import Document, ModelFile
 from viewer.ir.collector import collector_paused
 from viewer.sources.files import DataFile, ExternalFiles
 from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
-
-FORMATS = ["viewer.formats.onnx"]
-"""The packages that define a `FORMAT`. They are imported and tried in this order."""
 
 
 def open_document(path: Path, *, confine: bool = False) -> Document:
@@ -36,8 +33,7 @@ def open_document(path: Path, *, confine: bool = False) -> Document:
 
 def _parse(file: ModelFile) -> Document:
     kind = sniff(head := file.content.read(0, HEAD))
-    for package in FORMATS:
-        file_format: Format = import_module(package).FORMAT
+    for file_format in formats():
         if file_format.accepts(kind, head):
             return file_format.parse(file)
     raise ViewerError("unreadable", explain(file.content.path.name, kind))
@@ -59,8 +55,8 @@ def _open_file(path: Path, confine: bool) -> ModelFile:
 
 def _unpack(path: Path, kind: str) -> tuple[DataFile, dict[str, DataFile]]:
     """Return the model in an archive, and the archive's members by their path from the model's folder."""
+    from viewer.formats.choose import choose_member
     from viewer.sources.archives import Archive
-    from viewer.sources.choose import choose_member
 
     members = {file.path: file for file in Archive(path, kind).members.values()}
     chosen = choose_member(members, lambda member: members[member].read(0, HEAD), path.name)

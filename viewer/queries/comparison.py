@@ -13,8 +13,9 @@ from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
     from viewer.compare.diff import Comparison
-    from viewer.compare.merged import Merged, MergedShapes
     from viewer.compare.merged.changes import Change
+    from viewer.compare.merged.model import Merged
+    from viewer.compare.merged.shapes import MergedShapes
     from viewer.formats.onnx import Source
     from viewer.grouping import Structure
     from viewer.ir import Keys
@@ -31,7 +32,7 @@ _READING_SLICE_SECONDS = 0.02
 
 
 class ComparisonSession(Session):
-    """Here `source` is the merged model, which is only for drawing.
+    """Here `document` is the merged model, which is only for drawing.
 
     To read or run a model, use `old` or `new`.
     """
@@ -55,9 +56,9 @@ class ComparisonSession(Session):
 
     @cached_property
     def _reading(self) -> Work[None] | None:
-        from viewer.compare.diff.rereading import read_in_full, sampled_weights
+        from viewer.compare.diff import read_in_full
 
-        return read_in_full(self.comparison) if sampled_weights(self.comparison) else None
+        return read_in_full(self.comparison) if self.comparison.sampled_weights else None
 
     def read_weights(self) -> float | None:
         """Read more of the sampled weights. Return the share that is read, or None once all are."""
@@ -78,7 +79,7 @@ class ComparisonSession(Session):
 
     @cached_property
     def merged(self) -> Merged:
-        from viewer.compare.merged import Merged
+        from viewer.compare.merged.model import Merged
 
         return Merged(self.old.source, self.new.source, self.comparison)
 
@@ -89,7 +90,7 @@ class ComparisonSession(Session):
         return list_changes(self.merged)
 
     @cached_property
-    def source(self) -> Source:
+    def document(self) -> Source:
         return self.merged.source
 
     @cached_property
@@ -107,7 +108,7 @@ class ComparisonSession(Session):
         return self.merge(self.old.shapes, self.new.shapes)
 
     def both_shapes(self, variant: Variant | None) -> MergedShapes:
-        from viewer.compare.merged import MergedShapes
+        from viewer.compare.merged.shapes import MergedShapes
 
         shapes = self.cached_shapes(variant)
         assert isinstance(shapes, MergedShapes)
@@ -135,7 +136,7 @@ class ComparisonSession(Session):
         return self.new.tensor_view(key)
 
     def merge(self, old: Shapes, new: Shapes) -> MergedShapes:
-        from viewer.compare.merged import MergedShapes
+        from viewer.compare.merged.shapes import MergedShapes
 
         return MergedShapes(self.merged, old, new)
 

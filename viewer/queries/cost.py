@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def overview(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Overview:
     from viewer.cost.overview import overview
 
-    found = overview(session.source, session.shapes_for(variant), session.keys)
+    found = overview(session.document, session.shapes_for(variant), session.keys)
     if original := session.reported_bytes:
         found.total_bytes = sum(file.bytes for file in original.files)
     return found
@@ -26,14 +26,14 @@ def overview(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Overvie
 def byte_tree(session: Session) -> Bytes:
     from viewer.cost.byte_tree import byte_tree
 
-    return session.reported_bytes or byte_tree(session.source, session.keys, session.structure)
+    return session.reported_bytes or byte_tree(session.document, session.keys, session.structure)
 
 
 @query(Route("/answers/tables", AccessRule.READ, standalone=True), worker="background", cached=True)
 def tables(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Tables:
     from viewer.cost.tables import tables
 
-    return tables(session.source, session.shapes_for(variant), session.keys, session.structure)
+    return tables(session.document, session.shapes_for(variant), session.keys, session.structure)
 
 
 @query()
@@ -44,14 +44,14 @@ def table_csv(
     from viewer.cost.tables import tables
     from viewer.export.csv_table import csv_table
 
-    found = tables(session.source, session.shapes_for(variant), session.keys, session.structure)
+    found = tables(session.document, session.shapes_for(variant), session.keys, session.structure)
     return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
 
 
 @query()
 def summary(session: Session, *, as_json: bool, variant: Variant = DEFAULT_VARIANT) -> bytes:
-    from viewer.cost.summary import summarize
+    from viewer.cost.overview import summarize
     from viewer.export.info_text import info_text
 
-    found = summarize(session.source, session.shapes_for(variant), session.keys, session.structure)
+    found = summarize(session.document, session.shapes_for(variant), session.keys, session.structure)
     return to_json(found, indented=True) if as_json else info_text(found).encode(errors="replace")

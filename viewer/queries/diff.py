@@ -22,7 +22,7 @@ class DiffOutput(TypedDict):
     """Why a weight that should have been compared was not."""
 
 
-@query()
+@query(needs_onnx=True)
 def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, weights: bool) -> DiffOutput:
     """Compare the model at `old_path` with the session's model, which is the new one."""
     from viewer.compare.diff import compare
@@ -47,7 +47,7 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
 @query(Route("/answers/changes", AccessRule.READ), comparison="both")
 def changes(session: Session) -> dict[str, object]:
     """List the changes between a comparison's two models."""
-    from viewer.compare.merged.report import changes_report
+    from viewer.compare.merged.changes import changes_report
 
     session = as_comparison(session)
     return changes_report(session.merged, session.changes)

@@ -8,7 +8,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 
-@query(worker="background")
+@query(worker="background", needs_onnx=True)
 def script(session: Session, *, path: str, model_name: str = "") -> bytes:
     """Write a Python script that rebuilds the model. Return its file names and warnings as JSON."""
     from viewer.export.script import write_script
@@ -21,7 +21,7 @@ def script(session: Session, *, path: str, model_name: str = "") -> bytes:
 def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes:
     from viewer.export.model_json import model_json
 
-    return model_json(session.source, session.shapes_for(variant))
+    return model_json(session.document, session.shapes_for(variant))
 
 
 @query(
@@ -30,6 +30,7 @@ def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes
         "is_comparison",
         "A comparison has no standalone HTML. Share its link, or export one of its two models.",
     ),
+    needs_onnx=True,
 )
 def standalone_html(
     session: Session,
@@ -59,7 +60,7 @@ def standalone_html(
     )
 
 
-@query(worker="background")
+@query(worker="background", needs_onnx=True)
 def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> bytes:
     """Write the stripped copy that a share link holds, with the original's byte sizes and findings."""
     from viewer.edit.stripped import with_copy_names, write_stripped
@@ -76,7 +77,7 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> byt
     return b""
 
 
-@query(worker="background")
+@query(worker="background", needs_onnx=True)
 def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
     """List, as JSON, the text that a stripped copy would still hold."""
     from viewer.edit.remaining_text import remaining_text

@@ -35,6 +35,7 @@ def findings_of(
     cached=True,
     idle_timeout=_IDLE_TIMEOUT,
     comparison=_NO_COMPARISON,
+    needs_onnx=True,
 )
 def findings(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Report:
     """Report the findings that need no weight to be read."""
@@ -47,6 +48,7 @@ def findings(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Report:
     cached=True,
     idle_timeout=_IDLE_TIMEOUT,
     comparison=_NO_COMPARISON,
+    needs_onnx=True,
 )
 def findings_in_weights(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Report:
     """Report all findings, including NaN, infinity and overflow in the weights."""

@@ -6,7 +6,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 
-@query(worker="background", comparison="both")
+@query(worker="background", comparison="both", needs_onnx=True)
 def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
     """Draw the Scene that the page shows, so that an area has the same coordinates in both."""
     import json
@@ -28,7 +28,7 @@ def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
     return image(stripped_scene(drawn, new.source, new.keys, olds[0].source if olds else None), options)
 
 
-@query()
+@query(needs_onnx=True)
 def image_of_view(
     session: Session, *, view: bytes, options: bytes, variant: Variant = DEFAULT_VARIANT
 ) -> bytes:

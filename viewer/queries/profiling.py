@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from viewer.profile.values import Values
 
 
-@query()
+@query(needs_onnx=True)
 def profile_here(
     session: Session,
     *,
@@ -34,11 +34,11 @@ def profile_here(
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.runtimes.expanding import refuse_excess
-    from viewer.runtimes.libraries import require
     from viewer.runtimes.materialise import lacks_data, lacks_weights
+    from viewer.runtimes.onnxruntime import ONNX_RUNTIME
     from viewer.scratch import scratch_folder
 
-    require("onnxruntime")
+    ONNX_RUNTIME.require()
     source = session.source
     refuse_excess(source.model, session.shapes_for(variant))
     feeds = make_feeds(source, variant.sizes, seed, [InputFile(*each) for each in files])
@@ -63,7 +63,7 @@ def profile_here(
     return _answer(found, top)
 
 
-@query(worker="background")
+@query(worker="background", needs_onnx=True)
 def profile_file(
     session: Session,
     *,

@@ -64,9 +64,10 @@ class Query(Generic[Parameters, Response]):
         cached: bool,
         idle_timeout: float,
         comparison: OnComparison,
+        needs_onnx: bool,
     ) -> None:
         self.function, self.route, self.worker, self.cached = function, route, worker, cached
-        self.idle_timeout, self.comparison = idle_timeout, comparison
+        self.idle_timeout, self.comparison, self.needs_onnx = idle_timeout, comparison, needs_onnx
         self.name: str = function.__name__
         code = function.__code__
         self.parameters = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
@@ -89,6 +90,7 @@ def query(
     cached: bool = False,
     idle_timeout: float = 0,
     comparison: OnComparison = "new",
+    needs_onnx: bool = False,
 ) -> Callable[[Callable[Concatenate[Session, Parameters], Response]], Query[Parameters, Response]]:
     """Declare a module-level function as a query.
 
@@ -99,8 +101,9 @@ def query(
     `cached` lets a server reuse the response until the model's files change.
     `idle_timeout` replaces that worker's usual idle timeout, in seconds.
     `comparison` says whether a comparison answers from both models, from the new one, or with an error.
+    `needs_onnx` refuses other formats. Such a query may use `session.source`, and others `session.document`.
     """
-    return lambda function: Query(function, route, worker, cached, idle_timeout, comparison)
+    return lambda function: Query(function, route, worker, cached, idle_timeout, comparison, needs_onnx)
 
 
 class Request(Generic[Response]):
@@ -114,6 +117,8 @@ class Request(Generic[Response]):
         if len(session.sides) > 1:
             self.query.check_comparison()
             session = session if self.query.comparison == "both" else session.sides[-1]
+        for side in session.sides if self.query.needs_onnx else ():
+            _ = side.source  # This raises the refusal.
         response = self.query.function(session, **self.arguments)
         return response if isinstance(response, bytes) else to_json(response)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SIDES = ("old", "new")
 
 
-@query(worker="values", comparison="both")
+@query(worker="values", comparison="both", needs_onnx=True)
 def take_run_snapshot(session: Session, *, folder: str) -> bytes:
     """Infer each model's shapes at the run's input sizes, and serialise them for `restore_run_snapshot`."""
     import marshal
@@ -33,7 +33,7 @@ def take_run_snapshot(session: Session, *, folder: str) -> bytes:
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
-@query(comparison="both")
+@query(comparison="both", needs_onnx=True)
 def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> bytes:
     """Keep the shapes that a run observed as those of its variant."""
     import marshal
@@ -51,12 +51,12 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
     return b""
 
 
-@query(worker="values", comparison="both")
+@query(worker="values", comparison="both", needs_onnx=True)
 def run_tensor(session: Session, *, folder: str, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     return _tensor_service(session, folder).answer(dict(asked))
 
 
-@query(worker="values", comparison="both")
+@query(worker="values", comparison="both", needs_onnx=True)
 def run_tensor_piece(
     session: Session, *, folder: str, asked: tuple[tuple[str, str], ...], number: int
 ) -> bytes:
@@ -108,7 +108,7 @@ def _tensor_view(session: Session, folder: str, inputs: RunInputs, key: str) -> 
 def _run_inputs(session: Session, folder: str) -> RunInputs:
     from msgspec.json import decode
 
-    _ = [side.source for side in session.sides]  # The revision is known only after the files are read.
+    session.load()
     revision, inputs = decode(_read(folder, "asked"), type=tuple[str, RunInputs])
     if revision != session.revision:
         raise ViewerError("changed", "The model has changed since this run. Run it again.")

@@ -37,7 +37,7 @@ class RunOutput(TypedDict):
     has_failed: bool
 
 
-@query(comparison="both")
+@query(comparison="both", needs_onnx=True)
 def run(session: Session, *, folder: str, variant: Variant, seed: int, files: InputFiles) -> bytes:
     """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
     inputs = variant, seed, files
@@ -62,7 +62,7 @@ def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
             place.key = session.keys.of(drawn) if drawn else ""
 
 
-@query(comparison="both")
+@query(comparison="both", needs_onnx=True)
 def run_command(
     session: Session,
     *,
@@ -99,7 +99,7 @@ def feeds_for(session: Session, inputs: RunInputs, input_set: int = 0) -> list[F
     """Build the inputs for the model, or for the old and the new model."""
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
-    from viewer.run.input_sets import feeds_for_both
+    from viewer.run.pairing import feeds_for_both
 
     (variant, seed, plain), (*olds, new) = inputs, session.sides
     files = [InputFile(*file) for file in plain]
@@ -119,8 +119,8 @@ def _with_varied_inputs(
 
     `saving` replaces `observe` for a run whose values are written to a file.
     """
-    from viewer.run.later_runs import compare_further
-    from viewer.run.paired_sizes import fixed_in_one
+    from viewer.run.input_sets import compare_further
+    from viewer.run.pairing import fixed_in_one
 
     started = time.monotonic()
     first = (saving or observe)()
@@ -155,9 +155,9 @@ def _observe(
     from viewer.run.divergence import TOLERANCE, Lockstep
     from viewer.run.observer import Observer, seeds_for
     from viewer.run.records import RunReport
-    from viewer.runtimes.libraries import require
+    from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 
-    require("onnxruntime")
+    ONNX_RUNTIME.require()
     progress = Progress(folder)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")

@@ -14,6 +14,7 @@ from viewer.queries.variant import DEFAULT_VARIANT, Variant
 if TYPE_CHECKING:
     from viewer.cost.answers import Bytes
     from viewer.diagram import Diagram
+    from viewer.formats.document import Document
     from viewer.formats.onnx import Source
     from viewer.grouping import Structure
     from viewer.inspector.index import IndexBuilder
@@ -51,9 +52,14 @@ class Session:
         """Return whether no file that was read has changed, appeared or disappeared since."""
         return all(are_current(side._stamps) for side in self.sides)
 
+    def load(self) -> None:
+        """Read the files, if they are not read yet. The revision is known only after that."""
+        for side in self.sides:
+            _ = side.document
+
     @property
     def is_loaded(self) -> bool:
-        return all("source" in vars(side) for side in self.sides)
+        return all("document" in vars(side) for side in self.sides)
 
     @property
     def parts_built(self) -> int:
@@ -72,7 +78,7 @@ class Session:
         if variant not in self._refined:
             from viewer.shapes import refine_shapes
 
-            self.keep(variant, refine_shapes(self.source, variant.sizes))
+            self.keep(variant, refine_shapes(self.document, variant.sizes))
         return self.cached_shapes(variant)
 
     def cached_shapes(self, variant: Variant | None = None) -> Shapes:
@@ -94,12 +100,12 @@ class Session:
     def restore(self, variant: Variant, snapshot: bytes) -> None:
         from viewer.shapes import restore_shapes
 
-        self.keep(variant, restore_shapes(self.source, snapshot))
+        self.keep(variant, restore_shapes(self.document, snapshot))
 
     def tensor_view(self, key: str) -> TensorView:
         from viewer.tensors.view import stored_view
 
-        return stored_view(self.source, self.keys, key)
+        return stored_view(self.document, self.keys, key)
 
     def keep(self, variant: Variant, shapes: Shapes) -> None:
         """Cache a variant's shapes. The default variant always stays, with the latest few others."""
@@ -110,21 +116,28 @@ class Session:
             self.indexes.pop(old, None)
 
     @cached_property
-    def source(self) -> Source:
+    def document(self) -> Document:
         from dataclasses import replace
 
-        from viewer.formats.onnx import read
+        from viewer.formats.registry import open_document
         from viewer.sources.files import data_path
 
         # The stamp is taken first, so that a change during the read is noticed afterwards.
         self._stamps = {(str(self.path), self.confine): stamp_of(str(self.path), self.confine)}
-        source = read(self.path, confine=self.confine)
+        document = open_document(self.path.absolute(), confine=self.confine)
         if self.confine and (size := original_file_size(self.path)) is not None:
-            source = replace(source, file_size=size)
-        for location in source.data_locations:
+            document = replace(document, file_size=size)
+        for location in document.data_locations:
             file = str(data_path(self.path, location))
             self._stamps.setdefault((file, self.confine), stamp_of(file, self.confine))
-        return source
+        return document
+
+    @property
+    def source(self) -> Source:
+        """Return the document with its protobuf, for a query that declares `needs_onnx`."""
+        from viewer.formats.onnx import require_onnx
+
+        return require_onnx(self.document)
 
     @cached_property
     def original(self) -> Bytes | None:
@@ -145,29 +158,29 @@ class Session:
     def keys(self) -> Keys:
         from viewer.ir import Keys
 
-        return Keys(self.source.model)
+        return Keys(self.document.model)
 
     @cached_property
     def shapes(self) -> Shapes:
         from viewer.shapes import infer_shapes
 
-        return infer_shapes(self.source)
+        return infer_shapes(self.document)
 
     @cached_property
     def structure(self) -> Structure:
         from viewer.grouping import Structure
 
-        return Structure(self.source.model, self.keys)
+        return Structure(self.document.model, self.keys)
 
     @cached_property
     def tensor_service(self) -> TensorService:
         from viewer.tensors.service import TensorService
 
-        _ = self.source  # The revision is known only after the files are read.
+        self.load()
         return TensorService(self.tensor_view, self.revision)
 
     @cached_property
     def diagram(self) -> Diagram:
         from viewer.diagram import Diagram
 
-        return Diagram(self.source.model, self.keys, self.structure)
+        return Diagram(self.document.model, self.keys, self.structure)

@@ -10,7 +10,7 @@ def dynamic_dims(session: Session) -> dict[str, object]:
     """List the input dimensions that a user can override."""
     from viewer.shapes.dynamic_dims import sizable
 
-    return sizable(session.source.model)
+    return sizable(session.document.model)
 
 
 @query(worker="background", comparison="both")
@@ -23,7 +23,8 @@ def take_snapshot(session: Session, *, variant: Variant) -> bytes:
 @query(comparison="both")
 def restore_snapshot(session: Session, *, variant: Variant, snapshot: bytes) -> bytes:
     """Keep the shapes from `take_snapshot`, unless they belong to another revision of the files."""
-    _, (revision, _, snapshot) = session.source, snapshot.partition(b" ")
+    session.load()
+    revision, _, snapshot = snapshot.partition(b" ")
     if revision.decode() == session.revision:
         session.restore(variant, snapshot)
     return b""

@@ -11,7 +11,7 @@ from viewer.edit.stripped import with_copy_names, write_stripped
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.export.standalone.document import document
 from viewer.export.standalone.original import original_findings, original_sizes
-from viewer.export.standalone.panels import Panels
+from viewer.export.standalone.panels import add_panels
 from viewer.export.standalone.scenes import Scenes
 from viewer.export.standalone.tensors import add_tensors, check_weights_size
 from viewer.formats.onnx import Source, read
@@ -46,15 +46,14 @@ def build_html(
         # Everything is computed from a stripped copy, so that what the copy omits cannot reach the page.
         copy = Session(folder / "model.onnx", confine=False)
         write_stripped(source, copy.path, weights=weights, traces=traces)
-        copy.source = replace(read(copy.path), file_size=source.file_size)
+        copy.document = replace(read(copy.path), file_size=source.file_size)
         model, keys, structure = copy.source.model, copy.keys, copy.structure
         shapes = copy.shapes_for(variant)
         scenes = Scenes(model, keys, structure, shapes, chunks)
         if view is not None and view.root:
             view = structs.replace(view, root=root_key(model, keys, structure, view.root))
         first = scenes.lay_out(view or View())
-        panels = Panels(copy.source, keys, structure, shapes, chunks)
-        panels.write(scenes)
+        tensors = add_panels(copy.source, keys, structure, shapes, scenes, chunks)
         source = with_copy_names(source, traces=traces)
         if session:
             copy.original, copy.recorded_findings = session.original, session.recorded_findings
@@ -63,7 +62,7 @@ def build_html(
         copy.reported_bytes = copy.original or original_sizes(source, name)
         _add_responses(copy, variant, chunks)
         if weights:
-            add_tensors(copy.source, keys, sorted(panels.tensors), chunks)
+            add_tensors(copy.source, keys, sorted(tensors), chunks)
     overrides = [f"{symbol}={size}" for symbol, size in variant.dims]
     overrides += [f"{input_name}={'x'.join(map(str, shape))}" for input_name, shape in variant.shapes]
     boot: dict[str, object] = {

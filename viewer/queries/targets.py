@@ -21,7 +21,14 @@ class CheckOutput(TypedDict):
     has_errors: bool
 
 
-@query()
+def runtime_names() -> list[str]:
+    """List the runtimes that are targets. This needs no worker, and imports no runtime's library."""
+    from viewer.runtimes.libraries import RUNTIMES
+
+    return list(RUNTIMES)
+
+
+@query(needs_onnx=True)
 def check(
     session: Session,
     *,
@@ -31,7 +38,7 @@ def check(
     target: NamedTarget | None = None,
 ) -> CheckOutput:
     """Report the findings, and the verdict for a target. The form "all" is text that is not shortened."""
-    from viewer.lint.text import report_text
+    from viewer.lint.report import report_text
 
     found = findings_of(session, variant, weights=weights)
     found, verdict = judged(session, target, variant, found) if target else (found, {})
@@ -47,7 +54,7 @@ def check(
     return {"report": text.encode(errors="replace").decode(), "has_errors": has_errors}
 
 
-@query(Route("/answers/target", AccessRule.READ), worker="background")
+@query(Route("/answers/target", AccessRule.READ), worker="background", needs_onnx=True)
 def target_verdict(
     session: Session,
     *,
@@ -61,9 +68,8 @@ def target_verdict(
     A target file arrives as text, never as a path. Only a member's request may run the model.
     """
     from viewer.lint.report import report
-    from viewer.runtimes.libraries import TITLES, is_installed
-    from viewer.targets.instances import resolved_instances
-    from viewer.targets.lowest import lowest_opset
+    from viewer.runtimes.libraries import RUNTIMES
+    from viewer.targets.lowest import resolved_model
     from viewer.targets.releases import RELEASES
     from viewer.targets.verdict import lowest_report
 
@@ -74,10 +80,9 @@ def target_verdict(
             session, (target, toml), variant, general, with_general=False, may_run=is_member
         )
     else:
-        source = session.source
-        lowest = lowest_opset(resolved_instances(source, session.shapes_for()), source.model.opsets.get(""))
+        lowest = resolved_model(session.source, session.shapes_for()).lowest
         answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
-    runtimes = [{"name": name, "title": TITLES[name], "installed": is_installed(name)} for name in TITLES]
+    runtimes = [{"name": r.name, "title": r.title, "installed": r.is_installed()} for r in RUNTIMES.values()]
     choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}
     return answer | report(findings, session.keys) | choices
 

@@ -27,7 +27,7 @@ class Revision(TypedDict):
 @query(comparison="both")
 def read(session: Session) -> DataLocations:
     """Load the model and list its data files. Raise if the model is unreadable."""
-    return {"all": session.source.data_locations, "missing": list(session.source.missing_files)}
+    return {"all": session.document.data_locations, "missing": session.document.missing_files}
 
 
 @query(Route("/revision", AccessRule.READ), cached=True, comparison="both")
@@ -35,7 +35,7 @@ def revision(session: Session) -> Revision:
     """Report the revision of the files. An unreadable file is no error, since it may be half written."""
     problem = ""
     try:
-        _ = [side.source for side in session.sides]
+        session.load()
     except ViewerError as error:
         problem = error.message
     return {"revision": session.revision, "problem": problem, "gone": not session.path.exists()}
@@ -80,7 +80,7 @@ def details(session: Session, *, key: str = "", variant: Variant | None = None) 
         return merged_details(session.merged, shapes, session.structure, session.new.keys, key)
     from viewer.inspector.details import details
 
-    return details(session.source, session.cached_shapes(variant), session.keys, session.structure, key)
+    return details(session.document, session.cached_shapes(variant), session.keys, session.structure, key)
 
 
 @query(Route("/index", AccessRule.READ), comparison="both")
@@ -93,7 +93,7 @@ def index(session: Session, *, variant: Variant | None = None) -> bytes:
 
     shapes, indexes, key = session.cached_shapes(variant), session.indexes, variant or DEFAULT_VARIANT
     if key not in indexes:
-        indexes[key] = IndexBuilder(session.source.model, session.keys, session.structure, shapes)
+        indexes[key] = IndexBuilder(session.document.model, session.keys, session.structure, shapes)
     if isinstance(kept := indexes[key], bytes):
         return kept
     if (index := kept.advance(_INDEX_SLICE_SECONDS)) is None:

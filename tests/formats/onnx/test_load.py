@@ -7,10 +7,10 @@ from onnx import TensorProto, helper, numpy_helper
 from tests.awkward import WIRING
 from tests.build import model, named, node, opened, save, tensor
 from viewer.errors import ViewerError
+from viewer.formats.choose import choose_model, model_files
 from viewer.formats.onnx import read
 from viewer.ir.dtypes import DTYPES
 from viewer.shapes import infer_shapes
-from viewer.sources.choose import choose_model, model_files
 
 WHOLE = WIRING["in_order"]().SerializeToString()
 UNREADABLE = {

@@ -3,8 +3,8 @@ import pytest
 from tests.build import model, named, node, port, tensor
 from tests.forms import TEXT_FORMS
 from viewer.errors import ViewerError
+from viewer.formats.choose import choose_model, model_files
 from viewer.formats.onnx import read
-from viewer.sources.choose import choose_model, model_files
 
 MODEL = model([node("Add", "x w", "t"), node("Relu", "t", "y")], "x", [port("y")], [tensor("w", [1, 2, 3])])
 MODEL.doc_string = "Größe"

@@ -24,7 +24,7 @@ def read(path: str | PathLike[str], *, confine: bool = False) -> Source:
 def require_onnx(document: Document) -> Source:
     """Return the document with access to its protobuf, or fail if its format has none."""
     if "onnx" not in document.capabilities:
-        message = f"{document.path.name} is not an ONNX model, and this needs one. Convert it to ONNX first."
+        message = f"This works only on ONNX models, so convert {document.path.name} to ONNX first."
         raise ViewerError("unreadable", message)
     return cast(Source, document)
 
@@ -43,4 +43,4 @@ def _parse(file: ModelFile) -> Source:
     return load(file)
 
 
-FORMAT = Format(_accepts, _parse)
+FORMAT = Format(".onnx", _accepts, _parse)

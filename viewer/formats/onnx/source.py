@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from viewer.formats.onnx.graphs import Protos
     from viewer.formats.onnx.tensors import Tensors
     from viewer.ir import Graph, Node, Tensor
+    from viewer.sources.files import DataFile
 
 
 @dataclass(eq=False, repr=False)
@@ -31,14 +32,21 @@ class Source(Document):
         return self.tensors.raw_bytes(tensor)
 
     def byte_map(self) -> Counter[ByteItem]:
-        """Count each part's bytes. For a text file, count those that it would have in a binary file."""
         from viewer.formats.onnx.byte_map import attribute_bytes
 
         parts = self.model, self.proto, self.tensors, self.protos
-        if self.encoding == "text":
+        if self.is_text:
             return attribute_bytes(*parts, self.proto.SerializeToString(), "model")
         with self.tensors.own.contents() as data:
             return attribute_bytes(*parts, data, self.encoding)
+
+    def data_file(self, location: str) -> DataFile | None:
+        file = self.tensors.files.find(location)
+        return None if isinstance(file, str) or file == self.tensors.own else file
+
+    @property
+    def is_text(self) -> bool:
+        return self.encoding == "text"
 
     @property
     def data_locations(self) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.formats import formats
 from viewer.sources.sniff import ARCHIVES, HEAD, READABLE, TEXT_FORMS, explain, sniff
 from viewer.sources.text_kinds import head_text, message_kind
 
@@ -74,7 +75,7 @@ def _shallow_first(path: Path) -> tuple[int, str]:
 
 
 def _has_model_name(path: Path) -> bool:
-    return path.suffix.lower() == ".onnx" and not path.name.startswith("._")
+    return any(path.suffix.lower() == each.suffix for each in formats()) and not path.name.startswith("._")
 
 
 def _is_offered(path: Path, head: bytes) -> bool:
@@ -88,9 +89,12 @@ def _is_offered(path: Path, head: bytes) -> bool:
 
 
 def _starts_as_model(path: Path, head: bytes) -> bool:
-    if path.suffix.lower() in _DATA_SUFFIXES:
+    if (suffix := path.suffix.lower()) in _DATA_SUFFIXES:
         return False
     kind = sniff(head)
+    # ONNX accepts almost any protobuf, so its files must pass the stricter tests below.
+    if suffix != ".onnx" and any(each.suffix == suffix and each.accepts(kind, head) for each in formats()):
+        return True
     if kind in TEXT_FORMS:
         text = head_text(head) or ""
         return message_kind(text) == "model" and bool(_ONNX_WORD.search(text))
