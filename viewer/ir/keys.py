@@ -35,8 +35,9 @@ class Keys:
         self._parts: dict[Graph, dict[str, Part]] = {}
         self._repeats: dict[tuple[Graph, str], int] = {}
         self._namespaces = {model.main: model.main}
-        parts: list[Part] = [part for graph in model.graphs for part in (*graph.nodes, *graph.values)]
-        self.extend([*parts, *model.graphs[1:]])
+        values = [value for graph in model.graphs for value in graph.values]
+        nodes = [node for graph in model.graphs for node in graph.nodes]
+        self.extend([*nodes, *values, *model.graphs[1:]])
 
     def extend(self, parts: Collection[Part]) -> None:
         """Give keys to parts that were added to the model. Existing keys do not change."""
