@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from viewer.cost.answers import Bytes, Part
 from viewer.cost.consumers import Consumers
-from viewer.formats.document import ByteItem
+from viewer.formats.document import ByteItem, Document
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.byte_map import attribute_item
 from viewer.grouping import Group, Structure
@@ -28,7 +28,7 @@ OwnedTensor = tuple[Tensor, Value | Node, str]
 """A tensor, its owner (an initializer's value, or a node), and the name of that node's attribute."""
 
 
-def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
+def byte_tree(source: Document, keys: Keys, structure: Structure) -> Bytes:
     with collector_paused():
         files = data_files(source)
         items, notes = _items(source, files)
@@ -42,10 +42,10 @@ def byte_tree(source: Source, keys: Keys, structure: Structure) -> Bytes:
     return Bytes(root, dict(tree.by_kind.most_common()), on_disk, notes)
 
 
-def _items(source: Source, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Counter[ByteItem], list[str]]:
+def _items(source: Document, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Counter[ByteItem], list[str]]:
     main, notes = source.model.main, []
     items = source.byte_map()
-    if source.encoding == "text":
+    if source.is_text:
         notes.append("This file is text. Its parts have the sizes that they would have in a binary file.")
     if source.member:
         notes.append("This file is an archive. Its parts have their unpacked sizes.")
@@ -64,7 +64,7 @@ def _items(source: Source, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Co
     return items, notes + _absent(source, items)
 
 
-def _absent(source: Source, items: Counter[ByteItem]) -> list[str]:
+def _absent(source: Document, items: Counter[ByteItem]) -> list[str]:
     """Add the weights that a stripped copy leaves out, to show the original's size.
 
     Return notes on absent data.
@@ -95,7 +95,7 @@ def _tensor_item(owned: OwnedTensor) -> ByteItem:
 
 
 class _ByteTreeBuilder:
-    def __init__(self, source: Source, keys: Keys, structure: Structure) -> None:
+    def __init__(self, source: Document, keys: Keys, structure: Structure) -> None:
         self._keys, self._structure, self._readers = keys, structure, Consumers(structure)
         self._root = Part(source.path.name, "file", 0, "")
         self._branches: dict[Holder, tuple[Part, int]] = {source.model.main: (self._root, 0)}
@@ -166,26 +166,24 @@ class _ByteTreeBuilder:
         return Part(f"{node.name or node.op_type} {holder.parent_attribute}", "module", 0, key, "subgraph")
 
 
-def owned_tensors(source: Source) -> Iterator[OwnedTensor]:
+def owned_tensors(source: Document) -> Iterator[OwnedTensor]:
     """Yield every tensor that may be stored outside the model file."""
     for value in source.model.values:
         if value.initializer is not None:
             yield value.initializer, value, ""
     for node in source.model.nodes:
-        if node in source.protos.irregular:
+        if not isinstance(source, Source) or node in source.protos.irregular:
             for attribute in node.attributes:
                 held = attribute.value if attribute.type.endswith("tensors") else [attribute.value]
                 yield from ((each, node, attribute.name) for each in held or () if isinstance(each, Tensor))
 
 
-def data_files(source: Source) -> dict[DataFile, list[OwnedTensor]]:
+def data_files(source: Document) -> dict[DataFile, list[OwnedTensor]]:
     """Return the external data files that exist, each with its tensors sorted by offset."""
     files: dict[DataFile, list[OwnedTensor]] = {}
     for owned in owned_tensors(source):
-        if (storage := owned[0].storage).kind == "external":
-            file = source.tensors.files.find(storage.location)
-            if isinstance(file, DataFile) and file != source.tensors.own:
-                files.setdefault(file, []).append(owned)
+        if (storage := owned[0].storage).kind == "external" and (file := source.data_file(storage.location)):
+            files.setdefault(file, []).append(owned)
     for tensors in files.values():
         tensors.sort(key=lambda owned: owned[0].storage.offset or 0)
     return files

@@ -9,7 +9,7 @@ from viewer.cost.byte_tree import byte_tree, data_files
 from viewer.cost.run import GraphCost, run_cost
 from viewer.cost.sizes import dynamic_axes
 from viewer.cost.tables import largest_weights
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.grouping import Structure
 from viewer.ir import Keys, Model, Value
 from viewer.ir.plain import plain, plain_header, plain_type
@@ -21,7 +21,7 @@ from viewer.tensors.weights import generated_parameters, weights
 _LARGEST_WEIGHTS = 10
 
 
-def overview(source: Source, shapes: Shapes, keys: Keys) -> Overview:
+def overview(source: Document, shapes: Shapes, keys: Keys) -> Overview:
     model = source.model
     nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
     precisions = _precisions(model)
@@ -80,7 +80,7 @@ def _operators(model: Model, cost: GraphCost, keys: Keys) -> list[OperatorRow]:
     return sorted(rows.values(), key=lambda row: (-row.count - row.in_functions, row.domain, row.op_type))
 
 
-def summarize(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> dict[str, Any]:
+def summarize(source: Document, shapes: Shapes, keys: Keys, structure: Structure) -> dict[str, Any]:
     model = source.model
     graphs = model.main.with_nested()
     found = overview(source, shapes, keys)

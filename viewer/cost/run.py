@@ -10,7 +10,7 @@ from viewer.cost import unknown
 from viewer.cost.macs import node_macs
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import Tally, UnknownError
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.grouping.folding import RANDOM
 from viewer.ir import CallStack, Graph, Node, Value
 from viewer.ir.collector import collector_paused
@@ -46,7 +46,7 @@ class GraphCost:
     """For each output, whether it depends only on weights."""
 
 
-def run_cost(source: Source, shapes: Shapes) -> GraphCost:
+def run_cost(source: Document, shapes: Shapes) -> GraphCost:
     """Count the cost of the main graph. Calls, If and loops are followed only if `shapes` are refined."""
     with collector_paused():
         return _Run(SizeResolver(source, shapes)).graph(source.model.main, (), set(), 0)

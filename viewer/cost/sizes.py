@@ -10,6 +10,7 @@ from typing import Any
 from viewer.cost import unknown
 from viewer.cost.answers import AxisUse, DynamicAxis
 from viewer.cost.unknown import UnknownError
+from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
 from viewer.ir import CallStack, Dim, Keys, Node, NodeInstance, Value
@@ -21,7 +22,7 @@ _REASONS = {"data": unknown.FROM_DATA, "failure": unknown.AFTER_FAILURE}
 
 
 class SizeResolver:
-    def __init__(self, source: Source, shapes: Shapes) -> None:
+    def __init__(self, source: Document, shapes: Shapes) -> None:
         self.shapes = shapes
         names: set[str] = set()
         unnamed: set[str] = set()
@@ -78,7 +79,7 @@ class SizeResolver:
         return UnknownError(_REASONS.get(since.reason if since else "", unknown.NOT_INFERRED))
 
 
-def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
+def dynamic_axes(source: Document, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
     """List the dynamic axes that the inputs and outputs declare, grouped by name."""
     uses: dict[str, list[AxisUse]] = {}
     sizes: dict[str, set[Dim]] = {}
@@ -100,12 +101,16 @@ def dynamic_axes(source: Source, shapes: Shapes, keys: Keys) -> list[DynamicAxis
     return [DynamicAxis(name, agreed.get(name) if name else None, found) for name, found in uses.items()]
 
 
-def _declared_axes(source: Source, *, outputs: bool) -> dict[Value, list[Dim] | None]:
+def _declared_axes(source: Document, *, outputs: bool) -> dict[Value, list[Dim] | None]:
     """Read the declared dims from the protobuf: the IR drops names like `unk__6`, which `--dim` accepts."""
-    graph, main = source.proto.graph, source.model.main
+    ports = source.model.main.outputs if outputs else source.model.main.inputs
+    if not isinstance(source, Source):
+        shapes = {value: value.declared.shape if value.declared else None for value in ports}
+        return {value: None if shape is None else list(shape) for value, shape in shapes.items()}
+    graph = source.proto.graph
     infos = {text(info.name): info.type.tensor_type for info in (graph.output if outputs else graph.input)}
     axes: dict[Value, list[Dim] | None] = {}
-    for value in main.outputs if outputs else main.inputs:
+    for value in ports:
         declared = infos.get(value.name)
         if declared is None or not declared.HasField("shape"):
             axes[value] = None

@@ -7,7 +7,7 @@ from collections import Counter
 from viewer.cost.answers import NodeRow, Tables, WeightRow
 from viewer.cost.consumers import Consumers
 from viewer.cost.run import GraphCost, NodeCost, run_cost
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.grouping import Structure
 from viewer.ir import CallStack, Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
@@ -19,7 +19,7 @@ _MOST_CALLED_ROWS = 50_000
 """A limit is needed because nested calls can multiply a small file's rows without bound."""
 
 
-def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> Tables:
+def tables(source: Document, shapes: Shapes, keys: Keys, structure: Structure) -> Tables:
     with collector_paused():
         rows = _Rows(shapes, keys, Consumers(structure))
         weight_rows = [rows.weight(weight) for weight in weights(source.model)]
@@ -29,7 +29,7 @@ def tables(source: Source, shapes: Shapes, keys: Keys, structure: Structure) -> 
 
 
 def largest_weights(
-    source: Source, shapes: Shapes, keys: Keys, structure: Structure, most: int
+    source: Document, shapes: Shapes, keys: Keys, structure: Structure, most: int
 ) -> list[WeightRow]:
     rows = _Rows(shapes, keys, Consumers(structure))
     largest = sorted(weights(source.model), key=lambda weight: -(weight.nbytes or 0))[:most]

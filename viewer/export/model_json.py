@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.ir import Attribute, Graph, Node, Tensor, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.ir.plain import plain, plain_header, plain_shape, plain_type
@@ -21,7 +21,7 @@ _SINGLE = frozenset({"float", "int", "string", "tensor", "graph", "sparse_tensor
 Json = dict[str, Any]
 
 
-def model_json(source: Source, shapes: Shapes) -> bytes:
+def model_json(source: Document, shapes: Shapes) -> bytes:
     header = {**plain_header(source.model), "missing_files": source.missing_files}
     with collector_paused():
         graphs = [_graph(graph, shapes) for graph in source.model.graphs]

@@ -7,35 +7,39 @@ dims. The walk is imported lazily, to keep the first picture fast.
 
 from __future__ import annotations
 
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
+from viewer.formats.onnx import Source, require_onnx
 from viewer.ir.collector import collector_paused
 from viewer.ir.sizes import Sizes
-from viewer.shapes.table import Failure, Origin, Shapes, UnknownSince
+from viewer.shapes.table import DeclaredShapes, Failure, Origin, Shapes, UnknownSince
 
 __all__ = ["Failure", "Origin", "Shapes", "UnknownSince", "infer_shapes", "refine_shapes", "restore_shapes"]
 
 _NO_SIZES = Sizes()
 
 
-def infer_shapes(source: Source) -> Shapes:
-    """Run the quick pass, which uses onnx's own inference."""
+def infer_shapes(source: Document) -> Shapes:
+    """Run the quick pass, which uses onnx's own inference. Other formats store their shapes."""
     with collector_paused():
-        return Shapes(source).prepared()
+        return Shapes(source).prepared() if isinstance(source, Source) else DeclaredShapes()
 
 
-def refine_shapes(source: Source, sizes: Sizes = _NO_SIZES) -> Shapes:
+def refine_shapes(source: Document, sizes: Sizes = _NO_SIZES) -> Shapes:
     """Run the refining pass, with the given shape overrides."""
     from viewer.shapes.refined import RefinedShapes
     from viewer.shapes.walk import Walk
 
+    if not isinstance(source, Source) and sizes == _NO_SIZES:
+        return DeclaredShapes()
+    source = require_onnx(source)
     with collector_paused():
         return RefinedShapes(source, Walk(source, sizes).main_frame())
 
 
-def restore_shapes(source: Source, snapshot: bytes) -> Shapes:
+def restore_shapes(source: Document, snapshot: bytes) -> Shapes:
     """Load shapes from a snapshot. It is unpickled, so it must come from `Shapes.snapshot`, never a user."""
     import pickle
 
     from viewer.shapes.refined import RefinedShapes
 
-    return RefinedShapes(source, pickle.loads(snapshot)) if snapshot else infer_shapes(source)
+    return RefinedShapes(require_onnx(source), pickle.loads(snapshot)) if snapshot else infer_shapes(source)

@@ -10,6 +10,7 @@ from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.shapes.calls import Arguments, call_arguments
 from viewer.shapes.contents import Contents
+from viewer.shapes.merge import tensor_type
 from viewer.shapes.scope import ScopeTypes
 
 Origin = Literal["declared", "inferred", "from the run"]
@@ -143,3 +144,20 @@ class Shapes:
             if actual is not None and (known := self.of(actual, calls[:-1])) is not None
         }
         return ScopeTypes(self._source, top, given, arguments)
+
+
+class DeclaredShapes(Shapes):
+    """The types that the file stores, for a format without shape inference."""
+
+    def __init__(self) -> None:
+        pass
+
+    @property
+    def conflicts(self) -> list[Value]:
+        return []
+
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
+        return tensor_type(value.initializer) if value.initializer and not value.is_input else value.declared
+
+    def contents(self, value: Value, calls: CallStack = ()) -> None:
+        return None
