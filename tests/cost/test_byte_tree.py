@@ -7,7 +7,7 @@ import pytest
 from tests.build import BOOL, graph, model, node, port, save, tensor
 from tests.cost.costing import Answers, answers
 from tests.models import corpus
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.formats.onnx import read
 from viewer.formats.onnx.wire import sized_record
 

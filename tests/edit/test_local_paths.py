@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.build import function, model, node, opened, port, tensor
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.queries import exports
 from viewer.queries.session import Session
 

@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 
 from tests.build import function, graph, model, node, opened, port, save, tensor
 from tests.models import real_model
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.export.model_json import model_json
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes

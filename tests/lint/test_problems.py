@@ -11,7 +11,7 @@ from tests import awkward
 from tests.build import BOOL, INT64, function, graph, model, node, opened, port, tensor
 from tests.lint.examining import findings_in, findings_of, one, problems
 from tests.models import corpus
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
 from viewer.formats.onnx.wire import sized_record

@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.build import BOOL, INT64, function, graph, model, node, opened, port, tensor
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 from viewer.runtimes.loader import Loader

@@ -11,7 +11,7 @@ from bench.plain_runs import PlainRuns
 from bench.targets import Case, assess
 from tests.build import BOOL, function, graph, model, node, opened, port, save, tensor
 from tests.models import SHARED
-from viewer.edit import write_stripped
+from viewer.edit.stripped import write_stripped
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
