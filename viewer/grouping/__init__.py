@@ -106,9 +106,8 @@ class Structure:
         add_folded_nodes(builder)
         self._count(builder)
         by_step = self._give_keys(graph, builder.groups()[1:])
-        for child in builder.root.children:
-            if isinstance(child, Group):
-                child.parent = None
+        for group in builder.root.subgroups():
+            group.parent = None
         return _Tree(builder.root, builder.home, by_step)
 
     def _new_hashes(self) -> StructuralHash:

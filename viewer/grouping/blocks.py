@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import eq
 
 from viewer.grouping.builder import GroupBuilder, Item, Level, components
@@ -32,7 +32,7 @@ Series = list[list[Item]]
 
 def find_blocks(builder: GroupBuilder, hashes: StructuralHash) -> None:
     for group in builder.groups():
-        has_modules = any(isinstance(child, Group) and child.kind == "module" for child in group.children)
+        has_modules = any(child.kind == "module" for child in group.subgroups())
         if len(group.children) < (_FEWEST_ITEMS if group is builder.root and not has_modules else _CROWDED):
             continue
         level = builder.level(group)
@@ -130,19 +130,17 @@ def _branches(items: list[Item], level: Level, kinds: dict[Item, int]) -> Iterat
 def _without_joins(items: list[Item], level: Level, kinds: dict[Item, int]) -> list[Item]:
     """Remove the chains of equal nodes that sum the branches one at a time."""
     joins = {item for item in items if isinstance(item, Node) and len(level.sources[item]) > 1}
-    return [
-        item
-        for item in items
-        if item not in joins
-        or not any(
-            n in joins and kinds[n] == kinds[item] for n in (*level.sources[item], *level.consumers[item])
-        )
-    ]
+
+    def is_in_chain(join: Item) -> bool:
+        neighbours = (*level.sources[join], *level.consumers[join])
+        return any(other in joins and kinds[other] == kinds[join] for other in neighbours)
+
+    return [item for item in items if item not in joins or not is_in_chain(item)]
 
 
 def _wrap(builder: GroupBuilder, parent: Group, found: list[Series], hashes: StructuralHash) -> None:
     rows = [[Group("block", builder.graph, "block", children=items) for items in series] for series in found]
-    builder.wrap(parent, [block for row in rows for block in row])
+    builder.wrap(parent, chain(*rows))
     # Blocks with different weight shapes form no repeat group, so a long series needs its own parent.
     rows = [row for row in rows if len(row) >= _FEWEST_IN_STAGE and _is_varied(row, hashes)]
     if len(rows) == 1 and len(rows[0]) <= _MOST_IN_STAGE and len(rows[0]) == len(parent.children):
@@ -153,10 +151,9 @@ def _wrap(builder: GroupBuilder, parent: Group, found: list[Series], hashes: Str
             [Group("block", builder.graph, word, children=part) for part in _split_evenly(row)]
             for row in rows
         ]
-        builder.wrap(parent, [stage for row in stages for stage in row])
-        for row in stages:
-            for stage in row:
-                _number(stage)
+        builder.wrap(parent, chain(*stages))
+        for stage in chain(*stages):
+            _number(stage)
         rows, word = [row for row in stages if len(row) > _MOST_IN_STAGE], "part"
     _number(parent)
 

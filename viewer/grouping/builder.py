@@ -49,7 +49,7 @@ class GroupBuilder:
         """List the root and all groups below it, each after its parent."""
         groups = [self.root]
         for group in groups:
-            groups += [child for child in group.children if isinstance(child, Group)]
+            groups += group.subgroups()
         return groups
 
     def fill(self) -> None:
@@ -92,10 +92,7 @@ class GroupBuilder:
     def level(self, group: Group) -> Level:
         owners: dict[Node, Item] = {}
         for child in group.children:
-            if isinstance(child, Group):
-                owners.update(dict.fromkeys(child.nodes(), child))
-            else:
-                owners[child] = child
+            owners.update(dict.fromkeys(child.nodes() if isinstance(child, Group) else [child], child))
         found: dict[Item, dict[Item, None]] = {child: {} for child in group.children}
         for node, owner in owners.items():
             for source in self.sources[node]:

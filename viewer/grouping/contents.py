@@ -46,14 +46,11 @@ def count_contents(builder: GroupBuilder, weights: Weights) -> None:
     held: dict[Group, Sizes] = {}
     for group in reversed(builder.groups()[1:]):
         sizes: Sizes = {}
-        nodes = []
-        for child in group.children:
-            if isinstance(child, Group):
-                group.node_count += child.node_count
-                sizes.update(held.pop(child))
-            else:
-                nodes.append(child)
-        group.node_count += len(nodes)
+        nodes = [child for child in group.children if isinstance(child, Node)]
+        group.node_count = len(nodes)
+        for child in group.subgroups():
+            group.node_count += child.node_count
+            sizes.update(held.pop(child))
         _add_weights(builder, weights, nodes, sizes)
         group.parameters = sum(sizes.values())
         held[group] = sizes

@@ -77,13 +77,9 @@ def _is_hub(consumers: list[Item], depths: dict[Item, int]) -> bool:
 
 def _places(items: list[Item], places: dict[Item, int], level: Level) -> dict[Item, int]:
     """Give each item a position on the main path: where its branch joins or, for a dead end, leaves."""
-    for item in reversed(items):
-        if item not in places and (joins := [places[r] for r in level.consumers[item] if r in places]):
-            places[item] = min(joins)
-    for item in items:
-        if item not in places and (leaves := [places[s] for s in level.sources[item] if s in places]):
-            places[item] = max(leaves)
-    for item in reversed(items):
-        if item not in places and (joins := [places[r] for r in level.consumers[item] if r in places]):
-            places[item] = min(joins)
+    joining, leaving = (items[::-1], level.consumers, min), (items, level.sources, max)
+    for ordered, neighbours, choose in (joining, leaving, joining):
+        for item in ordered:
+            if item not in places and (near := [places[n] for n in neighbours[item] if n in places]):
+                places[item] = choose(near)
     return places

@@ -113,11 +113,7 @@ class Folding:
         if node.subgraphs or node.function is not None or node.op_type in RANDOM:
             return None
         origins: tuple[Value, ...] = ()
-        has_input = False
-        for value in node.inputs:
-            if value is None:
-                continue
-            has_input = True
+        for value in filter(None, node.inputs):
             if value in self._origins:
                 origins += self._origins[value]
             elif value.initializer is None or value.producer is not None:
@@ -125,8 +121,7 @@ class Folding:
                 # In a cycle, a folded node could end up as its own host.
                 return (value,) if reads_shape and value.producer is not node else None
         if not origins:
-            is_constant = node.is_constant
-            return () if is_constant or (has_input and self._folds_weights) else None
+            return () if node.is_constant or (any(node.inputs) and self._folds_weights) else None
         if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
         operands = node.inputs[:1] if node.op_type in _REARRANGING else node.inputs

@@ -39,6 +39,9 @@ class Group:
     Twins have their child groups in the same order, so matching children are found by position.
     """
 
+    def subgroups(self) -> list[Group]:
+        return [child for child in self.children if isinstance(child, Group)]
+
     def nodes(self) -> list[Node]:
         """List all nodes inside the group, at any depth."""
         found: list[Node] = []

@@ -68,8 +68,7 @@ def _certain_class(module: Group) -> str:
 
 
 def is_embedding(node: Node) -> bool:
-    axis = node.attribute("axis")
-    return node.op_type == "Gather" and not (axis and axis.value) and _is_matrix(operand(node))
+    return node.op_type == "Gather" and not node.setting("axis") and _is_matrix(operand(node))
 
 
 def _is_matrix(value: Value | None) -> bool:

@@ -29,19 +29,17 @@ def _place_scoped(builder: GroupBuilder) -> None:
             group = builder.root
             for name, class_name in scope:
                 if (group, name) not in by_name:
-                    path = _path(group, name)
-                    by_name[group, name] = Group(
-                        "module", builder.graph, name, path, class_name, parent=group
-                    )
+                    by_name[group, name] = _submodule(group, name, class_name)
                 group = by_name[group, name]
             by_scope[scope] = group
         builder.home[node] = group
 
 
-def _path(parent: Group, name: str) -> str:
+def _submodule(parent: Group, name: str, class_name: str) -> Group:
+    path = f"{parent.path}.{name}" if parent.path else name
     if name.startswith(parent.name + "."):  # TorchScript repeats a Sequential's name: layer1/layer1.0
-        return parent.path + name.removeprefix(parent.name)
-    return f"{parent.path}.{name}" if parent.path else name
+        path = parent.path + name.removeprefix(parent.name)
+    return Group("module", parent.graph, name, path, class_name, parent=parent)
 
 
 def _place_unscoped(builder: GroupBuilder) -> None:
@@ -146,11 +144,7 @@ def _split(builder: GroupBuilder, module: Group) -> bool:
         for node in call:
             for group in lineage(builder.home[node]):
                 if group.parent in copies and group not in copies:
-                    outer = copies[group.parent]
-                    inner = _path(outer, group.name)
-                    copies[group] = Group(
-                        "module", builder.graph, group.name, inner, group.class_name, parent=outer
-                    )
+                    copies[group] = _submodule(copies[group.parent], group.name, group.class_name)
             builder.home[node] = copies.get(builder.home[node], copies[module])
     return True
 

@@ -20,9 +20,7 @@ def find_repeat_groups(builder: GroupBuilder) -> None:
         if first not in plans:
             plans[first] = _plan(builder, group)
         members = [[group.children[at] for at in positions] for positions in plans[first]]
-        repeats = [
-            _repeat_group(group, [child for child in row if isinstance(child, Group)]) for row in members
-        ]
+        repeats = [_repeat_group(group, row) for row in members]
         builder.wrap(group, repeats)
         for number, (repeat, row) in enumerate(zip(repeats, members, strict=True)):
             repeat.children = row
@@ -32,7 +30,8 @@ def find_repeat_groups(builder: GroupBuilder) -> None:
             group.children = level.items
 
 
-def _repeat_group(parent: Group, members: list[Group]) -> Group:
+def _repeat_group(parent: Group, row: list[Item]) -> Group:
+    members = [child for child in row if isinstance(child, Group)]
     first = members[0]
     name = range_name([member.name for member in members])
     path = range_name([member.path for member in members])

@@ -29,11 +29,9 @@ def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
             listed = ", ".join(map(repr, matches[:_MOST_LISTED])) + ", …" * (len(matches) > _MOST_LISTED)
             raise ViewerError("usage", f"{name!r} names {len(matches)} parts. Give a key instead: {listed}.")
     close = get_close_matches(name, {each for _, *names in named for each in names if each})
-    advice = (
-        f"Did you mean {' or '.join(map(repr, close))}?"
-        if close
-        else "Enter it in the page and use its link."
-    )
+    advice = "Enter it in the page and use its link."
+    if close:
+        advice = f"Did you mean {' or '.join(map(repr, close))}?"
     raise ViewerError("no_such_part", f"The model has no graph or group {name!r}. {advice}")
 
 
@@ -46,5 +44,5 @@ def _named(model: Model, keys: Keys, structure: Structure) -> Iterator[tuple[str
                 yield keys.of(node), node.name, keys.of(node)
         groups = [child for child in structure.children(graph) if isinstance(child, Group)]
         for group in groups:
-            groups += [child for child in group.children if isinstance(child, Group)]
+            groups += group.subgroups()
             yield structure.key(group), "" if group.kind == "run" else group.path, group.name

@@ -60,13 +60,10 @@ def _from_paths(texts: Collection[str]) -> dict[str, Scope]:
         if text.startswith("/") and (found := _LATER_CALL.fullmatch(text)) and found[1] in texts
     }
     counts = Counter(first for first, _ in later_calls.values())
-    steps: dict[str, ScopeSegment] = {}
     scopes = {}
     for text in texts:
         parts = _call_path(*later_calls[text], counts) if text in later_calls else text.split("/")
-        scopes[text] = tuple(steps.get(p) or steps.setdefault(p, ScopeSegment(p)) for p in parts if p)[
-            :DEEPEST
-        ]
+        scopes[text] = tuple(ScopeSegment(part) for part in parts if part)[:DEEPEST]
     return scopes
 
 

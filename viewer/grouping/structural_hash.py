@@ -14,7 +14,6 @@ _SET_BY_INPUTS = frozenset(
     """Clip ConstantOfShape Pad Pow ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Reshape Split Squeeze
     Tile TopK Unsqueeze""".split()  # noqa: SIM905
 )
-_OUTSIDE = -1
 
 
 class StructuralHash:
@@ -105,14 +104,10 @@ def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
         labels: dict[Item, int] = {}
         outside: list[Node] = []
         for child in group.children:
-            wiring = []
-            for source in needs[child]:
-                sibling = _child_holding(builder, group, source)
-                if sibling is None:
-                    outside.append(source)
-                wiring.append(_OUTSIDE if sibling is None else labels.get(sibling, _OUTSIDE))
+            siblings = [_child_holding(builder, group, source) for source in needs[child]]
+            outside += [source for source, held in zip(needs[child], siblings, strict=True) if held is None]
             # Ignore outside inputs: one may be a node's output in one layer and a graph input in another.
-            inner = tuple(label for label in wiring if label != _OUTSIDE)
+            inner = tuple(labels[sibling] for sibling in siblings if sibling in labels)
             if isinstance(child, Group):
                 labels[child] = hashes.number((numbers[child], frozenset(inner)))
             else:

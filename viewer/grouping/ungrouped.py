@@ -25,7 +25,7 @@ def group_ungrouped_nodes(builder: GroupBuilder) -> None:
         ungrouped = sum(isinstance(child, Node) for child in group.children)
         if ungrouped < _SMALLEST_BLOCK:
             continue
-        sizes = [len(child.nodes()) for child in group.children if isinstance(child, Group)]
+        sizes = [len(child.nodes()) for child in group.subgroups()]
         if sum(size for size in sizes if size >= _LARGE_GROUP) < 2 * ungrouped:
             continue
         level = builder.level(group)

@@ -3,34 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 
 from viewer.grouping.builder import GroupBuilder, common_group
 from viewer.grouping.group import Group, lineage
-from viewer.grouping.patterns.activations import gelu_erf, gelu_tanh, silu
-from viewer.grouping.patterns.norms import layer_norm, rms_norm
-from viewer.grouping.patterns.quantised import quantised_matmul
-from viewer.grouping.patterns.rotary import rotary
-from viewer.grouping.patterns.wiring import Match, operand, producer_of
+from viewer.grouping.patterns.matchers import MATCHERS
 from viewer.ir import Node
-
-
-def _uncentred_rms_norm(root: Node) -> Match:
-    """Match an RMSNorm, unless it is the second half of a LayerNorm that could not be matched."""
-    match = rms_norm(root)
-    centred = producer_of(operand(match[0]), "Sub") if match else None
-    return [] if producer_of(operand(centred, 1), "ReduceMean") else match
-
-
-# The matchers, keyed by the operator at which each one starts its search.
-_MATCHERS: dict[str, tuple[tuple[str, Callable[[Node], Match]], ...]] = {
-    "Sqrt": (("LayerNorm", layer_norm), ("RMSNorm", _uncentred_rms_norm)),
-    "Erf": (("GELU", gelu_erf),),
-    "Tanh": (("GELU", gelu_tanh),),
-    "Sigmoid": (("SiLU", silu),),
-    "Neg": (("Rotary embedding", rotary),),
-    "MatMulInteger": (("Quantised MatMul", quantised_matmul),),
-}
 
 
 def find_patterns(builder: GroupBuilder) -> None:
@@ -39,17 +16,13 @@ def find_patterns(builder: GroupBuilder) -> None:
         sizes[group] = sum(sizes[child] if isinstance(child, Group) else 1 for child in group.children)
     taken: set[Node] = set()
     for node in builder.nodes:
-        if node.op_type not in _MATCHERS or node.domain:
+        if node.op_type not in MATCHERS or node.domain:
             continue
-        for name, matcher in _MATCHERS[node.op_type]:
+        for name, matcher in MATCHERS[node.op_type]:
             match = matcher(node)
-            nodes = list(dict.fromkeys(n for n in match if n and n in builder.home))
-            if (
-                match
-                and all(n in builder.home for n in match)
-                and taken.isdisjoint(nodes)
-                and _has_one_output(builder, nodes)
-            ):
+            nodes = list(dict.fromkeys(filter(None, match)))
+            is_complete = match and all(n in builder.home for n in match)
+            if is_complete and taken.isdisjoint(nodes) and _has_one_output(builder, nodes):
                 _name_pattern(builder, name, nodes, sizes)
                 taken.update(nodes)
                 break

@@ -21,7 +21,7 @@ def producer_of(value: Value | None, *operators: str) -> Node | None:
 
 
 def operand(node: Node | None, slot: int = 0) -> Value | None:
-    return node.inputs[slot] if node and slot < len(node.inputs) else None
+    return node.input(slot) if node else None
 
 
 def result(node: Node | None, slot: int = 0) -> Value | None:
@@ -45,7 +45,7 @@ def other(node: Node | None, value: Value | None) -> Value | None:
 def number(value: Value | None) -> float | None:
     root = producer_of(value, "Sqrt")
     value = operand(root) if root else value
-    if (cast := producer_of(value, "Cast")) and (to := cast.attribute("to")) and to.value in _FLOAT_TYPES:
+    if (cast := producer_of(value, "Cast")) and cast.setting("to") in _FLOAT_TYPES:
         value = operand(cast)
     elements = stored_elements(value)
     found = elements[0] if elements and len(elements) == 1 and isinstance(elements[0], int | float) else None
