@@ -104,11 +104,8 @@ class Assembly:
             ports.append(self._add(Box("port", x, frame.y, 0, top - frame.y, wire.key, parent=parent)))
         ends: list[tuple[int, Sequence[int], Sequence[int]]] = [(port, (), ()) for port in ports]
         for index, member in enumerate(cluster.members, first):
-            ends.append(
-                self._add_member(
-                    member, cluster.items[index], centres[index], top + layout.tops[index], parent
-                )
-            )
+            item, y = cluster.items[index], top + layout.tops[index]
+            ends.append(self._add_member(member, item, centres[index], y, parent))
         for wire, x in zip(cluster.exits, centres[len(ends) :], strict=True):
             assert frame is not None
             y = top + layout.height
@@ -143,26 +140,12 @@ class Assembly:
     ) -> tuple[int, Sequence[int], Sequence[int]]:
         """Add a member's box and contents. Return the indexes of its box, entry ports and exit ports."""
         layout_node = member.layout_node
-        box = Box(
-            layout_node.kind,
-            centre - item.width // 2,
-            top,
-            item.width,
-            item.height,
-            layout_node.key,
-            layout_node.title,
-        )
-        box.note, box.family, box.parent, box.enter = (
-            layout_node.note,
-            layout_node.family,
-            parent,
-            layout_node.enter,
-        )
+        box = Box(layout_node.kind, centre - item.width // 2, top, item.width, item.height, parent=parent)
+        box.key, box.title, box.note = layout_node.key, layout_node.title, layout_node.note
+        box.family, box.enter = layout_node.family, layout_node.enter
         box.stacked, box.picker, box.members = layout_node.stacked, layout_node.picker, layout_node.members
-        if plans := layout_node.shown_rows(member.inner is not None):
-            box.rows = tuple(
-                [finish_row(row, self._shapes, layout_node.calls, self._folding) for row in plans]
-            )
+        plans = layout_node.shown_rows()
+        box.rows = tuple([finish_row(row, self._shapes, layout_node.calls, self._folding) for row in plans])
         if layout_node.inside is not None and layout_node.kind != "graph":
             box.kind, box.toggle = ("frame", "close") if member.inner else (layout_node.kind, "open")
         index = self._add(box)

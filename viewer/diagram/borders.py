@@ -59,9 +59,7 @@ class Borders:
                     counts[value] = counts.get(value, 0) + 1
                     if slot is not None:
                         direct.add(value)
-                for output in part.outputs:
-                    if output is not None:
-                        made[output] = None
+                made.update(dict.fromkeys(filter(None, part.outputs)))
                 drawn += 1
         totals = self.totals(graph)
         reads = [value for value in counts if value not in made]

@@ -40,7 +40,7 @@ def initially_open(
         if count >= _FEWEST_PARTS and size < total * 2 / 3:
             break
         is_repeat = group.kind == "run"
-        inside = borders.drawn((picked(group) or subgroups(group)[0] if is_repeat else group).children)
+        inside = borders.drawn((picked(group) or group.subgroups()[0] if is_repeat else group).children)
         added = len(inside) - (not is_repeat)
         is_nearly_all = size > 0.9 * total
         if not group.pattern and count + added <= (_LARGEST_FLAT if is_nearly_all else _MOST_PARTS):
@@ -75,10 +75,6 @@ def small_subgraphs(layout_nodes: list[LayoutNode]) -> set[str]:
         opened.update(layout_node.key for layout_node in holders)
 
 
-def subgroups(group: Group) -> list[Group]:
-    return [child for child in group.children if isinstance(child, Group)]
-
-
 class Choices:
     def __init__(self, view: View, structure: Structure) -> None:
         self._structure = structure
@@ -108,7 +104,7 @@ class Choices:
         """Return the layer that a repeat group shows. Return None for an unrolled one or any other group."""
         if group.kind != "run" or self._structure.key(group, calls) in self._unrolled:
             return None
-        return self._picks.get((group, calls)) or subgroups(group)[0]
+        return self._picks.get((group, calls)) or group.subgroups()[0]
 
     def _following_picks(self, keys: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self._counterpart, keys)))
@@ -122,7 +118,7 @@ class Choices:
         twin, *inner = lineage(group)
         for step in inner:
             assert step.parent is not None
-            place, siblings = subgroups(step.parent).index(step), subgroups(twin)
+            place, siblings = step.parent.subgroups().index(step), twin.subgroups()
             if place >= len(siblings):
                 return key
             twin = self.picked(twin, calls) or siblings[place]

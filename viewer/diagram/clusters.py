@@ -9,7 +9,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from viewer.diagram import layout
-from viewer.diagram.bundles import Subtree
 from viewer.diagram.flow import MOST_STUBS, FlowDirection, header_size, round_up
 from viewer.diagram.layout import Layout, LayoutEdge, LayoutGraph, LayoutItem
 from viewer.diagram.layout_node import InputEdge, LayoutNode, Wire
@@ -49,14 +48,14 @@ class Cluster:
 
 
 def build_cluster(
-    tree: Sequence[Subtree],
+    siblings: Sequence[LayoutNode],
     flow: FlowDirection,
     entries: Sequence[Wire] = (),
     exits: Sequence[Wire] = (),
     leaving_by_stub: Collection[Wire] = (),
 ) -> Cluster:
     """Lay out sibling boxes. A wire that no entry port or member produces arrives by a stub."""
-    members = [Member(branch.layout_node) for branch in tree]
+    members = [Member(layout_node) for layout_node in siblings]
     first = len(entries)
     links, input_edges = _connect(members, entries, exits)
     plan = layout.plan(LayoutGraph(first + len(members) + len(exits), tuple(links), first, len(exits)))
@@ -71,10 +70,11 @@ def build_cluster(
             members[link.source - first].leaving[input_edge.wire] = link.outlet
 
     items = []
-    for member, branch in zip(members, tree, strict=True):
+    for member in members:
         if stubbed:
             member.stubs_out = [wire for wire in member.layout_node.writes if wire in stubbed]
-        item = _box(member, flow) if branch.inside is None else _frame(member, branch.inside, flow)
+        inside = member.layout_node.children
+        item = _box(member, flow) if inside is None else _frame(member, inside, flow)
         stubs = min(max(len(member.stubs_in), len(member.stubs_out)), MOST_STUBS)
         if stubs:
             length = max(item.height, stubs * flow.stub_pitch + 4)
@@ -85,16 +85,8 @@ def build_cluster(
         if inner is not None and plan.kept[index]:
             links[index] = link._replace(inlet=inner.entries.index(input_edge.wire))
     all_items = (*[_PORT] * first, *items, *[_PORT] * len(exits))
-    inlets = tuple(link.inlet for link in links)
-    return Cluster(
-        entries,
-        members,
-        exits,
-        links,
-        input_edges,
-        all_items,
-        layout.place(plan, all_items, inlets, flow.spacing),
-    )
+    placed = layout.place(plan, all_items, tuple(links), flow.spacing)
+    return Cluster(entries, members, exits, links, input_edges, all_items, placed)
 
 
 def _connect(
@@ -121,7 +113,7 @@ def _connect(
 
 
 def _box(member: Member, flow: FlowDirection) -> LayoutItem:
-    across, along = flow.orient(*header_size(member.layout_node, is_open=False))
+    across, along = flow.orient(*header_size(member.layout_node))
     arriving, leaving = member.arriving, member.leaving
     pitch = flow.inlet_pitches[0]
     if len(arriving) > 1:
@@ -139,7 +131,7 @@ def _box(member: Member, flow: FlowDirection) -> LayoutItem:
     return LayoutItem(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
 
 
-def _frame(member: Member, inside: list[Subtree], flow: FlowDirection) -> LayoutItem:
+def _frame(member: Member, inside: list[LayoutNode], flow: FlowDirection) -> LayoutItem:
     layout_node = member.layout_node
     entries = list(dict.fromkeys(input_edge.wire for input_edge in member.arriving))
     inner = member.inner = build_cluster(inside, flow, entries, list(member.leaving), member.stubs_out)
@@ -149,14 +141,12 @@ def _frame(member: Member, inside: list[Subtree], flow: FlowDirection) -> Layout
     member.stubs_in = [input_edge for input_edge in member.stubs_in if input_edge.wire not in read]
     member.stubs_out = [wire for wire in member.stubs_out if wire not in made]
 
-    header_width, header_height = header_size(layout_node, is_open=True)
+    header_width, header_height = header_size(layout_node)
     least_across, least_along = flow.orient(header_width, 0)
     header_across, header_along = flow.orient(0, header_height)
     across = round_up(max(least_across, header_across + inner.layout.width + 2 * FRAME_PADDING))
-    left, top = (
-        (across + header_across - inner.layout.width) // 2,
-        header_along + FRAME_PADDING * (not entries),
-    )
+    left = (across + header_across - inner.layout.width) // 2
+    top = header_along + FRAME_PADDING * (not entries)
     along = max(least_along, top + inner.layout.height + FRAME_PADDING * (not inner.exits))
     member.inner_corner = left, top
     offsets = [left + x - across // 2 for x in inner.layout.centres]
@@ -164,6 +154,5 @@ def _frame(member: Member, inside: list[Subtree], flow: FlowDirection) -> Layout
     for outlet, offset in zip(member.leaving.values(), offsets[len(entries) + len(inside) :], strict=True):
         outlets[outlet] = offset
     labelled = bool(member.leaving) and layout_node.kind == "node"
-    return LayoutItem(
-        across, along, across, tuple(outlets), tuple(offsets[: len(entries)]), labelled=labelled
-    )
+    inlets = tuple(offsets[: len(entries)])
+    return LayoutItem(across, along, across, tuple(outlets), inlets, labelled=labelled)

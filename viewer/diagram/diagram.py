@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from viewer.diagram.assemble import Assembly
 from viewer.diagram.borders import Borders
-from viewer.diagram.bundles import Subtree, bundle_terminals
+from viewer.diagram.bundles import bundle_terminals
 from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import build_cluster
 from viewer.diagram.flow import flow_for
@@ -51,7 +51,8 @@ class Diagram:
             assert isinstance(root.part, Graph)
             graph, top = root.part, layout_nodes.body(root.part, root.calls, alone=True)
         flow = flow_for(choices.view.options)
-        cluster = build_cluster(bundle_terminals(_unfold(top, choices, self._model.room_for_calls)), flow)
+        _unfold(top, choices, self._model.room_for_calls)
+        cluster = build_cluster(bundle_terminals(top), flow)
         drawn = Assembly(cluster, flow, shapes, borders.folding)
         return Scene(
             choices.view,
@@ -62,7 +63,7 @@ class Diagram:
             drawn.boxes,
             drawn.edges,
             drawn.labels,
-            layout_nodes.groups.is_flat(graph),
+            layout_nodes.is_flat(graph),
             flow.horizontal,
             -1 if target is None else self._box_of(target, drawn.boxes, borders),
         )
@@ -82,11 +83,8 @@ class Diagram:
         borders = self._borders(view)
         if view.only and isinstance(instance.part, Value):
             consumers = [use.node for use in instance.part.uses if borders.is_drawn(use.node)]
-            if (
-                consumers
-                and instance.part.producer is not None
-                and not borders.is_drawn(instance.part.producer)
-            ):
+            producer = instance.part.producer
+            if consumers and producer is not None and not borders.is_drawn(producer):
                 instance = Instance(consumers[0], instance.calls)
         instance = stand_in(instance, borders.folding)
         if view.only and isinstance(instance.part, Node | Group) and not borders.is_drawn(instance.part):
@@ -111,44 +109,36 @@ class Diagram:
         """Return the index of an instance's box, or -1. A group with no box is shown by its first node."""
         instances = [instance]
         if isinstance(instance.part, Group):
-            node = borders.folding.host(
-                min(instance.part.nodes(), key=lambda node: not borders.is_drawn(node))
-            )
-            instances += [
-                Instance(node, instance.calls),
-                *self._navigator.around(Instance(node, instance.calls)),
-            ]
+            node = min(instance.part.nodes(), key=lambda node: not borders.is_drawn(node))
+            first = Instance(borders.folding.host(node), instance.calls)
+            instances += [first, *self._navigator.around(first)]
         for key in filter(None, map(self._navigator.key, instances)):
             for index, box in enumerate(boxes):
-                is_terminal = box.kind in ("input", "output")
-                if box.kind not in ("port", "stub") and (
-                    key in (box.key, box.enter) or (is_terminal and key in box.members)
-                ):
+                members = box.members if box.kind in ("input", "output") else ()
+                if box.kind not in ("port", "stub") and key in (box.key, box.enter, *members):
                     return index
         return -1
 
 
-def _unfold(top: list[LayoutNode], choices: Choices, room: int) -> list[Subtree]:
+def _unfold(top: list[LayoutNode], choices: Choices, room: int) -> None:
     """Build the children of every layout node that is open."""
     small = small_subgraphs(top)
-    called = 0
-
-    def branch(layout_node: LayoutNode) -> Subtree:
-        nonlocal called
+    called, waiting = 0, top[::-1]
+    while waiting:
+        layout_node = waiting.pop()
+        if layout_node.inside is None:
+            continue
         is_open = layout_node.is_open
-        if layout_node.inside is not None and is_open is None:
+        if is_open is None:
             chosen = choices.chosen(layout_node.key)
             is_open = layout_node.key in small if chosen is None else chosen
             is_full = called > min(room, _MOST_CALLED_BOXES) or len(layout_node.calls) >= DEEPEST_CALL
             if layout_node.family == "function" and is_full:
                 is_open = layout_node.key in choices.view.open
-        if layout_node.inside is None or not is_open:
-            return Subtree(layout_node, None)
-        inside = layout_node.inside()
-        called += len(inside) * (layout_node.family == "function" or bool(layout_node.calls))
-        return Subtree(layout_node, [branch(inner) for inner in inside])
-
-    return [branch(layout_node) for layout_node in top]
+        if is_open:
+            inside = layout_node.children = layout_node.inside()
+            called += len(inside) * (layout_node.family == "function" or bool(layout_node.calls))
+            waiting += reversed(inside)
 
 
 def _start(boxes: list[Box], horizontal: bool) -> int:

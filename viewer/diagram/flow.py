@@ -34,7 +34,7 @@ LABEL_COLUMNS = 22
 _LABEL_WIDTH = pixels(LABEL_COLUMNS, LABEL_SIZE) + 5
 
 
-def header_size(layout_node: LayoutNode, *, is_open: bool) -> tuple[int, int]:
+def header_size(layout_node: LayoutNode) -> tuple[int, int]:
     """Return the width and height of a box's title and rows. Both are even, so centres are integers."""
     width = pixels(columns(layout_node.title), TITLE_SIZE)
     if layout_node.note:
@@ -44,8 +44,7 @@ def header_size(layout_node: LayoutNode, *, is_open: bool) -> tuple[int, int]:
     if layout_node.picker is not None:
         width += PICKER_WIDTH
     height = HEADER_HEIGHT
-    rows = layout_node.shown_rows(is_open)
-    if rows:
+    if rows := layout_node.shown_rows():
         width = max(width, pixels(max([row.columns for row in rows]), ROW_SIZE))
         height += len(rows) * ROW_HEIGHT + 2 * ROWS_PADDING
     depth = _STACK_DEPTH * layout_node.stacked
@@ -58,7 +57,6 @@ def round_up(width: int) -> int:
 
 class FlowDirection(NamedTuple):
     horizontal: bool
-    shows_types: bool
     spacing: Spacing
     label_room: int
     outlet_pitch: int
@@ -66,6 +64,7 @@ class FlowDirection(NamedTuple):
     """The gap between incoming edges with no operand name, with one or two letters, and with a word."""
     stub_room: int
     stub_pitch: int
+    shows_types: bool = True
 
     def orient(self, first: int, second: int) -> tuple[int, int]:
         """Convert (x, y) to (across, along) the flow, or back."""
@@ -73,24 +72,22 @@ class FlowDirection(NamedTuple):
 
 
 _DOWN = FlowDirection(
-    False,
-    True,
-    Spacing(25, 18),
-    _LABEL_WIDTH,
-    96,
-    (16, 26, 44),
-    STUB_WIDTH + STUB_EDGE_LENGTH,
-    STUB_HEIGHT + 4,
+    horizontal=False,
+    spacing=Spacing(25, 18),
+    label_room=_LABEL_WIDTH,
+    outlet_pitch=96,
+    inlet_pitches=(16, 26, 44),
+    stub_room=STUB_WIDTH + STUB_EDGE_LENGTH,
+    stub_pitch=STUB_HEIGHT + 4,
 )
 _RIGHT = FlowDirection(
-    True,
-    True,
-    Spacing(_LABEL_WIDTH, 30),
-    24,
-    28,
-    (14, 16, 16),
-    STUB_HEIGHT + STUB_EDGE_LENGTH,
-    STUB_WIDTH + 4,
+    horizontal=True,
+    spacing=Spacing(_LABEL_WIDTH, 30),
+    label_room=24,
+    outlet_pitch=28,
+    inlet_pitches=(14, 16, 16),
+    stub_room=STUB_HEIGHT + STUB_EDGE_LENGTH,
+    stub_pitch=STUB_WIDTH + 4,
 )
 
 

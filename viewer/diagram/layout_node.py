@@ -24,13 +24,13 @@ class Wire:
 
 class Wires:
     def __init__(self, keys: Keys) -> None:
-        self.keys = keys
+        self._keys = keys
         self._wires: dict[tuple[Value, CallStack], Wire] = {}
 
     def of(self, value: Value, calls: CallStack) -> Wire:
         wire = self._wires.get((value, calls))
         if wire is None:
-            wire = self._wires[value, calls] = Wire(self.keys.of(value, calls), value, calls)
+            wire = self._wires[value, calls] = Wire(self._keys.of(value, calls), value, calls)
         return wire
 
 
@@ -62,6 +62,8 @@ class LayoutNode:
     stacked: bool = False
     picker: Picker | None = None
     members: tuple[str, ...] = ()
+    children: list[LayoutNode] | None = None
+    """The result of `inside`, if the box is drawn open."""
 
-    def shown_rows(self, is_open: bool) -> Sequence[RowPlan]:
-        return self.rows if is_open or not self.closed_rows else (*self.rows, *self.closed_rows)
+    def shown_rows(self) -> Sequence[RowPlan]:
+        return (*self.rows, *self.closed_rows) if self.children is None else self.rows

@@ -39,11 +39,9 @@ class Navigator:
         part, calls = instance
         while True:
             if not isinstance(part, Graph):
-                group = (
-                    self._structure.parent(part) if isinstance(part, Node) else getattr(part, "parent", None)
-                )
-                for outer in reversed(lineage(group)):
-                    yield Instance(outer, calls)
+                if not isinstance(part, Value):
+                    group = self._structure.parent(part) if isinstance(part, Node) else part.parent
+                    yield from (Instance(outer, calls) for outer in reversed(lineage(group)))
                 part = part.graph
             elif part.parent is not None:
                 part = part.parent

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from viewer.diagram import terminals
-from viewer.diagram.borders import Borders
-from viewer.diagram.choices import Choices
-from viewer.diagram.families import family_of
+from viewer.diagram.borders import Borders, BorderValues
+from viewer.diagram.choices import Choices, initially_open, starts_flat
+from viewer.diagram.families import family_of, pattern_family
 from viewer.diagram.fit import fit, short_name
-from viewer.diagram.groups import GroupNodeBuilder
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
-from viewer.diagram.rows import RowPlan, attribute_rows, value_row
+from viewer.diagram.rows import RowPlan, attribute_rows, flow_row, value_row
+from viewer.diagram.scene import Picker
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Graph, Keys, Node
-from viewer.ir.text import counted
+from viewer.ir.text import count_text, counted
 from viewer.ir.wiring import branch_condition
 from viewer.ops import input_names
 
@@ -22,16 +23,22 @@ _MOST_VALUE_ROWS = 8
 _COMMUTATIVE = frozenset(
     {"Add", "Mul", "Sum", "Mean", "Min", "Max", "And", "Or", "Xor", "Equal", "BitwiseAnd", "BitwiseOr"}
 )
+Parts = Sequence[Group | Node]
+_FEWEST_PARAMETERS = 32
+"""A smaller parameter count is not shown, because it comes only from constants such as axes."""
 
 
 class LayoutNodeBuilder:
     """Builds the layout nodes of one scene."""
 
     def __init__(self, keys: Keys, structure: Structure, borders: Borders, choices: Choices) -> None:
-        self._keys, self._borders, self._folding = keys, borders, borders.folding
+        self._keys, self._structure, self._choices = keys, structure, choices
+        self._borders, self._folding = borders, borders.folding
         self._wires = Wires(keys)
         self._view = choices.view
-        self.groups = GroupNodeBuilder(structure, borders, choices, self._wires, self._node)
+        self._folds_patterns = "chains" not in self._view.options
+        self._starting_open: set[Group] = set()
+        self._flat: dict[Graph, bool] = {}
 
     def body(self, graph: Graph, calls: CallStack, *, alone: bool) -> list[LayoutNode]:
         sources = terminals.sources(graph, calls, alone, self._wires, self._folding)
@@ -39,33 +46,27 @@ class LayoutNodeBuilder:
         only = self._borders.only
         if only is not None:
             read = self._borders.totals(graph)
-            sources = [
-                layout_node
-                for layout_node in sources
-                if layout_node.writes[0].value in read or layout_node.key in self._view.only
-            ]
-            results = [
-                layout_node for layout_node in results if layout_node.reads[0].wire.value.producer in only
-            ]
-        return [*sources, *self.groups.of_graph(graph, calls), *results]
+            sources = [box for box in sources if box.writes[0].value in read or box.key in self._view.only]
+            results = [box for box in results if box.reads[0].wire.value.producer in only]
+        if self.is_flat(graph) and not self._folds_patterns:
+            return [*sources, *self._layout_nodes(graph.sorted_nodes, calls), *results]
+        return [*sources, *self._top_level(self._structure.children(graph), graph, calls), *results]
 
     def group_alone(self, group: Group, calls: CallStack) -> list[LayoutNode]:
         border = self._borders.of(group)
-        return [
-            *[terminals.source(self._wires.of(value, calls)) for value in border.reads],
-            *self.groups.inside_root(group, calls),
-            *[terminals.result(self._wires.of(value, calls)) for value in border.writes],
-        ]
+        sources = [terminals.source(self._wires.of(value, calls)) for value in border.reads]
+        results = [terminals.result(self._wires.of(value, calls)) for value in border.writes]
+        if group.kind == "run" and self._has_box(group):
+            self._starting_open.add(group)
+            return [*sources, *self._layout_nodes([group], calls), *results]
+        return [*sources, *self._top_level(group.children, group.graph, calls), *results]
 
     def _node(self, node: Node, calls: CallStack) -> LayoutNode:
         key, folding, wire = self._keys.of(node, calls), self._folding, self._wires.of
         reads = folding.reads(node)
         folded = [(slot, value) for slot, value in enumerate(node.inputs) if value and folding.is_row(value)]
-        is_ordered = (
-            len(reads) > 1
-            and reads[1].slot is not None
-            and (node.op_type not in _COMMUTATIVE or bool(node.domain))
-        )
+        is_commutative = node.op_type in _COMMUTATIVE and not node.domain
+        is_ordered = len(reads) > 1 and reads[1].slot is not None and not is_commutative
         names = input_names(node) if folded or is_ordered else ()
         rows = [
             value_row(names[slot] or f"#{slot}", value, self._keys.of(value, calls), folding)
@@ -77,9 +78,8 @@ class LayoutNodeBuilder:
             rows.insert(0, RowPlan(fit(short_name(node.name), 32), ""))
         if "no-attributes" not in self._view.options:
             rows += attribute_rows(node, calls)
-        layout_node = LayoutNode(
-            "node", key, fit(node.op_type, LONGEST_TITLE), family_of(node), "", rows, calls
-        )
+        title = fit(node.op_type, LONGEST_TITLE)
+        layout_node = LayoutNode("node", key, title, family_of(node), rows=rows, calls=calls)
         layout_node.writes = [wire(value, calls) for value in node.outputs if value]
         layout_node.reads = [
             InputEdge(wire(value, calls), dashed=True)
@@ -90,10 +90,8 @@ class LayoutNodeBuilder:
         if node.subgraphs:
             self._add_subgraphs(layout_node, node, calls)
         elif node.function is not None and not _is_recursive(node, calls):
-            layout_node.inside, layout_node.enter = (
-                partial(self.body, node.function, (*calls, node), alone=False),
-                key,
-            )
+            layout_node.inside = partial(self.body, node.function, (*calls, node), alone=False)
+            layout_node.enter = key
         return layout_node
 
     def _add_subgraphs(self, layout_node: LayoutNode, node: Node, calls: CallStack) -> None:
@@ -110,16 +108,111 @@ class LayoutNodeBuilder:
 
     def _branch(self, graph: Graph, calls: CallStack) -> LayoutNode:
         key, wire = self._keys.of(graph, calls), self._wires.of
-        layout_node = LayoutNode(
-            "graph", key, fit(graph_title(graph), 60), calls=calls, enter=key, is_open=True
-        )
+        title = fit(graph_title(graph), 60)
+        layout_node = LayoutNode("graph", key, title, calls=calls, enter=key, is_open=True)
         layout_node.reads = [
             InputEdge(wire(value, calls), dashed=True) for value in self._folding.outer_reads(graph)
         ]
-        layout_node.writes = [
-            wire(value, calls) for value in terminals.bound(graph, calls, is_input=False)[1] if value
-        ]
+        _, taken, _ = terminals.bound(graph, calls, is_input=False)
+        layout_node.writes = [wire(value, calls) for value in taken if value]
         layout_node.inside = partial(self.body, graph, calls, alone=False)
+        return layout_node
+
+    def is_flat(self, graph: Graph) -> bool:
+        if graph not in self._flat:
+            grouping = self._view.grouping
+            self._flat[graph] = grouping == "flat" if grouping else starts_flat(graph, self._borders)
+        return self._flat[graph]
+
+    def _has_box(self, group: Group) -> bool:
+        """Tell whether a group gets its own box. If not, its children are drawn in its place."""
+        is_pattern = bool(group.pattern) and self._folds_patterns
+        is_wanted = is_pattern or (group.kind != "pattern" and not self.is_flat(group.graph))
+        return is_wanted and self._borders.of(group).drawn > 1
+
+    def _top_level(self, parts: Parts, graph: Graph, calls: CallStack) -> list[LayoutNode]:
+        if not self.is_flat(graph):
+            picked = partial(self._choices.picked, calls=calls)
+            self._starting_open |= initially_open(parts, self._borders, picked)
+        return self._layout_nodes(parts, calls)
+
+    def _layout_nodes(self, parts: Parts, calls: CallStack) -> list[LayoutNode]:
+        found = []
+        for part in parts:
+            if isinstance(part, Node):
+                if self._borders.is_drawn(part):
+                    found.append(self._node(part, calls))
+            elif self._has_box(part):
+                found.append(self._group(part, calls))
+            else:
+                for layout_node in self._layout_nodes(part.children, calls):
+                    if part.kind == "module" and not layout_node.note and not self.is_flat(part.graph):
+                        layout_node.note = _title(part)
+                    found.append(layout_node)
+        return found
+
+    def _group(self, group: Group, calls: CallStack) -> LayoutNode:
+        key = self._structure.key(group, calls)
+        layout_node = self._box(key, _title(group), [group], self._borders.of(group), calls)
+        layout_node.enter, layout_node.inside = key, partial(self._layout_nodes, group.children, calls)
+        is_picked = group.parent is not None and self._choices.picked(group.parent, calls) is group
+        is_picked = is_picked and not self.is_flat(group.graph)
+        chosen = self._choices.chosen(key)
+        layout_node.is_open = (group in self._starting_open or is_picked) if chosen is None else chosen
+        if group.pattern and self._folds_patterns:
+            layout_node.family = pattern_family(group.pattern)
+            if group.kind == "pattern" or self.is_flat(group.graph):
+                layout_node.title, layout_node.note, layout_node.closed_rows = group.pattern, "", ()
+        if group.kind == "run":
+            instances, picked = group.subgroups(), self._choices.picked(group, calls)
+            layout_node.title = _stack_title(instances, group.name)
+            layout_node.stacked = not layout_node.is_open
+            if layout_node.is_open:
+                keys = [self._structure.key(instance, calls) for instance in instances]
+                titles = [fit(instance.name, LONGEST_TITLE) for instance in instances]
+                layout_node.note = ""
+                layout_node.picker = Picker(keys, titles, instances.index(picked) if picked else -1)
+            if picked is not None:
+                layout_node.inside = partial(self._one_instance, key, instances, picked, calls)
+        return layout_node
+
+    def _one_instance(
+        self, key: str, instances: list[Group], picked: Group, calls: CallStack
+    ) -> list[LayoutNode]:
+        """Show one layer of a repeat group.
+
+        The others become collapsed stacks, so every edge stays correct.
+        """
+        place = instances.index(picked)
+        before = self._collapsed_stack(key, instances[:place], calls)
+        after = self._collapsed_stack(key, instances[place + 1 :], calls)
+        return [*before, *self._layout_nodes([picked], calls), *after]
+
+    def _collapsed_stack(self, key: str, instances: list[Group], calls: CallStack) -> list[LayoutNode]:
+        border = self._borders.around(instances, instances[0].graph) if instances else None
+        if border is None or not border.drawn:
+            return []
+        title = _stack_title(instances, _range_name(instances))
+        layout_node = self._box(key, title, instances, border, calls)
+        layout_node.stacked = len(instances) > 1
+        layout_node.members = tuple(self._structure.key(instance, calls) for instance in instances)
+        return [layout_node]
+
+    def _box(
+        self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: CallStack
+    ) -> LayoutNode:
+        note = f"{sum(group.node_count for group in groups):,} nodes"
+        if (parameters := sum(group.parameters for group in groups)) >= _FEWEST_PARAMETERS:
+            note += f" · {count_text(parameters)} params"
+        layout_node = LayoutNode("group", key, title, "group", note, calls=calls)
+        layout_node.reads = [
+            InputEdge(self._wires.of(v, calls), dashed=v not in border.direct) for v in border.reads
+        ]
+        layout_node.writes = [self._wires.of(value, calls) for value in border.writes]
+        if "no-shapes" not in self._view.options and border.writes:
+            # A module's first input and last output are its main data, not masks or caches.
+            taken = next((value for value in border.reads if value in border.direct), None)
+            layout_node.closed_rows = [flow_row(taken, border.writes[-1])]
         return layout_node
 
 
@@ -136,3 +229,21 @@ def _size(graph: Graph) -> str:
 
 def _is_recursive(call: Node, calls: CallStack) -> bool:
     return any(node.graph.top is call.function for node in (*calls, call))
+
+
+def _title(group: Group) -> str:
+    kind = group.class_name or group.pattern
+    name = fit(group.name, 28)
+    return f"{name} · {fit(kind, 24)}" if kind and kind != group.name else name
+
+
+def _stack_title(instances: Sequence[Group], name: str) -> str:
+    kind = instances[0].class_name or instances[0].pattern
+    count = f" ×{len(instances)}" if len(instances) > 1 else ""
+    return fit(name, 28) + count + (f" · {fit(kind, 24)}" if kind else "")
+
+
+def _range_name(instances: Sequence[Group]) -> str:
+    first, last = instances[0].name, instances[-1].name
+    stem = first.rstrip("0123456789")
+    return first if first == last else f"{first}-{last.removeprefix(stem)}"

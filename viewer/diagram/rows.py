@@ -73,9 +73,8 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
         return RowPlan(name, fit("from shape of " + short_name(origins[0].name), room), key, room, value)
     operator = fit(producer.op_type.removesuffix("Linear"), 14)
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
-    return RowPlan(
-        name, fit("from " + operator, 14), key, max(_guess_room(producer) + len(suffix), 14), value, suffix
-    )
+    room = max(_guess_room(producer) + len(suffix), 14)
+    return RowPlan(name, fit("from " + operator, 14), key, room, value, suffix)
 
 
 def flow_row(taken: Value | None, given: Value) -> RowPlan:
@@ -91,12 +90,7 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: CallStack, folding: Folding)
         return Row(row.name, row.text, row.key)
     contents, value_type = shapes.contents(value, calls), shapes.of(value, calls)
     shape = value_type.shape if value_type else None
-    if (
-        contents is not None
-        and any(dim is not None for dim in contents)
-        and shape is not None
-        and len(shape) < 2
-    ):
+    if contents and any(dim is not None for dim in contents) and shape is not None and len(shape) < 2:
         text = fit_dims([_extreme(dim) or dim for dim in contents], row.room - 2 * bool(shape))
         return Row(row.name, "= " + (text if shape else text[1:-1]), row.key)
     if shape is None or folding.origins(value):
@@ -155,7 +149,7 @@ def _guess_room(producer: Node) -> int:
     """Estimate the columns for a folded value's shape: its source weight's shape, plus a few dims of 1."""
     node: Node | None = producer
     for _ in range(4):
-        first = node.inputs[0] if node and node.inputs else None
+        first = node.input(0) if node else None
         if node is None or first is None:
             break
         if first.initializer is not None:

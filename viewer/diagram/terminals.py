@@ -15,12 +15,8 @@ _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "
 
 
 def source(wire: Wire, note: str = "") -> LayoutNode:
-    layout_node = LayoutNode(
-        "input", wire.key, _title(wire.value), note=note, calls=wire.calls, writes=[wire]
-    )
-    if wire.value.is_undefined:
-        layout_node.family, layout_node.note = "broken", "undefined"
-    return layout_node
+    family, note = ("broken", "undefined") if wire.value.is_undefined else ("", note)
+    return LayoutNode("input", wire.key, _title(wire.value), family, note, calls=wire.calls, writes=[wire])
 
 
 def result(wire: Wire, note: str = "") -> LayoutNode:
@@ -55,11 +51,8 @@ def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
     for value in dict.fromkeys(graph.outputs):
         if value.initializer is not None and folding.is_row(value):
             layout_node = source(wires.of(value, calls), "initializer")
-            layout_node.kind, layout_node.family, layout_node.rows = (
-                "node",
-                "constant",
-                [RowPlan("value", tensor_text(value.initializer))],
-            )
+            layout_node.kind, layout_node.family = "node", "constant"
+            layout_node.rows = [RowPlan("value", tensor_text(value.initializer))]
             layout_nodes.append(layout_node)
     return layout_nodes
 
@@ -75,11 +68,10 @@ def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires) -> list[L
             again = slot + (graph.parent is not None and graph.parent.op_type == "Loop")
             rows += [_link("next", wires.of(fed, calls)) for fed in graph.inputs[again : again + 1]]
         if outer is not None:
-            layout_node.writes = [] if alone else [wires.of(outer, outer_calls)]
+            wire = wires.of(outer, outer_calls)
+            layout_node.writes = [] if alone else [wire]
             if alone or binding.role in ("carried", "stacked"):
-                rows.append(
-                    _link("last to" if binding.role == "carried" else "to", wires.of(outer, outer_calls))
-                )
+                rows.append(_link("last to" if binding.role == "carried" else "to", wire))
         layout_node.rows = rows
         layout_nodes.append(layout_node)
     return layout_nodes

@@ -25,13 +25,11 @@ def plan(wiring: LayoutGraph) -> Plan:
 
 
 @lru_cache(maxsize=1024)
-def place(planned: Plan, items: tuple[LayoutItem, ...], inlets: tuple[int, ...], spacing: Spacing) -> Layout:
-    """Position the items and route the links. `inlets` gives each link's inlet on its target."""
-    if any(inlets):
-        links = tuple(
-            LayoutEdge(*link[:3], inlet) for link, inlet in zip(planned.wiring.links, inlets, strict=True)
-        )
-        planned = Plan(planned.wiring._replace(links=links), planned.ranks, planned.kept)
+def place(
+    planned: Plan, items: tuple[LayoutItem, ...], links: tuple[LayoutEdge, ...], spacing: Spacing
+) -> Layout:
+    """Position the items and route the links, which are the planned links with their inlets."""
+    planned = Plan(planned.wiring._replace(links=links), planned.ranks, planned.kept)
     grid = build_grid(planned, items)
     position_cells(grid)
     return route(planned, items, grid, spacing)

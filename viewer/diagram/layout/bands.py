@@ -39,9 +39,7 @@ def _preferred_x(cell: Cell) -> float:
 
 def spread(preferred: list[float], gaps: list[int]) -> list[int]:
     """Return the positions nearest to the preferred ones that keep their order and these minimum gaps."""
-    offsets = [0]
-    for gap in gaps:
-        offsets.append(offsets[-1] + gap)
+    offsets = list(itertools.accumulate(gaps, initial=0))
     # Neighbours that would overlap merge into a block, which is placed at their mean preferred position.
     blocks: list[tuple[float, int]] = []
     for target, offset in zip(preferred, offsets, strict=False):

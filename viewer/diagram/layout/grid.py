@@ -58,11 +58,9 @@ def build_grid(plan: Plan, items: Sequence[LayoutItem]) -> Grid:
         if passed:
             waypoints = grid.waypoints.setdefault((source, outlet), [])
             while len(waypoints) < passed:
-                step = (
-                    GridEdge(waypoints[-1], 0, 0, _WAYPOINT_WEIGHT)
-                    if waypoints
-                    else GridEdge(above, offset, 0, 1)
-                )
+                step = GridEdge(above, offset, 0, 1)
+                if waypoints:
+                    step = GridEdge(waypoints[-1], 0, 0, _WAYPOINT_WEIGHT)
                 waypoints.append(Cell(2, steps=[step]))
                 grid.rows[ranks[source] + len(waypoints)].append(waypoints[-1])
             above, offset, weight = waypoints[passed - 1], 0, _LAST_WAYPOINT_WEIGHT

@@ -15,6 +15,10 @@ _LONGEST_RISE = 14
 """An item that could move up by more ranks than this stays near its consumer, like a layer's mask slice."""
 
 
+_Neighbours = list[list[int]]
+"""For each item, the items that it reads, or those that read it."""
+
+
 def keep_links(wiring: LayoutGraph, ranks: list[int]) -> list[bool]:
     """Keep links, shortest first, while there is room. Masks would otherwise cross every rank.
 
@@ -53,23 +57,20 @@ def keep_links(wiring: LayoutGraph, ranks: list[int]) -> list[bool]:
 def rank_items(wiring: LayoutGraph) -> list[int]:
     """Return each item's rank. Every link points to a higher rank, except links that close a cycle."""
     first, end = wiring.entries, wiring.count - wiring.exits
-    before: list[list[int]] = [[] for _ in range(wiring.count)]
-    fed_by_entry, feeds_exit = set(), set()
+    before: _Neighbours = [[] for _ in range(wiring.count)]
+    fed_by_entry = set()
     for source, target in dict.fromkeys((link.source, link.target) for link in wiring.links):
         if source < first:
             fed_by_entry.add(target)
-        elif target >= end:
-            feeds_exit.add(source)
-        else:
+        elif target < end:
             before[target].append(source)
     order = _depth_first_order(range(first, end), before)
-    after: list[list[int]] = [[] for _ in range(wiring.count)]
+    after: _Neighbours = [[] for _ in range(wiring.count)]
     for item in order:
         for source in before[item]:
             after[source].append(item)
 
-    ranks = [0] * wiring.count
-    _as_late_as_possible(order, before, after, ranks)
+    ranks = _as_late_as_possible(order, before, after)
     _raise_short_branches(order, before, after, fed_by_entry, ranks)
     _wrap_wide_ranks(order, before, after, fed_by_entry, ranks)
 
@@ -79,7 +80,7 @@ def rank_items(wiring: LayoutGraph) -> list[int]:
     return [0] * first + [packed[ranks[item]] for item in range(first, end)] + [last] * wiring.exits
 
 
-def _depth_first_order(items: range, before: list[list[int]]) -> list[int]:
+def _depth_first_order(items: range, before: _Neighbours) -> list[int]:
     """Order items with producers first, branch by branch. Remove links that close a cycle from `before`."""
     read = {source for item in items for source in before[item]}
     unseen, active, done = 0, 1, 2
@@ -107,23 +108,19 @@ def _depth_first_order(items: range, before: list[list[int]]) -> list[int]:
     return order
 
 
-def _as_late_as_possible(
-    order: list[int], before: list[list[int]], after: list[list[int]], ranks: list[int]
-) -> None:
+def _as_late_as_possible(order: list[int], before: _Neighbours, after: _Neighbours) -> list[int]:
+    ranks = [0] * len(before)
     for item in order:
         if before[item]:
             ranks[item] = max([ranks[source] for source in before[item]]) + 1
     for item in reversed(order):
         if after[item]:
             ranks[item] = min([ranks[target] for target in after[item]]) - 1
+    return ranks
 
 
 def _raise_short_branches(
-    order: list[int],
-    before: list[list[int]],
-    after: list[list[int]],
-    fed_by_entry: set[int],
-    ranks: list[int],
+    order: list[int], before: _Neighbours, after: _Neighbours, fed_by_entry: set[int], ranks: list[int]
 ) -> None:
     """Start parallel branches at the same rank. Items without inputs stay just above their consumers."""
     for item in order:
@@ -142,14 +139,10 @@ def _raise_short_branches(
 
 
 def _wrap_wide_ranks(
-    order: list[int],
-    before: list[list[int]],
-    after: list[list[int]],
-    fed_by_entry: set[int],
-    ranks: list[int],
+    order: list[int], before: _Neighbours, after: _Neighbours, fed_by_entry: set[int], ranks: list[int]
 ) -> None:
     """Move items that do not fit in their rank, and their consumers, down to the next rank with room."""
-    filled: dict[int, int] = {}
+    filled: Counter[int] = Counter()
     next_free: dict[int, int] = {}
     for item in order:
         rank = max([ranks[item], *[ranks[source] + 1 for source in before[item]]])
@@ -159,7 +152,7 @@ def _wrap_wide_ranks(
             rank = next_free[rank]
         next_free.update(dict.fromkeys(full, rank))
         ranks[item] = rank
-        filled[rank] = filled.get(rank, 0) + 1
+        filled[rank] += 1
         if filled[rank] == _WIDEST_RANK:
             next_free[rank] = rank + 1
     if not next_free:
@@ -167,7 +160,7 @@ def _wrap_wide_ranks(
     for item in order:
         if after[item] and not before[item] and item not in fed_by_entry:
             rank = min(ranks[target] for target in after[item]) - 1
-            if filled.get(rank, 0) < 2 * _WIDEST_RANK:
+            if filled[rank] < 2 * _WIDEST_RANK:
                 filled[ranks[item]] -= 1
-                filled[rank] = filled.get(rank, 0) + 1
+                filled[rank] += 1
                 ranks[item] = rank

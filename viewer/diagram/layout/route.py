@@ -52,12 +52,8 @@ def route(plan: Plan, items: Sequence[LayoutItem], grid: Grid, spacing: Spacing)
         if points and points[-6] == points[-2]:
             del points[-6:-2]
 
-    rooms = [(0, 0)] * len(items)
-    for row in grid.rows:
-        _share_row(row, items, rooms)
-    return Layout(
-        width, height, [cell.x for cell in grid.cells], [tops[r] for r in plan.ranks], routes, rooms
-    )
+    centres = [cell.x for cell in grid.cells]
+    return Layout(width, height, centres, [tops[rank] for rank in plan.ranks], routes, _rooms(grid, items))
 
 
 def _heights(items: Sequence[LayoutItem], grid: Grid, spacing: Spacing) -> tuple[list[int], list[int], int]:
@@ -100,19 +96,19 @@ def _spread_arrivals(routes: list[list[int]], centre: int, item: LayoutItem) -> 
         points[-4] = points[-2] = x
 
 
-def _share_row(row: list[Cell], items: Sequence[LayoutItem], rooms: list[tuple[int, int]]) -> None:
-    """Set the x range for each item's labels: up to a passing link, or halfway to a neighbouring item."""
+def _rooms(grid: Grid, items: Sequence[LayoutItem]) -> list[tuple[int, int]]:
+    """Return the x range for each item's labels: up to a passing link, or halfway to a neighbouring item."""
 
-    def border(cell: Cell, other: Cell, side: int) -> int:
+    def border(cell: Cell, other: Cell | None, side: int) -> int:
+        if other is None:
+            return cell.x + side * (cell.width + _OUTSIDE_ROOM)
         if other.item < 0 or not items[other.item].height:
             return other.x - side * 4
         return (cell.x + side * cell.width // 2 + other.x - side * other.width // 2) // 2 - side * 2
 
-    for index, cell in enumerate(row):
-        if cell.item >= 0:
-            rooms[cell.item] = (
-                border(cell, row[index - 1], -1) if index else cell.x - cell.width - _OUTSIDE_ROOM,
-                border(cell, row[index + 1], 1)
-                if index + 1 < len(row)
-                else cell.x + cell.width + _OUTSIDE_ROOM,
-            )
+    rooms = [(0, 0)] * len(items)
+    for row in grid.rows:
+        for left, cell, right in zip([None, *row], row, [*row[1:], None], strict=False):
+            if cell.item >= 0:
+                rooms[cell.item] = border(cell, left, -1), border(cell, right, 1)
+    return rooms

@@ -10,7 +10,6 @@ import msgspec
 from msgspec.structs import replace
 
 from viewer.diagram import Diagram
-from viewer.diagram.choices import subgroups
 from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.scene import Scene
 from viewer.diagram.view import View
@@ -54,7 +53,7 @@ class Scenes:
             for view in _repeat_group_views(scene):
                 self._draw(view, is_home=not view.unrolled)
             part = root.part
-            if not isinstance(part, Group) or (subgroups(part) and part.node_count <= _LARGEST_FLAT_GROUP):
+            if not isinstance(part, Group) or (part.subgroups() and part.node_count <= _LARGEST_FLAT_GROUP):
                 self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
         first = self._draw(first).view
         for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
