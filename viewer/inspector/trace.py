@@ -6,13 +6,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
+from viewer.grouping import Structure
 from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
 from viewer.ir.crossings import CrossingEnd, Crossings
-
-if TYPE_CHECKING:
-    from viewer.grouping import Structure
 
 
 def traced(model: Model, keys: Keys, structure: Structure, trace: tuple[str, ...]) -> set[Node] | None:
@@ -77,10 +74,14 @@ def _reach(crossings: Crossings, starts: list[CrossingEnd], *, up: bool) -> set[
     links: dict[CrossingEnd, list[CrossingEnd]] = defaultdict(list)
     for source, target in crossings.links:
         links[target if up else source].append(source if up else target)
+
+    def values(node: Node, calls: CallStack) -> list[CrossingEnd]:
+        return [(value, calls) for value in (node.inputs if up else node.outputs) if value]
+
     seen = set(starts)
     for part, calls in starts:
         if isinstance(part, Node):
-            seen.update((value, calls) for value in (part.inputs if up else part.outputs) if value)
+            seen.update(values(part, calls))
     waiting = list(seen)
     while waiting:
         part, calls = instance = waiting.pop()
@@ -88,10 +89,8 @@ def _reach(crossings: Crossings, starts: list[CrossingEnd], *, up: bool) -> set[
         if isinstance(part, Value):
             nodes = [part.producer] if up else [use.node for use in part.uses]
             onward = [(node, calls) for node in nodes if node and (node, calls) not in crossings.entered]
-        elif instance in crossings.entered:
-            onward = []
         else:
-            onward = [(value, calls) for value in (part.inputs if up else part.outputs) if value]
+            onward = [] if instance in crossings.entered else values(part, calls)
         for found in (*onward, *links.get(instance, ())):
             if found not in seen:
                 seen.add(found)

@@ -1,4 +1,4 @@
-/** The search index: the model as a tree of numbered entries. viewer/inspector/index/columns.py writes it. */
+/** The search index: the model as a tree of numbered entries. viewer/inspector/index.py writes it. */
 
 /**
  * @typedef {object} Facts

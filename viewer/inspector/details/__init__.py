@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from viewer.errors import ViewerError
+from viewer.formats.document import Document
+from viewer.grouping import Group, Structure
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.graph import graph_panel
 from viewer.inspector.details.group import group_panel
@@ -13,31 +14,17 @@ from viewer.inspector.details.model import model_panel
 from viewer.inspector.details.node import node_panel
 from viewer.inspector.details.panel import CONTINUED, Panel
 from viewer.inspector.details.value import value_panel
-
-if TYPE_CHECKING:
-    from viewer.formats.onnx.source import Source
-    from viewer.grouping import Structure
-    from viewer.ir import Keys
-    from viewer.shapes import Shapes
-
-# The first of these functions that recognises a key builds its panel.
-_KINDS: tuple[Callable[[Context, str], Panel | None], ...] = (
-    model_panel,
-    node_panel,
-    value_panel,
-    graph_panel,
-    group_panel,
-)
+from viewer.ir import Graph, Keys, Node, Value
+from viewer.shapes import Shapes
 
 
-def details(source: Source, shapes: Shapes, keys: Keys, structure: Structure, key: str) -> dict[str, Any]:
+def details(source: Document, shapes: Shapes, keys: Keys, structure: Structure, key: str) -> dict[str, Any]:
     """Return the panel of a part, or of the whole model if the key is empty.
 
     A long list or text is cut short, and the panel gives a key with which to request the rest.
     """
     subject, is_continued, address = key.partition(CONTINUED)
-    context = Context(source, shapes, keys, structure)
-    panel = next(filter(None, (kind(context, subject) for kind in _KINDS)), None)
+    panel = _panel(Context(source, shapes, keys, structure), subject)
     found = panel and (panel.continuation(subject, address) if is_continued else panel.first_page(subject))
     if not found:
         raise ViewerError(
@@ -46,3 +33,18 @@ def details(source: Source, shapes: Shapes, keys: Keys, structure: Structure, ke
             "select something in the graph.",
         )
     return found
+
+
+def _panel(context: Context, key: str) -> Panel | None:
+    if not key:
+        return model_panel(context)
+    match context.keys.find(key) or context.structure.find(key):
+        case Node() as node, calls:
+            return node_panel(context.through(calls), node)
+        case Value() as value, calls:
+            return value_panel(context.through(calls), value)
+        case Graph() as graph, calls:
+            return graph_panel(context.through(calls), graph, key)
+        case Group() as group, calls:
+            return group_panel(context.through(calls), group, key)
+    return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -21,21 +21,10 @@ _ROLES = {"SCALE_TENSOR": "scale", "ZERO_POINT_TENSOR": "zero point"}
 _LONGEST_PARSED = 50_000
 
 
-def model_bindings(context: Context) -> Iterator[Section]:
-    return _sections(context.source.model.bindings, partial(_entry, context), is_open=False)
-
-
-def value_bindings(context: Context, value: Value) -> Iterator[Section]:
-    """Return the sections for the bindings that have this value at either end."""
-    return _sections(context.index.bindings.get(value, ()), partial(_entry, context), is_open=True)
-
-
-def _sections(
-    bindings: Sequence[Binding], row: Callable[[Binding], EntryItem], *, is_open: bool
-) -> Iterator[Section]:
+def binding_sections(context: Context, bindings: Sequence[Binding], *, is_open: bool) -> Iterator[Section]:
     for kind, title in _TITLES.items():
         of_kind = [binding for binding in bindings if binding.kind == kind]
-        yield listing(f"{kind}-bindings", title, of_kind, row, is_open=is_open)
+        yield listing(f"{kind}-bindings", title, of_kind, partial(_entry, context), is_open=is_open)
 
 
 def _entry(context: Context, binding: Binding) -> EntryItem:

@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from viewer.formats.document import Document
+from viewer.grouping import Structure
 from viewer.inspector.details.items import Link
 from viewer.ir import Binding, CallStack, Graph, Keys, Model, Node, Value
 from viewer.ir.collector import collector_paused
+from viewer.shapes import Shapes
 from viewer.tensors.weights import weights
-
-if TYPE_CHECKING:
-    from viewer.formats.onnx.source import Source
-    from viewer.grouping import Structure
-    from viewer.shapes import Shapes
 
 
 class ModelLookups:
@@ -62,7 +59,7 @@ _LOOKUPS: WeakKeyDictionary[Keys, ModelLookups] = WeakKeyDictionary()
 
 @dataclass(frozen=True)
 class Context:
-    source: Source
+    source: Document
     shapes: Shapes
     keys: Keys
     structure: Structure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from importlib.util import find_spec
 
@@ -23,6 +24,10 @@ _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 
 def domain_name(domain: str) -> str:
     return domain or "ai.onnx"
+
+
+def opsets_text(opsets: Mapping[str, int]) -> str:
+    return "\n".join(f"{domain_name(domain)} {version}" for domain, version in opsets.items()) or "none"
 
 
 def operator_fact(node: Node, doc: OperatorDoc | None) -> FactItem:

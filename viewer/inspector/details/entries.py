@@ -40,9 +40,12 @@ def value_entry(
         tag=_tag(value),
         hint=hint,
         ties=ties,
-        tensor=context.shapes.tensor_key(value, context.calls)
-        or value_key(context.keys, value, context.calls),
+        tensor=tensor_key(context, value),
     )
+
+
+def tensor_key(context: Context, value: Value) -> str:
+    return context.shapes.tensor_key(value, context.calls) or value_key(context.keys, value, context.calls)
 
 
 def held_tensor(value: Value) -> Tensor | None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from viewer.inspector.details.annotations import annotation_sections
 from viewer.inspector.details.attributes import attribute_row
 from viewer.inspector.details.context import Context, graph_name
-from viewer.inspector.details.documentation import domain_name
+from viewer.inspector.details.documentation import domain_name, opsets_text
 from viewer.inspector.details.entries import input_ties, output_ties, source_ties, value_entry
 from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.panel import Panel, Row, Section, fixed, listing
@@ -41,42 +42,32 @@ def graph_entry(context: Context, graph: Graph) -> EntryItem:
     )
 
 
-def inputs_section(
-    context: Context, graph: Graph, section_id: str = "inputs", title: str = "Inputs"
-) -> Section:
-    bindings = body_inputs(graph)
+def port_sections(context: Context, graph: Graph, id_prefix: str, titles: tuple[str, str]) -> list[Section]:
+    """Build the sections for a graph's inputs and for its outputs."""
+    inputs, outputs = body_inputs(graph), body_outputs(graph)
 
-    def row(slot: int) -> EntryItem:
-        return value_entry(context, graph.inputs[slot], bindings[slot].role, input_ties(context, graph, slot))
+    def input_row(slot: int) -> EntryItem:
+        return value_entry(context, graph.inputs[slot], inputs[slot].role, input_ties(context, graph, slot))
 
-    return Section(section_id, title, len(graph.inputs), row)
+    def output_row(slot: int) -> EntryItem:
+        ties = output_ties(context, graph, slot)
+        return value_entry(context, graph.outputs[slot], outputs[slot].role, ties)
 
-
-def outputs_section(
-    context: Context, graph: Graph, section_id: str = "outputs", title: str = "Outputs"
-) -> Section:
-    bindings = body_outputs(graph)
-
-    def row(slot: int) -> EntryItem:
-        return value_entry(
-            context, graph.outputs[slot], bindings[slot].role, output_ties(context, graph, slot)
-        )
-
-    return Section(section_id, title, len(graph.outputs), row)
+    return [
+        Section(id_prefix + "inputs", titles[0], len(graph.inputs), input_row),
+        Section(id_prefix + "outputs", titles[1], len(graph.outputs), output_row),
+    ]
 
 
 def captures_section(context: Context, captures: Sequence[Value]) -> Section:
-    def row(value: Value) -> EntryItem:
-        return value_entry(context, value, ties=source_ties(context, value))
-
-    return listing("captures", "Outer values read inside", captures, row)
+    return listing("captures", "Outer values read inside", captures, partial(source_entry, context))
 
 
-def graph_panel(context: Context, key: str) -> Panel | None:
-    place = context.keys.find(key)
-    if place is None or not isinstance(graph := place.part, Graph):
-        return None
-    context = context.through(place.calls)
+def source_entry(context: Context, value: Value) -> EntryItem:
+    return value_entry(context, value, ties=source_ties(context, value))
+
+
+def graph_panel(context: Context, graph: Graph, key: str) -> Panel:
     callers = context.index.callers.get(graph, ())
     return Panel(
         kind=_KINDS[graph.kind],
@@ -86,8 +77,7 @@ def graph_panel(context: Context, key: str) -> Panel | None:
         sections=[
             _overview(context, graph),
             _parameters(context, graph),
-            inputs_section(context, graph),
-            outputs_section(context, graph),
+            *port_sections(context, graph, "", ("Inputs", "Outputs")),
             captures_section(context, graph.captures),
             listing("callers", "Called by", callers, lambda node: EntryItem(link=context.link(node))),
             *annotation_sections(graph.doc, graph.metadata),
@@ -104,8 +94,8 @@ def _overview(context: Context, graph: Graph) -> Section:
     if graph.parent is not None and graph.name:
         rows.append(FactItem("name", graph.name))
     if graph.kind == "function":
-        opsets = "\n".join(f"{domain_name(domain)} {version}" for domain, version in graph.opsets.items())
-        rows += [FactItem("domain", domain_name(graph.domain)), FactItem("opsets", opsets or "none")]
+        rows.append(FactItem("domain", domain_name(graph.domain)))
+        rows.append(FactItem("opsets", opsets_text(graph.opsets)))
     return fixed("overview", "", [*rows, FactItem("nodes", f"{len(graph.nodes):,}")])
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from viewer.grouping import Group
 from viewer.grouping.group import lineage
 from viewer.inspector.details.context import Context
-from viewer.inspector.details.entries import consumer_ties, source_ties, value_entry
-from viewer.inspector.details.graph import place_fact
+from viewer.inspector.details.entries import consumer_ties, value_entry
+from viewer.inspector.details.graph import place_fact, source_entry
 from viewer.inspector.details.items import EntryItem, FactItem, Link
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
-from viewer.ir import Node
+from viewer.ir import Node, Value
 from viewer.ir.text import counted
 
 _KINDS = {"module": "Module", "block": "Block", "pattern": "Pattern", "run": "Repeated block"}
@@ -19,14 +21,12 @@ _SUMMARIES = {
 }
 
 
-def group_panel(context: Context, key: str) -> Panel | None:
-    found = context.structure.find(key)
-    if found is None:
-        return None
-    group, context = found[0], context.through(found[1])
+def group_panel(context: Context, group: Group, key: str) -> Panel:
     border = context.structure.border(group)
-    hidden = context.structure.folding.hidden
+    children = [child for child in group.children if child not in context.structure.folding.hidden]
+    children_title = "Instances" if group.kind == "run" else "Contents"
     twins = [twin for twin in group.twins if twin is not group]
+    operators = [FactItem(op_type, f"{count:,}") for op_type, count in border.operators]
     return Panel(
         kind=_KINDS[group.kind],
         title=group.name,
@@ -35,32 +35,11 @@ def group_panel(context: Context, key: str) -> Panel | None:
         root=key,
         sections=[
             _overview(context, group),
-            listing(
-                "inputs",
-                "Inputs",
-                border.inputs,
-                lambda value: value_entry(context, value, ties=source_ties(context, value)),
-            ),
-            listing(
-                "outputs",
-                "Outputs",
-                border.outputs,
-                lambda value: value_entry(context, value, ties=consumer_ties(context, value)),
-            ),
-            listing(
-                "children",
-                "Instances" if group.kind == "run" else "Contents",
-                [child for child in group.children if child not in hidden],
-                lambda child: _child(context, child),
-            ),
+            listing("inputs", "Inputs", border.inputs, partial(source_entry, context)),
+            listing("outputs", "Outputs", border.outputs, partial(_output, context)),
+            listing("children", children_title, children, partial(_child, context)),
             listing("twins", "Twins", twins, lambda twin: EntryItem(link=_link(context, twin, twin.path))),
-            listing(
-                "operators",
-                "Operators",
-                border.operators,
-                lambda counts: FactItem(counts[0], f"{counts[1]:,}"),
-                is_open=False,
-            ),
+            listing("operators", "Operators", operators, lambda fact: fact, is_open=False),
         ],
     )
 
@@ -90,6 +69,10 @@ def _overview(context: Context, group: Group) -> Section:
         for depth, outer in enumerate(lineage(group.parent))
     ]
     return fixed("overview", "", rows)
+
+
+def _output(context: Context, value: Value) -> EntryItem:
+    return value_entry(context, value, ties=consumer_ties(context, value))
 
 
 def _child(context: Context, child: Group | Node) -> EntryItem:

@@ -27,9 +27,8 @@ def list_row(fact: FactItem, elements: Sequence[Element | Tensor | ValueType]) -
         inner = ", ".join(map(literal_text, elements[start:stop]))
         return (", " if start else "[") + inner + ("]" if stop == len(elements) else "")
 
-    if len(elements) <= _SHORT_LIST:
-        return text_row(fact, piece(0, len(elements)))
-    if any(isinstance(element, str) and len(element) > _SHORT_TEXT for element in elements[:12]):
+    has_long_text = any(isinstance(element, str) and len(element) > _SHORT_TEXT for element in elements[:12])
+    if len(elements) <= _SHORT_LIST or has_long_text:
         return text_row(fact, piece(0, len(elements)))
     return LongFact(fact, piece, len(elements), "values", 12, 10_000)
 
@@ -83,9 +82,8 @@ def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
         spans = (("offset", storage.offset), ("length", storage.length))
         rows += [FactItem(label, f"{number:,}") for label, number in spans if number is not None]
     else:
-        rows.append(
-            FactItem("stored in", "the model file" if storage.kind == "inside" else "no data", style="plain")
-        )
+        place = "the model file" if storage.kind == "inside" else "no data"
+        rows.append(FactItem("stored in", place, style="plain"))
     if storage.problem:
         rows.append(FactItem("problem", storage.problem, style="danger"))
     if elements := elements_text(tensor):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from viewer.inspector.details.annotations import doc_row, metadata_section, model_bindings
+from viewer.inspector.details.annotations import binding_sections, doc_row, metadata_section
 from viewer.inspector.details.context import Context
-from viewer.inspector.details.documentation import domain_name
+from viewer.inspector.details.documentation import opsets_text
 from viewer.inspector.details.entries import value_entry
 from viewer.inspector.details.graph import graph_entry
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
@@ -27,9 +27,7 @@ _CREDITS = {
 }
 
 
-def model_panel(context: Context, key: str) -> Panel | None:
-    if key:
-        return None
+def model_panel(context: Context) -> Panel:
     model, index = context.source.model, context.index
     docs = [doc for doc in dict.fromkeys((model.doc, model.main.doc)) if doc.strip()]
     metadata = {name: text for name, text in model.metadata.items() if name.lower() not in _CREDITS}
@@ -48,7 +46,7 @@ def model_panel(context: Context, key: str) -> Panel | None:
             metadata_section("graph-metadata", "Graph metadata", model.main.metadata, is_open=False),
             listing("functions", "Functions", index.functions, partial(graph_entry, context)),
             listing("training", "Training graphs", index.training, partial(graph_entry, context)),
-            *model_bindings(context),
+            *binding_sections(context, model.bindings, is_open=False),
             _operators(context),
         ],
     )
@@ -66,8 +64,7 @@ def _missing_files(files: list[str]) -> list[Notice]:
 
 def _origin(model: Model) -> Iterator[Row]:
     yield FactItem("IR version", str(model.ir_version))
-    opsets = "\n".join(f"{domain_name(domain)} {version}" for domain, version in model.opsets.items())
-    yield text_row(FactItem("opsets"), opsets or "none")
+    yield text_row(FactItem("opsets"), opsets_text(model.opsets))
     if producer := f"{model.producer_name} {model.producer_version}".strip():
         yield text_row(FactItem("producer"), producer)
     if model.domain:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from viewer.inspector.details.annotations import annotation_sections
 from viewer.inspector.details.attributes import attributes_section
@@ -21,13 +22,7 @@ from viewer.inspector.details.entries import (
     source_ties,
     value_entry,
 )
-from viewer.inspector.details.graph import (
-    captures_section,
-    graph_entry,
-    inputs_section,
-    outputs_section,
-    place_fact,
-)
+from viewer.inspector.details.graph import captures_section, graph_entry, place_fact, port_sections
 from viewer.inspector.details.group import module_fact
 from viewer.inspector.details.items import EntryItem, FactItem
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
@@ -37,11 +32,8 @@ from viewer.ops import input_names, output_names
 from viewer.ops.docs import OperatorDoc, operator_doc, parameters_by_slot
 
 
-def node_panel(context: Context, key: str) -> Panel | None:
-    place = context.keys.find(key)
-    if place is None or not isinstance(node := place.part, Node):
-        return None
-    context, doc = context.through(place.calls), operator_doc(node)
+def node_panel(context: Context, node: Node) -> Panel:
+    doc = operator_doc(node)
     return Panel(
         kind="Node" if node.function is None else "Function call",
         title=node.op_type,
@@ -51,9 +43,7 @@ def node_panel(context: Context, key: str) -> Panel | None:
         sections=[
             _overview(context, node, doc),
             _function(context, node),
-            listing(
-                "subgraphs", "Subgraphs", ordered_subgraphs(node), lambda graph: graph_entry(context, graph)
-            ),
+            listing("subgraphs", "Subgraphs", ordered_subgraphs(node), partial(graph_entry, context)),
             attributes_section(context, node, doc),
             fixed("tensor", "Tensor", held_tensor_rows(context, node.outputs[0] if node.outputs else None)),
             _inputs(context, node, doc),
@@ -86,9 +76,8 @@ def _inputs(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
 
     def row(slot: int) -> EntryItem:
         value, (name, hint) = node.inputs[slot], slots[slot]
-        return value_entry(
-            context, value, name or str(slot), source_ties(context, value) if value else (), hint
-        )
+        ties = source_ties(context, value) if value else []
+        return value_entry(context, value, name or str(slot), ties, hint)
 
     return Section("inputs", "Inputs", len(node.inputs), row)
 
@@ -113,5 +102,5 @@ def _body_wiring(context: Context, node: Node) -> Iterator[Section]:
     An If's branches need none, as they take no inputs.
     """
     if len(node.subgraphs) == 1 and (body := node.subgraphs[0]).inputs:
-        yield inputs_section(context, body, "body-inputs", f"Into {graph_name(body)}")
-        yield outputs_section(context, body, "body-outputs", f"Out of {graph_name(body)}")
+        name = graph_name(body)
+        yield from port_sections(context, body, "body-", (f"Into {name}", f"Out of {name}"))

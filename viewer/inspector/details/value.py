@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from viewer.inspector.details.annotations import annotation_sections, value_bindings
+from viewer.inspector.details.annotations import annotation_sections, binding_sections
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import (
     computed_text,
@@ -13,6 +13,7 @@ from viewer.inspector.details.entries import (
     output_ties,
     short_contents,
     source_ties,
+    tensor_key,
 )
 from viewer.inspector.details.graph import place_fact
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
@@ -21,14 +22,10 @@ from viewer.inspector.details.types import type_facts
 from viewer.ir import Graph, Node, Use, Value
 from viewer.ops import input_names, output_names
 from viewer.ops.docs import operator_doc, parameters_by_slot
-from viewer.tensors.keys import value_key
 
 
-def value_panel(context: Context, key: str) -> Panel | None:
-    place = context.keys.find(key)
-    if place is None or not isinstance(value := place.part, Value):
-        return None
-    context, tensor = context.through(place.calls), held_tensor(value)
+def value_panel(context: Context, value: Value) -> Panel:
+    tensor = held_tensor(value)
     doc = "\n\n".join(dict.fromkeys(filter(None, (value.doc, tensor.doc if tensor else ""))))
     metadata = {**(tensor.metadata if tensor else {}), **(value.metadata or {})}
     return Panel(
@@ -42,7 +39,7 @@ def value_panel(context: Context, key: str) -> Panel | None:
             _producer(context, value),
             listing("readers", "Read by", value.uses, lambda use: _consumer(context, use)),
             _exits(context, value),
-            *value_bindings(context, value),
+            *binding_sections(context, context.index.bindings.get(value, ()), is_open=True),
             *annotation_sections(doc, metadata),
         ],
     )
@@ -62,13 +59,8 @@ def _notices(context: Context, value: Value) -> list[Notice]:
         return [Notice("No node, input or initializer makes this value.", "danger")]
     tensor = held_tensor(value)
     if tensor is not None and tensor.storage.location in context.source.missing_files:
-        return [
-            Notice(
-                f"Its data is in {tensor.storage.location}, which is missing, short or unreadable.",
-                "warning",
-                "add_files",
-            )
-        ]
+        text = f"Its data is in {tensor.storage.location}, which is missing, short or unreadable."
+        return [Notice(text, "warning", "add_files")]
     if not value.uses and value not in context.index.output_slots:
         return [Notice("Nothing reads this value.")]
     return []
@@ -76,10 +68,7 @@ def _notices(context: Context, value: Value) -> list[Notice]:
 
 def _overview(context: Context, value: Value) -> Section:
     rows = type_facts(context, value)
-    if isinstance(rows[0], FactItem):
-        rows[0].tensor = context.shapes.tensor_key(value, context.calls) or value_key(
-            context.keys, value, context.calls
-        )
+    rows[0].tensor = tensor_key(context, value)
     if held_tensor(value) is None and (
         computed := short_contents(context, value) or computed_text(context, value)
     ):
@@ -95,10 +84,8 @@ def _producer(context: Context, value: Value) -> Section:
         ties = source_ties(context, value)
         return fixed("maker", "Comes from", [EntryItem(tie.word, tie.link) for tie in ties if tie.link])
     slot = node.outputs.index(value)
-    entry = EntryItem(
-        _parameter(node, slot, is_input=False), context.link(node), ties=inner_ties(context, node, slot)
-    )
-    return fixed("maker", "Made by", [entry])
+    name, ties = _parameter(node, slot, is_input=False), inner_ties(context, node, slot)
+    return fixed("maker", "Made by", [EntryItem(name, context.link(node), ties=ties)])
 
 
 def _consumer(context: Context, use: Use) -> EntryItem:

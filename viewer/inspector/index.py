@@ -1,23 +1,91 @@
-"""Builds the search index in small steps, so that a worker can answer other queries between them."""
+"""Builds the search index: the whole model in columns, with which the page searches, outlines and traces.
+
+An entry is a graph, group, node or value. Entries form a tree. Parents are listed first and siblings in
+execution order, so the descendants of an entry directly follow it. A function's body is listed under each
+call, with that call's types. A weight is listed under its first consumer.
+`static/js/find/model_index.js` reads the index.
+"""
 
 from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from functools import lru_cache
+
+import msgspec
 
 from viewer.grouping import Group, Structure
-from viewer.inspector.index.columns import Facts, Kind, SearchIndex
-from viewer.inspector.index.facts import node_facts, value_facts
-from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
+from viewer.ir import Attribute, CallStack, Element, Graph, Keys, Model, Node, Tensor, Value, ValueType
 from viewer.ir.crossings import Crossings
+from viewer.ir.instances import resolve_attribute
+from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.ir.text import dim_text, element_text, type_text
+from viewer.shapes import Shapes
 
-if TYPE_CHECKING:
-    from viewer.shapes import Shapes
+_LONGEST_TEXT = 200
+
+
+class Kind(StrEnum):
+    GRAPH = "g"
+    FUNCTION = "f"
+    """The definition of a function that no node calls."""
+    DEFINITION = "d"
+    """The definition of a function whose body is also listed under its calls."""
+    BODY = "b"
+    """A function's body under a call. It has the same key as the call."""
+    GROUP = "m"
+    RUN = "r"
+    NODE = "n"
+    FOLDED = "h"
+    ENTERED = "e"
+    """A node whose subgraphs or function body are listed. Its data flow is given only by `links`."""
+    RESULT = "o"
+    INPUT = "i"
+    WEIGHT = "w"
+    UNDEFINED = "u"
+
+
+class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """The searchable properties of an entry. Many entries share one Facts object."""
+
+    note: str = ""
+    """A node's operator, a group's class or a value's type."""
+    label: str = ""
+    """A group's short name. The name of its entry is the whole path."""
+    dtype: str = ""
+    dims: tuple[str, ...] | None = None
+    elements: tuple[str, ...] | None = None
+    attributes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+
+class SearchIndex(msgspec.Struct):
+    kinds: str = ""
+    """One Kind for each entry. The next four lists also have one number for each entry."""
+    depths: list[int] = []
+    heads: list[int] = []
+    """An entry's name is `texts[head] + texts[tail]`. A head of -1 means the parent's name."""
+    tails: list[int] = []
+    about: list[int] = []
+    """Each entry's index in `facts`."""
+    texts: list[str] = []
+    facts: list[Facts] = []
+    steps: dict[int, str] = {}
+    """The last step of an entry's key, if that is not just `n:` or `v:` followed by the name."""
+    reads: list[int] = []
+    """For each node in order: its number of inputs, then how many entries before the node each input is."""
+    hosts: list[int] = []
+    """For each folded node in order: the offset from its entry to the entry of the drawn node that shows it.
+    """
+    links: list[int] = []
+    """Pairs of entries (source, target) for data that crosses an entered node's border or fed a removed node.
+    """
 
 
 class IndexBuilder:
+    """Builds the index in small steps, so that a worker can answer other queries between them."""
+
     def __init__(
         self,
         model: Model,
@@ -33,6 +101,7 @@ class IndexBuilder:
         self._texts: dict[str, int] = {}
         self._facts: dict[Facts, int] = {}
         self._entries: dict[CallStack, dict[Node | Value, int]] = defaultdict(dict)
+        self._nodes: list[tuple[Node, CallStack]] = []
         self._work = self._build()
 
     def advance(self, seconds: float) -> SearchIndex | None:
@@ -53,6 +122,7 @@ class IndexBuilder:
         index = self._index
         index.kinds, index.texts, index.facts = "".join(self._kinds), [*self._texts], [*self._facts]
         self._entries.clear()
+        self._nodes.clear()
 
     def _graph(self, graph: Graph, calls: CallStack, kind: Kind, depth: int) -> Iterator[None]:
         note = graph.kind if graph.parent is None else graph.name
@@ -86,7 +156,8 @@ class IndexBuilder:
         is_entered = (node, calls) in self._crossings.entered
         kind = Kind.FOLDED if node in self._structure.folding.hidden else Kind.NODE
         self._entries[calls][node] = len(self._kinds)
-        facts = node_facts(node, calls)
+        self._nodes.append((node, calls))
+        facts = _node_facts(node, calls)
         self._add(Kind.ENTERED if is_entered else kind, depth, node.name, facts, self._keys.of(node), "n:")
         for value in node.outputs:
             if value is not None:
@@ -109,7 +180,7 @@ class IndexBuilder:
             kind = Kind.RESULT
         else:
             kind = Kind.INPUT if value.is_input else Kind.WEIGHT if value.initializer else Kind.UNDEFINED
-        facts = value_facts(value, self._shapes.of(value, calls), calls)
+        facts = _value_facts(value, self._shapes.of(value, calls), calls)
         self._add(kind, depth, value.name, facts, self._keys.of(value), "v:", producer_name)
 
     def _add(
@@ -139,16 +210,9 @@ class IndexBuilder:
 
     def _wire(self) -> Iterator[None]:
         index, entries = self._index, self._entries
-        nodes: list[tuple[Node, CallStack] | None] = [None] * len(self._kinds)
-        for calls, placed in entries.items():
-            for part, entry in placed.items():
-                if isinstance(part, Node):
-                    nodes[entry] = part, calls
-                    yield
-        for entry, instance in enumerate(nodes):
-            if instance is None:
-                continue
-            node, placed = instance[0], entries[instance[1]]
+        for node, calls in self._nodes:
+            placed = entries[calls]
+            entry = placed[node]
             inputs = [entry - placed[value] for value in node.inputs if value is not None and value in placed]
             index.reads += (len(inputs), *inputs)
             if self._kinds[entry] is Kind.FOLDED:
@@ -158,3 +222,56 @@ class IndexBuilder:
             if all(part in entries[calls] for part, calls in link):
                 index.links += (entries[calls][part] for part, calls in link)
             yield
+
+
+def _node_facts(node: Node, calls: CallStack) -> Facts:
+    operator = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
+    if not node.attributes or node.is_constant:
+        return Facts(operator)
+    seen = (resolve_attribute(attribute, node, calls) for attribute in node.attributes)
+    return Facts(operator, attributes=tuple((a.name, _attribute_texts(a) or ()) for a in seen if a))
+
+
+def _value_facts(value: Value, known: ValueType | None, calls: CallStack) -> Facts:
+    facts = _type_facts(known)
+    elements = None
+    if value.producer is None and value.initializer is not None:
+        elements = _texts(value.initializer.elements())
+    elif value.producer and value.producer.is_constant and value.producer.attributes:
+        attribute = resolve_attribute(value.producer.attributes[0], value.producer, calls)
+        elements = _attribute_texts(attribute) if attribute else None
+    return facts if elements is None else msgspec.structs.replace(facts, elements=elements)
+
+
+@lru_cache(maxsize=4096)
+def _type_facts(known: ValueType | None) -> Facts:
+    if known is None:
+        return Facts()
+    inner = known
+    while inner.element is not None:
+        inner = inner.element
+    dims = None if inner.shape is None else tuple(map(dim_text, inner.shape))
+    return Facts(type_text(known), dtype=inner.dtype or "", dims=dims)
+
+
+def _attribute_texts(attribute: Attribute) -> tuple[str, ...] | None:
+    value = attribute.value
+    if isinstance(value, Tensor):
+        return _texts(value.elements())
+    if attribute.type in ("int", "float", "string") and value is not None:
+        return _texts([value])
+    return _texts(value) if attribute.type in ("ints", "floats", "strings") else None
+
+
+def _texts(elements: Sequence[Element] | None) -> tuple[str, ...] | None:
+    """Write each element as text.
+
+    Return None if there are too many, since a partial list would look complete.
+    """
+    if elements is None or len(elements) > FEW_ELEMENTS:
+        return None
+    return tuple(_cut(each) if isinstance(each, str) else element_text(each) for each in elements)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
