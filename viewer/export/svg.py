@@ -10,9 +10,8 @@ from viewer.diagram.fit import columns, pixels
 from viewer.diagram.scene import LABEL_LINE_HEIGHT, LABEL_SIZE, Box, Edge, Label, Scene
 from viewer.export.colouring import LEGEND_WIDTH, figure_marks, legend_height, legend_marks
 from viewer.export.look import Area, Look, is_container, palette_of
-from viewer.export.svg_boxes import box_marks, container_marks
-from viewer.export.svg_edges import edge_marks, label_marks, port_mark
 from viewer.export.svg_marks import Mark, Rect, Text
+from viewer.export.svg_parts import box_marks, container_mark, edge_marks, label_marks, port_mark
 from viewer.export.text import writable
 from viewer.settings import TEMPLATES
 
@@ -76,7 +75,7 @@ def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
         yield Rect(x - _MARGIN, y - _MARGIN, w + 2 * _MARGIN, h + 2 * _MARGIN, palette.background)
     boxes = {index: box for index, box in enumerate(scene.boxes) if in_sight(box)}
     for box in filter(is_container, boxes.values()):
-        yield from container_marks(scene, box, palette)
+        yield container_mark(scene, box, palette)
     through = {edge.source for edge in scene.edges if scene.boxes[edge.source].kind == "port"}
     for edge in filter(in_sight, scene.edges):
         yield from edge_marks(edge, scene.horizontal, palette.edge, has_arrow=edge.target not in through)

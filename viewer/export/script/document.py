@@ -10,25 +10,7 @@ from typing import NamedTuple
 from viewer.export.script import support
 from viewer.export.script.code import literal
 
-# A function comes before those that it calls.
-_SUPPORT = (
-    support.amend,
-    support.merge,
-    support.weight,
-    support.typed_weight,
-    support.external_weight,
-    support.long_value,
-    support.read_weights,
-    support.save_with_data,
-    support.data_names,
-    support.reads,
-    support.copy_weights,
-    support.open_weights,
-    support.external_tensors,
-    support.save,
-    support.copy_access,
-    support.is_read_only,
-)
+_SUPPORT = [each for each in vars(support).values() if inspect.isfunction(each)]
 _STRINGS = re.compile(r"""\"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'""")
 _DEEP = """\
     # Protobuf stops at about 31 nested graphs unless this private switch is on.
@@ -97,11 +79,9 @@ def _constants(about: About) -> str:
 
 
 def _main(about: About) -> str:
-    own = (
-        "(Path(__file__).resolve(), WEIGHTS.resolve())"
-        if about.weights_stamp
-        else "(Path(__file__).resolve(),)"
-    )
+    own = "(Path(__file__).resolve(), WEIGHTS.resolve())"
+    if not about.weights_stamp:
+        own = "(Path(__file__).resolve(),)"
     lines = [
         "def main() -> None:",
         '    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):',

@@ -95,9 +95,8 @@ def _graph(body: _Body, graph: GraphProto) -> str:
         initializer="initializers", sparse_initializer="sparse", value_info="value_info"
     )
     keywords |= body.optional("doc_string")
-    return body.returning(
-        call("helper.make_graph", nodes, body.argument("name"), inputs, outputs, **keywords)
-    )
+    name = body.argument("name")
+    return body.returning(call("helper.make_graph", nodes, name, inputs, outputs, **keywords))
 
 
 def _function(body: _Body, function: FunctionProto) -> str:

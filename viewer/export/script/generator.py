@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 from onnx import FunctionProto, GraphProto, StringStringEntryProto, TensorProto, TypeProto
 
-from viewer.export.script import nodes, values
-from viewer.export.script.calls import Call, CodeGenerator, is_text
-from viewer.export.script.code import Bracketed, Code, call, flat, listed, literal, literals, prefixed
+from viewer.export.script.calls import Call, is_text
+from viewer.export.script.code import Bracketed, Code, call, flat, listed, literal, prefixed
 from viewer.export.script.fields import class_name, encoded, only, plain_value
+from viewer.export.script.helpers import HELPERS
 from viewer.export.script.tensors import TensorCalls
 from viewer.export.script.weights import WeightsFile
 from viewer.formats.onnx.fields import text
@@ -23,29 +23,6 @@ from viewer.formats.onnx.tensors import Tensors
 _DEEPEST_TYPE = 8  # Python refuses deeply nested brackets.
 _LONGEST_NAME = 48
 _LONGEST_METADATA = 200
-
-
-def _opset(_: CodeGenerator, opset: Any) -> Call | None:
-    if not is_text(opset.domain):
-        return None
-    return Call(call("helper.make_opsetid", literal(opset.domain), str(opset.version)), ["domain", "version"])
-
-
-def _sparse(generator: CodeGenerator, sparse: Any) -> Call | None:
-    if not sparse.HasField("values") or not sparse.HasField("indices"):
-        return None
-    parts = generator.message(sparse.values), generator.message(sparse.indices), literals(sparse.dims)
-    return Call(call("helper.make_sparse_tensor", *parts), ["values", "indices", "dims"])
-
-
-_HELPERS: dict[str, Callable[[CodeGenerator, Any], Call | None]] = {
-    "NodeProto": nodes.node,
-    "AttributeProto": nodes.attribute,
-    "ValueInfoProto": values.value_info,
-    "TypeProto": values.type_proto,
-    "OperatorSetIdProto": _opset,
-    "SparseTensorProto": _sparse,
-}
 
 
 class ModelGenerator:
@@ -92,7 +69,7 @@ class ModelGenerator:
         if isinstance(message, TensorProto):
             message, made = self.tensor_calls(message)
         else:
-            make = _HELPERS.get(message.DESCRIPTOR.name)
+            make = HELPERS.get(message.DESCRIPTOR.name)
             made = make(self, message) if make else None
         if made:
             return self.complete(message, made)

@@ -1,4 +1,7 @@
-"""Support functions. The source of each is copied into the exported scripts that call it."""
+"""Support functions. The source of each is copied into the exported scripts that call it.
+
+A function must come before those that it calls, because the calls are collected in one pass.
+"""
 
 import contextlib
 import mmap
@@ -63,29 +66,6 @@ def read_weights(offset: int, length: int) -> bytes:
     with open_weights() as file:
         file.seek(offset)
         return file.read(length)
-
-
-def open_weights() -> BinaryIO:
-    if not WEIGHTS.is_file():
-        sys.exit(f"{WEIGHTS} is missing. It was exported with this script: put it beside the script.")
-    file = WEIGHTS.open("rb")
-    file.seek(max(0, WEIGHTS.stat().st_size - len(WEIGHTS_STAMP)))
-    if file.read() != WEIGHTS_STAMP:
-        file.close()
-        sys.exit(f"{WEIGHTS} is cut short, or belongs to another script. Export the model again.")
-    return file
-
-
-def external_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
-    pending: list[Any] = [model]
-    while pending:
-        message = pending.pop()
-        if not isinstance(message, TensorProto):
-            for field, value in message.ListFields():
-                if field.message_type:
-                    pending.extend([value] if hasattr(value, "ListFields") else reversed(value))
-        elif message.data_location == TensorProto.EXTERNAL:
-            yield message
 
 
 def save_with_data(model: onnx.ModelProto, path: Path) -> None:
@@ -179,6 +159,29 @@ def copy_weights(entries: list[dict[str, Any]], data: Path) -> None:
                 for done in range(0, length, 1 << 22):
                     output.write(weights.read(min(1 << 22, length - done)))
             entry["offset"].value = str(placed[offset, length])
+
+
+def open_weights() -> BinaryIO:
+    if not WEIGHTS.is_file():
+        sys.exit(f"{WEIGHTS} is missing. It was exported with this script: put it beside the script.")
+    file = WEIGHTS.open("rb")
+    file.seek(max(0, WEIGHTS.stat().st_size - len(WEIGHTS_STAMP)))
+    if file.read() != WEIGHTS_STAMP:
+        file.close()
+        sys.exit(f"{WEIGHTS} is cut short, or belongs to another script. Export the model again.")
+    return file
+
+
+def external_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
+    pending: list[Any] = [model]
+    while pending:
+        message = pending.pop()
+        if not isinstance(message, TensorProto):
+            for field, value in message.ListFields():
+                if field.message_type:
+                    pending.extend([value] if hasattr(value, "ListFields") else reversed(value))
+        elif message.data_location == TensorProto.EXTERNAL:
+            yield message
 
 
 def save(model: onnx.ModelProto, path: Path) -> None:

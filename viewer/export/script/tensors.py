@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from viewer.edit.pieces import RAW_DATA, Piece, external_range, payload_records, plain_range
-from viewer.export.script import numbers
 from viewer.export.script.calls import Call, CodeGenerator, data_type, is_text
 from viewer.export.script.code import Code, call, filled, literal, literals
-from viewer.export.script.fields import only
+from viewer.export.script.fields import array, has_literals, only, to_literals
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.tensors import Tensors
 from viewer.ir.dtypes import DTYPES, byte_size
@@ -106,9 +105,9 @@ class TensorCalls:
         values = _typed_values(tensor.data_type, stored[:])
         # Reading a field can change a NaN's bits, so the result is compared with the original.
         made = helper.make_tensor("", tensor.data_type, tensor.dims, values.tolist())
-        if not numbers.has_literals(values) or only(made, [name]) != only(tensor, [name]):
+        if not has_literals(values) or only(made, [name]) != only(tensor, [name]):
             return None
-        return _with_head("helper.make_tensor", tensor, [name], filled(numbers.to_literals(values)))
+        return _with_head("helper.make_tensor", tensor, [name], filled(to_literals(values)))
 
 
 def _typed_values(element_type: int, stored: list[Any]) -> NDArray[Any]:
@@ -125,19 +124,17 @@ def _small_raw(tensor: TensorProto, count: int) -> Call | None:
     if len(tensor.dims) > _MOST_AXES or math.prod(filter(None, tensor.dims)) >= 2**31:
         return None
     values = np.frombuffer(raw, dtype).reshape(tensor.dims[:])
-    if not numbers.has_literals(values) or (dtype == "?" and max(raw, default=0) > 1):
+    if not has_literals(values) or (dtype == "?" and max(raw, default=0) > 1):
         return None
     if tensor.name and is_text(tensor.name):
-        code = call("numpy_helper.from_array", numbers.array(values), literal(tensor.name))
+        code = call("numpy_helper.from_array", array(values), literal(tensor.name))
         return Call(code, (*_HEAD, "raw_data"))
-    return Call(call("numpy_helper.from_array", numbers.array(values)), ("data_type", "dims", "raw_data"))
+    return Call(call("numpy_helper.from_array", array(values)), ("data_type", "dims", "raw_data"))
 
 
 def _with_head(
     function: str, tensor: TensorProto, leaves: Collection[str], *rest: Code, **keywords: Code
 ) -> Call:
     name = tensor.name if is_text(tensor.name) else ""
-    code = call(
-        function, literal(name), data_type(tensor.data_type), literals(tensor.dims), *rest, **keywords
-    )
-    return Call(code, _HEAD, leaves)
+    head = literal(name), data_type(tensor.data_type), literals(tensor.dims)
+    return Call(call(function, *head, *rest, **keywords), _HEAD, leaves)

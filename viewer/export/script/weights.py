@@ -6,7 +6,7 @@ import zlib
 from typing import BinaryIO, cast
 
 from viewer.edit.pieces import Piece, size, write
-from viewer.export.script.code import Code, call
+from viewer.export.script.code import Code
 
 _ALIGNMENT = 64
 
@@ -29,9 +29,6 @@ class WeightsFile:
             self._offsets[pieces] = self._end + padding
             self._end += padding + length
         return {"offset": str(self._offsets[pieces]), "length": str(length)}
-
-    def reading(self, *pieces: Piece) -> Code:
-        return call("read_weights", **self.add(*pieces))
 
     def seal(self) -> bytes:
         """End the file with a checksum stamp, by which a script recognises its own weights file."""

@@ -26,48 +26,39 @@ _CONTINUATION = re.compile(rb'(?:"rest":|"type":"more","key":)' + _TEXT)
 _TENSOR = re.compile(rb'"tensor":' + _TEXT)
 
 
-class Panels:
-    def __init__(
-        self, source: Source, keys: Keys, structure: Structure, shapes: Shapes, chunk_store: ChunkStore
-    ) -> None:
-        self._source, self._keys, self._structure, self._shapes = source, keys, structure, shapes
-        self._chunk_store = chunk_store
-        self._continuations: deque[str] = deque()
-        self.tensors: set[str] = set()
-        """The keys of the tensors that the panels offer to open."""
+def add_panels(
+    source: Source, keys: Keys, structure: Structure, shapes: Shapes, scenes: Scenes, chunk_store: ChunkStore
+) -> set[str]:
+    """Store the search index and the panels. Return the keys of the tensors that the panels offer to open."""
+    continuations: deque[str] = deque()
+    tensors: set[str] = set()
 
-    def write(self, scenes: Scenes) -> None:
-        model = self._source.model
-        builder = IndexBuilder(model, self._keys, self._structure, self._shapes, scenes.crossings)
-        index = builder.advance(float("inf"))
-        self._chunk_store.put("index", msgspec.json.encode(index))
-        navigator = Navigator(model, self._keys, self._structure)
-        instances: dict[str, PartInstance] = {}
-        for root in scenes.roots:
-            inside: list[Node | Value] = []
-            if isinstance(root.part, Graph):
-                inside = [*root.part.nodes, *root.part.values]
-            for instance in (root, *(PartInstance(part, root.calls) for part in inside)):
-                instances.setdefault(navigator.key(instance), instance)
-        for key in sorted(
-            instances, key=lambda key: (bool(key), _sort(instances[key]), without_numbers(key))
-        ):
-            view, box = scenes.home(instances[key])
-            self._chunk_store.add(
-                "parts", key, {"details": msgspec.Raw(self._answer(key)), "view": view, "box": box}
-            )
-        room = _MOST_CONTINUED_BYTES
-        while self._continuations and room > 0:
-            key = self._continuations.popleft()
-            answer = self._answer(key)
-            self._chunk_store.add("parts", key, {"details": msgspec.Raw(answer)})
-            room -= len(answer)
+    def answer(key: str) -> msgspec.Raw:
+        encoded = msgspec.json.encode(details(source, shapes, keys, structure, key))
+        continuations.extend(map(msgspec.json.decode, _CONTINUATION.findall(encoded)))
+        tensors.update(map(msgspec.json.decode, _TENSOR.findall(encoded)))
+        return msgspec.Raw(encoded)
 
-    def _answer(self, key: str) -> bytes:
-        answer = msgspec.json.encode(details(self._source, self._shapes, self._keys, self._structure, key))
-        self._continuations.extend(map(msgspec.json.decode, _CONTINUATION.findall(answer)))
-        self.tensors.update(map(msgspec.json.decode, _TENSOR.findall(answer)))
-        return answer
+    index = IndexBuilder(source.model, keys, structure, shapes, scenes.crossings).advance(float("inf"))
+    chunk_store.put("index", msgspec.json.encode(index))
+    navigator = Navigator(source.model, keys, structure)
+    instances: dict[str, PartInstance] = {}
+    for root in scenes.roots:
+        inside: list[Node | Value] = []
+        if isinstance(root.part, Graph):
+            inside = [*root.part.nodes, *root.part.values]
+        for instance in (root, *(PartInstance(part, root.calls) for part in inside)):
+            instances.setdefault(navigator.key(instance), instance)
+    for key in sorted(instances, key=lambda key: (bool(key), _sort(instances[key]), without_numbers(key))):
+        view, box = scenes.home(instances[key])
+        chunk_store.add("parts", key, {"details": answer(key), "view": view, "box": box})
+    room = _MOST_CONTINUED_BYTES
+    while continuations and room > 0:
+        key = continuations.popleft()
+        continued = answer(key)
+        chunk_store.add("parts", key, {"details": continued})
+        room -= len(continued)
+    return tensors
 
 
 def _sort(instance: PartInstance) -> tuple[str, str]:
