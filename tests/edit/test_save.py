@@ -14,9 +14,9 @@ from tests.small_models import with_external_weight
 from viewer.edit import save as saving
 from viewer.edit.draft import Draft
 from viewer.edit.save import save, unread_data
-from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
+from viewer.formats.onnx.walk import tensors_in
 
 UNKNOWN = b"\xba\x3e\x05later"  # Field 999, of five bytes.
 LARGE = np.arange(20_000, dtype=np.float32)

@@ -12,8 +12,8 @@ import viewer
 from tests.build import save
 from tests.lint.examining import findings_in, one, problems
 from tests.serving import run_viewer
-from viewer.edit.walk import tensors_in
 from viewer.formats.onnx import read
+from viewer.formats.onnx.walk import tensors_in
 
 HEADER = '<ir_version: 9, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>'
 FUNCTION = '<domain: "local", opset_import: ["" : 18]> Fold (a, s) => (b) { b = Reshape (a, s) }'

@@ -7,36 +7,23 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from onnx import ModelProto, TensorProto
+from onnx import TensorProto
 
 from viewer.atomic import cannot_write, check_destination, is_one_of
 from viewer.edit.draft import Draft
 from viewer.edit.output import write_output
-from viewer.edit.pieces import (
-    RAW_DATA,
-    Encoder,
-    Piece,
-    external_range,
-    plain_range,
-    record,
-    restore_payload,
-    size,
-)
+from viewer.edit.pieces import Piece, encode, size
 from viewer.edit.side_files import SideNames
-from viewer.edit.walk import tensors_in
 from viewer.errors import ViewerError
-from viewer.formats.onnx import Source, wire
+from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import pairs
+from viewer.formats.onnx.walk import tensors_in
 from viewer.ir.text import bytes_text
 from viewer.sources.files import relative_location
 
 LARGEST_FILE = 2**31 - 1
 """The largest message that protobuf can parse, in bytes."""
 
-_SMALLEST_EXTERNAL = 1024  # The same threshold as onnx.save.
-_PAGE = 4096
-_ALIGNMENT = 64
-_OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
 _TEXT_SUFFIX = re.compile(r"\.((onnx)?json|textproto|txtpb|prototxt|pbtxt|onnxte?xt)", re.IGNORECASE)
 
 
@@ -61,9 +48,9 @@ def save(
         check_output(draft.original, path)
         names = _data_names(draft.original, path)
         first_name = names.first().name
-        model, data = _encode(draft, first_name, external)
+        model, data = encode(draft, first_name, external)
         if size(model) > LARGEST_FILE and not external:
-            model, data = _encode(draft, first_name, external := True)
+            model, data = encode(draft, first_name, external := True)
         if size(model) > LARGEST_FILE:
             raise cannot_write(
                 path,
@@ -72,7 +59,7 @@ def save(
             )
 
         def content(data_name: str) -> list[Piece]:
-            return model if data_name == first_name else _encode(draft, data_name, external)[0]
+            return model if data_name == first_name else encode(draft, data_name, external)[0]
 
         return write_output(path, content, data, names, draft.original, approve)
     except OSError as error:
@@ -132,61 +119,3 @@ def _data_names(original: Source, model: Path) -> SideNames:
     # Loaders treat a backslash as a path separator, and onnx rejects two dots in a row.
     stem = model.name.encode(errors="replace").decode().replace("\\", "_").replace("..", "_").rstrip(".")
     return SideNames(model, stem, ".data", is_reserved_by(original))
-
-
-def _encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[Piece], list[Piece]]:
-    proto = ModelProto()
-    proto.CopyFrom(draft.proto)
-    tensors, encoder, data = draft.source.tensors, Encoder(), _DataFile(data_name)
-    for tensor in list(tensors_in(proto)):
-        if payload := tensors.payload(tensor):
-            if external and (byte_range := plain_range(tensors, payload)):
-                wire.unmark(tensor)
-                data.add(tensor, byte_range)
-            else:
-                restore_payload(encoder, tensors, tensor)
-        elif tensor.data_location == TensorProto.EXTERNAL:
-            if (byte_range := external_range(tensors, tensor)) is None:
-                continue
-            if external is False or _is_small(tensor, byte_range.length):
-                tensor.ClearField("external_data")
-                tensor.ClearField("data_location")
-                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [byte_range]))
-            else:
-                data.add(tensor, byte_range)
-        elif len(raw := tensor.raw_data) > wire.LARGE:
-            tensor.ClearField("raw_data")
-            if external:
-                data.add(tensor, raw)
-            else:
-                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [raw]))
-    return encoder.pieces(proto), data.pieces
-
-
-def _is_small(tensor: TensorProto, length: int) -> bool:
-    """Tell whether to embed a tensor. ONNX Runtime cannot load a Reshape whose target shape is external."""
-    may_hold_sizes = tensor.data_type in (TensorProto.INT64, TensorProto.INT32)
-    return length < _SMALLEST_EXTERNAL or (may_hold_sizes and length <= wire.LARGE)
-
-
-class _DataFile:
-    def __init__(self, name: str) -> None:
-        self.pieces: list[Piece] = []
-        self._name = name
-        self._end = 0
-        self._offsets: dict[Piece, int] = {}  # Tensors that shared their bytes still share them.
-
-    def add(self, tensor: TensorProto, piece: Piece) -> None:
-        length = size([piece])
-        if piece not in self._offsets:
-            # Runtimes memory-map large tensors, which needs page alignment.
-            padding = -self._end % (_PAGE if length > 16 * _PAGE else _ALIGNMENT)
-            self.pieces += [bytes(padding), piece]
-            self._offsets[piece] = self._end + padding
-            self._end += padding + length
-        others = [each for each in tensor.external_data if each.key not in _OF_THE_OLD_FILE]
-        tensor.ClearField("external_data")
-        for key, value in (("location", self._name), ("offset", self._offsets[piece]), ("length", length)):
-            tensor.external_data.add(key=key, value=str(value))
-        tensor.external_data.extend(others)
-        tensor.data_location = TensorProto.EXTERNAL

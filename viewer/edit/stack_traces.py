@@ -10,10 +10,10 @@ from typing import Any
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, StringStringEntryProto, TensorProto
 
 from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths, is_path
-from viewer.edit.walk import messages
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.tensors import Tensors
+from viewer.formats.onnx.walk import messages
 from viewer.sources.files import relative_location
 
 _TRACE_KEY = re.compile(r"stack_?trace|trace_?back|call_?stack", re.IGNORECASE)

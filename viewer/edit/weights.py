@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
-from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto, SparseTensorProto, TensorProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+)
 
-from viewer.edit.operands import ShapeOperands
-from viewer.edit.walk import messages
+from viewer.edit.draft import Draft
 from viewer.formats.onnx.fields import domain_name
 from viewer.formats.onnx.tensors import Tensors
+from viewer.formats.onnx.walk import messages
+from viewer.ir import Node
 from viewer.ir.dtypes import DTYPES, byte_size
 from viewer.ir.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 
@@ -22,13 +31,38 @@ _LISTS = {"floats": TensorProto.FLOAT, "ints": TensorProto.INT64, "strings": Ten
 _BLANKS = {"floats": math.nan, "ints": 0, "strings": b""}
 _FLOAT_SETTINGS = ("scales", "activation_alpha", "activation_beta")
 _VOCABULARIES = ("pool_int64s", "pool_strings", "stopwords")
+_REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
+_SHAPE_INPUTS: dict[str, tuple[int, ...]] = {
+    op: places
+    for places, ops in {
+        (0,): "ConstantOfShape If HannWindow HammingWindow BlackmanWindow",
+        (1,): "Reshape Expand Squeeze Unsqueeze Split SplitToSequence TopK Upsample OneHot AffineGrid "
+        "CenterCropPad " + " ".join("Reduce" + name for name in _REDUCTIONS.split()),
+        (2,): "MaxUnpool",
+        (0, 1): "Loop MelWeightMatrix",
+        (1, 2): "Tile Col2Im DFT",
+        (1, 3): "Pad STFT",
+        (0, 1, 2): "Range",
+        (1, 2, 3): "Resize",
+        (1, 2, 3, 4): "Slice",
+    }.items()
+    for op in ops.split()
+}
+_ARITHMETIC = (
+    "Abs Add And Cast Ceil Clip Concat Div Equal Expand Flatten Floor Gather GatherElements Greater "
+    "GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg Not Or Pad Pow Range Reciprocal ReduceMax "
+    "ReduceMin ReduceProd ReduceSum Reshape Round ScatterElements ScatterND Slice Split Sqrt Squeeze Sub "
+    "Sum Tile Transpose Unsqueeze Where"
+)
+_PASSES_ON = frozenset(_ARITHMETIC.split())
 
 
-def remove_weights(model: ModelProto, tensors: Tensors) -> None:
+def remove_weights(draft: Draft) -> None:
     """Remove the weights. Each tensor keeps its name, type and shape."""
+    model, tensors = draft.proto, draft.original.tensors
     model.DiscardUnknownFields()
     # The list keeps the messages alive, because a message's id() is stable only while it is referenced.
-    operands: list[object] = [*ShapeOperands(model).find()]
+    operands = _ShapeOperands(draft).find()
     operands += [each.t for each in operands if isinstance(each, AttributeProto) and each.HasField("t")]
     deciding = set(map(id, operands))
     for message in messages(model):
@@ -119,3 +153,62 @@ def _is_blob(content: bytes) -> bool:
         return not "".join(content.decode().split()).isprintable()
     except UnicodeError:
         return True
+
+
+class _ShapeOperands:
+    """Finds the stored tensors and attributes that determine shapes, by following the data flow.
+
+    The flow passes through values and through the attributes of functions, which are (function, name).
+    """
+
+    def __init__(self, draft: Draft) -> None:
+        self._sources: dict[Hashable, list[Hashable]] = defaultdict(list)
+        self._stored: dict[Hashable, list[object]] = defaultdict(list)
+        self._deciding: list[Hashable] = []
+        for graph in (each for each in draft.source.model.graphs if each.top.kind != "training"):
+            for value in graph.values:
+                if value.initializer:
+                    self._stored[value].append(draft.initializer_proto(value))
+            for default in getattr(draft.graph_proto(graph), "attribute_proto", ()):
+                self._stored[graph, default.name].append(default)
+            for node in graph.nodes:
+                self._node(node, draft.node_proto(node).attribute)
+
+    def find(self) -> list[object]:
+        reached, pending = set(), list(self._deciding)
+        while pending:
+            if (value := pending.pop()) is not None and value not in reached:
+                reached.add(value)
+                pending += self._sources.get(value, ())
+        return [stored for value in reached for stored in self._stored.get(value, ())]
+
+    def _node(self, node: Node, attributes: Sequence[AttributeProto]) -> None:
+        if node.function:
+            self._join(node.function.inputs, node.inputs)
+            self._join(node.outputs, node.function.outputs)
+            for attribute in attributes:
+                self._attribute((node.function, attribute.name), attribute, node)
+        elif not node.domain:
+            self._deciding += map(node.input, _SHAPE_INPUTS.get(node.op_type, ()))
+            for output in node.outputs:
+                if node.op_type in _PASSES_ON:
+                    self._sources[output] += node.inputs
+                elif node.op_type == "CastLike":
+                    self._sources[output] += node.inputs[:1]
+                elif node.op_type == "Constant":
+                    for attribute in attributes:
+                        self._attribute(output, attribute, node)
+        for body in node.subgraphs:
+            # A subgraph's inputs and outputs match those of its node, counted from the end.
+            self._join(body.inputs[::-1], node.inputs[::-1])
+            self._join(node.outputs[::-1], body.outputs[::-1])
+
+    def _attribute(self, value: Hashable, attribute: AttributeProto, node: Node) -> None:
+        if attribute.ref_attr_name:
+            self._sources[value].append((node.graph.top, attribute.ref_attr_name))
+        else:
+            self._stored[value].append(attribute)
+
+    def _join(self, values: Sequence[Hashable], sources: Sequence[Hashable]) -> None:
+        for value, source in zip(values, sources, strict=False):
+            self._sources[value].append(source)

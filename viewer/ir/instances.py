@@ -49,15 +49,17 @@ class NodeInstance(NamedTuple):
 
     def argument(self, slot: int) -> Value | None:
         """Follow an input out to the value that the callers pass. Return None if it is omitted."""
-        value = self.node.input(slot)
-        for call in reversed(self.calls):
-            if value is None or call.function is None or value not in call.function.inputs:
-                break
-            value = call.input(call.function.inputs.index(value))
-        return value
+        return passed_value(self.node.input(slot), self.calls)[0]
 
     def has_input(self, slot: int) -> bool:
         return self.argument(slot) is not None
+
+
+def passed_value(value: Value | None, calls: CallStack) -> tuple[Value | None, CallStack]:
+    """Follow a function's input out to the value that the callers pass, and give that value's call stack."""
+    while value and calls and (function := calls[-1].function) and value in function.inputs:
+        value, calls = calls[-1].input(function.inputs.index(value)), calls[:-1]
+    return value, calls
 
 
 def node_instances(

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import onnx
-from onnx import GraphProto, NodeProto, TensorProto, checker, shape_inference
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, checker, shape_inference
 
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.attributes import graph_protos
-from viewer.ir import Graph
+from viewer.formats.onnx.walk import messages
+from viewer.ir import Graph, Model
+from viewer.ir.expansion import expanded_sizes
+from viewer.ir.tensor import LEFT_OUT
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
 from viewer.ops.schemas import NEWEST
@@ -53,6 +57,8 @@ _REWRITES = (
 _REFUSALS = (checker.ValidationError, shape_inference.InferenceError, ValueError, RuntimeError, IndexError)
 _NO_SCHEMA = "viewer.unchecked"
 _BLANK_TENSOR = TensorProto(data_type=TensorProto.FLOAT, dims=[0])
+_NODE_NAMED = re.compile(r"\(op_type:(\w+), node name: (.*?)\): ")
+_MOST_STRINGS = 1 << 22
 
 
 def plain_words(message: str) -> str:
@@ -166,13 +172,73 @@ def _without_contents(proto: NodeProto, domain: str) -> NodeProto:
             if tensor.data_location == TensorProto.EXTERNAL:
                 tensor.CopyFrom(_BLANK_TENSOR)
         if attribute.HasField("sparse_tensor"):
-            blank_if_elsewhere(attribute.sparse_tensor)
+            _blank_if_elsewhere(attribute.sparse_tensor)
     return copy
 
 
-def blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
+def _blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
     """Empty a sparse tensor whose data is external, so that the checker does not look for the file."""
     if sparse.values.data_location or sparse.indices.data_location:
         name, data_type = sparse.values.name, sparse.values.data_type
         sparse.ClearField("indices")
         sparse.values.CopyFrom(TensorProto(name=name, data_type=data_type, dims=[0]))
+
+
+def full_check_findings(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
+    """Run onnx's full check on the whole model, to report a rejection that no other rule has explained."""
+    data = _without_files(source.proto).SerializeToString()
+    if problem := refusal(partial(checker.check_model, data)):
+        yield found("invalid-model", plain_words(problem))
+    elif with_shapes and not _has_blanks(source) and _is_expandable(source.model):
+        strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
+        # Later lines are consequences of the first. An error about external data only means that the weights
+        # were not loaded.
+        problem = refusal(strict).partition("\n")[0]
+        if problem and "external" not in problem.lower():
+            named = _NODE_NAMED.findall(problem)[-1:]
+            nodes = [n for n in source.model.nodes if (n.op_type, _name(source.node_proto(n))) in named]
+            yield found("strict-inference", plain_words(problem), *nodes)
+
+
+def _is_expandable(model: Model) -> bool:
+    """Tell whether the calls are few enough for onnx's inference, which visits a function at every call."""
+    return expanded_sizes([model.main])[model.main] <= len(model.nodes) + model.room_for_calls
+
+
+def _name(node: NodeProto) -> str:
+    """Return the name under which a node will appear in onnx's error message."""
+    return node.name or ascii(node.output[:1])
+
+
+def _has_blanks(source: Source) -> bool:
+    """Tell whether list attributes were left out. A copy without weights keeps only their lengths."""
+    protos = source.protos.nodes
+    return any(attribute.doc_string == LEFT_OUT for proto in protos for attribute in proto.attribute)
+
+
+def _without_files(original: ModelProto) -> ModelProto:
+    model = ModelProto()
+    model.CopyFrom(original)
+    strings_left = _MOST_STRINGS
+    for message in messages(model):
+        if isinstance(message, NodeProto) and not message.name:
+            message.name = _name(message)
+        elif isinstance(message, onnx.SparseTensorProto):
+            _blank_if_elsewhere(message)
+        elif isinstance(message, TensorProto) and message.data_location == TensorProto.EXTERNAL:
+            _detach(message, max(strings_left, 1))
+            strings_left -= len(message.string_data)
+    return model
+
+
+def _detach(tensor: TensorProto, most_strings: int) -> None:
+    """Make the checker accept an external tensor without reading its file.
+
+    The checker ignores a location that starts with #, but it requires strings to be stored inline.
+    """
+    tensor.ClearField("external_data")
+    if tensor.data_type == TensorProto.STRING:
+        tensor.ClearField("data_location")
+        tensor.string_data.extend([b""] * min(math.prod(tensor.dims), most_strings))
+    else:
+        tensor.external_data.add(key="location", value="#elsewhere")

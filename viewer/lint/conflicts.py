@@ -3,36 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
-from onnx import TensorProto, defs
+from onnx import defs
 
 from viewer.ir import CallStack, Model, Node, Value, ValueType
-from viewer.ir.dtypes import DTYPES
 from viewer.ir.text import shape_text, type_text
 from viewer.lint.checker import plain_words
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.misfits import Misfit
 from viewer.lint.operators import schema_in_force
 from viewer.ops import input_names
-from viewer.ops.schemas import find_schema
+from viewer.ops.signatures import SCHEMA_DTYPES, schema_spelling, signature
 from viewer.shapes import Shapes
 from viewer.shapes.merge import contradicts, tensor_type
 
 _MOST_OPERANDS = 6
 _MOST_NAMED = 20
-_DTYPE_OF = {
-    f"tensor({name.lower()})": DTYPES[number]
-    for name, number in TensorProto.DataType.items()
-    if number in DTYPES
-}
-
-
-class _TypeConstraint(NamedTuple):
-    variable: str
-    """The type variable. Inputs that share it must have the same type. Empty if their types may differ."""
-    dtypes: tuple[str, ...]
 
 
 def conflict_findings(model: Model, shapes: Shapes, misfits: list[Misfit]) -> Iterator[Finding]:
@@ -65,36 +51,27 @@ def _operands(node: Node, calls: CallStack, shapes: Shapes) -> str:
     return f"Here {', '.join(described[:_MOST_OPERANDS])}{more}" if described else ""
 
 
-@lru_cache(maxsize=1024)
-def _parameters(domain: str, op_type: str, version: int) -> list[_TypeConstraint]:
-    schema = find_schema(domain, op_type, version)
-    return [
-        _TypeConstraint(
-            each.type_str if each.is_homogeneous else "",
-            tuple(dtype for name, dtype in _DTYPE_OF.items() if name in each.types),
-        )
-        for each in (schema.inputs if schema else ())
-    ]
-
-
 def _type_problem(node: Node, model: Model, shapes: Shapes) -> str:
     schema: defs.OpSchema | None = schema_in_force(node, model) if node.inputs else None
     if schema is None or len(node.inputs) > schema.max_input:
         return ""
-    parameters = _parameters(node.domain, node.op_type, schema.since_version)
+    parameters = signature(node.domain, node.op_type, schema.since_version)[0]
     bound: dict[str, tuple[int, str]] = {}
     for slot, value in enumerate(node.inputs if parameters else ()):
         known = shapes.of(value) if value else None
         if known is None or known.kind != "tensor" or known.dtype is None:
             continue
-        variable, allowed = parameters[min(slot, len(parameters) - 1)]
+        parameter = parameters[min(slot, len(parameters) - 1)]
         opset = node.graph.opsets.get(node.domain, 1)
         # An opset that is newer than the installed onnx may take more types.
-        if known.dtype not in allowed and (node.domain or opset <= defs.onnx_opset_version()):
+        if schema_spelling(known) not in parameter.types and (
+            node.domain or opset <= defs.onnx_opset_version()
+        ):
+            allowed = (dtype for spelling, dtype in SCHEMA_DTYPES.items() if spelling in parameter.types)
             takes = ", ".join(allowed) or "no plain tensor"
             return f"At opset {opset}, {input_names(node)[slot]} cannot be {known.dtype}: it takes {takes}."
-        first, dtype = bound.setdefault(variable, (slot, known.dtype))
-        if variable and dtype != known.dtype:
+        first, dtype = bound.setdefault(parameter.variable, (slot, known.dtype))
+        if parameter.variable and dtype != known.dtype:
             return f"{input_names(node)[first]} and {input_names(node)[slot]} must have one element type."
     return ""
 

@@ -16,7 +16,7 @@ from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.misfits import DimConstraint, Misfit
 from viewer.lint.requirements import BROADCASTING, Equal
 from viewer.shapes import Shapes
-from viewer.shapes.formula import Atom, Formula, Size, lowest, product
+from viewer.shapes.formula import Atom, Formula, Size, lowest, product, substituted
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
 
@@ -129,7 +129,7 @@ def _limit(equal: Equal) -> tuple[tuple[str, ...], float, str] | None:
         return None
     names = tuple(sorted(_symbols_of(formula)))
     others = dict.fromkeys(names, _LARGE)
-    if any(_value(formula, others | {name: _SIZES[-1]}) <= max(numbers) for name in names):
+    if any(lowest(substituted(formula, others | {name: _SIZES[-1]})) <= max(numbers) for name in names):
         return None  # The formula stops growing, so every large size may fit.
     if len(names) > 1:
         step = math.gcd(*(factor for atoms, factor in formula.terms.items() if atoms))
@@ -176,21 +176,8 @@ def _symbols_of(size: Size) -> set[str]:
     return {atom.name for atom in atoms if atom.kind == "symbol"}.union(inner)
 
 
-def _value(size: Size, given: dict[str, int]) -> int:
-    if isinstance(size, int):
-        return size
-    return sum(n * math.prod(_atom_value(atom, given) for atom in atoms) for atoms, n in size.terms.items())
-
-
-def _atom_value(atom: Atom, given: dict[str, int]) -> int:
-    if atom.kind == "symbol":
-        return given[atom.name]
-    a, b = (_value(operand, given) for operand in atom.operands)
-    return a // b if atom.kind == "floor" else min(a, b) if atom.kind == "min" else max(a, b)
-
-
 def _solutions(formula: Formula, name: str, total: int) -> range:
-    def value(size: int) -> int:
-        return _value(formula, {name: size})
+    def value(size: int) -> float:
+        return lowest(substituted(formula, {name: size}))
 
     return range(bisect_left(_SIZES, total, key=value), bisect_right(_SIZES, total, key=value))

@@ -5,17 +5,15 @@ from __future__ import annotations
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.lone import WRAPPER_NOTE
 from viewer.ir.collector import collector_paused
-from viewer.lint.checker import checker_findings
+from viewer.lint.checker import checker_findings, full_check_findings
 from viewer.lint.conflicts import conflict_findings, stale_findings
-from viewer.lint.defaults import default_findings
 from viewer.lint.dynamic_dims import falsely_dynamic_findings, unsolvable
 from viewer.lint.external import external_findings
 from viewer.lint.finding import Finding
-from viewer.lint.full_check import full_check_findings
 from viewer.lint.misfits import survey
 from viewer.lint.numbers import number_findings
 from viewer.lint.operators import operator_findings
-from viewer.lint.stored import reference_findings, stored_findings
+from viewer.lint.stored import default_findings, reference_findings, stored_findings
 from viewer.lint.waste.describe import waste_findings
 from viewer.lint.wiring import wiring_findings
 from viewer.shapes import Shapes

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, partial
 
-import onnx
 from onnx import NodeProto, TensorProto, TypeProto, helper, shape_inference
 
 from viewer.formats.onnx import Source
-from viewer.ir import CallStack, Graph, Node, Tensor, Value
+from viewer.ir import CallStack, Node, Tensor, Value
 from viewer.ir.constants import constant_tensor
+from viewer.ir.instances import node_instances, passed_value
 from viewer.lint.checker import refusal
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
@@ -21,7 +21,6 @@ from viewer.shapes.present import write_type
 _READ_BY_RUNTIME = {("com.microsoft", "ExpandDims"): 1}
 """For operators that onnx does not know, the input that ONNX Runtime's shape inference reads."""
 _MOST_SCALES = 16
-_DEEPEST = 64
 
 Constants = dict[Value, Tensor]
 
@@ -32,7 +31,11 @@ def external_findings(source: Source) -> Iterator[Finding]:
     # Use onnx's own inference: ONNX Runtime reads an operand only if that inference knows enough to use it.
     shapes = cache(partial(infer_shapes, source))
     refused: dict[Node, Finding] = {}
-    for node, calls, constants in _constant_consumers(source.model.main, (), {}, set()):
+    model = source.model
+    for node, calls in node_instances([model.main], limit=len(model.nodes) + model.room_for_calls):
+        if node.function or _is_identity(node):
+            continue
+        constants = {value: tensor for value in node.inputs if value and (tensor := _constant(value, calls))}
         outside = [value for value, tensor in constants.items() if _may_decide_shape(tensor)]
         if not outside or node in refused:
             continue
@@ -54,31 +57,20 @@ def _may_decide_shape(tensor: Tensor) -> bool:
     return tensor.storage.kind == "external" and tensor.stored_count is None and tensor.count <= most
 
 
-def _constant_consumers(
-    top: Graph, calls: CallStack, given: Constants, seen: set[object]
-) -> Iterator[tuple[Node, CallStack, Constants]]:
-    """Yield each node with its constant operands. A function is entered once per set of small arguments."""
-    known = dict(given)
-    for graph in top.with_nested():
-        for node in graph.sorted_nodes:
-            constants = {
-                value: tensor
-                for value in filter(None, node.inputs)
-                if (tensor := known.get(value) or constant_tensor(value, defaults="never"))
-            }
-            if function := node.function:
-                pairs = zip(function.inputs, node.inputs, strict=False)
-                passed = {formal: constants[actual] for formal, actual in pairs if actual in constants}
-                key = (function, *((v, t) for v, t in passed.items() if _may_decide_shape(t)))
-                if key not in seen and len(calls) < _DEEPEST:
-                    seen.add(key)
-                    yield from _constant_consumers(function, (*calls, node), passed, seen)
-            elif constants and (node.domain, node.op_type) == ("", "Identity"):
-                # ONNX Runtime removes the Identity and then infers shapes again.
-                made = [value for value in node.outputs if value and value not in graph.outputs]
-                known.update(zip(made, constants.values(), strict=False))
-            elif constants:
-                yield node, calls, constants
+def _is_identity(node: Node) -> bool:
+    return (node.domain, node.op_type) == ("", "Identity") and not node.function
+
+
+def _constant(operand: Value, calls: CallStack) -> Tensor | None:
+    """Follow an operand back to a tensor. ONNX Runtime removes an Identity and then infers shapes again."""
+    value, calls = passed_value(operand, calls)
+    seen = set()
+    while value and value.producer and _is_identity(value.producer):
+        if value in seen or value in value.graph.outputs:
+            return None
+        seen.add(value)
+        value, calls = passed_value(value.producer.input(0), calls)
+    return constant_tensor(value, defaults="never") if value else None
 
 
 def _needs_data(source: Source, shapes: Shapes, node: Node, calls: CallStack, constants: Constants) -> bool:
@@ -106,7 +98,5 @@ def _needs_data(source: Source, shapes: Shapes, node: Node, calls: CallStack, co
         ):
             data[name] = proto
     imports = [helper.make_opsetid(node.domain, schema.since_version)]
-    infer = partial(shape_inference.infer_node_outputs, schema, alone, types, data)
-    return "from external tensors" in refusal(
-        partial(infer, opset_imports=imports, ir_version=onnx.IR_VERSION)
-    )
+    infer = partial(shape_inference.infer_node_outputs, schema, alone, types, data, opset_imports=imports)
+    return "from external tensors" in refusal(infer)

@@ -10,8 +10,9 @@ from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.ir.graph import ancestors
+from viewer.ir.instances import passed_value
 from viewer.ir.sizes import Sizes
-from viewer.lint import indices
+from viewer.lint import indices  # noqa: F401 - The import adds its checks to CHECKS.
 from viewer.lint.requirements import CHECKS, Equal, required
 from viewer.shapes import Shapes
 from viewer.shapes.facts import Fact, from_type
@@ -19,8 +20,6 @@ from viewer.shapes.formula import as_size, newest, unknown
 from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
 from viewer.shapes.operators import Bound, Operators, signature
 from viewer.shapes.step import ShapeMismatchError, Step
-
-__all__ = ["DimConstraint", "Misfit", "Survey", "indices", "survey"]
 
 _MOST = 1000
 _DEEPEST = 100
@@ -121,7 +120,7 @@ class _Surveyor:
         return Survey(misfits, [each for each in needs if each.equal in common])
 
     def _node(self, node: Node, calls: CallStack, bound: Bound, in_branch: bool) -> Survey:
-        inputs = tuple([self._fact(value, calls) if value else None for value in node.inputs])
+        inputs = tuple([self._fact(value, calls) for value in node.inputs])
         given = self._operators.bound(node, bound)
         key = (node.op_type, node.domain, node.graph, inputs, signature(given), len(node.outputs), in_branch)
         if key not in self._checked:
@@ -139,12 +138,12 @@ class _Surveyor:
         except ShapeMismatchError as error:
             return str(error), []
 
-    def _fact(self, value: Value, calls: CallStack) -> Fact | None:
+    def _fact(self, operand: Value | None, within: CallStack) -> Fact | None:
+        value, calls = passed_value(operand, within)
+        if value is None:
+            return None
         if value in self._overwritten:
             return self._overwritten[value]
-        if calls and value in value.graph.inputs and value.graph is calls[-1].function:
-            given = calls[-1].inputs[value.graph.inputs.index(value) :][:1]
-            return self._fact(given[0], calls[:-1]) if given and given[0] else None
         contents = self._shapes.contents(value, calls)
         if contents is None and (tensor := constant_tensor(value, defaults="never")) is not None:
             return stored_fact(self._source, tensor)

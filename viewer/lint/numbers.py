@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,25 +22,15 @@ _ROUNDS_TO_INFINITY = 65520.0
 _WIDER_THAN_FLOAT16 = ("float32", "float64", "bfloat16")
 
 
-class _Tally(NamedTuple):
-    nans: int = 0
-    infinities: int = 0
-    too_large: int = 0
-    largest: float = 0
-
-
 def number_findings(source: Source) -> Iterator[Finding]:
     unread: list[Owner] = []
     for owner, held in _floats(source):
         try:
-            elements = stored_elements(source, _stored_part(source, held))
-            tally = _tally(elements)
+            yield from _scan(owner, stored_elements(source, _stored_part(source, held)))
         except ViewerError as error:
             if error.code == "changed":
                 raise
             unread.append(owner)
-        else:
-            yield from _describe(owner, elements.count, tally)
     if unread:
         message = f"{len(unread):,} of the weights could not be read, and may hold anything."
         yield found("weights-unread", message, *unread)
@@ -72,7 +61,7 @@ def _stored_part(source: Source, held: Tensor | Attribute) -> Tensor | Attribute
     return next(tensor for tensor, proto in source.tensors.protos.items() if proto is values)
 
 
-def _tally(elements: Elements) -> _Tally:
+def _scan(owner: Owner, elements: Elements) -> Iterator[Finding]:
     finish(elements.prepare())
     limit = _ROUNDS_TO_INFINITY if elements.dtype in _WIDER_THAN_FLOAT16 else np.inf
     nans = infinities = too_large = 0
@@ -86,29 +75,18 @@ def _tally(elements: Elements) -> _Tally:
         beyond = sizes[np.isfinite(sizes) & (sizes >= limit)]
         too_large += len(beyond)
         largest = max(largest, float(beyond.max(initial=0)))
-    return _Tally(nans, infinities, too_large, largest)
-
-
-def _describe(owner: Owner, count: int, tally: _Tally) -> Iterator[Finding]:
-    label = quoted(owner.name) if isinstance(owner, Value) else "A constant"
+    label, count = quoted(owner.name) if isinstance(owner, Value) else "A constant", elements.count
 
     def holds(some: int) -> str:
-        return (
-            f"{label} is"
-            if count == 1
-            else f"{label}: {some:,} of {count:,} values {'are' if some > 1 else 'is'}"
-        )
+        verb = "are" if some > 1 else "is"
+        return f"{label} is" if count == 1 else f"{label}: {some:,} of {count:,} values {verb}"
 
-    if tally.nans:
-        yield found("nan-weight", f"{holds(tally.nans)} NaN.", *places(owner))
-    if tally.infinities:
+    if nans:
+        yield found("nan-weight", f"{holds(nans)} NaN.", *places(owner))
+    if infinities:
         # A single infinite value is nearly always a mask's fill value or a Clip's bound.
         severity: Severity = "note" if count == 1 else "warning"
-        yield found(
-            "infinite-weight", f"{holds(tally.infinities)} infinite.", *places(owner), severity=severity
-        )
-    if tally.too_large:
-        message = (
-            f"{holds(tally.too_large)} beyond float16's ±65,504, at a magnitude of up to {tally.largest:.6g}."
-        )
+        yield found("infinite-weight", f"{holds(infinities)} infinite.", *places(owner), severity=severity)
+    if too_large:
+        message = f"{holds(too_large)} beyond float16's ±65,504, at a magnitude of up to {largest:.6g}."
         yield found("float16-overflow", message, *places(owner))

@@ -37,12 +37,10 @@ class Recorded(msgspec.Struct):
     bytes: int | None
 
 
-def recorded(finding: Finding) -> Recorded:
-    parts = ([part.index for part in each] for each in (finding.nodes, finding.values, finding.calls))
-    nodes, values, calls = parts
-    return Recorded(
-        finding.rule, finding.severity, finding.message, finding.fix, nodes, values, calls, finding.bytes
-    )
+def recorded(each: Finding) -> Recorded:
+    indices = ([part.index for part in parts] for parts in (each.nodes, each.values, each.calls))
+    nodes, values, calls = indices
+    return Recorded(each.rule, each.severity, each.message, each.fix, nodes, values, calls, each.bytes)
 
 
 def copy_findings(

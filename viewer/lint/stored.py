@@ -1,4 +1,4 @@
-"""Reports tensors whose data is missing, not accessible or damaged."""
+"""Reports stored tensors whose data is missing, not accessible or damaged, or that a caller can replace."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from onnx import AttributeProto, SparseTensorProto, TensorProto, checker
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import pairs
-from viewer.ir import Node, Tensor, Value
+from viewer.ir import Model, Node, Tensor, Value
+from viewer.ir.constants import constant_tensor
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import counted
 from viewer.lint.checker import context, plain_words, refusal
@@ -108,3 +109,26 @@ def _damage(source: Source, tensor: Tensor) -> str:
         problem = error.message.removesuffix(" Export the model again.")
         return problem.removeprefix("This tensor cannot be read: ")
     return ""
+
+
+def initializer_inputs(model: Model) -> list[Value]:
+    """List the inputs that have a default.
+
+    One declared with another shape is a real input and is left out.
+    """
+    return [
+        value
+        for value in model.main.inputs
+        if value.is_input and constant_tensor(value, defaults="fixed_shape")
+    ]
+
+
+def default_findings(model: Model) -> Iterator[Finding]:
+    """Report initializers that are also listed as inputs, which a runtime cannot treat as constants."""
+    values = initializer_inputs(model)
+    if any(value.uses for value in values):
+        message = (
+            f"The inputs include {counted(len(values), 'initializer')}. A caller may override such a value, "
+            "which blocks constant folding and other optimisations."
+        )
+        yield found("initializer-input", message, *values)

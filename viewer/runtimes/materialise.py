@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from google.protobuf.message import Message
 from onnx import ModelProto, TensorProto
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import pairs
+from viewer.formats.onnx.walk import tensors_in
 from viewer.formats.onnx.wire import LARGE
 from viewer.ir import Tensor
 from viewer.ir.dtypes import DTYPES, byte_size
@@ -90,7 +90,7 @@ def write_model(source: Source, proto: ModelProto, path: Path) -> None:
     """
     try:
         with path.with_name(_DATA_FILE).open("wb") as data:
-            for tensor in _tensors(proto):
+            for tensor in tensors_in(proto):
                 if tensor.data_location == TensorProto.EXTERNAL:
                     _supply(source, tensor, data)
         path.write_bytes(proto.SerializeToString())
@@ -121,20 +121,9 @@ def external_locations(source: Source) -> set[str]:
     """Returns the locations of the model's data files, exactly as the model spells them."""
     return {
         pairs(tensor.external_data).get("location", "")
-        for tensor in _tensors(source.proto)
+        for tensor in tensors_in(source.proto)
         if tensor.data_location == TensorProto.EXTERNAL and not source.tensors.payload(tensor)
     }
-
-
-def _tensors(root: Message) -> Iterator[TensorProto]:
-    pending = [root]
-    while pending:
-        if isinstance(message := pending.pop(), TensorProto):
-            yield message
-            continue
-        for field, value in message.ListFields():
-            if field.message_type and field.message_type.name not in ("TypeProto", "ValueInfoProto"):
-                pending.extend([value] if isinstance(value, Message) else value)
 
 
 def _supply(source: Source, tensor: TensorProto, data: BinaryIO) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from viewer.ir import Graph, Node, Value
-from viewer.shapes.formula import Atom, Formula, Size, at_least, maximum, minimum, newest, product
+from viewer.shapes.formula import Formula, Size, at_least, newest, substituted
 from viewer.shapes.notation import formula_text
 
 Substitute = Callable[[Size], Size]
@@ -76,7 +76,7 @@ def lower_bounds(size: Size, least: int, harmless: Harmless | None = None) -> It
         atom = part.atom
         if harmless and atom and atom.kind == "symbol" and bound <= _MOST_TRIED:
             try:
-                if all(harmless(partial(_substituted, atom, value)) for value in range(bound)):
+                if all(harmless(partial(substituted, values={atom.name: value})) for value in range(bound)):
                     continue
             except ZeroDivisionError:
                 pass  # Another size divides by this one, so the condition stays.
@@ -106,15 +106,3 @@ def _solved(size: Size, least: int) -> Iterator[tuple[Formula, int]]:
             yield from _solved(operand, least)
     else:
         yield Formula({atoms: 1}), least
-
-
-def _substituted(symbol: Atom, value: int, size: Size) -> Size:
-    def of_atom(atom: Atom) -> Size:
-        if not atom.operands:
-            return value if atom == symbol else Formula({(atom,): 1})
-        a, b = (_substituted(symbol, value, each) for each in atom.operands)
-        return a // b if atom.kind == "floor" else minimum(a, b) if atom.kind == "min" else maximum(a, b)
-
-    if isinstance(size, int):
-        return size
-    return sum(factor * product(map(of_atom, atoms)) for atoms, factor in size.terms.items())

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 _LONGEST = 240
@@ -179,6 +179,22 @@ def minimum(a: Size, b: Size) -> Size:
 
 def maximum(a: Size, b: Size) -> Size:
     return a if at_least(a, b) else b if at_least(b, a) else _extreme("max", a, b)
+
+
+def substituted(size: Size, values: Mapping[str, int]) -> Size:
+    """Replace the named symbols with numbers."""
+
+    def of_atom(atom: Atom) -> Size:
+        if not atom.operands:
+            return (
+                values[atom.name] if atom.kind == "symbol" and atom.name in values else Formula({(atom,): 1})
+            )
+        a, b = (substituted(each, values) for each in atom.operands)
+        return a // b if atom.kind == "floor" else minimum(a, b) if atom.kind == "min" else maximum(a, b)
+
+    if isinstance(size, int):
+        return size
+    return sum(factor * product(map(of_atom, atoms)) for atoms, factor in size.terms.items())
 
 
 def _extreme(kind: str, a: Size, b: Size) -> Size:

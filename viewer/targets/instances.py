@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import CallStack, Element, Node, Tensor, Value, ValueType
+from viewer.ir import CallStack, Dim, Element, Node, Tensor, Value, ValueType
 from viewer.ir.constants import constant_elements, constant_tensor
 from viewer.ir.expansion import expandable_functions
 from viewer.ir.instances import bind_attributes, node_instances
@@ -62,9 +62,12 @@ class ResolvedInstance:
         known = self.type_of(self.input(slot))
         return known.dtype if known else None
 
-    def rank(self, slot: int) -> int | None:
+    def shape(self, slot: int) -> tuple[Dim, ...] | None:
         known = self.type_of(self.input(slot))
-        return None if known is None or known.shape is None else len(known.shape)
+        return known.shape if known else None
+
+    def rank(self, slot: int) -> int | None:
+        return None if (shape := self.shape(slot)) is None else len(shape)
 
     def stored(self, value: Value) -> Tensor | None:
         if value.is_input and not self.calls:

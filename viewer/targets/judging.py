@@ -17,10 +17,7 @@ from viewer.runtimes.materialise import lacks_data
 from viewer.settings import Settings
 from viewer.shapes import Shapes, refine_shapes
 from viewer.targets.failing import RUN_FAULTS, after_load, stopping_every_run
-from viewer.targets.limits import (
-    by_description,
-    by_release,
-)
+from viewer.targets.limits import by_description, by_release
 from viewer.targets.locations import location_findings
 from viewer.targets.lowest import resolved_model
 from viewer.targets.target import Target

@@ -42,12 +42,15 @@ def location_findings(source: Source, *, with_unused: bool = False) -> Iterator[
     for owner, tensor in held:
         if tensor in used or with_unused:
             parts.setdefault(tensor.storage.location, []).extend(places(owner))
+    folder = source.path.parent
     for location, where in parts.items():
         file, name = source.tensors.files.find(location), quoted(location)
         if not isinstance(file, DataFile):
             if location not in in_use and relative_location(location) is None:
                 yield found("unsafe-location", f"{name} is outside the model's folder.", *where)
-        elif location in in_use and "\\" in location and _lacks_on_posix(source.path.parent / location):
+        elif (
+            location in in_use and "\\" in location and os.name == "posix" and not _exists(folder / location)
+        ):
             message = f"The location {name} has a backslash, which separates folders only on Windows."
             fix = "Write the location with forward slashes, as the ONNX specification asks."
             yield found("missing-data", message, *where, fix=fix)
@@ -55,10 +58,6 @@ def location_findings(source: Source, *, with_unused: bool = False) -> Iterator[
             message = f"{name} is a link to a file outside the model's folder, which runtimes refuse."
             fix = "Put the file itself beside the model, in place of the link."
             yield found("unsafe-location", message, *where, fix=fix)
-
-
-def _lacks_on_posix(path: Path) -> bool:
-    return os.name == "posix" and not _exists(path)
 
 
 def _leaves_folder(source: Source, path: Path) -> bool:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from onnx import AttributeProto, defs
@@ -16,15 +15,13 @@ from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.ir.text import type_text
 from viewer.ops.schemas import find_schema
+from viewer.ops.signatures import Parameter, parameter_at, schema_spelling, signature
 from viewer.shapes import Shapes
 from viewer.targets.instances import ResolvedInstance, resolved_instances
 from viewer.targets.meanings import RENAMED_INPUTS, REVIEWED_UP_TO, changed_meaning, is_rewritten
-from viewer.targets.spelling import schema_spelling
 
 FLOOR = 7
 """Below this opset broadcasting works differently, and current runtimes guarantee no support."""
-
-_Option = defs.OpSchema.FormalParameterOption
 
 
 class OpsetRequirement(NamedTuple):
@@ -85,9 +82,10 @@ def _need(instance: ResolvedInstance, own: defs.OpSchema) -> OpsetRequirement | 
         older = find_schema("", own.name, schema.since_version - 1)
         if older is None:
             return OpsetRequirement(instance, schema.since_version, "it is new there")
+        if older.deprecated and not schema.deprecated:
+            return OpsetRequirement(instance, schema.since_version, "its earlier version was withdrawn")
         reason = (
-            _withdrawn(schema, older)
-            or _signature(instance, own, older)
+            _signature(instance, own, older)
             or _attributes(instance, own, older)
             or changed_meaning(instance, schema.since_version)
             or _unreviewed(schema, older)
@@ -98,54 +96,17 @@ def _need(instance: ResolvedInstance, own: defs.OpSchema) -> OpsetRequirement | 
     return None
 
 
-def _withdrawn(schema: defs.OpSchema, older: defs.OpSchema) -> str:
-    return "its earlier version was withdrawn" if older.deprecated and not schema.deprecated else ""
-
-
 def _unreviewed(schema: defs.OpSchema, older: defs.OpSchema) -> str:
     if schema.since_version > REVIEWED_UP_TO and str(schema.doc).split() != str(older.doc).split():
         return "its definition changed there"
     return ""
 
 
-class _Parameter(NamedTuple):
-    name: str
-    variable: str
-    """The type variable, which parameters share when their types must be equal."""
-    types: frozenset[str]
-    is_required: bool
-    is_variadic: bool
-
-
-@lru_cache(maxsize=2048)
-def _parameters(op_type: str, version: int) -> tuple[list[_Parameter], list[_Parameter]]:
-    schema = find_schema("", op_type, version)
-    assert schema
-
-    def plain(each: defs.OpSchema.FormalParameter) -> _Parameter:
-        is_variadic = each.option == _Option.Variadic
-        return _Parameter(
-            each.name,
-            each.type_str if each.is_homogeneous else "",
-            frozenset(each.types),
-            each.option == _Option.Single or (is_variadic and each.min_arity > 0),
-            is_variadic,
-        )
-
-    return [plain(each) for each in schema.inputs], [plain(each) for each in schema.outputs]
-
-
-def _at(parameters: list[_Parameter], slot: int) -> _Parameter | None:
-    if slot < len(parameters):
-        return parameters[slot]
-    return parameters[-1] if parameters and parameters[-1].is_variadic else None
-
-
 def _signature(instance: ResolvedInstance, own: defs.OpSchema, older: defs.OpSchema) -> str:
     """Says which input or output the older version lacks or has with another type, or returns ""."""
     bound: dict[str, str | None] = {}
     sides: tuple[list[Value | None], ...] = (instance.inputs, instance.node.outputs)
-    now, then = _parameters(own.name, own.since_version), _parameters(own.name, older.since_version)
+    now, then = signature("", own.name, own.since_version), signature("", own.name, older.since_version)
     known = _known_variables(instance, sides, now)
     for side, values, parameters, old_parameters in zip(("input", "output"), sides, now, then, strict=True):
         for slot, old in enumerate(old_parameters):
@@ -154,9 +115,9 @@ def _signature(instance: ResolvedInstance, own: defs.OpSchema, older: defs.OpSch
         for slot, value in enumerate(values):
             if value is None:
                 continue
-            if (parameter := _at(parameters, slot)) is None:
+            if (parameter := parameter_at(parameters, slot)) is None:
                 return f"it has more {side}s than are defined"
-            if (place := _at(old_parameters, slot)) is None:
+            if (place := parameter_at(old_parameters, slot)) is None:
                 if reason := _without_place(instance, side, parameter.name, value, older):
                     return reason
                 continue
@@ -176,14 +137,14 @@ def _operand(side: str, name: str) -> str:
 
 
 def _known_variables(
-    instance: ResolvedInstance, sides: tuple[list[Value | None], ...], signature: tuple[list[_Parameter], ...]
+    instance: ResolvedInstance, sides: tuple[list[Value | None], ...], defined: tuple[list[Parameter], ...]
 ) -> dict[str, str]:
     """Maps each type variable to its type, from the inputs and outputs whose types are known."""
     return {
         parameter.variable: spelling
-        for values, parameters in zip(sides, signature, strict=True)
+        for values, parameters in zip(sides, defined, strict=True)
         for slot, value in enumerate(values)
-        if (parameter := _at(parameters, slot)) and parameter.variable
+        if (parameter := parameter_at(parameters, slot)) and parameter.variable
         if (spelling := schema_spelling(instance.type_of(value)))
     }
 

@@ -56,13 +56,11 @@ def has_extra_window(instance: ResolvedInstance) -> bool | None:
         or "kernel_shape" not in attributes
     ):
         return False
-    kernel, known = attributes["kernel_shape"].ints, instance.type_of(instance.input(0))
-    sizes = ((known and known.shape) or ())[2:]
+    kernel, sizes = attributes["kernel_shape"].ints, (instance.shape(0) or ())[2:]
 
     def listed(name: str, at: int, default: int) -> int:
-        return (
-            attributes[name].ints[at] if name in attributes and at < len(attributes[name].ints) else default
-        )
+        ints = attributes[name].ints if name in attributes else ()
+        return ints[at] if at < len(ints) else default
 
     answer: bool | None = False
     for axis, width in enumerate(kernel):
@@ -88,21 +86,18 @@ def _counts_axes_from_the_end(instance: ResolvedInstance) -> bool:
 
 
 def _splits_evenly(instance: ResolvedInstance) -> bool:
-    known, axis = instance.type_of(instance.input(0)), instance.integer("axis", 0)
-    shape = (known and known.shape) or ()
+    shape, axis = instance.shape(0) or (), instance.integer("axis", 0)
     size = shape[axis] if -len(shape) <= axis < len(shape) else None
     return isinstance(size, int) and size % max(len(instance.node.outputs), 1) == 0
 
 
 def _has_one_scale(instance: ResolvedInstance) -> bool:
-    known = instance.type_of(instance.input(1))
-    return known is not None and known.shape in ((), (1,))
+    return instance.shape(1) in ((), (1,))
 
 
 def _is_inner_axis(instance: ResolvedInstance) -> bool:
     """Tells whether the axis is not the last one. Later axes of size 1 are ignored."""
-    axis, known = instance.integer("axis", -1), instance.type_of(instance.input(0))
-    shape = known.shape if known else None
+    axis, shape = instance.integer("axis", -1), instance.shape(0)
     return axis != -1 and (shape is None or any(size != 1 for size in shape[axis + 1 :]))
 
 
@@ -112,10 +107,8 @@ def _may_index_from_the_end(instance: ResolvedInstance) -> bool:
 
 
 def _broadcasts(instance: ResolvedInstance) -> bool:
-    shapes = {known.shape if (known := instance.type_of(value)) else None for value in instance.inputs}
-    return len(instance.inputs) > 1 and (
-        len(shapes) > 1 or any(each is None or None in each for each in shapes)
-    )
+    shapes = [instance.shape(slot) for slot in range(len(instance.inputs))]
+    return len(shapes) > 1 and (len(set(shapes)) > 1 or shapes[0] is None or None in shapes[0])
 
 
 def _makes_float8(instance: ResolvedInstance) -> bool:
@@ -127,9 +120,9 @@ def _pads_itself(instance: ResolvedInstance) -> bool:
     return instance.word("auto_pad", "").startswith("SAME")
 
 
-def _has_strides(instance: ResolvedInstance) -> bool:
+def _pads_itself_with_strides(instance: ResolvedInstance) -> bool:
     strides = instance.attributes().get("strides")
-    return strides is not None and any(each != 1 for each in strides.ints)
+    return _pads_itself(instance) and strides is not None and any(each != 1 for each in strides.ints)
 
 
 def _is_masked(instance: ResolvedInstance) -> bool:
@@ -148,12 +141,7 @@ _ROWS: list[tuple[tuple[str, ...], int, str, Callable[[ResolvedInstance], bool]]
     (("Resize",), 11, "it placed its samples differently before", _always),
     (("Clip",), 11, "its bounds are float64", lambda instance: instance.dtype(0) == "float64"),
     (("Pad",), 11, "its value is float64", lambda instance: instance.dtype(2) == "float64"),
-    (
-        ("Conv",),
-        11,
-        "it has auto_pad with strides",
-        lambda instance: _pads_itself(instance) and _has_strides(instance),
-    ),
+    (("Conv",), 11, "it has auto_pad with strides", _pads_itself_with_strides),
     (
         ("ConvTranspose",),
         11,

@@ -10,12 +10,13 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from pathlib import Path
 
-from onnx import ModelProto, TensorProto, TypeProto
+from onnx import ModelProto, TensorProto, helper
 
 from viewer.ir import Node, Value
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.lint.finding import Finding, found
 from viewer.ops import schema_of
+from viewer.ops.signatures import type_proto
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import write_model
 from viewer.targets.instances import ResolvedInstance
@@ -23,7 +24,6 @@ from viewer.targets.limits import above_limits
 from viewer.targets.lowest import ResolvedModel
 from viewer.targets.refusals import onnxruntime_blame, plain
 from viewer.targets.releases import VersionLimits
-from viewer.targets.spelling import type_proto
 
 _LOWEST_IR = 4  # Before it, each initializer had to be an input too.
 _HIGHEST_TRIED = 64
@@ -113,10 +113,8 @@ class Prober:
     def _takes(self, ir_version: int, opsets: Mapping[str, int]) -> bool:
         proto = _empty_model(ir_version, opsets)
         proto.graph.node.add(op_type="Identity", input=["x"], output=["y"])
-        for values, name in ((proto.graph.input, "x"), (proto.graph.output, "y")):
-            tensor = values.add(name=name).type.tensor_type
-            tensor.elem_type = TensorProto.FLOAT
-            tensor.shape.dim.add(dim_value=1)
+        proto.graph.input.append(helper.make_tensor_value_info("x", TensorProto.FLOAT, [1]))
+        proto.graph.output.append(helper.make_tensor_value_info("y", TensorProto.FLOAT, [1]))
         return self._load(proto).result == "loaded"
 
     def _load(self, proto: ModelProto) -> Load:
@@ -185,6 +183,5 @@ def _feed(proto: ModelProto, name: str, instance: ResolvedInstance, value: Value
         proto.graph.initializer[-1].name = name
         return True
     known = type_proto(instance.type_of(value))
-    guess = TypeProto(tensor_type=TypeProto.Tensor(elem_type=TensorProto.FLOAT))
-    proto.graph.input.add(name=name, type=known or guess)
+    proto.graph.input.add(name=name, type=known or helper.make_tensor_type_proto(TensorProto.FLOAT, None))
     return known is not None

@@ -9,12 +9,12 @@ from onnx import SparseTensorProto
 
 from viewer.lint.finding import Finding, found, quoted
 from viewer.ops import schema_of
+from viewer.ops.signatures import our_spelling, schema_spelling
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.runtime import Kernel, Runtime
 from viewer.runtimes.wording import FAILED_NODE, NO_KERNEL, reworded
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.limits import blame
-from viewer.targets.spelling import our_spelling, schema_spelling
 
 _LONGEST_MESSAGE = 600
 _OPEN_END = 2**31 - 1

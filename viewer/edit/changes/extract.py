@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.draft import Draft
-from viewer.ir import Value
+from viewer.ir import Model, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted, list_text
 
@@ -26,24 +26,22 @@ class Extract(Edit, tag="extract"):
     types: dict[str, str] = {}  # noqa: RUF012
     """Element types for the cut's inputs and outputs."""
 
+    def sizes(self, model: Model) -> Sizes:
+        """Return the sizes that are given for the model's own inputs."""
+        own = {value.name for value in model.main.inputs}
+        return Sizes(tuple(self.dims.items()), tuple(each for each in self.shapes.items() if each[0] in own))
+
     def apply(self, draft: Draft, report: EditReport) -> None:
-        from viewer.edit.changes.checked_shapes import open_disputed_sizes
+        from viewer.edit.changes.shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports
-        from viewer.edit.extract.region import region_of
-        from viewer.edit.extract.selection import Selector
-        from viewer.edit.extract.tidy import tidy
-        from viewer.lint.full_check import full_check_findings
+        from viewer.edit.extract.region import Selector, region_of
+        from viewer.lint.checker import full_check_findings
 
-        model = draft.source.model
-        selection = Selector(model).select(self.inputs, self.outputs, self.nodes, self.groups, self.trace)
+        selection = Selector(draft.source.model).select(self)
         region = region_of(selection)
-        own = {value.name for value in model.main.inputs}
-        sizes = Sizes(tuple(self.dims.items()), tuple(each for each in self.shapes.items() if each[0] in own))
-        stated = {name: shape for name, shape in self.shapes.items() if name not in own}
-        ports = Ports(draft.source, draft.shapes(sizes), region, stated, self.types)
+        ports = Ports(draft, region, self)
         assemble(draft, region, ports)
-        tidy(draft)
         gaps = ports.complete(draft)
         open_disputed_sizes(draft)
         draft.as_one_file = True

@@ -11,17 +11,16 @@ from unittest.mock import patch
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.checked_shapes import open_disputed_sizes
 from viewer.edit.changes.pruning import require_unique_names
+from viewer.edit.changes.shapes import open_disputed_sizes
 from viewer.edit.changes.slimming.adopt import Adoption
 from viewer.edit.changes.slimming.guards import Guards
-from viewer.edit.changes.waste import RemoveWaste
-from viewer.edit.changes.waste.superseded import remove_superseded
+from viewer.edit.changes.waste import RemoveWaste, remove_superseded
 from viewer.edit.draft import Draft
-from viewer.edit.walk import messages
 from viewer.errors import ViewerError, install_command
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.installed import require_dtype
+from viewer.formats.onnx.walk import messages
 from viewer.ir.text import counted
 from viewer.lint.waste.unused import annotated
 from viewer.runtimes.expanding import constant_nodes, refuse_excess

@@ -13,11 +13,11 @@ from viewer.lint.waste.arithmetic import Arithmetic
 from viewer.lint.waste.unused import annotated, graph_outputs
 from viewer.ops import schema_of
 from viewer.ops.schemas import NEWEST, find_schema
+from viewer.ops.signatures import schema_spelling
 from viewer.shapes import Shapes
 
 SMALL = 1024
 """A result of up to this many bytes is folded whatever the size of its operands."""
-_SCHEMA_NAMES = {"float32": "float", "float64": "double"}
 
 
 def is_stored(value: Value) -> bool:
@@ -120,9 +120,8 @@ def _is_pure(node: Node) -> bool:
 
 def _fits_constant(value: Value, shapes: Shapes) -> bool:
     """Tell whether a Constant node can hold the value's type. Before opset 9 it can hold only floats."""
-    schema, known = find_schema("", "Constant", value.graph.opsets.get("", NEWEST)), shapes.of(value)
-    dtype = (known and known.dtype) or ""
-    return schema is not None and f"tensor({_SCHEMA_NAMES.get(dtype, dtype)})" in schema.outputs[0].types
+    schema = find_schema("", "Constant", value.graph.opsets.get("", NEWEST))
+    return schema is not None and schema_spelling(shapes.of(value)) in schema.outputs[0].types
 
 
 def size_of(values: Iterable[Value], shapes: Shapes) -> int | None:

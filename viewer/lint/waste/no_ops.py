@@ -106,11 +106,8 @@ def _by_types(node: Node, first: Value, shapes: Shapes) -> NoOp | None:
     # Exporters use one name, such as "?", for sizes that differ.
     names = [dim for dim in before.shape or () if not isinstance(dim, int)]
     is_sure = before.shape is not None and None not in names and len(set(names)) == len(names)
-    return (
-        NoOp(node, first, "gives the shape that its input has")
-        if is_sure and before.shape == after.shape
-        else None
-    )
+    is_same = is_sure and before.shape == after.shape
+    return NoOp(node, first, "gives the shape that its input has") if is_same else None
 
 
 def _neutral(node: Node, shapes: Shapes) -> NoOp | None:

@@ -13,13 +13,13 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper
 
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.downstream import Before, report_effects, update_types
-from viewer.edit.changes.opset.constants import FIRST_WITH_INTEGERS, store_integers
+from viewer.edit.changes.opset.downward import FIRST_WITH_INTEGERS, store_integers
 from viewer.edit.changes.opset.isolated_node import failure
 from viewer.edit.changes.opset.nodes import Converter
 from viewer.edit.changes.pruning import Pruning, require_unique_names
-from viewer.edit.changes.scopes import remove_where
 from viewer.edit.draft import Draft
-from viewer.edit.walk import messages
+from viewer.edit.protos import remove_where
+from viewer.formats.onnx.walk import messages
 from viewer.ir import Node
 from viewer.ir.text import counted
 from viewer.shapes.calls import Arguments

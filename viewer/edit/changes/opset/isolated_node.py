@@ -11,11 +11,12 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, checker, he
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
+from viewer.edit.protos import copied
 from viewer.errors import ViewerError
 from viewer.ir import Value
 from viewer.lint.finding import quoted
+from viewer.ops.signatures import type_proto
 from viewer.targets.instances import ResolvedInstance
-from viewer.targets.spelling import type_proto
 
 NODE_NAME = "subject"
 _LONGEST_OPERAND = 64
@@ -93,8 +94,7 @@ class Rewrite:
     """
 
     def __init__(self, isolated: IsolatedNode) -> None:
-        self.node = NodeProto()
-        self.node.CopyFrom(isolated.node)
+        self.node = copied(isolated.node)
         self._isolated = isolated
         self._nodes: list[NodeProto] = []
 
@@ -132,8 +132,7 @@ class Rewrite:
         if not any(each is self.node for each in self._nodes):
             self._nodes.append(self.node)
         self._nodes[-1].output[:1] = self._isolated.node.output[:1]
-        model = ModelProto()
-        model.CopyFrom(self._isolated.model)
+        model = copied(self._isolated.model)
         model.opset_import[0].version = self._isolated.opset
         model.graph.ClearField("node")
         model.graph.node.extend(self._nodes)

@@ -9,14 +9,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from viewer.edit.changes.change import refusal
+from viewer.edit.changes.scopes import claim_name
 from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
 from viewer.edit.changes.stored_types import is_storable
 from viewer.edit.draft import Draft, attribute_tensor
-from viewer.edit.extract.names import free_name
-from viewer.edit.walk import messages
+from viewer.edit.protos import copied
+from viewer.formats.onnx.walk import messages
 from viewer.ir import Graph, Node, Value
 from viewer.lint.waste.unused import annotated
 from viewer.ops import schema_of
@@ -28,7 +29,7 @@ PLACEHOLDERS = "viewer.placeholder"
 class Guards:
     def __init__(self, draft: Draft) -> None:
         model = draft.source.model
-        self._draft, self._copy = draft, Draft(draft.original, _copied(draft))
+        self._draft, self._copy = draft, Draft(draft.original, copied(draft.proto))
         self.proto = self._copy.proto
         """The guarded copy."""
         self.nodes: dict[str, Node] = {}
@@ -53,7 +54,7 @@ class Guards:
         for node in graph.nodes:
             proto = self._copy.node_proto(node)
             is_unique = node.name and node.name not in self.nodes
-            proto.name = node.name if is_unique else self._fresh(f"{node.op_type}_{node.index}")
+            proto.name = node.name if is_unique else claim_name(f"{node.op_type}_{node.index}", self._taken)
             self.nodes[proto.name] = node
             if node in self._misread or (node in self._fixed and not _has_fixed_inputs(node)):
                 self._stand_in(node, proto)
@@ -72,8 +73,7 @@ class Guards:
         proto.op_type, proto.domain = "Placeholder", PLACEHOLDERS
         proto.ClearField("attribute")
         proto.input.extend([*(value.name for value in node.captures), self._extra_input()])
-        graph = self._copy.graph_proto(node.graph)
-        assert isinstance(graph, GraphProto)
+        graph = self._copy.body_proto(node.graph)
         for value in filter(None, node.outputs):
             if not value.declared and (described := self._described(value)):
                 output = next((info for info in graph.output if info.name == value.name), None)
@@ -84,16 +84,15 @@ class Guards:
 
         Inlining a branch loses outputs that are constant or used in it.
         """
-        proto = self._copy.graph_proto(body)
-        assert isinstance(proto, GraphProto)
+        proto = self._copy.body_proto(body)
         made = [value.name for value in body.outputs if value.graph is body and not value.is_input]
-        inner = {name: self._fresh(f"{name}_inner") for name in dict.fromkeys(made)}
+        inner = {name: claim_name(f"{name}_inner", self._taken) for name in dict.fromkeys(made)}
         rename_inside(proto, inner)
         outer = {new: old for old, new in inner.items()}
         for info in proto.output:
             inputs = [info.name, self._extra_input()] if is_branch else [info.name]
-            info.name = outer.pop(info.name, None) or self._fresh(f"{info.name}_result")
-            name = self._fresh(f"{info.name}_relay")
+            info.name = outer.pop(info.name, None) or claim_name(f"{info.name}_result", self._taken)
+            name = claim_name(f"{info.name}_relay", self._taken)
             proto.node.add(op_type="Identity", name=name, input=inputs, output=[info.name])
             self.relays.add(name)
 
@@ -120,13 +119,9 @@ class Guards:
         return info
 
     def _extra_input(self) -> str:
-        name = self._fresh(f"guard_{len(self.inputs)}")
+        name = claim_name(f"guard_{len(self.inputs)}", self._taken)
         self.proto.graph.input.append(helper.make_tensor_value_info(name, TensorProto.BOOL, []))
         self.inputs.add(name)
-        return name
-
-    def _fresh(self, stem: str) -> str:
-        self._taken.add(name := free_name(stem, self._taken))
         return name
 
 
@@ -139,12 +134,6 @@ def rename_inside(graph: GraphProto, names: Mapping[str, str]) -> None:
         elif isinstance(part, GraphProto):
             for named in (*part.input, *part.output, *part.value_info, *part.initializer):
                 named.name = names.get(named.name, named.name)
-
-
-def _copied(draft: Draft) -> ModelProto:
-    proto = ModelProto()
-    proto.CopyFrom(draft.proto)
-    return proto
 
 
 def _has_fixed_inputs(node: Node) -> bool:
