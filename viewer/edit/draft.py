@@ -14,8 +14,10 @@ from onnx import (
     SparseTensorProto,
     TensorProto,
     helper,
+    numpy_helper,
 )
 
+from viewer.edit.protos import copied
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
@@ -23,11 +25,11 @@ from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Graph, Node, Tensor, Value
 from viewer.ir.collector import collector_paused
 from viewer.ir.constants import constant_data
+from viewer.ir.sizes import Sizes
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from viewer.ir.sizes import Sizes
     from viewer.shapes import Shapes
 
 _LITERAL_TYPES = {
@@ -46,10 +48,7 @@ class Draft:
     def __init__(self, source: Source, proto: ModelProto | None = None) -> None:
         """Start from a copy of the source's protobuf, or use `proto` without copying it."""
         self.original = source
-        if proto is None:
-            proto = ModelProto()
-            proto.CopyFrom(source.proto)
-        self.proto = proto
+        self.proto = copied(source.proto) if proto is None else proto
         self.as_one_file = False
         """Whether to save all weights inside the model file, if they fit."""
         self.refresh()
@@ -66,7 +65,6 @@ class Draft:
 
     def shapes(self, sizes: Sizes | None = None) -> Shapes:
         """Infer the shapes of `source`. Call this before changing `proto`, or after a refresh."""
-        from viewer.ir.sizes import Sizes
         from viewer.shapes import refine_shapes
 
         if sizes is not None:
@@ -81,6 +79,12 @@ class Draft:
 
     def graph_proto(self, graph: Graph) -> GraphProto | FunctionProto:
         return self.source.graph_proto(graph)
+
+    def body_proto(self, graph: Graph) -> GraphProto:
+        """Return the protobuf of a graph that is known not to be a function."""
+        proto = self.graph_proto(graph)
+        assert isinstance(proto, GraphProto)
+        return proto
 
     def initializer_proto(self, value: Value) -> TensorProto | SparseTensorProto | None:
         tensor = self.source.model.values[value.index].initializer
@@ -107,8 +111,6 @@ class Draft:
 
     def array(self, tensor: Tensor | TensorProto) -> NDArray[Any]:
         """Read a dense tensor's values. The tensor may belong to the draft or to the original."""
-        from onnx import numpy_helper
-
         proto = tensor
         if isinstance(tensor, Tensor):
             proto = self.source.tensors.protos.get(tensor) or self.original.tensor_proto(tensor)
@@ -122,8 +124,6 @@ class Draft:
 
     def add_tensor(self, graph: Graph, name: str, array: NDArray[Any]) -> None:
         """Add an initializer, or a Constant node where ONNX allows no initializer that is not an input."""
-        from onnx import numpy_helper
-
         proto, tensor = self.graph_proto(graph), numpy_helper.from_array(array, name)
         if isinstance(proto, FunctionProto) or (self.proto.ir_version < 4 and graph.kind != "main"):
             proto.node.insert(0, helper.make_node("Constant", [], [name], value=tensor))

@@ -8,13 +8,20 @@ from typing import BinaryIO, NamedTuple
 
 from onnx import ModelProto, TensorProto
 
+from viewer.edit.draft import Draft
+from viewer.edit.protos import copied
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.tensors import Tensors
+from viewer.formats.onnx.walk import tensors_in
 from viewer.sources.files import DataFile
 
 RAW_DATA = 9
 _PLAIN_BYTES = (4, RAW_DATA, 10)  # Packed floats and doubles have the same layout as raw data.
 _CHUNK = 4 << 20
+_SMALLEST_EXTERNAL = 1024  # The same threshold as onnx.save.
+_PAGE = 4096
+_ALIGNMENT = 64
+_OF_THE_OLD_FILE = ("location", "offset", "length", "checksum", "basepath")
 
 
 class ByteRange(NamedTuple):
@@ -111,3 +118,61 @@ def external_range(tensors: Tensors, tensor: TensorProto) -> ByteRange | None:
         return None
     offset = storage.offset or 0
     return ByteRange(file, offset, file.size - offset if storage.length is None else storage.length)
+
+
+def encode(draft: Draft, data_name: str, external: bool | None) -> tuple[list[Piece], list[Piece]]:
+    """Return the pieces of the model file, and those of its data file."""
+    proto = copied(draft.proto)
+    tensors, encoder, data = draft.source.tensors, Encoder(), _DataFile(data_name)
+    for tensor in list(tensors_in(proto)):
+        if payload := tensors.payload(tensor):
+            if external and (byte_range := plain_range(tensors, payload)):
+                wire.unmark(tensor)
+                data.add(tensor, byte_range)
+            else:
+                restore_payload(encoder, tensors, tensor)
+        elif tensor.data_location == TensorProto.EXTERNAL:
+            if (byte_range := external_range(tensors, tensor)) is None:
+                continue
+            if external is False or _is_small(tensor, byte_range.length):
+                tensor.ClearField("external_data")
+                tensor.ClearField("data_location")
+                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [byte_range]))
+            else:
+                data.add(tensor, byte_range)
+        elif len(raw := tensor.raw_data) > wire.LARGE:
+            tensor.ClearField("raw_data")
+            if external:
+                data.add(tensor, raw)
+            else:
+                encoder.fill(tensor, RAW_DATA, record(RAW_DATA, [raw]))
+    return encoder.pieces(proto), data.pieces
+
+
+def _is_small(tensor: TensorProto, length: int) -> bool:
+    """Tell whether to embed a tensor. ONNX Runtime cannot load a Reshape whose target shape is external."""
+    may_hold_sizes = tensor.data_type in (TensorProto.INT64, TensorProto.INT32)
+    return length < _SMALLEST_EXTERNAL or (may_hold_sizes and length <= wire.LARGE)
+
+
+class _DataFile:
+    def __init__(self, name: str) -> None:
+        self.pieces: list[Piece] = []
+        self._name = name
+        self._end = 0
+        self._offsets: dict[Piece, int] = {}  # Tensors that shared their bytes still share them.
+
+    def add(self, tensor: TensorProto, piece: Piece) -> None:
+        length = size([piece])
+        if piece not in self._offsets:
+            # Runtimes memory-map large tensors, which needs page alignment.
+            padding = -self._end % (_PAGE if length > 16 * _PAGE else _ALIGNMENT)
+            self.pieces += [bytes(padding), piece]
+            self._offsets[piece] = self._end + padding
+            self._end += padding + length
+        others = [each for each in tensor.external_data if each.key not in _OF_THE_OLD_FILE]
+        tensor.ClearField("external_data")
+        for key, value in (("location", self._name), ("offset", self._offsets[piece]), ("length", length)):
+            tensor.external_data.add(key=key, value=str(value))
+        tensor.external_data.extend(others)
+        tensor.data_location = TensorProto.EXTERNAL

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import ast
+import mmap
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from viewer.atomic import is_read_only
-from viewer.edit.references import files_read_by, has_stamp_of
+from viewer.errors import ViewerError
+from viewer.formats.choose import is_model
+from viewer.formats.onnx import read, wire
 from viewer.heartbeat import send_heartbeat
+from viewer.sources.files import relative_location
+from viewer.sources.sniff import HEAD, TEXT_FORMS, sniff
+
+_LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
+"""Matches the location entry of an external tensor, up to the length of its value."""
+_LITERAL = rb"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
+_WEIGHTS = re.compile(rb"^WEIGHTS = [^=]{0,200}?with_name\(\s*" + _LITERAL, re.MULTILINE)
+_STAMP = re.compile(rb"""^WEIGHTS_STAMP = [\s(]*b["']([\w:]+)""", re.MULTILINE)
 
 
 class SidePlan(NamedTuple):
@@ -59,7 +72,7 @@ class SideNames(NamedTuple):
         if not os.path.lexists(place):
             return True
         is_plain = place.is_file() and not place.is_symlink()
-        return is_plain and not is_read_only(place) and has_stamp_of(self.output, place)
+        return is_plain and not is_read_only(place) and _has_stamp_of(self.output, place)
 
     def _places(self) -> Iterator[Path]:
         for number in count(1):
@@ -84,7 +97,7 @@ class _Others:
             if os.path.realpath(file) == itself:  # A link to the output will point to the new output.
                 continue
             try:
-                self._read.update(map(_identity, files_read_by(file)))
+                self._read.update(map(_identity, _files_read_by(file)))
             except OSError:
                 self._is_unsure |= file.suffix.lower() == ".onnx"
 
@@ -99,6 +112,74 @@ def _identity(path: Path) -> str:
 
 def _try_to_read(output: Path) -> set[Path]:
     try:
-        return files_read_by(output)
+        return _files_read_by(output)
     except OSError:
         return set()
+
+
+def _files_read_by(file: Path) -> set[Path]:
+    """List the files that a model or script refers to, even missing ones.
+
+    Raise OSError if it is unreadable.
+    """
+    if not file.is_file():
+        return set()
+    relative = (relative_location(each) for each in set(_locations(file)) if each and "\0" not in each)
+    return {file.parent / each for each in relative if each}
+
+
+def _has_stamp_of(reader: Path, side: Path) -> bool:
+    """Tell whether the side file ends with the stamp that a script expects. A model needs no stamp."""
+    try:
+        with reader.open("rb") as file:
+            if not _is_script(reader, head := file.read(HEAD)):
+                return True
+            found = _STAMP.search(head + file.read())
+        with side.open("rb") as file:
+            file.seek(max(0, side.stat().st_size - HEAD))
+            return found is not None and file.read().endswith(found[1])
+    except OSError:
+        return False
+
+
+def _is_script(path: Path, head: bytes) -> bool:
+    return path.suffix.lower() == ".py" or head.startswith(b'"""Builds an ONNX model.')
+
+
+def _locations(path: Path) -> Iterable[str]:
+    with path.open("rb") as file:
+        head = file.read(HEAD)
+        if _is_script(path, head):
+            return _in_script(head + file.read())
+        kind = sniff(head)
+        is_packed_alone = kind == "gzip" and path.name.lower().endswith(".onnx.gz")
+        if not (kind == "onnx" or kind in TEXT_FORMS or is_packed_alone) or not is_model(path):
+            return []
+        if kind != "onnx":
+            try:
+                return [tensor.storage.location for tensor in read(path).tensors.protos]
+            except ViewerError:
+                return []
+        try:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except (OSError, ValueError):  # Some file systems cannot map files.
+            return list(_in_binary(head + file.read()))
+        with mapped:
+            return list(_in_binary(mapped))
+
+
+def _in_script(source: bytes) -> list[str]:
+    if found := _WEIGHTS.search(source):
+        with suppress(SyntaxError, ValueError):
+            return [ast.literal_eval(found[1].decode())]
+    return []
+
+
+def _in_binary(data: bytes | mmap.mmap) -> Iterator[str]:
+    """Find the data file locations, skipping the weights. Search the whole file if it is malformed."""
+    with suppress(wire.MalformedError, wire.TooDeepError, RecursionError):
+        data = wire.scan(data).stripped
+    for found in _LOCATION.finditer(data):
+        length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1]))
+        if not (location := os.fsdecode(data[found.end() : found.end() + length])).startswith(wire.MARK):
+            yield location

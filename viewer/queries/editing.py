@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 def edit(session: Session, *, described: str | bytes, output: str, verify: bool = True) -> EditReport:
     """Apply `described`, a JSON list of edits, and write the edited copy to `output`."""
     from viewer.edit.changes import apply_edits, read_edits
-    from viewer.edit.changes.change import EditReport
+    from viewer.edit.changes.change import EditReport, tell_sizes
     from viewer.edit.save import check_output, save, unread_data
-    from viewer.edit.sizes import tell_sizes
 
     edits, report, source, path = read_edits(described), EditReport(), session.source, Path(output)
     check_output(source, path)

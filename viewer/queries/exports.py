@@ -80,8 +80,7 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> byt
 @query(worker="background", needs_onnx=True)
 def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
     """List, as JSON, the text that a stripped copy would still hold."""
-    from viewer.edit.remaining_text import remaining_text
-    from viewer.edit.stripped import stripped_proto
+    from viewer.edit.stripped import remaining_text, stripped_proto
 
     proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
     return json.dumps(remaining_text(proto, session.source.tensors, most)).encode()

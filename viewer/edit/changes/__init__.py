@@ -12,10 +12,9 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
-from viewer.edit.changes.initializer_inputs import RemoveInitializerInputs
+from viewer.edit.changes.interface import AddOutput, RemoveInitializerInputs, RemoveOutput
 from viewer.edit.changes.metadata import DeleteMetadata, SetField, SetMetadata
 from viewer.edit.changes.opset import ConvertOpset
-from viewer.edit.changes.outputs import AddOutput, RemoveOutput
 from viewer.edit.changes.remove_node import RemoveNode
 from viewer.edit.changes.rename import Rename
 from viewer.edit.changes.shapes import StoreShapes

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from viewer.errors import ViewerError
+from viewer.formats.onnx import Source
+from viewer.ir.text import bytes_text
+from viewer.runtimes.materialise import is_text
+from viewer.sources.files import DataFile
 from viewer.terminal import terminal_text
 
 if TYPE_CHECKING:
     from viewer.edit.draft import Draft
+
+_NOTABLE_GROWTH = 0.01
+_NOTABLE_BYTES = 10_000
 
 
 class EditReport(msgspec.Struct):
@@ -38,3 +46,17 @@ class Edit(msgspec.Struct, tag_field="edit", forbid_unknown_fields=True):
 
 def refusal(message: str) -> ViewerError:
     return ViewerError("bad_edit", terminal_text(message))
+
+
+def tell_sizes(original: Source, files: list[Path], report: EditReport) -> None:
+    """Add the sizes before and after the edit to the report. Both include the data files."""
+    tensors = original.tensors
+    locations = {each.storage.location for each in tensors.protos if each.storage.kind == "external"}
+    data = {file for file in map(tensors.files.find, locations) if isinstance(file, DataFile)}
+    before = report.bytes_before = tensors.own.size + sum(file.size for file in data)
+    after = report.bytes_after = sum(file.stat().st_size for file in files)
+    sizes = f"Size: {bytes_text(before)}{' as text' * is_text(original)} before, {bytes_text(after)} after"
+    change = f"{bytes_text(abs(after - before))} {'larger' if after > before else 'smaller'}"
+    report.size = f"{sizes}." if after == before else f"{sizes} ({change})."
+    if after - before > max(_NOTABLE_BYTES, _NOTABLE_GROWTH * before):
+        report.warnings.append(f"The copy is {change} than the original.")

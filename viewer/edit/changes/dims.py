@@ -1,4 +1,4 @@
-"""Fix the dims of a model's inputs, or make them dynamic."""
+"""Fix the dims of a model's inputs or make them dynamic, and adapt the nodes that hold the old sizes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,18 @@ import msgspec
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.downstream import Before, refine_types, report_effects, update_types
-from viewer.edit.changes.freeing import free_fixed_sizes, opened_dims, warn_if_still_fixed
+from viewer.edit.changes.downstream import (
+    Before,
+    downstream_values,
+    refine_types,
+    report_effects,
+    update_types,
+)
+from viewer.edit.changes.fixed_sizes import FixedSizes
+from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
 from viewer.edit.draft import Draft
-from viewer.ir import Dim, Value, ValueType
+from viewer.ir import Dim, Node, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted, shape_text, type_text
 from viewer.shapes.inputs import Inputs, is_symbol
@@ -27,6 +34,7 @@ Name = Annotated[str, msgspec.Meta(min_length=1)]
 Shape = tuple[Dim, ...]
 
 _MOST_REPORTED = 8
+_STILL_FIXED = "The copy works only at its old size"
 
 
 class Axis(msgspec.Struct, forbid_unknown_fields=True):
@@ -52,20 +60,20 @@ class SetDims(Edit, tag="set_dims"):
         shapes = {value.name: shape for value, shape in wanted.items()}
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
-        opened = opened_dims(draft, shapes)
-        if rewritten := free_fixed_sizes(draft, shapes, report, is_dynamic=bool(opened)):
+        opened = _opened_dims(draft, shapes)
+        if rewritten := _free_fixed_sizes(draft, shapes, report, is_dynamic=bool(opened)):
             outputs, before, decided = before.outputs, Before(draft), _decided_ifs(draft)
             before.outputs = outputs
         if changed := _put_shapes(draft, shapes):
             update_types(draft, changed, before, only_sizes=True)
-            warn_if_still_fixed(draft, opened, before, report)
+            _warn_if_still_fixed(draft, opened, before, report)
         inputs = draft.source.model.main.inputs
         told = [value for value in inputs if value.declared != old.get(value.name, value.declared)]
         for value in told:
             if value.initializer and contradicts(value.declared, tensor_type(value.initializer)):
                 default = shape_text(value.initializer.shape)
                 raise refusal(f"{value.name} has a stored default of shape {default}. Give dims that fit it.")
-        types = naming.listed([f"{value.name} {type_text(value.declared)}" for value in told], _MOST_REPORTED)
+        types = naming.with_types(told, _MOST_REPORTED)
         lead = "The input is" if len(told) == 1 else "The inputs are"
         report.done.append(f"{lead} now {types}." if told else "The inputs have those dims already.")
         if rewritten:
@@ -139,10 +147,8 @@ def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[str, Shape]) -> None:
             shapes[value.name] = tuple(shape)
             fitting += 1
     if not fitting:
-        types = [f"{v.name} {type_text(v.declared)}" for v in inputs if asked.input in (None, v.name)]
-        raise refusal(
-            f"There is no axis {asked.axis} in {naming.listed(types) or 'the inputs'}. Axes count from 0."
-        )
+        types = naming.with_types(value for value in inputs if asked.input in (None, value.name))
+        raise refusal(f"There is no axis {asked.axis} in {types or 'the inputs'}. Axes count from 0.")
 
 
 def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
@@ -156,3 +162,65 @@ def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
             put_type(info.type, replace(value.declared or ValueType("tensor"), shape=shapes[value.name]))
     values = draft.refresh().model.values
     return [values[value.index] for value in changed]
+
+
+def _free_fixed_sizes(
+    draft: Draft, shapes: dict[str, Shape], report: EditReport, *, is_dynamic: bool
+) -> list[str]:
+    """Rewrite the operands that hold an old size, and return the names of their nodes."""
+    inputs = draft.source.model.main.inputs
+    found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
+    if found.unproved and is_dynamic:
+        # Rewriting only the others could turn a failure at other sizes into a wrong result.
+        report.warnings.append(_still_fixed(*next(iter(found.unproved.items()))))
+        return []
+    doubts = {**found.unproved, **found.doubtful}
+    for node, reason in list(doubts.items())[:1]:
+        more = f" So may {counted(len(doubts) - 1, 'more node')}." if len(doubts) > 1 else ""
+        report.warnings.append(f"The old size may still be held by {naming.place(node)}. {reason}{more}")
+    names = [node.name or naming.node_text(node) for node in found.rewrites]
+    if names:
+        rewrite_operands(draft, found.rewrites)
+    return names
+
+
+def _opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
+    """Map each symbol that replaces a fixed size to that size."""
+    return {
+        new: old
+        for value in draft.source.model.main.inputs
+        for old, new in zip(declared_shape(value) or (), shapes.get(value.name, ()), strict=False)
+        if isinstance(old, int) and old > 0 and isinstance(new, str)
+    }
+
+
+def _warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: EditReport) -> None:
+    """Warn if the model fails at both twice and half the old size of a dim.
+
+    A size of 1 proves nothing, because it broadcasts. The cause may be another input that is still fixed,
+    which a later edit may change.
+    """
+    if any(each.startswith(_STILL_FIXED) for each in report.warnings):
+        return
+    model = draft.source.model
+    fixed = [
+        v
+        for v in model.main.inputs
+        if not v.initializer and opened.keys().isdisjoint(declared_shape(v) or ())
+    ]
+    for name, old in opened.items():
+        sizes, failures = [2 * old, *([old // 2] if old > 3 else [])], []
+        for size in sizes:
+            found = draft.shapes(Sizes(tuple((opened | {name: size}).items()))).failures
+            failures += [each for each in found if naming.node_text(each.node) not in before.failing][:1]
+        if len(failures) == len(sizes):
+            node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
+            if downstream_values(model, fixed).isdisjoint(filter(None, node.inputs)):
+                report.warnings.append(_still_fixed(node, reason))
+            else:
+                report.warnings.append(f"The old size is still needed by {naming.place(node)}. {reason}")
+
+
+def _still_fixed(node: Node, reason: str) -> str:
+    place = naming.place(node)
+    return f"{_STILL_FIXED}, because of {place}. {reason} Export it again with the dims that you need."

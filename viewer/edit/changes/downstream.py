@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from onnx import TypeProto
-
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import EditReport
-from viewer.edit.changes.scopes import remove_where
 from viewer.edit.changes.stored_types import (
     innermost,
     is_storable,
@@ -20,9 +17,9 @@ from viewer.edit.changes.stored_types import (
     tensor_part,
 )
 from viewer.edit.draft import Draft
+from viewer.edit.protos import copied, remove_where
 from viewer.formats.onnx.types import value_type
 from viewer.ir import Dim, Graph, Model, Node, Value, ValueType
-from viewer.ir.text import type_text
 from viewer.shapes.merge import refine
 
 _MOST_REPORTED = 3
@@ -61,9 +58,7 @@ def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only
             if value.graph.top.kind == "function" and not only_sizes:
                 info.ClearField("type")  # Even its element type depends on the call.
                 continue
-            was = TypeProto()
-            was.CopyFrom(info.type)
-            held.append((value.index, info, was))
+            held.append((value.index, info, copied(info.type)))
             if (tensor := tensor_part(info.type)) is not None:
                 tensor.ClearField("shape")
     for function in {value.graph for value in stale if value.graph.top.kind == "function"}:
@@ -131,15 +126,14 @@ def refine_types(draft: Draft, before: Before, size_of: Callable[[str], Dim]) ->
 def report_effects(draft: Draft, before: Before, report: EditReport) -> None:
     outputs = [v for v in draft.source.model.main.outputs if before.outputs.get(v.name) != v.declared]
     if outputs:
-        types = naming.listed(
-            [f"{value.name} {type_text(value.declared)}" for value in outputs], _MOST_REPORTED
-        )
+        types = naming.with_types(outputs, _MOST_REPORTED)
         report.done.append(f"The {'output is' if len(outputs) == 1 else 'outputs are'} now {types}.")
     failures = {naming.node_text(each.node): each for each in draft.shapes().failures}
-    new = [(node, each) for node, each in failures.items() if node not in before.failing]
-    for node, failure in new[:_MOST_REPORTED]:
-        place = naming.where(failure.node.graph)
-        report.warnings.append(f"The operands of {node}{place} no longer fit. {failure.message}")
+    new = [each for node, each in failures.items() if node not in before.failing]
+    for failure in new[:_MOST_REPORTED]:
+        report.warnings.append(
+            f"The operands of {naming.place(failure.node)} no longer fit. {failure.message}"
+        )
     if len(new) > _MOST_REPORTED:
         report.warnings.append(f"{len(new):,} nodes fail in all. `viewer check` lists them.")
 

@@ -11,11 +11,10 @@ from collections.abc import Mapping
 from typing import cast
 
 from viewer.edit.changes.downstream import downstream_values
-from viewer.edit.changes.repeated import BROADCASTING, Repeated
-from viewer.edit.changes.reshapes import Dims, Reshapes, is_absorbed, resolved, target_entries
+from viewer.edit.changes.reshapes import Dims, Reshapes, Varying, is_absorbed, resolved, target_entries
 from viewer.edit.changes.size_operands import DimOf, Entry, Kept, NewShape, Repeat, Rewrite
-from viewer.edit.changes.varying import Varying
 from viewer.edit.draft import Draft
+from viewer.errors import ViewerError
 from viewer.ir import Dim, Node, Value
 from viewer.ir.sizes import Sizes
 from viewer.shapes.facts import Fact
@@ -30,6 +29,12 @@ Operands = list[Fact | None]
 _STATE_SLOTS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}
 _ALONG_AN_AXIS = frozenset(("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LayerNormalization"))
 _FIRST_WITH_EXPAND = 8
+_ELEMENTWISE = (
+    "Add And Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor"
+)
+_BROADCASTING = frozenset(_ELEMENTWISE.split())
+_KEEPING_AXES = frozenset(("Cast", "Expand", "Tile", "Identity", "Neg", "Not"))
+_MOST_READ = 1 << 26
 
 
 class FixedSizes(Operators):
@@ -47,8 +52,8 @@ class FixedSizes(Operators):
         self._varying = Varying()
         walk = Walk(draft.source, Sizes())
         walk.inputs, walk.operators = _ChangedInputs(draft, shapes, self._varying), self
-        if self._varying:
-            self._reshapes, self._repeated = Reshapes(self._varying), Repeated(draft)
+        if self._varying.former_sizes:
+            self._reshapes, self._repeated = Reshapes(self._varying), _Repeated(draft)
             self._downstream = downstream_values(draft.source.model, shapes)
             walk.main_frame()
         self.rewrites = {
@@ -98,7 +103,7 @@ class FixedSizes(Operators):
         if op_type == "Concat":
             axes = [axis - rank for axis in range(rank) if axis != cast("int", settings["axis"]) % rank]
         else:
-            axes = list(range(-rank, -2 if op_type == "MatMul" else 0 if op_type in BROADCASTING else -rank))
+            axes = list(range(-rank, -2 if op_type == "MatMul" else 0 if op_type in _BROADCASTING else -rank))
         return [
             rewrite
             for axis in axes
@@ -227,3 +232,70 @@ def _elements(fact: Fact | None) -> Dims | None:
 
 def _whole(sizes: tuple[Size | None, ...] | None) -> Dims | None:
     return None if sizes is None or None in sizes else cast("Dims", sizes)
+
+
+class _Repeated:
+    """Checks whether a value is the same at every index of an axis, so that the axis can have any length."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._facts = draft, dict[Value, Fact]()
+        model = draft.source.model
+        self._fed = downstream_values(
+            model, [value for value in model.main.inputs if value.initializer is None]
+        )
+
+    def see(self, node: Node, inputs: tuple[Fact | None, ...]) -> None:
+        self._facts.update((v, fact) for v, fact in zip(node.inputs, inputs, strict=False) if v and fact)
+
+    def along(self, value: Value | None, axis: int) -> bool:
+        """Tell whether a value repeats along `axis` (negative).
+
+        The user sizes values that come from inputs.
+        """
+        pending, seen = [(value, axis, False)], set()
+        for each, at, is_broadcast in pending:
+            if each is None or (shape := self._shape(each)) is None:
+                return False
+            is_single = len(shape) < -at or shape[at] == 1
+            if (each, at) in seen or (is_single and (is_broadcast or each not in self._fed)):
+                continue
+            seen.add((each, at))
+            if each.producer and (sources := self._sources(each.producer, shape, at)) is not None:
+                is_broadcast |= not is_single or each.producer.op_type in ("Expand", "Tile")
+                pending += [(source, there, is_broadcast) for source, there in sources]
+            elif not self._is_stored_so(each, shape, at):
+                return False
+        return True
+
+    def _shape(self, value: Value | None) -> Dims | None:
+        return _dims(self._facts.get(value)) if value else None
+
+    def _sources(self, node: Node, shape: Dims, axis: int) -> list[tuple[Value | None, int]] | None:
+        """List the operands and axes that must repeat for the output to repeat, or None if that is not
+        enough.
+        """
+        op_type = "" if node.domain or node.function else node.op_type
+        if op_type == "ConstantOfShape":
+            return []
+        if op_type in _BROADCASTING:
+            return [(operand, axis) for operand in node.inputs]
+        if not node.inputs or (data := self._shape(node.inputs[0])) is None:
+            return None
+        if op_type in _KEEPING_AXES:
+            return [(node.inputs[0], axis)]
+        if op_type in ("Reshape", "Squeeze", "Unsqueeze"):
+            place = product(shape[:axis]), shape[axis]
+            found = [at for at in range(-len(data), 0) if (product(data[:at]), data[at]) == place]
+            return [(node.inputs[0], found[0])] if found else None
+        is_lookup = op_type == "Gather" and not any(each.value != 0 for each in node.attributes)
+        return [(node.inputs[1], axis + len(data) - 1)] if is_lookup and axis + len(data) <= 0 else None
+
+    def _is_stored_so(self, value: Value, shape: Dims, axis: int) -> bool:
+        tensor = value.initializer or self._draft.constant_proto(value)
+        if tensor is None or highest(product(shape)) > _MOST_READ:
+            return False
+        try:
+            array = self._draft.array(tensor)
+        except ViewerError:
+            return False
+        return bool((array == array.take([0], axis)).all())

@@ -9,7 +9,7 @@ from typing import TypeVar
 from viewer.edit.changes.change import refusal
 from viewer.errors import ViewerError
 from viewer.ir import Graph, Keys, Model, Node, Value
-from viewer.ir.text import list_text
+from viewer.ir.text import list_text, type_text
 
 Named = TypeVar("Named", Node, Value)
 
@@ -47,9 +47,8 @@ def _named(model: Model, parts: Sequence[Named], name: str, prefix: str) -> list
     """Find parts by name, preferring the main graph, or else by key."""
     if name and (found := [each for each in parts if each.name == name]):
         return [each for each in found if each.graph is model.main] or found
-    place = Keys(model).find(name) if ":" in name else None
-    if place is not None:
-        return [each for each in parts if each is place.part]
+    if ":" in name and (keyed := Keys(model).find(name)):
+        return [each for each in parts if each is keyed.part]
     return [each for each in parts if prefix + each.name == name]
 
 
@@ -76,12 +75,10 @@ def ambiguous(name: str, choices: list[str]) -> ViewerError:
 
 def unknown(lead: str, name: str, names: Iterable[str]) -> ViewerError:
     known = list(dict.fromkeys(filter(None, names)))
-    if len(known) <= _MOST_LISTED:
-        hint = f"The choices are {listed(known)}." if known else "It has none with a name."
-    elif alike := _alike(name, known):
+    if len(known) > _MOST_LISTED and (alike := _alike(name, known)):
         hint = f"The nearest are {listed(alike)}."
     else:
-        hint = f"The choices are {listed(known)}."
+        hint = f"The choices are {listed(known)}." if known else "It has none with a name."
     return refusal(f'{lead} "{name}". {hint}')
 
 
@@ -94,6 +91,10 @@ def listed(names: Sequence[str], most: int = _MOST_LISTED) -> str:
     return list_text(names, most)
 
 
+def with_types(values: Iterable[Value], most: int = _MOST_LISTED) -> str:
+    return list_text([f"{value.name} {type_text(value.declared)}" for value in values], most)
+
+
 def role(value: Value) -> str:
     if value.is_input:
         return "input"
@@ -103,6 +104,10 @@ def role(value: Value) -> str:
 def node_text(node: Node) -> str:
     made = next((value.name for value in node.outputs if value), "nothing")
     return f"the {node.op_type} node " + (node.name or f"that makes {made}")
+
+
+def place(node: Node) -> str:
+    return node_text(node) + where(node.graph)
 
 
 def where(graph: Graph) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 from onnx import GraphProto, NodeProto
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.scopes import remove_where
+from viewer.edit.changes.scopes import claim_name
 from viewer.edit.draft import Draft
-from viewer.edit.extract.names import free_name
+from viewer.edit.protos import remove_where
 from viewer.formats.onnx.fields import text
 from viewer.ir import Graph, Node, Value
 from viewer.lint.finding import quoted
@@ -58,8 +58,7 @@ class Pruning:
         self._taken = {value.name for value in model.values}
 
     def fresh_name(self, stem: str) -> str:
-        self._taken.add(name := free_name(stem, self._taken))
-        return name
+        return claim_name(stem, self._taken)
 
     def inputs(self, node: Node) -> list[Value | None]:
         """Return the node's inputs after the changes so far."""

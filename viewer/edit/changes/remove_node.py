@@ -25,7 +25,7 @@ class RemoveNode(Edit, tag="remove_node"):
     def apply(self, draft: Draft, report: EditReport) -> None:
         model = draft.source.model
         node = naming.find_node(model, self.node)
-        title = naming.node_text(node) + naming.where(node.graph)
+        title = naming.place(node)
         used = [value for value in node.outputs if value and (value.uses or _is_output(model, value))]
         if not used:
             _delete(draft, node)

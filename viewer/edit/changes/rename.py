@@ -65,7 +65,7 @@ def _rename_node(draft: Draft, node: Node, name: str) -> str:
         if rival.name == name:
             raise _clash(naming.node_text(node), name, naming.node_text(rival))
     draft.node_proto(node).name = name
-    return f"Renamed {naming.node_text(node)}{naming.where(node.graph)} to {name}."
+    return f"Renamed {naming.place(node)} to {name}."
 
 
 def _rename_symbol(draft: Draft, old: str, new: str) -> str:

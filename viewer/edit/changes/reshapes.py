@@ -1,19 +1,68 @@
-"""Finds the entry of a Reshape's target shape that corresponds to a changing dim.
+"""Follows the input dims that an edit changes, and finds their entries in a Reshape's target shape.
 
 A Reshape keeps the order of the elements, so a dim belongs to the entry that spans the same strides.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import mul
 
 from viewer.edit.changes.size_operands import DimOf, Entry, Kept
-from viewer.edit.changes.varying import Varying, divides
-from viewer.shapes.formula import Formula, Size, product
+from viewer.ir import Dim
+from viewer.shapes.formula import Atom, Formula, Size, maximum, minimum, product, symbol
 
 Dims = tuple[Size, ...]
+
+
+class Varying:
+    """Represents the input dims that an edit changes as symbols whose old sizes are known."""
+
+    def __init__(self) -> None:
+        self._former: dict[str, int] = {}
+
+    @property
+    def former_sizes(self) -> set[int]:
+        return set(self._former.values())
+
+    def add(self, old: int, new: Dim) -> Formula:
+        """Return the symbol for a changed dim. Dims with the same old size and the same new dim share one."""
+        name = (
+            new if isinstance(new, str) else f"{old} to {len(self._former) if new is None else f'size {new}'}"
+        )
+        if self._former.setdefault(name, old) != old:
+            name = f"{name}, once {old}"
+            self._former[name] = old
+        return symbol(name)
+
+    def former(self, size: Size) -> Size:
+        """Return a size as it was before the edit. Symbols that the edit does not change stay."""
+        if isinstance(size, int):
+            return size
+        return sum(factor * product(map(self._former_atom, atoms)) for atoms, factor in size.terms.items())
+
+    def varies(self, size: object) -> bool:
+        return isinstance(size, Formula) and any(self._varies(atoms) for atoms in size.terms)
+
+    def _varies(self, atoms: Iterable[Atom]) -> bool:
+        return any(
+            (atom.kind == "symbol" and atom.name in self._former) or any(map(self.varies, atom.operands))
+            for atom in atoms
+        )
+
+    def _former_atom(self, atom: Atom) -> Size:
+        if not self._varies([atom]):
+            return Formula({(atom,): 1})
+        if not atom.operands:
+            return self._former[atom.name]
+        a, b = map(self.former, atom.operands)
+        return a // b if atom.kind == "floor" else minimum(a, b) if atom.kind == "min" else maximum(a, b)
+
+
+def divides(part: Size, whole: Size) -> bool:
+    """Tell whether `part` divides `whole` for all values of their symbols."""
+    return part != 0 and whole // part * part == whole
 
 
 class Reshapes:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from onnx import FunctionProto, SparseTensorProto
 
 from viewer.edit.changes.change import refusal
 from viewer.edit.draft import Draft
+from viewer.edit.protos import remove_where
 from viewer.formats.onnx.fields import text
 from viewer.ir import Graph, Model, Value
 
@@ -40,9 +41,18 @@ def meaning(model: Model, graph: Graph, name: str) -> Value | None:
     return next(found, None)
 
 
-def remove_where(messages: Any, is_unwanted: Callable[[Any], bool]) -> None:
-    for position in reversed([at for at, message in enumerate(messages) if is_unwanted(message)]):
-        del messages[position]
+def free_name(name: str, taken: Container[str]) -> str:
+    found, number = name, 1
+    while not found or found in taken:
+        number += 1
+        found = f"{name}_{number}"
+    return found
+
+
+def claim_name(name: str, taken: set[str]) -> str:
+    """Return a free name, and add it to `taken`."""
+    taken.add(found := free_name(name, taken))
+    return found
 
 
 def forget_name(draft: Draft, graph: Graph, name: str, owner: Value | None) -> None:

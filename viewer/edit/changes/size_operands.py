@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 from onnx import NodeProto, helper
 
 from viewer.edit.changes.pruning import Pruning, rename_sharded, require_unique_names
 from viewer.edit.draft import Draft
+from viewer.edit.protos import copied
 from viewer.ir import Node
 
 
@@ -52,8 +54,6 @@ Rewrite = NewShape | Repeat
 
 def rewrite_operands(draft: Draft, rewrites: Mapping[Node, list[Rewrite]]) -> None:
     """Apply the rewrites, and remove what only produced the old operands. The results stay the same."""
-    import numpy as np
-
     require_unique_names(draft)
     pruning = Pruning(draft)
     writers = [_Writer(draft, pruning, node, changes) for node, changes in rewrites.items()]
@@ -72,8 +72,7 @@ class _Writer:
     """Replaces one node by a copy with new operands, and by the nodes that produce those operands."""
 
     def __init__(self, draft: Draft, pruning: Pruning, node: Node, changes: list[Rewrite]) -> None:
-        self.node, self._pruning, self._proto = node, pruning, NodeProto()
-        self._proto.CopyFrom(draft.node_proto(node))
+        self.node, self._pruning, self._proto = node, pruning, copied(draft.node_proto(node))
         self._stem = next((value.name for value in node.outputs if value), node.op_type)
         self._nodes: list[NodeProto] = []
         self.constants: dict[str, Sequence[int]] = {}

@@ -115,11 +115,7 @@ def put_type(proto: TypeProto, known: ValueType) -> None:
 
 
 def _kinds(known: ValueType | None) -> list[str]:
-    kinds = []
-    while known is not None:
-        kinds.append(known.kind)
-        known = known.element
-    return kinds
+    return [known.kind, *_kinds(known.element)] if known else []
 
 
 @lru_cache(maxsize=4096)

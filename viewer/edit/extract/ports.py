@@ -6,15 +6,18 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
-from onnx import TensorProto, ValueInfoProto, defs
+from onnx import TensorProto, ValueInfoProto
 
 from viewer.edit.changes.change import refusal
+from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.stored_types import innermost
 from viewer.edit.draft import Draft
 from viewer.edit.extract.region import Region
-from viewer.formats.onnx import Source
+from viewer.edit.protos import copied
 from viewer.formats.onnx.fields import text
 from viewer.ir import CallStack, Graph, Value, ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
+from viewer.ops.schemas import find_schema
 from viewer.shapes import Shapes
 from viewer.shapes.present import write_type
 
@@ -23,20 +26,16 @@ _LARGEST = 2**63 - 1
 
 
 class Ports:
-    def __init__(
-        self,
-        source: Source,
-        shapes: Shapes,
-        region: Region,
-        stated_shapes: Mapping[str, tuple[int, ...]],
-        stated_types: Mapping[str, str],
-    ) -> None:
-        self._source, self._shapes, self._calls = source, shapes, region.calls
-        self._stated_shapes, self._stated_types = stated_shapes, stated_types
+    def __init__(self, draft: Draft, region: Region, cut: Extract) -> None:
+        model = draft.source.model
+        self._source, self._shapes, self._calls = draft.source, draft.shapes(cut.sizes(model)), region.calls
+        own = {value.name for value in model.main.inputs}
+        self._stated_shapes = {name: shape for name, shape in cut.shapes.items() if name not in own}
+        self._stated_types = cut.types
         self._declarations: dict[Graph, dict[str, ValueInfoProto]] = {}
-        _check(region, stated_shapes, stated_types)
+        _check(region, self._stated_shapes, cut.types)
         # A shape that the user gives for an input invalidates the shapes inferred from the old one.
-        self.is_reshaped = any(value.name in stated_shapes for value in region.inputs)
+        self.is_reshaped = any(value.name in self._stated_shapes for value in region.inputs)
         self._inputs = set(region.inputs)
         for value in region.inputs:
             if not _has_element_type(self._type(value)):
@@ -50,9 +49,7 @@ class Ports:
 
     def describe(self, value: Value, name: str) -> ValueInfoProto:
         """Return the value's stored value_info, with its type replaced by the inferred type."""
-        info, known = ValueInfoProto(), self._type(value)
-        if declared := self.declaration(value):
-            info.CopyFrom(declared)
+        info, known = copied(self._declaration(value) or ValueInfoProto()), self._type(value)
         info.name = name
         if known != value.declared or not info.HasField("type"):
             info.ClearField("type")
@@ -60,7 +57,7 @@ class Ports:
                 write_type(info.type, known)
         return info
 
-    def declaration(self, value: Value) -> ValueInfoProto | None:
+    def _declaration(self, value: Value) -> ValueInfoProto | None:
         if value.graph not in self._declarations:
             proto = self._source.graph_proto(value.graph)
             infos = (*proto.value_info, *proto.output, *proto.input)
@@ -91,7 +88,7 @@ class Ports:
 
     def _type(self, value: Value) -> ValueType | None:
         known = self._shapes.of(value, self._calls)
-        if not _has_element_type(known) and (dtype := demanded_dtype(value, self._shapes, self._calls)):
+        if not _has_element_type(known) and (dtype := _demanded_dtype(value, self._shapes, self._calls)):
             known = replace(known or ValueType("tensor"), dtype=dtype)
         if known and known.shape is None and value in value.graph.top.outputs and value.declared:
             # The declared output is the only source of the rank. Its sizes may be stale.
@@ -107,9 +104,7 @@ class Ports:
 
 
 def _has_element_type(known: ValueType | None) -> bool:
-    while known and known.element:
-        known = known.element
-    return known is not None and (known.dtype is not None or known.kind == "opaque")
+    return known is not None and (innermost(known).dtype is not None or innermost(known).kind == "opaque")
 
 
 def _is_whole(known: ValueType | None) -> bool:
@@ -130,17 +125,14 @@ def _check(region: Region, shapes: Mapping[str, tuple[int, ...]], types: Mapping
             raise refusal(f"{dtype!r} is not an element type. Choose from {', '.join(DTYPE_NUMBERS)}.")
 
 
-def demanded_dtype(value: Value, shapes: Shapes, calls: CallStack) -> str | None:
+def _demanded_dtype(value: Value, shapes: Shapes, calls: CallStack) -> str | None:
     """Return the only type that a consumer accepts, or the known type of an operand that must match."""
     for node, slot in value.uses:
-        try:
-            schema = defs.get_schema(node.op_type, node.graph.opsets.get(node.domain, 0), node.domain)
-        except (defs.SchemaError, TypeError):
+        schema = find_schema(node.domain, node.op_type, node.graph.opsets.get(node.domain, 0))
+        if schema is None or not schema.inputs:
             continue
-        formals = [
-            schema.inputs[min(at, len(schema.inputs) - 1)] for at in range(len(node.inputs)) if schema.inputs
-        ]
-        if not formals or not formals[slot].is_homogeneous:
+        formals = [schema.inputs[min(at, len(schema.inputs) - 1)] for at in range(len(node.inputs))]
+        if not formals[slot].is_homogeneous:
             continue
         if len(accepted := formals[slot].types) == 1:
             return _SPELLED.get(next(iter(accepted)))

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.edit.verify.noise import Noise
-from viewer.edit.verify.pairs import NotComparable
-from viewer.edit.verify.rounding import NumericDifference, difference
+from viewer.edit.changes.stored_types import declared_shape
+from viewer.edit.verify.results import NotComparable
+from viewer.edit.verify.rounding import Noise, NumericDifference, difference
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.versions import Version
 from viewer.formats.onnx import Source
@@ -23,8 +23,6 @@ from viewer.run.feeds import complete
 Values = dict[str, Any]
 
 _NOT_A_BATCH = re.compile(r"(?!.*batch).*(seq|len|time|height|width)", re.IGNORECASE)
-_NOISE_FACTOR = 5
-_MOST_NOISE = 0.02
 _VARIED, _USUAL = 1, 0
 
 
@@ -62,7 +60,7 @@ def _shapes(source: Source) -> dict[str, tuple[Dim, ...]]:
 def wrong_rank(source: Source, results: Values) -> str:
     """Names the first output whose rank is not the declared one, as a clause. Empty if there is none."""
     for value in source.model.main.outputs:
-        declared, result = value.declared.shape if value.declared else None, results.get(value.name)
+        declared, result = declared_shape(value), results.get(value.name)
         if declared is not None and isinstance(result, np.ndarray) and result.ndim != len(declared):
             return f"The output {value.name} is declared {shape_text(declared)}, but is {_shape(result)}"
     return ""
@@ -94,12 +92,12 @@ def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
         if math.isfinite(diff.error):
             reruns = Noise(copy).reruns(feed) if reruns is None else reruns
             own = max((difference(together, each[name]).error for each in reruns), default=0)
-        if diff.error > _NOISE_FACTOR * own:
+        if diff.exceeds(own):
             return (
                 f"Samples in one batch do not give what each gives alone: the output {name} {diff.words}. "
                 "If axis 0 is the batch, use the copy only at its old size, or export the model again."
             )
-        if diff.error > _MOST_NOISE or math.isinf(own) or not diff.tolerance:
+        if diff.may_hide_damage(own):
             doubt = f"The output {name} {diff.words}, but it varies as much with rounding."
     if all(np.array_equal(feeds[0][name], feeds[1][name]) for name in axes):
         doubt = "Two different samples could not be generated."
@@ -138,9 +136,9 @@ def _batch_difference(first: Any, second: Any, together: Any, coarsest: str) -> 
             items = [_batch_difference(*each, coarsest) for each in zip(first, second, together, strict=True)]
         else:  # With no batch axis, it must be the same for every sample.
             items = [difference(each, together, coarsest) for each in (first, second)]
-        diffs.append(max(items, key=_severity, default=NumericDifference(compared=1)))
+        diffs.append(max(items, key=NumericDifference.severity, default=NumericDifference(compared=1)))
     unfit = NumericDifference(math.inf, f"is {_shape(together)} for both, and {_shape(first)} for one")
-    return min(diffs, key=_severity, default=unfit)
+    return min(diffs, key=NumericDifference.severity, default=unfit)
 
 
 def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
@@ -153,10 +151,6 @@ def _joined(first: Any, second: Any, together: Any) -> Iterator[Any]:
             others = {each.shape[:axis] + each.shape[axis + 1 :] for each in parts}
             if len(others) == 1 and first.shape[axis] + second.shape[axis] == together.shape[axis]:
                 yield np.concatenate([first, second], axis)
-
-
-def _severity(diff: NumericDifference) -> tuple[bool, float]:
-    return not diff.is_within_rounding, diff.error
 
 
 def _shape(value: Any) -> str:

@@ -2,27 +2,120 @@
 
 from __future__ import annotations
 
-import math
 import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from onnx import ModelProto
+
+from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.simplify import Simplify
-from viewer.edit.verify.noise import Noise
-from viewer.edit.verify.pairs import NotComparable, Pair
-from viewer.edit.verify.rounding import difference
+from viewer.edit.changes.stored_types import declared_shape
+from viewer.edit.extract.region import Selector
+from viewer.edit.protos import copied, remove_where
+from viewer.edit.verify.rounding import Noise, difference
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.trials import InputSet, trials
+from viewer.edit.verify.versions import Version
+from viewer.formats.onnx import Source
+from viewer.ir import Node, Value
+from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
+from viewer.run.seeds import seed_alike
 
-_NOISE_FACTOR = 5
-"""A difference may be this many times the measured rounding noise, since that noise varies between runs."""
-_MOST_NOISE = 0.02
-"""Above this relative error, rounding noise could hide real damage."""
 _LEAST_SECONDS = 10
 _SLOWER = 20
 _ENOUGH_BYTES = 64 << 20
 _MOST_LISTED = 4
+
+
+class NotComparable(Exception):
+    """Two models cannot be compared. The message gives the reason as a sentence."""
+
+
+@dataclass
+class Pair:
+    old: Version
+    new: Version
+    inputs: dict[str, str]
+    """The new model's inputs, by the name of an input or an output of the old one."""
+    outputs: dict[str, str]
+    sizes: Sizes = field(default_factory=Sizes)
+    """The sizes of the old model's inputs."""
+    fixed: dict[str, int] = field(default_factory=dict)
+    """The sizes that the new model fixes, by `input[axis]`."""
+
+    def new_feed(self, feed: dict[str, Any], results: dict[str, Any]) -> dict[str, Any]:
+        known = results | feed
+        return {new: known[old] for old, new in self.inputs.items() if old in known}
+
+
+def _pair_of(step: EditStep, old: Version, new: Version) -> Pair:
+    """Prepares the models before and after a step, so that they can be run on the same inputs."""
+    if step.edits and isinstance(cut := step.edits[0], Extract):
+        pair = _of_cut(cut, old, new)
+    else:
+        fed = {value.name for value in old.source.model.main.inputs if not value.initializer}
+        pair = Pair(old, new, {was: name for was, name in step.inputs.items() if was in fed}, step.outputs)
+        if step.kind == "dims":
+            pair.fixed = _fixed_sizes(new.source)
+    if not pair.outputs:
+        raise NotComparable("The two have no output in common.")
+    protos = copied(pair.old.proto), copied(pair.new.proto)
+    seed_alike(*protos)
+    pair.old, pair.new = pair.old.changed(protos[0]), pair.new.changed(protos[1])
+    return pair
+
+
+def _fixed_sizes(source: Source) -> dict[str, int]:
+    return {
+        f"{value.name}[{axis}]": dim
+        for value in source.model.main.inputs
+        for axis, dim in enumerate(declared_shape(value) or ())
+        if isinstance(dim, int) and dim >= 0
+    }
+
+
+def _of_cut(cut: Extract, old: Version, new: Version) -> Pair:
+    """Pairs an extracted part with the original, which supplies the values at its inputs and outputs."""
+    model, part = old.source.model, new.source.model.main
+    if len(model.graphs) > 1 and Selector(model).select(cut).graph is not model.main:
+        raise NotComparable("ONNX Runtime does not give the values inside a subgraph or a function.")
+    values = {value.name: value for value in model.main.values}
+    inputs = [value.name for value in part.inputs if not value.initializer]
+    outputs = [value.name for value in part.outputs]
+    if len(values) < len(model.main.values) or not values.keys() >= {*inputs, *outputs}:
+        raise NotComparable("The original uses some names twice.")
+    ends = [values[name] for name in inputs if not values[name].is_input or values[name].initializer]
+    ends += [values[name] for name in outputs]
+    if set(ends) != set(model.main.outputs):
+        old = old.changed(_ending_at(old, list(dict.fromkeys(ends))))
+    return Pair(old, new, {name: name for name in inputs}, {name: name for name in outputs}, cut.sizes(model))
+
+
+def _ending_at(version: Version, ends: list[Value]) -> ModelProto:
+    """Builds a model that ends at the given values.
+
+    The later nodes are dropped, since they may hold most of the weights, or the fault that the extraction
+    avoids.
+    """
+    main, proto = version.source.model.main, copied(version.proto)
+    needed, nodes, pending = set(ends), set[Node](), ends[:]
+    for value in pending:
+        if (node := value.producer) and node not in nodes:
+            nodes.add(node)
+            fresh = {each for each in (*node.inputs, *node.captures) if each} - needed
+            needed |= fresh
+            pending += fresh
+    graph, names = proto.graph, {value.name for value in (*needed, *main.inputs)}
+    for at in reversed(range(len(graph.node))):
+        if main.nodes[at] not in nodes:
+            del graph.node[at]
+    remove_where(graph.initializer, lambda tensor: tensor.name not in names)
+    graph.ClearField("output")
+    for value in ends:
+        graph.output.add(name=value.name)
+    return proto
 
 
 @dataclass
@@ -43,8 +136,9 @@ class _OriginalRun(NamedTuple):
     seconds: float
 
 
-def compare(step: EditStep, pair: Pair) -> OutputComparison:
+def compare(step: EditStep, old: Version, new: Version) -> OutputComparison:
     """Compares the outputs before and after a step. Raises NotComparable if either model cannot be run."""
+    pair = _pair_of(step, old, new)
     found, noise = OutputComparison(), Noise(pair.old)
     for run in _run_old(pair):
         trial = run.trial
@@ -116,10 +210,10 @@ def _compare_outputs(
         if not diff.is_within_rounding:
             reruns = noise.reruns(run.trial.values) if reruns is None else reruns
             own = max((difference(run.results[old], each[old]).error for each in reruns), default=0)
-            if diff.error > _NOISE_FACTOR * own:
+            if diff.exceeds(own):
                 found.damage = f"The output {name} {diff.words}, {run.trial.words}."
                 return
-            if diff.error > _MOST_NOISE or math.isinf(own) or not diff.tolerance:
+            if diff.may_hide_damage(own):
                 found.doubts[name] = (
                     f"The output {name} {diff.words}, but the original's own varies as much with rounding."
                 )

@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from onnx import TensorProto, numpy_helper
 
-from viewer.formats.onnx import Source
-from viewer.ir.dtypes import DTYPES
+from viewer.edit.protos import copied
+from viewer.edit.verify.versions import Version
+from viewer.formats.onnx.walk import tensors_in
 from viewer.run.arrays import dtype_of
-from viewer.run.distance import judge
-from viewer.run.local_error import local_error
+from viewer.run.distance import judge, local_error
 from viewer.run.records import Divergence
 from viewer.tensors.elements import Array
 
 _TOLERANCE = 1e-4
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2}
 """Each tolerance is four units in the last place of its type."""
+_NOISE_FACTOR = 5
+"""A difference may be this many times the measured rounding noise, since that noise varies between runs."""
+_MOST_NOISE = 0.02
+"""Above this relative error, rounding noise could hide real damage."""
+_NUDGE = {"float32": 1e-5, "float16": 1e-3, "bfloat16": 8e-3}
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+_MOST_SETTINGS = 8
+"""A tensor this short is not changed, since it may decide a shape, as the scales of Resize do."""
 
 
 class NumericDifference(NamedTuple):
@@ -35,14 +46,15 @@ class NumericDifference(NamedTuple):
     def is_within_rounding(self) -> bool:
         return self.error <= self.tolerance
 
+    def severity(self) -> tuple[bool, float]:
+        return not self.is_within_rounding, self.error
 
-def coarsest_type(source: Source) -> str:
-    """Returns the float type that limits the model's precision, whatever type its outputs are cast to."""
-    casts = (node.attribute("to") for node in source.model.nodes if node.op_type == "Cast")
-    used = {DTYPES.get(to.value) for to in casts if to and isinstance(to.value, int)}
-    used.update(tensor.dtype for tensor in source.tensors.protos)
-    used.update(value.declared.dtype for value in source.model.main.inputs if value.declared)
-    return next((dtype for dtype in ("bfloat16", "float16") if dtype in used), "float32")
+    def exceeds(self, noise: float) -> bool:
+        """Tells whether the model's own rounding noise is too small to explain this difference."""
+        return self.error > _NOISE_FACTOR * noise
+
+    def may_hide_damage(self, noise: float) -> bool:
+        return self.error > _MOST_NOISE or math.isinf(noise) or not self.tolerance
 
 
 def difference(old: Any, new: Any, coarsest: str = "float32") -> NumericDifference:
@@ -51,9 +63,7 @@ def difference(old: Any, new: Any, coarsest: str = "float32") -> NumericDifferen
         return difference(np.array(list(old.values())), np.array([new[key] for key in old]), coarsest)
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         parts = [difference(*items, coarsest) for items in zip(old, new, strict=True)]
-        worst = max(
-            parts, key=lambda each: (not each.is_within_rounding, each.error), default=NumericDifference()
-        )
+        worst = max(parts, key=NumericDifference.severity, default=NumericDifference())
         return worst._replace(compared=sum(each.compared for each in parts))
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
         return _of_tensors(old, new, coarsest)
@@ -96,3 +106,55 @@ def _of_tensors(old: Array, new: Array, coarsest: str) -> NumericDifference:
     return NumericDifference(
         error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size
     )
+
+
+class Noise:
+    """Measures how sensitive a model is to rounding, by running it again with tiny changes."""
+
+    def __init__(self, version: Version) -> None:
+        self._version = version
+
+    def reruns(self, feed: dict[str, Any]) -> list[dict[str, Any]]:
+        """Returns the outputs of runs with slightly changed inputs or weights, and with the runtime's
+        fusions.
+        """
+        version, random = self._version, np.random.default_rng(0)
+        feeds = [{name: self._nudged(value, random) for name, value in feed.items()} for _ in range(3)]
+        outcomes = [version.run(each) for each in feeds] if any(map(_is_float, feed.values())) else []
+        outcomes += [each.run(feed) for each in self._with_nudged_weights]
+        outcomes.append(version.run(feed, optimised=True))
+        return [outcome.value for outcome in outcomes if outcome.is_ok]
+
+    @cached_property
+    def _with_nudged_weights(self) -> list[Version]:
+        """Returns copies with slightly changed weights, which matter for a model that takes only token ids.
+
+        Only the small weights are changed: they are in memory, and they are enough.
+        """
+        found = []
+        for seed in range(2):
+            proto, random = copied(self._version.proto), np.random.default_rng(seed)
+            for tensor in tensors_in(proto):
+                if tensor.data_type in _FLOATS and tensor.data_location != TensorProto.EXTERNAL:
+                    with suppress(ValueError):  # Its data may not fit its shape, if nothing reads it.
+                        if (array := numpy_helper.to_array(tensor)).size > _MOST_SETTINGS:
+                            tensor.CopyFrom(numpy_helper.from_array(self._nudged(array, random), tensor.name))
+            if proto != self._version.proto:
+                found.append(self._version.changed(proto))
+        return found
+
+    def _nudged(self, value: Any, random: np.random.Generator) -> Any:
+        """Changes the last digits of floats.
+
+        Whole numbers stay the same, since they may be masks or sizes.
+        """
+        if not _is_float(value):
+            return value
+        wide, most = value.astype(np.float64), _NUDGE[self._version.coarsest]
+        with np.errstate(all="ignore"):
+            factors = 1 + random.uniform(-most, most, value.shape) * (wide % 1 != 0)
+            return np.asarray(wide * factors).astype(value.dtype)
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and "float" in value.dtype.name

@@ -11,14 +11,13 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.interface import AddOutput, RemoveOutput
 from viewer.edit.changes.metadata import SetField
 from viewer.edit.changes.opset import ConvertOpset
-from viewer.edit.changes.outputs import AddOutput, RemoveOutput
 from viewer.edit.changes.remove_node import RemoveNode
 from viewer.edit.changes.rename import Rename
 from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
-from viewer.ir import Value
 from viewer.runtimes.wording import NO_KERNEL
 
 Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
@@ -105,10 +104,8 @@ def _kind(edit: Edit) -> Kind:
 
 
 def _ports(source: Source) -> tuple[list[str], list[str]]:
-    def names(values: list[Value]) -> list[str]:
-        return [value.name for value in values]
-
-    return names(source.model.main.inputs), names(source.model.main.outputs)
+    main = source.model.main
+    return [value.name for value in main.inputs], [value.name for value in main.outputs]
 
 
 def _renamed(names: dict[str, str], old: list[str], new: list[str]) -> dict[str, str]:

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.extract import Extract
-from viewer.edit.changes.outputs import AddOutput
+from viewer.edit.changes.interface import AddOutput
 from viewer.edit.verify.batches import batch_axes, batch_fault, wrong_rank
-from viewer.edit.verify.pairs import NotComparable, pair_of
 from viewer.edit.verify.process import CheckProcess
-from viewer.edit.verify.results import OutputComparison, compare
+from viewer.edit.verify.results import NotComparable, OutputComparison, compare
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.trials import trials
 from viewer.edit.verify.versions import Version
@@ -34,7 +33,7 @@ def verify(steps: list[EditStep], file: Path | None, process: CheckProcess, repo
     # The process ends first, since it may hold temporary files open.
     with ExitStack() as files, closing(process):
         original = steps[0].before
-        first = Version(original, process, files, is_original=True)
+        first = Version(original, process, files, tries_own_file=True)
         between = [Version(step.after, process, files) for step in steps[:-1]]
         last = Version(steps[-1].after, process, files, file)
         _Verifier(steps, [first, *between, last], report).run()
@@ -150,7 +149,7 @@ class _Verifier:
         if step.kind == "changes_results":
             return None
         try:
-            found = compare(step, pair_of(step, old, new))
+            found = compare(step, old, new)
         except (NotComparable, ViewerError) as reason:
             if self._copy.loaded.is_ok:
                 self._open.append(f"Outputs were not compared. {reason}")

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from onnx import ModelProto
 
+from viewer.edit.protos import copied
 from viewer.edit.verify.process import CheckProcess
-from viewer.edit.verify.rounding import coarsest_type
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Node
+from viewer.ir.dtypes import DTYPES
 from viewer.runtimes.expanding import excess
 from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
 from viewer.runtimes.process import CallResult
@@ -22,47 +24,44 @@ from viewer.shapes import refine_shapes
 _MOST_ITERATIONS = 1_000_000
 
 
+@dataclass(eq=False)
 class Version:
     """One state of the model.
 
     Files are written and checks are made only when needed. Closing `stack` deletes the temporary files.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        process: CheckProcess,
-        stack: ExitStack,
-        file: Path | None = None,
-        *,
-        is_original: bool = False,
-    ) -> None:
-        """Wraps a model.
+    source: Source
+    process: CheckProcess
+    stack: ExitStack
+    file: Path | None = None
+    """If this is None, the model is written from `source` when it is needed."""
+    tries_own_file: bool = False
+    """Whether to use the source's own file if possible, which is right only for the original."""
+    has_hung: bool = False
+    """Whether a run has used up the whole time limit."""
 
-        Without `file`, the original uses its own file if possible, and any other version is written from
-        `source`.
-        """
-        self.source, self.process, self._stack, self._file = source, process, stack, file
-        self.proto = source.proto
-        self._tries_own_file = is_original
-        self.has_hung = False
-        """Whether a run has used up the whole time limit."""
-        self.is_random = any(map(_may_draw, source.model.nodes))
+    def __post_init__(self) -> None:
+        self.proto = self.source.proto
+        self.is_random = any(map(_may_draw, self.source.model.nodes))
 
     def changed(self, proto: ModelProto) -> Version:
-        """Returns a Version for a changed copy of this version's protobuf."""
-        other = Version(self.source, self.process, self._stack)
+        """Returns a Version for a copy of this version's protobuf, or this one if nothing was changed."""
+        if proto == self.proto:
+            return self
+        other = Version(self.source, self.process, self.stack)
         other.proto = proto
         return other
 
-    def copy_of_proto(self) -> ModelProto:
-        proto = ModelProto()
-        proto.CopyFrom(self.proto)
-        return proto
-
     @cached_property
     def coarsest(self) -> str:
-        return coarsest_type(self.source)
+        """Returns the float type that limits the model's precision, whatever type its outputs are cast to."""
+        model = self.source.model
+        casts = (node.attribute("to") for node in model.nodes if node.op_type == "Cast")
+        used = {DTYPES.get(to.value) for to in casts if to and isinstance(to.value, int)}
+        used.update(tensor.dtype for tensor in self.source.tensors.protos)
+        used.update(value.declared.dtype for value in model.main.inputs if value.declared)
+        return next((dtype for dtype in ("bfloat16", "float16") if dtype in used), "float32")
 
     @cached_property
     def lacks_weights(self) -> bool:
@@ -76,11 +75,11 @@ class Version:
     @cached_property
     def loaded(self) -> CallResult:
         """Loads the model in ONNX Runtime with its default settings."""
-        return self._use_runtime("load", True)
+        return self._load(optimised=True)
 
     @cached_property
     def _loaded_as_it_is(self) -> CallResult:
-        return self._use_runtime("load", False)
+        return self._load(optimised=False)
 
     @property
     def needs_optimising(self) -> bool:
@@ -117,19 +116,19 @@ class Version:
         counts = map(refine_shapes(self.source).runs, bodies) if bodies else ()
         return max((count for count in counts if isinstance(count, int)), default=0)
 
-    def _use_runtime(self, action: str, *arguments: object) -> CallResult:
+    def _load(self, *, optimised: bool) -> CallResult:
         if self.lacks_weights:
             return CallResult("unavailable", "Some weights are missing.")
-        return self._ask(action, *arguments)
+        return self._ask("load", optimised)
 
     def _ask(self, action: str, *arguments: object) -> CallResult:
         if problem := excess(self.source.model):
             return CallResult("unavailable", problem)
         try:
             outcome = self.process.ask(action, self._path(), *arguments)
-            if outcome.result == "refused" and self._tries_own_file and _has_data_files(self.source):
+            if outcome.result == "refused" and self.tries_own_file and _has_data_files(self.source):
                 # The cause may be how the data files are stored, such as hard links. A new copy fixes that.
-                self._file, self._tries_own_file = None, False
+                self.file, self.tries_own_file = None, False
                 outcome = self.process.ask(action, self._path(), *arguments)
         except ViewerError as error:
             if error.code != "cannot_write":
@@ -138,10 +137,10 @@ class Version:
         return outcome
 
     def _path(self) -> Path:
-        if self._file is None:
-            proto = None if self._tries_own_file else self.copy_of_proto()
-            self._file = self._stack.enter_context(model_file(self.source, proto))
-        return self._file
+        if self.file is None:
+            proto = None if self.tries_own_file else copied(self.proto)
+            self.file = self.stack.enter_context(model_file(self.source, proto))
+        return self.file
 
 
 def _has_data_files(source: Source) -> bool:

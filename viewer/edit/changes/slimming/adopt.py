@@ -7,7 +7,7 @@ doc strings, metadata and unknown fields, and only the changes come from onnxsli
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -15,9 +15,8 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoPr
 from viewer.edit.changes.pruning import rename_sharded
 from viewer.edit.changes.slimming.guards import PLACEHOLDERS, Guards, rename_inside
 from viewer.edit.draft import Draft
+from viewer.edit.protos import copied
 from viewer.ir import Graph, Node
-
-_Part = TypeVar("_Part", bound=Message)
 
 
 class _RenamingScope(NamedTuple):
@@ -33,13 +32,14 @@ class Adoption:
         self._weights: dict[str, list[TensorProto]] = {}
         self._producers: dict[tuple[str, ...], NodeProto] = {}
         for graph in draft.source.model.main.with_nested():
-            self._producers.update({(node.op_type, *node.output): node for node in self._proto(graph).node})
-            for tensor in self._proto(graph).initializer:
+            proto = draft.body_proto(graph)
+            self._producers.update({(node.op_type, *node.output): node for node in proto.node})
+            for tensor in proto.initializer:
                 self._weights.setdefault(tensor.name, []).append(tensor)
 
     def graph(self, old: Graph, new: GraphProto, outer: tuple[_RenamingScope, ...] = ()) -> GraphProto:
-        before = self._proto(old)
-        made = _without(before, "node", "initializer", "value_info")
+        before = self._draft.body_proto(old)
+        made = copied(before, "node", "initializer", "value_info")
         if outer:
             self._remove_relays(new)
             for info, other in zip((*made.input, *made.output), (*new.input, *new.output), strict=True):
@@ -91,11 +91,10 @@ class Adoption:
 
         In the main graph, onnxslim supplies missing shapes.
         """
-        ports = {info.name for info in (*made.input, *made.output)}
-        ports |= self._hidden
+        ports = {info.name for info in (*made.input, *made.output)} | self._hidden
         infos = {e.name: e for e in inferred if e.type.tensor_type.elem_type and e.name not in ports}
         for old in before.value_info:
-            info = _without(old)
+            info = copied(old)
             if old.name in self._stale and old.name in infos:
                 info.type.CopyFrom(infos[old.name].type)
             elif old.name in self._stale and info.type.HasField("tensor_type"):
@@ -109,15 +108,15 @@ class Adoption:
         if old and new.domain == PLACEHOLDERS:
             inputs, captured = inputs[: len(old.inputs)], inputs[len(old.inputs) :]
             self._rename_captures(old, captured)
-            made = _without(self._draft.node_proto(old))
+            made = copied(self._draft.node_proto(old))
         elif old and old.op_type == new.op_type:
-            made = _without(self._draft.node_proto(old), "attribute")
+            made = copied(self._draft.node_proto(old), "attribute")
             _fill(made.attribute, (self._attribute(old, each, scopes) for each in new.attribute))
         else:
-            made = _without(new)
+            made = copied(new)
             # A fused node gets the doc string and metadata of the node whose output it produces.
             if (last := self._producers.get((new.op_type, *new.output))) is not None:
-                made = _without(last, "attribute", "device_configurations")
+                made = copied(last, "attribute", "device_configurations")
                 made.name = new.name
                 _fill(made.attribute, new.attribute)
         for was, now in ((made.input, inputs), (made.output, list(new.output))):
@@ -132,7 +131,7 @@ class Adoption:
                 if reader.graph in inside:
                     self._draft.node_proto(reader).input[slot] = name
             for graph in inside:
-                for info, output in zip(self._proto(graph).output, graph.outputs, strict=True):
+                for info, output in zip(self._draft.body_proto(graph).output, graph.outputs, strict=True):
                     if output is value:
                         info.name = name
 
@@ -143,31 +142,17 @@ class Adoption:
         if old is None:
             return new
         if body := next((each for each in node.subgraphs if each.parent_attribute == new.name), None):
-            made: AttributeProto = _without(old, "g")
+            made: AttributeProto = copied(old, "g")
             made.g.CopyFrom(self.graph(body, new.g, scopes))
             return made
         is_same = old.type == new.type and helper.get_attribute_value(old) == helper.get_attribute_value(new)
         return old if is_same or new.type == AttributeProto.TENSOR else new
-
-    def _proto(self, graph: Graph) -> GraphProto:
-        proto = self._draft.graph_proto(graph)
-        assert isinstance(proto, GraphProto)
-        return proto
 
 
 def _contents(tensor: TensorProto) -> object:
     if tensor.data_type == TensorProto.STRING:
         return list(tensor.string_data)
     return numpy_helper.to_array(tensor).tobytes()
-
-
-def _without(message: _Part, *fields: str) -> _Part:
-    """Copy a message without the given fields."""
-    made: _Part = type(message)()
-    made.CopyFrom(message)
-    for field in fields:
-        made.ClearField(field)
-    return made
 
 
 def _fill(repeated: Any, messages: Iterable[Message]) -> None:

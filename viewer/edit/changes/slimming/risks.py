@@ -71,7 +71,7 @@ def _is_text(data: bytes) -> bool:
 def _drops(node: Node) -> bool:
     if node.graph.opsets.get("", 7) < 7:
         return not node.setting("is_test")
-    mode = node.inputs[2] if node.inputs[2:] else None
+    mode = node.input(2)
     flag = constant_tensor(mode, defaults="fixed_shape") if mode and is_stored(mode) else None
     return mode is not None and (flag is None or flag.elements() != [False])
 
@@ -167,9 +167,8 @@ def _has_one_consumer(value: Value) -> bool:
 
 def _multiplies_integers(node: Node, shapes: Shapes) -> bool:
     """Detect an integer MatMul. onnxslim would make it a Gemm, which runtimes have only for floats."""
-    known = (
-        shapes.of(node.outputs[0]) if node.op_type == "MatMul" and node.outputs and node.outputs[0] else None
-    )
+    result = node.outputs[0] if node.op_type == "MatMul" and node.outputs else None
+    known = shapes.of(result) if result else None
     return known is not None and "int" in (known.dtype or "")
 
 
@@ -180,12 +179,12 @@ def _scales_across_channels(node: Node, shapes: Shapes) -> bool:
     producer, seen = node, set()
     while producer.op_type in _FUSED_INTO_CONVOLUTIONS and producer not in seen:
         seen.add(producer)
-        if not (producer.inputs and producer.inputs[0] and producer.inputs[0].producer):
+        if not ((data := producer.input(0)) and data.producer):
             return False
-        producer = producer.inputs[0].producer
-    if producer.op_type not in _CONVOLUTIONS or not producer.inputs[1:] or not producer.inputs[1]:
+        producer = data.producer
+    if producer.op_type not in _CONVOLUTIONS or not (kernel := producer.input(1)):
         return False
-    scale, weight = shapes.of(node.inputs[1]), shapes.of(producer.inputs[1])
+    scale, weight = shapes.of(node.inputs[1]), shapes.of(kernel)
     if not (scale and scale.shape and weight and weight.shape):
         return False
     rank = len(weight.shape)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import Any
+
+from numpy.typing import NDArray
+from onnx import GraphProto
 
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.pruning import Pruning, require_unique_names
 from viewer.edit.changes.waste.folding import fold
-from viewer.edit.changes.waste.superseded import remove_superseded
-from viewer.edit.changes.waste.transposes import cancel
 from viewer.edit.draft import Draft
-from viewer.ir import Node, Value
+from viewer.edit.protos import remove_where
+from viewer.formats.onnx.redefined import superseded
+from viewer.ir import Graph, Node, Value
 from viewer.ir.text import counted
 from viewer.lint import waste
 
@@ -108,7 +113,7 @@ def _transposes(draft: Draft, _: Problems) -> int:
     if not (pairs := waste.transpose_pairs(model)):
         return 0
     told = _dead_or_idle(draft).union(waste.foldable_nodes(draft.source, draft.shapes()))
-    return cancel(draft, [pair for pair in pairs if pair.second not in told])
+    return _cancel(draft, [pair for pair in pairs if pair.second not in told])
 
 
 def _dead_or_idle(draft: Draft) -> set[Node]:
@@ -123,6 +128,98 @@ def _count(outcomes: list[bool], problems: Problems) -> int:
             "Some waste was left, since a subgraph reuses the name of the value that would replace it."
         ] = None
     return sum(outcomes)
+
+
+def remove_superseded(draft: Draft, rules: Collection[str]) -> Counter[str]:
+    """Remove Constants and initializers that a later one of the same name overrides. Count them by rule."""
+    counts: Counter[str] = Counter()
+    for graph in reversed(draft.source.model.graphs):
+        if "dead-node" in rules:
+            counts["dead-node"] += _superseded_nodes(draft, graph)
+        if "unused-initializer" in rules:
+            counts["unused-initializer"] += _superseded_initializers(draft, graph)
+    if counts.total():
+        draft.refresh()
+    return counts
+
+
+def _superseded_nodes(draft: Draft, graph: Graph) -> int:
+    pairs = {old.producer: new.producer for old, new in superseded(graph).items() if old.producer}
+    if pairs:
+        # The surviving node may come after its consumers, so it is moved first. The others go last and are
+        # cut.
+        ranks = {id(draft.node_proto(node)): -1 for node in pairs.values() if node}
+        ranks |= {id(draft.node_proto(node)): 1 for node in pairs}
+        nodes = draft.graph_proto(graph).node
+        nodes.sort(key=lambda proto: ranks.get(id(proto), 0))
+        del nodes[-len(pairs) :]
+    return len(pairs)
+
+
+def _superseded_initializers(draft: Draft, graph: Graph) -> int:
+    proto = draft.graph_proto(graph)
+    if not isinstance(proto, GraphProto):
+        return 0
+    listed = {info.name for info in proto.input}  # In IR 3, an input would remain that a Constant produces.
+    gone = {
+        id(draft.initializer_proto(old))
+        for old, new in superseded(graph).items()
+        if old.initializer and (new.initializer or old.name not in listed)
+    }
+    for tensors in (proto.initializer, proto.sparse_initializer) if gone else ():
+        remove_where(tensors, lambda each: id(each) in gone)
+    return len(gone)
+
+
+def _cancel(draft: Draft, pairs: list[waste.TransposePair]) -> int:
+    """Remove pairs of Transposes that cancel each other."""
+    pruning, count = Pruning(draft), 0
+    added: list[tuple[Graph, str, NDArray[Any]]] = []
+    still_made = []
+    for pair in pairs:
+        start, end = pruning.inputs(pair.first)[0], pair.second.outputs[0]
+        if start is None or end is None:
+            continue
+        if pair.between:
+            added += _bridge(draft, pruning, pair)
+            still_made.append(end)
+        elif end in pruning.outputs or not pruning.redirect(end, start):
+            proto = draft.node_proto(pair.second)  # The node stays as an Identity, to keep the name.
+            proto.op_type, proto.input[0] = "Identity", start.name
+            proto.ClearField("attribute")
+            pruning.rewire(pair.second, 0, start)
+        count += 1
+    pruning.finish(still_made=still_made)
+    for graph, name, array in added:
+        draft.add_tensor(graph, name, array)
+    return count
+
+
+def _bridge(
+    draft: Draft, pruning: Pruning, pair: waste.TransposePair
+) -> list[tuple[Graph, str, NDArray[Any]]]:
+    """Connect the nodes between the pair to the first Transpose's input and the second one's output."""
+    first, second, between, constants, _ = pair
+    back = list(draft.node_proto(second).attribute[0].ints)
+    start, added = pruning.inputs(first)[0], []
+    for node in between:
+        proto = draft.node_proto(node)
+        for slot, value in enumerate(node.inputs):
+            if start and value is first.outputs[0]:
+                proto.input[slot] = start.name
+                pruning.rewire(node, slot, start)
+            elif value in constants and value and (stored := draft.constant_proto(value)) is not None:
+                array = draft.array(stored)
+                if array.size != 1:
+                    turned = array.reshape((1,) * (len(back) - array.ndim) + array.shape).transpose(back)
+                    proto.input[slot] = pruning.fresh_name(f"{value.name}_transposed")
+                    added.append((node.graph, proto.input[slot], turned))
+                    pruning.rewire(node, slot, None)
+        for value in filter(None, node.outputs):
+            pruning.forget_type(value)
+    draft.node_proto(between[-1]).output[0] = draft.node_proto(second).output[0]
+    pruning.remove_keeping_inputs(second)
+    return added
 
 
 _REMOVERS: dict[str, tuple[Callable[[Draft, Problems], int], str, str]] = {

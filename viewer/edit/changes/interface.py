@@ -1,18 +1,20 @@
-"""Add a value to the model's outputs, or remove an output."""
+"""Add or remove the model's outputs, and remove initializers from its inputs."""
 
 from __future__ import annotations
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
-from viewer.edit.changes.naming import advice_for_id
-from viewer.edit.changes.scopes import check_writable, is_bound_in_training, remove_where
+from viewer.edit.changes.scopes import check_writable, is_bound_in_training
 from viewer.edit.changes.shapes import best_type
 from viewer.edit.changes.stored_types import is_storable, put_type, stored_types
 from viewer.edit.draft import Draft
+from viewer.edit.protos import remove_where
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.types import value_type
 from viewer.ir import Model, Value
-from viewer.ir.text import type_text
+from viewer.ir.text import counted, list_text, type_text
+
+_MOST_NAMED = 4
 
 
 class AddOutput(Edit, tag="add_output"):
@@ -50,7 +52,7 @@ class RemoveOutput(Edit, tag="remove_output"):
 
 
 def _values(model: Model, name: str) -> list[Value]:
-    is_node = naming.nodes_named(model, name) or advice_for_id(model, name)
+    is_node = naming.nodes_named(model, name) or naming.advice_for_id(model, name)
     if is_node and not naming.values_named(model, name):
         return [value for value in naming.find_node(model, name).outputs if value]
     return [naming.find_value(model, name)]
@@ -72,4 +74,21 @@ def _add(draft: Draft, value: Value, report: EditReport) -> None:
         report.warnings.append(
             f"The {'rank' if known else 'type'} of {value.name} is not known. "
             "ONNX Runtime accepts that, but onnx's checker does not."
+        )
+
+
+class RemoveInitializerInputs(Edit, tag="remove_initializer_inputs"):
+    """Removes initializers from the model's inputs, so that runtimes treat them as constants."""
+
+    def apply(self, draft: Draft, report: EditReport) -> None:
+        from viewer.lint.stored import initializer_inputs
+
+        names = dict.fromkeys(value.name for value in initializer_inputs(draft.source.model))
+        if not names:
+            report.done.append("No input blocks constant folding.")
+            return
+        remove_where(draft.proto.graph.input, lambda info: text(info.name) in names)
+        report.done.append(
+            f"Removed {counted(len(names), 'initializer')} from the inputs, so a caller can no longer "
+            f"override {list_text(list(names), _MOST_NAMED)}."
         )
