@@ -12,6 +12,7 @@ from tests.redefined import ZERO, redefined_constants
 from viewer.compare.diff import compare
 from viewer.ir import Keys
 from viewer.run import divergence as gaps
+from viewer.run.distance import judge
 from viewer.run.feeds import Feeds, make_feeds
 from viewer.run.observer import Observer
 from viewer.run.records import Divergence
@@ -149,9 +150,7 @@ def test_the_outputs_are_those_of_a_whole_run(name):
 
 def test_errors_are_those_worked_out_by_hand():
     def judged(old, new, dtype=np.float32):
-        gaps.judge(
-            gap := Divergence("", "", None, "", ""), np.array(old, np.float32), np.array(new, dtype), 1e-4
-        )
+        judge(gap := Divergence("", "", None, "", ""), np.array(old, np.float32), np.array(new, dtype), 1e-4)
         return gap
 
     gap = judged([3, 4, -np.inf], [4, 3, -np.inf])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.run.compared import run
-from viewer.run import divergence as gaps
+from viewer.run.distance import judge
 from viewer.run.records import Divergence
 
 ONE = "(float[1,3] x) => (float[1,3] y) "
@@ -141,7 +141,7 @@ def test_given_inputs_are_never_varied(tmp_path):
     ],
 )
 def test_very_large_and_small_numbers_hide_no_difference(old, new):
-    gaps.judge(gap := Divergence("", "", None, "", ""), old, new, 1e-4)
+    judge(gap := Divergence("", "", None, "", ""), old, new, 1e-4)
     assert gap.verdict == "apart"
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from viewer.run.arrays import dtype_of
-from viewer.run.local_error import MASKED, local_error
 from viewer.run.measure import chunks
 from viewer.run.records import Divergence
 from viewer.tensors.elements import Array
@@ -17,6 +17,14 @@ from viewer.tensors.elements import Array
 EMPTY, ALL_NAN = "empty in both", "all NaN in both"
 """The notes on results that agree, but hold no number to compare."""
 _KINDS: dict[type, str] = {np.ndarray: "a tensor", list: "a sequence", dict: "a map", type(None): "nothing"}
+_MASKED = -1e4
+"""Exporters fill masked positions with this number or a lower one."""
+_ONE_ELEMENT, _ONE_CHANNEL = 30, 5
+"""The error of one element or one channel may be this many times the tolerance."""
+_SMALLEST_SCALE = 1e-2
+_WIDEST_RANGE = 1e3
+_LEAST_CHANNEL = 8
+_SAMPLE = 10_000
 
 
 def judge(result: Divergence, old: Any, new: Any, tolerance: float) -> None:
@@ -99,15 +107,13 @@ def _family(array: Array) -> str:
 
 
 def _measure(result: Divergence, old: Array, new: Array) -> None:
-    wide = np.complex128 if "c" in (old.dtype.kind, new.dtype.kind) else np.float64
     largest = distance = old_norm = new_norm = 0.0
     unlike: Counter[str] = Counter()
     with np.errstate(all="ignore"):
-        for before, after in zip(chunks(old), chunks(new), strict=True):
-            a, b = before.astype(wide), after.astype(wide)
+        for a, b in _chunk_pairs(old, new):
             finite, same = np.isfinite(a) & np.isfinite(b), a == b
             # A mask that both share would dominate the norm and hide all other differences.
-            if not (counted := finite & ~(same & (a.real <= MASKED))).all():
+            if not (counted := finite & ~(same & (a.real <= _MASKED))).all():
                 odd = ~finite & ~same
                 unlike += _unlike(a[odd], b[odd])
                 a, b = a[counted], b[counted]
@@ -127,6 +133,13 @@ def _measure(result: Divergence, old: Array, new: Array) -> None:
         result.note = "different, and too large to measure"
 
 
+def _chunk_pairs(old: Array, new: Array) -> Iterator[tuple[Array, Array]]:
+    """Yields the same chunk of both tensors, in double precision."""
+    wide = np.complex128 if "c" in (old.dtype.kind, new.dtype.kind) else np.float64
+    for before, after in zip(chunks(old), chunks(new), strict=True):
+        yield before.astype(wide), after.astype(wide)
+
+
 def _unlike(old: Array, new: Array) -> Counter[str]:
     """Counts by kind the pairs that are unequal and not both finite."""
     has_number = np.isfinite(old) | np.isfinite(new)
@@ -143,3 +156,76 @@ def _norm(numbers: Array) -> float:
     """Computes the L2 norm. The numbers are scaled first, since their squares can overflow or underflow."""
     scale = float(np.abs(numbers).max(initial=0))
     return scale * float(np.linalg.norm(numbers / scale)) if 0 < scale < math.inf else scale
+
+
+def local_error(old: Array, new: Array) -> float:
+    """Returns the lowest tolerance that every element and channel meets. The tensors have the same shape.
+
+    This measures the worst element or channel, which the norm of the whole can hide.
+
+    A number near zero may be the difference of two typical numbers, so it may have their error. But that rule
+    would hide wrong scores next to a detector's much larger box coordinates. So it does not apply to a
+    channel whose numbers are all small, or to an element whose error is much larger than that of the large
+    elements.
+    """
+    with np.errstate(all="ignore"):
+        typical, noise = _typical(old, new)
+        if not typical:
+            return 0.0
+        floor = max(min(typical, 1), typical / _WIDEST_RANGE)
+        worst = 0.0
+        for sizes, errors in _sizes_and_errors(old, new):
+            scales = np.where(errors > _ONE_ELEMENT * noise, floor, typical)
+            worst = max(worst, float((errors / (sizes + scales)).max()) / _ONE_ELEMENT)
+        if floor < typical:
+            for axis, length in enumerate(old.shape):
+                if 1 < length <= old.size // _LEAST_CHANNEL:
+                    worst = max(worst, _worst_channel(old, new, axis, floor) / _ONE_CHANNEL)
+    return worst
+
+
+def _sizes_and_errors(old: Array, new: Array) -> Iterator[tuple[Array, Array]]:
+    """Yields the magnitudes and the absolute errors, chunk by chunk.
+
+    Both are 0 where there is no finite number to compare, and at a mask that both tensors share.
+    """
+    for a, b in _chunk_pairs(old, new):
+        counted = np.isfinite(a - b) & ~((a == b) & (a.real <= _MASKED))
+        yield np.where(counted, np.abs(a), 0), np.where(counted, np.abs(a - b), 0)
+
+
+def _typical(old: Array, new: Array) -> tuple[float, float]:
+    """Returns the magnitude of a typical element, and the mean error of the larger half of the elements.
+
+    Both are 0 for a tensor of zeros.
+    """
+    random, samples, largest = np.random.default_rng(0), [np.empty((2, 0))], 0.0
+    for sizes, errors in _sizes_and_errors(old, new):
+        present = np.flatnonzero(sizes)
+        if present.size > _SAMPLE:
+            present = random.choice(present, _SAMPLE)  # A fixed step might sample only one channel.
+        samples.append(np.stack([sizes[present], errors[present]]))
+        largest = max(largest, float(sizes.max()))
+    sizes, errors = np.concatenate(samples, axis=1)
+    if not sizes.size:
+        return 0.0, 0.0
+    smallest, median = map(float, np.quantile(sizes, (0.02, 0.5)))
+    typical = max(median, _SMALLEST_SCALE * min(largest, 1))
+    if typical > _WIDEST_RANGE * max(smallest, 1):
+        typical = max(smallest, 1)  # Most of it is a mask or an offset.
+    return typical, float(errors[sizes >= median].mean())
+
+
+def _worst_channel(old: Array, new: Array, axis: int, floor: float) -> float:
+    """Returns the largest ratio of mean error to mean magnitude among the indices of one axis.
+
+    An index with too few nonzero elements is skipped.
+    """
+    length, stride = old.shape[axis], math.prod(old.shape[axis + 1 :])
+    sums, start = np.zeros((3, length)), 0
+    for sizes, errors in _sizes_and_errors(old, new):
+        channels = np.arange(start, start + sizes.size) // stride % length
+        sums += [np.bincount(channels, each, length) for each in (sizes > 0, sizes, errors * (sizes > 0))]
+        start += sizes.size
+    counts, sizes, errors = sums[:, sums[0] >= _LEAST_CHANNEL]
+    return float(np.nan_to_num(errors / np.maximum(sizes, floor * counts)).max(initial=0))

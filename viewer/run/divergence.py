@@ -15,10 +15,8 @@ from viewer.run.arrays import dtype_of, widened
 from viewer.run.distance import ALL_NAN, EMPTY, judge, severity
 from viewer.run.measure import place_of
 from viewer.run.observer import Observer
-from viewer.run.ports import pair_outputs
+from viewer.run.pairing import pair_outputs
 from viewer.run.records import Divergence, RunComparison
-
-__all__ = ["TOLERANCE", "Lockstep", "combined", "judge"]
 
 TOLERANCE = 1e-4
 _WAITING_BYTES = 64 << 20
@@ -78,9 +76,8 @@ class Lockstep:
             shows_nothing = divergence.note == ALL_NAN or (divergence.note == EMPTY and not is_always_empty)
             return _not_compared(divergence, divergence.note) if shows_nothing else divergence
         divergence = self._divergence(self._outputs.get(value), value)
-        return _not_compared(
-            divergence, "a run stopped before it" if divergence.old_key else "only in the new model"
-        )
+        why = "a run stopped before it" if divergence.old_key else "only in the new model"
+        return _not_compared(divergence, why)
 
     def _step_old(self) -> bool:
         if (step := next(self._old_values, None)) is None:
@@ -111,20 +108,15 @@ class Lockstep:
         keys = self._new.keys
         node = place_of(keys, value.producer) if value.producer else None
         former = (self._old.keys.of(before), before.name) if before else ("", "")
-        return Divergence(
-            keys.of(value), value.name, node, *former, is_output=not before or value in self._outputs
-        )
+        is_output = not before or value in self._outputs
+        return Divergence(keys.of(value), value.name, node, *former, is_output=is_output)
 
 
 def combined(first: RunComparison, later: RunComparison) -> RunComparison:
     """Adds to the first comparison the outputs that only a later input set could compare."""
     compared = {divergence.key: divergence for divergence in later.outputs if divergence.verdict == "close"}
-    missed = [
-        compared.get(divergence.key, divergence)
-        for divergence in first.outputs
-        if divergence.verdict != "close"
-    ]
-    outputs = [*(divergence for divergence in first.outputs if divergence.verdict == "close"), *missed]
+    outputs = [each for each in first.outputs if each.verdict == "close"]
+    outputs += [compared.get(each.key, each) for each in first.outputs if each.verdict != "close"]
     return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
 
 

@@ -14,10 +14,12 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Value
 from viewer.ir.sizes import Sizes
-from viewer.run.fitting import fitted
+from viewer.ir.text import type_text
+from viewer.run.arrays import dtype_of, numpy_dtype, widened
 from viewer.run.generated_inputs import generate_input
-from viewer.run.input_files import InputFile, read_inputs
+from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import input_shapes
+from viewer.runtimes.exchange import BEYOND_NUMPY
 from viewer.settings import MEGABYTE, Settings
 from viewer.tensors.elements import Array
 
@@ -67,7 +69,7 @@ def complete(
     above 0 is more varied, and a model is more likely to refuse it.
     """
     forced = dict(sizes.shapes)
-    fits = {value: fitted(value, *found, value.name in forced) for value, found in given.items()}
+    fits = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
     forced.update((value.name, array.shape) for value, (array, _) in fits.items() if _is_tensor(value))
     shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed)
     feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
@@ -84,9 +86,8 @@ def complete(
             # The seed includes the name, so that giving one input in a file does not change the others.
             name = zlib.crc32(value.name.encode(errors="replace"))
             random = np.random.default_rng([seed, name, input_set])
-            feeds.values[value.name], feeds.origins[value.name] = generate_input(
-                value, shapes, random, input_set
-            )
+            generated = generate_input(value, shapes, random, input_set)
+            feeds.values[value.name], feeds.origins[value.name] = generated
             feeds.generated.append(value.name)
     fed = (value for value in shapes if value.name in feeds.values and _is_tensor(value))
     feeds.sizes = Sizes(shapes=tuple(sorted((value.name, shapes[value]) for value in fed)))
@@ -95,3 +96,62 @@ def complete(
 
 def _is_tensor(value: Value) -> bool:
     return not value.declared or value.declared.kind == "tensor"
+
+
+def _fitted(value: Value, array: Array, origin: str, is_resized: bool) -> tuple[Array, str]:
+    """Converts an array to its input's shape and element type, and notes any conversion in its origin."""
+    declared = value.declared
+    if declared and declared.kind == "optional":
+        declared = declared.element
+    if array.dtype.type is np.void:
+        array = _typed(array, (declared and declared.dtype) or "", origin)
+        origin += f", read as {dtype_of(array)}"
+    if declared is None:
+        return array, origin
+    found = f"{dtype_of(array)}{list(array.shape)}"
+    misfit = f"{origin} holds {found}, but the input {value.name} is {type_text(declared)}."
+    if declared.kind != "tensor":
+        raise refusal(f"{misfit} Only a dense tensor can come from a file.")
+    if declared.shape is not None:
+        if array.size == 1 and declared.shape in ((), (1,)):
+            array = array.reshape((1,) * len(declared.shape))
+        elif array.ndim == 1 and declared.shape[1:] == (1,):
+            array = array.reshape(-1, 1)
+        pairs = zip(declared.shape, array.shape, strict=False)
+        differs = not is_resized and any(isinstance(dim, int) and 0 <= dim != size for dim, size in pairs)
+        if differs or len(declared.shape) != array.ndim:
+            raise refusal(f"{misfit} Save it in that shape.")
+    if not declared.dtype or declared.dtype == dtype_of(array):
+        return array, origin
+    if "string" in (declared.dtype, dtype_of(array)) or array.dtype.kind == "c":
+        raise refusal(f"{misfit} Its elements do not fit that type: convert it first.")
+    given = widened(array)
+    with np.errstate(all="ignore"):
+        converted = given.astype(numpy_dtype(declared.dtype))
+        result = widened(converted)
+        # Either comparison alone can be fooled: one by rounding to float64, the other by wrapping.
+        kept = ((result == given) & (result.real.astype(given.dtype) == given)) | np.isnan(given + result)
+        kept &= np.isnan(given) == np.isnan(result)
+    origin += f", converted from {dtype_of(array)}"
+    if kept.all():
+        return converted, origin
+    if given.dtype.kind == "f" and result.dtype.kind in "fc":
+        kept = np.isfinite(result) == np.isfinite(given)
+        if kept.all():
+            return converted, f"{origin} with rounding"
+    raise refusal(
+        f"{misfit} Its elements do not fit that type: {given[~kept][0].item()} would become "
+        f"{result[~kept][0].item()}. If that is what you want, convert it first."
+    )
+
+
+def _typed(array: Array, dtype: str, origin: str) -> Array:
+    """Restores a type from ml_dtypes, which NumPy saves without its name. Only bfloat16 has two bytes."""
+    if array.itemsize == numpy_dtype("bfloat16").itemsize:
+        return array.view(numpy_dtype("bfloat16"))
+    if BEYOND_NUMPY.search(dtype) and numpy_dtype(dtype).itemsize == array.itemsize:
+        return array.view(numpy_dtype(dtype))
+    raise refusal(
+        f"{origin} does not say what type its elements have. "
+        "Convert it before you save it: x.astype('float32')."
+    )

@@ -100,10 +100,7 @@ def _contents(
         length += _FEW if name.startswith("max") else 0
         return length, str(length)
     if dtype in ("uint8", "int8"):
-        limits = np.iinfo(dtype)
-        return random.integers(
-            limits.min, limits.max + 1, shape
-        ), f"random, from {limits.min} to {limits.max}"
+        return _integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, random)
     return 1, "ones"
 
 
@@ -134,11 +131,13 @@ def _varied(
     if rows := _table_rows(value):
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
     if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _consumers(value)):
-        return random.integers(
-            1, _FEW + 1, shape
-        ), f"random, from 1 to {_FEW}"  # A zero can crash the runtime.
+        return _integers(1, _FEW, shape, random)  # A zero can crash the runtime.
     # The valid range of an integer input is unknown, so some sets use only the safest numbers.
     low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
+    return _integers(low, high, shape, random)
+
+
+def _integers(low: int, high: int, shape: Shape, random: np.random.Generator) -> tuple[Array, str]:
     return random.integers(low, high + 1, shape), f"random, from {low} to {high}"
 
 
@@ -180,11 +179,9 @@ def must_fit(value: Value) -> bool:
     """Tells whether an input must agree with other inputs, so that only SHIFTED_SETS change it."""
     name, inner = value.name.lower(), innermost(value.declared)
     dtype = (inner and inner.dtype) or ""
-    if _RATE.fullmatch(name) or (dtype == "bool" and STATE.search(name)):
+    if _RATE.fullmatch(name) or (dtype in ("bool", "int32", "int64") and STATE.search(name)):
         return True
-    return ("int" in dtype and any(each.search(name) for each in (_POSITIONS, _LENGTH))) or (
-        dtype in ("int32", "int64") and bool(STATE.search(name))
-    )
+    return "int" in dtype and any(each.search(name) for each in (_POSITIONS, _LENGTH))
 
 
 def _past(shapes: dict[Value, Shape], length: int) -> int:
@@ -198,8 +195,8 @@ def _table_rows(value: Value) -> int:
     found = []
     for node, slot in _consumers(value):
         if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
-            table, axis = held_by(node.inputs[0]), node.attribute("axis")
-            if isinstance(table, Tensor) and table.shape and not (axis and axis.value):
+            table = held_by(node.inputs[0])
+            if isinstance(table, Tensor) and table.shape and not node.setting("axis"):
                 found.append(table.shape[0])
     return min(found, default=0)
 

@@ -1,4 +1,4 @@
-"""The sets of inputs on which two models are compared.
+"""Compares two models on further sets of inputs, once they agree on the first.
 
 The first set is the one that a single model gets. Most models accept it, because it has no negative numbers
 and no padding. So it cannot reveal a missing Relu or mask, and the other sets are more varied.
@@ -9,26 +9,76 @@ from __future__ import annotations
 import math
 import pickle
 import zlib
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.ir.sizes import Sizes
-from viewer.run.feeds import Feeds, complete
+from viewer.ir.text import list_text
+from viewer.run.divergence import combined
+from viewer.run.feeds import Feeds
 from viewer.run.generated_inputs import SHIFTED_SETS, WIDE_SETS, must_fit
-from viewer.run.input_files import InputFile, read_inputs
-from viewer.run.input_sizes import fixed_by
-from viewer.run.paired_sizes import sizes_for_new
-from viewer.run.ports import pair_inputs
-from viewer.tensors.elements import Array
+from viewer.run.records import RunReport
 from viewer.tensors.keys import held_by
 from viewer.tensors.weights import weights
 
+_MOST_LISTED = 4
 _FEW_SETS, _MANY_SETS = 3, 8
 _SMALL_NODES = 200
 _SMALL_BYTES = 1 << 20
+
+
+def compare_further(
+    old: Source,
+    new: Source,
+    first: RunReport,
+    feeds: Callable[[int], list[Feeds]],
+    observe: Callable[..., RunReport],
+) -> RunReport:
+    """Returns the report of the first input set on which the models differ.
+
+    If there is none, returns `first` with the results of the other sets added.
+    """
+    assert first.old and first.comparison
+    if first.comparison.verdict == "different" or first.failure or first.old.failure:
+        return first
+    usual = feeds(0)
+    numbers, seen, limits = later_sets(new, usual, old), _checksums(usual), []
+    # If only one model clips its values, large inputs would only measure its calibration.
+    is_clipped = _is_calibrated(old) != _is_calibrated(new)
+    lacks_wide = _has_generated_floats(usual)
+    for number in numbers:
+        if is_clipped and number in WIDE_SETS:
+            continue
+        try:
+            later = observe(input_set=number)
+        except ViewerError as error:
+            if error.code in ("bad_input", "bad_sizes"):
+                continue
+            raise
+        assert later.old and later.comparison
+        overflows = number in WIDE_SETS and later.old.first_infinity and not first.old.first_infinity
+        if later.old.failure or overflows:  # The old model cannot take these inputs.
+            continue
+        if later.failure or later.comparison.verdict == "different":
+            later.comparison.input_set, later.comparison.input_sets = number, first.comparison.input_sets + 1
+            return later
+        first.comparison = combined(first.comparison, later.comparison)
+        seen |= _checksums(feeds(number))
+        lacks_wide &= number not in WIDE_SETS
+    if lacks_wide:
+        why = "the old model does not take them"
+        if is_clipped:
+            why = "only one model is quantised to a fixed range"
+        limits.append(f"Large input values were not compared, since {why}.")
+    if same := sorted(name for name, count in Counter(name for name, _ in seen).items() if count == 1):
+        limits.append(
+            f"Only one value of {list_text(same, _MOST_LISTED)} was compared. Give others as input files."
+        )
+    first.comparison.limits = limits
+    return first
 
 
 def later_sets(new: Source, first: Sequence[Feeds], old: Source | None = None) -> list[int]:
@@ -44,17 +94,17 @@ def later_sets(new: Source, first: Sequence[Feeds], old: Source | None = None) -
         return list(range(1, _MANY_SETS))
     inputs = (value for side in (old, new) if side for value in side.model.main.inputs)
     is_shifted = any(value.name in generated and must_fit(value) for value in inputs)
-    wide = [min(WIDE_SETS)] if has_generated_floats(first) else []
+    wide = [min(WIDE_SETS)] if _has_generated_floats(first) else []
     return [*range(1, _FEW_SETS), *wide, *(SHIFTED_SETS if is_shifted else ())]
 
 
-def has_generated_floats(both: Sequence[Feeds]) -> bool:
+def _has_generated_floats(both: Sequence[Feeds]) -> bool:
     """Tells whether a generated input has floats. A sequence or a map counts, since it may hold floats."""
     generated = (feeds.values[name] for feeds in both for name in feeds.generated)
-    return any(not _is_array(held) or "float" in held.dtype.name for held in generated)
+    return any(not isinstance(held, np.ndarray) or "float" in held.dtype.name for held in generated)
 
 
-def is_calibrated(source: Source) -> bool:
+def _is_calibrated(source: Source) -> bool:
     """Tells whether a model is statically quantised, so that it clips values outside its calibrated range."""
     return any(
         node.op_type == "QuantizeLinear" and (scale := next(iter(node.inputs[1:]), None)) and held_by(scale)
@@ -62,45 +112,20 @@ def is_calibrated(source: Source) -> bool:
     )
 
 
-def checksums(both: Sequence[Feeds]) -> set[tuple[str, int]]:
+def _checksums(both: Sequence[Feeds]) -> set[tuple[str, int]]:
     """Returns the name and checksum of each generated input that is not empty.
 
     Repeats along the batch axis are ignored.
     """
     found = {name: feeds.values[name] for feeds in both for name in feeds.generated}
     return {
-        (name, zlib.crc32(pickle.dumps(_without_repeats(held) if _is_array(held) else held)))
+        (name, zlib.crc32(pickle.dumps(_without_repeats(held))))
         for name, held in found.items()
-        if not _is_array(held) or held.size
+        if not isinstance(held, np.ndarray) or held.size
     }
 
 
-def _without_repeats(array: Array) -> Array:
-    return array[:1].copy() if array.ndim and (array == array[:1]).all() else array
-
-
-def feeds_for_both(
-    old: Source, new: Source, sizes: tuple[Sizes, Sizes], seed: int, files: Sequence[InputFile], number: int
-) -> list[Feeds]:
-    """Builds the inputs of the old model and of the new one. Inputs that match get the same data."""
-    pairs = pair_inputs(old.model.main, new.model.main)
-    given, notes = read_inputs(files, new.model.main.inputs)
-    own, unnamed = sizes_for_new(old, new, sizes[1])
-    feeds = complete(new, given, own, seed, input_set=number, fixed=fixed_by(pairs) | unnamed)
-    fed = {was: (feeds.values[now.name], now.name) for now, was in pairs.items() if now.name in feeds.values}
-    arrays = {was: (held, f"The new model's {name}") for was, (held, name) in fed.items() if _is_array(held)}
-    former = complete(old, arrays, sizes[0], seed, input_set=number)
-    for was, (held, name) in fed.items():
-        if was not in arrays and was.name != name:
-            former.values[was.name] = held
-    notes += [f"The old model's {was.name} got {name}." for was, (_, name) in fed.items() if was.name != name]
-    notes += [
-        f"Only the old model has the input {value.name}. It holds: {former.origins[value.name]}."
-        for value in old.model.main.inputs
-        if value not in fed and value.name in former.values
-    ]
-    return [former, replace(feeds, notes=notes)]
-
-
-def _is_array(held: object) -> bool:
-    return isinstance(held, np.ndarray)
+def _without_repeats(held: object) -> object:
+    if isinstance(held, np.ndarray) and held.ndim and (held == held[:1]).all():
+        return held[:1].copy()
+    return held

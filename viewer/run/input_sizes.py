@@ -66,16 +66,6 @@ def input_shapes(
     return shapes, chosen
 
 
-def fixed_by(pairs: Mapping[Value, Value]) -> dict[str, int]:
-    """Returns the fixed sizes of each input's match in another model, by `input[axis]`."""
-    return {
-        f"{value.name}[{axis}]": dim
-        for value, other in pairs.items()
-        for axis, dim in enumerate(other.declared.shape or () if other.declared else ())
-        if isinstance(dim, int) and dim > 0
-    }
-
-
 def past_length(shapes: Mapping[Value, Shape]) -> int | None:
     """Returns the number of earlier steps that the caches hold, or None if no dim gives it."""
     for value, shape in shapes.items():

@@ -12,13 +12,13 @@ from onnx import TypeProto
 
 from viewer.ir import Keys, Node, Value, ValueType
 from viewer.ir.dtypes import DTYPES
+from viewer.ir.plain import plain
 from viewer.ir.text import type_text
 from viewer.run.arrays import dtype_of, widened
 from viewer.run.records import PartLink, Seen
 from viewer.tensors.elements import CHUNK, Array
 
 _KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
-_EXACT_IN_JSON = 2**53
 
 
 def place_of(keys: Keys, part: Node | Value) -> PartLink:
@@ -37,14 +37,9 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
     maps = [each for each in (result if kind == "sequence" else [result]) if isinstance(each, dict)]
     held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
-    text = (
-        f"{kind} of {len(result):,}"
-        if isinstance(result, list | dict)
-        else "empty"
-        if result is None
-        else "?"
-    )
-    seen = Seen(keys.of(value), value.name, node, kind, held, None, text)
+    seen = Seen(keys.of(value), value.name, node, kind, held, None, "empty" if result is None else "?")
+    if isinstance(result, list | dict):
+        seen.type = f"{kind} of {len(result):,}"
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
         seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
@@ -75,12 +70,8 @@ def _add_statistics(seen: Seen, arrays: list[Array]) -> None:
             highs.append(high + 0)
             total, count = total + float(chunk.sum(dtype=np.float64)), count + chunk.size
     if count:
-        seen.min, seen.max = _for_json(min(lows)), _for_json(max(highs))
+        seen.min, seen.max = plain(min(lows)), plain(max(highs))
         seen.mean = total / count if math.isfinite(total) else None
-
-
-def _for_json(number: float) -> float | str:
-    return str(number) if isinstance(number, int) and abs(number) > _EXACT_IN_JSON else number
 
 
 def number_text(number: float | str | None) -> str:

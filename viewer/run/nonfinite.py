@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from viewer.ir import Node, Tensor, Value
 from viewer.run.arrays import widened
-from viewer.run.pieces import reads
 from viewer.run.records import Seen
+from viewer.run.stepper import reads
 from viewer.tensors.elements import Array
 
 _RANKS = frozenset(("ArgMax", "ArgMin", "TopK"))
@@ -30,13 +30,10 @@ _FILLS = frozenset(
 )
 
 
-class InfinityCause(NamedTuple):
-    is_deliberate: bool
-    words: str
-
-
-def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Seen]) -> InfinityCause | None:
-    """Explains an infinity in a node's result. Returns None if an earlier node produced it."""
+def infinity_cause(
+    node: Node, made: Seen, computed: list[Seen], stored: list[Seen]
+) -> tuple[bool, str] | None:
+    """Returns whether an infinity looks deliberate, and its cause, or None if an earlier node made it."""
     is_negative = made.infinities == made.negative_infinities
     if any(each.infinities > each.negative_infinities for each in computed):
         return None
@@ -46,21 +43,14 @@ def infinity_cause(node: Node, made: Seen, computed: list[Seen], stored: list[Se
         if each.infinities:
             is_single = math.prod(each.shape or ()) == 1
             is_mask = each.infinities == each.negative_infinities and (is_single or each.min == each.max)
-            return InfinityCause(
-                is_mask or (is_single and node.op_type in _FILLS), f"from the stored {each.name}"
-            )
+            return is_mask or (is_single and node.op_type in _FILLS), f"from the stored {each.name}"
     if _holds_infinity(node):
-        return InfinityCause(True, "from its own attribute")
+        return True, "from its own attribute"
     operands = (*computed, *stored)
-    if (
-        is_negative
-        and node.op_type in ("Add", "Cast", "CastLike")
-        and any(e.min in _FLOORS for e in operands)
-    ):
-        return InfinityCause(True, "from the lowest number of a float type")
-    return InfinityCause(
-        False, "from finite inputs" if not any(e.infinities for e in operands) else "of a new sign"
-    )
+    has_floor = any(each.min in _FLOORS for each in operands)
+    if is_negative and has_floor and node.op_type in ("Add", "Cast", "CastLike"):
+        return True, "from the lowest number of a float type"
+    return False, "of a new sign" if any(each.infinities for each in operands) else "from finite inputs"
 
 
 def _holds_infinity(node: Node) -> bool:
@@ -91,12 +81,8 @@ class NanPropagation:
         """Records a computed value. `own` has the origins that start at this value."""
         node, origins = value.producer, frozenset(own)
         carriers = [each for each in reads(node) if each in self._origins] if node else []
-        if (
-            node
-            and carriers
-            and (undefined := self._undefined_in(node, seen)) is not None
-            and undefined.any()
-        ):
+        undefined = self._undefined_in(node, seen) if node and carriers else None
+        if undefined is not None and undefined.any():
             self._undefined[value] = undefined
         if seen.nans or seen.infinities or value in self._undefined:
             origins = origins.union(*(self._origins[each] for each in carriers))
@@ -108,7 +94,7 @@ class NanPropagation:
 
     def _undefined_in(self, node: Node, made: Seen) -> Array | None:
         """Returns a mask of the result's undefined elements, in a shape that broadcasts to the result."""
-        first, op_type = node.inputs[0] if node.inputs else None, node.op_type
+        first, op_type = node.input(0), node.op_type
         marks = [self._undefined[each] for each in reads(node) if each in self._undefined]
         if first in self._origins and "int" in (made.dtype or ""):
             if op_type in ("Cast", "CastLike"):

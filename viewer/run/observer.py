@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,9 @@ from viewer.run.arrays import stored_array, widened
 from viewer.run.feeds import Feeds
 from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.nonfinite import NanPropagation, infinity_cause
-from viewer.run.pieces import reads
 from viewer.run.records import Event, Fed, Operand, PartLink, Run, Seen
 from viewer.run.seeds import Seeds, choose_seeds
-from viewer.run.stepper import RunFailure, Stepper
+from viewer.run.stepper import RunFailure, Stepper, reads
 from viewer.runtimes.expanding import refuse_excess
 from viewer.tensors.keys import held_by
 
@@ -107,7 +106,7 @@ class Observer:
         node, count = value.producer, _share(seen.nans, seen, "NaN")
         if node is None or held_by(value):
             return self._event(node, value, f"{count} {self._as_given(value)}.")
-        operands = self._operands(node)
+        operands = self._known_statistics(reads(node))
         if carrier := next((each for each in operands if each.nans), None):
             return self._event(node, value, f"{count}, from the stored {carrier.name}.")
         if any(each.infinities for each in operands):
@@ -119,22 +118,19 @@ class Observer:
         node, is_negative = value.producer, seen.infinities == seen.negative_infinities
         count = _share(seen.infinities, seen, "-inf" if is_negative else "infinite")
         if node is None:
-            event = self._event(None, value, f"{count} {self._as_given(value)}.")
-            is_deliberate = is_negative and (
-                "mask" in value.name.lower() or value.name not in self._feeds.values
-            )
+            is_mask = "mask" in value.name.lower() or value.name not in self._feeds.values
+            is_deliberate, message = is_negative and is_mask, f"{count} {self._as_given(value)}."
         else:
             computed = [self._seen[each] for each in reads(node) if each in self._seen]
-            stored = [
-                found for each in reads(node) if each not in self._seen and (found := self._statistics(each))
-            ]
+            stored = self._known_statistics(each for each in reads(node) if each not in self._seen)
             if not (cause := infinity_cause(node, seen, computed, stored)):
                 return
-            event, is_deliberate = self._event(node, value, f"{count}, {cause.words}."), cause.is_deliberate
+            is_deliberate, words = cause
+            message = f"{count}, {words}."
         if is_deliberate:
-            self._masks.append(event)
+            self._masks.append(self._event(node, value, message))
         else:
-            self._origins.append(("infinity", event))
+            self._origins.append(("infinity", self._event(node, value, message)))
 
     def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
         inputs = list(map(self._operand, reads(node))) if node else []
@@ -153,8 +149,8 @@ class Observer:
                 holds = "[" + ", ".join(map(number_text, widened(array).ravel().tolist())) + "]"
         return Operand(seen.key, seen.name, seen.type, holds)
 
-    def _operands(self, node: Node) -> list[Seen]:
-        return list(filter(None, map(self._statistics, reads(node))))
+    def _known_statistics(self, values: Iterable[Value]) -> list[Seen]:
+        return list(filter(None, map(self._statistics, values)))
 
     def _statistics(self, value: Value) -> Seen | None:
         """Returns a value's statistics. A weight is read only when a node that uses it must be explained."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,19 +21,12 @@ def saved_run(
     source: Source, observe: Callable[..., RunReport], values: set[Value], path: str, **options: Any
 ) -> RunReport:
     """Runs the model, and writes each of the given values as soon as it is computed."""
-    wanted = set(values)
-
-    def keep(value: Value, result: Any) -> None:
-        if value in wanted:
-            wanted.remove(value)
-            npz.add(value.name, result)
-
     try:
         with zipfile.ZipFile(path, "w") as archive:
-            npz = _Npz(archive, (value.name for value in values))
-            report = observe(keep=keep, **options)
-            for value in list(wanted):
-                keep(value, stored_array(source, value))
+            npz = _Npz(archive, values)
+            report = observe(keep=npz.add, **options)
+            for value in list(npz.unsaved):
+                npz.add(value, stored_array(source, value))
     except OSError as error:
         raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
     report.notes += npz.notes
@@ -41,12 +34,17 @@ def saved_run(
 
 
 class _Npz:
-    def __init__(self, archive: zipfile.ZipFile, names: Iterable[str]) -> None:
-        """Reserves the `names` of all values to be saved, so that no item of a sequence or map takes one."""
-        self._archive, self._taken = archive, set(names)
+    def __init__(self, archive: zipfile.ZipFile, values: set[Value]) -> None:
+        """Reserves the names of all values to be saved, so that no item of a sequence or map takes one."""
+        self._archive, self.unsaved = archive, set(values)
+        self._taken = {value.name for value in values}
         self.notes: list[str] = []
 
-    def add(self, name: str, result: Any) -> None:
+    def add(self, value: Value, result: Any) -> None:
+        if value not in self.unsaved:
+            return
+        self.unsaved.remove(value)
+        name = value.name
         for usual, array in _arrays(name, result):
             free = usual
             while usual != name and free in self._taken:

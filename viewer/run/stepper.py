@@ -8,11 +8,10 @@ from __future__ import annotations
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from onnx import ModelProto, TypeProto, helper
+from onnx import ModelProto, TensorProto, TypeProto, helper
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
@@ -20,8 +19,7 @@ from viewer.ir import Node, Value
 from viewer.ir.dtypes import byte_size
 from viewer.ir.text import bytes_text
 from viewer.run.feeds import Feeds
-from viewer.run.pieces import Pieces, reads, results, without_shape
-from viewer.run.seeds import Seeds
+from viewer.run.seeds import Seeds, set_seeds
 from viewer.runtimes.exchange import outputs_of, type_proto
 from viewer.runtimes.expanding import refuse_excess
 from viewer.runtimes.materialise import lacks_data, lacks_weights, model_file
@@ -34,6 +32,7 @@ from viewer.tensors.keys import held_by
 _STEP_BYTES = 32 << 20
 _STEP_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 20
+_WEIGHTS_NEED_NO_INPUTS = 4  # From this IR version on, an initializer need not be an input.
 
 
 class RunFailure(Exception):
@@ -46,10 +45,11 @@ class Stepper:
     def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
         """Prepares a run of the whole graph, or only of the nodes that `wanted` depends on."""
         self._runtime = ONNX_RUNTIME.import_library()
+        self.version = str(self._runtime.__version__)
         _require_weights(source)
         refuse_excess(source.model)
         main = source.model.main
-        self._source, self._pieces = source, Pieces(source, seeds)
+        self._source, self._pieces = source, _Pieces(source, seeds)
         self._shapes = refine_shapes(source, feeds.sizes)
         needed = _needed_for(wanted) if wanted else None
         self.nodes = [
@@ -66,10 +66,6 @@ class Stepper:
         self._consumers = Counter(value for node in self.nodes for value in reads(node))
         self._unknown_bytes = _LEAST_UNKNOWN_BYTES
 
-    @property
-    def version(self) -> str:
-        return str(self._runtime.__version__)
-
     def values(self) -> Iterator[tuple[Value, Any]]:
         """Yields the inputs, and then each node's results while its inputs are still `live`.
 
@@ -79,9 +75,8 @@ class Stepper:
         self._require_room()
         singly_until = 0
         while self.done < len(self.nodes):
-            nodes = self.nodes[
-                self.done : self.done + (1 if self.done < singly_until else self._step_length())
-            ]
+            length = 1 if self.done < singly_until else self._step_length()
+            nodes = self.nodes[self.done : self.done + length]
             try:
                 self._run(nodes)
             except (MemoryError, ViewerError, RunFailure):
@@ -200,7 +195,7 @@ def _needed_for(wanted: Value) -> set[Node]:
 
 
 def _passing_through(piece: ModelProto) -> bytes:
-    port = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(np.dtype(np.float32)), None)
+    port = helper.make_tensor_value_info("x", TensorProto.FLOAT, None)
     piece.graph.input.append(port)
     piece.graph.output.append(port)
     return bytes(piece.SerializeToString())
@@ -216,3 +211,69 @@ def _blamed_inside(node: Node, message: str) -> Node | None:
 
 def _plain(error: Exception) -> str:
     return run_error_text(error)[:2000] or type(error).__name__
+
+
+def reads(node: Node) -> list[Value]:
+    return [*filter(None, node.inputs), *node.captures]
+
+
+def results(nodes: Sequence[Node]) -> Iterator[Value]:
+    return (value for node in nodes for value in node.outputs if value)
+
+
+class _Pieces:
+    """Builds a model from consecutive nodes of the main graph, in which every result is an output."""
+
+    def __init__(self, source: Source, seeds: Seeds) -> None:
+        self._source, self._seeds = source, seeds
+        graph = source.proto.graph
+        self._dense = {tensor.name: tensor for tensor in graph.initializer}
+        self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
+        self.declared = {info.name: info.type for info in (*graph.value_info, *graph.output, *graph.input)}
+
+    def empty(self) -> ModelProto:
+        whole = self._source.proto
+        piece = ModelProto(ir_version=max(whole.ir_version, _WEIGHTS_NEED_NO_INPUTS))
+        piece.opset_import.extend(whole.opset_import)
+        piece.graph.name = "piece"
+        return piece
+
+    def of(self, nodes: Sequence[Node], known: Mapping[Value, TypeProto]) -> ModelProto:
+        """Builds the model for these nodes.
+
+        Its inputs are the `known` values that they use. The inputs have no shapes, because a declared shape
+        could be out of date.
+        """
+        piece, made = self.empty(), set(results(nodes))
+        graph = piece.graph
+        for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):
+            if value in known:
+                graph.input.add(name=value.name, type=known[value])
+            elif value.producer and held_by(value):
+                graph.node.append(self._source.node_proto(value.producer))
+            elif value.name in self._dense:
+                graph.initializer.append(self._dense[value.name])
+            elif value.name in self._sparse:
+                graph.sparse_initializer.append(self._sparse[value.name])
+        for node in nodes:
+            graph.node.append(self._source.node_proto(node))
+        for value in results(nodes):
+            graph.output.add(name=value.name, type=without_shape(self.declared.get(value.name)))
+        if any(node.function or node.subgraphs for node in nodes):
+            piece.functions.extend(self._source.proto.functions)
+        set_seeds(piece, self._seeds)
+        return piece
+
+
+def without_shape(declared: TypeProto | None) -> TypeProto | None:
+    if declared is None or not declared.WhichOneof("value"):
+        return None
+    inner = bare = TypeProto()
+    bare.CopyFrom(declared)
+    while (kind := inner.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        inner = getattr(inner, kind).elem_type
+    if kind == "tensor_type":
+        inner.tensor_type.ClearField("shape")
+        if not inner.tensor_type.elem_type:
+            return None
+    return bare

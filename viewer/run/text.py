@@ -109,11 +109,8 @@ def _verdict(report: RunReport, comparison: RunComparison) -> str:
 
 def _divergence_row(value: Divergence) -> tuple[str, ...]:
     cosine = "" if value.cosine is None else f"{value.cosine:.6f}"
-    name = (
-        f"{value.name} (was {value.old_name})"
-        if value.is_output and value.old_name not in ("", value.name)
-        else value.name
-    )
+    is_renamed = value.is_output and value.old_name not in ("", value.name)
+    name = f"{value.name} (was {value.old_name})" if is_renamed else value.name
     words = ": ".join(filter(None, (_VERDICTS[value.verdict], value.note)))
     return name, number_text(value.relative_error), number_text(value.max_error), cosine, words
 
