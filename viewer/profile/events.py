@@ -158,16 +158,10 @@ def _nest(events: list[_Event], control_flow: Collection[str]) -> list[KernelTim
             around.pop()
         siblings = around[-1][2].inner if around else top
         about = event.args or _Arguments()
-        identity = name, op_type, index = (
-            event.name.removesuffix(_SUFFIX),
-            about.op_name,
-            str(about.node_index),
-        )
-        if identity not in siblings:
-            siblings[identity] = KernelTimes(
-                name, op_type, int(index) if index.isdecimal() else None, about.provider
-            )
-        kernel = siblings[identity]
+        name, op_type, index = event.name.removesuffix(_SUFFIX), about.op_name, str(about.node_index)
+        if (kernel := siblings.get((name, op_type, index))) is None:
+            number = int(index) if index.isdecimal() else None
+            kernel = siblings[name, op_type, index] = KernelTimes(name, op_type, number, about.provider)
         kernel.microseconds += event.dur
         kernel.executions += 1
         if op_type in control_flow:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import onnx.defs
 
 from viewer.ir import CallStack, Graph, Model, Node
 from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.events import KernelTimes
-from viewer.profile.numbering import MOST_INSTANCES, Slot, numbered
 
 _ADDED = re.compile(r"Reorder(In|Out)put|Memcpy(From|To)Host")
 """Operators that the runtime adds only to move or reorder data."""
@@ -22,6 +24,24 @@ _BEFORE_NODE = re.compile(r"fused[ _](.+)")
 _ACTIVATIONS = ("Clip", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid", "Tanh")
 _FOLDED_IN = ("Add", "BatchNormalization", "Mul", *_ACTIVATIONS)
 """The operators that the runtime fuses into the Conv or Gemm before them."""
+MOST_INSTANCES = 200_000
+"""Nested function calls can multiply a small file's nodes without bound."""
+_WITHOUT_KERNEL = {
+    "Bernoulli",
+    "CastLike",
+    "CausalConvWithState",
+    "CenterCropPad",
+    "GroupNormalization",
+    "HardSwish",
+    "LinearAttention",
+    "Mish",
+    "NegativeLogLikelihoodLoss",
+    "SequenceMap",
+    "SoftmaxCrossEntropyLoss",
+    "SwiGLU",
+    "Swish",
+}
+"""The runtime replaces these operators with the function bodies of their schemas."""
 
 
 @dataclass(slots=True)
@@ -34,20 +54,26 @@ class Hints:
     """The outputs of each node of the optimised graph, by its name."""
 
 
+class Slot(NamedTuple):
+    """A node of the runtime's graph before it is optimised."""
+
+    instance: NodeInstance
+    op_type: str
+    is_part: bool = False
+    """True for a node of the function body that replaces the instance's operator."""
+
+
 def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, NodeInstance]:
     matched: dict[KernelTimes, NodeInstance] = {}
     pending: list[tuple[Sequence[Graph], CallStack, list[KernelTimes]]] = [([model.main], (), kernels)]
     for graphs, calls, siblings in pending:
         matched |= _MatchingScope(graphs, calls, hints).match(siblings)
         for kernel in siblings:
-            if kernel.inner:
-                instance = matched.get(kernel)
-                inside = (
-                    (instance.node.subgraphs, instance.calls)
-                    if instance
-                    else (_bodies(graphs, kernel), calls)
-                )
-                pending.append((*inside, list(kernel.inner.values())))
+            inner = list(kernel.inner.values())
+            if inner and (instance := matched.get(kernel)):
+                pending.append((instance.node.subgraphs, instance.calls, inner))
+            elif inner:
+                pending.append((_bodies(graphs, kernel), calls, inner))
     return matched
 
 
@@ -72,7 +98,7 @@ class _MatchingScope:
 
     def match(self, kernels: list[KernelTimes]) -> dict[KernelTimes, NodeInstance]:
         ran = {(kernel.index, kernel.op_type) for kernel in kernels}
-        numberings = [numbered(graph, self._calls, ran) for graph in self._graphs]
+        numberings = [_numbered(graph, self._calls, ran) for graph in self._graphs]
         fits = [
             {k: instance for k in kernels if (instance := self._at_index(k, each))} for each in numberings
         ]
@@ -98,11 +124,8 @@ class _MatchingScope:
             return None
         instance, op_type, is_part = slots[kernel.index]
         name = "" if is_part else self._name(instance.node)
-        if not name:
-            agrees = kernel.is_unnamed
-        else:
-            is_inlined = bool(instance.calls) and _TOKEN.sub("", kernel.name).endswith("_" + name)
-            agrees = kernel.name == name or is_inlined
+        is_inlined = bool(instance.calls) and _TOKEN.sub("", kernel.name).endswith("_" + name)
+        agrees = (kernel.name == name or is_inlined) if name else kernel.is_unnamed
         return instance if agrees and op_type == kernel.op_type else None
 
     def _by_name(self, kernel: KernelTimes) -> NodeInstance | None:
@@ -151,11 +174,8 @@ def _main_part(last: NodeInstance, kernel: KernelTimes, timed: set[NodeInstance]
             value.producer for value in node.inputs if value and value.producer and len(value.uses) == 1
         ]
         before = [each for each in producers if each.op_type == wanted or each.op_type in _FOLDED_IN]
-        if (
-            len(before) != 1
-            or before[0].graph is not node.graph
-            or NodeInstance(before[0], last.calls) in timed
-        ):
+        is_chained = len(before) == 1 and before[0].graph is node.graph
+        if not is_chained or NodeInstance(before[0], last.calls) in timed:
             break
         node = before[0]
     return NodeInstance(node, last.calls) if node.op_type == wanted else last
@@ -163,3 +183,40 @@ def _main_part(last: NodeInstance, kernel: KernelTimes, timed: set[NodeInstance]
 
 def _only(instances: Sequence[NodeInstance]) -> NodeInstance | None:
     return instances[0] if len(instances) == 1 else None
+
+
+def _numbered(graph: Graph, calls: CallStack, ran: Collection[tuple[int | None, str]]) -> list[Slot]:
+    """Lists the nodes in the runtime's order: file order without Constants, then each body as it is inlined.
+
+    A profile refers to an unnamed node by its index in this list. `ran` has the index and operator of each
+    kernel. A node that ran as a kernel was not inlined.
+    """
+    slots = _slots(graph, calls)
+    for index, (instance, op_type, is_part) in enumerate(slots):
+        node = instance.node
+        if (index, op_type) in ran or len(slots) > MOST_INSTANCES:
+            continue
+        if node.function and not is_part:
+            slots += _slots(node.function, (*instance.calls, node)) if node not in instance.calls else []
+        elif op_type in _WITHOUT_KERNEL and not node.domain:
+            parts = _parts(op_type, node.graph.opsets.get("", 1))
+            if parts is None:
+                break  # No later number can be known.
+            slots += [Slot(instance, part, is_part=True) for part in parts]
+    return slots
+
+
+def _slots(graph: Graph, calls: CallStack) -> list[Slot]:
+    return [
+        Slot(NodeInstance(node, calls), node.op_type) for node in graph.nodes if node.op_type != "Constant"
+    ]
+
+
+def _parts(op_type: str, opset: int) -> list[str] | None:
+    """Lists the operators in a schema's function body, or returns None if they depend on the node."""
+    if op_type == "CastLike":
+        return ["Cast"]
+    if not onnx.defs.has(op_type, opset):
+        return None
+    body = onnx.defs.get_schema(op_type, opset).function_body
+    return [node.op_type for node in body.node if node.op_type != "Constant"] or None

@@ -13,7 +13,7 @@ from viewer.errors import ViewerError
 from viewer.ir import Keys, Model
 from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.figures import common_unit, is_missing, marks_shown, parse_number
-from viewer.profile.numbering import MOST_INSTANCES
+from viewer.profile.matching import MOST_INSTANCES
 from viewer.profile.sheets import Cell, Sheet, SheetRow, sheets_of
 
 _NAME_TITLE = re.compile(r"(node|layer|op|operator)?[ _]?(name|id)?s?|key|nom|nombre|knoten", re.IGNORECASE)
@@ -103,15 +103,12 @@ def read_values(
             given[instances[0]].append(cell)
         else:
             (found.ambiguous if instances else found.unmatched).append(_text(row.at(name_column)))
-    for instance, several in given.items():
-        found.nodes.append(
-            NodeValue(keys.of(*instance), instance.node.name, instance.node.op_type, _combined(several))
-        )
-    if repeated := [
-        instance.node.name or keys.of(*instance) for instance, several in given.items() if len(several) > 1
-    ]:
+    for (node, calls), several in given.items():
+        found.nodes.append(NodeValue(keys.of(node, calls), node.name, node.op_type, _combined(several)))
+    if repeated := next((instance for instance, several in given.items() if len(several) > 1), None):
         done = "added up" if found.type == "number" else "joined"
-        found.notes.append(f"Rows for the same node are {done}, as for {repeated[0]}.")
+        example = repeated.node.name or keys.of(*repeated)
+        found.notes.append(f"Rows for the same node are {done}, as for {example}.")
     if nameless:
         found.notes.append(f"Rows without a name are left out: {nameless}.")
     found.unmatched = list(dict.fromkeys(found.unmatched))
@@ -151,11 +148,8 @@ def _split(sheet: Sheet, name_column: int, names: _Names, name: str) -> tuple[li
     rows = [row for row in sheet.rows if not _text(row.cells[0]).startswith(("sep=", "# "))]
     first = next((at for at, row in enumerate(rows) if names.find(row.at(name_column))), 0)
     header = _header(rows, first, name_column)
-    start = (
-        rows.index(header) + 1
-        if header
-        else next((at for at in range(first) if _filled(rows[at]) > 1), first)
-    )
+    first_filled = next((at for at in range(first) if _filled(rows[at]) > 1), first)
+    start = rows.index(header) + 1 if header else first_filled
     rows = [row for row in rows[start:] if not header or row.cells != header.cells]
     for row in rows if header and sheet.separator == "," else ():
         if header and any(row.cells[len(header.cells) :]):
@@ -187,12 +181,10 @@ def _header(rows: list[SheetRow], first: int, name_column: int) -> SheetRow | No
     body = rows[first:]
     others = [at for at in range(len(body[0].cells) if body else 0) if at != name_column]
     if numeric := [at for at in others if _is_numeric(body, at)]:
-        is_titled = (
-            not all(is_missing(row.at(at)) or parse_number(row.at(at)) for at in numeric) for row in above
-        )
-        return next(
-            (row for row, titled in reversed(list(zip(above, is_titled, strict=True))) if titled), None
-        )
+        for row in reversed(above):
+            if not all(is_missing(row.at(at)) or parse_number(row.at(at)) for at in numeric):
+                return row
+        return None
     labels = {row.at(at) for row in body for at in others}
     return next((row for row in above if not any(row.at(at) in labels for at in others)), None)
 
