@@ -6,8 +6,8 @@ from onnx import TensorProto
 
 from tests.build import INT64, model, node, port, tensor
 from tests.compare.diff.copies import compared, told
+from viewer.compare.diff import read_in_full
 from viewer.compare.diff.report import comparison_text
-from viewer.compare.diff.rereading import read_in_full
 from viewer.tensors.elements import finish
 
 

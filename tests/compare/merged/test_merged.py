@@ -7,10 +7,10 @@ from tests.build import BOOL, function, graph, node, port
 from tests.compared import small_pair
 from tests.diagram.random_models import random_model
 from viewer.compare.diff import compare
-from viewer.compare.merged import Merged, MergedShapes
-from viewer.compare.merged.changes import list_changes
+from viewer.compare.merged.changes import changes_report, list_changes
 from viewer.compare.merged.inspector import merged_details
-from viewer.compare.merged.report import changes_report
+from viewer.compare.merged.model import Merged
+from viewer.compare.merged.shapes import MergedShapes
 from viewer.compare.merged.sides import side_by_side
 from viewer.compare.merged.structure import MergedStructure
 from viewer.diagram import Diagram

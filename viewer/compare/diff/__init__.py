@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
+
 from viewer.compare.diff.change_groups import change_groups
 from viewer.compare.diff.changes import Changes
-from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference, WeightChange
-from viewer.compare.diff.contents import Reading
-from viewer.compare.diff.interface import compare_ports, header_differences, may_be_renamed, pair_ports
+from viewer.compare.diff.comparison import Comparison
+from viewer.compare.diff.contents import Reading, comparing_weights
+from viewer.compare.diff.interface import header_differences, may_be_renamed, pair_ports, port_differences
 from viewer.compare.diff.matching import Matcher
 from viewer.compare.diff.network import Network, Numbers, Vertex
 from viewer.compare.diff.signatures import add_signatures
 from viewer.compare.diff.wiring import WiringComparison
 from viewer.formats.onnx import Source
-from viewer.ir import Graph, Node
+from viewer.ir import Node
 from viewer.ir.collector import collector_paused
 from viewer.ir.text import counted
+from viewer.tensors.elements import Work
 
-__all__ = ["ChangeGroup", "ChangedNode", "Comparison", "Difference", "WeightChange", "compare"]
+__all__ = ["Comparison", "compare", "read_in_full"]
 
 
 def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison:
@@ -28,16 +31,34 @@ def compare(old: Source, new: Source, *, reading: Reading = "all") -> Comparison
         before, after, trusts_names = _matched(old, new, reading)
         wiring = WiringComparison(before, after, trusts_names)
         found = Comparison(values=wiring.values)
-        old_main, new_main = old.model.main, new.model.main
-        inputs = _places(_inputs(before, old_main), _inputs(after, new_main))
-        compare_ports(found, "input", old_main.inputs, new_main.inputs, inputs, old.model.ir_version)
-        outputs = _places(before.outputs, after.outputs)
-        compare_ports(found, "output", old_main.outputs, new_main.outputs, outputs, old.model.ir_version)
-        Changes(found, before, after, wiring).record(old.model, new.model)
+        old_main, new_main, version = old.model.main, new.model.main, old.model.ir_version
+        inputs, outputs = _places(before.inputs, after.inputs), _places(before.outputs, after.outputs)
+        found.differences += port_differences("input", old_main.inputs, new_main.inputs, inputs, version)
+        found.differences += port_differences("output", old_main.outputs, new_main.outputs, outputs, version)
+        Changes(found, before, after, wiring).record()
         found.differences += header_differences(old.model, new.model)
         found.notes += _notes(found, before)
         found.change_groups = change_groups(found)
         return found
+
+
+def read_in_full(found: Comparison) -> Work[None]:
+    """Compare the sampled weights in full, in short steps. The last updates `found`, but not its pairing."""
+    pending = [(each, *each.sampled) for each in found.sampled_weights if each.sampled]
+    total, done = sum(math.prod(old.shape) for _, old, _ in pending), 0
+    results = [each for each in (*found.weights_changed, *found.weights_unknown) if not each.sampled]
+    for change, old, new in pending:
+        count = math.prod(old.shape)
+        work = comparing_weights(change.old, change.new, change.attribute, old.unsampled(), new.unsampled())
+        try:
+            while True:
+                yield (done + next(work) * count) / total
+        except StopIteration as end:
+            results += filter(None, [end.value])
+        done += count
+    found.weights_changed = [each for each in results if not each.problem]
+    found.weights_unknown = [each for each in results if each.problem]
+    found.change_groups = change_groups(found)
 
 
 def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Network, bool]:
@@ -55,9 +76,8 @@ def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Netwo
     matcher = Matcher(before.vertices, after.vertices)
     matcher.pair(before.root, after.root)
     matcher.pair(before.of[old_main], after.of[new_main])
-    old_inputs, new_inputs = _inputs(before, old_main), _inputs(after, new_main)
     for place, now in inputs.items():
-        matcher.pair(old_inputs[place], new_inputs[now])
+        matcher.pair(before.inputs[place], after.inputs[now])
     for place, now in outputs.items():
         matcher.pair(before.outputs[place], after.outputs[now])
     matcher.run()
@@ -65,10 +85,6 @@ def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Netwo
         if place not in outputs and not may_be_renamed(old_main.outputs[place], new_main.outputs[now]):
             before.outputs[place].partner = after.outputs[now].partner = None
     return before, after, matcher.trusts_names
-
-
-def _inputs(network: Network, main: Graph) -> list[Vertex]:
-    return [network.producers[value][0] for value in main.inputs]
 
 
 def _places(old: list[Vertex], new: list[Vertex]) -> dict[int, int]:

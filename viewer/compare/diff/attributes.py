@@ -89,29 +89,17 @@ def node_settings(source: Source, node: Node, reading: Reading) -> NodeAttribute
             weights |= {f"{name}[{at}]": read_content(source, each, reading) for at, each in enumerate(value)}
             given[name] = Setting(attribute, (attribute.type, len(value)))
             continue
-        meaning = _meaning(source, attribute, reading)
-        is_default = name in defaults and defaults[name].meaning == meaning
+        setting = _setting(source, attribute, reading)
+        is_default = name in defaults and defaults[name].meaning == setting.meaning
         if name in _FILLS and not node.domain and attribute.type == "ints" and value is not None:
             is_default = node.op_type != "Pad" and set(value) <= {_FILLS[name]}
-        tensors = (read_content(source, value, reading),) if isinstance(value, Tensor) else ()
-        given[name] = Setting(attribute, meaning, is_default, tensors)
+        given[name] = setting._replace(is_default=True) if is_default else setting
     return NodeAttributes(given, defaults, weights)
 
 
 def function_settings(source: Source, function: Graph, reading: Reading) -> NodeAttributes:
-    given = {}
-    for default in filter(None, function.parameters.values()):
-        if isinstance(default.value, Tensor):
-            content = read_content(source, default.value, reading)
-            given[default.name] = Setting(default, content.identity, tensors=(content,))
-        elif default.type in _TENSOR_LISTS and default.value is not None:
-            contents = tuple(read_content(source, each, reading) for each in default.value)
-            given[default.name] = Setting(
-                default, (default.type, *(c.identity for c in contents)), tensors=contents
-            )
-        else:
-            given[default.name] = Setting(default, _meaning(source, default, reading))
-    return NodeAttributes(given, {}, {})
+    defaults = filter(None, function.parameters.values())
+    return NodeAttributes({each.name: _setting(source, each, reading) for each in defaults}, {}, {})
 
 
 def attribute_differences(old: NodeAttributes, new: NodeAttributes) -> Iterator[Difference]:
@@ -132,26 +120,27 @@ def attribute_differences(old: NodeAttributes, new: NodeAttributes) -> Iterator[
         yield Difference("attribute", name, *texts)
 
 
-def _meaning(source: Source, attribute: Attribute, reading: Reading) -> Hashable:
-    value = attribute.value
-    if attribute.reference:
-        return "@", attribute.reference
-    if attribute.type in ("graph", "graphs"):
-        return attribute.type, len(value) if attribute.type == "graphs" else 1
+def _setting(source: Source, attribute: Attribute, reading: Reading) -> Setting:
+    kind, value = attribute.type, attribute.value
     if isinstance(value, Tensor):
-        return read_content(source, value, reading).identity
-    return attribute.type, repr(list(value.stored) if isinstance(value, Floats) else value)
+        content = read_content(source, value, reading)
+        return Setting(attribute, content.identity, tensors=(content,))
+    if kind in _TENSOR_LISTS and value is not None:
+        contents = tuple(read_content(source, each, reading) for each in value)
+        return Setting(attribute, (kind, *(each.identity for each in contents)), tensors=contents)
+    if attribute.reference:
+        return Setting(attribute, ("@", attribute.reference))
+    if kind in ("graph", "graphs"):
+        return Setting(attribute, (kind, len(value) if kind == "graphs" else 1))
+    return Setting(attribute, (kind, repr(list(value.stored) if isinstance(value, Floats) else value)))
 
 
 @lru_cache(maxsize=4096)
 def _defaults(domain: str, op_type: str, opset: int) -> dict[str, Setting]:
     schema, defaults = find_schema(domain, op_type, opset), {}
     for name, described in schema.attributes.items() if schema else ():
-        if described.default_value.type:
-            kind, value = (
-                attribute_type(described.default_value),
-                helper.get_attribute_value(described.default_value),
-            )
+        if (default := described.default_value).type:
+            kind, value = attribute_type(default), helper.get_attribute_value(default)
             value = [_decoded(each) for each in value] if isinstance(value, list) else _decoded(value)
             defaults[name] = Setting(Attribute(name, kind, value), (kind, repr(value)), True)
     return defaults

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference, WeightChange
+from viewer.compare.diff.comparison import ChangedNode, ChangeGroup, Comparison, Difference
+from viewer.compare.diff.contents import WeightChange
 from viewer.ir import Node
 from viewer.ir.text import counted, list_text
 
@@ -53,7 +54,7 @@ def _verb(port: Difference) -> str:
 def _ports_text(kind: str, verb: str, rows: list[Difference]) -> str:
     if verb == "reordered":
         return f"the {kind}s are in another order"
-    lead = f"{counted(len(rows), kind)} {'was' if len(rows) == 1 else 'were'} {verb}"
+    lead = f"{counted(len(rows), kind)} {_was(len(rows))} {verb}"
     if verb == "changed":
         lead = f"{counted(len(rows), kind)} changed in type"
         items = [f"{each.name}: {each.old} → {each.new}" for each in rows]
@@ -67,9 +68,8 @@ def _ports_text(kind: str, verb: str, rows: list[Difference]) -> str:
 
 def _opset_text(opset: Difference) -> str:
     if opset.old is None or opset.new is None:
-        return (
-            f"Opset {opset.name} {opset.old or opset.new} was {'added' if opset.old is None else 'removed'}"
-        )
+        verb = "added" if opset.old is None else "removed"
+        return f"Opset {opset.name} {opset.old or opset.new} was {verb}"
     return f"Opset {opset.name} went from {opset.old} to {opset.new}"
 
 
@@ -88,7 +88,7 @@ def change_groups(found: Comparison) -> list[ChangeGroup]:
         ChangeGroup(f"{_operators(nodes)} changed {text}", changed=nodes)
         for (_, text), nodes in edits.items()
     ]
-    groups.sort(key=lambda group: -len(group.removed) - len(group.added) - len(group.changed))
+    groups.sort(key=lambda group: -len(group.nodes))
     groups += [ChangeGroup(text) for text in _weight_texts(found)]
     return [*interface_groups(found.differences), *groups, *other_groups(found.differences)]
 
@@ -109,17 +109,12 @@ def _regions(found: Comparison) -> Iterator[tuple[list[Node], list[Node]]]:
             link(node, value.producer)
     for old, new in found.values.items():
         link(old.producer, new.producer)
-    seen: set[Node] = set()
-    for first in links:
-        if first not in seen:
-            seen.add(first)
-            region = [first]
-            for node in region:
-                for other in links[node]:
-                    if other not in seen:
-                        seen.add(other)
-                        region.append(other)
-            region.sort(key=lambda node: node.index)
+    for first in list(links):
+        if first in links:
+            reached = [first]
+            for node in reached:
+                reached += links.pop(node, [])
+            region = sorted(set(reached), key=lambda node: node.index)
             yield [node for node in region if node in removed], [n for n in region if n not in removed]
 
 
@@ -141,8 +136,8 @@ def _operators(nodes: list[Node]) -> str:
 
 
 def _edit_text(change: ChangedNode) -> str:
-    words = {"wiring": "wiring", "type": "type"}
-    return "in " + ", ".join(dict.fromkeys(words.get(each.kind, each.name) for each in change.differences))
+    names = (each.kind if each.kind in ("wiring", "type") else each.name for each in change.differences)
+    return "in " + ", ".join(dict.fromkeys(names))
 
 
 def _weight_texts(found: Comparison) -> Iterator[str]:

@@ -7,14 +7,15 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from viewer.compare.diff.attributes import attribute_differences
-from viewer.compare.diff.comparison import ChangedNode, Comparison, Difference
-from viewer.compare.diff.contents import Content, weight_change
+from viewer.compare.diff.comparison import ChangedNode, Comparison, Difference, Kind
+from viewer.compare.diff.contents import Content, comparing_weights
 from viewer.compare.diff.interface import opset_table, table_differences
 from viewer.compare.diff.network import Network, Vertex, function_name
 from viewer.compare.diff.wiring import WiringComparison, rewired
-from viewer.ir import Graph, Model, Node, Value, ValueType
+from viewer.ir import Graph, Node, Value, ValueType
 from viewer.ir.text import counted, type_text
 from viewer.ops import input_names
+from viewer.tensors.elements import finish
 
 
 class Changes:
@@ -22,11 +23,11 @@ class Changes:
 
     def __init__(self, found: Comparison, old: Network, new: Network, wiring: WiringComparison) -> None:
         self._found, self._old, self._new, self._wiring = found, old, new, wiring
+        self._results = {*old.model.main.outputs, *new.model.main.outputs}
+        self._opsets = old.model.opsets, new.model.opsets
 
-    def record(self, old: Model, new: Model) -> None:
+    def record(self) -> None:
         found = self._found
-        self._results = {*old.main.outputs, *new.main.outputs}
-        self._opsets = old.opsets, new.opsets
         for vertex in self._old.vertices:
             if (partner := vertex.partner) is None:
                 self._record_unpaired(vertex, found.removed, found.weights_removed, is_old=True)
@@ -64,9 +65,8 @@ class Changes:
         elif isinstance(part, Graph) and part.parent is None:
             text = counted(len(part.nodes), "node")
             sides = (text, None) if is_old else (None, text)
-            self._found.differences.append(
-                Difference("function" if part.kind == "function" else "graph", vertex.name, *sides)
-            )
+            kind: Kind = "function" if part.kind == "function" else "graph"
+            self._found.differences.append(Difference(kind, vertex.name, *sides))
 
     def _record_weights(self, old: Vertex, new: Vertex) -> None:
         if old.content and new.content and old.values[0] and new.values[0]:
@@ -79,7 +79,7 @@ class Changes:
     def _record_weight(
         self, old: Value | Node, new: Value | Node, attribute: str, before: Content, after: Content
     ) -> None:
-        if change := weight_change(old, new, attribute, before, after):
+        if change := finish(comparing_weights(old, new, attribute, before, after)):
             (self._found.weights_unknown if change.problem else self._found.weights_changed).append(change)
 
     def _record_unread_defaults(self, old: Graph, new: Graph) -> None:
@@ -87,19 +87,16 @@ class Changes:
         for name, before in self._old.of[old].settings.given.items():
             if name in defaults and before.may_equal(defaults[name]):
                 for contents in zip(before.tensors, defaults[name].tensors, strict=True):
-                    if (change := weight_change(old, new, name, *contents)) and change.problem:
+                    if (change := finish(comparing_weights(old, new, name, *contents))) and change.problem:
                         self._found.weights_unknown.append(change)
 
     def _node_differences(self, old: Node, new: Node) -> Iterator[Difference]:
         before, after = self._old.of[old], self._new.of[new]
         if before.content:
             return
-        if (
-            old.function
-            and new.function
-            and self._old.of[old.function].partner is not self._new.of[new.function]
-        ):
-            yield Difference("operator", "function", function_name(old.function), function_name(new.function))
+        called, now_called = old.function, new.function
+        if called and now_called and self._old.of[called].partner is not self._new.of[now_called]:
+            yield Difference("operator", "function", function_name(called), function_name(now_called))
         yield from attribute_differences(before.settings, after.settings)
         if not all(self._wiring.agree(*slot) for slot in zip_longest(old.inputs, new.inputs)):
             names = input_names(new if len(new.inputs) >= len(old.inputs) else old)

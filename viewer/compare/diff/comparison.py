@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from viewer.compare.diff.contents import WeightChange
 from viewer.ir import Graph, Node, Value
-
-if TYPE_CHECKING:
-    from viewer.compare.diff.contents import Content
 
 Kind = Literal[
     "operator", "attribute", "wiring", "type", "input", "output", "opset", "metadata", "function", "graph"
 ]
-Owner = Value | Node | Graph
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,36 +37,6 @@ class ChangedNode:
 
 
 @dataclass(frozen=True, slots=True)
-class WeightChange:
-    """A stored tensor that differs, or that could not be compared."""
-
-    old: Owner
-    new: Owner
-    """The value of an initializer or Constant, or the node or function whose `attribute` has the tensor."""
-    attribute: str
-    old_type: str
-    new_type: str
-    differing: int | None = None
-    """How many elements differ. None when the shapes differ, or the data was not read."""
-    count: int | None = None
-    max_difference: float | None = None
-    mean_difference: float | None = None
-    """The mean absolute difference over all elements. None for strings, or if only one side has a NaN."""
-    old_text: str = ""
-    new_text: str = ""
-    """The elements themselves, when they are few."""
-    problem: str = ""
-    """Why the data could not be compared."""
-    sampled: tuple[Content, Content] | None = field(default=None, compare=False, repr=False)
-    """The two tensors, if only samples of them were compared."""
-
-    @property
-    def is_sign_of_zero(self) -> bool:
-        """Tell whether the only differences are between 0.0 and -0.0."""
-        return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
-
-
-@dataclass(frozen=True, slots=True)
 class ChangeGroup:
     """Changes of one kind, with a sentence that describes them."""
 
@@ -80,6 +47,10 @@ class ChangeGroup:
     """The changed nodes, as they are in the new model."""
     differences: list[Difference] = field(default_factory=list)
     """The model-level differences in this group."""
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.removed, *self.added, *self.changed]
 
     @property
     def breaks_callers(self) -> bool:
@@ -108,6 +79,10 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     """Information that does not count as a difference, such as renamed nodes."""
     change_groups: list[ChangeGroup] = field(default_factory=list)
+
+    @property
+    def sampled_weights(self) -> list[WeightChange]:
+        return [each for each in (*self.weights_changed, *self.weights_unknown) if each.sampled]
 
     @property
     def is_empty(self) -> bool:

@@ -5,21 +5,21 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from viewer.compare.diff.comparison import Owner, WeightChange
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.inspector.details.literals import elements_text
-from viewer.ir import Attribute, Tensor, ValueType
+from viewer.ir import Attribute, Graph, Node, Tensor, Value, ValueType
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ir.text import element_text, type_text
 from viewer.tensors.elements import CHUNK, Array, Elements, HeldElements, SparseElements, Work, finish
 from viewer.tensors.stored import stored_elements
 
+Owner = Value | Node | Graph
 Reading = Literal["all", "samples", "none"]
 """How much of a large tensor is read."""
 
@@ -71,6 +71,36 @@ class Content(NamedTuple):
         return self._replace(digest=None, is_sampled=False)
 
 
+@dataclass(frozen=True, slots=True)
+class WeightChange:
+    """A stored tensor that differs, or that could not be compared."""
+
+    old: Owner
+    new: Owner
+    """The value of an initializer or Constant, or the node or function whose `attribute` has the tensor."""
+    attribute: str
+    old_type: str
+    new_type: str
+    differing: int | None = None
+    """How many elements differ. None when the shapes differ, or the data was not read."""
+    count: int | None = None
+    max_difference: float | None = None
+    mean_difference: float | None = None
+    """The mean absolute difference over all elements. None for strings, or if only one side has a NaN."""
+    old_text: str = ""
+    new_text: str = ""
+    """The elements themselves, when they are few."""
+    problem: str = ""
+    """Why the data could not be compared."""
+    sampled: tuple[Content, Content] | None = field(default=None, compare=False, repr=False)
+    """The two tensors, if only samples of them were compared."""
+
+    @property
+    def is_sign_of_zero(self) -> bool:
+        """Tell whether the only differences are between 0.0 and -0.0."""
+        return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
+
+
 def has_content(attribute: Attribute) -> bool:
     is_plain = attribute.type.removesuffix("s") in PLAIN_DTYPES and attribute.value is not None
     return is_plain or isinstance(attribute.value, Tensor)
@@ -99,19 +129,12 @@ def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> 
         return content._replace(problem=error.message)
 
 
-def weight_change(
-    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
-) -> WeightChange | None:
-    """Compare two tensors. Return None if they are equal, or a change with a `problem` if that is unknown."""
-    if old.identity == new.identity and old.digest is not None and not old.is_sampled:
-        return None
-    return finish(comparing_weights(old_owner, new_owner, attribute, old, new))
-
-
 def comparing_weights(
     old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
 ) -> Work[WeightChange | None]:
-    """Compare two tensors element by element, like `weight_change`, and yield the progress."""
+    """Compare two tensors. Return None if they are equal, or a change with a `problem` if that is unknown."""
+    if old.identity == new.identity and old.digest is not None and not old.is_sampled:
+        return None
     change = WeightChange(
         old_owner, new_owner, attribute, old.type_text, new.type_text, old_text=old.text, new_text=new.text
     )

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Literal
 
-from viewer.compare.diff.comparison import Comparison, Difference, Kind
+from viewer.compare.diff.comparison import Difference, Kind
 from viewer.compare.diff.excerpts import text_excerpts
 from viewer.ir import Graph, Model, Value, ValueType
 from viewer.ir.text import type_text
@@ -43,9 +42,9 @@ def may_be_renamed(old: Value, new: Value) -> bool:
 def _operator(value: Value) -> str:
     """Return the operator that produces a value, skipping Identity nodes, which are often added to rename."""
     node, seen = value.producer, set()
-    while node and node not in seen and node.op_type == "Identity" and node.inputs and node.inputs[0]:
+    while node and node not in seen and node.op_type == "Identity" and (copied := node.input(0)):
         seen.add(node)
-        node = node.inputs[0].producer
+        node = copied.producer
     return "" if node is None or node.op_type == "Constant" else "call" if node.function else node.op_type
 
 
@@ -56,15 +55,10 @@ def _has_twin(graph: Graph, value: Value) -> bool:
     return any(each.name == value.name and names(each) == names(value) for each in graph.values)
 
 
-def compare_ports(
-    found: Comparison,
-    kind: Literal["input", "output"],
-    old: list[Value],
-    new: list[Value],
-    pairs: dict[int, int],
-    ir_version: int,
-) -> None:
-    """Record the differences between the inputs, or the outputs, of two models.
+def port_differences(
+    kind: Kind, old: list[Value], new: list[Value], pairs: dict[int, int], ir_version: int
+) -> Iterator[Difference]:
+    """Yield the differences between the inputs, or the outputs, of two models.
 
     `ir_version` is the old model's. Before version 4, every weight is listed as an input that cannot be fed.
     """
@@ -75,35 +69,32 @@ def compare_ports(
     def is_used(value: Value) -> bool:
         return ir_version >= 4 or not is_optional(value)
 
-    rows = found.differences
     for place, before in enumerate(old):
         if place not in pairs:
             text = _port_text(before)
-            rows.append(
-                Difference(kind, before.name, text, None, before, None, "type", not is_optional(before))
-            )
+            yield Difference(kind, before.name, text, None, before, None, "type", not is_optional(before))
             continue
         after = new[pairs[place]]
         if before.name != after.name and is_used(before):
             names = f"named {before.name}", f"named {after.name}"
-            rows.append(Difference(kind, after.name, *names, before, after, "name", True))
+            yield Difference(kind, after.name, *names, before, after, "name", True)
         if _port_text(before) != _port_text(after):
             texts = text_excerpts(_port_text(before), _port_text(after))
             breaks = is_used(before) and _is_incompatible(kind, before.declared, after.declared)
             breaks |= is_optional(before) and not is_optional(after)
-            rows.append(Difference(kind, after.name, *texts, before, after, "type", breaks))
+            yield Difference(kind, after.name, *texts, before, after, "type", breaks)
         if before.doc != after.doc:
             texts = text_excerpts(before.doc or None, after.doc or None)
-            rows.append(Difference(kind, after.name, *texts, before, after, "description"))
+            yield Difference(kind, after.name, *texts, before, after, "description")
     taken = set(pairs.values())
     for place, after in enumerate(new):
         if place not in taken:
             breaks = kind == "input" and not is_optional(after)
-            rows.append(Difference(kind, after.name, None, _port_text(after), None, after, "type", breaks))
+            yield Difference(kind, after.name, None, _port_text(after), None, after, "type", breaks)
     order = [pairs[place] for place in sorted(pairs) if not is_optional(old[place])]
     if order != sorted(order):
         lists = (", ".join(new[place].name for place in places) for places in (order, sorted(order)))
-        rows.append(Difference(kind, "order", *text_excerpts(*lists), aspect="order", breaks_callers=True))
+        yield Difference(kind, "order", *text_excerpts(*lists), aspect="order", breaks_callers=True)
 
 
 def _is_incompatible(kind: str, old: ValueType | None, new: ValueType | None) -> bool:

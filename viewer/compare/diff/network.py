@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -66,9 +67,10 @@ class Network:
         self.of: dict[Node | Graph, Vertex] = {}
         self.producers: dict[Value, tuple[Vertex, int]] = {}
         self.outputs: list[Vertex] = []
-        model = source.model
+        self.model = model = source.model
         for graph in model.graphs:
             self._add_graph(graph)
+        self.inputs = [self.producers[value][0] for value in model.main.inputs]
         for node in model.nodes:
             self._wire_node(node)
         for graph in model.graphs:
@@ -148,9 +150,9 @@ class Network:
                 self._read(value, vertex, slot)
         for value in node.captures:
             self._read(value, vertex, "capture")
-        seen: dict[str, int] = {}
+        seen: Counter[str] = Counter()
         for body in node.subgraphs:
-            seen[body.parent_attribute] = seen.get(body.parent_attribute, 0) + 1
+            seen[body.parent_attribute] += 1
             self._join(self.of[body], vertex, (body.parent_attribute, seen[body.parent_attribute]))
         if node.function is not None:
             self._join(self.of[node.function], vertex, "function")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from viewer.compare.diff.change_groups import interface_groups
-from viewer.compare.diff.comparison import ChangeGroup, Comparison, Difference, WeightChange
-from viewer.compare.diff.contents import NOT_READ
+from viewer.compare.diff.comparison import ChangeGroup, Comparison, Difference
+from viewer.compare.diff.contents import NOT_READ, WeightChange
 from viewer.ir import Graph, Keys, Node, Value
 from viewer.ir.text import counted
 from viewer.terminal import terminal_text
@@ -65,17 +65,8 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
 def comparison_text(found: Comparison, everything: bool = False) -> str:
     """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
-    blocks = [
-        list(block)
-        for block in (
-            text.interface(),
-            text.verdict(),
-            text.nodes(),
-            text.weights(),
-            text.model(),
-            found.notes,
-        )
-    ]
+    sections = text.interface(), text.verdict(), text.nodes(), text.weights(), text.model(), found.notes
+    blocks = [list(section) for section in sections]
     if text.is_cut:
         blocks.append(["--all lists every change."])
     return "\n\n".join("\n".join(map(terminal_text, block)) for block in blocks if block)
@@ -108,23 +99,18 @@ class _Text:
             yield f"{counted(len(unknown), 'weight')} could not be compared. {unknown[0].problem}"
 
     def nodes(self) -> Iterator[str]:
-        change_groups = [
-            group for group in self._found.change_groups if group.removed or group.added or group.changed
-        ]
-        shown = change_groups if self._everything else change_groups[:_ROWS]
+        groups = [each for each in self._found.change_groups if each.nodes]
+        shown = groups if self._everything else groups[:_ROWS]
         for group in shown:
             yield group.text
             yield from self._some(self._group_lines(group))
-        if len(shown) < len(change_groups):
+        if len(shown) < len(groups):
             self.is_cut = True
-            yield f"… and {counted(len(change_groups) - len(shown), 'more kind')} of change"
+            yield f"… and {counted(len(groups) - len(shown), 'more kind')} of change"
 
     def weights(self) -> Iterator[str]:
         found = self._found
-        texts = [
-            t.text for t in found.change_groups if not (t.removed or t.added or t.changed or t.differences)
-        ]
-        if texts:
+        if texts := [group.text for group in found.change_groups if not (group.nodes or group.differences)]:
             yield "; ".join(texts)
         changes = sorted(found.weights_changed, key=lambda change: -(change.max_difference or 0))
         lines = [_weight_line(change) for change in changes]
@@ -137,9 +123,8 @@ class _Text:
             yield from self._some([f"{each.kind} {_row_text(each)}" for each in differences], _ROWS)
 
     def _group_lines(self, group: ChangeGroup) -> list[str]:
-        lines = [f"- {_label(node)}" for node in group.removed] + [
-            f"+ {_label(node)}" for node in group.added
-        ]
+        lines = [f"- {_label(node)}" for node in group.removed]
+        lines += [f"+ {_label(node)}" for node in group.added]
         for node in group.changed:
             rows = self._changes[node].differences
             shown = rows if self._everything else rows[:_EXAMPLES]

@@ -127,5 +127,5 @@ def _origin(value: Value) -> str:
 
 def _dequantised(value: Value) -> Value | None:
     node = value.producer
-    integers = node.inputs[0] if node and node.op_type == "DequantizeLinear" and node.inputs else None
+    integers = node.input(0) if node and node.op_type == "DequantizeLinear" else None
     return integers if integers and len(integers.uses) == 1 else None

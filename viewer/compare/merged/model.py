@@ -5,7 +5,6 @@ The merged model is only drawn. Types and tensors always come from the model tha
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import replace
 from typing import TypeVar, cast
 
@@ -189,9 +188,7 @@ def _capture(value: Value, graph: Graph) -> None:
 
 def _rebuilt(source: Source) -> Model:
     """Build a copy of a model whose parts have the same indexes."""
-    tensors = copy(source.tensors)
-    tensors.protos = {}
-    return build_model(source.proto, tensors)[0]
+    return build_model(source.proto, source.tensors.for_copy())[0]
 
 
 def _same_index(model: Model, part: P) -> P:

@@ -76,7 +76,6 @@ class MergedShapes(Shapes):
 
     def _here(self, side: Shapes, path: tuple[Node, ...]) -> tuple[Node, ...]:
         """Map a path of nodes to the merged model. Return () unless all of them are in it."""
-        found = tuple(
-            filter(None, map(self._merged.of_old if side is self.old else self._merged.of_new, path))
-        )
+        merged_part = self._merged.of_old if side is self.old else self._merged.of_new
+        found = tuple(filter(None, map(merged_part, path)))
         return found if len(found) == len(path) else ()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from viewer.compare.diff import WeightChange
+from viewer.compare.diff.contents import WeightChange
 from viewer.compare.merged.changes import Change
 from viewer.compare.merged.shapes import MergedShapes
 from viewer.inspector.details.literals import elements_text, literal_text, tensor_type_text
@@ -39,11 +39,10 @@ class Sides(Struct):
 def side_by_side(change: Change, shapes: MergedShapes) -> Sides:
     """Build the rows for a change: first what differs, then the other properties of the part."""
     if (weight := change.weight) is not None:
-        rows = [SideBySideRow("type", weight.old_type, weight.new_type, weight.old_type != weight.new_type)]
+        texts = [("type", weight.old_type, weight.new_type)]
         if weight.old_text or weight.new_text:
-            rows.append(
-                SideBySideRow("value", weight.old_text, weight.new_text, weight.old_text != weight.new_text)
-            )
+            texts.append(("value", weight.old_text, weight.new_text))
+        rows = [SideBySideRow(name, old, new, old != new) for name, old, new in texts]
         return Sides(rows, list(_figures(weight)))
     rows = [
         SideBySideRow(each.aspect or each.name, _cut(each.old), _cut(each.new), True)
