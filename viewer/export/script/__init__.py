@@ -15,12 +15,12 @@ from viewer.edit.pieces import Piece
 from viewer.edit.save import LARGEST_FILE, check_output, is_reserved_by
 from viewer.edit.side_files import SideNames
 from viewer.errors import ViewerError
-from viewer.export.script.code import literal
 from viewer.export.script.document import About, document
 from viewer.export.script.functions import functions
 from viewer.export.script.generator import ModelGenerator
 from viewer.formats.onnx import Source
 from viewer.ir.collector import collector_paused
+from viewer.terminal import terminal_text
 
 _MOST_WARNINGS = 5
 
@@ -79,7 +79,7 @@ def _warnings(problems: list[str]) -> list[str]:
     if not problems:
         return []
     # A location is text from the model, and these go to a terminal.
-    said = [each if each.isprintable() else literal(each) for each in dict.fromkeys(problems)]
+    said = list(map(terminal_text, dict.fromkeys(problems)))
     if len(said) > _MOST_WARNINGS:
         said[_MOST_WARNINGS:] = [f"{len(said) - _MOST_WARNINGS:,} more files cannot be read."]
     return ["Some weights could not be read. The built model refers to them as the original does.", *said]
