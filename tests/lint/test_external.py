@@ -17,13 +17,18 @@ from viewer.formats.onnx.walk import tensors_in
 
 HEADER = '<ir_version: 9, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>'
 FUNCTION = '<domain: "local", opset_import: ["" : 18]> Fold (a, s) => (b) { b = Reshape (a, s) }'
+OUTER = """<domain: "local", opset_import: ["" : 18, "local" : 1]>
+    Outer (a, s) => (b) { u = Identity (s) b = local.Fold (a, u) }"""
 TARGET = "int64[2] t = {2,3}"
 
 
 def with_external(folder, constants, nodes, inputs="float[6] x", output="float[?,?] y", spare=0, **entries):
     """The tensor named `t` lies in `t.bin`, with `spare` bytes after it."""
     constants = constants and f"<{constants}>"
-    proto = onnx.parser.parse_model(f"{HEADER} g ({inputs}) => ({output}) {constants} {{{nodes}}} {FUNCTION}")
+    functions = FUNCTION + OUTER * ("Outer" in nodes)
+    proto = onnx.parser.parse_model(
+        f"{HEADER} g ({inputs}) => ({output}) {constants} {{{nodes}}} {functions}"
+    )
     (tensor,) = (each for each in tensors_in(proto) if each.name == "t")
     (folder / "t.bin").write_bytes(onnx.numpy_helper.to_array(tensor).tobytes() + bytes(spare))
     tensor.CopyFrom(onnx.TensorProto(name="t", dims=tensor.dims, data_type=tensor.data_type, data_location=1))
@@ -53,6 +58,7 @@ RANGE = "int64 t = {5}, int64 one = {1}"
         ((TARGET, "y = Reshape (x, t)"), True),
         ((TARGET, "u = Identity (t) y = Reshape (x, u)"), True),
         ((TARGET, "y = local.Fold (x, t)"), True),
+        ((TARGET, "v = Identity (t) y = local.Outer (x, v)"), True),
         ((TARGET, BRANCHES, "float[6] x, bool c"), True),
         (("", "u = Constant <value = int64[2] t {2,3}> () y = Reshape (x, u)"), True),
         (("int64[1] t = {0}", "y = Unsqueeze (x, t)"), True),
@@ -69,6 +75,11 @@ def test_an_external_operand_is_an_error_just_where_onnx_runtime_refuses_it(part
     path = with_external(tmp_path, *parts)
     assert problems(findings_in(read(path))) == ({("error", "external-operand")} if is_refused else set())
     assert loads(path) != is_refused
+
+
+def test_an_operand_from_a_cycle_of_identities_is_not_followed_for_ever(tmp_path):
+    path = with_external(tmp_path, TARGET, "u = Identity (v) v = Identity (u) y = Reshape (x, u)")
+    assert problems(findings_in(read(path))) == {("error", "cycle")}
 
 
 def test_a_saved_copy_is_the_fix_for_an_external_operand(tmp_path):

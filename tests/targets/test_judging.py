@@ -19,7 +19,7 @@ from viewer.runtimes import loader
 from viewer.shapes import refine_shapes
 from viewer.supervisor import parent
 from viewer.targets import judge, target_from_toml, target_named
-from viewer.targets.releases import limits_of
+from viewer.targets.limits import limits_of
 
 RELU = [node("Relu", "x", "y", "relu")]
 

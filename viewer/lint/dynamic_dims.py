@@ -177,7 +177,7 @@ def _symbols_of(size: Size) -> set[str]:
 
 
 def _solutions(formula: Formula, name: str, total: int) -> range:
-    def value(size: int) -> float:
-        return lowest(substituted(formula, {name: size}))
+    def value(size: int) -> int:
+        return int(lowest(substituted(formula, {name: size})))
 
     return range(bisect_left(_SIZES, total, key=value), bisect_right(_SIZES, total, key=value))

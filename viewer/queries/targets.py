@@ -69,8 +69,8 @@ def target_verdict(
     """
     from viewer.lint.report import report
     from viewer.runtimes.libraries import RUNTIMES
+    from viewer.targets.limits import RELEASES
     from viewer.targets.lowest import resolved_model
-    from viewer.targets.releases import RELEASES
     from viewer.targets.verdict import lowest_report
 
     findings: list[Finding] = []

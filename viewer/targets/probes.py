@@ -20,10 +20,9 @@ from viewer.ops.signatures import type_proto
 from viewer.runtimes.loader import Load, Loader
 from viewer.runtimes.materialise import write_model
 from viewer.targets.instances import ResolvedInstance
-from viewer.targets.limits import above_limits
+from viewer.targets.limits import VersionLimits, above_limits
 from viewer.targets.lowest import ResolvedModel
 from viewer.targets.refusals import onnxruntime_blame, plain
-from viewer.targets.releases import VersionLimits
 
 _LOWEST_IR = 4  # Before it, each initializer had to be an input too.
 _HIGHEST_TRIED = 64
