@@ -26,15 +26,31 @@ ON_HUB = {
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
 REAL_MODELS = [*LOCAL, *ON_HUB]
+EXPORTS = {
+    "whisper_encoder": SHARED / "exports/whisper/encoder_model.onnx",
+    "whisper_decoder": SHARED / "exports/whisper/decoder_model.onnx",
+    "whisper_with_past": SHARED / "exports/whisper/decoder_with_past_model.onnx",
+    "whisper_merged": SHARED / "exports/whisper/decoder_model_merged.onnx",
+    "t5_encoder": SHARED / "exports/t5/encoder_model.onnx",
+    "t5_merged": SHARED / "exports/t5/decoder_model_merged.onnx",
+    "smollm": SHARED / "exports/smollm/model.onnx",
+    "wav2vec2": SHARED / "exports/wav2vec2/model.onnx",
+    "resnet18": SHARED / "exports/resnet18/model.onnx",
+    "yolov8n": SHARED / "models/yolov8n.onnx",
+    "unet": SHARED / "models/unet.onnx",
+    "keras_rnn": SHARED / "models/keras_rnn.onnx",
+    "rfb": SHARED / "corpus/Linzaer+Ultra-Light-Fast-Generic-Face-Detector-1MB/version-RFB-640.onnx",
+}
+"""Ordinary exports of more architectures. Those under `exports/` lack their data files."""
 
 
 def real_model(name):
-    if name in LOCAL:
-        if LOCAL[name].is_relative_to(SHARED) and not SHARED.exists():
+    if path := (LOCAL | EXPORTS).get(name):
+        if path.is_relative_to(SHARED) and not SHARED.exists():
             pytest.skip(f"{name} needs ../shared, which is absent")
-        if not LOCAL[name].exists():
-            missing(f"{name} needs {LOCAL[name]}, which is absent")
-        return LOCAL[name]
+        if not path.exists():
+            missing(f"{name} needs {path}, which is absent")
+        return path
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
