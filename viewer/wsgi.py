@@ -6,8 +6,6 @@ starts no thread or process and leaves no database open, so it may be done befor
 
 import atexit
 
-from flask import Flask
-
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.admission import announce_token, token_for
@@ -16,16 +14,10 @@ from viewer.workers.pool import Pool
 
 _ANY_ADDRESS = "0.0.0.0"
 
-
-def _from_environment() -> Flask:
-    settings = Settings.from_environment()
-    store, pool = Store(settings.data_dir, settings.quota_mb), Pool(settings)
-    store.check()
-    made = create_app(settings, store, pool, host=_ANY_ADDRESS)
-    announce_token(settings, token_for(settings, store.folder), _ANY_ADDRESS)
-    store.sweep()
-    atexit.register(pool.close_all)
-    return made
-
-
-app = application = _from_environment()
+_settings = Settings.from_environment()
+_store, _pool = Store(_settings.data_dir, _settings.quota_mb), Pool(_settings)
+_store.check()
+app = application = create_app(_settings, _store, _pool, host=_ANY_ADDRESS)
+announce_token(_settings, token_for(_settings, _store.folder), _ANY_ADDRESS)
+_store.sweep()
+atexit.register(_pool.close_all)

@@ -15,7 +15,7 @@ import pytest
 
 from tests.serving import DEFAULT_TOKEN, eventually, run_viewer, running_server
 from tests.small_models import chain
-from viewer.web.codes import Codes
+from viewer.web.admission import Codes
 from viewer.web.peer import tells_accounts
 
 _PYTHON = "/usr/bin/python3"  # This environment's may lie in a private home folder.

@@ -19,9 +19,8 @@ from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.settings import Settings
 from viewer.store import Store
 from viewer.web.address import DEFAULT_HOST, listen, open_browser, url_of
-from viewer.web.admission import hold_token_open, token_for
+from viewer.web.admission import Codes, hold_token_open, token_for
 from viewer.web.app import create_app
-from viewer.web.codes import Codes
 from viewer.web.server import serve_in_background
 from viewer.workers.pool import Pool
 from viewer.workers.refining import run_refined

@@ -11,7 +11,7 @@ from viewer.cli.output import print_text
 from viewer.errors import ViewerError
 from viewer.queries import viewing
 from viewer.settings import Settings
-from viewer.web.address import DEFAULT_HOST, listen, open_browser, url_of
+from viewer.web.address import DEFAULT_HOST, is_team, listen, open_browser, public_url, url_of
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.worker import Reply
 
@@ -51,8 +51,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
     gc.disable()
     from viewer.store import Store
-    from viewer.web.admission import announce_token, hold_token_open, is_team, public_url, token_for
-    from viewer.web.codes import Codes
+    from viewer.web.admission import Codes, announce_token, hold_token_open, token_for
 
     store = Store(settings.data_dir, settings.quota_mb)
     if not files:

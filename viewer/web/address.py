@@ -1,4 +1,4 @@
-"""The server's address: host names, the listening socket, and opening it in the user's browser.
+"""The server's address: host names, the listening socket, the public URL, and opening it in a browser.
 
 This module can be used before Flask is imported.
 """
@@ -6,11 +6,14 @@ This module can be used before Flask is imported.
 import errno
 import ipaddress
 import os
+import re
 import socket
 import sys
 import threading
+from urllib.parse import urlsplit
 
 from viewer.errors import ViewerError
+from viewer.settings import Settings
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8080
@@ -75,3 +78,32 @@ def _open(url: str) -> None:
     import webbrowser
 
     webbrowser.open(url)
+
+
+def public_url(settings: Settings) -> str:
+    """Return the public URL as a browser spells it, with a final slash, or "" if none is set."""
+    if not (text := settings.public_url):
+        return ""
+    try:
+        url = urlsplit(text)
+        name, port = (url.hostname or "").encode("idna").decode(), url.port
+        usual_port = {"http": 80, "https": 443}[url.scheme]
+    except (ValueError, KeyError):
+        name = ""
+    if (
+        not name
+        or "@" in url.netloc
+        or re.search(r"[?#\s]", text)
+        or not re.fullmatch(r"(/[\w.~-]+)*/?", url.path, re.ASCII)
+    ):
+        raise ViewerError(
+            "bad_setting",
+            f"{text!r} cannot be the public URL. Give --public-url or VIEWER_PUBLIC_URL as in "
+            "https://example.org/viewer, with only letters, digits and . _ ~ - in the path.",
+        )
+    host = (f"[{name}]" if ":" in name else name) + ("" if port in (None, usual_port) else f":{port}")
+    return f"{url.scheme}://{host}{url.path.rstrip('/')}/"
+
+
+def is_team(settings: Settings, host: str) -> bool:
+    return bool(settings.public_url) or not is_loopback(host)

@@ -1,22 +1,24 @@
-"""A server's access token and public URL. This module can be used before Flask is imported."""
+"""A server's access token and its sign-in codes. This module can be used before Flask is imported."""
 
+import hashlib
+import math
 import os
 import re
+import secrets
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import NamedTuple
 
 from viewer.errors import ViewerError
 from viewer.settings import Settings
 from viewer.store.token import KeptToken, kept_token
-from viewer.web.address import is_loopback
+from viewer.web.address import is_team
+from viewer.web.peer import tells_accounts
 
 _SHORTEST_SAFE_TOKEN = 16
-
-
-def is_team(settings: Settings, host: str) -> bool:
-    return bool(settings.public_url) or not is_loopback(host)
+_BROWSER_START_SECONDS = 300
 
 
 def token_for(settings: Settings, folder: Path) -> KeptToken:
@@ -55,26 +57,49 @@ def announce_token(settings: Settings, token: KeptToken, host: str) -> None:
         sys.stderr.write(f"The access token is kept in {token.file}. `viewer token` prints it.\n")
 
 
-def public_url(settings: Settings) -> str:
-    """Return the public URL as a browser spells it, with a final slash, or "" if none is set."""
-    if not (text := settings.public_url):
-        return ""
-    try:
-        url = urlsplit(text)
-        name, port = (url.hostname or "").encode("idna").decode(), url.port
-        usual_port = {"http": 80, "https": 443}[url.scheme]
-    except (ValueError, KeyError):
-        name = ""
-    if (
-        not name
-        or "@" in url.netloc
-        or re.search(r"[?#\s]", text)
-        or not re.fullmatch(r"(/[\w.~-]+)*/?", url.path, re.ASCII)
-    ):
-        raise ViewerError(
-            "bad_setting",
-            f"{text!r} cannot be the public URL. Give --public-url or VIEWER_PUBLIC_URL as in "
-            "https://example.org/viewer, with only letters, digits and . _ ~ - in the path.",
-        )
-    host = (f"[{name}]" if ":" in name else name) + ("" if port in (None, usual_port) else f":{port}")
-    return f"{url.scheme}://{host}{url.path.rstrip('/')}/"
+class _Terms(NamedTuple):
+    owner_only: bool
+    once: bool = False
+    expires: float = math.inf
+
+
+class Codes:
+    """Sign-in codes, which replace the access token in a URL and expire when the server stops.
+
+    URLs appear in logs and in the process list, so the token itself is never put in one.
+    """
+
+    def __init__(self) -> None:
+        self._issued: dict[bytes, _Terms] = {}
+
+    def to_print(self, url: str) -> str:
+        """Add a code to a URL that will be printed.
+
+        Output that is not a terminal may be a log that others read.
+        """
+        return self._added(url, _Terms(owner_only=not (sys.stdout and sys.stdout.isatty())))
+
+    def to_open(self, url: str) -> str:
+        """Add a code to a URL for a browser's command line, which every account on the computer can read."""
+        expires = time.monotonic() + _BROWSER_START_SECONDS
+        return self._added(url, _Terms(owner_only=True, once=True, expires=expires))
+
+    def redeem(self, code: str, account: int | None) -> bool:
+        """Return whether the code admits this user id. An attempt by another account does not use it up."""
+        terms = self._issued.get(key := digest(code))
+        if terms is None or time.monotonic() > terms.expires:
+            return False
+        if terms.owner_only and tells_accounts() and account not in (os.geteuid(), 0):
+            return False
+        return not terms.once or self._issued.pop(key, None) is not None
+
+    def _added(self, url: str, terms: _Terms) -> str:
+        code = secrets.token_hex(16)
+        self._issued[digest(code)] = terms
+        page, mark, fragment = url.partition("#")
+        return f"{page}?token={code}{mark}{fragment}"
+
+
+def digest(text: str) -> bytes:
+    """Hash a secret before it is compared, so that the comparison's duration reveals nothing."""
+    return hashlib.sha256(text.encode(errors="replace")).digest()

@@ -10,16 +10,14 @@ from flask import Flask
 
 from viewer.settings import MEGABYTE, TEMPLATES, Settings
 from viewer.store import Store
-from viewer.web import access, admission, credentials, responses
-from viewer.web.address import DEFAULT_HOST
+from viewer.web import access, address, credentials, request_log, responses
+from viewer.web.admission import Codes, token_for
 from viewer.web.assets import Assets
-from viewer.web.codes import Codes
 from viewer.web.context import AppContext
-from viewer.web.request_log import log_requests
 from viewer.workers.pool import Pool
 from viewer.workers.result_cache import ResultCache
 
-_MODULES_WITH_ROUTES = ("pages", "edits", "shares", "runs", "exports", "library", "queries", "tensors")
+_MODULES_WITH_ROUTES = ("pages", "edits", "shares", "runs", "exports", "library", "queries")
 _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
 
 
@@ -28,15 +26,15 @@ def create_app(
     store: Store,
     pool: Pool,
     files: Iterable[Path] = (),
-    host: str = DEFAULT_HOST,
+    host: str = address.DEFAULT_HOST,
     codes: Codes | None = None,
 ) -> Flask:
     """Create the app. `files` are the absolute paths of the models to serve in place."""
     app = Flask("viewer", static_folder=None, template_folder=TEMPLATES)
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_REQUEST, TEMPLATES_AUTO_RELOAD=True)
     served = tuple(entry.id for entry in store.register(files))
-    is_team, public_url = admission.is_team(settings, host), admission.public_url(settings)
-    token = admission.token_for(settings, store.folder).text
+    is_team, public_url = address.is_team(settings, host), address.public_url(settings)
+    token = token_for(settings, store.folder).text
     app.extensions["viewer"] = AppContext(
         settings,
         store,
@@ -51,7 +49,8 @@ def create_app(
         ResultCache(pool),
     )
     if is_team:
-        log_requests(app)
+        app.before_request(request_log.start)
+        app.after_request(request_log.write)
     app.before_request(access.guard)
     app.after_request(responses.finish)
     app.after_request(credentials.keep_signed_in)

@@ -9,8 +9,8 @@ from viewer.queries.query import Request
 from viewer.queries.variant import Variant, read_variant
 from viewer.settings import Settings
 from viewer.store import Entry, Store
+from viewer.web.admission import Codes
 from viewer.web.assets import Assets
-from viewer.web.codes import Codes
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.result_cache import ResultCache
 

@@ -6,7 +6,7 @@ import hmac
 from flask import Response, g, request
 from itsdangerous import TimestampSigner
 
-from viewer.web.codes import digest
+from viewer.web.admission import digest
 from viewer.web.context import context
 from viewer.web.peer import account_of
 

@@ -1,4 +1,4 @@
-"""The routes that export a model as an image, a Python script or standalone HTML."""
+"""The routes that export a model as an image, a Python script or standalone HTML, and a tensor as .npy."""
 
 import json
 from contextlib import ExitStack
@@ -15,6 +15,7 @@ from viewer.web.access import Routes, may
 from viewer.web.context import ask, context, requested_variant
 from viewer.web.downloads import attachment, pieces, zipped
 from viewer.web.queries import answer
+from viewer.web.tensors import npy_response
 
 routes = Routes("exports", __name__, url_prefix="/api/models/<model_id>")
 
@@ -79,3 +80,8 @@ def page(model_id: str) -> Response:
     )
     html = ask(entry, wanted)
     return attachment(html, "text/html; charset=utf-8", entry.name.removesuffix(".onnx"), ".html", "view")
+
+
+@routes.get("/tensor.npy", access=AccessRule.WEIGHTS)
+def tensor(model_id: str) -> Response:
+    return npy_response(context().store.get(model_id), viewing.tensor, viewing.tensor_piece)

@@ -6,23 +6,18 @@ A line names the route and never the URL, because any part of a URL may be a tok
 import sys
 import time
 
-from flask import Flask, Response, g, request
+from flask import Response, g, request
 
 from viewer.web.access import MODEL_ID, sender
 
 _NOT_WORTH_A_LINE = ("pages.static_asset", "pages.health", "queries.revision")
 
 
-def log_requests(app: Flask) -> None:
-    app.before_request(_start)
-    app.after_request(_write)
-
-
-def _start() -> None:
+def start() -> None:
     g.started = time.monotonic()
 
 
-def _write(response: Response) -> Response:
+def write(response: Response) -> Response:
     if request.endpoint in _NOT_WORTH_A_LINE and response.status_code < 400:
         return response
     route = f"{request.method} {request.url_rule.rule}" if request.url_rule else "(no such route)"

@@ -6,24 +6,14 @@ from collections.abc import Callable, Iterator
 
 from flask import Response, request
 
-from viewer.queries import viewing
-from viewer.queries.query import AccessRule, Request
+from viewer.queries.query import Request
 from viewer.store import Entry
-from viewer.web.access import Routes
 from viewer.web.context import ask, context, model_ref
 from viewer.web.downloads import attachment
 from viewer.web.responses import encoded_json
 
-routes = Routes("tensors", __name__, url_prefix="/api/models/<model_id>")
-
-
 _PROGRESS = b'{"progress":'
 _PROGRESS_SECONDS = 0.2
-
-
-@routes.get("/tensor.npy", access=AccessRule.WEIGHTS)
-def npy(model_id: str) -> Response:
-    return npy_response(context().store.get(model_id), viewing.tensor, viewing.tensor_piece)
 
 
 def tensor_response(entry: Entry, describe: Callable[..., Request[object]]) -> Response:
