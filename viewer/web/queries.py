@@ -20,7 +20,9 @@ from viewer.web.context import ask, context, model_ref, requested_variant
 from viewer.web.responses import encoded_json
 from viewer.web.runs import task_of
 from viewer.web.tensors import tensor_response
+from viewer.workers.pool import ModelRef
 from viewer.workers.refining import run_refined
+from viewer.workers.result_cache import ResultCache
 
 routes = Routes("queries", __name__, url_prefix="/api/models/<model_id>")
 
@@ -72,7 +74,15 @@ def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
 def _scene(entry: Entry) -> Response:
     response = encoded_json(answer(entry, viewing.scene))
     response.call_on_close(partial(_mark_opened, context().store, entry))
+    if _can_change(entry):
+        response.call_on_close(partial(_cache_revision, context().result_cache, model_ref(entry)))
     return response
+
+
+def _cache_revision(cache: ResultCache, model: ModelRef) -> None:
+    """Cache the revision while the worker holds the model, so that a later request for it loads nothing."""
+    with suppress(ViewerError):
+        cache.run(model, viewing.revision())
 
 
 def _mark_opened(store: Store, entry: Entry) -> None:
@@ -92,9 +102,12 @@ def _shapes(entry: Entry) -> Response:
     return encoded_json(run_refined(context().pool, model_ref(entry), asked))
 
 
+def _can_change(entry: Entry) -> bool:
+    return any(side.kind == "file" for side in entry.sides or (entry,))
+
+
 def _revision(entry: Entry) -> Response:
-    can_change = any(side.kind == "file" for side in entry.sides or (entry,))
-    return encoded_json(answer(entry, viewing.revision) if can_change else b"null")
+    return encoded_json(answer(entry, viewing.revision) if _can_change(entry) else b"null")
 
 
 def _changes(entry: Entry) -> Response:
