@@ -43,7 +43,7 @@ def run_with_inputs(
             state = task.progress()
             progress.report(state["doing"], state["progress"])
 
-        return task.run(pool, target, request, watch=watch)
+        return pool.run_alone(target, request, watch=watch)
 
 
 def _input_file(text: str) -> tuple[str, str, str]:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from viewer.errors import ViewerError
 from viewer.formats import formats
-from viewer.sources.sniff import ARCHIVES, HEAD, READABLE, TEXT_FORMS, explain, sniff
-from viewer.sources.text_kinds import head_text, message_kind
+from viewer.sources.sniff import ARCHIVES, HEAD, READABLE, TEXT_FORMS, explain, head_text, message_kind, sniff
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "__MACOSX"})
 _DATA_SUFFIXES = frozenset({".data", ".onnx_data", ".weight", ".weights", ".bias"})

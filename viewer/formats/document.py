@@ -7,15 +7,13 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from viewer.ir import Graph, Model, Node, Tensor, Value
     from viewer.sources import ByteSource
     from viewer.sources.files import DataFile, ExternalFiles
 
-Capability = Literal["onnx"]
-"""What a document offers besides the plain model. With "onnx", it holds an ONNX ModelProto."""
 PartKind = Literal["file", "module", "weight", "constant", "attribute", "structure", "metadata", "other"]
 
 
@@ -53,8 +51,6 @@ class ByteItem(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Document(ABC):
     """A parsed model file. Its weights stay in the file until they are read."""
-
-    capabilities: ClassVar[frozenset[Capability]] = frozenset()
 
     path: Path
     file_size: int

@@ -41,10 +41,9 @@ def table_csv(
     session: Session, *, table: Literal["nodes", "weights"], variant: Variant = DEFAULT_VARIANT
 ) -> bytes:
     from viewer.cost.answers import NodeRow, WeightRow
-    from viewer.cost.tables import tables
     from viewer.export.csv_table import csv_table
 
-    found = tables(session.document, session.shapes_for(variant), session.keys, session.structure)
+    found = tables.function(session, variant=variant)
     return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
 
 

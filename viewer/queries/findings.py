@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from viewer.queries.query import AccessRule, Refusal, Route, query
 from viewer.queries.session import Session
@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     from viewer.lint.finding import Finding
     from viewer.lint.report import Report
 
-
-_IDLE_TIMEOUT = 2
-"""Every page asks for the findings once, so the background worker can soon free its memory."""
-_NO_COMPARISON = Refusal("bad_request", "A comparison has no findings. Ask for those of one of its models.")
+_OPTIONS: dict[str, Any] = {
+    "worker": "background",
+    "cached": True,
+    "idle_timeout": 2,  # Every page asks once, so the worker can soon free its memory.
+    "comparison": Refusal("bad_request", "A comparison has no findings. Ask for those of one of its models."),
+    "needs_onnx": True,
+}
 
 
 def findings_of(
@@ -29,27 +32,13 @@ def findings_of(
     )
 
 
-@query(
-    Route("/answers/findings", AccessRule.READ, standalone=True),
-    worker="background",
-    cached=True,
-    idle_timeout=_IDLE_TIMEOUT,
-    comparison=_NO_COMPARISON,
-    needs_onnx=True,
-)
+@query(Route("/answers/findings", AccessRule.READ, standalone=True), **_OPTIONS)
 def findings(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Report:
     """Report the findings that need no weight to be read."""
     return report_of(session, findings_of(session, variant), weights=False)
 
 
-@query(
-    Route("/answers/findings-in-weights", AccessRule.WEIGHTS),
-    worker="background",
-    cached=True,
-    idle_timeout=_IDLE_TIMEOUT,
-    comparison=_NO_COMPARISON,
-    needs_onnx=True,
-)
+@query(Route("/answers/findings-in-weights", AccessRule.WEIGHTS), **_OPTIONS)
 def findings_in_weights(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Report:
     """Report all findings, including NaN, infinity and overflow in the weights."""
     return report_of(session, findings_of(session, variant, weights=True), weights=True)

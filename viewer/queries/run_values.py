@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,8 +26,6 @@ _SIDES = ("old", "new")
 @query(worker="values", comparison="both", needs_onnx=True)
 def take_run_snapshot(session: Session, *, folder: str) -> bytes:
     """Infer each model's shapes at the run's input sizes, and serialise them for `restore_run_snapshot`."""
-    import marshal
-
     from viewer.shapes import refine_shapes
 
     pairs = zip(session.sides, _feeds(session, folder, _run_inputs(session, folder)), strict=True)
@@ -36,8 +35,6 @@ def take_run_snapshot(session: Session, *, folder: str) -> bytes:
 @query(comparison="both", needs_onnx=True)
 def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> bytes:
     """Keep the shapes that a run observed as those of its variant."""
-    import marshal
-
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import MutableMapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,18 +25,22 @@ if TYPE_CHECKING:
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import TensorView
 
+_SCENES_KEPT = 4
 _VARIANTS_KEPT = 4
 
 
 class Session:
     def __init__(self, path: Path, confine: bool) -> None:
+        from cachetools import LRUCache
+
         self.path = path
         self.confine = confine
-        self.scenes: dict[object, bytes] = {}
+        self.scenes = LRUCache[object, bytes](_SCENES_KEPT)
         """The most recent Scenes as JSON, by request."""
-        self.indexes: dict[Variant, IndexBuilder | bytes] = {}
+        self.indexes: LRUCache[Variant, IndexBuilder | bytes] = LRUCache(_VARIANTS_KEPT + 1)
         """The search index of each variant: its builder while it is incomplete, and then its JSON."""
-        self._refined: dict[Variant, Shapes] = {}  # The most recently used comes last.
+        self._default_shapes: dict[Variant, Shapes] = {}
+        self._other_shapes: LRUCache[Variant, Shapes] = LRUCache(_VARIANTS_KEPT)
         self._stamps: Stamps = {}
 
     @property
@@ -75,7 +80,7 @@ class Session:
 
         Interactive queries must not call this.
         """
-        if variant not in self._refined:
+        if variant not in self._refined(variant):
             from viewer.shapes import refine_shapes
 
             self.keep(variant, refine_shapes(self.document, variant.sizes))
@@ -87,11 +92,10 @@ class Session:
         For None, return the best shapes available without overrides.
         """
         if variant is None:
-            return self._refined.get(DEFAULT_VARIANT) or self.shapes
-        if variant not in self._refined:
+            return self._default_shapes.get(DEFAULT_VARIANT) or self.shapes
+        if (shapes := self._refined(variant).get(variant)) is None:
             raise ViewerError("not_refined", "The shapes for these sizes are not inferred yet.")
-        self._refined[variant] = self._refined.pop(variant)
-        return self._refined[variant]
+        return shapes
 
     def snapshot(self, variant: Variant) -> bytes:
         """Serialise a variant's refined shapes for `restore` in another process."""
@@ -108,12 +112,12 @@ class Session:
         return stored_view(self.document, self.keys, key)
 
     def keep(self, variant: Variant, shapes: Shapes) -> None:
-        """Cache a variant's shapes. The default variant always stays, with the latest few others."""
-        self._refined[variant] = shapes
+        self._refined(variant)[variant] = shapes
         self.indexes.pop(variant, None)
-        for old in [each for each in self._refined if each != DEFAULT_VARIANT][:-_VARIANTS_KEPT]:
-            del self._refined[old]
-            self.indexes.pop(old, None)
+
+    def _refined(self, variant: Variant) -> MutableMapping[Variant, Shapes]:
+        """Return the cache for a variant's shapes. Those of the default variant are never evicted."""
+        return self._default_shapes if variant == DEFAULT_VARIANT else self._other_shapes
 
     @cached_property
     def document(self) -> Document:

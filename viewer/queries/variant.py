@@ -36,7 +36,8 @@ _LARGEST = 2**63 - 1
 
 def read_variant(dims: Iterable[str], shapes: Iterable[str]) -> Variant:
     """Parse overrides such as `batch=1` and `image=1,3,224,224`. For a repeated name, the last one wins."""
-    by_symbol, by_input = dict(map(_dim, dims)), dict(map(_shape, shapes))
+    by_symbol = dict(map(_dim, dims))
+    by_input = dict(_setting(text, "INPUT=N,N,..., such as image=1,3,224,224") for text in shapes)
     return Variant(tuple(sorted(by_symbol.items())), tuple(sorted(by_input.items())))
 
 
@@ -46,10 +47,6 @@ def _dim(text: str) -> tuple[str, int]:
     if len(numbers) != 1:
         raise _refusal(text, form)
     return name, numbers[0]
-
-
-def _shape(text: str) -> tuple[str, tuple[int, ...]]:
-    return _setting(text, "INPUT=N,N,..., such as image=1,3,224,224")
 
 
 def _setting(text: str, form: str) -> tuple[str, tuple[int, ...]]:

@@ -9,7 +9,6 @@ from viewer.queries.query import AccessRule, Route, query, read_view, to_json, u
 from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
-_SCENES_KEPT = 4
 _INDEX_SLICE_SECONDS = 0.01
 
 
@@ -60,14 +59,11 @@ def scene(session: Session, *, body: bytes = b"{}", variant: Variant | None = No
     asked = read_view(body, SceneRequest)
     scenes, shapes = session.scenes, session.cached_shapes(variant)
     key = asked, variant or DEFAULT_VARIANT, shapes.is_refined
-    if not (scene := scenes.pop(key, None)):
+    if key not in scenes:
         drawn = session.diagram.scene(asked.view, shapes, asked.reveal)
         drawn.revision = session.revision
-        scene = to_json(drawn)
-    scenes[key] = scene
-    if len(scenes) > _SCENES_KEPT:
-        del scenes[next(iter(scenes))]
-    return scene
+        scenes[key] = to_json(drawn)
+    return scenes[key]
 
 
 @query(Route("/details", AccessRule.READ), comparison="both")

@@ -30,7 +30,7 @@ class ResultCache:
 
     @cached_property
     def _entries(self) -> LRUCache[object, tuple[Stamps, bytes]]:
-        from cachetools import LRUCache  # Imported after the first picture, which needs no cache.
+        from cachetools import LRUCache  # This process needs it only after the first picture.
 
         # Each entry counts as at least this large, which also limits the number of entries.
         smallest = self._most_bytes // _MOST_RESPONSES

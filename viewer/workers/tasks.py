@@ -30,15 +30,6 @@ class Task:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def run(
-        self, pool: Pool, target: ModelRef, request: Request[object], *, watch: Callable[[], None]
-    ) -> bytes:
-        """Run the request in a new process.
-
-        `watch` is called several times a second, and may raise to end it.
-        """
-        return pool.run_alone(target, request, watch=watch)
-
     def reserve(self) -> None:
         """Create the outcome's file now, so that even a full disk can be reported through it."""
         (self.folder / "outcome.partial").touch()
@@ -84,7 +75,7 @@ class Task:
                 Progress(str(self.folder))(0, "Waiting for other runs to end")
                 self._keep_alive()
             try:
-                result = self.run(pool, target, request, watch=self._keep_alive)
+                result = pool.run_alone(target, request, watch=self._keep_alive)
             finally:
                 pool.run_slots.release()
             outcome = b'{"state":"done","result":' + result + b"}"

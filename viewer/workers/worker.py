@@ -1,13 +1,68 @@
 """A queue of requests for one process. The process is replaced when it dies."""
 
+import marshal
 import math
 import threading
 import time
 from queue import Empty, SimpleQueue
 
 from viewer.errors import ViewerError
-from viewer.settings import Settings
-from viewer.workers.process import WorkerProcess
+from viewer.settings import MEGABYTE, Settings
+from viewer.supervisor.child import RESULT
+from viewer.supervisor.parent import Supervisor
+
+_ENVIRONMENT = {
+    # Starting a BLAS thread for each core takes longer than reading most models.
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
+
+
+class WorkerProcess(Supervisor):
+    """One process, whose failures become errors for the user."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        super().__init__(
+            "viewer.workers.child",
+            environment=_ENVIRONMENT | settings.limits_as_environment(),
+            memory_limit=settings.worker_memory_mb * MEGABYTE,
+            own_group=True,
+        )
+
+    def ask(self, request: bytes) -> bytes:
+        """Run one query. The process is killed if it crashes or exceeds a limit, but not on an error."""
+        self.send(request)
+        try:
+            kind, body = self.receive(self._settings.worker_seconds)
+            if kind == RESULT:
+                return body
+            code, message = marshal.loads(body)
+            if code != "out_of_memory":
+                raise ViewerError(code, message)
+            raise MemoryError
+        except MemoryError:
+            error = ViewerError(
+                "out_of_memory",
+                f"Work on this model needed more than {self._settings.worker_memory_mb:,} MB of memory "
+                "and was stopped. Set VIEWER_WORKER_MEMORY_MB higher to allow more.",
+            )
+        except TimeoutError:
+            error = ViewerError(
+                "timed_out",
+                f"Work on this model took more than {self._settings.worker_seconds:g} s without progress "
+                "and was stopped. Set VIEWER_WORKER_SECONDS higher to allow more time.",
+            )
+        except EOFError:
+            error = ViewerError(
+                "worker_died",
+                "The process working on this model crashed or was killed, perhaps for lack of memory. "
+                "Try again; if it repeats, run with VIEWER_DEBUG=1 to see its output.",
+            )
+        self.kill()
+        raise error
 
 
 class Reply:
@@ -40,14 +95,10 @@ class Worker:
         self._settings = settings
         self._process = WorkerProcess(settings)
         self._replacing = threading.Lock()
-        self._stopped = False
+        self.stopped = False
         self._has_low_priority = False
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
-
-    @property
-    def stopped(self) -> bool:
-        return self._stopped
 
     def submit(self, request: bytes, idle_timeout: float = math.inf) -> Reply:
         """Queue a request.
@@ -72,7 +123,7 @@ class Worker:
     def stop(self) -> None:
         """End the process now. Queued requests fail."""
         with self._replacing:
-            self._stopped = True
+            self.stopped = True
             self._process.kill()
         self.retire()
 
@@ -97,13 +148,13 @@ class Worker:
         try:
             reply.settle(self._living_process().ask(request))
         except ViewerError as error:
-            reply.settle(self._closed() if self._stopped else error)
+            reply.settle(self._closed() if self.stopped else error)
         except OSError as error:
             reply.settle(ViewerError("worker_died", f"No worker process could be started: {error}."))
 
     def _living_process(self) -> WorkerProcess:
         with self._replacing:
-            if self._stopped:
+            if self.stopped:
                 raise self._closed()
             if not self._process.alive:
                 self._process.kill()

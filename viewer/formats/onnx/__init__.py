@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import cast
 
 from viewer.errors import ViewerError
 from viewer.formats.document import Document, Format, ModelFile
@@ -23,10 +22,10 @@ def read(path: str | PathLike[str], *, confine: bool = False) -> Source:
 
 def require_onnx(document: Document) -> Source:
     """Return the document with access to its protobuf, or fail if its format has none."""
-    if "onnx" not in document.capabilities:
+    if not isinstance(document, Source):
         message = f"This works only on ONNX models, so convert {document.path.name} to ONNX first."
         raise ViewerError("unreadable", message)
-    return cast(Source, document)
+    return document
 
 
 def _accepts(kind: str, head: bytes) -> bool:

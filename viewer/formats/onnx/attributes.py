@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
 from onnx import AttributeProto, NodeProto
@@ -64,37 +64,23 @@ def read_attribute(proto: AttributeProto, tensors: Tensors, graphs: Iterator[Gra
 
 
 def _value(proto: AttributeProto, kind: str, tensors: Tensors, graphs: Iterator[Graph]) -> Any:
-    match kind:
-        case "tensor":
-            return tensors.dense(proto.t)
-        case "int":
-            return proto.i
-        case "ints":
-            return proto.ints[:]
-        case "float":
-            return shortest_float32(proto.f)
-        case "floats":
-            floats = Floats(proto.floats)
-            return floats if len(floats) > 1024 else floats[:]
-        case "string":
-            return text(proto.s)
-        case "strings":
-            return [text(string) for string in proto.strings]
-        case "tensors":
-            return [tensors.dense(tensor) for tensor in proto.tensors]
-        case "graph":
-            return next(graphs)
-        case "graphs":
-            return [next(graphs) for _ in proto.graphs]
-        case "sparse_tensor":
-            return tensors.sparse(proto.sparse_tensor)
-        case "sparse_tensors":
-            return [tensors.sparse(tensor) for tensor in proto.sparse_tensors]
-        case "type_proto":
-            return value_type(proto.tp)
-        case "type_protos":
-            return [value_type(held) for held in proto.type_protos]
-    return None
+    if kind not in _FIELDS:
+        return None
+    held = getattr(proto, _FIELDS[kind])
+    if kind in ("int", "ints"):
+        return held if kind == "int" else held[:]
+    if kind == "floats" and len(held) > 1024:
+        return Floats(held)
+    readers: dict[str, Callable[[Any], Any]] = {
+        "float": shortest_float32,
+        "string": text,
+        "tensor": tensors.dense,
+        "sparse_tensor": tensors.sparse,
+        "type_proto": value_type,
+        "graph": lambda _: next(graphs),
+    }
+    read = readers[kind.removesuffix("s")]
+    return [read(each) for each in held] if kind.endswith("s") else read(held)
 
 
 class LazyAttributes(Sequence[Attribute]):

@@ -8,17 +8,16 @@ from __future__ import annotations
 import mmap
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-from onnx import ModelProto
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from viewer.formats.document import ByteItem
 from viewer.formats.onnx.attributes import graph_protos
 from viewer.formats.onnx.fields import text
-from viewer.formats.onnx.graphs import Protos
-from viewer.formats.onnx.tensors import Tensors
 from viewer.formats.onnx.wire import records
-from viewer.ir import Graph, Model, Node
+from viewer.ir import Graph, Node
+
+if TYPE_CHECKING:
+    from viewer.formats.onnx.source import Source
 
 _NAMED_FROM = 1024
 """Attributes and metadata entries of fewer bytes than this are summed instead of named."""
@@ -47,14 +46,12 @@ def attribute_item(node: Node, name: str, size: int) -> ByteItem:
     return ByteItem(node, "attribute", name, is_own=True)
 
 
-def attribute_bytes(
-    model: Model, proto: ModelProto, tensors: Tensors, protos: Protos, data: bytes | mmap.mmap, message: str
-) -> Counter[ByteItem]:
+def attribute_bytes(source: Source, data: bytes | mmap.mmap, message: str) -> Counter[ByteItem]:
     """Attribute the bytes of `data`, which encodes a message of the given kind.
 
     The counts sum to its length.
     """
-    attribution, main = _ByteAttribution(model, proto, tensors, protos, data), model.main
+    attribution, main = _ByteAttribution(source, data), source.model.main
     if message == "model":
         attribution.model()
     elif message == "graph":
@@ -67,19 +64,16 @@ def attribute_bytes(
 
 
 class _ByteAttribution:
-    def __init__(
-        self, model: Model, proto: ModelProto, tensors: Tensors, protos: Protos, data: bytes | mmap.mmap
-    ) -> None:
-        self._model, self._proto, self._tensors = model, proto, tensors
-        self._protos, self._data = protos, data
+    def __init__(self, source: Source, data: bytes | mmap.mmap) -> None:
+        self._source, self._data = source, data
         self.items: Counter[ByteItem] = Counter()
         self.queue: list[tuple[Graph, ByteRanges]] = []
 
     def model(self) -> None:
-        model, items = self._model, self.items
+        model, items = self._source.model, self.items
         main = model.main
         functions = (graph for graph in model.graphs if graph.kind == "function")
-        entries = iter(self._proto.metadata_props)
+        entries = iter(self._source.proto.metadata_props)
         spans: ByteRanges = []  # A message may come in several records, which are merged.
         for field, start, contents, end in records(self._data, 0, len(self._data)):
             item = ByteItem(main, "structure", _STRUCTURE)
@@ -102,8 +96,8 @@ class _ByteAttribution:
         items = self.items
         fields = _FUNCTION if graph.kind == "function" else _GRAPH
         nodes = iter(graph.nodes)
-        values = {id(self._tensors.protos[v.initializer]): v for v in graph.values if v.initializer}
-        proto = self._protos.graphs[graph.index]
+        values = {id(self._source.tensor_proto(v.initializer)): v for v in graph.values if v.initializer}
+        proto = self._source.graph_proto(graph)
         tensors = {field: iter(getattr(proto, name)) for field, name in fields.tensors.items()}
         for field, start, contents, end in self._records(spans):
             item = ByteItem(graph, "structure", _STRUCTURE)
@@ -128,7 +122,7 @@ class _ByteAttribution:
             if field == 5:
                 name = ""
                 if node.subgraphs or size >= _NAMED_FROM:
-                    proto = self._protos.nodes[node.index].attribute[place]
+                    proto = self._source.node_proto(node).attribute[place]
                     name = text(proto.name)
                     inner = self._bodies(proto, bodies, contents, end) if node.subgraphs else 0
                     size, rest = size - inner, rest - inner

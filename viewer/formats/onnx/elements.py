@@ -51,20 +51,16 @@ def shortest_float32(number: float) -> float:
 class Floats(Sequence[float]):
     """A float32 list attribute. It may hold millions of numbers, so each is shortened on access."""
 
-    __slots__ = ("_stored",)
+    __slots__ = ("stored",)
 
     def __init__(self, stored: Sequence[float]) -> None:
-        self._stored = stored
-
-    @property
-    def stored(self) -> Sequence[float]:
-        return self._stored
+        self.stored = stored
 
     def __len__(self) -> int:
-        return len(self._stored)
+        return len(self.stored)
 
     def __iter__(self) -> Iterator[float]:
-        return map(shortest_float32, self._stored)
+        return map(shortest_float32, self.stored)
 
     @overload
     def __getitem__(self, index: int) -> float: ...
@@ -72,8 +68,8 @@ class Floats(Sequence[float]):
     def __getitem__(self, index: slice) -> list[float]: ...
     def __getitem__(self, index: int | slice) -> float | list[float]:
         if isinstance(index, slice):
-            return [shortest_float32(number) for number in self._stored[index]]
-        return shortest_float32(self._stored[index])
+            return [shortest_float32(number) for number in self.stored[index]]
+        return shortest_float32(self.stored[index])
 
 
 def decode(proto: TensorProto, count: int) -> list[Element] | None:

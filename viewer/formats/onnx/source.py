@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Source(Document):
-    capabilities = frozenset({"onnx"})
+    """The document of an ONNX file. Code that needs the protobuf takes a Source instead of a Document."""
 
     proto: ModelProto
     """A tensor whose payload stayed in the file is marked as external. See `Tensors.payload`."""
@@ -34,11 +34,10 @@ class Source(Document):
     def byte_map(self) -> Counter[ByteItem]:
         from viewer.formats.onnx.byte_map import attribute_bytes
 
-        parts = self.model, self.proto, self.tensors, self.protos
         if self.is_text:
-            return attribute_bytes(*parts, self.proto.SerializeToString(), "model")
+            return attribute_bytes(self, self.proto.SerializeToString(), "model")
         with self.tensors.own.contents() as data:
-            return attribute_bytes(*parts, data, self.encoding)
+            return attribute_bytes(self, data, self.encoding)
 
     def data_file(self, location: str) -> DataFile | None:
         file = self.tensors.files.find(location)

@@ -14,9 +14,8 @@ from viewer.formats.onnx.lone import MESSAGES, as_model
 from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
 from viewer.sources.files import DataFile
-from viewer.sources.sniff import explain
+from viewer.sources.sniff import explain, message_kind, text_kind
 from viewer.sources.text import decode_text
-from viewer.sources.text_kinds import message_kind, text_kind
 
 _FORMS = {"json": "ONNX JSON", "prototext": "ONNX protobuf text", "syntax": "ONNX text syntax"}
 _LONGEST_REASON = 200

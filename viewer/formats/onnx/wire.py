@@ -62,10 +62,6 @@ class MalformedError(Exception):
 class CutShortError(MalformedError):
     """A record goes on past the end of the file."""
 
-    def __init__(self, needed: int) -> None:
-        super().__init__(needed)
-        self.needed = needed
-
 
 class TooDeepError(Exception):
     """Graphs are nested deeper than the setting allows."""
@@ -103,7 +99,7 @@ def scan(data: bytes | mmap.mmap, kind: str = "model") -> Scan:
     try:
         return Scan(scanner.message(kind, 0, len(data), 0), scanner.payloads)
     except IndexError:
-        raise CutShortError(len(data) + 1) from None
+        raise CutShortError from None
 
 
 def records(data: bytes | mmap.mmap, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
@@ -252,7 +248,7 @@ class _Scanner:
         else:
             raise MalformedError
         if stop > end:
-            raise CutShortError(stop) if stop > len(data) else MalformedError
+            raise CutShortError if stop > len(data) else MalformedError
         return tag, at, stop
 
     def _group_end(self, at: int, end: int) -> int:
