@@ -8,7 +8,7 @@ from onnx import TensorProto
 
 from tests.build import model, node, port, save
 from tests.serving import run_viewer
-from viewer.formats.onnx.installed import onnx_knows
+from viewer.formats.onnx.types import onnx_knows
 
 INT2, FLOAT6 = 26, 27
 lacks_float6 = pytest.mark.skipif(onnx_knows("float6_e2m3fn"), reason="needs an onnx without float6")

@@ -10,7 +10,7 @@ from tests.build import graph, model, node, port, save
 from viewer.cli.arguments import parse
 from viewer.cli.export import image_arguments
 from viewer.errors import ViewerError
-from viewer.queries.images import image_of_view
+from viewer.queries.exports import image_of_view
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
 

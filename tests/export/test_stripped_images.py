@@ -10,7 +10,7 @@ from tests.build import BOOL, graph, model, node, port, save, tensor
 from tests.edit.test_local_paths import named_by_paths
 from viewer.queries import viewing
 from viewer.queries.comparison import ComparisonSession
-from viewer.queries.images import image_of_scene, image_of_view
+from viewer.queries.exports import image_of_scene, image_of_view
 from viewer.queries.session import Session
 
 PATH = "/nfs/lovelace/run"

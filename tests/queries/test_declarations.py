@@ -24,7 +24,7 @@ def test_declarations_and_routes_import_nothing_heavy():
 import importlib, pkgutil, sys
 import viewer.queries, viewer.web.app
 for module in pkgutil.iter_modules(viewer.queries.__path__):
-    if module.name not in ("standalone", "scene_request"):  # They declare no query.
+    if module.name != "standalone":  # It declares no query.
         importlib.import_module("viewer.queries." + module.name)
 print(sorted({"onnx", "numpy", "msgspec", "cachetools", "viewer.ir"} & set(sys.modules)))
 """

@@ -7,7 +7,7 @@ from typing import Literal
 from viewer.cli.models import add_size_flags, model_path, one_model, sizes_of
 from viewer.cli.output import print_json, print_text
 from viewer.errors import ViewerError
-from viewer.queries.targets import NamedTarget, check, runtime_names
+from viewer.queries.findings import NamedTarget, check, runtime_names
 from viewer.settings import Settings
 from viewer.sources.text import decode_text
 from viewer.workers.pool import Pool

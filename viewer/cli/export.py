@@ -11,7 +11,7 @@ from viewer.cli.destination import check_output, write_file
 from viewer.cli.models import add_size_flags, model_path, one_model, sizes_of
 from viewer.cli.output import print_json, print_message
 from viewer.errors import ViewerError
-from viewer.queries import exports, images
+from viewer.queries import exports
 from viewer.queries.variant import Variant, read_variant
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
@@ -65,7 +65,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         request = exports.model_json(variant=sizes_of(arguments))
     else:
         view, options, variant = image_arguments(arguments, extension)
-        request = images.image_of_view(view=view, options=options, variant=variant)
+        request = exports.image_of_view(view=view, options=options, variant=variant)
     write_file(output, pool.run(model, request), Path(model.path))
     return 0
 

@@ -36,3 +36,11 @@ OPTIONS = {
     "no-attributes": "Hide attributes",
     "horizontal": "Lay out left to right",
 }
+
+
+class SceneRequest(msgspec.Struct, frozen=True):
+    """What the page sends to get a scene."""
+
+    view: View = msgspec.field(default_factory=View)
+    reveal: str = ""
+    """The key of a part that must be visible. Collapsed groups around it are expanded."""

@@ -14,7 +14,6 @@ _MODULES_WITH_ROUTES = (
     "shapes",
     "cost",
     "findings",
-    "targets",
     "diff",
     "exports",
 )

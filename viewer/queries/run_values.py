@@ -33,7 +33,7 @@ def take_run_snapshot(session: Session, *, folder: str) -> bytes:
 
 
 @query(comparison="both", needs_onnx=True)
-def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> bytes:
+def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> None:
     """Keep the shapes that a run observed as those of its variant."""
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
@@ -45,7 +45,6 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
         for side, (name, run), inferred in runs
     ]
     session.keep(variant, as_comparison(session).merge(*shapes) if shapes[1:] else shapes[0])
-    return b""
 
 
 @query(worker="values", comparison="both", needs_onnx=True)

@@ -21,13 +21,12 @@ def take_snapshot(session: Session, *, variant: Variant) -> bytes:
 
 
 @query(comparison="both")
-def restore_snapshot(session: Session, *, variant: Variant, snapshot: bytes) -> bytes:
+def restore_snapshot(session: Session, *, variant: Variant, snapshot: bytes) -> None:
     """Keep the shapes from `take_snapshot`, unless they belong to another revision of the files."""
     session.load()
     revision, _, snapshot = snapshot.partition(b" ")
     if revision.decode() == session.revision:
         session.restore(variant, snapshot)
-    return b""
 
 
 @query(Route("/shapes", AccessRule.READ), comparison="both")

@@ -54,7 +54,7 @@ def stamped(session: Session, *, request: tuple[Any, ...]) -> bytes:
 @query(Route("/scene", AccessRule.READ, "POST"), comparison="both")
 def scene(session: Session, *, body: bytes = b"{}", variant: Variant | None = None) -> bytes:
     """Lay out the view in `body`, a JSON SceneRequest, and return the Scene as JSON."""
-    from viewer.queries.scene_request import SceneRequest
+    from viewer.diagram.view import SceneRequest
 
     asked = read_view(body, SceneRequest)
     scenes, shapes = session.scenes, session.cached_shapes(variant)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from viewer.formats.onnx import Source
-from viewer.formats.onnx.installed import require_dtype
+from viewer.formats.onnx.types import require_dtype
 from viewer.ir import Value
 from viewer.tensors.elements import Array, finish, numpy_type
 from viewer.tensors.keys import held_by

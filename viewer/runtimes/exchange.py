@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, TypeProto, helper, numpy_helper
 
-from viewer.formats.onnx.installed import require_dtype
+from viewer.formats.onnx.types import require_dtype
 from viewer.ir.dtypes import DTYPES, byte_size
 
 BEYOND_NUMPY = re.compile(r"bfloat16|float[468]|int[24]\b")

@@ -8,7 +8,7 @@ from flask import Response, request
 
 from viewer.errors import ViewerError
 from viewer.queries import exports, viewing
-from viewer.queries.images import image_of_scene
+from viewer.queries.exports import image_of_scene
 from viewer.queries.query import AccessRule
 from viewer.scratch import scratch_folder
 from viewer.web.access import Routes, may

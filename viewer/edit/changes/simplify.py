@@ -19,7 +19,7 @@ from viewer.edit.changes.waste import RemoveWaste, remove_superseded
 from viewer.edit.draft import Draft
 from viewer.errors import ViewerError, install_command
 from viewer.formats.onnx.fields import text
-from viewer.formats.onnx.installed import require_dtype
+from viewer.formats.onnx.types import require_dtype
 from viewer.formats.onnx.walk import messages
 from viewer.ir.text import counted
 from viewer.lint.waste.unused import annotated

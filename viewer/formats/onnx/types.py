@@ -1,15 +1,17 @@
-"""Convert ONNX TypeProtos to the IR's ValueTypes."""
+"""Convert ONNX TypeProtos to the IR's ValueTypes, and check which element types onnx supports."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
+import onnx
 from onnx import TypeProto
 
+from viewer.errors import ViewerError, install_command
 from viewer.formats.onnx.fields import text
 from viewer.ir import Dim, ValueType
-from viewer.ir.dtypes import DTYPES
+from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
 
 _GENERATED_DIM = re.compile(r"unk__\d+")
 _DEEPEST = 32
@@ -59,3 +61,18 @@ def _dim(proto: Any) -> Dim:
     if name := text(proto.dim_param):
         return None if _GENERATED_DIM.fullmatch(name) else name
     return 0 if proto.HasField("dim_value") else None
+
+
+def onnx_knows(dtype: str) -> bool:
+    """Tell whether the installed onnx supports an element type. Our own parser also supports newer ones."""
+    return DTYPE_NUMBERS.get(dtype) in onnx.TensorProto.DataType.values()
+
+
+def require_dtype(dtype: str) -> None:
+    """Raise an error that says how to upgrade, if the installed onnx does not support the element type."""
+    if not onnx_knows(dtype):
+        raise ViewerError(
+            "missing_extra",
+            f"The model uses {dtype}, which onnx {onnx.__version__} lacks. "
+            f"Upgrade it: {install_command('--upgrade onnx')}",
+        )
