@@ -34,12 +34,11 @@ class Lockstep:
         self._old, self._new, self._tolerance, self._scratch = old, new, tolerance, scratch
         computed = {*old.stepper.live, *(value for node in old.stepper.nodes for value in node.outputs)}
         computed.update(old.source.model.main.outputs)
-        self._partners = {after: before for before, after in matches.items() if before in computed}
         # An output is compared only with an output, even if the graph matching paired it with another value.
         self._outputs = pair_outputs(old.source.model.main, new.source.model.main)
-        for value in new.source.model.main.outputs:
-            self._partners.pop(value, None)
-        self._partners.update(self._outputs)
+        ends = set(new.source.model.main.outputs)
+        inner = {now: was for was, now in matches.items() if was in computed and now not in ends}
+        self._partners = inner | self._outputs
         self._wanted = Counter(self._partners.values())
         self._old_values = old.values()
         self._waiting: dict[Value, Any] = {}
@@ -106,10 +105,9 @@ class Lockstep:
 
     def _divergence(self, before: Value | None, value: Value) -> Divergence:
         keys = self._new.keys
-        node = place_of(keys, value.producer) if value.producer else None
         former = (self._old.keys.of(before), before.name) if before else ("", "")
         is_output = not before or value in self._outputs
-        return Divergence(keys.of(value), value.name, node, *former, is_output=is_output)
+        return Divergence(keys.of(value), value.name, place_of(keys, value.producer), *former, is_output)
 
 
 def combined(first: RunComparison, later: RunComparison) -> RunComparison:

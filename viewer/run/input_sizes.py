@@ -84,9 +84,7 @@ def innermost(declared: ValueType | None) -> ValueType | None:
 def _dims(value: Value, symbols: Container[str]) -> list[int | str]:
     declared = innermost(value.declared)
     return [
-        dim
-        if (isinstance(dim, int) and dim >= 0) or (isinstance(dim, str) and dim in symbols)
-        else f"{value.name}[{axis}]"
+        dim if dim is not None and (isinstance(dim, int) or dim in symbols) else f"{value.name}[{axis}]"
         for axis, dim in enumerate(declared.shape or () if declared else ())
     ]
 

@@ -21,12 +21,14 @@ from viewer.tensors.elements import CHUNK, Array
 _KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
 
 
-def place_of(keys: Keys, part: Node | Value) -> PartLink:
+def place_of(keys: Keys, part: Node | Value | None) -> PartLink | None:
+    if part is None:
+        return None
     return PartLink(keys.of(part), part.name, part.op_type if isinstance(part, Node) else "")
 
 
 def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = None) -> Seen:
-    node = place_of(keys, value.producer) if value.producer else None
+    node = place_of(keys, value.producer)
     if isinstance(result, np.ndarray):
         dtype = dtype_of(result)
         text = type_text(ValueType("tensor", dtype, result.shape))

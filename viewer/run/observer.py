@@ -15,7 +15,7 @@ from viewer.run.arrays import stored_array, widened
 from viewer.run.feeds import Feeds
 from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.nonfinite import NanPropagation, infinity_cause
-from viewer.run.records import Event, Fed, Operand, PartLink, Run, Seen
+from viewer.run.records import Event, Fed, Operand, Run, Seen
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper, reads
 from viewer.runtimes.expanding import refuse_excess
@@ -53,7 +53,7 @@ class Observer:
                 yield value, result
         except RunFailure as failure:
             self._failure = self._event(failure.node, None, failure.message)
-            self._failure.inner = self._place(failure.inner)
+            self._failure.inner = place_of(self.keys, failure.inner)
             return
         for value in dict.fromkeys(self.source.model.main.outputs):
             if value not in self._seen and (array := stored_array(self.source, value)) is not None:
@@ -134,17 +134,14 @@ class Observer:
 
     def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
         inputs = list(map(self._operand, reads(node))) if node else []
-        return Event(self._place(node), self._place(value), message, inputs)
-
-    def _place(self, part: Node | Value | None) -> PartLink | None:
-        return place_of(self.keys, part) if part else None
+        return Event(place_of(self.keys, node), place_of(self.keys, value), message, inputs)
 
     def _operand(self, value: Value) -> Operand:
         if (seen := self._statistics(value)) is None:
             return Operand(self.keys.of(value), value.name, "unknown", "")
-        holds, held = range_text(seen), self.stepper.live.get(value)
+        holds = range_text(seen)
         if seen.kind == "tensor" and seen.dtype != "string" and seen.shape and math.prod(seen.shape) <= _FEW:
-            array = stored_array(self.source, value) if held is None else held
+            array = self._elements(value)
             if isinstance(array, np.ndarray):
                 holds = "[" + ", ".join(map(number_text, widened(array).ravel().tolist())) + "]"
         return Operand(seen.key, seen.name, seen.type, holds)

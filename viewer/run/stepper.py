@@ -17,6 +17,7 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Node, Value
 from viewer.ir.dtypes import byte_size
+from viewer.ir.graph import ancestors
 from viewer.ir.text import bytes_text
 from viewer.run.feeds import Feeds
 from viewer.run.seeds import Seeds, set_seeds
@@ -51,7 +52,7 @@ class Stepper:
         main = source.model.main
         self._source, self._pieces = source, _Pieces(source, seeds)
         self._shapes = refine_shapes(source, feeds.sizes)
-        needed = _needed_for(wanted) if wanted else None
+        needed = {value.producer for value in ancestors([wanted])} if wanted else None
         self.nodes = [
             node
             for node in main.sorted_nodes
@@ -164,7 +165,7 @@ class Stepper:
                 node, "It ran out of memory. Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB."
             )
         try:
-            self._session(_passing_through(self._pieces.empty()))
+            self._session(self._pieces.without_nodes())
         except Exception as refusal:
             return RunFailure(None, _plain(refusal))
         return RunFailure(node, _plain(error), _blamed_inside(node, str(error)))
@@ -182,23 +183,6 @@ def _require_weights(source: Source) -> None:
         raise ViewerError(
             "no_weights", f"{source.path.name} cannot run without {files}. Put that beside the model."
         )
-
-
-def _needed_for(wanted: Value) -> set[Node]:
-    needed: set[Node] = set()
-    pending = [wanted]
-    while pending:
-        if (node := pending.pop().producer) and node not in needed:
-            needed.add(node)
-            pending += reads(node)
-    return needed
-
-
-def _passing_through(piece: ModelProto) -> bytes:
-    port = helper.make_tensor_value_info("x", TensorProto.FLOAT, None)
-    piece.graph.input.append(port)
-    piece.graph.output.append(port)
-    return bytes(piece.SerializeToString())
 
 
 def _blamed_inside(node: Node, message: str) -> Node | None:
@@ -231,12 +215,19 @@ class _Pieces:
         self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
         self.declared = {info.name: info.type for info in (*graph.value_info, *graph.output, *graph.input)}
 
-    def empty(self) -> ModelProto:
+    def _empty(self) -> ModelProto:
         whole = self._source.proto
         piece = ModelProto(ir_version=max(whole.ir_version, _WEIGHTS_NEED_NO_INPUTS))
         piece.opset_import.extend(whole.opset_import)
         piece.graph.name = "piece"
         return piece
+
+    def without_nodes(self) -> bytes:
+        """Builds a model that only passes its input on. If it is refused, no node is the cause."""
+        piece, port = self._empty(), helper.make_tensor_value_info("x", TensorProto.FLOAT, None)
+        piece.graph.input.append(port)
+        piece.graph.output.append(port)
+        return bytes(piece.SerializeToString())
 
     def of(self, nodes: Sequence[Node], known: Mapping[Value, TypeProto]) -> ModelProto:
         """Builds the model for these nodes.
@@ -244,7 +235,7 @@ class _Pieces:
         Its inputs are the `known` values that they use. The inputs have no shapes, because a declared shape
         could be out of date.
         """
-        piece, made = self.empty(), set(results(nodes))
+        piece, made = self._empty(), set(results(nodes))
         graph = piece.graph
         for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):
             if value in known:

@@ -17,7 +17,11 @@ _VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
 
 def report_text(report: RunReport, everything: bool) -> str:
-    lines = list(_heading(report))
+    against = f" against {report.old.model}" if report.old else ""
+    ran = f"ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
+    lines = [f"{report.model}{against}: {ran}"]
+    if chosen := ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items()):
+        lines.append(f"Sizes chosen: {chosen}. Set others with --dim or --shape.")
     if report.comparison:
         lines += _comparison(report, report.comparison, everything)
     given = sum(not fed.is_generated for fed in report.inputs)
@@ -32,14 +36,6 @@ def report_text(report: RunReport, everything: bool) -> str:
     if report.old:
         lines += _events(report.old, " in the old model")
     return "\n".join(map(terminal_text, lines))
-
-
-def _heading(report: RunReport) -> Iterator[str]:
-    against = f" against {report.old.model}" if report.old else ""
-    yield f"{report.model}{against}: ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
-    if report.chosen_dims:
-        chosen = ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items())
-        yield f"Sizes chosen: {chosen}. Set others with --dim or --shape."
 
 
 def _value_row(seen: Seen) -> tuple[str, ...]:
