@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import defaultdict
 
 from viewer.compare.diff.change_groups import change_groups
 from viewer.compare.diff.changes import Changes
@@ -11,7 +13,6 @@ from viewer.compare.diff.contents import Reading, comparing_weights
 from viewer.compare.diff.interface import header_differences, may_be_renamed, pair_ports, port_differences
 from viewer.compare.diff.matching import Matcher
 from viewer.compare.diff.network import Network, Numbers, Vertex
-from viewer.compare.diff.signatures import add_signatures
 from viewer.compare.diff.wiring import WiringComparison
 from viewer.formats.onnx import Source
 from viewer.ir import Node
@@ -69,10 +70,8 @@ def _matched(old: Source, new: Source, reading: Reading) -> tuple[Network, Netwo
     new_ports: dict[object, int] = {now: place for place, now in outputs.items()}
     for place, now in inputs.items():
         old_ports[old_main.inputs[place]] = new_ports[new_main.inputs[now]] = place
-    numbers = Numbers()
+    numbers: Numbers = defaultdict(itertools.count().__next__)
     before, after = Network(old, numbers, old_ports, reading), Network(new, numbers, new_ports, reading)
-    add_signatures(before.vertices)
-    add_signatures(after.vertices)
     matcher = Matcher(before.vertices, after.vertices)
     matcher.pair(before.root, after.root)
     matcher.pair(before.of[old_main], after.of[new_main])

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from onnx import helper
 
 from viewer.compare.diff.comparison import Difference
-from viewer.compare.diff.contents import Content, Reading, has_content, read_content
+from viewer.compare.diff.contents import Content, Reading, read_content
 from viewer.compare.diff.excerpts import first_difference, list_excerpt, text_excerpt
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.attributes import attribute_type
 from viewer.formats.onnx.elements import Floats, shortest_float32
 from viewer.inspector.details.literals import literal_text
 from viewer.ir import Attribute, Graph, Node, Tensor
+from viewer.ir.constants import attribute_data
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ops.schemas import NEWEST, find_schema
@@ -82,8 +83,9 @@ def node_settings(source: Source, node: Node, reading: Reading) -> NodeAttribute
     for attribute in node.attributes:
         name, value = attribute.name, attribute.value
         is_bulk = isinstance(value, Tensor) and (value.count > FEW_ELEMENTS or value.elements() is None)
-        if has_content(attribute) and (is_bulk or name in coefficients or attribute.doc == LEFT_OUT):
-            weights[name] = read_content(source, attribute, reading)
+        held = attribute_data(attribute)
+        if held and (is_bulk or name in coefficients or attribute.doc == LEFT_OUT):
+            weights[name] = read_content(source, held, reading)
             continue
         if attribute.type in _TENSOR_LISTS and value is not None:
             weights |= {f"{name}[{at}]": read_content(source, each, reading) for at, each in enumerate(value)}

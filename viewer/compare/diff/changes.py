@@ -13,8 +13,10 @@ from viewer.compare.diff.interface import opset_table, table_differences
 from viewer.compare.diff.network import Network, Vertex, function_name
 from viewer.compare.diff.wiring import WiringComparison, rewired
 from viewer.ir import Graph, Node, Value, ValueType
+from viewer.ir.keys import Part
 from viewer.ir.text import counted, type_text
 from viewer.ops import input_names
+from viewer.shapes.merge import contradicts
 from viewer.tensors.elements import finish
 
 
@@ -30,7 +32,7 @@ class Changes:
         found = self._found
         for vertex in self._old.vertices:
             if (partner := vertex.partner) is None:
-                self._record_unpaired(vertex, found.removed, found.weights_removed, is_old=True)
+                self._record_unpaired(vertex, is_old=True)
                 continue
             self._record_weights(vertex, partner)
             before, after = vertex.part, partner.part
@@ -49,24 +51,22 @@ class Changes:
                 )
         for vertex in self._new.vertices:
             if vertex.partner is None:
-                self._record_unpaired(vertex, found.added, found.weights_added, is_old=False)
+                self._record_unpaired(vertex, is_old=False)
         for (value, now), contents in self._wiring.unverified.items():
             self._record_weight(value, now, "", *contents)
         found.changed.sort(key=lambda change: change.new.index)
 
-    def _record_unpaired(
-        self, vertex: Vertex, nodes: list[Node], weights: list[Value], *, is_old: bool
-    ) -> None:
-        part = vertex.part
+    def _record_unpaired(self, vertex: Vertex, *, is_old: bool) -> None:
+        found, part = self._found, vertex.part
         if isinstance(part, Node):
-            nodes.append(part)
+            (found.removed if is_old else found.added).append(part)
         elif isinstance(part, Value) and part.initializer is not None:
-            weights.append(part)
+            (found.weights_removed if is_old else found.weights_added).append(part)
         elif isinstance(part, Graph) and part.parent is None:
             text = counted(len(part.nodes), "node")
             sides = (text, None) if is_old else (None, text)
             kind: Kind = "function" if part.kind == "function" else "graph"
-            self._found.differences.append(Difference(kind, vertex.name, *sides))
+            found.differences.append(Difference(kind, vertex.name, *sides))
 
     def _record_weights(self, old: Vertex, new: Vertex) -> None:
         if old.content and new.content and old.values[0] and new.values[0]:
@@ -76,9 +76,7 @@ class Changes:
                 if (before := old.settings.content(name)) and (after := new.settings.content(name)):
                     self._record_weight(old.part, new.part, name, before, after)
 
-    def _record_weight(
-        self, old: Value | Node, new: Value | Node, attribute: str, before: Content, after: Content
-    ) -> None:
+    def _record_weight(self, old: Part, new: Part, attribute: str, before: Content, after: Content) -> None:
         if change := finish(comparing_weights(old, new, attribute, before, after)):
             (self._found.weights_unknown if change.problem else self._found.weights_changed).append(change)
 
@@ -87,8 +85,7 @@ class Changes:
         for name, before in self._old.of[old].settings.given.items():
             if name in defaults and before.may_equal(defaults[name]):
                 for contents in zip(before.tensors, defaults[name].tensors, strict=True):
-                    if (change := finish(comparing_weights(old, new, name, *contents))) and change.problem:
-                        self._found.weights_unknown.append(change)
+                    self._record_weight(old, new, name, *contents)
 
     def _node_differences(self, old: Node, new: Node) -> Iterator[Difference]:
         before, after = self._old.of[old], self._new.of[new]
@@ -150,12 +147,7 @@ def _contradict(old: ValueType | None, new: ValueType | None) -> bool:
 
     These declarations are optional, so adding detail or renaming a dim does not count as a change.
     """
-    while old is not None and new is not None:
-        if old.kind != new.kind or (old.dtype and new.dtype and old.dtype != new.dtype):
-            return True
-        if old.shape is not None and new.shape is not None:
-            dims = zip(old.shape, new.shape, strict=False)
-            sizes = [(a, b) for a, b in dims if isinstance(a, int) and isinstance(b, int) and min(a, b) >= 0]
-            return len(old.shape) != len(new.shape) or any(a != b for a, b in sizes)
-        old, new = old.element, new.element
-    return False
+    if old is None or new is None:
+        return False
+    # Unlike shape inference, a comparison tells a sparse tensor from a dense one.
+    return contradicts(old, new) or old.kind != new.kind or _contradict(old.element, new.element)

@@ -13,19 +13,19 @@ import numpy as np
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.inspector.details.literals import elements_text
-from viewer.ir import Attribute, Graph, Node, Tensor, Value, ValueType
+from viewer.ir import Attribute, Tensor, ValueType
+from viewer.ir.constants import literal_tensor
+from viewer.ir.keys import Part
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ir.text import element_text, type_text
 from viewer.tensors.elements import CHUNK, Array, Elements, HeldElements, SparseElements, Work, finish
 from viewer.tensors.stored import stored_elements
 
-Owner = Value | Node | Graph
 Reading = Literal["all", "samples", "none"]
 """How much of a large tensor is read."""
 
 NOT_READ = "The weights were not read."
 SAMPLED = "Only samples have been read so far, and those agree."
-PLAIN_DTYPES = {"float": "float32", "int": "int64", "string": "string"}
 
 _SHOWN_ELEMENTS = 8
 _SAMPLED_ABOVE = 1 << 16
@@ -75,8 +75,8 @@ class Content(NamedTuple):
 class WeightChange:
     """A stored tensor that differs, or that could not be compared."""
 
-    old: Owner
-    new: Owner
+    old: Part
+    new: Part
     """The value of an initializer or Constant, or the node or function whose `attribute` has the tensor."""
     attribute: str
     old_type: str
@@ -101,23 +101,16 @@ class WeightChange:
         return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
 
 
-def has_content(attribute: Attribute) -> bool:
-    is_plain = attribute.type.removesuffix("s") in PLAIN_DTYPES and attribute.value is not None
-    return is_plain or isinstance(attribute.value, Tensor)
-
-
 def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> Content:
-    if isinstance(held, Attribute) and isinstance(held.value, Tensor):
-        held = held.value
     if isinstance(held, Tensor):
         content = Content(source, held, held.dtype, held.shape, None)
         few = held.elements()
     else:
-        shape = (len(held.value),) if held.type.endswith("s") else ()
-        content = Content(source, held, PLAIN_DTYPES[held.type.removesuffix("s")], shape, None)
+        dtype, shape, flat = literal_tensor(held)
+        content = Content(source, held, dtype, shape, None)
         if held.doc == LEFT_OUT:
             return content._replace(problem=LEFT_OUT)
-        few = None if content.is_large else list(held.value) if shape else [held.value]
+        few = None if content.is_large else list(flat)
     if few is not None:
         return content._replace(digest=repr(few))
     if content.is_large and reading == "none":
@@ -130,7 +123,7 @@ def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> 
 
 
 def comparing_weights(
-    old_owner: Owner, new_owner: Owner, attribute: str, old: Content, new: Content
+    old_owner: Part, new_owner: Part, attribute: str, old: Content, new: Content
 ) -> Work[WeightChange | None]:
     """Compare two tensors. Return None if they are equal, or a change with a `problem` if that is unknown."""
     if old.identity == new.identity and old.digest is not None and not old.is_sampled:

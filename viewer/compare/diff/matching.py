@@ -14,8 +14,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from viewer.compare.diff.network import Edge, Vertex
-from viewer.compare.diff.signatures import CONSUMERS, SOURCES, Edges, is_distinctive
+from viewer.compare.diff.network import CONSUMERS, SOURCES, Edge, Edges, Vertex, is_distinctive
 
 Pair = tuple[Vertex, Vertex]
 Key = Callable[[Vertex], Hashable]

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from viewer.compare.diff.attributes import NO_SETTINGS, NodeAttributes, function_settings, node_settings
-from viewer.compare.diff.contents import Content, Reading, has_content, read_content
+from viewer.compare.diff.contents import Content, Reading, read_content
 from viewer.formats.onnx import Source
-from viewer.ir import Graph, Node, Value
+from viewer.ir import Attribute, Graph, Node, Tensor, Value
+from viewer.ir.constants import attribute_data
+from viewer.ir.keys import Part
 
 Edge = tuple[int, "Vertex"]
 """A number that identifies the two slots that the edge connects, and the vertex at its other end."""
+Numbers = defaultdict[Hashable, int]
+"""Gives each distinct key a small integer. Both models share one instance."""
+Hashes = dict["Vertex", int]
+Edges = Callable[["Vertex"], list[Edge]]
 
-
-class Numbers(dict[Hashable, int]):
-    """Gives each distinct key a small integer. Both models share one instance."""
-
-    def __missing__(self, key: Hashable) -> int:
-        self[key] = len(self)
-        return self[key]
+SOURCES: Edges = attrgetter("sources")
+CONSUMERS: Edges = attrgetter("consumers")
+_ROUNDS = 3
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Vertex:
     """A node, a value without a producer, a graph, or one of the model's outputs."""
 
-    part: Node | Value | Graph | None
+    part: Part | None
     name: str
     home: Vertex | None
     """The vertex of the graph that contains this one. Vertices match only if their graphs match."""
@@ -47,7 +50,7 @@ class Vertex:
     consumers: list[Edge] = field(default_factory=list)
     members: list[Vertex] = field(default_factory=list)
     partner: Vertex | None = None
-    # These hashes are set, and explained, by `add_signatures`.
+    # These hashes are set, and explained, by `_add_signatures`.
     own: int = 0
     near: int = 0
     above: int = 0
@@ -80,10 +83,11 @@ class Network:
             for vertex in home.members:
                 if not vertex.consumers:
                     self._join(vertex, home, "end")
+        _add_signatures(self.vertices)
 
     def _add(
         self,
-        part: Node | Value | Graph | None,
+        part: Part | None,
         name: str,
         home: Vertex | None,
         kind: Hashable,
@@ -120,21 +124,20 @@ class Network:
         tensor = value.initializer
         content = read_content(self._source, tensor, self._reading) if tensor else None
         if content and not value.is_input:
-            return self._weight(value, value.name, home, content)
+            return self._weight(value, home, content)
         kind = "input" if value.is_input else "undefined"
         vertex = self._add(value, value.name, home, kind, self._ports.get(value))
         vertex.content = content
         return vertex
 
-    def _weight(self, part: Node | Value, name: str, home: Vertex, content: Content) -> Vertex:
-        vertex = self._add(part, name, home, "weight", (content.dtype, content.shape), content.digest)
+    def _weight(self, part: Node | Value, home: Vertex, content: Content) -> Vertex:
+        vertex = self._add(part, part.name, home, "weight", (content.dtype, content.shape), content.digest)
         vertex.content = content
         return vertex
 
     def _node(self, node: Node, home: Vertex) -> Vertex:
-        if _is_constant(node):
-            content = read_content(self._source, node.attributes[0], self._reading)
-            return self._weight(node, node.name, home, content)
+        if held := _constant_data(node):
+            return self._weight(node, home, read_content(self._source, held, self._reading))
         settings = node_settings(self._source, node, self._reading)
         kind = "call" if node.function else ("node", node.domain, node.op_type, node.overload)
         data = frozenset((name, content.identity) for name, content in settings.weights.items())
@@ -186,8 +189,92 @@ def function_name(function: Graph) -> str:
     return ".".join(filter(None, (function.domain, function.name, function.overload)))
 
 
-def _is_constant(node: Node) -> bool:
+def _constant_data(node: Node) -> Tensor | Attribute | None:
     if not node.is_constant or node.function or node.inputs:
-        return False
+        return None
     has_output = len(node.outputs) == 1 and node.outputs[0] is not None
-    return has_output and len(node.attributes) == 1 and has_content(node.attributes[0])
+    return attribute_data(node.attributes[0]) if has_output and len(node.attributes) == 1 else None
+
+
+def _add_signatures(vertices: list[Vertex]) -> None:
+    """Describe each vertex by its surroundings, with hashes that do not depend on names or on file order:
+
+    - `own`: its label, with the large weights that it reads;
+    - `near`: its form, with the kinds of its neighbours and the types of its weights;
+    - `above`: everything upstream of it;
+    - `below`: everything downstream of it;
+    - `outline`: everything downstream of it, ignoring the values of weights;
+    - `colour`: everything that it is connected to, as in graph colour refinement.
+    """
+    for vertex in vertices:
+        large = [edge[1].label for edge in vertex.sources if is_distinctive(edge[1])]
+        vertex.own = hash((vertex.label, *sorted(large))) if large else vertex.label
+        sources = sorted(
+            [(tag, other.form if other.content else other.kind) for tag, other in vertex.sources]
+        )
+        consumers = sorted([(tag, other.kind) for tag, other in vertex.consumers])
+        vertex.near = hash((vertex.form, *sources, 0, *consumers))
+    first, rest = _topological_order(vertices, SOURCES, CONSUMERS)
+    last, cyclic = _topological_order(rest, CONSUMERS, SOURCES)
+
+    def down(start: Hashes) -> Hashes:
+        return _sweep(start, first, cyclic, reversed(last), SOURCES)
+
+    def up(start: Hashes) -> Hashes:
+        return _sweep(start, last, cyclic, reversed(first), CONSUMERS)
+
+    above = down({vertex: vertex.label for vertex in vertices})
+    below = up({vertex: vertex.own for vertex in vertices})
+    outline = up({vertex: _with_weight_types(vertex) for vertex in vertices})
+    colour = up(above)
+    for _ in range(_ROUNDS):
+        colour = up(down(colour))
+    for vertex in vertices:
+        vertex.above, vertex.below = above[vertex], below[vertex]
+        vertex.outline, vertex.colour = outline[vertex], colour[vertex]
+
+
+def is_distinctive(vertex: Vertex) -> bool:
+    """Tell whether a vertex is a weight whose values are unlikely to occur elsewhere by chance."""
+    return vertex.content is not None and vertex.content.digest is not None and vertex.content.is_large
+
+
+def _with_weight_types(vertex: Vertex) -> int:
+    return hash((vertex.form, *[other.form for _, other in vertex.sources if other.content]))
+
+
+def _topological_order(
+    vertices: list[Vertex], before: Edges, after: Edges
+) -> tuple[list[Vertex], list[Vertex]]:
+    """Return the vertices that can be sorted topologically, in order, and those that a cycle blocks."""
+    waiting = dict.fromkeys(vertices, 0)
+    for vertex in vertices:
+        waiting[vertex] = sum([other in waiting for _, other in before(vertex)])
+    ordered = [vertex for vertex in vertices if not waiting[vertex]]
+    for vertex in ordered:
+        for _, other in after(vertex):
+            if other in waiting:
+                waiting[other] -= 1
+                if not waiting[other]:
+                    ordered.append(other)
+    return ordered, [vertex for vertex in vertices if waiting[vertex]]
+
+
+def _sweep(
+    start: Hashes, early: Iterable[Vertex], cyclic: list[Vertex], late: Iterable[Vertex], edges: Edges
+) -> Hashes:
+    """Combine each vertex's hash with its neighbours' hashes.
+
+    Vertices on cycles are updated once, together.
+    """
+    hashes = dict(start)
+
+    def mixed(vertex: Vertex) -> int:
+        return hash((start[vertex], *sorted([(tag, hashes[other]) for tag, other in edges(vertex)])))
+
+    for vertex in early:
+        hashes[vertex] = mixed(vertex)
+    hashes.update([(vertex, mixed(vertex)) for vertex in cyclic])
+    for vertex in late:
+        hashes[vertex] = mixed(vertex)
+    return hashes

@@ -65,7 +65,8 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
 def comparison_text(found: Comparison, everything: bool = False) -> str:
     """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
-    sections = text.interface(), text.verdict(), text.nodes(), text.weights(), text.model(), found.notes
+    interface = [f"{group.text}." for group in interface_groups(found.differences)]
+    sections = interface, text.verdict(), text.nodes(), text.weights(), text.model(), found.notes
     blocks = [list(section) for section in sections]
     if text.is_cut:
         blocks.append(["--all lists every change."])
@@ -77,9 +78,6 @@ class _Text:
         self._found, self._everything = found, everything
         self._changes = {change.new: change for change in found.changed}
         self.is_cut = False
-
-    def interface(self) -> Iterator[str]:
-        return (f"{group.text}." for group in interface_groups(self._found.differences))
 
     def verdict(self) -> Iterator[str]:
         found = self._found
