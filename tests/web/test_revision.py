@@ -11,7 +11,8 @@ def test_the_first_poll_loads_no_model_and_later_ones_see_the_data_file(new_clie
     model = f"/api/models/{context.served[0]}"
     with client.post(model + "/scene") as response:
         drawn = response.json["revision"]
-    assert context.pool.is_open(ref := ModelRef(str(path)))
+    ref = ModelRef(str(path))
+    assert context.pool.is_open(ref)
     context.pool.close(ref)
     assert client.get(model + "/revision").json == {"revision": drawn, "problem": "", "gone": False}
     assert not context.pool.is_open(ref)

@@ -45,7 +45,7 @@ def byte_tree(source: Document, keys: Keys, structure: Structure) -> Bytes:
 def _items(source: Document, files: dict[DataFile, list[OwnedTensor]]) -> tuple[Counter[ByteItem], list[str]]:
     main, notes = source.model.main, []
     items = source.byte_map()
-    if source.is_text:
+    if isinstance(source, Source) and source.encoding == "text":
         notes.append("This file is text. Its parts have the sizes that they would have in a binary file.")
     if source.member:
         notes.append("This file is an archive. Its parts have their unpacked sizes.")

@@ -59,11 +59,6 @@ class Document(ABC):
     model: Model
 
     @property
-    def is_text(self) -> bool:
-        """Tell whether the file is text, for which `byte_map` counts the bytes of a binary file."""
-        return False
-
-    @property
     def data_locations(self) -> list[str]:
         """List the data files that the model reads or lacks, except those that it is not allowed to read."""
         return []

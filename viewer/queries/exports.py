@@ -50,12 +50,11 @@ def standalone_html(
     from viewer.diagram.view import View
     from viewer.queries.standalone import build_html
 
-    first = read_view(view, View)
     return build_html(
         session.source,
         name=name,
         variant=variant,
-        view=first,
+        view=read_view(view, View),
         fragment=fragment,
         note=note,
         weights=weights,

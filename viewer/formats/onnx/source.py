@@ -32,9 +32,10 @@ class Source(Document):
         return self.tensors.raw_bytes(tensor)
 
     def byte_map(self) -> Counter[ByteItem]:
+        """Count each part's bytes. For a text file, count those that it would have in a binary file."""
         from viewer.formats.onnx.byte_map import attribute_bytes
 
-        if self.is_text:
+        if self.encoding == "text":
             return attribute_bytes(self, self.proto.SerializeToString(), "model")
         with self.tensors.own.contents() as data:
             return attribute_bytes(self, data, self.encoding)
@@ -42,10 +43,6 @@ class Source(Document):
     def data_file(self, location: str) -> DataFile | None:
         file = self.tensors.files.find(location)
         return None if isinstance(file, str) or file == self.tensors.own else file
-
-    @property
-    def is_text(self) -> bool:
-        return self.encoding == "text"
 
     @property
     def data_locations(self) -> list[str]:
