@@ -5,11 +5,11 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from onnx import TensorProto, ValueInfoProto
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.stored_types import innermost
 from viewer.edit.draft import Draft
 from viewer.edit.extract.region import Region
@@ -20,6 +20,9 @@ from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
 from viewer.ops.schemas import find_schema
 from viewer.shapes import Shapes
 from viewer.shapes.present import write_type
+
+if TYPE_CHECKING:
+    from viewer.edit.changes.extract import Extract
 
 _SPELLED = {f"tensor({name.lower()})": DTYPES.get(number) for name, number in TensorProto.DataType.items()}
 _LARGEST = 2**63 - 1

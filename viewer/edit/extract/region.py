@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.naming import advice_for_id
 from viewer.grouping import Structure
 from viewer.grouping.roots import root_key
 from viewer.inspector.trace import traced_instances
 from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
+
+if TYPE_CHECKING:
+    from viewer.edit.changes.extract import Extract
 
 Part = TypeVar("Part", Node, Value)
 _Instance = tuple[Node, CallStack]
