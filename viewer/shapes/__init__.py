@@ -11,9 +11,19 @@ from viewer.formats.document import Document
 from viewer.formats.onnx import Source, require_onnx
 from viewer.ir.collector import collector_paused
 from viewer.ir.sizes import Sizes
+from viewer.shapes.symbols import Symbol
 from viewer.shapes.table import DeclaredShapes, Failure, Origin, Shapes, UnknownSince
 
-__all__ = ["Failure", "Origin", "Shapes", "UnknownSince", "infer_shapes", "refine_shapes", "restore_shapes"]
+__all__ = [
+    "Failure",
+    "Origin",
+    "Shapes",
+    "Symbol",
+    "UnknownSince",
+    "infer_shapes",
+    "refine_shapes",
+    "restore_shapes",
+]
 
 _NO_SIZES = Sizes()
 

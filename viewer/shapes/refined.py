@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import pickle
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.shapes.conditions import Conditions, by_value, combined
+from viewer.shapes.symbols import Symbol, SymbolReason
 from viewer.shapes.table import Failure, Origin, Reason, Shapes, UnknownSince
 
 
@@ -21,6 +23,16 @@ class Cause(NamedTuple):
     reason: Reason
     slot: int = 0
     """The position of the input that is the cause, if `path` is empty."""
+
+
+class Arising(NamedTuple):
+    """A `Symbol`, with indexes in place of its value and calls."""
+
+    name: str
+    reason: SymbolReason
+    value: int
+    axis: int | None
+    calls: tuple[int, ...] = ()
 
 
 @dataclass(slots=True)
@@ -37,6 +49,8 @@ class Frame:
     """For each node, the conditions that its output formulas assume, including those of its bodies."""
     runs: dict[int, Dim] = field(default_factory=dict)
     """For each subgraph, how many times it runs in one run of its node."""
+    symbols: list[Arising] = field(default_factory=list)
+    """The generated symbols of the whole model. Only the main graph's frame has them."""
 
 
 class RefinedShapes(Shapes):
@@ -57,6 +71,18 @@ class RefinedShapes(Shapes):
     def failures(self) -> list[Failure]:
         paths = [(self._nodes(path), message) for path, message in self._frame.failures]
         return [Failure(nodes[-1], nodes[:-1], message) for nodes, message in paths]
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        return self._symbols
+
+    @cached_property
+    def _symbols(self) -> dict[str, Symbol]:
+        values = self._source.model.values
+        return {
+            each.name: Symbol(each.name, each.reason, values[each.value], each.axis, self._nodes(each.calls))
+            for each in self._frame.symbols
+        }
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         frame = self._frame_of(value.graph, calls)

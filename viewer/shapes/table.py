@@ -12,6 +12,7 @@ from viewer.shapes.calls import Arguments, call_arguments
 from viewer.shapes.contents import Contents
 from viewer.shapes.merge import tensor_type
 from viewer.shapes.scope import ScopeTypes
+from viewer.shapes.symbols import Symbol
 
 Origin = Literal["declared", "inferred", "from the run"]
 Reason = Literal["data", "operator", "failure", "input"]
@@ -62,6 +63,11 @@ class Shapes:
     def failures(self) -> list[Failure]:
         """List the nodes whose operands do not fit. Only refined shapes have any."""
         return []
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        """Return the generated symbols by name, those of the inputs first. Only refined shapes have any."""
+        return {}
 
     def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         """Find where an unknown size of this value originates. Only refined shapes know this."""
