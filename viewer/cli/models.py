@@ -68,8 +68,14 @@ def add_size_flags(command: ArgumentParser) -> None:
         metavar="INPUT=DIMS",
         help="replace an input's dims, as in image=1,3,224,224; repeats",
     )
+    command.add_argument(
+        "--input-value",
+        action="append",
+        metavar="INPUT=VALUE",
+        help="fix a small input, as in use_cache_branch=true or ids=101,2023,102; repeats",
+    )
 
 
 def sizes_of(arguments: Namespace) -> Variant:
-    """Parse the shape overrides that `--dim` and `--shape` give."""
-    return read_variant(arguments.dim or (), arguments.shape or ())
+    """Parse the shape overrides that `--dim`, `--shape` and `--input-value` give."""
+    return read_variant(arguments.dim or (), arguments.shape or (), arguments.input_value or ())

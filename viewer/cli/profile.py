@@ -17,7 +17,7 @@ from viewer.workers.pool import Pool
 
 _TOP = 10
 _MARKS = {"point": ".", "comma": ",", None: ""}
-_FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape")
+_FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape", "input_value")
 _FOR_FILES = ("column", "decimal")
 _COUNT = number_type(int, re.compile("[0-9]{1,4}").fullmatch, "a whole number from 0 to 9999")
 

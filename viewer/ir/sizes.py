@@ -1,4 +1,4 @@
-"""Shape overrides: numbers for a model's symbolic dims, or whole shapes for its inputs."""
+"""Shape overrides: numbers for a model's symbolic dims, or whole shapes or values for its inputs."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ class Sizes:
 
     dims: tuple[tuple[str, int], ...] = ()
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    values: tuple[tuple[str, str], ...] = ()
+    """Values for small inputs, as in `Variant.values`. `Inputs.values` has them as tensors."""
 
     def __bool__(self) -> bool:
-        return bool(self.dims or self.shapes)
+        return bool(self.dims or self.shapes or self.values)

@@ -11,6 +11,7 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Tensor, Value, ValueType
 from viewer.ir.constants import constant_tensor
+from viewer.ir.input_values import input_values
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.shapes.facts import MOST_ELEMENTS, Fact, from_type
@@ -35,6 +36,9 @@ class Inputs:
         names = list(dict.fromkeys(name for known in self._types.values() for name in _dim_names(known)))
         self._shapes = dict(sizes.shapes)
         _check(sizes, names, values)
+        given = {**dict.fromkeys(filter(is_symbol, names)), **self._implied(values), **dict(sizes.dims)}
+        self.values = input_values(sizes, self._types, given)
+        self._shapes.update((name, fixed.shape) for name, fixed in self.values.items())
         self._given: dict[str, int] = {**self._implied(values), **dict(sizes.dims)}
         self.symbols: dict[str, Size] = {name: symbol(name) for name in names if is_symbol(name)}
         self.symbols.update(self._given)
@@ -47,6 +51,8 @@ class Inputs:
                 self.symbols[name] = as_size(size)
 
     def fact(self, value: Value) -> Fact:
+        if value.name in self.values:
+            return Fact(*self.values[value.name])
         default = constant_tensor(value, defaults="fixed_shape")
         if value.name in self._shapes:
             typed = value.declared or value.initializer
