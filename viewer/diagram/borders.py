@@ -73,6 +73,6 @@ class Borders:
             reads = self.folding.reads
             self._totals[graph] = Counter(
                 [value for node in graph.nodes if self.is_drawn(node) for value, _ in reads(node)]
-                + graph.outputs
+                + list(map(self.folding.pairs.source, graph.outputs))
             )
         return self._totals[graph]

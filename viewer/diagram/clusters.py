@@ -128,6 +128,9 @@ def _box(member: Member, flow: FlowDirection) -> LayoutItem:
         for place, outlet in enumerate(sorted(leaving.values())):
             outlets[outlet] = across * (2 * place + 1) // (2 * len(leaving)) - across // 2
     reserve = max(across, flow.label_room) if leaving else across
+    if not flow.horizontal and any(wire.quantiser for wire in leaving):
+        # The shape has only one of the label's two lines.
+        reserve = max(reserve, round_up(flow.label_room * 3 // 2))
     return LayoutItem(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
 
 

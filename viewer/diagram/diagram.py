@@ -13,6 +13,7 @@ from viewer.diagram.flow import flow_for
 from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.nodes import LayoutNodeBuilder
+from viewer.diagram.quantisation import folded_keys
 from viewer.diagram.scene import Box, Scene
 from viewer.diagram.view import View
 from viewer.grouping import Group, Structure
@@ -66,16 +67,17 @@ class Diagram:
             layout_nodes.is_flat(graph),
             flow.horizontal,
             -1 if target is None else self._box_of(target, drawn.boxes, borders),
+            folded=folded_keys(drawn.edges, borders.folding.pairs, self._keys),
         )
 
     def _borders(self, view: View) -> Borders:
-        weights, arithmetic = "weights" not in view.options, "arithmetic" not in view.options
-        if self._last_borders is None or self._last_borders[0] != (weights, arithmetic, view.only):
+        folds = {name: name not in view.options for name in ("weights", "arithmetic", "qdq")}
+        if self._last_borders is None or self._last_borders[0] != (folds, view.only):
             folding = self._structure.folding
-            if not (weights and arithmetic):
-                folding = Folding(self._model, weights=weights, arithmetic=arithmetic)
+            if not all(folds.values()):
+                folding = Folding(self._model, **folds)
             only = traced(self._model, self._keys, self._structure, view.only) if view.only else None
-            self._last_borders = (weights, arithmetic, view.only), Borders(folding, only)
+            self._last_borders = (folds, view.only), Borders(folding, only)
         return self._last_borders[1]
 
     def _showing(self, instance: PartInstance, view: View) -> tuple[View, PartInstance]:

@@ -74,16 +74,20 @@ def fit_list(texts: Sequence[str], room: int) -> str:
     return text + "…]"
 
 
+def short_dtype(dtype: str) -> str:
+    return _SHORT_DTYPE.sub(lambda found: found[1] or found[2], dtype)
+
+
 @lru_cache(maxsize=4096)
-def label_lines(value_type: ValueType, room: int) -> tuple[str, ...]:
+def label_lines(value_type: ValueType, room: int, most_lines: int = 2) -> tuple[str, ...]:
     """Write an edge's type on one or two lines of `room` columns. Return no lines if it does not fit."""
     if value_type.kind != "tensor":
         return (fit(type_text(value_type), room),) if room >= 8 else ()
-    dtype = _SHORT_DTYPE.sub(lambda found: found[1] or found[2], value_type.dtype or "")
+    dtype = short_dtype(value_type.dtype or "")
     if value_type.shape is not None:
         for texts in _abbreviations(value_type.shape):
             lines = _wrap(dtype, texts, room)
-            if lines:
+            if 0 < len(lines) <= most_lines:
                 return lines
         dtype += "[…]" if value_type.shape else ""
     return (dtype,) if 0 < len(dtype) <= room else ()

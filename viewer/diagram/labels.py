@@ -9,8 +9,9 @@ from typing import NamedTuple
 from viewer.diagram.clusters import Cluster
 from viewer.diagram.fit import columns, label_lines, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, FlowDirection
+from viewer.diagram.quantisation import quantisation_texts
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
-from viewer.ir import ValueType
+from viewer.ir import Node, ValueType
 from viewer.shapes import Shapes
 
 _MOST_COLUMNS = 52
@@ -47,16 +48,21 @@ def type_labels(drawn: DrawnCluster, shapes: Shapes) -> Iterator[Label]:
             types = shapes.versions(wire.value, wire.calls)
             room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
             if flow.horizontal:
-                lines = _lines(types, LABEL_COLUMNS)
+                lines = _lines(types, LABEL_COLUMNS, wire.quantiser)
                 height = len(lines) * LABEL_LINE_HEIGHT
                 if 0 < height < room:
                     yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
-            elif lines := _lines(types, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)):
+            elif lines := _lines(
+                types, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS), wire.quantiser
+            ):
                 yield Label(x, start + (8 if len(lines) == 1 else 3), lines, edge, "type")
 
 
-def _lines(types: dict[str, ValueType | None], room: int) -> tuple[str, ...]:
+def _lines(types: dict[str, ValueType | None], room: int, quantiser: Node | None) -> tuple[str, ...]:
     """Return a label's lines. When models are compared, each type gets one line, or no type is shown."""
+    if "" in types and quantiser is not None:
+        fitting = [text for text in quantisation_texts(quantiser) if len(text) <= room]
+        return (*(label_lines(known, room, 1) if (known := types[""]) else ()), *fitting[:1])
     if "" in types:
         return label_lines(known, room) if (known := types[""]) else ()
     texts = {

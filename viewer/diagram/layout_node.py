@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from viewer.diagram.rows import RowPlan
 from viewer.diagram.scene import BoxKind, Picker
-from viewer.ir import CallStack, Keys, Value
+from viewer.grouping.qdq import FoldedPairs
+from viewer.ir import CallStack, Keys, Node, Value
 
 LONGEST_TITLE = 40
 
@@ -20,17 +21,22 @@ class Wire:
     key: str
     value: Value
     calls: CallStack
+    quantiser: Node | None = None
+    """The QuantizeLinear of the QDQ pair that is shown on this wire."""
 
 
 class Wires:
-    def __init__(self, keys: Keys) -> None:
-        self._keys = keys
+    def __init__(self, keys: Keys, pairs: FoldedPairs) -> None:
+        self._keys, self._pairs = keys, pairs
         self._wires: dict[tuple[Value, CallStack], Wire] = {}
 
     def of(self, value: Value, calls: CallStack) -> Wire:
+        value = self._pairs.edge_value(value)
         wire = self._wires.get((value, calls))
         if wire is None:
             wire = self._wires[value, calls] = Wire(self._keys.of(value, calls), value, calls)
+            if pairs := self._pairs.on_edge.get(self._pairs.source(value)):
+                wire.quantiser = pairs[0].quantise
         return wire
 
 

@@ -11,6 +11,7 @@ from viewer.diagram.choices import Choices, initially_open, starts_flat
 from viewer.diagram.families import family_of, pattern_family
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
+from viewer.diagram.quantisation import quantised_input_rows
 from viewer.diagram.rows import RowPlan, attribute_rows, flow_row, value_row
 from viewer.diagram.scene import Picker
 from viewer.grouping import Group, Structure
@@ -34,7 +35,7 @@ class LayoutNodeBuilder:
     def __init__(self, keys: Keys, structure: Structure, borders: Borders, choices: Choices) -> None:
         self._keys, self._structure, self._choices = keys, structure, choices
         self._borders, self._folding = borders, borders.folding
-        self._wires = Wires(keys)
+        self._wires = Wires(keys, borders.folding.pairs)
         self._view = choices.view
         self._folds_patterns = "chains" not in self._view.options
         self._starting_open: set[Group] = set()
@@ -74,6 +75,7 @@ class LayoutNodeBuilder:
         ]
         if len(folded) > _MOST_VALUE_ROWS:
             rows.append(RowPlan("and", f"{len(folded) - _MOST_VALUE_ROWS:,} more"))
+        rows += quantised_input_rows(node, calls, folding.pairs, self._keys)
         if "names" in self._view.options and node.name:
             rows.insert(0, RowPlan(fit(short_name(node.name), 32), ""))
         if "no-attributes" not in self._view.options:

@@ -30,6 +30,7 @@ class View(msgspec.Struct, frozen=True, omit_defaults=True):
 OPTIONS = {
     "weights": "Draw chains computed from weights alone as nodes",
     "arithmetic": "Draw shape arithmetic as nodes",
+    "qdq": "Draw QuantizeLinear and DequantizeLinear pairs as nodes",
     "chains": "Draw well-known chains node by node",
     "names": "Show node names",
     "no-shapes": "Hide types and shapes",

@@ -30,7 +30,7 @@ class GroupBuilder:
         self.root = Group("module", graph, "")
         self.nodes = [node for node in graph.sorted_nodes if node not in folding.hidden]
         self.position = {node: at for at, node in enumerate(graph.sorted_nodes)}
-        self.results = set(graph.outputs)
+        self.results = set(map(folding.pairs.source, graph.outputs))
         self.home: dict[Node, Group] = {}
         self.sources: dict[Node, list[Node]] = {}
         self.consumers: dict[Node, list[Node]] = {node: [] for node in self.nodes}

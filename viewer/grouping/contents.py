@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from viewer.grouping.builder import GroupBuilder, Item, common_group
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.group import Group
@@ -11,7 +9,7 @@ from viewer.ir import Graph, Node, Value
 from viewer.tensors.weights import Weights
 
 Sizes = dict[Value | Node | Graph, int]
-"""The element count of each weight, keyed by its owner so that a shared weight counts once."""
+"""The parameter count of each weight, keyed by its owner so that a shared weight counts once."""
 
 
 def add_folded_nodes(builder: GroupBuilder) -> None:
@@ -23,7 +21,9 @@ def add_folded_nodes(builder: GroupBuilder) -> None:
             continue
         value = node.outputs[0]
         group = home.get(value.uses[0].node) if value and len(value.uses) == len(node.outputs) == 1 else None
-        if group is None:
+        if producer := builder.folding.pairs.producer(node):
+            group = home[producer]
+        elif group is None:
             users = [user for value in node.outputs if value for user in builder.users(value)]
             group = common_group([home.get(user, builder.root) for user in users] or [builder.root])
             if group.kind == "run" and group.parent is not None:
@@ -76,7 +76,7 @@ def _add_weights(builder: GroupBuilder, weights: Weights, nodes: list[Node], siz
             source = value.producer
             if source is None:
                 if (tensor := value.initializer) is not None:
-                    sizes[value] = weights.count(tensor, value)
+                    sizes[value] = weights.of_tensor(tensor, value).parameters
             elif source not in seen and source in folding.hidden and not folding.origins(value):
                 seen.add(source)
                 nodes.append(source)
@@ -84,13 +84,11 @@ def _add_weights(builder: GroupBuilder, weights: Weights, nodes: list[Node], siz
 
 def _own_size(weights: Weights, node: Node) -> int:
     if node.op_type == "ConstantOfShape" and not node.domain:
-        dims = stored_elements(node.input(0))
-        sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
-        return math.prod(sizes) if dims is not None and len(sizes) == len(dims) else 0
-    tensor = stored_tensor(node.outputs[0]) if node.outputs and node.outputs[0] else None
-    if tensor is not None and not tensor.shape:
-        return 1
-    return sum(weight.elements for weight in weights.of_node(node))
+        return weights.generated(node, stored_elements(node.input(0)))
+    tensor = stored_tensor(node.outputs[0]) if node.is_constant and node.outputs and node.outputs[0] else None
+    if tensor is not None and tensor.dtype == "int64":
+        return 0  # Most Constants are shapes and axes, so this saves time before the first picture.
+    return sum(weight.parameters for weight in weights.of_node(node))
 
 
 def _add_bodies(weights: Weights, node: Node, sizes: Sizes) -> None:
@@ -101,5 +99,5 @@ def _add_bodies(weights: Weights, node: Node, sizes: Sizes) -> None:
                 made = sum(
                     _own_size(weights, inner) for inner in body.nodes if inner.op_type == "ConstantOfShape"
                 )
-                sizes[body] = made + sum(weight.elements for weight in weights.of_graph(body))
+                sizes[body] = made + sum(weight.parameters for weight in weights.of_graph(body))
                 holders += [inner for inner in body.nodes if inner.subgraphs or inner.function]

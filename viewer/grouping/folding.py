@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from viewer.grouping.qdq import FoldedPairs
 from viewer.ir import Element, Graph, Model, Node, Tensor, Value
 from viewer.ir.constants import constant_elements, constant_tensor, skip_copies
 from viewer.ir.tensor import FEW_ELEMENTS
@@ -19,7 +20,7 @@ _SHAPE_READERS = frozenset({"Shape", "Size"})
 _SHAPE_ARITHMETIC = frozenset(
     """Abs Add And Cast CastLike Ceil Clip Concat Div Equal Floor Gather Greater GreaterOrEqual Identity Less
     LessOrEqual Max Min Mod Mul Neg Not Or Pow Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Reshape
-    Slice Split Sqrt Squeeze Sub Transpose Unsqueeze Where""".split()  # noqa: SIM905
+    Slice Split Sqrt Squeeze Sub Transpose Unsqueeze Where QuantizeLinear DequantizeLinear""".split()  # noqa: SIM905
 )
 _REARRANGING = frozenset({"Concat", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"})
 """Only their first input is checked. The others are similar to it or are indexes, and decoding is slow."""
@@ -35,7 +36,9 @@ class Read(NamedTuple):
 
 
 class Folding:
-    def __init__(self, model: Model, *, weights: bool = True, arithmetic: bool = True) -> None:
+    def __init__(
+        self, model: Model, *, weights: bool = True, arithmetic: bool = True, qdq: bool = True
+    ) -> None:
         """Fold a model. The flags choose what else folds besides initializers and Constant nodes."""
         self._folds_weights, self._folds_arithmetic = weights, arithmetic
         self.hidden: set[Node] = set()
@@ -48,6 +51,9 @@ class Folding:
         self._undefined: dict[Graph, list[Value]] = {}
         for graph in model.graphs:
             self._fold(graph)
+        self.pairs = FoldedPairs()
+        if qdq:
+            self._fold_pairs(model)
         self._attach_shape_only_reads(model)
 
     def is_row(self, value: Value) -> bool:
@@ -58,7 +64,10 @@ class Folding:
         return self._origins.get(value, ())
 
     def host(self, node: Node) -> Node:
-        """Return the drawn node that shows a node: itself, or the first drawn node downstream of it."""
+        """Return the drawn node that shows a node: itself, or the first drawn node downstream of it.
+
+        A QDQ pair on an edge is shown by the node that the edge leaves.
+        """
         passed = []
         while node in self.hidden and node not in self._hosts:
             passed.append(node)
@@ -77,6 +86,9 @@ class Folding:
             # Otherwise a node such as Range(Shape(x)) would have no incoming edge.
             indirect = [origin for v in node.inputs if v for origin in self.origins(v)][:_MOST_ORIGINS]
         indirect += node.former_reads
+        if self.pairs.of_node:
+            reads = [Read(self.pairs.source(value), slot) for value, slot in reads]
+            indirect = list(map(self.pairs.source, indirect))
         if indirect:
             direct = {read.value for read in reads}
             reads += [Read(value, None) for value in dict.fromkeys(indirect) if value not in direct]
@@ -92,7 +104,7 @@ class Folding:
     def outer_reads(self, graph: Graph) -> list[Value]:
         """List the drawn values that a subgraph reads from outer graphs."""
         read = [r.value for node in graph.sorted_nodes if node not in self.hidden for r in self.reads(node)]
-        read += [value for value in graph.outputs if not self.is_row(value)]
+        read += [self.pairs.source(value) for value in graph.outputs if not self.is_row(value)]
         return [value for value in dict.fromkeys(read) if value.graph is not graph]
 
     def _fold(self, graph: Graph) -> None:
@@ -107,6 +119,13 @@ class Folding:
                 self.hidden.add(node)
                 for value in outputs:
                     self._origins[value] = origins
+
+    def _fold_pairs(self, model: Model) -> None:
+        pairs = self.pairs
+        pairs.fold(model, self.is_row, lambda value: self.is_row(value) and not self.origins(value))
+        self.hidden.update(pairs.of_node)
+        self._hosts.update({node: host for node in pairs.of_node if (host := pairs.producer(node))})
+        self._results.update([pairs.source(value) for value in self._results])
 
     def _folded_origins(self, node: Node) -> tuple[Value, ...] | None:
         """Return the origins of a node's outputs if the node can be folded, or None if it must be drawn."""
@@ -144,8 +163,9 @@ class Folding:
         for value in model.values:
             if not value.uses or value in self._results or self.is_row(value):
                 continue
-            if all(use.node in hidden for use in value.uses):
-                self._shape_only_reads.setdefault(self.host(value.uses[0].node), []).append(value)
+            uses = self.pairs.uses(value)
+            if value.producer not in hidden and all(use.node in hidden for use in uses):
+                self._shape_only_reads.setdefault(self.host(uses[0].node), []).append(value)
 
 
 def _is_large_weight(value: Value) -> bool:

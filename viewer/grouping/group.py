@@ -72,12 +72,12 @@ class Border(NamedTuple):
 
 def border_of(group: Group, folding: Folding) -> Border:
     nodes = group.nodes()
-    inside, results = set(nodes), set(group.graph.outputs)
+    inside, results = set(nodes), set(map(folding.pairs.source, group.graph.outputs))
     drawn = [node for node in nodes if node not in folding.hidden]
     inputs = [r.value for node in drawn for r in folding.reads(node) if r.value.producer not in inside]
 
     def leaves(value: Value) -> bool:
-        for consumer, _ in value.uses:
+        for consumer, _ in folding.pairs.uses(value):
             if consumer not in inside and ancestor_in(group.graph, folding.host(consumer)) not in inside:
                 return True
         return value in results

@@ -25,8 +25,9 @@ export function highlightOf(picture, key) {
 
   // A value is highlighted wherever it goes: outgoing from an input's box, and incoming to an output's box.
   const valueTone = index < 0 ? "selected" : boxes[index].kind === "output" ? "incoming" : "outgoing";
-  for (const edge of edgesOfValue.get(key) ?? []) lit.edges.set(edge, valueTone);
-  for (const connector of connectorsOfValue.get(key) ?? []) lit.connectors.set(connector, valueTone);
+  const carried = picture.scene.folded?.[key] ?? key;
+  for (const edge of edgesOfValue.get(carried) ?? []) lit.edges.set(edge, valueTone);
+  for (const connector of connectorsOfValue.get(carried) ?? []) lit.connectors.set(connector, valueTone);
   if (index < 0) return lit;
 
   const incoming = [...(edgesInto.get(index) ?? [])];

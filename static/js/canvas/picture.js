@@ -75,7 +75,7 @@ export class Picture {
   locate(key) {
     if (!key) return undefined;
     const { boxes } = this.scene;
-    const own = this.boxOf(key) ?? this.edgePlace(key);
+    const own = this.boxOf(key) ?? this.edgePlace(this.scene.folded?.[key] ?? key);
     if (own) return own;
     for (const box of boxes) {
       const row = box.rows?.findIndex((candidate) => candidate[2] === key) ?? -1;

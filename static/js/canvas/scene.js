@@ -50,6 +50,7 @@
  * @property {boolean} [flat]
  * @property {boolean} [horizontal]
  * @property {number} [revealed]
+ * @property {Record<string, string>} [folded] For each part that is folded into an edge, the edge's key.
  * @property {string} [revision] The revision of the files that were drawn.
  */
 

@@ -57,6 +57,7 @@ const COMMANDS = [
   [
     { label: "Fold weight chains", hint: "Nodes that compute from weights alone", ...unless("weights") },
     { label: "Fold shape arithmetic", hint: "Nodes that only compute a shape", ...unless("arithmetic") },
+    { label: "Fold QDQ pairs", hint: "QuantizeLinear followed by DequantizeLinear", ...unless("qdq") },
     {
       label: "Fold well-known chains",
       hint: "LayerNorm, GELU, rotary embedding and others",

@@ -66,7 +66,7 @@ class Merged:
 
     def _graft(self) -> None:
         old, found = self.old.model, self.comparison
-        new_folding = Folding(self.model)
+        new_folding = Folding(self.model, qdq=False)
         nodes = self._move_graphs_and_nodes(Folding(old))
         for node in nodes:
             self._wire(node)

@@ -37,7 +37,7 @@ def _has_one_output(builder: GroupBuilder, nodes: list[Node]) -> bool:
         for value in node.outputs:
             if value in builder.results:
                 return False
-            for user, _ in value.uses if value else ():
+            for user, _ in builder.folding.pairs.uses(value) if value else ():
                 if user not in inside and builder.folding.host(user) not in inside:
                     return False
     return True

@@ -12,6 +12,7 @@ from viewer.grouping.patterns.wiring import (
     equals,
     number,
     operand,
+    operands,
     other,
     producer_of,
     result,
@@ -19,6 +20,7 @@ from viewer.grouping.patterns.wiring import (
     sole_consumer,
     weight_shape,
 )
+from viewer.grouping.qdq import float_uses
 from viewer.ir import Element, Node, Value
 
 _LARGEST_EPSILON = 0.01
@@ -58,7 +60,7 @@ def _cube(value: Value | None, x: Value | None) -> Match:
         return [power] if operand(power) is x and equals(operand(power, 1), 3) else []
     product = producer_of(value, "Mul")
     square = producer_of(other(product, x), "Mul")
-    return [square, product] if square and square.inputs == [x, x] else []
+    return [square, product] if square and operands(square) == [x, x] else []
 
 
 def _gate(curve: Node, x: Value | None) -> Match:
@@ -94,7 +96,7 @@ def rms_norm(root: Node) -> Match:
     if dividend is None or dividend not in (x, operand(widened)):
         return []
     nodes = [*deviation.nodes, *division]
-    if widened and all(use.node in nodes for use in x.uses):
+    if widened and all(use.node in nodes for use in float_uses(x)):
         nodes.insert(0, widened)
     narrowed = sole_consumer(nodes[-1], "Cast")
     if scale := _affine(narrowed or nodes[-1], "Mul", deviation.axes):
@@ -114,7 +116,7 @@ def layer_norm(root: Node) -> Match:
     nodes = [*filter(None, (mean, copy, centred, widened)), *deviation.nodes]
     division, dividend = _division(root)
     again = producer_of(dividend, "Sub")
-    if again is None or again.inputs != centred.inputs:
+    if again is None or operands(again) != operands(centred):
         is_scaled = len(weight_shape(dividend) or ()) == len(deviation.axes)
         return [*nodes, *division, *_keras_tail(division[-1], mean)] if is_scaled else []
     nodes += [again, *division]
@@ -127,7 +129,7 @@ def layer_norm(root: Node) -> Match:
 def _keras_tail(factor: Node | None, mean: Node) -> Match:
     """Match the way Keras ends a LayerNorm: x * factor + (beta - mean * factor)."""
     value = result(factor)
-    products = {other(use.node, value): use.node for use in value.uses} if value else {}
+    products = {other(use.node, value): use.node for use in float_uses(value)} if value else {}
     scaled, moved = (producer_of(result(products.get(v)), "Mul") for v in (operand(mean), result(mean)))
     shift = sole_consumer(moved, "Sub")
     total = sole_consumer(shift, "Add")

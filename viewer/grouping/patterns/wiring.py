@@ -1,4 +1,7 @@
-"""Helpers that follow a graph's edges. Each returns None when given None, so a matcher can chain them."""
+"""Helpers that follow a graph's edges. Each returns None when given None, so a matcher can chain them.
+
+They look through QDQ pairs, so a quantised model has the patterns of its float form.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import math
 from collections.abc import Sequence
 
 from viewer.grouping.folding import stored_elements, stored_tensor
+from viewer.grouping.qdq import float_uses, is_operator, unquantised
 from viewer.ir import Element, Node, Value
 
 Match = Sequence[Node | None]
@@ -21,7 +25,11 @@ def producer_of(value: Value | None, *operators: str) -> Node | None:
 
 
 def operand(node: Node | None, slot: int = 0) -> Value | None:
-    return node.input(slot) if node else None
+    return unquantised(node.input(slot)) if node else None
+
+
+def operands(node: Node) -> list[Value | None]:
+    return list(map(unquantised, node.inputs))
 
 
 def result(node: Node | None, slot: int = 0) -> Value | None:
@@ -31,18 +39,24 @@ def result(node: Node | None, slot: int = 0) -> Value | None:
 def sole_consumer(node: Node | None, *operators: str) -> Node | None:
     """Return the only consumer of a node's output if it is one of `operators`. Shape nodes are ignored."""
     value = result(node)
-    found = [use.node for use in value.uses if use.node.op_type != "Shape"] if value else []
+    found = [use.node for use in float_uses(value) if use.node.op_type != "Shape"] if value else []
     return found[0] if len(found) == 1 and found[0].op_type in operators and not found[0].domain else None
 
 
 def other(node: Node | None, value: Value | None) -> Value | None:
     """Return the other input of a node with two inputs."""
-    if node is None or value is None or len(node.inputs) != 2 or value not in node.inputs:
+    if node is None or value is None or len(node.inputs) != 2 or value not in operands(node):
         return None
-    return node.inputs[node.inputs[0] is value]
+    return operand(node, int(operand(node) is value))
 
 
 def number(value: Value | None) -> float | None:
+    if value and (node := value.producer) and is_operator(node, "DequantizeLinear"):
+        stored, scale = (stored_elements(node.input(slot)) or () for slot in (0, 1))
+        match [*stored, *scale, *((stored_elements(node.input(2)) or ()) if node.input(2) else [0])]:
+            case [int(level), float(step), int(zero_point)] if len(stored) == len(scale):
+                return (level - zero_point) * step
+        return None
     root = producer_of(value, "Sqrt")
     value = operand(root) if root else value
     if (cast := producer_of(value, "Cast")) and cast.setting("to") in _FLOAT_TYPES:
@@ -68,8 +82,9 @@ def beside(node: Node | None, constant: float) -> Value | None:
 
 
 def weight_shape(value: Value | None) -> tuple[int, ...] | None:
-    if copy := producer_of(value, "Identity", "Cast", "DequantizeLinear"):
-        value = operand(copy)
+    node = value and value.producer
+    if is_operator(node, "DequantizeLinear") or producer_of(value, "Identity", "Cast"):
+        value = operand(node)
     tensor = value and stored_tensor(value)
     return tensor.shape if tensor else None
 

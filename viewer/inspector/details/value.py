@@ -18,6 +18,7 @@ from viewer.inspector.details.entries import (
 from viewer.inspector.details.graph import place_fact
 from viewer.inspector.details.items import EntryItem, FactItem, Notice
 from viewer.inspector.details.panel import Panel, Section, fixed, listing
+from viewer.inspector.details.qdq import qdq_section
 from viewer.inspector.details.types import type_facts
 from viewer.ir import Graph, Node, Use, Value
 from viewer.ops import input_names, output_names
@@ -36,6 +37,7 @@ def value_panel(context: Context, value: Value) -> Panel:
         sections=[
             _overview(context, value),
             fixed("tensor", "Default" if value.is_input else "Tensor", held_tensor_rows(context, value)),
+            qdq_section(context, value),
             _producer(context, value),
             listing("readers", "Read by", value.uses, lambda use: _consumer(context, use)),
             _exits(context, value),
