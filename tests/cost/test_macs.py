@@ -11,25 +11,34 @@ from viewer.cost import unknown
 from viewer.formats.onnx import read
 
 _TYPES = {"f": TensorProto.FLOAT, "u": TensorProto.UINT8, "i": TensorProto.INT32}
+_MORE = {"com.microsoft.nchwc": 1, "ai.onnx.preview": 1}
+_GROUPED = {"num_heads": 4, "kv_num_heads": 2}
 _STORED = {"s": 1.0, "z": np.uint8(0)}
 
 
 def one_node(op_type, operands, **attributes):
-    """Operands are like `f2x3` (float32), `u4` (uint8), `s` (a scale), `z` (a zero point), `=7` or `-`."""
+    """Operands are like `f2x3` (float32), `u4` (uint8), `s` (a scale), `z` (a zero point) or `-`.
+
+    `=7` is a stored int32, `#7` an int64, and `yes` and `no` are booleans.
+    """
     domain, _, op_type = op_type.rpartition(".")
     names, inputs, stored = [], [], []
     for slot, word in enumerate(operands.split()):
         names.append(name := "" if word == "-" else f"in{slot}")
         if word in _STORED:
             stored.append(tensor(name, _STORED[word], np.uint8 if word == "z" else np.float32))
+        elif word in ("yes", "no"):
+            stored.append(tensor(name, [word == "yes"], np.bool_))
+        elif word[0] == "#":
+            stored.append(tensor(name, int(word[1:]), np.int64))
         elif word[0] == "=":
             stored.append(tensor(name, int(word[1:]), np.int32))
         elif name:
             dims = [int(dim) if dim.isdigit() else None if dim == "?" else dim for dim in word[1:].split("x")]
             inputs.append(port(name, dims, _TYPES[word[0]]))
-    domain = {"ms": "com.microsoft", "ml": "ai.onnx.ml"}.get(domain, domain)
+    domain = {"ms": "com.microsoft", "ml": "ai.onnx.ml", "nchwc": "com.microsoft.nchwc"}.get(domain, domain)
     made = node(op_type, names, "y", "it", domain=domain, **attributes)
-    return model([made], inputs, "y", stored, opsets={"": 23, "com.microsoft": 1, "ai.onnx.ml": 3})
+    return model([made], inputs, "y", stored, opsets={"": 23, "com.microsoft": 1, "ai.onnx.ml": 3} | _MORE)
 
 
 CASES = [
@@ -89,6 +98,66 @@ CASES = [
     ("ms.Attention", "f2x5x16 f16x96 f96", {"num_heads": 4}, 10 * 16 * 96 + 2 * 4 * 5 * 5 * 16),
     ("ms.Attention", "f2x1x16 f16x96 f96 - f2x2x4x9x8", {"num_heads": 4}, 2 * 16 * 96 + 1280),
     ("ms.QAttention", "u2x5x16 u16x96 f96 s s", {"num_heads": 4}, 15360 + 3200),
+    ("ai.onnx.preview.FlexAttention", "f2x4x5x8 f2x2x7x8 f2x2x7x6", {}, 3920),
+    # 7 tokens, of sequences that are padded to 5.
+    ("ms.PackedAttention", "f7x16 f16x96 f96 i2x5 i3", {"num_heads": 4}, 7 * 16 * 96 + 4 * 7 * 5 * 16),
+    ("ms.PackedMultiHeadAttention", "f7x32 f7x32 f7x24 - i2x5 i3", {"num_heads": 4}, 4 * 7 * 5 * (8 + 6)),
+    ("ms.PackedMultiHeadAttention", "f7x4x3x8 - - - i2x5 i3", {"num_heads": 4}, 4 * 7 * 5 * 16),
+    # One query and 10 keys: 9 in a buffer of 99 and a new one, or those of an encoder.
+    ("ms.DecoderMaskedMultiHeadAttention", "f2x1x96 - - - - f2x4x99x8 f2x4x99x8 =9", {"num_heads": 4}, 1280),
+    ("ms.DecoderMaskedMultiHeadAttention", "f2x1x32 f2x4x10x8 f2x4x10x8", {"num_heads": 4}, 1280),
+    ("ms.SparseAttention", "f2x1x32 f2x1x16 f2x1x16 f2x2x99x8 f2x2x99x8 i1x3 i1x3 =10 i2", _GROUPED, 1280),
+    ("ms.PagedAttention", "f2x64 - - f9x5x2x8 f9x5x2x8 i3 i2 i2x2", _GROUPED, 1280),
+    ("ms.DynamicSparseAttention", "f2x1x32 f2x1x16 f2x1x16 - - - - i2x10 i2", _GROUPED, 1280),
+    (
+        "ms.SparsePagedAttention",
+        "f2x32 f2x16 f2x16 f9x5x2x8 f9x5x2x8 i3 i2 i2x2 - i2x6 i2",
+        _GROUPED | {"attention_mode": "local_plus_selected", "local_window_size": 4},
+        1280,
+    ),
+    # Self-attention projects the new token three times. Cached cross-attention projects only the query.
+    *[
+        ("ms.DecoderAttention", f"f1x2x32 f7x2x32 f32x32 f32x64 f96 - f2x4x9x8 f2x4x9x8 {flags} no", {}, macs)
+        for flags, macs in [
+            ("no yes yes", 2 * 3 * 1024 + 1280),
+            ("yes yes yes", 2 * 1024 + 2 * 4 * 9 * 16),
+            ("yes no yes", 2 * 1024 + 14 * 2048 + 2 * 4 * 7 * 16),
+        ]
+    ],
+    ("ms.QOrderedAttention", "u2x5x16 s s s s u16x32 u16x32 u16x32", {"num_heads": 4}, 15360 + 3200),
+    ("ms.LongformerAttention", "f2x8x16 f16x48 f48 f2x8 f16x48 f48 i2x8", {}, 16 * 2 * 768 + 2 * 64 * 32),
+    ("ms.QOrderedLongformerAttention", "u2x8x16 s u16x48 s f48 s s f2x8 u16x48", {}, 28672),
+    # 10 tokens and states of 8 x 6. Two state heads are updated, and four query heads read them.
+    (
+        "ms.LinearAttention",
+        "f2x5x32 f2x5x16 f2x5x12",
+        {"q_num_heads": 4, "kv_num_heads": 2, "update_rule": "linear"},
+        10 * 48 * (2 + 4),
+    ),
+    (
+        "ms.LinearAttention",
+        "f2x5x32 f2x5x16 f2x5x12 - f2x5x2 f2x5x2",
+        {"q_num_heads": 4, "kv_num_heads": 2},
+        10 * 48 * (2 + 2 + 4),
+    ),
+    ("ms.GatedDeltaNet", "f10x2x8 f10x2x8 f10x4x6", {}, 10 * 48 * 4 * 3),
+    ("ms.GatedDeltaNet", "f10x56 - - - - - f1x4x6x8", {}, 10 * 48 * 4 * 3),
+    ("ms.GatedRelativePositionBias", "f2x5x32 f32 f1x4x5x5 f8x6", {"num_heads": 4}, 10 * 4 * 8 * 6),
+    # 10 tokens, each sent to k of 4 experts with a hidden size of 8 and an inner size of 16.
+    ("ms.MoE", "f2x5x8 f10x4 f4x16x8 - f4x8x16", {"k": 2}, 10 * 2 * 2 * 128),
+    ("ms.MoE", "f10x8 f10x4 f4x16x8 - f4x8x16 - f4x16x8", {}, 10 * 3 * 128),
+    ("ms.QMoE", "f10x8 f10x4 u4x32x4 f4x32 - u4x8x8 f4x8", {"k": 2, "swiglu_fusion": 1}, 10 * 2 * 3 * 128),
+    ("ms.QMoE", "f10x8 f10x4 u4x16x8 f4x16 - u4x8x16 f4x8", {"expert_weight_bits": 8}, 10 * 2 * 128),
+    ("ms.MoEPacked", "f10x8 f10x4 u4x16x5 u4x16x5 u4x8x9", {"k": 2}, 10 * 2 * 3 * 128),
+    # An FFT of 16 points has 4 stages of 8 complex products, each of 4 MACs. A real signal needs half.
+    ("DFT", "f3x5x16x2", {}, 15 * 4 * 8 * 4),
+    ("DFT", "f3x16x5x1 - #-3", {"onesided": 1}, 15 * 64),
+    ("DFT", "f3x10x1 #16", {}, 3 * 64),
+    ("DFT", "f3x9x2", {"inverse": 1, "onesided": 1}, 3 * 64),
+    ("STFT", "f2x64x1 #8 f16", {}, 2 * 7 * 64),
+    ("STFT", "f2x64x2 #8 - #16", {"onesided": 0}, 2 * 7 * 128),
+    ("nchwc.Conv", "f1x3x8x8 f16x3x3x3", {}, 16 * 6 * 6 * 27),
+    ("nchwc.ReorderInput", "f1x16x8x8", {}, 0),
     ("Softmax", "f2x3", {}, 0),
     ("ms.FastGelu", "f2x3", {}, 0),
 ]
@@ -104,7 +173,8 @@ def test_one_operator(op_type, operands, attributes, expected, tmp_path):
     ("op_type", "operands", "reason"),
     [
         ("acme.Fused", "f2x3", unknown.NO_RULE),
-        ("ms.MoE", "f2x3", unknown.NO_RULE),
+        ("ms.MoE", "f2x3", unknown.MALFORMED),
+        ("ms.AttnLSTM", "f2x3", unknown.NO_RULE),
         ("Det", "f3x3", unknown.NO_RULE),
         ("Scan", "f3x3", unknown.NO_RULE),
         ("MatMul", "f2x3 f4x5", unknown.AFTER_FAILURE),

@@ -1,8 +1,4 @@
-"""Count one node's multiply-accumulates (MACs): convolutions, products, recurrent layers and attention.
-
-Attention is queries times keys, then scores times values. A mask, causal or not, does not reduce the count,
-so a fused operator costs the same as its MatMuls.
-"""
+"""Count one node's multiply-accumulates (MACs): convolutions, products, recurrent layers, FFTs and experts."""
 
 from __future__ import annotations
 
@@ -11,26 +7,25 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 
+from viewer.cost import attention_macs
 from viewer.cost.sizes import Operands, SizeResolver
-from viewer.cost.unknown import FROM_DATA, MALFORMED, NO_RULE, UnknownError
+from viewer.cost.unknown import MALFORMED, NO_RULE, UnknownError
 from viewer.ir import CallStack, Node
 from viewer.ops.schemas import NEWEST, find_schema
 
 Rule = Callable[[Operands], int]
 
-_MICROSOFT, _ML = "com.microsoft", "ai.onnx.ml"
+_MICROSOFT, _NCHWC, _ML = "com.microsoft", "com.microsoft.nchwc", "ai.onnx.ml"
 
-_MULTIPLIES = re.compile(
-    "Attention|Conv|Gemm|MatMul|SVM|^(AffineGrid|DFT|Det|STFT|If|Loop|Scan|SequenceMap)$"
-)
+_MULTIPLIES = re.compile("Attention|Conv|Gemm|MatMul|SVM|^(AffineGrid|Det|If|Loop|Scan|SequenceMap)$")
 """Standard operators, present or future, whose cost is unknown rather than zero if they have no rule.
 
 Control flow gets here when its body is an attribute reference of the enclosing function.
 """
 
 _FREE = {
-    "": """Affine Crop DynamicSlice ImageScaler MemcpyFromHost MemcpyToHost ParametricSoftplus Scale
-        ScaledTanh SimplifiedLayerNormalization""",
+    "": """Affine Crop DisentangledAttention_TRT DynamicSlice ImageScaler MemcpyFromHost MemcpyToHost
+        ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization""",
     _MICROSOFT: """BiasAdd BiasDropout BiasGelu BiasSoftmax BiasSplitGelu ComplexMul ComplexMulConj
         CropAndResize DequantizeLinear EmbedLayerNormalization ExpandDims FastGelu GatedRMSNorm
         GatherBlockQuantized GatherND Gelu GemmaRotaryEmbedding GridSample GroupNorm MRotaryEmbedding
@@ -38,7 +33,9 @@ _FREE = {
         QLinearAveragePool QLinearConcat QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul
         QLinearReduceMean QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear QuickGelu Range
         RelativePositionBias RemovePadding RestorePadding RotaryEmbedding SkipGroupNorm
-        SkipLayerNormalization SkipSimplifiedLayerNormalization Tokenizer Trilu UnfoldTensor Unique""",
+        SkipLayerNormalization SkipSimplifiedLayerNormalization Tokenizer Trilu UnfoldTensor Unique
+        GatedAdd GatherPacked LinearAttentionGate ScaledSiLU SwiGLU""",
+    _NCHWC: "AveragePool GlobalAveragePool GlobalMaxPool MaxPool ReorderInput ReorderOutput Upsample",
 }
 """ONNX Runtime's own operators that contain no matrix product."""
 
@@ -48,7 +45,7 @@ def node_macs(measure: SizeResolver, node: Node, calls: CallStack) -> int:
     if rule := RULES.get((node.domain, node.op_type)):
         try:
             return rule(Operands(measure, node, calls))
-        except (IndexError, ValueError, TypeError, AttributeError):
+        except (IndexError, ValueError, TypeError, AttributeError, ZeroDivisionError):
             # A wrong rank, or an attribute of the wrong type.
             raise UnknownError(MALFORMED) from None
     if _is_free(node.domain, node.op_type):
@@ -140,47 +137,53 @@ def _labels(term: str, rank: int) -> list[str]:
     return [*before, *(f".{axis}" for axis in range(hidden, 0, -1)), *after]
 
 
-def _standard_attention(node: Operands) -> int:
-    """Count the standard Attention. In both its 3-D and 4-D layouts, the length is axis -2."""
-    keys = node.dims(1)[-2] + (node.dims(4)[-2] if node.has(4) else 0)
-    return keys * (node.size(0) + math.prod(node.result()))
+def _fft(length: int, is_real: bool) -> int:
+    """Count a radix-2 FFT: length / 2 complex products in each stage. Real data needs half of them."""
+    return length * max(length - 1, 0).bit_length() * (1 if is_real else 2)
 
 
-def _projecting_attention(node: Operands, past: int = 4) -> int:
-    """Count ONNX Runtime's Attention, which also projects one input to queries, keys and values."""
-    batch, length, _ = node.dims(0)
-    columns = node.dims(1)[1]
-    query, _, value = node.attribute("qkv_hidden_sizes") or [columns // 3] * 3
-    keys = length
-    if node.has(past):
-        keys += _stated(node, 6) if node.attribute("past_present_share_buffer") else node.dims(past)[3]
-    return int(batch * length * (node.size(1) + keys * (query + value)))
+def _dft(node: Operands) -> int:
+    *dims, parts = node.dims(0)
+    axis = node.integer(2) if node.has(2) else node.attribute("axis", 1 if node.opset < 20 else -2)
+    length = dims.pop(axis + 1 if axis < 0 else axis)
+    is_to_real = bool(node.attribute("inverse") and node.attribute("onesided"))
+    if node.has(1):
+        length = node.scalar(1)
+    elif is_to_real:
+        length = 2 * (length - 1)
+    return math.prod(dims) * _fft(length, parts == 1 or is_to_real)
 
 
-def _multi_head_attention(node: Operands) -> int:
-    query = node.dims(0)
-    if len(query) == 5:  # [batch, length, heads, 3, size]
-        keys, queries = query[1], math.prod(query) // 3
-    else:
-        key = node.dims(1)
-        keys, queries = key[2 if len(key) == 4 else 1], math.prod(query)
-    if node.has(6):
-        keys += _stated(node, 8) if node.has(8) else node.dims(6)[2]
-    return keys * (queries + math.prod(node.result()))
+def _stft(node: Operands) -> int:
+    signal = node.dims(0)
+    length = node.scalar(3) if node.has(3) else node.dims(2)[0]
+    frames = max((signal[1] - length) // node.scalar(1) + 1, 0)
+    return signal[0] * frames * _fft(length, signal[2:] != [2])
 
 
-def _group_query_attention(node: Operands) -> int:
-    """Count GroupQueryAttention. Input 6 gives the total length, since the cache buffer may be longer."""
-    return 2 * math.prod(node.result()) * _stated(node, 6)
+def _experts(node: Operands, weights: int) -> int:
+    """Count, for each token, all the weights of the `k` experts that it is sent to."""
+    return int(math.prod(node.dims(0)[:-1]) * node.attribute("k", 1) * weights)
 
 
-def _stated(node: Operands, slot: int) -> int:
-    try:
-        return node.scalar(slot)
-    except UnknownError as error:
-        if error.dims or error.inputs:
-            raise
-        raise UnknownError(FROM_DATA) from None
+def _moe(node: Operands) -> int:
+    return _experts(
+        node, sum(math.prod(node.dims(slot)[1:]) for slot in (2, 4, 6) if slot < 6 or node.has(6))
+    )
+
+
+def _quantised_moe(node: Operands) -> int:
+    kind, weights = node.attribute("quant_type", "int"), 0
+    for layer, slot in enumerate((2, 5, 8) if node.has(8) else (2, 5), 1):
+        bits = node.attribute(f"fc{layer}_expert_weight_bits") or node.attribute("expert_weight_bits", 4)
+        weights += (
+            math.prod(node.dims(slot)[1:]) * 8 // (4 if "fp4" in kind else 8 if kind == "fp8" else bits)
+        )
+    return _experts(node, weights)
+
+
+def _packed_moe(node: Operands) -> int:
+    return _experts(node, node.dims(0)[-1] * node.dims(2)[1] * (3 if node.has(3) else 2))
 
 
 _TABLE: list[tuple[str, str, Rule]] = [
@@ -191,19 +194,21 @@ _TABLE: list[tuple[str, str, Rule]] = [
     ("", "Gemm", _gemm),
     ("", "Einsum", _einsum),
     ("", "LSTM GRU RNN", _recurrent),
-    ("", "Attention", _standard_attention),
+    ("", "DFT", _dft),
+    ("", "STFT", _stft),
     (_ML, "LinearClassifier LinearRegressor", _linear_model),
     (_MICROSOFT, "FusedConv NhwcConv NhwcFusedConv", _conv),
     (_MICROSOFT, "QLinearConv", partial(_conv, weight=3)),
-    (_MICROSOFT, "ConvTransposeWithDynamicPads", _conv_transpose),
+    (_MICROSOFT, "ConvTransposeWithDynamicPads CausalConvWithState", _conv_transpose),
     (_MICROSOFT, "DynamicQuantizeMatMul MatMulIntegerToFloat MatMulInteger16 GemmFastGelu", _matmul),
     (_MICROSOFT, "FusedMatMul FusedMatMulActivation TransposeMatMul", _fused_matmul),
     (_MICROSOFT, "FusedGemm GemmFloat8 QGemm", _gemm),
     (_MICROSOFT, "MatMulNBits MatMulBnb4", _packed_matmul),
     (_MICROSOFT, "DynamicQuantizeLSTM", _recurrent),
-    (_MICROSOFT, "Attention DecoderMaskedSelfAttention", _projecting_attention),
-    (_MICROSOFT, "QAttention", partial(_projecting_attention, past=8)),
-    (_MICROSOFT, "MultiHeadAttention", _multi_head_attention),
-    (_MICROSOFT, "GroupQueryAttention", _group_query_attention),
+    (_MICROSOFT, "MoE", _moe),
+    (_MICROSOFT, "QMoE", _quantised_moe),
+    (_MICROSOFT, "MoEPacked", _packed_moe),
+    (_NCHWC, "Conv", _conv),
+    *attention_macs.TABLE,
 ]
 RULES = {(domain, name): rule for domain, names, rule in _TABLE for name in names.split()}

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 
-from viewer.cost.answers import NodeRow, Tables, WeightRow
+from viewer.cost.answers import AssumedRows, NodeRow, Tables, WeightRow
+from viewer.cost.assumed import Assumptions
 from viewer.cost.consumers import Consumers
 from viewer.cost.run import GraphCost, NodeCost, run_cost
 from viewer.formats.document import Document
+from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import CallStack, Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
+from viewer.ir.sizes import Sizes
 from viewer.ir.text import shape_text
 from viewer.shapes import Shapes
-from viewer.tensors.weights import Weight, generated_parameters, weights
+from viewer.tensors.weights import Weight, Weights, generated_parameters, weights
 
 _MOST_CALLED_ROWS = 50_000
 """A limit is needed because nested calls can multiply a small file's rows without bound."""
@@ -23,9 +26,25 @@ def tables(source: Document, shapes: Shapes, keys: Keys, structure: Structure) -
     with collector_paused():
         rows = _Rows(shapes, keys, Consumers(structure))
         weight_rows = [rows.weight(weight) for weight in weights(source.model)]
-        rows.add_generated(source.model.nodes)
+        rows.add_generated(structure.weights, source.model.nodes)
         node_rows = rows.nodes(run_cost(source, shapes), min(source.model.room_for_calls, _MOST_CALLED_ROWS))
     return Tables(node_rows, weight_rows, list(rows.notes))
+
+
+def assumed_rows(
+    source: Document, shapes: Shapes, keys: Keys, structure: Structure, sizes: Sizes, given: list[NodeRow]
+) -> AssumedRows | None:
+    """Count the nodes at typical sizes. `given` are the rows at `sizes`, from which `shapes` follow."""
+    assumptions = Assumptions(source, sizes, shapes) if isinstance(source, Source) else None
+    if assumptions is None or (typical := assumptions.typical) is None:
+        return None
+    known = {row.key: (row.macs, row.activation_bytes) for row in given}
+    with collector_paused():
+        room = min(source.model.room_for_calls, _MOST_CALLED_ROWS)
+        rows = _Rows(typical.shapes, keys, Consumers(structure)).nodes(typical.cost, room)
+    figures = ((row.key, (row.macs, row.activation_bytes)) for row in rows)
+    dims = {name: size for name, size in typical.sizes.dims if name not in dict(sizes.dims)}
+    return AssumedRows(dims, {key: pair for key, pair in figures if known.get(key, pair) != pair})
 
 
 def largest_weights(
@@ -50,7 +69,7 @@ class _Rows:
         use = readers.reader(value)
         reader = use.node if use else owner if isinstance(owner, Node) else None
         if reader is not None:
-            self._parameters[reader] += weight.elements
+            self._parameters[reader] += weight.parameters
             self._bytes[reader] += weight.nbytes or 0
         if value is not None:
             label = readers.label(value)
@@ -62,17 +81,19 @@ class _Rows:
             label=label,
             module=readers.module(reader) if reader else "",
             kind="initializer" if isinstance(owner, Value) else "constant" if value else "attribute",
-            dtype=weight.dtype,
-            shape=shape_text(weight.shape),
-            parameters=weight.elements,
+            dtype=weight.precision,
+            shape=shape_text((weight.packed and weight.packed.shape) or weight.shape),
+            parameters=weight.parameters,
             bytes=weight.nbytes,
             readers=len({each.node for each in value.uses}) if value else 1,
             reader_key=self._keys.of(reader) if reader else None,
         )
 
-    def add_generated(self, nodes: list[Node]) -> None:
+    def add_generated(self, found: Weights, nodes: list[Node]) -> None:
         for node in nodes:
-            if node.op_type == "ConstantOfShape" and (made := generated_parameters([node], self._shapes)):
+            if node.op_type == "ConstantOfShape" and (
+                made := generated_parameters(found, [node], self._shapes)
+            ):
                 use = self._readers.reader(node.outputs[0] if node.outputs else None)
                 self._parameters[use.node if use else node] += made
                 self.notes["A node's parameters include those that ConstantOfShape makes for it."] = None

@@ -1,4 +1,4 @@
-"""Count the numbers that a packed weight holds.
+"""Find the count and the type of the numbers that a packed weight holds.
 
 The tensor is followed through calls, nested graphs and rearrangements to the operator that unpacks it.
 """
@@ -56,12 +56,20 @@ class CarriedTensor(NamedTuple):
     keeps_shape: bool = True
 
 
+class Unpacked(NamedTuple):
+    elements: int
+    dtype: str
+    """The type of the packed numbers, such as `int4`, `nf4` or `q5_0`."""
+    shape: tuple[int, ...] | None
+    """The shape without blocks and padding, if the consumer states it."""
+
+
 class Unpacking:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def count(self, tensor: Tensor, starts: list[CarriedTensor]) -> int | None:
-        """Count the numbers that the tensor unpacks to, or return None if no node unpacks it."""
+    def unpacked(self, tensor: Tensor, starts: list[CarriedTensor]) -> Unpacked | None:
+        """Describe the numbers that the tensor unpacks to, or return None if no node unpacks it."""
         queue, seen = list(starts), set(starts)
         for step, flow in enumerate(queue):
             if step > _MOST_STEPS:
@@ -69,7 +77,9 @@ class Unpacking:
             for node, slot in flow.value.uses:
                 consumer = Consumer(node, slot, flow.calls, tensor, flow.keeps_shape)
                 if node.function is None and (found := _packing(consumer)):
-                    return (flow.is_whole and found.total) or tensor.count * found.numbers // found.stored
+                    total = found.total if flow.is_whole else 0
+                    count = total or tensor.count * found.numbers // found.stored
+                    return Unpacked(count or tensor.count, found.dtype, found.shape if total else None)
             for following in self._after(flow):
                 if following not in seen:
                     seen.add(following)
@@ -133,10 +143,12 @@ def _result(node: Node, slot: int | None, flow: CarriedTensor) -> Iterator[Carri
 class Packing(NamedTuple):
     """A packing ratio: `stored` elements, padding included, hold `numbers` numbers."""
 
+    dtype: str
     numbers: int
     stored: int
     total: int = 0
     """The count of numbers in the whole operand if the node states it, or else 0."""
+    shape: tuple[int, ...] | None = None
 
 
 class Consumer(NamedTuple):
@@ -181,8 +193,19 @@ def _rows(consumer: Consumer, rows: int, length: int, prefix: str = "") -> Packi
     """Return the packing of a matrix whose rows are each padded to whole blocks."""
     bits, block = consumer.number(f"{prefix}bits", 4), consumer.number(f"{prefix}block_size")
     if not length or not block:
-        return Packing(8, bits, rows * length)
-    return Packing(8 * length, -(-length // block) * block * bits, rows * length)
+        return Packing(f"int{bits}", 8, bits, rows * length, (rows, length))
+    return Packing(
+        f"int{bits}", 8 * length, -(-length // block) * block * bits, rows * length, (rows, length)
+    )
+
+
+def _integers(bits: int) -> Packing:
+    return Packing(f"int{bits}", 8, bits)
+
+
+def _bnb4(consumer: Consumer) -> Packing:
+    shape = consumer.number("N"), consumer.number("K")
+    return Packing("nf4" if consumer.number("quant_type") else "fp4", 2, 1, math.prod(shape), shape)
 
 
 def _n_bits(consumer: Consumer) -> Packing:
@@ -204,17 +227,17 @@ def _n_bits_lora(consumer: Consumer) -> Packing:
 
 def _experts(consumer: Consumer) -> Packing:
     if "fp4" in str(consumer.setting("quant_type")):
-        return Packing(2, 1)
+        return Packing("fp4", 2, 1)
     layer = (consumer.slot + 1) // 3
-    return Packing(
-        8, consumer.number(f"fc{layer}_expert_weight_bits", consumer.number("expert_weight_bits", 4))
+    return _integers(
+        consumer.number(f"fc{layer}_expert_weight_bits", consumer.number("expert_weight_bits", 4))
     )
 
 
 def _gguf(consumer: Consumer) -> Packing:
     name, total = str(consumer.setting("format")).removeprefix("gguf:"), _product(consumer.setting("shape"))
     blocks = ((numbers, sizes[name]) for numbers, sizes in _GGUF_BLOCKS.items() if name in sizes)
-    return Packing(*next(blocks, (1, 1)), total)
+    return Packing(name if isinstance(consumer.setting("format"), str) else "", *next(blocks, (1, 1)), total)
 
 
 def _unpack(consumer: Consumer) -> Packing:
@@ -224,7 +247,8 @@ def _unpack(consumer: Consumer) -> Packing:
     group, radix = min(consumer.number("group_size", 1), 64), consumer.number("radix")
     bits = (radix**group - 1).bit_length() if radix else consumer.number("bits")
     word = 32 if consumer.tensor.dtype == "uint32" else 8
-    return Packing(word * group, bits or word * group, total)
+    dtype = f"base{radix}" if radix else f"int{bits}" if bits else ""
+    return Packing(dtype, word * group, bits or word * group, total)
 
 
 _MICROSOFT = "com.microsoft"
@@ -235,13 +259,10 @@ _RULES: dict[tuple[str, str], tuple[tuple[int, ...], Callable[[Consumer], Packin
     (_MICROSOFT, "MatMulNBitsMlp"): ((3, 6), _n_bits),
     (_MICROSOFT, "MatMulNBitsQkv"): ((3, 6, 9), _n_bits_qkv),
     (_MICROSOFT, "MatMulNBitsQLoRA"): ((1, 3, 5), _n_bits_lora),
-    (_MICROSOFT, "MatMulBnb4"): (
-        (1,),
-        lambda consumer: Packing(2, 1, consumer.number("K") * consumer.number("N")),
-    ),
-    (_MICROSOFT, "MatMulFpQ4"): ((1,), lambda consumer: Packing(1, 1, consumer.product(2))),
-    (_MICROSOFT, "MatMulBlockQuantizedFp4Weight"): ((1,), lambda _: Packing(2, 1)),
-    (_MICROSOFT, "GatherBlockQuantized"): ((0,), lambda consumer: Packing(8, consumer.number("bits", 4))),
+    (_MICROSOFT, "MatMulBnb4"): ((1,), _bnb4),
+    (_MICROSOFT, "MatMulFpQ4"): ((1,), lambda consumer: Packing("int4", 1, 1, consumer.product(2))),
+    (_MICROSOFT, "MatMulBlockQuantizedFp4Weight"): ((1,), lambda _: Packing("fp4", 2, 1)),
+    (_MICROSOFT, "GatherBlockQuantized"): ((0,), lambda consumer: _integers(consumer.number("bits", 4))),
     (_MICROSOFT, "QMoE"): ((2, 5, 8), _experts),
 }
 """For each operator, the input slots that are packed and the function that gives their packing."""

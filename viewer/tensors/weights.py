@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from viewer.ir import Attribute, CallStack, Graph, Model, Node, Tensor, Value
@@ -11,7 +11,8 @@ from viewer.ir.constants import LITERAL_TYPES, constant_tensor, literal_tensor
 from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
-from viewer.tensors.unpacking import PACKED_DTYPES, CarriedTensor, Unpacking
+from viewer.tensors.parameters import Parameters
+from viewer.tensors.unpacking import PACKED_DTYPES, CarriedTensor, Unpacked, Unpacking
 
 _COEFFICIENTS = frozenset(
     {
@@ -43,6 +44,14 @@ class Weight(NamedTuple):
     """The element count. For a sparse or packed tensor, it is the count of the equivalent plain tensor."""
     nbytes: int | None
     shape: tuple[int, ...]
+    parameters: int = 0
+    """`elements` if the tensor is a parameter, and 0 if it is a shape, a scale or another such constant."""
+    packed: Unpacked | None = None
+
+    @property
+    def precision(self) -> str | None:
+        """Return the type of the numbers, which for a packed weight is not the type that stores them."""
+        return (self.packed and self.packed.dtype) or self.dtype
 
     @property
     def value(self) -> Value | None:
@@ -58,7 +67,8 @@ class Weights:
     """
 
     def __init__(self, model: Model) -> None:
-        self._unpacking = Unpacking(model)
+        self._unpacking, self._parameters = Unpacking(model), Parameters(model)
+        self._described: dict[Value, Weight] = {}
         self._references: dict[Graph, dict[str, list[tuple[Node, str]]]] = {}
         self._holders: dict[tuple[Graph, str], list[tuple[Node, CallStack]]] = {}
 
@@ -66,15 +76,13 @@ class Weights:
         """Yield the weights of the graph itself, without those of its subgraphs."""
         for value in graph.values:
             if (tensor := value.initializer) is not None:
-                yield Weight(
-                    value, value.name, tensor.dtype, self.count(tensor, value), tensor.nbytes, tensor.shape
-                )
+                yield self.of_tensor(tensor, value)
         for node in graph.nodes:
             yield from self.of_node(node)
         for name, default in graph.parameters.items():
             if default is not None and (holders := self._holders_of(graph, name)):
                 first, _ = self._references_in(graph)[name][0]
-                yield from self._unpacked(_attribute_weights(first, name, default), default, graph, holders)
+                yield from self._held(_attribute_weights(first, name, default), default, graph, holders)
 
     def of_node(self, node: Node) -> Iterator[Weight]:
         """Yield the weights that the node holds in its attributes."""
@@ -83,39 +91,62 @@ class Weights:
                 if attribute.value is not None and (inner := self._holders_of(node.function, attribute.name)):
                     holders = [(holder, (node, *calls)) for holder, calls in inner]
                     found = _attribute_weights(node, attribute.name, attribute)
-                    yield from self._unpacked(found, attribute, node.graph, holders)
+                    yield from self._held(found, attribute, node.graph, holders)
         elif node.is_constant and node.attributes:
-            yield from self._unpacked(node_weights(node), node.attributes[0], node.graph, [(node, ())])
+            yield from self._held(node_weights(node), node.attributes[0], node.graph, [(node, ())])
         elif node.domain:
-            yield from node_weights(node)
+            yield from (weight._replace(parameters=weight.elements) for weight in node_weights(node))
 
-    def count(self, tensor: Tensor, value: Value) -> int:
-        """Count the numbers in the value's tensor, after unpacking if it is packed."""
-        count = _stored_count(tensor)
-        if not count or tensor.dtype not in PACKED_DTYPES:
-            return count
-        start = CarriedTensor(value, self._unpacking.calls_to(value.graph))
-        return self._unpacking.count(tensor, [start]) or count
+    def of_tensor(self, tensor: Tensor, value: Value) -> Weight:
+        """Describe the tensor that a value stores."""
+        if value not in self._described:
+            weight = Weight(
+                value, value.name, tensor.dtype, _stored_count(tensor), tensor.nbytes, tensor.shape
+            )
+            self._described[value] = self._as_used(weight, tensor, value.graph, [(value, ())])
+        return self._described[value]
 
-    def _unpacked(
+    def packed(self, value: Value) -> Unpacked | None:
+        """Describe the numbers in the value's stored tensor, or return None if it is not packed."""
+        tensor = constant_tensor(value, defaults="always")
+        return self.of_tensor(tensor, value).packed if tensor and tensor.dtype in PACKED_DTYPES else None
+
+    def generated(self, node: Node, dims: Sequence[object] | None) -> int:
+        """Count the parameters that a ConstantOfShape makes, given the elements of its stored shape."""
+        sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
+        if dims is None or len(sizes) != len(dims) or not self._parameters.includes_generated(node):
+            return 0
+        return math.prod(sizes)
+
+    def _held(
         self,
         found: Iterable[Weight],
         attribute: Attribute,
         graph: Graph,
         holders: list[tuple[Node, CallStack]],
     ) -> Iterator[Weight]:
+        """Complete the weights of an attribute, which the `holders` use as a Constant or as coefficients."""
+        values = [(value, calls) for node, calls in holders if (value := _constant_value(node))]
         for weight in found:
-            if weight.elements and weight.dtype in PACKED_DTYPES and isinstance(attribute.value, Tensor):
-                outer = self._unpacking.calls_to(graph)
-                starts = [
-                    CarriedTensor(value, outer + calls)
-                    for node, calls in holders
-                    if (value := _constant_value(node))
-                ]
-                weight = weight._replace(
-                    elements=self._unpacking.count(attribute.value, starts) or weight.elements
-                )
-            yield weight
+            if all(node.is_constant for node, _ in holders):
+                yield self._as_used(weight, attribute.value, graph, values)
+            else:
+                yield weight._replace(parameters=weight.elements)
+
+    def _as_used(
+        self, weight: Weight, held: object, graph: Graph, values: list[tuple[Value, CallStack]]
+    ) -> Weight:
+        """Add what the consumers of the weight's values show: its packing, and whether it is a parameter."""
+        if weight.elements and weight.dtype in PACKED_DTYPES and isinstance(held, Tensor):
+            outer = self._unpacking.calls_to(graph)
+            starts = [CarriedTensor(value, outer + calls) for value, calls in values]
+            if packed := self._unpacking.unpacked(held, starts):
+                weight = weight._replace(elements=packed.elements, packed=packed)
+        shape = (weight.elements,) if weight.packed else weight.shape
+        for value, _ in values:
+            if self._parameters.includes(value, weight.dtype, shape):
+                return weight._replace(parameters=weight.elements)
+        return weight
 
     def _holders_of(self, function: Graph, name: str) -> list[tuple[Node, CallStack]]:
         """List the nodes that use a function's attribute as a weight, each with its call stack."""
@@ -163,8 +194,8 @@ def node_weights(node: Node) -> Iterator[Weight]:
                 yield from _attribute_weights(node, attribute.name, attribute)
 
 
-def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
-    """Count the elements that ConstantOfShape nodes produce from a stored shape.
+def generated_parameters(found: Weights, nodes: Iterable[Node], shapes: Shapes) -> int:
+    """Count the parameters that ConstantOfShape nodes produce from a stored shape.
 
     A result that follows an input's shape is a mask or a state, not a weight, so it is not counted.
     """
@@ -174,10 +205,7 @@ def generated_parameters(nodes: Iterable[Node], shapes: Shapes) -> int:
             continue
         is_from_constant = shape.producer is not None and shape.producer.op_type == "Constant"
         if is_from_constant or constant_tensor(shape, defaults="fixed_shape"):
-            dims = shapes.contents(shape)
-            sizes = [dim for dim in dims or () if isinstance(dim, int) and dim >= 0]
-            if dims is not None and len(sizes) == len(dims):
-                total += math.prod(sizes)
+            total += found.generated(node, shapes.contents(shape))
     return total
 
 

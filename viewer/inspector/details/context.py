@@ -43,10 +43,10 @@ class ModelLookups:
 
     @cached_property
     def weight_totals(self) -> tuple[int, int]:
-        """Return the total elements and the total bytes of all weights."""
+        """Return the total parameters and the total bytes of all weights."""
         with collector_paused():
             stored = list(weights(self._model))
-        return sum(weight.elements for weight in stored), sum(weight.nbytes or 0 for weight in stored)
+        return sum(weight.parameters for weight in stored), sum(weight.nbytes or 0 for weight in stored)
 
     @cached_property
     def generators(self) -> list[Node]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.items import EntryItem, Link, Tie
-from viewer.inspector.details.literals import elements_text, literal_text, tensor_rows
+from viewer.inspector.details.literals import elements_text, literal_text, packed_text, tensor_rows
 from viewer.inspector.details.panel import Row
+from viewer.inspector.details.symbols import symbol_links
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_data
 from viewer.ir.text import element_text, shape_text, type_text
@@ -31,16 +32,22 @@ def value_entry(
     if value is None:
         return EntryItem(label, note="omitted", hint=hint)
     conditions = ", ".join(context.shapes.conditions(value, context.calls))
+    detail, packing = type_text(context.shapes.of(value, context.calls)), ""
+    if (packed := context.structure.weights.packed(value)) and packed.dtype:
+        detail, packing = packed_text(packed), f"packed in {detail}"
+    contents = short_contents(context, value)
+    notes = (packing, denotations(value), conditions and f"shape holds when {conditions}")
     return EntryItem(
         label,
         context.link(value),
-        detail=type_text(context.shapes.of(value, context.calls)),
-        contents=short_contents(context, value),
-        note="; ".join(filter(None, (denotations(value), conditions and f"shape holds when {conditions}"))),
+        detail=detail,
+        contents=contents,
+        note="; ".join(filter(None, notes)),
         tag=_tag(value),
         hint=hint,
         ties=ties,
         tensor=tensor_key(context, value),
+        symbols=symbol_links(context, f"{detail} {contents}") or (),
     )
 
 
@@ -56,7 +63,7 @@ def held_tensor(value: Value) -> Tensor | None:
 
 def held_tensor_rows(context: Context, value: Value | None) -> list[Row]:
     tensor = value and held_tensor(value)
-    return tensor_rows(tensor, context.structure.weights.count(tensor, value)) if value and tensor else []
+    return tensor_rows(tensor, context.structure.weights.packed(value)) if value and tensor else []
 
 
 def denotations(value: Value) -> str:

@@ -11,6 +11,7 @@ from viewer.inspector.details.panel import LongFact, Row
 from viewer.ir import Element, Tensor, ValueType
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import bytes_text, element_text, type_text
+from viewer.tensors.unpacking import Unpacked
 
 _SHORT_TEXT = 240
 _SHORT_LIST = 24
@@ -66,12 +67,18 @@ def size_fact(label: str, count: int) -> FactItem:
     return FactItem(label, bytes_text(count), note=f"{count:,} bytes" if count >= 1000 else "")
 
 
-def tensor_rows(tensor: Tensor, parameters: int = 0) -> list[Row]:
+def packed_text(packed: Unpacked) -> str:
+    return type_text(ValueType("tensor", packed.dtype, packed.shape)) if packed.shape else packed.dtype
+
+
+def tensor_rows(tensor: Tensor, packed: Unpacked | None = None) -> list[Row]:
     """Build the rows for a tensor's size, where it is stored, and its elements if there are few."""
     stored = "" if tensor.stored_count is None else f"sparse, {tensor.stored_count:,} stored"
     rows: list[Row] = [FactItem("elements", f"{tensor.count:,}", note=stored)]
-    if parameters not in (0, tensor.count):
-        rows.append(FactItem("parameters", f"{parameters:,}", note="once unpacked"))
+    if packed and packed.dtype:
+        rows.append(FactItem("unpacks to", packed_text(packed)))
+    if packed and packed.elements != tensor.count:
+        rows.append(FactItem("parameters", f"{packed.elements:,}", note="once unpacked"))
     if tensor.nbytes is not None:
         rows.append(size_fact("size", tensor.nbytes))
     storage = tensor.storage

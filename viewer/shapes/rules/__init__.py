@@ -1,5 +1,5 @@
 """Rules for operators outside the standard domain. Importing this package registers them."""
 
-from viewer.shapes.rules import attention, fused, ml, quantised
+from viewer.shapes.rules import attention, fused, ml, nchwc, quantised
 
-__all__ = ["attention", "fused", "ml", "quantised"]
+__all__ = ["attention", "fused", "ml", "nchwc", "quantised"]

@@ -95,10 +95,40 @@ def _group_query_attention(step: Step) -> Outputs:
     return [with_last(step, heads * head_size), present(3), present(4), scores]
 
 
-@rule(MICROSOFT, "SparseAttention", "PagedAttention")
+@rule(MICROSOFT, "SparseAttention", "PagedAttention", "SparsePagedAttention")
 def _attention_in_place(step: Step) -> Outputs:
     head_size = step.attribute("v_head_size") or _grouped_head_size(step)
     return [with_last(step, required(step, "num_heads") * head_size), step.like(3), step.like(4)]
+
+
+@rule(MICROSOFT, "DynamicSparseAttention")
+def _dynamic_sparse_attention(step: Step) -> Outputs:
+    output = with_last(step, required(step, "num_heads") * _grouped_head_size(step))
+    return Fact("bfloat16", output.shape) if step.attribute("output_bf16") else output
+
+
+@rule(MICROSOFT, "DecoderAttention", "QOrderedLongformerAttention")
+def _same_as_query(step: Step) -> Outputs:
+    return step.like(0)
+
+
+@rule(MICROSOFT, "QOrderedAttention")
+def _ordered_attention(step: Step) -> Outputs:
+    return with_last(step, ranked(step, 7, 2)[1])
+
+
+@rule(MICROSOFT, "LinearAttention")
+def _linear_attention(step: Step) -> Outputs:
+    heads, state_heads = required(step, "q_num_heads"), required(step, "kv_num_heads")
+    batch, _, width = ranked(step, 0, 3)
+    value_size = ranked(step, 2, 3)[2] // state_heads
+    output = with_last(step, max(heads, state_heads) * value_size)
+    if step.attribute("state_window"):
+        return output
+    return [
+        output,
+        Fact(step.dtype(3 if step.has(3) else 0), (batch, state_heads, width // heads, value_size)),
+    ]
 
 
 def _grouped_head_size(step: Step) -> Size:

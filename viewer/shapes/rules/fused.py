@@ -21,7 +21,7 @@ from viewer.shapes.step import NotKnownError, Outputs, Step, axis_in, rule
 @rule("", "Affine", "ImageScaler", "MemcpyFromHost", "MemcpyToHost", "ParametricSoftplus")
 @rule("", "Scale", "ScaledTanh")
 @rule(MICROSOFT, "Gelu", "FastGelu", "BiasGelu", "QuickGelu", "BiasAdd", "BiasSoftmax", "GroupNorm")
-@rule(MICROSOFT, "RotaryEmbedding", "MRotaryEmbedding", "MoE", "QMoE", "LongformerAttention")
+@rule(MICROSOFT, "RotaryEmbedding", "MRotaryEmbedding", "MoE", "QMoE", "MoEPacked", "LongformerAttention")
 @rule(MICROSOFT, "Inverse", "Trilu", "GatedRMSNorm")
 @rule(MICROSOFT, "QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax")
 def _same_as_input(step: Step) -> Outputs:
