@@ -6,20 +6,25 @@ from msgspec.structs import replace
 
 from viewer.diagram.assemble import Assembly
 from viewer.diagram.borders import Borders
-from viewer.diagram.bundles import bundle_terminals
+from viewer.diagram.bundles import mark_bundles
 from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import build_cluster
+from viewer.diagram.columns import in_columns
+from viewer.diagram.dominant import Body
 from viewer.diagram.flow import flow_for
 from viewer.diagram.layout_node import LayoutNode
+from viewer.diagram.legend import ShortShapes
 from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.nodes import LayoutNodeBuilder
 from viewer.diagram.quantisation import folded_keys
 from viewer.diagram.scene import Box, Scene
+from viewer.diagram.stacks import stack_terminals
 from viewer.diagram.view import View
 from viewer.grouping import Group, Structure
 from viewer.grouping.folding import Folding
 from viewer.inspector.trace import traced
 from viewer.ir import Graph, Instance, Keys, Model, Node, Value
+from viewer.ir.caches import find_kv_cache
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
 
@@ -31,10 +36,20 @@ class Diagram:
     def __init__(self, model: Model, keys: Keys, structure: Structure) -> None:
         self._model, self._keys, self._structure = model, keys, structure
         self._navigator = Navigator(model, keys, structure)
+        self._cache = find_kv_cache(model.main)
         self._last_borders: tuple[object, Borders] | None = None
 
     def scene(self, view: View, shapes: Shapes, reveal: str = "") -> Scene:
         """Build the scene for a view. If `reveal` is a key, first open every box that hides that part."""
+
+        def is_taken(body: Body) -> bool:
+            node = body.part.parent
+            return node is not None and node.op_type == "If" and shapes.runs(*body) == 1
+
+        navigator = self._navigator
+        # Without a root, the boxes that a view names are those of the main graph.
+        if not any((view.root, view.open, view.closed, view.all, view.picks, view.unrolled, view.only)):
+            view = replace(view, root=navigator.key(navigator.dominance.first(is_taken)))
         borders = self._borders(view)
         target = self._navigator.find(reveal) if reveal else None
         if target is not None:
@@ -42,7 +57,7 @@ class Diagram:
             borders = self._borders(view)
         root = self._navigator.root(view.root)
         view = replace(
-            view, root=self._navigator.key(root), only=view.only if borders.only is not None else ()
+            view, root=navigator.root_key(root), only=view.only if borders.only is not None else ()
         )
         choices = Choices(view, self._structure)
         layout_nodes = LayoutNodeBuilder(self._keys, self._structure, borders, choices)
@@ -52,9 +67,15 @@ class Diagram:
             assert isinstance(root.part, Graph)
             graph, top = root.part, layout_nodes.body(root.part, root.calls, alone=True)
         flow = flow_for(choices.view.options)
-        _unfold(top, choices, self._model.room_for_calls)
-        cluster = build_cluster(bundle_terminals(top), flow)
-        drawn = Assembly(cluster, flow, shapes, borders.folding)
+        holder = None if navigator.dominance.wraps_model else navigator.dominance.holder(self._model.main)
+        _unfold(top, choices, self._model.room_for_calls, holder and self._keys.of(holder))
+        top = stack_terminals(top, self._cache)
+        mark_bundles(top)
+        cluster = build_cluster(top, flow)
+        if not layout_nodes.is_flat(graph):
+            cluster = in_columns(cluster, flow)
+        short = ShortShapes(self._model, shapes)
+        drawn = Assembly(cluster, flow, short, borders.folding)
         return Scene(
             choices.view,
             drawn.width,
@@ -66,7 +87,9 @@ class Diagram:
             drawn.labels,
             layout_nodes.is_flat(graph),
             flow.horizontal,
+            navigator.branches(root, is_taken),
             -1 if target is None else self._box_of(target, drawn.boxes, borders),
+            legend=short.legend(drawn.boxes, drawn.labels, self._keys),
             folded=folded_keys(drawn.edges, borders.folding.pairs, self._keys),
         )
 
@@ -96,16 +119,26 @@ class Diagram:
             if outer == root:
                 break
             part, key = outer.part, self._navigator.key(outer)
+            if isinstance(part, Graph) and self._is_shown_alone(Instance(part, outer.calls), view):
+                root = outer
+                break
             if isinstance(part, Group) and part.parent is not None and part.parent.kind == "run":
                 picks.append(key)
             if outer is not instance and not isinstance(part, Graph):
                 holders.append(key)
         else:
             root = outer
-        view = replace(view, root=self._navigator.key(root), picks=(*view.picks, *picks))
+        view = replace(view, root=self._navigator.root_key(root), picks=(*view.picks, *picks))
         view = Choices(view, self._structure).view
         closed = tuple(key for key in view.closed if key not in holders)
         return replace(view, open=(*view.open, *reversed(holders)), closed=closed), instance
+
+    def _is_shown_alone(self, body: Body, view: View) -> bool:
+        """Tell whether a body stands for the model, and the view has not opened it in its place."""
+        node = body.part.parent
+        key = self._keys.of(node, body.calls) if node else self._navigator.key(body)
+        is_open = key in view.open or view.all == "open" or bool(view.only)
+        return not is_open and self._navigator.dominance.stands_for_model(body)
 
     def _box_of(self, instance: PartInstance, boxes: list[Box], borders: Borders) -> int:
         """Return the index of an instance's box, or -1. A group with no box is shown by its first node."""
@@ -116,15 +149,15 @@ class Diagram:
             instances += [first, *self._navigator.around(first)]
         for key in filter(None, map(self._navigator.key, instances)):
             for index, box in enumerate(boxes):
-                members = box.members if box.kind in ("input", "output") else ()
+                members = box.members if box.kind != "group" else ()
                 if box.kind not in ("port", "stub") and key in (box.key, box.enter, *members):
                     return index
         return -1
 
 
-def _unfold(top: list[LayoutNode], choices: Choices, room: int) -> None:
-    """Build the children of every layout node that is open."""
-    small = small_subgraphs(top)
+def _unfold(top: list[LayoutNode], choices: Choices, room: int, holder: str | None) -> None:
+    """Build the children of every layout node that is open. `holder` holds most of the model's nodes."""
+    small = small_subgraphs(top) | {holder}
     called, waiting = 0, top[::-1]
     while waiting:
         layout_node = waiting.pop()

@@ -10,55 +10,51 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from viewer.diagram.scene import CHAR_WIDTH
 from viewer.ir import Dim, ValueType
 from viewer.ir.text import dim_text, type_text
 
-_LONG_WORD = re.compile(r"[^\W\d]\w{5,}")
-_WORD = re.compile(r"[^\W\d]\w*")
-_NEEDLESS = re.compile(r"(?<=[^\W_])_(?:size|length|len)$|(?<=seq)uence(?![a-z])")
+_OPERATOR = re.compile(r" (//|[-+*]) ")
+_WHOLE_FORMS = 3
+"""How many of the forms that `_abbreviations` yields leave out no dim."""
 _SHORT_DTYPE = re.compile(r"^(b?f)loat(?=\d)|^([iu])(?:nt|int)(?=\d)")
 _LONGEST_DIM = 60
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
-def _abbreviations(dims: Sequence[Dim]) -> Iterator[list[str]]:
-    """Yield the texts of the dims in shorter and shorter forms."""
+def _abbreviations(dims: Sequence[Dim]) -> Iterator[tuple[list[str], str]]:
+    """Yield the texts of the dims and their separator, in shorter and shorter forms.
+
+    A name is shown whole or not at all, so that it is the same all over the picture.
+    """
     texts = [dim_text(dim) for dim in dims]
     texts = [fit(text, _LONGEST_DIM) if columns(text) <= _LONGEST_DIM else "…" for text in texts]
-    yield texts
-    informal = {word: _NEEDLESS.sub("", word) for text in texts for word in _WORD.findall(text)}
-    if len(set(informal.values())) == len(informal):  # For example batch, seq, past_seq.
-        texts = [_WORD.sub(lambda found: informal[found[0]], text) for text in texts]
-        yield texts
-    words = {word for text in texts for word in _LONG_WORD.findall(text)}
-    for length in (8, 5, 3):
-        short = {word: word[:length].rstrip("_") + "…" if len(word) > length + 1 else word for word in words}
-        if words and len(set(short.values())) == len(words):
-            yield [_LONG_WORD.sub(lambda found, s=short: s[found[0]], text) for text in texts]  # type: ignore[misc]
+    yield texts, ", "
+    texts = [_OPERATOR.sub(r"\1", text) for text in texts]
+    yield texts, ", "
+    yield texts, ","
     for longest in (8, 1):
-        yield [
-            t if isinstance(d, int) or len(t) <= longest else "…" for d, t in zip(dims, texts, strict=True)
-        ]
+        kept = (isinstance(dim, int) or len(text) <= longest for dim, text in zip(dims, texts, strict=True))
+        yield [text if is_kept else "…" for text, is_kept in zip(texts, kept, strict=True)], ", "
 
 
 def fit_dims(dims: Sequence[Dim], room: int) -> str:
-    for texts in _abbreviations(dims):
-        text = f"[{', '.join(texts)}]"
+    for texts, separator in _abbreviations(dims):
+        text = f"[{separator.join(texts)}]"
         if columns(text) <= room:
             return text
     return fit_list(texts, room)
 
 
 def fit_flow(taken: Sequence[Dim], given: Sequence[Dim], room: int) -> str:
-    """Write "input → output" shapes, abbreviating a symbol in the same way on both sides."""
-    for texts in _abbreviations([*taken, *given]):
-        ends = texts[: len(taken)], texts[len(taken) :]
-        text = " → ".join(f"[{', '.join(end)}]" for end in ends)
+    """Write "input → output" shapes. If both do not fit whole, write only the output."""
+    for texts, separator in islice(_abbreviations([*taken, *given]), _WHOLE_FORMS):
+        text = " → ".join(f"[{separator.join(end)}]" for end in (texts[: len(taken)], texts[len(taken) :]))
         if columns(text) <= room:
             return text
-    return " → ".join(fit_list(end, (room - 3) // 2) for end in ends)
+    return "→ " + fit_dims(given, room - 2)
 
 
 def fit_list(texts: Sequence[str], room: int) -> str:
@@ -85,21 +81,20 @@ def label_lines(value_type: ValueType, room: int, most_lines: int = 2) -> tuple[
         return (fit(type_text(value_type), room),) if room >= 8 else ()
     dtype = short_dtype(value_type.dtype or "")
     if value_type.shape is not None:
-        for texts in _abbreviations(value_type.shape):
-            lines = _wrap(dtype, texts, room)
+        for texts, separator in _abbreviations(value_type.shape):
+            lines = _wrap(dtype, texts, separator, room)
             if 0 < len(lines) <= most_lines:
                 return lines
         dtype += "[…]" if value_type.shape else ""
     return (dtype,) if 0 < len(dtype) <= room else ()
 
 
-def _wrap(dtype: str, texts: list[str], room: int) -> tuple[str, ...]:
-    whole = f"{dtype}[{', '.join(texts)}]"
+def _wrap(dtype: str, texts: list[str], separator: str, room: int) -> tuple[str, ...]:
+    join = separator.join
+    whole = f"{dtype}[{join(texts)}]"
     if columns(whole) <= room:
         return (whole,)
-    splits = [
-        (f"{dtype}[{', '.join(texts[:at])},", f"{', '.join(texts[at:])}]") for at in range(1, len(texts))
-    ]
+    splits = [(f"{dtype}[{join(texts[:at])},", f"{join(texts[at:])}]") for at in range(1, len(texts))]
     splits.append((dtype, whole[len(dtype) :]))
     best = min(splits, key=lambda lines: max(map(columns, lines)))
     return best if max(map(columns, best)) <= room else ()

@@ -22,6 +22,8 @@ ROWS_PADDING = 3
 """The space above the first row and below the last row."""
 LABEL_LINE_HEIGHT = 11
 TEXT_INSET = 8
+BUNDLE_WIDTH = 2.5
+"""How many times as thick as other edges a bundle is."""
 TOGGLE_WIDTH = 20
 """The width of the open/close button, which is left of the title in the header."""
 PICKER_WIDTH = 184
@@ -81,7 +83,8 @@ class Box(msgspec.Struct, omit_defaults=True, gc=False):
     picker: Picker | None = None
     """Set on an open repeat group. It contains one layer, and collapsed stacks that have the group's key."""
     members: tuple[str, ...] = ()
-    """The keys of the parts in a collapsed stack: layers, or inputs or outputs that differ by a number."""
+    """The keys of the parts in a collapsed stack: layers, inputs or outputs. For a port or a stub of a
+    bundle, the keys of its values."""
 
 
 class Edge(msgspec.Struct, omit_defaults=True, gc=False):
@@ -97,6 +100,12 @@ class Edge(msgspec.Struct, omit_defaults=True, gc=False):
     at half the width). Only the end at a port has no arrowhead."""
     dashed: bool = False
     """Whether the value is read indirectly: by a subgraph, or only for its shape."""
+    members: tuple[str, ...] = ()
+    """For a bundle, the keys of all the values that the edge carries. `key` is the first of them."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.members or (self.key,)
 
 
 class Label(msgspec.Struct, array_like=True, gc=False):
@@ -109,9 +118,28 @@ class Label(msgspec.Struct, array_like=True, gc=False):
     kind: Literal["type", "operand"]
 
 
+class LegendEntry(msgspec.Struct, omit_defaults=True):
+    """A short name or a generated symbol that the picture shows, and what it stands for."""
+
+    name: str
+    text: str
+    key: str = ""
+    """For a generated symbol, the node or input at which it arises. `note` says why."""
+    note: str = ""
+
+
 class Crumb(msgspec.Struct):
     root: str
     title: str
+
+
+class Branch(msgspec.Struct):
+    """A body of the node that holds most of the model."""
+
+    root: str
+    title: str
+    taken: bool
+    """Whether the input values or sizes in use select this branch."""
 
 
 class Scene(msgspec.Struct):
@@ -130,9 +158,12 @@ class Scene(msgspec.Struct):
     """Whether the root is drawn without its modules."""
     horizontal: bool = False
     """Whether data flows left to right. Headers stay on top, ports go on the sides, stubs above and below."""
+    branches: list[Branch] = []
+    """The bodies to switch between, if the root is one of them or the graph that wraps them."""
     revealed: int = -1
     """The index of the box that shows the key which was to be revealed."""
     revision: str = ""
     """The revision of the files that were drawn, so that the page can tell when they change."""
+    legend: list[LegendEntry] = []
     folded: dict[str, str] = {}
     """For each node and value of a QDQ pair that is shown on an edge, the key of that edge."""

@@ -9,6 +9,7 @@ import graphviz
 
 from viewer.diagram.scene import Box, Edge, Scene
 from viewer.export.look import Look, ancestors, is_container, palette_of
+from viewer.export.symbol_legend import legend_lines
 from viewer.export.text import writable
 
 _FONT = "Courier"
@@ -30,7 +31,7 @@ def dot(scene: Scene, look: Look) -> str:
         edge_attr={"color": palette.edge, "fontcolor": palette.muted, "fontname": _FONT, "fontsize": "10"},
     )
     links = list(_links(scene))
-    ends = {end for source, target, _ in links for end in (source, target)}
+    ends = {end for source, target, *_ in links for end in (source, target)}
     graphs = defaultdict(graphviz.Digraph, {-1: top})
     for index, box in enumerate(boxes):
         if box.kind == "port" or (box.kind == "stub" and index not in ends):
@@ -54,25 +55,28 @@ def dot(scene: Scene, look: Look) -> str:
             cluster.attr(label=_caption(box), style="rounded,filled", fillcolor=level.wash, color=level.line)
             graphs[box.parent].subgraph(cluster)
 
-    types = {scene.edges[label.edge].key: label.lines for label in scene.labels if label.kind == "type"}
+    types = {scene.edges[label.edge].keys: label.lines for label in scene.labels if label.kind == "type"}
     operands = {label.edge: label.lines for label in scene.labels if label.kind == "operand"}
-    for source, target, last in links:
+    for source, target, last, keys in links:
         edge, start = scene.edges[last], boxes[scene.edges[last].source]
-        operand = operands.get(last, ())
+        operand = () if edge.members else operands.get(last, ())
+        lines = types.get(keys, (f"{len(keys)} values",) if len(keys) > 1 else ())
         if start.kind == "stub" and source != edge.source and ": " in start.title:
             operand = (start.title.partition(": ")[0],)
         top.edge(
             f"n{source}",
             f"n{target}",
-            _label(types[edge.key]) if edge.key in types else None,
+            _label(lines) if lines else None,
             headlabel=_label(operand) if operand else None,
             style="dashed" if edge.dashed else None,
         )
+    if scene.legend:
+        top.attr(label=_label(legend_lines(scene), r"\l"), labelloc="b")
     return str(top.source)
 
 
-def _links(scene: Scene) -> Iterator[tuple[int, int, int]]:
-    """Yield the source box, the target box and the last segment of each complete edge."""
+def _links(scene: Scene) -> Iterator[tuple[int, int, int, tuple[str, ...]]]:
+    """Yield the source box, the target box, the last segment and the values of each complete edge."""
     boxes = scene.boxes
     leaving: defaultdict[int, list[int]] = defaultdict(list)
     for index, edge in enumerate(scene.edges):
@@ -82,16 +86,19 @@ def _links(scene: Scene) -> Iterator[tuple[int, int, int]]:
         is_joined_by_its_consumers = boxes[edge.target].kind == "stub" and boxes[edge.target].jump >= 0
         if is_joined_by_its_consumers or (boxes[edge.source].kind == "port" and edge.source in reached):
             continue
-        source, ahead = _producer(scene, edge), [index]
+        source, ahead = _producer(scene, edge), [(index, edge.keys)]
         while ahead:
-            last = ahead.pop()
+            last, keys = ahead.pop()
             target = scene.edges[last].target
             if boxes[target].kind != "port":
-                yield source, target, last
+                yield source, target, last, keys
             elif leaving[target]:
-                ahead += leaving[target]
+                # At a port, a bundle may be joined by other values, or divide.
+                for onward in leaving[target]:
+                    if shared := tuple(key for key in scene.edges[onward].keys if key in keys):
+                        ahead.append((onward, shared))
             else:
-                yield source, boxes[target].parent, last
+                yield source, boxes[target].parent, last, keys
 
 
 def _producer(scene: Scene, edge: Edge) -> int:

@@ -10,6 +10,7 @@ from viewer.diagram.scene import Scene
 from viewer.errors import ViewerError
 from viewer.export.colouring import tinted
 from viewer.export.look import Look
+from viewer.export.symbol_legend import band_height
 
 _FARTHEST = 1e9
 
@@ -29,6 +30,9 @@ def image(scene: Scene, request: bytes) -> bytes:
         raise ViewerError("bad_request", f"The image options are not valid: {error}.") from None
     if asked.area and not (all(abs(side) < _FARTHEST for side in asked.area) and min(asked.area[2:]) >= 1):
         raise ViewerError("bad_request", "The area is x,y,width,height, with sides of at least 1.")
+    if asked.area:
+        x, y, width, height = asked.area
+        asked = msgspec.structs.replace(asked, area=(x, y, width, height + band_height(scene, width)))
     if asked.colouring:
         scene = tinted(scene, asked.colouring)
     if asked.format == "dot":

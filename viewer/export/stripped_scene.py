@@ -33,7 +33,12 @@ def stripped_scene(scene: Scene, source: Source, keys: Keys, old: Source | None 
     return replace(
         scene,
         boxes=[stripper.box(box) for box in scene.boxes],
+        legend=[replace(entry, text=stripper.name(entry.text)) for entry in scene.legend],
         crumbs=[stripper.crumb(crumb) for crumb in scene.crumbs],
+        branches=[
+            replace(branch, title=stripper.crumb(Crumb(branch.root, branch.title)).title)
+            for branch in scene.branches
+        ],
         labels=[replace(label, lines=tuple(map(stripper.line, label.lines))) for label in scene.labels],
     )
 

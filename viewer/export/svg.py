@@ -12,6 +12,7 @@ from viewer.export.colouring import LEGEND_WIDTH, figure_marks, legend_height, l
 from viewer.export.look import Area, Look, is_container, palette_of
 from viewer.export.svg_marks import Mark, Rect, Text
 from viewer.export.svg_parts import box_marks, container_mark, edge_marks, label_marks, port_mark
+from viewer.export.symbol_legend import band_height, band_marks
 from viewer.export.text import writable
 from viewer.settings import TEMPLATES
 
@@ -46,7 +47,7 @@ def area_of(scene: Scene, look: Look) -> Area:
     width = max(rights) + _MARGIN - x
     if look.colouring:
         y, width = y - legend_height(look.colouring) - _MARGIN // 2, max(width, LEGEND_WIDTH + _MARGIN)
-    return x, y, width, max(bottoms) + _MARGIN - y
+    return x, y, width, max(bottoms) + _MARGIN - y + band_height(scene, width)
 
 
 def size_of(area: Area, scale: float) -> tuple[int, int]:
@@ -90,3 +91,4 @@ def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
         for index in boxes:
             yield from figure_marks(scene, index, look.colouring, palette)
         yield from legend_marks(look.colouring, palette, area)
+    yield from band_marks(scene, palette, area)

@@ -35,8 +35,10 @@
  * @property {Picker} [picker]
  * @property {string[]} [members]
  *
- * @typedef {{key: string, source: number, target: number, points: number[], dashed?: boolean}} Edge
+ * @typedef {{key: string, source: number, target: number, points: number[], dashed?: boolean,
+ *   members?: string[]}} Edge
  * @typedef {[x: number, y: number, lines: string[], edge: number, kind: "type" | "operand"]} Label
+ * @typedef {{name: string, text: string, key?: string, note?: string}} LegendEntry
  *
  * @typedef {object} Scene
  * @property {View} view
@@ -49,10 +51,15 @@
  * @property {Label[]} labels
  * @property {boolean} [flat]
  * @property {boolean} [horizontal]
+ * @property {{root: string, title: string, taken: boolean}[]} [branches]
  * @property {number} [revealed]
+ * @property {LegendEntry[]} [legend]
  * @property {Record<string, string>} [folded] For each part that is folded into an edge, the edge's key.
  * @property {string} [revision] The revision of the files that were drawn.
  */
+
+/** The root that asks for the main graph of a model whose first screen shows a body. */
+export const MAIN_GRAPH = "g:";
 
 export const CHAR_WIDTH = 0.61;
 export const TITLE_SIZE = 12;
@@ -63,6 +70,7 @@ export const ROW_HEIGHT = 16;
 export const ROWS_PADDING = 3;
 export const LABEL_LINE_HEIGHT = 11;
 export const TEXT_INSET = 8;
+export const BUNDLE_WIDTH = 2.5;
 export const TOGGLE_WIDTH = 20;
 export const PICKER_WIDTH = 184;
 
@@ -82,6 +90,9 @@ export const isContainer = (box) => box.kind === "frame" || box.kind === "graph"
  * @param {Box} box
  */
 export const isConnector = (box) => box.kind === "stub" || box.kind === "port";
+
+/** Returns the values that an edge, a port or a stub carries. @param {Edge | Box} part */
+export const valuesOn = (part) => part.members ?? [part.key ?? ""];
 
 /** @param {Box} box @param {number} row */
 export const rowTop = (box, row) => box.y + HEADER_HEIGHT + ROWS_PADDING + row * ROW_HEIGHT;

@@ -3,7 +3,7 @@
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
-/** @import { Host, Link } from "viewer/inspector/types" */
+/** @import { Host, Link, SymbolLink } from "viewer/inspector/types" */
 
 const LONGEST_NAME = 400;
 
@@ -49,6 +49,20 @@ export function nameLink(link, host) {
       h("span", { class: "ins-path" }, h("bdi", { dir: "ltr" }, name || "(unnamed)")),
   );
   return h("span", { class: "ins-name" }, button, link.name && copyButton("Copy name", () => link.name));
+}
+
+/**
+ * Makes each generated symbol in a shape a link to where it arises.
+ * @param {string} text @param {SymbolLink[] | undefined} symbols @param {Host} host
+ */
+export function withSymbolLinks(text, symbols, host) {
+  if (!symbols) return text;
+  return text.split(/([\p{L}\p{N}_.]+)/u).map((word) => {
+    const symbol = symbols.find(({ name }) => name === word);
+    if (!symbol) return word;
+    const onclick = () => host.goTo(symbol.key);
+    return h("button", { class: "ins-symbol", type: "button", title: symbol.note, onclick }, word);
+  });
 }
 
 /** @param {string | undefined} text */

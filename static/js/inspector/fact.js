@@ -9,6 +9,7 @@ import {
   tag,
   tensorButton,
   visible,
+  withSymbolLinks,
 } from "viewer/inspector/controls";
 import { h } from "viewer/shell/dom";
 
@@ -25,7 +26,8 @@ export function factRow(fact, host) {
   const text = fact.text ?? "";
   const widest = text.split("\n").reduce((width, line) => Math.max(width, line.length), 0);
   const isBlock = fact.rest || fact.label.length > LONGEST_SIDE_LABEL || widest > LONGEST_SIDE_TEXT;
-  const shown = h("span", { class: `ins-text ins-${fact.style ?? "code"}` }, visible(text, true));
+  const linked = withSymbolLinks(visible(text, true), fact.symbols, host);
+  const shown = h("span", { class: `ins-text ins-${fact.style ?? "code"}` }, linked);
   return h(
     "div",
     { class: `ins-row ins-fact${isBlock ? " ins-block" : ""}`, "data-label": fact.label },

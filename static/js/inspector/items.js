@@ -8,6 +8,7 @@ import {
   tag,
   tensorButton,
   visible,
+  withSymbolLinks,
 } from "viewer/inspector/controls";
 import { factRow } from "viewer/inspector/fact";
 import { fromMarkup } from "viewer/inspector/markdown";
@@ -42,9 +43,11 @@ export function rows(items, host) {
  */
 function entryRow(entry, host) {
   const layout = !entry.label ? " ins-block" : entry.label.length > LONGEST_SIDE_LABEL ? " ins-stacked" : "";
+  /** @param {string} text */
+  const linked = (text) => withSymbolLinks(visible(text), entry.symbols, host);
   const about = [
-    entry.detail && h("span", { class: "ins-detail" }, visible(entry.detail)),
-    entry.contents && h("span", { class: "ins-contents" }, `= ${visible(entry.contents)}`),
+    entry.detail && h("span", { class: "ins-detail" }, linked(entry.detail)),
+    entry.contents && h("span", { class: "ins-contents" }, linked(`= ${entry.contents}`)),
     tag(entry.tag),
     tensorButton(entry.tensor, host),
   ].filter(Boolean);

@@ -2,11 +2,13 @@
 
 /**
  * @typedef {{ name: string, key: string, operator?: string }} Link
+ * @typedef {{ name: string, key: string, note: string }} SymbolLink
  * @typedef {{ direction: "in" | "out", word?: string, link?: Link }} Tie
  * @typedef {{ type: "fact", label: string, text?: string, link?: Link, note?: string, tag?: string,
- *   hint?: string, style?: string, rest?: string, size?: string, tensor?: string }} Fact
+ *   hint?: string, style?: string, rest?: string, size?: string, tensor?: string,
+ *   symbols?: SymbolLink[] }} Fact
  * @typedef {{ type: "entry", label?: string, link?: Link, detail?: string, contents?: string, note?: string,
- *   tag?: string, hint?: string, ties?: Tie[], root?: string, tensor?: string }} Entry
+ *   tag?: string, hint?: string, ties?: Tie[], root?: string, tensor?: string, symbols?: SymbolLink[] }} Entry
  * @typedef {string | { tag: string, children: Markup[], href?: string, start?: string }} Markup
  * @typedef {{ type: "prose", tree: Markup[], term?: string, note?: string }} Prose
  * @typedef {{ type: "frame", file: string, line: number, function: string, code: string }} Frame

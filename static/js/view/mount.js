@@ -1,10 +1,11 @@
 /**
- * Adds the View menu, the instance pickers, the path, the minimap and the help. Loaded after the first
+ * Adds the View menu, the instance pickers, the path, the branch switch, the minimap and the help. Loaded after the first
  * picture.
  */
 
 import { byId } from "viewer/shell/dom";
 import { KEYS } from "viewer/shell/keys";
+import { mountBranches } from "viewer/view/branches";
 import { commandsOf } from "viewer/view/commands";
 import { showHelp } from "viewer/view/help";
 import { focusedKey } from "viewer/view/landmarks";
@@ -13,6 +14,7 @@ import { mountMinimap } from "viewer/view/minimap";
 import { mountPath } from "viewer/view/path";
 import { mountPickers } from "viewer/view/picker";
 import { activeRepeatGroup, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
+import { mountSymbols } from "viewer/view/symbols";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { Box } from "viewer/canvas/scene" */
@@ -42,7 +44,8 @@ export async function mountView(page) {
   );
   await Promise.all([page.addStyle("view"), page.addStyle("menu")]);
   mountMenu(page);
-  for (const overlay of [mountPickers(page), mountPath(page), mountMinimap(page)]) {
+  mountSymbols(page);
+  for (const overlay of [mountPickers(page), mountPath(page), mountBranches(page), mountMinimap(page)]) {
     byId("canvas").after(overlay);
     overlay.addEventListener(
       "wheel",

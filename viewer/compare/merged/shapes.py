@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.compare.merged.model import Merged
 from viewer.ir import CallStack, Dim, Node, Value, ValueType
-from viewer.shapes import Failure, Origin, Shapes, UnknownSince
+from viewer.shapes import Failure, Origin, Shapes, Symbol, UnknownSince
 
 
 class MergedShapes(Shapes):
@@ -25,6 +25,16 @@ class MergedShapes(Shapes):
         side = self.old if self._all_old else self.new
         paths = ((self._here(side, (*calls, node)), message) for node, calls, message in side.failures)
         return [Failure(path[-1], path[:-1], message) for path, message in paths if path]
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        """Return the new model's symbols, except those whose names mean something else in the old model."""
+        of_new, former = self._merged.of_new, self.old.symbols
+        return {
+            name: symbol._replace(value=of_new(symbol.value), calls=tuple(map(of_new, symbol.calls)))
+            for name, symbol in self.new.symbols.items()
+            if (old := former.get(name, symbol)).axis == symbol.axis and old.value.name == symbol.value.name
+        }
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         found = self._side(value, calls)

@@ -18,6 +18,14 @@ class Link(Struct, omit_defaults=True):
     """Set for a node, because its name may be empty."""
 
 
+class SymbolLink(Struct):
+    """A generated symbol in a row's shape, the key of the part at which it arises, and the reason."""
+
+    name: str
+    key: str
+    note: str
+
+
 class Tie(Struct, omit_defaults=True):
     """A line under an entry that says where its value comes from or where it goes."""
 
@@ -44,6 +52,7 @@ class FactItem(Item):
     """If the text is cut short, its full length."""
     tensor: str = ""
     """The key that opens this row's tensor in the tensor view."""
+    symbols: Sequence[SymbolLink] = ()
 
 
 class EntryItem(Item):
@@ -60,6 +69,7 @@ class EntryItem(Item):
     root: str = ""
     """The view root that shows only this graph or call."""
     tensor: str = ""
+    symbols: Sequence[SymbolLink] = ()
 
 
 class Prose(Item):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.items import EntryItem, FactItem, Notice, Tie
 from viewer.inspector.details.panel import Section, listing
+from viewer.inspector.details.symbols import arising_at, symbol_links
 from viewer.ir import Node, Value
 from viewer.ir.text import type_text
 
@@ -21,6 +22,10 @@ def type_facts(context: Context, value: Value) -> list[FactItem]:
     shapes, calls = context.shapes, context.calls
     found = type_text(shapes.of(value, calls))
     facts = [FactItem("type", found, tag=shapes.origin(value, calls) or "")]
+    facts[0].symbols = symbol_links(context, found) or ()
+    facts += [
+        FactItem("new symbol", symbol.name, note=symbol.explanation) for symbol in arising_at(context, value)
+    ]
     if value.declared is not None and (declared := type_text(value.declared)) != found:
         if value in shapes.conflicts:
             note = "This contradicts what the inputs give."
@@ -38,7 +43,7 @@ def type_facts(context: Context, value: Value) -> list[FactItem]:
 
 def type_ties(context: Context, value: Value) -> list[Tie]:
     """Return a short form of `type_facts`, to show under a node's output."""
-    ties = []
+    ties = [Tie("in", f"{s.name} arises here. {s.explanation}") for s in arising_at(context, value)]
     if value.declared is not None and value in context.shapes.conflicts:
         ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))
     since = context.shapes.unknown_since(value, context.calls)
