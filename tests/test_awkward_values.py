@@ -10,7 +10,7 @@ from tests.build import FLOAT, INT64, function, graph, model, named, node, port,
 from tests.forms import WEIGHTS, external
 from tests.hostile import NAMES, named_badly
 from viewer.errors import ViewerError
-from viewer.formats.choose import choose_model, model_files
+from viewer.formats.choose import choose_models, model_files
 from viewer.formats.onnx import read
 from viewer.queries import cost, exports, viewing
 from viewer.queries.session import Session
@@ -178,4 +178,4 @@ def test_a_folder_with_no_model(tmp_path):
     (tmp_path / "weights").write_bytes((2).to_bytes(8, "little") + b"{}")
     assert model_files(tmp_path) == []
     with pytest.raises(ViewerError, match=r"no ONNX model.*safetensors.*optimum-cli"):
-        choose_model(tmp_path.iterdir())
+        choose_models(tmp_path.iterdir())

@@ -28,6 +28,9 @@ def tour(driver, server, folder):
     page.goto(server.url + "?start")
     page.wait_for_selector(".share-links a")
     yield "start page"
+    driver.drop(old, new)
+    page.wait_for_selector("#choose-dialog")
+    yield "choice of models"
     driver.open(page.get_attribute(".share-links a", "href"))
     page.wait_for_selector("#share-note")
     yield "shared view"

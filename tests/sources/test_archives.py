@@ -8,7 +8,7 @@ import pytest
 from tests.build import model, named, tensor
 from tests.forms import ARCHIVES, TEXT_FORMS, WEIGHTS, external, tarred, with_data, zipped
 from viewer.errors import ViewerError
-from viewer.formats.choose import choose_model, model_files
+from viewer.formats.choose import choose_models, model_files
 from viewer.formats.onnx import read
 
 
@@ -90,4 +90,4 @@ def test_only_archives_with_a_model_are_offered(tmp_path):
         (tmp_path / f"a {name} of notes").write_bytes(pack({"notes.txt": b"hello"}))
     (tmp_path / "gz").write_bytes(gzip.compress(external("w")))
     assert [path.name for path in model_files(tmp_path)] == ["gz", "tar", "tgz", "zip"]
-    assert choose_model(tmp_path.glob("*zip*")).name == "zip"
+    assert choose_models(tmp_path.glob("*zip*"))[0].name == "zip"

@@ -7,6 +7,7 @@ from pathlib import Path
 from viewer import atomic
 from viewer.errors import ViewerError
 from viewer.queries import viewing
+from viewer.sources.members import file_of
 from viewer.workers.pool import ModelRef, Pool
 
 
@@ -16,7 +17,7 @@ def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
 
     atomic.check_destination(Path(os.path.realpath(output)))
     for model in models:
-        path = Path(model.path)
+        path = file_of(model.path)
         if atomic.is_one_of([path])(output):
             raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
         locations = json.loads(pool.run(model, viewing.read()))["all"]
@@ -33,7 +34,7 @@ def write_file(path: Path, content: bytes, model: Path) -> None:
         with atomic.staging_folder(destination) as folder:
             with atomic.new_file(staged := folder / destination.name) as output:
                 output.write(content)
-            atomic.limit_access(staged, [model])
+            atomic.limit_access(staged, [file_of(model)])
             atomic.replace(staged, destination)
     except OSError as error:
         raise atomic.cannot_write(path, error) from None

@@ -4,7 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.queries.contents import contents, has_several
 from viewer.queries.variant import Variant, read_variant
+from viewer.sources.members import file_of
 from viewer.workers.pool import ModelRef, Pool
 
 
@@ -46,9 +48,18 @@ def models_in(path: Path) -> list[Path]:
         if found := model_files(path):
             return found
         raise ViewerError("unreadable", f"The folder {path} holds no ONNX model. Name a model file.")
-    if not path.exists():
+    if not file_of(path).exists():
         raise ViewerError("unreadable", f"{path} does not exist. Check the path.")
     return [path]
+
+
+def models_in_file(file: Path, pool: Pool) -> list[Path]:
+    """List the readable models of an archive that holds several, or else the file itself."""
+    model = ModelRef(str(file))
+    if file_of(file) != file or not pool.run_decoded(model, has_several())["several"]:
+        return [file]
+    found = pool.run_decoded(model, contents(paths=(model.path,), confine=False))["models"]
+    return [Path(each["path"]) for each in found if not each["problem"]] or [file]
 
 
 def one_model(path: Path) -> ModelRef:

@@ -16,6 +16,7 @@ from viewer.cli.tasks import add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
 from viewer.queries.running import RunOutput, run_command
 from viewer.settings import Settings
+from viewer.sources.members import file_of
 from viewer.workers.pool import Pool
 
 _TOLERANCE = number_type(float, lambda text: 0 <= float(text) < math.inf, "a number from 0, such as 1e-3")
@@ -60,7 +61,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
                 answer = run_saving_to(str(staged := folder / output.name))
                 # After a failure, replace an earlier file only if values were requested by name.
                 if not answer["has_failed"] or arguments.value:
-                    atomic.limit_access(staged, [Path(each.path) for each in models])
+                    atomic.limit_access(staged, [file_of(each.path) for each in models])
                     atomic.replace(staged, output)
         except OSError as error:
             raise atomic.cannot_write(output, error) from None

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from viewer.cli.arguments import number_type
-from viewer.cli.models import model_path, models_in
+from viewer.cli.models import model_path, models_in, models_in_file
 from viewer.cli.output import print_text
 from viewer.errors import ViewerError
 from viewer.queries import viewing
@@ -41,6 +41,8 @@ def add_flags(command: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     files = list(dict.fromkeys(file for path in arguments.paths for file in models_in(path)))
+    if not arguments.compare:
+        files = [model for file in files for model in _unpacked(file, file in arguments.paths, pool)]
     reading = _start_reading(files[0], pool) if len(files) == 1 and not arguments.compare else None
     compared = _start_comparing(arguments.paths, pool) if arguments.compare else None
     settings = settings._replace(**{name: value for name in _FLAGS if (value := getattr(arguments, name))})
@@ -95,6 +97,11 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         store.sweep(own=True)
         return 0
     return 2
+
+
+def _unpacked(file: Path, is_named: bool, pool: Pool) -> list[Path]:
+    """List the models of a named archive. An archive in a folder is not unpacked until it is opened."""
+    return models_in_file(file, pool) if is_named and not _looks_readable(file) else [file]
 
 
 def _start_reading(file: Path, pool: Pool) -> Reply:

@@ -34,15 +34,31 @@ def is_model(path: Path) -> bool:
     return _has_model_name(path) or _is_offered(path, _head(path))
 
 
-def choose_model(paths: Iterable[Path]) -> Path:
-    """Choose the file that is most likely the model. If it is unreadable, opening it gives the reason."""
-    return _choose(paths, _head, "among these files", ARCHIVES)
+def models_beside(path: Path) -> list[Path]:
+    """List the models in a file's folder, by their names alone."""
+    try:
+        return [
+            each
+            for each in path.parent.iterdir()
+            if _has_model_name(each) and each.name[0] != "." and each.is_file()
+        ]
+    except OSError:
+        return []
 
 
-def choose_member(paths: Iterable[Path], head_of: Callable[[Path], bytes], archive_name: str) -> Path:
-    """Choose the member of an archive that is most likely the model."""
+def choose_models(files: Iterable[Path]) -> list[Path]:
+    """List the models among these files, with the preferred one first. Opening one may still fail."""
+    paths = list(files)
+    first = _choose(paths, _head, "among these files", ARCHIVES)
+    return [first, *sorted((path for path in paths if path != first and is_model(path)), key=_shallow_first)]
+
+
+def model_members(paths: Iterable[Path], head_of: Callable[[Path], bytes], archive_name: str) -> list[Path]:
+    """List the models among the members of an archive, with the preferred one first."""
     visible = [path for path in paths if not path.name.startswith("._") and path.name != ".DS_Store"]
-    return _choose(visible, head_of, f"in {archive_name}", frozenset())
+    first = _choose(visible, head_of, f"in {archive_name}", frozenset())
+    others = (path for path in visible if _has_model_name(path) or _starts_as_model(path, head_of(path)))
+    return [first, *sorted(set(others) - {first}, key=_shallow_first)]
 
 
 def _choose(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -57,6 +57,8 @@ class Document(ABC):
     member: str
     """The model's path inside the archive. Empty if the file is not an archive."""
     model: Model
+    models_in_file: int = field(default=1, kw_only=True)
+    """More than one if the path names only an archive, which holds other models too."""
 
     @property
     def data_locations(self) -> list[str]:

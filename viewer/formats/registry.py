@@ -3,32 +3,65 @@
 from __future__ import annotations
 
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from viewer.errors import ViewerError
 from viewer.formats import formats
 from viewer.formats.document import Document, ModelFile
+from viewer.heartbeat import send_heartbeat
 from viewer.ir.collector import collector_paused
 from viewer.sources.files import DataFile, ExternalFiles
+from viewer.sources.members import split_member
 from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
 
 
 def open_document(path: Path, *, confine: bool = False) -> Document:
     """Open a model without reading its weights, or raise ViewerError("unreadable") with the reason.
 
-    External data is looked up beside `path`. With `confine`, no link is followed out of that folder.
+    The path may lead into an archive. External data is looked up beside the file. With `confine`, no link is
+    followed out of that folder.
     """
+    file, member = split_member(path)
+    with _reading(path):
+        models = _model_files(file, confine, member)
+        document = _parse(models[0])
+    document.models_in_file = len(models)
+    return document
+
+
+def open_each(path: Path, *, confine: bool) -> Iterator[tuple[Path, int, Document | ViewerError]]:
+    """Yield the path, size and document of each model in a file, or the error that prevents opening it."""
+    try:
+        with _reading(path):
+            models = _model_files(path, confine)
+    except ViewerError as error:
+        yield path, 0, error
+        return
+    for model in models:
+        send_heartbeat()
+        try:
+            with _reading(path):
+                opened: Document | ViewerError = _parse(model)
+        except ViewerError as error:
+            opened = error
+        yield path / model.member if models[1:] else path, model.content.size, opened
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
         with collector_paused():
-            return _parse(_open_file(path, confine))
+            yield
     except FileNotFoundError:
-        message = f"{path} does not exist. Check the path."
+        raise ViewerError("unreadable", f"{path} does not exist. Check the path.") from None
     except OSError as error:
-        message = (
+        raise ViewerError(
+            "unreadable",
             f"{path.name} cannot be read: {error.strerror or error}. "
-            "Check the path, the file's permissions and the free disk space."
-        )
-    raise ViewerError("unreadable", message)
+            "Check the path, the file's permissions and the free disk space.",
+        ) from None
 
 
 def _parse(file: ModelFile) -> Document:
@@ -39,7 +72,8 @@ def _parse(file: ModelFile) -> Document:
     raise ViewerError("unreadable", explain(file.content.path.name, kind))
 
 
-def _open_file(path: Path, confine: bool) -> ModelFile:
+def _model_files(path: Path, confine: bool, member: str = "") -> list[ModelFile]:
+    """List the models in a file, with the preferred one first. With `member`, list only that one."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ViewerError("unreadable", f"{path} is a folder. Name the .onnx file in it.")
@@ -48,17 +82,41 @@ def _open_file(path: Path, confine: bool) -> ModelFile:
         raise ViewerError("unreadable", message)
     with path.open("rb") as file:
         kind = sniff(file.read(HEAD))
-    content, members = _unpack(path, kind) if kind in ARCHIVES else (DataFile.of(path, status), {})
-    external = ExternalFiles(path.parent, confine=confine, packed=members)
-    return ModelFile(path, status.st_size, content, external, content.path.as_posix() if members else "")
+    if kind in ARCHIVES:
+        return _unpack(path, kind, status.st_size, confine, member)
+    if member:
+        raise FileNotFoundError
+    external = ExternalFiles(path.parent, confine=confine)
+    return [ModelFile(path, status.st_size, DataFile.of(path, status), external, "")]
 
 
-def _unpack(path: Path, kind: str) -> tuple[DataFile, dict[str, DataFile]]:
-    """Return the model in an archive, and the archive's members by their path from the model's folder."""
-    from viewer.formats.choose import choose_member
+def _unpack(path: Path, kind: str, size: int, confine: bool, member: str) -> list[ModelFile]:
+    from viewer.formats.choose import model_members
     from viewer.sources.archives import Archive
 
     members = {file.path: file for file in Archive(path, kind).members.values()}
-    chosen = choose_member(members, lambda member: members[member].read(0, HEAD), path.name)
-    beside = (member for member in members if member.is_relative_to(chosen.parent))
-    return members[chosen], {each.relative_to(chosen.parent).as_posix(): members[each] for each in beside}
+    if member and Path(member) in members:
+        chosen = [Path(member)]
+    else:
+        chosen = model_members(members, lambda each: members[each].read(0, HEAD), path.name)
+        if member:
+            message = (
+                f"{path.name} holds no file {member}. Name one of its models, such as {path / chosen[0]}."
+            )
+            raise ViewerError("unreadable", message)
+    beside = {
+        folder: {
+            each.relative_to(folder).as_posix(): members[each] for each in members if folder in each.parents
+        }
+        for folder in {model.parent for model in chosen}
+    }
+    return [
+        ModelFile(
+            path,
+            size,
+            members[model],
+            ExternalFiles(path.parent, confine=confine, packed=beside[model.parent]),
+            model.as_posix(),
+        )
+        for model in chosen
+    ]

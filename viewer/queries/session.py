@@ -11,6 +11,7 @@ from viewer.errors import ViewerError
 from viewer.queries.original import original_file_size, original_tree, recorded_findings
 from viewer.queries.revision import Stamps, are_current, revision_of, stamp_of
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
+from viewer.sources.members import file_of
 
 if TYPE_CHECKING:
     from viewer.cost.answers import Bytes
@@ -127,12 +128,13 @@ class Session:
         from viewer.sources.files import data_path
 
         # The stamp is taken first, so that a change during the read is noticed afterwards.
-        self._stamps = {(str(self.path), self.confine): stamp_of(str(self.path), self.confine)}
+        own = file_of(self.path)
+        self._stamps = {(str(own), self.confine): stamp_of(str(own), self.confine)}
         document = open_document(self.path.absolute(), confine=self.confine)
         if self.confine and (size := original_file_size(self.path)) is not None:
             document = replace(document, file_size=size)
         for location in document.data_locations:
-            file = str(data_path(self.path, location))
+            file = str(data_path(own, location))
             self._stamps.setdefault((file, self.confine), stamp_of(file, self.confine))
         return document
 

@@ -8,6 +8,7 @@ from viewer.queries.comparison import ComparisonSession
 from viewer.queries.query import AccessRule, Route, query, read_view, to_json, unpack_request
 from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
+from viewer.sources.members import file_of
 
 _INDEX_SLICE_SECONDS = 0.01
 
@@ -37,7 +38,7 @@ def revision(session: Session) -> Revision:
         session.load()
     except ViewerError as error:
         problem = error.message
-    return {"revision": session.revision, "problem": problem, "gone": not session.path.exists()}
+    return {"revision": session.revision, "problem": problem, "gone": not file_of(session.path).exists()}
 
 
 @query(comparison="both")

@@ -6,6 +6,8 @@ import secrets
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from viewer.sources.members import file_of
+
 Kind = Literal["file", "upload", "sample", "share", "comparison"]
 SECRET_LENGTH = 32
 
@@ -23,10 +25,15 @@ class Entry(NamedTuple):
     sides: tuple[Entry, Entry] | None = None
     """The old and new model of a comparison, or of its snapshot. `path` is then the new model's path."""
 
+    @property
+    def file(self) -> Path:
+        """The file on disk. It differs from `path` for a member of an archive."""
+        return file_of(self.path)
+
     def size_and_revision(self) -> tuple[int, str] | None:
         """Return the file's size and a revision that changes with the file, or None if the file is gone."""
         try:
-            status = self.path.stat()
+            status = self.file.stat()
         except OSError:
             return None
         return status.st_size, f"{status.st_size:x}-{status.st_mtime_ns:x}"

@@ -115,6 +115,13 @@ class Store:
         """
         return self._origins.read(self._stored_id(entry)) or {}
 
+    def folder_of(self, entry: Entry) -> str:
+        """Return the folder that a file is in, or that an upload was in when it was sent."""
+        if entry.kind == "file":
+            return printable(str(entry.path.parent))
+        inside = entry.path.relative_to(self._uploads).parts[1:-1] if entry.kind == "upload" else ()
+        return printable("/".join(inside))
+
     def hashes(self, entry: Entry) -> dict[Path, str]:
         """Return the recorded SHA-256 of each file of an upload or a snapshot."""
         owner = self._stored_id(entry)

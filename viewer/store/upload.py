@@ -5,11 +5,12 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from viewer.errors import ViewerError
+from viewer.settings import MEGABYTE
 from viewer.store.blobs import Blobs
 from viewer.store.database import Database, unusable
 from viewer.store.entry import Entry, Kind, Share
@@ -63,6 +64,18 @@ class Upload:
             raise unusable(self.folder.parents[1], error) from error
         self._hashes[file] = digest.hexdigest()
         return file
+
+    def link(self, name: PurePosixPath, other: "Upload", file: Path) -> None:
+        """Add a file of another upload under this name, without a copy where there are hard links."""
+        place = self.folder / name
+        try:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            os.link(file, place)
+        except OSError:
+            with file.open("rb") as content:
+                self.write(str(name), iter(lambda: content.read(MEGABYTE), b""))
+        else:
+            self._hashes[place] = other._hashes[file]
 
     def collect(self) -> None:
         """Hash and add the files that a worker wrote to the upload's folder."""
@@ -130,9 +143,10 @@ class Upload:
                 moved += 1
         return moved
 
-    def publish(self, model: Path, kind: Kind = "upload") -> Entry:
+    def publish(self, model: Path, kind: Kind = "upload", together: Sequence[str] = ()) -> Entry:
+        """Make the upload visible. `together` has the ids of all the uploads that were sent with it."""
         entry = Entry(self.id, kind, model.name, model, time.time())
-        self._origins.write(self.id, {"created": entry.opened_at})
+        self._origins.write(self.id, {"created": entry.opened_at, "together": together})
         with self._database.writing() as connection:
             connection.execute(
                 "UPDATE models SET kind = ?, name = ?, path = ?, opened_at = ?, writer = NULL WHERE id = ?",

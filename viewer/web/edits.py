@@ -55,7 +55,7 @@ def download(model_id: str) -> Response:
     if entry.kind == "file":
         raise ViewerError("not_an_upload", f"{entry.name} is read where it lies. Copy it from there.")
     context().store.verify(entry)
-    model, data = entry.path, _data_files(entry)
+    model, data = entry.file, _data_files(entry)
     if data:
         return attachment(zipped([model, *data], model.parent), "application/zip", model.stem, ".zip")
     suffix = model.suffix if re.fullmatch(r"\.\w+", model.suffix) else ""
@@ -75,7 +75,7 @@ def _copy_name(name: str, word: str) -> str:
 def _data_files(entry: Entry) -> list[Path]:
     """List the data files beside the model. Those inside an archive are not listed."""
     locations = context().pool.run_decoded(model_ref(entry), viewing.read())["all"]
-    folder = entry.path.parent.resolve()
-    files = {data_path(entry.path, location).resolve() for location in locations}
+    folder = entry.file.parent.resolve()
+    files = {data_path(entry.file, location).resolve() for location in locations}
     inside = (file.relative_to(folder) for file in files if file.is_relative_to(folder) and file.is_file())
-    return sorted({entry.path.parent / file for file in inside} - {entry.path})
+    return sorted({entry.file.parent / file for file in inside} - {entry.file})

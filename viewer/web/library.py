@@ -3,18 +3,22 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from flask import Response, jsonify, request
 
 from viewer.errors import ViewerError
 from viewer.queries import exports, viewing
+from viewer.queries.contents import has_several
 from viewer.queries.query import AccessRule
-from viewer.store import Entry
+from viewer.store import Entry, Upload
 from viewer.store.blobs import has_content
 from viewer.store.names import DataFiles, printable
 from viewer.web.access import Routes
 from viewer.web.context import context, link_to, model_ref, plain_model
 from viewer.web.multipart import receive_files
+from viewer.web.several import publish_each, read_contents, related, sizes_with_data
 from viewer.web.shares import listed_share, revoke
 from viewer.web.upload_links import is_sent_for_a_link, links_of
 from viewer.workers.pool import ModelRef
@@ -34,7 +38,7 @@ def list_models() -> Response:
     old_files = set([entry for entry in recent if entry.kind in ("file", "comparison")][_RECENT_FILES:])
     entries = [*map(store.get, served), *(entry for entry in recent if entry not in old_files)]
     return jsonify(
-        models=list(filter(None, map(_listed, entries))),
+        models=_all_listed(entries),
         samples=[
             {"name": name, "title": sample.title, "description": sample.description}
             for name, sample in SAMPLES.items()
@@ -44,15 +48,18 @@ def list_models() -> Response:
 
 @routes.post("/models", access=AccessRule.MANAGE)
 def upload_model() -> tuple[Response, int]:
-    from viewer.formats.choose import choose_model
+    from viewer.formats.choose import choose_models
 
     pool = context().pool
     pool.warm()
     with context().store.upload() as upload:
         receive_files(upload)
-        model = choose_model(upload.files)
+        model, *others = choose_models(upload.files)
         target = ModelRef(str(model), confine=True)
         try:
+            if others or (_is_archive(model) and pool.run_decoded(target, has_several())["several"]):
+                pool.close(target)
+                return _publish_several(upload, [model, *others])
             upload.supply(upload.id, model, _data_files(target))
             entry = upload.publish(model)
         except BaseException:
@@ -60,6 +67,39 @@ def upload_model() -> tuple[Response, int]:
             raise
     pool.submit(target, viewing.scene())
     return jsonify(link_to(entry)), 201
+
+
+def _is_archive(file: Path) -> bool:
+    from viewer.sources.sniff import ARCHIVES, HEAD, sniff
+
+    with file.open("rb") as content:
+        return sniff(content.read(HEAD)) in ARCHIVES
+
+
+def _publish_several(upload: Upload, files: list[Path]) -> tuple[Response, int]:
+    found = read_contents(files, confine=True)
+    problems = [each["problem"] for each in found if each["problem"]]
+    if len(problems) == len(found):
+        raise ViewerError("unreadable", problems[0])
+    entries = publish_each(upload, [each for each in found if not each["problem"]], files)
+    return jsonify(link_to(entries[0]) | {"models": _all_listed(entries), "unreadable": problems}), 201
+
+
+@routes.get("/models/<model_id>/related", access=AccessRule.MANAGE)
+def list_related(model_id: str) -> Response:
+    """List the models of the same upload, archive or folder, or none if the model is alone there."""
+    models = _all_listed(related(context().store.get(model_id)))
+    return jsonify(models=models if models[1:] else [])
+
+
+@routes.get("/sizes", access=AccessRule.MANAGE)
+def list_sizes() -> Response:
+    """Give the bytes of the models named by `id`, with their data files. This reads each model once."""
+    entries = []
+    for model_id in request.args.getlist("id"):
+        with suppress(ViewerError):  # It was deleted meanwhile.
+            entries.append(context().store.get(printable(model_id)))
+    return jsonify(sizes=sizes_with_data(entries))
 
 
 @routes.post("/models/<model_id>/files", access=AccessRule.MANAGE)
@@ -78,7 +118,7 @@ def add_data_files(model_id: str) -> Response:
     with context().store.upload() as upload:
         receive_files(upload)
         data = _data_files(target)
-        if not upload.supply(entry.id, entry.path, data):
+        if not upload.supply(entry.id, entry.file, data):
             needed = f"It needs {', '.join(data.missing[:5])}." if data.missing else "It has all its data."
             raise ViewerError("not_needed", f"{entry.name} lacks none of these files. {needed}")
     return jsonify(link_to(entry) | {"missing_files": _data_files(target).missing})
@@ -137,14 +177,18 @@ def _data_files(target: ModelRef) -> DataFiles:
     return DataFiles(**json.loads(context().pool.run(target, viewing.read())))
 
 
+def _all_listed(entries: list[Entry]) -> list[dict[str, object]]:
+    return list(filter(None, map(_listed, entries)))
+
+
 def _listed(entry: Entry) -> dict[str, object] | None:
     if (found := entry.size_and_revision()) is None:
         return None
     size, revision = found
     return {
         **link_to(entry),
-        "folder": printable(str(entry.path.parent)) if entry.kind == "file" else "",
-        "size": None if entry.sides else size,
+        "folder": context().store.folder_of(entry),
+        "size": None if entry.sides or entry.file != entry.path else size,
         "revision": revision,
         "kind": entry.kind,
         "served": entry.id in context().served,

@@ -28,6 +28,7 @@ export function capabilitiesOf(backend, isComparison) {
     edit: Boolean(backend.edit) && managesModel,
     compare: Boolean(backend.compare) && managesModel,
     showEditReport: Boolean(backend.modelFile) && may.manage,
+    openOthers: isLive && may.manage,
     addDataFiles: isLive && may.manage,
     downloadModel: Boolean(backend.modelFile && boot?.is_upload),
     exportImage: Boolean(backend.image),

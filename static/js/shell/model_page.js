@@ -3,9 +3,11 @@
  */
 
 import { reconnect } from "viewer/backend/connection";
-import { centredOn, filled, fromAnchor, opening, toAnchor, visibleArea } from "viewer/canvas/camera";
+import { centredOn, filled, fromAnchor, toAnchor, visibleArea } from "viewer/canvas/camera";
+import { opening } from "viewer/canvas/opening";
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
+import { MAIN_GRAPH } from "viewer/canvas/scene";
 import { Stage } from "viewer/canvas/stage";
 import { capabilitiesOf } from "viewer/shell/capabilities";
 import { mountControls } from "viewer/shell/controls";
@@ -53,6 +55,8 @@ export class ModelPage {
   #asked;
   /** The revision of the files in the first picture. */
   firstRevision = "";
+  /** The view state that the address gave when the page opened. */
+  firstState = this.store.state;
   #updateControls;
   /** @type {((picture: Picture) => void)[]} */
   #sceneListeners = [];
@@ -195,7 +199,8 @@ export class ModelPage {
 
   /** Shows a graph or a call alone. @param {string} root */
   enter(root) {
-    if (root !== this.store.state.root) this.store.push({ root, selection: root, camera: null });
+    const selection = root === MAIN_GRAPH ? "" : root;
+    if (root !== this.store.state.root) this.store.push({ root, selection, camera: null });
   }
 
   /**
@@ -291,7 +296,10 @@ export class ModelPage {
     this.#awaited = state;
     setPageState("loading");
     try {
-      this.#asked = this.backend.scene(viewOf(state), reveal);
+      // A link that has a camera but no root is a view of the main graph, whatever the first screen is.
+      const mayOpenInBody = this.can.layOut && this.stage.picture?.scene.crumbs[0].root !== "";
+      const root = state.root || (state.camera && mayOpenInBody ? MAIN_GRAPH : "");
+      this.#asked = this.backend.scene(viewOf({ ...state, root }), reveal);
       const scene = await this.#asked;
       if (request !== this.#requests) return undefined;
       this.#awaited = undefined;
@@ -341,6 +349,7 @@ export class ModelPage {
       this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),
       import("viewer/compare/mount").then(({ mountCompare }) => mountCompare(this)),
+      this.can.openOthers && import("viewer/upload/related").then(({ mountRelated }) => mountRelated(this)),
       import("viewer/panel/mount").then(({ mountPanel }) => mountPanel(this)),
     ]).catch((error) => showError("Part of the page could not be loaded", error));
   }

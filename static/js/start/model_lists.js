@@ -3,8 +3,8 @@
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { askToDelete } from "viewer/start/delete_dialog";
-import { bytesText } from "viewer/text/figures";
 import { linksOf, removeModel } from "viewer/upload/library";
+import { sizeCells } from "viewer/upload/model_rows";
 
 /** @import { Listed } from "viewer/upload/library" */
 
@@ -33,7 +33,10 @@ export function modelLists(models, changed) {
 function list(title, models, changed) {
   const rows = h("ul", { class: "models" });
   /** @param {Listed[]} shown */
-  const show = (shown) => rows.replaceChildren(...shown.map((model) => row(model, changed)));
+  const show = (shown) => {
+    const sizes = sizeCells(shown);
+    rows.replaceChildren(...shown.map((model, at) => row(model, sizes[at], changed)));
+  };
   show(models.slice(0, SHOWN_AT_FIRST));
   if (models.length > SHOWN_AT_FIRST) {
     const more = h(
@@ -46,11 +49,10 @@ function list(title, models, changed) {
   return h("section", null, h("h2", null, title), rows);
 }
 
-/** @param {Listed} model @param {() => unknown} changed */
-function row(model, changed) {
-  const place = { file: model.folder, upload: "Uploaded", sample: "Sample", comparison: "Comparison" }[
-    model.kind
-  ];
+/** @param {Listed} model @param {HTMLElement} size @param {() => unknown} changed */
+function row(model, size, changed) {
+  const upload = model.folder ? `Uploaded from ${model.folder}` : "Uploaded";
+  const place = { file: model.folder, upload, sample: "Sample", comparison: "Comparison" }[model.kind];
   const removal =
     model.kind === "upload"
       ? `Delete the uploaded copy of ${model.name}`
@@ -76,7 +78,7 @@ function row(model, changed) {
       h("span", { class: "model-name", title: model.name }, model.name),
       h("span", { class: "model-place", title: place }, place),
       h("span", { class: "model-fact" }, model.opened_at ? timeAgo(model.opened_at) : ""),
-      h("span", { class: "model-fact model-size" }, model.size === null ? "" : bytesText(model.size)),
+      size,
     ),
     !model.served && iconButton("close", removal, remove),
   );

@@ -28,6 +28,7 @@ export async function showStartPage(element, error) {
     }
   }
   addEventListener("pageshow", (event) => event.persisted && refresh());
+  addEventListener("modelsadded", refresh);
   if (error) showError("That model could not be opened", error.message);
   settle(!(await refresh()) || error !== null);
 }

@@ -14,13 +14,28 @@ import { ask, readAnswer, request, unreachable } from "viewer/backend/request";
  * @property {number | null} opened_at
  *
  * @typedef {import("viewer/share/types").Link & {certain: boolean}} UploadLink
- * @typedef {{id: string, url: string, name: string}} Added
+ * @typedef {{id: string, url: string, name: string, models?: Listed[], unreadable?: string[]}} Added
  * @typedef {{name: string, title: string, description: string}} Sample
  * @typedef {{file: File, path: string}} Chosen A file with its path inside what was dropped or picked.
  */
 
 /** @returns {Promise<{models: Listed[], samples: Sample[]}>} */
 export const listModels = () => ask("api/models");
+
+/** @param {string} id @returns {Promise<{models: Listed[]}>} */
+export const relatedModels = (id) => ask(`api/models/${id}/related`);
+
+const IDS_IN_A_REQUEST = 100;
+
+/** @param {string[]} ids @returns {Promise<Record<string, number>>} The bytes of each model and its data files. */
+export async function sizesWithData(ids) {
+  const sizes = {};
+  for (let start = 0; start < ids.length; start += IDS_IN_A_REQUEST) {
+    const some = ids.slice(start, start + IDS_IN_A_REQUEST);
+    Object.assign(sizes, (await ask(`api/sizes?id=${some.join("&id=")}`)).sizes);
+  }
+  return sizes;
+}
 
 /**
  * Lists the active share links of an upload.

@@ -8,7 +8,7 @@ import { setPageState, showError, showNotice } from "viewer/shell/notices";
 import { bytesText } from "viewer/text/figures";
 import { sendFiles } from "viewer/upload/library";
 
-/** @import { Added, Chosen } from "viewer/upload/library" */
+/** @import { Added, Chosen, Listed } from "viewer/upload/library" */
 
 /** @type {AbortController | undefined} */
 let current;
@@ -81,11 +81,12 @@ export async function upload(files, modelId, then) {
   try {
     const answer = await sendFiles(files, { modelId, signal: control.signal, progress });
     if (modelId) location.reload();
-    else if (!then) leaveFor(answer.url, notice);
+    else if (!then && !answer.models) leaveFor(answer.url, notice);
     else {
       notice.remove();
       settle(false);
-      await then(answer);
+      const chosen = answer.models ? await chooseAmong(answer.models, answer.unreadable ?? []) : answer;
+      if (chosen) await (then ? then(chosen) : leaveFor(chosen.url));
     }
   } catch (error) {
     notice.remove();
@@ -93,6 +94,13 @@ export async function upload(files, modelId, then) {
     settle(!control.signal.aborted);
     if (!control.signal.aborted) showError(`${name} could not be ${modelId ? "added" : "opened"}`, error);
   }
+}
+
+/** @param {Listed[]} models @param {string[]} unreadable */
+async function chooseAmong(models, unreadable) {
+  const { chooseModel } = await import("viewer/upload/choose_dialog");
+  dispatchEvent(new Event("modelsadded"));
+  return chooseModel(models, unreadable);
 }
 
 /** Goes to a model's page. Back may bring this one out of the browser's cache. @param {string} url @param {Element} [notice] */

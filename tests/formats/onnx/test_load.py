@@ -7,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 from tests.awkward import WIRING
 from tests.build import model, named, node, opened, save, tensor
 from viewer.errors import ViewerError
-from viewer.formats.choose import choose_model, model_files
+from viewer.formats.choose import choose_models, model_files
 from viewer.formats.onnx import read
 from viewer.ir.dtypes import DTYPES
 from viewer.shapes import infer_shapes
@@ -39,7 +39,7 @@ def test_an_unreadable_file_is_named(tmp_path, cause):
 def test_a_model_is_told_by_content(tmp_path):
     path = save(WIRING["in_order"](), tmp_path, "mö del")
     (tmp_path / "notes.txt").write_text("hello")
-    assert model_files(tmp_path) == [path] == [choose_model(tmp_path.iterdir())]
+    assert model_files(tmp_path) == [path] == choose_models(tmp_path.iterdir())
     assert len(read(path).model.nodes) == 3
 
 

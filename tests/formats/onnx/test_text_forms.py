@@ -3,7 +3,7 @@ import pytest
 from tests.build import model, named, node, port, tensor
 from tests.forms import TEXT_FORMS
 from viewer.errors import ViewerError
-from viewer.formats.choose import choose_model, model_files
+from viewer.formats.choose import choose_models, model_files
 from viewer.formats.onnx import read
 
 MODEL = model([node("Add", "x w", "t"), node("Relu", "t", "y")], "x", [port("y")], [tensor("w", [1, 2, 3])])
@@ -81,4 +81,4 @@ def test_a_folder_offers_text_models_and_no_other_text(tmp_path):
     (tmp_path / "export.py").write_text("print(model.ir_version)\n")
     (tmp_path / "input_0.pb").write_bytes(tensor("x", [1]).SerializeToString())
     assert [path.name for path in model_files(tmp_path)] == sorted(TEXT_FORMS)
-    assert choose_model([tmp_path / "config.json", tmp_path / "syntax"]).name == "syntax"
+    assert choose_models([tmp_path / "config.json", tmp_path / "syntax"])[0].name == "syntax"

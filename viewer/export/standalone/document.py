@@ -12,7 +12,7 @@ from viewer.export.standalone.chunks import ChunkStore
 from viewer.settings import STATIC, TEMPLATES
 
 _FIRST_SHEETS = ("tokens", "base", "shell")
-_SERVED_ONLY = ("start", "upload")
+_SERVED_ONLY = ("models", "start", "upload")
 _LOADER = "standalone/loader"
 
 
