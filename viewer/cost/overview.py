@@ -5,33 +5,38 @@ from __future__ import annotations
 from typing import Any
 
 from viewer.cost.answers import OperatorRow, Overview, Precision
+from viewer.cost.assumed import Assumptions
 from viewer.cost.byte_tree import byte_tree, data_files
 from viewer.cost.run import GraphCost, run_cost
 from viewer.cost.sizes import dynamic_axes
 from viewer.cost.tables import largest_weights
 from viewer.formats.document import Document
+from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import Keys, Model, Value
+from viewer.ir.caches import Attention, find_kv_cache
 from viewer.ir.plain import plain, plain_header, plain_type
+from viewer.ir.sizes import Sizes
 from viewer.ir.text import type_text
 from viewer.ops import schema_of
 from viewer.shapes import Shapes
-from viewer.tensors.weights import generated_parameters, weights
+from viewer.tensors.weights import Weights, generated_parameters, weights
 
 _LARGEST_WEIGHTS = 10
 
 
-def overview(source: Document, shapes: Shapes, keys: Keys) -> Overview:
+def overview(source: Document, shapes: Shapes, keys: Keys, sizes: Sizes) -> Overview:
+    """`shapes` are those that follow from `sizes`."""
     model = source.model
     nodes = [node for graph in model.main.with_nested() for node in graph.nodes]
     precisions = _precisions(model)
     cost = run_cost(source, shapes)
-    return Overview(
+    found = Overview(
         file_bytes=source.file_size,
         total_bytes=source.file_size + sum(file.size for file in data_files(source) if not file.unpacked),
         nodes=len(nodes),
         parameters=sum(each.parameters for each in precisions),
-        generated_parameters=generated_parameters(nodes, shapes),
+        generated_parameters=generated_parameters(Weights(model), nodes, shapes),
         weight_bytes=sum(each.bytes for each in precisions),
         precisions=precisions,
         operators=_operators(model, cost, keys),
@@ -40,15 +45,21 @@ def overview(source: Document, shapes: Shapes, keys: Keys) -> Overview:
         peak_activation_bytes=cost.peak.total(keys),
         peak_key=keys.of(cost.peak_node) if cost.peak_node and cost.peak.value is not None else None,
     )
+    if isinstance(source, Source):
+        more = Assumptions(source, sizes, shapes)
+        found.assumed, found.phases, found.kv_cache = more.assumed(keys), more.phases(keys), more.kv_cache()
+        for row in found.operators if more.typical else ():
+            row.assumed_macs = more.typical and more.typical.cost.of_operator((row.domain, row.op_type))
+    return found
 
 
 def _precisions(model: Model) -> list[Precision]:
     found: dict[str, Precision] = {}
     for weight in weights(model):
-        dtype = weight.dtype or "unknown"
+        dtype = weight.precision or "unknown"
         row = found.setdefault(dtype, Precision(dtype, 0, 0, 0))
         row.tensors += 1
-        row.parameters += weight.elements
+        row.parameters += weight.parameters
         row.bytes += weight.nbytes or 0
     return sorted(found.values(), key=lambda row: -row.bytes)
 
@@ -72,7 +83,7 @@ def _operators(model: Model, cost: GraphCost, keys: Keys) -> list[OperatorRow]:
                     is_function=node.function is not None,
                     count=0,
                     in_functions=0,
-                    macs=None if operator in cost.uncounted else cost.by_operator[operator],
+                    macs=cost.of_operator(operator),
                     key=keys.of(node),
                 )
             row.count += kind == "main"
@@ -80,18 +91,24 @@ def _operators(model: Model, cost: GraphCost, keys: Keys) -> list[OperatorRow]:
     return sorted(rows.values(), key=lambda row: (-row.count - row.in_functions, row.domain, row.op_type))
 
 
-def summarize(source: Document, shapes: Shapes, keys: Keys, structure: Structure) -> dict[str, Any]:
+def summarize(
+    source: Document, shapes: Shapes, keys: Keys, structure: Structure, sizes: Sizes
+) -> dict[str, Any]:
     model = source.model
     graphs = model.main.with_nested()
-    found = overview(source, shapes, keys)
+    cache = find_kv_cache(model.main)
+    cached = {
+        end: t.attention for t in (cache.tensors if cache else ()) for end in (t.past, t.present) if end
+    }
+    found = overview(source, shapes, keys, sizes)
     operators = {".".join(filter(None, (row.domain, row.op_type))): row.count for row in found.operators}
     return {
         "file": source.path.name,
         "file_bytes": source.file_size,
         "name": model.main.name,
         **plain_header(model),
-        "inputs": [_port(value, shapes) for value in model.main.inputs],
-        "outputs": [_port(value, shapes) for value in model.main.outputs],
+        "inputs": [_port(value, shapes, cached) for value in model.main.inputs],
+        "outputs": [_port(value, shapes, cached) for value in model.main.outputs],
         "nodes": found.nodes,
         "edges": sum(v is not None for graph in graphs for node in graph.nodes for v in node.inputs)
         + sum(len(graph.outputs) for graph in graphs),
@@ -104,6 +121,13 @@ def summarize(source: Document, shapes: Shapes, keys: Keys, structure: Structure
         "weight_bytes": plain(found.weight_bytes),
         "macs": plain(found.macs.value),
         "peak_activation_bytes": plain(found.peak_activation_bytes.value),
+        "assumed": found.assumed
+        and {
+            "dims": found.assumed.dims,
+            "macs": plain(found.assumed.macs.value),
+            "peak_activation_bytes": plain(found.assumed.peak_activation_bytes.value),
+        },
+        "kv_cache": found.kv_cache,
         "missing_files": source.missing_files,
         "overview": found,
         "largest_weights": largest_weights(source, shapes, keys, structure, _LARGEST_WEIGHTS),
@@ -111,9 +135,13 @@ def summarize(source: Document, shapes: Shapes, keys: Keys, structure: Structure
     }
 
 
-def _port(value: Value, shapes: Shapes) -> dict[str, Any]:
+def _port(value: Value, shapes: Shapes, cached: dict[Value, Attention]) -> dict[str, Any]:
     known = shapes.of(value)
     port = {"name": value.name, "type": type_text(known), **plain_type(known)}
     if conditions := shapes.conditions(value):
         port["conditions"] = conditions
+    if value.is_input and value.initializer is not None:
+        port["has_default"] = True
+    if value in cached:
+        port["kv_cache"] = cached[value]
     return port

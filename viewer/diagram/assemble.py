@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
+from viewer.diagram.bundles import by_bundle
 from viewer.diagram.clusters import Cluster, Member
 from viewer.diagram.fit import columns, fit, pixels, short_name
 from viewer.diagram.flow import MOST_STUBS, STUB_COLUMNS, STUB_EDGE_LENGTH, STUB_HEIGHT, FlowDirection
@@ -18,6 +20,14 @@ from viewer.shapes import Shapes
 _SIDE_MARGIN = 100
 """Keeps the labels at the sides inside the picture."""
 _END_MARGIN = 24
+
+
+def _members(wires: tuple[Wire, ...]) -> tuple[str, ...]:
+    return tuple([wire.key for wire in wires]) if len(wires) > 1 else ()
+
+
+def _port(wires: tuple[Wire, ...], x: int, top: int, bottom: int, parent: int) -> Box:
+    return Box("port", x, top, 0, bottom - top, wires[0].key, parent=parent, members=_members(wires))
 
 
 class Stubs:
@@ -35,16 +45,17 @@ class Stubs:
         for wire in member.layout_node.writes:
             self._producers[wire] = owner
         if member.stubs_in:
-            wires = [input_edge.wire for input_edge in member.stubs_in]
+            bundles = [input_edge.wires for input_edge in member.stubs_in]
             prefixes = [
-                f"{i.operand if len(i.operand) < 5 else i.slot}: " if i.operand else ""
+                f"{i.operand if len(i.operand) < 5 else i.slot}: " if i.operand and not i.members else ""
                 for i in member.stubs_in
             ]
-            self._add_side(owner, wires, prefixes, arriving=True)
-            for wire in wires:
+            self._add_side(owner, bundles, prefixes, arriving=True)
+            for wire in chain.from_iterable(bundles):
                 self._first_consumers.setdefault(wire, owner)
         if member.stubs_out:
-            self._add_side(owner, member.stubs_out, [""] * len(member.stubs_out), arriving=False)
+            bundles = by_bundle(member.stubs_out)
+            self._add_side(owner, bundles, [""] * len(bundles), arriving=False)
 
     def join(self) -> None:
         for stub, wire in self._arriving:
@@ -52,23 +63,29 @@ class Stubs:
         for stub, wire in self._leaving:
             stub.jump = self._first_consumers.get(wire, -1)
 
-    def _add_side(self, owner: int, wires: list[Wire], prefixes: list[str], *, arriving: bool) -> None:
+    def _add_side(
+        self, owner: int, bundles: list[tuple[Wire, ...]], prefixes: list[str], *, arriving: bool
+    ) -> None:
         box = self._boxes[owner]
-        for place, (wire, prefix) in enumerate(zip(wires[:MOST_STUBS], prefixes, strict=False)):
-            is_rest = place == MOST_STUBS - 1 and len(wires) > MOST_STUBS
+        for place, (wires, prefix) in enumerate(zip(bundles[:MOST_STUBS], prefixes, strict=False)):
+            is_rest = place == MOST_STUBS - 1 and len(bundles) > MOST_STUBS
+            wire, members = wires[0], () if is_rest else _members(wires)
             title = prefix + fit(short_name(wire.value.name), STUB_COLUMNS - len(prefix))
-            title = f"{len(wires) - place:,} more" if is_rest else title
+            title = f"{len(wires):,} values" if members else title
+            title = f"{sum(map(len, bundles[place:])):,} more" if is_rest else title
             width, height = self._flow.orient(pixels(columns(title), ROW_SIZE) + 2 * TEXT_INSET, STUB_HEIGHT)
             x = box.x - STUB_EDGE_LENGTH - width if arriving else box.x + box.w + STUB_EDGE_LENGTH
             y = box.y + 2 + (2 * place + 1) * self._flow.stub_pitch // 2
             key = box.key if is_rest else wire.key
-            stub = Box("stub", x, y - height // 2, width, height, key, title, parent=box.parent)
+            stub = Box(
+                "stub", x, y - height // 2, width, height, key, title, parent=box.parent, members=members
+            )
             index = len(self._boxes)
             self._boxes.append(stub)
             if arriving:
-                self._edges.append(Edge(key, index, owner, [x + width, y, box.x, y]))
+                self._edges.append(Edge(key, index, owner, [x + width, y, box.x, y], members=members))
             else:
-                self._edges.append(Edge(key, owner, index, [box.x + box.w, y, x, y]))
+                self._edges.append(Edge(key, owner, index, [box.x + box.w, y, x, y], members=members))
             if not is_rest:
                 (self._arriving if arriving else self._leaving).append((stub, wire))
 
@@ -99,17 +116,17 @@ class Assembly:
         frame = self.boxes[parent] if parent >= 0 else None
         centres = [left + x for x in layout.centres]
         ports: list[int] = []
-        for wire, x in zip(cluster.entries, centres, strict=False):
+        for wires, x in zip(cluster.entries, centres, strict=False):
             assert frame is not None
-            ports.append(self._add(Box("port", x, frame.y, 0, top - frame.y, wire.key, parent=parent)))
+            ports.append(self._add(_port(wires, x, frame.y, top, parent)))
         ends: list[tuple[int, Sequence[int], Sequence[int]]] = [(port, (), ()) for port in ports]
         for index, member in enumerate(cluster.members, first):
             item, y = cluster.items[index], top + layout.tops[index]
             ends.append(self._add_member(member, item, centres[index], y, parent))
-        for wire, x in zip(cluster.exits, centres[len(ends) :], strict=True):
+        for wires, x in zip(cluster.exits, centres[len(ends) :], strict=True):
             assert frame is not None
             y = top + layout.height
-            ports.append(self._add(Box("port", x, y, 0, frame.y + frame.h - y, wire.key, parent=parent)))
+            ports.append(self._add(_port(wires, x, y, frame.y + frame.h, parent)))
             ends.append((ports[-1], (), ()))
 
         edge_of: dict[int, int] = {}
@@ -120,14 +137,15 @@ class Assembly:
                 continue
             source, _, exits = ends[link.source]
             target, entries, _ = ends[link.target]
+            key, members = input_edge.wire.key, _members(input_edge.wires)
             if exits:
-                source = next(port for port in exits if self.boxes[port].key == input_edge.wire.key)
+                source = next(p for p in exits if key in (self.boxes[p].key, *self.boxes[p].members))
             points = route.copy()
             points[0::2] = [x + left for x in route[0::2]]
             points[1::2] = [y + top for y in route[1::2]]
             edge_of[index] = len(self.edges)
             target = entries[link.inlet] if entries else target
-            self.edges.append(Edge(input_edge.wire.key, source, target, points, input_edge.dashed))
+            self.edges.append(Edge(key, source, target, points, input_edge.dashed, members))
         bounds = (frame.x + 4, frame.x + frame.w - 4) if frame else (4, self._across - 4)
         drawn = DrawnCluster(cluster, edge_of, self.edges, left, bounds, self._flow)
         if self._flow.shows_types:

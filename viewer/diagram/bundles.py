@@ -1,60 +1,77 @@
-"""Collapses similar inputs or outputs into one stack, so that 64 cache tensors do not hide a decoder."""
+"""Chooses the values that are drawn as one edge wherever they run side by side."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
-from viewer.diagram.fit import fit
-from viewer.diagram.layout_node import LONGEST_TITLE, LayoutNode, Wire
+from viewer.diagram.layout_node import InputEdge, LayoutNode, Wire, walk
 
-_NUMBER = re.compile(r"\d+")
-_FEWEST = 3
+_FEWEST = 4
+"""Fewer values with a single consumer keep their own edges, which show their types."""
+
+T = TypeVar("T")
 
 
-def bundle_terminals(top: list[LayoutNode]) -> list[LayoutNode]:
-    """Merge inputs or outputs of one type whose names differ only by a number.
+def mark_bundles(top: list[LayoutNode]) -> None:
+    """Set each wire's bundle.
 
-    They must connect only to the same closed groups.
+    The values of a stack of inputs or outputs are one bundle. So are values that the same closed groups read.
     """
-    alike: dict[object, list[LayoutNode]] = {}
-    terminals = [layout_node for layout_node in top if layout_node.kind in ("input", "output")]
-    for terminal in terminals:
-        value = _wire(terminal).value
-        alike.setdefault((terminal.kind, _NUMBER.sub("*", value.name), value.declared), []).append(terminal)
-    if all(len(layout_nodes) < _FEWEST for layout_nodes in alike.values()):
-        return top
-    touching: dict[Wire, list[LayoutNode]] = {}
-    for layout_node in _walk(top):
-        if layout_node.children is None:
-            for wire in (*(input_edge.wire for input_edge in layout_node.reads), *layout_node.writes):
-                touching.setdefault(wire, []).append(layout_node)
-    absorbed: set[Wire] = set()
-    for layout_nodes in alike.values():
-        stacks: dict[tuple[LayoutNode, ...], list[LayoutNode]] = {}
-        for layout_node in layout_nodes:
-            others = tuple(other for other in touching[_wire(layout_node)] if other is not layout_node)
-            if others and all(other.kind == "group" for other in others):
-                stacks.setdefault(others, []).append(layout_node)
-        for first, *rest in stacks.values():
-            if len(rest) + 1 >= _FEWEST:
-                name = _NUMBER.sub("*", _wire(first).value.name)
-                first.title, first.stacked = f"{fit(name, LONGEST_TITLE)} ×{len(rest) + 1}", True
-                first.members = tuple(layout_node.key for layout_node in (first, *rest))
-                absorbed.update(map(_wire, rest))
-    dropped = {terminal for terminal in terminals if _wire(terminal) in absorbed}
-    top = [layout_node for layout_node in top if layout_node not in dropped]
-    for layout_node in _walk(top):
-        layout_node.reads = [edge for edge in layout_node.reads if edge.wire not in absorbed]
-        layout_node.writes = [wire for wire in layout_node.writes if wire not in absorbed]
-    return top
+    closed = [box for box in walk(top) if box.children is None]
+    consumers: dict[Wire, dict[LayoutNode, None]] = {}
+    for box in closed:
+        for wire in box.writes:
+            wire.bundle, wire.producer = None, box
+        for edge in box.reads:
+            consumers.setdefault(edge.wire, {})[box] = None
+    alike: dict[tuple[LayoutNode, ...], list[Wire]] = {}
+    for wire, boxes in consumers.items():
+        if all(box.kind == "group" for box in boxes):
+            alike.setdefault(tuple(boxes), []).append(wire)
+    bundles = [wires for boxes, wires in alike.items() if len(wires) >= (_FEWEST if len(boxes) == 1 else 2)]
+    for box in closed:
+        if box.stacked and box.kind in ("input", "output"):
+            bundles += [[edge.wire for edge in box.reads], list(box.writes)]
+    for number, wires in enumerate(bundles):
+        for wire in wires:
+            wire.bundle = number
 
 
-def _wire(terminal: LayoutNode) -> Wire:
-    return terminal.writes[0] if terminal.kind == "input" else terminal.reads[0].wire
+def bundle_of(wire: Wire) -> object:
+    """Return an object that only the wires of one bundle share."""
+    return wire if wire.bundle is None else wire.bundle
 
 
-def _walk(layout_nodes: list[LayoutNode]) -> Iterator[LayoutNode]:
-    for layout_node in layout_nodes:
-        yield layout_node
-        yield from _walk(layout_node.children or [])
+def by_bundle(wires: Iterable[Wire]) -> list[tuple[Wire, ...]]:
+    return [tuple(group) for group in _grouped(dict.fromkeys(wires), bundle_of)]
+
+
+def join_edges(edges: list[InputEdge]) -> InputEdge:
+    """Make one edge of several that have the same two ends."""
+    wires = tuple(dict.fromkeys(wire for edge in edges for wire in edge.wires))
+    if len(wires) == 1:
+        return edges[0]._replace(dashed=all(edge.dashed for edge in edges))
+    return InputEdge(wires[0], f"×{len(wires)}", 0, all(edge.dashed for edge in edges), wires)
+
+
+def join_stubs(edges: list[InputEdge]) -> list[InputEdge]:
+    """Give one stub to the values of a bundle that have the same producer, to which a click on it leads."""
+
+    def identity(placed: tuple[int, InputEdge]) -> object:
+        place, edge = placed
+        return place if edge.wire.bundle is None or edge.operand else (edge.wire.bundle, edge.wire.producer)
+
+    apart = [each for edge in edges for each in (_split(edge) if edge.members else [edge])]
+    return [join_edges([edge for _, edge in group]) for group in _grouped(enumerate(apart), identity)]
+
+
+def _split(edge: InputEdge) -> list[InputEdge]:
+    return [InputEdge(wire, dashed=edge.dashed) for wire in edge.members]
+
+
+def _grouped(things: Iterable[T], identity: Callable[[T], object]) -> Iterable[list[T]]:
+    groups: dict[object, list[T]] = {}
+    for thing in things:
+        groups.setdefault(identity(thing), []).append(thing)
+    return groups.values()

@@ -9,13 +9,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from viewer.diagram import layout
+from viewer.diagram.bundles import bundle_of, by_bundle, join_edges, join_stubs
 from viewer.diagram.flow import MOST_STUBS, FlowDirection, header_size, round_up
 from viewer.diagram.layout import Layout, LayoutEdge, LayoutGraph, LayoutItem
+from viewer.diagram.layout.wrap import PORT_PITCH, with_entries_before
 from viewer.diagram.layout_node import InputEdge, LayoutNode, Wire
+from viewer.diagram.scene import PICKER_WIDTH
 
 FRAME_PADDING = 14
 _PORT = LayoutItem(2, 0, 8, (0,), (0,))
 _MOST_SPACED_OUTLETS, _MOST_SPACED_INLETS = 6, 12
+Ports = Sequence[tuple[Wire, ...]]
+"""The wires of each port: one, or several of a bundle."""
 
 
 @dataclass(eq=False, slots=True)
@@ -37,9 +42,9 @@ class Member:
 class Cluster:
     """The laid-out contents of one open box. `items` has the entry ports, then members, then exit ports."""
 
-    entries: Sequence[Wire]
+    entries: Ports
     members: list[Member]
-    exits: Sequence[Wire]
+    exits: Ports
     links: Sequence[LayoutEdge]
     input_edges: list[InputEdge]
     """The input edge that each link represents."""
@@ -50,8 +55,8 @@ class Cluster:
 def build_cluster(
     siblings: Sequence[LayoutNode],
     flow: FlowDirection,
-    entries: Sequence[Wire] = (),
-    exits: Sequence[Wire] = (),
+    entries: Ports = (),
+    exits: Ports = (),
     leaving_by_stub: Collection[Wire] = (),
 ) -> Cluster:
     """Lay out sibling boxes. A wire that no entry port or member produces arrives by a stub."""
@@ -65,9 +70,9 @@ def build_cluster(
             target = members[link.target - first]
             (target.arriving if kept else target.stubs_in).append(input_edge)
         if not kept:
-            stubbed.add(input_edge.wire)
+            stubbed.update(input_edge.wires)
         elif link.source >= first:
-            members[link.source - first].leaving[input_edge.wire] = link.outlet
+            members[link.source - first].leaving.update(dict.fromkeys(input_edge.wires, link.outlet))
 
     items = []
     for member in members:
@@ -75,7 +80,8 @@ def build_cluster(
             member.stubs_out = [wire for wire in member.layout_node.writes if wire in stubbed]
         inside = member.layout_node.children
         item = _box(member, flow) if inside is None else _frame(member, inside, flow)
-        stubs = min(max(len(member.stubs_in), len(member.stubs_out)), MOST_STUBS)
+        member.stubs_in = join_stubs(member.stubs_in)
+        stubs = min(max(len(member.stubs_in), len(by_bundle(member.stubs_out))), MOST_STUBS)
         if stubs:
             length = max(item.height, stubs * flow.stub_pitch + 4)
             item = item._replace(height=length, reserve=round_up(item.width + 2 * flow.stub_room))
@@ -83,38 +89,46 @@ def build_cluster(
     for index, (link, input_edge) in enumerate(zip(links, input_edges, strict=True)):
         inner = members[link.target - first].inner if link.target - first < len(members) else None
         if inner is not None and plan.kept[index]:
-            links[index] = link._replace(inlet=inner.entries.index(input_edge.wire))
+            inlet = next(place for place, wires in enumerate(inner.entries) if input_edge.wire in wires)
+            links[index] = link._replace(inlet=inlet)
     all_items = (*[_PORT] * first, *items, *[_PORT] * len(exits))
     placed = layout.place(plan, all_items, tuple(links), flow.spacing)
     return Cluster(entries, members, exits, links, input_edges, all_items, placed)
 
 
-def _connect(
-    members: list[Member], entries: Sequence[Wire], exits: Sequence[Wire]
-) -> tuple[list[LayoutEdge], list[InputEdge]]:
+def _connect(members: list[Member], entries: Ports, exits: Ports) -> tuple[list[LayoutEdge], list[InputEdge]]:
     # A wire can have several producers: both branches of an If, or a name that a broken file defines twice.
-    producers: dict[Wire, list[tuple[int, int]]] = {wire: [(index, 0)] for index, wire in enumerate(entries)}
+    producers: dict[Wire, list[tuple[int, int]]] = {
+        wire: [(index, 0)] for index, wires in enumerate(entries) for wire in wires
+    }
     for index, member in enumerate(members, len(entries)):
+        outlets: dict[object, int] = {}
         for outlet, wire in enumerate(member.layout_node.writes):
-            producers.setdefault(wire, []).append((index, outlet))
-    links, input_edges = [], []
+            producers.setdefault(wire, []).append((index, outlets.setdefault(bundle_of(wire), outlet)))
+    joined: dict[tuple[LayoutEdge, int], list[InputEdge]] = {}
+
+    def add(input_edge: InputEdge, target: int, *, may_join: bool) -> None:
+        for source, outlet in producers.get(input_edge.wire, ()):
+            apart = -1 if may_join and input_edge.wire.bundle is not None else len(joined)
+            joined.setdefault((LayoutEdge(source, outlet, target), apart), []).append(input_edge)
+
     for index, member in enumerate(members, len(entries)):
         for input_edge in member.layout_node.reads:
             if input_edge.wire not in producers:
                 member.stubs_in.append(input_edge)
-            for source, outlet in producers.get(input_edge.wire, ()):
-                links.append(LayoutEdge(source, outlet, index))
-                input_edges.append(input_edge)
-    for index, wire in enumerate(exits, len(entries) + len(members)):
-        for source, outlet in producers.get(wire, ()):
-            links.append(LayoutEdge(source, outlet, index))
-            input_edges.append(InputEdge(wire))
-    return links, input_edges
+            # An operand with a name keeps an edge of its own.
+            add(input_edge, index, may_join=not input_edge.operand or member.layout_node.children is not None)
+    for index, wires in enumerate(exits, len(entries) + len(members)):
+        for wire in wires:
+            add(InputEdge(wire), index, may_join=True)
+    return [link for link, _ in joined], [
+        join_edges(edges) if edges[1:] else edges[0] for edges in joined.values()
+    ]
 
 
 def _box(member: Member, flow: FlowDirection) -> LayoutItem:
     across, along = flow.orient(*header_size(member.layout_node))
-    arriving, leaving = member.arriving, member.leaving
+    arriving, leaving = member.arriving, set(member.leaving.values())
     pitch = flow.inlet_pitches[0]
     if len(arriving) > 1:
         longest = max([len(input_edge.operand) for input_edge in arriving])
@@ -125,10 +139,10 @@ def _box(member: Member, flow: FlowDirection) -> LayoutItem:
     outlets = [0] * len(member.layout_node.writes)
     if len(leaving) > 1:
         across = max(across, min(len(leaving), _MOST_SPACED_OUTLETS) * flow.outlet_pitch)
-        for place, outlet in enumerate(sorted(leaving.values())):
+        for place, outlet in enumerate(sorted(leaving)):
             outlets[outlet] = across * (2 * place + 1) // (2 * len(leaving)) - across // 2
     reserve = max(across, flow.label_room) if leaving else across
-    if not flow.horizontal and any(wire.quantiser for wire in leaving):
+    if not flow.horizontal and any(wire.quantiser for wire in member.leaving):
         # The shape has only one of the label's two lines.
         reserve = max(reserve, round_up(flow.label_room * 3 // 2))
     return LayoutItem(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
@@ -136,26 +150,33 @@ def _box(member: Member, flow: FlowDirection) -> LayoutItem:
 
 def _frame(member: Member, inside: list[LayoutNode], flow: FlowDirection) -> LayoutItem:
     layout_node = member.layout_node
-    entries = list(dict.fromkeys(input_edge.wire for input_edge in member.arriving))
-    inner = member.inner = build_cluster(inside, flow, entries, list(member.leaving), member.stubs_out)
+    entries = by_bundle(wire for input_edge in member.arriving for wire in input_edge.wires)
+    inner = member.inner = build_cluster(inside, flow, entries, by_bundle(member.leaving), member.stubs_out)
+    inner.layout = layout_node.wrapped or inner.layout
     # Stubs attach to the real consumers and producers inside. Only the others stay on the frame.
     read = {input_edge.wire for other in inner.members for input_edge in other.layout_node.reads}
     made = {wire for other in inner.members for wire in other.layout_node.writes}
-    member.stubs_in = [input_edge for input_edge in member.stubs_in if input_edge.wire not in read]
+    member.stubs_in = [edge for edge in member.stubs_in if not read.issuperset(edge.wires)]
     member.stubs_out = [wire for wire in member.stubs_out if wire not in made]
 
     header_width, header_height = header_size(layout_node)
     least_across, least_along = flow.orient(header_width, 0)
     header_across, header_along = flow.orient(0, header_height)
     across = round_up(max(least_across, header_across + inner.layout.width + 2 * FRAME_PADDING))
+    has_picker_on_top = layout_node.picker is not None and not flow.horizontal
+    if has_picker_on_top:
+        across = max(across, round_up(PICKER_WIDTH + PORT_PITCH * (len(entries) + 1)))
     left = (across + header_across - inner.layout.width) // 2
+    if has_picker_on_top:
+        limit = across - PICKER_WIDTH - PORT_PITCH - left
+        inner.layout = with_entries_before(inner.layout, inner.links, len(entries), limit)
     top = header_along + FRAME_PADDING * (not entries)
     along = max(least_along, top + inner.layout.height + FRAME_PADDING * (not inner.exits))
     member.inner_corner = left, top
     offsets = [left + x - across // 2 for x in inner.layout.centres]
     outlets = [0] * len(layout_node.writes)
-    for outlet, offset in zip(member.leaving.values(), offsets[len(entries) + len(inside) :], strict=True):
-        outlets[outlet] = offset
+    for wires, offset in zip(inner.exits, offsets[len(entries) + len(inside) :], strict=True):
+        outlets[member.leaving[wires[0]]] = offset
     labelled = bool(member.leaving) and layout_node.kind == "node"
     inlets = tuple(offsets[: len(entries)])
     return LayoutItem(across, along, across, tuple(outlets), inlets, labelled=labelled)

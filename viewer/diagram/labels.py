@@ -9,6 +9,7 @@ from typing import NamedTuple
 from viewer.diagram.clusters import Cluster
 from viewer.diagram.fit import columns, label_lines, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, FlowDirection
+from viewer.diagram.layout_node import Wire
 from viewer.diagram.quantisation import quantisation_texts
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
 from viewer.ir import Node, ValueType
@@ -44,18 +45,30 @@ def type_labels(drawn: DrawnCluster, shapes: Shapes) -> Iterator[Label]:
         between = [(a + b) // 2 for a, b in pairwise(xs)]
         borders = [max(left + low, bounds[0]), *between, min(left + high, bounds[1])]
         for place, x in enumerate(xs):
-            wire, edge = cluster.input_edges[by_x[x]].wire, edge_of[by_x[x]]
-            types = shapes.versions(wire.value, wire.calls)
+            outlet, edge = cluster.links[by_x[x]].outlet, edge_of[by_x[x]]
+            member = cluster.members[source - len(cluster.entries)]
+            wires = [wire for wire, used in member.leaving.items() if used == outlet]
             room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
             if flow.horizontal:
-                lines = _lines(types, LABEL_COLUMNS, wire.quantiser)
+                lines = _outlet_lines(wires, shapes, LABEL_COLUMNS)
                 height = len(lines) * LABEL_LINE_HEIGHT
                 if 0 < height < room:
                     yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
-            elif lines := _lines(
-                types, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS), wire.quantiser
+            elif lines := _outlet_lines(
+                wires, shapes, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)
             ):
                 yield Label(x, start + (8 if len(lines) == 1 else 3), lines, edge, "type")
+
+
+def _outlet_lines(wires: list[Wire], shapes: Shapes, room: int) -> tuple[str, ...]:
+    """Return the label of a value, or of a bundle: its count, and its type if all its values have one type."""
+    types, *others = (shapes.versions(wire.value, wire.calls) for wire in wires)
+    if not others:
+        return _lines(types, room, wires[0].quantiser)
+    count, plain = f"{len(wires)} × ", f"{len(wires)} values"
+    if all(other == types for other in others) and (lines := _lines(types, room - len(count), None)):
+        return (count + lines[0], *lines[1:])
+    return (plain,) if len(plain) <= room else ()
 
 
 def _lines(types: dict[str, ValueType | None], room: int, quantiser: Node | None) -> tuple[str, ...]:
@@ -93,7 +106,8 @@ def operand_labels(drawn: DrawnCluster) -> Iterator[Label]:
         if any(
             "[" in n or pixels(columns(n), LABEL_SIZE) > room for n, room in zip(names, rooms, strict=True)
         ):
-            names = [str(cluster.input_edges[index].slot) for index in indexes]
+            arriving = [cluster.input_edges[index] for index in indexes]
+            names = [each.operand if each.members else str(each.slot) for each in arriving]
         for index, x, name, room in zip(indexes, xs, names, rooms, strict=True):
             width, edge = pixels(columns(name), LABEL_SIZE), edge_of[index]
             tip = edges[edge].points[-1]

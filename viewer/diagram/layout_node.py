@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from viewer.diagram.layout import Layout
 from viewer.diagram.rows import RowPlan
 from viewer.diagram.scene import BoxKind, Picker
 from viewer.grouping.qdq import FoldedPairs
@@ -21,6 +22,10 @@ class Wire:
     key: str
     value: Value
     calls: CallStack
+    bundle: int | None = None
+    """Wires with the same number share a port, an outlet or an edge wherever they have the same ends."""
+    producer: LayoutNode | None = None
+    """The innermost box that writes it. `mark_bundles` sets both fields."""
     quantiser: Node | None = None
     """The QuantizeLinear of the QDQ pair that is shown on this wire."""
 
@@ -46,6 +51,12 @@ class InputEdge(NamedTuple):
     """The operand's name. It is set only if the order of the operands matters."""
     slot: int = 0
     dashed: bool = False
+    members: tuple[Wire, ...] = ()
+    """For a bundle, all its wires. `wire` is the first of them, and `operand` is their count."""
+
+    @property
+    def wires(self) -> tuple[Wire, ...]:
+        return self.members or (self.wire,)
 
 
 @dataclass(eq=False, slots=True)
@@ -70,6 +81,14 @@ class LayoutNode:
     members: tuple[str, ...] = ()
     children: list[LayoutNode] | None = None
     """The result of `inside`, if the box is drawn open."""
+    wrapped: Layout | None = None
+    """The layout of the children, if they are wrapped into columns."""
 
     def shown_rows(self) -> Sequence[RowPlan]:
         return (*self.rows, *self.closed_rows) if self.children is None else self.rows
+
+
+def walk(layout_nodes: list[LayoutNode]) -> Iterator[LayoutNode]:
+    for layout_node in layout_nodes:
+        yield layout_node
+        yield from walk(layout_node.children or [])

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from viewer.diagram.dominant import Body, Dominance
 from viewer.diagram.fit import fit, short_name
 from viewer.diagram.nodes import graph_title
-from viewer.diagram.scene import Crumb
+from viewer.diagram.scene import Branch, Crumb
+from viewer.diagram.view import MAIN_GRAPH
 from viewer.grouping import Group, Structure
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import lineage
@@ -18,6 +20,7 @@ PartInstance = Instance[Node | Value | Graph | Group]
 class Navigator:
     def __init__(self, model: Model, keys: Keys, structure: Structure) -> None:
         self._main, self._keys, self._structure = model.main, keys, structure
+        self.dominance = Dominance(model.main, structure.folding)
 
     def find(self, key: str) -> PartInstance | None:
         found = self._keys.find(key) or self._structure.find(key)
@@ -26,6 +29,9 @@ class Navigator:
     def key(self, instance: PartInstance) -> str:
         part, calls = instance
         return self._structure.key(part, calls) if isinstance(part, Group) else self._keys.of(part, calls)
+
+    def root_key(self, root: PartInstance) -> str:
+        return MAIN_GRAPH if root.part is self._main and self.dominance.wraps_model else self.key(root)
 
     def root(self, key: str) -> PartInstance:
         """Return the graph or group that a key names. For an outdated link, return the main graph."""
@@ -55,13 +61,20 @@ class Navigator:
         instances = [root, *self.around(root)]
         if instances[-1].part is not self._main:
             instances.append(Instance(self._main, ()))
-        titled = [(instance, _crumb_title(instance.part)) for instance in reversed(instances)]
-        return [Crumb(self.key(instance), fit(title, 48)) for instance, title in titled if title is not None]
+        titled = [
+            (instance, _crumb_title(instance.part, self._structure)) for instance in reversed(instances)
+        ]
+        return [Crumb(self.root_key(each), fit(title, 48)) for each, title in titled if title is not None]
+
+    def branches(self, root: PartInstance, is_taken: Callable[[Body], bool]) -> list[Branch]:
+        part, calls = root
+        bodies = self.dominance.switchable(Instance(part, calls)) if isinstance(part, Graph) else []
+        return [Branch(self.key(body), fit(graph_title(body.part), 48), is_taken(body)) for body in bodies]
 
 
-def _crumb_title(part: Node | Value | Graph | Group) -> str | None:
+def _crumb_title(part: Node | Value | Graph | Group, structure: Structure) -> str | None:
     if isinstance(part, Group):
-        return part.name
+        return structure.captions.name(part)
     if not isinstance(part, Graph):
         return None
     node = part.parent
@@ -76,4 +89,6 @@ def stand_in(instance: PartInstance, folding: Folding) -> PartInstance:
             part = part.producer
         elif part.uses and folding.is_row(part):
             part = part.uses[0].node
+        elif part in folding.passed_through and part.graph.parent is not None:
+            part = part.graph.parent
     return Instance(folding.host(part) if isinstance(part, Node) else part, calls)

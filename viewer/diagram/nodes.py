@@ -7,12 +7,13 @@ from functools import partial
 
 from viewer.diagram import terminals
 from viewer.diagram.borders import Borders, BorderValues
-from viewer.diagram.choices import Choices, initially_open, starts_flat
+from viewer.diagram.choices import Choices, initially_open
 from viewer.diagram.families import family_of, pattern_family
 from viewer.diagram.fit import fit, short_name
+from viewer.diagram.flat import starts_flat
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
 from viewer.diagram.quantisation import quantised_input_rows
-from viewer.diagram.rows import RowPlan, attribute_rows, flow_row, value_row
+from viewer.diagram.rows import RowPlan, attribute_rows, flow_row, packed_row, value_row
 from viewer.diagram.scene import Picker
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Graph, Keys, Node
@@ -25,8 +26,6 @@ _COMMUTATIVE = frozenset(
     {"Add", "Mul", "Sum", "Mean", "Min", "Max", "And", "Or", "Xor", "Equal", "BitwiseAnd", "BitwiseOr"}
 )
 Parts = Sequence[Group | Node]
-_FEWEST_PARAMETERS = 32
-"""A smaller parameter count is not shown, because it comes only from constants such as axes."""
 
 
 class LayoutNodeBuilder:
@@ -43,7 +42,7 @@ class LayoutNodeBuilder:
 
     def body(self, graph: Graph, calls: CallStack, *, alone: bool) -> list[LayoutNode]:
         sources = terminals.sources(graph, calls, alone, self._wires, self._folding)
-        results = terminals.results(graph, calls, alone, self._wires)
+        results = terminals.results(graph, calls, alone, self._wires, self._folding)
         only = self._borders.only
         if only is not None:
             read = self._borders.totals(graph)
@@ -70,7 +69,10 @@ class LayoutNodeBuilder:
         is_ordered = len(reads) > 1 and reads[1].slot is not None and not is_commutative
         names = input_names(node) if folded or is_ordered else ()
         rows = [
-            value_row(names[slot] or f"#{slot}", value, self._keys.of(value, calls), folding)
+            packed_row(
+                value_row(names[slot] or f"#{slot}", value, self._keys.of(value, calls), folding),
+                self._structure.weights.packed(value),
+            )
             for slot, value in folded[:_MOST_VALUE_ROWS]
         ]
         if len(folded) > _MOST_VALUE_ROWS:
@@ -123,7 +125,9 @@ class LayoutNodeBuilder:
     def is_flat(self, graph: Graph) -> bool:
         if graph not in self._flat:
             grouping = self._view.grouping
-            self._flat[graph] = grouping == "flat" if grouping else starts_flat(graph, self._borders)
+            self._flat[graph] = (
+                grouping == "flat" if grouping else starts_flat(graph, self._structure, self._borders)
+            )
         return self._flat[graph]
 
     def _has_box(self, group: Group) -> bool:
@@ -149,13 +153,13 @@ class LayoutNodeBuilder:
             else:
                 for layout_node in self._layout_nodes(part.children, calls):
                     if part.kind == "module" and not layout_node.note and not self.is_flat(part.graph):
-                        layout_node.note = _title(part)
+                        layout_node.note = self._title(part)
                     found.append(layout_node)
         return found
 
     def _group(self, group: Group, calls: CallStack) -> LayoutNode:
         key = self._structure.key(group, calls)
-        layout_node = self._box(key, _title(group), [group], self._borders.of(group), calls)
+        layout_node = self._box(key, self._title(group), [group], self._borders.of(group), calls)
         layout_node.enter, layout_node.inside = key, partial(self._layout_nodes, group.children, calls)
         is_picked = group.parent is not None and self._choices.picked(group.parent, calls) is group
         is_picked = is_picked and not self.is_flat(group.graph)
@@ -167,7 +171,7 @@ class LayoutNodeBuilder:
                 layout_node.title, layout_node.note, layout_node.closed_rows = group.pattern, "", ()
         if group.kind == "run":
             instances, picked = group.subgroups(), self._choices.picked(group, calls)
-            layout_node.title = _stack_title(instances, group.name)
+            layout_node.title = self._title(group, group.name, len(instances))
             layout_node.stacked = not layout_node.is_open
             if layout_node.is_open:
                 keys = [self._structure.key(instance, calls) for instance in instances]
@@ -194,7 +198,7 @@ class LayoutNodeBuilder:
         border = self._borders.around(instances, instances[0].graph) if instances else None
         if border is None or not border.drawn:
             return []
-        title = _stack_title(instances, _range_name(instances))
+        title = self._title(instances[0], _range_name(instances), len(instances))
         layout_node = self._box(key, title, instances, border, calls)
         layout_node.stacked = len(instances) > 1
         layout_node.members = tuple(self._structure.key(instance, calls) for instance in instances)
@@ -204,7 +208,7 @@ class LayoutNodeBuilder:
         self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: CallStack
     ) -> LayoutNode:
         note = f"{sum(group.node_count for group in groups):,} nodes"
-        if (parameters := sum(group.parameters for group in groups)) >= _FEWEST_PARAMETERS:
+        if parameters := sum(group.parameters for group in groups):
             note += f" · {count_text(parameters)} params"
         layout_node = LayoutNode("group", key, title, "group", note, calls=calls)
         layout_node.reads = [
@@ -212,10 +216,16 @@ class LayoutNodeBuilder:
         ]
         layout_node.writes = [self._wires.of(value, calls) for value in border.writes]
         if "no-shapes" not in self._view.options and border.writes:
-            # A module's first input and last output are its main data, not masks or caches.
-            taken = next((value for value in border.reads if value in border.direct), None)
-            layout_node.closed_rows = [flow_row(taken, border.writes[-1])]
+            inputs = dict.fromkeys(value for value in border.reads if value in border.direct)
+            taken, given = self._structure.captions.main_path(groups, inputs, dict.fromkeys(border.writes))
+            layout_node.closed_rows = [flow_row(taken, given or border.writes[-1])]
         return layout_node
+
+    def _title(self, group: Group, name: str = "", count: int = 1) -> str:
+        captions = self._structure.captions
+        title = fit(name or captions.name(group), LONGEST_TITLE if group.is_provisional else 28)
+        title += f" ×{count}" if count > 1 else ""
+        return f"{title} · {fit(kind, LONGEST_TITLE)}" if (kind := captions.kind(group)) else title
 
 
 def graph_title(graph: Graph) -> str:
@@ -231,18 +241,6 @@ def _size(graph: Graph) -> str:
 
 def _is_recursive(call: Node, calls: CallStack) -> bool:
     return any(node.graph.top is call.function for node in (*calls, call))
-
-
-def _title(group: Group) -> str:
-    kind = group.class_name or group.pattern
-    name = fit(group.name, 28)
-    return f"{name} · {fit(kind, 24)}" if kind and kind != group.name else name
-
-
-def _stack_title(instances: Sequence[Group], name: str) -> str:
-    kind = instances[0].class_name or instances[0].pattern
-    count = f" ×{len(instances)}" if len(instances) > 1 else ""
-    return fit(name, 28) + count + (f" · {fit(kind, 24)}" if kind else "")
 
 
 def _range_name(instances: Sequence[Group]) -> str:

@@ -17,6 +17,7 @@ from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, shape_text
 from viewer.shapes import Shapes
+from viewer.tensors.unpacking import Unpacked
 
 _LONGEST_NAME, _LONGEST_TEXT = 20, 30
 _MOST_SHOWN_ELEMENTS = 8
@@ -62,6 +63,7 @@ class RowPlan(NamedTuple):
 
 def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
     name = fit(name, _LONGEST_NAME)
+    value = folding.passed_through.get(value, value)
     stored = stored_text(value)
     if stored is not None:
         return RowPlan(name, stored, key)
@@ -75,6 +77,14 @@ def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
     room = max(_guess_room(producer) + len(suffix), 14)
     return RowPlan(name, fit("from " + operator, 14), key, room, value, suffix)
+
+
+def packed_row(row: RowPlan, packed: Unpacked | None) -> RowPlan:
+    """Show a packed weight as the numbers that it holds."""
+    if packed is None or not packed.dtype or row.text.startswith("="):
+        return row
+    shape = fit_dims(packed.shape, _LONGEST_TEXT) if packed.shape else f"in {row.text}"
+    return row._replace(text=f"{fit(packed.dtype, 10)} {shape}")
 
 
 def flow_row(taken: Value | None, given: Value) -> RowPlan:

@@ -11,6 +11,7 @@ from viewer.grouping.folding import Folding
 from viewer.ir import CallStack, Graph, Value
 from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
 
+_MOST_UNUSED_ROWS = 3
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
 
 
@@ -33,7 +34,7 @@ def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
     layout_nodes = []
     bindings, givens, outer_calls = bound(graph, calls, is_input=True)
     for value, binding, given in zip(graph.inputs, bindings, givens, strict=True):
-        if folding.is_row(value) and (value.uses or value in graph.outputs):
+        if folding.is_row(value):
             continue
         layout_node = source(wires.of(value, calls), binding.role)
         layout_nodes.append(layout_node)
@@ -54,13 +55,30 @@ def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
             layout_node.kind, layout_node.family = "node", "constant"
             layout_node.rows = [RowPlan("value", tensor_text(value.initializer))]
             layout_nodes.append(layout_node)
-    return layout_nodes
+    return layout_nodes + _unused_defaults(graph, calls, wires, folding)
 
 
-def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires) -> list[LayoutNode]:
+def _unused_defaults(graph: Graph, calls: CallStack, wires: Wires, folding: Folding) -> list[LayoutNode]:
+    """Build one box for the inputs with a default that no node reads, since no other box has their rows."""
+    results = set(graph.outputs)
+    unused = [wires.of(v, calls) for v in graph.inputs if v.initializer and not v.uses and v not in results]
+    if not unused:
+        return []
+    shown = unused if len(unused) <= _MOST_UNUSED_ROWS else unused[: _MOST_UNUSED_ROWS - 1]
+    rows = [value_row(short_name(wire.value.name), wire.value, wire.key, folding) for wire in shown]
+    if len(shown) < len(unused):
+        rows.append(RowPlan("and", f"{len(unused) - len(shown):,} more", unused[len(shown)].key))
+    box = LayoutNode("node", unused[0].key, "Unused defaults", "constant", rows=rows, calls=calls)
+    box.writes, box.members = unused[:1], tuple(wire.key for wire in unused)
+    return [box]
+
+
+def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: Folding) -> list[LayoutNode]:
     layout_nodes = []
     bindings, taken, outer_calls = bound(graph, calls, is_input=False)
     for slot, (value, binding, outer) in enumerate(zip(graph.outputs, bindings, taken, strict=True)):
+        if value in folding.passed_through:
+            continue
         layout_node = result(wires.of(value, calls), "" if binding.role == "result" else binding.role)
         rows = []
         if binding.role in ("carried", "condition"):

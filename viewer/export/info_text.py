@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from viewer.cost.answers import Bytes, DynamicAxis, OperatorRow, Overview, Part, Total, WeightRow
+from viewer.export.ports_text import input_rows, output_rows
 from viewer.ir.text import bytes_text, count_text, list_text
 from viewer.terminal import terminal_text
 
@@ -23,6 +24,7 @@ _KINDS = {
     "metadata": "Metadata and doc strings",
     "other": "Other",
 }
+_PHASES = {"prefill": "Prefill", "decode": "Decode step"}
 
 Row = Sequence[str]
 
@@ -39,11 +41,14 @@ def info_text(summary: dict[str, Any]) -> str:
         _section(f"{summary['file']} ({size})", _header(summary)),
         _section("Size", _size(summary)),
         _cost(found),
-        _section("Inputs", [(port["name"], port["type"]) for port in summary["inputs"]]),
-        _outputs(summary["outputs"]),
+        _decoder(found),
+        _section("Inputs", input_rows(summary["inputs"], summary["outputs"])),
+        _outputs(summary["inputs"], summary["outputs"]),
         _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
         table_text(
-            ("Operators", "Count", "Version", "MACs"), [_operator(row) for row in found.operators], "<><>"
+            ("Operators", "Count", "Version", "MACs (assumed)" if found.assumed else "MACs"),
+            [_operator(row, row.assumed_macs if found.assumed else row.macs) for row in found.operators],
+            "<><>",
         ),
         table_text(("Precision", "Tensors", "Parameters", "Bytes"), precisions, "<>>>"),
         *_bytes(summary["bytes"]),
@@ -82,7 +87,7 @@ def _size(summary: dict[str, Any]) -> list[Row]:
     return [*rows, ("Weights", bytes_text(found.weight_bytes))]
 
 
-def _outputs(ports: list[dict[str, Any]]) -> str:
+def _outputs(inputs: list[dict[str, Any]], ports: list[dict[str, Any]]) -> str:
     names: dict[str, list[str]] = {}
     for port in ports:
         if "conditions" in port:
@@ -92,21 +97,54 @@ def _outputs(ports: list[dict[str, Any]]) -> str:
         f"when {conditions}."
         for conditions, held in names.items()
     ]
-    return _with_notes(_section("Outputs", [(port["name"], port["type"]) for port in ports]), notes)
+    return _with_notes(_section("Outputs", output_rows(inputs, ports)), notes)
 
 
 def _cost(found: Overview) -> str:
-    macs, peak = found.macs, found.peak_activation_bytes
+    assumed = found.assumed
+    macs, peak = (assumed or found).macs, (assumed or found).peak_activation_bytes
     rows = [
         *_total("MACs", macs, _figure(macs.at_least), "node"),
         *_total("Peak activations", peak, bytes_text(peak.at_least), "value"),
     ]
-    flags = [f"--dim {shlex.quote(name + '=N')}" for name in sorted({*macs.set_dims, *peak.set_dims})]
-    flags += [
+    notes = sorted({*macs.notes, *peak.notes})
+    if assumed:
+        flags = " ".join(f"--dim {shlex.quote(f'{name}={assumed.dims[name]}')}" for name in assumed.chosen)
+        notes += [f"MACs = {assumed.formula}"] if assumed.formula else []
+        notes.append(f"The assumed sizes, which you can change: {flags}")
+        return _with_notes(_section("Cost of one run, at assumed sizes", rows), notes)
+    unset = [f"--dim {shlex.quote(name + '=N')}" for name in sorted({*macs.set_dims, *peak.set_dims})]
+    unset += [
         f"--shape {shlex.quote(name + '=N,...')}" for name in sorted({*macs.set_shapes, *peak.set_shapes})
     ]
-    advice = [f"Set the sizes with {' '.join(flags)}"] if flags else []
-    return _with_notes(_section("Cost of one run", rows), [*sorted({*macs.notes, *peak.notes}), *advice])
+    notes += [f"Set the sizes with {' '.join(unset)}"] if unset else []
+    return _with_notes(_section("Cost of one run", rows), notes)
+
+
+def _decoder(found: Overview) -> str:
+    if found.kv_cache is None:
+        return ""
+    size, phases = found.kv_cache.bytes_per_token, found.phases
+    cache = "unknown size" if size is None else f"{size:,} bytes"
+    notes = [f"KV cache: {cache} per token, for one sequence (self-attention only)."]
+    if not phases:
+        return _with_notes("Decoder", notes)
+    rows = [
+        ("New tokens", *(f"{phase.new_tokens:,}" for phase in phases)),
+        ("Cached tokens", *(f"{phase.past_tokens:,}" for phase in phases)),
+        ("MACs", *(_bound(phase.macs, count_text) for phase in phases)),
+        ("Peak activations", *(_bound(phase.peak_activation_bytes, bytes_text) for phase in phases)),
+    ]
+    settings = [{**phase.dims, **phase.input_values} for phase in phases]
+    rows += [(name, *(str(each.get(name, "")) for each in settings)) for name in settings[0]]
+    titles = ("Decoder", *(_PHASES[phase.name] for phase in phases))
+    return _with_notes(table_text(titles, rows, "<" + ">" * len(phases)), notes)
+
+
+def _bound(total: Total, text: Callable[[int], str]) -> str:
+    if total.value is not None:
+        return text(total.value)
+    return f"at least {text(total.at_least)}" if total.at_least else "unknown"
 
 
 def _total(title: str, total: Total, figure: str, unit: str) -> list[Row]:
@@ -127,11 +165,11 @@ def _axis(axis: DynamicAxis) -> Row:
     return name, list_text(uses, _MOST_LISTED)
 
 
-def _operator(row: OperatorRow) -> Row:
+def _operator(row: OperatorRow, macs: int | None) -> Row:
     version = "function" if row.is_function else "?" if row.version is None else str(row.version)
     count = f"{row.count:,}" + (f" + {row.in_functions:,} in functions" if row.in_functions else "")
-    macs = "unknown" if row.macs is None else count_text(row.macs) if row.macs else ""
-    return ".".join(filter(None, (row.domain, row.op_type))), count, version, macs
+    figure = "unknown" if macs is None else count_text(macs) if macs else ""
+    return ".".join(filter(None, (row.domain, row.op_type))), count, version, figure
 
 
 def _bytes(found: Bytes) -> list[str]:

@@ -20,6 +20,7 @@ from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Graph, Keys, Node, Tensor, Value
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
+from viewer.ir.wiring import unchanged_values
 
 _LEFT_OUT = "left out"
 _WORD = re.compile(r"\w*[^\W\d]\w*")
@@ -131,7 +132,9 @@ def _is_known(value: Value, calls: CallStack) -> bool:
     while pending:
         node = (value := pending.pop()).producer
         if node is None:
-            if value.initializer is None or _is_left_out(value.initializer):
+            if passed := [given for given, formal, *_ in unchanged_values(value.graph) if formal is value]:
+                pending += passed
+            elif value.initializer is None or _is_left_out(value.initializer):
                 return False
         elif node.domain or node.op_type not in ("Shape", "Size"):
             given = [resolve_attribute(each, node, calls) for each in node.attributes]

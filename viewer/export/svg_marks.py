@@ -31,6 +31,7 @@ class Path:
     fill: str = ""
     stroke: str = ""
     dashed: bool = False
+    width: float = 1
 
 
 @dataclass(slots=True)

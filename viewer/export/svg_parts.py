@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from viewer.diagram.fit import columns, pixels
 from viewer.diagram.scene import (
+    BUNDLE_WIDTH,
     CHAR_WIDTH,
     HEADER_HEIGHT,
     LABEL_LINE_HEIGHT,
@@ -139,7 +140,7 @@ def edge_marks(edge: Edge, horizontal: bool, colour: str, *, has_arrow: bool) ->
             steps.append(f"C{(x0 + x1) / 2} {y0} {(x0 + x1) / 2} {y1} {x1} {y1}")
         else:
             steps.append(f"C{x0} {(y0 + y1) / 2} {x1} {(y0 + y1) / 2} {x1} {y1}")
-    yield Path("".join(steps), stroke=colour, dashed=edge.dashed)
+    yield Path("".join(steps), stroke=colour, dashed=edge.dashed, width=BUNDLE_WIDTH if edge.members else 1)
     if has_arrow:
         base_x, base_y = x - _ARROW_LENGTH * head_x, y - _ARROW_LENGTH * head_y
         dx, dy = _ARROW_HALF_WIDTH * head_y, _ARROW_HALF_WIDTH * head_x
@@ -148,7 +149,11 @@ def edge_marks(edge: Edge, horizontal: bool, colour: str, *, has_arrow: bool) ->
 
 def port_mark(port: Box, horizontal: bool, colour: str) -> Path:
     right, down = _onto_pixels(horizontal)
-    return Path(f"M{port.x + right} {port.y + down}l{port.w} {port.h}", stroke=colour)
+    return Path(
+        f"M{port.x + right} {port.y + down}l{port.w} {port.h}",
+        stroke=colour,
+        width=BUNDLE_WIDTH if port.members else 1,
+    )
 
 
 def label_marks(scene: Scene, label: Label, palette: Palette) -> Iterator[Mark]:

@@ -12,6 +12,7 @@ from viewer.grouping.qdq import FoldedPairs
 from viewer.ir import Element, Graph, Model, Node, Tensor, Value
 from viewer.ir.constants import constant_elements, constant_tensor, skip_copies
 from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.ir.wiring import unchanged_values
 
 RANDOM = frozenset(
     {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
@@ -42,6 +43,8 @@ class Folding:
         """Fold a model. The flags choose what else folds besides initializers and Constant nodes."""
         self._folds_weights, self._folds_arithmetic = weights, arithmetic
         self.hidden: set[Node] = set()
+        self.passed_through: dict[Value, Value] = {}
+        """For a value of a loop's body that is the same weight in every iteration, that weight."""
         self._origins: dict[Value, tuple[Value, ...]] = {}
         """For each folded computed value, the drawn values whose shapes it is computed from."""
         self._results = {value for graph in model.graphs for value in graph.outputs}
@@ -50,6 +53,7 @@ class Folding:
         self._reads: dict[Node, list[Read]] = {}
         self._undefined: dict[Graph, list[Value]] = {}
         for graph in model.graphs:
+            self._fold_passed_weights(graph)
             self._fold(graph)
         self.pairs = FoldedPairs()
         if qdq:
@@ -106,6 +110,18 @@ class Folding:
         read = [r.value for node in graph.sorted_nodes if node not in self.hidden for r in self.reads(node)]
         read += [self.pairs.source(value) for value in graph.outputs if not self.is_row(value)]
         return [value for value in dict.fromkeys(read) if value.graph is not graph]
+
+    def _fold_passed_weights(self, body: Graph) -> None:
+        """Fold the weights that a Loop or Scan carries unchanged, unless a later node reads its copy."""
+        for given, formal, returned, result in unchanged_values(body):
+            is_read_later = result is not None and (result.uses or result in self._results)
+            if is_read_later or not self.is_row(given) or self.origins(given):
+                continue
+            for value in (formal, returned):
+                self._origins[value], self.passed_through[value] = (), self.passed_through.get(given, given)
+            if returned.producer is not None and body.parent is not None:
+                self.hidden.add(returned.producer)
+                self._hosts[returned.producer] = body.parent
 
     def _fold(self, graph: Graph) -> None:
         # A graph without inputs is entirely constant, so folding would leave nothing to draw.

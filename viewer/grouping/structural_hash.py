@@ -45,12 +45,14 @@ class StructuralHash:
 
     def _constant(self, wanted: Value) -> int:
         """Return the number of a weight, including the folded nodes that compute it."""
-        known = self._constants
+        known, passed = self._constants, self._folding.passed_through
         pending = [wanted]
         while wanted not in known:
             value = pending[-1]
             node = value.producer
-            if (tensor := stored_tensor(value)) is not None or node is None:
+            if value in passed:
+                known[value] = self._constant(passed[value])
+            elif (tensor := stored_tensor(value)) is not None or node is None:
                 known[value] = self.number(tensor and (tensor.dtype, tensor.shape))
             elif node.op_type == "Constant":
                 known[value] = self.number(tuple((a.name, _length(a.value)) for a in node.attributes))

@@ -128,7 +128,7 @@ class IndexBuilder:
         note = graph.kind if graph.parent is None else graph.name
         self._add(kind, depth, graph.parent_attribute or graph.name, Facts(note), self._keys.of(graph, calls))
         for value in graph.inputs:
-            if value.is_input:
+            if value.is_input and value.initializer is None:
                 self._value(value, calls, depth + 1)
         # Use a stack instead of recursion, because resuming nested generators gets slower with their depth.
         waiting = [(child, depth + 1) for child in reversed(self._structure.children(graph))]
@@ -148,9 +148,10 @@ class IndexBuilder:
     def _group(self, group: Group, calls: CallStack, depth: int) -> None:
         is_repeat = group.kind == "run"
         note = " · ".join(dict.fromkeys(filter(None, (group.class_name, group.pattern))))
-        name = group.name if is_repeat else group.path or group.name
+        label = self._structure.captions.name(group)
+        name = label if is_repeat or group.is_provisional else group.path or label
         key = self._structure.key(group, calls)
-        self._add(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=group.name), key)
+        self._add(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=label), key)
 
     def _node(self, node: Node, calls: CallStack, depth: int) -> Iterator[None]:
         is_entered = (node, calls) in self._crossings.entered
@@ -163,7 +164,7 @@ class IndexBuilder:
             if value is not None:
                 self._value(value, calls, depth + 1, node.name)
         for value in node.inputs:
-            if value is not None and value.producer is None and value.initializer and not value.is_input:
+            if value is not None and value.producer is None and value.initializer:
                 self._value(value, calls, depth + 1)
         yield
         for graph in node.subgraphs:
@@ -179,7 +180,7 @@ class IndexBuilder:
         if value.producer is not None:
             kind = Kind.RESULT
         else:
-            kind = Kind.INPUT if value.is_input else Kind.WEIGHT if value.initializer else Kind.UNDEFINED
+            kind = Kind.WEIGHT if value.initializer else Kind.INPUT if value.is_input else Kind.UNDEFINED
         facts = _value_facts(value, self._shapes.of(value, calls), calls)
         self._add(kind, depth, value.name, facts, self._keys.of(value), "v:", producer_name)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from viewer.ir.graph import CallStack, Graph, Node, Value
@@ -104,6 +106,37 @@ def find_kv_cache(graph: Graph) -> KVCache | None:
         tuple(value for value in paths if value in pasts),
         tuple(value for value in dict.fromkeys(graph.outputs) if value in presents),
     )
+
+
+def main_inputs_first(graph: Graph) -> list[Value]:
+    """List a graph's inputs with those of its KV cache after the others, and those with a default last."""
+    cache = find_kv_cache(graph)
+    cached = set(cache.inputs if cache else ())
+    return sorted(graph.inputs, key=lambda value: (value.initializer is not None, value in cached))
+
+
+def returned_through(outputs: Iterable[Value]) -> set[Value]:
+    """Return the outputs, and the outputs of the If branches that supply them."""
+    found: set[Value] = set()
+    pending = list(outputs)
+    while pending:
+        value = pending.pop()
+        node = None if value in found else value.producer
+        found.add(value)
+        if node is not None and node.op_type == "If":
+            slot = node.outputs.index(value)
+            pending += [inner for branch in node.subgraphs for inner in branch.outputs[slot : slot + 1]]
+        elif node is not None and node.op_type == "Identity":
+            pending += [v for v in node.inputs if v and v.producer and v.producer.op_type == "If"]
+    return found
+
+
+def name_pattern(names: Sequence[str], fallback: str) -> str:
+    """Write one name for several values, such as `present.*`."""
+    if len(names) == 1:
+        return names[0]
+    start = re.sub(r"\d.*", "", commonprefix(names))
+    return start + "*" if start else fallback
 
 
 @dataclass

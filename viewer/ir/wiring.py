@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from viewer.ir import Graph, Node
+from viewer.ir import Graph, Node, Value
 from viewer.ir.conditions import branch_condition
 
-__all__ = ["PortBinding", "body_inputs", "body_outputs", "branch_condition"]
+__all__ = ["PortBinding", "body_inputs", "body_outputs", "branch_condition", "unchanged_values"]
 
 
 class PortBinding(NamedTuple):
@@ -51,6 +52,30 @@ def body_outputs(graph: Graph) -> list[PortBinding]:
         return _bind(_scan_roles(node, count, "stacked"), 0, len(node.outputs))
     role = {"If": "result", "SequenceMap": "element"}.get(node.op_type, "")
     return _bind([role] * count, 0, len(node.outputs))
+
+
+def unchanged_values(body: Graph) -> Iterator[tuple[Value, Value, Value, Value | None]]:
+    """Find the carried values that a loop's body returns as it got them, directly or through an Identity.
+
+    Yield the node's input, the body's input, the body's output and the node's output for each.
+    """
+    node = body.parent
+    if node is None:
+        return
+    inputs = [
+        (v, slot) for v, (role, slot) in zip(body.inputs, body_inputs(body), strict=True) if role == "carried"
+    ]
+    outputs = [
+        (v, slot)
+        for v, (role, slot) in zip(body.outputs, body_outputs(body), strict=True)
+        if role == "carried"
+    ]
+    for (formal, slot), (returned, result_slot) in zip(inputs, outputs, strict=False):
+        given, copy = None if slot is None else node.inputs[slot], returned.producer
+        is_copy = copy is not None and (copy.domain, copy.op_type, copy.inputs) == ("", "Identity", [formal])
+        is_returned_once = sum(value in (formal, returned) for value in body.outputs) == 1
+        if given is not None and (returned is formal or is_copy) and is_returned_once:
+            yield given, formal, returned, None if result_slot is None else node.outputs[result_slot]
 
 
 def _bind(roles: list[str], shift: int, slots: int) -> list[PortBinding]:

@@ -11,6 +11,7 @@ import numpy as np
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Keys, Node, Tensor, Value
+from viewer.ir.caches import main_inputs_first
 from viewer.run.arrays import stored_array, widened
 from viewer.run.feeds import Feeds
 from viewer.run.measure import measure, number_text, place_of, range_text
@@ -72,7 +73,7 @@ class Observer:
             chosen_dims=self._feeds.chosen,
             inputs=[
                 Fed(v.name, seen[v].type, origins[v.name], v.name in generated)
-                for v in main.inputs
+                for v in main_inputs_first(main)
                 if v.name in origins
             ],
             outputs=[seen[value] for value in main.outputs if value in seen],

@@ -6,14 +6,17 @@ import re
 from collections.abc import Container
 
 from viewer.ir import Model
-from viewer.ir.text import shape_text
+from viewer.ir.caches import main_inputs_first
+from viewer.ir.input_values import input_type
+from viewer.ir.text import shape_text, type_text
+from viewer.shapes.deciding_inputs import deciding_inputs
 
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
 def sizable(model: Model) -> dict[str, object]:
     """List the symbols and inputs. Inputs with a default come last, since they are usually weights."""
-    inputs = sorted(model.main.inputs, key=lambda value: value.initializer is not None)
+    inputs = main_inputs_first(model.main)
     names: dict[str, None] = {}
     listed = []
     for value in inputs:
@@ -24,7 +27,11 @@ def sizable(model: Model) -> dict[str, object]:
         names.update((dim, None) for dim in shape or () if isinstance(dim, str) and _WORD.search(dim))
         listed.append({"name": value.name, "shape": shape_text(shape), "default": bool(value.initializer)})
     symbols = [{"name": name} for name in names if not follows_from_others(name, names)]
-    return {"symbols": symbols, "inputs": listed}
+    values = [
+        {"name": value.name, "type": type_text(input_type(value)), "decides": decides}
+        for value, decides in deciding_inputs(model).items()
+    ]
+    return {"symbols": symbols, "inputs": listed, "values": values}
 
 
 def follows_from_others(name: str, names: Container[str]) -> bool:

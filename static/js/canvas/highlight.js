@@ -1,6 +1,6 @@
 /** Finds what to highlight when a part is hovered or selected. */
 
-import { isConnector, isContainer } from "viewer/canvas/scene";
+import { isConnector, isContainer, valuesOn } from "viewer/canvas/scene";
 
 /** @import { Picture } from "viewer/canvas/picture" */
 /** @import { Box } from "viewer/canvas/scene" */
@@ -59,20 +59,22 @@ function membersOf(boxes, container) {
 function follow({ scene, links }, first, tone, lit) {
   const upstream = tone === "incoming";
   const onward = upstream ? links.edgesInto : links.edgesFrom;
-  const pending = new Set(first);
+  // Each value is followed by itself, because a bundle may divide at a port.
+  const pending = first.flatMap((edge) => valuesOn(scene.edges[edge]).map((value) => ({ edge, value })));
   const passed = new Set();
-  for (const edge of pending) {
+  for (const { edge, value } of pending) {
     lit.edges.set(edge, tone);
     const end = upstream ? scene.edges[edge].source : scene.edges[edge].target;
     const box = scene.boxes[end];
-    if (!isConnector(box) || passed.has(end)) continue;
+    if (!isConnector(box) || passed.has(`${end} ${value}`)) continue;
     // A value has one producer, but may have many distant consumers.
-    const peers = upstream ? [box.jump ?? end] : (links.connectorsOfValue.get(box.key ?? "") ?? []);
+    const peers = upstream ? [box.jump ?? end] : (links.connectorsOfValue.get(value) ?? []);
     for (const connector of box.kind === "stub" ? [end, ...peers] : [end]) {
       if (!isConnector(scene.boxes[connector])) continue;
-      passed.add(connector);
+      passed.add(`${connector} ${value}`);
       lit.connectors.set(connector, tone);
-      for (const next of onward.get(connector) ?? []) pending.add(next);
+      for (const next of onward.get(connector) ?? [])
+        if (valuesOn(scene.edges[next]).includes(value)) pending.push({ edge: next, value });
     }
   }
 }

@@ -1,6 +1,7 @@
 /** The layers that paint edges, and the ports that they pass through. */
 
 import { SHAPE_ZOOM } from "viewer/canvas/paint_far_titles";
+import { BUNDLE_WIDTH } from "viewer/canvas/scene";
 
 /** @import { Frame } from "viewer/canvas/paint" */
 /** @import { Edge } from "viewer/canvas/scene" */
@@ -43,7 +44,7 @@ export function paintLitEdges(frame) {
 }
 
 /** @param {Frame} frame @param {Edge} edge @param {number} arrowScale */
-function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, target }, arrowScale) {
+function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, target, members }, arrowScale) {
   const { horizontal } = scene;
   const detailed = zoom >= SHAPE_ZOOM;
   const last = points.length - 2;
@@ -73,11 +74,11 @@ function paintEdge({ context, scene, picture, area, zoom }, { points, dashed, ta
     else if (horizontal) context.bezierCurveTo((x0 + x1) / 2, y0, (x0 + x1) / 2, y1, x1, y1);
     else context.bezierCurveTo(x0, (y0 + y1) / 2, x1, (y0 + y1) / 2, x1, y1);
   }
-  context.stroke();
+  stroke(context, members);
   if (dashed && detailed) context.setLineDash([]);
   if (!arrow) return;
   const [x, y] = [points[last] + right, points[last + 1] + down];
-  const half = ARROW_HALF_WIDTH * arrowScale;
+  const half = ARROW_HALF_WIDTH * arrowScale + (members ? 1 : 0);
   context.beginPath();
   context.moveTo(x, y);
   context.lineTo(x - arrow * headX - half * headY, y - arrow * headY - half * headX);
@@ -99,11 +100,19 @@ function heading(points, horizontal) {
 
 /** @param {Frame} frame @param {number} index */
 function paintPort({ context, scene, picture }, index) {
-  const { x, y, w, h } = scene.boxes[index];
+  const { x, y, w, h, members } = scene.boxes[index];
   if (!picture.isSource[index] || !(w || h)) return;
   const [right, down] = scene.horizontal ? [0, 0.5] : [0.5, 0];
   context.beginPath();
   context.moveTo(x + right, y + down);
   context.lineTo(x + w + right, y + h + down);
+  stroke(context, members);
+}
+
+/** Strokes the path, thicker for a bundle. @param {Frame["context"]} context @param {string[]} [members] */
+function stroke(context, members) {
+  const usual = context.lineWidth;
+  if (members) context.lineWidth = usual + BUNDLE_WIDTH - 1;
   context.stroke();
+  if (members) context.lineWidth = usual;
 }

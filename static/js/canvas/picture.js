@@ -1,6 +1,14 @@
 /** A Scene with the indexes that painting and input need. */
 
-import { curvePoint, edgeRect, isConnector, labelRect, ROW_HEIGHT, rowTop } from "viewer/canvas/scene";
+import {
+  curvePoint,
+  edgeRect,
+  isConnector,
+  labelRect,
+  ROW_HEIGHT,
+  rowTop,
+  valuesOn,
+} from "viewer/canvas/scene";
 import { SpatialIndex } from "viewer/canvas/spatial_index";
 
 /** @import { Rect, Scene } from "viewer/canvas/scene" */
@@ -37,10 +45,10 @@ export class Picture {
   get links() {
     const { boxes, edges } = this.scene;
     this.#links ??= {
-      edgesInto: indexesBy(edges, (edge) => edge.target),
-      edgesFrom: indexesBy(edges, (edge) => edge.source),
-      edgesOfValue: indexesBy(edges, (edge) => edge.key),
-      connectorsOfValue: indexesBy(boxes, (box) => (isConnector(box) ? box.key : undefined)),
+      edgesInto: indexesBy(edges, (edge) => [edge.target]),
+      edgesFrom: indexesBy(edges, (edge) => [edge.source]),
+      edgesOfValue: indexesBy(edges, valuesOn),
+      connectorsOfValue: indexesBy(boxes, (box) => (isConnector(box) ? valuesOn(box) : [])),
     };
     return this.#links;
   }
@@ -95,7 +103,13 @@ export class Picture {
 
   /** Returns the collapsed stack that contains a part which has no box of its own. @param {string} key */
   collapsedStackOf(key) {
-    return this.scene.boxes.find((box) => box.members?.includes(key));
+    return this.scene.boxes.find((box) => !isConnector(box) && box.members?.includes(key));
+  }
+
+  /** Returns the values that share an edge with a value, including itself. @param {string} key */
+  bundleOf(key) {
+    const edges = this.links.edgesOfValue.get(key) ?? [];
+    return [...new Set(edges.flatMap((edge) => this.scene.edges[edge].members ?? []))];
   }
 }
 
@@ -107,16 +121,16 @@ function extentOf(indexes) {
   return x < right ? { x, y, w: right - x, h: bottom - y } : { x: 0, y: 0, w: 1, h: 1 };
 }
 
-/** @template T, K @param {readonly T[]} items @param {(item: T) => K | undefined} keyOf */
-function indexesBy(items, keyOf) {
+/** @template T, K @param {readonly T[]} items @param {(item: T) => K[]} keysOf */
+function indexesBy(items, keysOf) {
   /** @type {Map<K, number[]>} */
   const groups = new Map();
   for (let index = 0; index < items.length; index++) {
-    const key = keyOf(items[index]);
-    if (key === undefined) continue;
-    const group = groups.get(key);
-    if (group) group.push(index);
-    else groups.set(key, [index]);
+    for (const key of keysOf(items[index])) {
+      const group = groups.get(key);
+      if (group) group.push(index);
+      else groups.set(key, [index]);
+    }
   }
   return groups;
 }

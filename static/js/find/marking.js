@@ -1,6 +1,6 @@
 /** Finds the boxes and edges of a picture that show the search hits and the trace. */
 
-import { isConnector, isContainer } from "viewer/canvas/scene";
+import { isConnector, isContainer, valuesOn } from "viewer/canvas/scene";
 import { isGraph, isGroup, isNode, isValue } from "viewer/find/model_index";
 
 /** @import { Picture } from "viewer/canvas/picture" */
@@ -72,6 +72,7 @@ export function litBy(index, picture, passed) {
   const { boxes, edges } = picture.scene;
   const { edgesInto, edgesFrom, connectorsOfValue } = picture.links;
   const holding = holdersOf(index, passed);
+  const isTraced = (/** @type {string} */ key) => passed[index.find(key)];
   const lit = {
     boxes: Uint8Array.from(boxes, (box) =>
       Number(!isConnector(box) && entriesOf(index, box).some((e) => holding[e])),
@@ -84,8 +85,8 @@ export function litBy(index, picture, passed) {
   // An edge is highlighted if it carries a traced value to a highlighted box, so edges are followed back from
   // those boxes.
   const waiting = [...boxes.keys()].filter((at) => {
-    const { kind, key, parent = -1 } = boxes[at];
-    if (kind === "port" && !edgesFrom.has(at) && passed[index.find(key)])
+    const { kind, parent = -1 } = boxes[at];
+    if (kind === "port" && !edgesFrom.has(at) && valuesOn(boxes[at]).some(isTraced))
       lit.boxes[at] = lit.boxes[parent] ?? 1;
     return lit.boxes[at];
   });
@@ -97,17 +98,17 @@ export function litBy(index, picture, passed) {
   };
   const joined = new Set();
   for (const at of waiting) {
-    const { kind, key = "" } = boxes[at];
-    if (kind === "stub" && !edgesInto.has(at) && !joined.has(key)) {
+    const isArrivingStub = boxes[at].kind === "stub" && !edgesInto.has(at);
+    for (const key of isArrivingStub ? valuesOn(boxes[at]) : []) {
+      if (joined.has(key)) continue;
       joined.add(key);
       for (const peer of connectorsOfValue.get(key) ?? [])
         if (boxes[peer].kind === "stub" && !edgesFrom.has(peer)) reach(peer);
     }
     for (const edge of edgesInto.get(at) ?? []) {
-      const { key: value, source } = edges[edge];
-      const isFromStack = boxes[source].kind === "input" && lit.boxes[source];
-      const isIntoStack = kind === "output" && boxes[at].members?.length && lit.boxes[source];
-      if (!passed[index.find(value)] && !isFromStack && !isIntoStack) continue;
+      const { source } = edges[edge];
+      const isFromInput = boxes[source].kind === "input" && !boxes[source].members && lit.boxes[source];
+      if (!valuesOn(edges[edge]).some(isTraced) && !isFromInput) continue;
       lit.edges[edge] = 1;
       reach(source);
     }

@@ -1,6 +1,6 @@
 /** Moves the selection along the drawn edges with the arrow keys. */
 
-import { isConnector, isContainer } from "viewer/canvas/scene";
+import { isConnector, isContainer, valuesOn } from "viewer/canvas/scene";
 
 /** @import { Picture } from "viewer/canvas/picture" */
 /** @import { Box } from "viewer/canvas/scene" */
@@ -105,6 +105,7 @@ function neighbours(picture, key, up) {
   const waiting = new Set(
     here < 0 ? edgesOfValue.get(key) : [...inside].flatMap((at) => onward.get(at) ?? []),
   );
+  const values = new Set(here < 0 ? [key] : [...waiting].flatMap((edge) => valuesOn(edges[edge])));
   const found = new Set([here]);
   for (const edge of waiting) {
     const end = up ? edges[edge].source : edges[edge].target;
@@ -119,7 +120,8 @@ function neighbours(picture, key, up) {
         ? connectorsOfValue.get(box.key ?? "")?.filter((at) => boxes[at].kind === "stub")
         : [end];
     const next = (peers ?? []).flatMap((at) => onward.get(at) ?? []);
-    for (const further of next) waiting.add(further);
+    for (const further of next)
+      if (valuesOn(edges[further]).some((value) => values.has(value))) waiting.add(further);
     // A port that leads nowhere belongs to its frame's own node, as a Loop's trip count does.
     if (!next.length && box.kind === "port" && box.parent !== undefined) found.add(box.parent);
   }

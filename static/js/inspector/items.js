@@ -62,6 +62,7 @@ function entryRow(entry, host) {
       about.length > 0 && h("div", { class: "ins-value" }, about),
       entry.note && h("div", { class: "ins-note" }, visible(entry.note, true)),
       entry.ties?.map((tie) => tieLine(tie, host)),
+      entry.fold && foldRow(entry.fold, host),
     ),
     entry.root && aloneButton(entry.root, host),
   );

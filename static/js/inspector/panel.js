@@ -1,6 +1,7 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
+import { withBundle } from "viewer/inspector/bundle";
 import { aloneButton, breakable, copyButton, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";
 import { h, icon } from "viewer/shell/dom";
@@ -32,9 +33,10 @@ export function mountInspector(element, host) {
     panel.ariaBusy = "true";
     const content = await host
       .details(key)
-      .then((details) => {
+      .then((details) => withBundle(details, host))
+      .then(([details, answering]) => {
         fetched = JSON.stringify(details);
-        return ifChanged && fetched === shown ? null : contentOf(details, chosen, host);
+        return ifChanged && fetched === shown ? null : contentOf(details, chosen, answering);
       })
       .catch((error) => failure(error, () => show(key), host));
     if (request !== latest) return;

@@ -8,7 +8,8 @@
  *   hint?: string, style?: string, rest?: string, size?: string, tensor?: string,
  *   symbols?: SymbolLink[] }} Fact
  * @typedef {{ type: "entry", label?: string, link?: Link, detail?: string, contents?: string, note?: string,
- *   tag?: string, hint?: string, ties?: Tie[], root?: string, tensor?: string, symbols?: SymbolLink[] }} Entry
+ *   tag?: string, hint?: string, ties?: Tie[], root?: string, tensor?: string, symbols?: SymbolLink[],
+ *   fold?: Fold }} Entry
  * @typedef {string | { tag: string, children: Markup[], href?: string, start?: string }} Markup
  * @typedef {{ type: "prose", tree: Markup[], term?: string, note?: string }} Prose
  * @typedef {{ type: "frame", file: string, line: number, function: string, code: string }} Frame

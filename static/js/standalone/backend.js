@@ -108,6 +108,6 @@ function boxIn({ boxes }, key) {
     (box) =>
       key &&
       !["port", "stub", "output"].includes(box.kind) &&
-      (box.key === key || box.enter === key || (box.kind === "input" && box.members?.includes(key))),
+      (box.key === key || box.enter === key || (box.kind !== "group" && box.members?.includes(key))),
   );
 }

@@ -2,7 +2,7 @@
 
 import { filled, visibleArea } from "viewer/canvas/camera";
 import { ancestorsOf, containersAt } from "viewer/canvas/frames";
-import { isConnector } from "viewer/canvas/scene";
+import { isConnector, valuesOn } from "viewer/canvas/scene";
 import { cameraAfter } from "viewer/view/landmarks";
 
 /** @import { Picture } from "viewer/canvas/picture" */
@@ -134,7 +134,7 @@ function counterpart(key, before, from, after, to) {
   if (!key || parts.length !== others.length) return key;
   /** @param {Picture} picture @param {number} box */
   const valuesOf = ({ scene, links }, box) => [
-    ...new Set(links.edgesFrom.get(box)?.map((edge) => scene.edges[edge].key)),
+    ...new Set(links.edgesFrom.get(box)?.flatMap((edge) => valuesOn(scene.edges[edge]))),
   ];
   for (const [at, index] of parts.entries()) {
     const [box, other] = [before.scene.boxes[index], after.scene.boxes[others[at]]];

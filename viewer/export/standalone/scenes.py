@@ -49,13 +49,15 @@ class Scenes:
     def lay_out(self, first: View) -> View:
         """Lay out and store all Scenes. Return the view `first` as it was drawn."""
         for root in self.roots:
-            scene = self._draw(View(root=self._navigator.key(root)), is_home=True)
+            scene = self._draw(View(root=self._navigator.root_key(root)), is_home=True)
             for view in _repeat_group_views(scene):
                 self._draw(view, is_home=not view.unrolled)
             part = root.part
             if not isinstance(part, Group) or (part.subgroups() and part.node_count <= _LARGEST_FLAT_GROUP):
                 self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
         first = self._draw(first).view
+        if View() not in self._drawn:
+            self._drawn[View()] = self._drawn[self._draw(View()).view]
         for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
             self._chunk_store.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
         return first
@@ -72,7 +74,7 @@ class Scenes:
                 return self._homes[key], key
         around = (instance, *self._navigator.around(instance))
         graph = next(outer for outer in around if isinstance(outer.part, Graph))
-        return View(root=self._navigator.key(graph)), ""
+        return View(root=self._navigator.root_key(graph)), ""
 
     def _draw(self, view: View, *, is_home: bool = False) -> Scene:
         scene = self._diagram.scene(view, self._shapes)
@@ -83,7 +85,7 @@ class Scenes:
                 branches = (row.key for row in box.rows if row.key.rpartition(">")[2].startswith("g:"))
                 box.enter = next(branches, "")
             if is_home and box.kind not in ("port", "stub", "output"):
-                for key in (box.key, box.enter, *(box.members if box.kind == "input" else ())):
+                for key in (box.key, box.enter, *(box.members if box.kind != "group" else ())):
                     self._homes.setdefault(key, scene.view)
         self._homes.pop("", None)
         self._drawn[scene.view] = msgspec.json.encode(scene)

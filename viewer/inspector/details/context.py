@@ -11,6 +11,7 @@ from viewer.formats.document import Document
 from viewer.grouping import Structure
 from viewer.inspector.details.items import Link
 from viewer.ir import Binding, CallStack, Graph, Keys, Model, Node, Value
+from viewer.ir.caches import CacheTensor, find_kv_cache, returned_through
 from viewer.ir.collector import collector_paused
 from viewer.shapes import Shapes
 from viewer.tensors.weights import weights
@@ -39,6 +40,12 @@ class ModelLookups:
         for binding in model.bindings:
             for end in {binding.subject, binding.partner}:
                 self.bindings.setdefault(end, []).append(binding)
+        self.cache = find_kv_cache(model.main)
+        self.cache_tensors: dict[Value, CacheTensor] = {}
+        """The cache's inputs and outputs, also as the branches of an If return them."""
+        for tensor in self.cache.tensors if self.cache else ():
+            ends = [tensor.past, *returned_through([tensor.present] if tensor.present else [])]
+            self.cache_tensors.update((value, tensor) for value in ends if value)
         self._model = model
 
     @cached_property

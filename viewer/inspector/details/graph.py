@@ -7,6 +7,7 @@ from functools import partial
 
 from viewer.inspector.details.annotations import annotation_sections
 from viewer.inspector.details.attributes import attribute_row
+from viewer.inspector.details.caches import values_section
 from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.documentation import domain_name, opsets_text
 from viewer.inspector.details.entries import input_ties, output_ties, source_ties, value_entry
@@ -53,14 +54,18 @@ def port_sections(context: Context, graph: Graph, id_prefix: str, titles: tuple[
         ties = output_ties(context, graph, slot)
         return value_entry(context, graph.outputs[slot], outputs[slot].role, ties)
 
-    return [
-        Section(id_prefix + "inputs", titles[0], len(graph.inputs), input_row),
-        Section(id_prefix + "outputs", titles[1], len(graph.outputs), output_row),
-    ]
+    results = Section(id_prefix + "outputs", titles[1], len(graph.outputs), output_row)
+    if any(value in context.index.cache_tensors for value in graph.outputs):
+        results = values_section(
+            context, results.id, results.title, graph.outputs, lambda v: output_row(graph.outputs.index(v))
+        )
+    return [Section(id_prefix + "inputs", titles[0], len(graph.inputs), input_row), results]
 
 
 def captures_section(context: Context, captures: Sequence[Value]) -> Section:
-    return listing("captures", "Outer values read inside", captures, partial(source_entry, context))
+    return values_section(
+        context, "captures", "Outer values read inside", captures, partial(source_entry, context)
+    )
 
 
 def source_entry(context: Context, value: Value) -> EntryItem:

@@ -6,6 +6,7 @@ from functools import partial
 
 from viewer.grouping import Group
 from viewer.grouping.group import lineage
+from viewer.inspector.details.caches import values_section
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import consumer_ties, value_entry
 from viewer.inspector.details.graph import place_fact, source_entry
@@ -29,14 +30,14 @@ def group_panel(context: Context, group: Group, key: str) -> Panel:
     operators = [FactItem(op_type, f"{count:,}") for op_type, count in border.operators]
     return Panel(
         kind=_KINDS[group.kind],
-        title=group.name,
-        name="" if group.path == group.name else group.path,
+        title=context.structure.captions.name(group),
+        name="" if group.path == group.name or group.is_provisional else group.path,
         summary=_SUMMARIES.get(group.kind, ""),
         root=key,
         sections=[
             _overview(context, group),
-            listing("inputs", "Inputs", border.inputs, partial(source_entry, context)),
-            listing("outputs", "Outputs", border.outputs, partial(_output, context)),
+            values_section(context, "inputs", "Inputs", border.inputs, partial(source_entry, context)),
+            values_section(context, "outputs", "Outputs", border.outputs, partial(_output, context)),
             listing("children", children_title, children, partial(_child, context)),
             listing("twins", "Twins", twins, lambda twin: EntryItem(link=_link(context, twin, twin.path))),
             listing("operators", "Operators", operators, lambda fact: fact, is_open=False),
@@ -57,15 +58,16 @@ def _overview(context: Context, group: Group) -> Section:
     rows = [
         FactItem("class", group.class_name) if _class_note(group) else None,
         FactItem("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
+        FactItem("structure", role) if (role := context.structure.captions.role(group)) else None,
         FactItem("instances", f"{len(group.children):,}") if group.kind == "run" else None,
         FactItem("nodes", f"{group.node_count:,}"),
         FactItem(
-            "parameters", f"{group.parameters:,}", hint="The elements of its weights and constants, each once"
+            "parameters", f"{group.parameters:,}", hint="The elements of its learned weights, each once"
         ),
         place_fact(context, group.graph),
     ]
     rows += [
-        FactItem("" if depth else "inside", link=_link(context, outer, outer.name), note=_class_note(outer))
+        FactItem("" if depth else "inside", link=_link(context, outer), note=_class_note(outer))
         for depth, outer in enumerate(lineage(group.parent))
     ]
     return fixed("overview", "", rows)
@@ -80,7 +82,7 @@ def _child(context: Context, child: Group | Node) -> EntryItem:
         return EntryItem(link=context.link(child))
     size = [counted(child.node_count, "node"), child.parameters and counted(child.parameters, "parameter")]
     return EntryItem(
-        link=_link(context, child, child.name),
+        link=_link(context, child),
         detail=_class_note(child),
         note=", ".join(part for part in size if part),
     )
@@ -90,5 +92,6 @@ def _class_note(group: Group) -> str:
     return "" if group.class_name == group.name else group.class_name
 
 
-def _link(context: Context, group: Group, text: str) -> Link:
+def _link(context: Context, group: Group, path: str = "") -> Link:
+    text = path if path and not group.is_provisional else context.structure.captions.name(group)
     return Link(text, context.structure.key(group, context.calls))

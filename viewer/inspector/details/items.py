@@ -68,6 +68,8 @@ class EntryItem(Item):
     ties: Sequence[Tie] = ()
     root: str = ""
     """The view root that shows only this graph or call."""
+    fold: Fold | None = None
+    """The members of a row that stands for several values."""
     tensor: str = ""
     symbols: Sequence[SymbolLink] = ()
 

@@ -14,13 +14,19 @@ from viewer.ir.text import bytes_text, element_text, type_text
 from viewer.tensors.unpacking import Unpacked
 
 _SHORT_TEXT = 240
+_MOST_LINES, _PREVIEW_LINES = 8, 3
 _SHORT_LIST = 24
 
 
 def text_row(fact: FactItem, text: str) -> Row:
-    if len(text) <= _SHORT_TEXT:
+    lines = text.rstrip("\n").count("\n") + 1
+    if len(text) <= _SHORT_TEXT and lines <= _MOST_LINES:
         return structs.replace(fact, text=text)
-    return LongFact(fact, lambda start, stop: text[start:stop], len(text), "characters", 160, 100_000)
+    preview = "\n".join(text[:160].split("\n")[:_PREVIEW_LINES])
+    size = f"{lines:,} lines" if lines > _MOST_LINES else ""
+    return LongFact(
+        fact, lambda start, stop: text[start:stop], len(text), "characters", len(preview), 100_000, size
+    )
 
 
 def list_row(fact: FactItem, elements: Sequence[Element | Tensor | ValueType]) -> Row:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from viewer.inspector.details.annotations import binding_sections, doc_row, metadata_section
+from viewer.inspector.details.caches import values_section
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.documentation import opsets_text
 from viewer.inspector.details.entries import value_entry
@@ -31,6 +32,8 @@ def model_panel(context: Context) -> Panel:
     model, index = context.source.model, context.index
     docs = [doc for doc in dict.fromkeys((model.doc, model.main.doc)) if doc.strip()]
     metadata = {name: text for name, text in model.metadata.items() if name.lower() not in _CREDITS}
+    inputs = [value for value in model.main.inputs if value.initializer is None]
+    defaults = [value for value in model.main.inputs if value.initializer is not None]
     return Panel(
         kind="Model",
         title="",
@@ -39,8 +42,9 @@ def model_panel(context: Context) -> Panel:
         sections=[
             fixed("overview", "", [*_origin(model), *_totals(context)]),
             failures_section(context),
-            listing("inputs", "Inputs", model.main.inputs, partial(_port, context)),
-            listing("outputs", "Outputs", model.main.outputs, partial(_port, context)),
+            values_section(context, "inputs", "Inputs", inputs, partial(_port, context)),
+            values_section(context, "outputs", "Outputs", model.main.outputs, partial(_port, context)),
+            listing("defaults", "Inputs with defaults", defaults, partial(_port, context), is_open=False),
             fixed("description", "Description", map(doc_row, docs)),
             metadata_section("metadata", "Metadata", metadata),
             metadata_section("graph-metadata", "Graph metadata", model.main.metadata, is_open=False),
@@ -87,7 +91,7 @@ def _totals(context: Context) -> Iterator[FactItem]:
     nested = len(index.nodes) - len(context.source.model.main.nodes)
     yield FactItem("nodes", f"{len(index.nodes):,}", note=f"{nested:,} in nested graphs" if nested else "")
     yield FactItem("parameters", count_text(parameters), note=f"{parameters:,}" if parameters >= 1000 else "")
-    if generated := generated_parameters(index.generators, context.shapes):
+    if generated := generated_parameters(context.structure.weights, index.generators, context.shapes):
         note = "more parameters, which ConstantOfShape makes at run time; not in the file"
         yield FactItem("generated", count_text(generated), note=note, hint=f"{generated:,} parameters")
     yield size_fact("weights", weight_bytes)

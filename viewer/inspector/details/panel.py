@@ -32,6 +32,8 @@ class LongFact:
     unit: str
     preview: int
     step: int
+    size: str = ""
+    """The whole length in words, if `count` and `unit` would say it poorly."""
 
 
 Row = Item | LongFact
@@ -129,7 +131,7 @@ def _item(key: str, section: Section, position: int) -> Item:
         row.fact,
         text=row.piece(0, row.preview),
         rest=_address(key, section, position, row.preview),
-        size=f"{row.count:,} {row.unit}",
+        size=row.size or f"{row.count:,} {row.unit}",
     )
 
 

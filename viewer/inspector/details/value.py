@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from viewer.inspector.details.annotations import annotation_sections, binding_sections
+from viewer.inspector.details.caches import cache_section
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import (
     computed_text,
@@ -38,6 +39,7 @@ def value_panel(context: Context, value: Value) -> Panel:
             _overview(context, value),
             fixed("tensor", "Default" if value.is_input else "Tensor", held_tensor_rows(context, value)),
             qdq_section(context, value),
+            cache_section(context, value),
             _producer(context, value),
             listing("readers", "Read by", value.uses, lambda use: _consumer(context, use)),
             _exits(context, value),
