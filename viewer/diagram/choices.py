@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,16 +11,12 @@ from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.view import OPTIONS, View
 from viewer.grouping import Group, Structure
 from viewer.grouping.group import lineage
-from viewer.ir import CallStack, Graph, Node
+from viewer.ir import CallStack, Node
 
 _LARGEST_FLAT = 200
 _FEWEST_PARTS, _MOST_PARTS = 7, 28
 _MOST_BOXES = 48
 _BARE_GRAPH = 3
-
-
-def starts_flat(graph: Graph, borders: Borders) -> bool:
-    return next(islice(filter(borders.is_drawn, graph.nodes), _LARGEST_FLAT, None), None) is None
 
 
 def initially_open(

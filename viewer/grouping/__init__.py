@@ -10,24 +10,25 @@ from typing import NamedTuple
 
 from viewer.grouping.blocks import find_blocks
 from viewer.grouping.builder import GroupBuilder
+from viewer.grouping.captions import Captions
 from viewer.grouping.contents import add_folded_nodes, count_contents
+from viewer.grouping.first_layers import match_first_layers
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import Border, Group, border_of
+from viewer.grouping.keys import IN_GRAPH, GroupKeys
 from viewer.grouping.labels import complete_labels
+from viewer.grouping.layers import group_layers
 from viewer.grouping.modules import build_modules, skip_wrappers
 from viewer.grouping.patterns import find_patterns
-from viewer.grouping.repeat_groups import find_repeat_groups
+from viewer.grouping.repeat_groups import dissolve, find_repeat_groups
 from viewer.grouping.structural_hash import StructuralHash, find_twins
 from viewer.grouping.ungrouped import group_ungrouped_nodes
+from viewer.grouping.units import group_units
 from viewer.ir import CallStack, Graph, Keys, Model, Node
 from viewer.ir.collector import collector_paused
-from viewer.ir.keys import escape
 from viewer.tensors.weights import Weights
 
 __all__ = ["Group", "Structure"]
-
-_IN_GRAPH = "@@"
-"""In a group's key, separates the group's path from the last step of its subgraph's key."""
 
 
 class _Tree(NamedTuple):
@@ -47,6 +48,10 @@ class Structure:
     @cached_property
     def folding(self) -> Folding:
         return Folding(self._model)
+
+    @cached_property
+    def captions(self) -> Captions:
+        return Captions(self.folding)
 
     @cached_property
     def weights(self) -> Weights:
@@ -75,7 +80,7 @@ class Structure:
         prefix, _, step = key.rpartition(">")
         if not step.startswith("m:"):
             return None
-        inner = step.partition(_IN_GRAPH)[2]
+        inner = step.partition(IN_GRAPH)[2]
         place = self._keys.find(">".join(filter(None, (prefix, inner))))
         if place is None:
             return None
@@ -103,12 +108,26 @@ class Structure:
         complete_labels(builder)
         find_twins(builder, hashes)
         find_repeat_groups(builder)
+        # Links hold the keys of the groups found so far. Later passes must not change them.
+        steps = GroupKeys(graph, self._keys, builder.groups()[1:])
+        self._find_more_repeats(builder, hashes)
+        steps.update(builder.groups()[1:])
         add_folded_nodes(builder)
         self._count(builder)
-        by_step = self._give_keys(graph, builder.groups()[1:])
+        self._steps.update(steps.of_group)
         for group in builder.root.subgroups():
             group.parent = None
-        return _Tree(builder.root, builder.home, by_step)
+        return _Tree(builder.root, builder.home, steps.groups)
+
+    def _find_more_repeats(self, builder: GroupBuilder, hashes: StructuralHash) -> None:
+        if group_layers(builder) | match_first_layers(builder, hashes):
+            _repeat_again(builder, hashes)
+        if group_units(builder, hashes):
+            _repeat_again(builder, hashes)
+        # Self-attention and cross-attention can have the same operators and weights.
+        pairs = [group for group in builder.groups() if group.kind == "run" and len(group.children) == 2]
+        pairs = [pair for pair in pairs if any(node.op_type == "Softmax" for node in pair.nodes())]
+        dissolve(builder, {p for p in pairs if len(set(map(self.captions.role, p.subgroups()))) > 1})
 
     def _new_hashes(self) -> StructuralHash:
         return StructuralHash(self.folding)
@@ -116,15 +135,8 @@ class Structure:
     def _count(self, builder: GroupBuilder) -> None:
         count_contents(builder, self.weights)
 
-    def _give_keys(self, graph: Graph, groups: list[Group]) -> dict[str, Group]:
-        is_nested = graph.kind in ("subgraph", "training")
-        suffix = _IN_GRAPH + self._keys.of(graph).rpartition(">")[2] if is_nested else ""
-        by_step: dict[str, Group] = {}
-        repeats: dict[str, int] = {}
-        # Repeat groups get their keys last, because one may have the same path as its first member.
-        for group in sorted(groups, key=lambda group: group.kind == "run"):
-            name = escape(group.path)
-            occurrence = repeats[name] = repeats.get(name, 0) + 1
-            step = f"m:{name}{suffix}" if occurrence == 1 else f"m:{name}~{occurrence}{suffix}"
-            by_step[step], self._steps[group] = group, step
-        return by_step
+
+def _repeat_again(builder: GroupBuilder, hashes: StructuralHash) -> None:
+    dissolve(builder, {group for group in builder.groups() if group.kind == "run"})
+    find_twins(builder, hashes)
+    find_repeat_groups(builder)

@@ -169,7 +169,7 @@ def _divide(builder: GroupBuilder, parent: Group, cuts: list[list[Item]]) -> Non
         if block is not parent and len(sections) > 1 and len(block.children) >= _DIVISIBLE:
             made = [Group("block", builder.graph, "", children=section) for section in sections]
             for part in made:
-                part.name = descriptive_name(builder, part.nodes())
+                part.name, part.is_provisional = descriptive_name(builder, part.nodes()), True
             builder.wrap(block, made)
 
 

@@ -32,6 +32,8 @@ class GroupBuilder:
         self.position = {node: at for at, node in enumerate(graph.sorted_nodes)}
         self.results = set(map(folding.pairs.source, graph.outputs))
         self.home: dict[Node, Group] = {}
+        self.leads: dict[Group, Group] = {}
+        """The first layers that also compute a value for all layers, each with the layer after it."""
         self.sources: dict[Node, list[Node]] = {}
         self.consumers: dict[Node, list[Node]] = {node: [] for node in self.nodes}
         for node in self.nodes:
@@ -74,6 +76,10 @@ class GroupBuilder:
                 child.parent = group
             else:
                 self.home[child] = group
+
+    def new_block(self, parent: Group, name: str, children: Sequence[Item]) -> Group:
+        path = f"{parent.path}.{name}" if parent.path else name
+        return Group("block", self.graph, name, path, children=list(children))
 
     def wrap(self, parent: Group, groups: Iterable[Group]) -> None:
         """Replace some of a parent's children with new groups, each at the position of its last child."""

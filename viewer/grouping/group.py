@@ -28,6 +28,8 @@ class Group:
     """The module's class, such as `Linear`. Empty when it is unknown."""
     pattern: str = ""
     """The operator pattern that the group's nodes form, such as `RMSNorm`. A module can have one too."""
+    is_provisional: bool = False
+    """Whether the name is a quick guess from the operators. It makes the key, and `Captions` replaces it."""
     parent: Group | None = None
     children: list[Group | Node] = field(default_factory=list)
     """The groups and nodes directly inside, in execution order. Includes folded nodes."""

@@ -159,8 +159,9 @@ def skip_wrappers(builder: GroupBuilder) -> None:
         if group is not builder.root:
             is_repeated = inner.name.startswith(group.name + ".")
             group.name = inner.name if is_repeated else f"{group.name}.{inner.name}"
-            group.path, group.class_name = inner.path, inner.class_name or group.class_name
-            group.pattern = inner.pattern
+            if inner.class_name != "Sequential" or not group.class_name:
+                group.class_name = inner.class_name or group.class_name
+            group.path, group.pattern = inner.path, inner.pattern
         else:
             group.path = inner.path
         builder.adopt(group, inner.children)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
@@ -30,6 +30,13 @@ def find_repeat_groups(builder: GroupBuilder) -> None:
             group.children = level.items
 
 
+def dissolve(builder: GroupBuilder, repeats: Collection[Group]) -> None:
+    """Put the members of some repeat groups back in their place."""
+    for parent in {repeat.parent for repeat in repeats if repeat.parent}:
+        rows = [c.children if isinstance(c, Group) and c in repeats else [c] for c in parent.children]
+        builder.adopt(parent, [child for row in rows for child in row])
+
+
 def _repeat_group(parent: Group, row: list[Item]) -> Group:
     members = [child for child in row if isinstance(child, Group)]
     first = members[0]
@@ -44,8 +51,8 @@ def _plan(builder: GroupBuilder, group: Group) -> list[list[int]]:
     """Return, for each repeat group to build, the positions of its members among the group's children."""
     alike: dict[Group, list[Group]] = {}
     for child in group.children:
-        if isinstance(child, Group) and child.kind != "pattern" and len(child.twins) > 1:
-            alike.setdefault(child.twins[0], []).append(child)
+        if isinstance(child, Group) and child.kind != "pattern":
+            alike.setdefault(builder.leads.get(child, child).twins[0], []).append(child)
     candidates = [m for m in alike.values() if len(m) > 1 and len(m) * len(m[0].nodes()) >= _FEWEST_NODES]
     if not candidates:
         return []

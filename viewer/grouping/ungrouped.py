@@ -28,17 +28,21 @@ def group_ungrouped_nodes(builder: GroupBuilder) -> None:
         sizes = [len(child.nodes()) for child in group.subgroups()]
         if sum(size for size in sizes if size >= _LARGE_GROUP) < 2 * ungrouped:
             continue
-        level = builder.level(group)
-        if level.unsorted:
-            continue
+        group_leftovers(builder, group)
+
+
+def group_leftovers(builder: GroupBuilder, group: Group) -> None:
+    level = builder.level(group)
+    if level.unsorted:
+        return
+    group.children = level.items
+    blocks = [_block(builder, part) for part in _parts(level) if len(part) >= _SMALLEST_BLOCK]
+    unused = [item for item in level.items if _is_unused(builder, item)]
+    if len(unused) >= _SMALLEST_BLOCK:
+        blocks.append(Group("block", builder.graph, "unused constants", children=unused))
+    builder.wrap(group, blocks)
+    if blocks and not (level := builder.level(group)).unsorted:
         group.children = level.items
-        blocks = [_block(builder, part) for part in _parts(level) if len(part) >= _SMALLEST_BLOCK]
-        unused = [item for item in level.items if _is_unused(builder, item)]
-        if len(unused) >= _SMALLEST_BLOCK:
-            blocks.append(Group("block", builder.graph, "unused constants", children=unused))
-        builder.wrap(group, blocks)
-        if blocks and not (level := builder.level(group)).unsorted:
-            group.children = level.items
 
 
 def _is_unused(builder: GroupBuilder, item: Item) -> bool:
@@ -53,7 +57,7 @@ def _block(builder: GroupBuilder, part: list[Item]) -> Group:
     if name.startswith("mask"):
         # A mask takes its size from the embedding, but the embedding is not part of the mask.
         nodes = [node for node in nodes if builder.sources[node] or not is_embedding(node)]
-    return Group("block", builder.graph, name, children=[*nodes])
+    return Group("block", builder.graph, name, children=[*nodes], is_provisional=True)
 
 
 def _parts(level: Level) -> list[list[Item]]:
