@@ -7,9 +7,13 @@ from typing import Literal
 import msgspec
 
 
+MAIN_GRAPH = "g:"
+"""The root that asks for the main graph of a model whose first screen shows a body."""
+
+
 class View(msgspec.Struct, frozen=True, omit_defaults=True):
     root: str = ""
-    """The key of the graph, function or call that is shown on its own."""
+    """The key of the graph, function or call that is shown on its own. If empty, the model decides."""
     open: tuple[str, ...] = ()
     """The keys of boxes that the user opened; `closed` has those closed. Other boxes follow `all`."""
     closed: tuple[str, ...] = ()

@@ -14,6 +14,8 @@ _MOST_LISTED = 6
 
 def root_key(model: Model, keys: Keys, structure: Structure, name: str) -> str:
     """Find a root's key from a key, the end of a module path, or a group, graph, function or node name."""
+    if name == "g:":  # The main graph, where the first screen shows a body in its place.
+        return name
     found = keys.find(name) or structure.find(name)
     if found and (isinstance(found[0], Graph | Group) or (isinstance(found[0], Node) and found[0].function)):
         return name

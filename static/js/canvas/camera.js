@@ -11,13 +11,11 @@
  * @typedef {{x: number, y: number}} Point
  */
 
-const MARGIN = 20;
+export const MARGIN = 20;
 /** This margin avoids the path and the buttons that float at the top and the bottom. */
 const CLEARANCE = 56;
 const MAX_ZOOM = 4;
 const READABLE_ZOOM = 0.75;
-/** Smaller text is acceptable if the whole model then fits in the window. */
-const OVERVIEW_ZOOM = 0.54;
 /** At least this many pixels of the Scene always stay in the window. */
 const KEPT_IN_SIGHT = 80;
 
@@ -48,36 +46,6 @@ export function fitted({ extent }, size) {
   const across = Math.max(size.width - 2 * MARGIN, 1) / extent.w;
   const down = Math.max(size.height - 2 * MARGIN, 1) / Math.max(extent.h, 1);
   return { x: extent.x + extent.w / 2, y: extent.y + extent.h / 2, zoom: Math.min(across, down, 1) };
-}
-
-/** Checks whether the first screen shows the whole graph. @param {Picture} picture @param {Size} size */
-export function opensWhole(picture, size) {
-  return fitted(picture, size).zoom >= (picture.scene.flat === false ? OVERVIEW_ZOOM : READABLE_ZOOM);
-}
-
-/**
- * Returns the first camera: the whole graph if its text is then readable, or else the start of the graph.
- * @param {Picture} picture @param {Size} size @returns {Camera}
- */
-export function opening(picture, size) {
-  if (opensWhole(picture, size)) return fitted(picture, size);
-  const { scene, extent } = picture;
-  const start = scene.boxes[scene.start] ?? extent;
-  const across = scene.horizontal
-    ? (size.height - 2 * MARGIN) / extent.h
-    : (size.width - 2 * MARGIN) / extent.w;
-  const [least, most] = scene.flat === false ? [OVERVIEW_ZOOM, READABLE_ZOOM] : [READABLE_ZOOM, 1];
-  const zoom = across >= least ? Math.min(across, most) : most;
-  /**
-   * Returns the starting position along the direction of the data flow.
-   * @param {number} first @param {number} edge @param {number} room
-   */
-  const from = (first, edge, room) =>
-    (first - edge < room / 3 ? edge : first - MARGIN) + (room / 2 - MARGIN) / zoom;
-  const middle = scene.horizontal
-    ? { x: from(start.x, extent.x, size.width), y: start.y + start.h / 2 }
-    : { x: start.x + start.w / 2, y: from(start.y, extent.y, size.height) };
-  return filled({ ...middle, zoom }, picture, size);
 }
 
 /**

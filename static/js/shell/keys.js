@@ -1,6 +1,7 @@
 /** The keyboard on a model's page. A new key is one row in KEYS. */
 
-import { filled, opening } from "viewer/canvas/camera";
+import { filled } from "viewer/canvas/camera";
+import { opening } from "viewer/canvas/opening";
 import { may } from "viewer/shell/capabilities";
 import { pickModel, ZOOM_STEP } from "viewer/shell/controls";
 

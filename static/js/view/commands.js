@@ -1,6 +1,6 @@
 /** What the View menu and its keys do. */
 
-import { opening, opensWhole } from "viewer/canvas/camera";
+import { opening, opensWhole } from "viewer/canvas/opening";
 import { cameraAfter, focusedKey } from "viewer/view/landmarks";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */

@@ -2,6 +2,7 @@
 
 import { clamp, filled, visibleArea } from "viewer/canvas/camera";
 import { plotBoxes, plotEdges } from "viewer/canvas/paint_dense";
+import { isContainer } from "viewer/canvas/scene";
 import { h } from "viewer/shell/dom";
 
 /** @import { Size } from "viewer/canvas/camera" */
@@ -16,6 +17,8 @@ const BROADEST = 110;
 const LONGEST_SHARE = 0.45;
 const SMALLEST_WINDOW_PX = 6;
 const MARK_PX = 3;
+/** The minimap's padding and border, and its distance from the window's corner. */
+const SURROUND_PX = 28;
 
 /** @param {ModelPage} page */
 export function mountMinimap({ stage, store }) {
@@ -37,8 +40,10 @@ export function mountMinimap({ stage, store }) {
     const seen = visibleArea(camera, stage.size);
     const fits = extent.w <= seen.w && extent.h <= seen.h;
     map.hidden = fits || store.state.minimap === "off";
-    if (map.hidden) return;
     const size = sizeFor(extent, stage.size);
+    // On the first screen it gives way to the boxes, until the user moves.
+    map.hidden ||= !store.state.camera && coversBox(size, picture, seen, camera.zoom);
+    if (map.hidden) return;
     const sources = [picture, stage.marked, stage.palette, stage.size];
     if (sources.some((source, at) => source !== painted[at])) {
       paintMap(canvas, size, picture, stage);
@@ -71,6 +76,13 @@ export function mountMinimap({ stage, store }) {
   });
   map.addEventListener("pointermove", (event) => map.hasPointerCapture(event.pointerId) && follow(event));
   return map;
+}
+
+/** @param {Size} size The minimap's. @param {Picture} picture @param {Rect} seen @param {number} zoom */
+function coversBox({ width, height }, { boxIndex, scene }, seen, zoom) {
+  const [w, h] = [(width + SURROUND_PX) / zoom, (height + SURROUND_PX) / zoom];
+  const under = boxIndex.within({ x: seen.x + seen.w - w, y: seen.y + seen.h - h, w, h });
+  return under.some((index) => scene.boxes[index].kind !== "port" && !isContainer(scene.boxes[index]));
 }
 
 /** @param {Rect} extent @param {Size} room @returns {Size} */

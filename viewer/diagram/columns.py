@@ -1,0 +1,51 @@
+"""Wraps a tall, narrow picture into columns, so that the first screen shows more of it at a readable size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from viewer.diagram.clusters import FRAME_PADDING, Cluster, build_cluster
+from viewer.diagram.flow import FlowDirection
+from viewer.diagram.layout import Layout
+from viewer.diagram.layout.wrap import Columns
+from viewer.diagram.layout_node import LayoutNode
+
+_WIDTH, _HEIGHT = 940, 790
+"""The part of a Scene that a window of 1280 x 800 shows beside the inspector, at the least readable zoom."""
+_TALLEST = 4 * _HEIGHT
+_LEAST_GAIN = 150
+
+
+def in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
+    """Lay out a picture again with one of its clusters wrapped, if the window then shows more of it."""
+    width, height = cluster.layout.width, cluster.layout.height
+    if flow.horizontal or not _HEIGHT < height <= _TALLEST:
+        return cluster
+    options: list[tuple[int, int, LayoutNode | None, Layout]] = []
+    for owner, inner, beside in _clusters(None, cluster, 0):
+        ports = len(inner.entries), len(inner.exits)
+        columns = Columns(inner.layout, inner.items, inner.links, ports, flow.spacing)
+        for layout in columns.wrapped(_WIDTH - beside, _HEIGHT):
+            total = height - inner.layout.height + layout.height
+            if total <= max(_HEIGHT, height - _LEAST_GAIN):
+                options.append((max(total, _HEIGHT), layout.width, owner, layout))
+    for _, _, owner, layout in sorted(options, key=lambda option: option[:2]):
+        if owner is None:
+            return replace(cluster, layout=layout)
+        owner.wrapped = layout
+        wrapped = build_cluster([member.layout_node for member in cluster.members], flow)
+        owner.wrapped = None
+        if wrapped.layout.width <= max(_WIDTH, width):
+            return wrapped
+    return cluster
+
+
+def _clusters(
+    owner: LayoutNode | None, cluster: Cluster, beside: int
+) -> Iterator[tuple[LayoutNode | None, Cluster, int]]:
+    """Yield each cluster with its open box, and the width that the frames around it take."""
+    yield owner, cluster, beside
+    for member in cluster.members:
+        if member.inner is not None:
+            yield from _clusters(member.layout_node, member.inner, beside + 2 * FRAME_PADDING)
