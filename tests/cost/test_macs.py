@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from tests.build import model, node, port, tensor
+from tests.build import graph, model, node, port, tensor
 from tests.cost.costing import Answers, answers
 from tests.models import real_model
 from viewer.cost import unknown
@@ -186,6 +186,18 @@ def test_an_unknown_is_never_zero(op_type, operands, reason, tmp_path):
     found = answers(one_node(op_type, operands), tmp_path).overview()
     assert (found.macs.value, found.operators[0].macs) == (None, None)
     assert [(gap.reason, gap.count, gap.keys) for gap in found.macs.gaps] == [(reason, 1, ["n:it"])]
+
+
+def test_an_upper_bound_says_so(tmp_path):
+    proto = one_node("ms.PagedAttention", "f2x64 - - f9x5x2x8 f9x5x2x8 i3 i2 i2x2", **_GROUPED)
+    (note,) = answers(proto, tmp_path).overview().macs.notes
+    assert "the most keys" in note
+
+
+def test_flex_attention_with_a_score_function(tmp_path):
+    scores = graph([node("Tanh", "s", "t")], [port("s", [2, 4, 5, 7])], [port("t", [2, 4, 5, 7])])
+    proto = one_node("ai.onnx.preview.FlexAttention", "f2x4x5x8 f2x2x7x8 f2x2x7x6", score_mod=scores)
+    assert answers(proto, tmp_path).overview().macs.value == 2 * 4 * 5 * 7 * (8 + 6)
 
 
 def test_a_total_names_the_sizes_that_would_settle_it(tmp_path):

@@ -50,16 +50,30 @@ def counted(proto, folder):
             2 * 24 * 8,
         ),
         ('QMoE<quant_type = "nvfp4">(x, s, w)', (2, 8, 12), 2 * 8 * 24),
-        ("QMoE(x, s, s, s, s, s, s, s, s, s, s, w)", (2, 8), 16),
+        ("QMoE(x, s, s, s, s, s, s, s, s, s, s, w)", (2, 8), 0),
         ("MatMulNBitsMlp<K = 24, N = 4, block_size = 16>(x, s, s, s, s, s, w)", (4, 2, 8), 96),
         ("MatMulNBitsQkv<K = 24, Nq = 8, Nkv = 4, block_size = 16>(x, s, s, w)", (8, 2, 8), 192),
         ("MatMulNBitsQkv<K = 24, Nq = 8, Nkv = 4, block_size = 16>(x, s, s, s, s, s, w)", (4, 2, 8), 96),
         ("MatMulNBitsQLoRA<K = 24, N = 4, lora_block_size = 16>(x, s, s, w)", (3, 2, 8), 3 * 24),
         ("MatMulBlockQuantizedFp4Weight(x, w)", (4, 12), 96),
+        ("MatMulPacked<K = 32, N = 4>(x, w)", (4, 18), 128),
+        ("GatherPacked<K = 32>(w, i)", (4, 18), 128),
     ],
 )
 def test_each_packed_operand(tmp_path, call, shape, expected):
     assert counted(parsed(f"y = com.microsoft.{call}", shape=shape), tmp_path) == expected
+
+
+def test_a_packed_weight_is_shown_as_its_numbers(tmp_path):
+    proto = parsed(f"y = {N_BITS}(x, w, s)")
+    answered = answers(proto, tmp_path)
+    assert [(row.dtype, row.bytes) for row in answered.overview().precisions] == [("int4", 64)]
+    assert [(row.dtype, row.shape) for row in answered.tables().weights] == [("int4", "[4, 24]")]
+    panels = Panels.of(proto, tmp_path)
+    weight = named(panels.source, "w")
+    assert panels.rows(panels.keys.of(weight), "tensor")["unpacks to"]["text"] == "int4[4, 24]"
+    operand = panels.rows(panels.keys.of(weight.uses[0].node), "inputs")["B"]
+    assert (operand["detail"], operand["note"]) == ("int4[4, 24]", "packed in uint8[4, 2, 8]")
 
 
 def test_dequantize_packed(tmp_path):
@@ -89,7 +103,7 @@ def test_stacked_blocks_of_every_format_in_the_specification(tmp_path):
 )
 def test_unpack_leaves_out_padding(tmp_path, settings, dtype, words):
     body = f"n = Constant<value = int64 {{9}}>() y = Unpack<{settings}>(w, n)"
-    assert counted(parsed(body, shape=(5, words), dtype=dtype), tmp_path) == 5 * 9 + 1
+    assert counted(parsed(body, shape=(5, words), dtype=dtype), tmp_path) == 5 * 9
 
 
 LINEAR = f"Linear (a, b, t) => (o) {{ o = {N_BITS}(a, b, t) }}"
@@ -131,7 +145,8 @@ def test_stacked_layers_all_count(tmp_path, body):
 
 
 def test_bytes_that_nothing_unpacks_count_as_stored(tmp_path):
-    assert counted(parsed("y = my.Linear(x, s, w)", LINEAR), tmp_path) == 64
+    assert counted(parsed("y = my.Linear(w, x, s)", LINEAR), tmp_path) == 64
+    assert counted(parsed("y = my.Linear(x, s, w)", LINEAR), tmp_path) == 0  # These are scales.
     assert counted(parsed("y = my.Again(w)", "Again (a) => (o) { o = my.Again(a) }"), tmp_path) == 64
 
 

@@ -75,10 +75,9 @@ def _decoder_masked_attention(node: Operands) -> int:
 def _decoder_attention(node: Operands) -> int:
     """Count DecoderAttention, whose boolean inputs choose cross-attention and the use of the cache."""
     length, batch, _ = node.dims(0)
-    cached = node.dims(6)[2] if node.has(6) and _stated(node, 9) and _stated(node, 10) else None
-    if not _stated(node, 8):
-        projected = length
-    else:
+    cached = node.dims(6)[2] if node.has(6) and node.flag(9) and node.flag(10) else None
+    projected = length
+    if node.flag(8):
         projected = node.dims(1)[0] if cached is None else 0
     projections = batch * (length * node.size(2) + projected * node.size(3))
     return projections + 2 * node.size(0) * (projected + (cached or 0))
@@ -117,7 +116,7 @@ def _per_key(node: Operands) -> int:
 
 
 def _linear_attention(node: Operands) -> int:
-    """Count products with the key size x value size state: its update, and one reading for each output head."""
+    """Count products with a state of key size x value size: its updates, and one for each output head."""
     key_size = node.dims(0)[-1] // node.count("q_num_heads")
     return key_size * (_updates(node) * node.size(2) + math.prod(node.result()))
 

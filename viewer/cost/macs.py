@@ -1,4 +1,4 @@
-"""Count one node's multiply-accumulates (MACs): convolutions, products, recurrent layers, FFTs and experts."""
+"""Count one node's multiply-accumulates (MACs): convolutions, products, recurrent layers and FFTs."""
 
 from __future__ import annotations
 
@@ -163,7 +163,8 @@ def _stft(node: Operands) -> int:
 
 def _experts(node: Operands, weights: int) -> int:
     """Count, for each token, all the weights of the `k` experts that it is sent to."""
-    return int(math.prod(node.dims(0)[:-1]) * node.attribute("k", 1) * weights)
+    chosen = node.count("k") if node.attribute("k") is not None else 1
+    return math.prod(node.dims(0)[:-1]) * chosen * weights
 
 
 def _moe(node: Operands) -> int:
@@ -203,7 +204,7 @@ _TABLE: list[tuple[str, str, Rule]] = [
     (_MICROSOFT, "DynamicQuantizeMatMul MatMulIntegerToFloat MatMulInteger16 GemmFastGelu", _matmul),
     (_MICROSOFT, "FusedMatMul FusedMatMulActivation TransposeMatMul", _fused_matmul),
     (_MICROSOFT, "FusedGemm GemmFloat8 QGemm", _gemm),
-    (_MICROSOFT, "MatMulNBits MatMulBnb4", _packed_matmul),
+    (_MICROSOFT, "MatMulNBits MatMulBnb4 MatMulPacked", _packed_matmul),
     (_MICROSOFT, "DynamicQuantizeLSTM", _recurrent),
     (_MICROSOFT, "MoE", _moe),
     (_MICROSOFT, "QMoE", _quantised_moe),

@@ -54,7 +54,7 @@ def is_group_norm_filler(node: Node, slot: int) -> bool:
 
 
 def makes_angles(node: Node) -> bool:
-    """Tell whether a product goes only into both Sin and Cos, so that its stored operand holds frequencies."""
+    """Tell whether a product goes only into both Sin and Cos, so that its operand holds frequencies."""
     if node.op_type not in ("Mul", "Div", "MatMul", "FusedMatMul", "Einsum"):
         return False
     return _ends(node, _REARRANGING) - {"Shape"} == {"Sin", "Cos"}

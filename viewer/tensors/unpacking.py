@@ -203,6 +203,12 @@ def _integers(bits: int) -> Packing:
     return Packing(f"int{bits}", 8, bits)
 
 
+def _row_blobs(consumer: Consumer) -> Packing:
+    """Return the packing of a matrix whose rows each hold K numbers, in a format that is only numbered."""
+    shape = consumer.tensor.shape
+    return Packing("", consumer.number("K"), max(shape[-1], 1) if shape else 1)
+
+
 def _bnb4(consumer: Consumer) -> Packing:
     shape = consumer.number("N"), consumer.number("K")
     return Packing("nf4" if consumer.number("quant_type") else "fp4", 2, 1, math.prod(shape), shape)
@@ -263,6 +269,8 @@ _RULES: dict[tuple[str, str], tuple[tuple[int, ...], Callable[[Consumer], Packin
     (_MICROSOFT, "MatMulFpQ4"): ((1,), lambda consumer: Packing("int4", 1, 1, consumer.product(2))),
     (_MICROSOFT, "MatMulBlockQuantizedFp4Weight"): ((1,), lambda _: Packing("fp4", 2, 1)),
     (_MICROSOFT, "GatherBlockQuantized"): ((0,), lambda consumer: _integers(consumer.number("bits", 4))),
+    (_MICROSOFT, "MatMulPacked"): ((1,), _row_blobs),
+    (_MICROSOFT, "GatherPacked"): ((0,), _row_blobs),
     (_MICROSOFT, "QMoE"): ((2, 5, 8), _experts),
 }
 """For each operator, the input slots that are packed and the function that gives their packing."""

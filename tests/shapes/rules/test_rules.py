@@ -74,6 +74,18 @@ def grouped(query, key, past, total, **more):
 
 
 CASES = [
+    case("", "LayerNormalization", X, ones(8), ones(8), outputs=3),
+    case(
+        MS,
+        "LinearAttention",
+        X,
+        fed("b", "s", 4),
+        fed("b", "s", 6),
+        outputs=2,
+        q_num_heads=4,
+        kv_num_heads=2,
+        update_rule="linear",
+    ),
     *(case(MS, op_type, X) for op_type in ("Gelu", "FastGelu", "QuickGelu", "Trilu")),
     *(
         case("", op_type, X, alpha=1.0, beta=1.0)

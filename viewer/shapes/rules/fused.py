@@ -49,12 +49,21 @@ def _complex_product(step: Step) -> Outputs:
 
 
 @rule("", "SimplifiedLayerNormalization")
-def _simplified_layer_norm(step: Step) -> Outputs:
+def _normalised(step: Step) -> list[Fact]:
     statistic = Fact(DTYPES.get(step.attribute("stash_type", 1)))
     if (shape := step.input(0).shape) is not None:
         axis = axis_in(step.attribute("axis", -1), len(shape))
         statistic = Fact(statistic.dtype, (*shape[:axis], *[1] * (len(shape) - axis)))
     return [Fact(step.dtype(1), shape), statistic]
+
+
+@rule("", "LayerNormalization")
+def _early_layer_norm(step: Step) -> Outputs:
+    """ONNX Runtime's optimiser writes this operator even at opsets that do not have it yet."""
+    if step.opset >= 17:
+        return None
+    output, statistic = _normalised(step)
+    return [output, statistic, statistic]
 
 
 @rule(MICROSOFT, "SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
@@ -93,9 +102,10 @@ def _fused_gemm(step: Step) -> Outputs:
     return Fact(dtype, as_standard(step, "Gemm", step.input(0), step.input(1)))
 
 
-@rule(MICROSOFT, "FusedConv")
+@rule(MICROSOFT, "FusedConv", "NhwcFusedConv")
 def _fused_conv(step: Step) -> Outputs:
-    return Fact(step.dtype(0), windowed(step, "Conv", step.input(1), channels_last=False))
+    is_last = step.op_type == "NhwcFusedConv"
+    return Fact(step.dtype(0), windowed(step, "Conv", step.input(1), channels_last=is_last))
 
 
 @rule(MICROSOFT, "NhwcConv")

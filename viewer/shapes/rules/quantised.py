@@ -68,7 +68,7 @@ def _matmul_16(step: Step) -> Outputs:
     return Fact(dtype, as_standard(step, "MatMul", step.input(0), step.input(1)))
 
 
-@rule(MICROSOFT, "MatMulNBits", "MatMulBnb4")
+@rule(MICROSOFT, "MatMulNBits", "MatMulBnb4", "MatMulPacked")
 def _packed_matmul(step: Step) -> Outputs:
     """Take the weight's shape from the attributes K and N, because the stored weight is packed."""
     rows, columns = required(step, "K"), required(step, "N")
