@@ -14,7 +14,7 @@ class Drawing:
         if isinstance(model, onnx.ModelProto):
             (folder / "model.onnx").write_bytes(model.SerializeToString())
             model = folder / "model.onnx"
-        source = read(model)
+        source = self.source = read(model)
         self.model = source.model
         self.keys = Keys(source.model)
         self.structure = Structure(source.model, self.keys)

@@ -5,19 +5,24 @@ from tests.build import model, node, tensor
 from tests.diagram.drawing import Drawing, box, rows
 from viewer.diagram.fit import fit_flow
 
-TOKENS = ("batch_size", "sequence_length")
-
 
 @pytest.mark.parametrize(
     ("taken", "given", "text"),
     [
         (("batch", "sequence", 32), ("batch", 8), "[batch, sequence, 32] → [batch, 8]"),
-        ((*TOKENS, 384), (*TOKENS, 1536), "[batch, seq, 384] → [batch, seq, 1536]"),
-        (TOKENS, ("past_sequence_length + sequence_length",), "[batch, seq] → [past_seq + seq]"),
-        ((*TOKENS, 384), ("batch", 384), "[batch_si…, sequence…, 384] → [batch, 384]"),
+        (
+            ("batch", 3, "height", "width"),
+            ("batch", 1024, "h1", "w1"),
+            "[batch,3,height,width] → [batch,1024,h1,w1]",
+        ),
+        (
+            ("batch", 3, "past_seq", 64),
+            ("batch", 3, "past_seq + seq", 64),
+            "→ [batch, 3, past_seq + seq, 64]",
+        ),
     ],
 )
-def test_shortened_symbols_stay_distinct(taken, given, text):
+def test_a_signature_shows_each_name_whole(taken, given, text):
     assert fit_flow(taken, given, 47) == text
 
 

@@ -14,7 +14,7 @@ from viewer.ops import input_names
 
 
 def quantisation_texts(quantise: Node) -> tuple[str, ...]:
-    """Describe a QuantizeLinear in shorter and shorter forms. The last has no stored number."""
+    """Describe a QuantizeLinear in shorter and shorter forms."""
     dtype = short_dtype(quantised_dtype(quantise) or "quantised")
     scale, zero_point = parameter(quantise, 1), parameter(quantise, 2)
     tensor = scale and constant_tensor(scale, defaults="always")

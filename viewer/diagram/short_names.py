@@ -70,7 +70,7 @@ class ShortNames:
 
 
 def _abbreviations(symbol: str) -> Iterator[str]:
-    """Yield names for a symbol, best first: `past_seq` for `past_sequence_length`, `d0` for `Dynamic.Dim.0`."""
+    """Yield names for a symbol, best first: `past_seq` for `past_sequence_length`, `d0` for `Any.Dim.0`."""
     stem = symbol.rstrip("0123456789")
     number = symbol[len(stem) :]
     words = _LETTERS.findall(_CAMEL.sub("_", stem).lower()) or ["n"]

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from onnx import ModelProto
 
 from viewer.diagram.fit import columns, fit
-from viewer.diagram.quantisation import quantisation_texts
 from viewer.diagram.rows import attribute_text, stored_text
 from viewer.diagram.scene import CHAR_WIDTH, ROW_SIZE, TEXT_INSET, Box, Crumb, Row, Scene
 from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths
@@ -24,7 +23,6 @@ from viewer.ir.wiring import unchanged_values
 
 _LEFT_OUT = "left out"
 _WORD = re.compile(r"\w*[^\W\d]\w*")
-_QUANTISATION = re.compile(r"(\w+) (?:scale |s=)")
 _BRANCH = re.compile(r"\b(?:then|else): ")
 
 
@@ -40,7 +38,7 @@ def stripped_scene(scene: Scene, source: Source, keys: Keys, old: Source | None 
             replace(branch, title=stripper.crumb(Crumb(branch.root, branch.title)).title)
             for branch in scene.branches
         ],
-        labels=[replace(label, lines=tuple(map(stripper.line, label.lines))) for label in scene.labels],
+        labels=[replace(label, lines=tuple(map(stripper.name, label.lines))) for label in scene.labels],
     )
 
 
@@ -79,23 +77,12 @@ class _Stripper:
                 return fit(PATH_LEFT_OUT, columns(shown))
         return shown
 
-    def line(self, shown: str) -> str:
-        """Strip a label's line or a row's text. It may give a scale and a zero point that the copy omits."""
-        if (found := _QUANTISATION.match(shown)) and shown not in self._quantisations:
-            return found[1]
-        return self.name(shown)
-
-    @cached_property
-    def _quantisations(self) -> set[str]:
-        nodes = (node for node in self._copy.nodes if node.op_type == "QuantizeLinear")
-        return {text for node in nodes for text in quantisation_texts(node)}
-
     def _row(self, box: Box, row: Row) -> Row:
         text = self._contents(box, row) if row.text.startswith("= ") else row.text
         if text != row.text:
             room = int((box.w - 2 * TEXT_INSET) / (ROW_SIZE * CHAR_WIDTH)) - columns(row.name) - 1
             text = fit(text, max(room, columns(row.text)))
-        return Row(self.name(row.name), self.line(text), row.key)
+        return Row(self.name(row.name), self.name(text), row.key)
 
     def _contents(self, box: Box, row: Row) -> str:
         place = self._keys.find(row.key or box.key)

@@ -14,6 +14,7 @@ from viewer.ir.dtypes import DTYPES
 
 _DOMAINS = ("", "com.microsoft")
 _MOST_COPIES = 3
+_LOWEST = {"uint4": 0, "uint8": 0, "uint16": 0, "int4": -8, "int8": -128, "int16": -32768}
 
 
 class Pair(NamedTuple):
@@ -180,6 +181,15 @@ class FoldedPairs:
             pair = None if use.slot else self.of_node.get(use.node)
             found += [after for result in pair.results for after in result.uses] if pair else [use]
         return found
+
+    def rectifies(self, node: Node) -> bool:
+        """Tell whether a node's output is quantised with no negative level. Quantisers then drop its Relu."""
+        pairs = self.on_edge.get(node.outputs[0]) if node.outputs and node.outputs[0] else None
+        if not pairs:
+            return False
+        quantise = pairs[0].quantise
+        zero_point = _stored(parameter(quantise, 2)) or (0,)
+        return zero_point == (_LOWEST.get(quantised_dtype(quantise) or ""),)
 
     def producer(self, node: Node) -> Node | None:
         """For a node of a pair that is shown on an edge, return the node that the edge leaves."""

@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from viewer.grouping.group import Group
 from viewer.grouping.labels import is_embedding
-from viewer.grouping.patterns.wiring import beside, equals, operand, producer_of, result
+from viewer.grouping.patterns.wiring import beside, equals, operand, operands, producer_of, result
+from viewer.grouping.qdq import float_uses
 from viewer.grouping.roles.region import ARITHMETIC, HEAVY, VIEWS, Region, is_depthwise, kernel
 from viewer.ir import Node
 
@@ -57,10 +58,10 @@ def _steps(group: Group, region: Region) -> Iterator[tuple[Node, str]]:
 
 def _gated_activation(product: Node) -> tuple[Node, str] | None:
     """Match x * sigmoid(beta * x) or x * clip(x + 3, 0, 6), the latter being HardSwish up to a scale."""
-    for x, factor in (product.inputs, product.inputs[::-1]) if _is_binary(product, "Mul") else ():
+    for x, factor in (operands(product), operands(product)[::-1]) if _is_binary(product, "Mul") else ():
         gate = producer_of(factor, "Clip", "Sigmoid")
         if gate and _is_relu6(gate) and beside(producer_of(operand(gate), "Add"), 3) is x:
-            uses = (result(product) or x).uses if x else ()
+            uses = float_uses(result(product) or x) if x else ()
             if len(uses) == 1 and uses[0].node.op_type == "Div" and equals(operand(uses[0].node, 1), 6):
                 return gate, "HardSwish"
         if gate and gate.op_type == "Sigmoid" and x and beside(producer_of(operand(gate), "Mul"), 1) is x:

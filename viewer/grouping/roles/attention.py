@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.labels import is_embedding
+from viewer.grouping.patterns import wiring
+from viewer.grouping.qdq import is_operator
 from viewer.grouping.roles.region import (
     ARITHMETIC,
     FUSED_ATTENTION,
@@ -180,6 +182,8 @@ def _masks_scores(node: Node) -> bool:
 
 
 def _single(value: Value) -> object:
+    if is_operator(value.producer, "DequantizeLinear"):
+        return wiring.number(value)
     if value.producer is not None and value.producer.op_type == "Cast":
         value = value.producer.input(0) or value
     tensor = stored_tensor(value)

@@ -122,7 +122,8 @@ def residual_block(region: Region) -> str:
         is_series = len(layers) > 1 and layers[0] in region.before(region.data(layers[-1]))
         if start.producer in region.inside or projection in path or not is_series:
             continue
-        if any(node.op_type in ACTIVATIONS for node in path) and not find_attentions(region):
+        is_activated = any(n.op_type in ACTIVATIONS or region.folding.pairs.rectifies(n) for n in path)
+        if is_activated and not find_attentions(region):
             return "inverted residual" if not projection and _is_inverted(region) else "residual block"
     return ""
 
