@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -71,8 +71,10 @@ def small_subgraphs(layout_nodes: list[LayoutNode]) -> set[str]:
 
 
 class Choices:
-    def __init__(self, view: View, structure: Structure) -> None:
+    def __init__(self, view: View, structure: Structure, summarised: Collection[str] = ()) -> None:
         self._structure = structure
+        self.summarised = summarised
+        """The keys of the repeat groups that start closed, with a row for each part of an instance."""
         self._unrolled = set(view.unrolled)
         self._picks: dict[tuple[Group, CallStack], Group] = {}
         for group, calls in filter(None, map(structure.find, view.picks)):
@@ -85,11 +87,20 @@ class Choices:
             picks=tuple(
                 structure.key(group, calls)
                 for (repeat, calls), group in self._picks.items()
-                if group is not repeat.children[0]
+                if group is not repeat.children[0] or structure.key(repeat, calls) in summarised
             ),
             options=tuple(option for option in OPTIONS if option in view.options),
         )
         self._chosen = dict.fromkeys(self.view.open, True) | dict.fromkeys(self.view.closed, False)
+        self._visited = set(view.unrolled)
+        for group, calls in filter(
+            None, map(structure.find, (*self._chosen, *view.picks) if summarised else ())
+        ):
+            self._visited.update(structure.key(outer, calls) for outer in lineage(group.parent))
+
+    def starts_closed(self, key: str) -> bool:
+        """Tell whether a repeat group is summarised, and the view names nothing inside it."""
+        return key in self.summarised and key not in self._visited
 
     def chosen(self, key: str) -> bool | None:
         """Tell whether the view asks for a box to be open. Return None if the view does not say."""

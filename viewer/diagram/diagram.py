@@ -8,10 +8,11 @@ from viewer.diagram.assemble import Assembly
 from viewer.diagram.borders import Borders
 from viewer.diagram.bundles import mark_bundles
 from viewer.diagram.choices import Choices, small_subgraphs
-from viewer.diagram.clusters import build_cluster
-from viewer.diagram.columns import in_columns
+from viewer.diagram.clusters import Cluster, build_cluster
 from viewer.diagram.dominant import Body
-from viewer.diagram.flow import flow_for
+from viewer.diagram.first_screen import in_columns, repeats_out_of_view
+from viewer.diagram.flat import starts_flat
+from viewer.diagram.flow import FlowDirection, flow_for
 from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.legend import ShortShapes
 from viewer.diagram.navigate import Navigator, PartInstance, stand_in
@@ -38,6 +39,7 @@ class Diagram:
         self._navigator = Navigator(model, keys, structure)
         self._cache = find_kv_cache(model.main)
         self._last_borders: tuple[object, Borders] | None = None
+        self._out_of_view: dict[tuple[PartInstance, str], set[str]] = {}
 
     def scene(self, view: View, shapes: Shapes, reveal: str = "") -> Scene:
         """Build the scene for a view. If `reveal` is a key, first open every box that hides that part."""
@@ -59,21 +61,9 @@ class Diagram:
         view = replace(
             view, root=navigator.root_key(root), only=view.only if borders.only is not None else ()
         )
-        choices = Choices(view, self._structure)
-        layout_nodes = LayoutNodeBuilder(self._keys, self._structure, borders, choices)
-        if isinstance(root.part, Group):
-            graph, top = root.part.graph, layout_nodes.group_alone(root.part, root.calls)
-        else:
-            assert isinstance(root.part, Graph)
-            graph, top = root.part, layout_nodes.body(root.part, root.calls, alone=True)
+        choices = Choices(view, self._structure, self._summarised(root, view))
         flow = flow_for(choices.view.options)
-        holder = None if navigator.dominance.wraps_model else navigator.dominance.holder(self._model.main)
-        _unfold(top, choices, self._model.room_for_calls, holder and self._keys.of(holder))
-        top = stack_terminals(top, self._cache)
-        mark_bundles(top)
-        cluster = build_cluster(top, flow)
-        if not layout_nodes.is_flat(graph):
-            cluster = in_columns(cluster, flow)
+        cluster, is_flat = self._laid_out(root, choices, self._borders(view), flow)
         short = ShortShapes(self._model, shapes)
         drawn = Assembly(cluster, flow, short, borders.folding)
         return Scene(
@@ -85,13 +75,45 @@ class Diagram:
             drawn.boxes,
             drawn.edges,
             drawn.labels,
-            layout_nodes.is_flat(graph),
+            is_flat,
             flow.horizontal,
             navigator.branches(root, is_taken),
             -1 if target is None else self._box_of(target, drawn.boxes, borders),
             legend=short.legend(drawn.boxes, drawn.labels, self._keys),
             folded=folded_keys(drawn.edges, borders.folding.pairs, self._keys),
         )
+
+    def _laid_out(
+        self, root: PartInstance, choices: Choices, borders: Borders, flow: FlowDirection
+    ) -> tuple[Cluster, bool]:
+        """Lay out a view. Also tell whether it is drawn without its modules."""
+        layout_nodes = LayoutNodeBuilder(self._keys, self._structure, borders, choices)
+        if isinstance(root.part, Group):
+            graph, top = root.part.graph, layout_nodes.group_alone(root.part, root.calls)
+        else:
+            assert isinstance(root.part, Graph)
+            graph, top = root.part, layout_nodes.body(root.part, root.calls, alone=True)
+        dominance = self._navigator.dominance
+        holder = None if dominance.wraps_model else dominance.holder(self._model.main)
+        _unfold(top, choices, self._model.room_for_calls, holder and self._keys.of(holder))
+        top = stack_terminals(top, self._cache)
+        mark_bundles(top)
+        cluster = build_cluster(top, flow)
+        is_flat = layout_nodes.is_flat(graph)
+        return cluster if is_flat else in_columns(cluster, flow), is_flat
+
+    def _summarised(self, root: PartInstance, view: View) -> set[str]:
+        """Return the repeat groups that start closed. The view's options do not change them."""
+        if not isinstance(root.part, Graph) or view.grouping == "flat":
+            return set()
+        if (root, view.grouping) not in self._out_of_view:
+            plain = View(grouping=view.grouping)
+            borders, keys = self._borders(plain), set()
+            if view.grouping or not starts_flat(root.part, self._structure, borders):
+                cluster, _ = self._laid_out(root, Choices(plain, self._structure), borders, flow_for(()))
+                keys = repeats_out_of_view(cluster)
+            self._out_of_view[root, view.grouping] = keys
+        return self._out_of_view[root, view.grouping]
 
     def _borders(self, view: View) -> Borders:
         folds = {name: name not in view.options for name in ("weights", "arithmetic", "qdq")}

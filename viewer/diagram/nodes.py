@@ -21,7 +21,7 @@ from viewer.ir.text import count_text, counted
 from viewer.ir.wiring import branch_condition
 from viewer.ops import input_names
 
-_MOST_VALUE_ROWS = 8
+_MOST_VALUE_ROWS, _MOST_PART_ROWS = 8, 12
 _COMMUTATIVE = frozenset(
     {"Add", "Mul", "Sum", "Mean", "Min", "Max", "And", "Or", "Xor", "Equal", "BitwiseAnd", "BitwiseOr"}
 )
@@ -164,6 +164,8 @@ class LayoutNodeBuilder:
         is_picked = group.parent is not None and self._choices.picked(group.parent, calls) is group
         is_picked = is_picked and not self.is_flat(group.graph)
         chosen = self._choices.chosen(key)
+        if chosen is None and self._choices.starts_closed(key):
+            chosen = False
         layout_node.is_open = (group in self._starting_open or is_picked) if chosen is None else chosen
         if group.pattern and self._folds_patterns:
             layout_node.family = pattern_family(group.pattern)
@@ -173,14 +175,32 @@ class LayoutNodeBuilder:
             instances, picked = group.subgroups(), self._choices.picked(group, calls)
             layout_node.title = self._title(group, group.name, len(instances))
             layout_node.stacked = not layout_node.is_open
-            if layout_node.is_open:
+            if key in self._choices.summarised and not layout_node.is_open:
+                parts = self._part_rows(instances[0])
+                layout_node.closed_rows = [*layout_node.closed_rows, RowPlan(layout_node.note, ""), *parts]
+            if layout_node.is_open or key in self._choices.summarised:
                 keys = [self._structure.key(instance, calls) for instance in instances]
                 titles = [fit(instance.name, LONGEST_TITLE) for instance in instances]
                 layout_node.note = ""
-                layout_node.picker = Picker(keys, titles, instances.index(picked) if picked else -1)
+                layout_node.picker = Picker(
+                    keys, titles, instances.index(picked) if picked and layout_node.is_open else -1
+                )
             if picked is not None:
                 layout_node.inside = partial(self._one_instance, key, instances, picked, calls)
         return layout_node
+
+    def _part_rows(self, instance: Group) -> list[RowPlan]:
+        """List the parts of an instance in execution order."""
+        parts = self._borders.drawn(instance.children)
+        while len(parts) == 1 and isinstance(parts[0], Group):
+            parts = self._borders.drawn(parts[0].children)
+        shown = parts if len(parts) <= _MOST_PART_ROWS else parts[: _MOST_PART_ROWS - 1]
+        titles = [
+            fit(part.op_type, LONGEST_TITLE) if isinstance(part, Node) else self._title(part)
+            for part in shown
+        ]
+        rows = [RowPlan(f"{place:>2}", title) for place, title in enumerate(titles, 1)]
+        return rows if shown is parts else [*rows, RowPlan("and", f"{len(parts) - len(shown):,} more")]
 
     def _one_instance(
         self, key: str, instances: list[Group], picked: Group, calls: CallStack

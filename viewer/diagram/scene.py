@@ -54,7 +54,7 @@ class Picker(msgspec.Struct, gc=False):
     keys: list[str]
     titles: list[str]
     current: int
-    """The index of the layer that is shown, or -1 while the repeat group is unrolled."""
+    """The index of the layer that is shown, or -1 while the repeat group is unrolled or closed."""
 
 
 class Box(msgspec.Struct, omit_defaults=True, gc=False):
@@ -81,7 +81,10 @@ class Box(msgspec.Struct, omit_defaults=True, gc=False):
     stacked: bool = False
     """Whether the box represents several similar parts, and is drawn as a stack of cards."""
     picker: Picker | None = None
-    """Set on an open repeat group. It contains one layer, and collapsed stacks that have the group's key."""
+    """Set on an open repeat group, and on a closed one that lists the parts of a layer.
+
+    An open one contains one layer, and collapsed stacks that have the group's key.
+    """
     members: tuple[str, ...] = ()
     """The keys of the parts in a collapsed stack: layers, inputs or outputs. For a port or a stub of a
     bundle, the keys of its values."""

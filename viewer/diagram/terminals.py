@@ -48,7 +48,9 @@ def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
             layout_node.rows = [_link(name, outer)] if alone or binding.role else []
     outside = folding.outer_reads(graph) if alone and graph.kind != "main" else []
     outside += folding.undefined(graph)
-    layout_nodes += [source(wires.of(value, calls), "outer value") for value in outside]
+    for value in outside:
+        is_model_input = value.is_input and value.graph.kind == "main"
+        layout_nodes.append(source(wires.of(value, calls), "" if is_model_input else "outer value"))
     for value in dict.fromkeys(graph.outputs):
         if value.initializer is not None and folding.is_row(value):
             layout_node = source(wires.of(value, calls), "initializer")
@@ -88,7 +90,10 @@ def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
         if outer is not None:
             wire = wires.of(outer, outer_calls)
             layout_node.writes = [] if alone else [wire]
-            if alone or binding.role in ("carried", "stacked"):
+            returned = _model_output(outer) if alone and binding.role in ("result", "") else None
+            if returned is not None:
+                layout_node.title = _title(returned)
+            elif alone or binding.role in ("carried", "stacked"):
                 rows.append(_link("last to" if binding.role == "carried" else "to", wire))
         layout_node.rows = rows
         layout_nodes.append(layout_node)
@@ -112,6 +117,13 @@ def bound(
     values: Sequence[Value | None] = node.inputs if is_input else node.outputs
     found = [values[slot] if slot is not None and slot < len(values) else None for _, slot in bindings]
     return bindings, found, calls
+
+
+def _model_output(value: Value) -> Value | None:
+    """Return the output of the model that is this value, or an Identity of it."""
+    copies = [node for node, _ in value.uses if node.op_type == "Identity" and not node.domain]
+    same = [value, *(copy for node in copies for copy in node.outputs if copy)]
+    return next((each for each in same if each.graph.kind == "main" and each in each.graph.outputs), None)
 
 
 def _title(value: Value) -> str:

@@ -6,7 +6,6 @@ from typing import Literal
 
 import msgspec
 
-
 MAIN_GRAPH = "g:"
 """The root that asks for the main graph of a model whose first screen shows a body."""
 

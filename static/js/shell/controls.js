@@ -64,7 +64,9 @@ export function mountControls(page) {
 
 /** @param {ModelPage} page */
 function showCrumbs(page) {
-  const crumbs = page.stage.picture?.scene.crumbs ?? [];
+  const { crumbs: path = [], branches = [] } = page.stage.picture?.scene ?? {};
+  // The branch switch names such a body, so the model's name keeps the room.
+  const crumbs = path.length === 2 && branches.some(({ root }) => root === path[1].root) ? [path[0]] : path;
   const items = crumbs.map(({ root, title }, depth) => {
     const text = depth ? title : page.model.name;
     return depth === crumbs.length - 1

@@ -263,7 +263,10 @@ export class ModelPage {
   /** @param {ViewState} state */
   async #load(state) {
     const transition = this.#transition;
-    const scene = await this.#fetch(state, transition?.reveal);
+    let scene = await this.#fetch(state, transition?.reveal);
+    // The box that a link's camera is anchored to may lie in a group that starts closed.
+    const anchor = transition || !this.can.layOut ? "" : state.camera?.key;
+    if (anchor && scene?.boxes.every((box) => box.key !== anchor)) scene = await this.#fetch(state, anchor);
     if (!scene) return;
     const [before, after] = [this.stage.picture, new Picture(scene)];
     const isElsewhere = !this.can.layOut && (scene.view.root ?? "") !== state.root;

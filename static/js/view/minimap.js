@@ -2,7 +2,7 @@
 
 import { clamp, filled, visibleArea } from "viewer/canvas/camera";
 import { plotBoxes, plotEdges } from "viewer/canvas/paint_dense";
-import { isContainer } from "viewer/canvas/scene";
+import { HEADER_HEIGHT, isContainer } from "viewer/canvas/scene";
 import { h } from "viewer/shell/dom";
 
 /** @import { Size } from "viewer/canvas/camera" */
@@ -82,7 +82,10 @@ export function mountMinimap({ stage, store }) {
 function coversBox({ width, height }, { boxIndex, scene }, seen, zoom) {
   const [w, h] = [(width + SURROUND_PX) / zoom, (height + SURROUND_PX) / zoom];
   const under = boxIndex.within({ x: seen.x + seen.w - w, y: seen.y + seen.h - h, w, h });
-  return under.some((index) => scene.boxes[index].kind !== "port" && !isContainer(scene.boxes[index]));
+  const top = seen.y + seen.h - h;
+  return under
+    .map((index) => scene.boxes[index])
+    .some((box) => (isContainer(box) ? box.picker && box.y + HEADER_HEIGHT > top : box.kind !== "port"));
 }
 
 /** @param {Rect} extent @param {Size} room @returns {Size} */

@@ -1,14 +1,15 @@
 /**
- * The controls on an open repeat group's header. They are DOM elements, so that keyboards and screen readers
+ * The controls on a repeat group's header. They are DOM elements, so that keyboards and screen readers
  * reach them.
  */
 
 import { clamp, toScreen, visibleArea } from "viewer/canvas/camera";
 import { captionLeft, captionWidth, nameIn } from "viewer/canvas/frames";
+import { faceOf } from "viewer/canvas/paint_boxes";
 import { FAR_ZOOM, TAG_SIZE } from "viewer/canvas/paint_far_titles";
 import { HEADER_HEIGHT, PICKER_WIDTH, textWidth } from "viewer/canvas/scene";
 import { h, iconButton } from "viewer/shell/dom";
-import { pickInstance, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
+import { isUnrolled, pickInstance, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
 
 /** @import { Box } from "viewer/canvas/scene" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -62,8 +63,8 @@ export function createPicker(page, repeat, how) {
     previous.hidden = next.hidden = current < 0;
     previous.ariaDisabled = String(current === 0);
     next.ariaDisabled = String(current === titles.length - 1);
-    unroll.textContent = current < 0 ? "Roll up" : "All";
-    unroll.title = current < 0 ? "Show one instance (R)" : "Unroll: show every instance (R)";
+    unroll.textContent = isUnrolled(repeat) ? "Roll up" : "All";
+    unroll.title = isUnrolled(repeat) ? "Show one instance (R)" : "Unroll: show every instance (R)";
   }
   fill();
   return {
@@ -93,7 +94,7 @@ export function mountPickers(page) {
     const seen = visibleArea(camera, size);
     const gone = new Set(pickers.keys());
     for (const repeat of repeats) {
-      const right = Math.min(repeat.x + repeat.w, seen.x + seen.w);
+      const right = Math.min(repeat.x + faceOf(repeat).w, seen.x + seen.w);
       const corner = toScreen(camera, size, { x: right, y: repeat.y + HEADER_HEIGHT / 2 });
       if (corner.y < 0 || corner.y > size.height) continue;
       const caption =

@@ -23,6 +23,9 @@ function nearbyBoxes({ picture, camera, selected }) {
   ];
 }
 
+/** @param {Box} repeat */
+export const isUnrolled = ({ kind, picker }) => kind === "frame" && picker?.current === -1;
+
 /** Returns the open repeat group that the keyboard shortcuts act on. @param {ModelPage} page */
 export function activeRepeatGroup({ stage }) {
   const { picture, camera, size } = stage;
@@ -90,10 +93,9 @@ export function toggleUnrolled(page, repeat) {
   const { key = "", picker } = repeat;
   if (!picker) return;
   const others = store.state.unrolled.filter((other) => other !== key);
-  const change =
-    picker.current < 0
-      ? { unrolled: others, picks: picksWith(page, picker.keys, picker.keys[currentInstance(page, repeat)]) }
-      : { unrolled: [...others, key] };
+  const change = isUnrolled(repeat)
+    ? { unrolled: others, picks: picksWith(page, picker.keys, picker.keys[currentInstance(page, repeat)]) }
+    : { unrolled: [...others, key], closed: store.state.closed.filter((other) => other !== key) };
   page.redraw(change, {
     arrive(before, after) {
       const { camera, size } = stage;

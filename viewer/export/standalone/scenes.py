@@ -97,7 +97,9 @@ def _repeat_group_views(scene: Scene) -> Iterator[View]:
         if box.picker:
             yield replace(scene.view, unrolled=(box.key,))
             if len(box.picker.keys) * len(scene.boxes) <= _MOST_PICKED_BOXES:
-                yield from (replace(scene.view, picks=(key,)) for key in box.picker.keys[1:])
+                yield from (
+                    replace(scene.view, picks=(key,)) for key in box.picker.keys[box.picker.current + 1 :]
+                )
 
 
 def _roots(model: Model, structure: Structure, crossings: Crossings) -> Iterator[PartInstance]:

@@ -1,4 +1,4 @@
-"""Wraps a tall, narrow picture into columns, so that the first screen shows more of it at a readable size."""
+"""Fits a picture to the first screen without shrinking it: by opening less, and by wrapping into columns."""
 
 from __future__ import annotations
 
@@ -14,7 +14,35 @@ from viewer.diagram.layout_node import LayoutNode
 _WIDTH, _HEIGHT = 940, 790
 """The part of a Scene that a window of 1280 x 800 shows beside the inspector, at the least readable zoom."""
 _TALLEST = 4 * _HEIGHT
+_TALLEST_COLUMN = 1400
 _LEAST_GAIN = 150
+_FEWEST_OTHER_BOXES = 3
+
+
+def repeats_out_of_view(cluster: Cluster) -> set[str]:
+    """Return the keys of the open repeat groups whose instance runs off the first screen.
+
+    A picture that has little else keeps them open.
+    """
+    keys: set[str] = set()
+    others = 0
+    waiting = [(cluster, 0)]
+    while waiting:
+        inner, top = waiting.pop()
+        for index, member in enumerate(inner.members, len(inner.entries)):
+            y = top + inner.layout.tops[index] + member.inner_corner[1]
+            if member.inner is None:
+                others += member.layout_node.kind in ("node", "group")
+            elif member.layout_node.picker is None:
+                waiting.append((member.inner, y))
+            elif y + _first_instance_end(member.inner) > _HEIGHT + _LEAST_GAIN // 2:
+                keys.add(member.layout_node.key)
+    return keys if others + len(keys) > _FEWEST_OTHER_BOXES else set()
+
+
+def _first_instance_end(repeat: Cluster) -> int:
+    index = len(repeat.entries)
+    return repeat.layout.tops[index] + repeat.items[index].height
 
 
 def in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
@@ -26,7 +54,7 @@ def in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
     for owner, inner, beside in _clusters(None, cluster, 0):
         ports = len(inner.entries), len(inner.exits)
         columns = Columns(inner.layout, inner.items, inner.links, ports, flow.spacing)
-        for layout in columns.wrapped(_WIDTH - beside, _HEIGHT):
+        for layout in columns.wrapped(_WIDTH - beside, _TALLEST_COLUMN):
             total = height - inner.layout.height + layout.height
             if total <= max(_HEIGHT, height - _LEAST_GAIN):
                 options.append((max(total, _HEIGHT), layout.width, owner, layout))
