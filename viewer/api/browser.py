@@ -90,6 +90,7 @@ def _fragment(sizes: Variant) -> str:
     fields = {
         "dim": [f"{name}={size}" for name, size in sizes.dims],
         "shape": [f"{name}={'x'.join(map(str, shape)) or '[]'}" for name, shape in sizes.shapes],
+        "input_value": [f"{name}={value}" for name, value in sizes.values],
     }
     given = [
         f"{field}={','.join(quote(setting, safe='=') for setting in settings)}"

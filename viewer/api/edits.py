@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from operator import index
 from typing import Any, SupportsIndex, TypeAlias
 
-from viewer.api.given import as_plain
+from viewer.api.given import InputValues, as_plain, plain_sizes
 
 Edit: TypeAlias = dict[str, Any]
 
@@ -39,6 +39,11 @@ def set_dims(
         "dims": {name: index(size) for name, size in (dims or {}).items()},
         "shapes": {name: list(shape) for name, shape in (shapes or {}).items()},
     }
+
+
+def set_input_values(values: InputValues) -> Edit:
+    """Make small inputs constants, as in `{"use_cache_branch": True}`, and remove the dead branches."""
+    return {"edit": "set_input_values", "values": dict(plain_sizes(None, None, values).values)}
 
 
 def make_dynamic(axis: int, name: str, *inputs: str) -> Edit:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 from viewer.errors import ViewerError
 from viewer.queries.variant import Variant, read_variant
@@ -21,13 +21,34 @@ if TYPE_CHECKING:
 Given: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto"
 Dims: TypeAlias = Mapping[str, SupportsIndex]
 Shapes: TypeAlias = Mapping[str, Iterable[SupportsIndex]]
+InputValues: TypeAlias = Mapping[str, object]
 
 
-def plain_sizes(dims: Dims | None, shapes: Shapes | None) -> Variant:
+def plain_sizes(dims: Dims | None, shapes: Shapes | None, input_values: InputValues | None = None) -> Variant:
     return read_variant(
         (f"{name}={size}" for name, size in (dims or {}).items()),
         (f"{name}=[{','.join(map(str, shape))}]" for name, shape in (shapes or {}).items()),
+        (f"{name}={_value_text(value)}" for name, value in (input_values or {}).items()),
     )
+
+
+def _value_text(value: Any) -> str:
+    """Write a value as `--input-value` takes it. Nested lists and arrays are flattened."""
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0):
+        return f"[{','.join(_value_text(each).strip('[]') for each in value)}]"
+    # A NumPy number prints the digits that its own type holds, and a Python float might add more.
+    return str(value)
+
+
+def cut_edits(
+    parts: Mapping[str, list[str]], sizes: Variant, types: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    """Describe an extraction. Input values are set first, so that the cut can reach into their branch."""
+    cut = {"edit": "extract", **parts, "shapes": dict(sizes.shapes), "types": dict(types)}
+    dims = {"dims": dict(sizes.dims)}
+    if not sizes.values:
+        return [cut | dims]
+    return [{"edit": "set_input_values", "values": dict(sizes.values), **dims}, cut]
 
 
 def as_plain(value: object) -> object:

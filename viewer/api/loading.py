@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from viewer.api.given import Dims, Given, Shapes, opened, plain_sizes
+from viewer.api.given import Dims, Given, InputValues, Shapes, opened, plain_sizes
 from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
 from viewer.ir import Dim, Element
 from viewer.ir.collector import collector_paused
@@ -19,14 +19,21 @@ Json = dict[str, Any]
 _EXACT = 2**53
 
 
-def load(model: Given, *, dims: Dims | None = None, shapes: Shapes | None = None) -> Model:
+def load(
+    model: Given,
+    *,
+    dims: Dims | None = None,
+    shapes: Shapes | None = None,
+    input_values: InputValues | None = None,
+) -> Model:
     """Read a model's structure, with a type and shape for every value. Large weights are not read.
 
     `model` is a path, a file's bytes, or an `onnx.ModelProto`, which is left as it is.
     `dims={"batch": 1}` gives symbols a size; `shapes={"image": (1, 3, 224, 224)}` replaces an
-    input's dims. Raises ViewerError if the model cannot be read or a size cannot be used.
+    input's dims; `input_values={"use_cache_branch": True}` fixes a small input.
+    Raises ViewerError if the model cannot be read or a size cannot be used.
     """
-    sizes = plain_sizes(dims, shapes)
+    sizes = plain_sizes(dims, shapes, input_values)
     with opened(model) as (pool, target):
         return linked(pool.run(target, exports.model_json(variant=sizes)))
 

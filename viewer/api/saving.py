@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from viewer.api.edits import Edit
-from viewer.api.given import Dims, Given, Shapes, as_plain, opened, plain_sizes
+from viewer.api.given import Dims, Given, InputValues, Shapes, as_plain, cut_edits, opened, plain_sizes
 from viewer.queries import editing
 
 Names: TypeAlias = str | Iterable[str]
@@ -65,19 +65,19 @@ def extract(
     groups: Names = (),
     dims: Dims | None = None,
     shapes: Shapes | None = None,
+    input_values: InputValues | None = None,
     types: Mapping[str, str] | None = None,
     verify: bool = True,
 ) -> Saved:
     """Write a part of a model as a model of its own, with its weights and functions.
 
     The part is everything between the values `inputs` and `outputs`, or the named `nodes` and `groups`.
-    Each takes a name or several. `model`, `dims` and `shapes` are as for `load`. `shapes` and
+    Each takes a name or several. `model`, `dims`, `shapes` and `input_values` are as for `load`. `shapes` and
     `types={"x": "float32"}` also describe an input or output of the cut that cannot be inferred.
     Raises ViewerError, having written nothing, if the cut cannot be made or fails verification, which
     `verify=False` skips.
     """
     named = {"inputs": inputs, "outputs": outputs, "nodes": nodes, "groups": groups}
     parts = {field: [names] if isinstance(names, str) else list(names) for field, names in named.items()}
-    plain_dims, plain_shapes, _ = plain_sizes(dims, shapes)
-    sizes = {"dims": dict(plain_dims), "shapes": dict(plain_shapes), "types": dict(types or {})}
-    return save(model, output, {"edit": "extract", **parts, **sizes}, verify=verify)
+    edits = cut_edits(parts, plain_sizes(dims, shapes, input_values), types or {})
+    return save(model, output, *edits, verify=verify)

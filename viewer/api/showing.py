@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 
-from viewer.api.given import Dims, Given, Shapes, opened, plain_sizes
+from viewer.api.given import Dims, Given, InputValues, Shapes, opened, plain_sizes
 from viewer.errors import ViewerError
 from viewer.queries import exports
 from viewer.queries.variant import Variant
@@ -18,6 +18,7 @@ def show(
     *,
     dims: Dims | None = None,
     shapes: Shapes | None = None,
+    input_values: InputValues | None = None,
     inline: bool | None = None,
     height: int = 640,
     weights: bool = False,
@@ -25,7 +26,8 @@ def show(
 ) -> str | None:
     """Draw a model: in the cell's output in a notebook, else in the browser.
 
-    `model`, `dims` and `shapes` are as for `load`. `inline=False` uses the browser from a notebook too.
+    `model`, `dims`, `shapes` and `input_values` are as for `load`. `inline=False` uses the browser from a
+    notebook too.
 
     Inline, the output is a page `height` pixels high that needs no server and is saved with the
     notebook. It holds no weights unless `weights` is true. Nothing is returned.
@@ -34,7 +36,7 @@ def show(
     address, which signs a browser in, is returned. A script waits here until Ctrl+C; an interactive
     session goes on. `block` overrides that.
     """
-    sizes = plain_sizes(dims, shapes)
+    sizes = plain_sizes(dims, shapes, input_values)
     if _is_notebook() if inline is None else inline:
         _show_inline(model, sizes, height=height, weights=weights)
         return None

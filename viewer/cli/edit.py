@@ -55,6 +55,7 @@ def add_flags(command: ArgumentParser) -> None:
     flag("--delete-attribute", "NODE NAME", edits.delete_attribute, "delete an attribute, to use its default")
     flag("--dim", "NAME=N", read.dim, "fix a symbol's size, as in batch=1")
     flag("--shape", "INPUT=DIMS", read.shape, "set an input's dims, as in image=batch,3,224,224")
+    flag("--input-value", "INPUT=VALUE", read.input_value, "make an input a constant; remove dead branches")
     flag("--dynamic", "AXIS=NAME", read.dynamic, "name an axis of every input; of one: INPUT:AXIS=NAME")
     flag("--add-output", "VALUE", edits.add_output, "make a value an output")
     flag("--remove-output", "VALUE", edits.remove_output, "remove a value from the outputs")

@@ -29,6 +29,10 @@ def dim(text: str) -> Edit:
     return {"edit": "set_dims", "dims": dict(read_variant([text], []).dims)}
 
 
+def input_value(text: str) -> Edit:
+    return {"edit": "set_input_values", "values": dict(read_variant([], [], [text]).values)}
+
+
 def shape(text: str) -> Edit:
     """Parse `--shape` as other commands do, but also accept a name, or ? for an unknown dim."""
     with suppress(ViewerError):
@@ -55,9 +59,11 @@ def dynamic(text: str) -> Edit:
 def joined(earlier: list[Edit], edit: Edit) -> list[Edit]:
     """Append an edit.
 
-    Consecutive dim edits are merged, because the inputs may not fit each other in between.
+    Consecutive edits of dims, or of values, are merged, because the inputs may not fit each other in between.
     """
     last = earlier[-1] if earlier else {}
+    if edit["edit"] == last.get("edit") == "set_input_values":
+        return [*earlier[:-1], last | {"values": last["values"] | edit["values"]}]
     if not edit["edit"] == last.get("edit") == "set_dims" or _depends(edit, last):
         return [*earlier, edit]
     fields = {field: last.get(field, {}) | edit.get(field, {}) for field in ("dims", "shapes")}

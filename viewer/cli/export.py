@@ -117,9 +117,8 @@ def image_arguments(arguments: Namespace, suffix: str) -> tuple[bytes, bytes, Va
     if arguments.horizontal:
         view["options"] = [*lists.get("options", ()), "horizontal"]
     look = {name: getattr(arguments, name) for name in ("theme", "scale", "transparent")}
-    sizes = read_variant(
-        [*lists.get("dim", ()), *(arguments.dim or ())], [*lists.get("shape", ()), *(arguments.shape or ())]
-    )
+    fields = ("dim", "shape", "input_value")
+    sizes = read_variant(*([*lists.get(name, ()), *(getattr(arguments, name) or ())] for name in fields))
     return json.dumps(view).encode(), json.dumps(look | {"format": suffix[1:]}).encode(), sizes
 
 

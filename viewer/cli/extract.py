@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from viewer.api.given import cut_edits
 from viewer.cli import edit
 from viewer.cli.models import add_size_flags, sizes_of
 from viewer.errors import ViewerError
@@ -27,10 +28,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     if not any(parts.values()):
         message = "Say what to cut, with --from, --to, --node or --group. See `viewer extract --help`."
         raise ViewerError("usage", message)
-    variant = sizes_of(arguments)
-    dims, shapes = dict(variant.dims), dict(variant.shapes)
     types = dict(map(_type, arguments.types or ()))
-    arguments.edits = [{"edit": "extract", **parts, "dims": dims, "shapes": shapes, "types": types}]
+    arguments.edits = cut_edits(parts, sizes_of(arguments), types)
     return edit.run(arguments, settings, pool)
 
 

@@ -64,6 +64,10 @@ class Draft:
         return self.source
 
     def shapes(self, sizes: Sizes | None = None) -> Shapes:
+        """Infer the shapes of `source`, as they may be stored: a dim with a generated symbol is unknown."""
+        return self.shapes_with_symbols(sizes).without_symbols()
+
+    def shapes_with_symbols(self, sizes: Sizes | None = None) -> Shapes:
         """Infer the shapes of `source`. Call this before changing `proto`, or after a refresh."""
         from viewer.shapes import refine_shapes
 

@@ -126,7 +126,7 @@ def _element(name: str, dtype: str, word: str) -> Number:
     if math.isinf(held):
         raise _refusal(f"{name} is {dtype}, and {word} is beyond its range. Give a number nearer to 0.")
     # No float is exactly 0.1, so a number fits if the type keeps every digit that was written.
-    if Decimal(f"{held:.{len(number.as_tuple().digits)}g}") != number and float(word) != held:
+    if Decimal(f"{held:.{len(number.as_tuple().digits)}g}") != number:
         short = next(t for n in range(1, 18) if _nearest(float(t := f"{held:.{n}g}"), dtype) == held)
         nearest = f"{held:.0f}" if held.is_integer() and abs(held) < 2**63 else short
         raise _refusal(f"{name} is {dtype}, which cannot hold {word}. Give {nearest}, which is the nearest.")

@@ -156,7 +156,9 @@ def accepted_overrides(source: Source, variant: Variant) -> Variant:
     if variant == DEFAULT_VARIANT:
         return variant
     dims = tuple(dim for dim in variant.dims if fits(Sizes((dim,), ())))
-    return Variant(dims, tuple(shape for shape in variant.shapes if fits(Sizes((), (shape,)))))
+    shapes = tuple(shape for shape in variant.shapes if fits(Sizes((), (shape,))))
+    values = tuple(value for value in variant.values if fits(Sizes(dims, shapes, (value,))))
+    return Variant(dims, shapes, values=values)
 
 
 def as_comparison(session: Session) -> ComparisonSession:

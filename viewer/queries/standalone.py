@@ -65,6 +65,7 @@ def build_html(
             add_tensors(copy.source, keys, sorted(tensors), chunks)
     overrides = [f"{symbol}={size}" for symbol, size in variant.dims]
     overrides += [f"{input_name}={'x'.join(map(str, shape))}" for input_name, shape in variant.shapes]
+    overrides += [f"{input_name}={value}" for input_name, value in variant.values]
     boot: dict[str, object] = {
         "model": {"id": "", "name": name},
         "fragment": fragment,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from viewer.errors import ViewerError
+from viewer.value_text import read_values
 
 if TYPE_CHECKING:
     from viewer.ir.sizes import Sizes
@@ -37,38 +38,14 @@ DEFAULT_VARIANT = Variant()
 """The model as its file declares it."""
 
 _LARGEST = 2**63 - 1
-_MOST_VALUES = 64
-_ELEMENT = re.compile(
-    r"true|false|nan|[-+]?(inf|([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})(e[-+]?[0-9]{1,3})?)"
-)
 
 
 def read_variant(dims: Iterable[str], shapes: Iterable[str], values: Iterable[str] = ()) -> Variant:
     """Parse `batch=1`, `image=1,3,224,224` and `sr=16000`. For a repeated name, the last one wins."""
     by_symbol = dict(map(_dim, dims))
     by_input = dict(_setting(text, "INPUT=N,N,..., such as image=1,3,224,224") for text in shapes)
-    fixed = tuple(sorted(dict(map(_value, values)).items()))
+    fixed = read_values(values)
     return Variant(tuple(sorted(by_symbol.items())), tuple(sorted(by_input.items())), values=fixed)
-
-
-def _value(text: str) -> tuple[str, str]:
-    name, _, value = (part.strip() for part in text.rpartition("="))
-    is_list = value.startswith("[") and value.endswith("]")
-    inner = value[1:-1].strip() if is_list else value
-    words = [] if is_list and not inner else [word.strip().lower() for word in inner.split(",")]
-    if not name or not all(map(_ELEMENT.fullmatch, words)):
-        raise ViewerError(
-            "bad_sizes",
-            f"{text[:200]!r} is not an input value. Write INPUT=VALUE with true, false, a number or a list "
-            "of them, such as use_cache_branch=true or ids=101,2023,102.",
-        )
-    if len(words) > _MOST_VALUES:
-        raise ViewerError(
-            "bad_sizes",
-            f"{name[:200]} is given {len(words):,} values, and the limit is {_MOST_VALUES}. "
-            "Give a larger input to a run as a file.",
-        )
-    return name, f"[{','.join(words)}]" if is_list and len(words) < 2 else ",".join(words)
 
 
 def _dim(text: str) -> tuple[str, int]:

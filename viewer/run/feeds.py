@@ -21,6 +21,7 @@ from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import input_shapes
 from viewer.runtimes.exchange import BEYOND_NUMPY
 from viewer.settings import MEGABYTE, Settings
+from viewer.shapes.inputs import Inputs
 from viewer.tensors.elements import Array
 
 _GENERATED_BYTES = 8
@@ -37,9 +38,9 @@ class Feeds:
     chosen: dict[str, int] = field(default_factory=dict)
     """The sizes that the user did not give, by symbol, or by `input[axis]` for a dim with no name."""
     sizes: Sizes = _NO_SIZES
-    """The shapes of the tensor inputs, for `refine_shapes`."""
+    """The shapes of the tensor inputs and the input values, for `refine_shapes`."""
     generated: list[str] = field(default_factory=list)
-    """The inputs that no file gave."""
+    """The inputs that neither a file nor an input value gave."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -48,7 +49,7 @@ def make_feeds(
 ) -> Feeds:
     """Reads or generates each input.
 
-    The same arguments always give the same inputs. An input that has a default is fed only from a file.
+    The same arguments always give the same inputs. An input that has a default is fed only if it is given.
     """
     given, notes = read_inputs(files, source.model.main.inputs)
     return replace(complete(source, given, sizes, seed), notes=notes)
@@ -70,6 +71,7 @@ def complete(
     """
     forced = dict(sizes.shapes)
     fits = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
+    fits |= _input_values(source, sizes, fits)
     forced.update((value.name, array.shape) for value, (array, _) in fits.items() if _is_tensor(value))
     shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed)
     feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
@@ -90,8 +92,30 @@ def complete(
             feeds.values[value.name], feeds.origins[value.name] = generated
             feeds.generated.append(value.name)
     fed = (value for value in shapes if value.name in feeds.values and _is_tensor(value))
-    feeds.sizes = Sizes(shapes=tuple(sorted((value.name, shapes[value]) for value in fed)))
+    feeds.sizes = Sizes((), tuple(sorted((value.name, shapes[value]) for value in fed)), sizes.values)
     return feeds
+
+
+def _input_values(
+    source: Source, sizes: Sizes, files: dict[Value, tuple[Array, str]]
+) -> dict[Value, tuple[Array, str]]:
+    """Returns the arrays for `sizes.values`. A file may give such an input too, if it holds the same."""
+    if not sizes.values:
+        return {}
+    texts, found = dict(sizes.values), {}
+    known = {v.name: array.shape for v, (array, _) in files.items() if _is_tensor(v) and v.name not in texts}
+    fixed = Inputs(source, replace(sizes, shapes=tuple((dict(sizes.shapes) | known).items()))).values
+    for value in (value for value in source.model.main.inputs if value.name in fixed):
+        dtype, shape, elements = fixed[value.name]
+        array = np.array(elements, dtype).reshape(shape)
+        if value not in files:
+            found[value] = array, f"the value {texts[value.name]}"
+        elif not np.array_equal(files[value][0].ravel(), array.ravel(), equal_nan=True):
+            raise refusal(
+                f"{value.name} is given the value {texts[value.name]}, but {files[value][1]} holds another. "
+                "Leave one of the two out."
+            )
+    return found
 
 
 def _is_tensor(value: Value) -> bool:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from viewer.cost.input_dims import STATE, innermost
+from viewer.cost.typical_sizes import Shape
 from viewer.errors import ViewerError
-from viewer.ir import Node, Tensor, Value, ValueType
+from viewer.ir import Value, ValueType
 from viewer.ir.text import type_text
 from viewer.run.arrays import numpy_dtype
-from viewer.run.input_sizes import STATE, Shape, innermost, past_length
+from viewer.run.input_sizes import past_length
 from viewer.tensors.elements import Array
-from viewer.tensors.keys import held_by
+from viewer.tensors.lookups import element_consumers, table_rows
 
-_KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
 _SAMPLE_RATE = 16_000
 _FEW = 4
 _WORDS = ("some words", "other words", "A Word", "1", "")
@@ -83,7 +83,7 @@ def _contents(
     if STATE.search(name) and dtype in ("int32", "int64") and len(shape) <= 1:
         return (past := past_length(shapes) or 0), str(past)
     if STATE.search(name) and dtype in ("int32", "int64") and "indir" not in name:
-        return random.integers(0, _table_rows(value) or 2, shape), "random, small"
+        return random.integers(0, table_rows(value) or 2, shape), "random, small"
     if _TOKEN_TYPES.search(name) or (STATE.search(name) and dtype in ("int32", "int64")):
         return 0, "zeros"
     if dtype == "bool":
@@ -92,7 +92,7 @@ def _contents(
         if _FACTOR.search(name) and np.prod(shape) <= _FEW:
             return 1, "ones"
         return random.random(shape, np.float32), "random, from 0 to 1"
-    if rows := _table_rows(value):
+    if rows := table_rows(value):
         rows = min(rows, 256) if dtype == "uint8" else min(rows, 128) if dtype == "int8" else rows
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
     if _LENGTH.search(name) and len(shape) <= 1 and not name.startswith("min"):
@@ -128,9 +128,9 @@ def _varied(
         return _normal(shape, random, input_set)
     if _POSITIONS.search(name) or _LENGTH.search(name) or dtype in ("uint8", "int8"):
         return None
-    if rows := _table_rows(value):
+    if rows := table_rows(value):
         return random.integers(0, rows, shape), f"random ids below {rows:,}"
-    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in _consumers(value)):
+    if any(node.op_type in ("Div", "Mod") and slot == 1 for node, slot in element_consumers(value)):
         return _integers(1, _FEW, shape, random)  # A zero can crash the runtime.
     # The valid range of an integer input is unknown, so some sets use only the safest numbers.
     low, high = ((0, 1), (1, _FEW), (0 if dtype[0] == "u" else -_FEW, _FEW))[random.integers(3)]
@@ -188,25 +188,3 @@ def _past(shapes: dict[Value, Shape], length: int) -> int:
     """Returns the number of past tokens. An attention mask covers both the past and the new tokens."""
     masks = (shape[-1] for value, shape in shapes.items() if shape and value.name == "attention_mask")
     return max(next(masks, length + (past_length(shapes) or 0)) - length, 0)
-
-
-def _table_rows(value: Value) -> int:
-    """Returns the length of the shortest stored table that the value indexes, or 0 if there is none."""
-    found = []
-    for node, slot in _consumers(value):
-        if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
-            table = held_by(node.inputs[0])
-            if isinstance(table, Tensor) and table.shape and not node.setting("axis"):
-                found.append(table.shape[0])
-    return min(found, default=0)
-
-
-def _consumers(value: Value) -> Iterator[tuple[Node, int]]:
-    """Yields the nodes that compute with the value's elements, each with its input slot."""
-    pending = [value]
-    for each in pending:
-        for node, slot in each.uses:
-            if node.op_type in _KEEPS_ELEMENTS and slot == 0:
-                pending += [output for output in node.outputs if output and output not in pending]
-            else:
-                yield node, slot

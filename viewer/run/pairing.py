@@ -13,6 +13,7 @@ from viewer.ir import Graph, Value
 from viewer.ir.sizes import Sizes
 from viewer.run.feeds import Feeds, complete
 from viewer.run.input_files import InputFile, read_inputs
+from viewer.shapes.inputs import Inputs
 
 Dim = int | str
 """A size, a name, or "" for neither."""
@@ -72,7 +73,9 @@ def feeds_for_both(
         for was, (held, name) in fed.items()
         if isinstance(held, np.ndarray)
     }
-    former = complete(old, arrays, sizes[0], seed, input_set=number)
+    paired = {was.name for was in arrays}
+    values = tuple(each for each in sizes[0].values if each[0] not in paired)
+    former = complete(old, arrays, replace(sizes[0], values=values), seed, input_set=number)
     for was, (held, name) in fed.items():
         if was.name != name:
             notes.append(f"The old model's {was.name} got {name}.")
@@ -118,7 +121,10 @@ def _sizes_for_new(old: Source, new: Source, sizes: Sizes) -> tuple[Sizes, dict[
             unnamed[f"{name}[{axis}]"] = size
         elif isinstance(now, str):
             dims.setdefault(now, size)
-    return Sizes(tuple(dims.items()), sizes.shapes), unnamed
+    only_old = _declared(old).keys() - _declared(new).keys()
+    values = tuple(each for each in sizes.values if each[0] not in only_old)
+    Inputs(old, Sizes(values=tuple(each for each in sizes.values if each not in values)))  # Checks them.
+    return Sizes(tuple(dims.items()), sizes.shapes, values), unnamed
 
 
 def fixed_in_one(old: Source, new: Source, fed: Sizes) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.ir import CallStack, Dim, Keys, Value, ValueType
 from viewer.run.records import Run
-from viewer.shapes import Origin, Shapes, UnknownSince
+from viewer.shapes import Origin, Shapes, Symbol, UnknownSince
 
 
 class RunShapes(Shapes):
@@ -26,6 +26,10 @@ class RunShapes(Shapes):
     @property
     def conflicts(self) -> list[Value]:
         return []
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        return self._inferred.symbols
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         return self._types.get(value) or self._inferred.of(value, calls)

@@ -55,7 +55,7 @@ def ask(entry: Entry, asked: Request[object]) -> bytes:
 
 def requested_variant() -> Variant:
     """Read the shape overrides from the current request's URL."""
-    return read_variant(*map(request.args.getlist, ("dim", "shape", "value")))
+    return read_variant(*map(request.args.getlist, ("dim", "shape", "input_value")))
 
 
 def absolute_url(path: str) -> str:

@@ -22,9 +22,10 @@ const fetchScript = (url) =>
   }));
 
 /** @param {Sizes} sizes */
-const sizeFields = ({ dims, shapes }) => [
+const sizeFields = ({ dims, shapes, inputValues }) => [
   ...dims.map((dim) => ["dim", dim]),
   ...shapes.map((shape) => ["shape", shape]),
+  ...inputValues.map((value) => ["input_value", value]),
 ];
 
 /** @param {Sizes} sizes */

@@ -36,8 +36,9 @@
  */
 
 /**
- * @typedef {{dims: readonly string[], shapes: readonly string[]}} Sizes Shape overrides, such as "batch=1" and "image=1x3x224x224".
- * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[]}} DynamicDims
+ * @typedef {{dims: readonly string[], shapes: readonly string[], inputValues: readonly string[]}} Sizes Overrides, such as "batch=1", "image=1x3x224x224" and "sr=16000".
+ * @typedef {{name: string, type: string, decides: "branch" | "shape" | ""}} SmallInput
+ * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[], values: SmallInput[]}} DynamicDims
  *
  * @typedef {object} ShapeInference
  * @property {() => Promise<DynamicDims>} dynamicDims

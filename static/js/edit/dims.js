@@ -12,5 +12,9 @@ export const offerDims = (page, typed) =>
     const shapes = sizes.shapes
       .map(partsOf)
       .map(([name, all]) => [name, (all.match(/\d+/g) ?? []).map(Number)]);
-    return [{ edit: "set_dims", dims: Object.fromEntries(dims), shapes: Object.fromEntries(shapes) }];
+    const values = sizes.inputValues.map(partsOf);
+    return [
+      { edit: "set_dims", dims: Object.fromEntries(dims), shapes: Object.fromEntries(shapes) },
+      { edit: "set_input_values", values: Object.fromEntries(values) },
+    ].filter((edit) => (edit.values ? values.length : dims.length + shapes.length));
   });

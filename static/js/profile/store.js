@@ -28,7 +28,8 @@ export function profileStoreOf(page) {
 }
 
 /** Returns the current shape overrides as text. @param {ModelPage} page */
-export const sizesOf = ({ store: { state } }) => [...state.dims, ...state.shapes].join(", ");
+export const sizesOf = ({ store: { state } }) =>
+  [...state.dims, ...state.shapes, ...state.inputValues].join(", ");
 
 /** Fires "change" at each step. */
 export class ProfileStore extends EventTarget {

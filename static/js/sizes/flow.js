@@ -37,7 +37,7 @@ export class ShapeFlow {
 
   start() {
     this.#page.store.subscribe((state, before) => {
-      const moved = state.dims !== before.dims || state.shapes !== before.shapes;
+      const moved = !sameSizes(state, before);
       if (moved && !sameSizes(state, this.awaited ?? this.shown ?? NO_SIZES)) this.follow();
     });
     this.follow();
@@ -48,8 +48,8 @@ export class ShapeFlow {
    * sizes.
    */
   async follow() {
-    const { dims, shapes } = this.#page.store.state;
-    const sizes = { dims, shapes };
+    const { dims, shapes, inputValues } = this.#page.store.state;
+    const sizes = { dims, shapes, inputValues };
     try {
       await this.#show(sizes);
     } catch (error) {

@@ -8,7 +8,7 @@ import { KEYS } from "viewer/shell/keys";
 import { messageOf } from "viewer/shell/notices";
 import { ShapeFlow } from "viewer/sizes/flow";
 import { sizesForm } from "viewer/sizes/form";
-import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
+import { isSet, NO_SIZES, partsOf, sameSizes, sizesText } from "viewer/sizes/settings";
 import { hangUnder } from "viewer/view/popup";
 
 /** @import { ShapeInference } from "viewer/backend/interface" */
@@ -49,6 +49,9 @@ function popover(button, flow, shapeInference, page) {
   hangUnder(element, button);
   element.addEventListener("beforetoggle", async (event) => {
     if (/** @type {ToggleEvent} */ (event).newState !== "open") return;
+    /** @type {string[]} The button that opened the form may suggest sizes for dims that are not set. */
+    const suggested = JSON.parse(element.dataset.suggested ?? "[]");
+    delete element.dataset.suggested;
     // Text that is typed before the form has loaded must not trigger the page's keyboard shortcuts.
     const early = h("input", { class: "sizes-line", "aria-label": "Sizes", autofocus: true });
     element.replaceChildren(h("header", null, early));
@@ -60,7 +63,13 @@ function popover(button, flow, shapeInference, page) {
         page.stage.canvas.focus();
       };
       const dynamicDims = await shapeInference.dynamicDims();
-      const form = sizesForm(dynamicDims, flow.shown ?? NO_SIZES, apply, (typed) => offerDims(page, typed));
+      const shown = flow.shown ?? NO_SIZES;
+      const offered = suggested.filter((each) =>
+        dynamicDims.symbols.some(({ name }) => name === partsOf(each)[0]),
+      );
+      const form = sizesForm(dynamicDims, { ...shown, dims: [...shown.dims, ...offered] }, apply, (typed) =>
+        offerDims(page, typed),
+      );
       element.replaceChildren(form.element);
       form.line.focus();
       if (early.value) form.line.value = early.value;

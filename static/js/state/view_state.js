@@ -20,6 +20,7 @@
  * @property {readonly string[]} trace "up" or "down" and a key, or "between" and two.
  * @property {readonly string[]} dims Sizes of symbols, as "batch=1".
  * @property {readonly string[]} shapes Shapes of inputs, as "image=1x3x224x224".
+ * @property {readonly string[]} inputValues Values of small inputs, as "use_cache_branch=true".
  * @property {string} query
  * @property {string} hit The key of the query's current hit.
  * @property {"" | "open"} outline
@@ -106,6 +107,7 @@ const FIELDS = [
   { name: "trace", param: "trace", codec: TRACE },
   { name: "dims", param: "dim", codec: SETTINGS },
   { name: "shapes", param: "shape", codec: SETTINGS },
+  { name: "inputValues", param: "input_value", codec: SETTINGS },
   { name: "query", param: "q", codec: KEY },
   { name: "hit", param: "hit", codec: KEY },
   { name: "outline", param: "outline", codec: oneOf("open") },

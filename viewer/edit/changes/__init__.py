@@ -12,6 +12,7 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.input_values import SetInputValues
 from viewer.edit.changes.interface import AddOutput, RemoveInitializerInputs, RemoveOutput
 from viewer.edit.changes.metadata import DeleteMetadata, SetField, SetMetadata
 from viewer.edit.changes.opset import ConvertOpset
@@ -28,6 +29,7 @@ EDITS: tuple[type[Edit], ...] = (
     SetAttribute,
     DeleteAttribute,
     SetDims,
+    SetInputValues,
     AddOutput,
     RemoveOutput,
     RemoveNode,

@@ -25,7 +25,8 @@ from viewer.edit.draft import Draft
 from viewer.ir import Dim, Node, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted, shape_text, type_text
-from viewer.shapes.inputs import Inputs, is_symbol
+from viewer.shapes.input_dims import is_symbol
+from viewer.shapes.inputs import Inputs
 from viewer.shapes.merge import contradicts, tensor_type
 from viewer.shapes.notation import written
 

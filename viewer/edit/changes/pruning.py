@@ -111,6 +111,10 @@ class Pruning:
     def remove_initializer(self, value: Value) -> None:
         self._initializers.add(value)
 
+    def remove_if_unread(self, values: Iterable[Value]) -> None:
+        """Remove those of the values that have no consumer, and what only they need."""
+        self._loosened += values
+
     def remove(self, node: Node) -> None:
         if node in self._nodes:
             return

@@ -25,7 +25,7 @@ from viewer.ir.text import counted
 from viewer.lint.waste.unused import annotated
 from viewer.runtimes.expanding import constant_nodes, refuse_excess
 from viewer.runtimes.libraries import import_runtime, is_installed
-from viewer.shapes.inputs import is_symbol
+from viewer.shapes.input_dims import is_symbol
 
 _LARGEST_FOLDED = 1 << 20
 """In bytes. Without a limit, a ConstantOfShape or an Expand is written out in full."""

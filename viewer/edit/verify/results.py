@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from onnx import ModelProto
 
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.input_values import SetInputValues
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.stored_types import declared_shape
 from viewer.edit.extract.region import Selector
@@ -21,6 +23,7 @@ from viewer.formats.onnx import Source
 from viewer.ir import Node, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
+from viewer.run.input_sizes import input_shapes
 from viewer.run.seeds import seed_alike
 
 _LEAST_SECONDS = 10
@@ -45,6 +48,12 @@ class Pair:
     fixed: dict[str, int] = field(default_factory=dict)
     """The sizes that the new model fixes, by `input[axis]`."""
 
+    @property
+    def always_empty(self) -> set[str]:
+        """The new model's outputs that have a dim of 0, and so no numbers to compare on any input."""
+        outputs = self.new.source.model.main.outputs
+        return {value.name for value in outputs if 0 in (declared_shape(value) or ()) and self.sizes.values}
+
     def new_feed(self, feed: dict[str, Any], results: dict[str, Any]) -> dict[str, Any]:
         known = results | feed
         return {new: known[old] for old, new in self.inputs.items() if old in known}
@@ -59,6 +68,8 @@ def _pair_of(step: EditStep, old: Version, new: Version) -> Pair:
         pair = Pair(old, new, {was: name for was, name in step.inputs.items() if was in fed}, step.outputs)
         if step.kind == "dims":
             pair.fixed = _fixed_sizes(new.source)
+        elif step.edits and isinstance(edit := step.edits[0], SetInputValues):
+            pair.sizes = edit.sizes
     if not pair.outputs:
         raise NotComparable("The two have no output in common.")
     protos = copied(pair.old.proto), copied(pair.new.proto)
@@ -171,7 +182,7 @@ def _run_old(pair: Pair) -> list[_OriginalRun]:
         raise NotComparable(f"ONNX Runtime does not load the original. {pair.old.runnable.message}")
     runs: list[_OriginalRun] = []
     problem = ""
-    for trial in trials(pair.old.source, pair.sizes, pair.fixed):
+    for trial in _trials(pair, runs):
         if trial.kind == "varied" and _has_enough(runs):
             continue
         start = time.monotonic()
@@ -187,6 +198,24 @@ def _run_old(pair: Pair) -> list[_OriginalRun]:
     if all(run.trial.kind == "empty" for run in runs):
         raise NotComparable(problem or "The original does not take the new dims.")
     return runs
+
+
+def _trials(pair: Pair, runs: list[_OriginalRun]) -> Iterator[InputSet]:
+    """Yields the input sets. An input value, such as a sample rate, may need other sizes than the usual ones.
+
+    Those are tried while `runs`, which the caller fills, shows that the original has refused all so far.
+    """
+    yield from trials(pair.old.source, pair.sizes, pair.fixed)
+    for factor in (0.5, 2) if pair.sizes.values else ():
+        if all(run.trial.kind == "empty" for run in runs):
+            shapes = input_shapes(pair.old.source, pair.sizes)[0]
+            lengths = {
+                f"{value.name}[{axis}]": int(size * factor)
+                for value, shape in shapes.items()
+                for axis, (dim, size) in enumerate(zip(declared_shape(value) or (), shape, strict=False))
+                if size > 1 and not isinstance(dim, int)
+            }
+            yield from trials(pair.old.source, pair.sizes, lengths) if lengths else ()
 
 
 def _has_enough(runs: list[_OriginalRun]) -> bool:
@@ -218,6 +247,6 @@ def _compare_outputs(
                     f"The output {name} {diff.words}, but the original's own varies as much with rounding."
                 )
                 continue
-        if diff.compared:
+        if diff.compared or name in pair.always_empty:
             found.agreeing.add(name)
             found.error = max(found.error, diff.error)

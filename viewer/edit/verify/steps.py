@@ -11,6 +11,7 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.input_values import SetInputValues
 from viewer.edit.changes.interface import AddOutput, RemoveOutput
 from viewer.edit.changes.metadata import SetField
 from viewer.edit.changes.opset import ConvertOpset
@@ -20,13 +21,14 @@ from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
 from viewer.runtimes.wording import NO_KERNEL
 
-Kind = Literal["keeps_results", "changes_results", "dims", "opset", "cut"]
+Kind = Literal["keeps_results", "changes_results", "dims", "values", "opset", "cut"]
 
 _KINDS: dict[type[Edit], Kind] = {
     SetAttribute: "changes_results",
     DeleteAttribute: "changes_results",
     RemoveNode: "changes_results",
     SetDims: "dims",
+    SetInputValues: "values",
     ConvertOpset: "opset",
     Extract: "cut",
 }
@@ -59,7 +61,8 @@ class EditStep:
         Those are kept even if the nodes cannot work with them.
         """
         cuts = (edit for edit in self.edits if isinstance(edit, Extract))
-        return self.kind == "dims" or any(cut.dims or cut.shapes or cut.types for cut in cuts)
+        has_dims = self.kind == "dims" or any(isinstance(e, SetInputValues) and e.dims for e in self.edits)
+        return has_dims or any(cut.dims or cut.shapes or cut.types for cut in cuts)
 
     def asked_beyond_runtime(self, refusal: str) -> bool:
         """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
@@ -85,6 +88,9 @@ def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tup
             new = _ports(draft.refresh())
             if isinstance(edit, Rename):
                 inputs, outputs = _renamed(inputs, old[0], new[0]), _renamed(outputs, old[1], new[1])
+            elif isinstance(edit, SetInputValues):
+                fed = {value.name for value in draft.source.model.main.inputs if not value.initializer}
+                inputs = {first: name for first, name in inputs.items() if name in fed}
             elif isinstance(edit, RemoveOutput):
                 outputs = {first: name for first, name in outputs.items() if name != edit.value}
         steps.append(EditStep(kind, group, before, draft.source, inputs, outputs))
@@ -95,7 +101,7 @@ def _grouped(edits: list[Edit]) -> list[tuple[Kind, list[Edit]]]:
     groups: list[tuple[Kind, list[Edit]]] = []
     for kind, same in groupby(edits, _kind):
         run = list(same)
-        groups += [(kind, [each]) for each in run] if kind == "cut" else [(kind, run)]
+        groups += [(kind, [each]) for each in run] if kind in ("cut", "values") else [(kind, run)]
     return groups or [("keeps_results", [])]
 
 

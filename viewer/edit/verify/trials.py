@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +55,8 @@ def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[I
         for number in later_sets(source, [usual]):
             varied = make(sizes, number)
             if number == 1:  # So that the other branch of an If is taken.
-                varied.values |= {name: np.asarray(~on) for name, on in usual.values.items() if _is_flag(on)}
+                flags = ((name, usual.values[name]) for name in usual.generated)
+                varied.values |= {name: np.asarray(~on) for name, on in flags if _is_flag(on)}
             yield from trial("varied", varied, varied.chosen)
     for dim in list(usual.chosen)[:_MOST_EMPTIED]:
         with suppress(ViewerError):
@@ -71,6 +73,6 @@ def _emptied(dim: str, sizes: Sizes, usual: Feeds) -> Sizes:
         (name, tuple(0 if f"{name}[{axis}]" == dim else size for axis, size in enumerate(shape)))
         for name, shape in usual.sizes.shapes
     )
-    return (
-        Sizes((*sizes.dims, (dim, 0)), sizes.shapes) if shapes == usual.sizes.shapes else Sizes(shapes=shapes)
-    )
+    if shapes == usual.sizes.shapes:
+        return replace(sizes, dims=(*sizes.dims, (dim, 0)))
+    return replace(usual.sizes, shapes=shapes)

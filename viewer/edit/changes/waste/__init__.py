@@ -88,7 +88,7 @@ def _merge(draft: Draft, groups: list[list[Value]], problems: Problems) -> int:
 def _no_ops(draft: Draft, problems: Problems) -> int:
     model, pruning = draft.source.model, Pruning(draft)
     dead = set(waste.dead_nodes(model))
-    idle = {each.node: each.source for each in waste.no_op_nodes(model, draft.shapes())}
+    idle = {each.node: each.source for each in waste.no_op_nodes(model, draft.shapes_with_symbols())}
     bridged = []
     # Visit producers first, so that each consumer is redirected to the start of a chain.
     graphs = (graph for top in model.graphs if top.parent is None for graph in top.with_nested())
@@ -104,7 +104,7 @@ def _no_ops(draft: Draft, problems: Problems) -> int:
 
 
 def _foldable(draft: Draft, problems: Problems) -> int:
-    nodes = waste.foldable_nodes(draft.source, draft.shapes())
+    nodes = waste.foldable_nodes(draft.source, draft.shapes_with_symbols())
     return fold(draft, nodes, set(nodes) - _dead_or_idle(draft), problems) if nodes else 0
 
 
@@ -112,14 +112,14 @@ def _transposes(draft: Draft, _: Problems) -> int:
     model = draft.source.model
     if not (pairs := waste.transpose_pairs(model)):
         return 0
-    told = _dead_or_idle(draft).union(waste.foldable_nodes(draft.source, draft.shapes()))
+    told = _dead_or_idle(draft).union(waste.foldable_nodes(draft.source, draft.shapes_with_symbols()))
     return _cancel(draft, [pair for pair in pairs if pair.second not in told])
 
 
 def _dead_or_idle(draft: Draft) -> set[Node]:
     """Find the dead and no-op nodes. A finding lists a node only once, under the first rule that applies."""
     model = draft.source.model
-    return {*waste.dead_nodes(model), *(each.node for each in waste.no_op_nodes(model, draft.shapes()))}
+    return {*waste.dead_nodes(model), *(each.node for each in waste.no_op_nodes(model, draft.shapes_with_symbols()))}
 
 
 def _count(outcomes: list[bool], problems: Problems) -> int:
