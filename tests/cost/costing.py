@@ -17,13 +17,15 @@ class Answers:
         self._sizes = Sizes(tuple(dims.items()))
 
     def overview(self):
-        return overview(self.source, refine_shapes(self.source, self._sizes), self.keys)
+        return overview(self.source, refine_shapes(self.source, self._sizes), self.keys, self._sizes)
 
     def tables(self):
         return tables(self.source, refine_shapes(self.source, self._sizes), self.keys, self.structure)
 
     def summary(self):
-        return summarize(self.source, refine_shapes(self.source, self._sizes), self.keys, self.structure)
+        return summarize(
+            self.source, refine_shapes(self.source, self._sizes), self.keys, self.structure, self._sizes
+        )
 
     def bytes(self):
         return byte_tree(self.source, self.keys, self.structure)

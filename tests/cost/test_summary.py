@@ -17,14 +17,15 @@ def test_weights_of_every_kind(tmp_path):
     nodes = [
         node("Constant", "", "c", value=tensor("", np.ones(5), np.float16)),
         node("ConstantOfShape", "dims", "made"),
+        node("MatMul", "x made", "unused"),
         node("LinearRegressor", "x", "y", domain="ai.onnx.ml", coefficients=[1.0, 2.0, 3.0]),
     ]
     answered = answers(model(nodes, initializers=[tensor("dims", [4, 6], np.int64)]), tmp_path)
     found = answered.summary()
-    assert (found["parameters"], found["weight_bytes"]) == (5 + 2 + 3, 10 + 16 + 12)
+    assert (found["parameters"], found["weight_bytes"]) == (5 + 3, 10 + 16 + 12)
     assert found["generated_parameters"] == 24
     precisions = [(row.dtype, row.parameters, row.bytes) for row in found["overview"].precisions]
-    assert precisions == [("int64", 2, 16), ("float32", 3, 12), ("float16", 5, 10)]
+    assert precisions == [("int64", 0, 16), ("float32", 3, 12), ("float16", 5, 10)]
     assert [row.kind for row in answered.tables().weights] == ["initializer", "constant", "attribute"]
 
 
@@ -49,13 +50,15 @@ def test_a_weight_is_labelled_by_its_reader_and_counted_once(tmp_path):
     found = answers(model(nodes, initializers=stored), tmp_path).tables()
     labels = ["encoder.query: MatMul B", "encoder.query: MatMul B, x_scale", "spare (unused)"]
     assert [row.label for row in found.weights] == labels
-    assert [(row.parameters, row.weight_bytes) for row in found.nodes] == [(0, 0), (10, 13), (0, 0), (0, 0)]
+    assert [(row.parameters, row.weight_bytes) for row in found.nodes] == [(0, 0), (9, 13), (0, 0), (0, 0)]
     assert [row.activation_bytes for row in found.nodes] == [0, 24, 24, 24]
 
 
 def test_the_text_says_what_is_not_counted_and_what_to_do(tmp_path):
-    proto = model([node("MatMul", "x w", "y")], [port("x", ["my n", 3])], "y", [tensor("w", np.eye(3))])
-    text = info_text(answers(proto, tmp_path).summary())
+    # No typical size has 1,009 rows, so none is assumed.
+    nodes = [node("MatMul", "x w", "a"), node("Tile", "a twice", "b"), node("Reshape", "b all", "y")]
+    stored = [tensor("w", np.eye(3)), tensor("twice", [2, 1], np.int64), tensor("all", [6054], np.int64)]
+    text = info_text(answers(model(nodes, [port("x", ["my n", 3])], "y", stored), tmp_path).summary())
     assert "not counted: 1 node whose sizes are not set (MatMul)" in text
     assert "--dim 'my n=N'" in text
 
@@ -85,4 +88,4 @@ def test_packed_weights_count_as_what_they_unpack_to(tmp_path):
     stored = [tensor("b", np.zeros((8, 2, 16)), np.uint8), tensor("s", np.ones(16))]
     made = model(nodes, [port("x", [1, 40])], "y", stored, opsets={"": 18, "com.microsoft": 1})
     found = answers(made, tmp_path).overview()
-    assert (found.parameters, found.weight_bytes) == (40 * 8 + 16, 256 + 64)
+    assert (found.parameters, found.weight_bytes) == (40 * 8, 256 + 64)

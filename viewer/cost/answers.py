@@ -55,6 +55,8 @@ class OperatorRow(Struct):
     """The sum over all nodes that run, also in called functions. Zero for calls and control flow."""
     key: str
     """The key of the first node with this operator."""
+    assumed_macs: int | None = None
+    """The same sum as `macs`, at the assumed sizes."""
 
 
 class AxisUse(Struct):
@@ -80,6 +82,37 @@ class Precision(Struct):
     bytes: int
 
 
+class Assumed(Struct):
+    """The cost at typical sizes, for the dims that were not given."""
+
+    dims: dict[str, int]
+    """The size of each dim, whether it was given or assumed."""
+    chosen: list[str]
+    """The names of the dims that were assumed."""
+    macs: Total
+    peak_activation_bytes: Total
+    peak_key: str | None
+    formula: str | None
+    """The MACs in terms of the assumed dims, if that is short."""
+
+
+class Phase(Struct):
+    """One run of a decoder."""
+
+    name: Literal["prefill", "decode"]
+    new_tokens: int
+    past_tokens: int
+    dims: dict[str, int]
+    input_values: dict[str, str]
+    macs: Total
+    peak_activation_bytes: Total
+
+
+class KVCacheSize(Struct):
+    bytes_per_token: int | None
+    """For one sequence, and for self-attention only."""
+
+
 class Overview(Struct):
     file_bytes: int
     """The size of the model file alone."""
@@ -96,6 +129,9 @@ class Overview(Struct):
     peak_activation_bytes: Total
     peak_key: str | None
     """The node during which the peak is reached."""
+    assumed: Assumed | None = None
+    phases: list[Phase] = []
+    kv_cache: KVCacheSize | None = None
 
 
 class Part(Struct, omit_defaults=True):
@@ -160,7 +196,15 @@ class WeightRow(Struct):
     """The key of the consumer that the weight is attributed to."""
 
 
+class AssumedRows(Struct):
+    dims: dict[str, int]
+    """The sizes that were assumed."""
+    nodes: dict[str, tuple[int | None, int | None]]
+    """By key, the MACs and activation bytes of the nodes whose figures the sizes change."""
+
+
 class Tables(Struct):
     nodes: list[NodeRow]
     weights: list[WeightRow]
     notes: list[str]
+    assumed: AssumedRows | None = None

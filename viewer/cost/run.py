@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from viewer.cost import unknown
-from viewer.cost.macs import node_macs
+from viewer.cost.attention_macs import UPPER_BOUNDS
+from viewer.cost.macs import RULES, node_macs
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import Tally, UnknownError
 from viewer.formats.document import Document
@@ -20,6 +21,8 @@ _DEEPEST = 100
 """The deepest nesting of calls and subgraphs together. It keeps recursion within Python's limit."""
 _REPEATING = frozenset({"Loop", "Scan", "SequenceMap"})
 _COSTLIER_BRANCH = "Where an If's condition is not known, its costlier branch is counted."
+_FITTING_BRANCH = "Where only one branch of an If can run at these sizes, that branch is counted."
+_MOST_KEYS = "Sparse and paged attention is counted with the most keys that it can read."
 
 Operator = tuple[str, str]
 
@@ -45,6 +48,15 @@ class GraphCost:
     fixed_outputs: tuple[bool, ...] = ()
     """For each output, whether it depends only on weights."""
 
+    def of_operator(self, operator: Operator) -> int | None:
+        return None if operator in self.uncounted else self.by_operator[operator]
+
+    @property
+    def behind_failure(self) -> int:
+        """Count the nodes and values that are left out because some node's operands do not fit."""
+        gaps = (tally.left_out.get(unknown.AFTER_FAILURE) for tally in (self.macs, self.peak))
+        return sum(gap.count for gap in gaps if gap)
+
 
 def run_cost(source: Document, shapes: Shapes) -> GraphCost:
     """Count the cost of the main graph. Calls, If and loops are followed only if `shapes` are refined."""
@@ -64,7 +76,7 @@ class _Run:
         """
         cost = GraphCost(graph)
         fixed.update(value for value in graph.values if value.initializer is not None)
-        last_consumer = {v: n for n in graph.sorted_nodes for v in (*n.inputs, *n.captures) if v}
+        last_consumer = {v: n for n in graph.sorted_nodes for v in self._reads(n, calls) if v}
         results = set(graph.outputs)
         # A body's inputs are its caller's values, which are counted there.
         fed = [value for value in graph.inputs if value not in fixed] if graph.kind == "main" else []
@@ -92,6 +104,15 @@ class _Run:
         cost.fixed_outputs = tuple(value in fixed for value in graph.outputs)
         return cost
 
+    def _reads(self, node: Node, calls: CallStack) -> list[Value | None]:
+        """List the values that a node reads. A subgraph that never runs reads nothing."""
+        bodies = [body for body in node.subgraphs if self._measure.shapes.runs(body, calls) != 0]
+        if len(bodies) == len(node.subgraphs):
+            return [*node.inputs, *node.captures]
+        read = {v for body in bodies for each in body.nodes for v in (*each.inputs, *each.captures)}
+        read.update(v for body in bodies for v in body.outputs)
+        return [*node.inputs, *filter(read.__contains__, node.captures)]
+
     def _bytes(self, value: Value, calls: CallStack, peak: Tally) -> int | None:
         try:
             return self._measure.byte_count(value, calls)
@@ -106,10 +127,12 @@ class _Run:
         operator = node.domain, node.op_type
         bodies: tuple[GraphCost, ...] = ()
         try:
-            if node.function is None and not node.subgraphs:
+            if node.function is None and (not node.subgraphs or operator in RULES):
                 if macs := node_macs(self._measure, node, calls):
                     cost.macs.counted += macs
                     cost.by_operator[operator] += macs
+                    if node.op_type in UPPER_BOUNDS:
+                        cost.macs.notes.add(_MOST_KEYS)
                 return macs, (), ()
             bodies = self._bodies(node, calls, fixed, depth + 1)
             if node.function is not None:
@@ -117,6 +140,11 @@ class _Run:
             runs = [self._measure.shapes.runs(body.graph, calls) for body in bodies]
             running = tuple(body for body, count in zip(bodies, runs, strict=True) if count != 0)
             if operator == ("", "If"):
+                fitting = tuple(body for body in running if not body.behind_failure)
+                if 0 < len(fitting) < len(running):
+                    running = fitting
+                    cost.macs.notes.add(_FITTING_BRANCH)
+                    cost.peak.notes.add(_FITTING_BRANCH)
                 return _include_costlier(cost, running), bodies, running
             if node.domain or node.op_type not in _REPEATING or len(bodies) > 1:
                 raise UnknownError(unknown.NO_RULE)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from viewer.export.info_text import table_text
-from viewer.profile.report import KernelTime, NodeTime, Profile
+from viewer.ir.text import bytes_text
+from viewer.profile.report import KernelTime, Memory, NodeTime, Profile
 from viewer.profile.values import Values
 from viewer.terminal import terminal_text
 
@@ -32,6 +33,7 @@ def profile_text(profile: Profile, top: int) -> str:
         f"{time_text(profile.total_us)} in kernels{whole}. {runs}{left_out}.",
         "{1} ({0}) matches no node.".format(*figures(profile.unmatched_us)),
         *profile.notes,
+        *(_memory_lines(profile.memory) if profile.memory else ()),
     ]
     modules = [(*figures(each.total_us), each.name) for each in profile.modules]
     tables = (
@@ -46,6 +48,23 @@ def profile_text(profile: Profile, top: int) -> str:
         more = f"\n  and {len(rows) - top:,} more" if len(rows) > top else ""
         parts.append(table_text(("Time", "Share", *titles), rows[:top], sides) + more)
     return "\n\n".join(filter(None, parts))
+
+
+def _memory_lines(memory: Memory) -> list[str]:
+    weights = f"{bytes_text(memory.weight_bytes)} of weights"
+    if memory.estimated_bytes is None or memory.peak_activation_bytes is None:
+        estimate = f"unknown: {weights}, and activations that could not all be counted"
+    else:
+        activations = f"{bytes_text(memory.peak_activation_bytes)} of activations"
+        estimate = f"{bytes_text(memory.estimated_bytes)}: {weights} and {activations}"
+    return [
+        "",
+        f"Peak memory: {bytes_text(memory.measured_peak_bytes)} measured. The estimate is {estimate}.",
+        f"The process held {bytes_text(memory.baseline_bytes)} before loading the model, "
+        f"{bytes_text(memory.loaded_bytes)} after, "
+        f"and at most {bytes_text(memory.running_peak_bytes)} in the runs.",
+        "This includes Python, the inputs, the runtime's copies of weights, its arena and the profiler.",
+    ]
 
 
 def values_text(values: Values, top: int) -> str:

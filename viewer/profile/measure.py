@@ -17,6 +17,7 @@ from viewer.formats.onnx import Source, read
 from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Model, Node
 from viewer.profile.matching import Hints
+from viewer.profile.memory import MemoryWatch
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
@@ -36,6 +37,7 @@ def measure(
     warm_up: int,
     optimise: bool,
     threads: int,
+    watch: MemoryWatch,
 ) -> tuple[str, Hints]:
     """Runs the model and returns the profile's text.
 
@@ -54,11 +56,13 @@ def measure(
             profile_file_prefix=str(folder / "profile"),
             intra_op_num_threads=threads,
         )
+        watch.start()
         session = _load_and_trace(load, folder, hints) if optimise else None
         try:
             session = session or load()
         except Exception as error:
             raise _failure("load", error, hints, "`viewer check --target onnxruntime` says more.") from None
+        watch.mark_loaded()
         count, started = warm_up + (runs or _USUAL_RUNS), time.monotonic()
         for done in range(count):
             if not runs and done > warm_up and time.monotonic() - started > _ENOUGH_SECONDS:
@@ -69,6 +73,7 @@ def measure(
                 session.run(None, feeds)
             except Exception as error:
                 raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
+        watch.stop()
         progress(0.95, "Reading the profile")
         return _written_profile(Path(session.end_profiling())), hints
 

@@ -48,6 +48,23 @@ class KernelTime(Struct):
     own_us: float
 
 
+class Memory(Struct):
+    """The peak memory of a profile that was made here, in bytes, beside the estimate for the same inputs."""
+
+    measured_peak_bytes: int
+    """The peak resident memory of the process that loaded and ran the model."""
+    baseline_bytes: int
+    """What the process held before it loaded the model."""
+    loaded_bytes: int
+    """What it held after loading, before the first run."""
+    running_peak_bytes: int
+    """The peak from the first run on. It is lower than the measured peak if loading took more."""
+    estimated_bytes: int | None = None
+    """The weights and the peak of the activations."""
+    weight_bytes: int = 0
+    peak_activation_bytes: int | None = None
+
+
 class Profile(Struct, tag="profile", tag_field="kind"):
     runs: int
     warm_up: int
@@ -61,6 +78,8 @@ class Profile(Struct, tag="profile", tag_field="kind"):
     operators: list[KernelTime]
     unmatched: list[KernelTime]
     notes: list[str]
+    memory: Memory | None = None
+    """None for a profile from a file, which does not record it."""
 
 
 def report(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def overview(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Overview:
     from viewer.cost.overview import overview
 
-    found = overview(session.document, session.shapes_for(variant), session.keys)
+    found = overview(session.document, session.shapes_for(variant), session.keys, variant.sizes)
     if original := session.reported_bytes:
         found.total_bytes = sum(file.bytes for file in original.files)
     return found
@@ -31,9 +31,12 @@ def byte_tree(session: Session) -> Bytes:
 
 @query(Route("/answers/tables", AccessRule.READ, standalone=True), worker="background", cached=True)
 def tables(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Tables:
-    from viewer.cost.tables import tables
+    from viewer.cost.tables import assumed_rows, tables
 
-    return tables(session.document, session.shapes_for(variant), session.keys, session.structure)
+    model = session.document, session.shapes_for(variant), session.keys, session.structure
+    found = tables(*model)
+    found.assumed = assumed_rows(*model, variant.sizes, found.nodes)
+    return found
 
 
 @query()
@@ -41,9 +44,10 @@ def table_csv(
     session: Session, *, table: Literal["nodes", "weights"], variant: Variant = DEFAULT_VARIANT
 ) -> bytes:
     from viewer.cost.answers import NodeRow, WeightRow
+    from viewer.cost.tables import tables
     from viewer.export.csv_table import csv_table
 
-    found = tables.function(session, variant=variant)
+    found = tables(session.document, session.shapes_for(variant), session.keys, session.structure)
     return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
 
 
@@ -52,5 +56,7 @@ def summary(session: Session, *, as_json: bool, variant: Variant = DEFAULT_VARIA
     from viewer.cost.overview import summarize
     from viewer.export.info_text import info_text
 
-    found = summarize(session.document, session.shapes_for(variant), session.keys, session.structure)
+    found = summarize(
+        session.document, session.shapes_for(variant), session.keys, session.structure, variant.sizes
+    )
     return to_json(found, indented=True) if as_json else info_text(found).encode(errors="replace")

@@ -30,6 +30,7 @@ def profile_here(
 ) -> bytes:
     """Time the model in ONNX Runtime. This is a task, so it runs in a process of its own."""
     from viewer.profile.measure import measure
+    from viewer.profile.memory import MemoryWatch, with_estimate
     from viewer.queries.progress import Progress
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
@@ -42,7 +43,7 @@ def profile_here(
     source = session.source
     refuse_excess(source.model, session.shapes_for(variant))
     feeds = make_feeds(source, variant.sizes, seed, [InputFile(*each) for each in files])
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, MemoryWatch() as watch:
         text, hints = measure(
             source,
             feeds.values,
@@ -52,8 +53,10 @@ def profile_here(
             warm_up=warm_up,
             optimise=optimise,
             threads=threads,
+            watch=watch,
         )
     found = _profile(session, text, "The profile", warm_up, hints)
+    found.memory = with_estimate(watch.measured, source, feeds.sizes)
     if lacks_weights(source) or lacks_data(source):
         found.notes.insert(0, "Zeros stand in for the weights that are absent.")
     if chosen := ", ".join(f"{name}={size}" for name, size in feeds.chosen.items()):

@@ -1,9 +1,10 @@
 /** The totals at the top of the Overview, and what they could not count. */
 
-import { h, icon } from "viewer/shell/dom";
+import { dimsText } from "viewer/cost/assumed";
+import { byId, h, icon } from "viewer/shell/dom";
 import { bytesText, counted, countText, exactText, listText } from "viewer/text/figures";
 
-/** @import { Gap, Overview, Total } from "viewer/cost/types" */
+/** @import { Assumed, Gap, Overview, Total } from "viewer/cost/types" */
 /** @import { Child } from "viewer/shell/dom" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -12,7 +13,8 @@ export const link = (text, onclick, title) => h("button", { class: "overview-lin
 
 /** @param {Overview} overview @param {ModelPage} page */
 export function headline(overview, page) {
-  const { macs, peak_activation_bytes: peak, peak_key, total_bytes, file_bytes } = overview;
+  const { assumed, total_bytes, file_bytes } = overview;
+  const { macs, peak_activation_bytes: peak, peak_key } = assumed ?? overview;
   const { parameters, generated_parameters: generated, operators, nodes } = overview;
   /** @param {string} text @param {string} panel */
   const toTab = (text, panel) => link(text, () => page.store.push({ panel }));
@@ -31,12 +33,14 @@ export function headline(overview, page) {
       macs,
       countText,
       macs.at_least > 0 && link("Colour the graph", () => page.store.push({ colour: "compute" })),
+      assumed !== null,
     ),
     totalFigure(
       "Peak activations",
       peak,
       bytesText,
       peak_key && peak.value !== null && link("Go to the peak", () => page.goTo(peak_key)),
+      assumed !== null,
     ),
   );
   const notes = [...new Set([...macs.notes, ...peak.notes])];
@@ -47,28 +51,35 @@ export function headline(overview, page) {
   return [totals, ...remarks.filter((remark) => remark instanceof Node)];
 }
 
-/** @param {string} name @param {string} text @param {string} exact @param {Child} more */
-function figure(name, text, exact, more) {
+/** @param {string} name @param {string} text @param {string} exact @param {Child} more @param {boolean} [isAssumed] */
+function figure(name, text, exact, more, isAssumed) {
   return h(
     "div",
     null,
     h("dt", null, name),
-    h("dd", { class: "overview-figure", title: exact || null }, text),
+    h(
+      "dd",
+      { class: "overview-figure", title: exact || null },
+      text,
+      isAssumed && h("span", { class: "overview-assumed" }, "assumed"),
+    ),
     h("dd", null, more),
   );
 }
 
-/** @param {string} name @param {Total} total @param {(amount: number) => string} format @param {Child} more */
-function totalFigure(name, { value, at_least, set_dims, set_shapes }, format, more) {
-  if (value !== null) return figure(name, format(value), exactText(value), more);
+/** @param {string} name @param {Total} total @param {(amount: number) => string} format @param {Child} more @param {boolean} isAssumed */
+function totalFigure(name, { value, at_least, set_dims, set_shapes }, format, more, isAssumed) {
+  if (value !== null) return figure(name, format(value), exactText(value), more, isAssumed);
   // Without sizes, only a very small part of the total can be counted.
   if (!at_least || set_dims.length || set_shapes.length) return figure(name, "Unknown", "", false);
-  return figure(name, `≥ ${format(at_least)}`, `At least ${exactText(at_least)}`, more);
+  return figure(name, `≥ ${format(at_least)}`, `At least ${exactText(at_least)}`, more, isAssumed);
 }
 
 /** @param {Overview} overview @param {ModelPage} page */
-function gapsBox({ macs, peak_activation_bytes: peak }, page) {
-  if (!macs.gaps.length && !peak.gaps.length) return false;
+function gapsBox(overview, page) {
+  const { assumed } = overview;
+  const { macs, peak_activation_bytes: peak } = assumed ?? overview;
+  if (!assumed && !macs.gaps.length && !peak.gaps.length) return false;
   const unset = [...new Set([macs, peak].flatMap((total) => [...total.set_dims, ...total.set_shapes]))];
   return h(
     "div",
@@ -77,11 +88,24 @@ function gapsBox({ macs, peak_activation_bytes: peak }, page) {
     h(
       "div",
       null,
+      assumed && h("strong", null, `Assumed sizes: ${dimsText(assumed.dims, assumed.chosen)}.`),
+      assumed?.formula && h("p", null, "Multiply-accumulates = ", h("code", null, assumed.formula)),
       unset.length > 0 && h("strong", null, `These totals need a size for ${listText(unset, 6)}.`),
       macs.gaps.map((gap) => gapLine("Multiply-accumulates", gap, "node", page)),
       peak.gaps.map((gap) => gapLine("Peak activations", gap, "value", page)),
     ),
-    unset.length > 0 && sizesButton(page, "button primary"),
+    assumed ? changeButton(assumed, page) : unset.length > 0 && sizesButton(page, "button primary"),
+  );
+}
+
+/** Builds the button that opens "Try a size" with the assumed sizes filled in. @param {Assumed} assumed @param {ModelPage} page */
+function changeButton({ dims, chosen }, page) {
+  function onclick() {
+    byId("sizes").dataset.suggested = JSON.stringify(chosen.map((name) => `${name}=${dims[name]}`));
+  }
+  return (
+    page.backend.shapeInference &&
+    h("button", { class: "button", popovertarget: "sizes", onclick }, "Change sizes")
   );
 }
 

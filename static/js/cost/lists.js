@@ -4,18 +4,18 @@ import { link, sizesButton } from "viewer/cost/headline";
 import { h } from "viewer/shell/dom";
 import { bytesText, countText, exactText, shareText } from "viewer/text/figures";
 
-/** @import { AxisUse, DynamicAxis, OperatorRow, Precision } from "viewer/cost/types" */
+/** @import { AxisUse, OperatorRow, Overview, Precision } from "viewer/cost/types" */
 /** @import { Child } from "viewer/shell/dom" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const MOST_USES = 3;
 
 /** @param {string} title @param {Child} beside @param {Child} content */
-const section = (title, beside, content) =>
+export const section = (title, beside, content) =>
   h("section", { "aria-label": title }, h("header", null, h("h2", null, title), beside), content);
 
 /** @param {Child} content @param {string} [title] */
-const numeric = (content, title) => h("td", { class: "numeric", title }, content);
+export const numeric = (content, title) => h("td", { class: "numeric", title }, content);
 
 /** @param {number} part @param {number} most */
 const bar = (part, most) =>
@@ -33,17 +33,25 @@ function head(titles) {
 const search = (page, field, text) => () =>
   page.store.push({ query: `${field}:${/^[\w.-]+$/.test(text) ? text : `"${text}"`}`, hit: "" });
 
-/** @param {OperatorRow[]} operators @param {ModelPage} page */
-export function operatorList(operators, page) {
+/** @param {Overview} overview @param {ModelPage} page */
+export function operatorList({ operators, assumed }, page) {
   const usesOf = (/** @type {OperatorRow} */ row) => row.count + row.in_functions;
   const most = operators.reduce((largest, row) => Math.max(largest, usesOf(row)), 0);
   const hasBodies = operators.some((row) => row.in_functions);
-  const titles = ["Operator", "Version", "Count", hasBodies && "In functions", "", "MACs"];
+  const titles = [
+    "Operator",
+    "Version",
+    "Count",
+    hasBodies && "In functions",
+    "",
+    assumed ? "MACs (assumed)" : "MACs",
+  ];
   const width = titles.filter((title) => title !== false).length;
 
   /** @param {OperatorRow} row */
   function line(row) {
-    const { op_type, domain, version, macs } = row;
+    const { op_type, domain, version } = row;
+    const macs = assumed ? row.assumed_macs : row.macs;
     const find = search(page, "op", domain ? `${domain}.${op_type}` : op_type);
     return h(
       "tr",
@@ -91,8 +99,8 @@ export function precisionList(precisions, page) {
   return section("Weights by precision", null, rows.length ? table : h("p", null, "It stores no weights."));
 }
 
-/** @param {DynamicAxis[]} axes @param {ModelPage} page */
-export function axesList(axes, page) {
+/** @param {Overview} overview @param {ModelPage} page */
+export function axesList({ dynamic_axes: axes, assumed }, page) {
   if (!axes.length)
     return section("Dynamic axes", null, h("p", null, "None: inputs and outputs have fixed sizes."));
   /** @param {AxisUse} use */
@@ -107,7 +115,15 @@ export function axesList(axes, page) {
       "tr",
       null,
       h("td", null, name || h("em", null, "unnamed")),
-      numeric(size === null ? h("em", null, "not set") : exactText(size)),
+      numeric(
+        size === null
+          ? h(
+              "em",
+              null,
+              assumed?.chosen.includes(name) ? `${exactText(assumed.dims[name])} assumed` : "not set",
+            )
+          : exactText(size),
+      ),
       h(
         "td",
         { class: "overview-uses" },

@@ -1,5 +1,6 @@
 /** The Nodes tab: every node with what it holds and costs. */
 
+import { assumedRows, dimsText } from "viewer/cost/assumed";
 import { cachedQuery } from "viewer/panel/query_cache";
 import { Table } from "viewer/panel/table";
 import { bytesText, countText } from "viewer/text/figures";
@@ -22,12 +23,19 @@ const COLUMNS = [
 
 /** @param {HTMLElement} element @param {import("viewer/shell/model_page").ModelPage} page */
 export function mountTab(element, page) {
-  const table = new Table(page, { noun: "node", columns: COLUMNS, keyOf: (row) => row.key });
+  const columns = COLUMNS.map((column) => ({ ...column }));
+  const sized = columns.filter(({ title }) => ["MACs", "Activations"].includes(title));
+  const table = new Table(page, { noun: "node", columns, keyOf: (row) => row.key });
   element.append(table.element);
   return {
     async refresh() {
-      const { nodes, notes } = await cachedQuery(page, "tables");
-      table.show(nodes, notes.join(" "));
+      /** @type {import("viewer/cost/types").Tables} */
+      const tables = await cachedQuery(page, "tables");
+      const sizes = tables.assumed && dimsText(tables.assumed.dims);
+      // A saved file has no note, so its column titles say what was assumed.
+      for (const column of sized) column.unit = sizes ? `assuming ${sizes}` : undefined;
+      const notes = [...(sizes ? [`MACs and activations assume ${sizes}.`] : []), ...tables.notes];
+      table.show(assumedRows(tables), notes.join(" "));
     },
   };
 }

@@ -1,5 +1,6 @@
 /** The Overview tab: what is in the model, and what running it costs. */
 
+import { decoderList } from "viewer/cost/decoder";
 import { headline } from "viewer/cost/headline";
 import { axesList, operatorList, precisionList } from "viewer/cost/lists";
 import { cachedQuery } from "viewer/panel/query_cache";
@@ -17,8 +18,14 @@ export async function mountTab(element, page) {
         h(
           "div",
           { class: "overview-lists" },
-          operatorList(overview.operators, page),
-          h("div", null, precisionList(overview.precisions, page), axesList(overview.dynamic_axes, page)),
+          operatorList(overview, page),
+          h(
+            "div",
+            null,
+            decoderList(overview, page),
+            precisionList(overview.precisions, page),
+            axesList(overview, page),
+          ),
         ),
       );
     },

@@ -19,6 +19,24 @@
  * @property {number} count
  * @property {number} in_functions
  * @property {number | null} macs
+ * @property {number | null} assumed_macs
+ *
+ * @typedef {object} Assumed
+ * @property {Record<string, number>} dims
+ * @property {string[]} chosen
+ * @property {Total} macs
+ * @property {Total} peak_activation_bytes
+ * @property {string | null} peak_key
+ * @property {string | null} formula
+ *
+ * @typedef {object} Phase
+ * @property {"prefill" | "decode"} name
+ * @property {number} new_tokens
+ * @property {number} past_tokens
+ * @property {Record<string, number>} dims
+ * @property {Record<string, string>} input_values
+ * @property {Total} macs
+ * @property {Total} peak_activation_bytes
  *
  * @typedef {object} Overview
  * @property {number} file_bytes
@@ -33,6 +51,9 @@
  * @property {Total} macs
  * @property {Total} peak_activation_bytes
  * @property {string | null} peak_key
+ * @property {Assumed | null} assumed
+ * @property {Phase[]} phases
+ * @property {{bytes_per_token: number | null} | null} kv_cache
  *
  * @typedef {{name: string, kind: string, bytes: number, key?: string, detail?: string, children?: Part[]}} Part
  * @typedef {{root: Part, by_kind: Record<string, number>, files: Part[], notes: string[]}} Bytes
@@ -62,7 +83,8 @@
  * @property {number | null} bytes
  * @property {number} readers
  *
- * @typedef {{nodes: NodeRow[], weights: WeightRow[], notes: string[]}} Tables
+ * @typedef {{dims: Record<string, number>, nodes: Record<string, (number | null)[]>}} AssumedRows
+ * @typedef {{nodes: NodeRow[], weights: WeightRow[], notes: string[], assumed: AssumedRows | null}} Tables
  */
 
 export {};

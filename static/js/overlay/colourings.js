@@ -1,5 +1,6 @@
 /** Lists the ways to colour the graph. To add one, add a row to COLOURINGS. */
 
+import { assumedRows, dimsText } from "viewer/cost/assumed";
 import { cachedQuery } from "viewer/panel/query_cache";
 import { h } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
@@ -24,6 +25,9 @@ const DTYPE_FAMILIES = {
 
 /** Most nodes of an exported module compute shapes and masks, but the type of its data matters more. */
 const BOOKKEEPING = ["int64", "bool"];
+
+/** The colourings whose figures depend on the sizes. */
+const SIZED = ["compute", "activations"];
 
 /**
  * The colourings, by their name in links.
@@ -113,11 +117,18 @@ export function followColour(page) {
     if (!colouring) return;
     showWait(colouring.title, close);
     try {
-      /** @type {NodeRow[]} */
-      const nodes = (await cachedQuery(page, "tables")).nodes;
+      /** @type {import("viewer/cost/types").Tables} */
+      const tables = await cachedQuery(page, "tables");
       if (request !== requests) return;
-      const values = new Map(nodes.map((row) => [row.key, colouring.of(row)]));
-      setOverlay(page, "cost", { ...colouring, values, close, note: noteOn(colouring, values, page) });
+      const values = new Map(assumedRows(tables).map((row) => [row.key, colouring.of(row)]));
+      const assumed =
+        tables.assumed && SIZED.includes(name) ? `Assumes ${dimsText(tables.assumed.dims)}.` : "";
+      setOverlay(page, "cost", {
+        ...colouring,
+        values,
+        close,
+        note: noteOn(colouring, values, assumed, page),
+      });
       document.body.dataset.colour = name;
     } catch (error) {
       if (request !== requests) return;
@@ -130,12 +141,15 @@ export function followColour(page) {
   return follow();
 }
 
-/** @param {Pick<Overlay, "kind" | "note">} colouring @param {Overlay["values"]} values @param {ModelPage} page */
-function noteOn({ kind, note }, values, page) {
+/** @param {Pick<Overlay, "kind" | "note">} colouring @param {Overlay["values"]} values @param {string} assumed @param {ModelPage} page */
+function noteOn({ kind, note }, values, assumed, page) {
   if (kind === "label") return "A closed box has the colour of its most common type, int64 and bool aside.";
   const needsSizes =
-    page.backend.shapeInference && !isSet(page.store.state) && [...values.values()].includes(null);
-  return ["Summed on closed boxes.", note, needsSizes && "Try a size to count more."]
+    !assumed &&
+    page.backend.shapeInference &&
+    !isSet(page.store.state) &&
+    [...values.values()].includes(null);
+  return ["Summed on closed boxes.", note, assumed, needsSizes && "Try a size to count more."]
     .filter(Boolean)
     .join(" ");
 }

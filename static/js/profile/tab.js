@@ -1,6 +1,7 @@
 /** The Profile tab: where the time goes, or what a file says of each node. */
 
 import { setOverlay } from "viewer/overlay/overlay";
+import { memoryLine } from "viewer/profile/memory";
 import { profileStoreOf, sizesOf } from "viewer/profile/store";
 import { timesDisplay } from "viewer/profile/times";
 import { valuesDisplay } from "viewer/profile/values";
@@ -169,7 +170,11 @@ class ProfileTab {
     );
     for (const select of this.#choices.querySelectorAll("select"))
       if (select.ariaLabel === focused) select.focus();
-    this.#summary.replaceChildren(h("p", null, h("strong", null, figure), " ", summary), this.#notes);
+    this.#summary.replaceChildren(
+      h("p", null, h("strong", null, figure), " ", summary),
+      answer.kind === "profile" && answer.memory ? memoryLine(answer.memory) : "",
+      this.#notes,
+    );
     this.#offer(lists);
     this.#overlay = overlay;
     this.#paint(true);

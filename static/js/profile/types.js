@@ -5,6 +5,15 @@
  * @typedef {{key: string | null, name: string, op_type: string, executions: number, own_us: number}} KernelTime
  * @typedef {{key: string, name: string, op_type: string, value: number | string | null}} NodeValue
  *
+ * @typedef {object} Memory
+ * @property {number} measured_peak_bytes
+ * @property {number} baseline_bytes
+ * @property {number} loaded_bytes
+ * @property {number} running_peak_bytes
+ * @property {number | null} estimated_bytes
+ * @property {number} weight_bytes
+ * @property {number | null} peak_activation_bytes
+ *
  * @typedef {object} Profile
  * @property {"profile"} kind
  * @property {number} runs
@@ -16,6 +25,7 @@
  * @property {ModuleTime[]} modules
  * @property {KernelTime[]} operators
  * @property {KernelTime[]} unmatched
+ * @property {Memory | null} memory
  * @property {string[]} notes
  *
  * @typedef {object} Values

@@ -1,0 +1,233 @@
+"""Choose the input sizes that the user did not give, for the assumed cost and for generated inputs.
+
+Each dim starts at the usual size for what it counts. If shape inference then finds operands that do not fit,
+other sizes are tried.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from viewer.cost.decoders import find_decoder
+from viewer.cost.input_dims import OpenDim, Role, input_sizes, open_dims
+from viewer.cost.run import GraphCost, run_cost
+from viewer.formats.onnx import Source
+from viewer.heartbeat import send_heartbeat
+from viewer.ir import Value
+from viewer.ir.sizes import Sizes
+from viewer.shapes import Shapes, refine_shapes
+from viewer.shapes.formula import Formula, symbol
+from viewer.shapes.inputs import Inputs
+from viewer.tensors.lookups import table_rows
+
+Shape = tuple[int, ...]
+Choice = dict[str, int]
+"""A size for each open dim, by its label."""
+
+_USUAL: dict[Role, int] = {"state": 1, "channels": 3, "image": 224, "sound": 16_000, "signal": 512}
+_LARGE_IMAGES, _LINE_HEIGHTS, _SMALL_IMAGES = (256, 384, 512, 640, 1024), (48, 32), (128, 96, 64, 32, 28)
+_OTHERS: dict[Role, tuple[int, ...]] = {
+    "batch": (1,),
+    "channels": (1, 4),
+    "sound": (512, 256, 1024),
+    "signal": (256, 1024, 16_000),
+    "length": (64, 32, 1, 256, 512),
+}
+_POSITIONS = re.compile("position|pos_ids", re.IGNORECASE)
+_ONE_STEP = re.compile(r"past\w*\s*\+\s*1")
+_MOST_TRIES = 60
+_NODES_FOR_TRIES = 150_000
+"""Limits the search in a large model: the tries together infer about this many nodes."""
+
+
+class Lengths(NamedTuple):
+    """The sizes that depend on the purpose. A run wants short inputs, and a cost wants realistic ones."""
+
+    batch: int
+    sequence: int
+    past: int
+
+
+@dataclass
+class Typical:
+    source: Source
+    sizes: Sizes
+    """The given sizes together with the chosen ones."""
+    chosen: Choice
+    inputs: dict[Value, Shape]
+    """The shape of each input that must be fed or was given a shape."""
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        send_heartbeat()
+        return refine_shapes(self.source, self.sizes)
+
+    @cached_property
+    def cost(self) -> GraphCost:
+        return run_cost(self.source, self.shapes)
+
+    @cached_property
+    def misfit(self) -> tuple[float, int] | None:
+        """Return None if all operands fit. Otherwise, a lower result means that the failure comes later."""
+        failures = self.shapes.failures
+        behind = self.cost.behind_failure
+        if not failures and not behind:
+            return None
+        return -min(((*each.calls, each.node)[0].index for each in failures), default=math.inf), behind
+
+
+class SizeChooser:
+    def __init__(self, source: Source, given: Sizes) -> None:
+        self._source, self._given = source, given
+        main, inputs = source.model.main, Inputs(source, given)
+        self._forced = {name for name, _ in (*given.shapes, *given.values)}
+        self._fed = [value for value in main.inputs if value.name in self._forced or not value.initializer]
+        self.decoder = find_decoder(main)
+        self._read(inputs)
+        # Exporters write `past + 1` for a mask that covers the past and all the new tokens.
+        masks = [name for name in self._known if _ONE_STEP.fullmatch(name) and name not in dict(given.dims)]
+        if masks and self.new_tokens({}) != 1:
+            inputs.symbols.update((name, symbol(name)) for name in masks)
+            self._read(inputs)
+
+    def _read(self, inputs: Inputs) -> None:
+        self.dims = open_dims(inputs, self._fed, self.decoder)
+        self._known = {name: size for name, size in inputs.symbols.items() if isinstance(size, int)}
+        self._sizes = {value: input_sizes(inputs, value) for value in self._fed}
+
+    def choose(self, lengths: Lengths, fixed: Mapping[str, int] | None = None) -> Typical:
+        """Return sizes that fit, or the usual ones if none were found. `fixed` has sizes by `input[axis]`."""
+        lengths = self._within_position_table(lengths)
+        usual = _USUAL | {"batch": lengths.batch, "length": lengths.sequence, "past": lengths.past}
+        choice, free = {}, []
+        for dim in self.dims:
+            wanted = ((fixed or {}).get(f"{value.name}[{axis}]") for value, axis in dim.places)
+            if (size := next((each for each in wanted if each is not None), None)) is not None:
+                choice[dim.label] = size
+            elif dim.role != "total":
+                choice[dim.label] = usual[dim.role]
+                free.append(dim)
+        first = self.at(choice)
+        if not free or first.misfit is None or self._fails_at_any_size():
+            return first
+        return self._search(first, choice, free) or first
+
+    def at(self, choice: Choice) -> Typical:
+        """Complete a choice. A mask that has no size in it covers the past and the new tokens."""
+        if totals := [dim.label for dim in self.dims if dim.label not in choice]:
+            choice = choice | dict.fromkeys(totals, (self.past(choice) or 0) + (self.new_tokens(choice) or 1))
+        named = [(dim.symbol, choice[dim.label]) for dim in self.dims if dim.symbol]
+        sizes = replace(self._given, dims=(*self._given.dims, *named))
+        inputs = Inputs(self._source, sizes)
+        chosen = {place: choice[dim.label] for dim in self.dims for place in dim.places}
+        shapes = {
+            value: tuple(
+                size if isinstance(size, int) else chosen.get((value, axis), 1)
+                for axis, size in enumerate(input_sizes(inputs, value))
+            )
+            for value in self._fed
+        }
+        unnamed = {value: None for dim in self.dims if not dim.symbol for value, _ in dim.places}
+        whole = [(v.name, shapes[v]) for v in unnamed if v.declared and v.declared.kind == "tensor"]
+        return Typical(self._source, replace(sizes, shapes=(*sizes.shapes, *whole)), choice, shapes)
+
+    def past(self, choice: Choice) -> int | None:
+        """Return the number of tokens in the cache, if the model, the user or the choice gives it."""
+        if self.decoder and self.decoder.past_axes:
+            return self._size(*next(iter(self.decoder.past_axes.items())), choice)
+        sizes = (
+            size for name, size in (self._known | choice).items() if re.search("past|cache", name.lower())
+        )
+        return next(sizes, None)
+
+    def new_tokens(self, choice: Choice) -> int | None:
+        if self.decoder and self.decoder.tokens:
+            return self._size(self.decoder.tokens, 1, choice)
+        names = (self._known | choice).items()
+        return next((n for name, n in names if re.match("(?!.*(past|cache|total)).*seq", name.lower())), None)
+
+    def has_derived_dim(self, value: Value) -> bool:
+        """Tell whether a dim of an input is a formula of other dims, such as `past + sequence`."""
+        return any(isinstance(size, Formula) and size.atom is None for size in self._sizes.get(value, ()))
+
+    def _size(self, value: Value, axis: int, choice: Choice) -> int | None:
+        if isinstance(size := next(iter(self._sizes[value][axis:]), None), int):
+            return size
+        return next((choice.get(dim.label) for dim in self.dims if (value, axis) in dim.places), None)
+
+    def _within_position_table(self, lengths: Lengths) -> Lengths:
+        """Shorten the lengths to a table that an input of positions indexes, which inference cannot see."""
+        tables = (table_rows(value) for value in self._fed if _POSITIONS.search(value.name))
+        if not (rows := min(filter(None, tables), default=0)):
+            return lengths
+        past = self.past({})
+        if past is None:
+            past = min(lengths.past, max(rows - (self.new_tokens({}) or 1), 0))
+        return lengths._replace(past=past, sequence=max(min(lengths.sequence, rows - past), 1))
+
+    def _fails_at_any_size(self) -> bool:
+        return bool(refine_shapes(self._source, self._given).failures)
+
+    def _search(self, best: Typical, choice: Choice, free: list[OpenDim]) -> Typical | None:
+        """Keep each change that moves the first failure further on, until nothing fails."""
+        tries = min(_MOST_TRIES, _NODES_FOR_TRIES // max(len(self._source.model.nodes), 1))
+        tried = [choice]
+        while best.misfit is not None:
+            others = (other for change in _changes(best, free) if (other := choice | change) not in tried)
+            for other in islice(others, max(tries - len(tried), 0)):
+                tried.append(other)
+                found = self.at(other)
+                if found.misfit is None or found.misfit < best.misfit:
+                    best, choice = found, other
+                    break
+            else:
+                return None
+        return best
+
+
+def _changes(failed: Typical, free: list[OpenDim]) -> Iterator[Choice]:
+    """Yield changes to try, the likeliest first. Dims that count the same thing change together first."""
+    roles: dict[Role, list[str]] = {}
+    for dim in free:
+        roles.setdefault(dim.role, []).append(dim.label)
+    groups = [*roles.values(), *([label] for labels in roles.values() if len(labels) > 1 for label in labels)]
+    for size, wanted in _disagreements(failed):
+        for labels in groups:
+            if failed.chosen[labels[0]] == size:
+                yield dict.fromkeys(labels, wanted)
+    if (past := roles.get("past")) and (size := failed.chosen[past[0]]):
+        yield from (dict.fromkeys(past, shorter) for shorter in (size - 1, size // 2, size // 4))
+    if sides := roles.get("image"):
+        yield from (dict.fromkeys(sides, size) for size in _LARGE_IMAGES)
+        yield from ({sides[0]: size} for size in _LINE_HEIGHTS)
+        yield from (dict.fromkeys(sides, size) for size in _SMALL_IMAGES)
+    for role, labels in roles.items():
+        yield from (dict.fromkeys(labels, size) for size in _OTHERS.get(role, ()))
+
+
+def _disagreements(failed: Typical) -> list[tuple[int, int]]:
+    """Pair each size of the first failing node's operands with those that only its other operands have."""
+    operands = []
+    for failure in failed.shapes.failures[:1]:
+        for value in filter(None, failure.node.inputs):
+            known = failed.shapes.of(value, failure.calls)
+            dims = [
+                *((known and known.shape) or ()),
+                *(failed.shapes.contents(value, failure.calls) or ())[:8],
+            ]
+            operands.append([dim for dim in dims if isinstance(dim, int) and dim > 0][:8])
+    pairs = (
+        (size, wanted)
+        for one in operands
+        for other in operands
+        for size in one
+        for wanted in other
+        if size not in other and wanted not in one and size > 1
+    )
+    return list(dict.fromkeys(pairs))
