@@ -10,7 +10,7 @@ from viewer.diagram.bundles import mark_bundles
 from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import Cluster, build_cluster
 from viewer.diagram.dominant import Body
-from viewer.diagram.first_screen import in_columns, repeats_out_of_view
+from viewer.diagram.first_screen import fitted, repeats_out_of_view
 from viewer.diagram.flat import starts_flat
 from viewer.diagram.flow import FlowDirection, flow_for
 from viewer.diagram.layout_node import LayoutNode
@@ -64,6 +64,7 @@ class Diagram:
         choices = Choices(view, self._structure, self._summarised(root, view))
         flow = flow_for(choices.view.options)
         cluster, is_flat = self._laid_out(root, choices, self._borders(view), flow)
+        cluster = cluster if is_flat else fitted(cluster, flow)
         short = ShortShapes(self._model, shapes)
         drawn = Assembly(cluster, flow, short, borders.folding)
         return Scene(
@@ -99,8 +100,7 @@ class Diagram:
         top = stack_terminals(top, self._cache)
         mark_bundles(top)
         cluster = build_cluster(top, flow)
-        is_flat = layout_nodes.is_flat(graph)
-        return cluster if is_flat else in_columns(cluster, flow), is_flat
+        return cluster, layout_nodes.is_flat(graph)
 
     def _summarised(self, root: PartInstance, view: View) -> set[str]:
         """Return the repeat groups that start closed. The view's options do not change them."""

@@ -1,4 +1,4 @@
-"""Fits a picture to the first screen without shrinking it: by opening less, and by wrapping into columns."""
+"""Fits a picture to the first screen without shrinking: opens less, narrows boxes, wraps into columns."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from viewer.diagram.clusters import FRAME_PADDING, Cluster, build_cluster
 from viewer.diagram.flow import FlowDirection
 from viewer.diagram.layout import Layout
 from viewer.diagram.layout.wrap import Columns
-from viewer.diagram.layout_node import LayoutNode
+from viewer.diagram.layout_node import LayoutNode, walk
+from viewer.diagram.rows import RowPlan
 
 _WIDTH, _HEIGHT = 940, 790
 """The part of a Scene that a window of 1280 x 800 shows beside the inspector, at the least readable zoom."""
-_TALLEST = 4 * _HEIGHT
-_TALLEST_COLUMN = 1400
+_WIDEST, _TALLEST = 3 * _WIDTH, 4 * _HEIGHT
+_NARROWING_GAIN = 1.2
+_TALLEST_COLUMN = 2 * _HEIGHT
 _LEAST_GAIN = 150
 _FEWEST_OTHER_BOXES = 3
 
@@ -45,10 +47,41 @@ def _first_instance_end(repeat: Cluster) -> int:
     return repeat.layout.tops[index] + repeat.items[index].height
 
 
-def in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
+def fitted(cluster: Cluster, flow: FlowDirection) -> Cluster:
+    """Rearrange a picture that is a few screens large, so that the window shows more of it."""
+    if flow.horizontal or _share_in_view(cluster) == 1 or cluster.layout.height > _TALLEST:
+        return cluster
+    plain = _in_columns(cluster, flow)
+    if _share_in_view(plain) * _NARROWING_GAIN > 1 or cluster.layout.width > _WIDEST:
+        return plain
+    top = [member.layout_node for member in cluster.members]
+    groups = {box: (box.note, box.closed_rows) for box in walk(top) if _is_closed_group(box)}
+    for box in groups:
+        # With one edge in and one out, the edges' labels say what the signature says.
+        is_labelled = flow.shows_types and len(box.reads) == len(box.writes) == 1
+        rows = [row for row in box.closed_rows if not (row.flow and is_labelled)]
+        box.note, box.closed_rows = "", [*rows, RowPlan(box.note, "")]
+    narrow = _in_columns(build_cluster(top, flow), flow) if groups else plain
+    if _share_in_view(narrow) >= _share_in_view(plain) * _NARROWING_GAIN:
+        return narrow
+    for box, texts in groups.items():
+        box.note, box.closed_rows = texts
+    return plain
+
+
+def _is_closed_group(box: LayoutNode) -> bool:
+    return box.kind == "group" and box.children is None and bool(box.note)
+
+
+def _share_in_view(cluster: Cluster) -> float:
+    layout = cluster.layout
+    return _WIDTH / max(layout.width, _WIDTH) * _HEIGHT / max(layout.height, _HEIGHT)
+
+
+def _in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
     """Lay out a picture again with one of its clusters wrapped, if the window then shows more of it."""
     width, height = cluster.layout.width, cluster.layout.height
-    if flow.horizontal or not _HEIGHT < height <= _TALLEST:
+    if height <= _HEIGHT:
         return cluster
     options: list[tuple[int, int, LayoutNode | None, Layout]] = []
     for owner, inner, beside in _clusters(None, cluster, 0):

@@ -10,11 +10,11 @@ from itertools import combinations, pairwise
 from viewer.diagram.layout.problem import Layout, LayoutEdge, LayoutItem, Spacing
 
 _MOST_COLUMNS, _MOST_RANKS, _MOST_CROSSING = 3, 40, 5
-_FEWEST_RANKS = 2
+_MOST_UNEVEN = 3
 _LANE, _GUTTER, _APPROACH = 7, 10, 10
 _CROSSING_COST = 60
 """One more link between two columns is as bad as this many pixels of height."""
-_CUTS_TRIED = 6
+_CUTS_TRIED = 12
 PORT_PITCH, _PORT_CURVE = 10, 20
 
 Points = list[tuple[int, int]]
@@ -79,8 +79,10 @@ class Columns:
             costs = {}
             for cuts in combinations(possible, count):
                 pieces = list(pairwise((0, *cuts, ranks)))
-                tallest = max(self._ends[self._tops[end - 1]] - self._tops[start] for start, end in pieces)
-                if tallest <= height and all(end - start >= _FEWEST_RANKS for start, end in pieces):
+                heights = [self._ends[self._tops[end - 1]] - self._tops[start] for start, end in pieces]
+                tallest = max(heights)
+                is_even = min(heights) * _MOST_UNEVEN >= tallest
+                if tallest <= height and is_even and all(end - start > 1 for start, end in pieces):
                     costs[cuts] = tallest + _CROSSING_COST * sum(crossing[rank] for rank in cuts)
             for cuts in sorted(costs, key=costs.__getitem__)[:_CUTS_TRIED]:
                 layout = self._arranged(cuts)
