@@ -132,3 +132,23 @@ def test_a_merged_decoder_has_the_macs_of_the_separate_file(flag, separate):
     expected = json.loads(command("info", real_model(separate), *flags).stdout)["macs"]
     assert expected
     assert json.loads(merged.stdout)["macs"] == expected
+
+
+def test_what_only_the_dead_branch_reads_is_not_held_in_memory(tmp_path):
+    then = graph([node("Tile", "x times", "t")], [], [port("t", None)])
+    otherwise = graph([node("Neg", "z", "t")], [], [port("t", None)])
+    nodes = [node("If", "flag", "y", then_branch=then, else_branch=otherwise)]
+    inputs = [port("x"), port("z"), port("flag", (), T.BOOL)]
+    path = build.save(build.model(nodes, inputs, "y", [tensor("times", [10, 1], np.int64)]), tmp_path)
+    found = json.loads(command("info", path, "--json", "--input-value", "flag=true").stdout)
+    assert found["peak_activation_bytes"] == 24 + 1 + 240  # x, flag and y
+
+
+def test_findings_and_standalone_html_follow_the_value(tmp_path, switched):
+    switched.graph.node.append(node("Add", "y x", "fits_only_else"))
+    switched.graph.output.add(name="fits_only_else")
+    path = build.save(switched, tmp_path)
+    assert "shape-conflict" in command("check", path, "--json", "--input-value", "flag=true").stdout
+    assert "shape-conflict" not in command("check", path, "--json", "--input-value", "flag=false").stdout
+    command("export", path, "-o", tmp_path / "page.html", "--input-value", "flag=false")
+    assert "flag=false" in (tmp_path / "page.html").read_text()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -86,7 +87,11 @@ class _Run:
         for node in graph.sorted_nodes:
             macs, bodies, running = self._node(node, calls, fixed, depth, cost)
             fixed.update(_fixed_outputs(node, fixed, bodies))
-            made = {v: self._bytes(v, calls, cost.peak) for v in node.outputs if v and v not in fixed}
+            made = {
+                value: self._output_bytes(value, slot, running, calls, cost.peak)
+                for slot, value in enumerate(node.outputs)
+                if value and value not in fixed
+            }
             own = sum(size or 0 for size in made.values())
             cost.nodes[node] = NodeCost(macs, None if None in made.values() else own, bodies)
             inner = max((body.peak.counted for body in running), default=0)
@@ -112,6 +117,19 @@ class _Run:
         read = {v for body in bodies for each in body.nodes for v in (*each.inputs, *each.captures)}
         read.update(v for body in bodies for v in body.outputs)
         return [*node.inputs, *filter(read.__contains__, node.captures)]
+
+    def _output_bytes(
+        self, value: Value, slot: int, running: tuple[GraphCost, ...], calls: CallStack, peak: Tally
+    ) -> int | None:
+        """Count a node's output. That of an If is the largest that a branch which may run gives."""
+        node = value.producer
+        if running and node and (node.domain, node.op_type) == ("", "If") and node.function is None:
+            with suppress(UnknownError, IndexError):
+                sizes = {self._measure.byte_count(body.graph.outputs[slot], calls) for body in running}
+                if len(sizes) > 1:
+                    peak.notes.add(_COSTLIER_BRANCH)
+                return max(sizes)
+        return self._bytes(value, calls, peak)
 
     def _bytes(self, value: Value, calls: CallStack, peak: Tally) -> int | None:
         try:

@@ -131,7 +131,7 @@ def test_a_float_decides_a_branch_as_its_own_type_would(tmp_path):
 def test_a_function_keeps_both_branches_and_the_report_says_so(tmp_path):
     pick = build.function("Pick", [choice("c", "b", unary("Neg", "a", "t"), unary("Abs", "a", "t"))], "c a")
     call = node("Pick", "flag x", "y", domain="local")
-    model = build.model([call], [port("x"), FLAG], [port("y")], functions=[pick], opsets={"": 21, "local": 1})
+    model = build.model([call], [port("x"), FLAG], [port("y")], functions=[pick], opsets={"": 18, "local": 1})
     _, report = edited(model, tmp_path, {"x": X}, flag=False)
     assert "Both branches of the If node" in report.warnings[0]
 
