@@ -59,7 +59,7 @@ def origins(scene, arriving, index, key):
     """The boxes from which a value reaches a box, through ports and stubs."""
     for edge in arriving[index]:
         source = scene.boxes[edge.source]
-        if edge.key != key:
+        if key not in edge.keys:
             continue
         if source.kind == "port":
             yield from list(origins(scene, arriving, edge.source, key)) or [edge.source]
@@ -69,7 +69,6 @@ def origins(scene, arriving, index, key):
 
 def lost_parts(drawing, scene):
     keys, boxed = drawing.keys, boxes_by_node(drawing, scene)
-    stacked = {member: box.key for box in scene.boxes if box.kind == "input" for member in box.members}
     # What is drawn when all is open must also cross the borders of closed groups.
     options = (*scene.view.options, "chains")
     whole = {box.key for box in drawing.scene(all="open", grouping="flat", options=options).boxes}
@@ -87,7 +86,7 @@ def lost_parts(drawing, scene):
         if any(scene.boxes[edge.source].title.endswith(" more") for edge in arriving[index]):
             continue
         for value in filter(None, node.inputs):
-            key = stacked.get(keys.of(value), keys.of(value))
+            key = keys.of(value)
             is_folded = keys.of(value.producer) not in whole if value.producer else bool(value.initializer)
             if is_folded:
                 box = scene.boxes[index]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -16,7 +17,8 @@ T = TypeVar("T")
 def mark_bundles(top: list[LayoutNode]) -> None:
     """Set each wire's bundle.
 
-    The values of a stack of inputs or outputs are one bundle. So are values that the same closed groups read.
+    Bundles are the values that the same closed groups read, those that the instances of a repeat group share,
+    and those of a stack of inputs or outputs. A later kind takes its values from an earlier one.
     """
     closed = [box for box in walk(top) if box.children is None]
     consumers: dict[Wire, dict[LayoutNode, None]] = {}
@@ -30,10 +32,14 @@ def mark_bundles(top: list[LayoutNode]) -> None:
         if all(box.kind == "group" for box in boxes):
             alike.setdefault(tuple(boxes), []).append(wire)
     bundles = [wires for boxes, wires in alike.items() if len(wires) >= (_FEWEST if len(boxes) == 1 else 2)]
+    for box in walk(top):
+        if box.picker and box.children:
+            readers = Counter(edge.wire for instance in box.children for edge in instance.reads)
+            bundles.append([edge.wire for edge in box.reads if readers[edge.wire] > 1])
     for box in closed:
         if box.stacked and box.kind in ("input", "output"):
             bundles += [[edge.wire for edge in box.reads], list(box.writes)]
-    for number, wires in enumerate(bundles):
+    for number, wires in enumerate(wires for wires in bundles if len(wires) > 1):
         for wire in wires:
             wire.bundle = number
 

@@ -61,7 +61,7 @@ def type_labels(drawn: DrawnCluster, shapes: Shapes) -> Iterator[Label]:
 
 
 def _outlet_lines(wires: list[Wire], shapes: Shapes, room: int) -> tuple[str, ...]:
-    """Return the label of a value, or of a bundle: its count, and its type if all its values have one type."""
+    """Return the label of a value, or of a bundle: its count, and the type if its values share one."""
     types, *others = (shapes.versions(wire.value, wire.calls) for wire in wires)
     if not others:
         return _lines(types, room, wires[0].quantiser)

@@ -13,6 +13,7 @@ from viewer.ir.caches import KVCache, name_pattern, returned_through
 
 _NUMBER = re.compile(r"\d+")
 _FEWEST = 3
+_CACHE_NOTE = "KV cache"
 _LONGEST_NAME = 32
 
 
@@ -37,7 +38,7 @@ def _stack_cache(top: list[LayoutNode], cache: KVCache) -> None:
         for side, name in ((inputs, past_name), (outputs, present_name)):
             if side:
                 absorbed.update(_stack(side, name))
-                side[0].note, side[0].rows = "KV cache", ()
+                side[0].note, side[0].rows = _CACHE_NOTE, ()
         if inputs and outputs:
             inputs[0].rows = [RowPlan("from", fit(present_name, _LONGEST_NAME), outputs[0].key)]
             outputs[0].rows = [RowPlan("next", fit(past_name, _LONGEST_NAME), inputs[0].key)]
@@ -67,7 +68,7 @@ def _numbered(top: list[LayoutNode]) -> Iterator[list[LayoutNode]]:
     """
     alike: dict[object, list[LayoutNode]] = {}
     for box in top:
-        if box.kind in ("input", "output") and box.note != "KV cache":
+        if box.kind in ("input", "output") and box.note != _CACHE_NOTE:
             alike.setdefault((box.kind, _numbered_name(box), _value(box).declared), []).append(box)
     if all(len(boxes) < _FEWEST for boxes in alike.values()):
         return

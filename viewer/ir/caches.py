@@ -135,7 +135,7 @@ def name_pattern(names: Sequence[str], fallback: str) -> str:
     """Write one name for several values, such as `present.*`."""
     if len(names) == 1:
         return names[0]
-    start = re.sub(r"\d.*", "", commonprefix(names))
+    start = re.sub(r"\d.*", "", commonprefix(names))  # noqa: RUF071 (names, not paths)
     return start + "*" if start else fallback
 
 
