@@ -11,6 +11,8 @@ import onnx
 
 MOST_ELEMENTS = 200_000_000
 Feed = dict[str, Any]
+Pairs = tuple[tuple[str, int, int], ...]
+"""Dims by name, each with its size in the first run and in the second."""
 
 
 @dataclass
@@ -46,19 +48,29 @@ NEEDS = {
 _PLANS = ((2, 5, 2), (3, 12, 5), (2, 64, 32), (3, 160, 64), (2, 2, 0), (3, 3, 0), (1, 4, 0), (1, 1, 0))
 
 
-def feeds(graph: onnx.GraphProto, needs: Needs) -> Iterator[Feed]:
-    """Feeds of different sizes, for the caller to try. Just one when every size is fixed."""
+def feeds(graph: onnx.GraphProto, needs: Needs, pairs: Pairs = ()) -> Iterator[Feed]:
+    """Feeds of different sizes, for the caller to try. Just one when every size is fixed.
+
+    A single bool may choose a branch, so it is true and false in turn.
+    """
     stored = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
     dims = {value.name: _dims(value) for value in inputs}
     tried = []
-    for sizes in needs.sizes or [_planned(dims, *plan) for plan in _PLANS]:
+    for turn, planned in enumerate(needs.sizes or [_planned(dims, *plan) for plan in _PLANS]):
+        sizes = planned | {name: both[turn % 2] for name, *both in pairs}
         shapes = {name: [_size(dim, sizes) for dim in shape] for name, shape in dims.items()}
         if sum(map(math.prod, shapes.values())) > MOST_ELEMENTS:
             raise ValueError(f"its inputs hold over {MOST_ELEMENTS:,} elements")
         if shapes not in tried:
             tried.append(shapes)
-            yield {v.name: _filled(v.type, shapes[v.name], needs.contents.get(v.name)) for v in inputs}
+            flags = {v.name: turn % 2 == 0 for v in inputs if _is_flag(v, shapes[v.name])}
+            contents = flags | needs.contents
+            yield {v.name: _filled(v.type, shapes[v.name], contents.get(v.name)) for v in inputs}
+
+
+def _is_flag(value: onnx.ValueInfoProto, shape: list[int]) -> bool:
+    return bool(value.type.tensor_type.elem_type == onnx.TensorProto.BOOL and math.prod(shape) == 1)
 
 
 def _tensor(held: onnx.TypeProto) -> onnx.TypeProto.Tensor:
@@ -92,7 +104,9 @@ def _planned(dims: dict[str, list[int | str]], batch: int, first: int, step: int
 
 
 def _size(dim: int | str, sizes: dict[str, int]) -> int:
-    return dim if isinstance(dim, int) else sum(sizes[name.strip()] for name in dim.split("+"))
+    if isinstance(dim, int) or dim in sizes:
+        return dim if isinstance(dim, int) else sizes[dim]
+    return sum(sizes[name.strip()] for name in dim.split("+"))
 
 
 def _filled(held: onnx.TypeProto, shape: list[int], contents: Any) -> Any:

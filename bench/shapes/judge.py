@@ -1,11 +1,15 @@
 """Compare claims with a run."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from bench.shapes.formulas import evaluate
 from bench.shapes.records import Claim, Claims, Dim, Run, Seen
+
+Origins = Sequence[tuple[str, str, int]]
+"""For each generated symbol: its name, and the key and axis of the value at which it arises."""
 
 
 @dataclass
@@ -26,9 +30,9 @@ class Score:
     def complete(self) -> int:
         return len(self.values - self.incomplete.keys() - self.wrong.keys())
 
-    def add(self, claims: Claims, run: Run, values: dict[str, Seen]) -> None:
-        """Formulas may use the names that `claims` gives the inputs' dims."""
-        sizes = _input_sizes(claims, run)
+    def add(self, claims: Claims, run: Run, values: dict[str, Seen], symbols: Origins = ()) -> None:
+        """Formulas may use the names that `claims` gives the inputs' dims, and the generated `symbols`."""
+        sizes = _input_sizes(claims, run) | _symbol_sizes(claims, run, symbols)
         # A name that no input has says nothing of the size, but does say it is the same everywhere.
         other_names: dict[str, int] = {}
         for key, seen in values.items():
@@ -54,6 +58,26 @@ def _input_sizes(claims: Claims, run: Run) -> dict[str, int]:
         for dim, size in zip(claims[name].shape or (), shape, strict=False)
         if isinstance(dim, str)
     }
+
+
+def _symbol_sizes(claims: Claims, run: Run, symbols: Origins) -> dict[str, int]:
+    """Each symbol gets one size for the whole run, subgraphs included, and every use is held to it.
+
+    That is its size where it arises or, if the run does not show that value, where it is first seen.
+    """
+    observed = run.values | run.nested
+    names = {name for name, _, _ in symbols}
+    uses = [
+        (dim, key, axis)
+        for key, claim in (claims.items() if names else ())
+        for axis, dim in enumerate(claim.shape or ())
+        if isinstance(dim, str) and dim in names
+    ]
+    sizes: dict[str, int] = {}
+    for name, key, axis in (*symbols, *uses):
+        if key in observed and observed[key].shapes and axis < len(observed[key].shapes[0]):
+            sizes.setdefault(name, observed[key].shapes[0][axis])
+    return sizes
 
 
 def _is_broken(condition: str, sizes: dict[str, int]) -> bool:

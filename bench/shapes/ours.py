@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bench.shapes.judge import Score
+from bench.shapes.judge import Origins, Score
 from bench.shapes.records import Claim, Claims, Run, nested_key
 from viewer.formats.onnx import Source, read
 from viewer.ir import Graph, Value, ValueType
@@ -20,6 +20,9 @@ class Scores:
     nested_formulas: Score = field(default_factory=Score)
     nodes: dict[str, str] = field(default_factory=dict)
     """The node behind each value, in running order."""
+    stated: tuple[int, int] = (0, 0)
+    """With no dims given: how many values have a whole shape, and of how many, in every branch and body."""
+    symbols: int = 0
 
     def parts(self) -> dict[str, Score]:
         return {
@@ -34,15 +37,17 @@ def score(path: Path, runs: list[Run]) -> Scores:
     source = read(path)
     values = dict(_keyed(source.model.main, ""))
     scores = Scores(nodes=_nodes(values))
-    without_dims = _claims(_refined(source, Sizes(), scores.formulas), values)
+    shapes = _refined(source, Sizes(), scores.formulas)
+    scores.stated, scores.symbols = _stated(shapes, source), len(shapes.symbols)
+    claims, symbols = _claims(shapes, values), _origins(shapes, values)
     for run in runs:
         main = {key: seen for key, seen in run.values.items() if key in scores.nodes}
-        sizes = _sizes(source, run)
-        with_dims = _claims(_refined(source, sizes, scores.given), values) if sizes else without_dims
-        scores.given.add(with_dims, run, main)
-        scores.formulas.add(without_dims, run, main)
-        scores.nested_given.add(with_dims, run, run.nested)
-        scores.nested_formulas.add(without_dims, run, run.nested)
+        scores.formulas.add(claims, run, main, symbols)
+        scores.nested_formulas.add(claims, run, run.nested, symbols)
+        sized = _refined(source, sizes, scores.given) if (sizes := _sizes(source, run)) else shapes
+        sized_claims, sized_symbols = _claims(sized, values), _origins(sized, values)
+        scores.given.add(sized_claims, run, main, sized_symbols)
+        scores.nested_given.add(sized_claims, run, run.nested, sized_symbols)
     return scores
 
 
@@ -50,10 +55,25 @@ def score_formulas(path: Path, runs: list[Run]) -> Scores:
     source = read(path)
     values = dict(_keyed(source.model.main, ""))
     scores = Scores(nodes=_nodes(values))
-    claims = _claims(_refined(source, Sizes(), scores.formulas), values)
+    shapes = _refined(source, Sizes(), scores.formulas)
+    claims, symbols = _claims(shapes, values), _origins(shapes, values)
     for run in runs:
-        scores.formulas.add(claims, run, run.values)
+        scores.formulas.add(claims, run, run.values, symbols)
     return scores
+
+
+def _origins(shapes: Shapes, values: dict[str, Value]) -> Origins:
+    keys = {value: key for key, value in values.items()}
+    return [(each.name, keys.get(each.value, ""), each.axis) for each in shapes.symbols.values()]
+
+
+def _stated(shapes: Shapes, source: Source) -> tuple[int, int]:
+    graphs = source.model.main.with_nested()
+    values = [
+        v for g in graphs for v in g.values if v.is_input or (v.producer and not v.producer.is_constant)
+    ]
+    claims = (_claim(shapes.of(value)) for value in values)
+    return sum(bool(c and c.shape is not None and None not in c.shape) for c in claims), len(values)
 
 
 def _refined(source: Source, sizes: Sizes, score: Score) -> Shapes:

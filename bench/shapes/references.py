@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from bench.shapes.child import Child, ChildError
+from bench.shapes.feeds import Pairs
 from bench.shapes.libraries import LIBRARIES, as_declared
 from bench.shapes.operator_cases import write_cases
 from bench.shapes.records import Claims, Run, Truth
@@ -23,14 +24,14 @@ class References:
         self._child = child
         self._fresh = fresh
 
-    def truth(self, path: Path, name: str) -> Truth:
+    def truth(self, path: Path, name: str, sizes: Pairs = ()) -> Truth:
         def work() -> Truth:
             try:
-                return self._child.call(observe, path, name)
+                return self._child.call(observe, path, name, sizes)
             except ChildError as error:
                 return Truth(problem=str(error))
 
-        return self._kept(self._file("onnxruntime", path), Truth, work)
+        return self._kept(self._file("onnxruntime", path, str(sizes or "")), Truth, work)
 
     def library(self, library: str, path: Path) -> Claims:
         """A library that raises has said nothing."""
@@ -48,9 +49,9 @@ class References:
         runs = self._kept(folder / "expected.json", dict[str, Run], lambda: write_cases(folder))
         return {folder / name: run for name, run in runs.items()}
 
-    def _file(self, package: str, path: Path) -> Path:
+    def _file(self, package: str, path: Path, variant: str = "") -> Path:
         status = path.stat()
-        key = hashlib.sha256(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}".encode())
+        key = hashlib.sha256(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}{variant}".encode())
         return self._cache / f"{package}-{version(package)}" / f"{path.stem}-{key.hexdigest()[:12]}.json"
 
     def _kept(self, file: Path, form: type[T], work: Callable[[], T]) -> T:

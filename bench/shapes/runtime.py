@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from bench.shapes.feeds import MOST_ELEMENTS, NEEDS, Feed, Needs, feeds
+from bench.shapes.feeds import MOST_ELEMENTS, NEEDS, Feed, Needs, Pairs, feeds
 from bench.shapes.records import Run, Seen, Truth, nested_key
 from viewer.runtimes.exchange import BEYOND_NUMPY, runtime_value
 
@@ -34,14 +34,14 @@ def load(path: Path) -> onnx.ModelProto:
     raise ValueError(f"onnx cannot read it: {problem or 'no graph'}")
 
 
-def observe(path: Path, name: str) -> Truth:
+def observe(path: Path, name: str, sizes: Pairs = ()) -> Truth:
     model = load(path)
     _supply_absent_weights(model.graph, path.parent)
     with tempfile.TemporaryDirectory() as scratch:
         slots = _expose(model.graph)
         session = start(model, path.parent, Path(scratch) if slots else None)
         truth = Truth()
-        for feed in feeds(model.graph, NEEDS.get(Path(name).stem, Needs())):
+        for feed in feeds(model.graph, NEEDS.get(Path(name).stem, Needs()), sizes):
             try:
                 values = run(session, feed)
             except Exception as error:

@@ -68,14 +68,14 @@ def test_bad_sizes_name_what_exists(refined, sizes, told):
 def test_odd_dims_are_told_apart(refined):
     nodes = [node("Concat", "x x", "y", axis=0), node("Flatten", "x", "flat")]
     found = refined(model(nodes, [port("x", ["batch size", -1, 0, None, "1", "?"])]))
-    assert found["y"] == ("2 * (batch size)", None, 0, None, "1", "?")
+    assert found["y"] == ("2 * (batch size)", "n0", 0, "n1", "n2", "n3")
     assert found["flat"] == ("batch size", 0)
     assert found.since("y") == (None, "input")
 
 
 def test_a_declared_minus_one_is_never_multiplied(refined):
     proto = model([node("Reshape", "x to", "y")], [port("x", [-1, -1, 3])], "y", [ints("to", [-1])])
-    assert refined(proto)["y"] == (None,)
+    assert refined(proto)["y"] == ("3 * n0 * n1",)
 
 
 def test_either_of_two_symbols_may_be_one(refined):
@@ -140,7 +140,7 @@ def test_made_up_names_give_way(refined):
 def test_a_size_that_depends_on_data(refined):
     nodes = [node("NonZero", "x", "t"), node("Shape", "t", "s"), node("ConstantOfShape", "s", "y")]
     found = refined(model(nodes, value_info=[port("t", [2, 5], INT64), port("y", [2, 5])]))
-    assert (found["y"], found.since("y"), found.since("s")) == ((2, None), ("NonZero", "data"), None)
+    assert (found["y"], found.since("y"), found.since("s")) == ((2, "d0"), ("NonZero", "data"), None)
 
 
 def test_a_failure_costs_only_what_is_behind_it(refined):
@@ -159,7 +159,7 @@ def test_if(refined):
     }
     nodes = [node("If", "go", "y", **branches)]
     found = refined(model(nodes, ["x", port("go", (), BOOL)]))
-    assert (found["y"], found.since("y")) == ((None, 3), ("If", "data"))
+    assert (found["y"], found.since("y")) == (("d0", 3), ("If", "data"))
     assert refined(model(nodes, "x", "y", [tensor("go", True, bool)]))["y"] == (4, 3)
 
 
@@ -167,7 +167,8 @@ def test_a_loop_whose_carried_value_grows(refined):
     inputs = [port("i", (), INT64), port("go", (), BOOL), "carried"]
     body = graph([node("Concat", "carried x", "grown", axis=0)], inputs, ["go", port("grown", [4, 3]), "x"])
     found = refined(model([node("Loop", ["n", "", "x"], "y all", body=body)], "x", "y", [ints("n", 5)]))
-    assert found["carried"] == found["grown"] == found["y"] == (None, 3)
+    assert found["carried"] == found["grown"] == (None, 3)
+    assert found["y"] == ("d0", 3)
     assert (found["all"], found.since("y")) == ((5, 2, 3), ("Loop", "data"))
 
 
@@ -199,7 +200,7 @@ def test_two_calls_do_not_share_an_unknown(refined):
     nodes = [node("F", "x", "p", domain="local"), node("F", "z", "q", domain="local")]
     nodes += [node("Shape", "p", "sp"), node("Shape", "q", "sq"), node("Sub", "sp sq", "d")]
     found = refined(model(nodes, "x z", "d", functions=[function("F", [node("NonZero", "a", "b")])]))
-    assert found.shapes.contents(named(found.source, "d")) == (0, None)
+    assert found.shapes.contents(named(found.source, "d")) == (0, "d0 - d1")
     assert found.shapes.unknown_since(named(found.source, "q")).calls == (found.source.model.main.nodes[1],)
 
 
@@ -247,6 +248,6 @@ def test_calls_that_never_repeat_stop_at_the_budget(refined):
 def test_an_input_keeps_the_name_that_its_converter_made_up(refined):
     proto = model([node("Concat", "x x", "y", axis=0)], [port("x", ["unk__6", None])])
     found = refined(proto)
-    assert found["y"] == ("2 * unk__6", None)
+    assert found["y"] == ("2 * unk__6", "n0")
     assert found.shapes.origin(named(found.source, "x")) == "declared"
     assert refined(proto, dims={"unk__6": 4})["y"] == (8, None)

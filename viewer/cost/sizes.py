@@ -14,9 +14,12 @@ from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
 from viewer.ir import CallStack, Dim, Keys, Node, NodeInstance, Value
+from viewer.ir.constants import constant_elements
 from viewer.ir.dtypes import byte_size
 from viewer.shapes import Shapes
 from viewer.shapes.dynamic_dims import follows_from_others
+from viewer.shapes.input_dims import input_symbols
+from viewer.shapes.symbols import words_in
 
 _REASONS = {"data": unknown.FROM_DATA, "failure": unknown.AFTER_FAILURE}
 
@@ -35,7 +38,9 @@ class SizeResolver:
                 unnamed.add(value.name)
                 continue
             for name, dim in zip(axes or (), known.shape, strict=False):
-                if not isinstance(dim, int):
+                if dim in shapes.symbols:
+                    names.add(str(dim))
+                elif not isinstance(dim, int):
                     (names if isinstance(name, str) else unnamed).add(str(name or value.name))
         every = {name for axes in declared.values() for name in axes or () if isinstance(name, str)}
         self._symbols = frozenset(name for name in names if not follows_from_others(name, every))
@@ -56,7 +61,14 @@ class SizeResolver:
         if len(sizes) == len(dims):
             return sizes
         symbols = [self.symbols_in(dim) for dim in dims if dim not in sizes]
-        why = UnknownError(unknown.NOT_SET) if all(symbols) else self._why(value, calls)
+        generated = [self.shapes.symbols.get(word) for dim in dims for word in words_in(dim)]
+        unnamed = {each.value.name for each in generated if each and each.is_settable}
+        if any(each and not each.is_settable for each in generated):
+            why = UnknownError(unknown.FROM_DATA)
+        elif all(symbols) or (unnamed and None not in dims):
+            why = UnknownError(unknown.NOT_SET, inputs=unnamed)
+        else:
+            why = self._why(value, calls)
         why.dims.update(*symbols)
         raise why
 
@@ -83,6 +95,7 @@ def dynamic_axes(source: Document, shapes: Shapes, keys: Keys) -> list[DynamicAx
     """List the dynamic axes that the inputs and outputs declare, grouped by name."""
     uses: dict[str, list[AxisUse]] = {}
     sizes: dict[str, set[Dim]] = {}
+    generated = {(each.value, each.axis): each.name for each in input_symbols(source)}
     for outputs in (False, True):
         for value, axes in _declared_axes(source, outputs=outputs).items():
             known = shapes.of(value)
@@ -91,7 +104,8 @@ def dynamic_axes(source: Document, shapes: Shapes, keys: Keys) -> list[DynamicAx
                     uses.setdefault("", []).append(AxisUse(value.name, keys.of(value), None, True))
                 continue
             shape = known.shape if known and known.shape and len(known.shape) == len(axes) else None
-            for axis, dim in enumerate(axes):
+            for axis, declared in enumerate(axes):
+                dim = generated.get((value, axis), declared)
                 if not isinstance(dim, int):
                     uses.setdefault(dim or "", []).append(
                         AxisUse(value.name, keys.of(value), axis, not outputs)
@@ -150,6 +164,21 @@ class Operands:
         value = self._input(slot)
         contents = self._measure.shapes.contents(value, self._calls)
         return self._measure.numbers(contents or [None], value, self._calls)[0]
+
+    def integer(self, slot: int) -> int:
+        """Return an input's only element, which may be negative."""
+        found = next(iter(self._measure.shapes.contents(self._input(slot), self._calls) or ()), None)
+        return found if isinstance(found, int) else self.scalar(slot)
+
+    def flag(self, slot: int) -> bool:
+        """Return a boolean input that the model stores."""
+        if not (found := constant_elements(self._instance.argument(slot), defaults="fixed_shape")):
+            raise UnknownError(unknown.FROM_DATA)
+        return bool(found[0])
+
+    @property
+    def opset(self) -> int:
+        return self._node.graph.opsets.get(self._node.domain, 1)
 
     def count(self, name: str) -> int:
         """Return an attribute that must be a positive integer."""

@@ -11,7 +11,7 @@ from viewer.formats.document import Document
 from viewer.ir import Attribute, Graph, Node, Tensor, Value, ValueType
 from viewer.ir.collector import collector_paused
 from viewer.ir.plain import plain, plain_header, plain_shape, plain_type
-from viewer.shapes import Shapes
+from viewer.shapes import Shapes, Symbol
 
 FORMAT = 1
 MOST_ITEMS = 1024
@@ -25,7 +25,19 @@ def model_json(source: Document, shapes: Shapes) -> bytes:
     header = {**plain_header(source.model), "missing_files": source.missing_files}
     with collector_paused():
         graphs = [_graph(graph, shapes) for graph in source.model.graphs]
-        return msgspec.json.encode({"format": FORMAT, "model": header, "graphs": graphs})
+        symbols = [_symbol(each) for each in shapes.symbols.values()]
+        return msgspec.json.encode({"format": FORMAT, "model": header, "graphs": graphs, "symbols": symbols})
+
+
+def _symbol(symbol: Symbol) -> Json:
+    return {
+        "name": symbol.name,
+        "reason": symbol.reason,
+        "value": symbol.value.id,
+        "axis": symbol.axis,
+        "node": symbol.node.id if symbol.node else None,
+        "calls": [call.id for call in symbol.calls],
+    }
 
 
 def _graph(graph: Graph, shapes: Shapes) -> Json:

@@ -10,7 +10,7 @@ def dynamic_dims(session: Session) -> dict[str, object]:
     """List the input dimensions that a user can override."""
     from viewer.shapes.dynamic_dims import sizable
 
-    return sizable(session.document.model)
+    return sizable(session.document)
 
 
 @query(worker="background", comparison="both")

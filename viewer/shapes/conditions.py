@@ -14,6 +14,7 @@ Substitute = Callable[[Size], Size]
 Harmless = Callable[[Substitute], bool]
 """Tells whether a shape is still right where a bound fails. Its argument evaluates a size at that point."""
 
+_EXACT_IN_FLOAT32 = 2**24
 _MOST_TRIED = 16
 _MOST_CONDITIONS = 24
 
@@ -63,6 +64,17 @@ def by_value(top: Graph, own: Mapping[int, Conditions]) -> dict[Value, Condition
                 of_node[node] = held = combined(parts) if len(parts) > 1 else parts.pop()
                 found.update(dict.fromkeys(filter(None, node.outputs), held))
     return found
+
+
+def exact_in_float32(size: object) -> Conditions:
+    """Return the condition for a size to survive a cast to float32."""
+    return upper_bound(size, _EXACT_IN_FLOAT32)
+
+
+def upper_bound(size: object, most: int) -> Conditions:
+    if isinstance(size, Formula) and not size.newest and size.high > most:
+        return (Condition(formula_text(size), "<=", most),)
+    return ()
 
 
 def lower_bounds(size: Size, least: int, harmless: Harmless | None = None) -> Iterator[Condition]:

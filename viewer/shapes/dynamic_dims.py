@@ -5,22 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from viewer.ir import Model
+from viewer.formats.document import Document
+from viewer.formats.onnx import Source
 from viewer.ir.caches import main_inputs_first
 from viewer.ir.input_values import input_type
 from viewer.ir.text import shape_text, type_text
 from viewer.shapes.deciding_inputs import deciding_inputs
+from viewer.shapes.input_dims import named_inputs
 
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
-def sizable(model: Model) -> dict[str, object]:
+def sizable(source: Document) -> dict[str, object]:
     """List the symbols and inputs. Inputs with a default come last, since they are usually weights."""
-    inputs = main_inputs_first(model.main)
+    model = source.model
+    inputs, types = main_inputs_first(model.main), named_inputs(source) if isinstance(source, Source) else {}
     names: dict[str, None] = {}
     listed = []
     for value in inputs:
-        declared = value.declared
+        declared = types.get(value, value.declared)
         if declared is not None and declared.kind != "tensor":
             continue
         shape = declared.shape if declared else None

@@ -46,12 +46,16 @@ def to_type(fact: Fact) -> ValueType | None:
 
 
 def has_unknown_size(fact: Fact) -> bool:
-    """Tell whether a size is unknown, either in the value's shape or among its elements."""
+    """Tell whether a size is unknown or depends on the data, in the value's shape or among its elements."""
     if fact.element is not None:
         return has_unknown_size(fact.element)
-    if fact.shape is None or any(dim is None or newest(dim) for dim in fact.shape):
+    if fact.shape is None or any(dim is None or _is_open(dim) for dim in fact.shape):
         return True
-    return any(map(newest, fact.elements or ()))
+    return any(map(_is_open, fact.elements or ()))
+
+
+def _is_open(size: object) -> bool:
+    return isinstance(size, Formula) and (size.newest > 0 or size.from_data)
 
 
 def shared(a: Fact, b: Fact) -> Fact:
@@ -107,7 +111,7 @@ def clashes(found: Fact, declared: Fact) -> bool:
 def is_frozen(found: Fact, declared: Fact) -> bool:
     """Tell whether a dynamic dim is declared as a number. This happens when a model is made dynamic later."""
     pairs = zip(found.shape or (), declared.shape or (), strict=False)
-    return any(isinstance(a, Formula) and not a.newest and isinstance(b, int) for a, b in pairs)
+    return any(isinstance(a, Formula) and not _is_open(a) and isinstance(b, int) for a, b in pairs)
 
 
 def filled(found: Fact, declared: Fact, *, with_sizes: bool) -> Fact:

@@ -9,18 +9,20 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 _LONGEST = 240
 """A longer formula becomes an unknown. It would be unreadable, and could grow without bound."""
 _LARGEST_FACTOR, _HIGHEST_DEGREE = 2**64, 8
 _PROOF_DEPTH = 3
+_MOST_TERMS = 16
 _serials = itertools.count(1)
 
 
 class Atom:
-    __slots__ = ("high", "key", "kind", "low", "name", "newest", "operands")
+    __slots__ = ("from_data", "high", "key", "kind", "low", "name", "newest", "operands")
 
     def __init__(
         self,
@@ -32,6 +34,7 @@ class Atom:
     ) -> None:
         self.kind, self.name, self.operands, self.low, self.high = kind, name, operands, low, high
         self.newest: int = next(_serials) if kind == "unknown" else max(map(newest, operands), default=0)
+        self.from_data: bool = any(map(from_data, operands))
         inner = ",".join(each.key if isinstance(each, Formula) else str(each) for each in operands)
         self.key: str = (
             f"?{self.newest}" if kind == "unknown" else repr(name) if kind == "symbol" else f"{kind}({inner})"
@@ -54,12 +57,13 @@ Terms: TypeAlias = dict[Product, int]
 class Formula:
     """A symbolic size. It supports + - * // % with ints and formulas. A constant result is an int."""
 
-    __slots__ = ("high", "key", "low", "newest", "terms")
+    __slots__ = ("from_data", "high", "key", "low", "newest", "terms")
 
     def __init__(self, terms: Terms) -> None:
         self.terms = dict(sorted(terms.items()))
         self.key = "+".join(f"{n}{''.join(a.key for a in atoms)}" for atoms, n in self.terms.items())
         self.newest = max(atom.newest for atoms in terms for atom in atoms)
+        self.from_data = any(atom.from_data for atoms in terms for atom in atoms)
         ranges = [_term_range(atoms, n) for atoms, n in terms.items()]
         self.low, self.high = sum(low for low, _ in ranges), sum(high for _, high in ranges)
 
@@ -128,6 +132,18 @@ def symbol(name: str) -> Formula:
     return Formula({(Atom("symbol", name),): 1})
 
 
+def data_symbol(name: str) -> Formula:
+    """Create a symbol for a size that only a run can tell."""
+    atom = Atom("symbol", name)
+    atom.from_data = True
+    return Formula({(atom,): 1})
+
+
+def from_data(size: object) -> bool:
+    """Tell whether a size has a symbol that `data_symbol` made."""
+    return isinstance(size, Formula) and size.from_data
+
+
 def unknown(label: str = "", low: float = 0) -> Formula:
     """Create an unknown size, which equals only itself."""
     return Formula({(Atom("unknown", label, low=low),): 1})
@@ -183,13 +199,24 @@ def maximum(a: Size, b: Size) -> Size:
 
 def substituted(size: Size, values: Mapping[str, int]) -> Size:
     """Replace the named symbols with numbers."""
+    return _replaced(size, lambda atom: values.get(atom.name) if atom.kind == "symbol" else None)
 
+
+def at_least_unless_empty(a: Size, b: Size) -> bool:
+    """Tell whether a >= b can be proved when no symbol is 0."""
+    try:
+        return at_least(
+            _replaced(a - b, lambda atom: Formula({(atom,): 1}) + 1 if atom.low == 0 else None), 0
+        )
+    except ZeroDivisionError:
+        return False
+
+
+def _replaced(size: Size, replacement: Callable[[Atom], Size | None]) -> Size:
     def of_atom(atom: Atom) -> Size:
         if not atom.operands:
-            return (
-                values[atom.name] if atom.kind == "symbol" and atom.name in values else Formula({(atom,): 1})
-            )
-        a, b = (substituted(each, values) for each in atom.operands)
+            return Formula({(atom,): 1}) if (found := replacement(atom)) is None else found
+        a, b = (_replaced(each, replacement) for each in atom.operands)
         return a // b if atom.kind == "floor" else minimum(a, b) if atom.kind == "min" else maximum(a, b)
 
     if isinstance(size, int):
@@ -233,18 +260,30 @@ def _divide(a: Size, b: Size) -> Size:
     for atom in next(iter(below)):
         if all(atom in atoms for atoms in (*above, *below)):
             return _divide(_without(above, atom), _without(below, atom))
-    lead, scale = max(below.items(), key=lambda term: len(term[0]))
-    for atoms, factor in above.items():
-        rest = list(atoms)
-        for atom in lead:
-            if atom in rest:
-                rest.remove(atom)
-        if len(rest) == len(atoms) - len(lead) and factor % scale == 0:
-            quotient = _sum({tuple(rest): factor // scale})
-            if quotient * b == a:
-                return quotient
     low = 0 if lowest(a) >= 0 and b.low >= 0 else -math.inf
+    if (quotient := _exact_quotient(a, b)) is not None:
+        return _sum(_terms(quotient), low)
     return _sum({(Atom("floor", "", (a, b), low),): 1})
+
+
+def _exact_quotient(a: Size, b: Formula) -> Size | None:
+    """Divide two polynomials by long division. Return None if there is a remainder."""
+
+    def leading(size: Size) -> tuple[Product, int]:
+        return max(_terms(size).items(), key=lambda term: (len(term[0]), term[0][::-1]))
+
+    lead, scale = leading(b)
+    quotient: Size = 0
+    for _ in range(_MOST_TERMS):
+        atoms, factor = leading(a)
+        rest = Counter(atoms) - Counter(lead)
+        if rest.total() != len(atoms) - len(lead) or factor % scale:
+            return None
+        term = _sum({tuple(sorted(rest.elements())): factor // scale})
+        quotient, a = quotient + term, a - term * b
+        if a == 0:
+            return quotient
+    return None
 
 
 def _divide_by_number(a: Formula, by: int) -> Size:

@@ -9,15 +9,17 @@ from onnx import TensorProto, numpy_helper
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.ir import Tensor, Value, ValueType
+from viewer.ir import Dim, Tensor, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.ir.input_values import input_values
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.shapes.facts import MOST_ELEMENTS, Fact, from_type
 from viewer.shapes.formula import Size, as_size, symbol, unknown
+from viewer.shapes.input_dims import input_symbols, is_symbol, named_inputs
 from viewer.shapes.merge import contradicts, tensor_type
 from viewer.shapes.notation import parsed
+from viewer.shapes.symbols import Symbol
 
 _MOST_LISTED = 12
 _LARGEST = 2**63 - 1
@@ -32,7 +34,9 @@ class Inputs:
     def __init__(self, source: Source, sizes: Sizes) -> None:
         self._source = source
         values = source.model.main.inputs
-        self._types = _types_with_all_names(source)
+        self._types = named_inputs(source)
+        self.generated = input_symbols(source)
+        sizes = _by_generated_names(sizes, self.generated)
         names = list(dict.fromkeys(name for known in self._types.values() for name in _dim_names(known)))
         self._shapes = dict(sizes.shapes)
         _check(sizes, names, values)
@@ -79,22 +83,13 @@ class Inputs:
         return {name: min(found) for name, found in seen.items() if len(found) == 1}
 
 
-def _types_with_all_names(source: Source) -> dict[Value, ValueType | None]:
-    """Restore input dim names such as `unk__6`. The reader drops them, but such a dim has no other name."""
-    protos = {info.name: info.type.tensor_type.shape.dim for info in source.proto.graph.input}
-    types = {}
-    for value in source.model.main.inputs:
-        known, dims = value.declared, protos.get(value.name, ())
-        if known is not None and known.shape and None in known.shape and len(dims) == len(known.shape):
-            pairs = zip(known.shape, dims, strict=True)
-            known = replace(known, shape=tuple(d.dim_param or None if s is None else s for s, d in pairs))
-        types[value] = known
-    return types
-
-
-def is_symbol(name: str) -> bool:
-    """Tell whether a dim's name identifies a size. Two dims named `?` or `None` need not be equal."""
-    return any(map(str.isalpha, name)) and name.lower() not in ("none", "unk", "unknown", "dynamic")
+def _by_generated_names(sizes: Sizes, generated: list[Symbol]) -> Sizes:
+    """Give a size for a placeholder, such as `?`, to the symbol of each dim that the file names so."""
+    meant: dict[Dim, list[str]] = {}
+    for each in generated:
+        if each.value.declared and each.value.declared.shape:
+            meant.setdefault(each.value.declared.shape[each.axis], []).append(each.name)
+    return replace(sizes, dims=tuple((n, size) for name, size in sizes.dims for n in meant.get(name, [name])))
 
 
 def _dim_names(declared: ValueType | None) -> Iterator[str]:

@@ -47,6 +47,8 @@ class InferenceResult(NamedTuple):
     conditions: Conditions = ()
     causes: Sequence[Cause | None] = ()
     """For each output of a subgraph or function, where in that body a size became unknown."""
+    deciding: tuple[int, ...] = ()
+    """The inputs whose unknown contents decide the missing sizes."""
 
 
 class Operators:
@@ -97,7 +99,8 @@ class Operators:
             return InferenceResult([])
         is_own = not node.domain and node.op_type in _SIZED_BY_DATA
         reason: Reason = "data" if is_own or step.needs_data else "operator"
-        return InferenceResult(facts, reason, "", is_own, combined([tuple(step.conditions)]))
+        deciding = tuple(range(len(inputs))) if is_own else _deciding(step) if step.needs_data else ()
+        return InferenceResult(facts, reason, "", is_own, combined([tuple(step.conditions)]), (), deciding)
 
     def _constant(self, attribute: Attribute) -> Fact:
         if isinstance(attribute.value, Tensor):
@@ -112,6 +115,16 @@ class Operators:
 
 def signature(bound: Bound) -> tuple[tuple[str, bytes], ...]:
     return tuple((name, proto.SerializeToString()) for name, (_, proto) in bound.items())
+
+
+def _deciding(step: Step) -> tuple[int, ...]:
+    """List the inputs that a rule could not read or, if it did not say, all that could hold sizes."""
+    return tuple(step.unread) or tuple(
+        slot
+        for slot, fact in enumerate(step.inputs)
+        if fact
+        and (fact.kind == "sequence" or (fact.dtype in ("int64", "int32") and len(fact.shape or ()) <= 1))
+    )
 
 
 def _by_rule(step: Step, domain: str) -> list[Fact] | None:

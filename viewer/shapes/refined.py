@@ -6,14 +6,14 @@ They refer to nodes and values by index, so another process can load them.
 from __future__ import annotations
 
 import pickle
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Value, ValueType
 from viewer.shapes.conditions import Conditions, by_value, combined
-from viewer.shapes.symbols import Symbol, SymbolReason
+from viewer.shapes.symbols import Symbol, SymbolReason, words_in
 from viewer.shapes.table import Failure, Origin, Reason, Shapes, UnknownSince
 
 
@@ -31,7 +31,7 @@ class Arising(NamedTuple):
     name: str
     reason: SymbolReason
     value: int
-    axis: int | None
+    axis: int
     calls: tuple[int, ...] = ()
 
 
@@ -84,6 +84,13 @@ class RefinedShapes(Shapes):
             for each in self._frame.symbols
         }
 
+    def without_symbols(self) -> Shapes:
+        return self._without_symbols if self.symbols else self
+
+    @cached_property
+    def _without_symbols(self) -> Shapes:
+        return _WithoutSymbols(self._source, self._frame)
+
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         frame = self._frame_of(value.graph, calls)
         return super().of(value, calls) if frame is None else frame.types.get(value.index)
@@ -94,7 +101,7 @@ class RefinedShapes(Shapes):
         known = self.of(value, calls)
         if is_own and known and value.declared and known.shape and value.declared.shape:
             pairs = zip(known.shape, value.declared.shape, strict=False)
-            if all(a == b or (b is None and isinstance(a, str)) for a, b in pairs):
+            if all(a == b or a in self.symbols or (b is None and isinstance(a, str)) for a, b in pairs):
                 return "declared"
         return super().origin(value, calls)
 
@@ -105,7 +112,9 @@ class RefinedShapes(Shapes):
     def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         known = self.of(value, calls)
         if known is not None and known.shape is not None and None not in known.shape:
-            return None
+            symbols = (self.symbols.get(word) for dim in known.shape for word in words_in(dim))
+            first = next((each for each in symbols if each and not each.is_settable), None)
+            return first and UnknownSince(first.node, first.calls, "data")
         return self._since(value, calls)
 
     def conditions(self, value: Value, calls: CallStack = ()) -> list[str]:
@@ -160,3 +169,29 @@ class RefinedShapes(Shapes):
         for call in calls:
             frame = frame and frame.callees.get(call.index)
         return frame
+
+
+class _WithoutSymbols(RefinedShapes):
+    """Refined shapes in which a dim with a generated symbol is unknown."""
+
+    @property
+    def symbols(self) -> dict[str, Symbol]:
+        return {}
+
+    def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
+        return self._hidden(super().of(value, calls))
+
+    def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
+        held = super().contents(value, calls)
+        dims = held and self._dims(held)
+        return None if dims and set(dims) == {None} else dims
+
+    def _hidden(self, known: ValueType | None) -> ValueType | None:
+        if known is None:
+            return None
+        return replace(
+            known, shape=known.shape and self._dims(known.shape), element=self._hidden(known.element)
+        )
+
+    def _dims(self, dims: tuple[Dim, ...]) -> tuple[Dim, ...]:
+        return tuple(dim if self._symbols.keys().isdisjoint(words_in(dim)) else None for dim in dims)

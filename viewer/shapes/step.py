@@ -19,14 +19,12 @@ from functools import partial
 from typing import Any, cast
 
 from viewer.ir import Attribute
-from viewer.shapes.conditions import Condition, Harmless, Substitute, lower_bounds
+from viewer.shapes.conditions import Condition, Harmless, Substitute, exact_in_float32, lower_bounds
 from viewer.shapes.facts import NOTHING, Fact
 from viewer.shapes.formula import Formula, Size, lowest, maximum, newest
-from viewer.shapes.notation import formula_text, written
+from viewer.shapes.notation import written
 
 Shape = tuple[Size, ...]
-
-_EXACT_IN_FLOAT32 = 2**24
 
 
 class NotKnownError(Exception):
@@ -48,6 +46,8 @@ class Step:
     output_count: int
     needs_data: bool = False
     """Whether an unknown size in the result depends on data. `elements` sets it when one is unknown."""
+    unread: set[int] = field(default_factory=set)
+    """The inputs whose elements the rule asked for, and did not get in full."""
     conditions: list[Condition] = field(default_factory=list)
     """The conditions that the result's formulas assume."""
 
@@ -80,6 +80,7 @@ class Step:
         found = fact.elements
         if found is None or None in found:
             self.needs_data = True
+            self.unread.add(slot)
         if found is not None:
             return found
         match fact.shape:
@@ -104,8 +105,7 @@ class Step:
         self.conditions += lower_bounds(size, least, unless)
 
     def assume_exact_in_float32(self, size: object) -> None:
-        if isinstance(size, Formula) and not size.newest and size.high > _EXACT_IN_FLOAT32:
-            self.conditions.append(Condition(formula_text(size), "<=", _EXACT_IN_FLOAT32))
+        self.conditions += exact_in_float32(size)
 
     def broadcast(self, *shapes: Shape) -> Shape:
         """Broadcast shapes.

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from viewer.ir import CallStack, Node, Value
+from viewer.ir import CallStack, Dim, Model, Node, Value
 
 SymbolReason = Literal["input", "data", "branches", "loop"]
 
+INPUT_PREFIX, DATA_PREFIX = "n", "d"
+_WORD = re.compile(r"\w+")
 _EXPLANATIONS: dict[SymbolReason, str] = {
     "input": "The input does not name this dim.",
     "data": "The size depends on the data.",
@@ -23,8 +28,7 @@ class Symbol(NamedTuple):
     reason: SymbolReason
     value: Value
     """The first value that has this size."""
-    axis: int | None
-    """The axis of `value`. None if the size is a number that `value` holds, such as a computed length."""
+    axis: int
     calls: CallStack = ()
 
     @property
@@ -40,3 +44,18 @@ class Symbol(NamedTuple):
     @property
     def explanation(self) -> str:
         return _EXPLANATIONS[self.reason]
+
+
+def words_in(dim: Dim) -> list[str]:
+    """Split a dim into words. Each generated symbol in it is one of them."""
+    return _WORD.findall(dim) if isinstance(dim, str) else []
+
+
+def unused_names(model: Model, prefix: str) -> Iterator[str]:
+    """Yield the names `prefix`0, `prefix`1 and so on, except those that the file uses for a dim or input."""
+    taken = {value.name for value in model.main.inputs}
+    for known in {value.declared for value in model.values}:
+        while known is not None:
+            taken.update(word for dim in known.shape or () for word in words_in(dim))
+            known = known.element
+    yield from (name for number in itertools.count() if (name := f"{prefix}{number}") not in taken)

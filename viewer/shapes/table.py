@@ -69,6 +69,13 @@ class Shapes:
         """Return the generated symbols by name, those of the inputs first. Only refined shapes have any."""
         return {}
 
+    def without_symbols(self) -> Shapes:
+        """Return these shapes with each dim that has a generated symbol unknown.
+
+        A generated symbol means nothing in another file, so use these to write or compare types.
+        """
+        return self
+
     def unknown_since(self, value: Value, calls: CallStack = ()) -> UnknownSince | None:
         """Find where an unknown size of this value originates. Only refined shapes know this."""
         return None

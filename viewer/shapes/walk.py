@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from viewer.formats.onnx import Source
@@ -22,17 +24,21 @@ from viewer.shapes.facts import (
     is_frozen,
     to_type,
 )
-from viewer.shapes.formula import Size, newest, next_serial, unknown
+from viewer.shapes.formula import Size, data_symbol, newest, next_serial, unknown
 from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
+from viewer.shapes.new_sizes import ONE_NEW_SIZE, depends_on_data, size_key
 from viewer.shapes.notation import written
 from viewer.shapes.operators import Bound, InferenceResult, Operators, signature
-from viewer.shapes.refined import Cause, Frame
+from viewer.shapes.refined import Arising, Cause, Frame
+from viewer.shapes.symbols import DATA_PREFIX, SymbolReason, unused_names
 
 _DEEPEST = 100
 """The deepest nesting of calls and subgraphs together. It keeps recursion within Python's limit."""
 _SPARE_STEPS, _STEPS_PER_NODE = 30_000, 20
 """Calls and nested Loops can multiply the work without bound. Past this budget, results are unknown."""
 _MOST_FAILURES = 1000
+_FACTS_PER_STEP = 64
+"""Copying this many facts for a trial costs about as much as inferring a node."""
 
 
 class Walk:
@@ -45,6 +51,14 @@ class Walk:
         self.overwritten = overwritten_constants(source)
         spare = min(_SPARE_STEPS, 6 * source.model.room_for_calls)
         self.steps_left = spare + _STEPS_PER_NODE * len(source.model.nodes)
+        self.trial_steps_left = 2_000 + 4 * len(source.model.nodes)
+        self.is_trial = False
+        self.is_repeated = False
+        """Whether the walk is in a body that may run many times, where a new size has no single value."""
+        self.symbols = [Arising(s.name, s.reason, s.value.index, s.axis) for s in self.inputs.generated]
+        self.names = unused_names(source.model, DATA_PREFIX)
+        self.open_sizes = 0
+        """How many times a size was found that is new, or would be with other operands."""
         self.open_graphs: list[Graph] = []
         self.calls: dict[tuple[Any, ...], tuple[Frame, InferenceResult]] = {}
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
@@ -55,7 +69,19 @@ class Walk:
         scope = Scope(self, {})
         scope.stale.update(_made_dynamic(main))
         scope.run(main, [self.inputs.fact(value) for value in main.inputs])
-        return scope.frame()
+        frame = scope.frame()
+        frame.symbols = [
+            each for each in self.symbols if not isinstance(self.inputs.symbols.get(each.name), int)
+        ]
+        return frame
+
+    @contextmanager
+    def repeating(self, is_repeated: bool = True) -> Iterator[None]:
+        before, self.is_repeated = self.is_repeated, self.is_repeated or is_repeated
+        try:
+            yield
+        finally:
+            self.is_repeated = before
 
     def can_enter(self, graph: Graph) -> bool:
         return self.steps_left > 0 and len(self.open_graphs) < _DEEPEST and graph not in self.open_graphs
@@ -79,8 +105,11 @@ class Walk:
 class Scope:
     """The state of the walk in the main graph or in one function call."""
 
-    def __init__(self, walk: Walk, arguments: Bound) -> None:
+    def __init__(self, walk: Walk, arguments: Bound, caller: tuple[Scope, Node] | None = None) -> None:
         self.walk = walk
+        self.caller = caller
+        self.is_dead = False
+        """Whether the walk is in a branch that no run takes."""
         self.opset: Callable[[Node], int] = walk.operators.opset
         self.can_enter: Callable[[Graph], bool] = walk.can_enter
         self.facts: dict[Value, Fact | None] = {}
@@ -94,6 +123,8 @@ class Scope:
         self._arguments = arguments
         self._callees: dict[int, Frame] = {}
         self._conditions: dict[int, Conditions] = {}
+        self._calls: tuple[int, ...] = (*caller[0]._calls, caller[1].index) if caller else ()
+        self._new_sizes: dict[Hashable, Size] = {}
 
     def run(self, graph: Graph, given: Sequence[Fact | None], cause: Cause | None = None) -> list[Fact]:
         """Infer a graph from the facts of its inputs, and return its outputs.
@@ -112,8 +143,9 @@ class Scope:
             else:
                 self._settle(value, fact, cause or Cause((), "input", slot))
         walk.open_graphs.append(graph)
-        for node in graph.sorted_nodes:
-            self._visit(node)
+        with walk.repeating(graph.parent is not None and not _is_if(graph.parent)):
+            for node in graph.sorted_nodes:
+                self._visit(node)
         walk.open_graphs.pop()
         return [facts.get(value) or NOTHING for value in graph.outputs]
 
@@ -130,6 +162,60 @@ class Scope:
     def setting(self, node: Node, name: str, default: Any = None) -> Any:
         found = self.walk.operators.bound(node, self._arguments).get(name)
         return default if found is None else found[0].value
+
+    def signature(self, node: Node) -> Hashable:
+        return signature(self.walk.operators.bound(node, self._arguments))
+
+    def new_size(self, key: Hashable, reason: SymbolReason, value: Value | None, axis: int) -> Size | None:
+        """Return the symbol for a size that arises at an axis of a value. Equal keys get the same symbol."""
+        walk = self.walk
+        if walk.is_repeated or value is None:
+            return None
+        walk.open_sizes += 1
+        if key not in self._new_sizes:
+            walk.symbols.append(Arising(next(walk.names), reason, value.index, axis, self._calls))
+            self._new_sizes[key] = data_symbol(walk.symbols[-1].name)
+        return self._new_sizes[key]
+
+    def try_body(self, body: Graph, given: Sequence[Fact]) -> dict[Value, Fact | None]:
+        """Infer a body on trial, and return the facts. There are none if trials have taken too long."""
+        with self._trial() as trial:
+            if trial is None:
+                return {}
+            trial.run(body, given)
+            return trial.facts
+
+    def fails_after(self, node: Node, outputs: Sequence[Fact]) -> bool:
+        """Tell whether a later node of the same graph is sure to fail if a node has these outputs."""
+        with self._trial() as trial:
+            if trial is None:
+                return False
+            for value, fact in zip(node.outputs, outputs, strict=False):
+                if value is not None:
+                    trial._settle(value, fact, None)
+            nodes, every = node.graph.sorted_nodes, self.walk.source.model.nodes
+            for later in nodes[nodes.index(node) + 1 :]:
+                self.walk.steps_left -= 1
+                trial._visit(later)
+                if trial.failures:
+                    return all(_always_runs(every[index], node.graph) for index in trial.failures[0][0])
+            return False
+
+    @contextmanager
+    def _trial(self) -> Iterator[Scope | None]:
+        """Yield a copy of this scope whose results are thrown away, or None if no trial may start."""
+        walk = self.walk
+        if walk.is_trial or walk.trial_steps_left <= 0:
+            yield None
+            return
+        trial, steps = copy.copy(self), walk.steps_left
+        trial.facts, trial.causes, trial.stale = dict(self.facts), dict(self.causes), set(self.stale)
+        trial.failures, trial.conflicts, trial.runs, trial._callees, trial._conditions = [], [], {}, {}, {}
+        walk.is_trial = True
+        with walk.repeating():
+            yield trial
+        walk.trial_steps_left -= steps - walk.steps_left + len(self.facts) // _FACTS_PER_STEP
+        walk.is_trial, walk.steps_left = False, steps
 
     def frame(self) -> Frame:
         frame = Frame(
@@ -155,12 +241,15 @@ class Scope:
             outcome = self._call(node, node.function, inputs)
         elif node.subgraphs:
             outcome = self._control(node, inputs)
-            nested = (self._conditions.get(each.index, ()) for body in node.subgraphs for each in body.nodes)
+            live = (body for body in node.subgraphs if not _is_if(node) or self.runs.get(body) != 0)
+            nested = (self._conditions.get(each.index, ()) for body in live for each in body.nodes)
             outcome = outcome._replace(conditions=combined([outcome.conditions, *nested]))
         else:
             outcome = self.walk.operators.apply(node, inputs, self._arguments)
             if outcome.message:
                 self.failures.append(((node.index,), outcome.message))
+            elif outcome.deciding:
+                outcome = self._with_new_sizes(node, outcome)
         if outcome.conditions:
             self._conditions[node.index] = outcome.conditions
         elif self._conditions:
@@ -179,6 +268,24 @@ class Scope:
                 facts[value] = fact
                 continue
             self._settle(value, fact, cause)
+
+    def _with_new_sizes(self, node: Node, outcome: InferenceResult) -> InferenceResult:
+        """Give a symbol to each size that a rule left open because it depends on the data."""
+        if self.walk.is_repeated or not any(None in (fact.shape or ()) for fact in outcome.facts):
+            return outcome
+        self.walk.open_sizes += 1
+        if not depends_on_data(self, map(node.input, outcome.deciding)):
+            return outcome
+        key, is_one, facts = size_key(self, node), node.op_type in ONE_NEW_SIZE, []
+        for slot, (value, fact) in enumerate(zip(node.outputs, outcome.facts, strict=False)):
+            shape = fact.shape and tuple(
+                self.new_size(key if is_one else (key, slot, axis), "data", value, axis)
+                if dim is None
+                else dim
+                for axis, dim in enumerate(fact.shape)
+            )
+            facts.append(fact._replace(shape=shape))
+        return outcome._replace(facts=facts)
 
     def _settle(self, value: Value, fact: Fact, cause: Cause | None) -> None:
         """Record a value's fact.
@@ -226,7 +333,7 @@ class Scope:
         if all(map(self.can_enter, node.subgraphs)):
             found = handler(self, node, inputs) if handler else None
             if found is not None:
-                return InferenceResult(found[0], "data", causes=found[1])
+                return InferenceResult(found.facts, "data", conditions=found.conditions, causes=found.causes)
         for body in node.subgraphs:
             self.forget(body)
             if self.can_enter(body):
@@ -241,25 +348,39 @@ class Scope:
         defaults = getattr(walk.source.graph_proto(function), "attribute_proto", ())
         arguments = {each.name: (a, each) for each in defaults if (a := function.parameters.get(each.name))}
         arguments.update(walk.operators.bound(node, self._arguments))
-        key = (function, inputs, signature(arguments))
-        if key not in walk.calls:
+        key = (function, inputs, signature(arguments), walk.is_repeated, walk.is_trial)
+        if (known := walk.calls.get(key)) is None:
             if not walk.can_enter(function):
                 self._callees.pop(node.index, None)
                 return InferenceResult([])
-            start, scope = next_serial(), Scope(walk, arguments)
+            start, open_sizes, scope = next_serial(), walk.open_sizes, Scope(walk, arguments, (self, node))
             # A body's declarations may have been written for another call.
             scope.stale.update(function.inputs)
             outputs = scope.run(function, [*inputs, *[None] * (len(function.inputs) - len(inputs))])
             causes = [scope.causes.get(value) for value in function.outputs]
             frame, outputs = scope.frame(), [forget_since(fact, start) for fact in outputs]
             conditions = combined(frame.conditions.values())
-            walk.calls[key] = frame, InferenceResult(outputs, conditions=conditions, causes=causes)
-        frame, outcome = walk.calls[key]
+            known = frame, InferenceResult(outputs, conditions=conditions, causes=causes)
+            if walk.open_sizes == open_sizes:  # Otherwise another call has other data, and so other sizes.
+                walk.calls[key] = known
+        frame, outcome = known
         self._callees[node.index] = frame
         room = max(_MOST_FAILURES - len(self.failures), 0)
         self.failures += [((node.index, *path), message) for path, message in frame.failures[:room]]
         lifted = [c._replace(path=(node.index, *c.path)) if c and c.path else None for c in outcome.causes]
         return outcome._replace(causes=lifted)
+
+
+def _is_if(node: Node) -> bool:
+    return node.op_type == "If" and not node.domain
+
+
+def _always_runs(node: Node, within: Graph) -> bool:
+    """Tell whether a node that failed runs whenever `within` does. Of an If, only a taken branch fails."""
+    while node.graph is not within and node.graph.parent is not None:
+        if not _is_if(node := node.graph.parent):
+            return False
+    return True
 
 
 def _made_dynamic(main: Graph) -> list[Value]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from viewer.compare.merged.model import Merged
 from viewer.ir import CallStack, Dim, Node, Value, ValueType
 from viewer.shapes import Failure, Origin, Shapes, Symbol, UnknownSince
@@ -11,6 +13,8 @@ class MergedShapes(Shapes):
     def __init__(self, merged: Merged, old: Shapes, new: Shapes, *, all_old: bool = False) -> None:
         self._merged, self.old, self.new, self._all_old = merged, old, new, all_old
         self.is_refined = old.is_refined and new.is_refined
+        # Each model numbers its own symbols, so only those of the new model are shown.
+        self._plain_old = old.without_symbols()
 
     def as_old(self) -> MergedShapes:
         """Return the shapes as a removed node sees them: values that both models have get their old type."""
@@ -26,15 +30,19 @@ class MergedShapes(Shapes):
         paths = ((self._here(side, (*calls, node)), message) for node, calls, message in side.failures)
         return [Failure(path[-1], path[:-1], message) for path, message in paths if path]
 
+    @cached_property
+    def _symbols(self) -> dict[str, Symbol]:
+        return {
+            name: each._replace(value=self._merged.of_new(each.value), calls=self._here(self.new, each.calls))
+            for name, each in self.new.symbols.items()
+        }
+
     @property
     def symbols(self) -> dict[str, Symbol]:
-        """Return the new model's symbols, except those whose names mean something else in the old model."""
-        of_new, former = self._merged.of_new, self.old.symbols
-        return {
-            name: symbol._replace(value=of_new(symbol.value), calls=tuple(map(of_new, symbol.calls)))
-            for name, symbol in self.new.symbols.items()
-            if (old := former.get(name, symbol)).axis == symbol.axis and old.value.name == symbol.value.name
-        }
+        return self._symbols
+
+    def without_symbols(self) -> Shapes:
+        return MergedShapes(self._merged, self._plain_old, self.new.without_symbols(), all_old=self._all_old)
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
         found = self._side(value, calls)
@@ -75,17 +83,21 @@ class MergedShapes(Shapes):
         if merged.is_old(value, calls) or not any(use.node in merged.grafted for use in value.uses):
             return {"": known}
         former = self.as_old().of(value, calls)
-        return {"": known} if former == known else {"old": former, "new": known}
+        return (
+            {"": known}
+            if former == self.without_symbols().of(value, calls)
+            else {"old": former, "new": known}
+        )
 
     def _side(self, value: Value, calls: CallStack) -> tuple[Shapes, Value, CallStack] | None:
         merged = self._merged
         if self._all_old or merged.is_old(value, calls):
             place = merged.in_old(value, calls)
-            return place and (self.old, *place)
+            return place and (self._plain_old, *place)
         return self.new, merged.in_new(value), tuple(map(merged.in_new, calls))
 
     def _here(self, side: Shapes, path: tuple[Node, ...]) -> tuple[Node, ...]:
         """Map a path of nodes to the merged model. Return () unless all of them are in it."""
-        merged_part = self._merged.of_old if side is self.old else self._merged.of_new
+        merged_part = self._merged.of_old if side in (self.old, self._plain_old) else self._merged.of_new
         found = tuple(filter(None, map(merged_part, path)))
         return found if len(found) == len(path) else ()

@@ -74,6 +74,7 @@ def _figures(weight: WeightChange) -> Iterator[tuple[str, str]]:
 
 
 def _facts(part: Part | None, shapes: Shapes) -> Iterator[tuple[str, str]]:
+    shapes = shapes.without_symbols()
     if isinstance(part, Value):
         yield "type", type_text(shapes.of(part))
     if not isinstance(part, Node):

@@ -20,7 +20,7 @@ from viewer.edit.changes.downstream import (
 )
 from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
-from viewer.edit.changes.stored_types import declared_shape, put_type, stored_types
+from viewer.edit.changes.stored_types import declared_shape, put_dim, put_type, stored_types, tensor_part
 from viewer.edit.draft import Draft
 from viewer.ir import Dim, Node, Value, ValueType
 from viewer.ir.sizes import Sizes
@@ -57,7 +57,9 @@ class SetDims(Edit, tag="set_dims"):
         old = {value.name: value.declared for value in draft.source.model.main.inputs}
         wanted = {(v := _input(draft, name)): _checked(v, tuple(dims)) for name, dims in self.shapes.items()}
         if sizes := _implied(wanted) | self.dims:
-            refine_types(draft, before, _sizer(draft, sizes))
+            size_of = _sizer(draft, sizes)
+            _fix_unnamed_dims(draft, sizes)
+            refine_types(draft, before, size_of)
         shapes = {value.name: shape for value, shape in wanted.items()}
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
@@ -136,6 +138,16 @@ def _sizer(draft: Draft, sizes: dict[str, int]) -> Callable[[str], Dim]:
         return name if new == old or new is None or (isinstance(new, int) and new < 0) else new
 
     return size_of
+
+
+def _fix_unnamed_dims(draft: Draft, sizes: dict[str, int]) -> None:
+    """Store the sizes that were given for generated symbols, which the file does not hold by name."""
+    inputs, infos = Inputs(draft.source, Sizes(tuple(sizes.items()))), stored_types(draft)
+    for each in inputs.generated:
+        if isinstance(size := inputs.symbols[each.name], int):
+            for tensor in filter(None, (tensor_part(info.type) for info in infos[each.value])):
+                for dim in tensor.shape.dim[each.axis : each.axis + 1]:
+                    put_dim(dim, size)
 
 
 def _make_dynamic(draft: Draft, asked: Axis, shapes: dict[str, Shape]) -> None:

@@ -53,6 +53,7 @@ class FixedSizes(Operators):
         walk = Walk(draft.source, Sizes())
         walk.inputs, walk.operators = _ChangedInputs(draft, shapes, self._varying), self
         walk.trial_steps_left = 0  # `apply` would record the operands of a trial.
+        walk.is_repeated = True  # A size that depends on the data must stay unknown, and get no symbol.
         if self._varying.former_sizes:
             self._reshapes, self._repeated = Reshapes(self._varying), _Repeated(draft)
             self._downstream = downstream_values(draft.source.model, shapes)

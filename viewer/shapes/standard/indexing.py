@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from viewer.shapes.facts import Fact
-from viewer.shapes.formula import Size, ceil_divide, highest, lowest, maximum, minimum
+from viewer.shapes.formula import (
+    Formula,
+    Size,
+    as_size,
+    at_least,
+    at_least_unless_empty,
+    ceil_divide,
+    highest,
+    lowest,
+    maximum,
+    minimum,
+    product,
+)
 from viewer.shapes.standard.elements import flat, known_array, small
 from viewer.shapes.step import Outputs, ShapeMismatchError, Step, axis_in, rule
 
 _TO_THE_END = 2**31 - 1
 """Exporters write this, or more, for a slice with no end."""
+
+
+class _FromEnd(NamedTuple):
+    """An index that is assumed to be negative."""
+
+    offset: Size
 
 
 @rule("", "Gather")
@@ -41,13 +59,31 @@ def _slice(step: Step) -> Outputs:
     held = known_array(step.input(0))
     for given, start, end, stride in zip(axes, starts, ends, strides, strict=True):
         axis = axis_in(given, len(shape))
-        first, count = _span(shape[axis], start, end, stride)
+        first, count = _span(
+            shape[axis], _signed(step, shape[axis], start), _signed(step, shape[axis], end), stride
+        )
         dims[axis] = count
         if held is not None and isinstance(first, int) and isinstance(count, int):
             held = held.take([first + stride * n for n in range(count)], axis)
         else:
             held = None
     return Fact(step.dtype(0), tuple(dims), None if held is None else flat(held))
+
+
+def _signed(step: Step, size: Size, index: Any) -> Any:
+    """Settle whether a computed index counts from the start or from the end, as `-n` does unless n is 0."""
+    if not isinstance(index, Formula) or index.low >= 0 or index.high < 0 or index.newest:
+        return index
+    if at_least_unless_empty(index, 0):
+        step.assume(index, 0)
+        return as_size(index)
+    if at_least_unless_empty(-1, index):
+        # At 0, counting from the end gives the same if the axis is empty too.
+        is_harmless = index.high == 0 and size == -index
+        if not is_harmless:
+            step.assume(-index)
+        return _FromEnd(index)
+    return index
 
 
 def _span(size: Size, start: Any, end: Any, stride: Any) -> tuple[Size | None, Size | None]:
@@ -62,20 +98,23 @@ def _span(size: Size, start: Any, end: Any, stride: Any) -> tuple[Size | None, S
         first, last = _clamped(start, size, 0, size - 1), _clamped(end, size, -1, size - 1)
     if first is None or last is None:
         return None, None
-    if stride > 0 and lowest(start) >= 0 and highest(start) < _TO_THE_END:
+    if stride > 0 and not isinstance(start, _FromEnd) and lowest(start) >= 0 and highest(start) < _TO_THE_END:
         first = start  # past the end, the count is 0 either way
     distance = last - first if stride > 0 else first - last
-    return first, ceil_divide(maximum(distance, 0), abs(stride))
+    return first, ceil_divide(size if distance == size else maximum(distance, 0), abs(stride))
 
 
-def _clamped(index: Size | None, size: Size, low: Size, high: Size) -> Size | None:
+def _clamped(index: Size | _FromEnd | None, size: Size, low: Size, high: Size) -> Size | None:
     if index is None:
         return None
+    if isinstance(index, _FromEnd):
+        return minimum(maximum(index.offset + size, low), high)
     if not isinstance(size, int) and isinstance(index, int) and abs(index) >= _TO_THE_END:
         return high if index > 0 else minimum(low, high)
-    if lowest(index) >= 0:
+    if at_least(index, 0):
         return minimum(index, high)
-    return minimum(maximum(index + size, low), high) if highest(index) < 0 else None
+    is_negative = 1 if highest(index) < 0 else minimum(maximum(-index, 0), 1)
+    return minimum(maximum(index + size * is_negative, low), high)
 
 
 @rule("", "Pad")
@@ -98,6 +137,15 @@ def _top_k(step: Step) -> Outputs:
     (count,) = step.elements(1) if step.has(1) else (step.attribute("k"),)
     dims[axis_in(step.attribute("axis", -1), len(dims))] = count
     return [Fact(step.dtype(0), tuple(dims)), Fact("int64", tuple(dims))]
+
+
+@rule("", "Unique")
+def _unique(step: Step) -> Outputs:
+    dims: list[Size | None] = [product(step.shape(0))] if step.attribute("axis") is None else [*step.shape(0)]
+    axis = axis_in(step.attribute("axis", 0), len(dims))
+    total, dims[axis] = dims[axis], None
+    each = Fact("int64", (None,))
+    return [Fact(step.dtype(0), tuple(dims)), each, Fact("int64", (total,)), each]
 
 
 @rule("", "NonZero")

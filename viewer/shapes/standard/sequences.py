@@ -62,6 +62,9 @@ def _erase(step: Step) -> Outputs:
 def _at(step: Step) -> Outputs:
     _check_position(step, 1)
     sequence, at = step.input(0), _position(step, 1, 0)
+    if sequence.items is None:
+        step.needs_data = True
+        step.unread.add(0)
     return sequence.element if sequence.items is None or at is None else sequence.items[at]
 
 

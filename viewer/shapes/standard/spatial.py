@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from viewer.shapes.conditions import upper_bound
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Formula, Size, ceil_divide, minimum, newest
 from viewer.shapes.step import Outputs, Shape, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 _FINEST_STEP = 1024
+_SAFELY_SCALED = 2**22
 _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "DeformConv": 1, "QLinearConv": 3}
 
 
@@ -96,7 +99,7 @@ def _resize(step: Step) -> Outputs:
     else:
         slot = 2 if step.op_type == "Resize" and step.opset >= 11 else 1
         scales = step.elements(slot) if step.has(slot) else step.attribute("scales")
-        new = [_scaled(size, scale) for size, scale in zip(old, scales, strict=True)]
+        new = [_scaled(step, size, scale) for size, scale in zip(old, scales, strict=True)]
         if step.attribute("coordinate_transformation_mode") == "tf_crop_and_resize":
             # The specification scales by the region too; runtimes do not.
             region = step.elements(1)
@@ -107,7 +110,7 @@ def _resize(step: Step) -> Outputs:
     return Fact(step.dtype(0), tuple(dims))
 
 
-def _scaled(size: Size, scale: Any) -> Size | None:
+def _scaled(step: Step, size: Size, scale: Any) -> Size | None:
     if isinstance(scale, Formula):
         return size * scale
     if not isinstance(scale, float):
@@ -116,7 +119,15 @@ def _scaled(size: Size, scale: Any) -> Size | None:
         with np.errstate(over="ignore"):
             return int(np.float32(size) * np.float32(scale))
     above, below = scale.as_integer_ratio()
-    return size * above // below if below <= _FINEST_STEP else None
+    if below <= _FINEST_STEP:
+        return size * above // below
+    # A scale such as 1/300 is stored rounded. Unless it was rounded down by half an ulp of the product, the
+    # product in float32 has the same floor as the exact one, as long as it is small.
+    meant = Fraction(scale).limit_denominator(_FINEST_STEP)
+    if meant <= 0 or not -(2**-25) < Fraction(scale) / meant - 1 <= 2**-24:
+        return None
+    step.conditions += upper_bound(size, _SAFELY_SCALED // meant.numerator)
+    return size * meant.numerator // meant.denominator
 
 
 def _fitted(step: Step, old: list[Size], wanted: Sequence[Any]) -> list[Size | None]:
