@@ -7,6 +7,7 @@ import pytest
 from tests.build import opened, tensor
 from tests.cost.costing import Answers, answers
 from tests.models import real_model
+from viewer.edit.stripped import stripped_source
 from viewer.formats.onnx import read
 from viewer.grouping import Structure
 from viewer.ir import Keys
@@ -35,6 +36,15 @@ _T5_EMBEDDING = 32128 * 512
 )
 def test_the_count_of_the_framework(name, expected):
     assert sum(weight.parameters for weight in weights(read(real_model(name)).model)) == expected
+
+
+@pytest.mark.parametrize("name", ["rfb", "keras_rnn", "llama32_dynamo"])
+def test_a_copy_without_weights_has_the_same_count(name):
+    source = read(real_model(name))
+    original, copy = (
+        [w.parameters for w in weights(each.model)] for each in (source, stripped_source(source))
+    )
+    assert sum(original) == sum(copy) > 0
 
 
 def test_generated_weights_complete_resnet50():
@@ -109,9 +119,12 @@ def test_use_decides(tmp_path, body, stored, learned):
     assert len(found) == len(stored)
 
 
+@pytest.mark.parametrize("use", ["Add", "LayerNormalization"])
 @pytest.mark.parametrize(("producer", "expected"), [("pytorch", 24), ("paddle", 27)])
-def test_a_constant_node_is_a_weight_unless_the_exporter_stores_those_apart(tmp_path, producer, expected):
-    proto = parsed("a = MatMul(x, w) k = Constant<value = float[3] {1, 2, 3}>() y = Add(a, k)", w=[8, 3])
+def test_a_constant_node_is_a_weight_unless_the_exporter_stores_those_apart(
+    tmp_path, use, producer, expected
+):
+    proto = parsed(f"a = MatMul(x, w) k = Constant<value = float[3] {{1, 2, 3}}>() y = {use}(a, k)", w=[8, 3])
     proto.producer_name = producer
     assert answers(proto, tmp_path).overview().parameters == expected
 

@@ -49,7 +49,7 @@ def test_generated_weights_count(tmp_path):
         '["/fc/M"] y = MatMul (x, w)',
     ]
     _, structure = built(tmp_path, lines)
-    assert structure.find("m:fc")[0].parameters == 15 + 2
+    assert structure.find("m:fc")[0].parameters == 15
 
 
 def test_metadata_gives_names_and_classes(tmp_path):

@@ -69,15 +69,16 @@ class Parameters:
         if dtype in _NEVER_LEARNED:
             return False
         is_single = math.prod(shape) == 1
-        needs_layer = is_single or (value.producer is not None and self._constants_are_literals)
+        is_literal = value.producer is not None and self._constants_are_literals
         for role, node, slot in self._uses(value, dtype, shape):
-            if role == "operand" and not needs_layer:
+            if role == "operand" and not (is_single or is_literal):
                 return True
-            # An InstanceNormalization without weights is exported with constant ones and zeros.
-            is_filler = needs_layer and node is not None and node.op_type == "InstanceNormalization"
-            is_data = is_single and not slot and node is not None and node.op_type != "Add"
-            if role == "weight" and not is_data and not is_filler:
-                return True
+            if role == "weight" and node is not None:
+                # A normalisation without weights is exported with constant ones and zeros.
+                is_filler = is_literal and "Norm" in node.op_type
+                is_data = is_single and not slot and node.op_type != "Add"
+                if not (is_filler or is_data):
+                    return True
         return False
 
     def includes_generated(self, node: Node) -> bool:

@@ -49,6 +49,10 @@ def _complex_product(step: Step) -> Outputs:
 
 
 @rule("", "SimplifiedLayerNormalization")
+def _simplified_layer_norm(step: Step) -> Outputs:
+    return _normalised(step)
+
+
 def _normalised(step: Step) -> list[Fact]:
     statistic = Fact(DTYPES.get(step.attribute("stash_type", 1)))
     if (shape := step.input(0).shape) is not None:
