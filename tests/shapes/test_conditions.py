@@ -129,7 +129,7 @@ def test_a_reshape_to_a_size_from_data_is_open_beside_a_zero(tmp_path):
     source = opened(parsed("float[a, 6] x, int64[1] k", body), tmp_path)
     shapes, y = refine_shapes(source), named(source, "y")
     assert (shapes.of(y).shape, shapes.conditions(y)) == (("a", 6), ["a >= 1"])
-    assert refine_shapes(source, Sizes((("a", 0),))).of(y).shape == (0, None)
+    assert refine_shapes(source, Sizes((("a", 0),))).of(y).shape == (0, "d0")
 
 
 def test_a_size_that_passes_through_float32(tmp_path):

@@ -224,7 +224,7 @@ def test_a_small_external_tensor_is_an_operand(tmp_path):
 def test_a_name_in_a_sequence_may_differ_between_items(refined):
     items = onnx.helper.make_tensor_sequence_value_info("s", onnx.TensorProto.FLOAT, ["n", 3])
     found = refined(model([node("SequenceAt", "s at", "y")], [items], [port("y", ["n", 3])], [ints("at", 0)]))
-    assert found["y"] == (None, 3)
+    assert found["y"] == ("d0", 3)
     assert found.shapes.of(named(found.source, "s")).element.shape == ("n", 3)
 
 

@@ -71,7 +71,7 @@ def settable_names(session: Session) -> Names:
     """List the names of the inputs and of their dims, which are what an override can name."""
     from viewer.shapes.dynamic_dims import sizable
 
-    found: Any = sizable(session.document.model)
+    found: Any = sizable(session.document)
     return {"names": [each["name"] for each in (*found["symbols"], *found["inputs"])]}
 
 

@@ -49,6 +49,8 @@ class BodyRunner(Protocol):
 
     def try_body(self, body: Graph, given: Sequence[Fact]) -> dict[Value, Fact | None]: ...
 
+    def surely_fails(self, graph: Graph, since: int) -> bool: ...
+
     def fails_after(self, node: Node, outputs: Sequence[Fact]) -> bool: ...
 
 
@@ -58,18 +60,21 @@ def _if(scope: BodyRunner, node: Node, inputs: Operands) -> Results | None:
         return None
     condition = _scalar(inputs[0])
     taken = None if condition is None else 0 if condition else 1
-    results = []
+    results, fails = [], []
     for side, branch in enumerate(branches):
         failures, conflicts = len(scope.failures), len(scope.conflicts)
         was_dead, scope.is_dead = scope.is_dead, scope.is_dead or taken not in (None, side)
         results.append(scope.run(branch, ()))
         scope.is_dead = was_dead
         scope.runs[branch] = None if taken is None else int(side == taken)
+        fails.append(scope.surely_fails(branch, failures))
         if side != taken:
             # The condition may exist to keep these sizes out of this branch, so a failure proves nothing.
             del scope.failures[failures:]
             if taken is not None:
                 del scope.conflicts[conflicts:]
+    if taken is None and fails.count(False) == 1:
+        taken = fails.index(False)  # The If has a result only in a run that takes this branch.
     if taken is not None:
         return Results(results[taken], _causes(scope, branches[taken]))
     pairs = list(zip(*results, strict=False))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.ir import Value, ValueType
 from viewer.ir.constants import constant_tensor
@@ -28,8 +29,10 @@ def declared_inputs(source: Source) -> dict[Value, ValueType | None]:
     return types
 
 
-def input_symbols(source: Source) -> list[Symbol]:
+def input_symbols(source: Document) -> list[Symbol]:
     """Generate a symbol for each input dim that has no name. The names do not depend on shape overrides."""
+    if not isinstance(source, Source):
+        return []
     names = unused_names(source.model, INPUT_PREFIX)
     return [
         Symbol(next(names), "input", value, axis)

@@ -185,6 +185,11 @@ class Scope:
             trial.run(body, given)
             return trial.facts
 
+    def surely_fails(self, graph: Graph, since: int) -> bool:
+        """Tell whether one of the failures from position `since` on happens whenever the graph runs."""
+        nodes = self.walk.source.model.nodes
+        return any(all(_always_runs(nodes[at], graph) for at in path) for path, _ in self.failures[since:])
+
     def fails_after(self, node: Node, outputs: Sequence[Fact]) -> bool:
         """Tell whether a later node of the same graph is sure to fail if a node has these outputs."""
         with self._trial() as trial:
@@ -193,12 +198,12 @@ class Scope:
             for value, fact in zip(node.outputs, outputs, strict=False):
                 if value is not None:
                     trial._settle(value, fact, None)
-            nodes, every = node.graph.sorted_nodes, self.walk.source.model.nodes
+            nodes = node.graph.sorted_nodes
             for later in nodes[nodes.index(node) + 1 :]:
                 self.walk.steps_left -= 1
                 trial._visit(later)
                 if trial.failures:
-                    return all(_always_runs(every[index], node.graph) for index in trial.failures[0][0])
+                    return trial.surely_fails(node.graph, 0)
             return False
 
     @contextmanager

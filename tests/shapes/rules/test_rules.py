@@ -285,7 +285,7 @@ CASES = [
     case(ML, "FeatureVectorizer", ROWS, fed("b", 3), inputdimensions=[2, 3]),
     case(ML, "DictVectorizer", {1: 1.0}, int64_vocabulary=[1, 2, 3]),
     case(ML, "CastMap", {1: 1.0}, cast_to="TO_INT64", map_form="SPARSE", max_map=4),
-    case(ML, "CastMap", {1: 1.0}, unknown=1),
+    case(ML, "CastMap", {1: 1.0}),
     case(ML, "OneHotEncoder", fed("b", 1, dtype="int64"), cats_int64s=[0, 1, 2]),
     case(ML, "CategoryMapper", fed("b", dtype="int64"), cats_int64s=[1], cats_strings=["a"]),
     case(ML, "LabelEncoder", fed("b", dtype="int64"), keys_int64s=[1], values_floats=[2.0]),
