@@ -70,7 +70,7 @@ def test_odd_dims_are_told_apart(refined):
     found = refined(model(nodes, [port("x", ["batch size", -1, 0, None, "1", "?"])]))
     assert found["y"] == ("2 * (batch size)", "n0", 0, "n1", "n2", "n3")
     assert found["flat"] == ("batch size", 0)
-    assert found.since("y") == (None, "input")
+    assert found.since("y") is None
 
 
 def test_a_declared_minus_one_is_never_multiplied(refined):
@@ -250,4 +250,4 @@ def test_an_input_keeps_the_name_that_its_converter_made_up(refined):
     found = refined(proto)
     assert found["y"] == ("2 * unk__6", "n0")
     assert found.shapes.origin(named(found.source, "x")) == "declared"
-    assert refined(proto, dims={"unk__6": 4})["y"] == (8, None)
+    assert refined(proto, dims={"unk__6": 4})["y"] == (8, "n0")
