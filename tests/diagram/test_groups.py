@@ -6,6 +6,8 @@ from tests.build import model, node, port
 from tests.diagram.drawing import Drawing, box, rows
 from tests.models import real_model
 
+STEPS = "Sub + Softmax + SiLU + Add"
+
 
 def stack(layers):
     """Each layer takes a cache and gives one."""
@@ -37,17 +39,18 @@ def run_of(scene):
     return next(drawn for drawn in scene.boxes if drawn.picker)
 
 
-def test_a_small_graph_starts_flat_with_its_chains_folded(drawing):
+def test_a_tiny_graph_starts_flat_with_its_chains_folded(tmp_path):
+    drawing = Drawing(stack(4), tmp_path)
     scene = drawing.scene()
     assert scene.flat
-    assert titles(scene, "group") == ["SiLU"] * 8
+    assert titles(scene, "group") == ["SiLU"] * 4
     assert titles(drawing.scene(options=("chains",)), "group") == []
 
 
 def test_a_closed_repeat_group_is_one_box_and_its_caches_are_stacked(drawing):
     scene = drawing.scene(grouping="grouped", all="closed")
     (run,) = [drawn for drawn in scene.boxes if drawn.kind == "group"]
-    assert (run.title, run.note, rows(run)) == ("layers.0-7 ×8", "40 nodes", [" [2, 3] → [2, 3]"])
+    assert (run.title, run.note, rows(run)) == (f"layers.0-7 ×8 · {STEPS}", "40 nodes", [" [2, 3] → [2, 3]"])
     assert sorted(titles(scene, "input", "output")) == ["past.* ×8", "present.* ×8", "x", "y7"]
 
 
@@ -56,8 +59,8 @@ def test_revealing_picks_the_instance_and_what_is_open_follows_the_picker(drawin
     picker = run_of(scene).picker
     assert picker.titles[picker.current] == "layers.5"
     assert [drawn.title for drawn in scene.boxes if drawn.members and drawn.kind == "group"] == [
-        "layers.0-4 ×5",
-        "layers.6-7 ×2",
+        f"layers.0-4 ×5 · {STEPS}",
+        f"layers.6-7 ×2 · {STEPS}",
     ]
     moved = drawing.scene(grouping="grouped", all="closed", open=scene.view.open, picks=(picker.keys[2],))
     assert box(moved, "n:/layers.2/attend/Softmax").title == "Softmax"
@@ -66,7 +69,7 @@ def test_revealing_picks_the_instance_and_what_is_open_follows_the_picker(drawin
 def test_an_unrolled_repeat_group_shows_every_instance(drawing):
     key = run_of(drawing.scene(grouping="grouped")).key
     scene = drawing.scene(grouping="grouped", unrolled=(key,))
-    assert titles(scene, "group") == [f"layers.{i}" for i in range(8)]
+    assert titles(scene, "group") == [f"layers.{i} · {STEPS}" for i in range(8)]
     assert run_of(scene).picker.current == -1
 
 

@@ -86,6 +86,8 @@ class Captions:
                 others -= _heavy_count(child)
             elif 2 * child.node_count > group.node_count and child.kind != "run":
                 pending += child.subgroups()
+        if "inverted bottleneck" in counts:  # An inverted residual is one with a shortcut.
+            counts["inverted bottleneck"] += counts.pop("inverted residual", 0)
         for role, count in counts.items():
             if len(counts) == 1 and count > 1 and others <= 1:
                 return f"{count} {role}s"

@@ -5,12 +5,14 @@ from __future__ import annotations
 from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
 from viewer.grouping.labels import complete_labels
-from viewer.grouping.roles.layers import excitation_from
+from viewer.grouping.roles.layers import excitation_from, residual_block
 from viewer.grouping.roles.region import ACTIVATIONS, ARITHMETIC, CONVOLUTIONS, NORMS, Region
 from viewer.grouping.ungrouped import group_leftovers
 from viewer.ir import Node
 
 _FEWEST_CONVOLUTIONS = 8
+_FEWEST_IN_TWO_BLOCKS = 4
+_LONGEST_LAYER, _LONGEST_STAGE = 24, 48
 _CROWDED = 32
 _FOLLOWERS = ACTIVATIONS | ARITHMETIC | NORMS
 
@@ -20,7 +22,11 @@ def group_layers(builder: GroupBuilder) -> bool:
     added = False
     for group in builder.groups():
         nodes = [child for child in group.children if isinstance(child, Node)]
-        if sum(node.op_type in CONVOLUTIONS for node in nodes) < _FEWEST_CONVOLUTIONS:
+        convolutions = sum(node.op_type in CONVOLUTIONS for node in nodes)
+        if convolutions >= _FEWEST_IN_TWO_BLOCKS and group.kind == "block" and _divide(builder, group):
+            added = True
+            continue
+        if convolutions < _FEWEST_CONVOLUTIONS:
             continue
         level = builder.level(group)
         if level.unsorted:
@@ -43,6 +49,33 @@ def group_layers(builder: GroupBuilder) -> bool:
     if added:
         complete_labels(builder)
     return added
+
+
+def _divide(builder: GroupBuilder, block: Group) -> bool:
+    """Group the residual blocks in a block that has several, as a stage of ResNet-18 does."""
+    sums = [c for c in block.children if isinstance(c, Node) and c.op_type in ("Add", "Sum")]
+    sums = [node for node in sums if len(builder.folding.reads(node)) == 2]
+    if len(sums) < 2 or len(block.children) > _LONGEST_STAGE or (level := builder.level(block)).unsorted:
+        return False
+    found, items, start = [], level.items, 0
+    for stop, item in enumerate(items, 1):
+        if item not in sums:
+            continue
+        after = items[stop] if stop < len(items) else None
+        end = stop + (isinstance(after, Node) and after.op_type in ACTIVATIONS)
+        if section := next(
+            (items[at:end] for at in range(start, stop) if _is_residual(builder, items[at:end])), None
+        ):
+            found.append(section)
+            start = end
+    if len(found) > 1:
+        builder.wrap(block, [builder.new_block(block, f"block.{n}", items) for n, items in enumerate(found)])
+    return len(found) > 1
+
+
+def _is_residual(builder: GroupBuilder, items: list[Item]) -> bool:
+    nodes = [node for item in items for node in (item.nodes() if isinstance(item, Group) else [item])]
+    return bool(residual_block(Region(sorted(nodes, key=builder.position.__getitem__), builder.folding)))
 
 
 def _group_branches(builder: GroupBuilder, parent: Group) -> None:
@@ -78,7 +111,11 @@ def _layer_from(builder: GroupBuilder, first: Node, level: Level, ranks: dict[It
     ):
         item = min(waiting, key=ranks.__getitem__)
         is_elementwise = item.op_type in _FOLLOWERS if isinstance(item, Node) else item.kind == "pattern"
-        if not is_elementwise or not set(items).issuperset(level.sources[item]):
+        if (
+            len(items) > _LONGEST_LAYER
+            or not is_elementwise
+            or not set(items).issuperset(level.sources[item])
+        ):
             break
         waiting.remove(item)
         items.append(item)

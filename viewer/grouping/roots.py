@@ -48,3 +48,5 @@ def _named(model: Model, keys: Keys, structure: Structure) -> Iterator[tuple[str
         for group in groups:
             groups += group.subgroups()
             yield structure.key(group), "" if group.kind == "run" else group.path, group.name
+            if (shown := structure.captions.name(group)) != group.name:
+                yield structure.key(group), "", shown

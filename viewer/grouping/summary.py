@@ -10,10 +10,10 @@ from viewer.grouping.group import Group
 from viewer.grouping.labels import is_embedding
 from viewer.grouping.patterns.wiring import beside, equals, operand, operands, producer_of, result
 from viewer.grouping.qdq import float_uses
-from viewer.grouping.roles.region import ARITHMETIC, HEAVY, VIEWS, Region, is_depthwise, kernel
+from viewer.grouping.roles.region import ARITHMETIC, HEAVY, VIEWS, Region, integers, is_depthwise, kernel
 from viewer.ir import Node
 
-LONGEST_SUMMARY = 38
+LONGEST_SUMMARY = 34
 _MOST_STEPS = 12
 _SILENT = VIEWS | {"ConstantOfShape"}
 _MOVES = frozenset({"Concat", "Gather", "Pad", "Slice", "Split"})
@@ -28,9 +28,10 @@ def summary_of(group: Group, region: Region) -> str:
     if len(ordered) <= _MOST_STEPS and all(_feeds(region, *pair) for pair in pairwise(ordered)):
         texts = [_detailed(node, steps[node]) for node in ordered]
         main = [text for node, text in zip(ordered, texts, strict=True) if _is_main(node.op_type)]
-        for text in (_joined(texts), main and _joined(main) + ", …"):
-            if text and len(text) <= LONGEST_SUMMARY:
-                return text
+        if len(whole := _joined(texts)) <= LONGEST_SUMMARY:
+            return whole
+        if 0 < len(main) <= 2 and len(part := _joined(main) + ", …") <= LONGEST_SUMMARY:
+            return part
     return _inventory([steps[node] for node in ordered])
 
 
@@ -90,12 +91,12 @@ def _detailed(node: Node, name: str) -> str:
     """Add the window and the stride of a convolution or a pooling."""
     if not (name.endswith("Pool") or "Conv" in name) or not (window := kernel(node)):
         return name
-    strides = node.setting("strides") or ()
+    strides = integers(node, "strides")
     text = "x".join(map(str, window)) if len(window) > 1 else f"k{window[0]}"
     if any(stride != 1 for stride in strides):
         shown = strides[:1] if len(set(strides)) == 1 else strides
         text += f" {'stride ' if name == 'ConvTranspose' else '/'}{'x'.join(map(str, shown))}"
-    return f"{'depthwise ' * is_depthwise(node)}{name} {text}"
+    return f"{'DW' * is_depthwise(node)}{name} {text}"
 
 
 def _feeds(region: Region, first: Node, second: Node) -> bool:

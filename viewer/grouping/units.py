@@ -11,7 +11,7 @@ from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
 from viewer.grouping.structural_hash import StructuralHash
 
-_LONGEST_PERIOD = 24
+_LONGEST_PERIOD = 96
 _INDEXED = re.compile(r"(?:^|[._])\d+(?:$|\.)")
 
 
@@ -19,8 +19,7 @@ def group_units(builder: GroupBuilder, hashes: StructuralHash) -> bool:
     """Tell whether any group was added."""
     added = False
     for group in builder.groups():
-        boxes = [child for child in group.subgroups() if not child.pattern and child.twins]
-        firsts = [box.twins[0] for box in boxes if len(box.children) > 1]
+        firsts = [box.twins[0] for box in group.subgroups() if len(box.twins) > 1 and _is_layer([box])]
         if group.kind == "run" or len(set(firsts)) == len(firsts):
             continue
         if (level := builder.level(group)).unsorted:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from viewer.grouping.folding import stored_elements, stored_tensor
@@ -92,16 +93,21 @@ def attention_kind(region: Region, attention: Attention) -> str:
         return UNKNOWN
     if queries == keys:
         return SELF
-
-    def stream(sources: set[Value]) -> set[Value]:
-        return set(region.upstream(sources, lambda node: node.op_type not in HEAVY))
-
     if not keys and not values:
         # A decoder's cache holds the encoder's keys and values, already projected.
         cached = [region.skip(value, VIEWS | ARITHMETIC) for value in (attention.key, attention.value)]
         return CROSS if all(value.producer is None and value not in queries for value in cached) else UNKNOWN
-    is_memory = stream(keys) & stream(values) and not stream(keys) & stream(queries)
-    return CROSS if is_memory and not _is_reduced(region, keys, stream(queries)) else UNKNOWN
+    stream = _stream(region, queries)
+    is_memory = _stream(region, keys) & _stream(region, values) and not _stream(region, keys) & stream
+    # Keys that one layer computes from the queries' sequence, as in PVT, are not another sequence.
+    layers = [value.producer for value in _stream(region, keys) if value.producer]
+    sources = [value for node in layers if node.op_type in HEAVY for value in region.data(node)]
+    return CROSS if is_memory and not _stream(region, sources) & stream else UNKNOWN
+
+
+def _stream(region: Region, values: Iterable[Value]) -> set[Value]:
+    """Collect the values that some values come from without passing a layer or an embedding."""
+    return set(region.upstream(values, lambda node: node.op_type not in HEAVY and not is_embedding(node)))
 
 
 def _sequences(region: Region, value: Value) -> set[Value]:
@@ -117,12 +123,6 @@ def _before_views(region: Region, value: Value) -> Value:
     return value
 
 
-def _is_reduced(region: Region, keys: set[Value], queries: set[Value]) -> bool:
-    """Tell whether the keys are computed from the queries' sequence, as a strided convolution does in PVT."""
-    layers = {value.producer for value in region.upstream(keys, lambda node: node.op_type not in HEAVY)}
-    return not queries.isdisjoint(region.upstream(keys, lambda n: n in layers or n.op_type not in HEAVY))
-
-
 def score_term(region: Region) -> str:
     """Name a region that computes a term of the attention scores: a mask or a position bias."""
     exits = [(node, reader) for node in region.nodes for reader in region.readers(node)]
@@ -132,21 +132,33 @@ def score_term(region: Region) -> str:
     paths = {(node, reader): _path_to_scores(region, reader) for (node, _), reader in kinds.items()}
     terms = [value for (node, _), path in paths.items() if path for value in node.outputs if value]
     nodes = region.before(terms)
-    if not nodes or any(node.op_type in HEAVY for node in nodes):
+    if not nodes:
+        is_index = bool(exits) and all(is_embedding(reader) for _, reader in exits)
+        return "relative positions" if is_index and _subtracts_positions(region) else ""
+    if any(node.op_type in HEAVY for node in nodes):
         return ""
     others = [exit for exit, path in paths.items() if not path and exit[0] not in nodes]
     if tables := [node for node in nodes if is_embedding(node)]:
         is_relative = all(_counts_positions(region, table) for table in tables)
         return "position bias" if is_relative and not others else ""
-    steps = [step for path in paths.values() for step in path]
-    is_condition = any(step.op_type == "Where" or _is_fused(step) for step in steps)
-    has_logic = any(node.op_type in _LOGIC for node in nodes)
-    if not (any(map(_masks_scores, nodes)) or (has_logic and is_condition)):
+    if not all(_is_mask(region, node, path) for (node, _), path in paths.items() if path):
         return ""
     if not others:
         return "attention mask"
     is_positions = all(_counts_positions(region, node) for node, _ in others)
     return "attention mask and positions" if is_positions else ""
+
+
+def _is_mask(region: Region, last: Node, path: list[Node]) -> bool:
+    """Tell whether a term removes scores: it has a very low constant, or it is a condition."""
+    nodes = region.before(filter(None, last.outputs))
+    is_condition = any(step.op_type == "Where" or _is_fused(step) for step in path)
+    return any(map(_masks_scores, nodes)) or (is_condition and any(n.op_type in _LOGIC for n in nodes))
+
+
+def _subtracts_positions(region: Region) -> bool:
+    differences = [node for node in region.nodes if node.op_type == "Sub" and len(region.data(node)) == 2]
+    return any(_counts_positions(region, node) for node in differences)
 
 
 def _path_to_scores(region: Region, reader: Node) -> list[Node]:

@@ -19,6 +19,7 @@ from viewer.grouping.roles.region import (
     NORMS,
     VIEWS,
     Region,
+    integers,
     is_depthwise,
     is_pointwise,
     widths,
@@ -28,6 +29,7 @@ from viewer.ir import Node, Value
 
 _SUMS = words("Add Sum SkipLayerNormalization SkipSimplifiedLayerNormalization")
 _GLOBAL_POOLS = words("GlobalAveragePool ReduceMean")
+_LONGEST_GATE = 24
 _GATES = words("HardSigmoid Sigmoid")
 _ELEMENTWISE = VIEWS | ACTIVATIONS | ARITHMETIC | NORMS
 _ON_SHORTCUT = VIEWS | NORMS | words("AveragePool MaxPool Pad Resize")
@@ -162,7 +164,7 @@ def excitation_from(region: Region, pool: Node) -> list[Node]:
     x, nodes = region.data(pool)[0], [pool]
     for node in nodes:
         for reader in region.readers(node):
-            if reader not in region.inside:
+            if reader not in region.inside or len(nodes) > _LONGEST_GATE:
                 return []
             if reader.op_type == "Mul" and x in region.data(reader):
                 layers = [step for step in nodes if step.op_type in HEAVY]
@@ -194,7 +196,7 @@ def concatenating_block(region: Region) -> str:
 
 
 def _pools_in_place(region: Region, node: Node, branches: list[Value]) -> bool:
-    is_dense = all(stride == 1 for stride in node.setting("strides") or ())
+    is_dense = all(stride == 1 for stride in integers(node, "strides"))
     return node.op_type == "MaxPool" and is_dense and set(branches).issuperset(region.data(node))
 
 

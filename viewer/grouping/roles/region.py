@@ -104,10 +104,12 @@ def weight_slot(node: Node) -> int:
 
 def kernel(node: Node) -> tuple[int, ...]:
     """Return the window of a convolution or a pooling. It is empty if it is unknown."""
-    given = node.setting("kernel_shape")
-    if isinstance(given, list | tuple):
-        return tuple(given)
-    return (weight_shape(operand(node, weight_slot(node))) or ())[2:]
+    return integers(node, "kernel_shape") or (weight_shape(operand(node, weight_slot(node))) or ())[2:]
+
+
+def integers(node: Node, name: str) -> tuple[int, ...]:
+    attribute = node.attribute(name)
+    return tuple(attribute.value or ()) if attribute and attribute.type == "ints" else ()
 
 
 def is_pointwise(node: Node) -> bool:

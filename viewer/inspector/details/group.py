@@ -60,6 +60,7 @@ def _overview(context: Context, group: Group) -> Section:
         FactItem("computes", group.pattern) if group.pattern not in ("", group.class_name) else None,
         FactItem("structure", role) if (role := context.structure.captions.role(group)) else None,
         FactItem("instances", f"{len(group.children):,}") if group.kind == "run" else None,
+        _first_instance_fact(group),
         FactItem("nodes", f"{group.node_count:,}"),
         FactItem(
             "parameters", f"{group.parameters:,}", hint="The elements of its learned weights, each once"
@@ -71,6 +72,13 @@ def _overview(context: Context, group: Group) -> Section:
         for depth, outer in enumerate(lineage(group.parent))
     ]
     return fixed("overview", "", rows)
+
+
+def _first_instance_fact(group: Group) -> FactItem | None:
+    first, *others = group.subgroups() if group.kind == "run" else [group]
+    if not others or first.twins is others[0].twins:
+        return None
+    return FactItem("first instance", "also computes a value that all instances read")
 
 
 def _output(context: Context, value: Value) -> EntryItem:
