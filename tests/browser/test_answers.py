@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.build import function, model, node, port, save, tensor
+from tests.cost.test_assumed import decoder
 from viewer.formats.onnx import read
 from viewer.queries.standalone import build_html
 from viewer.queries.variant import Variant
@@ -73,7 +74,7 @@ def saved(page, button):
     return download.value.path().read_text("utf-8-sig")
 
 
-def test_the_overview_asks_for_sizes_and_then_counts(driver, page, show):
+def test_the_overview_assumes_sizes_and_one_click_changes_them(driver, page, show):
     show("")
     loaded = page.evaluate("() => performance.getEntries().map((each) => [each.name, each.initiatorType])")
     # After a rest the page fetches every module into the browser's cache, which runs none of them.
@@ -82,20 +83,32 @@ def test_the_overview_asks_for_sizes_and_then_counts(driver, page, show):
     overview = sheet(page)
     assert driver.state["panel"] == "overview"
     expect(total(page, "Parameters")).to_have_attribute("title", "11,500")
-    expect(total(page, "Multiply-accumulates")).to_have_text("Unknown")
-    expect(overview.locator(".overview-gaps")).to_contain_text("need a size for batch")
+    expect(total(page, "Multiply-accumulates")).to_have_text(re.compile("11.5 K *assumed"))
+    expect(overview.locator(".overview-gaps")).to_contain_text("Assumed sizes: batch = 1.")
+    expect(overview.locator(".overview-gaps")).to_contain_text("= 11500 * batch")
     expect(overview.get_by_role("row", name="Relu").get_by_role("cell").nth(1)).to_have_text("14")
 
-    overview.get_by_role("button", name="Set sizes").first.click()
+    overview.get_by_role("button", name="Change sizes").click()
+    expect(page.get_by_role("textbox", name="Sizes")).to_have_value("batch = 1")
     page.keyboard.type("batch=2")
     page.keyboard.press("Enter")
     expect(total(page, "Multiply-accumulates")).to_have_attribute("title", "23,000", timeout=60_000)
-    expect(overview.locator(".overview-gaps")).to_have_count(0)
+    expect(overview.locator(".overview-gaps, .overview-assumed")).to_have_count(0)
 
     overview.get_by_role("button", name="Relu").click()
     assert driver.state["query"] == "op:Relu"
     driver.press("w")
     expect(page.locator("#answers")).to_be_hidden()
+
+
+def test_a_decoder_has_prefill_beside_a_step_that_can_be_shown(driver, page, server, tmp_path):
+    driver.open_file(server, save(decoder(), tmp_path))
+    driver.follow("panel=overview")
+    section = sheet(page).get_by_role("region", name="Decoder")
+    expect(section.get_by_role("row", name="Multiply").get_by_role("cell")).to_have_text(["131 K", "1.03 K"])
+    expect(section).to_contain_text("KV cache: 16 B per token")
+    section.get_by_role("button", name="Decode step").click()
+    expect(total(page, "Multiply-accumulates")).to_have_text("1.03 K", timeout=60_000)
 
 
 def test_a_failed_answer_says_why_and_can_be_tried_again(driver, page, show):
@@ -150,7 +163,8 @@ def test_tables_sort_filter_save_and_lead_into_the_graph(driver, page, show):
     expect(first).to_contain_text("/layers.0/MatMul")
     rows = list(csv.DictReader(io.StringIO(saved(page, nodes.get_by_role("button", name="Save CSV")))))
     assert [row["Parameters"] for row in rows[:7]] == ["2500"] * 4 + ["1000", "500", "0"]
-    assert (rows[0]["MACs"], rows[-1]["Node"]) == ("", "'" + FORMULA)
+    assert (rows[0]["MACs (assuming batch = 1)"], rows[-1]["Node"]) == ("2500", "'" + FORMULA)
+    expect(nodes).to_contain_text("MACs and activations assume batch = 1.")
 
     nodes.get_by_role("searchbox").fill("head relu")
     expect(nodes.locator(".table-count")).to_have_text("1 of 19 nodes")
@@ -182,7 +196,8 @@ def test_a_long_table_holds_only_the_rows_in_sight(driver, page, show):
 
 def test_colours_are_summed_on_closed_boxes_and_follow_the_sizes(driver, page, show):
     show("grouping=grouped&all=closed&colour=compute")
-    assert set(coloured(page, "compute").values()) == {"?"}
+    assert coloured(page, "compute") == {"stem": "1.00 K", "layers.0-3": "10.0 K", "head": "500"}
+    expect(page.locator("#legend")).to_contain_text("Assumes batch = 1.")
     show("grouping=grouped&all=closed&colour=compute&dim=batch=2")
     expect(page.locator("#legend")).to_contain_text("20.0 K")
     assert coloured(page, "compute") == {"stem": "2.00 K", "layers.0-3": "20.0 K", "head": "1.00 K"}

@@ -27,6 +27,7 @@ def test_profiling_here_then_a_dropped_profile(driver, server, tmp_path):
     tab = page.locator("#answers-profile")
     tab.get_by_role("button", name="Profile here").click()
     expect(tab).to_contain_text("mean of 10 runs", timeout=60_000)
+    expect(tab).to_contain_text("of peak memory, measured. The estimate is 128 B")
     expect(page.get_by_label("Legend")).to_contain_text("Time per run")
     assert page.evaluate(FIGURES).keys() == {"n:first", "n:second", "n:third"}
     tab.get_by_role("gridcell", name="second").click()
@@ -34,6 +35,7 @@ def test_profiling_here_then_a_dropped_profile(driver, server, tmp_path):
 
     driver.drop(runtime_profile(path, tmp_path, [SQUARE] * 3))
     expect(tab).to_contain_text("mean of 2 runs")
+    expect(tab).not_to_contain_text("peak memory")
     tab.get_by_role("button", name="Operators").click()
     expect(tab).to_contain_text("3 operators")
     expect(page.locator("#colour-by option:checked")).to_have_text("Time per run")

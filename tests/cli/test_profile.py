@@ -28,6 +28,9 @@ def test_here_even_twins_and_odd_names_are_told_apart(tmp_path):
     found = profile(save(proto, tmp_path), "-i", tmp_path / "c.npy", "--runs", 3, "--no-optimize")
     assert by_key(found).keys() == {"n:twin", "n:twin~2", 'n:a"\\b', "n:@If", "n:@Relu~2"}
     assert (found["runs"], found["warm_up"], found["unmatched"]) == (3, 1, [])
+    memory = found["memory"]
+    assert memory["measured_peak_bytes"] >= memory["running_peak_bytes"] >= memory["loaded_bytes"] > 10**7
+    assert memory["estimated_bytes"] == 2 * 4 * 4 * 4 + 1
 
 
 def test_minilms_fused_kernels_stay_in_their_layers():

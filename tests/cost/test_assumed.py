@@ -62,7 +62,7 @@ def test_a_total_that_depends_on_the_data_is_only_a_lower_bound(tmp_path):
     inputs = [port("x", ["length", 3]), port("c", ["length"], TensorProto.BOOL)]
     found = answers(model(nodes, inputs, "y", [ones("w", 3, 3)]), tmp_path).summary()
     assert found["assumed"]["macs"] is None and found["overview"].assumed.formula is None
-    assert "at least 1,152" in info_text(found)
+    assert f"at least {9 * found['assumed']['dims']['length']:,}" in info_text(found)
     assert "not counted: 1 node whose sizes depend on the data (MatMul)" in info_text(found)
 
 
@@ -73,7 +73,9 @@ def test_a_branch_that_cannot_run_at_these_sizes_is_left_out(tmp_path):
     }
     inputs = [port("x", [1, "n"]), port("c", [], TensorProto.BOOL)]
     proto = model([node("If", "c", "y", **branches)], inputs, "y", [ones("then", 4, 2), ones("else", 8, 9)])
-    macs = answers(proto, tmp_path, n=4).overview().macs
+    found = answers(proto, tmp_path, n=4).overview()
+    macs = found.macs
+    assert found.peak_activation_bytes.value == 4 * 4 + 1 + 2 * 4
     assert macs.value == 8 and "only one branch" in macs.notes[0]
 
 

@@ -38,9 +38,7 @@ class SizeResolver:
                 unnamed.add(value.name)
                 continue
             for name, dim in zip(axes or (), known.shape, strict=False):
-                if dim in shapes.symbols:
-                    names.add(str(dim))
-                elif not isinstance(dim, int):
+                if not isinstance(dim, int):
                     (names if isinstance(name, str) else unnamed).add(str(name or value.name))
         every = {name for axes in declared.values() for name in axes or () if isinstance(name, str)}
         self._symbols = frozenset(name for name in names if not follows_from_others(name, every))

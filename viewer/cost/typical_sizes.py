@@ -103,16 +103,16 @@ class SizeChooser:
 
     def choose(self, lengths: Lengths, fixed: Mapping[str, int] | None = None) -> Typical:
         """Return sizes that fit, or the usual ones if none were found. `fixed` has sizes by `input[axis]`."""
-        lengths = self._within_position_table(lengths)
+        choice = {
+            dim.label: fixed[place]
+            for dim in self.dims
+            for value, axis in dim.places
+            if fixed and (place := f"{value.name}[{axis}]") in fixed
+        }
+        lengths = self._within_position_table(lengths, choice)
         usual = _USUAL | {"batch": lengths.batch, "length": lengths.sequence, "past": lengths.past}
-        choice, free = {}, []
-        for dim in self.dims:
-            wanted = ((fixed or {}).get(f"{value.name}[{axis}]") for value, axis in dim.places)
-            if (size := next((each for each in wanted if each is not None), None)) is not None:
-                choice[dim.label] = size
-            elif dim.role != "total":
-                choice[dim.label] = usual[dim.role]
-                free.append(dim)
+        free = [dim for dim in self.dims if dim.label not in choice and dim.role != "total"]
+        choice |= {dim.label: usual[dim.role] for dim in free}
         first = self.at(choice)
         if not free or first.misfit is None or self._fails_at_any_size():
             return first
@@ -161,14 +161,14 @@ class SizeChooser:
             return size
         return next((choice.get(dim.label) for dim in self.dims if (value, axis) in dim.places), None)
 
-    def _within_position_table(self, lengths: Lengths) -> Lengths:
+    def _within_position_table(self, lengths: Lengths, choice: Choice) -> Lengths:
         """Shorten the lengths to a table that an input of positions indexes, which inference cannot see."""
         tables = (table_rows(value) for value in self._fed if _POSITIONS.search(value.name))
         if not (rows := min(filter(None, tables), default=0)):
             return lengths
-        past = self.past({})
+        past = self.past(choice)
         if past is None:
-            past = min(lengths.past, max(rows - (self.new_tokens({}) or 1), 0))
+            past = min(lengths.past, max(rows - (self.new_tokens(choice) or 1), 0))
         return lengths._replace(past=past, sequence=max(min(lengths.sequence, rows - past), 1))
 
     def _fails_at_any_size(self) -> bool:
@@ -192,21 +192,27 @@ class SizeChooser:
 
 
 def _changes(failed: Typical, free: list[OpenDim]) -> Iterator[Choice]:
-    """Yield changes to try, the likeliest first. Dims that count the same thing change together first."""
+    """Yield changes to try, the likeliest first."""
     roles: dict[Role, list[str]] = {}
     for dim in free:
         roles.setdefault(dim.role, []).append(dim.label)
-    groups = [*roles.values(), *([label] for labels in roles.values() if len(labels) > 1 for label in labels)]
-    for size, wanted in _disagreements(failed):
-        for labels in groups:
-            if failed.chosen[labels[0]] == size:
-                yield dict.fromkeys(labels, wanted)
+    sides = roles.pop("image", [])
+    pairs = _disagreements(failed)
+
+    def to_agree(groups: list[list[str]]) -> Iterator[Choice]:
+        for size, wanted in pairs:
+            yield from (dict.fromkeys(each, wanted) for each in groups if failed.chosen[each[0]] == size)
+
+    # A cache has many dims, which must stay equal.
+    alone = [[label] for role, labels in roles.items() if role != "past" for label in labels]
+    yield from to_agree([*alone, *roles.values()])
     if (past := roles.get("past")) and (size := failed.chosen[past[0]]):
         yield from (dict.fromkeys(past, shorter) for shorter in (size - 1, size // 2, size // 4))
-    if sides := roles.get("image"):
+    if sides:
         yield from (dict.fromkeys(sides, size) for size in _LARGE_IMAGES)
         yield from ({sides[0]: size} for size in _LINE_HEIGHTS)
         yield from (dict.fromkeys(sides, size) for size in _SMALL_IMAGES)
+        yield from to_agree([sides, *([side] for side in sides)])
     for role, labels in roles.items():
         yield from (dict.fromkeys(labels, size) for size in _OTHERS.get(role, ()))
 
