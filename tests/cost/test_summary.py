@@ -36,7 +36,7 @@ def test_operators_have_their_resolved_versions_and_axes_their_sizes(tmp_path):
     rows = [(row.domain, row.op_type, row.count, row.opset, row.version) for row in found.operators]
     assert rows == [("", "Relu", 2, 12, 6), ("acme", "Odd", 1, 2, None)]
     axes = [(axis.name, axis.size, [use.axis for use in axis.uses]) for axis in found.dynamic_axes]
-    assert axes == [("batch", 4, [0]), ("", None, [1])]
+    assert axes == [("batch", 4, [0]), ("n0", None, [1])]
 
 
 def test_a_weight_is_labelled_by_its_reader_and_counted_once(tmp_path):
