@@ -37,7 +37,9 @@ class Dominance:
     def alternatives(self, outer: Body) -> list[Body]:
         """Return the bodies that can each be shown in place of a graph, if it only wraps them."""
         node = self.holder(outer.part)
-        if node is None or node in outer.calls or len(outer.calls) >= _DEEPEST:
+        if node is None or len(outer.calls) >= _DEEPEST:
+            return []
+        if node.function is not None and any(call.function is node.function for call in outer.calls):
             return []
         bodies = bodies_of(node, outer.calls)
         rest = self._size(outer.part) - self._held(node) - 1

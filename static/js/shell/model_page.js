@@ -97,7 +97,12 @@ export class ModelPage {
       },
     });
     this.store.subscribe(() => this.#follow());
-    addEventListener("popstate", () => this.#seekSelection());
+    addEventListener("popstate", () => {
+      const { state } = this.store;
+      const isAnchorHidden = state.camera?.key && !this.stage.picture?.boxOf(state.camera.key);
+      if (isAnchorHidden && !this.#awaited) this.#load(state);
+      else this.#seekSelection();
+    });
   }
 
   /** Shows what the address asks for. */
