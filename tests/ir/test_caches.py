@@ -73,6 +73,11 @@ def test_the_state_of_a_convolution_is_no_cache(past, present, tmp_path):
     )
 
 
+def test_the_history_of_a_time_series_is_no_cache(tmp_path):
+    proto = build.model([node("Relu", "past_values", "y")], [port("past_values", (1, 512, 7))])
+    assert pairs(proto, tmp_path) is None
+
+
 def test_the_state_of_an_rnn_is_no_cache_whatever_its_name(tmp_path):
     rnn = node("RNN", ["x", "w", "r", "", "", "past_0"], "y present_0")
     assert (

@@ -44,7 +44,7 @@ class Folding:
         self._folds_weights, self._folds_arithmetic = weights, arithmetic
         self.hidden: set[Node] = set()
         self.passed_through: dict[Value, Value] = {}
-        """For a value of a loop's body that is the same weight in every iteration, that weight."""
+        """For a value of a loop's body that is the same folded value in every iteration, that value."""
         self._origins: dict[Value, tuple[Value, ...]] = {}
         """For each folded computed value, the drawn values whose shapes it is computed from."""
         self._results = {value for graph in model.graphs for value in graph.outputs}
@@ -112,10 +112,10 @@ class Folding:
         return [value for value in dict.fromkeys(read) if value.graph is not graph]
 
     def _fold_passed_weights(self, body: Graph) -> None:
-        """Fold the weights that a Loop or Scan carries unchanged, unless a later node reads its copy."""
+        """Fold the weights and sizes that a Loop or Scan carries unchanged, unless a later node reads its copy."""
         for given, formal, returned, result in unchanged_values(body):
             is_read_later = result is not None and (result.uses or result in self._results)
-            if is_read_later or not self.is_row(given) or self.origins(given):
+            if is_read_later or not self.is_row(given):
                 continue
             for value in (formal, returned):
                 self._origins[value], self.passed_through[value] = (), self.passed_through.get(given, given)

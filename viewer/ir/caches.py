@@ -57,7 +57,8 @@ _DEEPEST_CALL = 8
 
 _WORD = re.compile(r"[a-z]+|\d+")
 _STEP_WORDS = frozenset(("past", "present", "presents", "cache", "caches"))
-_KV_WORDS = frozenset(("key", "keys", "value", "values", "k", "v", "kv"))
+_KEY_WORDS = frozenset(("key", "keys", "k", "kv"))
+_KV_WORDS = _KEY_WORDS | {"value", "values", "v"}
 _DIRECTION_WORDS = _STEP_WORDS | {"in", "out", "input", "output", "new", "next", "updated"}
 _OTHER_WORDS = frozenset(("conv", "recurrent", "ssm", "mask", "scale", "length", "lengths", "position"))
 _CROSS_WORDS = frozenset(("encoder", "cross"))
@@ -70,12 +71,13 @@ def find_kv_cache(graph: Graph) -> KVCache | None:
     added, or if it has one of the usual names. The state of an RNN or of a convolution does neither.
     """
     free = dict.fromkeys(value for value in graph.outputs if _may_be_cache(value) and not value.is_input)
-    by_stem = {_stem(value): value for value in free if _is_named(value)}
+    named = _named([*graph.inputs, *graph.outputs])
+    by_stem = {_stem(value): value for value in free if value in named}
     paths = {v: _Path(v) for v in graph.inputs if v.initializer is None and _may_be_cache(v)}
     tensors = []
     for past, path in paths.items():
         reached = [value for value in path.outputs if value in free] if path.update else []
-        if not (_is_named(past) or (reached and (path.is_attended or _is_numbered(past)))):
+        if not (past in named or (reached and (path.is_attended or _is_numbered(past)))):
             continue
         present = by_stem.get(_stem(past))
         if present not in free or (reached and present not in reached):
@@ -96,7 +98,7 @@ def find_kv_cache(graph: Graph) -> KVCache | None:
     tensors += [
         CacheTensor(None, value, "cross" if _is_cross(value) else "self")
         for value in free
-        if _is_named(value) or (_is_numbered(value) and _rank(value) == 5)
+        if value in named or (_is_numbered(value) and _rank(value) == 5)
     ]
     if not tensors:
         return None
@@ -239,10 +241,17 @@ def _words(value: Value) -> list[str]:
     return _WORD.findall(value.name.lower())
 
 
-def _is_named(value: Value) -> bool:
-    """Recognise names such as `past_key_values.0.key`, `present_value_self_3` and `k_cache`."""
-    words = set(_words(value))
-    return bool(words & _STEP_WORDS and words & _KV_WORDS) and not words & _OTHER_WORDS
+def _named(ports: list[Value]) -> set[Value]:
+    """Recognise names such as `past_key_values.0.key`, `present_value_self_3` and `k_cache`.
+
+    Values alone are not enough: a time-series model has the input `past_values`.
+    """
+    found = {
+        value: words
+        for value in ports
+        if (words := set(_words(value))) & _STEP_WORDS and words & _KV_WORDS and not words & _OTHER_WORDS
+    }
+    return set(found) if any(words & _KEY_WORDS for words in found.values()) else set()
 
 
 def _is_numbered(value: Value) -> bool:

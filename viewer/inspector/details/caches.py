@@ -39,7 +39,11 @@ def cache_section(context: Context, value: Value) -> Section:
     rows = [
         FactItem("kind", _KINDS[tensor.attention], style="plain"),
         FactItem(label, link=context.link(partner)) if partner else None,
-        *(_side(context, side) for side in (cache.inputs, cache.outputs) if len(side) > 1),
+        *(
+            Fold(counted(len(side), noun), [_member(context, each) for each in side])
+            for side, noun in ((cache.inputs, "input"), (cache.outputs, "output"))
+            if len(side) > 1
+        ),
     ]
     return fixed("cache", "KV cache", rows)
 
@@ -51,10 +55,7 @@ def _side(context: Context, values: Sequence[Value]) -> EntryItem:
     cache = context.index.cache
     assert cache is not None
     others = cache.outputs if is_input else cache.inputs
-    members = [value_entry(context, value) for value in values]
-    for member, tensor in zip(members, tensors, strict=True):
-        if partner := tensor.present if is_input else tensor.past:
-            member.ties = [_tie(context.link(partner), is_input=is_input)]
+    members = [_member(context, value) for value in values]
     if len(values) == 1:
         members[0].tag = "KV cache"
         return members[0]
@@ -70,6 +71,13 @@ def _side(context: Context, values: Sequence[Value]) -> EntryItem:
         ties=[_tie(_link(context, others), is_input=is_input)] if others else [],
         fold=Fold(counted(len(values), "tensor"), members),
     )
+
+
+def _member(context: Context, value: Value) -> EntryItem:
+    tensor = context.index.cache_tensors[value]
+    partner = tensor.present if value.is_input else tensor.past
+    ties = [_tie(context.link(partner), is_input=value.is_input)] if partner else []
+    return value_entry(context, value, ties=ties)
 
 
 def _link(context: Context, values: Sequence[Value]) -> Link:
