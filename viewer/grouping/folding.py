@@ -112,7 +112,7 @@ class Folding:
         return [value for value in dict.fromkeys(read) if value.graph is not graph]
 
     def _fold_passed_weights(self, body: Graph) -> None:
-        """Fold the weights and sizes that a Loop or Scan carries unchanged, unless a later node reads its copy."""
+        """Fold the weights and sizes that a Loop or Scan carries unchanged, unless its copy is read."""
         for given, formal, returned, result in unchanged_values(body):
             is_read_later = result is not None and (result.uses or result in self._results)
             if is_read_later or not self.is_row(given):
