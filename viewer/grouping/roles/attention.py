@@ -8,7 +8,7 @@ from typing import NamedTuple
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.labels import is_embedding
 from viewer.grouping.patterns import wiring
-from viewer.grouping.qdq import is_operator
+from viewer.grouping.qdq import is_operator, unquantised
 from viewer.grouping.roles.region import (
     ARITHMETIC,
     FUSED_ATTENTION,
@@ -194,6 +194,7 @@ def _masks_scores(node: Node) -> bool:
 
 
 def _single(value: Value) -> object:
+    value = unquantised(value) or value
     if is_operator(value.producer, "DequantizeLinear"):
         return wiring.number(value)
     if value.producer is not None and value.producer.op_type == "Cast":
