@@ -60,3 +60,15 @@ def test_a_value_from_a_link_can_be_stored_in_a_copy(driver, server, switched):
     edit = {"edit": "set_input_values", "values": {"flag": "true", "gain": "0.5"}}
     assert sent.value.post_data_json == {"edits": [edit]}
     driver.page.wait_for_url("**/*edited*", timeout=60_000, wait_until="commit")
+
+
+def test_a_share_link_keeps_the_values(new_driver, server, switched):
+    sender, guest = new_driver(), new_driver(signed_in=False)
+    sender.open_file(server, switched)
+    try_size(sender, "flag = true, times = 1,5")
+    expect(sender.page.locator("#sizes")).to_be_hidden(timeout=60_000)
+    sender.page.click("#share-button")
+    sender.page.click("text=Create link")
+    guest.open(sender.page.get_by_label("Link", exact=True).input_value())
+    guest.wait_for_shapes()
+    assert label(guest, "v:tiled") == "f32[4,15]"

@@ -34,7 +34,7 @@ def plain_sizes(dims: Dims | None, shapes: Shapes | None, input_values: InputVal
 
 def _value_text(value: Any) -> str:
     """Write a value as `--input-value` takes it. Nested lists and arrays are flattened."""
-    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
         return f"[{','.join(_value_text(each).strip('[]') for each in value)}]"
     # A NumPy number prints the digits that its own type holds, and a Python float might add more.
     return str(value)
