@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.build import BOOL, graph, model, node, port, tensor
+from tests.build import BOOL, graph, model, node, port, save, tensor
 from tests.diagram.drawing import Drawing, box, rows
+from viewer.diagram import View
+from viewer.queries.comparison import ComparisonSession
+from viewer.queries.session import Session
 
 PARAMETERS = [
     tensor("s", 0.5),
@@ -128,6 +131,21 @@ def test_a_pair_without_negative_levels_acts_as_a_relu(tmp_path, zero_point, exp
     stored = [tensor("s", 0.5), tensor("z", zero_point, np.int8)]
     drawing = Drawing(model([BEFORE, quantise(), dequantise(), AFTER], "x", "y", stored), tmp_path)
     assert drawing.structure.folding.pairs.rectifies(drawing.model.nodes[0]) is expected
+
+
+def test_a_comparison_keeps_the_edges_connected(tmp_path):
+    plain = [BEFORE, node("Neg", "a", "y", "after")]
+    paired = [BEFORE, quantise(), dequantise(), AFTER]
+    longer = [BEFORE, node("Abs", "a", "c", "extra"), quantise("c s z"), dequantise(), AFTER]
+    for old, new, expected in (
+        (plain, paired, {("Relu", "Neg")}),
+        (paired, plain, {("Relu", "QuantizeLinear"), ("DequantizeLinear", "Neg"), ("Relu", "Neg")}),
+        (longer, paired, {("Relu", "Abs"), ("Abs", "QuantizeLinear"), ("DequantizeLinear", "Neg")}),
+    ):
+        protos = {"old.onnx": model(old, "x", "y", PARAMETERS), "new.onnx": model(new, "x", "y", PARAMETERS)}
+        session = ComparisonSession(*(Session(save(p, tmp_path, name), False) for name, p in protos.items()))
+        session.load()
+        assert expected <= connections(session.diagram.scene(View(), session.cached_shapes()))
 
 
 def layers(is_quantised):

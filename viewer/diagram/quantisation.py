@@ -49,6 +49,7 @@ def folded_keys(edges: Iterable[Edge], pairs: FoldedPairs, keys: Keys) -> dict[s
     for key in dict.fromkeys(edge.key for edge in edges) if pairs.on_edge else ():
         value, calls = keys.find(key) or (None, ())
         for pair in pairs.on_edge.get(pairs.source(value), ()) if isinstance(value, Value) else ():
-            parts = [pair.source, *pair.nodes, *filter(None, pair.quantise.outputs), *pair.results]
+            parts: list[Node | Value] = [pair.source, *pair.nodes, *pair.results]
+            parts += [quantised for quantised in pair.quantise.outputs if quantised]
             found.update({keys.of(part, calls): key for part in parts if part is not value})
     return found

@@ -57,7 +57,7 @@ def _parameters(node: Node) -> Hashable:
     scale, zero_point = _stored(parameter(node, 1)), _stored(parameter(node, 2))
     if isinstance(zero_point, tuple) and not any(zero_point):
         zero_point = None
-    tensor = (value := parameter(node, 1)) and constant_tensor(value, defaults="always")
+    tensor = constant_tensor(value, defaults="always") if (value := parameter(node, 1)) else None
     is_per_tensor = tensor is not None and tensor.count == 1
     axis = None if is_per_tensor else (node.setting("axis", 1), node.setting("block_size", 0))
     return (
@@ -65,7 +65,7 @@ def _parameters(node: Node) -> Hashable:
         tensor and tensor.dtype,
         zero_point,
         axis,
-        [a.reference for a in node.attributes if a.reference],
+        tuple(a.reference for a in node.attributes if a.reference),
     )
 
 
@@ -90,10 +90,10 @@ def pair_from(quantise: Node) -> Pair | None:
 
 def pair_before(value: Value | None) -> Pair | None:
     """Return the pair that gives a value, if there is one."""
-    node = value and value.producer
+    node = value.producer if value else None
     if node is None or node.op_type != "DequantizeLinear" or (quantised := node.input(0)) is None:
         return None
-    return quantised.producer and pair_from(quantised.producer)
+    return pair_from(quantised.producer) if quantised.producer else None
 
 
 def unquantised(value: Value | None) -> Value | None:

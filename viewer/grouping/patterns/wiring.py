@@ -82,7 +82,7 @@ def beside(node: Node | None, constant: float) -> Value | None:
 
 
 def weight_shape(value: Value | None) -> tuple[int, ...] | None:
-    node = value and value.producer
+    node = value.producer if value else None
     if is_operator(node, "DequantizeLinear") or producer_of(value, "Identity", "Cast"):
         value = operand(node)
     tensor = value and stored_tensor(value)
