@@ -33,7 +33,7 @@ class ShortShapes(Shapes):
             values = [*main.inputs, *(value for graph in main.with_nested() for value in graph.values)]
             types = filter(None, dict.fromkeys(map(self._shapes.of, values)))
             dims = dict.fromkeys(dim for each in types for dim in each.shape or () if isinstance(dim, str))
-            _NAMES[self._shapes] = ShortNames(dims)
+            _NAMES[self._shapes] = ShortNames([*dims, *self._shapes.symbols])
         return _NAMES[self._shapes]
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
