@@ -40,6 +40,7 @@ def test_a_formula_agrees_with_python_at_every_size(tree):
 def test_formulas_come_out_simple():
     assert written(B + A) == "a + b"
     assert written(((A - 1) // 2 + 1 - 1) // 2 + 1) == "(a + 3) // 4"
+    assert written(A + (7 - A % 7) % 7) == "7 * ((a + 6) // 7)"
     assert (A * B * 384) // (B * 32 * A) == 12
     assert (A * A + A * B) // (A + B) == A
     assert maximum(A, minimum(A, 512)) == A

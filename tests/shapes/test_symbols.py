@@ -62,6 +62,11 @@ CASES = {
             y = Add(p, q)""",
         ("d0",),
     ),
+    "a range of old": (
+        TWO,
+        "s = Shape(x) c = ConstantOfShape<value = int64[1] {1}>(s) y = NonZero(c)",
+        (1, "a"),
+    ),
     "range": (TWO, COUNT + "y = Range(zero, k, one)", ("d0",)),
     "a gap": (
         TWO,
@@ -102,6 +107,11 @@ CASES = {
         TWO,
         "s = Shape(x) t = Constant<value = int64[1] {3}>() m = Sub(s, t) y = Slice(x, m, end)",
         ...,
+    ),
+    "a roll": (
+        TWO,
+        "t = Add(at1, at1) p = Slice(x, t, end) q = Slice(x, at0, t) y = Concat<axis = 0>(p, q)",
+        ("a",),
     ),
     "a scale of a third": (
         TWO,

@@ -25,6 +25,8 @@ class Fact(NamedTuple):
     """The content of a sequence, map or optional. For a sequence, it is what all items have in common."""
     items: tuple[Fact, ...] | None = None
     """A sequence's items, when their number is known."""
+    has_no_zero: bool = False
+    """Whether every element is known not to be 0, although the elements themselves are not tracked."""
 
 
 NOTHING = Fact(kind="")

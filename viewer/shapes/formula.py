@@ -88,7 +88,7 @@ class Formula:
         terms = dict(self.terms)
         for atoms, factor in _terms(other).items():
             terms[atoms] = terms.get(atoms, 0) + factor
-        return _sum(terms, self.low + lowest(other))
+        return _rejoined(_sum(terms, self.low + lowest(other)))
 
     def __mul__(self, other: Size) -> Size:
         if other == 1:
@@ -230,6 +230,21 @@ def _extreme(kind: str, a: Size, b: Size) -> Size:
     return _sum({(Atom(kind, "", operands, pick(lowest(a), lowest(b)), pick(highest(a), highest(b))),): 1})
 
 
+def _rejoined(size: Size) -> Size:
+    """Simplify `min(n, k) + max(n - k, 0)` to `n`. It is the length of two slices that are joined again."""
+    if isinstance(size, int) or "min(" not in size.key or "max(" not in size.key:
+        return size
+    alone = [(atoms[0], factor) for atoms, factor in size.terms.items() if len(atoms) == 1]
+    for (least, m), (most, n) in itertools.permutations(alone, 2):
+        if (least.kind, most.kind) == ("min", "max") and m == n:
+            p, q = least.operands
+            for r, s in itertools.permutations(most.operands):
+                if p - q == r - s:
+                    rest = {atoms: k for atoms, k in size.terms.items() if atoms not in ((least,), (most,))}
+                    return _sum(_terms(_sum(rest) + (p + s) * m), size.low)
+    return size
+
+
 def _is_natural(size: Size, depth: int) -> bool:
     if lowest(size) >= 0:
         return True
@@ -292,6 +307,8 @@ def _divide_by_number(a: Formula, by: int) -> Size:
     low = 0 if a.low >= 0 else -math.inf
     if not left:
         return _sum(whole, low)
+    if max(left.values()) < 0:  # One form for rounding up, which padding to a multiple writes as -(-n // by).
+        return _sum(_terms(-((by - 1 - a) // by)), low)
     common = math.gcd(by, *left.values())
     rest = _sum({**{atoms: n // common for atoms, n in left.items()}, (): a.terms.get((), 0) % by // common})
     by //= common

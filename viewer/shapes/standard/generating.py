@@ -35,7 +35,8 @@ def _constant_of_shape(step: Step) -> Outputs:
     dims = step.elements(0)
     size = small(dims) if filler.dtype not in FLOATS or len(dims) <= 1 else None
     elements = filler.elements * math.prod(size) if filler.elements and size is not None else None
-    return Fact(filler.dtype, dims, elements)
+    has_no_zero = elements is None and filler.elements is not None and all(filler.elements)
+    return Fact(filler.dtype, dims, elements, has_no_zero=has_no_zero)
 
 
 @rule("", "Range")

@@ -151,6 +151,8 @@ def _unique(step: Step) -> Outputs:
 @rule("", "NonZero")
 def _non_zero(step: Step) -> Outputs:
     shape, held = step.shape(0), known_array(step.input(0))
+    if shape and step.input(0).has_no_zero:  # Before opset 11, this was how exporters wrote a range.
+        return Fact("int64", (len(shape), product(shape)))
     if held is None or not shape or not all(isinstance(each, int | float) for each in held.flat):
         return Fact("int64", (len(shape) or None, None))
     found = held.astype(bool).nonzero()
