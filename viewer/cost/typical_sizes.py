@@ -37,7 +37,8 @@ _OTHERS: dict[Role, tuple[int, ...]] = {
     "channels": (1, 4),
     "sound": (512, 256, 1024),
     "signal": (256, 1024, 16_000),
-    "length": (64, 32, 1, 256, 512),
+    "length": (64, 32, 1, 256, 512, 8),
+    "past": (63, 31, 15, 7, 1),
 }
 _POSITIONS = re.compile("position|pos_ids", re.IGNORECASE)
 _ONE_STEP = re.compile(r"past\w*\s*\+\s*1")
@@ -101,7 +102,9 @@ class SizeChooser:
         self._known = {name: size for name, size in inputs.symbols.items() if isinstance(size, int)}
         self._sizes = {value: input_sizes(inputs, value) for value in self._fed}
 
-    def choose(self, lengths: Lengths, fixed: Mapping[str, int] | None = None) -> Typical:
+    def choose(
+        self, lengths: Lengths, fixed: Mapping[str, int] | None = None, *, search: bool = True
+    ) -> Typical:
         """Return sizes that fit, or the usual ones if none were found. `fixed` has sizes by `input[axis]`."""
         choice = {
             dim.label: fixed[place]
@@ -114,7 +117,7 @@ class SizeChooser:
         free = [dim for dim in self.dims if dim.label not in choice and dim.role != "total"]
         choice |= {dim.label: usual[dim.role] for dim in free}
         first = self.at(choice)
-        if not free or first.misfit is None or self._fails_at_any_size():
+        if not (search and free) or first.misfit is None or self._fails_at_any_size():
             return first
         return self._search(first, choice, free) or first
 
@@ -203,11 +206,13 @@ def _changes(failed: Typical, free: list[OpenDim]) -> Iterator[Choice]:
         for size, wanted in pairs:
             yield from (dict.fromkeys(each, wanted) for each in groups if failed.chosen[each[0]] == size)
 
+    if (past := roles.get("past")) and (size := failed.chosen[past[0]]):
+        # A full position table has no row left for the new token.
+        limits = (*(wanted - 1 for held, wanted in pairs if held == size), size - 1)
+        yield from (dict.fromkeys(past, shorter) for shorter in limits)
     # A cache has many dims, which must stay equal.
     alone = [[label] for role, labels in roles.items() if role != "past" for label in labels]
     yield from to_agree([*alone, *roles.values()])
-    if (past := roles.get("past")) and (size := failed.chosen[past[0]]):
-        yield from (dict.fromkeys(past, shorter) for shorter in (size - 1, size // 2, size // 4))
     if sides:
         yield from (dict.fromkeys(sides, size) for size in _LARGE_IMAGES)
         yield from ({sides[0]: size} for size in _LINE_HEIGHTS)

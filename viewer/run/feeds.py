@@ -63,6 +63,7 @@ def complete(
     *,
     input_set: int = 0,
     fixed: Mapping[str, int] | None = None,
+    search: bool = True,
 ) -> Feeds:
     """Generates the inputs that `given` lacks.
 
@@ -73,7 +74,9 @@ def complete(
     fits = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
     fits |= _input_values(source, sizes, fits)
     forced.update((value.name, array.shape) for value, (array, _) in fits.items() if _is_tensor(value))
-    shapes, chosen = input_shapes(source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed)
+    shapes, chosen = input_shapes(
+        source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed, search=search
+    )
     feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
     for value in source.model.main.inputs:
         if value in fits:

@@ -16,18 +16,24 @@ _OTHER = Lengths(batch=2, sequence=16, past=0)
 
 
 def input_shapes(
-    source: Source, sizes: Sizes, input_set: int = 0, fixed: Mapping[str, int] | None = None
+    source: Source,
+    sizes: Sizes,
+    input_set: int = 0,
+    fixed: Mapping[str, int] | None = None,
+    *,
+    search: bool = True,
 ) -> tuple[dict[Value, Shape], dict[str, int]]:
     """Returns the input shapes, and the sizes that had to be chosen.
 
-    Every third input set has a batch of 2 and an empty cache.
+    Every third input set has a batch of 2 and an empty cache. Without `search`, the usual sizes are kept even
+    if they do not fit the model.
     """
     lengths = _OTHER if input_set % 3 == 2 else _USUAL
     # With a flag such as use_cache_branch off, a mask that also covers the past would not fit.
     given = Inputs(source, sizes).values.items()
     if any(STATE.search(name) and each.dtype == "bool" and each.elements == (False,) for name, each in given):
         lengths = lengths._replace(past=0)
-    found = SizeChooser(source, sizes).choose(lengths, fixed)
+    found = SizeChooser(source, sizes).choose(lengths, fixed, search=search)
     return found.inputs, found.chosen
 
 

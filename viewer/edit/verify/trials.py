@@ -29,7 +29,9 @@ class InputSet(NamedTuple):
     """A phrase for messages, such as "on generated inputs (N=2)"."""
 
 
-def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[InputSet]:
+def trials(
+    source: Source, sizes: Sizes, fixed: Mapping[str, int], *, search: bool = True
+) -> Iterator[InputSet]:
     """Yields the usual inputs, and then larger, more varied and empty ones that can reveal other faults.
 
     `fixed` has the sizes that the other model needs, by `input[axis]`. Input sets with other sizes are
@@ -37,7 +39,7 @@ def trials(source: Source, sizes: Sizes, fixed: Mapping[str, int]) -> Iterator[I
     """
 
     def make(sizes: Sizes, number: int = 0) -> Feeds:
-        return complete(source, {}, sizes, 0, input_set=number, fixed=fixed)
+        return complete(source, {}, sizes, 0, input_set=number, fixed=fixed, search=search)
 
     def trial(kind: Kind, feeds: Feeds, chosen: dict[str, int]) -> Iterator[InputSet]:
         dims = (

@@ -186,7 +186,8 @@ def _first_failure(version: Version, ranks: list[str]) -> str:
 
     Outputs with a wrong rank are added to `ranks`.
     """
-    for trial in trials(version.source, Sizes(), {}):
+    # A search for sizes that fit would hide a dynamic dim that works only at its old size.
+    for trial in trials(version.source, Sizes(), {}, search=False):
         if trial.kind not in ("usual", "larger"):
             break
         if (outcome := version.run(trial.values)).result in ("out_of_memory", "unavailable"):
