@@ -7,7 +7,7 @@ from functools import reduce
 
 from viewer.ir import Node, Value
 from viewer.shapes.comparisons import comparisons, only_size
-from viewer.shapes.conditions import Conditions, exact_in_float32
+from viewer.shapes.conditions import Condition, Conditions, exact_in_float32
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Formula, Size, ceil_divide, maximum, minimum, newest, unknown
 
@@ -28,7 +28,7 @@ def counted_trips(
     later = comparisons(try_body(_at_iteration(node, facts, general, try_body, index)), body.outputs[0])
     if not later:
         return None
-    counts, margins, conditions = [], set(), []
+    counts, margins, conditions = [], set(), list[Condition]()
     for margin, in_float32 in later:
         step = -margin.terms.get(next(iter(index.terms)), 0) if isinstance(margin, Formula) else 0
         before = margin + (index + 1) * step  # the margin that a test before the first iteration would have
