@@ -31,6 +31,8 @@ def test_a_newcomer_gets_answers_and_sends_one(driver, page, new_driver, server,
         page.goto("about:blank")
 
     driver.open_file(server, real_model("silero_vad"))
+    page.get_by_role("button", name="Main graph").click()
+    driver.wait()
     branch = next(row[2] for row in driver.box("n:If_0")["rows"] if row[0].startswith("else: sr != 16000"))
     driver.click_toggle("n:If_0")
     driver.click(branch)
@@ -50,7 +52,7 @@ def test_a_newcomer_gets_answers_and_sends_one(driver, page, new_driver, server,
 
 def test_edges_pass_under_a_frames_header(driver, server):
     driver.open_file(server, real_model("llama32_dynamo"))
-    driver.press("0")
+    driver.press("]", "0")
     boxes = driver.scene["boxes"]
     run = next(box for box in boxes if "picker" in box)
     crossings = {

@@ -93,11 +93,16 @@ def test_every_subgraph_can_be_entered(offline, tmp_path):
     output = tmp_path / "view.html"
     output.write_bytes(build_html(source))
     offline.open(output.as_uri())
-    keys = list(map(Keys(source.model).of, source.model.graphs))
+    keys = [Keys(source.model).of(graph) or "g:" for graph in source.model.graphs]
     roots = (
         "keys => Promise.all(keys.map(async root => (await viewer.backend.scene({root})).view.root ?? ''))"
     )
     assert offline.page.evaluate(roots, keys) == keys
+    offline.page.get_by_role("button", name="else: sr != 16000").click()
+    offline.wait()
+    assert offline.state["root"] == "g:If_0@else_branch"
+    offline.press("a")
+    assert offline.state["root"] == "g:If_0@then_branch"
 
 
 def test_a_function_is_entered_through_its_call(offline, tmp_path):

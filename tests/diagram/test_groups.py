@@ -98,6 +98,7 @@ def test_a_llama_starts_as_its_architecture(name):
     scene = Drawing(real_model(name)).scene()
     shown = [f"{drawn.title} {drawn.note}" for drawn in scene.boxes if drawn.kind in ("node", "group")]
     assert len(shown) < 16
+    shown += [row.text for drawn in scene.boxes if drawn.picker for row in drawn.rows]
     for part in ("embed_tokens", "self_attn", "mlp", "norm", "lm_head"):
         assert sum(text.startswith(part) or f" {part}" in text for text in shown) == 1, (part, shown)
-    assert len(run_of(scene).picker.keys) == int(name[5:7])
+    assert [len(drawn.picker.keys) for drawn in scene.boxes if drawn.picker] == [int(name[5:7])]
