@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import eq
 
@@ -46,7 +46,7 @@ def _is_layer(unit: list[Item]) -> bool:
     return bool(groups) and all(group.kind != "module" or _INDEXED.search(group.name) for group in groups)
 
 
-def _repeats(level: Level, signatures: list[Hashable]) -> Iterator[list[list[Item]]]:
+def _repeats(level: Level, signatures: Sequence[Hashable]) -> Iterator[list[list[Item]]]:
     """Yield each series of equal units in which one feeds the next, the longest first."""
     found = []
     for period in range(1, min(_LONGEST_PERIOD, len(signatures) // 2) + 1):
