@@ -25,6 +25,7 @@ def opened(driver, server, tmp_path):
     helper.set_model_props(proto, {"characters": "\n".join(map(str, range(6000)))})
     driver.open_file(server, build.save(proto, tmp_path))
     driver.follow("grouping=grouped&open=m:layers.0-7")
+    driver.wait_for_shapes()
     driver.press()
 
 
