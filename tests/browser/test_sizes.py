@@ -130,3 +130,13 @@ def test_the_inspector_shows_conflicts_and_where_a_size_became_unknown(driver, s
     expect(since).to_contain_text("depends on the data")
     since.get_by_text("find").click()
     assert driver.state["selection"] == "n:find"
+
+
+def test_an_unnamed_dim_is_set_by_its_generated_symbol(driver, server, tmp_path):
+    proto = build.model([node("Concat", "x x", "y", "join", axis=1)], [port("x", (2, None))])
+    driver.open_file(server, build.save(proto, tmp_path))
+    driver.wait_for_shapes()
+    assert label(driver, "v:y") == "f32[2,2*n0]"
+    try_size(driver, "n0 = 5")
+    driver.click_edge("v:y")
+    expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[2, 10]")
