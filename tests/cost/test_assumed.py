@@ -212,6 +212,19 @@ def test_a_step_stays_within_the_position_table(tmp_path):
     assert [each[1:3] for each in phases(found)] == [(64, 0), (1, 63)]
 
 
+def test_a_step_whose_position_follows_from_the_cache_stays_within_the_table(tmp_path):
+    nodes = [
+        node("Shape", "past_key", "position", start=1, end=2),
+        node("Gather", "places position", "place"),
+        node("Add", "embeds place", "new"),
+        node("Concat", "past_key new", "present_key", axis=1),
+    ]
+    inputs = [port("embeds", [1, 1, 4]), port("past_key", [1, "n", 4])]
+    found = answers(model(nodes, inputs, "present_key", [ones("places", 10, 4)]), tmp_path).overview()
+    assert found.assumed.dims == {"n": 9}
+    assert phases(found) == [("decode", 1, 9, 0)]
+
+
 # Keys and values x layers x heads x head size x 4 bytes, from each model's config.json.
 @pytest.mark.parametrize(
     ("name", "size", "names"),

@@ -134,3 +134,11 @@ def test_a_size_that_the_new_model_rules_out_is_refused_with_the_cause(tmp_path)
         ViewerError, match=r"Only the old model has the dim N\. The new one fixes x\[0\] at 1"
     ):
         run(tmp_path, batched(1), batched("N"), dims=(("N", 2),))
+
+
+@pytest.mark.parametrize("shape", ["1, -1", "-1, 32"])
+def test_sizes_are_not_chosen_to_suit_a_new_model_that_takes_fewer(tmp_path, shape):
+    start = "(float[batch, length, 1] x) => (float[?, ?] y) "
+    old = start + "<int64[2] s = {0, -1}> { y = Reshape (x, s) }"
+    new = start + f"<int64[2] s = {{{shape}}}> {{ y = Reshape (x, s) }}"
+    assert run(tmp_path, new, old)[0] == 1

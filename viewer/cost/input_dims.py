@@ -80,8 +80,10 @@ def _role(name: str, places: list[tuple[Value, int]], decoder: Decoder | None) -
     declared, shape = innermost(value.declared), declared_shape(value)
     dtype, rank = (declared and declared.dtype) or "", len(shape)
     is_real = "float" in dtype or dtype == "uint8"
+    if decoder and (decoder.tokens, 1) in places:
+        return "length"
     if decoder and any(decoder.past_axes.get(each) == at for each, at in places):
-        return "length" if (decoder.tokens, 1) in places else "past"
+        return "past"
     if TOTAL.search(name) or (decoder and decoder.past_axes and all(map(_is_own_mask_length, places))):
         return "total"
     if "batch" in name:

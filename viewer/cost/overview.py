@@ -48,8 +48,9 @@ def overview(source: Document, shapes: Shapes, keys: Keys, sizes: Sizes) -> Over
     if isinstance(source, Source):
         more = Assumptions(source, sizes, shapes)
         found.assumed, found.phases, found.kv_cache = more.assumed(keys), more.phases(keys), more.kv_cache()
-        for row in found.operators if more.typical else ():
-            row.assumed_macs = more.typical and more.typical.cost.of_operator((row.domain, row.op_type))
+        if more.typical:
+            for row in found.operators:
+                row.assumed_macs = more.typical.cost.of_operator((row.domain, row.op_type))
     return found
 
 

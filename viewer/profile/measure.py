@@ -57,9 +57,8 @@ def measure(
             intra_op_num_threads=threads,
         )
         watch.start()
-        session = _load_and_trace(load, folder, hints) if optimise else None
         try:
-            session = session or load()
+            session = load()
         except Exception as error:
             raise _failure("load", error, hints, "`viewer check --target onnxruntime` says more.") from None
         watch.mark_loaded()
@@ -75,7 +74,12 @@ def measure(
                 raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
         watch.stop()
         progress(0.95, "Reading the profile")
-        return _written_profile(Path(session.end_profiling())), hints
+        text = _written_profile(Path(session.end_profiling()))
+        del session
+        if optimise:
+            # A session that saves its graph keeps more copies of the weights, so it is not the measured one.
+            _trace(load, folder, hints)
+        return text, hints
 
 
 def _written_profile(path: Path) -> str:
@@ -103,16 +107,15 @@ def _renamed(source: Source, hints: Hints) -> ModelProto:
     return proto
 
 
-def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any:
+def _trace(load: Callable[..., Any], folder: Path, hints: Hints) -> None:
     """Loads the model and reads its optimised graph, whose values show what each fused node replaced.
 
-    Returns None if the load fails, as it does on a full disk. A profile can be made without that graph.
+    The load can fail, as it does on a full disk. A profile can be made without that graph.
     """
     graph, weights = folder / "optimised.onnx", folder / "optimised.data"
     config = {"session.optimized_model_external_initializers_file_name": weights.name}
-    session = None
     with suppress(Exception):
-        session = load(config=config, optimized_model_filepath=str(graph))
+        load(config=config, optimized_model_filepath=str(graph), enable_profiling=False)
         nodes = read(graph).model.nodes
         counts = Counter(node.name for node in nodes)
         hints.results = {
@@ -123,7 +126,6 @@ def _load_and_trace(load: Callable[..., Any], folder: Path, hints: Hints) -> Any
     for file in (graph, weights):
         with suppress(OSError):
             file.unlink()
-    return session
 
 
 def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:

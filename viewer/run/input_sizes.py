@@ -28,13 +28,21 @@ def input_shapes(
     Every third input set has a batch of 2 and an empty cache. Without `search`, the usual sizes are kept even
     if they do not fit the model.
     """
+    found = SizeChooser(source, sizes).choose(_lengths(source, sizes, input_set), fixed, search=search)
+    return found.inputs, found.chosen
+
+
+def fits_usual_sizes(source: Source, sizes: Sizes, input_set: int) -> bool:
+    return SizeChooser(source, sizes).choose(_lengths(source, sizes, input_set), search=False).misfit is None
+
+
+def _lengths(source: Source, sizes: Sizes, input_set: int) -> Lengths:
     lengths = _OTHER if input_set % 3 == 2 else _USUAL
     # With a flag such as use_cache_branch off, a mask that also covers the past would not fit.
     given = Inputs(source, sizes).values.items()
     if any(STATE.search(name) and each.dtype == "bool" and each.elements == (False,) for name, each in given):
         lengths = lengths._replace(past=0)
-    found = SizeChooser(source, sizes).choose(lengths, fixed, search=search)
-    return found.inputs, found.chosen
+    return lengths
 
 
 def past_length(shapes: Mapping[Value, Shape]) -> int | None:

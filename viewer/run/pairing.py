@@ -13,6 +13,7 @@ from viewer.ir import Graph, Value
 from viewer.ir.sizes import Sizes
 from viewer.run.feeds import Feeds, complete
 from viewer.run.input_files import InputFile, read_inputs
+from viewer.run.input_sizes import fits_usual_sizes
 from viewer.shapes.inputs import Inputs
 
 Dim = int | str
@@ -66,7 +67,9 @@ def feeds_for_both(
     pairs = _pair_inputs(old.model.main, new.model.main)
     given, notes = read_inputs(files, new.model.main.inputs)
     own, unnamed = _sizes_for_new(old, new, sizes[1])
-    feeds = complete(new, given, own, seed, input_set=number, fixed=_fixed_by(pairs) | unnamed)
+    # Sizes that suit only the new model would hide that it refuses some which the old one takes.
+    search = not fits_usual_sizes(old, sizes[0], number)
+    feeds = complete(new, given, own, seed, input_set=number, fixed=_fixed_by(pairs) | unnamed, search=search)
     fed = {was: (feeds.values[now.name], now.name) for now, was in pairs.items() if now.name in feeds.values}
     arrays = {
         was: (held, f"The new model's {name}")

@@ -8,14 +8,21 @@ from viewer.ir import Node, Tensor, Value
 from viewer.tensors.keys import held_by
 
 _KEEPS_ELEMENTS = frozenset(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity", "Flatten", "Transpose"))
+_TABLE_SLOTS = {
+    "Gather": {1: 0},
+    "GatherBlockQuantized": {1: 0},
+    "EmbedLayerNormalization": {0: 2, 1: 4, 8: 3},
+}
+"""For each slot of indices, the slot of its table."""
 
 
 def table_rows(value: Value) -> int:
     """Returns the length of the shortest stored table that the value indexes, or 0 if there is none."""
     found = []
     for node, slot in element_consumers(value):
-        if node.op_type in ("Gather", "GatherBlockQuantized") and slot == 1 and node.inputs[0]:
-            table = held_by(node.inputs[0])
+        place = _TABLE_SLOTS.get(node.op_type, {}).get(slot)
+        if place is not None and (stored := node.input(place)):
+            table = held_by(stored)
             if isinstance(table, Tensor) and table.shape and not node.setting("axis"):
                 found.append(table.shape[0])
     return min(found, default=0)
