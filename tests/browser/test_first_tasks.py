@@ -35,6 +35,7 @@ def test_a_newcomer_gets_answers_and_sends_one(driver, page, new_driver, server,
     driver.wait()
     branch = next(row[2] for row in driver.box("n:If_0")["rows"] if row[0].startswith("else: sr != 16000"))
     driver.click_toggle("n:If_0")
+    driver.press("m")  # The minimap would lie on the branch's title.
     driver.click(branch)
     page.get_by_role("button", name="Share").click()
     page.get_by_label("Note (optional)").fill("8 kHz runs <here>")
