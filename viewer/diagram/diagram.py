@@ -96,7 +96,7 @@ class Diagram:
             graph, top = root.part, layout_nodes.body(root.part, root.calls, alone=True)
         dominance = self._navigator.dominance
         holder = None if dominance.wraps_model else dominance.holder(self._model.main)
-        _unfold(top, choices, self._model.room_for_calls, holder and self._keys.of(holder))
+        _unfold(top, choices, self._model.room_for_calls, self._keys.of(holder) if holder else None)
         top = stack_terminals(top, self._cache)
         mark_bundles(top)
         cluster = build_cluster(top, flow)
