@@ -119,7 +119,10 @@ def _transposes(draft: Draft, _: Problems) -> int:
 def _dead_or_idle(draft: Draft) -> set[Node]:
     """Find the dead and no-op nodes. A finding lists a node only once, under the first rule that applies."""
     model = draft.source.model
-    return {*waste.dead_nodes(model), *(each.node for each in waste.no_op_nodes(model, draft.shapes_with_symbols()))}
+    return {
+        *waste.dead_nodes(model),
+        *(each.node for each in waste.no_op_nodes(model, draft.shapes_with_symbols())),
+    }
 
 
 def _count(outcomes: list[bool], problems: Problems) -> int:
