@@ -182,9 +182,7 @@ def test_the_menu_has_every_option_and_the_link_keeps_them(driver, page):
     driver.wait()
     assert driver.scene["boxes"] == scene["boxes"]
     assert driver.state["minimap"] == "off"
-    driver.wait_for_shapes()
-    # The linked view is asked for once, and again with refined shapes. No other view is.
-    assert [request.post_data for request in asked] == [asked[0].post_data] * 2
+    assert len(asked) == 1
 
 
 @pytest.mark.usefixtures("layers")

@@ -304,11 +304,13 @@ export class ModelPage {
     this.#awaited = state;
     setPageState("loading");
     try {
+      this.#asked = this.backend.scene(viewOf(state), reveal);
+      let scene = await this.#asked;
       // A link that has a camera but no root is a view of the main graph, whatever the first screen is.
-      const mayOpenInBody = this.can.layOut && this.stage.picture?.scene.crumbs[0].root !== "";
-      const root = state.root || (state.camera && mayOpenInBody ? MAIN_GRAPH : "");
-      this.#asked = this.backend.scene(viewOf({ ...state, root }), reveal);
-      const scene = await this.#asked;
+      if (state.camera && !state.root && !reveal && scene.crumbs.length > 1) {
+        this.#asked = this.backend.scene(viewOf({ ...state, root: MAIN_GRAPH }));
+        scene = await this.#asked;
+      }
       if (request !== this.#requests) return undefined;
       this.#awaited = undefined;
       return scene;
