@@ -89,7 +89,8 @@ def test_dims_are_told_apart(tmp_path):
     shapes = [[], None, [0], [None], ["1"], [1], ["batch size"], ["?"]]
     names = "abcdefgh"
     shown = Shown(model([], [port(*pair) for pair in zip(names, shapes, strict=True)], ""), tmp_path)
-    assert [shown.values[name]["shape"] for name in names] == shapes
+    named = [[], None, [0], ["n0"], ["n1"], [1], ["batch size"], ["n2"]]
+    assert [shown.values[name]["shape"] for name in names] == named
     assert len({shown.type_text(name) for name in names}) == len(shapes)
 
 

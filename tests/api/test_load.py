@@ -67,12 +67,12 @@ def test_sizes():
 def test_numbers_are_numbers_where_json_has_strings():
     top, odd = tensor("", [2**64 - 1], np.uint64), tensor("", [complex(1, math.inf)], np.complex64)
     only = node("Odd", "x", "y", i=[2**63 - 1], f=-math.inf, s="NaN", t=top, c=odd, long=[1] * 2000)
-    graph = viewer.load(model([only], [port("x", [2**60, "7"])])).graph
+    graph = viewer.load(model([only], [port("x", [2**60, "NaN"])])).graph
     found = graph.nodes[0].attributes
     assert [found[name].value for name in "ifs"] == [(2**63 - 1,), -math.inf, "NaN"]
     assert [found[name].value.elements for name in "tc"] == [(2**64 - 1,), (complex(1, math.inf),)]
     assert found["long"].truncated
-    assert graph.inputs[0].shape == (2**60, "7")
+    assert graph.inputs[0].shape == (2**60, "NaN")
 
 
 def test_a_branch_is_linked_to_its_node_and_to_outer_values():

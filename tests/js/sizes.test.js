@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { readSizes, sizesText } from "viewer/sizes/settings";
 
 const named = (...names) => names.map((name) => ({ name }));
-const MODEL = { symbols: named("batch", "a=b, c"), inputs: named("image") };
+const MODEL = { symbols: named("batch", "a=b, c"), inputs: named("image"), values: [] };
 
 test("typed sizes are read, and are read again as they are shown", () => {
   for (const [text, dims, shapes] of [
@@ -13,8 +13,12 @@ test("typed sizes are read, and are read again as they are shown", () => {
     ["image=1x3", [], ["image=1x3"]],
     ["a=b, c = 7", ["a=b, c=7"], []],
   ]) {
-    assert.deepEqual(readSizes(text, MODEL), { dims, shapes });
-    assert.deepEqual(readSizes(sizesText({ dims, shapes }), MODEL), { dims, shapes });
+    assert.deepEqual(readSizes(text, MODEL), { dims, shapes, inputValues: [] });
+    assert.deepEqual(readSizes(sizesText({ dims, shapes, inputValues: [] }), MODEL), {
+      dims,
+      shapes,
+      inputValues: [],
+    });
   }
 });
 
