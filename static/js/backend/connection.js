@@ -1,6 +1,6 @@
 /** Detects that the server is unreachable, tells the user, and waits until the server is back. */
 
-import { h, icon } from "viewer/shell/dom";
+import { byId, h, icon } from "viewer/shell/dom";
 import { showHint } from "viewer/shell/notices";
 
 const RETRY_MS = 1000;
@@ -37,7 +37,7 @@ async function awaitServer() {
       h("p", null, "Start viewer again at this address. The page will reconnect by itself."),
     ),
   );
-  (document.getElementById("stage") ?? document.body).append(notice);
+  byId("notices").before(notice);
   do {
     await new Promise((rested) => setTimeout(rested, RETRY_MS));
     await tabVisible();

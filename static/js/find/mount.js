@@ -7,6 +7,7 @@ import { SearchBox } from "viewer/find/search_box";
 import { TraceBar } from "viewer/find/trace_bar";
 import { Walk } from "viewer/find/walk";
 import { byId, h, iconButton } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 import { KEYS } from "viewer/shell/keys";
 import { messageOf } from "viewer/shell/notices";
 
@@ -41,7 +42,8 @@ export class Finder {
     const left = byId("left");
     byId("find").append(this.searchBox.element, outlineButton);
     left.append(this.searchBox.results.element, this.outline.element);
-    byId("stage").append(this.traceBar.element, this.#spoken);
+    float("bottom-left", this.traceBar.element);
+    byId("stage").append(this.#spoken);
     const follow = () => {
       const { query, outline } = page.store.state;
       left.hidden = !query && !outline;

@@ -1,18 +1,16 @@
 /** The bar that starts a trace from the selection, and says what is traced. */
 
-import { toScreen } from "viewer/canvas/camera";
-import { headHeight, isContainer } from "viewer/canvas/scene";
 import { cutTraceButton } from "viewer/edit/cut";
 import { isNode } from "viewer/find/model_index";
 import { traced } from "viewer/find/trace";
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { coveredAreas, float, overlaps } from "viewer/shell/floating";
+import { selectedArea } from "viewer/shell/free_area";
 import { counted } from "viewer/text/figures";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Trace } from "viewer/find/trace" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
-
-const GAP_PX = 8;
 
 export class TraceBar {
   /** @type {Trace | null} */
@@ -152,23 +150,14 @@ export class TraceBar {
    * Moves the bar away from the selected box. The picture must not move, because a second click may follow.
    */
   #stepAside() {
-    const { picture, camera, size, selected } = this.#page.stage;
-    const {
-      offsetLeft: left,
-      offsetTop: top,
-      offsetWidth: width,
-      offsetHeight: height,
-      style,
-    } = this.element;
-    const box = picture?.boxOf(selected.key);
-    style.translate = "";
-    if (!box) return;
-    const from = toScreen(camera, size, box);
-    const tall = isContainer(box) ? headHeight(box) : box.h;
-    const to = toScreen(camera, size, { x: box.x + box.w, y: box.y + tall });
-    if (to.x < left || from.x > left + width || to.y < top || from.y > top + height) return;
-    if (to.x + width + GAP_PX < size.width) style.translate = `${Math.round(to.x + GAP_PX - left)}px 0`;
-    else if (from.y > height + GAP_PX) style.translate = `0 ${Math.round(from.y - GAP_PX - top - height)}px`;
+    const { element } = this;
+    const selected = selectedArea(this.#page.stage);
+    const focused = document.activeElement;
+    for (const place of /** @type {const} */ (["bottom-left", "top-left", "bottom-left"])) {
+      if (element.parentElement?.dataset.place !== place) float(place, element);
+      if (!selected || !coveredAreas("#trace-bar, #legend").some((area) => overlaps(area, selected))) break;
+    }
+    if (focused instanceof HTMLElement && element.contains(focused)) focused.focus();
   }
 
   #words() {

@@ -1,6 +1,7 @@
 /** Builds the legend that explains the graph's colours. */
 
-import { byId, h, iconButton } from "viewer/shell/dom";
+import { h, iconButton } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 
 /** @param {string} title @param {(() => void) | undefined} close */
 const header = (title, close) =>
@@ -17,7 +18,8 @@ const header = (title, close) =>
  */
 export function showWait(title, close) {
   showLegend(null);
-  byId("stage").append(
+  float(
+    "bottom-left",
     h("section", { id: "legend", "aria-busy": "true" }, header(title, close), h("p", null, "Computing…")),
   );
 }
@@ -54,5 +56,5 @@ export function showLegend(overlay, scale) {
     !ramp && !swatches.length && h("p", null, "Nothing in this picture has a value."),
     overlay.note && h("p", null, overlay.note),
   );
-  byId("stage").append(legend);
+  float("bottom-left", legend);
 }

@@ -3,7 +3,8 @@
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
 import { troublesOf } from "viewer/run/summary";
-import { byId, h, iconButton } from "viewer/shell/dom";
+import { h, iconButton } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 import { errorText } from "viewer/text/figures";
 
 /** @import { Badge } from "viewer/overlay/badges" */
@@ -21,7 +22,7 @@ export async function markRun(page, id, report, close) {
     text,
     iconButton("close", "Close the run", close),
   );
-  byId("stage").append(note);
+  float("top-right", note);
   setBadges(page, "run", badgesOf(report));
   if (report.comparison && hasErrors(report.comparison)) showErrors(page, report.comparison);
 }

@@ -2,6 +2,7 @@
 
 import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 import { showError } from "viewer/shell/notices";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -37,7 +38,7 @@ async function showShared(page, shared) {
     h("div", null, shared.note && h("p", null, shared.note), h("small", null, terms(shared))),
     iconButton("close", "Hide the note", () => card.toggleAttribute("hidden")),
   );
-  byId("stage").append(card);
+  float("top-right", card);
   const onclick = () => card.toggleAttribute("hidden");
   byId("actions").before(
     h("button", { class: "button", title: terms(shared), onclick }, icon("link"), "Shared"),

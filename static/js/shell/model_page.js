@@ -3,7 +3,7 @@
  */
 
 import { reconnect } from "viewer/backend/connection";
-import { centredOn, filled, fromAnchor, toAnchor, visibleArea } from "viewer/canvas/camera";
+import { fromAnchor, toAnchor, visibleArea } from "viewer/canvas/camera";
 import { opening } from "viewer/canvas/opening";
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
@@ -12,6 +12,7 @@ import { Stage } from "viewer/canvas/stage";
 import { capabilitiesOf } from "viewer/shell/capabilities";
 import { mountControls } from "viewer/shell/controls";
 import { byId, h } from "viewer/shell/dom";
+import { keepSelectionFree, lookingAt } from "viewer/shell/free_area";
 import { listenToKeys } from "viewer/shell/keys";
 import { messageOf, setPageState, showError, showPlaceholder } from "viewer/shell/notices";
 import { SidePanel } from "viewer/shell/side_panel";
@@ -58,6 +59,7 @@ export class ModelPage {
   /** The view state that the address gave when the page opened. */
   firstState = this.store.state;
   #updateControls;
+  #keepFree;
   /** @type {((picture: Picture) => void)[]} */
   #sceneListeners = [];
   /** @type {Promise<unknown> | undefined} Settles once the parts that load after the first picture are there. */
@@ -88,6 +90,7 @@ export class ModelPage {
       resized: () => this.store.state.camera || this.#placeCamera(),
     });
     this.#updateControls = mountControls(this);
+    this.#keepFree = keepSelectionFree(this.stage);
     listenToKeys(this);
     listenToPointer(this.stage, {
       click: (hit) => this.#click(hit),
@@ -108,6 +111,7 @@ export class ModelPage {
   /** Shows what the address asks for. */
   async open() {
     await this.#load(this.store.state);
+    if (this.store.state.camera) this.#keepFree();
     await this.#seekSelection();
   }
 
@@ -384,8 +388,8 @@ export class ModelPage {
 
   /** @param {Rect} rect @param {boolean} glide */
   #lookAt(rect, glide) {
-    const { camera, picture, size } = this.stage;
-    if (picture) this.stage.place(filled(centredOn(camera, size, rect), picture, size), { glide });
+    this.stage.place(lookingAt(this.stage, rect), { glide });
+    this.#keepFree();
     return this.#anchor();
   }
 }

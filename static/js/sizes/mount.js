@@ -4,6 +4,7 @@ import { offerDims } from "viewer/edit/dims";
 import { watchFile } from "viewer/reload/file_watcher";
 import { prefetchModules } from "viewer/reload/prefetch";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 import { KEYS } from "viewer/shell/keys";
 import { messageOf } from "viewer/shell/notices";
 import { ShapeFlow } from "viewer/sizes/flow";
@@ -37,7 +38,7 @@ export async function mountSizes(page) {
   await Promise.all([page.addStyle("sizes"), page.addStyle("menu")]);
   button.append(icon("chevron-down"));
   byId("sizes-slot").append(button, popover(button, flow, shapeInference, page));
-  byId("stage").append(notes);
+  float("bottom-left", notes);
   KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
   watchFile(page, notes, () => flow.reload());
   prefetchModules();

@@ -4,6 +4,7 @@
  */
 
 import { byId } from "viewer/shell/dom";
+import { float } from "viewer/shell/floating";
 import { KEYS } from "viewer/shell/keys";
 import { mountBranches } from "viewer/view/branches";
 import { commandsOf } from "viewer/view/commands";
@@ -45,8 +46,12 @@ export async function mountView(page) {
   await Promise.all([page.addStyle("view"), page.addStyle("menu")]);
   mountMenu(page);
   mountSymbols(page);
-  for (const overlay of [mountPickers(page), mountPath(page), mountBranches(page), mountMinimap(page)]) {
-    byId("canvas").after(overlay);
+  const overlays = [mountPickers, mountPath, mountBranches, mountMinimap].map((mount) => mount(page));
+  const [pickers, path, branches, minimap] = overlays;
+  byId("canvas").after(pickers);
+  float("top-left", branches, path);
+  float("bottom-right", minimap);
+  for (const overlay of overlays) {
     overlay.addEventListener(
       "wheel",
       (event) => {
