@@ -1,6 +1,6 @@
 /** Holds the view state, and keeps it in sync with the URL. */
 
-import { fromFragment, toFragment } from "viewer/state/view_state";
+import { changed, fromFragment, toFragment } from "viewer/state/view_state";
 
 /** @import { ViewState } from "viewer/state/view_state" */
 
@@ -31,7 +31,7 @@ export class Store {
    * @param {Partial<ViewState>} change
    */
   push(change) {
-    const next = { ...this.state, ...change };
+    const next = changed(this.state, change);
     if (toFragment(next) === toFragment(this.state)) return;
     this.flush();
     write("pushState", next);
@@ -45,7 +45,7 @@ export class Store {
   replace(change) {
     clearTimeout(this.#pendingWrite);
     this.#pendingWrite = setTimeout(() => this.flush(), ADDRESS_DELAY_MS);
-    this.#set({ ...this.state, ...change });
+    this.#set(changed(this.state, change));
   }
 
   /** Brings the address up to date now. */

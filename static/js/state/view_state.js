@@ -32,7 +32,8 @@
  * @property {string} slice
  * @property {string} cell The row and column at the top left of the tensor view's grid.
  * @property {"" | "stored"} values
- * @property {string} selection
+ * @property {string} selection The selected part. Of several, it is the one that the inspector describes.
+ * @property {readonly string[]} selected All selected parts in order, if there are several. Read it with `selectedKeys`.
  * @property {Anchor | null} camera Null for the opening position.
  */
 
@@ -54,6 +55,9 @@ const KEYS = {
   write: (keys) => keys.map(writeKey).sort().join(","),
   read: (text) => [...new Set(text.split(",").filter(Boolean).map(decodeURIComponent))],
 };
+
+/** @type {Codec<readonly string[]>} */
+const ORDERED_KEYS = { ...KEYS, write: (keys) => keys.map(writeKey).join(",") };
 
 /** @type {Codec<readonly string[]>} */
 const SETTINGS = { ...KEYS, write: (settings) => KEYS.write(settings).replaceAll("%3D", "=") };
@@ -120,6 +124,7 @@ const FIELDS = [
   { name: "cell", param: "cell", codec: KEY },
   { name: "values", param: "values", codec: oneOf("stored") },
   { name: "selection", param: "sel", codec: KEY },
+  { name: "selected", param: "selected", codec: ORDERED_KEYS },
   { name: "camera", param: "at", codec: ANCHOR },
 ];
 const DRAWN = FIELDS.filter((field) => field.drawn);
@@ -155,8 +160,28 @@ export function fromFragment(fragment) {
       return [name, codec.empty];
     }
   });
-  return Object.fromEntries(entries);
+  const state = Object.fromEntries(entries);
+  return changed(state, { selection: state.selection || (state.selected[0] ?? "") });
 }
+
+/**
+ * Applies a change. Selecting a part that is not among several selected ones replaces them all.
+ * @param {ViewState} state @param {Partial<ViewState>} change
+ * @returns {ViewState}
+ */
+export function changed(state, change) {
+  const next = { ...state, ...change };
+  const isSeveral = next.selected.length > 1 && next.selected.includes(next.selection);
+  return isSeveral || !next.selected.length ? next : { ...next, selected: [] };
+}
+
+/**
+ * Returns the keys of all selected parts, whether there are none, one or several.
+ * @param {ViewState} state
+ * @returns {readonly string[]}
+ */
+export const selectedKeys = ({ selection, selected }) =>
+  selected.length || !selection ? selected : [selection];
 
 /**
  * Returns the fields of the state that the server draws, without those at their defaults.
