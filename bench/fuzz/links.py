@@ -52,7 +52,7 @@ class Links:
         self._page, self._sessions = Page(), sessions(folder)
         self._keys: list[list[str]] = [self._page.ask("model", index_of(each)) for each in self._sessions]
         self._command = ArgumentParser()
-        self._command.set_defaults(dim=None, shape=None)
+        self._command.set_defaults(dim=None, shape=None, input_value=None)
         add_image_flags(self._command)
 
     def seeds(self) -> list[bytes]:

@@ -12,7 +12,7 @@ import playwright
 from bench.generated import BUILDERS
 from viewer.queries import viewing
 from viewer.queries.session import Session
-from viewer.samples import SAMPLES
+from viewer.samples import SMALL_SAMPLES
 from viewer.samples.build import build_sample
 
 _NODE = Path(playwright.__file__).parent / "driver" / "node"
@@ -46,11 +46,11 @@ class Page:
 
 def sessions(folder: Path) -> list[Session]:
     """Open models that together have subgraphs, calls, recursion, groups and a repeat group."""
-    for name in SAMPLES:
+    for name in SMALL_SAMPLES:
         (folder / name).write_bytes(build_sample(name))
     BUILDERS["layers"]().save(folder / "layers", external=False)
     (folder / "recursive").write_text(_CALLS_ITSELF)
-    return [Session(folder / name, confine=True) for name in (*SAMPLES, "layers", "recursive")]
+    return [Session(folder / name, confine=True) for name in (*SMALL_SAMPLES, "layers", "recursive")]
 
 
 def index_of(session: Session) -> Any:

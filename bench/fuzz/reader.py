@@ -21,7 +21,7 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source, read
 from viewer.grouping import Structure
 from viewer.ir import Keys
-from viewer.samples import SAMPLES
+from viewer.samples import SMALL_SAMPLES
 from viewer.samples.build import build_sample
 
 _WORDS = (*"{}[]<>(),:=", "null", "1e999", "9" * 30, "-1", "nan", "\\x", "\\ud800", "```", "float[2]", "g {")
@@ -33,7 +33,7 @@ class Reader:
 
     def seeds(self) -> list[bytes]:
         tensors, models = scan.tensors(), scan.models()
-        samples = [ModelProto.FromString(build_sample(name)) for name in SAMPLES if name != "conv"]
+        samples = [ModelProto.FromString(build_sample(name)) for name in SMALL_SAMPLES if name != "conv"]
         lone = [*tensors, samples[0].graph, SequenceProto(name="s", elem_type=1, tensor_values=tensors)]
         forms = (text_format.MessageToString, json_format.MessageToJson, printer.to_text)
         texts = [form(model).encode() for form in forms for model in samples[:2]]

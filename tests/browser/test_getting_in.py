@@ -3,6 +3,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from playwright.sync_api import expect
 
+from tests.forms import WEIGHTS, external
 from tests.serving import running_server
 from viewer.samples.build import build_sample
 
@@ -100,3 +101,25 @@ def test_an_unknown_model_gets_a_message_and_the_start_page(driver, server):
     driver.forgive_refusals()
     expect(driver.page.get_by_role("alert")).to_be_visible()
     expect(driver.page.get_by_text("Choose files")).to_be_visible()
+
+
+def test_a_drop_on_a_model_is_told_apart_by_what_the_model_needs(driver, page, server, tmp_path):
+    (model := tmp_path / "net.onnx").write_bytes(external("weights.bin"))
+    driver.open_file(server, model)
+    address = page.url.partition("#")[0]
+    for name, text in {
+        "config.json": '{"hidden_size": 384}',
+        "pyproject.toml": "[project]\nname = 'a'",
+    }.items():
+        (tmp_path / name).write_text(text)
+        driver.drop(tmp_path / name)
+        expect(page.locator("#notices")).to_contain_text(name)
+        assert "panel=" not in page.url
+    driver.forgive_refusals()
+    (tmp_path / "weights.bin").write_bytes(WEIGHTS)
+    with page.expect_navigation():
+        driver.drop(tmp_path / "weights.bin")
+    driver.wait()
+    assert page.url.startswith(address)
+    driver.follow("sel=v:w")
+    expect(page.locator("#inspector")).to_contain_text("2.5")

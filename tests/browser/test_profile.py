@@ -78,6 +78,6 @@ def test_a_spreadsheets_file_and_json_told_from_a_model(driver, server, tmp_path
     eventually(lambda: page.evaluate(FIGURES) == {"n:second": "0.5"})  # The colours follow the tab.
 
     onnx.save(parsed(CHAIN), tmp_path / "model.json")
-    with page.expect_response("**/api/models") as uploaded:
+    with page.expect_response("**/api/models?reuse") as uploaded:
         driver.drop(tmp_path / "model.json")
     assert uploaded.value.status == 201

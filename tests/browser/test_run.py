@@ -42,7 +42,7 @@ def test_a_failure_selects_its_node_and_other_sizes_end_the_run(driver, server, 
     nodes = [node("Relu", "x", "t", "relu"), node("Add", "t w", "y", "misfit")]
     proto = model(nodes, [port("x", ["n"])], initializers=[tensor("w", [1, 2, 3])])
     driver.open_file(server, save(proto, tmp_path))
-    driver.follow("panel=run")
+    driver.follow("panel=run&dim=n=16")
     page, found = driver.page, driver.page.get_by_label("What the run found")
     start(driver)
     expect(found.locator("[data-tone=error]")).to_contain_text("float32[16]", timeout=SLOW)

@@ -18,9 +18,9 @@ EXPORT = {
 SIZES = {"encoder.onnx": len(ENCODER + WEIGHTS), "decoder.onnx": len(DECODER + WEIGHTS)}
 
 
-def upload(client, files):
+def upload(client, files, query=""):
     return client.post(
-        "/api/models", data={"file": [(io.BytesIO(data), name) for name, data in files.items()]}
+        f"/api/models{query}", data={"file": [(io.BytesIO(data), name) for name, data in files.items()]}
     )
 
 
@@ -89,3 +89,15 @@ def test_a_team_server_offers_only_the_files_that_were_named(new_client, tmp_pat
     client = new_client(folder / "encoder.onnx", folder / "decoder.onnx", host="0.0.0.0", token=TOKEN)
     first, _ = client.get("/api/models", headers=SIGNED_IN).json["models"]
     assert {each["name"] for each in related(client, first, headers=SIGNED_IN)} == set(SIZES)
+
+
+@pytest.mark.parametrize("files", [EXPORT, {"encoder.onnx": ENCODER, "encoder.bin": WEIGHTS}])
+def test_the_same_files_are_kept_once_if_the_request_allows_it(new_client, files):
+    client = new_client()
+    first = upload(client, files).json["id"]
+    listed = len(client.get("/api/models").json["models"])
+    assert upload(client, files, "?reuse").json["id"] == first
+    assert len(client.get("/api/models").json["models"]) == listed
+    other_weights = {name: data[::-1] if name.endswith(".bin") else data for name, data in files.items()}
+    assert upload(client, other_weights, "?reuse").json["id"] != first
+    assert upload(client, files).json["id"] != first

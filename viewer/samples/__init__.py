@@ -8,7 +8,12 @@ class Sample(NamedTuple):
     description: str
 
 
-SAMPLES = {
+NETWORKS = {
+    "resnet": Sample("ResNet", "A narrow ResNet-18, which classifies images."),
+    "unet": Sample("U-Net", "Segments images of many sizes, with long skip connections."),
+    "decoder": Sample("Decoder", "A small GPT-style language model with a KV cache."),
+}
+SMALL_SAMPLES = {
     "conv": Sample("Conv net", "A small image classifier with a residual block."),
     "if": Sample("If", "Resamples audio unless it is already at 16 kHz."),
     "loop": Sample("Loop", "Power iteration that stops once it has converged."),
@@ -16,3 +21,4 @@ SAMPLES = {
     "function": Sample("Function", "One dense layer, called three times with different sizes."),
     "nested": Sample("Nested graphs", "A Scan inside a Loop inside an If."),
 }
+SAMPLES = NETWORKS | SMALL_SAMPLES

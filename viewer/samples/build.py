@@ -1,10 +1,7 @@
-"""Build the sample models. Their weights are random, with a fixed seed."""
+"""Build the sample models."""
 
 from __future__ import annotations
 
-import math
-import zlib
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -15,13 +12,13 @@ from onnx import (
     GraphProto,
     NodeProto,
     TensorProto,
-    ValueInfoProto,
     helper,
     numpy_helper,
 )
 
 from viewer.errors import ViewerError
-from viewer.samples import SAMPLES
+from viewer.samples import SAMPLES, networks
+from viewer.samples.parts import constant, port, weight
 
 _DOMAIN = "samples"
 _OPSET = helper.make_opsetid("", 18)
@@ -53,21 +50,6 @@ def _layer(op_type: str, name: str, source: str, result: str, **attributes: Any)
     return _node(name, op_type, f"{source} {name}.weight {name}.bias", result, **attributes)
 
 
-def _port(name: str, *shape: int | str | None, dtype: int = TensorProto.FLOAT) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, dtype, shape)
-
-
-def _weight(name: str, *shape: int) -> TensorProto:
-    random = np.random.default_rng(zlib.crc32(name.encode()))
-    array = random.normal(scale=1 / math.sqrt(math.prod(shape[1:]) or 1), size=shape)
-    return numpy_helper.from_array(array.astype(np.float32), name)
-
-
-def _constant(name: str, value: float | Sequence[int]) -> TensorProto:
-    dtype = np.float32 if isinstance(value, float) else np.int64
-    return numpy_helper.from_array(np.array(value, dtype), name)
-
-
 def _conv() -> GraphProto:
     conv = partial(_layer, "Conv", kernel_shape=[3, 3], pads=[1, 1, 1, 1])
     nodes = [
@@ -84,16 +66,16 @@ def _conv() -> GraphProto:
         _node("head", "Gemm", "embedding head.weight head.bias", "logits", transB=1),
         _node("softmax", "Softmax", "logits", "probabilities", axis=1),
     ]
-    weights = [_weight("head.weight", 10, 16), _weight("head.bias", 10)]
+    weights = [weight("head.weight", 10, 16), weight("head.bias", 10)]
     for name, channels in (("stem", 3), ("conv1", 16), ("conv2", 16)):
-        weights += [_weight(f"{name}.weight", 16, channels, 3, 3), _weight(f"{name}.bias", 16)]
-    inputs, outputs = [_port("image", "batch", 3, 32, 32)], [_port("probabilities", "batch", 10)]
+        weights += [weight(f"{name}.weight", 16, channels, 3, 3), weight(f"{name}.bias", 16)]
+    inputs, outputs = [port("image", "batch", 3, 32, 32)], [port("probabilities", "batch", 10)]
     return helper.make_graph(nodes, "classifier", inputs, outputs, weights)
 
 
 def _if() -> GraphProto:
     keep = helper.make_graph(
-        [_node("keep", "Identity", "centred", "kept")], "keep", [], [_port("kept", "batch", "samples")]
+        [_node("keep", "Identity", "centred", "kept")], "keep", [], [port("kept", "batch", "samples")]
     )
     resample = helper.make_graph(
         [
@@ -103,8 +85,8 @@ def _if() -> GraphProto:
         ],
         "resample",
         [],
-        [_port("resampled", "batch", None)],
-        [_constant("start", [0]), _constant("end", [2**63 - 1])],
+        [port("resampled", "batch", None)],
+        [constant("start", [0]), constant("end", [2**63 - 1])],
     )
     nodes = [
         _node("mean", "ReduceMean", "audio time_axis", "offset"),
@@ -113,9 +95,9 @@ def _if() -> GraphProto:
         _node("match_rate", "If", "is_16k", "audio_16k", then_branch=keep, else_branch=resample),
         _node("limit", "Tanh", "audio_16k", "signal"),
     ]
-    inputs = [_port("audio", "batch", "samples"), _port("sample_rate", dtype=_INT64)]
-    constants = [_constant("target_rate", 16000), _constant("time_axis", [1])]
-    return helper.make_graph(nodes, "front_end", inputs, [_port("signal", "batch", None)], constants)
+    inputs = [port("audio", "batch", "samples"), port("sample_rate", dtype=_INT64)]
+    constants = [constant("target_rate", 16000), constant("time_axis", [1])]
+    return helper.make_graph(nodes, "front_end", inputs, [port("signal", "batch", None)], constants)
 
 
 def _loop() -> GraphProto:
@@ -129,17 +111,17 @@ def _loop() -> GraphProto:
             _node("check", "Greater", "change tolerance", "keep_going"),
         ],
         "step",
-        [_port("iteration", dtype=_INT64), _port("going", dtype=_BOOL), _port("vector", 8)],
-        [_port("keep_going", dtype=_BOOL), _port("next_vector", 8), _port("change")],
+        [port("iteration", dtype=_INT64), port("going", dtype=_BOOL), port("vector", 8)],
+        [port("keep_going", dtype=_BOOL), port("next_vector", 8), port("change")],
     )
     nodes = [_node("iterate", "Loop", "max_steps start guess", "eigenvector changes", body=body)]
     start = numpy_helper.from_array(np.array(True), "start")
     return helper.make_graph(
         nodes,
         "power_iteration",
-        [_port("matrix", 8, 8), _port("guess", 8)],
-        [_port("eigenvector", 8), _port("changes", "steps")],
-        [_constant("max_steps", 100), start, _constant("tolerance", 1e-5)],
+        [port("matrix", 8, 8), port("guess", 8)],
+        [port("eigenvector", 8), port("changes", "steps")],
+        [constant("max_steps", 100), start, constant("tolerance", 1e-5)],
     )
 
 
@@ -153,9 +135,9 @@ def _cell(input_size: int) -> GraphProto:
             _node("emit", "Identity", "next_state", "frame_out"),
         ],
         "cell",
-        [_port("state", "batch", 16), _port("frame", "batch", input_size)],
-        [_port("next_state", "batch", 16), _port("frame_out", "batch", 16)],
-        [_weight("input_weight", input_size, 16), _weight("state_weight", 16, 16)],
+        [port("state", "batch", 16), port("frame", "batch", input_size)],
+        [port("next_state", "batch", 16), port("frame_out", "batch", 16)],
+        [weight("input_weight", input_size, 16), weight("state_weight", 16, 16)],
     )
 
 
@@ -171,9 +153,9 @@ def _scan() -> GraphProto:
     return helper.make_graph(
         nodes,
         "recurrent",
-        [_port("frames", "time", "batch", 8), _port("initial_state", "batch", 16)],
-        [_port("scores", "time", "batch", 4), _port("final_state", "batch", 16)],
-        [_weight("output_weight", 16, 4)],
+        [port("frames", "time", "batch", 8), port("initial_state", "batch", 16)],
+        [port("scores", "time", "batch", 4), port("final_state", "batch", 16)],
+        [weight("output_weight", 16, 4)],
     )
 
 
@@ -207,8 +189,8 @@ def _function() -> GraphProto:
     ]
     weights = []
     for name, size_in, size_out in (("expand", 20, 64), ("narrow", 64, 32), ("head", 32, 5)):
-        weights += [_weight(f"{name}.weight", size_in, size_out), _weight(f"{name}.bias", size_out)]
-    inputs, outputs = [_port("features", "batch", 20)], [_port("probabilities", "batch", 5)]
+        weights += [weight(f"{name}.weight", size_in, size_out), weight(f"{name}.bias", size_out)]
+    inputs, outputs = [port("features", "batch", 20)], [port("probabilities", "batch", 5)]
     return helper.make_graph(nodes, "perceptron", inputs, outputs, weights)
 
 
@@ -221,13 +203,13 @@ def _nested() -> GraphProto:
             _node("go_on", "Identity", "going", "keep_going"),
         ],
         "one_pass",
-        [_port("pass", dtype=_INT64), _port("going", dtype=_BOOL), _port("draft", *sequence)],
-        [_port("keep_going", dtype=_BOOL), _port("next_draft", *sequence)],
+        [port("pass", dtype=_INT64), port("going", dtype=_BOOL), port("draft", *sequence)],
+        [port("keep_going", dtype=_BOOL), port("next_draft", *sequence)],
     )
     repeat = helper.make_node("Loop", ["passes", "", "embedded"], ["refined"], "repeat", body=one_pass)
-    refine = helper.make_graph([repeat], "refine", [], [_port("refined", *sequence)])
+    refine = helper.make_graph([repeat], "refine", [], [port("refined", *sequence)])
     skip = helper.make_graph(
-        [_node("keep", "Identity", "embedded", "kept")], "skip", [], [_port("kept", *sequence)]
+        [_node("keep", "Identity", "embedded", "kept")], "skip", [], [port("kept", *sequence)]
     )
     nodes = [
         _node("embed", "MatMul", "frames embed_weight", "embedded"),
@@ -236,15 +218,18 @@ def _nested() -> GraphProto:
         _node("softmax", "Softmax", "encoded", "probabilities"),
     ]
     inputs = [
-        _port("frames", "time", "batch", 8),
-        _port("initial_state", "batch", 16),
-        _port("passes", dtype=_INT64),
+        port("frames", "time", "batch", 8),
+        port("initial_state", "batch", 16),
+        port("passes", dtype=_INT64),
     ]
-    constants = [_weight("embed_weight", 8, 16), _constant("zero", 0)]
-    return helper.make_graph(nodes, "refiner", inputs, [_port("probabilities", *sequence)], constants)
+    constants = [weight("embed_weight", 8, 16), constant("zero", 0)]
+    return helper.make_graph(nodes, "refiner", inputs, [port("probabilities", *sequence)], constants)
 
 
 _GRAPHS = {
+    "resnet": networks.resnet,
+    "unet": networks.unet,
+    "decoder": networks.decoder,
     "conv": _conv,
     "if": _if,
     "loop": _loop,

@@ -149,6 +149,18 @@ class Store:
         found = self._select(f"kind = 'sample' AND name = ? AND {same_content}", file_name, sha256)
         return found[0] if found else None
 
+    def same_upload(self, upload: Upload, model: Path) -> Entry | None:
+        """Find a published upload of this model with the same files, under the same names."""
+
+        def files(entry: Entry) -> dict[Path, str]:
+            return {
+                file.relative_to(self._uploads / entry.id): sha for file, sha in self.hashes(entry).items()
+            }
+
+        new, path = files(Entry(upload.id, "upload", "", model, None)), model.relative_to(upload.folder)
+        namesakes = self._select("kind = 'upload' AND path = ?", os.fsencode(path.as_posix()))
+        return next((entry for entry in namesakes if files(entry) == new), None)
+
     def mark_opened(self, entry: Entry) -> None:
         if entry.kind == "share":
             return

@@ -18,7 +18,7 @@ from viewer.store.names import DataFiles, printable
 from viewer.web.access import Routes
 from viewer.web.context import context, link_to, model_ref, plain_model
 from viewer.web.multipart import receive_files
-from viewer.web.several import publish_each, read_contents, related, sizes_with_data
+from viewer.web.several import publish_each, read_contents, related, reused, sizes_with_data
 from viewer.web.shares import listed_share, revoke
 from viewer.web.upload_links import is_sent_for_a_link, links_of
 from viewer.workers.pool import ModelRef
@@ -61,11 +61,13 @@ def upload_model() -> tuple[Response, int]:
                 pool.close(target)
                 return _publish_several(upload, [model, *others])
             upload.supply(upload.id, model, _data_files(target))
-            entry = upload.publish(model)
+            if same := reused([upload], [model]):
+                pool.close(target)
+            [entry] = same or [upload.publish(model)]
         except BaseException:
             pool.close(target)
             raise
-    pool.submit(target, viewing.scene())
+    pool.submit(model_ref(entry), viewing.scene())
     return jsonify(link_to(entry)), 201
 
 
@@ -100,6 +102,11 @@ def list_sizes() -> Response:
         with suppress(ViewerError):  # It was deleted meanwhile.
             entries.append(context().store.get(printable(model_id)))
     return jsonify(sizes=sizes_with_data(entries))
+
+
+@routes.get("/models/<model_id>/files", access=AccessRule.MANAGE)
+def list_missing_files(model_id: str) -> Response:
+    return jsonify(missing_files=_data_files(model_ref(context().store.get(model_id))).missing)
 
 
 @routes.post("/models/<model_id>/files", access=AccessRule.MANAGE)

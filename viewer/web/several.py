@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from cachetools import LRUCache
+from flask import request
 
 from viewer.errors import ViewerError
 from viewer.queries.contents import Contents, contents, has_several
@@ -45,12 +46,29 @@ def publish_each(received: Upload, models: list[Contents], model_files: list[Pat
                 upload.link(name, received, file)
             upload.seal()
         together = [upload.id for upload in uploads]
-        return [
-            upload.publish(
-                upload.folder / Path(model["path"]).relative_to(received.folder), together=together
-            )
+        paths = [
+            upload.folder / Path(model["path"]).relative_to(received.folder)
             for upload, model in zip(uploads, models, strict=True)
         ]
+        return reused(uploads, paths) or [
+            upload.publish(path, together=together) for upload, path in zip(uploads, paths, strict=True)
+        ]
+
+
+def reused(uploads: list[Upload], models: list[Path]) -> list[Entry]:
+    """Return the earlier uploads of these very files, if there is one for each and the request allows it.
+
+    A script does not allow it, because it may delete what it uploaded.
+    """
+    if "reuse" not in request.args:
+        return []
+    store = context().store
+    same = list(filter(None, map(store.same_upload, uploads, models)))
+    if len(same) < len(uploads):
+        return []
+    for entry in same:
+        store.mark_opened(entry)
+    return same
 
 
 def _files_of(model: Contents, received: Upload, model_files: list[Path]) -> dict[PurePosixPath, Path]:

@@ -1,5 +1,8 @@
 /** Distinguishes a dropped profile or table from a dropped model, which can also be JSON. */
 
+import { BackendError } from "viewer/backend/interface";
+import { showError } from "viewer/shell/notices";
+
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const HEAD_BYTES = 1 << 16;
@@ -12,20 +15,38 @@ const ONNX_FIELD =
  * @param {ModelPage} page @param {File} file
  */
 export async function takeNodeData(page, file) {
-  if (!(await isNodeData(file))) return false;
+  const kind = await kindOf(file);
+  if (kind === "other") return false;
+  if (kind === "text" && !(await namesNodes(page, file))) {
+    showError(
+      `${file.name} is not a model, a profile or a table of this model's nodes`,
+      "To use the settings of an export, drop its folder, with the model and its JSON files.",
+    );
+    return true;
+  }
   const { profileStoreOf } = await import("viewer/profile/store");
   page.store.push({ panel: "profile" });
   profileStoreOf(page).read({ file });
   return true;
 }
 
-/** @param {File} file */
-async function isNodeData(file) {
+/** @param {ModelPage} page @param {File} file */
+async function namesNodes(page, file) {
+  try {
+    await page.backend.readNodeData?.(file, { column: "", decimal: "" }, new AbortController().signal);
+  } catch (error) {
+    return !(error instanceof BackendError && error.code === "unreadable");
+  }
+  return true;
+}
+
+/** @param {File} file @returns {Promise<"table" | "text" | "other">} "text" may be a table, or unrelated. */
+async function kindOf(file) {
   // With its zero bytes removed, UTF-16 is readable enough for this check. The server decodes the file
   // properly.
   const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\ufffd]/g, "").trimStart();
-  if (/\.(csv|tsv|xlsx?|ods)$/i.test(file.name) || head.startsWith("[")) return true;
-  if (head.startsWith("{")) return !ONNX_FIELD.test(head);
+  if (/\.(csv|tsv|xlsx?|ods)$/i.test(file.name) || /^[[{].*"cat"\s*:/s.test(head)) return "table";
+  if (/^[[{]/.test(head)) return head[0] === "{" && ONNX_FIELD.test(head) ? "other" : "text";
   // A spreadsheet's "Unicode text" has a tab between the cells of a row.
-  return /\.txt$/i.test(file.name) && /\S\t+\S/.test(head) && !/\{\s*$/m.test(head);
+  return /\.txt$/i.test(file.name) && /\S\t+\S/.test(head) && !/\{\s*$/m.test(head) ? "text" : "other";
 }

@@ -19,6 +19,6 @@ export async function takeTargetFile(page, file) {
     const { target } = await page.backend.query("target", { target: file.name, toml: toml || "\n" });
     page.store.push({ panel: "target", target: "", toml: target.toml });
   } catch (error) {
-    showError("That target file could not be used", error);
+    showError(`${file.name} could not be used as a target file`, error);
   }
 }

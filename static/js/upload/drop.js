@@ -2,6 +2,7 @@
 
 import { h, icon } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
+import { missingFiles } from "viewer/upload/library";
 import { chosenFrom, upload } from "viewer/upload/upload";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -36,20 +37,20 @@ export function acceptDrops(page) {
     event.preventDefault();
     try {
       const files = await droppedFiles(event.dataTransfer);
+      if (page && (await areDataFiles(page, files))) return await upload(files, page.model.id);
       if (page?.stage.picture) {
         const { takeInputFiles } = await import("viewer/run/inputs");
         const dropped = files.map(({ file }) => file);
         if (takeInputFiles(page, dropped)) return;
       }
-      if (isComparable && files.length === 1) {
+      if (isComparable && files.length === 1 && !/\.toml$/i.test(files[0].path)) {
         const { takeNodeData } = await import("viewer/profile/dropped");
         if (await takeNodeData(page, files[0].file)) return;
       }
       if (page?.can.checkTarget && files.length === 1 && /\.toml$/i.test(files[0].path)) {
         const { takeTargetFile } = await import("viewer/target/file");
         await takeTargetFile(page, files[0].file);
-      } else if (page && files.every(({ path }) => DATA_FILE.test(path))) await upload(files, page.model.id);
-      else if (!isComparable || !page.stage.picture) await upload(files);
+      } else if (!isComparable || !page.stage.picture) await upload(files);
       else {
         const { offerToCompare } = await import("viewer/compare/choose");
         await upload(files, undefined, (added) => offerToCompare(page, added));
@@ -58,6 +59,15 @@ export function acceptDrops(page) {
       showError("The browser could not read what was dropped", error);
     }
   });
+}
+
+/** Tells whether the files are data for the open model, and no new model. @param {ModelPage} page @param {Chosen[]} files */
+async function areDataFiles(page, files) {
+  if (!files.length) return false;
+  if (files.every(({ path }) => DATA_FILE.test(path))) return true;
+  if (!page.stage.picture || files.some(({ path }) => /\.onnx$/i.test(path))) return false;
+  const missing = (await missingFiles(page.model.id)).map((location) => location.split(/[/\\]/).at(-1));
+  return files.some(({ file }) => missing.includes(file.name));
 }
 
 /** @param {DataTransfer} transfer @returns {Promise<Chosen[]>} */

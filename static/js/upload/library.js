@@ -25,6 +25,9 @@ export const listModels = () => ask("api/models");
 /** @param {string} id @returns {Promise<{models: Listed[]}>} */
 export const relatedModels = (id) => ask(`api/models/${id}/related`);
 
+/** @param {string} id @returns {Promise<string[]>} The locations of the data files that the model lacks. */
+export const missingFiles = async (id) => (await ask(`api/models/${id}/files`)).missing_files;
+
 const IDS_IN_A_REQUEST = 100;
 
 /** @param {string[]} ids @returns {Promise<Record<string, number>>} The bytes of each model and its data files. */
@@ -60,7 +63,7 @@ export async function sendFiles(files, { modelId, signal, progress }) {
   const form = new FormData();
   for (const { file, path } of files) form.append("file", file, path);
   const sending = new XMLHttpRequest();
-  sending.open("POST", modelId ? `api/models/${modelId}/files` : "api/models");
+  sending.open("POST", modelId ? `api/models/${modelId}/files` : "api/models?reuse");
   sending.upload.onprogress = (event) => progress(event.loaded, event.total);
   signal.addEventListener("abort", () => sending.abort());
   await new Promise((resolve) => {
