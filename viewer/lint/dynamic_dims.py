@@ -14,11 +14,11 @@ from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.misfits import DimConstraint, Misfit
-from viewer.lint.requirements import BROADCASTING, Equal
 from viewer.shapes import Shapes
 from viewer.shapes.formula import Atom, Formula, Size, lowest, product, substituted
 from viewer.shapes.inputs import Inputs
 from viewer.shapes.notation import written
+from viewer.shapes.requirements import BROADCASTING, Equal
 
 _CHECKS_EMPTY_OPERANDS = frozenset({"Reshape", "Split", "Squeeze", "MatMul", "Gemm", *BROADCASTING.split()})
 """Operators that check shapes even if an operand is empty. A runtime may skip that check for others."""

@@ -12,13 +12,15 @@ from viewer.ir.constants import constant_tensor
 from viewer.ir.graph import ancestors
 from viewer.ir.instances import passed_value
 from viewer.ir.sizes import Sizes
-from viewer.lint import indices  # noqa: F401 - The import adds its checks to CHECKS.
-from viewer.lint.requirements import CHECKS, Equal, required
-from viewer.shapes import Shapes
+from viewer.shapes import (
+    Shapes,
+    indices,  # noqa: F401 - The import adds its checks to CHECKS.
+)
 from viewer.shapes.facts import Fact, from_type
 from viewer.shapes.formula import as_size, newest, unknown
 from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
 from viewer.shapes.operators import Bound, Operators, signature
+from viewer.shapes.requirements import CHECKS, Equal, required
 from viewer.shapes.step import ShapeMismatchError, Step
 
 _MOST = 1000

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
-from viewer.lint.requirements import Equal, check
 from viewer.shapes.formula import Size
+from viewer.shapes.requirements import Equal, check
 from viewer.shapes.step import ShapeMismatchError, Step, axis_in, shape_text
 
 
