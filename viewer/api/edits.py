@@ -97,6 +97,11 @@ def remove_waste(*rules: str) -> Edit:
     return {"edit": "remove_waste", "rules": list(rules)}
 
 
+def fold_batch_norm() -> Edit:
+    """Fold BatchNormalization into the weights before it. Those weights are removed from the inputs."""
+    return {"edit": "fold_batch_norm"}
+
+
 def simplify() -> Edit:
     """Simplify with onnxslim, which must be installed."""
     return {"edit": "simplify"}

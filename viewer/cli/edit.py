@@ -73,6 +73,7 @@ def add_flags(command: ArgumentParser) -> None:
     )
     flag("--remove-waste", "", edits.remove_waste, "remove all the waste that `viewer check` finds")
     flag("--remove-only", "RULE", edits.remove_waste, "remove the waste of one rule, such as dead-node")
+    flag("--fold-batch-norm", "", edits.fold_batch_norm, "fold BatchNormalization into the weights before it")
     flag("--simplify", "", edits.simplify, "simplify with onnxslim")
     flag("--opset", "N", read.convert_opset, "convert to this opset of the standard domain")
 

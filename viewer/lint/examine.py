@@ -5,6 +5,7 @@ from __future__ import annotations
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.lone import WRAPPER_NOTE
 from viewer.ir.collector import collector_paused
+from viewer.lint.batch_norm import batch_norm_findings
 from viewer.lint.checker import checker_findings, full_check_findings
 from viewer.lint.conflicts import conflict_findings, stale_findings
 from viewer.lint.dynamic_dims import falsely_dynamic_findings, unsolvable
@@ -66,7 +67,7 @@ def examine(
             findings += refusals
         # Only ONNX Runtime objects to these, so they cannot explain why onnx.checker rejects a model.
         findings += [*external_findings(source), *reference_findings(source), *default_findings(model)]
-        findings += waste_findings(source, shapes)
+        findings += [*waste_findings(source, shapes), *batch_norm_findings(source)]
     if weights:
         findings += number_findings(source)
     return findings

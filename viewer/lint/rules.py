@@ -127,6 +127,11 @@ RULES: dict[str, Rule] = {
         "Unless callers override them, viewer edit --remove-initializer-inputs makes them constants.",
         "note",
     ),
+    "foldable-batch-norm": Rule(
+        "Foldable BatchNormalization",
+        "Unless the model will be trained further, viewer edit --fold-batch-norm folds them.",
+        "note",
+    ),
     "unused-initializer": Rule("Unused initializers", f"{_REMOVE} removes them.", "note"),
     "unused-input": Rule("Unused inputs", "Remove them, or check that the export traced their use.", "note"),
     "duplicate-initializer": Rule("Duplicate initializers", f"{_REMOVE} keeps one of each.", "note"),

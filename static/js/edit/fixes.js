@@ -20,6 +20,7 @@ const WASTE = {
 const FIXES = {
   "stale-shape": ["Store the inferred shapes", [{ edit: "store_shapes" }]],
   "initializer-input": ["Remove them from the inputs", [{ edit: "remove_initializer_inputs" }]],
+  "foldable-batch-norm": ["Fold into the weights", [{ edit: "fold_batch_norm" }]],
 };
 
 /** @param {ModelPage} page @param {string} rule */

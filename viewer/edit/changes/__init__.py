@@ -9,6 +9,7 @@ from types import GenericAlias
 import msgspec
 
 from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
+from viewer.edit.changes.batch_norm import FoldBatchNorm
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
@@ -39,6 +40,7 @@ EDITS: tuple[type[Edit], ...] = (
     StoreShapes,
     RemoveInitializerInputs,
     RemoveWaste,
+    FoldBatchNorm,
     Simplify,
     ConvertOpset,
     Extract,

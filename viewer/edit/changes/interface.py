@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
+
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.scopes import check_writable, is_bound_in_training
@@ -87,8 +89,17 @@ class RemoveInitializerInputs(Edit, tag="remove_initializer_inputs"):
         if not names:
             report.done.append("No input blocks constant folding.")
             return
-        remove_where(draft.proto.graph.input, lambda info: text(info.name) in names)
-        report.done.append(
-            f"Removed {counted(len(names), 'initializer')} from the inputs, so a caller can no longer "
-            f"override {list_text(list(names), _MOST_NAMED)}."
-        )
+        remove_from_inputs(draft, names)
+        report.done.append(removed_inputs_text(names))
+
+
+def remove_from_inputs(draft: Draft, names: Container[str]) -> None:
+    remove_where(draft.proto.graph.input, lambda info: text(info.name) in names)
+
+
+def removed_inputs_text(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return (
+        f"Removed {counted(len(distinct), 'initializer')} from the inputs, so a caller can no longer "
+        f"override {list_text(distinct, _MOST_NAMED)}."
+    )
