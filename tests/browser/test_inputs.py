@@ -44,11 +44,15 @@ def test_the_inspector_lists_a_cache_once_and_expands_it(opened, driver, page):
     expect(page.locator("[data-label='returned as']")).to_contain_text("present.5.value")
     driver.click_row("v:present.0.key")
     assert driver.state["selection"] == "v:present.0.key"
+    driver.click(PAST)
+    assert (driver.state["selection"], len(driver.state["selected"])) == (PAST, 16)
 
 
 def test_a_click_on_a_bundle_lists_its_values(opened, driver, page):
     driver.click_edge("v:m0")
     assert all("v:m0" in values(edge) for edge in page.evaluate(_LIT, "hovered"))
+    expect(page.locator("#selection .selection-name")).to_have_text(["m0", "m1", "m2"])
+    driver.follow("grouping=grouped&open=m:layers.0-7&sel=v:m0")
     bundle = page.locator("[data-section=bundle]")
     expect(bundle.locator(".ins-link")).to_have_text(["m0", "m1", "m2"])
     expect(bundle).to_contain_text("float32[1]")

@@ -19,6 +19,7 @@ import msgspec
 from viewer.grouping import Group, Structure
 from viewer.ir import Attribute, CallStack, Element, Graph, Keys, Model, Node, Tensor, Value, ValueType
 from viewer.ir.crossings import Crossings
+from viewer.ir.dtypes import DTYPES, ELEMENT_TYPE_ATTRIBUTES
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.ir.text import dim_text, element_text, type_text
@@ -81,6 +82,8 @@ class SearchIndex(msgspec.Struct):
     links: list[int] = []
     """Pairs of entries (source, target) for data that crosses an entered node's border or fed a removed node.
     """
+    outputs: list[int] = []
+    """The entries of the values that are outputs of their graph."""
 
 
 class IndexBuilder:
@@ -144,6 +147,7 @@ class IndexBuilder:
             if value not in placed:
                 self._value(value, calls, depth + 1)
                 yield
+        self._index.outputs += (placed[value] for value in graph.outputs if value in placed)
 
     def _group(self, group: Group, calls: CallStack, depth: int) -> None:
         is_repeat = group.kind == "run"
@@ -230,7 +234,15 @@ def _node_facts(node: Node, calls: CallStack) -> Facts:
     if not node.attributes or node.is_constant:
         return Facts(operator)
     seen = (resolve_attribute(attribute, node, calls) for attribute in node.attributes)
-    return Facts(operator, attributes=tuple((a.name, _attribute_texts(a) or ()) for a in seen if a))
+    return Facts(operator, attributes=tuple(form for a in seen if a for form in _attribute_forms(node, a)))
+
+
+def _attribute_forms(node: Node, attribute: Attribute) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield the name with each form of the value. An element type has a name as well as its number."""
+    is_type = attribute.type == "int" and attribute.name in ELEMENT_TYPE_ATTRIBUTES and not node.domain
+    if is_type and attribute.value in DTYPES:
+        yield attribute.name, (DTYPES[attribute.value],)
+    yield attribute.name, _attribute_texts(attribute) or ()
 
 
 def _value_facts(value: Value, known: ValueType | None, calls: CallStack) -> Facts:

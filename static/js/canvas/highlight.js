@@ -9,26 +9,35 @@ import { isConnector, isContainer, valuesOn } from "viewer/canvas/scene";
  * @typedef {"selected" | "incoming" | "outgoing"} Tone
  *
  * @typedef {object} Highlight
- * @property {string} key Boxes and rows with this key are marked.
+ * @property {string} key The part whose incoming and outgoing edges are shown.
+ * @property {ReadonlySet<string>} keys Boxes and rows with these keys are marked.
  * @property {Map<number, Tone>} edges
  * @property {Map<number, Tone>} connectors The stubs and ports that those edges pass through.
  */
 
-/** @param {Picture} picture @param {string} key @returns {Highlight} */
-export function highlightOf(picture, key) {
+/**
+ * @param {Picture} picture @param {string} key @param {Iterable<string>} [others] Parts that are selected with it.
+ * @returns {Highlight}
+ */
+export function highlightOf(picture, key, others = []) {
   /** @type {Highlight} */
-  const lit = { key, edges: new Map(), connectors: new Map() };
+  const lit = { key, keys: new Set([key, ...others]), edges: new Map(), connectors: new Map() };
   if (!key) return lit;
   const { boxes, edges } = picture.scene;
   const { edgesInto, edgesFrom, edgesOfValue, connectorsOfValue } = picture.links;
   const index = picture.indexOf(key);
 
   // A value is highlighted wherever it goes: outgoing from an input's box, and incoming to an output's box.
-  const valueTone = index < 0 ? "selected" : boxes[index].kind === "output" ? "incoming" : "outgoing";
-  const carried = picture.scene.folded?.[key] ?? key;
-  for (const edge of edgesOfValue.get(carried) ?? []) lit.edges.set(edge, valueTone);
-  for (const connector of connectorsOfValue.get(carried) ?? []) lit.connectors.set(connector, valueTone);
-  if (index < 0) return lit;
+  const isOne = lit.keys.size === 1;
+  const valueTone =
+    index < 0 || !isOne ? "selected" : boxes[index].kind === "output" ? "incoming" : "outgoing";
+  for (const each of lit.keys) {
+    const carried = picture.scene.folded?.[each] ?? each;
+    for (const edge of edgesOfValue.get(carried) ?? []) lit.edges.set(edge, valueTone);
+    for (const connector of connectorsOfValue.get(carried) ?? []) lit.connectors.set(connector, valueTone);
+  }
+  // Among several selected parts, only the edges that are themselves selected stand out.
+  if (index < 0 || !isOne) return lit;
 
   const incoming = [...(edgesInto.get(index) ?? [])];
   const outgoing = [...(edgesFrom.get(index) ?? [])];

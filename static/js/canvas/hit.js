@@ -13,13 +13,14 @@ import {
 
 /** @import { Point } from "viewer/canvas/camera" */
 /** @import { Picture } from "viewer/canvas/picture" */
-/** @import { Box, Rect } from "viewer/canvas/scene" */
+/** @import { Box, Edge, Rect } from "viewer/canvas/scene" */
 
 /**
  * @typedef {object} Hit
  * @property {"box" | "toggle" | "row" | "edge"} part
  * @property {string} key What a click selects.
  * @property {Box} [box]
+ * @property {string[]} [values] All the values of a bundle, or of a box for several inputs or outputs.
  */
 
 const EDGE_REACH_PX = 5;
@@ -40,10 +41,10 @@ export function hitTest(picture, point, zoom, seen) {
       candidate.kind !== "port" &&
       (!isContainer(candidate) || point.y <= candidate.y + headHeight(candidate)),
   );
-  if (box) return zoom < DETAIL_ZOOM ? { part: "box", key: box.key ?? "", box } : partOfBox(box, point, seen);
+  if (box) return zoom < DETAIL_ZOOM ? wholeBox(box) : partOfBox(box, point, seen);
 
   const label = zoom < DETAIL_ZOOM ? undefined : picture.labelIndex.within(spot)[0];
-  if (label !== undefined) return { part: "edge", key: edges[labels[label][3]].key };
+  if (label !== undefined) return wholeEdge(edges[labels[label][3]]);
 
   let reach = Math.min(EDGE_REACH_PX / zoom, 40);
   const around = { x: point.x - reach, y: point.y - reach, w: 2 * reach, h: 2 * reach };
@@ -51,7 +52,7 @@ export function hitTest(picture, point, zoom, seen) {
   let nearest;
   for (const index of picture.edgeIndex.within(around)) {
     const distance = distanceToCurve(edges[index].points, point, reach, horizontal);
-    if (distance < reach) [nearest, reach] = [{ part: "edge", key: edges[index].key }, distance];
+    if (distance < reach) [nearest, reach] = [wholeEdge(edges[index]), distance];
   }
   return nearest;
 }
@@ -62,8 +63,17 @@ function partOfBox(box, { x, y }, seen) {
   if (box.toggle && x <= captionLeft(box, seen) + TOGGLE_WIDTH + 2 && y <= box.y + HEADER_HEIGHT)
     return { part: "toggle", key, box };
   const rowKey = box.rows?.[Math.floor((y - rowTop(box, 0)) / ROW_HEIGHT)]?.[2];
-  return rowKey ? { part: "row", key: rowKey, box } : { part: "box", key, box };
+  return rowKey ? { part: "row", key: rowKey, box } : wholeBox(box);
 }
+
+/** @param {Box} box @returns {Hit} */
+function wholeBox(box) {
+  const isValues = box.kind === "input" || box.kind === "output" || box.kind === "stub";
+  return { part: "box", key: box.key ?? "", box, values: isValues ? box.members : undefined };
+}
+
+/** @param {Edge} edge @returns {Hit} */
+const wholeEdge = ({ key, members }) => ({ part: "edge", key, values: members });
 
 /**
  * @param {number[]} points @param {Point} point

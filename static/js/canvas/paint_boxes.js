@@ -84,7 +84,7 @@ export function paintBoxes(frame) {
 /** Paints rings around the hovered and selected boxes, and the highlighted stubs. @param {Frame} frame */
 export function paintMarks(frame) {
   const { context, scene, palette, zoom } = frame;
-  for (const [order, { key, connectors }] of frame.highlights.entries()) {
+  for (const [order, { key, keys, connectors }] of frame.highlights.entries()) {
     if (!key) continue;
     const strength = order === frame.highlights.length - 1 ? 1 : 0.55;
     for (const index of frame.boxes) {
@@ -95,7 +95,7 @@ export function paintMarks(frame) {
         context.strokeStyle = palette[tone];
         trace(context, box, RADIUS.stub, 0.5);
         context.stroke();
-      } else if (box.key === key && !tone && scene.boxes[box.parent ?? -1]?.key !== key) {
+      } else if (box.key && keys.has(box.key) && !tone && scene.boxes[box.parent ?? -1]?.key !== box.key) {
         context.globalAlpha = strength;
         context.lineWidth = Math.max(2, 1.5 / zoom);
         context.strokeStyle = palette.selected;
@@ -105,7 +105,8 @@ export function paintMarks(frame) {
         context.globalAlpha = 0.2 * strength;
         context.fillStyle = palette.selected;
         for (const [row, [, , rowKey]] of box.rows.entries()) {
-          if (rowKey === key) context.fillRect(box.x + 1, rowTop(box, row), box.w - 2, ROW_HEIGHT);
+          if (rowKey && keys.has(rowKey))
+            context.fillRect(box.x + 1, rowTop(box, row), box.w - 2, ROW_HEIGHT);
         }
       }
       context.globalAlpha = 1;

@@ -35,16 +35,16 @@ export function paintHits(frame) {
     context.roundRect(box.x - ring / 2, box.y - ring / 2, box.w + ring, h + ring, 6);
     context.stroke();
   }
-  if (zoom < BADGE_ZOOM) return;
   for (const index of hit) {
     const box = scene.boxes[index];
     if (box.kind === "group" || box.stacked || box.toggle === "open")
-      paintBadge(frame, box.x + box.w, box.y, String(marked.hits.get(index)));
+      paintCount(frame, box.x + box.w, box.y, String(marked.hits.get(index)), palette.onHit);
   }
 }
 
-/** @param {Frame} frame @param {number} x @param {number} y @param {string} text */
-function paintBadge({ context, palette, font, zoom }, x, y, text) {
+/** @param {Frame} frame @param {number} x @param {number} y @param {string} text @param {string} colour */
+export function paintCount({ context, font, zoom }, x, y, text, colour) {
+  if (zoom < BADGE_ZOOM) return;
   const width = Math.max(textWidth(text, BADGE_SIZE) + 8, BADGE_HEIGHT);
   const scale = Math.max(1, 0.9 / zoom);
   context.save();
@@ -52,7 +52,7 @@ function paintBadge({ context, palette, font, zoom }, x, y, text) {
   context.beginPath();
   context.roundRect(6 - width, -BADGE_HEIGHT + 5, width, BADGE_HEIGHT, BADGE_HEIGHT / 2);
   context.fill();
-  context.fillStyle = palette.onHit;
+  context.fillStyle = colour;
   context.font = `600 ${BADGE_SIZE}px ${font}`;
   context.textAlign = "center";
   context.fillText(text, 6 - width / 2, 1);

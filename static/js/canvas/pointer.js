@@ -1,6 +1,7 @@
 /** Mouse, trackpad and touch on the canvas. */
 
 import { clamp } from "viewer/canvas/camera";
+import { Marquee } from "viewer/canvas/marquee";
 import { preferences } from "viewer/state/preferences";
 
 /** @import { Point } from "viewer/canvas/camera" */
@@ -17,13 +18,17 @@ const LARGEST_ZOOM_STEP = 24;
 
 /**
  * @param {Stage} stage
- * @param {{click: (hit: Hit | undefined) => void, doubleClick: (hit: Hit, event: MouseEvent) => void}} actions
+ * @param {object} actions
+ * @param {(hit: Hit | undefined, event: MouseEvent) => void} actions.click
+ * @param {(hit: Hit, event: MouseEvent) => void} actions.doubleClick
+ * @param {(area: import("viewer/canvas/scene").Rect) => void} actions.enclose Gets the area of a Shift+drag.
  */
 export function listenToPointer(stage, actions) {
   const { canvas } = stage;
   /** @type {Map<number, Point>} */
   const held = new Map();
   let dragged = false;
+  const marquee = new Marquee(stage);
   /** @type {Hit | undefined} The picture may change under the pointer between the two clicks. */
   let firstClick;
 
@@ -45,6 +50,19 @@ export function listenToPointer(stage, actions) {
     canvas.setPointerCapture(event.pointerId);
     held.set(event.pointerId, pointOf(event));
     dragged = held.size > 1;
+    if (event.shiftKey && !event.button && !dragged) marquee.start(pointOf(event));
+    // Text that stayed selected would take Ctrl+C, and Shift would extend it across the page.
+    getSelection()?.removeAllRanges();
+  });
+  canvas.addEventListener("mousedown", (event) => {
+    if (!event.shiftKey) return;
+    event.preventDefault();
+    canvas.focus({ preventScroll: true });
+  });
+
+  canvas.addEventListener("pointerup", () => {
+    const area = marquee.end();
+    if (area) actions.enclose(area);
   });
 
   canvas.addEventListener("pointermove", (event) => {
@@ -52,7 +70,7 @@ export function listenToPointer(stage, actions) {
     const before = held.get(event.pointerId);
     if (!before) return hover(stage.hitAt(now));
     dragged ||= distance(before, now) > DRAG_THRESHOLD_PX;
-    if (!dragged) return;
+    if (!dragged || marquee.stretch(now)) return;
     canvas.style.cursor = "grabbing";
     held.set(event.pointerId, now);
     const other = [...held].find(([id]) => id !== event.pointerId)?.[1];
@@ -67,6 +85,7 @@ export function listenToPointer(stage, actions) {
 
   canvas.addEventListener("lostpointercapture", (event) => {
     held.delete(event.pointerId);
+    marquee.end();
     if (dragged) canvas.style.cursor = "";
   });
   canvas.addEventListener("pointerleave", () => hover(undefined));
@@ -76,7 +95,7 @@ export function listenToPointer(stage, actions) {
     const hit = stage.hitAt(pointOf(event));
     if (event.detail % 2 === 1 || event.detail === 0) {
       firstClick = hit;
-      actions.click(hit);
+      actions.click(hit, event);
     } else if (firstClick?.box && firstClick.part !== "toggle") {
       actions.doubleClick(firstClick, event);
     }

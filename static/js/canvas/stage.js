@@ -26,7 +26,7 @@ import { currentPalette } from "viewer/canvas/palette";
 
 const GLIDE_MS = 220;
 /** @type {Highlight} */
-const NOTHING = { key: "", edges: new Map(), connectors: new Map() };
+const NOTHING = { key: "", keys: new Set(), edges: new Map(), connectors: new Map() };
 
 export class Stage {
   /** @type {Picture | undefined} */
@@ -77,14 +77,16 @@ export class Stage {
     this.picture = picture;
     this.#glide = this.#marked = undefined;
     this.hovered = NOTHING;
-    this.selected = highlightOf(picture, this.selected.key);
+    this.selected = highlightOf(picture, this.selected.key, this.selected.keys);
     this.#invalidate();
   }
 
-  /** @param {"hovered" | "selected"} reason @param {string} key */
-  light(reason, key) {
-    if (this[reason].key === key) return;
-    this[reason] = this.picture ? highlightOf(this.picture, key) : { ...NOTHING, key };
+  /** @param {"hovered" | "selected"} reason @param {string} key @param {readonly string[]} [others] */
+  light(reason, key, others = []) {
+    const [lit, keys] = [this[reason], new Set([key, ...others])];
+    const isSame = !key || (lit.keys.size === keys.size && others.every((other) => lit.keys.has(other)));
+    if (lit.key === key && isSame) return;
+    this[reason] = this.picture ? highlightOf(this.picture, key, others) : { ...NOTHING, key, keys };
     this.#invalidate();
   }
 
@@ -157,6 +159,11 @@ export class Stage {
     if (!this.picture) return;
     this.place(camera, how);
     this.#events.moved();
+  }
+
+  /** Converts a point of the window to the Scene's coordinates. @param {Point} point */
+  toScene(point) {
+    return cameras.toScene(this.#shownCamera(), this.size, point);
   }
 
   /** @param {Point} point In the window. */

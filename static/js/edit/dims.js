@@ -8,13 +8,18 @@ export const offerDims = (page, typed) =>
   offerEdit(page, "Store in a copy", () => {
     const sizes = typed();
     if (!isSet(sizes)) throw new Error("Give a symbol or an input a size first.");
-    const dims = sizes.dims.map(partsOf).map(([name, size]) => [name, Number(size)]);
-    const shapes = sizes.shapes
-      .map(partsOf)
-      .map(([name, all]) => [name, (all.match(/\d+/g) ?? []).map(Number)]);
-    const values = sizes.inputValues.map(partsOf);
+    const { dims, shapes, values } = editFields(sizes);
     return [
-      { edit: "set_dims", dims: Object.fromEntries(dims), shapes: Object.fromEntries(shapes) },
-      { edit: "set_input_values", values: Object.fromEntries(values) },
-    ].filter((edit) => (edit.values ? values.length : dims.length + shapes.length));
+      { edit: "set_dims", dims, shapes },
+      { edit: "set_input_values", values },
+    ].filter((edit) => (edit.values ? sizes.inputValues.length : sizes.dims.length + sizes.shapes.length));
   });
+
+/** Writes sizes in the form that edits take. @param {import("viewer/backend/interface").Sizes} sizes */
+export const editFields = ({ dims, shapes, inputValues }) => ({
+  dims: Object.fromEntries(dims.map(partsOf).map(([name, size]) => [name, Number(size)])),
+  shapes: Object.fromEntries(
+    shapes.map(partsOf).map(([name, all]) => [name, (all.match(/\d+/g) ?? []).map(Number)]),
+  ),
+  values: Object.fromEntries(inputValues.map(partsOf)),
+});

@@ -21,6 +21,7 @@
  * @property {number[]} reads
  * @property {number[]} hosts
  * @property {number[]} links
+ * @property {number[]} outputs
  */
 
 export const KIND = {

@@ -1,16 +1,18 @@
 /** The list of hits, under their modules. */
 
+import { headingOf, homeOf } from "viewer/find/headings";
+import { hitName } from "viewer/find/hit_names";
 import { isGroup, isNode, isValue, KIND, plain } from "viewer/find/model_index";
 import { listText } from "viewer/find/query";
-import { homeOf, pathOf } from "viewer/find/search";
 import { VirtualList } from "viewer/find/virtual_list";
 import { h } from "viewer/shell/dom";
 import { counted } from "viewer/text/figures";
+import { columnsIn } from "viewer/text/siblings";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Search } from "viewer/find/search" */
 
-const [HEADING_PX, HIT_PX] = [26, 38];
+const [HEADING_PADDING_PX, HEADING_LINE_PX, HIT_PX] = [10, 16, 38];
 /** @type {Record<string, string>} */
 const NOUNS = {
   [KIND.graph]: "graph",
@@ -41,15 +43,18 @@ export const syntax = () =>
 export class Results {
   #list = new VirtualList({ id: "hits", role: "listbox", "aria-label": "Search results", tabindex: -1 });
   #message = h("div", { class: "find-message" });
-  element = h("section", { class: "find-pane", hidden: true }, this.#message, this.#list.element);
+  #all = h("button", { class: "find-all", type: "button", hidden: true });
+  element = h("section", { class: "find-pane", hidden: true }, this.#message, this.#all, this.#list.element);
   /** @type {Search | undefined} */
   #search;
   /** The offset of each hit, including its heading if it has one, followed by the total height. */
   #tops = [0];
+  #width = 0;
   #choose;
 
-  /** @param {(position: number) => void} choose */
-  constructor(choose) {
+  /** @param {(position: number) => void} choose @param {() => void} selectAll */
+  constructor(choose, selectAll) {
+    this.#all.addEventListener("click", selectAll);
     this.#choose = choose;
     // The search field keeps the focus, so that Enter and the arrow keys still step through the hits.
     this.#list.element.addEventListener("mousedown", (event) => event.preventDefault());
@@ -59,7 +64,7 @@ export class Results {
   say(text, withSyntax = false) {
     this.#message.replaceChildren(h("p", null, text), withSyntax ? syntax() : "");
     this.#message.hidden = false;
-    this.#list.element.hidden = true;
+    this.#all.hidden = this.#list.element.hidden = true;
   }
 
   /** @param {ModelIndex} index @param {Search} search @param {number} current A position in the hits, or -1. */
@@ -71,13 +76,21 @@ export class Results {
     const tops = this.#tops;
     const isHeaded = (/** @type {number} */ at) =>
       !at || homeOf(index, hits[at]) !== homeOf(index, hits[at - 1]);
+    const headingAt = (/** @type {number} */ at) =>
+      isHeaded(at) ? headingOf(index, homeOf(index, hits[at])) : [];
     for (let at = tops.length - 1; at < hits.length; at++) {
-      tops.push(tops[at] + HIT_PX + (isHeaded(at) ? HEADING_PX : 0));
+      const { length } = headingAt(at);
+      tops.push(tops[at] + HIT_PX + (length && HEADING_PADDING_PX + length * HEADING_LINE_PX));
     }
     this.#message.hidden = true;
     this.#list.element.hidden = false;
+    this.#width ||= this.#list.element.clientWidth;
+    this.#all.hidden = hits.length < 2;
+    this.#all.disabled = !search.isDone;
+    this.#all.textContent = search.isDone ? `Select all ${hits.length.toLocaleString("en")}` : "Select all";
     const render = (/** @type {number} */ at) => {
-      const path = pathOf(index, homeOf(index, hits[at]));
+      const heading = headingAt(at);
+      const lines = heading.map((line) => h("div", null, h("bdi", null, line)));
       return h(
         "div",
         {
@@ -87,7 +100,7 @@ export class Results {
           "aria-posinset": at + 1,
           "aria-setsize": search.isDone ? hits.length : -1,
         },
-        isHeaded(at) && h("div", { class: "hit-module", title: path }, h("bdi", null, path)),
+        lines.length > 0 && h("div", { class: "hit-module", title: heading.join(" › ") }, lines),
         this.#hit(index, search, at),
       );
     };
@@ -98,9 +111,11 @@ export class Results {
   /** @param {ModelIndex} index @param {Search} search @param {number} at */
   #hit(index, search, at) {
     const entry = search.hits[at];
-    const [kind, name, label] = [index.kinds[entry], index.names[entry], index.labelOf(entry)];
+    const [kind, name] = [index.kinds[entry], index.names[entry]];
     const { note = "" } = index.factsOf(entry);
     const tag = NOUNS[kind] ?? (note || "module");
+    const room = Math.max(columnsIn(this.#width - HIT_PADDING_PX) - tag.length, FEWEST_COLUMNS);
+    const label = hitName(index, search.hits, at, room);
     const reasons = search.explain(entry).reasons.filter((reason) => reason !== tag);
     const isShown = (/** @type {string} */ word) => plain(`${label}\n${tag}`).includes(word);
     const isNamed = search.words.some((word) => !isShown(word) && plain(name).includes(word));

@@ -7,6 +7,7 @@ import { Search } from "viewer/find/search";
 import { firstAtLeast } from "viewer/find/virtual_list";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
+import { sameView } from "viewer/state/view_state";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -16,7 +17,10 @@ const [SCREENFUL, KEYSTROKE_MS, SLICE_MS] = [40, 3, 6];
 const PAUSE_MS = 30;
 
 export class SearchBox {
-  results = new Results((position) => this.#go(position));
+  results = new Results(
+    (position) => this.#go(position),
+    () => this.#selectAll(),
+  );
   /** @type {Search | undefined} */
   search;
   /** @type {ModelIndex | undefined} */
@@ -27,6 +31,11 @@ export class SearchBox {
   #runs = 0;
   /** A step that was asked for before its hit was found. */
   #awaitedStep = 0;
+  /**
+   * Whether the current history entry holds nothing but a new query. Each search has one entry, so that
+   * Back restores a view together with its own query.
+   */
+  #isNewEntry = false;
   #count = h("span", { class: "find-count", role: "status" });
   /** @type {HTMLInputElement} */
   #input = h("input", {
@@ -38,7 +47,7 @@ export class SearchBox {
     "aria-expanded": "false",
     autocomplete: "off",
     spellcheck: "false",
-    oninput: () => this.#page.store.replace({ query: this.#typed(), hit: "" }),
+    oninput: () => this.#page.store[this.#isNewEntry ? "replace" : "push"]({ query: this.#typed(), hit: "" }),
     onkeydown: (event) => this.#press(event),
   });
   element = h(
@@ -60,7 +69,13 @@ export class SearchBox {
   constructor(page, settled) {
     this.#page = page;
     this.#settled = settled;
+    addEventListener("popstate", () => {
+      this.#isNewEntry = false;
+    });
     page.store.subscribe((state, before) => {
+      if (state.query !== before.query) this.#isNewEntry = true;
+      else if (state.hit || state.selection !== before.selection || !sameView(state, before))
+        this.#isNewEntry = false;
       if (state.query !== before.query) {
         this.#awaitedStep = 0;
         this.#run();
@@ -89,6 +104,7 @@ export class SearchBox {
 
   clear() {
     this.#page.store.replace({ query: "", hit: "" });
+    this.#isNewEntry = false;
     this.#page.stage.canvas.focus();
   }
 
@@ -118,10 +134,16 @@ export class SearchBox {
     const [index, search] = [this.#index, this.search];
     if (!index || !search) return;
     const hit = search.hits[position];
-    // The Back button undoes the first jump of a search together with all later steps.
-    if (this.#page.store.state.hit) this.#page.store.replace({ hit: index.keys[hit] });
+    if (this.#isNewEntry || this.#page.store.state.hit) this.#page.store.replace({ hit: index.keys[hit] });
     else this.#page.store.push({ hit: index.keys[hit] });
     this.#page.goTo(index.keys[search.explain(hit).target], "replace");
+  }
+
+  #selectAll() {
+    const [index, search] = [this.#index, this.search];
+    if (!index || !search?.isDone) return;
+    const keys = [...new Set(search.hits.map((hit) => index.keys[hit]))].filter(Boolean);
+    this.#page.selectAll(keys, keys[0]);
   }
 
   /** Half a surrogate pair cannot be written in a link. */

@@ -141,12 +141,14 @@ export function copyButton(label, text) {
 }
 
 /** @param {string} text */
-async function copy(text) {
+export async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true);
   // A page served over plain HTTP from another machine has no Clipboard API.
+  const focused = document.activeElement;
   const field = document.body.appendChild(h("textarea", { style: "position: fixed; opacity: 0" }, text));
   field.select();
   const isCopied = document.execCommand("copy");
   field.remove();
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   return isCopied;
 }

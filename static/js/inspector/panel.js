@@ -1,9 +1,10 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
-import { withBundle } from "viewer/inspector/bundle";
+import { bundleOf, withBundle } from "viewer/inspector/bundle";
 import { aloneButton, breakable, copyButton, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";
+import { actionsFor } from "viewer/selection/actions";
 import { h, icon } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
@@ -22,6 +23,8 @@ export function mountInspector(element, host) {
 
   /** The details that are shown, as JSON. */
   let shown = "";
+  /** The values that shared an edge with the selection when it was last shown, as JSON. */
+  let bundle = "[]";
 
   /**
    * @param {string} key @param {boolean} [ifChanged] If true, unchanged details leave the panel and its expanded rows as they are.
@@ -29,6 +32,7 @@ export function mountInspector(element, host) {
   async function show(key, ifChanged = false) {
     let fetched = "";
     wanted = key;
+    bundle = JSON.stringify(bundleOf(key, host));
     const request = ++latest;
     panel.ariaBusy = "true";
     const content = await host
@@ -51,6 +55,11 @@ export function mountInspector(element, host) {
     // Following a link removes the link, which would move the focus to the top of the page.
     if (hadFocus) panel.querySelector("header")?.focus({ preventScroll: true });
   }
+
+  // Opening or closing a box changes the bundles, though the selection stays.
+  host.page?.onScene(() => {
+    if (JSON.stringify(bundleOf(wanted, host)) !== bundle) show(wanted, true);
+  });
 
   return { show, refresh: (isNewFile = true) => show(wanted, !isNewFile) };
 }
@@ -91,11 +100,12 @@ function heading(details, host) {
       { class: "ins-kind" },
       h("span", null, details.kind),
       details.root && aloneButton(details.root, host),
-      host.page && cutSelectionButton(host.page, details.key),
+      host.page && cutSelectionButton(host.page, [details.key]),
     ),
     details.title && h("h2", { class: "ins-title" }, shortened(details.title)),
     details.name && name,
     details.summary && h("p", { class: "ins-summary" }, details.summary),
+    host.page && actionsFor(host.page, [details.key]),
   );
 }
 

@@ -4,6 +4,7 @@
 
 import { reconnect } from "viewer/backend/connection";
 import { fromAnchor, toAnchor, visibleArea } from "viewer/canvas/camera";
+import { keysWithin } from "viewer/canvas/marquee";
 import { opening } from "viewer/canvas/opening";
 import { Picture } from "viewer/canvas/picture";
 import { listenToPointer } from "viewer/canvas/pointer";
@@ -14,8 +15,11 @@ import { mountControls } from "viewer/shell/controls";
 import { byId, h } from "viewer/shell/dom";
 import { keepSelectionFree, lookingAt } from "viewer/shell/free_area";
 import { listenToKeys } from "viewer/shell/keys";
-import { messageOf, setPageState, showError, showPlaceholder } from "viewer/shell/notices";
+import { messageOf, setPageState, showError, showHint, showPlaceholder } from "viewer/shell/notices";
+import { Roots } from "viewer/shell/roots";
 import { SidePanel } from "viewer/shell/side_panel";
+import { adding, MOST_SELECTED, toggling } from "viewer/state/selection";
+import { rememberedView } from "viewer/state/preferences";
 import { Store } from "viewer/state/store";
 import { sameView, showing, viewOf } from "viewer/state/view_state";
 
@@ -38,7 +42,9 @@ import { sameView, showing, viewOf } from "viewer/state/view_state";
 const LANDING_PX = 64;
 
 export class ModelPage {
-  store = new Store();
+  /** A share link shows what its sender saw, also if that was the default view. */
+  store = new Store(Reflect.get(window, "boot")?.share ? {} : rememberedView());
+  roots = new Roots(this);
   /**
    * Fires "shapes" when other sizes or a changed file are shown, and "index" when a new search index has
    * arrived.
@@ -93,7 +99,9 @@ export class ModelPage {
     this.#keepFree = keepSelectionFree(this.stage);
     listenToKeys(this);
     listenToPointer(this.stage, {
-      click: (hit) => this.#click(hit),
+      click: (hit, event) => this.#click(hit, event),
+      enclose: (area) =>
+        this.stage.picture && this.selectAll(adding(this.store.state, keysWithin(this.stage.picture, area))),
       doubleClick: ({ box }, event) => {
         if (box?.enter && (event.shiftKey || !box.toggle)) this.enter(box.enter);
         else if (box) this.#press(box);
@@ -175,7 +183,19 @@ export class ModelPage {
 
   /** @param {string} key */
   select(key) {
-    if (key !== this.store.state.selection) this.store.push({ selection: key, camera: this.#anchor() });
+    this.selectAll(key ? [key] : [], key);
+  }
+
+  /** @param {readonly string[]} keys @param {string} [selection] The one that the inspector describes. */
+  selectAll(keys, selection = keys.at(-1) ?? "") {
+    if (keys.length > MOST_SELECTED)
+      return showHint(
+        `At most ${MOST_SELECTED.toLocaleString("en")} parts can be selected. Select their groups instead.`,
+      );
+    const { state } = this.store;
+    const selected = keys.length > 1 ? keys : [];
+    if (selection !== state.selection || String(selected) !== String(state.selected))
+      this.store.push({ selection, selected, camera: this.#anchor() });
   }
 
   /** Opens or closes a box, which stays where it is in the window. @param {string} key */
@@ -208,8 +228,7 @@ export class ModelPage {
 
   /** Shows a graph or a call alone. @param {string} root */
   enter(root) {
-    const selection = root === MAIN_GRAPH ? "" : root;
-    if (root !== this.store.state.root) this.store.push({ root, selection, camera: null });
+    this.roots.show(root);
   }
 
   /**
@@ -246,12 +265,14 @@ export class ModelPage {
     else this.toggle(key);
   }
 
-  /** @param {Hit | undefined} hit */
-  #click(hit) {
+  /** @param {Hit | undefined} hit @param {MouseEvent} event */
+  #click(hit, { shiftKey, ctrlKey, metaKey }) {
+    const keys = hit?.values ?? (hit?.key ? [hit.key] : []);
     const otherEnd = this.stage.picture?.scene.boxes[hit?.box?.jump ?? -1];
     if (hit?.box && hit.part === "toggle") this.#press(hit.box);
+    else if (shiftKey || ctrlKey || metaKey) keys.length && this.selectAll(toggling(this.store.state, keys));
     else if (hit && otherEnd) this.store.push({ selection: hit.key, camera: this.#lookAt(otherEnd, true) });
-    else this.select(hit?.key ?? "");
+    else this.selectAll(keys.length > MOST_SELECTED ? keys.slice(0, 1) : keys, keys[0] ?? "");
   }
 
   /** Updates the stage and the panels to match the view state. */
@@ -264,7 +285,7 @@ export class ModelPage {
     } else if (!this.#awaited || !sameView(state, this.#awaited)) {
       this.#load(state);
     }
-    this.stage.light("selected", state.selection);
+    this.stage.light("selected", state.selection, state.selected);
     if (drawn) this.side.show(state.selection);
     this.#updateControls();
   }
@@ -283,7 +304,8 @@ export class ModelPage {
     const arrival = before && (isElsewhere ? {} : transition?.arrive(before, after));
     const place = arrival && {
       camera: arrival.camera ? toAnchor(arrival.camera, after) : null,
-      selection: arrival.selection ?? this.store.state.selection,
+      // Several selected parts stay as they are, so that more can be added from another layer.
+      selection: (state.selected.length ? undefined : arrival.selection) ?? this.store.state.selection,
     };
     this.stage.show(after);
     this.#placed = undefined;
@@ -359,6 +381,7 @@ export class ModelPage {
       import("viewer/view/mount").then(({ mountView }) => mountView(this)),
       import("viewer/tensor/mount").then(({ mountTensor }) => mountTensor(this)),
       import("viewer/find/mount").then(({ mountFind }) => mountFind(this)),
+      import("viewer/selection/mount").then(({ mountSelection }) => mountSelection(this)),
       import("viewer/export/mount").then(({ mountExport }) => mountExport(this)),
       this.backend.sharing && import("viewer/share/mount").then(({ mountShare }) => mountShare(this)),
       import("viewer/sizes/mount").then(({ mountSizes }) => mountSizes(this)),

@@ -144,6 +144,13 @@ export function toFragment(state) {
 }
 
 /**
+ * Returns the fragment for the page's address. It is never empty, because the reader's own settings would then
+ * replace the defaults that the sender saw.
+ * @param {ViewState} state
+ */
+export const linkFragment = (state) => toFragment(state) || `#v=${VERSION}`;
+
+/**
  * Parses a link's fragment. A field that cannot be read keeps its default.
  * @param {string} fragment
  * @returns {ViewState}

@@ -7,6 +7,7 @@ from viewer.edit.draft import Draft
 from viewer.ir import Model, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted, list_text
+from viewer.value_text import read_values
 
 _MOST_LISTED = 8
 
@@ -16,6 +17,9 @@ class Extract(Edit, tag="extract"):
 
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    """In both, the key of a node or a group stands for the values that enter it, or that leave it."""
+    between: tuple[str, ...] = ()
+    """Values at the cut's border. Those that depend on another one are outputs, and the rest are inputs."""
     nodes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     trace: tuple[str, ...] = ()
@@ -25,13 +29,18 @@ class Extract(Edit, tag="extract"):
     """Shapes for the model's inputs, or for the cut's inputs and outputs."""
     types: dict[str, str] = {}  # noqa: RUF012
     """Element types for the cut's inputs and outputs."""
+    input_values: dict[str, str] = {}  # noqa: RUF012
+    """Values for the model's inputs. They are set after the cut, since removing a branch changes keys."""
 
     def sizes(self, model: Model) -> Sizes:
         """Return the sizes that are given for the model's own inputs."""
         own = {value.name for value in model.main.inputs}
-        return Sizes(tuple(self.dims.items()), tuple(each for each in self.shapes.items() if each[0] in own))
+        shapes = tuple(each for each in self.shapes.items() if each[0] in own)
+        values = read_values(f"{name}={value}" for name, value in self.input_values.items())
+        return Sizes(tuple(self.dims.items()), shapes, values)
 
     def apply(self, draft: Draft, report: EditReport) -> None:
+        from viewer.edit.changes.input_values import SetInputValues
         from viewer.edit.changes.shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports
@@ -41,6 +50,7 @@ class Extract(Edit, tag="extract"):
         selection = Selector(draft.source.model).select(self)
         region = region_of(selection)
         ports = Ports(draft, region, self)
+        fed = {value.name for value in region.inputs if value.graph is draft.source.model.main}
         assemble(draft, region, ports)
         gaps = ports.complete(draft)
         open_disputed_sizes(draft)
@@ -59,6 +69,8 @@ class Extract(Edit, tag="extract"):
             f"The cut holds a fault of the original, for which onnx's checker refuses it. {finding.message}"
             for finding in full_check_findings(draft.source, with_shapes=False)
         ]
+        if values := {name: value for name, value in self.input_values.items() if name in fed}:
+            SetInputValues(values).apply(draft, report)
 
 
 def _listed(values: list[Value]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from viewer.edit.changes.change import refusal
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Part = TypeVar("Part", Node, Value)
 _Instance = tuple[Node, CallStack]
+_Border = list[tuple[Value, CallStack]]
 _MOST_LISTED = 6
 
 
@@ -42,10 +44,15 @@ class Selector:
         self._model = model
         self._keys = Keys(model)
         self._structure = Structure(model, self._keys)
+        self._named: dict[str, list[Node | Value]] = {}
+        for part in chain[Node | Value](model.nodes, model.values):
+            self._named.setdefault(part.name, []).append(part)
 
     def select(self, cut: Extract) -> Selection:
-        starts = [self._find(name, self._model.values, Value) for name in cut.inputs]
-        ends = [self._find(name, self._model.values, Value) for name in cut.outputs]
+        starts, ends = self._starts(cut.inputs), self._ends(cut.outputs)
+        if cut.between:
+            earlier, later = self._ordered(cut.between)
+            starts, ends = starts + earlier, ends + later
         instances = [self._find(name, self._model.nodes, Node) for name in cut.nodes]
         for name in cut.groups:
             instances += self._drawn(self._group(name))
@@ -61,7 +68,12 @@ class Selector:
         if trace[:1] == ("up",) and not ends and (end := self._keys.find(trace[1])):
             ends = [(end.part, calls)] if isinstance(end.part, Value) and end.part.graph is graph else []
         visible = {graph, *(node.graph for node, _ in _enclosing_nodes(graph, ()))}
-        for value, _ in (*starts, *ends):
+        for value, own_calls in (*starts, *ends):
+            if value.graph in visible and own_calls and calls and own_calls != calls:
+                raise refusal(
+                    f"{value.name} is in another call of its function than the rest of the cut. "
+                    "Cut from one call at a time, or name the outputs of the calls."
+                )
             if value.graph not in visible:
                 raise refusal(
                     f"{value.name} is in another graph than the rest of the cut. "
@@ -70,9 +82,64 @@ class Selector:
         first, last = (list(dict.fromkeys(value for value, _ in each)) for each in (starts, ends))
         return Selection(graph, calls, chosen, first, last, self._structure.folding.hidden, bool(trace))
 
+    def _holds_nodes(self, name: str) -> list[_Instance]:
+        """Return the nodes that the key of a node, group, subgraph or function stands for, or else none."""
+        if any(isinstance(part, Value) for part in self._named.get(name, ())):
+            return []
+        if (place := self._keys.find(name)) and isinstance(place.part, Node):
+            return [(place.part, place.calls)]
+        is_group = (name and place and isinstance(place.part, Graph)) or self._structure.find(name)
+        return self._drawn(self._group(name)) if is_group else []
+
+    def _ends(self, names: tuple[str, ...]) -> _Border:
+        ends: _Border = []
+        for name in names:
+            if not (instances := self._holds_nodes(name)):
+                ends.append(self._find(name, self._model.values, Value))
+                continue
+            graph, calls, nodes = _in_one_graph(instances)
+            if self._keys.of(*instances[0]) == name:
+                made = [value for value in instances[0][0].outputs if value]
+            else:
+                hidden = self._structure.folding.hidden
+                made = _outputs(Selection(graph, calls, nodes, [], [], hidden, False), nodes)
+            if not made:
+                raise refusal(f"{name!r} has no outputs, so the model cannot end there.")
+            ends += [(value, calls) for value in made]
+        return ends
+
+    def _starts(self, names: tuple[str, ...]) -> _Border:
+        starts: _Border = []
+        instances: list[_Instance] = []
+        for name in names:
+            if held := self._holds_nodes(name):
+                instances += held
+            else:
+                starts.append(self._find(name, self._model.values, Value))
+        if not instances:
+            return starts
+        graph, calls, nodes = _in_one_graph(instances)
+        selection = Selection(graph, calls, nodes, [], [], self._structure.folding.hidden, False)
+        if not (entering := _entering(selection)):
+            raise refusal("These nodes read only constants, so the model cannot start there.")
+        return starts + [(value, calls) for value in entering]
+
+    def _ordered(self, names: tuple[str, ...]) -> tuple[_Border, _Border]:
+        """Divide values into those that depend on none of the others, and the rest."""
+        found = [self._find(name, self._model.values, Value) for name in names]
+        values = [value for value, _ in found]
+        graphs = {value.graph for value in values}
+        reached = {node for graph in graphs for node in _downstream(graph, values)}
+        if not (later := [each for each in found if each[0].producer in reached]):
+            raise refusal(
+                "None of these values is computed from another, so no node lies between them. "
+                "End or start the model at them instead."
+            )
+        return [each for each in found if each[0].producer not in reached], later
+
     def _find(self, name: str, parts: list[Part], kind: type[Part]) -> tuple[Part, CallStack]:
         """Find a node or value: first by name in the main graph, then by key, then by name in any graph."""
-        named = [part for part in parts if part.name == name and name]
+        named = [part for part in self._named.get(name, ()) if isinstance(part, kind) and name]
         in_main = [part for part in named if part.graph.kind == "main"]
         if not in_main and (place := self._keys.find(name)) and isinstance(place.part, kind):
             return place.part, place.calls
@@ -194,6 +261,25 @@ def _reads(node: Node) -> Iterator[Value]:
 
 def _comes_along(node: Node, selection: Selection) -> bool:
     return node in selection.folded or node.is_constant
+
+
+def _entering(selection: Selection) -> list[Value]:
+    """List the data that the selected nodes read, except what is computed from their own outputs."""
+    graph, nodes = selection.graph, selection.nodes
+    made = [value for node in nodes for value in node.outputs if value]
+    kept = nodes | _downstream(graph, made) | _constant_nodes(graph)
+    given, entering = _given(selection), []
+    pending = [value for node in graph.sorted_nodes if node in nodes for value in _reads(node)]
+    seen: set[Value] = set()
+    for value in pending:
+        if value in seen or value in given or value.initializer or value.producer in kept:
+            continue
+        seen.add(value)
+        if value.producer and _comes_along(value.producer, selection):
+            pending += _reads(value.producer)
+        else:
+            entering.append(value)
+    return entering
 
 
 def _between(selection: Selection) -> set[Node]:

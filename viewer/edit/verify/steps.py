@@ -62,7 +62,7 @@ class EditStep:
         """
         cuts = (edit for edit in self.edits if isinstance(edit, Extract))
         has_dims = self.kind == "dims" or any(isinstance(e, SetInputValues) and e.dims for e in self.edits)
-        return has_dims or any(cut.dims or cut.shapes or cut.types for cut in cuts)
+        return has_dims or any(cut.dims or cut.shapes or cut.types or cut.input_values for cut in cuts)
 
     def asked_beyond_runtime(self, refusal: str) -> bool:
         """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
