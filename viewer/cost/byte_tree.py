@@ -159,7 +159,8 @@ class _ByteTreeBuilder:
 
     def _new_branch(self, holder: Holder) -> Part:
         if isinstance(holder, Group):
-            return Part(holder.name, "module", 0, self._structure.key(holder), holder.class_name)
+            name = self._structure.captions.name(holder)
+            return Part(name, "module", 0, self._structure.key(holder), holder.class_name)
         key = self._keys.of(holder)
         if (node := holder.parent) is None:
             return Part(holder.name, "module", 0, key, holder.kind)

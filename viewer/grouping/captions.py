@@ -49,6 +49,10 @@ class Captions:
             return group.name
         return self.role(group) or summary_of(group, self.region(group))
 
+    def full_name(self, group: Group) -> str:
+        """Return the name to show in a list, which is a module's whole path."""
+        return group.path if group.path and not group.is_provisional else self.name(group)
+
     def kind(self, group: Group) -> str:
         """Return the text that follows the name: a class, a role or a summary, if it adds anything."""
         if group.kind == "run":

@@ -13,6 +13,7 @@ from viewer.ir import CallStack, Keys, Model
 from viewer.ir.instances import NodeInstance
 from viewer.profile.events import KernelTimes, Timings
 from viewer.profile.matching import Hints, match
+from viewer.run.records import Fed
 
 
 class NodeTime(Struct):
@@ -80,6 +81,8 @@ class Profile(Struct, tag="profile", tag_field="kind"):
     notes: list[str]
     memory: Memory | None = None
     """None for a profile from a file, which does not record it."""
+    inputs: list[Fed] = []
+    """What was fed, with a KV cache last. It is empty for a profile from a file."""
 
 
 def report(
@@ -157,7 +160,10 @@ def _modules(totals: dict[NodeInstance, float], structure: Structure) -> list[Mo
             group = group.parent
     rows = [
         ModuleTime(
-            structure.key(group, calls), group.path or group.name, group.class_name or group.pattern, time
+            structure.key(group, calls),
+            structure.captions.full_name(group),
+            group.class_name or group.pattern,
+            time,
         )
         for (group, calls), time in times.items()
         if group.kind != "run"
