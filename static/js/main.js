@@ -22,7 +22,10 @@ if (boot.model) {
   // For the browser's console, tests and benchmarks.
   Object.assign(window, { viewer: page });
   if (boot.error) page.fail(boot.error.message);
-  else page.open();
+  else {
+    page.store.flush();
+    page.open();
+  }
 } else {
   import("viewer/start/start_page").then(({ showStartPage }) => showStartPage(byId("start"), boot.error));
 }

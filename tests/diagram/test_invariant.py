@@ -88,7 +88,7 @@ def lost_parts(drawing, scene):
         for value in filter(None, node.inputs):
             key = keys.of(value)
             is_folded = keys.of(value.producer) not in whole if value.producer else bool(value.initializer)
-            if is_folded:
+            if is_folded or ("weights" not in options and value in drawing.structure.folding.passed_through):
                 box = scene.boxes[index]
                 if box.kind == "node" and all(row.key != key for row in box.rows):
                     yield f"{key} has no row in {box.key}"

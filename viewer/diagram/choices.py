@@ -71,14 +71,20 @@ def small_subgraphs(layout_nodes: list[LayoutNode]) -> set[str]:
 
 
 class Choices:
-    def __init__(self, view: View, structure: Structure, summarised: Collection[str] = ()) -> None:
-        self._structure = structure
+    def __init__(
+        self, view: View, structure: Structure, borders: Borders, summarised: Collection[str] = ()
+    ) -> None:
+        self._structure, self._borders = structure, borders
         self.summarised = summarised
         """The keys of the repeat groups that start closed, with a row for each part of an instance."""
         self._unrolled = set(view.unrolled)
         self._picks: dict[tuple[Group, CallStack], Group] = {}
         for group, calls in filter(None, map(structure.find, view.picks)):
-            if group.parent is not None and group.parent.kind == "run":
+            if (
+                group.parent is not None
+                and group.parent.kind == "run"
+                and group in self.instances(group.parent)
+            ):
                 self._picks[group.parent, calls] = group
         self.view = replace(
             view,
@@ -110,7 +116,14 @@ class Choices:
         """Return the layer that a repeat group shows. Return None for an unrolled one or any other group."""
         if group.kind != "run" or self._structure.key(group, calls) in self._unrolled:
             return None
-        return self._picks.get((group, calls)) or group.subgroups()[0]
+        return self._picks.get((group, calls)) or self.instances(group)[0]
+
+    def instances(self, repeat: Group) -> list[Group]:
+        """Return the layers of a repeat group, without those that a view of a trace leaves out."""
+        layers = repeat.subgroups()
+        if self._borders.only is None:
+            return layers
+        return [layer for layer in layers if self._borders.is_drawn(layer)] or layers
 
     def _following_picks(self, keys: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self._counterpart, keys)))

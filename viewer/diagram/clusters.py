@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from viewer.diagram import layout
 from viewer.diagram.bundles import bundle_of, by_bundle, join_edges, join_stubs
-from viewer.diagram.flow import MOST_STUBS, FlowDirection, header_size, round_up
+from viewer.diagram.fit import columns
+from viewer.diagram.flow import MOST_STUBS, FlowDirection, header_size, name_width, round_up
 from viewer.diagram.layout import Layout, LayoutEdge, LayoutGraph, LayoutItem
 from viewer.diagram.layout.wrap import PORT_PITCH, with_entries_before
 from viewer.diagram.layout_node import InputEdge, LayoutNode, Wire
@@ -63,7 +64,8 @@ def build_cluster(
     members = [Member(layout_node) for layout_node in siblings]
     first = len(entries)
     links, input_edges = _connect(members, entries, exits)
-    plan = layout.plan(LayoutGraph(first + len(members) + len(exits), tuple(links), first, len(exits)))
+    count = first + len(members) + len(exits)
+    plan = layout.plan(LayoutGraph(count, tuple(links), first, len(exits), flow.keeps_long_edges))
     stubbed = set(leaving_by_stub)
     for link, input_edge, kept in zip(links, input_edges, plan.kept, strict=True):
         if link.target - first < len(members):
@@ -137,15 +139,23 @@ def _box(member: Member, flow: FlowDirection) -> LayoutItem:
         gaps = max(len(arriving) - 1, 1 if flow.horizontal else 2)
         across = max(across, round_up(min(gaps, _MOST_SPACED_INLETS) * pitch + 24))
     outlets = [0] * len(member.layout_node.writes)
+    name_room = _name_room(member, flow)
     if len(leaving) > 1:
-        across = max(across, min(len(leaving), _MOST_SPACED_OUTLETS) * flow.outlet_pitch)
+        across = max(across, min(len(leaving), _MOST_SPACED_OUTLETS) * max(flow.outlet_pitch, name_room))
         for place, outlet in enumerate(sorted(leaving)):
             outlets[outlet] = across * (2 * place + 1) // (2 * len(leaving)) - across // 2
-    reserve = max(across, flow.label_room) if leaving else across
+    reserve = max(across, flow.label_room, name_room) if leaving else across
     if not flow.horizontal and any(wire.quantiser for wire in member.leaving):
         # The shape has only one of the label's two lines.
         reserve = max(reserve, round_up(flow.label_room * 3 // 2))
     return LayoutItem(across, along, reserve, tuple(outlets), None, pitch, labelled=bool(leaving))
+
+
+def _name_room(member: Member, flow: FlowDirection) -> int:
+    """Return the width across the flow that the longest name on a box's outgoing edges needs."""
+    if flow.horizontal or not flow.shows_names or not member.leaving:
+        return 0
+    return name_width(min(max(columns(wire.value.name) for wire in member.leaving), flow.name_columns))
 
 
 def _frame(member: Member, inside: list[LayoutNode], flow: FlowDirection) -> LayoutItem:
@@ -179,4 +189,5 @@ def _frame(member: Member, inside: list[LayoutNode], flow: FlowDirection) -> Lay
         outlets[member.leaving[wires[0]]] = offset
     labelled = bool(member.leaving) and layout_node.kind == "node"
     inlets = tuple(offsets[: len(entries)])
-    return LayoutItem(across, along, across, tuple(outlets), inlets, labelled=labelled)
+    reserve = max(across, _name_room(member, flow)) if labelled else across
+    return LayoutItem(across, along, reserve, tuple(outlets), inlets, labelled=labelled)

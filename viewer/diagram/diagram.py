@@ -10,6 +10,7 @@ from viewer.diagram.bundles import mark_bundles
 from viewer.diagram.choices import Choices, small_subgraphs
 from viewer.diagram.clusters import Cluster, build_cluster
 from viewer.diagram.dominant import Body
+from viewer.diagram.figure import aspect_ratio, shaped
 from viewer.diagram.first_screen import fitted, repeats_out_of_view
 from viewer.diagram.flat import starts_flat
 from viewer.diagram.flow import FlowDirection, flow_for
@@ -41,8 +42,11 @@ class Diagram:
         self._last_borders: tuple[object, Borders] | None = None
         self._out_of_view: dict[tuple[PartInstance, str], set[str]] = {}
 
-    def scene(self, view: View, shapes: Shapes, reveal: str = "") -> Scene:
-        """Build the scene for a view. If `reveal` is a key, first open every box that hides that part."""
+    def scene(self, view: View, shapes: Shapes, reveal: str = "", aspect: str = "") -> Scene:
+        """Build the scene for a view. If `reveal` is a key, first open every box that hides that part.
+
+        With an `aspect` such as "16:9", the scene is wrapped for an image, and not for the first screen.
+        """
 
         def is_taken(body: Body) -> bool:
             node = body.part.parent
@@ -61,10 +65,13 @@ class Diagram:
         view = replace(
             view, root=navigator.root_key(root), only=view.only if borders.only is not None else ()
         )
-        choices = Choices(view, self._structure, self._summarised(root, view))
+        choices = Choices(view, self._structure, self._borders(view), self._summarised(root, view))
         flow = flow_for(choices.view.options)
         cluster, is_flat = self._laid_out(root, choices, self._borders(view), flow)
-        cluster = cluster if is_flat else fitted(cluster, flow)
+        if aspect:
+            cluster = shaped(cluster, flow, aspect_ratio(aspect))
+        elif not is_flat:
+            cluster = fitted(cluster, flow)
         short = ShortShapes(self._model, shapes)
         drawn = Assembly(cluster, flow, short, borders.folding)
         return Scene(
@@ -83,6 +90,22 @@ class Diagram:
             legend=short.legend(drawn.boxes, drawn.labels, self._keys),
             folded=folded_keys(drawn.edges, borders.folding.pairs, self._keys),
         )
+
+    def boxes_showing(self, scene: Scene, keys: list[str]) -> set[int]:
+        """Return the indexes of the boxes that show these parts, or that are closed and hold them."""
+        folding, navigator = self._borders(scene.view).folding, self._navigator
+        boxes = {
+            key: index
+            for index, box in enumerate(scene.boxes)
+            if box.kind not in ("port", "stub")
+            for key in (box.key, *box.members)
+        }
+        found = set()
+        for instance in filter(None, map(navigator.find, keys)):
+            shown = stand_in(instance, folding)
+            holders = map(navigator.key, (instance, shown, *navigator.around(shown)))
+            found.add(next((boxes[key] for key in holders if key in boxes), -1))
+        return found - {-1}
 
     def _laid_out(
         self, root: PartInstance, choices: Choices, borders: Borders, flow: FlowDirection
@@ -110,7 +133,9 @@ class Diagram:
             plain = View(grouping=view.grouping)
             borders, keys = self._borders(plain), set()
             if view.grouping or not starts_flat(root.part, self._structure, borders):
-                cluster, _ = self._laid_out(root, Choices(plain, self._structure), borders, flow_for(()))
+                cluster, _ = self._laid_out(
+                    root, Choices(plain, self._structure, borders), borders, flow_for(())
+                )
                 keys = repeats_out_of_view(cluster)
             self._out_of_view[root, view.grouping] = keys
         return self._out_of_view[root, view.grouping]
@@ -151,7 +176,7 @@ class Diagram:
         else:
             root = outer
         view = replace(view, root=self._navigator.root_key(root), picks=(*view.picks, *picks))
-        view = Choices(view, self._structure).view
+        view = Choices(view, self._structure, self._borders(view)).view
         closed = tuple(key for key in view.closed if key not in holders)
         return replace(view, open=(*view.open, *reversed(holders)), closed=closed), instance
 

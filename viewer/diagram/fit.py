@@ -130,8 +130,3 @@ def _take(text: str, room: int) -> str:
     while text and columns(text) > room:
         text = text[:-1]
     return text
-
-
-def short_name(name: str) -> str:
-    """Return the distinctive part of an exporter's name: `/encoder/layer.0/Mul_output_0` gives `Mul`."""
-    return name.removesuffix("_output_0").rpartition("/")[2] or name

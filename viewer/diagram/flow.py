@@ -13,6 +13,7 @@ from viewer.diagram.layout import Spacing
 from viewer.diagram.layout_node import LayoutNode
 from viewer.diagram.scene import (
     HEADER_HEIGHT,
+    LABEL_LINE_HEIGHT,
     LABEL_SIZE,
     PICKER_WIDTH,
     ROW_HEIGHT,
@@ -23,7 +24,7 @@ from viewer.diagram.scene import (
     TOGGLE_WIDTH,
 )
 
-STUB_HEIGHT, STUB_EDGE_LENGTH, STUB_COLUMNS = 16, 18, 16
+STUB_HEIGHT, STUB_EDGE_LENGTH, STUB_COLUMNS = 16, 18, 20
 STUB_WIDTH = pixels(STUB_COLUMNS, ROW_SIZE) + 2 * TEXT_INSET
 """The width reserved for any stub, so that layers that differ only in their names share a layout."""
 MOST_STUBS = 6
@@ -32,6 +33,8 @@ _STACK_DEPTH = 6
 LABEL_COLUMNS = 22
 """The minimum width reserved for a type label."""
 _LABEL_WIDTH = pixels(LABEL_COLUMNS, LABEL_SIZE) + 5
+_NAME_COLUMNS_DOWN, _NAME_COLUMNS_RIGHT, _NAME_COLUMNS_IN_STUB = 80, 40, 24
+"""The longest name of a value that is shown whole. From left to right, it sets the length of every edge."""
 
 
 def header_size(layout_node: LayoutNode) -> tuple[int, int]:
@@ -65,6 +68,14 @@ class FlowDirection(NamedTuple):
     stub_room: int
     stub_pitch: int
     shows_types: bool = True
+    name_columns: int = 0
+    """The most columns for the name of a value on its edge. If 0, names are not shown."""
+    stub_columns: int = STUB_COLUMNS
+    keeps_long_edges: bool = False
+
+    @property
+    def shows_names(self) -> bool:
+        return self.name_columns > 0
 
     def orient(self, first: int, second: int) -> tuple[int, int]:
         """Convert (x, y) to (across, along) the flow, or back."""
@@ -95,5 +106,32 @@ def flow_for(options: Collection[str]) -> FlowDirection:
     flow = _RIGHT if "horizontal" in options else _DOWN
     if "no-shapes" in options:
         spacing = Spacing(6, flow.spacing.curve_zone)
-        return flow._replace(shows_types=False, spacing=spacing, label_room=0, outlet_pitch=24)
-    return flow
+        flow = flow._replace(shows_types=False, spacing=spacing, label_room=0, outlet_pitch=24)
+    if "tensor-names" in options:
+        flow = _with_names(flow)
+    return flow._replace(keeps_long_edges="long-edges" in options)
+
+
+def name_width(count: int) -> int:
+    """Return the width to reserve on an edge for a name of `count` columns."""
+    return round_up(pixels(count, LABEL_SIZE) + 8)
+
+
+def _with_names(flow: FlowDirection) -> FlowDirection:
+    """Make room for one more line in each label, and for a name in each stub."""
+    wider = pixels(_NAME_COLUMNS_IN_STUB + 1, ROW_SIZE)
+    flow = flow._replace(stub_columns=STUB_COLUMNS + _NAME_COLUMNS_IN_STUB + 1)
+    if flow.horizontal:
+        return flow._replace(
+            name_columns=_NAME_COLUMNS_RIGHT,
+            spacing=flow.spacing._replace(label_zone=name_width(_NAME_COLUMNS_RIGHT)),
+            label_room=flow.label_room + LABEL_LINE_HEIGHT + 1,
+            outlet_pitch=flow.outlet_pitch + LABEL_LINE_HEIGHT + 1,
+            stub_pitch=flow.stub_pitch + wider,
+        )
+    zone = max(flow.spacing.label_zone, LABEL_LINE_HEIGHT) + LABEL_LINE_HEIGHT
+    return flow._replace(
+        name_columns=_NAME_COLUMNS_DOWN,
+        spacing=flow.spacing._replace(label_zone=zone),
+        stub_room=flow.stub_room + wider,
+    )

@@ -1,4 +1,4 @@
-"""Places the labels on edges: the type where a value leaves a box, and the operand name where it arrives."""
+"""Places the labels on edges: a value's name and type where it leaves a box, and the operand's name."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import NamedTuple
 from viewer.diagram.clusters import Cluster
 from viewer.diagram.fit import columns, label_lines, pixels
 from viewer.diagram.flow import LABEL_COLUMNS, FlowDirection
-from viewer.diagram.layout_node import Wire
+from viewer.diagram.layout_node import LayoutNode, Wire
 from viewer.diagram.quantisation import quantisation_texts
 from viewer.diagram.scene import CHAR_WIDTH, LABEL_LINE_HEIGHT, LABEL_SIZE, Edge, Label
+from viewer.diagram.siblings import short_name
 from viewer.ir import Node, ValueType
 from viewer.shapes import Shapes
 
@@ -49,15 +50,24 @@ def type_labels(drawn: DrawnCluster, shapes: Shapes) -> Iterator[Label]:
             member = cluster.members[source - len(cluster.entries)]
             wires = [wire for wire, used in member.leaving.items() if used == outlet]
             room, start = 2 * min(x - borders[place], borders[place + 1] - x), edges[edge].points[1]
-            if flow.horizontal:
-                lines = _outlet_lines(wires, shapes, LABEL_COLUMNS)
-                height = len(lines) * LABEL_LINE_HEIGHT
-                if 0 < height < room:
-                    yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
-            elif lines := _outlet_lines(
-                wires, shapes, min(int((room - 4) / (LABEL_SIZE * CHAR_WIDTH)), _MOST_COLUMNS)
-            ):
-                yield Label(x, start + (8 if len(lines) == 1 else 3), lines, edge, "type")
+            width = flow.name_columns if flow.horizontal else int((room - 4) / (LABEL_SIZE * CHAR_WIDTH))
+            lines = _name_lines(wires, member.layout_node, min(width, flow.name_columns))
+            if flow.shows_types:
+                width = max(width, LABEL_COLUMNS) if flow.horizontal else min(width, _MOST_COLUMNS)
+                lines += _outlet_lines(wires, shapes, width)
+            height = len(lines) * LABEL_LINE_HEIGHT
+            if flow.horizontal and 0 < height < room:
+                yield Label(start + flow.spacing.label_zone // 2, x - height // 2, lines, edge, "type")
+            elif lines and not flow.horizontal:
+                is_short = height + 8 < flow.spacing.label_zone
+                yield Label(x, start + (8 if is_short else 3), lines, edge, "type")
+
+
+def _name_lines(wires: list[Wire], source: LayoutNode, room: int) -> tuple[str, ...]:
+    """Return the line that names a value. A bundle has none, and an input's box already has the name."""
+    value = wires[0].value
+    is_named = source.kind == "input" and source.title == value.name
+    return () if room < 1 or wires[1:] or is_named else (short_name(value, room),)
 
 
 def _outlet_lines(wires: list[Wire], shapes: Shapes, room: int) -> tuple[str, ...]:

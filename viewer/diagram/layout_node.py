@@ -83,9 +83,16 @@ class LayoutNode:
     """The result of `inside`, if the box is drawn open."""
     wrapped: Layout | None = None
     """The layout of the children, if they are wrapped into columns."""
+    name: str = ""
+    """What a stub that leads here calls the box, if not by its title."""
 
     def shown_rows(self) -> Sequence[RowPlan]:
         return (*self.rows, *self.closed_rows) if self.children is None else self.rows
+
+
+def member_keys(wires: tuple[Wire, ...]) -> tuple[str, ...]:
+    """Return the keys of a bundle's wires. A single wire is not a bundle."""
+    return tuple([wire.key for wire in wires]) if len(wires) > 1 else ()
 
 
 def walk(layout_nodes: list[LayoutNode]) -> Iterator[LayoutNode]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from viewer.diagram.dominant import Body, Dominance
-from viewer.diagram.fit import fit, short_name
+from viewer.diagram.fit import fit
 from viewer.diagram.nodes import graph_title
 from viewer.diagram.scene import Branch, Crumb
+from viewer.diagram.siblings import short_name
 from viewer.diagram.view import MAIN_GRAPH
 from viewer.grouping import Group, Structure
 from viewer.grouping.folding import Folding
@@ -64,7 +65,15 @@ class Navigator:
         titled = [
             (instance, _crumb_title(instance.part, self._structure)) for instance in reversed(instances)
         ]
-        return [Crumb(self.root_key(each), fit(title, 48)) for each, title in titled if title is not None]
+        return [
+            Crumb(self.root_key(each), fit(title, 48), self._owner(each))
+            for each, title in titled
+            if title is not None
+        ]
+
+    def _owner(self, root: PartInstance) -> str:
+        owner = root if isinstance(root.part, Group) else next(self.around(root), None)
+        return self.key(owner) if owner else ""
 
     def branches(self, root: PartInstance, is_taken: Callable[[Body], bool]) -> list[Branch]:
         part, calls = root
@@ -78,7 +87,7 @@ def _crumb_title(part: Node | Value | Graph | Group, structure: Structure) -> st
     if not isinstance(part, Graph):
         return None
     node = part.parent
-    return f"{short_name(node.name) or node.op_type} · {graph_title(part)}" if node else graph_title(part)
+    return f"{short_name(node, 24) or node.op_type} · {graph_title(part)}" if node else graph_title(part)
 
 
 def stand_in(instance: PartInstance, folding: Folding) -> PartInstance:

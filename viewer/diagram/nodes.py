@@ -9,12 +9,13 @@ from viewer.diagram import terminals
 from viewer.diagram.borders import Borders, BorderValues
 from viewer.diagram.choices import Choices, initially_open
 from viewer.diagram.families import family_of, pattern_family
-from viewer.diagram.fit import fit, short_name
+from viewer.diagram.fit import fit
 from viewer.diagram.flat import starts_flat
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wires
 from viewer.diagram.quantisation import quantised_input_rows
 from viewer.diagram.rows import RowPlan, attribute_rows, flow_row, packed_row, value_row
 from viewer.diagram.scene import Picker
+from viewer.diagram.siblings import short_name
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Graph, Keys, Node
 from viewer.ir.text import count_text, counted
@@ -70,7 +71,7 @@ class LayoutNodeBuilder:
         names = input_names(node) if folded or is_ordered else ()
         rows = [
             packed_row(
-                value_row(names[slot] or f"#{slot}", value, self._keys.of(value, calls), folding),
+                value_row(names[slot] or f"#{slot}", value, self._keys.of(value, calls), folding, calls),
                 self._structure.weights.packed(value),
             )
             for slot, value in folded[:_MOST_VALUE_ROWS]
@@ -79,11 +80,12 @@ class LayoutNodeBuilder:
             rows.append(RowPlan("and", f"{len(folded) - _MOST_VALUE_ROWS:,} more"))
         rows += quantised_input_rows(node, calls, folding.pairs, self._keys)
         if "names" in self._view.options and node.name:
-            rows.insert(0, RowPlan(fit(short_name(node.name), 32), ""))
+            rows.insert(0, RowPlan(short_name(node, 32), ""))
         if "no-attributes" not in self._view.options:
             rows += attribute_rows(node, calls)
         title = fit(node.op_type, LONGEST_TITLE)
         layout_node = LayoutNode("node", key, title, family_of(node), rows=rows, calls=calls)
+        layout_node.name = _stub_name(node)
         layout_node.writes = [wire(value, calls) for value in node.outputs if value]
         layout_node.reads = [
             InputEdge(wire(value, calls), dashed=True)
@@ -171,8 +173,9 @@ class LayoutNodeBuilder:
             layout_node.family = pattern_family(group.pattern)
             if group.kind == "pattern" or self.is_flat(group.graph):
                 layout_node.title, layout_node.note, layout_node.closed_rows = group.pattern, "", ()
+                layout_node.name = _stub_name(max(group.nodes(), key=lambda node: node.index))
         if group.kind == "run":
-            instances, picked = group.subgroups(), self._choices.picked(group, calls)
+            instances, picked = self._choices.instances(group), self._choices.picked(group, calls)
             layout_node.title = self._title(group, group.name, len(instances))
             layout_node.stacked = not layout_node.is_open
             if key in self._choices.summarised and not layout_node.is_open:
@@ -256,7 +259,12 @@ def graph_title(graph: Graph) -> str:
 
 
 def _size(graph: Graph) -> str:
-    return counted(len(graph.nodes), "node")
+    return counted(sum(len(each.nodes) for each in graph.with_nested()), "node")
+
+
+def _stub_name(node: Node) -> str:
+    """Return a node's name. A name that is only a number says little without the operator."""
+    return f"{node.op_type} {node.name}" if node.name.isdigit() else node.name
 
 
 def _is_recursive(call: Node, calls: CallStack) -> bool:

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list, short_name
+from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list
 from viewer.diagram.scene import Row
+from viewer.diagram.siblings import Siblings
 from viewer.grouping.folding import Folding
 from viewer.ir import Attribute, CallStack, Dim, Node, Tensor, Value
 from viewer.ir.dtypes import DTYPES
@@ -23,6 +24,13 @@ _LONGEST_NAME, _LONGEST_TEXT = 20, 30
 _MOST_SHOWN_ELEMENTS = 8
 _MOST_ATTRIBUTES = 4
 _FLOW_ROOM = 47
+_COMPUTED = " computed"
+"""Follows contents that were inferred, which would otherwise look like a stored constant."""
+_CONTENTS_ROOM = 22
+_FROM_SHAPE = "from shape of "
+_FIRST = ("classlabels", "post_transform")
+"""How the names of the attributes start that say the most about a classifier."""
+_TREE_TABLES = ("nodes_", "class_", "target_", "leaf_")
 _EXTREMES = {
     2**63 - 1: "INT64_MAX",
     1 - 2**63: "-INT64_MAX",
@@ -61,18 +69,20 @@ class RowPlan(NamedTuple):
         return columns(self.name) + 1 + (self.room or columns(self.text))
 
 
-def value_row(name: str, value: Value, key: str, folding: Folding) -> RowPlan:
+def value_row(name: str, value: Value, key: str, folding: Folding, calls: CallStack = ()) -> RowPlan:
     name = fit(name, _LONGEST_NAME)
     value = folding.passed_through.get(value, value)
-    stored = stored_text(value)
+    stored = stored_text(value, calls)
     if stored is not None:
         return RowPlan(name, stored, key)
     producer = value.producer
     assert producer is not None
     origins = folding.origins(value)
     if origins:
-        room = min(8 + 8 * len(producer.inputs), 38) if producer.op_type == "Concat" else 24
-        return RowPlan(name, fit("from shape of " + short_name(origins[0].name), room), key, room, value)
+        room = min(16 + 8 * len(producer.inputs), 44) if producer.op_type == "Concat" else 30
+        source = origins[0].name
+        source = Siblings((source, value.name)).shorten(source, room - len(_FROM_SHAPE))
+        return RowPlan(name, _FROM_SHAPE + source, key, room, value)
     operator = fit(producer.op_type.removesuffix("Linear"), 14)
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
     room = max(_guess_room(producer) + len(suffix), 14)
@@ -101,8 +111,9 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: CallStack, folding: Folding)
     contents, value_type = shapes.contents(value, calls), shapes.of(value, calls)
     shape = value_type.shape if value_type else None
     if contents and any(dim is not None for dim in contents) and shape is not None and len(shape) < 2:
-        text = fit_dims([_extreme(dim) or dim for dim in contents], row.room - 2 * bool(shape))
-        return Row(row.name, "= " + (text if shape else text[1:-1]), row.key)
+        room = row.room - 2 * bool(shape) - len(_COMPUTED)
+        text = fit_dims([_extreme(dim) or dim for dim in contents], room)
+        return Row(row.name, f"= {text if shape else text[1:-1]}{_COMPUTED}", row.key)
     if shape is None or folding.origins(value):
         return Row(row.name, row.text, row.key)
     text = fit_dims(shape, row.room - len(row.suffix)) if shape else "scalar"
@@ -111,8 +122,12 @@ def finish_row(row: RowPlan, shapes: Shapes, calls: CallStack, folding: Folding)
 
 def attribute_rows(node: Node, calls: CallStack) -> list[RowPlan]:
     rows = []
-    for written in node.attributes:
-        if written.name in _MINOR and not node.domain:
+    is_classical = node.domain == "ai.onnx.ml"
+    is_trees = is_classical and node.op_type.startswith("TreeEnsemble")
+    for written in sorted(node.attributes, key=_usefulness) if is_classical else node.attributes:
+        if (written.name in _MINOR and not node.domain) or (
+            is_trees and written.name.startswith(_TREE_TABLES)
+        ):
             continue
         attribute = resolve_attribute(written, node, calls) if written.reference else written
         text = None if attribute is None or _is_neutral(attribute, node) else attribute_text(attribute, node)
@@ -121,6 +136,12 @@ def attribute_rows(node: Node, calls: CallStack) -> list[RowPlan]:
             if len(rows) == _MOST_ATTRIBUTES:
                 break
     return rows
+
+
+def _usefulness(attribute: Attribute) -> tuple[bool, bool]:
+    """Order a classical model's attributes: its classes and its last step, then settings, then lists."""
+    is_first = attribute.name.startswith(_FIRST)
+    return not is_first, not is_first and attribute.type in ("ints", "floats", "strings", "tensor")
 
 
 def tensor_text(tensor: Tensor) -> str:
@@ -146,13 +167,14 @@ def _flow_text(shapes: Sequence[Sequence[Dim] | None], room: int) -> str:
     return ("→ " if len(ends) == 1 else "") + " → ".join(ends)
 
 
-def stored_text(value: Value) -> str | None:
+def stored_text(value: Value, calls: CallStack = ()) -> str | None:
     producer = value.producer
     if producer is None:
         return tensor_text(value.initializer) if value.initializer else ""
     if not producer.is_constant:
         return None
-    return next(filter(None, (attribute_text(a, producer) for a in producer.attributes)), "constant")
+    given = (resolve_attribute(attribute, producer, calls) for attribute in producer.attributes)
+    return next(filter(None, (attribute_text(each, producer) for each in given if each)), "constant")
 
 
 def _guess_room(producer: Node) -> int:
@@ -164,11 +186,13 @@ def _guess_room(producer: Node) -> int:
             break
         if first.initializer is not None:
             is_shape = node.op_type == "ConstantOfShape"
+            if not is_shape and first.initializer.dtype == "int64" and len(first.initializer.shape) < 2:
+                return _CONTENTS_ROOM
             dims = first.initializer.elements() if is_shape else first.initializer.shape
             extra = 0 if is_shape and node is producer else 6
             return min(len(shape_text([int(dim) for dim in dims or () if isinstance(dim, int)])) + extra, 30)
         node = first.producer
-    return 16
+    return _CONTENTS_ROOM
 
 
 def _is_neutral(attribute: Attribute, node: Node) -> bool:

@@ -36,7 +36,7 @@ input, output: like a node, but rounder and in their own colour.
 group: a closed group, drawn like a node. Its family is "group", or that of its operator pattern.
 frame: an opened node or group. The header and rows stay at its top; other boxes lie inside.
 graph: a branch or body inside a frame: a faint outline with a header.
-stub: a small pill with ROW_SIZE text; one end of an edge that is too long to draw.
+stub: a small pill with ROW_SIZE text; one end of an edge that is too long to draw. It names the other end.
 port: where an edge crosses a frame's border or header: a line from (x, y) to (x + w, y + h).
 """
 
@@ -134,6 +134,8 @@ class LegendEntry(msgspec.Struct, omit_defaults=True):
 class Crumb(msgspec.Struct):
     root: str
     title: str
+    owner: str = ""
+    """The key of the node, call or group whose box leads to this root from outside."""
 
 
 class Branch(msgspec.Struct):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.diagram.fit import fit, short_name
 from viewer.diagram.layout_node import LONGEST_TITLE, InputEdge, LayoutNode, Wire, Wires
 from viewer.diagram.rows import RowPlan, tensor_text, value_row
+from viewer.diagram.siblings import short_name
 from viewer.grouping.folding import Folding
 from viewer.ir import CallStack, Graph, Value
 from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
@@ -42,7 +42,8 @@ def sources(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
             continue
         name, outer = _ROLE_LINKS.get(binding.role, "from"), wires.of(given, outer_calls)
         if folding.is_row(given):
-            layout_node.rows, layout_node.calls = [value_row(name, given, outer.key, folding)], outer_calls
+            layout_node.rows = [value_row(name, given, outer.key, folding, outer_calls)]
+            layout_node.calls = outer_calls
         else:
             layout_node.reads = [] if alone else [InputEdge(outer)]
             layout_node.rows = [_link(name, outer)] if alone or binding.role else []
@@ -67,7 +68,7 @@ def _unused_defaults(graph: Graph, calls: CallStack, wires: Wires, folding: Fold
     if not unused:
         return []
     shown = unused if len(unused) <= _MOST_UNUSED_ROWS else unused[: _MOST_UNUSED_ROWS - 1]
-    rows = [value_row(short_name(wire.value.name), wire.value, wire.key, folding) for wire in shown]
+    rows = [value_row(short_name(wire.value, 20), wire.value, wire.key, folding) for wire in shown]
     if len(shown) < len(unused):
         rows.append(RowPlan("and", f"{len(unused) - len(shown):,} more", unused[len(shown)].key))
     box = LayoutNode("node", unused[0].key, "Unused defaults", "constant", rows=rows, calls=calls)
@@ -127,9 +128,8 @@ def _model_output(value: Value) -> Value | None:
 
 
 def _title(value: Value) -> str:
-    is_own_name = value.graph.kind == "main" and (value.is_input or value in value.graph.outputs)
-    return fit(value.name if is_own_name else short_name(value.name), LONGEST_TITLE)
+    return short_name(value, LONGEST_TITLE)
 
 
 def _link(name: str, wire: Wire) -> RowPlan:
-    return RowPlan(name, fit(short_name(wire.value.name), 24), wire.key)
+    return RowPlan(name, short_name(wire.value, 24), wire.key)

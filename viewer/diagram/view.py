@@ -36,6 +36,8 @@ OPTIONS = {
     "qdq": "Draw QuantizeLinear and DequantizeLinear pairs as nodes",
     "chains": "Draw well-known chains node by node",
     "names": "Show node names",
+    "tensor-names": "Show the names of values on their edges",
+    "long-edges": "Draw long edges whole, and not as stubs",
     "no-shapes": "Hide types and shapes",
     "no-attributes": "Hide attributes",
     "horizontal": "Lay out left to right",

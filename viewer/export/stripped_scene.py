@@ -91,7 +91,7 @@ class _Stripper:
         calls = tuple(self._copy.nodes[call.index] for call in place.calls)
         if isinstance(place.part, Value):
             value = self._copy.values[place.part.index]
-            return stored_text(value) or (row.text if _is_known(value, calls) else _LEFT_OUT)
+            return stored_text(value, calls) or (row.text if _is_known(value, calls) else _LEFT_OUT)
         texts = [
             text for name, text in _attributes(self._copy.nodes[place.part.index], calls) if name == row.name
         ]
@@ -149,4 +149,7 @@ def _path_words(source: Source) -> set[str]:
     parts: list[Node | Value] = [*model.nodes, *model.values]
     names = [*(part.name for part in parts), *(node.op_type for node in model.nodes)]
     others = " ".join(name for name in names if name not in renamed)
-    return set(_WORD.findall(" ".join(renamed))) - set(_WORD.findall(others))
+    paths = " ".join(renamed)
+    # A shortened name may lack this ending.
+    words = _WORD.findall(paths + " " + re.sub(r"_output_\d+", "", paths))
+    return set(words) - set(_WORD.findall(others + " " + re.sub(r"_output_\d+", "", others)))

@@ -45,7 +45,7 @@
  * @property {number} width
  * @property {number} height
  * @property {number} start
- * @property {{root: string, title: string}[]} crumbs
+ * @property {{root: string, title: string, owner: string}[]} crumbs
  * @property {Box[]} boxes
  * @property {Edge[]} edges
  * @property {Label[]} labels

@@ -11,7 +11,7 @@ import { showError } from "viewer/shell/notices";
 
 /** @param {ModelPage} page */
 export async function mountCompare(page) {
-  if (page.isComparison && !location.hash) page.store.replace({ panel: "changes" });
+  if (page.isComparison && !page.store.isLink) page.store.replace({ panel: "changes" });
   const isStored = page.can.showEditReport && (page.model.sides?.[1] ?? page.model).id;
   if (isStored && (Reflect.get(window, "boot").edit || new URLSearchParams(location.search).has("edited")))
     await (await import("viewer/edit/result")).mountResult(page);

@@ -13,6 +13,7 @@ import { columnsIn } from "viewer/text/siblings";
 /** @import { Search } from "viewer/find/search" */
 
 const [HEADING_PADDING_PX, HEADING_LINE_PX, HIT_PX] = [10, 16, 38];
+const [HIT_PADDING_PX, FEWEST_COLUMNS] = [40, 20];
 /** @type {Record<string, string>} */
 const NOUNS = {
   [KIND.graph]: "graph",

@@ -5,7 +5,8 @@ import { messageOf } from "viewer/shell/notices";
 
 /** @import { Host, Link, SymbolLink } from "viewer/inspector/types" */
 
-const LONGEST_NAME = 400;
+/** Only a damaged or hostile file has a longer name, which would fill the panel. */
+const LONGEST_NAME = 2000;
 
 /**
  * Writes control characters as escapes, because a browser would drop or obey them.
@@ -35,7 +36,7 @@ export function breakable(text) {
 }
 
 /**
- * Builds a name on one line. A long name is truncated at the start, because paths differ at the end.
+ * Builds a name that is a link. A long name wraps.
  * @param {Link} link
  * @param {Host} host
  */
@@ -46,7 +47,7 @@ export function nameLink(link, host) {
     { class: "ins-link", type: "button", title: name, onclick: () => host.goTo(link.key) },
     link.operator && h("span", { class: "ins-operator" }, shortened(link.operator)),
     (name || !link.operator) &&
-      h("span", { class: "ins-path" }, h("bdi", { dir: "ltr" }, name || "(unnamed)")),
+      h("span", { class: "ins-path" }, h("bdi", { dir: "ltr" }, breakable(name || "(unnamed)"))),
   );
   return h("span", { class: "ins-name" }, button, link.name && copyButton("Copy name", () => link.name));
 }

@@ -3,11 +3,12 @@
  */
 
 import { clamp } from "viewer/canvas/camera";
-import { saveFile } from "viewer/export/save_file";
 import { VirtualList } from "viewer/find/virtual_list";
+import { saveCsv } from "viewer/panel/save_csv";
 import { h, icon } from "viewer/shell/dom";
-import { csvFile } from "viewer/text/csv";
+import { showError } from "viewer/shell/notices";
 import { counted, exactText } from "viewer/text/figures";
+import { columnsIn, Siblings } from "viewer/text/siblings";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
@@ -19,7 +20,7 @@ import { counted, exactText } from "viewer/text/figures";
  *   Returns the value for sorting and for CSV. Null means unknown.
  * @property {(value: any, row: Row) => string} [format] Formats a known value for display.
  * @property {boolean} [numeric] Aligns the column right, and sorts the largest value first.
- * @property {boolean} [path] Truncates long text at the start, because paths differ at the end.
+ * @property {boolean} [path] The values are names. A long one loses what it shares with the others.
  * @property {boolean} [csvOnly]
  * @property {string} [unit] Follows the title in the CSV file.
  * @property {string} [width] A CSS grid track.
@@ -32,10 +33,14 @@ import { counted, exactText } from "viewer/text/figures";
  * @property {Column<Row>[]} columns
  * @property {(row: Row) => string | null} keyOf Returns the key that a click on the row selects, if any.
  * @property {string} [sortBy] The title of a column. Otherwise rows stay in their order.
+ * @property {string} [subject] Goes into the CSV file's name, where a tab has several tables with one noun.
+ * @property {() => Promise<Row | null>} [lastRow]
+ *   Prepares the CSV file, and returns the row that makes an unfiltered file add up to the model's totals.
  */
 
 const ROW_PX = 24;
 const PAGE_ROWS = 10;
+const CELL_PADDING_PX = 16;
 const collator = new Intl.Collator("en", { numeric: true });
 let tables = 0;
 
@@ -51,6 +56,10 @@ export class Table {
   #words = new Map();
   /** @type {{column: Column<Row>, sign: number} | undefined} */
   #order;
+  /** @type {Map<Column<Row>, Siblings>} */
+  #siblings = new Map();
+  /** @type {number[]} The characters that fit in each column, once the table is shown. */
+  #rooms = [];
   #active = -1;
   #id = `table-${++tables}`;
   #count = h("span", { class: "table-count", role: "status" });
@@ -90,6 +99,8 @@ export class Table {
       h("div", { class: "table-row table-head", role: "row" }, this.#heads),
       this.#list.element,
     );
+    const resizes = new ResizeObserver(() => this.#measure());
+    for (const [at, { path }] of columns.entries()) if (path) resizes.observe(this.#heads[at]);
     const tracks = columns.map(({ width, numeric }) => width ?? (numeric ? "96px" : "minmax(90px, 1fr)"));
     this.#grid.style.setProperty("--tracks", tracks.join(" "));
     const save = h("button", { class: "button", onclick: () => this.#save() }, "Save CSV");
@@ -104,7 +115,19 @@ export class Table {
     this.#note.textContent = this.#note.title = note;
     this.#rows = rows;
     this.#words.clear();
+    for (const column of this.#columns.filter(({ path }) => path))
+      this.#siblings.set(column, new Siblings(() => rows.map((row) => `${column.value(row)}`)));
     this.#resort();
+  }
+
+  #measure() {
+    const rooms = this.#heads.map(({ clientWidth }) => columnsIn(clientWidth - CELL_PADDING_PX));
+    const hasChanged = this.#columns.some(
+      ({ path }, at) => path && rooms[at] > 0 && rooms[at] !== this.#rooms[at],
+    );
+    if (!hasChanged) return;
+    this.#rooms = rooms;
+    this.#activate(this.#active);
   }
 
   /** Sorts by a column. A third click restores the original order. @param {Column<Row>} column */
@@ -172,7 +195,9 @@ export class Table {
     return h(
       "div",
       { ...place, class: "table-row", role: "row", "aria-selected": String(at === this.#active), onclick },
-      this.#columns.map((column) => cellOf(column, row)),
+      this.#columns.map((column, place) =>
+        cellOf(column, row, this.#siblings.get(column), this.#rooms[place]),
+      ),
     );
   }
 
@@ -195,12 +220,21 @@ export class Table {
     if (key !== null) this.#page.goTo(key);
   }
 
-  #save() {
-    const { columns, noun } = this.#options;
-    const lines = this.#shown.map((row) => columns.map(({ value }) => value(row)));
-    const name = `${this.#page.model.name.replace(/\.\w+$/, "")}-${noun}s.csv`;
+  async #save() {
+    const { columns, noun, subject = "", lastRow } = this.#options;
+    let last;
+    try {
+      last = await lastRow?.();
+    } catch (error) {
+      return showError("The table could not be saved", error);
+    }
+    const filter = this.#filter.value.trim();
+    const rows = last && !filter ? [...this.#shown, last] : this.#shown;
+    const lines = rows.map((row) => columns.map(({ value }) => value(row)));
     const titles = columns.map(({ title, unit }) => (unit ? `${title} (${unit})` : title));
-    saveFile(csvFile([titles, ...lines]), name);
+    const { dims, shapes, inputValues } = this.#page.store.state;
+    const words = [`${noun}s`, subject, ...dims, ...shapes, ...inputValues, filter && `only ${filter}`];
+    saveCsv(this.#page, [titles, ...lines], words);
   }
 }
 
@@ -217,11 +251,15 @@ function sorted(rows, { value, numeric }, sign) {
   return valued.map(({ row }) => row);
 }
 
-/** @template Row @param {Column<Row>} column @param {Row} row */
-function cellOf({ value: read, format, numeric, path }, row) {
+/** @template Row @param {Column<Row>} column @param {Row} row @param {Siblings} [siblings] @param {number} [room] */
+function cellOf({ value: read, format, numeric, path }, row, siblings, room = Infinity) {
   const value = read(row);
   const plain = typeof value === "number" ? exactText(value) : (value ?? "Unknown");
   const text = value === null ? "?" : (format?.(value, row) ?? plain);
   const classes = [numeric && "numeric", path && "path", !value && "quiet"].filter(Boolean).join(" ");
-  return h("div", { role: "gridcell", class: classes, title: plain }, path ? h("bdi", null, text) : text);
+  return h(
+    "div",
+    { role: "gridcell", class: classes, title: plain },
+    siblings ? h("bdi", null, siblings.shorten(text, room)) : text,
+  );
 }

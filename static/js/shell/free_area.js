@@ -43,7 +43,7 @@ export function uncovering(camera, size, area, covered) {
   return { ...camera, y: camera.y + (area.y - wanted) / camera.zoom };
 }
 
-/** Returns the camera that shows a part of the picture in the free area. @param {Stage} stage @param {Rect} rect */
+/** Returns the camera that shows a part of the picture in the free area. @param {Pick<Stage, "camera" | "picture" | "size">} stage @param {Rect} rect */
 export function lookingAt({ camera, picture, size }, rect) {
   const centred = centredOn(camera, size, rect);
   const plain = picture ? filled(centred, picture, size) : centred;

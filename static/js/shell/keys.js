@@ -42,7 +42,7 @@ export const KEYS = [
   { section: "Move", keys: ["f"], does: "Fit the whole graph", run: ({ stage }) => stage.fit() },
   { section: "Open and close", keys: ["Enter"], does: "Open or close the selection", run: openSelection },
   { section: "Open and close", keys: ["Shift+Enter"], does: "Show it alone", run: openSelection },
-  { section: "Open and close", keys: ["Backspace"], does: "Go back out", run: goUp },
+  { section: "Open and close", keys: ["Backspace"], does: "Go back out", run: ({ roots }) => roots.leave() },
   { section: "Page", keys: ["Escape"], does: "Clear the selection", run: (page) => page.select("") },
   { section: "Page", keys: ["i"], does: "Show or hide the inspector", run: ({ side }) => side.toggle() },
   ...(may.manage ? [{ section: "Page", keys: ["o"], does: "Open another model", run: pickModel }] : []),
@@ -68,6 +68,7 @@ export function listenToKeys(page) {
 /** Checks whether the focused element handles the key itself. @param {KeyboardEvent} event */
 function isForTarget({ target, key }) {
   if (!(target instanceof Element)) return false;
+  if (/^F\d+$/.test(key)) return target.closest("dialog") !== null;
   if (target.closest("input, textarea, select, dialog")) return true;
   if (key === "Enter") return target.closest("button, a, summary") !== null;
   return /^(Arrow|Page|Home|End)/.test(key) && target.closest("#side, #left, #answers") !== null;
@@ -91,12 +92,6 @@ function openSelection(page, event) {
   const box = page.stage.picture?.boxOf(page.store.state.selection);
   if (box?.enter && (event.shiftKey || !box.toggle)) page.enter(box.enter);
   else if (box?.key) page.toggle(box.key);
-}
-
-/** @param {ModelPage} page */
-function goUp(page) {
-  const outer = page.stage.picture?.scene.crumbs.at(-2);
-  if (outer) page.enter(outer.root);
 }
 
 /** @param {ModelPage} page */

@@ -1,6 +1,6 @@
 /** Holds the view state, and keeps it in sync with the URL. */
 
-import { changed, fromFragment, toFragment } from "viewer/state/view_state";
+import { changed, fromFragment, linkFragment, toFragment } from "viewer/state/view_state";
 
 /** @import { ViewState } from "viewer/state/view_state" */
 
@@ -10,11 +10,15 @@ const ADDRESS_DELAY_MS = 150;
 export class Store {
   /** @type {ViewState} */
   state = fromFragment(location.hash);
+  /** Whether the address recorded a view when the page opened. */
+  isLink = Boolean(location.hash);
   /** @type {((state: ViewState, before: ViewState) => void)[]} */
   #listeners = [];
   #pendingWrite = 0;
 
-  constructor() {
+  /** @param {Partial<ViewState>} [start] What differs from the defaults, if the address records no view. */
+  constructor(start) {
+    if (!this.isLink) this.state = { ...this.state, ...start };
     addEventListener("popstate", () => {
       clearTimeout(this.#pendingWrite);
       this.#set(fromFragment(location.hash));
@@ -51,7 +55,7 @@ export class Store {
   /** Brings the address up to date now. */
   flush() {
     clearTimeout(this.#pendingWrite);
-    if (location.hash !== toFragment(this.state)) write("replaceState", this.state);
+    if (location.hash !== linkFragment(this.state)) write("replaceState", this.state);
   }
 
   /** @param {ViewState} state */
@@ -77,5 +81,5 @@ function write(step, state) {
  * @param {ViewState} state
  */
 function addressOf(state) {
-  return location.pathname + location.search + toFragment(state);
+  return location.pathname + location.search + linkFragment(state);
 }

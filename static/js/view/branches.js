@@ -39,7 +39,10 @@ export function mountBranches(page) {
 
   /** @param {{root: string, title: string, taken: boolean}} choice */
   function button({ root, title, taken }) {
-    const show = () => root !== store.state.root && store.push({ root, selection: "", camera: null });
+    function show() {
+      if (root === page.stage.picture?.scene.crumbs[0].root) page.enter(root);
+      else if (root !== store.state.root) store.push({ root, selection: "", camera: null });
+    }
     const hint = taken ? `${title}. This branch runs with the inputs that you gave.` : title;
     return h("button", { title: hint, onclick: show }, taken ? `${title} ✓` : title);
   }

@@ -1,6 +1,8 @@
 /** What the View menu and its keys do. */
 
 import { opening, opensWhole } from "viewer/canvas/opening";
+import { showHint } from "viewer/shell/notices";
+import { remember, rememberOption } from "viewer/state/preferences";
 import { cameraAfter, focusedKey } from "viewer/view/landmarks";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -31,11 +33,7 @@ const COMMANDS = [
       isOn: isGrouped,
     },
     { label: "Open all", key: "e", run: (page) => changeView(page, { all: "open", open: [], closed: [] }) },
-    {
-      label: "Close all",
-      key: "c",
-      run: (page) => changeView(page, { all: "closed", open: [], closed: [] }),
-    },
+    { label: "Close all", key: "c", run: closeAll },
     {
       label: "Back to the first screen",
       key: "a",
@@ -65,9 +63,11 @@ const COMMANDS = [
     },
   ],
   [
-    { label: "Names", ...when("names") },
+    { label: "Node names", ...when("names") },
+    { label: "Tensor names", hint: "The name of the value on each edge", ...when("tensor-names") },
     { label: "Shapes", ...unless("no-shapes") },
     { label: "Attributes", ...unless("no-attributes") },
+    { label: "Long edges", hint: "When off, a long edge is a stub at each end", ...when("long-edges") },
     { label: "Left to right", key: "h", ...when("horizontal") },
   ],
   [
@@ -76,7 +76,10 @@ const COMMANDS = [
       key: "m",
       keepsLayout: true,
       hint: "Shown while part of the graph is out of sight",
-      run: ({ store }) => store.replace({ minimap: store.state.minimap ? "" : "off" }),
+      run({ store }) {
+        store.replace({ minimap: store.state.minimap ? "" : "off" });
+        remember({ minimap: !store.state.minimap });
+      },
       isOn: ({ store }) => !store.state.minimap,
     },
   ],
@@ -95,6 +98,7 @@ function when(option) {
   /** @param {ModelPage} page */
   function run(page) {
     const others = page.store.state.options.filter((other) => other !== option);
+    rememberOption(option, !isOn(page));
     changeView(page, { options: isOn(page) ? others : [...others, option] });
   }
   return { isOn, run };
@@ -117,6 +121,15 @@ function toggleGrouping(page) {
   else changeView(page, { grouping: "grouped" }, isUntouched(page) ? undefined : focusedKey(page.stage));
 }
 
+/** Closes every box. A flat graph is grouped first, since its modules have no boxes to close. @param {ModelPage} page */
+function closeAll(page) {
+  const { store, stage } = page;
+  const grouping = isGrouped(page) ? store.state.grouping : "grouped";
+  const isOpen = stage.picture?.scene.boxes.some((box) => box.toggle === "close");
+  if (!isOpen && isGrouped(page)) showHint("Nothing is open.");
+  changeView(page, { all: "closed", open: [], closed: [], grouping });
+}
+
 /** @param {ModelPage} page */
 const isUntouched = ({ store }) => !store.state.camera && !store.state.selection;
 
@@ -129,6 +142,8 @@ function changeView(page, change, reveal) {
   page.redraw(change, {
     reveal,
     arrive(before, after) {
+      if (change.all === "closed" && !after.scene.boxes.some((box) => box.toggle))
+        showHint("This graph has no modules or bodies to close.");
       if (isUntouched(page)) return {};
       const kept = opensWhole(after, stage.size) ? undefined : cameraAfter(stage, before, after);
       return { camera: kept ?? opening(after, stage.size) };

@@ -24,6 +24,7 @@ class LayoutGraph(NamedTuple):
     """The number of items at the start that are ports on the top border."""
     exits: int = 0
     """The number of items at the end that are ports on the bottom border."""
+    keeps_long_links: bool = False
 
 
 class LayoutItem(NamedTuple):

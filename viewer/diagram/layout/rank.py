@@ -10,6 +10,8 @@ _MOST_PASSING, _LONGEST_SPAN = 10, 40
 _FEW_PASSING, _LONGEST_LONE_SPAN = 4, 120
 _HUB_CONSUMERS, _LONGEST_HUB_SPAN = 8, 6
 _MOST_ARRIVING = 48
+_MOST_WAYPOINTS = 100_000
+"""Bounds the time of a layout that keeps its long links."""
 _WIDEST_RANK = 32
 _LONGEST_RISE = 14
 """An item that could move up by more ranks than this stays near its consumer, like a layer's mask slice."""
@@ -31,6 +33,7 @@ def keep_links(wiring: LayoutGraph, ranks: list[int]) -> list[bool]:
     passing = [0] * (max(ranks, default=0) + 1)
     route_ends: dict[tuple[int, int], int] = {}
     kept = [False] * len(links)
+    waypoints = 0
     for index in sorted(range(len(links)), key=spans.__getitem__):
         source, outlet, target, _ = links[index]
         span = spans[index]
@@ -38,12 +41,18 @@ def keep_links(wiring: LayoutGraph, ranks: list[int]) -> list[bool]:
             # The edge continues outside the cluster, where it would otherwise seem to have no source.
             kept[index] = True
             continue
-        if not 0 < span <= _LONGEST_LONE_SPAN or arriving[target] >= _MOST_ARRIVING:
+        if span <= 0 or arriving[target] >= _MOST_ARRIVING:
             continue
-        if span > 1:
-            if consumers[source, outlet] > (_HUB_CONSUMERS if span > _LONGEST_HUB_SPAN else _WIDEST_RANK):
+        start, end = route_ends.get((source, outlet), ranks[source] + 1), ranks[target]
+        if wiring.keeps_long_links:
+            if waypoints + end - start > _MOST_WAYPOINTS:
                 continue
-            start, end = route_ends.get((source, outlet), ranks[source] + 1), ranks[target]
+            waypoints += end - start
+            route_ends[source, outlet] = end
+        elif span > 1:
+            most_consumers = _HUB_CONSUMERS if span > _LONGEST_HUB_SPAN else _WIDEST_RANK
+            if span > _LONGEST_LONE_SPAN or consumers[source, outlet] > most_consumers:
+                continue
             limit = _MOST_PASSING if span <= _LONGEST_SPAN else _FEW_PASSING
             if max(passing[start:end], default=0) >= limit:
                 continue

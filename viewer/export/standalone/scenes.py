@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from viewer.diagram import Diagram
 from viewer.diagram.navigate import Navigator, PartInstance, stand_in
 from viewer.diagram.scene import Scene
-from viewer.diagram.view import View
+from viewer.diagram.view import OPTIONS, View
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Graph, Keys, Model, Node
@@ -48,16 +48,18 @@ class Scenes:
 
     def lay_out(self, first: View) -> View:
         """Lay out and store all Scenes. Return the view `first` as it was drawn."""
+        # Every Scene has the options of the first, so the page looks a Scene up without them.
+        plain = View(options=tuple(option for option in OPTIONS if option in first.options))
         for root in self.roots:
-            scene = self._draw(View(root=self._navigator.root_key(root)), is_home=True)
+            scene = self._draw(replace(plain, root=self._navigator.root_key(root)), is_home=True)
             for view in _repeat_group_views(scene):
                 self._draw(view, is_home=not view.unrolled)
             part = root.part
             if not isinstance(part, Group) or (part.subgroups() and part.node_count <= _LARGEST_FLAT_GROUP):
                 self._draw(replace(scene.view, grouping="grouped" if scene.flat else "flat"))
         first = self._draw(first).view
-        if View() not in self._drawn:
-            self._drawn[View()] = self._drawn[self._draw(View()).view]
+        if plain not in self._drawn:
+            self._drawn[plain] = self._drawn[self._draw(plain).view]
         for view in sorted(self._drawn, key=lambda view: (view.grouping, without_numbers(view.root))):
             self._chunk_store.add("scenes", view, msgspec.Raw(self._drawn.pop(view)))
         return first

@@ -32,7 +32,7 @@ def place_fact(context: Context, graph: Graph) -> FactItem | None:
 
 def graph_entry(context: Context, graph: Graph) -> EntryItem:
     link, condition = context.link(graph), branch_condition(graph)
-    notes = [counted(len(graph.nodes), "node")]
+    notes = [counted(sum(len(each.nodes) for each in graph.with_nested()), "node")]
     if graph.kind == "function":
         notes += [counted(len(context.index.callers.get(graph, ())), "call"), graph.domain]
     return EntryItem(
@@ -101,7 +101,9 @@ def _overview(context: Context, graph: Graph) -> Section:
     if graph.kind == "function":
         rows.append(FactItem("domain", domain_name(graph.domain)))
         rows.append(FactItem("opsets", opsets_text(graph.opsets)))
-    return fixed("overview", "", [*rows, FactItem("nodes", f"{len(graph.nodes):,}")])
+    total = sum(len(each.nodes) for each in graph.with_nested())
+    note = f"{total - len(graph.nodes):,} of them in nested graphs" if total > len(graph.nodes) else ""
+    return fixed("overview", "", [*rows, FactItem("nodes", f"{total:,}", note=note)])
 
 
 def _parameters(context: Context, graph: Graph) -> Section:
