@@ -1,7 +1,7 @@
 """Choose the input sizes that the user did not give, for the assumed cost and for generated inputs.
 
 Each dim starts at the usual size for what it counts. If shape inference then finds operands that do not fit,
-other sizes are tried.
+or the sizes break the model's size rules, other sizes are tried.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from viewer.ir.sizes import Sizes
 from viewer.shapes import Shapes, refine_shapes
 from viewer.shapes.formula import Formula, symbol
 from viewer.shapes.inputs import Inputs
+from viewer.size_rules.rules import size_rules
 from viewer.tensors.lookups import table_rows
 
 Shape = tuple[int, ...]
@@ -117,9 +118,27 @@ class SizeChooser:
         free = [dim for dim in self.dims if dim.label not in choice and dim.role != "total"]
         choice |= {dim.label: usual[dim.role] for dim in free}
         first = self.at(choice)
-        if not (search and free) or first.misfit is None or self._fails_at_any_size():
+        if not (search and free) or (first.misfit is not None and self._fails_at_any_size()):
             return first
-        return self._search(first, choice, free) or first
+        found = first if first.misfit is None else self._search(first, choice, free)
+        if found is None or self._breaks_rules(found.chosen):
+            found = self._by_rules(first, choice, free) or found
+        return found or first
+
+    def _point(self, choice: Choice) -> dict[str, int]:
+        return self._known | {d.symbol: choice[d.label] for d in self.dims if d.symbol and d.label in choice}
+
+    def _breaks_rules(self, choice: Choice) -> bool:
+        return bool(size_rules(self._source, self._given).broken(self._point(choice)))
+
+    def _by_rules(self, first: Typical, choice: Choice, free: list[OpenDim]) -> Typical | None:
+        """Take the first common size that the size rules allow, or else the nearest that they do."""
+        nearest = size_rules(self._source, self._given).nearest(self._point(first.chosen))
+        snapped = {dim.label: nearest[dim.symbol][-1] for dim in free if dim.symbol in nearest}
+        changes = (*islice(_changes(first, free), _MOST_TRIES), snapped)
+        allowed = (choice | change for change in changes if not self._breaks_rules(choice | change))
+        tried = map(self.at, (*islice(allowed, 2), choice | snapped))
+        return next((each for each in tried if not (each.misfit or self._breaks_rules(each.chosen))), None)
 
     def at(self, choice: Choice) -> Typical:
         """Complete a choice. A mask that has no size in it covers the past and the new tokens."""

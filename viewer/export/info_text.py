@@ -45,6 +45,7 @@ def info_text(summary: dict[str, Any]) -> str:
         _section("Inputs", input_rows(summary["inputs"], summary["outputs"])),
         _outputs(summary["inputs"], summary["outputs"]),
         _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
+        _usage(summary.get("usage")),
         table_text(
             ("Operators", "Count", "Version", "MACs (assumed)" if found.assumed else "MACs"),
             [_operator(row, row.assumed_macs if found.assumed else row.macs) for row in found.operators],
@@ -98,6 +99,15 @@ def _outputs(inputs: list[dict[str, Any]], ports: list[dict[str, Any]]) -> str:
         for conditions, held in names.items()
     ]
     return _with_notes(_section("Outputs", output_rows(inputs, ports)), notes)
+
+
+def _usage(usage: dict[str, Any] | None) -> str:
+    if not usage:
+        return ""
+    rows = [(fact.label, fact.source, fact.text) for fact in usage["facts"]]
+    table = table_text(("How to call it", "From", ""), rows, "<<<") or "How to call it"
+    notes = [usage["advice"], *usage["notes"], "For a script that runs it, add --example."]
+    return _with_notes(table, list(filter(None, notes)))
 
 
 def _cost(found: Overview) -> str:

@@ -12,7 +12,7 @@ from viewer.formats import formats
 from viewer.formats.document import Document, ModelFile
 from viewer.heartbeat import send_heartbeat
 from viewer.ir.collector import collector_paused
-from viewer.sources.files import DataFile, ExternalFiles
+from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
 from viewer.sources.members import split_member
 from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
 
@@ -110,6 +110,9 @@ def _unpack(path: Path, kind: str, size: int, confine: bool, member: str) -> lis
         }
         for folder in {model.parent for model in chosen}
     }
+    for folder, files in beside.items():
+        if folder.name == HUB_FOLDER:  # Only `ExternalFiles.beside` reads these.
+            files |= {f"../{each.name}": members[each] for each in members if each.parent == folder.parent}
     return [
         ModelFile(
             path,

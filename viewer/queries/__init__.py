@@ -14,6 +14,7 @@ _MODULES_WITH_ROUTES = (
     "shapes",
     "cost",
     "findings",
+    "usage",
     "diff",
     "exports",
 )

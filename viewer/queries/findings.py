@@ -39,11 +39,13 @@ def findings_of(
     session: Session, variant: Variant = DEFAULT_VARIANT, *, weights: bool = False
 ) -> list[Finding]:
     from viewer.lint.recorded import copy_findings
+    from viewer.lint.tried_sizes import with_size_advice
 
     shapes = session.shapes_for(), session.shapes_for(variant)
-    return copy_findings(
+    found = copy_findings(
         session.source, *shapes, session.recorded_findings, session.original, weights=weights
     )
+    return with_size_advice(found, session.source, variant.sizes)
 
 
 @query(Route("/answers/findings", AccessRule.READ, standalone=True), **_OPTIONS)

@@ -1,4 +1,4 @@
-"""The side files in which a shared copy records its original's byte tree and findings."""
+"""The side files in which a shared copy records its original's byte tree, findings and configuration."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from viewer.errors import ViewerError
 if TYPE_CHECKING:
     from viewer.cost.answers import Bytes
     from viewer.lint.recorded import Recorded
+    from viewer.usage.facts import Facts
 
 T = TypeVar("T")
 
 _NAME = "original.sizes"
 _FINDINGS = "original.findings"
+_CONFIGURATION = "original.configuration"
 _HEAD = re.compile(rb"copy (\d{1,19}) original (\d{1,19})\n")
 """The first line of a side file. The copy's size ties the file to that copy, and JSON follows."""
 
@@ -24,6 +26,18 @@ def write_original(copy: Path, sizes: Bytes, findings: list[Recorded] | None = N
     _write(copy, _NAME, sizes.files[0].bytes, sizes)
     if findings is not None:
         _write(copy, _FINDINGS, sizes.files[0].bytes, findings)
+
+
+def write_configuration(copy: Path, facts: Facts) -> None:
+    """Keep what the card shows of the files beside the original. The files themselves are not shared."""
+    if facts.facts:
+        _write(copy, _CONFIGURATION, 0, facts)
+
+
+def recorded_configuration(copy: Path) -> Facts | None:
+    from viewer.usage.facts import Facts
+
+    return _read(copy, _CONFIGURATION, Facts)
 
 
 def _write(copy: Path, name: str, original_size: int, content: object) -> None:

@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.errors import ViewerError
-from viewer.queries.original import original_file_size, original_tree, recorded_findings
+from viewer.queries.original import (
+    original_file_size,
+    original_tree,
+    recorded_configuration,
+    recorded_findings,
+)
 from viewer.queries.revision import Stamps, are_current, revision_of, stamp_of
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.sources.members import file_of
@@ -25,6 +30,7 @@ if TYPE_CHECKING:
     from viewer.shapes import Shapes
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import TensorView
+    from viewer.usage.facts import Facts
 
 _SCENES_KEPT = 4
 _VARIANTS_KEPT = 4
@@ -35,6 +41,8 @@ class Session:
         from cachetools import LRUCache
 
         self.path = path
+        self.file_name = path.name
+        """The name by which the user knows the model's file."""
         self.confine = confine
         self.scenes = LRUCache[object, bytes](_SCENES_KEPT)
         """The most recent Scenes as JSON, by request."""
@@ -159,6 +167,11 @@ class Session:
     def recorded_findings(self) -> list[Recorded] | None:
         """For a shared copy without weights, the findings of the model that it was made from."""
         return recorded_findings(self.path) if self.confine else None
+
+    @cached_property
+    def recorded_configuration(self) -> Facts | None:
+        """For a shared copy, what the configuration files beside its original said."""
+        return recorded_configuration(self.path) if self.confine else None
 
     @cached_property
     def keys(self) -> Keys:

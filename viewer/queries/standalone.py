@@ -21,6 +21,8 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings
+from viewer.usage.declared import file_facts
+from viewer.usage.facts import Facts
 
 
 def build_html(
@@ -54,6 +56,8 @@ def build_html(
             view = structs.replace(view, root=root_key(model, keys, structure, view.root))
         first = scenes.lay_out(view or View())
         tensors = add_panels(copy.source, keys, structure, shapes, scenes, chunks)
+        recorded = session.recorded_configuration if session else None
+        copy.recorded_configuration, copy.file_name = Facts((recorded or file_facts(source)).facts), name
         source = with_copy_names(source, traces=traces)
         if session:
             copy.original, copy.recorded_findings = session.original, session.recorded_findings

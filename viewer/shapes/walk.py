@@ -63,6 +63,8 @@ class Walk:
         self.calls: dict[tuple[Any, ...], tuple[Frame, InferenceResult]] = {}
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
         self._declared: dict[ValueType, Fact] = {}
+        self.visits: dict[tuple[Scope, Node], tuple[Any, Bound, InferenceResult]] | None = None
+        """If it is set, it receives each plain node's last operands, its caller's attributes and its result."""
 
     def main_frame(self) -> Frame:
         main = self.source.model.main
@@ -251,6 +253,8 @@ class Scope:
             outcome = outcome._replace(conditions=combined([outcome.conditions, *nested]))
         else:
             outcome = self.walk.operators.apply(node, inputs, self._arguments)
+            if self.walk.visits is not None and not self.walk.is_trial:
+                self.walk.visits[self, node] = inputs, self._arguments, outcome
             if outcome.message:
                 self.failures.append(((node.index,), outcome.message))
             elif outcome.deciding:

@@ -15,6 +15,7 @@ from typing import ClassVar
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
 
+HUB_FOLDER = "onnx"
 _WEIGHTS_READ = 1 << 14
 """A read of more bytes than this sends a heartbeat. Shorter reads may come from an endless loop."""
 
@@ -97,7 +98,7 @@ def relative_location(location: str) -> str | None:
 class ExternalFiles:
     def __init__(self, folder: Path, *, confine: bool, packed: Mapping[str, DataFile] | None = None) -> None:
         """Look for files in `packed` (the other members of the model's archive), and then in `folder`."""
-        self._packed = packed or {}
+        self._packed, self._is_packed = packed or {}, packed is not None
         self._folder = folder
         self._confine = confine
         self._found: dict[str, DataFile | str] = {}
@@ -111,6 +112,22 @@ class ExternalFiles:
         if location not in self._found:
             self._found[location] = self._look_for(location)
         return self._found[location]
+
+    def beside(self, name: str) -> tuple[str, DataFile] | None:
+        """Find a file that the model does not need, such as config.json, and return its location too.
+
+        The Hugging Face Hub keeps models in a folder named `onnx`, so from there the folder above counts.
+        """
+        if self._is_packed:
+            found = ((place, self._packed[place]) for place in (name, f"../{name}") if place in self._packed)
+            return next(found, None)
+        folders = {name: self._folder}
+        if self._folder.name == HUB_FOLDER:
+            folders[f"../{name}"] = self._folder.parent
+        for place, folder in folders.items():
+            if isinstance(file := ExternalFiles(folder, confine=self._confine).find(name), DataFile):
+                return place, file
+        return None
 
     def _look_for(self, location: str) -> DataFile | str:
         if not location or "\0" in location:

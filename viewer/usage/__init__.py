@@ -1,0 +1,1 @@
+"""How to call a model: its sizes, inputs, outputs and labels, and an example script."""
