@@ -45,8 +45,15 @@ def test_drop_compare_step_swap_and_share(driver, new_driver, server, tmp_path):
     driver.click("n:cut")
     expect(sides).to_contain_text("float32[n, 4]")
     expect(page.locator("#inspector")).to_contain_text("As it was in the old model.")
-    page.get_by_role("button", name="3 changed").click()
-    expect(page.locator(".change-row")).to_have_count(3)
+    # The input and the weight are not nodes, so neither the page nor the command counts them as such.
+    expect(page.locator(".changes-tones button")).to_contain_text(
+        ["1 added", "1 removed", "1 changed", "2 other"]
+    )
+    assert "Nodes: 1 added, 1 removed, 1 changed" in run_viewer("diff", old, new).stdout
+    page.get_by_role("button", name="1 changed").click()
+    expect(page.locator(".change-row")).to_have_count(1)
+    page.get_by_role("button", name="2 other").click()
+    expect(page.locator(".change-row")).to_have_count(2)
     page.locator(".change-row", has_text="weight").click()
     expect(sides).to_contain_text("1 of 200")
 

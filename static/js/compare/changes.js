@@ -9,11 +9,12 @@ import { messageOf } from "viewer/shell/notices";
 
 /**
  * @typedef {"added" | "removed" | "changed"} Tone
- * @typedef {{tone: Tone, title: string, name: string, summary: string, keys: string[]}} Change
+ * @typedef {{tone: Tone, is_node: boolean, title: string, name: string, summary: string, keys: string[]}} Change
  * @typedef {{text: string, changes: number[], breaks_callers: boolean}} ChangeGroup
  *
  * @typedef {object} Report
  * @property {Change[]} changes
+ * @property {Record<Tone, number>} node_counts
  * @property {ChangeGroup[]} themes
  * @property {string[]} notes
  * @property {boolean} equal Whether nothing differs and every weight was compared.
@@ -38,6 +39,7 @@ export class Changes extends EventTarget {
   /** @type {Report} */
   report = {
     changes: [],
+    node_counts: { added: 0, removed: 0, changed: 0 },
     themes: [],
     notes: [],
     equal: false,
@@ -49,7 +51,7 @@ export class Changes extends EventTarget {
   reading = { progress: 0, problem: "" };
   /** @type {number[]} Positions in the report. */
   listed = [];
-  /** @type {ChangeGroup | Tone | undefined} */
+  /** @type {ChangeGroup | Tone | "other" | undefined} A tone lists nodes, and "other" lists all the rest. */
   filter;
   /** A position in the report, or -1. */
   current = -1;
@@ -99,14 +101,16 @@ export class Changes extends EventTarget {
     });
   }
 
-  /** @param {ChangeGroup | Tone | undefined} filter */
+  /** @param {Changes["filter"]} filter */
   list(filter) {
     this.filter = filter;
     const { changes } = this.report;
     this.listed =
       typeof filter === "object"
         ? filter.changes
-        : [...changes.keys()].filter((at) => !filter || changes[at].tone === filter);
+        : [...changes.keys()].filter(
+            (at) => !filter || (changes[at].is_node ? changes[at].tone : "other") === filter,
+          );
     this.dispatchEvent(new Event("list"));
   }
 

@@ -82,17 +82,26 @@ export async function mountTab(element, page) {
 
 /** @param {Changes} changes */
 function toneButtons(changes) {
-  return /** @type {Tone[]} */ (["added", "removed", "changed"]).map((tone) => {
-    const count = changes.report.changes.filter((change) => change.tone === tone).length;
-    const isOn = changes.filter === tone;
-    const onclick = () => changes.list(isOn ? undefined : tone);
+  /** @param {Tone | "other"} filter @param {number} count @param {string} title */
+  function button(filter, count, title) {
+    const isOn = changes.filter === filter;
+    const onclick = () => changes.list(isOn ? undefined : filter);
     return h(
       "button",
-      { id: `changes-${tone}`, "aria-pressed": String(isOn), disabled: !count, onclick },
-      mark(tone),
-      `${exactText(count)} ${tone}`,
+      { id: `changes-${filter}`, title, "aria-pressed": String(isOn), disabled: !count, onclick },
+      filter !== "other" && mark(filter),
+      `${exactText(count)} ${filter}`,
     );
-  });
+  }
+  const { node_counts, changes: all } = changes.report;
+  const others = all.filter((change) => !change.is_node).length;
+  const tones = /** @type {Tone[]} */ (["added", "removed", "changed"]);
+  return [
+    ...tones.map((tone) => button(tone, node_counts[tone], `List only the ${tone} nodes`)),
+    ...(others
+      ? [button("other", others, "List only the changes to weights, inputs, outputs and metadata")]
+      : []),
+  ];
 }
 
 /** @param {Changes} changes @param {number} at */

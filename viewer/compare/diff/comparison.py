@@ -81,6 +81,11 @@ class Comparison:
     change_groups: list[ChangeGroup] = field(default_factory=list)
 
     @property
+    def node_counts(self) -> dict[str, int]:
+        """Count the nodes that differ, for the page and for the command alike."""
+        return {"added": len(self.added), "removed": len(self.removed), "changed": len(self.changed)}
+
+    @property
     def sampled_weights(self) -> list[WeightChange]:
         return [each for each in (*self.weights_changed, *self.weights_unknown) if each.sampled]
 

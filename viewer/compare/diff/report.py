@@ -89,9 +89,7 @@ class _Text:
             yield "It is not known whether the models are equal."
         else:
             same = len(found.nodes) - len(found.changed)
-            counts = (
-                f"{len(found.added):,} added, {len(found.removed):,} removed, {len(found.changed):,} changed"
-            )
+            counts = ", ".join(f"{count:,} {tone}" for tone, count in found.node_counts.items())
             yield f"Nodes: {counts}, {same:,} the same."
         if unknown := found.weights_unknown:
             yield f"{counted(len(unknown), 'weight')} could not be compared. {unknown[0].problem}"

@@ -134,6 +134,7 @@ def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, objec
     unknown = [weight for weight in found.weights_unknown if weight.problem != LEFT_OUT]
     return {
         "themes": [_theme(group, places) for group in found.change_groups],
+        "node_counts": found.node_counts,
         "equal": found.is_equal,
         "is_reading": bool(found.sampled_weights),
         "notes": found.notes,
@@ -143,6 +144,7 @@ def changes_report(merged: Merged, changes: Sequence[Change]) -> dict[str, objec
         "changes": [
             {
                 "tone": change.tone,
+                "is_node": isinstance(change.old or change.new, Node),
                 "title": change.title,
                 "name": change.name,
                 "summary": change.summary if len(change.summary) <= _LONGEST_SUMMARY else "",
