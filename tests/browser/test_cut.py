@@ -1,3 +1,5 @@
+import re
+
 import onnx
 from playwright.sync_api import expect
 
@@ -22,7 +24,7 @@ def cut_and_download(page, place):
     expect(result).to_contain_text("Cut out", timeout=60_000)
     with page.expect_download() as waiting:
         result.get_by_role("link", name="Download").click()
-    assert waiting.value.suggested_filename == "model.cut.onnx"
+    assert re.fullmatch(r"model\.cut-[0-9a-f]{6}\.onnx", waiting.value.suggested_filename)
     cut = onnx.load_from_string(waiting.value.path().read_bytes())
     onnx.checker.check_model(cut, full_check=True)
     return [each.name for each in (*cut.graph.node, *cut.graph.initializer)]

@@ -157,7 +157,7 @@ class Bytes(Struct):
 
 
 class NodeRow(Struct):
-    """One node. A call, If, Loop or Scan includes its body, so sum only rows with the same `inside`."""
+    """One node. A call, If, Loop or Scan includes its body, except in the `own_` fields."""
 
     key: str
     id: str
@@ -177,6 +177,10 @@ class NodeRow(Struct):
     macs: int | None
     activation_bytes: int | None
     """The size of the node's outputs. Outputs that depend only on weights count as zero."""
+    own_parameters: int = 0
+    own_weight_bytes: int = 0
+    own_macs: int | None = 0
+    """The node's share of the model's MACs: for all iterations, and zero in a branch that is not counted."""
 
 
 class WeightRow(Struct):
@@ -186,7 +190,7 @@ class WeightRow(Struct):
     label: str
     """A name derived from the consumer, such as `encoder.layer.0.attention.self.query: MatMul B`."""
     module: str
-    kind: Literal["initializer", "constant", "attribute"]
+    kind: Literal["initializer", "constant", "attribute", "rest"]
     dtype: str | None
     shape: str
     parameters: int
@@ -199,8 +203,8 @@ class WeightRow(Struct):
 class AssumedRows(Struct):
     dims: dict[str, int]
     """The sizes that were assumed."""
-    nodes: dict[str, tuple[int | None, int | None]]
-    """By key, the MACs and activation bytes of the nodes whose figures the sizes change."""
+    nodes: dict[str, tuple[int | None, int | None, int | None]]
+    """By key, the MACs, activation bytes and own MACs of the nodes whose figures the sizes change."""
 
 
 class Tables(Struct):
@@ -208,3 +212,5 @@ class Tables(Struct):
     weights: list[WeightRow]
     notes: list[str]
     assumed: AssumedRows | None = None
+    unlisted: NodeRow | None = None
+    """A row for the weights that belong to no row of `nodes`, such as unused initializers."""

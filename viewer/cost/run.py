@@ -48,6 +48,8 @@ class GraphCost:
     peak_node: Node | None = None
     fixed_outputs: tuple[bool, ...] = ()
     """For each output, whether it depends only on weights."""
+    times: dict[Graph, int] = field(default_factory=dict)
+    """For each body that `macs` includes, how often one run of its node counts it."""
 
     def of_operator(self, operator: Operator) -> int | None:
         return None if operator in self.uncounted else self.by_operator[operator]
@@ -209,6 +211,7 @@ def _fixed_outputs(node: Node, fixed: set[Value], bodies: tuple[GraphCost, ...])
 
 
 def _include(cost: GraphCost, body: GraphCost, times: int) -> int | None:
+    cost.times[body.graph] = times
     if not times:
         return 0
     cost.macs.counted += times * body.macs.counted

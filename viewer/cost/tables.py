@@ -28,7 +28,7 @@ def tables(source: Document, shapes: Shapes, keys: Keys, structure: Structure) -
         weight_rows = [rows.weight(weight) for weight in weights(source.model)]
         rows.add_generated(structure.weights, source.model.nodes)
         node_rows = rows.nodes(run_cost(source, shapes), min(source.model.room_for_calls, _MOST_CALLED_ROWS))
-    return Tables(node_rows, weight_rows, list(rows.notes))
+    return Tables(node_rows, weight_rows, list(rows.notes), unlisted=rows.unlisted(node_rows))
 
 
 def assumed_rows(
@@ -38,13 +38,13 @@ def assumed_rows(
     assumptions = Assumptions(source, sizes, shapes) if isinstance(source, Source) else None
     if assumptions is None or (typical := assumptions.typical) is None:
         return None
-    known = {row.key: (row.macs, row.activation_bytes) for row in given}
+    known = {row.key: (row.macs, row.activation_bytes, row.own_macs) for row in given}
     with collector_paused():
         room = min(source.model.room_for_calls, _MOST_CALLED_ROWS)
         rows = _Rows(typical.shapes, keys, Consumers(structure)).nodes(typical.cost, room)
-    figures = ((row.key, (row.macs, row.activation_bytes)) for row in rows)
+    figures = ((row.key, (row.macs, row.activation_bytes, row.own_macs)) for row in rows)
     dims = {name: size for name, size in typical.sizes.dims if name not in dict(sizes.dims)}
-    return AssumedRows(dims, {key: pair for key, pair in figures if known.get(key, pair) != pair})
+    return AssumedRows(dims, {key: each for key, each in figures if known.get(key, each) != each})
 
 
 def largest_weights(
@@ -55,11 +55,17 @@ def largest_weights(
     return [rows.weight(weight) for weight in largest]
 
 
+def _product(one: int | None, other: int | None) -> int | None:
+    if one == 0 or other == 0:
+        return 0
+    return None if one is None or other is None else one * other
+
+
 class _Rows:
     def __init__(self, shapes: Shapes, keys: Keys, readers: Consumers) -> None:
         self._shapes, self._keys, self._readers = shapes, keys, readers
-        self._parameters: Counter[Node] = Counter()
-        self._bytes: Counter[Node] = Counter()
+        self._parameters: Counter[Node | None] = Counter()
+        self._bytes: Counter[Node | None] = Counter()
         self.notes: dict[str, None] = {}
 
     def weight(self, weight: Weight) -> WeightRow:
@@ -68,9 +74,8 @@ class _Rows:
         value = weight.value
         use = readers.reader(value)
         reader = use.node if use else owner if isinstance(owner, Node) else None
-        if reader is not None:
-            self._parameters[reader] += weight.parameters
-            self._bytes[reader] += weight.nbytes or 0
+        self._parameters[reader] += weight.parameters
+        self._bytes[reader] += weight.nbytes or 0
         if value is not None:
             label = readers.label(value)
         else:
@@ -101,27 +106,44 @@ class _Rows:
     def nodes(self, main: GraphCost, room: int) -> list[NodeRow]:
         """Make the node rows. A graph's rows come after the row of the node that contains or calls it."""
         rows: list[tuple[NodeRow, NodeRow | None]] = []
-        queue: list[tuple[GraphCost, CallStack, NodeRow | None]] = [(main, (), None)]
+        queue: list[tuple[GraphCost, CallStack, NodeRow | None, int | None]] = [(main, (), None, 1)]
         seen: set[Graph] = set()
-        for cost, calls, holder in queue:
+        for cost, calls, holder, times in queue:
             if cost.graph in seen and (room := room - len(cost.nodes) - 1) < 0:
                 self.notes["Some calls have no rows for their bodies. Their own rows include them."] = None
+                if holder is not None:
+                    left_out = _product(cost.macs.value, times)
+                    known = holder.own_macs
+                    holder.own_macs = None if known is None or left_out is None else known + left_out
                 continue
             for node, own in cost.nodes.items():
                 row = self._node_row(node, calls, own, holder)
-                if (
-                    cost.graph not in seen
-                ):  # A function's weights are stored once, so its first call has them.
-                    row.parameters, row.weight_bytes = self._parameters[node], self._bytes[node]
+                # A function's weights are stored once, so its first call has them.
+                if cost.graph not in seen:
+                    row.parameters = row.own_parameters = self._parameters[node]
+                    row.weight_bytes = row.own_weight_bytes = self._bytes[node]
+                if not any(body.graph in cost.times for body in own.bodies):
+                    row.own_macs = _product(own.macs, times)
                 rows.append((row, holder))
                 inner = (*calls, node) if node.function else calls
-                queue += [(body, inner, row) for body in own.bodies]
+                for body in own.bodies:
+                    runs = cost.times.get(body.graph, None if own.macs is None else 0)
+                    queue.append((body, inner, row, _product(times, runs)))
             seen.add(cost.graph)
         for row, holder in reversed(rows):
             if holder is not None:
                 holder.parameters += row.parameters
                 holder.weight_bytes += row.weight_bytes
         return [row for row, _ in rows]
+
+    def unlisted(self, rows: list[NodeRow]) -> NodeRow | None:
+        """Make a row for the weights that no node reads, or only a function that is never called."""
+        parameters = self._parameters.total() - sum(row.own_parameters for row in rows)
+        size = self._bytes.total() - sum(row.own_weight_bytes for row in rows)
+        if not parameters and not size:
+            return None
+        name = "(weights of no listed node)"
+        return NodeRow("", "", name, "", "", "", None, None, "", 0, 0, 0, 0, parameters, size)
 
     def _node_row(self, node: Node, calls: CallStack, cost: NodeCost, holder: NodeRow | None) -> NodeRow:
         result = next(filter(None, node.outputs), None)

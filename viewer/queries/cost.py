@@ -41,22 +41,32 @@ def tables(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Tables:
 
 @query()
 def table_csv(
-    session: Session, *, table: Literal["nodes", "weights"], variant: Variant = DEFAULT_VARIANT
+    session: Session, *, table: Literal["nodes", "weights", "size"], variant: Variant = DEFAULT_VARIANT
 ) -> bytes:
-    from viewer.cost.answers import NodeRow, WeightRow
+    from viewer.cost.answers import NodeRow
+    from viewer.cost.byte_tree import byte_tree
+    from viewer.cost.file_rows import SizeRow, StoredWeightRow, size_rows, stored_weight_rows
     from viewer.cost.tables import tables
     from viewer.export.csv_table import csv_table
 
-    found = tables(session.document, session.shapes_for(variant), session.keys, session.structure)
-    return csv_table(NodeRow, found.nodes) if table == "nodes" else csv_table(WeightRow, found.weights)
+    document, keys, structure = session.document, session.keys, session.structure
+    if table == "size":
+        return csv_table(SizeRow, size_rows(byte_tree(document, keys, structure).root))
+    found = tables(document, session.shapes_for(variant), keys, structure)
+    if table == "nodes":
+        return csv_table(NodeRow, [*found.nodes, *filter(None, [found.unlisted])])
+    root = byte_tree(document, keys, structure).root
+    return csv_table(StoredWeightRow, stored_weight_rows(found.weights, root))
 
 
 @query()
 def summary(session: Session, *, as_json: bool, variant: Variant = DEFAULT_VARIANT) -> bytes:
     from viewer.cost.overview import summarize
     from viewer.export.info_text import info_text
+    from viewer.queries.usage import usage_summary
 
     found = summarize(
         session.document, session.shapes_for(variant), session.keys, session.structure, variant.sizes
     )
+    found |= usage_summary(session, variant)
     return to_json(found, indented=True) if as_json else info_text(found).encode(errors="replace")

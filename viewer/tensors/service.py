@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import time
+import zlib
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -21,6 +23,8 @@ from viewer.tensors.view import TensorView
 _STEP_SECONDS = 0.015
 _VIEWS_KEPT = 8
 _TASKS_KEPT = 24
+_SHARES_ITS_NAME = re.compile(r"^r:|~|(?<!>)>(?!>)")
+"""Matches the key of a run's value, of a later part with the same name, and of a part inside a call."""
 _Count = Annotated[int, msgspec.Meta(ge=1, le=200)]
 
 
@@ -35,6 +39,18 @@ class TensorRequest(msgspec.Struct, frozen=True):
     column: int = 0
     rows: _Count = 20
     columns: _Count = 10
+
+
+def _file_stem(view: TensorView, request: TensorRequest) -> str:
+    """Name a download, so that other elements of the model do not get the same name."""
+    parts = [view.name]
+    if _SHARES_ITS_NAME.search(request.key):
+        parts.append(f"{zlib.crc32(request.key.encode(errors='replace')):08x}")
+    if not (selection := TensorSlice(view.elements.shape, request.slice)).is_whole:
+        parts.append(f"slice_{selection.label}")
+    if request.real:
+        parts.append("real")
+    return ".".join(parts)
 
 
 class _Task:
@@ -75,7 +91,7 @@ class TensorService:
             return {"progress": task.done}
         if isinstance(npy := task.result, Npy):
             about = {"size": npy.size, "pieces": npy.pieces, "dtype": npy.dtype.name}
-            return {"name": self._find(request.key).name, "revision": self._revision, **about}
+            return {"name": _file_stem(self._find(request.key), request), "revision": self._revision, **about}
         return {"revision": self._revision, **task.result}
 
     def piece(self, asked: dict[str, str], number: int) -> bytes:

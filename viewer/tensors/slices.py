@@ -38,6 +38,19 @@ class TensorSlice:
             self.columns = min(self.count, _VECTOR_COLUMNS)
         self.rows = -(-self.count // self.columns) if self.count else 0
 
+    @property
+    def label(self) -> str:
+        """Write the slice for a file name: `[3, 0:8:2, :]` gives `3_0to8by2_all`."""
+
+        def text(axis: int, pick: range) -> str:
+            if axis not in self._kept:
+                return str(pick.start)
+            if pick == range(self._sizes[axis]):
+                return "all"
+            return f"{pick.start}to{pick.stop}" + (f"by{pick.step}" if pick.step != 1 else "")
+
+        return "_".join(text(axis, pick) for axis, pick in enumerate(self._picks))
+
     def places(self, positions: Array) -> Array:
         places, stride = np.zeros_like(positions), 1
         for pick, size in zip(reversed(self._picks), reversed(self._sizes), strict=True):

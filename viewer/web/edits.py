@@ -1,5 +1,6 @@
 """Routes that store an edited copy of a model, and download a stored model."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -34,8 +35,8 @@ def edit(model_id: str) -> tuple[Response, int]:
     is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
     store.verify(original)
     with store.upload() as upload:
-        model = upload.folder / relative_path(_copy_name(original.name, "cut" if is_cut else "edited"))
         edits = json.dumps(asked["edits"]).encode()
+        model = upload.folder / relative_path(_cut_name(original, edits) if is_cut else _copy_name(original))
         report = json.loads(ask(original, editing.edit(described=edits, output=str(model), verify=verify)))
         del report["files"]  # These are paths on the server.
         store.edit_reports.write(upload.id, report)
@@ -64,12 +65,22 @@ def download(model_id: str) -> Response:
     return response
 
 
-def _copy_name(name: str, word: str) -> str:
+def _cut_name(original: Entry, edits: bytes) -> str:
+    """Name a cut, such as model.cut-3fa9c1.onnx. The digits tell it from other cuts of the model."""
+    stem = Path(original.name).stem
+    digest = hashlib.sha256(stem.encode(errors="replace") + edits).hexdigest()[:6]
+    return f"{re.sub(r'[.]cut-[0-9a-f]{6}$', '', stem)[:_LONGEST_STEM]}.cut-{digest}.onnx"
+
+
+def _copy_name(original: Entry) -> str:
     """Name an edited copy: model.edited.onnx, then model.edited2.onnx, and so on."""
-    stem = Path(name).stem
-    if earlier := re.fullmatch(rf"(.*)\.{word}(\d{{0,6}})", stem):
-        return f"{earlier[1][:_LONGEST_STEM]}.{word}{int(earlier[2] or 1) + 1}.onnx"
-    return f"{stem[:_LONGEST_STEM]}.{word}.onnx"
+    stem, number = Path(original.name).stem, 1
+    if earlier := re.fullmatch(r"(.*)\.edited(\d{0,6})", stem):
+        stem, number = earlier[1], int(earlier[2] or 1) + 1
+    taken = {side.name for each in context().store.comparisons_of(original) for side in each.sides or ()}
+    while (name := f"{stem[:_LONGEST_STEM]}.edited{number if number > 1 else ''}.onnx") in taken:
+        number += 1
+    return name
 
 
 def _data_files(entry: Entry) -> list[Path]:

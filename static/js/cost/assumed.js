@@ -10,6 +10,6 @@ export const dimsText = (dims, names = Object.keys(dims)) =>
 export function assumedRows({ nodes, assumed }) {
   return nodes.map((row) => {
     const figures = assumed?.nodes[row.key];
-    return figures ? { ...row, macs: figures[0], activation_bytes: figures[1] } : row;
+    return figures ? { ...row, macs: figures[0], activation_bytes: figures[1], own_macs: figures[2] } : row;
   });
 }

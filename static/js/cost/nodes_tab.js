@@ -19,13 +19,17 @@ const COLUMNS = [
   { title: "MACs", value: (row) => row.macs, numeric: true, format: countText, width: "72px" },
   { title: "Activations", value: (row) => row.activation_bytes, numeric: true, format: bytesText },
   { title: "Key", value: (row) => row.key, csvOnly: true },
+  { title: "Own parameters", value: (row) => row.own_parameters, csvOnly: true },
+  { title: "Own weight bytes", value: (row) => row.own_weight_bytes, csvOnly: true },
+  { title: "Own MACs", value: (row) => row.own_macs, csvOnly: true },
 ];
 
 /** @param {HTMLElement} element @param {import("viewer/shell/model_page").ModelPage} page */
 export function mountTab(element, page) {
   const columns = COLUMNS.map((column) => ({ ...column }));
-  const sized = columns.filter(({ title }) => ["MACs", "Activations"].includes(title));
-  const table = new Table(page, { noun: "node", columns, keyOf: (row) => row.key });
+  const sized = columns.filter(({ title }) => ["MACs", "Activations", "Own MACs"].includes(title));
+  const lastRow = async () => (await cachedQuery(page, "tables")).unlisted;
+  const table = new Table(page, { noun: "node", columns, keyOf: (row) => row.key, lastRow });
   element.append(table.element);
   return {
     async refresh() {

@@ -1,7 +1,9 @@
 /** The Size tab: a treemap of the file's bytes, to zoom into and to follow into the graph. */
 
+import { sizeRows } from "viewer/cost/file_rows";
 import { branches, fillOf, tilesOf } from "viewer/cost/treemap";
 import { cachedQuery } from "viewer/panel/query_cache";
+import { saveCsv } from "viewer/panel/save_csv";
 import { h, icon } from "viewer/shell/dom";
 import { bytesText, counted, shareText } from "viewer/text/figures";
 
@@ -57,7 +59,8 @@ class Treemap {
       onpointerleave: () => this.#describe(this.#active),
       onkeydown: (event) => this.#press(event),
     });
-    const bar = h("header", null, this.#crumbs, this.#kinds);
+    const save = h("button", { class: "button", onclick: () => this.#save() }, "Save CSV");
+    const bar = h("header", null, this.#crumbs, this.#kinds, save);
     this.element = h("div", { class: "treemap" }, bar, this.#map, this.#caption);
     new ResizeObserver(() => this.#draw(this.#active?.path[0])).observe(this.#map);
   }
@@ -86,6 +89,13 @@ class Treemap {
     );
     this.#notes = notes.join(" ");
     this.#zoom(path);
+  }
+
+  #save() {
+    const [root] = this.#path;
+    if (!root) return;
+    const lines = sizeRows(root).map((row) => [row.path, row.name, row.kind, row.bytes, row.detail, row.key]);
+    saveCsv(this.#page, [["Path", "Name", "Kind", "Bytes", "Detail", "Key"], ...lines], []);
   }
 
   /** @param {Part[]} path @param {Part} [active] */

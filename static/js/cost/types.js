@@ -71,6 +71,9 @@
  * @property {number} weight_bytes
  * @property {number | null} macs
  * @property {number | null} activation_bytes
+ * @property {number} own_parameters
+ * @property {number} own_weight_bytes
+ * @property {number | null} own_macs
  *
  * @typedef {object} WeightRow
  * @property {string} key
@@ -82,9 +85,10 @@
  * @property {number} parameters
  * @property {number | null} bytes
  * @property {number} readers
+ * @property {number} [file_bytes] Added by the page for the CSV file.
  *
  * @typedef {{dims: Record<string, number>, nodes: Record<string, (number | null)[]>}} AssumedRows
- * @typedef {{nodes: NodeRow[], weights: WeightRow[], notes: string[], assumed: AssumedRows | null}} Tables
+ * @typedef {{nodes: NodeRow[], weights: WeightRow[], notes: string[], assumed: AssumedRows | null, unlisted: NodeRow | null}} Tables
  */
 
 export {};

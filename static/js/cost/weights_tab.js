@@ -1,5 +1,6 @@
 /** The Weights tab: every stored tensor, labelled by what uses it. */
 
+import { addFileBytes } from "viewer/cost/file_rows";
 import { cachedQuery } from "viewer/panel/query_cache";
 import { Table } from "viewer/panel/table";
 import { bytesText, countText } from "viewer/text/figures";
@@ -14,16 +15,25 @@ const COLUMNS = [
   { title: "Readers", value: (row) => row.readers, numeric: true, width: "76px" },
   { title: "Parameters", value: (row) => row.parameters, numeric: true, format: countText },
   { title: "Bytes", value: (row) => row.bytes, numeric: true, format: bytesText, width: "80px" },
+  { title: "File bytes", value: (row) => row.file_bytes ?? null, csvOnly: true },
 ];
 
 /** @param {HTMLElement} element @param {import("viewer/shell/model_page").ModelPage} page */
 export function mountTab(element, page) {
+  /** @type {import("viewer/cost/types").WeightRow[]} */
+  let weights = [];
   const table = new Table(page, {
     noun: "weight",
     columns: COLUMNS,
     keyOf: (row) => row.key,
     sortBy: "Bytes",
+    lastRow: async () => addFileBytes(weights, (await cachedQuery(page, "bytes")).root),
   });
   element.append(table.element);
-  return { refresh: async () => table.show((await cachedQuery(page, "tables")).weights) };
+  return {
+    async refresh() {
+      ({ weights } = await cachedQuery(page, "tables"));
+      table.show(weights);
+    },
+  };
 }

@@ -31,7 +31,13 @@ export function valuesDisplay(page, values, combine) {
       width: "minmax(120px, 1fr)",
     },
   ];
-  const table = new Table(page, { noun: "node", columns, keyOf: (row) => row.key, sortBy: column });
+  const table = new Table(page, {
+    noun: "node",
+    columns,
+    keyOf: (row) => row.key,
+    sortBy: column,
+    subject: column,
+  });
   table.show(nodes);
 
   const lost = [
