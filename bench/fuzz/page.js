@@ -16,7 +16,8 @@ const { fromFragment, toFragment, viewOf } = await import("viewer/state/view_sta
 const { ModelIndex } = await import("viewer/find/model_index");
 const { Patterns } = await import("viewer/find/patterns");
 const { termOf, tokensOf } = await import("viewer/find/query");
-const { homeOf, pathOf, Search } = await import("viewer/find/search");
+const { headingOf, homeOf } = await import("viewer/find/headings");
+const { Search } = await import("viewer/find/search");
 
 /** As much of a browser's Worker as patterns.js uses. */
 globalThis.Worker = class extends threads.Worker {
@@ -84,7 +85,7 @@ const CHECKS = {
         reasons.every((reason) => typeof reason === "string"),
         "A reason is not text.",
       );
-      pathOf(index, homeOf(index, hit));
+      headingOf(index, homeOf(index, hit));
     }
     return search.hits.length ? "found" : "nothing found";
   },

@@ -18,10 +18,11 @@ import msgspec
 
 from viewer.grouping import Group, Structure
 from viewer.ir import Attribute, CallStack, Element, Graph, Keys, Model, Node, Tensor, Value, ValueType
+from viewer.ir.class_labels import class_labels
 from viewer.ir.crossings import Crossings
 from viewer.ir.dtypes import DTYPES, ELEMENT_TYPE_ATTRIBUTES
 from viewer.ir.instances import resolve_attribute
-from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.ir.text import dim_text, element_text, type_text
 from viewer.shapes import Shapes
 
@@ -59,6 +60,8 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     dims: tuple[str, ...] | None = None
     elements: tuple[str, ...] | None = None
     attributes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    classes: tuple[str, ...] = ()
+    """All of a classifier's class labels."""
 
 
 class SearchIndex(msgspec.Struct):
@@ -233,8 +236,10 @@ def _node_facts(node: Node, calls: CallStack) -> Facts:
     operator = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
     if not node.attributes or node.is_constant:
         return Facts(operator)
-    seen = (resolve_attribute(attribute, node, calls) for attribute in node.attributes)
-    return Facts(operator, attributes=tuple(form for a in seen if a for form in _attribute_forms(node, a)))
+    seen = [a for attribute in node.attributes if (a := resolve_attribute(attribute, node, calls))]
+    forms = tuple(form for a in seen for form in _attribute_forms(node, a))
+    labels = (label for a in seen for label in class_labels(node, a))
+    return Facts(operator, attributes=forms, classes=tuple(_cut(str(label)) for label in labels))
 
 
 def _attribute_forms(node: Node, attribute: Attribute) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -269,6 +274,8 @@ def _type_facts(known: ValueType | None) -> Facts:
 
 def _attribute_texts(attribute: Attribute) -> tuple[str, ...] | None:
     value = attribute.value
+    if attribute.doc == LEFT_OUT:  # It holds placeholders.
+        return None
     if isinstance(value, Tensor):
         return _texts(value.elements())
     if attribute.type in ("int", "float", "string") and value is not None:

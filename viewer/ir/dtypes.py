@@ -35,6 +35,10 @@ DTYPES = {number: name for number, name, _ in _TABLE}
 """The name of each element type, by its TensorProto.DataType number."""
 DTYPE_NUMBERS = {name: number for number, name, _ in _TABLE}
 BITS = {name: bits for _, name, bits in _TABLE if bits}
+ELEMENT_TYPE_ATTRIBUTES = frozenset(
+    ("to", "dtype", "output_dtype", "output_datatype", "stash_type", "precision", "softmax_precision")
+)
+"""The attributes of standard operators that hold the number of an element type."""
 
 
 def byte_size(dtype: str | None, count: int) -> int | None:

@@ -7,6 +7,7 @@
  * @property {string} [dtype]
  * @property {string[]} [dims]
  * @property {string[]} [elements]
+ * @property {string[]} [classes] A classifier's class labels.
  * @property {[name: string, elements: string[]][]} [attributes]
  *
  * @typedef {object} Columns

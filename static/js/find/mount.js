@@ -1,9 +1,11 @@
 /** Adds search, the outline, tracing and walking to a model's page. Loaded after the first picture. */
 
+import { foldedSelection } from "viewer/find/folded_selection";
 import { boxShowing, hitCounts, litBy } from "viewer/find/marking";
 import { ModelIndex } from "viewer/find/model_index";
 import { Outline } from "viewer/find/outline";
 import { SearchBox } from "viewer/find/search_box";
+import { mountSkipLinks } from "viewer/find/skip_links";
 import { TraceBar } from "viewer/find/trace_bar";
 import { Walk } from "viewer/find/walk";
 import { byId, h, iconButton } from "viewer/shell/dom";
@@ -19,6 +21,7 @@ export async function mountFind(page) {
   const finder = new Finder(page);
   Object.assign(page, { finder });
   finder.refresh();
+  mountSkipLinks(page);
 }
 
 export class Finder {
@@ -27,6 +30,7 @@ export class Finder {
   #requests = 0;
   #hasFailed = false;
   #isMarked = false;
+  #isFoldedSelected = false;
   /** @type {{of: unknown[], lit: ReturnType<typeof litBy>} | undefined} */
   #lighting;
   #spoken = h("div", { class: "spoken", "aria-live": "polite" });
@@ -54,6 +58,7 @@ export class Finder {
     page.store.subscribe(({ query, outline }, before) => {
       if (this.#hasFailed && (query !== before.query || outline !== before.outline)) this.refresh();
     });
+    page.store.subscribe((state, before) => state.selection !== before.selection && this.#markFolded());
     page.onScene(() => this.#mark());
     this.#addKeys();
   }
@@ -68,12 +73,20 @@ export class Finder {
       this.index = index;
       this.searchBox.search = undefined;
       for (const part of [this.traceBar, this.searchBox, this.outline]) part.use(index);
+      this.#markFolded();
       this.#page.events.dispatchEvent(new Event("index"));
     } catch (error) {
       if (request !== this.#requests) return;
       this.#hasFailed = true;
       for (const part of [this.searchBox, this.outline]) part.fail(messageOf(error));
     }
+  }
+
+  #markFolded() {
+    const { stage, store } = this.#page;
+    const overlay = this.index ? foldedSelection(this.index, store.state.selection) : null;
+    if (overlay || this.#isFoldedSelected) stage.dress("folded selection", overlay);
+    this.#isFoldedSelected = overlay !== null;
   }
 
   #mark() {

@@ -47,8 +47,7 @@ const FIELDS = {
     return { node: (facts) => (wanted(facts) ? (facts.note ?? "") : "") };
   },
   dtype(text, index) {
-    const spelled = text.replace(/\b(b?f|i|u)p?(?=\d)/g, (_, head) => DTYPES[head]);
-    const wanted = choice(spelled, index, isValue, ({ dtype = "" }) => [dtype]);
+    const wanted = choice(spelledOut(text), index, isValue, ({ dtype = "" }) => [dtype]);
     return { value: (facts) => (wanted(facts) ? (facts.note ?? "") : "") };
   },
   shape(text) {
@@ -61,10 +60,12 @@ const FIELDS = {
   attr(text) {
     const [, name, value] = /^([^=]*)=?(.*)$/s.exec(text) ?? [];
     const wanted = { ...listOf(value), isWhole: !value.startsWith("[") || value.endsWith("]") };
+    /** @param {string} own @param {string} asked */
+    const same = (own, asked) => sameElement(own, asked) || own === spelledOut(asked);
     /** @param {[string, string[]]} attribute */
     const matches = ([own, elements]) =>
       value
-        ? (!name || own.toLowerCase() === name) && holds(elements, wanted, sameElement)
+        ? (!name || own.toLowerCase() === name) && holds(elements, wanted, same)
         : own.toLowerCase().startsWith(name);
     return { node: ({ attributes }) => attributeText(attributes?.find(matches)) };
   },
@@ -81,6 +82,9 @@ const FIELDS = {
 
 /** @type {Record<string, string>} */
 const DTYPES = { f: "float", bf: "bfloat", i: "int", u: "uint" };
+
+/** Expands short names of element types, such as f16. @param {string} text */
+const spelledOut = (text) => text.replace(/\b(b?f|i|u)p?(?=\d)/g, (_, head) => DTYPES[head]);
 
 /** @param {Token} token @param {ModelIndex} index @param {Matched} [matched] @returns {Term} */
 export function termOf({ field, text, isFinished }, index, matched) {
@@ -106,7 +110,18 @@ export function termOf({ field, text, isFinished }, index, matched) {
   const term = { word, named: (entry) => has(index.words[entry], word) };
   if (NUMBER.test(text) || text.startsWith("[")) term.value = FIELDS.value(lower, index).value;
   if (NUMBER.test(text) && !INTEGER.test(text)) term.node = FIELDS.attr(`=${lower}`, index).node;
+  else if (facts.some(({ classes }) => classes)) term.node = classTest(lower);
   return term;
+}
+
+/** Finds a class label: a number by its whole, and a name by any part. @param {string} text @returns {Test} */
+function classTest(text) {
+  return ({ classes = [] }) => {
+    const found =
+      classes.find((own) => own.toLowerCase() === text) ??
+      (INTEGER.test(text) ? undefined : classes.find((own) => own.toLowerCase().includes(text)));
+    return found === undefined ? "" : `class ${found}`;
+  };
 }
 
 /** @param {string} text @param {string} word */

@@ -1,6 +1,6 @@
 /** One search through the index. It finds hits only on demand, so that each keystroke stays fast. */
 
-import { isGroup, isNode, isValue, KIND } from "viewer/find/model_index";
+import { isNode, isValue, KIND } from "viewer/find/model_index";
 
 /** @import { ModelIndex } from "viewer/find/model_index" */
 /** @import { Term, Test } from "viewer/find/query" */
@@ -126,30 +126,4 @@ export class Search {
       return answers[about[entry]];
     };
   }
-}
-
-/**
- * Returns the module, graph or call under which an entry is listed. A module is listed under itself.
- * @param {ModelIndex} index @param {number} entry
- */
-export function homeOf({ kinds, parents }, entry) {
-  let home = kinds[entry] === KIND.group ? entry : parents[entry];
-  while (home > 0 && (isNode(kinds[home]) || kinds[home] === KIND.run)) home = parents[home];
-  return home;
-}
-
-/** Returns the path of a module, graph or call. @param {ModelIndex} index @param {number} home */
-export function pathOf(index, home) {
-  /** @type {string[]} */
-  const steps = [];
-  let inModule = false;
-  for (let entry = home; entry > 0; entry = index.parents[entry]) {
-    const kind = index.kinds[entry];
-    if (kind === KIND.run || kind === KIND.body) continue;
-    const name = isNode(kind) ? index.labelOf(entry) : index.names[entry];
-    // A module's name is a whole path already.
-    if (!(isGroup(kind) && inModule && steps[0].includes(name))) steps.unshift(name);
-    inModule = isGroup(kind);
-  }
-  return steps.join(" › ") || "Main graph";
 }

@@ -90,15 +90,37 @@ function keyOf({ kind, members, key = "" }, sign) {
 }
 
 /**
- * Returns the boxes at the other ends of the edges that enter or leave a box, or that carry a value.
+ * Returns the boxes that one step can reach. No edge need join a body's input or output to the outside, as
+ * for a value that a Loop carries, so from there the step continues from the frame around it.
  * @param {Picture} picture @param {string} key @param {boolean} up
  */
 function neighbours(picture, key, up) {
+  const { boxes } = picture.scene;
+  // A value that a body returns unchanged has a box at each end.
+  const own = [...boxes.keys()].filter((at) => boxes[at].key === key && isTerminal(boxes[at]));
+  let found = joinedTo(picture, key, own.length ? own : [picture.indexOf(key)], up);
+  let frame = boxes[own.at(up ? 0 : -1) ?? -1]?.parent;
+  for (; !found.length && frame !== undefined; frame = boxes[frame].parent) {
+    found = joinedTo(picture, key, [frame], up);
+  }
+  return found;
+}
+
+/** @param {Box} box */
+const isTerminal = ({ kind }) => kind === "input" || kind === "output";
+
+/**
+ * Returns the boxes at the other ends of the edges that enter or leave some boxes.
+ * @param {Picture} picture @param {string} key
+ * @param {number[]} starts Indexes of boxes, or -1 to follow the edges that carry the value `key`.
+ * @param {boolean} up
+ */
+function joinedTo(picture, key, starts, up) {
   const { boxes, edges } = picture.scene;
   const { edgesInto, edgesFrom, edgesOfValue, connectorsOfValue } = picture.links;
   const onward = up ? edgesInto : edgesFrom;
-  const here = picture.indexOf(key);
-  const inside = new Set([here]);
+  const [here] = starts;
+  const inside = new Set(starts);
   if (here >= 0 && isContainer(boxes[here])) {
     for (let at = here + 1; at < boxes.length; at++) if (inside.has(boxes[at].parent ?? -1)) inside.add(at);
   }
@@ -126,7 +148,7 @@ function neighbours(picture, key, up) {
     if (!next.length && box.kind === "port" && box.parent !== undefined) found.add(box.parent);
   }
   found.delete(here);
-  return [...found].map((at) => boxes[at]).filter((box) => box.key);
+  return [...found].map((at) => boxes[at]).filter((box) => box.key && box.key !== key);
 }
 
 /**

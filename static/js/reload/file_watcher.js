@@ -26,6 +26,8 @@ export async function watchFile(page, notes, reload) {
   notes.append(note);
   /** @param {string} problem @param {boolean} [isGone] */
   function explain(problem, isGone) {
+    // A poll that finds nothing wrong must not change the page.
+    if (!problem && note.hidden) return;
     note.hidden = !problem;
     note.title = problem;
     title.textContent = `${model.name} ${isGone ? "was deleted or moved" : "has changed, and cannot be read yet"}`;
@@ -35,8 +37,9 @@ export async function watchFile(page, notes, reload) {
   /** @param {Event} event */
   function sayRemoved(event) {
     note.hidden = false;
-    title.textContent = `${model.name} is no longer on the server`;
-    reason.textContent = messageOf(/** @type {CustomEvent} */ (event).detail);
+    const error = /** @type {CustomEvent} */ (event).detail;
+    title.textContent = `${model.name} is no longer ${error.code === "not_shared" ? "shared" : "on the server"}`;
+    reason.textContent = messageOf(error);
     if (may.manage) note.append(h("a", { class: "button", href: "./?start" }, "Open another model"));
   }
   addEventListener("modelgone", sayRemoved, { once: true });

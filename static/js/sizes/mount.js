@@ -1,6 +1,7 @@
 /** Adds refined shapes, "Try a size" and reloading to a model's page. Loaded after the first picture. */
 
 import { offerDims } from "viewer/edit/dims";
+import { cachedQuery } from "viewer/panel/query_cache";
 import { watchFile } from "viewer/reload/file_watcher";
 import { prefetchModules } from "viewer/reload/prefetch";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
@@ -60,8 +61,10 @@ function popover(button, flow, shapeInference, page) {
       const apply = async (/** @type {import("viewer/backend/interface").Sizes} */ sizes) => {
         await flow.apply(sizes);
         if (!element.contains(form.element)) return;
+        // The user may have gone on to another control while the shapes were inferred.
+        const hasFocus = element.contains(document.activeElement) || document.activeElement === document.body;
         element.hidePopover();
-        page.stage.canvas.focus();
+        if (hasFocus) page.stage.canvas.focus();
       };
       const dynamicDims = await shapeInference.dynamicDims();
       const shown = flow.shown ?? NO_SIZES;
@@ -111,5 +114,12 @@ function statusOf(flow, page) {
     !flow.shown && h("button", { class: "button", onclick: () => flow.follow() }, "Try again"),
     iconButton("close", "Dismiss", () => note.remove()),
   );
+  if (!trouble) void addAdvice(note, page);
   return note;
+}
+
+/** Names the nearest sizes that work. @param {HTMLElement} note @param {ModelPage} page */
+async function addAdvice(note, page) {
+  const { advice } = await cachedQuery(page, "usage").catch(() => ({}));
+  if (advice) note.querySelector("strong")?.after(h("p", null, advice));
 }

@@ -10,34 +10,37 @@ from viewer.inspector.details.items import FactItem
 from viewer.inspector.details.literals import list_row, literal_text, text_row
 from viewer.inspector.details.panel import Row, Section
 from viewer.ir import Attribute, Graph, Node, Tensor
-from viewer.ir.dtypes import DTYPES
+from viewer.ir.class_labels import holds_class_labels
+from viewer.ir.dtypes import DTYPES, ELEMENT_TYPE_ATTRIBUTES
 from viewer.ir.instances import trace_reference
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import bytes_text, element_text
 from viewer.ops.docs import OperatorDoc
 from viewer.tensors.keys import attribute_key
 
-_ELEMENT_TYPE_ATTRIBUTES = frozenset(
-    ("to", "dtype", "output_dtype", "output_datatype", "stash_type", "precision", "softmax_precision")
-)
-
 
 def attributes_section(context: Context, node: Node, doc: OperatorDoc | None) -> Section:
     """Build the Attributes section. Graph attributes are left out, because they have their own section."""
     given = {attribute.name for attribute in node.attributes}
-    rows: list[Callable[[], Row]] = [
-        partial(_given_row, context, node, found, doc) for found in node.attributes if not _is_graph(found)
+    rows: list[tuple[str, Callable[[], Row]]] = [
+        (found.name, partial(_given_row, context, node, found, doc))
+        for found in node.attributes
+        if not _is_graph(found)
     ]
     for name, default in _defaults(node, doc).items():
         if name not in given and default is not None:
             fact = FactItem(name, tag="default", style="muted", hint=_hint(default, doc))
-            rows.append(partial(attribute_row, context, fact, default, doc))
+            rows.append((name, partial(attribute_row, context, fact, default, doc)))
     for name, described in doc.attributes.items() if doc else ():
         if described.required and name not in given:
-            rows.append(
-                partial(FactItem, name, "required, but not set", style="danger", hint=described.description)
+            unset = partial(
+                FactItem, name, "required, but not set", style="danger", hint=described.description
             )
-    return Section("attributes", "Attributes", len(rows), lambda position: rows[position](), first_rows=24)
+            rows.append((name, unset))
+    # What a classifier returns matters more than its long lists of coefficients.
+    if node.domain == "ai.onnx.ml":
+        rows.sort(key=lambda row: (not holds_class_labels(node, row[0]), row[0] != "post_transform"))
+    return Section("attributes", "Attributes", len(rows), lambda position: rows[position][1](), first_rows=24)
 
 
 def attribute_row(
@@ -60,7 +63,7 @@ def attribute_row(
     if isinstance(value, Tensor):
         size = "" if value.nbytes is None or value.count <= 1 else bytes_text(value.nbytes)
         fact.note = _joined(fact.note, size, value.storage.location, value.storage.problem)
-    elif doc is not None and attribute.name in _ELEMENT_TYPE_ATTRIBUTES:
+    elif doc is not None and attribute.name in ELEMENT_TYPE_ATTRIBUTES:
         fact.note = _joined(_element_type_name(value), fact.note)
     return text_row(fact, literal_text(value))
 
