@@ -6,13 +6,18 @@ const ROWS = 12;
 /** No part has a key that starts like this. */
 const MORE = "bundle/";
 
+/** @param {string} key @param {Host} host */
+export function bundleOf(key, host) {
+  return host.page?.stage.picture?.bundleOf(key) ?? [];
+}
+
 /**
  * Adds a section to a value's details. A bundle depends on the view, so the server's panel cannot list it.
  * @param {Details} details @param {Host} host
  * @returns {Promise<[Details, Host]>} The host also answers for the section's further rows.
  */
 export async function withBundle(details, host) {
-  const keys = host.page?.stage.picture?.bundleOf(details.key) ?? [];
+  const keys = bundleOf(details.key, host);
   if (!keys.length || details.sections.some(({ id }) => id === "cache")) return [details, host];
 
   /** @param {number} start @returns {Promise<Item[]>} */
@@ -38,5 +43,6 @@ async function rowOf(key, host) {
   /** @type {Details} */
   const { name, sections } = await host.details(key);
   const [type] = sections[0].items;
-  return { type: "entry", link: { name, key }, detail: type.type === "fact" ? type.text : "" };
+  const { text, tag, note } = type.type === "fact" ? type : {};
+  return { type: "entry", link: { name, key }, detail: text, note: note && `${tag} shape, ${note}` };
 }

@@ -70,11 +70,25 @@ export function mountInspector(element, host) {
  * @param {Host} host
  */
 function contentOf(details, chosen, host) {
-  return [
-    heading(details, host),
-    ...rows(details.notices, host),
-    ...details.sections.map((section) => sectionOf(section, `${details.kind} ${section.id}`, chosen, host)),
-  ];
+  const sections = details.sections.map((each) =>
+    sectionOf(each, `${details.kind} ${each.id}`, chosen, host),
+  );
+  if (details.kind === "Model") void addUsage(sections, chosen, host);
+  return [heading(details, host), ...rows(details.notices, host), ...sections];
+}
+
+/**
+ * Adds "How to call it" after the outputs, once it is computed.
+ * @param {HTMLElement[]} sections @param {Map<string, boolean>} chosen @param {Host} host
+ */
+async function addUsage(sections, chosen, host) {
+  const outputs = sections.find((each) => each.dataset.section === "outputs");
+  if (!outputs || !host.page?.backend.hasQuery("usage")) return;
+  const content = await (await import("viewer/usage/card")).usageRows(host.page, host);
+  const about = { id: "usage", title: "How to call it", count: null, open: true, items: [] };
+  const section = sectionOf(about, "Model usage", chosen, host);
+  section.lastElementChild?.append(...content);
+  if (content.length) outputs.after(section);
 }
 
 /**
@@ -105,7 +119,7 @@ function heading(details, host) {
     details.title && h("h2", { class: "ins-title" }, shortened(details.title)),
     details.name && name,
     details.summary && h("p", { class: "ins-summary" }, details.summary),
-    host.page && actionsFor(host.page, [details.key]),
+    host.page && actionsFor(host.page, [details.key], details.kind),
   );
 }
 

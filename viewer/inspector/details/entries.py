@@ -9,13 +9,16 @@ from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, packed_text, tensor_rows
 from viewer.inspector.details.panel import Row
 from viewer.inspector.details.symbols import symbol_links
+from viewer.inspector.details.types import unchecked_type
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_data
-from viewer.ir.text import element_text, shape_text, type_text
+from viewer.ir.instances import passed_value
+from viewer.ir.text import element_text, list_text, shape_text, type_text
 from viewer.ir.wiring import body_inputs, body_outputs
 from viewer.tensors.keys import value_key
 
 _FEW_TIES = 4
+_FEW_ORIGINS = 2
 _SHORT_CONTENTS = 80
 _WORDS_IN = {
     "iteration": "counts up to",
@@ -32,18 +35,26 @@ def value_entry(
     if value is None:
         return EntryItem(label, note="omitted", hint=hint)
     conditions = ", ".join(context.shapes.conditions(value, context.calls))
-    detail, packing = type_text(context.shapes.of(value, context.calls)), ""
+    unchecked = unchecked_type(context, value)
+    detail, packing = type_text(unchecked or context.shapes.of(value, context.calls)), ""
     if (packed := context.structure.weights.packed(value)) and packed.dtype:
         detail, packing = packed_text(packed), f"packed in {detail}"
     contents = short_contents(context, value)
-    notes = (packing, denotations(value), conditions and f"shape holds when {conditions}")
+    is_computed = bool(contents) and not is_stored(context, value)
+    notes = (
+        packing,
+        "declared shape, not yet checked" if unchecked else "",
+        origins_text(context, value) if is_computed else "",
+        denotations(value),
+        conditions and f"shape holds when {conditions}",
+    )
     return EntryItem(
         label,
         context.link(value),
         detail=detail,
         contents=contents,
         note="; ".join(filter(None, notes)),
-        tag=_tag(value),
+        tag="computed" if is_computed else _tag(value),
         hint=hint,
         ties=ties,
         tensor=tensor_key(context, value),
@@ -55,14 +66,14 @@ def tensor_key(context: Context, value: Value) -> str:
     return context.shapes.tensor_key(value, context.calls) or value_key(context.keys, value, context.calls)
 
 
-def held_tensor(value: Value) -> Tensor | None:
+def held_tensor(context: Context, value: Value) -> Tensor | None:
     """Return the tensor of an initializer, or of the Constant node that produces the value."""
-    attribute = _constant_of(value)
+    attribute = _constant_of(context, value)
     return value.initializer or (attribute if isinstance(attribute, Tensor) else None)
 
 
 def held_tensor_rows(context: Context, value: Value | None) -> list[Row]:
-    tensor = value and held_tensor(value)
+    tensor = value and held_tensor(context, value)
     return tensor_rows(tensor, context.structure.weights.packed(value)) if value and tensor else []
 
 
@@ -159,16 +170,28 @@ def _at(values: Sequence[Value | None], slot: int | None) -> Value | None:
     return values[slot] if slot is not None and 0 <= slot < len(values) else None
 
 
-def _constant_of(value: Value) -> object:
+def _constant_of(context: Context, value: Value) -> object:
     """Return what the Constant node that produces a value stores: a tensor, number, string or list."""
     node = value.producer
-    data = constant_data(value, defaults="always") if node and not node.function else None
+    data = constant_data(value, context.calls, defaults="always") if node and not node.function else None
     return data.value if isinstance(data, Attribute) else data
+
+
+def is_stored(context: Context, value: Value) -> bool:
+    """Tell whether the file stores a value's elements, here or in what a call passes for it."""
+    given, calls = passed_value(value, context.calls)
+    return given is not None and constant_data(given, calls, defaults="always") is not None
+
+
+def origins_text(context: Context, value: Value) -> str:
+    """Name the values from whose shapes a value is computed, as its row in the picture does."""
+    names = [origin.name for origin in context.structure.folding.origins(value)]
+    return f"from the shape of {list_text(names, _FEW_ORIGINS)}" if names else ""
 
 
 def short_contents(context: Context, value: Value) -> str:
     """Write a value's elements if they are known and fit on one or two lines."""
-    tensor, constant = held_tensor(value), _constant_of(value)
+    tensor, constant = held_tensor(context, value), _constant_of(context, value)
     if tensor is not None:
         text = elements_text(tensor, one_line=True) if tensor.count <= 16 else ""
     elif isinstance(constant, int | float | str):

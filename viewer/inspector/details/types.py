@@ -6,8 +6,10 @@ from viewer.inspector.details.context import Context
 from viewer.inspector.details.items import EntryItem, FactItem, Notice, Tie
 from viewer.inspector.details.panel import Section, listing
 from viewer.inspector.details.symbols import arising_at, symbol_links
-from viewer.ir import Node, Value
+from viewer.ir import Node, Value, ValueType
 from viewer.ir.text import type_text
+from viewer.shapes import UnknownSince
+from viewer.shapes.merge import contradicts, refine
 
 _REASONS = {
     "data": "The size depends on the data.",
@@ -18,10 +20,31 @@ _REASONS = {
 _OTHERWISE = "At other sizes the shape may differ. Try a size."
 
 
+def unchecked_type(context: Context, value: Value) -> ValueType | None:
+    """Return the type with its declared sizes, if the quick pass lacks them and does not contradict them."""
+    declared, found = value.declared, context.shapes.of(value, context.calls)
+    if context.shapes.is_refined or declared is None or contradicts(declared, found):
+        return None
+    filled = refine(found, declared)
+    return None if type_text(filled) == type_text(found) else filled
+
+
+def _unknown_since(context: Context, value: Value) -> UnknownSince | None:
+    """Find where a size became unknown. A map of scalars, which ZipMap returns, has no size to miss."""
+    inner = context.shapes.of(value, context.calls)
+    while inner is not None and inner.element is not None:
+        if inner.kind == "map" and inner.element.kind == "tensor" and not inner.element.shape:
+            return None
+        inner = inner.element
+    return context.shapes.unknown_since(value, context.calls)
+
+
 def type_facts(context: Context, value: Value) -> list[FactItem]:
     shapes, calls = context.shapes, context.calls
-    found = type_text(shapes.of(value, calls))
-    facts = [FactItem("type", found, tag=shapes.origin(value, calls) or "")]
+    unchecked = unchecked_type(context, value)
+    found = type_text(unchecked or shapes.of(value, calls))
+    origin = "declared" if unchecked else shapes.origin(value, calls)
+    facts = [FactItem("type", found, tag=origin or "", note="not yet checked" if unchecked else "")]
     facts[0].symbols = symbol_links(context, found) or ()
     facts += [
         FactItem("new symbol", symbol.name, note=symbol.explanation) for symbol in arising_at(context, value)
@@ -34,7 +57,7 @@ def type_facts(context: Context, value: Value) -> list[FactItem]:
             facts.append(FactItem("in the file", declared))
     if conditions := shapes.conditions(value, calls):
         facts.append(FactItem("holds when", ", ".join(conditions), note=_OTHERWISE))
-    if since := shapes.unknown_since(value, calls):
+    if since := _unknown_since(context, value):
         link = context.through(since.calls).link(since.node) if since.node else None
         text = "" if link else "an input"
         facts.append(FactItem("unknown since", text, link, _REASONS[since.reason], style="plain"))
@@ -46,7 +69,7 @@ def type_ties(context: Context, value: Value) -> list[Tie]:
     ties = [Tie("in", f"{s.name} arises here. {s.explanation}") for s in arising_at(context, value)]
     if value.declared is not None and value in context.shapes.conflicts:
         ties.append(Tie("in", f"conflict: the file declares {type_text(value.declared)}"))
-    since = context.shapes.unknown_since(value, context.calls)
+    since = _unknown_since(context, value)
     if since and since.node is value.producer:
         ties.append(Tie("in", _REASONS[since.reason]))
     elif since and since.node:

@@ -11,6 +11,8 @@ from viewer.inspector.details.entries import (
     held_tensor,
     held_tensor_rows,
     inner_ties,
+    is_stored,
+    origins_text,
     output_ties,
     short_contents,
     source_ties,
@@ -27,7 +29,7 @@ from viewer.ops.docs import operator_doc, parameters_by_slot
 
 
 def value_panel(context: Context, value: Value) -> Panel:
-    tensor = held_tensor(value)
+    tensor = held_tensor(context, value)
     doc = "\n\n".join(dict.fromkeys(filter(None, (value.doc, tensor.doc if tensor else ""))))
     metadata = {**(tensor.metadata if tensor else {}), **(value.metadata or {})}
     return Panel(
@@ -61,7 +63,7 @@ def _kind(context: Context, value: Value) -> str:
 def _notices(context: Context, value: Value) -> list[Notice]:
     if value.is_undefined:
         return [Notice("No node, input or initializer makes this value.", "danger")]
-    tensor = held_tensor(value)
+    tensor = held_tensor(context, value)
     if tensor is not None and tensor.storage.location in context.source.missing_files:
         text = f"Its data is in {tensor.storage.location}, which is missing, short or unreadable."
         return [Notice(text, "warning", "add_files")]
@@ -73,10 +75,11 @@ def _notices(context: Context, value: Value) -> list[Notice]:
 def _overview(context: Context, value: Value) -> Section:
     rows = type_facts(context, value)
     rows[0].tensor = tensor_key(context, value)
-    if held_tensor(value) is None and (
+    if held_tensor(context, value) is None and (
         computed := short_contents(context, value) or computed_text(context, value)
     ):
-        rows.append(FactItem("value", computed))
+        tag = "" if is_stored(context, value) else "computed"
+        rows.append(FactItem("value", computed, tag=tag, note=origins_text(context, value)))
     if denoted := denotations(value):
         rows.append(FactItem("denotes", denoted))
     return fixed("overview", "", [*rows, place_fact(context, value.graph)])
