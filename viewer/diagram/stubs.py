@@ -50,11 +50,10 @@ class Stubs:
 
     def join(self) -> None:
         """Link each stub to the box at its other end, and name that box in its title."""
-        ends = [self._other_ends(stub) for stub in self._stubs]
-        names = {found[0]: self._name(found[0]) for found in ends if found}
-        siblings = Siblings(names.values())
-        for stub, found in zip(self._stubs, ends, strict=True):
-            count = f"{len(stub.wires):,} × " if stub.wires[1:] else ""
+        siblings = Siblings(map(self._name, self._layout_nodes))
+        for stub in self._stubs:
+            found = self._other_ends(stub)
+            count = f"×{len(stub.wires):,} " if stub.wires[1:] else ""
             value, start = stub.wires[0].value, stub.prefix + count
             if not found:
                 self._entitle(stub, start + short_name(value, self._flow.stub_columns - columns(start)))
@@ -65,7 +64,7 @@ class Stubs:
             start += "from " if stub.arriving else "to "
             others = f" +{len(found) - 1}" if found[1:] else ""
             room = self._flow.stub_columns - columns(start + others)
-            self._entitle(stub, start + siblings.shorten(names[found[0]], max(room, 1)) + others)
+            self._entitle(stub, start + siblings.shorten(self._name(found[0]), max(room, 1)) + others)
 
     def _other_ends(self, stub: _Stub) -> list[int]:
         if stub.arriving:
@@ -77,7 +76,7 @@ class Stubs:
         layout_node, parent = self._layout_nodes[index], self._boxes[index].parent
         if layout_node.name:
             return layout_node.name
-        title = layout_node.title.partition(" · ")[0]
+        title = layout_node.title.partition(": " if layout_node.kind == "graph" else " · ")[0]
         while parent >= 0 and self._boxes[parent].picker:
             parent = self._boxes[parent].parent
         return title if parent < 0 else f"{self._name(parent)}/{title}"
