@@ -22,22 +22,25 @@ routes = Routes("exports", __name__, url_prefix="/api/models/<model_id>")
 _TYPES = {
     "svg": "image/svg+xml; charset=utf-8",
     "png": "image/png",
+    "pdf": "application/pdf",
     "dot": "text/vnd.graphviz; charset=utf-8",
 }
 
 
-@routes.route("/image.<any(svg, png, dot):kind>", methods=["GET", "POST"], access=AccessRule.READ)
+@routes.route("/image.<any(svg, png, pdf, dot):kind>", methods=["GET", "POST"], access=AccessRule.READ)
 def image(model_id: str, kind: str) -> Response:
     entry = context().store.get(model_id)
     asked: dict[str, object] = {
-        name: request.args[name] for name in ("theme", "scale", "transparent") if name in request.args
+        name: request.args[name] for name in ("theme", "scale", "zoom", "transparent") if name in request.args
     }
     if "area" in request.args:
+        if request.args.get("aspect"):
+            raise ViewerError("bad_request", "An aspect ratio moves the boxes, so it cannot have an area.")
         asked["area"] = request.args["area"].split(",")
     scene = answer(entry, viewing.scene)
     body = request.get_json(force=True, silent=True)
-    if isinstance(body, dict) and body.get("colouring"):
-        asked["colouring"] = body["colouring"]
+    if isinstance(body, dict):
+        asked |= {name: body[name] for name in ("colouring", "selection", "badges") if body.get(name)}
     look = json.dumps(asked | {"format": kind}).encode()
     drawn = ask(entry, image_of_scene(scene=scene, options=look))
     return attachment(drawn, _TYPES[kind], entry.name.removesuffix(".onnx"), f".{kind}")
@@ -63,9 +66,9 @@ def script(model_id: str) -> Response:
     return response
 
 
-@routes.get("/page.html", access=AccessRule.READ)
+@routes.route("/page.html", methods=["GET", "POST"], access=AccessRule.READ)
 def page(model_id: str) -> Response:
-    entry, asked = context().store.get(model_id), request.args
+    entry, asked = context().store.get(model_id), request.values
     weights, traces = (asked.get(flag) in ("1", "true") for flag in ("weights", "traces"))
     if weights and not may(AccessRule.WEIGHTS):
         raise ViewerError("forbidden", "This link was shared without weights.")

@@ -64,17 +64,21 @@ export function httpBackend(modelId, firstScene) {
       const sent = await early;
       return ask(withSizes("scene"), posting(body), sent?.body === body ? sent.response : undefined);
     },
-    image: (view, format, options, colouring) =>
-      download(withSizes(`image.${format}`, options), posting(JSON.stringify({ view, colouring }))),
+    image: (view, format, options, marks) =>
+      download(withSizes(`image.${format}`, options), posting(JSON.stringify({ view, ...marks }))),
     tensor: may.weights ? (query) => ask(`${holder(query)}/tensor?${paramsOf(query)}`) : undefined,
     tensorFile: may.weights ? (query) => `${holder(query)}/tensor.npy?${paramsOf(query)}` : undefined,
     standaloneHtml: (view, options) =>
-      download(withSizes("page.html", { view: JSON.stringify(view), ...options })),
+      download(withSizes("page.html"), {
+        method: "POST",
+        body: paramsOf({ view: JSON.stringify(view), ...options }),
+      }),
     script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
     modelFile: (id) => `api/models/${id}/download`,
     edit: (edits) => request(`${model}/edits`, posting(JSON.stringify({ edits }))),
     compare: (old, next) => request("api/comparisons", posting(JSON.stringify({ old, new: next }))),
     runTask: (kind, task) => runTask(model, kind, task),
+    taskResult: async (id) => (await ask(`${model}/tasks/${encodeURIComponent(id)}`)).result,
     readNodeData: (file, options, signal) =>
       request(`${model}/node-data?${paramsOf({ name: file.name, ...options })}`, {
         method: "POST",

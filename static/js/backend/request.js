@@ -3,6 +3,9 @@
 import { isProxyError, reconnect } from "viewer/backend/connection";
 import { BackendError } from "viewer/backend/interface";
 
+const NOT_SHARED =
+  "This view is no longer shared. Its link was revoked or has expired. Ask the sender for a new one.";
+
 /**
  * Parses the JSON of a response, or throws the error that the response reports.
  * @param {number} status
@@ -16,6 +19,9 @@ export function readAnswer(status, text) {
     // The response is empty, or is a proxy's own error page.
   }
   if (status < 400) return body;
+  // The server cannot tell a link that has ended from a stranger's guess, but the page of a link can.
+  if (status === 401 && Reflect.get(globalThis, "boot")?.share)
+    throw new BackendError("not_shared", NOT_SHARED);
   const fallback = `The server answered with status ${status}. Its terminal may say why.`;
   throw new BackendError(body?.error?.code ?? "http", body?.error?.message ?? fallback);
 }

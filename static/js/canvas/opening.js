@@ -10,7 +10,7 @@ import { isContainer } from "viewer/canvas/scene";
 /** At this zoom, a title is 11 pixels high. */
 const LEAST_ZOOM = 0.92;
 const EDGE = 12;
-/** The height that the branch switch takes at the top of the window. */
+/** The height that the branch switch, or the path of a nested graph, takes at the top of the window. */
 const SWITCH_HEIGHT = 36;
 /** The corners that the zoom buttons and the widest minimap take. */
 const ZOOM_BAR = { w: 218, h: 52 };
@@ -22,7 +22,10 @@ const MOST_STEPS = 60;
 const isNode = (box) => box.kind === "node" || box.kind === "group";
 
 /** @param {Picture} picture */
-const topInset = ({ scene }) => (scene.branches?.length ? SWITCH_HEIGHT : 0);
+function topInset({ scene: { branches, crumbs } }) {
+  const switches = branches?.length ? 1 : 0;
+  return SWITCH_HEIGHT * (switches + Number(crumbs.length > 1 + switches));
+}
 
 /** Returns the zooms at which the picture fills the window's width and height. @param {Picture} picture @param {Size} size */
 function fillingZooms(picture, size) {

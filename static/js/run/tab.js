@@ -3,11 +3,12 @@
 import { BackendError } from "viewer/backend/interface";
 import { inputControls, inputsOf } from "viewer/run/inputs";
 import { hasErrors, markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
+import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { summaryOf, troublesOf } from "viewer/run/summary";
 import { valuesTable } from "viewer/run/values";
-import { h, icon } from "viewer/shell/dom";
+import { h, icon, isSecondClick } from "viewer/shell/dom";
 import { messageOf, showError } from "viewer/shell/notices";
-import { exactText } from "viewer/text/figures";
+import { exactText, listText } from "viewer/text/figures";
 
 /** @import { Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -16,7 +17,7 @@ const ONE =
   "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
 const TWO = "Run both models on the same inputs to compare their outputs, and see where they first diverge.";
 const INPUTS =
-  "Drop .npy, .npz or tensor .pb files for its inputs. Other inputs are generated, at the current sizes.";
+  "Drop .npy, .npz, tensor .pb or CSV files for its inputs. Other inputs are generated, at the current sizes.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
@@ -30,10 +31,11 @@ export async function mountTab(element, page) {
 class RunTab {
   /** @type {AbortController | undefined} */
   #running;
-  /** @type {string[]} */
-  #inputNames = [];
   #hasRun = false;
-  #button = h("button", { class: "button primary" });
+  #button = h("button", {
+    class: "button primary",
+    onclick: (event) => isSecondClick(event) && event.preventDefault(),
+  });
   #status = h("span", { class: "run-status", role: "status" });
   #notice = h("div", { class: "run-notice" });
   #summary = h("section", { class: "run-summary", "aria-label": "What the run found" });
@@ -44,37 +46,64 @@ class RunTab {
   /** @param {ModelPage} page */
   constructor(page) {
     this.#page = page;
-    this.#controls = inputControls(page, () => this.#inputNames);
+    this.#controls = inputControls(page);
     this.#table = valuesTable(page);
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       if (this.#running) this.#running.abort();
       else this.#run();
     };
-    const bar = h(
-      "form",
-      { class: "run-bar", onsubmit },
-      this.#button,
-      this.#controls.elements,
-      this.#status,
-    );
+    const bar = h("form", { class: "run-bar", onsubmit }, this.#button, this.#controls.element, this.#status);
     this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
     this.#invite();
     // At that point the graph no longer shows the run's shapes.
     page.events.addEventListener("shapes", () => {
-      if (!this.#hasRun && !this.#running) return;
-      this.#running?.abort();
-      this.#running = undefined;
+      if (!this.#hasRun && !this.#running) return void this.#restore();
+      this.#stop();
       this.#hasRun = false;
       unmarkRun(page);
       this.#invite("The sizes or the file have changed. Run it again.");
     });
+    page.events.addEventListener("inputs", () => {
+      if (this.#hasRun || this.#running) this.#close("The inputs have changed. Run it again.");
+    });
+    // Refined shapes that arrive later would replace those of the run.
+    if (["refined", "failed"].includes(document.body.dataset.shapes ?? "")) this.#restore();
   }
 
-  async refresh() {
-    this.#inputNames =
-      (await this.#page.backend.shapeInference?.dynamicDims())?.inputs.map(({ name }) => name) ?? [];
-    this.#controls.show();
+  refresh() {
+    return this.#controls.refresh();
+  }
+
+  /** Shows the run from before the page was reloaded, if the server still has it and the file is the same. */
+  async #restore() {
+    const page = this.#page;
+    const last = rememberedRun(page);
+    if (!last) return;
+    const running = new AbortController();
+    this.#running = running;
+    this.#say("running", h("p", null, "Opening the last run"));
+    try {
+      const report = await page.backend.taskResult?.(last.id);
+      if (running.signal.aborted) throw new Error("Cancelled");
+      this.#hasRun = true;
+      await markRun(page, last.id, report, () => this.#close());
+      if (this.#running !== running) return unmarkRun(page);
+      this.#show(last.id, report);
+      const files = listText(last.files, 3);
+      if (files)
+        this.#status.prepend(`To run on ${files} again, add ${last.files[1] ? "them" : "it"} again. `);
+    } catch {
+      if (this.#running === running) this.#close();
+    } finally {
+      if (this.#running === running) this.#running = undefined;
+    }
+  }
+
+  #stop() {
+    this.#running?.abort();
+    this.#running = undefined;
+    rememberRun(this.#page, null);
   }
 
   async #run() {
@@ -92,14 +121,20 @@ class RunTab {
     try {
       await this.#putAway();
       if (!page.backend.runTask) return;
-      const task = { ...inputsOf(page), sizes: page.store.state, onProgress, signal: running.signal };
+      rememberRun(page, null);
+      const { seed, files } = inputsOf(page);
+      const { dims, shapes, inputValues } = page.store.state;
+      const sizes = { dims, shapes, inputValues };
+      const task = { seed, files, sizes, onProgress, signal: running.signal };
       const { id, result } = await page.backend.runTask("runs", task);
       if (this.#running !== running) return;
       onProgress(1, "Drawing its shapes");
       this.#hasRun = true;
       await markRun(page, id, result, () => this.#close());
-      if (this.#running === running) this.#show(id, result);
-      else unmarkRun(page);
+      if (this.#running !== running) return unmarkRun(page);
+      this.#show(id, result);
+      this.#goToTrouble(result);
+      rememberRun(page, { id, sizes, seed, files: files.map(({ file }) => file.name) });
     } catch (error) {
       if (this.#running !== running) return;
       await this.#putAway().catch(() => {});
@@ -124,13 +159,19 @@ class RunTab {
     }
     this.#summary.replaceChildren(...summaryOf(report, page));
     this.#table.show(id, report);
-    const worst = troublesOf(report).find(({ tone }) => tone !== "note")?.event;
-    const key = (worst?.node ?? worst?.value ?? comparison?.first_apart?.node)?.key;
-    if (key) page.goTo(key);
   }
 
-  #close() {
-    this.#invite();
+  /** @param {Report} report */
+  #goToTrouble(report) {
+    const worst = troublesOf(report).find(({ tone }) => tone !== "note")?.event;
+    const key = (worst?.node ?? worst?.value ?? report.comparison?.first_apart?.node)?.key;
+    if (key) this.#page.goTo(key);
+  }
+
+  /** @param {string} [lead] */
+  #close(lead) {
+    this.#stop();
+    this.#invite(lead);
     this.#putAway().catch((error) => showError("The inferred shapes could not be shown", error));
   }
 

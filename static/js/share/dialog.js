@@ -1,6 +1,7 @@
 /** The dialog that makes a link to the current view. */
 
 import { saveFile } from "viewer/export/save_file";
+import { leftOutForSender, shareable } from "viewer/share/left_out";
 import { copy, copyButton, linkList, listLinks } from "viewer/share/links";
 import { remainingText } from "viewer/share/remaining";
 import { h, icon, iconButton } from "viewer/shell/dom";
@@ -28,6 +29,12 @@ export async function openShareDialog(page, sharing) {
   const weights = h("input", { type: "checkbox" });
   const weightsHint = h("small", null, WITHOUT_WEIGHTS);
   weights.onchange = () => weightsHint.replaceChildren(weights.checked ? WITH_WEIGHTS : WITHOUT_WEIGHTS);
+  const leftOut = h("div", { class: "share-left-out" });
+  function showLeftOut() {
+    const how = { weights: weights.checked, showsRun: document.getElementById("run-note") !== null };
+    leftOut.replaceChildren(...leftOutForSender(page.store.state, how).map((line) => h("p", null, line)));
+  }
+  weights.addEventListener("change", showLeftOut);
   const traces = h("input", { type: "checkbox" });
   const tracesHint = h("small", null, "They can show source code and user names. Module names always stay.");
   const remaining = remainingText(sharing);
@@ -42,7 +49,7 @@ export async function openShareDialog(page, sharing) {
 
   /** @returns {Asked} */
   const asked = () => ({
-    view: toFragment(page.store.state).replace(/^#/, ""),
+    view: toFragment(shareable(page.store.state)).replace(/^#/, ""),
     note: note.value,
     weights: weights.checked,
     traces: traces.checked,
@@ -117,6 +124,7 @@ export async function openShareDialog(page, sharing) {
       iconButton("close", "Close", () => dialog.close()),
     ),
     h("p", { class: "share-reach" }, icon("info"), reach(listing, isComparison)),
+    leftOut,
     h("label", { class: "share-field" }, "Note (optional)", note),
     h("label", { class: "share-choice" }, weights, "Include weights", weightsHint),
     h("label", { class: "share-choice" }, traces, "Include stack traces and local paths", tracesHint),
@@ -128,6 +136,7 @@ export async function openShareDialog(page, sharing) {
   dialog.addEventListener("keydown", (event) => event.stopPropagation());
   showLinks(listing.shares);
   showText();
+  showLeftOut();
   document.body.append(dialog);
   dialog.showModal();
   note.focus();

@@ -1,7 +1,7 @@
 /** The list of live links, in the dialog and on the start page. */
 
 import { ask, request } from "viewer/backend/request";
-import { h, icon } from "viewer/shell/dom";
+import { h, icon, isSecondClick } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
 /** @import { Link, Listing } from "viewer/share/types" */
@@ -9,14 +9,13 @@ import { messageOf } from "viewer/shell/notices";
 /** @returns {Promise<Listing>} */
 export const listLinks = () => ask("api/shares");
 
+/** @param {number} seconds */
+const dateText = (seconds) =>
+  new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
 /** @param {{weights: boolean, expires: number | null}} link */
-export function terms({ weights, expires }) {
-  const until = new Date((expires ?? 0) * 1000).toLocaleString([], {
-    dateStyle: "medium",
-    timeStyle: "short",
-  });
-  return `${weights ? "With" : "Without"} weights · ${expires ? `until ${until}` : "no expiry"}`;
-}
+export const terms = ({ weights, expires }) =>
+  `${weights ? "With" : "Without"} weights · ${expires ? `until ${dateText(expires)}` : "no expiry"}`;
 
 /**
  * Copies text, and returns whether that worked. A page on plain HTTP has no Clipboard API.
@@ -56,10 +55,17 @@ export function linkList(links, changed) {
 
 /** @param {Link} link @param {(revoked: Link) => unknown} changed */
 function row(link, changed) {
-  const about = h("small", null, terms(link), link.traces && " · with traces");
+  const about = h(
+    "small",
+    null,
+    `Created ${dateText(link.created)} · `,
+    terms(link),
+    link.traces && " · with traces",
+  );
   const revoke = h("button", { class: "button share-revoke", type: "button" }, "Revoke");
   revoke.onblur = () => revoke.replaceChildren("Revoke");
-  revoke.onclick = async () => {
+  revoke.onclick = async (event) => {
+    if (isSecondClick(event)) return;
     // Revoking cannot be undone, so it takes two clicks.
     if (revoke.textContent === "Revoke") return revoke.replaceChildren("Revoke permanently");
     try {

@@ -1,7 +1,9 @@
 /** The breadcrumb and the buttons around the picture. */
 
+import { mountBreadcrumb } from "viewer/shell/breadcrumb";
 import { may } from "viewer/shell/capabilities";
 import { byId, h, icon, iconButton } from "viewer/shell/dom";
+import { moreButton } from "viewer/shell/more_menu";
 import { showError, showHint } from "viewer/shell/notices";
 import { preferences, remember } from "viewer/state/preferences";
 
@@ -23,19 +25,20 @@ export function mountControls(page) {
       id: "show-alone",
       class: "button",
       hidden: true,
-      title: "Shift+Enter",
+      title: "Show alone (Shift+Enter)",
+      "aria-label": "Show alone",
       onclick: () => page.enter(selectedRoot() ?? ""),
     },
     icon("enter"),
-    "Show alone",
+    h("span", null, "Show alone"),
   );
+  byId("actions").before(showAlone, moreButton());
+  byId("actions").after(iconButton("panel", "Show or hide the inspector (I)", () => page.side.toggle()));
   byId("actions").append(
-    showAlone,
     ...(may.manage ? [iconButton("folder", "Open another model (O)", pickModel)] : []),
     ...(location.protocol === "about:"
       ? []
       : [iconButton("link", "Copy a link to this view", () => copyLink(page))]),
-    iconButton("panel", "Show or hide the inspector (I)", () => page.side.toggle()),
   );
 
   const zoomLevel = h("button", {
@@ -51,32 +54,16 @@ export function mountControls(page) {
     wheelSwitch(),
   );
 
+  const showCrumbs = mountBreadcrumb(page);
   let crumbsOf = stage.picture;
   return () => {
     const percent = stage.camera.zoom * 100;
     const level = `${percent < 1 ? percent.toPrecision(1) : Math.round(percent)}%`;
     if (zoomLevel.textContent !== level) zoomLevel.textContent = level;
     showAlone.hidden = !selectedRoot();
-    if (crumbsOf !== stage.picture) showCrumbs(page);
+    if (crumbsOf !== stage.picture) showCrumbs();
     crumbsOf = stage.picture;
   };
-}
-
-/** @param {ModelPage} page */
-function showCrumbs(page) {
-  const { crumbs: path = [], branches = [] } = page.stage.picture?.scene ?? {};
-  // The branch switch names such a body, so the model's name keeps the room.
-  const crumbs = path.length === 2 && branches.some(({ root }) => root === path[1].root) ? [path[0]] : path;
-  const items = crumbs.map(({ root, title }, depth) => {
-    const text = depth ? title : page.model.name;
-    return depth === crumbs.length - 1
-      ? [h("span", { class: "crumb", title: text, "aria-current": "page" }, text)]
-      : [
-          h("button", { class: "crumb", title: text, onclick: () => page.enter(root) }, text),
-          icon("chevron-right"),
-        ];
-  });
-  byId("breadcrumb").replaceChildren(...items.flat());
 }
 
 function wheelSwitch() {

@@ -37,6 +37,12 @@ export function byId(id) {
   return element;
 }
 
+/**
+ * Checks for the later clicks of a double click. A button that changes its meaning when pressed ignores them.
+ * @param {MouseEvent} event
+ */
+export const isSecondClick = ({ detail }) => detail > 1;
+
 /** The icons, as SVG paths on a grid of 16 by 16. */
 const ICONS = {
   "arrow-down": "M8 3v10M4 9l4 4 4-4",
@@ -61,6 +67,7 @@ const ICONS = {
   link: "m6.5 9.5 3-3M7 4.5l1-1a3.18 3.18 0 0 1 4.5 4.5l-1 1M9 11.5l-1 1A3.18 3.18 0 0 1 3.5 8l1-1",
   minus: "M3.5 8h9",
   moon: "M13.5 9.5a5.8 5.8 0 1 1-7-7 5 5 0 0 0 7 7",
+  more: "M3 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M8 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M13 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1",
   mouse: "M4 5.5a4 4 0 0 1 8 0v5a4 4 0 0 1-8 0zM8 4.5V7",
   outline: "M2.5 3.5h8M4.5 3.5v9h2M4.5 8h2M9 8h4.5M9 12.5h4.5",
   panel: "M1.5 2.5h13v11h-13zM10 2.5v11",
@@ -68,6 +75,8 @@ const ICONS = {
   route:
     "M3.5 2a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3M12.5 11a1.5 1.5 0 1 0 0 3 1.5 1.5 0 0 0 0-3M3.5 5c0 4.5 9 1.5 9 6",
   search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M10.3 10.3l3.2 3.2",
+  share:
+    "M12 2a1.8 1.8 0 1 0 0 3.6A1.8 1.8 0 0 0 12 2M4 6.2a1.8 1.8 0 1 0 0 3.6 1.8 1.8 0 0 0 0-3.6M12 10.4a1.8 1.8 0 1 0 0 3.6 1.8 1.8 0 0 0 0-3.6M5.6 7.2l4.8-2.6M5.6 8.8l4.8 2.6",
   sun: "M8 5.2a2.8 2.8 0 1 0 0 5.6 2.8 2.8 0 0 0 0-5.6M8 1v1.5M8 13.5V15M1 8h1.5M13.5 8H15M3 3l1 1M12 12l1 1M3 13l1-1M12 4l1-1",
   upload: "M8 10.5v-8M4.5 6 8 2.5 11.5 6M2.5 10.5v3h11v-3",
   warning: "M8 2 1.5 13.5h13zM8 6.5v3M8 11.5v.1",

@@ -21,6 +21,7 @@ const boot = /** @type {Boot} */ (Reflect.get(window, "boot"));
 const page = new ModelPage(standaloneBackend(boot.unpack, boot.weights), boot.model, "");
 Object.assign(window, { viewer: page });
 if (!location.hash) page.store.state = { ...fromFragment(boot.fragment), ...showing(boot.view) };
+page.firstState = page.store.state;
 document.body.dataset.shapes = "refined";
 if (boot.sizes.length) {
   const text = boot.sizes.join(", ");

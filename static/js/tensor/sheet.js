@@ -1,6 +1,7 @@
 /** The tensor view: a wide sheet with the grid, and beside it statistics, histogram and heat map. */
 
 import { shortened } from "viewer/inspector/controls";
+import { shareButton } from "viewer/share/mount";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { colourRange } from "viewer/tensor/colours";
@@ -119,6 +120,7 @@ export class Sheet {
       null,
       h("div", null, h("h2", { title: name }, name), about),
       overview && overview.siblings > 1 && this.#siblings(overview.siblings),
+      shareButton(this.page, "tensor-share"),
       iconButton("close", "Close", () => this.#dialog.close()),
     );
   }

@@ -15,6 +15,10 @@ import { h } from "viewer/shell/dom";
 const NARROWEST = 56;
 const BROADEST = 110;
 const LONGEST_SHARE = 0.45;
+const WIDEST_SHARE = 0.4;
+/** The width that stays for the zoom buttons. */
+const BARS_PX = 260;
+const NARROW_WINDOW = 520;
 const SMALLEST_WINDOW_PX = 6;
 const MARK_PX = 3;
 /** The minimap's padding and border, and its distance from the window's corner. */
@@ -90,8 +94,10 @@ function coversBox({ width, height }, { boxIndex, scene }, seen, zoom) {
 
 /** @param {Rect} extent @param {Size} room @returns {Size} */
 function sizeFor({ w, h }, room) {
-  const longest = (h >= w ? room.height : room.width) * LONGEST_SHARE;
-  const scale = Math.min(BROADEST / Math.min(w, h), longest / Math.max(w, h));
+  const longest =
+    h >= w ? room.height * LONGEST_SHARE : Math.min(room.width * WIDEST_SHARE, room.width - BARS_PX);
+  const broadest = room.width < NARROW_WINDOW ? NARROWEST : BROADEST;
+  const scale = Math.min(broadest / Math.min(w, h), longest / Math.max(w, h));
   return {
     width: Math.round(Math.max(w * scale, NARROWEST)),
     height: Math.round(Math.max(h * scale, NARROWEST)),

@@ -9,9 +9,10 @@ import { faceOf } from "viewer/canvas/paint_boxes";
 import { FAR_ZOOM, TAG_SIZE } from "viewer/canvas/paint_far_titles";
 import { HEADER_HEIGHT, PICKER_WIDTH, textWidth } from "viewer/canvas/scene";
 import { h, iconButton } from "viewer/shell/dom";
+import { coveredAreas, onCoverChange, overlaps } from "viewer/shell/floating";
 import { isUnrolled, pickInstance, stepInstance, toggleUnrolled } from "viewer/view/repeat_groups";
 
-/** @import { Box } from "viewer/canvas/scene" */
+/** @import { Box, Rect } from "viewer/canvas/scene" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
@@ -19,6 +20,7 @@ import { isUnrolled, pickInstance, stepInstance, toggleUnrolled } from "viewer/v
  */
 const HANDY_SCALE = 0.9;
 const SMALLEST_SCALE = 0.5;
+const GAP_PX = 4;
 
 /**
  * One picker. `show` gives it the repeat group's box from each new picture, so that the picker keeps the
@@ -78,6 +80,22 @@ export function createPicker(page, repeat, how) {
   };
 }
 
+/**
+ * Returns the wanted place if nothing floats there, or else a free place to its left or below it.
+ * @param {Rect[]} covered @param {Rect} wanted @param {{left: number, bottom: number}} limits
+ */
+function clearOf(covered, wanted, { left, bottom }) {
+  /** @param {Rect} place */
+  const isFree = (place) => !covered.some((area) => overlaps(area, place));
+  if (isFree(wanted)) return wanted;
+  const beside = covered.map(({ x }) => ({ ...wanted, x: x - wanted.w - GAP_PX }));
+  const below = covered.map(({ y, h }) => ({ ...wanted, y: y + h + GAP_PX }));
+  return [
+    ...beside.filter(({ x }) => left <= x && x < wanted.x).sort((one, other) => other.x - one.x),
+    ...below.filter(({ y, h }) => wanted.y < y && y + h <= bottom).sort((one, other) => one.y - other.y),
+  ].find(isFree);
+}
+
 /** @param {ModelPage} page */
 export function mountPickers(page) {
   const layer = h("div", { id: "pickers" });
@@ -88,7 +106,10 @@ export function mountPickers(page) {
   page.onScene(({ scene }) => {
     repeats = scene.boxes.filter((box) => box.picker);
   });
+  onCoverChange(() => repeats.length && page.stage.paintNow());
   page.stage.onPaint((_, camera) => {
+    /** @type {Rect[] | undefined} */
+    let covered;
     const { size } = page.stage;
     const { zoom } = camera;
     const seen = visibleArea(camera, size);
@@ -102,13 +123,17 @@ export function mountPickers(page) {
       const room = ((right - captionLeft(repeat, seen)) * zoom - caption) / PICKER_WIDTH;
       const scale = Math.min(clamp(zoom, HANDY_SCALE, 1.5), room);
       if (!(scale >= SMALLEST_SCALE)) continue;
+      const [width, height] = [PICKER_WIDTH * scale, HEADER_HEIGHT * scale];
+      const wanted = { x: corner.x - width, y: corner.y - height / 2, w: width, h: height };
+      const limits = { left: corner.x - room * PICKER_WIDTH, bottom: corner.y + repeat.h * zoom - height };
+      covered ??= coveredAreas();
+      const place = clearOf(covered, wanted, { ...limits, bottom: Math.min(limits.bottom, size.height) });
+      if (!place) continue;
       const picker = pickers.get(repeat.key) ?? createPicker(page, repeat, { holdPicker: true });
       if (!gone.delete(repeat.key)) layer.append(picker.element);
       pickers.set(repeat.key, picker);
       picker.show(repeat);
-      const [x, y] = [corner.x - PICKER_WIDTH * scale, corner.y - (HEADER_HEIGHT / 2) * scale].map(
-        Math.round,
-      );
+      const [x, y] = [place.x, place.y].map(Math.round);
       picker.element.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
     }
     for (const key of gone) {

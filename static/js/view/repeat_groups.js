@@ -1,6 +1,6 @@
 /** Chooses which instance an open repeat group shows, and unrolls the group to show all instances. */
 
-import { filled, visibleArea } from "viewer/canvas/camera";
+import { centredOn, filled, visibleArea } from "viewer/canvas/camera";
 import { ancestorsOf, containersAt } from "viewer/canvas/frames";
 import { isConnector, valuesOn } from "viewer/canvas/scene";
 import { cameraAfter } from "viewer/view/landmarks";
@@ -52,6 +52,9 @@ const picksWith = ({ store }, keys, key) => [
   key,
 ];
 
+/** Checks whether two boxes differ in size by no more than their texts explain. @param {Box} one @param {Box} other */
+const isAlike = (one, other) => Math.abs(one.w / other.w - 1) < 0.2 && Math.abs(one.h / other.h - 1) < 0.05;
+
 /** @param {ModelPage} page @param {Box} repeat @param {number} step @param {{holdPicker?: boolean}} [how] */
 export function stepInstance(page, repeat, step, how) {
   pickInstance(page, repeat, currentInstance(page, repeat) + step, how);
@@ -71,11 +74,18 @@ export function pickInstance(page, repeat, index, { holdPicker = false } = {}) {
     { picks: picksWith(page, keys, key) },
     {
       arrive(before, after) {
-        const { camera, selected } = page.stage;
+        const { camera, selected, size } = page.stage;
         const shown = keys.find((instance) => before.boxOf(instance)) ?? "";
         const selection = counterpart(selected.key, before, shown, after, key);
         const [from, to] = holdPicker || !shown ? [repeat.key ?? "", repeat.key ?? ""] : [shown, key];
         const [was, now] = [before.boxOf(from), after.boxOf(to)];
+        // Standalone HTML holds the other instances only as they first appear, whatever is open in this one.
+        if (!page.can.layOut && !(was && now && isAlike(was, now))) {
+          const place = after.boxOf(key) ?? after.collapsedStackOf(key);
+          const kept = selection && !after.locate(selection) && place ? key : selection;
+          const rect = after.locate(kept) ?? place;
+          return { selection: kept, camera: rect && filled(centredOn(camera, size, rect), after, size) };
+        }
         if (!was || !now) return { selection, camera };
         const dx = now.x - was.x + (holdPicker ? now.w - was.w : 0);
         return { selection, camera: { ...camera, x: camera.x + dx, y: camera.y + now.y - was.y } };
