@@ -1,7 +1,11 @@
 import struct
+import xml.etree.ElementTree as ET
 from itertools import pairwise
 
-from tests.build import model, node, save
+import pytest
+from playwright.sync_api import expect
+
+from tests.build import model, node, port, save
 
 FIRST_PIXEL = """async () => {
   const [item] = await navigator.clipboard.read();
@@ -46,3 +50,40 @@ def test_saving_and_copying(new_driver, server, tmp_path):
         choose(page, *labels, "Copy as PNG")
         page.get_by_text("Copied the picture").wait_for()
         assert page.evaluate(FIRST_PIXEL) == pixel
+
+
+def test_a_figure_is_previewed_and_carries_the_marks(driver, server, tmp_path):
+    page = driver.page
+    names = ["x", *(f"v{at}" for at in range(40))]
+    nodes = [node("Relu", a, b, f"relu_{b}") for a, b in pairwise(names)]
+    nodes += [node("Sub", [names[-1]] * 2, "zero"), node("Div", ["zero", "zero"], "y")]
+    driver.open_file(server, save(model(nodes, [port("x", (3,))], [port("y", (3,))]), tmp_path))
+    page.click("#export-button")
+    switch = page.get_by_role("menuitemcheckbox", name="Show the selection")
+    expect(switch).to_be_disabled()
+    expect(switch.locator(".switch")).to_be_visible()
+    driver.press("Escape")
+    driver.follow("grouping=flat&sel=n:relu_v3&panel=run")
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.wait_for_selector("#run-note")
+
+    def shape():
+        page.wait_for_selector(".figure-preview[aria-busy=false] img")
+        return page.locator(".figure-preview img").evaluate("img => img.naturalWidth / img.naturalHeight")
+
+    choose(page, "Show the selection", "Figure…")
+    assert shape() == pytest.approx(16 / 9, rel=0.25)
+    page.get_by_label("1:1").check()
+    assert (previewed := shape()) == pytest.approx(1, rel=0.25)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save SVG").click()
+    image = saved.value.path().read_text(encoding="utf-8")
+    root = ET.fromstring(image)
+    assert int(root.get("width")) / int(root.get("height")) == previewed
+    assert ">× First NaN<" in image
+    assert image.count('stroke="#2f58cf"') == 1
+
+    with page.expect_download() as saved:
+        choose(page, "PDF")
+    assert saved.value.suggested_filename.endswith(".pdf")
+    assert saved.value.path().read_bytes().startswith(b"%PDF-")

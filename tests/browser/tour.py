@@ -77,6 +77,11 @@ def _menus_and_dialogs(driver):
         page.wait_for_selector(opened)
         yield name
         driver.press("Escape")
+    page.click("#export-button")
+    page.get_by_role("menuitem", name="Figure").click()
+    page.wait_for_selector(".figure-preview[aria-busy=false] img")
+    yield "figure"
+    driver.press("Escape")
     page.click("#share-button")
     page.fill("#share-dialog textarea", "Is this weight needed?")
     page.click("text=Create link")

@@ -16,7 +16,7 @@ from viewer.queries.variant import Variant, read_variant
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
 
-EXTENSIONS = (".json", ".html", ".py", ".svg", ".png", ".dot")
+EXTENSIONS = (".json", ".html", ".py", ".svg", ".png", ".pdf", ".dot")
 _WORDS = ("root", "all", "grouping")
 _LISTS = ("open", "closed", "picks", "unrolled", "options", "only")
 """With _WORDS, the fields of a View, as static/js/state/view_state.js writes them in a link."""
@@ -40,6 +40,11 @@ def add_flags(command: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     model = one_model(arguments.model)
+    is_image = Path(arguments.output).suffix.lower() in (".svg", ".png", ".pdf")
+    if (arguments.aspect is not None or arguments.selection) and not is_image:
+        raise ViewerError(
+            "usage", "--aspect and --selection are for images. End the name with .svg, .png or .pdf."
+        )
     if arguments.output == "-":
         print_json(pool.run(model, exports.model_json(variant=sizes_of(arguments))))
         return 0
@@ -91,12 +96,16 @@ def _write_html(arguments: Namespace, pool: Pool, model: ModelRef, output: Path)
 
 
 def add_image_flags(command: ArgumentParser) -> None:
-    flags = command.add_argument_group("images (.svg, .png, .dot) and the first picture of a page (.html)")
+    flags = command.add_argument_group(
+        "images (.svg, .png, .pdf, .dot) and the first picture of a page (.html)"
+    )
     flags.add_argument("--flat", action="store_true", help="draw nodes without their groups")
     flags.add_argument("--expand", action="store_true", help="open every group, subgraph and call")
     flags.add_argument("--root", "--group", metavar="NAME", help="draw one graph or group, by name or key")
     flags.add_argument("--view", metavar="LINK", help="draw what a link copied from the page shows; quote it")
     flags.add_argument("--horizontal", action="store_true", help="lay out left to right")
+    flags.add_argument("--aspect", metavar="W:H", help="wrap an image into columns or rows near this shape")
+    flags.add_argument("--selection", action="store_true", help="mark what the link of --view has selected")
     flags.add_argument("--theme", choices=("light", "dark"), default="light", help="default: light")
     flags.add_argument("--scale", type=_SCALE, metavar="N", help="default: 2 for a PNG that fits, else 1")
     flags.add_argument("--transparent", action="store_true", help="leave the background out")
@@ -116,7 +125,11 @@ def image_arguments(arguments: Namespace, suffix: str) -> tuple[bytes, bytes, Va
         view |= {"all": "open", "closed": []}
     if arguments.horizontal:
         view["options"] = [*lists.get("options", ()), "horizontal"]
-    look = {name: getattr(arguments, name) for name in ("theme", "scale", "transparent")}
+    look = {name: getattr(arguments, name) for name in ("theme", "scale", "transparent", "aspect")}
+    if arguments.selection:
+        look["selection"] = lists.get("selected") or [unquote(link.get("sel", ""))]
+        if not any(look["selection"]):
+            raise ViewerError("usage", "--selection needs --view with a link in which something is selected.")
     fields = ("dim", "shape", "input_value")
     sizes = read_variant(*([*lists.get(name, ()), *(getattr(arguments, name) or ())] for name in fields))
     return json.dumps(view).encode(), json.dumps(look | {"format": suffix[1:]}).encode(), sizes

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from viewer.diagram.clusters import FRAME_PADDING, Cluster, build_cluster
 from viewer.diagram.flow import FlowDirection
 from viewer.diagram.layout import Layout
-from viewer.diagram.layout.wrap import Columns
+from viewer.diagram.layout.columns import Ranks
+from viewer.diagram.layout.wrap import wrapped_within
 from viewer.diagram.layout_node import LayoutNode, walk
 from viewer.diagram.rows import RowPlan
 
@@ -19,6 +20,8 @@ _NARROWING_GAIN = 1.2
 _TALLEST_COLUMN = 2 * _HEIGHT
 _LEAST_GAIN = 150
 _FEWEST_OTHER_BOXES = 3
+
+_Texts = dict[LayoutNode, tuple[str, Sequence[RowPlan]]]
 
 
 def repeats_out_of_view(cluster: Cluster) -> set[str]:
@@ -55,18 +58,33 @@ def fitted(cluster: Cluster, flow: FlowDirection) -> Cluster:
     if _share_in_view(plain) * _NARROWING_GAIN > 1 or cluster.layout.width > _WIDEST:
         return plain
     top = [member.layout_node for member in cluster.members]
+    groups = narrow_groups(top, flow)
+    narrow = _in_columns(build_cluster(top, flow), flow) if groups else plain
+    if _share_in_view(narrow) >= _share_in_view(plain) * _NARROWING_GAIN:
+        return narrow
+    restore_groups(groups)
+    return plain
+
+
+def narrow_groups(top: list[LayoutNode], flow: FlowDirection) -> _Texts:
+    """Move each closed group's note from its header to a row. Return the texts that they had."""
     groups = {box: (box.note, box.closed_rows) for box in walk(top) if _is_closed_group(box)}
     for box in groups:
         # With one edge in and one out, the edges' labels say what the signature says.
         is_labelled = flow.shows_types and len(box.reads) == len(box.writes) == 1
         rows = [row for row in box.closed_rows if not (row.flow and is_labelled)]
         box.note, box.closed_rows = "", [*rows, RowPlan(box.note, "")]
-    narrow = _in_columns(build_cluster(top, flow), flow) if groups else plain
-    if _share_in_view(narrow) >= _share_in_view(plain) * _NARROWING_GAIN:
-        return narrow
+    return groups
+
+
+def restore_groups(groups: _Texts) -> None:
     for box, texts in groups.items():
         box.note, box.closed_rows = texts
-    return plain
+
+
+def ranks_of(cluster: Cluster, flow: FlowDirection) -> Ranks:
+    ports = len(cluster.entries), len(cluster.exits)
+    return Ranks(cluster.layout, cluster.items, cluster.links, ports, flow.spacing)
 
 
 def _is_closed_group(box: LayoutNode) -> bool:
@@ -85,9 +103,7 @@ def _in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
         return cluster
     options: list[tuple[int, int, LayoutNode | None, Layout]] = []
     for owner, inner, beside in _clusters(None, cluster, 0):
-        ports = len(inner.entries), len(inner.exits)
-        columns = Columns(inner.layout, inner.items, inner.links, ports, flow.spacing)
-        for layout in columns.wrapped(_WIDTH - beside, _TALLEST_COLUMN):
+        for layout in wrapped_within(ranks_of(inner, flow), _WIDTH - beside, _TALLEST_COLUMN):
             total = height - inner.layout.height + layout.height
             if total <= max(_HEIGHT, height - _LEAST_GAIN):
                 options.append((max(total, _HEIGHT), layout.width, owner, layout))

@@ -1,4 +1,4 @@
-"""Renders a Scene as SVG, PNG or DOT."""
+"""Renders a Scene as SVG, PNG, PDF or DOT."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _FARTHEST = 1e9
 
 
 class ImageRequest(Look, frozen=True, kw_only=True):
-    format: Literal["svg", "png", "dot"]
+    format: Literal["svg", "png", "pdf", "dot"]
 
 
 def image(scene: Scene, request: bytes) -> bytes:
@@ -33,6 +33,7 @@ def image(scene: Scene, request: bytes) -> bytes:
     if asked.area:
         x, y, width, height = asked.area
         asked = msgspec.structs.replace(asked, area=(x, y, width, height + band_height(scene, width)))
+    asked = msgspec.structs.replace(asked, zoom=asked.zoom or asked.scale)
     if asked.colouring:
         scene = tinted(scene, asked.colouring)
     if asked.format == "dot":
@@ -43,6 +44,10 @@ def image(scene: Scene, request: bytes) -> bytes:
         from viewer.export.png import png
 
         return png(scene, asked)
+    if asked.format == "pdf":
+        from viewer.export.pdf import pdf
+
+        return pdf(scene, asked)
     from viewer.export.svg import svg
 
     return svg(scene, asked).encode()

@@ -38,12 +38,25 @@ class Colouring(msgspec.Struct):
     note: str = ""
 
 
+class Badge(msgspec.Struct, frozen=True):
+    """A mark on the box with this index. It has no message, because a message can quote values and paths."""
+
+    box: Annotated[int, msgspec.Meta(ge=0)]
+    tone: Literal["error", "warning", "note"]
+    label: Annotated[str, msgspec.Meta(max_length=80)] = ""
+
+
 class Look(msgspec.Struct, frozen=True, kw_only=True):
     theme: Literal["light", "dark"] = "light"
     scale: Annotated[float, msgspec.Meta(gt=0, le=100)] | None = None
     transparent: bool = False
     area: Area | None = None
     colouring: Colouring | None = None
+    selection: frozenset[str] = frozenset()
+    """The keys of the parts to draw as selected."""
+    badges: tuple[Badge, ...] = ()
+    zoom: Annotated[float, msgspec.Meta(ge=1e-4, le=100)] | None = None
+    """The zoom at which the image is seen, which decides the size of titles. The default is its scale."""
 
 
 class ContainerColours(msgspec.Struct):
@@ -62,6 +75,10 @@ class Palette(msgspec.Struct):
     edge: str
     outline: str
     stub: str
+    selected: str
+    error: str
+    warning: str
+    note: str
     nesting: list[ContainerColours]
     families: dict[str, Colours]
 

@@ -8,7 +8,9 @@ from jinja2 import Environment, FileSystemLoader
 
 from viewer.diagram.fit import columns, pixels
 from viewer.diagram.scene import LABEL_LINE_HEIGHT, LABEL_SIZE, Box, Edge, Label, Scene
+from viewer.export.annotations import badge_marks, selection_marks
 from viewer.export.colouring import LEGEND_WIDTH, figure_marks, legend_height, legend_marks
+from viewer.export.far_titles import far_titles
 from viewer.export.look import Area, Look, is_container, palette_of
 from viewer.export.svg_marks import Mark, Rect, Text
 from viewer.export.svg_parts import box_marks, container_mark, edge_marks, label_marks, port_mark
@@ -78,15 +80,27 @@ def _marks(scene: Scene, look: Look, area: Area) -> Iterator[Mark]:
     for box in filter(is_container, boxes.values()):
         yield container_mark(scene, box, palette)
     through = {edge.source for edge in scene.edges if scene.boxes[edge.source].kind == "port"}
+    selected = {scene.folded.get(key, key) for key in look.selection}
+
+    def pen(*keys: str) -> tuple[str, float]:
+        return (palette.edge, 1) if selected.isdisjoint(keys) else (palette.selected, 2)
+
     for edge in filter(in_sight, scene.edges):
-        yield from edge_marks(edge, scene.horizontal, palette.edge, has_arrow=edge.target not in through)
-    for index in sorted(through & boxes.keys()):
-        yield port_mark(boxes[index], scene.horizontal, palette.edge)
-    for box in boxes.values():
+        yield from edge_marks(edge, scene.horizontal, *pen(*edge.keys), has_arrow=edge.target not in through)
+    for port in (boxes[index] for index in sorted(through & boxes.keys())):
+        yield port_mark(port, scene.horizontal, *pen(port.key, *port.members))
+    titles = far_titles(scene, boxes, palette, look.zoom or 1, x)
+    for index, box in boxes.items():
         if box.kind != "port":
-            yield from box_marks(scene, box, palette, x)
+            marks = box_marks(scene, box, palette, x)
+            yield from (mark for mark in marks if not (index in titles and isinstance(mark, Text)))
     for label in filter(in_sight, scene.labels):
         yield from label_marks(scene, label, palette)
+    for title in titles.values():
+        yield from title
+    for box in boxes.values() if selected else ():
+        yield from selection_marks(scene, box, look.selection, palette)
+    yield from badge_marks(scene, look.badges, palette)
     if look.colouring:
         for index in boxes:
             yield from figure_marks(scene, index, look.colouring, palette)

@@ -22,6 +22,7 @@ class Rect:
     fill: str = ""
     stroke: str = ""
     radius: float = 0
+    width: float = 1
 
 
 @dataclass(slots=True)

@@ -20,7 +20,6 @@ from viewer.diagram.scene import (
     ROWS_PADDING,
     TEXT_INSET,
     TITLE_SIZE,
-    TOGGLE_WIDTH,
     Box,
     Edge,
     Label,
@@ -31,7 +30,10 @@ from viewer.export.svg_marks import Mark, Path, Rect, Text, baseline
 
 _RADIUS = {"node": 5, "group": 5, "frame": 6, "graph": 5, "input": 12, "output": 12, "stub": 8}
 _STACK_STEP = 3
+_CORNER = 6
 _ARROW_LENGTH, _ARROW_HALF_WIDTH = 6, 3
+
+_Point = tuple[float, float]
 
 
 def container_mark(scene: Scene, box: Box, palette: Palette) -> Rect:
@@ -67,23 +69,18 @@ def box_marks(scene: Scene, box: Box, palette: Palette, left: float) -> Iterator
         yield _outline(box, "", colours.line)
     else:
         yield _outline(box, colours.fill, colours.line)
-    box = _from_edge(box, left)
-    if box.toggle:
-        x, y = box.x + TOGGLE_WIDTH / 2 + 2.5, box.y + HEADER_HEIGHT / 2 + 0.5
-        yield Rect(x - 6, y - 6, 12, 12, palette.card, colours.line, 3)
-        yield Path(f"M{x - 3.5} {y}h7" + f"M{x} {y - 3.5}v7" * (box.toggle == "open"), stroke=palette.text)
-    yield from _texts(box, palette)
+    yield from _texts(_from_edge(box, left), palette)
 
 
 def _texts(box: Box, palette: Palette) -> Iterator[Text]:
     ink = palette.text if box.kind == "graph" else palette.colours(box).ink
     y = baseline(box.y, HEADER_HEIGHT, TITLE_SIZE)
-    if box.rows or box.note or box.toggle or is_container(box):
-        yield Text(box.title, box.x + _indent(box), y, TITLE_SIZE, ink, bold=True)
+    if box.rows or box.note or is_container(box):
+        yield Text(box.title, box.x + TEXT_INSET, y, TITLE_SIZE, ink, bold=True)
     else:
         yield Text(box.title, box.x + box.w / 2, y, TITLE_SIZE, ink, bold=True, anchor=0.5)
     if is_group_frame(box):
-        title_end = box.x + _indent(box) + pixels(columns(box.title), TITLE_SIZE)
+        title_end = box.x + TEXT_INSET + pixels(columns(box.title), TITLE_SIZE)
         yield Text(box.note, title_end + TEXT_INSET, y, ROW_SIZE, palette.muted)
     else:
         yield Text(box.note, box.x + box.w - TEXT_INSET, y, ROW_SIZE, ink, faint=True, anchor=1)
@@ -99,7 +96,7 @@ def _from_edge(box: Box, left: float) -> Box:
     if box.x >= left or not is_container(box):
         return box
     lines = [f"{box.title}  {box.note}", *(f"{row.name} {row.text}" for row in box.rows)]
-    room = pixels(max(map(columns, lines)), TITLE_SIZE) + _indent(box) + TEXT_INSET
+    room = pixels(max(map(columns, lines)), TITLE_SIZE) + 2 * TEXT_INSET
     shift = max(min(math.ceil(left) - box.x, box.w - room), 0)
     return replace(box, x=box.x + shift, w=box.w - shift)
 
@@ -117,15 +114,13 @@ def _cap(box: Box, height: float, fill: str, stroke: str = "", inset: float = 0.
     return Path(f"M{left} {bottom}V{top + r}{corner} {-r}H{right - r}{corner} {r}V{bottom}z", fill, stroke)
 
 
-def _indent(box: Box) -> int:
-    return TOGGLE_WIDTH + TEXT_INSET // 2 if box.toggle else TEXT_INSET
-
-
 def _head_height(box: Box) -> int:
     return HEADER_HEIGHT + (len(box.rows) * ROW_HEIGHT + 2 * ROWS_PADDING if box.rows else 0)
 
 
-def edge_marks(edge: Edge, horizontal: bool, colour: str, *, has_arrow: bool) -> Iterator[Path]:
+def edge_marks(
+    edge: Edge, horizontal: bool, colour: str, least_width: float, *, has_arrow: bool
+) -> Iterator[Path]:
     right, down = _onto_pixels(horizontal)
     points = [(x + right, y + down) for x, y in zip(edge.points[::2], edge.points[1::2], strict=True)]
     (x, y), (head_x, head_y) = points[-1], _heading(edge.points, horizontal)
@@ -133,26 +128,43 @@ def edge_marks(edge: Edge, horizontal: bool, colour: str, *, has_arrow: bool) ->
         # The line stops at the arrowhead's base, so that it enters it straight.
         points[-1] = x - 5.5 * head_x, y - 5.5 * head_y
     steps = [f"M{points[0][0]} {points[0][1]}"]
-    for (x0, y0), (x1, y1) in pairwise(points):
+    for place, ((x0, y0), (x1, y1)) in enumerate(pairwise(points)):
         if x0 == x1 or y0 == y1:
-            steps.append(f"L{x1} {y1}")
+            steps.append(_line(*points[place : place + 3]))
         elif horizontal:
             steps.append(f"C{(x0 + x1) / 2} {y0} {(x0 + x1) / 2} {y1} {x1} {y1}")
         else:
             steps.append(f"C{x0} {(y0 + y1) / 2} {x1} {(y0 + y1) / 2} {x1} {y1}")
-    yield Path("".join(steps), stroke=colour, dashed=edge.dashed, width=BUNDLE_WIDTH if edge.members else 1)
+    yield Path(
+        "".join(steps), stroke=colour, dashed=edge.dashed, width=BUNDLE_WIDTH if edge.members else least_width
+    )
     if has_arrow:
         base_x, base_y = x - _ARROW_LENGTH * head_x, y - _ARROW_LENGTH * head_y
         dx, dy = _ARROW_HALF_WIDTH * head_y, _ARROW_HALF_WIDTH * head_x
         yield Path(f"M{x} {y}L{base_x - dx} {base_y - dy}L{base_x + dx} {base_y + dy}z", colour)
 
 
-def port_mark(port: Box, horizontal: bool, colour: str) -> Path:
+def _line(start: _Point, end: _Point, after: _Point | None = None) -> str:
+    """Draw a straight line, and round the corner if the next one is at a right angle to it."""
+    (x0, y0), (x, y), (x2, y2) = start, end, after or end
+    radius = min(_CORNER, math.dist(start, end) / 2, math.dist(end, (x2, y2)) / 2)
+    if not radius or not ((x0 == x and y == y2) or (y0 == y and x == x2)):
+        return f"L{x} {y}"
+
+    def toward(other_x: float, other_y: float) -> str:
+        return (
+            f"{x + radius * ((other_x > x) - (other_x < x))} {y + radius * ((other_y > y) - (other_y < y))}"
+        )
+
+    return f"L{toward(x0, y0)}Q{x} {y} {toward(x2, y2)}"
+
+
+def port_mark(port: Box, horizontal: bool, colour: str, least_width: float) -> Path:
     right, down = _onto_pixels(horizontal)
     return Path(
         f"M{port.x + right} {port.y + down}l{port.w} {port.h}",
         stroke=colour,
-        width=BUNDLE_WIDTH if port.members else 1,
+        width=BUNDLE_WIDTH if port.members else least_width,
     )
 
 

@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.queries.findings import findings_of, report_of
 from viewer.queries.query import AccessRule, Refusal, Route, query, read_view
 from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
@@ -69,7 +70,8 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> Non
     from viewer.edit.stripped import with_copy_names, write_stripped
     from viewer.export.standalone.original import original_findings, original_sizes
     from viewer.formats.onnx import read
-    from viewer.queries.original import write_original
+    from viewer.queries.original import write_configuration, write_original
+    from viewer.queries.usage import configuration
 
     copy = Path(path)
     write_stripped(session.source, copy, weights=weights, traces=traces)
@@ -77,15 +79,21 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> Non
     if findings is None and not weights:
         findings = original_findings(source, read(copy), session.original)
     write_original(copy, session.original or original_sizes(source, copy.name), findings)
+    write_configuration(copy, configuration.function(session))
 
 
 @query(worker="background", needs_onnx=True)
 def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
     """List, as JSON, the text that a stripped copy would still hold."""
-    from viewer.edit.stripped import remaining_text, stripped_proto
+    from viewer.edit.stripped import Place, remaining_text, stripped_proto
+    from viewer.queries.usage import configuration
 
     proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
-    return json.dumps(remaining_text(proto, session.source.tensors, most)).encode()
+    places = remaining_text(proto, session.source.tensors, most)
+    facts = configuration.function(session).facts
+    if texts := [f"{fact.label}: {text}" for fact in facts for text in fact.items or [fact.text]]:
+        places.append(Place(place="Configuration files", count=len(texts), texts=texts[:most]))
+    return json.dumps(places).encode()
 
 
 @query()
@@ -97,7 +105,7 @@ def sample(_: Session, *, name: str) -> bytes:
 
 @query(worker="background", comparison="both", needs_onnx=True)
 def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
-    """Draw the Scene that the page shows, so that an area has the same coordinates in both."""
+    """Draw the Scene that the page shows, so that an area and a box's index mean the same in both."""
     import msgspec
 
     from viewer.diagram.scene import Scene
@@ -109,7 +117,7 @@ def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
     # Without the colours that mark changes, the merged graph would look like a model that does not exist.
     if olds and (not look.get("colouring") or look["format"] == "dot"):
         raise ViewerError(
-            "is_comparison", "Save a comparison's image, as PNG or SVG, from its page's Export menu."
+            "is_comparison", "Save a comparison's image, as PNG, SVG or PDF, from its page's Export menu."
         )
     drawn = msgspec.json.decode(scene, type=Scene)
     return image(stripped_scene(drawn, new.source, new.keys, olds[0].source if olds else None), options)
@@ -119,7 +127,7 @@ def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
 def image_of_view(
     session: Session, *, view: bytes, options: bytes, variant: Variant = DEFAULT_VARIANT
 ) -> bytes:
-    """Lay out a view and draw it. The view's root may be a name instead of a key."""
+    """Lay out a view and draw it, with badges for its errors. Its root may be a name instead of a key."""
     import msgspec
 
     from viewer.diagram.view import View
@@ -132,5 +140,12 @@ def image_of_view(
     except msgspec.DecodeError as error:
         raise ViewerError("usage", f"That is not a view: {error}. Copy the link again.") from None
     root = root_key(session.source.model, session.keys, session.structure, asked.root)
-    scene = session.diagram.scene(msgspec.structs.replace(asked, root=root), session.shapes_for(variant))
-    return image(stripped_scene(scene, session.source, session.keys), options)
+    look, shapes = json.loads(options), session.shapes_for(variant)
+    asked = msgspec.structs.replace(asked, root=root)
+    scene = session.diagram.scene(asked, shapes, aspect=look.get("aspect") or "")
+    found = report_of(session, findings_of(session, variant), weights=False)["findings"]
+    errors = [key for finding in found if finding["severity"] == "error" for key in finding["keys"]]
+    look["badges"] = [
+        {"box": box, "tone": "error"} for box in sorted(session.diagram.boxes_showing(scene, errors))
+    ]
+    return image(stripped_scene(scene, session.source, session.keys), json.dumps(look).encode())

@@ -53,15 +53,17 @@ def stamped(session: Session, *, request: tuple[Any, ...]) -> bytes:
 
 
 @query(Route("/scene", AccessRule.READ, "POST"), comparison="both")
-def scene(session: Session, *, body: bytes = b"{}", variant: Variant | None = None) -> bytes:
+def scene(
+    session: Session, *, body: bytes = b"{}", aspect: str = "", variant: Variant | None = None
+) -> bytes:
     """Lay out the view in `body`, a JSON SceneRequest, and return the Scene as JSON."""
     from viewer.diagram.view import SceneRequest
 
     asked = read_view(body, SceneRequest)
     scenes, shapes = session.scenes, session.cached_shapes(variant)
-    key = asked, variant or DEFAULT_VARIANT, shapes.is_refined
+    key = (asked, aspect), variant or DEFAULT_VARIANT, shapes.is_refined
     if key not in scenes:
-        drawn = session.diagram.scene(asked.view, shapes, asked.reveal)
+        drawn = session.diagram.scene(asked.view, shapes, asked.reveal, aspect)
         drawn.revision = session.revision
         scenes[key] = to_json(drawn)
     return scenes[key]

@@ -18,7 +18,7 @@
  * @property {(query: TensorQuery) => Promise<any>} [tensor]
  * @property {(query: TensorQuery) => string} [tensorFile] Returns the URL of a tensor's .npy file.
  * @property {(key: string) => Promise<void>} [saveTensor] Downloads a tensor, where there is no tensor view.
- * @property {(view: View, format: string, options: Record<string, unknown>, colouring?: unknown) => Promise<Blob>} [image]
+ * @property {(view: View, format: string, options: Record<string, unknown>, marks?: Record<string, unknown>) => Promise<Blob>} [image]
  * @property {(view: View, options: {fragment: string, weights: boolean, traces?: boolean, note?: string}) => Promise<Blob>} [standaloneHtml]
  * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Returns a Python script, or a zip of the script and the weights.
  * @property {(modelId: string) => string} [modelFile] Returns the URL of a stored model's file.
@@ -26,6 +26,7 @@
  * @property {(oldId: string, newId: string) => Promise<{url: string}>} [compare]
  * @property {(kind: "runs" | "profiles", task: Task) => Promise<{id: string, result: any}>} [runTask]
  *   Runs the model. When the task's signal aborts, this throws an error whose code is "cancelled".
+ * @property {(id: string) => Promise<any>} [taskResult] Returns the result of a task that has ended.
  * @property {(file: File, options: {column: string, decimal: string}, signal: AbortSignal) => Promise<any>} [readNodeData]
  *   Matches a profile, or a table of values, to the model's nodes.
  * @property {(file: File) => Promise<string>} [decodeText] Returns a file's text, whatever its encoding.
@@ -38,7 +39,7 @@
 /**
  * @typedef {{dims: readonly string[], shapes: readonly string[], inputValues: readonly string[]}} Sizes Overrides, such as "batch=1", "image=1x3x224x224" and "sr=16000".
  * @typedef {{name: string, type: string, decides: "branch" | "shape" | ""}} SmallInput
- * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[], values: SmallInput[]}} DynamicDims
+ * @typedef {{symbols: {name: string}[], inputs: {name: string, shape: string, default: boolean}[], values: SmallInput[], cache: string[]}} DynamicDims
  *
  * @typedef {object} ShapeInference
  * @property {() => Promise<DynamicDims>} dynamicDims

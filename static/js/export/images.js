@@ -3,18 +3,20 @@
 import { BackendError } from "viewer/backend/interface";
 import { visibleArea } from "viewer/canvas/camera";
 import { saveFile } from "viewer/export/save_file";
+import { badgesShown } from "viewer/overlay/badges";
 import { colouringShown } from "viewer/overlay/painted";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { messageOf, showError, showHint, showNotice } from "viewer/shell/notices";
+import { selectedKeys } from "viewer/state/view_state";
 
-/** @import { Choices } from "viewer/export/items" */
+/** @import { Choices } from "viewer/export/switches" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
-/** @typedef {"png" | "svg" | "dot"} Format */
+/** @typedef {"png" | "svg" | "pdf" | "dot"} Format */
 
 /** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
 export async function saveImage(page, format, choices, scale) {
   await working(page, choices, `Drawing the ${format.toUpperCase()}…`, saveAt, async () => {
-    const file = await draw(page, format, choices, scale);
+    const file = await drawImage(page, format, choices, scale);
     const crumbs = page.stage.picture?.scene.crumbs ?? [];
     const parts = [
       page.model.name.replace(/\.onnx$/i, ""),
@@ -38,7 +40,7 @@ const saveAt = (page, choices, scale) => saveImage(page, "png", choices, scale);
 export async function copyImage(page, choices, scale) {
   await working(page, choices, "Drawing the PNG…", copyImage, async () => {
     // Safari allows the write only during the click, so it is given the promise.
-    const drawn = draw(page, "png", choices, scale);
+    const drawn = drawImage(page, "png", choices, scale);
     const written = navigator.clipboard.write([new ClipboardItem({ "image/png": drawn })]);
     const isCopied = written.then(
       () => true,
@@ -51,7 +53,7 @@ export async function copyImage(page, choices, scale) {
 }
 
 /** @param {ModelPage} page @param {Format} format @param {Choices} choices @param {number} [scale] */
-async function draw(page, format, { onScreen, transparent }, scale) {
+export async function drawImage(page, format, { onScreen, transparent, selection, aspect }, scale) {
   const { backend, stage } = page;
   if (!backend.image || !stage.picture) throw new Error("There is no picture yet.");
   /** @type {Record<string, string | number>} */
@@ -59,14 +61,36 @@ async function draw(page, format, { onScreen, transparent }, scale) {
     theme: document.documentElement.dataset.theme ?? "light",
     transparent: Number(transparent),
   };
+  if (aspect) options.aspect = aspect;
   if (onScreen) {
+    options.zoom = stage.camera.zoom;
     const { x, y, w, h } = visibleArea(stage.camera, stage.size);
     options.area = [x, y, w, h].map((side) => side.toFixed(2)).join(",");
     options.scale = stage.camera.zoom * (format === "png" ? 2 : 1);
   }
   // DOT has no place for the figures and the legend, without which the colours would mislead.
   const colouring = format === "dot" ? undefined : await colouringOf(page);
-  return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options, colouring);
+  const marks = {
+    colouring,
+    badges: badgesOf(page),
+    selection: selection ? selectedKeys(page.store.state) : [],
+  };
+  return backend.image(stage.picture.scene.view, format, scale ? { ...options, scale } : options, marks);
+}
+
+/**
+ * Returns the badges of errors, and those that have a label, as Badges (see viewer/export/look.py).
+ * @param {ModelPage} page
+ */
+function badgesOf(page) {
+  page.stage.paintNow();
+  /** @type {[number, import("viewer/overlay/badges").Badge[]][]} */
+  const shown = [...badgesShown(page)];
+  return shown.flatMap(([box, badges]) =>
+    badges
+      .filter(({ tone, label }) => label || tone === "error")
+      .map(({ tone, label }) => ({ box, tone, label })),
+  );
 }
 
 /**

@@ -3,22 +3,21 @@
 import { copyImage, saveImage } from "viewer/export/images";
 import { saveScript } from "viewer/export/script";
 import { saveStandaloneHtml } from "viewer/export/standalone";
+import { SWITCHES } from "viewer/export/switches";
 import { may } from "viewer/shell/capabilities";
 import { h } from "viewer/shell/dom";
 
+/** @import { Choices, Switch } from "viewer/export/switches" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
- * The menu's switches, which last as long as the page.
- * @typedef {{onScreen: boolean, transparent: boolean}} Choices
- *
  * An action, which may throw or reject with a message for the user, or else a switch.
  * @typedef {object} Item
  * @property {string} label
  * @property {string} [hint] Grey text at the right of the label.
  * @property {(page: ModelPage) => unknown} offered Whether the backend and the browser can do it.
  * @property {(page: ModelPage, choices: Choices) => unknown} [run]
- * @property {keyof Choices} [switches]
+ * @property {Switch} [switches]
  */
 
 /** @param {ModelPage} page */
@@ -38,13 +37,24 @@ export const SECTIONS = [
       run: (page, how) => saveImage(page, "svg", how),
     },
     {
+      label: "PDF",
+      hint: "for print",
+      offered: exportsImages,
+      run: (page, how) => saveImage(page, "pdf", how),
+    },
+    {
       label: "Copy as PNG",
       offered: (page) => exportsImages(page) && navigator.clipboard?.write,
       run: copyImage,
     },
-    { label: "Only what is on screen", offered: exportsImages, switches: "onScreen" },
-    { label: "Transparent background", offered: exportsImages, switches: "transparent" },
+    {
+      label: "Figure…",
+      hint: "for a slide or a paper",
+      offered: exportsImages,
+      run: async (page, how) => (await import("viewer/export/figure")).openFigureDialog(page, how),
+    },
   ],
+  SWITCHES.map((switches) => ({ label: switches.label, offered: exportsImages, switches })),
   [
     {
       label: "DOT",

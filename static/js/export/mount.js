@@ -5,7 +5,8 @@ import { byId, h } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { createMenu, menuItem } from "viewer/view/popup";
 
-/** @import { Choices, Item } from "viewer/export/items" */
+/** @import { Item } from "viewer/export/items" */
+/** @import { Choices } from "viewer/export/switches" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page */
@@ -14,32 +15,46 @@ export async function mountExport(page) {
   if (!sections.flat().length) return;
   await page.addStyle("menu");
   /** @type {Choices} */
-  const choices = { onScreen: false, transparent: false };
+  const choices = { onScreen: false, transparent: false, selection: false };
+  /** @type {(() => void)[]} */
+  const updates = [];
 
   /** @param {Item} item */
   function buttonFor({ label, hint, run, switches }) {
-    /** @param {{currentTarget: HTMLElement}} event */
-    async function onclick({ currentTarget }) {
-      if (switches) {
-        choices[switches] = !choices[switches];
-        currentTarget.ariaChecked = String(choices[switches]);
-        return;
-      }
+    if (switches) return switchFor(switches);
+    async function onclick() {
       menu.hidePopover();
       try {
-        await run?.(page, { ...choices });
+        await run?.(page, choices);
       } catch (error) {
         showError("That could not be exported", error);
       }
     }
-    const role = switches ? "menuitemcheckbox" : "menuitem";
-    const props = { role, "aria-description": hint, "aria-checked": switches && "false", onclick };
-    return menuItem(label, props, hint ? h("small", null, hint) : undefined);
+    return menuItem(label, { "aria-description": hint, onclick }, hint ? h("small", null, hint) : undefined);
+  }
+
+  /** @param {import("viewer/export/switches").Switch} which */
+  function switchFor({ name, label, applies }) {
+    function update() {
+      item.ariaChecked = String(choices[name]);
+      item.ariaDisabled = String(!applies(page));
+    }
+    function onclick() {
+      if (applies(page)) choices[name] = !choices[name];
+      update();
+    }
+    const item = menuItem(label, { role: "menuitemcheckbox", onclick }, h("span", { class: "switch" }));
+    updates.push(update);
+    update();
+    return item;
   }
 
   const { button, menu } = createMenu(
     "Export",
     sections.map((section) => section.map(buttonFor)),
   );
+  menu.addEventListener("beforetoggle", () => {
+    for (const update of updates) update();
+  });
   byId("view-slot").after(button, menu);
 }

@@ -11,7 +11,11 @@ import { indexOf } from "viewer/panel/query_cache";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @typedef {keyof typeof TONES} Tone */
-/** @typedef {{tone: Tone, text: string}} Badge Its text shows while the pointer is on the box. */
+/**
+ * Its text shows while the pointer is on the box. An image shows its label instead, which quotes nothing
+ * from the model.
+ * @typedef {{tone: Tone, text: string, label?: string}} Badge
+ */
 
 /** The most severe tone comes first. */
 export const TONES = {

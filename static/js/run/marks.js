@@ -69,10 +69,16 @@ function badgesOf(report) {
   const badges = new Map();
   const first = report.comparison?.first_apart;
   const tone = report.comparison?.verdict === "equal" ? "note" : "warning";
-  if (first) badges.set(first.node?.key ?? first.key, { tone, text: "The two models first diverge here." });
+  if (first)
+    badges.set(first.node?.key ?? first.key, {
+      tone,
+      text: "The two models first diverge here.",
+      label: "First divergence",
+    });
   for (const { tone, title, event } of troublesOf(report).reverse()) {
     const key = (event.node ?? event.value)?.key;
-    if (key) badges.set(key, { tone, text: `${title}: ${event.message}` });
+    if (key)
+      badges.set(key, { tone, text: `${title}: ${event.message}`, label: tone === "note" ? "" : title });
   }
   return badges;
 }
