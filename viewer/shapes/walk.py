@@ -64,7 +64,7 @@ class Walk:
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
         self._declared: dict[ValueType, Fact] = {}
         self.visits: dict[tuple[Scope, Node], tuple[Any, Bound, InferenceResult]] | None = None
-        """If it is set, it receives each plain node's last operands, its caller's attributes and its result."""
+        """If set, it receives each plain node's last operands, its caller's attributes and its result."""
 
     def main_frame(self) -> Frame:
         main = self.source.model.main

@@ -16,7 +16,7 @@ from viewer.shapes.formula import Formula, Size
 from viewer.size_rules.constraints import Constraint, Point, evaluated, names_in
 
 _DENSE, _FARTHEST, _LARGEST_STEP = 2**13, 2**24, 2**10
-_START, _ROUNDS, _SAMPLES = 64, 4, 4096
+_STARTS, _ROUNDS, _SAMPLES = (64, 2, 1), 4, 4096
 _SIZES = np.arange(1, _DENSE + 1)
 
 
@@ -101,18 +101,26 @@ class _Solver:
                 used |= names_in(size) if name in used else set()
             for name in used - self._derived.keys():
                 self._using[name].append(each)
-        self._base = dict.fromkeys(self._free, _START)
+        self._base: dict[str, int] = {}
+        """Sizes that meet every constraint. Each dim's rule is found with the others at these sizes."""
 
     def solve(self) -> Solution | None:
-        if not self._find_base():
+        if not any(map(self._find_base, _STARTS)):
             return None
         pinned: dict[str, Rule] = {}
+        is_lowered = False
         while True:
             rules = {name: pinned.get(name) or self._rule(name) for name in self._free}
             if not (tied := self._tied(rules)):
                 return Solution(rules, self._derived)
             if capped := self._capped(rules, tied):
                 return Solution(capped, self._derived)
+            if not is_lowered:
+                # A large size can hide a rule: `h * w` is a multiple of 8 for every `h` if `w` is 64.
+                for each in tied:
+                    self._base[each] = self._rule(each).low
+                is_lowered = True
+                continue
             name = next((name for name in tied if name not in pinned), None)
             if name is None:
                 return None
@@ -123,13 +131,14 @@ class _Solver:
         point = _completed(self._base | {name: sizes}, self._derived)
         return sum((np.logical_not(each.holds(point)) for each in self._using[name]), np.zeros_like(sizes))
 
-    def _find_base(self) -> bool:
+    def _find_base(self, start: int) -> bool:
         """Move one dim at a time to where it breaks the fewest constraints, until none is broken."""
+        self._base = dict.fromkeys(self._free, start)
         for _ in range(_ROUNDS):
             for name in self._free:
                 sizes = np.append(_SIZES, self._constants(name))
                 # Size 1 is the last choice, because it broadcasts with anything.
-                distance = np.where(sizes == 1, np.inf, abs(sizes - _START))
+                distance = np.where(sizes == 1, np.inf, abs(sizes - start))
                 self._base[name] = int(sizes[np.lexsort((distance, self._broken(name, sizes)))[0]])
             point = _completed(self._base, self._derived)
             if all(each.holds(point) for each in self._constraints):
@@ -190,7 +199,7 @@ class _Solver:
         def at(cap: int) -> dict[str, Rule]:
             return rules | {name: replace(rules[name], high=rules[name].nearest(cap)[0]) for name in bounded}
 
-        good, bad = _START, _FARTHEST
+        good, bad = 1, _FARTHEST
         if not bounded or self._tied(at(good)):
             return None
         while bad - good > 1:

@@ -1,4 +1,4 @@
-"""Writes a short script that runs a model in ONNX Runtime, on the kind of data that `viewer run` generates."""
+"""Writes a short script that runs a model in ONNX Runtime, on data like that of `viewer run`."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def example_script(source: Source, sizes: Sizes, path: str) -> str:
     """Return the script, which opens the model at `path`. Raise ViewerError if no script would run."""
     if source.encoding != "model":
         raise _refusal("ONNX Runtime opens only binary models. Convert the file with viewer edit -o")
-    shapes, _ = input_shapes(source, sizes)
+    shapes = input_shapes(source, sizes)[0]
     given = Inputs(source, sizes).values
     feeds = {}
     for value in shapes:
@@ -57,7 +57,7 @@ def example_script(source: Source, sizes: Sizes, path: str) -> str:
         "# Replace these placeholders with your data.",
         *_assignments(feeds),
         "for output, value in zip(session.get_outputs(), session.run(None, feeds)):",
-        '    print(output.name, getattr(value, "shape", value))',
+        '    print(output.name, getattr(value, "shape", type(value)))',
     ]
     return "\n".join(lines) + "\n"
 

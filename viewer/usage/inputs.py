@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from viewer.ir import Node, Value
-from viewer.ir.constants import constant_elements, skip_copies
+from viewer.ir.constants import constant_elements, constant_tensor, skip_copies
+from viewer.ir.text import counted
 from viewer.shapes import Shapes
 from viewer.usage.facts import Fact
 
@@ -86,6 +87,9 @@ def _normalisation(value: Value, shapes: Shapes) -> str:
 def _numbers(node: Node, slot: int) -> str:
     stored = skip_copies(node.input(slot), _MOST_FOLLOWED, _KEEPS_VALUES - {"Cast", "Transpose"})
     elements = constant_elements(stored, defaults="always")
+    tensor = constant_tensor(stored, defaults="always") if stored else None
+    if elements is None and tensor and tensor.count <= _MOST_NUMBERS:
+        return f"[{counted(tensor.count, 'missing number')}]"  # A shared copy leaves them out.
     if not elements or len(elements) > _MOST_NUMBERS:
         return ""
     words = [str(each).removesuffix(".0") for each in elements]

@@ -7,7 +7,7 @@ from viewer.store import Entry, Share, Store
 from viewer.store.names import relative_path
 
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version.
-_NOTES = ("original.sizes", "original.findings")
+_NOTES = ("original.sizes", "original.findings", "original.configuration")
 
 
 def links_of(store: Store, upload: Entry) -> list[tuple[Share, bool]]:
