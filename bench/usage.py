@@ -38,7 +38,9 @@ def faults(path: Path) -> list[str]:
     stated = rules.as_json()
     if stated is None:
         found.append("no rules were found")
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Spinning threads are very slow on a busy machine.
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     for point in sizes_to_try(stated, rules.names) if stated is not None else ():
         try:
             session.run(None, make_feeds(source, Sizes(tuple(point.items()))).values)
@@ -57,7 +59,7 @@ def faults(path: Path) -> list[str]:
 
 def main() -> int:
     given = [Path(each) for each in sys.argv[1:]]
-    paths = [path for each in given for path in (sorted(each.rglob("*.onnx")) if each.is_dir() else [each])]
+    paths = [path for each in given for path in (sorted(each.glob("*.onnx")) if each.is_dir() else [each])]
     failed = 0
     for path in paths:
         found = faults(path)

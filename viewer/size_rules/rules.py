@@ -122,7 +122,7 @@ class SizeRules:
         notes = []
         if self.as_json():
             scope = "every branch" if found.has_branches else "the shapes"
-            notes.append(f"These rules are enough for {scope} to fit. Some other sizes may work too.{hint}")
+            notes.append(f"These sizes make {scope} fit. Some others may work too.{hint}")
         if found.unchecked:
             operators = list_text(sorted({node.op_type for node in found.unchecked}), _MOST_LISTED)
             nodes = counted(len(set(found.unchecked)), "node")

@@ -88,7 +88,11 @@ async function addUsage(sections, chosen, host) {
   const about = { id: "usage", title: "How to call it", count: null, open: true, items: [] };
   const section = sectionOf(about, "Model usage", chosen, host);
   section.lastElementChild?.append(...content);
+  if (outputs.nextElementSibling?.matches('[data-section="usage"]')) outputs.nextElementSibling.remove();
   if (content.length) outputs.after(section);
+  // An input value can change the rules and leave the rest of the panel as it is.
+  const again = () => outputs.isConnected && addUsage(sections, chosen, host);
+  host.page.events.addEventListener("shapes", again, { once: true });
 }
 
 /**

@@ -14,6 +14,8 @@ import { messageOf } from "viewer/shell/notices";
  * @typedef {{ facts: Fact[], notes: string[], advice?: string, example?: string }} Card
  */
 
+const LONGEST_SIDE_LABEL = 16;
+
 /** @param {ModelPage} page @param {Host} host @returns {Promise<HTMLElement[]>} */
 export async function usageRows(page, host) {
   try {
@@ -24,14 +26,17 @@ export async function usageRows(page, host) {
       page.addStyle("usage"),
     ]);
     const facts = [...card.facts, ...files.facts];
+    const [sizes, others] = [true, false].map((is) => facts.filter(({ topic }) => (topic === "size") === is));
     return [
       ...(card.advice ? rows([{ type: "notice", tone: "warning", text: card.advice }], host) : []),
-      ...[...new Set(facts.map((fact) => fact.source))].flatMap((source) => [
-        h("div", { class: "ins-wide ins-note usage-source" }, `From ${sourceText(source)}`),
-        ...facts.filter((fact) => fact.source === source).flatMap(factRows),
-        ...(source === "graph" ? card.notes.map(note) : []),
-      ]),
-      ...(facts.some((fact) => fact.source === "graph") ? [] : card.notes.map(note)),
+      ...group("Sizes that work, from the graph", sizes),
+      ...card.notes.map(note),
+      ...[...new Set(others.map((fact) => fact.source))].flatMap((source) =>
+        group(
+          titleOf(source),
+          others.filter((fact) => fact.source === source),
+        ),
+      ),
       ...files.notes.map(note),
       ...(card.example ? [listing("ONNX Runtime script", card.example, "Copy script")] : []),
     ];
@@ -41,16 +46,26 @@ export async function usageRows(page, host) {
 }
 
 /** @param {string} source */
-const sourceText = (source) => visible(/^(graph$|metadata: )/.test(source) ? `the ${source}` : source);
+function titleOf(source) {
+  if (source === "graph") return "Inputs and outputs, from the graph";
+  return `From ${source.startsWith("metadata: ") ? "the " : ""}${source}`;
+}
+
+/** @param {string} title @param {Fact[]} facts */
+function group(title, facts) {
+  if (!facts.length) return [];
+  return [h("div", { class: "ins-wide ins-note usage-source" }, visible(title)), ...facts.flatMap(factRows)];
+}
 
 /** @param {string} text */
 const note = (text) => h("div", { class: "ins-wide ins-note" }, visible(text));
 
 /** @param {Fact} fact */
 function factRows({ topic, label, text, items }) {
+  const layout = label.length > LONGEST_SIDE_LABEL ? " ins-stacked" : "";
   const row = h(
     "div",
-    { class: "ins-row usage-fact", "data-topic": topic },
+    { class: `ins-row usage-fact${layout}`, "data-topic": topic },
     h("div", { class: "ins-label" }, visible(label)),
     h("div", null, visible(text)),
   );
