@@ -214,6 +214,8 @@ def test_simplify_says_what_to_add(tmp_path):
     (warning,) = edited(tmp_path, as_inputs(normed()), {"edit": "simplify"}).warnings
     assert "also inputs" in warning
     assert "Add --fold-batch-norm" in warning
+    (warning,) = edited(tmp_path, as_inputs(normed()), {"edit": "simplify"}, FOLD).warnings
+    assert warning.startswith("Removed 5 initializers")
     assert not edited(tmp_path, normed(), {"edit": "simplify"}).warnings
 
 

@@ -76,6 +76,18 @@ def test_a_constant_has_the_value_of_each_call(tmp_path):
         assert panels.rows(f"n:{call}>v:c", "overview")["value"]["text"] == value
 
 
+def test_a_constant_that_a_copy_leaves_out_shows_no_placeholders(tmp_path):
+    text = """g (float[2] x) => (y) { [call] y = my.F <a = [1.5, 2.5]> (x) }
+    <domain: "my", opset_import: ["": 17]>
+    F <a> (p) => (q) { c = Constant <value_floats: floats = @a> () [add] q = Add (p, c) }"""
+    panels = Panels.of(parsed(text), tmp_path)
+    assert panels.rows("n:call>n:add", "inputs")["B"]["contents"] == "[1.5, 2.5]"
+    shared = Panels.of(stripped_source(panels.source).proto, tmp_path)
+    shared.shapes = refine_shapes(shared.source)
+    assert "contents" not in shared.rows("n:call>n:add", "inputs")["B"]
+    assert "value" not in shared.rows("n:call>v:c", "overview")
+
+
 def test_a_classifier_starts_with_its_classes(tmp_path):
     rows = Panels.of(classifier(), tmp_path).rows("n:linear", "attributes")
     assert list(rows)[:3] == ["classlabels_strings", "post_transform", "coefficients"]

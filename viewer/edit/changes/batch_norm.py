@@ -19,12 +19,14 @@ from viewer.lint.batch_norm import FoldableNorm, foldable_norms
 
 _NOUN = "BatchNormalization node"
 _DEFAULT_EPSILON = 1e-5
+_ADVICE = "Add --fold-batch-norm"
 
 _WeightAndBias = tuple[NDArray[Any], NDArray[Any]]
 
 
 class FoldBatchNorm(Edit, tag="fold_batch_norm"):
     def apply(self, draft: Draft, report: EditReport) -> None:
+        report.warnings[:] = [warning for warning in report.warnings if _ADVICE not in warning]
         count, removed = 0, list[str]()
         # A fold can put the next BatchNormalization directly after the layer.
         while folded := _fold_all(draft, removed):
@@ -38,6 +40,16 @@ class FoldBatchNorm(Edit, tag="fold_batch_norm"):
                 f"Left {counted(len(left), _NOUN)}, because the folded weights would not be finite, "
                 "or would be too small for their type."
             )
+
+
+def advise_folding(draft: Draft, report: EditReport) -> None:
+    """Warn of the foldable nodes that simplifying left. A later FoldBatchNorm withdraws the warning."""
+    if left := foldable_norms(draft.source):
+        has_defaults = any(each.defaults for each in left)
+        reason = ", because weights that are also inputs are not changed" * has_defaults
+        effect = ", which removes those weights from the inputs" * has_defaults
+        nodes = counted(len(left), f"foldable {_NOUN}")
+        report.warnings.append(f"Simplifying left {nodes}{reason}. {_ADVICE}{effect}.")
 
 
 def _fold_all(draft: Draft, removed: list[str]) -> int:

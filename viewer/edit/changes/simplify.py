@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
+from viewer.edit.changes.batch_norm import advise_folding
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.pruning import require_unique_names
 from viewer.edit.changes.shapes import open_disputed_sizes
@@ -22,7 +23,6 @@ from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.types import require_dtype
 from viewer.formats.onnx.walk import messages
 from viewer.ir.text import counted
-from viewer.lint.batch_norm import foldable_norms
 from viewer.lint.waste.unused import annotated
 from viewer.runtimes.expanding import constant_nodes, refuse_excess
 from viewer.runtimes.libraries import import_runtime, is_installed
@@ -80,13 +80,7 @@ class Simplify(Edit, tag="simplify"):
         open_disputed_sizes(draft)
         after = len(draft.source.model.nodes)
         report.done.append(f"Simplified with onnxslim, from {counted(before, 'node')} to {after:,}.")
-        if left := foldable_norms(draft.source):
-            has_defaults = any(each.defaults for each in left)
-            reason = ", because weights that are also inputs are not changed" * has_defaults
-            report.warnings.append(
-                f"Simplifying left {counted(len(left), 'foldable BatchNormalization node')}{reason}. "
-                f"Add --fold-batch-norm{', which removes those weights from the inputs' * has_defaults}."
-            )
+        advise_folding(draft, report)
 
 
 def _slimmed(slim: Any, model: ModelProto, opset: int) -> ModelProto:

@@ -13,6 +13,7 @@ from viewer.inspector.details.types import unchecked_type
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_data
 from viewer.ir.instances import passed_value
+from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, list_text, shape_text, type_text
 from viewer.ir.wiring import body_inputs, body_outputs
 from viewer.tensors.keys import value_key
@@ -174,7 +175,9 @@ def _constant_of(context: Context, value: Value) -> object:
     """Return what the Constant node that produces a value stores: a tensor, number, string or list."""
     node = value.producer
     data = constant_data(value, context.calls, defaults="always") if node and not node.function else None
-    return data.value if isinstance(data, Attribute) else data
+    if isinstance(data, Attribute):
+        return None if data.doc == LEFT_OUT else data.value
+    return data
 
 
 def is_stored(context: Context, value: Value) -> bool:
@@ -205,6 +208,9 @@ def short_contents(context: Context, value: Value) -> str:
 
 def computed_text(context: Context, value: Value) -> str:
     """Write the elements of a small integer vector or scalar that shape inference computed."""
+    data = constant_data(value, context.calls, defaults="always")
+    if isinstance(data, Attribute) and data.doc == LEFT_OUT:  # It holds placeholders.
+        return ""
     contents = context.shapes.contents(value, context.calls)
     if contents is None or (contents and all(element is None for element in contents)):
         return ""
