@@ -160,5 +160,5 @@ def test_shape_arithmetic_folds_but_a_table_cut_to_a_shape_does_not(draw):
         [measure] n = Shape(x)
         [cut] part = Slice(table, zero, n)
         [add] y = Add(x, part) }}""").scene()
-    assert rows(box(scene, "n:cut")) == ["data [100]", "starts = [0]", "ends = [7]"]
+    assert rows(box(scene, "n:cut")) == ["data [100]", "starts = [0]", "ends = [7] computed"]
     assert "n:measure" not in {drawn.key for drawn in scene.boxes}

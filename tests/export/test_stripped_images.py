@@ -37,7 +37,7 @@ def private(first=731):
     return model(nodes, inputs, "a c d e y", stored, name=PATH, opsets={"": 19, "ai.onnx.ml": 1, "vendor": 1})
 
 
-def drawn(proto, folder, kind, view=b'{"all": "open", "options": ["names"]}'):
+def drawn(proto, folder, kind, view=b'{"all": "open", "options": ["names", "tensor-names"]}'):
     session = Session(save(proto, folder), False)
     return image_of_view(view=view, options=json.dumps({"format": kind}).encode()).answer(session)
 
@@ -59,7 +59,9 @@ def test_a_png_does_not_depend_on_the_weights(tmp_path):
     assert drawn(private(731), tmp_path, "png") == drawn(private(842), tmp_path, "png")
 
 
-@pytest.mark.parametrize("view", [b'{"all": "open", "options": ["names"]}', b'{"grouping": "grouped"}'])
+@pytest.mark.parametrize(
+    "view", [b'{"all": "open", "options": ["names", "tensor-names"]}', b'{"grouping": "grouped"}']
+)
 def test_a_name_that_is_a_path_is_not_drawn(tmp_path, view):
     shown = words(drawn(named_by_paths(), tmp_path, "svg", view))
     assert not re.search("love|lace|net.py", shown)
