@@ -35,7 +35,7 @@ _LAYER = re.compile(r"(\D*)(0|[1-9][0-9]{0,5})(\D*)")
 def example_script(source: Source, sizes: Sizes, path: str) -> str:
     """Return the script, which opens the model at `path`. Raise ViewerError if no script would run."""
     if source.encoding != "model":
-        raise _refusal("ONNX Runtime opens only binary models. Convert the file with viewer edit -o")
+        raise _refusal("ONNX Runtime opens only a whole model in the binary format")
     shapes = input_shapes(source, sizes)[0]
     given = Inputs(source, sizes).values
     feeds = {}

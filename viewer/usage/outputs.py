@@ -64,7 +64,7 @@ def _ranges(value: Value, shapes: Shapes) -> str:
     node = joined.producer if joined else None
     if node is None or node.op_type != "Concat" or not isinstance(axis := node.setting("axis"), int):
         return ""
-    parts, start, words = [], 0, []
+    parts, start, words = [], 0, list[str]()
     for part in filter(None, node.inputs):
         shape = (known.shape or ()) if (known := shapes.of(part)) else ()
         last = _Tracer(shapes).last(part)
