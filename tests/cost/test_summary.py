@@ -55,9 +55,9 @@ def test_a_weight_is_labelled_by_its_reader_and_counted_once(tmp_path):
 
 
 def test_the_text_says_what_is_not_counted_and_what_to_do(tmp_path):
-    # No typical size has 1,009 rows, so none is assumed.
+    # No size gives 6,055 elements, so none is assumed.
     nodes = [node("MatMul", "x w", "a"), node("Tile", "a twice", "b"), node("Reshape", "b all", "y")]
-    stored = [tensor("w", np.eye(3)), tensor("twice", [2, 1], np.int64), tensor("all", [6054], np.int64)]
+    stored = [tensor("w", np.eye(3)), tensor("twice", [2, 1], np.int64), tensor("all", [6055], np.int64)]
     text = info_text(answers(model(nodes, [port("x", ["my n", 3])], "y", stored), tmp_path).summary())
     assert "not counted: 1 node whose sizes are not set (MatMul)" in text
     assert "--dim 'my n=N'" in text
@@ -89,3 +89,9 @@ def test_packed_weights_count_as_what_they_unpack_to(tmp_path):
     made = model(nodes, [port("x", [1, 40])], "y", stored, opsets={"": 18, "com.microsoft": 1})
     found = answers(made, tmp_path).overview()
     assert (found.parameters, found.weight_bytes) == (40 * 8, 256 + 64)
+
+
+def test_an_unnamed_axis_has_the_size_that_was_set(tmp_path):
+    proto = model([node("Relu", "x", "y")], [port("x", [None, None])], [port("y", [None, None])])
+    axes = answers(proto, tmp_path, n0=2, n1=5).overview().dynamic_axes
+    assert [(axis.name, axis.size) for axis in axes] == [("n0", 2), ("n1", 5), ("", 2), ("", 5)]
