@@ -42,4 +42,6 @@ test("a share is never rounded to none or to all", () => {
 test("a value of a run keeps whole numbers exact", () => {
   const texts = [1234567, 1.23456, 0.00001234, "NaN"].map((number) => numberText(number));
   assert.deepEqual(texts, ["1234567", "1.235", "1.23e-5", "NaN"]);
+  const large = [20240102, -(2 ** 53 - 1), 123456.75, 3.4e38].map((number) => numberText(number));
+  assert.deepEqual(large, ["20240102", "-9007199254740991", "123456.8", "3.40e+38"]);
 });

@@ -23,7 +23,7 @@ def add_input_flags(command: ArgumentParser) -> None:
         action="append",
         type=_input_file,
         metavar="[NAME=]FILE",
-        help="a .npy, .npz or tensor .pb file; repeats. Other inputs are generated",
+        help="a .npy, .npz, tensor .pb or CSV file; repeats. Other inputs are generated",
     )
     command.add_argument(
         "--seed", type=_SEED, default=0, metavar="N", help="for generated inputs (default: 0)"

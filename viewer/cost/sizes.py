@@ -90,27 +90,27 @@ class SizeResolver:
 
 
 def dynamic_axes(source: Document, shapes: Shapes, keys: Keys) -> list[DynamicAxis]:
-    """List the dynamic axes that the inputs and outputs declare, grouped by name."""
-    uses: dict[str, list[AxisUse]] = {}
-    sizes: dict[str, set[Dim]] = {}
+    """List the dynamic axes that the inputs and outputs declare, grouped by name and size."""
+    uses: dict[tuple[str, int | None], list[AxisUse]] = {}
     generated = {(each.value, each.axis): each.name for each in input_symbols(source)}
     for outputs in (False, True):
         for value, axes in _declared_axes(source, outputs=outputs).items():
             known = shapes.of(value)
+            if axes is None and not outputs and known and known.kind == "tensor" and known.shape:
+                axes = [None] * len(known.shape)
             if axes is None:
                 if not outputs and known is not None and known.kind == "tensor":
-                    uses.setdefault("", []).append(AxisUse(value.name, keys.of(value), None, True))
+                    uses.setdefault(("", None), []).append(AxisUse(value.name, keys.of(value), None, True))
                 continue
             shape = known.shape if known and known.shape and len(known.shape) == len(axes) else None
             for axis, declared in enumerate(axes):
                 dim = generated.get((value, axis), declared)
                 if not isinstance(dim, int):
-                    uses.setdefault(dim or "", []).append(
+                    size = shape[axis] if shape else None
+                    uses.setdefault((dim or "", size if isinstance(size, int) else None), []).append(
                         AxisUse(value.name, keys.of(value), axis, not outputs)
                     )
-                    sizes.setdefault(dim or "", set()).add(shape[axis] if shape else None)
-    agreed = {name: size for name, (size, *others) in sizes.items() if isinstance(size, int) and not others}
-    return [DynamicAxis(name, agreed.get(name) if name else None, found) for name, found in uses.items()]
+    return [DynamicAxis(name, size, found) for (name, size), found in uses.items()]
 
 
 def _declared_axes(source: Document, *, outputs: bool) -> dict[Value, list[Dim] | None]:

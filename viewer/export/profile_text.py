@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from viewer.export.info_text import table_text
-from viewer.ir.text import bytes_text
+from viewer.ir.text import bytes_text, list_text
 from viewer.profile.report import KernelTime, Memory, NodeTime, Profile
 from viewer.profile.values import Values
 from viewer.terminal import terminal_text
+
+_MOST_INPUTS = 4
 
 
 def time_text(microseconds: float) -> str:
@@ -29,9 +31,11 @@ def profile_text(profile: Profile, top: int) -> str:
     left_out = f", after {profile.warm_up} to warm up" if profile.warm_up else ""
     runs = "One run" if profile.runs == 1 else f"The mean of {profile.runs} runs"
     whole = f", of {time_text(profile.run_us)} for the whole run" if profile.run_us is not None else ""
+    inputs = [f"{fed.name} {fed.type}" for fed in profile.inputs]
     lines = [
         f"{time_text(profile.total_us)} in kernels{whole}. {runs}{left_out}.",
         "{1} ({0}) matches no node.".format(*figures(profile.unmatched_us)),
+        *([f"Inputs: {list_text(inputs, _MOST_INPUTS)}."] if inputs else ()),
         *profile.notes,
         *(_memory_lines(profile.memory) if profile.memory else ()),
     ]

@@ -18,6 +18,8 @@ from viewer.formats.onnx.graphs import build_model
 from viewer.ir import Model, Node
 from viewer.profile.matching import Hints
 from viewer.profile.memory import MemoryWatch
+from viewer.run.feeds import Feeds
+from viewer.run.input_sizes import guess_text
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
@@ -29,7 +31,7 @@ _LONGEST_REASON = 600
 
 def measure(
     source: Source,
-    feeds: dict[str, Any],
+    feeds: Feeds,
     folder: Path,
     progress: Callable[[float, str], None],
     *,
@@ -69,9 +71,10 @@ def measure(
             doing = "Warming up" if done < warm_up else f"Run {done - warm_up + 1} of {count - warm_up}"
             progress(0.2 + 0.75 * done / count, doing)
             try:
-                session.run(None, feeds)
+                session.run(None, feeds.values)
             except Exception as error:
-                raise _failure("run", error, hints, "Try other sizes, or give real inputs.") from None
+                advice = "Try other sizes, or give real inputs."
+                raise _failure("run", error, hints, advice, guess_text(feeds.guessed)) from None
         watch.stop()
         progress(0.95, "Reading the profile")
         text = _written_profile(Path(session.end_profiling()))
@@ -128,7 +131,7 @@ def _trace(load: Callable[..., Any], folder: Path, hints: Hints) -> None:
             file.unlink()
 
 
-def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exception:
+def _failure(step: str, error: Exception, hints: Hints, advice: str, lead: str = "") -> Exception:
     if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         return MemoryError()  # The worker's error message names the setting.
     reason = run_error_text(error)
@@ -137,4 +140,6 @@ def _failure(step: str, error: Exception, hints: Hints, advice: str) -> Exceptio
     for node, name in hints.names.items():
         reason = reason.replace(name, node.name or f"unnamed {node.op_type}")
     reason = reason[:_LONGEST_REASON].strip(" .")
-    return ViewerError("run_failed", f"ONNX Runtime cannot {step} the model: {reason}. {advice}")
+    return ViewerError(
+        "run_failed", f"{lead} ONNX Runtime cannot {step} the model: {reason}. {advice}".lstrip()
+    )

@@ -12,9 +12,9 @@ from msgspec import Struct
 from viewer.errors import ViewerError
 from viewer.ir import Keys, Model
 from viewer.ir.instances import NodeInstance, node_instances
-from viewer.profile.figures import common_unit, is_missing, marks_shown, parse_number
 from viewer.profile.matching import MOST_INSTANCES
-from viewer.profile.sheets import Cell, Sheet, SheetRow, sheets_of
+from viewer.sources.figures import common_unit, is_missing, marks_shown, parse_number
+from viewer.sources.sheets import Cell, Sheet, SheetRow, sheets_of
 
 _NAME_TITLE = re.compile(r"(node|layer|op|operator)?[ _]?(name|id)?s?|key|nom|nombre|knoten", re.IGNORECASE)
 _COUNTER_TITLE = re.compile(r"|#|id|index|idx|no\.?|rank|unnamed: ?\d+", re.IGNORECASE)

@@ -32,7 +32,7 @@ def profile_here(
     from viewer.profile.measure import measure
     from viewer.profile.memory import MemoryWatch, with_estimate
     from viewer.queries.progress import Progress
-    from viewer.run.feeds import make_feeds
+    from viewer.run.feeds import fed_inputs, make_feeds
     from viewer.run.input_files import InputFile
     from viewer.runtimes.expanding import refuse_excess
     from viewer.runtimes.materialise import lacks_data, lacks_weights
@@ -46,7 +46,7 @@ def profile_here(
     with scratch_folder() as scratch, MemoryWatch() as watch:
         text, hints = measure(
             source,
-            feeds.values,
+            feeds,
             scratch,
             Progress(folder),
             runs=runs,
@@ -56,6 +56,7 @@ def profile_here(
             watch=watch,
         )
     found = _profile(session, text, "The profile", warm_up, hints)
+    found.inputs = fed_inputs(source, feeds)
     found.memory = with_estimate(watch.measured, source, feeds.sizes)
     if lacks_weights(source) or lacks_data(source):
         found.notes.insert(0, "Zeros stand in for the weights that are absent.")
@@ -78,8 +79,8 @@ def profile_file(
     top: int = 0,
 ) -> bytes:
     """Match a file to the model's nodes. Its content tells whether it is a profile or values by node name."""
-    from viewer.profile.sheets import decoded, is_profile
     from viewer.profile.values import read_values
+    from viewer.sources.sheets import decoded, is_profile
 
     text = decoded(content, name)
     if is_profile(text):

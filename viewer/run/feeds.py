@@ -13,14 +13,18 @@ import numpy as np
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Value
+from viewer.ir.caches import main_inputs_first
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import type_text
 from viewer.run.arrays import dtype_of, numpy_dtype, widened
 from viewer.run.generated_inputs import generate_input
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import input_shapes
+from viewer.run.measure import result_type
+from viewer.run.records import Fed
 from viewer.runtimes.exchange import BEYOND_NUMPY
 from viewer.settings import MEGABYTE, Settings
+from viewer.shapes.input_dims import named_inputs
 from viewer.shapes.inputs import Inputs
 from viewer.tensors.elements import Array
 
@@ -37,6 +41,8 @@ class Feeds:
     """For each input, the name of its file or a description of the generated data."""
     chosen: dict[str, int] = field(default_factory=dict)
     """The sizes that the user did not give, by symbol, or by `input[axis]` for a dim with no name."""
+    guessed: dict[str, int] = field(default_factory=dict)
+    """The chosen sizes, without those that a compared model fixes."""
     sizes: Sizes = _NO_SIZES
     """The shapes of the tensor inputs and the input values, for `refine_shapes`."""
     generated: list[str] = field(default_factory=list)
@@ -52,7 +58,37 @@ def make_feeds(
     The same arguments always give the same inputs. An input that has a default is fed only if it is given.
     """
     given, notes = read_inputs(files, source.model.main.inputs)
-    return replace(complete(source, given, sizes, seed), notes=notes)
+    return replace(complete(source, given, sizes, seed), notes=notes + overruled_sizes(source, given, sizes))
+
+
+def overruled_sizes(source: Source, given: dict[Value, tuple[Array, str]], sizes: Sizes) -> list[str]:
+    """Describes each file that has another size than the one that the user set for its input."""
+    notes, dims, shapes = [], dict(sizes.dims), dict(sizes.shapes)
+    types = named_inputs(source) if given and dims else {}
+    for value, (array, origin) in given.items():
+        pairs = zip(known.shape or () if (known := types.get(value)) else (), array.shape, strict=False)
+        unused = [
+            f"{dim}={dims[dim]}"
+            for dim, size in pairs
+            if isinstance(dim, str) and dims.get(dim, size) != size
+        ]
+        if math.prod(shape := shapes.get(value.name, array.shape)) != array.size or (
+            len(shape) == array.ndim and shape != array.shape
+        ):
+            unused = [str(list(shape))]
+        if unused:
+            fed = f"{value.name} has the shape {list(array.shape)} of {origin}"
+            notes.append(f"{fed}, and not {', '.join(unused)} as set.")
+    return notes
+
+
+def fed_inputs(source: Source, feeds: Feeds) -> list[Fed]:
+    """Describes what each input is given, with a KV cache last."""
+    return [
+        Fed(name, result_type(feeds.values[name]), feeds.origins[name], name in feeds.generated)
+        for name in (value.name for value in main_inputs_first(source.model.main))
+        if name in feeds.origins
+    ]
 
 
 def complete(
@@ -74,10 +110,10 @@ def complete(
     fits = {value: _fitted(value, *found, value.name in forced) for value, found in given.items()}
     fits |= _input_values(source, sizes, fits)
     forced.update((value.name, array.shape) for value, (array, _) in fits.items() if _is_tensor(value))
-    shapes, chosen = input_shapes(
+    shapes, chosen, guessed = input_shapes(
         source, replace(sizes, shapes=tuple(forced.items())), input_set, fixed, search=search
     )
-    feeds, limit = Feeds(chosen=chosen), Settings.from_environment().worker_memory_mb
+    feeds, limit = Feeds(chosen=chosen, guessed=guessed), Settings.from_environment().worker_memory_mb
     for value in source.model.main.inputs:
         if value in fits:
             feeds.values[value.name], feeds.origins[value.name] = fits[value]

@@ -1,4 +1,4 @@
-"""Reads the arrays of .npy, .npz and tensor .pb files, and finds the input that each is for."""
+"""Reads the arrays of .npy, .npz, tensor .pb and CSV files, and finds the input that each is for."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from onnx import TensorProto, numpy_helper
 from viewer.errors import ViewerError
 from viewer.ir import Value
 from viewer.ir.text import list_text
+from viewer.run.input_rows import TABLE_NAME, read_rows
 from viewer.tensors.elements import Array
 
 _NUMBERED = re.compile(r"(?:input|arr)_([0-9]{1,9})")
@@ -58,10 +59,20 @@ def read_inputs(
     """Returns each input's array with its origin, and notes on the arrays that match no input."""
     by_name = {value.name: value for value in inputs}
     needed = [value for value in inputs if value.initializer is None]
+    tables = [file for file in files if TABLE_NAME.search(file.name)]
+    files = [file for file in files if file not in tables]
     offers = [_offers(file) for file in files]
     is_set = _is_numbered_set([each for offer in offers for each in offer if not each.file.input], by_name)
     found: dict[Value, tuple[Array, str]] = {}
     notes = []
+    for file in tables:
+        with _opened(file) as (stream, _):
+            content = stream.read()
+        columns, remarks = read_rows(content, file.name, file.input, inputs)
+        for twice in found.keys() & columns.keys():
+            raise refusal(f"{found[twice][1]} and {columns[twice][1]} both give {twice.name}. Leave one out.")
+        found |= columns
+        notes += remarks
     for file, offer in zip(files, offers, strict=True):
         unused = []
         for each in offer:

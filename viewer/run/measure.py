@@ -30,8 +30,7 @@ def place_of(keys: Keys, part: Node | Value | None) -> PartLink | None:
 def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = None) -> Seen:
     node = place_of(keys, value.producer)
     if isinstance(result, np.ndarray):
-        dtype = dtype_of(result)
-        text = type_text(ValueType("tensor", dtype, result.shape))
+        dtype, text = dtype_of(result), result_type(result)
         seen = Seen(keys.of(value), value.name, node, "tensor", dtype, list(result.shape), text)
         _add_statistics(seen, [result])
         return seen
@@ -39,14 +38,21 @@ def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = Non
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
     maps = [each for each in (result if kind == "sequence" else [result]) if isinstance(each, dict)]
     held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
-    seen = Seen(keys.of(value), value.name, node, kind, held, None, "empty" if result is None else "?")
-    if isinstance(result, list | dict):
-        seen.type = f"{kind} of {len(result):,}"
+    seen = Seen(keys.of(value), value.name, node, kind, held, None, result_type(result))
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
-        seen.type += ": " + type_text(ValueType("tensor", dtype_of(arrays[0]), arrays[0].shape))
     _add_statistics(seen, arrays or [np.array(list(each.values())) for each in maps])
     return seen
+
+
+def result_type(result: Any) -> str:
+    """Writes the type of a value of a run, with the type of a sequence's items if they all have one."""
+    if isinstance(result, np.ndarray):
+        return type_text(ValueType("tensor", dtype_of(result), result.shape))
+    if isinstance(result, list):
+        items = set(map(result_type, result))
+        return f"sequence of {len(result):,}" + (f": {items.pop()}" if len(items) == 1 else "")
+    return f"map of {len(result):,}" if isinstance(result, dict) else "empty" if result is None else "?"
 
 
 def chunks(array: Array) -> Iterator[Array]:
@@ -76,8 +82,13 @@ def _add_statistics(seen: Seen, arrays: list[Array]) -> None:
         seen.mean = total / count if math.isfinite(total) else None
 
 
-def number_text(number: float | str | None) -> str:
-    return "" if number is None else f"{number:.4g}" if isinstance(number, float) else str(number)
+def number_text(number: float | str | None, digits: int = 4) -> str:
+    """Writes a number. Its whole part is never rounded, unless it is a float above 2^53."""
+    if not isinstance(number, float):
+        return "" if number is None else str(number).lower() if isinstance(number, bool) else str(number)
+    if 10 ** (digits - 1) <= abs(number) <= 2**53:
+        return f"{number:.{0 if number.is_integer() else 1}f}"
+    return f"{number:.{digits}g}"
 
 
 def range_text(seen: Seen) -> str:

@@ -11,15 +11,17 @@ import numpy as np
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Keys, Node, Tensor, Value
-from viewer.ir.caches import main_inputs_first
+from viewer.ir.caches import find_kv_cache
 from viewer.run.arrays import stored_array, widened
-from viewer.run.feeds import Feeds
+from viewer.run.contents import contents_of
+from viewer.run.feeds import Feeds, fed_inputs
 from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.nonfinite import NanPropagation, infinity_cause
-from viewer.run.records import Event, Fed, Operand, Run, Seen
+from viewer.run.records import Cache, Contents, Event, Operand, Run, Seen
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper, reads
 from viewer.runtimes.expanding import refuse_excess
+from viewer.size_rules.rules import size_advice
 from viewer.tensors.keys import held_by
 
 _FEW = 8
@@ -45,37 +47,40 @@ class Observer:
         """The place where each "nan" or "infinity" was produced."""
         self._propagation = NanPropagation(self._elements)
         self._masks: list[Event] = []
+        self._outputs = set(source.model.main.outputs)
+        self._contents: dict[str, Contents] = {}
 
     def values(self) -> Iterator[tuple[Value, Any]]:
         """Runs the model and yields each value. A failure ends the run early, and appears in the report."""
         try:
             for value, result in self.stepper.values():
                 self._watch(value, measure(self.keys, value, result, self.stepper.types[value]))
+                self._keep_contents(value, result)
                 yield value, result
         except RunFailure as failure:
-            self._failure = self._event(failure.node, None, failure.message)
+            advice = "" if failure.at_load else size_advice(self.source, self._feeds.sizes, has_failed=True)
+            message = f"{failure.message.rstrip('. ')}. {advice}" if advice else failure.message
+            self._failure = self._event(failure.node, None, message)
             self._failure.inner = place_of(self.keys, failure.inner)
+            self._failure.guessed_dims = {} if failure.at_load else self._feeds.guessed
             return
         for value in dict.fromkeys(self.source.model.main.outputs):
             if value not in self._seen and (array := stored_array(self.source, value)) is not None:
                 self._watch(value, measure(self.keys, value, array))
+                self._keep_contents(value, array)
                 yield value, array
 
     def report(self) -> Run:
-        main, seen, origins = self.source.model.main, self._seen, self._feeds.origins
+        main, seen = self.source.model.main, self._seen
         reached = range(len(self._origins)) if self._failure else self._propagation.origins_of(main.outputs)
         first = dict(self._origins[number] for number in sorted(reached, reverse=True))
-        generated = set(self._feeds.generated)
+        cache = find_kv_cache(main)
         return Run(
             model=self.source.path.name,
             runtime=f"ONNX Runtime {self.stepper.version}",
             seed=self._seed,
             chosen_dims=self._feeds.chosen,
-            inputs=[
-                Fed(v.name, seen[v].type, origins[v.name], v.name in generated)
-                for v in main_inputs_first(main)
-                if v.name in origins
-            ],
+            inputs=fed_inputs(self.source, self._feeds),
             outputs=[seen[value] for value in main.outputs if value in seen],
             nodes=len(self.stepper.nodes),
             nodes_run=self.stepper.done,
@@ -86,7 +91,13 @@ class Observer:
             values=list(seen.values()),
             discarded=[event for number, (_, event) in enumerate(self._origins) if number not in reached],
             notes=list(self._feeds.notes),
+            contents=self._contents,
+            cache=Cache([v.name for v in cache.inputs], [v.name for v in cache.outputs]) if cache else None,
         )
+
+    def _keep_contents(self, value: Value, result: Any) -> None:
+        if value in self._outputs and (contents := contents_of(value, result)):
+            self._contents[value.name] = contents
 
     def _watch(self, value: Value, seen: Seen) -> None:
         self._seen[value], known = seen, len(self._origins)

@@ -11,8 +11,9 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Graph, Value
 from viewer.ir.sizes import Sizes
-from viewer.run.feeds import Feeds, complete
-from viewer.run.input_files import InputFile, read_inputs
+from viewer.ir.text import shape_text
+from viewer.run.feeds import Feeds, complete, overruled_sizes
+from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import fits_usual_sizes
 from viewer.shapes.inputs import Inputs
 
@@ -76,6 +77,7 @@ def feeds_for_both(
         for was, (held, name) in fed.items()
         if isinstance(held, np.ndarray)
     }
+    _require_same_sizes(pairs, feeds, sizes[0])
     paired = {was.name for was in arrays}
     values = tuple(each for each in sizes[0].values if each[0] not in paired)
     former = complete(old, arrays, replace(sizes[0], values=values), seed, input_set=number)
@@ -89,7 +91,32 @@ def feeds_for_both(
         for value in old.model.main.inputs
         if value not in fed and value.name in former.values
     ]
-    return [former, replace(feeds, notes=notes)]
+    former.guessed |= feeds.guessed
+    return [former, replace(feeds, notes=notes + overruled_sizes(new, given, own))]
+
+
+def _require_same_sizes(pairs: Mapping[Value, Value], feeds: Feeds, old_sizes: Sizes) -> None:
+    """Refuses two models that fix an input at different sizes or ranks, unless the user gave its shape."""
+    for now, was in pairs.items():
+        if now.name not in feeds.values or was.name in dict(old_sizes.shapes):
+            continue
+        before, after = (each.declared.shape if each.declared else None for each in (was, now))
+        if (
+            before is None
+            or after is None
+            or {before, after} == {(), (1,)}
+            or (len(after) == 1 and before[1:] == (1,))
+        ):
+            continue
+        dims = zip(before, after, strict=False)
+        if len(before) != len(after) or any(
+            isinstance(one, int) and isinstance(other, int) and 0 <= one != other >= 0 for one, other in dims
+        ):
+            raise refusal(
+                f"The two models have different fixed sizes: {was.name} is {shape_text(before)} "
+                f"in the old model, and {now.name} is {shape_text(after)} in the new one. "
+                "No input fits both. Export them at the same size, or run each model alone."
+            )
 
 
 def _fixed_by(pairs: Mapping[Value, Value]) -> dict[str, int]:

@@ -13,6 +13,32 @@ class PartLink(Struct):
     op_type: str = ""
 
 
+Element = bool | int | float | str
+"""A NaN, an infinity and an integer beyond 2^53 are strings."""
+
+
+class Contents(Struct):
+    """The elements of an output.
+
+    A row is the last axis of a tensor, one element of a vector, or one item of a sequence.
+    """
+
+    labels: list[str]
+    """The title of each column: a map's keys or a classifier's labels. It is empty if there are none."""
+    rows: list[list[Element]]
+    total_rows: int
+    """The number of rows that the output has. `rows` holds the first of them."""
+    omitted_labels: int = 0
+    """The number of a map's keys that were left out. Those with the largest values are kept."""
+
+
+class Cache(Struct):
+    """The names of the inputs and outputs that form a KV cache."""
+
+    inputs: list[str]
+    outputs: list[str]
+
+
 class Seen(Struct):
     """The type and statistics of one value of the main graph."""
 
@@ -52,6 +78,8 @@ class Event(Struct):
     inputs: list[Operand]
     inner: PartLink | None = None
     """The node inside a subgraph that the runtime reports as the cause."""
+    guessed_dims: dict[str, int] = {}
+    """For a failure that other inputs may avoid, the sizes that were guessed."""
 
 
 class Fed(Struct):
@@ -83,6 +111,9 @@ class Run(Struct):
     discarded: list[Event] = []
     """The places that produce a NaN or an infinity which reaches no output."""
     notes: list[str] = []
+    contents: dict[str, Contents] = {}
+    """The elements of the small outputs, by name."""
+    cache: Cache | None = None
 
 
 class Divergence(Struct):

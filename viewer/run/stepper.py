@@ -37,9 +37,14 @@ _WEIGHTS_NEED_NO_INPUTS = 4  # From this IR version on, an initializer need not 
 
 
 class RunFailure(Exception):
-    def __init__(self, node: Node | None, message: str, inner: Node | None = None) -> None:
-        """Records a failure. `node` is None if the runtime refuses the model as a whole."""
-        self.node, self.message, self.inner = node, message, inner
+    def __init__(
+        self, node: Node | None, message: str, inner: Node | None = None, *, at_load: bool = False
+    ) -> None:
+        """Records a failure. `node` is None if the runtime refuses the model as a whole.
+
+        A failure `at_load` comes before the runtime sees any input.
+        """
+        self.node, self.message, self.inner, self.at_load = node, message, inner, at_load
 
 
 class Stepper:
@@ -167,8 +172,9 @@ class Stepper:
         try:
             self._session(self._pieces.without_nodes())
         except Exception as refusal:
-            return RunFailure(None, _plain(refusal))
-        return RunFailure(node, _plain(error), _blamed_inside(node, str(error)))
+            return RunFailure(None, _plain(refusal), at_load=True)
+        at_load = not FAILED_NODE.search(str(error))
+        return RunFailure(node, _plain(error), _blamed_inside(node, str(error)), at_load=at_load)
 
     def _type_of_input(self, value: Value) -> TypeProto:
         declared, fed = without_shape(self._pieces.declared.get(value.name)), self.live[value]

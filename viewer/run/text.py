@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
+from viewer.ir.caches import name_pattern
 from viewer.ir.text import counted
 from viewer.run.distance import EMPTY
+from viewer.run.input_sizes import guess_text
 from viewer.run.measure import number_text, range_text
-from viewer.run.records import Divergence, Event, PartLink, Run, RunComparison, RunReport, Seen
+from viewer.run.records import Contents, Divergence, Event, Fed, PartLink, Run, RunComparison, RunReport, Seen
 from viewer.terminal import terminal_text
 
 _FEW = 12
+_MOST_ELEMENTS = 64
+_DIGITS = 6
 _COLUMNS = ("Relative error", "Max error", "Cosine", "")
 _VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
@@ -20,16 +25,16 @@ def report_text(report: RunReport, everything: bool) -> str:
     against = f" against {report.old.model}" if report.old else ""
     ran = f"ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
     lines = [f"{report.model}{against}: {ran}"]
-    if chosen := ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items()):
+    failures = (run.failure for run in (report, report.old) if run and run.failure)
+    if guessed := next((failure.guessed_dims for failure in failures if failure.guessed_dims), None):
+        lines.append(f"{guess_text(guessed)} Set them with --dim or --shape.")
+    elif chosen := ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items()):
         lines.append(f"Sizes chosen: {chosen}. Set others with --dim or --shape.")
     if report.comparison:
         lines += _comparison(report, report.comparison, everything)
-    given = sum(not fed.is_generated for fed in report.inputs)
-    inputs = [(fed.name, fed.type, fed.origin) for fed in sorted(report.inputs, key=lambda f: f.is_generated)]
-    lines += ["", "Inputs", *_table(inputs, everything, given), *(f"  {note}" for note in report.notes)]
+    lines += ["", "Inputs", *_inputs(report, everything), *(f"  {note}" for note in report.notes)]
     if report.outputs and not report.comparison:
-        outputs = sorted(report.outputs, key=lambda seen: (not seen.nans, not seen.infinities))
-        lines += ["", "Outputs", *_table(list(map(_value_row, outputs)), everything)]
+        lines += ["", "Outputs", *_outputs(report, everything)]
     if everything:
         lines += ["", "Values", *_table(list(map(_value_row, report.values)), everything)]
     lines += _events(report, " in the new model" if report.old else "")
@@ -38,12 +43,59 @@ def report_text(report: RunReport, everything: bool) -> str:
     return "\n".join(map(terminal_text, lines))
 
 
+def _inputs(run: Run, everything: bool) -> Iterator[str]:
+    in_cache = set(run.cache.inputs if run.cache and not everything else ())
+    cached = [fed for fed in run.inputs if fed.is_generated and fed.name in in_cache]
+    others = sorted((fed for fed in run.inputs if fed not in cached), key=lambda fed: fed.is_generated)
+    rows = [(fed.name, fed.type, fed.origin) for fed in others]
+    rows += [_cache_row(cached)] if cached else []
+    return _table(rows, everything, sum(not fed.is_generated for fed in others))
+
+
+def _outputs(run: Run, everything: bool) -> Iterator[str]:
+    in_cache = set(run.cache.outputs if run.cache and not everything else ())
+    cached = [seen for seen in run.outputs if seen.name in in_cache and not (seen.nans or seen.infinities)]
+    others = [seen for seen in run.outputs if seen not in cached]
+    others.sort(key=lambda seen: (not seen.nans, not seen.infinities))
+    rows = [*map(_value_row, others), *([(*_cache_row(cached), "")] if cached else [])]
+    for at, line in enumerate(_table(rows, everything)):
+        yield line
+        if at < len(others) and (everything or at < _FEW) and (held := run.contents.get(others[at].name)):
+            yield from (f"  {each}" for each in _contents(held, everything))
+
+
+def _cache_row(members: Sequence[Fed | Seen]) -> tuple[str, str, str]:
+    types = {each.type for each in members}
+    name = name_pattern([each.name for each in members], "KV cache")
+    return name, types.pop() if len(types) == 1 else "", f"KV cache, {counted(len(members), 'tensor')}"
+
+
+def _contents(held: Contents, everything: bool) -> Iterator[str]:
+    rows = [tuple(number_text(each, _DIGITS) for each in row) for row in held.rows]
+    if not held.labels and all(len(row) == 1 for row in rows):
+        rows = rows if everything else rows[:_MOST_ELEMENTS]
+        yield "  " + ", ".join(row[0] for row in rows)
+    else:
+        rows = rows if everything else rows[: max(_FEW, _MOST_ELEMENTS // max(1, *map(len, rows)))]
+        yield from _table([tuple(held.labels), *rows] if held.labels else rows, True)
+    if len(rows) < held.total_rows:
+        yield f"  and {held.total_rows - len(rows):,} more. -o saves them all."
+    if held.omitted_labels:
+        yield f"  {counted(held.omitted_labels, 'label')} with lower values left out"
+
+
 def _value_row(seen: Seen) -> tuple[str, ...]:
-    return seen.name, seen.type, range_text(seen), "" if seen.mean is None else f"mean {seen.mean:.4g}"
+    return (
+        seen.name,
+        seen.type,
+        range_text(seen),
+        "" if seen.mean is None else f"mean {number_text(seen.mean)}",
+    )
 
 
 def _events(run: Run, where: str) -> Iterator[str]:
-    events = {"Failed": run.failure, "First NaN": run.first_nan, "First infinity": run.first_infinity}
+    failed = "Failed at the guessed sizes" if run.failure and run.failure.guessed_dims else "Failed"
+    events = {failed: run.failure, "First NaN": run.first_nan, "First infinity": run.first_infinity}
     for title, event in events.items():
         yield from _event(title + where, event) if event else ()
     if run.masks:
@@ -117,7 +169,7 @@ def _named(place: PartLink) -> str:
 
 def _table(rows: Sequence[tuple[str, ...]], everything: bool, at_least: int = 0) -> Iterator[str]:
     shown = rows if everything else rows[: max(_FEW, at_least)]
-    widths = [min(max(map(len, column)), 60) for column in zip(*shown, strict=True)]
+    widths = [min(max(map(len, column)), 60) for column in zip_longest(*shown, fillvalue="")]
     for row in shown:
         yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
     if len(shown) < len(rows):

@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from viewer.formats.document import Document
 from viewer.formats.onnx import Source
-from viewer.ir.caches import main_inputs_first
+from viewer.ir.caches import find_kv_cache, main_inputs_first
 from viewer.ir.input_values import input_type
 from viewer.ir.text import shape_text, type_text
 from viewer.shapes.deciding_inputs import deciding_inputs
@@ -34,7 +34,9 @@ def sizable(source: Document) -> dict[str, object]:
         {"name": value.name, "type": type_text(input_type(value)), "decides": decides}
         for value, decides in deciding_inputs(model).items()
     ]
-    return {"symbols": symbols, "inputs": listed, "values": values}
+    cache = find_kv_cache(model.main)
+    cached = [value.name for value in cache.inputs] if cache else []
+    return {"symbols": symbols, "inputs": listed, "values": values, "cache": cached}
 
 
 def follows_from_others(name: str, names: Container[str]) -> bool:

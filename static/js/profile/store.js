@@ -4,6 +4,7 @@
  */
 
 import { BackendError } from "viewer/backend/interface";
+import { inputsOf } from "viewer/run/inputs";
 import { messageOf } from "viewer/shell/notices";
 
 /** @import { Profile, Values } from "viewer/profile/types" */
@@ -11,7 +12,7 @@ import { messageOf } from "viewer/shell/notices";
 
 /**
  * @typedef {{file: File, column?: string, decimal?: string}} Reading
- * @typedef {{answer: Profile | Values, origin: string, reading?: Reading, sizes?: string}} Result
+ * @typedef {{answer: Profile | Values, origin: string, reading?: Reading, sizes?: string, inputs?: object}} Result
  * @typedef {{message: string, undecided?: Reading}} Problem
  *   `undecided` is a file for which the user must choose the decimal mark.
  * @typedef {{share: number | null, doing: string, control: AbortController}} Work
@@ -47,12 +48,13 @@ export class ProfileStore extends EventTarget {
     this.#page = page;
   }
 
-  /** @param {boolean} optimise @param {File[]} inputs */
-  profileHere(optimise, inputs) {
+  /** @param {boolean} optimise */
+  profileHere(optimise) {
     const { runTask } = this.#page.backend;
     if (!runTask) return;
     const sizes = sizesOf(this.#page);
-    const origin = `Profiled here, ${optimise ? "optimised" : "not optimised"}${sizes && `, ${sizes}`}`;
+    const origin = `Profiled here, ${optimise ? "optimised" : "not optimised"}`;
+    const inputs = inputsOf(this.#page);
     return this.#do("Starting", async (work) => {
       /** @param {number} share @param {string} doing */
       const onProgress = (share, doing) => {
@@ -60,13 +62,13 @@ export class ProfileStore extends EventTarget {
         this.#announce();
       };
       const { result } = await runTask("profiles", {
-        files: inputs.map((file) => ({ file, input: "" })),
+        ...inputs,
         params: { optimize: `${+optimise}` },
         sizes: this.#page.store.state,
         onProgress,
         signal: work.control.signal,
       });
-      return { answer: result, origin, sizes };
+      return { answer: result, origin, sizes, inputs };
     });
   }
 

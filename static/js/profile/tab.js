@@ -5,7 +5,9 @@ import { memoryLine } from "viewer/profile/memory";
 import { profileStoreOf, sizesOf } from "viewer/profile/store";
 import { timesDisplay } from "viewer/profile/times";
 import { valuesDisplay } from "viewer/profile/values";
+import { inputControls, inputsOf } from "viewer/run/inputs";
 import { h, icon, iconButton } from "viewer/shell/dom";
+import { listText } from "viewer/text/figures";
 
 /** @import { Overlay } from "viewer/overlay/overlay" */
 /** @import { ProfileStore, Result } from "viewer/profile/store" */
@@ -20,17 +22,17 @@ import { h, icon, iconButton } from "viewer/shell/dom";
  */
 
 const INVITATION = [
-  "Profile here runs the model in ONNX Runtime on the server's CPU, at the current sizes.",
+  "Profile here runs the model in ONNX Runtime on the server's CPU, on the same inputs as a run.",
   "Or drop in a profile that ONNX Runtime wrote elsewhere. A CSV or JSON file with a number or a label for " +
     "each node name colours the graph in the same way.",
 ];
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
-  await page.addStyle("profile");
+  await Promise.all([page.addStyle("profile"), page.addStyle("run")]);
   const tab = new ProfileTab(page, profileStoreOf(page));
   element.append(tab.element);
-  return { refresh: () => tab.follow() };
+  return { refresh: () => tab.refresh() };
 }
 
 /** @param {string} label @param {() => unknown} onclick */
@@ -64,8 +66,7 @@ class ProfileTab {
   #doing = h("span");
   /** @type {HTMLInputElement} */
   #colour = h("input", { type: "checkbox", onchange: () => this.#paint(this.#colour.checked) });
-  /** @type {File[]} */
-  #inputs = [];
+  #inputs;
   /** @type {"sum" | "max"} */
   #combine = "sum";
   /** @type {Overlay | undefined} */
@@ -84,22 +85,14 @@ class ProfileTab {
     this.#profiles = profiles;
     const optimise = h("input", { type: "checkbox", checked: true });
     const fusing = "Fuses nodes, as in production. Without it, every node has a time of its own.";
-    this.#start = button(
-      "Profile here",
-      () => profiles.work || profiles.profileHere(optimise.checked, this.#inputs),
-    );
-    const [inputs, inputField] = picker("Inputs…", { multiple: true, accept: ".npy,.npz,.pb" }, (files) => {
-      this.#inputs = files;
-      inputs.textContent = files.length ? `Inputs (${files.length})` : "Inputs…";
-    });
-    inputs.title = "Files in .npy, .npz or tensor .pb form. Other inputs are generated.";
+    this.#start = button("Profile here", () => profiles.work || profiles.profileHere(optimise.checked));
+    this.#inputs = inputControls(page);
     const controls = h(
       "div",
       { class: "profile-controls" },
       this.#start,
       h("label", { title: fusing }, optimise, "Optimise"),
-      inputs,
-      inputField,
+      this.#inputs.element,
       picker("Open a profile or CSV…", {}, ([file]) => file && profiles.read({ file })),
       this.#choices,
     );
@@ -110,6 +103,12 @@ class ProfileTab {
       (state, before) => state.colour && state.colour !== before.colour && this.#paint(false),
     );
     page.events.addEventListener("reloaded", () => profiles.clear());
+    page.events.addEventListener("inputs", () => this.follow());
+  }
+
+  refresh() {
+    this.follow();
+    return this.#inputs.refresh();
   }
 
   follow() {
@@ -117,8 +116,16 @@ class ProfileTab {
     this.#tell();
     if (result !== this.#result) this.#show(result);
     const isStale = result?.sizes !== undefined && result.sizes !== sizesOf(this.#page);
+    const fed =
+      result?.answer.kind === "profile"
+        ? result.answer.inputs.map(({ name, type }) => `${name} ${type}`)
+        : [];
     const notes = [
       ...(isStale ? ["The sizes have changed since: profile again."] : []),
+      ...(result?.inputs && result.inputs !== inputsOf(this.#page)
+        ? ["The inputs have changed since: profile again."]
+        : []),
+      ...(fed.length ? [`Ran on ${listText(fed, 3)}.`] : []),
       ...(result?.answer.notes ?? []),
     ];
     this.#notes.textContent = this.#notes.title = notes.join(" ");

@@ -26,6 +26,7 @@
  * @property {KernelTime[]} operators
  * @property {KernelTime[]} unmatched
  * @property {Memory | null} memory
+ * @property {import("viewer/run/types").Fed[]} inputs
  * @property {string[]} notes
  *
  * @typedef {object} Values

@@ -1,58 +1,87 @@
-/** The seed and the input files of a page's runs, and their controls. */
+/** The seed and the input files that a page's runs and profiles share, and their controls. */
 
+import { rememberedRun, rememberRun } from "viewer/run/remembered";
+import { looksLikeRows } from "viewer/run/rows_file";
 import { may } from "viewer/shell/capabilities";
 import { h, iconButton } from "viewer/shell/dom";
 
 /** @import { InputFile } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** @typedef {{seed: string, files: InputFile[], changed?: () => void}} Chosen */
+/** @typedef {Readonly<{seed: string, files: InputFile[]}>} Chosen It is replaced at each change. */
+
+const TABLE = /\.(csv|tsv|txt|xlsx?|ods)$/i;
+const HEAD_BYTES = 1 << 16;
 
 /** @type {WeakMap<ModelPage, Chosen>} */
 const chosen = new WeakMap();
 
 /** @param {ModelPage} page */
 export function inputsOf(page) {
-  const found = chosen.get(page) ?? { seed: "0", files: [] };
+  const found = chosen.get(page) ?? { seed: rememberedRun(page)?.seed ?? "0", files: [] };
   chosen.set(page, found);
   return found;
 }
 
+/** Changes the inputs, and fires "inputs" on the page. @param {ModelPage} page @param {Partial<Chosen>} change */
+function choose(page, change) {
+  chosen.set(page, { ...inputsOf(page), ...change });
+  rememberRun(page, null);
+  page.events.dispatchEvent(new Event("inputs"));
+}
+
 /**
  * Uses dropped files as inputs, or returns false. A .pb file can also be a model, so it counts only while the
- * Run tab is open.
+ * Run or Profile tab is open.
  * @param {ModelPage} page @param {File[]} files
  */
-export function takeInputFiles(page, files) {
-  const kinds = page.store.state.panel === "run" ? /\.(npy|npz|pb)$/i : /\.(npy|npz)$/i;
-  if (!may.manage || !files.length || !files.every(({ name }) => kinds.test(name))) return false;
+export async function takeInputFiles(page, files) {
+  const { panel } = page.store.state;
+  const isOpen = panel === "run" || panel === "profile";
+  /** @param {File} file */
+  async function isInput(file) {
+    if (!TABLE.test(file.name)) return (isOpen ? /\.(npy|npz|pb)$/i : /\.(npy|npz)$/i).test(file.name);
+    const inputs = (await page.backend.shapeInference?.dynamicDims())?.inputs ?? [];
+    // With its zero bytes removed, UTF-16 is readable enough for this check.
+    const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\ufffd]/g, "");
+    return looksLikeRows(head, inputs, panel === "run" && !/\.txt$/i.test(file.name));
+  }
+  if (!may.manage || !files.length || !(await Promise.all(files.map(isInput))).every(Boolean)) return false;
   add(page, files);
-  if (page.store.state.panel !== "run") page.store.push({ panel: "run" });
+  if (!isOpen) page.store.push({ panel: "run" });
   return true;
 }
 
 /** @param {ModelPage} page @param {File[]} files */
 function add(page, files) {
-  const inputs = inputsOf(page);
-  const others = inputs.files.filter(({ file }) => !files.some(({ name }) => name === file.name));
-  inputs.files = [...others, ...files.map((file) => ({ file, input: "" }))];
-  inputs.changed?.();
+  const others = inputsOf(page).files.filter(({ file }) => !files.some(({ name }) => name === file.name));
+  if (files.length) choose(page, { files: [...others, ...files.map((file) => ({ file, input: "" }))] });
 }
 
-/** @param {ModelPage} page @param {() => string[]} names Returns the names of the model's inputs. */
-export function inputControls(page, names) {
-  const inputs = inputsOf(page);
-  const seed = h("input", { inputmode: "numeric", value: inputs.seed, pattern: "\\s*[0-9]{0,18}\\s*" });
+/** Builds the controls. Call `refresh` when the model may have changed. @param {ModelPage} page */
+export function inputControls(page) {
+  /** @type {string[]} */
+  let names = [];
+  /** @type {InputFile[]} The files that have a chip. */
+  let listed = [];
+  const seed = h("input", {
+    inputmode: "numeric",
+    value: inputsOf(page).seed,
+    pattern: "\\s*[0-9]{0,18}\\s*",
+  });
   seed.title = "A whole number from 0";
-  seed.oninput = () => {
-    inputs.seed = seed.value.trim();
-  };
-  const picker = h("input", { type: "file", accept: ".npy,.npz,.pb", multiple: true, hidden: true });
+  seed.oninput = () => choose(page, { seed: seed.value.trim() });
+  const picker = h("input", {
+    type: "file",
+    accept: ".npy,.npz,.pb,.csv,.tsv,.txt",
+    multiple: true,
+    hidden: true,
+  });
   picker.onchange = () => {
     add(page, [...(picker.files ?? [])]);
     picker.value = "";
   };
-  const title = "Pick or drop .npy, .npz or tensor .pb files";
+  const title = "Pick or drop .npy, .npz, tensor .pb or CSV files. Run and Profile use the same inputs.";
   const pick = h(
     "button",
     { class: "button", type: "button", title, onclick: () => picker.click() },
@@ -65,22 +94,34 @@ export function inputControls(page, names) {
     const select = h(
       "select",
       { "aria-label": `The input that ${each.file.name} is for` },
-      h("option", { value: "" }, "by its name"),
-      names().map((name) => h("option", { value: name, selected: name === each.input }, name)),
+      h("option", { value: "" }, TABLE.test(each.file.name) ? "by its columns" : "by its name"),
+      names.map((name) => h("option", { value: name, selected: name === each.input }, name)),
     );
     select.onchange = () => {
-      each.input = select.value;
+      const changed = { ...each, input: select.value };
+      const at = listed.indexOf(each);
+      choose(page, { files: listed.with(at, changed) });
+      list.querySelectorAll("select")[at].focus();
     };
     function remove() {
-      inputs.files = inputs.files.filter((other) => other !== each);
-      show();
+      choose(page, { files: listed.filter((other) => other !== each) });
       pick.focus();
     }
     const close = iconButton("close", `Remove ${each.file.name}`, remove);
     return h("span", { class: "run-file" }, h("code", null, each.file.name), select, close);
   }
 
-  const show = () => list.replaceChildren(...inputs.files.map(chipOf));
-  inputs.changed = show;
-  return { elements: [h("label", { class: "run-seed" }, "Seed", seed), pick, picker, list], show };
+  function show() {
+    const inputs = inputsOf(page);
+    if (seed.value.trim() !== inputs.seed) seed.value = inputs.seed;
+    listed = inputs.files;
+    list.replaceChildren(...listed.map(chipOf));
+  }
+  async function refresh() {
+    names = (await page.backend.shapeInference?.dynamicDims())?.inputs.map(({ name }) => name) ?? [];
+    show();
+  }
+  page.events.addEventListener("inputs", show);
+  const label = h("label", { class: "run-seed" }, "Seed", seed);
+  return { element: h("span", { class: "run-inputs" }, label, pick, picker, list), refresh };
 }

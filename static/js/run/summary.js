@@ -1,8 +1,9 @@
 /** Summarises a run: any failure, the first NaN, where two models diverge, and the inputs that were used. */
 
 import { linkTo, someOf } from "viewer/findings/tab";
+import { fact, inputFacts, outputFacts } from "viewer/run/ports";
 import { h, icon } from "viewer/shell/dom";
-import { counted, errorText, exactText, numberText } from "viewer/text/figures";
+import { counted, errorText, exactText, listText, numberText } from "viewer/text/figures";
 
 /** @import { Event, Divergence, Comparison, Place, Report, Run } from "viewer/run/types" */
 /** @import { Child } from "viewer/shell/dom" */
@@ -10,6 +11,7 @@ import { counted, errorText, exactText, numberText } from "viewer/text/figures";
 
 /** @typedef {{tone: "error" | "warning" | "note", title: string, event: Event}} Trouble */
 
+const MOST_SIZES = 12;
 const GLYPHS = /** @type {const} */ ({ error: "warning", warning: "warning", note: "info", fine: "check" });
 
 /** Returns the problems of a run, the most severe first. @param {Report} report @returns {Trouble[]} */
@@ -19,7 +21,9 @@ export function troublesOf(report) {
     const firstOf = (/** @type {Event[]} */ { length }) => (length > 1 ? ` (the first of ${length})` : "");
     /** @type {[Trouble["tone"], string, Event | null | undefined][]} */
     const all = [
-      ["error", `Failed${where}`, run.failure],
+      sizesText(run.failure?.guessed_dims ?? {})
+        ? ["warning", `Failed at the guessed sizes${where}`, run.failure]
+        : ["error", `Failed${where}`, run.failure],
       ["error", `First NaN${where}`, run.first_nan],
       ["warning", `First infinity${where}`, run.first_infinity],
       ["note", `An infinity that looks like a mask${where}${firstOf(run.masks)}`, run.masks[0]],
@@ -37,20 +41,21 @@ export function summaryOf(report, page) {
   const troubles = troublesOf(report);
   const comparison = report.comparison;
   const isFine = troubles.every(({ tone }) => tone === "note");
-  const chosen = Object.entries(report.chosen_dims).map(([name, size]) => `${name} = ${size}`);
-  const inputs = report.inputs.toSorted((a, b) => Number(a.is_generated) - Number(b.is_generated));
+  const chosen = sizesText(report.chosen_dims);
+  const guessed = troubles.map(({ event }) => sizesText(event.guessed_dims ?? {})).find(Boolean);
   return [
+    ...(guessed ? [guessItem(guessed)] : []),
     ...(comparison ? [verdictItem(report, comparison)] : []),
     ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...(isFine ? [finiteItem(report)] : []),
-    ...(report.outputs.length && !report.comparison ? [outputsItem(report)] : []),
+    ...(report.outputs.length && !report.comparison ? [item("note", ["Outputs"], outputFacts(report))] : []),
     item(
       "note",
       ["Inputs"],
-      someOf(inputs, "run-facts", ({ name, type, origin }) => fact(name, type, origin)),
+      inputFacts(report),
       report.notes.map((note) => h("p", null, note)),
-      chosen.length > 0 && h("p", null, `Sizes chosen: ${chosen.join(", ")}. “Try a size” sets others.`),
+      chosen !== "" && !guessed && h("p", null, `Sizes chosen: ${chosen}. “Try a size” sets others.`),
     ),
   ];
 }
@@ -68,15 +73,18 @@ function finiteItem(report) {
   return item(isGreen ? "fine" : "note", [`No NaN and no ${other}infinity${place}`]);
 }
 
-/** @param {Run} run */
-function outputsItem({ outputs }) {
-  const rangeOf = (/** @type {Run["outputs"][0]} */ { min, max }) =>
-    min === null || max === null ? "" : [...new Set([min, max])].map((end) => numberText(end)).join(" to ");
-  return item(
-    "note",
-    ["Outputs"],
-    someOf(outputs, "run-facts", (each) => fact(each.name, each.type, rangeOf(each))),
+/** @param {Record<string, number>} sizes */
+const sizesText = (sizes) =>
+  listText(
+    Object.entries(sizes).map(([name, size]) => `${name} = ${size}`),
+    MOST_SIZES,
   );
+
+/** Comes before a failure that other sizes may avoid. @param {string} sizes */
+function guessItem(sizes) {
+  const button = h("button", { class: "button", popovertarget: "sizes" }, "Set the sizes");
+  const words = `${sizes}. The model failed at these, and may work at others.`;
+  return item("note", ["The sizes were guessed"], h("p", null, words), button);
 }
 
 /** @param {Trouble} trouble @param {ModelPage} page */
@@ -159,14 +167,4 @@ const item = (tone, title, ...content) =>
     { class: "run-item", "data-tone": tone },
     icon(GLYPHS[tone]),
     h("div", null, h("h3", null, title), ...content),
-  );
-
-/** @param {string} name @param {string} type @param {string} more */
-const fact = (name, type, more) =>
-  h(
-    "div",
-    { class: "run-fact" },
-    h("code", { title: name }, h("bdi", null, name)),
-    h("code", null, type),
-    h("span", null, more),
   );

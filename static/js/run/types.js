@@ -3,7 +3,9 @@
  *
  * @typedef {{key: string, name: string, op_type: string}} Place
  * @typedef {{key: string, name: string, type: string, holds: string}} Operand
- * @typedef {{node: Place | null, value: Place | null, message: string, inputs: Operand[], inner: Place | null}} Event
+ * @typedef {{node: Place | null, value: Place | null, message: string, inputs: Operand[], inner: Place | null, guessed_dims?: Record<string, number>}} Event
+ * @typedef {{name: string, type: string, origin: string, is_generated: boolean}} Fed
+ * @typedef {{labels: string[], rows: (number | string | boolean)[][], total_rows: number, omitted_labels: number}} Contents
  *
  * @typedef {object} Seen
  * @property {string} key
@@ -33,7 +35,7 @@
  * @typedef {object} Run
  * @property {string} runtime
  * @property {Record<string, number>} chosen_dims
- * @property {{name: string, type: string, origin: string, is_generated: boolean}[]} inputs
+ * @property {Fed[]} inputs
  * @property {Seen[]} outputs
  * @property {number} nodes
  * @property {number} nodes_run
@@ -44,6 +46,8 @@
  * @property {Event[]} discarded
  * @property {string[]} notes
  * @property {Seen[]} values
+ * @property {Record<string, Contents>} [contents]
+ * @property {{inputs: string[], outputs: string[]} | null} [cache]
  *
  * @typedef {object} Comparison
  * @property {number} tolerance

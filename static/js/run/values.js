@@ -13,7 +13,13 @@ import { errorText, numberText } from "viewer/text/figures";
 /** @typedef {Seen & Partial<Divergence>} Row */
 
 /** @param {string} title @param {Column<Row>["value"]} value @param {Column<Row>["format"]} format @returns {Column<Row>} */
-const figure = (title, value, format) => ({ title, value, format, numeric: true, width: "88px" });
+const figure = (title, value, format) => ({
+  title,
+  value,
+  format,
+  numeric: true,
+  width: "88px",
+});
 /** @param {number | string} number */
 const plain = (number) => numberText(number);
 /** @param {number} count */

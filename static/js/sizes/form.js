@@ -6,6 +6,7 @@
 import { h } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 import { partsOf, readSizes, sizesText } from "viewer/sizes/settings";
+import { counted } from "viewer/text/figures";
 
 /** @import { DynamicDims, Sizes, SmallInput } from "viewer/backend/interface" */
 
@@ -52,6 +53,18 @@ export function sizesForm(offered, current, apply, offer) {
     .filter((input) => !input.default)
     .slice(0, MOST_ROWS)
     .map(({ name, shape }) => row(name, shape.slice(1, -1) || "scalar", "shapes"));
+  const cached = inputs.filter(({ name }) => dynamicDims.cache.includes(name));
+  const cacheRow =
+    cached.length > 0 &&
+    h(
+      "details",
+      {
+        class: "sizes-cache",
+        open: current.shapes.some((each) => dynamicDims.cache.includes(partsOf(each)[0])),
+      },
+      h("summary", null, `KV cache, ${counted(dynamicDims.cache.length, "tensor")}`),
+      cached.map(({ element }) => element),
+    );
   const rows = [...values, ...symbols, ...inputs];
 
   function fillLine() {
@@ -60,7 +73,7 @@ export function sizesForm(offered, current, apply, offer) {
     const settings = filled.map(({ name, kind, field }) => {
       const text = field.value.trim();
       if (!values.some((row) => row.name === name)) return `${name} = ${text}`;
-      const bare = text.replace(/[[\]]/g, "");
+      const bare = text.replace(/[[\]()]/g, "");
       return `${name} = ${kind === "shapes" ? `[${bare}]` : bare}`;
     });
     line.value = settings.join(", ");
@@ -111,7 +124,11 @@ export function sizesForm(offered, current, apply, offer) {
       { class: "sizes-lists" },
       list("Input values", values),
       list("Symbols", symbols),
-      list("Or an input’s whole shape", inputs),
+      list(
+        "Or an input’s whole shape",
+        inputs.filter((each) => !cached.includes(each)),
+        cacheRow,
+      ),
     ),
     h(
       "footer",
@@ -147,9 +164,10 @@ function fieldsFor(offered, current) {
   return { ...offered, inputs, values };
 }
 
-/** @param {string} title @param {{element: HTMLElement}[]} rows */
-const list = (title, rows) =>
-  rows.length > 0 && h("section", null, h("h3", null, title), ...rows.map(({ element }) => element));
+/** @param {string} title @param {{element: HTMLElement}[]} rows @param {HTMLElement | false} [last] */
+const list = (title, rows, last = false) =>
+  (rows.length > 0 || last) &&
+  h("section", null, h("h3", null, title), ...rows.map(({ element }) => element), last);
 
 /** Returns an example that uses the model's own names. @param {DynamicDims} dynamicDims */
 function example({ symbols, inputs: [input], values: [small] }) {

@@ -1,4 +1,4 @@
-/** Sizes as people type them: `batch = 1, sequence = 128`, `image = 1,3,224,224` or `sr = 16000`. */
+/** Sizes as people type them: `batch = 1, sequence = 128`, `image = 1,3,224,224`, `(1, 3, 224, 224)` or `sr = 16000`. */
 
 /** @import { DynamicDims, Sizes } from "viewer/backend/interface" */
 
@@ -6,8 +6,9 @@
 export const NO_SIZES = { dims: [], shapes: [], inputValues: [] };
 
 const NAMES_LISTED = 8;
-const SIZE = /^[[x×]?\s*(\d+)(?=$|[\s,;\]]|[x×]\s*\d)[\s,;\]]*/;
-const ELEMENT = /^\[?\s*(true|false|nan|[-+]?(?:inf|[\d.]+(?:e[-+]?\d+)?))(?=$|[\s,;\]])[\s,;\]]*/i;
+const BARE_SHAPE = /^[[(]?\s*\d[\d\s,x×]*[\])]?$/;
+const SIZE = /^[[(x×]?\s*(\d+)(?=$|[\s,;\])]|[x×]\s*\d)[\s,;\])]*/;
+const ELEMENT = /^[[(]?\s*(true|false|nan|[-+]?(?:inf|[\d.]+(?:e[-+]?\d+)?))(?=$|[\s,;\])])[\s,;\])]*/i;
 
 /** @param {Sizes} sizes */
 export const isSet = ({ dims, shapes, inputValues }) => dims.length + shapes.length + inputValues.length > 0;
@@ -48,14 +49,14 @@ export function readSizes(text, dynamicDims) {
     all.map(({ name }) => name),
   );
   const names = [...symbols, ...inputs, ...small].sort((one, other) => other.length - one.length);
-  let rest = text.trim();
+  let rest = withName(text.trim(), dynamicDims);
   const nextName = () => names.find((name) => rest.startsWith(name) && /^\s*=/.test(rest.slice(name.length)));
   const [dims, shapes, values] = [new Map(), new Map(), new Map()];
   while (rest) {
     const name = nextName();
     if (name === undefined) throw new Error(whyUnread(rest, symbols, [...new Set([...inputs, ...small])]));
     rest = rest.slice(name.length).replace(/^\s*=\s*/, "");
-    const isList = rest.startsWith("[");
+    const isList = /^[[(]/.test(rest);
     const isValue = small.includes(name) && !(isList && inputs.includes(name));
     const numbers = [];
     do {
@@ -78,6 +79,16 @@ export function readSizes(text, dynamicDims) {
     (isShape ? shapes : dims).set(name, `${name}=${numbers.join("x")}`);
   }
   return { dims: [...dims.values()], shapes: [...shapes.values()], inputValues: [...values.values()] };
+}
+
+/** Gives a shape without a name to the model's only input. @param {string} text @param {DynamicDims} dynamicDims */
+function withName(text, { inputs }) {
+  const needed = inputs.filter((input) => !input.default).map(({ name }) => name);
+  if (!BARE_SHAPE.test(text) || !needed.length) return text;
+  if (needed.length === 1) return `${needed[0]} = [${text.replace(/[[\]()]/g, "")}]`;
+  throw new Error(
+    `Say which input has this shape, as in ${needed[0]} = ${text}. The inputs are ${listed(needed)}.`,
+  );
 }
 
 /** @param {string} rest @param {string[]} symbols @param {string[]} inputs */

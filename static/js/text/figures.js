@@ -44,15 +44,23 @@ export function timeText(microseconds) {
   return `${Number(threeDigits(microseconds / size))} ${unit}`;
 }
 
-/** @param {number | string} number @param {number} [digits] */
+/**
+ * Writes a value of a run. Its whole part is never rounded, unless it is a float above 2^53.
+ * @param {number | string} number @param {number} [digits]
+ */
 export function numberText(number, digits = 4) {
-  if (typeof number === "string" || (Number.isInteger(number) && Math.abs(number) < 1e7))
-    return String(number);
+  if (typeof number === "string" || Number.isSafeInteger(number)) return String(number);
   const size = Math.abs(number);
-  return size < 1e-3 || size >= 1e5
+  return size >= 10 ** (digits - 1) && size < 2 ** 53 ? number.toFixed(1) : rounded(number, digits);
+}
+
+/** @param {number} number @param {number} digits */
+function rounded(number, digits) {
+  const size = Math.abs(number);
+  return size && (size < 1e-3 || size >= 1e5)
     ? number.toExponential(digits - 2)
     : String(Number(number.toPrecision(digits)));
 }
 
 /** @param {number} error */
-export const errorText = (error) => numberText(error, 3);
+export const errorText = (error) => (Number.isSafeInteger(error) ? String(error) : rounded(error, 3));

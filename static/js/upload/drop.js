@@ -41,7 +41,7 @@ export function acceptDrops(page) {
       if (page?.stage.picture) {
         const { takeInputFiles } = await import("viewer/run/inputs");
         const dropped = files.map(({ file }) => file);
-        if (takeInputFiles(page, dropped)) return;
+        if (await takeInputFiles(page, dropped)) return;
       }
       if (isComparable && files.length === 1 && !/\.toml$/i.test(files[0].path)) {
         const { takeNodeData } = await import("viewer/profile/dropped");

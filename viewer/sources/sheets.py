@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from viewer.errors import ViewerError
@@ -41,14 +41,14 @@ class Sheet(NamedTuple):
     """The column titles, or None if they must be found among the rows."""
 
 
-def decoded(content: bytes, name: str) -> str:
+def decoded(content: bytes, name: str, advice: str = "Give a profile, or a CSV or JSON file.") -> str:
     if content.startswith(_WORKBOOKS):
         raise ViewerError("unreadable", f"{name} is a workbook or an archive. Save the sheet as CSV.")
     text = decode_text(content)
     if "\0" in text[:_HEAD].rstrip("\0"):
-        raise ViewerError("unreadable", f"{name} is not text. Give a profile, or a CSV or JSON file.")
+        raise ViewerError("unreadable", f"{name} is not text. {advice}")
     if not (text := text.rstrip("\0\x1a")).strip():
-        raise ViewerError("unreadable", f"{name} is empty. Give a profile, or a CSV or JSON file.")
+        raise ViewerError("unreadable", f"{name} is empty. {advice}")
     text = _FENCE.sub("", text)
     comments = _COMMENTS.match(text)
     return text[comments.end() :] if comments and _JSON.match(text, comments.end()) else text
@@ -65,15 +65,18 @@ def sheets_of(text: str, name: str) -> Iterator[Sheet]:
     """
     if _JSON.match(text):
         yield from _json_sheets(text, name)
-        return
-    for separator in ",;\t| ":
-        if separator in text:
-            lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-            try:
-                rows = [SheetRow(lines.line_num, [cell.strip() for cell in cells]) for cells in lines]
-            except csv.Error:
-                continue
-            yield Sheet([row for row in rows if any(row.cells)], separator)
+    else:
+        yield from separated_sheets(text, (separator for separator in ",;\t| " if separator in text))
+
+
+def separated_sheets(text: str, separators: Iterable[str]) -> Iterator[Sheet]:
+    for separator in separators:
+        lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [SheetRow(lines.line_num, [cell.strip() for cell in cells]) for cells in lines]
+        except csv.Error:
+            continue
+        yield Sheet([row for row in rows if any(row.cells)], separator)
 
 
 class _Members(list[tuple[str, Any]]):
