@@ -120,7 +120,7 @@ def test_dot_joins_stubs(export):
     proto = model(
         [node("Neg", "x", "v0"), *(node("Add", f"v{at} x", f"v{at + 1}") for at in range(40))], "x", "v40"
     )
-    assert texts(export(proto, ".svg", "--flat")).count("x") > 1
+    assert texts(export(proto, ".svg", "--flat")).count("from x") > 1
     assert links(export(proto, ".dot", "--flat")).count(("x", "Add")) == 40
 
 

@@ -228,13 +228,17 @@ class _Arrangement:
             xs[self._column[ranks.links[index].source]] += ranks.layout.routes[index][::2]
         return [(min(each), max(each)) for each in xs]
 
-    def layout(self) -> Layout:
-        ranks, old = self._ranks, self._ranks.layout
+    def _tracks(self) -> list[dict[_Outlet, _Track]]:
         tracks: list[dict[_Outlet, _Track]] = [defaultdict(_Track) for _ in range(len(self._starts) + 1)]
         for index in self._routed:
             for gutter, start, end in self._turns(index):
-                tracks[gutter][ranks.links[index][:2]].left.append(start)
-                tracks[gutter][ranks.links[index][:2]].right.append(end)
+                track = tracks[gutter][self._ranks.links[index][:2]]
+                track.left.append(start)
+                track.right.append(end)
+        return tracks
+
+    def layout(self) -> Layout:
+        ranks, old, tracks = self._ranks, self._ranks.layout, self._tracks()
         lanes = [_assign_lanes(list(each.values())) for each in tracks]
         gutters, moves, bounds, x = [0], [], [], 0
         for column, (low, high) in enumerate(self._extents()):
@@ -252,6 +256,17 @@ class _Arrangement:
             centres[item] = old.centres[item] + move
             tops[item] = old.tops[item] + self._shifts[ranks.rank[item]]
             rooms[item] = max(rooms[item][0] + move, left), min(rooms[item][1] + move, right)
+
+        routes, ports = self._routes(tracks, gutters, moves)
+        for port, x in ports.items():
+            centres[port] = x
+        return Layout(width, self._height, centres, tops, [flattened(route) for route in routes], rooms)
+
+    def _routes(
+        self, tracks: list[dict[_Outlet, _Track]], gutters: list[int], moves: list[int]
+    ) -> tuple[list[Points], dict[int, int]]:
+        """Return each link's route and each port's x, given each gutter's x and how far each column moves."""
+        ranks, old = self._ranks, self._ranks.layout
 
         def moved(item: int, x: int, y: int) -> tuple[int, int]:
             return x + moves[self._column[item]], y + self._shifts[bisect_left(ranks.ends, y)]
@@ -276,9 +291,7 @@ class _Arrangement:
             if points:
                 points = [(start[0], points[0][1]), *points, (end[0], points[-1][1])]
             routes[index] = [point for point, _ in groupby([start, *points, end])]
-        for port, x in ports.items():
-            centres[port] = x
-        return Layout(width, self._height, centres, tops, [flattened(route) for route in routes], rooms)
+        return routes, ports
 
 
 def points_of(route: list[int]) -> Points:
