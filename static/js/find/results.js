@@ -87,7 +87,6 @@ export class Results {
     this.#list.element.hidden = false;
     this.#width ||= this.#list.element.clientWidth;
     this.#all.hidden = hits.length < 2;
-    this.#all.disabled = !search.isDone;
     this.#all.textContent = search.isDone ? `Select all ${hits.length.toLocaleString("en")}` : "Select all";
     const render = (/** @type {number} */ at) => {
       const heading = headingAt(at);

@@ -29,6 +29,8 @@ export class SearchBox {
   #patterns;
   #withoutIndex = "Reading the model…";
   #runs = 0;
+  /** @type {string | undefined} The query whose hits are to be selected once they are all found. */
+  #awaitsAll;
   /** A step that was asked for before its hit was found. */
   #awaitedStep = 0;
   /**
@@ -141,6 +143,7 @@ export class SearchBox {
 
   #selectAll() {
     const [index, search] = [this.#index, this.search];
+    this.#awaitsAll = search?.isDone ? undefined : this.#page.store.state.query;
     if (!index || !search?.isDone) return;
     const keys = [...new Set(search.hits.map((hit) => index.keys[hit]))].filter(Boolean);
     this.#page.selectAll(keys, keys[0]);
@@ -212,6 +215,8 @@ export class SearchBox {
   #settle() {
     this.element.ariaBusy = String(!this.#index);
     this.#settled();
+    if (this.#awaitsAll === this.#page.store.state.query) this.#selectAll();
+    else this.#awaitsAll = undefined;
   }
 
   #show() {

@@ -31,11 +31,12 @@ export async function copyNames(page, keys, noun) {
 
 /**
  * Builds the row of buttons. One part has no button for node names, since its heading copies its name.
- * @param {ModelPage} page @param {readonly string[]} keys
+ * @param {ModelPage} page @param {readonly string[]} keys @param {string} [kind] What the inspector calls one part.
  */
-export function actionsFor(page, keys) {
+export function actionsFor(page, keys, kind = "") {
   const parts = keys.filter(kindOf);
-  if (!parts.length) return false;
+  // No node lies before these, so a cut there would be empty or the whole model.
+  if (!parts.length || /^(Input|Initializer)/.test(kind)) return false;
   /** @param {keyof typeof NAMES} noun @param {string} label @param {string} title */
   function copying(noun, label, title) {
     const onclick = () => copyNames(page, parts, noun);
