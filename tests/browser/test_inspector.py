@@ -10,7 +10,7 @@ def show(driver, server, tmp_path):
     def opened(model):
         (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
         driver.open_file(server, tmp_path / "m.onnx")
-        return driver.page.locator(".ins")
+        return driver.page.locator(".ins[data-key]")
 
     return opened
 
