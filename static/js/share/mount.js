@@ -59,6 +59,11 @@ async function showShared(page, shared) {
   float("top-right", card);
   const onclick = () => card.toggleAttribute("hidden");
   byId("show-alone").before(
-    h("button", { class: "button", title: terms(shared), onclick }, icon("share"), "Shared"),
+    h(
+      "button",
+      { id: "shared-button", class: "button", title: terms(shared), onclick },
+      icon("share"),
+      "Shared",
+    ),
   );
 }
