@@ -80,3 +80,11 @@ def test_a_comparison_hides_the_values_of_removed_nodes_too(tmp_path):
     shown = words(image_of_scene(scene=scene, options=json.dumps(look).encode()).answer(session))
     assert not re.search("731|lovelace", shown)
     assert "= [1, 0]" in shown
+
+
+@pytest.mark.parametrize("make", [private, named_by_paths])
+def test_a_figure_hides_the_same(tmp_path, make):
+    asked = image_of_view(view=b'{"options": ["names"]}', options=b'{"format": "svg", "aspect": "16:9"}')
+    shown = words(asked.answer(Session(save(make(), tmp_path), False)))
+    assert "Relu" in shown or "left out" in shown
+    assert not re.search("731|nfs|love|lace|net.py", shown)
