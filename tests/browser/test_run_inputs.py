@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.browser.test_run import SLOW, start
 from tests.build import save
 from tests.run.compared import parsed
-from tests.run.test_run_report import CLASSIFIER
+from tests.run.test_run_report import CLASSIFIER, MISFIT
 
 DECODER = """(float[1, n, 4] x, float[1, n, 4] past_key, float[1, n, 4] past_value)
     => (y, present_key, present_value) {
@@ -62,3 +62,15 @@ def test_a_kv_cache_is_one_row_and_the_outputs_show_their_nans(driver, server, t
     form.get_by_label("past_key").fill("(1, 3, 4)")
     form.get_by_role("button", name="Apply").click()
     expect(page.locator("#sizes-button")).to_have_text("past_key = [1, 3, 4]", timeout=SLOW)
+
+
+def test_a_failure_at_guessed_sizes_says_so_first(driver, server, tmp_path):
+    driver.open_file(server, save(parsed(MISFIT), tmp_path))
+    page, found = driver.page, driver.page.get_by_label("What the run found")
+    page.wait_for_selector("body[data-shapes=refined]")
+    driver.follow("panel=run")
+    start(driver)
+    expect(found.locator(".run-item").first).to_contain_text("The sizes were guessed", timeout=SLOW)
+    expect(found.locator("[data-tone=error]")).to_have_count(0)
+    found.get_by_role("button", name="Set the sizes").click()
+    expect(page.locator("#sizes").get_by_label("Sizes")).to_be_focused()

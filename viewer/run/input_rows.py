@@ -169,6 +169,9 @@ def _as_matrix(sheet: Sheet, value: Value, name: str) -> tuple[Array, list[str]]
             f"{name} has {counted(len(columns), 'column')}{titles}, but the input {value.name} takes "
             f"{wanted:,}. Keep only the model's features, in its order."
         )
+    if table.header and columns[1:]:  # The model does not name its features, so the order cannot be checked.
+        titles = list_text(list(map(table.title, columns)), _MOST_LISTED)
+        table.notes.append(f"{value.name} got the columns in the file's order: {titles}.")
     return table.array(value, columns), table.notes
 
 

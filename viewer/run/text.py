@@ -61,7 +61,8 @@ def _outputs(run: Run, everything: bool) -> Iterator[str]:
     for at, line in enumerate(_table(rows, everything)):
         yield line
         if at < len(others) and (everything or at < _FEW) and (held := run.contents.get(others[at].name)):
-            yield from (f"  {each}" for each in _contents(held, everything))
+            is_the_range = not held.labels and held.total_rows == 1 and held.rows == [[others[at].min]]
+            yield from () if is_the_range else (f"  {each}" for each in _contents(held, everything))
 
 
 def _cache_row(members: Sequence[Fed | Seen]) -> tuple[str, str, str]:

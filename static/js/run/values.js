@@ -27,11 +27,11 @@ const unlessZero = (count) => (count ? count.toLocaleString("en-US") : "");
 
 /** @type {Column<Row>[]} */
 const NAMES = [
-  { title: "Value", value: (row) => row.name, path: true, width: "minmax(130px, 3fr)" },
+  { title: "Value", value: (row) => row.name, path: true, width: "minmax(100px, 3fr)" },
   { title: "Operator", value: (row) => row.node?.op_type ?? "input", csvOnly: true },
 ];
 /** @type {Column<Row>} */
-const TYPE = { title: "Type", value: (row) => row.type, width: "minmax(184px, 2fr)" };
+const TYPE = { title: "Type", value: (row) => row.type, width: "minmax(148px, 3fr)" };
 /** @type {Column<Row>[]} */
 const FIGURES = [
   TYPE,
