@@ -143,8 +143,12 @@ export function copyButton(label, text) {
 
 /** @param {string} text */
 export async function copy(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text).then(() => true);
-  // A page served over plain HTTP from another machine has no Clipboard API.
+  const written = navigator.clipboard?.writeText(text).then(
+    () => true,
+    () => false,
+  );
+  if (written && (await written)) return true;
+  // A page served over plain HTTP from another machine has no Clipboard API, and a frame may be refused it.
   const focused = document.activeElement;
   const field = document.body.appendChild(h("textarea", { style: "position: fixed; opacity: 0" }, text));
   field.select();
