@@ -29,7 +29,11 @@ def test_the_same_tables_as_csv(tmp_path):
         return list(csv.DictReader(io.StringIO(printed)))
 
     assert [(row["name"], row["macs"]) for row in rows("nodes")] == [("product", "30")]
-    assert [(row["label"], row["bytes"]) for row in rows("weights")] == [("product: MatMul B", "60")]
+    assert [(row["label"], row["bytes"]) for row in rows("weights")] == [
+        ("product: MatMul B", "60"),
+        ("(the rest of the file)", "0"),
+    ]
+    assert sum(int(row["bytes"]) for row in rows("size")) == product(tmp_path).stat().st_size
 
 
 @pytest.mark.parametrize("weights", [False, True])
