@@ -51,8 +51,6 @@ def test_the_inspector_lists_a_cache_once_and_expands_it(opened, driver, page):
 def test_a_click_on_a_bundle_lists_its_values(opened, driver, page):
     driver.click_edge("v:m0")
     assert all("v:m0" in values(edge) for edge in page.evaluate(_LIT, "hovered"))
-    expect(page.locator("#selection .selection-name")).to_have_text(["m0", "m1", "m2"])
-    driver.follow("grouping=grouped&open=m:layers.0-7&sel=v:m0")
     bundle = page.locator("[data-section=bundle]")
     expect(bundle.locator(".ins-link")).to_have_text(["m0", "m1", "m2"])
     expect(bundle).to_contain_text("float32[1]")
@@ -60,6 +58,11 @@ def test_a_click_on_a_bundle_lists_its_values(opened, driver, page):
     driver.wait()
     assert driver.state["selection"] == "v:m2"
     assert page.evaluate(_LIT, "selected")
+    thick = next(edge for edge in driver.scene["edges"] if values(edge) == ["v:m0", "v:m1", "v:m2"])
+    x0, y0, x1, y1 = thick["points"][:4]
+    driver.click_at((x0 + x1) / 2, (y0 + y1) / 2)
+    expect(page.locator("#selection .selection-name")).to_have_text(["m0", "m1", "m2"])
+    expect(bundle).to_be_hidden()
 
 
 def test_a_trace_follows_one_value_of_a_bundle(opened, driver, page):

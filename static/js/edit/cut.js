@@ -39,6 +39,7 @@ export function cutTraceButton(page, trace) {
 /**
  * Returns false, which `h` skips, if the model cannot be edited.
  * @param {ModelPage} page @param {string} label @param {string} purpose @param {() => object} part
+ * @returns {HTMLButtonElement | false}
  */
 function cutButton(
   page,
