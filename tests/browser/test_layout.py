@@ -88,6 +88,10 @@ def test_nothing_overlaps_or_gets_too_narrow(driver, page, server, tmp_path):
     page.set_viewport_size({"width": 950, "height": 800})
     expect(page.locator("#graph-path [aria-current]")).to_have_text(driver.scene["crumbs"][-1]["title"])
     page.click("#more-button")
+    driver.press("Escape")
+    expect(page.locator("#actions")).to_be_hidden()
+    assert driver.state["selection"] == root
+    page.click("#more-button")
     page.click("#compare-button")
     expect(page.locator("#compare-dialog")).to_be_visible()
     expect(page.locator("#actions")).to_be_hidden()

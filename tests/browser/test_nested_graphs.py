@@ -40,7 +40,7 @@ def test_a_body_is_shown_alone_and_the_breadcrumb_leads_out(driver, page):
     driver.click(SCAN)
     expect(page.get_by_text("Show alone").filter(visible=True)).to_have_count(1)
     driver.press("i")
-    page.locator("#actions").get_by_text("Show alone").click()
+    page.locator(".top-bar").get_by_text("Show alone").click()
     driver.wait()
     assert driver.box(IN_SCAN)
     assert driver.box(LOOP) is None

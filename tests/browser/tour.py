@@ -71,8 +71,11 @@ def _menus_and_dialogs(driver):
         ("export menu", "#export-button", "#export-menu"),
         ("sizes", "#sizes-button", ".sizes-row"),
         ("keys", "[aria-label^='List the keys']", "#help"),
-        ("choice of a comparison", "#actions [aria-label^=Compare]", "#compare-dialog"),
+        ("more menu", "#more-button", "#actions:popover-open"),
+        ("choice of a comparison", "#compare-button", "#compare-dialog"),
     ]:
+        if opener == "#compare-button":
+            page.click("#more-button")
         page.click(opener)
         page.wait_for_selector(opened)
         yield name

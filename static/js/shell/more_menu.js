@@ -13,6 +13,12 @@ export function moreButton() {
     actions.style.setProperty("--top", `${button.getBoundingClientRect().bottom + 5}px`);
   });
   actions.addEventListener("click", () => actions.popover && actions.hidePopover());
+  for (const element of [button, actions]) {
+    element.addEventListener("keydown", (event) => {
+      // The browser closes the menu. The page's own Escape would prevent that, and clear the selection.
+      if (event.key === "Escape" && actions.matches(":popover-open")) event.stopPropagation();
+    });
+  }
   function apply() {
     button.hidden = !compact.matches;
     actions.popover = compact.matches ? "auto" : null;
