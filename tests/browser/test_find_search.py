@@ -92,7 +92,8 @@ def test_bad_and_endless_patterns_leave_the_page_working(driver, server, tmp_pat
     expect(page.locator("#left")).to_contain_text("not a regular expression")
     assert search(driver, "/^(a+)+$/") == []
     expect(page.locator("#left")).to_contain_text("takes too long: the limit is 2 s (VIEWER_SEARCH_SECONDS)")
-    assert search(driver, "/a!$/") == ["a" * 60 + "!"]
+    assert len(search(driver, "/a!$/")) == 1
+    expect(driver.page.locator(".hit")).to_have_attribute("title", "a" * 60 + "!")
 
 
 def test_stepping_marks_and_the_link(driver, new_driver, server, tmp_path, page):
