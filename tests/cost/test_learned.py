@@ -66,6 +66,7 @@ ROTATE = "a, b = Split<axis = -1, num_outputs = 2>(x) n = Neg(b) r = Concat<axis
 LOOP = """y, z = Loop(i, c, h, w) <body = b (int64 n, bool go, float[] s, float[] v) => (on, t, u) {
     on = Identity(go) t = MatMul(s, v) u = Identity(v) }>"""
 BRANCH = "b () => (float[] r) { r = MatMul(x, w) }"
+BROADCAST = "k = Constant<value = int64[{}}}>() u = {}(m, k) a = Add(x, u) y = Softmax(a)"
 CASES = {
     "float16": ("v = Cast<to = 1>(w) y = Mul(x, v)", {"w": ([8], np.float16)}, "w"),
     "literals": ("a = Add(x, e) y = Pow(a, p)", {"e": [], "p": [1]}, ""),
@@ -91,6 +92,15 @@ CASES = {
     "mask as a condition": ("a = Cast<to = 9>(m) y = Where(a, x, x)", {"m": ([4, 8], np.uint8)}, ""),
     "mask operand": ("y = Attention(x, x, x, m)", {"m": [4, 4]}, ""),
     "bias of each head": ("a = Add(x, b) y = Softmax(a)", {"b": [1, 2, 8, 8]}, "b"),
+    "mask of each window": (BROADCAST.format("2] {0, 2", "Unsqueeze"), {"m": [4, 8, 8]}, ""),
+    "reshaped mask": (BROADCAST.format("4] {-1, 1, 8, 8", "Reshape"), {"m": [4, 64]}, ""),
+    "unsqueezed bias of each head": (BROADCAST.format("1] {0", "Unsqueeze"), {"m": [4, 8, 8]}, "m"),
+    "square table of biases": (BROADCAST.format("3] {4, 4, 4", "Reshape"), {"m": [8, 8]}, "m"),
+    "looked-up biases": (
+        "g = Gather(m, i) " + BROADCAST.format("3] {-1, 8, 8", "Reshape").replace("(m,", "(g,"),
+        {"m": [15, 6]},
+        "m",
+    ),
     "bias table": ("a = Gather(b, i) y = Attention(x, x, x, a)", {"b": [9, 4]}, "b"),
     "bias of classes": ("a = Add(x, b) y = Softmax(a)", {"b": [8]}, "b"),
     "rotary operator": ("y = RotaryEmbedding(x, k, s, i)", {"k": [9, 4], "s": [9, 4]}, ""),
@@ -116,7 +126,30 @@ CASES = {
 def test_use_decides(tmp_path, body, stored, learned):
     found = list(weights(opened(parsed(body, **stored), tmp_path).model))
     assert [weight.name for weight in found if weight.parameters] == learned.split()
-    assert len(found) == len(stored)
+    assert len(found) == len(stored) + body.count("Constant")
+
+
+TABLE = np.arange(600.0).reshape(50, 12)
+SQUARE = TABLE[:12]
+
+
+@pytest.mark.parametrize(
+    ("table", "head", "copies"),
+    [
+        (TABLE, TABLE.T, 1),
+        (TABLE, TABLE, 1),
+        (SQUARE, SQUARE.T, 1),
+        (SQUARE, SQUARE, 1),
+        (TABLE, TABLE.reshape(12, 50), 2),
+        (TABLE, np.vstack([TABLE[:-1], -TABLE[-1:]]).T, 2),
+        (0 * TABLE, 0 * TABLE.T, 2),
+    ],
+)
+def test_a_tied_embedding_that_is_stored_twice_counts_once(tmp_path, table, head, copies):
+    proto = parsed("a = Gather(w, i) y = MatMul(a, h)")
+    proto.graph.initializer.extend([tensor("w", table, np.float32), tensor("h", head, np.float32)])
+    found = answers(proto, tmp_path).overview()
+    assert (found.parameters, found.weight_bytes) == (copies * table.size, 8 * table.size)
 
 
 @pytest.mark.parametrize("use", ["Add", "LayerNormalization"])

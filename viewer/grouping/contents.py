@@ -76,7 +76,9 @@ def _add_weights(builder: GroupBuilder, weights: Weights, nodes: list[Node], siz
             source = value.producer
             if source is None:
                 if (tensor := value.initializer) is not None:
-                    sizes[value] = weights.of_tensor(tensor, value).parameters
+                    weight = weights.of_tensor(tensor, value)
+                    weight = weight.copy_of or weight
+                    sizes[weight.owner] = weight.parameters
             elif source not in seen and source in folding.hidden and not folding.origins(value):
                 seen.add(source)
                 nodes.append(source)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,6 +45,8 @@ class Tensor:
     """For a sparse tensor, how many elements are stored; None for a dense one."""
     doc: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
+    sample: Callable[[Sequence[int]], list[bytes]] | None = None
+    """For a matrix, reads the bytes of the elements at some flat indices. It gives none if it cannot."""
 
     @property
     def count(self) -> int:

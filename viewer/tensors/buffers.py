@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 from viewer.ir import Node, Value
-from viewer.ir.constants import constant_tensor, skip_copies
+from viewer.ir.constants import constant_elements, constant_tensor, skip_copies
 
 _MOST_NODES = 64
 _COPIES = frozenset({"Cast", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
@@ -21,7 +24,7 @@ def is_buffer(node: Node, slot: int, shape: tuple[int, ...] | None) -> bool:
         _made_by(skip_copies(other, 8, _REARRANGING), "Shape")
         or _dequantises(node, slot, other)
         or _standardises(node, slot, other)
-        or _masks(node, shape)
+        or _masks(node, _shape_as_used(node.inputs[slot], shape))
         or makes_angles(node)
         or (node.op_type == "Mul" and _is_rotary_table(node.inputs[slot]))
     )
@@ -89,6 +92,35 @@ def _masks(node: Node, shape: tuple[int, ...] | None) -> bool:
     if shape is None or len(shape) < 2 or shape[-1] != shape[-2] or shape[-3:-2] not in ((), (1,)):
         return False
     return _ends(node, _COPIES | {"Add", "Sub", "Mul", "Where", "Max"}) - {"Shape"} == {"Softmax"}
+
+
+def _shape_as_used(value: Value | None, stored: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    """Apply the nodes that give a stored tensor its axes for broadcasting, as far as they are known."""
+    steps: list[Node] = []
+    while value and (node := value.producer) and node.op_type in _COPIES and len(steps) < 8:
+        steps.append(node)
+        value = node.input(0)
+    if value and value.producer and not value.producer.is_constant:
+        return stored  # A lookup or a slice has changed the number of elements.
+    shape = stored
+    for node in reversed(steps):
+        given = node.setting("axes") or node.setting("perm")
+        given = given or constant_elements(node.input(1), defaults="always")
+        numbers = [n for n in given if isinstance(n, int)] if isinstance(given, Sequence) else []
+        if shape is None or node.op_type in ("Cast", "Identity"):
+            continue
+        if node.op_type == "Unsqueeze" and numbers:
+            rank, sizes = len(shape) + len(numbers), iter(shape)
+            added = {axis % rank for axis in numbers}
+            shape = tuple(1 if axis in added else next(sizes, 1) for axis in range(rank))
+        elif node.op_type == "Reshape" and numbers and 0 not in numbers:
+            rest = math.prod(shape) // abs(math.prod(numbers))
+            shape = tuple(size if size > 0 else rest for size in numbers)
+        elif node.op_type == "Transpose" and sorted(numbers) == list(range(len(shape))):
+            shape = tuple(shape[axis] for axis in numbers)
+        else:
+            return stored
+    return shape
 
 
 def _is_rotary_table(table: Value | None) -> bool:

@@ -1,7 +1,7 @@
 """Decide which stored tensors are parameters, as a training framework counts them.
 
-A tensor is followed to the operators that use it. Neither its name nor its data is read, so a copy without
-weights gets the same count. docs/counting.md gives the rules.
+A tensor is followed to the operators that use it. Neither its name nor its weights are read.
+docs/counting.md gives the rules.
 """
 
 from __future__ import annotations

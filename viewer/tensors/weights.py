@@ -12,6 +12,7 @@ from viewer.ir.dtypes import byte_size
 from viewer.ir.expansion import DEEPEST_CALL
 from viewer.shapes import Shapes
 from viewer.tensors.parameters import Parameters
+from viewer.tensors.tied import TiedEmbeddings
 from viewer.tensors.unpacking import PACKED_DTYPES, CarriedTensor, Unpacked, Unpacking
 
 _COEFFICIENTS = frozenset(
@@ -47,6 +48,8 @@ class Weight(NamedTuple):
     parameters: int = 0
     """`elements` if the tensor is a parameter, and 0 if it is a shape, a scale or another such constant."""
     packed: Unpacked | None = None
+    copy_of: Weight | None = None
+    """The embedding that holds the parameters of a tied head, which then has none of its own."""
 
     @property
     def precision(self) -> str | None:
@@ -68,6 +71,7 @@ class Weights:
 
     def __init__(self, model: Model) -> None:
         self._unpacking, self._parameters = Unpacking(model), Parameters(model)
+        self._tied = TiedEmbeddings(model)
         self._described: dict[Value, Weight] = {}
         self._references: dict[Graph, dict[str, list[tuple[Node, str]]]] = {}
         self._holders: dict[tuple[Graph, str], list[tuple[Node, CallStack]]] = {}
@@ -103,7 +107,11 @@ class Weights:
             weight = Weight(
                 value, value.name, tensor.dtype, _stored_count(tensor), tensor.nbytes, tensor.shape
             )
-            self._described[value] = self._as_used(weight, tensor, value.graph, [(value, ())])
+            weight = self._as_used(weight, tensor, value.graph, [(value, ())])
+            table = self._tied.original(value) if weight.parameters else None
+            if table and table.initializer and (first := self.of_tensor(table.initializer, table)).parameters:
+                weight = weight._replace(parameters=0, copy_of=first)
+            self._described[value] = weight
         return self._described[value]
 
     def packed(self, value: Value) -> Unpacked | None:

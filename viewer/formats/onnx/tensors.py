@@ -52,6 +52,8 @@ class Tensors:
         tensor.doc = text(proto.doc_string)
         if proto.metadata_props:
             tensor.metadata = pairs(proto.metadata_props)
+        if len(shape) == 2 and count > FEW_ELEMENTS and nbytes and not nbytes % count:
+            tensor.sample = partial(self._sample, tensor, nbytes // count)
         self.protos[tensor] = proto
         return tensor
 
@@ -126,6 +128,15 @@ class Tensors:
     def _elements(self, proto: TensorProto, count: int, storage: Storage) -> list[Element] | None:
         whole = self.filled(proto, storage) if 0 <= count <= FEW_ELEMENTS else None
         return None if whole is None else decode(whole, count)
+
+    def _sample(self, tensor: Tensor, width: int, indices: Sequence[int]) -> list[bytes]:
+        raw = None if tensor.storage.problem else self.raw_bytes(tensor)
+        if raw is None or raw.length != tensor.nbytes:
+            return []
+        try:
+            return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
+        except ViewerError:
+            return []
 
     def _storage(self, proto: TensorProto, count: int, nbytes: int | None) -> Storage:
         if proto.data_location != TensorProto.EXTERNAL:
