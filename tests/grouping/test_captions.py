@@ -148,3 +148,17 @@ def test_a_term_of_the_attention_scores(tmp_path, inside, after, expected):
 def test_a_small_group_says_what_it_holds(tmp_path, inside, expected):
     captions, group = caption(tmp_path, inside)
     assert captions.kind(group) == expected
+
+
+def test_layers_are_counted_through_a_repeated_pair(tmp_path):
+    lines, x = [], "x"
+    for n, activation in enumerate(["Relu", "Tanh"] * 2):
+        steps = [f"a{n} = Conv ({x}, k3)", f"b{n} = Relu (a{n})", f"c{n} = Conv (b{n}, k3)"]
+        steps += [f"d{n} = Add (c{n}, {x})", f"o{n} = {activation} (d{n})"]
+        lines += [f'["/m.0/blocks.{n}/n{at}"] {step}' for at, step in enumerate(steps)]
+        x = f"o{n}"
+    lines += [f'["/m.0/n"] p = Conv ({x}, k1)', '["/n"] y = Conv (p, k1)']
+    _, structure = built(tmp_path, lines, WEIGHTS)
+    group = structure.find("m:m.0")[0]
+    assert [(child.kind, len(child.subgroups())) for child in group.subgroups()] == [("run", 2)]
+    assert structure.captions.kind(group) == "4 residual blocks"

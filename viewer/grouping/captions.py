@@ -83,13 +83,16 @@ class Captions:
         """Count the layers of a group that has layers of one kind, and at most one other projection."""
         counts: Counter[str] = Counter()
         others = _heavy_count(group)
-        pending = group.subgroups()
-        for child in pending:
-            if (role := self.role(child)).endswith(_COUNTABLE):
-                counts[role] += len(child.subgroups()) if child.kind == "run" else 1
-                others -= _heavy_count(child)
-            elif 2 * child.node_count > group.node_count and child.kind != "run":
-                pending += child.subgroups()
+        pending = [(child, 1) for child in group.subgroups()]
+        for child, repeats in pending:
+            if child.kind == "run":
+                # The instances are alike, so the first one stands for all.
+                pending.append((child.subgroups()[0], repeats * len(child.subgroups())))
+            elif (role := self.role(child)).endswith(_COUNTABLE):
+                counts[role] += repeats
+                others -= repeats * _heavy_count(child)
+            elif 2 * repeats * child.node_count > group.node_count:
+                pending += [(inner, repeats) for inner in child.subgroups()]
         if "inverted bottleneck" in counts:  # An inverted residual is one with a shortcut.
             counts["inverted bottleneck"] += counts.pop("inverted residual", 0)
         for role, count in counts.items():
