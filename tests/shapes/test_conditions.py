@@ -54,6 +54,12 @@ CASES = {
             on = Identity(go) s = Add(x, z) }>""",
         BOTH,
     ),
+    "divide a size less one": (
+        TWO,
+        """p = Shape(x) one = Constant<value = int64[1] {1}>() two = Constant<value = int64[1] {2}>()
+        less = Sub(p, one) half = Div(less, two) n = Add(half, one) y = ConstantOfShape(n)""",
+        ["a >= 1"],
+    ),
     "expand": (TWO, "s = Shape(z) y = Expand(x, s)", BOTH),
     "matmul": ("float[a, 2, 3] x, float[b, 3, 2] z", "y = MatMul(x, z)", BOTH),
     "einsum": ("float[a, 2] x, float[b, 2] z", 'y = Einsum<equation = "bi,bi->b">(x, z)', BOTH),

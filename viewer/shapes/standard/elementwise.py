@@ -12,7 +12,16 @@ import numpy as np
 
 from viewer.ir.dtypes import DTYPES
 from viewer.shapes.facts import Fact
-from viewer.shapes.formula import Formula, at_least, ceil_divide, highest, lowest, maximum, minimum
+from viewer.shapes.formula import (
+    Formula,
+    at_least,
+    at_least_unless_empty,
+    ceil_divide,
+    highest,
+    lowest,
+    maximum,
+    minimum,
+)
 from viewer.shapes.standard.elements import FLOATS, Quotient, array, converted, flat, small
 from viewer.shapes.step import Outputs, ShapeMismatchError, Step, rule
 
@@ -25,6 +34,14 @@ def _truncated(a: Any, b: Any) -> Any:
     if all(signs):
         return (a * signs[0]) // (b * signs[1]) * signs[0] * signs[1]
     return a // b if a // b * b == a else None
+
+
+def _floored(step: Step, a: Any, b: Any) -> Any:
+    """Divide a size such as `n - 1`, which is negative only for an empty input, and record the condition."""
+    if not isinstance(a, Formula) or a.newest or lowest(b) < 0 or not at_least_unless_empty(a, 0):
+        return None
+    step.assume(a, 0)
+    return a // b
 
 
 def _less(a: Any, b: Any) -> bool | None:
@@ -105,7 +122,8 @@ def _element(step: Step, *operands: Any) -> Any:
             return _ON_NUMBERS[op_type](*operands)
         if step.dtype(0) in FLOATS:
             return _in_floating_point(op_type, operands)
-        return _ON_FORMULAS[op_type](*operands)
+        found = _ON_FORMULAS[op_type](*operands)
+        return _floored(step, *operands) if found is None and op_type == "Div" else found
     except (ArithmeticError, KeyError, ValueError):
         return None
 
