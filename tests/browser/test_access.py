@@ -33,6 +33,7 @@ MISFITS = """async () => {
     const scrolls = (element, axis) => /auto|scroll/.test(getComputedStyle(element)[`overflow${axis}`]);
     for (const control of front.querySelectorAll("button, a, input, select, textarea, summary")) {
         if (!control.checkVisibility({ visibilityProperty: true })) continue;
+        if (control.matches(".skip-link:not(:focus)")) continue;
         const moved = [];
         for (let around = control.parentElement; around; around = around.parentElement) {
             const [inner, outer] = [control.getBoundingClientRect(), around.getBoundingClientRect()];

@@ -19,7 +19,7 @@ def test_signing_in_keeps_the_view_and_a_links_holder_needs_no_token(browser):
         model = context.request.post(f"{server.url}api/samples/{sample}", headers=bearer).json()
         share = context.request.post(f"{server.url}api/models/{model['id']}/shares", headers=bearer).json()
         page = context.new_page()
-        open_another = page.get_by_role("button", name="Open another model")
+        open_another = page.get_by_label("Open another model")
 
         page.goto(share["url"])
         page.wait_for_selector("body[data-state=ready]")
@@ -33,7 +33,9 @@ def test_signing_in_keeps_the_view_and_a_links_holder_needs_no_token(browser):
         page.get_by_label("Access token").fill(TOKEN)
         page.keyboard.press("Enter")
         expect(page.locator(".find-box input")).to_have_value("Conv", timeout=30_000)
+        page.click("#more-button")
         expect(open_another).to_be_visible()
+        page.keyboard.press("Escape")
         assert page.evaluate("document.cookie") == ""
         assert TOKEN not in server.stderr()
 
