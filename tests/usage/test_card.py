@@ -118,3 +118,9 @@ def test_the_commands_name_the_nearest_sizes(tmp_path):
         assert "n = 16 or 24 (a multiple of 8)" in result.stdout + result.stderr, command
     summary = json.loads(run_viewer("info", path, "--json").stdout)
     assert summary["size_rules"] == {"n": {"multiple_of": 8, "min": 8}}
+
+
+def test_placeholders_are_no_labels(tmp_path):
+    for labels, is_shown in ({"0": "LABEL_0", "1": "LABEL_1"}, False), ({"0": "LABEL_0", "1": "dog"}, True):
+        (tmp_path / "config.json").write_text(json.dumps({"id2label": labels}))
+        assert (("labels", "labels") in facts(RELU, tmp_path)) == is_shown

@@ -98,5 +98,7 @@ def _labels(content: object) -> list[str]:
         content = [label if is_dense else f"{index}: {label}" for index, label in pairs]
     if not isinstance(content, list | tuple) or not all(isinstance(each, str) for each in content):
         return []
+    if all(label == f"LABEL_{index}" for index, label in enumerate(content)):
+        return []  # transformers writes these placeholders for a model that has no labels.
     # JSON can hold half of a surrogate pair, which cannot be encoded.
     return [each[:_LONGEST_LABEL].encode(errors="replace").decode() for each in content]
