@@ -123,4 +123,4 @@ def test_the_commands_name_the_nearest_sizes(tmp_path):
 def test_placeholders_are_no_labels(tmp_path):
     for labels, is_shown in ({"0": "LABEL_0", "1": "LABEL_1"}, False), ({"0": "LABEL_0", "1": "dog"}, True):
         (tmp_path / "config.json").write_text(json.dumps({"id2label": labels}))
-        assert (("labels", "labels") in facts(RELU, tmp_path)) == is_shown
+        assert ("LABEL_0" in str(configuration(save(RELU, tmp_path)))) == is_shown
