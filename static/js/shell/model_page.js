@@ -18,8 +18,8 @@ import { listenToKeys } from "viewer/shell/keys";
 import { messageOf, setPageState, showError, showHint, showPlaceholder } from "viewer/shell/notices";
 import { Roots } from "viewer/shell/roots";
 import { SidePanel } from "viewer/shell/side_panel";
-import { adding, MOST_SELECTED, toggling } from "viewer/state/selection";
 import { rememberedView } from "viewer/state/preferences";
+import { adding, MOST_SELECTED, toggling } from "viewer/state/selection";
 import { Store } from "viewer/state/store";
 import { sameView, showing, viewOf } from "viewer/state/view_state";
 

@@ -16,7 +16,9 @@ const hasQuery = (name) => document.getElementById(`chunk-answer-${name}`) !== n
 
 /** @param {import("viewer/standalone/chunk_store").Unpack} unpack @param {boolean} hasWeights @returns {Backend} */
 export function standaloneBackend(unpack, hasWeights) {
-  const scenes = new ChunkStore(unpack, "scenes", (view) => toFragment({ ...BLANK, ...showing(view), options: [] }));
+  const scenes = new ChunkStore(unpack, "scenes", (view) =>
+    toFragment({ ...BLANK, ...showing(view), options: [] }),
+  );
   const parts = new ChunkStore(unpack, "parts");
   const tensors = new ChunkStore(unpack, "tensors");
   /** @type {Scene | undefined} */
