@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from viewer.shapes.notation import parsed
 from viewer.shapes.operators import Bound, InferenceResult
 from viewer.shapes.requirements import BROADCASTING, CHECKS, required
 from viewer.shapes.step import NotKnownError, Shape, ShapeMismatchError, Step, axis_in
-from viewer.shapes.walk import Scope, Walk
+from viewer.shapes.walk import Walk
+from viewer.shapes.walk_scope import Scope
 
 Point = Mapping[str, Any]
 """A size, or an array of sizes, for each symbol."""
@@ -35,6 +36,11 @@ _WINDOWS = frozenset(
 )
 _ELEMENTWISE = frozenset(BROADCASTING.split())
 _KEEPING = frozenset({"Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Expand", "Tile"})
+_UNDERSTOOD = frozenset(
+    {"TopK", "Pad", "Resize", "Upsample", "Gather", "Slice", "Unsqueeze", "Tile", "Range", "CumSum", "Trilu"}
+    | {"Dropout", "CastLike", "If", "Loop", *_WINDOWS}
+)
+"""Besides those in CHECKS and the reductions, the operators with several inputs whose needs are stated."""
 _MOST_FOLLOWED = 16
 
 
@@ -172,13 +178,34 @@ def _of_node(step: Step, node: Node, scope: Scope, outcome: InferenceResult) -> 
         return
     for equal in required(step):
         yield Constraint("broadcast" if equal.broadcasts else "equal", equal.a, equal.b)
-    if len(dynamic) > 1 and step.op_type not in CHECKS:
-        yield None
+    if dynamic and step.op_type not in CHECKS:
+        is_understood = len(step.inputs) == 1 or step.op_type in _UNDERSTOOD or "Reduce" in step.op_type
+        yield from [None] if len(dynamic) > 1 or not is_understood else []
+    yield from (Constraint("at least", size, 1) for size in _never_zero(step, outcome) if _is_formula(size))
     made: Any = outcome.facts[0].shape
     if dynamic or _is_dynamic(outcome.facts[0]):
         yield from _beyond_required(step, made)
         if step.op_type == "Gather":
             yield from _within_table(step, node, scope)
+
+
+def _is_formula(size: Size | None) -> TypeGuard[Formula]:
+    return isinstance(size, Formula)
+
+
+def _never_zero(step: Step, outcome: InferenceResult) -> Sequence[Size | None]:
+    """List the sizes at which a node fails if they are 0, as they can be after a Slice."""
+    op_type, shape = step.op_type, step.input(0).shape or ()
+    if op_type in ("ArgMax", "ArgMin") and shape:
+        return [shape[axis_in(step.attribute("axis", 0), len(shape))]]
+    if op_type == "Resize" or (op_type == "Pad" and step.attribute("mode", "constant") != "constant"):
+        return shape
+    if op_type == "Reshape" and step.has(1) and -1 in (target := step.input(1).elements or ()):
+        made = outcome.facts[0].shape or ()
+        return [size for size, asked in zip(made, target, strict=False) if asked != -1]
+    if op_type in ("Div", "Mod"):
+        return [size for size in step.input(1).elements or () if _is_formula(size) and lowest(size) >= 0]
+    return []
 
 
 def _is_dynamic(fact: Fact) -> bool:
@@ -201,7 +228,7 @@ def _beyond_required(step: Step, made: Shape) -> Iterator[Constraint | None]:
         axis = axis_in(step.attribute("axis", 1), len(made))
         for at, (first, *others) in enumerate(zip(*shapes, strict=True)):
             yield from (Constraint("equal", first, other) for other in others if at != axis)
-    elif op_type in ("Reshape", "SpaceToDepth"):
+    elif op_type in ("Reshape", "SpaceToDepth", "DepthToSpace"):
         yield Constraint("equal", product(step.shape(0)), product(made))
     elif op_type == "Split" and not step.has(1) and not step.attribute("split"):
         size = step.shape(0)[axis := axis_in(step.attribute("axis", 0), len(made))]
@@ -221,6 +248,8 @@ def _beyond_required(step: Step, made: Shape) -> Iterator[Constraint | None]:
         yield from (Constraint("at least", size, pad + 1) for size, pad in pairs if pad != 0)
     elif op_type in ("Pad", "ConstantOfShape", "Resize"):
         yield from (Constraint("at least", size, int(op_type == "Resize")) for size in made)
+    elif op_type == "Det":
+        yield Constraint("equal", *step.shape(0)[-2:])
     elif op_type in ("GatherElements", "GatherND", "ScatterElements", "ScatterND", "Einsum"):
         yield None
 
@@ -244,6 +273,8 @@ def _within_table(step: Step, node: Node, scope: Scope) -> Iterator[Constraint |
         yield Constraint("at least", size, limit + offset) if limit is not None and stride == 1 else None
     elif maker and not maker.is_constant:
         yield None
+    elif (maker or (value and value.initializer)) and _is_formula(size):
+        yield None  # The indices are stored, but too many to be followed.
 
 
 def _source_of(value: Value | None, scope: Scope) -> tuple[Value | None, Size]:

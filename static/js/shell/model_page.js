@@ -4,28 +4,26 @@
 
 import { reconnect } from "viewer/backend/connection";
 import { fromAnchor, toAnchor, visibleArea } from "viewer/canvas/camera";
-import { keysWithin } from "viewer/canvas/marquee";
 import { opening } from "viewer/canvas/opening";
 import { Picture } from "viewer/canvas/picture";
-import { listenToPointer } from "viewer/canvas/pointer";
-import { MAIN_GRAPH } from "viewer/canvas/scene";
 import { Stage } from "viewer/canvas/stage";
 import { capabilitiesOf } from "viewer/shell/capabilities";
+import { listenToClicks } from "viewer/shell/clicks";
 import { mountControls } from "viewer/shell/controls";
 import { byId, h } from "viewer/shell/dom";
 import { keepSelectionFree, lookingAt } from "viewer/shell/free_area";
 import { listenToKeys } from "viewer/shell/keys";
 import { messageOf, setPageState, showError, showHint, showPlaceholder } from "viewer/shell/notices";
 import { Roots } from "viewer/shell/roots";
+import { SceneRequests } from "viewer/shell/scene_requests";
 import { SidePanel } from "viewer/shell/side_panel";
 import { rememberedView } from "viewer/state/preferences";
-import { adding, MOST_SELECTED, toggling } from "viewer/state/selection";
+import { MOST_SELECTED } from "viewer/state/selection";
 import { Store } from "viewer/state/store";
-import { sameView, showing, viewOf } from "viewer/state/view_state";
+import { sameView, showing } from "viewer/state/view_state";
 
 /** @import { Backend } from "viewer/backend/interface" */
-/** @import { Hit } from "viewer/canvas/hit" */
-/** @import { Box, Rect, Scene } from "viewer/canvas/scene" */
+/** @import { Rect } from "viewer/canvas/scene" */
 /** @import { Anchor, ViewState } from "viewer/state/view_state" */
 
 /** @typedef {{id: string, name: string}} Named A comparison also has `sides`: its old and its new model. */
@@ -50,20 +48,15 @@ export class ModelPage {
    * arrived.
    */
   events = new EventTarget();
-  /** Counts requests for a Scene, so that only the last one is shown. */
-  #requests = 0;
-  /** @type {Partial<ViewState> | undefined} The view that has been requested but has not arrived. */
-  #awaited;
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
   #placed;
   /** @type {ViewTransition | undefined} */
   #transition;
-  /** @type {Promise<Scene> | undefined} */
-  #asked;
   /** The revision of the files in the first picture. */
   firstRevision = "";
   /** The view state that the address gave when the page opened. */
   firstState = this.store.state;
+  #requests;
   #updateControls;
   #keepFree;
   /** @type {((picture: Picture) => void)[]} */
@@ -76,6 +69,7 @@ export class ModelPage {
     this.backend = backend;
     this.model = model;
     this.assets = assets;
+    this.#requests = new SceneRequests(backend, (error) => this.#recover(error));
     this.isComparison = Boolean(model.sides);
     this.can = capabilitiesOf(backend, this.isComparison);
     this.side = new SidePanel(() => this.addStyle("inspector"), {
@@ -98,20 +92,12 @@ export class ModelPage {
     this.#updateControls = mountControls(this);
     this.#keepFree = keepSelectionFree(this.stage);
     listenToKeys(this);
-    listenToPointer(this.stage, {
-      click: (hit, event) => this.#click(hit, event),
-      enclose: (area) =>
-        this.stage.picture && this.selectAll(adding(this.store.state, keysWithin(this.stage.picture, area))),
-      doubleClick: ({ box }, event) => {
-        if (box?.enter && (event.shiftKey || !box.toggle)) this.enter(box.enter);
-        else if (box) this.#press(box);
-      },
-    });
+    listenToClicks(this);
     this.store.subscribe(() => this.#follow());
     addEventListener("popstate", () => {
       const { state } = this.store;
       const isAnchorHidden = state.camera?.key && !this.stage.picture?.boxOf(state.camera.key);
-      if (isAnchorHidden && !this.#awaited) this.#load(state);
+      if (isAnchorHidden && !this.#requests.awaited) this.#load(state);
       else this.#seekSelection();
     });
   }
@@ -140,13 +126,7 @@ export class ModelPage {
    * @param {boolean} isNewFile True if the file changed. If not, only text can differ.
    */
   async refresh(isNewFile) {
-    let scene;
-    let request;
-    do {
-      while (this.#awaited) await this.#asked?.catch(() => {});
-      request = this.#requests;
-      scene = await this.backend.scene(viewOf(this.store.state));
-    } while (request !== this.#requests);
+    const scene = await this.#requests.again(() => this.store.state);
     const { stage, store } = this;
     if (JSON.stringify(scene) !== JSON.stringify(stage.picture?.scene)) {
       const picture = new Picture(scene);
@@ -238,41 +218,19 @@ export class ModelPage {
   async goTo(key, step = "push") {
     const { state } = this.store;
     if (!key || key === state.root) return this.select(key);
-    const shown = this.#awaited ? undefined : this.stage.picture?.locate(key);
-    if (shown) return this.store[step]({ selection: key, camera: this.#lookAt(shown, true) });
+    const shown = this.#requests.awaited ? undefined : this.stage.picture?.locate(key);
+    if (shown) return this.store[step]({ selection: key, camera: this.lookAt(shown, true) });
 
-    const scene = await this.#fetch(state, key);
+    const scene = await this.#requests.fetch(state, key);
     if (!scene) return;
     const picture = new Picture(scene);
     this.stage.show(picture);
     const revealed =
       picture.locate(key) ?? scene.boxes[scene.revealed ?? -1] ?? picture.collapsedStackOf(key);
     const unmoved = sameView(scene.view, state) ? state.camera : null;
-    const camera = revealed ? this.#lookAt(revealed, false) : unmoved;
+    const camera = revealed ? this.lookAt(revealed, false) : unmoved;
     this.store[step]({ ...showing(scene.view), selection: key, camera });
     this.#ready();
-  }
-
-  /**
-   * Presses a box's button. On a collapsed stack, that unrolls the repeat group around it.
-   * @param {Box} box
-   */
-  #press(box) {
-    const { key = "", parent = -1 } = box;
-    const around = this.stage.picture?.scene.boxes[parent];
-    if (around?.picker && around.key === key)
-      import("viewer/view/repeat_groups").then(({ toggleUnrolled }) => toggleUnrolled(this, around));
-    else this.toggle(key);
-  }
-
-  /** @param {Hit | undefined} hit @param {MouseEvent} event */
-  #click(hit, { shiftKey, ctrlKey, metaKey }) {
-    const keys = hit?.values ?? (hit?.key ? [hit.key] : []);
-    const otherEnd = this.stage.picture?.scene.boxes[hit?.box?.jump ?? -1];
-    if (hit?.box && hit.part === "toggle") this.#press(hit.box);
-    else if (shiftKey || ctrlKey || metaKey) keys.length && this.selectAll(toggling(this.store.state, keys));
-    else if (hit && otherEnd) this.store.push({ selection: hit.key, camera: this.#lookAt(otherEnd, true) });
-    else this.selectAll(keys.length > MOST_SELECTED ? keys.slice(0, 1) : keys, keys[0] ?? "");
   }
 
   /** Updates the stage and the panels to match the view state. */
@@ -280,9 +238,9 @@ export class ModelPage {
     const { state } = this.store;
     const drawn = this.stage.picture?.scene.view;
     if (drawn && sameView(state, drawn)) {
-      if (this.#awaited && !sameView(state, this.#awaited)) this.#abandonRequest();
+      if (this.#requests.awaited && !sameView(state, this.#requests.awaited)) this.#requests.abandon();
       if (state.camera !== this.#placed) this.#placeCamera();
-    } else if (!this.#awaited || !sameView(state, this.#awaited)) {
+    } else if (!this.#requests.awaited || !sameView(state, this.#requests.awaited)) {
       this.#load(state);
     }
     this.stage.light("selected", state.selection, state.selected);
@@ -293,10 +251,11 @@ export class ModelPage {
   /** @param {ViewState} state */
   async #load(state) {
     const transition = this.#transition;
-    let scene = await this.#fetch(state, transition?.reveal);
+    let scene = await this.#requests.fetch(state, transition?.reveal);
     // The box that a link's camera is anchored to may lie in a group that starts closed.
     const anchor = transition || !this.can.layOut ? "" : state.camera?.key;
-    if (anchor && scene?.boxes.every((box) => box.key !== anchor)) scene = await this.#fetch(state, anchor);
+    if (anchor && scene?.boxes.every((box) => box.key !== anchor))
+      scene = await this.#requests.fetch(state, anchor);
     if (!scene) return;
     const [before, after] = [this.stage.picture, new Picture(scene)];
     const isElsewhere = !this.can.layOut && (scene.view.root ?? "") !== state.root;
@@ -320,47 +279,13 @@ export class ModelPage {
   }
 
   /**
-   * Requests a Scene. Returns undefined if a later request replaced this one, or after it has reported a
-   * failure.
-   * @param {ViewState} state @param {string} [reveal]
-   * @returns {Promise<Scene | undefined>}
-   */
-  async #fetch(state, reveal) {
-    const request = ++this.#requests;
-    this.#awaited = state;
-    setPageState("loading");
-    try {
-      this.#asked = this.backend.scene(viewOf(state), reveal);
-      let scene = await this.#asked;
-      // A link that has a camera but no root is a view of the main graph, whatever the first screen is.
-      if (state.camera && !state.root && !reveal && scene.crumbs.length > 1) {
-        this.#asked = this.backend.scene(viewOf({ ...state, root: MAIN_GRAPH }));
-        scene = await this.#asked;
-      }
-      if (request !== this.#requests) return undefined;
-      this.#awaited = undefined;
-      return scene;
-    } catch (error) {
-      if (request === this.#requests) this.#recover(error);
-      return undefined;
-    }
-  }
-
-  /**
    * Reports a failed request, and resets the view state to the picture that is still shown.
    * @param {unknown} error
    */
   #recover(error) {
-    this.#awaited = undefined;
     if (!this.stage.picture) return this.fail(messageOf(error));
     showError("That view could not be drawn", error);
     this.store.replace({ ...showing(this.stage.picture.scene.view), camera: this.#anchor() });
-    setPageState("ready");
-  }
-
-  #abandonRequest() {
-    this.#requests++;
-    this.#awaited = undefined;
     setPageState("ready");
   }
 
@@ -409,8 +334,8 @@ export class ModelPage {
     return this.#placed;
   }
 
-  /** @param {Rect} rect @param {boolean} glide */
-  #lookAt(rect, glide) {
+  /** Moves the camera to a rectangle, and returns it for the view state. @param {Rect} rect @param {boolean} glide */
+  lookAt(rect, glide) {
     this.stage.place(lookingAt(this.stage, rect), { glide });
     this.#keepFree();
     return this.#anchor();

@@ -44,7 +44,8 @@ class Extract(Edit, tag="extract"):
         from viewer.edit.changes.shapes import open_disputed_sizes
         from viewer.edit.extract.assemble import assemble
         from viewer.edit.extract.ports import Ports
-        from viewer.edit.extract.region import Selector, region_of
+        from viewer.edit.extract.region import region_of
+        from viewer.edit.extract.selector import Selector
         from viewer.lint.checker import full_check_findings
 
         selection = Selector(draft.source.model).select(self)

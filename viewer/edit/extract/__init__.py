@@ -1,1 +1,1 @@
-"""The steps of an extraction: region, ports, assemble. `changes/extract.py` runs them."""
+"""The steps of an extraction: selector, region, ports, assemble. `changes/extract.py` runs them."""

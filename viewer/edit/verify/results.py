@@ -13,7 +13,7 @@ from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.input_values import SetInputValues
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.stored_types import declared_shape
-from viewer.edit.extract.region import Selector
+from viewer.edit.extract.selector import Selector
 from viewer.edit.protos import copied, remove_where
 from viewer.edit.verify.rounding import Noise, difference
 from viewer.edit.verify.steps import EditStep
