@@ -6,11 +6,11 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import chain, groupby
-from operator import eq
 
 from viewer.grouping.builder import GroupBuilder, Item, Level, components
 from viewer.grouping.cut_points import segments
 from viewer.grouping.group import Group
+from viewer.grouping.periods import periodic_spans
 from viewer.grouping.structural_hash import StructuralHash
 from viewer.grouping.ungrouped import descriptive_name
 from viewer.ir import Node
@@ -96,14 +96,7 @@ def _signatures(sections: list[list[Item]], kinds: dict[Item, int]) -> list[int]
 
 def _periodic_ranges(signatures: list[int], is_free: list[bool]) -> Iterator[tuple[int, int, int]]:
     """Yield the start, period and count of non-overlapping ranges that repeat, the most repeated first."""
-    found = []
-    for period in range(1, min(_LONGEST_PERIOD, len(signatures) // 2) + 1):
-        start = 0
-        for matches, span in groupby(map(eq, signatures, signatures[period:])):
-            length = len(list(span))
-            if matches and length >= period:
-                found.append((start, start + length + period, period))
-            start += length
+    found = list(periodic_spans(signatures, _LONGEST_PERIOD))
     found.sort(key=lambda candidate: (-((candidate[1] - candidate[0]) // candidate[2]), candidate[2]))
     for start, stop, period in found:
         end = start

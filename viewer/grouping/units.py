@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby, pairwise
-from operator import eq
+from itertools import pairwise
 
 from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
+from viewer.grouping.periods import periodic_spans
 from viewer.grouping.structural_hash import StructuralHash
 
 _LONGEST_PERIOD = 96
@@ -48,14 +48,7 @@ def _is_layer(unit: list[Item]) -> bool:
 
 def _repeats(level: Level, signatures: Sequence[Hashable]) -> Iterator[list[list[Item]]]:
     """Yield each series of equal units in which one feeds the next, the longest first."""
-    found = []
-    for period in range(1, min(_LONGEST_PERIOD, len(signatures) // 2) + 1):
-        start = 0
-        for matches, span in groupby(map(eq, signatures, signatures[period:])):
-            length = len(list(span))
-            if matches and length >= period:
-                found.append((start, start + length + period, period))
-            start += length
+    found = list(periodic_spans(signatures, _LONGEST_PERIOD))
     taken: set[Item] = set()
     for start, stop, period in sorted(found, key=lambda each: (each[0] - each[1], each[2])):
         while start < stop and level.items[start] in taken:

@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from viewer.ir import Graph, Node, Value
+from viewer.ir import Graph, Model, Node, Value
 from viewer.ir.conditions import branch_condition
 
-__all__ = ["PortBinding", "body_inputs", "body_outputs", "branch_condition", "unchanged_values"]
+__all__ = [
+    "PortBinding",
+    "body_inputs",
+    "body_outputs",
+    "branch_condition",
+    "returned_values",
+    "unchanged_values",
+]
 
 
 class PortBinding(NamedTuple):
@@ -52,6 +59,15 @@ def body_outputs(graph: Graph) -> list[PortBinding]:
         return _bind(_scan_roles(node, count, "stacked"), 0, len(node.outputs))
     role = {"If": "result", "SequenceMap": "element"}.get(node.op_type, "")
     return _bind([role] * count, 0, len(node.outputs))
+
+
+def returned_values(model: Model) -> dict[Value, list[tuple[Graph, int]]]:
+    """Map each output of a subgraph or function to the graphs that return it, with its slot in each."""
+    returned: dict[Value, list[tuple[Graph, int]]] = {}
+    for graph in model.graphs[1:]:
+        for slot, value in enumerate(graph.outputs):
+            returned.setdefault(value, []).append((graph, slot))
+    return returned
 
 
 def unchanged_values(body: Graph) -> Iterator[tuple[Value, Value, Value, Value | None]]:

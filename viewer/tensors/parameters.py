@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from viewer.ir import CallStack, Graph, Model, Node, Value
 from viewer.ir.constants import skip_copies
 from viewer.ir.dtypes import DTYPES
-from viewer.ir.wiring import body_inputs, body_outputs
+from viewer.ir.wiring import body_inputs, body_outputs, returned_values
 from viewer.ops import input_names
 from viewer.tensors import buffers
 
@@ -106,11 +106,7 @@ class Parameters:
 
     @cached_property
     def _exits(self) -> dict[Value, list[tuple[Graph, int]]]:
-        exits: dict[Value, list[tuple[Graph, int]]] = {}
-        for graph in self._model.graphs[1:]:
-            for slot, value in enumerate(graph.outputs):
-                exits.setdefault(value, []).append((graph, slot))
-        return exits
+        return returned_values(self._model)
 
     def _generated_uses(self, node: Node) -> Iterator[tuple[Role, Node | None, int]]:
         dtype = getattr(node.setting("value"), "dtype", "float32")

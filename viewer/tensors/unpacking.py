@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from viewer.ir import CallStack, Graph, Model, Node, NodeInstance, Tensor, Value
 from viewer.ir.constants import constant_tensor
-from viewer.ir.wiring import body_inputs, body_outputs
+from viewer.ir.wiring import body_inputs, body_outputs, returned_values
 
 PACKED_DTYPES = ("uint8", "uint32")
 
@@ -100,11 +100,7 @@ class Unpacking:
 
     @cached_property
     def _exits(self) -> dict[Value, list[tuple[Graph, int]]]:
-        exits: dict[Value, list[tuple[Graph, int]]] = {}
-        for graph in self._model.graphs[1:]:
-            for slot, value in enumerate(graph.outputs):
-                exits.setdefault(value, []).append((graph, slot))
-        return exits
+        return returned_values(self._model)
 
     def _after(self, flow: CarriedTensor) -> Iterator[CarriedTensor]:
         for node, slot in flow.value.uses:
