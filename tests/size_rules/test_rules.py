@@ -47,7 +47,23 @@ JOINED = [node("Concat", "x z", "both", axis=0), node("Shape", "both", "length")
 BRANCHES = model(
     [node("If", "c", "y", then_branch=branch("a", 4), else_branch=branch("b", 6))], [*N, port("c", (), BOOL)]
 )
+
+
+def after_slice(last, *stored):
+    """Drops the first five rows, which can leave none."""
+    nodes = [node("Slice", "x from to", "rest"), last]
+    return model(nodes, [port("x", ("n", 2))], initializers=[ints("from", [5]), ints("to", [2**62]), *stored])
+
+
 CASES = {
+    "no maximum": (after_slice(node("ArgMax", "rest", "y")), {"n": {"min": 6}}),
+    "no edge": (after_slice(node("Pad", "rest p", "y", mode="edge"), ints("p", [1] * 4)), {"n": {"min": 6}}),
+    "no rows": (after_slice(node("Reshape", "rest s", "y"), ints("s", [0, -1])), {"n": {"min": 6}}),
+    "no image": (
+        after_slice(node("Resize", ["rest", "", "", "s"], "y"), ints("s", [4, 4])),
+        {"n": {"min": 6}},
+    ),
+    "square": (model([node("Det", "x", "y")], [port("x", ("n", "m"))]), {"m": {"equals": "n"}}),
     "free": (model([node("Relu", "x", "y")], N), {}),
     "reshape": (
         model([node("Reshape", "x s", "y")], N, initializers=[ints("s", [-1, 6])]),
@@ -106,6 +122,21 @@ def test_what_cannot_be_known_is_said(tmp_path):
     custom = model([node("Mystery", "x", "y", domain="ours")], N, opsets={"": 18, "ours": 1})
     source = opened(custom, tmp_path)
     assert "Mystery" in size_rules(source, Sizes()).notes()[-1]
+
+
+@pytest.mark.parametrize(
+    ("op_type", "stored"), [("Gather", np.arange(3000) % 11), ("SplitToSequence", [2, 3])]
+)
+def test_a_requirement_without_a_rule_is_noted(op_type, stored, tmp_path):
+    source = opened(model([node(op_type, "x w", "y")], N, initializers=[ints("w", stored)]), tmp_path)
+    assert op_type in size_rules(source, Sizes()).notes()[-1]
+
+
+def test_a_scan_over_two_lengths_is_noted(tmp_path):
+    body = graph([node("Add", "p q", "r")], [port("p", ()), port("q", ())], [port("r", ())])
+    scan = node("Scan", "x w", "y", num_scan_inputs=2, body=body)
+    source = opened(model([scan], N, initializers=[tensor("w", [0] * 5)]), tmp_path)
+    assert "Scan" in size_rules(source, Sizes()).notes()[-1]
 
 
 def test_a_guessed_size_follows_the_rules(tmp_path):

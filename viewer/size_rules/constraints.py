@@ -38,9 +38,14 @@ _ELEMENTWISE = frozenset(BROADCASTING.split())
 _KEEPING = frozenset({"Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Expand", "Tile"})
 _UNDERSTOOD = frozenset(
     {"TopK", "Pad", "Resize", "Upsample", "Gather", "Slice", "Unsqueeze", "Tile", "Range", "CumSum", "Trilu"}
-    | {"Dropout", "CastLike", "If", "Loop", *_WINDOWS}
+    | {"Dropout", "CastLike", *_WINDOWS}
 )
 """Besides those in CHECKS and the reductions, the operators with several inputs whose needs are stated."""
+_UNSTATED = frozenset(
+    {"GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND", "Einsum", "Compress"}
+    | {"SplitToSequence", "ReverseSequence"}
+)
+_LOOPS = frozenset({"Loop", "Scan", "SequenceMap"})
 _MOST_FOLLOWED = 16
 
 
@@ -123,6 +128,8 @@ def collect_constraints(source: Source, sizes: Sizes) -> Constraints:
                 result.found.setdefault(Constraint("at least", size, condition.bound), False)
         if not is_checked:
             result.unchecked.append(node)
+    # The number of iterations can be a size too, and a body may take only so many.
+    result.unchecked += (node for node in source.model.nodes if node.op_type in _LOOPS and node.subgraphs)
     return result
 
 
@@ -250,7 +257,7 @@ def _beyond_required(step: Step, made: Shape) -> Iterator[Constraint | None]:
         yield from (Constraint("at least", size, int(op_type == "Resize")) for size in made)
     elif op_type == "Det":
         yield Constraint("equal", *step.shape(0)[-2:])
-    elif op_type in ("GatherElements", "GatherND", "ScatterElements", "ScatterND", "Einsum"):
+    elif op_type in _UNSTATED:
         yield None
 
 
@@ -273,6 +280,8 @@ def _within_table(step: Step, node: Node, scope: Scope) -> Iterator[Constraint |
         yield Constraint("at least", size, limit + offset) if limit is not None and stride == 1 else None
     elif maker and not maker.is_constant:
         yield None
+    elif value and value.is_input and scope.caller is not None:
+        yield None  # The indices are not followed to the function's caller.
     elif (maker or (value and value.initializer)) and _is_formula(size):
         yield None  # The indices are stored, but too many to be followed.
 
