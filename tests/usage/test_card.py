@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from tests.build import INT64, model, node, port, save, tensor
+from tests.build import BOOL, INT64, graph, model, node, port, save, tensor
 from tests.serving import run_viewer
 from viewer.queries import exports, usage
 from viewer.queries.session import Session
@@ -124,3 +124,34 @@ def test_placeholders_are_no_labels(tmp_path):
     for labels, is_shown in ({"0": "LABEL_0", "1": "LABEL_1"}, False), ({"0": "LABEL_0", "1": "dog"}, True):
         (tmp_path / "config.json").write_text(json.dumps({"id2label": labels}))
         assert ("LABEL_0" in str(configuration(save(RELU, tmp_path)))) == is_shown
+
+
+def test_sums_of_probabilities_are_no_logits_and_branches_are_no_parts(tmp_path):
+    soft, hard = (graph([node(op_type, "x", op_type)], [], op_type) for op_type in ("Softmax", "Sigmoid"))
+    nodes = [
+        node("Softmax", "x", "p"),
+        node("Transpose", "p", "t"),
+        node("MatMul", "t w", "expected"),
+        node("If", "c", "either", then_branch=soft, else_branch=hard),
+    ]
+    inputs = [port("x", (2, 2)), port("c", (), BOOL)]
+    found = facts(model(nodes, inputs, "expected either", [tensor("w", np.ones((2, 2)))]), tmp_path)
+    assert found["output", "expected"] == "Last passed through Softmax and then MatMul"
+    assert found["output", "either"].startswith("Depends on the branch")
+
+
+@pytest.mark.parametrize("traces", [False, True])
+def test_labels_that_are_local_paths_are_shared_only_with_traces(traces, tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text(json.dumps({"labels": ["/home/ada/cats", "C:\\ada\\dogs", "owl"]}))
+    session, copy = Session(save(RELU, tmp_path), False), tmp_path / "link/model.onnx"
+    exports.stripped.function(session, path=str(copy), weights=False, traces=traces)
+    shown = [
+        configuration(copy, True),
+        exports.remaining_text.function(session, weights=False, traces=traces),
+    ]
+    monkeypatch.setattr(
+        "viewer.queries.standalone._add_responses",
+        lambda page, *_: shown.append(usage.configuration.function(page)),
+    )
+    exports.standalone_html.function(session, traces=traces)
+    assert [("owl" in str(each), "ada" in str(each)) for each in shown] == [(True, traces)] * 3

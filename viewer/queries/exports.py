@@ -71,7 +71,7 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> Non
     from viewer.export.standalone.original import original_findings, original_sizes
     from viewer.formats.onnx import read
     from viewer.queries.original import write_configuration, write_original
-    from viewer.queries.usage import configuration
+    from viewer.queries.usage import configuration, shared_facts
 
     copy = Path(path)
     write_stripped(session.source, copy, weights=weights, traces=traces)
@@ -79,18 +79,18 @@ def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> Non
     if findings is None and not weights:
         findings = original_findings(source, read(copy), session.original)
     write_original(copy, session.original or original_sizes(source, copy.name), findings)
-    write_configuration(copy, configuration.function(session))
+    write_configuration(copy, shared_facts(configuration.function(session), traces=traces))
 
 
 @query(worker="background", needs_onnx=True)
 def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
     """List, as JSON, the text that a stripped copy would still hold."""
     from viewer.edit.stripped import Place, remaining_text, stripped_proto
-    from viewer.queries.usage import configuration
+    from viewer.queries.usage import configuration, shared_facts
 
     proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
     places = remaining_text(proto, session.source.tensors, most)
-    facts = configuration.function(session).facts
+    facts = shared_facts(configuration.function(session), traces=traces).facts
     if texts := [f"{fact.label}: {text}" for fact in facts for text in fact.items or [fact.text]]:
         places.append(Place(place="Configuration files", count=len(texts), texts=texts[:most]))
     return json.dumps(places).encode()

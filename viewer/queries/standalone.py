@@ -18,11 +18,11 @@ from viewer.formats.onnx import Source, read
 from viewer.grouping.roots import root_key
 from viewer.queries import routed_queries
 from viewer.queries.session import Session
+from viewer.queries.usage import shared_facts
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings
 from viewer.usage.declared import file_facts
-from viewer.usage.facts import Facts
 
 
 def build_html(
@@ -57,7 +57,8 @@ def build_html(
         first = scenes.lay_out(view or View())
         tensors = add_panels(copy.source, keys, structure, shapes, scenes, chunks)
         recorded = session.recorded_configuration if session else None
-        copy.recorded_configuration, copy.file_name = Facts((recorded or file_facts(source)).facts), name
+        copy.recorded_configuration = shared_facts(recorded or file_facts(source), traces=traces)
+        copy.file_name = name
         source = with_copy_names(source, traces=traces)
         if session:
             copy.original, copy.recorded_findings = session.original, session.recorded_findings

@@ -47,6 +47,19 @@ def configuration(session: Session) -> Facts:
     return file_facts(session.source) if _is_onnx(session) else Facts()
 
 
+def shared_facts(found: Facts, *, traces: bool) -> Facts:
+    """Return what a shared copy keeps of the configuration. Labels can be the paths of image folders."""
+    from msgspec.structs import replace
+
+    from viewer.edit.local_paths import LocalPaths
+    from viewer.usage.facts import Facts
+
+    remove = (lambda text: text) if traces else LocalPaths().remove
+    return Facts(
+        [replace(each, text=remove(each.text), items=list(map(remove, each.items))) for each in found.facts]
+    )
+
+
 @query(needs_onnx=True)
 def example(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes:
     from viewer.size_rules.rules import size_advice

@@ -40,9 +40,11 @@ def output_facts(main: Graph, shapes: Shapes) -> Iterator[Fact]:
 
 
 def _described(value: Value, shapes: Shapes) -> str:
-    last = _Tracer(shapes).last(value)
+    last = (tracer := _Tracer(shapes)).last(value)
     if not last or "" in last:
         return ""
+    if len(last) > 1 and tracer.has_branches:
+        return f"Depends on the branch that runs: {' or '.join(map(_word, last))}"
     if len(last) > 1:
         return "Mixed: " + (_ranges(value, shapes) or _parts(last))
     if last[0] == _LOGITS:
@@ -82,6 +84,8 @@ def _ranges(value: Value, shapes: Shapes) -> str:
 class _Tracer:
     def __init__(self, shapes: Shapes) -> None:
         self._shapes, self._steps = shapes, _MOST_STEPS
+        self.has_branches = False
+        """Whether it met an If whose branches end differently."""
 
     def last(self, value: Value | None) -> list[str]:
         """List what last changed each part of a value. An empty name stands for a part that is not known."""
@@ -90,7 +94,9 @@ class _Tracer:
             return [""]
         op_type, slot = node.op_type, node.outputs.index(value)
         if bodies := [node.function] if node.function else node.subgraphs if op_type == "If" else ():
-            return self._of_all([next(iter(body.outputs[slot:]), None) for body in bodies])
+            ends = [self.last(next(iter(body.outputs[slot:]), None)) for body in bodies]
+            self.has_branches |= ends[0] != ends[-1]
+            return list(dict.fromkeys(name for end in ends for name in end))
         if op_type in _CLASSIFIERS:
             transform = str(node.setting("post_transform", "NONE"))
             return [f"{op_type}, with post_transform {_TRANSFORMS.get(transform, transform)}"]
@@ -105,7 +111,10 @@ class _Tracer:
             return last if len(last := self.last(node.input(0))) == 1 and last[0] else [op_type]
         if op_type in _ACTIVATIONS:
             return [op_type.removeprefix("QLinear")]
-        return [_LOGITS if op_type in _LINEAR else self._after(node)]
+        if op_type in _LINEAR:
+            # A weighted sum of probabilities, such as an expected value, holds no logits.
+            return [f"Softmax and then {op_type}" if any(map(_is_softmax, node.inputs)) else _LOGITS]
+        return [self._after(node)]
 
     def _of_all(self, values: list[Value | None]) -> list[str]:
         return list(dict.fromkeys(name for each in values for name in self.last(each)))
@@ -120,8 +129,14 @@ class _Tracer:
         before = self.last(varying[0]) if len(varying) == 1 else []
         if before == [_LOGITS] and node.op_type == "Add":
             return _LOGITS
-        is_activation = len(before) == 1 and before[0] in _ACTIVATIONS
+        # A subgraph may take its result from any value around it.
+        is_activation = len(before) == 1 and before[0] in _ACTIVATIONS and not node.subgraphs
         return f"{before[0]} and then {node.op_type}" if is_activation else node.op_type
+
+
+def _is_softmax(value: Value | None) -> bool:
+    made = skip_copies(value, _MOST_STEPS, _KEEPS_ALL | _SELECTS)
+    return bool(made and made.producer and made.producer.op_type in ("Softmax", "QLinearSoftmax"))
 
 
 def _is_stored(value: Value) -> bool:
