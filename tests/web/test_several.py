@@ -101,3 +101,13 @@ def test_the_same_files_are_kept_once_if_the_request_allows_it(new_client, files
     other_weights = {name: data[::-1] if name.endswith(".bin") else data for name, data in files.items()}
     assert upload(client, other_weights, "?reuse").json["id"] != first
     assert upload(client, files).json["id"] != first
+
+
+def test_a_model_never_gets_the_data_file_of_another(new_client):
+    client = new_client()
+    files = {"encoder.onnx": ENCODER, "encoder.bin": WEIGHTS, "tuned/other.onnx": ENCODER}
+    missing = {
+        each["name"]: client.get(f"/api/models/{each['id']}/files").json["missing_files"]
+        for each in upload(client, files).json["models"]
+    }
+    assert missing == {"encoder.onnx": [], "other.onnx": ["encoder.bin"]}

@@ -39,10 +39,11 @@ def read_contents(files: list[Path], *, confine: bool) -> list[Contents]:
 
 def publish_each(received: Upload, models: list[Contents], model_files: list[Path]) -> list[Entry]:
     """Make each model an upload of its own, with its data files and the JSON files beside it."""
+    claimed = {file for model in models for file in _named_by(model)}
     with ExitStack() as stack:
         uploads = [stack.enter_context(context().store.upload()) for _ in models]
         for upload, model in zip(uploads, models, strict=True):
-            for name, file in _files_of(model, received, model_files).items():
+            for name, file in _files_of(model, received, model_files, claimed).items():
                 upload.link(name, received, file)
             upload.seal()
         together = [upload.id for upload in uploads]
@@ -71,13 +72,23 @@ def reused(uploads: list[Upload], models: list[Path]) -> list[Entry]:
     return same
 
 
-def _files_of(model: Contents, received: Upload, model_files: list[Path]) -> dict[PurePosixPath, Path]:
-    """Return the received files that belong to a model, by the name that each must have."""
+def _named_by(model: Contents) -> set[Path]:
+    """Return the model's file, and the places where it looks for its data files."""
     from viewer.sources.files import data_path
 
-    named = {PurePosixPath(file.relative_to(received.folder).as_posix()): file for file in received.files}
     own = file_of(model["path"])
-    wanted = {own, *(data_path(own, location) for location in model["beside"])}
+    return {own, *(data_path(own, location) for location in model["beside"])}
+
+
+def _files_of(
+    model: Contents, received: Upload, model_files: list[Path], claimed: set[Path]
+) -> dict[PurePosixPath, Path]:
+    """Return the received files that belong to a model, by the name that each must have.
+
+    A file that is `claimed` by one model never stands in for another's missing file of the same name.
+    """
+    named = {PurePosixPath(file.relative_to(received.folder).as_posix()): file for file in received.files}
+    own, wanted = file_of(model["path"]), _named_by(model)
     files = {
         name: file
         for name, file in named.items()
@@ -85,7 +96,7 @@ def _files_of(model: Contents, received: Upload, model_files: list[Path]) -> dic
         or (file.suffix == ".json" and file not in model_files and own.is_relative_to(file.parent))
     }
     folder = PurePosixPath(own.parent.relative_to(received.folder).as_posix())
-    others = [name for name, file in named.items() if file != own]
+    others = [name for name, file in named.items() if file not in claimed]
     moved = DataFiles(model["beside"], model["missing"]).match(others, longer_names=False)
     return {folder / location: named[name] for location, name in moved.items()} | files
 
