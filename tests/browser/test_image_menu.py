@@ -1,3 +1,4 @@
+import re
 import struct
 import xml.etree.ElementTree as ET
 from itertools import pairwise
@@ -33,9 +34,10 @@ def test_saving_and_copying(new_driver, server, tmp_path):
     assert page.get_by_role("button", name="PNG at scale 0.").inner_text()
     with page.expect_download() as saved:
         page.get_by_role("button", name="Save as SVG").click()
-    assert saved.value.suggested_filename == "model.svg"
+    assert re.fullmatch(r"model-[0-9a-f]{6}\.svg", saved.value.suggested_filename)
     assert saved.value.path().read_text(encoding="utf-8").count(">Relu<") == 701
     driver.forgive_refusals()
+    whole = saved.value.suggested_filename
 
     with page.expect_download() as saved:
         choose(page, "Only what is on screen", "PNG")
@@ -44,6 +46,9 @@ def test_saving_and_copying(new_driver, server, tmp_path):
         2 * size["width"],
         2 * size["height"],
     )
+    with page.expect_download() as saved:
+        choose(page, "SVG")
+    assert saved.value.suggested_filename != whole
 
     for labels, pixel in (((), [0xF6, 0xF7, 0xF9, 255]), (("Transparent background",), [0, 0, 0, 0])):
         page.evaluate("document.getElementById('notices').replaceChildren()")

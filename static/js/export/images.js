@@ -29,8 +29,18 @@ export async function saveImage(page, format, choices, scale) {
       .join("-")
       .replace(/[^\p{L}\p{N}_.-]+/gu, "_")
       .slice(0, 120);
-    saveFile(file, `${name}.${format}`);
+    saveFile(file, `${name}-${await digestOf(file)}.${format}`);
   });
+}
+
+/**
+ * Returns six hex digits of the FNV-1a hash, which tell the images of different views apart.
+ * The browser's own hashes need HTTPS. @param {Blob} file
+ */
+async function digestOf(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const hash = bytes.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5);
+  return (hash >>> 8).toString(16).padStart(6, "0");
 }
 
 /** @param {ModelPage} page @param {Choices} choices @param {number} scale */
