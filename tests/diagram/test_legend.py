@@ -1,5 +1,6 @@
 """Short names for symbols and formulas, and their legend."""
 
+import itertools
 import json
 import random
 
@@ -69,3 +70,13 @@ def test_there_is_no_legend_if_no_short_name_is_shown(tmp_path):
 )
 def test_an_image_has_the_legend(scene, options):
     assert b"seq1 = (seq + 1) // 2" in image(scene, json.dumps(options).encode())
+
+
+def test_names_do_not_depend_on_which_dim_is_shown_first():
+    dims = ["sequence_length + 1", "(sequence_length + 1) // 2", "seq", "(sequence_length + 3) // 4"]
+    named = []
+    for order in itertools.permutations(dims):
+        names = ShortNames(["sequence_length"], lambda: dims)
+        named.append({dim: names.of(dim) for dim in ("sequence_length", *order)})
+    assert all(each == named[0] for each in named)
+    assert len(set(named[0].values())) == len(dims) + 1

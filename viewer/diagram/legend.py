@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 from viewer.diagram.fit import fit
 from viewer.diagram.scene import Box, Label, LegendEntry
@@ -29,11 +29,14 @@ class ShortShapes(Shapes):
     def _names(self) -> ShortNames:
         """Name the dims of the whole model, so that opening a group renames nothing."""
         if self._shapes not in _NAMES:
-            main = self._model.main
-            values = [*main.inputs, *(value for graph in main.with_nested() for value in graph.values)]
-            types = filter(None, dict.fromkeys(map(self._shapes.of, values)))
-            dims = dict.fromkeys(dim for each in types for dim in each.shape or () if isinstance(dim, str))
-            _NAMES[self._shapes] = ShortNames([*dims, *self._shapes.symbols])
+            # A strong reference from the cached names would keep the shapes alive.
+            main, shapes = self._model.main, proxy(self._shapes)
+
+            def others() -> list[str]:
+                values = (value for graph in main.with_nested() for value in graph.values)
+                return [*_named_dims(shapes, values), *shapes.symbols]
+
+            _NAMES[self._shapes] = ShortNames(_named_dims(shapes, main.inputs), others)
         return _NAMES[self._shapes]
 
     def of(self, value: Value, calls: CallStack = ()) -> ValueType | None:
@@ -81,6 +84,11 @@ class ShortShapes(Shapes):
             elif name in shown and name != full:
                 entries.append(LegendEntry(name, fit(full, _LONGEST_MEANING)))
         return entries + [LegendEntry(name, fit(text, _LONGEST_MEANING)) for name, text in formulas.items()]
+
+
+def _named_dims(shapes: Shapes, values: Iterable[Value]) -> list[str]:
+    types = filter(None, dict.fromkeys(map(shapes.of, values)))
+    return list(dict.fromkeys(dim for each in types for dim in each.shape or () if isinstance(dim, str)))
 
 
 def _origin(symbol: Symbol) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count
 
 _LONGEST_SYMBOL = 8
@@ -35,25 +35,41 @@ def symbols_in(dim: str) -> list[str]:
 
 
 class ShortNames:
-    def __init__(self, dims: Iterable[str]) -> None:
-        """Name the dims in order, so that the first ones get the best names."""
-        listed = list(dims)
+    def __init__(self, dims: Iterable[str], others: Callable[[], Iterable[str]] | None = None) -> None:
+        """Name the dims in order, so that the first ones get the best names.
+
+        `others` lists the remaining dims. It is slow, so it is called only when one of them needs a name.
+        """
         self.meanings: dict[str, str] = {}
         """What each new name stands for: a symbol, or a formula that is written in short symbols."""
         self.symbols: dict[str, str] = {}
         """The short name of every symbol. It is the symbol itself if that is short."""
         self._dims: dict[str, str] = {}
-        symbols = dict.fromkeys(symbol for dim in listed for symbol in symbols_in(dim))
-        self._taken = set(symbols)
-        for dim in (*symbols, *listed):
-            self.of(dim)
+        self._taken: set[str] = set()
+        self._others: Callable[[], Iterable[str]] | None = None
+        self._name_all(list(dims))
+        self._others = others
 
     def of(self, dim: str) -> str:
+        if dim not in self._dims and self._others and self._needs_a_name(dim):
+            others, self._others = self._others, None
+            self._name_all(list(others()))
         if dim not in self._dims:
-            text = _SYMBOL.sub(lambda found: self._symbol(found[1] or found[2]), dim)
-            longest = _LONGEST_SUM if _PLAIN_FORMULA.fullmatch(text) else _LONGEST_SYMBOL
-            self._dims[dim] = text if len(text) <= longest else self._new(_formula_names(text), text)
+            text = self._in_short_symbols(dim)
+            self._dims[dim] = text if _is_short(text) else self._new(_formula_names(text), text)
         return self._dims[dim]
+
+    def _name_all(self, dims: list[str]) -> None:
+        symbols = dict.fromkeys(symbol for dim in dims for symbol in symbols_in(dim))
+        self._taken.update(symbols)
+        for dim in (*symbols, *dims):
+            self.of(dim)
+
+    def _needs_a_name(self, dim: str) -> bool:
+        return not (self.symbols.keys() >= set(symbols_in(dim)) and _is_short(self._in_short_symbols(dim)))
+
+    def _in_short_symbols(self, dim: str) -> str:
+        return _SYMBOL.sub(lambda found: self._symbol(found[1] or found[2]), dim)
 
     def _symbol(self, symbol: str) -> str:
         if symbol not in self.symbols:
@@ -67,6 +83,10 @@ class ShortNames:
         self._taken.add(name)
         self.meanings[name] = meaning
         return name
+
+
+def _is_short(formula: str) -> bool:
+    return len(formula) <= (_LONGEST_SUM if _PLAIN_FORMULA.fullmatch(formula) else _LONGEST_SYMBOL)
 
 
 def _abbreviations(symbol: str) -> Iterator[str]:
