@@ -9,7 +9,7 @@ from tests.hostile import NAMES, named_badly
 def test_hostile_names_are_shown_as_typed(driver, server, tmp_path):
     driver.page.on("dialog", lambda dialog: driver.errors.append(dialog.message))
     driver.open_file(server, save(named_badly(), tmp_path))
-    panel = driver.page.locator(".ins")
+    panel = driver.page.locator("#inspector .ins:not(#selection)")
     boxes = sorted(driver.boxes(kind="node"), key=lambda box: box["y"])
     for box, name in zip(boxes, NAMES, strict=True):
         driver.click(box["key"])

@@ -75,6 +75,6 @@ def test_the_trace_bar_steps_off_the_selected_box(driver, page, server, tmp_path
     driver.click("n:it")
     driver.press("u")
     bar = page.locator("#trace-bar").bounding_box()
-    right, middle = driver.on_screen(box["x"] + box["w"], box["y"] + box["h"] / 2)
-    assert bar["y"] < middle < bar["y"] + bar["height"]
-    assert bar["x"] > right
+    _, top = driver.on_screen(box["x"], box["y"])
+    assert top > page.viewport_size["height"] - 120, "The box is where the bar usually is."
+    assert bar["y"] + bar["height"] < top

@@ -63,8 +63,8 @@ def test_a_bad_drop_says_why_and_keeps_the_model(driver, server, tmp_path):
     driver.drop(tmp_path / "pointer.onnx")
     expect(driver.page.get_by_role("alert")).to_contain_text("LFS")
     driver.forgive_refusals()
-    driver.click("n:stem")
-    assert driver.state["selection"] == "n:stem"
+    driver.click("n:pool")
+    assert driver.state["selection"] == "n:pool"
 
 
 def test_a_picked_model_is_listed_until_it_is_removed(driver, page, server, tmp_path):

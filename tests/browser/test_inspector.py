@@ -45,6 +45,7 @@ def test_long_values_and_lists_come_on_demand_and_copy_whole(driver, show):
     node = helper.make_node("Op", ["x0"], ["y"], "it", domain="my", text=text)
     driver.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     panel = show(model_of([node], inputs=names))
+    driver.wait_for_shapes()  # Their arrival replaces the inspector's buttons.
     section(panel, "inputs").get_by_text("Show more").click()
     expect(section(panel, "inputs").locator(".ins-link")).to_have_text(names)
     driver.click("n:it")
