@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from viewer.cost.decoders import Decoder
-from viewer.ir import Value, ValueType
+from viewer.ir import Value
 from viewer.shapes.formula import Formula, Size
 from viewer.shapes.inputs import Inputs
 
@@ -63,21 +63,15 @@ def input_sizes(inputs: Inputs, value: Value) -> list[Size | None]:
     ]
 
 
-def innermost(declared: ValueType | None) -> ValueType | None:
-    while declared and declared.element:
-        declared = declared.element
-    return declared
-
-
 def declared_shape(value: Value) -> tuple[int | str | None, ...]:
-    declared = innermost(value.declared)
+    declared = value.declared and value.declared.innermost
     return (declared and declared.shape) or ()
 
 
 def _role(name: str, places: list[tuple[Value, int]], decoder: Decoder | None) -> Role:
     """Decide from the cache and the operators where they tell, and else from the names and the rank."""
     (value, axis), name = places[0], name.lower()
-    declared, shape = innermost(value.declared), declared_shape(value)
+    declared, shape = value.declared and value.declared.innermost, declared_shape(value)
     dtype, rank = (declared and declared.dtype) or "", len(shape)
     is_real = "float" in dtype or dtype == "uint8"
     if decoder and (decoder.tokens, 1) in places:

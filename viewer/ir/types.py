@@ -21,3 +21,11 @@ class ValueType:
     denotation: str = ""
     dim_denotations: tuple[str, ...] = ()
     opaque_name: str = ""
+
+    @property
+    def innermost(self) -> ValueType:
+        """The type inside all sequences, maps and optionals. For a tensor, it is the type itself."""
+        known = self
+        while known.element is not None:
+            known = known.element
+        return known

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.cost.input_dims import STATE, innermost
+from viewer.cost.input_dims import STATE
 from viewer.cost.typical_sizes import Shape
 from viewer.errors import ViewerError
 from viewer.ir import Value, ValueType
@@ -41,7 +41,7 @@ def generate_input(
     value: Value, shapes: dict[Value, Shape], random: np.random.Generator, input_set: int = 0
 ) -> tuple[Any, str]:
     """Generates one input, and returns it with a short description of its data."""
-    inner = innermost(value.declared)
+    inner = value.declared and value.declared.innermost
     if not value.declared or not inner or inner.kind != "tensor" or not inner.dtype:
         raise ViewerError(
             "bad_input",
@@ -177,7 +177,7 @@ def _shifted(
 
 def must_fit(value: Value) -> bool:
     """Tells whether an input must agree with other inputs, so that only SHIFTED_SETS change it."""
-    name, inner = value.name.lower(), innermost(value.declared)
+    name, inner = value.name.lower(), value.declared and value.declared.innermost
     dtype = (inner and inner.dtype) or ""
     if _RATE.fullmatch(name) or (dtype in ("bool", "int32", "int64") and STATE.search(name)):
         return True

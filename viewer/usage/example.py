@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from viewer.cost.input_dims import innermost
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Value, ValueType
@@ -77,7 +76,7 @@ def _literal(content: object) -> str:
 
 
 def _dtype(value: Value) -> str:
-    inner = innermost(value.declared)
+    inner = value.declared and value.declared.innermost
     if inner is None or inner.kind != "tensor" or inner.dtype not in _DTYPES:
         raise _refusal(f"the input {value.name} is {type_text(value.declared)}, which NumPy cannot hold")
     return _DTYPES[inner.dtype]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.stored_types import (
-    innermost,
     is_storable,
     put_dim,
     put_type,
@@ -71,7 +70,7 @@ def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only
             continue
         new = shapes.of(value) if value.graph.top is model.main else None
         new = new if new and is_storable(new) else _shapeless(old)
-        if value.is_input and value.graph.parent and innermost(old).shape is None:
+        if value.is_input and value.graph.parent and old.innermost.shape is None:
             new = _shapeless(new)
         info.type.CopyFrom(was)
         put_type(info.type, _merged(old, new, before.types.get(index), varying, is_output=value in outputs))
@@ -86,7 +85,7 @@ def _merged(
     `earlier` is the old inferred type.
     """
     if old.element is not None or new.element is not None:
-        return _shapeless(new) if innermost(old).shape is None else new
+        return _shapeless(new) if old.innermost.shape is None else new
     if old.shape is None:
         return _shapeless(new)
     # The checker requires a shape for an output, so the output keeps its rank.
@@ -156,7 +155,7 @@ def _fed_inputs(node: Node, body: Graph) -> list[Value]:
 
 
 def _input_symbols(model: Model) -> set[str]:
-    shapes = (innermost(value.declared).shape for value in model.main.inputs if value.declared)
+    shapes = (value.declared.innermost.shape for value in model.main.inputs if value.declared)
     return {
         each for shape in shapes for dim in shape or () if isinstance(dim, str) for each in symbols_in(dim)
     }

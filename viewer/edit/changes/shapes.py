@@ -7,7 +7,7 @@ from dataclasses import replace
 from onnx import TypeProto, shape_inference
 
 from viewer.edit.changes.change import Edit, EditReport
-from viewer.edit.changes.stored_types import innermost, is_storable, put_type, stored_types, tensor_part
+from viewer.edit.changes.stored_types import is_storable, put_type, stored_types, tensor_part
 from viewer.edit.draft import Draft
 from viewer.edit.protos import copied
 from viewer.formats.onnx.types import value_type
@@ -26,7 +26,7 @@ class StoreShapes(Edit, tag="store_shapes"):
         added = corrected = partial = 0
         for value in values:
             known = shapes.of(value)
-            shape = innermost(known).shape if known else None
+            shape = known.innermost.shape if known else None
             partial += shape is None or None in shape
             if known is None or not is_storable(known) or not value.producer:
                 continue

@@ -66,15 +66,9 @@ def tensor_part(proto: TypeProto) -> Any:
     return None
 
 
-def innermost(known: ValueType) -> ValueType:
-    while known.element is not None:
-        known = known.element
-    return known
-
-
 def is_storable(known: ValueType | None) -> bool:
     """Tell whether a type can be stored. A tensor type without an element type is invalid."""
-    return known is not None and innermost(known).kind.endswith("tensor") and bool(innermost(known).dtype)
+    return known is not None and known.innermost.kind.endswith("tensor") and bool(known.innermost.dtype)
 
 
 def put_dim(proto: Any, dim: Dim) -> None:
@@ -94,7 +88,7 @@ def put_type(proto: TypeProto, known: ValueType) -> None:
             proto.ClearField(field)
         write_type(proto, known)
         return
-    tensor, old, new = tensor_part(proto), innermost(stored), innermost(known)
+    tensor, old, new = tensor_part(proto), stored.innermost, known.innermost
     if tensor is None:
         return
     if new.dtype and new.dtype != old.dtype:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from onnx import TensorProto, ValueInfoProto
 
 from viewer.edit.changes.change import refusal
-from viewer.edit.changes.stored_types import innermost
 from viewer.edit.draft import Draft
 from viewer.edit.extract.region import Region
 from viewer.edit.protos import copied
@@ -107,7 +106,7 @@ class Ports:
 
 
 def _has_element_type(known: ValueType | None) -> bool:
-    return known is not None and (innermost(known).dtype is not None or innermost(known).kind == "opaque")
+    return known is not None and (known.innermost.dtype is not None or known.innermost.kind == "opaque")
 
 
 def _is_whole(known: ValueType | None) -> bool:
