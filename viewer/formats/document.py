@@ -61,6 +61,11 @@ class Document(ABC):
     """More than one if the path names only an archive, which holds other models too."""
 
     @property
+    def format_title(self) -> str:
+        """Name the format and its version, such as "OpenVINO IR 11". It is empty for an ONNX file."""
+        return ""
+
+    @property
     def data_locations(self) -> list[str]:
         """List the data files that the model reads or lacks, except those that it is not allowed to read."""
         return []

@@ -1,5 +1,6 @@
 """The intermediate representation (IR): a read-only model of plain objects, with no protobuf."""
 
+from viewer.ir.dialect import Dialect
 from viewer.ir.graph import Attribute, Binding, CallStack, Graph, Model, Node, Use, Value
 from viewer.ir.instances import Instance, NodeInstance
 from viewer.ir.keys import Keys
@@ -10,6 +11,7 @@ __all__ = [
     "Attribute",
     "Binding",
     "CallStack",
+    "Dialect",
     "Dim",
     "Element",
     "Graph",

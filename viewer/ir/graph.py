@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from viewer.ir.dialect import Dialect
 from viewer.ir.tensor import Tensor
 from viewer.ir.types import ValueType
 
@@ -175,6 +176,8 @@ class Model:
     bindings: list[Binding] = field(default_factory=list)
     room_for_calls: int = 0
     """The budget for repeated function calls. See `viewer.ir.expansion.room_for_calls`."""
+    dialect: Dialect | None = None
+    """What the nodes mean. None if they are ONNX operators."""
 
     @property
     def main(self) -> Graph:
