@@ -11,7 +11,6 @@ from viewer.cost.run import GraphCost, run_cost
 from viewer.cost.sizes import dynamic_axes
 from viewer.cost.tables import largest_weights
 from viewer.formats.document import Document
-from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import Keys, Model, Value
 from viewer.ir.caches import Attention, find_kv_cache
@@ -45,8 +44,8 @@ def overview(source: Document, shapes: Shapes, keys: Keys, sizes: Sizes) -> Over
         peak_activation_bytes=cost.peak.total(keys),
         peak_key=keys.of(cost.peak_node) if cost.peak_node and cost.peak.value is not None else None,
     )
-    if isinstance(source, Source):
-        more = Assumptions(source, sizes, shapes)
+    if source.as_onnx:
+        more = Assumptions(source.as_onnx, sizes, shapes)
         found.assumed, found.phases, found.kv_cache = more.assumed(keys), more.phases(keys), more.kv_cache()
         if more.typical:
             for row in found.operators:
@@ -107,6 +106,7 @@ def summarize(
         "file": source.path.name,
         "file_bytes": source.file_size,
         "name": model.main.name,
+        "format": source.format_title or "ONNX",
         **plain_header(model),
         "inputs": [_port(value, shapes, cached) for value in model.main.inputs],
         "outputs": [_port(value, shapes, cached) for value in model.main.outputs],

@@ -11,10 +11,10 @@ from viewer.cost import unknown
 from viewer.cost.answers import AxisUse, DynamicAxis
 from viewer.cost.unknown import UnknownError
 from viewer.formats.document import Document
-from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import text
 from viewer.ir import CallStack, Dim, Keys, Node, NodeInstance, Value
 from viewer.ir.constants import constant_elements
+from viewer.ir.dialect import Dims
 from viewer.ir.dtypes import byte_size
 from viewer.shapes import Shapes
 from viewer.shapes.dynamic_dims import follows_from_others
@@ -27,6 +27,7 @@ _REASONS = {"data": unknown.FROM_DATA, "failure": unknown.AFTER_FAILURE}
 class SizeResolver:
     def __init__(self, source: Document, shapes: Shapes) -> None:
         self.shapes = shapes
+        self._is_inferred = source.as_onnx is not None
         names: set[str] = set()
         unnamed: set[str] = set()
         declared = _declared_axes(source, outputs=False)
@@ -53,11 +54,17 @@ class SizeResolver:
             raise self._why(value, calls)
         return self.numbers(known.shape, value, calls)
 
+    def dims_in(self, calls: CallStack) -> Dims:
+        """Return `dims` in the form that a dialect takes."""
+        return lambda value: self.dims(_required(value), calls)
+
     def numbers(self, dims: Sequence[Dim], value: Value, calls: CallStack) -> list[int]:
         """Return the given dims of a value as integers. Raise UnknownError if any is not a number."""
         sizes = [dim for dim in dims if isinstance(dim, int) and dim >= 0]
         if len(sizes) == len(dims):
             return sizes
+        if not self._is_inferred:
+            raise self._why(value, calls)
         symbols = [self.symbols_in(dim) for dim in dims if dim not in sizes]
         generated = [self.shapes.symbols.get(word) for dim in dims for word in words_in(dim)]
         unnamed = {each.value.name for each in generated if each and each.is_settable}
@@ -83,6 +90,9 @@ class SizeResolver:
         return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
 
     def _why(self, value: Value, calls: CallStack) -> UnknownError:
+        if not self._is_inferred:
+            # Without shape inference, setting the sizes of the inputs would not help.
+            return UnknownError(unknown.NOT_STORED)
         since = self.shapes.unknown_since(value, calls)
         if since and since.reason == "input" and (self._symbols or self._unnamed):
             return UnknownError(unknown.NOT_SET, self._symbols, self._unnamed)
@@ -116,10 +126,10 @@ def dynamic_axes(source: Document, shapes: Shapes, keys: Keys) -> list[DynamicAx
 def _declared_axes(source: Document, *, outputs: bool) -> dict[Value, list[Dim] | None]:
     """Read the declared dims from the protobuf: the IR drops names like `unk__6`, which `--dim` accepts."""
     ports = source.model.main.outputs if outputs else source.model.main.inputs
-    if not isinstance(source, Source):
+    if not source.as_onnx:
         shapes = {value: value.declared.shape if value.declared else None for value in ports}
         return {value: None if shape is None else list(shape) for value, shape in shapes.items()}
-    graph = source.proto.graph
+    graph = source.as_onnx.proto.graph
     infos = {text(info.name): info.type.tensor_type for info in (graph.output if outputs else graph.input)}
     axes: dict[Value, list[Dim] | None] = {}
     for value in ports:

@@ -9,7 +9,6 @@ from viewer.cost.assumed import Assumptions
 from viewer.cost.consumers import Consumers
 from viewer.cost.run import GraphCost, NodeCost, run_cost
 from viewer.formats.document import Document
-from viewer.formats.onnx import Source
 from viewer.grouping import Structure
 from viewer.ir import CallStack, Graph, Keys, Node, Value
 from viewer.ir.collector import collector_paused
@@ -35,7 +34,7 @@ def assumed_rows(
     source: Document, shapes: Shapes, keys: Keys, structure: Structure, sizes: Sizes, given: list[NodeRow]
 ) -> AssumedRows | None:
     """Count the nodes at typical sizes. `given` are the rows at `sizes`, from which `shapes` follow."""
-    assumptions = Assumptions(source, sizes, shapes) if isinstance(source, Source) else None
+    assumptions = Assumptions(source.as_onnx, sizes, shapes) if source.as_onnx else None
     if assumptions is None or (typical := assumptions.typical) is None:
         return None
     known = {row.key: (row.macs, row.activation_bytes, row.own_macs) for row in given}

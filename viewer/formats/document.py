@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
+    from viewer.formats.onnx import Source
     from viewer.ir import Graph, Model, Node, Tensor, Value
     from viewer.sources import ByteSource
     from viewer.sources.files import DataFile, ExternalFiles
@@ -60,10 +61,22 @@ class Document(ABC):
     models_in_file: int = field(default=1, kw_only=True)
     """More than one if the path names only an archive, which holds other models too."""
 
+    def __post_init__(self) -> None:
+        for graph in self.model.graphs:
+            graph.dialect = self.model.dialect
+
     @property
     def format_title(self) -> str:
         """Name the format and its version, such as "OpenVINO IR 11". It is empty for an ONNX file."""
         return ""
+
+    @property
+    def as_onnx(self) -> Source | None:
+        """Give the same model as ONNX messages, if its nodes are ONNX operators.
+
+        Shape inference and the reading of tensors use this. To save or run a model, call `require_onnx`.
+        """
+        return None
 
     @property
     def data_locations(self) -> list[str]:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from flatbuffers.number_types import Uint32Flags
 from flatbuffers.table import Table
 
 from viewer.errors import ViewerError
@@ -33,6 +34,16 @@ class _Locator(Table):  # type: ignore[misc]
 
     def GetVectorAsNumpy(self, flags: Any, off: int) -> tuple[int, int, struct.Struct]:
         return self.Vector(off), self.VectorLen(off), flags.packer_type
+
+    def String(self, off: int) -> tuple[int, int]:
+        start = self.Indirect(off)
+        return start + 4, self.Get(Uint32Flags, start)
+
+
+def _locating(table: Any) -> Any:
+    copy = type(table)()
+    copy._tab = _Locator(table._tab.Bytes, table._tab.Pos)
+    return copy
 
 
 class Guard:
@@ -55,6 +66,13 @@ class Guard:
         """Return the offset and the length in bytes of a vector of scalars, without reading it."""
         return self._locate(table, field)[:2]
 
+    def string_spans(self, table: Any, field: str) -> list[tuple[int, int]]:
+        """Return the offset and the length of each string of a vector."""
+        spans = list(map(getattr(_locating(table), field), range(getattr(table, f"{field}Length")())))
+        if any(offset + length > len(self.data) for offset, length in spans):
+            raise DamagedError
+        return spans
+
     def read(self, offset: int, length: int) -> bytes:
         self.spend(length)
         return self.data[offset : offset + length]
@@ -70,9 +88,7 @@ class Guard:
             raise DamagedError
 
     def _locate(self, table: Any, field: str) -> tuple[int, int, str]:
-        probe = type(table)()
-        probe._tab = _Locator(table._tab.Bytes, table._tab.Pos)
-        if not (found := getattr(probe, f"{field}AsNumpy")()):
+        if not (found := getattr(_locating(table), f"{field}AsNumpy")()):
             return 0, 0, "B"
         offset, count, packer = found
         if offset + count * packer.size > len(self.data):

@@ -8,7 +8,7 @@ dims. The walk is imported lazily, to keep the first picture fast.
 from __future__ import annotations
 
 from viewer.formats.document import Document
-from viewer.formats.onnx import Source, require_onnx
+from viewer.formats.onnx import require_onnx
 from viewer.ir.collector import collector_paused
 from viewer.ir.sizes import Sizes
 from viewer.shapes.symbols import Symbol
@@ -31,7 +31,7 @@ _NO_SIZES = Sizes()
 def infer_shapes(source: Document) -> Shapes:
     """Run the quick pass, which uses onnx's own inference. Other formats store their shapes."""
     with collector_paused():
-        return Shapes(source).prepared() if isinstance(source, Source) else DeclaredShapes()
+        return Shapes(source.as_onnx).prepared() if source.as_onnx else DeclaredShapes()
 
 
 def refine_shapes(source: Document, sizes: Sizes = _NO_SIZES) -> Shapes:
@@ -39,9 +39,9 @@ def refine_shapes(source: Document, sizes: Sizes = _NO_SIZES) -> Shapes:
     from viewer.shapes.refined import RefinedShapes
     from viewer.shapes.walk import Walk
 
-    if not isinstance(source, Source) and sizes == _NO_SIZES:
+    if not source.as_onnx and sizes == _NO_SIZES:
         return DeclaredShapes()
-    source = require_onnx(source)
+    source = require_onnx(source.as_onnx or source)
     with collector_paused():
         return RefinedShapes(source, Walk(source, sizes).main_frame())
 
@@ -52,4 +52,6 @@ def restore_shapes(source: Document, snapshot: bytes) -> Shapes:
 
     from viewer.shapes.refined import RefinedShapes
 
-    return RefinedShapes(require_onnx(source), pickle.loads(snapshot)) if snapshot else infer_shapes(source)
+    if not snapshot:
+        return infer_shapes(source)
+    return RefinedShapes(require_onnx(source.as_onnx or source), pickle.loads(snapshot))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Container
 
 from viewer.formats.document import Document
-from viewer.formats.onnx import Source
 from viewer.ir.caches import find_kv_cache, main_inputs_first
 from viewer.ir.input_values import input_type
 from viewer.ir.text import shape_text, type_text
@@ -19,7 +18,7 @@ _WORD = re.compile(r"[^\W\d]\w*")
 def sizable(source: Document) -> dict[str, object]:
     """List the symbols and inputs. Inputs with a default come last, since they are usually weights."""
     model = source.model
-    inputs, types = main_inputs_first(model.main), named_inputs(source) if isinstance(source, Source) else {}
+    inputs, types = main_inputs_first(model.main), named_inputs(source.as_onnx) if source.as_onnx else {}
     names: dict[str, None] = {}
     listed = []
     for value in inputs:

@@ -31,12 +31,12 @@ def declared_inputs(source: Source) -> dict[Value, ValueType | None]:
 
 def input_symbols(source: Document) -> list[Symbol]:
     """Generate a symbol for each input dim that has no name. The names do not depend on shape overrides."""
-    if not isinstance(source, Source):
+    if not source.as_onnx:
         return []
     names = unused_names(source.model, INPUT_PREFIX)
     return [
         Symbol(next(names), "input", value, axis)
-        for value, known in declared_inputs(source).items()
+        for value, known in declared_inputs(source.as_onnx).items()
         for axis, dim in enumerate(known.shape or () if known else ())
         if (dim is None or (isinstance(dim, str) and not is_symbol(dim)))
         and constant_tensor(value, defaults="fixed_shape") is None

@@ -35,6 +35,7 @@ def stored_elements(document: Document, held: Tensor | Attribute) -> Elements:
     if isinstance(held, Attribute):
         dtype, shape, flat = literal_tensor(held)
         return HeldElements(dtype, shape, flat.stored if isinstance(flat, Floats) else flat)
+    document = document.as_onnx or document
     if held.stored_count is None:
         return _dense(document, held)
     source = require_onnx(document)

@@ -88,6 +88,11 @@ def build_model(proto: ModelProto, tensors: Tensors) -> tuple[Model, Protos]:
     return builder.build(), builder.protos
 
 
+def too_many_nodes(name: str, limit: int) -> ViewerError:
+    message = f"{name} has more than {limit:,} nodes, which is the limit. Raise VIEWER_NODES to open it."
+    return ViewerError("unreadable", message)
+
+
 class _Builder:
     def __init__(self, proto: ModelProto, tensors: Tensors) -> None:
         self._proto = proto
@@ -139,11 +144,7 @@ class _Builder:
         """
         self._node_count += more
         if self._node_count > self._limits.nodes:
-            raise ViewerError(
-                "unreadable",
-                f"{self._tensors.own.path.name} has more than {self._limits.nodes:,} nodes, which is the "
-                "limit. Raise VIEWER_NODES to open it.",
-            )
+            raise too_many_nodes(self._tensors.own.path.name, self._limits.nodes)
 
     def _open(self, proto: Any, kind: Any, opsets: Mapping[str, int], outer: _Scope | None = None) -> _Scope:
         graph = Graph(len(self._model.graphs), text(proto.name), kind, opsets)

@@ -6,6 +6,8 @@ import importlib
 import mmap
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
@@ -28,18 +30,25 @@ Decoded = tuple[ModelProto, list[wire.Payload], str]
 
 
 def load(file: ModelFile) -> Source:
-    nesting = Settings.from_environment().nesting
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * nesting))
-    try:
+    with nesting_limited(file.path.name):
         proto, payloads, encoding = _decode(file.content)
         tensors = Tensors(file.content, payloads, file.external)
         model, protos = build_model(proto, tensors)
+    return Source(file.path, file.size, file.member, model, proto, tensors, protos, encoding)
+
+
+@contextmanager
+def nesting_limited(name: str) -> Iterator[None]:
+    """Make room for the deepest nesting that is allowed, and explain a TooDeepError."""
+    nesting = Settings.from_environment().nesting
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * nesting))
+    try:
+        yield
     except wire.TooDeepError:
         raise _unreadable(
-            f"{file.path.name} nests graphs more than {nesting} deep, which is the limit. "
+            f"{name} nests graphs more than {nesting} deep, which is the limit. "
             "Export it with less nested control flow, or raise VIEWER_NESTING."
         ) from None
-    return Source(file.path, file.size, file.member, model, proto, tensors, protos, encoding)
 
 
 def _decode(file: DataFile) -> Decoded:

@@ -28,6 +28,10 @@ class Source(Document):
     encoding: str = "text"
     """The message in a binary file (model, graph, tensor or sequence), or "text" for a text file."""
 
+    @property
+    def as_onnx(self) -> Source:
+        return self
+
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self.tensors.raw_bytes(tensor)
 
