@@ -1,0 +1,160 @@
+"""One file on a server: its state, and its bytes by range or as a whole."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import time
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
+
+from viewer.errors import ViewerError
+from viewer.settings import MEGABYTE, Settings
+from viewer.sources.remote.addresses import file_name, shown
+from viewer.sources.remote.errors import NotFoundError, UnreachableError
+from viewer.sources.remote.record import Record, State
+from viewer.sources.remote.transfer import Transfer
+
+if TYPE_CHECKING:
+    from httpx import Response
+
+    from viewer.sources.remote.client import Resource
+
+_HASH = "sha256:"
+_CONTENT_RANGE = re.compile(r"bytes (?:(\d{1,18})-(\d{1,18})|\*)/(\d{1,18})")
+
+
+class Origin:
+    def __init__(self, record: Record, url: str) -> None:
+        self.record, self.url, self.name = record, url, file_name(url)
+        self._transfer = Transfer(record.path.parent, self.name)
+        self.latency = float("inf")
+        """The shortest wait for a response, in seconds."""
+        self._received, self._receiving = 0, 0.0
+
+    @cached_property
+    def _resource(self) -> Resource:
+        from viewer.sources.remote.client import Resource
+
+        return Resource(self.url, self.record.hosts)
+
+    @property
+    def bytes_per_round_trip(self) -> int:
+        """Return how many bytes arrive in the time that one more request would take."""
+        return int(self._received / self._receiving * self.latency) if self._receiving else 0
+
+    def state(self) -> State:
+        """Return the file's state, and ask the server only if the known one is old."""
+        known = self.record.state(self.url)
+        if not (known and self.record.is_fresh(known)):
+            return self.check()
+        if known.is_absent:
+            raise NotFoundError("unreadable", f"{shown(self.url)} does not exist. Check the address.")
+        return known
+
+    def check(self) -> State:
+        """Ask the server for the file's state. If it cannot be reached, use the state that is known."""
+
+        def read(response: Response) -> State:
+            state = self._state_in(response)
+            if response.status_code == 206 and response.headers.get("Content-Length") == "1":
+                response.read()  # This keeps the connection open for the next request.
+            return state
+
+        try:
+            state = self._resource.get({"Range": "bytes=0-0"}, read)
+        except UnreachableError:
+            if not (known := self.record.state(self.url)) or not known.version:
+                raise
+            state = known._replace(checked=time.time())
+        except NotFoundError:
+            if self.record.path.exists():
+                self.record.note(self.url, State("", -1, False, "", time.time(), is_absent=True))
+            raise
+        self.record.note(self.url, state)
+        return state
+
+    def fetch(self, state: State, start: int, end: int) -> bytes | None:
+        """Fetch a range, or return None if the server ignores the range."""
+        data = bytearray()
+
+        def read(response: Response) -> bool:
+            self._require_same(state, self._state_in(response))
+            if response.status_code == 200:
+                return False
+            found = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
+            if not found or not found[1] or int(found[1]) != at or int(found[2]) >= end:
+                raise self._wrong_range()
+            answered = time.perf_counter()
+            self.latency = min(self.latency, answered - asked)
+            del data[at - start :]
+            for chunk in response.iter_raw():
+                data.extend(chunk)
+                self._transfer.add(len(chunk))
+                if start + len(data) > end:
+                    raise self._wrong_range()
+            if start + len(data) == at:
+                raise self._wrong_range()
+            self._received += start + len(data) - at
+            self._receiving += time.perf_counter() - answered
+            return True
+
+        while (at := start + len(data)) < end:  # A server may send less than was asked for.
+            self._transfer.begin(state.size)
+            asked = time.perf_counter()
+            if not self._resource.get({"Range": f"bytes={at}-{end - 1}"}, read):
+                return None
+        return bytes(data)
+
+    def download(self, state: State, file: IO[bytes]) -> State:
+        """Write the whole file. The returned state has a version and a size even if the server gives none."""
+        limit = Settings.from_environment().upload_mb
+
+        def read(response: Response) -> State:
+            if response.status_code != 200:
+                raise self._wrong_range()
+            found, content = self._state_in(response), hashlib.sha256()
+            needs_hash = not state.version or state.version.startswith(_HASH)
+            if not needs_hash:
+                self._require_same(state, found)
+            file.truncate(file.seek(0))
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                content.update(chunk if needs_hash else b"")
+                self._transfer.add(len(chunk))
+                if file.tell() > limit * MEGABYTE:
+                    message = f"{self.name} is larger than the limit of {limit:,} MB. Raise VIEWER_UPLOAD_MB."
+                    raise ViewerError("unreadable", message)
+            file.flush()
+            version = _HASH + content.hexdigest() if needs_hash else state.version
+            return state._replace(version=version, size=file.tell())
+
+        self._transfer.begin(state.size)
+        found = self._resource.get({}, read)
+        if state.version:
+            self._require_same(state, found)
+        else:
+            self.record.note(self.url, found)
+        return found
+
+    def _state_in(self, response: Response) -> State:
+        headers = response.headers
+        ranged = _CONTENT_RANGE.fullmatch(headers.get("Content-Range", ""))
+        length = headers.get("Content-Length", "") if response.status_code == 200 else ""
+        size = int(ranged[3]) if ranged else int(length) if length.isdecimal() else -1
+        if headers.get("Content-Encoding", "identity") != "identity":
+            size = -1
+        # Without a version, two ranges could come from different files. So such a file is fetched whole.
+        version = (headers.get("ETag") or headers.get("Last-Modified", "")) if size >= 0 else ""
+        has_ranges = bool(version) and response.status_code == 206
+        return State(version.removeprefix("W/"), size, has_ranges, self._resource.commit, time.time())
+
+    def _require_same(self, state: State, found: State) -> None:
+        if state[:2] != found[:2]:
+            self.record.note(self.url, found)
+            message = f"{self.name} has changed on the server since it was opened. Reload the model."
+            raise ViewerError("changed", message)
+
+    def _wrong_range(self) -> ViewerError:
+        message = f"The server sent the wrong part of {self.name}. Download the file and open that."
+        return ViewerError("unreadable", message)

@@ -1,0 +1,113 @@
+"""The file that stands for an address, and beside it what is known about each file of the model."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from viewer.errors import ViewerError
+from viewer.sources.remote import RECORDS, cache_folder
+from viewer.sources.remote.addresses import file_name, origin_of
+from viewer.sources.remote.transfer import clear_cancel
+
+_FRESH_SECONDS = 60
+"""For this long, the other workers of a model do not ask the server about a file again."""
+
+
+class State(NamedTuple):
+    """What the server last said about a file."""
+
+    version: str
+    """The ETag, or else the time of modification, or else a hash. Empty until that hash is known."""
+    size: int
+    """It is -1 if the server does not say."""
+    has_ranges: bool
+    commit: str
+    checked: float
+    is_absent: bool = False
+
+
+class Record(NamedTuple):
+    path: Path
+    url: str
+    hosts: list[str] | None
+
+    @staticmethod
+    def of(url: str, hosts: Sequence[str] | None) -> Record:
+        origin_of(url)
+        listed = None if hosts is None else sorted(hosts)
+        return Record(cache_folder() / RECORDS / digest(url, listed) / file_name(url), url, listed)
+
+    @staticmethod
+    def at(path: Path) -> Record:
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            url, hosts = json.loads(path.read_bytes())
+            if path.parent.name == digest(url, hosts):
+                return Record(path, url, hosts)
+        message = f"The address of {path.name} is no longer in the cache. Open the address again."
+        raise ViewerError("unreadable", message)
+
+    def save(self) -> None:
+        """Write the record unless it is there already, because a new file means a new revision."""
+        clear_cancel(self.path.parent)
+        try:
+            Record.at(self.path)
+        except ViewerError:
+            self._write(self.path, [self.url, self.hosts])
+
+    def state(self, url: str) -> State | None:
+        try:
+            state = State(*json.loads(self._state_file(url).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+        return state if list(map(type, state)) == [str, int, bool, str, float, bool] else None
+
+    def is_fresh(self, state: State) -> bool:
+        """Return whether a state is recent, and no older than that of the model's own file."""
+        own = self.state(self.url) or state
+        return own.checked <= state.checked and 0 <= time.time() - state.checked < _FRESH_SECONDS
+
+    def note(self, url: str, state: State) -> None:
+        """Keep a file's state. If the file has changed, give the model a new revision."""
+        before = self.state(url)
+        self._write(self._state_file(url), state)
+        if before and (before.version or before.is_absent) and before[:2] != state[:2]:
+            self._write(self.path, [self.url, self.hosts])
+
+    def _state_file(self, url: str) -> Path:
+        return self.path.with_name(f".{digest(url)}")
+
+    def _write(self, path: Path, value: object) -> None:
+        try:
+            write_private(path, json.dumps(value).encode())
+        except OSError as error:
+            message = (
+                f"The cache for addresses cannot be written: {error.strerror}. "
+                "Free some space, or set VIEWER_CACHE_DIR to another folder."
+            )
+            raise ViewerError("unreadable", message) from None
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file in one step. It is two folders below the cache folder, and only its owner may enter those."""
+    import tempfile
+
+    path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(0o700, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""Progress and cancelling, which pass between processes as files beside a model's record."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from pathlib import Path
+
+from viewer.errors import ViewerError
+from viewer.heartbeat import send_heartbeat
+
+_PROGRESS, _CANCEL = ".progress", ".cancel"
+_REPORT_SECONDS = 0.1
+_PAUSE_SECONDS = 1.5
+"""Requests with shorter pauses between them belong to one piece of work."""
+
+
+class Transfer:
+    """Counts the bytes that one process fetches of one file."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+        self._done = self._size = 0
+        self._began = self._latest = self._reported = 0.0
+
+    def begin(self, size: int) -> None:
+        """Call this before each request."""
+        if (now := time.time()) - self._latest > _PAUSE_SECONDS:
+            # Work that goes through many small files must not miss a cancel between two of them.
+            self._began, self._done = now - _REPORT_SECONDS, 0
+        self._size = max(size, 0)
+        self.add(0)
+
+    def add(self, count: int) -> None:
+        self._done += count
+        self._latest = time.time()
+        if self._latest - self._reported < _REPORT_SECONDS:
+            return
+        self._reported = self._latest
+        send_heartbeat()
+        with contextlib.suppress(OSError, ValueError):
+            if float((self._folder / _CANCEL).read_text()) >= self._began:
+                self._latest = self._reported = 0
+                raise ViewerError("cancelled", f"Fetching {self._name} was cancelled.")
+        with contextlib.suppress(OSError):
+            done = min(self._done, self._size or self._done)
+            # One write of a fixed length, so that a reader never finds the file empty.
+            (self._folder / _PROGRESS).touch(0o600)
+            with (self._folder / _PROGRESS).open("r+b") as file:
+                file.write(json.dumps([self._name, done, self._size]).encode().ljust(2048))
+
+
+def read_progress(folder: Path) -> tuple[str, int, int] | None:
+    with contextlib.suppress(OSError, ValueError):
+        if time.time() - (folder / _PROGRESS).stat().st_mtime < _PAUSE_SECONDS:
+            name, done, size = json.loads((folder / _PROGRESS).read_bytes())
+            return name, done, size
+    return None
+
+
+def request_cancel(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        (folder / _CANCEL).write_text(str(time.time()))
+
+
+def clear_cancel(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        (folder / _CANCEL).unlink()
