@@ -132,6 +132,8 @@ class Overview(Struct):
     assumed: Assumed | None = None
     phases: list[Phase] = []
     kv_cache: KVCacheSize | None = None
+    has_opsets: bool = True
+    """False if the nodes are not ONNX operators."""
 
 
 class Part(Struct, omit_defaults=True):

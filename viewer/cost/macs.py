@@ -42,15 +42,19 @@ _FREE = {
 
 def node_macs(measure: SizeResolver, node: Node, calls: CallStack) -> int:
     """Count the MACs of a node with no subgraph or function. Raise UnknownError instead of guessing."""
-    if rule := RULES.get((node.domain, node.op_type)):
-        try:
-            return rule(Operands(measure, node, calls))
-        except (IndexError, ValueError, TypeError, AttributeError, ZeroDivisionError):
-            # A wrong rank, or an attribute of the wrong type.
-            raise UnknownError(MALFORMED) from None
-    if _is_free(node.domain, node.op_type):
-        return 0
-    raise UnknownError(NO_RULE)
+    try:
+        if dialect := node.graph.dialect:
+            macs = dialect.macs(node, measure.dims_in(calls))
+        elif rule := RULES.get((node.domain, node.op_type)):
+            macs = rule(Operands(measure, node, calls))
+        else:
+            macs = 0 if _is_free(node.domain, node.op_type) else None
+    except (IndexError, ValueError, TypeError, AttributeError, ZeroDivisionError):
+        # A wrong rank, or an attribute of the wrong type.
+        raise UnknownError(MALFORMED) from None
+    if macs is None:
+        raise UnknownError(NO_RULE)
+    return macs
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,7 @@ def overview(source: Document, shapes: Shapes, keys: Keys, sizes: Sizes) -> Over
         macs=cost.macs.total(keys),
         peak_activation_bytes=cost.peak.total(keys),
         peak_key=keys.of(cost.peak_node) if cost.peak_node and cost.peak.value is not None else None,
+        has_opsets=model.dialect is None,
     )
     if source.as_onnx:
         more = Assumptions(source.as_onnx, sizes, shapes)

@@ -13,7 +13,7 @@ from viewer.cost.macs import RULES, node_macs
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import Tally, UnknownError
 from viewer.formats.document import Document
-from viewer.grouping.folding import RANDOM
+from viewer.grouping.folding import is_random
 from viewer.ir import CallStack, Graph, Node, Value
 from viewer.ir.collector import collector_paused
 from viewer.shapes import Shapes
@@ -100,7 +100,7 @@ class _Run:
             for body in running:
                 cost.peak.merge_unknowns(body.peak)
             # A branch or function shares its outputs with the node. A loop stores its outputs separately.
-            during = held + (own + inner if node.op_type in _REPEATING else max(own, inner))
+            during = held + (own + inner if bodies and node.onnx_type in _REPEATING else max(own, inner))
             if during > cost.peak.counted:
                 cost.peak.counted, cost.peak_node = during, node
             live.update((value, size or 0) for value, size in made.items())
@@ -159,13 +159,16 @@ class _Run:
                 return _include(cost, bodies[0], 1), bodies, bodies
             runs = [self._measure.shapes.runs(body.graph, calls) for body in bodies]
             running = tuple(body for body, count in zip(bodies, runs, strict=True) if count != 0)
-            if operator == ("", "If"):
+            if node.standard_type == "If":
                 fitting = tuple(body for body in running if not body.behind_failure)
                 if 0 < len(fitting) < len(running):
                     running = fitting
                     cost.macs.notes.add(_FITTING_BRANCH)
                     cost.peak.notes.add(_FITTING_BRANCH)
                 return _include_costlier(cost, running), bodies, running
+            if (dialect := node.graph.dialect) and node.onnx_type in _REPEATING:
+                trip_count = dialect.trip_count(node, self._measure.dims_in(calls))
+                return _include_loop(cost, bodies, trip_count), bodies, running
             if node.domain or node.op_type not in _REPEATING or len(bodies) > 1:
                 raise UnknownError(unknown.NO_RULE)
             if isinstance(trips := runs[0], int) or bodies[0].macs.value == 0:
@@ -205,7 +208,7 @@ def _fixed_outputs(node: Node, fixed: set[Value], bodies: tuple[GraphCost, ...])
         return [
             v for v, is_fixed in zip(node.outputs, bodies[0].fixed_outputs, strict=False) if v and is_fixed
         ]
-    if node.subgraphs or node.op_type in RANDOM or not all(v is None or v in fixed for v in node.inputs):
+    if node.subgraphs or is_random(node) or not all(v is None or v in fixed for v in node.inputs):
         return []
     return [value for value in node.outputs if value]
 
@@ -219,6 +222,16 @@ def _include(cost: GraphCost, body: GraphCost, times: int) -> int | None:
     cost.by_operator.update({operator: times * macs for operator, macs in body.by_operator.items()})
     cost.uncounted |= body.uncounted
     return None if body.macs.value is None else times * body.macs.value
+
+
+def _include_loop(cost: GraphCost, bodies: tuple[GraphCost, ...], trips: int | None) -> int | None:
+    """Count the loop of a dialect, whose condition may be a subgraph too."""
+    costly = [body for body in bodies if body.macs.value != 0]
+    if costly and (trips is None or trips < 0 or len(costly) > 1):
+        for body in costly:
+            cost.macs.merge_unknowns(body.macs)
+        raise UnknownError(unknown.OPEN_TRIPS)
+    return _include(cost, costly[0], trips or 0) if costly else 0
 
 
 def _include_costlier(cost: GraphCost, branches: tuple[GraphCost, ...]) -> int | None:

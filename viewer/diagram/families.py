@@ -41,8 +41,8 @@ def family_of(node: Node) -> str:
         return "function"
     if node.subgraphs:
         return "control"
-    if not node.domain:
-        return _FAMILIES.get(node.op_type, "math")
+    if operator := node.standard_type:
+        return _FAMILIES.get(operator, "math")
     if node.domain == "ai.onnx.ml":
         return "ml"
     return _FAMILIES.get(node.op_type, "custom") if node.domain == "com.microsoft" else "custom"

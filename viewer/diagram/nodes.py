@@ -66,7 +66,7 @@ class LayoutNodeBuilder:
         key, folding, wire = self._keys.of(node, calls), self._folding, self._wires.of
         reads = folding.reads(node)
         folded = [(slot, value) for slot, value in enumerate(node.inputs) if value and folding.is_row(value)]
-        is_commutative = node.op_type in _COMMUTATIVE and not node.domain
+        is_commutative = node.standard_type in _COMMUTATIVE
         is_ordered = len(reads) > 1 and reads[1].slot is not None and not is_commutative
         names = input_names(node) if folded or is_ordered else ()
         rows = [

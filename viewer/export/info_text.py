@@ -46,11 +46,7 @@ def info_text(summary: dict[str, Any]) -> str:
         _outputs(summary["inputs"], summary["outputs"]),
         _section("Dynamic axes", [_axis(axis) for axis in found.dynamic_axes]),
         _usage(summary.get("usage")),
-        table_text(
-            ("Operators", "Count", "Version", "MACs (assumed)" if found.assumed else "MACs"),
-            [_operator(row, row.assumed_macs if found.assumed else row.macs) for row in found.operators],
-            "<><>",
-        ),
+        _operators(found),
         table_text(("Precision", "Tensors", "Parameters", "Bytes"), precisions, "<>>>"),
         *_bytes(summary["bytes"]),
         table_text(
@@ -63,11 +59,12 @@ def info_text(summary: dict[str, Any]) -> str:
 
 def _header(summary: dict[str, Any]) -> list[Row]:
     opsets = (f"{domain or 'ai.onnx'} {version}" for domain, version in summary["opsets"].items())
+    is_onnx = summary["format"] == "ONNX"
     rows = [
         ("Graph", summary["name"]),
         ("Producer", summary["producer"]),
-        ("IR version", str(summary["ir_version"])),
-        ("Opsets", ", ".join(opsets) or "none"),
+        ("IR version", str(summary["ir_version"])) if is_onnx else ("Format", summary["format"]),
+        ("Opsets", ", ".join(opsets) or "none" * is_onnx),
         ("Domain", summary["domain"]),
         ("Version", str(summary["version"] or "")),
         ("Description", summary["doc"]),
@@ -173,6 +170,15 @@ def _axis(axis: DynamicAxis) -> Row:
     name = (axis.name or "(no name)") + ("" if axis.size is None else f" = {axis.size}")
     uses = [f"{use.name}[{'…' if use.axis is None else use.axis}]" for use in axis.uses]
     return name, list_text(uses, _MOST_LISTED)
+
+
+def _operators(found: Overview) -> str:
+    titles = ("Operators", "Count", "Version", "MACs (assumed)" if found.assumed else "MACs")
+    rows = [_operator(row, row.assumed_macs if found.assumed else row.macs) for row in found.operators]
+    if found.has_opsets:
+        return table_text(titles, rows, "<><>")
+    plain = [(each.op_type, row[1], row[3]) for each, row in zip(found.operators, rows, strict=True)]
+    return table_text((*titles[:2], titles[3]), plain, "<>>")
 
 
 def _operator(row: OperatorRow, macs: int | None) -> Row:

@@ -126,7 +126,7 @@ class Structure:
             _repeat_again(builder, hashes)
         # Self-attention and cross-attention can have the same operators and weights.
         pairs = [group for group in builder.groups() if group.kind == "run" and len(group.children) == 2]
-        pairs = [pair for pair in pairs if any(node.op_type == "Softmax" for node in pair.nodes())]
+        pairs = [pair for pair in pairs if any(node.onnx_type == "Softmax" for node in pair.nodes())]
         dissolve(builder, {p for p in pairs if len(set(map(self.captions.role, p.subgroups()))) > 1})
 
     def _new_hashes(self) -> StructuralHash:

@@ -116,7 +116,7 @@ class Captions:
         for node in region.nodes:
             reached = [paths.get(value, (-1, None)) for value in region.data(node)]
             depth, start = max(reached, key=lambda path: path[0], default=(-1, None))
-            depth += node.op_type in HEAVY or bool(node.subgraphs or node.function)
+            depth += node.onnx_type in HEAVY or bool(node.subgraphs or node.function)
             for value in reversed(node.outputs):
                 if value is not None:
                     paths[value] = depth, start
@@ -126,4 +126,4 @@ class Captions:
 
 
 def _heavy_count(group: Group) -> int:
-    return sum(node.op_type in HEAVY for node in group.nodes())
+    return sum(node.onnx_type in HEAVY for node in group.nodes())

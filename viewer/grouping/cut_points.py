@@ -31,7 +31,7 @@ def segments(items: list[Item], level: Level) -> tuple[list[list[Item]], list[It
     sections: list[list[Item]] = []
     section_at, open_until, size = [], -1, 0
     for place, item in enumerate(reversed(main_path)):
-        closes_a_block = size > 1 and isinstance(item, Node) and item.op_type in _ACTIVATIONS
+        closes_a_block = size > 1 and isinstance(item, Node) and item.onnx_type in _ACTIVATIONS
         if place > open_until and not (closes_a_block and reach[place] == place):
             sections.append([])
             size = 0

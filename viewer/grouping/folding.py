@@ -145,28 +145,29 @@ class Folding:
 
     def _folded_origins(self, node: Node) -> tuple[Value, ...] | None:
         """Return the origins of a node's outputs if the node can be folded, or None if it must be drawn."""
-        if node.subgraphs or node.function is not None or node.op_type in RANDOM:
+        if node.subgraphs or node.function is not None or is_random(node):
             return None
         origins: tuple[Value, ...] = ()
         for value in filter(None, node.inputs):
             if value in self._origins:
                 origins += self._origins[value]
             elif value.initializer is None or value.producer is not None:
-                reads_shape = self._folds_arithmetic and node.op_type in _SHAPE_READERS and not node.domain
+                reads_shape = self._folds_arithmetic and node.standard_type in _SHAPE_READERS
                 # In a cycle, a folded node could end up as its own host.
                 return (value,) if reads_shape and value.producer is not node else None
         if not origins:
             return () if node.is_constant or (any(node.inputs) and self._folds_weights) else None
-        if node.domain or not (node.op_type in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
+        operator = node.standard_type
+        if not operator or not (operator in _SHAPE_ARITHMETIC or self._is_as_long_as_a_shape(node)):
             return None
-        operands = node.inputs[:1] if node.op_type in _REARRANGING else node.inputs
+        operands = node.inputs[:1] if operator in _REARRANGING else node.inputs
         if any(_is_large_weight(value) for value in operands if value):
             return None
         return tuple(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
     def _is_as_long_as_a_shape(self, node: Node) -> bool:
         """Tell whether the output is as small as a shape, as in exporters' ConstantOfShape(Shape(shape))."""
-        if node.op_type in _SHAPE_READERS:
+        if node.onnx_type in _SHAPE_READERS:
             return True
         shape_node = node.inputs[0].producer if node.op_type == "ConstantOfShape" and node.inputs[0] else None
         return (
@@ -182,6 +183,13 @@ class Folding:
             uses = self.pairs.uses(value)
             if value.producer not in hidden and all(use.node in hidden for use in uses):
                 self._shape_only_reads.setdefault(self.host(uses[0].node), []).append(value)
+
+
+def is_random(node: Node) -> bool:
+    """Tell whether a node may give different results for the same inputs, as an unknown operator may."""
+    if dialect := node.graph.dialect:
+        return not dialect.passes_weight(node) and node.onnx_type in (*RANDOM, "")
+    return node.op_type in RANDOM
 
 
 def _is_large_weight(value: Value) -> bool:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.group import Group
-from viewer.grouping.patterns.wiring import operand, other, producer_of, result, weight_shape
+from viewer.grouping.patterns.wiring import declared_dims, operand, other, producer_of, result, weight_shape
 from viewer.ir import Node, Value
 
 _LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,9})(\D*)", re.DOTALL)
@@ -68,7 +68,12 @@ def _certain_class(module: Group) -> str:
 
 
 def is_embedding(node: Node) -> bool:
-    return node.op_type == "Gather" and not node.setting("axis") and _is_matrix(operand(node))
+    if node.onnx_type != "Gather" or node.setting("axis") or not _is_matrix(operand(node)):
+        return False
+    # In another format the axis may be an input.
+    return (
+        not node.graph.dialect or declared_dims(result(node))[-1:] == (weight_shape(operand(node)) or ())[-1:]
+    )
 
 
 def _is_matrix(value: Value | None) -> bool:

@@ -22,7 +22,7 @@ def group_layers(builder: GroupBuilder) -> bool:
     added = False
     for group in builder.groups():
         nodes = [child for child in group.children if isinstance(child, Node)]
-        convolutions = sum(node.op_type in CONVOLUTIONS for node in nodes)
+        convolutions = sum(node.onnx_type in CONVOLUTIONS for node in nodes)
         if convolutions >= _FEWEST_IN_TWO_BLOCKS and group.kind == "block" and _divide(builder, group):
             added = True
             continue
@@ -53,7 +53,7 @@ def group_layers(builder: GroupBuilder) -> bool:
 
 def _divide(builder: GroupBuilder, block: Group) -> bool:
     """Group the residual blocks in a block that has several, as a stage of ResNet-18 does."""
-    sums = [c for c in block.children if isinstance(c, Node) and c.op_type in ("Add", "Sum")]
+    sums = [c for c in block.children if isinstance(c, Node) and c.onnx_type in ("Add", "Sum")]
     sums = [node for node in sums if len(builder.folding.reads(node)) == 2]
     if len(sums) < 2 or len(block.children) > _LONGEST_STAGE or (level := builder.level(block)).unsorted:
         return False
@@ -62,7 +62,7 @@ def _divide(builder: GroupBuilder, block: Group) -> bool:
         if item not in sums:
             continue
         after = items[stop] if stop < len(items) else None
-        end = stop + (isinstance(after, Node) and after.op_type in ACTIVATIONS)
+        end = stop + (isinstance(after, Node) and after.onnx_type in ACTIVATIONS)
         if section := next(
             (items[at:end] for at in range(start, stop) if _is_residual(builder, items[at:end])), None
         ):
@@ -97,12 +97,14 @@ def _group_branches(builder: GroupBuilder, parent: Group) -> None:
 
 
 def _has_convolution(item: Item) -> bool:
-    return any(node.op_type in CONVOLUTIONS for node in (item.nodes() if isinstance(item, Group) else [item]))
+    return any(
+        node.onnx_type in CONVOLUTIONS for node in (item.nodes() if isinstance(item, Group) else [item])
+    )
 
 
 def _layer_from(builder: GroupBuilder, first: Node, level: Level, ranks: dict[Item, int]) -> list[Item]:
     """Return a convolution and the longest series of elementwise steps after it that has one output."""
-    if first.op_type not in CONVOLUTIONS:
+    if first.onnx_type not in CONVOLUTIONS:
         return []
     items: list[Item] = [first]
     waiting, length = set(level.consumers[first]), 1
@@ -110,7 +112,7 @@ def _layer_from(builder: GroupBuilder, first: Node, level: Level, ranks: dict[It
         isinstance(last := items[-1], Node) and builder.results.intersection(last.outputs)
     ):
         item = min(waiting, key=ranks.__getitem__)
-        is_elementwise = item.op_type in _FOLLOWERS if isinstance(item, Node) else item.kind == "pattern"
+        is_elementwise = item.onnx_type in _FOLLOWERS if isinstance(item, Node) else item.kind == "pattern"
         if (
             len(items) > _LONGEST_LAYER
             or not is_elementwise

@@ -89,7 +89,7 @@ def _hoist_from_family(builder: GroupBuilder, parent: Group, family: list[Group]
             builder.home[node] = parent
             sources = builder.sources[node]
             # A reshape or cast of another module's output is clearest as the last step of that module.
-            if node.op_type in _VIEWS and len(sources) == 1 and owners.get(sources[0], member) is member:
+            if node.onnx_type in _VIEWS and len(sources) == 1 and owners.get(sources[0], member) is member:
                 beside = builder.home[sources[0]]
                 if beside.parent is parent and len(beside.children) > 1:
                     builder.home[node] = beside

@@ -37,7 +37,7 @@ class StructuralHash:
 
     def _with_inputs(self, node: Node, inputs: Hashable) -> int:
         settings: Hashable = None
-        if node.op_type in _SET_BY_INPUTS:
+        if node.onnx_type in _SET_BY_INPUTS:
             given = node.inputs if node.op_type == "ConstantOfShape" else node.inputs[1:]
             settings = tuple(tuple(stored_elements(value) or ()) for value in given)
         bodies = tuple(map(_body, node.subgraphs)) if node.subgraphs else None

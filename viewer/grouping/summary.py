@@ -23,16 +23,17 @@ def summary_of(group: Group, region: Region) -> str:
     """List the steps of a short chain, joined by `+`. For anything else, count the main operators."""
     steps = dict(_steps(group, region))
     ordered = [node for node in region.nodes if node in steps]
-    if ARITHMETIC.issuperset(steps.values()):
-        return _inventory([node.op_type for node in region.nodes])
+    kinds = {node.op_type: node.onnx_type for node in region.nodes}
+    if all(kinds.get(name, name) in ARITHMETIC for name in steps.values()):
+        return _inventory([node.op_type for node in region.nodes], kinds)
     if len(ordered) <= _MOST_STEPS and all(_feeds(region, *pair) for pair in pairwise(ordered)):
         texts = [_detailed(node, steps[node]) for node in ordered]
-        main = [text for node, text in zip(ordered, texts, strict=True) if _is_main(node.op_type)]
+        main = [text for node, text in zip(ordered, texts, strict=True) if _is_main(node.onnx_type)]
         if len(whole := _joined(texts)) <= LONGEST_SUMMARY:
             return whole
         if 0 < len(main) <= 2 and len(part := _joined(main) + ", …") <= LONGEST_SUMMARY:
             return part
-    return _inventory([steps[node] for node in ordered])
+    return _inventory([steps[node] for node in ordered], kinds)
 
 
 def _is_main(operator: str) -> bool:
@@ -48,11 +49,11 @@ def _steps(group: Group, region: Region) -> Iterator[tuple[Node, str]]:
     for child in group.children:
         if isinstance(child, Group):
             found.update(_steps(child, region))
-        elif child in region.inside and child.op_type not in _SILENT:
+        elif child in region.inside and child.onnx_type not in _SILENT:
             if gate := _gated_activation(child):
                 found.pop(gate[0], None)
                 found[child] = gate[1]
-            elif child.op_type not in ARITHMETIC or len(region.data(child)) > 1:
+            elif child.onnx_type not in ARITHMETIC or len(region.data(child)) > 1:
                 found[child] = _operator_name(child)
     yield from found.items()
 
@@ -71,7 +72,7 @@ def _gated_activation(product: Node) -> tuple[Node, str] | None:
 
 
 def _is_binary(node: Node, operator: str) -> bool:
-    return node.op_type == operator and len(node.inputs) == 2
+    return node.op_type == operator and not node.graph.dialect and len(node.inputs) == 2
 
 
 def _is_relu6(node: Node) -> bool:
@@ -80,6 +81,8 @@ def _is_relu6(node: Node) -> bool:
 
 
 def _operator_name(node: Node) -> str:
+    if node.graph.dialect:
+        return node.op_type
     if _is_relu6(node):
         return "Relu6"
     if node.op_type == "BatchNormalization":
@@ -89,6 +92,8 @@ def _operator_name(node: Node) -> str:
 
 def _detailed(node: Node, name: str) -> str:
     """Add the window and the stride of a convolution or a pooling."""
+    if node.graph.dialect:
+        return name  # Each format has its own attributes for them.
     if not (name.endswith("Pool") or "Conv" in name) or not (window := kernel(node)):
         return name
     strides = integers(node, "strides")
@@ -112,11 +117,15 @@ def _joined(texts: list[str]) -> str:
     return " + ".join(texts)
 
 
-def _inventory(names: list[str]) -> str:
+def _inventory(names: list[str], kinds: dict[str, str]) -> str:
+    """Count the names. `kinds` gives the ONNX operator for a name of another format."""
     counts = Counter(names)
-    ranked = sorted(
-        counts, key=lambda name: (not _is_main(name), name in _MOVES | ARITHMETIC | _SILENT, -counts[name])
-    )
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        kind = kinds.get(name, name)
+        return not _is_main(kind), kind in _MOVES | ARITHMETIC | _SILENT, -counts[name]
+
+    ranked = sorted(counts, key=rank)
     texts = [f"{counts[name]} {name}" if counts[name] > 1 else name for name in ranked]
     shown = texts[:3]
     while len(shown) > 1 and len(", ".join(shown)) + 3 > LONGEST_SUMMARY:

@@ -115,24 +115,24 @@ def descriptive_name(builder: GroupBuilder, nodes: list[Node]) -> str:
 
 def _is_attention(builder: GroupBuilder, nodes: list[Node]) -> bool:
     """Tell whether the nodes have one Softmax, and two MatMuls in which neither input is a weight."""
-    products = sum(node.op_type == "MatMul" and len(builder.sources[node]) == 2 for node in nodes)
-    return products == 2 and sum(node.op_type == "Softmax" for node in nodes) == 1
+    products = sum(node.onnx_type == "MatMul" and len(builder.sources[node]) == 2 for node in nodes)
+    return products == 2 and sum(node.onnx_type == "Softmax" for node in nodes) == 1
 
 
 def _is_feed_forward(builder: GroupBuilder, nodes: list[Node]) -> bool:
     """Tell whether the only heavy nodes are two or three products with weights, with an activation."""
-    heavy = [node for node in nodes if node.op_type.endswith(_HEAVY)]
-    is_dense = all(node.op_type in ("Gemm", "MatMul") and len(builder.sources[node]) == 1 for node in heavy)
-    return is_dense and len(heavy) in (2, 3) and any(node.op_type in _ACTIVATIONS for node in nodes)
+    heavy = [node for node in nodes if node.onnx_type.endswith(_HEAVY)]
+    is_dense = all(node.onnx_type in ("Gemm", "MatMul") and len(builder.sources[node]) == 1 for node in heavy)
+    return is_dense and len(heavy) in (2, 3) and any(node.onnx_type in _ACTIVATIONS for node in nodes)
 
 
 def _is_mask(builder: GroupBuilder, nodes: list[Node]) -> bool:
     """Tell whether the nodes compute a mask that is applied to the input of a Softmax outside them."""
     inside = set(nodes)
-    return any(node.op_type in _MASKING for node in nodes) and any(
-        after.op_type == "Softmax"
+    return any(node.onnx_type in _MASKING for node in nodes) and any(
+        after.onnx_type == "Softmax"
         for node in nodes
         for consumer in builder.consumers[node]
-        if consumer not in inside and consumer.op_type in ("Add", "Where")
+        if consumer not in inside and consumer.onnx_type in ("Add", "Where")
         for after in builder.consumers[consumer]
     )

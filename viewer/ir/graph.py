@@ -94,6 +94,23 @@ class Node:
         return default if attribute is None else attribute.value
 
     @property
+    def onnx_operators(self) -> tuple[str, ...]:
+        """Name the ONNX operators that the node performs. For an ONNX node, that is its own `op_type`."""
+        dialect = self.graph.dialect
+        return (self.op_type,) if dialect is None else dialect.onnx_operators(self)
+
+    @property
+    def onnx_type(self) -> str:
+        """Return the first of `onnx_operators`, or "". It says nothing about operands and attributes."""
+        dialect = self.graph.dialect
+        return self.op_type if dialect is None else next(iter(dialect.onnx_operators(self)), "")
+
+    @property
+    def standard_type(self) -> str:
+        """Return `onnx_type`, or "" for an ONNX node outside the standard domain."""
+        return "" if self.domain and self.graph.dialect is None else self.onnx_type
+
+    @property
     def is_constant(self) -> bool:
         """Tell whether the node has the name and domain of the standard Constant operator."""
         return self.op_type == "Constant" and not self.domain
@@ -129,6 +146,8 @@ class Graph:
     overload: str = ""
     parameters: Mapping[str, Attribute | None] = field(default_factory=dict)
     """A function's attribute parameters, with their defaults."""
+    dialect: Dialect | None = None
+    """The model's dialect, which its `Document` copies here."""
 
     @property
     def id(self) -> str:

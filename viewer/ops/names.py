@@ -34,6 +34,9 @@ def _names(node: Node, count: int, *, is_input: bool) -> list[str]:
     if node.function is not None:
         values = node.function.inputs if is_input else node.function.outputs
         return slot_names([value.name for value in values], False, count)
+    if dialect := node.graph.dialect:
+        names = dialect.operand_names(node)
+        return slot_names(names.inputs if is_input else names.outputs, False, count)
     opset = node.graph.opsets.get(node.domain, NEWEST)
     return list(_schema_names(node.domain, node.op_type, opset, count, is_input))
 

@@ -41,7 +41,7 @@ def _formula(real: RealElements) -> dict[str, str]:
         "dtype": real.dtype,
         "formula": f"real = {shifted} * {named(real.scale, 'scale')}",
         "scope": "one scale" if how.axis is None else f"a scale {blocks} axis {how.axis}",
-        "source": f"{how.scale.name}, as {how.node.op_type} uses it",
+        "source": how.source,
     }
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from viewer.ir import CallStack, Graph, Model, Node, Value
+from viewer.ir import CallStack, Dialect, Graph, Model, Node, Value
 from viewer.ir.constants import skip_copies
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.wiring import body_inputs, body_outputs, returned_values
@@ -154,6 +154,8 @@ def _through(node: Node, slot: int, flow: _Flow, is_single: bool) -> list[_Flow]
             return None
         formals = node.function.inputs[slot : slot + 1]
         return [flow._replace(value=value, calls=(*flow.calls, node)) for value in formals]
+    if node.graph.dialect:
+        return _through_dialect(node.graph.dialect, node, slot, flow)
     op_type = node.op_type
     if node.subgraphs and not node.domain:
         return [flow._replace(value=value) for body in node.subgraphs for value in _unchanged(body, slot)]
@@ -174,6 +176,12 @@ def _through(node: Node, slot: int, flow: _Flow, is_single: bool) -> list[_Flow]
     return [flow._replace(value=value) for value in node.outputs if value]
 
 
+def _through_dialect(dialect: Dialect, node: Node, slot: int, flow: _Flow) -> list[_Flow] | None:
+    if slot or not (dialect.passes_weight(node) or node.onnx_type in _KEEPS_COUNT):
+        return None
+    return [flow._replace(value=value) for value in node.outputs if value]
+
+
 def _unchanged(body: Graph, slot: int) -> Iterator[Value]:
     """Yield the body's input for a slot of its node, unless it is a state that each iteration replaces."""
     results = zip(body.outputs, body_outputs(body), strict=True)
@@ -184,7 +192,16 @@ def _unchanged(body: Graph, slot: int) -> Iterator[Value]:
             yield value
 
 
+def _dialect_role(dialect: Dialect, node: Node, slot: int, flow: _Flow) -> Role:
+    if slot in dialect.weight_slots(node):
+        return "weight" if _LAYER.search(node.onnx_type) else "operand"
+    # As for a custom ONNX operator, the real numbers that an unknown operator reads count.
+    return "operand" if flow.is_real and not node.onnx_type else "setting"
+
+
 def _role(node: Node, slot: int, flow: _Flow, dtype: str | None, shape: tuple[int, ...] | None) -> Role:
+    if dialect := node.graph.dialect:
+        return _dialect_role(dialect, node, slot, flow)
     op_type = node.op_type
     if not node.domain and op_type in ("Add", "Sub", "Mul", "Div"):
         if shape is not None and math.prod(shape) == 1:

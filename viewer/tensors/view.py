@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +13,27 @@ from viewer.errors import ViewerError
 from viewer.formats.document import Document
 from viewer.ir import Keys, Tensor, Value
 from viewer.ir.constants import constant_data
+from viewer.ir.dialect import Quantisation
 from viewer.ir.dtypes import BITS
 from viewer.ir.text import bytes_text
-from viewer.tensors.elements import Array, Elements, SparseElements, Work, numpy_type
+from viewer.tensors.elements import Array, Elements, HeldElements, SparseElements, Work, numpy_type
 from viewer.tensors.keys import locate
-from viewer.tensors.quantisation import Quantisation, find_quantisation
+from viewer.tensors.quantisation import find_quantisation
 from viewer.tensors.stored import onnx_type, stored_elements
+
+
+class Scaling(NamedTuple):
+    axis: int | None
+    block: int
+    dtype: str | None
+    source: str
+    """Says where the scale comes from."""
 
 
 class RealElements(Elements):
     """Dequantised elements: (stored - zero point) * scale."""
 
-    def __init__(self, stored: Elements, scale: Elements, zero: Elements | None, how: Quantisation) -> None:
+    def __init__(self, stored: Elements, scale: Elements, zero: Elements | None, how: Scaling) -> None:
         own_type = scale.dtype if scale.dtype in ("float16", "bfloat16") else "float32"
         super().__init__(how.dtype or own_type, stored.shape)
         self.stored, self.scale, self.zero, self.how = stored, scale, zero, how
@@ -97,6 +107,9 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
     is_quantised = is_small_float or numpy_type(stored.dtype).kind in "iu"
     if not is_quantised or isinstance(stored, SparseElements):
         return None
+    if dialect := source.model.dialect:
+        carried = dialect.quantisation(value)
+        return _with_own_scale(stored, carried) if carried else None
     how = find_quantisation(value, stored.shape)
     if how is None:
         return None
@@ -104,4 +117,17 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
     scale, zero = (stored_elements(source, held) if held else None for held in data)
     if scale is None or "float" not in scale.dtype or "float" not in (how.dtype or scale.dtype):
         return None
-    return RealElements(stored, scale, zero, how) if zero is None or zero.dtype == stored.dtype else None
+    scaling = Scaling(how.axis, how.block, how.dtype, f"{how.scale.name}, as {how.node.op_type} uses it")
+    return RealElements(stored, scale, zero, scaling) if zero is None or zero.dtype == stored.dtype else None
+
+
+def _with_own_scale(stored: Elements, carried: Quantisation) -> RealElements | None:
+    """Apply the parameters that the tensor itself carries, if they fit its shape."""
+    count = len(carried.scales)
+    axis = None if count == 1 else carried.axis
+    fits = count == 1 or (axis is not None and axis >= 0 and stored.shape[axis : axis + 1] == (count,))
+    if not fits or len(carried.zero_points) != count:
+        return None
+    scale = HeldElements("float32", (count,), carried.scales)
+    zero = HeldElements("int64", (count,), carried.zero_points) if any(carried.zero_points) else None
+    return RealElements(stored, scale, zero, Scaling(axis, 0, None, "the tensor's own parameters"))

@@ -34,13 +34,13 @@ const search = (page, field, text) => () =>
   page.store.push({ query: `${field}:${/^[\w.-]+$/.test(text) ? text : `"${text}"`}`, hit: "" });
 
 /** @param {Overview} overview @param {ModelPage} page */
-export function operatorList({ operators, assumed }, page) {
+export function operatorList({ operators, assumed, has_opsets = true }, page) {
   const usesOf = (/** @type {OperatorRow} */ row) => row.count + row.in_functions;
   const most = operators.reduce((largest, row) => Math.max(largest, usesOf(row)), 0);
   const hasBodies = operators.some((row) => row.in_functions);
   const titles = [
     "Operator",
-    "Version",
+    has_opsets && "Version",
     "Count",
     hasBodies && "In functions",
     "",
@@ -57,7 +57,7 @@ export function operatorList({ operators, assumed }, page) {
       "tr",
       null,
       h("td", null, link(op_type, find, `Find every ${op_type}`)),
-      numeric(row.is_function ? "function" : (version ?? "?")),
+      has_opsets && numeric(row.is_function ? "function" : (version ?? "?")),
       numeric(exactText(row.count)),
       hasBodies && numeric(row.in_functions > 0 && exactText(row.in_functions)),
       bar(usesOf(row), most),
@@ -68,7 +68,7 @@ export function operatorList({ operators, assumed }, page) {
     const rows = operators.filter((row) => row.domain === domain);
     const opset = rows[0].opset === null ? "not imported" : `opset ${rows[0].opset}`;
     const title = h("th", { colspan: width, scope: "rowgroup" }, `${domain || "ai.onnx"} · ${opset}`);
-    return h("tbody", null, h("tr", null, title), rows.map(line));
+    return h("tbody", null, has_opsets && h("tr", null, title), rows.map(line));
   });
   const content = operators.length
     ? h("table", null, head(titles), domains)

@@ -47,6 +47,7 @@
  * @property {number} weight_bytes
  * @property {Precision[]} precisions
  * @property {OperatorRow[]} operators
+ * @property {boolean} [has_opsets] False if the nodes are not ONNX operators.
  * @property {DynamicAxis[]} dynamic_axes
  * @property {Total} macs
  * @property {Total} peak_activation_bytes

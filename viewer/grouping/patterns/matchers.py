@@ -9,6 +9,7 @@ from typing import NamedTuple
 from viewer.grouping.patterns.wiring import (
     Match,
     beside,
+    declared_dims,
     equals,
     number,
     operand,
@@ -37,7 +38,7 @@ def silu(sigmoid: Node) -> Match:
 def gelu_erf(erf: Node) -> Match:
     """Match x/2 * (1 + erf(x / sqrt 2))."""
     scaled = producer_of(operand(erf), "Div", "Mul")
-    if scaled and scaled.op_type == "Div":
+    if scaled and scaled.onnx_type == "Div":
         x = operand(scaled) if equals(operand(scaled, 1), math.sqrt(2)) else None
     else:
         x = beside(scaled, math.sqrt(0.5))
@@ -144,14 +145,17 @@ def _deviation(root: Node) -> _Deviation | None:
     if mean is None or square is None or (x := operand(square)) is None:
         return None
     epsilon, axes = number(other(padded, result(mean))), _axes(mean)
-    is_square = equals(operand(square, 1), 2) if square.op_type == "Pow" else operand(square, 1) is x
+    is_square = equals(operand(square, 1), 2) if square.onnx_type == "Pow" else operand(square, 1) is x
     if not is_square or not axes or epsilon is None or not 0 <= epsilon <= _LARGEST_EPSILON:
         return None
     return _Deviation(x, axes, [square, mean, padded, root])
 
 
 def _axes(mean: Node) -> Sequence[Element] | None:
-    return setting(mean, "axes", 1) if mean.setting("keepdims", 1) else None
+    keeps_dims = mean.setting("keepdims", 1)
+    if mean.graph.dialect:
+        keeps_dims = len(declared_dims(result(mean))) == len(declared_dims(operand(mean))) > 0
+    return setting(mean, "axes", 1) if keeps_dims else None
 
 
 def _are_last(axes: Sequence[Element]) -> bool:
@@ -161,7 +165,7 @@ def _are_last(axes: Sequence[Element]) -> bool:
 def _division(root: Node) -> tuple[list[Node | None], Value | None]:
     """Return the nodes that divide by the square root, and the value that they divide."""
     step = sole_consumer(root, "Div", "Reciprocal")
-    if step and step.op_type == "Div":
+    if step and step.onnx_type == "Div":
         if operand(step, 1) is not result(root):
             return [None], None
         if not equals(operand(step), 1):
@@ -198,6 +202,8 @@ def quantised_matmul(product: Node) -> Match:
 def rotary(negation: Node) -> Match:
     """Match the rotary position embedding: x * cos + concat(-second half, first half) * sin."""
     joined = sole_consumer(negation, "Concat")
+    if negation.graph.dialect:
+        return []  # The operands of Slice and Split differ between formats.
     if joined is None or len(joined.inputs) != 2 or operand(joined) is not result(negation):
         return []
     halves = _halves(operand(joined, 1), operand(negation))

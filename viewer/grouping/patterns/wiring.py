@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.qdq import float_uses, is_operator, unquantised
-from viewer.ir import Element, Node, Value
+from viewer.ir import Dim, Element, Node, Value
 
 Match = Sequence[Node | None]
 """The nodes of a pattern, with the output node last. If any item is None, the match failed."""
@@ -19,9 +19,27 @@ _HALF_PRECISION = 2e-3
 _FLOAT_TYPES = (1, 10, 11, 16)
 
 
+def sole_operator(node: Node) -> str:
+    """Name the standard operator that a node performs, or return "" if it performs none, or several."""
+    if not node.domain:
+        return node.op_type
+    operators = node.onnx_operators if node.graph.dialect else ()
+    return operators[0] if len(operators) == 1 else ""
+
+
+def declared_dims(value: Value | None) -> tuple[Dim, ...]:
+    return (value.declared.shape or ()) if value and value.declared else ()
+
+
+def _decompressed(value: Value | None) -> Value | None:
+    """Return the value before the node with which a dialect decompresses it, or else the value itself."""
+    node = value.producer if value else None
+    return node.input(0) if node and node.graph.dialect and node.graph.dialect.passes_weight(node) else value
+
+
 def producer_of(value: Value | None, *operators: str) -> Node | None:
     node = value and value.producer
-    return node if node and node.op_type in operators and not node.domain else None
+    return node if node and sole_operator(node) in operators else None
 
 
 def operand(node: Node | None, slot: int = 0) -> Value | None:
@@ -39,8 +57,8 @@ def result(node: Node | None, slot: int = 0) -> Value | None:
 def sole_consumer(node: Node | None, *operators: str) -> Node | None:
     """Return the only consumer of a node's output if it is one of `operators`. Shape nodes are ignored."""
     value = result(node)
-    found = [use.node for use in float_uses(value) if use.node.op_type != "Shape"] if value else []
-    return found[0] if len(found) == 1 and found[0].op_type in operators and not found[0].domain else None
+    found = [use.node for use in float_uses(value) if use.node.onnx_type != "Shape"] if value else []
+    return found[0] if len(found) == 1 and sole_operator(found[0]) in operators else None
 
 
 def other(node: Node | None, value: Value | None) -> Value | None:
@@ -56,6 +74,9 @@ def number(value: Value | None) -> float | None:
         match [*stored, *scale, *((stored_elements(node.input(2)) or ()) if node.input(2) else [0])]:
             case [int(level), float(step), int(zero_point)] if len(stored) == len(scale):
                 return (level - zero_point) * step
+        return None
+    value = _decompressed(value)
+    if value and value.graph.dialect and value.graph.dialect.quantisation(value):
         return None
     root = producer_of(value, "Sqrt")
     value = operand(root) if root else value
@@ -85,6 +106,7 @@ def weight_shape(value: Value | None) -> tuple[int, ...] | None:
     node = value.producer if value else None
     if is_operator(node, "DequantizeLinear") or producer_of(value, "Identity", "Cast"):
         value = operand(node)
+    value = _decompressed(value)
     tensor = value and stored_tensor(value)
     return tensor.shape if tensor else None
 

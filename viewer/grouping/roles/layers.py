@@ -19,6 +19,7 @@ from viewer.grouping.roles.region import (
     NORMS,
     VIEWS,
     Region,
+    activates,
     integers,
     is_depthwise,
     is_pointwise,
@@ -39,7 +40,7 @@ def transformer_part(region: Region) -> str:
     attentions = find_attentions(region)
     if not attentions:
         is_alone = not any(map(_changes_tokens, region.nodes))
-        is_dense = CONVOLUTIONS.isdisjoint(node.op_type for node in region.heavy)
+        is_dense = CONVOLUTIONS.isdisjoint(node.onnx_type for node in region.heavy)
         return "feed-forward" if is_alone and is_dense and _is_feed_forward(region, region.heavy) else ""
     if len(attentions) > 2 or any(map(is_embedding, region.before([attentions[0].query]))):
         return ""
@@ -48,7 +49,7 @@ def transformer_part(region: Region) -> str:
     kinds = [attention_kind(region, attention) for attention in attentions]
     if not rest:
         return kinds[0] if len(kinds) == 1 else ""
-    sums = [node for node in region.nodes if node.op_type in _SUMS and len(region.data(node)) > 1]
+    sums = [node for node in region.nodes if node.onnx_type in _SUMS and len(region.data(node)) > 1]
     if not (_is_feed_forward(region, rest) and any(_has_shortcut(region, node) for node in sums)):
         return ""
     if kinds == [SELF, CROSS]:
@@ -57,7 +58,7 @@ def transformer_part(region: Region) -> str:
 
 
 def _changes_tokens(node: Node) -> bool:
-    return node.op_type.endswith(("Pool", "Softmax")) or is_embedding(node)
+    return node.onnx_type.endswith(("Pool", "Softmax")) or is_embedding(node)
 
 
 def _layers_of(region: Region, attention: Attention) -> list[Node]:
@@ -70,14 +71,14 @@ def _layers_of(region: Region, attention: Attention) -> list[Node]:
         for reader in region.readers(step):
             if region.is_weighted(reader):
                 return [*found, reader]
-            if reader in region.inside and reader.op_type in VIEWS and reader not in reached:
+            if reader in region.inside and reader.onnx_type in VIEWS and reader not in reached:
                 reached.append(reader)
     return found
 
 
 def _feeding(region: Region, layer: Node) -> list[Node]:
     """List the nodes between a layer and the previous heavy nodes, and those heavy nodes."""
-    reached = region.upstream(region.data(layer), lambda n: n in region.inside and n.op_type not in HEAVY)
+    reached = region.upstream(region.data(layer), lambda n: n in region.inside and n.onnx_type not in HEAVY)
     return [value.producer for value in reached if value.producer and value.producer in region.inside]
 
 
@@ -93,7 +94,7 @@ def _is_feed_forward(region: Region, layers: list[Node]) -> bool:
         return False
     # A gated layer may compute both of its halves in one product.
     is_wider = all(widths(n) in (narrow[::-1], (narrow[1], 2 * narrow[0])) for n in widening)
-    return is_wider and any(node.op_type in ACTIVATIONS for node in between)
+    return is_wider and any(map(activates, between))
 
 
 def _has_shortcut(region: Region, total: Node) -> bool:
@@ -109,7 +110,7 @@ def residual_block(region: Region) -> str:
     if not region.inputs or not last or last[0] is None:
         return ""
     total = region.skip(last[0], _ELEMENTWISE).producer
-    if total is None or total not in region.inside or total.op_type not in _SUMS:
+    if total is None or total not in region.inside or total.onnx_type not in _SUMS:
         return ""
     operands = region.data(total)
     for main, shortcut in (operands, operands[::-1]) if len(operands) == 2 else ():
@@ -124,7 +125,7 @@ def residual_block(region: Region) -> str:
         is_series = len(layers) > 1 and layers[0] in region.before(region.data(layers[-1]))
         if start.producer in region.inside or projection in path or not is_series:
             continue
-        is_activated = any(n.op_type in ACTIVATIONS or region.folding.pairs.rectifies(n) for n in path)
+        is_activated = any(activates(n) or region.folding.pairs.rectifies(n) for n in path)
         if is_activated and not find_attentions(region):
             return "inverted residual" if not projection and _is_inverted(region) else "residual block"
     return ""
@@ -153,25 +154,25 @@ def _is_inverted(region: Region) -> bool:
 
 def squeeze_and_excitation(region: Region) -> str:
     nodes = set(excitation_from(region, region.nodes[0]))
-    is_all = nodes and all(node in nodes or node.op_type in VIEWS for node in region.nodes)
+    is_all = nodes and all(node in nodes or node.onnx_type in VIEWS for node in region.nodes)
     return "squeeze-and-excitation" if is_all else ""
 
 
 def excitation_from(region: Region, pool: Node) -> list[Node]:
     """Match x * gate(dense(dense(mean(x)))), starting at the mean. Return the nodes, or none."""
-    if pool.op_type not in _GLOBAL_POOLS or not region.data(pool):
+    if pool.onnx_type not in _GLOBAL_POOLS or not region.data(pool):
         return []
     x, nodes = region.data(pool)[0], [pool]
     for node in nodes:
         for reader in region.readers(node):
             if reader not in region.inside or len(nodes) > _LONGEST_GATE:
                 return []
-            if reader.op_type == "Mul" and x in region.data(reader):
-                layers = [step for step in nodes if step.op_type in HEAVY]
+            if reader.onnx_type == "Mul" and x in region.data(reader):
+                layers = [step for step in nodes if step.onnx_type in HEAVY]
                 gate = region.skip(node.outputs[0] or x, VIEWS).producer
-                is_gated = gate is not None and gate.op_type in _GATES
+                is_gated = gate is not None and gate.onnx_type in _GATES
                 return [*nodes, reader] if is_gated and len(layers) == 2 else []
-            if not (reader.op_type in _ELEMENTWISE or region.is_weighted(reader)):
+            if not (reader.onnx_type in _ELEMENTWISE or region.is_weighted(reader)):
                 return []
             if reader not in nodes:
                 nodes.append(reader)
@@ -180,7 +181,7 @@ def excitation_from(region: Region, pool: Node) -> list[Node]:
 
 def concatenating_block(region: Region) -> str:
     """Match the blocks that concatenate their branches between two pointwise convolutions."""
-    joins = [node for node in region.nodes if node.op_type == "Concat"]
+    joins = [node for node in region.nodes if node.onnx_type == "Concat"]
     layers = region.heavy
     if len(joins) != 1 or len(region.inputs) != 1 or len(layers) < 2:
         return ""
@@ -197,13 +198,13 @@ def concatenating_block(region: Region) -> str:
 
 def _pools_in_place(region: Region, node: Node, branches: list[Value]) -> bool:
     is_dense = all(stride == 1 for stride in integers(node, "strides"))
-    return node.op_type == "MaxPool" and is_dense and set(branches).issuperset(region.data(node))
+    return node.onnx_type == "MaxPool" and is_dense and set(branches).issuperset(region.data(node))
 
 
 def _is_cross_stage(region: Region, branches: list[Value]) -> bool:
     """Tell whether a value is split in two, and only the second part goes through the convolutions."""
     cuts = [value.producer for value in branches if value.producer and value.producer in region.inside]
-    cuts = [node for node in cuts if node.op_type in ("Slice", "Split")]
+    cuts = [node for node in cuts if node.onnx_type in ("Slice", "Split")]
     parts = [value for value in branches if value.producer in cuts]
     if len(parts) != 2 or len(branches) < 3 or region.data(cuts[0]) != region.data(cuts[1]):
         return False

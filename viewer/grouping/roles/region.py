@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from viewer.grouping.folding import Folding
-from viewer.grouping.patterns.wiring import operand, producer_of, weight_shape
+from viewer.grouping.patterns.wiring import declared_dims, operand, producer_of, result, weight_shape
 from viewer.ir import Node, Value
 
 
@@ -62,11 +62,11 @@ class Region:
 
     @cached_property
     def heavy(self) -> list[Node]:
-        return [node for node in self.nodes if node.op_type in HEAVY or node.subgraphs or node.function]
+        return [node for node in self.nodes if node.onnx_type in HEAVY or node.subgraphs or node.function]
 
     def is_weighted(self, node: Node) -> bool:
         """Tell whether a node is a convolution, or a product of its first input with a weight."""
-        if node.op_type not in CONVOLUTIONS and node.op_type not in PRODUCTS:
+        if node.onnx_type not in CONVOLUTIONS and node.onnx_type not in PRODUCTS:
             return False
         return self.datum(node, 0) is not None and self.datum(node, weight_slot(node)) is None
 
@@ -90,7 +90,7 @@ class Region:
         """Follow a value back through the region's nodes with one of the operators and one data input."""
         for _ in self.nodes:
             node = value.producer
-            if node is None or node not in self.inside or node.op_type not in operators:
+            if node is None or node not in self.inside or node.onnx_type not in operators:
                 break
             if len(read := self.data(node)) != 1:
                 break
@@ -98,13 +98,29 @@ class Region:
         return value
 
 
+def activates(node: Node) -> bool:
+    """Tell whether a node is an activation, or has one fused into it."""
+    return not ACTIVATIONS.isdisjoint(node.onnx_operators)
+
+
 def weight_slot(node: Node) -> int:
-    return 3 if node.op_type.startswith(("QLinear", "QGemm")) else 1
+    return 3 if node.onnx_type.startswith(("QLinear", "QGemm")) else 1
 
 
 def kernel(node: Node) -> tuple[int, ...]:
     """Return the window of a convolution or a pooling. It is empty if it is unknown."""
-    return integers(node, "kernel_shape") or (weight_shape(operand(node, weight_slot(node))) or ())[2:]
+    return integers(node, "kernel_shape") or _filter_shape(node)[2:]
+
+
+def _filter_shape(node: Node) -> tuple[int, ...]:
+    """Return the shape of a convolution's weight in ONNX's order. It is empty if it is unknown."""
+    weight = operand(node, weight_slot(node))
+    if (dialect := node.graph.dialect) is None:
+        return weight_shape(weight) or ()
+    shape = weight_shape(weight) or ()
+    axes = dialect.weight_axes(node, weight_slot(node)) or range(len(shape))
+    is_plain = len(axes) == len(shape) == len(declared_dims(result(node)))
+    return tuple(shape[axis] for axis in axes) if is_plain else ()
 
 
 def integers(node: Node, name: str) -> tuple[int, ...]:
@@ -113,24 +129,35 @@ def integers(node: Node, name: str) -> tuple[int, ...]:
 
 
 def is_pointwise(node: Node) -> bool:
-    return node.op_type in CONVOLUTIONS and set(kernel(node)) == {1}
+    return node.onnx_type in CONVOLUTIONS and set(kernel(node)) == {1}
 
 
 def is_depthwise(node: Node) -> bool:
-    shape = weight_shape(operand(node, weight_slot(node))) or ()
-    return node.op_type in CONVOLUTIONS and node.setting("group", 1) != 1 and shape[1:2] == (1,)
+    is_grouped = node.graph.dialect is not None or node.setting("group", 1) != 1
+    return node.onnx_type in CONVOLUTIONS and is_grouped and _filter_shape(node)[1:2] == (1,)
 
 
 def widths(node: Node) -> tuple[int, int] | None:
     """Return how many features a dense layer or a pointwise convolution takes and gives."""
-    if node.op_type == "MatMulNBits":
+    if node.onnx_type == "MatMulNBits":
         taken, given = node.setting("K"), node.setting("N")
         return (taken, given) if isinstance(taken, int) and isinstance(given, int) else None
     weight = operand(node, weight_slot(node))
     transpose = producer_of(weight, "Transpose")
     shape = weight_shape(operand(transpose) or weight) or ()
     if is_pointwise(node) and len(shape) > 2:
-        return shape[1], shape[0]
-    if len(shape) != 2 or node.op_type == "Einsum":
+        filters = _filter_shape(node) or shape
+        return filters[1], filters[0]
+    if node.graph.dialect and len(shape) == 2:
+        # Each format has its own way to say that a weight is transposed, but the result shows it.
+        given = declared_dims(result(node))[-1:]
+        return (
+            (shape[0], shape[1])
+            if given == shape[1:]
+            else (shape[1], shape[0])
+            if given == shape[:1]
+            else None
+        )
+    if len(shape) != 2 or node.onnx_type == "Einsum":
         return None
     return (shape[1], shape[0]) if bool(transpose) != bool(node.setting("transB")) else (shape[0], shape[1])

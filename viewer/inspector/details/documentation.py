@@ -31,6 +31,10 @@ def opsets_text(opsets: Mapping[str, int]) -> str:
 
 
 def operator_fact(node: Node, doc: OperatorDoc | None) -> FactItem:
+    if node.graph.dialect:
+        like = " + ".join(node.onnx_operators)
+        note = node.domain + (f", like {like} in ONNX" if like not in ("", node.op_type) else "")
+        return FactItem("operator", node.op_type, note=note)
     opset = node.graph.opsets.get(node.domain)
     note = domain_name(node.domain) + (", not imported" if opset is None else f", opset {opset}")
     if doc is None or opset is None:
@@ -41,7 +45,7 @@ def operator_fact(node: Node, doc: OperatorDoc | None) -> FactItem:
 
 
 def operator_notices(node: Node, doc: OperatorDoc | None) -> list[Notice]:
-    if node.function is not None:
+    if node.function is not None or node.graph.dialect:
         return []
     domain, opset = domain_name(node.domain), node.graph.opsets.get(node.domain)
     if doc is None:

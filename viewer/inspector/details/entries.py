@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from viewer.inspector.details.carried import carried_note
 from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, packed_text, tensor_rows
@@ -44,6 +45,7 @@ def value_entry(
     is_computed = bool(contents) and not is_stored(context, value)
     notes = (
         packing,
+        carried_note(value),
         "declared shape, not yet checked" if unchecked else "",
         origins_text(context, value) if is_computed else "",
         denotations(value),

@@ -40,7 +40,7 @@ def model_panel(context: Context) -> Panel:
         name=model.main.name,
         notices=_missing_files(context.source.missing_files),
         sections=[
-            fixed("overview", "", [*_origin(model), *_totals(context)]),
+            fixed("overview", "", [*_origin(model, context.source.format_title), *_totals(context)]),
             failures_section(context),
             values_section(context, "inputs", "Inputs", inputs, partial(_port, context)),
             values_section(context, "outputs", "Outputs", model.main.outputs, partial(_port, context)),
@@ -66,9 +66,13 @@ def _missing_files(files: list[str]) -> list[Notice]:
     return [Notice(text, "warning", "add_files")]
 
 
-def _origin(model: Model) -> Iterator[Row]:
-    yield FactItem("IR version", str(model.ir_version))
-    yield text_row(FactItem("opsets"), opsets_text(model.opsets))
+def _origin(model: Model, format_title: str) -> Iterator[Row]:
+    if format_title:
+        yield text_row(FactItem("format"), format_title)
+    else:
+        yield FactItem("IR version", str(model.ir_version))
+    if model.dialect is None:
+        yield text_row(FactItem("opsets"), opsets_text(model.opsets))
     if producer := f"{model.producer_name} {model.producer_version}".strip():
         yield text_row(FactItem("producer"), producer)
     if model.domain:
@@ -114,6 +118,6 @@ def _port(context: Context, value: Value) -> EntryItem:
 def _operators(context: Context) -> Section:
     def row(counted: tuple[tuple[str, str], int]) -> FactItem:
         (domain, op_type), count = counted
-        return FactItem(op_type, f"{count:,}", note=domain)
+        return FactItem(op_type, f"{count:,}", note="" if context.source.model.dialect else domain)
 
     return listing("operators", "Operators", context.index.operators, row, is_open=False)

@@ -1,8 +1,9 @@
-"""The section that describes the QDQ pairs next to a value, which the picture folds into its edge."""
+"""The section on a value's quantisation: the parameters that it carries, or the QDQ pairs in its edge."""
 
 from __future__ import annotations
 
 from viewer.grouping.qdq import Pair, parameter, quantised_dtype
+from viewer.inspector.details.carried import carried_quantisation, carried_rows
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import value_entry
 from viewer.inspector.details.items import EntryItem, FactItem
@@ -11,6 +12,8 @@ from viewer.ir import Value
 
 
 def qdq_section(context: Context, value: Value) -> Section:
+    if carried := carried_quantisation(value):
+        return fixed("qdq", "Quantisation", carried_rows(carried))
     folded = context.structure.folding.pairs
     nodes = [value.producer] if value in folded.of_result else [node for node, slot in value.uses if not slot]
     pairs = {pair.quantise: pair for node in nodes if node and (pair := folded.of_node.get(node))}
