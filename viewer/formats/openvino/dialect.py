@@ -1,0 +1,101 @@
+"""What OpenVINO's operators mean."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from viewer.formats.openvino import compression
+from viewer.formats.openvino.graphs import OTHER_NAMES
+from viewer.formats.openvino.macs import known_macs
+from viewer.formats.openvino.operators import OPERATORS, Operator
+from viewer.formats.openvino.ports import Link
+from viewer.formats.openvino.weights import Weights
+from viewer.ir import Dialect, Graph, Node, Value
+from viewer.ir.dialect import Dims, OperandNames, Quantisation
+
+_UNKNOWN = Operator((), (), (), ())
+_ADDED_SUFFIX = re.compile(r"/WithoutBiases$")
+
+
+class OpenVinoDialect(Dialect):
+    def __init__(
+        self,
+        weights: Weights,
+        links: Mapping[Graph, list[Link]],
+        back_edges: Mapping[Graph, list[tuple[Value, Value]]],
+    ) -> None:
+        self._weights, self._links, self._back_edges = weights, links, back_edges
+
+    def onnx_operators(self, node: Node) -> tuple[str, ...]:
+        return _operator(node).onnx
+
+    def operand_names(self, node: Node) -> OperandNames:
+        operator = _operator(node)
+        if node.op_type == "Interpolate" and node.metadata.get("opset") == "opset4":
+            return OperandNames(("image", "sizes", "scales", "axes"))
+        return OperandNames(operator.inputs, operator.outputs)
+
+    def weight_slots(self, node: Node) -> Sequence[int]:
+        if node.op_type in ("Concat", "Einsum"):
+            return range(len(node.inputs))
+        if node.op_type in ("Multiply", "Subtract") and compression.decompresses(node):
+            return (0,)
+        return _operator(node).weight_slots
+
+    def macs(self, node: Node, dims: Dims) -> int | None:
+        return None if _operator(node) is _UNKNOWN else known_macs(node, dims)
+
+    def trip_count(self, node: Node, dims: Dims) -> int | None:
+        links = self._links[node.subgraphs[0]]
+        counts = set()
+        for link in links:
+            if link.is_input and (part := link.slicing) and part.part_size > 0:
+                size = dims(link.outer)[part.axis]
+                start, end = (place + size if place < 0 else place for place in (part.start, part.end))
+                counts.add((abs(end - start) + 1) // part.part_size)
+        if node.op_type == "Loop":
+            conditions = [
+                node.input(1),
+                *(link.inner for link in links if link.purpose == "execution_condition"),
+            ]
+            limit = _only_element(node.input(0))
+            if not isinstance(limit, int) or not all(self._stays_true(each) for each in conditions):
+                return None
+            if limit >= 0:
+                counts.add(limit)
+        return counts.pop() if len(counts) == 1 else None
+
+    def quantisation(self, value: Value) -> Quantisation | None:
+        if value.producer and value.producer.op_type == "FakeQuantize":
+            return compression.fake_quantisation(value.producer, self._weights)
+        return compression.weight_quantisation(value, self._weights)
+
+    def passes_weight(self, node: Node) -> bool:
+        return compression.decompresses(node)
+
+    def source_names(self, node: Node) -> Sequence[str]:
+        names = [node.name, *node.metadata.get("fused_names", "").split(",")]
+        for value in filter(None, node.outputs):
+            names += [value.name, *(value.metadata or {}).get(OTHER_NAMES, "").splitlines()]
+        return list(dict.fromkeys(_ADDED_SUFFIX.sub("", name.strip()) for name in names if name))
+
+    def _stays_true(self, condition: Value | None) -> bool:
+        """Tell whether a condition is a true constant, or a body's parameter that only passes one on."""
+        if condition and condition.is_input and (body := condition.graph).parent:
+            if any(end is condition and start is not condition for start, end in self._back_edges[body]):
+                return False
+            given = (each for each in self._links[body] if each.is_input and not each.slicing)
+            condition = next((each.outer for each in given if each.inner is condition), None)
+        return _only_element(condition) is True
+
+
+def _operator(node: Node) -> Operator:
+    """Look an operator up. An extension may reuse a standard name with another meaning."""
+    is_standard = node.metadata.get("opset", "opset").startswith("opset")
+    return OPERATORS.get(node.op_type, _UNKNOWN) if is_standard else _UNKNOWN
+
+
+def _only_element(value: Value | None) -> object:
+    elements = value.initializer.elements() if value and value.initializer else None
+    return elements[0] if elements and len(elements) == 1 else None

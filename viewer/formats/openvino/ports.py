@@ -1,0 +1,78 @@
+"""Read the port maps of If, Loop and TensorIterator, which connect a node to the graphs inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from viewer.formats.openvino.fields import integer
+from viewer.formats.openvino.xml_tree import DamagedError
+from viewer.ir import Attribute, Node, Value
+
+BODIES = {"body": "port_map", "then_body": "then_port_map", "else_body": "else_port_map"}
+"""The tag of each kind of nested graph, and the tag of its port map."""
+
+
+class Slicing(NamedTuple):
+    """Each iteration reads or writes `part_size` places of an axis. Both ends are included."""
+
+    axis: int
+    start: int
+    end: int
+    stride: int
+    part_size: int
+
+
+class Link(NamedTuple):
+    is_input: bool
+    outer: Value | None
+    """None for the iteration number and the condition, which `purpose` names."""
+    inner: Value
+    purpose: str
+    slicing: Slicing | None
+
+    def __str__(self) -> str:
+        ends = [self.outer.name if self.outer else self.purpose or "(unused)", self.inner.name]
+        text = " → ".join(ends if self.is_input else reversed(ends))
+        if not self.slicing:
+            return text
+        return f"{text} ({', '.join(f'{name} {number}' for name, number in self.slicing._asdict().items())})"
+
+
+def links(node: Node, layer: Element, tag: str, inner: Mapping[str | None, Value]) -> Iterator[Link]:
+    """Read a port map. `inner` has the value of each Parameter and Result of the body, by layer id."""
+    for entry in layer.iterfind(f"{tag}/*"):
+        is_input = entry.tag == "input"
+        values = node.inputs if is_input else node.outputs
+        ids = [port.get("id") for port in layer.iterfind("input/port" if is_input else "output/port")]
+        port = entry.get("external_port_id")
+        slot = ids.index(port) if port in ids else integer(port, "a port in a port map")
+        if slot >= len(values):
+            raise DamagedError(f"the port map of {node.name} names a port that does not exist")
+        slicing = None
+        if "axis" in entry.attrib:
+            defaults = zip(Slicing._fields, ("0", "0", "-1", "1", "1"), strict=True)
+            slicing = Slicing(
+                *(integer(entry.get(name, text), f"a slice's {name}") for name, text in defaults)
+            )
+        value = _inner(node, inner, entry.get("internal_layer_id"))
+        yield Link(is_input, values[slot] if slot >= 0 else None, value, entry.get("purpose", ""), slicing)
+
+
+def back_edges(node: Node, layer: Element, inner: Mapping[str | None, Value]) -> list[tuple[Value, Value]]:
+    """List the body's results that become its parameters in the next iteration, with those parameters."""
+    return [
+        (_inner(node, inner, edge.get("from-layer")), _inner(node, inner, edge.get("to-layer")))
+        for edge in layer.iterfind("back_edges/edge")
+    ]
+
+
+def described(name: str, entries: list[str]) -> list[Attribute]:
+    return [Attribute(name, "strings", entries)] if entries else []
+
+
+def _inner(node: Node, inner: Mapping[str | None, Value], layer_id: str | None) -> Value:
+    if layer_id not in inner:
+        raise DamagedError(f"the port map of {node.name} names a layer that is no Parameter or Result")
+    return inner[layer_id]
