@@ -4,7 +4,7 @@ from importlib import import_module
 
 from viewer.formats.document import Format
 
-FORMATS = ["viewer.formats.ort", "viewer.formats.openvino", "viewer.formats.onnx"]
+FORMATS = ["viewer.formats.ort", "viewer.formats.openvino", "viewer.formats.tflite", "viewer.formats.onnx"]
 """The formats are tried in this order. ONNX is last, because it has no magic number and accepts the most."""
 
 

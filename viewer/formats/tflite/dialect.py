@@ -1,0 +1,110 @@
+"""What TFLite's operators mean, for the analyses that every format shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from viewer.formats.tflite import operators
+from viewer.formats.tflite.macs import count_macs, count_trips
+from viewer.formats.tflite.names import fused_names
+from viewer.formats.tflite.operators import DOMAIN, ONNX_OPERATORS
+from viewer.formats.tflite.tensors import Scales
+from viewer.ir import Graph, Node, Value
+from viewer.ir.dialect import Dialect, Dims, OperandNames, Quantisation
+
+_CHANNELS_LAST = frozenset(
+    "Conv ConvTranspose MaxPool AveragePool LpPool Resize LRN DepthToSpace SpaceToDepth".split()  # noqa: SIM905
+)
+_KEEP_LAYOUT = frozenset(
+    """Add Sub Mul Div Max Min Sum Pow Sqrt Exp Log Abs Neg Relu Clip LeakyRelu PRelu Elu Gelu HardSwish Sigmoid
+    Tanh Softmax Pad Concat Split Slice ReduceMean ReduceMax ReduceSum Cast QuantizeLinear
+    DequantizeLinear""".split()  # noqa: SIM905
+)
+
+
+class TFLiteDialect(Dialect):
+    def __init__(self) -> None:
+        self.scales: dict[Value, Scales] = {}
+        self.signature_names: dict[Value, str] = {}
+        self._images: dict[Graph, set[Value]] = {}
+
+    def onnx_operators(self, node: Node) -> tuple[str, ...]:
+        if node.domain != DOMAIN or not (performed := ONNX_OPERATORS.get(node.op_type, ())):
+            return ()
+        if node.op_type == "DEQUANTIZE" and node.input(0) not in self.scales:
+            return ("Cast",)  # From float16.
+        if performed[0] in ("LSTM", "RNN"):
+            return performed  # Their activation is part of the cell.
+        return performed + ONNX_OPERATORS.get(node.setting("fused_activation_function", ""), ())
+
+    def operand_names(self, node: Node) -> OperandNames:
+        if node.domain != DOMAIN:
+            return OperandNames()
+        outputs = operators.OUTPUTS.get(node.op_type, ("output",) if len(node.outputs) == 1 else ())
+        return OperandNames([name.removeprefix("*") for name in _inputs(node)], outputs)
+
+    def weight_slots(self, node: Node) -> Sequence[int]:
+        if node.domain != DOMAIN or node.subgraphs or node.op_type in ("CONCATENATION", "ADD_N"):
+            # As in ONNX, a tensor counts unless its use shows that it is not learned.
+            return range(len(node.inputs))
+        return [slot for slot, name in enumerate(_inputs(node)) if name.startswith("*")]
+
+    def macs(self, node: Node, dims: Dims) -> int | None:
+        return count_macs(node, dims, _inputs(node)) if node.domain == DOMAIN else None
+
+    def trip_count(self, node: Node, dims: Dims) -> int | None:
+        return count_trips(node)
+
+    def quantisation(self, value: Value) -> Quantisation | None:
+        if (found := self.scales.get(value)) is None:
+            return None
+        zero_points = np.broadcast_to(found.zero_points, found.scales.shape)
+        return Quantisation([float(str(scale)) for scale in found.scales], zero_points.tolist(), found.axis)
+
+    def passes_weight(self, node: Node) -> bool:
+        return node.domain == DOMAIN and node.op_type in ("DEQUANTIZE", "DENSIFY")
+
+    def source_names(self, node: Node) -> Sequence[str]:
+        outputs = [value for value in node.outputs if value]
+        names = [name for value in outputs for name in fused_names(value.name)]
+        return names + [self.signature_names[value] for value in outputs if value in self.signature_names]
+
+    def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
+        return operators.WEIGHT_AXES.get(node.op_type) if node.domain == DOMAIN and slot == 1 else None
+
+    def value_axes(self, value: Value) -> tuple[int, ...] | None:
+        if value.graph not in self._images:
+            self._images[value.graph] = self._find_images(value.graph)
+        rank = _rank(value)
+        return (0, rank - 1, *range(1, rank - 1)) if value in self._images[value.graph] else None
+
+    def _find_images(self, graph: Graph) -> set[Value]:
+        """Find the values whose channels are last: those of spatial operators, and what keeps their axes."""
+        kinds = {node: next(iter(self.onnx_operators(node)), "") for node in graph.nodes}
+        waiting = [
+            value
+            for node, kind in kinds.items()
+            if kind in _CHANNELS_LAST
+            for value in (node.input(2 if kind == "ConvTranspose" else 0), *node.outputs)
+            if value and _rank(value) > 3
+        ]
+        found: set[Value] = set()
+        while waiting:
+            found.add(value := waiting.pop())
+            for node in (value.producer, *(use.node for use in value.uses)):
+                if node and kinds.pop(node, "") in _KEEP_LAYOUT:
+                    near = filter(None, (*node.inputs, *node.outputs))
+                    waiting += [each for each in near if _rank(each) == _rank(value) and each not in found]
+        return found
+
+
+def _inputs(node: Node) -> Sequence[str]:
+    if node.op_type == "LSTM" and node.setting("kernel_type") == "BASIC":
+        return operators.BASIC_LSTM_INPUTS
+    return operators.INPUTS.get(node.op_type, ())
+
+
+def _rank(value: Value) -> int:
+    return len(value.declared.shape or ()) if value.declared else 0
