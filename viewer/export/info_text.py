@@ -58,8 +58,10 @@ def info_text(summary: dict[str, Any]) -> str:
 
 
 def _header(summary: dict[str, Any]) -> list[Row]:
-    opsets = (f"{domain or 'ai.onnx'} {version}" for domain, version in summary["opsets"].items())
-    is_onnx = summary["format"] == "ONNX"
+    is_onnx, found = summary["format"] == "ONNX", summary["overview"]
+    used = {row.domain for row in found.operators if found.has_opsets}
+    imported = summary["opsets"].items()
+    opsets = (f"{domain or 'ai.onnx'} {version}" for domain, version in imported if is_onnx or domain in used)
     rows = [
         ("Graph", summary["name"]),
         ("Producer", summary["producer"]),

@@ -130,4 +130,4 @@ def _with_own_scale(stored: Elements, carried: Quantisation) -> RealElements | N
         return None
     scale = HeldElements("float32", (count,), carried.scales)
     zero = HeldElements("int64", (count,), carried.zero_points) if any(carried.zero_points) else None
-    return RealElements(stored, scale, zero, Scaling(axis, 0, None, "the tensor's own parameters"))
+    return RealElements(stored, scale, zero, Scaling(axis, 0, None, "the parameters stored with it"))

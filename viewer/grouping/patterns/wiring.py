@@ -16,6 +16,7 @@ Match = Sequence[Node | None]
 """The nodes of a pattern, with the output node last. If any item is None, the match failed."""
 
 _HALF_PRECISION = 2e-3
+_DECOMPRESSION_STEPS = 4
 _FLOAT_TYPES = (1, 10, 11, 16)
 
 
@@ -106,7 +107,8 @@ def weight_shape(value: Value | None) -> tuple[int, ...] | None:
     node = value.producer if value else None
     if is_operator(node, "DequantizeLinear") or producer_of(value, "Identity", "Cast"):
         value = operand(node)
-    value = _decompressed(value)
+    for _ in range(_DECOMPRESSION_STEPS if value and value.graph.dialect else 0):
+        value = _decompressed(value)
     tensor = value and stored_tensor(value)
     return tensor.shape if tensor else None
 

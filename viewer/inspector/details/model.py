@@ -67,12 +67,16 @@ def _missing_files(files: list[str]) -> list[Notice]:
 
 
 def _origin(model: Model, format_title: str) -> Iterator[Row]:
+    opsets = model.opsets
     if format_title:
+        # A runtime's own format lists every domain that the runtime knows.
+        used = {node.domain for node in model.nodes}
+        opsets = {domain: version for domain, version in opsets.items() if domain in used}
         yield text_row(FactItem("format"), format_title)
     else:
         yield FactItem("IR version", str(model.ir_version))
     if model.dialect is None:
-        yield text_row(FactItem("opsets"), opsets_text(model.opsets))
+        yield text_row(FactItem("opsets"), opsets_text(opsets))
     if producer := f"{model.producer_name} {model.producer_version}".strip():
         yield text_row(FactItem("producer"), producer)
     if model.domain:
