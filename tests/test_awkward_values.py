@@ -178,5 +178,5 @@ def test_a_folder_with_no_model(tmp_path):
     (tmp_path / "config.json").write_text("{}")
     (tmp_path / "weights").write_bytes((2).to_bytes(8, "little") + b"{}")
     assert model_files(tmp_path) == []
-    with pytest.raises(ViewerError, match=r"no ONNX model.*safetensors.*optimum-cli"):
+    with pytest.raises(ViewerError, match=r"no model.*safetensors.*optimum-cli"):
         choose_models(tmp_path.iterdir())

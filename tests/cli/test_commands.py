@@ -30,7 +30,7 @@ def test_export_to_a_file_and_to_stdout(tmp_path):
     [
         ("info {}/absent.onnx", "does not exist"),
         ("info {}/empty.onnx", "empty"),
-        ("info {}/none", "no ONNX model"),
+        ("info {}/none", "no model"),
         ("check {}", "Name one"),
         ("info", "MODEL"),
         ("inof {}/m.onnx", "neither a file nor a command"),

@@ -17,7 +17,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.sources.files import DataFile
 
-REFUSAL = "This works only on ONNX models, so convert net.toy to ONNX first."
+REFUSAL = "This works only on ONNX models, so use the ONNX file that net.toy was converted from."
 
 
 @pytest.fixture

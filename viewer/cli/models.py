@@ -47,7 +47,7 @@ def models_in(path: Path) -> list[Path]:
 
         if found := model_files(path):
             return found
-        raise ViewerError("unreadable", f"The folder {path} holds no ONNX model. Name a model file.")
+        raise ViewerError("unreadable", f"The folder {path} holds no model. Name a model file.")
     if not file_of(path).exists():
         raise ViewerError("unreadable", f"{path} does not exist. Check the path.")
     return [path]

@@ -58,7 +58,8 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     progress.report("Writing the copy")
     with scratch_folder() as folder:
         # Stripped here, so that what is left out never leaves this computer.
-        model = folder / (_OTHER_FORMS.sub("", Path(target.path).name) + ".onnx")
+        suffix = pool.run(target, exports.suffix()).decode()
+        model = folder / (_OTHER_FORMS.sub("", Path(target.path).name).removesuffix(suffix) + suffix)
         pool.run(
             target, exports.stripped(path=str(model), weights=arguments.weights, traces=arguments.traces)
         )

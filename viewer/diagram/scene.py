@@ -169,6 +169,8 @@ class Scene(msgspec.Struct):
     """The index of the box that shows the key which was to be revealed."""
     revision: str = ""
     """The revision of the files that were drawn, so that the page can tell when they change."""
+    is_onnx: bool = True
+    """If not, the page leaves out the features that need ONNX."""
     legend: list[LegendEntry] = []
     folded: dict[str, str] = {}
     """For each node and value of a QDQ pair that is shown on an edge, the key of that edge."""

@@ -16,9 +16,9 @@ from viewer.formats.onnx.tensors import Tensors
 from viewer.formats.onnx.walk import messages
 from viewer.sources.files import relative_location
 
-_TRACE_KEY = re.compile(r"stack_?trace|trace_?back|call_?stack", re.IGNORECASE)
+TRACE_KEY = re.compile(r"stack_?trace|trace_?back|call_?stack", re.IGNORECASE)
 _SCOPE_KEY = re.compile(r"namespace|name_scopes|class_hierarchy")
-_FRAME = re.compile(r'File \\?"[^"\n]+", line \d+|\.py(\(\d+\):|:\d+)')
+FRAME = re.compile(r'File \\?"[^"\n]+", line \d+|\.py(\(\d+\):|:\d+)')
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _BINDINGS = ("initialization_binding", "update_binding", "quant_parameter_tensor_names")
 PROSE = ("doc_string", "producer_name", "producer_version", "denotation")
@@ -74,7 +74,7 @@ def remove_traces(model: ModelProto, tensors: Tensors) -> bool:
 
     def clean(words: str) -> str:
         if words not in cleaned:
-            cleaned[words] = "" if _FRAME.search(words) else paths.remove(words)
+            cleaned[words] = "" if FRAME.search(words) else paths.remove(words)
         return cleaned[words]
 
     for message in messages(model, types=True):
@@ -134,7 +134,7 @@ def _clean_metadata(owner: Any, clean: Callable[[str], str]) -> bool:
     entries, found = owner.metadata_props, False
     for index in reversed(range(len(entries))):
         entry = entries[index]
-        if _TRACE_KEY.search(text(entry.key)):
+        if TRACE_KEY.search(text(entry.key)):
             del entries[index]
             found = True
             continue

@@ -1,4 +1,4 @@
-"""Makes the copy of a model that is shared, and lists the free text in it for the sender to review.
+"""Makes the copy of an ONNX model that is shared, and lists the free text in it for the sender to review.
 
 By default the copy has no weights, stack traces or local paths.
 """
@@ -25,16 +25,16 @@ from viewer.formats.onnx.walk import messages, tensors_in
 from viewer.ir.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 from viewer.sources.files import DataFile, relative_location
 
-_MODEL_METADATA, _OTHER_METADATA = "Model metadata", "Metadata of nodes, values and graphs"
+MODEL_METADATA, OTHER_METADATA = "Model metadata", "Metadata of nodes, values and graphs"
 _ORDER = (
-    _MODEL_METADATA,
+    MODEL_METADATA,
     "Producer",
     "Doc strings",
     "Graph names",
     "String tensors",
     "Text attributes",
     "Data files",
-    _OTHER_METADATA,
+    OTHER_METADATA,
 )
 
 
@@ -57,8 +57,12 @@ def write_stripped(source: Source, path: Path, *, weights: bool, traces: bool) -
         else:
             _copy(source.tensors.own, path)
     except OSError as error:
-        message = f"The copy of {source.path.name} cannot be written: {error.strerror}. Check the disk."
-        raise ViewerError("cannot_write", message) from None
+        raise cannot_write_copy(source.path, error) from None
+
+
+def cannot_write_copy(model: Path, error: OSError) -> ViewerError:
+    message = f"The copy of {model.name} cannot be written: {error.strerror}. Check the disk."
+    return ViewerError("cannot_write", message)
 
 
 def stripped_proto(source: Source, *, weights: bool, traces: bool) -> tuple[ModelProto, bool]:
@@ -118,11 +122,16 @@ class Place(TypedDict):
 
 def remaining_text(model: ModelProto, tensors: Tensors, most: int | None = None) -> list[Place]:
     """List the distinct texts, with at most `most` for each kind of location. Node names are not listed."""
+    return listed_places(
+        (each for part in messages(model, types=True) for each in _texts(part, tensors)), most
+    )
+
+
+def listed_places(texts: Iterable[tuple[str, str]], most: int | None) -> list[Place]:
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for message in messages(model, types=True):
-        for place, words in _texts(message, tensors):
-            if words.strip() and words != LEFT_OUT:
-                found[place][words] = None
+    for place, words in texts:
+        if words.strip() and words != LEFT_OUT:
+            found[place][words] = None
     return [
         Place(place=place, count=len(found[place]), texts=_varied(found[place])[:most])
         for place in _ORDER
@@ -148,7 +157,7 @@ def _texts(message: Any, tensors: Tensors) -> Iterator[tuple[str, str]]:
         yield "Producer", " ".join(filter(None, map(text, parts)))
     for field, value in message.ListFields():
         if field.name == "metadata_props":
-            place = _MODEL_METADATA if is_model else _OTHER_METADATA
+            place = MODEL_METADATA if is_model else OTHER_METADATA
             yield from ((place, f"{text(entry.key)}: {text(entry.value)}") for entry in value)
         elif field.name in PROSE and not field.name.startswith("producer"):
             yield "Doc strings", text(value)

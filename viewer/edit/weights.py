@@ -15,6 +15,7 @@ from onnx import (
 )
 
 from viewer.edit.draft import Draft
+from viewer.formats.copies import is_blob, is_setting
 from viewer.formats.onnx.fields import domain_name
 from viewer.formats.onnx.tensors import Tensors
 from viewer.formats.onnx.walk import messages
@@ -22,17 +23,13 @@ from viewer.ir import Node
 from viewer.ir.dtypes import DTYPES, byte_size
 from viewer.ir.tensor import LEFT_OUT, LEFT_OUT_LOCATION
 
-_MOST_SIZES = 1024
-_MOST_SCALES = 16
-_LONGEST_SETTING = 16
-_LONGEST_TEXT = 256
+MOST_SIZES = 1024
+MOST_SCALES = 16
 _TYPED = ("float_data", "int32_data", "string_data", "int64_data", "double_data", "uint64_data")
 _LISTS = {"floats": TensorProto.FLOAT, "ints": TensorProto.INT64, "strings": TensorProto.STRING}
 _BLANKS = {"floats": math.nan, "ints": 0, "strings": b""}
-_FLOAT_SETTINGS = ("scales", "activation_alpha", "activation_beta")
-_VOCABULARIES = ("pool_int64s", "pool_strings", "stopwords")
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare"
-_SHAPE_INPUTS: dict[str, tuple[int, ...]] = {
+SHAPE_INPUTS: dict[str, tuple[int, ...]] = {
     op: places
     for places, ops in {
         (0,): "ConstantOfShape If HannWindow HammingWindow BlackmanWindow",
@@ -54,7 +51,7 @@ _ARITHMETIC = (
     "ReduceMin ReduceProd ReduceSum Reshape Round ScatterElements ScatterND Slice Split Sqrt Squeeze Sub "
     "Sum Tile Transpose Unsqueeze Where"
 )
-_PASSES_ON = frozenset(_ARITHMETIC.split())
+PASSES_ON = frozenset(_ARITHMETIC.split())
 
 
 def remove_weights(draft: Draft) -> None:
@@ -82,7 +79,7 @@ def remove_weights(draft: Draft) -> None:
 def _most_elements(data_type: int, decides_shape: bool) -> int:
     if not decides_shape:
         return 1
-    return _MOST_SIZES if data_type in (TensorProto.INT64, TensorProto.INT32) else _MOST_SCALES
+    return MOST_SIZES if data_type in (TensorProto.INT64, TensorProto.INT32) else MOST_SCALES
 
 
 def _strip_tensor(tensor: TensorProto, tensors: Tensors, decides_shape: bool) -> None:
@@ -104,7 +101,7 @@ def _holds_more(tensor: TensorProto, count: int) -> bool:
     return (
         len(tensor.raw_data) > (byte_size(DTYPES.get(tensor.data_type), count) or 0)
         or sum(len(getattr(tensor, field)) for field in _TYPED) > count * parts
-        or any(map(_is_blob, tensor.string_data))
+        or any(map(is_blob, tensor.string_data))
     )
 
 
@@ -116,13 +113,13 @@ def _leave_out(tensor: TensorProto) -> None:
 
 
 def _strip_attribute(attribute: AttributeProto, node: NodeProto, decides_shape: bool) -> None:
-    if _is_blob(attribute.s):
+    if is_blob(attribute.s):
         attribute.s, attribute.doc_string = b"", LEFT_OUT
     domain = domain_name(node.domain)
     for field, data_type in _LISTS.items():
         values = getattr(attribute, field)
         count = len(values)
-        has_blob = field == "strings" and any(map(_is_blob, values))
+        has_blob = field == "strings" and any(map(is_blob, values))
         if count <= _most_elements(data_type, decides_shape) and not has_blob:
             continue
         if (domain, node.op_type) == ("", "Constant"):
@@ -131,28 +128,10 @@ def _strip_attribute(attribute: AttributeProto, node: NodeProto, decides_shape: 
             attribute.t.data_type = data_type
             attribute.t.dims.append(count)
             _leave_out(attribute.t)
-        elif has_blob or not _is_setting(attribute.name, field, count, domain):
+        elif has_blob or not is_setting(attribute.name, field, count, domain):
             # Keep the length, which can determine a shape. The doc string marks the values as removed.
             values[:] = [_BLANKS[field]] * count
             attribute.doc_string = LEFT_OUT
-
-
-def _is_setting(name: str, field: str, count: int, domain: str) -> bool:
-    """Tell whether a list configures an operator, as strides do, and is not learned data."""
-    if domain == "ai.onnx.ml" or name in _VOCABULARIES:
-        return False
-    if field == "floats":
-        return not domain and name in _FLOAT_SETTINGS
-    return not domain or count <= _LONGEST_SETTING
-
-
-def _is_blob(content: bytes) -> bool:
-    if len(content) > _LONGEST_TEXT:
-        return True
-    try:
-        return not "".join(content.decode().split()).isprintable()
-    except UnicodeError:
-        return True
 
 
 class _ShapeOperands:
@@ -189,9 +168,9 @@ class _ShapeOperands:
             for attribute in attributes:
                 self._attribute((node.function, attribute.name), attribute, node)
         elif not node.domain:
-            self._deciding += map(node.input, _SHAPE_INPUTS.get(node.op_type, ()))
+            self._deciding += map(node.input, SHAPE_INPUTS.get(node.op_type, ()))
             for output in node.outputs:
-                if node.op_type in _PASSES_ON:
+                if node.op_type in PASSES_ON:
                     self._sources[output] += node.inputs
                 elif node.op_type == "CastLike":
                     self._sources[output] += node.inputs[:1]

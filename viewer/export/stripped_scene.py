@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -12,9 +13,11 @@ from onnx import ModelProto
 from viewer.diagram.fit import columns, fit
 from viewer.diagram.rows import attribute_text, stored_text
 from viewer.diagram.scene import CHAR_WIDTH, ROW_SIZE, TEXT_INSET, Box, Crumb, Row, Scene
-from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths
+from viewer.edit.kept import names_of
+from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths, is_path
+from viewer.edit.shared_copy import opened_copy
 from viewer.edit.stack_traces import rename_paths
-from viewer.edit.stripped import stripped_source
+from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Graph, Keys, Node, Tensor, Value
 from viewer.ir.instances import resolve_attribute
@@ -26,9 +29,13 @@ _WORD = re.compile(r"\w*[^\W\d]\w*")
 _BRANCH = re.compile(r"\b(?:then|else): ")
 
 
-def stripped_scene(scene: Scene, source: Source, keys: Keys, old: Source | None = None) -> Scene:
+def stripped_scene(scene: Scene, source: Document, keys: Keys, old: Document | None = None) -> Scene:
     """Strip a Scene. In a comparison, `source` is the new model, and `old` holds the removed nodes."""
-    stripper = _Stripper(source, keys, old)
+    with ExitStack() as copies:
+        return _stripped(scene, _Stripper(source, keys, old, copies))
+
+
+def _stripped(scene: Scene, stripper: _Stripper) -> Scene:
     return replace(
         scene,
         boxes=[stripper.box(box) for box in scene.boxes],
@@ -45,9 +52,9 @@ def stripped_scene(scene: Scene, source: Source, keys: Keys, old: Source | None 
 class _Stripper:
     """Takes each text from the stripped copy, whose parts have the indices of the original's."""
 
-    def __init__(self, source: Source, keys: Keys, old: Source | None) -> None:
-        self._keys, self._old = keys, old
-        self._copy = stripped_source(source).model
+    def __init__(self, source: Document, keys: Keys, old: Document | None, copies: ExitStack) -> None:
+        self._keys, self._old, self._copies = keys, old, copies
+        self._copy = copies.enter_context(opened_copy(source))
         self._path_words = {word for side in (source, old) if side for word in _path_words(side)}
 
     def box(self, box: Box) -> Box:
@@ -101,7 +108,7 @@ class _Stripper:
     def _texts_of_old(self) -> set[str | None]:
         if self._old is None:
             return set()
-        model = stripped_source(self._old).model
+        model = self._copies.enter_context(opened_copy(self._old))
         attributes = (text for node in model.nodes for _, text in _attributes(node, ()))
         return {*attributes, *map(stored_text, model.values)}
 
@@ -139,11 +146,17 @@ def _is_left_out(stored: object) -> bool:
     return isinstance(stored, Tensor) and stored.storage.problem == LEFT_OUT
 
 
-def _path_words(source: Source) -> set[str]:
-    """Return the words that occur only in names that hold a path."""
+def _path_names(source: Document) -> set[str]:
+    if not isinstance(source, Source):
+        return set(filter(is_path, [*names_of(source.model), *(node.op_type for node in source.model.nodes)]))
     proto = ModelProto()
     proto.CopyFrom(source.proto)
-    if not (renamed := rename_paths(proto)):
+    return set(rename_paths(proto))
+
+
+def _path_words(source: Document) -> set[str]:
+    """Return the words that occur only in names that hold a path."""
+    if not (renamed := _path_names(source)):
         return set()
     model = source.model
     parts: list[Node | Value] = [*model.nodes, *model.values]

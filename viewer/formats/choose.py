@@ -35,12 +35,14 @@ def is_model(path: Path) -> bool:
 
 
 def models_beside(path: Path) -> list[Path]:
-    """List the models in a file's folder, by their names alone."""
+    """List the models in a file's folder, by their names alone where those are enough."""
     try:
         return [
             each
             for each in path.parent.iterdir()
-            if _has_model_name(each) and each.name[0] != "." and each.is_file()
+            if (_has_model_name(each) or (_has_common_suffix(each) and is_model(each)))
+            and each.name[0] != "."
+            and each.is_file()
         ]
     except OSError:
         return []
@@ -77,12 +79,17 @@ def _choose(
     for is_likely in tests:
         if likely := list(filter(is_likely, files)):
             return next((path for path in likely if path.name == "model.onnx"), likely[0])
-    advice = "Choose a .onnx file, with its data files."
+    advice = f"Choose a {_suffixes_text()} file, with its data files."
     for path in files:
         if (kind := sniff(head_of(path))) not in _KINDS_WITHOUT_ADVICE:
             advice = explain(path.name, kind)
             break
-    raise ViewerError("unreadable", f"There is no ONNX model {where}. {advice}")
+    raise ViewerError("unreadable", f"There is no model {where}. {advice}")
+
+
+def _suffixes_text() -> str:
+    *others, last = (each.suffix for each in reversed(formats()))
+    return f"{', '.join(others)} or {last}"
 
 
 def _shallow_first(path: Path) -> tuple[int, str]:
@@ -90,7 +97,12 @@ def _shallow_first(path: Path) -> tuple[int, str]:
 
 
 def _has_model_name(path: Path) -> bool:
-    return any(path.suffix.lower() == each.suffix for each in formats()) and not path.name.startswith("._")
+    is_known = any(path.suffix.lower() == each.suffix for each in formats())
+    return is_known and not _has_common_suffix(path) and not path.name.startswith("._")
+
+
+def _has_common_suffix(path: Path) -> bool:
+    return any(each.has_common_suffix and path.suffix.lower() == each.suffix for each in formats())
 
 
 def _is_offered(path: Path, head: bytes) -> bool:
@@ -100,15 +112,16 @@ def _is_offered(path: Path, head: bytes) -> bool:
         return False
     from viewer.sources.archives import peek
 
-    return any(_starts_as_model(Path(name), start) for name, start in peek(path, kind))
+    members = peek(path, kind, tuple(each.suffix for each in formats()))
+    return any(_starts_as_model(Path(name), start) for name, start in members)
 
 
 def _starts_as_model(path: Path, head: bytes) -> bool:
-    if (suffix := path.suffix.lower()) in _DATA_SUFFIXES:
+    if path.suffix.lower() in _DATA_SUFFIXES:
         return False
     kind = sniff(head)
     # ONNX accepts almost any protobuf, so its files must pass the stricter tests below.
-    if suffix != ".onnx" and any(each.suffix == suffix and each.accepts(kind, head) for each in formats()):
+    if any(each.accepts(kind, head) for each in formats() if each.suffix != ".onnx"):
         return True
     if kind in TEXT_FORMS:
         text = head_text(head) or ""

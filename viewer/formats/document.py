@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
+    from viewer.formats.copies import Kept
     from viewer.formats.onnx import Source
     from viewer.ir import Graph, Model, Node, Tensor, Value
     from viewer.sources import ByteSource
@@ -60,6 +61,8 @@ class Document(ABC):
     model: Model
     models_in_file: int = field(default=1, kw_only=True)
     """More than one if the path names only an archive, which holds other models too."""
+    suffix: str = field(default=".onnx", kw_only=True)
+    """The file name extension of its format."""
 
     def __post_init__(self) -> None:
         for graph in self.model.graphs:
@@ -92,6 +95,14 @@ class Document(ABC):
         """Return the data file at a location, or None if it is unreadable or is the model file itself."""
         return None
 
+    def write_copy(self, path: Path, kept: Kept) -> None:
+        """Write the copy that is shared, in the same format, with any data files beside it.
+
+        It must hold no stored data and no text that `kept` does not allow, and must open with the same
+        graphs, nodes and values. See `viewer.formats.copies`.
+        """
+        raise NotImplementedError
+
     @abstractmethod
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         """Locate the data of a dense tensor, or return None if it is not stored as raw bytes."""
@@ -108,3 +119,7 @@ class Format(NamedTuple):
     """Decides whether to parse a file, from the kind that `sniff` detected and the file's first bytes."""
     parse: Callable[[ModelFile], Document]
     """Parses a file without reading its weights, or raises ViewerError("unreadable")."""
+    has_common_suffix: bool = False
+    """Whether other files have the same suffix, so that only a file's content shows it to be a model."""
+    data_suffix: str = ""
+    """The suffix of the file of the same name that holds the weights, if the format has one."""

@@ -66,6 +66,10 @@ class Guard:
         """Return the offset and the length in bytes of a vector of scalars, without reading it."""
         return self._locate(table, field)[:2]
 
+    def string_span(self, table: Any, field: str) -> tuple[int, int]:
+        """Return the offset and the length of a string."""
+        return getattr(_locating(table), field)() or (0, 0)
+
     def string_spans(self, table: Any, field: str) -> list[tuple[int, int]]:
         """Return the offset and the length of each string of a vector."""
         spans = list(map(getattr(_locating(table), field), range(getattr(table, f"{field}Length")())))

@@ -16,6 +16,9 @@ from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
 from viewer.sources.members import split_member
 from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
 
+_KINDS_OF_RAW_DATA = ("unknown", "protobuf", "tensorflow")
+"""What `sniff` makes of bare numbers."""
+
 
 def open_document(path: Path, *, confine: bool = False) -> Document:
     """Open a model without reading its weights, or raise ViewerError("unreadable") with the reason.
@@ -66,17 +69,30 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _parse(file: ModelFile) -> Document:
     kind = sniff(head := file.content.read(0, HEAD))
-    for file_format in formats():
-        if file_format.accepts(kind, head):
-            return file_format.parse(file)
-    raise ViewerError("unreadable", explain(file.content.path.name, kind))
+    path = file.content.path
+    try:
+        for file_format in formats():
+            if file_format.accepts(kind, head):
+                document = file_format.parse(file)
+                document.suffix = file_format.suffix
+                return document
+        raise ViewerError("unreadable", explain(path.name, kind))
+    except ViewerError as error:
+        owner = next((each for each in formats() if path.suffix.lower() == (each.data_suffix or None)), None)
+        if owner is None or error.code != "unreadable" or kind not in _KINDS_OF_RAW_DATA:
+            raise
+        raise ViewerError(
+            "unreadable",
+            f"{path.name} is not a model. If it holds a model's weights, open the file that goes with it, "
+            f"such as {path.stem}{owner.suffix} or {path.stem}.onnx. In the page, drop both files together.",
+        ) from None
 
 
 def _model_files(path: Path, confine: bool, member: str = "") -> list[ModelFile]:
     """List the models in a file, with the preferred one first. With `member`, list only that one."""
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        raise ViewerError("unreadable", f"{path} is a folder. Name the .onnx file in it.")
+        raise ViewerError("unreadable", f"{path} is a folder. Name the model file in it.")
     if not stat.S_ISREG(status.st_mode):
         message = f"{path} is not a regular file. Save the model to a file and open that."
         raise ViewerError("unreadable", message)

@@ -35,7 +35,6 @@ def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes
         "is_comparison",
         "A comparison has no standalone HTML. Share its link, or export one of its two models.",
     ),
-    needs_onnx=True,
 )
 def standalone_html(
     session: Session,
@@ -52,7 +51,7 @@ def standalone_html(
     from viewer.queries.standalone import build_html
 
     return build_html(
-        session.source,
+        session.document,
         name=name,
         variant=variant,
         view=read_view(view, View),
@@ -64,32 +63,39 @@ def standalone_html(
     )
 
 
-@query(worker="background", needs_onnx=True)
+@query()
+def suffix(session: Session) -> bytes:
+    """Give the file name extension of the model's format, which its copy must have."""
+    return session.document.suffix.encode()
+
+
+@query(worker="background")
 def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> None:
     """Write the stripped copy that a share link holds, with the original's byte sizes and findings."""
-    from viewer.edit.stripped import with_copy_names, write_stripped
-    from viewer.export.standalone.original import original_findings, original_sizes
-    from viewer.formats.onnx import read
+    from viewer.edit.shared_copy import write_copy
+    from viewer.export.standalone.original import original_findings, original_sizes, with_names_of_copy
+    from viewer.formats.onnx import Source, read
     from viewer.queries.original import write_configuration, write_original
     from viewer.queries.usage import configuration, shared_facts
 
     copy = Path(path)
-    write_stripped(session.source, copy, weights=weights, traces=traces)
-    source, findings = with_copy_names(session.source, traces=traces), session.recorded_findings
-    if findings is None and not weights:
+    write_copy(session.document, copy, weights=weights, traces=traces)
+    source = with_names_of_copy(session.document, copy, traces=traces)
+    findings = session.recorded_findings
+    if findings is None and not weights and isinstance(source, Source):
         findings = original_findings(source, read(copy), session.original)
     write_original(copy, session.original or original_sizes(source, copy.name), findings)
     write_configuration(copy, shared_facts(configuration.function(session), traces=traces))
 
 
-@query(worker="background", needs_onnx=True)
+@query(worker="background")
 def remaining_text(session: Session, *, weights: bool, traces: bool, most: int | None = None) -> bytes:
     """List, as JSON, the text that a stripped copy would still hold."""
-    from viewer.edit.stripped import Place, remaining_text, stripped_proto
+    from viewer.edit.shared_copy import text_in_copy
+    from viewer.edit.stripped import Place
     from viewer.queries.usage import configuration, shared_facts
 
-    proto, _ = stripped_proto(session.source, weights=weights, traces=traces)
-    places = remaining_text(proto, session.source.tensors, most)
+    places = text_in_copy(session.document, weights=weights, traces=traces, most=most)
     facts = shared_facts(configuration.function(session), traces=traces).facts
     if texts := [f"{fact.label}: {text}" for fact in facts for text in fact.items or [fact.text]]:
         places.append(Place(place="Configuration files", count=len(texts), texts=texts[:most]))
@@ -103,7 +109,7 @@ def sample(_: Session, *, name: str) -> bytes:
     return build_sample(name)
 
 
-@query(worker="background", comparison="both", needs_onnx=True)
+@query(worker="background", comparison="both")
 def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
     """Draw the Scene that the page shows, so that an area and a box's index mean the same in both."""
     import msgspec
@@ -120,10 +126,10 @@ def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
             "is_comparison", "Save a comparison's image, as PNG, SVG or PDF, from its page's Export menu."
         )
     drawn = msgspec.json.decode(scene, type=Scene)
-    return image(stripped_scene(drawn, new.source, new.keys, olds[0].source if olds else None), options)
+    return image(stripped_scene(drawn, new.document, new.keys, olds[0].document if olds else None), options)
 
 
-@query(needs_onnx=True)
+@query()
 def image_of_view(
     session: Session, *, view: bytes, options: bytes, variant: Variant = DEFAULT_VARIANT
 ) -> bytes:
@@ -139,13 +145,14 @@ def image_of_view(
         asked = msgspec.json.decode(view, type=View)
     except msgspec.DecodeError as error:
         raise ViewerError("usage", f"That is not a view: {error}. Copy the link again.") from None
-    root = root_key(session.source.model, session.keys, session.structure, asked.root)
+    root = root_key(session.document.model, session.keys, session.structure, asked.root)
     look, shapes = json.loads(options), session.shapes_for(variant)
     asked = msgspec.structs.replace(asked, root=root)
     scene = session.diagram.scene(asked, shapes, aspect=look.get("aspect") or "")
-    found = report_of(session, findings_of(session, variant), weights=False)["findings"]
+    checked = findings_of(session, variant) if session.is_onnx else []
+    found = report_of(session, checked, weights=False)["findings"]
     errors = [key for finding in found if finding["severity"] == "error" for key in finding["keys"]]
     look["badges"] = [
         {"box": box, "tone": "error"} for box in sorted(session.diagram.boxes_showing(scene, errors))
     ]
-    return image(stripped_scene(scene, session.source, session.keys), json.dumps(look).encode())
+    return image(stripped_scene(scene, session.document, session.keys), json.dumps(look).encode())

@@ -153,6 +153,12 @@ class Session:
 
         return require_onnx(self.document)
 
+    @property
+    def is_onnx(self) -> bool:
+        from viewer.formats.onnx import Source
+
+        return all(isinstance(side.document, Source) for side in self.sides)
+
     @cached_property
     def original(self) -> Bytes | None:
         """For a shared copy, the byte tree of the model that it was made from."""

@@ -25,7 +25,7 @@ def usage(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> Card:
     from viewer.usage.example import example_script
     from viewer.usage.facts import Card
 
-    if not _is_onnx(session):
+    if not session.is_onnx:
         return Card()
     found = card(session.source, session.shapes_for(), variant.sizes)
     try:
@@ -44,7 +44,7 @@ def configuration(session: Session) -> Facts:
 
     if session.recorded_configuration is not None:
         return session.recorded_configuration
-    return file_facts(session.source) if _is_onnx(session) else Facts()
+    return file_facts(session.source) if session.is_onnx else Facts()
 
 
 def shared_facts(found: Facts, *, traces: bool) -> Facts:
@@ -75,7 +75,7 @@ def usage_summary(session: Session, variant: Variant) -> dict[str, Any]:
     from viewer.size_rules.rules import size_rules
     from viewer.usage.card import card
 
-    if not _is_onnx(session):
+    if not session.is_onnx:
         return {"size_rules": None, "usage": None}
     found, files = card(session.source, session.shapes_for(), variant.sizes), configuration.function(session)
     return {
@@ -86,9 +86,3 @@ def usage_summary(session: Session, variant: Variant) -> dict[str, Any]:
             "advice": found.advice,
         },
     }
-
-
-def _is_onnx(session: Session) -> bool:
-    from viewer.formats.onnx import Source
-
-    return isinstance(session.document, Source)

@@ -64,7 +64,7 @@ def scene(
     key = (asked, aspect), variant or DEFAULT_VARIANT, shapes.is_refined
     if key not in scenes:
         drawn = session.diagram.scene(asked.view, shapes, asked.reveal, aspect)
-        drawn.revision = session.revision
+        drawn.revision, drawn.is_onnx = session.revision, session.is_onnx
         scenes[key] = to_json(drawn)
     return scenes[key]
 

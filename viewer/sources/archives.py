@@ -146,12 +146,15 @@ class Archive:
         return ViewerError("unreadable", f"{self._path.name} {predicate}")
 
 
-def peek(path: Path, kind: str) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and first bytes of the members that can be read without unpacking much."""
+def peek(path: Path, kind: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and first bytes of the members that can be read without unpacking much.
+
+    In a zip, those with the `suffixes` come first.
+    """
     try:
         if kind == "zip":
             with zipfile.ZipFile(path) as zipped:
-                names = sorted(zipped.namelist(), key=lambda name: not name.lower().endswith(".onnx"))
+                names = sorted(zipped.namelist(), key=lambda name: not name.lower().endswith(suffixes))
                 for name in names[:50]:
                     with zipped.open(name) as member:
                         yield name, member.read(HEAD)

@@ -56,6 +56,7 @@
  * @property {LegendEntry[]} [legend]
  * @property {Record<string, string>} [folded] For each part that is folded into an edge, the edge's key.
  * @property {string} [revision] The revision of the files that were drawn.
+ * @property {boolean} [is_onnx]
  */
 
 /** The root that asks for the main graph of a model whose first screen shows a body. */

@@ -2,7 +2,6 @@
 
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { looksLikeRows } from "viewer/run/rows_file";
-import { may } from "viewer/shell/capabilities";
 import { h, iconButton } from "viewer/shell/dom";
 
 /** @import { InputFile } from "viewer/backend/interface" */
@@ -46,7 +45,7 @@ export async function takeInputFiles(page, files) {
     const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\ufffd]/g, "");
     return looksLikeRows(head, inputs, panel === "run" && !/\.txt$/i.test(file.name));
   }
-  if (!may.manage || !files.length || !(await Promise.all(files.map(isInput))).every(Boolean)) return false;
+  if (!page.can.run || !files.length || !(await Promise.all(files.map(isInput))).every(Boolean)) return false;
   add(page, files);
   if (!isOpen) page.store.push({ panel: "run" });
   return true;

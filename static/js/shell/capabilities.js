@@ -11,8 +11,9 @@ export const may = { manage: true, weights: true, ...boot?.may };
 /**
  * Combines what the back end offers, what the visitor may do, and whether one model or a comparison is open.
  * @param {Backend} backend @param {boolean} isComparison
+ * @param {boolean} [isOnnx] The first picture tells.
  */
-export function capabilitiesOf(backend, isComparison) {
+export function capabilitiesOf(backend, isComparison, isOnnx = true) {
   const isOneModel = !isComparison;
   const isLive = !backend.isPrecomputed;
   const managesModel = may.manage && isOneModel && !boot?.share;
@@ -20,12 +21,13 @@ export function capabilitiesOf(backend, isComparison) {
     /** Lay out any view, and not only the views that were stored in advance. */
     layOut: isLive,
     listChanges: isComparison,
-    listFindings: isOneModel,
+    listFindings: isOneModel && isOnnx && (isLive || backend.hasQuery("findings")),
+    trySizes: isOnnx,
     searchWeights: isLive && may.weights,
-    checkTarget: Boolean(backend.decodeText) && isOneModel,
-    run: Boolean(backend.runTask) && may.manage,
-    profile: Boolean(backend.runTask) && may.manage && isOneModel,
-    edit: Boolean(backend.edit) && managesModel,
+    checkTarget: Boolean(backend.decodeText) && isOneModel && isOnnx,
+    run: Boolean(backend.runTask) && may.manage && isOnnx,
+    profile: Boolean(backend.runTask) && may.manage && isOneModel && isOnnx,
+    edit: Boolean(backend.edit) && managesModel && isOnnx,
     compare: Boolean(backend.compare) && managesModel,
     showEditReport: Boolean(backend.modelFile) && may.manage,
     openOthers: isLive && may.manage,
@@ -33,7 +35,7 @@ export function capabilitiesOf(backend, isComparison) {
     downloadModel: Boolean(backend.modelFile && boot?.is_upload),
     exportImage: Boolean(backend.image),
     exportDot: Boolean(backend.image) && isOneModel,
-    exportScript: Boolean(backend.script) && isOneModel,
+    exportScript: Boolean(backend.script) && isOneModel && isOnnx,
     exportStandalone: Boolean(backend.standaloneHtml) && isOneModel,
   };
 }

@@ -37,10 +37,12 @@ export async function mountSizes(page) {
   });
   flow.start();
   await Promise.all([page.addStyle("sizes"), page.addStyle("menu")]);
-  button.append(icon("chevron-down"));
-  byId("sizes-slot").append(button, popover(button, flow, shapeInference, page));
+  if (page.can.trySizes) {
+    button.append(icon("chevron-down"));
+    byId("sizes-slot").append(button, popover(button, flow, shapeInference, page));
+    KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
+  }
   float("bottom-left", notes);
-  KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
   watchFile(page, notes, () => flow.reload());
   prefetchModules();
 }

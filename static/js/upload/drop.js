@@ -43,7 +43,7 @@ export function acceptDrops(page) {
         const dropped = files.map(({ file }) => file);
         if (await takeInputFiles(page, dropped)) return;
       }
-      if (isComparable && files.length === 1 && !/\.toml$/i.test(files[0].path)) {
+      if (page?.can.profile && isComparable && files.length === 1 && !/\.toml$/i.test(files[0].path)) {
         const { takeNodeData } = await import("viewer/profile/dropped");
         if (await takeNodeData(page, files[0].file)) return;
       }

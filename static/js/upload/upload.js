@@ -55,7 +55,7 @@ export function chosenFrom(files) {
  */
 export async function upload(files, modelId, then) {
   if (!files.length)
-    return showError("There is nothing to open", "That folder has no files. Choose an ONNX model.");
+    return showError("There is nothing to open", "That folder has no files. Choose a model.");
   current?.abort();
   const control = new AbortController();
   current = control;

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from viewer.cost.answers import Bytes
 from viewer.cost.byte_tree import byte_tree
 from viewer.edit.local_paths import LocalPaths
+from viewer.edit.shared_copy import take_names
 from viewer.edit.stack_traces import is_outside, names_in, without_folder
+from viewer.edit.stripped import with_copy_names
+from viewer.formats.document import Document
 from viewer.formats.onnx import Source
+from viewer.formats.registry import open_document
 from viewer.grouping import Structure
 from viewer.ir import Keys
 from viewer.lint.examine import examine
@@ -18,6 +23,18 @@ from viewer.lint.recorded import SIZE_DEPENDENT_RULES, Recorded, copy_findings, 
 from viewer.shapes import refine_shapes
 
 _OPERAND_CONTENTS = re.compile(r"(?<=\]) = \[[^\]]*\]")
+
+
+def with_names_of_copy(document: Document, copy: Path, *, traces: bool) -> Document:
+    """Return the complete model with the names of its stripped copy, for reports that go with the copy."""
+    if isinstance(document, Source):
+        return with_copy_names(document, traces=traces)
+    if traces:
+        return document
+    # The open model is in use, so another instance of it gets the names.
+    renamed = open_document(document.path / document.member)
+    take_names(renamed.model, open_document(copy).model)
+    return renamed
 
 
 def original_findings(source: Source, copy: Source, original: Bytes | None) -> list[Recorded]:
@@ -55,7 +72,7 @@ def _shareable(finding: Finding, outside: list[str]) -> str:
     return message
 
 
-def original_sizes(source: Source, name: str) -> Bytes:
+def original_sizes(source: Document, name: str) -> Bytes:
     """Build the model's byte tree, which a stripped copy cannot compute. It holds only names and counts."""
     keys = Keys(source.model)
     sizes = byte_tree(source, keys, Structure(source.model, keys))

@@ -10,7 +10,7 @@ import msgspec
 from viewer.diagram.navigate import Navigator, PartInstance
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.export.standalone.scenes import Scenes, without_numbers
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.grouping import Group, Structure
 from viewer.inspector.details import details
 from viewer.inspector.index import IndexBuilder
@@ -27,7 +27,12 @@ _TENSOR = re.compile(rb'"tensor":' + _TEXT)
 
 
 def add_panels(
-    source: Source, keys: Keys, structure: Structure, shapes: Shapes, scenes: Scenes, chunk_store: ChunkStore
+    source: Document,
+    keys: Keys,
+    structure: Structure,
+    shapes: Shapes,
+    scenes: Scenes,
+    chunk_store: ChunkStore,
 ) -> set[str]:
     """Store the search index and the panels. Return the keys of the tensors that the panels offer to open."""
     continuations: deque[str] = deque()

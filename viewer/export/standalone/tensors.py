@@ -6,7 +6,7 @@ from functools import partial
 
 from viewer.errors import ViewerError
 from viewer.export.standalone.chunks import ChunkStore
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.ir import Keys, Model
 from viewer.ir.text import bytes_text
 from viewer.settings import MEGABYTE, Settings
@@ -26,7 +26,7 @@ def check_weights_size(model: Model) -> None:
         )
 
 
-def add_tensors(source: Source, keys: Keys, wanted: list[str], chunk_store: ChunkStore) -> None:
+def add_tensors(source: Document, keys: Keys, wanted: list[str], chunk_store: ChunkStore) -> None:
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import stored_view
 

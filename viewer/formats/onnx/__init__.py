@@ -23,7 +23,8 @@ def read(path: str | PathLike[str], *, confine: bool = False) -> Source:
 def require_onnx(document: Document) -> Source:
     """Return the document with access to its protobuf, or fail if its format has none."""
     if not isinstance(document, Source):
-        message = f"This works only on ONNX models, so convert {document.path.name} to ONNX first."
+        name = Path(document.member).name or document.path.name
+        message = f"This works only on ONNX models, so use the ONNX file that {name} was converted from."
         raise ViewerError("unreadable", message)
     return document
 

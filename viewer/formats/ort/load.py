@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
+from viewer.formats.copies import Kept, kept_ranges
 from viewer.formats.document import ByteItem, Document, ModelFile, TensorBytes
 from viewer.formats.flatbuffer import guarded
 from viewer.formats.onnx import Source
@@ -13,6 +15,7 @@ from viewer.formats.onnx.graphs import build_model
 from viewer.formats.onnx.load import nesting_limited
 from viewer.formats.onnx.tensors import Tensors
 from viewer.formats.ort.bindings import import_bindings
+from viewer.formats.ort.copies import Held, mark_left_out, write_copy
 from viewer.formats.ort.translate import Stored, Translator
 from viewer.ir import Tensor
 
@@ -22,6 +25,7 @@ class OrtDocument(Document):
     version: str
     _source: Source
     _stored: list[Stored]
+    _held: list[Held]
 
     @property
     def format_title(self) -> str:
@@ -33,6 +37,9 @@ class OrtDocument(Document):
 
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self._source.tensor_bytes(tensor)
+
+    def write_copy(self, path: Path, kept: Kept) -> None:
+        write_copy(self._source, self._held, path, kept)
 
     def byte_map(self) -> Counter[ByteItem]:
         """Count the data of each weight and attribute. Bytes that several share count for the first."""
@@ -63,7 +70,11 @@ def load(file: ModelFile) -> OrtDocument:
             version = guard.text(session.OrtVersion())
             translator = Translator(guard, bindings, name)
             proto = translator.model(session.Model())
+        if (ranges := kept_ranges(file.content)) is not None:
+            mark_left_out(translator.held, ranges)
         tensors = Tensors(file.content, translator.payloads, file.external)
         model, protos = build_model(proto, tensors)
     source = Source(file.path, file.size, file.member, model, proto, tensors, protos, "model")
-    return OrtDocument(file.path, file.size, file.member, model, version, source, translator.stored)
+    return OrtDocument(
+        file.path, file.size, file.member, model, version, source, translator.stored, translator.held
+    )

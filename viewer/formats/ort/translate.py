@@ -12,6 +12,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 from viewer.formats.flatbuffer import DamagedError, Guard
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.graphs import too_many_nodes
+from viewer.formats.ort.copies import Held
 from viewer.settings import Settings
 
 _DEEPEST_TYPE = 32
@@ -35,6 +36,7 @@ class Translator:
         self._node_count = 0
         self.payloads: list[wire.Payload] = []
         self.stored: list[Stored] = []
+        self.held: list[Held] = []
 
     def model(self, table: Any) -> ModelProto:
         text = self._text
@@ -104,6 +106,7 @@ class Translator:
                 proto.i = table.I()
             case AttributeProto.STRING:
                 proto.s = self._bytes(table.S())
+                self.held.append(Held(proto, [self._guard.string_span(table, "S")], node.domain))
             case AttributeProto.TENSOR:
                 self._tensor(table.T(), proto.t, node, name)
             case AttributeProto.GRAPH:
@@ -112,8 +115,10 @@ class Translator:
                 field = "Floats" if kind == AttributeProto.FLOATS else "Ints"
                 getattr(proto, field.lower()).extend(self._guard.numbers(table, field))
                 self.stored.append(Stored(*self._guard.span(table, field), node, name))
+                self.held.append(Held(proto, [self._guard.span(table, field)], node.domain))
             case AttributeProto.STRINGS:
                 proto.strings.extend(self._strings(table, "Strings", node, name))
+                self.held.append(Held(proto, self._guard.string_spans(table, "Strings"), node.domain))
             case AttributeProto.TENSORS:
                 for each in self._items(table, "Tensors"):
                     self._tensor(each, proto.tensors.add(), node, name)
@@ -127,9 +132,11 @@ class Translator:
         proto.dims.extend(self._guard.numbers(table, "Dims"))
         if proto.data_type == TensorProto.STRING:
             proto.string_data.extend(self._strings(table, "StringData", owner, attribute))
+            self.held.append(Held(proto, self._guard.string_spans(table, "StringData")))
             return
         offset, length = self._guard.span(table, "RawData")
         self.stored.append(Stored(offset, length, owner, attribute))
+        self.held.append(Held(proto, [(offset, length)]))
         if length > wire.LARGE:
             proto.data_location = TensorProto.EXTERNAL
             proto.external_data.add(key="location", value=f"{wire.MARK}{len(self.payloads)}")
