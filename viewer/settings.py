@@ -34,6 +34,8 @@ class Settings(NamedTuple):
     """The deepest nesting of subgraphs."""
     unpacked_mb: int = 8192
     """The largest unpacked size of one archive."""
+    cache_mb: int = 8192
+    """The size of the block cache, which holds what was fetched from addresses."""
     text_mb: int = 128
     """The largest model in a text form."""
     search_seconds: float = 2

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from flatbuffers import encode
 from flatbuffers.number_types import Uint32Flags
 from flatbuffers.table import Table
 
@@ -100,10 +101,19 @@ class Guard:
         return offset, count * packer.size, packer.format[-1]
 
 
+def _get_by_slice(packer: struct.Struct, data: bytes, offset: int) -> Any:
+    """Replace the one function through which all bindings read a number. It needs a buffer, which a remote
+    file is not, and the bindings offer no other way to supply bytes.
+    """
+    return packer.unpack(data[offset : offset + packer.size])[0]
+
+
 @contextmanager
 def guarded(file: DataFile, title: str) -> Iterator[Guard]:
     """Open a file for its bindings. `title` names the format in the error, as in "a TFLite model"."""
     with file.contents() as data:
+        if not isinstance(data, bytes | mmap.mmap):
+            encode.Get = _get_by_slice
         try:
             yield Guard(data)
         # The bindings raise the last three for an offset that is out of range.

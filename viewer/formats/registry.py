@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from viewer.errors import ViewerError
@@ -14,7 +15,10 @@ from viewer.heartbeat import send_heartbeat
 from viewer.ir.collector import collector_paused
 from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
 from viewer.sources.members import split_member
+from viewer.sources.remote import is_remote
 from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
+
+_External = Callable[..., ExternalFiles]
 
 _KINDS_OF_RAW_DATA = ("unknown", "protobuf", "tensorflow")
 """What `sniff` makes of bare numbers."""
@@ -23,8 +27,8 @@ _KINDS_OF_RAW_DATA = ("unknown", "protobuf", "tensorflow")
 def open_document(path: Path, *, confine: bool = False) -> Document:
     """Open a model without reading its weights, or raise ViewerError("unreadable") with the reason.
 
-    The path may lead into an archive. External data is looked up beside the file. With `confine`, no link is
-    followed out of that folder.
+    The path may lead into an archive, or stand for an address. External data is looked up beside the file. With
+    `confine`, no link is followed out of that folder.
     """
     file, member = split_member(path)
     with _reading(path):
@@ -90,27 +94,40 @@ def _parse(file: ModelFile) -> Document:
 
 def _model_files(path: Path, confine: bool, member: str = "") -> list[ModelFile]:
     """List the models in a file, with the preferred one first. With `member`, list only that one."""
+    external: _External
+    if is_remote(path):
+        from viewer.sources.remote.files import RemoteModel
+
+        remote = RemoteModel(path)
+        file: DataFile = remote.file
+        external, head = remote.external, file.read(0, HEAD)
+    else:
+        file, external = _local_file(path), partial(ExternalFiles, path.parent, confine=confine)
+        with path.open("rb") as opened:
+            head = opened.read(HEAD)
+    if (kind := sniff(head)) in ARCHIVES:
+        return _unpack(file, kind, external, member)
+    if member:
+        raise FileNotFoundError
+    return [ModelFile(path, file.size, file, external(), "")]
+
+
+def _local_file(path: Path) -> DataFile:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ViewerError("unreadable", f"{path} is a folder. Name the model file in it.")
     if not stat.S_ISREG(status.st_mode):
         message = f"{path} is not a regular file. Save the model to a file and open that."
         raise ViewerError("unreadable", message)
-    with path.open("rb") as file:
-        kind = sniff(file.read(HEAD))
-    if kind in ARCHIVES:
-        return _unpack(path, kind, status.st_size, confine, member)
-    if member:
-        raise FileNotFoundError
-    external = ExternalFiles(path.parent, confine=confine)
-    return [ModelFile(path, status.st_size, DataFile.of(path, status), external, "")]
+    return DataFile.of(path, status)
 
 
-def _unpack(path: Path, kind: str, size: int, confine: bool, member: str) -> list[ModelFile]:
+def _unpack(archive: DataFile, kind: str, external: _External, member: str) -> list[ModelFile]:
     from viewer.formats.choose import model_members
     from viewer.sources.archives import Archive
 
-    members = {file.path: file for file in Archive(path, kind).members.values()}
+    path = archive.path
+    members = {file.path: file for file in Archive(archive, kind).members.values()}
     if member and Path(member) in members:
         chosen = [Path(member)]
     else:
@@ -132,9 +149,9 @@ def _unpack(path: Path, kind: str, size: int, confine: bool, member: str) -> lis
     return [
         ModelFile(
             path,
-            size,
+            archive.size,
             members[model],
-            ExternalFiles(path.parent, confine=confine, packed=beside[model.parent]),
+            external(packed=beside[model.parent]),
             model.as_posix(),
         )
         for model in chosen

@@ -41,6 +41,7 @@ class ArchiveMember(DataFile):
     """A ByteSource for one unpacked member. Its bytes begin at `start` in the archive's temporary file."""
 
     unpacked = True
+    on_disk = False
 
     archive: Archive
     start: int
@@ -54,17 +55,17 @@ class ArchiveMember(DataFile):
 
 
 class Archive:
-    def __init__(self, path: Path, kind: str) -> None:
+    def __init__(self, packed: DataFile, kind: str) -> None:
         self.members: dict[str, DataFile] = {}
         """The regular files, by their path in the archive. Links and paths that escape it are skipped."""
-        self._path = path
-        self._revision = DataFile.of(path, path.stat()).revision
+        self._path, self._revision = packed.path, packed.revision
         self._limits = Settings.from_environment()
         self._unpacked = 0
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
         close = weakref.finalize(self, self.file.close)
         try:
-            {"zip": self._unzip, "gzip": self._gunzip, "tar": self._untar}[kind]()
+            with packed.path.open("rb") if packed.on_disk else packed.stream() as stream:
+                {"zip": self._unzip, "gzip": self._gunzip, "tar": self._untar}[kind](stream)
             self.file.flush()
         except _DAMAGE:
             close()
@@ -73,8 +74,8 @@ class Archive:
             close()
             raise
 
-    def _unzip(self) -> None:
-        with zipfile.ZipFile(self._path) as archive:
+    def _unzip(self, stream: IO[bytes]) -> None:
+        with zipfile.ZipFile(stream) as archive:
             entries = archive.infolist()
             if framework := _framework([entry.filename for entry in entries]):
                 raise ViewerError("unreadable", explain(self._path.name, framework))
@@ -90,19 +91,20 @@ class Archive:
                 with content:
                     self._add(_zip_name(entry), content, entry.file_size)
 
-    def _gunzip(self) -> None:
-        with gzip.open(self._path) as content:
+    def _gunzip(self, stream: IO[bytes]) -> None:
+        with gzip.open(stream) as content:
             kind = sniff(content.read(HEAD))
             if kind == "tar":
-                self._untar()
+                stream.seek(0)
+                self._untar(stream)
                 return
             if kind not in READABLE:
                 raise ViewerError("unreadable", explain(f"The file in {self._path.name}", kind))
             content.seek(0)
             self._add(self._path.stem, content, _PEEK)  # type: ignore[arg-type]
 
-    def _untar(self) -> None:
-        with tarfile.open(self._path, "r:*", encoding="utf-8") as archive:
+    def _untar(self, stream: IO[bytes]) -> None:
+        with tarfile.open(fileobj=stream, mode="r:*", encoding="utf-8") as archive:
             declared = 0
             for count, entry in enumerate(archive, 1):
                 declared += entry.size

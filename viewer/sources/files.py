@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import mmap
 import os
 import posixpath
@@ -10,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
@@ -25,7 +27,9 @@ class DataFile:
     """A ByteSource for a file as it was when the model was opened. Each read opens the file again."""
 
     unpacked: ClassVar[bool] = False
-    """True for a member of an archive, whose `path` is not a path on disk."""
+    """True for a member of an archive."""
+    on_disk: ClassVar[bool] = True
+    """Whether another program can open `path`. It cannot for a member of an archive or a remote file."""
 
     path: Path
     size: int
@@ -43,7 +47,10 @@ class DataFile:
 
     @contextmanager
     def contents(self) -> Iterator[bytes | mmap.mmap]:
-        """Yield all the bytes, memory-mapped where possible so that unused weights are never read."""
+        """Yield all the bytes, memory-mapped where possible so that unused weights are never read.
+
+        Only take their length, index them and slice them: those of a remote file are no buffer.
+        """
         try:
             mapped = self._map()
         except (OSError, ValueError):
@@ -55,6 +62,9 @@ class DataFile:
             with mapped:
                 self.read(0, 0)  # This fails if the file has changed.
                 yield mapped
+
+    def stream(self) -> io.BufferedReader:
+        return io.BufferedReader(_Stream(self))
 
     def _map(self) -> mmap.mmap:
         with self.path.open("rb") as file:
@@ -76,8 +86,35 @@ class DataFile:
         )
 
 
+class _Stream(io.RawIOBase):
+    def __init__(self, file: DataFile) -> None:
+        self._file, self._at = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if (at := offset + (0, self._at, self._file.size)[whence]) < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._at = at
+        return at
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(self._at, len(buffer))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
+
+
 def _no_permission(name: str) -> str:
     return f"{name} cannot be read: permission denied. Check the permissions of the file and its folder."
+
+
+def _outside(location: str) -> str:
+    return f"{location} is outside the model's folder, so it is never read."
 
 
 def data_path(model: Path, location: str) -> Path:
@@ -132,15 +169,17 @@ class ExternalFiles:
     def _look_for(self, location: str) -> DataFile | str:
         if not location or "\0" in location:
             return "The model does not give a usable name for the file that holds this tensor."
-        outside = f"{location} is outside the model's folder, so it is never read."
         if (relative := relative_location(location)) is None:
-            return outside
+            return _outside(location)
         if relative in self._packed:
             return self._packed[relative]
+        return self._in_folder(location, relative)
+
+    def _in_folder(self, location: str, relative: str) -> DataFile | str:
         path = self._folder / relative
         try:
             if self._confine and not path.resolve().is_relative_to(self._folder.resolve()):
-                return outside
+                return _outside(location)
             status = path.stat()
             if stat.S_ISREG(status.st_mode):
                 path.open("rb").close()  # A file can be listed by a user who may not read it.

@@ -48,9 +48,10 @@ _FIELDS_TO_TENSORS = {
 # first.
 _SINGLE = frozenset({("attribute", 5), ("attribute", 22), ("sparse", 1), ("sparse", 2)})
 _ELEMENTS = {_VARINT: rb"[\x80-\xff]{0,9}[\x00-\x7f]", _FIXED64: b".{8}", _FIXED32: b".{4}"}
-# An unpacked list has a record for each element: step over thousands at a time.
+# An unpacked list has a record for each element: step over many at a time.
+_RUN_BYTES = 16_384
 _RUNS = {
-    tag: re.compile(b"(?:\\x%02x%s){1,4096}" % (tag, _ELEMENTS[tag & 7]), re.DOTALL)
+    tag: re.compile(b"(?:\\x%02x%s)+" % (tag, _ELEMENTS[tag & 7]), re.DOTALL)
     for tag in (4 << 3 | 5, 5 << 3, 7 << 3, 7 << 3 | 5, 8 << 3, 10 << 3 | 1, 11 << 3)
 }
 
@@ -237,8 +238,8 @@ class _Scanner:
             else:
                 length, at = self._varint(at, longest=5)
             stop = at + length
-        elif tag in _RUNS and (run := _RUNS[tag].match(data, start, end)):
-            stop = run.end()
+        elif tag in _RUNS and (run := _RUNS[tag].match(data[start : min(end, start + _RUN_BYTES)])):
+            stop = start + run.end()
         elif wire_type == _VARINT:
             stop = self._varint(at)[1]
         elif wire_type in _WIDTHS:

@@ -49,9 +49,9 @@ class Resource:
         self.commit = ""
         """The commit that the Hub served the file from."""
 
-    def get(self, headers: dict[str, str], read: Callable[[httpx.Response], T]) -> T:
+    def get(self, headers: dict[str, str], read: Callable[[httpx.Response], T], *, retry: bool = True) -> T:
         """Pass a successful response to `read`. That is called again if the connection breaks."""
-        pauses = iter(PAUSES)
+        pauses = iter(PAUSES if retry else ())
         while True:
             asked = 0
             try:

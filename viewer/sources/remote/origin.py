@@ -28,9 +28,8 @@ class Origin:
     def __init__(self, record: Record, url: str) -> None:
         self.record, self.url, self.name = record, url, file_name(url)
         self._transfer = Transfer(record.path.parent, self.name)
-        self.latency = float("inf")
-        """The shortest wait for a response, in seconds."""
-        self._received, self._receiving = 0, 0.0
+        self.latency = 0.0
+        """The shortest wait for a response, in seconds, or 0 before the first one."""
 
     @cached_property
     def _resource(self) -> Resource:
@@ -38,15 +37,13 @@ class Origin:
 
         return Resource(self.url, self.record.hosts)
 
-    @property
-    def bytes_per_round_trip(self) -> int:
-        """Return how many bytes arrive in the time that one more request would take."""
-        return int(self._received / self._receiving * self.latency) if self._receiving else 0
-
     def state(self) -> State:
         """Return the file's state, and ask the server only if the known one is old."""
         known = self.record.state(self.url)
+        if known and self.url == self.record.url and known.version.startswith(_HASH):
+            return known  # Only a new download could tell more. Opening the address again makes one.
         if not (known and self.record.is_fresh(known)):
+            self._transfer.begin(0)
             return self.check()
         if known.is_absent:
             raise NotFoundError("unreadable", f"{shown(self.url)} does not exist. Check the address.")
@@ -61,14 +58,15 @@ class Origin:
                 response.read()  # This keeps the connection open for the next request.
             return state
 
+        known = self.record.state(self.url)
         try:
-            state = self._resource.get({"Range": "bytes=0-0"}, read)
+            state = self._resource.get({"Range": "bytes=0-0"}, read, retry=not known)
         except UnreachableError:
-            if not (known := self.record.state(self.url)) or not known.version:
+            if not known or not known.version:
                 raise
             state = known._replace(checked=time.time())
         except NotFoundError:
-            if self.record.path.exists():
+            if self.url != self.record.url:
                 self.record.note(self.url, State("", -1, False, "", time.time(), is_absent=True))
             raise
         self.record.note(self.url, state)
@@ -85,8 +83,8 @@ class Origin:
             found = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
             if not found or not found[1] or int(found[1]) != at or int(found[2]) >= end:
                 raise self._wrong_range()
-            answered = time.perf_counter()
-            self.latency = min(self.latency, answered - asked)
+            waited = time.perf_counter() - asked
+            self.latency = min(self.latency or waited, waited)
             del data[at - start :]
             for chunk in response.iter_raw():
                 data.extend(chunk)
@@ -95,8 +93,6 @@ class Origin:
                     raise self._wrong_range()
             if start + len(data) == at:
                 raise self._wrong_range()
-            self._received += start + len(data) - at
-            self._receiving += time.perf_counter() - answered
             return True
 
         while (at := start + len(data)) < end:  # A server may send less than was asked for.

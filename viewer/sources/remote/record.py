@@ -77,7 +77,11 @@ class Record(NamedTuple):
         """Keep a file's state. If the file has changed, give the model a new revision."""
         before = self.state(url)
         self._write(self._state_file(url), state)
-        if before and (before.version or before.is_absent) and before[:2] != state[:2]:
+        if not before or not (before.version or before.is_absent):
+            return
+        # A data file without a version always seems changed, and must not reload the model again and again.
+        is_telling = url == self.url or state.version or state.is_absent or before.is_absent
+        if is_telling and (before[:2], before.commit) != (state[:2], state.commit):
             self._write(self.path, [self.url, self.hosts])
 
     def _state_file(self, url: str) -> Path:
