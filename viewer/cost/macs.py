@@ -11,6 +11,7 @@ from viewer.cost import attention_macs
 from viewer.cost.sizes import Operands, SizeResolver
 from viewer.cost.unknown import MALFORMED, NO_RULE, UnknownError
 from viewer.ir import CallStack, Node
+from viewer.ir.products import einsum_macs, fft_macs
 from viewer.ops.schemas import NEWEST, find_schema
 
 Rule = Callable[[Operands], int]
@@ -105,45 +106,7 @@ def _linear_model(node: Operands) -> int:
 
 
 def _einsum(node: Operands) -> int:
-    """Count contractions of the operands in pairs, from the left. A single operand needs no products."""
-    left, arrow, right = "".join(node.attribute("equation").split()).partition("->")
-    terms = left.split(",")
-    if len(terms) == 1:
-        return 0
-    sizes: dict[str, int] = {}
-    operands = []
-    for slot, term in enumerate(terms):
-        dims = node.dims(slot)
-        labels = _labels(term, len(dims))
-        for label, size in zip(labels, dims, strict=True):
-            if sizes.get(label, 1) == 1:
-                sizes[label] = size
-        operands.append(set(labels))
-    kept = {
-        label for label in sizes if len(label) > 1 or (label in right if arrow else left.count(label) == 1)
-    }
-    total, held = 0, operands[0]
-    for place, operand in enumerate(operands[1:], 2):
-        later = kept.union(*operands[place:])
-        # An axis that only one of the two has, and nothing needs later, is summed away first.
-        total += math.prod(sizes[label] for label in (held & operand) | ((held | operand) & later))
-        held = (held | operand) & later
-    return total
-
-
-def _labels(term: str, rank: int) -> list[str]:
-    """Label each axis of an Einsum term.
-
-    Axes in an ellipsis are numbered from the right, as in broadcasting.
-    """
-    before, ellipsis, after = term.partition("...")
-    hidden = rank - len(before) - len(after) if ellipsis else 0
-    return [*before, *(f".{axis}" for axis in range(hidden, 0, -1)), *after]
-
-
-def _fft(length: int, is_real: bool) -> int:
-    """Count a radix-2 FFT: length / 2 complex products in each stage. Real data needs half of them."""
-    return length * max(length - 1, 0).bit_length() * (1 if is_real else 2)
+    return einsum_macs(node.attribute("equation"), node.dims)
 
 
 def _dft(node: Operands) -> int:
@@ -155,14 +118,14 @@ def _dft(node: Operands) -> int:
         length = node.scalar(1)
     elif is_to_real:
         length = 2 * (length - 1)
-    return math.prod(dims) * _fft(length, parts == 1 or is_to_real)
+    return math.prod(dims) * fft_macs(length, parts == 1 or is_to_real)
 
 
 def _stft(node: Operands) -> int:
     signal = node.dims(0)
     length = node.scalar(3) if node.has(3) else node.dims(2)[0]
     frames = max((signal[1] - length) // node.scalar(1) + 1, 0)
-    return signal[0] * frames * _fft(length, signal[2:] != [2])
+    return signal[0] * frames * fft_macs(length, signal[2:] != [2])
 
 
 def _experts(node: Operands, weights: int) -> int:

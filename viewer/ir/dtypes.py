@@ -1,4 +1,4 @@
-"""ONNX's element types, named as in NumPy and ml_dtypes."""
+"""The element types, named as in NumPy and ml_dtypes."""
 
 _TABLE = (
     (1, "float32", 32),
@@ -35,6 +35,7 @@ DTYPES = {number: name for number, name, _ in _TABLE}
 """The name of each element type, by its TensorProto.DataType number."""
 DTYPE_NUMBERS = {name: number for number, name, _ in _TABLE}
 BITS = {name: bits for _, name, bits in _TABLE if bits}
+BITS |= {"uint1": 1, "uint3": 3, "uint6": 6, "normalfloat4": 4}  # ONNX lacks these.
 ELEMENT_TYPE_ATTRIBUTES = frozenset(
     ("to", "dtype", "output_dtype", "output_datatype", "stash_type", "precision", "softmax_precision")
 )

@@ -36,7 +36,7 @@ def numpy_type(dtype: str) -> np.dtype[Any]:
     """Return the NumPy type that elements are read as. A type that NumPy lacks is widened without loss."""
     if dtype == "string":
         return np.dtype(object)
-    if dtype == "bfloat16" or (dtype.startswith("float") and BITS[dtype] <= 8):
+    if dtype == "bfloat16" or ("float" in dtype and BITS[dtype] <= 8):
         return np.dtype(np.float32)
     return np.dtype(dtype[:-1] + "8" if BITS[dtype] < 8 else dtype)
 

@@ -28,6 +28,10 @@ _BLOCK_BYTES = 1 << 16
 _FIXED_BYTES = {"float_data": 4, "double_data": 8}
 _LONGEST_VARINT = 10
 _MALFORMED = "its stored entries are malformed"
+_NORMAL_FLOAT4 = (
+    *(-1, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.091050036, 0),
+    *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1),
+)
 
 
 def stored_elements(document: Document, held: Tensor | Attribute) -> Elements:
@@ -72,6 +76,8 @@ def _dense(document: Document, tensor: Tensor) -> Elements:
         if raw.length < needed or (raw.length > needed and BITS[dtype] >= 8):
             raise damaged(f"its shape needs {needed:,} bytes, and the file has {raw.length:,}")
         return RawElements(dtype, shape, raw.source, raw.offset)
+    if (strings := document.tensor_strings(tensor)) is not None:
+        return HeldElements(dtype, shape, strings)
     if storage.kind == "external":
         raise damaged(f"strings cannot be kept in {storage.location}")
     return TypedElements(dtype, shape, _typed_entries(require_onnx(document), tensor))
@@ -96,8 +102,8 @@ class RawElements(Elements):
 
     def read(self, start: int, stop: int) -> Array:
         bits = BITS[self.dtype]
-        # Four elements of any width end on a whole byte.
-        aligned = start - start % 4
+        # Eight elements of any width end on a whole byte.
+        aligned = start - start % 8
         first, last = aligned * bits // 8, (stop * bits + 7) // 8
         data = np.frombuffer(self._source.read(self._offset + first, last - first), np.uint8)
         if bits < 8:
@@ -168,16 +174,22 @@ def _lookup_table(dtype: str) -> Array:
     """Return a lookup table from each bit pattern of the type to its value."""
     bits = BITS[dtype]
     codes = np.arange(1 << bits, dtype=np.uint16 if bits > 8 else np.uint8)
+    if dtype == "normalfloat4":
+        return np.array(_NORMAL_FLOAT4, np.float32)
+    if dtype == "bool" or dtype.startswith("uint"):
+        return codes.astype(numpy_type(dtype))
     with np.errstate(invalid="ignore"):
-        return (codes if dtype == "bool" else codes.view(onnx_type(dtype))).astype(numpy_type(dtype))
+        return codes.view(onnx_type(dtype)).astype(numpy_type(dtype))
 
 
 def _unpacked(data: Array, bits: int) -> Array:
-    """Split bytes into bit patterns of this width, lowest bits first."""
-    if bits == 6:
+    """Split bytes into bit patterns of this width, lowest bits first. Single bits start with the highest."""
+    if bits == 1:
+        return np.unpackbits(data)
+    if 8 % bits:
         triples = np.pad(data, (0, -len(data) % 3)).reshape(-1, 3).astype(np.uint32)
         data = triples[:, 0] | triples[:, 1] << 8 | triples[:, 2] << 16
-    shifts = np.arange(0, 24 if bits == 6 else 8, bits, dtype=np.uint8)
+    shifts = np.arange(0, 24 if 8 % bits else 8, bits, dtype=np.uint8)
     codes: Array = (data[:, None] >> shifts) & (1 << bits) - 1
     return codes.reshape(-1)
 

@@ -7,25 +7,33 @@ from collections.abc import Mapping, Sequence
 
 from viewer.formats.openvino import compression
 from viewer.formats.openvino.graphs import OTHER_NAMES
-from viewer.formats.openvino.macs import known_macs
+from viewer.formats.openvino.macs import known_macs, only_element
 from viewer.formats.openvino.operators import OPERATORS, Operator
 from viewer.formats.openvino.ports import Link
-from viewer.formats.openvino.weights import Weights
-from viewer.ir import Dialect, Graph, Node, Value
+from viewer.ir import Attribute, Dialect, Graph, Node, Value
 from viewer.ir.dialect import Dims, OperandNames, Quantisation
 
 _UNKNOWN = Operator((), (), (), ())
+_NEUTRAL: dict[str, tuple[object, ...]] = {
+    **dict.fromkeys(("strides", "dilations"), (1,)),
+    **dict.fromkeys(("pads_begin", "pads_end", "output_padding", "batch_dims"), (0,)),
+    **dict.fromkeys(("transpose_a", "transpose_b", "special_zero"), (0, "false")),
+    "auto_broadcast": ("numpy",),
+    "auto_pad": ("explicit",),
+    "rounding_type": ("floor",),
+    "index_element_type": ("i32", "i64"),
+}
+"""The attribute values that are not worth a row in a box."""
 _ADDED_SUFFIX = re.compile(r"/WithoutBiases$")
 
 
 class OpenVinoDialect(Dialect):
     def __init__(
         self,
-        weights: Weights,
         links: Mapping[Graph, list[Link]],
         back_edges: Mapping[Graph, list[tuple[Value, Value]]],
     ) -> None:
-        self._weights, self._links, self._back_edges = weights, links, back_edges
+        self._links, self._back_edges = links, back_edges
 
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
         return _operator(node).onnx
@@ -35,6 +43,9 @@ class OpenVinoDialect(Dialect):
         if node.op_type == "Interpolate" and node.metadata.get("opset") == "opset4":
             return OperandNames(("image", "sizes", "scales", "axes"))
         return OperandNames(operator.inputs, operator.outputs)
+
+    def box_attributes(self, node: Node) -> Sequence[Attribute]:
+        return [each for each in node.attributes if not _is_neutral(each)]
 
     def weight_slots(self, node: Node) -> Sequence[int]:
         if node.op_type in ("Concat", "Einsum"):
@@ -59,7 +70,7 @@ class OpenVinoDialect(Dialect):
                 node.input(1),
                 *(link.inner for link in links if link.purpose == "execution_condition"),
             ]
-            limit = _only_element(node.input(0))
+            limit = only_element(node.input(0))
             if not isinstance(limit, int) or not all(self._stays_true(each) for each in conditions):
                 return None
             if limit >= 0:
@@ -67,9 +78,8 @@ class OpenVinoDialect(Dialect):
         return counts.pop() if len(counts) == 1 else None
 
     def quantisation(self, value: Value) -> Quantisation | None:
-        if value.producer and value.producer.op_type == "FakeQuantize":
-            return compression.fake_quantisation(value.producer, self._weights)
-        return compression.weight_quantisation(value, self._weights)
+        node = value.producer
+        return compression.fake_quantisation(node) if node and node.op_type == "FakeQuantize" else None
 
     def passes_weight(self, node: Node) -> bool:
         return compression.decompresses(node)
@@ -87,7 +97,7 @@ class OpenVinoDialect(Dialect):
                 return False
             given = (each for each in self._links[body] if each.is_input and not each.slicing)
             condition = next((each.outer for each in given if each.inner is condition), None)
-        return _only_element(condition) is True
+        return only_element(condition) is True
 
 
 def _operator(node: Node) -> Operator:
@@ -96,6 +106,6 @@ def _operator(node: Node) -> Operator:
     return OPERATORS.get(node.op_type, _UNKNOWN) if is_standard else _UNKNOWN
 
 
-def _only_element(value: Value | None) -> object:
-    elements = value.initializer.elements() if value and value.initializer else None
-    return elements[0] if elements and len(elements) == 1 else None
+def _is_neutral(attribute: Attribute) -> bool:
+    values = attribute.value if attribute.type == "ints" else [attribute.value]
+    return attribute.name in _NEUTRAL and all(each in _NEUTRAL[attribute.name] for each in values)

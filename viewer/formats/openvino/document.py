@@ -49,6 +49,9 @@ class OpenVinoDocument(Document):
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self.weights.raw_bytes(tensor)
 
+    def tensor_strings(self, tensor: Tensor) -> list[str] | None:
+        return self.weights.strings(tensor)
+
     def byte_map(self) -> Counter[ByteItem]:
         """Count the bytes of the XML. It is parsed again, because its tree is too large to keep."""
         net, items = parse_net(self.content), Counter[ByteItem]()
@@ -75,21 +78,22 @@ class OpenVinoDocument(Document):
 
 def load(file: ModelFile) -> OpenVinoDocument:
     name = file.content.path.name
-    weights = Weights(f"{file.content.path.stem}.bin", file.external)
-    builder = Builder(name, weights)
     try:
         net = parse_net(file.content)
         if (version := integer(net.get("version"), "its IR version")) not in _VERSIONS:
             step = "Convert its source again with a current OpenVINO" if version < 10 else "Upgrade viewer"
             message = f"{name} is OpenVINO IR {version}, and only versions 10 and 11 can be read. {step}."
             raise ViewerError("unreadable", message)
+        metadata = runtime_info(net, "meta_data") | runtime_info(net)
+        writer = next(filter(None, map(metadata.get, _VERSION_KEYS)), "")
+        weights = Weights(f"{file.content.path.stem}.bin", file.external, writer)
+        builder = Builder(name, weights)
         model = builder.build(net)
     except DamagedError as error:
         message = f"{name} cannot be read as OpenVINO IR: {error}. Download or convert it again."
         raise ViewerError("unreadable", message) from None
-    model.metadata = runtime_info(net, "meta_data") | runtime_info(net)
-    model.producer_version = next(filter(None, map(model.metadata.get, _VERSION_KEYS)), "")
-    model.producer_name = "OpenVINO" if model.producer_version else ""
-    model.dialect = OpenVinoDialect(weights, builder.links, builder.back_edges)
+    model.metadata = metadata
+    model.producer_name, model.producer_version = "OpenVINO" if writer else "", writer.partition("-")[0]
+    model.dialect = OpenVinoDialect(builder.links, builder.back_edges)
     owners = {place: builder.owners[each] for place, each in enumerate(net.iter()) if each in builder.owners}
     return OpenVinoDocument(file.path, file.size, file.member, model, version, file.content, weights, owners)

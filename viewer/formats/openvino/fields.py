@@ -18,7 +18,7 @@ _SPELLINGS = {
     "float8_e5m2": "f8e5m2",
     "float8_e8m0fnu": "f8e8m0",
     "float4_e2m1fn": "f4e2m1",
-    "nf4": "nf4",
+    "normalfloat4": "nf4",
     "bool": "boolean bool",
     "string": "string",
     "uint1": "u1 bin",

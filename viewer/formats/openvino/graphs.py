@@ -1,4 +1,4 @@
-"""Build the Model from the XML. A Const becomes an initializer, a Parameter an input and a Result an output."""
+"""Build the Model. A Const becomes an initializer, a Parameter an input, and a Result an output."""
 
 from __future__ import annotations
 

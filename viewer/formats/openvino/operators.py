@@ -1,4 +1,4 @@
-"""The operators of OpenVINO's opsets: the ONNX operators that each performs, and the names of its operands."""
+"""OpenVINO's operators: the ONNX operators that each performs, and the names of its operands."""
 
 from __future__ import annotations
 
@@ -23,14 +23,16 @@ _TABLE = {
     NV12toRGB= NV12toBGR= I420toRGB= I420toBGR= AvgPool=AveragePool""": "data",
     "Add Subtract=Sub Multiply=Mul Divide=Div SquaredDifference=Sub+Mul": "A* B*",
     """Power=Pow Maximum=Max Minimum=Min Mod FloorMod=Mod Equal NotEqual=Equal+Not Greater Less
-    GreaterEqual=GreaterOrEqual LessEqual=LessOrEqual LogicalAnd=And LogicalOr=Or LogicalXor=Xor Xor BitwiseAnd
-    BitwiseOr BitwiseXor BitwiseLeftShift=BitShift BitwiseRightShift=BitShift ConvertPromoteTypes=Cast""": "A B",
+    GreaterEqual=GreaterOrEqual LessEqual=LessOrEqual LogicalAnd=And LogicalOr=Or LogicalXor=Xor Xor
+    BitwiseAnd BitwiseOr BitwiseXor BitwiseLeftShift=BitShift BitwiseRightShift=BitShift
+    ConvertPromoteTypes=Cast""": "A B",
     """ReduceMean ReduceSum ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceLogicalAnd=ReduceMin
     ReduceLogicalOr=ReduceMax MVN=MeanVarianceNormalization NormalizeL2=LpNormalization LRN CumSum
     Reverse=Slice""": "data axes",
     "Squeeze Unsqueeze": "data* axes",
     "Convolution=Conv GroupConvolution=Conv BinaryConvolution=Conv": "data weights*",
-    "ConvolutionBackpropData=ConvTranspose GroupConvolutionBackpropData=ConvTranspose": "data weights* output_shape",
+    """ConvolutionBackpropData=ConvTranspose
+    GroupConvolutionBackpropData=ConvTranspose""": "data weights* output_shape",
     "DeformableConvolution=DeformConv": "data offsets weights* mask",
     "MatMul": "A* B*",
     "Einsum Concat": "",

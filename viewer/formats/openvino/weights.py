@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import math
+import re
 import struct
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 
 from viewer.errors import ViewerError
 from viewer.formats.document import TensorBytes
 from viewer.formats.openvino import fields
 from viewer.formats.openvino.xml_tree import DamagedError
 from viewer.ir import Element, Storage, Tensor
-from viewer.ir.dtypes import byte_size
+from viewer.ir.dtypes import DTYPE_NUMBERS, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.sources.files import ExternalFiles
 
 
+_PACKED_SINCE = {"uint2": (2025, 4), "uint3": (2026, 5), "uint6": (2026, 5)}
+"""The first release that is known to pack a type lowest bits first. Earlier ones had another bit order."""
+
+
 class Weights:
-    def __init__(self, location: str, files: ExternalFiles) -> None:
+    def __init__(self, location: str, files: ExternalFiles, writer: str) -> None:
+        """`writer` is the version of OpenVINO that wrote the model, or empty."""
+        self._release = tuple(map(int, re.findall(r"[0-9]{1,9}", writer)[:2]))
         self.location, self.files = location, files
         self.is_needed = False
         """Whether any constant has bytes. A model without them needs no .bin file."""
@@ -39,6 +47,10 @@ class Weights:
             problem = self._problem(offset, size, needed or 0)
             if dtype is None:
                 problem = f"The element type {data.get('element_type')} is unknown. Upgrade viewer."
+            elif not problem and self._release < _PACKED_SINCE.get(dtype, ()):
+                problem = (
+                    f"OpenVINO has changed how it packs {dtype}. Convert the model with a current release."
+                )
             storage = Storage("external", self.location, offset, size, problem)
         tensor = Tensor(name, dtype, shape, size if needed is None else needed, storage, list)
         tensor.elements = partial(self._few_elements, tensor)
@@ -47,25 +59,46 @@ class Weights:
         return tensor
 
     def raw_bytes(self, tensor: Tensor) -> TensorBytes | None:
-        if tensor.storage.problem or tensor.storage.kind != "external":
+        return None if tensor.dtype == "string" else self.locate(tensor)
+
+    def locate(self, tensor: Tensor) -> TensorBytes | None:
+        storage = tensor.storage
+        if storage.problem or not storage.location or isinstance(file := self.files.find(self.location), str):
             return None
-        file = self.files.find(self.location)
-        return (
-            None
-            if isinstance(file, str)
-            else TensorBytes(file, tensor.storage.offset or 0, tensor.nbytes or 0)
+        return TensorBytes(file, storage.offset or 0, tensor.nbytes or 0)
+
+    def strings(self, tensor: Tensor) -> list[str] | None:
+        """Decode a string tensor: the count, the offset of each string and of the end, and then the text."""
+        if tensor.dtype != "string" or (place := self.locate(tensor)) is None:
+            return None
+        data, header = place.source.read(place.offset, place.length), 4 * (tensor.count + 2)
+        if header <= len(data):
+            count, *offsets = struct.unpack_from(f"<{tensor.count + 2}I", data)
+            if count == tensor.count and offsets == sorted(offsets) and header + offsets[-1] <= len(data):
+                return [data[header + a : header + b].decode(errors="replace") for a, b in pairwise(offsets)]
+        raise ViewerError(
+            "bad_tensor", f"The strings in {self.location} are damaged. Convert the model again."
         )
 
-    def elements(self, tensor: Tensor) -> list[Element] | None:
-        """Read all of a tensor's elements, or return None if they cannot be read."""
+    def _few_elements(self, tensor: Tensor) -> list[Element] | None:
+        from onnx import TensorProto
+
+        from viewer.formats.onnx.elements import decode
+
         if not tensor.count:
             return []
-        if (raw := self.raw_bytes(tensor)) is None:
+        if tensor.count > FEW_ELEMENTS or (place := self.locate(tensor)) is None:
             return None
         try:
-            return decode(tensor.dtype or "", raw.source.read(raw.offset, raw.length), tensor.count)
+            if (strings := self.strings(tensor)) is not None:
+                return list(strings)
+            if tensor.dtype not in DTYPE_NUMBERS:
+                return None
+            data = bytes(place.source.read(place.offset, place.length))
         except ViewerError:
             return None
+        proto = TensorProto(dims=[tensor.count], data_type=DTYPE_NUMBERS[tensor.dtype], raw_data=data)
+        return decode(proto, tensor.count)
 
     def _problem(self, offset: int, size: int, needed: int) -> str:
         self.is_needed = True
@@ -81,9 +114,6 @@ class Weights:
             f"The model gives this tensor {size:,} bytes, but it needs {needed:,}." if size < needed else ""
         )
 
-    def _few_elements(self, tensor: Tensor) -> list[Element] | None:
-        return self.elements(tensor) if tensor.count <= FEW_ELEMENTS else None
-
     def _sample(self, tensor: Tensor, width: int, indices: Sequence[int]) -> list[bytes]:
         if (raw := self.raw_bytes(tensor)) is None:
             return []
@@ -91,16 +121,3 @@ class Weights:
             return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
         except ViewerError:
             return []
-
-
-def decode(dtype: str, data: bytes, count: int) -> list[Element] | None:
-    codes = {
-        "float32": "f",
-        "float16": "e",
-        "int64": "q",
-        "int32": "i",
-        "int8": "b",
-        "uint8": "B",
-        "bool": "?",
-    }
-    return list(struct.unpack(f"<{count}{codes[dtype]}", data)) if dtype in codes else None
