@@ -7,17 +7,18 @@ from viewer.errors import ViewerError
 from viewer.queries.contents import contents, has_several
 from viewer.queries.variant import Variant, read_variant
 from viewer.sources.members import file_of
+from viewer.sources.remote import is_address
 from viewer.workers.pool import ModelRef, Pool
 
 
-class HubAddress(str):
-    """`hf://ORG/REPO/FILE`, until it is downloaded."""
+class Address(str):
+    """A URL or an hf:// address, until it is resolved."""
 
 
-def model_path(text: str) -> Path | HubAddress:
+def model_path(text: str) -> Path | Address:
     """Resolve a path, except for a final symbolic link, because the data files are beside the link."""
-    if text.lower().startswith("hf://"):
-        return HubAddress(text)
+    if is_address(text):
+        return Address(text)
     try:
         path = Path(text).expanduser()
         return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
@@ -25,29 +26,39 @@ def model_path(text: str) -> Path | HubAddress:
         raise ArgumentTypeError(f"{text} cannot be opened: {error}") from None
 
 
-def download_models(arguments: Namespace, pool: Pool) -> None:
-    """Replace each hub address among the arguments with the path of its download."""
+def resolve_addresses(arguments: Namespace) -> bool:
+    """Replace each address among the arguments with the path that stands for it.
+
+    Return False if nothing is left to do, because `viewer info` has listed a repository.
+    """
 
     def local(argument: object) -> object:
         if isinstance(argument, list):
             return [local(each) for each in argument]
-        if isinstance(argument, HubAddress):
-            from viewer.cli.hub import download
+        if isinstance(argument, Address):
+            from viewer.cli.addresses import path_for
 
-            return download(argument, pool)
+            return path_for(argument)
         return argument
 
+    if arguments.command == "info" and isinstance(arguments.model, Address):
+        from viewer.cli.addresses import list_repository
+
+        return not list_repository(arguments)
     vars(arguments).update({name: local(argument) for name, argument in vars(arguments).items()})
+    return True
 
 
 def models_in(path: Path) -> list[Path]:
     """List the models in a folder, or else the file itself."""
     if path.is_dir():
         from viewer.formats.choose import model_files
+        from viewer.sources.sniff import explain_folder
 
         if found := model_files(path):
             return found
-        raise ViewerError("unreadable", f"The folder {path} holds no model. Name a model file.")
+        message = explain_folder(path) or f"The folder {path} holds no model. Name a model file."
+        raise ViewerError("unreadable", message)
     if not file_of(path).exists():
         raise ViewerError("unreadable", f"{path} does not exist. Check the path.")
     return [path]

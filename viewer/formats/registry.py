@@ -16,7 +16,7 @@ from viewer.ir.collector import collector_paused
 from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
 from viewer.sources.members import split_member
 from viewer.sources.remote import is_remote
-from viewer.sources.sniff import ARCHIVES, HEAD, explain, sniff
+from viewer.sources.sniff import ARCHIVES, HEAD, explain, explain_folder, sniff
 
 _External = Callable[..., ExternalFiles]
 
@@ -115,7 +115,8 @@ def _model_files(path: Path, confine: bool, member: str = "") -> list[ModelFile]
 def _local_file(path: Path) -> DataFile:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        raise ViewerError("unreadable", f"{path} is a folder. Name the model file in it.")
+        message = explain_folder(path) or f"{path} is a folder. Name the model file in it."
+        raise ViewerError("unreadable", message)
     if not stat.S_ISREG(status.st_mode):
         message = f"{path} is not a regular file. Save the model to a file and open that."
         raise ViewerError("unreadable", message)

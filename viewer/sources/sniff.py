@@ -1,8 +1,9 @@
-"""Detect a file's kind from its first bytes, and explain what to do when it is not ONNX."""
+"""Detect a file's kind from its first bytes, and explain what to do when it cannot be opened."""
 
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from viewer.sources.text import decode_text, wide_encoding
 
@@ -28,24 +29,29 @@ _EXPLANATIONS = {
     "safetensors": "is a safetensors file, which holds weights and no graph. "
     "Export the model with `optimum-cli export onnx` or torch.onnx.export.",
     "gguf": "is a GGUF file, not ONNX. Export the original model with `optimum-cli export onnx`.",
-    "tflite": "is a TFLite model, not ONNX. "
-    "Convert it with `python -m tf2onnx.convert --tflite FILE --output model.onnx`.",
+    "tensorrt": "is a TensorRT engine, which only TensorRT can read. Open the .onnx file that it was built "
+    "from, or list its layers with `trtexec --loadEngine=FILE --dumpLayerInfo`.",
+    "coreml": "is a Core ML model, not ONNX. Open it in Xcode, or export the original model to ONNX.",
+    "executorch": f"is an ExecuTorch program, not ONNX. {_FROM_TORCH}",
+    "tflite": "is a TFLite model. Open it on its own, or give it the extension .tflite.",
     "keras": "is a Keras or HDF5 file, not ONNX. "
     "Load it in Keras and call model.export('model.onnx', format='onnx').",
     "tensorflow": "is a TensorFlow model, not ONNX. Convert it with `python -m tf2onnx.convert`, "
     "using --saved-model or --graphdef.",
-    "ort": "is in ONNX Runtime's .ort format, not ONNX. Open the .onnx file it was converted from.",
+    "ort": "is in ONNX Runtime's .ort format. Open it on its own, or give it the extension .ort.",
     "numpy": "is a NumPy array, not a model. Open the .onnx file instead.",
     **dict.fromkeys(ARCHIVES, f"is an archive within an archive. {_UNPACK}"),
     "packed": f"is an archive of a kind that is not read. {_UNPACK}",
     "json": f"is JSON, but not an ONNX model. {_WRONG_FILE}",
     "text": f"is text, but not an ONNX model in protobuf text, JSON or ONNX's syntax. {_WRONG_FILE}",
-    "unknown": "is not an ONNX model. If it holds a model's weights, open the .onnx file that goes with it.",
+    "unknown": "is not an ONNX model, nor an .ort, OpenVINO IR or TFLite one. "
+    "If it holds a model's weights, open the .onnx or .xml file that goes with it.",
 }
 _MAGIC = (
     (0, b"GGUF", "gguf"),
     (4, b"TFL3", "tflite"),
     (4, b"ORTM", "ort"),
+    (4, b"ET12", "executorch"),
     (0, b"\x89HDF\r\n", "keras"),
     (0, b"\x93NUMPY", "numpy"),
     (0, b"\x1f\x8b", "gzip"),
@@ -59,6 +65,11 @@ _MAGIC = (
 _SIZE = rb"[\x80-\xff]{0,5}[\x00-\x7f]"
 # A SavedModel is a version, then field 2 holding messages; in ONNX that field is a plain name.
 _SAVED_MODEL = re.compile(rb"\x08\x01\x12" + _SIZE + rb"(\x0a" + _SIZE + rb"[\x0a\x12\x22]|\x12)")
+# Core ML starts in the same way, with an input: its name, then its type or its description.
+_CORE_ML = re.compile(
+    rb"\x08[\x01-\x1f]\x12%s\x0a%s\x0a.[ -~]+(\x1a|\x12%s[ -~\x1a])" % (_SIZE, _SIZE, _SIZE), re.DOTALL
+)
+_ENGINE = (b"ptrt", b"ftrt")
 # A GraphDef starts with a node: a name, then an operator.
 _GRAPH_DEF = re.compile(rb"\x0a" + _SIZE + rb"\x0a.[\w./-]+\x12.[A-Z]\w+[\x1a\x22\x2a]", re.DOTALL)
 _MODEL_TAGS = b"\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca\xd2"
@@ -107,6 +118,12 @@ def sniff(head: bytes) -> str:
         return "pickle"
     if head.startswith(b"\0\0\0\0{", 4):
         return "safetensors"
+    # Ultralytics puts JSON, with its length, before the engine.
+    after_json = 4 + int.from_bytes(head[:4], "little") if head[4:6] == b'{"' else 0
+    if head.startswith(_ENGINE, after_json) and b"\0" in head:
+        return "tensorrt"
+    if _CORE_ML.match(head):
+        return "coreml"
     if _SAVED_MODEL.match(head) or _GRAPH_DEF.match(head):
         return "tensorflow"
     if (text := head_text(head)) is not None:
@@ -117,6 +134,13 @@ def sniff(head: bytes) -> str:
 def explain(name: str, kind: str) -> str:
     """Explain why a file of this kind cannot be opened, and give the next step."""
     return f"{name} {_EXPLANATIONS[kind]}"
+
+
+def explain_folder(folder: Path) -> str | None:
+    """Do the same for a folder that is one model, as Core ML and TensorFlow save. Otherwise return None."""
+    if folder.suffix.lower() in (".mlpackage", ".mlmodelc"):
+        return explain(folder.name, "coreml")
+    return explain(folder.name, "tensorflow") if any(folder.glob("saved_model.pb*")) else None
 
 
 def head_text(head: bytes) -> str | None:

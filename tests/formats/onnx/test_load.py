@@ -25,7 +25,13 @@ UNREADABLE = {
     "TFLite": b"\x1c\0\0\0TFL3",
     "Keras": b"\x89HDF\r\n\x1a\n",
     "TensorFlow": b"\x0a\x12\x0a\x01x\x12\x0bPlaceholder\x2a\x00",
-    r"\.ort format": b"\x14\0\0\0ORTM",
+    r"\.ort model, but is damaged": b"\x14\0\0\0ORTM",
+    "TensorRT engine": b"ftrt\0\0\0\0\xef\0\0\0",
+    "trtexec": b'\x0e\0\0\0{"stride": 32}ptrt\0\0\0\0',
+    "Core ML": b"\x08\x04\x12\x0d\x0a\x0b\x0a\x05image\x1a\x02\x22\x00",
+    "Xcode": b"\x08\x01\x12\x0f\x0a\x0d\x0a\x01x\x12\x04Text\x1a\x02\x1a\x00",
+    "ExecuTorch": b"\x1c\0\0\0ET12",
+    "saved-model": b"\x08\x01\x12\x0e\x0a\x0c\x0a\x02v1\x12\x06\x0a\x04\x0a\x02Op",
 }
 
 
@@ -34,6 +40,16 @@ def test_an_unreadable_file_is_named(tmp_path, cause):
     (tmp_path / "m.onnx").write_bytes(UNREADABLE[cause])
     with pytest.raises(ViewerError, match=cause):
         read(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("m/saved_model.pb", "TensorFlow"), ("m.mlpackage/x", "Core ML")]
+)
+def test_a_model_that_is_a_folder_is_named(tmp_path, file, cause):
+    (folder := (tmp_path / file).parent).mkdir()
+    (tmp_path / file).touch()
+    with pytest.raises(ViewerError, match=cause):
+        read(folder)
 
 
 def test_a_model_is_told_by_content(tmp_path):
