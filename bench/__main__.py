@@ -11,15 +11,16 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, measure, models, report
+from bench import answers, formats, measure, models, report
 from bench.results import Results, Run, load
-from bench.tools import FLAT, OURS, PANEL, ROOT, TOOLS, prepare
+from bench.tools import FLAT, NETRON, OURS, PANEL, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
 
 _WEIGHTS = ("inside_tiny", "inside_2GB", "external_tiny", "external_20GB")
 _SHAPES = ("wide", "hub", "tangle", "training", "experts", "inputs")
 PARTS = {
     "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool != PANEL],
+    "formats": [(model, tool) for model in formats.MODELS for tool in (OURS, NETRON)],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
     "scale": [(model, OURS) for model in _WEIGHTS]
     + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
@@ -42,6 +43,7 @@ def parse() -> argparse.Namespace:
     cache = os.environ.get("VIEWER_BENCH_CACHE") or platformdirs.user_cache_path("viewer-bench")
     add("--cache", type=Path, default=cache, help="for peers, models and results (or VIEWER_BENCH_CACHE)")
     add("--llamas", type=Path, default=ROOT.parent / "shared/models", help="the folder of the Llama models")
+    add("--converted", type=Path, help="a folder with your own files for the models of the formats part")
     add("--json", type=Path, help="where the raw figures go (default: results.json in the cache)")
     add("--keep", action="store_true", help="keep that file's figures for whatever is not run again")
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
@@ -59,6 +61,8 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             run.figures = {"seconds": cap} if run.outcome == "capped" else {}
             return
         try:
+            if run.part == "formats":
+                return
             if run.part == "answers":
                 if run.tool == PANEL:
                     run.figures["answer ready"] = measure.await_answer(visit)
@@ -89,6 +93,10 @@ def find_models(names: list[str], options: argparse.Namespace, scratch: Path) ->
         try:
             if name in models.REAL:
                 paths[name] = models.real_model(name, options.cache.resolve(), options.llamas)
+            elif name in formats.MODELS:
+                paths[name] = formats.converted_model(
+                    name, options.cache.resolve(), options.llamas, options.converted
+                )
             else:
                 paths[name] = models.generated_model(name, scratch)
         except OSError as error:

@@ -34,7 +34,8 @@ def markdown(results: Results) -> str:
     versions = ", ".join(
         f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
     )
-    tables = [*_race(results), *_responses(results), *_growth(results), *_shapes(results), *_answers(results)]
+    parts = (_race, _formats, _responses, _growth, _shapes, _answers)
+    tables = [table for part in parts for table in part(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
 
@@ -97,6 +98,15 @@ def _race(results: Results) -> Iterator[str]:
     yield from _table(
         "Milliseconds a frame, zooming", [*head, "Flat: lead on Model Explorer", "Target"], frames
     )
+
+
+def _formats(results: Results) -> Iterator[str]:
+    rows = []
+    for model in results.models("formats"):
+        ours, netron = (results.figure("formats", model, tool, "seconds") for tool in (OURS, NETRON))
+        rows.append([model, cell(ours), cell(netron), lead(ours, [netron], None)[0]])
+    head = ["Model", _TOOLS[OURS], _TOOLS[NETRON], "Lead on Netron"]
+    yield from _table("Seconds to the first picture of other formats", head, rows)
 
 
 def _responses(results: Results) -> Iterator[str]:

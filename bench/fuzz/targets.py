@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Protocol
 
+from bench.fuzz.converted import FlatBuffers, OpenVino
 from bench.fuzz.links import Links
 from bench.fuzz.reader import Reader
 from bench.fuzz.search import Searches
@@ -21,5 +23,12 @@ class Target(Protocol):
     def close(self) -> None: ...
 
 
-TARGETS: dict[str, Callable[[Path], Target]] = {"reader": Reader, "links": Links, "search": Searches}
+TARGETS: dict[str, Callable[[Path], Target]] = {
+    "reader": Reader,
+    "ort": partial(FlatBuffers, ".ort"),
+    "openvino": OpenVino,
+    "tflite": partial(FlatBuffers, ".tflite"),
+    "links": Links,
+    "search": Searches,
+}
 """The fuzz targets by name. Each is constructed with a folder for its files."""

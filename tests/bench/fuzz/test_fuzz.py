@@ -13,7 +13,6 @@ from bench.fuzz.targets import TARGETS
 
 RECURSIVE = "7#v=1&{}=n:call>" + "n:again>" * 3000 + "n:relu"
 FOUND = {
-    "reader": {},
     "links": {
         "0#q=\ud800": "link drawn",
         "0#at=v:x,1,1,1.7976e308": "link drawn",
@@ -27,17 +26,20 @@ FOUND = {
     },
 }
 EXPECTED = {
-    "reader": {"opened", "refused"},
+    **{name: {"opened", "refused"} for name in ("reader", "ort", "openvino", "tflite")},
     "links": {"link drawn", "request refused"},
     "search": {"found", "nothing found"},
 }
 
 
-@pytest.mark.parametrize(("name", "turns"), [("reader", 300), ("links", 200), ("search", 1500)])
+@pytest.mark.parametrize(
+    ("name", "turns"),
+    [("reader", 300), ("ort", 60), ("openvino", 100), ("tflite", 100), ("links", 200), ("search", 1500)],
+)
 def test_only_our_own_errors_come_out(tmp_path, name, turns):
     draw = Random(1)
     with closing(TARGETS[name](tmp_path)) as target:
-        for text, outcome in FOUND[name].items():
+        for text, outcome in FOUND.get(name, {}).items():
             assert target.check(text.encode(errors="surrogatepass")) == outcome
         seeds = target.seeds()
         seen = Counter(target.check(target.mutate(draw.choice(seeds), draw)) for _ in range(turns))
