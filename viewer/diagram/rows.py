@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list
+from viewer.diagram.fit import columns, fit, fit_dims, fit_flow, fit_list, short_dtype
 from viewer.diagram.scene import Row
 from viewer.diagram.siblings import Siblings
 from viewer.grouping.folding import Folding
 from viewer.ir import Attribute, CallStack, Dim, Node, Tensor, Value
+from viewer.ir.dialect import compressed_form
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.instances import resolve_attribute
 from viewer.ir.tensor import LEFT_OUT
@@ -83,6 +84,11 @@ def value_row(name: str, value: Value, key: str, folding: Folding, calls: CallSt
         source = origins[0].name
         source = Siblings((source, value.name)).shorten(source, room - len(_FROM_SHAPE))
         return RowPlan(name, _FROM_SHAPE + source, key, room, value)
+    if (source := compressed_form(value)) and source.initializer and value.declared:
+        tensor, shape = source.initializer, value.declared.shape
+        is_cast = shape == tensor.shape and "float" in (tensor.dtype or "")
+        text = tensor_text(tensor) if is_cast else fit_dims(shape, _LONGEST_TEXT) if shape else "scalar"
+        return RowPlan(name, f"{text} from {short_dtype(tensor.dtype or '?')}", key)
     operator = fit(producer.op_type.removesuffix("Linear"), 14)
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
     room = max(_guess_room(producer) + len(suffix), 14)
@@ -124,7 +130,8 @@ def attribute_rows(node: Node, calls: CallStack) -> list[RowPlan]:
     rows = []
     is_classical = node.domain == "ai.onnx.ml"
     is_trees = is_classical and node.op_type.startswith("TreeEnsemble")
-    for written in sorted(node.attributes, key=_usefulness) if is_classical else node.attributes:
+    shown = node.graph.dialect.box_attributes(node) if node.graph.dialect else node.attributes
+    for written in sorted(shown, key=_usefulness) if is_classical else shown:
         if (written.name in _MINOR and not node.domain) or (
             is_trees and written.name.startswith(_TREE_TABLES)
         ):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from viewer.ir import Node
 
 DEEPEST = 24
+_MANY_SCOPES = 24
 _LATER_CALL = re.compile(r"(.+)_([1-9]\d{0,5})")
 
 
@@ -30,12 +31,22 @@ def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
     else:
         texts = {node: name.rpartition("/")[0] for node in nodes if "/" in (name := _scoped_name(node))}
         scopes = _from_paths(set(texts.values()))
+        if nodes and nodes[0].graph.dialect and _names_only_nodes(scopes.values(), len(texts)):
+            return {}
     return {node: scopes[text] for node, text in texts.items()}
+
+
+def _names_only_nodes(scopes: Collection[Scope], node_count: int) -> bool:
+    """Tell whether a converter left a long flat list of one-node scopes, which would hide the blocks."""
+    is_flat = len({scope[:-1] for scope in scopes}) == 1
+    return is_flat and len(scopes) >= max(_MANY_SCOPES, 0.8 * node_count)
 
 
 def _scoped_name(node: Node) -> str:
     if node.op_type == "DynamicQuantizeLinear" and node.name.endswith("_QuantizeLinear"):
         return ""  # This node is named after its input, which an earlier module produced.
+    if node.graph.dialect and (names := node.graph.dialect.source_names(node)):
+        return names[0]  # A converter may add a step of its own to the name.
     if not node.name and node.outputs and node.outputs[0]:
         return node.outputs[0].name
     # The name of a fused TensorFlow node lists all the nodes that it replaces.

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from viewer.ir.graph import Node, Value
+    from viewer.ir.graph import Attribute, Node, Value
+
+_MOST_STEPS = 6
 
 Dims = Callable[["Value | None"], list[int]]
 """Gives a value's shape as integers. If that is unknown it raises an error, which a dialect lets pass."""
@@ -47,6 +49,10 @@ class Dialect:
     def operand_names(self, node: Node) -> OperandNames:
         return OperandNames()
 
+    def box_attributes(self, node: Node) -> Sequence[Attribute]:
+        """List what a node's box shows, the most useful first. The inspector shows every attribute."""
+        return node.attributes
+
     def weight_slots(self, node: Node) -> Sequence[int]:
         """List the inputs at which a constant is a learned parameter, and not a shape, axis or bound."""
         return ()
@@ -81,3 +87,17 @@ class Dialect:
     def value_axes(self, value: Value) -> tuple[int, ...] | None:
         """Return the `numpy.transpose` axes that put a value in ONNX's order: (0, 3, 1, 2) for NHWC."""
         return None
+
+
+def compressed_form(value: Value) -> Value | None:
+    """Return the initializer from which a dialect's nodes decompress a value, if there is one."""
+    dialect, source = value.graph.dialect, value
+    for _ in range(_MOST_STEPS):
+        node = source.producer
+        if dialect is None or node is None or not dialect.passes_weight(node):
+            break
+        # Rounding gives other numbers than those that are stored.
+        if "QuantizeLinear" in node.onnx_operators or (given := node.input(0)) is None:
+            break
+        source = given
+    return source if source is not value and source.initializer else None

@@ -17,7 +17,7 @@ _UNKNOWN = Operator((), (), (), ())
 _NEUTRAL: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("strides", "dilations"), (1,)),
     **dict.fromkeys(("pads_begin", "pads_end", "output_padding", "batch_dims"), (0,)),
-    **dict.fromkeys(("transpose_a", "transpose_b", "special_zero"), (0, "false")),
+    **dict.fromkeys(("transpose_a", "transpose_b"), (0, "false")),
     "auto_broadcast": ("numpy",),
     "auto_pad": ("explicit",),
     "rounding_type": ("floor",),

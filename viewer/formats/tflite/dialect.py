@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from viewer.formats.tflite import operators
+from viewer.formats.tflite.boxes import box_attributes
 from viewer.formats.tflite.macs import count_macs, count_trips
 from viewer.formats.tflite.names import fused_names
 from viewer.formats.tflite.operators import DOMAIN, ONNX_OPERATORS
 from viewer.formats.tflite.tensors import Scales
-from viewer.ir import Graph, Node, Value
+from viewer.ir import Attribute, Graph, Node, Value
 from viewer.ir.dialect import Dialect, Dims, OperandNames, Quantisation
 
 _CHANNELS_LAST = frozenset(
@@ -44,6 +45,9 @@ class TFLiteDialect(Dialect):
             return OperandNames()
         outputs = operators.OUTPUTS.get(node.op_type, ("output",) if len(node.outputs) == 1 else ())
         return OperandNames([name.removeprefix("*") for name in _inputs(node)], outputs)
+
+    def box_attributes(self, node: Node) -> Sequence[Attribute]:
+        return box_attributes(node) if node.domain == DOMAIN else node.attributes
 
     def weight_slots(self, node: Node) -> Sequence[int]:
         if node.domain != DOMAIN or node.subgraphs or node.op_type in ("CONCATENATION", "ADD_N"):

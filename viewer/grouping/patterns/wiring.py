@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.qdq import float_uses, is_operator, unquantised
 from viewer.ir import Dim, Element, Node, Value
+from viewer.ir.dialect import compressed_form
 
 Match = Sequence[Node | None]
 """The nodes of a pattern, with the output node last. If any item is None, the match failed."""
 
 _HALF_PRECISION = 2e-3
-_DECOMPRESSION_STEPS = 4
 _FLOAT_TYPES = (1, 10, 11, 16)
 
 
@@ -32,10 +32,8 @@ def declared_dims(value: Value | None) -> tuple[Dim, ...]:
     return (value.declared.shape or ()) if value and value.declared else ()
 
 
-def _decompressed(value: Value | None) -> Value | None:
-    """Return the value before the node with which a dialect decompresses it, or else the value itself."""
-    node = value.producer if value else None
-    return node.input(0) if node and node.graph.dialect and node.graph.dialect.passes_weight(node) else value
+def _declared_dtype(value: Value) -> str:
+    return (value.declared.dtype or "") if value.declared else ""
 
 
 def producer_of(value: Value | None, *operators: str) -> Node | None:
@@ -76,15 +74,16 @@ def number(value: Value | None) -> float | None:
             case [int(level), float(step), int(zero_point)] if len(stored) == len(scale):
                 return (level - zero_point) * step
         return None
-    value = _decompressed(value)
-    if value and value.graph.dialect and value.graph.dialect.quantisation(value):
-        return None
+    if value and value.producer and value.producer.domain and sole_operator(value.producer) == "Cast":
+        value = compressed_form(value) if "float" in _declared_dtype(value) else None
     root = producer_of(value, "Sqrt")
     value = operand(root) if root else value
     if (cast := producer_of(value, "Cast")) and cast.setting("to") in _FLOAT_TYPES:
         value = operand(cast)
     elements = stored_elements(value)
     found = elements[0] if elements and len(elements) == 1 and isinstance(elements[0], int | float) else None
+    if isinstance(found, int) and value and value.graph.dialect and value.graph.dialect.quantisation(value):
+        return None
     if root and found is not None:
         return math.sqrt(found) if found >= 0 else None
     return found
@@ -107,9 +106,7 @@ def weight_shape(value: Value | None) -> tuple[int, ...] | None:
     node = value.producer if value else None
     if is_operator(node, "DequantizeLinear") or producer_of(value, "Identity", "Cast"):
         value = operand(node)
-    for _ in range(_DECOMPRESSION_STEPS if value and value.graph.dialect else 0):
-        value = _decompressed(value)
-    tensor = value and stored_tensor(value)
+    tensor = value and stored_tensor(compressed_form(value) or value)
     return tensor.shape if tensor else None
 
 

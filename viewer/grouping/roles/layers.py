@@ -114,7 +114,8 @@ def residual_block(region: Region) -> str:
         return ""
     operands = region.data(total)
     for main, shortcut in (operands, operands[::-1]) if len(operands) == 2 else ():
-        start = region.skip(shortcut, _ON_SHORTCUT)
+        # A dialect may add the projection's bias in a node of its own.
+        start = region.skip(shortcut, _ON_SHORTCUT | {"Add"} if total.graph.dialect else _ON_SHORTCUT)
         projection = start.producer if start.producer in region.inside else None
         if projection is not None:
             if not (is_pointwise(projection) and region.is_weighted(projection)):

@@ -1,4 +1,4 @@
-"""Writes the quantisation parameters that a tensor carries, in formats that store them on the tensor."""
+"""Writes how a tensor of another format is stored: its compressed type, scales and zero points."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ from viewer.inspector.details.items import FactItem
 from viewer.inspector.details.literals import text_row
 from viewer.inspector.details.panel import Row
 from viewer.ir import Value
-from viewer.ir.dialect import Quantisation
+from viewer.ir.dialect import Quantisation, compressed_form
 
 
 def carried_quantisation(value: Value) -> Quantisation | None:
     found = value.graph.dialect.quantisation(value) if value.graph.dialect else None
     return found if found and len(found.scales) else None
+
+
+def stored_note(value: Value) -> str:
+    source = compressed_form(value)
+    return f"stored as {source.initializer.dtype}" if source and source.initializer else ""
 
 
 def carried_note(value: Value) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.inspector.details.carried import carried_note
+from viewer.inspector.details.carried import carried_note, stored_note
 from viewer.inspector.details.context import Context, graph_name
 from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, packed_text, tensor_rows
@@ -13,6 +13,7 @@ from viewer.inspector.details.symbols import symbol_links
 from viewer.inspector.details.types import unchecked_type
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_data
+from viewer.ir.dialect import compressed_form
 from viewer.ir.instances import passed_value
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, list_text, shape_text, type_text
@@ -45,7 +46,8 @@ def value_entry(
     is_computed = bool(contents) and not is_stored(context, value)
     notes = (
         packing,
-        carried_note(value),
+        stored_note(value),
+        carried_note(compressed_form(value) or value),
         "declared shape, not yet checked" if unchecked else "",
         origins_text(context, value) if is_computed else "",
         denotations(value),
@@ -66,6 +68,7 @@ def value_entry(
 
 
 def tensor_key(context: Context, value: Value) -> str:
+    value = compressed_form(value) or value
     return context.shapes.tensor_key(value, context.calls) or value_key(context.keys, value, context.calls)
 
 
