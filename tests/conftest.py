@@ -24,6 +24,13 @@ _SLOW_NAMES = (
 )
 
 
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    from tests.addressed import serve_hub
+
+    yield from serve_hub(tmp_path, monkeypatch)
+
+
 def pytest_collection_modifyitems(items):
     quick = [_TESTS / name for name in _QUICK.split()]
     for item in items:

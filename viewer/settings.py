@@ -51,6 +51,8 @@ class Settings(NamedTuple):
     """How long `viewer share` waits for a silent server, which may be copying weights."""
     quota_mb: int = 0
     """The total size of uploads and shared models. If unset, there is no limit."""
+    fetch_hosts: str = ""
+    """The only hosts from which a server opens addresses, with commas between them."""
     host: str = ""
     public_url: str = ""
     """The URL at which browsers reach the server, if it is behind a proxy."""

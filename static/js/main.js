@@ -11,6 +11,7 @@ import { themeButton } from "viewer/shell/theme";
  * @typedef {object} Boot
  * @property {{id: string, name: string} | null} model
  * @property {{code: string, message: string} | null} error
+ * @property {boolean} by_address Whether the server reads the model from an address.
  * @property {string} assets The URL of static/.
  * @property {import("viewer/backend/http").EarlyRequest} [firstScene]
  */
@@ -26,6 +27,8 @@ if (boot.model) {
     page.store.flush();
     page.open();
   }
+  const { id } = boot.model;
+  if (boot.by_address) import("viewer/address/transfer").then(({ followTransfers }) => followTransfers(id));
 } else {
   import("viewer/start/start_page").then(({ showStartPage }) => showStartPage(byId("start"), boot.error));
 }

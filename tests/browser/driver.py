@@ -28,7 +28,9 @@ class Driver:
 
     def _hear(self, message):
         # The page asks these by itself, so a test may stop its server in the middle of one.
-        is_unasked = re.search(r"/(revision|shapes|findings|health)(\?|$)|\.js$", message.location["url"])
+        is_unasked = re.search(
+            r"/(revision|shapes|findings|health|transfer)(\?|$)|\.js$", message.location["url"]
+        )
         if message.type == "error" and not (is_unasked and re.search("net::ERR_| 40[49] ", message.text)):
             self.errors.append(message.text)
 

@@ -29,7 +29,10 @@ FOR_MEMBERS |= {("POST", MODEL + "/edits"), ("GET", MODEL + "/shares")}
 FOR_MEMBERS |= {("POST", MODEL + "/profiles"), ("POST", MODEL + "/node-data")}
 FOR_MEMBERS |= {("POST", MODEL + "/runs"), *((way, MODEL + "/tasks/<task_id>") for way in ("GET", "DELETE"))}
 FOR_MEMBERS |= {("GET", MODEL + "/runs/<run_id>/" + end) for end in ("tensor", "tensor.npy")}
-FOR_MEMBERS |= {("GET", MODEL + "/remaining-text")}
+FOR_MEMBERS |= {
+    ("GET", MODEL + "/remaining-text"),
+    *((way, MODEL + "/transfer") for way in ("GET", "DELETE")),
+}
 WITH_WEIGHTS = {MODEL + "/download", MODEL + "/script", MODEL + "/tensor", MODEL + "/tensor.npy"}
 
 

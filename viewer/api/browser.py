@@ -31,7 +31,7 @@ _starting = threading.Lock()
 class _SharedServer:
     def __init__(self) -> None:
         # Ignore the settings for a team server: this server is reachable only from this computer.
-        settings = Settings.from_environment()._replace(host="", public_url="")
+        settings = Settings.from_environment()._replace(host="", public_url="", fetch_hosts="")
         self._store = Store(settings.data_dir, settings.quota_mb)
         self._pool = Pool(settings)
         self._until_exit = ExitStack()

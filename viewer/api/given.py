@@ -13,6 +13,7 @@ from viewer.errors import ViewerError
 from viewer.queries.variant import Variant, read_variant
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings
+from viewer.sources.remote import is_address
 from viewer.workers.pool import ModelRef, Pool
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ def as_plain(value: object) -> object:
 @contextmanager
 def as_file(model: Given) -> Iterator[ModelRef]:
     """Yield the model as a file. A model in memory is written to a temporary, private folder."""
+    if isinstance(model, str) and is_address(model):
+        from viewer.formats.repository import one_model_at
+
+        yield ModelRef(str(one_model_at(model)))
+        return
     if isinstance(model, str | os.PathLike):
         path = Path(model).expanduser()
         # Do not resolve the last part: if it is a symbolic link, the data files are beside the link.

@@ -28,7 +28,7 @@ def load(
 ) -> Model:
     """Read a model's structure, with a type and shape for every value. Large weights are not read.
 
-    `model` is a path, a file's bytes, or an `onnx.ModelProto`, which is left as it is.
+    `model` is a path, an address, a file's bytes, or an `onnx.ModelProto`, which is left as it is.
     `dims={"batch": 1}` gives symbols a size; `shapes={"image": (1, 3, 224, 224)}` replaces an
     input's dims; `input_values={"use_cache_branch": True}` fixes a small input.
     Raises ViewerError if the model cannot be read or a size cannot be used.

@@ -40,14 +40,13 @@ def _run(words: list[str]) -> int:
         # Start the worker first, because its imports are the longest part of most commands.
         pool.warm()
         from viewer.cli.arguments import parse
-        from viewer.cli.models import download_models
+        from viewer.cli.models import resolve_addresses
 
         arguments = parse(words)
-        download_models(arguments, pool)
         command = import_module(f"viewer.cli.{arguments.command}")
         is_server = arguments.command == "serve" or getattr(arguments, "open", False)
         with nullcontext() if is_server else progress.shown(f"viewer {arguments.command}"):
-            status: int = command.run(arguments, settings, pool)
+            status: int = command.run(arguments, settings, pool) if resolve_addresses(arguments) else 0
         return status
     finally:
         pool.close_all()

@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
@@ -26,6 +27,9 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        from viewer.sources.remote.addresses import shown
+
+        message = re.sub(r"(?i)https?://\S+", lambda address: shown(address[0]), message)
         raise ViewerError("usage", f"{message}. See `{self.prog} --help`.")
 
 

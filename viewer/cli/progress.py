@@ -5,8 +5,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viewer.sources import remote
 from viewer.terminal import terminal_text
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class _Display:
 
     def __init__(self) -> None:
         self.step: tuple[str, float | None] = ("", None)
+        self.followed: list[Path] = []
         self.lock = threading.RLock()
         self._bar: Progress | None = None
 
@@ -33,7 +36,7 @@ class _Display:
         bar.tasks[task].start_time = time.monotonic() - _DELAY_SECONDS
         while bar.console.is_interactive and not done.wait(_REDRAW_SECONDS):
             with self.lock, suppress(OSError):
-                text, fraction = self.step
+                text, fraction = self._transfer() or self.step
                 bar.tasks[task].total = None if fraction is None else 1
                 # rich stops the clock at 100%, but another step may follow.
                 bar.update(task, description=terminal_text(text), completed=min(fraction or 0, 0.999))
@@ -42,6 +45,16 @@ class _Display:
                     bar.start()
                     bar.console.show_cursor()  # A killed command could not show the cursor again.
                 bar.refresh()
+
+    def _transfer(self) -> tuple[str, float | None] | None:
+        for name, done, size in filter(None, map(remote.progress, self.followed)):
+            from viewer.ir.text import bytes_text
+
+            if not size:
+                return f"Fetching {name}: {bytes_text(done)}", None
+            if done < size:
+                return f"Fetching {name}: {bytes_text(done)} of {bytes_text(size)}", done / size
+        return None
 
     def erase(self) -> None:
         with self.lock, suppress(OSError):
@@ -74,6 +87,11 @@ def shown(text: str) -> Iterator[None]:
 def report(text: str, fraction: float | None = None) -> None:
     """Name the current step, and say what fraction of it is done, if that is known."""
     _display.step = text, fraction
+
+
+def follow(path: Path) -> None:
+    """Show what is fetched for the model at an address, in place of the current step."""
+    _display.followed.append(path)
 
 
 @contextmanager

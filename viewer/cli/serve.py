@@ -5,17 +5,20 @@ import signal
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from viewer.cli import progress
 from viewer.cli.arguments import number_type
 from viewer.cli.models import model_path, models_in, models_in_file
 from viewer.cli.output import print_text
 from viewer.errors import ViewerError
 from viewer.queries import viewing
 from viewer.settings import Settings
+from viewer.sources.remote import is_remote
 from viewer.web.address import DEFAULT_HOST, is_team, listen, open_browser, public_url, url_of
+from viewer.web.fetch_hosts import fetch_hosts
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.worker import Reply
 
-_FLAGS = ("data_dir", "host", "public_url", "quota_mb", "token")
+_FLAGS = ("data_dir", "fetch_hosts", "host", "public_url", "quota_mb", "token")
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter writes first.
 _PORT = number_type(int, lambda text: text.isdecimal() and int(text) <= 65535, "a number from 0 to 65535")
 _MEGABYTES = number_type(int, lambda text: text.isdecimal() and int(text) > 0, "a whole number above zero")
@@ -23,7 +26,11 @@ _MEGABYTES = number_type(int, lambda text: text.isdecimal() and int(text) > 0, "
 
 def add_flags(command: ArgumentParser) -> None:
     command.add_argument(
-        "paths", nargs="*", type=model_path, metavar="PATH", help="a model, a folder, or hf://ORG/REPO/FILE"
+        "paths",
+        nargs="*",
+        type=model_path,
+        metavar="PATH",
+        help="a model, a folder, a URL or hf://ORG/REPO/FILE",
     )
     command.add_argument(
         "--compare", action="store_true", help="open two models, old then new, in one drawing"
@@ -36,10 +43,16 @@ def add_flags(command: ArgumentParser) -> None:
         "--public-url", metavar="URL", help="where others reach this server, through a proxy"
     )
     command.add_argument("--token", help="the access token; VIEWER_TOKEN keeps it out of the process list")
+    command.add_argument(
+        "--fetch-hosts", metavar="HOST,...", help="open addresses only from these (a team's default: none)"
+    )
     command.add_argument("--quota-mb", type=_MEGABYTES, metavar="N", help="refuse uploads beyond this total")
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
+    for path in filter(is_remote, arguments.paths):
+        with progress.shown(f"Reading {path.name}"):  # A server without ranges sends the whole file.
+            pool.run(ModelRef(str(path)), viewing.read())
     files = list(dict.fromkeys(file for path in arguments.paths for file in models_in(path)))
     if not arguments.compare:
         files = [model for file in files for model in _unpacked(file, file in arguments.paths, pool)]
@@ -47,6 +60,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     compared = _start_comparing(arguments.paths, pool) if arguments.compare else None
     settings = settings._replace(**{name: value for name in _FLAGS if (value := getattr(arguments, name))})
     host = (settings.host or DEFAULT_HOST).strip("[]")
+    fetch_hosts(settings, is_team=False)  # Report a wrong list before the browser opens.
     listener = listen(host, arguments.port)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

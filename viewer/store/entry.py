@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from viewer.sources.members import file_of
+from viewer.sources.remote import is_remote
 
 Kind = Literal["file", "upload", "sample", "share", "comparison"]
 SECRET_LENGTH = 32
@@ -29,6 +30,11 @@ class Entry(NamedTuple):
     def file(self) -> Path:
         """The file on disk. It differs from `path` for a member of an archive."""
         return file_of(self.path)
+
+    @property
+    def is_by_address(self) -> bool:
+        """Whether `path` stands for an address. The store holds only that path, and so no credential."""
+        return self.kind == "file" and is_remote(self.path)
 
     def size_and_revision(self) -> tuple[int, str] | None:
         """Return the file's size and a revision that changes with the file, or None if the file is gone."""

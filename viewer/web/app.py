@@ -14,10 +14,11 @@ from viewer.web import access, address, credentials, request_log, responses
 from viewer.web.admission import Codes, token_for
 from viewer.web.assets import Assets
 from viewer.web.context import AppContext
+from viewer.web.fetch_hosts import fetch_hosts
 from viewer.workers.pool import Pool
 from viewer.workers.result_cache import ResultCache
 
-_MODULES_WITH_ROUTES = ("pages", "edits", "shares", "runs", "exports", "library", "queries")
+_MODULES_WITH_ROUTES = ("pages", "edits", "shares", "runs", "exports", "library", "by_address", "queries")
 _LARGEST_REQUEST = 16 * MEGABYTE  # Uploads have a limit of their own.
 
 
@@ -47,6 +48,7 @@ def create_app(
         token,
         codes or Codes(),
         ResultCache(pool),
+        fetch_hosts(settings, is_team=is_team),
     )
     if is_team:
         app.before_request(request_log.start)

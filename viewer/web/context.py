@@ -11,6 +11,7 @@ from viewer.settings import Settings
 from viewer.store import Entry, Store
 from viewer.web.admission import Codes
 from viewer.web.assets import Assets
+from viewer.web.fetch_hosts import require_listed
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.result_cache import ResultCache
 
@@ -31,6 +32,8 @@ class AppContext(NamedTuple):
     token: str
     codes: Codes
     result_cache: ResultCache
+    fetch_hosts: tuple[str, ...] | None
+    """The hosts from which addresses may be opened. None allows all."""
 
 
 def context() -> AppContext:
@@ -39,8 +42,21 @@ def context() -> AppContext:
 
 
 def model_ref(entry: Entry) -> ModelRef:
+    """Name a model for a worker. Refuse one at an address that the server may no longer fetch from."""
+    if (hosts := context().fetch_hosts) is not None:
+        for side in entry.sides or (entry,):
+            if side.is_by_address and side.id not in context().served:
+                require_listed(side.path, hosts)
+    return _unchecked_ref(entry)
+
+
+def close_workers(entry: Entry) -> None:
+    context().pool.close(_unchecked_ref(entry))
+
+
+def _unchecked_ref(entry: Entry) -> ModelRef:
     if entry.sides:
-        old, new = map(model_ref, entry.sides)
+        old, new = map(_unchecked_ref, entry.sides)
         return new._replace(old=(old.path, old.confine))
     return ModelRef(str(entry.path), confine=entry.kind != "file")
 

@@ -12,11 +12,12 @@ from viewer.errors import ViewerError
 from viewer.queries import exports, viewing
 from viewer.queries.contents import has_several
 from viewer.queries.query import AccessRule
+from viewer.sources.remote import address_of, size_of
 from viewer.store import Entry, Upload
 from viewer.store.blobs import has_content
 from viewer.store.names import DataFiles, printable
 from viewer.web.access import Routes
-from viewer.web.context import context, link_to, model_ref, plain_model
+from viewer.web.context import close_workers, context, link_to, model_ref, plain_model
 from viewer.web.multipart import receive_files
 from viewer.web.several import publish_each, read_contents, related, reused, sizes_with_data
 from viewer.web.shares import listed_share, revoke
@@ -154,7 +155,7 @@ def remove_model(model_id: str) -> Response:
 
     revoke_links()  # Links go first, so that after a crash the upload can be deleted again.
     for each in (entry, *store.comparisons_of(entry)):
-        context().pool.close(model_ref(each))
+        close_workers(each)
     store.remove(entry)
     revoke_links()  # Revoke the links that were created in the meantime.
     return jsonify(id=entry.id, revoked=revoked)
@@ -192,7 +193,7 @@ def _listed(entry: Entry) -> dict[str, object] | None:
     if (found := entry.size_and_revision()) is None:
         return None
     size, revision = found
-    return {
+    listed: dict[str, object] = {
         **link_to(entry),
         "folder": context().store.folder_of(entry),
         "size": None if entry.sides or entry.file != entry.path else size,
@@ -201,6 +202,14 @@ def _listed(entry: Entry) -> dict[str, object] | None:
         "served": entry.id in context().served,
         "opened_at": entry.opened_at,
     }
+    if not entry.is_by_address:
+        return listed
+    try:
+        folder = printable(address_of(entry.path) or "").rpartition("/")[0]
+        size_there = size_of(entry.path) if entry.file == entry.path else None
+    except ViewerError:  # Its record in the cache is damaged.
+        return None
+    return listed | {"kind": "address", "folder": folder, "size": size_there}
 
 
 @routes.post("/comparisons", access=AccessRule.MANAGE)

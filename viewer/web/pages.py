@@ -35,10 +35,10 @@ def start() -> AnyResponse:
 @routes.get("/m/<model_id>", access=AccessRule.READ)
 def model(model_id: str) -> Response:
     try:
-        entry = context().store.get(model_id)
+        target = model_ref(entry := context().store.get(model_id))
     except ViewerError as error:
         return _page(error=error)
-    if not context().pool.is_open(target := model_ref(entry)):
+    if not context().pool.is_open(target):
         context().pool.submit(target, viewing.scene())  # The layout runs while the browser loads the page.
     return _page(entry)
 
@@ -98,6 +98,8 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     boot = {
         "share": share and {"note": share.note, "weights": share.weights, "expires": share.expires},
         "is_upload": upload is not None,
+        "by_address": entry is not None and any(side.is_by_address for side in entry.sides or (entry,)),
+        "takes_addresses": may(AccessRule.MANAGE) and context().fetch_hosts != (),
         "edit": context().store.edit_reports.read(upload.id) if upload and may(AccessRule.MANAGE) else None,
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": message_for_sender(error)},

@@ -10,7 +10,7 @@ from flask import Response, g, request
 
 from viewer.web.access import MODEL_ID, sender
 
-_NOT_WORTH_A_LINE = ("pages.static_asset", "pages.health", "queries.revision")
+_NOT_WORTH_A_LINE = ("pages.static_asset", "pages.health", "queries.revision", "by_address.transfer")
 
 
 def start() -> None:

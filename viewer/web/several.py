@@ -126,12 +126,13 @@ def related(entry: Entry) -> list[Entry]:
 
 
 def sizes_with_data(entries: list[Entry]) -> dict[str, int]:
-    """Return the bytes of each model and its data files, by id. An unreadable model is left out."""
+    """Return the bytes of each model and its data files, by id. Unreadable and remote ones are left out."""
     from viewer.sources.files import data_path
 
     sizes = {}
+    local = [entry for entry in entries if not entry.sides and not entry.is_by_address]
     for confine in (False, True):
-        chosen = [entry for entry in entries if not entry.sides and model_ref(entry).confine == confine]
+        chosen = [entry for entry in local if model_ref(entry).confine == confine]
         found = _cached_contents([file_of(entry.path) for entry in chosen], confine=confine)
         by_path = {Path(each["path"]): each for each in found if not each["problem"]}
         for entry in chosen:

@@ -52,7 +52,8 @@ function list(title, models, changed) {
 /** @param {Listed} model @param {HTMLElement} size @param {() => unknown} changed */
 function row(model, size, changed) {
   const upload = model.folder ? `Uploaded from ${model.folder}` : "Uploaded";
-  const place = { file: model.folder, upload, sample: "Sample", comparison: "Comparison" }[model.kind];
+  const places = { file: model.folder, address: model.folder, sample: "Sample", comparison: "Comparison" };
+  const place = { ...places, upload }[model.kind];
   const removal =
     model.kind === "upload"
       ? `Delete the uploaded copy of ${model.name}`

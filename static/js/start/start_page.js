@@ -1,5 +1,6 @@
 /** The start page: a place to drop a model, the available models, and the samples. */
 
+import { addressField } from "viewer/address/field";
 import { linkList, listLinks } from "viewer/share/links";
 import { h, icon } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
@@ -41,7 +42,11 @@ function dropZone() {
       "div",
       null,
       h("h1", null, "Look inside an ONNX model"),
-      h("p", null, "Drop a model anywhere on this page, with its data files or as a folder."),
+      h(
+        "p",
+        null,
+        "Drop a model anywhere on this page, with its data files or as a folder. ORT, OpenVINO and TFLite files open too.",
+      ),
       h(
         "div",
         { class: "drop-buttons" },
@@ -53,6 +58,7 @@ function dropZone() {
           "Choose a folder",
         ),
       ),
+      Reflect.get(window, "boot").takes_addresses && addressField(),
       h(
         "p",
         { class: "drop-tip" },

@@ -7,9 +7,14 @@ import { modelRows } from "viewer/upload/model_rows";
 
 /**
  * @param {Listed[]} models @param {string[]} unreadable Why each of the other models could not be read.
+ * @param {string} [hint] Shown above several models.
  * @returns {Promise<Listed | undefined>}
  */
-export async function chooseModel(models, unreadable) {
+export async function chooseModel(
+  models,
+  unreadable,
+  hint = "The others stay one click away, beside the model's name.",
+) {
   /** @type {Listed | undefined} */
   let chosen;
   /** @param {Listed} model */
@@ -28,7 +33,7 @@ export async function chooseModel(models, unreadable) {
       h("h1", null, title),
       iconButton("close", "Close", () => dialog.close()),
     ),
-    models.length > 1 && h("p", null, "The others stay one click away, beside the model's name."),
+    models.length > 1 && h("p", null, hint),
     modelRows(models, { choose }),
     unreadable.map((problem) => h("p", { class: "choose-problem" }, `Not kept: ${problem}`)),
   );

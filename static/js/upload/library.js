@@ -9,7 +9,7 @@ import { ask, readAnswer, request, unreachable } from "viewer/backend/request";
  * @property {string} name
  * @property {string} folder
  * @property {number | null} size
- * @property {"file" | "upload" | "sample" | "comparison"} kind
+ * @property {"file" | "address" | "upload" | "sample" | "comparison"} kind
  * @property {boolean} served Named on the server's command line.
  * @property {number | null} opened_at
  *

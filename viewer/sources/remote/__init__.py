@@ -10,7 +10,7 @@ Nothing is passed to a worker but the path:
 
 - The allowed hosts are in the record, and are checked before each request and each redirect.
 - Each process reads the Hugging Face token from the environment or the user's token file. With a list of
-  hosts, only the variable HF_TOKEN counts. A password or query in an address stays in the record.
+  hosts, only VIEWER_HUB_TOKEN counts. A password or query in an address stays in the record.
 - `progress` and `cancel` work from any process, through files beside the record.
 
 This module imports no HTTP library until a request is needed.

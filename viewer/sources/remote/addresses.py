@@ -139,11 +139,16 @@ def is_listed(scheme: str, host: str, port: int, hosts: Sequence[str]) -> bool:
     )
 
 
-def hub_token(*, from_file: bool) -> str:
-    """Return the user's token, from where huggingface_hub keeps it, or an empty text."""
+def hub_token(*, is_for_others: bool) -> str:
+    """Return the user's token, from where huggingface_hub keeps it, or an empty text.
+
+    A server that fetches for others lends them only the token that its operator has set for that.
+    """
     variable = os.environ.get
     token = variable("HF_TOKEN") or variable("HUGGING_FACE_HUB_TOKEN") or ""
-    if from_file and not token:
+    if is_for_others:
+        token = variable("VIEWER_HUB_TOKEN") or ""
+    elif not token:
         home = variable("HF_HOME") or Path(variable("XDG_CACHE_HOME") or "~/.cache", "huggingface")
         try:
             token = Path(variable("HF_TOKEN_PATH") or Path(home, "token")).expanduser().read_text("ascii")

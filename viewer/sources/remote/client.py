@@ -112,7 +112,7 @@ class Resource:
             if named.userinfo:
                 secret = base64.b64encode(f"{named.username}:{named.password}".encode()).decode()
                 headers = headers | {"Authorization": f"Basic {secret}"}
-            elif is_hub and (token := addresses.hub_token(from_file=self._hosts is None)):
+            elif is_hub and (token := addresses.hub_token(is_for_others=self._hosts is not None)):
                 headers = headers | {"Authorization": f"Bearer {token}"}
         client = _client(url.scheme)
         request = client.build_request("GET", url.copy_with(userinfo=b""), headers=headers)
@@ -122,6 +122,8 @@ class Resource:
         status, code, address = response.status_code, response.headers.get("X-Error-Code"), shown(self._url)
         place = hub_place(self._url) or hub_place(address.replace("/api/", "/", 1))
         login = "run `hf auth login` or set HF_TOKEN"
+        if self._hosts is not None:
+            login = "ask the server's operator to set VIEWER_HUB_TOKEN"
         if place and code == "GatedRepo":
             message = f"{place.repository} is gated. Accept its terms on its page, then {login}."
         elif place and code == "RevisionNotFound":
