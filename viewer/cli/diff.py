@@ -34,8 +34,5 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     found = pool.run_decoded(new, request)
     print_report(found["report"], as_json=arguments.json)
     if found["problem"] and not found["different"]:
-        raise ViewerError(
-            "missing_data",
-            f"Not every weight could be compared. {found['problem']} --no-weights compares the rest alone.",
-        )
+        raise ViewerError("missing_data", found["problem"])
     return int(found["different"])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from viewer.ir.graph import Attribute, Node, Value
+    from viewer.ir.graph import Attribute, Graph, Node, Value
 
 _MOST_STEPS = 6
 
@@ -29,6 +29,16 @@ class Quantisation(NamedTuple):
     """As many as there are scales."""
     axis: int | None = None
     """The axis along which they vary. None if there is one scale for the whole tensor."""
+
+
+class PortBinding(NamedTuple):
+    role: str
+    """iteration, condition, carried, scanned, stacked, result or element; empty when unknown."""
+    slot: int | None
+    """The parent node's input or output slot, which may be an omitted one; None when it has none.
+
+    A Loop's iteration number is bound to the slot of the trip count.
+    """
 
 
 class Dialect:
@@ -69,6 +79,13 @@ class Dialect:
         """Count how often a loop runs its subgraphs. Return None unless the file fixes the number."""
         return None
 
+    def body_ports(self, body: Graph) -> tuple[Sequence[PortBinding], Sequence[PortBinding]] | None:
+        """Bind each input and each output of a subgraph to a slot of its node, or return None if unknown.
+
+        The carried values must be the first inputs and the first outputs, in the same order.
+        """
+        return None
+
     def quantisation(self, value: Value) -> Quantisation | None:
         return None
 
@@ -81,7 +98,10 @@ class Dialect:
         return ()
 
     def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
-        """Return the `numpy.transpose` axes that put an input in ONNX's order: (0, 3, 1, 2) for OHWI."""
+        """Return the `numpy.transpose` axes that put an input in ONNX's order: (0, 3, 1, 2) for OHWI.
+
+        For a matrix product, ONNX's order is that of MatMul.
+        """
         return None
 
     def value_axes(self, value: Value) -> tuple[int, ...] | None:

@@ -12,10 +12,12 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
+    from viewer.compare.conversion.page import ConversionPage
     from viewer.compare.diff import Comparison
     from viewer.compare.merged.changes import Change
     from viewer.compare.merged.model import Merged
     from viewer.compare.merged.shapes import MergedShapes
+    from viewer.formats.document import Document
     from viewer.formats.onnx import Source
     from viewer.grouping import Structure
     from viewer.ir import Keys
@@ -34,7 +36,8 @@ _READING_SLICE_SECONDS = 0.02
 class ComparisonSession(Session):
     """Here `document` is the merged model, which is only for drawing.
 
-    To read or run a model, use `old` or `new`.
+    To read or run a model, use `old` or `new`. If one was converted from the other, nothing is merged,
+    and the new model is drawn.
     """
 
     def __init__(self, old: Session, new: Session) -> None:
@@ -44,6 +47,23 @@ class ComparisonSession(Session):
     @property
     def sides(self) -> list[Session]:
         return [self.old, self.new]
+
+    @cached_property
+    def conversion_order(self) -> int:
+        from viewer.compare.conversion.operators import conversion_order
+
+        return conversion_order(self.old.document, self.new.document)
+
+    @cached_property
+    def conversion(self) -> ConversionPage:
+        from viewer.compare.conversion.matching import correspond
+        from viewer.compare.conversion.page import ConversionPage
+        from viewer.compare.conversion.summary import summarise
+
+        source, converted = (side.document for side in self.sides[:: self.conversion_order])
+        found = correspond(source, converted)
+        sentences = summarise(found, source.model, converted.model)
+        return ConversionPage(found, sentences, self.document.model, self.keys, self.conversion_order < 0)
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -62,7 +82,7 @@ class ComparisonSession(Session):
 
     def read_weights(self) -> float | None:
         """Read more of the sampled weights. Return the share that is read, or None once all are."""
-        if (reading := self._reading) is None:
+        if self.conversion_order or (reading := self._reading) is None:
             return None
         del self._reading  # After a failure, reading restarts instead of looking finished.
         until = time.monotonic() + _READING_SLICE_SECONDS
@@ -90,22 +110,24 @@ class ComparisonSession(Session):
         return list_changes(self.merged)
 
     @cached_property
-    def document(self) -> Source:
-        return self.merged.source
+    def document(self) -> Document:
+        return self.new.document if self.conversion_order else self.merged.source
 
     @cached_property
     def keys(self) -> Keys:
-        return self.merged.keys
+        return self.new.keys if self.conversion_order else self.merged.keys
 
     @cached_property
     def structure(self) -> Structure:
+        if self.conversion_order:
+            return self.new.structure
         from viewer.compare.merged.structure import MergedStructure
 
         return MergedStructure(self.merged, self.changes)
 
     @cached_property
     def shapes(self) -> Shapes:
-        return self.merge(self.old.shapes, self.new.shapes)
+        return self.new.shapes if self.conversion_order else self.merge(self.old.shapes, self.new.shapes)
 
     def both_shapes(self, variant: Variant | None) -> MergedShapes:
         from viewer.compare.merged.shapes import MergedShapes
@@ -117,9 +139,13 @@ class ComparisonSession(Session):
     def snapshot(self, variant: Variant) -> bytes:
         """Serialise both models' shapes. This needs no matching, so the background worker never compares."""
         new = self.new.snapshot(variant)
+        if self.conversion_order:
+            return new
         return marshal.dumps((self.old.snapshot(accepted_overrides(self.old.source, variant)), new))
 
     def restore(self, variant: Variant, snapshot: bytes) -> None:
+        if self.conversion_order:
+            return super().restore(variant, snapshot)
         old, new = marshal.loads(snapshot)
         self.old.restore(variant, old)
         self.new.restore(variant, new)
@@ -130,12 +156,14 @@ class ComparisonSession(Session):
         from viewer.tensors.keys import WITHIN
 
         owner, joint, within = key.partition(WITHIN)
-        place = self.keys.find(owner)
+        place = None if self.conversion_order else self.keys.find(owner)
         if place and self.merged.is_old(*place) and (before := self.merged.in_old(*place)):
             return self.old.tensor_view(self.old.keys.of(*before) + joint + within)
         return self.new.tensor_view(key)
 
-    def merge(self, old: Shapes, new: Shapes) -> MergedShapes:
+    def merge(self, old: Shapes, new: Shapes) -> Shapes:
+        if self.conversion_order:
+            return new
         from viewer.compare.merged.shapes import MergedShapes
 
         return MergedShapes(self.merged, old, new)

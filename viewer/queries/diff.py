@@ -19,29 +19,70 @@ class DiffOutput(TypedDict):
     report: str
     different: bool
     problem: str
-    """Why a weight that should have been compared was not."""
+    """Why the models cannot be called equal, even if no difference was found."""
 
 
-@query(needs_onnx=True)
+@query()
 def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, weights: bool) -> DiffOutput:
     """Compare the model at `old_path` with the session's model, which is the new one."""
+    from viewer.compare.conversion.operators import conversion_order
     from viewer.compare.diff import compare
     from viewer.compare.diff.report import comparison_json, comparison_text
 
     old = Session(Path(old_path), session.confine)
+    if order := conversion_order(old.document, session.document):
+        return _conversion(old, session, order, as_json, everything, weights)
     found = compare(old.source, session.source, reading="all" if weights else "none")
-    for side in old, session:
+    _require_current(old, session)
+    if as_json:
+        report = to_json(comparison_json(found, old.keys, session.keys), indented=True)
+    else:
+        report = comparison_text(found, everything).encode(errors="replace")
+    problem = ""
+    if weights and found.weights_unknown:
+        problem = f"Not every weight could be compared. {found.weights_unknown[0].problem}"
+        problem += " --no-weights compares the rest alone."
+    return {"report": report.decode(), "different": not found.is_empty, "problem": problem}
+
+
+def _conversion(
+    old: Session, new: Session, order: int, as_json: bool, everything: bool, weights: bool
+) -> DiffOutput:
+    """Compare a converted model with its source, whichever of the two is the old one."""
+    from viewer.compare.conversion.matching import correspond
+    from viewer.compare.conversion.report import conversion_json, conversion_text
+    from viewer.compare.conversion.summary import summarise
+    from viewer.compare.diff import compare
+    from viewer.compare.diff.report import comparison_json
+
+    source, converted = (old, new)[::order]
+    found = correspond(source.document, converted.document, read_weights=weights)
+    sentences = summarise(found, source.document.model, converted.document.model)
+    is_one_format = type(old.document) is type(new.document) and not old.is_onnx
+    different = not is_one_format or any(each.is_difference for each in sentences)
+    if as_json:
+        data: dict[str, object] = {"different": different, "equal": False}
+        data["breaks_callers"] = any(each.breaks_callers for each in sentences)
+        if old.is_onnx and new.is_onnx:
+            plain = compare(old.source, new.source, reading="all" if weights else "none")
+            data = comparison_json(plain, old.keys, new.keys)
+        data["summary"] = [each.text for each in sentences]
+        data["conversion"] = conversion_json(found, sentences, source.keys, converted.keys)
+        report = to_json(data, indented=True)
+    else:
+        report = conversion_text(sentences, everything).encode(errors="replace")
+    _require_current(old, new)
+    problem = "No difference was found, but only ONNX models can be shown to be equal. Compare their sources."
+    return {"report": report.decode(), "different": different, "problem": problem}
+
+
+def _require_current(*sides: Session) -> None:
+    for side in sides:
         if not side.is_current():
             raise ViewerError(
                 "changed",
                 f"{side.path} or its data changed during the comparison. Compare again once it is written.",
             )
-    if as_json:
-        report = to_json(comparison_json(found, old.keys, session.keys), indented=True)
-    else:
-        report = comparison_text(found, everything).encode(errors="replace")
-    problem = found.weights_unknown[0].problem if weights and found.weights_unknown else ""
-    return {"report": report.decode(), "different": not found.is_empty, "problem": problem}
 
 
 @query(Route("/answers/changes", AccessRule.READ), comparison="both")
@@ -50,6 +91,8 @@ def changes(session: Session) -> dict[str, object]:
     from viewer.compare.merged.changes import changes_report
 
     session = as_comparison(session)
+    if session.conversion_order:
+        return session.conversion.report()
     return changes_report(session.merged, session.changes)
 
 
@@ -65,8 +108,10 @@ def change(session: Session, *, number: int, variant: Variant | None = None) -> 
     from viewer.compare.merged.sides import side_by_side
 
     session = as_comparison(session)
-    if not 0 <= number < len(session.changes):
+    if not 0 <= number < len(session.conversion.changes if session.conversion_order else session.changes):
         raise ViewerError(
             "no_such_part", f"There is no change {number}. Reload the page for the current list."
         )
+    if session.conversion_order:
+        return session.conversion.sides(number)
     return side_by_side(session.changes[number], session.both_shapes(variant))

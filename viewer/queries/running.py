@@ -59,7 +59,8 @@ def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
         for place in filter(None, (event.node, event.value, event.inner)):
             found = session.old.keys.find(place.key)
             drawn = session.merged.of_old(found.part) if found else None
-            place.key = session.keys.of(drawn) if drawn else ""
+            is_hidden = session.conversion_order and drawn in session.merged.grafted
+            place.key = session.merged.keys.of(drawn) if drawn and not is_hidden else ""
 
 
 @query(comparison="both", needs_onnx=True)

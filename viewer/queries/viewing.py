@@ -72,14 +72,17 @@ def scene(
 @query(Route("/details", AccessRule.READ), comparison="both")
 def details(session: Session, *, key: str = "", variant: Variant | None = None) -> dict[str, Any]:
     """Return what the inspector shows for the part with this key."""
-    if isinstance(session, ComparisonSession):
+    if isinstance(session, ComparisonSession) and not session.conversion_order:
         from viewer.compare.merged.inspector import merged_details
 
         shapes = session.both_shapes(variant)
         return merged_details(session.merged, shapes, session.structure, session.new.keys, key)
     from viewer.inspector.details import details
 
-    return details(session.document, session.cached_shapes(variant), session.keys, session.structure, key)
+    panel = details(session.document, session.cached_shapes(variant), session.keys, session.structure, key)
+    if isinstance(session, ComparisonSession) and key:
+        session.conversion.add_counterparts(panel, key)
+    return panel
 
 
 @query(Route("/index", AccessRule.READ), comparison="both")

@@ -9,14 +9,16 @@ import { messageOf } from "viewer/shell/notices";
 
 /**
  * @typedef {"added" | "removed" | "changed"} Tone
- * @typedef {{tone: Tone, is_node: boolean, title: string, name: string, summary: string, keys: string[]}} Change
- * @typedef {{text: string, changes: number[], breaks_callers: boolean}} ChangeGroup
+ * @typedef {{tone: Tone, is_node: boolean, title: string, name: string, summary: string, keys: string[],
+ *   is_unmarked?: boolean}} Change
+ * @typedef {{text: string, changes: number[], breaks_callers: boolean, is_problem?: boolean}} ChangeGroup
  *
  * @typedef {object} Report
  * @property {Change[]} changes
  * @property {Record<Tone, number>} node_counts
  * @property {ChangeGroup[]} themes
  * @property {string[]} notes
+ * @property {boolean} [is_conversion] Whether one model was converted from the other.
  * @property {boolean} equal Whether nothing differs and every weight was compared.
  * @property {boolean} is_reading Whether large weights have so far only been sampled.
  * @property {number} weights_unknown How many weights lack their data.
@@ -164,11 +166,11 @@ export class Changes extends EventTarget {
     this.report = report;
     this.#byKey.clear();
     const badges = new Map();
-    for (const [at, { tone, title, name, summary, keys }] of report.changes.entries()) {
+    for (const [at, { tone, title, name, summary, keys, is_unmarked }] of report.changes.entries()) {
       const text = `${[title, name].join(" ").trim()}: ${summary || tone}`;
       for (const key of keys.filter((key) => !badges.has(key))) {
-        badges.set(key, { tone, text });
-        this.#byKey.set(key, at);
+        if (!is_unmarked) badges.set(key, { tone, text });
+        if (!is_unmarked || !this.#byKey.has(key)) this.#byKey.set(key, at);
       }
     }
     setBadges(this.#page, "changes", badges);

@@ -42,11 +42,12 @@ export function sideBySide(page, changes) {
 function table({ tone }, { rows, figures }) {
   /** @type {("old" | "new")[]} */
   const columns = tone === "changed" ? ["old", "new"] : [tone === "added" ? "new" : "old"];
-  const label = (/** @type {string} */ name) => h("th", { scope: "row" }, name);
+  const hasLabels = rows.some((row) => row.name) || !rows.length;
+  const label = (/** @type {string} */ name) => hasLabels && h("th", { scope: "row" }, name);
   return h(
     "table",
     null,
-    h("tr", null, h("td"), ...columns.map((side) => h("th", { scope: "col" }, side))),
+    h("tr", null, hasLabels && h("td"), ...columns.map((side) => h("th", { scope: "col" }, side))),
     rows.map((row) =>
       h(
         "tr",

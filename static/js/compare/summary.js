@@ -52,10 +52,14 @@ export function summary(changes, reading) {
   const groups = report.themes.map((group, at) => {
     if (!group.changes.length) return h("p", { class: "changes-theme" }, group.text);
     const isOn = changes.filter === group;
-    const onclick = () => changes.list(isOn ? undefined : group);
+    function onclick() {
+      changes.list(isOn ? undefined : group);
+      if (report.is_conversion && !isOn) changes.goTo(group.changes[0]);
+    }
     const title = isOn ? "List all changes" : "List only these changes";
     const props = { id: `theme-${at}`, class: "changes-theme", title, "aria-pressed": String(isOn), onclick };
-    return h("button", props, group.breaks_callers && icon("warning"), h("span", null, group.text));
+    const warns = report.is_conversion ? group.is_problem : group.breaks_callers;
+    return h("button", props, warns && icon("warning"), h("span", null, group.text));
   });
   return [
     h("h2", null, headline(report)),

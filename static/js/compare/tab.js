@@ -99,7 +99,7 @@ function toneButtons(changes) {
   return [
     ...tones.map((tone) => button(tone, node_counts[tone], `List only the ${tone} nodes`)),
     ...(others
-      ? [button("other", others, "List only the changes to weights, inputs, outputs and metadata")]
+      ? [button("other", others, "List only the other changes, such as those to weights and inputs")]
       : []),
   ];
 }

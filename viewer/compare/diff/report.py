@@ -21,8 +21,8 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
 
     def weight(change: WeightChange) -> dict[str, Any]:
         return {
-            **_part(change.new, new),
-            "old": _part(change.old, old),
+            **part_json(change.new, new),
+            "old": part_json(change.old, old),
             "attribute": change.attribute or None,
             "old_type": change.old_type,
             "new_type": change.new_type,
@@ -38,22 +38,26 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
         "equal": found.is_equal,
         "breaks_callers": any(each.breaks_callers for each in found.differences),
         "summary": [group.text for group in found.change_groups],
-        "added": [_part(node, new) for node in found.added],
-        "removed": [_part(node, old) for node in found.removed],
+        "added": [part_json(node, new) for node in found.added],
+        "removed": [part_json(node, old) for node in found.removed],
         "changed": [
-            {**_part(each.new, new), "old": _part(each.old, old), "differences": _rows(each.differences)}
+            {
+                **part_json(each.new, new),
+                "old": part_json(each.old, old),
+                "differences": _rows(each.differences),
+            }
             for each in found.changed
         ],
         "weights_changed": [weight(change) for change in found.weights_changed],
         "weights_unknown": [weight(change) for change in found.weights_unknown],
-        "weights_added": [_part(value, new) for value in found.weights_added],
-        "weights_removed": [_part(value, old) for value in found.weights_removed],
+        "weights_added": [part_json(value, new) for value in found.weights_added],
+        "weights_removed": [part_json(value, old) for value in found.weights_removed],
         "model": _rows(found.differences),
         "notes": found.notes,
     }
 
 
-def _part(part: Node | Value | Graph, keys: Keys) -> dict[str, Any]:
+def part_json(part: Node | Value | Graph, keys: Keys) -> dict[str, Any]:
     operator = {"op_type": part.op_type} if isinstance(part, Node) else {}
     return {"id": part.id, "name": part.name, **operator, "key": keys.of(part)}
 

@@ -1,0 +1,77 @@
+"""Says which ONNX operators a node performs, and whether two models are a source and its conversion."""
+
+from __future__ import annotations
+
+from viewer.formats.document import Document
+from viewer.formats.onnx import Source
+from viewer.ir import Model, Node
+from viewer.ir.dialect import Dialect
+
+_BLOCKED = "com.microsoft.nchwc"
+_FUSED = {
+    "FusedConv": ("Conv",),
+    "NhwcFusedConv": ("Conv",),
+    "QLinearConv": ("Conv",),
+    "FusedGemm": ("Gemm",),
+    "QGemm": ("Gemm",),
+    "FusedMatMul": ("MatMul",),
+    "QLinearMatMul": ("MatMul",),
+    "QLinearAdd": ("Add",),
+    "QLinearMul": ("Mul",),
+    "QLinearAveragePool": ("AveragePool",),
+    "QLinearGlobalAveragePool": ("GlobalAveragePool",),
+    "QLinearSoftmax": ("Softmax",),
+    "SkipLayerNormalization": ("Add", "LayerNormalization"),
+    "SkipSimplifiedLayerNormalization": ("Add", "SimplifiedLayerNormalization"),
+    "BiasGelu": ("Add", "Gelu"),
+    "ReorderInput": ("Identity",),
+    "ReorderOutput": ("Identity",),
+}
+_LINEAR_SLOTS = {"QLinearConv": (3, 8), "QLinearMatMul": (3,), "QGemm": (3, 6)}
+
+
+class OnnxOperators(Dialect):
+    """The standard operators, and those into which ONNX Runtime's optimiser fuses them."""
+
+    def onnx_operators(self, node: Node) -> tuple[str, ...]:
+        if node.function is not None or (node.domain and not node.domain.startswith("com.microsoft")):
+            return ()
+        operators = _FUSED.get(node.op_type, (node.op_type,))
+        if operators == ("Conv",) and node.op_type not in _LINEAR_SLOTS and node.input(3):
+            operators += ("Add",)
+        activation = node.setting("activation") if node.domain else None
+        return (*operators, activation) if activation and isinstance(activation, str) else operators
+
+    def weight_slots(self, node: Node) -> tuple[int, ...]:
+        """List the slots of the weight and the bias of a convolution or a matrix product."""
+        return _LINEAR_SLOTS.get(node.op_type, (1, 2))
+
+    def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
+        return (1, 0) if slot in (1, 3) and node.setting("transB") else None
+
+
+def dialect_of(model: Model) -> Dialect:
+    return model.dialect or OnnxOperators()
+
+
+def is_blocked(node: Node) -> bool:
+    """Tell whether the node keeps channels in blocks (NCHWc), in its weights and its result."""
+    return node.domain == _BLOCKED and node.op_type != "ReorderOutput"
+
+
+def operator_label(node: Node) -> str:
+    return f"NCHWc {node.op_type}" if is_blocked(node) else node.op_type
+
+
+def _is_converted(document: Document) -> bool:
+    model = document.model
+    if not isinstance(document, Source) or model.dialect is not None:
+        return True
+    # ONNX Runtime imports all its domains into a model that it saves.
+    return _BLOCKED in model.opsets and any(node.domain.startswith("com.microsoft") for node in model.nodes)
+
+
+def conversion_order(old: Document, new: Document) -> int:
+    """Return 1 if `new` is the converted model, -1 if `old` is, and 0 for two ordinary ONNX models."""
+    ranks = [_is_converted(each) + (not isinstance(each, Source)) for each in (old, new)]
+    return 0 if ranks[0] == ranks[1] < 2 else 1 if ranks[1] >= ranks[0] else -1
