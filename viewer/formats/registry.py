@@ -27,8 +27,8 @@ _KINDS_OF_RAW_DATA = ("unknown", "protobuf", "tensorflow")
 def open_document(path: Path, *, confine: bool = False) -> Document:
     """Open a model without reading its weights, or raise ViewerError("unreadable") with the reason.
 
-    The path may lead into an archive, or stand for an address. External data is looked up beside the file. With
-    `confine`, no link is followed out of that folder.
+    The path may lead into an archive, or stand for an address. External data is looked up beside the file.
+    With `confine`, no link is followed out of that folder.
     """
     file, member = split_member(path)
     with _reading(path):

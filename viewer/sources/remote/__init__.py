@@ -50,7 +50,7 @@ RECORDS = "by-address"
 def local_path(address: str, hosts: Sequence[str] | None = None) -> Path:
     """Check with one request that a file is at the address, and return the path that stands for it.
 
-    `hosts` are the only hosts that may be contacted, each as `name`, `name:port` or `*.name`. None allows all.
+    `hosts` are the only hosts to contact, each as `name`, `name:port` or `*.name`. None allows all.
     Raise `errors.NotFoundError` if there is no such file, and another ViewerError for other failures.
     """
     from viewer.sources.remote.addresses import file_url

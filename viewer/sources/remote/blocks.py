@@ -10,6 +10,7 @@ import contextlib
 import os
 import re
 import zlib
+from itertools import pairwise
 from pathlib import Path
 
 from viewer.settings import MEGABYTE, Settings
@@ -53,7 +54,7 @@ class Blocks:
     def add(self, start: int, data: bytes) -> list[Block]:
         """Split bytes into blocks, and keep them if the disk allows it."""
         cuts = [start, *range(start - start % BLOCK + BLOCK, start + len(data), BLOCK), start + len(data)]
-        blocks = [(at, data[at - start : end - start]) for at, end in zip(cuts, cuts[1:], strict=False)]
+        blocks = [(at, data[at - start : end - start]) for at, end in pairwise(cuts)]
         with contextlib.suppress(OSError):
             for at, block in blocks:
                 if len(block) > Blocks._room:

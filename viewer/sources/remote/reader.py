@@ -16,7 +16,7 @@ from viewer.sources.remote.record import digest
 
 _ALIGNMENT = 4 << 10
 _LEAST_AHEAD = 32 << 10
-"""The bytes to fetch after a long skip. They hold the next tensor's header, and any small tensors before it."""
+"""The bytes to fetch after a long skip. They hold the next small tensors and a large one's header."""
 _MOST_AHEAD = 8 << 20
 _LONGEST_GAP = 256 << 10
 _GAP_PER_SECOND = 6_000_000

@@ -103,7 +103,7 @@ def digest(*parts: object) -> str:
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """Replace a file in one step. It is two folders below the cache folder, and only its owner may enter those."""
+    """Replace a file in one step. Only its owner may enter its folder and the one above."""
     import tempfile
 
     path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
