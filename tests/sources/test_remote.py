@@ -12,12 +12,14 @@ import zipfile
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from tests.build import model, node, port, save, tensor
 from tests.file_server import FileServer
 from viewer.errors import ViewerError
 from viewer.formats.registry import open_document
+from viewer.queries.findings import findings_of
 from viewer.queries.session import Session
 from viewer.runtimes.materialise import model_file
 from viewer.sources import remote
@@ -145,6 +147,34 @@ def test_external_data_and_configuration_come_from_the_same_commit(server, monke
     assert len(server.requests) == count
     (folder / "m data").unlink()
     assert open_document(remote.local_path("hf://org/repo/onnx/m.onnx")).missing_files == ["m data"]
+
+
+def test_findings_fetch_weights_only_on_request(server):
+    proto = chain()
+    proto.graph.initializer[3].raw_data = WEIGHTS[0].tobytes()
+    save(proto, server.folder)
+    session = Session(remote.local_path(f"{server.url}/model.onnx"), confine=False)
+    session.load()
+    server.requests.clear()
+    assert [each.rule for each in findings_of(session)] == ["weights-unread"]
+    assert not server.requests
+    assert [each.rule for each in findings_of(session, weights=True)] == ["duplicate-initializer"]
+
+
+def test_a_flatbuffer_is_read_by_ranges(server):
+    weights = [tensor("w", WEIGHTS.reshape(512, 512, 2, 2))]
+    nodes = [node("Conv", "x w", "y", kernel_shape=[2, 2])]
+    source = save(
+        model(nodes, [port("x", (1, 512, 2, 2))], [port("y", (1, 512, 1, 1))], weights), server.folder
+    )
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(server.folder / "model.ort")
+    onnxruntime.InferenceSession(str(source), options, ["CPUExecutionProvider"])
+    document = opened(server, "model.ort")
+    assert [each.op_type for each in document.model.nodes] == ["Conv"]
+    assert server.sent < WEIGHTS.nbytes / 20
+    assert weight(document, "") == WEIGHTS.tobytes()
 
 
 def test_a_runtime_gets_a_complete_file(server):

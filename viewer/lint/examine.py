@@ -67,7 +67,7 @@ def examine(
             findings += refusals
         # Only ONNX Runtime objects to these, so they cannot explain why onnx.checker rejects a model.
         findings += [*external_findings(source), *reference_findings(source), *default_findings(model)]
-        findings += [*waste_findings(source, shapes), *batch_norm_findings(source)]
+        findings += [*waste_findings(source, shapes, weights=weights), *batch_norm_findings(source)]
     if weights:
         findings += number_findings(source)
     return findings

@@ -30,6 +30,8 @@ class DataFile:
     """True for a member of an archive."""
     on_disk: ClassVar[bool] = True
     """Whether another program can open `path`. It cannot for a member of an archive or a remote file."""
+    is_remote: ClassVar[bool] = False
+    """Whether a read may need a request."""
 
     path: Path
     size: int

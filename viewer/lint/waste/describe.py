@@ -18,21 +18,28 @@ _FEW = 3
 _WORTH_NAMING = 100_000
 
 
-def waste_findings(source: Source, shapes: Shapes) -> Iterator[Finding]:
-    """Report all waste. Each node is reported once, under the first rule that matches it."""
+def waste_findings(source: Source, shapes: Shapes, *, weights: bool = False) -> Iterator[Finding]:
+    """Report all waste. Each node is reported once, under the first rule that matches it.
+
+    Only with `weights` are the tensors of a remote model fetched to find duplicates.
+    """
     model = source.model
+    skipped: list[Value] | None = None if weights else []
     if unused := waste.unused_initializers(source):
         message = f"Nothing reads {counted(len(unused), 'initializer')}."
         yield found("unused-initializer", message, *unused, cost=_stored_bytes(unused))
     if inputs := waste.unused_inputs(model):
         message = f"Nothing reads {counted(len(inputs), 'input')}."
         yield found("unused-input", message, *inputs, cost=_stored_bytes(inputs) or None)
-    yield from _duplicates(source)
+    yield from _duplicates(source, skipped)
     if dead := waste.dead_nodes(model):
         message = f"No output depends on {_operator_counts(dead)}."
         yield found("dead-node", message, *dead, cost=_node_bytes(source, dead) + _only_read_by(source, dead))
     reported = set(dead)
-    copies = (value.producer for group in waste.duplicate_constants(source) for value in group[1:])
+    copies = (value.producer for group in waste.duplicate_constants(source, skipped) for value in group[1:])
+    if skipped:
+        message = f"{counted(len(set(skipped)), 'weight')} were not fetched, so they may hold duplicates."
+        yield found("weights-unread", message, fix="Check the weights too, for example with --weights.")
     if repeated := [node for node in copies if node and node not in reported]:
         message = f"The contents of {counted(len(repeated), 'Constant node')} are stored already."
         yield found("duplicate-constant", message, *repeated, cost=_node_bytes(source, repeated))
@@ -65,10 +72,11 @@ def _operator_counts(nodes: list[Node]) -> str:
     return f"{counted(len(nodes), 'node')} ({kinds}{', …' if len(counts) > _FEW else ''})"
 
 
-def _duplicates(source: Source) -> Iterator[Finding]:
+def _duplicates(source: Source, skipped: list[Value] | None) -> Iterator[Finding]:
     small: list[Value] = []
     small_cost = 0
-    costed = [(_stored_bytes(g) - _stored_bytes(g[:1]), g) for g in waste.duplicate_initializers(source)]
+    groups = waste.duplicate_initializers(source, skipped)
+    costed = [(_stored_bytes(g) - _stored_bytes(g[:1]), g) for g in groups]
     for cost, group in sorted(costed, key=lambda each: -each[0]):
         if cost >= _WORTH_NAMING:
             message = f"{quoted(group[0].name)} is stored {len(group)} times, under different names."

@@ -21,12 +21,15 @@ from viewer.tensors.stored import stored_elements
 _SAMPLE_LENGTH = 256
 
 
-def duplicate_initializers(source: Source) -> list[list[Value]]:
-    """Find groups of equal initializers within a graph, in file order. Only the first of each is needed."""
-    return _equal(source, [value for value in source.model.values if value.initializer is not None])
+def duplicate_initializers(source: Source, skipped: list[Value] | None = None) -> list[list[Value]]:
+    """Find groups of equal initializers within a graph, in file order. Only the first of each is needed.
+
+    With `skipped`, no tensor is fetched from an address. Those that may be duplicates are added to that list.
+    """
+    return _equal(source, [value for value in source.model.values if value.initializer is not None], skipped)
 
 
-def duplicate_constants(source: Source) -> list[list[Value]]:
+def duplicate_constants(source: Source, skipped: list[Value] | None = None) -> list[list[Value]]:
     """Find groups of equal constants: first the initializer or Constant to keep, then Constants to remove.
 
     Small constants are ignored: exports repeat axes and shapes thousands of times, at little cost.
@@ -34,18 +37,29 @@ def duplicate_constants(source: Source) -> list[list[Value]]:
     large = [v for v in source.model.values if (held := stored_tensor(v)) and held.count > FEW_ELEMENTS]
     kinds = {_kind(value) for value in large if value.producer}
     large = sorted((v for v in large if _kind(v) in kinds), key=lambda value: value.producer is not None)
-    groups = ([first, *(v for v in others if v.producer)] for first, *others in _equal(source, large))
+    groups = (
+        [first, *(v for v in others if v.producer)] for first, *others in _equal(source, large, skipped)
+    )
     return [group for group in groups if len(group) > 1]
 
 
-def _equal(source: Source, values: list[Value]) -> list[list[Value]]:
+def _equal(source: Source, values: list[Value], skipped: list[Value] | None) -> list[list[Value]]:
     if source.proto.training_info:  # Tensors that are equal now may differ after training.
         return []
     outputs = graph_outputs(source.model) | annotated(source.model)
     in_use = [v for v in values if v.uses and not v.is_input and v not in outputs]
     groups = _split([in_use], _kind)
+    if skipped is not None and source.tensors.own.is_remote:
+        skipped += (value for group in groups for value in group if _needs_fetching(source, value))
+        groups = [[value for value in group if not _needs_fetching(source, value)] for group in groups]
     groups = _split(groups, partial(_digest, source, is_whole=False))
     return _split(groups, partial(_digest, source, is_whole=True))
+
+
+def _needs_fetching(source: Source, value: Value) -> bool:
+    """Tell whether a tensor is in a data file, or was skipped when the model was read."""
+    proto = source.tensor_proto(tensor) if (tensor := stored_tensor(value)) else None
+    return bool(getattr(proto, "external_data", None))
 
 
 def _split(groups: Iterable[list[Value]], mark: Callable[[Value], Hashable]) -> list[list[Value]]:

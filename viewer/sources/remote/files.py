@@ -23,6 +23,7 @@ from viewer.sources.remote.record import Record
 @dataclass(frozen=True)
 class RemoteFile(DataFile):
     on_disk = False
+    is_remote = True
 
     reader: Reader = field(compare=False, repr=False)
 
