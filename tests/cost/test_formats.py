@@ -20,12 +20,12 @@ def to_ort(source, path):
     onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def to_openvino(source, path, **shapes):
+def to_openvino(source, path, shape=None):
     import openvino
 
     model = openvino.Core().read_model(source)
-    if shapes:
-        model.reshape(shapes)
+    if shape:
+        model.reshape(shape)
     openvino.save_model(model, path)
 
 
@@ -67,6 +67,12 @@ def test_resnet18_costs_the_same_in_every_format(resnet18, suffix):
     found = overview(resnet18, suffix)
     # torchvision gives 1.814 G. Folding the BatchNorms removes 4,800 of its parameters.
     assert (found.macs.value, found.parameters) == (1_814_073_344, 11_689_512 - 4_800)
+
+
+def test_a_dynamic_batch_is_counted_as_one_and_kept_apart(resnet18, tmp_path):
+    to_openvino(resnet18, tmp_path / "m.xml", [-1, 3, 224, 224])
+    found = Answers(open_document(tmp_path / "m.xml")).overview()
+    assert (found.macs.value, found.assumed.macs.value) == (None, 1_814_073_344)
 
 
 @pytest.mark.parametrize("suffix", [".ort", ".xml"])

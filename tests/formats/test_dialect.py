@@ -25,6 +25,7 @@ _MEANINGS = {
     "LOGISTIC": ("Sigmoid",),
     "TIMES": ("Mul",),
     "TIMES_RELU": ("Mul", "Relu"),
+    "VIEW": ("Reshape",),
     "EITHER": ("If",),
     "REPEAT": ("Loop",),
 }
@@ -145,6 +146,13 @@ def test_an_unknown_operator_is_not_the_onnx_operator_of_its_name(op_type):
     assert (family_of(node), operator_doc(node), input_names(node)) == ("custom", None, [""])
     assert found.overview().macs.value is None
     assert not found.structure.folding.hidden
+
+
+@pytest.mark.parametrize(("width", "expected"), [(8, 8 * 3), (4, None)])
+def test_a_batch_of_one_is_not_assumed_of_an_axis_that_holds_more(width, expected):
+    built = Builder((None, 2, 4))
+    built.dense(built.node("VIEW", built.x, shape=(None, width)), 3)
+    assert built.answers().overview().assumed.macs.value == expected
 
 
 def test_a_dynamic_dim_leaves_the_macs_unknown_and_suggests_no_override():

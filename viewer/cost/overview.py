@@ -7,6 +7,7 @@ from typing import Any
 from viewer.cost.answers import OperatorRow, Overview, Precision
 from viewer.cost.assumed import Assumptions
 from viewer.cost.byte_tree import byte_tree, data_files
+from viewer.cost.one_sample import assumed_cost, one_sample_shapes
 from viewer.cost.run import GraphCost, run_cost
 from viewer.cost.sizes import dynamic_axes
 from viewer.cost.tables import largest_weights
@@ -45,12 +46,17 @@ def overview(source: Document, shapes: Shapes, keys: Keys, sizes: Sizes) -> Over
         peak_key=keys.of(cost.peak_node) if cost.peak_node and cost.peak.value is not None else None,
         has_opsets=model.dialect is None,
     )
+    typical = None
     if source.as_onnx:
         more = Assumptions(source.as_onnx, sizes, shapes)
         found.assumed, found.phases, found.kv_cache = more.assumed(keys), more.phases(keys), more.kv_cache()
-        if more.typical:
-            for row in found.operators:
-                row.assumed_macs = more.typical.cost.of_operator((row.domain, row.op_type))
+        typical = more.typical.cost if more.typical else None
+    elif one_sample := one_sample_shapes(model):
+        typical = run_cost(source, one_sample)
+        found.assumed = assumed_cost(typical, keys)
+    if typical:
+        for row in found.operators:
+            row.assumed_macs = typical.of_operator((row.domain, row.op_type))
     return found
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from viewer.cost.answers import AssumedRows, NodeRow, Tables, WeightRow
 from viewer.cost.assumed import Assumptions
 from viewer.cost.consumers import Consumers
+from viewer.cost.one_sample import DIMS, one_sample_shapes
 from viewer.cost.run import GraphCost, NodeCost, run_cost
 from viewer.formats.document import Document
 from viewer.grouping import Structure
@@ -34,15 +35,18 @@ def assumed_rows(
     source: Document, shapes: Shapes, keys: Keys, structure: Structure, sizes: Sizes, given: list[NodeRow]
 ) -> AssumedRows | None:
     """Count the nodes at typical sizes. `given` are the rows at `sizes`, from which `shapes` follow."""
-    assumptions = Assumptions(source.as_onnx, sizes, shapes) if source.as_onnx else None
-    if assumptions is None or (typical := assumptions.typical) is None:
+    if source.as_onnx and (typical := Assumptions(source.as_onnx, sizes, shapes).typical):
+        shapes, cost = typical.shapes, typical.cost
+        dims = {name: size for name, size in typical.sizes.dims if name not in dict(sizes.dims)}
+    elif not source.as_onnx and (one_sample := one_sample_shapes(source.model)):
+        shapes, cost, dims = one_sample, run_cost(source, one_sample), DIMS
+    else:
         return None
     known = {row.key: (row.macs, row.activation_bytes, row.own_macs) for row in given}
     with collector_paused():
         room = min(source.model.room_for_calls, _MOST_CALLED_ROWS)
-        rows = _Rows(typical.shapes, keys, Consumers(structure)).nodes(typical.cost, room)
+        rows = _Rows(shapes, keys, Consumers(structure)).nodes(cost, room)
     figures = ((row.key, (row.macs, row.activation_bytes, row.own_macs)) for row in rows)
-    dims = {name: size for name, size in typical.sizes.dims if name not in dict(sizes.dims)}
     return AssumedRows(dims, {key: each for key, each in figures if known.get(key, each) != each})
 
 

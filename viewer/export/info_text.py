@@ -120,7 +120,8 @@ def _cost(found: Overview) -> str:
     if assumed:
         flags = " ".join(f"--dim {shlex.quote(f'{name}={assumed.dims[name]}')}" for name in assumed.chosen)
         notes += [f"MACs = {assumed.formula}"] if assumed.formula else []
-        notes.append(f"The assumed sizes, which you can change: {flags}")
+        settable = f"The assumed sizes, which you can change: {flags}"
+        notes.append(settable if found.has_opsets else "A batch of 1 is assumed.")
         return _with_notes(_section("Cost of one run, at assumed sizes", rows), notes)
     unset = [f"--dim {shlex.quote(name + '=N')}" for name in sorted({*macs.set_dims, *peak.set_dims})]
     unset += [

@@ -33,9 +33,10 @@ function phaseTable(phases, page) {
     const show = () =>
       page.store.push({ dims: settings(dims), shapes: [], inputValues: settings(input_values) });
     const sizes = dimsText({ ...dims, ...input_values });
-    const title = page.backend.shapeInference
-      ? link(TITLES[name], show, `Show the model at ${sizes}`)
-      : TITLES[name];
+    const title =
+      page.backend.shapeInference && page.can.trySizes
+        ? link(TITLES[name], show, `Show the model at ${sizes}`)
+        : TITLES[name];
     return h("th", { class: "numeric", scope: "col", title: sizes }, title);
   }
   return h(

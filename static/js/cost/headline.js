@@ -105,6 +105,7 @@ function changeButton({ dims, chosen }, page) {
   }
   return (
     page.backend.shapeInference &&
+    page.can.trySizes &&
     h("button", { class: "button", popovertarget: "sizes", onclick }, "Change sizes")
   );
 }
@@ -125,4 +126,6 @@ function gapLine(total, { reason, count, operators, keys }, noun, page) {
  * @param {ModelPage} page @param {string} look
  */
 export const sizesButton = (page, look) =>
-  page.backend.shapeInference && h("button", { class: look, popovertarget: "sizes" }, "Set sizes");
+  page.backend.shapeInference &&
+  page.can.trySizes &&
+  h("button", { class: look, popovertarget: "sizes" }, "Set sizes");

@@ -147,6 +147,7 @@ function noteOn({ kind, note }, values, assumed, page) {
   const needsSizes =
     !assumed &&
     page.backend.shapeInference &&
+    page.can.trySizes &&
     !isSet(page.store.state) &&
     [...values.values()].includes(null);
   return ["Summed on closed boxes.", note, assumed, needsSizes && "Try a size to count more."]
