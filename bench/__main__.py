@@ -11,7 +11,7 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, formats, measure, models, report
+from bench import answers, formats, measure, models, remote, report
 from bench.results import Results, Run, load
 from bench.tools import FLAT, NETRON, OURS, PANEL, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
@@ -21,6 +21,7 @@ _SHAPES = ("wide", "hub", "tangle", "training", "experts", "inputs")
 PARTS = {
     "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool != PANEL],
     "formats": [(model, tool) for model in formats.MODELS for tool in (OURS, NETRON)],
+    "remote": [(model, OURS) for model in remote.MODELS],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
     "scale": [(model, OURS) for model in _WEIGHTS]
     + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
@@ -44,6 +45,7 @@ def parse() -> argparse.Namespace:
     add("--cache", type=Path, default=cache, help="for peers, models and results (or VIEWER_BENCH_CACHE)")
     add("--llamas", type=Path, default=ROOT.parent / "shared/models", help="the folder of the Llama models")
     add("--converted", type=Path, help="a folder with your own files for the models of the formats part")
+    add("--smollm", type=Path, help="an export of SmolLM2-135M with inline weights, for the remote part")
     add("--json", type=Path, help="where the raw figures go (default: results.json in the cache)")
     add("--keep", action="store_true", help="keep that file's figures for whatever is not run again")
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
@@ -53,6 +55,9 @@ def parse() -> argparse.Namespace:
 def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Namespace) -> None:
     tool = TOOLS[run.tool]
     cap = (tool.packages and options.peer_cap) or options.cap
+    if run.part == "remote":
+        remote.run_once(playwright, run, model, options.cache.resolve(), cap)
+        return
     with visiting(playwright, tool, cap) as (visit, scratch):
         try:
             run.figures["seconds"] = visit.open(model, options.cache.resolve(), scratch)
@@ -93,6 +98,10 @@ def find_models(names: list[str], options: argparse.Namespace, scratch: Path) ->
         try:
             if name in models.REAL:
                 paths[name] = models.real_model(name, options.cache.resolve(), options.llamas)
+            elif name == "smollm":
+                if not options.smollm:
+                    raise OSError("name its file with --smollm")
+                paths[name] = options.smollm.resolve(strict=True)
             elif name in formats.MODELS:
                 paths[name] = formats.converted_model(
                     name, options.cache.resolve(), options.llamas, options.converted

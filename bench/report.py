@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench import answers
+from bench import answers, remote
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
 from bench.results import Figure, Results
@@ -34,7 +34,7 @@ def markdown(results: Results) -> str:
     versions = ", ".join(
         f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
     )
-    parts = (_race, _formats, _responses, _growth, _shapes, _answers)
+    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers)
     tables = [table for part in parts for table in part(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
@@ -107,6 +107,41 @@ def _formats(results: Results) -> Iterator[str]:
         rows.append([model, cell(ours), cell(netron), lead(ours, [netron], None)[0]])
     head = ["Model", _TOOLS[OURS], _TOOLS[NETRON], "Lead on Netron"]
     yield from _table("Seconds to the first picture of other formats", head, rows)
+
+
+def _remote(results: Results) -> Iterator[str]:
+    rows = []
+    for model in results.models("remote"):
+        of, (latency, megabits) = partial(results.figure, "remote", model, OURS), remote.MODELS[model]
+        rows.append(
+            [
+                model,
+                f"{latency * 1000:g} ms, {megabits} Mbit/s" if megabits else "loopback",
+                _at_most(of("percent"), remote.MOST_PERCENT) if not megabits else cell(of("percent")),
+                cell(of("seconds")),
+                cell(of("seconds by download")),
+                *lead(of("seconds"), [of("seconds by download")], remote.LEAST_LEAD if megabits else None),
+                cell(of("seconds again")),
+                _at_most(of("blocks again"), 0),
+            ]
+        )
+    head = [
+        "Model",
+        "Link",
+        "% fetched",
+        "By ranges",
+        "By download",
+        "Lead",
+        "Target",
+        "Again",
+        "Blocks again",
+    ]
+    yield from _table("Seconds to the first picture from an address", head, rows)
+
+
+def _at_most(figure: Figure, limit: float) -> str:
+    is_met = figure.value is not None and figure.value <= limit
+    return f"{cell(figure)} (at most {limit}: {'met' if is_met else '**missed**'})"
 
 
 def _responses(results: Results) -> Iterator[str]:
