@@ -36,6 +36,8 @@ def metadata_of(model: Model) -> Iterator[Mapping[str, str]]:
 def text_cleaner(model: Model) -> Callable[[str], str]:
     """Return a function that removes traces and paths from any text of the model. Names stay distinct."""
     names = dict.fromkeys(names_of(model))
+    if dialect := model.dialect:
+        names |= dict.fromkeys(name for node in model.nodes for name in dialect.source_names(node))
     numbered = enumerate(filter(is_path, names), 1)
     known = {name: name for name in names} | {name: f"{PATH_LEFT_OUT[:-1]} {n})" for n, name in numbered}
     paths = LocalPaths(name for name in names if known[name] == name)
@@ -55,7 +57,10 @@ def _kept_tensors(model: Model) -> list[Tensor]:
     return [
         tensor
         for tensor in tensors_of(model)
-        if 0 <= tensor.count <= most(tensor) and tensor.dtype != "string" and not tensor.storage.problem
+        if 0 <= tensor.count <= most(tensor)
+        and tensor.dtype != "string"
+        and tensor.stored_count is None
+        and not tensor.storage.problem
     ]
 
 

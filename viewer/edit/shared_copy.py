@@ -18,6 +18,7 @@ from viewer.edit.stripped import (
     stripped_source,
     write_stripped,
 )
+from viewer.formats.copies import texts_of
 from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.formats.registry import open_document
@@ -80,6 +81,4 @@ def _texts(model: Model) -> Iterator[tuple[str, str]]:
         yield from (("Doc strings", part.doc) for part in parts)
     yield from (("Graph names", graph.name) for graph in model.graphs)
     for attribute in (each for node in model.nodes for each in node.attributes):
-        if attribute.type in ("string", "strings"):
-            for text in [attribute.value] if attribute.type == "string" else attribute.value:
-                yield "Text attributes", f"{attribute.name}: {text}" if text else ""
+        yield from (("Text attributes", f"{attribute.name}: {text}") for text in texts_of(attribute) if text)

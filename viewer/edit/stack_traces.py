@@ -10,6 +10,7 @@ from typing import Any
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, StringStringEntryProto, TensorProto
 
 from viewer.edit.local_paths import PATH_LEFT_OUT, LocalPaths, is_path
+from viewer.formats.copies import is_text
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.fields import text
 from viewer.formats.onnx.tensors import Tensors
@@ -19,7 +20,6 @@ from viewer.sources.files import relative_location
 TRACE_KEY = re.compile(r"stack_?trace|trace_?back|call_?stack", re.IGNORECASE)
 _SCOPE_KEY = re.compile(r"namespace|name_scopes|class_hierarchy")
 FRAME = re.compile(r'File \\?"[^"\n]+", line \d+|\.py(\(\d+\):|:\d+)')
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _BINDINGS = ("initialization_binding", "update_binding", "quant_parameter_tensor_names")
 PROSE = ("doc_string", "producer_name", "producer_version", "denotation")
 """The fields of free text. Any other string field is a name, which other fields may refer to."""
@@ -32,10 +32,6 @@ def without_folder(location: str) -> str:
 
 def is_outside(location: str) -> bool:
     return relative_location(location) is None or location.startswith(("~/", "~\\", "file:"))
-
-
-def is_text(content: bytes) -> bool:
-    return not _BINARY.search(content)
 
 
 def names_in(model: ModelProto) -> Iterator[str]:

@@ -15,9 +15,10 @@ from onnx import AttributeProto, GraphProto, ModelProto, TensorProto
 from viewer.edit.draft import Draft
 from viewer.edit.pieces import ByteRange, Encoder, Piece, restore_payload, write
 from viewer.edit.protos import copied
-from viewer.edit.stack_traces import PROSE, clean_graph_names, is_text, remove_traces, rename_paths
+from viewer.edit.stack_traces import PROSE, clean_graph_names, remove_traces, rename_paths
 from viewer.edit.weights import remove_weights
 from viewer.errors import ViewerError
+from viewer.formats.copies import is_text
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import pairs, text
 from viewer.formats.onnx.tensors import Tensors

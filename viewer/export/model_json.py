@@ -23,6 +23,8 @@ Json = dict[str, Any]
 
 def model_json(source: Document, shapes: Shapes) -> bytes:
     header = {**plain_header(source.model), "missing_files": source.missing_files}
+    if source.format_title:
+        header["file_format"] = source.format_title
     with collector_paused():
         graphs = [_graph(graph, shapes) for graph in source.model.graphs]
         symbols = [_symbol(each) for each in shapes.symbols.values()]

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from viewer.heartbeat import send_heartbeat
-from viewer.ir import Model, Storage, Tensor
+from viewer.ir import Attribute, Model, Storage, Tensor
 from viewer.ir.tensor import LEFT_OUT
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _COUNT = struct.Struct("<I")
 _CHUNK = 1 << 22
 _STRING = re.compile(rb"(?<=\x00)[^\x00]{3,}(?=\x00)")
 _TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1f]{3,}")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _FLOAT_SETTINGS = ("scales", "activation_alpha", "activation_beta")
 _VOCABULARIES = ("pool_int64s", "pool_strings", "stopwords")
 
@@ -52,8 +53,8 @@ class Payload(NamedTuple):
     may_hold_text: bool = False
     is_kept: bool = False
     """Whether it is a setting, which stays in a copy without weights."""
-    is_emptied: bool = False
-    """Whether to zero the four bytes before it too, which hold the length of a FlatBuffers vector."""
+    is_private: bool = False
+    """Whether it may hold a path that cannot be removed alone, so that it stays only in an exact copy."""
 
 
 def is_setting(name: str, kind: str, count: int, domain: str) -> bool:
@@ -74,6 +75,28 @@ def is_blob(content: bytes) -> bool:
         return True
 
 
+def is_text(content: bytes) -> bool:
+    return not _BINARY.search(content)
+
+
+def texts_of(attribute: Attribute) -> list[str]:
+    return (
+        [attribute.value]
+        if attribute.type == "string"
+        else list(attribute.value)
+        if attribute.type == "strings"
+        else []
+    )
+
+
+def is_custom_setting(attribute: Attribute) -> bool:
+    """Tell whether an attribute of a custom operator stays in a copy without weights."""
+    if any(is_blob(text.encode(errors="replace")) for text in texts_of(attribute)):
+        return False
+    count = len(attribute.value) if attribute.type in ("floats", "ints", "strings") else 1
+    return count <= 1 or is_setting(attribute.name, attribute.type, count, "custom")
+
+
 def tensors_of(model: Model) -> Iterator[Tensor]:
     """Yield the initializers and the tensors in attributes."""
     yield from (value.initializer for value in model.values if value.initializer)
@@ -86,18 +109,21 @@ def tensors_of(model: Model) -> Iterator[Tensor]:
 def write_overwritten(data: bytes | mmap, payloads: Iterable[Payload], path: Path, kept: Kept) -> None:
     """Write `data` without the payloads and the text that are not kept. Zeros become holes in the file."""
     payloads = sorted({each for each in payloads if each.length and each.offset + each.length <= len(data)})
-    staying = [each for each in payloads if each.is_kept or kept.tensors is None]
-    removed = [each for each in payloads if not each.is_kept and kept.tensors is not None]
-    patches = [(each.offset - _COUNT.size, bytes(_COUNT.size)) for each in removed if each.is_emptied]
+    staying = [
+        each
+        for each in payloads
+        if (each.is_kept or kept.tensors is None) and not (each.is_private and kept.clean)
+    ]
+    removed = sorted(set(payloads).difference(staying))
     # A kept range may lie inside a removed one.
-    patches += [(at, data[at : at + size]) for at, size, *_ in staying] if removed else []
-    ranges = {each.offset: each.length for each in staying}
+    patches = [(at, data[at : at + size]) for at, size, *_ in staying if kept.tensors is not None]
+    ranges = {each: (each.offset, each.length) for each in staying}
     if kept.clean:
         patches += _clean_strings(data, _outside(payloads, len(data)), kept.clean)
         for each in (each for each in staying if each.may_hold_text):
             patches += (cleaned := list(_clean_text(data, each, kept.clean)))
             if cleaned and cleaned[0][0] < each.offset:
-                ranges[each.offset] = _COUNT.unpack_from(cleaned[0][1])[0]
+                ranges[each] = each.offset, _COUNT.unpack_from(cleaned[0][1])[0]
     with path.open("wb") as file:
         for start, end in _outside(removed, len(data)):
             file.seek(start)
@@ -110,7 +136,7 @@ def write_overwritten(data: bytes | mmap, payloads: Iterable[Payload], path: Pat
         file.truncate(len(data))
         if kept.tensors is not None:
             file.seek(len(data))
-            file.write(b"".join(starmap(_RANGE.pack, ranges.items())) + _COUNT.pack(len(ranges)) + _MAGIC)
+            file.write(b"".join(starmap(_RANGE.pack, ranges.values())) + _COUNT.pack(len(ranges)) + _MAGIC)
 
 
 def kept_ranges(content: ByteSource) -> set[tuple[int, int]] | None:
@@ -128,13 +154,15 @@ def kept_payloads(document: Document, kept: Kept) -> list[Payload]:
     return [Payload(place.offset, place.length, is_kept=True) for place in places]
 
 
-def mark_left_out(document: Document, content: ByteSource) -> None:
-    """If the file is a copy without weights, mark the tensors that `kept_payloads` did not list."""
-    if (ranges := kept_ranges(content)) is None:
-        return
+def mark_tensors(document: Document, ranges: set[tuple[int, int]]) -> None:
+    """Mark the tensors of a copy that `kept_payloads` did not list."""
     for tensor in tensors_of(document.model):
-        place = document.tensor_bytes(tensor)
-        if tensor.count and not (place and (place.offset, place.length) in ranges):
+        place = document.tensor_bytes(tensor) if tensor.stored_count is None else None
+        if (
+            tensor.count
+            and tensor.storage.kind != "empty"
+            and not (place and (place.offset, place.length) in ranges)
+        ):
             leave_out(tensor)
 
 

@@ -123,8 +123,6 @@ class Format(NamedTuple):
     """Decides whether to parse a file, from the kind that `sniff` detected and the file's first bytes."""
     parse: Callable[[ModelFile], Document]
     """Parses a file without reading its weights, or raises ViewerError("unreadable")."""
-    data_suffix: str = ""
-    """The extension of the data file, in a format that names it after the model's file."""
     has_common_suffix: bool = False
     """Whether other files have the same suffix, so that only a file's content shows it to be a model."""
     data_suffix: str = ""

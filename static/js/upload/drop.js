@@ -61,11 +61,15 @@ export function acceptDrops(page) {
   });
 }
 
+/** @param {string} name */
+const suffixOf = (name) => name.toLowerCase().split(".").at(-1);
+
 /** Tells whether the files are data for the open model, and no new model. @param {ModelPage} page @param {Chosen[]} files */
 async function areDataFiles(page, files) {
   if (!files.length) return false;
   if (files.every(({ path }) => DATA_FILE.test(path))) return true;
-  if (!page.stage.picture || files.some(({ path }) => /\.onnx$/i.test(path))) return false;
+  const suffixes = ["onnx", suffixOf(page.model.name)];
+  if (!page.stage.picture || files.some(({ path }) => suffixes.includes(suffixOf(path)))) return false;
   const missing = (await missingFiles(page.model.id)).map((location) => location.split(/[/\\]/).at(-1));
   return files.some(({ file }) => missing.includes(file.name));
 }

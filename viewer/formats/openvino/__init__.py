@@ -25,4 +25,4 @@ def _parse(file: ModelFile) -> Document:
     return load(file)
 
 
-FORMAT = Format(".xml", _accepts, _parse, data_suffix=".bin")
+FORMAT = Format(".xml", _accepts, _parse, has_common_suffix=True, data_suffix=".bin")

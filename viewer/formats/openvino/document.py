@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from viewer.errors import ViewerError
+from viewer.formats.copies import Kept
 from viewer.formats.document import ByteItem, Document, ModelFile, TensorBytes
+from viewer.formats.openvino.copies import write_copy
 from viewer.formats.openvino.dialect import OpenVinoDialect
 from viewer.formats.openvino.fields import integer, runtime_info
 from viewer.formats.openvino.graphs import Builder
@@ -52,6 +55,9 @@ class OpenVinoDocument(Document):
     def tensor_strings(self, tensor: Tensor) -> list[str] | None:
         return self.weights.strings(tensor)
 
+    def write_copy(self, path: Path, kept: Kept) -> None:
+        write_copy(self, path, kept)
+
     def byte_map(self) -> Counter[ByteItem]:
         """Count the bytes of the XML. It is parsed again, because its tree is too large to keep."""
         net, items = parse_net(self.content), Counter[ByteItem]()
@@ -94,6 +100,6 @@ def load(file: ModelFile) -> OpenVinoDocument:
         raise ViewerError("unreadable", message) from None
     model.metadata = metadata
     model.producer_name, model.producer_version = "OpenVINO" if writer else "", writer.partition("-")[0]
-    model.dialect = OpenVinoDialect(builder.links, builder.back_edges)
+    model.dialect = OpenVinoDialect(builder.links, builder.body_ports)
     owners = {place: builder.owners[each] for place, each in enumerate(net.iter()) if each in builder.owners}
     return OpenVinoDocument(file.path, file.size, file.member, model, version, file.content, weights, owners)

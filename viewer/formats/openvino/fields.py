@@ -37,6 +37,8 @@ _LISTS = re.compile(
 )
 _FLOATS = re.compile(r"eps(ilon)?|alpha|beta|bias|min|max|clip|cube_coeff|\w*(threshold|scale)")
 _TEXTS = frozenset({"variable_id", "variable_shape", "equation"})
+LEFT_OUT_MARK = "left_out"
+"""In a shared copy, a layer's XML attribute that lists its removed attributes, or "data" for a constant."""
 
 
 def element_type(text: str | None) -> str | None:

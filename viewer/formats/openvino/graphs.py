@@ -13,6 +13,7 @@ from viewer.formats.openvino.ranks import forget_false_scalars
 from viewer.formats.openvino.weights import Weights
 from viewer.formats.openvino.xml_tree import DamagedError
 from viewer.ir import Attribute, Graph, Model, Node, Use, Value, ValueType
+from viewer.ir.tensor import LEFT_OUT
 from viewer.settings import Settings
 
 DOMAIN = "openvino"
@@ -34,7 +35,7 @@ class Builder:
         self.owners: dict[Element, Node | Value | Graph] = {}
         """What each layer and each graph's element became."""
         self.links: dict[Graph, list[ports.Link]] = {}
-        self.back_edges: dict[Graph, list[tuple[Value, Value]]] = {}
+        self.body_ports: dict[Graph, ports.BodyPorts] = {}
 
     def build(self, net: Element) -> Model:
         self._fill(self._graph(net.get("name", ""), None), net, 0)
@@ -114,7 +115,9 @@ class Builder:
             graph.outputs.append(value)
             names[:0] = fields.tensor_names(layer.get("output_names"))
         elif kind == "Const":
-            value.initializer = tensor = self._weights.tensor(value.name, data, declared.shape)
+            value.initializer = tensor = self._weights.tensor(
+                value.name, data, declared.shape, is_left_out=fields.LEFT_OUT_MARK in layer.attrib
+            )
             value.declared = ValueType("tensor", tensor.dtype, tensor.shape)
             self.owners[layer] = value
         else:
@@ -135,7 +138,11 @@ class Builder:
         outputs: list[Value | None],
         depth: int,
     ) -> None:
-        attributes = [self._attribute(*pair) for pair in _data(layer).items()]
+        removed = layer.get(fields.LEFT_OUT_MARK, "").split()
+        attributes = [
+            Attribute(key, "string", "", doc=LEFT_OUT) if key in removed else self._attribute(key, text)
+            for key, text in _data(layer).items()
+        ]
         metadata = {"opset": version} if (version := layer.get("version")) else {}
         metadata |= fields.runtime_info(layer)
         name, kind = layer.get("name", ""), layer.get("type", "")
@@ -160,7 +167,8 @@ class Builder:
         assert node is not None
         tag = ports.BODIES[body.name]
         links = self.links[body] = list(ports.links(node, layer, tag, terminals))
-        edges = self.back_edges[body] = ports.back_edges(node, layer, terminals)
+        edges = ports.back_edges(node, layer, terminals)
+        self.body_ports[body] = ports.bind(body, links, edges)
         node.attributes = [
             *node.attributes,
             *ports.described(tag, [str(link) for link in links]),

@@ -15,9 +15,8 @@ from viewer.formats.openvino import fields
 from viewer.formats.openvino.xml_tree import DamagedError
 from viewer.ir import Element, Storage, Tensor
 from viewer.ir.dtypes import DTYPE_NUMBERS, byte_size
-from viewer.ir.tensor import FEW_ELEMENTS
+from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
 from viewer.sources.files import ExternalFiles
-
 
 _PACKED_SINCE = {"uint2": (2025, 4), "uint3": (2026, 5), "uint6": (2026, 5)}
 """The first release that is known to pack a type lowest bits first. Earlier ones had another bit order."""
@@ -31,7 +30,14 @@ class Weights:
         self.is_needed = False
         """Whether any constant has bytes. A model without them needs no .bin file."""
 
-    def tensor(self, name: str, data: Mapping[str, str], port_shape: Sequence[object] | None) -> Tensor:
+    def tensor(
+        self,
+        name: str,
+        data: Mapping[str, str],
+        port_shape: Sequence[object] | None,
+        *,
+        is_left_out: bool = False,
+    ) -> Tensor:
         dims = fields.shape(data["shape"]) if "shape" in data else port_shape
         shape = tuple(dim for dim in dims or () if isinstance(dim, int))
         if dims is None or len(shape) != len(dims) or len(shape) > 64:
@@ -43,7 +49,9 @@ class Weights:
         if min(offset, size) < 0:
             raise DamagedError(f"the constant {name} has a negative offset or size")
         storage = Storage()
-        if size or math.prod(shape):
+        if is_left_out:
+            storage = Storage("empty", problem=LEFT_OUT)
+        elif size or math.prod(shape):
             problem = self._problem(offset, size, needed or 0)
             if dtype is None:
                 problem = f"The element type {data.get('element_type')} is unknown. Upgrade viewer."

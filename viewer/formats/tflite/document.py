@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import struct
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import tflite
 
-from viewer.errors import ViewerError
+from viewer.formats.copies import Kept
 from viewer.formats.document import ByteItem, Document, ModelFile, TensorBytes
+from viewer.formats.flatbuffer import guarded
+from viewer.formats.tflite.copies import mark_left_out, write_copy
 from viewer.formats.tflite.graphs import Builder
-from viewer.formats.tflite.tables import DamagedError, Span
+from viewer.formats.tflite.tables import Span
 from viewer.formats.tflite.tensors import Tensors
 from viewer.ir import Tensor
 
@@ -30,6 +32,9 @@ class TFLiteDocument(Document):
     def tensor_bytes(self, tensor: Tensor) -> TensorBytes | None:
         return self.tensors.raw_bytes(tensor)
 
+    def write_copy(self, path: Path, kept: Kept) -> None:
+        write_copy(self, path, kept)
+
     def byte_map(self) -> Counter[ByteItem]:
         """Count the bytes of each part. Bytes that several parts share belong to the first."""
         items: Counter[ByteItem] = Counter()
@@ -43,17 +48,10 @@ class TFLiteDocument(Document):
 
 
 def load(file: ModelFile) -> TFLiteDocument:
-    with file.content.contents() as data:
-        try:
-            root = tflite.Model.GetRootAs(data)
-            builder = Builder(file.content, root)
-            parts = builder.build(), root.Version(), file.content.size, builder.tensors, builder.spans
-            return TFLiteDocument(file.path, file.size, file.member, *parts)
-        except DamagedError as error:
-            reason = str(error)
-        except (struct.error, TypeError, ValueError, LookupError, AttributeError, OverflowError):
-            # The bindings do not check offsets, and fail with one of these where an offset is wrong.
-            reason = "an offset in it leads nowhere"
-    name = file.content.path.name
-    message = f"{name} is a damaged or incomplete TFLite model: {reason}. Download or convert it again."
-    raise ViewerError("unreadable", message)
+    with guarded(file.content, "a TFLite model") as guard:
+        root = tflite.Model.GetRootAs(guard.data)
+        builder = Builder(file.content, guard, root)
+        parts = builder.build(), root.Version(), file.content.size, builder.tensors, builder.spans
+    document = TFLiteDocument(file.path, file.size, file.member, *parts)
+    mark_left_out(document)
+    return document

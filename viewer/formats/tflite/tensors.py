@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from viewer.errors import ViewerError
 from viewer.formats.document import TensorBytes
+from viewer.formats.flatbuffer import DamagedError, Guard
 from viewer.formats.tflite.sparse import Sparsity
-from viewer.formats.tflite.tables import DamagedError, Span, Table, Tables, enum_names, pick
+from viewer.formats.tflite.tables import Span, Table, array_of, enum_names, inside, pick, span_of
 from viewer.ir import Element, Storage, Tensor, ValueType
 from viewer.ir.dtypes import BITS, DTYPE_NUMBERS, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS
@@ -41,17 +42,17 @@ class Scales(NamedTuple):
 
 
 class Tensors:
-    def __init__(self, file: DataFile, tables: Tables, model: Table) -> None:
-        self._file, self._tables = file, tables
-        self.buffers = [self._buffer(each) for each in tables.each(model, "Buffers")]
+    def __init__(self, file: DataFile, guard: Guard, model: Table) -> None:
+        self.file, self._guard = file, guard
+        self.buffers = [self._buffer(each) for each in guard.items(model, "Buffers")]
         self.spans: dict[Tensor, Span] = {}
         self._sparse: dict[Tensor, Sparsity] = {}
 
     def _buffer(self, buffer: Table) -> Span:
         # A file of more than 2 GB keeps its data after the FlatBuffer. An offset of 1 is a placeholder.
         if buffer.Offset() > 1:
-            return self._tables.inside(buffer.Offset(), buffer.Size())
-        return self._tables.locate(buffer, 0)
+            return inside(self._guard, buffer.Offset(), buffer.Size())
+        return span_of(self._guard, buffer, "Data")
 
     def data_of(self, stored: Table) -> Span:
         return pick(self.buffers, stored.Buffer(), "buffer") if stored.Buffer() else Span(0, 0)
@@ -61,14 +62,16 @@ class Tensors:
         dtype = _TYPES.get(stored.Type())
         if dtype in ("resource", "variant"):
             return ValueType("opaque", opaque_name=dtype)
-        sizes = list(self._tables.each(stored, "ShapeSignature")) or list(self._tables.each(stored, "Shape"))
+        sizes = list(self._guard.numbers(stored, "ShapeSignature")) or list(
+            self._guard.numbers(stored, "Shape")
+        )
         if not sizes and marks_rank and not stored.HasRank():
             return ValueType("tensor", dtype)
         return ValueType("tensor", dtype, tuple(size if size >= 0 else None for size in sizes))
 
     def constant(self, stored: Table, name: str) -> Tensor:
         dtype = known if (known := _TYPES.get(stored.Type())) in DTYPE_NUMBERS else None
-        shape, span = tuple(self._tables.each(stored, "Shape")), self.data_of(stored)
+        shape, span = self._guard.numbers(stored, "Shape"), self.data_of(stored)
         if min(shape, default=0) < 0 or len(shape) > 64:
             raise DamagedError(f"the constant {name[:80]} has an impossible shape")
         tensor = Tensor(name, dtype, shape, span.length, Storage("inside", "", *span), lambda: None)
@@ -81,7 +84,7 @@ class Tensors:
             problem = f"This tensor's element type, number {stored.Type()}, cannot be read."
             tensor.storage = Storage("inside", "", *span, problem)
         elif sparsity := stored.Sparsity():
-            self._sparse[tensor] = Sparsity(self._tables, sparsity)
+            self._sparse[tensor] = Sparsity(self._guard, sparsity)
             tensor.stored_count = span.length * 8 // BITS.get(dtype, 8)
             tensor.metadata = {"sparsity": self._sparse[tensor].describe()}
         elif needed and span.length < needed:
@@ -102,12 +105,13 @@ class Tensors:
             notes["quantisation"] = f"{'blockwise' if kind == 2 else 'custom'}; its scales are not applied"
             return None
         for field in ("Min", "Max"):
-            if len(bounds := self._tables.numbers(table, field)) == 1:
+            if len(bounds := array_of(self._guard, table, field, "f")) == 1:
                 notes[f"quantisation {field.lower()}"] = str(bounds[0])
-        scales, zero_points = (self._tables.numbers(table, field) for field in ("Scale", "ZeroPoint"))
+        scales = array_of(self._guard, table, "Scale", "f")
+        zero_points = array_of(self._guard, table, "ZeroPoint", "i")
         if not len(scales):
             return None
-        shape = list(self._tables.each(stored, "Shape"))
+        shape = list(self._guard.numbers(stored, "Shape"))
         # Old converters gave a bias the axis of its layer's weights.
         axis = None if len(scales) == 1 else 0 if len(shape) == 1 else table.QuantizedDimension()
         fits = axis is None or (axis >= 0 and shape[axis : axis + 1] == [len(scales)])
@@ -122,14 +126,14 @@ class Tensors:
         if tensor.storage.problem or tensor.dtype == "string":
             return None
         if (sparsity := self._sparse.get(tensor)) is None:
-            return TensorBytes(self._file, *self.spans[tensor])
+            return TensorBytes(self.file, *self.spans[tensor])
         width = BITS[tensor.dtype or ""] // 8
         if not width or tensor.count * width > _MOST_EXPANDED:
             raise ViewerError(
                 "bad_tensor", "This sparse tensor is too large, or its type too narrow, to expand."
             )
         try:
-            dense = sparsity.expand(self._file.read(*self.spans[tensor]), tensor.shape, width)
+            dense = sparsity.expand(self.file.read(*self.spans[tensor]), tensor.shape, width)
         except (ValueError, LookupError):
             message = "This tensor cannot be read: its indices do not fit its shape. Convert the model again."
             raise ViewerError("bad_tensor", message) from None
@@ -146,7 +150,7 @@ class Tensors:
             return []
         try:
             if (raw := self.raw_bytes(tensor)) is None:
-                return _strings(self._file.read(*self.spans[tensor]), tensor.shape)
+                return _strings(self.file.read(*self.spans[tensor]), tensor.shape)
             data = bytes(raw.source.read(raw.offset, raw.length))
         except (ViewerError, struct.error):
             return None
@@ -155,7 +159,7 @@ class Tensors:
 
     def _sample(self, offset: int, width: int, indices: Sequence[int]) -> list[bytes]:
         try:
-            return [bytes(self._file.read(offset + index * width, width)) for index in indices]
+            return [bytes(self.file.read(offset + index * width, width)) for index in indices]
         except ViewerError:
             return []
 

@@ -1,0 +1,49 @@
+"""A model in another format is dropped, shared and exported from the page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.formats.marked import SUFFIXES, marked_model
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_it_is_dropped_shared_and_exported(suffix, server, driver, new_driver, tmp_path):
+    path, page = marked_model(suffix, tmp_path), driver.page
+    driver.open(server.url + "?start", "start")
+    driver.drop(path)
+    page.wait_for_url("**/m/*")
+    driver.wait_for_shapes()
+    if (weights := path.with_suffix(".bin")).exists():
+        expect(page.locator("#side")).to_contain_text("net.bin")
+        with page.expect_response("**/files") as _, page.expect_navigation():
+            driver.drop(weights)
+        driver.wait_for_shapes()
+        assert page.request.get(
+            page.url.partition("#")[0].replace("/m/", "/api/models/") + "/files"
+        ).json() == {"missing_files": []}
+    assert driver.boxes(title="Scaler")
+
+    driver.follow("panel=findings")
+    page.evaluate("() => viewer.extras")
+    assert page.evaluate("() => import('viewer/panel/tabs').then(({tabsOf}) => tabsOf(viewer).map(t => t.name))") == [
+        "overview", "size", "nodes", "weights",
+    ]  # fmt: skip
+    expect(page.locator("#sizes-button, #findings-count, .edit-offer")).to_have_count(0)
+
+    page.click("#export-button")
+    with page.expect_download() as image:
+        page.get_by_role("menuitem", name="SVG").first.click()
+    assert image.value.suggested_filename.startswith(path.name)
+    assert "Scaler" in image.value.path().read_text()
+
+    page.click("#share-button")
+    with page.expect_download() as html:
+        page.click("#share-dialog >> text=Save standalone HTML")
+    html.value.save_as(saved := tmp_path / html.value.suggested_filename)
+    page.click("text=Create link")
+    reader = new_driver()
+    for address in page.get_by_label("Link", exact=True).input_value(), saved.as_uri():
+        reader.open(address)
+        reader.click(reader.boxes(title="Scaler")[0]["key"])
+        expect(reader.page.locator("#side")).to_contain_text("Left out")
+        expect(reader.page.locator("#findings-count")).to_have_count(0)
