@@ -9,7 +9,7 @@ from viewer.diagram.rows import RowPlan, tensor_text, value_row
 from viewer.diagram.siblings import short_name
 from viewer.grouping.folding import Folding
 from viewer.ir import CallStack, Graph, Value
-from viewer.ir.wiring import PortBinding, body_inputs, body_outputs
+from viewer.ir.wiring import PortBinding, body_inputs, body_outputs, uncarried_inputs
 
 _MOST_UNUSED_ROWS = 3
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
@@ -85,8 +85,7 @@ def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
         layout_node = result(wires.of(value, calls), "" if binding.role == "result" else binding.role)
         rows = []
         if binding.role in ("carried", "condition"):
-            # A Loop's body takes the iteration number before its carried values. A Scan's body does not.
-            again = slot + (graph.parent is not None and graph.parent.op_type == "Loop")
+            again = slot + uncarried_inputs(graph)
             rows += [_link("next", wires.of(fed, calls)) for fed in graph.inputs[again : again + 1]]
         if outer is not None:
             wire = wires.of(outer, outer_calls)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from viewer.ir import Graph, Model, Node, Value
 from viewer.ir.conditions import branch_condition
+from viewer.ir.dialect import PortBinding
 
 __all__ = [
     "PortBinding",
@@ -14,18 +14,9 @@ __all__ = [
     "body_outputs",
     "branch_condition",
     "returned_values",
+    "uncarried_inputs",
     "unchanged_values",
 ]
-
-
-class PortBinding(NamedTuple):
-    role: str
-    """iteration, condition, carried, scanned, stacked, result or element; empty when unknown."""
-    slot: int | None
-    """The parent node's input or output slot, which may be an omitted one; None when it has none.
-
-    A Loop's iteration number is bound to the slot of the trip count.
-    """
 
 
 _UNBOUND = PortBinding("", None)
@@ -34,6 +25,8 @@ _UNBOUND = PortBinding("", None)
 def body_inputs(graph: Graph) -> list[PortBinding]:
     """Return one binding for each input of a subgraph."""
     node, count = graph.parent, len(graph.inputs)
+    if graph.dialect and (ports := graph.dialect.body_ports(graph)):
+        return list(ports[0])
     if node is None or node.domain:
         return [_UNBOUND] * count
     roles = [""] * count
@@ -49,6 +42,8 @@ def body_inputs(graph: Graph) -> list[PortBinding]:
 def body_outputs(graph: Graph) -> list[PortBinding]:
     """Return one binding for each output of a subgraph."""
     node, count = graph.parent, len(graph.outputs)
+    if graph.dialect and (ports := graph.dialect.body_ports(graph)):
+        return list(ports[1])
     if node is None or node.domain:
         return [_UNBOUND] * count
     if node.op_type == "Loop":
@@ -59,6 +54,11 @@ def body_outputs(graph: Graph) -> list[PortBinding]:
         return _bind(_scan_roles(node, count, "stacked"), 0, len(node.outputs))
     role = {"If": "result", "SequenceMap": "element"}.get(node.op_type, "")
     return _bind([role] * count, 0, len(node.outputs))
+
+
+def uncarried_inputs(body: Graph) -> int:
+    """Count a body's inputs before its carried values: 1 for the iteration number of ONNX's Loop, else 0."""
+    return int(body.parent is not None and body.parent.op_type == "Loop" and not body.parent.domain)
 
 
 def returned_values(model: Model) -> dict[Value, list[tuple[Graph, int]]]:

@@ -155,7 +155,8 @@ def _through(node: Node, slot: int, flow: _Flow, is_single: bool) -> list[_Flow]
         formals = node.function.inputs[slot : slot + 1]
         return [flow._replace(value=value, calls=(*flow.calls, node)) for value in formals]
     if node.graph.dialect:
-        return _through_dialect(node.graph.dialect, node, slot, flow)
+        inner = [flow._replace(value=value) for body in node.subgraphs for value in _unchanged(body, slot)]
+        return inner or _through_dialect(node.graph.dialect, node, slot, flow)
     op_type = node.op_type
     if node.subgraphs and not node.domain:
         return [flow._replace(value=value) for body in node.subgraphs for value in _unchanged(body, slot)]

@@ -9,7 +9,7 @@ from viewer.formats.openvino import compression
 from viewer.formats.openvino.graphs import OTHER_NAMES
 from viewer.formats.openvino.macs import known_macs, only_element
 from viewer.formats.openvino.operators import OPERATORS, Operator
-from viewer.formats.openvino.ports import Link
+from viewer.formats.openvino.ports import BodyPorts, Link
 from viewer.ir import Attribute, Dialect, Graph, Node, Value
 from viewer.ir.dialect import Dims, OperandNames, Quantisation
 
@@ -18,7 +18,10 @@ _NEUTRAL: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("strides", "dilations"), (1,)),
     **dict.fromkeys(("pads_begin", "pads_end", "output_padding", "batch_dims"), (0,)),
     **dict.fromkeys(("transpose_a", "transpose_b"), (0, "false")),
-    "auto_broadcast": ("numpy",),
+    **dict.fromkeys(("begin_mask", "end_mask", "new_axis_mask", "shrink_axis_mask", "ellipsis_mask"), (0,)),
+    **dict.fromkeys(("auto_broadcast", "mode"), ("numpy",)),
+    **dict.fromkeys(("special_zero", "m_pythondiv"), ("true", "false")),
+    "output_type": ("i64",),
     "auto_pad": ("explicit",),
     "rounding_type": ("floor",),
     "index_element_type": ("i32", "i64"),
@@ -28,12 +31,8 @@ _ADDED_SUFFIX = re.compile(r"/WithoutBiases$")
 
 
 class OpenVinoDialect(Dialect):
-    def __init__(
-        self,
-        links: Mapping[Graph, list[Link]],
-        back_edges: Mapping[Graph, list[tuple[Value, Value]]],
-    ) -> None:
-        self._links, self._back_edges = links, back_edges
+    def __init__(self, links: Mapping[Graph, list[Link]], ports: Mapping[Graph, BodyPorts]) -> None:
+        self._links, self._ports = links, ports
 
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
         return _operator(node).onnx
@@ -45,7 +44,10 @@ class OpenVinoDialect(Dialect):
         return OperandNames(operator.inputs, operator.outputs)
 
     def box_attributes(self, node: Node) -> Sequence[Attribute]:
-        return [each for each in node.attributes if not _is_neutral(each)]
+        if node.subgraphs:
+            return ()  # The port maps are drawn as edges.
+        shown = (each for each in node.attributes if not _is_neutral(each))
+        return sorted(shown, key=lambda each: each.name != "kernel")
 
     def weight_slots(self, node: Node) -> Sequence[int]:
         if node.op_type in ("Concat", "Einsum"):
@@ -77,6 +79,9 @@ class OpenVinoDialect(Dialect):
                 counts.add(limit)
         return counts.pop() if len(counts) == 1 else None
 
+    def body_ports(self, body: Graph) -> BodyPorts | None:
+        return self._ports.get(body)
+
     def quantisation(self, value: Value) -> Quantisation | None:
         node = value.producer
         return compression.fake_quantisation(node) if node and node.op_type == "FakeQuantize" else None
@@ -90,13 +95,19 @@ class OpenVinoDialect(Dialect):
             names += [value.name, *(value.metadata or {}).get(OTHER_NAMES, "").splitlines()]
         return list(dict.fromkeys(_ADDED_SUFFIX.sub("", name.strip()) for name in names if name))
 
+    def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
+        flag = node.setting("transpose_b" if slot else "transpose_a") if node.op_type == "MatMul" else None
+        value = node.input(slot)
+        rank = len(value.declared.shape or ()) if value and value.declared else 0
+        return (*range(rank - 2), rank - 1, rank - 2) if flag in (1, "true") and rank > 1 else None
+
     def _stays_true(self, condition: Value | None) -> bool:
         """Tell whether a condition is a true constant, or a body's parameter that only passes one on."""
-        if condition and condition.is_input and (body := condition.graph).parent:
-            if any(end is condition and start is not condition for start, end in self._back_edges[body]):
-                return False
-            given = (each for each in self._links[body] if each.is_input and not each.slicing)
-            condition = next((each.outer for each in given if each.inner is condition), None)
+        if condition and condition.is_input and (node := (body := condition.graph).parent):
+            place = body.inputs.index(condition)
+            role, slot = self._ports[body][0][place]
+            is_passed_on = not role or (role == "carried" and body.outputs[place] is condition)
+            condition = node.inputs[slot] if is_passed_on and slot is not None else None
         return only_element(condition) is True
 
 

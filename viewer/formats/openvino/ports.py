@@ -8,10 +8,13 @@ from xml.etree.ElementTree import Element
 
 from viewer.formats.openvino.fields import integer
 from viewer.formats.openvino.xml_tree import DamagedError
-from viewer.ir import Attribute, Node, Value
+from viewer.ir import Attribute, Graph, Node, Value
+from viewer.ir.dialect import PortBinding
 
 BODIES = {"body": "port_map", "then_body": "then_port_map", "else_body": "else_port_map"}
 """The tag of each kind of nested graph, and the tag of its port map."""
+
+BodyPorts = tuple[list[PortBinding], list[PortBinding]]
 
 
 class Slicing(NamedTuple):
@@ -28,6 +31,7 @@ class Link(NamedTuple):
     is_input: bool
     outer: Value | None
     """None for the iteration number and the condition, which `purpose` names."""
+    slot: int | None
     inner: Value
     purpose: str
     slicing: Slicing | None
@@ -57,7 +61,8 @@ def links(node: Node, layer: Element, tag: str, inner: Mapping[str | None, Value
                 *(integer(entry.get(name, text), f"a slice's {name}") for name, text in defaults)
             )
         value = _inner(node, inner, entry.get("internal_layer_id"))
-        yield Link(is_input, values[slot] if slot >= 0 else None, value, entry.get("purpose", ""), slicing)
+        outer, place = (values[slot], slot) if slot >= 0 else (None, None)
+        yield Link(is_input, outer, place, value, entry.get("purpose", ""), slicing)
 
 
 def back_edges(node: Node, layer: Element, inner: Mapping[str | None, Value]) -> list[tuple[Value, Value]]:
@@ -66,6 +71,35 @@ def back_edges(node: Node, layer: Element, inner: Mapping[str | None, Value]) ->
         (_inner(node, inner, edge.get("from-layer")), _inner(node, inner, edge.get("to-layer")))
         for edge in layer.iterfind("back_edges/edge")
     ]
+
+
+def bind(body: Graph, links: list[Link], back_edges: list[tuple[Value, Value]]) -> BodyPorts:
+    """Put a body's carried values first, as `Dialect.body_ports` requires, and bind all its ports.
+
+    A Result that has several uses, such as being carried and stacked, becomes an output for each.
+    """
+    carried = {end: start for start, end in back_edges if end.is_input}
+    given = {link.inner: link for link in links if link.is_input}
+    taken = [link for link in links if not link.is_input]
+    last = {link.inner: link for link in taken if link.outer and not link.slicing}
+    body.inputs = [*carried, *(value for value in body.inputs if value not in carried)]
+    inputs = []
+    for value in body.inputs:
+        link = given.get(value)
+        role = "" if link is None else "iteration" if link.purpose else "scanned" if link.slicing else ""
+        inputs.append(PortBinding("carried" if value in carried else role, link.slot if link else None))
+    ends = [(result, last.pop(result, None)) for result in carried.values()]
+    outputs = [(result, PortBinding("carried", link.slot if link else None)) for result, link in ends]
+    bound = {link for _, link in ends}
+    outputs += [
+        (link.inner, PortBinding("stacked" if link.slicing else "result" if link.outer else "", link.slot))
+        for link in taken
+        if link not in bound
+    ]
+    listed = {result for result, _ in outputs}
+    outputs += [(result, PortBinding("", None)) for result in body.outputs if result not in listed]
+    body.outputs = [result for result, _ in outputs]
+    return inputs, [binding for _, binding in outputs]
 
 
 def described(name: str, entries: list[str]) -> list[Attribute]:

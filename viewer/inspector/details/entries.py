@@ -17,7 +17,7 @@ from viewer.ir.dialect import compressed_form
 from viewer.ir.instances import passed_value
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, list_text, shape_text, type_text
-from viewer.ir.wiring import body_inputs, body_outputs
+from viewer.ir.wiring import body_inputs, body_outputs, uncarried_inputs
 from viewer.tensors.keys import value_key
 
 _FEW_TIES = 4
@@ -28,6 +28,7 @@ _WORDS_IN = {
     "condition": "starts as",
     "carried": "starts as",
     "scanned": "slice of",
+    "": "given",
 }
 _WORDS_OUT = {"carried": "ends as", "stacked": "stacked into", "element": "collected in"}
 
@@ -128,7 +129,7 @@ def input_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
     outer = _at(graph.parent.inputs, node_slot)
     ties = [Tie("in", _WORDS_IN.get(role, "each of"), context.link(outer))] if outer else []
     if role in ("carried", "condition"):
-        following = _at(graph.outputs, slot - _uncarried_inputs(graph.parent))
+        following = _at(graph.outputs, slot - uncarried_inputs(graph))
         ties += [Tie("in", "then is", context.link(following))] if following else []
     return ties
 
@@ -143,7 +144,7 @@ def output_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
     role, node_slot = body_outputs(graph)[slot]
     ties = []
     if role in ("carried", "condition"):
-        again = _at(graph.inputs, slot + _uncarried_inputs(graph.parent))
+        again = _at(graph.inputs, slot + uncarried_inputs(graph))
         ties += [Tie("out", "next", context.link(again))] if again else []
     outer = _at(graph.parent.outputs, node_slot)
     return ties + ([Tie("out", _WORDS_OUT.get(role, "becomes"), context.link(outer))] if outer else [])
@@ -165,11 +166,6 @@ def inner_ties(context: Context, node: Node, slot: int) -> list[Tie]:
 def ordered_subgraphs(node: Node) -> list[Graph]:
     """List a node's subgraphs with the else branch last. Most files store it first, in alphabetical order."""
     return sorted(node.subgraphs, key=lambda graph: graph.parent_attribute == "else_branch")
-
-
-def _uncarried_inputs(node: Node) -> int:
-    """Count the body inputs that have no matching output: 1 for a Loop's iteration number, else 0."""
-    return int(node.op_type == "Loop")
 
 
 def _at(values: Sequence[Value | None], slot: int | None) -> Value | None:
