@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -31,6 +32,9 @@ def main(name: str, seconds: str, seed: str, scratch: str, failures: str) -> Non
     corpus.mkdir()
     for number, data in enumerate(seeds := target.seeds()):
         (corpus / str(number)).write_bytes(data)
+        # Instrumenting what the first inputs import could pass for a hang. A fault comes up again below.
+        with suppress(Exception):
+            target.check(data)
     outcomes, places = Counter[str](), set[str]()
     deadline = time.monotonic() + float(seconds)
 

@@ -13,13 +13,10 @@ import onnx
 from bench.formats import convert, residual_tflite
 from bench.fuzz.mutations import LONGEST, as_bytes, as_text, changed_bytes, changed_text
 from bench.tools import ROOT
-from viewer.cost.byte_tree import byte_tree
-from viewer.cost.run import run_cost
+from viewer.edit.shared_copy import opened_copy
 from viewer.errors import ViewerError
-from viewer.formats.registry import open_document
-from viewer.grouping import Structure
-from viewer.ir import Keys
-from viewer.shapes.table import DeclaredShapes
+from viewer.queries import cost, exports, viewing
+from viewer.queries.session import Session
 from viewer.tensors.stored import stored_elements
 
 _HEADER = '<ir_version: 8, opset_import: ["": 17]>'
@@ -38,6 +35,7 @@ _SOURCES = (
         }>(n, c, x)
     }""",
 )
+_MOST_INSPECTED = 8
 _NUMBERS = (0, 1, 2, 3, 4, 5, 8, 64, 255, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFC, 0xFFFFFFFF)
 _VALUES = ("", "0", "1", "2", "-1", "?", "1..", "1,", "9" * 30, "9" * 5000, "nan", "²", "u4", "string", "&e;")
 _XML_VALUE = re.compile(r'(?<==")[^"]*(?=")|(?<=<dim>)[^<]*')
@@ -117,23 +115,25 @@ def _conversions(target: Path) -> list[bytes]:
 
 
 def _look_through(path: Path) -> str:
+    session = Session(path, confine=True)
     try:
-        document = open_document(path, confine=True)
+        document = session.document
     except ViewerError:
         return "refused"
-    model, keys = document.model, Keys(document.model)
-    parts = document.byte_map()
+    model, parts = document.model, document.byte_map()
     assert parts.total() == document.file_size, "The parts do not add up to the file."
     assert min(parts.values()) >= 0, "A part has a negative size."
-    byte_tree(document, keys, Structure(model, keys))
-    run_cost(document, DeclaredShapes())
-    for node in model.nodes:
-        list(node.attributes)
-        dict(node.metadata)
+    for query in (cost.byte_tree(), cost.overview(), cost.tables(), exports.model_json(), viewing.scene()):
+        query.answer(session)
+    for node in model.nodes[:_MOST_INSPECTED]:
+        viewing.details(key=session.keys.of(node)).answer(session)
+    for value in model.values[:_MOST_INSPECTED]:
+        viewing.details(key=session.keys.of(value)).answer(session)
     for tensor in filter(None, (value.initializer for value in model.values)):
-        tensor.elements()
         with suppress(ViewerError):
             elements = stored_elements(document, tensor)
             list(elements.prepare())
             elements.read(0, min(tensor.count, 64))
+    with suppress(ViewerError), opened_copy(document):
+        pass
     return "opened"

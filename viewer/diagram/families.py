@@ -45,7 +45,7 @@ def family_of(node: Node) -> str:
         return _FAMILIES.get(operator, "math")
     if node.domain == "ai.onnx.ml":
         return "ml"
-    return _FAMILIES.get(node.op_type, "custom") if node.domain == "com.microsoft" else "custom"
+    return _FAMILIES.get(node.op_type, "custom") if node.domain.startswith("com.microsoft") else "custom"
 
 
 def pattern_family(pattern: str) -> str:
