@@ -23,6 +23,7 @@ _CHUNK = 1 << 16
 class Request(NamedTuple):
     path: str
     headers: dict[str, str]
+    method: str
 
 
 class FileServer(ThreadingHTTPServer):
@@ -31,6 +32,7 @@ class FileServer(ThreadingHTTPServer):
     def __init__(self, folder: Path, *, ranges=True, etag=True, latency=0.0, bytes_per_second=0.0) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.ranges, self.etag = folder, ranges, etag
+        """With "HEAD" for `etag`, only that method gives the ETag."""
         self.latency, self.bytes_per_second = latency, bytes_per_second
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}"
@@ -75,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         server, path = self.server, urlsplit(self.path).path
-        server.requests.append(Request(self.path, dict(self.headers)))
+        server.requests.append(Request(self.path, dict(self.headers), self.command))
         time.sleep(server.latency)
         failure = server.failures.pop(0) if server.failures else None
         if isinstance(failure, int):
@@ -93,6 +95,9 @@ class _Handler(BaseHTTPRequestHandler):
                 is_known = not hub or (server.folder / hub[1]).is_dir()
                 self._head(404, {"X-Error-Code": "EntryNotFound" if is_known else "RepoNotFound"})
 
+    def do_HEAD(self) -> None:
+        self.do_GET()
+
     def _list(self, repository: Path, folder: str) -> None:
         if not (repository / folder).is_dir():
             self._head(404, {"X-Error-Code": "EntryNotFound" if repository.is_dir() else "RepoNotFound"})
@@ -108,7 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _file(self, file: Path, is_cut: bool) -> None:
         status = file.stat()
-        headers = {"ETag": f'"{status.st_size:x}-{status.st_mtime_ns:x}"'} if self.server.etag else {}
+        has_etag = self.server.etag in (True, self.command)
+        headers = {"ETag": f'"{status.st_size:x}-{status.st_mtime_ns:x}"'} if has_etag else {}
         start, end = 0, status.st_size
         asked = self.server.ranges and re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         if asked:
@@ -118,6 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             headers["Content-Range"] = f"bytes {start}-{end - 1}/{status.st_size}"
         self._head(206 if asked else 200, headers, end - start)
+        if self.command == "HEAD":
+            return
         if is_cut:
             end, self.close_connection = (start + end) // 2, True
         began = time.monotonic()

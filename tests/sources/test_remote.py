@@ -189,7 +189,10 @@ def test_a_plain_server_is_downloaded_from_once(server, ranges, etag):
     assert has_weights(document := opened(server))
     reader._memory.clear()
     assert has_weights(open_document(document.path))
-    assert [each.headers.get("Range") for each in server.requests] == ["bytes=0-0", None]
+    assert [each.headers.get("Range") for each in server.requests if each.method == "GET"] == [
+        "bytes=0-0",
+        None,
+    ]
     save(model([node("Relu", "x", "y")]), server.folder)
     assert [each.op_type for each in opened(server).model.nodes] == ["Relu"]
 
@@ -207,7 +210,9 @@ def test_archives(server):
     assert has_weights(open_document(remote.local_path(f"{server.url}/m.zip") / "a/m.onnx"))
 
 
-def test_a_change_is_noticed_by_a_read_and_not_by_a_poll(server):
+@pytest.mark.parametrize("etag", [True, "HEAD"])
+def test_a_change_is_noticed_by_a_read_and_not_by_a_poll(server, etag):
+    server.etag = etag
     session = Session(remote.local_path(f"{server.url}/model.onnx"), confine=False)
     session.load()
     remote.local_path(f"{server.url}/model.onnx")

@@ -1,4 +1,4 @@
-"""Make GET requests: check the host, follow redirects, add credentials, retry, and explain a refusal."""
+"""Make requests: check the host, follow redirects, add credentials, retry, and explain a refusal."""
 
 from __future__ import annotations
 
@@ -49,13 +49,20 @@ class Resource:
         self.commit = ""
         """The commit that the Hub served the file from."""
 
-    def get(self, headers: dict[str, str], read: Callable[[httpx.Response], T], *, retry: bool = True) -> T:
+    def get(
+        self,
+        headers: dict[str, str],
+        read: Callable[[httpx.Response], T],
+        *,
+        retry: bool = True,
+        head: bool = False,
+    ) -> T:
         """Pass a successful response to `read`. That is called again if the connection breaks."""
         pauses = iter(PAUSES if retry else ())
         while True:
             asked = 0
             try:
-                with closing(self._respond(headers)) as response:
+                with closing(self._respond("HEAD" if head else "GET", headers)) as response:
                     if response.status_code in (200, 206, 416):
                         return read(response)
                     if response.status_code not in _PASSING:
@@ -74,16 +81,16 @@ class Resource:
             send_heartbeat()
             time.sleep(max(pause, asked))
 
-    def _respond(self, headers: dict[str, str]) -> httpx.Response:
+    def _respond(self, method: str, headers: dict[str, str]) -> httpx.Response:
         if target := self._target:
             self._target = None
-            if (response := self._send(target, headers)).is_success:
+            if (response := self._send(method, target, headers)).is_success:
                 self._target = target
                 return response
             response.close()  # A signed URL expires, so start again from the address.
         url = first = httpx.URL(self._url)
         for _ in range(_REDIRECTS):
-            response = self._send(url, headers)
+            response = self._send(method, url, headers)
             self.commit = response.headers.get("X-Repo-Commit", self.commit)
             if not response.has_redirect_location:
                 self._target = url if url != first and response.is_success else None
@@ -95,7 +102,7 @@ class Resource:
                 raise ViewerError("unreadable", message)
         raise ViewerError("unreadable", f"{shown(self._url)} redirects too many times. Check the address.")
 
-    def _send(self, url: httpx.URL, headers: dict[str, str]) -> httpx.Response:
+    def _send(self, method: str, url: httpx.URL, headers: dict[str, str]) -> httpx.Response:
         origin = _origin(url)
         if self._hosts is not None and not addresses.is_listed(*origin, self._hosts):
             message = (
@@ -115,7 +122,7 @@ class Resource:
             elif is_hub and (token := addresses.hub_token(is_for_others=self._hosts is not None)):
                 headers = headers | {"Authorization": f"Bearer {token}"}
         client = _client(url.scheme)
-        request = client.build_request("GET", url.copy_with(userinfo=b""), headers=headers)
+        request = client.build_request(method, url.copy_with(userinfo=b""), headers=headers)
         return client.send(request, stream=True)
 
     def _refusal(self, response: httpx.Response) -> ViewerError:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import re
 import time
-from functools import cached_property
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
 from viewer.errors import ViewerError
 from viewer.settings import MEGABYTE, Settings
-from viewer.sources.remote.addresses import file_name, shown
+from viewer.sources.remote.addresses import file_name, hub_place, shown
 from viewer.sources.remote.errors import NotFoundError, UnreachableError
 from viewer.sources.remote.record import Record, State
 from viewer.sources.remote.transfer import Transfer
@@ -28,14 +28,17 @@ class Origin:
     def __init__(self, record: Record, url: str) -> None:
         self.record, self.url, self.name = record, url, file_name(url)
         self._transfer = Transfer(record.path.parent, self.name)
+        self._resources: dict[str, Resource] = {}
         self.latency = 0.0
         """The shortest wait for a response, in seconds, or 0 before the first one."""
 
-    @cached_property
-    def _resource(self) -> Resource:
+    def _resource(self, commit: str = "") -> Resource:
+        """Return the file's URL. On the Hub, a commit gives one whose contents cannot change."""
         from viewer.sources.remote.client import Resource
 
-        return Resource(self.url, self.record.hosts)
+        place = hub_place(self.url) if commit else None
+        url = place._replace(revision=commit).url if place else self.url
+        return self._resources.setdefault(url, Resource(url, self.record.hosts))
 
     def state(self) -> State:
         """Return the file's state, and ask the server only if the known one is old."""
@@ -60,7 +63,9 @@ class Origin:
 
         known = self.record.state(self.url)
         try:
-            state = self._resource.get({"Range": "bytes=0-0"}, read, retry=not known)
+            state = self._resource().get({"Range": "bytes=0-0"}, read, retry=not known)
+            if state.has_ranges and not state.version:
+                state = self._with_version(state)
         except UnreachableError:
             if not known or not known.version:
                 raise
@@ -72,19 +77,34 @@ class Origin:
         self.record.note(self.url, state)
         return state
 
+    def _with_version(self, state: State) -> State:
+        """Ask with HEAD, because some mirrors of the Hub give the ETag only there."""
+        with suppress(ViewerError):
+            if (found := self._head()).version and found.size == state.size:
+                return found._replace(has_ranges=True)
+        # Without a version, two ranges could come from different files. So such a file is fetched whole.
+        return state._replace(has_ranges=False)
+
+    def _head(self) -> State:
+        def read(response: Response) -> State:
+            response.read()
+            return self._state_in(response)
+
+        return self._resource().get({}, read, head=True)
+
     def fetch(self, state: State, start: int, end: int) -> bytes | None:
         """Fetch a range, or return None if the server ignores the range."""
         data = bytearray()
 
         def read(response: Response) -> bool:
-            self._require_same(state, self._state_in(response))
             if response.status_code == 200:
                 return False
+            waited = time.perf_counter() - asked
+            self.latency = min(self.latency or waited, waited)
+            self._require_current(state, response)
             found = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
             if not found or not found[1] or int(found[1]) != at or int(found[2]) >= end:
                 raise self._wrong_range()
-            waited = time.perf_counter() - asked
-            self.latency = min(self.latency or waited, waited)
             del data[at - start :]
             for chunk in response.iter_raw():
                 data.extend(chunk)
@@ -98,7 +118,7 @@ class Origin:
         while (at := start + len(data)) < end:  # A server may send less than was asked for.
             self._transfer.begin(state.size)
             asked = time.perf_counter()
-            if not self._resource.get({"Range": f"bytes={at}-{end - 1}"}, read):
+            if not self._resource(state.commit).get({"Range": f"bytes={at}-{end - 1}"}, read):
                 return None
         return bytes(data)
 
@@ -109,10 +129,10 @@ class Origin:
         def read(response: Response) -> State:
             if response.status_code != 200:
                 raise self._wrong_range()
-            found, content = self._state_in(response), hashlib.sha256()
+            content = hashlib.sha256()
             needs_hash = not state.version or state.version.startswith(_HASH)
             if not needs_hash:
-                self._require_same(state, found)
+                self._require_current(state, response)
             file.truncate(file.seek(0))
             for chunk in response.iter_bytes():
                 file.write(chunk)
@@ -126,7 +146,7 @@ class Origin:
             return state._replace(version=version, size=file.tell())
 
         self._transfer.begin(state.size)
-        found = self._resource.get({}, read)
+        found = self._resource(state.commit).get({}, read)
         if state.version:
             self._require_same(state, found)
         else:
@@ -140,10 +160,15 @@ class Origin:
         size = int(ranged[3]) if ranged else int(length) if length.isdecimal() else -1
         if headers.get("Content-Encoding", "identity") != "identity":
             size = -1
-        # Without a version, two ranges could come from different files. So such a file is fetched whole.
         version = (headers.get("ETag") or headers.get("Last-Modified", "")) if size >= 0 else ""
-        has_ranges = bool(version) and response.status_code == 206
-        return State(version.removeprefix("W/"), size, has_ranges, self._resource.commit, time.time())
+        has_ranges = size >= 0 and response.status_code == 206
+        return State(version.removeprefix("W/"), size, has_ranges, self._resource().commit, time.time())
+
+    def _require_current(self, state: State, response: Response) -> None:
+        if not (found := self._state_in(response)).version:
+            is_pinned = state.commit and hub_place(self.url) and found.size == state.size
+            found = state if is_pinned else self._head()
+        self._require_same(state, found)
 
     def _require_same(self, state: State, found: State) -> None:
         if state[:2] != found[:2]:
