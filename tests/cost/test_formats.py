@@ -8,6 +8,7 @@ from onnx import numpy_helper
 from tests.cost.costing import Answers
 from tests.models import real_model
 from viewer.formats.registry import open_document
+from viewer.runtimes.openvino import OPENVINO
 
 
 def to_ort(source, path):
@@ -21,7 +22,7 @@ def to_ort(source, path):
 
 
 def to_openvino(source, path, shape=None):
-    import openvino
+    openvino = OPENVINO.import_library()  # This turns its telemetry off.
 
     model = openvino.Core().read_model(source)
     if shape:

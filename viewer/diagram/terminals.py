@@ -9,7 +9,7 @@ from viewer.diagram.rows import RowPlan, tensor_text, value_row
 from viewer.diagram.siblings import short_name
 from viewer.grouping.folding import Folding
 from viewer.ir import CallStack, Graph, Value
-from viewer.ir.wiring import PortBinding, body_inputs, body_outputs, uncarried_inputs
+from viewer.ir.wiring import PortBinding, body_inputs, body_outputs, is_fed_back, uncarried_inputs
 
 _MOST_UNUSED_ROWS = 3
 _ROLE_LINKS = {"iteration": "below", "condition": "first", "carried": "first", "scanned": "slice of"}
@@ -84,7 +84,7 @@ def results(graph: Graph, calls: CallStack, alone: bool, wires: Wires, folding: 
             continue
         layout_node = result(wires.of(value, calls), "" if binding.role == "result" else binding.role)
         rows = []
-        if binding.role in ("carried", "condition"):
+        if is_fed_back(graph, binding.role):
             again = slot + uncarried_inputs(graph)
             rows += [_link("next", wires.of(fed, calls)) for fed in graph.inputs[again : again + 1]]
         if outer is not None:

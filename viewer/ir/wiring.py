@@ -13,6 +13,7 @@ __all__ = [
     "body_inputs",
     "body_outputs",
     "branch_condition",
+    "is_fed_back",
     "returned_values",
     "uncarried_inputs",
     "unchanged_values",
@@ -59,6 +60,11 @@ def body_outputs(graph: Graph) -> list[PortBinding]:
 def uncarried_inputs(body: Graph) -> int:
     """Count a body's inputs before its carried values: 1 for the iteration number of ONNX's Loop, else 0."""
     return int(body.parent is not None and body.parent.op_type == "Loop" and not body.parent.domain)
+
+
+def is_fed_back(body: Graph, role: str) -> bool:
+    """Tell whether an output of this role is an input of the next iteration, as ONNX's condition is."""
+    return role == "carried" or (role == "condition" and bool(uncarried_inputs(body)))
 
 
 def returned_values(model: Model) -> dict[Value, list[tuple[Graph, int]]]:

@@ -34,13 +34,11 @@ def decompresses(node: Node) -> bool:
             value = step.input(0)
             kinds.append(kind)
     tensor = value.initializer if value else None
-    return bool(tensor and kinds[1:] and kinds[-1] == "Convert" and _is_quantised(tensor))
-
-
-def _is_quantised(tensor: Tensor) -> bool:
-    return tensor.dtype != "bool" and (
-        BITS.get(tensor.dtype or "", 64) <= 8 or tensor.dtype in ("int16", "uint16")
-    )
+    if tensor is None or len(kinds) < 2 or kinds[-1] != "Convert" or tensor.dtype in (None, "bool", "string"):
+        return False
+    result = node.outputs[0].declared if node.outputs[0] else None
+    is_quantised = "int" in (tensor.dtype or "") or BITS[tensor.dtype or ""] <= 8
+    return is_quantised and result is not None and "float" in (result.dtype or "")
 
 
 def fake_quantisation(node: Node) -> Quantisation | None:

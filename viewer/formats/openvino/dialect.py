@@ -41,12 +41,18 @@ class OpenVinoDialect(Dialect):
         operator = _operator(node)
         if node.op_type == "Interpolate" and node.metadata.get("opset") == "opset4":
             return OperandNames(("image", "sizes", "scales", "axes"))
-        return OperandNames(operator.inputs, operator.outputs)
+        if not node.subgraphs:
+            return OperandNames(operator.inputs, operator.outputs)
+        given = (link for body in node.subgraphs for link in self._links[body] if link.is_input)
+        names = {link.slot: link.inner.name for link in given} | dict(enumerate(operator.inputs))
+        return OperandNames([names.get(slot, f"#{slot}") for slot in range(len(node.inputs))])
 
     def box_attributes(self, node: Node) -> Sequence[Attribute]:
         if node.subgraphs:
             return ()  # The port maps are drawn as edges.
         shown = (each for each in node.attributes if not _is_neutral(each))
+        if node.op_type == "MaxPool":  # Its axis matters only for the indices.
+            shown = (each for each in shown if each.name != "axis")
         return sorted(shown, key=lambda each: each.name != "kernel")
 
     def weight_slots(self, node: Node) -> Sequence[int]:

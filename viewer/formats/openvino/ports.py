@@ -92,9 +92,7 @@ def bind(body: Graph, links: list[Link], back_edges: list[tuple[Value, Value]]) 
     outputs = [(result, PortBinding("carried", link.slot if link else None)) for result, link in ends]
     bound = {link for _, link in ends}
     outputs += [
-        (link.inner, PortBinding("stacked" if link.slicing else "result" if link.outer else "", link.slot))
-        for link in taken
-        if link not in bound
+        (link.inner, PortBinding(_result_role(link), link.slot)) for link in taken if link not in bound
     ]
     listed = {result for result, _ in outputs}
     outputs += [(result, PortBinding("", None)) for result in body.outputs if result not in listed]
@@ -104,6 +102,10 @@ def bind(body: Graph, links: list[Link], back_edges: list[tuple[Value, Value]]) 
 
 def described(name: str, entries: list[str]) -> list[Attribute]:
     return [Attribute(name, "strings", entries)] if entries else []
+
+
+def _result_role(link: Link) -> str:
+    return "condition" if link.purpose else "stacked" if link.slicing else "result" if link.outer else ""
 
 
 def _inner(node: Node, inner: Mapping[str | None, Value], layer_id: str | None) -> Value:

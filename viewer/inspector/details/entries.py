@@ -17,7 +17,7 @@ from viewer.ir.dialect import compressed_form
 from viewer.ir.instances import passed_value
 from viewer.ir.tensor import LEFT_OUT
 from viewer.ir.text import element_text, list_text, shape_text, type_text
-from viewer.ir.wiring import body_inputs, body_outputs, uncarried_inputs
+from viewer.ir.wiring import body_inputs, body_outputs, is_fed_back, uncarried_inputs
 from viewer.tensors.keys import value_key
 
 _FEW_TIES = 4
@@ -128,7 +128,7 @@ def input_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
     role, node_slot = body_inputs(graph)[slot]
     outer = _at(graph.parent.inputs, node_slot)
     ties = [Tie("in", _WORDS_IN.get(role, "each of"), context.link(outer))] if outer else []
-    if role in ("carried", "condition"):
+    if is_fed_back(graph, role):
         following = _at(graph.outputs, slot - uncarried_inputs(graph))
         ties += [Tie("in", "then is", context.link(following))] if following else []
     return ties
@@ -143,7 +143,7 @@ def output_ties(context: Context, graph: Graph, slot: int) -> list[Tie]:
         return []
     role, node_slot = body_outputs(graph)[slot]
     ties = []
-    if role in ("carried", "condition"):
+    if is_fed_back(graph, role):
         again = _at(graph.inputs, slot + uncarried_inputs(graph))
         ties += [Tie("out", "next", context.link(again))] if again else []
     outer = _at(graph.parent.outputs, node_slot)
