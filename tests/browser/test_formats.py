@@ -9,25 +9,20 @@ from tests.formats.marked import SUFFIXES, marked_model
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_it_is_dropped_shared_and_exported(suffix, server, driver, new_driver, tmp_path):
     path, page = marked_model(suffix, tmp_path), driver.page
-    driver.open(server.url + "?start", "start")
+    driver.open(server.url + "?start", "empty")
     driver.drop(path)
     page.wait_for_url("**/m/*")
     driver.wait_for_shapes()
     if (weights := path.with_suffix(".bin")).exists():
-        expect(page.locator("#side")).to_contain_text("net.bin")
-        with page.expect_response("**/files") as _, page.expect_navigation():
-            driver.drop(weights)
+        expect(page.locator("#side")).to_contain_text("missing")
+        driver.drop(weights)
+        expect(page.locator("#side")).not_to_contain_text("missing")
         driver.wait_for_shapes()
-        assert page.request.get(
-            page.url.partition("#")[0].replace("/m/", "/api/models/") + "/files"
-        ).json() == {"missing_files": []}
     assert driver.boxes(title="Scaler")
 
     driver.follow("panel=findings")
     page.evaluate("() => viewer.extras")
-    assert page.evaluate("() => import('viewer/panel/tabs').then(({tabsOf}) => tabsOf(viewer).map(t => t.name))") == [
-        "overview", "size", "nodes", "weights",
-    ]  # fmt: skip
+    expect(page.get_by_role("tab")).to_have_text(["Overview", "Size", "Nodes", "Weights"])
     expect(page.locator("#sizes-button, #findings-count, .edit-offer")).to_have_count(0)
 
     page.click("#export-button")

@@ -81,10 +81,11 @@ def _openvino(path):
     y = layer("Reshape", "y", "", [scaled, constant("sizes", "i64", (2,), 4832, 16)], (2, 2))
     layer("Result", "result", "", [y], ())
     path.write_text(
-        f'<?xml version="1.0"?>\n<net name="net" version="11"><!-- {FOLDER} --><layers>{"".join(layers)}</layers>'
+        f'<?xml version="1.0"?>\n<net name="net" version="11"><!-- {FOLDER} -->'
+        f"<layers>{''.join(layers)}</layers>"
         f'<edges>{"".join(edges)}</edges><rt_info><input_model value="{FOLDER}/net.onnx"/></rt_info></net>'
     )
-    # No constant uses the last four floats.
+    # No constant uses the last four of the floats.
     path.with_suffix(".bin").write_bytes(filled(1208).tobytes() + np.int64([2, 2]).tobytes())
 
 

@@ -64,7 +64,7 @@ def test_a_link_holds_no_weight_and_no_path(path, new_client, tmp_path):  # noqa
     responses += [client.get(f"{own}/image.{kind}") for kind in ("svg", "dot")]
     for response in responses:
         assert (response.status_code, secrets_in(response.data)) == (200, []), response.request.url
-    assert LEFT_OUT.encode() in reader.get(f"{shared}/details?key=v:w").data
+    assert "left out" in reader.get(f"{shared}/details?key=v:w").text.lower()
     assert reader.get(f"{shared}/tensor.npy?key=v:w").status_code == 403
     for html in client.get(f"{own}/page.html"), reader.get(f"{shared}/page.html"):
         assert b"(path left out 1)" in (content := unpacked(html.data))

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from viewer.errors import ViewerError
+
 if TYPE_CHECKING:
     from viewer.formats.copies import Kept
     from viewer.formats.onnx import Source
@@ -101,7 +103,8 @@ class Document(ABC):
         It must hold no stored data and no text that `kept` does not allow, and must open with the same
         graphs, nodes and values. See `viewer.formats.copies`.
         """
-        raise NotImplementedError
+        message = f"{self.path.name} cannot be shared or exported, because its format has no writer."
+        raise ViewerError("unreadable", f"{message} Use the ONNX file that it was converted from.")
 
     def tensor_strings(self, tensor: Tensor) -> list[str] | None:
         """Read all the elements of a string tensor that the format stores in its own way."""

@@ -117,9 +117,10 @@ def guarded(file: DataFile, title: str) -> Iterator[Guard]:
         try:
             yield Guard(data)
         # The bindings raise the last three for an offset that is out of range.
-        except (DamagedError, struct.error, TypeError, OverflowError):
+        except (DamagedError, struct.error, TypeError, OverflowError) as error:
+            reason = f": {error}" if isinstance(error, DamagedError) and error.args else ""
             raise ViewerError(
                 "unreadable",
-                f"{file.path.name} starts like {title}, but is damaged or cut short. "
+                f"{file.path.name} starts like {title}, but is damaged or cut short{reason}. "
                 "Download or convert it again.",
             ) from None

@@ -16,7 +16,7 @@ from viewer.ir.collector import collector_paused
 from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
 from viewer.sources.members import split_member
 from viewer.sources.remote import is_remote
-from viewer.sources.sniff import ARCHIVES, HEAD, explain, explain_folder, sniff
+from viewer.sources.sniff import ARCHIVES, HEAD, READABLE, explain, explain_folder, sniff
 
 _External = Callable[..., ExternalFiles]
 
@@ -123,12 +123,17 @@ def _local_file(path: Path) -> DataFile:
     return DataFile.of(path, status)
 
 
+def _is_accepted(kind: str, head: bytes) -> bool:
+    """Tell whether a format takes the file. ONNX would also try any text and any protobuf."""
+    return kind in READABLE or any(each.accepts(kind, head) for each in formats()[:-1])
+
+
 def _unpack(archive: DataFile, kind: str, external: _External, member: str) -> list[ModelFile]:
     from viewer.formats.choose import model_members
     from viewer.sources.archives import Archive
 
     path = archive.path
-    members = {file.path: file for file in Archive(archive, kind).members.values()}
+    members = {file.path: file for file in Archive(archive, kind, _is_accepted).members.values()}
     if member and Path(member) in members:
         chosen = [Path(member)]
     else:

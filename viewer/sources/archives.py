@@ -16,7 +16,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -25,7 +25,7 @@ from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
 from viewer.settings import MEGABYTE, Settings
 from viewer.sources.files import DataFile, relative_location
-from viewer.sources.sniff import HEAD, READABLE, explain, sniff
+from viewer.sources.sniff import HEAD, explain, sniff
 
 _PEEK = 4 * MEGABYTE
 _DAMAGE = (
@@ -55,7 +55,9 @@ class ArchiveMember(DataFile):
 
 
 class Archive:
-    def __init__(self, packed: DataFile, kind: str) -> None:
+    def __init__(self, packed: DataFile, kind: str, accepts: Callable[[str, bytes], bool]) -> None:
+        """`accepts` tells from a kind and first bytes whether a lone compressed file is worth unpacking."""
+        self._accepts = accepts
         self.members: dict[str, DataFile] = {}
         """The regular files, by their path in the archive. Links and paths that escape it are skipped."""
         self._path, self._revision = packed.path, packed.revision
@@ -93,12 +95,12 @@ class Archive:
 
     def _gunzip(self, stream: IO[bytes]) -> None:
         with gzip.open(stream) as content:
-            kind = sniff(content.read(HEAD))
+            kind = sniff(head := content.read(HEAD))
             if kind == "tar":
                 stream.seek(0)
                 self._untar(stream)
                 return
-            if kind not in READABLE:
+            if not self._accepts(kind, head):
                 raise ViewerError("unreadable", explain(f"The file in {self._path.name}", kind))
             content.seek(0)
             self._add(self._path.stem, content, _PEEK)  # type: ignore[arg-type]

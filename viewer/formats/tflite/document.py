@@ -35,6 +35,9 @@ class TFLiteDocument(Document):
     def write_copy(self, path: Path, kept: Kept) -> None:
         write_copy(self, path, kept)
 
+    def tensor_strings(self, tensor: Tensor) -> list[str] | None:
+        return self.tensors.strings(tensor) if tensor.dtype == "string" else None
+
     def byte_map(self) -> Counter[ByteItem]:
         """Count the bytes of each part. Bytes that several parts share belong to the first."""
         items: Counter[ByteItem] = Counter()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Sequence
 from functools import partial
@@ -135,9 +134,17 @@ class Tensors:
         try:
             dense = sparsity.expand(self.file.read(*self.spans[tensor]), tensor.shape, width)
         except (ValueError, LookupError):
-            message = "This tensor cannot be read: its indices do not fit its shape. Convert the model again."
-            raise ViewerError("bad_tensor", message) from None
+            raise _unfit("indices") from None
         return TensorBytes(MemoryBytes(dense), 0, len(dense))
+
+    def strings(self, tensor: Tensor) -> list[str]:
+        """Decode a string tensor: the count, the offset of each string and of the end, and then the text."""
+        data = self.file.read(*self.spans[tensor])
+        if len(data) >= 4 * (tensor.count + 2):
+            count, *offsets = struct.unpack_from(f"<{tensor.count + 2}I", data)
+            if count == tensor.count and offsets == sorted(offsets) and offsets[-1] <= len(data):
+                return [data[start:end].decode("utf-8", "replace") for start, end in pairwise(offsets)]
+        raise _unfit("strings")
 
     def _elements(self, tensor: Tensor) -> list[Element] | None:
         from onnx import TensorProto
@@ -150,9 +157,9 @@ class Tensors:
             return []
         try:
             if (raw := self.raw_bytes(tensor)) is None:
-                return _strings(self.file.read(*self.spans[tensor]), tensor.shape)
+                return [*self.strings(tensor)]
             data = bytes(raw.source.read(raw.offset, raw.length))
-        except (ViewerError, struct.error):
+        except ViewerError:
             return None
         proto = TensorProto(dims=[tensor.count], data_type=DTYPE_NUMBERS[tensor.dtype], raw_data=data)
         return decode(proto, tensor.count)
@@ -164,9 +171,6 @@ class Tensors:
             return []
 
 
-def _strings(data: bytes, shape: Sequence[int]) -> list[Element] | None:
-    """Decode a string tensor: the count, the offset of each string and of the end, and then the text."""
-    count, *offsets = struct.unpack_from(f"<{math.prod(shape) + 2}i", data)
-    if count != math.prod(shape) or offsets != sorted(offsets):
-        return None
-    return [data[start:end].decode("utf-8", "replace") for start, end in pairwise(offsets)]
+def _unfit(parts: str) -> ViewerError:
+    message = f"This tensor cannot be read: its {parts} do not fit its shape. Convert the model again."
+    return ViewerError("bad_tensor", message)
