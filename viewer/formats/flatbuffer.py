@@ -50,7 +50,7 @@ def _locating(table: Any) -> Any:
 class Guard:
     def __init__(self, data: bytes | mmap.mmap) -> None:
         self.data = data
-        self._left = _EXPANSION * len(data)
+        self._left = _EXPANSION * len(data) + (1 << 20)  # A small file may repeat one long name.
 
     def items(self, table: Any, field: str) -> Iterator[Any]:
         """Yield the tables or strings of a vector. Pass each string to `text` or `spend`."""

@@ -76,7 +76,7 @@ class Dialect:
         return None
 
     def trip_count(self, node: Node, dims: Dims) -> int | None:
-        """Count how often a loop runs its subgraphs. Return None unless the file fixes the number."""
+        """Count how often a loop or a call runs its subgraphs, or return None if that is not fixed."""
         return None
 
     def body_ports(self, body: Graph) -> tuple[Sequence[PortBinding], Sequence[PortBinding]] | None:

@@ -40,7 +40,7 @@ def stored_elements(document: Document, held: Tensor | Attribute) -> Elements:
         dtype, shape, flat = literal_tensor(held)
         return HeldElements(dtype, shape, flat.stored if isinstance(flat, Floats) else flat)
     document = document.as_onnx or document
-    if held.stored_count is None:
+    if held.stored_count is None or document.model.dialect:  # Such a format expands its own sparse tensors.
         return _dense(document, held)
     source = require_onnx(document)
     proto = cast(SparseTensorProto, source.tensor_proto(held))

@@ -73,6 +73,9 @@ class Weights:
         self._unpacking, self._parameters = Unpacking(model), Parameters(model)
         self._tied = TiedEmbeddings(model)
         self._described: dict[Value, Weight] = {}
+        stored = reversed(model.values) if model.dialect else ()
+        self._first_values = {value.initializer: value for value in stored if value.initializer}
+        """Another format may store one tensor for several values, such as those of two subgraphs."""
         self._references: dict[Graph, dict[str, list[tuple[Node, str]]]] = {}
         self._holders: dict[tuple[Graph, str], list[tuple[Node, CallStack]]] = {}
 
@@ -111,6 +114,9 @@ class Weights:
             table = self._tied.original(value) if weight.parameters else None
             if table and table.initializer and (first := self.of_tensor(table.initializer, table)).parameters:
                 weight = weight._replace(parameters=0, copy_of=first)
+            if (holder := self._first_values.get(tensor, value)) is not value:
+                weight, first = weight._replace(nbytes=0), self.of_tensor(tensor, holder)
+                weight = weight._replace(parameters=0, copy_of=first) if first.parameters else weight
             self._described[value] = weight
         return self._described[value]
 

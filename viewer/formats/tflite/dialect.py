@@ -19,8 +19,8 @@ _CHANNELS_LAST = frozenset(
     "Conv ConvTranspose MaxPool AveragePool LpPool Resize LRN DepthToSpace SpaceToDepth".split()  # noqa: SIM905
 )
 _KEEP_LAYOUT = frozenset(
-    """Add Sub Mul Div Max Min Sum Pow Sqrt Exp Log Abs Neg Relu Clip LeakyRelu PRelu Elu Gelu HardSwish Sigmoid
-    Tanh Softmax Pad Concat Split Slice ReduceMean ReduceMax ReduceSum Cast QuantizeLinear
+    """Add Sub Mul Div Max Min Sum Pow Sqrt Exp Log Abs Neg Relu Clip LeakyRelu PRelu Elu Gelu HardSwish
+    Sigmoid Tanh Softmax Pad Concat Split Slice ReduceMean ReduceMax ReduceSum Cast QuantizeLinear
     DequantizeLinear""".split()  # noqa: SIM905
 )
 
@@ -34,8 +34,8 @@ class TFLiteDialect(Dialect):
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
         if node.domain != DOMAIN or not (performed := ONNX_OPERATORS.get(node.op_type, ())):
             return ()
-        if node.op_type == "DEQUANTIZE" and node.input(0) not in self.scales:
-            return ("Cast",)  # From float16.
+        if node.op_type == "DEQUANTIZE" and _dtype(node.input(0)) == "float16":
+            return ("Cast",)
         if performed[0] in ("LSTM", "RNN"):
             return performed  # Their activation is part of the cell.
         return performed + ONNX_OPERATORS.get(node.setting("fused_activation_function", ""), ())
@@ -76,6 +76,9 @@ class TFLiteDialect(Dialect):
         return names + [self.signature_names[value] for value in outputs if value in self.signature_names]
 
     def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
+        if node.op_type == "BATCH_MATMUL" and slot == 1 and node.setting("adj_y") in (1, "true"):
+            rank = _rank(node.input(1))
+            return (*range(rank - 2), rank - 1, rank - 2) if rank > 1 else None
         return operators.WEIGHT_AXES.get(node.op_type) if node.domain == DOMAIN and slot == 1 else None
 
     def value_axes(self, value: Value) -> tuple[int, ...] | None:
@@ -108,6 +111,10 @@ def _inputs(node: Node) -> Sequence[str]:
     if node.op_type == "LSTM" and node.setting("kernel_type") == "BASIC":
         return operators.BASIC_LSTM_INPUTS
     return operators.INPUTS.get(node.op_type, ())
+
+
+def _dtype(value: Value | None) -> str | None:
+    return value.declared.dtype if value and value.declared else None
 
 
 def _rank(value: Value) -> int:

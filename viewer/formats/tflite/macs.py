@@ -41,11 +41,15 @@ def count_macs(node: Node, dims: Dims, input_names: Sequence[str]) -> int | None
 
 
 def count_trips(loop: Node) -> int | None:
-    """Count the iterations of a WHILE whose condition only compares counters with constants."""
+    """Count the runs of a call, or of a WHILE whose condition only compares counters with constants."""
+    if loop.op_type in ("CALL", "CALL_ONCE", "STABLEHLO_COMPOSITE"):
+        return 1
     if loop.op_type != "WHILE" or len(loop.subgraphs) != 2:
         return None
     condition, body = loop.subgraphs
     if not len(loop.inputs) == len(condition.inputs) == len(body.inputs) == len(body.outputs):
+        return None
+    if not all(_is(node, "LESS") or _is(node, "LOGICAL_AND") for node in condition.nodes):
         return None
     tests = [value.producer for value in condition.outputs]
     if len(tests) == 1 and tests[0] and _is(tests[0], "LOGICAL_AND"):

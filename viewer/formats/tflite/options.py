@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 import tflite
 from flatbuffers import flexbuffers
 
-from viewer.formats.tflite.tables import Table, Tables, as_table, enum_names
+from viewer.formats.flatbuffer import Guard
+from viewer.formats.tflite.tables import Span, Table, as_table, enum_names, span_of
 from viewer.ir import Attribute
 
 # The bindings do not say which enum a field holds.
@@ -40,7 +41,7 @@ _MOST_DECODED = 1 << 16
 """Custom options of more bytes hold compiled code or a vocabulary, and are only described."""
 
 
-def builtin_options(tables: Tables, operator: Table) -> Iterator[Attribute]:
+def builtin_options(guard: Guard, operator: Table) -> Iterator[Attribute]:
     for union, number, read in (
         (tflite.BuiltinOptions, operator.BuiltinOptionsType(), operator.BuiltinOptions),
         (tflite.BuiltinOptions2, operator.BuiltinOptions2Type(), operator.BuiltinOptions2),
@@ -48,7 +49,7 @@ def builtin_options(tables: Tables, operator: Table) -> Iterator[Attribute]:
         if not number or (stored := read()) is None:
             continue
         if name := enum_names(union).get(number):
-            yield from _fields(tables, as_table(getattr(tflite, name), stored))
+            yield from _fields(guard, as_table(getattr(tflite, name), stored))
         else:
             yield Attribute("options", "string", f"type {number}, which is newer than the tflite package")
 
@@ -64,31 +65,30 @@ def _field_names(cls: type) -> list[tuple[str, str, bool]]:
     ]
 
 
-def _fields(tables: Tables, options: Table) -> Iterator[Attribute]:
+def _fields(guard: Guard, options: Table) -> Iterator[Attribute]:
     for field, name, is_vector in _field_names(options.__class__):
         if field in _OPAQUE:
-            data = tables.numbers(options, field)
-            yield from custom_options(tables, len(data), data.tobytes, name)
+            yield from custom_options(guard, span_of(guard, options, field), name)
             continue
-        stored = list(tables.each(options, field)) if is_vector else [getattr(options, field)()]
+        stored = list(guard.numbers(options, field)) if is_vector else [getattr(options, field)()]
         if stored in ([], [None]) or (field == "QuantizedBiasType" and stored == [0]):
             continue  # The field is not set.
         names = enum_names(_ENUMS[field]) if field in _ENUMS else None
         shown = [
-            tables.text(each) if isinstance(each, bytes) else names.get(each, str(each)) if names else each
+            guard.text(each) if isinstance(each, bytes) else names.get(each, str(each)) if names else each
             for each in stored
         ]
         yield _attribute(name, shown if is_vector else shown[0])
 
 
-def custom_options(tables: Tables, size: int, read: Callable[[], bytes], name: str) -> list[Attribute]:
+def custom_options(guard: Guard, span: Span, name: str) -> list[Attribute]:
     """Read a FlexBuffers map. An operator may use any other encoding, of which only the size is given."""
-    if not size:
+    if not (size := span.length):
         return []
     if size <= _MOST_DECODED:
-        tables.spend(size)
+        data = guard.read(*span)
         try:
-            found = _plain(flexbuffers.GetRoot(read()), iter(range(2 * size)))
+            found = _plain(flexbuffers.GetRoot(data), iter(range(2 * size)))
             if isinstance(found, dict):
                 return [_attribute(key, value) for key, value in found.items()]
             if isinstance(found, list) and found and isinstance(found[0], str):

@@ -9,7 +9,8 @@ import numpy as np
 import tflite
 from numpy.typing import NDArray
 
-from viewer.formats.tflite.tables import Table, Tables, as_table, enum_names
+from viewer.formats.flatbuffer import DamagedError, Guard
+from viewer.formats.tflite.tables import Table, array_of, as_table, enum_names
 
 
 class _Level(NamedTuple):
@@ -20,10 +21,10 @@ class _Level(NamedTuple):
 
 
 class Sparsity:
-    def __init__(self, tables: Tables, stored: Table) -> None:
-        self._order = list(tables.each(stored, "TraversalOrder"))
-        self._blocked = list(tables.each(stored, "BlockMap"))
-        self._levels = [_level(tables, each) for each in tables.each(stored, "DimMetadata")]
+    def __init__(self, guard: Guard, stored: Table) -> None:
+        self._order = list(guard.numbers(stored, "TraversalOrder"))
+        self._blocked = list(guard.numbers(stored, "BlockMap"))
+        self._levels = [_level(guard, each) for each in guard.items(stored, "DimMetadata")]
 
     def describe(self) -> str:
         levels = (f"dense {each.size}" if each.segments is None else "CSR" for each in self._levels)
@@ -58,12 +59,17 @@ class Sparsity:
         return places
 
 
-def _level(tables: Tables, stored: Table) -> _Level:
+def _level(guard: Guard, stored: Table) -> _Level:
     if stored.Format() == tflite.DimensionType.DENSE:
         return _Level(stored.DenseSize(), None, np.empty(0))
     names = enum_names(tflite.SparseIndexVector)
+    kinds = stored.ArraySegmentsType(), stored.ArrayIndicesType()
+    if not (
+        all(kind and kind in names for kind in kinds) and stored.ArraySegments() and stored.ArrayIndices()
+    ):
+        raise DamagedError("a sparse tensor has no indices")
     segments, indices = (
-        tables.numbers(as_table(getattr(tflite, names[kind]), vector), "Values")
+        array_of(guard, as_table(getattr(tflite, names[kind]), vector), "Values", "u")
         for kind, vector in (
             (stored.ArraySegmentsType(), stored.ArraySegments()),
             (stored.ArrayIndicesType(), stored.ArrayIndices()),
