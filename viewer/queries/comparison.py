@@ -145,7 +145,8 @@ class ComparisonSession(Session):
 
     def restore(self, variant: Variant, snapshot: bytes) -> None:
         if self.conversion_order:
-            return super().restore(variant, snapshot)
+            super().restore(variant, snapshot)
+            return
         old, new = marshal.loads(snapshot)
         self.old.restore(variant, old)
         self.new.restore(variant, new)

@@ -60,6 +60,7 @@ export async function mountTab(element, page) {
   function showList() {
     const focused = root.contains(document.activeElement) ? document.activeElement?.id : "";
     root.classList.toggle("is-empty", !changes.report.changes.length);
+    root.classList.toggle("is-conversion", Boolean(changes.report.is_conversion));
     tones.replaceChildren(...toneButtons(changes));
     groups.replaceChildren(...summary(changes, reading));
     if (focused) document.getElementById(focused)?.focus();

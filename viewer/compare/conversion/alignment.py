@@ -58,15 +58,23 @@ class Alignment:
             source,
             converted,
         )
+        named = {_result_name(step): step for step in source}
         for step in converted:
             send_heartbeat()
             if step not in self._same:
                 self._follow(step)
+            if (namesake := named.get(_result_name(step) or None)) and step not in self._same:
+                self._close_by_name(namesake, step)
             if step in self.partner:
                 self._join_inputs(self.partner[step], step)
                 self._settle()
         self._pending += [(a, b, None) for a, b in outputs]
         self._settle()
+
+    def _close_by_name(self, a: Step, b: Step) -> None:
+        """Trust a name only where the same values lead to it. Counters also make names, and differ."""
+        if a not in self._same and self._frontier([a]) == self._frontier([b]):
+            self._close(a, b)
 
     def _equate(self, source: Step, converted: Step) -> None:
         self._same[source] = self._same[converted] = source
@@ -197,8 +205,32 @@ class Alignment:
                 self._close(a.step, b.step)
             if self._is_same(a, b):
                 self.edges.append((a, b))
-            elif a.step in self._same and b.step in self._same:
+            elif a.step in self._same and b.step in self._same and not self._share_region(a.step, b.step):
                 self.rewired.append(readers or (a.step, b.step))
+
+    def _keeps_operand_order(self, *regions: list[Step]) -> bool:
+        """Tell whether the operands of matrix products, such as query, key and value, enter in one order."""
+        multiplied = {
+            self._same.get(edge.step)
+            for steps in regions
+            for step in steps
+            for edge in step.inputs
+            if step.kind in LINEAR
+        }
+        orders = []
+        for steps in regions:
+            seen: dict[Step, None] = {}
+            pending = [steps[-1]]
+            while pending:
+                if (step := pending.pop()) not in seen:
+                    seen[step] = None
+                    pending += [edge.step for edge in reversed(step.inputs) if step in steps]
+            origins = (self._same[step] for step in seen if step in self._same)
+            orders.append([step for step in dict.fromkeys(origins) if step in multiplied])
+        return orders[0] == orders[1]
+
+    def _share_region(self, a: Step, b: Step) -> bool:
+        return any(a in before[:-1] and b in after[:-1] for before, after in self.regions)
 
     def _open(self, last: Step) -> list[Step]:
         """List a step and its ancestors, back to those that are accounted for, in execution order."""
@@ -219,7 +251,11 @@ class Alignment:
         kinds = [Counter(step.kind for step in steps) for steps in (before, after)]
         has_same_inputs = self._frontier([a]) == self._frontier([b])
         is_subset = kinds[0] <= kinds[1] or kinds[1] <= kinds[0]
-        if self._fit(a, b) and (is_subset or a.kind not in (*ARITHMETIC, AFFINE)):
+        is_arithmetic = a.kind in (*ARITHMETIC, AFFINE)
+        # Where a scale and a shift are spread over other steps, no two steps correspond.
+        is_spread = a.kind == b.kind == AFFINE and kinds[0][AFFINE] != kinds[1][AFFINE]
+        is_spread = is_spread and not self._agree(a, b)
+        if self._fit(a, b) and not is_spread and (is_subset or not is_arithmetic):
             is_evident = a.kind in _MAJOR or self._agree(a, b) or self._share_name(a, b)
             if has_same_inputs or is_evident or kinds[0] == kinds[1]:
                 self.pair(a, b)
@@ -230,7 +266,7 @@ class Alignment:
         for own, other, mine, theirs in (a, b, kinds[0], kinds[1]), (b, a, kinds[1], kinds[0]):
             is_lost = own.kind == "Relu" and len(mine) > 1 and not {"Relu", "Clip", "Max"} & set(theirs)
             is_extra = mine[own.kind] > theirs[own.kind] and (theirs <= mine or is_lost)
-            if is_extra and len(own.inputs) == 1 and own not in self._same:
+            if is_extra and not is_spread and len(own.inputs) == 1 and own not in self._same:
                 earlier = own.inputs[0].step
                 self._close(*((earlier, b) if own is a else (a, earlier)))
                 if earlier in self._same and self._same[earlier] is self._same.get(other):
@@ -239,15 +275,21 @@ class Alignment:
                 return
         if before and after and _may_be_rewritten(before, after):
             self.regions.append(Region(before, after))
+            if not self._keeps_operand_order(before, after):
+                self.rewired.append((a, b))
             self._same.update((step, step) for step in (*before, *after))
             self._equate(a, b)
+
+
+def _result_name(step: Step) -> str:
+    return next((value.name for value in step.outputs if value), "")
 
 
 def _may_be_rewritten(before: list[Step], after: list[Step]) -> bool:
     if max(len(before), len(after)) > _LARGEST_REGION or any(not step.nodes for step in (*before, *after)):
         return False
     majors = [any(step.kind in _MAJOR for step in steps) for steps in (before, after)]
-    if not any(majors) or [step.kind for step in (*before, *after)] == [AFFINE, "Conv"]:
+    if not any(majors) or [step.kind for step in (*before, *after)] in ([AFFINE, "Conv"], ["Conv", AFFINE]):
         return True
     return any(
         step.is_opaque or (step.kind not in _MAJOR and any(part in step.kind for part in _COMPOSITE))

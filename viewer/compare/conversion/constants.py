@@ -88,6 +88,9 @@ class Constants:
         """Tell whether an operand holds real numbers, and not a shape, axes or indices."""
         known = self.side.shapes.of(value)
         dtype = (known and known.dtype) or self.stored_type(value)[0]
+        is_matrix = len(self.stored_type(value)[1]) > 1
+        if dtype in ("int8", "uint8") and is_matrix:
+            return True
         return "float" in dtype or self.side.dialect.quantisation(value) is not None
 
     def read(self, value: Value | None, depth: int = 0) -> Numbers:

@@ -11,9 +11,9 @@ from typing import TypeVar
 from viewer.compare.conversion.alignment import Alignment, Region
 from viewer.compare.conversion.constants import Constants
 from viewer.compare.conversion.operators import is_blocked
-from viewer.compare.conversion.result import Correspondence, Match, Mismatch, Unmatched, ValuePair
+from viewer.compare.conversion.result import Correspondence, Match, Mismatch, Unmatched, ValuePair, WeightPair
 from viewer.compare.conversion.steps import CONTROL, RESHAPES, Edge, Side, Step
-from viewer.compare.conversion.weights import Term, Weights, compare_terms
+from viewer.compare.conversion.weights import Weights, compare_regions
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
 from viewer.ir.text import shape_text
@@ -54,6 +54,7 @@ class _Matching:
         self._found = Correspondence()
         self._matches: dict[Node, Match] = {}
         self._values: dict[tuple[Value, Value], None] = {}
+        self._rescaled: set[Step] = set()
         self._has_layouts = any(map(self._sides[1].dialect.value_axes, self._sides[1].data))
 
     def run(self) -> Correspondence:
@@ -140,13 +141,14 @@ class _Matching:
 
     def _add_steps(self, a: Step, b: Step) -> None:
         source, converted = self._sides
-        weights = self._alignment.compared(a, b)
+        weights = [self._explain_factor(a, b, pair) for pair in self._alignment.compared(a, b)]
         is_parallel = [*map(source.operator, a.nodes)] == [*map(converted.operator, b.nodes)]
         # Equal operators may still have traded a factor or a bias among them.
-        if is_parallel and all(len(each.source) == len(each.converted) <= 1 for each in weights):
+        is_stepwise = all(len(each.source) == len(each.converted) <= 1 for each in weights)
+        if is_parallel:
             for before, after in zip(a.nodes, b.nodes, strict=True):
                 self._join([before], [after])
-                if before is not a.nodes[-1]:
+                if is_stepwise and before is not a.nodes[-1]:
                     self._add_values(before.outputs, after.outputs)
         else:
             self._join(a.nodes, b.nodes)
@@ -188,19 +190,22 @@ class _Matching:
             inner = [n for step in steps for edge in step.inputs if edge.step in steps for n in edge.moves]
             nodes.append([*inner, *(node for step in steps for node in step.nodes)])
         self._join(nodes[0], nodes[1], by_position=True)
-        self._add_values(region.source[-1].outputs[:1], region.converted[-1].outputs[:1])
-        terms = [
-            [term for step in steps for term in weights.operand_terms(step) if _count(weights, term) > 1]
-            for weights, steps in zip(self._weights, region, strict=True)
-        ]
-        counts = [[_count(w, term) for term in each] for w, each in zip(self._weights, terms, strict=True)]
-        if counts[0] == counts[1]:
-            pairs = [
-                compare_terms(self._weights[0], self._weights[1], a, b) for a, b in zip(*terms, strict=True)
-            ]
-            # In another formula, other numbers prove nothing, unless a weight beside them was kept.
-            is_kept = any(each.verdict in ("equal", "rounded") for each in pairs)
-            self._found.weights += pairs if is_kept else []
+        if region.source[-1] not in self._rescaled:
+            self._add_values(region.source[-1].outputs[:1], region.converted[-1].outputs[:1])
+        self._found.weights += compare_regions(self._weights[0], self._weights[1], *region)
+
+    def _explain_factor(self, a: Step, b: Step, pair: WeightPair) -> WeightPair:
+        """Recognise a factor that left the rewritten nodes before a step, and went into its weight."""
+        ends = [step.inputs[0].step for step in (a, b) if step.inputs]
+        for region in self._alignment.regions if pair.factor else ():
+            if [steps[-1] for steps in region] == ends:
+                counts = [
+                    w.count_factor(s, pair.factor or 1) for w, s in zip(self._weights, region, strict=True)
+                ]
+                if counts[0] > counts[1]:
+                    self._rescaled.add(ends[0])
+                    return pair._replace(verdict="scaled", max_difference=None)
+        return pair
 
     def _add_moves(self, a: Edge, b: Edge) -> None:
         """Match the nodes that move data along two corresponding edges."""
@@ -221,7 +226,11 @@ class _Matching:
         for before, after in pairs:
             if before not in self._matches and after not in self._matches:
                 self._join([before], [after])
-                if result(0, before) == result(1, after) and not self._has_layouts:
+                if (
+                    result(0, before) == result(1, after)
+                    and not self._has_layouts
+                    and a.step not in self._rescaled
+                ):
                     self._add_values(before.outputs[:1], after.outputs[:1])
                     if is_parallel:
                         self._check_attributes(before, after, "")
@@ -252,7 +261,7 @@ class _Matching:
             if node in self._matches:
                 yield from (Unmatched(node, "computes", step.kind, near) for step in lone)
             elif node not in side.static:
-                yield Unmatched(node, "computes" if lone else "moves", near=near)
+                yield Unmatched(node, "computes" if lone and not side.keeps_all(node) else "moves", near=near)
             elif not (node.is_constant or side.dialect.passes_weight(node)):
                 yield Unmatched(node, "static")
 
@@ -290,10 +299,6 @@ class _Matching:
                 dtype, shape = constants.stored_type(value)
                 if math.prod(shape) > 1 and dtype not in ("int64", "bool"):
                     self._found.weights_unpaired.append(value)
-
-
-def _count(weights: Weights, term: Term) -> int:
-    return math.prod(weights.constants.stored_type(term.operands[0])[1])
 
 
 def _bodies(a: Step, b: Step) -> list[tuple[Graph, Graph]]:

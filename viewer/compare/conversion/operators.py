@@ -11,6 +11,8 @@ _BLOCKED = "com.microsoft.nchwc"
 _FUSED = {
     "FusedConv": ("Conv",),
     "NhwcFusedConv": ("Conv",),
+    "NhwcMaxPool": ("MaxPool",),
+    "Upsample": ("Resize",),
     "QLinearConv": ("Conv",),
     "FusedGemm": ("Gemm",),
     "QGemm": ("Gemm",),
@@ -42,6 +44,9 @@ class OnnxOperators(Dialect):
         activation = node.setting("activation") if node.domain else None
         return (*operators, activation) if activation and isinstance(activation, str) else operators
 
+    def source_names(self, node: Node) -> tuple[str, ...]:
+        return (node.name.removesuffix("_nchwc"),) if is_blocked(node) else ()
+
     def weight_slots(self, node: Node) -> tuple[int, ...]:
         """List the slots of the weight and the bias of a convolution or a matrix product."""
         return _LINEAR_SLOTS.get(node.op_type, (1, 2))
@@ -59,8 +64,21 @@ def is_blocked(node: Node) -> bool:
     return node.domain == _BLOCKED and node.op_type != "ReorderOutput"
 
 
+def is_channel_scale(node: Node) -> bool:
+    """Tell whether the node is the depthwise 1x1 convolution that stands for a BatchNormalization."""
+    weight = node.input(1) if is_blocked(node) and node.op_type == "Conv" else None
+    is_plain = not any(node.setting("pads", ())) and set(node.setting("strides", ())) <= {1}
+    return bool(
+        weight
+        and weight.initializer
+        and weight.initializer.shape[1:] == (1, 1, 1)
+        and is_plain
+        and node.setting("group", 1) > 1
+    )
+
+
 def operator_label(node: Node) -> str:
-    return f"NCHWc {node.op_type}" if is_blocked(node) else node.op_type
+    return f"NCHWc {node.op_type}" if is_blocked(node) and node.op_type != "ReorderInput" else node.op_type
 
 
 def _is_converted(document: Document) -> bool:

@@ -1,4 +1,4 @@
-"""A conversion in the comparison's page, which draws the new model: its changes, and its nodes' counterparts."""
+"""A conversion in the comparison's page: the changes, and the counterparts of the drawn nodes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class ConversionPage:
         self._counterparts: dict[object, Sequence[Node]] = {}
         for match in found.matches:
             old, new = self._ordered(Item(match.source, match.converted))
-            self._counterparts.update(dict.fromkeys(new, [each for each in old if isinstance(each, Node)]))
+            self._counterparts.update(dict.fromkeys(new, tuple(n for n in old if isinstance(n, Node))))
 
     def report(self) -> dict[str, object]:
         """Build the data for the Changes tab, in the form of `changes_report`."""
@@ -74,7 +74,9 @@ class ConversionPage:
             "open": True,
         }
         items = to_builtins(rows or [FactItem("Nodes", "No counterpart was found.", style="muted")])
-        panel["sections"].insert(0, {**section, "count": len(nodes) or None, "items": items})
+        # The first rows of a panel have no heading, and would seem to belong to this section.
+        at = sum(not each["title"] for each in panel["sections"][:1])
+        panel["sections"].insert(at, {**section, "count": len(nodes) or None, "items": items})
 
     def _ordered(self, item: Item) -> tuple[Sequence[Node | Value], Sequence[Node | Value]]:
         """Return the parts of the old model and of the new one."""
@@ -82,15 +84,16 @@ class ConversionPage:
 
     def _change(self, sentence: Sentence, item: Item) -> dict[str, Any]:
         old, new = self._ordered(item)
-        first = (new or old)[0]
+        first = (item.source or item.converted)[0]
         near = [node for node in item.near if node in self._drawn]
         is_node = isinstance(first, Node)
+        kind = "value" if sentence.breaks_callers else "weight"
         nodes = [[part for part in parts if isinstance(part, Node)] for parts in (old, new)]
         return {
             "tone": "changed" if old and new else "added" if new else "removed",
             "is_node": is_node and (sentence.level != "routine" or not (old and new)),
             "is_unmarked": sentence.level == "routine",
-            "title": " → ".join(operators_text(each) for each in nodes if each) if is_node else "value",
+            "title": operators_text(nodes[1] or nodes[0]) if is_node else kind,
             "name": part_name(first),
             "summary": item.detail,
             "keys": [self._keys.of(part) for part in near or new],

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from viewer.ir import Node, Value
 
-Verdict = Literal["equal", "rounded", "reordered", "differs", "unknown"]
+Verdict = Literal["equal", "rounded", "scaled", "reordered", "differs", "unknown"]
 
 
 @dataclass(eq=False)
@@ -49,10 +49,16 @@ class WeightPair(NamedTuple):
     source_type: str
     converted_type: str
     verdict: Verdict
-    """After layout and folding are undone. "reordered" means equal numbers in an unexplained order."""
+    """After layout and folding are undone.
+
+    "scaled" means that `factor` moved into the weight from the nodes before it. "reordered" means equal
+    numbers in an unexplained order.
+    """
     max_difference: float | None = None
     problem: str = ""
     """Why the verdict is "unknown"."""
+    factor: float | None = None
+    """Set if the converted weight is the source's times one number."""
 
 
 class Mismatch(NamedTuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from viewer.compare.conversion.operators import dialect_of
+from viewer.compare.conversion.operators import dialect_of, is_channel_scale
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
 from viewer.shapes import Shapes
@@ -76,6 +76,13 @@ class Side:
         known = self.shapes.of(value)
         return known.shape if known else None
 
+    def keeps_all(self, node: Node) -> bool:
+        """Tell whether the node is a Slice or an Expand that leaves the shape as it is."""
+        if self.operator(node) not in ("Slice", "Expand"):
+            return False
+        shapes = [self.shape(value) for value in (*node.inputs[:1], *node.outputs) if value]
+        return len(shapes) == 2 and shapes[0] == shapes[1] and None not in (shapes[0] or [None])
+
     def ports(self, graph: Graph) -> list[Value]:
         """List the data that enters a graph."""
         return [value for value in (*graph.inputs, *graph.captures) if value in self.data]
@@ -125,11 +132,13 @@ class Side:
         constants = [value for value in node.inputs if value and value not in self.data]
         kind = _KINDS.get(first, first)
         added = [inputs.pop()] if kind == "Conv" and "Add" in rest and len(inputs) > 1 else []
+        if first == "Gemm" and len(inputs) > 1 and node.input(2) is read[-1]:
+            added, rest = [inputs.pop()], ["Add", *rest]
         step = Step(kind, [node], inputs, [], constants, is_opaque=not operators)
-        if operators and len(read) == 1 and self._is_affine(node, first, read[0]):
+        if operators and len(inputs) == 1 and self._is_affine(node, first, read[0]):
             before = inputs[0].step
             constants = [value for value in node.inputs[2:] if value and first in ARITHMETIC]
-            if before.kind in (*LINEAR, AFFINE) and not inputs[0].moves and self._is_read_once(read[0]):
+            if before.kind in (*LINEAR, AFFINE) and self._is_sole_reader(inputs[0], read[0]):
                 step = before
                 step.nodes.append(node)
                 step.affine.append(node)
@@ -148,8 +157,14 @@ class Side:
         return made
 
     def _is_affine(self, node: Node, operator: str, read: Value) -> bool:
+        if is_channel_scale(node):
+            return True
         is_first = node.input(0) is read
         return operator in ("Add", "Sub", "Mul") or (operator in ("Div", "BatchNormalization") and is_first)
+
+    def _is_sole_reader(self, edge: Edge, read: Value) -> bool:
+        is_copy = all(self.operator(node) == "Identity" for node in edge.moves)
+        return is_copy and all(map(self._is_read_once, [read, *(n.inputs[0] or read for n in edge.moves)]))
 
     def _is_read_once(self, value: Value) -> bool:
         readers = [use for use in value.uses if self.operator(use.node) != "Shape"]

@@ -15,6 +15,7 @@ from viewer.ir.text import counted, list_text, shape_text, type_text
 CAVEAT = "This compares structure and weights. Most attributes are not compared, and neither model was run."
 _LAYOUTS = {(0, 2, 1): "NWC", (0, 3, 1, 2): "NHWC", (0, 4, 1, 2, 3): "NDHWC"}
 _MOST_OPERATORS = 4
+_FEW_NODES = 8
 
 
 class Item(NamedTuple):
@@ -38,8 +39,12 @@ class Sentence:
 
 def summarise(found: Correspondence, source: Model, converted: Model) -> list[Sentence]:
     """List the problems first, and then the changes to inputs and outputs, nodes and weights."""
+    lost = [Item([each.node], []) for each in found.only_source if each.role == "computes"]
+    if len(lost) > max(_FEW_NODES, sum(len(match.source) for match in found.matches)):
+        extra = [Item([], [each.node]) for each in found.only_converted if each.role == "computes"]
+        text = "Most of the source has no counterpart, so the models may be unrelated"
+        return [Sentence(text, lost + extra, "problem")]
     sentences = [
-        *_doubt(found),
         *_ports("input", found.inputs, _inputs(source), _inputs(converted)),
         *_ports("output", found.outputs, source.main.outputs, converted.main.outputs),
         *_mismatches(found),
@@ -66,12 +71,6 @@ def _times(text: str, items: Sequence[Item]) -> str:
     return f"{text}, {len(items):,} times" if len(items) > 1 else text
 
 
-def _doubt(found: Correspondence) -> Iterator[Sentence]:
-    lost = sum(each.role == "computes" for each in found.only_source)
-    if lost > sum(len(match.source) for match in found.matches):
-        yield Sentence("Most nodes have no counterpart, so the models may be unrelated", level="problem")
-
-
 def _ports(noun: str, pairs: list[ValuePair], before: list[Value], after: list[Value]) -> Iterator[Sentence]:
     for a, b, axes in pairs:
         subject = f"The {noun}" if len(before) == 1 else f"The {noun} {a.name}"
@@ -94,15 +93,20 @@ def _ports(noun: str, pairs: list[ValuePair], before: list[Value], after: list[V
             facts.append(f"is now {new.dtype}")
         if a.name != b.name:
             facts.append(f"is now named {b.name}")
-        if facts:
+        for fact in facts:
             item = Item([a], [b], f"{type_text(old)} → {type_text(new)}")
-            yield Sentence(f"{subject} {' and '.join(facts)}", [item], "change", breaks_callers=True)
+            yield Sentence(f"{subject} {fact}", [item], "change", breaks_callers=True)
     paired = {value for pair in pairs for value in pair[:2]}
-    for value in (each for each in (*before, *after) if each not in paired):
-        item, where = (
-            (Item([value], []), "source") if value in before else (Item([], [value]), "converted model")
-        )
-        yield Sentence(f"The {noun} {value.name} of the {where} has no counterpart", [item], "problem", True)
+    for ports, where in (before, "source"), (after, "converted model"):
+        if lone := [value for value in ports if value not in paired]:
+            items = [Item([value], []) if ports is before else Item([], [value]) for value in lone]
+            names = list_text([value.name for value in lone], 3)
+            subject = (
+                f"{noun} {names} of the {where} has"
+                if len(lone) == 1
+                else f"{noun}s {names} of the {where} have"
+            )
+            yield Sentence(f"The {subject} no counterpart", items, "problem", breaks_callers=True)
 
 
 def _mismatches(found: Correspondence) -> Iterator[Sentence]:
@@ -163,6 +167,8 @@ def _unmatched(lone: list[Unmatched], is_source: bool) -> Iterator[Sentence]:
 
 def _weight_item(pair: WeightPair) -> Item:
     detail = f"differs by up to {pair.max_difference:.3g}" if pair.max_difference else pair.problem
+    if pair.factor is not None:
+        detail = f"is the source's times {pair.factor:.4g}"
     return Item(
         pair.source or [pair.source_node],
         pair.converted or [pair.converted_node],
@@ -183,7 +189,8 @@ def _weights(found: Correspondence) -> Iterator[Sentence]:
             "became": f"became {detail}",
             "equal": f"{'has' if is_one else 'have'} the source's values",
             "rounded": f"{'has' if is_one else 'have'} the source's values, apart from rounding",
-            "reordered": f"{'has' if is_one else 'have'} the source's values in an order that was not explained",
+            "scaled": "took over a factor from the nodes before",
+            "reordered": f"{'has' if is_one else 'have'} the source's values in an unexplained order",
             "differs": f"{'differs' if is_one else 'differ'} from the source",
             "unknown": f"could not be compared. {detail.rstrip('.')}",
         }[kind]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,10 +15,11 @@ import numpy as np
 from viewer.compare.conversion.constants import Constants, Numbers, Unreadable
 from viewer.compare.conversion.operators import is_blocked
 from viewer.compare.conversion.result import Verdict, WeightPair
-from viewer.compare.conversion.steps import AFFINE, LINEAR, Step
+from viewer.compare.conversion.steps import AFFINE, ARITHMETIC, LINEAR, Step
 from viewer.ir import Node, Value
 from viewer.tensors.elements import CHUNK, Array
 
+_UNKNOWN_SCALE = "Its quantisation parameters are not known."
 _BLOCKS = (4, 8, 16)
 _ONE, _ZERO = Numbers(np.ones(1, np.float32)), Numbers(np.zeros(1, np.float32))
 
@@ -59,6 +62,8 @@ class Weights:
             operator, operands = self._side.operator(each), self._affine_operands(each)
             if operator == "BatchNormalization":
                 scales, shifts = scales + operands[::3], shifts + operands[1:3]
+            elif operator == "Conv":
+                scales, shifts = scales + operands[:1], shifts + operands[1:]
             else:
                 (shifts if operator in ("Add", "Sub") else scales).extend(operands)
         return [
@@ -75,6 +80,17 @@ class Weights:
             if self.constants.is_real(value)
         ]
 
+    def count_factor(self, steps: list[Step], factor: float) -> int:
+        """Count the nodes that multiply by a number, or divide by its inverse."""
+        count = 0
+        for node in (node for step in steps for node in step.affine):
+            with suppress(Unreadable, ValueError, IndexError):
+                ((operator, operand),) = self._operations(node)
+                if operator in ("Mul", "Div") and operand.array.size == 1:
+                    wanted = factor if operator == "Mul" else 1 / factor
+                    count += math.isclose(operand.array.item(), wanted, rel_tol=2e-3)
+        return count
+
     def _operands(self, step: Step) -> list[tuple[int, Value]]:
         node = step.nodes[0]
         slots = {*self._side.dialect.weight_slots(node)}
@@ -84,7 +100,7 @@ class Weights:
         return [(slot, value) for slot, value in found if value and value not in self._side.data]
 
     def _affine_operands(self, node: Node) -> list[Value]:
-        operands = node.inputs if self._side.operator(node) == "BatchNormalization" else node.inputs[:2]
+        operands = node.inputs[:2] if self._side.operator(node) in ARITHMETIC else node.inputs
         return [value for value in operands if value and value not in self._side.data]
 
     def _read(self, value: Value) -> Numbers:
@@ -100,6 +116,8 @@ class Weights:
             if step.kind == "MatMul":
                 scale = _number(node.setting("alpha", 1))
             for _, bias in self._operands(step)[self.kernel(step) is not None :][:1]:
+                if self.constants.read(bias).is_integer:
+                    raise Unreadable(_UNKNOWN_SCALE)
                 shift = self._read(bias).combined("Mul", _number(node.setting("beta", 1)))
         for node in step.affine:
             for operator, operand in self._operations(node):
@@ -114,6 +132,8 @@ class Weights:
             gamma, beta, mean, variance = operands
             deviation = replace(variance, array=np.sqrt(variance.array + node.setting("epsilon", 1e-5)))
             return [("Sub", mean), ("Div", deviation), ("Mul", gamma), ("Add", beta)]
+        if operator == "Conv":
+            return list(zip(("Mul", "Add"), operands, strict=False))
         if operator == "Sub" and node.input(0) not in self._side.data:
             return [("Mul", _number(-1)), ("Add", operands[0])]
         return [(operator, operands[0])]
@@ -161,17 +181,43 @@ def compare_terms(source: Weights, converted: Weights, before: Term, after: Term
     pair = WeightPair(stored[0], stored[1], before.node, after.node, types[0], types[1], "unknown")
     try:
         with np.errstate(all="ignore"):
-            verdict, difference = _compare(before.read(), after.read(), after.is_blocked)
+            a, b = before.read(), after.read()
+            verdict, difference = _compare(a, b, after.is_blocked)
+            factor = _common_factor(a, b) if verdict == "differs" else None
     except Unreadable as error:
         return pair._replace(problem=str(error))
     except (ValueError, TypeError, IndexError):
         return pair._replace(problem="Its layout is not known.")
-    return pair._replace(verdict=verdict, max_difference=difference)
+    return pair._replace(verdict=verdict, max_difference=difference, factor=factor)
+
+
+def compare_regions(source: Weights, converted: Weights, *regions: list[Step]) -> list[WeightPair]:
+    """Pair the weights of two rewritten regions by size and order, and compare them."""
+    by_size: dict[int, tuple[list[Term], list[Term]]] = defaultdict(lambda: ([], []))
+    for side, (weights, steps) in enumerate(zip((source, converted), regions, strict=True)):
+        for term in (term for step in steps for term in weights.operand_terms(step)):
+            by_size[math.prod(weights.constants.stored_type(term.operands[0])[1])][side].append(term)
+    found = []
+    for size, (before, after) in by_size.items():
+        if size > 1 and len(before) == len(after):
+            found += [compare_terms(source, converted, a, b) for a, b in zip(before, after, strict=True)]
+    # In another formula, other numbers prove nothing, unless a weight beside them was kept.
+    return found if any(each.verdict in ("equal", "rounded") for each in found) else []
+
+
+def _common_factor(before: Numbers, after: Numbers) -> float | None:
+    a, b = before.array.ravel(), after.array.ravel()
+    if not 1 < a.size == b.size:
+        return None
+    at = np.abs(a).argmax()
+    factor, relative = float(b[at] / a[at]), 2 * (before.relative + after.relative) + 1e-6
+    is_beyond = _distance(a * factor, b, relative, before.absolute + after.absolute)[0]
+    return factor if math.isfinite(factor) and not is_beyond else None
 
 
 def _compare(before: Numbers, after: Numbers, blocked: bool) -> tuple[Verdict, float | None]:
     if before.is_integer != after.is_integer:
-        raise Unreadable("Its quantisation parameters are not known.")
+        raise Unreadable(_UNKNOWN_SCALE)
     a, b = before.array, after.array
     if 1 in (a.size, b.size) and not (blocked and a.size > 1):
         a, b = np.broadcast_arrays(a.ravel(), b.ravel())
