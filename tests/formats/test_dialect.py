@@ -13,10 +13,12 @@ from tests.tensors.asking import Asker
 from viewer.diagram.families import family_of
 from viewer.export.info_text import info_text
 from viewer.formats.document import Document, TensorBytes
+from viewer.inspector.details import details
 from viewer.ir import Dialect, Graph, Model, Node, Storage, Tensor, Use, Value, ValueType
 from viewer.ir.dialect import OperandNames, Quantisation
 from viewer.ops import input_names
 from viewer.ops.docs import operator_doc
+from viewer.shapes import infer_shapes
 
 _MEANINGS = {
     "DENSE": ("MatMul",),
@@ -25,6 +27,10 @@ _MEANINGS = {
     "LOGISTIC": ("Sigmoid",),
     "TIMES": ("Mul",),
     "TIMES_RELU": ("Mul", "Relu"),
+    "PLUS": ("Add",),
+    "MINUS": ("Sub",),
+    "MEAN": ("ReduceMean",),
+    "RSQRT": ("Sqrt", "Reciprocal"),
     "VIEW": ("Reshape",),
     "EITHER": ("If",),
     "REPEAT": ("Loop",),
@@ -90,7 +96,7 @@ class Builder:
 
     def weight(self, name, array, graph=None):
         self.arrays[name] = array
-        tensor = Tensor(name, array.dtype.name, array.shape, array.nbytes, Storage(), lambda: None)
+        tensor = Tensor(name, array.dtype.name, array.shape, array.nbytes, Storage(), array.ravel().tolist)
         return self._value(graph or self.model.main, name, initializer=tensor)
 
     def node(self, op_type, *inputs, shape=(2, 4), name="", bodies=()):
@@ -214,3 +220,43 @@ def test_real_values_from_the_parameters_that_a_tensor_carries(carried, expected
     built.model.dialect.carried["w"] = carried
     ask = Asker(built.document())
     assert (ask()["real"] and ask.array(real="true").tolist()) == expected
+
+
+def test_a_long_list_of_one_node_scopes_does_not_hide_the_blocks():
+    built = Builder()
+    x = built.x
+    for _ in range(8):
+        x = built.node("TIMES", built.dense(built.dense(x, 8, "DENSE_RELU"), 4), x)
+    for node in built.model.nodes:
+        node.name = f"model/op_{node.index}/op"
+    (repeat,) = built.answers().structure.children(built.model.main)
+    assert (repeat.kind, len(repeat.children)) == ("run", 8)
+
+
+def test_the_inspector_shows_how_a_weight_is_stored():
+    built = Builder()
+    kernel = built.node("WIDEN", built.weight("w", np.ones((3, 4), "i1")), shape=(3, 4))
+    built.node("DENSE_RELU", built.x, kernel, shape=(2, 3), name="layer")
+    built.model.dialect.carried["w"] = Quantisation([0.5, 0.25, 2], [0, 0, 0], 0)
+    found = built.answers()
+
+    def shown(key):
+        return str(details(found.source, infer_shapes(found.source), found.keys, found.structure, key))
+
+    for text in ("like MatMul + Relu in ONNX", "kernel", "stored as int8; 3 scales along axis 0", "v:w"):
+        assert text in shown("n:layer")
+    assert "0.5, 0.25, 2" in shown("v:w")
+    assert "Toy 3" in shown("")
+    assert "opset" not in shown("") + shown("n:layer")
+
+
+@pytest.mark.parametrize(("axis", "patterns"), [(1, ["LayerNorm"]), (0, [])])
+def test_a_layer_norm_with_an_inverse_root(axis, patterns):
+    built = Builder()
+    axes, reduced = built.weight("axes", np.array([axis], "i")), (2, 1) if axis else (1, 4)
+    centred = built.node("MINUS", built.x, built.node("MEAN", built.x, axes, shape=reduced))
+    variance = built.node("MEAN", built.node("TIMES", centred, centred), axes, shape=reduced)
+    root = built.node("RSQRT", built.node("PLUS", variance, built.weight("eps", np.array([1e-5], "f"))))
+    built.dense(built.node("TIMES", centred, root), 4)
+    children = built.answers().structure.children(built.model.main)
+    assert [child.pattern for child in children if getattr(child, "pattern", "")] == patterns

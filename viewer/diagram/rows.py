@@ -87,7 +87,13 @@ def value_row(name: str, value: Value, key: str, folding: Folding, calls: CallSt
     if (source := compressed_form(value)) and source.initializer and value.declared:
         tensor, shape = source.initializer, value.declared.shape
         is_cast = shape == tensor.shape and "float" in (tensor.dtype or "")
-        text = tensor_text(tensor) if is_cast else fit_dims(shape, _LONGEST_TEXT) if shape else "scalar"
+        text = (
+            tensor_text(tensor, is_broadcast=True)
+            if is_cast
+            else fit_dims(shape, _LONGEST_TEXT)
+            if shape
+            else "scalar"
+        )
         return RowPlan(name, f"{text} from {short_dtype(tensor.dtype or '?')}", key)
     operator = fit(producer.op_type.removesuffix("Linear"), 14)
     suffix = "" if producer.op_type == "ConstantOfShape" else " " + operator
@@ -151,8 +157,13 @@ def _usefulness(attribute: Attribute) -> tuple[bool, bool]:
     return not is_first, not is_first and attribute.type in ("ints", "floats", "strings", "tensor")
 
 
-def tensor_text(tensor: Tensor) -> str:
-    """Write a tensor's elements after `=` if there are few of them, and otherwise its shape."""
+def tensor_text(tensor: Tensor, *, is_broadcast: bool = False) -> str:
+    """Write a tensor's elements after `=` if there are few of them, and otherwise its shape.
+
+    With `is_broadcast`, one element is written whatever the rank, because converters add axes to scalars.
+    """
+    if is_broadcast and tensor.count == 1 and len(tensor.shape) > 1 and (single := tensor.elements()):
+        return fit(f"= {element_text(single[0])}", _LONGEST_TEXT)
     if len(tensor.shape) < 2 and tensor.count <= _MOST_SHOWN_ELEMENTS:
         elements = tensor.elements()
         if elements is not None:
@@ -177,7 +188,8 @@ def _flow_text(shapes: Sequence[Sequence[Dim] | None], room: int) -> str:
 def stored_text(value: Value, calls: CallStack = ()) -> str | None:
     producer = value.producer
     if producer is None:
-        return tensor_text(value.initializer) if value.initializer else ""
+        is_broadcast = value.graph.dialect is not None
+        return tensor_text(value.initializer, is_broadcast=is_broadcast) if value.initializer else ""
     if not producer.is_constant:
         return None
     given = (resolve_attribute(attribute, producer, calls) for attribute in producer.attributes)

@@ -23,7 +23,8 @@ def group_layers(builder: GroupBuilder) -> bool:
     for group in builder.groups():
         nodes = [child for child in group.children if isinstance(child, Node)]
         convolutions = sum(node.onnx_type in CONVOLUTIONS for node in nodes)
-        if convolutions >= _FEWEST_IN_TWO_BLOCKS and group.kind == "block" and _divide(builder, group):
+        is_unnamed = group.kind == "block" or (group is builder.root and builder.graph.dialect is not None)
+        if convolutions >= _FEWEST_IN_TWO_BLOCKS and is_unnamed and _divide(builder, group):
             added = True
             continue
         if convolutions < _FEWEST_CONVOLUTIONS:
@@ -63,13 +64,15 @@ def _divide(builder: GroupBuilder, block: Group) -> bool:
             continue
         after = items[stop] if stop < len(items) else None
         end = stop + (isinstance(after, Node) and after.onnx_type in ACTIVATIONS)
-        if section := next(
-            (items[at:end] for at in range(start, stop) if _is_residual(builder, items[at:end])), None
-        ):
+        # At the top level, the shortest section leaves out the pooling before the first block.
+        starts = range(start, stop)[:: -1 if block is builder.root else 1]
+        if section := next((items[at:end] for at in starts if _is_residual(builder, items[at:end])), None):
             found.append(section)
             start = end
     if len(found) > 1:
-        builder.wrap(block, [builder.new_block(block, f"block.{n}", items) for n, items in enumerate(found)])
+        # The top level may have stages that are called blocks.
+        name = "unit" if block is builder.root else "block"
+        builder.wrap(block, [builder.new_block(block, f"{name}.{n}", items) for n, items in enumerate(found)])
     return len(found) > 1
 
 

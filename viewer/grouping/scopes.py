@@ -38,15 +38,16 @@ def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
 
 def _names_only_nodes(scopes: Collection[Scope], node_count: int) -> bool:
     """Tell whether a converter left a long flat list of one-node scopes, which would hide the blocks."""
-    is_flat = len({scope[:-1] for scope in scopes}) == 1
-    return is_flat and len(scopes) >= max(_MANY_SCOPES, 0.8 * node_count)
+    siblings = max(Counter(scope[:-1] for scope in scopes).values(), default=0)
+    return siblings >= max(_MANY_SCOPES, 2 / 3 * node_count)
 
 
 def _scoped_name(node: Node) -> str:
     if node.op_type == "DynamicQuantizeLinear" and node.name.endswith("_QuantizeLinear"):
         return ""  # This node is named after its input, which an earlier module produced.
-    if node.graph.dialect and (names := node.graph.dialect.source_names(node)):
-        return names[0]  # A converter may add a step of its own to the name.
+    for name in node.graph.dialect.source_names(node) if node.graph.dialect else ():
+        if node.name.startswith(name + "/"):
+            return name  # The converter added a step of its own.
     if not node.name and node.outputs and node.outputs[0]:
         return node.outputs[0].name
     # The name of a fused TensorFlow node lists all the nodes that it replaces.

@@ -7,7 +7,7 @@ from collections import Counter
 from viewer.grouping.builder import GroupBuilder, common_group
 from viewer.grouping.group import Group, lineage
 from viewer.grouping.patterns.matchers import MATCHERS
-from viewer.grouping.patterns.wiring import sole_operator
+from viewer.grouping.patterns.wiring import is_inverse_root, sole_operator
 from viewer.ir import Node
 
 
@@ -17,7 +17,7 @@ def find_patterns(builder: GroupBuilder) -> None:
         sizes[group] = sum(sizes[child] if isinstance(child, Group) else 1 for child in group.children)
     taken: set[Node] = set()
     for node in builder.nodes:
-        for name, matcher in MATCHERS.get(sole_operator(node), ()):
+        for name, matcher in MATCHERS.get("Sqrt" if is_inverse_root(node) else sole_operator(node), ()):
             match = matcher(node)
             nodes = list(dict.fromkeys(filter(None, match)))
             is_complete = match and all(n in builder.home for n in match)

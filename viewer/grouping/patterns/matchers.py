@@ -11,6 +11,7 @@ from viewer.grouping.patterns.wiring import (
     beside,
     declared_dims,
     equals,
+    is_inverse_root,
     number,
     operand,
     operands,
@@ -152,10 +153,13 @@ def _deviation(root: Node) -> _Deviation | None:
 
 
 def _axes(mean: Node) -> Sequence[Element] | None:
-    keeps_dims = mean.setting("keepdims", 1)
-    if mean.graph.dialect:
-        keeps_dims = len(declared_dims(result(mean))) == len(declared_dims(operand(mean))) > 0
-    return setting(mean, "axes", 1) if keeps_dims else None
+    axes = setting(mean, "axes", 1)
+    if mean.graph.dialect is None:
+        return axes if mean.setting("keepdims", 1) else None
+    rank = len(declared_dims(operand(mean)))
+    if not rank or len(declared_dims(result(mean))) != rank:
+        return None
+    return [axis % rank - rank for axis in axes or () if isinstance(axis, int)]
 
 
 def _are_last(axes: Sequence[Element]) -> bool:
@@ -164,7 +168,7 @@ def _are_last(axes: Sequence[Element]) -> bool:
 
 def _division(root: Node) -> tuple[list[Node | None], Value | None]:
     """Return the nodes that divide by the square root, and the value that they divide."""
-    step = sole_consumer(root, "Div", "Reciprocal")
+    step = root if is_inverse_root(root) else sole_consumer(root, "Div", "Reciprocal")
     if step and step.onnx_type == "Div":
         if operand(step, 1) is not result(root):
             return [None], None
@@ -178,6 +182,8 @@ def _affine(node: Node | None, operator: str, axes: Sequence[Element]) -> Node |
     """Return the next node if it applies a weight with one dimension for each normalised axis."""
     step = sole_consumer(node, operator)
     shape = weight_shape(other(step, result(node)))
+    if shape and step and step.graph.dialect and _are_last(axes) and set(shape[: -len(axes)]) == {1}:
+        return step  # A converter gives the weight the rank of the data.
     return step if shape is not None and len(shape) == len(axes) else None
 
 

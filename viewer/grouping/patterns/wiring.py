@@ -28,6 +28,10 @@ def sole_operator(node: Node) -> str:
     return operators[0] if len(operators) == 1 else ""
 
 
+def is_inverse_root(node: Node) -> bool:
+    return node.graph.dialect is not None and node.onnx_operators == ("Sqrt", "Reciprocal")
+
+
 def declared_dims(value: Value | None) -> tuple[Dim, ...]:
     return (value.declared.shape or ()) if value and value.declared else ()
 
