@@ -166,10 +166,11 @@ class _Run:
                     cost.macs.notes.add(_FITTING_BRANCH)
                     cost.peak.notes.add(_FITTING_BRANCH)
                 return _include_costlier(cost, running), bodies, running
-            if dialect := node.graph.dialect:
+            if (dialect := node.graph.dialect) and dialect.is_call(node):
+                return _include(cost, bodies[0], 1), bodies, running
+            if dialect and node.onnx_type in _REPEATING:
                 trip_count = dialect.trip_count(node, self._measure.dims_in(calls))
-                if trip_count is not None or node.onnx_type in _REPEATING:
-                    return _include_loop(cost, bodies, trip_count), bodies, running
+                return _include_loop(cost, bodies, trip_count), bodies, running
             if node.domain or node.op_type not in _REPEATING or len(bodies) > 1:
                 raise UnknownError(unknown.NO_RULE)
             if isinstance(trips := runs[0], int) or bodies[0].macs.value == 0:

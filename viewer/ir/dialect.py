@@ -75,8 +75,12 @@ class Dialect:
         """
         return None
 
+    def is_call(self, node: Node) -> bool:
+        """Tell whether the node only runs its one subgraph, once."""
+        return False
+
     def trip_count(self, node: Node, dims: Dims) -> int | None:
-        """Count how often a loop or a call runs its subgraphs, or return None if that is not fixed."""
+        """Count how often a loop runs its subgraphs. Return None unless the file fixes the number."""
         return None
 
     def body_ports(self, body: Graph) -> tuple[Sequence[PortBinding], Sequence[PortBinding]] | None:

@@ -55,6 +55,8 @@ LSTM = [[2, 5, 3], *[[4, 3]] * 4, *[[4, 4]] * 4, [4], None, None, *[[4]] * 4]
         ("UNIDIRECTIONAL_SEQUENCE_LSTM", LSTM, [2, 5, 4], None, 5 * 2 * 4 * 4 * (3 + 4)),
         ("RNN", [[2, 3], [4, 3], [4, 4], [4], [2, 4]], [2, 4], None, 2 * 4 * (3 + 4)),
         ("SOFTMAX", [[2, 3]], [2, 3], None, 0),
+        ("FlexErf", [[2, 3]], [2, 3], None, 0),
+        ("FlexConv2D", [[2, 3]], [2, 3], None, None),
         ("LSH_PROJECTION", [[2, 3]], [2], None, None),
         ("CONV_2D", [[1, 8, 8, 6]], [1, 6, 6, 4], None, None),
     ],

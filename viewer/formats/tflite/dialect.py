@@ -32,7 +32,9 @@ class TFLiteDialect(Dialect):
         self._images: dict[Graph, set[Value]] = {}
 
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
-        if node.domain != DOMAIN or not (performed := ONNX_OPERATORS.get(node.op_type, ())):
+        if node.domain != DOMAIN:
+            return operators.FLEX_OPERATORS.get(node.op_type, ())
+        if not (performed := ONNX_OPERATORS.get(node.op_type, ())):
             return ()
         if node.op_type == "DEQUANTIZE" and _dtype(node.input(0)) == "float16":
             return ("Cast",)
@@ -56,7 +58,12 @@ class TFLiteDialect(Dialect):
         return [slot for slot, name in enumerate(_inputs(node)) if name.startswith("*")]
 
     def macs(self, node: Node, dims: Dims) -> int | None:
-        return count_macs(node, dims, _inputs(node)) if node.domain == DOMAIN else None
+        if node.domain != DOMAIN:
+            return 0 if node.op_type in operators.FLEX_OPERATORS else None
+        return count_macs(node, dims, _inputs(node))
+
+    def is_call(self, node: Node) -> bool:
+        return node.op_type in ("CALL", "CALL_ONCE", "STABLEHLO_COMPOSITE")
 
     def trip_count(self, node: Node, dims: Dims) -> int | None:
         return count_trips(node)
@@ -77,7 +84,7 @@ class TFLiteDialect(Dialect):
 
     def weight_axes(self, node: Node, slot: int) -> tuple[int, ...] | None:
         if node.op_type == "BATCH_MATMUL" and slot == 1 and node.setting("adj_y") in (1, "true"):
-            rank = _rank(node.input(1))
+            rank = _rank(weight) if (weight := node.input(1)) else 0
             return (*range(rank - 2), rank - 1, rank - 2) if rank > 1 else None
         return operators.WEIGHT_AXES.get(node.op_type) if node.domain == DOMAIN and slot == 1 else None
 
@@ -117,5 +124,5 @@ def _dtype(value: Value | None) -> str | None:
     return value.declared.dtype if value and value.declared else None
 
 
-def _rank(value: Value) -> int:
-    return len(value.declared.shape or ()) if value.declared else 0
+def _rank(value: Value | None) -> int:
+    return len(value.declared.shape or ()) if value and value.declared else 0

@@ -41,9 +41,7 @@ def count_macs(node: Node, dims: Dims, input_names: Sequence[str]) -> int | None
 
 
 def count_trips(loop: Node) -> int | None:
-    """Count the runs of a call, or of a WHILE whose condition only compares counters with constants."""
-    if loop.op_type in ("CALL", "CALL_ONCE", "STABLEHLO_COMPOSITE"):
-        return 1
+    """Count the iterations of a WHILE whose condition only compares counters with constants."""
     if loop.op_type != "WHILE" or len(loop.subgraphs) != 2:
         return None
     condition, body = loop.subgraphs
@@ -53,7 +51,7 @@ def count_trips(loop: Node) -> int | None:
         return None
     tests = [value.producer for value in condition.outputs]
     if len(tests) == 1 and tests[0] and _is(tests[0], "LOGICAL_AND"):
-        tests = [value and value.producer for value in tests[0].inputs]
+        tests = [value.producer if value else None for value in tests[0].inputs]
     counts = [_trips_while_less(loop, test) if test and _is(test, "LESS") else None for test in tests]
     return None if None in counts or not counts else min(count or 0 for count in counts)
 

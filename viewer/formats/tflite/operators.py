@@ -38,6 +38,12 @@ ONNX_OPERATORS = {name: (name.title().replace("_", ""),) for name in _SAME_NAME.
     STABLEHLO_CONVOLUTION=Conv STABLEHLO_DOT_GENERAL=MatMul
 """)
 
+FLEX_OPERATORS = {
+    f"Flex{name}": (name,)
+    for name in ("Erf", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Softplus", "Selu")
+} | _table("FlexIsNan=IsNaN FlexIsInf=IsInf FlexTranspose=Transpose FlexStridedSlice=Slice")
+"""Common custom operators that stand for a TensorFlow operator without MACs."""
+
 WITHOUT_PRODUCTS = frozenset(
     """BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND RANK DENSIFY SPARSE_TO_DENSE MATRIX_DIAG MATRIX_SET_DIAG
     SEGMENT_SUM IMAG REAL COMPLEX_ABS HASHTABLE HASHTABLE_FIND HASHTABLE_IMPORT

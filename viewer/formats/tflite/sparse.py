@@ -50,7 +50,9 @@ class Sparsity:
         places: list[NDArray[Any]] = []
         count = 1
         for size, segments, indices in self._levels:
-            children = np.full(count, size) if segments is None else np.diff(segments.astype(np.int64))
+            children: NDArray[Any] = (
+                np.full(count, size) if segments is None else np.diff(segments.astype(np.int64))
+            )
             if len(children) != count or children.sum() > most:
                 raise ValueError
             own = np.arange(children.sum()) % max(size, 1) if segments is None else indices.astype(np.int64)
