@@ -6,6 +6,8 @@ import pytest
 
 from tests.cost.costing import Answers
 from tests.forms import zipped
+from tests.limits.test_refusals import upload
+from tests.web.conftest import new_client  # noqa: F401
 from viewer.errors import ViewerError
 from viewer.formats.choose import choose_models, model_files
 from viewer.formats.registry import open_document
@@ -56,6 +58,7 @@ def test_version_10_as_an_editor_saves_it(tmp_path, start, encoding):
     document = opened(tmp_path, start + NET, encoding)
     assert (document.format_title, document.model.main.name) == ("OpenVINO IR 10", "né")
     assert document.model.metadata == {"MO_version": "2021.4.2-3974", "cli_parameters.data_type": "FP32"}
+    assert document.model.producer_version == "2021.4.2"
     assert weight(document).elements() == [0.1, 2]
     assert (document.data_locations, document.missing_files) == (["m.bin"], [])
     assert document.byte_map().total() == document.file_size
@@ -86,6 +89,19 @@ def test_the_weights_are_found_in_an_archive(tmp_path):
     document = open_document(tmp_path / "both.zip")
     assert (document.member, document.models_in_file) == ("ir/a.b.xml", 1)
     assert weight(document).elements() == [0.1, 2]
+
+
+def test_a_renamed_model_asks_for_weights_of_its_new_name(tmp_path):
+    renamed = opened(tmp_path).path.rename(tmp_path / "new.XML")
+    assert open_document(renamed).missing_files == ["new.bin"]
+
+
+def test_the_weights_are_uploaded_with_the_model_or_later(new_client):  # noqa: F811
+    client = new_client()
+    assert upload(client, {"a.bin": WEIGHTS, "a.xml": NET.encode()}).json["missing_files"] == []
+    alone = upload(client, {"b.xml": NET.encode()}).json
+    assert alone["missing_files"] == ["b.bin"]
+    assert upload(client, {"b.bin": WEIGHTS}, f"/api/models/{alone['id']}/files").json["missing_files"] == []
 
 
 def test_other_xml_is_not_listed_as_a_model(tmp_path):

@@ -162,7 +162,6 @@ def test_bounds_names_attributes_metadata_and_state(tmp_path):
     assert [nodes["AvgPool"].setting(name) for name in ("kernel", "exclude-pad")] == [[3], "true"]
     assert (nodes["Clamp"].attribute("max").type, nodes["Clamp"].setting("max")) == ("float", 6)
     assert nodes["ReadValue"].setting("variable_id") == nodes["Assign"].setting("variable_id") == "7"
-    assert ov.get_version().startswith(model.producer_version + "-")
 
 
 @pytest.mark.parametrize(

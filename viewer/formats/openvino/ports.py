@@ -46,12 +46,16 @@ class Link(NamedTuple):
 
 def links(node: Node, layer: Element, tag: str, inner: Mapping[str | None, Value]) -> Iterator[Link]:
     """Read a port map. `inner` has the value of each Parameter and Result of the body, by layer id."""
+    input_slots, output_slots = (
+        {port.get("id"): slot for slot, port in enumerate(layer.iterfind(f"{side}/port"))}
+        for side in ("input", "output")
+    )
     for entry in layer.iterfind(f"{tag}/*"):
         is_input = entry.tag == "input"
-        values = node.inputs if is_input else node.outputs
-        ids = [port.get("id") for port in layer.iterfind("input/port" if is_input else "output/port")]
+        values, slots = (node.inputs, input_slots) if is_input else (node.outputs, output_slots)
         port = entry.get("external_port_id")
-        slot = ids.index(port) if port in ids else integer(port, "a port in a port map")
+        # Older files give an If's outputs by position.
+        slot = slots[port] if port in slots else integer(port, "a port in a port map")
         if slot >= len(values):
             raise DamagedError(f"the port map of {node.name} names a port that does not exist")
         slicing = None

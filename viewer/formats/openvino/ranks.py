@@ -14,8 +14,16 @@ def forget_false_scalars(model: Model, links: Mapping[Graph, list[Link]]) -> Non
     """Make the rank of a node's output without dims unknown, unless the operands show that it is a scalar."""
     for graph in reversed(model.graphs):
         for node in graph.sorted_nodes:
-            for value in node.outputs:
-                if value and value.declared and _shape(value) == () and not _is_scalar(node, value, links):
+            if not (doubtful := [value for value in node.outputs if _shape(value) == ()]):
+                continue
+            if node.subgraphs:
+                ends = (link for body in node.subgraphs for link in links[body] if not link.is_input)
+                others = {link.outer for link in ends if _shape(link.inner) != () or link.slicing}
+                doubtful = [value for value in doubtful if value in others]
+            elif _gives_scalars(node):
+                continue
+            for value in doubtful:
+                if value and value.declared:
                     value.declared = replace(value.declared, shape=None)
 
 
@@ -23,10 +31,7 @@ def _shape(value: Value | None) -> tuple[Dim, ...] | None:
     return value.declared.shape if value and value.declared else None
 
 
-def _is_scalar(node: Node, value: Value, links: Mapping[Graph, list[Link]]) -> bool:
-    if node.subgraphs:
-        results = [link for body in node.subgraphs for link in links[body] if link.outer is value]
-        return all(_shape(link.inner) == () and not link.slicing for link in results)
+def _gives_scalars(node: Node) -> bool:
     kind, shapes = node.op_type, [shape for each in node.inputs if (shape := _shape(each)) is not None]
     if len(shapes) < len(node.inputs) or node.setting("variable_shape") == "...":
         return False
