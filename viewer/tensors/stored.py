@@ -58,6 +58,8 @@ def _check_shape(shape: Sequence[int]) -> None:
 
 def _dense(document: Document, tensor: Tensor) -> Elements:
     dtype, shape, storage = tensor.dtype, tensor.shape, tensor.storage
+    if dtype is None and storage.problem and document.model.dialect:
+        raise ViewerError("bad_tensor", storage.problem)
     if dtype is None:
         proto = cast(TensorProto, require_onnx(document).tensor_proto(tensor))
         raise ViewerError(

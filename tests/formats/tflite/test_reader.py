@@ -213,3 +213,10 @@ def test_a_damaged_file_opens_or_gets_a_clear_error(tmp_path):
             refused.append(str(error))
     assert len(refused) > 100
     assert all("damaged" in message for message in refused)
+
+
+def test_an_element_type_that_is_too_new_is_named(read):
+    file = with_weight([2], data=bytes(8))
+    file.main.table.tensors[0].type = 99
+    with pytest.raises(ViewerError, match="number 99"):
+        Asker(read(file)).array()
