@@ -15,6 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from playwright.sync_api import Playwright
 
+from bench.measure import await_findings
 from bench.results import Run
 from bench.tools import OURS, TOOLS
 from bench.visit import Stopped, visiting
@@ -48,7 +49,9 @@ def _figures(
             with visiting(playwright, tool, cap) as (visit, scratch):
                 server.sent = 0
                 server.requests.clear()
-                return visit.open(model, cache, scratch), server.sent
+                drawn = visit.open(model, cache, scratch), server.sent
+                await_findings(visit)  # What the page asks for after the picture counts for the blocks too.
+                return drawn
 
         seconds, sent = draw(url)
         yield from {"seconds": seconds, "percent": 100 * sent / model.stat().st_size}.items()
