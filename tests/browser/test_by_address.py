@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.addressed import LISTED, heavy
@@ -38,8 +40,12 @@ def test_an_address_opens_from_the_start_page(driver, page, hub):
 
         hub.bytes_per_second = 200_000
         driver.follow("sel=v:w")
+        page.get_by_label("View values").click()
         with page.expect_response(lambda response: "/tensor" in response.url and not response.ok) as reading:
             transfer.get_by_role("button", name="Cancel").click()
         assert reading.value.json()["error"]["code"] == "cancelled"
+        hub.bytes_per_second = 0
+        page.get_by_role("button", name="Try again").click()
+        expect(page.locator("[data-figure=max] dd")).to_have_text(re.compile(r"^1,?999,?999$"))
         page.close()
     driver.forgive_refusals()

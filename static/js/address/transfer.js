@@ -58,7 +58,7 @@ export function followTransfers(modelId) {
     if (!transfer || transfer.done === transfer.total) element.remove();
     else {
       show(transfer);
-      // Behind a modal dialog, such as that for sharing, the button could not be pressed.
+      // Behind a modal dialog, such as the tensor view, the button could not be pressed.
       const place = document.querySelector("dialog:modal") ?? byId("notices");
       if (transfer.done > before && element.parentNode !== place) place.append(element);
     }
