@@ -224,12 +224,12 @@ def test_real_values_from_the_parameters_that_a_tensor_carries(carried, expected
 
 def test_a_long_list_of_one_node_scopes_does_not_hide_the_blocks():
     built = Builder()
-    x = built.x
+    x = built.node("LOGISTIC", built.x)
     for _ in range(8):
         x = built.node("TIMES", built.dense(built.dense(x, 8, "DENSE_RELU"), 4), x)
     for node in built.model.nodes:
         node.name = f"model/op_{node.index}/op"
-    (repeat,) = built.answers().structure.children(built.model.main)
+    _, repeat = built.answers().structure.children(built.model.main)
     assert (repeat.kind, len(repeat.children)) == ("run", 8)
 
 

@@ -84,8 +84,8 @@ def value_row(name: str, value: Value, key: str, folding: Folding, calls: CallSt
         source = origins[0].name
         source = Siblings((source, value.name)).shorten(source, room - len(_FROM_SHAPE))
         return RowPlan(name, _FROM_SHAPE + source, key, room, value)
-    if (source := compressed_form(value)) and source.initializer and value.declared:
-        tensor, shape = source.initializer, value.declared.shape
+    if (compressed := compressed_form(value)) and compressed.initializer and value.declared:
+        tensor, shape = compressed.initializer, value.declared.shape
         is_cast = shape == tensor.shape and "float" in (tensor.dtype or "")
         text = (
             tensor_text(tensor, is_broadcast=True)
