@@ -8,7 +8,7 @@ from tests.compare.conversion.networks import convert, network
 from tests.serving import running_server
 
 
-def test_sentences_lead_to_nodes_that_name_their_counterparts(driver, tmp_path):
+def test_sentences_lead_to_nodes_that_name_their_counterparts(driver, new_driver, tmp_path):
     source = save(network(), tmp_path)
     converted = convert(network(changed="d", dropped=["c_relu"]), tmp_path, "tflite")
     page, inspector = driver.page, driver.page.locator("#inspector")
@@ -25,6 +25,21 @@ def test_sentences_lead_to_nodes_that_name_their_counterparts(driver, tmp_path):
 
         page.get_by_role("button", name="1 weight differs").click()
         expect(page.get_by_role("region", name="Old and new")).to_contain_text("differs by up to 0.5")
+
+        page.click("#export-button")
+        with page.expect_download() as download:
+            page.get_by_role("menuitem", name="SVG").click()
+        assert "CONV_2D" in download.value.path().read_text("utf-8")
+
+        page.click("#share-button")
+        page.get_by_role("button", name="Create link").click()
+        reader = new_driver()
+        reader.open(page.get_by_role("textbox", name="Link", exact=True).input_value())
+        arrive(reader, "model.onnx → converted.tflite")
+        expect(reader.page.locator(".changes-summary")).to_contain_text("Conv + Relu became CONV_2D")
+        expect(reader.page.locator(".changes-summary")).not_to_contain_text("differs from the source")
+        reader.page.close()
+        page.keyboard.press("Escape")
 
         page.get_by_role("button", name="Swap old and new").click()
         arrive(driver, "converted.tflite → model.onnx")

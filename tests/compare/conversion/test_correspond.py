@@ -128,6 +128,16 @@ def test_swapped_operands_of_a_fused_attention_are_reported(tmp_path, order):
     assert bool(problems) == (order != "qkv")
 
 
+@pytest.mark.parametrize(("factor", "verdict"), [(0.5, "scaled"), (0.25, "differs")])
+def test_a_factor_may_move_into_the_next_weight(tmp_path, factor, verdict):
+    weight, ports = np.arange(1, 10).reshape(3, 3), ([port("x")], [port("y")])
+    nodes = [node("Relu", "x", "r"), node("Mul", "r half", "h"), node("MatMul", "h w", "y")]
+    source = save(model(nodes, *ports, [tensor("half", 0.5), tensor("w", weight)]), tmp_path)
+    folded = model([nodes[0], node("MatMul", "r w", "y")], *ports, [tensor("w", weight * factor)])
+    found, _, problems = compared(source, save(folded, tmp_path, "folded.onnx"))
+    assert ([pair.verdict for pair in found.weights], bool(problems)) == ([verdict], verdict == "differs")
+
+
 def test_an_unrelated_model_has_no_matches(tmp_path):
     found, sentences, _ = compared(save(network(), tmp_path), convert(attention("qkv"), tmp_path, "xml"))
     assert (found.matches, found.weights) == ([], [])

@@ -53,17 +53,13 @@ class Alignment:
         self._equate(source, converted)
 
     def align(self, source: list[Step], converted: list[Step], outputs: Iterable[tuple[Edge, Edge]]) -> None:
-        self._anchor(
-            *([step for step in steps if step.kind in _MAJOR] for steps in (source, converted)),
-            source,
-            converted,
-        )
-        named = {_result_name(step): step for step in source}
+        self._anchor(source, converted)
+        named = {_result_name(step): step for step in source if _result_name(step)}
         for step in converted:
             send_heartbeat()
             if step not in self._same:
                 self._follow(step)
-            if (namesake := named.get(_result_name(step) or None)) and step not in self._same:
+            if (namesake := named.get(_result_name(step))) and step not in self._same:
                 self._close_by_name(namesake, step)
             if step in self.partner:
                 self._join_inputs(self.partner[step], step)
@@ -114,9 +110,8 @@ class Alignment:
                 rivals = [step for step in rivals if test(step, converted)] or rivals
         return rivals[0] if len(rivals) == 1 else None
 
-    def _anchor(
-        self, before: list[Step], after: list[Step], source: list[Step], converted: list[Step]
-    ) -> None:
+    def _anchor(self, source: list[Step], converted: list[Step]) -> None:
+        before, after = ([step for step in steps if step.kind in _MAJOR] for steps in (source, converted))
         places = _places(source) | _places(converted)
         if Counter(map(places.get, before)) == Counter(map(places.get, after)):
             by_place = defaultdict(list)
@@ -234,7 +229,8 @@ class Alignment:
 
     def _open(self, last: Step) -> list[Step]:
         """List a step and its ancestors, back to those that are accounted for, in execution order."""
-        found, pending = set(), [last]
+        found: set[Step] = set()
+        pending = [last]
         while pending and len(found) <= _LARGEST_REGION:
             if (step := pending.pop()) not in self._same and step not in found:
                 found.add(step)

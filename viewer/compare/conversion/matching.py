@@ -195,8 +195,13 @@ class _Matching:
         self._found.weights += compare_regions(self._weights[0], self._weights[1], *region)
 
     def _explain_factor(self, a: Step, b: Step, pair: WeightPair) -> WeightPair:
-        """Recognise a factor that left the rewritten nodes before a step, and went into its weight."""
+        """Recognise a factor that left the nodes before a step, and went into its weight."""
         ends = [step.inputs[0].step for step in (a, b) if step.inputs]
+        lost = ends[0] if pair.factor and ends and ends[0] in self._alignment.skipped else None
+        if lost and len(lost.nodes) == self._weights[0].count_factor([lost], pair.factor or 1) == 1:
+            self._rescaled.add(lost)
+            self._join([*lost.nodes, a.nodes[0]], b.nodes[:1])
+            return pair._replace(verdict="scaled", max_difference=None)
         for region in self._alignment.regions if pair.factor else ():
             if [steps[-1] for steps in region] == ends:
                 counts = [
@@ -249,13 +254,14 @@ class _Matching:
 
     def _unmatched(self, side: Side) -> Iterator[Unmatched]:
         alignment = self._alignment
-        in_regions = {step for region in alignment.regions for steps in region for step in steps}
+        explained = {step for region in alignment.regions for steps in region for step in steps}
+        explained |= self._rescaled
         steps = defaultdict(list)
         for step in (step for each in side.steps.values() for step in each):
             for node in step.nodes:
                 steps[node].append(step)
         for node in side.nodes:
-            lone = [step for step in steps[node] if step not in alignment.partner and step not in in_regions]
+            lone = [step for step in steps[node] if step not in alignment.partner and step not in explained]
             before = alignment.skipped.get(lone[0]) if lone else None
             near = before.nodes[-1] if before and before.nodes else None
             if node in self._matches:

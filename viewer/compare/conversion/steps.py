@@ -119,11 +119,11 @@ class Side:
         made = self._steps_of(node, operators, inputs, read)
         steps += [step for step in made if step.nodes == [node]]
         made[-1].outputs = node.outputs
-        for slot, value in enumerate(node.outputs):
-            if value is not None:
+        for slot, result in enumerate(node.outputs):
+            if result is not None:
                 # The later outputs of a fused node are the results of its first step.
                 step = made[0] if slot else made[-1]
-                self.edges[graph, value] = Edge(step, slot if step.kind in ("Split", "TopK") else 0)
+                self.edges[graph, result] = Edge(step, slot if step.kind in ("Split", "TopK") else 0)
 
     def _steps_of(
         self, node: Node, operators: tuple[str, ...], inputs: list[Edge], read: list[Value]

@@ -52,9 +52,9 @@ class Weights:
 
     def terms(self, step: Step) -> list[Term]:
         """List a linear or affine step's factor and then its shift, or any other step's real constants."""
-        node = step.nodes[0]
         if step.kind not in (*LINEAR, AFFINE):
             return self.operand_terms(step)
+        node = step.nodes[0]
         own = [value for _, value in self._operands(step)] if step.kind in LINEAR else []
         has_kernel = self.kernel(step) is not None
         scales, shifts = own[:has_kernel], own[has_kernel:]
