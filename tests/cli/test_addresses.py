@@ -32,6 +32,11 @@ def test_two_spellings_of_an_address_are_the_same_model(hub):
     assert main(["diff", page, "hf://models/org/net@refs/pr/1/onnx/m.onnx"]) == 0
 
 
+def test_the_example_names_the_file_and_not_the_cache(hub, capsys):
+    assert main(["info", "hf://org/net/onnx/m.onnx", "--example"]) == 0
+    assert 'path = "m.onnx"' in capsys.readouterr().out
+
+
 def test_python_takes_an_address_and_keeps_no_credential(hub):
     loaded = viewer.load(f"http://me:hunter2@{hub.host}/org/net/bare.onnx?sig=s1gned")
     assert ([node.op_type for node in loaded.graph.nodes], loaded.missing_files) == (["Add"], ("lost.data",))

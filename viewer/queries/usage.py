@@ -63,11 +63,14 @@ def shared_facts(found: Facts, *, traces: bool) -> Facts:
 @query(needs_onnx=True)
 def example(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes:
     from viewer.size_rules.rules import size_advice
+    from viewer.sources.remote import is_remote
     from viewer.usage.example import example_script
 
     if advice := size_advice(session.source, variant.sizes, has_failed=False):
         raise ViewerError("bad_sizes", f"The model does not run at these sizes. {advice}")
-    return example_script(session.source, variant.sizes, str(session.path.absolute())).encode()
+    # A runtime needs a file, so for an address the script names a download in the current folder.
+    path = session.file_name if is_remote(session.path) else str(session.path.absolute())
+    return example_script(session.source, variant.sizes, path).encode()
 
 
 def usage_summary(session: Session, variant: Variant) -> dict[str, Any]:

@@ -16,6 +16,7 @@ let current;
 
 /** An address that is pasted anywhere on the page opens at once, unless it is pasted into other text. */
 export function addressField() {
+  /** @type {HTMLInputElement} */
   const input = h("input", {
     id: "address",
     type: "text",
