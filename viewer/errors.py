@@ -20,6 +20,10 @@ class ViewerError(Exception):
         return terminal_text(self.message)
 
 
+class FetchError(ViewerError):
+    """Bytes could not be fetched from an address. Never treat them as missing or damaged data."""
+
+
 def install_command(package: str) -> str:
     """Return the command that installs a package, without any local path in it.
 

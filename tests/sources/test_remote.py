@@ -237,6 +237,15 @@ def test_passing_failures_are_retried_and_the_cache_serves_without_a_server(serv
         opened(server, "other.onnx")
 
 
+def test_a_failed_request_is_never_taken_for_missing_data(server):
+    small = model([node("Add", "x w", "y")], initializers=[tensor("w", np.ones((2, 3)))])
+    onnx.save(small, server.folder / "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    document = opened(server, "m.onnx")
+    server.failures = [503] * 4
+    with pytest.raises(ViewerError, match="status 503"), model_file(document):
+        pass
+
+
 def test_a_token_goes_only_to_its_own_host(server, cache, tmp_path, monkeypatch):
     (tmp_path / "hf").mkdir()
     (tmp_path / "hf/token").write_text("hf_secret\n")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir import Attribute, Tensor, Value
 from viewer.ir.tensor import LEFT_OUT
@@ -27,6 +27,8 @@ def number_findings(source: Source) -> Iterator[Finding]:
     for owner, held in _floats(source):
         try:
             yield from _scan(owner, stored_elements(source, _stored_part(source, held)))
+        except FetchError:
+            raise
         except ViewerError as error:
             if error.code == "changed":
                 raise

@@ -7,7 +7,7 @@ from functools import partial
 
 from onnx import AttributeProto, SparseTensorProto, TensorProto, checker
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.fields import pairs
 from viewer.ir import Model, Node, Tensor, Value
@@ -103,6 +103,8 @@ def _damage(source: Source, tensor: Tensor) -> str:
             problem = refusal(partial(checker.check_sparse_tensor, proto, context(source.model.ir_version)))
             return problem and plain_words(problem)
         finish(stored_elements(source, tensor).prepare())
+    except FetchError:
+        raise
     except ViewerError as error:
         if error.code == "changed":
             raise

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.onnx import Source
 from viewer.inspector.details.literals import elements_text
 from viewer.ir import Attribute, Tensor, ValueType
@@ -118,6 +118,8 @@ def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> 
     content = content._replace(is_sampled=reading == "samples" and math.prod(content.shape) > _SAMPLED_ABOVE)
     try:
         return content._replace(digest=_digest(_elements(content)))
+    except FetchError:
+        raise
     except ViewerError as error:
         return content._replace(problem=error.message)
 
@@ -138,6 +140,8 @@ def comparing_weights(
         return replace(change, problem=problem) if is_same_type else change
     try:
         differing, largest, mean = yield from _measure(_elements(old), _elements(new))
+    except FetchError:
+        raise
     except ViewerError as error:
         return replace(change, problem=error.message) if is_same_type else change
     may_be_equal = is_same_type and not differing

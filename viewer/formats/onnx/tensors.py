@@ -9,7 +9,7 @@ from functools import partial
 from google.protobuf.message import DecodeError
 from onnx import SparseTensorProto, TensorProto
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.document import TensorBytes
 from viewer.formats.onnx import wire
 from viewer.formats.onnx.elements import decode
@@ -112,6 +112,8 @@ class Tensors:
             elif isinstance(file := self.files.find(storage.location), DataFile):
                 needed = byte_size(DTYPES.get(proto.data_type), math.prod(proto.dims))
                 whole.raw_data = file.read(storage.offset or 0, max(needed or 0, 0))
+        except FetchError:
+            raise
         except (ViewerError, DecodeError):
             return None
         return whole
@@ -135,6 +137,8 @@ class Tensors:
             return []
         try:
             return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
+        except FetchError:
+            raise
         except ViewerError:
             return []
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.document import TensorBytes
 from viewer.formats.openvino import fields
 from viewer.formats.openvino.xml_tree import DamagedError
@@ -103,6 +103,8 @@ class Weights:
             if tensor.dtype not in DTYPE_NUMBERS:
                 return None
             data = bytes(place.source.read(place.offset, place.length))
+        except FetchError:
+            raise
         except ViewerError:
             return None
         proto = TensorProto(dims=[tensor.count], data_type=DTYPE_NUMBERS[tensor.dtype], raw_data=data)
@@ -127,5 +129,7 @@ class Weights:
             return []
         try:
             return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
+        except FetchError:
+            raise
         except ViewerError:
             return []

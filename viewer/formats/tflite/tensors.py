@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import tflite
 from numpy.typing import NDArray
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.document import TensorBytes
 from viewer.formats.flatbuffer import DamagedError, Guard
 from viewer.formats.tflite.sparse import Sparsity
@@ -159,6 +159,8 @@ class Tensors:
             if (raw := self.raw_bytes(tensor)) is None:
                 return [*self.strings(tensor)]
             data = bytes(raw.source.read(raw.offset, raw.length))
+        except FetchError:
+            raise
         except ViewerError:
             return None
         proto = TensorProto(dims=[tensor.count], data_type=DTYPE_NUMBERS[tensor.dtype], raw_data=data)
@@ -167,6 +169,8 @@ class Tensors:
     def _sample(self, offset: int, width: int, indices: Sequence[int]) -> list[bytes]:
         try:
             return [bytes(self.file.read(offset + index * width, width)) for index in indices]
+        except FetchError:
+            raise
         except ViewerError:
             return []
 

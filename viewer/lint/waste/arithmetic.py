@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.onnx import Source
 from viewer.grouping.folding import stored_tensor
 from viewer.ir import Node, Value
@@ -62,6 +62,8 @@ class Arithmetic:
                 return self._fits_float16(node)
             if node.op_type in ("Div", "Mod") and any("int" in dtype for dtype in dtypes):
                 return self._divides(node)
+        except FetchError:
+            raise
         except (ViewerError, ValueError, TypeError, KeyError):  # The numbers are missing, or do not fit.
             return node.op_type in _EXACT
         return True

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from hashlib import sha256
 
-from viewer.errors import ViewerError
+from viewer.errors import FetchError, ViewerError
 from viewer.formats.onnx import Source
 from viewer.grouping.folding import stored_tensor
 from viewer.ir import Value
@@ -92,6 +92,8 @@ def _digest(source: Source, value: Value, *, is_whole: bool) -> bytes | None:
         )
         for part in parts:
             digest.update(ascii(part.tolist()).encode() if part.dtype == object else part.tobytes())
+    except FetchError:
+        raise
     except ViewerError:
         return None
     return digest.digest()

@@ -9,6 +9,7 @@ from typing import IO
 
 from cachetools import LRUCache
 
+from viewer.errors import FetchError, ViewerError
 from viewer.sources.remote.addresses import hub_place
 from viewer.sources.remote.blocks import BLOCK, Block, Blocks
 from viewer.sources.remote.origin import Origin
@@ -45,6 +46,12 @@ class Reader:
 
     def block_at(self, offset: int, end: int) -> Block:
         """Return a block that holds the byte at an offset. The caller will go on to read up to `end`."""
+        try:
+            return self._block_at(offset, end)
+        except ViewerError as error:
+            raise FetchError(error.code, error.message) from None
+
+    def _block_at(self, offset: int, end: int) -> Block:
         if not self.state.version:
             self._download()
         cell = self._key, offset // BLOCK
@@ -58,7 +65,7 @@ class Reader:
             blocks = [block]
         elif not (blocks := self._fetch(offset, end)):
             self._download()
-            return self.block_at(offset, end)
+            return self._block_at(offset, end)
         for block in blocks:
             _memory.setdefault((self._key, block[0] // BLOCK), []).append(block)
         return next(block for block in blocks if offset < block[0] + len(block[1]))
