@@ -133,6 +133,8 @@ def _attribute(attribute: Attribute) -> Json:
 
 
 def _item(item: Any) -> Any:
+    if isinstance(item, bool):
+        return int(item)  # As in ONNX, a flag has the type int.
     if isinstance(item, Tensor):
         return _tensor(item)
     if isinstance(item, Graph):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from viewer.ir.graph import Attribute, Graph, Node, Value
+    from viewer.ir.tensor import Tensor
 
 _MOST_STEPS = 6
 
@@ -91,6 +92,10 @@ class Dialect:
         return None
 
     def quantisation(self, value: Value) -> Quantisation | None:
+        return None
+
+    def scale_operands(self, value: Value) -> tuple[Tensor, Tensor | None] | None:
+        """Return the scale and zero point that nodes apply to a quantised constant, by broadcasting."""
         return None
 
     def passes_weight(self, node: Node) -> bool:

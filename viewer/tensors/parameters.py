@@ -197,7 +197,8 @@ def _dialect_role(dialect: Dialect, node: Node, slot: int, flow: _Flow) -> Role:
     if slot in dialect.weight_slots(node):
         return "weight" if _LAYER.search(node.onnx_type) else "operand"
     # As for a custom ONNX operator, the real numbers that an unknown operator reads count.
-    return "operand" if flow.is_real and not node.onnx_type else "setting"
+    is_known = node.onnx_type or dialect.operand_names(node).inputs
+    return "operand" if flow.is_real and not is_known else "setting"
 
 
 def _role(node: Node, slot: int, flow: _Flow, dtype: str | None, shape: tuple[int, ...] | None) -> Role:

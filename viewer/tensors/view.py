@@ -108,6 +108,8 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
     if not is_quantised or isinstance(stored, SparseElements):
         return None
     if dialect := source.model.dialect:
+        if operands := dialect.scale_operands(value):
+            return _with_broadcast_scale(source, stored, *operands)
         carried = dialect.quantisation(value)
         return _with_own_scale(stored, carried) if carried else None
     how = find_quantisation(value, stored.shape)
@@ -119,6 +121,34 @@ def _real(source: Document, value: Value, stored: Elements) -> RealElements | No
         return None
     scaling = Scaling(how.axis, how.block, how.dtype, f"{how.scale.name}, as {how.node.op_type} uses it")
     return RealElements(stored, scale, zero, scaling) if zero is None or zero.dtype == stored.dtype else None
+
+
+def _with_broadcast_scale(
+    source: Document, stored: Elements, scale: Tensor, zero: Tensor | None
+) -> RealElements | None:
+    """Apply a scale and zero point that vary along at most one axis, or along all but one."""
+    shape, axis, block = stored.shape, None, 0
+    given = {(1,) * (len(shape) - len(t.shape)) + t.shape for t in (scale, zero) if t and t.count != 1}
+    if given:
+        sizes = given.pop()
+        if (
+            given
+            or len(sizes) != len(shape)
+            or any(a not in (1, b) for a, b in zip(sizes, shape, strict=True))
+        ):
+            return None
+        varying = [at for at, size in enumerate(sizes) if size != 1]
+        shared = [at for at, size in enumerate(sizes) if size != shape[at]]
+        if len(varying) == 1:
+            axis = varying[0]
+        elif len(shared) == 1 and all(t.count == 1 or t.shape == sizes for t in (scale, zero) if t):
+            axis, block = shared[0], shape[shared[0]]
+        else:
+            return None
+    scaling = Scaling(axis, block, None, f"{scale.name}, by which it is multiplied")
+    return RealElements(
+        stored, stored_elements(source, scale), zero and stored_elements(source, zero), scaling
+    )
 
 
 def _with_own_scale(stored: Elements, carried: Quantisation) -> RealElements | None:

@@ -1,12 +1,12 @@
 """How an OpenVINO IR model's files are recognised, paired and refused."""
 
+import io
 import struct
 
 import pytest
 
 from tests.cost.costing import Answers
 from tests.forms import zipped
-from tests.limits.test_refusals import upload
 from tests.web.conftest import new_client  # noqa: F401
 from viewer.errors import ViewerError
 from viewer.formats.choose import choose_models, model_files
@@ -98,10 +98,16 @@ def test_a_renamed_model_asks_for_weights_of_its_new_name(tmp_path):
 
 def test_the_weights_are_uploaded_with_the_model_or_later(new_client):  # noqa: F811
     client = new_client()
-    assert upload(client, {"a.bin": WEIGHTS, "a.xml": NET.encode()}).json["missing_files"] == []
-    alone = upload(client, {"b.xml": NET.encode()}).json
-    assert alone["missing_files"] == ["b.bin"]
-    assert upload(client, {"b.bin": WEIGHTS}, f"/api/models/{alone['id']}/files").json["missing_files"] == []
+
+    def missing_after(files, url="/api/models"):
+        sent = [(io.BytesIO(content), name) for name, content in files.items()]
+        url = f"/api/models/{client.post(url, data={'file': sent}).json['id']}/files"
+        return client.get(url).json["missing_files"], url
+
+    assert missing_after({"a.bin": WEIGHTS, "a.xml": NET.encode()})[0] == []
+    missing, url = missing_after({"b.xml": NET.encode()})
+    assert missing == ["b.bin"]
+    assert missing_after({"b.bin": WEIGHTS}, url)[0] == []
 
 
 def test_other_xml_is_not_listed_as_a_model(tmp_path):

@@ -21,9 +21,11 @@ from tests.formats.openvino.conversions import (
 )
 from tests.models import real_model
 from viewer.formats.registry import open_document
+from viewer.ir import Keys
 from viewer.ir.dialect import compressed_form
 from viewer.ir.wiring import body_inputs, body_outputs
 from viewer.tensors.stored import stored_elements
+from viewer.tensors.view import stored_view
 
 RENAMED = {"Relu": "ReLU", "Softmax": "SoftMax"}
 """The file's names, where the library's differ."""
@@ -159,7 +161,7 @@ def test_bounds_names_attributes_metadata_and_state(tmp_path):
     assert model.main.inputs[0].metadata == {"layout": "[N,C,?]"}
     (pooled,) = nodes["AvgPool"].outputs
     assert (pooled.name, pooled.metadata) == ("pool", {"other names": "a,b"})
-    assert [nodes["AvgPool"].setting(name) for name in ("kernel", "exclude-pad")] == [[3], "true"]
+    assert [nodes["AvgPool"].setting(name) for name in ("kernel", "exclude-pad")] == [[3], True]
     assert (nodes["Clamp"].attribute("max").type, nodes["Clamp"].setting("max")) == ("float", 6)
     assert nodes["ReadValue"].setting("variable_id") == nodes["Assign"].setting("variable_id") == "7"
 
@@ -195,15 +197,19 @@ def test_strings_and_constants_that_share_bytes(tmp_path):
 
 def test_compressed_weights_and_fake_quantize(tmp_path):
     x, packed = parameter([1, 8]), ov.op.Constant(ov.Type.u4, ov.Shape([3, 2, 4]), [*range(12)] * 2)
+    scales = np.arange(1, 7, dtype=np.float16).reshape(3, 2, 1)
     zero = op.convert(ov.op.Constant(ov.Type.u4, ov.Shape([3, 2, 1]), [8] * 6), np.float16)
-    real = op.multiply(op.subtract(op.convert(packed, np.float16), zero), np.full((3, 2, 1), 0.5, np.float16))
+    real = op.multiply(op.subtract(op.convert(packed, np.float16), zero), scales)
     weight = op.convert(op.reshape(real, [3, 8], False), np.float32)
     low, high = np.float32(-5), np.float32(122.5)
     product = op.matmul(op.fake_quantize(x, low, high, low, high, 256), weight, False, True)
     document = open_document(saved([product], [x], tmp_path))
     rounded, decompressed = document.model.main.outputs[0].producer.inputs
     assert document.model.dialect.quantisation(rounded) == ([0.5], [10], None)
-    assert compressed_form(decompressed).initializer.dtype == "uint4"
+    stored, keys = compressed_form(decompressed), Keys(document.model)
+    assert stored.initializer.dtype == "uint4"
+    expected = (np.array([*range(12)] * 2).reshape(3, 2, 4) - 8) * scales
+    assert stored_view(document, keys, keys.of(stored)).real.read(0, 24).tolist() == expected.ravel().tolist()
     assert Answers(document).overview().parameters == 24
 
 

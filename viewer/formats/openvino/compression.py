@@ -41,6 +41,16 @@ def decompresses(node: Node) -> bool:
     return is_quantised and result is not None and "float" in (result.dtype or "")
 
 
+def scale_operands(value: Value) -> tuple[Tensor, Tensor | None] | None:
+    operands: dict[str, Tensor | None] = {}
+    for kind in ("Convert", "Subtract", "Multiply"):
+        if len(value.uses) == 1 and (node := value.uses[0].node).op_type == kind and decompresses(node):
+            if value.uses[0].slot or (after := next(iter(node.outputs), None)) is None:
+                return None
+            operands[kind], value = _stored(node.input(1)), after
+    return (scale, operands.get("Subtract")) if (scale := operands.get("Multiply")) else None
+
+
 def fake_quantisation(node: Node) -> Quantisation | None:
     """Express the output levels of a FakeQuantize, numbered from zero, as one scale and zero point."""
     levels, tensors = node.setting("levels"), [_stored(node.input(slot)) for slot in (3, 4)]

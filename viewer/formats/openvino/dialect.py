@@ -10,17 +10,17 @@ from viewer.formats.openvino.graphs import OTHER_NAMES
 from viewer.formats.openvino.macs import known_macs, only_element
 from viewer.formats.openvino.operators import OPERATORS, Operator
 from viewer.formats.openvino.ports import BodyPorts, Link
-from viewer.ir import Attribute, Dialect, Graph, Node, Value
+from viewer.ir import Attribute, Dialect, Graph, Node, Tensor, Value
 from viewer.ir.dialect import Dims, OperandNames, Quantisation
 
 _UNKNOWN = Operator((), (), (), ())
 _NEUTRAL: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("strides", "dilations"), (1,)),
     **dict.fromkeys(("pads_begin", "pads_end", "output_padding", "batch_dims"), (0,)),
-    **dict.fromkeys(("transpose_a", "transpose_b"), (0, "false")),
+    **dict.fromkeys(("transpose_a", "transpose_b"), (False,)),
     **dict.fromkeys(("begin_mask", "end_mask", "new_axis_mask", "shrink_axis_mask", "ellipsis_mask"), (0,)),
     **dict.fromkeys(("auto_broadcast", "mode"), ("numpy",)),
-    **dict.fromkeys(("special_zero", "m_pythondiv"), ("true", "false")),
+    **dict.fromkeys(("special_zero", "m_pythondiv"), (True, False)),
     "output_type": ("i64",),
     "auto_pad": ("explicit",),
     "rounding_type": ("floor",),
@@ -92,6 +92,9 @@ class OpenVinoDialect(Dialect):
         node = value.producer
         return compression.fake_quantisation(node) if node and node.op_type == "FakeQuantize" else None
 
+    def scale_operands(self, value: Value) -> tuple[Tensor, Tensor | None] | None:
+        return compression.scale_operands(value)
+
     def passes_weight(self, node: Node) -> bool:
         return compression.decompresses(node)
 
@@ -105,7 +108,7 @@ class OpenVinoDialect(Dialect):
         flag = node.setting("transpose_b" if slot else "transpose_a") if node.op_type == "MatMul" else None
         value = node.input(slot)
         rank = len(value.declared.shape or ()) if value and value.declared else 0
-        return (*range(rank - 2), rank - 1, rank - 2) if flag in (1, "true") and rank > 1 else None
+        return (*range(rank - 2), rank - 1, rank - 2) if flag == 1 and rank > 1 else None
 
     def _stays_true(self, condition: Value | None) -> bool:
         """Tell whether a condition is a true constant, or a body's parameter that only passes one on."""

@@ -77,6 +77,8 @@ def tensor_names(text: str | None) -> list[str]:
 def attribute(name: str, text: str) -> Attribute:
     if name in _TEXTS:
         return Attribute(name, "string", text)
+    if text.lower() in ("true", "false"):
+        return Attribute(name, "int", text.lower() == "true")
     items = [item.strip() for item in text.split(",")] if text else []
     is_list = len(items) > 1 or bool(_LISTS.fullmatch(name))
     values: list[int] | list[float] | list[str]

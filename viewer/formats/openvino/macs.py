@@ -38,7 +38,7 @@ def known_macs(node: Node, dims: Dims) -> int | None:
         return math.prod(dims(first)) * math.prod(dims(node.input(1))[_TRANSPOSED[kind] :])
     if kind == "MatMul":
         left = dims(first)
-        is_transposed = len(left) > 1 and node.setting("transpose_a") in ("true", "True", 1)
+        is_transposed = len(left) > 1 and node.setting("transpose_a") == 1
         return math.prod(dims(node.outputs[0])) * left[-2 if is_transposed else -1]
     if kind in _RECURRENT:
         weights = (dims(node.input(_RECURRENT[kind] + later)) for later in (0, 1))
