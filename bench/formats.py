@@ -31,12 +31,13 @@ def converted_model(name: str, cache: Path, llamas: Path, given: Path | None) ->
 
 def convert(source: Path, target: Path) -> None:
     """Convert an ONNX model to .ort or to OpenVINO IR, as the target's suffix says."""
-    from viewer.runtimes.libraries import RUNTIMES
+    from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+    from viewer.runtimes.openvino import OPENVINO
 
     if target.suffix == ".ort":
-        RUNTIMES["onnxruntime"].session(str(source), optimise=True, optimized_model_filepath=str(target))
+        ONNX_RUNTIME.session(str(source), optimise=True, optimized_model_filepath=str(target))
     else:
-        openvino = RUNTIMES["openvino"].import_library()
+        openvino = OPENVINO.import_library()
         openvino.save_model(openvino.Core().read_model(source), target)
 
 

@@ -8,8 +8,13 @@ from pathlib import Path
 from random import Random
 
 import pytest
+import tflite
 
+from bench.formats import residual_tflite
 from bench.fuzz.targets import TARGETS
+from viewer.edit.shared_copy import opened_copy
+from viewer.errors import ViewerError
+from viewer.formats.registry import open_document
 
 RECURSIVE = "7#v=1&{}=n:call>" + "n:again>" * 3000 + "n:relu"
 FOUND = {
@@ -59,3 +64,19 @@ def test_a_fault_fails_the_run_and_its_input_is_saved(tmp_path, monkeypatch):
     assert done.returncode == 1
     (traceback,) = (each for each in tmp_path.glob("reader-*.txt") if "else than onnx" in each.read_text())
     assert traceback.with_suffix("").read_bytes() in TARGETS["reader"](tmp_path).seeds()
+
+
+def test_damage_that_only_the_shared_copy_reads_is_our_own_error(tmp_path):
+    data = bytearray(residual_tflite(1, 2))
+    graph = tflite.Model.GetRootAs(data).Subgraphs(0)
+    table = graph.Tensors(0).Quantization()._tab
+    # The tensors share this vtable. Their unread `min` field now starts in the middle of another field.
+    vtable = table.Pos - int.from_bytes(data[table.Pos : table.Pos + 4], "little", signed=True)
+    data[vtable + 4] = 3
+    with closing(TARGETS["tflite"](tmp_path)) as target:
+        assert target.check(bytes(data)) == "opened"
+        with (
+            pytest.raises(ViewerError, match="damaged"),
+            opened_copy(open_document(tmp_path / "model.tflite")),
+        ):
+            pass

@@ -13,7 +13,7 @@ import tflite
 
 from viewer.formats import copies
 from viewer.formats.copies import Kept, Payload
-from viewer.formats.flatbuffer import Guard
+from viewer.formats.flatbuffer import Guard, guarded
 from viewer.formats.tflite.dialect import TFLiteDialect
 from viewer.formats.tflite.options import custom_options
 from viewer.formats.tflite.tables import Span, Table, as_table, enum_names, span_of
@@ -33,7 +33,9 @@ _ZIP_END = b"PK\x05\x06"
 
 
 def write_copy(document: TFLiteDocument, path: Path, kept: Kept) -> None:
-    with document.tensors.file.contents() as data:
+    # The copy reads fields that opening did not, so it can be the first to meet damage.
+    with guarded(document.tensors.file, "a TFLite model") as guard:
+        data = guard.data
         payloads = [*copies.kept_payloads(document, kept), *_payloads(document, data, kept)]
         copies.write_overwritten(data, payloads, path, kept)
 
