@@ -1,5 +1,7 @@
 """Public files and real conversions, against what LiteRT reports of them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,8 +11,9 @@ from tests.models import SHARED
 from viewer.formats.registry import open_document
 from viewer.tensors.stored import stored_elements
 
-pytestmark = pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared, which is absent")
-MADE = SHARED / "converted/tflite_made"
+MADE = Path(__file__).parent / "converted"
+ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="needs ../shared, which is absent"), id="public")
+PUBLIC = sorted(SHARED.glob("converted/tflite/*.tflite")) if SHARED.exists() else [ABSENT]
 
 
 def assert_equals_litert(path):
@@ -44,16 +47,12 @@ def assert_equals_litert(path):
     assert document.byte_map().total() == path.stat().st_size
 
 
-@pytest.mark.parametrize(
-    "path", sorted(SHARED.glob("converted/tflite*/*.tflite")), ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", [*PUBLIC, *sorted(MADE.glob("*.tflite"))], ids=lambda path: path.stem)
 def test_operators_shapes_and_weights_equal_litert(path):
     assert_equals_litert(path)
 
 
 def made(name):
-    if not (MADE / name).exists():
-        pytest.skip(f"needs {name} in ../shared, which is absent")
     return open_document(MADE / name)
 
 
