@@ -12,6 +12,7 @@ from typing import NamedTuple
 from viewer.compare.conversion.operators import dialect_of, is_channel_scale
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
+from viewer.ir.constants import constant_elements
 from viewer.shapes import Shapes
 
 LINEAR = frozenset(("Conv", "ConvTranspose", "MatMul"))
@@ -80,6 +81,10 @@ class Side:
         """Tell whether the node is a Slice or an Expand that leaves the shape as it is."""
         if self.operator(node) not in ("Slice", "Expand"):
             return False
+        starts, ends, steps = (constant_elements(node.input(slot), defaults="never") for slot in (1, 2, 4))
+        is_unit = node.input(4) is None or set(steps or ()) == {1}
+        if set(starts or ()) == {0} and set(ends or ()) == {2**63 - 1} and is_unit:
+            return True
         shapes = [self.shape(value) for value in (*node.inputs[:1], *node.outputs) if value]
         return len(shapes) == 2 and shapes[0] == shapes[1] and None not in (shapes[0] or [None])
 
