@@ -147,7 +147,7 @@ def _with_broadcast_scale(
             return None
     scaling = Scaling(axis, block, None, f"{scale.name}, by which it is multiplied")
     return RealElements(
-        stored, stored_elements(source, scale), zero and stored_elements(source, zero), scaling
+        stored, stored_elements(source, scale), stored_elements(source, zero) if zero else None, scaling
     )
 
 
