@@ -225,7 +225,10 @@ class Alignment:
         return orders[0] == orders[1]
 
     def _share_region(self, a: Step, b: Step) -> bool:
-        return any(a in before[:-1] and b in after[:-1] for before, after in self.regions)
+        return any(
+            (a in before[:-1] and b in after[:-1]) or (b.kind == "Split" and a in before and b in after)
+            for before, after in self.regions
+        )
 
     def _open(self, last: Step) -> list[Step]:
         """List a step and its ancestors, back to those that are accounted for, in execution order."""
@@ -244,6 +247,14 @@ class Alignment:
     def _close(self, a: Step, b: Step) -> None:
         """Account for the steps before two results that must correspond."""
         before, after = self._open(a), self._open(b)
+        if b.kind == "Split" and {step.kind for step in before} == {"Slice"}:
+            # Each result of a Split replaces a Slice of its own.
+            for region in self.regions:
+                known = {*region.source, *self._frontier([edge.step for edge in b.inputs])}
+                if b is region.converted[-1] and self._frontier([a]) <= known:
+                    region.source[:0] = before
+                    self._same.update((step, step) for step in before)
+                    return
         kinds = [Counter(step.kind for step in steps) for steps in (before, after)]
         has_same_inputs = self._frontier([a]) == self._frontier([b])
         is_subset = kinds[0] <= kinds[1] or kinds[1] <= kinds[0]

@@ -190,7 +190,7 @@ class _Matching:
             inner = [n for step in steps for edge in step.inputs if edge.step in steps for n in edge.moves]
             nodes.append([*inner, *(node for step in steps for node in step.nodes)])
         self._join(nodes[0], nodes[1], by_position=True)
-        if region.source[-1] not in self._rescaled:
+        if region.source[-1] not in self._rescaled and all(steps[-1].kind != "Split" for steps in region):
             self._add_values(region.source[-1].outputs[:1], region.converted[-1].outputs[:1])
         self._found.weights += compare_regions(self._weights[0], self._weights[1], *region)
 
