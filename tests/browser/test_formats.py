@@ -23,7 +23,8 @@ def test_it_is_dropped_shared_and_exported(suffix, server, driver, new_driver, t
     driver.follow("panel=findings")
     page.evaluate("() => viewer.extras")
     expect(page.get_by_role("tab")).to_have_text(["Overview", "Size", "Nodes", "Weights"])
-    expect(page.locator("#sizes-button, #findings-count, .edit-offer")).to_have_count(0)
+    expect(page.locator("#findings-count, .edit-offer")).to_have_count(0)
+    expect(page.locator("#sizes-button")).to_have_count(int(suffix == ".ort"))
 
     page.click("#export-button")
     with page.expect_download() as image:
@@ -33,12 +34,12 @@ def test_it_is_dropped_shared_and_exported(suffix, server, driver, new_driver, t
 
     page.click("#share-button")
     with page.expect_download() as html:
-        page.click("#share-dialog >> text=Save standalone HTML")
+        page.get_by_role("button", name="Save standalone HTML").click()
     html.value.save_as(saved := tmp_path / html.value.suggested_filename)
     page.click("text=Create link")
     reader = new_driver()
     for address in page.get_by_label("Link", exact=True).input_value(), saved.as_uri():
         reader.open(address)
-        reader.click(reader.boxes(title="Scaler")[0]["key"])
-        expect(reader.page.locator("#side")).to_contain_text("Left out")
+        reader.follow("sel=n:scaler")
+        expect(reader.page.locator("#side")).to_contain_text("left out of this copy")
         expect(reader.page.locator("#findings-count")).to_have_count(0)

@@ -171,6 +171,8 @@ class Scene(msgspec.Struct):
     """The revision of the files that were drawn, so that the page can tell when they change."""
     is_onnx: bool = True
     """If not, the page leaves out the features that need ONNX."""
+    takes_sizes: bool = True
+    """Whether the shapes can be inferred for other sizes."""
     legend: list[LegendEntry] = []
     folded: dict[str, str] = {}
     """For each node and value of a QDQ pair that is shown on an edge, the key of that edge."""

@@ -65,6 +65,7 @@ def scene(
     if key not in scenes:
         drawn = session.diagram.scene(asked.view, shapes, asked.reveal, aspect)
         drawn.revision, drawn.is_onnx = session.revision, session.is_onnx
+        drawn.takes_sizes = all(side.document.as_onnx for side in session.sides)
         scenes[key] = to_json(drawn)
     return scenes[key]
 

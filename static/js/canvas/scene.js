@@ -57,6 +57,7 @@
  * @property {Record<string, string>} [folded] For each part that is folded into an edge, the edge's key.
  * @property {string} [revision] The revision of the files that were drawn.
  * @property {boolean} [is_onnx]
+ * @property {boolean} [takes_sizes]
  */
 
 /** The root that asks for the main graph of a model whose first screen shows a body. */

@@ -11,9 +11,9 @@ export const may = { manage: true, weights: true, ...boot?.may };
 /**
  * Combines what the back end offers, what the visitor may do, and whether one model or a comparison is open.
  * @param {Backend} backend @param {boolean} isComparison
- * @param {boolean} [isOnnx] The first picture tells.
+ * @param {{is_onnx?: boolean, takes_sizes?: boolean}} [scene] It tells what the model's format allows.
  */
-export function capabilitiesOf(backend, isComparison, isOnnx = true) {
+export function capabilitiesOf(backend, isComparison, { is_onnx: isOnnx = true, takes_sizes = true } = {}) {
   const isOneModel = !isComparison;
   const isLive = !backend.isPrecomputed;
   const managesModel = may.manage && isOneModel && !boot?.share;
@@ -22,7 +22,7 @@ export function capabilitiesOf(backend, isComparison, isOnnx = true) {
     layOut: isLive,
     listChanges: isComparison,
     listFindings: isOneModel && isOnnx && (isLive || backend.hasQuery("findings")),
-    trySizes: isOnnx,
+    trySizes: takes_sizes,
     searchWeights: isLive && may.weights,
     checkTarget: Boolean(backend.decodeText) && isOneModel && isOnnx,
     run: Boolean(backend.runTask) && may.manage && isOnnx,

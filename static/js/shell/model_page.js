@@ -291,7 +291,7 @@ export class ModelPage {
 
   #ready() {
     const { picture } = this.stage;
-    Object.assign(this.can, capabilitiesOf(this.backend, this.isComparison, picture?.scene.is_onnx));
+    Object.assign(this.can, capabilitiesOf(this.backend, this.isComparison, picture?.scene));
     if (picture) for (const listener of this.#sceneListeners) listener(picture);
     this.stage.paintNow();
     this.extras ??= this.#mountExtras();
