@@ -1,5 +1,6 @@
 """A short, seeded turn of each target of scripts/fuzz, and the inputs with which it found faults."""
 
+import struct
 import subprocess
 import sys
 from collections import Counter
@@ -8,9 +9,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-import tflite
 
-from bench.formats import residual_tflite
 from bench.fuzz.targets import TARGETS
 from viewer.edit.shared_copy import opened_copy
 from viewer.errors import ViewerError
@@ -67,16 +66,15 @@ def test_a_fault_fails_the_run_and_its_input_is_saved(tmp_path, monkeypatch):
 
 
 def test_damage_that_only_the_shared_copy_reads_is_our_own_error(tmp_path):
-    data = bytearray(residual_tflite(1, 2))
-    graph = tflite.Model.GetRootAs(data).Subgraphs(0)
-    table = graph.Tensors(0).Quantization()._tab
-    # The tensors share this vtable. Their unread `min` field now starts in the middle of another field.
-    vtable = table.Pos - int.from_bytes(data[table.Pos : table.Pos + 4], "little", signed=True)
-    data[vtable + 4] = 3
-    with closing(TARGETS["tflite"](tmp_path)) as target:
-        assert target.check(bytes(data)) == "opened"
-        with (
-            pytest.raises(ViewerError, match="damaged"),
-            opened_copy(open_document(tmp_path / "model.tflite")),
-        ):
-            pass
+    schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
+    from tests.formats.tflite.build import File
+
+    file = File()
+    blockwise = schema.QuantizationParametersT(scale=[1.25], detailsType=2)  # Opening skips its scales.
+    file.main.output(file.main.input("x", [1], quantization=blockwise))
+    whole, vector = file.pack(), struct.pack("<If", 1, 1.25)
+    assert vector in whole
+    (path := tmp_path / "m.tflite").write_bytes(whole.replace(vector, struct.pack("<If", 1 << 20, 1.25)))
+    document = open_document(path)
+    with pytest.raises(ViewerError, match="damaged"), opened_copy(document):
+        pass
