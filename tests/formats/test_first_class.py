@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import re
+import struct
 import zipfile
 import zlib
 
@@ -95,6 +96,14 @@ def test_a_copy_keeps_what_it_is_asked_to(path, tmp_path):
     assert secrets_in(copied(path, "traced", weights=False, traces=True)[1]) == [b"ada_marker"]
     exact = copied(path, "exact", weights=True, traces=True)[1]
     assert exact == b"".join(file.read_bytes() for file in sorted(path.parent.iterdir()))
+
+
+def test_the_record_in_a_stored_copy_keeps_its_form(tmp_path):
+    content = (path := marked_model(".tflite", tmp_path)).read_bytes()
+    record = struct.pack("<QQI", content.index(struct.pack("<3i", 8, 2, 2)) + 4, 8, 1)
+    path.write_bytes(content + record + b"viewer: no weights 1\n")
+    held = constants(open_document(path))
+    assert (held["sizes"].elements(), held["w"].storage.problem) == ([2, 2], LEFT_OUT)
 
 
 def test_its_json_fits_the_schema_and_its_image_has_its_operators(path):

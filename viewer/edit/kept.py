@@ -76,6 +76,8 @@ def _shape_operands(model: Model) -> set[Value]:
             # The slots are not those of ONNX, so the type tells a shape from data.
             operator, learned = next(iter(dialect.onnx_operators(node)), ""), dialect.weight_slots(node)
             operands = [each for slot, each in enumerate(node.inputs) if slot not in learned]
+            if node.subgraphs:
+                continue  # Its inputs are data for its bodies.
             if operator in SHAPE_INPUTS or operator in _ALSO_DECIDE:
                 first = 0 if 0 in SHAPE_INPUTS.get(operator, ()) else 1
                 pending += (
@@ -98,5 +100,5 @@ def _shape_operands(model: Model) -> set[Value]:
 
 
 def _is_integer(value: Value | None) -> bool:
-    typed = value and (value.initializer or value.declared)
+    typed = (value.initializer or value.declared) if value else None
     return typed is not None and typed.dtype in _SIZE_TYPES

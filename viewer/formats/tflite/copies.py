@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 import zipfile
 from collections.abc import Iterator
 from mmap import mmap
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING
 
 import tflite
 
+from viewer.errors import ViewerError
 from viewer.formats import copies
 from viewer.formats.copies import Kept, Payload
-from viewer.formats.flatbuffer import Guard, guarded
+from viewer.formats.flatbuffer import DamagedError, Guard, guarded
 from viewer.formats.tflite.dialect import TFLiteDialect
 from viewer.formats.tflite.options import custom_options
 from viewer.formats.tflite.tables import Span, Table, as_table, enum_names, span_of
@@ -36,7 +38,11 @@ def write_copy(document: TFLiteDocument, path: Path, kept: Kept) -> None:
     # The copy reads fields that opening did not, so it can be the first to meet damage.
     with guarded(document.tensors.file, "a TFLite model") as guard:
         data = guard.data
-        payloads = [*copies.kept_payloads(document, kept), *_payloads(document, data, kept)]
+        try:
+            payloads = [*copies.kept_payloads(document, kept), *_payloads(document, data, kept)]
+        except (DamagedError, struct.error, TypeError, ValueError, LookupError, OverflowError):
+            message = f"{document.path.name} is damaged, so its weights cannot all be found and left out."
+            raise ViewerError("unreadable", f"{message} Download or convert it again.") from None
         copies.write_overwritten(data, payloads, path, kept)
 
 
