@@ -8,8 +8,8 @@ from tests.build import model, node, save
 from tests.profile.profiled import answer
 from viewer.errors import ViewerError
 from viewer.queries.profiling import profile_here
+from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
-from viewer.queries.variant import Variant
 
 EVENT = (
     '{"cat" : "Node","pid" :1,"tid" :1,"dur" :%d,"ts" :%d,"ph" : "X","name" :"%s_kernel_time",'
@@ -53,9 +53,7 @@ def test_a_profile_taken_here(tmp_path, names):
     found = json.loads(
         profile_here(
             folder=str(tmp_path),
-            variant=Variant(),
-            seed=0,
-            files=(),
+            request=RunRequest(),
             runs=1,
             warm_up=0,
             optimise=False,

@@ -6,6 +6,7 @@ import onnx.parser
 
 from tests.build import save
 from viewer.queries.comparison import ComparisonSession
+from viewer.queries.run_request import RunRequest
 from viewer.queries.running import run_command
 from viewer.queries.session import Session
 from viewer.queries.variant import Variant
@@ -17,7 +18,7 @@ def parsed(text):
     )
 
 
-def run(folder, new, old=None, form="json", dims=(), files=(), npz="", tolerance=None):
+def run(folder, new, old=None, form="json", dims=(), files=(), npz="", tolerance=None, **fields):
     """The exit status and the report. A model is a proto or text."""
 
     def session(model, name):
@@ -31,9 +32,7 @@ def run(folder, new, old=None, form="json", dims=(), files=(), npz="", tolerance
     given = tuple((str(path), path.name, "") for path in files)
     request = run_command(
         folder=str(folder),
-        variant=Variant(dims),
-        seed=0,
-        files=given,
+        request=RunRequest(Variant(dims), files=given, **fields),
         form=form,
         tolerance=tolerance,
         npz=str(npz),

@@ -7,8 +7,8 @@ from tests.build import save
 from tests.run.compared import parsed, run
 from viewer.errors import ViewerError
 from viewer.queries.profiling import profile_here
+from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
-from viewer.queries.variant import Variant
 
 CLASSIFIER = """(float[n, 2] x) => (string[n] label, float[n, 2] scores, named) {
     label, scores = ai.onnx.ml.LinearClassifier<coefficients=[1.0, 0.0, 0.0, 2.0], intercepts=[0.0, 0.0],
@@ -78,6 +78,6 @@ def test_a_kv_cache_is_one_row(tmp_path):
 
 
 def test_a_profile_that_fails_at_guessed_sizes_says_so_first(tmp_path):
-    request = profile_here(folder=str(tmp_path), variant=Variant(), seed=0, files=())
+    request = profile_here(folder=str(tmp_path), request=RunRequest())
     with pytest.raises(ViewerError, match=r"^The sizes were guessed \(n=\d+\).*cannot run"):
         request.answer(Session(save(parsed(MISFIT), tmp_path), False))

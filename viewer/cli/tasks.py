@@ -9,6 +9,7 @@ from viewer.cli import progress
 from viewer.cli.arguments import number_type
 from viewer.cli.models import add_size_flags, sizes_of
 from viewer.queries.query import Request
+from viewer.queries.run_request import RunRequest
 from viewer.scratch import scratch_folder
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.tasks import Task
@@ -31,13 +32,22 @@ def add_input_flags(command: ArgumentParser) -> None:
     add_size_flags(command)
 
 
+def run_request(flags: Namespace) -> RunRequest:
+    return RunRequest(
+        variant=sizes_of(flags),
+        seed=flags.seed,
+        files=tuple(flags.input or ()),
+        runtime=getattr(flags, "runtime", None) or "",
+        against_runtime=getattr(flags, "against_runtime", None) or "",
+    )
+
+
 def run_with_inputs(
     pool: Pool, target: ModelRef, query: Callable[..., Request[object]], flags: Namespace
 ) -> bytes:
-    """Run a task, which Ctrl+C cancels. `query` gets `folder`, `variant`, `seed` and `files`."""
+    """Run a task, which Ctrl+C cancels. `query` gets `folder` and `request`."""
     with scratch_folder() as folder:
-        task, files = Task(folder), tuple(flags.input or ())
-        request = query(folder=str(folder), variant=sizes_of(flags), seed=flags.seed, files=files)
+        task, request = Task(folder), query(folder=str(folder), request=run_request(flags))
 
         def watch() -> None:
             state = task.progress()

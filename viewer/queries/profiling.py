@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from viewer.queries.query import query, to_json
+from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
-from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from viewer.profile.matching import Hints
@@ -19,9 +19,7 @@ def profile_here(
     session: Session,
     *,
     folder: str,
-    variant: Variant,
-    seed: int,
-    files: tuple[tuple[str, str, str], ...],
+    request: RunRequest,
     runs: int = 0,
     warm_up: int = 1,
     optimise: bool = True,
@@ -40,9 +38,9 @@ def profile_here(
     from viewer.scratch import scratch_folder
 
     ONNX_RUNTIME.require()
-    source = session.source
+    source, variant = session.source, request.variant
     refuse_excess(source.model, session.shapes_for(variant))
-    feeds = make_feeds(source, variant.sizes, seed, [InputFile(*each) for each in files])
+    feeds = make_feeds(source, variant.sizes, request.seed, [InputFile(*each) for each in request.files])
     with scratch_folder() as scratch, MemoryWatch() as watch:
         text, hints = measure(
             source,

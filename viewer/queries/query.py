@@ -11,7 +11,8 @@ from viewer.errors import ViewerError
 from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
-    from viewer.queries.session import Session
+    from viewer.queries.run_request import RunRequest
+from viewer.queries.session import Session
 
 Parameters = ParamSpec("Parameters")
 Response = TypeVar("Response", covariant=True)
@@ -124,18 +125,27 @@ class Request(Generic[Response]):
 
     def packed(self) -> tuple[Any, ...]:
         """Return the request as nested tuples, which can be marshalled and used as a cache key."""
-        arguments = (
-            (name, tuple(value) if isinstance(value, Variant) else value, isinstance(value, Variant))
-            for name, value in sorted(self.arguments.items())
-        )
+        arguments = ((name, *_packed(value)) for name, value in sorted(self.arguments.items()))
         return self.query.function.__module__, self.query.name, tuple(arguments)
 
 
 def unpack_request(packed: tuple[Any, ...]) -> Request[Any]:
     """Rebuild the request that `Request.packed` described. Only its own module is imported."""
     module, query_name, arguments = packed
-    unpacked = {name: Variant(*value) if is_variant else value for name, value, is_variant in arguments}
+    unpacked = {name: _unpacked(value, kind) for name, value, kind in arguments}
     return Request(getattr(import_module(module), query_name), unpacked)
+
+
+def _packed(value: Any) -> tuple[Any, str]:
+    if isinstance(value, RunRequest):
+        return (tuple(value.variant), *value[1:]), "run"
+    return (tuple(value), "variant") if isinstance(value, Variant) else (value, "")
+
+
+def _unpacked(value: Any, kind: str) -> Any:
+    if kind == "run":
+        return RunRequest(Variant(*value[0]), *value[1:])
+    return Variant(*value) if kind else value
 
 
 def to_json(value: object, *, indented: bool = False) -> bytes:

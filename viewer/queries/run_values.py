@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from viewer.errors import ViewerError
 from viewer.queries.comparison import as_comparison
 from viewer.queries.query import query
-from viewer.queries.running import RunInputs, feeds_for
+from viewer.queries.run_request import RunRequest
+from viewer.queries.running import feeds_for
 from viewer.queries.session import Session
 from viewer.queries.variant import Variant
 
@@ -28,7 +29,7 @@ def take_run_snapshot(session: Session, *, folder: str) -> bytes:
     """Infer each model's shapes at the run's input sizes, and serialise them for `restore_run_snapshot`."""
     from viewer.shapes import refine_shapes
 
-    pairs = zip(session.sides, _feeds(session, folder, _run_inputs(session, folder)), strict=True)
+    pairs = zip(session.sides, _feeds(session, folder, _run_request(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
@@ -38,7 +39,7 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
 
-    _run_inputs(session, folder)
+    _run_request(session, folder)
     runs = zip(session.sides, _runs(folder).items(), marshal.loads(snapshot), strict=True)
     shapes = [
         RunShapes(run, side.keys, restore_shapes(side.source, inferred), f"r:{variant.run}:{name}:")
@@ -64,11 +65,11 @@ def _tensor_service(session: Session, folder: str) -> TensorService:
     from viewer.tensors.service import TensorService
 
     return TensorService(
-        partial(_tensor_view, session, folder, _run_inputs(session, folder)), session.revision, kept=2
+        partial(_tensor_view, session, folder, _run_request(session, folder)), session.revision, kept=2
     )
 
 
-def _tensor_view(session: Session, folder: str, inputs: RunInputs, key: str) -> TensorView:
+def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -> TensorView:
     """Recompute one value of a run. `key` has the form `r:RUN:SIDE:VALUE`."""
     from viewer.ir import Value
     from viewer.run.arrays import dtype_of, stored_array, widened
@@ -85,8 +86,8 @@ def _tensor_view(session: Session, folder: str, inputs: RunInputs, key: str) -> 
     value, _ = side.keys.find(value_key) or (None, ())
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
-    seeds = seeds_for([each.source for each in session.sides], inputs[1])[position]
-    steps = Stepper(side.source, _feeds(session, folder, inputs)[position], seeds, value).values()
+    seeds = seeds_for([each.source for each in session.sides], request.seed)[position]
+    steps = Stepper(side.source, _feeds(session, folder, request)[position], seeds, value).values()
     try:
         array = next((result for each, result in steps if each is value), None)
     except RunFailure as failure:
@@ -101,19 +102,19 @@ def _tensor_view(session: Session, folder: str, inputs: RunInputs, key: str) -> 
     return TensorView(value.name, elements, notes=tuple(notes))
 
 
-def _run_inputs(session: Session, folder: str) -> RunInputs:
+def _run_request(session: Session, folder: str) -> RunRequest:
     from msgspec.json import decode
 
     session.load()
-    revision, inputs = decode(_read(folder, "asked"), type=tuple[str, RunInputs])
+    revision, request = decode(_read(folder, "asked"), type=tuple[str, RunRequest])
     if revision != session.revision:
         raise ViewerError("changed", "The model has changed since this run. Run it again.")
-    return inputs
+    return request
 
 
-def _feeds(session: Session, folder: str, inputs: RunInputs) -> list[Feeds]:
+def _feeds(session: Session, folder: str, request: RunRequest) -> list[Feeds]:
     comparison = _report(folder).comparison
-    return feeds_for(session, inputs, comparison.input_set if comparison else 0)
+    return feeds_for(session, request, comparison.input_set if comparison else 0)
 
 
 def _runs(folder: str) -> dict[str, Run]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from viewer.errors import ViewerError
 from viewer.queries.comparison import accepted_overrides, as_comparison
 from viewer.queries.query import query, to_json
+from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
-from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from viewer.run.feeds import Feeds
     from viewer.run.records import Run, RunReport
 
-InputFiles = tuple[tuple[str, str, str], ...]
-RunInputs = tuple[Variant, int, InputFiles]
-"""The variant, the seed and the input files of a run."""
 _LOOP_SECONDS, _LOOP_FACTOR = 5, 10
 """A loop may never end on other inputs.
 
@@ -38,16 +35,15 @@ class RunOutput(TypedDict):
 
 
 @query(comparison="both", needs_onnx=True)
-def run(session: Session, *, folder: str, variant: Variant, seed: int, files: InputFiles) -> bytes:
+def run(session: Session, *, folder: str, request: RunRequest) -> bytes:
     """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
-    inputs = variant, seed, files
-    found = _with_varied_inputs(session, inputs, partial(_observe, session, folder, inputs, None))
+    found = _with_varied_inputs(session, request, partial(_observe, session, folder, request, None))
     if found.old:
         _key_for_drawing(found.old, as_comparison(session))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
-        Path(folder, "asked").write_bytes(to_json((session.revision, inputs)))
+        Path(folder, "asked").write_bytes(to_json((session.revision, request)))
     except OSError as error:
         raise ViewerError("store", f"The run cannot be kept: {error.strerror}. Free some space.") from None
     return report
@@ -68,9 +64,7 @@ def run_command(
     session: Session,
     *,
     folder: str,
-    variant: Variant,
-    seed: int,
-    files: InputFiles,
+    request: RunRequest,
     form: Literal["json", "text", "all"],
     tolerance: float | None = None,
     npz: str = "",
@@ -80,14 +74,14 @@ def run_command(
     from viewer.run.saving import saved_run
     from viewer.run.text import report_text
 
-    main, inputs = session.sides[-1].source.model.main, (variant, seed, files)
+    main = session.sides[-1].source.model.main
     by_name = {value.name: value for value in main.values}
     for name in set(names) - by_name.keys():
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
     wanted = {*main.outputs, *(by_name[name] for name in names)}
-    observe = partial(_observe, session, folder, inputs, tolerance)
+    observe = partial(_observe, session, folder, request, tolerance)
     saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz) if npz else None
-    report = _with_varied_inputs(session, inputs, observe, saving)
+    report = _with_varied_inputs(session, request, observe, saving)
     text = (
         to_json(report, indented=True)
         if form == "json"
@@ -96,14 +90,14 @@ def run_command(
     return {"report": text.decode(), "is_clean": report.is_clean, "has_failed": bool(report.failure)}
 
 
-def feeds_for(session: Session, inputs: RunInputs, input_set: int = 0) -> list[Feeds]:
+def feeds_for(session: Session, request: RunRequest, input_set: int = 0) -> list[Feeds]:
     """Build the inputs for the model, or for the old and the new model."""
     from viewer.run.feeds import make_feeds
     from viewer.run.input_files import InputFile
     from viewer.run.pairing import feeds_for_both
 
-    (variant, seed, plain), (*olds, new) = inputs, session.sides
-    files = [InputFile(*file) for file in plain]
+    variant, seed, (*olds, new) = request.variant, request.seed, session.sides
+    files = [InputFile(*file) for file in request.files]
     if not olds:
         return [make_feeds(new.source, variant.sizes, seed, files)]
     both = accepted_overrides(olds[0].source, variant).sizes, variant.sizes
@@ -112,7 +106,7 @@ def feeds_for(session: Session, inputs: RunInputs, input_set: int = 0) -> list[F
 
 def _with_varied_inputs(
     session: Session,
-    inputs: RunInputs,
+    request: RunRequest,
     observe: Callable[..., RunReport],
     saving: Callable[..., RunReport] | None = None,
 ) -> RunReport:
@@ -129,7 +123,7 @@ def _with_varied_inputs(
     if not (first.old and first.comparison):
         return first
     old, new = (side.source for side in session.sides)
-    feeds = partial(feeds_for, session, inputs)
+    feeds = partial(feeds_for, session, request)
     report = compare_further(old, new, first, feeds, partial(observe, seconds=seconds))
     assert report.comparison
     if saving and report is not first:
@@ -141,7 +135,7 @@ def _with_varied_inputs(
 def _observe(
     session: Session,
     folder: str,
-    inputs: RunInputs,
+    request: RunRequest,
     tolerance: float | None,
     *,
     input_set: int = 0,
@@ -162,10 +156,10 @@ def _observe(
     progress = Progress(folder)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")
-    seeds = seeds_for([side.source for side in session.sides], inputs[1])
-    parts = zip(session.sides, feeds_for(session, inputs, input_set), seeds, strict=True)
+    seeds = seeds_for([side.source for side in session.sides], request.seed)
+    parts = zip(session.sides, feeds_for(session, request, input_set), seeds, strict=True)
     *olds, new = observers = [
-        Observer(side.source, side.keys, fed, inputs[1], own) for side, fed, own in parts
+        Observer(side.source, side.keys, fed, request.seed, own) for side, fed, own in parts
     ]
     for each in observers:
         each.stepper.loop_seconds = seconds

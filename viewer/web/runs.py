@@ -17,6 +17,7 @@ from flask import Response, jsonify, make_response, request
 from viewer.errors import ViewerError
 from viewer.queries import profiling
 from viewer.queries.query import AccessRule, Request
+from viewer.queries.run_request import RunRequest
 from viewer.queries.run_values import run_tensor, run_tensor_piece
 from viewer.queries.running import run
 from viewer.scratch import removed_if_killed
@@ -96,7 +97,7 @@ def cancel(model_id: str, task_id: str) -> Response:
 
 
 def _start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> Response:
-    """Start a task, and answer 202 with its id. `query` gets `folder`, `variant`, `seed` and `files`.
+    """Start a task, and answer 202 with its id. `query` gets `folder` and `request`.
 
     The URL has `dim`, `shape` and `seed`. A form's field is `file`, or `input:NAME` for a certain input.
     """
@@ -112,7 +113,14 @@ def _start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> 
             context().store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             private_folder(folder)
             Task(folder).reserve()
-            asked = query(folder=str(folder), variant=variant, seed=int(seed), files=_receive(folder))
+            wanted = RunRequest(
+                variant=variant,
+                seed=int(seed),
+                files=_receive(folder),
+                runtime=request.args.get("runtime", ""),
+                against_runtime=request.args.get("against_runtime", ""),
+            )
+            asked = query(folder=str(folder), request=wanted)
         except (OSError, ViewerError) as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise (unusable(context().store.folder, error) if isinstance(error, OSError) else error) from None
