@@ -24,7 +24,7 @@ def add_input_flags(command: ArgumentParser) -> None:
         action="append",
         type=_input_file,
         metavar="[NAME=]FILE",
-        help="a .npy, .npz, tensor .pb or CSV file; repeats. Other inputs are generated",
+        help="a .npy, .npz, tensor .pb or CSV file, or a folder of samples; repeats. Other inputs are generated",
     )
     command.add_argument(
         "--seed", type=_SEED, default=0, metavar="N", help="for generated inputs (default: 0)"
@@ -61,8 +61,10 @@ def _input_file(text: str) -> tuple[str, str, str]:
     starts = [0, *(at + 1 for at, letter in enumerate(text) if letter == "=")]
     for start in starts:
         try:
-            if (path := Path(text[start:]).expanduser()).is_file():
-                return str(path.absolute()), path.name, text[: max(start - 1, 0)]
+            path = Path(text[start:]).expanduser()
+            if path.is_file() or (text[start:] and path.is_dir()):
+                name = path.name if path.is_file() else path.resolve().name
+                return str(path.absolute()), name, text[: max(start - 1, 0)]
         except (OSError, RuntimeError):
             continue
-    raise ArgumentTypeError(f"{text[starts[-1] :]} is not a file")
+    raise ArgumentTypeError(f"{text[starts[-1] :]} is not a file or a folder")
