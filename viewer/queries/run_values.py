@@ -62,11 +62,12 @@ def run_tensor_piece(
 
 @lru_cache(1)
 def _tensor_service(session: Session, folder: str) -> TensorService:
+    from viewer.run.difference import view_or_difference
     from viewer.tensors.service import TensorService
 
-    return TensorService(
-        partial(_tensor_view, session, folder, _run_request(session, folder)), session.revision, kept=2
-    )
+    find = lru_cache(2)(partial(_tensor_view, session, folder, _run_request(session, folder)))
+    layers = comparison.layers if (comparison := _report(folder).comparison) else []
+    return TensorService(partial(view_or_difference, find, layers), session.revision, kept=3)
 
 
 def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -> TensorView:

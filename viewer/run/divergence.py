@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from viewer.ir import Value
 from viewer.run.arrays import dtype_of, widened
 from viewer.run.distance import ALL_NAN, EMPTY, judge, severity
+from viewer.run.layers import Layers
 from viewer.run.measure import place_of
 from viewer.run.observer import Observer
 from viewer.run.pairing import pair_outputs
@@ -44,15 +45,18 @@ class Lockstep:
         self._waiting: dict[Value, Any] = {}
         self._waiting_bytes = 0
         self._divergences: dict[Value, Divergence] = {}
+        self._layers = Layers(new.stepper, new.keys, old.keys, self._partners, tolerance)
 
     def values(self) -> Iterator[tuple[Value, Any] | None]:
         """Yields the new model's values, and None for each step of the old model."""
         for value, result in self._new.values():
+            reference = None
             if before := self._partners.get(value):
                 while before not in self._waiting and self._step_old():
                     yield None
                 if before in self._waiting:
-                    self._compare(before, value, result)
+                    reference = self._compare(before, value, result)
+            self._layers.add(value, result, reference, self._divergences.get(value))
             yield value, result
         self._wanted.clear()
         while self._step_old():
@@ -67,7 +71,7 @@ class Lockstep:
             if value not in paired:
                 divergence = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
                 outputs.append(_not_compared(divergence, "only in the old model"))
-        return _settled(RunComparison(self._tolerance, first, values, outputs))
+        return _settled(RunComparison(self._tolerance, first, values, outputs, layers=self._layers.report()))
 
     def _output(self, value: Value) -> Divergence:
         if divergence := self._divergences.get(value):
@@ -91,10 +95,12 @@ class Lockstep:
             self._waiting_bytes += size
         return True
 
-    def _compare(self, before: Value, value: Value, result: Any) -> None:
+    def _compare(self, before: Value, value: Value, result: Any) -> Any:
+        """Records the divergence of a value, and returns the old model's result."""
         held = self._waiting[before]
+        reference = np.load(held) if isinstance(held, Path) else held
         self._divergences[value] = divergence = self._divergence(before, value)
-        judge(divergence, np.load(held) if isinstance(held, Path) else held, result, self._tolerance)
+        judge(divergence, reference, result, self._tolerance)
         self._wanted[before] -= 1
         if not self._wanted[before]:
             del self._waiting[before]
@@ -102,6 +108,7 @@ class Lockstep:
                 held.unlink()
             elif isinstance(held, np.ndarray):
                 self._waiting_bytes -= held.nbytes
+        return reference
 
     def _divergence(self, before: Value | None, value: Value) -> Divergence:
         keys = self._new.keys

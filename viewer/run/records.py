@@ -135,6 +135,26 @@ class Divergence(Struct):
     """For an output, the lowest tolerance that its worst element and its worst channel meet."""
 
 
+class Layer(Struct, omit_defaults=True):
+    """A region of the new model between matched values."""
+
+    node: PartLink
+    """The node that gives the layer its name."""
+    nodes: list[str]
+    """The keys of all its nodes."""
+    key: str
+    name: str
+    old_key: str
+    old_name: str
+    """These four identify the value at which the layer ends, in each model."""
+    accumulated_error: float | None
+    """The relative error of that value in the run."""
+    own_error: float | None = None
+    """Its relative error when the layer is fed the old model's values. It is absent if it is not known."""
+    note: str = ""
+    """What the own error does not include, such as a NaN in only one model."""
+
+
 class RunComparison(Struct):
     tolerance: float
     first_apart: Divergence | None
@@ -152,6 +172,8 @@ class RunComparison(Struct):
     """The number of input sets on which the outputs were compared."""
     limits: list[str] = []
     """What the comparison did not cover, as sentences."""
+    layers: list[Layer] = []
+    """The largest own error is first."""
 
 
 class RunReport(Run):

@@ -32,6 +32,7 @@ from viewer.tensors.keys import held_by
 
 _STEP_BYTES = 32 << 20
 _STEP_NODES = 128
+_RECOMPUTED = " (recomputed)"
 _LEAST_UNKNOWN_BYTES = 1 << 20
 _WEIGHTS_NEED_NO_INPUTS = 4  # From this IR version on, an initializer need not be an input.
 
@@ -99,6 +100,28 @@ class Stepper:
                 for value in (*reads(node), *results([node])):
                     if not self._consumers[value]:
                         self.live.pop(value, None)
+
+    def run_part(self, nodes: Sequence[Node], given: Mapping[Value, Any]) -> dict[Value, Any] | None:
+        """Runs nodes again, and returns their results, or None if the runtime fails.
+
+        The nodes read the `given` values, even where one of them computes that value.
+        """
+        read = {value: given[value] for node in nodes for value in reads(node) if value in given}
+        piece = self._pieces.of(nodes, {value: self.types[value] for value in read})
+        replaced = {value.name: value for value in results(nodes) if value in read}
+        for node in piece.graph.node:
+            node.output[:] = [name + _RECOMPUTED * (name in replaced) for name in node.output]
+        for output in piece.graph.output:
+            output.name += _RECOMPUTED * (output.name in replaced)
+        for name, value in replaced.items():
+            piece.graph.input.add(name=name, type=self.types[value])
+        feed = {value.name: held for value, held in read.items()}
+        with model_file(self._source, piece) as path:
+            try:
+                made = self._outputs(self._session(str(path)), feed, nodes)
+            except Exception:  # The runtime's errors have no common base class.
+                return None
+        return dict(zip(results(nodes), made, strict=True))
 
     def _require_room(self) -> None:
         """Fails before the run if a result is known to exceed the memory limit."""

@@ -10,6 +10,7 @@ from viewer.ir.caches import name_pattern
 from viewer.ir.text import counted
 from viewer.run.distance import EMPTY
 from viewer.run.input_sizes import guess_text
+from viewer.run.layers_text import layer_rows, layers_title
 from viewer.run.measure import number_text, range_text
 from viewer.run.records import Contents, Divergence, Event, Fed, PartLink, Run, RunComparison, RunReport, Seen
 from viewer.terminal import terminal_text
@@ -137,6 +138,8 @@ def _comparison(report: RunReport, comparison: RunComparison, everything: bool) 
         lead = "The outputs do not show it. " if comparison.verdict == "equal" else ""
         yield f"{lead}The models first diverge at {_named(value.node) if value.node else value.name}"
         yield f"  {value.name}: {value.note or 'relative error ' + number_text(value.relative_error)}"
+    if (comparison.first_apart or everything) and (ranked := layer_rows(comparison.layers, everything)):
+        yield from ("", layers_title(comparison.layers), *_table(ranked, True))
     if everything and comparison.values:
         yield from ("", *_table([("Value", *_COLUMNS), *map(_divergence_row, comparison.values)], everything))
 

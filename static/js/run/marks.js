@@ -2,13 +2,13 @@
 
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
+import { colourLayers } from "viewer/run/layers";
 import { troublesOf } from "viewer/run/summary";
 import { h, iconButton } from "viewer/shell/dom";
 import { float } from "viewer/shell/floating";
-import { errorText } from "viewer/text/figures";
 
 /** @import { Badge } from "viewer/overlay/badges" */
-/** @import { Comparison, Report } from "viewer/run/types" */
+/** @import { Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /** @param {ModelPage} page @param {string} id @param {Report} report @param {() => void} close */
@@ -24,7 +24,8 @@ export async function markRun(page, id, report, close) {
   );
   float("top-right", note);
   setBadges(page, "run", badgesOf(report));
-  if (report.comparison && hasErrors(report.comparison)) showErrors(page, report.comparison);
+  const layers = report.comparison?.layers ?? [];
+  if (layers.length) colourLayers(page, layers, "own_error" in layers[0] ? "own_error" : "accumulated_error");
 }
 
 /** @param {ModelPage} page */
@@ -39,28 +40,6 @@ export async function showShapes(page, id) {
   page.backend.useRun?.(id);
   await page.refresh(false);
   Reflect.get(page, "finder")?.refresh();
-}
-
-/** Checks whether the error of any node was measured. @param {Comparison} divergences */
-export const hasErrors = (divergences) =>
-  divergences.values.some(({ node, relative_error: error }) => node && error !== null);
-
-/** @param {ModelPage} page @param {Comparison} divergences */
-export function showErrors(page, divergences) {
-  /** @type {Map<string, number>} */
-  const values = new Map();
-  for (const { node, relative_error: error } of divergences.values) {
-    if (node && error !== null) values.set(node.key, Math.max(error, values.get(node.key) ?? 0));
-  }
-  const note = "A closed box shows the largest inside it.";
-  setOverlay(page, "run", {
-    title: "Relative error",
-    kind: "number",
-    values,
-    format: errorText,
-    combine: "max",
-    note,
-  });
 }
 
 /** @param {Report} report */

@@ -1,6 +1,7 @@
 /** Summarises a run: any failure, the first NaN, where two models diverge, and the inputs that were used. */
 
 import { linkTo, someOf } from "viewer/findings/tab";
+import { openPair } from "viewer/run/layers";
 import { fact, inputFacts, outputFacts } from "viewer/run/ports";
 import { h, icon } from "viewer/shell/dom";
 import { counted, errorText, exactText, listText, numberText } from "viewer/text/figures";
@@ -36,8 +37,8 @@ export function troublesOf(report) {
     : of(report, "");
 }
 
-/** @param {Report} report @param {ModelPage} page */
-export function summaryOf(report, page) {
+/** @param {Report} report @param {ModelPage} page @param {string} run The run's id. */
+export function summaryOf(report, page, run) {
   const troubles = troublesOf(report);
   const comparison = report.comparison;
   const isFine = troubles.every(({ tone }) => tone === "note");
@@ -46,6 +47,7 @@ export function summaryOf(report, page) {
   return [
     ...(guessed ? [guessItem(guessed)] : []),
     ...(comparison ? [verdictItem(report, comparison)] : []),
+    ...(comparison?.first_apart ? worstLayerItem(comparison, page, run) : []),
     ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...(isFine ? [finiteItem(report)] : []),
@@ -158,6 +160,21 @@ function divergenceItem({ values, verdict }, first, page) {
       `At that point: ${there}. ${exactText(apart)} of ${exactText(compared.length)} matched values diverge.`,
     ),
   );
+}
+
+/** @param {Comparison} comparison @param {ModelPage} page @param {string} run */
+function worstLayerItem({ layers: [worst] = [], verdict }, page, run) {
+  if (!(worst?.own_error || worst?.note)) return [];
+  const error = worst.note || `a relative error of ${errorText(worst.own_error ?? 0)}`;
+  const onclick = () => openPair(page, run, worst);
+  return [
+    item(
+      verdict === "equal" ? "note" : "warning",
+      ["The largest own error is at", link(worst.node, page)],
+      h("p", null, `On the old model’s values, this layer gives ${error}.`),
+      h("button", { class: "button", onclick }, "View its tensors"),
+    ),
+  ];
 }
 
 /** @param {keyof typeof GLYPHS} tone @param {(Node | string | null)[]} title @param {Child[]} content */

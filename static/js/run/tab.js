@@ -2,7 +2,8 @@
 
 import { BackendError } from "viewer/backend/interface";
 import { inputControls, inputsOf } from "viewer/run/inputs";
-import { hasErrors, markRun, showErrors, showShapes, unmarkRun } from "viewer/run/marks";
+import { colourButtons, withLayers } from "viewer/run/layers";
+import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { summaryOf, troublesOf } from "viewer/run/summary";
 import { valuesTable } from "viewer/run/values";
@@ -47,7 +48,7 @@ class RunTab {
   constructor(page) {
     this.#page = page;
     this.#controls = inputControls(page);
-    this.#table = valuesTable(page);
+    this.#table = withLayers(page, valuesTable(page));
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       if (this.#running) this.#running.abort();
@@ -153,11 +154,8 @@ class RunTab {
     this.#status.append(
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
     );
-    if (comparison && hasErrors(comparison)) {
-      const onclick = () => showErrors(page, comparison);
-      this.#status.append(h("button", { class: "button", type: "button", onclick }, "Colour by error"));
-    }
-    this.#summary.replaceChildren(...summaryOf(report, page));
+    this.#status.append(...colourButtons(page, comparison?.layers ?? []));
+    this.#summary.replaceChildren(...summaryOf(report, page, id));
     this.#table.show(id, report);
   }
 

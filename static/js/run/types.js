@@ -49,7 +49,19 @@
  * @property {Record<string, Contents>} [contents]
  * @property {{inputs: string[], outputs: string[]} | null} [cache]
  *
+ * @typedef {object} Layer
+ * @property {Place} node
+ * @property {string[]} nodes
+ * @property {string} key
+ * @property {string} name
+ * @property {string} old_key
+ * @property {string} old_name
+ * @property {number | null} accumulated_error
+ * @property {number | null} [own_error]
+ * @property {string} [note]
+ *
  * @typedef {object} Comparison
+ * @property {Layer[]} [layers]
  * @property {number} tolerance
  * @property {Divergence | null} first_apart
  * @property {Divergence[]} values

@@ -1,0 +1,141 @@
+/** The table of a comparison's layers, with each one's own and accumulated error. */
+
+import { setOverlay } from "viewer/overlay/overlay";
+import { Table } from "viewer/panel/table";
+import { h } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
+import { errorText } from "viewer/text/figures";
+
+/** @import { Column } from "viewer/panel/table" */
+/** @import { Layer, Report } from "viewer/run/types" */
+/** @import { ModelPage } from "viewer/shell/model_page" */
+
+const ERRORS = /** @type {const} */ ({ own_error: "Own error", accumulated_error: "Accumulated error" });
+const MEANINGS = {
+  own_error: "Each layer is fed the old model’s values.",
+  accumulated_error: "It includes the errors of earlier layers.",
+};
+
+/** @type {Column<Layer>[]} */
+const COLUMNS = [
+  { title: "Layer", value: (row) => row.node.name || row.name, path: true, width: "minmax(100px, 3fr)" },
+  { title: "Operator", value: (row) => row.node.op_type, width: "minmax(80px, 1fr)" },
+  {
+    title: "Own error",
+    value: (row) => row.own_error ?? null,
+    format: (error, row) => (row.note ? "not finite" : errorText(error)),
+    numeric: true,
+  },
+  {
+    title: "Accumulated",
+    value: (row) => row.accumulated_error,
+    format: errorText,
+    numeric: true,
+    width: "116px",
+  },
+  { title: "Note", value: (row) => row.note ?? "", csvOnly: true },
+  { title: "Value", value: (row) => row.name, csvOnly: true },
+  { title: "Old value", value: (row) => row.old_name, csvOnly: true },
+];
+
+/** @param {ModelPage} page @param {Layer[]} layers @param {keyof typeof ERRORS} error */
+export function colourLayers(page, layers, error) {
+  /** @type {Map<string, number | null>} */
+  const values = new Map();
+  // The worst layer comes last, so it colours a node that ends several.
+  for (const layer of layers.toSorted((one, other) => (one[error] ?? -1) - (other[error] ?? -1)))
+    for (const key of layer.nodes) values.set(key, layer[error] ?? null);
+  const note = `${MEANINGS[error]} A closed box shows the largest inside it.`;
+  setOverlay(page, "run", {
+    title: ERRORS[error],
+    kind: "number",
+    values,
+    format: errorText,
+    combine: "max",
+    note,
+  });
+}
+
+/** Opens the two tensors of a layer. @param {ModelPage} page @param {string} run @param {Layer} layer */
+export async function openPair(page, run, layer) {
+  try {
+    const [{ showPair }] = await Promise.all([
+      import("viewer/run/pair"),
+      page.addStyle("tensor").then(() => page.addStyle("layers")),
+    ]);
+    await showPair(page, run, layer);
+  } catch (error) {
+    showError("The tensors could not be shown", error);
+  }
+}
+
+/**
+ * Adds the table of layers to that of the values. It is shown first if two models diverge.
+ * @param {ModelPage} page
+ * @param {{element: HTMLElement, show: (id: string, report: Report) => void}} values
+ */
+export function withLayers(page, values) {
+  const table = new Table(page, { noun: "layer", columns: COLUMNS, keyOf: (row) => row.node.key });
+  /** @type {Layer[]} */
+  let layers = [];
+  let run = "";
+  const selected = () => {
+    const { selection } = page.store.state;
+    return layers.find(({ nodes, key }) => key === selection || nodes.includes(selection));
+  };
+  const open = () => {
+    const layer = selected();
+    if (layer) void openPair(page, run, layer);
+  };
+  const title = "Show the old and the new tensor of the selected layer, and their difference";
+  const opener = h("button", { class: "button", title, onclick: open }, "View tensors");
+  table.bar.lastElementChild?.before(opener);
+  table.element.addEventListener("dblclick", ({ target }) => {
+    if (target instanceof Element && target.closest("[role=rowgroup]")) open();
+  });
+  const follow = () => (opener.disabled = !selected());
+  page.store.subscribe(follow);
+
+  const tables = { Layers: table.element, Values: values.element };
+  const choices = Object.keys(tables).map((name) => h("button", { onclick: () => choose(name) }, name));
+  const switcher = h("div", { class: "run-choice", role: "group", "aria-label": "Table" }, choices);
+  const element = h("div", { class: "table" });
+  /** @param {string} name */
+  function choose(name) {
+    const hadFocus = switcher.contains(document.activeElement);
+    const shown = name === "Layers" ? tables.Layers : tables.Values;
+    element.replaceChildren(shown);
+    if (layers.length) shown.querySelector(".table-bar")?.prepend(switcher);
+    else switcher.remove();
+    for (const choice of choices) {
+      choice.ariaPressed = String(choice.textContent === name);
+      if (hadFocus && choice.textContent === name) choice.focus();
+    }
+  }
+
+  return {
+    element,
+    /** @param {string} id @param {Report} report */
+    show(id, report) {
+      [run, layers] = [id, report.comparison?.layers ?? []];
+      choose(layers.length && report.comparison?.first_apart ? "Layers" : "Values");
+      values.show(id, report);
+      table.show(layers);
+      follow();
+    },
+  };
+}
+
+/** Builds the buttons that colour the graph by either error. @param {ModelPage} page @param {Layer[]} layers */
+export function colourButtons(page, layers) {
+  const errors = /** @type {const} */ (["own_error", "accumulated_error"]);
+  const known = errors.filter((error) => layers.some((layer) => typeof layer[error] === "number"));
+  return known.map((error) => {
+    const onclick = () => colourLayers(page, layers, error);
+    return h(
+      "button",
+      { class: "button", type: "button", onclick },
+      `Colour by ${ERRORS[error].toLowerCase()}`,
+    );
+  });
+}
