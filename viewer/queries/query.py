@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, NamedTuple, ParamSpec, TypeVar
 
 from viewer.errors import ViewerError
+from viewer.queries.run_request import RunRequest
 from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
-    from viewer.queries.run_request import RunRequest
-from viewer.queries.session import Session
+    from viewer.queries.session import Session
 
 Parameters = ParamSpec("Parameters")
 Response = TypeVar("Response", covariant=True)
