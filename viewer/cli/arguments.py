@@ -20,6 +20,7 @@ _COMMANDS = {
     "extract": "write a part of a model as a model of its own",
     "edit": "write a changed copy of a model",
     "run": "run a model, and find where it fails or makes a NaN",
+    "precision": "find the layers that float16, int8 or int4 would harm",
     "share": "put a copy of a model on a server and print its link",
     "token": "print the access token of this user's servers",
 }

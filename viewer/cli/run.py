@@ -1,25 +1,21 @@
 """`viewer run`."""
 
 import json
-import math
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from viewer import atomic
-from viewer.cli.arguments import number_type
 from viewer.cli.destination import check_output
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_report
-from viewer.cli.tasks import add_input_flags, run_with_inputs
+from viewer.cli.tasks import TOLERANCE, add_input_flags, run_with_inputs
 from viewer.errors import ViewerError
 from viewer.queries.running import RunOutput, run_command
 from viewer.settings import Settings
 from viewer.sources.members import file_of
 from viewer.workers.pool import Pool
-
-_TOLERANCE = number_type(float, lambda text: 0 <= float(text) < math.inf, "a number from 0, such as 1e-3")
 
 
 def add_flags(command: ArgumentParser) -> None:
@@ -30,7 +26,7 @@ def add_flags(command: ArgumentParser) -> None:
     )
     command.add_argument(
         "--tolerance",
-        type=_TOLERANCE,
+        type=TOLERANCE,
         metavar="E",
         help="the relative error that still counts as equal (1e-4)",
     )

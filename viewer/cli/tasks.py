@@ -1,5 +1,6 @@
 """The input flags and progress reports that `viewer run` and `viewer profile` share."""
 
+import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.tasks import Task
 
 _SEED = number_type(int, re.compile("[0-9]{1,18}").fullmatch, "a whole number from 0")
+TOLERANCE = number_type(float, lambda text: 0 <= float(text) < math.inf, "a number from 0, such as 1e-3")
 
 
 def add_input_flags(command: ArgumentParser) -> None:
@@ -24,7 +26,15 @@ def add_input_flags(command: ArgumentParser) -> None:
         action="append",
         type=_input_file,
         metavar="[NAME=]FILE",
-        help="a .npy, .npz, tensor .pb or CSV file, or a folder of samples; repeats. Other inputs are generated",
+        help="a .npy, .npz, tensor .pb, CSV, image or WAV file, or a folder of samples; repeats. "
+        "Other inputs are generated",
+    )
+    command.add_argument(
+        "--preprocess",
+        action="append",
+        metavar="KEY=VALUE",
+        help="how to read an image (layout, size, resize, crop, filter, channels, scale, mean, std) "
+        "or a WAV file (rate, scale, normalize); repeats",
     )
     command.add_argument(
         "--seed", type=_SEED, default=0, metavar="N", help="for generated inputs (default: 0)"
@@ -36,6 +46,7 @@ def run_request(flags: Namespace) -> RunRequest:
     return RunRequest(
         variant=sizes_of(flags),
         seed=flags.seed,
+        preprocess=tuple(each for text in flags.preprocess or () for each in text.split()),
         files=tuple(flags.input or ()),
         runtime=getattr(flags, "runtime", None) or "",
         against_runtime=getattr(flags, "against_runtime", None) or "",

@@ -16,6 +16,7 @@ from flask import Response, jsonify, make_response, request
 
 from viewer.errors import ViewerError
 from viewer.queries import profiling
+from viewer.queries.precision import PRECISIONS, precision
 from viewer.queries.query import AccessRule, Request
 from viewer.queries.run_request import RunRequest
 from viewer.queries.run_values import run_tensor, run_tensor_piece
@@ -63,6 +64,17 @@ def profile_here(model_id: str) -> Response:
     return _start_with_inputs(
         model_id, partial(profiling.profile_here, optimise=request.args.get("optimize") != "0")
     )
+
+
+@routes.post("/precision", access=AccessRule.MANAGE)
+def check_precision(model_id: str) -> Response:
+    to, text = request.args.get("to"), request.args.get("tolerance")
+    tolerance = request.args.get("tolerance", type=float)
+    if to not in PRECISIONS:
+        raise ViewerError("bad_request", "Add to=float16, to=int8 or to=int4.")
+    if text and (tolerance is None or not 0 <= tolerance < float("inf")):
+        raise ViewerError("bad_request", f"{text[:40]!r} is not a tolerance. Give a number from 0.")
+    return _start_with_inputs(model_id, partial(precision, to=to, tolerance=tolerance))
 
 
 @routes.post("/node-data", access=AccessRule.MANAGE)
@@ -116,6 +128,7 @@ def _start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> 
             wanted = RunRequest(
                 variant=variant,
                 seed=int(seed),
+                preprocess=tuple(request.args.getlist("preprocess")),
                 files=_receive(folder),
                 runtime=request.args.get("runtime", ""),
                 against_runtime=request.args.get("against_runtime", ""),

@@ -24,7 +24,7 @@
  * @property {(modelId: string) => string} [modelFile] Returns the URL of a stored model's file.
  * @property {(edits: Edit[]) => Promise<{url: string}>} [edit] Makes an edited copy, and returns the URL of its comparison with the original.
  * @property {(oldId: string, newId: string) => Promise<{url: string}>} [compare]
- * @property {(kind: "runs" | "profiles", task: Task) => Promise<{id: string, result: any}>} [runTask]
+ * @property {(kind: "runs" | "profiles" | "precision", task: Task) => Promise<{id: string, result: any}>} [runTask]
  *   Runs the model. When the task's signal aborts, this throws an error whose code is "cancelled".
  * @property {(id: string) => Promise<any>} [taskResult] Returns the result of a task that has ended.
  * @property {(file: File, options: {column: string, decimal: string}, signal: AbortSignal) => Promise<any>} [readNodeData]
@@ -49,7 +49,7 @@
 
 /**
  * @typedef {{edit: string} & Record<string, unknown>} Edit One edit, as docs/http-api.md describes it.
- * @typedef {{file: File, input: string}} InputFile If `input` is empty, the server finds the input from the file.
+ * @typedef {{file: File, input: string, preprocess?: string[]}} InputFile If `input` is empty, the server finds the input from the file.
  * @typedef {{seed?: string, files?: InputFile[], params?: Record<string, string>}} Inputs
  * @typedef {Inputs & {sizes: Sizes, onProgress: (share: number, doing: string) => void, signal: AbortSignal}} Task
  */
