@@ -178,7 +178,7 @@ function worstLayerItem({ layers: [worst] = [], verdict }, page, run) {
 }
 
 /** @param {keyof typeof GLYPHS} tone @param {(Node | string | null)[]} title @param {Child[]} content */
-const item = (tone, title, ...content) =>
+export const item = (tone, title, ...content) =>
   h(
     "div",
     { class: "run-item", "data-tone": tone },

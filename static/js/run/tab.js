@@ -1,6 +1,7 @@
 /** The Run tab: choose the inputs, run the model, and see what each value turned out to be. */
 
 import { BackendError } from "viewer/backend/interface";
+import { precisionButton } from "viewer/precision/entry";
 import { inputControls, inputsOf } from "viewer/run/inputs";
 import { colourButtons, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
@@ -18,7 +19,7 @@ const ONE =
   "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
 const TWO = "Run both models on the same inputs to compare their outputs, and see where they first diverge.";
 const INPUTS =
-  "Drop .npy, .npz, tensor .pb or CSV files for its inputs. Other inputs are generated, at the current sizes.";
+  "Drop .npy, .npz, tensor .pb, CSV, image or WAV files for its inputs. Other inputs are generated, at the current sizes.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
@@ -55,6 +56,7 @@ class RunTab {
       else this.#run();
     };
     const bar = h("form", { class: "run-bar", onsubmit }, this.#button, this.#controls.element, this.#status);
+    if (!page.isComparison && page.can.profile) bar.append(precisionButton(page, () => this.element));
     this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
     this.#invite();
     // At that point the graph no longer shows the run's shapes.

@@ -35,13 +35,13 @@ export async function copy(text, near) {
   }
 }
 
-/** @param {string} url */
-export function copyButton(url) {
-  const label = h("span", null, "Copy");
+/** @param {string} text @param {string} [title] */
+export function copyButton(text, title = "Copy") {
+  const label = h("span", null, title);
   const button = h("button", { class: "button", type: "button" }, icon("copy"), label);
   button.onclick = async () => {
-    label.textContent = (await copy(url, button)) ? "Copied" : "Not copied";
-    setTimeout(() => label.replaceChildren("Copy"), 2000);
+    label.textContent = (await copy(text, button)) ? "Copied" : "Not copied";
+    setTimeout(() => label.replaceChildren(title), 2000);
   };
   return button;
 }
