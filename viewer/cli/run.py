@@ -10,11 +10,11 @@ from viewer import atomic
 from viewer.cli.destination import check_output
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_report
-from viewer.cli.tasks import TOLERANCE, add_input_flags, run_with_inputs
+from viewer.cli.tasks import TOLERANCE, add_input_flags, run_with_inputs, saved_values
 from viewer.errors import ViewerError
 from viewer.queries.running import RunOutput, run_command
 from viewer.settings import Settings
-from viewer.sources.members import file_of
+from viewer.sources.files import limit_output
 from viewer.workers.pool import Pool
 
 
@@ -22,7 +22,20 @@ def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
     add_input_flags(command)
     command.add_argument(
-        "--against", type=model_path, metavar="OLD", help="also run this model, and compare the outputs"
+        "--against",
+        type=model_path,
+        metavar="OLD",
+        help="compare with this model, or with the values in an .npz file",
+    )
+    command.add_argument(
+        "--runtime",
+        metavar="R",
+        help="onnxruntime (default), onnxruntime:optimized, openvino, reference, or an execution provider",
+    )
+    command.add_argument(
+        "--against-runtime",
+        metavar="R",
+        help="the runtime of OLD; without --against, compare MODEL with itself",
     )
     command.add_argument(
         "--tolerance",
@@ -32,6 +45,12 @@ def add_flags(command: ArgumentParser) -> None:
     )
     command.add_argument("-o", "--output", metavar="OUT.npz", help="save the outputs")
     command.add_argument("--value", action="append", metavar="NAME", help="with -o, save this too; repeats")
+    command.add_argument(
+        "--iteration",
+        action="append",
+        metavar="[LOOP=]N",
+        help="show this iteration of a Loop or Scan, from 0; -1 is the last; repeats",
+    )
     command.add_argument("--json", action="store_true", help="as JSON, with every value")
     command.add_argument("--all", action="store_true", help="list every value")
 
@@ -39,7 +58,7 @@ def add_flags(command: ArgumentParser) -> None:
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     target = one_model(arguments.model)
     models = [target]
-    if arguments.against:
+    if arguments.against and not saved_values(arguments):
         models.append(old := one_model(arguments.against))
         target = target._replace(old=(old.path, False))
     form: Literal["json", "text", "all"] = "json" if arguments.json else "all" if arguments.all else "text"
@@ -57,7 +76,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
                 answer = run_saving_to(str(staged := folder / output.name))
                 # After a failure, replace an earlier file only if values were requested by name.
                 if not answer["has_failed"] or arguments.value:
-                    atomic.limit_access(staged, [file_of(each.path) for each in models])
+                    limit_output(staged, [each.path for each in models])
                     atomic.replace(staged, output)
         except OSError as error:
             raise atomic.cannot_write(output, error) from None
@@ -80,5 +99,9 @@ def _output(arguments: Namespace) -> Path | None:
     if any(path == Path(file).resolve() for file, *_ in arguments.input or ()):
         raise ViewerError(
             "usage", f"{arguments.output} holds this run's inputs. Choose another name with -o."
+        )
+    if (saved := saved_values(arguments)) and path == saved.resolve():
+        raise ViewerError(
+            "usage", f"{arguments.output} holds the values to compare with. Choose another name with -o."
         )
     return path

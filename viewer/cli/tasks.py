@@ -42,12 +42,20 @@ def add_input_flags(command: ArgumentParser) -> None:
     add_size_flags(command)
 
 
+def saved_values(flags: Namespace) -> Path | None:
+    """Return the file of `--against` if it holds values, and not a model."""
+    name = str(getattr(flags, "against", None) or "")
+    return Path(name).expanduser().absolute() if name.lower().endswith(".npz") else None
+
+
 def run_request(flags: Namespace) -> RunRequest:
+    files, saved = tuple(flags.input or ()), saved_values(flags)
     return RunRequest(
         variant=sizes_of(flags),
         seed=flags.seed,
         preprocess=tuple(each for text in flags.preprocess or () for each in text.split()),
-        files=tuple(flags.input or ()),
+        files=(*files, (str(saved), saved.name, "")) if saved else files,
+        saved=len(files) if saved else None,
         runtime=getattr(flags, "runtime", None) or "",
         against_runtime=getattr(flags, "against_runtime", None) or "",
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from viewer.errors import ViewerError
 from viewer.queries.query import query, to_json
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
@@ -26,34 +27,40 @@ def profile_here(
     threads: int = 0,
     top: int = 0,
 ) -> bytes:
-    """Time the model in ONNX Runtime. This is a task, so it runs in a process of its own."""
+    """Time the model in a runtime. This is a task, so it runs in a process of its own."""
+    from viewer.profile.counters import measure_counters
     from viewer.profile.measure import measure
     from viewer.profile.memory import MemoryWatch, with_estimate
+    from viewer.profile.report import report
     from viewer.queries.progress import Progress
     from viewer.run.feeds import fed_inputs, make_feeds
     from viewer.run.input_files import InputFile
+    from viewer.run.samples import samples_of
+    from viewer.runtimes.choices import IN_OPENVINO, REFERENCE, choose
     from viewer.runtimes.expanding import refuse_excess
     from viewer.runtimes.materialise import lacks_data, lacks_weights
-    from viewer.runtimes.onnxruntime import ONNX_RUNTIME
     from viewer.scratch import scratch_folder
 
-    ONNX_RUNTIME.require()
+    if (choice := choose(request.runtime)) is REFERENCE:
+        raise ViewerError("usage", "The reference evaluator has no profiler. Choose another runtime.")
+    if choice is IN_OPENVINO and not optimise:
+        raise ViewerError("usage", "OpenVINO always optimises. Leave --no-optimize out.")
     source, variant = session.source, request.variant
     refuse_excess(source.model, session.shapes_for(variant))
-    feeds = make_feeds(source, variant.sizes, request.seed, [InputFile(*each) for each in request.files])
+    samples, _ = samples_of([InputFile(*each) for each in request.files], source.model.main.inputs)
+    feeds = make_feeds(
+        source, variant.sizes, request.seed, [InputFile(*each, request.preprocess) for each in request.files]
+    )
     with scratch_folder() as scratch, MemoryWatch() as watch:
-        text, hints = measure(
-            source,
-            feeds,
-            scratch,
-            Progress(folder),
-            runs=runs,
-            warm_up=warm_up,
-            optimise=optimise,
-            threads=threads,
-            watch=watch,
-        )
-    found = _profile(session, text, "The profile", warm_up, hints)
+        progress = Progress(folder)
+        options: dict[str, Any] = {"runs": runs, "warm_up": warm_up, "threads": threads, "watch": watch}
+        if choice is IN_OPENVINO:
+            timed = measure_counters(source, feeds, progress, **options)
+            found = report(source.model, session.keys, session.structure, *timed)
+        else:
+            options |= {"optimise": optimise, "provider": choice.provider}
+            text, hints = measure(source, feeds, scratch, progress, **options)
+            found = _profile(session, text, "The profile", warm_up, hints)
     found.inputs = fed_inputs(source, feeds)
     found.memory = with_estimate(watch.measured, source, feeds.sizes)
     if lacks_weights(source) or lacks_data(source):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from viewer.errors import ViewerError
 from viewer.queries.comparison import accepted_overrides, as_comparison
 from viewer.queries.query import query, to_json
+from viewer.queries.run_data import Observe, run_on_data, sample_progress, with_dropped_values
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from viewer.ir import Value
     from viewer.queries.comparison import ComparisonSession
     from viewer.run.feeds import Feeds
-    from viewer.run.records import Run, RunReport
+    from viewer.run.records import Run, RunReport, Seen
 
 _LOOP_SECONDS, _LOOP_FACTOR = 5, 10
 """A loop may never end on other inputs.
@@ -37,7 +38,13 @@ class RunOutput(TypedDict):
 @query(comparison="both", needs_onnx=True)
 def run(session: Session, *, folder: str, request: RunRequest) -> bytes:
     """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
-    found = _with_varied_inputs(session, request, partial(_observe, session, folder, request, None))
+    request, found = run_on_data(
+        session,
+        folder,
+        with_dropped_values(session, request),
+        lambda sample: partial(_observe, session, folder, sample, None),
+        lambda sample, observe, _: _with_varied_inputs(session, sample, observe),
+    )
     if found.old:
         _key_for_drawing(found.old, as_comparison(session))
     report = to_json(found)
@@ -56,7 +63,8 @@ def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
             found = session.old.keys.find(place.key)
             drawn = session.merged.of_old(found.part) if found else None
             is_hidden = session.conversion_order and drawn in session.merged.grafted
-            place.key = session.merged.keys.of(drawn) if drawn and not is_hidden else ""
+            calls = tuple(filter(None, map(session.merged.of_old, found.calls))) if found else ()
+            place.key = session.merged.keys.of(drawn, calls) if drawn and not is_hidden else ""
 
 
 @query(comparison="both", needs_onnx=True)
@@ -71,16 +79,16 @@ def run_command(
     names: tuple[str, ...] = (),
 ) -> RunOutput:
     """Run the model for `viewer run`. The outputs and the values with these `names` are saved to `npz`."""
+    from viewer.run.inside.names import inner_values
     from viewer.run.saving import saved_run
     from viewer.run.text import report_text
 
     main = session.sides[-1].source.model.main
     by_name = {value.name: value for value in main.values}
-    for name in set(names) - by_name.keys():
-        raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
-    wanted = {*main.outputs, *(by_name[name] for name in names)}
+    inner = inner_values(session.sides[-1].source, session.sides[-1].keys, set(names) - by_name.keys())
+    wanted = {*main.outputs, *(by_name[name] for name in names if name in by_name)}
     observe = partial(_observe, session, folder, request, tolerance)
-    saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz) if npz else None
+    saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz, inner) if npz else None
     report = _with_varied_inputs(session, request, observe, saving)
     text = (
         to_json(report, indented=True)
@@ -97,7 +105,7 @@ def feeds_for(session: Session, request: RunRequest, input_set: int = 0) -> list
     from viewer.run.pairing import feeds_for_both
 
     variant, seed, (*olds, new) = request.variant, request.seed, session.sides
-    files = [InputFile(*file) for file in request.files]
+    files = [InputFile(*file, request.preprocess) for file in request.files]
     if not olds:
         return [make_feeds(new.source, variant.sizes, seed, files)]
     both = accepted_overrides(olds[0].source, variant).sizes, variant.sizes
@@ -124,7 +132,9 @@ def _with_varied_inputs(
         return first
     old, new = (side.source for side in session.sides)
     feeds = partial(feeds_for, session, request)
-    report = compare_further(old, new, first, feeds, partial(observe, seconds=seconds))
+    is_one_of_many = request.sample[1] > 1
+    again = partial(observe, seconds=seconds)
+    report = first if is_one_of_many else compare_further(old, new, first, feeds, again)
     assert report.comparison
     if saving and report is not first:
         report.notes = saving(input_set=report.comparison.input_set, seconds=seconds).notes
@@ -141,19 +151,21 @@ def _observe(
     input_set: int = 0,
     seconds: float | None = None,
     keep: Callable[[Value, Any], None] = lambda *_: None,
+    keep_inner: Callable[[Seen, Any], None] = lambda *_: None,
 ) -> RunReport:
     import gc
 
     from msgspec.structs import asdict
 
-    from viewer.queries.progress import Progress
     from viewer.run.divergence import TOLERANCE, Lockstep
+    from viewer.run.inside.comparing import InnerComparison
+    from viewer.run.inside.names import loop_keys
     from viewer.run.observer import Observer, seeds_for
     from viewer.run.records import RunReport
     from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 
     ONNX_RUNTIME.require()
-    progress = Progress(folder)
+    progress = sample_progress(folder, request)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")
     seeds = seeds_for([side.source for side in session.sides], request.seed)
@@ -163,10 +175,16 @@ def _observe(
     ]
     for each in observers:
         each.stepper.loop_seconds = seconds
-    both = None
+    new.bodies.iterations = loop_keys(new.source, new.keys, request.iterations)
+    new.listeners.append(keep_inner)
+    both = inner = None
     if olds:
         matches = as_comparison(session).comparison.values
         both = Lockstep(olds[0], new, matches, TOLERANCE if tolerance is None else tolerance, Path(folder))
+    if olds:
+        matched = as_comparison(session).comparison
+        limit = TOLERANCE if tolerance is None else tolerance
+        inner = InnerComparison(olds[0], new, {**matched.nodes, **matched.values}, limit, Path(folder))
     total = sum(len(each.stepper.nodes) for each in observers)
     gc.freeze()
     gc.enable()

@@ -12,6 +12,7 @@ import numpy as np
 from viewer.run.arrays import dtype_of
 from viewer.run.measure import chunks
 from viewer.run.records import Divergence
+from viewer.run.scores import agreement
 from viewer.tensors.elements import Array
 
 EMPTY, ALL_NAN = "empty in both", "all NaN in both"
@@ -44,6 +45,8 @@ def judge(result: Divergence, old: Any, new: Any, tolerance: float) -> None:
         result.note = EMPTY
     else:
         _judge_tensors(result, old, new, tolerance)
+        if result.is_output:
+            result.top1 = agreement(result.name, result.node, old, new)
 
 
 def severity(result: Divergence) -> tuple[int, float]:

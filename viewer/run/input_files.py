@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 import re
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from viewer.errors import ViewerError
 from viewer.ir import Value
 from viewer.ir.text import list_text
 from viewer.run.input_rows import TABLE_NAME, read_rows
+from viewer.run.media.reader import MEDIA_NAME, MediaReader
 from viewer.tensors.elements import Array
 
 _NUMBERED = re.compile(r"(?:input|arr)_([0-9]{1,9})")
@@ -36,6 +38,8 @@ class InputFile(NamedTuple):
     """The file's name as the user knows it."""
     input: str = ""
     """The input that the file is for. If empty, the names of the arrays or of the file decide."""
+    preprocess: tuple[str, ...] = ()
+    """The `KEY=VALUE` options for an image or a WAV file."""
 
 
 class _Offered(NamedTuple):
@@ -54,7 +58,7 @@ class _Offered(NamedTuple):
 
 
 def read_inputs(
-    files: Sequence[InputFile], inputs: Sequence[Value]
+    files: Sequence[InputFile], inputs: Sequence[Value], media: MediaReader | None = None
 ) -> tuple[dict[Value, tuple[Array, str]], list[str]]:
     """Returns each input's array with its origin, and notes on the arrays that match no input."""
     by_name = {value.name: value for value in inputs}
@@ -77,13 +81,19 @@ def read_inputs(
         unused = []
         for each in offer:
             value, how = _input_for(each, by_name, needed, is_set)
+            reader = media if MEDIA_NAME.search(file.name) else None
+            if reader and not file.input and (how or not value):
+                value, how = reader.input_for(file, needed) or value, ""
             origin = file.name + ("" if each.is_alone else f", array {each.name}") + how
             if value is None:
                 unused.append(each.name)
             elif value in found:
                 raise refusal(f"{found[value][1]} and {origin} both give {value.name}. Leave one out.")
+            elif reader:
+                array, steps = reader.read(file, value)
+                found[value] = array, origin + steps
             else:
-                found[value] = _read_array(file, each.name), origin
+                found[value] = read_array(file, each.name), origin
         if len(unused) == len(offer):
             meant = file.input or list_text([name for each in offer for name in each.names[:1]], _MOST_LISTED)
             raise refusal(
@@ -95,11 +105,11 @@ def read_inputs(
             notes.append(
                 f"Not used from {file.name}, as no input matches: {list_text(unused, _MOST_LISTED)}."
             )
-    return found, notes
+    return found, notes + (media.notes if media else [])
 
 
 def _offers(file: InputFile) -> list[_Offered]:
-    names = _array_names(file)
+    names = [""] if MEDIA_NAME.search(file.name) else array_names(file)
     if file.input and len(names) > 1:
         if file.input not in names:
             raise refusal(
@@ -131,7 +141,7 @@ def _input_for(
     return needed[0] if offered.is_alone and len(needed) == 1 else None, ""
 
 
-def _array_names(file: InputFile) -> list[str]:
+def array_names(file: InputFile) -> list[str]:
     """Lists the names of the arrays in a file. A .npy file has one array, whose name is empty."""
     with _opened(file) as (stream, head):
         if head.startswith(_NPY):
@@ -145,7 +155,7 @@ def _array_names(file: InputFile) -> list[str]:
         return names
 
 
-def _read_array(file: InputFile, name: str) -> Array:
+def read_array(file: InputFile, name: str) -> Array:
     """Reads one array.
 
     Strings have the dtype object. A type that NumPy saves without its name, such as bfloat16, has the dtype
@@ -162,6 +172,17 @@ def _read_array(file: InputFile, name: str) -> Array:
     if array.dtype.kind == "S":
         array = np.asarray(np.char.decode(array, errors="replace"))
     return array.astype(object if array.dtype.kind == "U" else array.dtype.newbyteorder("="), order="C")
+
+
+def copy_array(file: InputFile, name: str, path: Path) -> None:
+    """Copies one array of an .npz file to a .npy file."""
+    with (
+        _opened(file) as (stream, _),
+        zipfile.ZipFile(stream) as archive,
+        archive.open(f"{name}.npy") as member,
+        path.open("wb") as copy,
+    ):
+        shutil.copyfileobj(member, copy)
 
 
 @contextmanager

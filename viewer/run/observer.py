@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from viewer.ir.caches import find_kv_cache
 from viewer.run.arrays import stored_array, widened
 from viewer.run.contents import contents_of
 from viewer.run.feeds import Feeds, fed_inputs
+from viewer.run.inside.bodies import Bodies, has_body, is_loop, main_scope
+from viewer.run.inside.scope import Scope
 from viewer.run.measure import measure, number_text, place_of, range_text
-from viewer.run.nonfinite import NanPropagation, infinity_cause
-from viewer.run.records import Cache, Contents, Event, Operand, Run, Seen
+from viewer.run.nonfinite import NanPropagation, Trail, infinity_cause
+from viewer.run.records import Cache, Contents, Event, Operand, Run, Score, Seen
+from viewer.run.scores import top_scores
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper, reads
 from viewer.runtimes.expanding import refuse_excess
@@ -49,19 +53,32 @@ class Observer:
         self._masks: list[Event] = []
         self._outputs = set(source.model.main.outputs)
         self._contents: dict[str, Contents] = {}
+        self._top: dict[str, list[Score]] = {}
+        self.bodies = Bodies(keys)
+        self.listeners: list[Callable[[Seen, Any], None]] = []
+        """Each is called with every value inside a body. `values` yields only those of the main graph."""
+        self._listed: list[Seen] = []
+        self._scope: Scope | None = None
+        """The body that is being observed, or None in the main graph."""
+        self._inner_nodes = self._inner_nodes_run = 0
+        self._inner_failure: Event | None = None
+        self._exits: dict[Value, list[tuple[Seen, Trail]]] = {}
+        """For each result of the node whose bodies were observed last, the body outputs that it came from."""
+        self._masks_before = 0
 
     def values(self) -> Iterator[tuple[Value, Any]]:
         """Runs the model and yields each value. A failure ends the run early, and appears in the report."""
         try:
-            for value, result in self.stepper.values():
+            for value, result in self._with_bodies(self.stepper.values(), None):
                 self._watch(value, measure(self.keys, value, result, self.stepper.types[value]))
                 self._keep_contents(value, result)
                 yield value, result
         except RunFailure as failure:
             advice = "" if failure.at_load else size_advice(self.source, self._feeds.sizes, has_failed=True)
             message = f"{failure.message.rstrip('. ')}. {advice}" if advice else failure.message
-            self._failure = self._event(failure.node, None, message)
-            self._failure.inner = place_of(self.keys, failure.inner)
+            self._failure = self._inner_failure or self._event(failure.node, None, message)
+            self._failure.message = message
+            self._failure.inner = None if self._inner_failure else place_of(self.keys, failure.inner)
             self._failure.guessed_dims = {} if failure.at_load else self._feeds.guessed
             return
         for value in dict.fromkeys(self.source.model.main.outputs):
@@ -82,33 +99,135 @@ class Observer:
             chosen_dims=self._feeds.chosen,
             inputs=fed_inputs(self.source, self._feeds),
             outputs=[seen[value] for value in main.outputs if value in seen],
-            nodes=len(self.stepper.nodes),
-            nodes_run=self.stepper.done,
+            nodes=len(self.stepper.nodes) + self._inner_nodes,
+            nodes_run=self.stepper.done + self._inner_nodes_run,
             failure=self._failure,
             first_nan=first.get("nan"),
             first_infinity=first.get("infinity"),
-            masks=self._masks,
-            values=list(seen.values()),
+            masks=list({event.value and event.value.key: event for event in self._masks}.values()),
+            values=self._listed,
+            bodies=self.bodies.listed,
             discarded=[event for number, (_, event) in enumerate(self._origins) if number not in reached],
             notes=list(self._feeds.notes),
             contents=self._contents,
+            top=self._top,
             cache=Cache([v.name for v in cache.inputs], [v.name for v in cache.outputs]) if cache else None,
         )
+
+    @cached_property
+    def _main_scope(self) -> Scope | None:
+        """Only the `Stepper` runs a graph as it is written, so only its bodies can be run again alike."""
+        return main_scope(self.source, self.stepper) if type(self.stepper) is Stepper else None
+
+    def _with_bodies(
+        self, values: Iterator[tuple[Value, Any]], scope: Scope | None
+    ) -> Iterator[tuple[Value, Any]]:
+        """Passes a graph's values on, and observes each node's bodies before its results or its failure."""
+        entered = None
+        try:
+            for value, result in values:
+                if (node := value.producer) and node is not entered and has_body(node):
+                    self._enter(entered := node, scope, has_failed=False)
+                yield value, result
+        except RunFailure as failure:
+            if failure.node and has_body(failure.node) and not failure.at_limit:
+                self._enter(failure.node, scope, has_failed=True)
+            raise
+
+    def _enter(self, node: Node, outer: Scope | None, has_failed: bool) -> None:
+        if not (around := outer or self._main_scope):
+            return
+        exits: dict[Value, list[tuple[Seen, Trail]]] = {value: [] for value in node.outputs if value}
+        masks = len(self._masks)
+        try:
+            for scope in self.bodies.scopes(around, node, has_failed):
+                self._observe(scope, node, exits, has_failed)
+        except RunFailure as failure:
+            if not (has_failed and self._inner_failure):
+                self._inner_failure = None
+                self.bodies.give_up(around, node, failure)
+        self._scope, self._exits, self._masks_before = outer, exits, masks
+
+    def _observe(
+        self, scope: Scope, node: Node, exits: dict[Value, list[tuple[Seen, Trail]]], has_failed: bool
+    ) -> None:
+        """Observes one execution of a node's body, and adds its outputs to `exits`."""
+        graph, propagation, self._scope = scope.graph, self._propagation, scope
+        earlier = (trail.origins for each in exits.values() for _, trail in each)
+        entering = Trail(propagation.origins_of(reads(node)).union(*earlier))
+        for value in graph.values:  # They may be left from another call or iteration.
+            self._seen.pop(value, None)
+            propagation.set_trail(value, Trail())
+        try:
+            for value, result in self._with_bodies(scope.values(), scope):
+                seen = measure(self.keys, value, result, scope.types[value], scope.calls)
+                seen.path = list(scope.path)
+                if value.producer:
+                    self._watch(value, seen)
+                else:
+                    self._record(value, seen)
+                    if node.function and (argument := node.input(graph.inputs.index(value))):
+                        propagation.set_trail(value, propagation.trail(argument))
+                    elif seen.nans or seen.infinities:
+                        propagation.set_trail(value, entering)
+                for listener in self.listeners if scope.is_shown else ():
+                    listener(seen, result)
+        except RunFailure as failure:
+            if has_failed and not self._inner_failure:
+                self._inner_failure = self._event(failure.node, None, failure.message)
+            raise
+        finally:
+            self._inner_nodes += len(scope.nodes) * scope.is_shown
+            self._inner_nodes_run += scope.done * scope.is_shown
+        ends = graph.outputs[1:] if is_loop(node) and node.op_type == "Loop" else graph.outputs
+        for end, made in zip(ends, node.outputs, strict=False):
+            if made and end in self._seen:
+                exits[made].append((self._seen[end], propagation.trail(end)))
 
     def _keep_contents(self, value: Value, result: Any) -> None:
         if value in self._outputs and (contents := contents_of(value, result)):
             self._contents[value.name] = contents
+        # A table with labels already shows every score.
+        if value in self._outputs and not (contents and contents.labels):
+            top = top_scores(value.name, place_of(self.keys, value.producer), result)
+            self._top.update({value.name: top} if top else {})
+
+    def _record(self, value: Value, seen: Seen) -> None:
+        self._seen[value] = seen
+        if not self._scope or self._scope.is_shown:
+            self._listed.append(seen)
 
     def _watch(self, value: Value, seen: Seen) -> None:
-        self._seen[value], known = seen, len(self._origins)
-        operands = reads(value.producer) if value.producer else []
-        if seen.nans and not any(self._seen[each].nans for each in operands if each in self._seen):
+        self._record(value, seen)
+        node, known, exits = value.producer, len(self._origins), self._exits.pop(value, [])
+        if node and exits and not is_loop(node) and exits[0][0].checksum == seen.checksum:
+            self._propagation.set_trail(value, exits[0][1])
+            return
+        inner = self._inner_origins(seen, exits)
+        explained = {self._origins[number][0] for number in inner}
+        if exits and len(self._masks) > self._masks_before and seen.infinities == seen.negative_infinities:
+            explained.add("infinity")
+        is_inherited = any(
+            self._seen[each].nans for each in (reads(node) if node else ()) if each in self._seen
+        )
+        if seen.nans and not is_inherited and "nan" not in explained:
             self._origins.append(("nan", self._first_nan(value, seen)))
-        if seen.infinities:
+        if seen.infinities and "infinity" not in explained:
             self._note_infinity(value, seen)
-        self._propagation.add(value, seen, range(known, len(self._origins)))
+        self._propagation.add(value, seen, [*inner, *range(known, len(self._origins))])
+        if any(trail.undefined is not None for _, trail in exits):
+            self._propagation.set_trail(value, Trail(self._propagation.origins_of([value]), np.array(True)))
+
+    @staticmethod
+    def _inner_origins(seen: Seen, exits: list[tuple[Seen, Trail]]) -> set[int]:
+        """Returns the origins that a loop's result has from the iterations that were observed."""
+        is_affected = seen.nans or seen.infinities
+        trails = (trail for _, trail in exits if is_affected or trail.undefined is not None)
+        return {number for trail in trails for number in trail.origins}
 
     def _elements(self, value: Value) -> Any:
+        if self._scope:
+            return self._scope.array(value)
         return self.stepper.live[value] if value in self.stepper.live else stored_array(self.source, value)
 
     def _as_given(self, value: Value) -> str:
@@ -139,18 +258,22 @@ class Observer:
                 return
             is_deliberate, words = cause
             message = f"{count}, {words}."
-        if is_deliberate:
-            self._masks.append(self._event(node, value, message))
-        else:
+        if not is_deliberate:
             self._origins.append(("infinity", self._event(node, value, message)))
+        else:
+            self._masks.append(self._event(node, value, message))
 
     def _event(self, node: Node | None, value: Value | None, message: str) -> Event:
         inputs = list(map(self._operand, reads(node))) if node else []
-        return Event(place_of(self.keys, node), place_of(self.keys, value), message, inputs)
+        calls, path = (self._scope.calls, self._scope.path) if self._scope else ((), ())
+        places = place_of(self.keys, node, calls), place_of(self.keys, value, calls)
+        return Event(*places, message, inputs, path=list(path))
 
     def _operand(self, value: Value) -> Operand:
         if (seen := self._statistics(value)) is None:
-            return Operand(self.keys.of(value), value.name, "unknown", "")
+            return Operand(
+                self.keys.of(value, self._scope.calls if self._scope else ()), value.name, "unknown", ""
+            )
         holds = range_text(seen)
         if seen.kind == "tensor" and seen.dtype != "string" and seen.shape and math.prod(seen.shape) <= _FEW:
             array = self._elements(value)
@@ -163,6 +286,7 @@ class Observer:
 
     def _statistics(self, value: Value) -> Seen | None:
         """Returns a value's statistics. A weight is read only when a node that uses it must be explained."""
+        value = self._scope.weights.get(value, value) if self._scope else value
         if value not in self._seen and value not in self._stored:
             try:
                 array = stored_array(self.source, value)

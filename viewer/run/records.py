@@ -13,6 +13,28 @@ class PartLink(Struct):
     op_type: str = ""
 
 
+class Enclosing(PartLink):
+    """An If, a Loop, a Scan or a function call around an inner part."""
+
+    body: str = ""
+    """The attribute that holds the subgraph. It is empty for a function call."""
+    iteration: int | None = None
+
+
+class Body(Struct):
+    """A branch, loop body or function body of a node that the run reached."""
+
+    key: str
+    name: str
+    node: PartLink
+    path: list[Enclosing]
+    ran: bool = True
+    iterations: int | None = None
+    iteration: int | None = None
+    """The iteration that the values are from, counted from 0."""
+    note: str = ""
+
+
 Element = bool | int | float | str
 """A NaN, an infinity and an integer beyond 2^53 are strings."""
 
@@ -40,7 +62,7 @@ class Cache(Struct):
 
 
 class Seen(Struct):
-    """The type and statistics of one value of the main graph."""
+    """The type and statistics of one value."""
 
     key: str
     name: str
@@ -59,6 +81,8 @@ class Seen(Struct):
     negative_infinities: int = 0
     """These are also counted in `infinities`."""
     checksum: int = 0
+    path: list[Enclosing] = []
+    """The nodes around an inner value, outermost first."""
 
 
 class Operand(Struct):
@@ -77,9 +101,10 @@ class Event(Struct):
     message: str
     inputs: list[Operand]
     inner: PartLink | None = None
-    """The node inside a subgraph that the runtime reports as the cause."""
+    """The inner node that the runtime reports as the cause, if the body could not be observed."""
     guessed_dims: dict[str, int] = {}
     """For a failure that other inputs may avoid, the sizes that were guessed."""
+    path: list[Enclosing] = []
 
 
 class Fed(Struct):
@@ -87,6 +112,25 @@ class Fed(Struct):
     type: str
     origin: str
     is_generated: bool = True
+
+
+class Score(Struct):
+    index: int
+    classes: int
+    """The length of the vector of scores."""
+    score: float | str
+    label: str = ""
+
+
+class Agreement(Struct):
+    """How often two batches of scores have their highest score at the same index."""
+
+    rows: int
+    agreeing: int
+    row: int
+    """The first row that disagrees, or else 0. `old` and `new` have its highest scores."""
+    old: list[Score]
+    new: list[Score]
 
 
 class Run(Struct):
@@ -114,6 +158,9 @@ class Run(Struct):
     contents: dict[str, Contents] = {}
     """The elements of the small outputs, by name."""
     cache: Cache | None = None
+    top: dict[str, list[Score]] = {}
+    """The highest scores in the first row of each output that holds scores, by name."""
+    bodies: list[Body] = []
 
 
 class Divergence(Struct):
@@ -133,6 +180,8 @@ class Divergence(Struct):
     cosine: float | None = None
     local_error: float | None = None
     """For an output, the lowest tolerance that its worst element and its worst channel meet."""
+    top1: Agreement | None = None
+    path: list[Enclosing] = []
 
 
 class Layer(Struct, omit_defaults=True):
@@ -176,12 +225,96 @@ class RunComparison(Struct):
     """The largest own error is first."""
 
 
+class WholeOutput(Struct):
+    name: str
+    observed_error: float | None
+    """The relative error between the two sides when their values are observed."""
+    whole_error: float | None
+    """The same when both run whole. With only one side, it is between its whole and its observed run."""
+    verdict: Literal["close", "apart", "not_comparable"]
+    note: str
+    observed_verdict: Literal["close", "apart", "not_comparable"] | None = None
+
+
+class WholeRun(Struct):
+    """What the untouched models give, and how far their values could be observed."""
+
+    notes: list[str]
+    outputs: list[WholeOutput] = []
+    """Worst first. It is empty if no whole run was needed, or none succeeded."""
+    gap: str = ""
+    """Explains why the whole and the observed run disagree, if they do."""
+    not_finite: list[str] = []
+    """With only one side, the outputs to which the whole run adds a NaN or an infinity."""
+
+
+class SampleResult(Struct):
+    name: str
+    verdict: Literal["equal", "different", "incomplete"] | None
+    error: float | None
+    """The largest relative error of an output."""
+    trouble: str
+    """Its failure, NaN or infinity, if it has one."""
+    top: Score | None
+
+
+class SampleErrors(Struct):
+    """The relative errors of one value, over the `compared` samples in which they could be measured."""
+
+    key: str
+    name: str
+    node: PartLink | None
+    is_output: bool
+    compared: int = 0
+    apart: int = 0
+    mean_error: float | None = None
+    worst_error: float | None = None
+    worst_sample: str = ""
+    note: str = ""
+    """Why the worst sample has no error that can be measured."""
+    top1_rows: int = 0
+    top1_agreeing: int = 0
+
+
+class SampleRange(Struct):
+    """The finite elements of one output in `count` samples. `mean` is the mean of the samples' means."""
+
+    name: str
+    min: float
+    max: float
+    mean: float = 0.0
+    count: int = 0
+
+
+class Samples(Struct):
+    shown: str
+    """The worst sample. The rest of the report is about it."""
+    results: list[SampleResult]
+    outputs: list[SampleErrors]
+    values: list[SampleErrors]
+    ranges: list[SampleRange]
+
+
+class Saved(Struct):
+    """The file of values that the run was compared with."""
+
+    file: str
+    unmatched: list[str]
+
+
 class RunReport(Run):
     old: Run | None = None
     comparison: RunComparison | None = None
+    samples: Samples | None = None
+    saved: Saved | None = None
+    whole: WholeRun | None = None
+    is_one_model: bool = False
+    """Whether `old` is the same model in another runtime."""
 
     @property
     def is_clean(self) -> bool:
         runs = filter(None, (self, self.old))
         troubled = any(run.failure or run.first_nan or run.first_infinity for run in runs)
+        troubled |= bool(self.whole and self.whole.not_finite)
+        troubled |= bool(self.samples and any(each.trouble for each in self.samples.results))
         return not troubled and (not self.comparison or self.comparison.verdict == "equal")

@@ -13,9 +13,9 @@ from viewer.ir import Value
 from viewer.ir.text import list_text
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_rows import TABLE_NAME
+from viewer.run.media.reader import MEDIA_NAME
 
 _ARRAYS = re.compile(r"\.(npy|npz|pb)$", re.IGNORECASE)
-_MEDIA = re.compile(r"\.(png|jpe?g|bmp|gif|webp|tiff?|wav)$", re.IGNORECASE)
 _EXPECTED = re.compile(r"output_[0-9]+\.(pb|npy)")
 _MOST_LISTED = 4
 
@@ -81,7 +81,7 @@ def _usable(files: list[InputFile], notes: list[str]) -> set[InputFile]:
     usable = {
         file
         for file in files
-        if (_ARRAYS.search(file.name) or _MEDIA.search(file.name))
+        if (_ARRAYS.search(file.name) or MEDIA_NAME.search(file.name))
         and not _EXPECTED.fullmatch(PurePosixPath(file.name).name)
     } or {file for file in files if TABLE_NAME.search(file.name)}
     left_out = list_text(sorted(file.name for file in files if file not in usable), _MOST_LISTED)
@@ -94,7 +94,7 @@ def _usable(files: list[InputFile], notes: list[str]) -> set[InputFile]:
 
 def _divided(name: str, files: list[InputFile], inputs: Sequence[Value]) -> list[Sample]:
     """Makes a sample of each file that gives the same input as another. All samples share the other files."""
-    gives = {file: _gives(file, inputs) for file in files}
+    gives = {file: inputs_given(file, inputs) for file in files}
     counts = Counter(each for names in gives.values() for each in names)
     shared = tuple(file for file in files if all(counts[each] == 1 for each in gives[file]))
     common = frozenset().union(*(gives[file] for file in shared))
@@ -104,10 +104,10 @@ def _divided(name: str, files: list[InputFile], inputs: Sequence[Value]) -> list
     return varying or [Sample(name, shared, common)]
 
 
-def _gives(file: InputFile, inputs: Sequence[Value]) -> frozenset[str]:
+def inputs_given(file: InputFile, inputs: Sequence[Value]) -> frozenset[str]:
     if file.input:
         return frozenset([file.input])
-    if not _MEDIA.search(file.name):
+    if not MEDIA_NAME.search(file.name):
         return frozenset(value.name for value in read_inputs([file], inputs)[0])
     stem = PurePosixPath(file.name).stem
     needed = [value.name for value in inputs if value.initializer is None]

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 
 from viewer.ir.caches import name_pattern
 from viewer.ir.text import counted
+from viewer.run.data_text import samples_text, scores_text
 from viewer.run.distance import EMPTY
 from viewer.run.input_sizes import guess_text
 from viewer.run.layers_text import layer_rows, layers_title
+from viewer.run.inside.text import body_lines, path_text
 from viewer.run.measure import number_text, range_text
 from viewer.run.records import Contents, Divergence, Event, Fed, PartLink, Run, RunComparison, RunReport, Seen
+from viewer.run.whole_text import side_name, whole_rows
 from viewer.terminal import terminal_text
 
 _FEW = 12
@@ -24,6 +29,8 @@ _VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
 def report_text(report: RunReport, everything: bool) -> str:
     against = f" against {report.old.model}" if report.old else ""
+    if report.old and (report.is_one_model or report.old.runtime != report.runtime):
+        against = f"{' against itself' if report.is_one_model else against} in {report.old.runtime}"
     ran = f"ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
     lines = [f"{report.model}{against}: {ran}"]
     failures = (run.failure for run in (report, report.old) if run and run.failure)
@@ -31,17 +38,33 @@ def report_text(report: RunReport, everything: bool) -> str:
         lines.append(f"{guess_text(guessed)} Set them with --dim or --shape.")
     elif chosen := ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items()):
         lines.append(f"Sizes chosen: {chosen}. Set others with --dim or --shape.")
+    table = partial(_table, everything=everything)
+    if report.samples:
+        lines += samples_text(report.samples, table)
     if report.comparison:
         lines += _comparison(report, report.comparison, everything)
+        lines += scores_text(report, table)
+    lines += _whole(report, everything)
     lines += ["", "Inputs", *_inputs(report, everything), *(f"  {note}" for note in report.notes)]
     if report.outputs and not report.comparison:
-        lines += ["", "Outputs", *_outputs(report, everything)]
+        lines += ["", "Outputs", *_outputs(report, everything), *scores_text(report, table)]
+    lines += body_lines(report, everything)
     if everything:
         lines += ["", "Values", *_table(list(map(_value_row, report.values)), everything)]
-    lines += _events(report, " in the new model" if report.old else "")
+    lines += _events(report, f" in {side_name(report, report)}" if report.old else "")
     if report.old:
-        lines += _events(report.old, " in the old model")
+        lines += _events(report.old, f" in {side_name(report, report.old)}")
     return "\n".join(map(terminal_text, lines))
+
+
+def _whole(report: RunReport, everything: bool) -> Iterator[str]:
+    if not (whole := report.whole):
+        return
+    if rows := whole_rows(report, whole):
+        yield from ("", "The untouched model, run whole", *_table(rows, everything))
+    yield from (f"  {name} has a NaN or an infinity only in the whole run." for name in whole.not_finite)
+    yield from (f"  {line}" for line in textwrap.wrap(whole.gap, 100))
+    yield from ("", *whole.notes) if whole.notes else ()
 
 
 def _inputs(run: Run, everything: bool) -> Iterator[str]:
@@ -92,6 +115,7 @@ def _value_row(seen: Seen) -> tuple[str, ...]:
         seen.type,
         range_text(seen),
         "" if seen.mean is None else f"mean {number_text(seen.mean)}",
+        *([f"in {path_text(seen.path)}"] if seen.path else []),
     )
 
 
@@ -115,6 +139,8 @@ def _events(run: Run, where: str) -> Iterator[str]:
 def _event(title: str, event: Event) -> Iterator[str]:
     place = event.node or event.value
     yield from ("", f"{title}: {_named(place) if place else 'the runtime refuses the model'}")
+    if event.path:
+        yield f"  In {path_text(event.path)}"
     yield f"  {event.message}"
     if event.inner:
         yield f"  Inside it, at {_named(event.inner)}"
@@ -136,7 +162,9 @@ def _comparison(report: RunReport, comparison: RunComparison, everything: bool) 
     yield from ("", f"{diverging:,} of {len(compared):,} compared values diverge.")
     if value := comparison.first_apart:
         lead = "The outputs do not show it. " if comparison.verdict == "equal" else ""
-        yield f"{lead}The models first diverge at {_named(value.node) if value.node else value.name}"
+        yield f"{lead}The {'runtimes' if report.is_one_model else 'models'} first diverge at {_named(value.node) if value.node else value.name}"
+        if value.path:
+            yield f"  In {path_text(value.path)}"
         yield f"  {value.name}: {value.note or 'relative error ' + number_text(value.relative_error)}"
     if (comparison.first_apart or everything) and (ranked := layer_rows(comparison.layers, everything)):
         yield from ("", layers_title(comparison.layers), *_table(ranked, True))
@@ -155,7 +183,8 @@ def _verdict(report: RunReport, comparison: RunComparison) -> str:
         rest = f" {missed}." if verdicts["not_comparable"] else ""
         return f"Different: {verdicts['apart']:,} of {whole} ({limit}).{rest}"
     if report.failure or (report.old and report.old.failure):
-        return f"Not established: the {'new' if report.failure else 'old'} model failed. {missed}."
+        failed = report if report.failure else report.old or report
+        return f"Not established: {side_name(report, failed)} failed. {missed}."
     return f"Not established: {missed if comparison.outputs else 'the models have no outputs'}."
 
 

@@ -18,7 +18,7 @@ from viewer.errors import ViewerError
 from viewer.queries import profiling
 from viewer.queries.precision import PRECISIONS, precision
 from viewer.queries.query import AccessRule, Request
-from viewer.queries.run_request import RunRequest
+from viewer.queries.run_request import RunRequest, parse_iterations
 from viewer.queries.run_values import run_tensor, run_tensor_piece
 from viewer.queries.running import run
 from viewer.scratch import removed_if_killed
@@ -128,8 +128,10 @@ def _start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> 
             wanted = RunRequest(
                 variant=variant,
                 seed=int(seed),
+                iterations=parse_iterations(request.args.getlist("iteration")),
                 preprocess=tuple(request.args.getlist("preprocess")),
-                files=_receive(folder),
+                files=(files := _receive(folder)),
+                saved=_saved_index(files),
                 runtime=request.args.get("runtime", ""),
                 against_runtime=request.args.get("against_runtime", ""),
             )
@@ -146,6 +148,15 @@ def task_of(model_id: str, task_id: str) -> Task:
     if not MODEL_ID.fullmatch(task_id) or not folder.is_dir():
         raise ViewerError("no_such_part", "That run is no longer kept. Run the model again.")
     return Task(folder)
+
+
+def _saved_index(files: tuple[tuple[str, str, str], ...]) -> int | None:
+    """Find the file that the URL's `against` names. It holds the values to compare with."""
+    if not (name := request.args.get("against")):
+        return None
+    if name not in (names := [file[1] for file in files]):
+        raise ViewerError("bad_request", "Set against to the name of an .npz file in the form.")
+    return names.index(name)
 
 
 def _receive(folder: Path) -> tuple[tuple[str, str, str], ...]:
