@@ -47,6 +47,10 @@ class Settings(NamedTuple):
     filled_mb: int = 1024
     """The largest download of a sparse or string tensor, which is padded with zeros."""
     png_megapixels: int = 80
+    image_megapixels: int = 80
+    """The largest image that is read as an input, before and after resizing."""
+    audio_minutes: float = 30
+    """The longest WAV file that is read as an input."""
     remote_seconds: float = 3600
     """How long `viewer share` waits for a silent server, which may be copying weights."""
     quota_mb: int = 0

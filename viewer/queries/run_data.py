@@ -44,7 +44,9 @@ def run_on_data(
     saved = None if request.saved is None else files.pop(request.saved)
     samples, notes = samples_of(files, main.inputs)
     requests = [
-        request._replace(files=tuple(map(tuple, each.files)), saved=None, sample=(number, len(samples)))  # type: ignore[arg-type]
+        request._replace(
+            files=tuple(file[:3] for file in each.files), saved=None, sample=(number, len(samples))
+        )
         for number, each in enumerate(samples)
     ]
     shown = requests[0]
@@ -57,7 +59,9 @@ def run_on_data(
             )
         values = SavedValues(saved, main, side.keys, TOLERANCE if tolerance is None else tolerance)
         given = {name for file in samples[0].files for name in inputs_given(file, main.inputs)}
-        shown = shown._replace(files=shown.files + tuple(map(tuple, values.input_files(Path(folder), given))))  # type: ignore[arg-type]
+        shown = shown._replace(
+            files=shown.files + tuple(file[:3] for file in values.input_files(Path(folder), given))
+        )
         report = finish(shown, partial(values.observe, observe(shown)), saves)
     elif samples[1:]:
         totals = SampleTotals()

@@ -24,6 +24,10 @@ class RunRequest(NamedTuple):
     """The runtime of the model. If it is empty, the format's own runtime is used."""
     against_runtime: str = ""
     """The runtime of the old model. Without an old model, the model is compared with itself in it."""
+    saved: int | None = None
+    """The index of the file in `files` that holds values to compare with."""
+    sample: tuple[int, int] = (0, 1)
+    """If `files` is one sample of many, its number from 0 and the number of samples."""
     iterations: tuple[tuple[str, int], ...] = ()
     """The iteration to observe, by a loop's name or key. The empty name stands for every loop."""
     preprocess: tuple[str, ...] = ()
@@ -41,7 +45,3 @@ def parse_iterations(texts: Iterable[str]) -> tuple[tuple[str, int], ...]:
             )
         found.append((name, int(number)))
     return tuple(found)
-    saved: int | None = None
-    """The index of the file in `files` that holds values to compare with."""
-    sample: tuple[int, int] = (0, 1)
-    """If `files` is one sample of many, its number from 0 and the number of samples."""

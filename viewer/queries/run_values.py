@@ -74,8 +74,10 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     """Recompute one value of a run. `key` has the form `r:RUN:SIDE:VALUE`."""
     from viewer.ir import Value
     from viewer.run.arrays import dtype_of, stored_array, widened
+    from viewer.run.inside.recomputing import recomputed
+    from viewer.run.inside.text import path_text
     from viewer.run.measure import measure
-    from viewer.run.observer import seeds_for
+    from viewer.run.observer import Observer, seeds_for
     from viewer.run.stepper import RunFailure, Stepper
     from viewer.tensors.elements import HeldElements
     from viewer.tensors.view import TensorView
@@ -88,7 +90,8 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
     seeds = seeds_for([each.source for each in session.sides], request.seed)[position]
-    steps = Stepper(side.source, _feeds(session, folder, request)[position], seeds, value).values()
+    feeds = _feeds(session, folder, request)[position]
+    steps = Stepper(side.source, feeds, seeds, value).values()
     try:
         array = next((result for each, result in steps if each is value), None)
     except RunFailure as failure:
@@ -98,9 +101,10 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     notes = ["from the run" + (f" of the {name} model" if len(runs) > 1 else "")]
     if measure(side.keys, value, array).checksum != seen.checksum:
         notes = ["from a second run, which gave other numbers than the first"]
+    notes += [f"in {path_text(seen.path)}"] if seen.path else []
     flat = array.reshape(-1)
     elements = HeldElements(dtype_of(array), array.shape, widened(flat))
-    return TensorView(value.name, elements, notes=tuple(notes))
+    return TensorView(value.name, elements, notes=tuple(notes), media=feeds.media and feeds.media.context())
 
 
 def _run_request(session: Session, folder: str) -> RunRequest:

@@ -21,6 +21,7 @@ from viewer.run.generated_inputs import generate_input
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import input_shapes
 from viewer.run.measure import result_type
+from viewer.run.media.reader import MediaReader
 from viewer.run.records import Fed
 from viewer.runtimes.exchange import BEYOND_NUMPY
 from viewer.settings import MEGABYTE, Settings
@@ -48,6 +49,7 @@ class Feeds:
     generated: list[str] = field(default_factory=list)
     """The inputs that neither a file nor an input value gave."""
     notes: list[str] = field(default_factory=list)
+    media: MediaReader | None = None
 
 
 def make_feeds(
@@ -57,8 +59,9 @@ def make_feeds(
 
     The same arguments always give the same inputs. An input that has a default is fed only if it is given.
     """
-    given, notes = read_inputs(files, source.model.main.inputs)
-    return replace(complete(source, given, sizes, seed), notes=notes + overruled_sizes(source, given, sizes))
+    given, notes = read_inputs(files, source.model.main.inputs, media := MediaReader(source, sizes))
+    notes += overruled_sizes(source, given, sizes)
+    return replace(complete(source, given, sizes, seed), notes=notes, media=media)
 
 
 def overruled_sizes(source: Source, given: dict[Value, tuple[Array, str]], sizes: Sizes) -> list[str]:

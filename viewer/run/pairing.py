@@ -15,6 +15,7 @@ from viewer.ir.text import shape_text
 from viewer.run.feeds import Feeds, complete, overruled_sizes
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_sizes import fits_usual_sizes
+from viewer.run.media.reader import MediaReader
 from viewer.shapes.inputs import Inputs
 
 Dim = int | str
@@ -66,7 +67,7 @@ def feeds_for_both(
 ) -> list[Feeds]:
     """Builds the inputs of the old model and of the new one. Inputs that match get the same data."""
     pairs = _pair_inputs(old.model.main, new.model.main)
-    given, notes = read_inputs(files, new.model.main.inputs)
+    given, notes = read_inputs(files, new.model.main.inputs, media := MediaReader(new, sizes[1]))
     own, unnamed = _sizes_for_new(old, new, sizes[1])
     # Sizes that suit only the new model would hide that it refuses some which the old one takes.
     search = not fits_usual_sizes(old, sizes[0], number)
@@ -92,6 +93,7 @@ def feeds_for_both(
         if value not in fed and value.name in former.values
     ]
     former.guessed |= feeds.guessed
+    former.media = feeds.media = media
     return [former, replace(feeds, notes=notes + overruled_sizes(new, given, own))]
 
 

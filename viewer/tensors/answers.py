@@ -10,6 +10,7 @@ import numpy as np
 
 from viewer.ir.text import counted
 from viewer.tensors.elements import Elements, SparseElements, Work, numpy_type
+from viewer.tensors.media import offered
 from viewer.tensors.slices import TensorSlice
 from viewer.tensors.statistics import measured, statistics
 from viewer.tensors.view import RealElements, TensorView
@@ -27,6 +28,7 @@ def overview(view: TensorView) -> dict[str, Any]:
         "notes": [counted(elements.count, "element"), *view.notes],
         "siblings": view.siblings,
         "real": view.real and _formula(view.real),
+        **({"media": offered(elements, view.media)} if view.media else {}),
     }
 
 

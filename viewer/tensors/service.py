@@ -14,7 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from viewer.errors import ViewerError
-from viewer.tensors import answers
+from viewer.tensors import answers, media
 from viewer.tensors.elements import Work
 from viewer.tensors.npy import Npy, plan_npy
 from viewer.tensors.slices import TensorSlice
@@ -30,7 +30,7 @@ _Count = Annotated[int, msgspec.Meta(ge=1, le=200)]
 
 class TensorRequest(msgspec.Struct, frozen=True):
     key: str
-    part: Literal["overview", "grid", "statistics", "heat", "download"] = "overview"
+    part: Literal["overview", "grid", "statistics", "heat", "download", "tiles", "mask", "audio"] = "overview"
     slice: str = ""
     real: bool = False
     revision: str = ""
@@ -39,6 +39,9 @@ class TensorRequest(msgspec.Struct, frozen=True):
     column: int = 0
     rows: _Count = 20
     columns: _Count = 10
+    channels_last: bool = False
+    channel: int = -1
+    """The first tile, or the channel of a mask."""
 
 
 def _file_stem(view: TensorView, request: TensorRequest) -> str:
@@ -112,7 +115,7 @@ class TensorService:
         # The task is removed from the cache while it runs, so that a failed task is not kept.
         task = self._tasks.pop(request, None) or _Task(self._work(request))
         task.advance(_STEP_SECONDS)
-        if task.result is None or request.part != "grid":
+        if task.result is None or request.part not in ("grid", "tiles", "mask", "audio"):
             self._tasks[request] = task
         return task
 
@@ -133,4 +136,14 @@ class TensorService:
             return (yield from answers.summary(elements, selection))
         if asked.part == "heat":
             return (yield from answers.heat_map(elements, selection))
-        return (yield from plan_npy(elements, selection))
+        if asked.part == "download":
+            return (yield from plan_npy(elements, selection))
+        if not view.media or asked.part not in media.offered(elements, view.media)["views"]:
+            raise ViewerError(
+                "bad_request", f"This tensor cannot be shown as {asked.part}. Ask for its grid."
+            )
+        if asked.part == "tiles":
+            return media.tiles(elements, selection, asked.channels_last, asked.channel)
+        if asked.part == "mask" and (picture := view.media.picture) is not None:
+            return media.mask(elements, selection, asked.channels_last, asked.channel, picture)
+        return media.audio(elements, selection)

@@ -18,6 +18,7 @@ from viewer.ir.dtypes import BITS
 from viewer.ir.text import bytes_text
 from viewer.tensors.elements import Array, Elements, HeldElements, SparseElements, Work, numpy_type
 from viewer.tensors.keys import locate
+from viewer.tensors.media import MediaContext
 from viewer.tensors.quantisation import find_quantisation
 from viewer.tensors.stored import onnx_type, stored_elements
 
@@ -77,6 +78,8 @@ class TensorView:
     real: RealElements | None = None
     notes: tuple[str, ...] = ()
     siblings: int = 0
+    media: MediaContext | None = None
+    """Only a run's value has it."""
 
     def prepare(self) -> Work[None]:
         yield from self.elements.prepare()

@@ -121,6 +121,8 @@ async function runTask(model, kind, { seed = "0", files = [], params = {}, sizes
   for (const { file, input } of files)
     body.append(input ? `input:${encodeURIComponent(input)}` : "file", file);
   const query = new URLSearchParams([["seed", seed], ...sizeFields(sizes), ...Object.entries(params)]);
+  for (const option of new Set(files.flatMap((each) => each.preprocess ?? [])))
+    query.append("preprocess", option);
   const { id } = await request(`${model}/${kind}?${query}`, {
     method: "POST",
     body: files.length ? body : undefined,

@@ -1,5 +1,6 @@
 /** The seed and the input files that a page's runs and profiles share, and their controls. */
 
+import { MEDIA, MEDIA_TYPES, preprocessControls, preprocessOf } from "viewer/run/preprocess";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { looksLikeRows } from "viewer/run/rows_file";
 import { h, iconButton } from "viewer/shell/dom";
@@ -24,7 +25,10 @@ export function inputsOf(page) {
 
 /** Changes the inputs, and fires "inputs" on the page. @param {ModelPage} page @param {Partial<Chosen>} change */
 function choose(page, change) {
-  chosen.set(page, { ...inputsOf(page), ...change });
+  const next = { ...inputsOf(page), ...change };
+  if (change.files)
+    next.files = change.files.map((each) => ({ ...each, preprocess: preprocessOf(page, each.file) }));
+  chosen.set(page, next);
   rememberRun(page, null);
   page.events.dispatchEvent(new Event("inputs"));
 }
@@ -39,6 +43,7 @@ export async function takeInputFiles(page, files) {
   const isOpen = panel === "run" || panel === "profile";
   /** @param {File} file */
   async function isInput(file) {
+    if (MEDIA.test(file.name)) return true;
     if (!TABLE.test(file.name)) return (isOpen ? /\.(npy|npz|pb)$/i : /\.(npy|npz)$/i).test(file.name);
     const inputs = (await page.backend.shapeInference?.dynamicDims())?.inputs ?? [];
     // With its zero bytes removed, UTF-16 is readable enough for this check.
@@ -72,7 +77,7 @@ export function inputControls(page) {
   seed.oninput = () => choose(page, { seed: seed.value.trim() });
   const picker = h("input", {
     type: "file",
-    accept: ".npy,.npz,.pb,.csv,.tsv,.txt",
+    accept: `.npy,.npz,.pb,.csv,.tsv,.txt,${MEDIA_TYPES}`,
     multiple: true,
     hidden: true,
   });
@@ -80,13 +85,15 @@ export function inputControls(page) {
     add(page, [...(picker.files ?? [])]);
     picker.value = "";
   };
-  const title = "Pick or drop .npy, .npz, tensor .pb or CSV files. Run and Profile use the same inputs.";
+  const title =
+    "Pick or drop .npy, .npz, tensor .pb, CSV, image or WAV files. Run and Profile use the same inputs.";
   const pick = h(
     "button",
     { class: "button", type: "button", title, onclick: () => picker.click() },
     "Add input files",
   );
   const list = h("span", { class: "run-files" });
+  const options = preprocessControls(page, () => choose(page, { files: listed }));
 
   /** @param {InputFile} each */
   function chipOf(each) {
@@ -114,6 +121,7 @@ export function inputControls(page) {
     const inputs = inputsOf(page);
     if (seed.value.trim() !== inputs.seed) seed.value = inputs.seed;
     listed = inputs.files;
+    options.show(listed.map(({ file }) => file));
     list.replaceChildren(...listed.map(chipOf));
   }
   async function refresh() {
@@ -122,5 +130,5 @@ export function inputControls(page) {
   }
   page.events.addEventListener("inputs", show);
   const label = h("label", { class: "run-seed" }, "Seed", seed);
-  return { element: h("span", { class: "run-inputs" }, label, pick, picker, list), refresh };
+  return { element: h("span", { class: "run-inputs" }, label, pick, picker, list, options.element), refresh };
 }

@@ -7,6 +7,7 @@ import { messageOf } from "viewer/shell/notices";
 import { colourRange } from "viewer/tensor/colours";
 import { Grid } from "viewer/tensor/grid";
 import { HeatMap } from "viewer/tensor/heat_map";
+import { MediaViews } from "viewer/tensor/media";
 import { statisticsOf } from "viewer/tensor/statistics";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -180,12 +181,18 @@ export class Sheet {
         status.textContent = `NumPy has no ${dtype}, so the file holds the same values as ${plan.dtype}.`;
     };
 
+    const media = overview.media?.views.length
+      ? new MediaViews(overview.media, grid.element, (more, isCurrent) =>
+          this.#ask({ ...query(), ...more }, () => isCurrent() && input.isConnected),
+        )
+      : undefined;
     const saving = { class: "button", type: "button", onclick: () => download().catch(refuse) };
     const tools = h(
       "div",
       { class: "tensor-tools" },
       overview.shape.length > 0 && h("label", null, "Slice", input),
       status,
+      media?.choice,
       real && h("div", { class: "tensor-choice", role: "group", "aria-label": "Values" }, choices),
       backend.tensorFile && h("button", saving, icon("arrow-down"), "Download .npy"),
     );
@@ -199,7 +206,7 @@ export class Sheet {
         h("p", null, `With ${real.scope}: ${shortened(real.source)}.`),
       );
     const side = h("aside", null, figures, heat.element, formula);
-    const body = h("div", { class: "tensor-body" }, grid.element, side);
+    const body = h("div", { class: "tensor-body" }, grid.element, media?.element, side);
     this.#dialog.dataset.revision = revision;
     this.#dialog.replaceChildren(this.#heading(overview), tools, body);
 
@@ -209,6 +216,7 @@ export class Sheet {
       for (const [at, choice] of choices.entries()) choice.ariaPressed = String(asked.real === (at === 0));
       figures.replaceChildren();
       heat.clear();
+      void media?.refresh();
       grid.tint(undefined, asked.real);
       const found = await this.#ask({ ...asked, part: "statistics" }, isCurrent, figures);
       if (!found) return;
