@@ -97,7 +97,7 @@ def test_a_failure_in_a_branch_names_the_node_inside(tmp_path):
     )
     stored = [tensor("to", [4, 2], np.int64), tensor("yes", True, bool)]
     failure = ran(model([choice], initializers=stored), tmp_path, x=X)[0].failure
-    assert (failure.node.name, failure.inner.name) == ("choice", "deep")
+    assert (failure.path[0].name, failure.node.name) == ("choice", "deep")
 
 
 def test_no_node_is_blamed_for_an_opset_that_the_runtime_lacks(tmp_path):

@@ -10,7 +10,7 @@ from viewer.cli import progress
 from viewer.cli.arguments import number_type
 from viewer.cli.models import add_size_flags, sizes_of
 from viewer.queries.query import Request
-from viewer.queries.run_request import RunRequest
+from viewer.queries.run_request import RunRequest, parse_iterations
 from viewer.scratch import scratch_folder
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.tasks import Task
@@ -53,6 +53,7 @@ def run_request(flags: Namespace) -> RunRequest:
     return RunRequest(
         variant=sizes_of(flags),
         seed=flags.seed,
+        iterations=parse_iterations(getattr(flags, "iteration", None) or ()),
         preprocess=tuple(each for text in flags.preprocess or () for each in text.split()),
         files=(*files, (str(saved), saved.name, "")) if saved else files,
         saved=len(files) if saved else None,

@@ -24,23 +24,34 @@ if TYPE_CHECKING:
 _SIDES = ("old", "new")
 
 
-@query(worker="values", comparison="both", needs_onnx=True)
+@query(worker="values", comparison="both")
 def take_run_snapshot(session: Session, *, folder: str) -> bytes:
     """Infer each model's shapes at the run's input sizes, and serialise them for `restore_run_snapshot`."""
     from viewer.shapes import refine_shapes
 
+    if not session.is_onnx:
+        return b""  # The run's shapes are laid over those that the drawn model has.
     pairs = zip(session.sides, _feeds(session, folder, _run_request(session, folder)), strict=True)
     return marshal.dumps([refine_shapes(side.source, feeds.sizes).snapshot() for side, feeds in pairs])
 
 
-@query(comparison="both", needs_onnx=True)
+@query(comparison="both")
 def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, snapshot: bytes) -> None:
     """Keep the shapes that a run observed as those of its variant."""
     from viewer.run.shapes import RunShapes
     from viewer.shapes import restore_shapes
 
     _run_request(session, folder)
-    runs = zip(session.sides, _runs(folder).items(), marshal.loads(snapshot), strict=True)
+    if not session.is_onnx:
+        drawn, prefix = session.sides[-1], f"r:{variant.run}:new:"
+        session.keep(variant, RunShapes(_report(folder), drawn.keys, drawn.shapes, prefix))
+        return
+    runs = zip(
+        session.sides,
+        list(_runs(folder).items())[-len(session.sides) :],
+        marshal.loads(snapshot),
+        strict=True,
+    )
     shapes = [
         RunShapes(run, side.keys, restore_shapes(side.source, inferred), f"r:{variant.run}:{name}:")
         for side, (name, run), inferred in runs
@@ -48,12 +59,12 @@ def restore_run_snapshot(session: Session, *, folder: str, variant: Variant, sna
     session.keep(variant, as_comparison(session).merge(*shapes) if shapes[1:] else shapes[0])
 
 
-@query(worker="values", comparison="both", needs_onnx=True)
+@query(worker="values", comparison="both")
 def run_tensor(session: Session, *, folder: str, asked: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     return _tensor_service(session, folder).answer(dict(asked))
 
 
-@query(worker="values", comparison="both", needs_onnx=True)
+@query(worker="values", comparison="both")
 def run_tensor_piece(
     session: Session, *, folder: str, asked: tuple[tuple[str, str], ...], number: int
 ) -> bytes:
@@ -78,7 +89,8 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     from viewer.run.inside.text import path_text
     from viewer.run.measure import measure
     from viewer.run.observer import Observer, seeds_for
-    from viewer.run.stepper import RunFailure, Stepper
+    from viewer.run.runtime_steppers import stepper_for
+    from viewer.run.stepper import RunFailure
     from viewer.tensors.elements import HeldElements
     from viewer.tensors.view import TensorView
 
@@ -89,16 +101,27 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     value, _ = side.keys.find(value_key) or (None, ())
     if not seen or seen.kind != "tensor" or not isinstance(value, Value):
         raise ViewerError("no_such_part", f"This run made no tensor {value_key[2:200]!r}. Select another.")
+    if not session.is_onnx:
+        from viewer.queries.converted_runs import converted_view
+
+        comparison = _report(folder).comparison
+        return converted_view(session, request, comparison.input_set if comparison else 0, side, value)
     seeds = seeds_for([each.source for each in session.sides], request.seed)[position]
     feeds = _feeds(session, folder, request)[position]
-    steps = Stepper(side.source, feeds, seeds, value).values()
+    runtime = request.runtime if name == "new" else request.against_runtime
     try:
-        array = next((result for each, result in steps if each is value), None)
+        if seen.path:
+            array = recomputed(Observer(side.source, side.keys, feeds, request.seed, seeds), seen)
+        else:
+            steps = stepper_for(runtime)(side.source, feeds, seeds, value).values()
+            array = next((result for each, result in steps if each is value), None)
     except RunFailure as failure:
         raise ViewerError("run_failed", f"{value.name} could not be recomputed: {failure.message}") from None
     array = stored_array(side.source, value) if array is None else array
     assert array is not None
     notes = ["from the run" + (f" of the {name} model" if len(runs) > 1 else "")]
+    if len(runs) > len(session.sides):
+        notes = [f"from the run in {runs[name].runtime}"]
     if measure(side.keys, value, array).checksum != seen.checksum:
         notes = ["from a second run, which gave other numbers than the first"]
     notes += [f"in {path_text(seen.path)}"] if seen.path else []

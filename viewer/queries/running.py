@@ -35,18 +35,23 @@ class RunOutput(TypedDict):
     has_failed: bool
 
 
-@query(comparison="both", needs_onnx=True)
+@query(comparison="both")
 def run(session: Session, *, folder: str, request: RunRequest) -> bytes:
     """Run the model and return the report as JSON. The folder keeps what is needed to recompute a value."""
-    request, found = run_on_data(
-        session,
-        folder,
-        with_dropped_values(session, request),
-        lambda sample: partial(_observe, session, folder, sample, None),
-        lambda sample, observe, _: _with_varied_inputs(session, sample, observe),
-    )
-    if found.old:
-        _key_for_drawing(found.old, as_comparison(session))
+    if session.is_onnx:
+        request, found = run_on_data(
+            session,
+            folder,
+            with_dropped_values(session, request),
+            lambda sample: partial(_observe, session, folder, sample, None),
+            lambda sample, observe, _: _with_varied_inputs(session, sample, observe),
+        )
+        if found.old and not found.is_one_model:
+            _key_for_drawing(found.old, as_comparison(session))
+    else:
+        from viewer.queries.converted_runs import converted_report
+
+        found = converted_report(session, folder, request)
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
@@ -67,7 +72,7 @@ def _key_for_drawing(old: Run, session: ComparisonSession) -> None:
             place.key = session.merged.keys.of(drawn, calls) if drawn and not is_hidden else ""
 
 
-@query(comparison="both", needs_onnx=True)
+@query(comparison="both")
 def run_command(
     session: Session,
     *,
@@ -81,8 +86,11 @@ def run_command(
     """Run the model for `viewer run`. The outputs and the values with these `names` are saved to `npz`."""
     from viewer.run.inside.names import inner_values
     from viewer.run.saving import saved_run
-    from viewer.run.text import report_text
 
+    if not session.is_onnx:
+        from viewer.queries.converted_runs import converted_report
+
+        return _printed(converted_report(session, folder, request, tolerance, npz, names), form)
     main = session.sides[-1].source.model.main
     by_name = {value.name: value for value in main.values}
     inner = inner_values(session.sides[-1].source, session.sides[-1].keys, set(names) - by_name.keys())
@@ -90,6 +98,12 @@ def run_command(
     observe = partial(_observe, session, folder, request, tolerance)
     saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz, inner) if npz else None
     report = _with_varied_inputs(session, request, observe, saving)
+    return _printed(report, form)
+
+
+def _printed(report: RunReport, form: Literal["json", "text", "all"]) -> RunOutput:
+    from viewer.run.text import report_text
+
     text = (
         to_json(report, indented=True)
         if form == "json"
@@ -106,6 +120,8 @@ def feeds_for(session: Session, request: RunRequest, input_set: int = 0) -> list
 
     variant, seed, (*olds, new) = request.variant, request.seed, session.sides
     files = [InputFile(*file, request.preprocess) for file in request.files]
+    if not olds and input_set:
+        return feeds_for_both(new.source, new.source, (variant.sizes,) * 2, seed, files, input_set)[1:]
     if not olds:
         return [make_feeds(new.source, variant.sizes, seed, files)]
     both = accepted_overrides(olds[0].source, variant).sizes, variant.sizes
@@ -130,7 +146,7 @@ def _with_varied_inputs(
     seconds = _LOOP_SECONDS + _LOOP_FACTOR * (time.monotonic() - started)
     if not (first.old and first.comparison):
         return first
-    old, new = (side.source for side in session.sides)
+    old, new = session.sides[0].source, session.sides[-1].source
     feeds = partial(feeds_for, session, request)
     is_one_of_many = request.sample[1] > 1
     again = partial(observe, seconds=seconds)
@@ -162,16 +178,22 @@ def _observe(
     from viewer.run.inside.names import loop_keys
     from viewer.run.observer import Observer, seeds_for
     from viewer.run.records import RunReport
-    from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+    from viewer.run.whole import add_whole_run
+    from viewer.runtimes.choices import choose
 
-    ONNX_RUNTIME.require()
+    is_one_model = bool(request.against_runtime) and len(session.sides) == 1
+    runtimes = [request.against_runtime, request.runtime][-len(session.sides) - is_one_model :]
+    for runtime in runtimes:
+        choose(runtime)  # A wrong name is refused before any work.
+    limit = TOLERANCE if tolerance is None else tolerance
     progress = sample_progress(folder, request)
     again = " on other inputs" if input_set else ""
     progress(0, "Choosing other inputs" if input_set else "Reading the model")
     seeds = seeds_for([side.source for side in session.sides], request.seed)
-    parts = zip(session.sides, feeds_for(session, request, input_set), seeds, strict=True)
+    parts = list(zip(session.sides, feeds_for(session, request, input_set), seeds, strict=True))
     *olds, new = observers = [
-        Observer(side.source, side.keys, fed, request.seed, own) for side, fed, own in parts
+        Observer(side.source, side.keys, fed, request.seed, own, runtime)
+        for (side, fed, own), runtime in zip(parts * (1 + is_one_model), runtimes, strict=True)
     ]
     for each in observers:
         each.stepper.loop_seconds = seconds
@@ -179,13 +201,14 @@ def _observe(
     new.listeners.append(keep_inner)
     both = inner = None
     if olds:
-        matches = as_comparison(session).comparison.values
-        both = Lockstep(olds[0], new, matches, TOLERANCE if tolerance is None else tolerance, Path(folder))
-    if olds:
+        itself = {value: value for value in new.source.model.main.values}
+        matches = itself if is_one_model else as_comparison(session).comparison.values
+        both = Lockstep(olds[0], new, matches, limit, Path(folder))
+    if olds and not is_one_model:
         matched = as_comparison(session).comparison
-        limit = TOLERANCE if tolerance is None else tolerance
         inner = InnerComparison(olds[0], new, {**matched.nodes, **matched.values}, limit, Path(folder))
     total = sum(len(each.stepper.nodes) for each in observers)
+    outputs, observed = set(new.source.model.main.outputs), {}
     gc.freeze()
     gc.enable()
     for step in both.values() if both else new.values():
@@ -193,8 +216,12 @@ def _observe(
         progress(done / max(total, 1), f"Ran {done:,} of {total:,} nodes{again}")
         if step:
             keep(*step)
-    return RunReport(
+            observed.update([step] if step[0] in outputs else ())
+    report = RunReport(
         **asdict(new.report()),
         old=olds[0].report() if olds else None,
         comparison=both.report() if both else None,
     )
+    if inner and report.comparison:
+        inner.add_to(report.comparison, report.values)
+    return report

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TypeProto
 
-from viewer.ir import Keys, Node, Value, ValueType
+from viewer.ir import CallStack, Keys, Node, Value, ValueType
 from viewer.ir.dtypes import DTYPES
 from viewer.ir.plain import plain
 from viewer.ir.text import type_text
@@ -21,24 +21,26 @@ from viewer.tensors.elements import CHUNK, Array
 _KINDS: dict[object, str] = {list: "sequence", dict: "map", type(None): "optional"}
 
 
-def place_of(keys: Keys, part: Node | Value | None) -> PartLink | None:
+def place_of(keys: Keys, part: Node | Value | None, calls: CallStack = ()) -> PartLink | None:
     if part is None:
         return None
-    return PartLink(keys.of(part), part.name, part.op_type if isinstance(part, Node) else "")
+    return PartLink(keys.of(part, calls), part.name, part.op_type if isinstance(part, Node) else "")
 
 
-def measure(keys: Keys, value: Value, result: Any, typed: TypeProto | None = None) -> Seen:
-    node = place_of(keys, value.producer)
+def measure(
+    keys: Keys, value: Value, result: Any, typed: TypeProto | None = None, calls: CallStack = ()
+) -> Seen:
+    key, node = keys.of(value, calls), place_of(keys, value.producer, calls)
     if isinstance(result, np.ndarray):
         dtype, text = dtype_of(result), result_type(result)
-        seen = Seen(keys.of(value), value.name, node, "tensor", dtype, list(result.shape), text)
+        seen = Seen(key, value.name, node, "tensor", dtype, list(result.shape), text)
         _add_statistics(seen, [result])
         return seen
     kind = _KINDS.get(type(result), "other")
     arrays = [each for each in result if isinstance(each, np.ndarray)] if kind == "sequence" else []
     maps = [each for each in (result if kind == "sequence" else [result]) if isinstance(each, dict)]
     held = DTYPES.get(typed.sequence_type.elem_type.tensor_type.elem_type) if typed else None
-    seen = Seen(keys.of(value), value.name, node, kind, held, None, result_type(result))
+    seen = Seen(key, value.name, node, kind, held, None, result_type(result))
     if len({array.shape for array in arrays}) == 1:
         seen.shape = list(arrays[0].shape)
     _add_statistics(seen, arrays or [np.array(list(each.values())) for each in maps])

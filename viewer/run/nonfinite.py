@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,13 @@ def _holds_infinity(node: Node) -> bool:
     return False
 
 
+class Trail(NamedTuple):
+    """What a value takes along when it passes into or out of a body."""
+
+    origins: frozenset[int] = frozenset()
+    undefined: Array | None = None
+
+
 class NanPropagation:
     """Tracks the origins of each value.
 
@@ -88,6 +95,17 @@ class NanPropagation:
             origins = origins.union(*(self._origins[each] for each in carriers))
         if origins:
             self._origins[value] = origins
+
+    def trail(self, value: Value) -> Trail:
+        return Trail(self._origins.get(value, frozenset()), self._undefined.get(value))
+
+    def set_trail(self, value: Value, trail: Trail) -> None:
+        self._origins.pop(value, None)
+        self._undefined.pop(value, None)
+        if trail.origins:
+            self._origins[value] = trail.origins
+            if trail.undefined is not None:
+                self._undefined[value] = trail.undefined
 
     def origins_of(self, values: Iterable[Value]) -> frozenset[int]:
         return frozenset[int]().union(*(self._origins.get(value, ()) for value in values))

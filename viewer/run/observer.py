@@ -22,8 +22,10 @@ from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.nonfinite import NanPropagation, Trail, infinity_cause
 from viewer.run.records import Cache, Contents, Event, Operand, Run, Score, Seen
 from viewer.run.scores import top_scores
+from viewer.run.runtime_steppers import stepper_for
 from viewer.run.seeds import Seeds, choose_seeds
 from viewer.run.stepper import RunFailure, Stepper, reads
+from viewer.runtimes.choices import PLAIN
 from viewer.runtimes.expanding import refuse_excess
 from viewer.size_rules.rules import size_advice
 from viewer.tensors.keys import held_by
@@ -39,11 +41,18 @@ def seeds_for(sources: Sequence[Source], seed: int) -> list[Seeds]:
 
 class Observer:
     def __init__(
-        self, source: Source, keys: Keys, feeds: Feeds, seed: int, seeds: Seeds | None = None
+        self,
+        source: Source,
+        keys: Keys,
+        feeds: Feeds,
+        seed: int,
+        seeds: Seeds | None = None,
+        runtime: str = "",
     ) -> None:
         """Prepares the run. Give `seeds` if the random nodes must match those of another model."""
         self.source, self.keys, self._feeds, self._seed = source, keys, feeds, seed
-        self.stepper = Stepper(source, feeds, seeds_for([source], seed)[0] if seeds is None else seeds)
+        seeds = seeds_for([source], seed)[0] if seeds is None else seeds
+        self.stepper = stepper_for(runtime)(source, feeds, seeds)
         self._seen: dict[Value, Seen] = {}
         self._stored: dict[Value, Seen] = {}
         self._failure: Event | None = None
@@ -65,6 +74,7 @@ class Observer:
         self._exits: dict[Value, list[tuple[Seen, Trail]]] = {}
         """For each result of the node whose bodies were observed last, the body outputs that it came from."""
         self._masks_before = 0
+        self._inner_notes: list[str] = []
 
     def values(self) -> Iterator[tuple[Value, Any]]:
         """Runs the model and yields each value. A failure ends the run early, and appears in the report."""
@@ -94,7 +104,7 @@ class Observer:
         cache = find_kv_cache(main)
         return Run(
             model=self.source.path.name,
-            runtime=f"ONNX Runtime {self.stepper.version}",
+            runtime=self.stepper.runtime,
             seed=self._seed,
             chosen_dims=self._feeds.chosen,
             inputs=fed_inputs(self.source, self._feeds),
@@ -108,7 +118,7 @@ class Observer:
             values=self._listed,
             bodies=self.bodies.listed,
             discarded=[event for number, (_, event) in enumerate(self._origins) if number not in reached],
-            notes=list(self._feeds.notes),
+            notes=[*self._feeds.notes, *self._inner_notes],
             contents=self._contents,
             top=self._top,
             cache=Cache([v.name for v in cache.inputs], [v.name for v in cache.outputs]) if cache else None,
@@ -116,8 +126,8 @@ class Observer:
 
     @cached_property
     def _main_scope(self) -> Scope | None:
-        """Only the `Stepper` runs a graph as it is written, so only its bodies can be run again alike."""
-        return main_scope(self.source, self.stepper) if type(self.stepper) is Stepper else None
+        """Only plain ONNX Runtime runs a graph as it is written, so only its bodies can be run again alike."""
+        return main_scope(self.source, self.stepper) if self.stepper.choice is PLAIN else None
 
     def _with_bodies(
         self, values: Iterator[tuple[Value, Any]], scope: Scope | None
@@ -136,6 +146,9 @@ class Observer:
 
     def _enter(self, node: Node, outer: Scope | None, has_failed: bool) -> None:
         if not (around := outer or self._main_scope):
+            self._inner_notes = [
+                f"Values inside branches, loops and calls are observed only in {PLAIN.name}."
+            ]
             return
         exits: dict[Value, list[tuple[Seen, Trail]]] = {value: [] for value in node.outputs if value}
         masks = len(self._masks)

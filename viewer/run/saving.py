@@ -3,48 +3,64 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from viewer.errors import ViewerError
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.ir import Value
 from viewer.run.arrays import dtype_of, stored_array, widened
-from viewer.run.records import RunReport
+from viewer.run.records import RunReport, Seen
 from viewer.tensors.elements import Array
 from viewer.tensors.npy import require_whole_strings
 
 
 def saved_run(
-    source: Source, observe: Callable[..., RunReport], values: set[Value], path: str, **options: Any
+    source: Document,
+    observe: Callable[..., RunReport],
+    values: set[Value],
+    path: str,
+    inner: Mapping[str, str],
+    **options: Any,
 ) -> RunReport:
-    """Runs the model, and writes each of the given values as soon as it is computed."""
+    """Runs the model, and writes each of the given values as soon as it is computed.
+
+    `inner` has the names under which to save values inside bodies, by their keys.
+    """
     try:
         with zipfile.ZipFile(path, "w") as archive:
-            npz = _Npz(archive, values)
-            report = observe(keep=npz.add, **options)
+            npz = _Npz(archive, values, inner)
+            report = observe(keep=npz.add, keep_inner=npz.add_inner, **options)
             for value in list(npz.unsaved):
                 npz.add(value, stored_array(source, value))
     except OSError as error:
         raise ViewerError("cannot_write", f"The values cannot be written: {error.strerror}.") from None
     report.notes += npz.notes
+    report.notes += [f"{name} is not saved, since the run did not compute it." for name in npz.inner.values()]
     return report
 
 
 class _Npz:
-    def __init__(self, archive: zipfile.ZipFile, values: set[Value]) -> None:
+    def __init__(self, archive: zipfile.ZipFile, values: set[Value], inner: Mapping[str, str]) -> None:
         """Reserves the names of all values to be saved, so that no item of a sequence or map takes one."""
         self._archive, self.unsaved = archive, set(values)
-        self._taken = {value.name for value in values}
+        self._taken = {value.name for value in values} | set(inner.values())
+        self.inner = dict(inner)
         self.notes: list[str] = []
 
     def add(self, value: Value, result: Any) -> None:
         if value not in self.unsaved:
             return
         self.unsaved.remove(value)
-        name = value.name
+        self._write(value.name, result)
+
+    def add_inner(self, seen: Seen, result: Any) -> None:
+        if seen.key in self.inner:
+            self._write(self.inner.pop(seen.key), result)
+
+    def _write(self, name: str, result: Any) -> None:
         for usual, array in _arrays(name, result):
             free = usual
             while usual != name and free in self._taken:

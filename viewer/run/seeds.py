@@ -117,7 +117,7 @@ class _Walk:
                 node.op_type = function.name = f"{function.name}.seeded.{len(self._model.functions)}"
             for each in function.node:
                 yield from self.inside(each, function, (*calls, called), passed)
-        elif _is_random(node) and "seed" not in _set_attributes(node, bound):
+        elif is_random(node) and "seed" not in _set_attributes(node, bound):
             yield node, graph
         for body in _subgraphs(node):
             for each in body.node:
@@ -129,9 +129,9 @@ def _drawing(functions: dict[_Id, FunctionProto]) -> set[_Id]:
     callers: dict[_Id, list[_Id]] = defaultdict(list)
     found = []
     for key, function in functions.items():
-        for node in _nested(function.node):
+        for node in nested_nodes(function.node):
             callers[_called(node)].append(key)
-            found += [key] * _is_random(node)
+            found += [key] * is_random(node)
     for key in found:
         found += callers.pop(key, [])
     return set(found)
@@ -145,7 +145,7 @@ def _consumer_hashes(graph: GraphProto | FunctionProto) -> dict[str, int]:
             same[node.output[0]] = same.get(node.input[0], node.input[0])
     ends = [each if isinstance(each, str) else each.name for each in graph.output]
     uses = [(name, ("", at), "") for at, name in enumerate(ends)]
-    for node in (each for each in _nested(graph.node) if _first_output(each) not in same):
+    for node in (each for each in nested_nodes(graph.node) if _first_output(each) not in same):
         uses += [(name, (node.op_type, at), _first_output(node)) for at, name in enumerate(node.input)]
     hashes: dict[str, int] = {}
     for _ in range(_CONSUMER_DEPTH):
@@ -187,7 +187,7 @@ def _by_top_node(instances: list[_RandomNode], numbers: list[int]) -> Seeds:
     return found
 
 
-def _is_random(node: NodeProto) -> bool:
+def is_random(node: NodeProto) -> bool:
     may_train = node.op_type == "Dropout" and any(node.input[2:])
     return node.domain in ("", "ai.onnx") and (node.op_type in _RANDOM or may_train)
 
@@ -209,8 +209,8 @@ def _subgraphs(node: NodeProto) -> Iterator[GraphProto]:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
 
 
-def _nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+def nested_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
     for node in nodes:
         yield node
         for body in _subgraphs(node):
-            yield from _nested(body.node)
+            yield from nested_nodes(body.node)

@@ -39,25 +39,30 @@ _WEIGHTS_NEED_NO_INPUTS = 4  # From this IR version on, an initializer need not 
 
 class RunFailure(Exception):
     def __init__(
-        self, node: Node | None, message: str, inner: Node | None = None, *, at_load: bool = False
+        self,
+        node: Node | None,
+        message: str,
+        inner: Node | None = None,
+        *,
+        at_load: bool = False,
+        at_limit: bool = False,
     ) -> None:
         """Records a failure. `node` is None if the runtime refuses the model as a whole.
 
-        A failure `at_load` comes before the runtime sees any input.
+        A failure `at_load` comes before the runtime sees any input. One `at_limit` is for time or memory.
         """
         self.node, self.message, self.inner, self.at_load = node, message, inner, at_load
+        self.at_limit = at_limit
 
 
 class Stepper:
     def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
         """Prepares a run of the whole graph, or only of the nodes that `wanted` depends on."""
-        self._runtime = ONNX_RUNTIME.import_library()
-        self.version = str(self._runtime.__version__)
         _require_weights(source)
         refuse_excess(source.model)
         main = source.model.main
         self._source, self._pieces = source, _Pieces(source, seeds)
-        self._shapes = refine_shapes(source, feeds.sizes)
+        self.seeds, self.shapes = seeds, refine_shapes(source, feeds.sizes)
         needed = {value.producer for value in ancestors([wanted])} if wanted else None
         self.nodes = [
             node
@@ -123,6 +128,9 @@ class Stepper:
                 return None
         return dict(zip(results(nodes), made, strict=True))
 
+    def empty_model(self) -> ModelProto:
+        return self._pieces.empty()
+
     def _require_room(self) -> None:
         """Fails before the run if a result is known to exceed the memory limit."""
         limit = Settings.from_environment().worker_memory_mb
@@ -133,6 +141,7 @@ class Stepper:
                     node,
                     f"Its result would take {bytes_text(size)} of memory, and the limit is {limit:,} MB. "
                     "Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
+                    at_limit=True,
                 )
 
     def _step_length(self) -> int:
@@ -148,7 +157,7 @@ class Stepper:
         return _STEP_NODES
 
     def _expected_bytes(self, value: Value) -> int | None:
-        known = self._shapes.of(value)
+        known = self.shapes.of(value)
         sizes = [dim for dim in known.shape or () if isinstance(dim, int)] if known else []
         if known is None or known.shape is None or len(sizes) < len(known.shape):
             return None
@@ -169,14 +178,16 @@ class Stepper:
         parent = next((node for node in nodes if node.subgraphs or node.function), None)
         if not (parent and self.loop_seconds):
             return outputs_of(session, feed)
-        options = self._runtime.RunOptions()
+        options = ONNX_RUNTIME.import_library().RunOptions()
         timer = threading.Timer(self.loop_seconds, setattr, (options, "terminate", True))
         timer.start()
         try:
             return outputs_of(session, feed, options)
         except Exception:
             if options.terminate:
-                raise RunFailure(parent, f"It had not ended after {self.loop_seconds:.0f} seconds.") from None
+                raise RunFailure(
+                    parent, f"It had not ended after {self.loop_seconds:.0f} seconds.", at_limit=True
+                ) from None
             raise
         finally:
             timer.cancel()
@@ -190,7 +201,9 @@ class Stepper:
     def _failure(self, node: Node, error: Exception) -> RunFailure:
         if NO_MEMORY.search(str(error)):
             return RunFailure(
-                node, "It ran out of memory. Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB."
+                node,
+                "It ran out of memory. Try smaller sizes, or raise VIEWER_WORKER_MEMORY_MB.",
+                at_limit=True,
             )
         try:
             self._session(self._pieces.without_nodes())
@@ -244,7 +257,7 @@ class _Pieces:
         self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
         self.declared = {info.name: info.type for info in (*graph.value_info, *graph.output, *graph.input)}
 
-    def _empty(self) -> ModelProto:
+    def empty(self) -> ModelProto:
         whole = self._source.proto
         piece = ModelProto(ir_version=max(whole.ir_version, _WEIGHTS_NEED_NO_INPUTS))
         piece.opset_import.extend(whole.opset_import)
@@ -253,7 +266,7 @@ class _Pieces:
 
     def without_nodes(self) -> bytes:
         """Builds a model that only passes its input on. If it is refused, no node is the cause."""
-        piece, port = self._empty(), helper.make_tensor_value_info("x", TensorProto.FLOAT, None)
+        piece, port = self.empty(), helper.make_tensor_value_info("x", TensorProto.FLOAT, None)
         piece.graph.input.append(port)
         piece.graph.output.append(port)
         return bytes(piece.SerializeToString())
@@ -264,7 +277,7 @@ class _Pieces:
         Its inputs are the `known` values that they use. The inputs have no shapes, because a declared shape
         could be out of date.
         """
-        piece, made = self._empty(), set(results(nodes))
+        piece, made = self.empty(), set(results(nodes))
         graph = piece.graph
         for value in dict.fromkeys(value for node in nodes for value in reads(node) if value not in made):
             if value in known:

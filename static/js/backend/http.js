@@ -115,12 +115,13 @@ export function httpBackend(modelId, firstScene) {
  * Starts a long job on the server, and polls it until it ends or is cancelled.
  * @param {string} model The model's URL. @param {string} kind @param {Task} task
  */
-async function runTask(model, kind, { seed = "0", files = [], params = {}, sizes, onProgress, signal }) {
+async function runTask(model, kind, { seed = "0", files = [], params = {}, iterations = {}, sizes, onProgress, signal }) {
   const body = new FormData();
   // A browser escapes quotes and line ends in a field's name, but not "%".
   for (const { file, input } of files)
     body.append(input ? `input:${encodeURIComponent(input)}` : "file", file);
   const query = new URLSearchParams([["seed", seed], ...sizeFields(sizes), ...Object.entries(params)]);
+  for (const [loop, at] of Object.entries(iterations)) query.append("iteration", `${loop}=${at}`);
   for (const option of new Set(files.flatMap((each) => each.preprocess ?? [])))
     query.append("preprocess", option);
   const { id } = await request(`${model}/${kind}?${query}`, {

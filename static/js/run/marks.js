@@ -2,6 +2,7 @@
 
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
+import { bodyBadges } from "viewer/run/bodies";
 import { colourLayers } from "viewer/run/layers";
 import { troublesOf } from "viewer/run/summary";
 import { h, iconButton } from "viewer/shell/dom";
@@ -45,7 +46,7 @@ export async function showShapes(page, id) {
 /** @param {Report} report */
 function badgesOf(report) {
   /** @type {Map<string, Badge>} */
-  const badges = new Map();
+  const badges = new Map(bodyBadges(report));
   const first = report.comparison?.first_apart;
   const tone = report.comparison?.verdict === "equal" ? "note" : "warning";
   if (first)

@@ -1,6 +1,7 @@
 /** Summarises a run: any failure, the first NaN, where two models diverge, and the inputs that were used. */
 
 import { linkTo, someOf } from "viewer/findings/tab";
+import { pathLine } from "viewer/run/bodies";
 import { openPair } from "viewer/run/layers";
 import { fact, inputFacts, outputFacts } from "viewer/run/ports";
 import { h, icon } from "viewer/shell/dom";
@@ -37,8 +38,9 @@ export function troublesOf(report) {
     : of(report, "");
 }
 
-/** @param {Report} report @param {ModelPage} page @param {string} run The run's id. */
-export function summaryOf(report, page, run) {
+/** @param {Report} report @param {ModelPage} page @param {string} run The run's id.
+ * @param {HTMLElement[]} bodies The item for its branches and loops. */
+export function summaryOf(report, page, run, bodies) {
   const troubles = troublesOf(report);
   const comparison = report.comparison;
   const isFine = troubles.every(({ tone }) => tone === "note");
@@ -51,6 +53,7 @@ export function summaryOf(report, page, run) {
     ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...(isFine ? [finiteItem(report)] : []),
+    ...bodies,
     ...(report.outputs.length && !report.comparison ? [item("note", ["Outputs"], outputFacts(report))] : []),
     item(
       "note",
@@ -95,6 +98,7 @@ function troubleItem({ tone, title, event }, page) {
   return item(
     tone,
     [title, place && link(place, page)],
+    pathLine(event.path),
     h("p", null, event.message),
     event.inner && h("p", { class: "run-inner" }, "Inside it, at", link(event.inner, page)),
     someOf(event.inputs, "run-facts", ({ name, type, holds }) => fact(name, type, holds)),
@@ -154,6 +158,7 @@ function divergenceItem({ values, verdict }, first, page) {
   return item(
     verdict === "equal" ? "note" : "warning",
     ["The models first diverge at", link(first.node ?? { ...first, op_type: "" }, page)],
+    pathLine(first.path),
     h(
       "p",
       null,

@@ -2,6 +2,7 @@
 
 import { BackendError } from "viewer/backend/interface";
 import { precisionButton } from "viewer/precision/entry";
+import { bodiesItem } from "viewer/run/bodies";
 import { inputControls, inputsOf } from "viewer/run/inputs";
 import { colourButtons, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
@@ -34,6 +35,8 @@ class RunTab {
   /** @type {AbortController | undefined} */
   #running;
   #hasRun = false;
+  /** @type {Record<string, number>} The iteration that the user chose for this run, by the loop's key. */
+  #iterations = {};
   #button = h("button", {
     class: "button primary",
     onclick: (event) => isSecondClick(event) && event.preventDefault(),
@@ -109,7 +112,9 @@ class RunTab {
     rememberRun(this.#page, null);
   }
 
-  async #run() {
+  /** @param {Record<string, number>} iterations */
+  async #run(iterations = {}) {
+    this.#iterations = iterations;
     const page = this.#page;
     const running = new AbortController();
     this.#running = running;
@@ -128,7 +133,7 @@ class RunTab {
       const { seed, files } = inputsOf(page);
       const { dims, shapes, inputValues } = page.store.state;
       const sizes = { dims, shapes, inputValues };
-      const task = { seed, files, sizes, onProgress, signal: running.signal };
+      const task = { iterations, seed, files, sizes, onProgress, signal: running.signal };
       const { id, result } = await page.backend.runTask("runs", task);
       if (this.#running !== running) return;
       onProgress(1, "Drawing its shapes");
@@ -136,7 +141,7 @@ class RunTab {
       await markRun(page, id, result, () => this.#close());
       if (this.#running !== running) return unmarkRun(page);
       this.#show(id, result);
-      this.#goToTrouble(result);
+      if (!Object.keys(iterations).length) this.#goToTrouble(result);
       rememberRun(page, { id, sizes, seed, files: files.map(({ file }) => file.name) });
     } catch (error) {
       if (this.#running !== running) return;
@@ -157,7 +162,8 @@ class RunTab {
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
     );
     this.#status.append(...colourButtons(page, comparison?.layers ?? []));
-    this.#summary.replaceChildren(...summaryOf(report, page, id));
+    const bodies = bodiesItem(report, page, (loop, at) => this.#run({ ...this.#iterations, [loop]: at }));
+    this.#summary.replaceChildren(...summaryOf(report, page, id, bodies));
     this.#table.show(id, report);
   }
 

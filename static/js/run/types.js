@@ -2,8 +2,10 @@
  * The report of a run. These types must match viewer/run/records.py.
  *
  * @typedef {{key: string, name: string, op_type: string}} Place
+ * @typedef {Place & {body: string, iteration: number | null}} Enclosing
+ * @typedef {{key: string, name: string, node: Place, path: Enclosing[], ran: boolean, iterations: number | null, iteration: number | null, note: string}} Body
  * @typedef {{key: string, name: string, type: string, holds: string}} Operand
- * @typedef {{node: Place | null, value: Place | null, message: string, inputs: Operand[], inner: Place | null, guessed_dims?: Record<string, number>}} Event
+ * @typedef {{node: Place | null, value: Place | null, message: string, inputs: Operand[], inner: Place | null, path?: Enclosing[], guessed_dims?: Record<string, number>}} Event
  * @typedef {{name: string, type: string, origin: string, is_generated: boolean}} Fed
  * @typedef {{labels: string[], rows: (number | string | boolean)[][], total_rows: number, omitted_labels: number}} Contents
  *
@@ -18,6 +20,7 @@
  * @property {number | null} mean
  * @property {number} nans
  * @property {number} infinities
+ * @property {Enclosing[]} [path]
  *
  * @typedef {object} Divergence
  * @property {string} key
@@ -31,6 +34,7 @@
  * @property {number | null} max_error
  * @property {number | null} relative_error
  * @property {number | null} cosine
+ * @property {Enclosing[]} [path]
  *
  * @typedef {object} Run
  * @property {string} runtime
@@ -46,6 +50,7 @@
  * @property {Event[]} discarded
  * @property {string[]} notes
  * @property {Seen[]} values
+ * @property {Body[]} [bodies]
  * @property {Record<string, Contents>} [contents]
  * @property {{inputs: string[], outputs: string[]} | null} [cache]
  *

@@ -3,6 +3,7 @@
  */
 
 import { Table } from "viewer/panel/table";
+import { pathText } from "viewer/run/bodies";
 import { h } from "viewer/shell/dom";
 import { errorText, numberText } from "viewer/text/figures";
 
@@ -29,6 +30,7 @@ const unlessZero = (count) => (count ? count.toLocaleString("en-US") : "");
 const NAMES = [
   { title: "Value", value: (row) => row.name, path: true, width: "minmax(100px, 3fr)" },
   { title: "Operator", value: (row) => row.node?.op_type ?? "input", csvOnly: true },
+  { title: "Inside", value: (row) => pathText(row.path ?? []), csvOnly: true },
 ];
 /** @type {Column<Row>} */
 const TYPE = { title: "Type", value: (row) => row.type, width: "minmax(148px, 3fr)" };

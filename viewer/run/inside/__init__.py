@@ -1,0 +1,1 @@
+"""Observes the values inside If branches, function calls and loop bodies."""
