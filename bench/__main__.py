@@ -11,15 +11,15 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, formats, measure, models, remote, report
+from bench import answers, formats, layers, measure, models, remote, report
 from bench.results import Results, Run, load
-from bench.tools import FLAT, NETRON, OURS, PANEL, ROOT, TOOLS, prepare
+from bench.tools import FLAT, NETRON, OURS, PANEL, POLYGRAPHY, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
 
 _WEIGHTS = ("inside_tiny", "inside_2GB", "external_tiny", "external_20GB")
 _SHAPES = ("wide", "hub", "tangle", "training", "experts", "inputs")
 PARTS = {
-    "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool != PANEL],
+    "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool not in (PANEL, POLYGRAPHY)],
     "formats": [(model, tool) for model in formats.MODELS for tool in (OURS, NETRON)],
     "remote": [(model, OURS) for model in remote.MODELS],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
@@ -27,6 +27,7 @@ PARTS = {
     + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
     "shapes": [(model, tool) for model in _SHAPES for tool in (OURS, FLAT)],
     "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
+    "layers": layers.ENTRIES,
 }
 _SETTLING_MS = 400
 
@@ -45,7 +46,7 @@ def parse() -> argparse.Namespace:
     add("--cache", type=Path, default=cache, help="for peers, models and results (or VIEWER_BENCH_CACHE)")
     add("--llamas", type=Path, default=ROOT.parent / "shared/models", help="the folder of the Llama models")
     add("--converted", type=Path, help="a folder with your own files for the models of the formats part")
-    add("--smollm", type=Path, help="an export of SmolLM2-135M with inline weights, for the remote part")
+    add("--smollm", type=Path, help="an export of SmolLM2-135M with inline weights, for remote and layers")
     add("--json", type=Path, help="where the raw figures go (default: results.json in the cache)")
     add("--keep", action="store_true", help="keep that file's figures for whatever is not run again")
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
@@ -55,6 +56,9 @@ def parse() -> argparse.Namespace:
 def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Namespace) -> None:
     tool = TOOLS[run.tool]
     cap = (tool.packages and options.peer_cap) or options.cap
+    if run.part == "layers":
+        layers.run_once(run, model, options.cache.resolve(), cap)
+        return
     if run.part == "remote":
         remote.run_once(playwright, run, model, options.cache.resolve(), cap)
         return

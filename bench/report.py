@@ -8,7 +8,7 @@ from bench import answers, remote
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
 from bench.results import Figure, Results
-from bench.tools import EXPLORER, FLAT, NETRON, OURS, PANEL
+from bench.tools import EXPLORER, FLAT, NETRON, OURS, PANEL, POLYGRAPHY
 
 START, END = "<!-- figures -->", "<!-- end of figures -->"
 
@@ -34,7 +34,7 @@ def markdown(results: Results) -> str:
     versions = ", ".join(
         f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
     )
-    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers)
+    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers, _layers)
     tables = [table for part in parts for table in part(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
@@ -200,6 +200,19 @@ def _answers(results: Results) -> Iterator[str]:
     ]
     head = ["Model", "Seconds, with the panel / without", "Then until the overview, ms"]
     yield from _table(f"The first picture with an answer in the link (at most {_PANEL_SLACK}x)", head, rows)
+
+
+def _layers(results: Results) -> Iterator[str]:
+    rows = []
+    for model in results.models("layers"):
+        of = partial(results.figure, "layers", model)
+        seconds, peaks = ([of(tool, name) for tool in (OURS, POLYGRAPHY)] for name in ("seconds", "peak"))
+        allowed = of(OURS, "allowed").value if model == "smollm" else None
+        ours = _at_most(peaks[0], round(allowed)) if allowed else cell(peaks[0])
+        ratio = lead(seconds[0], seconds[1:], 1 if model == "minilm" else None)
+        rows.append([model, *map(cell, seconds), *ratio, ours, cell(peaks[1])])
+    head = ["Model", "viewer", "Polygraphy", "Lead", "Target", "viewer's peak, MB", "Polygraphy's peak, MB"]
+    yield from _table("Seconds to compare every layer of two models", head, rows)
 
 
 def _shapes(results: Results) -> Iterator[str]:

@@ -19,6 +19,7 @@ TOKEN = secrets.token_hex(24)
 """For the servers that a benchmark starts."""
 OURS, FLAT, NETRON, EXPLORER = "viewer", "viewer-flat", "netron", "model-explorer"
 PANEL = "viewer-panel"
+POLYGRAPHY = "polygraphy"
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
 
@@ -80,6 +81,15 @@ TOOLS = {
             address=_explorer_address,
             packages=("ai-edge-model-explorer", "model-explorer-onnx"),
         ),
+        # It has no page, and bench/layers.py has its commands. It gets the runtime that viewer uses.
+        Tool(
+            POLYGRAPHY,
+            "polygraphy",
+            lambda _: [],
+            drawn="",
+            surface="",
+            packages=("polygraphy", "onnx", "onnxruntime"),
+        ),
     )
 }
 
@@ -99,7 +109,8 @@ def prepare(tool: Tool, cache: Path) -> str:
         print(f"Installing {tool.name} into {cache / tool.name}", file=sys.stderr)
         venv.create(cache / tool.name, with_pip=True)
         # Later releases of ml_dtypes add up to a second to `import onnx`, so all get the same one.
-        wanted = [*tool.packages, f"ml_dtypes=={version('ml_dtypes')}"]
+        shared = ["ml_dtypes", *{"onnxruntime"}.intersection(tool.packages)]
+        wanted = [*tool.packages, *(f"{name}=={version(name)}" for name in shared)]
         subprocess.run([python, "-m", "pip", "install", "--quiet", "--compile", *wanted], check=True)
     question = f"from importlib.metadata import version; print(version({tool.packages[0]!r}))"
     return subprocess.check_output([python, "-c", question], text=True).strip()

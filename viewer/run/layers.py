@@ -123,7 +123,7 @@ class Layers:
         return end if end in self._partners or not may_clip else None
 
     def _layer(self, value: Value, before: Value, divergence: Divergence) -> Layer:
-        """Describes the layer that ends at a value. A node that several layers need is listed in the first."""
+        """Describes the layer that ends at a value. A shared node is listed in the first layer."""
         assert value.producer
         region = [value.producer]
         self._assigned.add(value.producer)

@@ -17,7 +17,7 @@ def layers_title(layers: Sequence[Layer]) -> str:
 
 
 def layer_rows(layers: Sequence[Layer], everything: bool) -> list[tuple[str, ...]]:
-    """Returns the titles and the rows. Unless `everything` is set, these are the worst layers with an error."""
+    """Returns the titles, and a row for every layer or for the worst of those with an error."""
     worst = [layer for layer in layers if layer.own_error != 0 or layer.note][:_WORST]
     rows = [
         (
