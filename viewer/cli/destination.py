@@ -7,6 +7,7 @@ from pathlib import Path
 from viewer import atomic
 from viewer.errors import ViewerError
 from viewer.queries import viewing
+from viewer.sources.files import limit_output
 from viewer.sources.members import file_of
 from viewer.workers.pool import ModelRef, Pool
 
@@ -34,7 +35,7 @@ def write_file(path: Path, content: bytes, model: Path) -> None:
         with atomic.staging_folder(destination) as folder:
             with atomic.new_file(staged := folder / destination.name) as output:
                 output.write(content)
-            atomic.limit_access(staged, [file_of(model)])
+            limit_output(staged, [model])
             atomic.replace(staged, destination)
     except OSError as error:
         raise atomic.cannot_write(path, error) from None

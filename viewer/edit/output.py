@@ -14,7 +14,7 @@ from viewer.edit.pieces import ByteRange, Piece, size, write
 from viewer.edit.side_files import SideNames, SidePlan
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
-from viewer.sources.files import DataFile, data_path
+from viewer.sources.files import DataFile, data_path, limit_output
 
 _UNSYNCED_BYTES = 1 << 30
 _LOCK_SECONDS = 30
@@ -39,7 +39,7 @@ def write_output(
         originals = [source.path, *(data_path(source.path, each) for each in source.data_locations)]
 
         def stage(name: str, pieces: list[Piece]) -> Path:
-            atomic.limit_access(file := _stage(folder / name, pieces), originals)
+            limit_output(file := _stage(folder / name, pieces), originals)
             return file
 
         staged = stage(path.name, content(first_name))

@@ -8,14 +8,17 @@ import mmap
 import os
 import posixpath
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
+from viewer.atomic import limit_access
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
+from viewer.sources.members import file_of
+from viewer.sources.remote.folder import is_remote
 
 HUB_FOLDER = "onnx"
 _WEIGHTS_READ = 1 << 14
@@ -119,6 +122,11 @@ def _outside(location: str) -> str:
     return f"{location} is outside the model's folder, so it is never read."
 
 
+def limit_output(new: Path, sources: Iterable[Path]) -> None:
+    """Make an output as private as its sources. The mode of an address's record says nothing of its model."""
+    limit_access(new, (file_of(source) for source in sources if not is_remote(source)))
+
+
 def data_path(model: Path, location: str) -> Path:
     """Return the path that a data file's location means. See `relative_location` for whether it is safe."""
     return model.parent / _normalised(location)
@@ -151,6 +159,9 @@ class ExternalFiles:
         if location not in self._found:
             self._found[location] = self._look_for(location)
         return self._found[location]
+
+    def expect(self, locations: Iterable[str]) -> None:
+        """Announce locations that `find` will be asked for, so that a server can be asked for all at once."""
 
     def beside(self, name: str) -> tuple[str, DataFile] | None:
         """Find a file that the model does not need, such as config.json, and return its location too.

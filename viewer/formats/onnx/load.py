@@ -33,6 +33,7 @@ def load(file: ModelFile) -> Source:
     with nesting_limited(file.path.name):
         proto, payloads, encoding = _decode(file.content)
         tensors = Tensors(file.content, payloads, file.external)
+        tensors.expect(proto.graph.initializer)
         model, protos = build_model(proto, tensors)
     return Source(file.path, file.size, file.member, model, proto, tensors, protos, encoding)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from google.protobuf.message import DecodeError
@@ -38,6 +38,14 @@ class Tensors:
     def for_copy(self) -> Tensors:
         """Return an empty set of tensors for a copy of the model, whose data is in the same files."""
         return Tensors(self.own, self.payloads, self.files)
+
+    def expect(self, protos: Iterable[TensorProto]) -> None:
+        """Announce the data files of tensors that are about to be built."""
+        external = (each for each in protos if each.data_location == TensorProto.EXTERNAL)
+        locations = (
+            pairs(each.external_data).get("location", "") for each in external if not self.payload(each)
+        )
+        self.files.expect(each for each in locations if each != LEFT_OUT_LOCATION)
 
     def dense(self, proto: TensorProto) -> Tensor:
         shape = tuple(proto.dims[:])

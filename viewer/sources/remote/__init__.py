@@ -18,33 +18,15 @@ This module imports no HTTP library until a request is needed.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from viewer.sources.members import file_of
+from viewer.sources.remote.folder import is_remote as is_remote
 
 
 def is_address(text: str) -> bool:
     return text.lower().startswith(("https://", "http://", "hf://"))
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("VIEWER_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("viewer", appauthor=False)
-
-
-def is_remote(path: Path) -> bool:
-    """Return whether a path stands for an address, or for a member of an archive at an address."""
-    if RECORDS not in path.parts:
-        return False
-    return file_of(path).parent.parent.resolve() == (cache_folder() / RECORDS).resolve()
-
-
-RECORDS = "by-address"
 
 
 def local_path(address: str, hosts: Sequence[str] | None = None) -> Path:

@@ -139,6 +139,11 @@ def is_listed(scheme: str, host: str, port: int, hosts: Sequence[str]) -> bool:
     )
 
 
+def hub_home() -> Path:
+    variable = os.environ.get
+    return Path(variable("HF_HOME") or Path(variable("XDG_CACHE_HOME") or "~/.cache", "huggingface"))
+
+
 def hub_token(*, is_for_others: bool) -> str:
     """Return the user's token, from where huggingface_hub keeps it, or an empty text.
 
@@ -149,9 +154,8 @@ def hub_token(*, is_for_others: bool) -> str:
     if is_for_others:
         token = variable("VIEWER_HUB_TOKEN") or ""
     elif not token:
-        home = variable("HF_HOME") or Path(variable("XDG_CACHE_HOME") or "~/.cache", "huggingface")
         try:
-            token = Path(variable("HF_TOKEN_PATH") or Path(home, "token")).expanduser().read_text("ascii")
+            token = Path(variable("HF_TOKEN_PATH") or hub_home() / "token").expanduser().read_text("ascii")
         except (OSError, ValueError, RuntimeError):
             return ""
     # An HTTP library would quote an invalid header in its error.

@@ -14,7 +14,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from viewer.settings import MEGABYTE, Settings
-from viewer.sources.remote import cache_folder
+from viewer.sources.remote.folder import cache_folder
 from viewer.sources.remote.record import write_private
 
 BLOCK = MEGABYTE

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import mmap
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +13,15 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from viewer.errors import ViewerError
-from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles
+from viewer.heartbeat import send_heartbeat
+from viewer.sources.files import HUB_FOLDER, DataFile, ExternalFiles, relative_location
 from viewer.sources.remote.addresses import sibling_url
 from viewer.sources.remote.errors import NotFoundError
 from viewer.sources.remote.origin import Origin
 from viewer.sources.remote.reader import LazyBytes, Reader
 from viewer.sources.remote.record import Record
+
+_REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,16 @@ class _RemoteFiles(ExternalFiles):
     def __init__(self, model: RemoteModel, packed: Mapping[str, DataFile] | None) -> None:
         super().__init__(model.file.path.parent, confine=True, packed=packed)
         self._model = model
+        self._expected: dict[str, DataFile | str] = {}
+
+    def expect(self, locations: Iterable[str]) -> None:
+        usable = (relative_location(each) for each in set(locations) if each and "\0" not in each)
+        places = sorted({place for place in usable if place and place not in self._packed})
+        if places[1:]:
+            with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+                for place, file in zip(places, pool.map(self._sibling, places), strict=True):
+                    self._expected[place] = file
+                    send_heartbeat()  # Those of other threads do not count.
 
     def beside(self, name: str) -> tuple[str, DataFile] | None:
         if self._is_packed:
@@ -70,7 +84,7 @@ class _RemoteFiles(ExternalFiles):
         return None
 
     def _in_folder(self, location: str, relative: str) -> DataFile | str:
-        if isinstance(file := self._sibling(relative), str):
+        if isinstance(file := self._expected.get(relative) or self._sibling(relative), str):
             self.missing[location] = None
         return file
 

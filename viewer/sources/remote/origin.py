@@ -12,6 +12,7 @@ from viewer.errors import ViewerError
 from viewer.settings import MEGABYTE, Settings
 from viewer.sources.remote.addresses import file_name, hub_place, shown
 from viewer.sources.remote.errors import NotFoundError, UnreachableError
+from viewer.sources.remote.hub_cache import Downloaded, downloaded
 from viewer.sources.remote.record import Record, State
 from viewer.sources.remote.transfer import Transfer
 
@@ -62,11 +63,14 @@ class Origin:
             return state
 
         known = self.record.state(self.url)
+        copy = self.downloaded()
         try:
-            state = self._resource().get({"Range": "bytes=0-0"}, read, retry=not known)
+            state = self._resource().get({"Range": "bytes=0-0"}, read, retry=not (known or copy))
             if state.has_ranges and not state.version:
                 state = self._with_version(state)
         except UnreachableError:
+            if copy and not (known and known.version and known.commit == copy.commit):
+                known = State(copy.commit, copy.file.size, True, copy.commit, 0.0)
             if not known or not known.version:
                 raise
             state = known._replace(checked=time.time())
@@ -76,6 +80,10 @@ class Origin:
             raise
         self.record.note(self.url, state)
         return state
+
+    def downloaded(self, commit: str = "") -> Downloaded | None:
+        """Look in the user's Hugging Face cache, which a server does not lend to its members."""
+        return downloaded(self.url, commit) if self.record.hosts is None else None
 
     def _with_version(self, state: State) -> State:
         """Ask with HEAD, because some mirrors of the Hub give the ETag only there."""

@@ -1,4 +1,4 @@
-"""Read one remote file: from memory, from the block cache, or else from the server with read-ahead."""
+"""Read one remote file: from memory or a cache on disk, or else from the server with read-ahead."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ class Reader:
         self.state = origin.state()
         self._whole: IO[bytes] | None = None
         self._ahead, self._fetched_to = _LEAST_AHEAD, 0
+        copy = origin.downloaded(self.state.commit) if self.state.commit else None
+        self._copy = copy.file if copy and copy.file.size == self.state.size else None
         if self.state.size < 0:
             self._download()
 
@@ -52,6 +54,9 @@ class Reader:
             raise FetchError(error.code, error.message) from None
 
     def _block_at(self, offset: int, end: int) -> Block:
+        if self._copy:
+            start = offset - offset % _ALIGNMENT
+            return start, self._copy.read(start, max(end - start, _LEAST_AHEAD))
         if not self.state.version:
             self._download()
         cell = self._key, offset // BLOCK
