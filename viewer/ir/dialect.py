@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from viewer.ir.graph import Attribute, Graph, Node, Value
@@ -56,6 +56,10 @@ class Dialect:
         and one that runs them repeatedly is a "Loop" or a "Scan".
         """
         return ()
+
+    def onnx_setting(self, node: Node, name: str) -> Any:
+        """Return the value that an ONNX node would have for an attribute, or None if that is not known."""
+        return node.setting(name)
 
     def operand_names(self, node: Node) -> OperandNames:
         return OperandNames()

@@ -9,6 +9,7 @@ import pytest
 from tests.build import model, node, port, save, tensor
 from tests.compare.conversion.networks import convert, convert_file, network
 from tests.formats.openvino.conversions import FLOW
+from tests.formats.tflite.test_real_files import MADE
 from tests.serving import run_viewer
 from viewer.compare.conversion.matching import correspond
 from viewer.compare.conversion.summary import summarise
@@ -153,6 +154,70 @@ def test_branches_and_loop_bodies_are_matched(tmp_path, suffix):
     }
     assert inner >= {("yes", "MatMul"), ("no", "Relu"), ("step", "MatMul"), ("step", "Tanh")}
     assert problems == []
+
+
+_SMALL = """<ir_version: 8, opset_import: ["": 17]>
+small (float[1, 2, 4, 4] x) => (float[1, 2, 8, 8] y)
+<float[2, 2, 2, 2] w = {1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 8}, float low = {0}, float high = {6},
+ float[4] twice = {1, 1, 2, 2}, float[8] g = {1, 2, 3, 4, 5, 6, 7, 8}> {
+    a = Conv <pads = [1, 1, 0, 0]> (x, w)
+    b = Clip (a, low, high)
+    s = Sigmoid (b)
+    c = Mul (b, s)
+    d = Resize <mode = "nearest"> (c, , twice)
+    e = LayerNormalization <epsilon = 0.001> (d, g)
+    y = Tanh (e)
+}"""
+
+
+@pytest.mark.parametrize("suffix", ["ort", "xml"])
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ("", "", None),
+        ("Tanh", "Erf", "Tanh was replaced by Erf"),
+        ("high = {6}", "high = {5}", "Clip has a different value of max"),
+        ("Clip (a, low, high)", "Relu (a)", "Clip has a different value of max"),
+        ("1, 1, 0, 0", "0, 0, 1, 1", "Conv has a different value of pads"),
+        ("nearest", "linear", "Resize has a different value of mode"),
+        ("0.001", "0.1", "LayerNormalization has a different value of epsilon"),
+    ],
+)
+def test_activations_and_attributes_under_other_names(tmp_path, suffix, old, new, problem):
+    source = save(onnx.parser.parse_model(_SMALL), tmp_path)
+    faulty = save(onnx.parser.parse_model(_SMALL.replace(old, new)), tmp_path, "faulty.onnx")
+    problems = compared(source, convert_file(faulty, tmp_path / f"small.{suffix}"))[2]
+    assert problems == ([problem] if problem else [])
+
+
+_TF_FLOW = """<ir_version: 8, opset_import: ["": 17]>
+flow (float[n, 8] x, int32 steps) => (float[n, 8] y) <float zero = {0}, int32 start = {0}, int32 one = {1}> {
+    total = ReduceSum <keepdims = 0> (x)
+    flag = Greater (total, zero)
+    h = If (flag) <
+        then_branch = yes () => (float[n, 8] p) { p0 = MatMul (x, a) p = Relu (p0) },
+        else_branch = no () => (float[n, 8] q) { q0 = MatMul (x, b) q = Sigmoid (q0) }>
+    count = Cast <to = 7> (steps)
+    y = Loop (count, , h) <body = step (int64 i, bool go, float[n, 8] s) => (bool on, float[n, 8] r) {
+        on = Identity (go)
+        m = MatMul (s, c)
+        r = Tanh (m)
+    }>
+}"""
+
+
+@pytest.mark.parametrize(("order", "wrong"), [("abc", set()), ("cba", {"a", "c"})])
+def test_the_branches_and_loop_of_tflite(tmp_path, order, wrong):
+    """The source restates what converted/make.py gave to TensorFlow."""
+    proto, random = onnx.parser.parse_model(_TF_FLOW), np.random.default_rng(0)
+    proto.graph.initializer.extend(tensor(name, random.normal(size=(8, 8)).astype("f")) for name in order)
+    found, _, problems = compared(save(proto, tmp_path), MADE / "flow.tflite")
+    inner = {(node.graph.name, node.op_type) for match in found.matches for node in match.source}
+    assert inner >= {("yes", "MatMul"), ("no", "Sigmoid"), ("step", "MatMul"), ("step", "Tanh")}
+    assert differing(found) == wrong
+    # The converter did lose the Relu: LiteRT returns negative numbers from that branch.
+    lost = "Relu has no counterpart in the converted model"
+    assert problems == [lost, *["2 weights differ from the source"] * bool(wrong)]
 
 
 def test_weights_that_were_not_read_have_no_verdict(tmp_path):

@@ -68,6 +68,7 @@ class Constants:
     def stored(self, value: Value) -> Value | None:
         """Find the stored tensor that an operand is made from."""
         for _ in range(_DEEPEST):
+            value = self.side.passed.get(value, value)
             if held_by(value) is not None:
                 return value
             node = value.producer
@@ -94,6 +95,7 @@ class Constants:
         return "float" in dtype or self.side.dialect.quantisation(value) is not None
 
     def read(self, value: Value | None, depth: int = 0) -> Numbers:
+        value = value and self.side.passed.get(value, value)
         if value is not None and held_by(value) is not None:
             return self._read_stored(value)
         node = value.producer if value else None

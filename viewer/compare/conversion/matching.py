@@ -4,24 +4,37 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from viewer.compare.conversion.alignment import Alignment, Region
 from viewer.compare.conversion.constants import Constants
-from viewer.compare.conversion.operators import is_blocked
+from viewer.compare.conversion.operators import blocked_values, is_blocked
 from viewer.compare.conversion.result import Correspondence, Match, Mismatch, Unmatched, ValuePair, WeightPair
 from viewer.compare.conversion.steps import CONTROL, RESHAPES, Edge, Side, Step
 from viewer.compare.conversion.weights import Weights, compare_regions
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
+from viewer.ir.constants import constant_elements
 from viewer.ir.text import shape_text
 from viewer.shapes import refine_shapes
 
 T = TypeVar("T")
 
 _ATTRIBUTES = ("strides", "dilations", "kernel_shape", "pads", "group", "perm", "alpha", "epsilon")
+_RESIZE_MODES = ("nearest", "linear", "cubic")
+_UNBOUNDED = 65504
+"""Converters write a missing bound of a Clip as the largest number of some type, at least that of float16."""
+_ACTIVATIONS = {
+    **{name: name for name in ("Sigmoid", "Tanh", "Erf", "Gelu", "Elu", "Softplus", "Mish", "HardSwish")},
+    "HardSigmoid": "HardSigmoid",
+    "Relu": "Clip",
+    "Clip": "Clip",
+    "LeakyRelu": "PRelu",
+    "PRelu": "PRelu",
+}
+"""Each activation, with the most general operator that can compute it."""
 
 
 def correspond(source: Document, converted: Document, *, read_weights: bool = True) -> Correspondence:
@@ -55,6 +68,8 @@ class _Matching:
         self._matches: dict[Node, Match] = {}
         self._values: dict[tuple[Value, Value], None] = {}
         self._rescaled: set[Step] = set()
+        self._counters: set[Step] = set()
+        self._blocked = blocked_values(self._sides[1].nodes)
         self._has_layouts = any(map(self._sides[1].dialect.value_axes, self._sides[1].data))
 
     def run(self) -> Correspondence:
@@ -67,6 +82,9 @@ class _Matching:
                 if step.nodes and (partner := alignment.partner.get(step)):
                     self._add_steps(step, partner)
                     graphs += _bodies(step, partner)
+        for step in (step for steps in source.steps.values() for step in steps if step.kind == "Loop"):
+            if partner := alignment.partner.get(step):
+                self._add_counter(step.nodes[0], partner.nodes[0])
         for region in alignment.regions:
             self._add_region(region)
         for a, b in alignment.edges:
@@ -160,7 +178,7 @@ class _Matching:
 
     def _check_attributes(self, a: Node, b: Node, kind: str) -> None:
         for name in _ATTRIBUTES:
-            held = [node.setting(name) for node in (a, b)]
+            held = self._settings(a, b, name)
             if all(isinstance(each, int | float) for each in held):
                 # A matrix product's factor is compared as part of its weight.
                 differs = not math.isclose(*held, rel_tol=1e-3) and kind != "MatMul"
@@ -171,8 +189,54 @@ class _Matching:
                 differs &= name != "pads" or not self._is_padded_apart(a, b)
             else:
                 continue
-            if differs and (mismatch := Mismatch(a, b, name, *map(str, held))) not in self._found.mismatches:
-                self._found.mismatches.append(mismatch)
+            if differs:
+                self._report(Mismatch(a, b, name, *map(str, held)))
+        if kind == "Clip":
+            self._check_bounds(a, b)
+        modes = self._settings(a, b, "mode") if kind == "Resize" else []
+        if modes and modes[0] != modes[1] and all(mode in _RESIZE_MODES for mode in modes):
+            self._report(Mismatch(a, b, "mode", *modes))
+
+    def _settings(self, a: Node, b: Node, name: str) -> list[Any]:
+        return [side.dialect.onnx_setting(node, name) for side, node in zip(self._sides, (a, b), strict=True)]
+
+    def _report(self, mismatch: Mismatch) -> None:
+        if mismatch not in self._found.mismatches:
+            self._found.mismatches.append(mismatch)
+
+    def _check_bounds(self, a: Node, b: Node, kinds: Sequence[str] = ("Clip", "Clip")) -> None:
+        for name, of_relu in ("min", 0), ("max", math.inf):
+            stated = zip(kinds, self._settings(a, b, name), strict=True)
+            held = [of_relu if kind == "Relu" else bound for kind, bound in stated]
+            if all(isinstance(each, int | float) for each in held):
+                limited = (max(-_UNBOUNDED, min(each, _UNBOUNDED)) for each in held)
+                if not math.isclose(*limited, rel_tol=1e-2, abs_tol=1e-6):
+                    self._report(Mismatch(a, b, name, *map(str, held)))
+
+    def _check_region(self, region: Region) -> None:
+        """Report what no other formula explains: one activation in place of another, or another epsilon."""
+        kinds = [Counter(step.kind for step in steps) for steps in region]
+        own = [
+            [step for step in steps if step.kind in kinds[side] - kinds[1 - side]]
+            for side, steps in enumerate(region)
+        ]
+        if len(own[0]) == len(own[1]) == 1:
+            [a], [b] = own
+            general = {_ACTIVATIONS.get(a.kind), _ACTIVATIONS.get(b.kind)}
+            if general == {"Clip"}:
+                self._check_bounds(a.nodes[0], b.nodes[0], (a.kind, b.kind))
+            elif len(general) == 2 and None not in general:
+                self._report(Mismatch(a.nodes[0], b.nodes[0], "operator", a.kind, b.kind))
+        norms = [
+            [
+                step.nodes[0]
+                for step in steps
+                if not step.affine and side.dialect.onnx_setting(step.nodes[0], "epsilon")
+            ]
+            for side, steps in zip(self._sides, region, strict=True)
+        ]
+        if len(norms[0]) == len(norms[1]) == 1:
+            self._check_attributes(norms[0][0], norms[1][0], "")
 
     def _is_padded_apart(self, *nodes: Node) -> bool:
         producers = (value.producer if (value := node.input(0)) else None for node in nodes)
@@ -184,12 +248,32 @@ class _Matching:
         count = len(before) if len(before) == len(after) else 1
         self._values.update(((a, b), None) for a, b in zip(before[:count], after, strict=False) if a and b)
 
+    def _add_counter(self, a: Node, b: Node) -> None:
+        """Match a trip count with the condition `i < n` and the step `i + 1` of a while loop."""
+        side = self._sides[1]
+        bodies = [graph for _, graph in _bodies(*(Step("", [node], [], []) for node in (a, b)))]
+        conditions = [graph for graph in b.subgraphs if graph not in bodies]
+        if a.input(0) is None or not len(bodies) == len(conditions) == 1:
+            return
+        [body], [condition] = bodies, conditions
+        tests = [step for step in side.steps[condition] if step.nodes]
+        if [step.kind for step in tests] != ["Less"] or tests[0].nodes[0].input(0) not in condition.inputs:
+            return
+        place = [*condition.inputs, None].index(tests[0].nodes[0].input(0))
+        for before, after in zip(body.inputs[place : place + 1], body.outputs[place:], strict=False):
+            node = after.producer
+            is_step = node and side.operator(node) == "Add" and node.input(0) is before
+            if node and is_step and list(constant_elements(node.input(1), defaults="never") or ()) == [1]:
+                self._counters.update(tests, (step for step in side.steps[body] if step.nodes == [node]))
+                self._join([a], [b, *tests[0].nodes, node], by_position=True)
+
     def _add_region(self, region: Region) -> None:
         nodes = []
         for steps in region:
             inner = [n for step in steps for edge in step.inputs if edge.step in steps for n in edge.moves]
             nodes.append([*inner, *(node for step in steps for node in step.nodes)])
         self._join(nodes[0], nodes[1], by_position=True)
+        self._check_region(region)
         if region.source[-1] not in self._rescaled and all(steps[-1].kind != "Split" for steps in region):
             self._add_values(region.source[-1].outputs[:1], region.converted[-1].outputs[:1])
         self._found.weights += compare_regions(self._weights[0], self._weights[1], *region)
@@ -255,7 +339,7 @@ class _Matching:
     def _unmatched(self, side: Side) -> Iterator[Unmatched]:
         alignment = self._alignment
         explained = {step for region in alignment.regions for steps in region for step in steps}
-        explained |= self._rescaled
+        explained |= self._rescaled | self._counters
         steps = defaultdict(list)
         for step in (step for each in side.steps.values() for step in each):
             for node in step.nodes:
@@ -273,14 +357,13 @@ class _Matching:
 
     def _value_pair(self, a: Value, b: Value) -> ValuePair:
         before, after = self._sides[0].shape(a), self._sides[1].shape(b)
-        if before is None or after is None or (b.producer and is_blocked(b.producer)):
+        if before is None or after is None or b in self._blocked:
             is_kept = a.name == b.name and self._sides[1].model.dialect is None and before is not None
             return ValuePair(a, b, tuple(range(len(before or ()))) if is_kept else None)
         sizes = [[dim for dim in shape if isinstance(dim, int)] for shape in (before, after)]
         is_fixed = [len(before), len(after)] == [*map(len, sizes)]
         if is_fixed and math.prod(sizes[0]) != math.prod(sizes[1]) and a.producer and b.producer:
-            mismatch = Mismatch(a.producer, b.producer, "shape", shape_text(before), shape_text(after))
-            self._found.mismatches += [] if mismatch in self._found.mismatches else [mismatch]
+            self._report(Mismatch(a.producer, b.producer, "shape", shape_text(before), shape_text(after)))
 
         def fits(axes: tuple[int, ...]) -> bool:
             if not len(axes) == len(before) == len(after):

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
+from typing import Any
+
 from viewer.formats.document import Document
 from viewer.formats.onnx import Source
-from viewer.ir import Model, Node
+from viewer.ir import Model, Node, Value
+from viewer.ir.constants import constant_elements
 from viewer.ir.dialect import Dialect
 
 _BLOCKED = "com.microsoft.nchwc"
@@ -38,11 +43,23 @@ class OnnxOperators(Dialect):
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
         if node.function is not None or (node.domain and not node.domain.startswith("com.microsoft")):
             return ()
+        if node.op_type == "QuickGelu" and node.setting("alpha") == 1:
+            return ("Sigmoid", "Mul")
         operators = _FUSED.get(node.op_type, (node.op_type,))
         if operators == ("Conv",) and node.op_type not in _LINEAR_SLOTS and node.input(3):
             operators += ("Add",)
         activation = node.setting("activation") if node.domain else None
         return (*operators, activation) if activation and isinstance(activation, str) else operators
+
+    def onnx_setting(self, node: Node, name: str) -> Any:
+        if name in ("min", "max") and node.attribute(name) is None:
+            at = int(name == "max")
+            if node.op_type != "Clip":
+                return next(iter(node.setting("activation_params", ())[at:]), None)
+            if (bound := node.input(1 + at)) is None:
+                return (-math.inf, math.inf)[at]
+            return next(iter(constant_elements(bound, defaults="never") or ()), None)
+        return node.setting(name, "nearest" if name == "mode" else None)
 
     def source_names(self, node: Node) -> tuple[str, ...]:
         return (node.name.removesuffix("_nchwc"),) if is_blocked(node) else ()
@@ -62,6 +79,15 @@ def dialect_of(model: Model) -> Dialect:
 def is_blocked(node: Node) -> bool:
     """Tell whether the node keeps channels in blocks (NCHWc), in its weights and its result."""
     return node.domain == _BLOCKED and node.op_type != "ReorderOutput"
+
+
+def blocked_values(nodes: Iterable[Node]) -> set[Value]:
+    """Find the values in NCHWc layout, which ordinary nodes pass on. The nodes are in execution order."""
+    found: set[Value] = set()
+    for node in nodes:
+        if is_blocked(node) or (node.domain != _BLOCKED and not found.isdisjoint(node.inputs)):
+            found.update(filter(None, node.outputs))
+    return found
 
 
 def is_channel_scale(node: Node) -> bool:

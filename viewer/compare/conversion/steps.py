@@ -58,6 +58,8 @@ class Side:
         self.dialect = dialect_of(self.model)
         self.data: set[Value] = set()
         """The values that depend on the elements of an input, and not only on its shape."""
+        self.passed: dict[Value, Value] = {}
+        """For a subgraph's input that is always the same constant, that constant."""
         self.static: set[Node] = set()
         self.steps: dict[Graph, list[Step]] = {}
         self.edges: dict[tuple[Graph, Value], Edge] = {}
@@ -93,7 +95,12 @@ class Side:
         return [value for value in (*graph.inputs, *graph.captures) if value in self.data]
 
     def _add_graph(self, graph: Graph) -> None:
-        self.data.update(value for value in graph.inputs if value.initializer is None)
+        if (node := graph.parent) and (bound := self.dialect.body_ports(graph)):
+            for value, (role, slot) in zip(graph.inputs, bound[0], strict=False):
+                outer = None if role or slot is None else node.input(slot)
+                if outer and outer not in self.data:
+                    self.passed[value] = self.passed.get(outer, outer)
+        self.data.update(v for v in graph.inputs if v.initializer is None and v not in self.passed)
         steps = self.steps[graph] = []
         for value in self.ports(graph):
             steps.append(Step("Input", [], [], [value]))
@@ -158,6 +165,8 @@ class Side:
         for operator in rest:
             if operator != "Add" or added:
                 edges = [Edge(made[-1]), *(added if operator == "Add" else ())]
+                if (first, operator) == ("Sigmoid", "Mul"):  # Swish multiplies by its own input.
+                    edges += inputs[:1]
                 made.append(Step(_KINDS.get(operator, operator), [node], edges, [], constants))
         return made
 

@@ -113,7 +113,11 @@ def _mismatches(found: Correspondence) -> Iterator[Sentence]:
     groups = defaultdict(list)
     for a, b, what, before, after in found.mismatches:
         subject = operator_label(a) if isinstance(a, Node) else "An input"
-        change = {"inputs": "is connected differently", "shape": "gives a result of another size"}
+        change = {
+            "inputs": "is connected differently",
+            "shape": "gives a result of another size",
+            "operator": f"was replaced by {after}",
+        }
         text = f"{subject} {change.get(what, f'has a different value of {what}')}"
         groups[text].append(Item([a], [b], before and f"{before} → {after}"))
     return (Sentence(_times(text, items), items, "problem") for text, items in groups.items())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from viewer.formats.openvino import compression
 from viewer.formats.openvino.graphs import OTHER_NAMES
@@ -36,6 +37,15 @@ class OpenVinoDialect(Dialect):
 
     def onnx_operators(self, node: Node) -> tuple[str, ...]:
         return _operator(node).onnx
+
+    def onnx_setting(self, node: Node, name: str) -> Any:
+        if name == "pads":
+            begin, end = node.setting("pads_begin"), node.setting("pads_end")
+            is_used = node.setting("auto_pad") == "explicit" and node.input(2) is None
+            is_listed = isinstance(begin, list | tuple) and isinstance(end, list | tuple)
+            return [*begin, *end] if is_used and is_listed else None
+        found = node.setting({"kernel_shape": "kernel", "epsilon": "eps"}.get(name, name))
+        return "linear" if (name, found) == ("mode", "linear_onnx") else found
 
     def operand_names(self, node: Node) -> OperandNames:
         operator = _operator(node)

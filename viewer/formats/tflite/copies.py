@@ -126,7 +126,8 @@ def _options(guard: Guard, operator: Table, kept: Kept) -> Iterator[Payload]:
 
 def _attachments_start(data: bytes | mmap) -> int:
     """Find the zip of labels and vocabularies that TFLite's metadata tools append. Return -1 without one."""
-    if (end := data.rfind(_ZIP_END, max(len(data) - (1 << 16), 0))) < 0:
+    tail = max(len(data) - (1 << 16), 0)
+    if (end := tail + data[tail:].rfind(_ZIP_END)) < tail:
         return -1
     # The archive's directory is enough to find its first member.
     start = max(end - int.from_bytes(data[end + 12 : end + 16], "little"), 0)

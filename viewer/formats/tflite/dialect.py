@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from viewer.formats.tflite.names import fused_names
 from viewer.formats.tflite.operators import DOMAIN, ONNX_OPERATORS
 from viewer.formats.tflite.tensors import Scales
 from viewer.ir import Attribute, Graph, Node, Value
-from viewer.ir.dialect import Dialect, Dims, OperandNames, Quantisation
+from viewer.ir.dialect import Dialect, Dims, OperandNames, PortBinding, Quantisation
+
 
 _CHANNELS_LAST = frozenset(
     "Conv ConvTranspose MaxPool AveragePool LpPool Resize LRN DepthToSpace SpaceToDepth".split()  # noqa: SIM905
@@ -23,6 +25,14 @@ _KEEP_LAYOUT = frozenset(
     Sigmoid Tanh Softmax Pad Concat Split Slice ReduceMean ReduceMax ReduceSum Cast QuantizeLinear
     DequantizeLinear""".split()  # noqa: SIM905
 )
+_IMPLIED: dict[str, dict[str, object]] = {
+    "RELU6": {"min": 0, "max": 6},
+    "RELU_N1_TO_1": {"min": -1, "max": 1},
+    "RELU_0_TO_1": {"min": 0, "max": 1},
+    "RESIZE_BILINEAR": {"mode": "linear"},
+    "RESIZE_NEAREST_NEIGHBOR": {"mode": "nearest"},
+}
+"""The ONNX attributes that the name of an operator or of a fused activation implies."""
 
 
 class TFLiteDialect(Dialect):
@@ -41,6 +51,10 @@ class TFLiteDialect(Dialect):
         if performed[0] in ("LSTM", "RNN"):
             return performed  # Their activation is part of the cell.
         return performed + ONNX_OPERATORS.get(node.setting("fused_activation_function", ""), ())
+
+    def onnx_setting(self, node: Node, name: str) -> Any:
+        implied = _IMPLIED.get(node.setting("fused_activation_function", node.op_type), {})
+        return implied.get(name, node.setting(name))
 
     def operand_names(self, node: Node) -> OperandNames:
         if node.domain != DOMAIN:
@@ -67,6 +81,15 @@ class TFLiteDialect(Dialect):
 
     def trip_count(self, node: Node, dims: Dims) -> int | None:
         return count_trips(node)
+
+    def body_ports(self, body: Graph) -> tuple[list[PortBinding], list[PortBinding]] | None:
+        node = body.parent
+        if node is None or node.op_type != "IF" or node.domain != DOMAIN:
+            return None
+        if (len(body.inputs) + 1, len(body.outputs)) != (len(node.inputs), len(node.outputs)):
+            return None
+        inputs = [PortBinding("", slot) for slot in range(1, len(node.inputs))]
+        return inputs, [PortBinding("result", slot) for slot in range(len(node.outputs))]
 
     def quantisation(self, value: Value) -> Quantisation | None:
         if (found := self.scales.get(value)) is None:
