@@ -75,3 +75,11 @@ def test_the_layer_that_makes_a_nan_comes_first_and_later_ones_are_clean(tmp_pat
     assert list(found) == ["mul1", "mul0", "mul2"]
     assert "NaN" in found["mul1"]["note"]
     assert (found["mul2"]["own_error"], found["mul2"].get("note")) == (0, None)
+
+
+def test_between_two_runtimes_an_exact_layer_has_no_own_error(tmp_path):
+    # The runtimes may round Sin differently, but Neg is exact in both.
+    wave = model([node("Sin", "x", "t", "sin"), node("Neg", "t", "y", "neg")], [port("x", [4096])])
+    found = layers_of(tmp_path, wave, None, against_runtime="reference")
+    assert found["neg"]["own_error"] == 0
+    assert found["neg"]["accumulated_error"] == found["sin"]["own_error"] < 1e-6

@@ -23,6 +23,8 @@ def view_or_difference(find: Callable[[str], TensorView], layers: Sequence[Layer
     if old.elements.shape != new.elements.shape:
         raise ViewerError("no_such_part", "The two tensors have different shapes. Open each one alone.")
     before, after = (view.elements.read(0, view.elements.count) for view in (old, new))
+    if (before.dtype.kind in "fc") != (after.dtype.kind in "fc"):
+        raise ViewerError("no_such_part", "Only one of the two tensors holds floats. Open each one alone.")
     with np.errstate(all="ignore"):
         difference = np.subtract(after, before, dtype=np.result_type(before, after, np.float32))
     difference[before == after] = 0  # Equal infinities do not differ.

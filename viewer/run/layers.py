@@ -6,7 +6,7 @@ A layer is the region of the new model between matched values.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,17 @@ _PART_BYTES = 32 << 20
 _PART_NODES = 256
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear", "Cast")
 _FOLDED_INTO_QUANTISATION = ("Relu", "Clip")
+
+
+def without_own_error(values: Iterable[Divergence]) -> list[Layer]:
+    """Returns a layer for each measured value of a comparison whose parts cannot be run again."""
+    return [
+        Layer(
+            each.node, [each.node.key], each.key, each.name, each.old_key, each.old_name, each.relative_error
+        )
+        for each in sorted(values, key=severity)
+        if each.node and each.relative_error is not None
+    ]
 
 
 class Layers:
@@ -66,7 +77,7 @@ class Layers:
             stored = map(held_by, reads(node))
             self._bytes += sum(each.nbytes or 0 for each in stored if isinstance(each, Tensor))
         self._bytes += getattr(result, "nbytes", 0)
-        inherits = not self._changed.isdisjoint(reads(node))
+        inherits = self._inherits(node)
         before = self._partners.get(value)
         if value in self._moved:
             before, reference = self._moved.pop(value)
@@ -101,6 +112,13 @@ class Layers:
                 layer.own_error, layer.note = own.relative_error, own.note if own.verdict == "apart" else ""
             ranks[value] = not own, severity(own) if own else (0, -(layer.accumulated_error or 0))
         return [self._layers[value] for value in sorted(ranks, key=ranks.__getitem__)]
+
+    def _inherits(self, node: Node) -> bool:
+        """Tells whether a node may read an error. It may if the runtime does not expose one of its inputs."""
+        return any(
+            value in self._changed or (value.producer in self._nodes and value not in self._held)
+            for value in reads(node)
+        )
 
     def _judged(self, reference: Array, result: Any) -> Divergence:
         judge(divergence := Divergence("", "", None, "", ""), reference, result, self._tolerance)
@@ -142,7 +160,7 @@ class Layers:
 
     def _run_passed(self) -> None:
         nodes, self._passed, self._bytes = self._passed, [], 0
-        self._run_again([node for node in nodes if not self._changed.isdisjoint(reads(node))])
+        self._run_again([node for node in nodes if self._inherits(node)])
         self._references.clear()
         self._consumers.subtract(value for node in nodes for value in reads(node))
         self._held = {value: held for value, held in self._held.items() if self._consumers[value] > 0}

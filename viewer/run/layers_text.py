@@ -13,7 +13,7 @@ _WORST = 5
 def layers_title(layers: Sequence[Layer]) -> str:
     if any(layer.own_error is not None for layer in layers):
         return "Layers, the largest own error first. Own error is measured on the old model's values."
-    return "Layers, the largest accumulated error first. Their own errors could not be measured."
+    return "Layers, the largest accumulated error first. Own errors could not be measured."
 
 
 def layer_rows(layers: Sequence[Layer], everything: bool) -> list[tuple[str, ...]]:

@@ -7,7 +7,7 @@ import { showError } from "viewer/shell/notices";
 import { errorText } from "viewer/text/figures";
 
 /** @import { Column } from "viewer/panel/table" */
-/** @import { Layer, Report } from "viewer/run/types" */
+/** @import { Comparison, Layer, Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 const ERRORS = /** @type {const} */ ({ own_error: "Own error", accumulated_error: "Accumulated error" });
@@ -38,13 +38,28 @@ const COLUMNS = [
   { title: "Old value", value: (row) => row.old_name, csvOnly: true },
 ];
 
-/** @param {ModelPage} page @param {Layer[]} layers @param {keyof typeof ERRORS} error */
-export function colourLayers(page, layers, error) {
+/** Lists the kinds of error that were measured. @param {Comparison | null} comparison */
+export function knownErrors(comparison) {
+  const hasOwn = comparison?.layers?.some((layer) => "own_error" in layer);
+  const hasAny = comparison?.values.some(({ node, relative_error: error }) => node && error !== null);
+  /** @type {(keyof typeof ERRORS)[]} */
+  const all = hasOwn ? ["own_error", "accumulated_error"] : ["accumulated_error"];
+  return hasOwn || hasAny ? all : [];
+}
+
+/** @param {ModelPage} page @param {Comparison} comparison @param {keyof typeof ERRORS} error */
+export function colourLayers(page, { layers = [], values: compared }, error) {
   /** @type {Map<string, number | null>} */
   const values = new Map();
-  // The worst layer comes last, so it colours a node that ends several.
-  for (const layer of layers.toSorted((one, other) => (one[error] ?? -1) - (other[error] ?? -1)))
-    for (const key of layer.nodes) values.set(key, layer[error] ?? null);
+  /** @param {string} key @param {number | null} amount */
+  function add(key, amount) {
+    if (!values.has(key) || (amount ?? -1) > (values.get(key) ?? -1)) values.set(key, amount);
+  }
+  // Only a layer's main node gets its colour, since a Q/DQ pair is drawn in the box of the next layer.
+  for (const layer of layers) add(layer.node.key, layer[error] ?? null);
+  const inLayers = new Set(layers.flatMap(({ nodes }) => nodes));
+  for (const { node, relative_error: amount } of error === "own_error" ? [] : compared)
+    if (node && amount !== null && !inLayers.has(node.key)) add(node.key, amount);
   const note = `${MEANINGS[error]} A closed box shows the largest inside it.`;
   setOverlay(page, "run", {
     title: ERRORS[error],
@@ -126,16 +141,20 @@ export function withLayers(page, values) {
   };
 }
 
-/** Builds the buttons that colour the graph by either error. @param {ModelPage} page @param {Layer[]} layers */
-export function colourButtons(page, layers) {
-  const errors = /** @type {const} */ (["own_error", "accumulated_error"]);
-  const known = errors.filter((error) => layers.some((layer) => typeof layer[error] === "number"));
-  return known.map((error) => {
-    const onclick = () => colourLayers(page, layers, error);
-    return h(
-      "button",
-      { class: "button", type: "button", onclick },
-      `Colour by ${ERRORS[error].toLowerCase()}`,
-    );
-  });
+/**
+ * Builds the button that colours the graph by the other kind of error, if any error was measured.
+ * @param {ModelPage} page @param {Comparison | null} comparison
+ */
+export function colourButton(page, comparison) {
+  const errors = knownErrors(comparison).reverse();
+  if (!comparison || !errors.length) return "";
+  const label = () => `Colour by ${ERRORS[errors[0]].toLowerCase()}`;
+  const onclick = () => {
+    colourLayers(page, comparison, errors[0]);
+    errors.reverse();
+    button.textContent = label();
+  };
+  /** @type {HTMLElement} */
+  const button = h("button", { class: "button", type: "button", onclick }, label());
+  return button;
 }

@@ -3,7 +3,7 @@
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
 import { bodyBadges } from "viewer/run/bodies";
-import { colourLayers } from "viewer/run/layers";
+import { colourLayers, knownErrors } from "viewer/run/layers";
 import { troublesOf } from "viewer/run/summary";
 import { h, iconButton } from "viewer/shell/dom";
 import { float } from "viewer/shell/floating";
@@ -25,8 +25,8 @@ export async function markRun(page, id, report, close) {
   );
   float("top-right", note);
   setBadges(page, "run", badgesOf(report));
-  const layers = report.comparison?.layers ?? [];
-  if (layers.length) colourLayers(page, layers, "own_error" in layers[0] ? "own_error" : "accumulated_error");
+  const [error] = knownErrors(report.comparison);
+  if (report.comparison && error) colourLayers(page, report.comparison, error);
 }
 
 /** @param {ModelPage} page */

@@ -35,6 +35,12 @@ function fromZero(found) {
   return min === found.min && max === found.max ? found : { ...found, min, max, deviation: "Infinity" };
 }
 
+/** Returns the note which says that a tensor is not exactly that of the run. @param {string[]} notes */
+function warningIn(notes) {
+  const note = notes.find((each) => /second run|transposed/.test(each));
+  return note && h("span", { title: note }, ` ${note}`);
+}
+
 /** @param {ModelPage} page @param {string} run @param {Layer} layer */
 export async function showPair(page, run, layer) {
   const keys = [`old:${layer.old_key}`, `new:${layer.key}`, `difference:${layer.key}`].map(
@@ -109,7 +115,7 @@ export async function showPair(page, run, layer) {
           "section",
           null,
           h("h3", null, TITLES[at], h("span", { title: name }, at < 2 ? shortened(name) : "new − old")),
-          h("p", null, h("code", null, `${dtype}[${shape.join(", ")}]`), at < 2 && ` ${notes.join(", ")}`),
+          h("p", null, h("code", null, `${dtype}[${shape.join(", ")}]`), warningIn(notes)),
         ),
         heats[at].element,
         grids[at].element,

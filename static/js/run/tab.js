@@ -4,7 +4,7 @@ import { BackendError } from "viewer/backend/interface";
 import { precisionButton } from "viewer/precision/entry";
 import { bodiesItem } from "viewer/run/bodies";
 import { inputControls, inputsOf } from "viewer/run/inputs";
-import { colourButtons, withLayers } from "viewer/run/layers";
+import { colourButton, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { summaryOf, troublesOf } from "viewer/run/summary";
@@ -161,7 +161,7 @@ class RunTab {
     this.#status.append(
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
     );
-    this.#status.append(...colourButtons(page, comparison?.layers ?? []));
+    this.#status.append(colourButton(page, comparison));
     const bodies = bodiesItem(report, page, (loop, at) => this.#run({ ...this.#iterations, [loop]: at }));
     this.#summary.replaceChildren(...summaryOf(report, page, id, bodies));
     this.#table.show(id, report);
