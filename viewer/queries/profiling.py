@@ -47,10 +47,9 @@ def profile_here(
         raise ViewerError("usage", "OpenVINO always optimises. Leave --no-optimize out.")
     source, variant = session.source, request.variant
     refuse_excess(source.model, session.shapes_for(variant))
-    samples, _ = samples_of([InputFile(*each) for each in request.files], source.model.main.inputs)
-    feeds = make_feeds(
-        source, variant.sizes, request.seed, [InputFile(*each, request.preprocess) for each in request.files]
-    )
+    files = [InputFile(*each, request.preprocess) for each in request.files]
+    samples, _ = samples_of(files, source.model.main.inputs)
+    feeds = make_feeds(source, variant.sizes, request.seed, samples[0].files)
     with scratch_folder() as scratch, MemoryWatch() as watch:
         progress = Progress(folder)
         options: dict[str, Any] = {"runs": runs, "warm_up": warm_up, "threads": threads, "watch": watch}

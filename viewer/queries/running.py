@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from viewer.errors import ViewerError
 from viewer.queries.comparison import accepted_overrides, as_comparison
 from viewer.queries.query import query, to_json
-from viewer.queries.run_data import Observe, run_on_data, sample_progress, with_dropped_values
+from viewer.queries.run_data import run_on_data, sample_progress, with_dropped_values
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 
@@ -95,9 +95,20 @@ def run_command(
     by_name = {value.name: value for value in main.values}
     inner = inner_values(session.sides[-1].source, session.sides[-1].keys, set(names) - by_name.keys())
     wanted = {*main.outputs, *(by_name[name] for name in names if name in by_name)}
-    observe = partial(_observe, session, folder, request, tolerance)
-    saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz, inner) if npz else None
-    report = _with_varied_inputs(session, request, observe, saving)
+
+    def finish(sample: RunRequest, observe: Observe, saves: bool) -> RunReport:
+        saving = partial(saved_run, session.sides[-1].source, observe, wanted, npz, inner) if saves else None
+        return _with_varied_inputs(session, sample, observe, saving)
+
+    _, report = run_on_data(
+        session,
+        folder,
+        request,
+        lambda sample: partial(_observe, session, folder, sample, tolerance),
+        finish,
+        tolerance=tolerance,
+        saves=bool(npz),
+    )
     return _printed(report, form)
 
 
@@ -221,7 +232,11 @@ def _observe(
         **asdict(new.report()),
         old=olds[0].report() if olds else None,
         comparison=both.report() if both else None,
+        is_one_model=is_one_model,
     )
+    progress(1, f"Running the model whole{again}")
+    add_whole_run(report, observers, observed, limit)
+    return report
     if inner and report.comparison:
         inner.add_to(report.comparison, report.values)
     return report

@@ -21,10 +21,10 @@ from viewer.run.inside.scope import Scope
 from viewer.run.measure import measure, number_text, place_of, range_text
 from viewer.run.nonfinite import NanPropagation, Trail, infinity_cause
 from viewer.run.records import Cache, Contents, Event, Operand, Run, Score, Seen
-from viewer.run.scores import top_scores
 from viewer.run.runtime_steppers import stepper_for
+from viewer.run.scores import top_scores
 from viewer.run.seeds import Seeds, choose_seeds
-from viewer.run.stepper import RunFailure, Stepper, reads
+from viewer.run.stepper import RunFailure, reads
 from viewer.runtimes.choices import PLAIN
 from viewer.runtimes.expanding import refuse_excess
 from viewer.size_rules.rules import size_advice
@@ -126,7 +126,7 @@ class Observer:
 
     @cached_property
     def _main_scope(self) -> Scope | None:
-        """Only plain ONNX Runtime runs a graph as it is written, so only its bodies can be run again alike."""
+        """Only plain ONNX Runtime runs a graph as it is written, so only it can run a body again alike."""
         return main_scope(self.source, self.stepper) if self.stepper.choice is PLAIN else None
 
     def _with_bodies(

@@ -14,6 +14,7 @@ from viewer.ir.text import list_text
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_rows import TABLE_NAME
 from viewer.run.media.reader import MEDIA_NAME
+from viewer.run.media.reader import MEDIA_NAME
 
 _ARRAYS = re.compile(r"\.(npy|npz|pb)$", re.IGNORECASE)
 _EXPECTED = re.compile(r"output_[0-9]+\.(pb|npy)")

@@ -13,8 +13,8 @@ from viewer.ir.text import counted
 from viewer.run.data_text import samples_text, scores_text
 from viewer.run.distance import EMPTY
 from viewer.run.input_sizes import guess_text
-from viewer.run.layers_text import layer_rows, layers_title
 from viewer.run.inside.text import body_lines, path_text
+from viewer.run.layers_text import layer_rows, layers_title
 from viewer.run.measure import number_text, range_text
 from viewer.run.records import Contents, Divergence, Event, Fed, PartLink, Run, RunComparison, RunReport, Seen
 from viewer.run.whole_text import side_name, whole_rows
@@ -31,6 +31,7 @@ def report_text(report: RunReport, everything: bool) -> str:
     against = f" against {report.old.model}" if report.old else ""
     if report.old and (report.is_one_model or report.old.runtime != report.runtime):
         against = f"{' against itself' if report.is_one_model else against} in {report.old.runtime}"
+    against = f" against {report.saved.file}" if report.saved else against
     ran = f"ran {report.nodes_run:,} of {report.nodes:,} nodes in {report.runtime}"
     lines = [f"{report.model}{against}: {ran}"]
     failures = (run.failure for run in (report, report.old) if run and run.failure)
@@ -162,7 +163,8 @@ def _comparison(report: RunReport, comparison: RunComparison, everything: bool) 
     yield from ("", f"{diverging:,} of {len(compared):,} compared values diverge.")
     if value := comparison.first_apart:
         lead = "The outputs do not show it. " if comparison.verdict == "equal" else ""
-        yield f"{lead}The {'runtimes' if report.is_one_model else 'models'} first diverge at {_named(value.node) if value.node else value.name}"
+        who = "values" if report.saved else "runtimes" if report.is_one_model else "models"
+        yield f"{lead}The {who} first diverge at {_named(value.node) if value.node else value.name}"
         if value.path:
             yield f"  In {path_text(value.path)}"
         yield f"  {value.name}: {value.note or 'relative error ' + number_text(value.relative_error)}"

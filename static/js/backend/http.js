@@ -115,7 +115,11 @@ export function httpBackend(modelId, firstScene) {
  * Starts a long job on the server, and polls it until it ends or is cancelled.
  * @param {string} model The model's URL. @param {string} kind @param {Task} task
  */
-async function runTask(model, kind, { seed = "0", files = [], params = {}, iterations = {}, sizes, onProgress, signal }) {
+async function runTask(
+  model,
+  kind,
+  { seed = "0", files = [], params = {}, iterations = {}, sizes, onProgress, signal },
+) {
   const body = new FormData();
   // A browser escapes quotes and line ends in a field's name, but not "%".
   for (const { file, input } of files)
@@ -124,6 +128,7 @@ async function runTask(model, kind, { seed = "0", files = [], params = {}, itera
   for (const [loop, at] of Object.entries(iterations)) query.append("iteration", `${loop}=${at}`);
   for (const option of new Set(files.flatMap((each) => each.preprocess ?? [])))
     query.append("preprocess", option);
+  for (const { file, isSaved } of files) if (isSaved) query.set("against", file.name);
   const { id } = await request(`${model}/${kind}?${query}`, {
     method: "POST",
     body: files.length ? body : undefined,

@@ -49,8 +49,8 @@
 
 /**
  * @typedef {{edit: string} & Record<string, unknown>} Edit One edit, as docs/http-api.md describes it.
- * @typedef {{file: File, input: string, preprocess?: string[]}} InputFile If `input` is empty, the server finds the input from the file.
- * @typedef {{seed?: string, files?: InputFile[], params?: Record<string, string>, iterations?: Record<string, number>}} Inputs
+ * @typedef {{file: File, input: string, isSaved?: boolean, preprocess?: string[]}} InputFile If `input` is empty, the server finds the input from the file.
+ * @typedef {{seed?: string, values?: string[], files?: InputFile[], params?: Record<string, string>, iterations?: Record<string, number>}} Inputs
  * @typedef {Inputs & {sizes: Sizes, onProgress: (share: number, doing: string) => void, signal: AbortSignal}} Task
  */
 

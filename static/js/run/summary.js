@@ -2,6 +2,7 @@
 
 import { linkTo, someOf } from "viewer/findings/tab";
 import { pathLine } from "viewer/run/bodies";
+import { sampleItems, scoreItems } from "viewer/run/data";
 import { openPair } from "viewer/run/layers";
 import { fact, inputFacts, outputFacts } from "viewer/run/ports";
 import { h, icon } from "viewer/shell/dom";
@@ -48,10 +49,12 @@ export function summaryOf(report, page, run, bodies) {
   const guessed = troubles.map(({ event }) => sizesText(event.guessed_dims ?? {})).find(Boolean);
   return [
     ...(guessed ? [guessItem(guessed)] : []),
+    ...sampleItems(report, page),
     ...(comparison ? [verdictItem(report, comparison)] : []),
     ...(comparison?.first_apart ? worstLayerItem(comparison, page, run) : []),
     ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
+    ...scoreItems(report),
     ...(isFine ? [finiteItem(report)] : []),
     ...bodies,
     ...(report.outputs.length && !report.comparison ? [item("note", ["Outputs"], outputFacts(report))] : []),
@@ -157,7 +160,10 @@ function divergenceItem({ values, verdict }, first, page) {
   const there = first.note || `relative error ${errorText(first.relative_error ?? 0)}`;
   return item(
     verdict === "equal" ? "note" : "warning",
-    ["The models first diverge at", link(first.node ?? { ...first, op_type: "" }, page)],
+    [
+      `The ${first.old_key ? "models" : "values"} first diverge at`,
+      link(first.node ?? { ...first, op_type: "" }, page),
+    ],
     pathLine(first.path),
     h(
       "p",

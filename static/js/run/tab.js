@@ -20,7 +20,7 @@ const ONE =
   "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
 const TWO = "Run both models on the same inputs to compare their outputs, and see where they first diverge.";
 const INPUTS =
-  "Drop .npy, .npz, tensor .pb, CSV, image or WAV files for its inputs. Other inputs are generated, at the current sizes.";
+  "Drop .npy, .npz, tensor .pb, CSV, image or WAV files for its inputs, a folder of samples, or an .npz of values to compare with. Other inputs are generated, at the current sizes.";
 
 /** @param {HTMLElement} element @param {ModelPage} page */
 export async function mountTab(element, page) {
@@ -130,7 +130,7 @@ class RunTab {
       await this.#putAway();
       if (!page.backend.runTask) return;
       rememberRun(page, null);
-      const { seed, files } = inputsOf(page);
+      const { seed, files, values } = inputsOf(page);
       const { dims, shapes, inputValues } = page.store.state;
       const sizes = { dims, shapes, inputValues };
       const task = { iterations, seed, files, sizes, onProgress, signal: running.signal };

@@ -34,6 +34,7 @@
  * @property {number | null} max_error
  * @property {number | null} relative_error
  * @property {number | null} cosine
+ * @property {{rows: number, agreeing: number, row: number, old: Score[], new: Score[]} | null} [top1]
  * @property {Enclosing[]} [path]
  *
  * @typedef {object} Run
@@ -52,6 +53,7 @@
  * @property {Seen[]} values
  * @property {Body[]} [bodies]
  * @property {Record<string, Contents>} [contents]
+ * @property {Record<string, Score[]>} [top]
  * @property {{inputs: string[], outputs: string[]} | null} [cache]
  *
  * @typedef {object} Layer
@@ -76,7 +78,12 @@
  * @property {number} input_sets
  * @property {string[]} limits
  *
- * @typedef {Run & {old: Run | null, comparison: Comparison | null}} Report
+ * @typedef {{index: number, score: number | string, label: string}} Score
+ * @typedef {{name: string, verdict: Comparison["verdict"] | null, error: number | null, trouble: string, top: Score | null}} SampleResult
+ * @typedef {{name: string, node: Place | null, apart: number, mean_error: number | null, worst_error: number | null, worst_sample: string, note: string, top1_rows: number, top1_agreeing: number}} SampleErrors
+ * @typedef {{shown: string, results: SampleResult[], outputs: SampleErrors[], values: SampleErrors[], ranges: {name: string, min: number, max: number, mean: number}[]}} Samples
+ *
+ * @typedef {Run & {samples?: Samples | null, saved?: {file: string} | null} & {old: Run | null, comparison: Comparison | null}} Report
  */
 
 export {};

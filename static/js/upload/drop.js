@@ -40,7 +40,8 @@ export function acceptDrops(page) {
       if (page && (await areDataFiles(page, files))) return await upload(files, page.model.id);
       if (page?.stage.picture) {
         const { takeInputFiles } = await import("viewer/run/inputs");
-        const dropped = files.map(({ file }) => file);
+        // A file's name keeps its folder, which decides the sample that it belongs to.
+        const dropped = files.map(({ file, path }) => (path === file.name ? file : new File([file], path)));
         if (await takeInputFiles(page, dropped)) return;
       }
       if (page?.can.profile && isComparable && files.length === 1 && !/\.toml$/i.test(files[0].path)) {
