@@ -15,6 +15,7 @@ _MODULES_WITH_ROUTES = (
     "cost",
     "findings",
     "usage",
+    "runtimes",
     "diff",
     "exports",
 )

@@ -234,9 +234,8 @@ def _observe(
         comparison=both.report() if both else None,
         is_one_model=is_one_model,
     )
-    progress(1, f"Running the model whole{again}")
-    add_whole_run(report, observers, observed, limit)
-    return report
     if inner and report.comparison:
         inner.add_to(report.comparison, report.values)
+    progress(1, f"Running the model whole{again}")
+    add_whole_run(report, observers, observed, limit)
     return report

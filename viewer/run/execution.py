@@ -11,7 +11,7 @@ from viewer.ir import Node, Value
 
 
 class Execution(Protocol):
-    """One model on one set of inputs in one runtime. `Stepper` is the implementation for ONNX Runtime."""
+    """One model on one set of inputs in one runtime. `RuntimeStepper` implements it for ONNX files."""
 
     nodes: list[Node]
     done: int

@@ -58,7 +58,7 @@ class RunFailure(Exception):
 class Stepper:
     def __init__(self, source: Source, feeds: Feeds, seeds: Seeds, wanted: Value | None = None) -> None:
         """Prepares a run of the whole graph, or only of the nodes that `wanted` depends on."""
-        _require_weights(source)
+        require_weights(source)
         refuse_excess(source.model)
         main = source.model.main
         self._source, self._pieces = source, _Pieces(source, seeds)
@@ -217,7 +217,7 @@ class Stepper:
         return declared or helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(fed.dtype), None)
 
 
-def _require_weights(source: Source) -> None:
+def require_weights(source: Source) -> None:
     if lacks_weights(source):
         raise ViewerError("no_weights", "This copy has no weights, so it cannot run. Open the whole model.")
     if lacks_data(source):

@@ -6,10 +6,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from viewer.errors import ViewerError
 from viewer.runtimes.runtime import Kernel, LoadedModel, Runtime
 
 _FATAL_ONLY = 4
-_CPU = "CPUExecutionProvider"
+CPU_PROVIDER = "CPUExecutionProvider"
 
 
 class OnnxRuntime(Runtime):
@@ -29,11 +30,12 @@ class OnnxRuntime(Runtime):
         model: str | bytes,
         *,
         optimise: bool,
+        provider: str = CPU_PROVIDER,
         spin: bool = False,
         config: Mapping[str, str] | None = None,
         **options: object,
     ) -> Any:
-        """Creates an InferenceSession on the CPU that logs nothing, from a path or a serialised model.
+        """Creates an InferenceSession that logs nothing, from a path or a serialised model.
 
         `options` are attributes of SessionOptions, and `config` holds its config entries. With `spin`, idle
         threads keep their cores busy, as they do by default: use that only to measure time.
@@ -52,7 +54,12 @@ class OnnxRuntime(Runtime):
             entries["session.intra_op.allow_spinning"] = "0"
         for key, text in entries.items():
             settings.add_session_config_entry(key, text)
-        return library.InferenceSession(model, settings, providers=[_CPU], enable_fallback=False)
+        session = library.InferenceSession(model, settings, providers=[provider], enable_fallback=False)
+        if provider not in session.get_providers():  # The runtime only warns, and uses the CPU.
+            raise ViewerError(
+                "run_failed", f"{provider} did not start. Check its drivers and libraries, or choose another."
+            )
+        return session
 
     def load(self, path: str, optimise: bool) -> LoadedModel:
         session = self.session(path, optimise=optimise)
@@ -70,7 +77,7 @@ class OnnxRuntime(Runtime):
         return [
             Kernel._make((each.domain, each.op_name, *each.version_range, each.type_constraints))
             for each in listed
-            if each.provider == _CPU
+            if each.provider == CPU_PROVIDER
         ]
 
 

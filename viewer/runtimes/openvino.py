@@ -15,6 +15,8 @@ _TELEMETRY_MODULES = ("openvino.tools.ovc", "openvino_telemetry")
 _UNCONVERTED = ("NotSupportedONNXNode", "ONNXFrameworkNode", "ONNXSubgraphFrameworkNode")
 _LACKS = re.compile(r"(?:No conversion rule found for|does not support the following ONNX) operations: (.*)")
 _FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- |^Summary:)", re.M | re.S)
+_BEYOND_NUMPY = re.compile(r"bf16|nf4|f[48]e.*|[iu][1-46]")
+_SOURCE_LINE = re.compile(r"(?:Exception from|Check '[^\n]*?' failed at) \S+:\d+:")
 _PREAMBLE = re.compile(r"While validating ONNX node '.*?>':")
 
 
@@ -36,6 +38,21 @@ class OpenVino(Runtime):
             return compiled({name: inputs[name] for name in names if name in inputs})
 
         return run
+
+    def infer(self, path: str, inputs: dict[str, Any]) -> tuple[list[Any], str]:
+        """Runs an ONNX file once. Returns its outputs, and the precision that the CPU plugin chose."""
+        frontend = self._frontend()
+        compiled = self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
+        for port in (*compiled.inputs, *compiled.outputs):
+            if _BEYOND_NUMPY.fullmatch(kind := port.get_element_type().get_type_name()):
+                raise TypeError(f"Values of type {kind} cannot be passed to or from OpenVINO.")
+        names = (name for port in compiled.inputs for name in port.get_names() if name in inputs)
+        made = compiled({name: _unboxed(inputs[name]) for name in names})
+        precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        return [made[position] for position in range(len(compiled.outputs))], precision.replace("f", "float")
+
+    def without_source_lines(self, message: str) -> str:
+        return _SOURCE_LINE.sub("", message)
 
     def refused_operators(self, message: str) -> dict[str, str | None]:
         reasons = {operator: _PREAMBLE.sub("", reason) for operator, reason in _FAILS.findall(message)}
@@ -60,6 +77,11 @@ class OpenVino(Runtime):
 
     def _frontend(self) -> Any:
         return self.import_library().frontend.FrontEndManager().load_by_framework("onnx")
+
+
+def _unboxed(array: Any) -> Any:
+    """OpenVINO takes strings only in an array of NumPy's own string type."""
+    return array.astype(str) if getattr(array, "dtype", None) == "object" else array
 
 
 OPENVINO = OpenVino()
