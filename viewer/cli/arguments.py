@@ -21,6 +21,7 @@ _COMMANDS = {
     "edit": "write a changed copy of a model",
     "run": "run a model, and find where it fails or makes a NaN",
     "precision": "find the layers that float16, int8 or int4 would harm",
+    "reduce": "cut a model that fails in a runtime down to a small one that still fails",
     "share": "put a copy of a model on a server and print its link",
     "token": "print the access token of this user's servers",
 }

@@ -45,7 +45,8 @@ class RuntimeStepper(Stepper):
     def __init__(
         self, choice: Choice, source: Source, feeds: Feeds, seeds: Seeds, *args: Any, **options: Any
     ) -> None:
-        self.choice, self._given = choice, feeds.values
+        names = (value.name for value in source.model.main.inputs if value.name in feeds.values)
+        self.choice, self._given = choice, {name: feeds.values[name] for name in names}
         super().__init__(source, feeds, seeds, *args, **options)
         self.unexposed: set[Value] = set()
         """The values that later nodes use, but that the runtime cannot return."""
@@ -218,7 +219,13 @@ class OpenVinoStepper(_OtherStepper):
             else:
                 info.type.CopyFrom(helper.make_tensor_type_proto(info.type.tensor_type.elem_type, held.shape))
         session.write_bytes(piece.SerializeToString())
-        return self._run_whole(session, feed)
+        return self._run_whole(session, {info.name: feed[info.name] for info in piece.graph.input})
+
+    def whole(self) -> dict[Value, Any]:
+        for value in self._source.model.main.inputs:
+            if value.initializer and value.name in self._given:
+                raise RunFailure(None, f"OpenVINO always uses the default value of {value.name}.")
+        return super().whole()
 
     def _run_whole(self, path: Path, feed: dict[str, Any]) -> list[Any]:
         made, self._precision = OPENVINO.infer(str(path), feed)

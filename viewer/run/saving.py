@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,15 @@ def saved_run(
     return report
 
 
+def save_arrays(path: Path, results: Mapping[str, Any]) -> list[str]:
+    """Writes results by name, and returns notes on those that got another name."""
+    with zipfile.ZipFile(path, "w") as archive:
+        npz = _Npz(archive, set(), {name: name for name in results})
+        for name, result in results.items():
+            npz.write(name, result)
+    return npz.notes
+
+
 class _Npz:
     def __init__(self, archive: zipfile.ZipFile, values: set[Value], inner: Mapping[str, str]) -> None:
         """Reserves the names of all values to be saved, so that no item of a sequence or map takes one."""
@@ -54,13 +64,13 @@ class _Npz:
         if value not in self.unsaved:
             return
         self.unsaved.remove(value)
-        self._write(value.name, result)
+        self.write(value.name, result)
 
     def add_inner(self, seen: Seen, result: Any) -> None:
         if seen.key in self.inner:
-            self._write(self.inner.pop(seen.key), result)
+            self.write(self.inner.pop(seen.key), result)
 
-    def _write(self, name: str, result: Any) -> None:
+    def write(self, name: str, result: Any) -> None:
         for usual, array in _arrays(name, result):
             free = usual
             while usual != name and free in self._taken:
