@@ -13,21 +13,29 @@ import zipfile
 import numpy as np
 import onnx
 import onnxruntime
+import platformdirs.windows
 import pytest
 
 from tests.build import model, node, port, save, tensor
+from tests.compare.conversion.networks import convert_file, network
 from tests.file_server import FileServer
+from tests.formats.tflite.build import from_onnx
+from tests.serving import run_viewer
+from viewer.edit.shared_copy import write_copy
 from viewer.errors import ViewerError
 from viewer.formats.registry import open_document
 from viewer.queries.findings import findings_of
 from viewer.queries.session import Session
 from viewer.runtimes.materialise import model_file
 from viewer.sources import remote
+from viewer.sources.files import limit_output
 from viewer.sources.remote import client, reader
 from viewer.sources.remote.addresses import file_url, hub_place, is_listed
 from viewer.sources.remote.blocks import Blocks
 from viewer.sources.remote.files import RemoteModel
+from viewer.sources.remote.folder import cache_folder
 from viewer.sources.remote.listing import list_files
+from viewer.store.token import store_folder
 
 WEIGHTS = np.random.default_rng(0).normal(size=(4, 512, 512)).astype(np.float32)
 HUB = "https://huggingface.co"
@@ -275,6 +283,96 @@ def test_secrets_in_an_address_are_not_shown(server):
     with pytest.raises(ViewerError, match="does not exist") as error:
         remote.local_path(f"http://me:hunter2@{server.host}/absent.onnx?key=hunter2")
     assert "hunter2" not in f"{path} {error.value}"
+
+
+def test_a_path_does_not_confirm_a_guess_of_a_secret(server, cache):
+    address = f"http://me:hunter2@{server.host}/model.onnx"
+    path = remote.local_path(address)
+    assert remote.local_path(address) == path
+    shutil.rmtree(cache)
+    assert remote.local_path(address) != path
+
+
+def test_the_cache_is_outside_the_store_on_windows(monkeypatch, tmp_path):
+    monkeypatch.delenv("VIEWER_CACHE_DIR")
+    monkeypatch.setattr(platformdirs, "PlatformDirs", platformdirs.windows.Windows)
+    monkeypatch.setattr(platformdirs.windows, "get_win_folder", lambda _: str(tmp_path))
+    assert cache_folder().is_relative_to(tmp_path)
+    assert not cache_folder().is_relative_to(store_folder(""))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_record_is_private_and_an_output_is_not(server, tmp_path):
+    path = remote.local_path(f"{server.url}/model.onnx")
+    (output := tmp_path / "output").touch()
+    output.chmod(0o664)
+    limit_output(output, [path])
+    assert (output.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o664, 0o700)
+
+
+def test_records_that_are_not_opened_are_forgotten(server):
+    old, used = (remote.local_path(f"{server.url}/model.onnx?{key}") for key in "ab")
+    for path in old, used:
+        os.utime(path.parent, (0, time.time() - 31 * 24 * 3600))
+    remote.local_path(f"{server.url}/model.onnx?b")
+    assert (old.parent.exists(), used.exists()) == (False, True)
+
+
+def test_the_hugging_face_cache_serves_offline_and_spares_a_download(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    repository, commit, address = tmp_path / "hf/hub/models--org--repo", "a" * 40, "hf://org/repo/m.onnx"
+    (snapshot := repository / "snapshots" / commit).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    onnx.save(chain(), snapshot / "m.onnx", save_as_external_data=True, location="data")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert has_weights(open_document(remote.local_path(address)))
+    with pytest.raises(ViewerError, match="HF_HUB_OFFLINE"):
+        remote.local_path(address, [server.host])
+    assert not server.requests
+
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    shutil.copytree(snapshot, server.folder / "org/repo")
+    for current in commit, "b" * 40:
+        for place in "main/m.onnx", f"{current}/m.onnx", f"{current}/data":
+            moved = {"Location": f"/org/repo/{place.partition('/')[2]}", "X-Repo-Commit": current}
+            server.answers[f"/org/repo/resolve/{place}"] = 307, moved
+        assert has_weights(open_document(remote.local_path(address)))
+        assert (server.sent < 10) == (current == commit)
+
+
+def test_data_files_are_checked_at_the_same_time(server, monkeypatch):
+    onnx.save(chain(), server.folder / "m.onnx", save_as_external_data=True, all_tensors_to_one_file=False)
+    (server.folder / "w2").unlink()
+    together, sibling = threading.Barrier(4, timeout=20), RemoteModel.sibling
+
+    def meet(self, location):
+        together.wait()
+        return sibling(self, location)
+
+    monkeypatch.setattr(RemoteModel, "sibling", meet)
+    document = opened(server, "m.onnx")
+    assert document.missing_files == ["w2"]
+    assert weight(document, 3) == WEIGHTS[3].tobytes()
+
+
+def test_a_tflite_file_is_drawn_without_its_weights(server):
+    weights = [tensor("w", WEIGHTS.reshape(512, 512, 2, 2)), tensor("b", WEIGHTS[0, 0])]
+    nodes = [node("Conv", "x w b", "y", pads=[0] * 4, strides=[1, 1])]
+    proto = model(nodes, [port("x", (1, 512, 2, 2))], [port("y", (1, 512, 1, 1))], weights)
+    from_onnx(save(proto, server.folder), server.folder / "m.tflite")
+    assert run_viewer("export", f"{server.url}/m.tflite", "-o", server.folder / "m.svg").returncode == 0
+    assert "CONV_2D" in (server.folder / "m.svg").read_text("utf-8")
+    assert server.sent < WEIGHTS.nbytes / 20
+
+
+@pytest.mark.parametrize("suffix", ["ort", "tflite"])
+@pytest.mark.parametrize("weights", [False, True])
+def test_the_shared_copy_of_a_flatbuffer_equals_that_of_its_file(server, tmp_path, suffix, weights):
+    file = convert_file(save(network(), tmp_path), server.folder / f"m.{suffix}")
+    for name, document in ("near", open_document(file)), ("far", opened(server, file.name)):
+        write_copy(document, tmp_path / name, weights=weights, traces=False)
+    assert (tmp_path / "far").read_bytes() == (tmp_path / "near").read_bytes()
 
 
 def test_a_copy_of_a_record_makes_no_request(server, tmp_path):

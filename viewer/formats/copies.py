@@ -185,27 +185,34 @@ def _clean_strings(
 ) -> Iterator[tuple[int, bytes]]:
     """Shorten FlatBuffers strings. They are found by their form, so those that no reader shows count too."""
     for start, end in gaps:
-        for found in _STRING.finditer(data, start, end):
-            if _has_length(data, found) and (new := _cleaned(found[0], clean)) != found[0]:
-                yield _shortened(found, new)
+        for at, old in _found(_STRING, data, start, end):
+            if _has_length(data, at, old) and (new := _cleaned(old, clean)) != old:
+                yield _shortened(at, old, new)
 
 
 def _clean_text(
     data: bytes | mmap, payload: Payload, clean: Callable[[str], str]
 ) -> Iterator[tuple[int, bytes]]:
-    for found in _TEXT.finditer(data, payload.offset, payload.offset + payload.length):
-        if (new := _cleaned(found[0], clean)) != found[0]:
-            is_whole = len(found[0]) == payload.length and _has_length(data, found)
-            yield _shortened(found, new) if is_whole else (found.start(), new.ljust(len(found[0])))
+    for at, old in _found(_TEXT, data, payload.offset, payload.offset + payload.length):
+        if (new := _cleaned(old, clean)) != old:
+            is_whole = len(old) == payload.length and _has_length(data, at, old)
+            yield _shortened(at, old, new) if is_whole else (at, new.ljust(len(old)))
 
 
-def _has_length(data: bytes | mmap, found: re.Match[bytes]) -> bool:
-    at = found.start() - _COUNT.size
-    return at >= 0 and _COUNT.unpack_from(data, at)[0] == len(found[0])
+def _found(
+    pattern: re.Pattern[bytes], data: bytes | mmap, start: int, end: int
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and bytes of each match. It searches a slice, because a remote file is no buffer."""
+    base = max(start - 1, 0)  # A pattern may look behind.
+    return ((base + each.start(), each[0]) for each in pattern.finditer(data[base:end], start - base))
 
 
-def _shortened(found: re.Match[bytes], new: bytes) -> tuple[int, bytes]:
-    return found.start() - _COUNT.size, _COUNT.pack(len(new)) + new.ljust(len(found[0]), b"\0")
+def _has_length(data: bytes | mmap, at: int, text: bytes) -> bool:
+    return at >= _COUNT.size and data[at - _COUNT.size : at] == _COUNT.pack(len(text))
+
+
+def _shortened(at: int, old: bytes, new: bytes) -> tuple[int, bytes]:
+    return at - _COUNT.size, _COUNT.pack(len(new)) + new.ljust(len(old), b"\0")
 
 
 def _cleaned(old: bytes, clean: Callable[[str], str]) -> bytes:

@@ -16,7 +16,6 @@ from viewer.formats.tflite.tensors import Scales
 from viewer.ir import Attribute, Graph, Node, Value
 from viewer.ir.dialect import Dialect, Dims, OperandNames, PortBinding, Quantisation
 
-
 _CHANNELS_LAST = frozenset(
     "Conv ConvTranspose MaxPool AveragePool LpPool Resize LRN DepthToSpace SpaceToDepth".split()  # noqa: SIM905
 )
