@@ -17,7 +17,7 @@ from viewer.workers.pool import Pool
 
 _TOP = 10
 _MARKS = {"point": ".", "comma": ",", None: ""}
-_FOR_RUNNING = ("runs", "no_optimize", "threads", "input", "seed", "dim", "shape", "input_value")
+_FOR_RUNNING = ("runtime", "runs", "no_optimize", "threads", "input", "seed", "dim", "shape", "input_value")
 _FOR_FILES = ("column", "decimal")
 _COUNT = number_type(int, re.compile("[0-9]{1,4}").fullmatch, "a whole number from 0 to 9999")
 
@@ -32,10 +32,13 @@ def add_flags(command: ArgumentParser) -> None:
     )
     command.add_argument("--json", action="store_true", help="as JSON")
     command.add_argument("--all", action="store_true", help="list every row, not the first ten")
+    command.add_argument(
+        "--runtime", metavar="R", help="onnxruntime (default), openvino, or an installed execution provider"
+    )
     command.add_argument("--runs", type=_COUNT, metavar="N", help="default: 10, or fewer after 20 seconds")
     command.add_argument("--warm-up", type=_COUNT, metavar="N", help="first runs to leave out (default: 1)")
     command.add_argument("--no-optimize", action="store_true", help="run every node as it is in the file")
-    command.add_argument("--threads", type=_COUNT, metavar="N", help="default: as ONNX Runtime chooses")
+    command.add_argument("--threads", type=_COUNT, metavar="N", help="default: as the runtime chooses")
     add_input_flags(command)
     command.add_argument(
         "--column", metavar="TITLE", help="values: the column (default: the first of numbers)"

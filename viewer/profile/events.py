@@ -10,6 +10,8 @@ import msgspec
 
 from viewer.errors import ViewerError
 
+OPENVINO_CPU = "OpenVINO CPU"
+"""The provider of the kernels that OpenVINO timed."""
 _SUFFIX = "_kernel_time"
 _NAME = re.compile(r'("ph" : "X","name" :")(.*?)(","args" : \{|\Z)', re.DOTALL)
 """Matches an event's name in the runtime's own layout. A file that was reformatted is already valid JSON."""

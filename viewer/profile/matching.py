@@ -52,6 +52,8 @@ class Hints:
     """The names that were given to nodes without a unique name."""
     results: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The outputs of each node of the optimised graph, by its name."""
+    matched: Mapping[KernelTimes, NodeInstance] | None = None
+    """The matches, if the runtime is not ONNX Runtime, whose naming rules this module knows."""
 
 
 class Slot(NamedTuple):
@@ -64,6 +66,8 @@ class Slot(NamedTuple):
 
 
 def match(model: Model, kernels: list[KernelTimes], hints: Hints) -> dict[KernelTimes, NodeInstance]:
+    if hints.matched is not None:
+        return dict(hints.matched)
     matched: dict[KernelTimes, NodeInstance] = {}
     pending: list[tuple[Sequence[Graph], CallStack, list[KernelTimes]]] = [([model.main], (), kernels)]
     for graphs, calls, siblings in pending:

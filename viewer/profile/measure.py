@@ -1,10 +1,10 @@
-"""Profiles a model with the installed ONNX Runtime, on the CPU."""
+"""Profiles a model with the installed ONNX Runtime."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from viewer.profile.matching import Hints
 from viewer.profile.memory import MemoryWatch
 from viewer.run.feeds import Feeds
 from viewer.run.input_sizes import guess_text
+from viewer.runtimes.choices import CPU_PROVIDER
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
@@ -40,6 +41,7 @@ def measure(
     optimise: bool,
     threads: int,
     watch: MemoryWatch,
+    provider: str = CPU_PROVIDER,
 ) -> tuple[str, Hints]:
     """Runs the model and returns the profile's text.
 
@@ -53,6 +55,7 @@ def measure(
             ONNX_RUNTIME.session,
             str(path),
             optimise=optimise,
+            provider=provider,
             spin=True,
             enable_profiling=True,
             profile_file_prefix=str(folder / "profile"),
@@ -64,12 +67,7 @@ def measure(
         except Exception as error:
             raise _failure("load", error, hints, "`viewer check --target onnxruntime` says more.") from None
         watch.mark_loaded()
-        count, started = warm_up + (runs or _USUAL_RUNS), time.monotonic()
-        for done in range(count):
-            if not runs and done > warm_up and time.monotonic() - started > _ENOUGH_SECONDS:
-                break
-            doing = "Warming up" if done < warm_up else f"Run {done - warm_up + 1} of {count - warm_up}"
-            progress(0.2 + 0.75 * done / count, doing)
+        for _ in rounds(runs, warm_up, progress):
             try:
                 session.run(None, feeds.values)
             except Exception as error:
@@ -83,6 +81,17 @@ def measure(
             # A session that saves its graph keeps more copies of the weights, so it is not the measured one.
             _trace(load, folder, hints)
         return text, hints
+
+
+def rounds(runs: int, warm_up: int, progress: Callable[[float, str], None]) -> Iterator[int]:
+    """Yields the number of each run to make, from 0 and with the warm-up."""
+    count, started = warm_up + (runs or _USUAL_RUNS), time.monotonic()
+    for done in range(count):
+        if not runs and done > warm_up and time.monotonic() - started > _ENOUGH_SECONDS:
+            break
+        doing = "Warming up" if done < warm_up else f"Run {done - warm_up + 1} of {count - warm_up}"
+        progress(0.2 + 0.75 * done / count, doing)
+        yield done
 
 
 def _written_profile(path: Path) -> str:

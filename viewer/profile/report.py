@@ -11,7 +11,7 @@ from viewer.cost.consumers import Consumers
 from viewer.grouping import Group, Structure
 from viewer.ir import CallStack, Keys, Model
 from viewer.ir.instances import NodeInstance
-from viewer.profile.events import KernelTimes, Timings
+from viewer.profile.events import OPENVINO_CPU, KernelTimes, Timings
 from viewer.profile.matching import Hints, match
 from viewer.run.records import Fed
 
@@ -178,7 +178,7 @@ def _notes(profile: Profile, runs: list[float], *, is_made_here: bool) -> list[s
             "Most of the time matches no node. The profile may be of another model, "
             "or of a provider that runs many nodes as one."
         )
-    if set(profile.providers) - {"CPUExecutionProvider"}:
+    if set(profile.providers) - {"CPUExecutionProvider", OPENVINO_CPU}:
         notes.append("On a GPU, a node's time may be only that of starting its kernel.")
     if runs and max(runs) > 2 * min(runs) > 0:
         notes.append(

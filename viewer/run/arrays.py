@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.formats.onnx.types import require_dtype
 from viewer.ir import Value
 from viewer.tensors.elements import Array, finish, numpy_type
@@ -29,7 +29,7 @@ def widened(array: Array) -> Array:
     return array.astype(numpy_type(dtype_of(array)), copy=False)
 
 
-def stored_array(source: Source, value: Value) -> Array | None:
+def stored_array(source: Document, value: Value) -> Array | None:
     """Reads the array of an initializer or a Constant. Returns None for any other value."""
     if (held := held_by(value)) is None:
         return None

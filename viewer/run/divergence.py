@@ -71,7 +71,7 @@ class Lockstep:
             if value not in paired:
                 divergence = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
                 outputs.append(_not_compared(divergence, "only in the old model"))
-        return _settled(RunComparison(self._tolerance, first, values, outputs, layers=self._layers.report()))
+        return settled(RunComparison(self._tolerance, first, values, outputs, layers=self._layers.report()))
 
     def _output(self, value: Value) -> Divergence:
         if divergence := self._divergences.get(value):
@@ -122,14 +122,14 @@ def combined(first: RunComparison, later: RunComparison) -> RunComparison:
     compared = {divergence.key: divergence for divergence in later.outputs if divergence.verdict == "close"}
     outputs = [each for each in first.outputs if each.verdict == "close"]
     outputs += [compared.get(each.key, each) for each in first.outputs if each.verdict != "close"]
-    return _settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
+    return settled(replace(first, outputs=outputs, input_sets=first.input_sets + 1))
 
 
 def _not_compared(divergence: Divergence, note: str) -> Divergence:
     return replace(divergence, verdict="not_comparable", note=note)
 
 
-def _settled(comparison: RunComparison) -> RunComparison:
+def settled(comparison: RunComparison) -> RunComparison:
     comparison.outputs.sort(key=severity)
     verdicts = {divergence.verdict for divergence in comparison.outputs}
     comparison.verdict = (

@@ -48,12 +48,12 @@ export class ProfileStore extends EventTarget {
     this.#page = page;
   }
 
-  /** @param {boolean} optimise */
-  profileHere(optimise) {
+  /** @param {boolean} optimise @param {{name: string, title: string}} [runtime] If it is not the default. */
+  profileHere(optimise, runtime) {
     const { runTask } = this.#page.backend;
     if (!runTask) return;
     const sizes = sizesOf(this.#page);
-    const origin = `Profiled here, ${optimise ? "optimised" : "not optimised"}`;
+    const origin = `Profiled ${runtime ? `in ${runtime.title}` : "here"}, ${optimise ? "optimised" : "not optimised"}`;
     const inputs = inputsOf(this.#page);
     return this.#do("Starting", async (work) => {
       /** @param {number} share @param {string} doing */
@@ -63,7 +63,7 @@ export class ProfileStore extends EventTarget {
       };
       const { result } = await runTask("profiles", {
         ...inputs,
-        params: { optimize: `${+optimise}` },
+        params: { optimize: `${+optimise}`, runtime: runtime?.name ?? "" },
         sizes: this.#page.store.state,
         onProgress,
         signal: work.control.signal,

@@ -22,7 +22,7 @@ import { listText } from "viewer/text/figures";
  */
 
 const INVITATION = [
-  "Profile here runs the model in ONNX Runtime on the server's CPU, on the same inputs as a run.",
+  "Profile here runs the model on the server, on the same inputs as a run.",
   "Or drop in a profile that ONNX Runtime wrote elsewhere. A CSV or JSON file with a number or a label for " +
     "each node name colours the graph in the same way.",
 ];
@@ -55,6 +55,28 @@ function chooser(label, options, chosen, choose) {
   return h("label", null, label, select);
 }
 
+/** Offers the runtimes that have a profiler, if there are several. @param {ModelPage} page @param {HTMLInputElement} optimise */
+function runtimeChooser(page, optimise) {
+  /** @type {{name: string, title: string}[]} */
+  let runtimes = [];
+  /** @type {HTMLSelectElement} */
+  const element = h("select", { "aria-label": "Runtime", hidden: true });
+  const chosen = () => runtimes.find(({ name }) => name === element.value && name !== "onnxruntime");
+  element.onchange = () => {
+    optimise.disabled = element.value === "openvino";
+    optimise.checked ||= optimise.disabled;
+  };
+  /** @param {typeof runtimes} installed */
+  function offer(installed) {
+    runtimes = installed.filter(({ name }) => name !== "reference" && name !== "onnxruntime:optimized");
+    element.replaceChildren(...runtimes.map(({ name, title }) => h("option", { value: name }, title)));
+    element.hidden = runtimes.length < 2;
+  }
+  // Without the list, the default runtime still works.
+  page.backend.query("run-runtimes").then(offer, () => {});
+  return { element, chosen };
+}
+
 /** Its element's `data-profile` is "none", "working", "profile" or "values". */
 class ProfileTab {
   #status = h("div", { class: "profile-status", role: "status" });
@@ -85,12 +107,15 @@ class ProfileTab {
     this.#profiles = profiles;
     const optimise = h("input", { type: "checkbox", checked: true });
     const fusing = "Fuses nodes, as in production. Without it, every node has a time of its own.";
-    this.#start = button("Profile here", () => profiles.work || profiles.profileHere(optimise.checked));
+    const runtimes = runtimeChooser(page, optimise);
+    const start = () => profiles.work || profiles.profileHere(optimise.checked, runtimes.chosen());
+    this.#start = button("Profile here", start);
     this.#inputs = inputControls(page);
     const controls = h(
       "div",
       { class: "profile-controls" },
       this.#start,
+      runtimes.element,
       h("label", { title: fusing }, optimise, "Optimise"),
       this.#inputs.element,
       picker("Open a profile or CSV…", {}, ([file]) => file && profiles.read({ file })),
