@@ -133,8 +133,8 @@ export function withLayers(page, values) {
     /** @param {string} id @param {Report} report */
     show(id, report) {
       [run, layers] = [id, report.comparison?.layers ?? []];
-      choose(layers.length && report.comparison?.first_apart ? "Layers" : "Values");
       values.show(id, report);
+      choose(layers.length && report.comparison?.first_apart ? "Layers" : "Values");
       table.show(layers);
       follow();
     },

@@ -54,7 +54,7 @@ function badgesOf(report) {
   if (first)
     badges.set(first.node?.key ?? first.key, {
       tone,
-      text: "The two models first diverge here.",
+      text: `The two ${report.is_one_model ? "runtimes" : "models"} first diverge here.`,
       label: "First divergence",
     });
   for (const { tone, title, event } of troublesOf(report).reverse()) {

@@ -5,7 +5,7 @@ import { sameSizes } from "viewer/sizes/settings";
 /** @import { Sizes } from "viewer/backend/interface" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** @typedef {{id: string, sizes: Sizes, seed: string, files: string[]}} Remembered `files` has their names. */
+/** @typedef {{id: string, params?: Record<string, string>, sizes: Sizes, seed: string, files: string[]}} Remembered `files` has their names. */
 
 /** @param {ModelPage} page */
 const keyOf = (page) => `viewer.run.${page.model.id}`;

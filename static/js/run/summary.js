@@ -35,7 +35,10 @@ export function troublesOf(report) {
     return all.flatMap(([tone, title, event]) => (event ? [{ tone, title, event }] : []));
   }
   return report.old
-    ? [...of(report, " in the new model"), ...of(report.old, " in the old model")]
+    ? [
+        ...of(report, ` in ${report.is_one_model ? report.runtime : "the new model"}`),
+        ...of(report.old, ` in ${report.is_one_model ? report.old.runtime : "the old model"}`),
+      ]
     : of(report, "");
 }
 
@@ -51,8 +54,9 @@ export function summaryOf(report, page, run, bodies) {
     ...(guessed ? [guessItem(guessed)] : []),
     ...sampleItems(report, page),
     ...(comparison ? [verdictItem(report, comparison)] : []),
+    ...wholeItems(report),
     ...(comparison?.first_apart ? worstLayerItem(comparison, page, run) : []),
-    ...(comparison?.first_apart ? [divergenceItem(comparison, comparison.first_apart, page)] : []),
+    ...(comparison?.first_apart ? [divergenceItem(report, comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...scoreItems(report),
     ...(isFine ? [finiteItem(report)] : []),
@@ -153,15 +157,15 @@ function outputFact({ name, verdict, note, relative_error: error, cosine }) {
   );
 }
 
-/** @param {Comparison} comparison @param {Divergence} first @param {ModelPage} page */
-function divergenceItem({ values, verdict }, first, page) {
+/** @param {Report} report @param {Comparison} comparison @param {Divergence} first @param {ModelPage} page */
+function divergenceItem(report, { values, verdict }, first, page) {
   const compared = values.filter((divergence) => divergence.verdict !== "not_comparable");
   const apart = compared.filter((divergence) => divergence.verdict === "apart").length;
   const there = first.note || `relative error ${errorText(first.relative_error ?? 0)}`;
   return item(
     verdict === "equal" ? "note" : "warning",
     [
-      `The ${first.old_key ? "models" : "values"} first diverge at`,
+      `The ${report.is_one_model ? "runtimes" : first.old_key ? "models" : "values"} first diverge at`,
       link(first.node ?? { ...first, op_type: "" }, page),
     ],
     pathLine(first.path),
@@ -182,9 +186,28 @@ function worstLayerItem({ layers: [worst] = [], verdict }, page, run) {
     item(
       verdict === "equal" ? "note" : "warning",
       ["The largest own error is at", link(worst.node, page)],
-      h("p", null, `On the old model’s values, this layer gives ${error}.`),
+      h("p", null, `On the reference’s values, this layer gives ${error}.`),
       h("button", { class: "button", onclick }, "View its tensors"),
     ),
+  ];
+}
+
+/** Shows what the untouched model gave, and how far its values could be observed. @param {Report} report */
+function wholeItems({ whole, comparison }) {
+  if (!whole || !(whole.outputs.length || whole.notes.length)) return [];
+  const text = (/** @type {number | null} */ error) => (error === null ? "unknown" : errorText(error));
+  const facts = someOf(whole.outputs, "run-facts", ({ name, observed_error, whole_error, note }) =>
+    fact(
+      name,
+      `error ${text(whole_error)}`,
+      note || (comparison ? `${text(observed_error)} when observed` : "against the observed run"),
+    ),
+  );
+  const odd = whole.not_finite.map((name) => `${name} has a NaN or an infinity only in the whole run.`);
+  const lines = [...odd, whole.gap, ...whole.notes].filter(Boolean).map((words) => h("p", null, words));
+  const title = whole.outputs.length ? "The untouched model, run whole" : "What was observed";
+  return [
+    item(whole.gap || odd.length ? "warning" : "note", [title], whole.outputs.length > 0 && facts, lines),
   ];
 }
 

@@ -7,6 +7,7 @@ import { inputControls, inputsOf } from "viewer/run/inputs";
 import { colourButton, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
+import { runtimeControls } from "viewer/run/runtimes";
 import { summaryOf, troublesOf } from "viewer/run/summary";
 import { valuesTable } from "viewer/run/values";
 import { h, icon, isSecondClick } from "viewer/shell/dom";
@@ -16,8 +17,7 @@ import { exactText, listText } from "viewer/text/figures";
 /** @import { Report } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-const ONE =
-  "Run the model in ONNX Runtime to see every real shape and value, the first NaN, or the node that fails.";
+const ONE = "Run the model to see every real shape and value, the first NaN, or the node that fails.";
 const TWO = "Run both models on the same inputs to compare their outputs, and see where they first diverge.";
 const INPUTS =
   "Drop .npy, .npz, tensor .pb, CSV, image or WAV files for its inputs, a folder of samples, or an .npz of values to compare with. Other inputs are generated, at the current sizes.";
@@ -45,6 +45,7 @@ class RunTab {
   #notice = h("div", { class: "run-notice" });
   #summary = h("section", { class: "run-summary", "aria-label": "What the run found" });
   #controls;
+  #runtimes;
   #table;
   #page;
 
@@ -52,13 +53,23 @@ class RunTab {
   constructor(page) {
     this.#page = page;
     this.#controls = inputControls(page);
+    this.#runtimes = runtimeControls(page, () => {
+      if (this.#hasRun || this.#running) this.#close("The runtime has changed. Run it again.");
+    });
     this.#table = withLayers(page, valuesTable(page));
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       if (this.#running) this.#running.abort();
       else this.#run();
     };
-    const bar = h("form", { class: "run-bar", onsubmit }, this.#button, this.#controls.element, this.#status);
+    const bar = h(
+      "form",
+      { class: "run-bar", onsubmit },
+      this.#button,
+      this.#runtimes.element,
+      this.#controls.element,
+      this.#status,
+    );
     if (!page.isComparison && page.can.profile) bar.append(precisionButton(page, () => this.element));
     this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
     this.#invite();
@@ -95,6 +106,7 @@ class RunTab {
       this.#hasRun = true;
       await markRun(page, last.id, report, () => this.#close());
       if (this.#running !== running) return unmarkRun(page);
+      this.#runtimes.restore(last.params ?? {});
       this.#show(last.id, report);
       const files = listText(last.files, 3);
       if (files)
@@ -133,7 +145,8 @@ class RunTab {
       const { seed, files, values } = inputsOf(page);
       const { dims, shapes, inputValues } = page.store.state;
       const sizes = { dims, shapes, inputValues };
-      const task = { iterations, seed, files, sizes, onProgress, signal: running.signal };
+      const params = this.#runtimes.params();
+      const task = { params, iterations, seed, files, sizes, onProgress, signal: running.signal };
       const { id, result } = await page.backend.runTask("runs", task);
       if (this.#running !== running) return;
       onProgress(1, "Drawing its shapes");
@@ -142,7 +155,7 @@ class RunTab {
       if (this.#running !== running) return unmarkRun(page);
       this.#show(id, result);
       if (!Object.keys(iterations).length) this.#goToTrouble(result);
-      rememberRun(page, { id, sizes, seed, files: files.map(({ file }) => file.name) });
+      rememberRun(page, { id, params, sizes, seed, files: files.map(({ file }) => file.name) });
     } catch (error) {
       if (this.#running !== running) return;
       await this.#putAway().catch(() => {});
@@ -160,6 +173,7 @@ class RunTab {
     this.#say("done");
     this.#status.append(
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
+      report.old && report.old.runtime !== report.runtime ? `, against ${report.old.runtime}` : "",
     );
     this.#status.append(colourButton(page, comparison));
     const bodies = bodiesItem(report, page, (loop, at) => this.#run({ ...this.#iterations, [loop]: at }));

@@ -83,7 +83,10 @@
  * @typedef {{name: string, node: Place | null, apart: number, mean_error: number | null, worst_error: number | null, worst_sample: string, note: string, top1_rows: number, top1_agreeing: number}} SampleErrors
  * @typedef {{shown: string, results: SampleResult[], outputs: SampleErrors[], values: SampleErrors[], ranges: {name: string, min: number, max: number, mean: number}[]}} Samples
  *
- * @typedef {Run & {samples?: Samples | null, saved?: {file: string} | null} & {old: Run | null, comparison: Comparison | null}} Report
+ * @typedef {{name: string, observed_error: number | null, whole_error: number | null, verdict: Divergence["verdict"], note: string}} WholeOutput
+ * @typedef {{notes: string[], outputs: WholeOutput[], gap: string, not_finite: string[]}} WholeRun
+ *
+ * @typedef {Run & {whole?: WholeRun | null, is_one_model?: boolean} & {samples?: Samples | null, saved?: {file: string} | null} & {old: Run | null, comparison: Comparison | null}} Report
  */
 
 export {};

@@ -26,9 +26,13 @@ const plain = (number) => numberText(number);
 /** @param {number} count */
 const unlessZero = (count) => (count ? count.toLocaleString("en-US") : "");
 
+/** Puts the calls before the name, because each call of a function has the same names. @param {Row} row */
+const nameOf = ({ path = [], name }) =>
+  [...path.filter(({ body }) => !body).map((call) => call.name || call.op_type), name].join("/");
+
 /** @type {Column<Row>[]} */
 const NAMES = [
-  { title: "Value", value: (row) => row.name, path: true, width: "minmax(100px, 3fr)" },
+  { title: "Value", value: nameOf, path: true, width: "minmax(100px, 3fr)" },
   { title: "Operator", value: (row) => row.node?.op_type ?? "input", csvOnly: true },
   { title: "Inside", value: (row) => pathText(row.path ?? []), csvOnly: true },
 ];
@@ -57,9 +61,26 @@ const ERRORS = [
   { title: "Old value", value: (row) => row.old_name ?? "", csvOnly: true },
 ];
 
-/** @param {ModelPage} page */
+/** The table has the errors of a comparison, or else each value's statistics. @param {ModelPage} page */
 export function valuesTable(page) {
-  const isPair = page.isComparison;
+  /** @type {Map<boolean, ReturnType<typeof tableOf>>} */
+  const tables = new Map();
+  const element = h("div", { class: "table" });
+  return {
+    element,
+    /** @param {string} id @param {Report} report */
+    show(id, report) {
+      const isPair = Boolean(report.comparison);
+      const table = tables.get(isPair) ?? tableOf(page, isPair);
+      tables.set(isPair, table);
+      element.replaceChildren(table.element);
+      table.show(id, report);
+    },
+  };
+}
+
+/** @param {ModelPage} page @param {boolean} isPair */
+function tableOf(page, isPair) {
   const columns = [...NAMES, ...(isPair ? ERRORS : FIGURES)];
   const table = new Table(page, { noun: "value", columns, keyOf: (row) => row.key });
   /** @type {Map<string, Row>} The rows, by the value's key and by its node's key. */
