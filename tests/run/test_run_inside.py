@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, TensorProto
 
+from bench.running import differing_outputs
 from tests.build import function, graph, model, node, opened, port, save, tensor
+from tests.models import real_model
 from tests.run.nested import constant, loop, planted
 from tests.run.test_run_observer import X, observer
 from tests.serving import run_viewer
+from viewer.formats.onnx import read
 from viewer.run.inside import loops
 from viewer.run.inside.recomputing import recomputed
 from viewer.run.inside.text import path_text
@@ -68,9 +71,12 @@ def test_an_overflow_and_the_nan_after_it_have_their_own_iterations(tmp_path):
 
 
 def test_a_nan_that_stays_in_a_body_is_only_a_note(tmp_path):
-    steps = [node("Sub", "state two", "next"), node("Sqrt", "state", "unread", "root")]
-    report, _ = inside(model(loop(steps, 3), initializers=[tensor("two", 2)]), tmp_path)
+    steps = [node("Sub", "state two", "next"), node("Sqrt", "next", "unread", "root")]
+    proto = model(loop(steps, 3), initializers=[tensor("two", 2)])
+    proto.graph.node[-1].attribute[0].g.input[2].CopyFrom(port("state"))
+    report, _ = inside(proto, tmp_path, x=X + 2)
     assert report.first_nan is None
+    assert [(each.node.name, each.path[0].iteration) for each in report.discarded] == [("root", 1)]
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 5])
@@ -120,6 +126,26 @@ def test_a_nan_that_a_function_casts_to_an_integer_is_a_fault(tmp_path):
         [node("F", "x", "y", "call", domain="local")], functions=[function("F", nodes)], opsets=LOCAL
     )
     assert inside(proto, tmp_path)[0].first_nan.node.key == "n:call>n:log"
+
+
+@pytest.mark.parametrize("name", ["silero_vad", "keras_rnn"])
+def test_a_body_gives_what_the_whole_run_gives(name):
+    watching = observer(source := read(real_model(name)))
+    watching.bodies.iterations = {"": -1}
+    list(watching.values())
+    sums = {seen.key: seen.checksum for seen in watching.report().values}
+    pairs = []
+    for body in (each for each in watching.report().bodies if each.ran):
+        inner = watching.keys.find(body.key).part
+        ends = inner.outputs[1 : len(inner.inputs) - 1] if body.iterations else inner.outputs
+        pairs += [
+            tuple(map(watching.keys.of, pair))
+            for pair in zip(ends, inner.parent.outputs, strict=False)
+            if all(pair)
+        ]
+    assert len(pairs) > 4
+    assert [pair for pair in pairs if sums[pair[0]] != sums[pair[1]]] == []
+    assert differing_outputs(source.path) == []
 
 
 def test_the_command_saves_and_compares_inner_values(tmp_path):

@@ -76,7 +76,7 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
                 answer = run_saving_to(str(staged := folder / output.name))
                 # After a failure, replace an earlier file only if values were requested by name.
                 if not answer["has_failed"] or arguments.value:
-                    limit_output(staged, [each.path for each in models])
+                    limit_output(staged, [Path(each.path) for each in models])
                     atomic.replace(staged, output)
         except OSError as error:
             raise atomic.cannot_write(output, error) from None

@@ -85,9 +85,9 @@ class Observer:
                 yield value, result
         except RunFailure as failure:
             advice = "" if failure.at_load else size_advice(self.source, self._feeds.sizes, has_failed=True)
-            message = f"{failure.message.rstrip('. ')}. {advice}" if advice else failure.message
-            self._failure = self._inner_failure or self._event(failure.node, None, message)
-            self._failure.message = message
+            self._failure = self._inner_failure or self._event(failure.node, None, failure.message)
+            if advice:
+                self._failure.message = f"{self._failure.message.rstrip('. ')}. {advice}"
             self._failure.inner = None if self._inner_failure else place_of(self.keys, failure.inner)
             self._failure.guessed_dims = {} if failure.at_load else self._feeds.guessed
             return
@@ -137,14 +137,15 @@ class Observer:
         try:
             for value, result in values:
                 if (node := value.producer) and node is not entered and has_body(node):
-                    self._enter(entered := node, scope, has_failed=False)
+                    self._enter(entered := node, scope, None)
                 yield value, result
         except RunFailure as failure:
             if failure.node and has_body(failure.node) and not failure.at_limit:
-                self._enter(failure.node, scope, has_failed=True)
+                self._enter(failure.node, scope, failure)
             raise
 
-    def _enter(self, node: Node, outer: Scope | None, has_failed: bool) -> None:
+    def _enter(self, node: Node, outer: Scope | None, whole: RunFailure | None) -> None:
+        """Observes a node's bodies. `whole` is the failure of the node itself, if it failed."""
         if not (around := outer or self._main_scope):
             self._inner_notes = [
                 f"Values inside branches, loops and calls are observed only in {PLAIN.name}."
@@ -153,16 +154,16 @@ class Observer:
         exits: dict[Value, list[tuple[Seen, Trail]]] = {value: [] for value in node.outputs if value}
         masks = len(self._masks)
         try:
-            for scope in self.bodies.scopes(around, node, has_failed):
-                self._observe(scope, node, exits, has_failed)
+            for scope in self.bodies.scopes(around, node, whole is not None):
+                self._observe(scope, node, exits, whole)
         except RunFailure as failure:
-            if not (has_failed and self._inner_failure):
+            if not (whole and self._inner_failure):
                 self._inner_failure = None
                 self.bodies.give_up(around, node, failure)
         self._scope, self._exits, self._masks_before = outer, exits, masks
 
     def _observe(
-        self, scope: Scope, node: Node, exits: dict[Value, list[tuple[Seen, Trail]]], has_failed: bool
+        self, scope: Scope, node: Node, exits: dict[Value, list[tuple[Seen, Trail]]], whole: RunFailure | None
     ) -> None:
         """Observes one execution of a node's body, and adds its outputs to `exits`."""
         graph, propagation, self._scope = scope.graph, self._propagation, scope
@@ -186,7 +187,7 @@ class Observer:
                 for listener in self.listeners if scope.is_shown else ():
                     listener(seen, result)
         except RunFailure as failure:
-            if has_failed and not self._inner_failure:
+            if whole and _explains(failure, whole) and not self._inner_failure:
                 self._inner_failure = self._event(failure.node, None, failure.message)
             raise
         finally:
@@ -311,6 +312,12 @@ class Observer:
             if isinstance(held := held_by(value), Tensor):  # It was read in a wider type.
                 seen.type = seen.type.replace(seen.dtype or "", held.dtype or "", 1)
         return self._seen.get(value) or self._stored[value]
+
+
+def _explains(inner: RunFailure, whole: RunFailure) -> bool:
+    """A runtime can refuse a node at load for a reason that is unrelated to a failure in its body."""
+    is_named = inner.node is not None and inner.node.op_type in whole.message
+    return inner.at_load == whole.at_load and (is_named or not whole.at_load)
 
 
 def _share(count: int, seen: Seen, what: str) -> str:

@@ -13,8 +13,8 @@ import { indexOf } from "viewer/panel/query_cache";
 /** @typedef {keyof typeof TONES} Tone */
 /**
  * Its text shows while the pointer is on the box. An image shows its label instead, which quotes nothing
- * from the model.
- * @typedef {{tone: Tone, text: string, label?: string}} Badge
+ * from the model. Its `tag` replaces the tone's glyph, if the box has no other badge.
+ * @typedef {{tone: Tone, text: string, label?: string, tag?: string}} Badge
  */
 
 /** The most severe tone comes first. */
@@ -92,7 +92,7 @@ function dress(page, picture, palette) {
     const present = counts.filter(({ count }) => count);
     const hides = badges.length > 1 || box.kind === "group";
     const tagOf = (/** @type {typeof present[0]} */ { tone, count }) => ({
-      text: TONES[tone].glyph + (hides ? ` ${count}` : ""),
+      text: (badges.length === 1 && badges[0].tag) || TONES[tone].glyph + (hides ? ` ${count}` : ""),
       ink: inks.get(tone) ?? "",
     });
     tags.set(at, present.map(tagOf));

@@ -27,7 +27,10 @@ const skipped = ({ name, iterations }) => (iterations === 0 ? "ran no iteration"
 export const bodyBadges = ({ bodies = [] }) =>
   bodies
     .filter(({ ran }) => !ran)
-    .map((body) => [body.key, { tone: "note", text: `In this run: ${skipped(body)}.` }]);
+    .map((body) => {
+      const tag = body.iterations === 0 ? "no iteration" : `${body.name.replace("_branch", "")} not taken`;
+      return [body.key, { tone: "note", text: `In this run: ${skipped(body)}.`, tag }];
+    });
 
 /**
  * Builds the summary's item, if the run has a loop, an If or a body that was not observed.

@@ -64,6 +64,11 @@ class InnerComparison:
         key = _match(seen.key, own.keys, other.keys, self._to_old if is_new else self._to_new)
         if key is None:
             return
+        around = seen.path[-1]
+        if is_new and seen.node is None and around.iteration is not None:
+            # The old model usually runs later, so it can show the iteration in which the new one has a fault.
+            if loop := _match(around.key, own.keys, other.keys, self._to_old):
+                other.bodies.iterations[loop] = around.iteration
         if (not is_new, key) not in self._waiting:
             self._waiting[is_new, seen.key] = seen, self._kept(result)
             return

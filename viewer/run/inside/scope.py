@@ -23,7 +23,7 @@ from viewer.run.stepper import RunFailure, reads, results, without_shape
 from viewer.runtimes.exchange import outputs_of, type_proto
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
-from viewer.runtimes.wording import run_error_text
+from viewer.runtimes.wording import FAILED_NODE, run_error_text
 from viewer.shapes import Shapes
 from viewer.tensors.keys import held_by
 
@@ -133,7 +133,8 @@ class Scope:
         except (MemoryError, ViewerError):
             raise
         except Exception as error:
-            raise RunFailure(node, run_error_text(error)[:2000] or type(error).__name__) from None
+            message = run_error_text(error)[:2000] or type(error).__name__
+            raise RunFailure(node, message, at_load=not FAILED_NODE.search(str(error))) from None
 
     def _run(self, nodes: Sequence[Node]) -> None:
         with self.session(self.piece(nodes), nodes[0]) as session:
