@@ -70,6 +70,12 @@ def test_a_nan_in_one_test_data_set_fails_the_run(tmp_path):
         run(tmp_path, TWO, files=[tmp_path / "data"])
 
 
+def test_numbered_files_stay_one_sample_if_inputs_are_numbered_from_one(tmp_path):
+    model = "(float[n] input_1, float[n] input_2) => (y) { y = Sub(input_1, input_2) }"
+    report = run(tmp_path, model, files=[samples(tmp_path / "data", input_0=[5], input_1=[2])])[1]
+    assert (report["samples"], report["outputs"][0]["max"]) == (None, 3)
+
+
 def test_folders_for_two_inputs_are_joined_by_name(tmp_path):
     a, b = samples(tmp_path / "a", p=[5], q=[9]), samples(tmp_path / "b", p=[1], q=[2])
     request = RunRequest(files=((str(a), "a", "a"), (str(b), "b", "b")))

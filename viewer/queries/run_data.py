@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.errors import ViewerError
 from viewer.queries.progress import Progress
-from viewer.queries.run_request import InputFiles, RunRequest
+from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 
 if TYPE_CHECKING:
     from viewer.formats.onnx import Source
-    from viewer.run.input_files import InputFile
     from viewer.run.records import RunReport, Score
 
 Observe = Callable[..., "RunReport"]
@@ -77,10 +76,6 @@ def run_on_data(
     report.notes += notes
     _add_labels(report, side.source)
     return shown, report
-
-
-def _plain(files: Iterable[InputFile]) -> InputFiles:
-    return tuple((file.path, file.name, file.input) for file in files)
 
 
 def with_dropped_values(session: Session, request: RunRequest) -> RunRequest:

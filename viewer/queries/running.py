@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from viewer.errors import ViewerError
 from viewer.queries.comparison import accepted_overrides, as_comparison
 from viewer.queries.query import query, to_json
-from viewer.queries.run_data import run_on_data, sample_progress, with_dropped_values
+from viewer.queries.run_data import Observe, run_on_data, sample_progress, with_dropped_values
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 

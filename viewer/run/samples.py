@@ -14,10 +14,10 @@ from viewer.ir.text import list_text
 from viewer.run.input_files import InputFile, read_inputs, refusal
 from viewer.run.input_rows import TABLE_NAME
 from viewer.run.media.reader import MEDIA_NAME
-from viewer.run.media.reader import MEDIA_NAME
 
 _ARRAYS = re.compile(r"\.(npy|npz|pb)$", re.IGNORECASE)
 _EXPECTED = re.compile(r"output_[0-9]+\.(pb|npy)")
+_NUMBERED = re.compile(r"(input|arr)_[0-9]+(?=\.(pb|npy)$)")
 _MOST_LISTED = 4
 
 
@@ -108,10 +108,13 @@ def _divided(name: str, files: list[InputFile], inputs: Sequence[Value]) -> list
 def inputs_given(file: InputFile, inputs: Sequence[Value]) -> frozenset[str]:
     if file.input:
         return frozenset([file.input])
+    needed = [value.name for value in inputs if value.initializer is None]
+    # Numbered files are matched as a set, so one alone does not tell its input.
+    if needed[1:] and (numbered := _NUMBERED.match(PurePosixPath(file.name).name)):
+        return frozenset([numbered[0]])
     if not MEDIA_NAME.search(file.name):
         return frozenset(value.name for value in read_inputs([file], inputs)[0])
     stem = PurePosixPath(file.name).stem
-    needed = [value.name for value in inputs if value.initializer is None]
     kind = "a sound" if file.name.lower().endswith(".wav") else "an image"
     return frozenset([stem if stem in needed else needed[0] if len(needed) == 1 else kind])
 

@@ -118,13 +118,14 @@ export function httpBackend(modelId, firstScene) {
 async function runTask(
   model,
   kind,
-  { seed = "0", files = [], params = {}, iterations = {}, sizes, onProgress, signal },
+  { seed = "0", files = [], params = {}, iterations = {}, values = [], sizes, onProgress, signal },
 ) {
   const body = new FormData();
   // A browser escapes quotes and line ends in a field's name, but not "%".
   for (const { file, input } of files)
     body.append(input ? `input:${encodeURIComponent(input)}` : "file", file);
-  const query = new URLSearchParams([["seed", seed], ...sizeFields(sizes), ...Object.entries(params)]);
+  const fields = sizeFields({ ...sizes, inputValues: [...sizes.inputValues, ...values] });
+  const query = new URLSearchParams([["seed", seed], ...fields, ...Object.entries(params)]);
   for (const [loop, at] of Object.entries(iterations)) query.append("iteration", `${loop}=${at}`);
   for (const option of new Set(files.flatMap((each) => each.preprocess ?? [])))
     query.append("preprocess", option);
