@@ -154,7 +154,9 @@ def test_the_command_saves_and_compares_inner_values(tmp_path):
     result = run_viewer("run", new, "--against", old, "--iteration", "repeat=2", "--json", *saving)
     report = json.loads(result.stdout)
     first = report["comparison"]["first_apart"]
-    assert (first["node"]["name"], first["path"][-1]["iteration"], first["max_error"]) == ("countdown", 2, 1)
+    assert (first["name"], first["path"][-1]["iteration"]) == ("state", 2)
+    errors = {each["name"]: each["max_error"] for each in report["comparison"]["values"]}
+    assert (errors["count"], errors["left"]) == (0, 1)
     assert "negated is not saved, since the run did not compute it." in report["notes"]
     with np.load(tmp_path / "out.npz") as saved:
         assert saved["left"] == 7.5

@@ -59,7 +59,7 @@ class Bodies:
             self._list(outer, node, node.function)
             yield self._call(outer, node, node.function)
         elif node.op_type == "If" and not node.domain:
-            condition = node.input(0) and outer.array(node.inputs[0])  # type: ignore[arg-type]
+            condition = (flag := node.input(0)) and outer.array(flag)
             if not isinstance(condition, np.ndarray) or condition.size != 1:
                 return
             taken = "then_branch" if condition.item() else "else_branch"
@@ -113,7 +113,7 @@ class Bodies:
         for iteration in sorted({shown, *faults}):
             scope = self._subgraph(outer, node, graph, iteration)
             scope.is_shown = outer.is_shown and iteration == shown
-            declared = {each.name: each.type for each in outer.source.graph_proto(graph).input}  # type: ignore[union-attr]
+            declared = {each.name: each.type for each in outer.source.graph_proto(graph).input}
             for at, (value, fed) in enumerate(zip(graph.inputs, loop.inputs_at(iteration), strict=False)):
                 typed = without_shape(declared.get(value.name)) or _type_of(fed, outer, node.input(at))
                 scope.live[value], scope.types[value] = fed, typed

@@ -65,10 +65,10 @@ class InnerComparison:
         if key is None:
             return
         around = seen.path[-1]
-        if is_new and seen.node is None and around.iteration is not None:
+        loop = is_new and seen.node is None and _match(around.key, own.keys, other.keys, self._to_old)
+        if loop and around.iteration is not None:
             # The old model usually runs later, so it can show the iteration in which the new one has a fault.
-            if loop := _match(around.key, own.keys, other.keys, self._to_old):
-                other.bodies.iterations[loop] = around.iteration
+            other.bodies.iterations[loop] = around.iteration
         if (not is_new, key) not in self._waiting:
             self._waiting[is_new, seen.key] = seen, self._kept(result)
             return

@@ -185,7 +185,7 @@ class Iterations:
             starts = [int(flags[:, at].argmax()) for at in stacked if flags[:, at].any()]
             starts += [_start(flags[:, at], len(flags)) for at in carried if flags[-1, at]]
             # A fault can pass from one carried value to another before it reaches a result.
-            starts += [_start(flags[:, carried].any(axis=1), start) for start in starts]
+            starts += [_start(np.asarray(flags[:, carried].any(axis=1)), start) for start in starts]
             found += [*sorted(set(starts))[:_MOST_FAULTS], int(flags.any(axis=1).argmax())]
         return list(dict.fromkeys(found))
 
