@@ -18,7 +18,7 @@ def test_the_layers_are_listed_and_coloured_and_the_list_is_copied(driver, serve
     expect(page.locator("#legend")).to_contain_text("Error in float16")
     page.get_by_role("row", name="square Mul").click()
     page.wait_for_url("**sel=n:square**")
-    page.get_by_role("button", name="Copy the 2 names to keep").click()
+    page.get_by_role("button", name="Copy the list").click()
     assert page.evaluate("window.copied") == '["square","root"]'
 
     page.get_by_label("Precision", exact=True).select_option("int8")

@@ -31,7 +31,7 @@ def precision_text(report: PrecisionReport, everything: bool) -> str:
     samples = f"That is the worst of {counted(report.samples, 'sample')}. The mean is {mean or 0:.3g}."
     parts = [
         report.verdict + (f"\n{samples}" if report.samples > 1 and mean is not None else ""),
-        "No activation or weight overflows." if report.to == "float16" and not overflow else "",
+        "Nothing in the main graph overflows." if report.to == "float16" and not overflow else "",
         table((f"Overflow ({len(overflow):,})", "Kind", "Largest", "Elements"), overflow, "<<>>"),
         table((f"Vanish ({len(vanish):,})", "Kind", "Become zero"), vanish, "<<>"),
         table(("Layers, worst first", "Operator", "Error", ""), layers, "<<><"),

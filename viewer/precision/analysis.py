@@ -18,9 +18,13 @@ from viewer.run.feeds import Feeds, fed_inputs
 _TOLERANCES = {"float16": 0.01, "int8": 0.05, "int4": 0.1}
 _LAYERS = {
     "float16": "float32 value",
-    "int8": "floating-point Conv, ConvTranspose, Gemm or MatMul",
+    "int8": "floating-point Conv, ConvTranspose, Gemm or MatMul that is not quantised yet",
     "int4": "MatMul by a floating-point matrix that is an initializer",
 }
+_ROUND_TRIPS = (
+    "Use the method of onnxruntime.transformers.onnx_model.OnnxModel. The function convert_float_to_float16 "
+    "alone casts to float16 and back between kept nodes, so the same values would still overflow."
+)
 
 
 def analyse(
@@ -48,7 +52,10 @@ def analyse(
                 "Use the model from before any conversion, with its layers outside subgraphs and functions.",
             )
         layers.sort(key=lambda layer: -math.inf if layer.error is None else -layer.error)
-        exclude, check = _search(method, layers, tolerance, part(0.6, 1))
+        exclude, check, problem = _search(method, layers, tolerance, part(0.6, 1))
+    notes = [f"With a shorter list: {problem}"] if problem and not check.problem else []
+    if isinstance(method, Halving) and any(each.kind == "activation" for each in method.overflow):
+        notes.append(_ROUND_TRIPS)
     return PrecisionReport(
         to=to,
         tolerance=tolerance,
@@ -62,14 +69,17 @@ def analyse(
         conversion=method.conversion,
         samples=len(samples),
         inputs=fed_inputs(source, samples[0]),
-        notes=_notes(source, samples[0], exclude),
+        notes=notes + _notes(source, samples[0], exclude),
     )
 
 
 def _search(
     method: Halving | Quantising, layers: Sequence[Layer], tolerance: float, progress: Report
-) -> tuple[list[str], Check]:
-    """Bisects for the number of worst layers to keep. If no list is enough, returns the best one tried."""
+) -> tuple[list[str], Check, str]:
+    """Bisects for the number of worst layers to keep. If no list is enough, returns the best one tried.
+
+    It also returns why a list that was tried could not be measured, if there was one.
+    """
     required = set(method.required)
     names = [layer.name for layer in layers if layer.name not in required]
     tried: dict[int, tuple[list[str], Check]] = {}
@@ -87,11 +97,12 @@ def _search(
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if passes(middle) else (middle, high)
-    if passes(high):
-        return tried[high]
-    return min(
-        tried.values(), key=lambda each: (each[1].error is None, len(each[1].overflows), each[1].error)
-    )
+    best = tried[high] if passes(high) else min(tried.values(), key=lambda each: _badness(each[1]))
+    return *best, next((check.problem for _, check in tried.values() if check.problem), "")
+
+
+def _badness(check: Check) -> tuple[bool, int, float]:
+    return check.error is None, len(check.overflows), check.error or 0
 
 
 def _verdict(to: str, kept: int, total: int, check: Check, tolerance: float) -> str:

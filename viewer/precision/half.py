@@ -137,7 +137,8 @@ class Halving:
         model = to_float16(reference.proto, {*exclude, *self.required}, reference.path.parent)
         finite = {value.name for value, each in self._tensors.items() if each.is_finite}
         _force_rounding(model.graph)
-        probes, overflows = _add_probes(model.graph, finite), {}
+        probes = _add_probes(model.graph, finite)
+        overflows: dict[str, None] = {}
 
         def watched(results: Iterable[Named]) -> Iterator[Named]:
             for result in results:

@@ -35,7 +35,7 @@ class Quantising:
     def rank(self, running: Report, ranking: Report) -> list[Layer]:
         reference = self._reference
         nodes = list(filter(self._is_layer, reference.main.sorted_nodes))
-        if not nodes:
+        if all(map(_is_quantised, nodes)):
             return []
         tails = {node: self._tail(node) for node in nodes}
         keep = {value for node in nodes for value in (*_needs([node]), *_needs(tails[node]))}
@@ -141,6 +141,11 @@ class Quantising:
             graph.output.add(name=value.name + _AS_READ, type=types[value])
         (path := self._reference.path.with_name(name)).write_bytes(piece.SerializeToString())
         return path
+
+
+def _is_quantised(layer: Node) -> bool:
+    producers = (value and value.producer for value in layer.inputs[:2])
+    return all(node and node.op_type == "DequantizeLinear" for node in producers)
 
 
 def _is_stored(value: Value) -> bool:

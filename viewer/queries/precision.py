@@ -37,7 +37,10 @@ def precision(
 
     ONNX_RUNTIME.require()
     source, progress, seed = session.source, Progress(folder), request.seed
-    samples, notes = samples_of([InputFile(*each) for each in request.files], source.model.main.inputs)
+    files = [
+        InputFile(*each, request.preprocess) for at, each in enumerate(request.files) if at != request.saved
+    ]
+    samples, notes = samples_of(files, source.model.main.inputs)
     feeds = []
     for sample in samples:
         progress(0, "Reading the inputs")

@@ -5,7 +5,7 @@ import { Table } from "viewer/panel/table";
 import { item } from "viewer/run/summary";
 import { copyButton } from "viewer/share/links";
 import { h } from "viewer/shell/dom";
-import { counted, errorText, numberText } from "viewer/text/figures";
+import { counted, errorText } from "viewer/text/figures";
 
 /** @import { Overlay } from "viewer/overlay/overlay" */
 /** @import { Column } from "viewer/panel/table" */
@@ -40,7 +40,7 @@ export function summaryOf(report, page, paint) {
   const { exclude, layers, notes, overflow, vanish, samples } = report;
   const [title, ...rest] = report.verdict.split(/(?<=\.) /);
   const isFine = report.tolerance_met && exclude.length < layers.length;
-  const copy = copyButton(JSON.stringify(exclude), `Copy the ${counted(exclude.length, "name")} to keep`);
+  const copy = copyButton(JSON.stringify(exclude), "Copy the list");
   const colour = h("button", { class: "button", onclick: paint }, "Colour by error");
   /** @param {OutOfRange[]} tensors @param {(tensor: OutOfRange) => string} words */
   const list = (tensors, words) =>
@@ -59,9 +59,9 @@ export function summaryOf(report, page, paint) {
       item(
         overflow[0].kind === "mask" ? "note" : "warning",
         [`Overflow in ${counted(overflow.length, "tensor")}`],
-        list(overflow, ({ largest }) => `up to ${numberText(largest, 3)}`),
+        list(overflow, ({ largest }) => `up to ${largest.toExponential(1).replace("+", "")}`),
       ),
-    report.to === "float16" && !overflow.length && item("fine", ["No activation or weight overflows"]),
+    report.to === "float16" && !overflow.length && item("fine", ["Nothing in the main graph overflows"]),
     vanish.length > 0 &&
       item(
         "note",
@@ -71,7 +71,11 @@ export function summaryOf(report, page, paint) {
     item(
       "note",
       ["How to convert"],
-      h("code", null, report.conversion),
+      h(
+        "code",
+        null,
+        report.conversion.split(/(?<=\()/).flatMap((part) => [part, h("wbr")]),
+      ),
       notes.map((note) => h("p", null, note)),
     ),
   ].filter((each) => each !== false);
