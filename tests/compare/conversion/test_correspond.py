@@ -190,6 +190,43 @@ def test_activations_and_attributes_under_other_names(tmp_path, suffix, old, new
     assert problems == ([problem] if problem else [])
 
 
+_BLOCK = """<ir_version: 8, opset_import: ["": 17]>
+block (float[1, 2, 2] x, float[1, 2, 2] k) => (float[1, 2, 2] y)
+<float half = {0.5}, float[2, 2] w = {1, 2, 3, 4}, float[2] b = {5, 6},
+ float[2] g = {2, 3}, float[2] h = {7, 8}> {
+    p = Mul (x, half)
+    q = Mul (k, half)
+    s = MatMul (p, q)
+    t = Softmax (s)
+    m = MatMul (t, w)
+    n = Add (m, b)
+    r = Add (n, x)
+    y = LayerNormalization (r, g, h)
+}"""
+_QDQ = """<ir_version: 8, opset_import: ["": 17]>
+qdq (float[1, 2, 2, 2] x) => (float[1, 2, 2, 2] y)
+<int8[2, 2, 1, 1] q = {1, 20, 3, 40}, float scale = {0.25}, int8 zero = {0}> {
+    w = DequantizeLinear (q, scale, zero)
+    y = Conv (x, w)
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "faults"),
+    [
+        (_BLOCK, "ort", [("{0.5}", "{0.6}"), ("5, 6", "5, 9"), ("2, 3}", "2, 4}")]),
+        (_QDQ, "xml", [("40", "50")]),
+    ],
+    ids=["fused", "quantised"],
+)
+def test_factors_and_biases_that_move(tmp_path, text, suffix, faults):
+    source = save(onnx.parser.parse_model(text), tmp_path)
+    for old, new in ("", ""), *faults:
+        other = save(onnx.parser.parse_model(text.replace(old, new)), tmp_path, "other.onnx")
+        problems = compared(source, convert_file(other, tmp_path / f"other.{suffix}"))[2]
+        assert "1 weight differs from the source" in problems if old else problems == []
+
+
 _TF_FLOW = """<ir_version: 8, opset_import: ["": 17]>
 flow (float[n, 8] x, int32 steps) => (float[n, 8] y) <float zero = {0}, int32 start = {0}, int32 one = {1}> {
     total = ReduceSum <keepdims = 0> (x)

@@ -125,7 +125,8 @@ class Constants:
     def _is_quantised(self, value: Value | None) -> bool:
         while value and value.producer and self.side.dialect.passes_weight(value.producer):
             value = value.producer.input(0)
-        return value is not None and self.side.dialect.quantisation(value) is not None
+        dialect = self.side.dialect
+        return value is not None and bool(dialect.quantisation(value) or dialect.scale_operands(value))
 
     def _read_stored(self, value: Value) -> Numbers:
         if not self._is_reading:

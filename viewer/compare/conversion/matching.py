@@ -12,7 +12,7 @@ from viewer.compare.conversion.alignment import Alignment, Region
 from viewer.compare.conversion.constants import Constants
 from viewer.compare.conversion.operators import blocked_values, is_blocked
 from viewer.compare.conversion.result import Correspondence, Match, Mismatch, Unmatched, ValuePair, WeightPair
-from viewer.compare.conversion.steps import CONTROL, RESHAPES, Edge, Side, Step
+from viewer.compare.conversion.steps import AFFINE, CONTROL, RESHAPES, Edge, Side, Step
 from viewer.compare.conversion.weights import Weights, compare_regions
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
@@ -280,6 +280,13 @@ class _Matching:
 
     def _explain_factor(self, a: Step, b: Step, pair: WeightPair) -> WeightPair:
         """Recognise a factor that left the nodes before a step, and went into its weight."""
+        if a.kind == "MatMul" and len(a.inputs) == 2 and pair.verdict == "differs":
+            gone = [e.step for e in a.inputs if e.step.kind == AFFINE and e.step in self._alignment.skipped]
+            total = math.prod(map(self._weights[0].scalar, (a, *gone)))
+            if gone and math.isclose(total, self._weights[1].scalar(b), rel_tol=2e-3):
+                self._rescaled.update(gone)
+                self._join([*(node for step in gone for node in step.nodes), a.nodes[0]], b.nodes[:1])
+                return pair._replace(verdict="scaled", max_difference=None)
         ends = [step.inputs[0].step for step in (a, b) if step.inputs]
         lost = ends[0] if pair.factor and ends and ends[0] in self._alignment.skipped else None
         if lost and len(lost.nodes) == self._weights[0].count_factor([lost], pair.factor or 1) == 1:

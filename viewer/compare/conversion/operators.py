@@ -103,6 +103,12 @@ def is_channel_scale(node: Node) -> bool:
     )
 
 
+def skip_bias(node: Node) -> Value | None:
+    """Return the bias that a fused skip connection and norm took from the layer before its first input."""
+    slot = {"SkipLayerNormalization": 4, "SkipSimplifiedLayerNormalization": 3}.get(node.op_type)
+    return node.input(slot) if slot and node.domain == "com.microsoft" else None
+
+
 def operator_label(node: Node) -> str:
     return f"NCHWc {node.op_type}" if is_blocked(node) and node.op_type != "ReorderInput" else node.op_type
 

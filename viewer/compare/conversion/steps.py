@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from viewer.compare.conversion.operators import dialect_of, is_channel_scale
+from viewer.compare.conversion.operators import dialect_of, is_channel_scale, skip_bias
 from viewer.formats.document import Document
 from viewer.ir import Graph, Node, Value
 from viewer.ir.constants import constant_elements
@@ -159,6 +159,12 @@ class Side:
                 step = Step(AFFINE, [node], inputs, [], affine=[node])
         elif kind in ARITHMETIC and rest:
             step.constants = []
+            layer = inputs[0].step if len(inputs) == 2 and skip_bias(node) else None
+            if layer and layer.kind in LINEAR and self._is_sole_reader(inputs[0], read[0]):
+                layer.nodes.append(node)
+                layer.affine.append(node)
+                layer.outputs = []
+                constants = [value for value in constants if value is not skip_bias(node)]
         else:
             constants = []
         made = [step]

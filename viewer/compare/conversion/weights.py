@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.compare.conversion.constants import Constants, Numbers, Unreadable
-from viewer.compare.conversion.operators import is_blocked
+from viewer.compare.conversion.operators import is_blocked, skip_bias
 from viewer.compare.conversion.result import Verdict, WeightPair
 from viewer.compare.conversion.steps import AFFINE, ARITHMETIC, LINEAR, Step
 from viewer.ir import Node, Value
@@ -91,6 +91,14 @@ class Weights:
                     count += math.isclose(operand.array.item(), wanted, rel_tol=2e-3)
         return count
 
+    def scalar(self, step: Step) -> float:
+        """Return the one number by which a step without a weight multiplies, or NaN if it does more."""
+        with suppress(Unreadable, ValueError, IndexError):
+            scale, shift = self._affine(step)
+            if self.kernel(step) is None and scale.array.size == 1 and not shift.array.any():
+                return float(scale.array.item())
+        return math.nan
+
     def _operands(self, step: Step) -> list[tuple[int, Value]]:
         node = step.nodes[0]
         slots = {*self._side.dialect.weight_slots(node)}
@@ -101,7 +109,8 @@ class Weights:
 
     def _affine_operands(self, node: Node) -> list[Value]:
         operands = node.inputs[:2] if self._side.operator(node) in ARITHMETIC else node.inputs
-        return [value for value in operands if value and value not in self._side.data]
+        found = [value for value in operands if value and value not in self._side.data]
+        return found or list(filter(None, [skip_bias(node)]))
 
     def _read(self, value: Value) -> Numbers:
         found = self.constants.read(value)
