@@ -94,4 +94,4 @@ def _trouble(report: RunReport) -> str:
             if event:
                 place = event.node or event.value
                 return title + (f" at {place.name or place.op_type}" if place else "") + where
-    return ""
+    return "NaN or infinity when run whole" if report.whole and report.whole.not_finite else ""

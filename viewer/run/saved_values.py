@@ -156,7 +156,15 @@ class SavedValues:
             for each in values
             if each.old_name != each.name
         ]
+        # The observed values were compared, which proves nothing about a whole run that gives others.
+        unlike = (
+            {each.name for each in report.whole.outputs if each.verdict != "close"} if report.whole else ()
+        )
+        for each in outputs:
+            if each.verdict == "close" and each.name in unlike:
+                each.verdict, each.note = "not_comparable", "it agrees when observed, but not when run whole"
         verdicts = {each.verdict for each in outputs}
+        verdicts.update(["not_comparable"] if report.failure else ())
         return RunComparison(
             self._tolerance,
             next((each for each in values if each.verdict == "apart"), None),

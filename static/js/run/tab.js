@@ -146,7 +146,7 @@ class RunTab {
       const { dims, shapes, inputValues } = page.store.state;
       const sizes = { dims, shapes, inputValues };
       const params = this.#runtimes.params();
-      const task = { params, iterations, seed, files, sizes, onProgress, signal: running.signal };
+      const task = { params, iterations, seed, files, values, sizes, onProgress, signal: running.signal };
       const { id, result } = await page.backend.runTask("runs", task);
       if (this.#running !== running) return;
       onProgress(1, "Drawing its shapes");
