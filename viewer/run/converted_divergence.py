@@ -17,7 +17,6 @@ from viewer.run.converted import ConvertedRun
 from viewer.run.distance import ALL_NAN, EMPTY, judge, severity
 from viewer.run.divergence import TOLERANCE, settled
 from viewer.run.measure import place_of
-from viewer.run.layers import without_own_error
 from viewer.run.records import Divergence, Layer, RunComparison, WholeOutput, WholeRun
 
 _ROUNDED_TOLERANCE = 1e-2
@@ -86,7 +85,6 @@ class ConversionDivergence:
         limits = [*(self._traced(first[0]) if first else self._unseen()), *self._limits]
         values = [each for _, each in self._values]
         comparison = RunComparison(self._tolerance, first[1] if first else None, values, outputs)
-        comparison.layers = without_own_error(values)
         comparison.limits, comparison.layers = limits, self._layers()
         return settled(comparison)
 

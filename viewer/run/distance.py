@@ -156,7 +156,12 @@ def _unlike(old: Array, new: Array) -> Counter[str]:
 
 
 def _norm(numbers: Array) -> float:
-    """Computes the L2 norm. The numbers are scaled first, since their squares can overflow or underflow."""
+    """Computes the L2 norm. The numbers are scaled first if their squares may overflow or underflow."""
+    # einsum avoids BLAS, whose idle threads take the cores from the runtime.
+    if numbers.dtype == np.float64 and 1e-200 < (squares := np.einsum("i,i", numbers, numbers)) < math.inf:
+        return math.sqrt(squares)
+    if not numbers.any():
+        return 0.0
     scale = float(np.abs(numbers).max(initial=0))
     return scale * float(np.linalg.norm(numbers / scale)) if 0 < scale < math.inf else scale
 

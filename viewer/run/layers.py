@@ -6,7 +6,7 @@ A layer is the region of the new model between matched values.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,17 +24,6 @@ _PART_BYTES = 32 << 20
 _PART_NODES = 256
 _CONVERSIONS = ("QuantizeLinear", "DequantizeLinear", "Cast")
 _FOLDED_INTO_QUANTISATION = ("Relu", "Clip")
-
-
-def without_own_error(values: Iterable[Divergence]) -> list[Layer]:
-    """Returns a layer for each measured value of a comparison whose parts cannot be run again."""
-    return [
-        Layer(
-            each.node, [each.node.key], each.key, each.name, each.old_key, each.old_name, each.relative_error
-        )
-        for each in sorted(values, key=severity)
-        if each.node and each.relative_error is not None
-    ]
 
 
 class Layers:

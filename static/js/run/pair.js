@@ -81,6 +81,7 @@ export async function showPair(page, run, layer) {
 
   /** Asks about each of the three tensors until the results are complete. @param {TensorQuery} query */
   async function ask(query) {
+    /** @type {any[]} */
     const answers = [];
     while (answers.length < keys.length && dialog.open) {
       const answer = await page.backend.tensor?.({ ...query, key: keys[answers.length] });
