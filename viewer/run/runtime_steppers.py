@@ -191,13 +191,12 @@ class _OtherStepper(RuntimeStepper):
 
 
 class OpenVinoStepper(_OtherStepper):
-    _precision = ""
+    _precisions: frozenset[str] = frozenset()
 
     @property
     def runtime(self) -> str:
-        return f"{OPENVINO.title} {OPENVINO.version()}" + (
-            f" (CPU, {self._precision})" * bool(self._precision)
-        )
+        precisions = " and ".join(sorted(self._precisions))
+        return f"{OPENVINO.title} {OPENVINO.version()}" + (f" (CPU, {precisions})" if precisions else "")
 
     def _exposes(self, value: Value) -> bool:
         if value in self._ends:
@@ -228,7 +227,8 @@ class OpenVinoStepper(_OtherStepper):
         return super().whole()
 
     def _run_whole(self, path: Path, feed: dict[str, Any]) -> list[Any]:
-        made, self._precision = OPENVINO.infer(str(path), feed)
+        made, precisions = OPENVINO.infer(str(path), feed)
+        self._precisions |= precisions
         return list(map(_as_onnx_runtime_gives, made))
 
 

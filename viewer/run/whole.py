@@ -56,6 +56,7 @@ def add_whole_run(
             run.failure = run.failure or Event(None, None, words, [])
             _withhold(report.comparison)
             return
+        run.runtime = stepper.runtime  # A fused kernel may have another precision.
         whole.notes += filter(None, [stepper.placement])
     if stopped:
         whole.notes.append("The model runs whole. It fails only when its values are observed.")
@@ -133,13 +134,11 @@ def _coverage(report: RunReport, observers: Sequence[Observer]) -> Iterator[str]
         new = observers[-1]
         keys = [new.keys.of(value) for node in new.stepper.nodes for value in node.outputs if value]
         count = sum(key in compared for key in keys)
-        yield f"{count:,} of the main graph's {counted(len(keys), 'computed value')} could be compared."
+        yield f"{count:,} of {counted(len(keys), 'computed value')} in the main graph could be compared."
     for stepper in (each.stepper for each in observers):
         if stepper.unexposed:
             hidden = counted(len(stepper.unexposed), "value")
             yield f"{stepper.choice.title} does not expose {hidden}: sequences, or types that NumPy lacks."
-        if stepper.choice is not PLAIN and any(node.subgraphs or node.function for node in stepper.nodes):
-            yield f"{stepper.runtime} does not expose the values inside branches, loops and functions."
     if len({bool(each.stepper.choice.provider) or each.stepper.choice for each in observers}) > 1 and any(
         each.stepper.has_random_nodes for each in observers
     ):

@@ -17,6 +17,7 @@ _LACKS = re.compile(r"(?:No conversion rule found for|does not support the follo
 _FAILS = re.compile(r"^-- (\S+?)(?:-\d+)? with a message:\n(.*?)(?=^-- |^Summary:)", re.M | re.S)
 _BEYOND_NUMPY = re.compile(r"bf16|nf4|f[48]e.*|[iu][1-46]")
 _SOURCE_LINE = re.compile(r"(?:Exception from|Check '[^\n]*?' failed at) \S+:\d+:")
+_PRODUCTS = ("Convolution", "Deconvolution", "FullyConnected", "MatMul")
 _PREAMBLE = re.compile(r"While validating ONNX node '.*?>':")
 
 
@@ -39,17 +40,24 @@ class OpenVino(Runtime):
 
         return run
 
-    def infer(self, path: str, inputs: dict[str, Any]) -> tuple[list[Any], str]:
-        """Runs an ONNX file once. Returns its outputs, and the precision that the CPU plugin chose."""
+    def infer(self, path: str, inputs: dict[str, Any]) -> tuple[list[Any], set[str]]:
+        """Runs an ONNX file once. Returns its outputs, and the types in which the CPU plugin computed.
+
+        `inputs` must be in the order of the graph's inputs.
+        """
         frontend = self._frontend()
         compiled = self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
         for port in (*compiled.inputs, *compiled.outputs):
             if _BEYOND_NUMPY.fullmatch(kind := port.get_element_type().get_type_name()):
                 raise TypeError(f"Values of type {kind} cannot be passed to or from OpenVINO.")
-        names = (name for port in compiled.inputs for name in port.get_names() if name in inputs)
-        made = compiled({name: _unboxed(inputs[name]) for name in names})
-        precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        return [made[position] for position in range(len(compiled.outputs))], precision.replace("f", "float")
+        # An input that reaches an output unchanged loses its name, and one that is not fed holds zeros.
+        names = list(inputs)
+        if len(names) != len(compiled.inputs):
+            names = [next(iter(port.get_names() & inputs.keys()), "") for port in compiled.inputs]
+        if not all(names):
+            raise ValueError("OpenVINO renamed an input, so it cannot be fed.")
+        made = compiled([_unboxed(inputs[name]) for name in names])
+        return [made[position] for position in range(len(compiled.outputs))], _precisions(compiled)
 
     def without_source_lines(self, message: str) -> str:
         return _SOURCE_LINE.sub("", message)
@@ -77,6 +85,18 @@ class OpenVino(Runtime):
 
     def _frontend(self) -> Any:
         return self.import_library().frontend.FrontEndManager().load_by_framework("onnx")
+
+
+def _precisions(compiled: Any) -> set[str]:
+    """Returns the float type that the plugin chose, and int8 if it has quantised products."""
+    found = {compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name().replace("f", "float")}
+    for layer in (operation.get_rt_info() for operation in compiled.get_runtime_model().get_ops()):
+        if layer["layerType"].astype(str) in _PRODUCTS and layer["runtimePrecision"].astype(str) in (
+            "u8",
+            "i8",
+        ):
+            found.add("int8")
+    return found
 
 
 def _unboxed(array: Any) -> Any:
