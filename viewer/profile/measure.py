@@ -20,9 +20,8 @@ from viewer.profile.matching import Hints
 from viewer.profile.memory import MemoryWatch
 from viewer.run.feeds import Feeds
 from viewer.run.input_sizes import guess_text
-from viewer.runtimes.choices import CPU_PROVIDER
 from viewer.runtimes.materialise import model_file
-from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+from viewer.runtimes.onnxruntime import CPU_PROVIDER, ONNX_RUNTIME
 from viewer.runtimes.wording import FAILED_NODE, NO_MEMORY, run_error_text
 
 _USUAL_RUNS = 10

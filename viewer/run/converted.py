@@ -19,7 +19,7 @@ from viewer.run.measure import measure, place_of, result_type
 from viewer.run.records import Event, Fed, Run, Seen
 from viewer.runtimes.native import native_model
 from viewer.runtimes.native.model import Arrays
-from viewer.runtimes.wording import NO_MEMORY
+from viewer.runtimes.wording import NO_MEMORY, run_error_text
 
 _LONGEST_REASON = 2000
 _SOURCE_LINE = re.compile(r"(Exception from|Check '.*?' failed at) \S+:\d+:\s*")
@@ -92,7 +92,9 @@ class ConvertedRun:
         seen = {**seen, **ends}
         value, before = None, [*ends]
         passed: set[Value] = set()
-        while found := next((v for v in before if v not in passed and getattr(seen.get(v), field, 0)), None):
+        while found := next(
+            (v for v in before if v not in passed and getattr(seen.get(v), field, False)), None
+        ):
             passed.add(value := found)
             before = list(filter(None, value.producer.inputs)) if value.producer else []
         if value is None:
@@ -108,7 +110,7 @@ class ConvertedRun:
         except Exception as error:  # No library has one class for all its errors.
             if NO_MEMORY.search(str(error)):
                 raise MemoryError from None
-            reason = " ".join(_SOURCE_LINE.sub("", str(error)).split())[:_LONGEST_REASON]
+            reason = _SOURCE_LINE.sub("", run_error_text(error))[:_LONGEST_REASON]
             raise ViewerError("run_failed", reason or type(error).__name__) from None
         return self._real(results)
 

@@ -73,10 +73,10 @@ class ConversionDivergence:
     def report(self, source_outputs: list[Value]) -> RunComparison:
         outputs = [self._output(pair) for pair in self._found.outputs]
         sides = (source_outputs, self._run.document.model.main.outputs)
-        for side, (values, keys) in enumerate(zip(sides, (self._keys, self._run.keys), strict=True)):
+        for side, (ends, keys) in enumerate(zip(sides, (self._keys, self._run.keys), strict=True)):
             is_old = (side == 0) == self._is_source_old
             note = f"only in the {'old' if is_old else 'new'} model"
-            for value in dict.fromkeys(values):
+            for value in dict.fromkeys(ends):
                 if all(pair[side] is not value for pair in self._found.outputs):
                     key, old_key = ("", keys.of(value)) if is_old else (keys.of(value), "")
                     lone = Divergence(key, value.name, None, old_key, value.name * is_old, True)

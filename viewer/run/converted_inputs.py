@@ -68,8 +68,8 @@ def feeds_alone(document: Document, sizes: Sizes, seed: int, files: Sequence[Inp
     if sizes.dims or sizes.values or forced.keys() - {value.name for value in inputs}:
         names = ", ".join(value.name for value in inputs)
         raise refusal(f"Without its ONNX source, only --shape and -i can set this model's inputs: {names}.")
-    given, notes = read_inputs(files, inputs)
-    feeds, random = Feeds(notes=notes), np.random.default_rng(seed)
+    given, notes = read_inputs(files, inputs, media := MediaReader(document, sizes))
+    feeds, random = Feeds(notes=notes, media=media), np.random.default_rng(seed)
     shapes = {
         value: forced.get(value.name) or tuple(dim if isinstance(dim, int) else 1 for dim in _shape(value))
         for value in inputs

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from onnx import ModelProto
+from onnx import GraphProto, ModelProto
 
 from viewer.formats.document import Document
-from viewer.ir import Value
+from viewer.ir import Graph, Value
 from viewer.runtimes.exchange import outputs_of
 from viewer.runtimes.materialise import model_file
 from viewer.runtimes.native.model import Arrays, NativeModel
@@ -30,6 +30,7 @@ class OrtModel(NativeModel):
             proto.CopyFrom(source.proto)
             for value in more:
                 proto.graph.output.add(name=value.name)
+            _make_valid(self.main, proto.graph)
             with model_file(source, proto) as path:
                 session = ONNX_RUNTIME.session(str(path), optimise=False)
         else:
@@ -39,3 +40,16 @@ class OrtModel(NativeModel):
         results = outputs_of(session, {value.name: array for value, array in inputs.items()})
         named = {port.name: result for port, result in zip(session.get_outputs(), results, strict=True)}
         return {value: named[value.name] for value in (*more, *self.main.outputs)}
+
+
+def _make_valid(graph: Graph, proto: GraphProto) -> None:
+    """Names each graph and sorts its nodes. ONNX requires both, and the .ort format neither."""
+    proto.name = proto.name or "graph"
+    nodes = dict(zip(graph.nodes, proto.node, strict=True))
+    for node, held in nodes.items():
+        attributes = {attribute.name: attribute for attribute in held.attribute}
+        for body in node.subgraphs:
+            _make_valid(body, attributes[body.parent_attribute].g)
+    ordered = GraphProto(node=[nodes[node] for node in graph.sorted_nodes])
+    del proto.node[:]
+    proto.node.extend(ordered.node)
