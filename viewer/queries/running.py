@@ -219,7 +219,8 @@ def _observe(
         matched = as_comparison(session).comparison
         inner = InnerComparison(olds[0], new, {**matched.nodes, **matched.values}, limit, Path(folder))
     total = sum(len(each.stepper.nodes) for each in observers)
-    outputs, observed = set(new.source.model.main.outputs), {}
+    outputs = set(new.source.model.main.outputs)
+    observed: dict[Value, Any] = {}
     gc.freeze()
     gc.enable()
     for step in both.values() if both else new.values():

@@ -25,7 +25,7 @@ _FUSED = (
 )
 _ROUNDED = (
     "Run whole on the CPU, the runtime keeps float32 between 16-bit nodes. The observed run rounds values "
-    "to 16 bits between its steps, where they may overflow, as they would on a device that computes in 16 bits."
+    "to 16 bits between its steps, where they may overflow, as on a device that computes in 16 bits."
 )
 
 
