@@ -69,6 +69,11 @@ def test_a_graph_that_normalises_is_not_normalised_twice(photo):
     nodes, weights = [node("Div", "x a", "t"), node("Sub", "t b", "y")], [tensor("a", 255), tensor("b", 0.5)]
     array, said = fed(photo, [1, 40, 60, 3], nodes=nodes, weights=weights, config={"image_mean": 0.5})
     assert (array[0] == PIXELS).all() and "since the graph normalises" in said
+    # This graph makes bytes of its input, so the large mean does not mean that it takes them.
+    nodes[0], weights[1] = node("Mul", "x a", "t"), tensor("b", 120)
+    np.testing.assert_allclose(
+        fed(photo, [1, 40, 60, 3], nodes=nodes, weights=weights)[0][0], PIXELS / 255, 1e-6
+    )
 
 
 def test_rotation_grey_alpha_and_16_bits(tmp_path):

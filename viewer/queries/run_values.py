@@ -127,7 +127,8 @@ def _tensor_view(session: Session, folder: str, request: RunRequest, key: str) -
     notes += [f"in {path_text(seen.path)}"] if seen.path else []
     flat = array.reshape(-1)
     elements = HeldElements(dtype_of(array), array.shape, widened(flat))
-    return TensorView(value.name, elements, notes=tuple(notes), media=feeds.media and feeds.media.context())
+    media = feeds.media.context() if feeds.media else None
+    return TensorView(value.name, elements, notes=tuple(notes), media=media)
 
 
 def _run_request(session: Session, folder: str) -> RunRequest:

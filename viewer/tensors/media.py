@@ -65,7 +65,7 @@ def _maps(elements: Elements, selection: TensorSlice, is_last: bool) -> Array:
     if not 2 <= len(selection.shape) <= 4 or not selection.count:
         raise ViewerError("bad_slice", "This view needs a slice with 2 to 4 axes that is not empty.")
     array = selection.read(elements, 0, selection.count).reshape(selection.shape)
-    if is_last and array.ndim > 2 and len(elements.shape) == 4:
+    if is_last and selection.keeps_last_axis and array.ndim > 2 and len(elements.shape) == 4:
         array = np.moveaxis(array, -1, -3)
     return array.reshape((1,) * (4 - array.ndim) + array.shape)
 

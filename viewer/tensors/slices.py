@@ -28,6 +28,7 @@ class TensorSlice:
         self._sizes = tuple(shape)
         self._picks, self._kept = _parse(text, shape)
         self.shape = tuple(len(self._picks[axis]) for axis in self._kept)
+        self.keeps_last_axis = len(shape) - 1 in self._kept
         self.count = math.prod(self.shape)
         self.is_whole = all(pick == range(size) for pick, size in zip(self._picks, shape, strict=True))
         self.is_wrapped = len(self.shape) == 1

@@ -19,12 +19,18 @@ export const fact = (name, type, more, below) =>
     below,
   );
 
+/** A longer origin, such as the preprocessing of an image, gets its own line. */
+const LONGEST_BESIDE = 60;
+
 /** Lists the inputs, those that the user gave first. @param {Run} run */
 export function inputFacts({ inputs, cache }) {
   return withCache(
     inputs.toSorted((a, b) => Number(a.is_generated) - Number(b.is_generated)),
     (fed) => fed.is_generated && Boolean(cache?.inputs.includes(fed.name)),
-    ({ name, type, origin }) => fact(name, type, origin),
+    ({ name, type, origin }) =>
+      origin.length > LONGEST_BESIDE
+        ? fact(name, type, "", h("p", { class: "run-origin" }, origin))
+        : fact(name, type, origin),
   );
 }
 

@@ -11,12 +11,13 @@ from viewer.errors import ViewerError
 from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.ir import Value
-from viewer.ir.constants import constant_elements
+from viewer.ir.constants import constant_elements, skip_copies
 from viewer.run.media.options import FILTERS, Options, parse_options
 
 _LARGEST = 2**21
 _NOT_APPLIED = ("do_pad", "keep_aspect_ratio", "size_divisor", "rescale_offset", "do_thumbnail")
-_COPIES = ("Cast", "Transpose", "Identity", "Unsqueeze")
+_COPIES = ("Cast", "Transpose", "Identity", "Unsqueeze", "Reshape")
+_MOST_FOLLOWED = 6
 _LEAST_BYTE_FACTOR = 50
 """A graph that divides by this much, or subtracts it, expects pixels from 0 to 255."""
 _MALFORMED = (
@@ -116,28 +117,28 @@ def _geometry(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def graph_options(value: Value) -> Options:
     """Return the options that leave to the graph the normalisation that its first nodes do."""
-    found: Options = {}
-    while len(readers := [use.node for use in value.uses if use.node.op_type != "Shape"]) == 1:
-        node = readers[0]
-        if node.domain or not node.outputs or not (result := node.outputs[0]) or result.index <= value.index:
+    gain, shift = 1.0, 0.0  # The shift is in the units of the input.
+    for _ in range(_MOST_FOLLOWED):
+        readers = [use for use in value.uses if use.node.op_type not in ("Shape", "Size")]
+        if len(readers) != 1:
+            break
+        node, slot = readers[0]
+        if node.domain or not node.outputs or not (result := node.outputs[0]):
             break
         if node.op_type not in _COPIES:
-            other = node.input(1 if node.input(0) is value else 0)
-            numbers = [
-                abs(n)
-                for n in constant_elements(other, defaults="always") or ()
-                if isinstance(n, float | int)
-            ]
-            if (
-                node.op_type not in ("Div", "Mul", "Sub", "Add")
-                or not 1 <= len(numbers) <= 4
-                or not max(numbers)
-            ):
+            stored = skip_copies(node.input(0 if slot else 1), _MOST_FOLLOWED, _COPIES)
+            elements = constant_elements(stored, defaults="always") or ()
+            number = max((abs(each) for each in elements if isinstance(each, float | int)), default=0)
+            if not 0 < number < 1e6 or len(elements) > 4:
                 break
-            factor = 1 / max(numbers) if node.op_type == "Mul" else max(numbers)
-            if factor >= _LEAST_BYTE_FACTOR:
-                found["scale"] = 1.0
             if node.op_type in ("Sub", "Add"):
-                found |= {"mean": (0,), "std": (1,)}
+                shift = shift or number / gain
+            elif node.op_type == "Mul" or (node.op_type == "Div" and not slot):
+                gain *= number if node.op_type == "Mul" else 1 / number
+            else:
+                break
         value = result
-    return found
+    neutral: Options = {"mean": (0,), "std": (1,)}
+    if max(1 / gain, shift) >= _LEAST_BYTE_FACTOR:
+        return {"scale": 1} | neutral
+    return neutral if shift else {}
