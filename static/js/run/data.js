@@ -1,4 +1,4 @@
-/** Shows what a run on the user's data adds: totals over samples, top scores, and errors against saved values. */
+/** Shows what a run on the user's data adds: totals over samples, and top scores. */
 
 import { someOf } from "viewer/findings/tab";
 import { setOverlay } from "viewer/overlay/overlay";
@@ -7,12 +7,12 @@ import { item } from "viewer/run/summary";
 import { h } from "viewer/shell/dom";
 import { counted, errorText, exactText, numberText } from "viewer/text/figures";
 
-/** @import { Place, Report, SampleErrors, Score } from "viewer/run/types" */
+/** @import { Report, SampleErrors, Score } from "viewer/run/types" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
 /**
- * @template {{node: Place | null}} T
- * @param {ModelPage} page @param {string} title @param {T[]} rows @param {(row: T) => number | null} errorOf
+ * @param {ModelPage} page @param {string} title @param {SampleErrors[]} rows
+ * @param {(row: SampleErrors) => number | null} errorOf
  */
 function colour(page, title, rows, errorOf) {
   /** @type {Map<string, number>} */
@@ -24,12 +24,6 @@ function colour(page, title, rows, errorOf) {
   const note = "A closed box shows the largest inside it.";
   if (values.size)
     setOverlay(page, "run", { title, kind: "number", values, format: errorText, combine: "max", note });
-}
-
-/** @param {ModelPage} page @param {Report} report */
-export function colourSaved(page, { saved, comparison }) {
-  if (saved && comparison)
-    colour(page, `Error against ${saved.file}`, comparison.values, (row) => row.relative_error);
 }
 
 /** @param {Score} score */

@@ -3,7 +3,6 @@
 import { setBadges } from "viewer/overlay/badges";
 import { setOverlay } from "viewer/overlay/overlay";
 import { bodyBadges } from "viewer/run/bodies";
-import { colourSaved } from "viewer/run/data";
 import { colourLayers, knownErrors } from "viewer/run/layers";
 import { troublesOf } from "viewer/run/summary";
 import { h, iconButton } from "viewer/shell/dom";
@@ -26,7 +25,6 @@ export async function markRun(page, id, report, close) {
   );
   float("top-right", note);
   setBadges(page, "run", badgesOf(report));
-  colourSaved(page, report);
   const [error] = knownErrors(report.comparison);
   if (report.comparison && error) colourLayers(page, report.comparison, error);
 }
