@@ -113,7 +113,6 @@ class Halving:
             return None
         worst = max(tensors, key=lambda each: (each.overflows, each.error))
         note = "overflows" if worst.overflows else "vanishes" if worst.vanishes else ""
-        note = note and f"{worst.found.name} {note}"
         return Layer(name_of(node), node.op_type, worst.error, self._keys.of(node), note)
 
     def _require(self, values: Iterable[Value]) -> bool:

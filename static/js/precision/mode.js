@@ -4,7 +4,7 @@ import { BackendError } from "viewer/backend/interface";
 import { setOverlay } from "viewer/overlay/overlay";
 import { layersTable, overlayOf, summaryOf } from "viewer/precision/report";
 import { inputControls, inputsOf } from "viewer/run/inputs";
-import { h, icon, isSecondClick } from "viewer/shell/dom";
+import { h, icon, iconButton, isSecondClick } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
 /** @import { PrecisionReport } from "viewer/precision/types" */
@@ -57,7 +57,7 @@ export class PrecisionMode {
       "form",
       { class: "run-bar", onsubmit },
       this.#button,
-      h("label", { class: "precision-setting" }, "Convert to", this.#to),
+      h("label", { class: "precision-setting" }, "To", this.#to),
       h(
         "label",
         { class: "precision-setting", title: "The outputs' relative error" },
@@ -65,7 +65,7 @@ export class PrecisionMode {
         this.#tolerance,
       ),
       this.controls.element,
-      h("button", { class: "button precision-back", type: "button", onclick: leave }, "Back to the run"),
+      Object.assign(iconButton("close", "Back to the run", leave), { type: "button" }),
     );
     this.element = h(
       "div",

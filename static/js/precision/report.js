@@ -17,10 +17,10 @@ export function layersTable(page) {
   /** @type {Column<Layer & {isKept: boolean}>[]} */
   const columns = [
     { title: "Layer", value: (row) => row.name, path: true, width: "minmax(150px, 3fr)" },
-    { title: "Operator", value: (row) => row.op_type },
-    { title: "Error", value: (row) => row.error, format: errorText, numeric: true },
-    { title: "Keep", value: (row) => (row.isKept ? "yes" : ""), width: "64px" },
-    { title: "Note", value: (row) => row.note, path: true, width: "minmax(100px, 2fr)" },
+    { title: "Operator", value: (row) => row.op_type, width: "minmax(96px, 1fr)" },
+    { title: "Error", value: (row) => row.error, format: errorText, numeric: true, width: "76px" },
+    { title: "Keep", value: (row) => (row.isKept ? "yes" : ""), width: "56px" },
+    { title: "Note", value: (row) => row.note, width: "88px" },
   ];
   return new Table(page, { noun: "layer", columns, keyOf: (row) => row.key, subject: "precision" });
 }
