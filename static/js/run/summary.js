@@ -126,7 +126,8 @@ function verdictItem(report, { verdict, outputs, tolerance, input_set: shown, in
     outputs.filter((divergence) => divergence.verdict === kind).length;
   const whole = counted(outputs.length, "output");
   const missed = `${exactText(count("not_comparable"))} of ${whole} could not be compared`;
-  const limit = `The tolerance is a relative error of ${errorText(tolerance)}.`;
+  const against = report.saved ? `Compared with ${report.saved.file}. ` : "";
+  const limit = `${against}The tolerance is a relative error of ${errorText(tolerance)}.`;
   const varied =
     shown > 0 && h("p", null, "They agreed on the usual generated inputs. These are more varied.");
   const list = [...limits.map((words) => h("p", null, words)), someOf(outputs, "run-facts", outputFact)];
