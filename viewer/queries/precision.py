@@ -48,7 +48,8 @@ def precision(
     gc.freeze()
     gc.enable()
     found = analyse(source, session.keys, feeds, to, tolerance=tolerance, seed=seed, progress=progress)
-    found.notes += notes
+    given = (fed for fed in found.inputs if not fed.is_generated)
+    found.notes += [*(f"Input {fed.name}: {fed.origin}." for fed in given), *notes]
     if form == "page":
         return to_json(found)
     if form == "json":
