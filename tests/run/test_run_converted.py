@@ -9,7 +9,7 @@ from tests.build import model, node, port, save
 from tests.run.conversions import cnn, convert
 from viewer.errors import ViewerError
 from viewer.queries.comparison import ComparisonSession
-from viewer.queries.converted_runs import converted_report
+from viewer.queries.converted_runs import converted_run
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
@@ -21,7 +21,7 @@ def report(*paths, files=(), **options):
     sides = [Session(path, False) for path in paths]
     session = ComparisonSession(*sides) if sides[1:] else sides[0]
     request = RunRequest(files=tuple((str(file), file.name, "") for file in files))
-    return converted_report(session, str(paths[0].parent), request, **options)
+    return converted_run(session, str(paths[0].parent), request, **options)[1]
 
 
 @FORMATS
@@ -56,6 +56,22 @@ def test_a_model_alone_saves_what_its_source_gives(tmp_path):
     np.testing.assert_allclose(saved.transpose(0, 3, 1, 2), expected, atol=1e-4)
 
 
+def test_a_conversion_runs_on_samples_and_against_saved_values(tmp_path):
+    source, x = cnn(tmp_path), np.random.default_rng(1).normal(size=(1, 16, 16, 16)).astype("f")
+    converted = convert(source, ".ort")
+    (data := tmp_path / "data").mkdir()
+    for name, array in {"a": x, "b": -x}.items():
+        np.save(data / name, array)
+    found = report(source, converted, files=[data])
+    assert [each.verdict for each in found.samples.results] == ["equal", "equal"]
+    [y] = ONNX_RUNTIME.session(str(source), optimise=False).run(None, {"x": x})
+    for expected, verdict in ((y, "equal"), (2 * y, "different")):
+        np.savez(file := tmp_path / "values.npz", x=x, y=expected)
+        request = RunRequest(files=((str(file), file.name, ""),), saved=0)
+        _, found = converted_run(Session(converted, False), str(tmp_path), request)
+        assert found.comparison.verdict == verdict
+
+
 def test_quantised_inputs_and_outputs_are_compared_as_real_numbers(tmp_path):
     pytest.importorskip("ai_edge_litert")
     from tests.formats.tflite.build import File, schema
@@ -69,6 +85,12 @@ def test_quantised_inputs_and_outputs_are_compared_as_real_numbers(tmp_path):
     np.save(given := tmp_path / "x.npy", np.float32([[-1, 0.25, 2, 7.6]]))
     found = report(source, file.save(tmp_path / "q.tflite"), files=[given])
     assert found.comparison.outputs[0].max_error == pytest.approx(0.1, abs=1e-5)  # 7.6 is stored as 7.5.
+
+
+def test_a_nan_is_followed_back_to_the_layer_that_made_it(tmp_path):
+    nodes = [node("Neg", "x", "n", "neg"), node("Sqrt", "n", "s", "root"), node("Add", "s x", "y", "add")]
+    found = report(convert(save(model(nodes), tmp_path), ".ort"))
+    assert found.first_nan.node.name == "root" and not found.is_clean
 
 
 def test_what_is_missing_is_named(tmp_path, monkeypatch):

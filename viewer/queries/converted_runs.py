@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from viewer.compare.conversion.matching import correspond
 from viewer.compare.conversion.result import Correspondence
 from viewer.errors import ViewerError
 from viewer.ir import Value
-from viewer.queries.progress import Progress
+from viewer.queries.run_data import run_on_data, sample_progress
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 from viewer.run.arrays import dtype_of, widened
@@ -32,28 +31,33 @@ from viewer.tensors.elements import HeldElements
 from viewer.tensors.view import TensorView
 
 
-def converted_report(
+def converted_run(
     session: Session,
     folder: str,
     request: RunRequest,
     tolerance: float | None = None,
     npz: str = "",
     names: tuple[str, ...] = (),
-) -> RunReport:
-    """Run a converted model. The outputs and the values with these `names` are saved to `npz`."""
+) -> tuple[RunRequest, RunReport]:
+    """Run a converted model, as `run_on_data` does. The outputs and the values with these `names` go to `npz`."""
     if request.runtime or request.against_runtime:
         raise ViewerError("usage", "A converted model runs only in its own runtime. Leave the runtime out.")
-    if request.saved is not None or request.iterations or any(Path(f[0]).is_dir() for f in request.files):
-        raise ViewerError(
-            "usage", "Saved values, iterations and folders of samples work only on ONNX models."
-        )
+    if request.iterations:
+        raise ViewerError("usage", "Iterations can be chosen only in ONNX models.")
     document = session.sides[-1].document
     by_name = {value.name: value for value in document.model.main.values}
     for name in set(names) - by_name.keys():
         raise ViewerError("usage", f"The main graph has no value named {name}. --all lists its values.")
     wanted = {*document.model.main.outputs, *(by_name[name] for name in names)}
-    observe = partial(_report, session, folder, request, tolerance)
-    return saved_run(document, observe, wanted, npz, {}) if npz else observe()
+    return run_on_data(
+        session,
+        folder,
+        request,
+        lambda sample: partial(_report, session, folder, sample, tolerance),
+        lambda _, observe, saves: saved_run(document, observe, wanted, npz, {}) if saves else observe(),
+        tolerance=tolerance,
+        saves=bool(npz),
+    )
 
 
 def _discard(value: Value, result: Any) -> None:
@@ -70,7 +74,7 @@ def _report(
     keep_inner: object = None,
 ) -> RunReport:
     """If the model agrees with its source on generated inputs, try more varied ones too."""
-    progress = Progress(folder)
+    progress = sample_progress(folder, request)
     progress(0, "Reading the model")
     if len(session.sides) == 1:
         alone = _executed(session, request, 0)
@@ -79,7 +83,8 @@ def _report(
         return RunReport(**asdict(alone.report(request.seed)))
     first = _compared(session, request, tolerance, 0, progress, keep)
     assert first.comparison
-    if first.comparison.verdict != "equal" or not any(fed.is_generated for fed in first.inputs):
+    may_vary = request.sample[1] == 1 and any(fed.is_generated for fed in first.inputs)
+    if first.comparison.verdict != "equal" or not may_vary:
         return first
     later = _compared(session, request, tolerance, 1, progress, _discard)
     assert later.comparison

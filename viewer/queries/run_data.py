@@ -39,8 +39,9 @@ def run_on_data(
     from viewer.run.samples import inputs_given, samples_of
     from viewer.run.saved_values import SavedValues
 
-    side = session.sides[-1]
-    main, files = side.source.model.main, [InputFile(*file) for file in request.files]
+    # A conversion takes its inputs as its ONNX source does.
+    side = next((each for each in reversed(session.sides) if each.is_onnx), session.sides[-1])
+    main, files = side.document.model.main, [InputFile(*file) for file in request.files]
     saved = None if request.saved is None else files.pop(request.saved)
     samples, notes = samples_of(files, main.inputs)
     requests = [
@@ -74,7 +75,8 @@ def run_on_data(
     else:
         report = finish(shown, observe(shown), saves)
     report.notes += notes
-    _add_labels(report, side.source)
+    if side.is_onnx:
+        _add_labels(report, side.source)
     return shown, report
 
 
@@ -85,7 +87,7 @@ def with_dropped_values(session: Session, request: RunRequest) -> RunRequest:
 
     if request.saved is not None or session.sides[1:] or request.against_runtime:
         return request
-    main = session.sides[-1].source.model.main
+    main = session.document.model.main
     found = [
         number
         for number, file in enumerate(InputFile(*each) for each in request.files)
@@ -104,11 +106,10 @@ def sample_progress(folder: str, request: RunRequest) -> Callable[[float, str], 
 
 def _add_labels(report: RunReport, source: Source) -> None:
     """Label the top scores of each output that has as many classes as the model declares labels."""
-    from viewer.formats.onnx import Source
     from viewer.usage.declared import file_facts, metadata_facts
 
     scores = list(_scores(report))
-    if not scores or not isinstance(source, Source):
+    if not scores:
         return
     facts = [*metadata_facts(source.model.metadata), *file_facts(source).facts]
     by_count = {len(fact.items): fact.items for fact in reversed(facts) if fact.topic == "labels"}

@@ -49,9 +49,9 @@ def run(session: Session, *, folder: str, request: RunRequest) -> bytes:
         if found.old and not found.is_one_model:
             _key_for_drawing(found.old, as_comparison(session))
     else:
-        from viewer.queries.converted_runs import converted_report
+        from viewer.queries.converted_runs import converted_run
 
-        found = converted_report(session, folder, request)
+        request, found = converted_run(session, folder, with_dropped_values(session, request))
     report = to_json(found)
     try:
         Path(folder, "report").write_bytes(report)
@@ -88,9 +88,9 @@ def run_command(
     from viewer.run.saving import saved_run
 
     if not session.is_onnx:
-        from viewer.queries.converted_runs import converted_report
+        from viewer.queries.converted_runs import converted_run
 
-        return _printed(converted_report(session, folder, request, tolerance, npz, names), form)
+        return _printed(converted_run(session, folder, request, tolerance, npz, names)[1], form)
     main = session.sides[-1].source.model.main
     by_name = {value.name: value for value in main.values}
     inner = inner_values(session.sides[-1].source, session.sides[-1].keys, set(names) - by_name.keys())

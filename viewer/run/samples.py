@@ -36,7 +36,8 @@ def samples_of(files: Sequence[InputFile], inputs: Sequence[Value]) -> tuple[lis
     may be a folder itself. docs/run-reference.md has the rules.
     """
     folders: dict[tuple[str, str], list[InputFile]] = defaultdict(list)
-    loose, notes = [], []
+    loose: list[InputFile] = []
+    notes: list[str] = []
     for file in files:
         if Path(file.path).is_dir():
             found = list(_files_under(file))
