@@ -90,11 +90,10 @@ class ConvertedRun:
     ) -> Event | None:
         """Follows a NaN or an infinity back from an output, as far as the exposed values hold one."""
         seen = {**seen, **ends}
+        holding = {value for value, each in seen.items() if getattr(each, field)}
         value, before = None, [*ends]
         passed: set[Value] = set()
-        while found := next(
-            (v for v in before if v not in passed and getattr(seen.get(v), field, False)), None
-        ):
+        while found := next((v for v in before if v in holding and v not in passed), None):
             passed.add(value := found)
             before = list(filter(None, value.producer.inputs)) if value.producer else []
         if value is None:
