@@ -12,7 +12,7 @@ _WORST = 5
 
 def layers_title(layers: Sequence[Layer]) -> str:
     if any(layer.own_error is not None for layer in layers):
-        return "Layers, the largest own error first. Own error is measured on the old model's values."
+        return "Layers, the largest own error first. Own error is measured on the reference's values."
     return "Layers, the largest accumulated error first. Own errors could not be measured."
 
 

@@ -12,7 +12,7 @@ import { errorText } from "viewer/text/figures";
 
 const ERRORS = /** @type {const} */ ({ own_error: "Own error", accumulated_error: "Accumulated error" });
 const MEANINGS = {
-  own_error: "Each layer is fed the old model’s values.",
+  own_error: "Each layer is fed the reference’s values.",
   accumulated_error: "It includes the errors of earlier layers.",
 };
 
