@@ -39,7 +39,7 @@ def converted_run(
     npz: str = "",
     names: tuple[str, ...] = (),
 ) -> tuple[RunRequest, RunReport]:
-    """Run a converted model, as `run_on_data` does. The outputs and the values with these `names` go to `npz`."""
+    """Run a converted model as `run_on_data` does. Its outputs and the named values are saved to `npz`."""
     if request.runtime or request.against_runtime:
         raise ViewerError("usage", "A converted model runs only in its own runtime. Leave the runtime out.")
     if request.iterations:

@@ -60,7 +60,7 @@ export function sampleItems({ samples, comparison }, page) {
   const folded = (title, list) => h("details", { class: "run-cache" }, h("summary", null, title), list);
   /** @param {"mean" | "worst"} kind */
   function button(kind) {
-    const title = `The ${kind} error of ${counted(results.length, "sample")}`;
+    const title = kind === "mean" ? "Mean error" : "Worst error";
     const onclick = () => colour(page, title, [...outputs, ...values], (row) => row[`${kind}_error`]);
     return h("button", { class: "button", onclick }, `Colour by ${kind}`);
   }
