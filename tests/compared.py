@@ -1,7 +1,8 @@
 """Pairs of models whose differences are known."""
 
 import numpy as np
-from onnx import TensorProto
+import onnx
+from onnx import TensorProto, helper, numpy_helper
 
 from tests import build
 from tests.build import node, port, tensor
@@ -77,3 +78,16 @@ def hollow_pair(folder, changed=37, count=80, side=1800):
         made = build.model(nodes, [port("x", (1, side))], [port("y", (1, side))], weights)
         paths.append(build.save(made, folder, f"{name}.onnx"))
     return paths
+
+
+def save_weighted(path, nodes, **weights):
+    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"]
+    tensors = [numpy_helper.from_array(np.asarray(array), name) for name, array in weights.items()]
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+    onnx.save(
+        helper.make_model(
+            helper.make_graph(nodes, "g", *ports, tensors), ir_version=10, opset_imports=opsets
+        ),
+        path,
+    )
+    return path

@@ -1,9 +1,10 @@
 """Two models in one drawing: the ways there, the marks, and the Changes tab."""
 
+import numpy as np
 import onnx
 from playwright.sync_api import expect
 
-from tests.compared import hollow_pair, layers_pair, small_pair
+from tests.compared import hollow_pair, layers_pair, save_weighted, small_pair
 from tests.serving import run_viewer, running_server
 
 _MARKS = """async () => {
@@ -155,3 +156,16 @@ def test_missing_data_is_not_headlined_as_equal_and_a_rename_comes_first(driver,
         page.locator(".change-row").click()
         expect(page.locator(".changes-sides tr.differs")).to_contain_text("named scores")
         page.close()
+
+
+def test_quantised_weights_are_ranked_and_colour_the_graph(driver, server, tmp_path):
+    product = onnx.helper.make_node("MatMul", ["x", "w"], ["y"], "product")
+    dequantise = onnx.helper.make_node("DequantizeLinear", ["w_q", "scale"], ["w"])
+    codes = np.full((4, 4), 3, np.int8)
+    driver.open_file(server, save_weighted(tmp_path / "a.onnx", [product], w=np.full((4, 4), 4, "f")))
+    driver.drop(save_weighted(tmp_path / "b.onnx", [dequantise, product], w_q=codes, scale=np.float32(1)))
+    page = driver.page
+    page.get_by_role("button", name="Compare with this one").click()
+    expect(page.locator(".changes-weight span")).to_have_text(["w_q", "0.25"])
+    page.get_by_role("button", name="Colour by 1 weight").click()
+    expect(page.get_by_role("region", name="Legend")).to_contain_text("Weight error")

@@ -13,6 +13,7 @@ from viewer.queries.variant import Variant
 
 if TYPE_CHECKING:
     from viewer.compare.merged.sides import Sides
+    from viewer.compare.quantised import QuantisedWeight
 
 
 class DiffOutput(TypedDict):
@@ -28,16 +29,20 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
     from viewer.compare.conversion.operators import conversion_order
     from viewer.compare.diff import compare
     from viewer.compare.diff.report import comparison_json, comparison_text
+    from viewer.compare.quantised import quantised_text, quantised_weights
 
     old = Session(Path(old_path), session.confine)
     if order := conversion_order(old.document, session.document):
         return _conversion(old, session, order, as_json, everything, weights)
     found = compare(old.source, session.source, reading="all" if weights else "none")
+    rows = quantised_weights(old.document, old.keys, session.document, session.keys) if weights else []
     _require_current(old, session)
     if as_json:
-        report = to_json(comparison_json(found, old.keys, session.keys), indented=True)
+        data = comparison_json(found, old.keys, session.keys) | {"weights_quantised": rows}
+        report = to_json(data, indented=True)
     else:
-        report = comparison_text(found, everything).encode(errors="replace")
+        quantised = quantised_text(rows, everything) if rows else ""
+        report = comparison_text(found, everything, quantised).encode(errors="replace")
     problem = ""
     if weights and found.weights_unknown:
         problem = f"Not every weight could be compared. {found.weights_unknown[0].problem}"
@@ -94,6 +99,21 @@ def changes(session: Session) -> dict[str, object]:
     if session.conversion_order:
         return session.conversion.report()
     return changes_report(session.merged, session.changes)
+
+
+@query(Route("/answers/quantised", AccessRule.WEIGHTS), worker="background", comparison="both")
+def quantised(session: Session) -> list[QuantisedWeight]:
+    """Measure each quantised weight of a comparison's new model against its float source in the old one."""
+    from viewer.compare.quantised import quantised_weights
+
+    if len(session.sides) == 1:
+        raise ViewerError("not_a_comparison", "This is one model. Compare it with another first.")
+    old, new = session.sides
+    return (
+        []
+        if old.document.model.dialect or new.document.model.dialect
+        else quantised_weights(old.document, old.keys, new.document, new.keys)
+    )
 
 
 @query(comparison="both")

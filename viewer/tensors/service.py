@@ -137,6 +137,8 @@ class TensorService:
         if asked.part == "heat":
             return (yield from answers.heat_map(elements, selection))
         if asked.part == "download":
+            if view.packed and not asked.real and selection.is_whole:
+                elements, selection = view.packed, TensorSlice(view.packed.shape, "")
             return (yield from plan_npy(elements, selection))
         if not view.media or asked.part not in media.offered(elements, view.media)["views"]:
             raise ViewerError(

@@ -19,6 +19,7 @@ from viewer.ir.text import bytes_text
 from viewer.tensors.elements import Array, Elements, HeldElements, SparseElements, Work, numpy_type
 from viewer.tensors.keys import locate
 from viewer.tensors.media import MediaContext
+from viewer.tensors.n_bits import n_bits
 from viewer.tensors.quantisation import find_quantisation
 from viewer.tensors.stored import onnx_type, stored_elements
 
@@ -80,6 +81,8 @@ class TensorView:
     siblings: int = 0
     media: MediaContext | None = None
     """Only a run's value has it."""
+    packed: Elements | None = None
+    """The tensor as it is stored, if `elements` are the numbers that were unpacked from it."""
 
     def prepare(self) -> Work[None]:
         yield from self.elements.prepare()
@@ -101,6 +104,11 @@ def stored_view(source: Document, keys: Keys, key: str) -> TensorView:
     real = None
     # If the scale cannot be read, the stored values are still shown.
     with suppress(ViewerError):
+        if value and (found := n_bits(source, value, elements)):
+            how = Scaling(1, found.block, None, f"{found.scale_name}, as MatMulNBits uses it")
+            real = RealElements(found.codes, found.scale, found.zero, how)
+            notes.append(f"unpacked from uint8{list(elements.shape)}")
+            return TensorView(name, found.codes, real, tuple(notes), siblings, packed=elements)
         real = _real(source, value, elements) if value else None
     return TensorView(name, elements, real, tuple(notes), siblings)
 

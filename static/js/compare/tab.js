@@ -1,11 +1,14 @@
 /** The Changes tab: a summary, the list to step through, and the current change side by side. */
 
 import { changesOf } from "viewer/compare/changes";
+import { quantisedLines } from "viewer/compare/quantised";
 import { sideBySide } from "viewer/compare/sides";
 import { modelsLine, readingLine, summary } from "viewer/compare/summary";
 import { VirtualList } from "viewer/find/virtual_list";
 import { TONES } from "viewer/overlay/badges";
+import { may } from "viewer/shell/capabilities";
 import { h, iconButton } from "viewer/shell/dom";
+import { showError } from "viewer/shell/notices";
 import { exactText } from "viewer/text/figures";
 
 /** @import { Changes, Tone } from "viewer/compare/changes" */
@@ -37,6 +40,8 @@ export async function mountTab(element, page) {
     h("div", { class: "changes-columns" }, groups, list.element, sides.element),
   );
   element.append(root);
+  /** @type {HTMLElement[]} */
+  let quantised = [];
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
@@ -62,9 +67,15 @@ export async function mountTab(element, page) {
     root.classList.toggle("is-empty", !changes.report.changes.length);
     root.classList.toggle("is-conversion", Boolean(changes.report.is_conversion));
     tones.replaceChildren(...toneButtons(changes));
-    groups.replaceChildren(...summary(changes, reading));
+    groups.replaceChildren(...summary(changes, reading), ...quantised);
     if (focused) document.getElementById(focused)?.focus();
     showCurrent();
+  }
+
+  async function showQuantised() {
+    const { changes: all, is_conversion } = changes.report;
+    quantised = may.weights && all.length && !is_conversion ? await quantisedLines(page) : [];
+    showList();
   }
 
   changes.addEventListener("list", showList);
@@ -76,6 +87,7 @@ export async function mountTab(element, page) {
     async refresh() {
       await changes.load();
       showList();
+      showQuantised().catch((error) => showError("The quantised weights could not be compared", error));
       await sides.show();
     },
   };

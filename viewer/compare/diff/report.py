@@ -66,11 +66,19 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
     return [{"kind": each.kind, "name": each.name, "old": each.old, "new": each.new} for each in differences]
 
 
-def comparison_text(found: Comparison, everything: bool = False) -> str:
+def comparison_text(found: Comparison, everything: bool = False, quantised: str = "") -> str:
     """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
     interface = [f"{group.text}." for group in interface_groups(found.differences)]
-    sections = interface, text.verdict(), text.nodes(), text.weights(), text.model(), found.notes
+    sections = (
+        interface,
+        text.verdict(),
+        text.nodes(),
+        text.weights(),
+        quantised.splitlines(),
+        text.model(),
+        found.notes,
+    )
     blocks = [list(section) for section in sections]
     if text.is_cut:
         blocks.append(["--all lists every change."])
