@@ -1,0 +1,1 @@
+"""Which nodes of a model run on a device, and which fall back to the CPU."""
