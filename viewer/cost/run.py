@@ -24,6 +24,8 @@ _REPEATING = frozenset({"Loop", "Scan", "SequenceMap"})
 _COSTLIER_BRANCH = "Where an If's condition is not known, its costlier branch is counted."
 _FITTING_BRANCH = "Where only one branch of an If can run at these sizes, that branch is counted."
 _MOST_KEYS = "Sparse and paged attention is counted with the most keys that it can read."
+OVERESTIMATES = frozenset({_COSTLIER_BRANCH, _MOST_KEYS})
+"""The notes that make a total an upper bound."""
 
 Operator = tuple[str, str]
 

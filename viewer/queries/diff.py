@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from viewer.errors import ViewerError
-from viewer.queries.comparison import as_comparison
+from viewer.queries.comparison import accepted_overrides, as_comparison
 from viewer.queries.query import AccessRule, Route, query, to_json
 from viewer.queries.session import Session
-from viewer.queries.variant import Variant
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
+    from viewer.compare.growth import Growth
     from viewer.compare.merged.sides import Sides
     from viewer.compare.quantised import QuantisedWeight
 
@@ -29,6 +30,7 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
     from viewer.compare.conversion.operators import conversion_order
     from viewer.compare.diff import compare
     from viewer.compare.diff.report import comparison_json, comparison_text
+    from viewer.compare.growth import growth_text
     from viewer.compare.quantised import quantised_text, quantised_weights
 
     old = Session(Path(old_path), session.confine)
@@ -36,13 +38,14 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
         return _conversion(old, session, order, as_json, everything, weights)
     found = compare(old.source, session.source, reading="all" if weights else "none")
     rows = quantised_weights(old.document, old.keys, session.document, session.keys) if weights else []
+    grown = growth_of(old, session)
     _require_current(old, session)
     if as_json:
-        data = comparison_json(found, old.keys, session.keys) | {"weights_quantised": rows}
+        data = comparison_json(found, old.keys, session.keys) | {"weights_quantised": rows, "growth": grown}
         report = to_json(data, indented=True)
     else:
         quantised = quantised_text(rows, everything) if rows else ""
-        report = comparison_text(found, everything, quantised).encode(errors="replace")
+        report = comparison_text(found, everything, quantised, growth_text(grown)).encode(errors="replace")
     problem = ""
     if weights and found.weights_unknown:
         problem = f"Not every weight could be compared. {found.weights_unknown[0].problem}"
@@ -59,26 +62,56 @@ def _conversion(
     from viewer.compare.conversion.summary import summarise
     from viewer.compare.diff import compare
     from viewer.compare.diff.report import comparison_json
+    from viewer.compare.growth import growth_text
 
     source, converted = (old, new)[::order]
     found = correspond(source.document, converted.document, read_weights=weights)
     sentences = summarise(found, source.document.model, converted.document.model)
     is_one_format = type(old.document) is type(new.document) and not old.is_onnx
     different = not is_one_format or any(each.is_difference for each in sentences)
+    grown = growth_of(old, new)
     if as_json:
         data: dict[str, object] = {"different": different, "equal": False}
         data["breaks_callers"] = any(each.breaks_callers for each in sentences)
         if old.is_onnx and new.is_onnx:
             plain = compare(old.source, new.source, reading="all" if weights else "none")
             data = comparison_json(plain, old.keys, new.keys)
+        data["growth"] = grown
         data["summary"] = [each.text for each in sentences]
         data["conversion"] = conversion_json(found, sentences, source.keys, converted.keys)
         report = to_json(data, indented=True)
     else:
-        report = conversion_text(sentences, everything).encode(errors="replace")
+        report = conversion_text(sentences, everything, growth_text(grown)).encode(errors="replace")
     _require_current(old, new)
     problem = "No difference was found, but only ONNX models can be shown to be equal. Compare their sources."
     return {"report": report.decode(), "different": different, "problem": problem}
+
+
+def growth_of(old: Session, new: Session, variant: Variant = DEFAULT_VARIANT) -> dict[str, Growth]:
+    """Give the change in size, parameters and MACs. The old model takes the overrides that apply to it."""
+    from viewer.compare.growth import growth, measure
+
+    source = old.document.as_onnx
+    measured = []
+    for side, own in (
+        (old, accepted_overrides(source, variant) if source else DEFAULT_VARIANT),
+        (new, variant),
+    ):
+        original = side.reported_bytes
+        size = sum(file.bytes for file in original.files) if original else None
+        measured.append(measure(side.document, side.shapes_for(own), own.sizes, size))
+    return growth(*measured)
+
+
+@query(Route("/answers/growth", AccessRule.READ), worker="background", cached=True, comparison="both")
+def growth_table(session: Session) -> list[dict[str, str]]:
+    """Give the change in size, parameters and MACs as text, for the Changes tab."""
+    from viewer.compare.growth import growth_rows
+
+    if len(session.sides) == 1:
+        raise ViewerError("not_a_comparison", "This is one model. Compare it with another first.")
+    old, new = session.sides
+    return [row._asdict() for row in growth_rows(growth_of(old, new))]
 
 
 def _require_current(*sides: Session) -> None:

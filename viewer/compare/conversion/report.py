@@ -54,7 +54,7 @@ def conversion_json(found: Correspondence, sentences: list[Sentence], old: Keys,
     }
 
 
-def conversion_text(sentences: list[Sentence], everything: bool) -> str:
+def conversion_text(sentences: list[Sentence], everything: bool, growth: Sequence[str] = ()) -> str:
     """Build the text. Unless `everything` is set, only problems have examples."""
     problems, others = ["Not explained by the conversion:"], []
     for sentence in sentences:
@@ -70,6 +70,7 @@ def conversion_text(sentences: list[Sentence], everything: bool) -> str:
     blocks = [
         problems[:] if problems[1:] else [],
         others,
+        list(growth),
         [CAVEAT] + ["--all lists every match."] * (not everything),
     ]
     return "\n\n".join("\n".join(map(terminal_text, block)) for block in blocks if block)

@@ -66,13 +66,16 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
     return [{"kind": each.kind, "name": each.name, "old": each.old, "new": each.new} for each in differences]
 
 
-def comparison_text(found: Comparison, everything: bool = False, quantised: str = "") -> str:
+def comparison_text(
+    found: Comparison, everything: bool = False, quantised: str = "", growth: Sequence[str] = ()
+) -> str:
     """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
     interface = [f"{group.text}." for group in interface_groups(found.differences)]
     sections = (
         interface,
         text.verdict(),
+        () if found.is_empty else growth,
         text.nodes(),
         text.weights(),
         quantised.splitlines(),
