@@ -9,7 +9,7 @@ from viewer.cli import progress
 from viewer.cli.models import add_size_flags, model_path, models_in, models_in_file, one_model, sizes_of
 from viewer.cli.output import print_json, print_message, print_report, print_text
 from viewer.errors import ViewerError
-from viewer.queries import contents, cost, usage
+from viewer.queries import contents, cost, exports, usage
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.settings import Settings
 from viewer.workers.pool import ModelRef, Pool
@@ -21,16 +21,21 @@ def add_flags(command: ArgumentParser) -> None:
     form.add_argument("--json", action="store_true", help="as JSON")
     form.add_argument("--csv", choices=("nodes", "weights", "size"), help="print that table as CSV instead")
     form.add_argument("--example", action="store_true", help="print a script that runs it in ONNX Runtime")
+    form.add_argument("--dump", action="store_true", help="print every node and weight, for git diff")
     add_size_flags(command)
 
 
 def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
     paths, sizes = models_in(arguments.model), sizes_of(arguments)
-    if paths[1:] and not (arguments.csv or arguments.example):
+    if paths[1:] and not (arguments.csv or arguments.example or arguments.dump):
         return _summarise_each(arguments.model, paths, sizes, pool, as_json=arguments.json)
     target = one_model(arguments.model)
     if arguments.csv:
         print_json(pool.run(target, cost.table_csv(table=arguments.csv, variant=sizes)).rstrip(b"\n"))
+    elif arguments.dump:
+        if sizes != DEFAULT_VARIANT:
+            raise ViewerError("usage", "--dump prints the model as it is stored. Leave the sizes out.")
+        print_text(pool.run(target, exports.dump()).decode())
     elif arguments.example:
         print_json(pool.run(target, usage.example(variant=sizes)).rstrip(b"\n"))
     else:

@@ -64,6 +64,13 @@ def standalone_html(
 
 
 @query()
+def dump(session: Session) -> bytes:
+    from viewer.export.dump import dump_text
+
+    return dump_text(session.document).encode(errors="backslashreplace")
+
+
+@query()
 def suffix(session: Session) -> bytes:
     """Give the file name extension of the model's format, which its copy must have."""
     return session.document.suffix.encode()

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from viewer.errors import FetchError, ViewerError
-from viewer.formats.onnx import Source
+from viewer.formats.document import Document
 from viewer.inspector.details.literals import elements_text
 from viewer.ir import Attribute, Tensor, ValueType
 from viewer.ir.constants import literal_tensor
@@ -35,7 +35,7 @@ _LARGEST_DENSE = 1 << 26
 
 
 class Content(NamedTuple):
-    source: Source
+    source: Document
     held: Tensor | Attribute
     dtype: str | None
     shape: tuple[int, ...]
@@ -101,7 +101,7 @@ class WeightChange:
         return bool(self.differing) and self.max_difference == 0 and "int" not in self.new_type
 
 
-def read_content(source: Source, held: Tensor | Attribute, reading: Reading) -> Content:
+def read_content(source: Document, held: Tensor | Attribute, reading: Reading) -> Content:
     if isinstance(held, Tensor):
         content = Content(source, held, held.dtype, held.shape, None)
         few = held.elements()
