@@ -46,3 +46,13 @@ def answer(path, content, warm_up=None, column="", decimal=""):
 
 def by_key(profile):
     return {node["key"]: node for node in profile["nodes"]}
+
+
+def device_profile(*kernels):
+    """A profile of kernels, each a name, an operator and a provider, that take 10 microseconds each."""
+    events = [
+        {"cat": "Node", "name": f"{name}_kernel_time", "ts": 20 * at, "dur": 10, "ph": "X"}
+        | {"args": {"op_name": op_type, "provider": provider}}
+        for at, (name, op_type, provider) in enumerate(kernels)
+    ]
+    return json.dumps(events).encode()

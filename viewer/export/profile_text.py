@@ -21,8 +21,12 @@ def profile_text(profile: Profile, top: int) -> str:
     def figures(time: float) -> tuple[str, str]:
         return time_text(time), f"{time / (profile.total_us or 1):.1%}"
 
+    providers = {node.key: node.provider for node in profile.placement.nodes} if profile.placement else {}
+
     def node_row(node: NodeTime) -> tuple[str, ...]:
         operator = node.op_type + (f" (as {', '.join(node.ran_as)})" if node.ran_as else "")
+        if provider := providers.get(node.key):
+            operator += f" on {provider.removesuffix('ExecutionProvider')}"
         return *figures(node.own_us), f"{node.executions:g}", operator, _place(node.key, node.name)
 
     def kernel_row(kernel: KernelTime) -> tuple[str, ...]:
@@ -47,6 +51,19 @@ def profile_text(profile: Profile, top: int) -> str:
         (("Calls", "Kernels that match no node"), [kernel_row(each) for each in profile.unmatched]),
     )
     parts = ["\n".join(map(terminal_text, lines))]
+    if profile.placement:
+        shares = [
+            (
+                *figures(p.own_us),
+                f"{p.nodes:,}",
+                f"{p.inferred_nodes:,}",
+                f"{p.compiled_kernels:,}",
+                p.provider,
+            )
+            for p in profile.placement.providers
+        ]
+        columns = ("Time", "Share", "Nodes", "Inferred nodes", "Compiled kernels", "Provider")
+        parts.append(table_text(columns, shares, ">>>>><"))
     for titles, rows in tables:
         sides = ">>" + "".join(">" if title == "Calls" else "<" for title in titles)
         more = f"\n  and {len(rows) - top:,} more" if len(rows) > top else ""

@@ -14,7 +14,7 @@ from viewer.ir import CallStack, Graph, Model, Node
 from viewer.ir.instances import NodeInstance, node_instances
 from viewer.profile.events import KernelTimes
 
-_ADDED = re.compile(r"Reorder(In|Out)put|Memcpy(From|To)Host")
+ADDED = re.compile(r"Reorder(In|Out)put|Memcpy(From|To)Host")
 """Operators that the runtime adds only to move or reorder data."""
 _TOKEN = re.compile(r"(_token_\d+)+$")
 _INLINED = re.compile(r"(_inlfunc|_if_(then|else)_branch)_")
@@ -22,7 +22,7 @@ _AFTER_VALUE = re.compile(r"(?P<value>.+?)(?P<converted>_bn|_mul)?_nchwc")
 _AFTER_NODE = re.compile(r"(.+?)(?:/\w*(?:Fusion|Transformer|Transform)\w*/?|_quant|_nhwc|_transformed)")
 _BEFORE_NODE = re.compile(r"fused[ _](.+)")
 _ACTIVATIONS = ("Clip", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid", "Tanh")
-_FOLDED_IN = ("Add", "BatchNormalization", "Mul", *_ACTIVATIONS)
+FOLDED_IN = ("Add", "BatchNormalization", "Mul", *_ACTIVATIONS)
 """The operators that the runtime fuses into the Conv or Gemm before them."""
 MOST_INSTANCES = 200_000
 """Nested function calls can multiply a small file's nodes without bound."""
@@ -115,7 +115,7 @@ class _MatchingScope:
                 found[kernel] = instance
         timed = set(found.values())
         for kernel in kernels:
-            is_open = kernel not in found and not kernel.is_unnamed and not _ADDED.fullmatch(kernel.op_type)
+            is_open = kernel not in found and not kernel.is_unnamed and not ADDED.fullmatch(kernel.op_type)
             if is_open and (instance := self._by_new_name(kernel, timed)):
                 found[kernel] = instance
         return found
@@ -172,12 +172,12 @@ def _main_part(last: NodeInstance, kernel: KernelTimes, timed: set[NodeInstance]
     """
     wanted, node = kernel.op_type.removeprefix("Fused"), last.node
     passed = set()
-    while node.op_type != wanted and node.op_type in _FOLDED_IN and node not in passed:
+    while node.op_type != wanted and node.op_type in FOLDED_IN and node not in passed:
         passed.add(node)
         producers = [
             value.producer for value in node.inputs if value and value.producer and len(value.uses) == 1
         ]
-        before = [each for each in producers if each.op_type == wanted or each.op_type in _FOLDED_IN]
+        before = [each for each in producers if each.op_type == wanted or each.op_type in FOLDED_IN]
         is_chained = len(before) == 1 and before[0].graph is node.graph
         if not is_chained or NodeInstance(before[0], last.calls) in timed:
             break

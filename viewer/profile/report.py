@@ -13,6 +13,7 @@ from viewer.ir import CallStack, Keys, Model
 from viewer.ir.instances import NodeInstance
 from viewer.profile.events import OPENVINO_CPU, KernelTimes, Timings
 from viewer.profile.matching import Hints, match
+from viewer.profile.providers import Placement, is_compiled, placement
 from viewer.run.records import Fed
 
 
@@ -83,6 +84,8 @@ class Profile(Struct, tag="profile", tag_field="kind"):
     """None for a profile from a file, which does not record it."""
     inputs: list[Fed] = []
     """What was fed, with a KV cache last. It is empty for a profile from a file."""
+    placement: Placement | None = None
+    """The provider that ran each node. It is None if everything ran on the CPU."""
 
 
 def report(
@@ -141,8 +144,10 @@ def report(
         operators=sorted((row(*each) for each in by_operator.items()), key=lambda each: -each.own_us),
         unmatched=sorted(unmatched, key=lambda each: -each.own_us),
         notes=[],
+        placement=placement(model, keys, timings, matched),
     )
-    found.notes = _notes(found, timings.run_microseconds, is_made_here=hints is not None)
+    compiled_us = sum(own[kernel] for kernel in kernels if is_compiled(kernel))
+    found.notes = _notes(found, timings.run_microseconds, compiled_us, is_made_here=hints is not None)
     return found
 
 
@@ -171,9 +176,9 @@ def _modules(totals: dict[NodeInstance, float], structure: Structure) -> list[Mo
     return sorted(rows, key=lambda each: -each.total_us)
 
 
-def _notes(profile: Profile, runs: list[float], *, is_made_here: bool) -> list[str]:
-    notes = []
-    if profile.unmatched_us > profile.total_us / 2 and not is_made_here:
+def _notes(profile: Profile, runs: list[float], compiled_us: float, *, is_made_here: bool) -> list[str]:
+    notes = [*profile.placement.notes] if profile.placement else []
+    if profile.unmatched_us - compiled_us > profile.total_us / 2 and not is_made_here:
         notes.append(
             "Most of the time matches no node. The profile may be of another model, "
             "or of a provider that runs many nodes as one."

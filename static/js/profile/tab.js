@@ -2,6 +2,7 @@
 
 import { setOverlay } from "viewer/overlay/overlay";
 import { memoryLine } from "viewer/profile/memory";
+import { providersDisplay } from "viewer/profile/providers";
 import { profileStoreOf, sizesOf } from "viewer/profile/store";
 import { timesDisplay } from "viewer/profile/times";
 import { valuesDisplay } from "viewer/profile/values";
@@ -91,6 +92,8 @@ class ProfileTab {
   #inputs;
   /** @type {"sum" | "max"} */
   #combine = "sum";
+  /** What a profile from a device shows: "provider" or "time". */
+  #subject = "provider";
   /** @type {Overlay | undefined} */
   #overlay;
   /** @type {Result | undefined | null} Null until the tab is first drawn. */
@@ -192,7 +195,11 @@ class ProfileTab {
     const { answer, origin } = result;
     const page = this.#page;
     const { figure, summary, lists, overlay } =
-      answer.kind === "profile" ? timesDisplay(page, answer) : valuesDisplay(page, answer, this.#combine);
+      answer.kind === "values"
+        ? valuesDisplay(page, answer, this.#combine)
+        : answer.placement && this.#subject === "provider"
+          ? providersDisplay(page, answer.placement)
+          : timesDisplay(page, answer);
     const focused = this.#choices.querySelector("select:focus")?.ariaLabel;
     this.#choices.replaceChildren(
       h("span", { class: "profile-origin", title: origin }, origin),
@@ -215,6 +222,14 @@ class ProfileTab {
   /** @param {Result} result */
   #choosers(result) {
     const { answer, reading } = result;
+    if (answer.kind === "profile" && answer.placement) {
+      const subjects = Object.entries({ provider: "Providers", time: "Times" });
+      const choose = (/** @type {string} */ subject) => {
+        this.#subject = subject;
+        this.#show(result);
+      };
+      return [chooser("Show", subjects, this.#subject, choose)];
+    }
     if (answer.kind !== "values" || !reading) return [];
     const columns = answer.columns.map((title) => [title, title]);
     const ways = Object.entries({ sum: "Sum", max: "Largest" });

@@ -4,6 +4,9 @@
  * @typedef {{key: string, name: string, kind: string, total_us: number}} ModuleTime
  * @typedef {{key: string | null, name: string, op_type: string, executions: number, own_us: number}} KernelTime
  * @typedef {{key: string, name: string, op_type: string, value: number | string | null}} NodeValue
+ * @typedef {{key: string, name: string, op_type: string, provider: string | null, inferred: boolean}} NodeProvider
+ * @typedef {{provider: string, nodes: number, inferred_nodes: number, compiled_kernels: number, own_us: number}} ProviderShare
+ * @typedef {{providers: ProviderShare[], nodes: NodeProvider[]}} Placement
  *
  * @typedef {object} Memory
  * @property {number} measured_peak_bytes
@@ -26,6 +29,7 @@
  * @property {KernelTime[]} operators
  * @property {KernelTime[]} unmatched
  * @property {Memory | null} memory
+ * @property {Placement | null} placement
  * @property {import("viewer/run/types").Fed[]} inputs
  * @property {string[]} notes
  *
