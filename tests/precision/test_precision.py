@@ -78,7 +78,6 @@ def test_int8_errors_are_those_of_the_quantiser_one_layer_at_a_time(tmp_path):
 
 
 def test_int4_errors_are_those_of_the_quantiser_and_keeping_everything_is_said(tmp_path):
-    pytest.importorskip("onnx_ir")
     found, feeds = analysed(residual(), tmp_path, "int4", tolerance=1e-4)
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
