@@ -16,6 +16,7 @@ _COMMANDS = {
     "check": "list a model's problems and waste",
     "export": "write a model in another format",
     "diff": "print what changed between two models",
+    "gate": "check a model against rules and a baseline, for CI",
     "profile": "list a model's slowest nodes, modules and operators",
     "extract": "write a part of a model as a model of its own",
     "edit": "write a changed copy of a model",

@@ -12,7 +12,7 @@ from viewer.sources.members import file_of
 from viewer.workers.pool import ModelRef, Pool
 
 
-def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
+def check_output(pool: Pool, output: Path, *models: ModelRef, flag: str = "-o") -> None:
     """Raise an error if the file cannot be replaced, or is part of a model that the command reads."""
     from viewer.sources.files import data_path
 
@@ -20,10 +20,10 @@ def check_output(pool: Pool, output: Path, *models: ModelRef) -> None:
     for model in models:
         path = file_of(model.path)
         if atomic.is_one_of([path])(output):
-            raise ViewerError("usage", f"{output} is the model itself. Choose another name with -o.")
+            raise ViewerError("usage", f"{output} is the model itself. Choose another name with {flag}.")
         locations = json.loads(pool.run(model, viewing.read()))["all"]
         if atomic.is_one_of(data_path(path, each) for each in locations)(output):
-            message = f"{output} holds the weights of {path.name}. Choose another name with -o."
+            message = f"{output} holds the weights of {path.name}. Choose another name with {flag}."
             raise ViewerError("usage", message)
 
 

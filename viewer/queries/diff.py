@@ -39,7 +39,7 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
     found = compare(old.source, session.source, reading="all" if weights else "none")
     rows = quantised_weights(old.document, old.keys, session.document, session.keys) if weights else []
     grown = growth_of(old, session)
-    _require_current(old, session)
+    require_current(old, session)
     if as_json:
         data = comparison_json(found, old.keys, session.keys) | {"weights_quantised": rows, "growth": grown}
         report = to_json(data, indented=True)
@@ -82,7 +82,7 @@ def _conversion(
         report = to_json(data, indented=True)
     else:
         report = conversion_text(sentences, everything, growth_text(grown)).encode(errors="replace")
-    _require_current(old, new)
+    require_current(old, new)
     problem = "No difference was found, but only ONNX models can be shown to be equal. Compare their sources."
     return {"report": report.decode(), "different": different, "problem": problem}
 
@@ -114,7 +114,7 @@ def growth_table(session: Session) -> list[dict[str, str]]:
     return [row._asdict() for row in growth_rows(growth_of(old, new))]
 
 
-def _require_current(*sides: Session) -> None:
+def require_current(*sides: Session) -> None:
     for side in sides:
         if not side.is_current():
             raise ViewerError(

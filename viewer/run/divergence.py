@@ -27,11 +27,19 @@ class Lockstep:
     """Runs the old model only as far as the new one needs.
 
     If the old values that wait for their match take too much memory, they are saved in `scratch`.
+    `tolerances` replaces `tolerance` for the outputs that it names.
     """
 
     def __init__(
-        self, old: Observer, new: Observer, matches: Mapping[Value, Value], tolerance: float, scratch: Path
+        self,
+        old: Observer,
+        new: Observer,
+        matches: Mapping[Value, Value],
+        tolerance: float,
+        scratch: Path,
+        tolerances: Mapping[str, float] | None = None,
     ) -> None:
+        self._tolerances = tolerances or {}
         self._old, self._new, self._tolerance, self._scratch = old, new, tolerance, scratch
         computed = {*old.stepper.live, *(value for node in old.stepper.nodes for value in node.outputs)}
         computed.update(old.source.model.main.outputs)
@@ -39,6 +47,7 @@ class Lockstep:
         self._outputs = pair_outputs(old.source.model.main, new.source.model.main)
         ends = set(new.source.model.main.outputs)
         inner = {now: was for was, now in matches.items() if was in computed and now not in ends}
+        inner = {now: was for now, was in inner.items() if _shape_range(old, was) == _shape_range(new, now)}
         self._partners = inner | self._outputs
         self._wanted = Counter(self._partners.values())
         self._old_values = old.values()
@@ -100,7 +109,7 @@ class Lockstep:
         held = self._waiting[before]
         reference = np.load(held) if isinstance(held, Path) else held
         self._divergences[value] = divergence = self._divergence(before, value)
-        judge(divergence, reference, result, self._tolerance)
+        judge(divergence, reference, result, self._tolerances.get(value.name, self._tolerance))
         self._wanted[before] -= 1
         if not self._wanted[before]:
             del self._waiting[before]
@@ -115,6 +124,14 @@ class Lockstep:
         former = (self._old.keys.of(before), before.name) if before else ("", "")
         is_output = not before or value in self._outputs
         return Divergence(keys.of(value), value.name, place_of(keys, value.producer), *former, is_output)
+
+
+def _shape_range(side: Observer, value: Value) -> tuple[int, int | None] | None:
+    """Returns the dims that a Shape node lists. One exporter slices in the node, and another after it."""
+    if not (node := value.producer) or node.op_type != "Shape":
+        return None
+    given = {each.name: each.i for each in side.source.node_proto(node).attribute}
+    return given.get("start", 0), given.get("end")
 
 
 def combined(first: RunComparison, later: RunComparison) -> RunComparison:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from viewer.ir import Value
@@ -30,7 +30,11 @@ _ROUNDED = (
 
 
 def add_whole_run(
-    report: RunReport, observers: Sequence[Observer], observed: dict[Value, Any], tolerance: float
+    report: RunReport,
+    observers: Sequence[Observer],
+    observed: dict[Value, Any],
+    tolerance: float,
+    tolerances: Mapping[str, float] | None = None,
 ) -> None:
     """Adds the whole run to the report, and lets it count in the verdict.
 
@@ -65,7 +69,8 @@ def add_whole_run(
         pairs = pair_outputs(old.source.model.main, new.source.model.main)
         steps = {each.key: each for each in report.comparison.outputs}
         for now, was in pairs.items():
-            found = _judged(new, now, made[0].get(was), made[1].get(now), tolerance)
+            limit = (tolerances or {}).get(now.name, tolerance)
+            found = _judged(new, now, made[0].get(was), made[1].get(now), limit)
             whole.outputs.append(_merge(steps[found.key], found))
         _settle(report.comparison)
     else:
