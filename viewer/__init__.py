@@ -4,8 +4,10 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from viewer.api import edits
+    from viewer.api.checks import check, diff, info
     from viewer.api.loading import json_schema, load
     from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
+    from viewer.api.results import Check, Diff, Info
     from viewer.api.saving import Saved, extract, save
     from viewer.api.showing import show
     from viewer.errors import ViewerError
@@ -26,7 +28,10 @@ else:
 
 __all__ = [
     "Attribute",
+    "Check",
+    "Diff",
     "Graph",
+    "Info",
     "Model",
     "Node",
     "Saved",
@@ -34,14 +39,19 @@ __all__ = [
     "Type",
     "Value",
     "ViewerError",
+    "check",
+    "diff",
     "edits",
     "extract",
+    "info",
     "json_schema",
     "load",
     "save",
     "show",
 ]
 _HOMES = {
+    **dict.fromkeys(("check", "diff", "info"), "viewer.api.checks"),
+    **dict.fromkeys(("Check", "Diff", "Info"), "viewer.api.results"),
     "Saved": "viewer.api.saving",
     "ViewerError": "viewer.errors",
     "extract": "viewer.api.saving",

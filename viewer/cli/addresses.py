@@ -14,7 +14,7 @@ from viewer.ir.text import bytes_text
 def list_repository(arguments: Namespace) -> bool:
     """For `viewer info`, print the models of a repository that has several. Return whether it has."""
     found = look_up(arguments.model)
-    if isinstance(found, Path) or not found[1:] or arguments.csv or arguments.example:
+    if isinstance(found, Path) or not found[1:] or arguments.csv or arguments.example or arguments.dump:
         arguments.model = _chosen(found)
         return False
     if arguments.json:
