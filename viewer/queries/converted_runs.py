@@ -187,8 +187,7 @@ def _compared(
         keep(value, array)
     runs = [observer.report(), converted.report(request.seed)]
     old, new = runs if is_source_old else reversed(runs)
-    for event in filter(None, (old.failure, old.first_nan, old.first_infinity, *old.masks, *old.discarded)):
-        for place in filter(None, (event.node, event.value, event.inner)):
-            place.key = ""  # Only the new model is drawn.
+    for place in old.event_places():
+        place.key = ""  # Only the new model is drawn.
     comparison = both.report(source.source.model.main.outputs)
     return RunReport(**asdict(new), old=old, comparison=comparison, whole=both.whole())

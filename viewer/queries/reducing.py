@@ -6,9 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from viewer.errors import ViewerError
+from viewer.queries.onnx_runs import feeds_for
 from viewer.queries.query import query, to_json
 from viewer.queries.run_request import RunRequest
-from viewer.queries.running import feeds_for
 from viewer.queries.session import Session
 
 

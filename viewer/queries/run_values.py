@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError
 from viewer.queries.comparison import as_comparison
+from viewer.queries.onnx_runs import feeds_for
 from viewer.queries.query import query
 from viewer.queries.run_request import RunRequest
-from viewer.queries.running import feeds_for
 from viewer.queries.session import Session
 from viewer.queries.variant import Variant
 

@@ -101,19 +101,6 @@ def run_command(
     return _printed(report, form)
 
 
-def compared_run(
-    session: Session, folder: str, request: RunRequest, tolerance: float | None, tolerances: dict[str, float]
-) -> RunReport:
-    """Run the two ONNX models of a comparison. `tolerances` has the outputs with a tolerance of their own."""
-    return run_on_data(
-        session,
-        folder,
-        request,
-        lambda sample: partial(_observe, session, folder, sample, tolerance, tolerances=tolerances),
-        lambda sample, observe, _: _with_varied_inputs(session, sample, observe),
-    )[1]
-
-
 def _printed(report: RunReport, form: Literal["json", "text", "all"]) -> RunOutput:
     from viewer.run.text import report_text
 

@@ -51,7 +51,8 @@ def scores_text(report: RunReport, table: Table) -> Iterator[str]:
             if found.rows > 1:
                 agrees = f"agrees in {found.agreeing:,} of {found.rows:,} rows. Row {found.row:,}:"
             rows = [(_score(old), _score(new)) for old, new in zip(found.old, found.new, strict=True)]
-            titles = ("Saved", "This run") if report.saved else ("Old", "New")
+            sides = ("Reference", "Tested") if report.is_one_model else ("Old", "New")
+            titles = ("Saved", "This run") if report.saved else sides
             yield from ("", f"Top 1 of {output.name} {agrees}", *table([titles, *rows]))
 
 

@@ -6,6 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+ValueVerdict = Literal["close", "apart", "not_comparable"]
+Verdict = Literal["equal", "different", "incomplete"]
+
 
 class PartLink(Struct):
     key: str
@@ -162,6 +165,12 @@ class Run(Struct):
     """The highest scores in the first row of each output that holds scores, by name."""
     bodies: list[Body] = []
 
+    def event_places(self) -> list[PartLink]:
+        events = filter(
+            None, (self.failure, self.first_nan, self.first_infinity, *self.masks, *self.discarded)
+        )
+        return [place for event in events for place in (event.node, event.value, event.inner) if place]
+
 
 class Divergence(Struct):
     """How far a value of the new model is from its match in the old one."""
@@ -172,7 +181,7 @@ class Divergence(Struct):
     old_key: str
     old_name: str
     is_output: bool = False
-    verdict: Literal["close", "apart", "not_comparable"] = "close"
+    verdict: ValueVerdict = "close"
     note: str = ""
     max_error: float | None = None
     relative_error: float | None = None
@@ -210,7 +219,7 @@ class RunComparison(Struct):
     values: list[Divergence]
     outputs: list[Divergence] = []
     """Every output of either model, worst first. If a model lacks the output, its key is empty."""
-    verdict: Literal["equal", "different", "incomplete"] = "incomplete"
+    verdict: Verdict = "incomplete"
     """The verdict on the outputs.
 
     It is "incomplete" if none differs but one was not compared, or if there are no outputs.
@@ -231,9 +240,9 @@ class WholeOutput(Struct):
     """The relative error between the two sides when their values are observed."""
     whole_error: float | None
     """The same when both run whole. With only one side, it is between its whole and its observed run."""
-    verdict: Literal["close", "apart", "not_comparable"]
+    verdict: ValueVerdict
     note: str
-    observed_verdict: Literal["close", "apart", "not_comparable"] | None = None
+    observed_verdict: ValueVerdict | None = None
 
 
 class WholeRun(Struct):
@@ -250,7 +259,7 @@ class WholeRun(Struct):
 
 class SampleResult(Struct):
     name: str
-    verdict: Literal["equal", "different", "incomplete"] | None
+    verdict: Verdict | None
     error: float | None
     """The largest relative error of an output."""
     trouble: str

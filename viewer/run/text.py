@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
 
 from viewer.ir.caches import name_pattern
 from viewer.ir.text import counted
+from viewer.run.comparison_text import comparison_lines, side_name, whole_lines
 from viewer.run.data_text import samples_text, scores_text
-from viewer.run.distance import EMPTY
 from viewer.run.input_sizes import guess_text
 from viewer.run.inside.text import body_lines, path_text
-from viewer.run.layers_text import layer_rows, layers_title
 from viewer.run.measure import number_text, range_text
-from viewer.run.records import Contents, Divergence, Event, Fed, PartLink, Run, RunComparison, RunReport, Seen
-from viewer.run.whole_text import side_name, whole_rows
+from viewer.run.records import Contents, Event, Fed, Run, RunReport, Seen
+from viewer.run.text_parts import FEW, place_text, table_lines
 from viewer.terminal import terminal_text
 
-_FEW = 12
 _MOST_ELEMENTS = 64
 _DIGITS = 6
-_COLUMNS = ("Relative error", "Max error", "Cosine", "")
-_VERDICTS = {"close": "", "apart": "differs", "not_comparable": "not compared"}
 
 
 def report_text(report: RunReport, everything: bool) -> str:
@@ -39,33 +32,23 @@ def report_text(report: RunReport, everything: bool) -> str:
         lines.append(f"{guess_text(guessed)} Set them with --dim or --shape.")
     elif chosen := ", ".join(f"{name}={size}" for name, size in report.chosen_dims.items()):
         lines.append(f"Sizes chosen: {chosen}. Set others with --dim or --shape.")
-    table = partial(_table, everything=everything)
+    table = partial(table_lines, everything=everything)
     if report.samples:
         lines += samples_text(report.samples, table)
     if report.comparison:
-        lines += _comparison(report, report.comparison, everything)
+        lines += comparison_lines(report, report.comparison, everything)
         lines += scores_text(report, table)
-    lines += _whole(report, everything)
+    lines += whole_lines(report, everything)
     lines += ["", "Inputs", *_inputs(report, everything), *(f"  {note}" for note in report.notes)]
     if report.outputs and not report.comparison:
         lines += ["", "Outputs", *_outputs(report, everything), *scores_text(report, table)]
     lines += body_lines(report, everything)
     if everything:
-        lines += ["", "Values", *_table(list(map(_value_row, report.values)), everything)]
+        lines += ["", "Values", *table_lines(list(map(_value_row, report.values)), everything)]
     lines += _events(report, f" in {side_name(report, report)}" if report.old else "")
     if report.old:
         lines += _events(report.old, f" in {side_name(report, report.old)}")
     return "\n".join(map(terminal_text, lines))
-
-
-def _whole(report: RunReport, everything: bool) -> Iterator[str]:
-    if not (whole := report.whole):
-        return
-    if rows := whole_rows(report, whole):
-        yield from ("", "The untouched model, run whole", *_table(rows, everything))
-    yield from (f"  {name} has a NaN or an infinity only in the whole run." for name in whole.not_finite)
-    yield from (f"  {line}" for line in textwrap.wrap(whole.gap, 100))
-    yield from ("", *whole.notes) if whole.notes else ()
 
 
 def _inputs(run: Run, everything: bool) -> Iterator[str]:
@@ -74,7 +57,7 @@ def _inputs(run: Run, everything: bool) -> Iterator[str]:
     others = sorted((fed for fed in run.inputs if fed not in cached), key=lambda fed: fed.is_generated)
     rows = [(fed.name, fed.type, fed.origin) for fed in others]
     rows += [_cache_row(cached)] if cached else []
-    return _table(rows, everything, sum(not fed.is_generated for fed in others))
+    return table_lines(rows, everything, sum(not fed.is_generated for fed in others))
 
 
 def _outputs(run: Run, everything: bool) -> Iterator[str]:
@@ -83,9 +66,9 @@ def _outputs(run: Run, everything: bool) -> Iterator[str]:
     others = [seen for seen in run.outputs if seen not in cached]
     others.sort(key=lambda seen: (not seen.nans, not seen.infinities))
     rows = [*map(_value_row, others), *([(*_cache_row(cached), "")] if cached else [])]
-    for at, line in enumerate(_table(rows, everything)):
+    for at, line in enumerate(table_lines(rows, everything)):
         yield line
-        if at < len(others) and (everything or at < _FEW) and (held := run.contents.get(others[at].name)):
+        if at < len(others) and (everything or at < FEW) and (held := run.contents.get(others[at].name)):
             is_the_range = not held.labels and held.total_rows == 1 and held.rows == [[others[at].min]]
             yield from () if is_the_range else (f"  {each}" for each in _contents(held, everything))
 
@@ -102,8 +85,8 @@ def _contents(held: Contents, everything: bool) -> Iterator[str]:
         rows = rows if everything else rows[:_MOST_ELEMENTS]
         yield "  " + ", ".join(row[0] for row in rows)
     else:
-        rows = rows if everything else rows[: max(_FEW, _MOST_ELEMENTS // max(1, *map(len, rows)))]
-        yield from _table([tuple(held.labels), *rows] if held.labels else rows, True)
+        rows = rows if everything else rows[: max(FEW, _MOST_ELEMENTS // max(1, *map(len, rows)))]
+        yield from table_lines([tuple(held.labels), *rows] if held.labels else rows, True)
     if len(rows) < held.total_rows:
         yield f"  and {held.total_rows - len(rows):,} more. -o saves them all."
     if held.omitted_labels:
@@ -139,73 +122,10 @@ def _events(run: Run, where: str) -> Iterator[str]:
 
 def _event(title: str, event: Event) -> Iterator[str]:
     place = event.node or event.value
-    yield from ("", f"{title}: {_named(place) if place else 'the runtime refuses the model'}")
+    yield from ("", f"{title}: {place_text(place) if place else 'the runtime refuses the model'}")
     if event.path:
         yield f"  In {path_text(event.path)}"
     yield f"  {event.message}"
     if event.inner:
-        yield f"  Inside it, at {_named(event.inner)}"
-    yield from _table([("in", each.name, each.type, each.holds) for each in event.inputs], False)
-
-
-def _comparison(report: RunReport, comparison: RunComparison, everything: bool) -> Iterator[str]:
-    yield from ("", _verdict(report, comparison), *comparison.limits)
-    if comparison.input_set:
-        yield "They agreed on the usual generated inputs. This run has more varied ones, listed below."
-    if comparison.outputs:
-        wrong = sum(value.verdict != "close" for value in comparison.outputs)
-        rows = [("Output", *_COLUMNS), *map(_divergence_row, comparison.outputs)]
-        yield from ("", *_table(rows, everything, 1 + wrong))
-    if any(value.note == EMPTY and value.verdict != "close" for value in comparison.outputs):
-        yield "  An empty output shows nothing. Give inputs that fill it, with -i."
-    compared = [value for value in comparison.values if value.verdict != "not_comparable"]
-    diverging = sum(value.verdict == "apart" for value in compared)
-    yield from ("", f"{diverging:,} of {len(compared):,} compared values diverge.")
-    if value := comparison.first_apart:
-        lead = "The outputs do not show it. " if comparison.verdict == "equal" else ""
-        who = "values" if report.saved else "runtimes" if report.is_one_model else "models"
-        yield f"{lead}The {who} first diverge at {_named(value.node) if value.node else value.name}"
-        if value.path:
-            yield f"  In {path_text(value.path)}"
-        yield f"  {value.name}: {value.note or 'relative error ' + number_text(value.relative_error)}"
-    if (comparison.first_apart or everything) and (ranked := layer_rows(comparison.layers, everything)):
-        yield from ("", layers_title(comparison.layers), *_table(ranked, True))
-    if everything and comparison.values:
-        yield from ("", *_table([("Value", *_COLUMNS), *map(_divergence_row, comparison.values)], everything))
-
-
-def _verdict(report: RunReport, comparison: RunComparison) -> str:
-    whole, limit = counted(len(comparison.outputs), "output"), f"tolerance {comparison.tolerance:g}"
-    verdicts = Counter(value.verdict for value in comparison.outputs)
-    missed = f"{verdicts['not_comparable']:,} of {whole} could not be compared"
-    if comparison.verdict == "equal":
-        but = "" if report.is_clean else " But a run went wrong: see below."
-        return f"Equal: {whole} compared on {counted(comparison.input_sets, 'set')} of inputs ({limit}).{but}"
-    if comparison.verdict == "different":
-        rest = f" {missed}." if verdicts["not_comparable"] else ""
-        return f"Different: {verdicts['apart']:,} of {whole} ({limit}).{rest}"
-    if report.failure or (report.old and report.old.failure):
-        failed = report if report.failure else report.old or report
-        return f"Not established: {side_name(report, failed)} failed. {missed}."
-    return f"Not established: {missed if comparison.outputs else 'the models have no outputs'}."
-
-
-def _divergence_row(value: Divergence) -> tuple[str, ...]:
-    cosine = "" if value.cosine is None else f"{value.cosine:.6f}"
-    is_renamed = value.is_output and value.old_name not in ("", value.name)
-    name = f"{value.name} (was {value.old_name})" if is_renamed else value.name
-    words = ": ".join(filter(None, (_VERDICTS[value.verdict], value.note)))
-    return name, number_text(value.relative_error), number_text(value.max_error), cosine, words
-
-
-def _named(place: PartLink) -> str:
-    return f"{place.name} ({place.op_type})" if place.name and place.op_type else place.name or place.op_type
-
-
-def _table(rows: Sequence[tuple[str, ...]], everything: bool, at_least: int = 0) -> Iterator[str]:
-    shown = rows if everything else rows[: max(_FEW, at_least)]
-    widths = [min(max(map(len, column)), 60) for column in zip_longest(*shown, fillvalue="")]
-    for row in shown:
-        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
-    if len(shown) < len(rows):
-        yield f"  and {len(rows) - len(shown):,} more"
+        yield f"  Inside it, at {place_text(event.inner)}"
+    yield from table_lines([("in", each.name, each.type, each.holds) for each in event.inputs], False)
