@@ -58,4 +58,4 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
 
 
 def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
+    return Path(os.path.expanduser(text))  # noqa: PTH111  Path's own raises for an unknown user.

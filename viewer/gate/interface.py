@@ -6,24 +6,31 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from viewer.compare.diff.comparison import Comparison, Difference
+from viewer.formats.onnx import Source
 from viewer.gate.records import RuleResult, Verdict, overall
+from viewer.gate.sizes import refused_sizes
 from viewer.ir import Model, Value, ValueType
 from viewer.ir.caches import find_kv_cache
+from viewer.ir.sizes import Sizes
 from viewer.ir.text import type_text
 from viewer.ir.types import Dim
-from viewer.lint.finding import Finding
 from viewer.shapes import Shapes
 from viewer.shapes.merge import contradicts
+from viewer.size_rules.rules import size_rules
 
 Problem = tuple[Verdict, str]
 
 
 class Side(NamedTuple):
-    model: Model
+    source: Source
     shapes: Shapes
     sized: Shapes
-    """The shapes at the sizes of the rules."""
-    findings: Sequence[Finding]
+    """The shapes at `sizes`, which are those of the rules."""
+    sizes: Sizes
+
+    @property
+    def model(self) -> Model:
+        return self.source.model
 
 
 def keeps_interface(found: Comparison, old: Side, new: Side, *, must_be_same: bool) -> RuleResult:
@@ -105,18 +112,8 @@ def _narrowed_inputs(old: Side, new: Side) -> Iterator[Problem]:
                 # Axes without a name say nothing about whether they were independent.
                 if None not in (before, other) and before != other:
                     yield "fail", f"{after} now ties {place} to {other_place}, which could differ."
-    known = {each.message for each in old.findings if each.rule == "falsely-dynamic"}
-    for each in new.findings:
-        if each.rule == "falsely-dynamic" and each.message not in known:
-            if not _was_fixed(each, old):
-                yield ("unknown" if known else "fail"), each.message
-
-
-def _was_fixed(finding: Finding, old: Side) -> bool:
-    """Tell whether the baseline allowed only one size for the inputs of a finding."""
-    names = {value.name for value in finding.values if value.is_input}
-    inputs = [value for value in old.model.main.inputs if not names or value.name in names]
-    return all(_has_rank(v.declared) and all(isinstance(d, int) for d in _dims(v.declared)) for v in inputs)
+    if refused := refused_sizes(size_rules(old.source, old.sizes), size_rules(new.source, new.sizes)):
+        yield "fail", refused
 
 
 def _changed_outputs(old: Side, new: Side) -> Iterator[Problem]:

@@ -42,6 +42,11 @@ def figures_of(document: Document, found: Overview, *, lacks_weights: bool) -> d
 
 
 def _figure(total: Total) -> Figure:
+    from viewer.cost.run import OVERESTIMATES
+
+    if total.value is not None and (causes := sorted(OVERESTIMATES.intersection(total.notes))):
+        problem = " ".join([*causes, "If an input picks the branch, give it a value in input_values."])
+        return Figure(None, 0, problem, total.value)
     if total.value is not None:
         return exact(total.value)
     problem = (
@@ -58,7 +63,7 @@ def within_limit(measure: Measure, limit: float) -> RuleResult:
     rule, new, allowed = f"max.{measure.name}", measure.new, f"the limit of {_limit_text(limit)}"
     if new.at_least > limit:
         return RuleResult(rule, "fail", f"{measure.title}: {_text(new)}, above {allowed}.")
-    if new.value is None:
+    if new.value is None and (new.at_most is None or new.at_most > limit):
         return RuleResult(rule, "unknown", f"{measure.title}: {_text(new)}. {new.problem}")
     return RuleResult(rule, "pass", f"{measure.title}: {_text(new)}, within {allowed}.")
 
@@ -94,6 +99,8 @@ def growth_text(measure: Measure) -> str:
 def _text(figure: Figure) -> str:
     if figure.value is not None:
         return f"{figure.value:,}"
+    if figure.at_most is not None:
+        return f"at most {figure.at_most:,}"
     return f"at least {figure.at_least:,}" if figure.at_least else "unknown"
 
 

@@ -31,12 +31,16 @@ def same_outputs(report: RunReport, tolerances: Mapping[str, float]) -> RuleResu
         ]
 
     if apart := lines("apart"):
-        message = f"{counted(len(apart), 'output')} of {len(outputs):,} changed{where}."
+        message = f"{len(apart):,} of {counted(len(outputs), 'output')} changed{where}."
         return RuleResult("outputs", "fail", message, apart)
     if (open_ := lines("not_comparable")) or not outputs:
         return RuleResult("outputs", "unknown", f"Not every output could be compared{where}.", open_)
     if report.samples:
         count = len(report.samples.results)
+        if failed := [
+            f"{e.name}: {e.trouble}" for e in report.samples.results if e.trouble.startswith("Failed")
+        ]:
+            return RuleResult("outputs", "unknown", "Not every sample could be run.", failed)
         if partly := [e.name for e in report.samples.outputs if e.key and 0 < e.compared < count]:
             return RuleResult("outputs", "unknown", "Some outputs were not compared on every sample.", partly)
     sets = counted(comparison.input_sets, "input set")

@@ -28,6 +28,8 @@ class Figure:
     """None if it is not known. `problem` then says why."""
     at_least: int = 0
     problem: str = ""
+    at_most: int | None = None
+    """Set if the value is not known but has an upper bound."""
 
 
 @dataclass(frozen=True)

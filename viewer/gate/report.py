@@ -61,9 +61,9 @@ def _literal(text: str) -> str:
     words = terminal_text(text[:_LONGEST_LINE] + "…" * (len(text) > _LONGEST_LINE)).split()
     runs: list[tuple[bool, list[str]]] = []
     for place, word in enumerate(words):
-        is_plain = bool(_PLAIN.fullmatch(word)) and not _REFERENCE.search(word) and not word.startswith("GH-")
-        if place == 0 and re.fullmatch("[0-9]+[.)]", word):  # It would start a numbered list.
-            is_plain = False
+        is_plain = bool(_PLAIN.fullmatch(word)) and not _REFERENCE.search(word)
+        if re.fullmatch("[0-9]+[.)]|[+=]", word):  # These are markup only at the start of a line.
+            is_plain = place > 0
         if runs and runs[-1][0] == is_plain:
             runs[-1][1].append(word)
         else:
@@ -110,10 +110,9 @@ def _table(report: GateReport) -> list[list[str]]:
 
 
 def _cell(measure: Measure, figure: Figure | None) -> str:
-    if figure is None or (figure.value is None and not figure.at_least):
+    if figure is None or (figure.value is None and not (figure.at_least or figure.at_most)):
         return "unknown"
-    number = figure.at_least
+    number = figure.at_most or figure.at_least
+    bound = "" if figure.value is not None else "at most " if figure.at_most else "at least "
     text = bytes_text(number) if measure.name.endswith("bytes") else count_text(number)
-    return ("at least " if figure.value is None else "") + (
-        f"{number:,}" if measure.name == "nodes" else text
-    )
+    return bound + (f"{number:,}" if measure.name == "nodes" else text)

@@ -45,6 +45,7 @@ class Outputs(Struct):
 class Rules(Struct):
     dims: dict[str, int] = {}
     shapes: dict[str, list[int]] = {}
+    input_values: dict[str, str] = {}
     targets: list[tuple[str, str | None]] = []
     """For each target, its name and, for a file, its text."""
     allow_estimates: bool = False
@@ -79,6 +80,7 @@ def rules_from(table: Mapping[str, Any], folder: Path) -> Rules:
     return Rules(
         dims=_table("dims", table.get("dims", {}), _size),
         shapes=_table("shapes", table.get("shapes", {}), lambda key, dims: _list(key, dims, _size)),
+        input_values=_table("input_values", table.get("input_values", {}), _input_value),
         targets=_list("targets", table.get("targets", []), lambda key, name: _target(key, name, folder)),
         allow_estimates=allow_estimates,
         interface=interface,
@@ -106,7 +108,7 @@ def _outputs(table: Any, folder: Path) -> Outputs:
         )
     if inputs is not None:
         inputs = str(_path("outputs.inputs", inputs, folder))
-        if not os.path.exists(inputs):
+        if not os.access(inputs, os.F_OK):
             raise _refusal(f"outputs.inputs names {inputs}, which does not exist. Check the path.")
     return Outputs(
         None if tolerance is None else _number("outputs.tolerance", tolerance),
@@ -178,6 +180,14 @@ def _size(key: str, value: Any) -> int:
     return value
 
 
+def _input_value(key: str, value: Any) -> str:
+    """Spell a value as `--input-value` does."""
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, int | float) for each in items):
+        raise _wrong(key, value, "true, false, a number or a list of numbers")
+    return ",".join(map(str, items)).lower()
+
+
 def _text(key: str, value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise _wrong(key, value, "a name in quotes")
@@ -185,7 +195,9 @@ def _text(key: str, value: Any) -> str:
 
 
 def _path(key: str, value: Any, folder: Path) -> Path:
-    return folder / os.path.expanduser(_text(key, str(value) if isinstance(value, Path) else value))
+    if "\0" in (text := _text(key, str(value) if isinstance(value, Path) else value)):
+        raise _wrong(key, value, "a path")
+    return folder / text
 
 
 def _wrong(key: str, value: Any, wanted: str) -> ViewerError:

@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError
 from viewer.gate.records import Figure, GateReport, Measure, RuleResult, overall
+from viewer.heartbeat import send_heartbeat
 from viewer.queries.comparison import ComparisonSession, accepted_overrides
 from viewer.queries.findings import NamedTarget, findings_of, judged
+from viewer.queries.onnx_runs import observed_run, with_varied_inputs
 from viewer.queries.query import query, to_json
+from viewer.queries.run_data import run_on_data
 from viewer.queries.run_request import RunRequest
 from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
@@ -68,12 +71,18 @@ class _Model:
         from viewer.gate.interface import Side
 
         shapes = self.session.shapes_for(), self.session.shapes_for(self.variant)
-        return Side(self.session.source.model, *shapes, self.findings)
+        return Side(self.session.source, *shapes, self.variant.sizes)
 
     def on_target(self, target: NamedTarget) -> tuple[list[Finding], dict[str, Any]]:
         if target not in self._targets:
             self._targets[target] = judged(
-                self.session, target, self.variant, self.findings, with_general=False
+                self.session,
+                target,
+                self.variant,
+                self.findings,
+                with_general=False,
+                with_fixes=False,
+                with_fixes=False,
             )
         return self._targets[target]
 
@@ -81,7 +90,9 @@ class _Model:
 class _Gate:
     def __init__(self, new: Session, old: Session | None, rules: Rules, folder: str) -> None:
         shapes = sorted((name, tuple(shape)) for name, shape in rules.shapes.items())
-        self._sizes = Variant(tuple(sorted(rules.dims.items())), tuple(shapes))
+        self._sizes = Variant(
+            tuple(sorted(rules.dims.items())), tuple(shapes), values=tuple(sorted(rules.input_values.items()))
+        )
         self._rules, self._folder = rules, folder
         self._new, self._old = _Model(new, self._sizes), old and _Model(old, self._sizes)
         self._both = old and ComparisonSession(old, new)
@@ -121,6 +132,10 @@ class _Gate:
             yield RuleResult(
                 f"shapes.{name}", "unknown", f"No input {name} can take this shape. Check the name."
             )
+
+        for name, _ in sorted(set(self._sizes.values).difference(*(each.values for each in used))):
+            message = f"No input {name} can take this value. Check the name and the value."
+            yield RuleResult(f"input_values.{name}", "unknown", message)
 
     def _errors(self) -> RuleResult:
         from viewer.gate.findings import unused_accepts, without_errors
@@ -171,15 +186,13 @@ class _Gate:
         from viewer.gate.interface import sized_differently
         from viewer.gate.limits import within_growth, within_limit
 
-        if self._old and self._both and self._both.is_onnx:
-            if problem := sized_differently(self._old.side, self._new.side):
-                self._notes.append(problem)
-                measures = [
-                    replace(e, old=Figure(None, 0, problem))
-                    if e.name in ("macs", "peak_activation_bytes")
-                    else e
-                    for e in measures
-                ]
+        old, is_onnx = self._old, self._both and self._both.is_onnx
+        if old and is_onnx and (problem := sized_differently(old.side, self._new.side)):
+            self._notes.append(problem)
+            measures = [
+                replace(e, old=Figure(None, 0, problem)) if e.name in ("macs", "peak_activation_bytes") else e
+                for e in measures
+            ]
         for key, judge in (("max", within_limit), ("max_growth_percent", within_growth)):
             for name, limit in getattr(self._rules, key).items():
                 results = [judge(each, limit) for each in measures if each.name == name]
@@ -189,7 +202,6 @@ class _Gate:
     def _outputs(self, rule: Outputs) -> RuleResult:
         from viewer.gate.outputs import same_outputs
         from viewer.gate.rules import nearest
-        from viewer.queries.running import compared_run
 
         old, both = self._comparison()
         names = {value.name for side in both.sides for value in side.source.model.main.outputs}
@@ -200,7 +212,14 @@ class _Gate:
         files = ((rule.inputs, Path(rule.inputs).resolve().name, ""),) if rule.inputs else ()
         dims = tuple(sorted({*old.variant.dims, *self._new.variant.dims}))
         request = RunRequest(self._new.variant._replace(dims=dims), files=files)
-        report = compared_run(both, self._folder, request, rule.tolerance, rule.tolerances)
+        run = partial(observed_run, both, self._folder, tolerance=rule.tolerance, tolerances=rule.tolerances)
+        _, report = run_on_data(
+            both,
+            self._folder,
+            request,
+            lambda sample: partial(run, sample),
+            lambda sample, observe, _: with_varied_inputs(both, sample, observe),
+        )
         return same_outputs(report, rule.tolerances)
 
     def _changes(self) -> list[str]:
@@ -217,6 +236,7 @@ class _Gate:
 
 def _attempt(rule: str, judge: Callable[[], RuleResult]) -> RuleResult:
     """Judge one rule. If it cannot be judged, the others still are."""
+    send_heartbeat()
     try:
         return judge()
     except ViewerError as error:

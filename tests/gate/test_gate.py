@@ -1,0 +1,227 @@
+"""The gate's verdicts on small models, each broken in one way."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto
+
+from tests.build import model, node, port, save, tensor
+from viewer.gate.records import decode_report
+from viewer.gate.rules import rules_from
+from viewer.queries.gate import gate
+from viewer.queries.session import Session
+
+ALL = {
+    "dims": {"batch": 1, "sequence": 4},
+    "max": {"file_bytes": 100_000_000, "macs": 2e9, "opset": 18},
+    "max_growth_percent": {"file_bytes": 5, "macs": 0},
+    "outputs": {"tolerance": 1e-3},
+}
+WEIGHT = np.random.default_rng(0).normal(size=(64, 64))
+SHAPE = ("batch", "sequence", 64)
+
+
+def net(*, x="x", shape=SHAPE, out=None, last=None, extra=(), inner="h", weight=WEIGHT):
+    nodes = [node("MatMul", [x, "w"], [inner], inner), *(last or [node("Relu", [inner], "y", f"{inner}2")])]
+    return model(nodes, [port(x, shape)], [port("y", out or shape)], [tensor("w", weight), *extra])
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def judge(new, old=None, **rules):
+        def saved(proto, name):
+            return save(proto, tmp_path, name) if isinstance(proto, onnx.ModelProto) else proto
+
+        baseline = old and str(saved(old, "old.onnx"))
+        request = gate(folder=str(tmp_path), baseline=baseline, rules=rules_from(rules, tmp_path).encoded())
+        return decode_report(request.answer(Session(saved(new, "new.onnx"), False)))
+
+    return judge
+
+
+def not_passed(report):
+    return {each.rule: each.verdict for each in report.rules if each.verdict != "pass"}
+
+
+def external(proto, folder, name):
+    onnx.save(proto, folder / name, save_as_external_data=True, location=f"{name}.data")
+    return folder / name
+
+
+def test_a_new_producer_and_renamed_inner_nodes_pass(judge):
+    new = net(inner="other")
+    new.producer_version = "99"
+    report = judge(new, net(), **ALL, targets=["onnxruntime"], interface="same")
+    assert report.passed and len(report.rules) == 9
+    macs = next(each for each in report.measures if each.name == "macs")
+    assert (macs.old.value, macs.new.value) == (4 * 64 * 64, 4 * 64 * 64)
+
+
+@pytest.mark.parametrize("rules", [{}, ALL])
+@pytest.mark.parametrize("change", [{"x": "image"}, {"shape": (1, "sequence", 64)}])
+def test_a_renamed_input_and_a_narrowed_axis_fail(judge, change, rules):
+    assert not_passed(judge(net(**change), net(), **rules)) == {"interface": "fail"}
+    assert judge(net(**change), net(), interface="any").passed
+
+
+def test_more_bytes_fail_also_in_external_data(judge, tmp_path):
+    def larger():
+        return net(extra=[tensor("spare", np.ones(410))])
+
+    grown = {"max_growth_percent.file_bytes": "fail"}
+    assert not_passed(judge(larger(), net(), **ALL)) == grown
+    old, new = external(net(), tmp_path, "a.onnx"), external(net(), tmp_path, "b.onnx")
+    with (tmp_path / "b.onnx.data").open("ab") as data:
+        data.write(bytes(1640))
+    assert not_passed(judge(new, old, **ALL)) == grown
+
+
+def test_an_appended_softmax_fails(judge):
+    last = [node("Relu", "h", "r"), node("Softmax", "r", "y")]
+    assert not_passed(judge(net(last=last), net(), **ALL)) == {"outputs": "fail"}
+
+
+def decoder(pasts=("key", "value"), presents=("key", "value")):
+    nodes = [node("MatMul", "x w", "key"), node("Relu", "x", "value")]
+    for past, new, present in zip(pasts, ("key", "value"), presents, strict=True):
+        nodes.append(node("Concat", [f"past.0.{past}", new], [f"present.0.{present}"], axis=1))
+    inputs = [port("x", SHAPE), *(port(f"past.0.{each}", ("batch", "past", 64)) for each in ("key", "value"))]
+    outputs = [port(f"present.0.{each}", ("batch", "total", 64)) for each in ("key", "value")]
+    return model(nodes, inputs, outputs, [tensor("w", WEIGHT)])
+
+
+@pytest.mark.parametrize("swapped", ["pasts", "presents"])
+def test_a_swapped_cache_fails(judge, swapped):
+    new = decoder(**{swapped: ("value", "key")})
+    assert not_passed(judge(new, decoder(), outputs={})) == {"interface": "fail", "outputs": "fail"}
+    assert judge(decoder(), decoder(), outputs={}).passed
+
+
+def reshaped(*shape):
+    return {"last": [node("Reshape", "h to", "y")], "extra": [tensor("to", shape, np.int64)]}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"shape": ("n", "n", 64)},
+        reshaped(1, 4, 64),
+        {"last": [node("Add", "h b", "y")], "extra": [tensor("b", np.zeros((4, 64)))]},
+        {"last": [node("Transpose", "h", "y", perm=[1, 0, 2])], "out": ("sequence", "batch", 64)},
+        {"last": [node("ReduceMean", "h", "y")], "out": (None, None, None)},
+    ],
+    ids=["tied axes", "constant reshape", "broadcast", "transposed output", "reduced output"],
+)
+def test_breaks_that_the_declared_types_hide_fail(judge, change):
+    assert not_passed(judge(net(**change), net()))["interface"] == "fail"
+
+
+def test_an_output_may_be_added_only_at_the_end(judge):
+    last, first = net(), net()
+    last.graph.output.append(port("h", SHAPE))
+    first.graph.output.insert(0, port("h", SHAPE))
+    assert judge(last, net(), outputs={}).passed
+    assert not_passed(judge(last, net(), interface="same")) == {"interface": "fail"}
+    assert not_passed(judge(first, net())) == {"interface": "fail"}
+
+
+def test_widened_and_renamed_axes_are_compatible(judge):
+    assert judge(net(), net(shape=(1, 4, 64)), **ALL).passed
+    assert judge(net(shape=("n", "length", 64)), net()).passed
+    assert judge(net(**reshaped(1, 4, 64), inner="h"), net(**reshaped(1, 4, 64))).passed
+
+
+def test_a_rule_without_its_baseline_is_not_judged(judge):
+    assert judge(net()).passed
+    report = judge(net(), **ALL, interface="compatible")
+    needy = "interface", "outputs", "max_growth_percent.macs", "max_growth_percent.file_bytes"
+    assert report.verdict == "unknown" and not_passed(report) == dict.fromkeys(needy, "unknown")
+
+
+def test_assumed_sizes_and_lower_bounds_never_pass(judge):
+    limits = {"macs": 1e12, "peak_activation_bytes": 1e12}
+    assert not_passed(judge(net(), max=limits)) == {f"max.{name}": "unknown" for name in limits}
+    custom = net(shape=(1, 4, 64), last=[node("Mystery", "h", "y", domain="my")])
+    custom.opset_import.add(domain="my", version=1)
+    assert judge(custom, max={"macs": 1e12}).verdict == "unknown"
+    assert judge(custom, max={"macs": 4 * 64 * 64 - 1}).verdict == "fail"
+    assert not_passed(judge(net(), dims={"bacth": 1})) == {"dims.bacth": "unknown"}
+
+
+def test_a_smaller_batch_does_not_hide_growth(judge):
+    rules = {"dims": {"batch": 1, "sequence": 4}, "max_growth_percent": {"macs": 0}}
+    assert not_passed(judge(net(), net(shape=(8, 4, 64)), **rules)) == {"max_growth_percent.macs": "unknown"}
+
+
+def test_limits_are_inclusive(judge):
+    peak = 2 * 4 * 64 * 4  # An input and an output of float32[1, 4, 64].
+    assert judge(net(), dims=ALL["dims"], max={"peak_activation_bytes": peak}).passed
+    assert judge(net(), dims=ALL["dims"], max={"peak_activation_bytes": peak - 1}).verdict == "fail"
+    assert judge(net(), max={"opset": 17}).verdict == "fail"
+
+
+def test_missing_weights_never_pass(judge, tmp_path):
+    lacking = external(net(), tmp_path, "a.onnx")
+    (tmp_path / "a.onnx.data").unlink()
+    unknown = dict.fromkeys(("max_growth_percent.file_bytes", "outputs"), "unknown")
+    assert not_passed(judge(net(), lacking, **ALL)) == unknown
+    assert not_passed(judge(lacking, net(), **ALL)) == unknown | {
+        "errors": "fail",
+        "max.file_bytes": "unknown",
+    }
+
+
+def test_a_target_that_is_unknown_or_misspelt_is_not_judged(judge, tmp_path):
+    (tmp_path / "npu.toml").write_text("max_opset = 13")
+    report = judge(net(), targets=["onnxruntime==1.16", "npu.toml", "nothing"], max={"partitions": 9})
+    assert not_passed(report) == {
+        "targets.onnxruntime==1.16": "fail",  # Its highest IR version is 9.
+        "targets.npu.toml": "fail",
+        "targets.nothing": "unknown",
+        "max.partitions": "unknown",
+    }
+    assert judge(net(), targets=["onnxruntime==1.20"]).verdict == "unknown"
+
+
+def test_an_accepted_finding_does_not_hide_another(judge):
+    new = net()
+    new.graph.value_info.append(port("h", SHAPE, TensorProto.INT32))
+    assert judge(new).verdict == "fail"
+    assert judge(new, accept=["stale-type"]).passed
+    report = judge(new, accept=[{"rule": "stale-type", "at": "other"}])
+    assert report.verdict == "fail" and "stale-type at other" in report.notes[0]
+    assert judge(new, accept=[{"rule": "stale-type", "at": "h"}]).passed
+
+
+def two_outputs(first=1.0, second=1.0, top=1e9):
+    nodes = [node("Mul", "x p", "a"), node("Min", "x top", "m"), node("Mul", "m q", "b")]
+    numbers = [tensor("p", first), tensor("q", second), tensor("top", top)]
+    return model(nodes, "x", [port("a"), port("b")], numbers)
+
+
+def test_each_output_has_its_own_tolerance(judge):
+    outputs = {"tolerance": 1e-4, "tolerances": {"a": 0.1}}
+    assert judge(two_outputs(first=1.01), two_outputs(), outputs=outputs).passed
+    assert judge(two_outputs(second=1.01), two_outputs(), outputs=outputs).verdict == "fail"
+    assert judge(two_outputs(), two_outputs(), outputs={"tolerances": {"c": 1}}).verdict == "unknown"
+
+
+def test_one_sample_of_many_fails(judge, tmp_path):
+    (tmp_path / "samples").mkdir()
+    for name, value in (("low", 1), ("high", 5000), ("middle", 2)):
+        np.save(tmp_path / "samples" / name, np.full((2, 3), value, np.float32))
+    assert judge(two_outputs(), two_outputs(), outputs={"inputs": "samples/"}).passed
+    (*_, outputs) = judge(two_outputs(top=1000), two_outputs(), outputs={"inputs": "samples/"}).rules
+    assert outputs.verdict == "fail" and "high.npy" in outputs.message
+
+
+def test_an_estimate_passes_only_if_it_is_allowed(judge, tmp_path):
+    (tmp_path / "npu.toml").write_text('operators = ["Relu"]\ncpu_fallback = true')
+    split = model([node("Relu", "x", "a"), node("Sin", "a", "b"), node("Relu", "b", "y")], "x", [port("y")])
+    rules = {"targets": ["npu.toml"], "allow_estimates": True}
+    assert judge(split, **rules, max={"partitions": 2}).passed
+    assert not_passed(judge(split, **rules, max={"partitions": 1})) == {"max.partitions": "fail"}
+    strict = judge(split, targets=["npu.toml"], max={"partitions": 2})
+    assert not_passed(strict) == {"targets.npu.toml": "unknown", "max.partitions": "unknown"}
+    on_cpu = model([node("Sin", "x", "y")], "x", [port("y")])
+    assert judge(on_cpu, **rules, max={"partitions": 2}).verdict == "fail"
