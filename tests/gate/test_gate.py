@@ -216,7 +216,7 @@ def test_one_sample_of_many_fails(judge, tmp_path):
 
 
 def test_an_estimate_passes_only_if_it_is_allowed(judge, tmp_path):
-    (tmp_path / "npu.toml").write_text('operators = ["Relu"]\ncpu_fallback = true')
+    (tmp_path / "npu.toml").write_text('operators = ["Relu"]\ndevice = true')
     split = model([node("Relu", "x", "a"), node("Sin", "a", "b"), node("Relu", "b", "y")], "x", [port("y")])
     rules = {"targets": ["npu.toml"], "allow_estimates": True}
     assert judge(split, **rules, max={"partitions": 2}).passed

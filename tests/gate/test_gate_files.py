@@ -53,9 +53,9 @@ def test_a_bom_is_skipped_and_paths_follow_the_rules_file(tmp_path, encoding):
 
 
 NAMES = (
-    "a|b", "`a", "``` x", "a``b`", "<img src=x>", "<!--", "[a](b)", "![a](b)", "https://example.com", "www.example.com",
-    "@octocat", "#12", "GH-12", "deadbeef1", "a\n\n# b", "a\r- b", "1. a", "+ a", "> a", "**a**", "_a_", "~~a~~", "$a$",
-    ":smile:", "&lt;", "a\\", "---", "\x1b[2J",
+    "a|b", "`a", "``` x", "a``b`", "<img src=x>", "<!--", "[a](b)", "![a](b)", "https://example.com",
+    "www.example.com", "@octocat", "#12", "GH-12", "deadbeef1", "a\n\n# b", "a\r- b", "1. a", "+ a",
+    "> a", "**a**", "_a_", "~~a~~", "$a$", ":smile:", "&lt;", "a\\", "---", "\x1b[2J",
 )  # fmt: skip
 
 

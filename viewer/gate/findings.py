@@ -43,7 +43,7 @@ def _places(finding: Finding) -> list[str]:
 
 
 def _is_accepted(finding: Finding, accept: Sequence[Accepted]) -> bool:
-    """One finding may cover several places. Each must be accepted, or a new fault would hide behind an old."""
+    """Every place of a finding must be accepted, or a new fault would hide behind a known one."""
     allowed = {each.at for each in accept if each.rule == finding.rule}
     places = _places(finding)
     return None in allowed or (bool(places) and allowed.issuperset(places))

@@ -59,7 +59,7 @@ def keeps_interface(found: Comparison, old: Side, new: Side, *, must_be_same: bo
 
 
 def sized_differently(old: Side, new: Side) -> str:
-    """Explain why the costs of two models cannot be compared, if one fixes a size that the other was not given."""
+    """If one model fixes an axis and the other was given another size for it, say so."""
     for was, now in _by_name(old.model.main.inputs, new.model.main.inputs):
         declared = zip(_dims(was.declared), _dims(now.declared), strict=False)
         sized = zip(_dims(old.sized.of(was)), _dims(new.sized.of(now)), strict=False)
@@ -67,7 +67,7 @@ def sized_differently(old: Side, new: Side) -> str:
             is_fixed_in_one = isinstance(free[0], int) != isinstance(free[1], int)
             if is_fixed_in_one and sizes[0] != sizes[1] and all(isinstance(size, int) for size in sizes):
                 return (
-                    f"Axis {axis} of {now.name} is {sizes[0]} in the baseline and {sizes[1]} in the new model. "
+                    f"Axis {axis} of {now.name} is {sizes[0]} in the baseline, and {sizes[1]} now. "
                     "Give the dynamic one the size of the other in dims."
                 )
     return ""

@@ -1,4 +1,4 @@
-"""The query behind `viewer gate`. It gathers what check, diff, cost and run say, and `viewer.gate` judges it."""
+"""The query behind `viewer gate`. It gathers what check, diff, cost and run say, for `viewer.gate`."""
 
 from __future__ import annotations
 
@@ -82,7 +82,6 @@ class _Model:
                 self.findings,
                 with_general=False,
                 with_fixes=False,
-                with_fixes=False,
             )
         return self._targets[target]
 
@@ -113,7 +112,7 @@ class _Gate:
         return GateReport(verdict, *names, results, measures, changes, self._notes)
 
     def _unused_sizes(self) -> Iterator[RuleResult]:
-        """Report sizes that apply to neither model. If an input is still dynamic, the name may be misspelt."""
+        """Report sizes that apply to neither model. If an input is still dynamic, they may be misspelt."""
         from viewer.gate.rules import nearest
 
         used = [each.variant for each in (self._new, self._old) if each]
