@@ -188,8 +188,8 @@ def test_an_item_of_a_sequence_does_not_take_another_outputs_name(tmp_path):
 
 
 def test_inputs_on_which_a_loop_never_ends_are_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("viewer.queries.running._LOOP_SECONDS", 0.5)
-    monkeypatch.setattr("viewer.queries.running._LOOP_FACTOR", 0)
+    monkeypatch.setattr("viewer.queries.onnx_runs._LOOP_SECONDS", 0.5)
+    monkeypatch.setattr("viewer.queries.onnx_runs._LOOP_FACTOR", 0)
     monkeypatch.setattr("viewer.run.input_sets._MANY_SETS", 2)
     while_negative = """(float[64] x) => (float[64] y) <float zero = {0}> {
         low = ReduceMin <keepdims = 0> (x)  go = Less (low, zero)
@@ -197,3 +197,17 @@ def test_inputs_on_which_a_loop_never_ends_are_left_out(tmp_path, monkeypatch):
             d = Identity (c)  w = Neg (v) }> }"""
     status, report = run(tmp_path, while_negative, while_negative)
     assert (status, report["comparison"]["input_sets"]) == (0, 1)
+
+
+def test_a_rearrangement_is_blamed_only_if_later_values_show_it(tmp_path):
+    def text(first, second, last):
+        return (
+            f"(float[3, 3, 3] x) => (float[3, 3, 3] y) {{ a = Transpose<perm = {first}>(x)  "
+            f"b = Transpose<perm = {second}>(a)  c = Exp(b)  y = {last}(c) }}"
+        )
+
+    old = text([1, 0, 2], [1, 0, 2], "Sin")
+    found = run(tmp_path, text([0, 2, 1], [0, 2, 1], "Cos"), old)[1]["comparison"]
+    assert found["first_apart"]["name"] == found["layers"][0]["name"] == "y"
+    found = run(tmp_path, text([0, 2, 1], [1, 0, 2], "Sin"), old)[1]["comparison"]
+    assert found["first_apart"]["name"] == found["layers"][0]["name"] == "a"

@@ -17,6 +17,7 @@ from viewer.run.layers import Layers
 from viewer.run.measure import place_of
 from viewer.run.observer import Observer
 from viewer.run.pairing import pair_outputs
+from viewer.run.rearranged import rearranged
 from viewer.run.records import Divergence, RunComparison
 
 TOLERANCE = 1e-4
@@ -47,7 +48,6 @@ class Lockstep:
         self._outputs = pair_outputs(old.source.model.main, new.source.model.main)
         ends = set(new.source.model.main.outputs)
         inner = {now: was for was, now in matches.items() if was in computed and now not in ends}
-        inner = {now: was for now, was in inner.items() if _shape_range(old, was) == _shape_range(new, now)}
         self._partners = inner | self._outputs
         self._wanted = Counter(self._partners.values())
         self._old_values = old.values()
@@ -72,7 +72,11 @@ class Lockstep:
             yield None
 
     def report(self) -> RunComparison:
-        values = list(self._divergences.values())
+        false_matches = rearranged(self._divergences)
+        values = [
+            self._only_rearranged(value) if value in false_matches else divergence
+            for value, divergence in self._divergences.items()
+        ]
         first = next((divergence for divergence in values if divergence.verdict == "apart"), None)
         paired = set(self._outputs.values())
         outputs = [self._output(value) for value in dict.fromkeys(self._new.source.model.main.outputs)]
@@ -80,7 +84,12 @@ class Lockstep:
             if value not in paired:
                 divergence = Divergence("", value.name, None, self._old.keys.of(value), value.name, True)
                 outputs.append(_not_compared(divergence, "only in the old model"))
-        return settled(RunComparison(self._tolerance, first, values, outputs, layers=self._layers.report()))
+        layers = self._layers.report(false_matches)
+        return settled(RunComparison(self._tolerance, first, values, outputs, layers=layers))
+
+    def _only_rearranged(self, value: Value) -> Divergence:
+        note = "it is arranged differently, which the next values do not show"
+        return _not_compared(self._divergence(self._partners[value], value), note)
 
     def _output(self, value: Value) -> Divergence:
         if divergence := self._divergences.get(value):
@@ -124,14 +133,6 @@ class Lockstep:
         former = (self._old.keys.of(before), before.name) if before else ("", "")
         is_output = not before or value in self._outputs
         return Divergence(keys.of(value), value.name, place_of(keys, value.producer), *former, is_output)
-
-
-def _shape_range(side: Observer, value: Value) -> tuple[int, int | None] | None:
-    """Returns the dims that a Shape node lists. One exporter slices in the node, and another after it."""
-    if not (node := value.producer) or node.op_type != "Shape":
-        return None
-    given = {each.name: each.i for each in side.source.node_proto(node).attribute}
-    return given.get("start", 0), given.get("end")
 
 
 def combined(first: RunComparison, later: RunComparison) -> RunComparison:

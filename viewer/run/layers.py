@@ -91,9 +91,16 @@ class Layers:
         else:
             self._held[value] = result
 
-    def report(self) -> list[Layer]:
-        """Returns the layers, the largest own error first. Those without one come last."""
+    def report(self, false_matches: Mapping[Value, set[Value]]) -> list[Layer]:
+        """Returns the layers, the largest own error first. Those without one come last.
+
+        A false match ends no layer. The layers that were fed its reference have no known own error.
+        """
         self._run_passed()
+        for value, fed in false_matches.items():
+            if self._layers.pop(value, None):
+                for each in fed:
+                    self._own.pop(each, None)
         ranks: dict[Value, tuple[bool, tuple[int, float]]] = {}
         for value, layer in self._layers.items():
             own = self._own.get(value)
