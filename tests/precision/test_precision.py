@@ -162,3 +162,11 @@ def test_a_tolerance_that_no_list_meets_gives_status_1(tmp_path):
     assert (result.returncode, result.stderr) == (1, "")
     assert result.stdout.startswith("The tolerance of 0.01 was not met.")
     assert "inside subgraphs and functions are not ranked" in result.stdout
+
+
+@pytest.mark.parametrize("to", ["float16", "int8"])
+def test_an_output_that_is_nan_already_meets_no_tolerance(tmp_path, to):
+    nodes = [node("Exp", "x", "e"), node("MatMul", "e w", "a"), node("Log", "a", "y")]
+    proto = model(nodes, [port("x", [1, 2])], [port("y", [1, 2])], [tensor("w", -np.ones((2, 2)))])
+    with pytest.raises(ViewerError, match="y is all NaN"):
+        analysed(proto, tmp_path, to)

@@ -69,6 +69,8 @@ class Reference:
                 for value, result in stepper.values():
                     share = (index + stepper.done / max(len(stepper.nodes), 1)) / len(self.samples)
                     progress(share, f"Running the model on sample {index + 1:,} of {len(self.samples):,}")
+                    if value in self.main.outputs:
+                        _require_numbers(value, result, index)
                     if value in wanted:
                         self._keep(value, result)
                     if value in own:
@@ -125,6 +127,17 @@ class Reference:
                 errors[-1] = max(errors[-1], error)
                 problem = problem or (note and f"The output {name} cannot be compared: {note}.")
         return Check(None, problem=problem) if problem else Check(max(errors), sum(errors) / len(errors))
+
+
+def _require_numbers(output: Value, result: Any, sample: int) -> None:
+    """Refuses an output that is all NaN, since any conversion would match it."""
+    is_float = isinstance(result, np.ndarray) and result.dtype.kind == "f" and result.size
+    if is_float and np.isnan(result).all():
+        raise ViewerError(
+            "usage",
+            f"The output {output.name} is all NaN on sample {sample + 1:,} before any conversion, "
+            "so no error can be measured. Run the model on the same inputs to see why.",
+        )
 
 
 def _distance(old: Any, new: Any) -> tuple[float, str]:
