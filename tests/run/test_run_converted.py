@@ -104,3 +104,13 @@ def test_what_is_missing_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
     with pytest.raises(ViewerError, match="install ai-edge-litert"):
         report(source, tflite)
+
+
+def test_the_tolerance_for_float16_does_not_make_a_small_fault_equal(tmp_path):
+    paths = cnn(tmp_path), convert(cnn(tmp_path, "changed.onnx", 0.002), ".xml")
+    found = report(*paths)
+    [output] = found.comparison.outputs
+    assert output.relative_error < found.comparison.tolerance
+    assert found.comparison.verdict == "incomplete" and not found.is_clean
+    assert "a weight changed" in output.note and "differ from w1" in found.comparison.limits[0]
+    assert report(*paths, tolerance=0.05).is_clean

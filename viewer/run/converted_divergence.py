@@ -44,7 +44,8 @@ class ConversionDivergence:
         rounded = {
             each.converted_type.partition("[")[0] for each in found.weights if each.verdict == "rounded"
         }
-        if tolerance is None and "float16" in rounded:
+        self._is_relaxed = tolerance is None and "float16" in rounded
+        if self._is_relaxed:
             tolerance = _ROUNDED_TOLERANCE
             self._limits.append(
                 "The conversion rounded its weights to float16, which alone causes errors of about 0.001. "
@@ -83,10 +84,25 @@ class ConversionDivergence:
                     outputs.append(replace(lone, verdict="not_comparable", note=note))
         first = next(((pair, each) for pair, each in self._values if each.verdict == "apart"), None)
         limits = [*(self._traced(first[0]) if first else self._unseen()), *self._limits]
+        if self._is_relaxed and (fault := self._possible_fault(bool(first))):
+            note = f"the tolerance for float16 may hide that {fault}. --tolerance sets your own"
+            outputs = [
+                replace(each, verdict="not_comparable", note=note) if each.verdict == "close" else each
+                for each in outputs
+            ]
         values = [each for _, each in self._values]
         comparison = RunComparison(self._tolerance, first[1] if first else None, values, outputs)
         comparison.limits, comparison.layers = limits, self._layers()
         return settled(comparison)
+
+    def _possible_fault(self, diverges: bool) -> str:
+        """Names a difference between the two models that the rounding of weights does not explain."""
+        if any(each.verdict in ("differs", "reordered") for each in self._found.weights):
+            return "a weight changed"
+        lone = (*self._found.only_source, *self._found.only_converted)
+        if self._found.mismatches or any(each.role == "computes" for each in lone):
+            return "an operator changed"
+        return "an inner value diverges" if diverges else ""
 
     def _layers(self) -> list[Layer]:
         """Lists the new model's layers. Own errors are unknown, as the runtime cannot run one layer alone."""
