@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from tests.run.compared import run
+from tests.build import save
+from tests.run.compared import parsed, run
 from viewer.errors import ViewerError
 from viewer.run.runtime_steppers import RuntimeStepper, placement_text
 from viewer.runtimes.choices import installed_choices
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
+from viewer.runtimes.openvino import OPENVINO
 
 CHAIN = "(float[2, 3] x) => (float[2, 3] y) { a = Mul(x, x)  b = Neg(a)  y = Add(b, x) }"
 # In float16, x + 2048 is a multiple of 2. In float32 it is exact for these inputs.
@@ -113,3 +115,10 @@ def test_the_kernels_that_a_provider_left_to_the_cpu_are_counted():
     assert placement_text("GPU", events) == "GPU ran 1 of 2 kernels. The others ran on the CPU."
     with pytest.raises(ViewerError, match="took no node"):
         placement_text("GPU", events[1:])
+
+
+def test_a_model_that_openvino_loaded_gets_an_input_that_it_renamed(tmp_path):
+    text = "(float[2] a, float[2] b) => (float[2] y, float[2] z) { y = Dropout(a)  z = Neg(b) }"
+    loaded = OPENVINO.load(str(save(parsed(text), tmp_path)), True)
+    made = loaded({"b": np.float32([3, 4]), "a": np.float32([1, 2])})
+    assert [made[at].tolist() for at in (0, 1)] == [[1, 2], [-3, -4]]

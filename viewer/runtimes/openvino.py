@@ -30,33 +30,19 @@ class OpenVino(Runtime):
         return super().import_library()
 
     def load(self, path: str, optimise: bool) -> LoadedModel:
-        frontend = self._frontend()
-        compiled = self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
-
-        def run(inputs: dict[str, Any]) -> object:
-            # OpenVINO drops unused inputs, and an input may have several names.
-            names = (name for port in compiled.inputs for name in port.get_names())
-            return compiled({name: inputs[name] for name in names if name in inputs})
-
-        return run
+        compiled = self._compiled(path)
+        return lambda inputs: compiled(_in_order(compiled, inputs))
 
     def infer(self, path: str, inputs: dict[str, Any]) -> tuple[list[Any], set[str]]:
         """Runs an ONNX file once. Returns its outputs, and the types in which the CPU plugin computed.
 
         `inputs` must be in the order of the graph's inputs.
         """
-        frontend = self._frontend()
-        compiled = self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
+        compiled = self._compiled(path)
         for port in (*compiled.inputs, *compiled.outputs):
             if _BEYOND_NUMPY.fullmatch(kind := port.get_element_type().get_type_name()):
                 raise TypeError(f"Values of type {kind} cannot be passed to or from OpenVINO.")
-        # An input that reaches an output unchanged loses its name, and one that is not fed holds zeros.
-        names = list(inputs)
-        if len(names) != len(compiled.inputs):
-            names = [next(iter(port.get_names() & inputs.keys()), "") for port in compiled.inputs]
-        if not all(names):
-            raise ValueError("OpenVINO renamed an input, so it cannot be fed.")
-        made = compiled([_unboxed(inputs[name]) for name in names])
+        made = compiled(_in_order(compiled, inputs))
         return [made[position] for position in range(len(compiled.outputs))], _precisions(compiled)
 
     def without_source_lines(self, message: str) -> str:
@@ -83,8 +69,23 @@ class OpenVino(Runtime):
                         pending.append(operation.get_function())
         return names
 
+    def _compiled(self, path: str) -> Any:
+        frontend = self._frontend()
+        return self.import_library().Core().compile_model(frontend.convert(frontend.load(path)), "CPU")
+
     def _frontend(self) -> Any:
         return self.import_library().frontend.FrontEndManager().load_by_framework("onnx")
+
+
+def _in_order(compiled: Any, inputs: dict[str, Any]) -> list[Any]:
+    """Returns an array for each input of the compiled model, from `inputs` in the graph's order."""
+    # An input that reaches an output unchanged loses its name, and one that is not fed holds zeros.
+    names = [next(iter(port.get_names() & inputs.keys()), "") for port in compiled.inputs]
+    if len(others := [name for name in inputs if name not in names]) == names.count(""):
+        names = [name or others.pop(0) for name in names]
+    if not all(names):
+        raise ValueError("OpenVINO renamed an input, so it cannot be fed.")
+    return [_unboxed(inputs[name]) for name in names]
 
 
 def _precisions(compiled: Any) -> set[str]:
