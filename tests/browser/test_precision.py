@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.test_run import SLOW, start
+from tests.browser.test_run import SLOW, open_options, start
 from tests.build import save
 from tests.precision.test_precision import overflowing
 
@@ -12,6 +12,7 @@ def test_the_layers_are_listed_and_coloured_and_the_list_is_copied(driver, serve
     driver.follow("panel=run")
     page, found = driver.page, driver.page.get_by_label("What the check found")
     page.evaluate("() => { navigator.clipboard.writeText = async (text) => { window.copied = text; }; }")
+    open_options(driver)
     start(driver, "Lower precision…")
     start(driver, "Check")
     expect(found).to_contain_text("The tolerance of 0.01 was met", timeout=SLOW)

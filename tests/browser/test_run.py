@@ -15,6 +15,10 @@ def start(driver, name="Run"):
     driver.page.get_by_role("button", name=name, exact=True).click()
 
 
+def open_options(driver):
+    driver.page.locator("[aria-controls=run-options][aria-expanded=false]").click(timeout=SLOW)
+
+
 def test_a_dropped_input_its_first_nan_real_shapes_and_values(driver, server, tmp_path):
     nodes = [node("Neg", "x", "t", "neg"), node("Log", "t", "u", "planted"), node("Relu", "u", "y", "relu")]
     driver.open_file(server, save(model(nodes, [port("x", ["rows", 2])]), tmp_path))

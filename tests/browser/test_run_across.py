@@ -3,7 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.test_run import SLOW, start
+from tests.browser.test_run import SLOW, open_options, start
 from tests.build import model, node, port, save, tensor
 
 
@@ -23,7 +23,10 @@ def test_one_model_is_compared_in_two_runtimes(driver, server, tmp_path):
     np.save(given := tmp_path / "given.npy", np.array([0.25, 1.5], np.float32))
     driver.drop(given)
     against = page.get_by_label("Runtime to compare against")
+    expect(against).to_be_hidden()
+    open_options(driver)
     against.select_option("reference", timeout=SLOW)
+    expect(page.get_by_role("button", name="Options (1)")).to_be_visible()
     expect(against).not_to_contain_text("Azure")
     start(driver)
     expect(found).to_contain_text("The runtimes first diverge at", timeout=SLOW)
@@ -33,7 +36,7 @@ def test_one_model_is_compared_in_two_runtimes(driver, server, tmp_path):
 
     page.get_by_role("button", name="Values", exact=True).click()
     page.get_by_role("row", name="b ").first.click()
-    page.get_by_role("button", name="View old").click()
+    page.get_by_role("button", name="View reference").click()
     dialog = page.locator("dialog[open]")
     expect(dialog).to_contain_text("from the run in ONNX reference evaluator", timeout=SLOW)
     expect(dialog).not_to_contain_text("0.25")

@@ -3,7 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.test_run import SLOW, start
+from tests.browser.test_run import SLOW, open_options, start
 from tests.build import save
 from tests.run.compared import parsed
 from tests.run.test_run_samples import samples
@@ -16,6 +16,7 @@ def test_typed_values_samples_and_saved_values(driver, server, tmp_path):
     page, found = driver.page, driver.page.get_by_label("What the run found")
     page.wait_for_selector("body[data-shapes=refined]")
     driver.follow("panel=run")
+    open_options(driver)
     typed = page.locator(".run-typed input").first
     typed.fill("x=9, 1, 4")
     start(driver)

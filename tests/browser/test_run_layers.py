@@ -3,7 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.test_run import SLOW, start
+from tests.browser.test_run import SLOW, open_options, start
 from tests.build import model, node, port, save, tensor
 
 
@@ -28,6 +28,7 @@ def test_two_dropped_models_lead_to_the_guilty_layers_tensors_side_by_side(drive
     rows = page.get_by_role("grid", name="layers").get_by_role("rowgroup").get_by_role("row")
     expect(rows.first.get_by_role("gridcell")).to_have_text(["guilty", "Mul", "0.25", "0.25"], timeout=SLOW)
     expect(page.locator("#stage")).to_contain_text("Own error")
+    open_options(driver)
     page.get_by_role("button", name="Colour by accumulated error").click()
     expect(page.locator("#stage")).to_contain_text("Accumulated error")
     page.get_by_role("button", name="Accumulated", exact=True).click()

@@ -106,6 +106,33 @@ def _tabs(driver):
             page.get_by_role("button", name=button, exact=True).click()
             page.wait_for_selector(f"#{name} [role=gridcell]", state="attached")
             yield f"{name}, done"
+        if name == "answers-run":
+            yield from _run_options(driver)
+    driver.follow("sel=n:leak&panel=target&target=nnapi")
+    page.wait_for_selector(".device-headline")
+    page.wait_for_selector("#placement-here:not([hidden])", state="attached")
+    yield "device target"
+    driver.follow("sel=n:leak&panel=overview")
+
+
+def _run_options(driver):
+    page = driver.page
+    page.click("[aria-controls=run-options]")
+    page.get_by_label("Runtime to compare against").select_option("onnxruntime:optimized")
+    yield "run options"
+    page.get_by_role("button", name="Run", exact=True).click()
+    page.get_by_role("button", name="Layers", exact=True).click()
+    page.locator(".run [role=rowgroup] [role=gridcell]").first.click()
+    yield "two runtimes"
+    page.get_by_role("button", name="View tensors").click()
+    page.wait_for_selector("dialog[open] canvas")
+    yield "tensors of a layer"
+    driver.press("Escape")
+    page.get_by_role("button", name="Lower precision").click()
+    page.get_by_role("button", name="Check", exact=True).click()
+    page.wait_for_selector(".precision[data-run=done]")
+    yield "precision"
+    page.get_by_role("button", name="Back to the run").click()
 
 
 def _comparison(driver, new):

@@ -3,6 +3,7 @@
 import { someOf } from "viewer/findings/tab";
 import { setOverlay } from "viewer/overlay/overlay";
 import { fact } from "viewer/run/ports";
+import { sidesOf } from "viewer/run/sides";
 import { item } from "viewer/run/summary";
 import { h } from "viewer/shell/dom";
 import { counted, errorText, exactText, numberText } from "viewer/text/figures";
@@ -96,7 +97,8 @@ export function sampleItems({ samples, comparison }, page) {
 }
 
 /** @param {Report} report */
-export function scoreItems({ top = {}, comparison, saved, outputs }) {
+export function scoreItems(report) {
+  const { top = {}, comparison, outputs } = report;
   /** @param {Score} score */
   const text = (score) => `${classText(score)} (${numberText(score.score)})`;
   if (!comparison)
@@ -111,8 +113,8 @@ export function scoreItems({ top = {}, comparison, saved, outputs }) {
     const { rows, agreeing, row } = top1;
     const many = `agrees in ${exactText(agreeing)} of ${exactText(rows)} rows`;
     const lines = [
-      [saved ? "Saved" : "Old", top1.old.map(text)],
-      [saved ? "This run" : "New", top1.new.map(text)],
+      [sidesOf(report)[0], top1.old.map(text)],
+      [sidesOf(report)[1], top1.new.map(text)],
     ].map(([side, scores]) =>
       h("p", null, `${side}${rows > 1 ? `, row ${row}` : ""}: ${[...scores].join(", ")}`),
     );

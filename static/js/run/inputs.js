@@ -180,8 +180,11 @@ export function inputControls(page) {
   }
   page.events.addEventListener("inputs", show);
   const label = h("label", { class: "run-seed" }, "Seed", seed);
+  const fields = h("span", { class: "run-inputs" }, label, typed);
   return {
-    element: h("span", { class: "run-inputs" }, label, typed, pick, picker, list, options.element),
+    element: h("span", { class: "run-inputs" }, fields, pick, picker, list, options.element),
+    /** The seed and the typed values, which a tab may move elsewhere. */
+    fields,
     refresh,
   };
 }

@@ -2,6 +2,7 @@
 
 import { setOverlay } from "viewer/overlay/overlay";
 import { Table } from "viewer/panel/table";
+import { sidesOf } from "viewer/run/sides";
 import { h } from "viewer/shell/dom";
 import { showError } from "viewer/shell/notices";
 import { errorText } from "viewer/text/figures";
@@ -71,14 +72,17 @@ export function colourLayers(page, { layers = [], values: compared }, error) {
   });
 }
 
-/** Opens the two tensors of a layer. @param {ModelPage} page @param {string} run @param {Layer} layer */
-export async function openPair(page, run, layer) {
+/**
+ * Opens the two tensors of a layer.
+ * @param {ModelPage} page @param {string} run @param {Layer} layer @param {[string, string]} sides
+ */
+export async function openPair(page, run, layer, sides) {
   try {
     const [{ showPair }] = await Promise.all([
       import("viewer/run/pair"),
       page.addStyle("tensor").then(() => page.addStyle("layers")),
     ]);
-    await showPair(page, run, layer);
+    await showPair(page, run, layer, sides);
   } catch (error) {
     showError("The tensors could not be shown", error);
   }
@@ -94,15 +98,17 @@ export function withLayers(page, values) {
   /** @type {Layer[]} */
   let layers = [];
   let run = "";
+  /** @type {[string, string]} */
+  let sides;
   const selected = () => {
     const { selection } = page.store.state;
     return layers.find(({ nodes, key }) => key === selection || nodes.includes(selection));
   };
   const open = () => {
     const layer = selected();
-    if (layer) void openPair(page, run, layer);
+    if (layer) void openPair(page, run, layer, sides);
   };
-  const title = "Show the old and the new tensor of the selected layer, and their difference";
+  const title = "Show both tensors of the selected layer, and their difference";
   const opener = h("button", { class: "button", title, onclick: open }, "View tensors");
   table.bar.lastElementChild?.before(opener);
   table.element.addEventListener("dblclick", ({ target }) => {
@@ -132,7 +138,7 @@ export function withLayers(page, values) {
     element,
     /** @param {string} id @param {Report} report */
     show(id, report) {
-      [run, layers] = [id, report.comparison?.layers ?? []];
+      [run, layers, sides] = [id, report.comparison?.layers ?? [], sidesOf(report)];
       values.show(id, report);
       choose(layers.length && report.comparison?.first_apart ? "Layers" : "Values");
       table.show(layers);

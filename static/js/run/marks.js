@@ -26,7 +26,9 @@ export async function markRun(page, id, report, close) {
   float("top-right", note);
   setBadges(page, "run", badgesOf(report));
   const [error] = knownErrors(report.comparison);
-  if (report.comparison && error) colourLayers(page, report.comparison, error);
+  // The scale ends at the largest error, so mere rounding would look like a fault.
+  const differs = report.comparison?.first_apart || report.comparison?.verdict !== "equal";
+  if (report.comparison && error && differs) colourLayers(page, report.comparison, error);
 }
 
 /** @param {ModelPage} page */

@@ -12,8 +12,6 @@ import { errorText } from "viewer/text/figures";
 /** @import { ModelPage } from "viewer/shell/model_page" */
 /** @import { Overview, Statistics, TensorQuery } from "viewer/tensor/types" */
 
-const TITLES = ["Old", "New", "Difference"];
-
 /**
  * Returns statistics from which `colourRange` gives one range for both tensors.
  * @param {Statistics[]} both @returns {Statistics}
@@ -41,8 +39,10 @@ function warningIn(notes) {
   return note && h("span", { title: note }, ` ${note}`);
 }
 
-/** @param {ModelPage} page @param {string} run @param {Layer} layer */
-export async function showPair(page, run, layer) {
+/** @param {ModelPage} page @param {string} run @param {Layer} layer @param {[string, string]} sides */
+export async function showPair(page, run, layer, sides) {
+  const titles = [...sides, "Difference"];
+  const formula = `${sides[1]} − ${sides[0]}`.toLowerCase();
   const keys = [`old:${layer.old_key}`, `new:${layer.key}`, `difference:${layer.key}`].map(
     (key) => `r:${run}:${key}`,
   );
@@ -111,11 +111,11 @@ export async function showPair(page, run, layer) {
     ...overviews.map(({ name, dtype, shape, notes }, at) =>
       h(
         "div",
-        { role: "group", "aria-label": TITLES[at] },
+        { role: "group", "aria-label": titles[at] },
         h(
           "section",
           null,
-          h("h3", null, TITLES[at], h("span", { title: name }, at < 2 ? shortened(name) : "new − old")),
+          h("h3", null, titles[at], h("span", { title: name }, at < 2 ? shortened(name) : formula)),
           h("p", null, h("code", null, `${dtype}[${shape.join(", ")}]`), warningIn(notes)),
         ),
         heats[at].element,

@@ -24,12 +24,16 @@ export function runtimeControls(page, onchange) {
     const options = () => runtimes.map(({ name, title }) => h("option", { value: name }, title));
     own.append(...options());
     other.append(...(isPair ? [] : [h("option", { value: "" }, "nothing")]), ...options());
-    element.append(label(isPair ? "new in" : "in", own), label(isPair ? "old in" : "against", other));
+    element.append(
+      label(isPair ? "New model in" : "Run in", own),
+      label(isPair ? "Old model in" : "against", other),
+    );
   }
   const listed = list().catch((error) => showError("The runtimes could not be listed", error));
 
   return {
     element,
+    changed: () => [own, other].filter(({ selectedIndex }) => selectedIndex > 0).length,
     params: () => ({ runtime: own.value, against_runtime: other.value }),
     /** @param {Record<string, string>} params */
     async restore({ runtime, against_runtime: against }) {

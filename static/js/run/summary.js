@@ -5,6 +5,7 @@ import { pathLine } from "viewer/run/bodies";
 import { sampleItems, scoreItems } from "viewer/run/data";
 import { openPair } from "viewer/run/layers";
 import { fact, inputFacts, outputFacts } from "viewer/run/ports";
+import { sidesOf } from "viewer/run/sides";
 import { h, icon } from "viewer/shell/dom";
 import { counted, errorText, exactText, listText, numberText } from "viewer/text/figures";
 
@@ -55,7 +56,7 @@ export function summaryOf(report, page, run, bodies) {
     ...sampleItems(report, page),
     ...(comparison ? [verdictItem(report, comparison)] : []),
     ...(report.whole?.gap ? wholeItems(report) : []),
-    ...(comparison?.first_apart ? worstLayerItem(comparison, page, run) : []),
+    ...(comparison?.first_apart ? worstLayerItem(report, comparison, page, run) : []),
     ...(comparison?.first_apart ? [divergenceItem(report, comparison, comparison.first_apart, page)] : []),
     ...troubles.map((trouble) => troubleItem(trouble, page)),
     ...scoreItems(report),
@@ -179,11 +180,11 @@ function divergenceItem(report, { values, verdict }, first, page) {
   );
 }
 
-/** @param {Comparison} comparison @param {ModelPage} page @param {string} run */
-function worstLayerItem({ layers: [worst] = [], verdict }, page, run) {
+/** @param {Report} report @param {Comparison} comparison @param {ModelPage} page @param {string} run */
+function worstLayerItem(report, { layers: [worst] = [], verdict }, page, run) {
   if (!(worst?.own_error || worst?.note)) return [];
   const error = worst.note || `a relative error of ${errorText(worst.own_error ?? 0)}`;
-  const onclick = () => openPair(page, run, worst);
+  const onclick = () => openPair(page, run, worst, sidesOf(report));
   return [
     item(
       verdict === "equal" ? "note" : "warning",

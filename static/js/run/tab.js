@@ -6,6 +6,7 @@ import { bodiesItem } from "viewer/run/bodies";
 import { inputControls, inputsOf } from "viewer/run/inputs";
 import { colourButton, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
+import { optionsRow } from "viewer/run/options";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { runtimeControls } from "viewer/run/runtimes";
 import { summaryOf, troublesOf } from "viewer/run/summary";
@@ -42,10 +43,12 @@ class RunTab {
     onclick: (event) => isSecondClick(event) && event.preventDefault(),
   });
   #status = h("span", { class: "run-status", role: "status" });
+  #colour = h("span", { class: "run-inputs" });
   #notice = h("div", { class: "run-notice" });
   #summary = h("section", { class: "run-summary", "aria-label": "What the run found" });
   #controls;
   #runtimes;
+  #options;
   #table;
   #page;
 
@@ -54,6 +57,7 @@ class RunTab {
     this.#page = page;
     this.#controls = inputControls(page);
     this.#runtimes = runtimeControls(page, () => {
+      this.#countOptions();
       if (this.#hasRun || this.#running) this.#close("The runtime has changed. Run it again.");
     });
     this.#table = withLayers(page, valuesTable(page));
@@ -62,15 +66,19 @@ class RunTab {
       if (this.#running) this.#running.abort();
       else this.#run();
     };
+    this.#options = optionsRow(this.#runtimes.element, this.#controls.fields, this.#colour);
+    if (!page.isComparison && page.can.profile)
+      this.#options.element.append(precisionButton(page, () => this.element));
+    this.#countOptions();
     const bar = h(
       "form",
       { class: "run-bar", onsubmit },
       this.#button,
-      this.#runtimes.element,
       this.#controls.element,
       this.#status,
+      this.#options.button,
+      this.#options.element,
     );
-    if (!page.isComparison && page.can.profile) bar.append(precisionButton(page, () => this.element));
     this.element = h("div", { class: "run" }, bar, this.#notice, this.#summary, this.#table.element);
     this.#invite();
     // At that point the graph no longer shows the run's shapes.
@@ -82,6 +90,7 @@ class RunTab {
       this.#invite("The sizes or the file have changed. Run it again.");
     });
     page.events.addEventListener("inputs", () => {
+      this.#countOptions();
       if (this.#hasRun || this.#running) this.#close("The inputs have changed. Run it again.");
     });
     // Refined shapes that arrive later would replace those of the run.
@@ -90,6 +99,11 @@ class RunTab {
 
   refresh() {
     return this.#controls.refresh();
+  }
+
+  #countOptions() {
+    const { seed, values } = inputsOf(this.#page);
+    this.#options.setCount(this.#runtimes.changed() + (Number(seed) ? 1 : 0) + (values?.length ? 1 : 0));
   }
 
   /** Shows the run from before the page was reloaded, if the server still has it and the file is the same. */
@@ -106,7 +120,7 @@ class RunTab {
       this.#hasRun = true;
       await markRun(page, last.id, report, () => this.#close());
       if (this.#running !== running) return unmarkRun(page);
-      this.#runtimes.restore(last.params ?? {});
+      this.#runtimes.restore(last.params ?? {}).then(() => this.#countOptions());
       this.#show(last.id, report);
       const files = listText(last.files, 3);
       if (files)
@@ -175,7 +189,8 @@ class RunTab {
       `Ran ${exactText(report.nodes_run)} of ${exactText(report.nodes)} nodes in ${report.runtime}`,
       report.old && report.old.runtime !== report.runtime ? `, against ${report.old.runtime}` : "",
     );
-    this.#status.append(colourButton(page, comparison));
+    this.#status.title = this.#status.textContent ?? "";
+    this.#colour.append(colourButton(page, comparison));
     const bodies = bodiesItem(report, page, (loop, at) => this.#run({ ...this.#iterations, [loop]: at }));
     this.#summary.replaceChildren(...summaryOf(report, page, id, bodies));
     this.#table.show(id, report);
@@ -213,6 +228,8 @@ class RunTab {
     this.#button.textContent = state === "running" ? "Cancel" : this.#page.isComparison ? "Run both" : "Run";
     this.#button.classList.toggle("primary", state !== "running");
     this.#status.replaceChildren();
+    this.#status.title = "";
+    this.#colour.replaceChildren();
     this.#notice.replaceChildren(...notice);
   }
 }

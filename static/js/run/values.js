@@ -4,6 +4,7 @@
 
 import { Table } from "viewer/panel/table";
 import { pathText } from "viewer/run/bodies";
+import { sidesOf } from "viewer/run/sides";
 import { h } from "viewer/shell/dom";
 import { errorText, numberText } from "viewer/text/figures";
 
@@ -114,7 +115,14 @@ function tableOf(page, isPair) {
   return {
     element: table.element,
     /** @param {string} id @param {Report} report */
-    show(id, { values, comparison }) {
+    show(id, report) {
+      const { values, comparison } = report;
+      for (const [at, side] of isPair ? sidesOf(report).entries() : []) {
+        const label = `View ${side.toLowerCase()}`;
+        // Two long labels would make the bar wrap.
+        openers[at].textContent = report.saved || report.is_one_model ? side : label;
+        openers[at].ariaLabel = label;
+      }
       const seen = new Map(values.map((each) => [each.key, each]));
       const divergences = comparison && [
         ...comparison.outputs.filter(({ key }) => seen.has(key)),
