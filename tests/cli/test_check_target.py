@@ -25,7 +25,7 @@ def test_only_what_stops_the_target_is_an_error(tmp_path):
 
 def test_what_is_no_target(tmp_path):
     path = save(model([node("Relu", "x", "y")]), tmp_path)
-    for target, cause in (("tensorrt", "is not a target"), (tmp_path / "absent.toml", "cannot be read")):
+    for target, cause in (("abacus", "is not a target"), (tmp_path / "absent.toml", "cannot be read")):
         result = run_viewer("check", path, "--target", target)
         assert (result.returncode, cause in result.stderr) == (2, True)
 

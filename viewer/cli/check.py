@@ -14,6 +14,7 @@ from viewer.workers.pool import Pool
 def add_flags(command: ArgumentParser) -> None:
     command.add_argument("model", type=model_path, metavar="MODEL")
     targets = ", ".join(runtime_names()).replace("onnxruntime", "onnxruntime, onnxruntime==1.16", 1)
+    targets += ", qnn, nnapi, coreml, webgpu, tensorrt, an execution provider"
     command.add_argument("--target", metavar="T", help=f"will it run on {targets} or FILE.toml")
     command.add_argument("--json", action="store_true", help="as JSON")
     command.add_argument("--all", action="store_true", help="list every finding and node, not the first few")

@@ -88,7 +88,10 @@ def check(
     if target:
         from viewer.targets.verdict import verdict_text
 
-        text += "\n\n" + verdict_text(report["target"], report["lowest_opset"], everything=form == "all")
+        everything, partitions = form == "all", report.get("partitions")
+        text += "\n\n" + verdict_text(
+            report["target"], report["lowest_opset"], partitions, everything=everything
+        )
     return {"report": text.encode(errors="replace").decode(), "has_errors": has_errors}
 
 
@@ -109,6 +112,7 @@ def target_verdict(
     from viewer.runtimes.libraries import RUNTIMES
     from viewer.targets.limits import RELEASES
     from viewer.targets.lowest import resolved_model
+    from viewer.targets.target import DEVICES, target_named
     from viewer.targets.verdict import lowest_report
 
     findings: list[Finding] = []
@@ -121,7 +125,8 @@ def target_verdict(
         lowest = resolved_model(session.source, session.shapes_for()).lowest
         answer = {"target": None, "lowest_opset": lowest_report(lowest, session.keys)}
     runtimes = [{"name": r.name, "title": r.title, "installed": r.is_installed()} for r in RUNTIMES.values()]
-    choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES))}
+    devices = [{"name": name, "title": target_named(name).title} for name in DEVICES]
+    choices = {"runtimes": runtimes, "releases": list(reversed(RELEASES)), "devices": devices}
     return answer | report(findings, session.keys) | choices
 
 
@@ -133,16 +138,21 @@ def judged(
     *,
     with_general: bool = True,
     may_run: bool = True,
+    with_fixes: bool = True,
 ) -> tuple[list[Finding], dict[str, Any]]:
     """Return the target's findings, optionally with the `general` ones, and extra report fields."""
-    from viewer.targets import judge, target_from_toml, target_named
+    from viewer.queries.devices import on_device, target_or_provider
+    from viewer.targets import judge, target_from_toml
     from viewer.targets.verdict import lowest_report
 
     name, toml = target
-    chosen = target_named(name) if toml is None else target_from_toml(toml, name)
+    chosen = target_or_provider(name) if toml is None else target_from_toml(toml, name)
     verdict = judge(
         session.source, session.shapes_for(), chosen, general, sizes=variant.sizes, may_run=may_run
     )
+    partitions = None
+    if chosen.is_device:
+        verdict, partitions = on_device(session, chosen, variant, general, verdict, rank=with_fixes)
     described: dict[str, Any] = {
         "title": verdict.title,
         "verdict": verdict.verdict,
@@ -153,4 +163,4 @@ def judged(
     return verdict.with_others(general if with_general else []), {
         "target": described | {"toml": None if toml is None else chosen.as_toml()},
         "lowest_opset": lowest_report(verdict.lowest, session.keys),
-    }
+    } | ({"partitions": partitions} if partitions else {})

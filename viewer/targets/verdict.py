@@ -11,11 +11,14 @@ from viewer.ir import Keys
 from viewer.ir.text import counted
 from viewer.lint.finding import Finding
 from viewer.lint.report import node_entry
+from viewer.targets.devices.partitions import Partitions
+from viewer.targets.devices.text import partitions_text
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import FLOOR, Lowest
 from viewer.terminal import terminal_text
 
-Answer = Literal["yes", "no", "unknown"]
+Answer = Literal["yes", "no", "unknown", "partly", "cpu"]
+"""Only a device answers "partly", or "cpu" if it takes no node."""
 
 _WIDTH = 100
 _FEW = 6
@@ -89,13 +92,25 @@ def _lowest_summary(lowest: Lowest, unknown: list[str]) -> str:
     return f"{start}, and could be written in opset {lowest.opset}."
 
 
-def verdict_text(target: dict[str, Any], lowest: dict[str, Any], *, everything: bool = False) -> str:
-    lines = [f"Will it run on {target['title']}? {target['verdict'].capitalize()}.", target["summary"], ""]
-    lines.append(lowest["summary"])
+def verdict_text(
+    target: dict[str, Any],
+    lowest: dict[str, Any],
+    partitions: Partitions | None = None,
+    *,
+    everything: bool = False,
+) -> str:
+    word = "Only on the CPU" if target["verdict"] == "cpu" else target["verdict"].capitalize()
+    blocks = [_filled([f"Will it run on {target['title']}? {word}.", target["summary"]])]
+    blocks += [partitions_text(partitions, everything=everything)] if partitions else []
+    lines = [lowest["summary"]]
     shown = lowest["operators"][: None if everything else _FEW]
     for each in shown:
         nodes = counted(len(each["nodes"]), "node")
         lines.append(f"  {each['op_type']} {each['opset']}: {each['reason']} ({nodes})")
     if left := len(lowest["operators"]) - len(shown):
         lines.append(f"  And {left} more, at opset {lowest['operators'][len(shown)]['opset']} or below.")
+    return "\n\n".join([*blocks, _filled(lines)])
+
+
+def _filled(lines: list[str]) -> str:
     return "\n".join(textwrap.fill(terminal_text(line), _WIDTH) for line in lines)

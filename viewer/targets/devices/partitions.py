@@ -173,7 +173,7 @@ class Flow:
         return instance is not None and instance in self._placed and self._placed[instance] is None
 
     def partitions(self) -> list[list[NodeInstance]]:
-        """Groups the device's nodes as ONNX Runtime does: a partition grows until it must wait for the CPU."""
+        """Groups the device's nodes as ONNX Runtime does: a partition grows until it needs the CPU."""
         rounds: dict[NodeInstance, int] = {}
         groups: dict[tuple[Instance[Graph], int], list[NodeInstance]] = {}
         homes: dict[NodeInstance, list[NodeInstance]] = {}
