@@ -4,14 +4,23 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from viewer.api import edits
-    from viewer.api.checks import check, diff, info
+    from viewer.api.checks import check, diff, gate, info
     from viewer.api.loading import json_schema, load
     from viewer.api.objects import Attribute, Graph, Model, Node, Tensor, Type, Value
-    from viewer.api.results import Check, Diff, Info
+    from viewer.api.results import Check, Diff, Gate, Info
     from viewer.api.saving import Saved, extract, save
     from viewer.api.showing import show
     from viewer.errors import ViewerError
 else:
+    import sys
+
+    class _Package(type(sys)):
+        def __setattr__(self, name, value):
+            # Importing the subpackage viewer/gate/ would otherwise replace the function of the same name.
+            if name != "gate" or not isinstance(value, type(sys)):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package
 
     def __getattr__(name):
         if name not in __all__:
@@ -30,6 +39,7 @@ __all__ = [
     "Attribute",
     "Check",
     "Diff",
+    "Gate",
     "Graph",
     "Info",
     "Model",
@@ -43,6 +53,7 @@ __all__ = [
     "diff",
     "edits",
     "extract",
+    "gate",
     "info",
     "json_schema",
     "load",
@@ -50,8 +61,8 @@ __all__ = [
     "show",
 ]
 _HOMES = {
-    **dict.fromkeys(("check", "diff", "info"), "viewer.api.checks"),
-    **dict.fromkeys(("Check", "Diff", "Info"), "viewer.api.results"),
+    **dict.fromkeys(("check", "diff", "gate", "info"), "viewer.api.checks"),
+    **dict.fromkeys(("Check", "Diff", "Gate", "Info"), "viewer.api.results"),
     "Saved": "viewer.api.saving",
     "ViewerError": "viewer.errors",
     "extract": "viewer.api.saving",

@@ -37,6 +37,11 @@ def test_drop_compare_step_swap_and_share(driver, new_driver, server, tmp_path):
         "n:scale": "added",
     }
 
+    # The three bounds of the Slice are not parameters.
+    expect(page.locator(".changes-growth tr").nth(1).locator("th, td")).to_have_text(
+        ["Parameters", "200", "no change"]
+    )
+
     sides = page.get_by_role("region", name="Old and new")
     driver.press("n", "n")
     assert driver.state["selection"] == "n:leak"

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
 
 from viewer.api.given import Dims, Given, InputValues, Shapes, as_file, opened, plain_sizes
-from viewer.api.results import Check, Diff, Info, decoded
+from viewer.api.results import Check, Diff, Gate, Info, decoded
+from viewer.gate.rules import read_rules, rules_from
 from viewer.queries import cost, findings
 from viewer.queries import diff as diffs
+from viewer.queries import gate as gates
 from viewer.queries.target_file import target_of
+from viewer.scratch import scratch_folder
 
 
 def check(
@@ -53,3 +59,24 @@ def info(
     request = cost.summary(as_json=True, variant=plain_sizes(dims, shapes, input_values))
     with opened(model) as (pool, file):
         return decoded(Info, pool.run(file, request).decode())
+
+
+def gate(
+    model: Given,
+    *,
+    baseline: Given | None = None,
+    rules: str | os.PathLike[str] | Mapping[str, object] | None = None,
+) -> Gate:
+    """Judge a model by rules. The result is true only if every rule was judged and holds.
+
+    `model` and `baseline` are as for `load`. `rules` is the path of a TOML file, or a dict with its keys.
+    Without rules, the model must have no errors, and the baseline's callers must still work.
+    """
+    if rules is None or isinstance(rules, Mapping):
+        chosen = rules_from(rules or {}, Path.cwd())
+    else:
+        chosen = read_rules(Path(rules).expanduser())
+    old_file = nullcontext() if baseline is None else as_file(baseline)
+    with old_file as old, scratch_folder() as folder, opened(model) as (pool, file):
+        request = gates.gate(folder=str(folder), baseline=old.path if old else None, rules=chosen.encoded())
+        return decoded(Gate, pool.run_alone(file, request, watch=lambda: None).decode())

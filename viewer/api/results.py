@@ -8,6 +8,8 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from viewer.gate.records import Measure, RuleResult, Verdict, decode_report
+from viewer.gate.report import report_markdown, report_text
 from viewer.ir import Dim
 from viewer.ir.text import counted, list_text
 from viewer.terminal import terminal_text
@@ -254,3 +256,28 @@ class Info(Result):
             counted(self.file_bytes, "byte"),
         )
         return [f"{', '.join(sizes)}, {macs} MACs."]
+
+
+@dataclass(frozen=True, repr=False)
+class Gate(Result):
+    """It is true only if every rule was judged and holds."""
+
+    verdict: Verdict
+    rules: Sequence[RuleResult]
+    measures: Sequence[Measure]
+    changes: Sequence[str]
+    notes: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def to_markdown(self) -> str:
+        """Return the report that `--markdown` writes."""
+        return report_markdown(decode_report(self._json.encode()))
+
+    def __str__(self) -> str:
+        return report_text(decode_report(self._json.encode()))
+
+    def _lines(self) -> list[str]:
+        unmet = [each for verdict in ("fail", "unknown") for each in self.rules if each.verdict == verdict]
+        return [f"{self.verdict}.", *(" ".join([f"{e.rule}:", e.message, *e.details]) for e in unmet)]

@@ -1,6 +1,7 @@
 /** The Changes tab: a summary, the list to step through, and the current change side by side. */
 
 import { changesOf } from "viewer/compare/changes";
+import { growthLines } from "viewer/compare/growth";
 import { quantisedLines } from "viewer/compare/quantised";
 import { sideBySide } from "viewer/compare/sides";
 import { modelsLine, readingLine, summary } from "viewer/compare/summary";
@@ -42,6 +43,8 @@ export async function mountTab(element, page) {
   element.append(root);
   /** @type {HTMLElement[]} */
   let quantised = [];
+  /** @type {HTMLElement[]} */
+  let growth = [];
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
@@ -67,9 +70,14 @@ export async function mountTab(element, page) {
     root.classList.toggle("is-empty", !changes.report.changes.length);
     root.classList.toggle("is-conversion", Boolean(changes.report.is_conversion));
     tones.replaceChildren(...toneButtons(changes));
-    groups.replaceChildren(...summary(changes, reading), ...quantised);
+    groups.replaceChildren(...summary(changes, reading), ...growth, ...quantised);
     if (focused) document.getElementById(focused)?.focus();
     showCurrent();
+  }
+
+  async function showGrowth() {
+    growth = changes.report.changes.length ? await growthLines(page) : [];
+    showList();
   }
 
   async function showQuantised() {
@@ -87,6 +95,7 @@ export async function mountTab(element, page) {
     async refresh() {
       await changes.load();
       showList();
+      showGrowth().catch((error) => showError("The sizes and MACs could not be compared", error));
       showQuantised().catch((error) => showError("The quantised weights could not be compared", error));
       await sides.show();
     },
