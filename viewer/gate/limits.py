@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from viewer.gate.records import Figure, Measure, RuleResult
-from viewer.ir.text import list_text
+from viewer.ir.text import counted, list_text
 
 if TYPE_CHECKING:
     from viewer.cost.answers import Overview, Total
@@ -32,8 +32,8 @@ def figures_of(document: Document, found: Overview, *, lacks_weights: bool) -> d
     return {
         "file_bytes": size,
         "parameters": exact(found.parameters),
-        "macs": _figure(found.macs),
-        "peak_activation_bytes": _figure(found.peak_activation_bytes),
+        "macs": _figure(found.macs, "node"),
+        "peak_activation_bytes": _figure(found.peak_activation_bytes, "value"),
         "nodes": exact(sum(row.count + row.in_functions for row in found.operators)),
         "opset": exact(max(opsets))
         if has_opset
@@ -41,7 +41,7 @@ def figures_of(document: Document, found: Overview, *, lacks_weights: bool) -> d
     }
 
 
-def _figure(total: Total) -> Figure:
+def _figure(total: Total, noun: str) -> Figure:
     from viewer.cost.run import OVERESTIMATES
 
     if total.value is not None and (causes := sorted(OVERESTIMATES.intersection(total.notes))):
@@ -49,9 +49,7 @@ def _figure(total: Total) -> Figure:
         return Figure(None, 0, problem, total.value)
     if total.value is not None:
         return exact(total.value)
-    problem = (
-        f"It leaves out {list_text([f'{gap.count:,} {gap.reason}' for gap in total.gaps], _MOST_LISTED)}."
-    )
+    problem = f"It leaves out {list_text([f'{counted(gap.count, noun)} {gap.reason}' for gap in total.gaps], _MOST_LISTED)}."
     if total.set_dims:
         problem += f" Give {list_text(total.set_dims, _MOST_LISTED)} a size in dims."
     if total.set_shapes:

@@ -95,7 +95,9 @@ def rules_from(table: Mapping[str, Any], folder: Path) -> Rules:
 
 def nearest(word: str, choices: Collection[str]) -> str:
     """Suggest the choice that is most like a word."""
-    found = difflib.get_close_matches(word[:200], list(choices), 1, 0)
+    related = [each for each in choices if set(each.split("_")) & set(word.split("_"))]
+    found = difflib.get_close_matches(word[:200], list(choices), 1)
+    found = found or difflib.get_close_matches(word[:200], related or list(choices), 1, 0)
     return f"Did you mean {found[0]}?" if found else ""
 
 

@@ -22,7 +22,7 @@ def runs_on(name: str, findings: Sequence[Finding], answer: Answer, *, allow_est
     if target["verdict"] == "no":
         return RuleResult(rule, "fail", message, [finding_text(e) for e in findings if e.severity == "error"])
     is_estimate = split["estimate"] if split else target["toml"] is not None
-    is_judged = allow_estimates if is_estimate else target["verdict"] == "yes"
+    is_judged = allow_estimates if is_estimate else target["verdict"] in ("yes", "partly")
     if split and split["nodes"] and not split["nodes_on_device"]:
         message = f"{target['title']}: every node falls back to the CPU{', by an estimate' * is_estimate}."
         is_certain = allow_estimates or not is_estimate
