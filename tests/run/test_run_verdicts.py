@@ -211,3 +211,15 @@ def test_a_rearrangement_is_blamed_only_if_later_values_show_it(tmp_path):
     assert found["first_apart"]["name"] == found["layers"][0]["name"] == "y"
     found = run(tmp_path, text([0, 2, 1], [1, 0, 2], "Sin"), old)[1]["comparison"]
     assert found["first_apart"]["name"] == found["layers"][0]["name"] == "a"
+
+
+def test_another_shape_just_before_a_fault_is_not_blamed(tmp_path):
+    def text(axis, letters, factor):
+        return (
+            f"(float[2, 3] x) => (float[2, 3] y) <int64[1] at = {{{axis}}}, float[1] k = {{{factor}}}> "
+            f'{{ a = Unsqueeze(x, at)  y = Einsum<equation = "{letters},k->ij">(a, k) }}'
+        )
+
+    found = run(tmp_path, text(0, "kij", 1.1), text(1, "ikj", 1.0))[1]["comparison"]
+    assert found["first_apart"]["name"] == "y"
+    assert [each["name"] for each in found["values"] if each["verdict"] == "not_comparable"] == ["a"]

@@ -10,6 +10,8 @@ from viewer.run.records import Divergence
 _REARRANGING = frozenset({"Expand", "Flatten", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"})
 _REMAINING_SHARE = 0.05
 """The share of a value's error that may remain in the next compared values."""
+_REMAINING_AFTER_SHAPE = 0.5
+"""The same for a value of another shape. Elements in a wrong order give an error of about 1."""
 
 
 def rearranged(divergences: Mapping[Value, Divergence]) -> dict[Value, set[Value]]:
@@ -24,7 +26,8 @@ def rearranged(divergences: Mapping[Value, Divergence]) -> dict[Value, set[Value
         if not (value.producer and value.producer.op_type in _REARRANGING):
             continue
         later = _next_compared(value, divergences, found)
-        if later and all(_error(divergences[each]) < _REMAINING_SHARE * _error(divergence) for each in later):
+        share = _REMAINING_AFTER_SHAPE if divergence.relative_error is None else _REMAINING_SHARE
+        if later and all(_error(divergences[each]) < share * _error(divergence) for each in later):
             found[value] = later
     return found
 
