@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from tests.build import model, node, port, save, tensor
+from tests.build import graph, model, node, port, save, tensor
 from viewer.gate.records import decode_report
 from viewer.gate.rules import rules_from
 from viewer.queries.gate import gate
@@ -225,3 +225,52 @@ def test_an_estimate_passes_only_if_it_is_allowed(judge, tmp_path):
     assert not_passed(strict) == {"targets.npu.toml": "unknown", "max.partitions": "unknown"}
     on_cpu = model([node("Sin", "x", "y")], "x", [port("y")])
     assert judge(on_cpu, **rules, max={"partitions": 2}).verdict == "fail"
+
+
+def test_unnamed_axes_cannot_be_narrowed_inside(judge):
+    free = {"shape": (None, None, 64)}
+    assert judge(net(**free, inner="other"), net(**free)).passed
+    assert judge(net(**free, **reshaped(1, 4, 64)), net(**free)).verdict == "fail"
+    assert judge(net(**free, last=[node("ReduceMean", "h", "y")]), net(**free)).verdict == "fail"
+
+
+def test_a_shorter_table_of_positions_fails(judge):
+    def positioned(rows):
+        last = [
+            node("Shape", "h", "n", start=1, end=2),
+            node("Slice", "table zero n", "p"),
+            node("Add", "h p", "y"),
+        ]
+        return net(last=last, extra=[tensor("table", np.ones((rows, 64))), tensor("zero", [0], np.int64)])
+
+    assert not_passed(judge(positioned(100), positioned(120))) == {"interface": "fail"}
+    assert judge(positioned(120), positioned(100)).passed
+
+
+def test_a_costlier_branch_does_not_hide_growth_in_the_other(judge):
+    def branching(cheap):
+        twice = graph([node("MatMul", "x w", "a"), node("MatMul", "a w", "b")], [], [port("b", (1, 64))])
+        inputs = [port("x", (1, 64)), port("first", (), TensorProto.BOOL)]
+        choice = node(
+            "If", "first", "y", then_branch=twice, else_branch=graph([cheap], [], [port("c", (1, 64))])
+        )
+        return model([choice], inputs, [port("y", (1, 64))], [tensor("w", WEIGHT)])
+
+    both = branching(node("MatMul", "x w", "c")), branching(node("Relu", "x", "c"))
+    rules = {"max": {"macs": 2 * 64 * 64}, "max_growth_percent": {"macs": 0}}
+    assert not_passed(judge(*both, **rules)) == {"max_growth_percent.macs": "unknown"}
+    assert judge(*both, **rules, input_values={"first": False}).verdict == "fail"
+
+
+def test_another_format_is_not_judged_unless_a_figure_fails(judge, tmp_path):
+    ends = '<port id="0" precision="FP32"><dim>1</dim></port>'
+    (path := tmp_path / "model.xml").write_text(
+        '<?xml version="1.0"?><net name="n" version="11"><layers>'
+        '<layer id="0" name="x" type="Parameter" version="opset1"><data shape="1" element_type="f32"/>'
+        f'<output>{ends}</output></layer><layer id="1" name="y" type="Result" version="opset1">'
+        f'<input>{ends}</input></layer></layers><edges><edge from-layer="0" from-port="0" to-layer="1" '
+        'to-port="0"/></edges></net>'
+    )
+    unknown = dict.fromkeys(("errors", "interface", "outputs"), "unknown")
+    assert not_passed(judge(path, net(), outputs={})) == unknown
+    assert judge(path, max={"file_bytes": 10}).verdict == "fail"

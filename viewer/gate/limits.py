@@ -49,7 +49,8 @@ def _figure(total: Total, noun: str) -> Figure:
         return Figure(None, 0, problem, total.value)
     if total.value is not None:
         return exact(total.value)
-    problem = f"It leaves out {list_text([f'{counted(gap.count, noun)} {gap.reason}' for gap in total.gaps], _MOST_LISTED)}."
+    gaps = [f"{counted(gap.count, noun)} {gap.reason}" for gap in total.gaps]
+    problem = f"It leaves out {list_text(gaps, _MOST_LISTED)}."
     if total.set_dims:
         problem += f" Give {list_text(total.set_dims, _MOST_LISTED)} a size in dims."
     if total.set_shapes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,8 @@ def runs_on(name: str, findings: Sequence[Finding], answer: Answer, *, allow_est
     message = f"{target['title']}: {target['summary']}"
     if target["verdict"] == "no":
         return RuleResult(rule, "fail", message, [finding_text(e) for e in findings if e.severity == "error"])
-    is_estimate = split["estimate"] if split else target["toml"] is not None
+    is_list = target["toml"] is not None and not tomllib.loads(target["toml"]).get("device")
+    is_estimate = split["estimate"] if split else is_list
     is_judged = allow_estimates if is_estimate else target["verdict"] in ("yes", "partly")
     if split and split["nodes"] and not split["nodes_on_device"]:
         message = f"{target['title']}: every node falls back to the CPU{', by an estimate' * is_estimate}."

@@ -94,7 +94,7 @@ class _Gate:
         )
         self._rules, self._folder = rules, folder
         self._new, self._old = _Model(new, self._sizes), old and _Model(old, self._sizes)
-        self._both = old and ComparisonSession(old, new)
+        self._both = ComparisonSession(old, new) if old else None
         self._notes: list[str] = []
 
     def report(self) -> GateReport:
