@@ -118,6 +118,16 @@ def test_the_offered_command_gains_what_it_says(tmp_path):
     assert checked(fixed)["target"]["verdict"] == "yes"
 
 
+@needs_qnn
+def test_fused_and_expanded_nodes_keep_their_names(tmp_path):
+    nodes = [node("MatMul", "x w", "t", "product"), node("Add", "t b", "u", "bias")]
+    nodes += [node("Hardmax", "u", "v", "odd"), node("Mish", "v", "y", "mish")]
+    weights = [tensor("w", np.ones((3, 3))), tensor("b", [1, 2, 3])]
+    ours = placed(save(model(nodes, outputs=[port("y")], initializers=weights), tmp_path))
+    assert [each["nodes"] for each in ours["on_device"]] == [["n:product", "n:bias"], ["n:mish"]]
+    assert [(each["name"], each["reason"]) for each in ours["fallback"]] == [("odd", "operator")]
+
+
 def test_an_estimate_says_so_and_is_no_error(tmp_path):
     nodes = [node("Relu", "x", "t"), node("Hardmax", "t", "u", "odd"), node("Sigmoid", "u", "y")]
     path = save(model(nodes, [port("x", ("N", 3))], [port("y", ("N", 3))]), tmp_path)

@@ -22,6 +22,7 @@ from viewer.shapes import Shapes
 from viewer.targets import Target, Verdict, target_named
 from viewer.targets.devices import fixes
 from viewer.targets.devices.assignment import NotInstalledError, ProviderError, started_provider
+from viewer.targets.devices.assignment_child import FOR_RECENT_CHIP
 from viewer.targets.devices.estimate import estimate
 from viewer.targets.devices.partitions import Partitions, Placement, partitions_report
 from viewer.targets.devices.text import device_verdict
@@ -109,7 +110,10 @@ def _split_after(source: Source, place: _Place, notes: list[str], fix: fixes.Can
     send_heartbeat()
     try:
         draft = apply_edits(source, read_edits(msgspec.json.encode(fix.edits)), EditReport())
-        return fixes.split_of(draft.source, place(draft.source, draft.shapes_with_symbols()))
+        placement = place(draft.source, draft.shapes_with_symbols())
+        if FOR_RECENT_CHIP in placement.notes:
+            notes.append(f"After a fix: {FOR_RECENT_CHIP}")
+        return fixes.split_of(draft.source, placement)
     except ProviderError as error:
         notes.append(f"{fix.action} could not be measured. {error}")
     except ViewerError:

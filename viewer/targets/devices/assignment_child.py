@@ -19,8 +19,8 @@ QNN = "QNNExecutionProvider"
 _PLUGINS = {QNN: "onnxruntime_qnn", "WebGpuExecutionProvider": "onnxruntime_ep_webgpu"}
 _VERBOSE = 0
 _RECENT_CHIP = {"soc_model": "57"}
-_FOR_RECENT_CHIP = (
-    "QNN could not compile the model for its default chip, so this placement is for the Snapdragon 8 Gen 3 "
+FOR_RECENT_CHIP = (
+    "QNN could not compile the model for its default chip, so the placement is for the Snapdragon 8 Gen 3 "
     "(the provider option soc_model=57)."
 )
 _VALIDATION = re.compile(r"Validation (?:PASSED|FAILED) .*\n((?:\tOperator type: .*\n)+)(?:\tREASON : (.*))?")
@@ -82,7 +82,7 @@ class _Asker:
             # Without the hardware, QNN assumes an old chip, which has no floating-point arithmetic.
             if "Failed to finalize QNN graph" not in str(error):
                 raise
-            session, notes = self._session(path, self._options | _RECENT_CHIP), [_FOR_RECENT_CHIP]
+            session, notes = self._session(path, self._options | _RECENT_CHIP), [FOR_RECENT_CHIP]
         if self._provider not in session.get_providers():  # The runtime only warns, and uses the CPU.
             raise ViewerError("run_failed", "Check its drivers and libraries")
         groups = [

@@ -22,10 +22,10 @@ from viewer.targets.devices.partitions import Reason, ReasonKind
 
 _LABEL = re.compile(r"vwrnode(\d+)x")
 _NO_REASON = Reason("other", "The provider gives no reason.", "none")
-_DYNAMIC = Reason("dynamic shape", "The provider gives no reason, but a size is not fixed.", "derived")
+_RARE_TYPES = ("float64", "string", "complex64", "complex128")
 _KINDS: dict[ReasonKind, re.Pattern[str]] = {
     "dynamic shape": re.compile(r"cannot get shape|dynamic shape", re.IGNORECASE),
-    "operator": re.compile(r"operators of type", re.IGNORECASE),
+    "operator": re.compile(r"operators of type|\bop `\w+` is not supported", re.IGNORECASE),
     "type": re.compile(r"data ?type|element type|\b(u?int|float|fp)\d+|\bdouble\b", re.IGNORECASE),
     "attribute": re.compile(r"attribute|\b(mode|axis|axes|dilations?|strides?|pads?)\b", re.IGNORECASE),
 }
@@ -101,7 +101,9 @@ def original_placement(
             home = count if is_on_device else _reason(said, each, shapes)
             if each is None:
                 added += not is_on_device
-                if (inlined := re.match(r"_inlfunc_([A-Za-z0-9]+)", name)) and not is_on_device:
+                # The parts of an operator that was expanded are named only after its type.
+                inlined = re.match(r"_inlfunc_([A-Za-z0-9]+)", name)
+                if inlined and not (is_on_device and inlined[1] in expanded):
                     expanded[inlined[1]] = home
                 continue
             # A node may have been copied, or have given its name to a helper.
@@ -168,11 +170,17 @@ def _without_own_name(said: str, name: str) -> str:
 
 
 def _reason(said: str, each: NodeInstance | None, shapes: Shapes) -> Reason:
+    said = said and said.rstrip(".") + "."
+    for kind, words in _KINDS.items():
+        if words.search(said):
+            return Reason(kind, said, "provider")
+    values = filter(None, each.node.inputs) if each else ()
+    types = [known for value in values if each and (known := shapes.of(value, each.calls))]
+    start = said or _NO_REASON.message
+    if rare := next((known.dtype for known in types if known.dtype in _RARE_TYPES), None):
+        return Reason("type", f"{start} An input is {rare}, which devices seldom take.", "derived")
     if said:
-        kind = next((kind for kind, words in _KINDS.items() if words.search(said)), "other")
-        return Reason(kind, said.rstrip(".") + ".", "provider")
-    for value in filter(None, each.node.inputs) if each else ():
-        known = each and shapes.of(value, each.calls)
-        if known and not all(isinstance(dim, int) for dim in known.shape or ()):
-            return _DYNAMIC
+        return Reason("other", said, "provider")
+    if any(not isinstance(dim, int) for known in types for dim in known.shape or ()):
+        return Reason("dynamic shape", f"{start} The size of an input is not fixed.", "derived")
     return _NO_REASON

@@ -147,7 +147,7 @@ class Flow:
                 yield from self._walk(body, calls, Instance(body, calls))
             results: list[Instance[Value] | None]
             if instance in self._placed:
-                results = [value and Instance(value, calls) for value in node.outputs]
+                results = [Instance(value, calls) if value else None for value in node.outputs]
             elif node.function and node.function in self._followed and node not in calls:
                 yield from self._walk(node.function, (*calls, node), scope)
                 results = [self._origin(value, (*calls, node)) for value in node.function.outputs]
@@ -198,7 +198,7 @@ class Flow:
         """Returns the values that are made on one side and read on the other."""
         reads = [(value, self._is_on_device(each)) for each in self._placed for value in self._reads(each)]
         for graph, calls in {Instance(self._main), *self._scopes.values()}:
-            is_here = self._is_on_device(graph.parent and NodeInstance(graph.parent, calls))
+            is_here = self._is_on_device(NodeInstance(graph.parent, calls) if graph.parent else None)
             reads += [(found, is_here) for value in graph.outputs if (found := self._origin(value, calls))]
         return {value for value, is_here in reads if self._is_on_device(_maker(value)) != is_here}
 
@@ -206,7 +206,7 @@ class Flow:
 def _maker(value: Instance[Value]) -> NodeInstance | None:
     """Returns a value's producer. The input of a subgraph comes from the control-flow node."""
     node = value.part.producer or value.part.graph.parent
-    return node and NodeInstance(node, value.calls)
+    return NodeInstance(node, value.calls) if node else None
 
 
 def _crossing_bytes(measure: SizeResolver, values: set[Instance[Value]]) -> int | None:
