@@ -128,6 +128,7 @@ def _run_options(driver):
     page.wait_for_selector("dialog[open] canvas")
     yield "tensors of a layer"
     driver.press("Escape")
+    page.click("[aria-controls=run-options]")
     page.get_by_role("button", name="Lower precision").click()
     page.get_by_role("button", name="Check", exact=True).click()
     page.wait_for_selector(".precision[data-run=done]")
