@@ -12,8 +12,10 @@ from viewer.cost.byte_tree import data_files
 from viewer.cost.one_sample import DIMS, one_sample_shapes
 from viewer.cost.run import OVERESTIMATES, run_cost
 from viewer.formats.document import Document
+from viewer.formats.onnx import Source
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import bytes_text, count_text, list_text
+from viewer.runtimes.materialise import lacks_data
 from viewer.shapes import Shapes
 from viewer.tensors.weights import weights
 
@@ -51,7 +53,8 @@ class Measured(NamedTuple):
 def measure(document: Document, shapes: Shapes, sizes: Sizes, file_bytes: int | None = None) -> Measured:
     """Measure one model. `shapes` follow from `sizes`. `file_bytes` replaces a stripped copy's own size."""
     size = document.file_size + sum(file.size for file in data_files(document) if not file.unpacked)
-    stored = Figure(None, at_least=size) if document.missing_files else Figure(size)
+    is_partial = document.missing_files or (isinstance(document, Source) and lacks_data(document))
+    stored = Figure(None, at_least=size) if is_partial else Figure(size)
     cost, assumed = run_cost(document, shapes), {}
     if cost.macs.value is None:
         if document.as_onnx and (typical := Assumptions(document.as_onnx, sizes, shapes).typical):
@@ -104,7 +107,7 @@ def _growth(name: str, old: Figure, new: Figure, is_comparable: bool) -> Growth:
     note = f"The MACs assume {dims}." if dims else ""
     if old.value is None or new.value is None:
         if name == "file_bytes":
-            why = "A data file is missing, so the change in size is unknown."
+            why = "A data file cannot be read, so the change in size is unknown."
         elif old.at_most is None and new.at_most is None:
             why = "Not every node could be counted, so the change in MACs is unknown."
         else:
