@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from onnx import ModelProto, NodeProto
 
@@ -16,6 +17,7 @@ from viewer.ir import CallStack, Graph, Value
 from viewer.ir.expansion import expandable_functions
 from viewer.ir.instances import NodeInstance, passed_value
 from viewer.ir.text import counted
+from viewer.ops.schemas import NEWEST, find_schema
 from viewer.shapes import Shapes
 from viewer.targets.devices.assignment_child import Assignment
 from viewer.targets.devices.partitions import Reason, ReasonKind
@@ -101,10 +103,9 @@ def original_placement(
             home = count if is_on_device else _reason(said, each, shapes)
             if each is None:
                 added += not is_on_device
-                # The parts of an operator that was expanded are named only after its type.
-                inlined = re.match(r"_inlfunc_([A-Za-z0-9]+)", name)
-                if inlined and not (is_on_device and inlined[1] in expanded):
-                    expanded[inlined[1]] = home
+                is_part = not name or name.startswith("_inlfunc_")  # A part of an expanded operator.
+                if is_part and not (is_on_device and op_type in expanded):
+                    expanded[op_type] = home
                 continue
             # A node may have been copied, or have given its name to a helper.
             close = bool(_LABEL.fullmatch(name)), op_type == each.node.op_type
@@ -139,8 +140,8 @@ def _place_fused(
             computed.update((value, calls) for value in node.outputs)
         if each in homes or node.function or node.subgraphs or node.op_type in _ONLY_REMOVED:
             continue
-        if is_fed and node.op_type in expanded:
-            homes[each] = expanded[node.op_type]
+        if is_fed and (places := _places_of_parts(each, expanded)):
+            homes[each] = next((at for at in places if isinstance(at, Reason)), places[0])
         elif is_fed or node.op_type == "DequantizeLinear":
             fused.append(each)
 
@@ -161,6 +162,17 @@ def _place_fused(
         join(each, forward=True)
     for each in fused:
         join(each, forward=False)
+
+
+def _places_of_parts(each: NodeInstance, expanded: dict[str, int | Reason]) -> list[int | Reason]:
+    """Returns where the operators went that this node may have been expanded into."""
+    node = each.node
+    schema: Any = find_schema(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
+    if not schema or node.op_type in ("Relu", "Clip"):  # These two are fused, and never expanded.
+        return []
+    if schema.has_function:
+        return [expanded[part.op_type] for part in schema.function_body.node if part.op_type in expanded]
+    return list(expanded.values()) if schema.has_context_dependent_function else []
 
 
 def _without_own_name(said: str, name: str) -> str:
