@@ -42,5 +42,6 @@ def test_one_model_is_compared_in_two_runtimes(driver, server, tmp_path):
     expect(dialog).not_to_contain_text("0.25")
     page.keyboard.press("Escape")
 
+    open_options(driver)
     against.select_option("")
     expect(page.locator(".run-notice")).to_contain_text("The runtime has changed")

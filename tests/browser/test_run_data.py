@@ -22,6 +22,7 @@ def test_typed_values_samples_and_saved_values(driver, server, tmp_path):
     start(driver)
     expect(found).to_contain_text("-3 to -1", timeout=SLOW)
     expect(found).to_contain_text("Top 3 of logits")
+    open_options(driver)
     typed.fill("")
 
     data = samples(tmp_path / "data", a=[[1, 4, 9]], b=[[1, -1, 1]], c=[[4, 4, 4]])

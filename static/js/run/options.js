@@ -30,5 +30,5 @@ export function optionsRow(...controls) {
   function setCount(count) {
     label.textContent = count ? `Options (${count})` : "Options";
   }
-  return { button, element, setCount };
+  return { button, element, setCount, show };
 }

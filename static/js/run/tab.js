@@ -63,6 +63,9 @@ class RunTab {
     this.#table = withLayers(page, valuesTable(page));
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
+      // The results need the room. A field in the row would take the focus with it.
+      if (this.#options.element.contains(document.activeElement)) this.#button.focus();
+      this.#options.show(false);
       if (this.#running) this.#running.abort();
       else this.#run();
     };
