@@ -15,13 +15,17 @@ from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.float16 import ConvertToFloat16
 from viewer.edit.changes.input_values import SetInputValues
+from viewer.edit.changes.insert_node import InsertNode
 from viewer.edit.changes.interface import AddOutput, RemoveInitializerInputs, RemoveOutput
+from viewer.edit.changes.join import Join
 from viewer.edit.changes.metadata import DeleteMetadata, SetField, SetMetadata
 from viewer.edit.changes.opset import ConvertOpset
 from viewer.edit.changes.port_types import MakeNhwc, SetElementType
 from viewer.edit.changes.remove_node import RemoveNode
 from viewer.edit.changes.rename import Rename
 from viewer.edit.changes.replace import Replace, ReplacePattern
+from viewer.edit.changes.rewire import Rewire
+from viewer.edit.changes.set_constant import SetConstant
 from viewer.edit.changes.shapes import StoreShapes
 from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.waste import RemoveWaste
@@ -37,6 +41,10 @@ EDITS: tuple[type[Edit], ...] = (
     AddOutput,
     RemoveOutput,
     RemoveNode,
+    InsertNode,
+    Rewire,
+    SetConstant,
+    Join,
     SetMetadata,
     DeleteMetadata,
     SetField,
