@@ -31,6 +31,7 @@ RULES: dict[str, Rule] = {
         "Export at an opset whose version of it the target has, or write it with other operators.",
     ),
     "target-type": Rule("A type that the target lacks", "Cast to a type that it has, and back afterwards."),
+    "target-limit": Rule("Outside a limit of the target", "Change the node, or export the model again."),
     "target-refusal": Rule("Refused by the target", "Correct what it names, or export the model again."),
     "undefined-input": Rule(
         "An input that nothing makes", "Correct the name, or add the node, weight or input that is missing."

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from viewer.lint.finding import Finding, found, quoted
+from viewer.targets.constant_folding import Folding
 from viewer.targets.instances import ResolvedInstance
 from viewer.targets.lowest import ResolvedModel
 from viewer.targets.target import Target
 from viewer.targets.verdict import Outcome
+from viewer.targets.violations import violation
 
 ML = "ai.onnx.ml"
 LOWEST_PROMISED_OPSET = 7
@@ -127,6 +130,11 @@ def by_description(resolved: ResolvedModel, target: Target) -> Outcome:
     """Judges a model against a target file."""
     if findings := list(_outside_description(resolved, target)):
         return Outcome("no", "The model is outside what the target file allows.", findings)
+    if target.limits:
+        return Outcome(
+            "unknown",
+            "No node is known to break a limit of the target file. That does not show that it runs.",
+        )
     if target.operators is None:
         return Outcome("unknown", "The versions fit, but the target file lists no operators.")
     return Outcome(
@@ -150,6 +158,9 @@ def _outside_description(resolved: ResolvedModel, target: Target) -> Iterator[Fi
             fix=f"Export it at opset {target.min_opset}, or use viewer edit --opset {target.min_opset}.",
             convert_to=target.min_opset,
         )
+    if target.is_device:  # The nodes that a device does not take fall back to the CPU.
+        return
+    yield from _outside_limits(instances, target)
     if (listed := target.operators) is None:
         return
     by_lower_case = {name.lower(): name for name in listed}
@@ -164,3 +175,16 @@ def _outside_description(resolved: ResolvedModel, target: Target) -> Iterator[Fi
             yield blame(
                 "target-operator", f"{target.title} does not list {quoted(operator)}.{hint}", instance
             )
+
+
+def _outside_limits(instances: list[ResolvedInstance], target: Target) -> Iterator[Finding]:
+    if not target.limits:
+        return
+    folding, listed = Folding(instances), target.operators
+    as_a_whole = {each.node for each in instances if each.node.function and each.operator in (listed or ())}
+    for each in instances:
+        is_judged = each.operator in listed if listed is not None else not each.node.function
+        if not is_judged or (each.node, each.calls) in folding.folded or as_a_whole.intersection(each.calls):
+            continue
+        if reason := violation(each, target, partial(folding.is_constant, calls=each.calls)):
+            yield blame("target-type" if reason.kind == "type" else "target-limit", reason.message, each)

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
-import difflib
-import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from importlib import resources
 from typing import Any
 
 from viewer.errors import ViewerError
 from viewer.lint.finding import quoted
 from viewer.runtimes.libraries import RUNTIMES
+from viewer.targets.file_values import check_known, flag, line, operator_names, toml_value, whole_number
+from viewer.targets.node_limits import GENERAL_KEYS, Limit, limits_of_file
 
 _NAME = re.compile(r"([\w-]+)(?:\s*==\s*v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?:\.\*)?)?")
-_OPERATOR = re.compile(r"[^\s,;]+")
-_KEYS = ("name", "opset", "min_opset", "max_opset", "max_ir", "operators")
-_HIGHEST_VERSION = 1_000_000
+_KEYS = (
+    "name",
+    "opset",
+    "min_opset",
+    "max_opset",
+    "max_ir",
+    "operators",
+    *GENERAL_KEYS,
+    "limits",
+    "device",
+    "source",
+    "version",
+)
+
+DEVICES = {
+    "qnn": "QNNExecutionProvider",
+    "nnapi": "NnapiExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "webgpu": "WebGpuExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+}
+"""The devices that have a table in devices/data, and their execution providers."""
 
 
 @dataclass(frozen=True)
@@ -31,23 +52,43 @@ class Target:
     max_ir: int | None = None
     operators: frozenset[str] | None = None
     """The supported operators, such as `Conv` or `com.microsoft.Gelu`, or None if they are not listed."""
+    limits: tuple[Limit, ...] = ()
+    is_device: bool = False
+    """Whether the nodes that the target does not take fall back to the CPU."""
+    provider: str = ""
+    """ONNX Runtime's name for the execution provider of a built-in device."""
+    source: str = ""
+    """Where the facts of a target file come from. `version` is the version of that source."""
+    version: str = ""
 
     def as_toml(self) -> str:
         """Writes the target as compact TOML for a link, without the comments of the original file."""
-        fields = {"name": self.title, "min_opset": self.min_opset, "max_opset": self.max_opset}
-        fields["max_ir"] = self.max_ir
-        listed = {**fields, "operators": None if self.operators is None else sorted(self.operators)}
-        return "\n".join(
-            f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
-            for key, value in listed.items()
-            if value is not None
-        )
+        fields = {
+            "name": self.title,
+            "min_opset": self.min_opset,
+            "max_opset": self.max_opset,
+            "max_ir": self.max_ir,
+            "operators": self.operators,
+            "limits": [asdict(each) for each in self.limits] or None,
+            "device": self.is_device or None,
+            "source": self.source or None,
+            "version": self.version or None,
+        }
+        return "\n".join(f"{key}={toml_value(value)}" for key, value in fields.items() if value is not None)
+
+
+@cache
+def _built_in_device(name: str) -> Target:
+    table = resources.files("viewer.targets.devices") / "data" / f"{name}.toml"
+    return replace(target_from_toml(table.read_text(encoding="utf-8")), provider=DEVICES[name])
 
 
 def target_named(name: str) -> Target:
+    if (device := name.strip().lower()) in DEVICES:
+        return _built_in_device(device)
     parts = _NAME.fullmatch(name.strip().lower())
     if not parts or parts[1] not in RUNTIMES or (parts[2] and parts[1] != "onnxruntime"):
-        others = ", ".join(each for each in RUNTIMES if each != "onnxruntime")
+        others = ", ".join(each for each in (*RUNTIMES, *DEVICES) if each != "onnxruntime")
         raise ViewerError(
             "bad_request",
             f"{quoted(name)} is not a target. Name onnxruntime, one of its releases such as "
@@ -71,23 +112,24 @@ def target_from_toml(text: str, file_name: str = "") -> Target:
 def _described(table: dict[str, Any], usual_title: str) -> Target:
     if list(table) == ["target"] and isinstance(table["target"], dict):
         table = table["target"]
-    for key in table:
-        if key not in _KEYS:
-            near = difflib.get_close_matches(key, _KEYS, 1, 0.5)
-            advice = f"Write {near[0]} if that was meant. " if near else ""
-            raise ValueError(f"has the unknown key {quoted(key)}. {advice}The keys are {', '.join(_KEYS)}")
-    if not table.keys() - {"name"}:
+    check_known(table, _KEYS)
+    if not table.keys() - {"name", "source", "version", "device"}:
         raise ValueError('describes nothing. Give it max_opset = 13 and operators = ["Conv", "Relu"], say')
     lowest, highest = _opset_range(table)
-    title = table.get("name", "")
-    if not isinstance(title, str):
-        raise ValueError("has a name that is not text. Put it in quotes")
+    operators = operator_names(table.get("operators"))
+    limits, is_device = limits_of_file(table, operators), flag("device", table.get("device", False))
+    if is_device and operators is None and not limits:
+        raise ValueError('describes a device, but not what it takes. Add operators = ["Conv", "Relu"], say')
     return Target(
-        " ".join("".join(c if c.isprintable() else " " for c in title or usual_title).split())[:80],
+        line("name", table.get("name", ""), 80) or line("name", usual_title, 80),
         min_opset=lowest,
         max_opset=highest,
-        max_ir=_version("max_ir", table.get("max_ir")),
-        operators=_operators(table.get("operators")),
+        max_ir=whole_number("max_ir", table.get("max_ir")),
+        operators=operators,
+        limits=limits,
+        is_device=is_device,
+        source=line("source", table.get("source", ""), 200),
+        version=line("version", table.get("version", ""), 80),
     )
 
 
@@ -102,27 +144,7 @@ def _opset_range(table: dict[str, Any]) -> tuple[int | None, int | None]:
             ends = both[0], both[1]
         else:
             raise ValueError("has an opset that is not a range. Write opset = [7, 13], or max_opset = 13")
-    lowest, highest = _version("min_opset", ends[0]), _version("max_opset", ends[1])
+    lowest, highest = whole_number("min_opset", ends[0]), whole_number("max_opset", ends[1])
     if lowest and highest and lowest > highest:
         raise ValueError(f"has opsets from {lowest} to {highest}. Put the lower first")
     return lowest, highest
-
-
-def _version(key: str, value: object) -> int | None:
-    if isinstance(value, str) and value.strip().isdecimal():
-        value = int(value)
-    if value is None or (type(value) is int and 0 < value < _HIGHEST_VERSION):
-        return value
-    raise ValueError(f"gives {quoted(str(value))} as {key}. Write a whole number above zero")
-
-
-def _operators(listed: object) -> frozenset[str] | None:
-    if listed is None:
-        return None
-    if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
-        raise ValueError('has operators that are not a list of names. Write operators = ["Conv", "Relu"]')
-    names = [each.strip().replace("::", ".") for each in listed]
-    for name in names:
-        if not _OPERATOR.fullmatch(name) or not name.isprintable():
-            raise ValueError(f"lists {quoted(name)} as one operator. Put each name in its own quotes")
-    return frozenset(re.sub(r"^(ai\.onnx)?\.(?=[^.]+$)", "", name) for name in names)
