@@ -21,6 +21,7 @@ import { indexOf } from "viewer/panel/query_cache";
  * @property {"sum" | "max"} [combine] How a closed box combines the values inside it. The default is a sum.
  * @property {Record<string, string>} [colours] For each label, a colour of tokens.css or an operator family.
  * @property {string[]} [minor] Labels that colour a box only when it has no other.
+ * @property {boolean} [ownFirst] A node's own label outranks those of the nodes that are folded into its box.
  * @property {string} [note]
  * @property {() => void} [close] The action of the legend's close button. The default removes the overlay.
  *

@@ -79,7 +79,7 @@ function numberScale({ format = countText }, totals, boxes, palette, none) {
  * Colours boxes by label. A box with several labels gets the colour of the most common label.
  * @param {Overlay} overlay @param {Map<number, Total>} totals @param {Palette} palette @returns {Omit<Scale, "none">}
  */
-function labelScale({ values, colours: given = {}, minor = [] }, totals, palette) {
+function labelScale({ values, colours: given = {}, minor = [], ownFirst }, totals, palette) {
   const all = [...new Set(values.values())].filter((label) => typeof label === "string").sort();
   const spare = LABEL_FAMILIES.filter((family) => !all.some((label) => given[label] === family));
   let taken = 0;
@@ -94,8 +94,12 @@ function labelScale({ values, colours: given = {}, minor = [] }, totals, palette
   const inPicture = new Set([...totals.values()].flatMap(({ labels }) => [...labels.keys()]));
   return {
     swatches: [...colours].filter(([label]) => inPicture.has(label)),
-    figureOf({ labels, unknown }) {
-      const rank = (/** @type {string} */ label) => (minor.includes(label) ? 0 : (labels.get(label) ?? 0));
+    figureOf({ labels, unknown, own }) {
+      /** @param {string} label */
+      function rank(label) {
+        if (ownFirst && label === own) return Infinity;
+        return minor.includes(label) ? 0 : (labels.get(label) ?? 0);
+      }
       const [label, ...others] = [...labels.keys()].sort((one, other) => rank(other) - rank(one));
       const rest = others.length > 1 ? [`${others.length} more`] : others;
       const text = [label, ...rest, ...(unknown ? ["?"] : [])].join(", ");

@@ -13,6 +13,7 @@ import { isNode } from "viewer/find/model_index";
  * @property {number | null} amount The total of the known numbers, or null if none is known.
  * @property {Map<string, number>} labels How often each label occurs.
  * @property {number} unknown How many values are unknown.
+ * @property {string} [own] The label of the box's own node.
  */
 
 /**
@@ -34,6 +35,7 @@ export function totalsOn({ values, combine }, index, picture) {
     if (isNode(index.kinds[entry]) && !isContainer(boxes[at])) spokenFor = index.ends[entry];
     const total = totals.get(at) ?? { amount: null, labels: new Map(), unknown: 0 };
     totals.set(at, total);
+    if (typeof value === "string" && boxes[at].key === key) total.own = value;
     if (value === null) total.unknown++;
     else if (typeof value === "string") total.labels.set(value, (total.labels.get(value) ?? 0) + 1);
     else if (total.amount === null) total.amount = value;

@@ -41,10 +41,11 @@ export function providersDisplay(page, { providers, nodes }) {
     summary: `in kernels. ${providers.map(describe).join(" ")}`,
     lists: [{ title: "Nodes", table }],
     overlay: {
-      title: "Provider that ran the node",
+      title: "Provider",
       kind: "label",
       values: new Map(nodes.map((row) => [row.key, labelOf(row)])),
       colours: { CPU: "outgoing", [devices[0]]: "added", [`${devices[0]} (inferred)`]: "layer" },
+      ownFirst: true,
       minor: devices.flatMap((name) => [name, `${name} (inferred)`]),
       note: "A closed box has the CPU's colour if any node in it ran there. Grey has no kernel of its own.",
     },

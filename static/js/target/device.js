@@ -48,12 +48,15 @@ export function deviceHeadline(title, report, colouring) {
   );
 }
 
+/** A derived reason is viewer's own, because the provider gave none. @param {Fallback} node */
+export const reasonOf = ({ reason, origin }) => (origin === "derived" ? `${reason}, derived` : reason);
+
 /** Groups nodes by their reason, with the most common first. @param {Fallback[]} fallback */
 export function byReason(fallback) {
   /** @type {Map<string, Fallback[]>} */
   const groups = new Map();
   for (const node of fallback) {
-    const name = `${node.reason} ${node.message}`;
+    const name = `${reasonOf(node)} ${node.message}`;
     if (!groups.get(name)?.push(node)) groups.set(name, [node]);
   }
   return [...groups.values()].sort((one, other) => other.length - one.length);
@@ -70,7 +73,7 @@ export function fallbackList({ fallback }, page) {
         "summary",
         null,
         icon("chevron-right"),
-        h("code", null, nodes[0].reason),
+        h("code", null, reasonOf(nodes[0])),
         h("span", null, nodes[0].message),
         h("small", null, `×${exactText(nodes.length)}`),
       ),

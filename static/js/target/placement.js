@@ -4,7 +4,7 @@ import { boxShowing } from "viewer/find/marking";
 import { setOverlay } from "viewer/overlay/overlay";
 import { indexOf } from "viewer/panel/query_cache";
 import { byId, h } from "viewer/shell/dom";
-import { byReason } from "viewer/target/device";
+import { byReason, reasonOf } from "viewer/target/device";
 import { counted } from "viewer/text/figures";
 
 /** @import { Overlay } from "viewer/overlay/overlay" */
@@ -71,6 +71,7 @@ function overlayOf(title, { estimate, fallback, on_device: partitions }, colouri
     kind: "label",
     values,
     colours: { Device: "added", CPU: "outgoing" },
+    ownFirst: true,
     minor: [...new Set(labels)],
     note: "A closed box has the CPU's colour if any node in it falls back. Grey does not run.",
   };
@@ -95,7 +96,8 @@ function noticesOf(title, { estimate, fallback, on_device: partitions }, page) {
       ),
     );
   const own = fallback.find(({ key }) => key === selection);
-  if (own) return [notice("cpu", `Falls back from ${title} to the CPU`, [own.message])];
+  if (own)
+    return [notice("cpu", `Falls back from ${title} to the CPU`, [`Reason: ${reasonOf(own)}.`, own.message])];
   const at = partitions.findIndex(({ nodes }) => nodes.includes(selection));
   const notices =
     at < 0 ? [] : [notice("device", `On ${title}, in partition ${at + 1} of ${partitions.length}`, [])];

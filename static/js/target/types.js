@@ -1,6 +1,6 @@
 /**
  * As in viewer/targets/devices/partitions.py.
- * @typedef {{name: string, op_type: string, reason: string, message: string, key: string}} Fallback
+ * @typedef {{name: string, op_type: string, reason: string, message: string, origin: string, key: string}} Fallback
  * @typedef {{summary: string, count: number, command: string | null, edits: string[][], is_estimate: boolean}} Fix
  *
  * @typedef {object} Partitions
