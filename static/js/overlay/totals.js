@@ -33,6 +33,7 @@ export function totalsOn({ values, combine }, index, picture) {
     if (at < 0) continue;
     if (isContainer(boxes[at]) && boxes[at].key !== key) continue;
     if (isNode(index.kinds[entry]) && !isContainer(boxes[at])) spokenFor = index.ends[entry];
+    /** @type {Total} */
     const total = totals.get(at) ?? { amount: null, labels: new Map(), unknown: 0 };
     totals.set(at, total);
     if (typeof value === "string" && boxes[at].key === key) total.own = value;
