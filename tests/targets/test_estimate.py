@@ -8,6 +8,7 @@ import pytest
 from tests.build import model, node, opened, port
 from tests.models import real_model
 from viewer.errors import ViewerError
+from viewer.formats.onnx import read
 from viewer.ir.sizes import Sizes
 from viewer.shapes import refine_shapes
 from viewer.targets import target_from_toml, target_named
@@ -84,3 +85,12 @@ def test_agreement_with_the_usability_checker(is_fixed, tmp_path):
         groups = [{n.name for n in group if n.op_type != "Identity"} for group in theirs.supported_groups]
         assert ours == [group for group in groups if group]
         assert bool(ours) == is_fixed
+
+
+@pytest.mark.parametrize(("name", "expected"), [("nnapi", (1, 3, 323)), ("coreml", (1, 1, 323))])
+def test_the_shape_arithmetic_of_a_dynamic_model_makes_no_partitions(name, expected):
+    """The figures are the usability checker's, less a Slice whose ends Core ML needs constant."""
+    source = read(real_model("minilm"))
+    placed = estimate(source, refine_shapes(source, Sizes()), target_named(name)).nodes
+    groups = Flow(source, placed).partitions()
+    assert (len(groups), sum(map(len, groups)), len(placed)) == expected

@@ -60,7 +60,7 @@ def _broken(
     yield from _of_shapes(instance, limit, target, takes)
     for slot in sorted(limit.constant_inputs or ()):
         if (value := instance.input(slot)) and not is_constant(value):
-            name = quoted(schema.inputs[slot].name) if schema and slot < len(schema.inputs) else slot
+            name = quoted(schema.inputs[slot].name) if schema and slot < len(schema.inputs) else str(slot)
             # Contents that shape inference follows are computed from sizes.
             is_size = instance.shapes.contents(value, instance.calls) is not None
             message = f"{takes} only if its input {name} is a constant."

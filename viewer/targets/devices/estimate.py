@@ -21,12 +21,13 @@ def estimate(source: Source, shapes: Shapes, target: Target) -> Placement:
     instances = resolved_instances(source, shapes)
     folding, listed = Folding(instances), target.operators
     layers = {each.norm: each.layer for each in foldable_norms(source) if each.layer.op_type == "Conv"}
+    removed = folding.folded | _fused_into_reshapes(instances)
     expanded = {each.calls for each in instances}
     placed: dict[NodeInstance, Reason | None] = {}
     whole: set[NodeInstance] = set()
     for each in instances:
         node, calls = here = NodeInstance(each.node, each.calls)
-        if here in folding.folded or _is_copy(each):
+        if here in removed or _is_copy(each):
             continue
         if any(NodeInstance(call, calls[:depth]) in whole for depth, call in enumerate(calls)):
             continue
@@ -44,6 +45,35 @@ def estimate(source: Source, shapes: Shapes, target: Target) -> Placement:
     version = target.version and f"version: {target.version}"
     origin = ", ".join(filter(None, (target.source or f"the target file of {target.title}", version)))
     return Placement(placed, True, origin)
+
+
+def _fused_into_reshapes(instances: list[ResolvedInstance]) -> set[NodeInstance]:
+    """Finds the nodes that only compute a Reshape's shape, where ONNX Runtime writes that as a constant."""
+    fused: set[NodeInstance] = set()
+    reshapes = {NodeInstance(each.node, each.calls) for each in instances if _has_constant_form(each)}
+    for each in reversed(instances):
+        node, calls = each.node, each.calls
+        if node.op_type not in ("Concat", "Unsqueeze", "Gather", "Shape") or not (made := node.outputs[:1]):
+            continue
+        if not made[0] or made[0] in node.graph.outputs:
+            continue
+        readers = {NodeInstance(use.node, calls) for use in made[0].uses}
+        shaped = {it for it in readers if it in reshapes and it.node.input(0) is not made[0]}
+        if readers and readers - shaped <= fused:
+            fused.add(NodeInstance(node, calls))
+    return fused
+
+
+def _has_constant_form(instance: ResolvedInstance) -> bool:
+    """Tells whether a Reshape's concatenated shape can be written with numbers, 0 and a single -1."""
+    shape = instance.input(1)
+    if instance.operator != "Reshape" or not shape or instance.integer("allowzero", 0):
+        return False
+    dims, before = instance.shapes.contents(shape, instance.calls), instance.shape(0) or ()
+    if dims is None or None in dims or not shape.producer or shape.producer.op_type != "Concat":
+        return False
+    others = [dim for axis, dim in enumerate(dims) if before[axis : axis + 1] != (dim,)]
+    return sum(dim == -1 or isinstance(dim, str) for dim in others) <= 1
 
 
 def _is_copy(instance: ResolvedInstance) -> bool:
