@@ -152,7 +152,9 @@ def judged(
     )
     partitions = None
     if chosen.is_device:
-        verdict, partitions = on_device(session, chosen, variant, general, verdict, rank=with_fixes)
+        verdict, partitions = on_device(
+            session, chosen, variant, general, verdict, rank=with_fixes and may_run
+        )
     described: dict[str, Any] = {
         "title": verdict.title,
         "verdict": verdict.verdict,
