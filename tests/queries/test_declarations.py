@@ -21,11 +21,11 @@ from viewer.workers.result_cache import ResultCache
 
 def test_declarations_and_routes_import_nothing_heavy():
     code = """
-import importlib, pkgutil, sys
+import importlib, pathlib, sys
 import viewer.queries, viewer.web.app
-for module in pkgutil.iter_modules(viewer.queries.__path__):
-    if module.name != "standalone":  # It declares no query.
-        importlib.import_module("viewer.queries." + module.name)
+for file in pathlib.Path(viewer.queries.__file__).parent.glob("*.py"):
+    if b"@query(" in file.read_bytes():  # Only workers import the others.
+        importlib.import_module("viewer.queries." + file.stem)
 print(sorted({"onnx", "numpy", "msgspec", "cachetools", "viewer.ir"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

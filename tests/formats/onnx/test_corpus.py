@@ -18,6 +18,6 @@ def test_every_file_has_a_summary_an_export_and_a_picture(path):
 
 
 @pytest.mark.parametrize("path", corpus("ort"))
-def test_ort_files_are_named(path):
-    with pytest.raises(ViewerError, match=r"ONNX Runtime's \.ort format"):
+def test_ort_files_are_not_read_as_onnx(path):
+    with pytest.raises(ViewerError, match="works only on ONNX models"):
         read(path)
