@@ -5,6 +5,7 @@ import { may } from "viewer/shell/capabilities";
 import { byId } from "viewer/shell/dom";
 import { ModelPage } from "viewer/shell/model_page";
 import { themeButton } from "viewer/shell/theme";
+import { storedEdits } from "viewer/state/stored_edits";
 
 /**
  * The data that the HTML template passes to the page.
@@ -25,7 +26,10 @@ if (boot.model) {
   if (boot.error) page.fail(boot.error.message);
   else {
     page.store.flush();
-    page.open();
+    const edits = page.can.edit && storedEdits(boot.model.id);
+    if (edits)
+      import("viewer/edit/list").then(({ restore }) => restore(page, edits)).finally(() => page.open());
+    else page.open();
   }
   const { id } = boot.model;
   if (boot.by_address) import("viewer/address/transfer").then(({ followTransfers }) => followTransfers(id));

@@ -4,7 +4,7 @@ import { BackendError } from "viewer/backend/interface";
 import { ask, download, receive, request } from "viewer/backend/request";
 import { may } from "viewer/shell/capabilities";
 
-/** @import { Backend, Sizes, Task } from "viewer/backend/interface" */
+/** @import { Backend, Edit, Sizes, Task } from "viewer/backend/interface" */
 
 /**
  * The request for a Scene that the page sends before its modules have loaded.
@@ -44,7 +44,11 @@ const posting = (body) => ({ method: "POST", headers: { "Content-Type": "applica
  * @returns {Backend}
  */
 export function httpBackend(modelId, firstScene) {
-  const model = `api/models/${modelId}`;
+  const original = `api/models/${modelId}`;
+  /** The URL of what the page shows: the original, or a draft of it. */
+  let model = original;
+  /** @type {Edit[]} */
+  let drafted = [];
   let sized = "";
   /** @param {string} path @param {Record<string, unknown>} [fields] */
   function withSizes(path, fields = {}) {
@@ -55,7 +59,8 @@ export function httpBackend(modelId, firstScene) {
    * Returns the URL of the model or run that holds a tensor. A run's keys are `r:RUN:SIDE:VALUE`.
    * @param {Record<string, unknown>} query
    */
-  const holder = ({ key }) => model + (/^r:\w+:/.test(`${key}`) ? `/runs/${`${key}`.split(":")[1]}` : "");
+  const holder = ({ key }) =>
+    /^r:\w+:/.test(`${key}`) ? `${original}/runs/${`${key}`.split(":")[1]}` : model;
   return {
     async scene(view, reveal) {
       const early = firstScene;
@@ -75,17 +80,26 @@ export function httpBackend(modelId, firstScene) {
       }),
     script: may.weights ? () => fetchScript(`${model}/script`) : undefined,
     modelFile: (id) => `api/models/${id}/download`,
-    edit: (edits) => request(`${model}/edits`, posting(JSON.stringify({ edits }))),
+    cut: (cut) => request(`${original}/edits`, posting(JSON.stringify({ edits: [...drafted, cut] }))),
+    drafts: {
+      create: (edits) => ask(`${original}/drafts`, posting(JSON.stringify({ edits }))),
+      use(draft) {
+        model = draft ? `api/models/${draft.id}` : original;
+        drafted = draft?.edits ?? [];
+        if (draft) firstScene = undefined;
+      },
+      copy: (verify) => request(`${model}/copy`, posting(JSON.stringify({ verify }))),
+    },
     compare: (old, next) => request("api/comparisons", posting(JSON.stringify({ old, new: next }))),
     runTask: (kind, task) => runTask(model, kind, task),
-    taskResult: async (id) => (await ask(`${model}/tasks/${encodeURIComponent(id)}`)).result,
+    taskResult: async (id) => (await ask(`${original}/tasks/${encodeURIComponent(id)}`)).result,
     readNodeData: (file, options, signal) =>
       request(`${model}/node-data?${paramsOf({ name: file.name, ...options })}`, {
         method: "POST",
         body: file,
         signal,
       }),
-    decodeText: async (file) => (await ask(`${model}/decoded-text`, { method: "POST", body: file })).text,
+    decodeText: async (file) => (await ask(`${original}/decoded-text`, { method: "POST", body: file })).text,
     query: (name, params) => ask(withSizes(`answers/${name}`, params)),
     hasQuery: () => true,
     index: () => ask(withSizes("index")),

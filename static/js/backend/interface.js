@@ -22,7 +22,8 @@
  * @property {(view: View, options: {fragment: string, weights: boolean, traces?: boolean, note?: string}) => Promise<Blob>} [standaloneHtml]
  * @property {() => Promise<{file: Blob, lacksData: boolean}>} [script] Returns a Python script, or a zip of the script and the weights.
  * @property {(modelId: string) => string} [modelFile] Returns the URL of a stored model's file.
- * @property {(edits: Edit[]) => Promise<{url: string}>} [edit] Makes an edited copy, and returns the URL of its comparison with the original.
+ * @property {(cut: Edit) => Promise<{url: string}>} [cut] Stores a part of what is shown as a model, and returns its URL.
+ * @property {Drafts} [drafts]
  * @property {(oldId: string, newId: string) => Promise<{url: string}>} [compare]
  * @property {(kind: "runs" | "profiles" | "precision", task: Task) => Promise<{id: string, result: any}>} [runTask]
  *   Runs the model. When the task's signal aborts, this throws an error whose code is "cancelled".
@@ -52,6 +53,24 @@
  * @typedef {{file: File, input: string, isSaved?: boolean, preprocess?: string[]}} InputFile If `input` is empty, the server finds the input from the file.
  * @typedef {{seed?: string, values?: string[], files?: InputFile[], params?: Record<string, string>, iterations?: Record<string, number>}} Inputs
  * @typedef {Inputs & {sizes: Sizes, onProgress: (share: number, doing: string) => void, signal: AbortSignal}} Task
+ */
+
+/**
+ * @typedef {object} Draft The original with a list of edits applied in memory.
+ * @property {string} id
+ * @property {Edit[]} edits
+ * @property {{done: string[], changed: string[]}[]} steps For each edit, its sentences and the keys of what it changed.
+ * @property {string[]} changed
+ * @property {string[]} warnings
+ * @property {string} command
+ * @property {string} python
+ *
+ * @typedef {import("viewer/edit/result").Report & {url: string, download: string, model: {id: string}}} Copy
+ *
+ * @typedef {object} Drafts
+ * @property {(edits: Edit[]) => Promise<Draft>} create
+ * @property {(draft: Draft | null) => void} use Makes later requests refer to this draft, or with null to the original.
+ * @property {(verify: boolean) => Promise<Copy>} copy Writes the draft that is in use, and stores it as a model.
  */
 
 /** A failure whose message is written for the user. */

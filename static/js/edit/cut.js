@@ -1,9 +1,9 @@
 /** The buttons that make a model of the selection or the trace, at the sizes that are being tried. */
 
 import { editFields } from "viewer/edit/dims";
-import { applyEdits } from "viewer/edit/offer";
 import { kindOf } from "viewer/selection/parts";
 import { h, icon } from "viewer/shell/dom";
+import { showError, showNotice } from "viewer/shell/notices";
 import { isSet, sizesText } from "viewer/sizes/settings";
 
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -51,7 +51,7 @@ function cutButton(
   if (!page.can.edit) return false;
   function onclick() {
     const { dims, shapes, values } = editFields(page.store.state);
-    applyEdits(page, [{ edit: "extract", ...part(), dims, shapes, input_values: values }]);
+    openCut(page, { edit: "extract", ...part(), dims, shapes, input_values: values });
   }
   // The button can outlast the sizes, so its title is written when it is needed.
   function describe() {
@@ -62,4 +62,28 @@ function cutButton(
   const button = h("button", props, label === "Cut out" && icon("cut"), label);
   describe();
   return button;
+}
+
+let isCutting = false;
+
+/** Stores the cut as a model of its own, and goes to it. @param {ModelPage} page @param {import("viewer/backend/interface").Edit} cut */
+async function openCut(page, cut) {
+  if (isCutting || !page.backend.cut) return;
+  isCutting = true;
+  const waiting = h(
+    "div",
+    { class: "notice-body" },
+    h("strong", null, "Making and verifying a copy"),
+    h("progress"),
+  );
+  const notice = h("div", { class: "notice", role: "status" }, waiting);
+  showNotice(notice);
+  try {
+    const { url } = await page.backend.cut(cut);
+    addEventListener("pageshow", () => notice.remove(), { once: true });
+    location.assign(`${url}?edited`);
+  } catch (error) {
+    showError("No copy was made", error);
+  }
+  isCutting = false;
 }

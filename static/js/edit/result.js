@@ -29,14 +29,24 @@ const NO_REPORT = {
   size: "",
 };
 
+/** @param {Report} report */
+export const lookOf = ({ verdict, warnings }) =>
+  verdict === "faulty" || warnings.length ? "warning" : verdict === "verified" ? "check" : "info";
+
+/** Builds the lines that give the verdict, its grounds and the warnings. @param {Report} report */
+export const verdictOf = ({ verdict, verification, warnings }) => [
+  h("p", null, h("strong", null, VERDICTS[verdict]), " ", h("span", null, verification.join(" "))),
+  ...warnings.map((warning) => h("em", null, warning)),
+];
+
 /** @param {ModelPage} page */
 export async function mountResult(page) {
   const edited = page.model.sides?.[1] ?? page.model;
   await page.addStyle("edit");
   /** @type {Report} */
-  const { done, warnings, verdict, verification, size } = Reflect.get(window, "boot").edit ?? NO_REPORT;
-  const look =
-    verdict === "faulty" || warnings.length ? "warning" : verdict === "verified" ? "check" : "info";
+  const report = Reflect.get(window, "boot").edit ?? NO_REPORT;
+  const { done, size } = report;
+  const look = lookOf(report);
   const href = page.backend.modelFile?.(edited.id);
   /** @type {HTMLElement} */
   const bar = h(
@@ -47,8 +57,7 @@ export async function mountResult(page) {
       "div",
       { class: "edit-report", tabindex: 0 },
       h("p", null, done.join(" "), " ", h("span", null, `${size} The original is unchanged.`)),
-      h("p", null, h("strong", null, VERDICTS[verdict]), " ", h("span", null, verification.join(" "))),
-      warnings.map((warning) => h("em", null, warning)),
+      verdictOf(report),
     ),
     page.isComparison &&
       h(

@@ -13,8 +13,9 @@ import { indexOf } from "viewer/panel/query_cache";
 /** @typedef {keyof typeof TONES} Tone */
 /**
  * Its text shows while the pointer is on the box. An image shows its label instead, which quotes nothing
- * from the model. Its `tag` replaces the tone's glyph, if the box has no other badge.
- * @typedef {{tone: Tone, text: string, label?: string, tag?: string}} Badge
+ * from the model. Its `tag` replaces the tone's glyph, if the box has no other badge. A change turns
+ * the other boxes grey, unless it has `keepsColours`.
+ * @typedef {{tone: Tone, text: string, label?: string, tag?: string, keepsColours?: boolean}} Badge
  */
 
 /** The most severe tone comes first. */
@@ -105,7 +106,7 @@ function dress(page, picture, palette) {
   // Operator family colours could be mistaken for change marks.
   const plain = { fill: palette.stub, line: palette.outline, ink: palette.text, wash: palette.background };
   const isComparison = [...(owners.get(page)?.values() ?? [])].some((badges) =>
-    [...badges.values()].some(({ tone }) => TONES[tone].isChange),
+    [...badges.values()].some(({ tone, keepsColours }) => TONES[tone].isChange && !keepsColours),
   );
   return {
     tint: isComparison ? (box) => tints.get(identityOf(box)) ?? plain : undefined,

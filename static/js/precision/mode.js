@@ -76,7 +76,8 @@ export class PrecisionMode {
       this.#table.element,
     );
     this.#invite(LEAD);
-    for (const name of ["reloaded", "inputs"]) page.events.addEventListener(name, () => this.#outdate());
+    for (const name of ["reloaded", "edited", "inputs"])
+      page.events.addEventListener(name, () => this.#outdate());
     let sizes = JSON.stringify(this.#sizes());
     page.store.subscribe(() => {
       const before = sizes;

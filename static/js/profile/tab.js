@@ -130,7 +130,7 @@ class ProfileTab {
     page.store.subscribe(
       (state, before) => state.colour && state.colour !== before.colour && this.#paint(false),
     );
-    page.events.addEventListener("reloaded", () => profiles.clear());
+    for (const name of ["reloaded", "edited"]) page.events.addEventListener(name, () => profiles.clear());
     page.events.addEventListener("inputs", () => this.follow());
   }
 

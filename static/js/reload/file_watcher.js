@@ -47,10 +47,23 @@ export async function watchFile(page, notes, reload) {
   let drawn = page.firstRevision;
   let seen = drawn;
   let pause = EVERY_MS;
+  // An edit changes the revision too, so a poll that overlaps one says nothing about the file.
+  let isEditing = false;
+  let editsShown = 0;
+  page.events.addEventListener("editing", () => {
+    isEditing = true;
+  });
+  page.events.addEventListener("edited", () => {
+    isEditing = false;
+    editsShown++;
+    drawn = seen = page.stage.picture?.scene.revision ?? "";
+  });
   for (;;) {
     await new Promise((rested) => setTimeout(rested, pause));
     await tabVisible();
+    const editsBefore = editsShown;
     const answer = await backend.revision().catch(() => undefined);
+    if (isEditing || editsShown !== editsBefore) continue;
     // An upload never changes, but it may be deleted while the user is in another tab.
     if (answer === null) return addEventListener("focus", () => backend.revision?.().catch(() => {}));
     pause = answer ? EVERY_MS : AFTER_SILENCE_MS;

@@ -45,7 +45,7 @@ export class ModelPage {
   roots = new Roots(this);
   /**
    * Fires "shapes" when other sizes or a changed file are shown, and "index" when a new search index has
-   * arrived.
+   * arrived. It fires "editing" and "edited" before and after another list of edits is shown.
    */
   events = new EventTarget();
   /** @type {Anchor | null | undefined} The state's camera that the stage already has. */
@@ -63,6 +63,8 @@ export class ModelPage {
   #sceneListeners = [];
   /** @type {Promise<unknown> | undefined} Settles once the parts that load after the first picture are there. */
   extras;
+  /** @type {(() => Promise<void>) | undefined} Fetches everything again after the model has changed. One of the extras sets it. */
+  reload;
 
   /** @param {Backend} backend @param {Named & {sides?: Named[]}} model @param {string} assets */
   constructor(backend, model, assets) {

@@ -36,6 +36,7 @@ export async function mountSizes(page) {
     status.replaceChildren(statusOf(flow, page));
   });
   flow.start();
+  page.reload = () => flow.reload();
   await Promise.all([page.addStyle("sizes"), page.addStyle("menu")]);
   if (page.can.trySizes) {
     button.append(icon("chevron-down"));
@@ -43,7 +44,7 @@ export async function mountSizes(page) {
     KEYS.push({ section: "View", keys: ["s"], does: "Try a size", run: () => button.click() });
   }
   float("bottom-left", notes);
-  watchFile(page, notes, () => flow.reload());
+  watchFile(page, notes, page.reload);
   prefetchModules();
 }
 
