@@ -26,6 +26,7 @@ FOR_ANYONE = {"/health", "/static/<version>/<path:asset>", "/s/<secret>"}
 MODEL = "/api/models/<model_id>"
 FOR_MEMBERS = {("DELETE", MODEL), ("POST", MODEL + "/files"), ("POST", MODEL + "/shares")}
 FOR_MEMBERS |= {("POST", MODEL + "/edits"), ("GET", MODEL + "/shares")}
+FOR_MEMBERS |= {("POST", MODEL + "/drafts"), ("GET", MODEL + "/draft"), ("POST", MODEL + "/copy")}
 FOR_MEMBERS |= {("POST", MODEL + "/profiles"), ("POST", MODEL + "/precision"), ("POST", MODEL + "/node-data")}
 FOR_MEMBERS |= {("POST", MODEL + "/runs"), *((way, MODEL + "/tasks/<task_id>") for way in ("GET", "DELETE"))}
 FOR_MEMBERS |= {("GET", MODEL + "/runs/<run_id>/" + end) for end in ("tensor", "tensor.npy")}

@@ -27,7 +27,9 @@ class _Collect(Action):
     """Keeps the edits of all flags in one list, in the order given."""
 
     def __call__(self, _: ArgumentParser, arguments: Namespace, words: Any, *__: object) -> None:
-        arguments.edits = read.joined(arguments.edits, self.const(*words))
+        edit = self.const(*words)
+        is_whole = self.const is read.described
+        arguments.edits = [*arguments.edits, edit] if is_whole else read.joined(arguments.edits, edit)
 
 
 def add_file_flags(command: ArgumentParser) -> None:
@@ -75,6 +77,7 @@ def add_flags(command: ArgumentParser) -> None:
     flag("--remove-only", "RULE", edits.remove_waste, "remove the waste of one rule, such as dead-node")
     flag("--fold-batch-norm", "", edits.fold_batch_norm, "fold BatchNormalization into the weights before it")
     flag("--simplify", "", edits.simplify, "simplify with onnxslim")
+    flag("--edit", "JSON", read.described, "apply an edit given as JSON, as the HTTP API takes it")
     flag("--opset", "N", read.convert_opset, "convert to this opset of the standard domain")
 
 

@@ -1,5 +1,6 @@
 """Parses the arguments of the `viewer edit` flags that do not pass them to `viewer.edits` as they are."""
 
+import json
 import re
 from contextlib import suppress
 
@@ -10,6 +11,13 @@ from viewer.queries.variant import read_variant
 
 _TYPED = re.compile(r"(.+):((?:int|float|string)s?|tensor)", re.DOTALL)
 _AXIS = re.compile(r"(?:(.+):)?(-?[0-9]{1,9})=(.+)", re.DOTALL)
+
+
+def described(text: str) -> Edit:
+    with suppress(ValueError, RecursionError):
+        if isinstance(edit := json.loads(text), dict) and "edit" in edit:
+            return edit
+    raise _refusal('a JSON object, such as {"edit": "rename", "old": "a", "new": "b"}', text)
 
 
 def rename(text: str) -> Edit:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from viewer.inspector.index import IndexBuilder
     from viewer.ir import Keys
     from viewer.lint.recorded import Recorded
+    from viewer.queries.drafts import Drafts
     from viewer.shapes import Shapes
     from viewer.tensors.service import TensorService
     from viewer.tensors.view import TensorView
@@ -178,6 +179,12 @@ class Session:
     def recorded_configuration(self) -> Facts | None:
         """For a shared copy, what the configuration files beside its original said."""
         return recorded_configuration(self.path) if self.confine else None
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        from viewer.queries.drafts import Drafts
+
+        return Drafts(self)
 
     @cached_property
     def keys(self) -> Keys:

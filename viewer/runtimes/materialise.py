@@ -107,7 +107,7 @@ def _is_plain(source: Source) -> bool:
 
     Runtimes refuse data files that are links. We also do not rely on them to stay inside the model's folder.
     """
-    if not source.tensors.own.on_disk or is_text(source):
+    if source.is_edited or not source.tensors.own.on_disk or is_text(source):
         return False
     folder = source.path.resolve().parent
     for location in external_locations(source):

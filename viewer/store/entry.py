@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     opened_at: float | None
     sides: tuple[Entry, Entry] | None = None
     """The old and new model of a comparison, or of its snapshot. `path` is then the new model's path."""
+    draft: Path | None = None
+    """The record of the edits to apply. The other fields then describe the original."""
 
     @property
     def file(self) -> Path:

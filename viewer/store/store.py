@@ -12,6 +12,7 @@ from viewer.errors import ViewerError
 from viewer.store.blobs import Blobs, has_content
 from viewer.store.database import Database, unusable
 from viewer.store.deletions import Deletions, has_died, this_writer
+from viewer.store.drafts import DRAFT_ID, DraftRecords
 from viewer.store.entry import SECRET_LENGTH, Entry, Share, new_id
 from viewer.store.folder import make_private, private_folder
 from viewer.store.in_place import InPlace
@@ -34,6 +35,7 @@ class Store:
         self.tasks = self.folder / "tasks"
         """The folder that holds a subfolder named `MODEL-ID` for each run or profile."""
         self.edit_reports = Records(self.folder / "edits")
+        self.drafts = DraftRecords(self.folder / "drafts")
         self._origins = Records(self.folder / "origins")
         records = self.edit_reports, self._origins
         self._deletions = Deletions(self._uploads, self._database, self._blobs, records)
@@ -53,6 +55,12 @@ class Store:
 
         A shared snapshot is looked up by the secret of its link, while that is valid.
         """
+        if DRAFT_ID.fullmatch(model_id):
+            raise ViewerError(
+                "is_draft",
+                "This needs a file, and the edits are not written yet. Download the edited model and use "
+                "that copy, or discard the edits.",
+            )
         if len(model_id) == SECRET_LENGTH:
             if self.share(model_id) and (snapshot := self.snapshot(model_id)):
                 return snapshot
@@ -75,6 +83,12 @@ class Store:
             "This link names a model that is not here: it was removed, or belongs to another viewer. "
             "Open the file again.",
         )
+
+    def model_or_draft(self, model_id: str) -> Entry:
+        """Look up an id for a route that can answer for a draft too."""
+        if found := DRAFT_ID.fullmatch(model_id):
+            return self.get(found[1])._replace(draft=self.drafts.file_of(model_id))
+        return self.get(model_id)
 
     def comparison(self, old: Entry, new: Entry) -> Entry:
         """Return the comparison of two models.
@@ -185,6 +199,7 @@ class Store:
             with self._database.writing() as connection:
                 connection.execute("UPDATE models SET opened_at = NULL WHERE id = ?", (entry.id,))
         else:
+            self.drafts.delete_for(entry)
             self._deletions.delete(self._stored_id(entry))
 
     @contextmanager

@@ -19,7 +19,7 @@ def can_load_in_place(source: Source) -> bool:
 
     It must not open any file that we would refuse.
     """
-    if not source.tensors.own.on_disk or is_text(source) or lacks_weights(source):
+    if source.is_edited or not source.tensors.own.on_disk or is_text(source) or lacks_weights(source):
         return False
     return all(_is_safe(source, location) for location in external_locations(source))
 

@@ -67,6 +67,7 @@ class Trial:
     def _loaded(self, path: Path) -> Outcome:
         form = "Unpacked, it" if self._source.tensors.own.unpacked else "It"
         start = f"{'Saved in binary form, it' if is_text(self._source) else form} loads on the CPU"
+        start = "With the edits, it loads on the CPU" if self._source.is_edited else start
         run = self._run(path)
         return run._replace(summary=f"{start}, {run.summary}", has_loaded=True)
 

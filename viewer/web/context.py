@@ -58,7 +58,7 @@ def _unchecked_ref(entry: Entry) -> ModelRef:
     if entry.sides:
         old, new = map(_unchecked_ref, entry.sides)
         return new._replace(old=(old.path, old.confine))
-    return ModelRef(str(entry.path), confine=entry.kind != "file")
+    return ModelRef(str(entry.path), confine=entry.kind != "file", draft=str(entry.draft or ""))
 
 
 def ask(entry: Entry, asked: Request[object]) -> bytes:

@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from typing import Any
 
-from flask import Response, jsonify, request
+from flask import Response, jsonify, request, url_for
 
 from viewer.errors import ViewerError
-from viewer.queries import editing, viewing
+from viewer.queries import drafts, editing, viewing
 from viewer.queries.query import AccessRule
 from viewer.sources.files import data_path
 from viewer.store import Entry
@@ -16,37 +17,96 @@ from viewer.store.names import relative_path
 from viewer.web.access import Routes
 from viewer.web.context import ask, context, link_to, model_ref, plain_model
 from viewer.web.downloads import attachment, pieces, zipped
+from viewer.web.responses import encoded_json
 
 routes = Routes("edits", __name__, url_prefix="/api/models/<model_id>")
 
+_OPEN_IT = "Open the model itself to edit it."
 _LONGEST_STEM = 50
 """The limit in characters, each of up to four bytes. The data file's name must fit too."""
 
 
 @routes.post("/edits", access=AccessRule.MANAGE)
 def edit(model_id: str) -> tuple[Response, int]:
-    store, pool = context().store, context().pool
-    original = plain_model(model_id, "Open the model itself to edit it.")
+    original, edits = plain_model(model_id, _OPEN_IT), _asked_edits()
+    is_cut = any(each.get("edit") == "extract" for each in edits)
+    name = _cut_name(original, json.dumps(edits).encode()) if is_cut else _copy_name(original)
+    edited, report = _stored_copy(original, edits, name)
+    # An extracted part is shown alone. In a comparison, the removed nodes would hide it.
+    shown = edited if is_cut else context().store.comparison(original, edited)
+    context().pool.submit(model_ref(shown), viewing.scene())
+    return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
+
+
+@routes.post("/drafts", access=AccessRule.MANAGE)
+def add_draft(model_id: str) -> tuple[Response, int]:
+    original, edits = plain_model(model_id, _OPEN_IT), _asked_edits()
+    revision = ask(original, drafts.try_edits(described=json.dumps(edits))).decode()
+    return draft(context().store.drafts.add(original, edits, revision)), 201
+
+
+@routes.get("/draft", access=AccessRule.MANAGE)
+def draft(model_id: str) -> Response:
+    entry = _draft_entry(model_id)
+    # The same names work on the next export. Only a file that is served in place has a path to give.
+    model = str(entry.path) if entry.kind == "file" and not entry.is_by_address else entry.name
+    described = json.loads(ask(entry, drafts.describe(model=model, output=_download_name(entry))))
+    return encoded_json(
+        json.dumps({"id": model_id} | described).encode()
+    )  # jsonify would reorder attributes.
+
+
+@routes.post("/copy", access=AccessRule.MANAGE)
+def copy_draft(model_id: str) -> tuple[Response, int]:
+    original = _draft_entry(model_id)._replace(draft=None)
+    if (record := context().store.drafts.read(model_id)) is None:
+        raise ViewerError("no_such_model", "This list of edits cannot be read. Open the original.")
+    edited, report = _stored_copy(original, record["edits"], _download_name(original))
+    links = {"model": link_to(edited), "download": url_for(".download", model_id=edited.id)}
+    return jsonify(link_to(edited) | links | report), 201
+
+
+def _draft_entry(model_id: str) -> Entry:
+    entry = context().store.model_or_draft(model_id)
+    if entry.draft is None:
+        raise ViewerError("bad_request", f"{entry.name} has no edits. Give the id of a draft.")
+    return entry
+
+
+def _asked_edits() -> list[dict[str, Any]]:
+    """Read the request's edits, and refuse those that would open a file of the server."""
     asked = request.get_json(force=True, silent=True)
-    if not isinstance(asked, dict) or not isinstance(asked.get("edits"), list) or not asked["edits"]:
+    if not isinstance(asked, dict) or not isinstance(edits := asked.get("edits"), list) or not edits:
         raise ViewerError("bad_request", "Send a JSON object with a list of one or more edits as edits.")
-    if not isinstance(verify := asked.get("verify", True), bool):
+    for each in edits:
+        if not isinstance(each, dict):
+            raise ViewerError("bad_edit", "That is not a list of edits: each must be an object.")
+        if each.get("edit") == "join":
+            raise ViewerError(
+                "bad_edit", "A server opens no file by its path. Join models with `viewer edit`."
+            )
+        if each.get("file") is not None and not each.get("npy"):
+            raise ViewerError(
+                "bad_edit", "A server opens no file by its path. Send the file's contents as npy."
+            )
+    return edits
+
+
+def _stored_copy(original: Entry, edits: list[Any], name: str) -> tuple[Entry, dict[str, Any]]:
+    """Write the edited copy as an upload, verified unless the request says otherwise. Return its report too."""
+    store, asked = context().store, request.get_json(force=True, silent=True)
+    if not isinstance(verify := asked.get("verify", True) if isinstance(asked, dict) else True, bool):
         raise ViewerError("bad_request", "Send true or false as verify, or leave it out.")
-    is_cut = any(isinstance(each, dict) and each.get("edit") == "extract" for each in asked["edits"])
     store.verify(original)
     with store.upload() as upload:
-        edits = json.dumps(asked["edits"]).encode()
-        model = upload.folder / relative_path(_cut_name(original, edits) if is_cut else _copy_name(original))
-        report = json.loads(ask(original, editing.edit(described=edits, output=str(model), verify=verify)))
+        model = upload.folder / relative_path(name)
+        wanted = editing.edit(described=json.dumps(edits), output=str(model), verify=verify)
+        report = json.loads(ask(original, wanted))
         del report["files"]  # These are paths on the server.
         store.edit_reports.write(upload.id, report)
         upload.collect()
         upload.seal()
-        edited = upload.publish(model)
-    # An extracted part is shown alone. In a comparison, the removed nodes would hide it.
-    shown = edited if is_cut else store.comparison(original, edited)
-    pool.submit(model_ref(shown), viewing.scene())
-    return jsonify(link_to(shown) | {"model": link_to(edited)} | report), 201
+        return upload.publish(model), report
 
 
 @routes.get("/download", access=AccessRule.WEIGHTS)
@@ -70,6 +130,11 @@ def _cut_name(original: Entry, edits: bytes) -> str:
     stem = Path(original.name).stem
     digest = hashlib.sha256(stem.encode(errors="replace") + edits).hexdigest()[:6]
     return f"{re.sub(r'[.]cut-[0-9a-f]{6}$', '', stem)[:_LONGEST_STEM]}.cut-{digest}.onnx"
+
+
+def _download_name(original: Entry) -> str:
+    """Name a draft's copy. The name is always the same, because the model's bytes name its data file."""
+    return f"{Path(original.name).stem[:_LONGEST_STEM]}.edited.onnx"
 
 
 def _copy_name(original: Entry) -> str:

@@ -29,7 +29,7 @@ _TYPES = {
 
 @routes.route("/image.<any(svg, png, pdf, dot):kind>", methods=["GET", "POST"], access=AccessRule.READ)
 def image(model_id: str, kind: str) -> Response:
-    entry = context().store.get(model_id)
+    entry = context().store.model_or_draft(model_id)
     asked: dict[str, object] = {
         name: request.args[name] for name in ("theme", "scale", "zoom", "transparent") if name in request.args
     }
@@ -43,7 +43,8 @@ def image(model_id: str, kind: str) -> Response:
         asked |= {name: body[name] for name in ("colouring", "selection", "badges") if body.get(name)}
     look = json.dumps(asked | {"format": kind}).encode()
     drawn = ask(entry, image_of_scene(scene=scene, options=look))
-    return attachment(drawn, _TYPES[kind], entry.name.removesuffix(".onnx"), f".{kind}")
+    stem = entry.name.removesuffix(".onnx") + (".edited" if entry.draft else "")
+    return attachment(drawn, _TYPES[kind], stem, f".{kind}")
 
 
 @routes.get("/script", access=AccessRule.WEIGHTS)
@@ -87,4 +88,4 @@ def page(model_id: str) -> Response:
 
 @routes.get("/tensor.npy", access=AccessRule.WEIGHTS)
 def tensor(model_id: str) -> Response:
-    return npy_response(context().store.get(model_id), viewing.tensor, viewing.tensor_piece)
+    return npy_response(context().store.model_or_draft(model_id), viewing.tensor, viewing.tensor_piece)

@@ -59,6 +59,10 @@ def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
 
     if not may(AccessRule.MANAGE):
         raise ViewerError("forbidden", "A run is shown only to those who have the server's access token.")
+    if entry.draft:
+        raise ViewerError(
+            "is_draft", "That run is of the original. Download the edited model and run that copy."
+        )
     variant = asked.arguments["variant"]
     folder = str(task_of(entry.id, variant.run).folder)
     try:
@@ -146,7 +150,7 @@ _CUSTOM_VIEWS: dict[Query[..., Any], Callable[[Entry], Response]] = {
 
 
 def _view(query: Query[..., Any], model_id: str) -> Response:
-    entry = context().store.get(model_id)
+    entry = context().store.model_or_draft(model_id)
     return _CUSTOM_VIEWS[query](entry) if query in _CUSTOM_VIEWS else encoded_json(answer(entry, query))
 
 

@@ -22,7 +22,7 @@ def serve(channel: Channel) -> None:
     session: Session | None = None
     open_model = None
     while True:
-        model, request = marshal.loads(channel.receive())
+        (*model, draft), request = marshal.loads(channel.receive())
         if session is not None and (model != open_model or not session.is_current()):
             session = None
             gc.unfreeze()
@@ -31,7 +31,11 @@ def serve(channel: Channel) -> None:
             path, confine, old = open_model = model
             session = Session(Path(path), confine)
             session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
-        channel.send(*_run(session, request))
+        channel.send(*_run(session.drafts.session(draft) if draft else session, request))
+        if draft and session.drafts.has_garbage():
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
 
 
 def _run(session: Session, request: tuple[object, ...]) -> tuple[int, bytes]:

@@ -27,6 +27,8 @@ class ModelRef(NamedTuple):
     """Whether external data must lie within the model's folder."""
     old: tuple[str, bool] | None = None
     """The `path` and `confine` of the model that this one is compared with."""
+    draft: str = ""
+    """The path of a record of edits to apply in memory. A draft uses the workers of its original."""
 
 
 class Pool:
@@ -54,7 +56,7 @@ class Pool:
         idle_timeout: float = 0,
     ) -> Reply:
         """Queue a request for one of the model's workers, and start that worker if needed."""
-        message = _message(model, request)
+        message, model = _message(model, request), model._replace(draft="")
         with self._lock:
             by_kind = self._open[model] = self._open.pop(model, {})
             if kind not in by_kind:

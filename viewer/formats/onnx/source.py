@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from viewer.formats.document import ByteItem, Document, TensorBytes
 
@@ -27,6 +27,8 @@ class Source(Document):
     protos: Protos
     encoding: str = "text"
     """The message in a binary file (model, graph, tensor or sequence), or "text" for a text file."""
+    is_edited: ClassVar[bool] = False
+    """Whether the file at `path` holds only the original, so that a runtime must not be given it."""
 
     @property
     def as_onnx(self) -> Source:

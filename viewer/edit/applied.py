@@ -1,0 +1,121 @@
+"""A model with edits applied in memory: what each edit changed, and a document that queries can read."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypedDict, cast
+
+from viewer.edit.changes.change import Edit, EditReport
+from viewer.edit.draft import Draft
+from viewer.edit.pieces import ByteRange, Encoder, Piece, restore_payload, size
+from viewer.edit.protos import copied
+from viewer.formats.document import ByteItem
+from viewer.formats.onnx import Source
+from viewer.formats.onnx.walk import tensors_in
+from viewer.ir import Keys, Node, Value
+
+
+class Step(TypedDict):
+    done: list[str]
+    changed: list[str]
+
+
+class Applied:
+    """The result of a list of edits. It is never modified, so a refused edit leaves it as it was."""
+
+    def __init__(self, source: Source, keys: Keys | None = None) -> None:
+        self.source, self.keys = source, keys or Keys(source.model)
+        self.steps: list[Step] = []
+        self.warnings: list[str] = []
+
+    def then(self, edit: Edit) -> Applied:
+        draft, report = Draft(self.source), EditReport()
+        edit.apply(draft, report)
+        after = Applied(draft.refresh())
+        after.steps = [*self.steps, {"done": report.done, "changed": after.changed_since(self)}]
+        after.warnings = self.warnings + report.warnings
+        return after
+
+    def changed_since(self, earlier: Applied) -> list[str]:
+        """List the keys of the parts whose content is new. Keys are not compared, since they can shift."""
+        known = set(earlier._digests.values())
+        return [self.keys.of(part) for part, digest in self._digests.items() if digest not in known]
+
+    @cached_property
+    def _digests(self) -> dict[Node | Value, int]:
+        return {part: hash(content) for part, content in _contents(self.source)}
+
+
+def _contents(source: Source) -> Iterator[tuple[Node | Value, object]]:
+    for graph in source.model.graphs:
+        for node in graph.nodes:
+            yield node, source.node_proto(node).SerializeToString()
+        ports = {*graph.inputs, *graph.outputs}
+        for value in graph.values:
+            data = value.initializer and source.tensor_proto(value.initializer).SerializeToString()
+            yield value, (value.name, data, value in ports and repr(value.declared))
+
+
+class EditedSource(Source):
+    """An edited model that has no file. Its bytes are those that it would have, with the same data files."""
+
+    is_edited = True
+
+    @classmethod
+    def of(cls, source: Source) -> EditedSource:
+        return cls(**{each.name: getattr(source, each.name) for each in fields(source)})
+
+    def __post_init__(self) -> None:
+        self.member, self.encoding = "", "model"
+
+    @property
+    def file_size(self) -> int:
+        return len(self._bytes)
+
+    @file_size.setter
+    def file_size(self, _: int) -> None:
+        """Ignore the original's size. The new one is computed only when it is asked for."""
+
+    def byte_map(self) -> Counter[ByteItem]:
+        from viewer.formats.onnx.byte_map import attribute_bytes
+
+        return attribute_bytes(self, cast(bytes, self._bytes), "model")
+
+    @cached_property
+    def _bytes(self) -> _Joined:
+        proto, encoder = copied(self.proto), Encoder()
+        for tensor in list(tensors_in(proto)):
+            restore_payload(encoder, self.tensors, tensor)
+        return _Joined(encoder.pieces(proto))
+
+
+class _Joined:
+    """Pieces that can be indexed and sliced as one sequence of bytes. A range is read only if it is asked for."""
+
+    def __init__(self, pieces: list[Piece]) -> None:
+        self._pieces = pieces
+        self._starts = [0, *accumulate(size([piece]) for piece in pieces)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, where: int | slice) -> Any:
+        if isinstance(where, int):
+            return self[where : where + 1][0]
+        (start, end, _), parts = where.indices(len(self)), []
+        while start < end:
+            number = bisect_right(self._starts, start) - 1
+            piece, first = self._pieces[number], start - self._starts[number]
+            count = min(end, self._starts[number + 1]) - start
+            parts.append(
+                piece.file.read(piece.offset + first, count)
+                if isinstance(piece, ByteRange)
+                else piece[first : first + count]
+            )
+            start += count
+        return b"".join(parts)

@@ -1,0 +1,127 @@
+"""Drafts: a model with a list of edits applied in memory, which the original's workers answer for."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from viewer.errors import ViewerError
+from viewer.queries.query import query
+from viewer.queries.session import Session
+
+if TYPE_CHECKING:
+    from viewer.edit.applied import Applied
+    from viewer.formats.document import Document
+
+_KEPT = 4
+
+
+class Drafts:
+    """The latest drafts of one model. A new edit starts from the longest list that is already applied."""
+
+    def __init__(self, original: Session) -> None:
+        from cachetools import LRUCache
+
+        self._original = original
+        self._applied: LRUCache[tuple[str, ...], Applied] = LRUCache(_KEPT)
+        self._sessions: LRUCache[str, DraftSession] = LRUCache(_KEPT)
+        self._made = 0
+
+    def session(self, record: str) -> DraftSession:
+        if record not in self._sessions:
+            self._sessions[record] = DraftSession(self._original, Path(record))
+        return self._sessions[record]
+
+    def has_garbage(self) -> bool:
+        """Tell, once, that enough drafts were dropped for a full collection to be worth its time."""
+        is_due = self._made >= 2 * _KEPT
+        self._made *= not is_due
+        return is_due
+
+    @cached_property
+    def unedited(self) -> Applied:
+        from viewer.edit.applied import Applied
+
+        return Applied(self._original.source, self._original.keys)
+
+    def applied(self, described: list[Any], *, is_recorded: bool = False) -> Applied:
+        from viewer.edit.changes import read_edits
+
+        edits, key = read_edits(json.dumps(described)), tuple(map(json.dumps, described))
+        start = next((count for count in range(len(key), 0, -1) if key[:count] in self._applied), 0)
+        applied = self._applied[key[:start]] if start else self.unedited
+        for number in range(start, len(edits)):
+            try:
+                applied = self._applied[key[: number + 1]] = applied.then(edits[number])
+            except ViewerError as error:
+                if not is_recorded or error.code == "cancelled":
+                    raise
+                raise ViewerError(
+                    "stale_edit",
+                    f"Edit {number + 1} ({described[number]['edit']}) no longer applies to "
+                    f"{self._original.file_name}. {error.message} Undo that edit, or discard the edits.",
+                ) from None
+            self._made += 1
+        return applied
+
+
+class DraftSession(Session):
+    def __init__(self, original: Session, record: Path) -> None:
+        super().__init__(original.path, original.confine)
+        self.unedited, self._record = original, record
+
+    @property
+    def revision(self) -> str:
+        return f"{self.unedited.revision}-{self._record.stem.rpartition('-')[2]}"
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        try:
+            record: dict[str, Any] = json.loads(self._record.read_bytes())
+        except (OSError, ValueError):
+            raise ViewerError(
+                "no_such_model", "This list of edits cannot be read. Open the original."
+            ) from None
+        return record
+
+    @cached_property
+    def applied(self) -> Applied:
+        try:
+            self.unedited.load()
+        finally:
+            self._stamps = self.unedited.stamps
+        return self.unedited.drafts.applied(self.record["edits"], is_recorded=True)
+
+    @cached_property
+    def document(self) -> Document:
+        from viewer.edit.applied import EditedSource
+
+        self.keys = self.applied.keys
+        return EditedSource.of(self.applied.source)
+
+
+@query(needs_onnx=True)
+def try_edits(session: Session, *, described: str) -> bytes:
+    """Apply a JSON list of edits in memory, or raise the refusal. Return the original's revision."""
+    session.drafts.applied(json.loads(described))
+    return session.revision.encode()
+
+
+@query()
+def describe(session: Session, *, model: str, output: str) -> dict[str, Any]:
+    """Describe a draft. `model` and `output` are the file names for the command and the Python code."""
+    from viewer.edit.repeat import as_command, as_python
+
+    assert isinstance(session, DraftSession)
+    applied, edits = session.applied, session.record["edits"]
+    return {
+        "edits": edits,
+        "steps": applied.steps,
+        "changed": applied.changed_since(session.unedited.drafts.unedited),
+        "warnings": applied.warnings,
+        "command": as_command(edits, model, output),
+        "python": as_python(edits, model, output),
+        "original_changed": session.record["revision"] != session.unedited.revision,
+    }
