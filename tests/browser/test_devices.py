@@ -52,4 +52,4 @@ def test_a_device_its_fallbacks_its_fix_and_its_profile(driver, new_driver, serv
 
     driver.follow("panel=target&target=nnapi")
     page.get_by_role("button", name="Fix in a copy").first.click()
-    page.wait_for_url("**edited**")
+    expect(page.locator("#edits li").first).to_be_visible(timeout=60_000)

@@ -1,4 +1,4 @@
-"""From what is on screen, through an edit and its comparison, to a downloaded file."""
+"""From what is on screen, through the list of edits, to a downloaded file."""
 
 import onnx
 import pytest
@@ -18,10 +18,8 @@ def path(tmp_path):
 def download_after(driver, label, path):
     page = driver.page
     page.locator(".edit-offer:visible", has_text=label).click()
-    page.wait_for_url("**edited**")
-    driver.wait()
-    with page.expect_download() as started:
-        page.get_by_role("link", name="Download").click()
+    with page.expect_download(timeout=90_000) as started:
+        page.locator("#edits").get_by_role("button", name="Download").click(timeout=60_000)
     assert started.value.suggested_filename == "model.edited.onnx"
     started.value.save_as(copy := path.with_name("copy.onnx"))
     return onnx.load(copy)
@@ -31,7 +29,10 @@ def test_from_a_finding_to_a_file(driver, server, path):
     driver.open_file(server, path)
     driver.follow("panel=findings")
     made = download_after(driver, "Remove no-op nodes", path)
-    expect(driver.page.get_by_label("The edited copy")).to_contain_text("Removed 1 idle node.")
+    expect(driver.page.locator("#edits li")).to_contain_text("Removed 1 idle node.")
+    expect(driver.page.locator("[data-rule=no-op]")).to_have_count(0)
+    driver.page.get_by_role("button", name="Compare with the original").click()
+    expect(driver.page.get_by_label("The edited copy")).to_contain_text("Removed 1 idle", timeout=60_000)
     expect(driver.page.locator("#changes-removed")).to_contain_text("1 removed")
     assert [each.name for each in made.graph.node] == ["relu", "neg"]
     assert are_same(outputs_of(path), outputs_of(path.with_name("copy.onnx")))
@@ -40,7 +41,7 @@ def test_from_a_finding_to_a_file(driver, server, path):
     driver.wait()
     driver.follow("panel=findings")
     expect(driver.page.locator(".findings-rule")).to_have_attribute("data-rule", "stale-shape")
-    driver.page.get_by_role("button", name="Store the inferred shapes").click()
+    download_after(driver, "Store the inferred shapes", path)
     driver.page.get_by_role("link", name="Open the copy").click()
     driver.wait()
     driver.follow("panel=findings")
@@ -57,7 +58,8 @@ def test_shape_overrides_and_a_targets_opset(driver, server, path):
     driver.page.fill("#sizes form .sizes-line", "n=4")
     made = download_after(driver, "Store in a copy", path)
     assert made.graph.output[0] == port("y", (4, 3))
-    driver.open_file(server, path)
+    driver.page.get_by_role("button", name="Discard").click()
+    expect(driver.page.locator("#edits")).to_be_hidden()
     driver.follow("panel=target")
     driver.page.get_by_label("A release of ONNX Runtime").select_option("onnxruntime==1.13")
     made = download_after(driver, "Convert to opset 17", path)

@@ -55,11 +55,12 @@ def test_a_value_from_a_link_can_be_stored_in_a_copy(driver, server, switched):
     expect(driver.page.locator("#sizes-button")).to_have_text("flag = true, gain = 0.5", timeout=60_000)
     driver.page.click("#sizes-button")
     expect(driver.page.locator(".sizes-inputValues").get_by_label("gain")).to_have_value("0.5")
-    with driver.page.expect_request("**/edits", timeout=60_000) as sent:
+    with driver.page.expect_request("**/drafts", timeout=60_000) as sent:
         driver.page.get_by_role("button", name="Store in a copy").click()
     edit = {"edit": "set_input_values", "values": {"flag": "true", "gain": "0.5"}}
     assert sent.value.post_data_json == {"edits": [edit]}
-    driver.page.wait_for_url("**/*edited*", timeout=60_000, wait_until="commit")
+    expect(driver.page.locator("#edits li")).to_have_count(1, timeout=60_000)
+    expect(driver.page.locator("#sizes-button")).to_have_text("Try a size")
 
 
 def test_a_share_link_keeps_the_values(new_driver, server, switched):

@@ -23,6 +23,7 @@ def tour(driver, server, folder):
     yield from _panes(driver)
     yield from _menus_and_dialogs(driver)
     yield from _tabs(driver)
+    yield from _edits(driver)
     yield from _comparison(driver, new)
 
     page.goto(server.url + "?start")
@@ -134,6 +135,17 @@ def _run_options(driver):
     page.wait_for_selector(".precision[data-run=done]")
     yield "precision"
     page.get_by_role("button", name="Back to the run").click()
+
+
+def _edits(driver):
+    page = driver.page
+    edit = {"edit": "rename", "old": "n:leak", "new": "activation"}
+    page.evaluate("async edit => (await import('viewer/edit/list')).add(edit)", edit)
+    with page.expect_download():
+        page.locator("#edits").get_by_role("button", name="Download").click()
+    yield "list of edits"
+    page.get_by_role("button", name="Discard").click()
+    page.wait_for_selector("#edits", state="hidden")
 
 
 def _comparison(driver, new):
