@@ -56,7 +56,7 @@ def operator_doc(node: Node) -> OperatorDoc | None:
     """Return the documentation at the node's opset, or the newest if its domain is not imported."""
     if node.function is not None:
         return None
-    return _find(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
+    return find_doc(node.domain, node.op_type, node.graph.opsets.get(node.domain, NEWEST))
 
 
 def parameters_by_slot(parameters: tuple[ParameterDoc, ...], count: int) -> list[tuple[str, str]]:
@@ -72,7 +72,7 @@ def is_runtime_domain(domain: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _find(domain: str, op_type: str, opset: int) -> OperatorDoc | None:
+def find_doc(domain: str, op_type: str, opset: int) -> OperatorDoc | None:
     schema = find_schema(domain, op_type, opset)
     if schema is not None:
         return _document(schema, "ONNX")

@@ -18,6 +18,7 @@ _MODULES_WITH_ROUTES = (
     "runtimes",
     "diff",
     "exports",
+    "edit_forms",
 )
 
 

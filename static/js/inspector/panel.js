@@ -1,6 +1,7 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
+import { editButton } from "viewer/edit/forms/entry";
 import { bundleOf, withBundle } from "viewer/inspector/bundle";
 import { aloneButton, breakable, copyButton, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";
@@ -119,6 +120,7 @@ function heading(details, host) {
       h("span", null, details.kind),
       details.root && aloneButton(details.root, host),
       host.page && cutSelectionButton(host.page, [details.key]),
+      host.page && editButton(host.page, [details.key]),
     ),
     details.title && h("h2", { class: "ins-title" }, shortened(details.title)),
     details.name && name,

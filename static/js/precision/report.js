@@ -1,5 +1,6 @@
 /** Shows the result of a precision check as a summary, a table of layers and the graph's colours. */
 
+import { float16Button } from "viewer/edit/forms/entry";
 import { linkTo, someOf } from "viewer/findings/tab";
 import { Table } from "viewer/panel/table";
 import { item } from "viewer/run/summary";
@@ -41,6 +42,7 @@ export function summaryOf(report, page, paint) {
   const [title, ...rest] = report.verdict.split(/(?<=\.) /);
   const isFine = report.tolerance_met && exclude.length < layers.length;
   const copy = copyButton(JSON.stringify(exclude), "Copy the list");
+  const convert = report.to === "float16" && float16Button(page, exclude);
   const colour = h("button", { class: "button", onclick: paint }, "Colour by error");
   /** @param {OutOfRange[]} tensors @param {(tensor: OutOfRange) => string} words */
   const list = (tensors, words) =>
@@ -53,7 +55,7 @@ export function summaryOf(report, page, paint) {
       isFine ? "fine" : "warning",
       [title.replace(/\.$/, "")],
       h("p", null, rest.join(" "), samples > 1 && ` That is the worst of ${counted(samples, "sample")}.`),
-      h("div", { class: "precision-actions" }, exclude.length > 0 && copy, colour),
+      h("div", { class: "precision-actions" }, convert, exclude.length > 0 && copy, colour),
     ),
     overflow.length > 0 &&
       item(

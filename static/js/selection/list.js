@@ -1,6 +1,7 @@
 /** The list of several selected parts, above the details of the current one. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
+import { editButton } from "viewer/edit/forms/entry";
 import { breakable, shortened } from "viewer/inspector/controls";
 import { actionsFor, indexOf } from "viewer/selection/actions";
 import { kindOf } from "viewer/selection/parts";
@@ -43,6 +44,7 @@ export class SelectionList {
         { class: "ins-kind" },
         h("h2", { class: "ins-title" }, titleOf(selected)),
         cutSelectionButton(page, selected),
+        editButton(page, selected.filter(kindOf)),
         iconButton("close", "Clear the selection (Esc)", () => page.select("")),
       ),
       actionsFor(page, selected),
