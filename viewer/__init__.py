@@ -12,15 +12,6 @@ if TYPE_CHECKING:
     from viewer.api.showing import show
     from viewer.errors import ViewerError
 else:
-    import sys
-
-    class _Package(type(sys)):
-        def __setattr__(self, name, value):
-            # Importing the subpackage viewer/gate/ would otherwise replace the function of the same name.
-            if name != "gate" or not isinstance(value, type(sys)):
-                super().__setattr__(name, value)
-
-    sys.modules[__name__].__class__ = _Package
 
     def __getattr__(name):
         if name not in __all__:

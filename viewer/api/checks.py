@@ -9,7 +9,7 @@ from pathlib import Path
 
 from viewer.api.given import Dims, Given, InputValues, Shapes, as_file, opened, plain_sizes
 from viewer.api.results import Check, Diff, Gate, Info, decoded
-from viewer.gate.rules import read_rules, rules_from
+from viewer.gating.rules import read_rules, rules_from
 from viewer.queries import cost, findings
 from viewer.queries import diff as diffs
 from viewer.queries import gate as gates

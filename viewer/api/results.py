@@ -8,8 +8,8 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from viewer.gate.records import Measure, RuleResult, Verdict, decode_report
-from viewer.gate.report import report_markdown, report_text
+from viewer.gating.records import Measure, RuleResult, Verdict, decode_report
+from viewer.gating.report import report_markdown, report_text
 from viewer.ir import Dim
 from viewer.ir.text import counted, list_text
 from viewer.terminal import terminal_text

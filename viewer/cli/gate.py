@@ -10,9 +10,9 @@ from viewer.cli.destination import check_output, write_file
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_json, print_text
 from viewer.errors import ViewerError
-from viewer.gate.records import EXIT_STATUS, decode_report
-from viewer.gate.report import report_markdown, report_text
-from viewer.gate.rules import Rules, read_rules
+from viewer.gating.records import EXIT_STATUS, decode_report
+from viewer.gating.report import report_markdown, report_text
+from viewer.gating.rules import Rules, read_rules
 from viewer.queries.gate import gate
 from viewer.scratch import scratch_folder
 from viewer.settings import Settings

@@ -1,4 +1,4 @@
-"""The query behind `viewer gate`. It gathers what check, diff, cost and run say, for `viewer.gate`."""
+"""The query behind `viewer gate`. It gathers what check, diff, cost and run say, for `gating`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError
-from viewer.gate.records import Figure, GateReport, Measure, RuleResult, overall
+from viewer.gating.records import Figure, GateReport, Measure, RuleResult, overall
 from viewer.heartbeat import send_heartbeat
 from viewer.queries.comparison import ComparisonSession, accepted_overrides
 from viewer.queries.findings import NamedTarget, findings_of, judged
@@ -21,8 +21,8 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
-    from viewer.gate.interface import Side
-    from viewer.gate.rules import Outputs, Rules
+    from viewer.gating.interface import Side
+    from viewer.gating.rules import Outputs, Rules
     from viewer.lint.finding import Finding
 
 
@@ -34,7 +34,7 @@ def gate(session: Session, *, folder: str, baseline: str | None, rules: bytes) -
     """
     from msgspec import json
 
-    from viewer.gate.rules import Rules
+    from viewer.gating.rules import Rules
     from viewer.queries.diff import require_current
 
     old = Session(Path(baseline), session.confine) if baseline else None
@@ -57,7 +57,7 @@ class _Model:
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
-        from viewer.gate.limits import figures_of
+        from viewer.gating.limits import figures_of
         from viewer.queries.cost import overview
         from viewer.runtimes.materialise import lacks_data
 
@@ -68,7 +68,7 @@ class _Model:
 
     @property
     def side(self) -> Side:
-        from viewer.gate.interface import Side
+        from viewer.gating.interface import Side
 
         shapes = self.session.shapes_for(), self.session.shapes_for(self.variant)
         return Side(self.session.source, *shapes, self.variant.sizes)
@@ -113,7 +113,7 @@ class _Gate:
 
     def _unused_sizes(self) -> Iterator[RuleResult]:
         """Report sizes that apply to neither model. If an input is still dynamic, they may be misspelt."""
-        from viewer.gate.rules import nearest
+        from viewer.gating.rules import nearest
 
         used = [each.variant for each in (self._new, self._old) if each]
         session = self._new.session
@@ -137,13 +137,13 @@ class _Gate:
             yield RuleResult(f"input_values.{name}", "unknown", message)
 
     def _errors(self) -> RuleResult:
-        from viewer.gate.findings import unused_accepts, without_errors
+        from viewer.gating.findings import unused_accepts, without_errors
 
         self._notes += unused_accepts(self._new.findings, self._rules.accept)
         return without_errors(self._new.findings, self._rules.accept)
 
     def _comparison(self) -> tuple[_Model, ComparisonSession]:
-        from viewer.gate.limits import NEEDS_BASELINE
+        from viewer.gating.limits import NEEDS_BASELINE
 
         if not (self._old and self._both):
             raise ViewerError("usage", NEEDS_BASELINE)
@@ -152,20 +152,20 @@ class _Gate:
         return self._old, self._both
 
     def _interface(self) -> RuleResult:
-        from viewer.gate.interface import keeps_interface
+        from viewer.gating.interface import keeps_interface
 
         old, both = self._comparison()
         is_same = self._rules.interface == "same"
         return keeps_interface(both.comparison, old.side, self._new.side, must_be_same=is_same)
 
     def _target(self, target: NamedTarget) -> RuleResult:
-        from viewer.gate.targets import runs_on
+        from viewer.gating.targets import runs_on
 
         return runs_on(target[0], *self._new.on_target(target), allow_estimates=self._rules.allow_estimates)
 
     def _measures(self) -> Iterator[Measure]:
-        from viewer.gate.rules import MEASURES
-        from viewer.gate.targets import partitions_measure
+        from viewer.gating.rules import MEASURES
+        from viewer.gating.targets import partitions_measure
 
         for name, figure in self._new.figures.items():
             yield Measure(name, MEASURES[name], self._old.figures[name] if self._old else None, figure)
@@ -182,8 +182,8 @@ class _Gate:
                 yield partitions_measure(target[0], old, new, allow_estimates=self._rules.allow_estimates)
 
     def _limits(self, measures: list[Measure]) -> Iterator[RuleResult]:
-        from viewer.gate.interface import sized_differently
-        from viewer.gate.limits import within_growth, within_limit
+        from viewer.gating.interface import sized_differently
+        from viewer.gating.limits import within_growth, within_limit
 
         old, is_onnx = self._old, self._both and self._both.is_onnx
         if old and is_onnx and (problem := sized_differently(old.side, self._new.side)):
@@ -199,8 +199,8 @@ class _Gate:
                 yield from results or [RuleResult(f"{key}.{name}", "unknown", message)]
 
     def _outputs(self, rule: Outputs) -> RuleResult:
-        from viewer.gate.outputs import same_outputs
-        from viewer.gate.rules import nearest
+        from viewer.gating.outputs import same_outputs
+        from viewer.gating.rules import nearest
 
         old, both = self._comparison()
         names = {value.name for side in both.sides for value in side.source.model.main.outputs}

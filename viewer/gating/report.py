@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from viewer.gate.limits import growth_text
-from viewer.gate.records import Figure, GateReport, Measure, RuleResult, Verdict
+from viewer.gating.limits import growth_text
+from viewer.gating.records import Figure, GateReport, Measure, RuleResult, Verdict
 from viewer.ir.text import bytes_text, count_text, counted
 from viewer.terminal import terminal_text
 

@@ -6,8 +6,8 @@ import pytest
 from onnx import TensorProto
 
 from tests.build import graph, model, node, port, save, tensor
-from viewer.gate.records import decode_report
-from viewer.gate.rules import rules_from
+from viewer.gating.records import decode_report
+from viewer.gating.rules import rules_from
 from viewer.queries.gate import gate
 from viewer.queries.session import Session
 

@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from viewer.gate.findings import finding_text
-from viewer.gate.limits import exact
-from viewer.gate.records import Figure, Measure, RuleResult
+from viewer.gating.findings import finding_text
+from viewer.gating.limits import exact
+from viewer.gating.records import Figure, Measure, RuleResult
 from viewer.lint.finding import Finding
 
 Answer = Mapping[str, Any]

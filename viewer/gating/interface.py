@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from viewer.compare.diff.comparison import Comparison, Difference
 from viewer.formats.onnx import Source
-from viewer.gate.records import RuleResult, Verdict, overall
-from viewer.gate.sizes import refused_sizes
+from viewer.gating.records import RuleResult, Verdict, overall
+from viewer.gating.sizes import refused_sizes
 from viewer.ir import Model, Value, ValueType
 from viewer.ir.caches import find_kv_cache
 from viewer.ir.sizes import Sizes

@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 from tests.build import model, node, port, save
 from tests.serving import run_viewer
 from viewer.errors import ViewerError
-from viewer.gate.records import Figure, GateReport, Measure, RuleResult
-from viewer.gate.report import report_markdown, report_text
-from viewer.gate.rules import read_rules
+from viewer.gating.records import Figure, GateReport, Measure, RuleResult
+from viewer.gating.report import report_markdown, report_text
+from viewer.gating.rules import read_rules
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from viewer.gate.records import RuleResult
-from viewer.gate.rules import Accepted
+from viewer.gating.records import RuleResult
+from viewer.gating.rules import Accepted
 from viewer.ir.text import counted, list_text
 from viewer.lint.finding import Finding
 

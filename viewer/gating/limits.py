@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from viewer.gate.records import Figure, Measure, RuleResult
+from viewer.gating.records import Figure, Measure, RuleResult
 from viewer.ir.text import counted, list_text
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from viewer.gate.records import RuleResult
+from viewer.gating.records import RuleResult
 from viewer.ir.text import counted
 from viewer.run.measure import number_text
 from viewer.run.records import Divergence, RunReport
