@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+import io
 import json
+import os
 from collections.abc import Iterable, Mapping
 from operator import index
+from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
 from viewer.api.given import InputValues, as_plain, plain_sizes
@@ -65,6 +69,107 @@ def remove_output(value: str) -> Edit:
 def remove_node(node: str, *, input: str | None = None) -> Edit:
     """Remove a node, and connect its consumers to its data input, or to the named `input`."""
     return {"edit": "remove_node", "node": node, "input": input}
+
+
+def insert_node(
+    value: str,
+    op_type: str,
+    *,
+    domain: str = "",
+    consumer: str | None = None,
+    attributes: Mapping[str, object] | None = None,
+    inputs: Iterable[object] = (),
+    name: str | None = None,
+) -> Edit:
+    """Insert a node after a value, for all its consumers or for one.
+
+    `inputs` are the further operands: names, numbers, lists or arrays. "_" stands for `value`, and "" omits one.
+    """
+    operands = [each if isinstance(each, str) else _literal(each) for each in inputs]
+    operator = _operator(op_type, domain, attributes, operands)
+    return {"edit": "insert_node", "value": value, **operator, "consumer": consumer, "name": name}
+
+
+def rewire(node: str, input: int | str, value: str) -> Edit:
+    """Make a node read another value. `input` is a position, a name in the schema, or the old value."""
+    return {"edit": "rewire", "node": node, "input": input, "value": value}
+
+
+def set_constant(target: str, values: object, *, input: int | str | None = None) -> Edit:
+    """Set an initializer or a Constant, or one `input` of the node `target`.
+
+    `values` is a number, a list, a NumPy array, the path of a .npy file, or text such as "int64:1,2".
+    """
+    edit: Edit = {"edit": "set_constant", "target": target, "input": input}
+    if isinstance(values, os.PathLike) or (isinstance(values, str) and values.lower().endswith(".npy")):
+        return edit | {"file": str(Path(values).expanduser().absolute())}
+    if getattr(values, "ndim", 0):
+        import numpy as np
+
+        if (array := np.asarray(values)).dtype.kind in "biufcU":
+            np.save(stream := io.BytesIO(), array)
+            return edit | {"npy": base64.b64encode(stream.getvalue()).decode()}
+    return edit | {"values": values if isinstance(values, str) else _literal(values)}
+
+
+def _literal(values: object) -> str:
+    return json.dumps(values, default=as_plain)
+
+
+def join(model: str | os.PathLike[str], connections: Mapping[str, str] | None = None) -> Edit:
+    """Append a second model. `connections` maps each of its inputs to the output of the first that feeds it."""
+    path = str(Path(model).expanduser().absolute())
+    return {"edit": "join", "model": path, "connections": dict(connections or {})}
+
+
+def replace(
+    nodes: str | Iterable[str],
+    op_type: str,
+    *,
+    domain: str = "",
+    attributes: Mapping[str, object] | None = None,
+    inputs: Iterable[str | int] = (),
+) -> Edit:
+    """Replace nodes or groups with one operator. `inputs` are names, or positions in the default order."""
+    return {"edit": "replace", "nodes": _names(nodes), **_operator(op_type, domain, attributes, inputs)}
+
+
+def replace_pattern(
+    pattern: str,
+    op_type: str | None = None,
+    *,
+    domain: str = "",
+    attributes: Mapping[str, object] | None = None,
+    inputs: Iterable[str | int] = (),
+) -> Edit:
+    """Replace every match of a pattern, such as "LayerNorm", by default with its own standard operator."""
+    return {"edit": "replace_pattern", "pattern": pattern, **_operator(op_type, domain, attributes, inputs)}
+
+
+def _operator(
+    op_type: str | None, domain: str, attributes: Mapping[str, object] | None, inputs: Iterable[str | int]
+) -> Edit:
+    held = {name: json.dumps(value, default=as_plain) for name, value in (attributes or {}).items()}
+    return {"op_type": op_type, "domain": domain, "attributes": held, "inputs": list(map(str, inputs))}
+
+
+def _names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def convert_to_float16(keep: str | Iterable[str] = ()) -> Edit:
+    """Convert to float16, but for the nodes in `keep`, such as the `exclude` of `viewer precision`."""
+    return {"edit": "convert_to_float16", "keep": _names(keep)}
+
+
+def set_element_type(value: str, type: str) -> Edit:
+    """Change the element type of an input or an output, such as to "int32", by adding a Cast."""
+    return {"edit": "set_element_type", "value": value, "type": type}
+
+
+def make_nhwc(input: str) -> Edit:
+    """Make an NCHW input NHWC, by adding a Transpose."""
+    return {"edit": "make_nhwc", "input": input}
 
 
 def store_shapes() -> Edit:

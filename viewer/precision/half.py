@@ -16,7 +16,7 @@ from viewer.precision.reference import Named, Reference, Report, name_of
 from viewer.run.arrays import stored_array
 from viewer.run.measure import chunks
 from viewer.run.stepper import reads, results
-from viewer.runtimes.float16 import graphs_in, to_float16
+from viewer.runtimes.float16 import force_rounding, to_float16
 from viewer.scratch import scratch_folder
 from viewer.tensors.keys import held_by
 
@@ -135,7 +135,7 @@ class Halving:
         reference = self._reference
         model = to_float16(reference.proto, {*exclude, *self.required}, reference.path.parent)
         finite = {value.name for value, each in self._tensors.items() if each.is_finite}
-        _force_rounding(model.graph)
+        force_rounding(model.graph)
         probes = _add_probes(model.graph, finite)
         overflows: dict[str, None] = {}
 
@@ -150,28 +150,6 @@ class Halving:
             found = reference.compare(watched(reference.results(path, reference.feeds())))
         found.overflows = list(overflows)
         return found
-
-
-def _force_rounding(main: GraphProto) -> None:
-    """Passes each float16 result through two Identity nodes.
-
-    The CPU provider computes most float16 operators in float32, and drops the casts between them, which hides
-    overflow and rounding. It has a float16 Identity, but it widens one that stands alone between such nodes.
-    """
-    for graph in list(graphs_in(main)):
-        typed = (*graph.value_info, *graph.output)
-        halves = {each.name for each in typed if each.type.tensor_type.elem_type == TensorProto.FLOAT16}
-        rebuilt = GraphProto()
-        for node in graph.node:
-            rebuilt.node.append(node)
-            copy = rebuilt.node[-1]
-            for slot, name in enumerate(node.output):
-                if name in halves:
-                    copy.output[slot] = f"{name}:made"
-                    rebuilt.node.append(helper.make_node("Identity", [f"{name}:made"], [f"{name}:rounded"]))
-                    rebuilt.node.append(helper.make_node("Identity", [f"{name}:rounded"], [name]))
-        del graph.node[:]
-        graph.node.extend(rebuilt.node)
 
 
 def _add_probes(graph: GraphProto, names: Collection[str]) -> list[str]:

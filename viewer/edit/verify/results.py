@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from onnx import ModelProto
 
 from viewer.edit.changes.extract import Extract
@@ -15,6 +17,7 @@ from viewer.edit.changes.simplify import Simplify
 from viewer.edit.changes.stored_types import declared_shape
 from viewer.edit.extract.selector import Selector
 from viewer.edit.protos import copied, remove_where
+from viewer.edit.verify.conversions import Conversions
 from viewer.edit.verify.rounding import Noise, difference
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.trials import InputSet, trials
@@ -25,11 +28,13 @@ from viewer.ir.sizes import Sizes
 from viewer.ir.text import list_text
 from viewer.run.input_sizes import input_shapes
 from viewer.run.seeds import seed_alike
+from viewer.runtimes.float16 import force_rounding
 
 _LEAST_SECONDS = 10
 _SLOWER = 20
 _ENOUGH_BYTES = 64 << 20
 _MOST_LISTED = 4
+_MOST_FLOAT16_ERROR = 0.01
 
 
 class NotComparable(Exception):
@@ -47,6 +52,7 @@ class Pair:
     """The sizes of the old model's inputs."""
     fixed: dict[str, int] = field(default_factory=dict)
     """The sizes that the new model fixes, by `input[axis]`."""
+    conversions: Conversions = field(default_factory=Conversions)
 
     @property
     def always_empty(self) -> set[str]:
@@ -56,13 +62,23 @@ class Pair:
 
     def new_feed(self, feed: dict[str, Any], results: dict[str, Any]) -> dict[str, Any]:
         known = results | feed
-        return {new: known[old] for old, new in self.inputs.items() if old in known}
+        return {
+            new: self.conversions.converted(old, known[old])
+            for old, new in self.inputs.items()
+            if old in known
+        }
 
 
 def _pair_of(step: EditStep, old: Version, new: Version) -> Pair:
     """Prepares the models before and after a step, so that they can be run on the same inputs."""
     if step.edits and isinstance(cut := step.edits[0], Extract):
         pair = _of_cut(cut, old, new)
+    elif step.joined:  # `old` runs the two models in turn, under the names of the joined model.
+        if new.is_random:
+            raise NotComparable("The models draw random numbers.")
+        main = new.source.model.main
+        inputs, outputs = ({each.name: each.name for each in ports} for ports in (main.inputs, main.outputs))
+        return Pair(old, new, inputs, outputs)
     else:
         fed = {value.name for value in old.source.model.main.inputs if not value.initializer}
         pair = Pair(old, new, {was: name for was, name in step.inputs.items() if was in fed}, step.outputs)
@@ -74,6 +90,9 @@ def _pair_of(step: EditStep, old: Version, new: Version) -> Pair:
         raise NotComparable("The two have no output in common.")
     protos = copied(pair.old.proto), copied(pair.new.proto)
     seed_alike(*protos)
+    if step.kind == "float16":
+        force_rounding(protos[1].graph)
+    pair.conversions = Conversions.of(step)
     pair.old, pair.new = pair.old.changed(protos[0]), pair.new.changed(protos[1])
     return pair
 
@@ -100,11 +119,11 @@ def _of_cut(cut: Extract, old: Version, new: Version) -> Pair:
     ends = [values[name] for name in inputs if not values[name].is_input or values[name].initializer]
     ends += [values[name] for name in outputs]
     if set(ends) != set(model.main.outputs):
-        old = old.changed(_ending_at(old, list(dict.fromkeys(ends))))
+        old = old.changed(ending_at(old, list(dict.fromkeys(ends))))
     return Pair(old, new, {name: name for name in inputs}, {name: name for name in outputs}, cut.sizes(model))
 
 
-def _ending_at(version: Version, ends: list[Value]) -> ModelProto:
+def ending_at(version: Version, ends: list[Value]) -> ModelProto:
     """Builds a model that ends at the given values.
 
     The later nodes are dropped, since they may hold most of the weights, or the fault that the extraction
@@ -155,7 +174,9 @@ def compare(step: EditStep, old: Version, new: Version) -> OutputComparison:
         trial = run.trial
         outcome = pair.new.run(pair.new_feed(trial.values, run.results), optimised=pair.old.needs_optimising)
         is_near_limit = outcome.result == "timed_out" and run.seconds > pair.new.process.seconds / 2
-        if outcome.is_ok:
+        if outcome.is_ok and step.kind == "float16":
+            _measure_float16(pair, run, outcome.value, found)
+        elif outcome.is_ok:
             _compare_outputs(pair, run, outcome.value, noise, found)
         elif not outcome.is_fault or is_near_limit or not pair.new.runnable.is_ok:
             raise NotComparable(f"The copy could not be run. {outcome.message}")
@@ -185,6 +206,7 @@ def _run_old(pair: Pair) -> list[_OriginalRun]:
     for trial in _trials(pair, runs):
         if trial.kind == "varied" and _has_enough(runs):
             continue
+        trial.values.update(pair.conversions.representable(trial.values))
         start = time.monotonic()
         # Unusual inputs can keep a Loop from ending.
         limit = max(_LEAST_SECONDS, _SLOWER * runs[0].seconds) if runs else None
@@ -227,6 +249,36 @@ def _has_enough(runs: list[_OriginalRun]) -> bool:
     return held > _ENOUGH_BYTES and any(run.trial.kind == "varied" for run in runs)
 
 
+def _measure_float16(pair: Pair, run: _OriginalRun, results: dict[str, Any], found: OutputComparison) -> None:
+    """Records the error, which is expected. Only a new NaN or infinity counts as damage."""
+    for old, name in pair.outputs.items():
+        before, after, words = run.results[old], results[name], run.trial.words
+        diff = difference(before, after)
+        if _not_finite(after) > _not_finite(before) or (math.isinf(diff.error) and "NaN" in diff.words):
+            found.damage = (
+                f"In float16, the output {name} has new NaNs or infinities, {words}. "
+                "`viewer precision --to float16` lists the nodes to keep in float32."
+            )
+            return
+        error = diff.error if diff.norm_error is None else diff.norm_error
+        if error > max(_MOST_FLOAT16_ERROR, found.error):
+            size = diff.words if diff.norm_error is None else f"has a relative error of {error:.2g}"
+            found.doubts = {
+                name: f"In float16, the output {name} {size}, {words}. "
+                "Check it on real inputs with `viewer precision`."
+            }
+        if diff.compared or diff.error:
+            found.agreeing.add(name)
+            found.error = max(found.error, error)
+
+
+def _not_finite(output: Any) -> int:
+    if isinstance(output, list | dict):
+        return sum(map(_not_finite, output.values() if isinstance(output, dict) else output))
+    array = np.asarray(output)
+    return int((~np.isfinite(array)).sum()) if array.dtype.kind == "f" else 0
+
+
 def _compare_outputs(
     pair: Pair, run: _OriginalRun, results: dict[str, Any], noise: Noise, found: OutputComparison
 ) -> None:
@@ -235,7 +287,12 @@ def _compare_outputs(
         if name not in results:
             found.damage = f"The copy has lost the output {name}."
             return
-        diff = difference(run.results[old], results[name], pair.old.coarsest)
+        if pair.conversions.overflows(old, run.results[old]):
+            found.doubts[name] = (
+                f"The output {name} has numbers that its new type cannot hold, {run.trial.words}."
+            )
+            continue
+        diff = difference(pair.conversions.converted(old, run.results[old]), results[name], pair.old.coarsest)
         if not diff.is_within_rounding:
             reruns = noise.reruns(run.trial.values) if reruns is None else reruns
             own = max((difference(run.results[old], each[old]).error for each in reruns), default=0)

@@ -41,6 +41,8 @@ class NumericDifference(NamedTuple):
     tolerance: float = _TOLERANCE
     compared: int = 0
     """How many elements had a value to compare."""
+    norm_error: float | None = None
+    """The relative L2 error of floats, which `viewer precision` reports too."""
 
     @property
     def is_within_rounding(self) -> bool:
@@ -104,7 +106,7 @@ def _of_tensors(old: Array, new: Array, coarsest: str) -> NumericDifference:
     error = max(whole if math.isfinite(whole) else 0, local_error(old, new))
     words = f"differs by up to {diff.max_error or 0:.3g} (relative error {error:.2g})"
     return NumericDifference(
-        error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size
+        error, words, max(_TOLERANCES.get(each, _TOLERANCE) for each in (dtype, coarsest)), before.size, whole
     )
 
 

@@ -11,22 +11,37 @@ from viewer.edit.changes.attributes import DeleteAttribute, SetAttribute
 from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.changes.dims import SetDims
 from viewer.edit.changes.extract import Extract
+from viewer.edit.changes.float16 import ConvertToFloat16
 from viewer.edit.changes.input_values import SetInputValues
+from viewer.edit.changes.insert_node import InsertNode
 from viewer.edit.changes.interface import AddOutput, RemoveOutput
+from viewer.edit.changes.join import Join
 from viewer.edit.changes.metadata import SetField
 from viewer.edit.changes.opset import ConvertOpset
+from viewer.edit.changes.port_types import MakeNhwc, SetElementType
 from viewer.edit.changes.remove_node import RemoveNode
 from viewer.edit.changes.rename import Rename
-from viewer.edit.draft import Draft
+from viewer.edit.changes.replace import Replace, ReplacePattern
+from viewer.edit.changes.rewire import Rewire
+from viewer.edit.changes.set_constant import SetConstant
+from viewer.edit.draft import Draft, Joined
 from viewer.formats.onnx import Source
 from viewer.runtimes.wording import NO_KERNEL
 
-Kind = Literal["keeps_results", "changes_results", "dims", "values", "opset", "cut"]
+Kind = Literal["keeps_results", "changes_results", "dims", "values", "opset", "float16", "port", "cut", "join"]
 
 _KINDS: dict[type[Edit], Kind] = {
     SetAttribute: "changes_results",
     DeleteAttribute: "changes_results",
     RemoveNode: "changes_results",
+    InsertNode: "changes_results",
+    Rewire: "changes_results",
+    SetConstant: "changes_results",
+    Join: "join",
+    Replace: "changes_results",
+    ConvertToFloat16: "float16",
+    SetElementType: "port",
+    MakeNhwc: "port",
     SetDims: "dims",
     SetInputValues: "values",
     ConvertOpset: "opset",
@@ -50,6 +65,7 @@ class EditStep:
     """Each input's name after the step, by its name before."""
     outputs: dict[str, str] = field(default_factory=dict)
     """Each remaining output's name after the step, by its name before."""
+    joined: Joined | None = None
 
     def has(self, *kinds: type[Edit]) -> bool:
         return any(isinstance(edit, kinds) for edit in self.edits)
@@ -68,10 +84,16 @@ class EditStep:
         """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
         if self.kind == "opset" and self.after.model.opsets.get("", 0) < _OLDEST_RUN_OPSET:
             return True
+        if self.has(InsertNode, Rewire, SetConstant) and NO_KERNEL.search(refusal):
+            return True
+        if any(isinstance(edit, InsertNode) and edit.domain and edit.op_type in refusal for edit in self.edits):
+            return True
         if _TOO_NEW.search(refusal):
-            return self.has(ConvertOpset, SetField)
+            return self.has(Replace, ReplacePattern, ConvertOpset, SetField)
         # A new output can keep a node that the runtime fuses or drops in the original.
-        return bool(NO_KERNEL.search(refusal)) and self.has(ConvertOpset, Extract, AddOutput, SetAttribute)
+        return bool(NO_KERNEL.search(refusal)) and self.has(
+            Replace, ReplacePattern, ConvertOpset, Extract, AddOutput, SetAttribute
+        )
 
 
 def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tuple[Draft, list[EditStep]]:
@@ -93,7 +115,8 @@ def apply_in_steps(source: Source, edits: list[Edit], report: EditReport) -> tup
                 inputs = {first: name for first, name in inputs.items() if name in fed}
             elif isinstance(edit, RemoveOutput):
                 outputs = {first: name for first, name in outputs.items() if name != edit.value}
-        steps.append(EditStep(kind, group, before, draft.source, inputs, outputs))
+        joined = draft.joined[-1] if kind == "join" else None
+        steps.append(EditStep(kind, group, before, draft.source, inputs, outputs, joined))
     return draft, steps
 
 
@@ -101,11 +124,13 @@ def _grouped(edits: list[Edit]) -> list[tuple[Kind, list[Edit]]]:
     groups: list[tuple[Kind, list[Edit]]] = []
     for kind, same in groupby(edits, _kind):
         run = list(same)
-        groups += [(kind, [each]) for each in run] if kind in ("cut", "values") else [(kind, run)]
+        groups += [(kind, [each]) for each in run] if kind in ("cut", "values", "port", "join") else [(kind, run)]
     return groups or [("keeps_results", [])]
 
 
 def _kind(edit: Edit) -> Kind:
+    if isinstance(edit, ReplacePattern) and not edit.keeps_results:
+        return "changes_results"
     return _KINDS.get(type(edit), "keeps_results")
 
 
