@@ -11,7 +11,7 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, formats, layers, measure, models, remote, report
+from bench import answers, editing, formats, layers, measure, models, remote, report
 from bench.results import Results, Run, load
 from bench.tools import FLAT, NETRON, OURS, PANEL, POLYGRAPHY, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
@@ -27,6 +27,7 @@ PARTS = {
     + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
     "shapes": [(model, tool) for model in _SHAPES for tool in (OURS, FLAT)],
     "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
+    "editing": [(model, OURS) for model in editing.MODELS],
     "layers": layers.ENTRIES,
 }
 _SETTLING_MS = 400
@@ -90,6 +91,8 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             run.figures |= visit.memory() | {"sent": visit.kilobytes_sent()}
             if run.part == "response":
                 run.figures.update(measure.response_times(visit))
+            elif run.part == "editing":
+                run.figures.update(editing.edit_times(visit, model))
             elif run.model not in _WEIGHTS:
                 run.figures |= measure.frame_times(visit)
         except (Stopped, BrowserError) as stop:

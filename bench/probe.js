@@ -35,6 +35,19 @@
       report(Date.now() / 1000);
     },
 
+    /** Reports the seconds until an edit has been painted, or null if it was refused. */
+    async edit(edit) {
+      const start = performance.now();
+      try {
+        await (await import("viewer/edit/list")).add(edit);
+      } catch {
+        return report(null);
+      }
+      await frame();
+      await painted();
+      report((performance.now() - start) / 1000);
+    },
+
     /** Turns the wheel out by `notches`, then in and out once a frame. Reports the mean frame time. */
     async zoom(surface, notches) {
       for (let notch = 0; notch < notches; notch++) wheel(surface, 20);

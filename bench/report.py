@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench import answers, remote
+from bench import answers, editing, remote
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
 from bench.results import Figure, Results
@@ -34,7 +34,7 @@ def markdown(results: Results) -> str:
     versions = ", ".join(
         f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
     )
-    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers, _layers)
+    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers, _editing, _layers)
     tables = [table for part in parts for table in part(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
@@ -200,6 +200,15 @@ def _answers(results: Results) -> Iterator[str]:
     ]
     head = ["Model", "Seconds, with the panel / without", "Then until the overview, ms"]
     yield from _table(f"The first picture with an answer in the link (at most {_PANEL_SLACK}x)", head, rows)
+
+
+def _editing(results: Results) -> Iterator[str]:
+    rows = []
+    for model in results.models("editing"):
+        of = partial(results.figure, "editing", model, OURS)
+        rows.append([model, *(growth(of(edit), of("seconds"), 1) for edit in editing.EDITS)])
+    title = "Seconds until an edit shows / to the first picture (at most 1x)"
+    yield from _table(title, ["Model", *editing.EDITS], rows)
 
 
 def _layers(results: Results) -> Iterator[str]:

@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypedDict, cast
 
+from google.protobuf.message import EncodeError
+
 from viewer.edit.changes.change import Edit, EditReport
 from viewer.edit.draft import Draft
 from viewer.edit.pieces import ByteRange, Encoder, Piece, restore_payload, size
@@ -18,6 +20,9 @@ from viewer.formats.document import ByteItem
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.walk import tensors_in
 from viewer.ir import Keys, Node, Value
+from viewer.ir.sizes import Sizes
+from viewer.shapes import Shapes
+from viewer.shapes.refined import RefinedShapes
 
 
 class Step(TypedDict):
@@ -32,11 +37,14 @@ class Applied:
         self.source, self.keys = source, keys or Keys(source.model)
         self.steps: list[Step] = []
         self.warnings: list[str] = []
+        self.shapes: RefinedShapes | None = None
+        """The refined shapes, if they are known. The next edit and the next scene then need not infer them."""
 
     def then(self, edit: Edit) -> Applied:
-        draft, report = Draft(self.source), EditReport()
+        draft, report = _Draft(self.source, self.shapes), EditReport()
         edit.apply(draft, report)
         after = Applied(draft.refresh())
+        after.shapes = draft.known_shapes()
         after.steps = [*self.steps, {"done": report.done, "changed": after.changed_since(self)}]
         after.warnings = self.warnings + report.warnings
         return after
@@ -49,6 +57,32 @@ class Applied:
     @cached_property
     def _digests(self) -> dict[Node | Value, int]:
         return {part: hash(content) for part, content in _contents(self.source)}
+
+
+class _Draft(Draft):
+    """A draft that infers its shapes again only if its protobuf has changed."""
+
+    def __init__(self, source: Source, shapes: RefinedShapes | None) -> None:
+        super().__init__(source)
+        self._known = shapes and (self._digest(), shapes)
+
+    def shapes_with_symbols(self, sizes: Sizes | None = None) -> Shapes:
+        if sizes is not None or self._shapes is not None:
+            return super().shapes_with_symbols(sizes)
+        self._shapes = self.known_shapes()
+        if isinstance(shapes := super().shapes_with_symbols(), RefinedShapes):
+            self._known = self._digest(), shapes
+        return shapes
+
+    def known_shapes(self) -> RefinedShapes | None:
+        is_same = self._known and self._known[0] == self._digest()
+        return self._known[1].for_copy(self.source) if self._known and is_same else None
+
+    def _digest(self) -> object:
+        try:
+            return hash(self.proto.SerializeToString())
+        except (ValueError, EncodeError):  # An edit has put more than 2 GB of weights into memory.
+            return object()
 
 
 def _contents(source: Source) -> Iterator[tuple[Node | Value, object]]:

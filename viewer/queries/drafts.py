@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 from viewer.errors import ViewerError
 from viewer.queries.query import query
 from viewer.queries.session import Session
+from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
     from viewer.edit.applied import Applied
     from viewer.formats.document import Document
+    from viewer.shapes import Shapes
 
 _KEPT = 4
 
@@ -52,6 +54,8 @@ class Drafts:
         edits, key = read_edits(json.dumps(described)), tuple(map(json.dumps, described))
         start = next((count for count in range(len(key), 0, -1) if key[:count] in self._applied), 0)
         applied = self._applied[key[:start]] if start else self.unedited
+        for each in (self._original, *self._sessions.values()):
+            self._take_shapes(each)
         for number in range(start, len(edits)):
             try:
                 applied = self._applied[key[: number + 1]] = applied.then(edits[number])
@@ -65,6 +69,13 @@ class Drafts:
                 ) from None
             self._made += 1
         return applied
+
+    def _take_shapes(self, session: Session) -> None:
+        """Let the next edit use the refined shapes that a session has received."""
+        from viewer.shapes.refined import RefinedShapes
+
+        if isinstance(shapes := session.refined_shapes, RefinedShapes):
+            (session.applied if isinstance(session, DraftSession) else self.unedited).shapes = shapes
 
 
 class DraftSession(Session):
@@ -99,7 +110,18 @@ class DraftSession(Session):
         from viewer.edit.applied import EditedSource
 
         self.keys = self.applied.keys
-        return EditedSource.of(self.applied.source)
+        document = EditedSource.of(self.applied.source)
+        if self.applied.shapes:
+            self.keep(DEFAULT_VARIANT, self.applied.shapes.for_copy(document))
+        return document
+
+    def shapes_for(self, variant: Variant = DEFAULT_VARIANT) -> Shapes:
+        self.load()  # The edits may have inferred the shapes already.
+        return super().shapes_for(variant)
+
+    def cached_shapes(self, variant: Variant | None = None) -> Shapes:
+        self.load()
+        return super().cached_shapes(variant)
 
 
 @query(needs_onnx=True)

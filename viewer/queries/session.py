@@ -107,6 +107,11 @@ class Session:
             raise ViewerError("not_refined", "The shapes for these sizes are not inferred yet.")
         return shapes
 
+    @property
+    def refined_shapes(self) -> Shapes | None:
+        """Return the refined shapes without overrides, if they are already here."""
+        return self._default_shapes.get(DEFAULT_VARIANT)
+
     def snapshot(self, variant: Variant) -> bytes:
         """Serialise a variant's refined shapes for `restore` in another process."""
         return self.shapes_for(variant).snapshot()

@@ -133,6 +133,10 @@ class RefinedShapes(Shapes):
         frame = self._frame_of(function, calls) if function else None
         return None if frame is None else id(frame)
 
+    def for_copy(self, source: Source) -> RefinedShapes:
+        """Return the same shapes for a model that was built from an equal protobuf."""
+        return RefinedShapes(source, self._frame)
+
     def snapshot(self) -> bytes:
         return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
 
