@@ -1,5 +1,7 @@
 """The gate's verdicts on small models, each broken in one way."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -8,6 +10,7 @@ from onnx import TensorProto
 from tests.build import graph, model, node, port, save, tensor
 from viewer.gating.records import decode_report
 from viewer.gating.rules import rules_from
+from viewer.queries.diff import diff
 from viewer.queries.gate import gate
 from viewer.queries.session import Session
 
@@ -112,8 +115,42 @@ def reshaped(*shape):
     ],
     ids=["tied axes", "constant reshape", "broadcast", "transposed output", "reduced output"],
 )
-def test_breaks_that_the_declared_types_hide_fail(judge, change):
+def test_breaks_that_the_declared_types_hide_fail(judge, change, tmp_path):
     assert not_passed(judge(net(**change), net()))["interface"] == "fail"
+    assert diff_says_callers_break(tmp_path)
+
+
+def diff_says_callers_break(folder):
+    """Ask `viewer diff` about the two models that were judged last."""
+    request = diff(old_path=str(folder / "old.onnx"), as_json=True, everything=False, weights=False)
+    output = json.loads(request.answer(Session(folder / "new.onnx", False)))
+    return json.loads(output["report"])["breaks_callers"]
+
+
+def test_a_removed_input_with_a_default_breaks_callers(judge, tmp_path):
+    old = net()
+    old.graph.input.append(port("w", (64, 64)))
+    assert judge(net(), old).verdict == "fail" and diff_says_callers_break(tmp_path)
+    assert judge(old, net()).passed and not diff_says_callers_break(tmp_path)
+
+
+def test_an_output_axis_that_follows_another_formula_fails(judge):
+    def strided(stride, side="side"):
+        conv = node("Conv", "x w", "y", strides=[stride])
+        ports = [port("x", (1, 1, side))], [port("y", (1, 1, None))]
+        return model([conv], *ports, [tensor("w", np.ones((1, 1, 3)))])
+
+    assert not_passed(judge(strided(32), strided(16))) == {"interface": "fail"}
+    assert judge(strided(2, "length"), strided(2)).passed
+    forgetful = decoder()
+    forgetful.graph.node[-1].CopyFrom(node("Identity", "value", ["present.0.value"]))
+    assert not_passed(judge(forgetful, decoder())) == {"interface": "fail"}
+
+
+def test_dims_do_not_hide_that_a_device_needs_fixed_sizes(judge):
+    rules = {"dims": ALL["dims"], "targets": ["nnapi"], "allow_estimates": True}
+    assert judge(net(shape=(1, 4, 64)), **rules).passed
+    assert not_passed(judge(net(), **rules)) == {"targets.nnapi": "fail"}
 
 
 def test_an_output_may_be_added_only_at_the_end(judge):
@@ -151,6 +188,7 @@ def test_assumed_sizes_and_lower_bounds_never_pass(judge):
 def test_a_smaller_batch_does_not_hide_growth(judge):
     rules = {"dims": {"batch": 1, "sequence": 4}, "max_growth_percent": {"macs": 0}}
     assert not_passed(judge(net(), net(shape=(8, 4, 64)), **rules)) == {"max_growth_percent.macs": "unknown"}
+    assert judge(net(x="renamed"), net(shape=(8, 4, 64)), **rules, interface="any").verdict == "unknown"
 
 
 def test_limits_are_inclusive(judge):

@@ -66,6 +66,7 @@ def assert_same(path, partitions, on_cpu):
     assert {each["name"] for each in ours["fallback"]} == expected
     for theirs, mine in zip(partitions, ours["on_device"], strict=True):
         assert {f"n:{name}" for name in theirs & own} <= set(mine["nodes"])
+    assert expected and any(theirs & own for theirs in partitions)  # Otherwise no name was compared.
     return ours
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -52,9 +52,6 @@ class Measured(NamedTuple):
 
 def measure(document: Document, shapes: Shapes, sizes: Sizes, file_bytes: int | None = None) -> Measured:
     """Measure one model. `shapes` follow from `sizes`. `file_bytes` replaces a stripped copy's own size."""
-    size = document.file_size + sum(file.size for file in data_files(document) if not file.unpacked)
-    is_partial = document.missing_files or (isinstance(document, Source) and lacks_data(document))
-    stored = Figure(None, at_least=size) if is_partial else Figure(size)
     cost, assumed = run_cost(document, shapes), {}
     if cost.macs.value is None:
         if document.as_onnx and (typical := Assumptions(document.as_onnx, sizes, shapes).typical):
@@ -63,19 +60,32 @@ def measure(document: Document, shapes: Shapes, sizes: Sizes, file_bytes: int | 
             cost, shapes = typical.cost, typical.shapes
         elif not document.as_onnx and (one_sample := one_sample_shapes(document.model)):
             cost, shapes, assumed = run_cost(document, one_sample), one_sample, DIMS
-    is_over = bool(cost.macs.notes & OVERESTIMATES)
-    if cost.macs.value is None:
-        macs = Figure(None, at_least=None if is_over else cost.macs.counted or None, assumed=assumed)
-    else:
-        macs = Figure(
-            None if is_over else cost.macs.value, None, cost.macs.value if is_over else None, assumed
-        )
+    macs = bounded(cost.macs.value, cost.macs.counted, cost.macs.notes)
+    macs.assumed = assumed
     figures = {
-        "file_bytes": stored if file_bytes is None else Figure(file_bytes),
-        "parameters": Figure(sum(weight.parameters for weight in weights(document.model))),
+        "file_bytes": stored_bytes(document) if file_bytes is None else Figure(file_bytes),
+        "parameters": parameters(document),
         "macs": macs,
     }
     return Measured(figures, _input_sizes(document, shapes), sizes)
+
+
+def stored_bytes(document: Document) -> Figure:
+    """Measure the model file and its data files. If weights are missing, that is a lower bound."""
+    size = document.file_size + sum(file.size for file in data_files(document) if not file.unpacked)
+    is_partial = document.missing_files or (isinstance(document, Source) and lacks_data(document))
+    return Figure(None, at_least=size) if is_partial else Figure(size)
+
+
+def parameters(document: Document) -> Figure:
+    return Figure(sum(weight.parameters for weight in weights(document.model)))
+
+
+def bounded(total: int | None, counted: int, notes: Iterable[str]) -> Figure:
+    """Say what a count proves. One that is both incomplete and an overestimate proves nothing."""
+    if OVERESTIMATES.intersection(notes):
+        return Figure(None, at_most=total)
+    return Figure(None, at_least=counted or None) if total is None else Figure(total)
 
 
 def _input_sizes(document: Document, shapes: Shapes) -> list[list[int]] | None:

@@ -2,35 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
+from viewer.compare.callers import Problem, Side, hidden_breaks
 from viewer.compare.diff.comparison import Comparison, Difference
-from viewer.formats.onnx import Source
-from viewer.gating.records import RuleResult, Verdict, overall
-from viewer.gating.sizes import refused_sizes
-from viewer.ir import Model, Value, ValueType
-from viewer.ir.caches import find_kv_cache
-from viewer.ir.sizes import Sizes
-from viewer.ir.text import type_text
-from viewer.ir.types import Dim
-from viewer.shapes import Shapes
-from viewer.shapes.merge import contradicts
-from viewer.size_rules.rules import size_rules
-
-Problem = tuple[Verdict, str]
-
-
-class Side(NamedTuple):
-    source: Source
-    shapes: Shapes
-    sized: Shapes
-    """The shapes at `sizes`, which are those of the rules."""
-    sizes: Sizes
-
-    @property
-    def model(self) -> Model:
-        return self.source.model
+from viewer.gating.records import RuleResult, overall
 
 
 def keeps_interface(found: Comparison, old: Side, new: Side, *, must_be_same: bool) -> RuleResult:
@@ -39,38 +13,15 @@ def keeps_interface(found: Comparison, old: Side, new: Side, *, must_be_same: bo
     problems: list[Problem] = [
         ("fail", _row_text(each))
         for each in rows
-        if each.breaks_callers
-        or (must_be_same and each.aspect in ("name", "type", "order"))
-        # Callers may feed an input that has a default, and runtimes refuse a name that they do not know.
-        or (each.aspect == "type" and each.new is None and old.model.ir_version >= 4)
+        if each.breaks_callers or (must_be_same and each.aspect in ("name", "type", "order"))
     ]
-    problems = problems or [
-        *_narrowed_inputs(old, new),
-        *_changed_outputs(old, new),
-        *_moved_outputs(old.model, new.model),
-        *_crossed_caches(old.model, new.model),
-    ]
+    problems = problems or hidden_breaks(old, new)
     verdict = overall(verdict for verdict, _ in problems)
     held, broken = "The baseline's callers still work.", "The baseline's callers break."
     if must_be_same:
         held, broken = "The inputs and outputs are the same.", "The inputs or outputs changed."
     messages = {"pass": held, "fail": broken, "unknown": "The type of an output could not be compared."}
     return RuleResult("interface", verdict, messages[verdict], list(dict.fromkeys(t for _, t in problems)))
-
-
-def sized_differently(old: Side, new: Side) -> str:
-    """If one model fixes an axis and the other was given another size for it, say so."""
-    for was, now in _by_name(old.model.main.inputs, new.model.main.inputs):
-        declared = zip(_dims(was.declared), _dims(now.declared), strict=False)
-        sized = zip(_dims(old.sized.of(was)), _dims(new.sized.of(now)), strict=False)
-        for axis, (free, sizes) in enumerate(zip(declared, sized, strict=False)):
-            is_fixed_in_one = isinstance(free[0], int) != isinstance(free[1], int)
-            if is_fixed_in_one and sizes[0] != sizes[1] and all(isinstance(size, int) for size in sizes):
-                return (
-                    f"Axis {axis} of {now.name} is {sizes[0]} in the baseline, and {sizes[1]} now. "
-                    "Give the dynamic one the size of the other in dims."
-                )
-    return ""
 
 
 def _row_text(row: Difference) -> str:
@@ -81,89 +32,3 @@ def _row_text(row: Difference) -> str:
     return (
         f"The {row.kind} {'' if row.aspect == 'name' else row.name + ' '}was {row.old}, and is now {row.new}."
     )
-
-
-def _by_name(old: Sequence[Value], new: Sequence[Value]) -> list[tuple[Value, Value]]:
-    named = {value.name: value for value in new}
-    return [(value, named[value.name]) for value in old if value.name in named]
-
-
-def _dims(known: ValueType | None) -> Sequence[Dim]:
-    return known.innermost.shape or () if known else ()
-
-
-def _has_rank(known: ValueType | None) -> bool:
-    return known is not None and known.innermost.shape is not None
-
-
-def _narrowed_inputs(old: Side, new: Side) -> Iterator[Problem]:
-    """Find inputs that accept fewer sizes than they did."""
-    first_use: dict[str, tuple[Dim, str]] = {}
-    for was, now in _by_name(old.model.main.inputs, new.model.main.inputs):
-        change = f"The input {now.name} was {type_text(was.declared)}, and is now {type_text(now.declared)}."
-        if _has_rank(now.declared) and not _has_rank(was.declared):
-            yield "fail", change
-        for axis, (before, after) in enumerate(zip(_dims(was.declared), _dims(now.declared), strict=False)):
-            if isinstance(after, int) and after != before:
-                yield "fail", change
-            elif isinstance(after, str):
-                place = f"axis {axis} of {now.name}"
-                other, other_place = first_use.setdefault(after, (before, place))
-                # Axes without a name say nothing about whether they were independent.
-                if None not in (before, other) and before != other:
-                    yield "fail", f"{after} now ties {place} to {other_place}, which could differ."
-    if refused := refused_sizes(size_rules(old.source, old.sizes), size_rules(new.source, new.sizes)):
-        yield "fail", refused
-
-
-def _changed_outputs(old: Side, new: Side) -> Iterator[Problem]:
-    """Compare the inferred types of the outputs, because the declared ones may be missing or stale."""
-    renamed: dict[Dim, set[Dim]] = {}
-    for was, now in _by_name(old.model.main.inputs, new.model.main.inputs):
-        for one, other in zip(_dims(old.shapes.of(was)), _dims(new.shapes.of(now)), strict=False):
-            if one is not None:
-                renamed.setdefault(one, set()).add(other)
-    symbols = {dim for value in new.model.main.inputs for dim in _dims(new.shapes.of(value))} - {None}
-    for was, now in _by_name(old.model.main.outputs, new.model.main.outputs):
-        before, after = old.shapes.of(was), new.shapes.of(now)
-        sized = old.sized.of(was), new.sized.of(now)
-        verdicts: list[Verdict] = ["fail"] * contradicts(before, after)
-        if before and (not after or (_has_rank(before) and not _has_rank(after))):
-            verdicts.append("unknown")
-        for one, other in zip(_dims(before), _dims(after), strict=False):
-            if one != other and other not in renamed.get(one, ()):
-                if isinstance(one, int):
-                    verdicts.append("fail" if other in symbols else "unknown")
-                elif one in renamed:
-                    verdicts.append("fail" if other in symbols or isinstance(other, int) else "unknown")
-        if "fail" not in verdicts and contradicts(*sized) and not sized_differently(old, new):
-            verdicts, (before, after) = ["fail"], sized
-        if verdicts:
-            yield (
-                overall(verdicts),
-                f"The output {now.name} was {type_text(before)}, and is now {type_text(after)}.",
-            )
-
-
-def _moved_outputs(old: Model, new: Model) -> Iterator[Problem]:
-    for place, (was, now) in enumerate(zip(old.main.outputs, new.main.outputs, strict=False)):
-        if was.name != now.name:
-            yield "fail", f"Output {place} was {was.name}, and is now {now.name}. Add new outputs at the end."
-            return
-
-
-def _crossed_caches(old: Model, new: Model) -> Iterator[Problem]:
-    """Find cache inputs that now reach the output of another, which callers would feed back wrongly."""
-
-    def pairs(model: Model) -> dict[str, str]:
-        tensors = cache.tensors if (cache := find_kv_cache(model.main)) else ()
-        return {
-            each.past.name: each.present.name
-            for each in tensors
-            if each.past and each.present and each.update
-        }
-
-    before = pairs(old)
-    for past, present in pairs(new).items():
-        if before.get(past, present) != present and present in before.values():
-            yield "fail", f"The cache input {past} went to {before[past]}, and now goes to {present}."

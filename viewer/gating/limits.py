@@ -9,6 +9,7 @@ from viewer.gating.records import Figure, Measure, RuleResult
 from viewer.ir.text import counted, list_text
 
 if TYPE_CHECKING:
+    from viewer.compare import growth
     from viewer.cost.answers import Overview, Total
     from viewer.formats.document import Document
 
@@ -20,18 +21,16 @@ def exact(value: int) -> Figure:
     return Figure(value, value)
 
 
-def figures_of(document: Document, found: Overview, *, lacks_weights: bool) -> dict[str, Figure]:
+def figures_of(document: Document, found: Overview) -> dict[str, Figure]:
     """Take the figures that do not depend on a target. Those at assumed sizes are never used."""
-    size = exact(found.total_bytes)
-    if lacks_weights:
-        size = Figure(
-            None, found.total_bytes, "Some weights are missing. Put the data files beside the model."
-        )
+    from viewer.compare.growth import parameters, stored_bytes
+
+    missing = "Some weights are missing. Put the data files beside the model."
     opsets = [graph.opsets[""] for graph in document.model.graphs if "" in graph.opsets]
     has_opset = found.has_opsets and opsets
     return {
-        "file_bytes": size,
-        "parameters": exact(found.parameters),
+        "file_bytes": _explained(stored_bytes(document), missing),
+        "parameters": _explained(parameters(document)),
         "macs": _figure(found.macs, "node"),
         "peak_activation_bytes": _figure(found.peak_activation_bytes, "value"),
         "nodes": exact(sum(row.count + row.in_functions for row in found.operators)),
@@ -42,20 +41,28 @@ def figures_of(document: Document, found: Overview, *, lacks_weights: bool) -> d
 
 
 def _figure(total: Total, noun: str) -> Figure:
+    from viewer.compare.growth import bounded
     from viewer.cost.run import OVERESTIMATES
 
-    if total.value is not None and (causes := sorted(OVERESTIMATES.intersection(total.notes))):
-        problem = " ".join([*causes, "If an input picks the branch, give it a value in input_values."])
-        return Figure(None, 0, problem, total.value)
-    if total.value is not None:
-        return exact(total.value)
+    found = bounded(total.value, total.at_least, total.notes)
+    if found.at_most is not None:
+        causes = sorted(OVERESTIMATES.intersection(total.notes))
+        hint = "If an input picks the branch, give it a value in input_values."
+        return _explained(found, " ".join([*causes, hint]))
     gaps = [f"{counted(gap.count, noun)} {gap.reason}" for gap in total.gaps]
     problem = f"It leaves out {list_text(gaps, _MOST_LISTED)}."
     if total.set_dims:
         problem += f" Give {list_text(total.set_dims, _MOST_LISTED)} a size in dims."
     if total.set_shapes:
         problem += f" Give {list_text(total.set_shapes, _MOST_LISTED)} a shape in shapes."
-    return Figure(None, total.at_least, problem)
+    return _explained(found, problem)
+
+
+def _explained(found: growth.Figure, problem: str = "") -> Figure:
+    """Add to a figure of `viewer diff` the reason why it is not exact, if it is not."""
+    if found.value is not None:
+        return exact(found.value)
+    return Figure(None, found.at_least or 0, problem, found.at_most)
 
 
 def within_limit(measure: Measure, limit: float) -> RuleResult:
@@ -77,7 +84,7 @@ def within_growth(measure: Measure, percent: float) -> RuleResult:
     is_above = new.at_least > old.value * (1 + Fraction(str(percent)) / 100)
     if new.value is None and not is_above:
         return RuleResult(rule, "unknown", f"{measure.title}: {_text(new)}. {new.problem}")
-    change = f" ({growth})" if (growth := growth_text(measure)) else ""
+    change = f" ({grown})" if (grown := growth_text(measure)) else ""
     message = f"{measure.title}: from {_text(old)} to {_text(new)}{change}, "
     message += f"{'above' if is_above else 'within'} the limit of +{_limit_text(percent)}%."
     return RuleResult(rule, "fail" if is_above else "pass", message)

@@ -60,10 +60,13 @@ def _literal(text: str) -> str:
     """
     words = terminal_text(text[:_LONGEST_LINE] + "…" * (len(text) > _LONGEST_LINE)).split()
     runs: list[tuple[bool, list[str]]] = []
+    depth = 0
     for place, word in enumerate(words):
         is_plain = bool(_PLAIN.fullmatch(word)) and not _REFERENCE.search(word)
         if re.fullmatch("[0-9]+[.)]|[+=]", word):  # These are markup only at the start of a line.
             is_plain = place > 0
+        is_plain &= not depth  # A type such as float32[batch, sequence, 8] stays in one span.
+        depth = max(0, depth + word.count("[") - word.count("]"))
         if runs and runs[-1][0] == is_plain:
             runs[-1][1].append(word)
         else:

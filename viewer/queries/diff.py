@@ -12,6 +12,8 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
+    from viewer.compare.callers import Side
+    from viewer.compare.diff.comparison import Comparison
     from viewer.compare.growth import Growth
     from viewer.compare.merged.sides import Sides
     from viewer.compare.quantised import QuantisedWeight
@@ -38,19 +40,36 @@ def diff(session: Session, *, old_path: str, as_json: bool, everything: bool, we
         return _conversion(old, session, order, as_json, everything, weights)
     found = compare(old.source, session.source, reading="all" if weights else "none")
     rows = quantised_weights(old.document, old.keys, session.document, session.keys) if weights else []
-    grown = growth_of(old, session)
+    grown, breaks = growth_of(old, session), _hidden_breaks(found, old, session)
     require_current(old, session)
     if as_json:
-        data = comparison_json(found, old.keys, session.keys) | {"weights_quantised": rows, "growth": grown}
+        data = comparison_json(found, old.keys, session.keys, breaks)
+        data |= {"weights_quantised": rows, "growth": grown}
         report = to_json(data, indented=True)
     else:
         quantised = quantised_text(rows, everything) if rows else ""
-        report = comparison_text(found, everything, quantised, growth_text(grown)).encode(errors="replace")
+        text = comparison_text(found, everything, quantised, growth_text(grown), breaks)
+        report = text.encode(errors="replace")
     problem = ""
     if weights and found.weights_unknown:
         problem = f"Not every weight could be compared. {found.weights_unknown[0].problem}"
         problem += " --no-weights compares the rest alone."
     return {"report": report.decode(), "different": not found.is_empty, "problem": problem}
+
+
+def side_of(session: Session, variant: Variant = DEFAULT_VARIANT) -> Side:
+    from viewer.compare.callers import Side
+
+    return Side(session.source, session.shapes_for(), session.shapes_for(variant), variant.sizes)
+
+
+def _hidden_breaks(found: Comparison, old: Session, new: Session) -> list[str]:
+    """List what certainly breaks callers, if the declared inputs and outputs do not."""
+    from viewer.compare.callers import hidden_breaks
+
+    if found.is_empty or any(each.breaks_callers for each in found.differences):
+        return []
+    return [text for verdict, text in hidden_breaks(side_of(old), side_of(new)) if verdict == "fail"]
 
 
 def _conversion(
@@ -75,7 +94,7 @@ def _conversion(
         data["breaks_callers"] = any(each.breaks_callers for each in sentences)
         if old.is_onnx and new.is_onnx:
             plain = compare(old.source, new.source, reading="all" if weights else "none")
-            data = comparison_json(plain, old.keys, new.keys)
+            data = comparison_json(plain, old.keys, new.keys, _hidden_breaks(plain, old, new))
         data["growth"] = grown
         data["summary"] = [each.text for each in sentences]
         data["conversion"] = conversion_json(found, sentences, source.keys, converted.keys)

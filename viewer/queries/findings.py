@@ -11,6 +11,7 @@ from viewer.queries.variant import DEFAULT_VARIANT, Variant
 if TYPE_CHECKING:
     from viewer.lint.finding import Finding
     from viewer.lint.report import Report
+    from viewer.targets import Target
 
 _OPTIONS: dict[str, Any] = {
     "worker": "background",
@@ -130,6 +131,14 @@ def target_verdict(
     return answer | report(findings, session.keys) | choices
 
 
+def target_of(target: NamedTarget) -> Target:
+    from viewer.queries.devices import target_or_provider
+    from viewer.targets import target_from_toml
+
+    name, toml = target
+    return target_or_provider(name) if toml is None else target_from_toml(toml, name)
+
+
 def judged(
     session: Session,
     target: NamedTarget,
@@ -141,12 +150,11 @@ def judged(
     with_fixes: bool = True,
 ) -> tuple[list[Finding], dict[str, Any]]:
     """Return the target's findings, optionally with the `general` ones, and extra report fields."""
-    from viewer.queries.devices import on_device, target_or_provider
-    from viewer.targets import judge, target_from_toml
+    from viewer.queries.devices import on_device
+    from viewer.targets import judge
     from viewer.targets.verdict import lowest_report
 
-    name, toml = target
-    chosen = target_or_provider(name) if toml is None else target_from_toml(toml, name)
+    chosen = target_of(target)
     verdict = judge(
         session.source, session.shapes_for(), chosen, general, sizes=variant.sizes, may_run=may_run
     )
@@ -163,6 +171,6 @@ def judged(
     if opsets := [each.convert_to for each in verdict.findings if each.convert_to]:
         described["convert_to"] = opsets[0]
     return verdict.with_others(general if with_general else []), {
-        "target": described | {"toml": None if toml is None else chosen.as_toml()},
+        "target": described | {"toml": None if target[1] is None else chosen.as_toml()},
         "lowest_opset": lowest_report(verdict.lowest, session.keys),
     } | ({"partitions": partitions} if partitions else {})

@@ -12,7 +12,8 @@ from viewer.errors import ViewerError
 from viewer.gating.records import Figure, GateReport, Measure, RuleResult, overall
 from viewer.heartbeat import send_heartbeat
 from viewer.queries.comparison import ComparisonSession, accepted_overrides
-from viewer.queries.findings import NamedTarget, findings_of, judged
+from viewer.queries.diff import require_current, side_of
+from viewer.queries.findings import NamedTarget, findings_of, judged, target_of
 from viewer.queries.onnx_runs import observed_run, with_varied_inputs
 from viewer.queries.query import query, to_json
 from viewer.queries.run_data import run_on_data
@@ -21,7 +22,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 if TYPE_CHECKING:
-    from viewer.gating.interface import Side
+    from viewer.compare.callers import Side
     from viewer.gating.rules import Outputs, Rules
     from viewer.lint.finding import Finding
 
@@ -35,7 +36,6 @@ def gate(session: Session, *, folder: str, baseline: str | None, rules: bytes) -
     from msgspec import json
 
     from viewer.gating.rules import Rules
-    from viewer.queries.diff import require_current
 
     old = Session(Path(baseline), session.confine) if baseline else None
     report = _Gate(session, old, json.decode(rules, type=Rules), folder).report()
@@ -59,26 +59,20 @@ class _Model:
     def figures(self) -> dict[str, Figure]:
         from viewer.gating.limits import figures_of
         from viewer.queries.cost import overview
-        from viewer.runtimes.materialise import lacks_data
 
-        session = self.session
-        lacks = bool(session.document.missing_files) or (session.is_onnx and lacks_data(session.source))
-        found = overview.function(session, variant=self.variant)
-        return figures_of(session.document, found, lacks_weights=lacks)
+        return figures_of(self.session.document, overview.function(self.session, variant=self.variant))
 
     @property
     def side(self) -> Side:
-        from viewer.gating.interface import Side
-
-        shapes = self.session.shapes_for(), self.session.shapes_for(self.variant)
-        return Side(self.session.source, *shapes, self.variant.sizes)
+        return side_of(self.session, self.variant)
 
     def on_target(self, target: NamedTarget) -> tuple[list[Finding], dict[str, Any]]:
         if target not in self._targets:
             self._targets[target] = judged(
                 self.session,
                 target,
-                self.variant,
+                # A device is given the file as it is. Sizes would hide that dynamic dims keep it on the CPU.
+                DEFAULT_VARIANT if target_of(target).is_device else self.variant,
                 self.findings,
                 with_general=False,
                 with_fixes=False,
@@ -182,7 +176,7 @@ class _Gate:
                 yield partitions_measure(target[0], old, new, allow_estimates=self._rules.allow_estimates)
 
     def _limits(self, measures: list[Measure]) -> Iterator[RuleResult]:
-        from viewer.gating.interface import sized_differently
+        from viewer.compare.callers import sized_differently
         from viewer.gating.limits import within_growth, within_limit
 
         old, is_onnx = self._old, self._both and self._both.is_onnx

@@ -71,8 +71,10 @@ def port_differences(
 
     for place, before in enumerate(old):
         if place not in pairs:
-            text = _port_text(before)
-            yield Difference(kind, before.name, text, None, before, None, "type", not is_optional(before))
+            # Callers may feed an input that has a default, and runtimes refuse a name that they do not know.
+            yield Difference(
+                kind, before.name, _port_text(before), None, before, None, "type", is_used(before)
+            )
             continue
         after = new[pairs[place]]
         if before.name != after.name and is_used(before):

@@ -16,7 +16,7 @@ _EXAMPLES = 3
 _ROWS = 12
 
 
-def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
+def comparison_json(found: Comparison, old: Keys, new: Keys, breaks: Sequence[str] = ()) -> dict[str, Any]:
     """Build the JSON. A removed part has its old name. Any other has its new name, and `old` if paired."""
 
     def weight(change: WeightChange) -> dict[str, Any]:
@@ -36,8 +36,11 @@ def comparison_json(found: Comparison, old: Keys, new: Keys) -> dict[str, Any]:
     return {
         "different": not found.is_empty,
         "equal": found.is_equal,
-        "breaks_callers": any(each.breaks_callers for each in found.differences),
-        "summary": [group.text for group in found.change_groups],
+        "breaks_callers": bool(breaks) or any(each.breaks_callers for each in found.differences),
+        "summary": [
+            *(each.removesuffix(".") for each in breaks),
+            *(group.text for group in found.change_groups),
+        ],
         "added": [part_json(node, new) for node in found.added],
         "removed": [part_json(node, old) for node in found.removed],
         "changed": [
@@ -67,13 +70,17 @@ def _rows(differences: list[Difference]) -> list[dict[str, Any]]:
 
 
 def comparison_text(
-    found: Comparison, everything: bool = False, quantised: str = "", growth: Sequence[str] = ()
+    found: Comparison,
+    everything: bool = False,
+    quantised: str = "",
+    growth: Sequence[str] = (),
+    breaks: Sequence[str] = (),
 ) -> str:
     """Build the text. Unless `everything` is set, each long list shows only its first few items."""
     text = _Text(found, everything)
     interface = [f"{group.text}." for group in interface_groups(found.differences)]
     sections = (
-        interface,
+        [*interface, *text.breaks(breaks)],
         text.verdict(),
         () if found.is_empty else growth,
         text.nodes(),
@@ -93,6 +100,11 @@ class _Text:
         self._found, self._everything = found, everything
         self._changes = {change.new: change for change in found.changed}
         self.is_cut = False
+
+    def breaks(self, lines: Sequence[str]) -> Iterator[str]:
+        if lines:
+            yield "Callers break:"
+            yield from self._some(lines)
 
     def verdict(self) -> Iterator[str]:
         found = self._found
