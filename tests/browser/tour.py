@@ -139,6 +139,14 @@ def _run_options(driver):
 
 def _edits(driver):
     page = driver.page
+    page.evaluate("viewer.select('n:leak')")
+    page.locator('#inspector .ins[data-key="n:leak"] .ins-edit').click()
+    page.wait_for_selector("#editor")
+    yield "menu of edits"
+    page.get_by_role("button", name="Insert a node after it").click()
+    page.get_by_label("Operator", exact=True).fill("Clip")
+    yield "form of an edit"
+    page.get_by_role("button", name="Stop editing").click()
     edit = {"edit": "rename", "old": "n:leak", "new": "activation"}
     page.evaluate("async edit => (await import('viewer/edit/list')).add(edit)", edit)
     with page.expect_download():
