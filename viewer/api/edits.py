@@ -83,7 +83,7 @@ def insert_node(
 ) -> Edit:
     """Insert a node after a value, for all its consumers or for one.
 
-    `inputs` are the further operands: names, numbers, lists or arrays. "_" stands for `value`, and "" omits one.
+    `inputs` are further operands: names, numbers, lists or arrays. "_" stands for `value`, and "" for none.
     """
     operands = [each if isinstance(each, str) else _literal(each) for each in inputs]
     operator = _operator(op_type, domain, attributes, operands)
@@ -117,7 +117,7 @@ def _literal(values: object) -> str:
 
 
 def join(model: str | os.PathLike[str], connections: Mapping[str, str] | None = None) -> Edit:
-    """Append a second model. `connections` maps each of its inputs to the output of the first that feeds it."""
+    """Append a second model. `connections` maps its inputs to the outputs of the first that feed them."""
     path = str(Path(model).expanduser().absolute())
     return {"edit": "join", "model": path, "connections": dict(connections or {})}
 

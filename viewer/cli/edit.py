@@ -8,6 +8,7 @@ from typing import Any
 
 from viewer.api import edits
 from viewer.cli import edit_words as read
+from viewer.cli import wiring_words as wiring
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_message, print_text
 from viewer.queries import editing
@@ -63,6 +64,16 @@ def add_flags(command: ArgumentParser) -> None:
     flag("--remove-output", "VALUE", edits.remove_output, "remove a value from the outputs")
     flag("--remove-node", "NODE", read.remove_node, "remove a node; its consumers read its input")
     flag("--bypass", "NODE INPUT", read.remove_node, "remove a node; its consumers read INPUT")
+    for name, head, describe, purpose in (
+        ("--insert", "VALUE OP", wiring.insert, "insert a node after a value, with operands and NAME=VALUE"),
+        ("--insert-before", "NODE VALUE OP", wiring.insert_before, "insert a node for one consumer only"),
+        ("--join", "SECOND", wiring.join, "append a second model, whose inputs read the outputs"),
+    ):
+        metavar = head, "OUTPUT=INPUT" if describe is wiring.join else "ARGUMENT"
+        group.add_argument(name, action=_Collect, nargs="+", metavar=metavar, const=describe, help=purpose)
+    flag("--rewire", "NODE INPUT VALUE", edits.rewire, "make an input of a node read another value")
+    flag("--set-constant", "NAME VALUES", edits.set_constant, "set a constant to values or to a .npy file")
+    flag("--set-input", "NODE INPUT VALUES", wiring.set_input, "give one input of a node its own constant")
     flag("--set-metadata", "KEY=VALUE", read.set_metadata, "set an entry of the model's metadata")
     flag("--delete-metadata", "KEY", edits.delete_metadata, "delete an entry of the model's metadata")
     flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")

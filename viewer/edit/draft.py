@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import (
     AttributeProto,
@@ -39,6 +39,17 @@ _LITERAL_TYPES = {
 }
 
 
+class Joined(NamedTuple):
+    """A second model that was joined to a draft."""
+
+    source: Source
+    links: dict[str, str]
+    """An output of the first model, by the input of the second that it feeds."""
+    first_names: dict[str, str]
+    """The names in the joined model, by those in the first. `second_names` has those of the second."""
+    second_names: dict[str, str]
+
+
 class Draft:
     """A model that is being edited. Change `proto` in place, then call `refresh`.
 
@@ -51,6 +62,7 @@ class Draft:
         self.proto = copied(source.proto) if proto is None else proto
         self.as_one_file = False
         """Whether to save all weights inside the model file, if they fit."""
+        self.joined: list[Joined] = []
         self.refresh()
 
     def refresh(self) -> Source:

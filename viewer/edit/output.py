@@ -25,7 +25,7 @@ def write_output(
     content: Callable[[str], list[Piece]],
     side: list[Piece],
     names: SideNames,
-    source: Source,
+    sources: list[Source],
     approve: Callable[[Path], None] | None = None,
 ) -> list[Path]:
     """Write the output and its side file, and return their paths in that order.
@@ -36,7 +36,8 @@ def write_output(
     """
     with atomic.staging_folder(path) as folder:
         first_name = names.first().name
-        originals = [source.path, *(data_path(source.path, each) for each in source.data_locations)]
+        originals = [source.path for source in sources]
+        originals += [data_path(source.path, each) for source in sources for each in source.data_locations]
 
         def stage(name: str, pieces: list[Piece]) -> Path:
             limit_output(file := _stage(folder / name, pieces), originals)

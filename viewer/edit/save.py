@@ -45,8 +45,10 @@ def save(
     if external is None and draft.as_one_file:
         external = False
     try:
-        check_output(draft.original, path)
-        names = _data_names(draft.original, path)
+        originals = [draft.original, *(each.source for each in draft.joined)]
+        for original in originals:
+            check_output(original, path)
+        names = _data_names(originals, path)
         first_name = names.first().name
         model, data = encode(draft, first_name, external)
         if size(model) > LARGEST_FILE and not external:
@@ -61,7 +63,7 @@ def save(
         def content(data_name: str) -> list[Piece]:
             return model if data_name == first_name else encode(draft, data_name, external)[0]
 
-        return write_output(path, content, data, names, draft.original, approve)
+        return write_output(path, content, data, names, originals, approve)
     except OSError as error:
         raise cannot_write(path, error) from None
 
@@ -115,7 +117,8 @@ def is_reserved_by(original: Source) -> Callable[[Path], bool]:
     return lambda place: place.name in unread or is_original(place)
 
 
-def _data_names(original: Source, model: Path) -> SideNames:
+def _data_names(originals: list[Source], model: Path) -> SideNames:
     # Loaders treat a backslash as a path separator, and onnx rejects two dots in a row.
     stem = model.name.encode(errors="replace").decode().replace("\\", "_").replace("..", "_").rstrip(".")
-    return SideNames(model, stem, ".data", is_reserved_by(original))
+    tests = list(map(is_reserved_by, originals))
+    return SideNames(model, stem, ".data", lambda place: any(test(place) for test in tests))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import errno
 import io
 import mmap
@@ -159,6 +160,12 @@ class ExternalFiles:
         if location not in self._found:
             self._found[location] = self._look_for(location)
         return self._found[location]
+
+    def with_files(self, files: Mapping[str, DataFile]) -> ExternalFiles:
+        """Return a copy that also finds these files, by their locations."""
+        other = copy.copy(self)
+        other._found = {**self._found, **files}
+        return other
 
     def expect(self, locations: Iterable[str]) -> None:
         """Announce locations that `find` will be asked for, so that a server can be asked for all at once."""

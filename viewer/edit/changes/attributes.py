@@ -54,7 +54,7 @@ class SetAttribute(Edit, tag="set_attribute"):
         if any(attribute_type(each) in ("graph", "graphs") for each in present):
             raise refusal(f"{title} is a graph. Edit the nodes in it by their names.")
         for proto in present or [protos.add(name=self.name)]:
-            shown = _put_value(proto, kind, self.value, title)
+            shown = put_value(proto, kind, self.value, title)
         report.done.append(f"Set {title} to {shown}.")
         _follow(draft, node, before, report)
 
@@ -111,7 +111,7 @@ def _follow(draft: Draft, node: Node, before: Before, report: EditReport) -> Non
     report_effects(draft, before, report)
 
 
-def _put_value(proto: AttributeProto, kind: str | None, given: Any, title: str) -> str:
+def put_value(proto: AttributeProto, kind: str | None, given: Any, title: str) -> str:
     """Set the attribute, and return its value as text. If `kind` is None, infer it from the value."""
     value = _read(given, kind) if isinstance(given, str) else given
     kind = kind or _kind_of(value)

@@ -48,12 +48,17 @@ def refusal(message: str) -> ViewerError:
     return ViewerError("bad_edit", terminal_text(message))
 
 
-def tell_sizes(original: Source, files: list[Path], report: EditReport) -> None:
-    """Add the sizes before and after the edit to the report. Both include the data files."""
-    tensors = original.tensors
+def stored_bytes(source: Source) -> int:
+    """Return the size of a model's file and its data files."""
+    tensors = source.tensors
     locations = {each.storage.location for each in tensors.protos if each.storage.kind == "external"}
     data = {file for file in map(tensors.files.find, locations) if isinstance(file, DataFile)}
-    before = report.bytes_before = tensors.own.size + sum(file.size for file in data)
+    return tensors.own.size + sum(file.size for file in data)
+
+
+def tell_sizes(original: Source, files: list[Path], report: EditReport) -> None:
+    """Add the sizes before and after the edit to the report, which already counts any joined models."""
+    before = report.bytes_before = report.bytes_before + stored_bytes(original)
     after = report.bytes_after = sum(file.stat().st_size for file in files)
     sizes = f"Size: {bytes_text(before)}{' as text' * is_text(original)} before, {bytes_text(after)} after"
     change = f"{bytes_text(abs(after - before))} {'larger' if after > before else 'smaller'}"

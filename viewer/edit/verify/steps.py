@@ -28,7 +28,9 @@ from viewer.edit.draft import Draft, Joined
 from viewer.formats.onnx import Source
 from viewer.runtimes.wording import NO_KERNEL
 
-Kind = Literal["keeps_results", "changes_results", "dims", "values", "opset", "float16", "port", "cut", "join"]
+Kind = Literal[
+    "keeps_results", "changes_results", "dims", "values", "opset", "float16", "port", "cut", "join"
+]
 
 _KINDS: dict[type[Edit], Kind] = {
     SetAttribute: "changes_results",
@@ -80,13 +82,20 @@ class EditStep:
         has_dims = self.kind == "dims" or any(isinstance(e, SetInputValues) and e.dims for e in self.edits)
         return has_dims or any(cut.dims or cut.shapes or cut.types or cut.input_values for cut in cuts)
 
+    def lacks_plugin(self, refusal: str) -> bool:
+        """Tells whether ONNX Runtime refused because it does not know a custom operator that replaced nodes."""
+        replacing = (edit for edit in self.edits if isinstance(edit, Replace | ReplacePattern))
+        return any(edit.domain and f"{edit.op_type}(-1) is not a registered" in refusal for edit in replacing)
+
     def asked_beyond_runtime(self, refusal: str) -> bool:
         """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
         if self.kind == "opset" and self.after.model.opsets.get("", 0) < _OLDEST_RUN_OPSET:
             return True
         if self.has(InsertNode, Rewire, SetConstant) and NO_KERNEL.search(refusal):
             return True
-        if any(isinstance(edit, InsertNode) and edit.domain and edit.op_type in refusal for edit in self.edits):
+        if any(
+            isinstance(edit, InsertNode) and edit.domain and edit.op_type in refusal for edit in self.edits
+        ):
             return True
         if _TOO_NEW.search(refusal):
             return self.has(Replace, ReplacePattern, ConvertOpset, SetField)
@@ -124,7 +133,9 @@ def _grouped(edits: list[Edit]) -> list[tuple[Kind, list[Edit]]]:
     groups: list[tuple[Kind, list[Edit]]] = []
     for kind, same in groupby(edits, _kind):
         run = list(same)
-        groups += [(kind, [each]) for each in run] if kind in ("cut", "values", "port", "join") else [(kind, run)]
+        groups += (
+            [(kind, [each]) for each in run] if kind in ("cut", "values", "port", "join") else [(kind, run)]
+        )
     return groups or [("keeps_results", [])]
 
 

@@ -10,6 +10,8 @@ from viewer.edit.changes.change import EditReport
 from viewer.edit.changes.extract import Extract
 from viewer.edit.changes.interface import AddOutput
 from viewer.edit.verify.batches import batch_axes, batch_fault, wrong_rank
+from viewer.edit.verify.dynamic_axes import dynamic_axes, size_fault
+from viewer.edit.verify.joins import InTurn
 from viewer.edit.verify.process import CheckProcess
 from viewer.edit.verify.results import NotComparable, OutputComparison, compare
 from viewer.edit.verify.steps import EditStep
@@ -43,10 +45,16 @@ class _Verifier:
     def __init__(self, steps: list[EditStep], versions: list[Version], report: EditReport) -> None:
         """Prepares the checks. `versions` has the model before each step, and after the last."""
         self._steps, self._versions, self._report = steps, versions, report
-        self._copy = versions[-1]
+        self._copy = copy = versions[-1]
+        self._joined = {
+            step: Version(step.joined.source, copy.process, copy.stack, tries_own_file=True)
+            for step in steps
+            if step.joined
+        }
         self._passed: list[str] = []
         self._open: list[str] = []
         self._has_fault = False
+        self._dynamic = dynamic_axes(steps)
 
     def run(self) -> None:
         self._check()
@@ -88,6 +96,9 @@ class _Verifier:
             step = self._cause(lambda version: version.loaded.is_ok)
             if step is None and self._copy.runnable.is_fault:  # Some models load only with optimisation off.
                 outcome, step = self._copy.runnable, self._cause(lambda version: version.runnable.is_ok)
+            if step and step.lacks_plugin(outcome.message):
+                self._open.append("It was not loaded or run, since ONNX Runtime lacks the custom operator.")
+                return
             is_asked = bool(step and (step.sets_types or step.asked_beyond_runtime(outcome.message)))
             self._fault("The copy does not load in ONNX Runtime", outcome, step, is_asked)
         else:
@@ -96,10 +107,11 @@ class _Verifier:
     def _cause(self, is_sound: Callable[[Version], bool]) -> EditStep | None:
         """Returns the step after the last version that passes a test, or None if no version passes."""
         pairs = zip(reversed(self._steps), reversed(self._versions[:-1]), strict=True)
-        return next((step for step, before in pairs if is_sound(before)), None)
+        step = next((step for step, before in pairs if is_sound(before)), None)
+        return None if step in self._joined and not is_sound(self._joined[step]) else step
 
     def _fault(self, words: str, outcome: CallResult, step: EditStep | None, is_asked: bool) -> None:
-        if step and not is_asked:
+        if step and (not is_asked or (step.kind == "dims" and self._dynamic)):
             raise _failure(f"{words}: {outcome.message}")
         if step:
             self._warn(f"{words}: {outcome.message}")
@@ -123,23 +135,41 @@ class _Verifier:
         if len(equal) == len(found):
             error, outputs = max(each.error for each in equal), counted(len(equal[-1].agreeing), "output")
             within = f"within rounding (relative error {error:.1g})" if error else "exactly"
-            self._passed.append(f"matches the original {within} in {outputs} on generated inputs")
+            if error and "float16" in kinds:
+                within = f"with a relative error of {error:.2g}"
+            reference = "the models run in turn" if self._joined else "the original"
+            self._passed.append(f"matches {reference} {within} in {outputs} on generated inputs")
         elif runs:
             self._passed.append("runs on generated inputs")
-        if runs:
-            self._check_batch()
+        if self._copy.loaded.is_ok and not any(each.has_hung for each in self._versions):
+            self._check_dynamic_axes()
 
-    def _check_batch(self) -> None:
-        """Checks a dynamic batch size. The user asked for the dims, so a fault is only a warning."""
-        if not (axes := batch_axes(self._steps)):
-            return
+    def _check_dynamic_axes(self) -> None:
+        batch = batch_axes(self._steps)
+        held = {(name, each.axis): each.size for name, each in batch.items()}
+        others = {at: size for at, size in self._dynamic.items() if at not in held}
+        if batch:
+            self._require(
+                lambda: batch_fault(self._copy, batch, others),
+                "gives each sample the same result in a batch as alone",
+                "whether samples in a batch affect each other",
+            )
+        if others:
+            self._require(
+                lambda: size_fault(self._copy, others, held),
+                "runs at another size",
+                "whether it runs at another size",
+            )
+
+    def _require(self, find_fault: Callable[[], str], passed: str, question: str) -> None:
         try:
-            if fault := batch_fault(self._copy, axes):
-                self._warn(fault)
-            elif not self._has_fault:
-                self._passed.append("gives each sample the same result in a batch as alone")
+            fault = find_fault()
         except (NotComparable, ViewerError) as reason:
-            self._open.append(f"It is not known whether samples in a batch affect each other. {reason}")
+            self._open.append(f"It is not known {question}. {reason}")
+            return
+        if fault:
+            raise _failure(fault)
+        self._passed.append(passed)
 
     def _compare(self, step: EditStep, old: Version, new: Version) -> OutputComparison | None:
         """Compares the outputs around a step.
@@ -148,6 +178,8 @@ class _Verifier:
         """
         if step.kind == "changes_results":
             return None
+        if step.joined:
+            old = InTurn(old, self._joined[step], new, step.joined)
         try:
             found = compare(step, old, new)
         except (NotComparable, ViewerError) as reason:
@@ -169,8 +201,6 @@ class _Verifier:
         ranks: list[str] = []
         try:
             failure, original = _first_failure(self._copy, ranks), self._versions[0]
-            if checks_ranks and ranks:
-                self._warn(ranks[0])
             if failure and not is_cut and not (original.runnable.is_ok and _first_failure(original, [])):
                 self._warn(f"The copy fails {failure}")
             elif failure:
@@ -178,6 +208,10 @@ class _Verifier:
         except ViewerError as error:
             self._open.append(f"It was not run. {error.message}")
             return False
+        if checks_ranks and ranks:
+            if self._dynamic:
+                raise _failure(ranks[0])
+            self._warn(ranks[0])
         return not failure
 
 

@@ -52,7 +52,7 @@ def write_script(source: Source, path: Path, model_name: str = "") -> Written:
 
     names = SideNames(path, path.stem, ".weights", is_reserved_by(source))
     try:
-        return Written(write_output(path, content, weights.pieces, names, source), about.warnings)
+        return Written(write_output(path, content, weights.pieces, names, [source]), about.warnings)
     except OSError as error:
         raise cannot_write(path, error) from None
 

@@ -58,7 +58,7 @@ class ConvertOpset(Edit, tag="convert_opset"):
             if store_integers(draft, _sites(draft), self.opset):
                 version = max(version, _FIRST_WITH_PLAIN_WEIGHTS)
         if version != model.ir_version:
-            _set_ir_version(draft.proto, version)
+            set_ir_version(draft.proto, version)
             report.done.append(
                 f"Set the IR version from {model.ir_version} to {version}, to match the opset."
             )
@@ -167,7 +167,7 @@ _FIELDS_SINCE = {
 }
 
 
-def _set_ir_version(model: ModelProto, version: int) -> None:
+def set_ir_version(model: ModelProto, version: int) -> None:
     if model.ir_version < _FIRST_WITH_PLAIN_WEIGHTS <= version:
         # Weights left among the inputs would become defaults, which a runtime does not optimise.
         graph: GraphProto = model.graph

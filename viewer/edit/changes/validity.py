@@ -1,0 +1,149 @@
+"""Finishes an edit that adds or reconnects nodes, and refuses it if the graph no longer makes sense."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from viewer.edit.changes import naming
+from viewer.edit.changes.change import EditReport, refusal
+from viewer.edit.changes.downstream import Before, report_effects, update_types
+from viewer.edit.draft import Draft
+from viewer.formats.onnx import Source
+from viewer.ir import CallStack, Graph, Node, Value
+from viewer.lint.misfits import survey
+from viewer.ops.schemas import schema_of
+from viewer.ops.signatures import our_spelling, parameter_at, schema_spelling, signature
+from viewer.shapes import Shapes
+
+
+class Validity:
+    """Create this before changing the draft, and call `require` afterwards. Older faults are tolerated."""
+
+    def __init__(self, draft: Draft, *joined: Draft) -> None:
+        self._draft = draft
+        self._earlier = [(each.source, each.shapes_with_symbols()) for each in (draft, *joined)]
+        self._before = Before(draft)
+        values = draft.source.model.values
+        self._types = {_identity(values[index]): known for index, known in self._before.types.items()}
+
+    def require(self, changed: Collection[str], report: EditReport) -> None:
+        """Refresh the draft, sort its nodes, and raise an error for a new cycle, wrong type or wrong shape.
+
+        `changed` names the values whose types may have changed. The stored types from there on are updated.
+        """
+        draft, before = self._draft, self._before
+        draft.refresh()
+        self._sort()
+        if values := [value for value in draft.source.model.values if value.name in changed]:
+            before.types = {v.index: self._types.get(_identity(v)) for v in draft.source.model.values}
+            update_types(draft, values, before)
+        if faults := _faults(draft.source, draft.shapes_with_symbols()):
+            self._refuse_new(faults)
+        before.failing = {naming.node_text(each.node) for each in draft.shapes().failures}
+        report_effects(draft, before, report)
+
+    def _sort(self) -> None:
+        draft = self._draft
+        unsorted = [graph for graph in draft.source.model.graphs if _early_reader(graph.nodes)]
+        for graph in unsorted:
+            if node := _early_reader(graph.sorted_nodes):
+                graphs = (each for source, _ in self._earlier for each in source.model.graphs)
+                if not any(_early_reader(each.sorted_nodes) for each in graphs):
+                    raise refusal(f"That would make a cycle: {naming.place(node)} would need its own result.")
+                continue
+            places = {id(draft.node_proto(each)): at for at, each in enumerate(graph.sorted_nodes)}
+            draft.graph_proto(graph).node.sort(key=lambda proto, places=places: places[id(proto)])
+        if unsorted:
+            draft.refresh()
+
+    def _refuse_new(self, faults: dict[Node, str]) -> None:
+        # An edit can rename the output by which an unnamed node is known, so such nodes are counted.
+        old = [node for earlier in self._earlier for node in _faults(*earlier)]
+        added = Counter((node.op_type, node.name) for node in faults)
+        added -= Counter((node.op_type, node.name) for node in old)
+        known = set(map(naming.place, old))
+        if new := [node for node in faults if (node.op_type, node.name) in added]:
+            node = min(new, key=lambda each: (naming.place(each) in known, each.index))
+            raise refusal(f"The operands of {naming.place(node)} would not fit. {faults[node]}")
+
+
+def _identity(value: Value) -> tuple[str, str, str]:
+    return value.name, value.graph.name, value.graph.parent_attribute
+
+
+def _early_reader(nodes: list[Node]) -> Node | None:
+    """Return the first node that reads a result of itself or of a later node."""
+    later = set(nodes)
+    for node in nodes:
+        if any(value and value.producer in later for value in (*node.inputs, *node.captures)):
+            return node
+        later.remove(node)
+    return None
+
+
+def _faults(source: Source, shapes: Shapes) -> dict[Node, str]:
+    found = {each.node: each.message for each in survey(source, shapes).misfits}
+    found |= {each.node: each.message for each in shapes.failures}
+    pending: list[tuple[Graph, CallStack]] = [(source.model.main, ())]
+    seen: set[int | None] = {None}
+    for top, calls in pending:
+        for node in (node for graph in top.with_nested() for node in graph.nodes):
+            if node.function is None:
+                if message := _wrong_operand(node, shapes, calls) or _wrong_body(node, shapes, calls):
+                    found[node] = message
+            elif (identity := shapes.call_identity((*calls, node))) not in seen:
+                seen.add(identity)
+                pending.append((node.function, (*calls, node)))
+    return found
+
+
+def _wrong_operand(node: Node, shapes: Shapes, calls: CallStack) -> str:
+    """Check the schema's type constraints, which shape inference does not."""
+    if (schema := schema_of(node)) is None:
+        return ""
+    parameters = signature(node.domain, node.op_type, schema.since_version)[0]
+    bound: dict[str, tuple[Value, str]] = {}
+    for slot, value in enumerate(node.inputs):
+        parameter = parameter_at(parameters, slot)
+        if not value or not parameter or not (spelling := schema_spelling(shapes.of(value, calls))):
+            continue
+        spelling = spelling.removeprefix("sparse_")
+        if spelling not in parameter.types:
+            allowed = naming.listed(sorted(map(our_spelling, parameter.types)))
+            return (
+                f"{value.name} is {our_spelling(spelling)}, but its input {parameter.name} takes {allowed}."
+            )
+        other, wanted = bound.setdefault(parameter.variable or str(slot), (value, spelling))
+        if wanted != spelling:
+            return _unequal(other, wanted, value, spelling)
+    return ""
+
+
+def _wrong_body(node: Node, shapes: Shapes, calls: CallStack) -> str:
+    for one, other in _tied(node):
+        first, second = (each and schema_spelling(shapes.of(each, calls)) for each in (one, other))
+        if one and other and first and second and first != second and "optional" not in first + second:
+            return _unequal(one, first, other, second)
+    return ""
+
+
+def _tied(node: Node) -> Iterator[tuple[Value | None, Value | None]]:
+    """Yield the pairs of values to which control flow gives one type."""
+    if node.domain or not node.subgraphs:
+        return
+    body = node.subgraphs[0]
+    if node.op_type == "If":
+        yield from zip(body.outputs, node.subgraphs[-1].outputs, strict=False)
+    elif node.op_type == "Loop":
+        yield from zip(node.inputs[2:], body.outputs[1:], strict=False)
+        yield from zip(body.inputs[1:], body.outputs, strict=False)
+    elif node.op_type == "Scan" and isinstance(scanned := node.setting("num_scan_inputs"), int):
+        yield from zip(body.inputs[:-scanned], body.outputs, strict=False)
+
+
+def _unequal(one: Value, first: str, other: Value, second: str) -> str:
+    return (
+        f"{one.name} is {our_spelling(first)} and {other.name} is {our_spelling(second)}, "
+        "but they must have the same type."
+    )
