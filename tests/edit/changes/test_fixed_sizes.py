@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from onnx.parser import parse_model
 
-from tests.edit.changes.editing import edited, run
+from tests.edit.changes.editing import edited, refusal, run
 from viewer.api.edits import make_dynamic, set_dims
 
 BATCH = make_dynamic(0, "N")
@@ -45,6 +45,19 @@ MASK = """<int64[2] s = {B,3}, int64[1] one = {1}> {
 STATE = """<float[1,2,1] w = {1,2}, float[1,2,2] r = {1,0,1,0}, int64[3] s = {1,B,2}, int64[2] flat = {B,2}> {
     t = Transpose<perm=[1,0,2]>(x) h = ConstantOfShape<value=float[1]{0.5}>(s)
     all, last = RNN<hidden_size=2>(t, w, r, , , h) y = Reshape(last, flat) }"""
+SEQUENCE_FIRST = """<int64[3] heads = {4,B3,2}, int64[4] apart = {B,3,4,2}, int64[2] rows = {B4,6},
+    int64[3] back = {4,B,6}, int64 last = {-1}> {
+    t = Transpose<perm=[1,0,2]>(x) h = Reshape(t, heads) u = Transpose<perm=[1,0,2]>(h) a = Reshape(u, apart)
+    s = Softmax<axis=2>(a) v = Transpose<perm=[2,0,1,3]>(s) r = Reshape(v, rows) c = CumSum(r, last)
+    b = Reshape(c, back) y = Transpose<perm=[1,0,2]>(b) }"""
+BRANCHES = """<int64[2] t = {B,6}, float zero = {0}> {
+    m = ReduceMax<keepdims=0>(x) c = Greater(m, zero)
+    y = If<then_branch = a () => (float[B,6] p) { p = Reshape(x, t) },
+        else_branch = b () => (float[B,6] q) <int64[2] own = {B,-1}> {
+            n = Neg(x) q = Reshape(n, own) }>(c) }"""
+LOOP = """<int64 n = {2}, bool go = {1}, int64[2] flat = {B,6}, int64[3] back = {B,2,3}, int64 last = {-1}> {
+    y = Loop<body = turn (int64 i, bool c, float[B,2,3] v) => (bool on, float[B,2,3] w) {
+        on = Identity(c) f = Reshape(v, flat) s = CumSum(f, last) w = Reshape(s, back) }>(n, go, x) }"""
 CALL = """<domain: "my", opset_import: ["": 18]> F (a) => (b) {
     t = Constant<value_ints=[2,6]>() b = Reshape(a, t) }"""
 
@@ -67,6 +80,21 @@ CASES = {
     "embedding": ("2,3", EMBEDDING, 3),
     "mask": ("2,3", MASK, 3),
     "state": ("3,1", STATE, 2),
+    "sequence first": ("4,6", SEQUENCE_FIRST, 3),
+    "branches": ("2,3", BRANCHES, 2),
+    "loop": ("2,3", LOOP, 3),
+    "slice": ("3", "<int64[2] a = {0,1}, int64[2] b = {B,3}> { y = Slice(x, a, b) }", 2),
+    "tile": (
+        "2",
+        "<float[1,2] c = {1,2}, int64[2] n = {B,2}> { t = Tile(c, n) y = Concat<axis=1>(t, x) }",
+        2,
+    ),
+    "sliced buffer": (
+        "2",
+        """<float[3,2] c = {1,2,1,2,1,2}, int64[1] a = {0}, int64[1] b = {B}> {
+            s = Slice(c, a, b) y = Concat<axis=1>(s, x) }""",
+        2,
+    ),
 }
 
 
@@ -89,6 +117,36 @@ def test_samples_together_give_what_each_gives_alone(tmp_path, name, batch):
     assert_allclose(run(result.proto, x=batches[0, :1])["y"], alone[:1], rtol=1e-5)
     assert result.proto.graph.output[0].type.tensor_type.shape.dim[0].dim_param == "N"
     assert result.warnings == []
+
+
+def test_a_slice_with_attributes_follows(tmp_path):
+    old = exported("3", "{ y = Slice<starts=[0,1], ends=[B,3]>(x) }", 2, opset=9)
+    assert_samples_are_independent(old, edited(tmp_path, old, BATCH).proto, 2)
+
+
+@pytest.mark.parametrize(
+    ("body", "in_order", "swapped"),
+    [
+        ("<int64[1,2,2] at = {ORDER}> { [stuck] y = GatherND(x, at) }", "0,0,0,1", "0,1,0,0"),
+        (
+            "<int64[1] t = {-1}, int64[1,2] at = {ORDER}> { f = Reshape(x, t) [stuck] y = Gather(f, at) }",
+            "0,1",
+            "1,0",
+        ),
+    ],
+)
+def test_a_lookup_follows_only_if_it_reads_everything_in_order(tmp_path, body, in_order, swapped):
+    old = exported("2", body.replace("ORDER", in_order))
+    assert_samples_are_independent(old, edited(tmp_path, old, BATCH).proto, 1)
+    assert "node stuck" in refusal(tmp_path, exported("2", body.replace("ORDER", swapped)), BATCH)
+
+
+def test_a_slice_of_another_axis_is_refused_only_if_it_ends_at_the_old_size(tmp_path):
+    body = "<int64[1] a = {0}, int64[1] b = {END}, int64[1] axis = {1}> { [cut] y = Slice(x, a, b, axis) }"
+    assert "node cut" in refusal(tmp_path, exported("4", body.replace("END", "4")), make_dynamic(1, "T"))
+    for end in (2, 6):
+        new = edited(tmp_path, exported("4", body.replace("END", str(end))), make_dynamic(1, "T")).proto
+        assert run(new, x=np.ones((1, 9), np.float32))["y"].shape == (1, end)
 
 
 def test_another_fixed_size_is_followed_too(tmp_path):
@@ -132,22 +190,24 @@ def test_height_and_width_follow_through_a_pixel_shuffle(tmp_path):
         (2, "<float[2,1,1] each = {1,2}> { [stuck] a = Add(x, each) y = Flatten(a) }"),
     ],
 )
-def test_what_cannot_be_proved_is_named(tmp_path, batch, body):
-    warnings = edited(tmp_path, exported("3,2", body, batch), BATCH).warnings
-    assert any("works only at its old size" in each and "node stuck" in each for each in warnings)
-    assert sum("works only at its old size" in each for each in warnings) == 1
+def test_what_cannot_be_proved_is_refused(tmp_path, batch, body):
+    message = refusal(tmp_path, exported("3,2", body, batch), BATCH)
+    assert "cannot be made dynamic" in message and "node stuck" in message
 
 
 @pytest.mark.parametrize(
     "body",
     [
-        "<int64[1] a = {0}, int64[1] b = {1}> { [doubt] s = Slice(x, a, b) y = Flatten(s) }",
+        "<int64[1] a = {0}, int64[1] b = {1}> { c = Concat<axis=0>(x, x) [doubt] y = Slice(c, a, b) }",
         "<int64 a = {0}> { [doubt] y = Gather(x, a) }",
         "<int64[2] t = {1,6}> { h = my.Hidden(x) [doubt] y = Reshape(h, t) }",
     ],
 )
 def test_what_may_hold_the_old_size_is_named(tmp_path, body):
-    assert "node doubt" in edited(tmp_path, exported("3,2", body), BATCH).warnings[0]
+    old = exported("3,2", body)
+    assert "node doubt" in refusal(tmp_path, old, BATCH)
+    assert "node doubt" in refusal(tmp_path, old, set_dims(shapes={"x": (None, 3, 2)}))
+    assert "node doubt" in edited(tmp_path, old, set_dims(shapes={"x": (5, 3, 2)})).warnings[0]
 
 
 def test_inputs_may_be_made_dynamic_one_by_one(tmp_path):

@@ -3,6 +3,8 @@
 import pytest
 from onnx import parser
 
+from viewer.errors import ViewerError
+
 BATCH = {"edit": "set_dims", "dynamic": [{"axis": 0, "name": "N"}]}
 APART = "same result in a batch as alone"
 ACROSS = "(float[1,4] x) => (float[1,4] y) { y = Softmax<axis=0>(x) }"
@@ -10,6 +12,13 @@ ACROSS = "(float[1,4] x) => (float[1,4] y) { y = Softmax<axis=0>(x) }"
 
 def parsed(text):
     return parser.parse_model(f'<ir_version: 9, opset_import: ["" : 17]> g {text}')
+
+
+def refused(edit, proto, *edits):
+    with pytest.raises(ViewerError) as raised:
+        edit(proto, *edits)
+    assert not edit.out.exists()
+    return raised.value.message
 
 
 @pytest.mark.parametrize(
@@ -20,7 +29,7 @@ def parsed(text):
         ("(float[1,4] x) => (float[1,4] y) { y = ReduceMax<axes=[0]>(x) }", "the output y differs"),
         (
             "(float[1,1,4] x) => (float[4] y) { s = Squeeze(x) y = Softmax<axis=0>(s) }",
-            "y is [2, 4] for both, and [4] for one",
+            "y is declared [?], but is [2, 4]",
         ),
         ("(float[1,1,4] x) => (float[4] y) { y = Squeeze(x) }", "y is declared [?], but is [2, 4]"),
         (
@@ -37,10 +46,26 @@ def parsed(text):
         ),
     ],
 )
-def test_samples_that_mix_are_written_with_a_warning(edit, text, words):
-    report = edit(parsed(text), BATCH)
-    assert report["verdict"] == "faulty" and words in " ".join(report["warnings"]) and edit.out.exists()
-    assert APART not in " ".join(report["verification"])
+def test_samples_that_mix_are_refused(edit, text, words):
+    assert words in refused(edit, parsed(text), BATCH)
+
+
+def test_the_node_that_mixes_samples_is_named(edit):
+    text = """(float[1,4] x, float[1,4] z) => (float[1,4] y) {
+        a = Neg(x) t = Transpose(a) s = Shape(x) [mixer] m = Softmax<axis=1>(t) u = Transpose(m)
+        r = Reshape(u, s) e = Exp(z) y = Add(r, e) }"""
+    assert "arises at the Softmax node mixer" in refused(edit, parsed(text), BATCH)
+
+
+def test_another_axis_must_run_at_another_size(edit):
+    length = {"edit": "set_dims", "dynamic": [{"axis": 1, "name": "T"}]}
+    report = edit(parsed("(float[1,4] x) => (float[1,4] y) { y = Softmax(x) }"), length)
+    assert report["verdict"] == "verified" and "runs at another size" in report["verification"][0]
+    edit.out.unlink()
+    text = "(float[1,4] x, float[1,4] z) => (float[1,4] y) { [sum] y = Add(x, z) }"
+    length["dynamic"][0]["input"] = "x"
+    message = refused(edit, parsed(text), length)
+    assert "runs only at the old size" in message and "sum" in message
 
 
 @pytest.mark.parametrize(
@@ -70,7 +95,7 @@ def test_a_state_with_the_batch_on_another_axis(edit):
 @pytest.mark.parametrize("size", ["N", None])
 def test_a_whole_shape_and_a_later_name_are_followed(edit, size):
     edits = {"edit": "set_dims", "shapes": {"x": [size, 4]}}, {"edit": "rename", "old": "x", "new": "z"}
-    assert "do not give what each gives alone" in edit(parsed(ACROSS), *edits)["warnings"][-1]
+    assert "do not give what each gives alone" in refused(edit, parsed(ACROSS), *edits)
 
 
 def test_an_axis_that_is_named_as_a_sequence_is_no_batch(edit):
@@ -80,8 +105,9 @@ def test_an_axis_that_is_named_as_a_sequence_is_no_batch(edit):
 
 def test_a_rank_that_changes_with_another_axis(edit):
     proto = parsed("(float[3,1] x) => (float[3] y) { y = Squeeze(x) }")
-    report = edit(proto, {"edit": "set_dims", "dynamic": [{"axis": 1, "name": "T"}]})
-    assert report["verdict"] == "faulty" and "y is declared" in report["warnings"][-1]
+    assert "y is declared" in refused(
+        edit, proto, {"edit": "set_dims", "dynamic": [{"axis": 1, "name": "T"}]}
+    )
 
 
 def test_random_numbers_leave_it_open(edit):

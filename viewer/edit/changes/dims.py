@@ -22,6 +22,7 @@ from viewer.edit.changes.fixed_sizes import FixedSizes
 from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape, put_dim, put_type, stored_types, tensor_part
 from viewer.edit.draft import Draft
+from viewer.errors import ViewerError
 from viewer.ir import Dim, Node, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import counted, shape_text, type_text
@@ -35,7 +36,6 @@ Name = Annotated[str, msgspec.Meta(min_length=1)]
 Shape = tuple[Dim, ...]
 
 _MOST_REPORTED = 8
-_STILL_FIXED = "The copy works only at its old size"
 
 
 class Axis(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,12 +64,12 @@ class SetDims(Edit, tag="set_dims"):
         for each in self.dynamic:
             _make_dynamic(draft, each, shapes)
         opened = _opened_dims(draft, shapes)
-        if rewritten := _free_fixed_sizes(draft, shapes, report, is_dynamic=bool(opened)):
+        if rewritten := _free_fixed_sizes(draft, shapes, report):
             outputs, before, decided = before.outputs, Before(draft), _decided_ifs(draft)
             before.outputs = outputs
         if changed := _put_shapes(draft, shapes):
             update_types(draft, changed, before, only_sizes=True)
-            _warn_if_still_fixed(draft, opened, before, report)
+            _refuse_if_still_fixed(draft, opened, before, report)
         inputs = draft.source.model.main.inputs
         told = [value for value in inputs if value.declared != old.get(value.name, value.declared)]
         for value in told:
@@ -177,18 +177,14 @@ def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
     return [values[value.index] for value in changed]
 
 
-def _free_fixed_sizes(
-    draft: Draft, shapes: dict[str, Shape], report: EditReport, *, is_dynamic: bool
-) -> list[str]:
+def _free_fixed_sizes(draft: Draft, shapes: dict[str, Shape], report: EditReport) -> list[str]:
     """Rewrite the operands that hold an old size, and return the names of their nodes."""
     inputs = draft.source.model.main.inputs
     found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
-    if found.unproved and is_dynamic:
-        # Rewriting only the others could turn a failure at other sizes into a wrong result.
-        report.warnings.append(_still_fixed(*next(iter(found.unproved.items()))))
-        return []
-    doubts = {**found.unproved, **found.doubtful}
+    doubts = found.unproved
     for node, reason in list(doubts.items())[:1]:
+        if any(not isinstance(new, int) for _, new in _resized_dims(draft, shapes)):
+            raise _still_fixed(node, reason)
         more = f" So may {counted(len(doubts) - 1, 'more node')}." if len(doubts) > 1 else ""
         report.warnings.append(f"The old size may still be held by {naming.place(node)}. {reason}{more}")
     names = [node.name or naming.node_text(node) for node in found.rewrites]
@@ -199,22 +195,24 @@ def _free_fixed_sizes(
 
 def _opened_dims(draft: Draft, shapes: dict[str, Shape]) -> dict[str, int]:
     """Map each symbol that replaces a fixed size to that size."""
-    return {
-        new: old
+    return {new: old for old, new in _resized_dims(draft, shapes) if isinstance(new, str)}
+
+
+def _resized_dims(draft: Draft, shapes: dict[str, Shape]) -> list[tuple[int, Dim]]:
+    return [
+        (old, new)
         for value in draft.source.model.main.inputs
         for old, new in zip(declared_shape(value) or (), shapes.get(value.name, ()), strict=False)
-        if isinstance(old, int) and old > 0 and isinstance(new, str)
-    }
+        if isinstance(old, int) and old > 0 and old != new
+    ]
 
 
-def _warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: EditReport) -> None:
-    """Warn if the model fails at both twice and half the old size of a dim.
+def _refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, report: EditReport) -> None:
+    """Refuse the edit if the model fails at both twice and half the old size of a dim.
 
-    A size of 1 proves nothing, because it broadcasts. The cause may be another input that is still fixed,
-    which a later edit may change.
+    A size of 1 proves nothing, because it broadcasts. If the cause may be another input that is still
+    fixed, this only warns, since a later edit may change that input.
     """
-    if any(each.startswith(_STILL_FIXED) for each in report.warnings):
-        return
     model = draft.source.model
     fixed = [
         v
@@ -229,11 +227,12 @@ def _warn_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before, r
         if len(failures) == len(sizes):
             node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
             if downstream_values(model, fixed).isdisjoint(filter(None, node.inputs)):
-                report.warnings.append(_still_fixed(node, reason))
-            else:
-                report.warnings.append(f"The old size is still needed by {naming.place(node)}. {reason}")
+                raise _still_fixed(node, reason)
+            report.warnings.append(f"The old size is still needed by {naming.place(node)}. {reason}")
 
 
-def _still_fixed(node: Node, reason: str) -> str:
-    place = naming.place(node)
-    return f"{_STILL_FIXED}, because of {place}. {reason} Export it again with the dims that you need."
+def _still_fixed(node: Node, reason: str) -> ViewerError:
+    return refusal(
+        f"The dims cannot be made dynamic, because of {naming.place(node)}. {reason} "
+        "Change that node first, or export the model again with dynamic dims."
+    )

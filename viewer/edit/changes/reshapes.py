@@ -5,7 +5,8 @@ A Reshape keeps the order of the elements, so a dim belongs to the entry that sp
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, groupby
 from operator import mul
 
@@ -15,18 +16,26 @@ from viewer.shapes.formula import Atom, Formula, Size, maximum, minimum, product
 
 Dims = tuple[Size, ...]
 
+_NOT_A_BATCH = re.compile(r"(?!.*batch).*(seq|len|time|height|width)", re.IGNORECASE)
+
+
+def is_batch(axis: int, dim: Dim) -> bool:
+    """Tell whether an input's dim counts samples, which must not affect each other."""
+    return axis == 0 and not (isinstance(dim, str) and _NOT_A_BATCH.match(dim))
+
 
 class Varying:
     """Represents the input dims that an edit changes as symbols whose old sizes are known."""
 
     def __init__(self) -> None:
         self._former: dict[str, int] = {}
+        self._batches: set[str] = set()
 
     @property
     def former_sizes(self) -> set[int]:
         return set(self._former.values())
 
-    def add(self, old: int, new: Dim) -> Formula:
+    def add(self, axis: int, old: int, new: Dim) -> Formula:
         """Return the symbol for a changed dim. Dims with the same old size and the same new dim share one."""
         name = (
             new if isinstance(new, str) else f"{old} to {len(self._former) if new is None else f'size {new}'}"
@@ -34,6 +43,8 @@ class Varying:
         if self._former.setdefault(name, old) != old:
             name = f"{name}, once {old}"
             self._former[name] = old
+        if is_batch(axis, new):
+            self._batches.add(name)
         return symbol(name)
 
     def former(self, size: Size) -> Size:
@@ -43,21 +54,26 @@ class Varying:
         return sum(factor * product(map(self._former_atom, atoms)) for atoms, factor in size.terms.items())
 
     def varies(self, size: object) -> bool:
-        return isinstance(size, Formula) and any(self._varies(atoms) for atoms in size.terms)
+        return _holds(size, self._former)
 
-    def _varies(self, atoms: Iterable[Atom]) -> bool:
-        return any(
-            (atom.kind == "symbol" and atom.name in self._former) or any(map(self.varies, atom.operands))
-            for atom in atoms
-        )
+    def has_batch(self, size: object) -> bool:
+        return _holds(size, self._batches)
 
     def _former_atom(self, atom: Atom) -> Size:
-        if not self._varies([atom]):
-            return Formula({(atom,): 1})
+        if not self.varies(alone := Formula({(atom,): 1})):
+            return alone
         if not atom.operands:
             return self._former[atom.name]
         a, b = map(self.former, atom.operands)
         return a // b if atom.kind == "floor" else minimum(a, b) if atom.kind == "min" else maximum(a, b)
+
+
+def _holds(size: object, names: Container[str]) -> bool:
+    return isinstance(size, Formula) and any(
+        (atom.kind == "symbol" and atom.name in names) or any(_holds(each, names) for each in atom.operands)
+        for atoms in size.terms
+        for atom in atoms
+    )
 
 
 def divides(part: Size, whole: Size) -> bool:
@@ -72,6 +88,8 @@ class Reshapes:
         """The factors of each merged dim such as `12 * N`, outermost first, or None if they are not known."""
         self.joined: set[Size] = set()
         """The dims that absorb a dim of old size 1. The model may instead have dropped that dim."""
+        self.either_way = 0
+        """How often a batch of 1 could have joined the entry on either side of it."""
 
     def wanted(self, data: Dims, target: Dims) -> Dims | None:
         """Return the output dims for any size, or None if unproved.
@@ -155,7 +173,13 @@ class Reshapes:
         around = [at for at, (a, b) in enumerate(spans) if divides(a, start) and divides(end, b)]
         found = exact or whole or around
         if len(found) > 1:
-            found = [at for at in found if target[at] == -1]
+            inferred = [at for at in found if target[at] == -1]
+            if not inferred and not exact and start == end and self._varying.has_batch(factor):
+                # Both give each sample its old result, if no node works along the joined axis and it is split
+                # again. The caller checks that. Nodes tend to work along the last axis, so that is avoided.
+                self.either_way += 1
+                return found[0] if found[-1] == len(old) - 1 else found[-1]
+            found = inferred
         if not found:
             return None
         # Optimisers turn a Transpose that only moves a 1 into a Reshape, as from [1, 5] to [5, 1].

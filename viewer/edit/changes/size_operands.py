@@ -37,6 +37,12 @@ class NewShape(NamedTuple):
     entries: tuple[Entry, ...]
 
 
+class AsReshape(NamedTuple):
+    """Turns a lookup that reads every element in order into a Reshape to this target."""
+
+    entries: tuple[Entry, ...]
+
+
 class Repeat(NamedTuple):
     """Changes the length of an axis along which an operand repeats."""
 
@@ -49,7 +55,7 @@ class Repeat(NamedTuple):
     """The new length, or None if the node broadcasts the operand."""
 
 
-Rewrite = NewShape | Repeat
+Rewrite = NewShape | AsReshape | Repeat
 
 
 def rewrite_operands(draft: Draft, rewrites: Mapping[Node, list[Rewrite]]) -> None:
@@ -77,14 +83,18 @@ class _Writer:
         self._nodes: list[NodeProto] = []
         self.constants: dict[str, Sequence[int]] = {}
         for change in changes:
+            if isinstance(change, AsReshape):
+                self._proto.op_type = "Reshape"
+                self._proto.ClearField("attribute")
+                change = NewShape(1, change.entries)
             if isinstance(change, Repeat):
                 self._repeat(change)
             elif change.slot < len(node.inputs):
                 self._set(change.slot, self._vector(change.entries, self._proto.input[change.slot]))
                 if not any(isinstance(entry, Kept) for entry in change.entries):
                     pruning.rewire(node, change.slot, None)
-            else:  # Until opset 5, a Reshape's target is an attribute.
-                held = next(each for each in self._proto.attribute if each.name == "shape")
+            else:  # In early opsets, a Reshape's target and a Slice's ends are attributes.
+                held = next(each for each in self._proto.attribute if each.name in ("shape", "ends"))
                 held.ints[:] = cast("Sequence[int]", change.entries)
         pruning.replace(node, [*self._nodes, self._proto])
 

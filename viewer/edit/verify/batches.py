@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from viewer.edit.changes import naming
+from viewer.edit.changes.downstream import downstream_values
+from viewer.edit.changes.reshapes import is_batch
 from viewer.edit.changes.stored_types import declared_shape
-from viewer.edit.verify.results import NotComparable
+from viewer.edit.verify.dynamic_axes import OldSizes, dynamic_axes
+from viewer.edit.verify.results import NotComparable, ending_at
 from viewer.edit.verify.rounding import Noise, NumericDifference, difference
 from viewer.edit.verify.steps import EditStep
 from viewer.edit.verify.versions import Version
 from viewer.formats.onnx import Source
-from viewer.ir import Dim
+from viewer.ir import Dim, Value
 from viewer.ir.sizes import Sizes
 from viewer.ir.text import shape_text
 from viewer.run.feeds import complete
 
 Values = dict[str, Any]
 
-_NOT_A_BATCH = re.compile(r"(?!.*batch).*(seq|len|time|height|width)", re.IGNORECASE)
 _VARIED, _USUAL = 1, 0
 
 
@@ -34,17 +36,11 @@ class BatchAxis(NamedTuple):
 
 def batch_axes(steps: list[EditStep]) -> dict[str, BatchAxis]:
     """Finds the copy's inputs whose axis 0 was made dynamic, and those with the same symbol elsewhere."""
-    sizes: dict[str, int] = {}
-    for step in steps:
-        if step.kind == "dims":
-            firsts = {name: shape[0] for name, shape in _shapes(step.before).items()}
-            sizes = {name: dim for name, dim in firsts.items() if isinstance(dim, int) and dim > 0} | sizes
-        sizes = {step.inputs.get(name, name): size for name, size in sizes.items()}
     shapes, found = _shapes(steps[-1].after), dict[str, BatchAxis]()
     symbols: dict[Dim, int] = {}
-    for name, (first, *_) in shapes.items():
-        if name in sizes and not isinstance(first, int) and not _NOT_A_BATCH.match(first or ""):
-            found[name] = BatchAxis(0, symbols.setdefault(first, sizes[name]) if first else sizes[name])
+    for (name, axis), size in dynamic_axes(steps).items():
+        if name in shapes and is_batch(axis, dim := shapes[name][axis]):
+            found[name] = BatchAxis(0, symbols.setdefault(dim, size) if dim else size)
     for name, shape in shapes.items():
         for axis, dim in enumerate(shape):
             if dim in symbols:
@@ -66,17 +62,17 @@ def wrong_rank(source: Source, results: Values) -> str:
     return ""
 
 
-def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
-    """Returns a warning if a batch gives wrong results, or else "".
+def batch_fault(copy: Version, axes: dict[str, BatchAxis], held: OldSizes) -> str:
+    """Returns a sentence if a batch gives wrong results, or else "".
 
-    Raises NotComparable if that cannot be decided.
+    The axes in `held` keep their old size. Raises NotComparable if that cannot be decided.
     """
     if copy.is_random:
         raise NotComparable("The model draws random numbers.")
-    feeds, alone = _run_alone(copy, axes)
+    feeds, alone = _run_alone(copy, axes, held)
     feed = feeds[0] | {name: np.concatenate([each[name] for each in feeds], axes[name].axis) for name in axes}
     outcome = copy.run(feed)
-    if outcome.is_fault:
+    if outcome.result == "refused":
         return f"The copy fails on a batch of twice the old size: {outcome.message}"
     if not outcome.is_ok:
         raise NotComparable(outcome.message)
@@ -95,7 +91,8 @@ def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
         if diff.exceeds(own):
             return (
                 f"Samples in one batch do not give what each gives alone: the output {name} {diff.words}. "
-                "If axis 0 is the batch, use the copy only at its old size, or export the model again."
+                f"{_mixing_node(copy, name, [*feeds, feed])}"
+                "If axis 0 is a sequence and not a batch, give it a name such as `sequence`."
             )
         if diff.may_hide_damage(own):
             doubt = f"The output {name} {diff.words}, but it varies as much with rounding."
@@ -106,12 +103,59 @@ def batch_fault(copy: Version, axes: dict[str, BatchAxis]) -> str:
     return ""
 
 
-def _run_alone(copy: Version, axes: dict[str, BatchAxis]) -> tuple[list[Values], list[Values]]:
+def _mixing_node(copy: Version, output: str, feeds: list[Values]) -> str:
+    """Names the node at which the samples begin to affect each other, by bisection, or returns "".
+
+    `feeds` has the two samples, and then both together.
+    """
+    model = copy.source.model
+    fed = downstream_values(model, [value for value in model.main.inputs if not value.initializer])
+    mixed = next(value for value in model.main.outputs if value.name == output)
+    values = [each for node in model.main.sorted_nodes for each in node.outputs if each and each in fed]
+    suspects = _upstream(mixed) - {mixed}
+    while values := [each for each in values if each in suspects]:
+        middle = values[len(values) // 2]
+        part = copy.changed(ending_at(copy, [middle]))
+        outcomes = [part.run(feed) for feed in feeds]
+        if not all(each.is_ok for each in outcomes):
+            return ""
+        first, second, together = (each.value[middle.name] for each in outcomes)
+        if not isinstance(together, np.ndarray) or together.dtype.kind != "f":
+            suspects.remove(middle)  # It may be a size, which differs for good reason.
+        elif _has_same_numbers(first, second, together, copy.coarsest):
+            suspects -= _upstream(middle)
+        else:
+            mixed, suspects = middle, _upstream(middle) - {middle}
+    return f"The difference arises at {naming.place(mixed.producer)}. " if mixed.producer else ""
+
+
+def _upstream(value: Value) -> set[Value]:
+    found, pending = {value}, [value]
+    for each in pending:
+        if node := each.producer:
+            fresh = {operand for operand in (*node.inputs, *node.captures) if operand} - found
+            found |= fresh
+            pending += fresh
+    return found
+
+
+def _has_same_numbers(first: Any, second: Any, together: Any, coarsest: str) -> bool:
+    """Compares in any order, since the samples of an inner value may be interleaved."""
+    if together.size == first.size + second.size:
+        alone = np.sort(np.concatenate([first, second], None))
+        return difference(alone, np.sort(together, None), coarsest).is_within_rounding
+    return _batch_difference(first, second, together, coarsest).is_within_rounding
+
+
+def _run_alone(
+    copy: Version, axes: dict[str, BatchAxis], held: OldSizes
+) -> tuple[list[Values], list[Values]]:
     """Runs two feeds of the old size that differ only in their samples.
 
     Returns the feeds and their outputs.
     """
     fixed = {f"{name}[{axis}]": size for name, (axis, size) in axes.items()}
+    fixed |= {f"{name}[{axis}]": size for (name, axis), size in held.items()}
     for number in (_VARIED, _USUAL):  # A model may refuse the varied inputs.
         first, second = (
             complete(copy.source, {}, Sizes(), seed, input_set=number, fixed=fixed).values for seed in (0, 1)
