@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from viewer.errors import ViewerError
 from viewer.grouping import Group
-from viewer.grouping.group import lineage
+from viewer.grouping.patterns.matchers import MATCHERS
 from viewer.inspector.details.context import Context
 from viewer.inspector.details.entries import short_contents
 from viewer.ir import Graph, Node, Value
@@ -89,18 +89,23 @@ def editable(context: Context, key: str) -> Editable:
             found.node = NodeFacts(node.op_type, bool(doc), attribute_fields(doc, node.attributes), slots)
             if len(results := list(filter(None, node.outputs))) == 1:
                 found.value = _value(context, results[0])
-            patterns = [group.pattern for group in lineage(context.structure.parent(node)) if group.pattern]
-            found.pattern = patterns[-1] if patterns else ""
+            found.pattern = _pattern(context.structure.parent(node))
         case Value() as value, calls:
             graph, found.name, found.value = value.graph, value.name, _value(context.through(calls), value)
         case Group() as group, _:
-            graph, found.name, found.pattern = group.graph, group.path or group.name, group.pattern
+            graph, found.name, found.pattern = group.graph, group.path or group.name, _pattern(group)
         case Graph() as graph, _:
             found.name = graph.name
         case _:
             raise ViewerError("no_such_part", f"This model has no part called {key[:200]!r}. Select another.")
     found.operators = operators(graph.opsets)
     return found
+
+
+def _pattern(group: Group | None) -> str:
+    """Return the pattern that a group forms, if its matches can be replaced."""
+    names = {name for matchers in MATCHERS.values() for name, _ in matchers}
+    return group.pattern if group and group.pattern in names else ""
 
 
 def _slot(context: Context, node: Node, position: int) -> Slot:

@@ -65,7 +65,7 @@ def operators(opsets: Mapping[str, int]) -> list[Operator]:
 
 
 def attribute_fields(doc: OperatorDoc | None, given: Sequence[Attribute] = ()) -> list[AttributeField]:
-    """List the attributes that can be typed, with the required ones first."""
+    """List the attributes that can be typed, with those that are required or set first."""
     fields = {
         name: AttributeField(
             name,
@@ -83,7 +83,7 @@ def attribute_fields(doc: OperatorDoc | None, given: Sequence[Attribute] = ()) -
         field = fields.setdefault(attribute.name, AttributeField(attribute.name, attribute.type))
         field.is_set, field.value = True, _text(attribute, field)
     typed = (field for field in fields.values() if not field.type.startswith("graph"))
-    return sorted(typed, key=lambda field: not field.required)
+    return sorted(typed, key=lambda field: (not field.required, not field.is_set))
 
 
 def first_line(text: str) -> str:

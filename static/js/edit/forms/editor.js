@@ -7,7 +7,7 @@ import { add } from "viewer/edit/list";
 import { isValue } from "viewer/find/model_index";
 import { breakable, shortened } from "viewer/inspector/controls";
 import { indexOf } from "viewer/selection/actions";
-import { byId, h, iconButton } from "viewer/shell/dom";
+import { byId, h, iconButton, isSecondClick } from "viewer/shell/dom";
 
 /** @import { Offer } from "viewer/edit/forms/part_forms" */
 /** @import { Form, Subject } from "viewer/edit/forms/types" */
@@ -43,7 +43,8 @@ export async function openEditor(page, keys, only, known) {
 
   /** @param {string} title @param {HTMLElement} body */
   function show(title, body) {
-    const name = h("p", null, breakable(shortened(subject.name || page.model.name)));
+    const words = new Set([subject.node?.op_type, subject.name || page.model.name].filter(Boolean));
+    const name = h("p", null, breakable(shortened([...words].join(" "))));
     const header = h("header", null, h("h2", null, title), iconButton("close", "Stop editing", close), name);
     editor.replaceChildren(header, body);
   }
@@ -64,6 +65,8 @@ export async function openEditor(page, keys, only, known) {
     focus(editor.querySelectorAll("li button")[from ? sections.flat().indexOf(from) : 0]);
   }
 
+  // The first click of a double click puts another button under the pointer.
+  editor.addEventListener("click", ignoreSecondClick, { capture: true });
   editor.addEventListener("keydown", (event) => {
     if (event.key !== "Escape") return;
     event.preventDefault();
@@ -94,6 +97,13 @@ function prepare(page) {
 function valueNames(page) {
   const index = indexOf(page);
   return [...new Set(index?.names.filter((name, entry) => name && isValue(index.kinds[entry])))];
+}
+
+/** @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  if (!isSecondClick(event) || !(event.target instanceof Element) || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 /** @param {Element | null | undefined} element */

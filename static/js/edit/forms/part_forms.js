@@ -13,7 +13,7 @@ import { kindOf } from "viewer/selection/parts";
 /** @typedef {(subject: Subject) => Form | false | null} Offer */
 
 const OPERAND = "Each is a value's name, or a constant such as 0.5 or [1, -1].";
-const DEFAULT_ORDER = "Leave them all empty for the default order. Otherwise give";
+const DEFAULT_ORDER = "Optional. By default they are what the old nodes read. To choose, give";
 
 /** @param {Slot} slot */
 const operandText = ({ operand, value }) => `${operand}: ${value || "omitted"}`;
@@ -125,13 +125,14 @@ const insert = (subject) => {
   const { node, value } = subject;
   if (!value) return null;
   const consumers = new Map(value.consumers.map((slot) => [slot.node, slot.node_name]));
+  if (value.is_output) consumers.set(value.name, "The model's output");
   /** @type {Field} */
   const before = { name: "consumer", label: "Before", options: [["", "All consumers"], ...consumers] };
   return {
     title: node ? "Insert a node after it" : "Insert a node",
     fields: [
       operatorField(subject, { operands: OPERAND, first: value.name }),
-      ...(consumers.size + Number(value.is_output) > 1 ? [before] : []),
+      ...(consumers.size > 1 ? [before] : []),
       { name: "name", label: "Node name", note: "optional" },
     ],
     edit(typed) {
@@ -165,7 +166,7 @@ const replace = (subject) => {
 /** @type {Offer} */
 const replacePattern = (subject) => {
   const { pattern } = subject;
-  const operands = `${DEFAULT_ORDER} positions in that order, from 0.`;
+  const operands = `${DEFAULT_ORDER} positions among those, from 0.`;
   return (
     pattern !== "" && {
       title: `Replace every ${pattern}`,
