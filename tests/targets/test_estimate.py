@@ -1,5 +1,6 @@
 """Estimates from the vendors' tables and from target files."""
 
+import random
 from dataclasses import replace
 
 import onnx
@@ -85,6 +86,23 @@ def test_agreement_with_the_usability_checker(is_fixed, tmp_path):
         groups = [{n.name for n in group if n.op_type != "Identity"} for group in theirs.supported_groups]
         assert ours == [group for group in groups if group]
         assert bool(ours) == is_fixed
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_branches_are_split_as_the_usability_checker_splits_them(seed, tmp_path):
+    from onnxruntime.tools.mobile_helpers import usability_checker as checker
+
+    chance, names, nodes = random.Random(seed), ["x"], []
+    for name in [*(f"v{count}" for count in range(40)), "y"]:
+        operator = chance.choice(["Add", "Tanh", "Hardmax"])
+        nodes.append(node(operator, chance.choices(names[-3:], k=1 + (operator == "Add")), [name], name))
+        names.append(name)
+    proto = model(nodes, outputs=[port("y")])
+    source = opened(proto, tmp_path)
+    theirs = checker.check_nnapi_partitions(onnx.shape_inference.infer_shapes(proto), True).supported_groups
+    placed = estimate(source, refine_shapes(source, Sizes()), target_named("nnapi")).nodes
+    ours = [sorted(each.node.name for each in group) for group in Flow(source, placed).partitions()]
+    assert len(ours) > 1 and sorted(ours) == sorted(sorted(n.name for n in group) for group in theirs)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("nnapi", (1, 3, 323)), ("coreml", (1, 1, 323))])
