@@ -15,12 +15,12 @@ def path(tmp_path):
     return save(model(nodes, *ports, value_info=[port("r", (7, 7))], opsets={"": 21}), tmp_path)
 
 
-def download_after(driver, label, path):
+def download_after(driver, label, path, name="model.edited.onnx"):
     page = driver.page
     page.locator(".edit-offer:visible", has_text=label).click()
     with page.expect_download(timeout=90_000) as started:
         page.locator("#edits").get_by_role("button", name="Download").click(timeout=60_000)
-    assert started.value.suggested_filename == "model.edited.onnx"
+    assert started.value.suggested_filename == name
     started.value.save_as(copy := path.with_name("copy.onnx"))
     return onnx.load(copy)
 
@@ -41,7 +41,7 @@ def test_from_a_finding_to_a_file(driver, server, path):
     driver.wait()
     driver.follow("panel=findings")
     expect(driver.page.locator(".findings-rule")).to_have_attribute("data-rule", "stale-shape")
-    download_after(driver, "Store the inferred shapes", path)
+    download_after(driver, "Store the inferred shapes", path, "model.edited2.onnx")
     driver.page.get_by_role("link", name="Open the copy").click()
     driver.wait()
     driver.follow("panel=findings")

@@ -51,10 +51,9 @@ def test_yolo_ends_at_its_six_head_convs_at_the_tried_size(driver, server, page)
     names = pasted(page)
     assert sorted(names) == sorted(f"{head}_output_0" for head in HEADS)
     selection.get_by_role("button", name="End the model here").click()
-    result = page.get_by_role("region", name="The edited copy")
-    expect(result).to_contain_text("Verified.", timeout=120_000)
-    with page.expect_download() as waiting:
-        result.get_by_role("link", name="Download").click()
+    with page.expect_download(timeout=120_000) as waiting:
+        page.locator("#edits").get_by_role("button", name="Download").click(timeout=120_000)
+    expect(page.locator("#edits")).to_contain_text("Verified.")
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -116,4 +115,4 @@ def test_several_parts_are_selected_copied_linked_and_marked(driver, server, pag
     driver.follow("grouping=flat&sel=n:/layer1/Relu")
     expect(page.locator("#inspector .ins-title")).to_have_text("Relu")
     page.get_by_role("button", name="Start it here").click()
-    expect(page.locator("#edit-result")).to_contain_text("Cut out 2 nodes, from m1 to t2.", timeout=60_000)
+    expect(page.locator("#edits")).to_contain_text("Cut out 2 nodes, from m1 to t2.", timeout=60_000)

@@ -134,14 +134,20 @@ def _cut_name(original: Entry, edits: bytes) -> str:
 
 def _download_name(original: Entry) -> str:
     """Name a draft's copy. The name is always the same, because the model's bytes name its data file."""
-    return f"{Path(original.name).stem[:_LONGEST_STEM]}.edited.onnx"
+    stem, number = _next_copy(original)
+    return f"{stem[:_LONGEST_STEM]}.edited{number if number > 1 else ''}.onnx"
+
+
+def _next_copy(original: Entry) -> tuple[str, int]:
+    """Return the model's name without `.edited`, and the number of the copy that follows it."""
+    stem = Path(original.name).stem
+    earlier = re.fullmatch(r"(.*)\.edited(\d{0,6})", stem)
+    return (earlier[1], int(earlier[2] or 1) + 1) if earlier else (stem, 1)
 
 
 def _copy_name(original: Entry) -> str:
     """Name an edited copy: model.edited.onnx, then model.edited2.onnx, and so on."""
-    stem, number = Path(original.name).stem, 1
-    if earlier := re.fullmatch(r"(.*)\.edited(\d{0,6})", stem):
-        stem, number = earlier[1], int(earlier[2] or 1) + 1
+    stem, number = _next_copy(original)
     taken = {side.name for each in context().store.comparisons_of(original) for side in each.sides or ()}
     while (name := f"{stem[:_LONGEST_STEM]}.edited{number if number > 1 else ''}.onnx") in taken:
         number += 1

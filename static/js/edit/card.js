@@ -86,6 +86,7 @@ export class EditsCard {
     );
     this.#outcome.replaceChildren();
     this.#element.hidden = false;
+    this.#element.classList.toggle("edits-stale", Boolean(problem));
     this.#body.scrollTop = this.#body.scrollHeight;
     // The button that was pressed may be gone or disabled.
     if (hadFocus && !this.#element.querySelector(":focus:enabled"))

@@ -1,6 +1,10 @@
-/** The buttons that make a model of the selection or the trace, at the sizes that are being tried. */
+/**
+ * The buttons that cut the model at the selection or the trace, at the sizes that are being tried. Moving the
+ * model's start or end joins the list of edits. "Cut out" makes a separate model, and leaves the list as it is.
+ */
 
 import { editFields } from "viewer/edit/dims";
+import { addFrom } from "viewer/edit/offer";
 import { kindOf } from "viewer/selection/parts";
 import { h, icon } from "viewer/shell/dom";
 import { showError, showNotice } from "viewer/shell/notices";
@@ -51,7 +55,9 @@ function cutButton(
   if (!page.can.edit) return false;
   function onclick() {
     const { dims, shapes, values } = editFields(page.store.state);
-    openCut(page, { edit: "extract", ...part(), dims, shapes, input_values: values });
+    const cut = { edit: "extract", ...part(), dims, shapes, input_values: values };
+    if (label === "Cut out") openCut(page, cut);
+    else addFrom(button, [cut]);
   }
   // The button can outlast the sizes, so its title is written when it is needed.
   function describe() {

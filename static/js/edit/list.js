@@ -20,8 +20,8 @@ import { selectedKeys } from "viewer/state/view_state";
 /** @import { History } from "viewer/edit/history" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
 
-/** These edits remove the symbols and inputs that shape overrides refer to. */
-const FIX_SIZES = ["set_dims", "set_input_values"];
+/** These edits can remove the symbols and inputs that shape overrides refer to. */
+const FIX_SIZES = ["set_dims", "set_input_values", "extract"];
 
 /** @type {EditList | undefined} */
 let list;
@@ -62,11 +62,9 @@ export class EditList {
     this.#page = page;
     this.#card = new EditsCard(page, this);
     page.onScene((picture) => this.#onArrival?.(picture));
-    // The same edits may do something else to a changed file.
-    page.events.addEventListener(
-      "reloaded",
-      () => this.draft && this.#enqueue(() => this.restore(this.history)),
-    );
+    // The same edits may do something else to a changed file, or no longer apply.
+    for (const name of ["reloaded", "unreadable"])
+      page.events.addEventListener(name, () => this.draft && this.#enqueue(() => this.restore(this.history)));
     /** @param {number} by @returns {import("viewer/shell/keys").KeyRow["run"]} */
     const stepKey = (by) => (_, event) => !isForText(event) && void this.step(by);
     KEYS.push(
@@ -116,6 +114,7 @@ export class EditList {
         if (added.some((name) => name && FIX_SIZES.includes(name))) this.#page.store.replace(NO_SIZES);
         await this.#show(draft, draft?.steps.flatMap((step, at) => (added[at] ? step.changed : [])) ?? []);
         this.#settle(history, draft);
+        this.#page.store.flush();
       } finally {
         this.#card.setBusy(false);
       }

@@ -14,20 +14,25 @@ import { showError } from "viewer/shell/notices";
 export function offerEdit(page, label, edits) {
   if (!page.can.edit) return false;
   const title = "Adds this to the list of edits. The original stays as it is";
-  const button = h("button", { class: "button edit-offer", type: "button", title, onclick }, label);
   /** @param {Event} event */
-  async function onclick(event) {
+  function onclick(event) {
     event.preventDefault();
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true";
-    try {
-      const { add } = await import("viewer/edit/list");
-      await add(typeof edits === "function" ? edits() : edits);
-      /** @type {HTMLElement | null} */ (button.closest(":popover-open"))?.hidePopover();
-    } catch (error) {
-      showError("That edit was refused", error);
-    }
-    button.ariaDisabled = null;
+    addFrom(button, edits);
   }
+  const button = h("button", { class: "button edit-offer", type: "button", title, onclick }, label);
   return button;
+}
+
+/** Adds a button's edits, or shows why they are refused. @param {HTMLElement} button @param {Edit[] | (() => Edit[])} edits */
+export async function addFrom(button, edits) {
+  if (button.ariaDisabled) return;
+  button.ariaDisabled = "true";
+  try {
+    const { add } = await import("viewer/edit/list");
+    await add(typeof edits === "function" ? edits() : edits);
+    /** @type {HTMLElement | null} */ (button.closest(":popover-open"))?.hidePopover();
+  } catch (error) {
+    showError("That edit was refused", error);
+  }
+  button.ariaDisabled = null;
 }

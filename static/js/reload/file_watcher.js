@@ -28,6 +28,7 @@ export async function watchFile(page, notes, reload) {
   function explain(problem, isGone) {
     // A poll that finds nothing wrong must not change the page.
     if (!problem && note.hidden) return;
+    if (problem && problem !== note.title) page.events.dispatchEvent(new Event("unreadable"));
     note.hidden = !problem;
     note.title = problem;
     title.textContent = `${model.name} ${isGone ? "was deleted or moved" : "has changed, and cannot be read yet"}`;
