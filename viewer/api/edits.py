@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -103,13 +102,15 @@ def set_constant(target: str, values: object, *, input: int | str | None = None)
     edit: Edit = {"edit": "set_constant", "target": target, "input": input}
     if isinstance(values, os.PathLike) or (isinstance(values, str) and values.lower().endswith(".npy")):
         return edit | {"file": str(Path(values).expanduser().absolute())}
-    if getattr(values, "ndim", 0):
-        import numpy as np
-
-        if (array := np.asarray(values)).dtype.kind in "biufcU":
-            np.save(stream := io.BytesIO(), array)
-            return edit | {"npy": base64.b64encode(stream.getvalue()).decode()}
+    if getattr(values, "ndim", 0) and getattr(getattr(values, "dtype", None), "kind", None) in {*"biufcU"}:
+        return edit | {"npy": base64.b64encode(_npy(values)).decode()}
     return edit | {"values": values if isinstance(values, str) else _literal(values)}
+
+
+def _npy(array: Any) -> bytes:
+    """Encode an array as a .npy file. This package may not import NumPy."""
+    header = f"{ {'descr': array.dtype.str, 'fortran_order': False, 'shape': array.shape} }\n".encode()
+    return b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + bytes(array.tobytes())
 
 
 def _literal(values: object) -> str:

@@ -105,5 +105,5 @@ def test_verification_claims_no_match_for_edits_that_change_results(tmp_path):
     report = verified(output, path, *changes)
     assert report["verification"][0].endswith("loads in ONNX Runtime and runs on generated inputs.")
     report = verified(output, path, edits.insert_node("h", "Plugin", domain="vendor"))
-    assert report["verdict"] != "verified"
+    assert report["verdict"] == "incomplete"
     assert "ONNX Runtime and runs" not in report["verification"][0]

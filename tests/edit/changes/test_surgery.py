@@ -105,6 +105,8 @@ def test_edits_inside_a_branch(tmp_path):
     made = checked(tmp_path, branched(), *changes)
     assert_array_equal(run(made, x=X, c=True)["z"], np.maximum(2 * X + 1, 0))
     assert_array_equal(run(made, x=X, c=False)["z"], abs(X))
+    found = run(checked(tmp_path, branched(), edits.insert_node("x", "Neg", consumer="choice")), x=X, c=True)
+    assert_allclose([found["z"], found["late"]], [np.maximum(W - X, 0), np.exp(X)], rtol=1e-6)
     assert "cycle" in refusal(tmp_path, branched(), edits.rewire("inner", 0, "z"))
     assert "out of scope" in refusal(tmp_path, branched(), edits.rewire("inner", 0, "n"))
     assert "would not fit" in refusal(tmp_path, branched(), edits.set_constant("w", [1, 2]))

@@ -88,10 +88,11 @@ class InsertNode(Edit, tag="insert_node"):
             return value, None, set() if is_port else {use.node for use in value.uses}
         consumer = naming.find_node(model, self.consumer)
         value = readable_value(draft, consumer.graph, self.value)
-        if value not in consumer.inputs:
+        if value not in (*consumer.inputs, *consumer.captures):
             names = (each.name for each in consumer.inputs if each)
             raise naming.unknown(f"No input of {naming.place(consumer)} is named", self.value, names)
-        return value, consumer, {consumer}
+        nested = (node for body in consumer.subgraphs for graph in body.with_nested() for node in graph.nodes)
+        return value, consumer, {consumer, *nested}
 
     def _add_operands(
         self,

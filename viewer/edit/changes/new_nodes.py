@@ -41,7 +41,7 @@ def new_node(
         if schema is not None:
             if name not in schema.attributes:
                 raise naming.unknown(f"{op_type} of opset {opset} has no attribute", name, schema.attributes)
-            kind = schema.attributes[name].type.name.lower()
+            kind = str(schema.attributes[name].type).rpartition(".")[2].lower()
             if stated not in ("", kind):
                 raise refusal(f"The attribute {title} must be {kind}, not {stated}.")
         elif function is not None:

@@ -83,19 +83,15 @@ class EditStep:
         return has_dims or any(cut.dims or cut.shapes or cut.types or cut.input_values for cut in cuts)
 
     def lacks_plugin(self, refusal: str) -> bool:
-        """Tells whether ONNX Runtime refused because it does not know a custom operator that replaced nodes."""
-        replacing = (edit for edit in self.edits if isinstance(edit, Replace | ReplacePattern))
-        return any(edit.domain and f"{edit.op_type}(-1) is not a registered" in refusal for edit in replacing)
+        """Tells whether ONNX Runtime refused for lack of a custom operator that was added."""
+        adding = (edit for edit in self.edits if isinstance(edit, InsertNode | Replace | ReplacePattern))
+        return any(edit.domain and f"{edit.op_type}(-1) is not a registered" in refusal for edit in adding)
 
     def asked_beyond_runtime(self, refusal: str) -> bool:
         """Tells whether ONNX Runtime refused for lack of a version or a kernel that the user asked for."""
         if self.kind == "opset" and self.after.model.opsets.get("", 0) < _OLDEST_RUN_OPSET:
             return True
         if self.has(InsertNode, Rewire, SetConstant) and NO_KERNEL.search(refusal):
-            return True
-        if any(
-            isinstance(edit, InsertNode) and edit.domain and edit.op_type in refusal for edit in self.edits
-        ):
             return True
         if _TOO_NEW.search(refusal):
             return self.has(Replace, ReplacePattern, ConvertOpset, SetField)
