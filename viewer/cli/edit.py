@@ -8,6 +8,7 @@ from typing import Any
 
 from viewer.api import edits
 from viewer.cli import edit_words as read
+from viewer.cli import replace_words as replacing
 from viewer.cli import wiring_words as wiring
 from viewer.cli.models import model_path, one_model
 from viewer.cli.output import print_message, print_text
@@ -74,6 +75,32 @@ def add_flags(command: ArgumentParser) -> None:
     flag("--rewire", "NODE INPUT VALUE", edits.rewire, "make an input of a node read another value")
     flag("--set-constant", "NAME VALUES", edits.set_constant, "set a constant to values or to a .npy file")
     flag("--set-input", "NODE INPUT VALUES", wiring.set_input, "give one input of a node its own constant")
+    for name, count, metavars, parse, purpose in (
+        (
+            "--replace",
+            "+",
+            ("NODES OP", "ARGUMENT"),
+            replacing.replace,
+            "replace nodes or groups with one operator",
+        ),
+        (
+            "--replace-pattern",
+            "+",
+            ("PATTERN", "OP ARGUMENT"),
+            replacing.replace_pattern,
+            "replace each match, as of LayerNorm",
+        ),
+        (
+            "--float16",
+            "*",
+            ("KEEP",),
+            replacing.float16,
+            "convert to float16, but for these nodes or a .json list",
+        ),
+    ):
+        group.add_argument(name, action=_Collect, nargs=count, metavar=metavars, const=parse, help=purpose)
+    flag("--element-type", "NAME=TYPE", replacing.element_type, "change an input's or output's element type")
+    flag("--nhwc", "INPUT", edits.make_nhwc, "make an NCHW input NHWC")
     flag("--set-metadata", "KEY=VALUE", read.set_metadata, "set an entry of the model's metadata")
     flag("--delete-metadata", "KEY", edits.delete_metadata, "delete an entry of the model's metadata")
     flag("--set-field", "FIELD=VALUE", read.set_field, "set doc_string, model_version, producer_name...")

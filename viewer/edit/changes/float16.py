@@ -8,7 +8,9 @@ from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.interface import remove_from_inputs
 from viewer.edit.changes.pruning import require_unique_names
 from viewer.edit.changes.replace.subgraph import selected_nodes
+from viewer.edit.changes.validity import Validity
 from viewer.edit.draft import Draft
+from viewer.errors import ViewerError
 from viewer.formats.onnx.walk import tensors_in
 from viewer.ir import Model, Node
 from viewer.ir.text import counted
@@ -24,19 +26,18 @@ class ConvertToFloat16(Edit, tag="convert_to_float16"):
         from viewer.runtimes.float16 import graphs_in, to_float16
 
         require_unique_names(draft)
-        model = draft.source.model
+        model, validity = draft.source.model, Validity(draft)
         kept = _kept(model, self.keep)
         if inner := [node for node in kept if node.graph is not model.main]:
             raise refusal(
-                f"Only nodes of the main graph can be kept, and {_listed_name(inner[0])} is not one. "
-                "Keep the node that holds or calls it."
+                f"Only nodes of the main graph can be kept, and {_listed_name(inner[0])} is not one."
             )
         for node in kept:  # The converter finds nodes by name.
             draft.node_proto(node).name = _listed_name(node)
-        defaults = {value.name for value in model.main.inputs if value.initializer}
+        stored = {value.name for value in model.main.values if value.initializer}
         lists_weights = model.ir_version < _FIRST_IR_WITH_DEFAULTS
         if lists_weights:  # The converter would keep their type, as for any input.
-            remove_from_inputs(draft, defaults)
+            remove_from_inputs(draft, stored)
         try:
             converted = to_float16(draft.proto, set(map(_listed_name, kept)), load=lambda m: _load(draft, m))
         except (AssertionError, ValueError, TypeError) as error:
@@ -59,6 +60,10 @@ class ConvertToFloat16(Edit, tag="convert_to_float16"):
                 "Weights that are also inputs stay in float32. Put --remove-initializer-inputs first."
             )
         draft.proto.CopyFrom(converted)
+        try:
+            validity.require((), report)
+        except ViewerError as error:
+            raise refusal(f"ONNX Runtime's converter cannot convert this model. {error.message}") from None
         but = f", but for {counted(len(kept), 'node')}" * bool(kept)
         report.done.append(f"Converted to float16{but}. The inputs and outputs keep their types.")
 

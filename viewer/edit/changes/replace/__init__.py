@@ -8,7 +8,14 @@ from typing import Any
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.pruning import require_unique_names
-from viewer.edit.changes.replace.patterns import OWN_OPERATORS, Call, matches, own_call, pattern_named
+from viewer.edit.changes.replace.patterns import (
+    OWN_OPERATORS,
+    Call,
+    call_of,
+    matches,
+    own_call,
+    pattern_named,
+)
 from viewer.edit.changes.replace.subgraph import Subgraph, selected_nodes, subgraph_of
 from viewer.edit.changes.replace.substitution import Substitution
 from viewer.edit.draft import Draft
@@ -76,9 +83,7 @@ class ReplacePattern(Edit, tag="replace_pattern"):
         for nodes in chosen:
             try:
                 part = subgraph_of(nodes)
-                call = (
-                    own_call(draft, pattern, part) if pattern in OWN_OPERATORS else Call([*part.inputs], {})
-                )
+                call = call_of(draft, pattern, nodes, part)
             except ViewerError as reason:
                 left[reason.message].append(naming.place(nodes[-1]))
             else:

@@ -31,12 +31,11 @@ OWN_OPERATORS = {
 }
 _GELU_CONSTANTS = (0.5, 1, 3, math.sqrt(2), math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715)
 _ROUNDING = {"float32": 1e-6, "float16": 1e-3, "bfloat16": 8e-3, "float64": 1e-12}
-_FIRST_IR_WITH_DEFAULTS = 4
 
 
 class Call(NamedTuple):
-    inputs: list[Value | np.ndarray[Any, Any]]
-    """An array is a weight that must be added."""
+    inputs: list[Value | np.ndarray[Any, Any] | None]
+    """An array is a weight that must be added, and None an omitted input."""
     attributes: dict[str, Any]
 
 
@@ -56,8 +55,28 @@ def matches(model: Model) -> Iterator[tuple[str, list[Node]]]:
             nodes = list(dict.fromkeys(filter(None, match)))
             if match and all(match) and taken.isdisjoint(nodes):
                 taken.update(nodes)
-                yield name, nodes
+                # Matches may share a quantiser. It always stays, so that all have the same operands.
+                yield name, [each for each in nodes if each.op_type != "DynamicQuantizeLinear"]
                 break
+
+
+def call_of(draft: Draft, pattern: str, nodes: list[Node], part: Subgraph) -> Call:
+    """List a match's operands, in the same order for every match. `nodes` has the order of the matcher."""
+    if pattern in OWN_OPERATORS:
+        return own_call(draft, pattern, part)
+
+    def outer(node: Node, but: Value | None = None) -> Value | None:
+        return next((each for each in node.inputs if each in part.inputs and each is not but), but)
+
+    if pattern == "Rotary embedding":
+        x, (rotated, kept) = nodes[0].input(0), nodes[-3:-1]
+        if x not in kept.inputs:
+            raise refusal("Its input is quantised in between.")
+        return Call([x, outer(kept, x), outer(rotated)], {})
+    scale, product, _, _, *bias = nodes
+    a, b, a_zero, b_zero = map(product.input, range(4))
+    a_scale = next((each for each in scale.inputs if each and a and each.producer is a.producer), None)
+    return Call([a, b, a_scale, outer(scale, a_scale), a_zero, b_zero, *map(outer, bias)], {})
 
 
 def own_call(draft: Draft, pattern: str, part: Subgraph) -> Call:
@@ -74,7 +93,7 @@ class _Match:
         self._reads = [
             (node, value) for node in part.nodes for value in node.inputs if value and value in part.inputs
         ]
-        self._x = part.inputs[0]
+        self._x = next((each for each in part.inputs if number(each) is None), part.inputs[0])
         known = self._type(self._x)
         self._dtype, self._shape = (known.dtype, known.shape) if known else (None, None)
 
@@ -101,11 +120,15 @@ class _Match:
                 self._scalar(value, count, (1,))
             else:
                 weights.append(self._weight(value, count))
-        return Call([self._x, *(weights or [self._ones(count)])], {"axis": -count, "epsilon": epsilon})
+        ones = [] if weights else [self._ones(count)]
+        return Call([self._x, *weights, *ones], {"axis": -count, "epsilon": epsilon})
 
     def _axis_count(self) -> int:
         mean = next(node for node in self._part.nodes if node.op_type == "ReduceMean")
-        axes, rank = [int(each) for each in setting(mean, "axes", 1) or ()], len(self._shape or ())
+        axes, rank = (
+            [each for each in setting(mean, "axes", 1) or () if isinstance(each, int)],
+            len(self._shape or ()),
+        )
         if {axis - rank if axis >= 0 else axis for axis in axes} != set(range(-len(axes), 0)):
             raise refusal(f"Its axes {axes} are not known to be the last ones.")
         return len(axes)
@@ -155,8 +178,7 @@ class _Match:
     def _require_constant(self, value: Value) -> None:
         if value.producer and value.producer.op_type == "CastLike" and value.producer.inputs[0]:
             value = value.producer.inputs[0]
-        is_fixed = self._draft.proto.ir_version < _FIRST_IR_WITH_DEFAULTS
-        if any(each.is_input and not (is_fixed and each.initializer) for each in ancestors([value])):
+        if any(each.is_input for each in ancestors([value])):
             raise refusal(f"{value.name} is not a constant, since it depends on an input.")
 
     def _type(self, value: Value) -> ValueType | None:
