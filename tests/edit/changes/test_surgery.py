@@ -156,6 +156,13 @@ def test_a_new_target_from_a_file_updates_the_stored_shapes(tmp_path):
     assert_array_equal(run(made, x=X)["y"], -X.reshape(1, 6, 1))
 
 
+def test_ir_3_lists_each_weight_among_the_inputs(tmp_path):
+    inputs, weights = ["x", port("w", (3,))], [tensor("w", W)]
+    old = model([node("Mul", "x w", "y")], inputs, [port("y")], weights, opsets={"": 8}, ir_version=3)
+    changes = edits.set_constant("w", [[2], [3]]), edits.insert_node("y", "Add", inputs=[1])
+    assert_array_equal(run(checked(tmp_path, old, *changes), x=X)["y"], X * [[2], [3]] + 1)
+
+
 def test_a_custom_operator_imports_its_domain(tmp_path):
     made = checked(tmp_path, forked(), wiring_words.insert("r", "com.microsoft:QuickGelu", "alpha:float=1"))
     assert_allclose(run(made, x=X)["z"], R / (1 + np.exp(-R)) + W, rtol=1e-5)

@@ -81,7 +81,10 @@ def _set_stored(draft: Draft, value: Value, literal: Literal, report: EditReport
             f"{value.name} is also an input of type {type_text(value.declared)}, so its default cannot be "
             f"{type_text(new)}. Remove the initializers from the inputs first."
         )
-    for info in () if value.is_input else stored_types(draft).get(value, ()):
+    # IR version 3 lists its weights among the inputs.
+    listed = draft.body_proto(value.graph).input if value.initializer else ()
+    infos = [*stored_types(draft).get(value, ()), *(each for each in listed if each.name == value.name)]
+    for info in () if value.is_input else infos:
         put_type(info.type, new)
     _store(draft, value, array)
     readers = len({use.node for use in value.uses})
