@@ -3,6 +3,7 @@
 import shlex
 
 import onnx
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.finding import search, wait_for_index
@@ -69,7 +70,9 @@ def test_insert_rewire_undo_and_download(new_driver, tmp_path):
         expect(rows).to_have_count(2)
 
         driver.follow("sel=n:neg&at=n:neg,40,25,1.5")
+        place = driver.on_screen(*driver.title_of("n:neg"))
         add(driver, edit="rename", old="n:neg", new="minus")
+        assert driver.on_screen(*driver.title_of("n:minus")) == pytest.approx(place, abs=1)
         expect(page.locator("#inspector .ins")).to_have_attribute("data-key", "n:minus")
         assert driver.camera["zoom"] == 1.5
         page.reload()
@@ -79,7 +82,7 @@ def test_insert_rewire_undo_and_download(new_driver, tmp_path):
         for key, count in [("Control+z", 2), ("Control+z", 1), ("Control+Shift+z", 2)]:
             driver.press(key)
             expect(rows).to_have_count(count)
-        assert driver.box("n:neg")
+        assert driver.state["selection"] == "n:neg" and driver.box("n:neg")
 
         with page.expect_download(timeout=90_000) as started:
             card.get_by_role("button", name="Download").click()

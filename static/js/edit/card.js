@@ -2,6 +2,7 @@
 
 import { downloadDraft } from "viewer/edit/download";
 import { entriesOf } from "viewer/edit/history";
+import { breakable } from "viewer/inspector/controls";
 import { copy } from "viewer/share/links";
 import { h, icon, iconButton } from "viewer/shell/dom";
 import { float } from "viewer/shell/floating";
@@ -108,7 +109,7 @@ export class EditsCard {
   #rowOf(entry, at) {
     const { draft, problem } = this.#list;
     const key = !problem && draft?.steps[at].changed.find((each) => draft.changed.includes(each));
-    const text = entry.text || "Changed nothing.";
+    const text = breakable(entry.text || "Changed nothing.");
     const goTo = key && { title: "Show in the graph", onclick: () => this.#page.goTo(key) };
     return h(
       "li",

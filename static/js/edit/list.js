@@ -3,17 +3,15 @@
  * the resulting draft in its place. This module is loaded when the first edit is made.
  */
 
-import { toAnchor } from "viewer/canvas/camera";
 import { EditsCard } from "viewer/edit/card";
 import { entriesOf, moved, NO_EDITS, withAdded, without } from "viewer/edit/history";
+import { keepPlace } from "viewer/edit/place";
 import { setBadges } from "viewer/overlay/badges";
 import { rememberRun } from "viewer/run/remembered";
-import { kindOf } from "viewer/selection/parts";
 import { KEYS } from "viewer/shell/keys";
 import { messageOf, showError, showHint } from "viewer/shell/notices";
 import { NO_SIZES } from "viewer/sizes/settings";
 import { storeEdits } from "viewer/state/stored_edits";
-import { selectedKeys } from "viewer/state/view_state";
 
 /** @import { Draft, Edit } from "viewer/backend/interface" */
 /** @import { Picture } from "viewer/canvas/picture" */
@@ -112,7 +110,13 @@ export class EditList {
         const before = entriesOf(this.history);
         const added = entriesOf(history).map((entry) => !before.includes(entry) && entry.edit.edit);
         if (added.some((name) => name && FIX_SIZES.includes(name))) this.#page.store.replace(NO_SIZES);
-        await this.#show(draft, draft?.steps.flatMap((step, at) => (added[at] ? step.changed : [])) ?? []);
+        const changed = draft?.steps.flatMap((step, at) => (added[at] ? step.changed : [])) ?? [];
+        // The parts that an undone edit names are back.
+        const undone = before.filter((entry) => !entriesOf(history).includes(entry));
+        const named = undone
+          .flatMap(({ edit }) => Object.values(edit))
+          .filter((field) => typeof field === "string");
+        await this.#show(draft, [...changed, ...named.filter((field) => /^[nv]:/.test(field))]);
         this.#settle(history, draft);
         this.#page.store.flush();
       } finally {
@@ -139,14 +143,11 @@ export class EditList {
     return (edits.length && (await this.#page.backend.drafts?.create(edits))) || null;
   }
 
-  /** Swaps the model that the page shows. @param {Draft | null} draft @param {string[]} changed The keys that the new edits changed. */
+  /** Swaps the model that the page shows. @param {Draft | null} draft @param {string[]} changed The keys of the parts that differ. */
   async #show(draft, changed) {
     const page = this.#page;
-    const { backend, events, stage, store } = page;
-    const before = stage.picture;
-    // Without a camera in the view state, the new picture would be shown at its opening position.
-    if (before && !store.state.camera) store.replace({ camera: toAnchor(stage.camera, before) });
-    this.#onArrival = (after) => before && keepSelectionValid(page, before, after, changed);
+    const { backend, events } = page;
+    ({ reveal: page.revealing, arrive: this.#onArrival } = keepPlace(page, changed));
     rememberRun(page, null);
     events.dispatchEvent(new Event("editing"));
     backend.drafts?.use(draft);
@@ -157,7 +158,7 @@ export class EditList {
       page.reload?.().catch(() => {});
       throw error;
     } finally {
-      this.#onArrival = undefined;
+      this.#onArrival = page.revealing = undefined;
       events.dispatchEvent(new Event("edited"));
     }
   }
@@ -173,26 +174,11 @@ export class EditList {
     const badges = new Map();
     for (const key of draft?.changed ?? []) {
       const text = entries[steps.findLastIndex((step) => step.changed.includes(key))]?.text ?? "Edited";
-      badges.set(key, { tone: "changed", text, label: "Edited", keepsColours: true });
+      badges.set(key, { tone: "changed", text, label: "Edited", isEdit: true });
     }
     setBadges(this.#page, "edits", badges);
     this.#card.update();
   }
-}
-
-/**
- * Replaces a selection that an edit removed or renamed with what took its place, if anything did.
- * @param {ModelPage} page @param {Picture} before @param {Picture} after @param {string[]} changed
- */
-function keepSelectionValid({ store }, before, after, changed) {
-  const keys = selectedKeys(store.state);
-  const kept = keys.filter((key) => !before.locate(key) || after.locate(key));
-  if (kept.length === keys.length) return;
-  const isNew = (/** @type {string} */ key) => !before.locate(key) && after.locate(key);
-  const successor = changed.find(
-    (key) => isNew(key) && (kindOf(key) === "value") === (kindOf(keys[0]) === "value"),
-  );
-  store.replace({ selection: kept.at(-1) ?? successor ?? "", selected: kept });
 }
 
 /** Checks whether a key press belongs to a text field or a dialog. @param {KeyboardEvent} event */

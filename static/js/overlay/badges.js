@@ -13,9 +13,9 @@ import { indexOf } from "viewer/panel/query_cache";
 /** @typedef {keyof typeof TONES} Tone */
 /**
  * Its text shows while the pointer is on the box. An image shows its label instead, which quotes nothing
- * from the model. Its `tag` replaces the tone's glyph, if the box has no other badge. A change turns
- * the other boxes grey, unless it has `keepsColours`.
- * @typedef {{tone: Tone, text: string, label?: string, tag?: string, keepsColours?: boolean}} Badge
+ * from the model. Its `tag` replaces the tone's glyph, if the box has no other badge. The marks of
+ * the user's own edits (`isEdit`) are not counted, and leave the other boxes their colours.
+ * @typedef {{tone: Tone, text: string, label?: string, tag?: string, isEdit?: boolean}} Badge
  */
 
 /** The most severe tone comes first. */
@@ -91,7 +91,7 @@ function dress(page, picture, palette) {
     const box = picture.scene.boxes[at];
     const counts = ORDER.map((tone) => ({ tone, count: badges.filter((one) => one.tone === tone).length }));
     const present = counts.filter(({ count }) => count);
-    const hides = badges.length > 1 || box.kind === "group";
+    const hides = (badges.length > 1 || box.kind === "group") && !badges.every(({ isEdit }) => isEdit);
     const tagOf = (/** @type {typeof present[0]} */ { tone, count }) => ({
       text: (badges.length === 1 && badges[0].tag) || TONES[tone].glyph + (hides ? ` ${count}` : ""),
       ink: inks.get(tone) ?? "",
@@ -106,7 +106,7 @@ function dress(page, picture, palette) {
   // Operator family colours could be mistaken for change marks.
   const plain = { fill: palette.stub, line: palette.outline, ink: palette.text, wash: palette.background };
   const isComparison = [...(owners.get(page)?.values() ?? [])].some((badges) =>
-    [...badges.values()].some(({ tone, keepsColours }) => TONES[tone].isChange && !keepsColours),
+    [...badges.values()].some(({ tone, isEdit }) => TONES[tone].isChange && !isEdit),
   );
   return {
     tint: isComparison ? (box) => tints.get(identityOf(box)) ?? plain : undefined,

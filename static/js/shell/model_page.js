@@ -65,6 +65,8 @@ export class ModelPage {
   extras;
   /** @type {(() => Promise<void>) | undefined} Fetches everything again after the model has changed. One of the extras sets it. */
   reload;
+  /** @type {string | undefined} A part that `refresh` keeps drawn, by opening whatever hides it. */
+  revealing;
 
   /** @param {Backend} backend @param {Named & {sides?: Named[]}} model @param {string} assets */
   constructor(backend, model, assets) {
@@ -128,7 +130,7 @@ export class ModelPage {
    * @param {boolean} isNewFile True if the file changed. If not, only text can differ.
    */
   async refresh(isNewFile) {
-    const scene = await this.#requests.again(() => this.store.state);
+    const scene = await this.#requests.again(() => this.store.state, this.revealing);
     const { stage, store } = this;
     if (JSON.stringify(scene) !== JSON.stringify(stage.picture?.scene)) {
       const picture = new Picture(scene);

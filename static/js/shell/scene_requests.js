@@ -55,15 +55,15 @@ export class SceneRequests {
 
   /**
    * Fetches the present view again, once no other request is on its way.
-   * @param {() => ViewState} present
+   * @param {() => ViewState} present @param {string} [reveal]
    */
-  async again(present) {
+  async again(present, reveal) {
     let scene;
     let request;
     do {
       while (this.awaited) await this.#asked?.catch(() => {});
       request = this.#count;
-      scene = await this.#backend.scene(viewOf(present()));
+      scene = await this.#backend.scene(viewOf(present()), reveal);
     } while (request !== this.#count);
     return scene;
   }
