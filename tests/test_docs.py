@@ -30,7 +30,7 @@ def page(name):
 
 
 def flags_in(text):
-    return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", text))
+    return set(re.findall(r"(?<![\w-])--?[a-z][a-z0-9-]*", text))
 
 
 def test_every_command_has_a_section_with_its_flags():

@@ -70,6 +70,11 @@ def test_float16_keeps_unnamed_nodes_as_precision_lists_them(edit):
     assert not any(each.name for each in onnx.load(edit.out).graph.node if each.op_type == "Mul")
 
 
+def test_an_overflow_on_unusually_large_inputs_is_only_reported(edit):
+    report = edit(overflowing(), edits.convert_to_float16(["Mul:b", "Sqrt:c"]))
+    assert report["verdict"] == "incomplete" and "unusually large" in report["verification"][-1]
+
+
 def test_a_large_float16_error_is_not_called_verified(edit):
     proto = model([node("Add", "x k", "a"), node("Sub", "a k", "y")], "x", [port("y")], [tensor("k", 3000)])
     report = edit(proto, edits.convert_to_float16())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -254,7 +253,12 @@ def _measure_float16(pair: Pair, run: _OriginalRun, results: dict[str, Any], fou
     for old, name in pair.outputs.items():
         before, after, words = run.results[old], results[name], run.trial.words
         diff = difference(before, after)
-        if _not_finite(after) > _not_finite(before) or (math.isinf(diff.error) and "NaN" in diff.words):
+        overflows = _not_finite(after) > _not_finite(before) or "NaN" in diff.words
+        if run.trial.is_wide:  # The model may never get such inputs.
+            if overflows:
+                found.doubts[""] = f"In float16, the output {name} overflows on unusually large inputs."
+            continue
+        if overflows:
             found.damage = (
                 f"In float16, the output {name} has new NaNs or infinities, {words}. "
                 "`viewer precision --to float16` lists the nodes to keep in float32."
@@ -263,10 +267,10 @@ def _measure_float16(pair: Pair, run: _OriginalRun, results: dict[str, Any], fou
         error = diff.error if diff.norm_error is None else diff.norm_error
         if error > max(_MOST_FLOAT16_ERROR, found.error):
             size = diff.words if diff.norm_error is None else f"has a relative error of {error:.2g}"
-            found.doubts = {
-                name: f"In float16, the output {name} {size}, {words}. "
+            found.doubts[name] = (
+                f"In float16, the output {name} {size}, {words}. "
                 "Check it on real inputs with `viewer precision`."
-            }
+            )
         if diff.compared or diff.error:
             found.agreeing.add(name)
             found.error = max(found.error, error)

@@ -13,6 +13,7 @@ from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
 from viewer.ir.sizes import Sizes
 from viewer.run.feeds import Feeds, complete
+from viewer.run.generated_inputs import WIDE_SETS
 from viewer.run.input_sets import later_sets
 
 Kind = Literal["usual", "larger", "varied", "empty"]
@@ -27,6 +28,8 @@ class InputSet(NamedTuple):
     values: dict[str, Any]
     words: str
     """A phrase for messages, such as "on generated inputs (N=2)"."""
+    is_wide: bool = False
+    """Whether its floats are much larger than usual."""
 
 
 def trials(
@@ -59,7 +62,8 @@ def trials(
             if number == 1:  # So that the other branch of an If is taken.
                 flags = ((name, usual.values[name]) for name in usual.generated)
                 varied.values |= {name: np.asarray(~on) for name, on in flags if _is_flag(on)}
-            yield from trial("varied", varied, varied.chosen)
+            for each in trial("varied", varied, varied.chosen):
+                yield each._replace(is_wide=number in WIDE_SETS)
     for dim in list(usual.chosen)[:_MOST_EMPTIED]:
         with suppress(ViewerError):
             yield from trial("empty", make(_emptied(dim, sizes, usual)), {dim: 0})
