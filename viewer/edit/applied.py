@@ -43,7 +43,7 @@ class Applied:
     def then(self, edit: Edit) -> Applied:
         draft, report = _Draft(self.source, self.shapes), EditReport()
         edit.apply(draft, report)
-        after = Applied(draft.refresh())
+        after = Applied(draft.result())
         after.shapes = draft.known_shapes()
         after.steps = [*self.steps, {"done": report.done, "changed": after.changed_since(self)}]
         after.warnings = self.warnings + report.warnings
@@ -64,7 +64,7 @@ class _Draft(Draft):
 
     def __init__(self, source: Source, shapes: RefinedShapes | None) -> None:
         super().__init__(source)
-        self._known = shapes and (self._digest(), shapes)
+        self._known = shapes and (self._built, shapes)
 
     def shapes_with_symbols(self, sizes: Sizes | None = None) -> Shapes:
         if sizes is not None or self._shapes is not None:
@@ -73,6 +73,14 @@ class _Draft(Draft):
         if isinstance(shapes := super().shapes_with_symbols(), RefinedShapes):
             self._known = self._digest(), shapes
         return shapes
+
+    def refresh(self) -> Source:
+        self._built = self._digest()
+        return super().refresh()
+
+    def result(self) -> Source:
+        """Return the IR, to be read only. Most edits have refreshed it after their last change."""
+        return self.source if self._built == self._digest() else self.refresh()
 
     def known_shapes(self) -> RefinedShapes | None:
         is_same = self._known and self._known[0] == self._digest()

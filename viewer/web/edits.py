@@ -13,7 +13,7 @@ from viewer.queries import drafts, editing, viewing
 from viewer.queries.query import AccessRule
 from viewer.sources.files import data_path
 from viewer.store import Entry
-from viewer.store.names import relative_path
+from viewer.store.names import printable, relative_path
 from viewer.web.access import Routes
 from viewer.web.context import ask, context, link_to, model_ref, plain_model
 from viewer.web.downloads import attachment, pieces, zipped
@@ -49,7 +49,7 @@ def add_draft(model_id: str) -> tuple[Response, int]:
 def draft(model_id: str) -> Response:
     entry = _draft_entry(model_id)
     # The same names work on the next export. Only a file that is served in place has a path to give.
-    model = str(entry.path) if entry.kind == "file" and not entry.is_by_address else entry.name
+    model = printable(str(entry.path)) if entry.kind == "file" and not entry.is_by_address else entry.name
     described = json.loads(ask(entry, drafts.describe(model=model, output=_download_name(entry))))
     return encoded_json(
         json.dumps({"id": model_id} | described).encode()

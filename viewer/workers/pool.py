@@ -17,6 +17,8 @@ _Response = TypeVar("_Response", bound=Mapping[str, object])
 
 _IDLE_TIMEOUTS = {"interactive": float("inf"), "background": 30, "values": 60}
 """The seconds for which an idle worker of each kind keeps its memory."""
+_IDLE_TIMEOUT_WITH_DRAFT = 120
+"""Another edit usually follows, and a new worker would have to apply the whole list again."""
 
 
 class ModelRef(NamedTuple):
@@ -56,6 +58,8 @@ class Pool:
         idle_timeout: float = 0,
     ) -> Reply:
         """Queue a request for one of the model's workers, and start that worker if needed."""
+        if model.draft:
+            idle_timeout = max(idle_timeout or _IDLE_TIMEOUTS[kind], _IDLE_TIMEOUT_WITH_DRAFT)
         message, model = _message(model, request), model._replace(draft="")
         with self._lock:
             by_kind = self._open[model] = self._open.pop(model, {})
