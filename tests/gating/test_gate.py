@@ -261,6 +261,9 @@ def test_an_estimate_passes_only_if_it_is_allowed(judge, tmp_path):
     assert not_passed(judge(split, **rules, max={"partitions": 1})) == {"max.partitions": "fail"}
     strict = judge(split, targets=["npu.toml"], max={"partitions": 2})
     assert not_passed(strict) == {"targets.npu.toml": "unknown", "max.partitions": "unknown"}
+    # Only the Relu is on the device, and the MatMul is not.
+    assert not_passed(judge(net(shape=(1, 4, 64)), **rules)) == {"targets.npu.toml": "fail"}
+    assert not_passed(judge(net(), **rules)) == {"targets.npu.toml": "unknown"}
     on_cpu = model([node("Sin", "x", "y")], "x", [port("y")])
     assert judge(on_cpu, **rules, max={"partitions": 2}).verdict == "fail"
 

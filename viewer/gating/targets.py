@@ -29,6 +29,9 @@ def runs_on(name: str, findings: Sequence[Finding], answer: Answer, *, allow_est
         message = f"{target['title']}: every node falls back to the CPU{', by an estimate' * is_estimate}."
         is_certain = allow_estimates or not is_estimate
         return RuleResult(rule, "fail" if is_certain else "unknown", message)
+    if is_judged and split and split["macs_on_device"] == 0 and split["macs"] != 0:
+        message = f"{target['title']}: no MACs run on the device{', by an estimate' * is_estimate}."
+        return RuleResult(rule, "fail" if split["macs"] else "unknown", message)
     if is_judged:
         return RuleResult(rule, "pass", message)
     return RuleResult(
