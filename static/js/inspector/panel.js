@@ -1,7 +1,7 @@
 /** The inspector: a heading and sections for whatever is selected. The server decides what they say. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
-import { editButton } from "viewer/edit/forms/entry";
+import { editButton } from "viewer/edit/entry";
 import { bundleOf, withBundle } from "viewer/inspector/bundle";
 import { aloneButton, breakable, copyButton, shortened } from "viewer/inspector/controls";
 import { rows } from "viewer/inspector/items";

@@ -1,6 +1,6 @@
 /** Shows the result of a precision check as a summary, a table of layers and the graph's colours. */
 
-import { float16Button } from "viewer/edit/forms/entry";
+import { float16Button } from "viewer/edit/entry";
 import { linkTo, someOf } from "viewer/findings/tab";
 import { Table } from "viewer/panel/table";
 import { item } from "viewer/run/summary";

@@ -1,7 +1,7 @@
 /** The list of several selected parts, above the details of the current one. */
 
 import { cutSelectionButton } from "viewer/edit/cut";
-import { editButton } from "viewer/edit/forms/entry";
+import { editButton } from "viewer/edit/entry";
 import { breakable, shortened } from "viewer/inspector/controls";
 import { actionsFor, indexOf } from "viewer/selection/actions";
 import { kindOf } from "viewer/selection/parts";
