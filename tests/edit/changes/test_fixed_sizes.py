@@ -149,6 +149,22 @@ def test_a_slice_of_another_axis_is_refused_only_if_it_ends_at_the_old_size(tmp_
         assert run(new, x=np.ones((1, 9), np.float32))["y"].shape == (1, end)
 
 
+def test_a_resize_follows_the_value_that_it_is_joined_with(tmp_path):
+    body = """<int64[4] half = {1,1,HALF}, int64[4] full = {1,1,FULL}> {
+        a = MaxPool<kernel_shape=[2,2], strides=[2,2]>(x) b = MaxPool<kernel_shape=[2,2], strides=[2,2]>(a)
+        u = Resize(b, , , half) n = Neg(u) s = Add(n, a) [last] v = Resize(s, , , full) y = END }"""
+
+    def at(full, half, end="Concat<axis=1>(v, x)"):
+        text = body.replace("FULL", full).replace("HALF", half).replace("END", end)
+        return exported(f"1,{full}", text, rank=4)
+
+    free = set_dims(shapes={"x": ("N", 1, "H", "W")})
+    new = edited(tmp_path, at("8,8", "4,4"), free).proto
+    x = np.random.default_rng(0).random((2, 1, 13, 22), np.float32)
+    assert_allclose(run(new, x=x)["y"][1:], run(at("13,22", "6,11"), x=x[1:])["y"])
+    assert "node last" in refusal(tmp_path, at("8,8", "4,4", "Neg(v)"), free)
+
+
 def test_another_fixed_size_is_followed_too(tmp_path):
     old = exported("4,6", ATTENTION)
     assert_samples_are_independent(old, edited(tmp_path, old, set_dims(shapes={"x": (3, 4, 6)})).proto, 1)
@@ -214,6 +230,8 @@ def test_inputs_may_be_made_dynamic_one_by_one(tmp_path):
     old = parse_model("""<ir_version: 8, opset_import: ["": 18]>
         g (float[1,2] x, float[1,2] z) => (float[1,2,2] y)
         <int64[3] t = {1,2,2}> { c = Concat<axis=1>(x, z) y = Reshape(c, t) }""")
-    new = edited(tmp_path, old, make_dynamic(0, "N", "x"), make_dynamic(0, "N", "z")).proto
+    assert "still needed" in edited(tmp_path, old, make_dynamic(0, "N", "x")).warnings[0]
+    new, _, warnings = edited(tmp_path, old, make_dynamic(0, "N", "x"), make_dynamic(0, "N", "z"))
+    assert warnings == []
     x = np.arange(6, dtype=np.float32).reshape(3, 2)
     assert_allclose(run(new, x=x, z=-x)["y"], np.stack([x, -x], 1))

@@ -60,17 +60,18 @@ def test_an_edit_that_changes_results_is_run_but_not_said_to_match(edit):
     assert verdict == "verified" and "runs on generated inputs" in words and "matches" not in words
 
 
-@pytest.mark.parametrize(
-    ("size", "words"), [(5, "onnx's full check"), ("N", "fails on generated inputs (N=")]
-)
-def test_new_dims_that_cannot_work_are_written_with_a_warning(edit, replacing, size, words):
+def test_dims_that_cannot_work_are_refused_if_dynamic_and_written_with_a_warning_if_fixed(edit, replacing):
     def product(size):
         return model(
             [node("MatMul", "x w", "y")], [port("x", (2, size))], [port("y")], [tensor("w", np.eye(3))]
         )
 
-    report = edit(product(3), replacing(product(size), SetDims))
-    assert report["verdict"] == "faulty" and words in " ".join(report["warnings"]) and edit.out.exists()
+    with pytest.raises(ViewerError, match="runs only at the old size"):
+        edit(product(3), replacing(product("N"), SetDims))
+    assert not edit.out.exists()
+    report = edit(product(3), replacing(product(5), SetDims))
+    assert report["verdict"] == "faulty" and "onnx's full check" in " ".join(report["warnings"])
+    assert edit.out.exists()
 
 
 def test_an_opset_that_the_runtime_lacks_is_written_with_a_warning(edit):

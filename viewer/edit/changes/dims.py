@@ -18,7 +18,7 @@ from viewer.edit.changes.downstream import (
     report_effects,
     update_types,
 )
-from viewer.edit.changes.fixed_sizes import FixedSizes
+from viewer.edit.changes.fixed_sizes import fixed_sizes
 from viewer.edit.changes.size_operands import rewrite_operands
 from viewer.edit.changes.stored_types import declared_shape, put_dim, put_type, stored_types, tensor_part
 from viewer.edit.draft import Draft
@@ -36,6 +36,7 @@ Name = Annotated[str, msgspec.Meta(min_length=1)]
 Shape = tuple[Dim, ...]
 
 _MOST_REPORTED = 8
+_STILL_NEEDED = "The old size is still needed"
 
 
 class Axis(msgspec.Struct, forbid_unknown_fields=True):
@@ -180,7 +181,7 @@ def _put_shapes(draft: Draft, shapes: dict[str, Shape]) -> list[Value]:
 def _free_fixed_sizes(draft: Draft, shapes: dict[str, Shape], report: EditReport) -> list[str]:
     """Rewrite the operands that hold an old size, and return the names of their nodes."""
     inputs = draft.source.model.main.inputs
-    found = FixedSizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
+    found = fixed_sizes(draft, {value: shapes[value.name] for value in inputs if value.name in shapes})
     doubts = found.unproved
     for node, reason in list(doubts.items())[:1]:
         if any(not isinstance(new, int) for _, new in _resized_dims(draft, shapes)):
@@ -220,6 +221,10 @@ def _refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before,
         if not v.initializer and opened.keys().isdisjoint(declared_shape(v) or ())
     ]
     for name, old in opened.items():
+        # An earlier edit of another input may have warned of what this edit puts right.
+        report.warnings[:] = [
+            each for each in report.warnings if not (each.startswith(_STILL_NEEDED) and f" {name}=" in each)
+        ]
         sizes, failures = [2 * old, *([old // 2] if old > 3 else [])], []
         for size in sizes:
             found = draft.shapes(Sizes(tuple((opened | {name: size}).items()))).failures
@@ -228,7 +233,7 @@ def _refuse_if_still_fixed(draft: Draft, opened: dict[str, int], before: Before,
             node, reason = failures[0].node, f"It fails at {name}={sizes[0]}: {failures[0].message}"
             if downstream_values(model, fixed).isdisjoint(filter(None, node.inputs)):
                 raise _still_fixed(node, reason)
-            report.warnings.append(f"The old size is still needed by {naming.place(node)}. {reason}")
+            report.warnings.append(f"{_STILL_NEEDED} by {naming.place(node)}. {reason}")
 
 
 def _still_fixed(node: Node, reason: str) -> ViewerError:

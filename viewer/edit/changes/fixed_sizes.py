@@ -15,7 +15,16 @@ import numpy as np
 from viewer.edit.changes.downstream import downstream_values
 from viewer.edit.changes.repeated import BROADCASTING, Repeated, known_dims, known_entries
 from viewer.edit.changes.reshapes import Dims, Reshapes, Varying, is_absorbed, resolved, target_entries
-from viewer.edit.changes.size_operands import AsReshape, DimOf, Entry, Kept, NewShape, Repeat, Rewrite
+from viewer.edit.changes.size_operands import (
+    AsReshape,
+    DimOf,
+    DimOfValue,
+    Entry,
+    Kept,
+    NewShape,
+    Repeat,
+    Rewrite,
+)
 from viewer.edit.draft import Draft
 from viewer.ir import Dim, Node, Value
 from viewer.ir.sizes import Sizes
@@ -27,6 +36,8 @@ from viewer.shapes.step import shape_text
 from viewer.shapes.walk import Walk
 
 Operands = list[Fact | None]
+Needed = dict[tuple[Node, int], Size]
+"""The size that a Resize must give to a (negative) axis, so that its result fits another value."""
 
 _STATE_SLOTS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}
 _ALONG_AN_AXIS = frozenset(("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LayerNormalization"))
@@ -35,17 +46,27 @@ _SELECTING = frozenset(("Slice", "Gather", "GatherND", "GatherElements"))
 _TO_THE_END = 2**63 - 1
 
 
+def fixed_sizes(draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]]) -> FixedSizes:
+    """Run the analysis again whenever a later node shows what size a Resize must give."""
+    needed: Needed = {}
+    while True:
+        count, found = len(needed), FixedSizes(draft, shapes, needed)
+        if len(needed) == count:
+            return found
+
+
 class FixedSizes(Operators):
-    def __init__(self, draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]]) -> None:
+    def __init__(self, draft: Draft, shapes: Mapping[Value, tuple[Dim, ...]], needed: Needed) -> None:
         """Run the analysis.
 
-        `shapes` has the new dims of some inputs, and the draft still has the old dims.
+        `shapes` has the new dims of some inputs, and the draft still has the old dims. The analysis adds to
+        `needed`.
         """
         super().__init__(draft.source)
         self.rewrites: dict[Node, list[Rewrite]] = {}
         self.unproved: dict[Node, str] = {}
         """The nodes that may hold an old size and cannot be rewritten, each with the reason."""
-        self._varying = Varying()
+        self._varying, self._needed = Varying(), needed
         self._results: dict[Value, Fact] = {}
         self._provisional: dict[Node, tuple[set[Size], str]] = {}
         """The Reshapes whose merged dims must not reach an output, with those dims and the reason."""
@@ -66,6 +87,7 @@ class FixedSizes(Operators):
         operands, op_type = list(inputs), "" if node.domain else node.op_type
         settings = {name: attribute.value for name, (attribute, _) in self.bound(node, outer).items()}
         self._repeated.see(node, inputs)
+        self._results.update((v, fact) for v, fact in zip(node.inputs, inputs, strict=False) if v and fact)
         try:
             found = self._rewrites(node, op_type, operands, settings)
         except (ArithmeticError, LookupError, TypeError):  # Inference reports this malformed node.
@@ -107,7 +129,7 @@ class FixedSizes(Operators):
         if op_type == "Slice":
             return self._slice(operands, settings)
         if op_type == "Resize":
-            return self._resize(operands, cast("list[int]", settings.get("axes") or [0]))
+            return self._resize(node, operands, cast("list[int] | None", settings.get("axes")))
         shapes = {slot: dims for slot, fact in enumerate(operands) if (dims := known_dims(fact))}
         rank = max(map(len, shapes.values()), default=0)
         if op_type in _STATE_SLOTS:
@@ -215,16 +237,48 @@ class FixedSizes(Operators):
         operands[2] = _vector(tuple(new))
         return [NewShape(2, tuple(_kept(tuple(new), at) for at in range(len(new))))]
 
-    def _resize(self, operands: Operands, axes: list[int]) -> list[Rewrite]:
-        """Rewrite only the batch size of a Resize. A fixed height or width may be intended."""
+    def _resize(self, node: Node, operands: Operands, axes: list[int] | None) -> list[Rewrite]:
+        """Rewrite the batch size, and the sizes that later nodes need. Any other size may be intended."""
         data, given = known_dims(operands[0]) or (), known_entries(operands[3]) if len(operands) > 3 else None
-        if len(data) < 3 or not given or not self._varying.varies(data[0]):
+        if len(data) < 3 or not given:
             return []
-        at = next((at for at, axis in enumerate(axes) if axis % len(data) == 0), None)
-        if at is None or given[at] != self._varying.former(data[0]):
+        sizes, entries = list(given), [_kept(given, at) for at in range(len(given))]
+        for at, axis in enumerate(axis % len(data) for axis in axes or range(len(given))):
+            needed = self._needed.get((node, axis - len(data)))
+            if axis == 0 and self._varying.varies(data[0]) and given[at] == self._varying.former(data[0]):
+                sizes[at], entries[at] = data[0], DimOf(0, 0)
+            elif needed is not None and (source := self._earlier_dim(node, needed)):
+                sizes[at], entries[at] = needed, source
+            elif self._varying.is_input_size(given[at], data[axis]):
+                self.unproved[node] = (
+                    f"The shapes do not show whether the {given[at]} in its sizes {shape_text(given)} "
+                    "should follow the input."
+                )
+        if sizes == list(given):
             return []
-        operands[3] = _vector((*given[:at], data[0], *given[at + 1 :]))
-        return [NewShape(3, tuple(DimOf(0, 0) if n == at else _kept(given, n) for n in range(len(given))))]
+        operands[3] = _vector(tuple(sizes))
+        return [NewShape(3, tuple(entries))]
+
+    def _earlier_dim(self, node: Node, size: Size) -> DimOfValue | None:
+        for value, fact in self._results.items():
+            is_earlier = value.graph is node.graph and (
+                not value.producer or value.producer.index < node.index
+            )
+            if is_earlier and size in (dims := known_dims(fact) or ()):
+                return DimOfValue(value.name, dims.index(size))
+        return None
+
+    def _note_needed(self, value: Value | None, axis: int, size: Size) -> None:
+        """Find the Resize that gave a value the old size, through the nodes that keep that size."""
+        seen = set[Value]()
+        while value and value not in seen and (node := value.producer) and node.inputs:
+            seen.add(value)
+            if (known_dims(self._results.get(value)) or ())[axis:][:1] != (self._varying.former(size),):
+                return
+            if node.op_type == "Resize" and node.input(3):
+                self._needed.setdefault((node, axis), size)
+                return
+            value = node.inputs[0]
 
     def _repeats(
         self, node: Node, operands: Operands, slots: list[int], axis: int, *, must_match: bool
@@ -247,6 +301,8 @@ class FixedSizes(Operators):
                 shape = (*dims[:at], size if must_match else 1, *dims[at + 1 :])
                 operands[slot] = Fact(cast("Fact", operands[slot]).dtype, shape)
                 found.append(Repeat(slot, at, len(dims), dims[axis] != 1, count))
+            elif is_held:
+                self._note_needed(node.inputs[slot], axis, size)
         return found
 
     def _check_outputs(self, outputs: list[Value]) -> None:

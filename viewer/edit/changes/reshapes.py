@@ -56,6 +56,10 @@ class Varying:
     def varies(self, size: object) -> bool:
         return _holds(size, self._former)
 
+    def is_input_size(self, size: Size, dim: Size) -> bool:
+        """Tell whether `size` is the old size of an input dim from which `dim` is computed."""
+        return _holds(dim, {name for name, old in self._former.items() if old == size})
+
     def has_batch(self, size: object) -> bool:
         return _holds(size, self._batches)
 

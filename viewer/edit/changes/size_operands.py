@@ -23,13 +23,20 @@ class DimOf(NamedTuple):
     times: int = 1
 
 
+class DimOfValue(NamedTuple):
+    """A dim of a value that is computed before the node."""
+
+    name: str
+    axis: int
+
+
 class Kept(NamedTuple):
     """An entry that is kept from the node's old shape operand."""
 
     at: int
 
 
-Entry = int | DimOf | Kept
+Entry = int | DimOf | DimOfValue | Kept
 
 
 class NewShape(NamedTuple):
@@ -117,12 +124,16 @@ class _Writer:
             if is_number:
                 pieces.append(self._constant(cast("list[int]", list(run))))
             else:
-                pieces += [self._entry(entry, former) for entry in cast("Iterable[DimOf | Kept]", run)]
+                pieces += [
+                    self._entry(entry, former) for entry in cast("Iterable[DimOf | DimOfValue | Kept]", run)
+                ]
         return pieces[0] if len(pieces) == 1 else self._add("Concat", pieces, axis=0)
 
-    def _entry(self, entry: DimOf | Kept, former: str) -> str:
+    def _entry(self, entry: DimOf | DimOfValue | Kept, former: str) -> str:
         if isinstance(entry, Kept):
             return self._add("Gather", [former, self._constant([entry.at])])
+        if isinstance(entry, DimOfValue):
+            return self._add("Gather", [self._add("Shape", [entry.name]), self._constant([entry.axis])])
         shape = self._add("Shape", [self._proto.input[entry.slot]])
         dim = self._add("Gather", [shape, self._constant([entry.axis])])
         return dim if entry.times == 1 else self._add("Mul", [dim, self._constant([entry.times])])
