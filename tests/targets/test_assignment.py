@@ -137,3 +137,4 @@ def test_an_estimate_says_so_and_is_no_error(tmp_path):
     assert result.returncode == 0
     assert "? Unknown. This is an estimate" in text and "is not installed" in text
     assert "1. Fixing the input sizes (N=1) moves 2 nodes to the device, which leaves 2 partitions" in text
+    assert "Replacing" not in text  # Whatever replaced the Hardmax would have a dynamic shape too.

@@ -136,8 +136,13 @@ def _is_better(after: Split, before: Split) -> bool:
 def _by_hand(source: Source, placement: Placement, before: Split) -> Iterator[Fix]:
     """Estimates the changes that viewer cannot make, by moving their nodes to the device."""
     alike: dict[tuple[str, str], list[NodeInstance]] = defaultdict(list)
+    dynamic = {each for each, reason in placement.nodes.items() if reason and reason.kind == "dynamic shape"}
     for each, reason in placement.nodes.items():
-        if reason and reason.kind in _BY_HAND:
+        # After a node that a dynamic shape keeps on the CPU, a replacement would stay there too.
+        makers = (
+            NodeInstance(value.producer, each.calls) for value in each.node.inputs if value and value.producer
+        )
+        if reason and reason.kind in _BY_HAND and dynamic.isdisjoint(makers):
             alike[reason.kind, each.node.op_type].append(each)
     for (kind, op_type), nodes in sorted(alike.items(), key=lambda item: -len(item[1]))[:_MOST_ADVICE]:
         after = split_of(source, Placement({**placement.nodes, **dict.fromkeys(nodes)}, True, ""))
