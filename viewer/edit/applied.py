@@ -38,7 +38,7 @@ class Applied:
         self.steps: list[Step] = []
         self.warnings: list[str] = []
         self.shapes: RefinedShapes | None = None
-        """The refined shapes, if they are known. The next edit and the next scene then need not infer them."""
+        """The refined shapes, if they are known, so that the next edit and scene need not infer them."""
 
     def then(self, edit: Edit) -> Applied:
         draft, report = _Draft(self.source, self.shapes), EditReport()
@@ -137,7 +137,7 @@ class EditedSource(Source):
 
 
 class _Joined:
-    """Pieces that can be indexed and sliced as one sequence of bytes. A range is read only if it is asked for."""
+    """Pieces that are indexed and sliced as one sequence of bytes. A range is read only on demand."""
 
     def __init__(self, pieces: list[Piece]) -> None:
         self._pieces = pieces

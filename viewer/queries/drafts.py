@@ -29,7 +29,9 @@ class Drafts:
         self._original = original
         self._applied: LRUCache[tuple[str, ...], Applied] = LRUCache(_KEPT)
         self._sessions: LRUCache[str, DraftSession] = LRUCache(_KEPT)
-        self._made = 0
+        self.count = 0
+        """How many edits were applied."""
+        self._collected_at = 0
 
     def session(self, record: str) -> DraftSession:
         if record not in self._sessions:
@@ -38,8 +40,8 @@ class Drafts:
 
     def has_garbage(self) -> bool:
         """Tell, once, that enough drafts were dropped for a full collection to be worth its time."""
-        is_due = self._made >= 2 * _KEPT
-        self._made *= not is_due
+        if is_due := self.count - self._collected_at >= 2 * _KEPT:
+            self._collected_at = self.count
         return is_due
 
     @cached_property
@@ -67,7 +69,7 @@ class Drafts:
                     f"Edit {number + 1} ({described[number]['edit']}) no longer applies to "
                     f"{self._original.file_name}. {error.message} Undo that edit, or discard the edits.",
                 ) from None
-            self._made += 1
+            self.count += 1
         return applied
 
     def _take_shapes(self, session: Session) -> None:

@@ -78,7 +78,7 @@ class Session:
 
     @property
     def parts_built(self) -> int:
-        return len(vars(self))
+        return len(vars(self)) + (self.drafts.count if "drafts" in vars(self) else 0)
 
     @property
     def revision(self) -> str:

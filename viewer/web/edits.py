@@ -93,7 +93,7 @@ def _asked_edits() -> list[dict[str, Any]]:
 
 
 def _stored_copy(original: Entry, edits: list[Any], name: str) -> tuple[Entry, dict[str, Any]]:
-    """Write the edited copy as an upload, verified unless the request says otherwise. Return its report too."""
+    """Store the edited copy, verified unless the request says otherwise. Return its report too."""
     store, asked = context().store, request.get_json(force=True, silent=True)
     if not isinstance(verify := asked.get("verify", True) if isinstance(asked, dict) else True, bool):
         raise ViewerError("bad_request", "Send true or false as verify, or leave it out.")
