@@ -21,6 +21,9 @@ def test_the_layers_are_listed_and_coloured_and_the_list_is_copied(driver, serve
     page.wait_for_url("**sel=n:square**")
     page.get_by_role("button", name="Copy the list").click()
     assert page.evaluate("window.copied") == '["square","root"]'
+    page.get_by_role("button", name="Convert to float16").click()
+    expect(page.get_by_label("Nodes to keep in float32")).to_have_value("square\nroot")
+    page.keyboard.press("Escape")
 
     page.get_by_label("Precision", exact=True).select_option("int8")
     expect(page.get_by_label("Tolerance")).to_have_value("0.05")

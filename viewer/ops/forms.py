@@ -88,7 +88,7 @@ def attribute_fields(doc: OperatorDoc | None, given: Sequence[Attribute] = ()) -
 
 def first_line(text: str) -> str:
     """Return the first sentence without its markup, shortened if it is long."""
-    plain = re.sub(r"\[(.*?)\]\(.*?\)|`|\*\*", r"\1", " ".join(text.split("\n\n")[0].split()))
+    plain = re.sub(r"\[(.*?)\]\(.*?\)|`|\*\*|:? https?://\S+", r"\1", " ".join(text.split("\n\n")[0].split()))
     line = re.split(r"(?<=\.)(?<!e\.g\.)(?<!i\.e\.) (?=[A-Z])", plain)[0]
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE].rpartition(" ")[0] + "…"
 
