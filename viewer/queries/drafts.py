@@ -38,8 +38,10 @@ class Drafts:
             self._sessions[record] = DraftSession(self._original, Path(record))
         return self._sessions[record]
 
-    def has_garbage(self) -> bool:
-        """Tell, once, that enough drafts were dropped for a full collection to be worth its time."""
+    def has_garbage(self, record: str) -> bool:
+        """Tell, once, that a full collection is due. It never delays the picture of this draft."""
+        if self._original.scenes and not self.session(record).scenes:
+            return False
         if is_due := self.count - self._collected_at >= 2 * _KEPT:
             self._collected_at = self.count
         return is_due

@@ -32,7 +32,7 @@ def serve(channel: Channel) -> None:
             session = Session(Path(path), confine)
             session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
         channel.send(*_run(session.drafts.session(draft) if draft else session, request))
-        if draft and session.drafts.has_garbage():
+        if draft and session.drafts.has_garbage(draft):
             gc.unfreeze()
             gc.collect()
             gc.freeze()

@@ -17,8 +17,10 @@ from viewer.edit.changes.stored_types import (
 )
 from viewer.edit.draft import Draft
 from viewer.edit.protos import copied, remove_where
+from viewer.formats.onnx import Source
 from viewer.formats.onnx.types import value_type
 from viewer.ir import Dim, Graph, Model, Node, Value, ValueType
+from viewer.shapes import Shapes
 from viewer.shapes.merge import refine
 
 _MOST_REPORTED = 3
@@ -42,10 +44,14 @@ class Before:
         return [values[index] for index, known in self.types.items() if shapes.of(values[index]) != known]
 
 
-def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only_sizes: bool = False) -> None:
+def update_types(
+    draft: Draft, changed: Iterable[Value], before: Before, *, only_sizes: bool = False
+) -> tuple[Source, Shapes] | None:
     """Infer again the stored types of these values and of all values downstream, or mark them unknown.
 
     The stored sizes are cleared first, because inference would trust them after an unknown operator.
+    If no node reads a value whose sizes were cleared, that inference still holds for every node's operands.
+    It is then returned with its model, so that a check of the nodes need not repeat it.
     """
     stale, infos = downstream_values(draft.source.model, changed), stored_types(draft)
     varying = before.symbols | _input_symbols(draft.source.model)
@@ -64,6 +70,8 @@ def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only
         remove_where(draft.graph_proto(function).value_info, lambda info: not info.HasField("type"))
     model = draft.refresh().model
     shapes, outputs = draft.shapes(), set(model.main.outputs)
+    is_unread = all(model.values[index] in outputs and not model.values[index].uses for index, _, _ in held)
+    inferred = (draft.source, draft.shapes_with_symbols()) if is_unread else None
     for index, info, was in held:
         value, old = model.values[index], value_type(was)
         if old is None:
@@ -75,6 +83,7 @@ def update_types(draft: Draft, changed: Iterable[Value], before: Before, *, only
         info.type.CopyFrom(was)
         put_type(info.type, _merged(old, new, before.types.get(index), varying, is_output=value in outputs))
     draft.refresh()
+    return inferred
 
 
 def _merged(
@@ -122,11 +131,15 @@ def refine_types(draft: Draft, before: Before, size_of: Callable[[str], Dim]) ->
     draft.refresh()
 
 
-def report_effects(draft: Draft, before: Before, report: EditReport) -> None:
+def report_outputs(draft: Draft, before: Before, report: EditReport) -> None:
     outputs = [v for v in draft.source.model.main.outputs if before.outputs.get(v.name) != v.declared]
     if outputs:
         types = naming.with_types(outputs, _MOST_REPORTED)
         report.done.append(f"The {'output is' if len(outputs) == 1 else 'outputs are'} now {types}.")
+
+
+def report_effects(draft: Draft, before: Before, report: EditReport) -> None:
+    report_outputs(draft, before, report)
     failures = {naming.node_text(each.node): each for each in draft.shapes().failures}
     new = [each for node, each in failures.items() if node not in before.failing]
     for failure in new[:_MOST_REPORTED]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from viewer.edit.changes import naming
 from viewer.edit.changes.change import EditReport, refusal
-from viewer.edit.changes.downstream import Before, report_effects, update_types
+from viewer.edit.changes.downstream import Before, report_outputs, update_types
 from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Graph, Node, Value
@@ -35,13 +35,13 @@ class Validity:
         draft, before = self._draft, self._before
         draft.refresh()
         self._sort()
+        inferred = None
         if values := [value for value in draft.source.model.values if value.name in changed]:
             before.types = {v.index: self._types.get(_identity(v)) for v in draft.source.model.values}
-            update_types(draft, values, before)
-        if faults := _faults(draft.source, draft.shapes_with_symbols()):
+            inferred = update_types(draft, values, before)
+        if faults := _faults(*(inferred or (draft.source, draft.shapes_with_symbols()))):
             self._refuse_new(faults)
-        before.failing = {naming.node_text(each.node) for each in draft.shapes().failures}
-        report_effects(draft, before, report)
+        report_outputs(draft, before, report)
 
     def _sort(self) -> None:
         draft = self._draft
