@@ -24,7 +24,8 @@ PARTS = {
     "remote": [(model, OURS) for model in remote.MODELS],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
     "scale": [(model, OURS) for model in _WEIGHTS]
-    + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")],
+    + [(model, tool) for tool in (OURS, FLAT) for model in ("nodes_18k", "nodes_180k")]
+    + [(model, OURS) for model in ("resnet50", "nodes_100k", "nodes_1m")],
     "shapes": [(model, tool) for model in _SHAPES for tool in (OURS, FLAT)],
     "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
     "editing": [(model, OURS) for model in editing.MODELS],
