@@ -25,13 +25,22 @@ export class Panel {
   /** @param {ModelPage} page */
   constructor(page) {
     this.#page = page;
-    this.#panes = tabsOf(page).map((tab) => new TabPane(tab, page));
+    const tabs = tabsOf(page);
+    this.#panes = tabs.map((tab) => new TabPane(tab, page));
     const onkeydown = (/** @type {KeyboardEvent} */ event) => this.#stepTab(event);
-    /** @type {HTMLElement[]} */
-    const buttons = this.#panes.map(({ button }) => button);
-    const firstOfOne = this.#panes.findIndex(({ tab }) => tab.name === "overview");
-    if (page.isComparison)
-      buttons.splice(firstOfOne, 0, h("span", { class: "answers-of-new" }, "Of the new model:"));
+    const questions = [...new Set(tabs.map(({ question }) => question))].map((question) => {
+      const buttons = this.#panes
+        .filter((_, at) => tabs[at].question === question)
+        .map(({ button }) => button);
+      for (const button of buttons) button.title = question;
+      const caption = h("small", { "aria-hidden": "true" }, question);
+      return h(
+        "div",
+        { class: "answers-question", role: "none" },
+        caption,
+        h("div", { role: "none" }, buttons),
+      );
+    });
     this.#element = h(
       "section",
       { id: "answers", "aria-label": "Answers", hidden: true },
@@ -39,7 +48,7 @@ export class Panel {
       h(
         "header",
         null,
-        h("div", { role: "tablist", "aria-label": "Answers", onkeydown }, buttons),
+        h("div", { role: "tablist", "aria-label": "Answers", onkeydown }, questions),
         h("div", { class: "answers-tools" }, colourChooser(page)),
         iconButton("close", "Close the answers (W)", () => page.store.push({ panel: "" })),
       ),

@@ -1,4 +1,4 @@
-/** Lists the tabs of the Answers panel. To add a tab, write a module that exports `mountTab`, and add one line to TABS. */
+/** Lists the tabs of the Answers panel. To add a tab, write a module that exports `mountTab`, and add it to TABS. */
 
 /** @import { Capabilities } from "viewer/shell/capabilities" */
 /** @import { ModelPage } from "viewer/shell/model_page" */
@@ -15,19 +15,52 @@
  * @property {keyof Capabilities} [needs] The tab is hidden on a page without this capability.
  * @property {string} [query] The tab is hidden in standalone HTML that does not hold this query's result.
  * @property {() => Promise<{mountTab: (element: HTMLElement, page: ModelPage) => Mounted | Promise<Mounted>}>} load
+ *
+ * @typedef {{question: string, tabs: Tab[]}} Question The tabs that answer one question of the user.
  */
 
-/** @type {Tab[]} */
+/** @type {Question[]} */
 const TABS = [
-  { name: "changes", title: "Changes", needs: "listChanges", load: () => import("viewer/compare/tab") },
-  { name: "overview", title: "Overview", query: "overview", load: () => import("viewer/cost/overview_tab") },
-  { name: "size", title: "Size", query: "bytes", load: () => import("viewer/cost/size_tab") },
-  { name: "nodes", title: "Nodes", query: "tables", load: () => import("viewer/cost/nodes_tab") },
-  { name: "weights", title: "Weights", query: "tables", load: () => import("viewer/cost/weights_tab") },
-  { name: "findings", title: "Findings", needs: "listFindings", load: () => import("viewer/findings/tab") },
-  { name: "target", title: "Target", needs: "checkTarget", load: () => import("viewer/target/tab") },
-  { name: "run", title: "Run", needs: "run", load: () => import("viewer/run/tab") },
-  { name: "profile", title: "Profile", needs: "profile", load: () => import("viewer/profile/tab") },
+  {
+    question: "What changed?",
+    tabs: [
+      { name: "changes", title: "Changes", needs: "listChanges", load: () => import("viewer/compare/tab") },
+    ],
+  },
+  {
+    question: "How big is it?",
+    tabs: [
+      {
+        name: "overview",
+        title: "Overview",
+        query: "overview",
+        load: () => import("viewer/cost/overview_tab"),
+      },
+      { name: "size", title: "Size", query: "bytes", load: () => import("viewer/cost/size_tab") },
+      { name: "nodes", title: "Nodes", query: "tables", load: () => import("viewer/cost/nodes_tab") },
+      { name: "weights", title: "Weights", query: "tables", load: () => import("viewer/cost/weights_tab") },
+    ],
+  },
+  {
+    question: "Will it run?",
+    tabs: [
+      {
+        name: "findings",
+        title: "Findings",
+        needs: "listFindings",
+        load: () => import("viewer/findings/tab"),
+      },
+      { name: "target", title: "Target", needs: "checkTarget", load: () => import("viewer/target/tab") },
+    ],
+  },
+  {
+    question: "Is it right?",
+    tabs: [{ name: "run", title: "Run", needs: "run", load: () => import("viewer/run/tab") }],
+  },
+  {
+    question: "Is it fast?",
+    tabs: [{ name: "profile", title: "Profile", needs: "profile", load: () => import("viewer/profile/tab") }],
+  },
 ];
 
 /** In a comparison, these tabs are about both models and come first. The others are about the new model. */
@@ -35,9 +68,13 @@ const OF_BOTH_MODELS = ["changes", "run"];
 
 /** Returns the tabs that this page offers, in order. @param {Pick<ModelPage, "can" | "backend" | "isComparison">} page */
 export function tabsOf({ can, backend, isComparison }) {
-  const tabs = TABS.filter(
+  const tabs = TABS.flatMap(({ question, tabs }) => tabs.map((tab) => ({ ...tab, question }))).filter(
     ({ needs, query }) => (!needs || can[needs]) && (!query || backend.hasQuery(query)),
   );
-  const first = tabs.filter(({ name }) => isComparison && OF_BOTH_MODELS.includes(name));
-  return [...new Set([...first, ...tabs])];
+  if (!isComparison) return tabs;
+  const isOfBoth = (/** @type {Tab} */ { name }) => OF_BOTH_MODELS.includes(name);
+  return [
+    ...tabs.filter(isOfBoth).map((tab) => ({ ...tab, question: "What changed?" })),
+    ...tabs.filter((tab) => !isOfBoth(tab)).map((tab) => ({ ...tab, question: "How big is the new model?" })),
+  ];
 }
