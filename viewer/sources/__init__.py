@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
+
+from viewer.errors import FetchError, ViewerError
 
 
 class ByteSource(Protocol):
@@ -32,3 +35,13 @@ class MemoryBytes(NamedTuple):
 
     def read(self, offset: int, length: int) -> bytes:
         return self.data[offset : offset + length]
+
+
+def read_sample(source: ByteSource, offset: int, width: int, indices: Sequence[int]) -> list[bytes]:
+    """Read some elements of the array at `offset`, or none if the file has changed."""
+    try:
+        return [bytes(source.read(offset + index * width, width)) for index in indices]
+    except FetchError:
+        raise
+    except ViewerError:
+        return []

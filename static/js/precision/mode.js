@@ -4,6 +4,7 @@ import { BackendError } from "viewer/backend/interface";
 import { setOverlay } from "viewer/overlay/overlay";
 import { layersTable, overlayOf, summaryOf } from "viewer/precision/report";
 import { inputControls, inputsOf } from "viewer/run/inputs";
+import { taskProgress } from "viewer/run/progress";
 import { h, icon, iconButton, isSecondClick } from "viewer/shell/dom";
 import { messageOf } from "viewer/shell/notices";
 
@@ -103,14 +104,8 @@ export class PrecisionMode {
     if (!page.backend.runTask) return;
     const running = new AbortController();
     this.#running = running;
-    const bar = h("progress", { "aria-label": "Progress of the check" });
-    const doing = h("p", null, "Starting");
-    this.#say("running", bar, doing);
-    /** @param {number} share @param {string} text */
-    function onProgress(share, text) {
-      if (share) bar.value = share;
-      doing.textContent = text;
-    }
+    const { elements, onProgress } = taskProgress("Progress of the check");
+    this.#say("running", ...elements);
     try {
       const params = { to: this.#to.value, tolerance: this.#tolerance.value };
       const task = { ...inputsOf(page), params, sizes: this.#sizes(), onProgress, signal: running.signal };

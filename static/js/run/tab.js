@@ -7,6 +7,7 @@ import { inputControls, inputsOf } from "viewer/run/inputs";
 import { colourButton, withLayers } from "viewer/run/layers";
 import { markRun, showShapes, unmarkRun } from "viewer/run/marks";
 import { optionsRow } from "viewer/run/options";
+import { taskProgress } from "viewer/run/progress";
 import { rememberedRun, rememberRun } from "viewer/run/remembered";
 import { runtimeControls } from "viewer/run/runtimes";
 import { summaryOf, troublesOf } from "viewer/run/summary";
@@ -147,14 +148,8 @@ class RunTab {
     const page = this.#page;
     const running = new AbortController();
     this.#running = running;
-    const bar = h("progress", { "aria-label": "Progress of the run" });
-    const doing = h("p", null, "Starting");
-    this.#say("running", bar, doing);
-    /** @param {number} share @param {string} text */
-    function onProgress(share, text) {
-      if (share) bar.value = share;
-      doing.textContent = text;
-    }
+    const { elements, onProgress } = taskProgress("Progress of the run");
+    this.#say("running", ...elements);
     try {
       await this.#putAway();
       if (!page.backend.runTask) return;

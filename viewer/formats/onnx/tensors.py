@@ -17,7 +17,7 @@ from viewer.formats.onnx.fields import pairs, text
 from viewer.ir import Element, Storage, Tensor
 from viewer.ir.dtypes import DTYPES, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT, LEFT_OUT_LOCATION
-from viewer.sources import MemoryBytes
+from viewer.sources import MemoryBytes, read_sample
 from viewer.sources.files import DataFile, ExternalFiles
 
 _INSIDE = Storage()
@@ -143,12 +143,7 @@ class Tensors:
         raw = None if tensor.storage.problem else self.raw_bytes(tensor)
         if raw is None or raw.length != tensor.nbytes:
             return []
-        try:
-            return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
-        except FetchError:
-            raise
-        except ViewerError:
-            return []
+        return read_sample(raw.source, raw.offset, width, indices)
 
     def _storage(self, proto: TensorProto, count: int, nbytes: int | None) -> Storage:
         if proto.data_location != TensorProto.EXTERNAL:

@@ -16,6 +16,7 @@ from viewer.formats.openvino.xml_tree import DamagedError
 from viewer.ir import Element, Storage, Tensor
 from viewer.ir.dtypes import DTYPE_NUMBERS, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS, LEFT_OUT
+from viewer.sources import read_sample
 from viewer.sources.files import ExternalFiles
 
 _PACKED_SINCE = {"uint2": (2025, 4), "uint3": (2026, 5), "uint6": (2026, 5)}
@@ -127,9 +128,4 @@ class Weights:
     def _sample(self, tensor: Tensor, width: int, indices: Sequence[int]) -> list[bytes]:
         if (raw := self.raw_bytes(tensor)) is None:
             return []
-        try:
-            return [bytes(raw.source.read(raw.offset + index * width, width)) for index in indices]
-        except FetchError:
-            raise
-        except ViewerError:
-            return []
+        return read_sample(raw.source, raw.offset, width, indices)

@@ -19,7 +19,7 @@ from viewer.formats.tflite.tables import Span, Table, array_of, enum_names, insi
 from viewer.ir import Element, Storage, Tensor, ValueType
 from viewer.ir.dtypes import BITS, DTYPE_NUMBERS, byte_size
 from viewer.ir.tensor import FEW_ELEMENTS
-from viewer.sources import MemoryBytes
+from viewer.sources import MemoryBytes, read_sample
 from viewer.sources.files import DataFile
 
 # LiteRT added the last four after the bindings were published.
@@ -167,12 +167,7 @@ class Tensors:
         return decode(proto, tensor.count)
 
     def _sample(self, offset: int, width: int, indices: Sequence[int]) -> list[bytes]:
-        try:
-            return [bytes(self.file.read(offset + index * width, width)) for index in indices]
-        except FetchError:
-            raise
-        except ViewerError:
-            return []
+        return read_sample(self.file, offset, width, indices)
 
 
 def _unfit(parts: str) -> ViewerError:
