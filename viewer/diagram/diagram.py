@@ -65,9 +65,10 @@ class Diagram:
         view = replace(
             view, root=navigator.root_key(root), only=view.only if borders.only is not None else ()
         )
-        choices = Choices(view, self._structure, self._borders(view), self._summarised(root, view))
+        summarised, laid_out = self._summarised(root, view)
+        choices = Choices(view, self._structure, self._borders(view), summarised)
         flow = flow_for(choices.view.options)
-        cluster, is_flat = self._laid_out(root, choices, self._borders(view), flow)
+        cluster, is_flat = laid_out or self._laid_out(root, choices, self._borders(view), flow)
         if aspect:
             cluster = shaped(cluster, flow, aspect_ratio(aspect))
         elif not is_flat:
@@ -125,20 +126,23 @@ class Diagram:
         cluster = build_cluster(top, flow)
         return cluster, layout_nodes.is_flat(graph)
 
-    def _summarised(self, root: PartInstance, view: View) -> set[str]:
-        """Return the repeat groups that start closed. The view's options do not change them."""
+    def _summarised(self, root: PartInstance, view: View) -> tuple[set[str], tuple[Cluster, bool] | None]:
+        """Return the repeat groups that start closed. The view's options do not change them.
+
+        Finding them takes a layout, which is also returned if it is that of the view.
+        """
         if not isinstance(root.part, Graph) or view.grouping == "flat":
-            return set()
+            return set(), None
+        laid_out = None
         if (root, view.grouping) not in self._out_of_view:
             plain = View(grouping=view.grouping)
             borders, keys = self._borders(plain), set()
             if view.grouping or not starts_flat(root.part, self._structure, borders):
-                cluster, _ = self._laid_out(
-                    root, Choices(plain, self._structure, borders), borders, flow_for(())
-                )
-                keys = repeats_out_of_view(cluster)
+                found = self._laid_out(root, Choices(plain, self._structure, borders), borders, flow_for(()))
+                keys = repeats_out_of_view(found[0])
+                laid_out = found if not keys and replace(view, root="") == plain else None
             self._out_of_view[root, view.grouping] = keys
-        return self._out_of_view[root, view.grouping]
+        return self._out_of_view[root, view.grouping], laid_out
 
     def _borders(self, view: View) -> Borders:
         folds = {name: name not in view.options for name in ("weights", "arithmetic", "qdq")}

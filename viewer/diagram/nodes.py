@@ -161,14 +161,15 @@ class LayoutNodeBuilder:
 
     def _group(self, group: Group, calls: CallStack) -> LayoutNode:
         key = self._structure.key(group, calls)
-        layout_node = self._box(key, self._title(group), [group], self._borders.of(group), calls)
-        layout_node.enter, layout_node.inside = key, partial(self._layout_nodes, group.children, calls)
         is_picked = group.parent is not None and self._choices.picked(group.parent, calls) is group
         is_picked = is_picked and not self.is_flat(group.graph)
         chosen = self._choices.chosen(key)
         if chosen is None and self._choices.starts_closed(key):
             chosen = False
-        layout_node.is_open = (group in self._starting_open or is_picked) if chosen is None else chosen
+        is_open = (group in self._starting_open or is_picked) if chosen is None else chosen
+        layout_node = self._box(key, self._title(group), [group], self._borders.of(group), calls, is_open)
+        layout_node.enter, layout_node.inside = key, partial(self._layout_nodes, group.children, calls)
+        layout_node.is_open = is_open
         if group.pattern and self._folds_patterns:
             layout_node.family = pattern_family(group.pattern)
             if group.kind == "pattern" or self.is_flat(group.graph):
@@ -228,7 +229,13 @@ class LayoutNodeBuilder:
         return [layout_node]
 
     def _box(
-        self, key: str, title: str, groups: Sequence[Group], border: BorderValues, calls: CallStack
+        self,
+        key: str,
+        title: str,
+        groups: Sequence[Group],
+        border: BorderValues,
+        calls: CallStack,
+        is_open: bool = False,
     ) -> LayoutNode:
         note = f"{sum(group.node_count for group in groups):,} nodes"
         if parameters := sum(group.parameters for group in groups):
@@ -238,7 +245,7 @@ class LayoutNodeBuilder:
             InputEdge(self._wires.of(v, calls), dashed=v not in border.direct) for v in border.reads
         ]
         layout_node.writes = [self._wires.of(value, calls) for value in border.writes]
-        if "no-shapes" not in self._view.options and border.writes:
+        if not is_open and "no-shapes" not in self._view.options and border.writes:
             inputs = dict.fromkeys(value for value in border.reads if value in border.direct)
             taken, given = self._structure.captions.main_path(groups, inputs, dict.fromkeys(border.writes))
             layout_node.closed_rows = [flow_row(taken, given or border.writes[-1])]
