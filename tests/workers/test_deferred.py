@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 from tests.models import real_model
 from tests.serving import ROOT
@@ -30,3 +31,21 @@ text = onnx.serialization.registry.get("json").serialize_proto(tensor)
 print(to_array(tensor).astype(float).tolist(), b'"name": "t"' in text, hasattr(onnx.compose, "absent"))
 """
     assert after_deferred_import(code) == "[1.5, -2.0] True False"
+
+
+def test_onnx_knows_its_version_without_importlib_metadata():
+    code = """
+import importlib, onnx
+print("importlib.metadata" in sys.modules, onnx.__version__, importlib.metadata.version("flask"))
+"""
+    assert after_deferred_import(code).split() == ["False", version("onnx"), version("flask")]
+
+
+def test_a_function_of_a_stand_in_imports_its_module_when_it_is_called():
+    code = """
+from viewer.workers.stand_ins import standing_in
+with standing_in({"colorsys": ("rgb_to_hsv",)}):
+    from colorsys import rgb_to_hsv
+print("colorsys" in sys.modules, rgb_to_hsv(1.0, 0.0, 0.0), "colorsys" in sys.modules)
+"""
+    assert after_deferred_import(code) == "False (0.0, 1.0, 1.0) True"

@@ -16,9 +16,15 @@ from viewer.sources.remote import is_remote
 from viewer.web.address import DEFAULT_HOST, is_team, listen, open_browser, public_url, url_of
 from viewer.web.fetch_hosts import fetch_hosts
 from viewer.workers.pool import ModelRef, Pool
+from viewer.workers.stand_ins import standing_in
 from viewer.workers.worker import Reply
 
 _FLAGS = ("data_dir", "fetch_hosts", "host", "public_url", "quota_mb", "token")
+_UNUSED_BY_FLASK = {
+    "werkzeug.serving": ("run_simple", "is_running_from_reloader"),
+    "werkzeug.test": ("Client",),
+}
+"""Flask imports its development server and its test client at once."""
 _BINARY_MODEL_START = b"\x08"  # The tag of ir_version, which every exporter writes first.
 _PORT = number_type(int, lambda text: text.isdecimal() and int(text) <= 65535, "a number from 0 to 65535")
 _MEGABYTES = number_type(int, lambda text: text.isdecimal() and int(text) > 0, "a whole number above zero")
@@ -93,6 +99,9 @@ def run(arguments: Namespace, settings: Settings, pool: Pool) -> int:
         open_browser(public + page if public else codes.to_open(url))
 
     try:
+        with standing_in(_UNUSED_BY_FLASK):
+            import cheroot  # noqa: F401
+            import flask  # noqa: F401
         from viewer.web.app import create_app
         from viewer.web.server import serve_in_background
 

@@ -19,6 +19,7 @@ _TYPES = {
     ".ico": "image/x-icon",
     ".woff2": "font/woff2",
 }
+_SUFFIXES = tuple(_TYPES)
 
 _FIRST_PICTURE = ("viewer/main", "viewer/backend/", "viewer/canvas/", "viewer/shell/", "viewer/state/")
 
@@ -26,7 +27,7 @@ _FIRST_PICTURE = ("viewer/main", "viewer/backend/", "viewer/canvas/", "viewer/sh
 class Listing(NamedTuple):
     version: str
     """The version changes when any file does, so browsers may cache each file forever."""
-    files: dict[str, Path]
+    files: dict[str, os.DirEntry[str]]
 
     def modules(self, prefix: str) -> dict[str, str]:
         """Return the import map, which gives the URL for each module's bare name."""
@@ -45,7 +46,9 @@ class Listing(NamedTuple):
         paths = self.modules("")
         entries = {}
         for name in self.first_modules():
-            source = self.files[paths[name]].read_bytes() + f"\n//# sourceURL={prefix}{paths[name]}".encode()
+            source = (
+                Path(self.files[paths[name]]).read_bytes() + f"\n//# sourceURL={prefix}{paths[name]}".encode()
+            )
             entries[name] = "data:text/javascript;base64," + b64encode(source).decode()
         return entries
 
@@ -67,14 +70,15 @@ class Assets:
         The name is looked up in the listing, never used as a path.
         """
         file = self.listing.files.get(name)
-        return (file.read_bytes(), _TYPES[file.suffix]) if file and file.is_file() else None
+        if file and (path := Path(file)).is_file():
+            return path.read_bytes(), _TYPES[path.suffix]
+        return None
 
 
-def _files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+def _files_in(folder: os.PathLike[str], prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
     with os.scandir(folder) as entries:
         for entry in entries:
-            path = folder / entry.name
             if entry.is_dir():
-                yield from _files_in(path, f"{prefix}{entry.name}/")
-            elif path.suffix in _TYPES:
-                yield prefix + entry.name, path
+                yield from _files_in(entry, f"{prefix}{entry.name}/")
+            elif entry.name.endswith(_SUFFIXES):
+                yield prefix + entry.name, entry

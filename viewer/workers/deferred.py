@@ -12,8 +12,11 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
+from viewer.workers.stand_ins import standing_in
+
 _DEFERRED = frozenset(
     {
+        "google.protobuf.internal.python_message",
         "google.protobuf.json_format",
         "google.protobuf.text_format",
         "onnx.compose",
@@ -55,6 +58,7 @@ class _Finder:
 def import_onnx() -> None:
     sys.meta_path.insert(0, _Finder)
     try:
-        import onnx  # noqa: F401
+        with standing_in({}):
+            import onnx  # noqa: F401
     finally:
         sys.meta_path.remove(_Finder)
