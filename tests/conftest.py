@@ -5,6 +5,8 @@ import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+collect_ignore = ["platforms"]  # scripts/test-platforms installs what they need, and names them.
+
 _TESTS = Path(__file__).parent
 _QUICK = """
     api compare cost diagram/test_box_text.py diagram/test_groups.py edit/changes edit/fixes/test_opset.py
@@ -22,6 +24,12 @@ _SLOW_NAMES = (
     "test_matching",
     "test_wire",
 )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_folder(tmp_path_factory):
+    """No test reads or fills the user's cache."""
+    os.environ["VIEWER_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

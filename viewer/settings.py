@@ -21,8 +21,12 @@ class Settings(NamedTuple):
     worker_seconds: float = 300
     """How long one job may run without a heartbeat."""
     worker_memory_mb: int = 16_384
-    open_models: int = 16
+    open_models: int = 64
     """How many models stay loaded. The least recently used one is closed first."""
+    open_memory_mb: int = 0
+    """The memory of the workers of all loaded models. If unset, it is half of the machine's."""
+    uploads_at_once: int = 0
+    """How many uploads one server receives at once. If unset, it depends on the kind of server."""
     runs_at_once: int = 2
     """How many runs and profiles one server executes at once. The others wait."""
     upload_mb: int = 262_144
@@ -36,6 +40,8 @@ class Settings(NamedTuple):
     """The largest unpacked size of one archive."""
     cache_mb: int = 8192
     """The size of the block cache, which holds what was fetched from addresses."""
+    responses_mb: int = 256
+    """The size of the cache that holds first pictures across restarts."""
     text_mb: int = 128
     """The largest model in a text form."""
     search_seconds: float = 2

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import marshal
 import threading
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from viewer.queries.query import Request
@@ -16,6 +17,8 @@ from viewer.workers.pool import ModelRef, Pool
 if TYPE_CHECKING:
     from cachetools import LRUCache
 
+    from viewer.workers.disk_cache import DiskCache
+
 _MOST_BYTES = 64 * MEGABYTE
 _MOST_RESPONSES = 1000
 
@@ -23,7 +26,10 @@ _MOST_RESPONSES = 1000
 class ResultCache:
     """Runs queries whose response depends only on the model's files and the request."""
 
-    def __init__(self, pool: Pool, most_bytes: int = _MOST_BYTES) -> None:
+    def __init__(self, pool: Pool, most_bytes: int = _MOST_BYTES, disk: DiskCache | None = None) -> None:
+        self._disk = disk
+        self._drawn: set[int] = set()
+        """The hashes of the requests that `first_scene` has answered."""
         self._pool = pool
         self._most_bytes = most_bytes
         self._lock = threading.Lock()
@@ -38,15 +44,36 @@ class ResultCache:
 
     def run(self, model: ModelRef, request: Request[object]) -> bytes:
         """Return the cached response while the files behind it are unchanged, or else compute a new one."""
-        query, key = request.query, (model, request.packed())
+        key = model, request.packed()
         with self._lock:
             entry = self._entries.get(key)
         if entry and are_current(entry[0]):
             return entry[1]
-        reply = self._pool.submit(model, stamped(request=key[1]), query.worker, query.idle_timeout)
-        result: tuple[Stamps | None, bytes] = marshal.loads(reply.result())
-        stamps, response = result
+        stamps, response = self._compute(model, request)
         if stamps and len(response) <= self._most_bytes:
             with self._lock:
                 self._entries[key] = stamps, response
         return response
+
+    def first_scene(self, model: ModelRef, request: Request[object]) -> tuple[bytes, Callable[[], None]]:
+        """Return a Scene without shape overrides, and a function that saves it once it has been sent.
+
+        A repeated request is not answered from disk, because the worker may have better shapes by then.
+        """
+        key = hash((model, request.packed()))
+        if len(self._drawn) >= _MOST_RESPONSES:
+            self._drawn.clear()
+        is_new = key not in self._drawn
+        self._drawn.add(key)
+        if self._disk and is_new and (entry := self._disk.read(model, request)):
+            return entry[1], lambda: None
+        stamps, response = self._compute(model, request)
+        if self._disk and stamps:
+            return response, partial(self._disk.write, model, request, stamps, response)
+        return response, lambda: None
+
+    def _compute(self, model: ModelRef, request: Request[object]) -> tuple[Stamps | None, bytes]:
+        query = request.query
+        reply = self._pool.submit(model, stamped(request=request.packed()), query.worker, query.idle_timeout)
+        result: tuple[Stamps | None, bytes] = marshal.loads(reply.result())
+        return result

@@ -11,11 +11,9 @@ import os
 import re
 import zlib
 from itertools import pairwise
-from pathlib import Path
 
 from viewer.settings import MEGABYTE, Settings
-from viewer.sources.remote.folder import cache_folder
-from viewer.sources.remote.record import write_private
+from viewer.sources.remote.folder import cache_folder, trim, write_private
 
 BLOCK = MEGABYTE
 """No block crosses a multiple of this."""
@@ -59,7 +57,7 @@ class Blocks:
             for at, block in blocks:
                 if len(block) > Blocks._room:
                     Blocks._room = max(self.limit // _SLACK, len(block))
-                    _trim(self._folder.parent, self.limit - Blocks._room)
+                    trim(self._folder.parent, self.limit - Blocks._room)
                 Blocks._room -= len(block)
                 write_private(self._folder / (name := f"{at}-{len(block)}-{zlib.crc32(block)}"), block)
                 self._list(name)
@@ -83,20 +81,3 @@ class Blocks:
             cell.remove((start, end, name))
             self._listed.discard(name)
         return None
-
-
-def _trim(root: Path, size: int) -> None:
-    """Delete the least recently used blocks until the rest fit into a size."""
-    files = []
-    for file in root.glob("*/*"):
-        with contextlib.suppress(OSError):
-            status = file.stat()
-            files.append((status.st_mtime_ns, status.st_size, file))
-    excess = sum(length for _, length, _ in files) - size
-    for _, length, file in sorted(files):
-        if excess <= 0:
-            return
-        excess -= length
-        with contextlib.suppress(OSError):
-            file.unlink()
-            file.parent.rmdir()  # This fails unless it was the last block.

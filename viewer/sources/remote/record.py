@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from viewer.errors import ViewerError
 from viewer.sources.remote.addresses import file_name, origin_of, shown
-from viewer.sources.remote.folder import RECORDS, cache_folder
+from viewer.sources.remote.folder import RECORDS, cache_folder, write_private
 from viewer.sources.remote.transfer import clear_cancel
 
 _FRESH_SECONDS = 60
@@ -137,18 +137,3 @@ def _prune(records: Path) -> None:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def write_private(path: Path, data: bytes) -> None:
-    """Replace a file in one step. Only its owner may enter its folder and the one above."""
-    import tempfile
-
-    path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(0o700, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
