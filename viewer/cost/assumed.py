@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from viewer.cost.answers import Assumed, KVCacheSize, Phase
 from viewer.cost.decoders import Branch, bytes_per_token, find_branch
@@ -18,6 +19,8 @@ from viewer.shapes.inputs import Inputs
 _TOKENS = 128
 _MOST_NODES_FOR_FORMULA = 30_000
 """Checking a formula infers the shapes several times."""
+_CHOSEN: WeakKeyDictionary[Shapes, list[Typical]] = WeakKeyDictionary()
+"""The overview, the tables and a comparison assume the same sizes. These live as long as the given shapes."""
 
 
 class Assumptions:
@@ -25,7 +28,8 @@ class Assumptions:
 
     def __init__(self, source: Source, given: Sizes, shapes: Shapes) -> None:
         self._source, self._given, self._shapes = source, given, shapes
-        self._chooser = SizeChooser(source, given)
+        self._earlier = _CHOSEN.setdefault(shapes, [])
+        self._chooser = SizeChooser(source, given, shapes, self._earlier)
         self._decoder = self._chooser.decoder
 
     @cached_property
@@ -102,7 +106,7 @@ class Assumptions:
     ) -> tuple[SizeChooser, Typical] | None:
         """Choose sizes for this many new and past tokens. None lets the chooser decide."""
         assert self._decoder and self._decoder.tokens
-        chooser = SizeChooser(self._source, self._given_without_lengths(side))
+        chooser = SizeChooser(self._source, self._given_without_lengths(side), earlier=self._earlier)
         wanted = {(self._decoder.tokens, 1): new, **dict.fromkeys(self._decoder.past_axes.items(), past)}
         fixed = {f"{value.name}[{axis}]": size for (value, axis), size in wanted.items() if size is not None}
         found = chooser.choose(Lengths(1, usual, usual), fixed)

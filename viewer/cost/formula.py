@@ -10,6 +10,7 @@ from operator import and_
 from typing import Any
 
 from viewer.cost.macs import node_macs
+from viewer.cost.name_search import NameSearch
 from viewer.cost.sizes import SizeResolver
 from viewer.cost.unknown import NOT_INFERRED, UnknownError
 from viewer.formats.onnx import Source
@@ -83,8 +84,7 @@ class _FormulaResolver(SizeResolver):
     def __init__(self, source: Source, shapes: Shapes, short: Mapping[str, str]) -> None:
         super().__init__(source, shapes)
         self._short = {formula_text(symbol(name)): each for name, each in short.items()} | dict(short)
-        spellings = "|".join(map(re.escape, sorted(self._short, key=len, reverse=True)))
-        self._spelling = re.compile(rf"(?<![\w.])(?:{spellings})(?![\w.])")
+        self._spellings = NameSearch(self._short, word=r"[\w.]")
         self._stand_ins = {each: symbol(each) for each in short.values()}
         self.size = cache(self._parsed)
 
@@ -93,7 +93,7 @@ class _FormulaResolver(SizeResolver):
 
     def _parsed(self, dim: Dim) -> Size:
         if isinstance(dim, str):
-            return _known(parsed(self._spelling.sub(lambda name: self._short[name[0]], dim), self._stand_ins))
+            return _known(parsed(self._spellings.replaced(dim, self._short), self._stand_ins))
         return _known(dim)
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from viewer.cost import unknown
 from viewer.cost.answers import AxisUse, DynamicAxis
+from viewer.cost.name_search import NameSearch
 from viewer.cost.unknown import UnknownError
 from viewer.formats.document import Document
 from viewer.formats.onnx.fields import text
@@ -44,8 +44,7 @@ class SizeResolver:
         every = {name for axes in declared.values() for name in axes or () if isinstance(name, str)}
         self._symbols = frozenset(name for name in names if not follows_from_others(name, every))
         self._unnamed = frozenset(unnamed)
-        choices = "|".join(map(re.escape, sorted(self._symbols, key=len, reverse=True)))
-        self._symbol = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
+        self._search = NameSearch(self._symbols)
 
     def dims(self, value: Value, calls: CallStack) -> list[int]:
         """Return a value's shape as integers. Raise UnknownError if its rank or a size is not known."""
@@ -87,7 +86,7 @@ class SizeResolver:
         return size
 
     def symbols_in(self, dim: Dim) -> frozenset[str]:
-        return frozenset(self._symbol.findall(dim) if isinstance(dim, str) else ())
+        return self._search.found_in(dim) if isinstance(dim, str) else frozenset()
 
     def _why(self, value: Value, calls: CallStack) -> UnknownError:
         if not self._is_inferred:

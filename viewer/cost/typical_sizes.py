@@ -64,15 +64,20 @@ class Typical:
     chosen: Choice
     inputs: dict[Value, Shape]
     """The shape of each input that must be fed or was given a shape."""
+    same: Typical | None = None
+    """An earlier result with the same sizes, whose shapes and cost are used."""
+
+    def has_sizes(self, sizes: Sizes) -> bool:
+        return all(dict(a) == dict(b) for a, b in zip(_fields(self.sizes), _fields(sizes), strict=True))
 
     @cached_property
     def shapes(self) -> Shapes:
         send_heartbeat()
-        return refine_shapes(self.source, self.sizes)
+        return self.same.shapes if self.same else refine_shapes(self.source, self.sizes)
 
     @cached_property
     def cost(self) -> GraphCost:
-        return run_cost(self.source, self.shapes)
+        return self.same.cost if self.same else run_cost(self.source, self.shapes)
 
     @cached_property
     def misfit(self) -> tuple[float, int] | None:
@@ -84,9 +89,17 @@ class Typical:
         return -min(((*each.calls, each.node)[0].index for each in failures), default=math.inf), behind
 
 
+def _fields(sizes: Sizes) -> tuple[tuple[tuple[str, object], ...], ...]:
+    return sizes.dims, sizes.shapes, sizes.values
+
+
 class SizeChooser:
-    def __init__(self, source: Source, given: Sizes) -> None:
-        self._source, self._given = source, given
+    def __init__(
+        self, source: Source, given: Sizes, shapes: Shapes | None = None, earlier: list[Typical] | None = None
+    ) -> None:
+        """`shapes` are those of the given sizes. Choosers that share `earlier` infer each result once."""
+        self._source, self._given, self._shapes = source, given, shapes
+        self._earlier = [] if earlier is None else earlier
         main, inputs = source.model.main, Inputs(source, given)
         self._forced = {name for name, _ in (*given.shapes, *given.values)}
         self._fed = [value for value in main.inputs if value.name in self._forced or not value.initializer]
@@ -118,8 +131,13 @@ class SizeChooser:
         free = [dim for dim in self.dims if dim.label not in choice and dim.role != "total"]
         choice |= {dim.label: usual[dim.role] for dim in free}
         first = self.at(choice)
-        if not (search and free) or (first.misfit is not None and self._fails_at_any_size()):
-            return first
+        is_final = not (search and free) or (first.misfit is not None and self._fails_at_any_size)
+        found = first if is_final else self._fitting(first, choice, free)
+        if not any(each.has_sizes(found.sizes) for each in self._earlier):
+            self._earlier.append(found)
+        return found
+
+    def _fitting(self, first: Typical, choice: Choice, free: list[OpenDim]) -> Typical:
         found = first if first.misfit is None else self._search(first, choice, free)
         if found is None or self._breaks_rules(found.chosen):
             found = self._by_rules(first, choice, free) or found
@@ -157,7 +175,9 @@ class SizeChooser:
         }
         unnamed = {value: None for dim in self.dims if not dim.symbol for value, _ in dim.places}
         whole = [(v.name, shapes[v]) for v in unnamed if v.declared and v.declared.kind == "tensor"]
-        return Typical(self._source, replace(sizes, shapes=(*sizes.shapes, *whole)), choice, shapes)
+        sizes = replace(sizes, shapes=(*sizes.shapes, *whole))
+        same = next((each for each in self._earlier if each.has_sizes(sizes)), None)
+        return Typical(self._source, sizes, choice, shapes, same)
 
     def past(self, choice: Choice) -> int | None:
         """Return the number of tokens in the cache, if the model, the user or the choice gives it."""
@@ -193,8 +213,9 @@ class SizeChooser:
             past = min(lengths.past, max(rows - (self.new_tokens(choice) or 1), 0))
         return lengths._replace(past=past, sequence=max(min(lengths.sequence, rows - past), 1))
 
+    @cached_property
     def _fails_at_any_size(self) -> bool:
-        return bool(refine_shapes(self._source, self._given).failures)
+        return bool((self._shapes or refine_shapes(self._source, self._given)).failures)
 
     def _search(self, best: Typical, choice: Choice, free: list[OpenDim]) -> Typical | None:
         """Keep each change that moves the first failure further on, until nothing fails."""

@@ -95,9 +95,9 @@ class _Writer:
         content = read_content(self._document, tensor, "all")
         if content.digest is None:
             return f"{kind} unreadable"
-        few = tensor.elements() if tensor.count <= _MOST_ITEMS else None
-        if few is None:
-            return f"{kind} {_hash(content.digest)}"
+        few = tensor.elements()
+        if few is None or tensor.count > _MOST_ITEMS:
+            return f"{kind} {_hash(content.digest if few is None else repr(few))}"
         return f"{kind} {_short('[' + ', '.join(map(element_text, few)) + ']')}"
 
     def _declared(self, value: Value) -> str:

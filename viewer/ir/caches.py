@@ -73,7 +73,8 @@ def find_kv_cache(graph: Graph) -> KVCache | None:
     free = dict.fromkeys(value for value in graph.outputs if _may_be_cache(value) and not value.is_input)
     named = _named([*graph.inputs, *graph.outputs])
     by_stem = {_stem(value): value for value in free if value in named}
-    paths = {v: _Path(v) for v in graph.inputs if v.initializer is None and _may_be_cache(v)}
+    outputs = set(graph.outputs)
+    paths = {v: _Path(v, outputs) for v in graph.inputs if v.initializer is None and _may_be_cache(v)}
     tensors = []
     for past, path in paths.items():
         reached = [value for value in path.outputs if value in free] if path.update else []
@@ -146,6 +147,7 @@ class _Path:
     """Where an input's elements go while nodes only move, convert or scale them."""
 
     start: Value
+    graph_outputs: set[Value]
     outputs: list[Value] = field(default_factory=list)
     """The outputs of the input's graph that hold its elements."""
     update: Node | None = None
@@ -159,7 +161,7 @@ class _Path:
         while position < len(self._pending):
             value, calls, is_scaled = self._pending[position]
             position += 1
-            if value in self.start.graph.outputs and not is_scaled:
+            if value in self.graph_outputs and not is_scaled:
                 self.outputs.append(value)
             steps = [(outer, stack, is_scaled) for outer, stack in _returned_as(value, calls)]
             for node, slot in value.uses:

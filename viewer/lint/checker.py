@@ -18,6 +18,7 @@ from viewer.ir.expansion import expanded_sizes
 from viewer.ir.tensor import LEFT_OUT
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
+from viewer.lint.strict import infer_strictly
 from viewer.ops.schemas import NEWEST
 
 _LONGEST = 400
@@ -186,14 +187,13 @@ def _blank_if_elsewhere(sparse: onnx.SparseTensorProto) -> None:
 
 def full_check_findings(source: Source, *, with_shapes: bool) -> Iterator[Finding]:
     """Run onnx's full check on the whole model, to report a rejection that no other rule has explained."""
-    data = _without_files(source.proto).SerializeToString()
-    if problem := refusal(partial(checker.check_model, data)):
+    model = _without_files(source.proto)
+    if problem := refusal(partial(checker.check_model, model.SerializeToString())):
         yield found("invalid-model", plain_words(problem))
     elif with_shapes and not _has_blanks(source) and _is_expandable(source.model):
-        strict = partial(shape_inference.infer_shapes, data, check_type=True, strict_mode=True)
         # Later lines are consequences of the first. An error about external data only means that the weights
         # were not loaded.
-        problem = refusal(strict).partition("\n")[0]
+        problem = refusal(partial(infer_strictly, model)).partition("\n")[0]
         if problem and "external" not in problem.lower():
             named = _NODE_NAMED.findall(problem)[-1:]
             nodes = [n for n in source.model.nodes if (n.op_type, _name(source.node_proto(n))) in named]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onnx import ModelProto, TensorProto, helper
 
+from viewer.formats.onnx.calls import Functions
 from viewer.ir import Keys, Node, Value
 from viewer.precision.records import Check, Layer
 from viewer.precision.reference import Named, Reference, Report, attempt, name_of
@@ -24,6 +25,7 @@ class Quantising:
         self._reference, self._keys, self._is_int8 = reference, keys, to == "int8"
         self._protos = dict(zip(reference.main.nodes, reference.proto.graph.node, strict=True))
         self._weights = {tensor.name: tensor for tensor in reference.proto.graph.initializer}
+        self._functions = Functions(reference.proto.functions)
         self.required: list[str] = []
         self.conversion = (
             f"quantize_static(model, output, reader, op_types_to_quantize={INT8_OPERATORS}, "
@@ -120,7 +122,6 @@ class Quantising:
         """Writes a model of these nodes beside the weights. It also returns the `copied` inputs."""
         whole, types = self._reference.proto, self._reference.types
         piece = ModelProto(ir_version=max(whole.ir_version, 4), opset_import=whole.opset_import)
-        piece.functions.extend(whole.functions)
         graph = piece.graph
         graph.name = "piece"
         for value in _needs(nodes):
@@ -134,6 +135,7 @@ class Quantising:
                 sparse = whole.graph.sparse_initializer
                 graph.sparse_initializer.extend(each for each in sparse if each.values.name == value.name)
         graph.node.extend(self._protos[node] for node in nodes)
+        piece.functions.extend(self._functions.called_by(graph.node))
         for value in outputs:
             graph.output.add(name=value.name, type=types[value])
         for value in (value for value in copied if value in types):

@@ -6,13 +6,13 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
-from onnx import FunctionProto, ModelProto, NodeProto, TypeProto, helper
+from onnx import ModelProto, TypeProto, helper
 
 from viewer.formats.onnx import Source
+from viewer.formats.onnx.calls import Functions
 from viewer.ir import Node, Value
 from viewer.ops.signatures import type_proto
 from viewer.run.feeds import Feeds
-from viewer.run.seeds import nested_nodes
 from viewer.run.stepper import reads, results
 from viewer.shapes import refine_shapes
 from viewer.tensors.keys import held_by
@@ -28,6 +28,7 @@ class Parts:
         self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
         self._inputs = {info.name: info for info in graph.input}
         self._declared = {info.name: info for info in (*graph.value_info, *graph.output)}
+        self._functions = Functions(source.proto.functions)
         self._outputs = set(main.outputs)
         self.nodes = [node for node in main.sorted_nodes if not all(map(held_by, results([node])))]
         """The nodes that can be removed. A Constant goes with the nodes that use it."""
@@ -68,12 +69,13 @@ class Parts:
                 ):
                     field.extend([table[value.name]] if value.name in table else ())
         graph.node.extend(map(self._source.node_proto, nodes))
+        leaving = set(outputs)
         for value in results(nodes):
-            if value not in outputs and value.name in self._declared:
+            if value not in leaving and value.name in self._declared:
                 graph.value_info.append(self._declared[value.name])
         for value in outputs:
             graph.output.add(name=value.name, type=self._output_type(value))
-        part.functions.extend(_called(graph.node, whole.functions))
+        part.functions.extend(self._functions.called_by(graph.node))
         return part, feed
 
     def _output_type(self, value: Value) -> TypeProto | None:
@@ -92,13 +94,3 @@ def _outer(nodes: Sequence[Node]) -> list[Value]:
 
 def _type_of(array: Any) -> TypeProto:
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(np.dtype(array.dtype)), array.shape)
-
-
-def _called(nodes: Sequence[NodeProto], functions: Sequence[FunctionProto]) -> list[FunctionProto]:
-    uncalled = {(each.domain, each.name, each.overload): each for each in functions}
-    bodies = [nodes]
-    for body in bodies:
-        for node in nested_nodes(body):
-            if function := uncalled.pop((node.domain, node.op_type, node.overload), None):
-                bodies.append(function.node)
-    return [each for each in functions if (each.domain, each.name, each.overload) not in uncalled]

@@ -15,6 +15,7 @@ from onnx import ModelProto, TensorProto, TypeProto, helper
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
+from viewer.formats.onnx.calls import Functions
 from viewer.ir import Node, Value
 from viewer.ir.dtypes import byte_size
 from viewer.ir.graph import ancestors
@@ -255,6 +256,7 @@ class _Pieces:
         graph = source.proto.graph
         self._dense = {tensor.name: tensor for tensor in graph.initializer}
         self._sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
+        self._functions = Functions(source.proto.functions)
         self.declared = {info.name: info.type for info in (*graph.value_info, *graph.output, *graph.input)}
 
     def empty(self) -> ModelProto:
@@ -292,8 +294,7 @@ class _Pieces:
             graph.node.append(self._source.node_proto(node))
         for value in results(nodes):
             graph.output.add(name=value.name, type=without_shape(self.declared.get(value.name)))
-        if any(node.function or node.subgraphs for node in nodes):
-            piece.functions.extend(self._source.proto.functions)
+        piece.functions.extend(self._functions.called_by(graph.node))
         set_seeds(piece, self._seeds)
         return piece
 

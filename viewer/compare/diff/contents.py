@@ -54,6 +54,11 @@ class Content(NamedTuple):
         return math.prod(self.shape) > FEW_ELEMENTS
 
     @property
+    def is_few_floats(self) -> bool:
+        """Tell whether it is a small float32 tensor that is never shown. Decimals would be slow to hash."""
+        return self.dtype == "float32" and _SHOWN_ELEMENTS < math.prod(self.shape) <= FEW_ELEMENTS
+
+    @property
     def type_text(self) -> str:
         return type_text(ValueType("tensor", self.dtype, self.shape))
 
@@ -102,22 +107,25 @@ class WeightChange:
 
 
 def read_content(source: Document, held: Tensor | Attribute, reading: Reading) -> Content:
+    few = None
     if isinstance(held, Tensor):
         content = Content(source, held, held.dtype, held.shape, None)
-        few = held.elements()
+        if not content.is_few_floats:
+            few = held.elements()
     else:
         dtype, shape, flat = literal_tensor(held)
         content = Content(source, held, dtype, shape, None)
         if held.doc == LEFT_OUT:
             return content._replace(problem=LEFT_OUT)
-        few = None if content.is_large else list(flat)
+        if not (content.is_large or content.is_few_floats):
+            few = list(flat)
     if few is not None:
         return content._replace(digest=repr(few))
     if content.is_large and reading == "none":
         return content._replace(problem=NOT_READ)
     content = content._replace(is_sampled=reading == "samples" and math.prod(content.shape) > _SAMPLED_ABOVE)
     try:
-        return content._replace(digest=_digest(_elements(content)))
+        return content._replace(digest=_digest(_elements(content), content.is_few_floats))
     except FetchError:
         raise
     except ViewerError as error:
@@ -187,11 +195,12 @@ def _stored_places(tensors: list[SparseElements]) -> Array:
     return np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
 
 
-def _digest(elements: Elements) -> str:
+def _digest(elements: Elements, has_one_nan: bool) -> str:
     digest = hashlib.sha256()
     if isinstance(elements, SparseElements) and elements.count > _LARGEST_DENSE:
         digest.update(_stored_places([elements]).tobytes())
-    for (chunk,) in _slices(elements):
+    for (stored,) in _slices(elements):
+        chunk = np.where(np.isnan(stored), np.float32("nan"), stored) if has_one_nan else stored
         digest.update(repr(_texts(chunk).tolist()).encode() if chunk.dtype == object else chunk.tobytes())
     return digest.hexdigest()
 

@@ -59,15 +59,25 @@ def forget_name(draft: Draft, graph: Graph, name: str, owner: Value | None) -> N
     """Delete the stored types and annotations of a name, wherever the name refers to `owner`."""
     model = draft.source.model
     for each in inside(model, graph):
-        if meaning(model, each, name) is owner:
-            proto = draft.graph_proto(each)
+        proto = draft.graph_proto(each)
+        if _annotations(proto, name) and meaning(model, each, name) is owner:
             remove_where(proto.value_info, lambda info: text(info.name) == name)
             if not isinstance(proto, FunctionProto):
                 remove_where(proto.quantization_annotation, lambda note: text(note.tensor_name) == name)
 
 
+def _annotations(proto: Any, name: str) -> list[Place]:
+    """List the stored types and quantisation annotations of a graph that have this name."""
+    places: list[Place] = [(info, "name") for info in proto.value_info]
+    for note in getattr(proto, "quantization_annotation", ()):
+        places += [(note, "tensor_name"), *((e, "value") for e in note.quant_parameter_tensor_names)]
+    return [place for place in places if text(_get(*place)) == name]
+
+
 def check_writable(draft: Draft, value: Value) -> None:
     """Raise an error if a value's name is not UTF-8. Protobuf reads such names but cannot assign them."""
+    if "\\" not in value.name:
+        return  # No byte was escaped when the name was read.
     if any(isinstance(_get(*place), bytes) for place in _places(draft, value)):
         raise refusal(f"The name {value.name} is not valid UTF-8. Rename it first.")
 
@@ -114,10 +124,8 @@ def _places(draft: Draft, value: Value) -> Iterator[Place]:
         proto = draft.graph_proto(graph)
         for slot in (slot for slot, output in enumerate(graph.outputs) if output is value):
             yield (proto.output, slot) if isinstance(proto, FunctionProto) else (proto.output[slot], "name")
-        if meaning(model, graph, value.name) is value:
-            by_name += [(info, "name") for info in proto.value_info]
-            for note in getattr(proto, "quantization_annotation", ()):
-                by_name += [(note, "tensor_name"), *((e, "value") for e in note.quant_parameter_tensor_names)]
+        if (notes := _annotations(proto, value.name)) and meaning(model, graph, value.name) is value:
+            by_name += notes
     yield from (place for place in by_name if text(_get(*place)) == value.name)
 
 

@@ -3,7 +3,7 @@
 from viewer.lint.waste.duplicates import duplicate_constants, duplicate_initializers
 from viewer.lint.waste.foldable import foldable_nodes
 from viewer.lint.waste.no_ops import NoOp, no_op_nodes
-from viewer.lint.waste.transposes import TransposePair, transpose_pairs
+from viewer.lint.waste.transposes import TransposePair, enclosing_pairs, transpose_pairs
 from viewer.lint.waste.unused import dead_nodes, unused_initializers, unused_inputs
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "dead_nodes",
     "duplicate_constants",
     "duplicate_initializers",
+    "enclosing_pairs",
     "foldable_nodes",
     "no_op_nodes",
     "transpose_pairs",

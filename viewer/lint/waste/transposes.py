@@ -16,6 +16,8 @@ _BY_ELEMENT = frozenset(
 )
 _NUMPY_BROADCASTING = 7
 
+Ends = tuple[Node, Node]
+
 
 class TransposePair(NamedTuple):
     first: Node
@@ -43,6 +45,34 @@ def transpose_pairs(model: Model) -> list[TransposePair]:
     return pairs
 
 
+def enclosing_pairs(model: Model, pairs: list[TransposePair], kept: set[Node]) -> dict[Node, list[Ends]]:
+    """List the Transposes directly around each pair that cancel out once it has gone, from the inside out.
+
+    The result is keyed by each pair's `second`. No node is listed twice, and none of `kept`.
+    """
+    outputs = graph_outputs(model) | annotated(model)
+    taken = kept.union(*((pair.first, pair.second) for pair in pairs))
+    found: dict[Node, list[Ends]] = {}
+    for first, second, _, constants, is_shared in pairs:
+        around = found[second] = []
+        while not (constants or is_shared):
+            start, end = first.inputs[0], next(iter(second.outputs), None)
+            if not (start and end and start.producer and len(start.uses) == len(end.uses) == 1):
+                break
+            graph, first, second = first.graph, start.producer, end.uses[0].node
+            is_free = outputs.isdisjoint((start, end)) and taken.isdisjoint((first, second))
+            is_local = first.graph is graph is second.graph and first is not second
+            if not (is_free and is_local and _cancels(_order(first), _order(second))):
+                break
+            taken.update((first, second))
+            around.append((first, second))
+    return found
+
+
+def _cancels(forth: list[int] | None, back: list[int] | None) -> bool:
+    return bool(forth and back and len(forth) == len(back) and [forth[at] for at in back] == sorted(back))
+
+
 def _order(node: Node) -> list[int] | None:
     if node.op_type != "Transpose" or node.domain or not (node.inputs and node.inputs[0]):
         return None
@@ -59,8 +89,7 @@ def _ending_at(second: Node, outputs: set[Value]) -> TransposePair | None:
     while value and (node := value.producer) and node.graph is second.graph and node not in between:
         is_shared = len(value.uses) > 1 or value in outputs
         if (forth := _order(node)) is not None:
-            cancels = len(forth) == len(back) and [forth[axis] for axis in back] == sorted(back)
-            if not cancels or node is second or (is_shared and between):
+            if not _cancels(forth, back) or node is second or (is_shared and between):
                 return None
             return TransposePair(node, second, tuple(reversed(between)), tuple(constants), is_shared)
         flowing = [each for each in node.inputs if each and not is_stored(each)]

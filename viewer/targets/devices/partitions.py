@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
@@ -94,7 +94,7 @@ def partitions_report(source: Source, shapes: Shapes, keys: Keys, placement: Pla
     flow, cost = Flow(source, placement.nodes), run_cost(source, shapes)
     groups = flow.partitions() if placement.partitions is None else placement.partitions
     on_device = {each for each, reason in placement.nodes.items() if reason is None}
-    macs, device_macs = cost.macs.value, _macs(cost, (), on_device)
+    macs, (device_macs, *group_macs) = cost.macs.value, _macs(cost, [on_device, *groups])
     return {
         "estimate": placement.is_estimate,
         "source": placement.source,
@@ -119,8 +119,8 @@ def partitions_report(source: Source, shapes: Shapes, keys: Keys, placement: Pla
             if (reason := placement.nodes.get(each))
         ],
         "on_device": [
-            {"nodes": [keys.of(*each) for each in group], "macs": _macs(cost, (), set(group))}
-            for group in groups
+            {"nodes": [keys.of(*each) for each in group], "macs": own}
+            for group, own in zip(groups, group_macs, strict=True)
         ],
         "fixes": [],
         "notes": list(placement.notes),
@@ -218,17 +218,29 @@ def _crossing_bytes(measure: SizeResolver, values: set[Instance[Value]]) -> int 
         return None
 
 
-def _macs(cost: GraphCost, calls: CallStack, chosen: set[NodeInstance]) -> int | None:
-    total = 0
-    for node, (macs, _, bodies) in cost.nodes.items():
-        if NodeInstance(node, calls) in chosen:
-            if macs is None:
-                return None
-            total += macs
-            continue
-        for body in bodies:
-            inner = _macs(body, (*calls, node) if node.function else calls, chosen)
-            if inner is None or (inner and macs is None):
-                return None
-            total += inner * cost.times.get(body.graph, 0)
-    return total
+def _macs(cost: GraphCost, groups: Sequence[Iterable[NodeInstance]]) -> list[int | None]:
+    """Counts the MACs of each group in one pass over the model."""
+    homes: dict[NodeInstance, set[int]] = {}
+    for at, group in enumerate(groups):
+        for each in group:
+            homes.setdefault(each, set()).add(at)
+
+    def count(graph: GraphCost, calls: CallStack) -> dict[int, int | None]:
+        totals: dict[int, int | None] = {}
+        for node, (macs, _, bodies) in graph.nodes.items():
+            own = homes.get(NodeInstance(node, calls), set())
+            parts = [(at, macs) for at in own]
+            for body in bodies if len(own) < len(groups) else ():
+                times = graph.times.get(body.graph, 0)
+                parts += [
+                    (at, None if inner is None or (inner and macs is None) else inner * times)
+                    for at, inner in count(body, (*calls, node) if node.function else calls).items()
+                    if at not in own
+                ]
+            for at, part in parts:
+                total = totals.get(at, 0)
+                totals[at] = None if total is None or part is None else total + part
+        return totals
+
+    found = count(cost, ())
+    return [found.get(at, 0) for at in range(len(groups))]

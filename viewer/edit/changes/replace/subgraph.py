@@ -65,10 +65,12 @@ def subgraph_of(selected: Iterable[Node]) -> Subgraph:
     graph, *others = {node.graph for node in inside}
     if others:
         raise refusal("These nodes are in different graphs. Replace the nodes of one graph at a time.")
-    nodes = [node for node in graph.sorted_nodes if node in inside]
+    is_sorted = graph.sorted_nodes == graph.nodes
+    order = sorted(inside, key=lambda node: node.index) if is_sorted else graph.sorted_nodes
+    nodes = [node for node in order if node in inside]
     read = dict.fromkeys(value for node in nodes for value in (*node.inputs, *node.captures) if value)
     made = [value for node in nodes for value in node.outputs if value]
-    _require_convex(inside, made)
+    _require_convex(inside, made, is_sorted)
     outputs = [value for value in made if value in graph.outputs or _readers(value) - inside]
     for value in (value for value in outputs if value in read):
         reader = min(_readers(value) - inside, key=lambda node: node.index, default=None)
@@ -83,10 +85,9 @@ def subgraph_of(selected: Iterable[Node]) -> Subgraph:
     return Subgraph(nodes, inputs, outputs or [value for value in made if value not in read])
 
 
-def _require_convex(inside: set[Node], made: list[Value]) -> None:
+def _require_convex(inside: set[Node], made: list[Value], is_sorted: bool) -> None:
     """Raise an error if a path leaves the nodes and comes back, since one node would then be in a cycle."""
-    first, last = min(inside, key=lambda node: node.index), max(node.index for node in inside)
-    is_sorted = first.graph.sorted_nodes == first.graph.nodes
+    last = max(node.index for node in inside)
     pending = sorted(
         {node for value in made for node in _readers(value)} - inside, key=lambda node: node.index
     )

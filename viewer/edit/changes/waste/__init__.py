@@ -113,7 +113,7 @@ def _transposes(draft: Draft, _: Problems) -> int:
     if not (pairs := waste.transpose_pairs(model)):
         return 0
     told = _dead_or_idle(draft).union(waste.foldable_nodes(draft.source, draft.shapes_with_symbols()))
-    return _cancel(draft, [pair for pair in pairs if pair.second not in told])
+    return _cancel(draft, [pair for pair in pairs if pair.second not in told], told)
 
 
 def _dead_or_idle(draft: Draft) -> set[Node]:
@@ -174,24 +174,30 @@ def _superseded_initializers(draft: Draft, graph: Graph) -> int:
     return len(gone)
 
 
-def _cancel(draft: Draft, pairs: list[waste.TransposePair]) -> int:
-    """Remove pairs of Transposes that cancel each other."""
+def _cancel(draft: Draft, pairs: list[waste.TransposePair], kept: set[Node]) -> int:
+    """Remove pairs of Transposes that cancel each other.
+
+    The pairs around them go too, which would otherwise take one pass over the model each.
+    """
+    enclosing = waste.enclosing_pairs(draft.source.model, pairs, kept)
     pruning, count = Pruning(draft), 0
     added: list[tuple[Graph, str, NDArray[Any]]] = []
     still_made = []
     for pair in pairs:
-        start, end = pruning.inputs(pair.first)[0], pair.second.outputs[0]
+        nested = [(pair.first, pair.second), *enclosing[pair.second]]
+        first, second = nested[-1]
+        start, end = pruning.inputs(first)[0], second.outputs[0]
         if start is None or end is None:
             continue
         if pair.between:
-            added += _bridge(draft, pruning, pair)
+            added += _bridge(draft, pruning, pair, nested)
             still_made.append(end)
         elif end in pruning.outputs or not pruning.redirect(end, start):
-            proto = draft.node_proto(pair.second)  # The node stays as an Identity, to keep the name.
+            proto = draft.node_proto(second)  # The node stays as an Identity, to keep the name.
             proto.op_type, proto.input[0] = "Identity", start.name
             proto.ClearField("attribute")
-            pruning.rewire(pair.second, 0, start)
-        count += 1
+            pruning.rewire(second, 0, start)
+        count += len(nested)
     pruning.finish(still_made=still_made)
     for graph, name, array in added:
         draft.add_tensor(graph, name, array)
@@ -199,12 +205,12 @@ def _cancel(draft: Draft, pairs: list[waste.TransposePair]) -> int:
 
 
 def _bridge(
-    draft: Draft, pruning: Pruning, pair: waste.TransposePair
+    draft: Draft, pruning: Pruning, pair: waste.TransposePair, nested: list[tuple[Node, Node]]
 ) -> list[tuple[Graph, str, NDArray[Any]]]:
-    """Connect the nodes between the pair to the first Transpose's input and the second one's output."""
+    """Connect the nodes between the pair to the input and the output of the outermost of `nested`."""
     first, second, between, constants, _ = pair
     back = list(draft.node_proto(second).attribute[0].ints)
-    start, added = pruning.inputs(first)[0], []
+    start, added = pruning.inputs(nested[-1][0])[0], []
     for node in between:
         proto = draft.node_proto(node)
         for slot, value in enumerate(node.inputs):
@@ -220,8 +226,9 @@ def _bridge(
                     pruning.rewire(node, slot, None)
         for value in filter(None, node.outputs):
             pruning.forget_type(value)
-    draft.node_proto(between[-1]).output[0] = draft.node_proto(second).output[0]
-    pruning.remove_keeping_inputs(second)
+    draft.node_proto(between[-1]).output[0] = draft.node_proto(nested[-1][1]).output[0]
+    for _, each in nested:
+        pruning.remove_keeping_inputs(each)
     return added
 
 
