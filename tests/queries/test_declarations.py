@@ -47,8 +47,8 @@ def test_a_comparison_answers_as_each_query_declares(tmp_path):
         findings.findings().answer(session)
 
 
-@pytest.mark.parametrize("query", [viewing.revision, cost.overview])
-def test_a_cached_response_loads_no_model_until_a_file_changes(tmp_path, query):
+def test_a_cached_response_loads_no_model_until_a_file_changes(tmp_path):
+    query = cost.overview
     model, pool = ModelRef(str(with_external_weight(tmp_path / "m.onnx", "w.bin"))), Pool(Settings())
     cache = ResultCache(pool)
     try:

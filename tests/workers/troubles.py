@@ -33,6 +33,20 @@ def wait_for(_, *, file):
     return b"done"
 
 
+@query(worker="export")
+def endless(_, *, pid_file):
+    Path(pid_file).write_text(str(os.getpid()))
+    while True:
+        send_heartbeat()
+        time.sleep(0.01)
+
+
+@query()
+def grow(session, *, megabytes):
+    session.ballast = b"x" * (megabytes << 20)
+    time.sleep(0.06)  # A worker is not measured after less work.
+
+
 @query()
 def plod(_, *, steps):
     for _ in range(steps):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from viewer.edit.changes.change import EditReport
 
 
-@query(worker="background", needs_onnx=True)
+@query(worker="export", needs_onnx=True)
 def edit(session: Session, *, described: str | bytes, output: str, verify: bool = True) -> EditReport:
     """Apply `described`, a JSON list of edits, and write the edited copy to `output`."""
     from viewer.edit.changes import apply_edits, read_edits

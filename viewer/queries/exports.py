@@ -13,7 +13,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 
 
-@query(worker="background", needs_onnx=True)
+@query(worker="export", needs_onnx=True)
 def script(session: Session, *, path: str, model_name: str = "") -> bytes:
     """Write a Python script that rebuilds the model. Return its file names and warnings as JSON."""
     from viewer.export.script import write_script
@@ -22,7 +22,7 @@ def script(session: Session, *, path: str, model_name: str = "") -> bytes:
     return json.dumps({"files": [file.name for file in files], "warnings": warnings}).encode()
 
 
-@query(Route("", AccessRule.READ), worker="background")
+@query(Route("", AccessRule.READ), worker="export")
 def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes:
     from viewer.export.model_json import model_json
 
@@ -30,7 +30,7 @@ def model_json(session: Session, *, variant: Variant = DEFAULT_VARIANT) -> bytes
 
 
 @query(
-    worker="background",
+    worker="export",
     comparison=Refusal(
         "is_comparison",
         "A comparison has no standalone HTML. Share its link, or export one of its two models.",
@@ -76,7 +76,7 @@ def suffix(session: Session) -> bytes:
     return session.document.suffix.encode()
 
 
-@query(worker="background")
+@query(worker="export")
 def stripped(session: Session, *, path: str, weights: bool, traces: bool) -> None:
     """Write the stripped copy that a share link holds, with the original's byte sizes and findings."""
     from viewer.edit.shared_copy import write_copy
@@ -116,7 +116,7 @@ def sample(_: Session, *, name: str) -> bytes:
     return build_sample(name)
 
 
-@query(worker="background", comparison="both")
+@query(worker="export", comparison="both")
 def image_of_scene(session: Session, *, scene: bytes, options: bytes) -> bytes:
     """Draw the Scene that the page shows, so that an area and a box's index mean the same in both."""
     import msgspec

@@ -18,8 +18,8 @@ Parameters = ParamSpec("Parameters")
 Response = TypeVar("Response", covariant=True)
 Decoded = TypeVar("Decoded")
 
-WorkerKind = Literal["interactive", "background", "values"]
-"""A model has one process of each kind in use, so that a long query never delays a click."""
+WorkerKind = Literal["interactive", "background", "values", "export"]
+"""A model has one process of each kind in use, so that no click waits for an answer or an export."""
 
 
 class AccessRule(Enum):

@@ -30,7 +30,7 @@ def read(session: Session) -> DataLocations:
     return {"all": session.document.data_locations, "missing": session.document.missing_files}
 
 
-@query(Route("/revision", AccessRule.READ), cached=True, comparison="both")
+@query(Route("/revision", AccessRule.READ), comparison="both")
 def revision(session: Session) -> Revision:
     """Report the revision of the files. An unreadable file is no error, since it may be half written."""
     problem = ""
@@ -39,6 +39,13 @@ def revision(session: Session) -> Revision:
     except ViewerError as error:
         problem = error.message
     return {"revision": session.revision, "problem": problem, "gone": not file_of(session.path).exists()}
+
+
+@query(comparison="both")
+def stamped_revision(session: Session) -> bytes:
+    """Give the stamps of the files, whether they are readable, and the response of `revision`."""
+    response = revision.function(session)
+    return marshal.dumps((session.stamps, not response["problem"], to_json(response)))
 
 
 @query(comparison="both")

@@ -13,6 +13,7 @@ _NAMES = {
     "blobs": "[0-9a-f]{64}|linking",
     "edits": rf"{_ID}\.json",
     "origins": rf"{_ID}\.json",
+    "signed-out": "[0-9a-f]{32}",
     "tasks": rf"{_ID}({_ID})?-{_ID}",
 }
 

@@ -13,6 +13,7 @@ from viewer.store.blobs import Blobs, has_content
 from viewer.store.database import Database, unusable
 from viewer.store.deletions import Deletions, has_died, this_writer
 from viewer.store.drafts import DRAFT_ID, DraftRecords
+from viewer.store.ended_sessions import EndedSessions
 from viewer.store.entry import SECRET_LENGTH, Entry, Share, new_id
 from viewer.store.folder import make_private, private_folder
 from viewer.store.in_place import InPlace
@@ -36,6 +37,7 @@ class Store:
         """The folder that holds a subfolder named `MODEL-ID` for each run or profile."""
         self.edit_reports = Records(self.folder / "edits")
         self.drafts = DraftRecords(self.folder / "drafts")
+        self.ended_sessions = EndedSessions(self.folder / "signed-out")
         self._origins = Records(self.folder / "origins")
         records = self.edit_reports, self._origins
         self._deletions = Deletions(self._uploads, self._database, self._blobs, records)

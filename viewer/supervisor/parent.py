@@ -91,7 +91,7 @@ class Supervisor:
             try:
                 reply = self._replies.get(timeout=min(left, _POLL_SECONDS))
             except Empty:
-                if self._memory_limit and not KERNEL_LIMITS_MEMORY and self._memory() > self._memory_limit:
+                if self._memory_limit and not KERNEL_LIMITS_MEMORY and self.memory() > self._memory_limit:
                     raise MemoryError from None
                 if while_waiting:
                     while_waiting()
@@ -101,6 +101,8 @@ class Supervisor:
             if reply[0] != HEARTBEAT:
                 return reply
             deadline = time.monotonic() + seconds
+            if while_waiting:
+                while_waiting()
         raise TimeoutError
 
     def was_killed(self) -> bool:
@@ -131,12 +133,14 @@ class Supervisor:
         finally:
             self._replies.put(None)
 
-    def _memory(self) -> int:
+    def memory(self, *, descendants: bool = True) -> int:
+        """Returns the child's resident bytes. Finding its descendants takes a look at every process."""
         import psutil
 
         try:
             child = psutil.Process(self._child.pid)
             # On Windows a virtual environment's python.exe only launches the real one.
-            return sum(each.memory_info().rss for each in (child, *child.children(recursive=True)))
+            others = child.children(recursive=True) if descendants or sys.platform == "win32" else []
+            return sum(each.memory_info().rss for each in (child, *others))
         except psutil.Error:
             return 0

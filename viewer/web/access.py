@@ -12,7 +12,7 @@ from viewer.queries.query import AccessRule
 from viewer.store import Share
 from viewer.web.address import as_address, is_loopback
 from viewer.web.context import context
-from viewer.web.credentials import has_token
+from viewer.web.credentials import has_token, offers_token
 
 MODEL_ID = re.compile(r"[0-9a-f]{16}")
 
@@ -48,6 +48,8 @@ def guard() -> None:
         )
     if request.endpoint is None or may(rule_of(current_app.view_functions[request.endpoint])):
         return
+    if sender() != "member" and offers_token():
+        context().wrong_tokens.slow_down()
     if sender() == "stranger":
         # The error is the same whether or not the model exists.
         raise ViewerError(

@@ -12,8 +12,10 @@ from viewer.store import Entry, Store
 from viewer.web.admission import Codes
 from viewer.web.assets import Assets
 from viewer.web.fetch_hosts import require_listed
+from viewer.web.wrong_tokens import WrongTokens
 from viewer.workers.pool import ModelRef, Pool
 from viewer.workers.result_cache import ResultCache
+from viewer.workers.revisions import Revisions
 
 
 class AppContext(NamedTuple):
@@ -34,6 +36,8 @@ class AppContext(NamedTuple):
     result_cache: ResultCache
     fetch_hosts: tuple[str, ...] | None
     """The hosts from which addresses may be opened. None allows all."""
+    revisions: Revisions
+    wrong_tokens: WrongTokens
 
 
 def context() -> AppContext:

@@ -13,7 +13,7 @@ from viewer.sources.text import decode_text
 from viewer.store import Entry
 from viewer.web.access import Routes, may
 from viewer.web.context import context, model_ref
-from viewer.web.credentials import set_cookie
+from viewer.web.credentials import end_session, is_signed_in, set_cookie
 from viewer.web.responses import assets_url, message_for_sender, page_response, status_of
 
 routes = Routes("pages", __name__)
@@ -73,6 +73,13 @@ def sign_in() -> Response:
     return response
 
 
+@routes.delete("/api/session", access=AccessRule.MANAGE)
+def sign_out() -> Response:
+    response = jsonify(signed_in=False)
+    end_session(response)
+    return response
+
+
 @routes.post("/api/models/<model_id>/decoded-text", access=AccessRule.READ)
 def decoded_text(model_id: str) -> Response:
     """Return the text of the file in the request's body, so that the page and the commands read it alike.
@@ -103,6 +110,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
         "edit": context().store.edit_reports.read(upload.id) if upload and may(AccessRule.MANAGE) else None,
         "model": entry and _described(entry),
         "error": error and {"code": error.code, "message": message_for_sender(error)},
+        "signed_in": is_signed_in(),
         "search_seconds": context().settings.search_seconds,
         "may": {"manage": may(AccessRule.MANAGE), "weights": may(AccessRule.WEIGHTS)},
     }

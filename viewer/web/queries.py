@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from flask import Response, jsonify, request
+from flask import Response, after_this_request, jsonify, request
 
 from viewer.errors import ViewerError
-from viewer.queries import diff, routed_queries, shapes, viewing
+from viewer.queries import diff, drafts, edit_forms, routed_queries, shapes, viewing
 from viewer.queries.query import AccessRule, Query, Request
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.store import Entry, Store
@@ -22,7 +22,7 @@ from viewer.web.runs import task_of
 from viewer.web.tensors import tensor_response
 from viewer.workers.pool import ModelRef
 from viewer.workers.refining import run_refined
-from viewer.workers.result_cache import ResultCache
+from viewer.workers.revisions import Revisions
 
 routes = Routes("queries", __name__, url_prefix="/api/models/<model_id>")
 
@@ -49,8 +49,19 @@ def answer(entry: Entry, query: Query[..., object], **arguments: object) -> byte
         return _with_run_shapes(entry, query(**arguments, variant=Variant(run=run_id)))
     variant = requested_variant()
     if variant == DEFAULT_VARIANT and "refined" not in request.args:
-        return ask(entry, query(**arguments, variant=None))
+        return (_first_scene if query is viewing.scene else ask)(entry, query(**arguments, variant=None))
     return run_refined(context().pool, model_ref(entry), query(**arguments, variant=variant))
+
+
+def _first_scene(entry: Entry, asked: Request[object]) -> bytes:
+    scene, save = context().result_cache.first_scene(model_ref(entry), asked)
+
+    @after_this_request
+    def save_once_sent(response: Any) -> Any:
+        response.call_on_close(save)
+        return response
+
+    return scene
 
 
 def _with_run_shapes(entry: Entry, asked: Request[object]) -> bytes:
@@ -79,14 +90,14 @@ def _scene(entry: Entry) -> Response:
     response = encoded_json(answer(entry, viewing.scene))
     response.call_on_close(partial(_mark_opened, context().store, entry))
     if _can_change(entry):
-        response.call_on_close(partial(_cache_revision, context().result_cache, model_ref(entry)))
+        response.call_on_close(partial(_cache_revision, context().revisions, model_ref(entry)))
     return response
 
 
-def _cache_revision(cache: ResultCache, model: ModelRef) -> None:
+def _cache_revision(revisions: Revisions, model: ModelRef) -> None:
     """Cache the revision while the worker holds the model, so that a later request for it loads nothing."""
     with suppress(ViewerError):
-        cache.run(model, viewing.revision())
+        revisions.of(model)
 
 
 def _mark_opened(store: Store, entry: Entry) -> None:
@@ -106,12 +117,18 @@ def _shapes(entry: Entry) -> Response:
     return encoded_json(run_refined(context().pool, model_ref(entry), asked))
 
 
+def _editable(entry: Entry) -> Response:
+    facts = answer(entry, edit_forms.editable)
+    context().pool.submit(model_ref(entry), drafts.prepare())
+    return encoded_json(facts)
+
+
 def _can_change(entry: Entry) -> bool:
     return any(side.kind == "file" for side in entry.sides or (entry,))
 
 
 def _revision(entry: Entry) -> Response:
-    return encoded_json(answer(entry, viewing.revision) if _can_change(entry) else b"null")
+    return encoded_json(context().revisions.of(model_ref(entry)) if _can_change(entry) else b"null")
 
 
 def _changes(entry: Entry) -> Response:
@@ -145,6 +162,7 @@ _CUSTOM_VIEWS: dict[Query[..., Any], Callable[[Entry], Response]] = {
     viewing.tensor: lambda entry: tensor_response(entry, viewing.tensor),
     shapes.refined: _shapes,
     diff.changes: _changes,
+    edit_forms.editable: _editable,
 }
 """The few routes that do more than send one request and return its response."""
 

@@ -2,17 +2,20 @@
 
 import contextlib
 import secrets
+import socket
 import sys
 import zlib
 
-from flask import Response, current_app, jsonify, render_template, request
+from flask import Response, current_app, g, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.web.access import sender
 from viewer.web.address import is_loopback
 from viewer.web.assets import Listing
+from viewer.web.connection import client_socket, is_own_server
 from viewer.web.context import context
+from viewer.web.upload_slots import is_upload
 
 _STATUS = {
     "bad_request": 400,
@@ -30,9 +33,11 @@ _STATUS = {
     "closed": 409,
     "changed": 409,
     "too_large": 413,
+    "too_many_tries": 429,
     "internal": 500,
     "worker_died": 500,
     "out_of_memory": 503,
+    "busy": 503,
     "timed_out": 504,
     "store": 507,
     "quota": 507,
@@ -98,12 +103,14 @@ def failure(error: Exception) -> Response:
     if request.method == "GET" and "text/html" in request.accept_mimetypes.values():
         # For 401 this is the sign-in form, served at the requested URL so that the fragment stays.
         listing = context().assets.listing
-        response = page_response("gate.html", status, listing, sign_in=status == 401, message=message)
+        response = page_response("gate.html", status, listing, sign_in=status in (401, 429), message=message)
     else:
         response = jsonify(error={"code": code, "message": message})
         response.status_code = status
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
+    if code in ("busy", "too_many_tries"):
+        response.headers["Retry-After"] = "10"
     return response
 
 
@@ -111,7 +118,7 @@ def finish(response: Response) -> Response:
     """Add the security headers and compress the response. This runs after every request."""
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
-    if response.status_code != 413:
+    if response.status_code != 413 and not is_own_server():
         _discard_unread_body()
     # On loopback, compressing takes longer than sending.
     is_far = context().public_url or not is_loopback(request.remote_addr or "")
@@ -124,8 +131,12 @@ def _discard_unread_body() -> None:
     """Read and drop the rest of the body in pieces.
 
     A browser shows no response until its upload has ended, and the server would read the rest into memory at
-    once.
+    once. Our own server does this after the response, and outside its threads for requests.
     """
+    if is_upload() and "upload" not in g and (connection := client_socket()):
+        with contextlib.suppress(OSError):  # A refused upload must not hold the thread.
+            connection.shutdown(socket.SHUT_RD)
+        return
     request.max_content_length = sys.maxsize
     with contextlib.suppress(HTTPException, OSError, ValueError):
         while request.stream.read(1 << 20):

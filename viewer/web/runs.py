@@ -139,7 +139,7 @@ def _start_with_inputs(model_id: str, query: Callable[..., Request[object]]) -> 
         except (OSError, ViewerError) as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise (unusable(context().store.folder, error) if isinstance(error, OSError) else error) from None
-        Task(folder).start(context().pool, model_ref(entry), asked, then=unfinished.pop_all().close)
+        Task(folder).start(context().pool, model_ref(entry), asked)
     return make_response(jsonify(id=task_id), 202)
 
 

@@ -4,10 +4,11 @@ import logging
 import os
 import socket
 import threading
+from contextlib import suppress
 from typing import Any
 
 from cheroot import wsgi
-from cheroot.server import HTTPConnection
+from cheroot.server import HTTPConnection, HTTPRequest
 from flask import Flask
 
 _THREADS = 24
@@ -17,18 +18,50 @@ _MOST_THREADS = 200
 More threads are started, so that a click still gets one.
 """
 _IDLE_SECONDS = 120
+_LINGER_SECONDS = 5
+_lingering = threading.Semaphore(128)
+
+
+class _Request(HTTPRequest):
+    def send_headers(self) -> None:
+        """Close the connection if the body is unread. Cheroot would wait for the rest in this thread."""
+        body: Any = self.rfile
+        if not body.closed if self.chunked_read else body.remaining:
+            self.close_connection = True
+            self.conn.linger = not self.status.startswith(b"413") and _lingering.acquire(blocking=False)
+        super().send_headers()  # type: ignore[no-untyped-call]
+
+
+class _Connection(HTTPConnection):
+    RequestHandlerClass = _Request
+
+    def close(self) -> None:
+        super().close()
+        if self.linger:
+            threading.Thread(target=self._discard_body, daemon=True).start()
+
+    def _discard_body(self) -> None:
+        """A browser shows no response until its upload has ended, so read on for as long as it sends."""
+        with suppress(OSError), self.socket:
+            self.socket.shutdown(socket.SHUT_WR)
+            self.socket.settimeout(_LINGER_SECONDS)
+            while self.socket.recv(1 << 17):
+                pass
+        _lingering.release()
 
 
 class _Gateway(wsgi.Gateway_10):
     def get_environ(self) -> Any:
-        """Add the server's end of the connection, which is needed to look up who owns the other end."""
+        """Add the socket, and the address of our end, which is needed to look up who owns the other end."""
         environ = super().get_environ()  # type: ignore[no-untyped-call]
-        return environ | {"viewer.local_address": self.req.conn.socket.getsockname()[:2]}
+        connection = self.req.conn.socket
+        return environ | {"viewer.socket": connection, "viewer.local_address": connection.getsockname()[:2]}
 
 
 class _Server(wsgi.Server):
     """A server on a socket that already listens, so that no early connection is refused."""
 
+    ConnectionClass = _Connection
     keep_alive_conn_limit = 200
     max_request_header_size = 1 << 20
 

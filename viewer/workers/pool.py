@@ -5,9 +5,12 @@ from __future__ import annotations
 import marshal
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from viewer.settings import Settings
+from viewer.settings import MEGABYTE, Settings
+from viewer.workers.run_queue import RunQueue
 from viewer.workers.worker import Reply, Worker
 
 if TYPE_CHECKING:
@@ -15,10 +18,12 @@ if TYPE_CHECKING:
 
 _Response = TypeVar("_Response", bound=Mapping[str, object])
 
-_IDLE_TIMEOUTS = {"interactive": float("inf"), "background": 30, "values": 60}
+_IDLE_TIMEOUTS = {"interactive": float("inf"), "background": 30, "values": 60, "export": 10}
 """The seconds for which an idle worker of each kind keeps its memory."""
 _IDLE_TIMEOUT_WITH_DRAFT = 120
 """Another edit usually follows, and a new worker would have to apply the whole list again."""
+_IDLE_TIMEOUT_UNOPENED = 2
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 class ModelRef(NamedTuple):
@@ -40,7 +45,8 @@ class Pool:
         self._open: dict[ModelRef, dict[WorkerKind, Worker]] = {}  # The most recently used comes last.
         self._spare: Worker | None = None
         self._retiring: list[Worker] = []
-        self.run_slots = threading.Semaphore(settings.runs_at_once)
+        self._for_unopened: Worker | None = None
+        self.runs = RunQueue(settings.runs_at_once)
 
     def warm(self) -> None:
         """Start a spare process, which does its imports now and serves the next model that is opened."""
@@ -67,7 +73,10 @@ class Pool:
                 by_kind[kind], self._spare = self._spare or Worker(self._settings), None
                 if kind != "interactive":
                     by_kind[kind].lower_priority()
-                self._make_room()
+                by_kind[kind].is_disposable = kind == "export"
+                by_kind[kind].after_request = self._free_memory
+                while len(self._open) > self._settings.open_models:
+                    self._evict(next(iter(self._open)))
             return by_kind[kind].submit(message, idle_timeout or _IDLE_TIMEOUTS[kind])
 
     def run(self, model: ModelRef, request: Request[object], kind: WorkerKind = "interactive") -> bytes:
@@ -88,12 +97,27 @@ class Pool:
             self._retiring = [*(each for each in self._retiring if not each.stopped), worker]
         try:
             worker.lower_priority()
+            worker.is_disposable = True
             reply = worker.submit(_message(model, request))
             while not reply.wait(0.1):
                 watch()
             return reply.result()
         finally:
             worker.stop()
+
+    def run_unopened(self, model: ModelRef, request: Request[object]) -> bytes:
+        """Run a request without opening the model or marking it as used, so that no other is evicted.
+
+        All models that have no interactive worker share one process, which exits when it is idle.
+        """
+        with self._lock:
+            worker = self._open.get(model._replace(draft=""), {}).get("interactive")
+            idle_timeout = _IDLE_TIMEOUTS["interactive"] if worker else _IDLE_TIMEOUT_UNOPENED
+            if worker is None:
+                worker = self._for_unopened = self._for_unopened or Worker(self._settings)
+                worker.lower_priority()
+            reply = worker.submit(_message(model, request), idle_timeout)
+        return reply.result()
 
     def run_on_spare(self, request: Request[object]) -> bytes:
         """Run a request that is about no model."""
@@ -111,17 +135,45 @@ class Pool:
     def close_all(self) -> None:
         with self._lock:
             workers = [worker for by_kind in self._open.values() for worker in by_kind.values()]
-            workers += filter(None, (self._spare, *self._retiring))
-            self._open, self._spare, self._retiring = {}, None, []
+            workers += filter(None, (self._spare, self._for_unopened, *self._retiring))
+            self._open, self._spare, self._for_unopened, self._retiring = {}, None, None, []
         for worker in workers:
             worker.stop()
 
-    def _make_room(self) -> None:
+    def _free_memory(self) -> None:
+        """Evict the least recently used models until the others fit. The latest model always stays."""
+        with self._lock:
+            if len(self._open) < 2:
+                return
+            workers = {model: [*by_kind.values()] for model, by_kind in self._open.items()}
+        # Measuring takes too long to hold the lock.
+        sizes = {model: sum(worker.memory() for worker in each) for model, each in workers.items()}
+        most = self._most_memory
+        with self._lock:
+            while len(self._open) > 1 and sum(sizes.get(model, 0) for model in self._open) > most:
+                self._evict(next(iter(self._open)))
+
+    @cached_property
+    def _most_memory(self) -> int:
+        return self._settings.open_memory_mb * MEGABYTE or _machine_memory() // 2
+
+    def _evict(self, model: ModelRef) -> None:
         self._retiring = [worker for worker in self._retiring if not worker.stopped]
-        while len(self._open) > self._settings.open_models:
-            for worker in self._open.pop(next(iter(self._open))).values():
-                worker.retire()
-                self._retiring.append(worker)
+        for worker in self._open.pop(model).values():
+            worker.retire()
+            self._retiring.append(worker)
+
+
+def _machine_memory() -> int:
+    from pathlib import Path
+
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for file in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(file).read_bytes()))
+    return min(limits)
 
 
 def _message(model: ModelRef, request: Request[object]) -> bytes:

@@ -11,18 +11,19 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import ViewerError, is_disk_full, no_room
-from viewer.queries.progress import REPORT_SECONDS, Progress, write_task_file
+from viewer.queries.progress import Progress, write_task_file
+from viewer.scratch import removed_if_killed
 
 if TYPE_CHECKING:
     from viewer.queries.query import Request
     from viewer.workers.pool import ModelRef, Pool
 
 _ABANDONED_SECONDS = 30
+_WAITING_POLL_SECONDS = 0.25
 _DISK = "The disk of the server's store"
 
 
@@ -34,18 +35,10 @@ class Task:
         """Create the outcome's file now, so that even a full disk can be reported through it."""
         (self.folder / "outcome.partial").touch()
 
-    def start(
-        self, pool: Pool, target: ModelRef, request: Request[object], *, then: Callable[[], None]
-    ) -> None:
-        """Run the request in the background, and call `then` when it has ended. Its response must be JSON."""
-
-        def work() -> None:
-            try:
-                self._see_through(pool, target, request)
-            finally:
-                then()
-
-        threading.Thread(target=work, daemon=True).start()
+    def start(self, pool: Pool, target: ModelRef, request: Request[object]) -> None:
+        """Run the request in the background, after those that came earlier. Its response must be JSON."""
+        pool.runs.join(self)
+        threading.Thread(target=self._see_through, args=(pool, target, request), daemon=True).start()
 
     def cancel(self) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -71,13 +64,12 @@ class Task:
 
     def _see_through(self, pool: Pool, target: ModelRef, request: Request[object]) -> None:
         try:
-            while not pool.run_slots.acquire(timeout=REPORT_SECONDS):
-                Progress(str(self.folder))(0, "Waiting for other runs to end")
-                self._keep_alive()
             try:
-                result = pool.run_alone(target, request, watch=self._keep_alive)
+                self._wait_for_turn(pool)
+                with removed_if_killed(self.folder):
+                    result = pool.run_alone(target, request, watch=self._keep_alive)
             finally:
-                pool.run_slots.release()
+                pool.runs.leave(self)
             outcome = b'{"state":"done","result":' + result + b"}"
         except ViewerError as error:
             outcome = _stopped(error)
@@ -89,6 +81,15 @@ class Task:
         except OSError:
             with contextlib.suppress(OSError):  # The model was deleted, and this folder with it.
                 self._end_without_room()
+
+    def _wait_for_turn(self, pool: Pool) -> None:
+        if pool.runs.wait_for_turn(self, 0):
+            return
+        Progress(str(self.folder))(0, "Waiting for other runs to end")
+        while not pool.runs.wait_for_turn(self, _WAITING_POLL_SECONDS):
+            self._keep_alive()
+        self._keep_alive()
+        Progress(str(self.folder))(0, "Starting")
 
     def _end_without_room(self) -> None:
         """Report a full disk by writing an empty outcome, which needs no space."""

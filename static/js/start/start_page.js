@@ -1,8 +1,9 @@
 /** The start page: a place to drop a model, the available models, and the samples. */
 
 import { addressField } from "viewer/address/field";
+import { signOutButton } from "viewer/auth/sign_out";
 import { linkList, listLinks } from "viewer/share/links";
-import { h, icon } from "viewer/shell/dom";
+import { byId, h, icon } from "viewer/shell/dom";
 import { setPageState, showError } from "viewer/shell/notices";
 import { modelLists } from "viewer/start/model_lists";
 import { sketch } from "viewer/start/sketch";
@@ -17,6 +18,7 @@ import { leaveFor, pickModel, settle } from "viewer/upload/upload";
 export async function showStartPage(element, error) {
   const lists = h("div", { class: "start-lists" });
   element.append(h("div", { class: "start-column" }, dropZone(), lists));
+  if (Reflect.get(window, "boot").signed_in) byId("actions").prepend(signOutButton());
 
   async function refresh() {
     try {
