@@ -13,6 +13,8 @@ _PACKAGE = Path(__file__).parent
 _HOME = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 STATIC = _HOME / "static"
 TEMPLATES = _HOME / "templates"
+FIRST_SHEETS = ("tokens", "base", "shell")
+"""The style sheets of the first picture, in order."""
 
 
 class Settings(NamedTuple):

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
-from viewer.atomic import limit_access
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
 from viewer.sources.members import file_of
@@ -125,6 +124,8 @@ def _outside(location: str) -> str:
 
 def limit_output(new: Path, sources: Iterable[Path]) -> None:
     """Make an output as private as its sources. The mode of an address's record says nothing of its model."""
+    from viewer.atomic import limit_access
+
     limit_access(new, (file_of(source) for source in sources if not is_remote(source)))
 
 

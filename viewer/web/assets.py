@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from viewer.settings import STATIC
+from viewer.settings import FIRST_SHEETS, STATIC
 
 # `mimetypes` is not used: it is slow to load, and on Windows it can report JavaScript as plain text.
 _TYPES = {
@@ -40,6 +40,10 @@ class Listing(NamedTuple):
     def first_modules(self) -> list[str]:
         """Return the names of the modules that the first picture needs."""
         return [name for name in self.modules("") if name.startswith(_FIRST_PICTURE)]
+
+    def first_styles(self) -> str:
+        """Return the CSS that the page holds itself, so that no script waits for a style sheet."""
+        return "".join(Path(self.files[f"css/{name}.css"]).read_text("utf-8") for name in FIRST_SHEETS)
 
     def embedded(self, prefix: str) -> dict[str, str]:
         """Return import map entries that embed those modules' text. Each keeps its URL for debuggers."""

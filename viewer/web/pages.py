@@ -120,4 +120,7 @@ def _page(entry: Entry | None = None, error: ViewerError | None = None) -> Respo
     modules = listing.modules(assets) | embedded
     preloaded = listing.first_modules() if entry and not embedded else ()
     status = status_of(error) if error else 200
-    return page_response("page.html", status, listing, modules=modules, preloaded=preloaded, boot=boot)
+    styles = listing.first_styles()
+    return page_response(
+        "page.html", status, listing, modules=modules, preloaded=preloaded, styles=styles, boot=boot
+    )

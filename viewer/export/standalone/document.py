@@ -9,9 +9,8 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader
 
 from viewer.export.standalone.chunks import ChunkStore
-from viewer.settings import STATIC, TEMPLATES
+from viewer.settings import FIRST_SHEETS, STATIC, TEMPLATES
 
-_FIRST_SHEETS = ("tokens", "base", "shell")
 _SERVED_ONLY = ("models", "start", "upload")
 _LOADER = "standalone/loader"
 
@@ -22,7 +21,7 @@ def document(boot: dict[str, object], chunk_store: ChunkStore) -> bytes:
         for file in sorted(STATIC.glob("js/*/*.js"))
         if file.parent.name not in _SERVED_ONLY
     }
-    later = sorted({file.stem for file in STATIC.glob("css/*.css")} - {*_FIRST_SHEETS, *_SERVED_ONLY})
+    later = sorted({file.stem for file in STATIC.glob("css/*.css")} - {*FIRST_SHEETS, *_SERVED_ONLY})
     loader = modules.pop(_LOADER)
     chunk_store.put("modules", msgspec.json.encode(modules))
     chunks = chunk_store.finish()
@@ -35,7 +34,7 @@ def document(boot: dict[str, object], chunk_store: ChunkStore) -> bytes:
         # A model cannot predict this nonce without containing its own hash, and exports stay reproducible.
         nonce=sha256(msgspec.json.encode([boot, chunks])).hexdigest()[:32],
         styles="".join(
-            (STATIC / "css" / f"{sheet}.css").read_text("utf-8") for sheet in (*_FIRST_SHEETS, *later)
+            (STATIC / "css" / f"{sheet}.css").read_text("utf-8") for sheet in (*FIRST_SHEETS, *later)
         ),
         icon="data:image/svg+xml;base64," + b64encode((STATIC / "icon.svg").read_bytes()).decode(),
     )
