@@ -11,15 +11,16 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, editing, formats, layers, measure, models, remote, report
+from bench import answers, editing, formats, growth, layers, measure, models, remote, report
 from bench.results import Results, Run, load
-from bench.tools import FLAT, NETRON, OURS, PANEL, POLYGRAPHY, ROOT, TOOLS, prepare
+from bench.tools import EXPLORER, FLAT, FLOORS, NETRON, OURS, PANEL, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
 
 _WEIGHTS = ("inside_tiny", "inside_2GB", "external_tiny", "external_20GB")
 _SHAPES = ("wide", "hub", "tangle", "training", "experts", "inputs")
 PARTS = {
-    "race": [(model, tool) for model in models.REAL for tool in TOOLS if tool not in (PANEL, POLYGRAPHY)],
+    "race": [(report.FLOOR_MODEL, floor) for floor in FLOORS]
+    + [(model, tool) for model in (*models.REAL, "smollm") for tool in (OURS, FLAT, NETRON, EXPLORER)],
     "formats": [(model, tool) for model in formats.MODELS for tool in (OURS, NETRON)],
     "remote": [(model, OURS) for model in remote.MODELS],
     "response": [(model, OURS) for model in ("resnet50", "minilm", "llama80_script")],
@@ -30,6 +31,7 @@ PARTS = {
     "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
     "editing": [(model, OURS) for model in editing.MODELS],
     "layers": layers.ENTRIES,
+    "growth": growth.ENTRIES,
 }
 _SETTLING_MS = 400
 
@@ -48,7 +50,7 @@ def parse() -> argparse.Namespace:
     add("--cache", type=Path, default=cache, help="for peers, models and results (or VIEWER_BENCH_CACHE)")
     add("--llamas", type=Path, default=ROOT.parent / "shared/models", help="the folder of the Llama models")
     add("--converted", type=Path, help="a folder with your own files for the models of the formats part")
-    add("--smollm", type=Path, help="an export of SmolLM2-135M with inline weights, for remote and layers")
+    add("--smollm", type=Path, help="an export of SmolLM2-135M with inline weights, for race, remote, layers")
     add("--json", type=Path, help="where the raw figures go (default: results.json in the cache)")
     add("--keep", action="store_true", help="keep that file's figures for whatever is not run again")
     add("--write-docs", action="store_true", help="put the tables into docs/performance.md")
@@ -61,6 +63,9 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
     if run.part == "layers":
         layers.run_once(run, model, options.cache.resolve(), cap)
         return
+    if run.part == "growth":
+        growth.run_once(run, model, options.cache.resolve(), cap)
+        return
     if run.part == "remote":
         remote.run_once(playwright, run, model, options.cache.resolve(), cap)
         return
@@ -72,7 +77,7 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
             run.figures = {"seconds": cap} if run.outcome == "capped" else {}
             return
         try:
-            if run.part == "formats":
+            if run.part == "formats" or run.tool in FLOORS:
                 return
             if run.part == "answers":
                 if run.tool == PANEL:
@@ -106,6 +111,8 @@ def find_models(names: list[str], options: argparse.Namespace, scratch: Path) ->
         try:
             if name in models.REAL:
                 paths[name] = models.real_model(name, options.cache.resolve(), options.llamas)
+            elif (name, OURS) in growth.ENTRIES:
+                paths[name] = scratch  # That part makes its own models.
             elif name == "smollm":
                 if not options.smollm:
                     raise OSError("name its file with --smollm")
@@ -141,6 +148,8 @@ def main() -> None:
         for round_number in range(1, options.repeats + 1):
             for part, model, tool in plan:
                 if model not in paths or any(run.outcome != "drawn" for run in results.of(part, model, tool)):
+                    continue
+                if part == "growth" and round_number > 1:  # CPU time varies little.
                     continue
                 run = Run(part, model, tool)
                 run_once(playwright, run, paths[model], options)

@@ -5,14 +5,19 @@ from functools import partial
 from pathlib import Path
 
 from bench import answers, editing, remote
+from bench import growth as commands
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
 from bench.results import Figure, Results
-from bench.tools import EXPLORER, FLAT, NETRON, OURS, PANEL, POLYGRAPHY
+from bench.tools import EXPLORER, FLAT, FLOORS, NETRON, OURS, PANEL, POLYGRAPHY
 
 START, END = "<!-- figures -->", "<!-- end of figures -->"
+FLOOR_MODEL = "resnet50"
+"""The floors read no model. They run beside this one."""
 
 _TOOLS = {OURS: "viewer", FLAT: "viewer, flat", NETRON: "Netron", EXPLORER: "Model Explorer"}
+_LEADS = {"resnet50": 3, "minilm": 4.5, "densenet": 1.5, "llama32_dynamo": 9, "llama32_script": 3}
+_LEADS |= dict.fromkeys(("kokoro", "piper", "llama80_script", "smollm"), 12)
 _FLAT_TARGETS = ("kokoro", "piper", "llama32_dynamo", "llama32_script")
 _GROWTH = [
     ("inside_2GB", "inside_tiny", OURS, 1.2),
@@ -32,9 +37,23 @@ _BEHIND_THE_PICTURE = {
 
 def markdown(results: Results) -> str:
     versions = ", ".join(
-        f"{name} {version}" for name, version in results.versions.items() if name not in (FLAT, PANEL)
+        f"{name} {version}"
+        for name, version in results.versions.items()
+        if name not in (FLAT, PANEL, *FLOORS)
     )
-    parts = (_race, _formats, _remote, _responses, _growth, _shapes, _answers, _editing, _layers)
+    parts = (
+        _race,
+        _floors,
+        _formats,
+        _remote,
+        _responses,
+        _growth,
+        _shapes,
+        _answers,
+        _editing,
+        _layers,
+        _commands,
+    )
     tables = [table for part in parts for table in part(results)]
     notes = dict.fromkeys(f"- {run.tool} on {run.model}: {run.note}" for run in results.runs if run.note)
     return "\n\n".join(filter(None, [f"{results.machine}; {versions}.", *tables, "\n".join(notes)]))
@@ -76,12 +95,16 @@ def _table(title: str, head: list[str], rows: list[list[str]]) -> Iterator[str]:
         yield f"### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def _commands(results: Results) -> Iterator[str]:
+    yield from _table(commands.TITLE, commands.HEAD, list(commands.rows(results)))
+
+
 def _race(results: Results) -> Iterator[str]:
     times, sent, memory, frames = [], [], [], []
     for model in results.models("race"):
         of = partial(results.figure, "race", model)
         seconds, held = ([of(tool, name) for tool in _TOOLS] for name in ("seconds", "memory"))
-        first = lead(seconds[0], seconds[2:], 1.5 if model in SMALL else 3)
+        first = lead(seconds[0], seconds[2:], _LEADS[model])
         flat = lead(seconds[1], seconds[2:3], 4 if model in _FLAT_TARGETS else None)
         times.append([model, *map(cell, seconds), *first, *flat])
         sent.append([model, *(cell(of(tool, "sent")) for tool in _TOOLS)])
@@ -98,6 +121,27 @@ def _race(results: Results) -> Iterator[str]:
     yield from _table(
         "Milliseconds a frame, zooming", [*head, "Flat: lead on Model Explorer", "Target"], frames
     )
+
+
+def _floors(results: Results) -> Iterator[str]:
+    floors = [results.figure("race", FLOOR_MODEL, floor, "seconds").value for floor in FLOORS]
+    rows = []
+    for model in results.models("race") if any(floors) else ():
+        ours = results.figure("race", model, OURS, "seconds")
+        seconds = ours.value if ours.outcome == "drawn" else None
+        distances = [
+            f"{seconds - floor:+.2f} s, {seconds / floor:.2f}x" if seconds and floor else "–"
+            for floor in floors
+        ]
+        rows.append([model, cell(ours), *distances])
+    bare, imports = (cell(Figure(floor)) for floor in floors)
+    head = [
+        "Model",
+        "Seconds",
+        f"Python serves an empty canvas: {bare} s",
+        f"The same after importing onnx, Graphviz and Flask: {imports} s",
+    ]
+    yield from _table("Distance of the first picture from the floors", head, rows)
 
 
 def _formats(results: Results) -> Iterator[str]:

@@ -1,15 +1,16 @@
 """The tools that race: how each is installed, started and known to have drawn."""
 
-import compileall
+import functools
 import json
 import secrets
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import venv
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -20,6 +21,8 @@ TOKEN = secrets.token_hex(24)
 OURS, FLAT, NETRON, EXPLORER = "viewer", "viewer-flat", "netron", "model-explorer"
 PANEL = "viewer-panel"
 POLYGRAPHY = "polygraphy"
+FLOORS = {"floor": (), "floor-imports": ("onnx", "pygraphviz", "flask")}
+"""What Python imports before it serves an empty canvas."""
 
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
 
@@ -52,6 +55,11 @@ def _ours(name: str, fragment: str) -> Tool:
     )
 
 
+def _floor(name: str) -> Tool:
+    arguments = ["-P", str(ROOT / "bench/floor.py"), *FLOORS[name]]
+    return Tool(name, "python", lambda _: arguments, drawn="document.querySelector('canvas')", surface="")
+
+
 def _explorer_address(model: Path) -> str:
     return "?data=" + quote(json.dumps({"models": [{"url": str(model), "adapterId": "onnx_adapter"}]}))
 
@@ -64,6 +72,7 @@ TOOLS = {
         _ours(OURS, ""),
         _ours(FLAT, "#v=1&grouping=flat"),
         _ours(PANEL, "#v=1&panel=overview"),
+        *map(_floor, FLOORS),
         Tool(
             NETRON,
             "netron",
@@ -95,13 +104,40 @@ TOOLS = {
 
 
 def program_of(tool: Tool, cache: Path) -> Path:
-    return (cache / tool.name / _SCRIPTS.name if tool.packages else _SCRIPTS) / tool.program
+    return cache / (tool.name if tool.packages else OURS) / _SCRIPTS.name / tool.program
+
+
+@functools.cache
+def _install_ours(cache: Path) -> None:
+    """Installs a wheel of the working tree, with the dependencies' releases that this environment has."""
+    program = program_of(TOOLS[OURS], cache)
+    print(f"Installing {OURS} into {cache / OURS}", file=sys.stderr)
+    if not program.parent.exists():
+        venv.create(cache / OURS, with_pip=True)
+    pip: list[str | Path] = [
+        program.with_name("python"),
+        "-m",
+        "pip",
+        "--quiet",
+        "--disable-pip-version-check",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+        subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+        wheel, pins = next(Path(folder).glob("*.whl")), Path(folder, "pins.txt")
+        pins.write_text(
+            "".join(f"{each.name}=={each.version}\n" for each in distributions() if each.name != OURS)
+        )
+        subprocess.run([*pip, "install", "--compile", "--no-deps", "--force-reinstall", wheel], check=True)
+        subprocess.run(
+            [*pip, "install", "--compile", "--constraint", pins, f"{wheel}[onnxruntime]"], check=True
+        )
 
 
 def prepare(tool: Tool, cache: Path) -> str:
-    """Installs a peer that is missing and compiles the tool's bytecode. Returns its version."""
+    """Installs viewer afresh, or a peer that is missing, with compiled bytecode. Returns its version."""
     if not tool.packages:
-        compileall.compile_dir(ROOT / "viewer", quiet=1)
+        _install_ours(cache.resolve())
         return version("viewer")
     program = program_of(tool, cache)
     python = program.with_name("python")

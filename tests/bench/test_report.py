@@ -16,18 +16,27 @@ def race(model, **seconds):
 
 def test_medians_are_held_against_the_faster_peer():
     row = race("piper", viewer=[1, 9, 2], viewer_flat=[4], netron=[20], model_explorer=[5])
-    assert row == "| piper | 2.00 | 4.00 | 20.0 | 5.00 | 2.50x | 3x: **missed** | 5.00x | 4x: met |"
+    assert row == "| piper | 2.00 | 4.00 | 20.0 | 5.00 | 2.50x | 12x: **missed** | 5.00x | 4x: met |"
 
 
 def test_a_cap_gives_a_bound_and_a_crash_gives_no_ratio():
     row = race("piper", viewer=[1], viewer_flat=[5], netron=[("capped", 10)], model_explorer=[("crashed", 0)])
-    assert row == "| piper | 1.00 | 5.00 | > 10.0 | crashed | > 10.00x | 3x: met | > 2.00x | 4x: not shown |"
+    assert (
+        row
+        == "| piper | 1.00 | 5.00 | > 10.0 | crashed | > 10.00x | 12x: not shown | > 2.00x | 4x: not shown |"
+    )
 
 
 def test_our_own_failure_is_a_miss_even_after_a_good_run():
     assert "| failed | – | 9.00 | – | – | **missed** |" in race(
         "piper", viewer=[1, ("failed", 0)], netron=[9]
     )
+
+
+def test_the_distance_from_each_floor_is_a_difference_and_a_ratio():
+    seconds = {"floor": 0.2, "floor-imports": 0.8, "viewer": 0.6}
+    runs = [Run("race", "resnet50", tool, figures={"seconds": time}) for tool, time in seconds.items()]
+    assert "| resnet50 | 0.60 | +0.40 s, 3.00x | -0.20 s, 0.75x |" in report.markdown(Results("", runs=runs))
 
 
 def test_only_the_figures_of_the_page_are_replaced(tmp_path):
