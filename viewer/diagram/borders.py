@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
-from viewer.grouping import Group
+from viewer.grouping import Group, Structure
+from viewer.grouping.copies import Copy
 from viewer.grouping.folding import Folding
 from viewer.ir import Graph, Node, Value
 
@@ -22,9 +24,20 @@ class BorderValues(NamedTuple):
     """How many nodes inside get a box."""
 
 
+class _Totals(Counter[Value]):
+    """A value that stays inside a copy is read as often as the corresponding value of its template."""
+
+    structure: Structure
+
+    def __missing__(self, value: Value) -> int:
+        original = self.structure.original(value)
+        return self.get(original, 0) if original else 0
+
+
 class Borders:
-    def __init__(self, folding: Folding, only: Collection[Node] | None) -> None:
-        self.folding, self.only = folding, only
+    def __init__(self, folding: Folding, only: Collection[Node] | None, structure: Structure) -> None:
+        self.folding, self.only, self._structure = folding, only, structure
+        self._follows_templates = only is None and folding is structure.folding
         self._borders: dict[Group, BorderValues] = {}
         self._totals: dict[Graph, Counter[Value]] = {}
 
@@ -38,7 +51,10 @@ class Borders:
 
     def of(self, group: Group) -> BorderValues:
         if group not in self._borders:
-            self._borders[group] = self.around(group.children, group.graph)
+            if isinstance(group, Copy) and self._follows_templates:
+                self._borders[group] = _copied(self.of(group.template.group), group)
+            else:
+                self._borders[group] = self.around(group.children, group.graph)
         return self._borders[group]
 
     def around(self, parts: Iterable[Group | Node], graph: Graph) -> BorderValues:
@@ -71,8 +87,26 @@ class Borders:
         """Count how often each value is read by the graph's drawn nodes and its outputs."""
         if graph not in self._totals:
             reads = self.folding.reads
-            self._totals[graph] = Counter(
-                [value for node in graph.nodes if self.is_drawn(node) for value, _ in reads(node)]
-                + list(map(self.folding.pairs.source, graph.outputs))
-            )
+            copies = self._structure.copies(graph) if self._follows_templates else []
+            copied = set().union(*(copy.members for copy in copies))
+            drawn = filter(self.is_drawn, filterfalse(copied.__contains__, graph.nodes))
+            totals = self._totals[graph] = _Totals() if copies else Counter()
+            totals.update([value for node in drawn for value, _ in reads(node)])
+            totals.update(map(self.folding.pairs.source, graph.outputs))
+            if isinstance(totals, _Totals):
+                totals.structure = self._structure
+            for copy in copies:
+                for value, count in self.of(copy).counts.items():
+                    totals[value] = totals.get(value, 0) + count
         return self._totals[graph]
+
+
+def _copied(border: BorderValues, copy: Copy) -> BorderValues:
+    own = {value: copy.value(value) for value in (*border.reads, *border.writes)}
+    return BorderValues(
+        [own[value] for value in border.reads],
+        [own[value] for value in border.writes],
+        {own[value] for value in border.direct},
+        {own[value]: count for value, count in border.counts.items()},
+        border.drawn,
+    )

@@ -151,7 +151,7 @@ class Diagram:
             if not all(folds.values()):
                 folding = Folding(self._model, **folds)
             only = traced(self._model, self._keys, self._structure, view.only) if view.only else None
-            self._last_borders = (folds, view.only), Borders(folding, only)
+            self._last_borders = (folds, view.only), Borders(folding, only, self._structure)
         return self._last_borders[1]
 
     def _showing(self, instance: PartInstance, view: View) -> tuple[View, PartInstance]:

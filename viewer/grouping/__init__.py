@@ -5,6 +5,7 @@ Grouping uses the connections, names and stored weights of the nodes. It never u
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from viewer.grouping.blocks import find_blocks
 from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.captions import Captions
 from viewer.grouping.contents import add_folded_nodes, count_contents
+from viewer.grouping.copies import Copies, Copy, NotCopyableError, copy_around
 from viewer.grouping.first_layers import match_first_layers
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import Border, Group, border_of
@@ -24,7 +26,7 @@ from viewer.grouping.repeat_groups import dissolve, find_repeat_groups
 from viewer.grouping.structural_hash import StructuralHash, find_twins
 from viewer.grouping.ungrouped import group_ungrouped_nodes
 from viewer.grouping.units import group_units
-from viewer.ir import CallStack, Graph, Keys, Model, Node
+from viewer.ir import CallStack, Graph, Keys, Model, Node, Value
 from viewer.ir.collector import collector_paused
 from viewer.tensors.weights import Weights
 
@@ -34,15 +36,18 @@ __all__ = ["Group", "Structure"]
 class _Tree(NamedTuple):
     root: Group
     home: dict[Node, Group]
-    by_step: dict[str, Group]
+    steps: GroupKeys
+    copies: Copies
 
 
 class Structure:
+    _makes_copies = True
+    """Whether a long series of equal layers is grouped only once."""
+
     def __init__(self, model: Model, keys: Keys) -> None:
         self._model = model
         self._keys = keys
         self._trees: dict[Graph, _Tree] = {}
-        self._steps: dict[Group, str] = {}
         self._borders: dict[Group, Border] = {}
 
     @cached_property
@@ -64,8 +69,23 @@ class Structure:
     def parent(self, node: Node) -> Group | None:
         """Return the innermost group that contains a node."""
         tree = self._tree(node.graph)
+        if isinstance(tree.home[node], Copy):
+            tree.home[node].subgroups()  # This makes the groups inside.
         group = tree.home[node]
         return None if group is tree.root else group
+
+    def twins(self, group: Group) -> list[Group]:
+        """List the groups that are identical to a group, including itself."""
+        return self._tree(group.graph).copies.twins(group)
+
+    def copies(self, graph: Graph) -> list[Copy]:
+        """List the layers that take their groups from an equal layer."""
+        return self._tree(graph).copies.all
+
+    def original(self, value: Value) -> Value | None:
+        """For a value that a copy computes, return the corresponding value of its template."""
+        copy = copy_around(self._tree(value.graph).home[value.producer]) if value.producer else None
+        return copy and copy.original(value)
 
     def border(self, group: Group) -> Border:
         if group not in self._borders:
@@ -74,7 +94,7 @@ class Structure:
         return self._borders[group]
 
     def key(self, group: Group, calls: CallStack = ()) -> str:
-        return self._keys.prefix(group.graph, calls) + self._steps[group]
+        return self._keys.prefix(group.graph, calls) + self._tree(group.graph).steps.of_group[group]
 
     def find(self, key: str) -> tuple[Group, CallStack] | None:
         prefix, _, step = key.rpartition(">")
@@ -88,7 +108,11 @@ class Structure:
         if isinstance(graph, Node) and graph.function is not None and not inner:
             calls = (*calls, graph)
             graph = graph.function
-        group = self._tree(graph).by_step.get(step) if isinstance(graph, Graph) else None
+        if not isinstance(graph, Graph):
+            return None
+        tree = self._tree(graph)
+        tree.copies.make_groups_for(step)
+        group = tree.steps.groups.get(step)
         return None if group is None else (group, calls)
 
     def _tree(self, graph: Graph) -> _Tree:
@@ -98,7 +122,12 @@ class Structure:
         return self._trees[graph]
 
     def _build(self, graph: Graph) -> _Tree:
-        builder = GroupBuilder(graph, self.folding)
+        if self._makes_copies:
+            with suppress(NotCopyableError):
+                return self._finish(GroupBuilder(graph, self.folding, self.weights))
+        return self._finish(GroupBuilder(graph, self.folding))
+
+    def _finish(self, builder: GroupBuilder) -> _Tree:
         build_modules(builder)
         find_patterns(builder)
         skip_wrappers(builder)
@@ -106,18 +135,20 @@ class Structure:
         find_blocks(builder, hashes)
         group_ungrouped_nodes(builder)
         complete_labels(builder)
+        for template in builder.templates:
+            template.check()
         find_twins(builder, hashes)
         find_repeat_groups(builder)
         # Links hold the keys of the groups found so far. Later passes must not change them.
-        steps = GroupKeys(graph, self._keys, builder.groups()[1:])
+        steps = GroupKeys(builder.graph, self._keys, builder.groups(with_copies=True)[1:])
         self._find_more_repeats(builder, hashes)
-        steps.update(builder.groups()[1:])
+        steps.update(builder.groups(with_copies=True)[1:])
         add_folded_nodes(builder)
         self._count(builder)
-        self._steps.update(steps.of_group)
+        copies = Copies([*builder.templates], steps)
         for group in builder.root.subgroups():
             group.parent = None
-        return _Tree(builder.root, builder.home, steps.groups)
+        return _Tree(builder.root, builder.home, steps, copies)
 
     def _find_more_repeats(self, builder: GroupBuilder, hashes: StructuralHash) -> None:
         if group_layers(builder) | match_first_layers(builder, hashes):

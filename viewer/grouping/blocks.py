@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import cache
 from itertools import chain, groupby
 
 from viewer.grouping.builder import GroupBuilder, Item, Level, components
+from viewer.grouping.copies import Copy
 from viewer.grouping.cut_points import segments
 from viewer.grouping.group import Group
 from viewer.grouping.periods import periodic_spans
@@ -38,7 +40,10 @@ def find_blocks(builder: GroupBuilder, hashes: StructuralHash) -> None:
         level = builder.level(group)
         if not level.unsorted:
             group.children = level.items
-            kinds = {item: hashes.number(_kind(item)) for item in level.items}
+            kind_of = cache(lambda item: hashes.number(_kind(item)))
+            kinds = {
+                item: kind_of(item.template.group if isinstance(item, Copy) else item) for item in level.items
+            }
             cuts: list[list[Item]] = []
             found = [
                 s for s in _all_series(level, kinds, cuts) if not has_modules or _is_convincing(s, level)

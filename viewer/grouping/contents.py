@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse
+
 from viewer.grouping.builder import GroupBuilder, Item, common_group
+from viewer.grouping.copies import NotCopyableError, Template
 from viewer.grouping.folding import stored_elements, stored_tensor
 from viewer.grouping.group import Group
 from viewer.ir import Graph, Node, Value
 from viewer.tensors.weights import Weights
 
-Sizes = dict[Value | Node | Graph, int]
+Sizes = dict[Value | Node | Graph | Group, int]
 """The parameter count of each weight, keyed by its owner so that a shared weight counts once."""
 
 
@@ -16,9 +19,10 @@ def add_folded_nodes(builder: GroupBuilder) -> None:
     """Put each folded node in the innermost group that contains all its consumers."""
     home, graph = builder.home, builder.graph
     added: dict[Group, list[Node]] = {}
-    for node in reversed(graph.sorted_nodes):
-        if node in home:
-            continue
+    for copy in builder.copies:
+        if len(copy.members) > len(copy.children):
+            home.update(dict.fromkeys(copy.members, copy))
+    for node in filterfalse(home.__contains__, reversed(graph.sorted_nodes)):
         value = node.outputs[0]
         group = home.get(value.uses[0].node) if value and len(value.uses) == len(node.outputs) == 1 else None
         if producer := builder.folding.pairs.producer(node):
@@ -30,8 +34,12 @@ def add_folded_nodes(builder: GroupBuilder) -> None:
                 group = group.parent
         home[node] = group
         added.setdefault(group, []).append(node)
-    ends: dict[Item, int] = {**builder.position}  # type: ignore[dict-item]
+    ends: dict[Item, int] = {
+        copy: builder.position[copy.members[copy.template.last]] for copy in builder.copies
+    }
     for group in reversed(builder.groups()):
+        nodes = [child for child in (*group.children, *added.get(group, ())) if isinstance(child, Node)]
+        ends.update({node: builder.position[node] for node in nodes})
         ends[group] = max(map(ends.__getitem__, group.children), default=0)
         if folded := added.get(group):
             merged: list[Item] = []
@@ -44,6 +52,8 @@ def add_folded_nodes(builder: GroupBuilder) -> None:
 
 def count_contents(builder: GroupBuilder, weights: Weights) -> None:
     held: dict[Group, Sizes] = {}
+    for template in builder.templates:
+        held.update(_count_copies(builder, weights, template))
     for group in reversed(builder.groups()[1:]):
         sizes: Sizes = {}
         nodes = [child for child in group.children if isinstance(child, Node)]
@@ -54,6 +64,25 @@ def count_contents(builder: GroupBuilder, weights: Weights) -> None:
         _add_weights(builder, weights, nodes, sizes)
         group.parameters = sum(sizes.values())
         held[group] = sizes
+
+
+def _count_copies(builder: GroupBuilder, weights: Weights, template: Template) -> dict[Group, Sizes]:
+    """Count a template for its copies. Each has weights of its own, and may share others with all."""
+    if set(template.group.nodes()) != set(template.members):
+        raise NotCopyableError
+    sizes: Sizes = {}
+    _add_weights(builder, weights, [*template.members], sizes)
+    first = template.copies[0]
+    shared: Sizes = {
+        owner: size
+        for owner, size in sizes.items()
+        if (first.value(owner) is owner if isinstance(owner, Value) else owner not in template.offsets)
+    }
+    total = sum(sizes.values())
+    own = total - sum(shared.values())
+    for copy in template.copies:
+        copy.node_count, copy.parameters = len(template.members), total
+    return {copy: {**shared, copy: own} for copy in template.copies}
 
 
 def parameters_of(builder: GroupBuilder, weights: Weights, nodes: list[Node]) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from viewer.grouping.builder import GroupBuilder, Item, common_group, components
 from viewer.grouping.group import Group
-from viewer.grouping.labels import numbered
+from viewer.grouping.scopes import numbered
 from viewer.grouping.structural_hash import StructuralHash
 from viewer.grouping.ungrouped import descriptive_name
 from viewer.ir import Node
@@ -29,6 +29,8 @@ def match_first_layers(builder: GroupBuilder, hashes: StructuralHash) -> bool:
 
 def _difference(builder: GroupBuilder, hashes: StructuralHash, first: Group, second: Group) -> list[Node]:
     """Return the nodes that the first layer computes for both, if the layers are otherwise identical."""
+    if first.twins is second.twins:
+        return []
     own, others = first.nodes(), set(second.nodes())
     if len(own) <= len(others):
         return []

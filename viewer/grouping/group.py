@@ -38,6 +38,8 @@ class Group:
     twins: list[Group] = field(default_factory=list)
     """The groups that are identical to this one, including itself. They all share this list.
 
+    It lacks the groups inside copies. `Structure.twins` lists them all.
+
     Twins have their child groups in the same order, so matching children are found by position.
     """
 

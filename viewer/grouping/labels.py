@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import pairwise
 
 from viewer.grouping.builder import GroupBuilder
 from viewer.grouping.group import Group
 from viewer.grouping.patterns.wiring import declared_dims, operand, other, producer_of, result, weight_shape
+from viewer.grouping.scopes import numbered
 from viewer.ir import Node, Value
-
-_LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,9})(\D*)", re.DOTALL)
-
-
-@lru_cache(maxsize=4096)
-def numbered(name: str) -> tuple[tuple[str, str], int] | None:
-    """Split a name at its last number: `layers.3.mlp` gives the family (`layers.`, `.mlp`) and 3."""
-    found = _LAST_NUMBER.fullmatch(name)
-    return ((found[1], found[3]), int(found[2])) if found else None
 
 
 def is_later_call(name: str, first: str) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from viewer.grouping.builder import GroupBuilder, Item, common_group, components
+from viewer.grouping.copies import Copy
 from viewer.grouping.group import Group, lineage
-from viewer.grouping.labels import numbered
-from viewer.grouping.scopes import Scope, read_scopes
+from viewer.grouping.scopes import Scope, numbered
 from viewer.ir import Node
 
 _VIEWS = frozenset({"Cast", "Expand", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
@@ -24,7 +24,8 @@ def build_modules(builder: GroupBuilder) -> None:
 def _place_scoped(builder: GroupBuilder) -> None:
     by_scope: dict[Scope, Group] = {}
     by_name: dict[tuple[Group, str], Group] = {}
-    for node, scope in read_scopes(builder.nodes).items():
+
+    def module(scope: Scope) -> Group:
         if (group := by_scope.get(scope)) is None:
             group = builder.root
             for name, class_name in scope:
@@ -32,14 +33,30 @@ def _place_scoped(builder: GroupBuilder) -> None:
                     by_name[group, name] = _submodule(group, name, class_name)
                 group = by_name[group, name]
             by_scope[scope] = group
-        builder.home[node] = group
+        return group
+
+    texts, scopes = builder.scopes
+    modules = {
+        text: module(scopes[text])
+        for text in dict.fromkeys(map(texts.get, builder.nodes))
+        if text is not None
+    }
+    builder.home.update({node: modules[texts[node]] for node in builder.nodes if node in texts})
+    for copy, scope in builder.copies.items():
+        copy.parent = module(scope[:-1])
+        copy.path = _path(copy.parent, copy.name)
+    for template, scope in builder.templates.items():
+        template.bind(module(scope))
 
 
 def _submodule(parent: Group, name: str, class_name: str) -> Group:
-    path = f"{parent.path}.{name}" if parent.path else name
+    return Group("module", parent.graph, name, _path(parent, name), class_name, parent=parent)
+
+
+def _path(parent: Group, name: str) -> str:
     if name.startswith(parent.name + "."):  # TorchScript repeats a Sequential's name: layer1/layer1.0
-        path = parent.path + name.removeprefix(parent.name)
-    return Group("module", parent.graph, name, path, class_name, parent=parent)
+        return parent.path + name.removeprefix(parent.name)
+    return f"{parent.path}.{name}" if parent.path else name
 
 
 def _place_unscoped(builder: GroupBuilder) -> None:
@@ -70,10 +87,12 @@ def _hoist_shared(builder: GroupBuilder) -> bool:
 
 
 def _hoist_from_family(builder: GroupBuilder, parent: Group, family: list[Group]) -> bool:
-    members = {member: member.nodes() for member in family}
+    members = {member: builder.outer_nodes(member) for member in family}
     owners = {node: member for member, nodes in members.items() for node in nodes}
     moved = False
     for member, nodes in members.items():
+        if isinstance(member, Copy):
+            continue
         shared = [
             n for n in nodes if len(builder.consumers[n]) > 1 and _is_shared(builder, n, owners, len(family))
         ]
@@ -85,6 +104,7 @@ def _hoist_from_family(builder: GroupBuilder, parent: Group, family: list[Group]
         if not lifted or 2 * len(lifted) > len(nodes):
             continue
         moved = True
+        builder.will_move(lifted)
         for node in sorted(lifted, key=builder.position.__getitem__):
             builder.home[node] = parent
             sources = builder.sources[node]
@@ -113,7 +133,7 @@ def _split_calls(builder: GroupBuilder) -> bool:
     for group in builder.groups():
         if len(group.children) > 1 and _may_have_cycle(builder, group):
             for child in builder.level(group).unsorted:
-                if isinstance(child, Group):
+                if isinstance(child, Group) and not isinstance(child, Copy):
                     split |= _split(builder, child)
     return split
 
@@ -123,7 +143,7 @@ def _may_have_cycle(builder: GroupBuilder, group: Group) -> bool:
     reached = -1
     for child in group.children:
         if isinstance(child, Group):
-            positions = [builder.position[node] for node in child.nodes()]
+            positions = [builder.position[node] for node in builder.outer_nodes(child)]
             if min(positions) < reached:
                 return True
             reached = max(positions)
@@ -138,6 +158,7 @@ def _split(builder: GroupBuilder, module: Group) -> bool:
     calls = [[node for node in part if isinstance(node, Node)] for part in components(nodes, wiring)]
     if len(calls) < 2 or len({tuple(sorted(node.op_type for node in call)) for call in calls}) > 1:
         return False
+    builder.will_move(module.nodes())
     for number, call in enumerate(calls[1:], 1):
         name, path = f"{module.name}_{number}", f"{module.path}_{number}"
         copies = {module: Group("module", builder.graph, name, path, module.class_name, parent=module.parent)}

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 
 from viewer.grouping.builder import GroupBuilder, Item, Level
 from viewer.grouping.group import Group
-from viewer.grouping.labels import is_later_call, numbered, range_name
+from viewer.grouping.labels import is_later_call, range_name
+from viewer.grouping.scopes import numbered
 
 _FEWEST_NODES = 4
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+from sys import intern
 from typing import NamedTuple
 
 from viewer.ir import Node
 
 DEEPEST = 24
 _MANY_SCOPES = 24
+_LAST_NUMBER = re.compile(r"(.*\D|)(\d{1,9})(\D*)", re.DOTALL)
 _LATER_CALL = re.compile(r"(.+)_([1-9]\d{0,5})")
 
 
@@ -22,18 +25,33 @@ class ScopeSegment(NamedTuple):
 Scope = tuple[ScopeSegment, ...]
 
 
-def read_scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
-    """Return the module path of each node that records one. An empty scope means the model itself."""
+class Scopes(NamedTuple):
+    texts: dict[Node, str]
+    """The module path of each node that records one, as the exporter wrote it."""
+    of_text: dict[str, Scope]
+    """An empty scope means the model itself."""
+
+
+@lru_cache(maxsize=4096)
+def numbered(name: str) -> tuple[tuple[str, str], int] | None:
+    """Split a name at its last number: `layers.3.mlp` gives the family (`layers.`, `.mlp`) and 3."""
+    found = _LAST_NUMBER.fullmatch(name)
+    return ((found[1], found[3]), int(found[2])) if found else None
+
+
+def read_scopes(nodes: Sequence[Node]) -> Scopes:
     spaces = {node: space for node in nodes if node.metadata and (space := node.metadata.get("namespace"))}
     if spaces:
-        texts = {node: space.rpartition("/")[0] for node, space in spaces.items()}
+        texts = {node: intern(space.rpartition("/")[0]) for node, space in spaces.items()}
         scopes = {text: _from_namespace(text) for text in set(texts.values())}
     else:
-        texts = {node: name.rpartition("/")[0] for node in nodes if "/" in (name := _scoped_name(node))}
+        texts = {
+            node: intern(name.rpartition("/")[0]) for node in nodes if "/" in (name := _scoped_name(node))
+        }
         scopes = _from_paths(set(texts.values()))
         if nodes and nodes[0].graph.dialect and _names_only_nodes(scopes.values(), len(texts)):
-            return {}
-    return {node: scopes[text] for node, text in texts.items()}
+            return Scopes({}, {})
+    return Scopes(texts, scopes)
 
 
 def _names_only_nodes(scopes: Collection[Scope], node_count: int) -> bool:
@@ -69,13 +87,15 @@ def _from_paths(texts: Collection[str]) -> dict[str, Scope]:
     later_calls = {
         text: (found[1], found[2])
         for text in texts
-        if text.startswith("/") and (found := _LATER_CALL.fullmatch(text)) and found[1] in texts
+        if text.rpartition("_")[0] in texts
+        and text.startswith("/")
+        and (found := _LATER_CALL.fullmatch(text))
     }
     counts = Counter(first for first, _ in later_calls.values())
-    scopes = {}
+    scopes, segment = {}, cache(ScopeSegment)
     for text in texts:
         parts = _call_path(*later_calls[text], counts) if text in later_calls else text.split("/")
-        scopes[text] = tuple(ScopeSegment(part) for part in parts if part)[:DEEPEST]
+        scopes[text] = tuple(map(segment, filter(None, parts)))[:DEEPEST]
     return scopes
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING
 
-from viewer.grouping.builder import GroupBuilder, Item
+from viewer.grouping.copies import Copy
 from viewer.grouping.folding import Folding, stored_elements, stored_tensor
 from viewer.grouping.group import Group
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 
+if TYPE_CHECKING:
+    from viewer.grouping.builder import GroupBuilder, Item
+
 # The constant inputs of these operators act as attributes, and most were attributes in earlier opsets.
-_SET_BY_INPUTS = frozenset(
+SET_BY_INPUTS = frozenset(
     """Clip ConstantOfShape Pad Pow ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum Reshape Split Squeeze
     Tile TopK Unsqueeze""".split()  # noqa: SIM905
 )
@@ -37,7 +41,7 @@ class StructuralHash:
 
     def _with_inputs(self, node: Node, inputs: Hashable) -> int:
         settings: Hashable = None
-        if node.onnx_type in _SET_BY_INPUTS:
+        if node.onnx_type in SET_BY_INPUTS:
             given = node.inputs if node.op_type == "ConstantOfShape" else node.inputs[1:]
             settings = tuple(tuple(stored_elements(value) or ()) for value in given)
         bodies = tuple(map(_body, node.subgraphs)) if node.subgraphs else None
@@ -72,11 +76,11 @@ def _length(held: object) -> int:
 
 
 def _operation(node: Node) -> Hashable:
-    attributes = frozenset(map(_attribute, node.attributes)) if node.attributes else None
+    attributes = frozenset(map(attribute_key, node.attributes)) if node.attributes else None
     return node.op_type, node.domain, node.overload, len(node.outputs), attributes
 
 
-def _attribute(attribute: Attribute) -> Hashable:
+def attribute_key(attribute: Attribute) -> Hashable:
     held = attribute.value
     if attribute.type in ("int", "string") or held is None:
         return attribute.name, held, attribute.reference
@@ -102,7 +106,14 @@ def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
     numbers: dict[Item, int] = {}
     needs: dict[Item, list[Node]] = {**builder.sources}  # type: ignore[dict-item]
     found: dict[int, tuple[list[Group], list[int]]] = {}
-    for group in reversed(builder.groups()[1:]):
+    for group in _inner_first(builder):
+        if isinstance(group, Copy):
+            model = group.template.group
+            sources = (source for port in group.ports() for source in builder.sources[port])
+            needs[group] = [source for source in sources if builder.home[source] is not group]
+            numbers[group], group.twins = numbers[model], model.twins
+            group.twins.append(group)
+            continue
         labels: dict[Item, int] = {}
         outside: list[Node] = []
         for child in group.children:
@@ -126,6 +137,19 @@ def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
             group.children = [by_label[label].pop() for label in model_order]
     for twins, _ in found.values():
         twins.sort(key=lambda twin: _end(builder, twin))
+
+
+def _inner_first(builder: GroupBuilder) -> Iterator[Group]:
+    """Yield each group after the groups inside it, and each copy after its template."""
+    done: set[Group] = set()
+    for group in reversed(builder.groups(with_copies=True)[1:]):
+        if isinstance(group, Copy) and group.template.group not in done:
+            early = [each for each in reversed(builder.groups(group.template.group)) if each not in done]
+            done.update(early)
+            yield from early
+        if group not in done:
+            done.add(group)
+            yield group
 
 
 def _child_holding(builder: GroupBuilder, group: Group, node: Node) -> Item | None:

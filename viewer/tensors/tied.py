@@ -23,7 +23,7 @@ class TiedEmbeddings:
     def original(self, value: Value) -> Value | None:
         """Return the embedding table of which an initializer is a copy, transposed or not."""
         tensor = value.initializer
-        if tensor is None or tensor.sample is None or _is_table(value):
+        if tensor is None or tensor.sample is None or not self._tables or _is_table(value):
             return None
         if value not in self._originals:
             tables = self._tables.get(_kind(tensor), [])[:_MOST_TABLES]

@@ -120,6 +120,10 @@ class Weights:
             self._described[value] = weight
         return self._described[value]
 
+    def tied_table(self, value: Value) -> Value | None:
+        """Return the embedding table of which an initializer is a copy."""
+        return self._tied.original(value)
+
     def packed(self, value: Value) -> Unpacked | None:
         """Describe the numbers in the value's stored tensor, or return None if it is not packed."""
         tensor = constant_tensor(value, defaults="always")

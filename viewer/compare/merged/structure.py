@@ -15,6 +15,8 @@ from viewer.ir import Node, Value
 
 
 class MergedStructure(Structure):
+    _makes_copies = False  # The changes of a layer are not part of its nodes.
+
     def __init__(self, merged: Merged, changes: Iterable[Change]) -> None:
         super().__init__(merged.model, merged.keys)
         self._grafted = merged.grafted

@@ -12,7 +12,7 @@ from viewer.ir import Node
 
 
 def find_patterns(builder: GroupBuilder) -> None:
-    sizes: Counter[Group] = Counter()
+    sizes = Counter[Group]({copy: len(copy.children) for copy in builder.copies})
     for group in reversed(builder.groups()):
         sizes[group] = sum(sizes[child] if isinstance(child, Group) else 1 for child in group.children)
     taken: set[Node] = set()
@@ -22,6 +22,7 @@ def find_patterns(builder: GroupBuilder) -> None:
             nodes = list(dict.fromkeys(filter(None, match)))
             is_complete = match and all(n in builder.home for n in match)
             if is_complete and taken.isdisjoint(nodes) and _has_one_output(builder, nodes):
+                builder.will_join(nodes)
                 _name_pattern(builder, name, nodes, sizes)
                 taken.update(nodes)
                 break

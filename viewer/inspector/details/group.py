@@ -26,7 +26,7 @@ def group_panel(context: Context, group: Group, key: str) -> Panel:
     border = context.structure.border(group)
     children = [child for child in group.children if child not in context.structure.folding.hidden]
     children_title = "Instances" if group.kind == "run" else "Contents"
-    twins = [twin for twin in group.twins if twin is not group]
+    twins = [twin for twin in context.structure.twins(group) if twin is not group]
     operators = [FactItem(op_type, f"{count:,}") for op_type, count in border.operators]
     return Panel(
         kind=_KINDS[group.kind],
