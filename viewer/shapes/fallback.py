@@ -18,6 +18,12 @@ from viewer.shapes.present import write_type
 from viewer.shapes.step import ShapeMismatchError, Step
 
 _ERROR_TAG = re.compile(r"\[\w+Error\]\s*")
+_FIELDS: dict[str, tuple[str, type]] = {
+    "int64": ("int64_data", int),
+    "float32": ("float_data", float),
+    **dict.fromkeys(("int32", "int8", "uint8", "bool"), ("int32_data", int)),
+}
+"""How the usual types are stored. `helper` stores the others, but it imports NumPy."""
 
 
 def infer_with_onnx(step: Step, domain: str, attributes: Mapping[str, AttributeProto]) -> list[Fact]:
@@ -40,7 +46,7 @@ def infer_with_onnx(step: Step, domain: str, attributes: Mapping[str, AttributeP
     for name, fact in given.items():
         write_type(types[name], _with_tokens(fact, formulas))
     data = {name: tensor for name, fact in given.items() if (tensor := _as_tensor(fact)) is not None}
-    imports = [helper.make_opsetid(domain, step.opset)]
+    imports = [onnx.OperatorSetIdProto(domain=domain, version=step.opset)]
     try:
         found = shape_inference.infer_node_outputs(
             schema, node, types, data, opset_imports=imports, ir_version=onnx.IR_VERSION
@@ -76,4 +82,10 @@ def _as_tensor(fact: Fact) -> TensorProto | None:
     if fact.elements is None or not all(isinstance(each, int | float) for each in fact.elements):
         return None
     dims = [dim for dim in fact.shape or () if isinstance(dim, int)]
-    return helper.make_tensor("", DTYPE_NUMBERS[fact.dtype or ""], dims, list(fact.elements))
+    number = DTYPE_NUMBERS[fact.dtype or ""]
+    if fact.dtype in _FIELDS:
+        field, kind = _FIELDS[fact.dtype]
+        tensor = TensorProto(data_type=number, dims=dims)
+        getattr(tensor, field).extend(map(kind, fact.elements))
+        return tensor
+    return helper.make_tensor("", number, dims, list(fact.elements))

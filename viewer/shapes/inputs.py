@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
+from viewer.formats.onnx.elements import exact_numbers
 from viewer.ir import Dim, Tensor, Value, ValueType
 from viewer.ir.constants import constant_tensor
 from viewer.ir.input_values import input_values
@@ -135,24 +138,31 @@ def _refusal(message: str) -> ViewerError:
 
 def stored_fact(source: Source, tensor: Tensor) -> Fact:
     """Convert a stored tensor to a fact. It is read only if it is small enough to describe a shape."""
-    shape = tuple(dim if dim >= 0 else None for dim in tensor.shape)
-    if None in shape or tensor.count > _MOST_READ.get(tensor.dtype or "", -1):
-        return Fact(tensor.dtype, shape)
+    unread, is_small = _unread_fact(tensor.dtype, tensor.shape)
+    if not is_small:
+        return unread
     proto = source.tensor_proto(tensor)
     whole = source.tensors.filled(proto, tensor.storage) if isinstance(proto, TensorProto) else None
     try:
-        elements = tensor.elements() if whole is None else numpy_helper.to_array(whole).ravel().tolist()
+        elements = tensor.elements() if whole is None else exact_numbers(whole, tensor.count)
     except (ValueError, TypeError):
         elements = None
-    return Fact(tensor.dtype, shape, None if elements is None else tuple(elements))
+    return Fact(tensor.dtype, tensor.shape, None if elements is None else tuple(elements))
+
+
+@lru_cache(maxsize=1024)
+def _unread_fact(dtype: str | None, dims: tuple[int, ...]) -> tuple[Fact, bool]:
+    """Return the fact that all stored tensors of a type share, and whether their elements are read."""
+    shape = tuple(dim if dim >= 0 else None for dim in dims)
+    return Fact(dtype, shape), None not in shape and math.prod(dims) <= _MOST_READ.get(dtype or "", -1)
 
 
 def overwritten_constants(source: Source) -> dict[Value, Fact]:
     """Find constants whose name is stored twice. ONNX Runtime gives every consumer the last tensor."""
     found = {}
-    for graph in source.model.graphs:
+    for graph in source.protos.redefining:
         last = {value.name: value for value in graph.values}
-        for value in graph.values if len(last) < len(graph.values) else ():
+        for value in graph.values:
             later = last[value.name]
             if later is not value and constant_tensor(value, defaults="fixed_shape"):
                 tensor = constant_tensor(later, defaults="fixed_shape")

@@ -10,7 +10,7 @@ import onnx
 from onnx import AttributeProto
 
 from viewer.formats.onnx import Source
-from viewer.ir import Attribute, Node, Tensor
+from viewer.ir import Attribute, Graph, Node, Tensor
 from viewer.ir.constants import LITERAL_TYPES, literal_tensor
 from viewer.ir.instances import bind_attributes
 from viewer.shapes import rules, standard
@@ -65,13 +65,19 @@ class Operators:
         pairs = zip(node.attributes, self._source.node_proto(node).attribute, strict=False)
         return bind_attributes(node, pairs, outer)
 
+    def arguments(self, call: Node, function: Graph, outer: Bound) -> Bound:
+        """Return the attributes that a call passes, with the function's defaults for the others."""
+        defaults = getattr(self._source.graph_proto(function), "attribute_proto", ())
+        given = {each.name: (a, each) for each in defaults if (a := function.parameters.get(each.name))}
+        return {**given, **self.bound(call, outer)}
+
+    def encoded_attributes(self, node: Node) -> tuple[bytes, ...]:
+        if node.attributes == ():  # A test of the length would decode them.
+            return ()
+        return tuple([each.SerializeToString() for each in self._source.node_proto(node).attribute[:]])
+
     def apply(self, node: Node, inputs: tuple[Fact | None, ...], outer: Bound) -> InferenceResult:
-        if outer:
-            settings: tuple[Any, ...] = signature(self.bound(node, outer))
-        else:
-            settings = tuple(
-                [each.SerializeToString() for each in self._source.node_proto(node).attribute[:]]
-            )
+        settings = signature(self.bound(node, outer)) if outer else self.encoded_attributes(node)
         key = (node.op_type, node.domain, node.graph, settings, inputs, len(node.outputs))
         outcome = self._outcomes.get(key)
         if outcome is None:

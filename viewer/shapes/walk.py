@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from viewer.formats.onnx import Source
-from viewer.ir import Dim, Graph, Node, Value, ValueType
+from viewer.ir import Dim, Graph, Node, Tensor, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.shapes.facts import (
@@ -18,7 +18,7 @@ from viewer.shapes.facts import (
     from_type,
     to_type,
 )
-from viewer.shapes.inputs import Inputs, overwritten_constants
+from viewer.shapes.inputs import Inputs, overwritten_constants, stored_fact
 from viewer.shapes.notation import written
 from viewer.shapes.operators import Bound, InferenceResult, Operators
 from viewer.shapes.refined import Arising, Frame
@@ -52,6 +52,7 @@ class Walk:
         self.open_graphs: list[Graph] = []
         self.calls: dict[tuple[Any, ...], tuple[Frame, InferenceResult]] = {}
         self._shown: dict[Fact, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
+        self._stored: dict[Fact, Fact] = {}
         self._declared: dict[ValueType, Fact] = {}
         self.visits: dict[tuple[Scope, Node], tuple[Any, Bound, InferenceResult]] | None = None
         """If set, it receives each plain node's last operands, its caller's attributes and its result."""
@@ -77,6 +78,11 @@ class Walk:
 
     def can_enter(self, graph: Graph) -> bool:
         return self.steps_left > 0 and len(self.open_graphs) < _DEEPEST and graph not in self.open_graphs
+
+    def stored(self, tensor: Tensor) -> Fact:
+        """Return a tensor's fact. Equal tensors share one, so that the nodes that read them look alike."""
+        fact = stored_fact(self.source, tensor)
+        return self._stored.setdefault(fact, fact)
 
     def declared(self, known: ValueType) -> Fact:
         if (fact := self._declared.get(known)) is None:

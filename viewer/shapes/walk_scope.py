@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from viewer.ir import Graph, Node, Value, ValueType
+from viewer.ir import Dim, Graph, Node, Value, ValueType
 from viewer.shapes.conditions import Conditions, combined
 from viewer.shapes.control import CONTROL_FLOW, Operands
 from viewer.shapes.facts import (
@@ -21,7 +21,6 @@ from viewer.shapes.facts import (
     is_frozen,
 )
 from viewer.shapes.formula import Size, data_symbol, newest, next_serial, unknown
-from viewer.shapes.inputs import stored_fact
 from viewer.shapes.new_sizes import ONE_NEW_SIZE, depends_on_data, size_key
 from viewer.shapes.notation import written
 from viewer.shapes.operators import Bound, InferenceResult, signature
@@ -69,7 +68,7 @@ class Scope:
         walk.steps_left -= len(graph.nodes) + 1
         for value in graph.values:
             if value.initializer is not None and not value.is_input:
-                facts[value] = stored_fact(walk.source, value.initializer)
+                facts[value] = walk.stored(value.initializer)
         for slot, value in enumerate(graph.inputs):
             fact = given[slot] if slot < len(given) else NOTHING
             if fact is None:
@@ -78,8 +77,7 @@ class Scope:
                 self._settle(value, fact, cause or Cause((), "input", slot))
         walk.open_graphs.append(graph)
         with walk.repeating(graph.parent is not None and not _is_if(graph.parent)):
-            for node in graph.sorted_nodes:
-                self._visit(node)
+            self._visit_all(graph.sorted_nodes)
         walk.open_graphs.pop()
         return [facts.get(value) or NOTHING for value in graph.outputs]
 
@@ -160,8 +158,11 @@ class Scope:
         frame = Frame(
             failures=self.failures[:_MOST_FAILURES], callees=self._callees, conditions=self._conditions
         )
+        shown: dict[int, tuple[ValueType | None, tuple[Dim, ...] | None]] = {}
         for value, fact in self.facts.items():
-            frame.types[value.index], contents = self.walk.shown(fact or NOTHING)
+            if (pair := shown.get(id(fact))) is None:
+                pair = shown[id(fact)] = self.walk.shown(fact or NOTHING)
+            frame.types[value.index], contents = pair
             if contents is not None:
                 frame.contents[value.index] = contents
             if value.is_input and value.declared and _equals_declared(frame.types[value.index], value):
@@ -171,7 +172,40 @@ class Scope:
         frame.conflicts = [value.index for value in self.conflicts]
         return frame
 
-    def _visit(self, node: Node) -> None:
+    def _visit_all(self, nodes: Sequence[Node]) -> None:
+        """Visit nodes. One that repeats an earlier node, with the very same facts as operands, copies it.
+
+        This is how all layers but the first few are inferred. Facts are told apart by `id`, because hashing
+        their formulas is slow.
+        """
+        walk, facts, stale = self.walk, self.facts, self.stale
+        may_copy = not walk.overwritten and walk.visits is None
+        encoded, fact_of = walk.operators.encoded_attributes, facts.get
+        earlier: dict[tuple[Any, ...], tuple[list[Fact], Conditions, object]] = {}
+        for node in nodes:
+            if not may_copy or node.subgraphs or node.function is not None:
+                self._visit(node)
+                continue
+            inputs = [fact_of(value, NOTHING) if value else None for value in node.inputs]
+            key = (node.op_type, node.domain, encoded(node), len(node.outputs), *map(id, inputs))
+            if (found := earlier.get(key)) is None:
+                if (outcome := self._visit(node)) is not None:
+                    # The entry holds the operands, so that no other fact gets one of their ids.
+                    earlier[key] = outcome.facts, outcome.conditions, inputs
+                continue
+            outputs, conditions, _ = found
+            if conditions or self._conditions or stale:
+                self._pass_on(node, conditions)
+            for slot, value in enumerate(node.outputs):
+                if value is None:
+                    continue
+                if value.declared is None:
+                    facts[value] = outputs[slot]
+                else:
+                    self._settle(value, outputs[slot], None)
+
+    def _visit(self, node: Node) -> InferenceResult | None:
+        """Infer a node. Return the result if it is complete, and so is the same for every equal node."""
         facts = self.facts
         inputs = tuple([facts.get(value, NOTHING) if value else None for value in node.inputs])
         if later := self.walk.overwritten:
@@ -191,24 +225,31 @@ class Scope:
                 self.failures.append(((node.index,), outcome.message))
             elif outcome.deciding:
                 outcome = self._with_new_sizes(node, outcome)
-        if outcome.conditions:
-            self._conditions[node.index] = outcome.conditions
-        elif self._conditions:
-            self._conditions.pop(node.index, None)  # from an earlier run of a loop's body
-        if self.stale and not self.stale.isdisjoint((*node.inputs, *node.captures)):
-            self.stale.update(filter(None, node.outputs))
+        self._pass_on(node, outcome.conditions)
+        is_complete = None not in node.outputs and not outcome.message and not outcome.deciding
         for slot, value in enumerate(node.outputs):
             if value is None:
                 continue
             fact = outcome.facts[slot] if slot < len(outcome.facts) else NOTHING
             cause = None
             if has_unknown_size(fact):
+                is_complete = False
                 cause = outcome.causes[slot] if slot < len(outcome.causes) else None
                 cause = cause or self._cause(node, fact, outcome)
             elif value.declared is None:
                 facts[value] = fact
                 continue
             self._settle(value, fact, cause)
+        return outcome if is_complete else None
+
+    def _pass_on(self, node: Node, conditions: Conditions) -> None:
+        """Record a node's conditions, and mark its outputs as stale if an operand is."""
+        if conditions:
+            self._conditions[node.index] = conditions
+        elif self._conditions:
+            self._conditions.pop(node.index, None)  # from an earlier run of a loop's body
+        if self.stale and not self.stale.isdisjoint((*node.inputs, *node.captures)):
+            self.stale.update(filter(None, node.outputs))
 
     def _with_new_sizes(self, node: Node, outcome: InferenceResult) -> InferenceResult:
         """Give a symbol to each size that a rule left open because it depends on the data."""
@@ -286,9 +327,7 @@ class Scope:
 
     def _call(self, node: Node, function: Graph, inputs: Operands) -> InferenceResult:
         walk = self.walk
-        defaults = getattr(walk.source.graph_proto(function), "attribute_proto", ())
-        arguments = {each.name: (a, each) for each in defaults if (a := function.parameters.get(each.name))}
-        arguments.update(walk.operators.bound(node, self._arguments))
+        arguments = walk.operators.arguments(node, function, self._arguments)
         key = (function, inputs, signature(arguments), walk.is_repeated, walk.is_trial)
         if (known := walk.calls.get(key)) is None:
             if not walk.can_enter(function):

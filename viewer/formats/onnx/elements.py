@@ -93,6 +93,14 @@ def decode(proto: TensorProto, count: int) -> list[Element] | None:
     return _python_values(array) if len(array) == count else None
 
 
+def exact_numbers(proto: TensorProto, count: int) -> Sequence[Any]:
+    """Decode the flat elements of a numeric tensor without shortening floats. Bad data raises ValueError."""
+    if proto.data_type == TensorProto.FLOAT16 and len(raw := proto.raw_data) == 2 * count:
+        return struct.unpack(f"<{count}e", raw)
+    plain = _plain_numbers(proto, count)
+    return numpy_helper.to_array(proto).ravel().tolist() if plain is None else plain
+
+
 def _plain_numbers(proto: TensorProto, count: int) -> Sequence[Any] | None:
     if proto.data_type not in _PLAIN:
         return None

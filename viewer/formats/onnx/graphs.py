@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
+from sys import intern
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from onnx import (
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx.attributes import LazyAttributes, graph_protos, read_attribute
+from viewer.formats.onnx.columns import ENCODED_END, END, Columns
 from viewer.formats.onnx.fields import Metadata, domain_name, opset_versions, pairs, text
 from viewer.formats.onnx.order import sort_nodes
 from viewer.formats.onnx.redefined import read_last_constants
@@ -36,6 +38,8 @@ from viewer.ir.expansion import room_for_calls
 from viewer.settings import Settings
 
 _NO_METADATA: Mapping[str, str] = MappingProxyType({})
+_NODES_AT_ONCE = 2048
+_LONGEST_REMEMBERED = 256
 _TENSOR = AttributeProto.TENSOR
 # float, int, string and lists of them
 _PLAIN_TYPES = frozenset({1, 2, 3, 6, 7, 8})
@@ -54,6 +58,8 @@ class Protos:
 
     They have subgraphs, tensors stored elsewhere, attributes without a type, or the domain "ai.onnx".
     """
+    redefining: list[Graph] = field(default_factory=list)
+    """The graphs in which two values may have the same name."""
 
 
 class _Reference(NamedTuple):
@@ -103,6 +109,8 @@ class _Builder:
         self._scopes: list[_Scope] = []
         self._captures: dict[Graph, dict[Value, None]] = {}
         self._unsorted: set[Graph] = set()
+        self._plain: set[bytes] = set()
+        """Encoded attributes that are known to need no reading yet."""
         self.protos = Protos()
         self._model = Model(
             proto.ir_version,
@@ -130,8 +138,9 @@ class _Builder:
         for scope in self._scopes:
             self._finish(scope)
         for scope in self._scopes:
-            if len(scope.names) < len(scope.graph.values) and read_last_constants(scope.graph):
-                self._unsorted.add(scope.graph)
+            if len(scope.names) < len(scope.graph.values):
+                self.protos.redefining.append(scope.graph)
+        self._unsorted.update(filter(read_last_constants, self.protos.redefining))
         for graph in model.graphs:
             graph.sorted_nodes = sort_nodes(graph) if graph in self._unsorted else graph.nodes[:]
         model.room_for_calls = room_for_calls(model)
@@ -164,7 +173,7 @@ class _Builder:
         for info in proto.input:
             self._describe(self._add_input(scope, info.name), info)
         stored = chain(
-            ((dense.name, self._tensors.dense(dense)) for dense in proto.initializer),
+            ((dense.name, self._tensors.dense(dense)) for dense in proto.initializer[:]),
             ((each.values.name, self._tensors.sparse(each)) for each in proto.sparse_initializer),
         )
         for name, tensor in stored:
@@ -213,7 +222,8 @@ class _Builder:
             }
 
     def _fill_body(self, scope: _Scope, proto: GraphProto | FunctionProto, outputs: Iterable[str]) -> None:
-        self._add_nodes(scope, proto.node[:])
+        for start in range(0, len(proto.node), _NODES_AT_ONCE):
+            self._add_nodes(scope, proto.node[start : start + _NODES_AT_ONCE])
         for slot, name in enumerate(outputs):
             self._resolve(scope, _Reference(name, scope.graph, None, slot))
         for info in proto.value_info:
@@ -223,41 +233,40 @@ class _Builder:
 
     def _add_nodes(self, scope: _Scope, protos: list[NodeProto]) -> None:
         # This loop is most of the time it takes to read a large model, so its usual path is inline.
-        graph, names, tensors = scope.graph, scope.names, self._tensors
+        graph, names, tensors, plain = scope.graph, scope.names, self._tensors, self._plain
         nodes, values = self._model.nodes, self._model.values
-        for proto in protos:
+        columns, new_tuple = Columns(protos), tuple.__new__
+        reads, writes, attributes = map(columns.joined, ("input", "output", "attribute"))
+        has_more = any(map(columns.has, ("domain", "doc_string", "overload", "metadata_props")))
+        op_types = map(intern, columns.texts("op_type"))
+        for proto, title, op_type in zip(protos, columns.texts("name"), op_types, strict=True):
             inputs: list[Value | None] = []
             outputs: list[Value | None] = []
-            metadata = Metadata(proto) if proto.metadata_props else _NO_METADATA
-            name, op_type = text(proto.name), text(proto.op_type)
-            node = Node(len(nodes), name, op_type, "", graph, inputs, outputs, (), metadata)
+            node = Node(len(nodes), title, op_type, "", graph, inputs, outputs, (), _NO_METADATA)
             nodes.append(node)
             graph.nodes.append(node)
             self.protos.nodes.append(proto)
-            if domain := proto.domain:
-                node.domain = domain_name(domain)
-                if domain != node.domain:
-                    self.protos.irregular.add(node)
-            if doc := proto.doc_string:
-                node.doc = text(doc)
-            if overload := proto.overload:
-                node.overload = text(overload)
-            for slot, name in enumerate(proto.input[:]):
-                value = names.get(name)
-                inputs.append(value)
-                if value is not None:
-                    value.uses.append(Use(node, slot))
-                elif name:
-                    self._resolve(scope, _Reference(name, graph, node, slot))
-            for attribute in proto.attribute[:]:
-                kind = attribute.type
-                if kind in _PLAIN_TYPES or (kind == _TENSOR and not attribute.t.data_location):
-                    if node.attributes == ():
-                        node.attributes = LazyAttributes(proto, tensors)
+            if has_more:
+                self._read_rare_fields(node, proto)
+            for name in reads:
+                if (value := names.get(name)) is not None:
+                    value.uses.append(new_tuple(Use, (node, len(inputs))))
+                    inputs.append(value)
+                elif name == END:
+                    break
+                else:
+                    inputs.append(None)
+                    if name:
+                        self._resolve(scope, _Reference(name, graph, node, len(inputs) - 1))
+            if (first := next(attributes)) != ENCODED_END:
+                encoded = [first, *iter(attributes.__next__, ENCODED_END)]
+                if plain.issuperset(encoded) or self._are_plain(proto, encoded):
+                    node.attributes = LazyAttributes(proto, tensors)
                 else:
                     self._read_attributes_now(scope, node, proto)
+            for name in writes:
+                if name == END:
                     break
-            for name in proto.output[:]:
                 if name:
                     names[name] = value = Value(len(values), text(name), graph, node, [])
                     values.append(value)
@@ -265,6 +274,26 @@ class _Builder:
                     outputs.append(value)
                 else:
                     outputs.append(None)
+
+    def _read_rare_fields(self, node: Node, proto: NodeProto) -> None:
+        if proto.metadata_props:
+            node.metadata = Metadata(proto)
+        if domain := proto.domain:
+            node.domain = domain_name(domain)
+            if domain != node.domain:
+                self.protos.irregular.add(node)
+        if doc := proto.doc_string:
+            node.doc = text(doc)
+        if overload := proto.overload:
+            node.overload = text(overload)
+
+    def _are_plain(self, proto: NodeProto, encoded: list[bytes]) -> bool:
+        for attribute in proto.attribute[:]:
+            kind = attribute.type
+            if kind not in _PLAIN_TYPES and (kind != _TENSOR or attribute.t.data_location):
+                return False
+        self._plain.update(each for each in encoded if len(each) <= _LONGEST_REMEMBERED)
+        return True
 
     def _read_attributes_now(self, scope: _Scope, node: Node, proto: NodeProto) -> None:
         self.protos.irregular.add(node)
@@ -285,7 +314,7 @@ class _Builder:
         return tuple(graphs)
 
     def _new_value(self, graph: Graph, name: str) -> Value:
-        value = Value(len(self._model.values), text(name), graph)
+        value = Value(len(self._model.values), text(name), graph, None, [])
         self._model.values.append(value)
         graph.values.append(value)
         return value

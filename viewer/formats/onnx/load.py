@@ -33,7 +33,8 @@ def load(file: ModelFile) -> Source:
     with nesting_limited(file.path.name):
         proto, payloads, encoding = _decode(file.content)
         tensors = Tensors(file.content, payloads, file.external)
-        tensors.expect(proto.graph.initializer)
+        initializers = proto.graph.initializer[:]  # While these objects live, protobuf makes no others.
+        tensors.expect(initializers)
         model, protos = build_model(proto, tensors)
     return Source(file.path, file.size, file.member, model, proto, tensors, protos, encoding)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from google.protobuf.message import DecodeError
 from onnx import SparseTensorProto, TensorProto
@@ -48,16 +48,14 @@ class Tensors:
         self.files.expect(each for each in locations if each != LEFT_OUT_LOCATION)
 
     def dense(self, proto: TensorProto) -> Tensor:
-        shape = tuple(proto.dims[:])
-        count = math.prod(shape)
-        dtype = DTYPES.get(proto.data_type)
-        nbytes = byte_size(dtype, count) if min(shape, default=0) >= 0 else None
+        dtype, shape, count, nbytes = _measured(proto.data_type, *proto.dims[:])
         storage = self._storage(proto, count, nbytes)
         if dtype == "string":
             nbytes = self._string_bytes(proto)
-        elements = partial(self._elements, proto, count, storage)
+        elements = partial(Tensors._elements, self, proto, count, storage)
         tensor = Tensor(text(proto.name), dtype, shape, nbytes, storage, elements)
-        tensor.doc = text(proto.doc_string)
+        if doc := proto.doc_string:
+            tensor.doc = text(doc)
         if proto.metadata_props:
             tensor.metadata = pairs(proto.metadata_props)
         if len(shape) == 2 and count > FEW_ELEMENTS and nbytes and not nbytes % count:
@@ -181,6 +179,13 @@ class Tensors:
     def _string_bytes(self, proto: TensorProto) -> int:
         left_out = sum(span.content for span in self.payload(proto) or () if span.field == wire.STRING_DATA)
         return left_out + sum(map(len, proto.string_data))
+
+
+@lru_cache(maxsize=1024)
+def _measured(data_type: int, *shape: int) -> tuple[str | None, tuple[int, ...], int, int | None]:
+    """Return a tensor's element type, shape, number of elements and size in bytes."""
+    dtype, count = DTYPES.get(data_type), math.prod(shape)
+    return dtype, shape, count, byte_size(dtype, count) if min(shape, default=0) >= 0 else None
 
 
 def _scatter(values: Tensor, indices: Tensor, shape: Sequence[int]) -> list[Element] | None:

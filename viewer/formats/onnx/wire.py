@@ -27,6 +27,8 @@ MARK = f"#left-out/{os.urandom(6).hex()}/"
 
 _VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
 _WIDTHS = {_FIXED32: 4, _FIXED64: 8}
+_SHORT_TAGS = frozenset(field << 3 | _SIZED for field in range(1, 16))
+_LARGE_HIGH = min(LARGE >> 7, 0x80)
 # TensorProto's fields for data, each with the wire type of one element.
 _DATA_FIELDS = {4: _FIXED32, 5: _VARINT, 6: _SIZED, 7: _VARINT, 9: _SIZED, 10: _FIXED64, 11: _VARINT}
 STRING_DATA, RAW_DATA = 6, 9
@@ -158,7 +160,7 @@ class _Scanner:
         pieces: list[bytes] = []
         copied = at = start
         payloads_before = len(self.payloads)
-        while at < end:
+        while (at := self._skip_short(at, end)) < end:
             record = at
             tag, contents, at = self.record(at, end)
             if at - contents > LARGE and tag & 7 == _SIZED and tag >> 3 in children:
@@ -170,6 +172,22 @@ class _Scanner:
                 copied = at
         pieces.append(data[copied:end])
         return b"".join(pieces)
+
+    def _skip_short(self, at: int, end: int) -> int:
+        """Step over well-formed length-delimited records that are not large, as nearly all nodes are."""
+        data, last = self._data, end - 2
+        while at < last and data[at] in _SHORT_TAGS:
+            length = data[at + 1]
+            if length <= 0x7F:
+                stop = at + 2 + length
+            elif (high := data[at + 2]) < _LARGE_HIGH:
+                stop = at + length + (high << 7) - 125  # Three bytes of head, less the continuation bit.
+            else:
+                break
+            if stop > end:
+                break
+            at = stop
+        return at
 
     def _is_repeated(self, tag: int, start: int, end: int) -> bool:
         return sum(field == tag >> 3 for field, *_ in records(self._data, start, end)) > 1

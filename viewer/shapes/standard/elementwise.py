@@ -8,8 +8,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from viewer.ir.dtypes import DTYPES
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import (
@@ -22,7 +20,7 @@ from viewer.shapes.formula import (
     maximum,
     minimum,
 )
-from viewer.shapes.standard.elements import FLOATS, Quotient, array, converted, flat, small
+from viewer.shapes.standard.elements import FLOATS, Array, Quotient, array, converted, small
 from viewer.shapes.step import Outputs, ShapeMismatchError, Step, rule
 
 _FINEST_STEP = 1024
@@ -159,10 +157,9 @@ def _elementwise(step: Step) -> Outputs:
     if any(step.input(slot).shape is None for slot in slots):
         return Fact(dtype)
     shape = step.broadcast(*map(step.shape, slots))
-    if small(shape) is None or all(step.input(slot).elements is None for slot in slots):
+    if (size := small(shape)) is None or all(step.input(slot).elements is None for slot in slots):
         return Fact(dtype, shape)
-    arrays = [array(step.input(slot)) for slot in slots]
-    columns = [flat(np.broadcast_to(np.asarray(each, object), small(shape) or ())) for each in arrays]
+    columns = [(array(step.input(slot)) or Array((), (None,))).broadcast_to(size).flat for slot in slots]
     return Fact(
         dtype, shape, tuple(converted(_element(step, *row), dtype) for row in zip(*columns, strict=True))
     )

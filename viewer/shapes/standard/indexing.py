@@ -18,7 +18,7 @@ from viewer.shapes.formula import (
     minimum,
     product,
 )
-from viewer.shapes.standard.elements import flat, known_array, small
+from viewer.shapes.standard.elements import known_array, small
 from viewer.shapes.step import Outputs, ShapeMismatchError, Step, axis_in, rule
 
 _TO_THE_END = 2**31 - 1
@@ -42,7 +42,7 @@ def _gather(step: Step) -> Outputs:
     for index in indices:
         if not -size <= index < size:
             raise ShapeMismatchError(f"Index {index} is outside an axis of size {size}.")
-    elements = flat(held.take(indices, axis)) if held is not None and small(dims) is not None else None
+    elements = held.take(indices, axis).flat if held is not None and small(dims) is not None else None
     return Fact(step.dtype(0), dims, elements)
 
 
@@ -67,7 +67,7 @@ def _slice(step: Step) -> Outputs:
             held = held.take([first + stride * n for n in range(count)], axis)
         else:
             held = None
-    return Fact(step.dtype(0), tuple(dims), None if held is None else flat(held))
+    return Fact(step.dtype(0), tuple(dims), None if held is None else held.flat)
 
 
 def _signed(step: Step, size: Size, index: Any) -> Any:
@@ -155,5 +155,5 @@ def _non_zero(step: Step) -> Outputs:
         return Fact("int64", (len(shape), product(shape)))
     if held is None or not shape or not all(isinstance(each, int | float) for each in held.flat):
         return Fact("int64", (len(shape) or None, None))
-    found = held.astype(bool).nonzero()
-    return Fact("int64", (len(shape), len(found[0])), tuple(int(i) for row in found for i in row))
+    found = held.nonzero()
+    return Fact("int64", (len(shape), len(found[0])), tuple(i for row in found for i in row))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
-
-import numpy as np
 
 from viewer.shapes.conditions import Substitute
 from viewer.shapes.facts import Fact
@@ -21,7 +20,7 @@ from viewer.shapes.formula import (
     newest,
     product,
 )
-from viewer.shapes.standard.elements import array, flat, known_array, small
+from viewer.shapes.standard.elements import array, concatenated, known_array, small
 from viewer.shapes.step import Outputs, Shape, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 
@@ -125,7 +124,7 @@ def _transpose(step: Step) -> Outputs:
     if sorted(order) != list(range(len(shape))):
         raise ShapeMismatchError(f"perm {order} does not fit {shape_text(shape)}.")
     held = known_array(step.input(0))
-    elements = None if held is None else flat(held.transpose(order))
+    elements = None if held is None else held.transpose(order).flat
     return Fact(step.dtype(0), tuple(shape[axis] for axis in order), elements)
 
 
@@ -150,10 +149,13 @@ def _concat(step: Step) -> Outputs:
         dims.append(dim)
     dims[axis] = sum(shape[axis] for shape in shapes) if len(shapes) == len(parts) else None
     elements = None
-    if small(dims) and any(part.elements for part in parts) and len(others) + 1 == len(parts):
-        elements = flat(np.concatenate([np.asarray(array(part), object) for part in parts], axis))
-    elif small(dims) and len(dims) == 1:
-        elements = tuple(each for part in parts for each in flat(array(part)))
+    if (
+        small(dims)
+        and any(part.elements for part in parts)
+        and (len(others) + 1 == len(parts) or not dims[1:])
+    ):
+        arrays = [held for held in map(array, parts) if held is not None]
+        elements = concatenated(arrays, axis) if len(arrays) == len(parts) else None
     return Fact(dtype, tuple(dims), elements)
 
 
@@ -176,10 +178,10 @@ def _split(step: Step) -> Outputs:
         same(sum(sizes), shape[axis], "The sum of the parts and the size that is split")
     facts = [Fact(step.dtype(0), (*shape[:axis], size, *shape[axis + 1 :])) for size in sizes]
     held = known_array(step.input(0))
-    if held is None or not all(isinstance(size, int) for size in sizes):
+    if held is None or not all(isinstance(size, int) and size >= 0 for size in sizes):
         return facts
-    parts = np.split(held, np.asarray(sizes).cumsum()[:-1], axis)
-    return [fact._replace(elements=flat(part)) for fact, part in zip(facts, parts, strict=True)]
+    parts = (held.take(range(*ends), axis) for ends in pairwise(accumulate(sizes, initial=0)))
+    return [fact._replace(elements=part.flat) for fact, part in zip(facts, parts, strict=True)]
 
 
 @rule("", "Expand")
@@ -192,7 +194,7 @@ def _expand(step: Step) -> Outputs:
         if target[axis] is None and (dims[axis] == 1 or not isinstance(dims[axis], int)):
             dims[axis] = None
     held, size = known_array(step.input(0)), small(dims)
-    elements = None if held is None or size is None else flat(np.broadcast_to(held, size))
+    elements = None if held is None or size is None else held.broadcast_to(size).flat
     return Fact(step.dtype(0), tuple(dims), elements)
 
 
@@ -201,7 +203,7 @@ def _tile(step: Step) -> Outputs:
     repeats = step.elements(1)
     dims = tuple(None if n is None else dim * n for dim, n in zip(step.shape(0), repeats, strict=True))
     held = known_array(step.input(0)) if small(dims) else None
-    return Fact(step.dtype(0), dims, None if held is None else flat(np.tile(held, repeats)))
+    return Fact(step.dtype(0), dims, None if held is None else held.tile(repeats).flat)
 
 
 @rule("", "DepthToSpace", "SpaceToDepth")

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from viewer.shapes.conditions import upper_bound
 from viewer.shapes.facts import Fact
 from viewer.shapes.formula import Formula, Size, ceil_divide, minimum, newest
+from viewer.shapes.standard.elements import converted
 from viewer.shapes.step import Outputs, Shape, ShapeMismatchError, Step, axis_in, rule, same, shape_text
 
 _FINEST_STEP = 1024
@@ -116,8 +115,7 @@ def _scaled(step: Step, size: Size, scale: Any) -> Size | None:
     if not isinstance(scale, float):
         return None
     if isinstance(size, int) and scale != 1:
-        with np.errstate(over="ignore"):
-            return int(np.float32(size) * np.float32(scale))
+        return int(converted(converted(size, "float32") * converted(scale, "float32"), "float32"))
     above, below = scale.as_integer_ratio()
     if below <= _FINEST_STEP:
         return size * above // below
@@ -137,6 +135,8 @@ def _fitted(step: Step, old: list[Size], wanted: Sequence[Any]) -> list[Size | N
     numbers = [size for size in old if isinstance(size, int)]
     if len(numbers) < len(old) or not all(isinstance(size, int) for size in wanted):
         return [None] * len(old)
+    import numpy as np
+
     pick = min if policy == "not_larger" else max
     scale = pick(np.float32(new) / np.float32(size) for new, size in zip(wanted, numbers, strict=True))
     return [math.floor(float(scale * np.float32(size)) + 0.5) for size in numbers]
