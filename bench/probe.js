@@ -48,6 +48,12 @@
       report((performance.now() - start) / 1000);
     },
 
+    /** Asks for what an edit form shows. */
+    async openForm() {
+      await Reflect.get(window, "viewer").backend.query("editable", { key: "" });
+      report(0);
+    },
+
     /** Turns the wheel out by `notches`, then in and out once a frame. Reports the mean frame time. */
     async zoom(surface, notches) {
       for (let notch = 0; notch < notches; notch++) wheel(surface, 20);

@@ -58,6 +58,11 @@ def survey(source: Source, shapes: Shapes) -> Survey:
     return _Surveyor(source, shapes).graph(source.model.main, (), {}, in_branch=False, depth=0)
 
 
+def misfits_of(source: Source, shapes: Shapes, node: Node) -> list[Misfit]:
+    """Survey only one node of the main graph."""
+    return _Surveyor(source, shapes).nodes([node], (), {}, in_branch=False, depth=0).misfits
+
+
 class _Surveyor:
     def __init__(self, source: Source, shapes: Shapes) -> None:
         self._source, self._shapes = source, shapes
@@ -68,12 +73,17 @@ class _Surveyor:
         self._called: dict[tuple[int, bool], tuple[int, Survey]] = {}
 
     def graph(self, graph: Graph, calls: CallStack, bound: Bound, *, in_branch: bool, depth: int) -> Survey:
-        """Check a graph's nodes.
+        return self.nodes(graph.nodes, calls, bound, in_branch=in_branch, depth=depth)
+
+    def nodes(
+        self, nodes: list[Node], calls: CallStack, bound: Bound, *, in_branch: bool, depth: int
+    ) -> Survey:
+        """Check nodes of one graph.
 
         With `in_branch`, infer each again, as inference drops failures in branches.
         """
         found = Survey()
-        for node in graph.nodes if depth < _DEEPEST else ():
+        for node in nodes if depth < _DEEPEST else ():
             if node.function is not None:
                 inner = self._call(node, node.function, calls, bound, in_branch, depth + 1)
             elif node.subgraphs:

@@ -129,6 +129,15 @@ class DraftSession(Session):
 
 
 @query(needs_onnx=True)
+def prepare(session: Session) -> bytes:
+    """Load the code that edits, while the user fills in the first form."""
+    from viewer.edit import repeat  # noqa: F401
+
+    (session.unedited if isinstance(session, DraftSession) else session).drafts.applied([])
+    return b""
+
+
+@query(needs_onnx=True)
 def try_edits(session: Session, *, described: str) -> bytes:
     """Apply a JSON list of edits in memory, or raise the refusal. Return the original's revision."""
     session.drafts.applied(json.loads(described))

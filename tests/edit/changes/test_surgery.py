@@ -195,3 +195,43 @@ def test_values_that_do_not_fit_are_refused(words):
 def test_extreme_values_are_exact():
     assert parse_literal("9223372036854775807,-1.0").array("int64").tolist() == [2**63 - 1, -1]
     assert parse_literal("-inf, .5").array("float16").tolist() == [-np.inf, 0.5]
+
+
+def wide():
+    """Its values are too large for inference to follow their elements."""
+    nodes = [node("Relu", "x", "r", "relu"), node("Neg", "r", "n", "neg"), node("Abs", "n", "y", "abs")]
+    ports = {name: port(name, ("N", 3, 4)) for name in "xrny"}
+    return model(nodes, [ports["x"]], [ports["y"]], value_info=[ports["r"], ports["n"]])
+
+
+def test_an_edit_that_keeps_the_type_is_still_checked_and_sorted(tmp_path):
+    insert = {"edit": "insert_node", "value": "r"}
+    assert "would not fit" in refusal(
+        tmp_path, wide(), insert | {"op_type": "Softmax", "attributes": {"axis": 3}}
+    )
+    assert "would not fit" in refusal(tmp_path, wide(), insert | {"op_type": "Add", "inputs": ["int64:1"]})
+    assert "cycle" in refusal(tmp_path, wide(), insert | {"op_type": "Add", "inputs": ["n"]})
+    rewire = {"edit": "rewire", "node": "relu", "input": 0, "value": "late"}
+    proto = wide()
+    proto.graph.node.append(node("Neg", "x", "late"))
+    made = checked(tmp_path, proto, insert | {"op_type": "Exp"}, rewire)
+    x = np.linspace(-1, 1, 24, dtype=np.float32).reshape(2, 3, 4)
+    assert_allclose(run(made, x=x)["y"], np.exp(np.maximum(-x, 0)), rtol=1e-5)
+    turned = checked(tmp_path, wide(), insert | {"op_type": "Transpose"})
+    assert dims(turned.graph.output[0]) == [4, 3, "N"]
+
+
+def test_an_insert_that_keeps_the_type_of_a_reshape_target_still_changes_shapes(tmp_path):
+    proto = model([node("Reshape", "x s", "y")], "x", [port("y", (1, 6))], [tensor("s", [1, 6], np.int64)])
+    made = checked(
+        tmp_path, proto, {"edit": "insert_node", "value": "s", "op_type": "Add", "inputs": ["[2,-4]"]}
+    )
+    assert dims(made.graph.output[0]) == [3, 2]
+
+
+@pytest.mark.parametrize(("value", "name"), [("gpu/x", "x_Abs"), ("gpu/r", "r_Abs"), ("/fc/n", "/fc/n_Abs")])
+def test_a_new_node_is_named_into_a_module_only_if_the_producer_is_in_one(tmp_path, value, name):
+    nodes = [node("Relu", "gpu/x", "gpu/r", "relu"), node("Neg", "gpu/r", "/fc/n", "/fc/Neg")]
+    proto = model([*nodes, node("Exp", "/fc/n", "y")], "gpu/x", [port("y")])
+    made = checked(tmp_path, proto, {"edit": "insert_node", "value": value, "op_type": "Abs"})
+    assert [each.name for each in made.graph.node if each.op_type == "Abs"] == [name]

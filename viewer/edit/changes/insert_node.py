@@ -49,7 +49,7 @@ class InsertNode(Edit, tag="insert_node"):
         names = {each.name for each in graph.nodes}
         if self.name and self.name in names:
             raise refusal(f"There is a node named {self.name} already. Choose another name.")
-        node.name = self.name or free_name(f"{value.name}_{self.op_type}", names | taken)
+        node.name = self.name or free_name(f"{_stem(value)}_{self.op_type}", names | taken)
         # An output of the model keeps its name, so there the old value gets the new name.
         is_output = consumer is None and value in model.main.outputs
         if is_output and value.producer is None:
@@ -76,7 +76,10 @@ class InsertNode(Edit, tag="insert_node"):
         place = f"before {naming.place(consumer)}" if consumer else f"after {old}{naming.where(graph)}"
         kept = f" The output {new} is now its result." * is_output
         report.done.append(f"Inserted the {self.op_type} node {node.name} {place}.{kept}")
-        validity.require([new], report)
+        if is_output:
+            validity.require([new], report)
+        else:
+            validity.require_inserted(old, new, report)
 
     def _edge(self, draft: Draft) -> tuple[Value, Node | None, set[Node]]:
         """Return the value, the consumer if one is named, and the nodes that will read the new result."""
@@ -129,6 +132,12 @@ def _position(graph: Graph, value: Value, consumer: Node | None) -> int:
     if consumer:
         return graph.nodes.index(consumer)
     return graph.nodes.index(value.producer) + 1 if value.producer else 0
+
+
+def _stem(value: Value) -> str:
+    """A slash in a node's name puts it in a module, so the path stays only if the producer has one too."""
+    is_in_module = value.producer and "/" in (value.producer.name or value.name)
+    return value.name if is_in_module else value.name.rpartition("/")[2]
 
 
 def _redirect_outputs(draft: Draft, value: Value, name: str) -> None:

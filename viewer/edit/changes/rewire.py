@@ -6,7 +6,7 @@ from viewer.edit.changes import naming
 from viewer.edit.changes.change import Edit, EditReport, refusal
 from viewer.edit.changes.operands import connect, find_slot, readable_value, results
 from viewer.edit.changes.pruning import require_unique_names
-from viewer.edit.changes.validity import Validity
+from viewer.edit.changes.validity import Validity, are_alike
 from viewer.edit.draft import Draft
 from viewer.ir import Node, Value
 from viewer.ir.graph import ancestors
@@ -29,9 +29,13 @@ class Rewire(Edit, tag="rewire"):
         if _depends_on(value, node):
             raise refusal(f"That would make a cycle: {value.name} is computed from {naming.place(node)}.")
         validity = Validity(draft)
+        keeps_types = old and are_alike(draft.shapes_with_symbols(), old, value)
         report.done.append(f"{title} now reads {value.name}{f' instead of {old.name}' if old else ''}.")
         connect(draft, node, slot, value, report)
-        validity.require(results(node), report)
+        if keeps_types:
+            validity.require_order()
+        else:
+            validity.require(results(node), report)
 
 
 def _depends_on(value: Value, node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 
@@ -11,10 +12,11 @@ from viewer.edit.changes.downstream import Before, report_outputs, update_types
 from viewer.edit.draft import Draft
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Graph, Node, Value
-from viewer.lint.misfits import survey
+from viewer.lint.misfits import misfits_of, survey
 from viewer.ops.schemas import schema_of
 from viewer.ops.signatures import our_spelling, parameter_at, schema_spelling, signature
 from viewer.shapes import Shapes
+from viewer.shapes.facts import MOST_ELEMENTS
 
 
 class Validity:
@@ -32,9 +34,35 @@ class Validity:
 
         `changed` names the values whose types may have changed. The stored types from there on are updated.
         """
-        draft, before = self._draft, self._before
-        draft.refresh()
+        self.require_order()
+        self._require_downstream(changed, report)
+
+    def require_inserted(self, old: str, new: str, report: EditReport) -> None:
+        """Do as `require` for a node whose result `new`, which has no stored type, is read in place of `old`.
+
+        If the two are alike, nothing downstream can change, so only that node is checked.
+        """
+        draft = self._draft
+        self.require_order()
+        values = {value.name: value for value in draft.source.model.main.values}
+        node = values[new].producer if old in values and new in values else None
+        if (
+            node
+            and not node.function
+            and are_alike(shapes := draft.shapes_with_symbols(), values[old], values[new])
+        ):
+            is_failing = any(each.node is node for each in shapes.failures)
+            if not (is_failing or misfits_of(draft.source, shapes, node) or _wrong_operand(node, shapes, ())):
+                return
+        self._require_downstream([new], report)
+
+    def require_order(self) -> None:
+        """Do as `require` after a change that cannot affect any type."""
+        self._draft.refresh()
         self._sort()
+
+    def _require_downstream(self, changed: Collection[str], report: EditReport) -> None:
+        draft, before = self._draft, self._before
         inferred = None
         if values := [value for value in draft.source.model.values if value.name in changed]:
             before.types = {v.index: self._types.get(_identity(v)) for v in draft.source.model.values}
@@ -66,6 +94,20 @@ class Validity:
         if new := [node for node in faults if (node.op_type, node.name) in added]:
             node = min(new, key=lambda each: (naming.place(each) in known, each.index))
             raise refusal(f"The operands of {naming.place(node)} would not fit. {faults[node]}")
+
+
+def are_alike(shapes: Shapes, one: Value, other: Value) -> bool:
+    """Tell whether inference cannot tell two values of the main graph apart.
+
+    It follows the elements of small tensors, such as shapes and scales, so those are never alike.
+    """
+    known = shapes.of(one)
+    if {one.graph.kind, other.graph.kind} != {"main"} or not known or known != shapes.of(other):
+        return False
+    if not known.dtype or known.shape is None or len(known.shape) < 2 or None in known.shape:
+        return False
+    sizes = [size for size in known.shape if isinstance(size, int)]
+    return len(sizes) < len(known.shape) or math.prod(sizes) > MOST_ELEMENTS
 
 
 def _identity(value: Value) -> tuple[str, str, str]:
