@@ -49,3 +49,14 @@ with standing_in({"colorsys": ("rgb_to_hsv",)}):
 print("colorsys" in sys.modules, rgb_to_hsv(1.0, 0.0, 0.0), "colorsys" in sys.modules)
 """
     assert after_deferred_import(code) == "False (0.0, 1.0, 1.0) True"
+
+
+def test_flatbuffers_imports_numpy_only_when_it_is_used():
+    code = """
+from viewer.workers.deferred import import_flatbuffers
+import_flatbuffers()
+from flatbuffers import compat, encode
+compat.import_numpy()
+print("numpy" in sys.modules, encode.GetVectorAsNumpy("u1", b"abc", 2, 1).tolist())
+"""
+    assert after_deferred_import(code) == "False [98, 99]"

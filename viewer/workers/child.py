@@ -11,7 +11,7 @@ from viewer.queries.comparison import ComparisonSession
 from viewer.queries.query import unpack_request
 from viewer.queries.session import Session
 from viewer.supervisor.child import FAILURE, RESULT, Channel
-from viewer.workers.deferred import import_onnx
+from viewer.workers.deferred import import_flatbuffers, import_onnx
 
 
 def serve(channel: Channel) -> None:
@@ -29,6 +29,8 @@ def serve(channel: Channel) -> None:
             gc.collect()
         if session is None:
             path, confine, old = open_model = model
+            if path.endswith(".ort"):
+                import_flatbuffers()
             session = Session(Path(path), confine)
             session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
         channel.send(*_run(session.drafts.session(draft) if draft else session, request))

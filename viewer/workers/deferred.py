@@ -55,6 +55,15 @@ class _Finder:
         return spec
 
 
+def import_flatbuffers() -> None:
+    """Import it without NumPy, which it imports at once and the reader of .ort files does not need."""
+    with standing_in({"numpy": ()}):
+        from flatbuffers import compat
+
+        numpy = compat.import_numpy()
+    compat.import_numpy = lambda: numpy  # Every module of the generated bindings calls this.
+
+
 def import_onnx() -> None:
     sys.meta_path.insert(0, _Finder)
     try:
