@@ -6,7 +6,7 @@ from viewer.diagram import Diagram, View
 from viewer.formats.onnx import read
 from viewer.grouping import Structure
 from viewer.ir import Keys
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 class Drawing:
@@ -18,7 +18,7 @@ class Drawing:
         self.model = source.model
         self.keys = Keys(source.model)
         self.structure = Structure(source.model, self.keys)
-        self.shapes = infer_shapes(source)
+        self.shapes = refine_shapes(source)
         self.diagram = Diagram(source.model, self.keys, self.structure)
 
     def scene(self, reveal="", **view):

@@ -10,12 +10,12 @@ from tests.build import model, node, save, tensor
 from tests.models import REAL_MODELS, corpus, real_model
 from viewer.export.model_json import model_json
 from viewer.formats.onnx import read
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 def exported(path):
     source = read(path)
-    return json.loads(model_json(source, infer_shapes(source)), parse_constant=pytest.fail)
+    return json.loads(model_json(source, refine_shapes(source)), parse_constant=pytest.fail)
 
 
 def check_counts(path):

@@ -18,7 +18,7 @@ from viewer.ir import Dialect, Graph, Model, Node, Storage, Tensor, Use, Value, 
 from viewer.ir.dialect import OperandNames, Quantisation
 from viewer.ops import input_names
 from viewer.ops.docs import operator_doc
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 _MEANINGS = {
     "DENSE": ("MatMul",),
@@ -241,7 +241,7 @@ def test_the_inspector_shows_how_a_weight_is_stored():
     found = built.answers()
 
     def shown(key):
-        return str(details(found.source, infer_shapes(found.source), found.keys, found.structure, key))
+        return str(details(found.source, refine_shapes(found.source), found.keys, found.structure, key))
 
     for text in ("like MatMul + Relu in ONNX", "kernel", "stored as int8; 3 scales along axis 0", "v:w"):
         assert text in shown("n:layer")

@@ -6,7 +6,7 @@ from viewer.inspector.details.context import Context
 from viewer.inspector.editable import editable
 from viewer.ir import Keys
 from viewer.ops.forms import operators
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 def test_operators_follow_the_opset():
@@ -27,7 +27,7 @@ def test_a_node_has_its_values_and_its_omitted_inputs(tmp_path):
     ]
     source = opened(model(nodes, initializers=[tensor("low", 0.5)], opsets={"": 17}), tmp_path)
     keys = Keys(source.model)
-    context = Context(source, infer_shapes(source), keys, Structure(source.model, keys))
+    context = Context(source, refine_shapes(source), keys, Structure(source.model, keys))
     inputs = editable(context, "n:clip").node.inputs
     assert [(each.operand, each.value, each.contents) for each in inputs] == [
         ("input", "x", ""),

@@ -1,15 +1,15 @@
 from tests.build import function, model, node, opened, port
 from tests.ir.wired import bordered
 from viewer.grouping import Structure
-from viewer.inspector.index import IndexBuilder
+from viewer.inspector.index import IndexBuilder, IndexTree
 from viewer.ir import Keys
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 def builder(proto, folder):
     source = opened(proto, folder)
     keys = Keys(source.model)
-    return IndexBuilder(source.model, keys, Structure(source.model, keys), infer_shapes(source))
+    return IndexBuilder(IndexTree(source.model, keys, Structure(source.model, keys)), refine_shapes(source))
 
 
 def facts_in(index, kinds):

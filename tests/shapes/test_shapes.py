@@ -3,11 +3,12 @@ import pytest
 
 from tests.awkward import WIRING
 from tests.build import BOOL, INT64, function, graph, model, named, node, opened, port, tensor
-from viewer.shapes import infer_shapes, refine_shapes
+from viewer.shapes import onnx_shapes, refine_shapes
+from viewer.shapes.operators import Operators
 
 
 def shape(source, name="y"):
-    return infer_shapes(source).of(named(source, name)).shape
+    return onnx_shapes(source).of(named(source, name)).shape
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_each_call_has_its_own_body_and_shapes(tmp_path):
         node("Again", "y", "z", domain="local"),
     ]
     source = opened(model(calls, functions=functions), tmp_path)
-    shapes = infer_shapes(source)
+    shapes = onnx_shapes(source)
     inside = [shapes.of(call.function.outputs[0], (call,)) for call in source.model.main.nodes]
     assert [known and known.shape for known in inside] == [(4, 3), (4, 6), (6, 4), None]
     assert shape(source) == (6, 4)
@@ -77,4 +78,16 @@ def test_each_call_has_its_own_body_and_shapes(tmp_path):
 def test_contents_of_a_computed_shape(tmp_path):
     nodes = [node("Shape", "x", "s"), node("Gather", "s at", "g"), node("Concat", "g at", "y", axis=0)]
     source = opened(model(nodes, [port("x", ["n", 8])], "y", [tensor("at", [-1, 0], np.int64)]), tmp_path)
-    assert infer_shapes(source).contents(named(source, "y")) == (8, "n", -1, 0)
+    assert onnx_shapes(source).contents(named(source, "y")) == (8, "n", -1, 0)
+
+
+def test_repeated_layers_are_inferred_once_but_keep_their_differences(tmp_path, monkeypatch):
+    nodes = [node("Relu", f"v{n}" if n else "x", f"v{n + 1}") for n in range(200)]
+    nodes += [node("Flatten", "v200", name, axis=axis) for name, axis in (("a", 0), ("b", 2), ("y", 0))]
+    source = opened(model(nodes, value_info=[port("v150", [9, 9])]), tmp_path)
+    applied, apply = [], Operators.apply
+    monkeypatch.setattr(Operators, "apply", lambda *given: applied.append(1) or apply(*given))
+    shapes = refine_shapes(source)
+    assert [shapes.of(named(source, name)).shape for name in "aby"] == [(1, 6), (6, 1), (1, 6)]
+    assert named(source, "v150") in shapes.conflicts
+    assert len(applied) < 10

@@ -5,7 +5,7 @@ import pytest
 
 from tests import build
 from tests.build import node, port
-from tests.serving import eventually, run_viewer
+from tests.serving import run_viewer
 from viewer.errors import ViewerError
 from viewer.queries import shapes, viewing
 from viewer.queries.variant import DEFAULT_VARIANT, Variant, read_variant
@@ -39,10 +39,10 @@ def test_what_is_no_size_is_refused(text):
         read_variant([text], [])
 
 
-def test_the_slow_worker_hands_its_shapes_over_and_exits(pool, tmp_path):
+def test_only_overridden_sizes_need_the_background_worker(pool, tmp_path):
     target, before = ModelRef(str(doubling(tmp_path))), len(psutil.Process().children())
     run_refined(pool, target, shapes.refined(variant=DEFAULT_VARIANT))
-    eventually(lambda: len(psutil.Process().children()) == before + 1)
+    assert len(psutil.Process().children()) == before + 1
     assert b"[batch, ?]" not in pool.run(target, viewing.details(key="v:y", variant=DEFAULT_VARIANT))
     for n in (1, 2, 3, 4, 5, 1):  # More than are kept.
         details = run_refined(

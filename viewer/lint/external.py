@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 from onnx import NodeProto, TensorProto, TypeProto, helper, shape_inference
 
 from viewer.formats.onnx import Source
+from viewer.formats.onnx.types import write_type
 from viewer.ir import CallStack, Node, Tensor, Value
 from viewer.ir.constants import constant_tensor
 from viewer.ir.instances import node_instances, passed_value
 from viewer.lint.checker import refusal
 from viewer.lint.finding import Finding, found, quoted
 from viewer.lint.operators import schema_in_force
-from viewer.shapes import Shapes, infer_shapes
+from viewer.shapes import Shapes, onnx_shapes
 from viewer.shapes.facts import MOST_ELEMENTS
-from viewer.shapes.present import write_type
 
 _READ_BY_RUNTIME = {("com.microsoft", "ExpandDims"): 1}
 """For operators that onnx does not know, the input that ONNX Runtime's shape inference reads."""
@@ -29,7 +29,7 @@ def external_findings(source: Source) -> Iterator[Finding]:
     if not any(map(_may_decide_shape, source.tensors.protos)):
         return
     # Use onnx's own inference: ONNX Runtime reads an operand only if that inference knows enough to use it.
-    shapes = cache(partial(infer_shapes, source))
+    shapes = onnx_shapes(source)
     refused: dict[Node, Finding] = {}
     model = source.model
     for node, calls in node_instances([model.main], limit=len(model.nodes) + model.room_for_calls):
@@ -42,7 +42,7 @@ def external_findings(source: Source) -> Iterator[Finding]:
         if (node.domain, node.op_type) == ("", "If"):
             message = "ONNX Runtime looks for an If's external condition in the working directory."
             refused[node] = found("external-operand", message, node, severity="warning", calls=calls)
-        elif _needs_data(source, shapes(), node, calls, constants):
+        elif _needs_data(source, shapes, node, calls, constants):
             message = (
                 f"ONNX Runtime cannot load the model: {node.op_type} needs "
                 f"{' and '.join(quoted(value.name) for value in outside)} to work out its shape, "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from viewer.formats.document import Document
     from viewer.formats.onnx import Source
     from viewer.grouping import Structure
-    from viewer.inspector.index import IndexBuilder
+    from viewer.inspector.index import IndexBuilder, IndexTree
     from viewer.ir import Keys
     from viewer.lint.recorded import Recorded
     from viewer.queries.drafts import Drafts
@@ -49,7 +48,7 @@ class Session:
         """The most recent Scenes as JSON, by request."""
         self.indexes: LRUCache[Variant, IndexBuilder | bytes] = LRUCache(_VARIANTS_KEPT + 1)
         """The search index of each variant: its builder while it is incomplete, and then its JSON."""
-        self._default_shapes: dict[Variant, Shapes] = {}
+        self.index_tree: IndexTree | None = None
         self._other_shapes: LRUCache[Variant, Shapes] = LRUCache(_VARIANTS_KEPT)
         self._stamps: Stamps = {}
 
@@ -88,29 +87,26 @@ class Session:
     def shapes_for(self, variant: Variant = DEFAULT_VARIANT) -> Shapes:
         """Return a variant's refined shapes, and infer them if needed.
 
-        Interactive queries must not call this.
+        Interactive queries must not call this with overrides.
         """
-        if variant not in self._refined(variant):
+        if variant != DEFAULT_VARIANT and variant not in self._other_shapes:
             from viewer.shapes import refine_shapes
 
             self.keep(variant, refine_shapes(self.document, variant.sizes))
         return self.cached_shapes(variant)
 
     def cached_shapes(self, variant: Variant | None = None) -> Shapes:
-        """Return shapes without refining them.
-
-        For None, return the best shapes available without overrides.
-        """
-        if variant is None:
-            return self._default_shapes.get(DEFAULT_VARIANT) or self.shapes
-        if (shapes := self._refined(variant).get(variant)) is None:
+        """Return the shapes at the model's own sizes, or those of another variant if they are here."""
+        if variant is None or variant == DEFAULT_VARIANT:
+            return self.shapes
+        if (shapes := self._other_shapes.get(variant)) is None:
             raise ViewerError("not_refined", "The shapes for these sizes are not inferred yet.")
         return shapes
 
     @property
     def refined_shapes(self) -> Shapes | None:
         """Return the refined shapes without overrides, if they are already here."""
-        return self._default_shapes.get(DEFAULT_VARIANT)
+        return vars(self).get("shapes")
 
     def snapshot(self, variant: Variant) -> bytes:
         """Serialise a variant's refined shapes for `restore` in another process."""
@@ -127,12 +123,11 @@ class Session:
         return stored_view(self.document, self.keys, key)
 
     def keep(self, variant: Variant, shapes: Shapes) -> None:
-        self._refined(variant)[variant] = shapes
+        if variant == DEFAULT_VARIANT:
+            self.shapes = shapes
+        else:
+            self._other_shapes[variant] = shapes
         self.indexes.pop(variant, None)
-
-    def _refined(self, variant: Variant) -> MutableMapping[Variant, Shapes]:
-        """Return the cache for a variant's shapes. Those of the default variant are never evicted."""
-        return self._default_shapes if variant == DEFAULT_VARIANT else self._other_shapes
 
     @cached_property
     def document(self) -> Document:
@@ -199,9 +194,9 @@ class Session:
 
     @cached_property
     def shapes(self) -> Shapes:
-        from viewer.shapes import infer_shapes
+        from viewer.shapes import refine_shapes
 
-        return infer_shapes(self.document)
+        return refine_shapes(self.document)
 
     @cached_property
     def structure(self) -> Structure:

@@ -10,7 +10,7 @@ from viewer.queries.session import Session
 from viewer.queries.variant import DEFAULT_VARIANT, Variant
 from viewer.sources.members import file_of
 
-_INDEX_SLICE_SECONDS = 0.01
+_INDEX_SLICE_SECONDS = 0.02
 
 
 class DataLocations(TypedDict):
@@ -68,7 +68,7 @@ def scene(
 
     asked = read_view(body, SceneRequest)
     scenes, shapes = session.scenes, session.cached_shapes(variant)
-    key = (asked, aspect), variant or DEFAULT_VARIANT, shapes.is_refined
+    key = (asked, aspect), variant or DEFAULT_VARIANT
     if key not in scenes:
         drawn = session.diagram.scene(asked.view, shapes, asked.reveal, aspect)
         drawn.revision, drawn.is_onnx = session.revision, session.is_onnx
@@ -99,11 +99,12 @@ def index(session: Session, *, variant: Variant | None = None) -> bytes:
 
     The caller repeats the request, and other queries are answered between the slices.
     """
-    from viewer.inspector.index import IndexBuilder
+    from viewer.inspector.index import IndexBuilder, IndexTree
 
     shapes, indexes, key = session.cached_shapes(variant), session.indexes, variant or DEFAULT_VARIANT
     if key not in indexes:
-        indexes[key] = IndexBuilder(session.document.model, session.keys, session.structure, shapes)
+        tree = session.index_tree or IndexTree(session.document.model, session.keys, session.structure)
+        session.index_tree, indexes[key] = tree, IndexBuilder(tree, shapes)
     if isinstance(kept := indexes[key], bytes):
         return kept
     if (index := kept.advance(_INDEX_SLICE_SECONDS)) is None:

@@ -1,4 +1,4 @@
-"""Evaluate shape arithmetic in the quick pass, to find the elements of small integer scalars and vectors."""
+"""Evaluate shape arithmetic after onnx's inference, to find the elements of small integer tensors."""
 
 from __future__ import annotations
 

@@ -9,12 +9,11 @@ import onnx
 from onnx import AttributeProto, NodeProto, TensorProto, TypeProto, checker, defs, helper, shape_inference
 
 from viewer.formats.onnx.attributes import attribute_type
-from viewer.formats.onnx.types import value_type
+from viewer.formats.onnx.types import value_type, write_type
 from viewer.ir import ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS
 from viewer.shapes.facts import NOTHING, Fact, from_type
 from viewer.shapes.formula import Formula, Size
-from viewer.shapes.present import write_type
 from viewer.shapes.step import ShapeMismatchError, Step
 
 _ERROR_TAG = re.compile(r"\[\w+Error\]\s*")

@@ -11,13 +11,13 @@ from dataclasses import replace
 from typing import Any
 
 import onnx
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto
 
 from viewer.formats.onnx import Source
 from viewer.formats.onnx.attributes import attribute_type
+from viewer.formats.onnx.types import write_type
 from viewer.ir import Graph, Node, Tensor, Value, ValueType
 from viewer.ir.constants import constant_tensor
-from viewer.ir.dtypes import DTYPE_NUMBERS
 from viewer.ir.expansion import expandable_functions
 from viewer.shapes.calls import Arguments
 from viewer.shapes.merge import contradicts, tensor_type
@@ -190,27 +190,6 @@ class InferenceModel:
 
     def _is_omitted(self, value: Value) -> bool:
         return self._arguments is not None and value in self._arguments.omitted
-
-
-def write_type(out: TypeProto, value_type: ValueType) -> None:
-    inner = getattr(out, f"{value_type.kind}_type")
-    inner.SetInParent()
-    number = DTYPE_NUMBERS.get(value_type.dtype or "", 0)
-    if value_type.kind in ("tensor", "sparse_tensor"):
-        inner.elem_type = number
-        if value_type.shape is not None:
-            inner.shape.SetInParent()
-            add = inner.shape.dim.add
-            for dim in value_type.shape:
-                if isinstance(dim, int):
-                    add(dim_value=dim)
-                else:
-                    add(dim_param=dim)
-    elif value_type.element is not None:
-        if value_type.kind == "map":
-            inner.key_type = number
-        held = inner.value_type if value_type.kind == "map" else inner.elem_type
-        write_type(held, value_type.element)
 
 
 def _unique_names(top: Graph) -> dict[Value, str]:

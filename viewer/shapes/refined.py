@@ -1,11 +1,10 @@
-"""The results of the walk, with the same interface as the quick pass.
+"""The results of the walk.
 
 They refer to nodes and values by index, so another process can load them.
 """
 
 from __future__ import annotations
 
-import pickle
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -54,7 +53,7 @@ class Frame:
 
 
 class RefinedShapes(Shapes):
-    """Refined shapes. The quick pass covers what the walk did not reach, such as an uncalled function."""
+    """Refined shapes. onnx's inference covers what the walk did not reach, such as an uncalled function."""
 
     is_refined = True
 
@@ -138,6 +137,8 @@ class RefinedShapes(Shapes):
         return RefinedShapes(source, self._frame)
 
     def snapshot(self) -> bytes:
+        import pickle
+
         return pickle.dumps(self._frame, pickle.HIGHEST_PROTOCOL)
 
     def _in_frame(self, value: Value, calls: CallStack) -> Conditions:

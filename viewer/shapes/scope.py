@@ -1,4 +1,4 @@
-"""The quick pass: run onnx's inference on a main graph, training graph or function call, with subgraphs."""
+"""Run onnx's inference on a main graph, training graph or function call, with subgraphs."""
 
 from __future__ import annotations
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from viewer.formats.onnx import Source
 from viewer.ir import CallStack, Dim, Graph, Node, Value, ValueType
 from viewer.ir.collector import collector_paused
-from viewer.shapes.calls import Arguments, call_arguments
-from viewer.shapes.contents import Contents
 from viewer.shapes.merge import tensor_type
-from viewer.shapes.scope import ScopeTypes
 from viewer.shapes.symbols import Symbol
+
+if TYPE_CHECKING:
+    from viewer.shapes.contents import Contents
+    from viewer.shapes.scope import ScopeTypes
 
 Origin = Literal["declared", "inferred", "from the run"]
 Reason = Literal["data", "operator", "failure", "input"]
@@ -47,12 +48,8 @@ class Shapes:
 
     @cached_property
     def _main(self) -> ScopeTypes:
-        return ScopeTypes(self._source, self._main_graph, {})
-
-    def prepared(self) -> Shapes:
-        """Infer the main graph now instead of at the first lookup."""
-        self._scope(self._main_graph, ())
-        return self
+        with collector_paused():
+            return self._infer(self._main_graph, ())
 
     @property
     def conflicts(self) -> list[Value]:
@@ -123,6 +120,8 @@ class Shapes:
 
     def contents(self, value: Value, calls: CallStack = ()) -> tuple[Dim, ...] | None:
         """Return the elements of a small integer scalar or vector, such as a computed shape."""
+        from viewer.shapes.contents import Contents
+
         scope = self._scope(value.graph, calls)
         if scope not in self._contents:
             self._contents[scope] = Contents(scope)
@@ -144,6 +143,9 @@ class Shapes:
         return self._scopes[top, calls]
 
     def _infer(self, top: Graph, calls: CallStack) -> ScopeTypes:
+        from viewer.shapes.calls import Arguments, call_arguments
+        from viewer.shapes.scope import ScopeTypes
+
         arguments: Arguments | None = None
         bound: list[tuple[Value, Value | None]] = [(value, value) for value in top.captures]
         if calls:

@@ -17,16 +17,16 @@ from viewer.diagram import Diagram
 from viewer.diagram.view import View
 from viewer.formats.onnx import read
 from viewer.grouping import Structure
-from viewer.inspector.index import IndexBuilder
+from viewer.inspector.index import IndexBuilder, IndexTree
 from viewer.inspector.trace import traced
 from viewer.ir import Keys
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 def check(old, new):
     """Returns the changes as the page gets them."""
     merged = Merged(old, new, compare(old, new))
-    shapes, changes = MergedShapes(merged, infer_shapes(old), infer_shapes(new)), list_changes(merged)
+    shapes, changes = MergedShapes(merged, refine_shapes(old), refine_shapes(new)), list_changes(merged)
     structure, new_keys = MergedStructure(merged, changes), Keys(new.model)
     for part in (*new.model.nodes, *new.model.values):
         assert merged.keys.of(merged.of_new(part)) == new_keys.of(part)
@@ -42,7 +42,7 @@ def check(old, new):
 
     diagram = Diagram(merged.model, merged.keys, structure)
     diagram.scene(View(all="open"), shapes)
-    builder = IndexBuilder(merged.model, merged.keys, structure, shapes)
+    builder = IndexBuilder(IndexTree(merged.model, merged.keys, structure), shapes)
     while builder.advance(1) is None:
         pass
     listed = changes_report(merged, changes)["changes"]

@@ -10,7 +10,7 @@ from viewer.errors import ViewerError
 from viewer.formats.choose import choose_models, model_files
 from viewer.formats.onnx import read
 from viewer.ir.dtypes import DTYPES
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 WHOLE = WIRING["in_order"]().SerializeToString()
 UNREADABLE = {
@@ -64,7 +64,7 @@ def test_names_that_are_not_utf8(tmp_path):
         model([node("Relu", "x", "QQ")], "x", "QQ").SerializeToString().replace(b"QQ", b"Q\xff")
     )
     source = read(tmp_path / "m")
-    assert infer_shapes(source).of(named(source, "Q\\xff")).shape == (2, 3)
+    assert refine_shapes(source).of(named(source, "Q\\xff")).shape == (2, 3)
 
 
 def reshaped_by(location):
@@ -81,7 +81,7 @@ def test_external_data_missing_short_present_and_rewritten(tmp_path):
     (tmp_path / "w.bin").write_bytes(data)
     source = opened(proto, tmp_path)
     assert source.missing_files == []
-    assert infer_shapes(source).of(named(source, "y")).shape == (3, 2)
+    assert refine_shapes(source).of(named(source, "y")).shape == (3, 2)
     (tmp_path / "w.bin").write_bytes(bytes(24))
     assert named(source, "shape").initializer.elements() is None
 

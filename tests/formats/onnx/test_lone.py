@@ -6,7 +6,7 @@ from tests.build import graph, model, named, node, port, tensor
 from tests.forms import TEXT_FORMS
 from viewer.errors import ViewerError
 from viewer.formats.onnx import read
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 @pytest.fixture(params=["binary", "prototext", "json"])
@@ -51,7 +51,7 @@ def test_a_large_tensor_stays_in_its_file(tmp_path):
 def test_a_sequence(lone):
     source = lone(numpy_helper.from_list([np.array([1, 2]), np.array([3])], "s"))
     assert [value.initializer.elements() for value in source.model.nodes[0].inputs] == [[1, 2], [3]]
-    held = infer_shapes(source).of(named(source, "s"))
+    held = refine_shapes(source).of(named(source, "s"))
     assert (held.kind, held.element.dtype) == ("sequence", "int64")
 
 

@@ -9,7 +9,7 @@ from viewer.formats.onnx import read
 from viewer.grouping import Structure
 from viewer.inspector.details import details
 from viewer.ir import Keys
-from viewer.shapes import infer_shapes
+from viewer.shapes import refine_shapes
 
 
 def parsed(text, opset=17):
@@ -62,7 +62,7 @@ Wrap <s> (p) => (q) { [inner] q = my.Leaky <slope: float = @s> (p) }
 class Panels:
     def __init__(self, path):
         self.source = read(path)
-        self.shapes = infer_shapes(self.source)
+        self.shapes = refine_shapes(self.source)
         self.keys = Keys(self.source.model)
         self.structure = Structure(self.source.model, self.keys)
 

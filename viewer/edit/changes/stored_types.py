@@ -13,10 +13,9 @@ from onnx import FunctionProto, TypeProto, ValueInfoProto
 from viewer.edit.changes.scopes import around
 from viewer.edit.draft import Draft
 from viewer.formats.onnx.fields import text
-from viewer.formats.onnx.types import value_type
+from viewer.formats.onnx.types import value_type, write_type
 from viewer.ir import Dim, Value, ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS
-from viewer.shapes.present import write_type
 
 _LONGEST_FORMULA = 1000
 _WORD = re.compile(r"(?<![\w.])[^\W\d]\w*(?![\w.(])")

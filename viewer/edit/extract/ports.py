@@ -14,11 +14,11 @@ from viewer.edit.draft import Draft
 from viewer.edit.extract.region import Region
 from viewer.edit.protos import copied
 from viewer.formats.onnx.fields import text
+from viewer.formats.onnx.types import write_type
 from viewer.ir import CallStack, Graph, Value, ValueType
 from viewer.ir.dtypes import DTYPE_NUMBERS, DTYPES
 from viewer.ops.schemas import find_schema
 from viewer.shapes import Shapes
-from viewer.shapes.present import write_type
 
 if TYPE_CHECKING:
     from viewer.edit.changes.extract import Extract

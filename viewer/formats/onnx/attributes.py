@@ -99,6 +99,10 @@ class LazyAttributes(Sequence[Attribute]):
             self._decoded = [read_attribute(proto, self._tensors, no_graphs) for proto in protos]
         return self._decoded
 
+    def encoded(self) -> tuple[bytes, ...]:
+        """Return bytes that are equal only for equal attributes. It is much quicker than decoding."""
+        return tuple(map(AttributeProto.SerializeToString, self._proto.attribute[:]))
+
     def __len__(self) -> int:
         return len(self._all())
 

@@ -1,4 +1,4 @@
-"""Convert ONNX TypeProtos to the IR's ValueTypes, and check which element types onnx supports."""
+"""Convert ONNX TypeProtos to the IR's ValueTypes and back, and check which element types onnx supports."""
 
 from __future__ import annotations
 
@@ -61,6 +61,27 @@ def _dim(proto: Any) -> Dim:
     if name := text(proto.dim_param):
         return None if _GENERATED_DIM.fullmatch(name) else name
     return 0 if proto.HasField("dim_value") else None
+
+
+def write_type(out: TypeProto, value_type: ValueType) -> None:
+    inner = getattr(out, f"{value_type.kind}_type")
+    inner.SetInParent()
+    number = DTYPE_NUMBERS.get(value_type.dtype or "", 0)
+    if value_type.kind in ("tensor", "sparse_tensor"):
+        inner.elem_type = number
+        if value_type.shape is not None:
+            inner.shape.SetInParent()
+            add = inner.shape.dim.add
+            for dim in value_type.shape:
+                if isinstance(dim, int):
+                    add(dim_value=dim)
+                else:
+                    add(dim_param=dim)
+    elif value_type.element is not None:
+        if value_type.kind == "map":
+            inner.key_type = number
+        held = inner.value_type if value_type.kind == "map" else inner.elem_type
+        write_type(held, value_type.element)
 
 
 def onnx_knows(dtype: str) -> bool:

@@ -28,7 +28,6 @@ MARK = f"#left-out/{os.urandom(6).hex()}/"
 _VARINT, _FIXED64, _SIZED, _GROUP, _GROUP_END, _FIXED32 = range(6)
 _WIDTHS = {_FIXED32: 4, _FIXED64: 8}
 _SHORT_TAGS = frozenset(field << 3 | _SIZED for field in range(1, 16))
-_LARGE_HIGH = min(LARGE >> 7, 0x80)
 # TensorProto's fields for data, each with the wire type of one element.
 _DATA_FIELDS = {4: _FIXED32, 5: _VARINT, 6: _SIZED, 7: _VARINT, 9: _SIZED, 10: _FIXED64, 11: _VARINT}
 STRING_DATA, RAW_DATA = 6, 9
@@ -180,11 +179,11 @@ class _Scanner:
             length = data[at + 1]
             if length <= 0x7F:
                 stop = at + 2 + length
-            elif (high := data[at + 2]) < _LARGE_HIGH:
+            elif (high := data[at + 2]) <= 0x7F:
                 stop = at + length + (high << 7) - 125  # Three bytes of head, less the continuation bit.
             else:
                 break
-            if stop > end:
+            if stop > end or stop - at > LARGE:
                 break
             at = stop
         return at

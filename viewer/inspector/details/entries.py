@@ -10,7 +10,6 @@ from viewer.inspector.details.items import EntryItem, Link, Tie
 from viewer.inspector.details.literals import elements_text, literal_text, packed_text, tensor_rows
 from viewer.inspector.details.panel import Row
 from viewer.inspector.details.symbols import symbol_links
-from viewer.inspector.details.types import unchecked_type
 from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.constants import constant_data
 from viewer.ir.dialect import compressed_form
@@ -39,8 +38,7 @@ def value_entry(
     if value is None:
         return EntryItem(label, note="omitted", hint=hint)
     conditions = ", ".join(context.shapes.conditions(value, context.calls))
-    unchecked = unchecked_type(context, value)
-    detail, packing = type_text(unchecked or context.shapes.of(value, context.calls)), ""
+    detail, packing = type_text(context.shapes.of(value, context.calls)), ""
     if (packed := context.structure.weights.packed(value)) and packed.dtype:
         detail, packing = packed_text(packed), f"packed in {detail}"
     contents = short_contents(context, value)
@@ -49,7 +47,6 @@ def value_entry(
         packing,
         stored_note(value),
         carried_note(compressed_form(value) or value),
-        "declared shape, not yet checked" if unchecked else "",
         origins_text(context, value) if is_computed else "",
         denotations(value),
         conditions and f"shape holds when {conditions}",

@@ -6,10 +6,9 @@ from viewer.inspector.details.context import Context
 from viewer.inspector.details.items import EntryItem, FactItem, Notice, Tie
 from viewer.inspector.details.panel import Section, listing
 from viewer.inspector.details.symbols import arising_at, symbol_links
-from viewer.ir import Node, Value, ValueType
+from viewer.ir import Node, Value
 from viewer.ir.text import type_text
 from viewer.shapes import UnknownSince
-from viewer.shapes.merge import contradicts, refine
 
 _REASONS = {
     "data": "The size depends on the data.",
@@ -18,15 +17,6 @@ _REASONS = {
     "input": "A size of a model input is not given. Try a size.",
 }
 _OTHERWISE = "At other sizes the shape may differ. Try a size."
-
-
-def unchecked_type(context: Context, value: Value) -> ValueType | None:
-    """Return the type with its declared sizes, if the quick pass lacks them and does not contradict them."""
-    declared, found = value.declared, context.shapes.of(value, context.calls)
-    if context.shapes.is_refined or declared is None or contradicts(declared, found):
-        return None
-    filled = refine(found, declared)
-    return None if type_text(filled) == type_text(found) else filled
 
 
 def _unknown_since(context: Context, value: Value) -> UnknownSince | None:
@@ -41,10 +31,8 @@ def _unknown_since(context: Context, value: Value) -> UnknownSince | None:
 
 def type_facts(context: Context, value: Value) -> list[FactItem]:
     shapes, calls = context.shapes, context.calls
-    unchecked = unchecked_type(context, value)
-    found = type_text(unchecked or shapes.of(value, calls))
-    origin = "declared" if unchecked else shapes.origin(value, calls)
-    facts = [FactItem("type", found, tag=origin or "", note="not yet checked" if unchecked else "")]
+    found = type_text(shapes.of(value, calls))
+    facts = [FactItem("type", found, tag=shapes.origin(value, calls) or "")]
     facts[0].symbols = symbol_links(context, found) or ()
     facts += [
         FactItem("new symbol", symbol.name, note=symbol.explanation) for symbol in arising_at(context, value)

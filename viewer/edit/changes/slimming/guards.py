@@ -17,11 +17,11 @@ from viewer.edit.changes.slimming.risks import fixed_nodes, misread_nodes
 from viewer.edit.changes.stored_types import is_storable
 from viewer.edit.draft import Draft, attribute_tensor
 from viewer.edit.protos import copied
+from viewer.formats.onnx.types import write_type
 from viewer.formats.onnx.walk import messages
 from viewer.ir import Graph, Node, Value
 from viewer.lint.waste.unused import annotated
 from viewer.ops import schema_of
-from viewer.shapes.present import write_type
 
 PLACEHOLDERS = "viewer.placeholder"
 
