@@ -1,4 +1,4 @@
-"""Do readers notice an upload and a run? `python -m bench.load` exits with 1 on a miss.
+"""Do readers notice what the rest of a team does? `python -m bench.load` exits with 1 on a miss.
 
 It starts a server of its own on loopback, with default settings. docs/reliability.md has the method.
 """
@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import psutil
 from bench import models
 from bench.load_clients import Client, Log, Reader, run_model, upload_model
 from bench.load_report import Outcome, write_into
+from bench.load_team import Team, copy_models
 from bench.tools import HOST, ROOT, TOKEN
 from bench.visit import share_of_memory
 
@@ -32,19 +34,23 @@ _MOST_SECONDS = 160
 
 
 @contextmanager
-def _server(paths: list[Path]) -> Iterator[tuple[int, psutil.Popen]]:
+def _server(paths: dict[str, Path], log: Log) -> Iterator[tuple[int, psutil.Popen, dict[str, str]]]:
+    """Gives the port, the process and the id of each model."""
     defaults = {name: value for name, value in os.environ.items() if not name.startswith("VIEWER_")}
     defaults["VIEWER_TOKEN"] = TOKEN
-    with tempfile.TemporaryDirectory() as store:
+    with tempfile.TemporaryDirectory() as folder:
+        store, defaults["VIEWER_CACHE_DIR"] = f"{folder}/store", f"{folder}/cache"
         flags = ["--no-browser", "--host", HOST, "--port", "0", "--data-dir", store]
-        command = [sys.executable, "-m", "viewer", "serve", *map(str, paths), *flags]
+        command = [sys.executable, "-m", "viewer", "serve", *map(str, paths.values()), *flags]
         with psutil.Popen(
             command, cwd=ROOT, env=defaults, stdout=subprocess.PIPE, text=True, start_new_session=True
         ) as server:
             try:
                 if not (address := re.search(r":(\d+)/", server.stdout.readline())):
                     sys.exit("The server did not start.")
-                yield int(address[1]), server
+                listed = Client(port := int(address[1]), log).ask("list", "/api/models")["models"]
+                ids = {Path(model["folder"], model["name"]): model["id"] for model in listed}
+                yield port, server, {name: ids[at.parent.resolve() / at.name] for name, at in paths.items()}
             finally:
                 server.terminate()
 
@@ -94,10 +100,8 @@ class _Load:
 
 def measure(paths: dict[str, Path], seconds: float) -> Outcome:
     log, over = Log(), threading.Event()
-    with _server(list(paths.values())) as (port, server):
-        load, listed = _Load(server, log), Client(port, log).ask("list", "/api/models")["models"]
-        by_path = {Path(model["folder"], model["name"]): model["id"] for model in listed}
-        ids = {name: by_path[path.parent.resolve() / path.name] for name, path in paths.items()}
+    with _server(paths, log) as (port, server, ids):
+        load = _Load(server, log)
         readers = [Reader(Client(port, log), list(ids.values()), number) for number in range(READERS)]
         upload = partial(upload_model, Client(port, log), paths[_UPLOADED])
         run = partial(run_model, Client(port, log), ids[_RUN])
@@ -114,6 +118,15 @@ def measure(paths: dict[str, Path], seconds: float) -> Outcome:
         return Outcome.of(log, load.peak_memory)
 
 
+def with_team_cases(outcome: Outcome, paths: dict[str, Path]) -> Outcome:
+    log = Log()
+    with tempfile.TemporaryDirectory() as folder:
+        copies = copy_models(paths["silero_vad"], paths["llama32_script"], Path(folder))
+        with _server(copies | {"run": paths[_RUN]}, log) as (port, server, ids):
+            team = list(Team(server, port, log, ids).figures())
+    return replace(outcome, team=team, done=outcome.done + log.done, failures=outcome.failures + log.failures)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.load", description=__doc__)
     add = parser.add_argument
@@ -125,7 +138,7 @@ def main() -> int:
     paths["silero_vad"] = options.shared / "corpus/snakers4+silero-vad/silero_vad.onnx"
     if absent := [str(path) for path in paths.values() if not path.exists()]:
         parser.error(f"{', '.join(absent)} not found. Name their folder with --shared")
-    outcome = measure(paths, options.seconds)
+    outcome = with_team_cases(measure(paths, options.seconds), paths)
     print(outcome.markdown(), outcome.by_request(), *(f"Miss: {miss}" for miss in outcome.misses()), sep="\n")
     if options.write:
         write_into(ROOT / "docs/reliability.md", outcome)

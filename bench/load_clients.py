@@ -13,7 +13,7 @@ from bench.tools import HOST, TOKEN
 
 _PAUSE_SECONDS = (0.3, 1.0)
 _CLICKS = 8
-_SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
+SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
 _ANSWERS = ("overview", "bytes", "tables")
 
 
@@ -36,9 +36,9 @@ class Client:
     def fetch(self, kind: str, path: str, body: object = None, *, timed: bool = False) -> bytes:
         phase, start = self.log.phase, time.perf_counter()
         if body is None:
-            self.connection.request("GET", path, headers=_SIGNED_IN)
+            self.connection.request("GET", path, headers=SIGNED_IN)
         else:
-            self.connection.request("POST", path, json.dumps(body).encode(), _SIGNED_IN)
+            self.connection.request("POST", path, json.dumps(body).encode(), SIGNED_IN)
         content = self.receive(kind)
         if timed and phase:
             self.log.times[phase].append((kind, time.perf_counter() - start))
@@ -102,7 +102,7 @@ def upload_model(client: Client, path: Path) -> None:
     tail = f"\r\n--{boundary}--\r\n"
     connection = client.connection
     connection.putrequest("POST", "/api/models")
-    connection.putheader("Authorization", _SIGNED_IN["Authorization"])
+    connection.putheader("Authorization", SIGNED_IN["Authorization"])
     connection.putheader("Content-Type", f"multipart/form-data; boundary={boundary}")
     connection.putheader("Content-Length", str(len(head) + path.stat().st_size + len(tail)))
     connection.endheaders(head.encode())
@@ -113,9 +113,22 @@ def upload_model(client: Client, path: Path) -> None:
 
 
 def run_model(client: Client, model_id: str) -> None:
-    model = f"/api/models/{model_id}"
-    task = client.ask("run", f"{model}/runs?dim=batch_size=4&dim=sequence_length=128", {})["id"]
-    while (answer := client.ask("progress", f"{model}/tasks/{task}"))["state"] == "running":
+    task = start_run(client, model_id)
+    while not has_finished(client.ask("progress", task)):
         time.sleep(0.25)
-    if problem := answer.get("error") or answer["result"]["failure"]:
+
+
+def start_run(client: Client, model_id: str, kind: str = "run") -> str:
+    """Returns the task's path."""
+    model = f"/api/models/{model_id}"
+    task = client.ask(kind, f"{model}/runs?dim=batch_size=4&dim=sequence_length=128", {})["id"]
+    return f"{model}/tasks/{task}"
+
+
+def has_finished(task: dict[str, Any]) -> bool:
+    """Raises if the run failed."""
+    if task["state"] == "running":
+        return False
+    if problem := task.get("error") or task["result"]["failure"]:
         raise RuntimeError(f"run: {problem}")
+    return True

@@ -4,10 +4,11 @@ import math
 import os
 import platform
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.load_clients import Log
+from bench.load_team import Figure
 
 MOST_SLOWDOWN = 3
 MOST_MEMORY_MB = 3000
@@ -22,6 +23,7 @@ class Outcome:
     done: Counter[str]
     failures: list[str]
     memory_mb: float
+    team: list[Figure] = field(default_factory=list)
 
     @classmethod
     def of(cls, log: Log, memory: int) -> "Outcome":
@@ -42,6 +44,7 @@ class Outcome:
             found.append(f"the readers' 95th percentile grew {self.slowdown:.1f}x")
         if self.memory_mb > MOST_MEMORY_MB:
             found.append(f"memory reached {self.memory_mb:,.0f} MB")
+        found += [f"{each.label}: {each.measured:.3g}" for each in self.team if each.measured > each.limit]
         return found
 
     def markdown(self) -> str:
@@ -57,6 +60,9 @@ class Outcome:
             f"| Peak memory | {self.memory_mb:,.0f} MB | {MOST_MEMORY_MB:,} MB |\n"
             f"| Readers' 95th percentile | {both(95)} | {MOST_SLOWDOWN}x |\n"
             f"| Readers' median | {both(50)} | |\n"
+        ) + "".join(
+            f"| {label} | {round(measured, 2):g}{unit} | {limit:g}{unit} |\n"
+            for label, measured, limit, unit in self.team
         )
 
     def by_request(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bench.load_report import Outcome, write_into
+from bench.load_team import Figure
 
 # The slowest twentieth lies beyond the 95th percentile.
 ALONE = [("scene", 0.25)] * 19 + [("index", 9.0)]
@@ -18,6 +19,7 @@ GOOD = Outcome(ALONE, [("scene", 0.75)] * 20, Counter(upload=1, run=1), [], 1000
         ({"failures": ["500", "500"]}, "2 x 500"),
         ({"memory_mb": 9000}, "9,000 MB"),
         ({"done": Counter(run=1)}, "no upload"),
+        ({"team": [Figure("Overtaken", 1, 0), Figure("Processes", 4, 4)]}, "Overtaken: 1"),
     ],
 )
 def test_each_limit_can_be_missed(change, miss):

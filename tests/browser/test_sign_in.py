@@ -39,6 +39,13 @@ def test_signing_in_keeps_the_view_and_a_links_holder_needs_no_token(browser):
         assert page.evaluate("document.cookie") == ""
         assert TOKEN not in server.stderr()
 
+        cookies = context.cookies()
+        page.goto(server.url)
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Access token")).to_be_visible()
+        context.add_cookies(cookies)
+        assert page.goto(model["url"]).status == 401
+
 
 @contextmanager
 def forwarded(port):
