@@ -7,7 +7,7 @@ their scopes, their small constants and the edges that leave the layer must be e
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, count, groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from viewer.grouping.folding import Folding
 from viewer.grouping.scopes import Scope, Scopes, numbered
 from viewer.grouping.structural_hash import SET_BY_INPUTS, attribute_key
-from viewer.ir import Graph, Node, Tensor, Value
+from viewer.ir import Attribute, Graph, Node, Tensor, Value
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.tensors.weights import Weights
 
@@ -46,19 +46,19 @@ def find_equal_layers(
         return
     inner_scopes: dict[str | None, int] = {}
     layers = _layers(drawn, scopes, inner_scopes)
-    if len(layers) < _FEWEST_LAYERS:
-        return
-    if len(drawn) < len(graph.nodes):
-        _add_folded(graph, layers, folding)
+    rows = _long_rows(layers, lambda layer: list(map(inner_scopes.get, map(scopes.texts.get, layer.drawn))))
+    if rows and len(drawn) < len(graph.nodes):
+        _add_folded(graph, [layer for row in rows for layer in row], folding)
     describer = _Describer(graph, folding, weights)
+    for similar in rows:
+        for row in _long_rows(similar, describer.next):
+            # The layers at both ends have other neighbours, so they are grouped in full.
+            if _feeds_only(row[-2], row[-1]):
+                yield Series(row[-2], row[2:-2])
 
-    def describe(layer: Layer) -> object:
-        return list(map(inner_scopes.get, map(scopes.texts.get, layer.drawn))), describer.next(layer.nodes)
 
-    for _, equal in groupby(layers, describe):
-        # The layers at both ends have other neighbours, so they are grouped in full.
-        if len(row := list(equal)) >= _FEWEST_LAYERS and _feeds_only(row[-2], row[-1]):
-            yield Series(row[-2], row[2:-2])
+def _long_rows(layers: list[Layer], describe: Callable[[Layer], object]) -> list[list[Layer]]:
+    return [row for _, equal in groupby(layers, describe) if len(row := list(equal)) >= _FEWEST_LAYERS]
 
 
 def _layers(drawn: list[Node], scopes: Scopes, inner_scopes: dict[str | None, int]) -> list[Layer]:
@@ -113,8 +113,10 @@ class _Describer:
         self._folding, self._weights = folding, weights
         self._results = set(graph.outputs)
         self._before: dict[Value | None, int] = {}
+        self._decoded: dict[object, list[object]] = {}
 
-    def next(self, nodes: list[Node]) -> object:
+    def next(self, layer: Layer) -> object:
+        nodes = layer.nodes
         inputs, outputs = list(map(_INPUTS, nodes)), list(map(_OUTPUTS, nodes))
         read, made = list(chain.from_iterable(inputs)), list(chain.from_iterable(outputs))
         places = dict(zip(made, count()))
@@ -132,8 +134,15 @@ class _Describer:
             [len(value.uses) if value else -1 for value in made],
             self._results.isdisjoint(made) or list(map(self._results.__contains__, made)),
             list(map(self._folding.hidden.__contains__, nodes)),
-            [(at, _attributes(node)) for at, node in enumerate(nodes) if node.attributes],
+            [(at, self._attributes(node)) for at, node in enumerate(nodes) if node.attributes != ()],
         )
+
+    def _attributes(self, node: Node) -> list[object]:
+        """Decode attributes only once for all the nodes that store the same bytes."""
+        key = encoded() if (encoded := getattr(node.attributes, "encoded", None)) else node
+        if key not in self._decoded:
+            self._decoded[key] = list(map(_attribute, node.attributes))
+        return self._decoded[key]
 
     def _outside(self, values: list[Value]) -> list[object]:
         """Describe a value by its place in the layer before, by its type if only this layer reads it, or
@@ -158,21 +167,18 @@ def _are_all_uses(value: Value, read: list[Value]) -> bool:
     return uses == 1 or (uses <= len(read) and read.count(value) == uses)
 
 
-def _attributes(node: Node) -> list[object]:
-    output = node.outputs[0] if node.is_constant and node.outputs else None
-    return [
-        (each.name, _stored(each.value, output)) if isinstance(each.value, Tensor) else attribute_key(each)
-        for each in node.attributes
-    ]
+def _attribute(attribute: Attribute) -> object:
+    if isinstance(held := attribute.value, Tensor):
+        return attribute.name, held.dtype, held.shape, held.elements()
+    return attribute_key(attribute)
 
 
-def _stored(tensor: Tensor, value: Value | None) -> object:
-    """Describe a tensor, with its elements if a pattern or a structural hash may read them."""
+def _stored(tensor: Tensor, value: Value) -> object:
+    """Describe a weight, with its elements if a pattern or a structural hash may read them."""
     size = tensor.count
     is_read = size <= FEW_ELEMENTS and (
         size == 1
-        or value is None
         or "float" not in (tensor.dtype or "")
-        or any(use.node.op_type in _READ_ELEMENTS for use in value.uses)
+        or not _READ_ELEMENTS.isdisjoint([use.node.op_type for use in value.uses])
     )
     return tensor.dtype, tensor.shape, is_read and tensor.elements()

@@ -6,6 +6,7 @@ Constants, computations on weights alone and shape arithmetic are folded. This c
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from viewer.grouping.qdq import FoldedPairs
@@ -26,6 +27,7 @@ _SHAPE_ARITHMETIC = frozenset(
 _REARRANGING = frozenset({"Concat", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"})
 """Only their first input is checked. The others are similar to it or are indexes, and decoding is slow."""
 _MOST_ORIGINS = 2
+_USES = attrgetter("uses")
 
 
 class Read(NamedTuple):
@@ -126,12 +128,16 @@ class Folding:
     def _fold(self, graph: Graph) -> None:
         # A graph without inputs is entirely constant, so folding would leave nothing to draw.
         has_input = bool(graph.captures) or any(value.initializer is None for value in graph.inputs)
+        folded, is_onnx = self._origins, graph.dialect is None
         for node in graph.sorted_nodes:
+            first = node.inputs[0] if is_onnx and node.inputs else None
+            if first and first.producer and first not in folded and node.op_type not in _SHAPE_READERS:
+                continue  # Most nodes compute with drawn data, so this saves time.
             origins = self._folded_origins(node) if has_input or node.op_type == "Constant" else None
             if origins is None:
                 continue
-            outputs = [value for value in node.outputs if value]
-            if any(value.uses for value in outputs) and self._results.isdisjoint(outputs):
+            outputs = list(filter(None, node.outputs))
+            if any(map(_USES, outputs)) and self._results.isdisjoint(outputs):
                 self.hidden.add(node)
                 for value in outputs:
                     self._origins[value] = origins
@@ -177,8 +183,9 @@ class Folding:
     def _attach_shape_only_reads(self, model: Model) -> None:
         """Connect a value that is read only for its shape to the shape's user, or it would look unused."""
         hidden = self.hidden
-        for value in model.values:
-            if not value.uses or value in self._results or self.is_row(value):
+        read = {value for node in hidden for value in node.inputs}.difference(self._origins)
+        for value in filter(read.__contains__, model.values) if read else ():
+            if value in self._results or self.is_row(value):
                 continue
             uses = self.pairs.uses(value)
             if value.producer not in hidden and all(use.node in hidden for use in uses):

@@ -125,8 +125,7 @@ class FoldedPairs:
         self, model: Model, is_row: Callable[[Value], bool], is_constant: Callable[[Value], bool]
     ) -> None:
         by_source: dict[Value, list[Pair]] = {}
-        for node in model.nodes:
-            pair = pair_from(node) if node.op_type == "QuantizeLinear" else None
+        for pair in [pair_from(node) for node in model.nodes if node.op_type == "QuantizeLinear"]:
             # An edge shows one quantisation, so a pair that directly follows another is drawn.
             if pair is None or is_row(pair.source) or pair_before(pair.source):
                 continue

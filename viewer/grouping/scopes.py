@@ -45,9 +45,8 @@ def read_scopes(nodes: Sequence[Node]) -> Scopes:
         texts = {node: intern(space.rpartition("/")[0]) for node, space in spaces.items()}
         scopes = {text: _from_namespace(text) for text in set(texts.values())}
     else:
-        texts = {
-            node: intern(name.rpartition("/")[0]) for node in nodes if "/" in (name := _scoped_name(node))
-        }
+        names = zip(nodes, _scoped_names(nodes), strict=True)
+        texts = {node: intern(name.rpartition("/")[0]) for node, name in names if "/" in name}
         scopes = _from_paths(set(texts.values()))
         if nodes and nodes[0].graph.dialect and _names_only_nodes(scopes.values(), len(texts)):
             return Scopes({}, {})
@@ -58,6 +57,17 @@ def _names_only_nodes(scopes: Collection[Scope], node_count: int) -> bool:
     """Tell whether a converter left a long flat list of one-node scopes, which would hide the blocks."""
     siblings = max(Counter(scope[:-1] for scope in scopes).values(), default=0)
     return siblings >= max(_MANY_SCOPES, 2 / 3 * node_count)
+
+
+def _scoped_names(nodes: Sequence[Node]) -> list[str]:
+    """Most nodes are scoped by their own name, and it saves time to tell so here."""
+    is_onnx = bool(nodes) and nodes[0].graph.dialect is None
+    return [
+        name
+        if is_onnx and (name := node.name) and ";" not in name and node.op_type != "DynamicQuantizeLinear"
+        else _scoped_name(node)
+        for node in nodes
+    ]
 
 
 def _scoped_name(node: Node) -> str:

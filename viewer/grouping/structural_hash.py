@@ -27,17 +27,20 @@ class StructuralHash:
         self._folding = folding
         self._numbers: dict[Hashable, int] = {}
         self._constants: dict[Value, int] = {}
+        self._nodes: dict[Node, int] = {}
 
     def number(self, description: Hashable) -> int:
         return self._numbers.setdefault(description, len(self._numbers))
 
     def of_node(self, node: Node) -> int:
+        if node in self._nodes:
+            return self._nodes[node]
         folding = self._folding
         inputs = [
             value and (self._constant(value) if folding.is_row(value) and not folding.origins(value) else "")
             for value in node.inputs
         ]
-        return self._with_inputs(node, tuple(inputs))
+        return self._nodes.setdefault(node, self._with_inputs(node, tuple(inputs)))
 
     def _with_inputs(self, node: Node, inputs: Hashable) -> int:
         settings: Hashable = None
@@ -117,14 +120,18 @@ def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
         labels: dict[Item, int] = {}
         outside: list[Node] = []
         for child in group.children:
-            siblings = [_child_holding(builder, group, source) for source in needs[child]]
-            outside += [source for source, held in zip(needs[child], siblings, strict=True) if held is None]
-            # Ignore outside inputs: one may be a node's output in one layer and a graph input in another.
-            inner = tuple(labels[sibling] for sibling in siblings if sibling in labels)
+            inner = []
+            for source in needs[child]:
+                sibling = source if source in labels else _child_holding(builder, group, source)
+                # Ignore outside inputs: one may be a node's output in one layer and a graph input in another.
+                if sibling is None:
+                    outside.append(source)
+                elif sibling in labels:
+                    inner.append(labels[sibling])
             if isinstance(child, Group):
                 labels[child] = hashes.number((numbers[child], frozenset(inner)))
             else:
-                labels[child] = hashes.number((hashes.of_node(child), inner))
+                labels[child] = hashes.number((hashes.of_node(child), tuple(inner)))
         needs[group] = list(dict.fromkeys(outside))
         order = list(labels.values())
         number = numbers[group] = hashes.number((group.class_name, group.pattern, tuple(sorted(order))))
