@@ -72,6 +72,7 @@ class FixedSizes(Operators):
         """The Reshapes whose merged dims must not reach an output, with those dims and the reason."""
         walk = Walk(draft.source, Sizes())
         walk.inputs, walk.operators = _ChangedInputs(draft, shapes, self._varying), self
+        walk.visits = {}  # Otherwise a node that repeats an earlier one would not reach `apply`.
         walk.trial_steps_left = 0  # `apply` would record the operands of a trial.
         walk.is_repeated = True  # A size that depends on the data must stay unknown, and get no symbol.
         if self._varying.former_sizes:
