@@ -137,11 +137,11 @@ class Structure:
         complete_labels(builder)
         for template in builder.templates:
             template.check()
-        find_twins(builder, hashes)
+        has_false_twins = find_twins(builder, hashes, by_slots=False)
         find_repeat_groups(builder)
         # Links hold the keys of the groups found so far. Later passes must not change them.
         steps = GroupKeys(builder.graph, self._keys, builder.groups(with_copies=True)[1:])
-        self._find_more_repeats(builder, hashes)
+        self._find_more_repeats(builder, hashes, has_false_twins)
         steps.update(builder.groups(with_copies=True)[1:])
         add_folded_nodes(builder)
         self._count(builder)
@@ -150,8 +150,10 @@ class Structure:
             group.parent = None
         return _Tree(builder.root, builder.home, steps, copies)
 
-    def _find_more_repeats(self, builder: GroupBuilder, hashes: StructuralHash) -> None:
-        if group_layers(builder) | match_first_layers(builder, hashes):
+    def _find_more_repeats(
+        self, builder: GroupBuilder, hashes: StructuralHash, has_false_twins: bool
+    ) -> None:
+        if group_layers(builder) | match_first_layers(builder, hashes) | has_false_twins:
             _repeat_again(builder, hashes)
         if group_units(builder, hashes):
             _repeat_again(builder, hashes)

@@ -19,6 +19,9 @@ SET_BY_INPUTS = frozenset(
     Tile TopK Unsqueeze""".split()  # noqa: SIM905
 )
 
+_Edge = tuple[Node, int, Node, int | None]
+"""A drawn producer with its output's slot, and a consumer with its input's slot, as in `Read`."""
+
 
 class StructuralHash:
     """Gives the same number to nodes, weights or descriptions that have the same structure."""
@@ -104,37 +107,51 @@ def _body(body: Graph) -> Hashable:
     return tuple(_operation(node) for graph in graphs for node in graph.sorted_nodes), tuple(weights)
 
 
-def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
-    """Set each group's `twins`, and put the children of identical groups in the same order."""
-    numbers: dict[Item, int] = {}
-    needs: dict[Item, list[Node]] = {**builder.sources}  # type: ignore[dict-item]
+def find_twins(builder: GroupBuilder, hashes: StructuralHash, *, by_slots: bool = True) -> bool:
+    """Set each group's `twins`, and put the children of identical groups in the same order.
+
+    Without `by_slots`, it counts only which children are joined, and not at which nodes and slots. Tell
+    whether that made twins of groups that differ.
+    """
+    wirings: dict[int, object] = {}
+    has_false_twins = False
+    numbers: dict[Item, int] = {}  # For a group, its structure. For a node, its label in its own group.
+    needs: dict[Item, list[_Edge]] = {}
     found: dict[int, tuple[list[Group], list[int]]] = {}
     for group in _inner_first(builder):
         if isinstance(group, Copy):
-            model = group.template.group
-            sources = (source for port in group.ports() for source in builder.sources[port])
-            needs[group] = [source for source in sources if builder.home[source] is not group]
-            numbers[group], group.twins = numbers[model], model.twins
+            template, ports = group.template, group.ports()
+            numbers.update(zip(ports, [numbers[template.members[at]] for at in template.ports], strict=True))
+            edges = (edge for port in ports for edge in _edges(builder, port))
+            needs[group] = [edge for edge in edges if builder.home[edge[0]] is not group]
+            numbers[group], group.twins = numbers[template.group], template.group.twins
             group.twins.append(group)
             continue
         labels: dict[Item, int] = {}
-        outside: list[Node] = []
+        outside = needs[group] = []
+        inside: list[_Edge] = []
         for child in group.children:
             inner = []
-            for source in needs[child]:
+            for edge in needs.pop(child) if isinstance(child, Group) else _edges(builder, child):
+                source = edge[0]
                 sibling = source if source in labels else _child_holding(builder, group, source)
                 # Ignore outside inputs: one may be a node's output in one layer and a graph input in another.
                 if sibling is None:
-                    outside.append(source)
+                    outside.append(edge)
                 elif sibling in labels:
                     inner.append(labels[sibling])
+                    inside.append(edge)
             if isinstance(child, Group):
                 labels[child] = hashes.number((numbers[child], frozenset(inner)))
             else:
-                labels[child] = hashes.number((hashes.of_node(child), tuple(inner)))
-        needs[group] = list(dict.fromkeys(outside))
+                labels[child] = numbers[child] = hashes.number((hashes.of_node(child), tuple(inner)))
         order = list(labels.values())
-        number = numbers[group] = hashes.number((group.class_name, group.pattern, tuple(sorted(order))))
+        wiring = sorted(
+            [(numbers[s], out, numbers[n], slot) for s, out, n, slot in inside if slot is not None]
+        )
+        contents = tuple(sorted(order)), by_slots and tuple(wiring)
+        number = numbers[group] = hashes.number((group.class_name, group.pattern, contents))
+        has_false_twins |= wirings.setdefault(number, wiring) != wiring
         group.twins, model_order = found.setdefault(number, ([], order))
         group.twins.append(group)
         if order != model_order:
@@ -144,6 +161,15 @@ def find_twins(builder: GroupBuilder, hashes: StructuralHash) -> None:
             group.children = [by_label[label].pop() for label in model_order]
     for twins, _ in found.values():
         twins.sort(key=lambda twin: _end(builder, twin))
+    return has_false_twins
+
+
+def _edges(builder: GroupBuilder, node: Node) -> list[_Edge]:
+    return [
+        (source, source.outputs.index(value), node, slot)
+        for value, slot in builder.folding.reads(node)
+        if (source := value.producer) and source in builder.home
+    ]
 
 
 def _inner_first(builder: GroupBuilder) -> Iterator[Group]:
