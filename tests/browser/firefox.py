@@ -7,6 +7,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
+from tests.browser.webdriver import WebDriver
 from tests.serving import eventually
 
 EXECUTABLE = os.environ.get("FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
@@ -30,10 +31,9 @@ _PREFERENCES = {
     "fission.autostart": False,
     "ui.prefersReducedMotion": 1,
 }
-CONTROL, ENTER, ESCAPE, DOWN = "\ue009", "\ue007", "\ue00c", "\ue015"
 
 
-class Firefox:
+class Firefox(WebDriver):
     def __init__(self, stream):
         self._stream = stream
         self._receive()
@@ -51,32 +51,6 @@ class Firefox:
         _, _, error, result = self._receive()
         assert not error, error["message"]
         return result.get("value") if isinstance(result, dict) else result
-
-    def value(self, expression):
-        return self.ask("ExecuteScript", script=f"return {expression}", args=[])
-
-    def until(self, expression):
-        eventually(lambda: self.value(f"Boolean({expression})"), 60)
-
-    def find(self, selector):
-        """Waits for it."""
-        return next(iter(self.ask("FindElement", using="css selector", value=selector).values()))
-
-    def click(self, selector):
-        self.ask("ElementClick", id=self.find(selector))
-
-    def act(self, kind, *actions):
-        self.ask("PerformActions", actions=[{"type": kind, "id": kind, "actions": actions}])
-
-    def type(self, text):
-        self.act("key", *({"type": way, "value": key} for key in text for way in ("keyDown", "keyUp")))
-
-    def click_at(self, x, y):
-        presses = ({"type": way, "button": 0} for way in ("pointerDown", "pointerUp"))
-        self.act("pointer", {"type": "pointerMove", "x": round(x), "y": round(y)}, *presses)
-
-    def wheel(self, x, y, down):
-        self.act("wheel", {"type": "scroll", "x": round(x), "y": round(y), "deltaX": 0, "deltaY": down})
 
 
 @contextmanager
