@@ -28,15 +28,17 @@ _COMMANDS = {
     "waste": f"{_EDIT} --remove-waste",
     "edits": f"{_EDIT} --insert first_output Relu --replace-pattern LayerNorm --dynamic 0=batch",
 }
+_RUN_WHOLE = ("conversion", "precision", "reduce")
+"""ONNX Runtime loads the whole model for these, and its time is not linear in Ifs and functions."""
 _SIZES = {
     "check/ifs": 500,
     "info/dim_names": 500,
     "run/functions": 500,
     "waste/transposes": 1000,
     "diff/weights": 500,
-    **{f"{command}/mixed": 50 for command in _COMMANDS},
+    **{f"{command}/{'plain' if command in _RUN_WHOLE else 'mixed'}": 40 for command in _COMMANDS},
 }
-"""N for each command and kind. The mixed model has N of every kind, so it crosses them with every command."""
+"""N for each command and kind. The mixed model has N of every kind, which crosses them with every command."""
 ENTRIES = [(name, OURS) for name in _SIZES]
 _FACTOR, _LIMIT = 10, 15
 _LEAST_SECONDS = 0.1
@@ -51,7 +53,7 @@ def run_once(run: Run, models: Path, cache: Path, cap: float) -> None:
         if not (folder := models / f"{kind}_{size}").exists():
             folder.mkdir()
             making = [sys.executable, "-m", "bench.growth_models", kind, str(size), str(folder)]
-            subprocess.run(making + ["--convert"] * (kind == "mixed"), cwd=ROOT, check=True)
+            subprocess.run(making + ["--convert"] * (kind == "plain"), cwd=ROOT, check=True)
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copytree(folder, scratch, dirs_exist_ok=True)
             own = {"VIEWER_CACHE_DIR": scratch, "ORT_DISABLE_TELEMETRY": "1"}

@@ -62,6 +62,7 @@ class Reference:
     def run(self, keep: Collection[Value], progress: Report) -> Iterator[tuple[Value, Any]]:
         """Runs every sample, and yields the values of the main graph. It keeps the outputs and `keep`."""
         own, wanted = set(self.main.values), {*keep, *self.main.outputs}
+        outputs = set(self.main.outputs)
         for index, feeds in enumerate(self.samples):
             stepper = Stepper(self.source, feeds, self._seeds)
             self._kept.append({})
@@ -69,7 +70,7 @@ class Reference:
                 for value, result in stepper.values():
                     share = (index + stepper.done / max(len(stepper.nodes), 1)) / len(self.samples)
                     progress(share, f"Running the model on sample {index + 1:,} of {len(self.samples):,}")
-                    if value in self.main.outputs:
+                    if value in outputs:
                         _require_numbers(value, result, index)
                     if value in wanted:
                         self._keep(value, result)

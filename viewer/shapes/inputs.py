@@ -102,8 +102,9 @@ def _dim_names(declared: ValueType | None) -> Iterator[str]:
 
 
 def _check(sizes: Sizes, names: list[str], values: list[Value]) -> None:
+    settable = set(names)
     for name, size in sizes.dims:
-        if name not in names:
+        if name not in settable:
             whole = "None of their dims has a name, so give an input's whole shape: --shape INPUT=N,N"
             inputs = f"Its inputs are {_listed([value.name for value in values])}." if values else ""
             known = f"Its dims are {_listed(names)}." if names else f"{whole}. {inputs}".rstrip()

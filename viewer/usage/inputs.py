@@ -18,6 +18,7 @@ _KEEPS_AXES = frozenset(
     {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "Pad", "Resize"}
     | {"Clip", "Slice", "Concat", "BatchNormalization", "InstanceNormalization", *_SIGNS}
 )
+_FOLLOWED = _KEEPS_VALUES.union(_SIGNS)
 _MOST_FOLLOWED, _MOST_NUMBERS = 64, 4
 
 
@@ -64,7 +65,7 @@ def _normalisation(value: Value, shapes: Shapes) -> str:
     text, is_sum = "x", False
     for _ in range(_MOST_FOLLOWED):
         readers = [use for use in value.uses if use.node.op_type not in ("Shape", "Size")]
-        if len(readers) != 1 or value in value.graph.outputs:
+        if len(readers) != 1 or readers[0].node.op_type not in _FOLLOWED or value in value.graph.outputs:
             break
         node, slot = readers[0]
         made = next(iter(node.outputs), None)

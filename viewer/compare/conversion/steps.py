@@ -64,6 +64,7 @@ class Side:
         self.steps: dict[Graph, list[Step]] = {}
         self.edges: dict[tuple[Graph, Value], Edge] = {}
         graphs = self.model.main.with_nested()
+        self._outputs = {graph: set(graph.outputs) for graph in self.model.graphs}
         self.nodes = [node for graph in graphs for node in graph.sorted_nodes]
         for graph in graphs:
             self._add_graph(graph)
@@ -188,4 +189,4 @@ class Side:
 
     def _is_read_once(self, value: Value) -> bool:
         readers = [use for use in value.uses if self.operator(use.node) != "Shape"]
-        return len(readers) == 1 and value not in value.graph.outputs
+        return len(readers) == 1 and value not in self._outputs[value.graph]

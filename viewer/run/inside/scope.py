@@ -110,10 +110,12 @@ class Scope:
         declared = {info.name: info.type for info in infos}
         for value in results(nodes):
             graph.output.add(name=value.name, type=without_shape(declared.get(value.name)))
-        pending, unused = [graph.node], dict(self.functions)
-        while pending and unused:
+        pending, added = [graph.node], set()
+        while pending and self.functions:
             for each in nested_nodes(pending.pop()):
-                if function := unused.pop((each.domain, each.op_type, each.overload), None):
+                called = each.domain, each.op_type, each.overload
+                if called not in added and (function := self.functions.get(called)):
+                    added.add(called)
                     piece.functions.append(function)
                     pending.append(function.node)
         return piece
