@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.finding import search, wait_for_index
-from tests.build import model, node, port, save
+from tests.build import model, node, port, save, tensor
 from tests.serving import run_viewer, running_server
 
 _MARKED = """async () => {
@@ -42,7 +42,7 @@ def operators(driver):
     return [box["title"] for box in driver.boxes(kind="node")]
 
 
-def test_insert_rewire_undo_and_download(new_driver, tmp_path):
+def test_insert_rewire_undo_and_download(new_driver, tmp_path, monkeypatch):
     path = save(chain(), tmp_path)
     original = path.read_bytes()
     driver = new_driver(permissions=["clipboard-read", "clipboard-write"])
@@ -97,7 +97,9 @@ def test_insert_rewire_undo_and_download(new_driver, tmp_path):
             expect(page.locator("#notices")).to_contain_text(label.split()[-1])
             return page.evaluate("() => navigator.clipboard.readText()")
 
-        assert "viewer.edits" in (code := copied("Copy as Python")) or "import edits" in code
+        monkeypatch.chdir(tmp_path)
+        exec(copied("Copy as Python"), {})
+        assert (tmp_path / "model.edited.onnx").read_bytes() == downloaded
         program, *words = shlex.split(copied("Copy as command").replace("\\\n", ""))
         words[words.index("-o") + 1] = repeated = tmp_path / "repeated.onnx"
         assert program == "viewer" and run_viewer(*words, "--no-verify").returncode == 0
@@ -133,4 +135,26 @@ def test_edits_follow_a_changed_file_and_a_cut_has_them(driver, tmp_path):
         expect(page.locator("#edit-result")).to_contain_text("Cut out 1 node", timeout=60_000)
         assert [box["key"] for box in driver.boxes(kind="node")] == ["n:minus"]
         driver.forgive_refusals()
+        page.goto("about:blank")
+
+
+def test_a_refused_copy_can_be_downloaded_without_verification(driver, tmp_path):
+    # The product is 1e8, which float16 cannot hold.
+    nodes = [node("Add", "x w", "a"), node("Mul", "a a", "y")]
+    path = save(model(nodes, "x", [port("y")], [tensor("w", 1e4)]), tmp_path)
+    page = driver.page
+    card = page.get_by_role("region", name="Edits")
+    with running_server(path) as server:
+        driver.open(server.url)
+        add(driver, edit="convert_to_float16")
+        card.get_by_role("button", name="Download").click()
+        expect(card.get_by_role("status")).to_contain_text("Nothing was saved.", timeout=90_000)
+        expect(card).not_to_contain_text("--no-verify")
+        driver.forgive_refusals()
+        with page.expect_download(timeout=90_000) as started:
+            card.get_by_role("button", name="Download without verification").click()
+        expect(card.get_by_role("status")).to_contain_text("Not verified")
+        downloaded = started.value.path().read_bytes()
+        (weight,) = onnx.load_from_string(downloaded).graph.initializer
+        assert weight.data_type == onnx.TensorProto.FLOAT16
         page.goto("about:blank")

@@ -42,9 +42,14 @@ export async function downloadDraft(page, place, verify = true) {
   } catch (error) {
     if (!waiting.isConnected) return;
     const isRefused = /** @type {{code?: string}} */ (error).code === "not_verified";
+    // The heading and the button say what the message's first and last sentences tell a command's user.
+    const cause = messageOf(error).replace(
+      /, so nothing was written| To write the copy all the same.*/gs,
+      "",
+    );
     report(
       "warning",
-      h("p", null, h("strong", null, "Nothing was saved."), " ", h("span", null, messageOf(error))),
+      h("p", null, h("strong", null, "Nothing was saved."), " ", h("span", null, cause)),
       isRefused && action("Download without verification", () => downloadDraft(page, place, false)),
     );
   }

@@ -235,3 +235,19 @@ def test_a_new_node_is_named_into_a_module_only_if_the_producer_is_in_one(tmp_pa
     proto = model([*nodes, node("Exp", "/fc/n", "y")], "gpu/x", [port("y")])
     made = checked(tmp_path, proto, {"edit": "insert_node", "value": value, "op_type": "Abs"})
     assert [each.name for each in made.graph.node if each.op_type == "Abs"] == [name]
+
+
+def test_a_small_matrix_can_decide_shapes(tmp_path):
+    """TensorFlow's converter keeps paddings as a matrix."""
+    nodes = [node("Reshape", "p flat", "pads"), node("Pad", "x pads", "y")]
+    constants = [tensor("p", [[0, 0], [0, 0]], np.int64), tensor("flat", [-1], np.int64)]
+    proto = model(nodes, "x", [port("y")], constants)
+    made = checked(tmp_path, proto, {"edit": "set_constant", "target": "p", "values": "[[1,0],[0,2]]"})
+    assert dims(made.graph.output[0]) == [3, 5] == list(run(made, x=X)["y"].shape)
+
+
+def test_every_one_of_several_equal_reshapes_follows_a_dynamic_batch(tmp_path):
+    nodes = [node("Reshape", "x s", name) for name in "ab"] + [node("Add", "a b", "y")]
+    proto = model(nodes, [port("x", (1, 6))], [port("y", (1, 2, 3))], [tensor("s", [1, 2, 3], np.int64)])
+    made = checked(tmp_path, proto, edits.make_dynamic(0, "N"))
+    assert_array_equal(run(made, x=np.ones((4, 6), np.float32))["y"], np.full((4, 2, 3), 2))

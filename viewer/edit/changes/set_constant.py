@@ -18,6 +18,7 @@ from viewer.ir import Node, Tensor, Value, ValueType
 from viewer.ir.constants import constant_data, literal_tensor
 from viewer.ir.text import counted, type_text
 from viewer.ops.schemas import schema_of
+from viewer.shapes.facts import MOST_ELEMENTS
 from viewer.shapes.merge import contradicts
 from viewer.tensors.elements import Array
 
@@ -90,8 +91,10 @@ def _set_stored(draft: Draft, value: Value, literal: Literal, report: EditReport
     readers = len({use.node for use in value.uses})
     shared = f", for all its {counted(readers, 'consumer')}" * (readers > 1)
     report.done.append(f"Set {value.name}{naming.where(value.graph)} to new {type_text(new)} values{shared}.")
-    # The elements of a matrix decide no shapes.
-    validity.require([] if old == (dtype, array.shape) and array.ndim > 1 else [value.name], report)
+    if old == (dtype, array.shape) and array.ndim > 1 and array.size > MOST_ELEMENTS:
+        validity.require_order()  # The elements of a large matrix decide no shapes.
+    else:
+        validity.require([value.name], report)
 
 
 def _store(draft: Draft, value: Value, array: Array) -> None:
