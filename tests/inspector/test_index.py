@@ -3,6 +3,7 @@ from tests.ir.wired import bordered
 from viewer.grouping import Structure
 from viewer.inspector.index import IndexBuilder, IndexTree
 from viewer.ir import Keys
+from viewer.queries.variant import read_variant
 from viewer.shapes import refine_shapes
 
 
@@ -22,6 +23,18 @@ def test_building_in_slices_gives_the_same_index(tmp_path):
         slices += 1
     assert slices > 10
     assert index == builder(bordered(), tmp_path).advance(60)
+
+
+def test_indexes_for_different_shapes_share_a_tree_even_when_built_in_turns(tmp_path):
+    source = opened(model([node("Relu", "x", "y")], [port("x", ("n", 3))]), tmp_path)
+    keys = Keys(source.model)
+    tree = IndexTree(source.model, keys, Structure(source.model, keys))
+    own, sized = (
+        IndexBuilder(tree, refine_shapes(source, read_variant(dims, []).sizes)) for dims in ([], ["n=5"])
+    )
+    assert own.advance(0) is None
+    assert [facts.dims for facts in facts_in(sized.advance(60), "i")] == [("5", "3")]
+    assert [facts.dims for facts in facts_in(own.advance(60), "i")] == [("n", "3")]
 
 
 def test_nodes_are_in_execution_order(tmp_path):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from viewer.diagram.clusters import FRAME_PADDING, Cluster, build_cluster
 from viewer.diagram.flow import FlowDirection
-from viewer.diagram.layout import Layout
+from viewer.diagram.layout import Layout, LayoutEdge, LayoutItem, Spacing
 from viewer.diagram.layout.columns import Ranks
 from viewer.diagram.layout.wrap import wrapped_within
 from viewer.diagram.layout_node import LayoutNode, walk
@@ -103,7 +104,8 @@ def _in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
         return cluster
     options: list[tuple[int, int, LayoutNode | None, Layout]] = []
     for owner, inner, beside in _clusters(None, cluster, 0):
-        for layout in wrapped_within(ranks_of(inner, flow), _WIDTH - beside, _TALLEST_COLUMN):
+        ports = len(inner.entries), len(inner.exits)
+        for layout in _wrapped(inner.layout, inner.items, tuple(inner.links), ports, flow.spacing, beside):
             total = height - inner.layout.height + layout.height
             if total <= max(_HEIGHT, height - _LEAST_GAIN):
                 options.append((max(total, _HEIGHT), layout.width, owner, layout))
@@ -116,6 +118,19 @@ def _in_columns(cluster: Cluster, flow: FlowDirection) -> Cluster:
         if wrapped.layout.width <= max(_WIDTH, width):
             return wrapped
     return cluster
+
+
+@lru_cache(maxsize=256)
+def _wrapped(
+    layout: Layout,
+    items: tuple[LayoutItem, ...],
+    links: tuple[LayoutEdge, ...],
+    ports: tuple[int, int],
+    spacing: Spacing,
+    beside: int,
+) -> list[Layout]:
+    """Return the ways to wrap a cluster. Identical clusters share a layout, and so share these too."""
+    return list(wrapped_within(Ranks(layout, items, links, ports, spacing), _WIDTH - beside, _TALLEST_COLUMN))
 
 
 def _clusters(

@@ -8,11 +8,12 @@ call, with that call's types. A weight is listed under its first consumer.
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from functools import lru_cache
+from typing import cast
 
 import msgspec
 
@@ -27,6 +28,8 @@ from viewer.ir.text import dim_text, element_text, type_text
 from viewer.shapes import Shapes
 
 _LONGEST_TEXT = 200
+_STEP = 64
+"""How many entries are handled between two looks at the clock."""
 
 
 class Kind(StrEnum):
@@ -47,6 +50,10 @@ class Kind(StrEnum):
     INPUT = "i"
     WEIGHT = "w"
     UNDEFINED = "u"
+
+
+# Looking up a member of an enumeration is slow, and these are needed for each node.
+_NODE, _FOLDED, _ENTERED, _RESULT = Kind.NODE, Kind.FOLDED, Kind.ENTERED, Kind.RESULT
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -92,31 +99,59 @@ class SearchIndex(msgspec.Struct):
 class IndexBuilder:
     """Builds the index in small steps, so that a worker can answer other queries between them."""
 
-    def __init__(
-        self,
-        model: Model,
-        keys: Keys,
-        structure: Structure,
-        shapes: Shapes,
-        crossings: Crossings | None = None,
-    ) -> None:
-        self._model, self._keys, self._structure, self._shapes = model, keys, structure, shapes
-        self._crossings = crossings or Crossings(model)
+    def __init__(self, tree: IndexTree, shapes: Shapes) -> None:
+        self._tree, self._shapes = tree, shapes
         self._index = SearchIndex()
-        self._kinds: list[Kind] = []
-        self._texts: dict[str, int] = {}
-        self._facts: dict[Facts, int] = {}
-        self._entries: dict[CallStack, dict[Node | Value, int]] = defaultdict(dict)
-        self._nodes: list[tuple[Node, CallStack]] = []
         self._work = self._build()
 
     def advance(self, seconds: float) -> SearchIndex | None:
         """Work for about `seconds`. Return the index if it is complete, and otherwise None."""
         deadline = time.perf_counter() + seconds
-        for _ in self._work:
-            if time.perf_counter() >= deadline:
-                return None
+        for work in (self._tree.work, self._work):
+            for _ in work:
+                if time.perf_counter() >= deadline:
+                    return None
         return self._index
+
+    def _build(self) -> Iterator[None]:
+        """Add the values' types to the tree."""
+        tree, type_of = self._tree, self._shapes.of
+        about, facts, contents = tree.index.about.copy(), tree.facts.copy(), [*tree.contents]
+        numbers: dict[tuple[ValueType | None, int], int] = {}
+        for count, (entry, value, calls, content) in enumerate(tree.values):
+            key = type_of(value, calls), content
+            if (number := numbers.get(key)) is None:
+                found = _value_facts(key[0], contents[content])
+                number = numbers[key] = facts.setdefault(found, len(facts))
+            about[entry] = number
+            if not count % _STEP:
+                yield
+        self._index = msgspec.structs.replace(tree.index, about=about, facts=[*facts])
+
+
+class IndexTree:
+    """All of an index that does not depend on shapes. The indexes for different shapes share it."""
+
+    def __init__(
+        self, model: Model, keys: Keys, structure: Structure, crossings: Crossings | None = None
+    ) -> None:
+        self._model, self._keys, self._structure = model, keys, structure
+        self._crossings = crossings or Crossings(model)
+        self._steps = keys.irregular_steps()
+        self._hidden = structure.folding.hidden
+        self._kinds: list[Kind] = []
+        self._texts: dict[str, int] = {}
+        self._operators: dict[tuple[str, str], int] = {}
+        """The number in `facts` for a node without attributes."""
+        self._entries: dict[CallStack, dict[Node | Value, int]] = defaultdict(dict)
+        self.index = SearchIndex()
+        self.facts: dict[Facts, int] = {}
+        self.contents: dict[tuple[str, ...] | None, int] = {None: 0}
+        """The distinct lists of elements."""
+        self.values: list[tuple[int, Value, CallStack, int]] = []
+        """Each value's entry, the value and its calls, and its number in `contents`."""
+        self._nodes: list[tuple[Node, dict[Node | Value, int]]] = []
+        self.work = self._build()
 
     def _build(self) -> Iterator[None]:
         called = {node.function for node, _ in self._crossings.entered}
@@ -125,32 +160,43 @@ class IndexBuilder:
                 kind = Kind.FUNCTION if graph.kind == "function" else Kind.GRAPH
                 yield from self._graph(graph, (), Kind.DEFINITION if graph in called else kind, 0)
         yield from self._wire()
-        index = self._index
-        index.kinds, index.texts, index.facts = "".join(self._kinds), [*self._texts], [*self._facts]
-        self._entries.clear()
-        self._nodes.clear()
+        self.index.kinds, self.index.texts = "".join(self._kinds), [*self._texts]
+        for temporary in (self._entries, self._nodes, self._kinds, self._texts):
+            temporary.clear()
 
     def _graph(self, graph: Graph, calls: CallStack, kind: Kind, depth: int) -> Iterator[None]:
         note = graph.kind if graph.parent is None else graph.name
-        self._add(kind, depth, graph.parent_attribute or graph.name, Facts(note), self._keys.of(graph, calls))
+        self._holder(
+            kind, depth, graph.parent_attribute or graph.name, Facts(note), self._keys.of(graph, calls)
+        )
+        placed, entered = self._entries[calls], self._crossings.entered
         for value in graph.inputs:
             if value.is_input and value.initializer is None:
-                self._value(value, calls, depth + 1)
+                self._value(value, calls, placed, depth + 1)
         # Use a stack instead of recursion, because resuming nested generators gets slower with their depth.
-        waiting = [(child, depth + 1) for child in reversed(self._structure.children(graph))]
+        waiting = [iter(self._structure.children(graph))]
         while waiting:
-            part, level = waiting.pop()
-            if isinstance(part, Group):
-                self._group(part, calls, level)
-                waiting += [(child, level + 1) for child in reversed(part.children)]
+            level = depth + len(waiting)
+            for count, part in enumerate(waiting[-1]):
+                if not count % _STEP:
+                    yield
+                if isinstance(part, Group):
+                    self._group(part, calls, level)
+                    waiting.append(iter(part.children))
+                    break
+                is_entered = bool(entered) and (part, calls) in entered
+                self._node(part, calls, placed, level, is_entered)
+                for inner in part.subgraphs:
+                    yield from self._graph(inner, calls, Kind.GRAPH, level + 1)
+                if is_entered and part.function is not None and not part.subgraphs:
+                    yield from self._graph(part.function, (*calls, part), Kind.BODY, level + 1)
             else:
-                yield from self._node(part, calls, level)
-        placed = self._entries[calls]
+                waiting.pop()
         for value in graph.values:
             if value not in placed:
-                self._value(value, calls, depth + 1)
+                self._value(value, calls, placed, depth + 1)
                 yield
-        self._index.outputs += (placed[value] for value in graph.outputs if value in placed)
+        self.index.outputs += (placed[value] for value in graph.outputs if value in placed)
 
     def _group(self, group: Group, calls: CallStack, depth: int) -> None:
         is_repeat = group.kind == "run"
@@ -158,74 +204,78 @@ class IndexBuilder:
         label = self._structure.captions.name(group)
         name = label if is_repeat or group.is_provisional else group.path or label
         key = self._structure.key(group, calls)
-        self._add(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=label), key)
+        self._holder(Kind.RUN if is_repeat else Kind.GROUP, depth, name, Facts(note, label=label), key)
 
-    def _node(self, node: Node, calls: CallStack, depth: int) -> Iterator[None]:
-        is_entered = (node, calls) in self._crossings.entered
-        kind = Kind.FOLDED if node in self._structure.folding.hidden else Kind.NODE
-        self._entries[calls][node] = len(self._kinds)
-        self._nodes.append((node, calls))
-        facts = _node_facts(node, calls)
-        self._add(Kind.ENTERED if is_entered else kind, depth, node.name, facts, self._keys.of(node), "n:")
+    def _holder(self, kind: Kind, depth: int, name: str, facts: Facts, key: str) -> None:
+        self._add(kind, depth, name, self._number(facts), key[key.rfind(">") + 1 :])
+
+    def _node(
+        self, node: Node, calls: CallStack, placed: dict[Node | Value, int], depth: int, is_entered: bool
+    ) -> None:
+        kind = _ENTERED if is_entered else _FOLDED if node in self._hidden else _NODE
+        placed[node] = len(self._kinds)
+        self._nodes.append((node, placed))
+        if node.attributes:
+            about = self._number(_node_facts(node, calls))
+        elif (about := self._operators.get((node.domain, node.op_type), -1)) < 0:
+            about = self._operators[node.domain, node.op_type] = self._number(_node_facts(node, calls))
+        self._add(kind, depth, node.name, about, self._steps.get(node))
         for value in node.outputs:
             if value is not None:
-                self._value(value, calls, depth + 1, node.name)
+                self._value(value, calls, placed, depth + 1, node.name)
         for value in node.inputs:
             if value is not None and value.producer is None and value.initializer:
-                self._value(value, calls, depth + 1)
-        yield
-        for graph in node.subgraphs:
-            yield from self._graph(graph, calls, Kind.GRAPH, depth + 1)
-        if is_entered and node.function is not None and not node.subgraphs:
-            yield from self._graph(node.function, (*calls, node), Kind.BODY, depth + 1)
+                self._value(value, calls, placed, depth + 1)
 
-    def _value(self, value: Value, calls: CallStack, depth: int, producer_name: str = "") -> None:
-        placed = self._entries[calls]
+    def _value(
+        self, value: Value, calls: CallStack, placed: dict[Node | Value, int], depth: int, producer: str = ""
+    ) -> None:
         if value in placed:
             return
-        placed[value] = len(self._kinds)
+        entry = placed[value] = len(self._kinds)
         if value.producer is not None:
-            kind = Kind.RESULT
+            kind = _RESULT
         else:
             kind = Kind.WEIGHT if value.initializer else Kind.INPUT if value.is_input else Kind.UNDEFINED
-        facts = _value_facts(value, self._shapes.of(value, calls), calls)
-        self._add(kind, depth, value.name, facts, self._keys.of(value), "v:", producer_name)
+        content = 0
+        if value.producer is None or value.producer.attributes:
+            content = self.contents.setdefault(_elements(value, calls), len(self.contents))
+        self.values.append((entry, value, calls, content))
+        self._add(kind, depth, value.name, 0, self._steps.get(value), producer)
+
+    def _number(self, facts: Facts) -> int:
+        return self.facts.setdefault(facts, len(self.facts))
 
     def _add(
-        self,
-        kind: Kind,
-        depth: int,
-        name: str,
-        facts: Facts,
-        key: str,
-        usual: str = "",
-        producer_name: str = "",
+        self, kind: Kind, depth: int, name: str, about: int, step: str | None, producer: str = ""
     ) -> None:
-        index, texts = self._index, self._texts
-        step = key[key.rfind(">") + 1 :]
-        if not usual or step != usual + name:
+        index, texts = self.index, self._texts
+        if step is not None:
             index.steps[len(self._kinds)] = step
-        if producer_name and name.startswith(producer_name):
-            cut = len(producer_name)
+        if producer and name.startswith(producer):
+            cut = len(producer)
             index.heads.append(-1)
         else:
             cut = name.rfind("/") + 1
             index.heads.append(texts.setdefault(name[:cut], len(texts)))
         index.tails.append(texts.setdefault(name[cut:], len(texts)))
-        index.about.append(self._facts.setdefault(facts, len(self._facts)))
+        index.about.append(about)
         index.depths.append(depth)
         self._kinds.append(kind)
 
     def _wire(self) -> Iterator[None]:
-        index, entries = self._index, self._entries
-        for node, calls in self._nodes:
-            placed = entries[calls]
-            entry = placed[node]
-            inputs = [entry - placed[value] for value in node.inputs if value is not None and value in placed]
-            index.reads += (len(inputs), *inputs)
-            if self._kinds[entry] is Kind.FOLDED:
+        index, entries, reads = self.index, self._entries, self.index.reads
+        for count, (node, placed) in enumerate(self._nodes):
+            entry, start = placed[node], len(reads)
+            reads.append(0)
+            for value in node.inputs:
+                if value is not None and value in placed:
+                    reads.append(entry - placed[value])
+            reads[start] = len(reads) - start - 1
+            if self._kinds[entry] is _FOLDED:
                 index.hosts.append(placed.get(self._structure.folding.host(node), entry) - entry)
-            yield
+            if not count % _STEP:
+                yield
         for link in self._crossings.links:
             if all(part in entries[calls] for part, calls in link):
                 index.links += (entries[calls][part] for part, calls in link)
@@ -250,26 +300,23 @@ def _attribute_forms(node: Node, attribute: Attribute) -> Iterator[tuple[str, tu
     yield attribute.name, _attribute_texts(attribute) or ()
 
 
-def _value_facts(value: Value, known: ValueType | None, calls: CallStack) -> Facts:
-    facts = _type_facts(known)
-    elements = None
-    if value.producer is None and value.initializer is not None:
-        elements = _texts(value.initializer.elements())
-    elif value.producer and value.producer.is_constant and value.producer.attributes:
-        attribute = resolve_attribute(value.producer.attributes[0], value.producer, calls)
-        elements = _attribute_texts(attribute) if attribute else None
-    return facts if elements is None else msgspec.structs.replace(facts, elements=elements)
+def _elements(value: Value, calls: CallStack) -> tuple[str, ...] | None:
+    if value.producer is None:
+        return None if value.initializer is None else _texts(value.initializer.elements())
+    if not value.producer.is_constant:
+        return None
+    attribute = resolve_attribute(value.producer.attributes[0], value.producer, calls)
+    return _attribute_texts(attribute) if attribute else None
 
 
-@lru_cache(maxsize=4096)
-def _type_facts(known: ValueType | None) -> Facts:
+def _value_facts(known: ValueType | None, elements: tuple[str, ...] | None) -> Facts:
     if known is None:
-        return Facts()
+        return Facts(elements=elements)
     inner = known
     while inner.element is not None:
         inner = inner.element
     dims = None if inner.shape is None else tuple(map(dim_text, inner.shape))
-    return Facts(type_text(known), dtype=inner.dtype or "", dims=dims)
+    return Facts(type_text(known), dtype=inner.dtype or "", dims=dims, elements=elements)
 
 
 def _attribute_texts(attribute: Attribute) -> tuple[str, ...] | None:
@@ -290,6 +337,9 @@ def _texts(elements: Sequence[Element] | None) -> tuple[str, ...] | None:
     """
     if elements is None or len(elements) > FEW_ELEMENTS:
         return None
+    kinds = set(map(type, elements))
+    if kinds == {int} or (kinds == {float} and math.isfinite(sum(cast("Sequence[float]", elements)))):
+        return tuple(map(repr, elements))
     return tuple(_cut(each) if isinstance(each, str) else element_text(each) for each in elements)
 
 

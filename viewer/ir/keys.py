@@ -63,6 +63,13 @@ class _Names:
         occurrence = self._index[1].get(part)
         return f"{self._kind}{name}~{occurrence}" if occurrence else self._kind + name
 
+    def irregular(self) -> Iterable[Node | Value]:
+        """Return at least the parts whose step is not just the kind and the name."""
+        names = [part.name for part in self._parts]
+        if _RESERVED.search("".join(names)) or max(map(len, names), default=0) > _LONGEST_NAME:
+            return self._parts
+        return () if all(names) and len(set(names)) == len(names) else self._parts
+
     def find(self, step: str) -> Part | None:
         written, _, occurrence = step[2:].partition("~")
         plain = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), written)
@@ -140,6 +147,17 @@ class Keys:
         if isinstance(part, Graph) and part.parent is None:
             return self.of(calls[-1], calls[:-1]) if calls else self._step(part)
         return self.prefix(part if isinstance(part, Graph) else part.graph, calls) + self._step(part)
+
+    def irregular_steps(self) -> dict[Part, str]:
+        """Return the last step of each node's or value's key that is not just `n:` or `v:` and the name."""
+        spaces = dict.fromkeys(self._namespaces.values())
+        steps = (
+            (part, names.step(part))
+            for space in spaces
+            for names in (space.nodes, space.values)
+            for part in names.irregular()
+        )
+        return {part: step for part, step in steps if step[2:] != part.name}
 
     def prefix(self, graph: Graph, calls: CallStack = ()) -> str:
         """Return the text before the last step, which all keys in this graph share."""

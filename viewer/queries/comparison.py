@@ -95,6 +95,7 @@ class ComparisonSession(Session):
             vars(self).pop(part, None)
         self.scenes.clear()
         self.indexes.clear()
+        self.index_tree = None
         return None
 
     @cached_property

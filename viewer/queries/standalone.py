@@ -18,6 +18,7 @@ from viewer.formats.document import Document
 from viewer.formats.onnx import Source
 from viewer.formats.registry import open_document
 from viewer.grouping.roots import root_key
+from viewer.heartbeat import send_heartbeat
 from viewer.queries import routed_queries
 from viewer.queries.session import Session
 from viewer.queries.usage import shared_facts
@@ -53,6 +54,7 @@ def build_html(
         write_copy(source, copy.path, weights=weights, traces=traces)
         copy.document = replace(open_document(copy.path), file_size=source.file_size)
         model, keys, structure = copy.document.model, copy.keys, copy.structure
+        send_heartbeat()
         shapes = copy.shapes_for(variant)
         scenes = Scenes(model, keys, structure, shapes, chunks)
         if view is not None and view.root:
@@ -93,5 +95,6 @@ def _add_responses(copy: Session, variant: Variant, chunks: ChunkStore) -> None:
     """Add the response of every query whose route is declared as standalone."""
     for query in routed_queries():
         if query.route and query.route.standalone and (copy.is_onnx or not query.needs_onnx):
+            send_heartbeat()
             request = query(variant=variant) if "variant" in query.parameters else query()
             chunks.put(f"answer-{query.route.path.rpartition('/')[2]}", request.answer(copy))

@@ -27,6 +27,8 @@ from viewer.workers.revisions import Revisions
 routes = Routes("queries", __name__, url_prefix="/api/models/<model_id>")
 
 _PROGRESS_SECONDS = 0.3
+_INDEX_SECONDS = 0.15
+"""How long the search index is built for one request of the page, which then asks again."""
 
 
 def answer(entry: Entry, query: Query[..., object], **arguments: object) -> bytes:
@@ -107,8 +109,11 @@ def _mark_opened(store: Store, entry: Entry) -> None:
 
 
 def _index(entry: Entry) -> Response:
+    is_patient = request.headers.get("Prefer") != "respond-async"
+    until = time.monotonic() + (math.inf if is_patient else _INDEX_SECONDS)
     while not (whole := answer(entry, viewing.index)):
-        pass
+        if time.monotonic() > until:
+            return Response(status=202)
     return encoded_json(whole)
 
 

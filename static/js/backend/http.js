@@ -2,6 +2,7 @@
 
 import { BackendError } from "viewer/backend/interface";
 import { ask, download, receive, request } from "viewer/backend/request";
+import { untilStill } from "viewer/canvas/stillness";
 import { may } from "viewer/shell/capabilities";
 
 /** @import { Backend, Edit, Sizes, Task } from "viewer/backend/interface" */
@@ -102,7 +103,14 @@ export function httpBackend(modelId, firstScene) {
     decodeText: async (file) => (await ask(`${original}/decoded-text`, { method: "POST", body: file })).text,
     query: (name, params) => ask(withSizes(`answers/${name}`, params)),
     hasQuery: () => true,
-    index: () => ask(withSizes("index")),
+    async index() {
+      // The server builds the index only while it is asked, so it leaves the cores to a moving picture.
+      for (const url = withSizes("index"); ; ) {
+        await untilStill();
+        const columns = await ask(url, { headers: { Prefer: "respond-async" } });
+        if (columns) return columns;
+      }
+    },
     details: (key) => ask(withSizes("details", { key })),
     sharing: {
       remainingText: (kept) => ask(`${model}/remaining-text?${paramsOf(kept)}`),

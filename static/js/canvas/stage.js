@@ -9,6 +9,7 @@ import { hitTest } from "viewer/canvas/hit";
 import { markedIn } from "viewer/canvas/marks";
 import { paint } from "viewer/canvas/paint";
 import { currentPalette } from "viewer/canvas/palette";
+import { noteMove } from "viewer/canvas/stillness";
 
 /** @import { Camera, Point, Size } from "viewer/canvas/camera" */
 /** @import { Highlight } from "viewer/canvas/highlight" */
@@ -157,6 +158,7 @@ export class Stage {
   /** Moves the camera at the user's request. @param {Camera} camera @param {{glide?: boolean}} [how] */
   move(camera, how) {
     if (!this.picture) return;
+    noteMove();
     this.place(camera, how);
     this.#events.moved();
   }

@@ -1,5 +1,7 @@
 /** The search index: the model as a tree of numbered entries. viewer/inspector/index.py writes it. */
 
+import { untilStill } from "viewer/canvas/stillness";
+
 /**
  * @typedef {object} Facts
  * @property {string} [note]
@@ -59,6 +61,28 @@ export const isGraph = (kind) => !isNode(kind) && !isValue(kind) && !isGroup(kin
  */
 export const plain = (text) => text.toLowerCase().replaceAll("/", ".");
 
+/** Lets the browser paint. A timer would do that too, but it waits for 4 ms each time. */
+const nextTask = () =>
+  new Promise((resume) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resume(port1.close());
+    port2.postMessage(null);
+  });
+
+/** @param {unknown[]} a @param {unknown[]} b */
+const areSame = (a, b) => a.length === b.length && a.every((each, at) => each === b[at]);
+
+/** Tells whether two indexes differ at most in what they say of values. @param {Columns} a @param {Columns} b */
+function haveSameTree(a, b) {
+  const lists = /** @type {const} */ (["depths", "heads", "tails", "texts", "reads", "hosts"]);
+  if (a.kinds !== b.kinds || !lists.every((name) => areSame(a[name], b[name]))) return false;
+  return a.about.every((about, entry) => {
+    const [one, other] = [a.facts[about], b.facts[b.about[entry]]];
+    const isAlike = isValue(a.kinds[entry]) || (one.note === other.note && one.label === other.label);
+    return isAlike && a.steps[entry] === b.steps[entry];
+  });
+}
+
 export class ModelIndex {
   /** @type {string[]} */
   names = [];
@@ -69,13 +93,22 @@ export class ModelIndex {
   /** @type {Map<string, number>} */
   #entryOfKey = new Map();
 
-  /** Builds the index in slices, so that the page stays responsive. @param {Columns} columns */
-  static async from(columns) {
+  /**
+   * Builds the index in slices, so that the page stays responsive.
+   * @param {Columns} columns @param {ModelIndex} [earlier] If only the values' types differ, its tree is reused.
+   */
+  static async from(columns, earlier) {
+    await untilStill();
     const index = new ModelIndex(columns);
+    if (earlier && haveSameTree(columns, earlier.columns)) {
+      index.#entryOfKey = earlier.#entryOfKey;
+      return Object.assign(index, earlier, { columns });
+    }
     let since = performance.now();
     for (const _ of index.#read()) {
       if (performance.now() - since < SLICE_MS) continue;
-      await new Promise((resume) => setTimeout(resume));
+      await nextTask();
+      await untilStill();
       since = performance.now();
     }
     return index;

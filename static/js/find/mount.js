@@ -68,7 +68,7 @@ export class Finder {
     const request = ++this.#requests;
     this.#hasFailed = false;
     try {
-      const index = await ModelIndex.from(await this.#page.backend.index());
+      const index = await ModelIndex.from(await this.#page.backend.index(), this.index);
       if (request !== this.#requests) return;
       this.index = index;
       this.searchBox.search = undefined;

@@ -1,5 +1,6 @@
 /** Shows findings outside their tab: as badges, as a count on the Answers button, and above the inspector. */
 
+import { untilStill } from "viewer/canvas/stillness";
 import { offerFix } from "viewer/edit/fixes";
 import { boxShowing } from "viewer/find/marking";
 import { mark } from "viewer/findings/marks";
@@ -46,7 +47,7 @@ export async function mountFindings(page) {
   }
 
   // The user did not request the findings, so only the Findings tab reports a failure and offers a retry.
-  const load = () => source.load().catch(() => {});
+  const load = () => untilStill().then(() => source.load().catch(() => {}));
   await page.addStyle("findings");
   byId("answers-button").append(count);
   byId("side").prepend(strip);

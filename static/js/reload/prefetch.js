@@ -3,6 +3,7 @@
  */
 
 import { reconnect } from "viewer/backend/connection";
+import { untilStill } from "viewer/canvas/stillness";
 
 const QUIET_MS = 3000;
 const OF_OTHER_PAGES = /\/js\/(auth|standalone|start)\/|\/types\.js$/;
@@ -14,6 +15,7 @@ export async function prefetchModules() {
     const { href, protocol } = new URL(address, document.baseURI);
     if (protocol === "data:" || OF_OTHER_PAGES.test(href) || performance.getEntriesByName(href).length)
       continue;
+    await untilStill();
     const prefetch = () =>
       fetch(href, { priority: "low" })
         .then((response) => response.arrayBuffer())

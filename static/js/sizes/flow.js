@@ -1,8 +1,9 @@
 /**
- * Decides which shapes the page shows: first those from the fast pass, then refined shapes for the view
- * state's sizes.
+ * Decides which shapes the page shows: first those at the model's own sizes, then those for the view state's
+ * sizes.
  */
 
+import { untilStill } from "viewer/canvas/stillness";
 import { messageOf } from "viewer/shell/notices";
 import { isSet, NO_SIZES, sameSizes, sizesText } from "viewer/sizes/settings";
 
@@ -103,6 +104,7 @@ export class ShapeFlow {
     this.#report();
     try {
       const { failures } = await this.#shapeInference.refine(sizes);
+      await untilStill();
       if (isLatest()) await this.#swap(sizes);
       if (isLatest()) this.failures = failures;
     } catch (error) {

@@ -92,9 +92,9 @@ def test_a_classifier_starts_with_its_classes(tmp_path):
 def test_labels_are_indexed_unless_the_copy_leaves_them_out(tmp_path):
     def index_of(source):
         keys = Keys(source.model)
-        return IndexBuilder(IndexTree(source.model, keys, Structure(source.model, keys)), refine_shapes(source)).advance(
-            60
-        )
+        return IndexBuilder(
+            IndexTree(source.model, keys, Structure(source.model, keys)), refine_shapes(source)
+        ).advance(60)
 
     source = Panels.of(classifier(), tmp_path).source
     found = [list(facts.classes) for facts in index_of(source).facts if facts.classes]

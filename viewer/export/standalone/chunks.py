@@ -11,6 +11,8 @@ from collections import defaultdict
 
 import msgspec
 
+from viewer.heartbeat import send_heartbeat
+
 _CHUNK_BYTES = 1 << 20
 
 
@@ -21,6 +23,7 @@ class ChunkStore:
         self._waiting: dict[str, bytearray] = defaultdict(bytearray)
 
     def put(self, name: str, content: bytes) -> None:
+        send_heartbeat()
         self._chunks[name] = b64encode(zlib.compress(content)).decode()
 
     def add(self, table: str, key: object, answer: object) -> None:

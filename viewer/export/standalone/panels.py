@@ -13,7 +13,7 @@ from viewer.export.standalone.scenes import Scenes, without_numbers
 from viewer.formats.document import Document
 from viewer.grouping import Group, Structure
 from viewer.inspector.details import details
-from viewer.inspector.index import IndexBuilder
+from viewer.inspector.index import IndexBuilder, IndexTree
 from viewer.ir import Graph, Keys, Node, Value
 from viewer.shapes import Shapes
 
@@ -44,7 +44,9 @@ def add_panels(
         tensors.update(map(msgspec.json.decode, _TENSOR.findall(encoded)))
         return msgspec.Raw(encoded)
 
-    index = IndexBuilder(source.model, keys, structure, shapes, scenes.crossings).advance(float("inf"))
+    index = IndexBuilder(IndexTree(source.model, keys, structure, scenes.crossings), shapes).advance(
+        float("inf")
+    )
     chunk_store.put("index", msgspec.json.encode(index))
     navigator = Navigator(source.model, keys, structure)
     instances: dict[str, PartInstance] = {}

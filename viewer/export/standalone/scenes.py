@@ -15,6 +15,7 @@ from viewer.diagram.scene import Scene
 from viewer.diagram.view import OPTIONS, View
 from viewer.export.standalone.chunks import ChunkStore
 from viewer.grouping import Group, Structure
+from viewer.heartbeat import send_heartbeat
 from viewer.ir import CallStack, Graph, Keys, Model, Node
 from viewer.ir.crossings import Crossings
 from viewer.shapes import Shapes
@@ -79,6 +80,7 @@ class Scenes:
         return View(root=self._navigator.root_key(graph)), ""
 
     def _draw(self, view: View, *, is_home: bool = False) -> Scene:
+        send_heartbeat()
         scene = self._diagram.scene(view, self._shapes)
         for box in scene.boxes:
             if box.toggle == "close":
@@ -98,7 +100,8 @@ def _repeat_group_views(scene: Scene) -> Iterator[View]:
     for box in scene.boxes:
         if box.picker:
             yield replace(scene.view, unrolled=(box.key,))
-            if len(box.picker.keys) * len(scene.boxes) <= _MOST_PICKED_BOXES:
+            count = len(box.picker.keys)  # Each of the Scenes also lists all the other instances.
+            if count * (len(scene.boxes) + count) <= _MOST_PICKED_BOXES:
                 yield from (
                     replace(scene.view, picks=(key,)) for key in box.picker.keys[box.picker.current + 1 :]
                 )
