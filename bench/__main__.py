@@ -11,7 +11,7 @@ import platformdirs
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import Playwright, sync_playwright
 
-from bench import answers, editing, formats, growth, layers, measure, models, remote, report
+from bench import answers, editing, formats, growth, later, layers, measure, models, remote, report
 from bench.results import Results, Run, load
 from bench.tools import EXPLORER, FLAT, FLOORS, NETRON, OURS, PANEL, ROOT, TOOLS, prepare
 from bench.visit import Stopped, visiting
@@ -30,6 +30,7 @@ PARTS = {
     "shapes": [(model, tool) for model in _SHAPES for tool in (OURS, FLAT)],
     "answers": [(model, tool) for model in answers.MODELS for tool in (OURS, PANEL)],
     "editing": [(model, OURS) for model in editing.MODELS],
+    "later": later.ENTRIES,
     "layers": layers.ENTRIES,
     "growth": growth.ENTRIES,
 }
@@ -65,6 +66,9 @@ def run_once(playwright: Playwright, run: Run, model: Path, options: argparse.Na
         return
     if run.part == "growth":
         growth.run_once(run, model, options.cache.resolve(), cap)
+        return
+    if run.part == "later":
+        later.run_once(playwright, run, model, options.cache.resolve(), cap)
         return
     if run.part == "remote":
         remote.run_once(playwright, run, model, options.cache.resolve(), cap)

@@ -191,6 +191,7 @@ BUILDERS: dict[str, Callable[[], Builder]] = {
     "external_20GB": partial(_weighing, 20),
     "layers": partial(_transformer, 4),
     "nodes_18k": partial(_transformer, 18_000 // _NODES_A_LAYER),
+    "nodes_20k": partial(_transformer, 20_000 // _NODES_A_LAYER),
     "nodes_25k": partial(_transformer, 25_000 // _NODES_A_LAYER),
     "nodes_100k": partial(_transformer, 100_000 // _NODES_A_LAYER),
     "nodes_180k": partial(_transformer, 180_000 // _NODES_A_LAYER),

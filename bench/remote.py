@@ -3,14 +3,12 @@
 The server is on loopback, and imitates the latency and the bandwidth of a link.
 """
 
-import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 from urllib.request import ProxyHandler, build_opener
 
 from playwright.sync_api import Playwright
@@ -39,7 +37,6 @@ def _figures(
     with (
         FileServer(model.parent, latency=latency, bytes_per_second=megabits * 1e6 / 8) as server,
         tempfile.TemporaryDirectory() as folder,
-        patch.dict(os.environ, VIEWER_CACHE_DIR=folder),
     ):
         url = f"{server.url}/{model.name}"
 
@@ -49,7 +46,7 @@ def _figures(
             with visiting(playwright, tool, cap) as (visit, scratch):
                 server.sent = 0
                 server.requests.clear()
-                drawn = visit.open(model, cache, scratch), server.sent
+                drawn = visit.open(model, cache, scratch, folder), server.sent
                 await_findings(visit)  # What the page asks for after the picture counts for the blocks too.
                 return drawn
 

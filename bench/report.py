@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench import answers, editing, remote
+from bench import answers, editing, later, remote
 from bench import growth as commands
 from bench.measure import ZOOMS
 from bench.models import LARGE, SMALL
@@ -25,6 +25,8 @@ _GROWTH = [
     ("nodes_180k", "nodes_18k", OURS, 12),
     ("nodes_180k", "nodes_18k", FLAT, 12),
 ]
+_NODE_COUNTS = [("nodes_100k", "resnet50", 3), ("nodes_1m", "nodes_100k", 12)]
+_MOST_SERVER_MEGABYTES = 4000
 _GROWTH_SLACK, _PANEL_SLACK = 1.2, 1.1
 _FRAME_JITTER = 1.05  # Two pages that both keep the display's rate differ by this much.
 
@@ -48,6 +50,8 @@ def markdown(results: Results) -> str:
         _remote,
         _responses,
         _growth,
+        _node_counts,
+        _later,
         _shapes,
         _answers,
         _editing,
@@ -93,6 +97,49 @@ def _table(title: str, head: list[str], rows: list[list[str]]) -> Iterator[str]:
     if rows:
         lines = [head, ["---"] * len(head), *rows]
         yield f"### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _later(results: Results) -> Iterator[str]:
+    def figure(model: str, name: str) -> Figure:
+        return results.figure("later", model, OURS, name)
+
+    small, large, exported = later.SMALL, later.LARGE, later.EXPORTED
+    wanted = [
+        *(
+            (
+                f"Seconds after a restart / {small}'s first picture",
+                model,
+                "restart",
+                figure(small, "seconds"),
+                1.3,
+            )
+            for model in later.RESTARTED
+        ),
+        (
+            "Seconds until search is ready / until the first picture",
+            large,
+            "until search",
+            figure(large, "seconds"),
+            2,
+        ),
+        ("Seconds for standalone HTML / for `info`", exported, "html", figure(exported, "info"), 4),
+        *(
+            (
+                "Milliseconds a frame, zooming at once / the display's",
+                model,
+                "early frame",
+                Figure(1000 / 60),
+                _FRAME_JITTER,
+            )
+            for model in later.ZOOMED
+        ),
+    ]
+    rows = [
+        [title, model, f"{limit}x", growth(figure(model, name), base, limit)]
+        for title, model, name, base, limit in wanted
+        if model in results.models("later")
+    ]
+    yield from _table("After the first picture", ["Work", "Model", "At most", "Figures"], rows)
 
 
 def _commands(results: Results) -> Iterator[str]:
@@ -221,6 +268,24 @@ def _growth(results: Results) -> Iterator[str]:
             rows.append([f"{large} / {small}", _TOOLS[tool], f"{limit}x", *cells, frame])
     head = ["Models", "View", "At most", "Seconds", "Memory, MB", "Server's peak, MB", "Worst frame, ms"]
     yield from _table("Growth with weights and nodes", head, rows)
+
+
+def _node_counts(results: Results) -> Iterator[str]:
+    def of(model: str, name: str = "seconds") -> Figure:
+        return results.figure("scale", model, OURS, name)
+
+    rows = [
+        [
+            f"{large} / {small}",
+            f"{limit}x",
+            growth(of(large), of(small), limit),
+            _at_most(of(large, "server peak"), _MOST_SERVER_MEGABYTES),
+        ]
+        for large, small, limit in _NODE_COUNTS
+        if results.of("scale", large, OURS)
+    ]
+    head = ["Models", "At most", "Seconds", "Server's peak with search and findings, MB"]
+    yield from _table("The first picture of very many nodes", head, rows)
 
 
 def _answers(results: Results) -> Iterator[str]:

@@ -47,8 +47,8 @@ class Visit:
         self.page.on("requestfinished", lambda request: self._requests.append(request))
         self._protocol = self.page.context.new_cdp_session(self.page)
 
-    def open(self, model: Path, cache: Path, scratch: str) -> float:
-        """Seconds from the command's start to the painted graph."""
+    def open(self, model: Path, cache: Path, scratch: str, own_cache: str = "") -> float:
+        """Seconds from the command's start to the painted graph. By default the cache is in `scratch`."""
         port = _free_port()
         url = f"http://{HOST}:{port}/"
         self.page.context.add_cookies([{"name": "consent", "value": "1", "url": url}])
@@ -56,7 +56,9 @@ class Visit:
         start = time.time()
         self._server = psutil.Popen(
             [*command, "--host", HOST, "--port", str(port)],
-            env=os.environ | {"VIEWER_DATA_DIR": scratch, "TMPDIR": scratch, "VIEWER_TOKEN": TOKEN},
+            env=os.environ
+            | {"VIEWER_DATA_DIR": scratch, "TMPDIR": scratch, "VIEWER_TOKEN": TOKEN}
+            | {"VIEWER_CACHE_DIR": own_cache or str(Path(scratch, "cache"))},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
