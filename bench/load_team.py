@@ -52,7 +52,7 @@ class Team:
                 self._log.failures.append(f"{case.__name__}: {error!r}")
 
     def _idle_tabs(self) -> Iterator[Figure]:
-        """The first poll must read each file. The process that did so has ended before the count begins."""
+        """The first poll reads each file once. The count begins when that process is due to have ended."""
         before, seen = self._processes(), set()
         for second in range(6):
             for model in self._small:
@@ -112,7 +112,7 @@ class Team:
             most = max(most, len(self._processes() - before))
             time.sleep(0.25)
         yield Figure(f"Runs that a later one overtook, of {_RUNS}", len(overtaken), 0)
-        # Each of the two runs that execute has a worker and a watchdog. A count may also see their successors.
+        # Two runs execute, each with a worker and a watchdog. A count may also see their successors.
         yield Figure(f"Processes that the server holds for {_RUNS} runs", most, 6)
 
     def _uploads(self) -> Iterator[Figure]:
