@@ -21,6 +21,7 @@ class Dominance:
     def __init__(self, main: Graph, folding: Folding) -> None:
         self._main, self._folding = main, folding
         self._sizes: dict[Graph, int] = {}
+        self._holders: dict[Graph, Node | None] = {}
 
     @cached_property
     def wraps_model(self) -> bool:
@@ -29,10 +30,12 @@ class Dominance:
 
     def holder(self, graph: Graph) -> Node | None:
         """Return the node whose bodies hold most of a graph's nodes, if they hold many."""
-        holders = [node for node in graph.nodes if node.subgraphs or node.function is not None]
-        node = max(holders, key=self._held, default=None)
-        held = self._held(node) if node else 0
-        return node if held >= _FEWEST_NODES and 2 * held > self._size(graph) else None
+        if graph not in self._holders:
+            holders = [node for node in graph.nodes if node.subgraphs or node.function is not None]
+            node = max(holders, key=self._held, default=None)
+            held = self._held(node) if node else 0
+            self._holders[graph] = node if held >= _FEWEST_NODES and 2 * held > self._size(graph) else None
+        return self._holders[graph]
 
     def alternatives(self, outer: Body) -> list[Body]:
         """Return the bodies that can each be shown in place of a graph, if it only wraps them."""

@@ -126,6 +126,7 @@ class Copies:
         self.all = [copy for template in templates for copy in template.copies]
         self._by_prefix = {_step_prefix(copy.path): copy for copy in self.all}
         self._templates = {group: each for each in templates for group in _descendants(each.group)}
+        self._twins: dict[Group, list[Group]] = {}
         if templates:
             self._share_keys(templates, keys)
         for template in templates:
@@ -162,11 +163,15 @@ class Copies:
                 copy.subgroups()
 
     def twins(self, group: Group) -> list[Group]:
+        first = group.twins[0] if group.twins else group
+        if first in self._twins:
+            return self._twins[first]
         found: list[Group] = []
         for template, row in groupby(group.twins, self._templates.get):
             originals = list(row)
             found += [copy.group(each) for copy in template.copies for each in originals] if template else ()
             found += originals
+        self._twins[first] = found
         return found
 
 

@@ -20,6 +20,7 @@ export function standaloneBackend(unpack, hasWeights) {
     toFragment({ ...BLANK, ...showing(view), options: [] }),
   );
   const parts = new ChunkStore(unpack, "parts");
+  const documentation = new ChunkStore(unpack, "documentation");
   const tensors = new ChunkStore(unpack, "tensors");
   /** @type {Scene | undefined} */
   let last;
@@ -69,6 +70,8 @@ export function standaloneBackend(unpack, hasWeights) {
     },
     async details(key) {
       const part = await parts.get(key);
+      if (part?.documentation !== undefined)
+        part.details.sections.push(await documentation.get(part.documentation));
       if (part) return part.details;
       throw new Error(
         key.includes(">>")

@@ -24,7 +24,7 @@ def details(source: Document, shapes: Shapes, keys: Keys, structure: Structure, 
     A long list or text is cut short, and the panel gives a key with which to request the rest.
     """
     subject, is_continued, address = key.partition(CONTINUED)
-    panel = _panel(Context(source, shapes, keys, structure), subject)
+    panel = find_panel(Context(source, shapes, keys, structure), subject)
     found = panel and (panel.continuation(subject, address) if is_continued else panel.first_page(subject))
     if not found:
         raise ViewerError(
@@ -35,7 +35,7 @@ def details(source: Document, shapes: Shapes, keys: Keys, structure: Structure, 
     return found
 
 
-def _panel(context: Context, key: str) -> Panel | None:
+def find_panel(context: Context, key: str) -> Panel | None:
     if not key:
         return model_panel(context)
     match context.keys.find(key) or context.structure.find(key):

@@ -72,14 +72,14 @@ class Context:
     structure: Structure
     calls: CallStack = ()
 
-    @property
+    @cached_property
     def index(self) -> ModelLookups:
         if self.keys not in _LOOKUPS:
             _LOOKUPS[self.keys] = ModelLookups(self.source.model)
         return _LOOKUPS[self.keys]
 
     def through(self, calls: CallStack) -> Context:
-        return replace(self, calls=calls)
+        return self if calls == self.calls else replace(self, calls=calls)
 
     def link(self, part: Node | Value | Graph) -> Link:
         if isinstance(part, Node):

@@ -65,6 +65,7 @@ def operator_notices(node: Node, doc: OperatorDoc | None) -> list[Notice]:
     return []
 
 
+@lru_cache(maxsize=256)
 def operator_summary(doc: OperatorDoc | None) -> str:
     """Return the first sentence of the documentation, or "" if that sentence is long."""
     match = doc and _FIRST_SENTENCE.match(" ".join(doc.text.split("\n\n")[0].split()))

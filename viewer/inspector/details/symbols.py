@@ -13,7 +13,8 @@ _WORD = re.compile(r"[\w.]+")
 
 
 def symbol_links(context: Context, text: str) -> list[SymbolLink]:
-    generated = context.shapes.symbols
+    if not (generated := context.shapes.symbols):
+        return []
     symbols = [generated[word] for word in dict.fromkeys(_WORD.findall(text)) if word in generated]
     return [
         SymbolLink(s.name, context.keys.of(s.value.producer or s.value, s.calls), s.explanation)
