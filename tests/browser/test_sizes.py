@@ -25,14 +25,14 @@ def try_size(driver, text):
     driver.page.keyboard.press("Enter")
 
 
-def test_refined_shapes_come_behind_the_picture_and_move_nothing(driver, server, doubling):
+def test_the_first_picture_has_the_refined_shapes(driver, server, doubling):
     held = []
     driver.page.route("**/shapes?*", lambda route: held.append(route))
     driver.open_file(server, doubling)
     expect(driver.page.locator("#shapes-status")).to_have_text("Refining shapes")
     driver.press("+")
     driver.click_edge("v:twice")
-    expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[batch, ?]")
+    expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[batch, 2*n]")
     before = driver.camera, driver.scene["boxes"]
     held[0].continue_()
     driver.wait_for_shapes()
@@ -41,14 +41,14 @@ def test_refined_shapes_come_behind_the_picture_and_move_nothing(driver, server,
     assert (driver.camera, driver.scene["boxes"]) == before
 
 
-def test_a_failure_leaves_the_quick_shapes_and_says_so(driver, server, doubling):
+def test_a_failure_leaves_the_first_shapes_and_says_so(driver, server, doubling):
     error = {"error": {"code": "timed_out", "message": "It took too long."}}
     driver.page.route("**/shapes?*", lambda route: route.fulfill(status=422, json=error), times=1)
     driver.open_file(server, doubling)
     driver.wait_for_shapes("failed")
     driver.forgive_refusals()
     expect(driver.page.locator("#shapes-status")).to_contain_text("It took too long.")
-    assert label(driver, "v:twice") == "f32[batch,?]"
+    assert label(driver, "v:twice") == "f32[batch,2*n]"
     driver.page.get_by_role("button", name="Try again").click()
     driver.wait_for_shapes()
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from viewer.formats.onnx import Source
-from viewer.ir import Dim, Graph, Node, Tensor, Value, ValueType
+from viewer.ir import Dim, Graph, Model, Node, Tensor, Value, ValueType
 from viewer.ir.sizes import Sizes
 from viewer.ir.tensor import FEW_ELEMENTS
 from viewer.shapes.facts import (
@@ -60,7 +60,7 @@ class Walk:
     def main_frame(self) -> Frame:
         main = self.source.model.main
         scope = Scope(self, {})
-        scope.stale.update(_made_dynamic(main))
+        scope.stale.update(_made_dynamic(self.source.model))
         scope.run(main, [self.inputs.fact(value) for value in main.inputs])
         frame = scope.frame()
         frame.symbols = [
@@ -100,9 +100,13 @@ class Walk:
         return found
 
 
-def _made_dynamic(main: Graph) -> list[Value]:
+def _made_dynamic(model: Model) -> list[Value]:
     """List the dynamic inputs if all declared node outputs are static, and so were recorded at one size."""
-    varying = [value for value in main.values if _varies(value)]
+    main = model.main
+    sized = [v for v in model.values if v.declared and (v.declared.shape is not None or v.declared.element)]
+    if all(value.is_input and value.graph is main for value in sized):
+        return []  # There is no declaration to distrust.
+    varying = [value for value in sized if value.graph is main and _varies(value)]
     return [] if any(value.producer for value in varying) else varying
 
 
