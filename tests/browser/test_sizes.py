@@ -32,7 +32,7 @@ def test_the_first_picture_has_the_refined_shapes(driver, server, doubling):
     expect(driver.page.locator("#shapes-status")).to_have_text("Refining shapes")
     driver.press("+")
     driver.click_edge("v:twice")
-    expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[batch, 2*n]")
+    expect(driver.page.locator("[data-label=type]")).to_contain_text("float32[batch, 2 * n]")
     before = driver.camera, driver.scene["boxes"]
     held[0].continue_()
     driver.wait_for_shapes()

@@ -93,5 +93,5 @@ def test_the_index_is_built_once_for_each_set_of_shapes(tmp_path):
 
     first = index()
     assert index() is first
-    session.shapes_for()
+    session.restore(DEFAULT_VARIANT, session.snapshot(DEFAULT_VARIANT))
     assert index() is not first
