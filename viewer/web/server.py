@@ -28,8 +28,8 @@ class _Request(HTTPRequest):
         body: Any = self.rfile
         if not body.closed if self.chunked_read else body.remaining:
             self.close_connection = True
-            self.conn.linger = not self.status.startswith(b"413") and _lingering.acquire(blocking=False)
-        super().send_headers()  # type: ignore[no-untyped-call]
+            self.conn.linger = int(self.status[:3]) != 413 and _lingering.acquire(blocking=False)
+        super().send_headers()
 
 
 class _Connection(HTTPConnection):
