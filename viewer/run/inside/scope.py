@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, SparseTensorP
 
 from viewer.errors import ViewerError
 from viewer.formats.onnx import Source
+from viewer.formats.onnx.walk import tensors_in
 from viewer.heartbeat import send_heartbeat
 from viewer.ir import CallStack, Graph, Node, Tensor, Value
 from viewer.ir.dtypes import byte_size
@@ -30,6 +31,18 @@ from viewer.tensors.keys import held_by
 _STEP_BYTES = 32 << 20
 _STEP_NODES = 128
 _LEAST_UNKNOWN_BYTES = 1 << 18
+
+
+def _loaded(model: str | bytes) -> Any:
+    return ONNX_RUNTIME.session(model, optimise=False, enable_cpu_mem_arena=False, enable_mem_pattern=False)
+
+
+def _loaded_from_memory(piece: ModelProto) -> Any:
+    """Loads a piece that needs no file, or returns None. A temporary folder costs more than a small call."""
+    if not any(tensor.data_location for tensor in tensors_in(piece)):
+        with suppress(Exception):  # Loading from a file repeats the error, in the runtime's usual words.
+            return _loaded(piece.SerializeToString())
+    return None
 
 
 @dataclass(eq=False)
@@ -128,10 +141,11 @@ class Scope:
         """Loads a piece. An error of the runtime, here or in the block, becomes a failure of `node`."""
         send_heartbeat()
         try:
+            if session := _loaded_from_memory(piece):
+                yield session
+                return
             with model_file(self.source, piece) as path:
-                yield ONNX_RUNTIME.session(
-                    str(path), optimise=False, enable_cpu_mem_arena=False, enable_mem_pattern=False
-                )
+                yield _loaded(str(path))
         except (MemoryError, ViewerError):
             raise
         except Exception as error:
