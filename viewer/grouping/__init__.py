@@ -85,7 +85,7 @@ class Structure:
     def original(self, value: Value) -> Value | None:
         """For a value that a copy computes, return the corresponding value of its template."""
         copy = copy_around(self._tree(value.graph).home[value.producer]) if value.producer else None
-        return copy and copy.original(value)
+        return copy.original(value) if copy else None
 
     def border(self, group: Group) -> Border:
         if group not in self._borders:

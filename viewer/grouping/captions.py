@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from itertools import filterfalse
+from operator import attrgetter
 
 from viewer.grouping.folding import Folding
 from viewer.grouping.group import Group
@@ -19,21 +21,26 @@ from viewer.ir import Graph, Node, Value
 _CONTAINERS = frozenset({"ModuleDict", "ModuleList", "Sequential"})
 """The classes that say nothing about their contents."""
 _SMALL_GROUP = 12
+_INDEX = attrgetter("index")
 _COUNTABLE = ("block", "bottleneck", "layer", "residual")
 
 
 class Captions:
     def __init__(self, folding: Folding) -> None:
         self._folding = folding
-        self._positions: dict[Graph, dict[Node, int]] = {}
+        self._positions: dict[Graph, Callable[[Node], int]] = {}
         self._roles: dict[Group, str] = {}
         self._kinds: dict[Group, str] = {}
 
     def region(self, group: Group) -> Region:
-        if group.graph not in self._positions:
-            self._positions[group.graph] = {node: at for at, node in enumerate(group.graph.sorted_nodes)}
-        nodes = [node for node in group.nodes() if node not in self._folding.hidden]
-        return Region(sorted(nodes, key=self._positions[group.graph].__getitem__), self._folding)
+        graph = group.graph
+        if graph not in self._positions:
+            is_sorted = graph.sorted_nodes == sorted(graph.nodes, key=_INDEX)
+            self._positions[graph] = (
+                _INDEX if is_sorted else {n: at for at, n in enumerate(graph.sorted_nodes)}.__getitem__
+            )
+        nodes = filterfalse(self._folding.hidden.__contains__, group.nodes())
+        return Region(sorted(nodes, key=self._positions[graph]), self._folding)
 
     def role(self, group: Group) -> str:
         """Return what the structure shows a group to be, such as `self-attention`, or nothing."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 
 from viewer.grouping.group import Group, lineage
 from viewer.grouping.keys import GroupKeys
@@ -79,7 +81,7 @@ class Copy(Group):
     def original(self, value: Value) -> Value:
         """Return the template's value for one that this layer computes."""
         assert value.producer is not None
-        node = self.template.members[self.members.index(value.producer)]
+        node = self.template.members[bisect_left(self.members, value.producer.index, key=attrgetter("index"))]
         return node.outputs[value.producer.outputs.index(value)] or value
 
     def group(self, original: Group) -> Group:
@@ -149,7 +151,7 @@ class Copies:
                 raise NotCopyableError
             if template:
                 template.steps[step.removeprefix(prefixes[0])] = group
-        longest = max((each.path for each in (*templates, *self.all)), key=len)
+        longest = max([each.path for each in templates] + [each.path for each in self.all], key=len)
         for group, template in self._templates.items():
             ending = group.path.removeprefix(template.path)
             # A key holds only the start of a long path.
