@@ -8,11 +8,12 @@ call, with that call's types. A weight is listed under its first consumer.
 
 from __future__ import annotations
 
-import math
 import time
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import cast
 
 import msgspec
@@ -238,7 +239,7 @@ class IndexTree:
         else:
             kind = Kind.WEIGHT if value.initializer else Kind.INPUT if value.is_input else Kind.UNDEFINED
         content = 0
-        if value.producer is None or value.producer.attributes:
+        if value.producer is None or value.producer.is_constant:
             content = self.contents.setdefault(_elements(value, calls), len(self.contents))
         self.values.append((entry, value, calls, content))
         self._add(kind, depth, value.name, 0, self._steps.get(value), producer)
@@ -303,7 +304,7 @@ def _attribute_forms(node: Node, attribute: Attribute) -> Iterator[tuple[str, tu
 def _elements(value: Value, calls: CallStack) -> tuple[str, ...] | None:
     if value.producer is None:
         return None if value.initializer is None else _texts(value.initializer.elements())
-    if not value.producer.is_constant:
+    if not value.producer.attributes:
         return None
     attribute = resolve_attribute(value.producer.attributes[0], value.producer, calls)
     return _attribute_texts(attribute) if attribute else None
@@ -337,10 +338,15 @@ def _texts(elements: Sequence[Element] | None) -> tuple[str, ...] | None:
     """
     if elements is None or len(elements) > FEW_ELEMENTS:
         return None
-    kinds = set(map(type, elements))
-    if kinds == {int} or (kinds == {float} and math.isfinite(sum(cast("Sequence[float]", elements)))):
-        return tuple(map(repr, elements))
+    if elements and isinstance(elements[0], float):
+        return _float_texts(array("d", cast("Sequence[float]", elements)).tobytes())
     return tuple(_cut(each) if isinstance(each, str) else element_text(each) for each in elements)
+
+
+@lru_cache(maxsize=1024)
+def _float_texts(doubles: bytes) -> tuple[str, ...]:
+    """Repeated layers repeat their constants. The key is bytes, because 0.0 equals -0.0."""
+    return tuple(map(element_text, array("d", doubles)))
 
 
 def _cut(text: str) -> str:

@@ -132,6 +132,20 @@ export class ModelIndex {
 
   *#read() {
     const { kinds, depths, heads, tails, texts, steps, reads, hosts } = this.columns;
+    // Entries share their texts and facts, so each is normalised once.
+    const plainTexts = texts.map(plain);
+    /** @param {number} entry @returns {string} */
+    const plainName = (entry) =>
+      (heads[entry] < 0 ? plainName(this.parents[entry]) : plainTexts[heads[entry]]) +
+      plainTexts[tails[entry]];
+    /** @type {string[]} */
+    const endings = new Array(this.columns.facts.length);
+    /** @param {number} entry */
+    const plainFacts = (entry) => {
+      const { note = "", label = "" } = this.factsOf(entry);
+      endings[this.columns.about[entry]] ??= plain(`\n${note}\n${label}`);
+      return endings[this.columns.about[entry]];
+    };
     /** @type {number[]} */
     const path = [];
     const prefixes = [""];
@@ -155,8 +169,7 @@ export class ModelIndex {
       this.names.push(name);
       this.keys.push(key);
       if (!this.#entryOfKey.has(key)) this.#entryOfKey.set(key, entry);
-      const { note = "", label = "" } = this.factsOf(entry);
-      this.words.push(plain(isValue(kind) ? name : `${name}\n${note}\n${label}`));
+      this.words.push(isValue(kind) ? plainName(entry) : plainName(entry) + plainFacts(entry));
       if (entry % 256 === 0) yield;
     }
   }

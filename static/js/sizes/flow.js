@@ -126,10 +126,11 @@ export class ShapeFlow {
         this.#shapeInference.use(this.shown);
         throw error;
       }
+      const hasOtherTypes = this.#isOutdated || !sameSizes(sizes ?? NO_SIZES, this.shown ?? NO_SIZES);
       this.shown = sizes;
       this.failures = 0;
       this.#isOutdated = false;
-      Reflect.get(this.#page, "finder")?.refresh();
+      if (hasOtherTypes) Reflect.get(this.#page, "finder")?.refresh();
       this.#page.events.dispatchEvent(new Event("shapes"));
     };
     this.#swapping = this.#swapping.then(swap, swap);

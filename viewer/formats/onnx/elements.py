@@ -6,12 +6,14 @@ import copy
 import math
 import struct
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, overload
 
 from onnx import TensorProto, numpy_helper
 
 from viewer.formats.onnx.fields import text
 from viewer.ir import Element
+from viewer.ir.tensor import FEW_ELEMENTS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -77,6 +79,12 @@ def decode(proto: TensorProto, count: int) -> list[Element] | None:
 
     Return None if they do not fit its dims.
     """
+    if (
+        proto.data_type == TensorProto.FLOAT
+        and 0 < count <= FEW_ELEMENTS
+        and len(raw := proto.raw_data) == 4 * count
+    ):
+        return list(_few_floats(raw))
     if (plain := _plain_numbers(proto, count)) is not None:
         return list(map(shortest_float32, plain) if proto.data_type == TensorProto.FLOAT else plain)
     if proto.data_type == TensorProto.STRING:
@@ -91,6 +99,12 @@ def decode(proto: TensorProto, count: int) -> list[Element] | None:
     except (ValueError, TypeError, KeyError, IndexError):
         return None
     return _python_values(array) if len(array) == count else None
+
+
+@lru_cache(maxsize=1024)
+def _few_floats(raw: bytes) -> tuple[float, ...]:
+    """Repeated layers repeat their constants, and shortening is slow."""
+    return tuple(map(shortest_float32, struct.unpack(f"<{len(raw) // 4}f", raw)))
 
 
 def exact_numbers(proto: TensorProto, count: int) -> Sequence[Any]:
