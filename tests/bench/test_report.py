@@ -39,6 +39,13 @@ def test_the_distance_from_each_floor_is_a_difference_and_a_ratio():
     assert "| resnet50 | 0.60 | +0.40 s, 3.00x | -0.20 s, 0.75x |" in report.markdown(Results("", runs=runs))
 
 
+def test_a_million_nodes_are_held_to_a_time_and_a_memory():
+    figures = {"nodes_100k": {"seconds": 2.0}, "nodes_1m": {"seconds": 20.0, "server peak": 4100.0}}
+    runs = [Run("scale", model, "viewer", figures=each) for model, each in figures.items()]
+    row = "| 12x | 20.0 / 2.00 = 10.00x, met | 4,100 (at most 4000: **missed**) |"
+    assert row in report.markdown(Results("", runs=runs))
+
+
 def test_only_the_figures_of_the_page_are_replaced(tmp_path):
     (page := tmp_path / "page.md").write_text(f"above {report.START} old {report.END} below")
     report.write_into(page, "new")
