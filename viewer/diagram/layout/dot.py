@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import subprocess
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -121,6 +119,9 @@ def _run_dot(text: str) -> str | None:
 
 def _run_system_dot(text: str) -> str | None:
     """Run the installed `dot` program, on systems for which pygraphviz has no wheel."""
+    import shutil
+    import subprocess
+
     program = shutil.which("dot")
     if program is None:
         return None
