@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, count, groupby
+from itertools import chain, count, filterfalse, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from viewer.tensors.weights import Weights
 _FEWEST_LAYERS = 8
 _READ_ELEMENTS = SET_BY_INPUTS | {"Identity", "CastLike"}
 _INPUTS, _OUTPUTS = attrgetter("inputs"), attrgetter("outputs")
+_USER = attrgetter("node.op_type")
 _OPERATOR = attrgetter("op_type", "domain", "overload", "function", "subgraphs")
 
 
@@ -122,8 +123,7 @@ class _Describer:
         places = dict(zip(made, count()))
         places[None] = -1
         wiring = list(map(places.get, read))
-        outside = [value for value, place in zip(read, wiring, strict=True) if place is None]
-        described = self._outside(outside)
+        described = self._outside(list(filterfalse(places.__contains__, read)))
         self._before = places
         return (
             list(map(_OPERATOR, nodes)),
@@ -149,22 +149,18 @@ class _Describer:
         else by its identity."""
         found: list[object] = []
         firsts: dict[Value, int] = {}
+        passed, tied_table = self._folding.passed_through, self._weights.tied_table
         for value in values:
+            uses = len(value.uses)
             if value.producer is not None:
                 found.append(self._before.get(value, value))
-            elif not _are_all_uses(value, values) or value in self._folding.passed_through:
+            elif uses > len(values) or (uses > 1 and values.count(value) < uses) or value in passed:
                 found.append(value)
-            elif (tensor := value.initializer) is None:
-                found.append((firsts.setdefault(value, len(firsts)), value.is_input))
             else:
-                stored = _stored(tensor, value), self._weights.tied_table(value), value in self._results
+                tensor = value.initializer
+                stored = tensor and (_stored(tensor, value), tied_table(value), value in self._results)
                 found.append((firsts.setdefault(value, len(firsts)), value.is_input, stored))
         return found
-
-
-def _are_all_uses(value: Value, read: list[Value]) -> bool:
-    uses = len(value.uses)
-    return uses == 1 or (uses <= len(read) and read.count(value) == uses)
 
 
 def _attribute(attribute: Attribute) -> object:
@@ -179,6 +175,6 @@ def _stored(tensor: Tensor, value: Value) -> object:
     is_read = size <= FEW_ELEMENTS and (
         size == 1
         or "float" not in (tensor.dtype or "")
-        or not _READ_ELEMENTS.isdisjoint([use.node.op_type for use in value.uses])
+        or not _READ_ELEMENTS.isdisjoint(map(_USER, value.uses))
     )
     return tensor.dtype, tensor.shape, is_read and tensor.elements()
