@@ -53,7 +53,8 @@ class Columns:
 
     def joined(self, field: str) -> Iterator[Any]:
         """Return an iterator over the inputs, outputs or encoded attributes of all nodes, with their ends."""
-        return iter(getattr(self._all, field)[:])
+        column: list[Any] = getattr(self._all, field)[:]
+        return iter(column)
 
     def texts(self, field: str) -> Iterable[str]:
         """Return each node's value of a text field."""

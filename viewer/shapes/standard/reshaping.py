@@ -178,9 +178,10 @@ def _split(step: Step) -> Outputs:
         same(sum(sizes), shape[axis], "The sum of the parts and the size that is split")
     facts = [Fact(step.dtype(0), (*shape[:axis], size, *shape[axis + 1 :])) for size in sizes]
     held = known_array(step.input(0))
-    if held is None or not all(isinstance(size, int) and size >= 0 for size in sizes):
+    numbers = [size for size in sizes if isinstance(size, int) and size >= 0]
+    if held is None or len(numbers) < len(sizes):
         return facts
-    parts = (held.take(range(*ends), axis) for ends in pairwise(accumulate(sizes, initial=0)))
+    parts = (held.take(range(*ends), axis) for ends in pairwise(accumulate(numbers, initial=0)))
     return [fact._replace(elements=part.flat) for fact, part in zip(facts, parts, strict=True)]
 
 
