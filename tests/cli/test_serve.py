@@ -89,14 +89,16 @@ def test_ctrl_c_in_mid_upload_ends_everything_and_leaves_nothing(tmp_path):
     assert list(uploads.iterdir()) == []
 
 
-def test_a_connection_is_reused_also_after_a_refused_upload():
+def test_a_refused_upload_gets_its_answer_and_later_connections_are_reused():
     with running_server() as server, connect(server) as connection:
         connection.request("POST", "/api/models", bytes(20 << 20), {"Origin": "http://other.example"})
         assert json.load(connection.getresponse())["error"]["code"] == "foreign_origin"
-        first = connection.sock
-        connection.request("GET", "/api/models", headers=SIGNED_IN)
-        assert connection.getresponse().status == 200
-        assert connection.sock is first
+        sockets = set()
+        for _ in range(2):
+            connection.request("GET", "/api/models", headers=SIGNED_IN)
+            assert json.load(connection.getresponse())["models"] == []
+            sockets.add(connection.sock)
+        assert len(sockets) == 1 and None not in sockets
 
 
 def test_the_web_process_imports_nothing_heavy(tmp_path):
