@@ -29,8 +29,10 @@ def test_the_layer_pickers_text_is_centred(webkit, tmp_path):
     write_example(path := tmp_path / "layers.onnx", is_new=True)
     with running_server(path) as server:
         visit(webkit, server.address + "#v=1&all=open&grouping=grouped")
-        picture = base64.b64decode(webkit.ask("TakeElementScreenshot", id=webkit.find(".picker select")))
-    grey = np.asarray(Image.open(io.BytesIO(picture)).convert("L"))
+        webkit.find(".picker select")
+        box = webkit.value("document.querySelector('.picker select').getBoundingClientRect().toJSON()")
+        picture = Image.open(io.BytesIO(base64.b64decode(webkit.ask("TakeScreenshot"))))
+    grey = np.asarray(picture.convert("L").crop([box[side] for side in ("left", "top", "right", "bottom")]))
     rows = np.flatnonzero((grey[:, : grey.shape[1] // 2] < 128).any(axis=1))
     above, below = rows[0], len(grey) - 1 - rows[-1]
     assert abs(above - below) <= 2

@@ -16,7 +16,7 @@ from tests.promises.example import STORED, write_example
 from tests.serving import ROOT, SIGNED_IN, TOKEN
 
 _IN_WINE = ROOT / "scripts/in-wine"
-_VIEWER = [_IN_WINE, "wine", "python", "-m", "viewer"]
+_VIEWER = [_IN_WINE, "wine", ROOT / ".venv-wine/python/python.exe", "-m", "viewer"]
 _PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)  # Python cannot use Linux's files.
 
 pytestmark = pytest.mark.skipif(
@@ -41,6 +41,7 @@ def folder(tmp_path, monkeypatch):
     (folder := tmp_path / "größe 模型").mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("VIEWER_TOKEN", TOKEN)
+    monkeypatch.setenv("VIEWER_CACHE_DIR", f"Z:{folder / 'cache'}")
     for name in ("old", "new"):
         write_example(folder / f"{name}.onnx", is_new=name == "new")
     return folder
@@ -87,14 +88,15 @@ def serving():
     with subprocess.Popen([*_VIEWER, *words], **_PIPES | {"stderr": subprocess.STDOUT}) as process:
         try:
             line = process.stdout.readline().decode(errors="replace")
-            assert (address := re.search(r"http://[^/\s]+/", line)), line
+            address = re.search(r"http://[^/\s]+/", line)
+            assert address, line
             with httpx.Client(base_url=address[0], headers=SIGNED_IN, timeout=120, trust_env=False) as client:
                 yield client
         finally:
             process.kill()
 
 
-def test_the_server_draws_uploads_shares_and_deletes(folder):
+def test_the_server_draws_uploads_shares_and_deletes_and_its_cache_outlasts_it(folder):
     def ask(method, path, **body):
         response = client.request(method, f"api/{path}", **body)
         assert response.is_success, response.text
@@ -103,7 +105,8 @@ def test_the_server_draws_uploads_shares_and_deletes(folder):
     with serving() as client:
         assert "<canvas" in client.get("", follow_redirects=True).text
         [served] = ask("GET", "models").json()["models"]
-        assert "n:softmax" in ask("POST", f"models/{served['id']}/scene", json={}).text
+        scene = f"models/{served['id']}/scene"
+        assert "n:softmax" in ask("POST", scene, json={}).text
 
         files = [("file", (name, (folder / name).read_bytes())) for name in ("old.onnx", "old.data")]
         upload = "models/" + ask("POST", "models", files=files).json()["id"]
@@ -113,3 +116,11 @@ def test_the_server_draws_uploads_shares_and_deletes(folder):
         # Windows cannot delete a file that a worker still has open.
         assert ask("DELETE", upload).json()["revoked"] == [secret]
         assert [*folder.glob("store/uploads/*"), *folder.glob("store/blobs/*")] == []
+
+    def cached():
+        return {file: file.stat().st_ino for file in folder.glob("cache/responses/*/*")}
+
+    before = cached()
+    with serving() as client:
+        assert "n:softmax" in ask("POST", scene, json={}).text
+    assert cached() == before != {}  # After a miss, a new file would have replaced the entry.

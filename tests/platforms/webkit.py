@@ -22,7 +22,6 @@ _ROUTES = {
     "GetElementProperty": "GET /element/{id}/property/{name}",
     "PerformActions": "POST /actions",
     "TakeScreenshot": "GET /screenshot",
-    "TakeElementScreenshot": "GET /element/{id}/screenshot",
     "DeleteSession": "DELETE ",
 }
 
