@@ -33,10 +33,10 @@ _RUN_WHOLE = ("conversion", "precision", "reduce")
 _SIZES = {
     "check/ifs": 500,
     "info/dim_names": 500,
-    "run/functions": 500,
+    "run/functions": 200,
     "waste/transposes": 1000,
-    "diff/weights": 500,
-    **{f"{command}/{'plain' if command in _RUN_WHOLE else 'mixed'}": 40 for command in _COMMANDS},
+    "diff/weights": 300,
+    **{f"{command}/{'plain' if command in _RUN_WHOLE else 'mixed'}": 30 for command in _COMMANDS},
 }
 """N for each command and kind. The mixed model has N of every kind, which crosses them with every command."""
 ENTRIES = [(name, OURS) for name in _SIZES]
