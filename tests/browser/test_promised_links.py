@@ -20,7 +20,8 @@ def test_a_kept_link_restores_its_selection_sizes_search_and_tab(page, edition):
         for link in kept(edition, "links").values():
             shows = link["shows"]
             page.goto(server.url + link["link"])
-            expect(inspector.locator("header").first).to_contain_text(shows["selection"], **PATIENT)
+            header = inspector.locator("header").nth(1 if "selected" in shows else 0)  # Their list is first.
+            expect(header).to_contain_text(shows["selection"], **PATIENT)
             if "shape" in shows:
                 expect(inspector).to_contain_text(
                     re.compile(r"\W+".join(map(str, shows["shape"]))), **PATIENT
@@ -35,4 +36,12 @@ def test_a_kept_link_restores_its_selection_sizes_search_and_tab(page, edition):
                 expect(page.get_by_role("dialog").get_by_label("Slice")).to_have_value(
                     shows["slice"], **PATIENT
                 )
+            for name in shows.get("selected", ()):
+                expect(page.get_by_label("Selection", exact=True)).to_contain_text(name, **PATIENT)
+            if "sizes" in shows:
+                expect(page.get_by_role("button").filter(has_text=shows["sizes"]).first).to_be_visible(
+                    **PATIENT
+                )
+            if "edit" in shows:
+                expect(page.get_by_label("The edited copy")).to_contain_text(shows["edit"], **PATIENT)
             page.goto("about:blank")

@@ -11,9 +11,10 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.promises.contents import contents
-from tests.promises.editions import HOME, SERVED_PATH, example_models, serving_a_copy
-from tests.promises.example import write_example
+from tests.formats.marked import SUFFIXES, marked_model
+from tests.promises.contents import contents, draft
+from tests.promises.editions import EDITIONS, HOME, SERVED_PATH, example_models, kept, serving_a_copy
+from tests.promises.example import WIDTH, write_example
 from tests.promises.surface import JSON_COMMANDS, documented, surface
 from tests.serving import ROOT, TOKEN, run_viewer, running_server
 from viewer.cli.arguments import build_parser
@@ -42,8 +43,20 @@ _LINKS = {
         "v=1&panel=changes&sel=g:choose@then_branch",
         {"selection": "then", "tab": "Changes"},
     ),
+    "input value": (
+        "new",
+        "v=1&dim=batch=7&input_value=flag=true&sel=n:softmax",
+        {"selection": "softmax", "shape": [7, 20], "sizes": "flag = true"},
+    ),
+    "report of an edit": ("edit", "v=1&sel=n:call", {"selection": "call", "edit": "normalise"}),
+    "several parts of an edited copy": (
+        "edited",
+        "v=1&selected=n:call,n:normalise&sel=n:normalise",
+        {"selection": "normalise", "selected": ["call", "normalise"]},
+    ),
 }
 """The page, the fragment, and what it must restore. Add a link for each new field of the fragment."""
+_EDITS = [{"edit": "rename", "old": "softmax", "new": "normalise"}]
 
 
 def make(edition):
@@ -51,28 +64,38 @@ def make(edition):
     for path in (old, new):
         path.parent.mkdir(parents=True)
         write_example(path, is_new=path == new)
-    pages, served_id = _fill_store(edition / "store", old, new)
+    _write(new.with_name("config.json"), {"id2label": {n: f"ä{n}" for n in range(WIDTH)}})
+    pages, served_id, draft_id = _fill_store(edition / "store", new.parents[1])
     with serving_a_copy(edition) as server:
-        _write(edition / "store.json", {"served_id": served_id, "contents": contents(server)})
+        said = {"contents": contents(server), "drafts": {draft_id: draft(server, draft_id)}}
+        _write(edition / "store.json", {"served_id": served_id, **said})
     links = {
         name: {"link": f"{pages[page]}#{fragment}", "shows": shows}
         for name, (page, fragment, shows) in _LINKS.items()
+        if not any(name in kept(earlier, "links") for earlier in EDITIONS)
     }
     _write(edition / "links.json", links)
     run_viewer("export", new, "-o", edition / "model.json").check_returncode()
     with_json = {name for name, parser in build_parser()[1].items() if "--json" in parser.format_usage()}
     assert with_json == {command.split()[0] for command in JSON_COMMANDS}, "Bring JSON_COMMANDS up to date."
-    _write(edition / "surface.json", documented(surface(old, new)))
+    known = {fact for earlier in EDITIONS for fact in kept(earlier, "surface")}
+    _write(edition / "surface.json", [fact for fact in documented(surface(old, new)) if fact not in known])
     _check_anonymous(edition)
 
 
-def _fill_store(folder, old, new):
-    with running_server(data_dir=folder) as server:
+def _fill_store(folder, models):
+    with running_server(data_dir=folder) as server, TemporaryDirectory() as scratch:
         remote = Remote(server.url, TOKEN)
-        ids = {path.stem: remote.upload("api/models", path.parent)["id"] for path in (old, new)}
+        ids = {Path(each["name"]).stem: each["id"] for each in remote.upload("api/models", models)["models"]}
         ids["comparison"] = remote.ask("POST", "api/comparisons", ids)["id"]
         remote.ask("POST", f"api/models/{ids['comparison']}/scene", {})  # Lists it among the recent models.
         remote.ask("POST", "api/samples/if")
+        edit = remote.ask("POST", f"api/models/{ids['new']}/edits", {"edits": _EDITS})
+        ids |= {"edit": edit["id"], "edited": edit["model"]["id"]}
+        draft_id = remote.ask("POST", f"api/models/{ids['new']}/drafts", {"edits": _EDITS})["id"]
+        for suffix in SUFFIXES:
+            other = remote.upload("api/models", marked_model(suffix, Path(scratch, suffix[1:])).parent)
+            remote.ask("POST", f"api/models/{other['id']}/shares", {})
         pages = {name: f"m/{model_id}" for name, model_id in ids.items()}
         for name, shared, asked in (
             ("bare link", "new", {"note": "Größe?", "view": "v=1&sel=n:softmax"}),
@@ -83,7 +106,7 @@ def _fill_store(folder, old, new):
     [served] = Store(folder).register([SERVED_PATH])
     with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
         connection.execute("VACUUM")  # Free pages still name the host that wrote the uploads.
-    return pages, served.id
+    return pages, served.id, draft_id
 
 
 def _write(path, value):

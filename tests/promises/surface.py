@@ -21,6 +21,11 @@ JSON_COMMANDS = (
     "diff OLD NEW",
     "run NEW --against OLD",
     "profile NEW --runs 1",
+    "info BOTH",
+    "run NEW --against-runtime onnxruntime:optimized",
+    "gate NEW --baseline OLD",
+    "precision NEW --to float16",
+    "reduce NEW -o OUT",
 )
 _PAGE_ROUTES = re.compile(r"route \w+ (/static/.*|.*/(scene|details|index))")
 
@@ -29,6 +34,10 @@ def documented(facts):
     """Leaves out the routes that only serve the page, and JSON keys that no row of the manual names."""
     parts = (ROOT / "docs/commands.md").read_text("utf-8").split("\n## ")[1:]
     rows = {part.split()[0]: re.findall(r"^\|.*", part[part.find("| `--json`") :], re.M) for part in parts}
+    rows["info"] += _passages("commands", "For a folder of several")
+    rows["run"] += _passages("commands", "| `--against-runtime R`", end="\n")
+    rows["gate"] += _passages("gate", "| `--json` key")[0].splitlines()
+    rows["reduce"] += _passages("reduce", "`--json` gives")
 
     def is_named(fact):
         kind, command, *rest = fact.split()
@@ -39,6 +48,12 @@ def documented(facts):
         return not _PAGE_ROUTES.fullmatch(fact)
 
     return list(filter(is_named, facts))
+
+
+def _passages(page, start, end="\n\n"):
+    """The text from `start` to `end`, for JSON keys that are named outside a command's `--json` rows."""
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+    return [text[text.index(start) :].partition(end)[0]]
 
 
 def lost(then, now):
@@ -122,12 +137,13 @@ def _arguments(function, name):
 
 def _json_keys(old, new):
     def keys(command):
-        words = [{"OLD": old, "NEW": new}.get(word, word) for word in command.split()]
+        words = [paths.get(word, word) for word in command.split()]
         result = run_viewer(*words, "--json")
         assert result.returncode < 2, result.stderr
         return [f"json {words[0]} {path}" for path in _paths(json.loads(result.stdout))]
 
-    with ThreadPoolExecutor(2) as threads:
+    with TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as threads:
+        paths = {"OLD": old, "NEW": new, "BOTH": new.parents[1], "OUT": f"{scratch}/out.onnx"}
         return [line for lines in threads.map(keys, JSON_COMMANDS) for line in lines]
 
 

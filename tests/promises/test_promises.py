@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 import viewer
 from tests.promises import make
-from tests.promises.contents import contents, promised
+from tests.promises.contents import contents, draft, promised
 from tests.promises.editions import EDITIONS, SERVED_PATH, broken, example_models, kept, serving_a_copy
 from tests.promises.surface import documented, lost, surface
 from tests.serving import TOKEN, run_viewer
@@ -22,7 +22,10 @@ every_edition = pytest.mark.parametrize("edition", EDITIONS, ids=lambda folder: 
 @every_edition
 def test_a_kept_store_opens_whole_and_takes_more(edition):
     with serving_a_copy(edition) as server:
-        assert broken(promised(kept(edition, "store")["contents"]), contents(server)) == []
+        then = kept(edition, "store")
+        assert broken(promised(then["contents"]), contents(server, then["contents"])) == []
+        for draft_id, recorded in then.get("drafts", {}).items():
+            assert broken(recorded, draft(server, draft_id)) == []
         remote = Remote(server.url, TOKEN)
         added = remote.upload("api/models", example_models(edition)[1].parent)["id"]
         assert added in [each["id"] for each in remote.ask("GET", "api/models")["models"]]
@@ -42,7 +45,7 @@ def test_the_model_json_says_all_that_it_said(edition):
 
 
 def test_nothing_has_left_the_public_surface():
-    now = set(surface(*example_models(EDITIONS[0])))
+    now = set(surface(*example_models(EDITIONS[-1])))
     assert [fact for edition in EDITIONS for fact in lost(kept(edition, "surface"), now)] == []
 
 
