@@ -16,7 +16,7 @@ KERNEL_LIMITS_MEMORY = sys.platform == "linux"
 """On other systems the parent measures the memory of a busy child."""
 
 _POLL_SECONDS = 0.25
-_NICER_BY = 19
+_NICER_BY = 10
 _KILLED = -9  # The exit status of a process that the system ended for lack of memory.
 # Importing pathlib would delay the worker's start.
 _PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))  # noqa: PTH120
