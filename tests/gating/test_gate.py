@@ -9,6 +9,7 @@ from onnx import TensorProto
 
 from tests.build import graph, model, node, port, save, tensor
 from viewer.gating.records import decode_report
+from viewer.gating.report import report_markdown, report_text
 from viewer.gating.rules import rules_from
 from viewer.queries.diff import diff
 from viewer.queries.gate import gate
@@ -219,6 +220,13 @@ def test_a_target_that_is_unknown_or_misspelt_is_not_judged(judge, tmp_path):
         "max.partitions": "unknown",
     }
     assert judge(net(), targets=["onnxruntime==1.20"]).verdict == "unknown"
+
+
+def test_the_reports_say_how_to_get_a_figure_that_is_unknown(judge):
+    unsized, sized = judge(net()), judge(net(), dims=ALL["dims"])
+    for written in (report_text, report_markdown):
+        assert "Give batch, sequence a size in dims." in written(unsized)
+        assert "a size in dims" not in written(sized)
 
 
 def test_an_accepted_finding_does_not_hide_another(judge):

@@ -129,6 +129,12 @@ def test_fused_and_expanded_nodes_keep_their_names(tmp_path):
     assert [(each["name"], each["reason"]) for each in ours["fallback"]] == [("odd", "operator")]
 
 
+def test_without_qnn_the_estimate_gives_the_command_that_installs_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("viewer.targets.devices.assignment.is_installed", lambda _: False)
+    ours = placed(save(model([node("Relu", "x", "y")], outputs=[port("y")]), tmp_path))
+    assert ours["estimate"] and "pip install onnxruntime-qnn" in " ".join(ours["notes"])
+
+
 def test_an_estimate_says_so_and_is_no_error(tmp_path):
     nodes = [node("Relu", "x", "t"), node("Hardmax", "t", "u", "odd"), node("Sigmoid", "u", "y")]
     path = save(model(nodes, [port("x", ("N", 3))], [port("y", ("N", 3))]), tmp_path)

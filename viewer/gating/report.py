@@ -33,7 +33,7 @@ def report_text(report: GateReport) -> str:
         for title, *cells in rows
     ]
     changes = ["What changed", *(f"  {line}" for line in _some(report.changes))] if report.changes else []
-    blocks = table, changes, _some(report.notes), rules, [f"{_WORDS[report.verdict]}: {_tally(report)}."]
+    blocks = table, changes, _some(_notes(report)), rules, [f"{_WORDS[report.verdict]}: {_tally(report)}."]
     return "\n\n".join("\n".join(map(terminal_text, block)) for block in blocks if block)
 
 
@@ -47,7 +47,7 @@ def report_markdown(report: GateReport) -> str:
         lines += [f"  - {_literal(line)}" for line in _some(each.details)]
     head, *rows = ["| " + " | ".join(map(_literal, row)) + " |" for row in _table(report)]
     lines += ["", head, "|---" + "|---:" * (3 if report.baseline else 1) + "|", *rows]
-    for title, items in (("What changed", report.changes), ("Notes", report.notes)):
+    for title, items in (("What changed", report.changes), ("Notes", _notes(report))):
         if items:
             lines += ["", f"### {title}", "", *(f"- {_literal(line)}" for line in _some(items))]
     return "\n".join(lines) + "\n"
@@ -84,6 +84,13 @@ def _code(text: str) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     space = " " * ("`" in text)
     return f"{fence}{space}{text}{space}{fence}"
+
+
+def _notes(report: GateReport) -> list[str]:
+    """Add to the notes why a figure of the table is not exact, unless a rule says so."""
+    said = " ".join(each.message for each in report.rules)
+    unexplained = [each for each in report.measures if each.new.problem not in said]
+    return [*report.notes, *(f"{each.title}: {each.new.problem}" for each in unexplained)]
 
 
 def _worst_first(report: GateReport) -> list[RuleResult]:

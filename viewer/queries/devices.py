@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 from viewer.formats.onnx import Source
 from viewer.heartbeat import send_heartbeat
 from viewer.lint.finding import Finding, found
@@ -75,7 +75,8 @@ def on_device(
         except ProviderError as error:
             notes.append(str(error))
             if isinstance(error, NotInstalledError) and target.provider == DEVICES["qnn"]:
-                notes.append("Install viewer[qnn] to ask the provider itself. It needs no hardware.")
+                command = install_command("onnxruntime-qnn onnxruntime")
+                notes.append(f"The provider itself can be asked without the hardware. Install it: {command}")
             if error.is_refusal and verdict.verdict != "no":
                 refusal = [*verdict.findings, found("target-refusal", notes.pop())]
                 verdict = replace(verdict, verdict="no", summary="It refused the model.", findings=refusal)

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 from viewer.runtimes.onnxruntime import ONNX_RUNTIME
 
 INT8_OPERATORS = ["Conv", "ConvTranspose", "Gemm", "MatMul"]
@@ -38,7 +38,8 @@ def to_int4(model: Path, output: Path, exclude: Collection[str]) -> None:
     with _contained(output.parent):
         if not find_spec("onnx_ir"):
             raise ViewerError(
-                "usage", "ONNX Runtime's int4 quantiser needs onnx-ir. Run: pip install onnx-ir"
+                "missing_extra",
+                f"ONNX Runtime's int4 quantiser needs onnx-ir. Install it: {install_command('onnx-ir')}",
             )
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
