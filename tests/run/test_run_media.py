@@ -65,6 +65,19 @@ def test_a_hugging_face_processor_is_followed(photo, geometry):
     assert "was not used" in fed(photo, [1, 3, 8, 8], config={"size": "large"})[1]
 
 
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_the_settings_of_a_timm_model_are_followed(photo, is_nested):
+    timm = {"input_size": [3, 16, 16], "crop_pct": 0.8, "interpolation": "bicubic"}
+    timm |= {"mean": [0.4, 0.5, 0.6], "std": [0.2] * 3}
+    (photo.parent / "config.json").write_text(json.dumps({"pretrained_cfg": timm} if is_nested else timm))
+    array, said = fed(photo, ["n", 3, "h", "w"])
+    expected = np.asarray(Image.fromarray(PIXELS).resize((30, 20), Image.BICUBIC).crop((7, 2, 23, 18)))
+    np.testing.assert_allclose(
+        array[0].transpose(1, 2, 0), (expected / 255 - [0.4, 0.5, 0.6]) / 0.2, atol=1e-5
+    )
+    assert "from config.json" in said and "does not say" not in said
+
+
 def test_a_graph_that_normalises_is_not_normalised_twice(photo):
     nodes, weights = [node("Div", "x a", "t"), node("Sub", "t b", "y")], [tensor("a", 255), tensor("b", 0.5)]
     array, said = fed(photo, [1, 40, 60, 3], nodes=nodes, weights=weights, config={"image_mean": 0.5})

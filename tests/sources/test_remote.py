@@ -393,7 +393,7 @@ def test_a_copy_of_a_record_makes_no_request(server, tmp_path):
         ("empty.onnx", "is empty"),
         ("loop.onnx", "redirects too many times"),
         ("local.onnx", "not https"),
-        ("org/gated/resolve/main/m.onnx", "org/gated is gated"),
+        ("org/gated/resolve/main/m.onnx", "org/gated is gated.*pip install huggingface-hub"),
         ("org/none/resolve/main/m.onnx", "no repository org/none"),
     ],
 )

@@ -70,7 +70,8 @@ def _model_config(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         yield "channels", "grey"
     if size := config.get("image_size"):
         yield "size", str(size).strip("[]")
-    if timm := config.get("pretrained_cfg"):
+    # Optimum's export of a timm model has these settings at the top level.
+    if timm := config if {"input_size", "crop_pct"} <= config.keys() else config.get("pretrained_cfg"):
         yield "size", "{}x{}".format(*timm["input_size"][1:])
         yield "resize", "stretch" if timm.get("crop_mode") == "squash" else "crop"
         names = {"crop": "crop_pct", "filter": "interpolation", "mean": "mean", "std": "std"}

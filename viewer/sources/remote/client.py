@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import httpx
 
-from viewer.errors import ViewerError
+from viewer.errors import ViewerError, install_command
 from viewer.heartbeat import send_heartbeat
 from viewer.sources.remote import addresses
 from viewer.sources.remote.addresses import endpoint, hub_place, origin_of, shown
@@ -128,7 +128,7 @@ class Resource:
     def _refusal(self, response: httpx.Response) -> ViewerError:
         status, code, address = response.status_code, response.headers.get("X-Error-Code"), shown(self._url)
         place = hub_place(self._url) or hub_place(address.replace("/api/", "/", 1))
-        login = "run `hf auth login` or set HF_TOKEN"
+        login = f"set HF_TOKEN, or run `hf auth login`, which needs: {install_command('huggingface-hub')}"
         if self._hosts is not None:
             login = "ask the server's operator to set VIEWER_HUB_TOKEN"
         if place and code == "GatedRepo":
