@@ -43,7 +43,7 @@ print("importlib.metadata" in sys.modules, onnx.__version__, importlib.metadata.
 
 def test_a_function_of_a_stand_in_imports_its_module_when_it_is_called():
     code = """
-from viewer.workers.stand_ins import standing_in
+from viewer.stand_ins import standing_in
 with standing_in({"colorsys": ("rgb_to_hsv",)}):
     from colorsys import rgb_to_hsv
 print("colorsys" in sys.modules, rgb_to_hsv(1.0, 0.0, 0.0), "colorsys" in sys.modules)
@@ -53,7 +53,7 @@ print("colorsys" in sys.modules, rgb_to_hsv(1.0, 0.0, 0.0), "colorsys" in sys.mo
 
 def test_flatbuffers_imports_numpy_only_when_it_is_used():
     code = """
-from viewer.workers.deferred import import_flatbuffers
+from viewer.formats.ort import import_flatbuffers
 import_flatbuffers()
 from flatbuffers import compat, encode
 compat.import_numpy()

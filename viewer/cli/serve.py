@@ -13,10 +13,10 @@ from viewer.errors import ViewerError
 from viewer.queries import viewing
 from viewer.settings import Settings
 from viewer.sources.remote import is_remote
+from viewer.stand_ins import standing_in
 from viewer.web.address import DEFAULT_HOST, is_team, listen, open_browser, public_url, url_of
 from viewer.web.fetch_hosts import fetch_hosts
 from viewer.workers.pool import ModelRef, Pool
-from viewer.workers.stand_ins import standing_in
 from viewer.workers.worker import Reply
 
 _FLAGS = ("data_dir", "fetch_hosts", "host", "public_url", "quota_mb", "token")

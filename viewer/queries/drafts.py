@@ -82,6 +82,11 @@ class Drafts:
             (session.applied if isinstance(session, DraftSession) else self.unedited).shapes = shapes
 
 
+def drafts_of(original: Session) -> Drafts:
+    original.drafts = original.drafts or Drafts(original)
+    return original.drafts
+
+
 class DraftSession(Session):
     def __init__(self, original: Session, record: Path) -> None:
         super().__init__(original.path, original.confine)
@@ -107,7 +112,7 @@ class DraftSession(Session):
             self.unedited.load()
         finally:
             self._stamps = self.unedited.stamps
-        return self.unedited.drafts.applied(self.record["edits"], is_recorded=True)
+        return drafts_of(self.unedited).applied(self.record["edits"], is_recorded=True)
 
     @cached_property
     def document(self) -> Document:
@@ -133,14 +138,14 @@ def prepare(session: Session) -> bytes:
     """Load the code that edits, while the user fills in the first form."""
     from viewer.edit import repeat  # noqa: F401
 
-    (session.unedited if isinstance(session, DraftSession) else session).drafts.applied([])
+    drafts_of(session.unedited if isinstance(session, DraftSession) else session).applied([])
     return b""
 
 
 @query(needs_onnx=True)
 def try_edits(session: Session, *, described: str) -> bytes:
     """Apply a JSON list of edits in memory, or raise the refusal. Return the original's revision."""
-    session.drafts.applied(json.loads(described))
+    drafts_of(session).applied(json.loads(described))
     return session.revision.encode()
 
 
@@ -154,7 +159,7 @@ def describe(session: Session, *, model: str, output: str) -> dict[str, Any]:
     return {
         "edits": edits,
         "steps": applied.steps,
-        "changed": applied.changed_since(session.unedited.drafts.unedited),
+        "changed": applied.changed_since(drafts_of(session.unedited).unedited),
         "warnings": applied.warnings,
         "command": as_command(edits, model, output),
         "python": as_python(edits, model, output),

@@ -40,6 +40,7 @@ class Session:
     def __init__(self, path: Path, confine: bool) -> None:
         from cachetools import LRUCache
 
+        self.drafts: Drafts | None = None
         self.path = path
         self.file_name = path.name
         """The name by which the user knows the model's file."""
@@ -77,7 +78,7 @@ class Session:
 
     @property
     def parts_built(self) -> int:
-        return len(vars(self)) + (self.drafts.count if "drafts" in vars(self) else 0)
+        return len(vars(self)) + (self.drafts.count if self.drafts else 0)
 
     @property
     def revision(self) -> str:
@@ -179,12 +180,6 @@ class Session:
     def recorded_configuration(self) -> Facts | None:
         """For a shared copy, what the configuration files beside its original said."""
         return recorded_configuration(self.path) if self.confine else None
-
-    @cached_property
-    def drafts(self) -> Drafts:
-        from viewer.queries.drafts import Drafts
-
-        return Drafts(self)
 
     @cached_property
     def keys(self) -> Keys:

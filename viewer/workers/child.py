@@ -8,10 +8,11 @@ from pathlib import Path
 from viewer import heartbeat
 from viewer.errors import ViewerError, is_disk_full, no_room
 from viewer.queries.comparison import ComparisonSession
+from viewer.queries.drafts import drafts_of
 from viewer.queries.query import unpack_request
 from viewer.queries.session import Session
 from viewer.supervisor.child import FAILURE, RESULT, Channel
-from viewer.workers.deferred import import_flatbuffers, import_onnx
+from viewer.workers.deferred import import_onnx
 
 
 def serve(channel: Channel) -> None:
@@ -29,12 +30,10 @@ def serve(channel: Channel) -> None:
             gc.collect()
         if session is None:
             path, confine, old = open_model = model
-            if path.endswith(".ort"):
-                import_flatbuffers()
             session = Session(Path(path), confine)
             session = ComparisonSession(Session(Path(old[0]), old[1]), session) if old else session
-        channel.send(*_run(session.drafts.session(draft) if draft else session, request))
-        if draft and session.drafts.has_garbage(draft):
+        channel.send(*_run(drafts_of(session).session(draft) if draft else session, request))
+        if draft and drafts_of(session).has_garbage(draft):
             gc.unfreeze()
             gc.collect()
             gc.freeze()

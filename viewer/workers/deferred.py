@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-from viewer.workers.stand_ins import standing_in
+from viewer.stand_ins import standing_in
 
 _DEFERRED = frozenset(
     {
@@ -53,15 +53,6 @@ class _Finder:
         if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             spec.loader = _Loader(name, spec.origin)
         return spec
-
-
-def import_flatbuffers() -> None:
-    """Import it without NumPy, which it imports at once and the reader of .ort files does not need."""
-    with standing_in({"numpy": ()}):
-        from flatbuffers import compat
-
-        numpy = compat.import_numpy()
-    compat.import_numpy = lambda: numpy  # Every module of the generated bindings calls this.
 
 
 def import_onnx() -> None:
