@@ -89,8 +89,8 @@ def test_a_file_overwritten_meanwhile_is_an_error(tmp_path, monkeypatch, victim,
     (old, _), (new, _) = with_data_file(tmp_path, "old"), with_data_file(tmp_path, "new")
     digest, reads = contents._digest, []
 
-    def digest_then_overwrite(elements):
-        reads.append(digest(elements))
+    def digest_then_overwrite(*arguments):
+        reads.append(digest(*arguments))
         if len(reads) == reads_before + 1:
             (tmp_path / victim).write_bytes(bytes(500))
         return reads[-1]

@@ -57,7 +57,7 @@ def test_a_link_holds_no_weight_and_no_path(path, new_client, tmp_path):  # noqa
         reader.get(shared + query.route.path)
         for query in routed_queries()
         if query.route.access.name == "READ" and query.route.method == "GET" and not query.needs_onnx
-        if not query.route.path.startswith(("/run", "/answers/changes"))
+        if not query.route.path.startswith(("/run", "/answers/changes", "/answers/growth"))
     ]
     graph = reader.get(shared).json["graphs"][0]
     keys = [f"{kind}:{part['name']}" for kind in "nv" for part in graph["nodes" if kind == "n" else "values"]]

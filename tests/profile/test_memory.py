@@ -1,5 +1,6 @@
 """The measured peak memory."""
 
+import mmap
 import threading
 
 import numpy as np
@@ -16,7 +17,9 @@ def test_a_peak_that_has_passed_is_reported_for_its_own_stage(monkeypatch, is_sa
         monkeypatch.setattr(memory, "_reset_recorded_peak", lambda: False)
 
     def hold(size):
-        block = np.ones(size, np.uint8)
+        # An ordinary array could reuse memory that earlier tests freed, and that is still resident.
+        block = np.frombuffer(mmap.mmap(-1, size), np.uint8)
+        block[:] = 1
         for _ in range(1000):
             if watch._is_recorded or watch._highest >= start + 0.9 * block.nbytes:
                 break

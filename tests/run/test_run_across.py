@@ -77,6 +77,8 @@ def test_the_verdict_is_not_equal_if_the_whole_run_fails(tmp_path, monkeypatch):
 
 
 def test_a_value_that_openvino_cannot_return_is_passed_over(tmp_path, given, single_steps):
+    if OPENVINO.version() < "2026":
+        pytest.skip("this release of OpenVINO cannot convert sequences")
     text = """(float[2] x) => (float[2] y) <int64 at = {1}> {
         n = Neg(x)  s = SequenceConstruct(x, n)  t = SequenceAt(s, at)  y = Add(t, t) }"""
     status, report = run(tmp_path, text, files=given([1, 2]), runtime="openvino", against_runtime="reference")

@@ -71,8 +71,8 @@ def test_it_is_judged(op_type, verdict, errors, words, with_toy, tmp_path):
 def test_the_command_line_knows_it_and_imports_no_library(with_toy, tmp_path):
     (tmp_path / "toy").write_text("max_opset = 1")  # A runtime wins over a file of its name.
     code = (
-        "import sys; from viewer.cli import arguments, check;"
-        "print(arguments.build_parser(['check'])[1]['check'].format_help(), check._target_of('toy'));"
+        "import sys; from viewer.cli import arguments; from viewer.queries.target_file import target_of;"
+        "print(arguments.build_parser(['check'])[1]['check'].format_help(), target_of('toy'));"
         "print({'toy', 'onnx', 'numpy', 'onnxruntime', 'openvino'} & set(sys.modules))"
     )
     printed = subprocess.check_output(

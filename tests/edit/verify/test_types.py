@@ -100,7 +100,9 @@ def test_an_image_becomes_nhwc_bytes(edit):
     after, pixels = onnx.load(edit.out), np.arange(120, dtype=np.uint8).reshape(2, 4, 5, 3)
     assert dims(after.graph.input[0]) == ["N", 4, 5, 3]
     expected = run(image(), x=pixels.transpose(0, 3, 1, 2).astype(np.float32))["y"]
-    np.testing.assert_allclose(run(after, x=pixels)["y"], expected.astype(np.float64), 1e-5, strict=True)
+    found = run(after, x=pixels)["y"]
+    assert (found.dtype, found.shape) == (np.float64, expected.shape)
+    np.testing.assert_allclose(found, expected, 1e-5)
 
 
 def test_a_wrong_layout_fails_verification(refusal, monkeypatch):

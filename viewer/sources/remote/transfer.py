@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import time
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from viewer.errors import ViewerError
@@ -16,32 +18,45 @@ _PAUSE_SECONDS = 1.5
 """Requests with shorter pauses between them belong to one piece of work."""
 
 
+@dataclass
+class _Work:
+    """A run of requests for one model. It may go through many files, and a cancel stops all of it."""
+
+    began: float = 0.0
+    latest: float = 0.0
+    reported: float = 0.0
+
+
+@lru_cache(64)
+def _work_for(_folder: Path) -> _Work:
+    return _Work()
+
+
 class Transfer:
     """Counts the bytes that one process fetches of one file."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._folder, self._name = folder, name
         self._done = self._size = 0
-        self._began = self._latest = self._reported = 0.0
+        self._work = _work_for(folder)
 
     def begin(self, size: int) -> None:
         """Call this before each request."""
-        if (now := time.time()) - self._latest > _PAUSE_SECONDS:
-            # Work that goes through many small files must not miss a cancel between two of them.
-            self._began, self._done = now - _REPORT_SECONDS, 0
+        if (now := time.time()) - self._work.latest > _PAUSE_SECONDS:
+            self._work.began, self._done = now, 0
         self._size = max(size, 0)
         self.add(0)
 
     def add(self, count: int) -> None:
         self._done += count
-        self._latest = time.time()
-        if self._latest - self._reported < _REPORT_SECONDS:
+        self._work.latest = time.time()
+        if self._work.latest - self._work.reported < _REPORT_SECONDS:
             return
-        self._reported = self._latest
+        self._work.reported = self._work.latest
         send_heartbeat()
         with contextlib.suppress(OSError, ValueError):
-            if float((self._folder / _CANCEL).read_text()) >= self._began:
-                self._latest = self._reported = 0
+            if float((self._folder / _CANCEL).read_text()) >= self._work.began:
+                self._work.latest = self._work.reported = 0
                 raise ViewerError("cancelled", f"Fetching {self._name} was cancelled.")
         with contextlib.suppress(OSError):
             done = min(self._done, self._size or self._done)
