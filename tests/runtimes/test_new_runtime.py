@@ -79,5 +79,5 @@ def test_the_command_line_knows_it_and_imports_no_library(with_toy, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | with_toy, text=True, timeout=60
     )
     words = " ".join(printed.split())
-    assert "will it run on onnxruntime, onnxruntime==1.16, openvino, toy or FILE.toml" in words
+    assert "will it run on onnxruntime, onnxruntime==1.16, openvino, toy, qnn," in words
     assert words.endswith("('toy', None) set()")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import time
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,7 @@ from pathlib import Path
 from viewer.errors import ViewerError
 from viewer.heartbeat import send_heartbeat
 
-_PROGRESS, _CANCEL = ".progress", ".cancel"
+_PROGRESS, _CANCEL, _STOPPED = ".progress", ".cancel", ".stopped"
 _REPORT_SECONDS = 0.1
 _PAUSE_SECONDS = 1.5
 """Requests with shorter pauses between them belong to one piece of work."""
@@ -42,7 +43,9 @@ class Transfer:
 
     def begin(self, size: int) -> None:
         """Call this before each request."""
-        if (now := time.time()) - self._work.latest > _PAUSE_SECONDS:
+        now, latest = time.time(), self._work.latest
+        # If a cancel has stopped another process since our last request, it was not meant for this one.
+        if now - latest > _PAUSE_SECONDS or _time_in(self._folder / _STOPPED) > latest:
             self._work.began, self._done = now, 0
         self._size = max(size, 0)
         self.add(0)
@@ -54,10 +57,10 @@ class Transfer:
             return
         self._work.reported = self._work.latest
         send_heartbeat()
-        with contextlib.suppress(OSError, ValueError):
-            if float((self._folder / _CANCEL).read_text()) >= self._work.began:
-                self._work.latest = self._work.reported = 0
-                raise ViewerError("cancelled", f"Fetching {self._name} was cancelled.")
+        if _time_in(self._folder / _CANCEL) >= self._work.began:
+            self._work.latest = self._work.reported = 0
+            _write_time(self._folder / _STOPPED)
+            raise ViewerError("cancelled", f"Fetching {self._name} was cancelled.")
         with contextlib.suppress(OSError):
             done = min(self._done, self._size or self._done)
             # One write of a fixed length, so that a reader never finds the file empty.
@@ -75,10 +78,20 @@ def read_progress(folder: Path) -> tuple[str, int, int] | None:
 
 
 def request_cancel(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        (folder / _CANCEL).write_text(str(time.time()))
+    _write_time(folder / _CANCEL)
 
 
 def clear_cancel(folder: Path) -> None:
     with contextlib.suppress(OSError):
         (folder / _CANCEL).unlink()
+
+
+def _write_time(file: Path) -> None:
+    with contextlib.suppress(OSError):
+        file.write_text(str(time.time()))
+
+
+def _time_in(file: Path) -> float:
+    with contextlib.suppress(OSError, ValueError):
+        return float(file.read_text())
+    return -math.inf
