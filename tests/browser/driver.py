@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import urljoin
 
+from playwright.sync_api import expect
+
 from viewer.diagram import scene as layout
 
 _TWO_FRAMES = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -127,6 +129,12 @@ class Driver:
 
     def click(self, key, count=1):
         self.click_at(*self.title_of(key), count)
+
+    def view_values(self):
+        """Waits for the value's panel, since the model's panel has several such buttons."""
+        button = self.page.locator("#side").get_by_label("View values")
+        expect(button).to_have_count(1)
+        button.click()
 
     def click_toggle(self, key):
         box = self.box(key)

@@ -29,7 +29,7 @@ def test_dropped_media_are_seen_and_heard(driver, server, tmp_path):
     def view(name, button):
         page.get_by_role("row", name=f"{name} float32").first.click()
         expect(page.locator("#side")).to_contain_text(name)
-        page.locator("#side").get_by_label("View values").click()
+        driver.view_values()
         sheet.get_by_role("button", name=button).click(timeout=SLOW)
 
     view("maps", "Tiles")

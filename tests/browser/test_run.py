@@ -33,7 +33,7 @@ def test_a_dropped_input_its_first_nan_real_shapes_and_values(driver, server, tm
 
     page.get_by_role("row", name="t float32").click()
     expect(page.locator("#side")).to_contain_text("from the run")
-    page.locator("#side").get_by_label("View values").click()
+    driver.view_values()
     expect(page.locator("dialog[open]")).to_contain_text("-1.25", timeout=SLOW)
     page.keyboard.press("Escape")
 
