@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +46,11 @@ class _Float(NamedTuple):
 
 def quantised_weights(old: Document, old_keys: Keys, new: Document, keys: Keys) -> list[QuantisedWeight]:
     """Lists the weights that only the new model quantises, with the largest relative error first."""
+    views = [(value, view) for value, view in _views(new, keys, floats=False) if view.real]
+    if not views:
+        return []
     before = {value.name for value, view in _views(old, old_keys, floats=False) if view.real}
-    views = [(v, view) for v, view in _views(new, keys, floats=False) if view.real and v.name not in before]
+    views = [(value, view) for value, view in views if value.name not in before]
     floats: dict[tuple[int, ...], list[_Float]] = defaultdict(list)
     for value, view in _views(old, old_keys, floats=True) if views else ():
         floats[view.elements.shape].append(_Float(value.name, view.elements))
@@ -90,22 +92,13 @@ def _views(document: Document, keys: Keys, *, floats: bool) -> Iterator[tuple[Va
         if not isinstance(held := held_by(value), Tensor) or held.count < 2 or not value.uses:
             continue
         if floats == ("float" in (held.dtype or "") and BITS[held.dtype or ""] > 8):
-            with suppress(_Unreadable):
-                yield value, _prepared(document, keys, value)
-
-
-class _Unreadable(Exception):
-    pass
-
-
-def _prepared(document: Document, keys: Keys, value: Value) -> TensorView:
-    try:
-        finish((view := stored_view(document, keys, keys.of(value))).prepare())
-    except FetchError:
-        raise
-    except ViewerError:
-        raise _Unreadable from None  # The comparison itself reports it.
-    return view
+            try:
+                finish((view := stored_view(document, keys, keys.of(value))).prepare())
+            except FetchError:
+                raise
+            except ViewerError:
+                continue  # The comparison itself reports it.
+            yield value, view
 
 
 def _users(value: Value, keys: Keys) -> list[str]:

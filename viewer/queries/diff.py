@@ -127,10 +127,14 @@ def growth_table(session: Session) -> list[dict[str, str]]:
     """Give the change in size, parameters and MACs as text, for the Changes tab."""
     from viewer.compare.growth import growth_rows
 
+    old, new = _both_sides(session)
+    return [row._asdict() for row in growth_rows(growth_of(old, new))]
+
+
+def _both_sides(session: Session) -> list[Session]:
     if len(session.sides) == 1:
         raise ViewerError("not_a_comparison", "This is one model. Compare it with another first.")
-    old, new = session.sides
-    return [row._asdict() for row in growth_rows(growth_of(old, new))]
+    return session.sides
 
 
 def require_current(*sides: Session) -> None:
@@ -158,9 +162,7 @@ def quantised(session: Session) -> list[QuantisedWeight]:
     """Measure each quantised weight of a comparison's new model against its float source in the old one."""
     from viewer.compare.quantised import quantised_weights
 
-    if len(session.sides) == 1:
-        raise ViewerError("not_a_comparison", "This is one model. Compare it with another first.")
-    old, new = session.sides
+    old, new = _both_sides(session)
     return (
         []
         if old.document.model.dialect or new.document.model.dialect
